@@ -2,6 +2,7 @@
 
 import math
 import traceback
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,7 @@ from grader.errors import AuthorError
 from grader.judge.base import Verdict, wrong
 from grader.judge.samplers import Sampler
 from grader.plan import Case, ProblemPlan, Trial
-from grader.sandbox.calls import Reply
+from grader.sandbox.calls import Reply, Request
 from grader.sandbox.session import LocalSession, Session
 
 # Right answers need a fifth of the limit at most, so after one time-out a fifth is all that is given.
@@ -95,6 +96,11 @@ class Attempt:
             )
         return self
 
+    def requests(self, public: bool) -> list[Request]:
+        """The calls that `run` starts with."""
+        cases = [case for case in self.problem.cases if case.public == public and case.judging]
+        return [] if self._given_up() else [r for c in cases for t in c.trials for r in t.requests(self.problem)]
+
     @property
     def failures(self) -> list[Observation]:
         return [seen for seen in self.observations if seen.verdict.step]
@@ -120,6 +126,20 @@ class Attempt:
 
     def _given_up(self) -> bool:
         return self.timeouts >= MAX_TIMEOUTS or self.crashes >= MAX_CRASHES
+
+
+def run_in_turn(session: Session, attempts: list[Attempt], public: bool) -> Iterator[Attempt]:
+    """Yields each attempt once it has run, and keeps no hold on it."""
+
+    def foreseen() -> Iterator[Request]:
+        for attempt in attempts:
+            yield from attempt.requests(public)
+            if any(case.public == public and not case.judging for case in attempt.problem.cases):
+                return  # a property's calls depend on the replies
+
+    while attempts:
+        session.send_ahead(foreseen())
+        yield attempts.pop(0).run(public)
 
 
 def _judge(case: Case, trial: Trial, replies: list[Reply]) -> Observation:

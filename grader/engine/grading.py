@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from grader.engine.attempt import Attempt
+from grader.engine.attempt import Attempt, run_in_turn
 from grader.engine.carry import Reference
 from grader.engine.findings import Findings
 from grader.engine.reporting import report
@@ -78,11 +78,9 @@ class Engine:
             else:
                 attempts.append(Attempt(problem, session, plan.limits.cpu_seconds))
         # Every public case comes first: once a process has seen a hidden input, none of its text is shown.
-        for attempt in attempts:
-            attempt.run(public=True)
+        attempts = list(run_in_turn(session, attempts, public=True))
         load_failures = dict(session.failures)
-        while attempts:
-            attempt = attempts.pop(0).run(public=False)
+        for attempt in run_in_turn(session, attempts, public=False):
             results[attempt.problem.name] = report(attempt, disclose=True)
         session.close()
         for problem in fresh:

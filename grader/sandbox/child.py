@@ -11,6 +11,7 @@ import socket
 import sys
 import warnings
 from collections import Counter
+from itertools import accumulate, pairwise
 from types import TracebackType
 from typing import Any
 
@@ -85,9 +86,10 @@ def _load(channel: Channel, order: dict[str, Any]) -> Runner:
 def _answer_calls(channel: Channel, runner: Runner) -> None:
     number, threads = 0, _thread._count()
     while True:
-        for request in wire.decode(channel.receive()):
+        sizes, joined = wire.decode(channel.receive())
+        for start, stop in pairwise(accumulate(sizes, initial=0)):
             number += 1
-            if isinstance(request, bytes):
+            if request := joined[start:stop]:
                 reply = runner.answer(request, bytearray(request), number)
             else:
                 reply = runner.answer(*_map_shared(channel), number)

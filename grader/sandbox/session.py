@@ -1,7 +1,9 @@
 """One submission in the sandbox. After a crash or a time-out, a new process goes on with the next call."""
 
+import contextlib
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -19,6 +21,7 @@ from grader.sandbox.runner import REPLY_OVERHEAD, Runner
 SURVEY_SECONDS = 20
 SURVEY_WEIGHT = 400 * MEGABYTE  # pasted pictures, as text; no student code has run yet
 MAX_STUCK_STATEMENTS = 4
+BATCH_WEIGHT = 2 * MEGABYTE  # a batch waits in the student's memory
 
 
 @dataclass
@@ -39,6 +42,7 @@ class Session:
     _process: Process | None = None
     _number = 0
     _beyond_loading: Stopped | None = None
+    _sent: deque[Request] = field(default_factory=deque, init=False)  # whose replies are not read yet
 
     def open(self) -> Survey:
         """Loads the submission, unless it is loaded. Statements that never return are left out."""
@@ -56,25 +60,48 @@ class Session:
             self._process.cpu_time() + self._process.slept if self._process and self._process.alive else 0.0
         )
 
+    def send_ahead(self, requests: Iterable[Request]) -> None:
+        """Lets the process start on the next calls, in the order given. Fewer turns cost less CPU."""
+        self.open()
+        if not self._sent and not self._beyond_loading:
+            with contextlib.suppress(Stopped):  # `call` starts again with a new process
+                self._send(requests, self.backend.limits.cpu_seconds)
+
     def call(self, requests: list[Request], seconds: float) -> list[Reply]:
-        """Replies in order, each within `seconds`. They end early, with at least one, if the process does."""
+        """Replies in order, each within `seconds`. They may end early, but there is at least one."""
+        if self._sent and self._sent[0] is not requests[0]:
+            self.close()  # it is at work on other calls
         self.open()
         if self._beyond_loading:
             return [Reply(failure=self._beyond_loading.outcome, message=self._beyond_loading.message)]
         process, replies = cast(Process, self._process), []
-        shared = [request.share() if i < MAX_DESCRIPTORS else None for i, request in enumerate(requests)]
-        batch = [request.message if memory is None else None for request, memory in zip(requests, shared)]
         try:
-            process.allow(seconds)
-            process.send(wire.encode(batch), [memory for memory in shared if memory is not None])
+            if not self._sent:
+                self._send(requests, seconds)
             for request in requests:
-                process.allow(seconds * request.time_factor)
-                replies.append(self._reply(process, request))
-                if not process.alive:
+                if not (process.alive and self._sent and self._sent[0] is request):
                     break
+                process.allow(seconds * self._sent.popleft().time_factor)
+                replies.append(self._reply(process, request))
         except Stopped as stopped:
             replies.append(Reply(failure=stopped.outcome, message=stopped.message))
         return replies
+
+    def _send(self, requests: Iterable[Request], seconds: float) -> None:
+        """Sends as many as fit in one batch: their sizes, of which 0 stands for a shared one, and the rest."""
+        messages, descriptors, weight = [], [], 0
+        for request in requests:
+            if (memory := request.share()) is not None:
+                descriptors.append(memory)
+            messages.append(request.message if memory is None else b"")
+            self._sent.append(request)
+            weight += len(messages[-1])
+            if weight >= BATCH_WEIGHT or len(descriptors) == MAX_DESCRIPTORS:
+                break
+        if messages:
+            process = cast(Process, self._process)
+            process.allow(seconds)
+            process.send(wire.encode([list(map(len, messages)), b"".join(messages)]), descriptors)
 
     def _reply(self, process: Process, request: Request) -> Reply:
         self._number += 1
@@ -108,6 +135,7 @@ class Session:
         process.send(wire.encode({} if reply.failure else {"value": reply.value}))
 
     def _load(self) -> None:
+        self._sent.clear()
         process = self._process = Process(self.backend)
         limits, self._number, running = self.backend.limits, 0, None
         order = {
