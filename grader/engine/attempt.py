@@ -99,7 +99,9 @@ class Attempt:
     def requests(self, public: bool) -> list[Request]:
         """The calls that `run` starts with."""
         cases = [case for case in self.problem.cases if case.public == public and case.judging]
-        return [] if self._given_up() else [r for c in cases for t in c.trials for r in t.requests(self.problem)]
+        return (
+            [] if self._given_up() else [r for c in cases for t in c.trials for r in t.requests(self.problem)]
+        )
 
     @property
     def failures(self) -> list[Observation]:

@@ -1,6 +1,7 @@
 """Grades many submissions on all cores. Each worker takes the next one when it is free."""
 
 import contextlib
+import gc
 import multiprocessing
 import os
 import signal
@@ -41,11 +42,14 @@ def grade_all(
     context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     started: list[tuple[Connection, Any]] = []
 
+    cores = _cores_to_share_out(workers)
+
     def hand_out(job: Job, worker: tuple[Connection, Any] | None) -> None:
         if worker is None:
             ours, theirs = context.Pipe()
+            core = cores.pop() if cores else None
             process = context.Process(
-                target=_work, args=(theirs, plan, list(private), os.getpid()), daemon=True
+                target=_work, args=(theirs, plan, list(private), os.getpid(), core), daemon=True
             )
             process.start()
             theirs.close()
@@ -78,7 +82,14 @@ def grade_all(
             connection.close()
 
 
-def _work(connection: Connection, plan: Plan, private: list[Path], parent: int) -> None:
+def _cores_to_share_out(workers: int) -> list[int]:
+    """A judge and its sandbox are quicker on one core. With cores to spare, the system finds the idle ones."""
+    cores = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
+    return cores if len(cores) == workers else []
+
+
+def _work(connection: Connection, plan: Plan, private: list[Path], parent: int, core: int | None) -> None:
+    gc.freeze()  # or each collection would walk the plan
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if sys.platform == "linux":
@@ -87,6 +98,8 @@ def _work(connection: Connection, plan: Plan, private: list[Path], parent: int) 
         linux.keep_freed_memory()
         with contextlib.suppress(OSError):  # so that a reply does not wake the judge until the sandbox waits
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+            if core is not None:
+                os.sched_setaffinity(0, [core])
         linux.die_with_parent()
         if os.getppid() != parent:
             return

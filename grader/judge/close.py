@@ -1,12 +1,11 @@
 """Judges that compare an answer with the reference's."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from grader.judge.base import Judge, Question, Verdict, wrong
-from grader.judge.compare import Tolerance, as_array, as_items, compare
+from grader.judge.compare import Tolerance, as_array, as_items, compare, matches
 from grader.judge.preview import number
 
 
@@ -25,10 +24,7 @@ class Close(Judge):
         return compare(self.align(got, question.expected), question.expected, tolerance, question.parts)
 
     def alike(self, trace: Any, known: Any) -> bool | None:
-        trace, tolerance = self.align(trace, known), Tolerance(self.rtol, self.atol, nan_matches=True)
-        if type(trace) is type(known) is float and math.isfinite(known):  # most are, and need no message
-            return abs(trace - known) <= tolerance.around(known)
-        return compare(trace, known, tolerance, []).step is None
+        return matches(self.align(trace, known), known, Tolerance(self.rtol, self.atol, nan_matches=True))
 
 
 class Part(Close):

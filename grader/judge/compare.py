@@ -28,6 +28,16 @@ def compare(got: Any, expected: Any, tolerance: Tolerance, parts: list[str]) -> 
     return _compare(got, expected, tolerance, name, parts if len(parts) > 1 else None)
 
 
+def matches(got: Any, expected: Any, tolerance: Tolerance) -> bool:
+    """Whether `compare` passes. A diagnosis asks this hundreds of times, so plain answers skip the message."""
+    if type(got) is float:
+        if type(expected) is float and math.isfinite(expected):
+            return bool(abs(got - expected) <= tolerance.around(expected))
+        if type(expected) in (list, tuple, dict) or (type(expected) is np.ndarray and expected.ndim):
+            return False
+    return compare(got, expected, tolerance, []).step is None
+
+
 def as_array(value: Any) -> np.ndarray | None:
     """Numbers in any regular container; None for anything else."""
     if type(value) is np.ndarray:

@@ -14,7 +14,7 @@ from grader.judge.preview import describe, number
 
 RERUN_UP_TO = 2000  # numbers; a larger sample is drawn once
 _FINE_COLUMNS = 8
-_BLOCK = 1 << 15  # numbers
+_BLOCK = 1 << 16  # numbers
 _SKETCHED_IDS = 8
 _TELLS_MEAN_FROM_SPREAD = 5  # draws
 _KNOWN_BY_STEP = ("rng", "repeats", "dependent", "regular")

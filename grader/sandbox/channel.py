@@ -14,7 +14,10 @@ _CHUNK = 1 << 16
 
 class Channel:
     def __init__(self, connection: socket.socket, tick: Callable[[], None] = lambda: None) -> None:
-        """`tick` is called after each wait, and may raise to give up."""
+        """`tick` is called before each wait, and may raise to give up.
+
+        After a wait it could charge one call with the time of the next, whose turn has come meanwhile.
+        """
         self.connection, self.tick = connection, tick
         self.descriptors: list[int] | None = None  # set to a list to accept them
         self._buffer, self._scratch = bytearray(), np.empty(_CHUNK, np.uint8).data
@@ -54,6 +57,7 @@ class Channel:
         return message
 
     def _read_into(self, space: memoryview) -> int:
+        self.tick()
         try:
             if self.descriptors is None:
                 count = self.connection.recv_into(space)
@@ -67,5 +71,4 @@ class Channel:
                 raise EOFError
         except TimeoutError:
             count = 0
-        self.tick()
         return count

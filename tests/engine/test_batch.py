@@ -61,6 +61,22 @@ def test_a_slow_submission_does_not_hold_up_the_others(plan):
     assert [key for key, _ in grade_all(plan, jobs, workers=2)][-1] == "slow"
 
 
+@pytest.mark.parametrize("spare", [0, 1])
+def test_workers_take_a_core_each_unless_some_are_spare(plan, spare):
+    everywhere = os.sched_getaffinity(0)
+    cores = sorted(everywhere)[:2]
+    if len(cores) < 2:
+        pytest.skip("It takes two cores.")
+    where = as_files("import os\ndef mean(x):\n    return sorted(os.sched_getaffinity(0))\n")
+    os.sched_setaffinity(0, cores)
+    try:
+        graded = dict(grade_all(plan, [Job("a", where), Job("b", where)], workers=2 - spare))
+    finally:
+        os.sched_setaffinity(0, everywhere)
+    seen = {result["problems"][0]["cases"][0]["evidence"]["got"] for result in graded.values()}
+    assert seen == ({str(cores)} if spare else {str([core]) for core in cores})
+
+
 @pytest.fixture
 def cluster(tmp_path):
     """A client of a real scheduler, and its two workers' processes."""

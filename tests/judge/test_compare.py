@@ -7,7 +7,7 @@ from values import PLAIN
 
 from grader import AnyOrder, Close, UpToSign
 from grader.judge.base import STEPS, Question
-from grader.judge.compare import Tolerance
+from grader.judge.compare import Tolerance, compare, matches
 from grader.judge.patterns import Pair, recognise
 
 SHAPES = arrays.array_shapes(min_dims=0, max_dims=3, max_side=4)
@@ -53,6 +53,15 @@ def test_any_plain_value_gets_a_verdict_and_survives_diagnosis(got, expected, by
     assert (verdict.step in STEPS and verdict.message) or verdict.margin <= 1
     hint = recognise([Pair(got, Question({}, expected, []), Tolerance(1e-6, 1e-9), bool(verdict.step))])
     assert verdict.step or hint is None
+
+
+@given(st.floats() | st.sampled_from([1.5, 1.5 + 1e-7, 3.0]) | PLAIN, st.booleans(), st.data())
+def test_the_quick_comparison_agrees_with_the_full_one(got, nan_matches, data):
+    expected = data.draw(
+        st.floats() | st.sampled_from([*ANSWERS, np.array(1.5), np.array([1.5]), [1.5], None])
+    )
+    tolerance = Tolerance(1e-6, 1e-9, nan_matches)
+    assert matches(got, expected, tolerance) is (compare(got, expected, tolerance, []).step is None)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,94 @@
+"""A submission's calls go to its process in batches, which must change no result and disclose nothing."""
+
+import contextlib
+import socket
+
+import numpy as np
+import pytest
+import workshop
+from workshop import CHECKS, HIDDEN, RIGHT, as_files, problem, scores
+
+from grader import wire
+from grader.author.planning import build_plan
+from grader.engine import Engine
+from grader.loader.submission import Brief
+from grader.sandbox.backends import Limits, open_backend
+from grader.sandbox.calls import SHARED_FROM, Request
+from grader.sandbox.channel import MAX_DESCRIPTORS, Channel
+from grader.sandbox.session import BATCH_WEIGHT, Session
+
+COUNTING = "seen = []\ndef count(x):\n    seen.append(1)\n    return len(seen), float(x[0])\n"
+
+
+@pytest.fixture(params=["fork", "spawn"])
+def session(request, monkeypatch):
+    monkeypatch.setenv("GRADER_BACKEND", request.param)
+    with contextlib.closing(open_backend(Limits(), [])) as backend:
+        opened = Session(backend, Brief("ps1", {"count": "function"}), as_files(COUNTING))
+        with contextlib.closing(opened):
+            yield opened
+
+
+def counts(how_many, size=1):
+    return [Request("count", [np.full(size, float(number))], 100) for number in range(how_many)]
+
+
+@pytest.mark.parametrize("size", [1, SHARED_FROM // 16, SHARED_FROM // 8], ids=["tiny", "copied", "shared"])
+def test_more_calls_than_one_batch_holds_each_run_once_and_in_order(session, size):
+    requests = counts(2 * max(MAX_DESCRIPTORS, 2 * BATCH_WEIGHT // SHARED_FROM) + 1, size)
+    session.send_ahead(requests)
+    replies = []
+    while len(replies) < len(requests):
+        replies += session.call(requests[len(replies) :][:50], 5)
+    assert [reply.value for reply in replies] == [(n + 1, n) for n in range(len(requests))]
+
+
+def test_a_call_that_was_not_foreseen_never_gets_the_reply_to_another(session):
+    first, second, third = counts(3)
+    session.send_ahead([first, second])
+    assert [reply.value[1] for reply in session.call([first, third], 5)] == [0]
+    assert [reply.value[1] for reply in session.call([third], 5)] == [2]
+
+
+def test_a_reply_that_has_come_is_not_timed_any_further():
+    ours, theirs = socket.socketpair()
+    ours.settimeout(0.01)
+    ticks = []
+
+    def tick():
+        ticks.append(Channel(theirs).send(wire.encode("done")))
+
+    with ours, theirs:
+        assert wire.decode(Channel(ours, tick).receive()) == "done"
+    assert len(ticks) == 1
+
+
+def test_no_hidden_input_is_in_the_process_while_a_public_case_runs(grade):
+    looks = f"""
+import sys
+def mean(x):
+    frame, found = sys._getframe(), False
+    while frame := frame.f_back:
+        texts = [value for value in frame.f_locals.values() if isinstance(value, bytes)]
+        found |= any(np.float64({HIDDEN}).tobytes() in text for text in texts)
+    return "in the batch" if found else "nowhere"
+"""
+    public, hidden = problem(grade(RIGHT + looks), "mean")["cases"]
+    assert (public["evidence"]["got"], hidden["evidence"]["got"]) == ("'nowhere'", "'in the batch'")
+
+
+def test_a_property_between_other_cases_needs_no_new_process(tmp_path, monkeypatch):
+    never_negative = '''
+@variance.property(points=1)
+def never_negative(variance, rng):
+    """Is never negative."""
+    assert variance(rng.normal(size=3)) >= 0
+'''
+    settings = workshop.SETTINGS.replace("points: 6", "points: 7")
+    plan = build_plan(workshop.assignment(tmp_path, checks=CHECKS + never_negative, settings=settings))
+    with Engine(plan) as engine:
+        engine.grade(as_files(RIGHT))  # the first also probes the sandbox
+        start, started = engine.backend.start, []
+        monkeypatch.setattr(engine.backend, "start", lambda: started.append(1) or start())
+        assert scores(engine.grade(as_files(RIGHT))) == [2, 3, 2]
+    assert len(started) == 1
