@@ -37,9 +37,16 @@ class Environment:
         """Done once and not timed, so that no peer pays for making inputs or for running the reference."""
         run(sys.executable, CHILDREN / "write_cases.py", self.folder, env={"PYTHONPATH": str(SIX)})
 
-    def run(self, program: str, *arguments: str | Path, cwd: Path, statuses: tuple[int, ...] = (0,)) -> Cost:
+    def run(
+        self,
+        program: str,
+        *arguments: str | Path,
+        cwd: Path,
+        statuses: tuple[int, ...] = (0,),
+        env: dict[str, str] | None = None,
+    ) -> Cost:
         """`program` is one of the peers' commands, or an absolute path."""
-        variables = {
+        variables = (env or {}) | {
             "PATH": f"{VENV / 'bin'}:/usr/bin:/bin",
             "PYTHONPATH": str(CHILDREN),
             "SIX_CASES": str(self.folder),

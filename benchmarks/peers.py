@@ -1,22 +1,27 @@
 """CPU seconds a submission on the six-question assignment: the floor, this grader and its peers."""
 
 import argparse
+import os
 import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from statistics import median
 
 from benchmarks import machine
 from benchmarks.environment import PEERS, Environment, install, installed_version
 from benchmarks.graders import floor, ours, with_nbgrader, with_otter, with_pytest
 from benchmarks.measure import Cost
 from benchmarks.students import Scores, Student, make_class, require_scores
+from grader.sandbox.backends import MALLOC_SETTINGS
 
 Grade = Callable[[list[Student], Path, Environment], tuple[Cost, Scores]]
 GRADERS: dict[str, tuple[str, Grade]] = {
     "floor": ("The floor", floor.grade),
+    "tuned": ("The floor, with the sandbox's malloc", partial(floor.grade, env=MALLOC_SETTINGS)),
     "grader": ("pset-grader", ours.grade),
     "pytest": ("pytest, a process each", with_pytest.grade),
     "nbgrader": ("nbgrader with feedback", with_nbgrader.grade),
@@ -53,6 +58,10 @@ def measure(name: str, count: int, environment: Environment) -> Row:
     return Row(count, alone=cpu(1), total=cpu(count))
 
 
+def middle(rows: list[Row]) -> Row:
+    return Row(rows[0].students, median(row.total for row in rows), median(row.alone for row in rows))
+
+
 def table(rows: dict[str, Row]) -> str:
     compared = {name: row.each if name == "grader" else row.marginal for name, row in rows.items()}
     lines = [
@@ -75,7 +84,14 @@ def main() -> None:
         "--peer-students", type=int, default=36, metavar="N", help="the most for a peer; default: %(default)s"
     )
     parser.add_argument("--only", nargs="+", choices=GRADERS, default=list(GRADERS))
+    parser.add_argument(
+        "--rounds", type=int, default=3, metavar="N", help="turns for each grader; default: %(default)s"
+    )
+    parser.add_argument("--small-public", action="store_true", help="give the public checks small inputs")
     options = parser.parse_args()
+    if options.rounds < 1:
+        parser.error("--rounds is at least 1")
+    os.environ["SIX_PUBLIC"] = "small" if options.small_public else "full"
     few = min(options.students, options.peer_students)
     if few < 2:
         parser.error("telling start-up from the rest takes at least 2 students")
@@ -86,12 +102,17 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         environment = Environment(Path(folder))
         environment.write_cases()
-        rows = {
-            name: measure(name, few if name in SLOW else options.students, environment)
-            for name in GRADERS
-            if name in options.only
-        }
-    print(table(rows))
+        sizes = {name: few if name in SLOW else options.students for name in GRADERS if name in options.only}
+        # The graders take turns, so that a machine whose speed drifts treats them alike.
+        rounds = [
+            {name: measure(name, size, environment) for name, size in sizes.items()}
+            for _ in range(options.rounds)
+        ]
+    print(table({name: middle([rows[name] for rows in rounds]) for name in sizes}))
+    if options.rounds > 1:
+        print("\nThese are medians. CPU s each, all told, by round:")
+        for name in sizes:
+            print(f"- {GRADERS[name][0]}: {', '.join(f'{rows[name].each:.3f}' for rows in rounds)}")
     print("\nThe ratios charge pset-grader for its start-up, and nobody else. Every score was as expected.")
     print(f"{', '.join(versions)}.\n{machine.describe()}")
 

@@ -14,14 +14,18 @@ from benchmarks.measure import Cost, run
 from benchmarks.students import Student, hand_in, make_class, require_scores
 
 REPOSITORY = Path(__file__).parent.parent
+HARNESS_ROUNDS = 5
 
 
 def harness(folder: Path, count: int = 200) -> None:
     """The CPU for one more PS1 submission, where every function at once returns a (wrong) number."""
-    numpy = statistics.median(run(sys.executable, "-c", "import numpy").cpu for _ in range(11))
     for suffix in (".py", ".ipynb"):
-        few, many = (_instant_class(folder / f"{size}{suffix}", size, suffix) for size in (4, 4 + count))
-        each = (many.cpu - few.cpu) / count
+        costs, imports = [], []
+        for turn in range(HARNESS_ROUNDS):  # in turns, since a shared machine's speed drifts
+            imports += [run(sys.executable, "-c", "import numpy").cpu for _ in range(11)]
+            few, many = (_instant_class(folder / f"{turn}-{n}{suffix}", n, suffix) for n in (4, 4 + count))
+            costs.append((many.cpu - few.cpu) / count)
+        each, numpy = statistics.median(costs), statistics.median(imports)
         detail = f"{each * 1000:.1f} ms of CPU for a {suffix} file, {numpy * 1000:.0f} ms to import numpy"
         _report("harness", each / numpy, "at most", 0.3, detail)
 

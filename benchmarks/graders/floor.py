@@ -9,8 +9,10 @@ from benchmarks.measure import Cost
 from benchmarks.students import Scores, Student, hand_in
 
 
-def grade(students: list[Student], folder: Path, environment: Environment) -> tuple[Cost, Scores]:
+def grade(
+    students: list[Student], folder: Path, environment: Environment, env: dict[str, str] | None = None
+) -> tuple[Cost, Scores]:
     hand_in(students, folder / "submissions", ".py")
-    environment.run(sys.executable, CHILDREN / "call_directly.py", cwd=folder)
+    environment.run(sys.executable, CHILDREN / "call_directly.py", cwd=folder, env=env)
     result = json.loads((folder / "result.json").read_text())
     return Cost(cpu=result["cpu"]), result["scores"]

@@ -22,6 +22,13 @@ _SYSTEM_PATHS = (
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache", "/etc/localtime"),
     *("/usr/share/zoneinfo", "/sys/devices/system/cpu", "/dev/null", "/dev/urandom"),
 )
+# Freed arrays are reused, not handed back to the kernel and faulted in again.
+MALLOC_SETTINGS = {
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(32 * MEGABYTE),
+    "MALLOC_TRIM_THRESHOLD_": str(64 * MEGABYTE),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # a fork's new memory comes in fewer, larger pages
+}
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
@@ -29,11 +36,7 @@ _ENVIRONMENT = {
     "VECLIB_MAXIMUM_THREADS": "1",
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
-    # Freed arrays are reused, not handed back to the kernel and faulted in again.
-    "MALLOC_ARENA_MAX": "1",
-    "MALLOC_MMAP_THRESHOLD_": str(32 * MEGABYTE),
-    "MALLOC_TRIM_THRESHOLD_": str(64 * MEGABYTE),
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # a fork's new memory comes in fewer, larger pages
+    **MALLOC_SETTINGS,
 }
 _PASSED_ON = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 # `grader` is loaded by its location, since the folder that holds it may be a course.

@@ -1,4 +1,4 @@
-"""A public and a hidden check for each question, both at full size, and one known mistake."""
+"""A public and a hidden check for each question, and one known mistake."""
 
 from collections.abc import Callable
 from typing import Any
