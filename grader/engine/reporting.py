@@ -60,6 +60,7 @@ def report(attempt: Attempt, disclose: bool) -> ProblemResult:
     first = next(case for case in result["cases"] if not case["passed"])
     result["outcome"] = _FAULTS.get(first["step"], "wrong")
     result["message"], result["place"] = first["message"], first["place"]
+    result["notes"] = _remarks(attempt, said=first["message"] or "") if result["notes"] else []
     result["mistake"], result["hint"] = diagnose(attempt) or (None, None)
     outputs = [(c["name"], c["step"], c["evidence"]["got"]) for c in result["cases"] if c["evidence"]]
     result["digest"] = hashlib.sha256(repr(outputs).encode()).hexdigest()[:12]
@@ -113,14 +114,15 @@ def _grid(name: str, errors: np.ndarray) -> Grid:
     return Grid(name=name, errors=(np.ceil(errors / (errors.max() or 1) * 100) / 100).tolist())
 
 
-def _remarks(attempt: Attempt) -> list[str]:
+def _remarks(attempt: Attempt, said: str = "") -> list[str]:
     remarks = [
         remark
         for seen in attempt.observations
         if seen.case.public and seen.case.judging and isinstance(seen.case.judge, Identity)
         if (remark := seen.case.judge.remark(seen.reply.value, seen.trial))
     ]
-    return [f"{max(remarks, key=len)}, on the public cases."] if remarks else []
+    remark = max(remarks, key=len, default="")
+    return [] if remark.partition(":")[0] in said else [f"{remark}, on the public cases."]
 
 
 def _pictures(attempt: Attempt) -> list[Picture]:
