@@ -9,6 +9,7 @@ import numpy as np
 from grader import wire
 
 MAX_DESCRIPTORS = 64
+CUT_OFF = 174  # the exit status of a sandboxed process whose connection is gone
 _CHUNK = 1 << 16
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from grader import wire
 from grader.errors import SandboxError
 from grader.sandbox.backends import MEGABYTE, Backend
-from grader.sandbox.channel import Channel
+from grader.sandbox.channel import CUT_OFF, Channel
 
 TICK = 0.05
 _START_SECONDS = 120
@@ -131,10 +131,11 @@ class Process:
 
     def _crash(self) -> Stopped:
         status = self.end() or 0
+        # A process that closes its connection may end by itself before we end it.
+        if status == CUT_OFF or -status == getattr(signal, "SIGKILL", None):
+            return Stopped("error", "It was killed, or closed the grader's connection.")
         if status >= 0:
             return Stopped("error", "It ended Python itself, as os._exit() does.")
-        if -status == getattr(signal, "SIGKILL", None):
-            return Stopped("error", "It was killed, or closed the grader's connection.")
         return Stopped("error", f"It crashed Python ({signal.strsignal(-status)}).")
 
 

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from grader.sandbox import child
+from grader.sandbox.channel import CUT_OFF
 from grader.sandbox.confine import changes_user
 
 NUMBER = struct.Struct("q")
@@ -86,6 +87,8 @@ def _serve_and_exit(connection: socket.socket, setup: dict[str, Any]) -> None:
     try:
         with contextlib.suppress(EOFError):
             child.serve(connection, setup)
+    except OSError:
+        os._exit(CUT_OFF)
     finally:
         os._exit(0)
 

@@ -2,8 +2,10 @@
 
 import contextlib
 import socket
+import time
 
 import numpy as np
+import psutil
 import pytest
 import workshop
 from workshop import CHECKS, HIDDEN, RIGHT, as_files, problem, scores
@@ -61,6 +63,17 @@ def test_a_reply_that_has_come_is_not_timed_any_further():
     with ours, theirs:
         assert wire.decode(Channel(ours, tick).receive()) == "done"
     assert len(ticks) == 1
+
+
+@pytest.mark.parametrize("ends_first", [True, False])
+def test_a_closed_connection_is_named_whichever_side_ends_the_process(session, ends_first):
+    rest = "pass" if ends_first else "time.sleep(60)"
+    session.files = as_files(f"import os, time\ndef count(x):\n    os.closerange(3, 256)\n    {rest}\n")
+    requests = counts(1)
+    session.send_ahead(requests)
+    while ends_first and psutil.Process(session._process.pid).status() != psutil.STATUS_ZOMBIE:
+        time.sleep(0.01)
+    assert "closed the grader's connection" in session.call(requests, 5)[0].message
 
 
 def test_no_hidden_input_is_in_the_process_while_a_public_case_runs(grade):
