@@ -14,6 +14,7 @@ _syscall, _prctl, _capset = _libc.syscall, _libc.prctl, _libc.capset
 
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_GET_SECCOMP, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 4, 21, 22, 38
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_MADV_HUGEPAGE = 14
 LANDLOCK_CREATE, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT = 444, 445, 446
 _READ_FILE, _READ_DIR = 1 << 2, 1 << 3
 _FILE_RIGHTS_BY_ABI = {1: 13, 2: 14, 3: 15, 4: 15}  # how many rights each knows; 16 since
@@ -68,6 +69,15 @@ def keep_freed_memory() -> None:
     if hasattr(_libc, "mallopt"):
         _libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         _libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+
+
+def prefer_huge_pages() -> None:
+    """For BLAS's work space, which each fork would otherwise fault in 4 kB at a time. A refusal is harmless."""
+    with open("/proc/self/maps", "rb") as maps:
+        for span, rights, _, _, _, *name in map(bytes.split, maps):
+            start, stop = (int(address, 16) for address in span.split(b"-"))
+            if not name and rights == b"rw-p" and stop - start >= 16 << 20:
+                _libc.madvise(ctypes.c_void_p(start), ctypes.c_size_t(stop - start), _MADV_HUGEPAGE)
 
 
 def drop_privileges() -> None:

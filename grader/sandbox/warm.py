@@ -51,6 +51,10 @@ def main(setup: dict[str, Any]) -> None:
 
 def _warm_up() -> None:
     np.linalg.solve(np.eye(64) @ np.eye(64), np.random.default_rng(0).normal(size=64))  # sets up BLAS
+    if sys.platform == "linux":
+        from grader.sandbox import linux
+
+        linux.prefer_huge_pages()
     gc.collect()
     gc.freeze()  # a collection would write to, and so copy, every page
 
