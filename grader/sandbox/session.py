@@ -68,21 +68,21 @@ class Session:
                 self._send(requests, self.backend.limits.cpu_seconds)
 
     def call(self, requests: list[Request], seconds: float) -> list[Reply]:
-        """Replies in order, each within `seconds`. They may end early, but there is at least one."""
-        if self._sent and self._sent[0] is not requests[0]:
+        """Replies in order, each within `seconds`. They end early, with at least one, if the process does."""
+        if any(sent is not request for sent, request in zip(self._sent, requests)):
             self.close()  # it is at work on other calls
         self.open()
         if self._beyond_loading:
             return [Reply(failure=self._beyond_loading.outcome, message=self._beyond_loading.message)]
         process, replies = cast(Process, self._process), []
         try:
-            if not self._sent:
-                self._send(requests, seconds)
-            for request in requests:
-                if not (process.alive and self._sent and self._sent[0] is request):
-                    break
+            for index, request in enumerate(requests):
+                if not self._sent:
+                    self._send(requests[index:], seconds)
                 process.allow(seconds * self._sent.popleft().time_factor)
                 replies.append(self._reply(process, request))
+                if not process.alive:
+                    break
         except Stopped as stopped:
             replies.append(Reply(failure=stopped.outcome, message=stopped.message))
         return replies

@@ -39,17 +39,14 @@ def counts(how_many, size=1):
 def test_more_calls_than_one_batch_holds_each_run_once_and_in_order(session, size):
     requests = counts(2 * max(MAX_DESCRIPTORS, 2 * BATCH_WEIGHT // SHARED_FROM) + 1, size)
     session.send_ahead(requests)
-    replies = []
-    while len(replies) < len(requests):
-        replies += session.call(requests[len(replies) :][:50], 5)
+    replies = session.call(requests[:3], 5) + session.call(requests[3:], 5)
     assert [reply.value for reply in replies] == [(n + 1, n) for n in range(len(requests))]
 
 
 def test_a_call_that_was_not_foreseen_never_gets_the_reply_to_another(session):
     first, second, third = counts(3)
     session.send_ahead([first, second])
-    assert [reply.value[1] for reply in session.call([first, third], 5)] == [0]
-    assert [reply.value[1] for reply in session.call([third], 5)] == [2]
+    assert [reply.value[1] for reply in session.call([first, third], 5)] == [0, 2]
 
 
 def test_a_reply_that_has_come_is_not_timed_any_further():
