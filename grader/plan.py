@@ -11,7 +11,7 @@ from typing import Any
 from grader import wire
 from grader.errors import UsageError
 from grader.judge.base import Judge, Question
-from grader.judge.compare import Tolerance, compare
+from grader.judge.compare import Tolerance, matches
 from grader.judge.preview import preview
 from grader.loader.submission import Brief
 from grader.result import Files
@@ -148,7 +148,7 @@ def same_frozen(first: str, second: str) -> bool:
         a, b = (wire.from_tree(json.loads(text)) for text in (first, second))
     except (ValueError, TypeError, LookupError):
         return False
-    return compare(a, b, Tolerance(1e-6, 1e-9, nan_matches=True), []).step is None
+    return matches(a, b, Tolerance(1e-6, 1e-9, nan_matches=True))
 
 
 def as_data(value: Any) -> Any:

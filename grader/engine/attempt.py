@@ -68,8 +68,7 @@ class Attempt:
     crashes: int = 0
 
     def run(self, public: bool) -> "Attempt":
-        cases = [case for case in self.problem.cases if case.public == public]
-        trials = [(case, trial) for case in cases if case.judging for trial in case.trials]
+        trials = self._trials(public)
         while trials and not self._given_up():
             requests = [request for _, trial in trials for request in trial.requests(self.problem)]
             replies = self.session.call(requests, self._allowance())
@@ -81,10 +80,10 @@ class Attempt:
                     for request in trial.requests(self.problem)[len(own) :]:
                         own += self.session.call([request], self._allowance())
                 self.observations.append(_judge(case, trial, own))
-        for case in cases:
-            if not case.judging and self._given_up():
+        for case in self.properties(public):
+            if self._given_up():
                 trials.append((case, case.trials[0]))
-            elif not case.judging:
+            else:
                 reply, verdict = run_property(case.trials[0], self.session, self._allowance())
                 self._count(reply)
                 self.observations.append(Observation(case, case.trials[0], reply, verdict))
@@ -98,10 +97,12 @@ class Attempt:
 
     def requests(self, public: bool) -> list[Request]:
         """The calls that `run` starts with."""
-        cases = [case for case in self.problem.cases if case.public == public and case.judging]
-        return (
-            [] if self._given_up() else [r for c in cases for t in c.trials for r in t.requests(self.problem)]
-        )
+        if self._given_up():
+            return []
+        return [request for _, trial in self._trials(public) for request in trial.requests(self.problem)]
+
+    def properties(self, public: bool) -> list[Case]:
+        return [case for case in self.problem.cases if case.public == public and not case.judging]
 
     @property
     def failures(self) -> list[Observation]:
@@ -118,6 +119,10 @@ class Attempt:
     def score(self) -> float:
         shares = self.shares()
         return round(sum(case.points * shares[case.name] for case in self.problem.cases), 6)
+
+    def _trials(self, public: bool) -> list[tuple[Case, Trial]]:
+        cases = [case for case in self.problem.cases if case.public == public and case.judging]
+        return [(case, trial) for case in cases for trial in case.trials]
 
     def _allowance(self) -> float:
         return self.seconds * SHORT_LEASH if self.timeouts else self.seconds
@@ -136,7 +141,7 @@ def run_in_turn(session: Session, attempts: list[Attempt], public: bool) -> Iter
     def foreseen() -> Iterator[Request]:
         for attempt in attempts:
             yield from attempt.requests(public)
-            if any(case.public == public and not case.judging for case in attempt.problem.cases):
+            if attempt.properties(public):
                 return  # a property's calls depend on the replies
 
     while attempts:

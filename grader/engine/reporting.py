@@ -51,20 +51,22 @@ def report(attempt: Attempt, disclose: bool) -> ProblemResult:
     result["cases"] = [
         _case(case, shares[case.name], first_failures.get(case.name), disclose) for case in problem.cases
     ]
+    graded = any(case.points for case in problem.cases)
+    if failures and not (graded and result["score"] == problem.points):
+        _explain(result, attempt)
     if disclose:
         result["pictures"] = _pictures(attempt)
-        result["notes"] = _remarks(attempt)
-    graded = any(case.points for case in problem.cases)
-    if not failures or (graded and result["score"] == problem.points):
-        return result
+        result["notes"] = _remarks(attempt, said=result["message"] or "")
+    return result
+
+
+def _explain(result: ProblemResult, attempt: Attempt) -> None:
     first = next(case for case in result["cases"] if not case["passed"])
     result["outcome"] = _FAULTS.get(first["step"], "wrong")
     result["message"], result["place"] = first["message"], first["place"]
-    result["notes"] = _remarks(attempt, said=first["message"] or "") if result["notes"] else []
     result["mistake"], result["hint"] = diagnose(attempt) or (None, None)
     outputs = [(c["name"], c["step"], c["evidence"]["got"]) for c in result["cases"] if c["evidence"]]
     result["digest"] = hashlib.sha256(repr(outputs).encode()).hexdigest()[:12]
-    return result
 
 
 def _case(case: Case, share: float, failure: Observation | None, disclose: bool) -> CaseResult:
@@ -114,14 +116,16 @@ def _grid(name: str, errors: np.ndarray) -> Grid:
     return Grid(name=name, errors=(np.ceil(errors / (errors.max() or 1) * 100) / 100).tolist())
 
 
-def _remarks(attempt: Attempt, said: str = "") -> list[str]:
+def _remarks(attempt: Attempt, said: str) -> list[str]:
     remarks = [
         remark
         for seen in attempt.observations
         if seen.case.public and seen.case.judging and isinstance(seen.case.judge, Identity)
         if (remark := seen.case.judge.remark(seen.reply.value, seen.trial))
     ]
-    remark = max(remarks, key=len, default="")
+    if not remarks:
+        return []
+    remark = max(remarks, key=len)
     return [] if remark.partition(":")[0] in said else [f"{remark}, on the public cases."]
 
 

@@ -64,7 +64,7 @@ class Identity(Close):
         with np.errstate(all="ignore"):
             left, right = (float(eval(side, {"np": np}, named)) for side in self.equation.split("=="))
         equation = self.equation.replace("==", "=")
-        if compare(left, right, Tolerance(self.rtol, self.atol), []).step is None:
+        if matches(left, right, Tolerance(self.rtol, self.atol)):
             return f"Your terms satisfy {equation}"
         return f"Your terms do not satisfy {equation}: the sides are {number(left)} and {number(right)}"
 
@@ -99,7 +99,7 @@ class AnyOrder(Close):
         tolerance = Tolerance(self.rtol, self.atol)
         ordered: dict[int, Any] = {}
         for position, target in enumerate(targets):
-            fits = (i for i, item in enumerate(items) if not compare(item, target, tolerance, []).step)
+            fits = (i for i, item in enumerate(items) if matches(item, target, tolerance))
             if (index := next(fits, None)) is not None:
                 ordered[position] = items.pop(index)
         return [

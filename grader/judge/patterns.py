@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from grader.judge.base import Question
-from grader.judge.compare import Tolerance, as_array, as_items, compare
+from grader.judge.compare import Tolerance, as_array, as_items, matches
 
 Hint = tuple[str, str]  # the pattern's name, and what the student is told
 
@@ -124,8 +124,8 @@ def _wrong_order(pairs: list[Pair]) -> Hint | None:
     if size > 4 or any(found is None or len(found) != size for found in items):
         return None
     for order in list(permutations(range(size)))[1:]:
-        if not any(
-            compare([found[i] for i in order], pair.question.expected, pair.tolerance, []).step
+        if all(
+            matches([found[i] for i in order], pair.question.expected, pair.tolerance)
             for found, pair in zip(items, pairs)
             if found
         ):
@@ -183,7 +183,7 @@ def _candidates(seen: list[Numbers]) -> Iterator[Hint]:
 
 
 def _sums_to(numbers: Numbers) -> bool:
-    return not compare(float(numbers.got.sum()), float(numbers.expected), numbers.tolerance, []).step
+    return matches(float(numbers.got.sum()), float(numbers.expected), numbers.tolerance)
 
 
 def _axes(failed: list[Numbers]) -> Iterator[Hint]:

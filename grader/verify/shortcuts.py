@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.judge.compare import Tolerance, compare
+from grader.judge.compare import Tolerance, matches
 from grader.judge.samplers import Sampler
 from grader.plan import ProblemPlan
 
@@ -18,14 +18,12 @@ def shortcuts(problem: ProblemPlan) -> Iterator[tuple[str, Any]]:
     for constant in CONSTANTS:
         if problem.kind != "variable":
             yield f"Always returning {constant}", lambda *arguments, constant=constant, **keywords: constant
-        elif compare(constant, problem.cases[-1].trials[0].expected, _EXACT, []).step:
+        elif not matches(constant, problem.cases[-1].trials[0].expected, _EXACT):
             yield f"The value {constant}", constant
     public = [trial for case in problem.cases if case.public and case.judging for trial in case.trials]
 
     def look_up(*arguments: Any, **keywords: Any) -> Any:
-        same = (
-            t for t in public if not compare(list(arguments), list(t.arguments.values()), _EXACT, []).step
-        )
+        same = (t for t in public if matches(list(arguments), list(t.arguments.values()), _EXACT))
         return next(same, public[0]).expected
 
     if public and problem.kind == "function":
