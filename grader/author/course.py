@@ -10,9 +10,10 @@ from pathlib import Path
 import yaml
 
 from grader.core.errors import AuthorError, UsageError
+from grader.core.limits import Limits
 from grader.core.result import Files
-from grader.core.settings import Manifest, Settings, Written, WrittenSettings, read_yaml
-from grader.engine.plan import digest, engine_fingerprint
+from grader.core.settings import Manifest, Settings, WrittenFile, WrittenSettings, read_yaml
+from grader.engine.plan import WrittenPlan, digest, engine_fingerprint
 
 MANIFEST = "datasets/manifest.yaml"
 
@@ -45,7 +46,7 @@ class Course:
                 f"{self.root} has no assignment {name}; it has {', '.join(self.names()) or 'none'}."
             )
         written = folder / "written.yaml"
-        questions = read_yaml(written, Written).questions if written.exists() else []
+        questions = read_yaml(written, WrittenFile).questions if written.exists() else []
         return Assignment(self, name, read_yaml(folder / "assignment.yaml", Settings), questions)
 
 
@@ -63,6 +64,15 @@ class Assignment:
     @property
     def handout(self) -> Path:
         return self.course.root / "assignments" / self.name
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(**self.settings.limits.model_dump())
+
+    @property
+    def written(self) -> list[WrittenPlan]:
+        """The questions as students may know them, without their model answers and rubrics."""
+        return [WrittenPlan(q.name, q.title, q.points, q.question) for q in self.questions]
 
     @property
     def notebooks(self) -> list[str]:

@@ -19,16 +19,7 @@ from grader.core import wire
 from grader.core.errors import AuthorError
 from grader.core.limits import MEGABYTE, Limits
 from grader.core.values.base import Keep
-from grader.engine.plan import (
-    Case,
-    CaseInput,
-    Plan,
-    ProblemPlan,
-    WrittenPlan,
-    as_data,
-    digest,
-    engine_fingerprint,
-)
+from grader.engine.plan import Case, CaseInput, Plan, ProblemPlan, as_data, digest, engine_fingerprint
 from grader.engine.problem_run import ProblemRun
 from grader.engine.reporting import report
 from grader.sandbox.guest.pytorch import seeded
@@ -49,8 +40,7 @@ def build_plan(
     """With `public_only`, the plan holds nothing secret. `seed` and `checks` replace the assignment's own."""
     if assignment.notebooks:
         return plan_notebooks(assignment, public_only)
-    settings, checks = assignment.settings, checks or load_checks(assignment)
-    limits = Limits(**settings.limits.model_dump())
+    settings, limits, checks = assignment.settings, assignment.limits, checks or load_checks(assignment)
     planner = _Planner(assignment, checks, limits, seed or settings.seed, public_only)
     with in_folder(assignment.course.root):
         problems = [planner.problem(problem) for problem in checks.problems]
@@ -58,7 +48,7 @@ def build_plan(
         assignment=assignment.name,
         title=settings.title,
         problems=problems,
-        written=[WrittenPlan(q.name, q.title, q.points, q.question) for q in assignment.questions],
+        written=assignment.written,
         limits=limits,
         forbidden=settings.forbidden,
         packages=settings.packages,

@@ -1,7 +1,5 @@
 """What students get of reference.py: signatures and docstrings, imports, constants, and the given code."""
 
-import __future__
-
 import ast
 import tokenize
 from pathlib import Path
@@ -10,7 +8,7 @@ from grader.core.errors import AuthorError
 from grader.engine.plan import Plan
 from grader.sandbox.loader.classes import member_name
 from grader.sandbox.loader.given import is_given
-from grader.sandbox.loader.names import Names, scan
+from grader.sandbox.loader.names import names_of
 from grader.sandbox.loader.statements import first_line
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -77,10 +75,7 @@ class Stubs:
             if node in self._given:
                 kept.insert(0, node)
             elif isinstance(node, ast.Import | ast.ImportFrom):
-                modules = (
-                    [node.module or ""] if isinstance(node, ast.ImportFrom) else [n.name for n in node.names]
-                )
-                if not any(module.partition(".")[0] in self._staff_only for module in modules):
+                if not any(module.partition(".")[0] in self._staff_only for module in names_of(node).imports):
                     kept.insert(0, node)
             elif isinstance(node, ast.Assign | ast.AnnAssign) and not names & self.of.keys():
                 constant = any(name.isupper() and not name.startswith("_") for name in names)
@@ -92,11 +87,11 @@ class Stubs:
     def _require_complete(self) -> None:
         if not self.given():
             return
-        there = {name for node in self._kept for name in _names(node).binds} | self.of.keys()
-        absent = {name for node in self._body for name in _names(node).binds} - there
+        there = {name for node in self._kept for name in names_of(node).binds} | self.of.keys()
+        absent = {name for node in self._body for name in names_of(node).binds} - there
         members = (member for node in self._nodes.values() for member in self._given_members(node))
         for node in [*self._given, *members]:
-            for name in sorted(_names(node).reads & absent):
+            for name in sorted(names_of(node).reads & absent):
                 raise self._fault(
                     node, f"this given code uses {name}, which students do not get: give that too"
                 )
@@ -105,9 +100,9 @@ class Stubs:
         """The answers that must exist before this given statement can run."""
         if node not in self._given:
             return set()
-        read, earlier = set(_names(node).reads_now), self._given[: self._given.index(node)]
+        read, earlier = set(names_of(node).reads_now), self._given[: self._given.index(node)]
         for other in reversed(earlier):
-            read |= _names(other).reads if _names(other).binds & read else set()
+            read |= names_of(other).reads if names_of(other).binds & read else set()
         return read & self.of.keys()
 
     def _given_members(self, node: ast.stmt) -> list[ast.stmt]:
@@ -189,11 +184,6 @@ def _fields(node: ast.ClassDef) -> list[ast.stmt]:
 
 def _defined(node: ast.stmt) -> set[str]:
     return set() if isinstance(node, ast.For) else bound_names(node)
-
-
-def _names(node: ast.stmt) -> Names:
-    flags = __future__.annotations.compiler_flag
-    return scan(compile(ast.Module([node], []), "reference.py", "exec", flags, dont_inherit=True))
 
 
 def _signature_names(node: ast.AST) -> set[str]:

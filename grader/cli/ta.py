@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
+from grader.cli import INTERRUPTED
 from grader.cli.options import AssignmentArgument, CourseOption
 from grader.core.errors import UsageError
 from grader.core.result import Status
@@ -16,7 +17,6 @@ from grader.core.terminal import printable
 from grader.platforms import known
 
 app = typer.Typer()
-INTERRUPTED = 130
 
 
 if TYPE_CHECKING:

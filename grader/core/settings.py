@@ -82,7 +82,7 @@ class Model(BaseModel):
         return {name: value for name, value in tidy.items() if value is not None}
 
 
-class LatePolicy(Model):
+class LateSettings(Model):
     due: datetime
     timezone: str | None = None
     grace_minutes: Annotated[float, Field(ge=0, le=1e6), BeforeValidator(_number)] = 0
@@ -106,7 +106,7 @@ class LatePolicy(Model):
         raise ValueError(f"{name!r} is not a time zone. Give one like America/New_York")
 
     @model_validator(mode="after")
-    def _require_zone(self) -> "LatePolicy":
+    def _require_zone(self) -> "LateSettings":
         if self.timezone is None and self.due.tzinfo is None:
             raise ValueError("the due time has no zone. Add a line like `timezone: America/New_York`")
         return self
@@ -128,10 +128,10 @@ class Settings(Model):
     supplied: Names = []
     datasets: Names = []
     limits: LimitSettings = LimitSettings()
-    late: LatePolicy | None = None
+    late: LateSettings | None = None
 
 
-class RubricItem(Model):
+class RubricItemSettings(Model):
     text: str
     points: Number
 
@@ -142,10 +142,10 @@ class WrittenSettings(Model):
     points: PositiveFloat
     question: str
     model_answer: str
-    rubric: list[RubricItem]
+    rubric: list[RubricItemSettings]
 
 
-class Written(Model):
+class WrittenFile(Model):
     """written.yaml"""
 
     format: Format = FORMAT

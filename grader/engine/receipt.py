@@ -14,7 +14,7 @@ from itertools import islice
 from typing import Any
 
 from grader.core import hashing
-from grader.core.files import RECEIPT_SUFFIX
+from grader.core.files import RECEIPT_SUFFIX, is_checkpoint
 from grader.core.result import Excerpt, Files, ProblemResult
 from grader.engine.versions import Versions
 
@@ -68,7 +68,7 @@ def read(files: Files, names: list[str]) -> dict[str, list[Receipt]]:
         content = files[path]
         if path.endswith(RECEIPT_SUFFIX):
             receipts = _parsed(content, in_kernel=False) if len(content) <= MAX_BYTES else []
-        elif ".ipynb" in path.lower() and ".ipynb_checkpoints/" not in path:
+        elif ".ipynb" in path.lower() and not is_checkpoint(path):
             receipts = list(_in_outputs(content)) or list(_in_old_outputs(content, names))
         else:
             continue

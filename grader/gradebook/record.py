@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.core import hashing
-from grader.core.files import CODE
+from grader.core.files import CODE, is_checkpoint
 from grader.core.result import Files
 from grader.gradebook.book import Gradebook, encode
 from grader.gradebook.types import AttemptDetails, StudentDetails
@@ -64,7 +64,7 @@ def store_attempt(book: Gradebook, sender_id: str, label: str, run: int, details
 def code_in(details: AttemptDetails) -> dict[str, str]:
     """Path to checksum, without data, receipts and checkpoints."""
     files = details["files"].items()
-    return {path: sha256 for path, sha256 in files if CODE.search(path) and ".ipynb_checkpoints/" not in path}
+    return {path: sha256 for path, sha256 in files if CODE.search(path) and not is_checkpoint(path)}
 
 
 def _is_same_upload(stored: AttemptDetails, new: AttemptDetails) -> bool:

@@ -19,6 +19,8 @@ class Heading(TypedDict):
 
 
 class WrittenQuestion(TypedDict):
+    """As written.yaml has it. Its rubric, which markers change, has a table of its own."""
+
     name: str
     title: str
     points: float
@@ -27,6 +29,8 @@ class WrittenQuestion(TypedDict):
 
 
 class Policy(TypedDict):
+    """The `late` of assignment.yaml."""
+
     due: str
     timezone: str | None
     grace_minutes: float

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from grader.core.parsing import format_number as number
 from grader.core.terminal import count, one_line, who
 from grader.gradebook import Gradebook, score_changes
-from grader.gradebook.types import SET_ASIDE, Change, Row
+from grader.gradebook.types import Change, Row
 from grader.platforms.download import Download
+from grader.reports.words import STATUSES
 
 SHOWN = 10
-STATUSES = ("graded", "awaiting_marks", "missing", "unreadable", "withheld", *SET_ASIDE)
 
 
 @dataclass

@@ -14,6 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from grader.core.files import CHECKPOINTS
+
 MB = 1 << 20
 MAX_ENTRIES = 100_000
 MAX_INDEX_BYTES = 32 * MB
@@ -80,7 +82,7 @@ def list_folder(folder: Path, leave_out: Iterable[Path] = ()) -> Iterator[Entry]
             path = prefix + _text(child.name)
             if child.path in unwanted:
                 continue
-            wanted = not is_clutter(child.name) or (prefix and child.name == ".ipynb_checkpoints")
+            wanted = not is_clutter(child.name) or (prefix and child.name == CHECKPOINTS)
             if wanted and child.is_dir(follow_symlinks=False):
                 pending.append((child.path, path + "/"))
             elif child.is_file(follow_symlinks=False):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import PurePosixPath
 
-from grader.core.files import CODE, MAYBE_CODE, RECEIPT_SUFFIX
+from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, RECEIPT_SUFFIX
 from grader.core.layout import MARK_OF_A_COPY
 from grader.core.result import Files
 from grader.platforms.archives import ENVIRONMENT_MARKS, MB, Entry, Refused, is_clutter, opened
@@ -27,7 +27,6 @@ MAX_DATA_FILES = 500
 ARCHIVE = re.compile(r"\.(zip|tar|tar\.gz|tgz)$", re.IGNORECASE)
 _OTHER_ARCHIVE = re.compile(r"\.(rar|7z|tar\.\w+)$", re.IGNORECASE)
 DOCUMENT = re.compile(r"\.(pdf|docx?|pptx?|odt|pages|rtf|html?|md|tex|mp4|mov|exe|pyc)$", re.IGNORECASE)
-_CHECKPOINTS = ".ipynb_checkpoints"
 _DEFINITION = re.compile(rb"def \w+\(")
 
 
@@ -88,7 +87,7 @@ class _Walk:
                 clutter = set(filter(is_clutter, name.split("/")))
                 if name.startswith(foreign) or clutter:
                     fates[name] = "clutter"
-                    data += [name] if clutter == {_CHECKPOINTS} and CODE.search(name) else []
+                    data += [name] if clutter == {CHECKPOINTS} and CODE.search(name) else []
                 elif CODE.search(name):
                     self._keep(prefix + name, entry)
                 elif ARCHIVE.search(name):
@@ -127,7 +126,7 @@ class _Walk:
             ]
             if (
                 path.suffix == RECEIPT_SUFFIX
-                or _CHECKPOINTS in name
+                or CHECKPOINTS in name
                 or mentions(path.suffix or path.name)
                 or mentions(*folders)
             ):

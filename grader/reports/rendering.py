@@ -11,7 +11,8 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from grader.core.result import Excerpt, Grid, Place, describe_cell, describe_place
+from grader.core.result import Excerpt, Grid, Place, describe_cell, describe_place, evidence_rows
+from grader.core.terminal import count
 from grader.reports import words
 from grader.reports.delimiters import find_formulas
 
@@ -48,9 +49,9 @@ def _environment() -> Environment:
 def equip(environment: Environment) -> None:
     environment.trim_blocks = environment.lstrip_blocks = True
     environment.globals.update(asset=asset, digest=_digest, listing=listing, heat_map=heat_map, prose=prose)
-    environment.globals.update(excerpts_to_show=excerpts_to_show)
+    environment.globals.update(excerpts_to_show=excerpts_to_show, evidence_rows=evidence_rows)
     environment.filters.update(number=words.number, signed=words.signed, points=words.points)
-    environment.filters.update(percent=words.percent, count=words.count, inline=inline, opening=opening)
+    environment.filters.update(percent=words.percent, count=count, inline=inline, opening=opening)
 
 
 def _digest(name: str) -> str:

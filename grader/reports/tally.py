@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from grader.core.result import Evidence, Excerpt, Place
+from grader.core.terminal import count
 from grader.gradebook.flags import flags_of
 from grader.gradebook.types import SET_ASIDE, Change, Grade, GradedProblem, Heading, Outline
 from grader.reports import words
@@ -90,7 +91,7 @@ class ProblemTally:
                 break
 
         def among_strong(counts: Counter[int]) -> int:
-            return sum(count for strength, count in counts.items() if strength >= weakest)
+            return sum(many for strength, many in counts.items() if strength >= weakest)
 
         cases = defaultdict(list)
         for case in self.cases.values():
@@ -189,7 +190,7 @@ def _example(student: int, problem: GradedProblem) -> Example:
 def _notes(final: Grade) -> list[str]:
     notes = [f"{words.number(final['kept'])} kept"] if final["kept"] and final["score"] is not None else []
     if final["lateness"] and (spent := final["lateness"]["slip_days"]):
-        notes.append(words.count(spent, "slip day"))
+        notes.append(count(spent, "slip day"))
     if override := final["override"]:
         was = words.number(override["score"] - final["adjustment"])
         notes.append("Set by staff" + f", from {was}" * (final["raw_score"] is not None))

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from grader.core.parsing import format_number
 from grader.gradebook.types import Change, GradedProblem
 
 OUTCOMES = {
@@ -28,7 +29,7 @@ STATUSES = {
 
 @lru_cache(maxsize=1024)
 def number(value: float) -> str:
-    return f"{round(value, 2) + 0:.2f}".rstrip("0").rstrip(".").replace("-", "−")
+    return format_number(value).replace("-", "−")
 
 
 def signed(value: float) -> str:
@@ -45,10 +46,6 @@ def percent(part: int, whole: int) -> str:
         return "–"
     rounded = round(100 * part / whole)
     return f"{min(max(rounded, 1), 99) if 0 < part < whole else rounded}%"
-
-
-def count(many: int, noun: str) -> str:
-    return f"{many:,} {noun}{'s' * (many != 1)}"
 
 
 def move(change: Change) -> str:

@@ -10,7 +10,8 @@ from grader.core.result import Files
 from grader.engine.versions import differing, in_words, installed, minor, newer_syntax
 from grader.sandbox.host.libraries import import_names
 from grader.sandbox.loader import noop_modules
-from grader.sandbox.loader.statements import Statement
+from grader.sandbox.loader.names import names_of
+from grader.sandbox.loader.statements import IMPORTS, Statement
 from grader.sandbox.loader.submission import Submission
 from grader.student.handout import MAX_DATA_MB, Handout
 
@@ -93,11 +94,10 @@ def _imports(submission: Submission, statements: list[Statement], modules: list[
 
 def _with_fallback(statements: list[Statement]) -> set[str]:
     """Modules that are imported under a `try`."""
-    nodes = [node for statement in statements if statement.node for node in ast.walk(statement.node)]
+    nodes = [node for s in statements if s.node and s.code for node in ast.walk(s.node)]
     tried = [inner for node in nodes if isinstance(node, ast.Try) and node.handlers for inner in node.body]
-    names = [alias.name for node in tried if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module or "" for node in tried if isinstance(node, ast.ImportFrom)]
-    return {name.partition(".")[0] for name in names}
+    imports = (names_of(node).imports for node in tried if isinstance(node, IMPORTS))
+    return {module.partition(".")[0] for modules in imports for module in modules}
 
 
 def _lines(handout: Handout, statements: list[Statement]) -> Iterator[str]:

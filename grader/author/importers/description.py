@@ -11,6 +11,7 @@ from grader.author.notebooks.tests import Test
 from grader.core.errors import UsageError
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files
+from grader.engine.plan import WrittenPlan
 from grader.sandbox.loader.cells import Unreadable, read_cells
 
 MAX_NOTEBOOK_MB = 100
@@ -28,11 +29,7 @@ class Problem:
 
 
 @dataclass
-class Written:
-    name: str
-    title: str
-    points: float
-    question: str
+class Written(WrittenPlan):
     model_answer: str
     where: str
 

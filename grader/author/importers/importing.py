@@ -19,7 +19,6 @@ from grader.author.notebooks.tests import load_tests
 from grader.author.release.handout import handout_files, write_handout
 from grader.author.scaffold import require_free_name
 from grader.core.errors import UsageError
-from grader.core.limits import Limits
 from grader.engine import Engine
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT
 
@@ -48,7 +47,7 @@ def import_assignment(source: Path, name: str, course: Course) -> str:
     needed = math.ceil(tried.seconds / LIMIT_AFTER_TIMEOUT / LEAST_SECONDS) * LEAST_SECONDS
     choices.seconds = max(needed, described.seconds, LEAST_SECONDS)
     with _staged(described, choices, name) as staged:
-        tried.plan.limits = Limits(**staged.settings.limits.model_dump())
+        tried.plan.limits = staged.limits
         write_handout(staged, files=handout_files(staged, public_part(tried.plan)))
         _move_in(staged, course)
     return summary(described, tried, choices, name)

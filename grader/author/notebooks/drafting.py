@@ -12,16 +12,10 @@ from grader.author.notebooks.scope import Scope, names_in
 from grader.author.notebooks.tests import Declared, Test, Tests
 from grader.author.notebooks.translation import examples_in, translate
 from grader.core.errors import AuthorError, UsageError
-from grader.core.limits import MEGABYTE, Limits
+from grader.core.limits import MEGABYTE
 from grader.core.values.base import Keep
 from grader.engine.notebooks.steps import Compared, Step, evaluate
-from grader.engine.plan import (
-    Case,
-    CaseInput,
-    Plan,
-    ProblemPlan,
-    WrittenPlan,
-)
+from grader.engine.plan import Case, CaseInput, Plan, ProblemPlan
 from grader.sandbox.guest.values import to_data
 from grader.sandbox.host.libraries import import_names
 from grader.sandbox.loader.cells import read_cells
@@ -36,8 +30,8 @@ def untried_plan(assignment: Assignment, declared: Declared) -> Plan:
         assignment=assignment.name,
         title=settings.title,
         problems=[],
-        written=[WrittenPlan(q.name, q.title, q.points, q.question) for q in assignment.questions],
-        limits=Limits(**settings.limits.model_dump()),
+        written=assignment.written,
+        limits=assignment.limits,
         forbidden=[],
         packages=settings.packages,
         supplied=assignment.supplied | files_in(assignment.folder / SUPPLIED),
@@ -158,16 +152,16 @@ class _NotebookPlanner:
         return Case(test.name, title, test.public, test.points, judging, trials)
 
     def _trial(self, step: Step) -> CaseInput:
-        room = int(self.plan.limits.result_mb * MEGABYTE)
+        max_bytes = int(self.plan.limits.result_mb * MEGABYTE)
         expected: Any = {"shows": step.condition, "raises": step.message}.get(step.form)
         if step.constant:
             try:
                 expected = to_data(
-                    evaluate(step.constant, step.imports), room, compact=False, keep=Keep.LABELS
+                    evaluate(step.constant, step.imports), max_bytes, compact=False, keep=Keep.LABELS
                 )
             except Exception:  # the reference will fail here too, and be named
                 step.constant = ""
-        return CaseInput({}, expected, [], max_bytes=room, options=vars(step))
+        return CaseInput({}, expected, [], max_bytes=max_bytes, options=vars(step))
 
 
 def _exists(module: str) -> bool:

@@ -9,6 +9,8 @@ import stat
 import struct
 from functools import cache
 
+from grader.core.files import WRITING_FLAGS
+
 _libc = ctypes.CDLL(None, use_errno=True)
 _syscall, _prctl, _capset = _libc.syscall, _libc.prctl, _libc.capset
 
@@ -53,7 +55,6 @@ _OPEN, _OPENAT, _CLONE, _CLONE3 = (2, None), (257, 56), (56, 220), (435, 435)
 _FCNTL, _IOCTL, _PRLIMIT, _LISTXATTR = (72, 25), (16, 29), (302, 261), (194, 11)
 _RLIMIT_AS, _O_TMPFILE = 9, 0o20000000
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}  # the column above, and the audit number
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _CLONE_THREAD = 0x10000
 _HARMLESS_FCNTL = (
     0,
@@ -146,7 +147,7 @@ def system_call_filter() -> bytes | None:
 
     def opening(flags: Instruction) -> list[Instruction]:
         if not landlock_abi():
-            return [flags, (_JUMP_SET, 0, 1, _WRITING), refuse, allow]
+            return [flags, (_JUMP_SET, 0, 1, WRITING_FLAGS), refuse, allow]
         # Early Landlock lets a file that is opened for reading be truncated. A nameless file would go uncounted.
         for_writing, truncating = (_JUMP_SET, 2, 0, os.O_WRONLY | os.O_RDWR), (_JUMP_SET, 0, 1, os.O_TRUNC)
         return [flags, (_JUMP_SET, 2, 0, _O_TMPFILE), for_writing, truncating, refuse, allow]

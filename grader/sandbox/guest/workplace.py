@@ -10,10 +10,10 @@ import tempfile
 from typing import Any
 
 from grader.core import wire
+from grader.core.files import WRITING_FLAGS
 from grader.core.result import Files
 from grader.sandbox.channel import Channel
 
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _usual_open, _usual_os_open = io.open, os.open
 
 
@@ -61,7 +61,7 @@ def write_through_judge(channel: Channel) -> None:
             return channel.descriptors.pop() if action == "open" and channel.descriptors else None
 
     def os_open(path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | None = None) -> int:
-        if not flags & _WRITING:
+        if not flags & WRITING_FLAGS:
             return _usual_os_open(path, flags, dir_fd=dir_fd)
         return os.dup(0) if path == os.devnull else int(ask("open", [path], flags, dir_fd))
 

@@ -1,5 +1,7 @@
 """Which globals a statement reads and binds."""
 
+import __future__
+
 import ast
 import re
 import sys
@@ -59,6 +61,12 @@ def scan(code: CodeType, outer: Names | None = None) -> Names:
         if type(constant) is CodeType:
             scan(constant, names)
     return names
+
+
+def names_of(statement: ast.stmt) -> Names:
+    """For one that is not compiled yet."""
+    flags = __future__.annotations.compiler_flag
+    return scan(compile(ast.Module([statement], []), "<statement>", "exec", flags, dont_inherit=True))
 
 
 def written_into(node: ast.AST) -> set[str]:

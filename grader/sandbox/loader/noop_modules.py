@@ -2,7 +2,7 @@
 
 import builtins
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from types import FunctionType, ModuleType
@@ -37,28 +37,29 @@ class Inert:
         pass
 
 
-class _Importer:
-    def __init__(self, packages: set[str]) -> None:
-        self.packages = packages
+class MadeUpModules:
+    """An importer of modules that have no file. `fill` gives each its contents."""
+
+    def __init__(self, provides: Callable[[str], bool], fill: Callable[[ModuleType], None]) -> None:
+        self.provides, self.exec_module = provides, fill
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name.partition(".")[0] not in self.packages:
-            return None
-        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        return ModuleSpec(name, self, is_package=True) if self.provides(name) else None  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
-    def exec_module(self, module: ModuleType) -> None:
-        vars(module).update(__getattr__=Inert().__getattr__, tqdm=_progress_bar, trange=_progress_range)
-        if module.__name__ == "IPython":  # a real matplotlib asks
-            vars(module).update(get_ipython=lambda: None, version_info=(9, 0))
-        if module.__name__ == "numba":
-            vars(module).update(jit=_uncompiled, njit=_uncompiled, prange=range)
-        if module.__name__.endswith("pylab"):  # it also hands on numpy's names
-            for home in (np, np.random, np.linalg):
-                vars(module).update({name: getattr(home, name) for name in home.__all__ if name not in _KEPT})
-            vars(module).update(np=np, numpy=np, plt=Inert())
+
+def _fill(module: ModuleType) -> None:
+    vars(module).update(__getattr__=Inert().__getattr__, tqdm=_progress_bar, trange=_progress_range)
+    if module.__name__ == "IPython":  # a real matplotlib asks
+        vars(module).update(get_ipython=lambda: None, version_info=(9, 0))
+    if module.__name__ == "numba":
+        vars(module).update(jit=_uncompiled, njit=_uncompiled, prange=range)
+    if module.__name__.endswith("pylab"):  # it also hands on numpy's names
+        for home in (np, np.random, np.linalg):
+            vars(module).update({name: getattr(home, name) for name in home.__all__ if name not in _KEPT})
+        vars(module).update(np=np, numpy=np, plt=Inert())
 
 
 def _uncompiled(function: Any = None, *arguments: Any, **keywords: Any) -> Any:
@@ -82,5 +83,6 @@ def install(real_packages: Collection[str]) -> None:
         for table in pandas.DataFrame, pandas.Series:
             table.plot = table.hist = Inert()
         pandas.DataFrame.boxplot = Inert()
-    sys.meta_path.insert(0, _Importer(PACKAGES - real))
+    stood_in = PACKAGES - real
+    sys.meta_path.insert(0, MadeUpModules(lambda name: name.partition(".")[0] in stood_in, _fill))
     vars(builtins).update(display=Inert(), get_ipython=Inert(), exit=sys.exit, quit=sys.exit)

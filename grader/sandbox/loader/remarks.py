@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from grader.core.result import FlagKind, describe_place
 from grader.sandbox.loader.cells import BLANK
 from grader.sandbox.loader.program import Program
+from grader.sandbox.loader.statements import Statement
 from grader.sandbox.loader.submission import Submission
 
-_MOST = 5  # of each kind
+MAX_REMARKS = 5  # of each kind
 
 
 def notes(submission: Submission, needed: set[str]) -> list[str]:
@@ -15,34 +16,28 @@ def notes(submission: Submission, needed: set[str]) -> list[str]:
     others = [p.file for p in submission.ranked[1:] if any(name in p.assignments for name in p.graded)]
     if others:
         found.append(
-            f"{main.file} was graded, since it holds the most work. Also there: {', '.join(others[:_MOST])}."
+            f"{main.file} was graded, since it holds the most work. Also there: {', '.join(others[:MAX_REMARKS])}."
         )
     if not any(name in main.assignments for name in main.graded):
         found.append(f"{main.file} defines none of this assignment's answers. Is it the right file?")
-    for other in submission.ranked[1 : _MOST + 1]:
+    for other in submission.ranked[1 : MAX_REMARKS + 1]:
         found += _split_work(submission, other)
-    found += [_passed_over(path, cause) for path, cause in list(submission.unreadable.items())[:_MOST]]
+    found += [passed_over(path, cause) for path, cause in list(submission.unreadable.items())[:MAX_REMARKS]]
     found += [text for _, text in flags(submission, needed) if text not in found]
     found += sorted(main.repairs)
-    for statement in [s for s in main.statements if s.error and s.key not in needed][:_MOST]:
-        found.append(
-            f"{describe_place(statement.place)} was passed over ({statement.error and statement.error[1]})."
-        )
+    found += [broken_statement(s) for s in main.statements if s.error and s.key not in needed][:MAX_REMARKS]
     return found
 
 
 def flags(submission: Submission, needed: set[str]) -> Iterator[tuple[FlagKind, str]]:
     main = submission.ranked[0]
     is_complete = submission.answer_files.keys() == main.graded.keys()
-    for path, cause in list(submission.unreadable.items())[:_MOST]:
+    for path, cause in list(submission.unreadable.items())[:MAX_REMARKS]:
         meant = submission.spec.assignment.lower() in path.rpartition("/")[2].lower()
         if cause not in BLANK or (meant and not is_complete):
-            yield "misplaced_work", _passed_over(path, cause)
+            yield "misplaced_work", passed_over(path, cause)
     if main in submission.checkpoints:
-        yield (
-            "misplaced_work",
-            f"The only work is in Jupyter's automatic copy, {main.file}, which was graded.",
-        )
+        yield "misplaced_work", only_in_checkpoint(main.file)
     elif submission.checkpoints:
         saved = submission.checkpoints[0]
         lost = ", ".join(name for name in saved.answers if name not in submission.answer_files)
@@ -51,10 +46,10 @@ def flags(submission: Submission, needed: set[str]) -> Iterator[tuple[FlagKind, 
             f"Jupyter's automatic copy, {saved.file}, was NOT graded. It alone has {lost}.",
         )
     for program in dict.fromkeys(submission.answer_files.values()):
-        for statement in [s for s in program.misplaced if s.key in needed][:_MOST]:
+        for statement in [s for s in program.misplaced if s.key in needed][:MAX_REMARKS]:
             where = describe_place(statement.place)
             yield "misplaced_work", f"Code in a cell of text was graded ({where}). Make it a code cell."
-        for statement in [s for s in program.statements if s.dedented and s.key in needed][:_MOST]:
+        for statement in [s for s in program.statements if s.dedented and s.key in needed][:MAX_REMARKS]:
             yield (
                 "repaired",
                 f"A line is indented for no reason, and was read without that ({describe_place(statement.place)}).",
@@ -75,20 +70,28 @@ def choice_of(program: Program, name: str) -> str:
     return f"{name} is defined again or reused at {later}. Your answer at {where} was graded."
 
 
-def _passed_over(path: str, cause: str) -> str:
+def passed_over(path: str, cause: str) -> str:
     return f"{path} was passed over: it {cause}."
+
+
+def broken_statement(statement: Statement) -> str:
+    return f"{describe_place(statement.place)} was passed over ({statement.error and statement.error[1]})."
+
+
+def only_in_checkpoint(path: str) -> str:
+    return f"The only work is in Jupyter's automatic copy, {path}, which was graded."
 
 
 def _split_work(submission: Submission, other: Program) -> Iterator[str]:
     answer_files, main = submission.answer_files, submission.ranked[0]
     if taken := [name for name in other.answers if answer_files[name] is other]:
         yield f"Taken from {other.file}, since {main.file} has no attempt: {', '.join(taken)}."
-    if passed_over := [
+    if others := [
         name
         for name, found in other.answers.items()
         if not found[-1].origin and found[-1].text != answer_files[name].answers[name][-1].text
     ]:
         yield (
-            f"{other.file} has other versions, which were NOT graded, of: {', '.join(passed_over)}. "
+            f"{other.file} has other versions, which were NOT graded, of: {', '.join(others)}. "
             "Keep all your work in one file."
         )

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from grader.core.files import CODE, MAYBE_CODE, RECEIPT_SUFFIX
+from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, RECEIPT_SUFFIX, is_checkpoint
 from grader.core.result import Files
 from grader.sandbox.loader import noop_modules
 from grader.sandbox.loader.cell_files import with_files_run, written_by_cells
@@ -18,9 +18,8 @@ from grader.sandbox.loader.state import FILES, MODULES, State
 from grader.sandbox.loader.statements import DEFINITIONS, Source, Statement
 
 _LITTER = re.compile(r"(^|/)(__MACOSX/|__pycache__/|\._)")
-_CHECKPOINTS = ".ipynb_checkpoints/"
 _ARCHIVE_FOLDER = re.compile(r"^.*\.(zip|tar|tgz|gz)/", re.IGNORECASE)
-_SET_ASIDE = re.compile(r"(?<![a-z])(old|backup|bak|draft|scratch)(?![a-z])", re.IGNORECASE)
+OLD_COPY = re.compile(r"(?<![a-z])(old|backup|bak|draft|scratch)(?![a-z])", re.IGNORECASE)
 
 
 @dataclass
@@ -54,16 +53,18 @@ class Submission:
         self._programs: dict[str, Program | None] = {}
         self._states: dict[Program, State] = {}
         self._allowed: dict[Program, dict[Statement, None]] = {}
-        self.ranked = self._rank(path for path in self.files if _CHECKPOINTS not in path)
+        self.ranked = self._rank(path for path in self.files if not is_checkpoint(path))
         # Jupyter's own copy counts only where the work is nowhere else.
         missing = spec.graded.keys() - {name for program in self.ranked for name in program.answers}
-        saved = self._rank(path for path in self.files if _CHECKPOINTS in path) if missing else []
+        saved = self._rank(filter(is_checkpoint, self.files)) if missing else []
         self.checkpoints = [program for program in saved if missing & program.answers.keys()]
         if len(missing) == len(spec.graded):
             self.ranked[:0] = self.checkpoints[:1]
         # Each answer comes from the likeliest file that attempts it.
         self.answer_files = {name: program for program in reversed(self.ranked) for name in program.answers}
-        self._folder = posixpath.dirname(self.ranked[0].file.replace(_CHECKPOINTS, "")) if self.ranked else ""
+        self._folder = (
+            posixpath.dirname(self.ranked[0].file.replace(f"{CHECKPOINTS}/", "")) if self.ranked else ""
+        )
         self._written = written_by_cells(self.ranked)
         own = {
             self.own_path(path).removesuffix(".py")
@@ -77,7 +78,7 @@ class Submission:
         folder = self._folder
         while folder and not path.startswith(f"{folder}/"):
             folder = posixpath.dirname(folder)
-        return _ARCHIVE_FOLDER.sub("", path[len(folder) :].lstrip("/").replace(_CHECKPOINTS, ""))
+        return _ARCHIVE_FOLDER.sub("", path[len(folder) :].lstrip("/").replace(f"{CHECKPOINTS}/", ""))
 
     def own_files(self) -> Files:
         """What lay beside the work: data, modules, and what %%writefile makes."""
@@ -230,7 +231,7 @@ class Submission:
         name = program.file.rpartition("/")[2]
         return (
             sum(any(not s.origin for s in found) for found in program.answers.values()),
-            not _SET_ASIDE.search(program.file),
+            not OLD_COPY.search(program.file),
             self.spec.assignment.lower() in name.lower(),
             -program.file.count("/"),
             sum(len(statement.text) for found in program.answers.values() for statement in found),
@@ -245,9 +246,12 @@ class Submission:
                     raise Unreadable(NO_CODE)
                 self._programs[path] = program
             except Unreadable as cause:
-                if CODE.search(path) and _CHECKPOINTS not in path and not path.endswith("__init__.py"):
-                    self.unreadable[path] = str(cause)
+                self._pass_over(path, cause)
         return self._programs[path]
+
+    def _pass_over(self, path: str, cause: Unreadable) -> None:
+        if CODE.search(path) and not is_checkpoint(path) and not path.endswith("__init__.py"):
+            self.unreadable[path] = str(cause)
 
     def _parse(self, path: str, cells: list[Cell]) -> Program:
         spec = self.spec

@@ -36,7 +36,7 @@ def find_answers(cells: Sequence[Cell], questions: Sequence[Mapping[str, str]]) 
     for question in questions:
         for answer in _candidates(cells, question):
             if text := _PLACEHOLDER.sub("", answer["text"]).strip():
-                answers[question["name"]] = _with_inline_pictures(text, answer["pictures"])
+                answers[question["name"]] = with_inline_pictures(text, answer["pictures"])
     return answers
 
 
@@ -140,7 +140,7 @@ def _from_notebook(cells: Sequence[Cell], first: int, start: int) -> tuple[Answe
             text = f"```\n{text}\n```"
         figures = _figures(cell)
         text += "".join(f"\n\n![Figure](attachment:{name})" for name in figures)
-        parts.append(_with_attachments(text, cell.attachments | figures, pictures))
+        parts.append(with_attachments(text, cell.attachments | figures, pictures))
     return Answer(text=_END_MARK.sub("", "\n\n".join(parts)), pictures=pictures), last
 
 
@@ -183,7 +183,7 @@ def _without_question(text: str, question: Mapping[str, str]) -> str:
     return "\n\n".join(part.strip() for part in parts if _PLACEHOLDER.sub("", part).strip())
 
 
-def _with_attachments(text: str, attachments: object, pictures: dict[str, str]) -> str:
+def with_attachments(text: str, attachments: object, pictures: dict[str, str]) -> str:
     """Adds a cell's pictures to `pictures`. Editors name every paste image.png, so clashes are renamed."""
     for name, bundle in attachments.items() if isinstance(attachments, dict) else ():
         for kind in PICTURE_TYPES:
@@ -196,7 +196,7 @@ def _with_attachments(text: str, attachments: object, pictures: dict[str, str]) 
     return text
 
 
-def _with_inline_pictures(text: str, pictures: dict[str, str]) -> Answer:
+def with_inline_pictures(text: str, pictures: dict[str, str]) -> Answer:
     """Colab pastes a picture into the text itself."""
 
     def attach(match: re.Match[str]) -> str:

@@ -4,7 +4,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import TypedDict, cast
 
-from grader.core.result import Excerpt, FlagKind, Place, describe_place
+from grader.core.files import is_checkpoint
+from grader.core.result import Excerpt, FlagKind, Place
 from grader.sandbox.loader.analysis import (
     MAX_EXCERPT_CHARACTERS,
     MAX_EXCERPTS,
@@ -15,11 +16,10 @@ from grader.sandbox.loader.analysis import (
 from grader.sandbox.loader.cells import BLANK, checksum
 from grader.sandbox.loader.definitions import is_definition
 from grader.sandbox.loader.program import Program
+from grader.sandbox.loader.remarks import MAX_REMARKS, broken_statement, only_in_checkpoint, passed_over
 from grader.sandbox.loader.statements import Statement, is_stub
-from grader.sandbox.notebooks.submission import CHECKPOINTS, NotebookSubmission, Work
+from grader.sandbox.notebooks.submission import NotebookSubmission, Work
 from grader.sandbox.notebooks.written import written_answers
-
-_MOST = 5  # remarks of each kind
 
 
 class TestPlace(TypedDict):
@@ -69,10 +69,8 @@ def analyse_notebooks(submission: NotebookSubmission) -> NotebookAnalysis:
             problem: reader.entry(problem, place) for problem, place in route["tests"].items()
         }
         found["written"] |= written_answers(work)
-        broken = [s for s in reader.program.statements if s.error][:_MOST]
-        found["notes"] += [
-            f"{describe_place(s.place)} was passed over ({s.error and s.error[1]})." for s in broken
-        ]
+        broken = [s for s in reader.program.statements if s.error][:MAX_REMARKS]
+        found["notes"] += map(broken_statement, broken)
     return found
 
 
@@ -81,23 +79,20 @@ def _flags(submission: NotebookSubmission) -> Iterator[tuple[FlagKind, str]]:
         work = submission.works.get(notebook.name)
         if not work and any(cell.name for cell in notebook.cells):
             yield "misplaced_work", f"{notebook.name} was not handed in."
-        elif work and CHECKPOINTS in work.file:
-            yield (
-                "misplaced_work",
-                f"The only work is in Jupyter's automatic copy, {work.file}, which was graded.",
-            )
+        elif work and is_checkpoint(work.file):
+            yield "misplaced_work", only_in_checkpoint(work.file)
         elif work and work.matching.share < 0.3 and any(c.name and c.role != "tests" for c in notebook.cells):
             yield (
                 "misplaced_work",
                 f"{work.file} lacks the hand-out's cells, so written answers may be missed.",
             )
-    for rival in submission.rivals[:_MOST]:
+    for rival in submission.rivals[:MAX_REMARKS]:
         graded = submission.works[rival.notebook.name]
         if rival.matching.share > 0.3 and rival.matching.own_text > graded.matching.own_text:
             yield "misplaced_work", f"{graded.file} was graded, and not {rival.file}, which holds more."
-    for path, cause in list(submission.unreadable.items())[:_MOST]:
+    for path, cause in list(submission.unreadable.items())[:MAX_REMARKS]:
         if cause not in BLANK:
-            yield "misplaced_work", f"{path} was passed over: it {cause}."
+            yield "misplaced_work", passed_over(path, cause)
 
 
 class _Reader:
@@ -143,15 +138,15 @@ class _Reader:
         at = bisect_left(self.statements, self.cell_places[problem], key=self._position)
         # An answer that is only given below its test is tested there.
         for name in names:
-            own = [self.order[s] for s in self._binders(name) if not is_stub(s.node)]
+            own = [self.order[s] for s in self._assignments(name) if not is_stub(s.node)]
             if own and own[0] >= at and self._is_added(self.statements[own[0]]):
                 at = self._end_of_cell(own[0])
         self.needed[problem], reads = self._reach(names, at)
         later = at
         for name in reads:
-            binders = self._binders(name)
-            is_missing = not any(self.order[s] < at for s in binders)
-            for statement in binders[:1] if is_missing else binders:
+            assignments = self._assignments(name)
+            is_missing = not any(self.order[s] < at for s in assignments)
+            for statement in assignments[:1] if is_missing else assignments:
                 if is_missing or (is_definition(statement.node) and self._is_added(statement)):
                     later = max(later, self._end_of_cell(self.order[statement]))
         cells = {statement.source.cell or 0 for statement in self.needed[problem]}
@@ -163,7 +158,7 @@ class _Reader:
         reads, todo = set(names), [(name, at) for name in names]
         while todo:
             name, stop = todo.pop()
-            earlier = [s for s in self._binders(name) if self.order[s] < stop]
+            earlier = [s for s in self._assignments(name) if self.order[s] < stop]
             if earlier and (last := earlier[-1]) not in found:
                 found.add(last)
                 reads |= last.names.reads
@@ -171,7 +166,7 @@ class _Reader:
                 todo += [(other, at) for other in last.names.reads_later]
         return found, reads
 
-    def _binders(self, name: str) -> list[Statement]:
+    def _assignments(self, name: str) -> list[Statement]:
         return [statement for statement in self.program.assignments.get(name, []) if statement in self.order]
 
     def _end_of_cell(self, index: int) -> int:

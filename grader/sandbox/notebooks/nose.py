@@ -3,9 +3,10 @@
 import re
 import sys
 from functools import cache
-from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
+
+from grader.sandbox.loader.noop_modules import MadeUpModules
 
 _OLD_NAMES = {
     "ok_": "assert_true",
@@ -37,16 +38,9 @@ def tools() -> dict[str, Any]:
     return found | {old: found[new] for old, new in _OLD_NAMES.items()}
 
 
-class _Importer:
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self, is_package=True) if name in ("nose", "nose.tools") else None  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: ModuleType) -> None:
-        vars(module).update(tools() if module.__name__ == "nose.tools" else {"tools": module, **tools()})
+def _fill(module: ModuleType) -> None:
+    vars(module).update(tools() if module.__name__ == "nose.tools" else {"tools": module, **tools()})
 
 
 def install() -> None:
-    sys.meta_path.insert(0, _Importer())
+    sys.meta_path.insert(0, MadeUpModules(lambda name: name in ("nose", "nose.tools"), _fill))

@@ -7,16 +7,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from grader.core.files import CODE, MAYBE_CODE
+from grader.core.files import CODE, MAYBE_CODE, is_checkpoint
 from grader.core.result import Files
 from grader.sandbox.loader.cell_files import with_files_run
 from grader.sandbox.loader.cells import Cell, Unreadable, read_cells
 from grader.sandbox.loader.program import Program
-from grader.sandbox.loader.submission import LoaderSpec, Submission
+from grader.sandbox.loader.submission import OLD_COPY, LoaderSpec, Submission
 from grader.sandbox.notebooks.matching import Given, Matching, label_of
 
-CHECKPOINTS = ".ipynb_checkpoints/"
-_SET_ASIDE = re.compile(r"(?<![a-z])(old|backup|bak|draft|scratch)(?![a-z])", re.IGNORECASE)
 _MOST_FILES = 40
 
 
@@ -93,7 +91,7 @@ class NotebookSubmission(Submission):
                 self.rivals += [
                     other
                     for other in own
-                    if other.matching.own_text and other.saved and CHECKPOINTS not in other.file
+                    if other.matching.own_text and other.saved and not is_checkpoint(other.file)
                 ]
         return list(self.programs.values())
 
@@ -101,8 +99,7 @@ class NotebookSubmission(Submission):
         try:
             cells = read_cells(self.files[path])
         except Unreadable as cause:
-            if CODE.search(path) and CHECKPOINTS not in path and not path.endswith("__init__.py"):
-                self.unreadable[path] = str(cause)
+            self._pass_over(path, cause)
             return None
         saved = _saved_cells(self.files[path]) if cells and cells[0].number else {}
         if not cells or not (saved or CODE.search(path)):
@@ -128,9 +125,9 @@ class NotebookSubmission(Submission):
 def _likelihood(work: Work) -> tuple[int, ...]:
     return (
         work.matching.own_text > 0 and (work.matching.share > 0.3 or work.has_its_name),
-        CHECKPOINTS not in work.file,
+        not is_checkpoint(work.file),
         bool(work.saved) and work.matching.own_text > 0,
-        not _SET_ASIDE.search(work.file),
+        not OLD_COPY.search(work.file),
         work.has_its_name and work.matching.own_text > 0,
         work.defines,
         work.matching.own_text,

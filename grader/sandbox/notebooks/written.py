@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from grader.core.result import Answer
-from grader.sandbox.loader.written import PICTURE_TYPES, _with_attachments, _with_inline_pictures
+from grader.sandbox.loader.written import PICTURE_TYPES, with_attachments, with_inline_pictures
 from grader.sandbox.notebooks.matching import gist, visible
 from grader.sandbox.notebooks.submission import Work
 
@@ -33,7 +33,7 @@ def written_answers(work: Work) -> dict[str, Answer]:
         if not text and matching.given[room[0]].role == "task" and matching.own_text:
             text = NO_CELL
         if text:
-            answers[name] = _with_inline_pictures(text, pictures)
+            answers[name] = with_inline_pictures(text, pictures)
     return answers
 
 
@@ -67,9 +67,7 @@ def _typed_into_the_question(work: Work, first: int) -> str:
 def _shown(work: Work, at: int, pictures: dict[str, str]) -> str:
     cell = work.matching.cells[at]
     if cell.kind == "markdown":
-        return _with_attachments(
-            _PLACEHOLDERS.sub("", visible(cell.text)).strip(), cell.attachments, pictures
-        )
+        return with_attachments(_PLACEHOLDERS.sub("", visible(cell.text)).strip(), cell.attachments, pictures)
     parts = [_fenced(cell.text, "python")]
     outputs = work.saved.get(cell.number or 0, {}).get("outputs")
     for output in outputs if isinstance(outputs, list) else []:
@@ -81,7 +79,7 @@ def _output(output: dict[str, Any], pictures: dict[str, str]) -> str:
     """As the student saved it, since nothing is drawn in the sandbox."""
     data = output["data"] if isinstance(output.get("data"), dict) else {}
     if not data.keys().isdisjoint(PICTURE_TYPES):
-        return _with_attachments("![saved output](attachment:output)", {"output": data}, pictures)
+        return with_attachments("![saved output](attachment:output)", {"output": data}, pictures)
     text = output.get("text") or data.get("text/plain") or ""
     text = "".join(map(str, text)) if isinstance(text, list) else str(text)
     return _fenced(text[:_MOST_OUTPUT].encode(errors="replace").decode(), "") if text.strip() else ""
