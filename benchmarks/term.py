@@ -11,7 +11,7 @@ from benchmarks import machine
 from benchmarks.measure import run
 from grader.core.result import Result
 from grader.gradebook import Gradebook, published, record, results
-from grader.gradebook.types import AttemptDetails, Outline, Policy
+from grader.gradebook.types import AttemptDetails, LatePolicy, Outline
 from grader.grading import enrolment
 from grader.platforms.person import new_person
 
@@ -70,7 +70,9 @@ def _fill(
 ) -> None:
     """As from Moodle, with new ids each week. No feedback is written, but the gradebook takes it to be."""
     due = FIRST_DUE + timedelta(weeks=week)
-    policy = Policy(due=due.isoformat(), timezone=None, grace_minutes=0, percent_per_day=10, max_percent=50)
+    policy = LatePolicy(
+        due=due.isoformat(), timezone=None, grace_minutes=0, percent_per_day=10, max_percent=50
+    )
     ids = map(str, rng.sample(range(students), students))
     people = [new_person([key, f"s{at}@example.edu"], f"Made Up{at}") for at, key in enumerate(ids)]
     sent = [person for person in people if rng.random() > MISSING]
@@ -79,7 +81,7 @@ def _fill(
         outline = {**like, "assignment": folder.name, "policy": policy}
         facts = {"outline": outline, "roster": people, "roster_platform": "moodle", "fingerprint": "made up"}
         for key, value in (facts | {"runs": 1, "strays": {}}).items():
-            book.set_fact(key, value)
+            book.set_metadata(key, value)
         for person in sent:
             time = due + timedelta(hours=rng.uniform(1, 72) if rng.random() < LATE else -1)
             record.store_attempt(book, person["id"], "", 1, _attempt(person["name"], time))
@@ -87,7 +89,7 @@ def _fill(
         for person in sent:
             results.store_result(book, person["id"], rng.choice(samples))
         for student in book.students():
-            published.note_written(book, book.final(student), published.changes_behind(book, student))
+            published.note_written(book, book.grade(student), published.changes_behind(book, student))
 
 
 def _attempt(name: str, time: datetime) -> AttemptDetails:

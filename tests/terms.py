@@ -53,7 +53,7 @@ class Term:
                     facts["roster"] = [new_person(work.ids.split(), work.name) for work in works]
                     facts["roster_platform"] = platform
                 for key, value in (facts | {"runs": 1, "strays": {}}).items():
-                    book.set_fact(key, value)
+                    book.set_metadata(key, value)
                 for sender, work in sent.items():
                     details = {"platform": platform, "source": "", "name": work.name, "submitted": work.at}
                     details |= {"late": None, "refusal": None, "sequence": 0, "files": {}, "has_code": True}

@@ -11,7 +11,7 @@ from grader.sandbox.loader.given import is_given
 from grader.sandbox.loader.names import names_of
 from grader.sandbox.loader.statements import first_line
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class Stubs:
@@ -114,7 +114,7 @@ class Stubs:
     def _joined(self, nodes: list[ast.stmt]) -> str:
         lines: list[str] = []
         for before, node in zip([None, *nodes], nodes):
-            if before and any(isinstance(one, Function | ast.ClassDef) for one in (before, node)):
+            if before and any(isinstance(one, FunctionNode | ast.ClassDef) for one in (before, node)):
                 lines += ["", ""]
             elif before and not self._lines[first_line(node) - 2].strip():
                 lines.append("")
@@ -130,7 +130,7 @@ class Stubs:
         return self._lines[first - 1 : last]
 
     def _stub(self, node: ast.stmt, name: str) -> str:
-        if isinstance(node, Function):
+        if isinstance(node, FunctionNode):
             return self._function(node, name)
         if not isinstance(node, ast.ClassDef):
             return f"{name} = ..."
@@ -142,7 +142,7 @@ class Stubs:
                     raise self._fault(member, f"{own} is graded, so it cannot be given too")
                 lines = self._lines[first_line(member) - 1 : member.end_lineno]
                 methods.append("\n".join(line.expandtabs(4) for line in lines))
-            elif isinstance(member, Function) and (
+            elif isinstance(member, FunctionNode) and (
                 own in self._graded or name in self._graded and _is_public(own)
             ):
                 methods.append(self._function(member, own))
@@ -150,11 +150,11 @@ class Stubs:
         members = ["\n".join(fields)] * bool(fields) + methods
         return "\n\n".join([self._head(node), *(members or [" " * node.body[0].col_offset + "..."])])
 
-    def _function(self, node: Function, name: str) -> str:
+    def _function(self, node: FunctionNode, name: str) -> str:
         indent = " " * (node.col_offset + 4)
         return f'{self._head(node)}\n{indent}raise NotImplementedError("{name} is not written yet")'
 
-    def _head(self, node: Function | ast.ClassDef) -> str:
+    def _head(self, node: FunctionNode | ast.ClassDef) -> str:
         """From the decorators to the end of the docstring, as the author laid them out."""
         body = node.body[0]
         first = min(part.lineno for part in (node, *node.decorator_list))
@@ -188,13 +188,13 @@ def _defined(node: ast.stmt) -> set[str]:
 
 def _signature_names(node: ast.AST) -> set[str]:
     """What a stub reads, outside the bodies of its given methods."""
-    bodies = [inner for found in ast.walk(node) if isinstance(found, Function) for inner in found.body]
+    bodies = [inner for found in ast.walk(node) if isinstance(found, FunctionNode) for inner in found.body]
     inside = {id(name) for inner in bodies for name in ast.walk(inner)}
     return {name.id for name in ast.walk(node) if isinstance(name, ast.Name) and id(name) not in inside}
 
 
 def bound_names(node: ast.stmt) -> set[str]:
-    if isinstance(node, Function | ast.ClassDef):
+    if isinstance(node, FunctionNode | ast.ClassDef):
         return {node.name}
     targets = getattr(node, "targets", None) or [getattr(node, "target", ast.Pass())]
     return {name.id for target in targets for name in ast.walk(target) if isinstance(name, ast.Name)}

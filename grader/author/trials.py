@@ -20,7 +20,7 @@ from grader.core.values import adapted_in, refusal
 from grader.core.values.base import Keep
 from grader.engine.plan import CaseInput
 from grader.judge.preview import describe
-from grader.sandbox.guest.objects import RETURNS_SELF, Watch, Workshop
+from grader.sandbox.guest.objects import RETURNS_SELF, ObjectWatch, Workshop
 from grader.sandbox.guest.pytorch import seeded
 from grader.sandbox.guest.runner import REPLY_OVERHEAD, Runner
 from grader.sandbox.guest.values import TooLarge, to_data
@@ -67,7 +67,7 @@ def make_trial(
             raise
         options["catch"] = expected
         return CaseInput(arguments, expected, [], [0], _ROOM_FOR_ANY_ANSWER, {}, spec.time_factor, options)
-    watch = runner.watch or Watch(Workshop(checks.answers), {}, {})
+    watch = runner.watch or ObjectWatch(Workshop(checks.answers), {}, {})
     if (shown := _shown(watch, result, problem.name in checks.procedures)) != [""] or watch.holds_objects(
         result
     ):
@@ -136,7 +136,7 @@ def _taken_apart(
     return data, wire.decode(wire.encode(recipes))
 
 
-def _shown(watch: Watch, result: Any, returns_nothing: bool) -> list[str]:
+def _shown(watch: ObjectWatch, result: Any, returns_nothing: bool) -> list[str]:
     """What is judged: "" for what is returned, and the attributes of each object that the reference changes."""
     is_ignored = returns_nothing and result is None
     is_self = watch.result(result, [RETURNS_SELF]) if watch.objects else False

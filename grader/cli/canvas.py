@@ -49,9 +49,9 @@ def push(
     from grader.grading.term.following import open_to_send
     from grader.platforms.canvas_api import changes, connection, push
 
-    choices = changes.Choices([status.value for status in include or []], scale, raw_scores, feedback)
+    choices = changes.PushOptions([status.value for status in include or []], scale, raw_scores, feedback)
     with open_to_send(folder, course, say, feedback_or_raw=raw_scores) as book:
-        if not (address := address or book.fact("address")):
+        if not (address := address or book.metadata("address")):
             raise UsageError(f"{folder} does not come from one pull. Give the assignment's address after it.")
         with connection.Connection(address) as canvas:
             finished = push.push(canvas, book, choices, say, None if yes else _confirm, progress_bar)

@@ -62,7 +62,7 @@ class CaseResult(TypedDict):
     passed: bool
     score: float
     max_score: float
-    step: str | None  # the step that failed, such as "shape", "close" or "timeout"
+    step: str | None  # the kind of failure, such as "shape", "close" or "timeout"
     message: str | None  # safe to show to the student
     place: Place | None  # where an exception was raised
     disclosed: bool  # whether the student may see `evidence`

@@ -56,7 +56,7 @@ def _format_up_to(newest: int) -> AfterValidator:
 Number = Annotated[float, BeforeValidator(_number)]
 PositiveFloat = Annotated[float, Field(gt=0), BeforeValidator(_number)]
 Percent = Annotated[float, Field(ge=0, le=100), BeforeValidator(_percent)]
-Names = Annotated[list[str], BeforeValidator(_names)]
+NameList = Annotated[list[str], BeforeValidator(_names)]
 Format = Annotated[int, Field(ge=1), _format_up_to(FORMAT)]
 
 
@@ -123,10 +123,10 @@ class Settings(Model):
     title: str
     seed: str = Field(min_length=8)
     points: PositiveFloat
-    packages: Names = []
-    forbidden: Names = []
-    supplied: Names = []
-    datasets: Names = []
+    packages: NameList = []
+    forbidden: NameList = []
+    supplied: NameList = []
+    datasets: NameList = []
     limits: LimitSettings = LimitSettings()
     late: LateSettings | None = None
 

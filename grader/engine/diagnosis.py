@@ -28,7 +28,7 @@ def diagnose(attempt: ProblemRun, editor: Editor | None = None) -> Diagnosis | N
     editor = editor or Editor()
     editor.faulty.add(attempt.problem.name)
     seen = [o for o in attempt.observations if o.tried and o.reply.failure in (None, "error")]
-    if not any(o.verdict.step for o in seen):
+    if not any(o.verdict.failure_kind for o in seen):
         return Diagnosis(*_TOO_SLOW) if attempt.timeouts else None
     evidence = _Evidence(attempt, seen)
     if hint := evidence.returns_none() or evidence.declared() or evidence.cause():
@@ -42,12 +42,12 @@ def diagnose(attempt: ProblemRun, editor: Editor | None = None) -> Diagnosis | N
 class _Evidence:
     def __init__(self, attempt: ProblemRun, seen: list[Observation]) -> None:
         self.problem, self.seen, self.code = attempt.problem, seen, Code(attempt.code, attempt.problem.name)
-        self.failed = [o for o in seen if o.verdict.step]
-        self.steps = {o.verdict.step for o in self.failed}
+        self.failed = [o for o in seen if o.verdict.failure_kind]
+        self.failure_kinds = {o.verdict.failure_kind for o in self.failed}
         self.raised = [o.reply.text for o in self.failed if o.reply.exception]
 
     def returns_none(self) -> Hint | None:
-        empty = [o for o in self.failed if o.verdict.step == "present"]
+        empty = [o for o in self.failed if o.verdict.failure_kind == "present"]
         if not empty or len(empty) + sum("NoneType" in text for text in self.raised) < len(self.failed):
             return None
         if any(o.case.judge.answer(o.reply.value, o.trial) is not None for o in empty):
@@ -69,22 +69,26 @@ class _Evidence:
     def declared(self) -> Hint | None:
         names = list(self.problem.hints)
         name = find_mistake(names, self.seen)
-        if not name and self.steps == {"close"} and (name := find_mistake(names, self.seen, seconded=True)):
+        if (
+            not name
+            and self.failure_kinds == {"close"}
+            and (name := find_mistake(names, self.seen, seconded=True))
+        ):
             pattern = recognise(self._pairs())
             name = name if pattern and pattern[0] not in ("constant", "finite_for_infinite") else None
         return (name, self.problem.hints[name]) if name else None
 
     def cause(self) -> Hint | None:
         """What accounts for the failures, with no need to run anything more."""
-        if self.steps == {"modified"}:
+        if self.failure_kinds == {"modified"}:
             return _MODIFIES
         if self.failed[0].reply.exception:
             return errors.meaning(self.raised)
         if self.failed[0].verdict.hint:
             return self.failed[0].verdict.hint
         return (
-            draws.cause(self.steps, self.code, "rng" in self.problem.parameters)
-            or training.cause(self.steps, self.code)
+            draws.cause(self.failure_kinds, self.code, "rng" in self.problem.parameters)
+            or training.cause(self.failure_kinds, self.code)
             or recognise(self._pairs(), self.code)
         )
 
@@ -95,14 +99,14 @@ class _Evidence:
         return (
             (clue if first_raises else None)
             or (RETURNS_EARLY if self.code.returns_on_first_pass else None)
-            or draws.symptom(self.steps)
-            or training.symptom(self.steps, self.code)
+            or draws.symptom(self.failure_kinds)
+            or training.symptom(self.failure_kinds, self.code)
             or self._unread()
             or observe(pairs, self.code)
             or self._by_input()
             or (_MODIFIES if any(o.reply.modified for o in self.failed) else None)
             or clue
-            or training.unsettled(self.steps, self.code)
+            or training.unsettled(self.failure_kinds, self.code)
             or (None if self.raised else lean(pairs))
         )
 
@@ -113,7 +117,7 @@ class _Evidence:
                 continue
             if found := o.case.judge.for_patterns(o.reply.value, o.trial):
                 got, tolerance, question = *found[:2], found[2] if found[2:] else o.trial
-                pairs.append(Pair(got, question, tolerance, o.verdict.step not in _RIGHT_VALUES))
+                pairs.append(Pair(got, question, tolerance, o.verdict.failure_kind not in _RIGHT_VALUES))
         return pairs
 
     def _unread(self) -> Hint | None:
@@ -131,6 +135,6 @@ class _Evidence:
             return None
         judged = [o for o in self.seen if not o.case.is_property]
         return separate(
-            failed=[o.trial.arguments for o in judged if o.verdict.step],
-            passed=[o.trial.arguments for o in judged if not o.verdict.step],
+            failed=[o.trial.arguments for o in judged if o.verdict.failure_kind],
+            passed=[o.trial.arguments for o in judged if not o.verdict.failure_kind],
         )

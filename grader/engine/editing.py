@@ -42,7 +42,11 @@ class Editor:
 
     def mend(self, attempt: ProblemRun, code: Code, seen: list[Observation]) -> Edit | None:
         judged = [o for o in seen if not (o.case.is_property or o.trial.must_raise)]
-        if attempt.timeouts or attempt.crashes or not (code.answer and any(o.verdict.step for o in judged)):
+        if (
+            attempt.timeouts
+            or attempt.crashes
+            or not (code.answer and any(o.verdict.failure_kind for o in judged))
+        ):
             return None
         if isinstance(attempt.session, LocalSession):  # a notebook's kernel may have no way to end a loop
             if any(isinstance(node, ast.While) for node in code.nodes):
@@ -61,7 +65,7 @@ class _Search:
         self.session = attempt.session if attempt.session_is_free else attempt.session.spare()
         self.costs = {id(seen): self._cost(seen) for seen in judged}
         self.judged = sorted(judged, key=lambda seen: (self.costs[id(seen)], not _tells(seen)))
-        self.first = next(seen for seen in self.judged if seen.verdict.step)
+        self.first = next(seen for seen in self.judged if seen.verdict.failure_kind)
 
     def find(self) -> Edit | None:
         code, cost = self.code, self.costs[id(self.first)] + len(self.code.nodes) // _NODES_A_CALL
@@ -91,8 +95,8 @@ class _Search:
             replies = self._call([edit.source], seen)
             if replies and _is_right(replies[0], seen):
                 right.append(seen)
-                mended += [seen] if seen.verdict.step else []
-            elif not seen.verdict.step or (wrong := wrong + 1) > len(mended):
+                mended += [seen] if seen.verdict.failure_kind else []
+            elif not seen.verdict.failure_kind or (wrong := wrong + 1) > len(mended):
                 return None
         if (
             edit.loose
@@ -138,7 +142,7 @@ def _is_right(replies: list[Reply], seen: Observation) -> bool:
     try:
         return not judge.compare(
             values if judge.by_chance else seen.trial.in_order(values[0]), seen.trial
-        ).step
+        ).failure_kind
     except Exception:  # an author's judge may not foresee what a wrong edit returns, and no grade rests on it
         return False
 

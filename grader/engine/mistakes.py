@@ -21,8 +21,8 @@ Sign = dict[str, Any]
 
 def find_mistake(names: list[str], seen: list[Observation], seconded: bool = False) -> str | None:
     """`seconded` says that a general pattern has shown the wrong numbers to be no accident."""
-    failed = [o for o in seen if o.verdict.step]
-    ordered = failed + [o for o in seen if not o.verdict.step]
+    failed = [o for o in seen if o.verdict.failure_kind]
+    ordered = failed + [o for o in seen if not o.verdict.failure_kind]
     matches = []
     for name in names:
         votes: Counter[str] = Counter()
@@ -65,7 +65,7 @@ def _convincing(
 
 def _vote(observation: Observation, known: Sign | None) -> str:
     """What one input says of whether the student has the mistake whose failure there is `known`."""
-    signature = observation.failure_signature if observation.verdict.step else None
+    signature = observation.failure_signature if observation.verdict.failure_kind else None
     if signature is None and known is None:
         return "both right"
     if not observation.case.is_property and observation.case.judge.by_chance:

@@ -111,13 +111,13 @@ class ProblemRun:
 
     @property
     def failures(self) -> list[Observation]:
-        return [seen for seen in self.observations if seen.verdict.step]
+        return [seen for seen in self.observations if seen.verdict.failure_kind]
 
     def shares(self) -> dict[str, float]:
         """The share of each case's points that is earned."""
         shares = {case.name: 1.0 for case in self.problem.cases}
         for seen in self.failures:
-            share = MODIFIED_SHARE if seen.verdict.step == "modified" else 0.0
+            share = MODIFIED_SHARE if seen.verdict.failure_kind == "modified" else 0.0
             shares[seen.case.name] = min(shares[seen.case.name], share)
         return shares
 
@@ -175,7 +175,7 @@ def _judge(case: Case, trial: CaseInput, replies: list[Reply]) -> Observation:
         where = f"{type(case.judge).__name__}, judging the case {case.name}, at `{frame.line}`"
         raise AuthorError(f"{where}: {type(error).__name__}: {error}") from error
     names = [name for index, name in enumerate(trial.arguments) if index in reply.modified]
-    if names and not verdict.step:
+    if names and not verdict.failure_kind:
         verdict = wrong("modified", f"The values are right, but it changed its argument {names[0]}")
     return Observation(case, trial, reply, verdict)
 
@@ -188,6 +188,6 @@ def _compare(case: Case, trial: CaseInput, value: Any) -> Verdict:
     for piece in wire.encode_in_pieces(value):
         hashed.update(piece)
     verdict = trial.passed.get(hashed.digest()) or case.judge.compare(value, trial)
-    if not verdict.step and len(trial.passed) < _KNOWN_DRAWS:
+    if not verdict.failure_kind and len(trial.passed) < _KNOWN_DRAWS:
         trial.passed[hashed.digest()] = verdict
     return verdict

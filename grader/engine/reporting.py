@@ -12,7 +12,7 @@ from grader.engine.diagnosis import diagnose
 from grader.engine.editing import Editor
 from grader.engine.plan import Case, ProblemPlan
 from grader.engine.problem_run import Observation, ProblemRun
-from grader.judge.base import STEPS
+from grader.judge.base import FAILURE_KINDS
 from grader.judge.preview import preview
 from grader.sandbox.guest.runner import load_code
 
@@ -93,11 +93,11 @@ def _case(case: Case, share: float, failure: Observation | None, disclose: bool)
     )
     if failure:
         reply, verdict = failure.reply, failure.verdict
-        safe = reply.message or STEPS.get(verdict.step or "", STEPS["close"])
+        safe = reply.message or FAILURE_KINDS.get(verdict.failure_kind or "", FAILURE_KINDS["close"])
         full = (
             reply.text if reply.failure == "error" and reply.text else reply.message or f"{verdict.message}."
         )
-        result["step"], result["place"] = verdict.step, reply.place
+        result["step"], result["place"] = verdict.failure_kind, reply.place
         result["message"] = full if result["disclosed"] else safe
         result["evidence"] = Evidence(
             input="" if case.is_property else failure.trial.shown_input,
@@ -141,7 +141,7 @@ def _remarks(attempt: ProblemRun, said: str) -> list[str]:
 def _judges_pictures(attempt: ProblemRun) -> list[Picture]:
     """Of one public input: the first that failed, or else the first."""
     shown = [o for o in attempt.observations if o.case.public and not (o.case.is_property or o.reply.failure)]
-    if not (seen := min(shown, key=lambda seen: not seen.verdict.step, default=None)):
+    if not (seen := min(shown, key=lambda seen: not seen.verdict.failure_kind, default=None)):
         return []
     drawn = seen.case.judge.pictures(seen.reply.value, seen.trial)
     return [Picture(caption=caption, png=base64.b64encode(png).decode()) for caption, png in drawn.items()]
@@ -155,7 +155,7 @@ def _pictures(attempt: ProblemRun) -> list[Picture]:
         unusable = (
             seen.reply.failure
             or seen.trial.must_raise
-            or seen.verdict.step in ("present", "type", "shape", "finite", "keys")
+            or seen.verdict.failure_kind in ("present", "type", "shape", "finite", "keys")
         )
         if seen.case.public and not seen.case.is_property and not unusable:
             answer = _answer(seen)

@@ -10,7 +10,7 @@ from pathlib import Path
 from grader.core import hashing
 from grader.core.errors import UsageError
 from grader.gradebook import database
-from grader.gradebook.book import Gradebook, encode
+from grader.gradebook.book import Gradebook, to_json
 from grader.gradebook.database import BACKUPS, FILE_NAME
 
 KEPT = 3
@@ -69,7 +69,7 @@ def _state(book: Gradebook) -> str:
         "SELECT (SELECT max(id) FROM decisions), (SELECT total(revision) FROM rubric),"
         " (SELECT max(id) FROM attempts), (SELECT group_concat(scores) FROM exports)"
     ).fetchone()
-    return hashing.sha256(encode([book.fact("changes"), *counters]), 8)
+    return hashing.sha256(to_json([book.metadata("changes"), *counters]), 8)
 
 
 def _stamp() -> str:

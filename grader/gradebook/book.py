@@ -20,7 +20,7 @@ def now() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="seconds")
 
 
-def encode(value: object) -> str:
+def to_json(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), check_circular=False)
 
 
@@ -41,7 +41,7 @@ class Gradebook:
             raise database.explain(error, self.path) or error from None
         with ExitStack() as on_failure:
             on_failure.push(self)
-            if not create and self.fact("outline") is None:
+            if not create and self.metadata("outline") is None:
                 raise UsageError(f"{self.path} holds no grades yet. Run `grader grade` again.")
             on_failure.pop_all()
 
@@ -85,20 +85,20 @@ class Gradebook:
             database.check(self.db, self.path)
             self._checked = True
 
-    def fact(self, key: str) -> Any:
+    def metadata(self, key: str) -> Any:
         row = self.db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
         return json.loads(row[0]) if row else None
 
-    def set_fact(self, key: str, value: object) -> bool:
-        """Store a fact about the whole class, and say whether it changed."""
-        text = encode(value)
+    def set_metadata(self, key: str, value: object) -> bool:
+        """Store something about the whole class, and say whether it changed."""
+        text = to_json(value)
         row = self.db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
         if row and row[0] == text:
             return False
         self.db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (key, text))
         return True
 
-    def touch(self, student: str | None = None) -> None:
+    def mark_stale(self, student: str | None = None) -> None:
         """Note that the outputs of one student, or of all, are out of date."""
         if student is None:
             self.db.execute("UPDATE students SET dirty = dirty + 1")
@@ -107,40 +107,40 @@ class Gradebook:
 
     def note_change(self) -> None:
         """Note that class.html, and the last backup, are out of date."""
-        self.set_fact("changes", (self.fact("changes") or 0) + 1)
+        self.set_metadata("changes", (self.metadata("changes") or 0) + 1)
 
     def outdated(self) -> list[str]:
         return [row[0] for row in self.db.execute("SELECT student FROM students WHERE dirty")]
 
     def outline(self) -> Outline:
-        return self.fact("outline")
+        return self.metadata("outline")
 
     def students(self) -> list[str]:
         return [row[0] for row in self.db.execute("SELECT student FROM students ORDER BY student")]
 
-    def final(self, student: str, result: Result | None = None, before: int | None = None) -> Grade:
+    def grade(self, student: str, result: Result | None = None, before: int | None = None) -> Grade:
         """A student's grade as it stands. `result` saves reading the one that was just stored.
 
         With `before`, the decisions on them from that revision on are left out.
         """
         with self.snapshot():
             entry, outline = self._entry(student), self.outline()
-            return finalise(self._automatic(entry, outline, result), outline, self._standing(entry, before))
+            return finalise(self._automatic(entry, outline, result), outline, self._state(entry, before))
 
     def markable(self, student: str) -> Grade:
-        """The grade on the last result, for staff to mark or override while a regrade withholds `final`."""
+        """The grade on the last result, for staff to mark or override while a regrade withholds `grade`."""
         entry, outline = self._entry(student), self.outline()
         result = self.result(student) if entry["attempt"] is not None else None
-        return finalise(result or self._automatic(entry, outline, None), outline, self._standing(entry))
+        return finalise(result or self._automatic(entry, outline, None), outline, self._state(entry))
 
-    def finals(self) -> Iterator[Grade]:
+    def grades(self) -> Iterator[Grade]:
         """Everyone's, in order of id, one at a time."""
-        return map(self.final, self.students())
+        return map(self.grade, self.students())
 
     def rows(self) -> Iterator[Row]:
-        """Everyone's grade in brief, in order of id. Much quicker than `finals`."""
+        """Everyone's grade in brief, in order of id. Much quicker than `grades`."""
         for student, dirty, row in self.db.execute("SELECT student, dirty, row FROM students ORDER BY 1"):
-            yield row_of(self.final(student)) if dirty else json.loads(row)
+            yield row_of(self.grade(student)) if dirty else json.loads(row)
 
     def result(self, student: str) -> Result | None:
         """The engine's last result, which may be of an earlier attempt or plan."""
@@ -196,7 +196,10 @@ class Gradebook:
         query = "SELECT before, after, why, at FROM moves WHERE student = ? ORDER BY rowid"
         return [cast(Change, dict(row)) for row in self.db.execute(query, (student,))]
 
-    def _standing(self, entry: sqlite3.Row, before: int | None = None) -> StudentState:
+    # The names under which these were released.
+    fact, set_fact, touch, final, finals = metadata, set_metadata, mark_stale, grade, grades
+
+    def _state(self, entry: sqlite3.Row, before: int | None = None) -> StudentState:
         return StudentState(
             student=entry["student"],
             stem=entry["stem"],
@@ -228,7 +231,7 @@ class Gradebook:
             return ungraded(assignment, student, "missing", max_score, "Nothing was handed in.")
         current = (entry["graded_digest"], entry["fingerprint"]) == (
             entry["digest"],
-            self.fact("fingerprint"),
+            self.metadata("fingerprint"),
         )
         if current and not entry["fault"] and (result := result or self.result(student)):
             return result

@@ -6,13 +6,13 @@ from zoneinfo import ZoneInfo
 
 from grader.core.terminal import count
 from grader.gradebook.flags import Flag
-from grader.gradebook.types import Allowance, Lateness, Policy
+from grader.gradebook.types import Allowance, Lateness, LatePolicy
 
 DAY = timedelta(days=1)
 
 
 def judge_lateness(
-    policy: Policy | None,
+    policy: LatePolicy | None,
     submitted: str | None,
     marked_late: bool | None,
     extension: str | float | None,
@@ -66,7 +66,7 @@ def judge_lateness(
     return lateness
 
 
-def spend_slip_days(policy: Policy, lateness: Lateness, allowance: Allowance) -> None:
+def spend_slip_days(policy: LatePolicy, lateness: Lateness, allowance: Allowance) -> None:
     """As many as may be spent, unless the penalty would stay as it is, such as at its cap."""
     left, each = allowance.slip_days, allowance.slip_days_each
     spent = min(lateness["days"], left, left if each is None else each)
@@ -77,11 +77,11 @@ def spend_slip_days(policy: Policy, lateness: Lateness, allowance: Allowance) ->
         lateness["note"] += f" You spent {count(spent, 'slip day')}, so {rest}. That left you {left - spent}."
 
 
-def _percent(policy: Policy, days: int) -> float:
+def _percent(policy: LatePolicy, days: int) -> float:
     return min(days * policy["percent_per_day"], policy["max_percent"])
 
 
-def due_time(policy: Policy, extension: str | float | None) -> datetime:
+def due_time(policy: LatePolicy, extension: str | float | None) -> datetime:
     """In the policy's zone."""
     zone = (
         ZoneInfo(policy["timezone"]) if policy["timezone"] else datetime.fromisoformat(policy["due"]).tzinfo

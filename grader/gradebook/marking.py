@@ -11,7 +11,7 @@ from typing import cast
 
 from grader.core.errors import UsageError
 from grader.core.result import Answer
-from grader.gradebook.book import Gradebook, encode, now
+from grader.gradebook.book import Gradebook, now, to_json
 from grader.gradebook.record import store_files
 from grader.gradebook.rewording import pair_items
 from grader.gradebook.scoring import TOTAL, work_hash_of
@@ -50,7 +50,7 @@ def save_mark(
             # A new comment must not lose a deleted item, which may yet be restored.
             held = book.decisions(student)["mark", question].value
             chosen = held["items"] if (held["points"] or 0) == (points or 0) else chosen
-        read = store_files(book, {question: encode(problem.get("answer")).encode()})[question]
+        read = store_files(book, {question: to_json(problem.get("answer")).encode()})[question]
         value = {"items": chosen, "points": points, "comment": comment}
         value |= {"out_of": problem["max_score"], "read": read}
         decide(book, student, "mark", question, value, marker, reason, work_hash_of(problem), revision)
@@ -129,9 +129,9 @@ def decide(
             return
         book.db.execute(
             "INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (student, kind, subject, encode(value), work_hash, reason, by, now()),
+            (student, kind, subject, to_json(value), work_hash, reason, by, now()),
         )
-        book.touch(student or None)
+        book.mark_stale(student or None)
 
 
 def add_rubric_item(book: Gradebook, question: str, text: str, points: float) -> int:
@@ -213,7 +213,7 @@ def adopt_rubric(book: Gradebook, given: dict[tuple[str, str], float]) -> None:
                 ),
             )
             for student in holders(book, item):
-                book.touch(student)
+                book.mark_stale(student)
     book.db.executemany(
         "INSERT INTO rubric (question, text, points, given_text, given_points) VALUES (?, ?, ?, ?, ?)",
         [(*new, *new[1:]) for new in wanted if new not in pairs.values()],
@@ -239,7 +239,7 @@ def _revise_item(book: Gradebook, item: int, revision: int | None) -> str:
         raise Conflict("Someone has changed this rubric item since you saw it.")
     book.db.execute("UPDATE rubric SET revision = revision + 1 WHERE id = ?", (item,))
     for student in holders(book, item):
-        book.touch(student)
+        book.mark_stale(student)
     return held["question"]
 
 
@@ -253,10 +253,10 @@ def _check_item(book: Gradebook, question: str, text: str, points: float) -> Non
 
 
 def _problem(book: Gradebook, student: str, name: str) -> GradedProblem:
-    final = book.markable(student)
-    if not final["problems"]:
-        raise UsageError(f"{student} has no graded work ({final['status']}), so only the total can be set.")
-    for problem in final["problems"]:
+    grade = book.markable(student)
+    if not grade["problems"]:
+        raise UsageError(f"{student} has no graded work ({grade['status']}), so only the total can be set.")
+    for problem in grade["problems"]:
         if problem["name"] == name:
             return problem
     raise UsageError(f"There is no problem {name!r}.")

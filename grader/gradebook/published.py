@@ -2,7 +2,7 @@
 
 import json
 
-from grader.gradebook.book import Gradebook, encode, now
+from grader.gradebook.book import Gradebook, now, to_json
 from grader.gradebook.scoring import row_of
 from grader.gradebook.types import Grade
 
@@ -13,16 +13,16 @@ def changes_behind(book: Gradebook, student: str) -> int:
     return row[0] if row else 0
 
 
-def note_written(book: Gradebook, final: Grade, behind: int) -> None:
-    """A student's files now show `final`. If their grade has changed meanwhile, they stay out of date."""
+def note_written(book: Gradebook, grade: Grade, behind: int) -> None:
+    """A student's files now show `grade`. If their grade has changed meanwhile, they stay out of date."""
     with book.transaction():
         book.db.execute(
             "UPDATE students SET dirty = 0, row = :row, scored = iif(unsettled OR :withheld, scored, :row)"
             " WHERE student = :student AND dirty = :behind",
             {
-                "row": encode(row_of(final)),
-                "withheld": final["status"] == "withheld",
-                "student": final["student"],
+                "row": to_json(row_of(grade)),
+                "withheld": grade["status"] == "withheld",
+                "student": grade["student"],
                 "behind": behind,
             },
         )
@@ -40,5 +40,5 @@ def note_exported(book: Gradebook, target: str, scores: dict[str, list[str]]) ->
         book.db.executemany(
             "INSERT INTO exports VALUES (?, ?, ?, ?) ON CONFLICT (target, person)"
             " DO UPDATE SET scores = excluded.scores, at = excluded.at WHERE scores != excluded.scores",
-            [(target, person, encode(known), now()) for person, known in scores.items()],
+            [(target, person, to_json(known), now()) for person, known in scores.items()],
         )

@@ -65,9 +65,9 @@ def hold(book: Gradebook, reader: str, question: str, student: str | None, marke
         holds.pop(reader, None)
         if student is not None:
             holds[reader] = Hold(question, student, marker, time.time() + HOLD_SECONDS)
-        book.set_fact("readers", holds)
+        book.set_metadata("readers", holds)
 
 
 def _holds(book: Gradebook) -> dict[str, Hold]:
-    holds = {reader: Hold(*fields) for reader, fields in (book.fact("readers") or {}).items()}
+    holds = {reader: Hold(*fields) for reader, fields in (book.metadata("readers") or {}).items()}
     return {reader: hold for reader, hold in holds.items() if hold.until > time.time()}

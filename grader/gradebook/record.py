@@ -9,7 +9,7 @@ from typing import NamedTuple
 from grader.core import hashing
 from grader.core.files import CODE, is_checkpoint
 from grader.core.result import Files
-from grader.gradebook.book import Gradebook, encode
+from grader.gradebook.book import Gradebook, to_json
 from grader.gradebook.types import AttemptDetails, StudentDetails
 
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
@@ -46,7 +46,7 @@ def store_files(book: Gradebook, files: Files) -> dict[str, str]:
 
 
 def store_attempt(book: Gradebook, sender_id: str, label: str, run: int, details: AttemptDetails) -> None:
-    digest = hashing.sha256(encode([details["files"], details["refusal"]]), 32)
+    digest = hashing.sha256(to_json([details["files"], details["refusal"]]), 32)
     query = "SELECT digest, details FROM attempts WHERE handle = ? AND label = ?"
     for known, text in book.db.execute(query, (sender_id, label)).fetchall():
         stored = json.loads(text)
@@ -57,7 +57,7 @@ def store_attempt(book: Gradebook, sender_id: str, label: str, run: int, details
     book.db.execute(
         "INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, NULL) ON CONFLICT (handle, label, digest)"
         " DO UPDATE SET seen = excluded.seen, details = excluded.details",
-        (sender_id, label, digest, run, encode(details)),
+        (sender_id, label, digest, run, to_json(details)),
     )
 
 
@@ -118,7 +118,7 @@ def store_students(book: Gradebook, students: dict[str, tuple[StudentDetails, in
             "INSERT INTO students (student, stem, details, attempt) VALUES (?, ?, ?, ?) ON CONFLICT (student)"
             " DO UPDATE SET details = excluded.details, attempt = excluded.attempt, dirty = dirty + 1"
             " WHERE details != excluded.details OR attempt IS NOT excluded.attempt",
-            (student, stem, encode(details), attempt),
+            (student, stem, to_json(details), attempt),
         )
 
 
@@ -168,7 +168,7 @@ def inherit(book: Gradebook, new_id: str, old: str) -> None:
         "   WHERE student = :new AND kind = d.kind AND subject = d.subject AND id > d.id) ORDER BY id",
         ids,
     )
-    book.touch(new_id)
+    book.mark_stale(new_id)
 
 
 def bind_times(book: Gradebook) -> None:

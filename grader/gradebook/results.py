@@ -3,7 +3,7 @@
 import json
 
 from grader.core.result import Result
-from grader.gradebook.book import Gradebook, encode
+from grader.gradebook.book import Gradebook, to_json
 from grader.gradebook.scoring import work_hash_of
 
 
@@ -22,7 +22,7 @@ def pending(book: Gradebook) -> list[str]:
     rows = book.db.execute(
         "SELECT student FROM students JOIN attempts a ON id = attempt LEFT JOIN results r USING (student)"
         " WHERE fault NOTNULL OR r.digest IS NOT a.digest OR fingerprint IS NOT ? ORDER BY student",
-        (book.fact("fingerprint"),),
+        (book.metadata("fingerprint"),),
     )
     return [row[0] for row in rows]
 
@@ -36,7 +36,7 @@ def reusable_result(book: Gradebook, student: str) -> Result | None:
 
 def distrust_results(book: Gradebook) -> None:
     book.db.execute("UPDATE results SET fingerprint = ''")
-    book.touch()
+    book.mark_stale()
 
 
 def store_result(book: Gradebook, student: str, result: Result) -> None:
@@ -47,7 +47,7 @@ def store_result(book: Gradebook, student: str, result: Result) -> None:
     book.db.execute(
         "INSERT OR REPLACE INTO results SELECT student, digest, ?, ?"
         " FROM students JOIN attempts ON id = attempt WHERE student = ?",
-        (book.fact("fingerprint"), encode(result), student),
+        (book.metadata("fingerprint"), to_json(result), student),
     )
     book.db.execute("DELETE FROM answers WHERE student = ?", (student,))
     book.db.executemany(

@@ -6,7 +6,7 @@ import sqlite3
 from grader.core.parsing import format_number as number
 from grader.core.result import Result
 from grader.gradebook import results
-from grader.gradebook.book import Gradebook, encode, now
+from grader.gradebook.book import Gradebook, now, to_json
 from grader.gradebook.scoring import row_of
 from grader.gradebook.types import Change, Grade, Row
 
@@ -16,7 +16,7 @@ def expect(book: Gradebook) -> None:
     book.db.execute(
         "UPDATE students SET unsettled = (SELECT coalesce(max(id), 0) + 1 FROM decisions) WHERE NOT unsettled"
         " AND (dirty OR student IN (SELECT value FROM json_each(?)))",
-        (encode(results.pending(book)),),
+        (to_json(results.pending(book)),),
     )
 
 
@@ -36,27 +36,27 @@ def commit_result(book: Gradebook, student: str, keep_scores: bool, result: Resu
             results.store_result(book, student, result)
         if earlier["scored"]:
             _compare(book, student, earlier, keep_scores, result)
-        final = book.final(student, result)
-        if final["status"] != "withheld":
+        grade = book.grade(student, result)
+        if grade["status"] != "withheld":
             query = "UPDATE students SET scored = ?, unsettled = 0, dirty = dirty + 1 WHERE student = ?"
-            book.db.execute(query, (encode(row_of(final)), student))
-        return final
+            book.db.execute(query, (to_json(row_of(grade)), student))
+        return grade
 
 
 def _compare(
     book: Gradebook, student: str, earlier: sqlite3.Row, keep_scores: bool, result: Result | None
 ) -> None:
     before: Row = json.loads(earlier["scored"])
-    final = book.final(student, result, before=earlier["unsettled"] or None)
-    if final["status"] == "withheld":
+    grade = book.grade(student, result, before=earlier["unsettled"] or None)
+    if grade["status"] == "withheld":
         return
-    kept = _points_to_keep(before, final, earlier, keep_scores)
+    kept = _points_to_keep(before, grade, earlier, keep_scores)
     if kept != earlier["kept"]:
         book.db.execute("UPDATE students SET kept = ? WHERE student = ?", (kept, student))
-        final = book.final(student, result, before=earlier["unsettled"] or None)
-    if final["score"] != before["score"] or kept > earlier["kept"]:
-        why = _explain(before, final, earlier, regraded=result is not None)
-        values = (student, before["score"], final["score"], why, now())
+        grade = book.grade(student, result, before=earlier["unsettled"] or None)
+    if grade["score"] != before["score"] or kept > earlier["kept"]:
+        why = _explain(before, grade, earlier, regraded=result is not None)
+        values = (student, before["score"], grade["score"], why, now())
         book.db.execute("INSERT INTO moves VALUES (?, ?, ?, ?, ?, 0)", values)
 
 
@@ -69,26 +69,26 @@ def take_untold(book: Gradebook) -> list[tuple[str, Change]]:
     return [(student, Change(before=old, after=new, why=why, at=at)) for student, old, new, why, at in rows]
 
 
-def _points_to_keep(before: Row, final: Grade, earlier: sqlite3.Row, keep_scores: bool) -> float:
-    if before["score"] is None or final["raw_score"] is None or final["override"]:
+def _points_to_keep(before: Row, grade: Grade, earlier: sqlite3.Row, keep_scores: bool) -> float:
+    if before["score"] is None or grade["raw_score"] is None or grade["override"]:
         return earlier["kept"]
-    fall = max(0.0, round(before["score"] - final["raw_score"] + final["penalty"], 2))
+    fall = max(0.0, round(before["score"] - grade["raw_score"] + grade["penalty"], 2))
     if keep_scores:
         return fall
     return 0.0 if earlier["resubmitted"] else min(earlier["kept"], fall)
 
 
-def _explain(before: Row, final: Grade, earlier: sqlite3.Row, regraded: bool) -> str:
+def _explain(before: Row, grade: Grade, earlier: sqlite3.Row, regraded: bool) -> str:
     if before["status"] == "missing":
         return "handed in since the last run"
     resubmitted = regraded and earlier["resubmitted"]
     causes = ["another submission"] if resubmitted else []
-    after = row_of(final)
+    after = row_of(grade)
     if after["score"] is None or before["score"] is None:
         return "; ".join([*causes, f"was {before['status']}, is now {after['status']}"])
     old: list = json.loads(earlier["result"])["problems"] if earlier["result"] else []
     old_cases = {(p["name"], case["name"]): case["passed"] for p in old for case in p["cases"]}
-    for problem in final["problems"]:
+    for problem in grade["problems"]:
         name = problem["name"]
         was, is_now = before["scores"].get(name) or 0, problem["score"]
         if was == is_now:
@@ -115,6 +115,6 @@ def _explain(before: Row, final: Grade, earlier: sqlite3.Row, regraded: bool) ->
         causes[4:] = [f"and {len(causes) - 4} more problems"]
     if before["penalty"] != after["penalty"]:
         causes.append(f"late penalty {number(before['penalty'])} -> {number(after['penalty'])}")
-    if final["kept"] != earlier["kept"]:
-        causes.append(f"{number(final['kept'])} kept from before")
+    if grade["kept"] != earlier["kept"]:
+        causes.append(f"{number(grade['kept'])} kept from before")
     return "; ".join(causes) or "staff changed it"

@@ -63,44 +63,44 @@ def work_hash_of(problem: ProblemResult) -> str:
     return hashing.sha256(json.dumps(work), 32)
 
 
-def basis_of_flags(kind: str, flags: list[Flag], attempt: str) -> str:
+def work_hash_of_flags(kind: str, flags: list[Flag], attempt: str) -> str:
     """A digest of what staff accept, when they accept a student's flags of one kind."""
     said = sorted({flag.text for flag in flags if flag.kind == kind})
     return hashing.sha256(json.dumps([attempt, said]), 32)
 
 
-def finalise(result: Result, outline: Outline, standing: StudentState) -> Grade:
-    details, decisions = standing.details, standing.decisions
+def finalise(result: Result, outline: Outline, state: StudentState) -> Grade:
+    details, decisions = state.details, state.decisions
     kinds = {**result.get("flag_kinds", {}), **details["flag_kinds"]}
     flags = [Flag(kinds[text], text) for text in (*result.get("flags", []), *details["flags"])]
-    problems = [_decide(problem, standing, flags) for problem in result["problems"]]
-    extension = extension_of(outline, decisions, details["due"], standing.allowance.extra_hours)
-    lateness = _lateness(outline, standing, extension, flags) if standing.attempt else None
+    problems = [_decide(problem, state, flags) for problem in result["problems"]]
+    extension = extension_of(outline, decisions, details["due"], state.allowance.extra_hours)
+    lateness = _lateness(outline, state, extension, flags) if state.attempt else None
     if lateness and outline["policy"] and _may_lose(result, problems, decisions):
-        spend_slip_days(outline["policy"], lateness, standing.allowance)
+        spend_slip_days(outline["policy"], lateness, state.allowance)
     status: str = result["status"]
     raw_score, score, penalty, kept, adjustment = None, None, 0.0, 0.0, 0.0
     if result["score"] is not None:
         status = "awaiting_marks" if any(p["outcome"] == "unmarked" for p in problems) else "graded"
         raw_score = round(sum(problem["score"] for problem in problems), 2)
         penalty = round(raw_score * lateness["percent"] / 100, 2) if lateness else 0.0
-        kept = max(0.0, round(min(standing.kept, result["max_score"] - raw_score + penalty), 2))
+        kept = max(0.0, round(min(state.kept, result["max_score"] - raw_score + penalty), 2))
         score = round(raw_score - penalty + kept, 2)
     override, notes = None, result["notes"] + details["notes"]
     if aside := _value(decisions, "status"):
         status, score, flags, notes = aside, None, [], notes if problems else []
     elif decision := decisions.get(("override", TOTAL)):
-        override = _override(decision, standing.digest)
+        override = _override(decision, state.digest)
         adjustment = round(round(override["score"], 2) - (score or 0), 2)
         status, score = "graded", override["score"]
         if override["stale"]:
             flags.append(Flag("stale_override", "The submission changed after the total was overridden."))
-    flags = [flag for flag in flags if not _is_accepted(flag, flags, standing)]
+    flags = [flag for flag in flags if not _is_accepted(flag, flags, state)]
     summary: dict[str, Any] = {
-        "student": standing.student,
+        "student": state.student,
         "name": details["name"],
-        "ids": [key for key in details["keys"] if key != standing.student],
-        "stem": standing.stem,
+        "ids": [key for key in details["keys"] if key != state.student],
+        "stem": state.stem,
         "group": details["group"],
         "title": outline["title"],
         "status": status,
@@ -112,7 +112,7 @@ def finalise(result: Result, outline: Outline, standing: StudentState) -> Grade:
         "lateness": lateness,
         "extended_to": _end_of(extension, outline, decisions),
         "override": override,
-        "changes": standing.changes,
+        "changes": state.changes,
         "flags": list(dict.fromkeys(flag.text for flag in flags)),
         "flag_kinds": {flag.text: flag.kind for flag in flags},
         "notes": notes,
@@ -163,49 +163,49 @@ def _end_of(
 
 
 def _lateness(
-    outline: Outline, standing: StudentState, extension: str | float | None, flags: list[Flag]
+    outline: Outline, state: StudentState, extension: str | float | None, flags: list[Flag]
 ) -> Lateness:
-    given, submitted = standing.decisions.get(("submitted", TOTAL)), standing.details["submitted"]
-    if given and given.work_hash == standing.attempt:
+    given, submitted = state.decisions.get(("submitted", TOTAL)), state.details["submitted"]
+    if given and given.work_hash == state.attempt:
         submitted = given.value
     # Where staff have spoken, the roster's gaps no longer matter.
-    answered = {"unknown_time": submitted, "unread_extension": _value(standing.decisions, "extension")}
+    answered = {"unknown_time": submitted, "unread_extension": _value(state.decisions, "extension")}
     flags[:] = [flag for flag in flags if answered.get(flag.kind) is None]
-    lateness = judge_lateness(outline["policy"], submitted, standing.details["late"], extension, flags)
-    if given and outline["policy"] and not submitted and standing.details["late"] is None:
+    lateness = judge_lateness(outline["policy"], submitted, state.details["late"], extension, flags)
+    if given and outline["policy"] and not submitted and state.details["late"] is None:
         flags.append(Flag("unknown_time", "Staff gave the time of another attempt, and this one has none."))
     return lateness
 
 
-def _is_accepted(flag: Flag, flags: list[Flag], standing: StudentState) -> bool:
-    accepted = standing.decisions.get(("accept", flag.kind))
-    return accepted is not None and accepted.work_hash == basis_of_flags(flag.kind, flags, standing.attempt)
+def _is_accepted(flag: Flag, flags: list[Flag], state: StudentState) -> bool:
+    accepted = state.decisions.get(("accept", flag.kind))
+    return accepted is not None and accepted.work_hash == work_hash_of_flags(flag.kind, flags, state.attempt)
 
 
-def row_of(final: Grade) -> Row:
-    lateness = final["lateness"]
+def row_of(grade: Grade) -> Row:
+    lateness = grade["lateness"]
     return Row(
-        student=final["student"],
-        name=final["name"],
-        stem=final["stem"],
-        ids=final["ids"],
-        status=final["status"],
-        score=final["score"],
-        raw_score=final["raw_score"],
-        penalty=final["penalty"],
-        kept=final["kept"],
-        adjustment=final["adjustment"],
-        overridden=final["override"] is not None,
-        extended_to=final["extended_to"],
+        student=grade["student"],
+        name=grade["name"],
+        stem=grade["stem"],
+        ids=grade["ids"],
+        status=grade["status"],
+        score=grade["score"],
+        raw_score=grade["raw_score"],
+        penalty=grade["penalty"],
+        kept=grade["kept"],
+        adjustment=grade["adjustment"],
+        overridden=grade["override"] is not None,
+        extended_to=grade["extended_to"],
         late=lateness["late"] if lateness else None,
         days_late=lateness["days"] if lateness else 0,
         submitted=lateness["submitted"] if lateness else None,
-        scores={p["name"]: None if p["outcome"] == "unmarked" else p["score"] for p in final["problems"]},
-        flags=final["flags"],
-        flag_kinds=final["flag_kinds"],
-        cause="" if final["score"] is not None else final.get("fault") or " ".join(final["notes"]),
+        scores={p["name"]: None if p["outcome"] == "unmarked" else p["score"] for p in grade["problems"]},
+        flags=grade["flags"],
+        flag_kinds=grade["flag_kinds"],
+        cause="" if grade["score"] is not None else grade.get("fault") or " ".join(grade["notes"]),
         slip_days=lateness["slip_days"] if lateness else 0,
-        mistakes={p["name"]: p["mistake"] for p in final["problems"] if p["mistake"]},
+        mistakes={p["name"]: p["mistake"] for p in grade["problems"] if p["mistake"]},
     )
 
 
@@ -225,14 +225,14 @@ def _override(decision: Decision, work_hash: str) -> Override:
     )
 
 
-def _decide(automatic: ProblemResult, standing: StudentState, flags: list[Flag]) -> GradedProblem:
-    if not standing.decisions and not standing.voided:
+def _decide(automatic: ProblemResult, state: StudentState, flags: list[Flag]) -> GradedProblem:
+    if not state.decisions and not state.voided:
         return cast(GradedProblem, automatic)
     problem, name = cast(GradedProblem, dict(automatic)), automatic["name"]
-    if standing.voided and problem["outcome"] != "not_attempted":
-        _void(problem, standing.voided)
-    if decision := standing.decisions.get(("mark", name)):
-        mark = problem["mark"] = _mark(decision, problem, standing.rubric)
+    if state.voided and problem["outcome"] != "not_attempted":
+        _void(problem, state.voided)
+    if decision := state.decisions.get(("mark", name)):
+        mark = problem["mark"] = _mark(decision, problem, state.rubric)
         if not mark["pending"]:
             problem["score"], problem["outcome"] = mark["score"], "marked"
             if mark["out_of"] != problem["max_score"]:
@@ -240,7 +240,7 @@ def _decide(automatic: ProblemResult, standing: StudentState, flags: list[Flag])
                 flags.append(Flag("stale_mark", text))
             elif mark["stale"]:
                 flags.append(Flag("stale_mark", f"The answer to {name} changed after it was marked."))
-    if decision := standing.decisions.get(("override", name)):
+    if decision := state.decisions.get(("override", name)):
         override = problem["override"] = _override(decision, work_hash_of(problem))
         problem["automatic_score"] = problem["score"]
         problem["score"] = min(override["score"], problem["max_score"])

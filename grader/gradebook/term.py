@@ -1,14 +1,14 @@
 """What the term writes: allowances into an assignment's gradebook, and totals into one of its own."""
 
-from grader.gradebook.book import Gradebook, encode
+from grader.gradebook.book import Gradebook, to_json
 from grader.gradebook.types import Allowance, Row, StudentDetails
 
 
 def changed_allowances(book: Gradebook, allowances: dict[str, Allowance]) -> dict[str, Allowance]:
     stored = dict(book.db.execute("SELECT student, allowance FROM students").fetchall())
-    none = encode(Allowance())
+    none = to_json(Allowance())
     return {
-        student: new for student, new in allowances.items() if encode(new) != (stored.get(student) or none)
+        student: new for student, new in allowances.items() if to_json(new) != (stored.get(student) or none)
     }
 
 
@@ -17,7 +17,7 @@ def store_allowances(book: Gradebook, allowances: dict[str, Allowance]) -> None:
     book.db.executemany(
         "UPDATE students SET allowance = ?, dirty = dirty + (dirty OR json_extract(row, '$.days_late')"
         " OR coalesce(json_extract(allowance, '$[2]'), 0) != ?) WHERE student = ?",
-        [(encode(allowance), allowance.extra_hours, student) for student, allowance in allowances.items()],
+        [(to_json(allowance), allowance.extra_hours, student) for student, allowance in allowances.items()],
     )
 
 
@@ -33,7 +33,7 @@ def store_totals(book: Gradebook, rows: list[Row]) -> None:
     book.db.execute("DELETE FROM students")
     book.db.executemany(
         "INSERT INTO students (student, stem, details, dirty, row) VALUES (?, ?, ?, 0, ?)",
-        [(row["student"], row["stem"], encode(_details(row)), encode(row)) for row in rows],
+        [(row["student"], row["stem"], to_json(_details(row)), to_json(row)) for row in rows],
     )
 
 

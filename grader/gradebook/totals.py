@@ -11,7 +11,7 @@ from grader.gradebook.types import SET_ASIDE, GradeStatus, Outline, Row
 UNFINISHED: tuple[GradeStatus, ...] = ("withheld", "unreadable", "awaiting_marks")
 
 
-class Column(NamedTuple):
+class TermColumn(NamedTuple):
     """An assignment's place in the term."""
 
     name: str
@@ -21,7 +21,7 @@ class Column(NamedTuple):
 
 
 @dataclass
-class Member:
+class TermStudent:
     """One student, across the assignments."""
 
     student: str
@@ -33,8 +33,8 @@ class Member:
     extra_hours: float = 0
 
 
-class Cell(NamedTuple):
-    column: Column
+class TermCell(NamedTuple):
+    column: TermColumn
     row: Row | None
 
     @property
@@ -59,8 +59,8 @@ class Cell(NamedTuple):
 
 
 class Total(NamedTuple):
-    member: Member
-    cells: list[Cell]
+    member: TermStudent
+    cells: list[TermCell]
     percent: float | None
     lowest: list[str]  # the assignments that are dropped
     status: GradeStatus  # as an export takes it
@@ -75,8 +75,8 @@ class Total(NamedTuple):
         return "provisional" if unsure else "final"
 
 
-def total_of(member: Member, columns: list[Column], drop_lowest: int, now: datetime) -> Total:
-    cells = [Cell(column, member.rows.get(column.name)) for column in columns]
+def total_of(member: TermStudent, columns: list[TermColumn], drop_lowest: int, now: datetime) -> Total:
+    cells = [TermCell(column, member.rows.get(column.name)) for column in columns]
     if _has_left(cells):
         return Total(member, cells, None, [], "dropped", [], 0)
     weighed = [cell for cell in cells if cell.column.weight and cell.status not in SET_ASIDE]
@@ -114,13 +114,13 @@ def best_mean(shares: dict[str, tuple[float, float]], drop: int) -> tuple[float,
         best, kept = mean, chosen
 
 
-def _has_left(cells: list[Cell]) -> bool:
+def _has_left(cells: list[TermCell]) -> bool:
     """Staff say so once, on any assignment. Later work shows that they came back."""
     signs = [cell.status for cell in cells if cell.status not in ("missing", "excused")]
     return signs[-1:] == ["dropped"]
 
 
-def _doubts(cell: Cell, lowest: list[str], now: datetime) -> list[Flag]:
+def _doubts(cell: TermCell, lowest: list[str], now: datetime) -> list[Flag]:
     name, row, policy = cell.column.name, cell.row, cell.column.outline["policy"]
     flags = [Flag(kind, f"{name}: {text}") for kind, text in flags_of(row)] if row else []
     if cell.status in UNFINISHED:

@@ -28,7 +28,7 @@ class WrittenQuestion(TypedDict):
     model_answer: str
 
 
-class Policy(TypedDict):
+class LatePolicy(TypedDict):
     """The `late` of assignment.yaml."""
 
     due: str
@@ -54,7 +54,7 @@ class Outline(TypedDict):
     max_score: float
     problems: list[Heading]
     questions: list[WrittenQuestion]
-    policy: Policy | None
+    policy: LatePolicy | None
 
 
 class _AttemptDetails(TypedDict):
@@ -69,7 +69,7 @@ class _AttemptDetails(TypedDict):
     has_code: bool
     refusal: str | None  # why it is unreadable
     notes: list[str]
-    tops: list[str]  # the platform's names for its files or folders
+    tops: list[str]  # its upload names: the platform's, for its files or folders
     used: list[str]
     ignored: dict[str, str]
 

@@ -11,7 +11,7 @@ from grader.core.parsing import parse_number, parse_time
 from grader.core.terminal import count, who
 from grader.gradebook import Gradebook, marking, record
 from grader.gradebook.flags import RULES, flags_of
-from grader.gradebook.scoring import TOTAL, basis_of_flags
+from grader.gradebook.scoring import TOTAL, work_hash_of_flags
 from grader.gradebook.types import SET_ASIDE
 from grader.grading import enrolment, outputs
 from grader.grading.lookup import Lookup
@@ -74,7 +74,7 @@ def adjust(book: Gradebook, path: Path, by: str) -> list[str]:
                 stop = "" if str(error).endswith((".", "?")) else "."
                 raise table.error(line, f"{error}{stop} Nothing was changed") from None
         # Which attempt was on time may have changed.
-        if book.fact("attempt_rule") == "on-time" and any(
+        if book.metadata("attempt_rule") == "on-time" and any(
             kind in ("extension", "submitted") for _, kind, _ in seen
         ):
             enrolment.enrol(book)
@@ -228,6 +228,6 @@ def _accept(book: Gradebook, change: Adjustment, again: bool) -> str | None:
         if again:
             return None
         raise ValueError(f"{student} has no flag {subject}. `grader show` names a student's flags")
-    work_hash = basis_of_flags(subject, flags, record.counted_ids(book)[student])
+    work_hash = work_hash_of_flags(subject, flags, record.counted_ids(book)[student])
     marking.decide(book, student, kind, subject, new, by, reason, work_hash)
     return f"flag {subject} accepted"

@@ -41,16 +41,18 @@ def require_answers(
 
 def admit(book: Gradebook, download: Download, source: Path) -> None:
     """Copy the download's code into the gradebook, one attempt in memory at a time."""
-    run, place = (book.fact("runs") or 0) + 1, str(source.resolve()).encode(errors="replace").decode()
-    book.set_fact("runs", run)
+    run, place = (book.metadata("runs") or 0) + 1, str(source.resolve()).encode(errors="replace").decode()
+    book.set_metadata("runs", run)
     remaining = iter(download.attempts)
     while batch := list(islice(remaining, 50)):
         with book.transaction():
             for attempt in batch:
                 admit_one(book, attempt, download.platform, place, run)
-    unmatched_files = {old: files for old, files in (book.fact("strays") or {}).items() if Path(old).exists()}
+    unmatched_files = {
+        old: files for old, files in (book.metadata("strays") or {}).items() if Path(old).exists()
+    }
     unmatched_files[place] = {"unmatched": download.unmatched, "ignored": download.ignored}
-    book.set_fact("strays", unmatched_files)
+    book.set_metadata("strays", unmatched_files)
 
 
 def admit_one(
@@ -73,7 +75,7 @@ def admit_one(
             has_code=unpacked.has_code and not is_blank,
             refusal=unpacked.refusal,
             notes=unpacked.notes,
-            tops=attempt.tops,
+            tops=attempt.upload_names,
             used=unpacked.used,
             ignored=unpacked.ignored,
         )

@@ -38,7 +38,7 @@ def grade_files(
 def read_grades(folder: AnyPath) -> list[Grade]:
     """Everyone's grade in the --out folder of `grader grade`, with marks, overrides and lateness."""
     with Gradebook(Path(folder)) as book, book.snapshot():
-        return list(book.finals())
+        return list(book.grades())
 
 
 def _grade(engine: Engine, path: Path) -> Result:

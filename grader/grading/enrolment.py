@@ -35,24 +35,24 @@ class Student:
 def forget(book: Gradebook, student: str, downloaded: bool) -> None:
     """Leave out a sender's attempts from before this run. They stay in the gradebook."""
     found = next((entry for entry in record.enrolled(book) if entry.student == student), None)
-    forgotten = book.fact("forgotten") or {}
+    forgotten = book.metadata("forgotten") or {}
     if found and found.sender_id and not found.partner:
-        book.set_fact("forgotten", forgotten | {found.sender_id: book.fact("runs") - downloaded})
+        book.set_metadata("forgotten", forgotten | {found.sender_id: book.metadata("runs") - downloaded})
     elif not found and student not in forgotten:
         raise UsageError(f"There is no student {student!r} to forget. grades.csv lists the ids.")
 
 
 def enrol(book: Gradebook, downloaded: bool = False) -> list[str]:
     """`downloaded` says whether this run read a download. Gives the stems of students who are no more."""
-    forgotten: dict[str, int] = book.fact("forgotten") or {}
+    forgotten: dict[str, int] = book.metadata("forgotten") or {}
     by_handle: dict[str, list[StoredAttempt]] = defaultdict(list)
     for attempt in record.attempts(book):
         if attempt.seen > forgotten.get(attempt.sender_id, 0):
             by_handle[attempt.sender_id].append(attempt)
     students, owners, records = _match(book, by_handle)
-    _take_roster_times(book, students, owners, book.fact("runs") if downloaded else None)
+    _take_roster_times(book, students, owners, book.metadata("runs") if downloaded else None)
 
-    rule, has_policy = book.fact("attempt_rule") or "latest", bool(book.outline()["policy"])
+    rule, has_policy = book.metadata("attempt_rule") or "latest", bool(book.outline()["policy"])
     latest = max((a for sent in by_handle.values() for a in sent), key=lambda a: a.seen, default=None)
     for name, student in students.items():
         if latest and student.sent:
@@ -69,7 +69,7 @@ def enrol(book: Gradebook, downloaded: bool = False) -> list[str]:
 
     for name, student in students.items():
         records |= _account(name, student.sent, student.counted) if student.counted else set()
-    for files in book.fact("strays").values():
+    for files in book.metadata("strays").values():
         records |= {(path, state, "", why) for state, paths in files.items() for path, why in paths.items()}
     record.store_file_records(book, records)
     return _replace_students(book, students, owners)
@@ -78,8 +78,8 @@ def enrol(book: Gradebook, downloaded: bool = False) -> list[str]:
 def _match(
     book: Gradebook, by_handle: dict[str, list[StoredAttempt]]
 ) -> tuple[dict[str, Student], dict[str, list[str]], set[Record]]:
-    """The students, whom each handle stands for, and the files that are nobody's."""
-    people: list[Person] = book.fact("roster") or []
+    """The students, whom each sender's id stands for, and the files that are nobody's."""
+    people: list[Person] = book.metadata("roster") or []
     directory = Directory(people)
     senders = {sender_id: sent[-1].details for sender_id, sent in by_handle.items()}
     identifier = Identifier(directory, senders, book.outline()["assignment"])

@@ -41,7 +41,7 @@ def sole_use(out: Path, assignment: str) -> Iterator[Gradebook]:
         Gradebook(out, create=not _reports(out) and not any((out / BACKUPS).glob("*.sqlite"))) as book,
     ):
         book.check()
-        outline = book.fact("outline")
+        outline = book.metadata("outline")
         if outline and outline["assignment"] != assignment:
             raise UsageError(f"{out} holds the grades of {outline['assignment']}. Give --out another folder.")
         yield book

@@ -11,7 +11,7 @@ from grader.platforms.roster import Person
 
 class Identifier:
     def __init__(self, directory: Directory, senders: dict[str, AttemptDetails], assignment: str) -> None:
-        """`senders` gives the last attempt of each handle."""
+        """`senders` gives the last attempt of each sender's id."""
         self._directory, self._senders, self._assignment = directory, senders, assignment
         self._namesakes = Counter(squash(sent["name"]) for sent in senders.values())
         # Where hardly any id is on the roster, a match by name is the rule and no cause for doubt.

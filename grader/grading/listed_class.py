@@ -4,21 +4,21 @@ from datetime import timedelta
 
 from grader.gradebook import Gradebook
 from grader.gradebook.lateness import due_time
-from grader.gradebook.types import Policy
+from grader.gradebook.types import LatePolicy
 from grader.platforms.download import Download
 from grader.platforms.matching import Directory
 from grader.platforms.person import Person
 
 
 def take_roster(
-    book: Gradebook, download: Download, given: list[Person] | None, policy: Policy | None
+    book: Gradebook, download: Download, given: list[Person] | None, policy: LatePolicy | None
 ) -> list[Person] | None:
     """A roster that was `given` or stored adds its ids, and its groups if the platform has none."""
     enrolment = download.enrolment
     if not enrolment:
         return given
-    book.set_fact("address", enrolment.address)
-    known = Directory(given or book.fact("roster") or [])
+    book.set_metadata("address", enrolment.address)
+    known = Directory(given or book.metadata("roster") or [])
     has_groups = any(person["group"] for person in enrolment.people)
     times = {(s.sender_id, a.submitted) for a in download.attempts for s in a.senders if a.submitted}
     # Canvas's 23:59 is 23:59:59, which is an extension only for one who used that minute.
@@ -40,5 +40,5 @@ def take_roster(
     return people + [person for person in given or [] if person["id"] not in taken]
 
 
-def _in_last_minute(policy: Policy, time: str) -> bool:
+def _in_last_minute(policy: LatePolicy, time: str) -> bool:
     return timedelta(0) <= due_time(policy, time) - due_time(policy, None) < timedelta(minutes=1)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, cast
 
-from grader.gradebook.types import Heading, Outline, Policy, WrittenQuestion
+from grader.gradebook.types import Heading, LatePolicy, Outline, WrittenQuestion
 
 if TYPE_CHECKING:
     from grader.author.course import Assignment
@@ -23,5 +23,5 @@ def outline_of(assignment: "Assignment", plan: "Plan | None", earlier: Outline |
         max_score=plan.max_score if plan else earlier["max_score"] if earlier else settings.points,
         problems=problems,
         questions=[cast(WrittenQuestion, q.model_dump(exclude={"rubric"})) for q in assignment.questions],
-        policy=cast(Policy, dict(late) | {"due": late.due.isoformat()}) if late else None,
+        policy=cast(LatePolicy, dict(late) | {"due": late.due.isoformat()}) if late else None,
     )

@@ -36,7 +36,7 @@ def refresh(book: Gradebook, overview: bool = True) -> None:
 
 
 def rebuild(book: Gradebook) -> None:
-    book.touch()
+    book.mark_stale()
     refresh(book)
 
 
@@ -49,9 +49,9 @@ def commit_result(book: Gradebook, student: str, keep_scores: bool, result: Resu
     """Commit what a run has found for one student, and then write their files."""
     with _turn(book, "pages"):
         with book.transaction():
-            final = score_changes.commit_result(book, student, keep_scores, result)
+            grade = score_changes.commit_result(book, student, keep_scores, result)
             behind = published.changes_behind(book, student)
-        _write_student(book, final, behind)
+        _write_student(book, grade, behind)
 
 
 def write_students(book: Gradebook) -> None:
@@ -60,8 +60,8 @@ def write_students(book: Gradebook) -> None:
             with book.snapshot():
                 if not (behind := published.changes_behind(book, student)):
                     continue
-                final = book.final(student)
-            _write_student(book, final, behind)
+                grade = book.grade(student)
+            _write_student(book, grade, behind)
 
 
 def write_tables(book: Gradebook) -> None:
@@ -70,9 +70,9 @@ def write_tables(book: Gradebook) -> None:
         names = [problem["name"] for problem in outline["problems"]]
         header = [*COLUMNS, "submitted", *names, *LAST_COLUMNS]
         rows = (_cells(row, outline["max_score"], names) for row in book.rows())
-        replace(book.folder / "grades.csv", as_csv(header, rows))
+        write_file(book.folder / "grades.csv", as_csv(header, rows))
         records = ([cell(str(value)) for value in record.values()] for record in book.files())
-        replace(book.folder / "files.csv", as_csv(["path", "state", "student", "reason"], records))
+        write_file(book.folder / "files.csv", as_csv(["path", "state", "student", "reason"], records))
 
 
 def _turn(book: Gradebook, job: str) -> FileLock:
@@ -80,26 +80,28 @@ def _turn(book: Gradebook, job: str) -> FileLock:
     return FileLock(book.folder / f".{job}.lock")
 
 
-def _write_student(book: Gradebook, final: Grade, behind: int) -> None:
+def _write_student(book: Gradebook, grade: Grade, behind: int) -> None:
     from grader.reports.feedback import feedback_page
 
-    replace(book.folder / "results" / f"{final['stem']}.json", json.dumps(final, check_circular=False) + "\n")
-    replace(book.folder / "feedback" / f"{final['stem']}.html", feedback_page(final))
-    published.note_written(book, final, behind)
+    write_file(
+        book.folder / "results" / f"{grade['stem']}.json", json.dumps(grade, check_circular=False) + "\n"
+    )
+    write_file(book.folder / "feedback" / f"{grade['stem']}.html", feedback_page(grade))
+    published.note_written(book, grade, behind)
 
 
 def write_overview(book: Gradebook) -> None:
     with _turn(book, "overview"):
         with book.snapshot():
-            changes = book.fact("changes")
-            if changes == book.fact("overview") and (book.folder / "class.html").exists():
+            changes = book.metadata("changes")
+            if changes == book.metadata("overview") and (book.folder / "class.html").exists():
                 return
             from grader.reports.overview import class_page
 
-            page = class_page(book.outline(), book.finals(), list(book.files("unmatched")))
+            page = class_page(book.outline(), book.grades(), list(book.files("unmatched")))
         with _turn(book, "pages"):
-            replace(book.folder / "class.html", page)
-        book.set_fact("overview", changes)
+            write_file(book.folder / "class.html", page)
+        book.set_metadata("overview", changes)
 
 
 def find_lost_files(book: Gradebook) -> None:
@@ -109,7 +111,7 @@ def find_lost_files(book: Gradebook) -> None:
         present = {path.name for path in (book.folder / folder).glob("*")}
         for entry in students:
             if entry.stem + suffix not in present:
-                book.touch(entry.student)
+                book.mark_stale(entry.student)
 
 
 def remove_students(book: Gradebook, stems: list[str]) -> None:
@@ -124,7 +126,7 @@ def cell(text: str) -> str:
     return "'" + text if text.startswith(("=", "+", "-", "@")) else text
 
 
-def replace(path: Path, content: str | bytes) -> None:
+def write_file(path: Path, content: str | bytes) -> None:
     data = content.encode(errors="replace") if isinstance(content, str) else content
     try:
         if path.stat().st_size == len(data) and path.read_bytes() == data:

@@ -67,29 +67,31 @@ def grade_class(
         )
         download = None
         if source:
-            known_ids = Directory(people or (book and book.fact("roster")) or [])
+            known_ids = Directory(people or (book and book.metadata("roster")) or [])
             with open_download(source, assignment.name, known_ids, options.platform, leave_out) as download:
                 plan, fault = _plan(book, assignment)
-                outline = outline_of(assignment, plan, book.fact("outline") if book else None)
+                outline = outline_of(assignment, plan, book.metadata("outline") if book else None)
                 if (answers := outline["problems"]) and not assignment.notebooks:
                     names, others = [answer["name"] for answer in answers], assignment.course.names()
                     admission.require_answers(download, source, assignment.name, names, others)
                 book = book or stack.enter_context(folder.sole_use(out, assignment.name))
                 admission.admit(book, download, source)
                 people = listed_class.take_roster(book, download, people, outline["policy"])
-        elif book and book.fact("strays"):
+        elif book and book.metadata("strays"):
             plan, fault = _plan(book, assignment)
         else:
             raise UsageError(
                 f"{out} holds no submissions to regrade. Give the download after {assignment.name}."
             )
-        downloads = [source] if source else filter(Path.exists, map(Path, book.fact("strays")))
+        downloads = [source] if source else filter(Path.exists, map(Path, book.metadata("strays")))
         private = [assignment.folder.parent, *downloads, out]
         outputs.write_students(book)  # so that what staff did since the last run is not taken for a move
         with book.transaction():
             gone = _adopt(book, assignment, plan, fault, people, options, downloaded=bool(source))
             if roster:
-                book.set_fact("roster_platform", found.name if (found := platform_of(roster)) else "plain")
+                book.set_metadata(
+                    "roster_platform", found.name if (found := platform_of(roster)) else "plain"
+                )
             students = results.pending(book)
             if students and not fault and not options.scheduler:  # a cluster's workers test themselves
                 from grader.sandbox.host.doctor import require_confinement
@@ -119,7 +121,7 @@ def _plan(book: Gradebook | None, assignment: "Assignment") -> "tuple[Plan | Non
     """A new plan, or why there is none. Neither when the stored one still holds."""
     try:
         fingerprint = assignment.fingerprint()
-        if book and fingerprint == book.fact("fingerprint"):
+        if book and fingerprint == book.metadata("fingerprint"):
             return None, None
         from grader.author.planning import build_plan
         from grader.engine.plan import Plan
@@ -143,20 +145,20 @@ def _adopt(
     """Make this run's assignment, roster and options the gradebook's. Gives the stems that are no more."""
     if plan:
         results.store_plan(book, assignment.fingerprint(), plan.dumps())
-        book.set_fact("cases", [f"{p.name}.{case.name}" for p in plan.problems for case in p.cases])
-    changed = book.set_fact("outline", outline_of(assignment, plan, book.fact("outline")))
+        book.set_metadata("cases", [f"{p.name}.{case.name}" for p in plan.problems for case in p.cases])
+    changed = book.set_metadata("outline", outline_of(assignment, plan, book.metadata("outline")))
     if plan or fault:
-        changed |= book.set_fact("fingerprint", None if fault else assignment.fingerprint())
+        changed |= book.set_metadata("fingerprint", None if fault else assignment.fingerprint())
     if changed:
-        book.touch()
+        book.mark_stale()
     given = {(q.name, item.text): item.points for q in assignment.questions for item in q.rubric}
     marking.adopt_rubric(book, given)
     if options.afresh:
         results.distrust_results(book)
     if options.attempt:
-        book.set_fact("attempt_rule", options.attempt)
+        book.set_metadata("attempt_rule", options.attempt)
     if people:
-        book.set_fact("roster", people)
+        book.set_metadata("roster", people)
     for student in options.forget:
         enrolment.forget(book, student, downloaded)
     gone = enrolment.enrol(book, downloaded)
@@ -167,7 +169,7 @@ def _adopt(
 
 
 def _void(book: Gradebook, options: Options) -> None:
-    cases = book.fact("cases")
+    cases = book.metadata("cases")
     for name in options.void + options.unvoid:
         if name not in cases and ("void", name) not in book.decisions(""):
             near = [case for case in cases if name in case.split(".")] or difflib.get_close_matches(
@@ -192,7 +194,7 @@ def grade_students(
     from grader.engine.batch import Job, grade_all
     from grader.engine.plan import Plan
 
-    plan = plan or Plan.loads(results.stored_plan(book, book.fact("fingerprint")) or b"")
+    plan = plan or Plan.loads(results.stored_plan(book, book.metadata("fingerprint")) or b"")
     readable = []
     for student in students:
         attempt = record.counted_attempt(book, student)

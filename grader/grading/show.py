@@ -11,48 +11,50 @@ from grader.gradebook import Gradebook, record
 from grader.gradebook.flags import RULES, flags_of
 from grader.gradebook.types import Event, Grade, GradedProblem
 from grader.grading.lookup import Lookup
-from grader.grading.summary import describe, section
+from grader.grading.summary import describe_change, section
 
 
 def show_student(book: Gradebook, student: str, problem: str | None) -> Iterator[str]:
     lookup = Lookup(book)
-    final = book.final(lookup.student(student))
+    grade = book.grade(lookup.student(student))
     chosen = lookup.problem(problem)["name"] if problem else None
-    yield from _heading(book, final)
-    if not chosen and final["problems"]:
+    yield from _heading(book, grade)
+    if not chosen and grade["problems"]:
         yield ""
-        width = max(len(p["name"]) for p in final["problems"])
-        for p in final["problems"]:
+        width = max(len(p["name"]) for p in grade["problems"])
+        for p in grade["problems"]:
             yield f"  {p['name']:{width}}  {_score(p):>11}  {_verdict(p)}"
-    for p in final["problems"]:
+    for p in grade["problems"]:
         if p["name"] == chosen or (not chosen and p["kind"] == "code" and _went_wrong(p)):
             yield from _problem(p)
-    events = [(e["at"], _event(e)) for e in book.log(final["student"])]
-    events += [(change["at"], f"regrade, {describe(change)}") for change in book.changes(final["student"])]
+    events = [(e["at"], _event(e)) for e in book.log(grade["student"])]
+    events += [
+        (change["at"], f"regrade, {describe_change(change)}") for change in book.changes(grade["student"])
+    ]
     lines = [f"{at[:16].replace('T', ' ')} UTC  {what}" for at, what in sorted(events, key=lambda e: e[0])]
     yield from section("History", lines, len(lines))
 
 
-def _heading(book: Gradebook, final: Grade) -> Iterator[str]:
-    score = "" if final["score"] is None else f"{number(final['score'])} of {number(final['max_score'])}, "
-    yield f"{one_line(who(final['student'], final['name']))}: {score}{final['status'].replace('_', ' ')}"
-    if final["penalty"] or final["kept"]:
-        kept = f", {number(final['kept'])} kept from before a regrade" if final["kept"] else ""
-        yield f"Raw score {number(final['raw_score'])}, late penalty {number(final['penalty'])}{kept}."
-    if final["override"]:
+def _heading(book: Gradebook, grade: Grade) -> Iterator[str]:
+    score = "" if grade["score"] is None else f"{number(grade['score'])} of {number(grade['max_score'])}, "
+    yield f"{one_line(who(grade['student'], grade['name']))}: {score}{grade['status'].replace('_', ' ')}"
+    if grade["penalty"] or grade["kept"]:
+        kept = f", {number(grade['kept'])} kept from before a regrade" if grade["kept"] else ""
+        yield f"Raw score {number(grade['raw_score'])}, late penalty {number(grade['penalty'])}{kept}."
+    if grade["override"]:
         was = (
             ""
-            if final["raw_score"] is None
-            else f" from {number((final['score'] or 0) - final['adjustment'])}"
+            if grade["raw_score"] is None
+            else f" from {number((grade['score'] or 0) - grade['adjustment'])}"
         )
-        yield f"The total was set{was} by {final['override']['by']}: {final['override']['reason']}"
-    if attempt := record.counted_attempt(book, final["student"]):
+        yield f"The total was set{was} by {grade['override']['by']}: {grade['override']['reason']}"
+    if attempt := record.counted_attempt(book, grade["student"]):
         yield one_line(f"Handed in: {', '.join(attempt['tops'])}")
-    if "file" in final:
-        yield one_line(f"Graded: {final['file']} (checksum {final.get('checksum', '')[:12]})")
-    lateness = [final["lateness"]["note"]] if final["lateness"] else []
-    yield from filter(None, [*lateness, *final["notes"], final.get("fault")])
-    for kind, text in flags_of(final):
+    if "file" in grade:
+        yield one_line(f"Graded: {grade['file']} (checksum {grade.get('checksum', '')[:12]})")
+    lateness = [grade["lateness"]["note"]] if grade["lateness"] else []
+    yield from filter(None, [*lateness, *grade["notes"], grade.get("fault")])
+    for kind, text in flags_of(grade):
         rule = RULES[kind]
         yield f"Flag {kind}{', which holds the grade back' if rule.holds else ''}: {text}"
         yield f"  For the {rule.who}: {rule.clears} Or accept it in `grader adjust`."

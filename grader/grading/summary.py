@@ -44,7 +44,9 @@ def summarise(book: Gradebook, download: Download | None, graded_now: int) -> Su
             f" highest {number(max(scores))}."
         )
     lines += _lateness([row for row in rows if row["score"] is not None], outline["policy"] is not None)
-    moved = [f"{named[student]}: {describe(change)}" for student, change in score_changes.take_untold(book)]
+    moved = [
+        f"{named[student]}: {describe_change(change)}" for student, change in score_changes.take_untold(book)
+    ]
     lines += section("Scores that moved", moved, limit=len(moved))
     lines += section("Withheld (mend the cause and run this again)", _causes(rows, "withheld"))
     lines += section("Unreadable", _causes(rows, "unreadable"))
@@ -60,7 +62,7 @@ def summarise(book: Gradebook, download: Download | None, graded_now: int) -> Su
     return Summary(statuses, lines)
 
 
-def describe(change: Change) -> str:
+def describe_change(change: Change) -> str:
     before, after = (number(score) or "no score" for score in (change["before"], change["after"]))
     return f"{before} -> {after}: {change['why']}"
 

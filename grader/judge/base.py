@@ -35,15 +35,20 @@ class Question:
 
 @dataclass
 class Verdict:
-    step: str | None = None  # the step that failed; None if the answer is right
+    step: str | None = None  # `failure_kind`, under the name that it was released with and that results store
     message: str = ""  # may quote values, so it is shown for public cases only
     margin: float = 0.0  # the share of the tolerance that is used: above 1 is wrong
     difference: tuple[str, Any] | None = None  # a matrix's name, and its errors
     hint: tuple[str, str] | None = None  # a general hint's name and text, which quotes no value
 
+    @property
+    def failure_kind(self) -> str | None:
+        """Such as "shape", "close" or "timeout". None if the answer is right."""
+        return self.step
 
-def wrong(step: str, message: str) -> Verdict:
-    return Verdict(step, message, math.inf)
+
+def wrong(failure_kind: str, message: str) -> Verdict:
+    return Verdict(failure_kind, message, math.inf)
 
 
 class Judge:
@@ -113,7 +118,7 @@ class Judge:
         return None
 
 
-STEPS = {
+FAILURE_KINDS = {
     "present": "It returned None.",
     "type": "The result is not of the right type.",
     "shape": "The result has the wrong shape.",

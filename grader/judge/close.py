@@ -90,7 +90,7 @@ class Identity(Close):
 
     def compare(self, got: Any, question: Question) -> Verdict:
         verdict = super().compare(got, question)
-        if verdict.step and (remark := self.remark(got, question)):
+        if verdict.failure_kind and (remark := self.remark(got, question)):
             verdict.message += f". {remark}"
         return verdict
 

@@ -45,7 +45,7 @@ def matches(got: Any, expected: Any, tolerance: Tolerance) -> bool:
             return bool(abs(got - expected) <= tolerance.around(expected))
         if type(expected) in (list, tuple, dict) or (type(expected) is np.ndarray and expected.ndim):
             return False
-    return compare(got, expected, tolerance, []).step is None
+    return compare(got, expected, tolerance, []).failure_kind is None
 
 
 def as_array(value: Any) -> np.ndarray | None:
@@ -127,10 +127,10 @@ def _adapted(got: Any, expected: Adapter, tolerance: Tolerance, name: str) -> Ve
         return _combine([_cells(cells, tolerance, name) for cells in expected.against(got, preview)])
     except Mismatch as mismatch:
         if mismatch.message:
-            return wrong(mismatch.step, f"{name} {mismatch.message}")
-        if mismatch.step == "close":
+            return wrong(mismatch.failure_kind, f"{name} {mismatch.message}")
+        if mismatch.failure_kind == "close":
             return wrong("close", f"{name} is {preview(got)} and should be {preview(expected)}")
-        return _mismatch(mismatch.step, name, got, expected)
+        return _mismatch(mismatch.failure_kind, name, got, expected)
 
 
 def _cells(cells: Cells, tolerance: Tolerance, name: str) -> Verdict:
@@ -149,12 +149,12 @@ def _cells(cells: Cells, tolerance: Tolerance, name: str) -> Verdict:
     return Verdict()
 
 
-def _mismatch(step: str, name: str, got: Any, expected: Any) -> Verdict:
-    return wrong(step, f"{name} is {describe(got)} and should be {describe(expected)}")
+def _mismatch(failure_kind: str, name: str, got: Any, expected: Any) -> Verdict:
+    return wrong(failure_kind, f"{name} is {describe(got)} and should be {describe(expected)}")
 
 
 def _combine(verdicts: list[Verdict]) -> Verdict:
-    first = next((verdict for verdict in verdicts if verdict.step), Verdict())
+    first = next((verdict for verdict in verdicts if verdict.failure_kind), Verdict())
     first.margin = max((verdict.margin for verdict in verdicts), default=0.0)
     return first
 
@@ -176,7 +176,7 @@ def _mapping(
     for key, value in expected.items():
         if not (type(value) is int and type(got[key]) in (int, float) and got[key] == value):
             verdicts.append(_compare(got[key], value, tolerance, f"{name}[{preview(key)}]"))
-            if verdicts[-1].step:
+            if verdicts[-1].failure_kind:
                 break
     return _combine(verdicts)
 
@@ -214,7 +214,7 @@ def _entries(
     errors = np.abs(np.subtract(values, target, dtype=np.result_type(values, target, float)))
     ratios = np.asarray(errors / (_WHOLE_TOLERANCE if whole else tolerance.around(target)))
     margin = float(ratios.max())
-    step = "close"
+    failure_kind = "close"
     if not math.isfinite(margin):
         same = values == target
         if tolerance.nan_matches:
@@ -223,18 +223,18 @@ def _entries(
         margin = float(ratios.max())
         unfinite = np.isfinite(target) & ~np.isfinite(values)
         if unfinite.any():
-            step, ratios = "finite", np.where(unfinite, np.inf, np.minimum(ratios, 1e300))
+            failure_kind, ratios = "finite", np.where(unfinite, np.inf, np.minimum(ratios, 1e300))
     if margin <= 1:
         return Verdict(margin=margin)
     if not target.ndim:
-        return Verdict(step, _differs(name, values.item(), target.item()), margin)
+        return Verdict(failure_kind, _differs(name, values.item(), target.item()), margin)
     at = np.unravel_index(ratios.argmax(), ratios.shape)
     place = where(int(at[0])) if where else f"[{', '.join(map(str, at))}]"
     message = _differs(name + place, values[at].item(), target[at].item())
     count = np.count_nonzero(ratios > 1)
     message += f" ({count} of {target.size} entries differ{'s' if count == 1 else ''})"
     return Verdict(
-        step, message, margin, (name, np.where(ratios > 1, errors, 0)) if target.ndim == 2 else None
+        failure_kind, message, margin, (name, np.where(ratios > 1, errors, 0)) if target.ndim == 2 else None
     )
 
 

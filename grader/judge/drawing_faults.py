@@ -15,7 +15,7 @@ _BLOCK = 1 << 20  # pairs that are measured at once
 
 
 class Fault(NamedTuple):
-    step: str
+    failure_kind: str
     name: str  # of its hint
     message: str  # may quote values
 

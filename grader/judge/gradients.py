@@ -71,7 +71,9 @@ class Gradients(Close):
 
     def compare(self, got: Any, question: Question) -> Verdict:
         verdict = super().compare(_part(got, "result"), self._of_result(question))
-        return verdict if verdict.step else self._gradients(got, question.expected["gradients"], verdict)
+        return (
+            verdict if verdict.failure_kind else self._gradients(got, question.expected["gradients"], verdict)
+        )
 
     def _gradients(self, got: Any, expected: dict[str, np.ndarray], verdict: Verdict) -> Verdict:
         gradients = _part(got, "gradients")
@@ -80,22 +82,22 @@ class Gradients(Close):
             # An entry may be a small difference of large terms, so its room follows the largest.
             room = Tolerance(self.rtol, self.atol + self.rtol * float(np.abs(right).max(initial=0)))
             found = compare(yours, right, room, [f"the gradient with respect to {name}"])
-            if found.step and (yours is None or not yours.any()):
+            if found.failure_kind and (yours is None or not yours.any()):
                 return wrong(
                     "graph", f"The values are right, but no gradient reaches {name}: the graph is cut"
                 )
-            if found.step:
+            if found.failure_kind:
                 return replace(found, step="gradient", message=f"The values are right, but {found.message}")
             verdict.margin = max(verdict.margin, found.margin)
         return verdict
 
     def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
         """Many faults cut a graph alike, and a general hint names the cut, so only wrong numbers are kept."""
-        if verdict.step == "graph":
+        if verdict.failure_kind == "graph":
             return None
         gradients = _part(got, "gradients")
         if (
-            not super().compare(_part(got, "result"), self._of_result(question)).step
+            not super().compare(_part(got, "result"), self._of_result(question)).failure_kind
             and type(gradients) is dict
         ):
             return [gradients.get(name) for name in question.expected["gradients"]]
@@ -125,8 +127,8 @@ class Reparameterized(Gradients):
         result = self.answer(got, question)
         draws, shape = as_array(result), np.shape(question.expected["result"])
         if draws is None or draws.shape != shape or draws.dtype.kind == "c":
-            step = "present" if result is None else "type" if draws is None else "shape"
-            return wrong(step, f"It gave {describe(result)} for {self.shown(question)}")
+            failure_kind = "present" if result is None else "type" if draws is None else "shape"
+            return wrong(failure_kind, f"It gave {describe(result)} for {self.shown(question)}")
         if not np.isfinite(draws).all():
             return wrong("finite", "Some draws are NaN or infinite")
         weights = _weights(draws.size).reshape(shape)

@@ -85,7 +85,9 @@ class Plot(Judge):
             fault = self._first_fault(panels, due)
         if fault is None:
             return Verdict()
-        return Verdict(fault.step, fault.message, np.inf, hint=(f"plot_{fault.name}", _HINTS[fault.name]))
+        return Verdict(
+            fault.failure_kind, fault.message, np.inf, hint=(f"plot_{fault.name}", _HINTS[fault.name])
+        )
 
     def _first_fault(self, panels: list[Panel], due: list[Panel]) -> Fault | None:
         left = [panel for panel in panels if panel.amounts()]
@@ -98,10 +100,10 @@ class Plot(Judge):
             if None in faults:
                 del left[faults.index(None)]
                 continue
-            fault = max(filter(None, faults), key=lambda fault: fault.step != "drawn")
+            fault = max(filter(None, faults), key=lambda fault: fault.failure_kind != "drawn")
             if len(panels) > len(due) and not self._fault(together(panels), wanted):
                 return fault._replace(name="split")
-            if fault.step == "drawn" and any(self._shows(panel.swapped(), wanted) for panel in left):
+            if fault.failure_kind == "drawn" and any(self._shows(panel.swapped(), wanted) for panel in left):
                 return fault._replace(name="swapped")
             return fault._replace(name="panels") if len(panels) < len(due) else fault
         return None
@@ -141,7 +143,7 @@ class Plot(Judge):
     def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
         """The kind of fault and, where that is in the data, the data."""
         panels = [panel for panel in read_panels(got) or [] if panel.amounts()]
-        misdrawn = {"panels": [vars(panel) for panel in panels]} if verdict.step == "drawn" else None
+        misdrawn = {"panels": [vars(panel) for panel in panels]} if verdict.failure_kind == "drawn" else None
         return {"fault": verdict.hint and verdict.hint[0], "drawn": misdrawn}
 
     def alike(self, trace: Any, known: Any) -> bool | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from grader.core.values import bare_each
 from grader.judge import evidence
-from grader.judge.base import STEPS, Judge, Question, Verdict, wrong
+from grader.judge.base import FAILURE_KINDS, Judge, Question, Verdict, wrong
 from grader.judge.compare import as_array
 from grader.judge.preview import describe, number
 
@@ -18,8 +18,8 @@ _FINE_COLUMNS = 8
 _BLOCK = 1 << 16  # numbers
 _SKETCHED_IDS = 8
 _TELLS_MEAN_FROM_SPREAD = 5  # draws
-_KNOWN_BY_STEP = ("rng", "repeats", "dependent", "regular")
-Test = tuple[str, float, str]  # step, evidence, message
+_KNOWN_BY_KIND = ("rng", "repeats", "dependent", "regular")
+Finding = tuple[str, float, str]  # failure_kind, evidence, message
 
 
 class Sampler(Judge):
@@ -30,12 +30,12 @@ class Sampler(Judge):
     def uniforms(self, draws: np.ndarray, arguments: dict[str, Any]) -> np.ndarray:
         raise NotImplementedError
 
-    def tests(self, draws: np.ndarray, uniform: np.ndarray, arguments: dict[str, Any]) -> Iterator[Test]:
+    def tests(self, draws: np.ndarray, uniform: np.ndarray, arguments: dict[str, Any]) -> Iterator[Finding]:
         yield "distribution", evidence.histogram(uniform), "The draws' histogram has the wrong shape"
         strength, too_even = evidence.occupancy(uniform)
         yield "regular" if too_even else "distribution", strength, ""
 
-    def examine(self, draws: np.ndarray, arguments: dict[str, Any]) -> tuple[np.ndarray, list[Test]]:
+    def examine(self, draws: np.ndarray, arguments: dict[str, Any]) -> tuple[np.ndarray, list[Finding]]:
         uniform = self.uniforms(draws, arguments)
         return uniform, list(self.tests(draws, uniform, arguments))
 
@@ -94,18 +94,18 @@ class Sampler(Judge):
                 return wrong("rng", "Two runs with different generators gave the same draws")
         if margin <= 1:
             return Verdict(margin=margin)
-        step, _, message = next(test for test in tests if test[1] > evidence.THRESHOLD)
+        failure_kind, _, message = next(test for test in tests if test[1] > evidence.THRESHOLD)
         if len(draws) > 1 and (draws == draws[0]).all():
-            step, message = "repeats", ""
+            failure_kind, message = "repeats", ""
         elif evidence.rows_look_dependent(fair):
-            step, message = "dependent", ""
-        return Verdict(step, message or STEPS[step].rstrip("."), margin)
+            failure_kind, message = "dependent", ""
+        return Verdict(failure_kind, message or FAILURE_KINDS[failure_kind].rstrip("."), margin)
 
     def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
         values = as_array(got[0])
-        if verdict.step in (*_KNOWN_BY_STEP, "present", "type", "finite") or values is None:
-            return {"step": verdict.step}
-        if verdict.step == "shape":
+        if verdict.failure_kind in (*_KNOWN_BY_KIND, "present", "type", "finite") or values is None:
+            return {"step": verdict.failure_kind}
+        if verdict.failure_kind == "shape":
             return {"step": "shape", "shape": values.shape}
         with np.errstate(all="ignore"):
             features = self.features(_rows(values), bare_each(question.arguments))
@@ -166,7 +166,7 @@ class Normal(Sampler):
             sums += np.ones(len(block)) @ block, np.einsum("ij,ij->j", block, block)
         return _bounded(np.concatenate(white), 1e50), *_bounded(sums / count, 1e100)
 
-    def examine(self, draws: np.ndarray, arguments: dict[str, Any]) -> tuple[np.ndarray, list[Test]]:
+    def examine(self, draws: np.ndarray, arguments: dict[str, Any]) -> tuple[np.ndarray, list[Finding]]:
         white, shift, squares = self._summary(draws, arguments, _FINE_COLUMNS)
         uniform = evidence.normal_cdf(white)
         moments = self._moments(draws, white, shift, squares, arguments)
@@ -179,18 +179,18 @@ class Normal(Sampler):
         shift: np.ndarray,
         squares: np.ndarray,
         arguments: dict[str, Any],
-    ) -> Iterator[Test]:
+    ) -> Iterator[Finding]:
         count, width = draws.shape
         mean, cov = np.atleast_1d(arguments[self.mean]), np.atleast_2d(arguments[self.cov])
         variances = np.diag(cov)
         shifted, (j,) = evidence.strongest(count * shift**2 / variances / 2)
         # Draws that are too wide also have a wandering mean, which is not the thing to report.
-        step = (
+        failure_kind = (
             "mean" if count * shift[j] ** 2 > 2 * evidence.THRESHOLD * (squares - shift**2)[j] else "spread"
         )
         message = f"The mean of coordinate {j} is {number(mean[j] + shift[j], 4)} and should be near {number(mean[j], 4)}"
-        step = step if count >= _TELLS_MEAN_FROM_SPREAD else "far"
-        yield step, shifted, message if step == "mean" else ""
+        failure_kind = failure_kind if count >= _TELLS_MEAN_FROM_SPREAD else "far"
+        yield failure_kind, shifted, message if failure_kind == "mean" else ""
         strength, (j,) = evidence.strongest(evidence.chi_square(squares / variances, count))
         yield (
             "spread",
@@ -262,7 +262,7 @@ class MarkovChain(Sampler):
         within = np.random.default_rng(0x5EED_0F_7E57).random(ids.shape)
         return np.asarray(table.cumsum(axis=1)[before, ids] - within * table[before, ids])
 
-    def tests(self, draws: np.ndarray, uniform: np.ndarray, arguments: dict[str, Any]) -> Iterator[Test]:
+    def tests(self, draws: np.ndarray, uniform: np.ndarray, arguments: dict[str, Any]) -> Iterator[Finding]:
         ids, table, before = self._law(draws, arguments)
         length, (rows, size) = ids.shape[1], table.shape
         first = np.bincount(ids[:, 0], minlength=size)

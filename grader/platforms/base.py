@@ -7,7 +7,7 @@ from grader.platforms.archives import Entry
 from grader.platforms.exports.sheets import Sheet, Wanted
 from grader.platforms.matching import names_differ
 from grader.platforms.naming import Claim, Enrolment, Listing
-from grader.platforms.person import State
+from grader.platforms.person import WorkState
 from grader.platforms.table import Table
 from grader.reports.feedback import feedback_page
 
@@ -91,7 +91,7 @@ class GradebookPlatform(Platform):
         """The label and the value of the id that must come first, if a plain roster's order would not put it so."""
         return None
 
-    def state_in(self, cells: dict[str, str]) -> State | None:
+    def state_in(self, cells: dict[str, str]) -> WorkState | None:
         """None if a row says no more than a plain roster's."""
         return None
 
@@ -103,5 +103,5 @@ class GradebookPlatform(Platform):
         """The name under which a file goes back to whoever uploaded these."""
         return None
 
-    def feedback_file(self, final: Grade, name: str) -> str | bytes:
-        return feedback_page(final)
+    def feedback_file(self, grade: Grade, name: str) -> str | bytes:
+        return feedback_page(grade)

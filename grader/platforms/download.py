@@ -36,7 +36,7 @@ class Attempt:
     sequence: int = 0
     mixed: bool = False
     entries: dict[str, Entry] = field(default_factory=dict)  # by the student's own name for each
-    tops: list[str] = field(default_factory=list)  # the platform's names, which feedback must reuse
+    upload_names: list[str] = field(default_factory=list)  # the platform's names, which feedback must reuse
 
 
 @dataclass
@@ -106,7 +106,9 @@ def _require_work(source: Path, download: Download) -> Download:
 
 def _is_one_students(download: Download, assignment: str) -> bool:
     """Whether a zip holds ps1.py and its companions, rather than a file or a folder for each student."""
-    loose = [name for attempt in download.attempts for name in attempt.tops if name in attempt.entries]
+    loose = [
+        name for attempt in download.attempts for name in attempt.upload_names if name in attempt.entries
+    ]
     own_name = re.compile(rf"(copy of )?{re.escape(assignment)}( ?\(\d+\)|-\d)?", re.IGNORECASE)
     return len(download.attempts) <= 1 or any(
         CODE.search(name) and own_name.fullmatch(naming.without_extension(name)) for name in loose
@@ -178,7 +180,7 @@ def _recognise(listing: Listing, wanted: str | None) -> tuple[Platform | None, d
 
 
 def _add(attempt: Attempt, top: str, claim: Claim, inside: dict[str, Entry], ignored: dict[str, str]) -> None:
-    attempt.tops.append(top)
+    attempt.upload_names.append(top)
     attempt.sequence = max(attempt.sequence, claim.sequence)
     attempt.late = attempt.late or claim.late
     for rest, entry in inside.items():

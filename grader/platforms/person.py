@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple, TypedDict, cast
 
 
-class State(NamedTuple):
+class WorkState(NamedTuple):
     """What a platform says of one student's work."""
 
     submitted: str | None = None
@@ -27,5 +27,5 @@ class Person(TypedDict):
 
 
 def new_person(keys: list[str], name: str, group: str = "", line: int = 0, **state: Any) -> Person:
-    state = State(**state)._asdict()
+    state = WorkState(**state)._asdict()
     return cast(Person, {"id": keys[0], "name": name, "keys": keys, "group": group, "line": line, **state})

@@ -8,7 +8,7 @@ from grader.core.parsing import parse_time
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.headings import FIRST_NAMES, GROUPS, IDS, KNOWN, LAST_NAMES, NAMES, PARTNERS, TIMES
 from grader.platforms.known import platforms
-from grader.platforms.person import Person, State, new_person
+from grader.platforms.person import Person, WorkState, new_person
 from grader.platforms.table import Table, label, read_table, value
 
 
@@ -62,7 +62,7 @@ def people_in(table: Table) -> list[Person]:
             raise table.error(
                 line, f"a spreadsheet has rounded the id to {keys[0]}. Save that column as text"
             )
-        state = platform.state_in(cells) or State(_time(table, line, _first(cells, TIMES)))
+        state = platform.state_in(cells) or WorkState(_time(table, line, _first(cells, TIMES)))
         person = new_person(keys, name, _first(cells, GROUPS), line, **state._asdict())
         if label(partner := _first(cells, PARTNERS)) not in ("", "none", "na", "solo"):
             partners[keys[0]] = partner

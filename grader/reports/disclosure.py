@@ -35,9 +35,9 @@ class Feedback(NamedTuple):
     written: list[GradedProblem]
 
 
-def arrange(final: Grade) -> Feedback:
-    code = [problem for problem in final["problems"] if problem["kind"] == "code"]
-    written = [problem for problem in final["problems"] if problem["kind"] == "written"]
+def arrange(grade: Grade) -> Feedback:
+    code = [problem for problem in grade["problems"] if problem["kind"] == "code"]
+    written = [problem for problem in grade["problems"] if problem["kind"] == "written"]
     repairs, unattempted, remarks = [], [], []
     for problem in sorted(code, key=words.lost, reverse=True):
         if not words.lost(problem):
@@ -46,15 +46,15 @@ def arrange(final: Grade) -> Feedback:
             unattempted.append(problem)
         else:
             repairs.append(_repair(problem))
-    changes = [f"On {c['at'][:10]} it went {words.move(c)}: {c['why']}" for c in final["changes"]]
-    return Feedback(_sums(final, code, written), changes, repairs, unattempted, remarks, written)
+    changes = [f"On {c['at'][:10]} it went {words.move(c)}: {c['why']}" for c in grade["changes"]]
+    return Feedback(_sums(grade, code, written), changes, repairs, unattempted, remarks, written)
 
 
-def without_score(final: Grade) -> str:
+def without_score(grade: Grade) -> str:
     ending = (
-        "This assignment has no score for you." if final["status"] in SET_ASIDE else "There is no score yet."
+        "This assignment has no score for you." if grade["status"] in SET_ASIDE else "There is no score yet."
     )
-    return f"{words.STATUSES[final['status']]}. {ending}"
+    return f"{words.STATUSES[grade['status']]}. {ending}"
 
 
 def mark_parts(mark: Mark) -> list[tuple[float, str]]:
@@ -110,32 +110,32 @@ def _repair(problem: GradedProblem) -> Repair:
     return Repair(problem, message, fault_place(problem), example, cases)
 
 
-def _sums(final: Grade, code: list[GradedProblem], written: list[GradedProblem]) -> list[tuple[str, str]]:
+def _sums(grade: Grade, code: list[GradedProblem], written: list[GradedProblem]) -> list[tuple[str, str]]:
     sums: list[tuple[str, str]] = []
-    if final["score"] is None:
+    if grade["score"] is None:
         return sums
     if code and written:
         sums.append(("Code", _subtotal(code)))
         waiting = sum(problem["max_score"] for problem in written if problem["outcome"] == "unmarked")
-        pending = "not marked" if final["override"] else "to be marked"
+        pending = "not marked" if grade["override"] else "to be marked"
         if waiting and all(problem["outcome"] != "marked" for problem in written):
             sums.append(("Written", f"{words.points(waiting)} {pending}"))
         else:
             sums.append(
                 ("Written", _subtotal(written) + f", {words.number(waiting)} {pending}" * (waiting > 0))
             )
-    elif final["problems"] and (final["penalty"] or final["kept"] or final["override"]):
-        sums.append(("Code" if code else "Written", _subtotal(final["problems"])))
-    if final["penalty"] and final["lateness"]:
+    elif grade["problems"] and (grade["penalty"] or grade["kept"] or grade["override"]):
+        sums.append(("Code" if code else "Written", _subtotal(grade["problems"])))
+    if grade["penalty"] and grade["lateness"]:
         sums.append(
-            (f"Late penalty, {words.number(final['lateness']['percent'])}%", words.signed(-final["penalty"]))
+            (f"Late penalty, {words.number(grade['lateness']['percent'])}%", words.signed(-grade["penalty"]))
         )
-    if final["kept"]:
-        sums.append(("Kept from before a regrade", words.signed(final["kept"])))
-    if final["override"] and final["raw_score"] is not None:
-        now = final["override"]["score"]
-        change = f"from {words.number(now - final['adjustment'])} to {words.number(now)}"
-        sums.append((f"Staff changed the total {change}", words.signed(final["adjustment"])))
+    if grade["kept"]:
+        sums.append(("Kept from before a regrade", words.signed(grade["kept"])))
+    if grade["override"] and grade["raw_score"] is not None:
+        now = grade["override"]["score"]
+        change = f"from {words.number(now - grade['adjustment'])} to {words.number(now)}"
+        sums.append((f"Staff changed the total {change}", words.signed(grade["adjustment"])))
     return sums
 
 

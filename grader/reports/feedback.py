@@ -15,19 +15,19 @@ MAX_EXCERPTS = 4
 COARSE_BELOW = 300  # pixels across
 
 
-def feedback_page(final: Grade) -> str:
+def feedback_page(grade: Grade) -> str:
     problems = [
         (p["name"], p["kind"], p["score"], p["max_score"], words.tone(p), words.verdict(p))
-        for p in final["problems"]
+        for p in grade["problems"]
     ]
     return template("feedback.html").render(
-        final=final,
-        feedback=arrange(final),
+        grade=grade,
+        feedback=arrange(grade),
         without_score=without_score,
         mark_parts=mark_parts,
         strip=_rows("piece", problems),
         every=_rows("problem", problems),
-        drawn=[p for p in final["problems"] if p.get("pictures") and not words.lost(p)],
+        drawn=[p for p in grade["problems"] if p.get("pictures") and not words.lost(p)],
         tone=words.tone,
         verdict=words.verdict,
         remarks_on=remarks_on,

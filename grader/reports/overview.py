@@ -14,11 +14,11 @@ BINS = 20
 MAX_GROUPS = 12
 
 
-def class_page(outline: Outline, finals: Iterable[Grade], unmatched: list[FileRecord]) -> str:
-    """`finals` is read once, and none is kept."""
+def class_page(outline: Outline, grades: Iterable[Grade], unmatched: list[FileRecord]) -> str:
+    """`grades` is read once, and none is kept."""
     tally = Tally(outline)
-    for final in finals:
-        tally.add(final)
+    for grade in grades:
+        tally.add(grade)
     scores = sorted(student.score for student in tally.students if student.score is not None)
     mistakes = _largest(tally.mistakes.values())
     alike = _largest(group for group in tally.outputs.values() if group.example)

@@ -14,7 +14,7 @@ MAX_LINES = 120  # of one answer with its helpers
 
 
 @dataclass
-class Person:
+class ShownStudent:
     student: str
     name: str
     term: str  # empty for the present one
@@ -42,16 +42,16 @@ class Match:
 
 
 @dataclass
-class Entry:
-    a: Person
-    b: Person
+class PairRow:
+    a: ShownStudent
+    b: ShownStudent
     score: float
     same_file: bool
     matches: list[Match]
 
 
 def similar_page(
-    outline: Outline, entries: list[Entry], compared: str, listed: int, chance: float, left_out: list[str]
+    outline: Outline, entries: list[PairRow], compared: str, listed: int, chance: float, left_out: list[str]
 ) -> str:
     page = template("similar.html").render(
         outline=outline,

@@ -16,7 +16,7 @@ from grader.reports.rendering import excerpts_to_show
 STRONG_SHARE, SUSPECT_SHARE, SUSPECT_LEAST = 0.25, 0.25, 3
 
 
-class Student(NamedTuple):
+class StudentRow(NamedTuple):
     student: str
     name: str
     stem: str
@@ -103,7 +103,7 @@ class ProblemTally:
 
 class Tally:
     def __init__(self, outline: Outline) -> None:
-        self.students: list[Student] = []
+        self.students: list[StudentRow] = []
         self.problems = {heading["name"]: ProblemTally(heading) for heading in outline["problems"]}
         self.causes: dict[str, list[tuple[int, str]]] = defaultdict(list)  # by status
         self.flags: dict[str, dict[int, str]] = defaultdict(dict)  # by kind, then student
@@ -113,29 +113,29 @@ class Tally:
         self._seen_once: dict[tuple[str, ...], int] = {}
         self._examples = 0
 
-    def add(self, final: Grade) -> None:
+    def add(self, grade: Grade) -> None:
         index = len(self.students)
-        lateness = final["lateness"]
+        lateness = grade["lateness"]
         self.students.append(
-            Student(
-                *(final["student"], final["name"], final["stem"], final["status"], final["score"]),
+            StudentRow(
+                *(grade["student"], grade["name"], grade["stem"], grade["status"], grade["score"]),
                 days_late=lateness["days"] if lateness and lateness["late"] else None,
-                tones="" if final["status"] in SET_ASIDE else self._add_problems(index, final),
-                ids=" ".join(final["ids"]),
-                notes=_notes(final),
+                tones="" if grade["status"] in SET_ASIDE else self._add_problems(index, grade),
+                ids=" ".join(grade["ids"]),
+                notes=_notes(grade),
             )
         )
-        if final["score"] is None:
-            self.causes[final["status"]].append((index, final.get("fault") or " ".join(final["notes"])))
-        for kind, text in flags_of(final):
+        if grade["score"] is None:
+            self.causes[grade["status"]].append((index, grade.get("fault") or " ".join(grade["notes"])))
+        for kind, text in flags_of(grade):
             self.flags[kind][index] = f"{self.flags[kind].get(index, '')} {text}".lstrip()
-        self.changes += [(index, change) for change in final["changes"]]
+        self.changes += [(index, change) for change in grade["changes"]]
 
-    def _add_problems(self, index: int, final: Grade) -> str:
-        code = [problem for problem in final["problems"] if problem["kind"] == "code"]
+    def _add_problems(self, index: int, grade: Grade) -> str:
+        code = [problem for problem in grade["problems"] if problem["kind"] == "code"]
         score, most = sum(p["score"] for p in code), sum(p["max_score"] for p in code)
         tones = {}
-        for problem in final["problems"]:
+        for problem in grade["problems"]:
             tally = self.problems[problem["name"]]
             tone = tones[problem["name"]] = words.tone(problem)
             tally.tones[tone] += 1
@@ -187,11 +187,11 @@ def _example(student: int, problem: GradedProblem) -> Example:
     return Example(student, code, place, title, evidence, problem["outcome"] == "wrong")
 
 
-def _notes(final: Grade) -> list[str]:
-    notes = [f"{words.number(final['kept'])} kept"] if final["kept"] and final["score"] is not None else []
-    if final["lateness"] and (spent := final["lateness"]["slip_days"]):
+def _notes(grade: Grade) -> list[str]:
+    notes = [f"{words.number(grade['kept'])} kept"] if grade["kept"] and grade["score"] is not None else []
+    if grade["lateness"] and (spent := grade["lateness"]["slip_days"]):
         notes.append(count(spent, "slip day"))
-    if override := final["override"]:
-        was = words.number(override["score"] - final["adjustment"])
-        notes.append("Set by staff" + f", from {was}" * (final["raw_score"] is not None))
+    if override := grade["override"]:
+        was = words.number(override["score"] - grade["adjustment"])
+        notes.append("Set by staff" + f", from {was}" * (grade["raw_score"] is not None))
     return notes

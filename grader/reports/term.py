@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from grader.core.terminal import count
 from grader.gradebook.flags import RULES
-from grader.gradebook.totals import Cell, Column, Total
+from grader.gradebook.totals import TermCell, TermColumn, Total
 from grader.gradebook.types import SET_ASIDE
 from grader.reports import search, words
 from grader.reports.overview import MAX_GROUPS, figures, histogram
@@ -35,7 +35,7 @@ class Shown(NamedTuple):
 
 
 @dataclass
-class Mistake:
+class MistakeRow:
     """Students are positions in the totals."""
 
     name: str
@@ -45,7 +45,12 @@ class Mistake:
 
 
 def term_page(
-    title: str, columns: list[Column], totals: list[Total], slip_days: int, drop_lowest: int, notes: list[str]
+    title: str,
+    columns: list[TermColumn],
+    totals: list[Total],
+    slip_days: int,
+    drop_lowest: int,
+    notes: list[str],
 ) -> str:
     percents = sorted(total.percent for total in totals if total.percent is not None)
     flags: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -118,7 +123,7 @@ def _shown(total: Total) -> list[Shown]:
     return shown
 
 
-def _figures(cells: list[Cell]) -> dict[str, str]:
+def _figures(cells: list[TermCell]) -> dict[str, str]:
     due = [cell for cell in cells if cell.status not in SET_ASIDE]
     rows = [cell.row for cell in due if cell.row and cell.status != "missing"]
     scores = [row["score"] for row in rows if row["score"] is not None]
@@ -130,15 +135,15 @@ def _figures(cells: list[Cell]) -> dict[str, str]:
     }
 
 
-def _returning(totals: list[Total]) -> list[Mistake]:
+def _returning(totals: list[Total]) -> list[MistakeRow]:
     """The mistakes that were made in more than one assignment, those that most students repeated first."""
-    found: dict[str, Mistake] = {}
+    found: dict[str, MistakeRow] = {}
     for index, total in enumerate(totals):
         theirs: dict[str, set[str]] = defaultdict(set)
         for column, row in total.cells:
             for problem, name in row["mistakes"].items() if row and row["score"] is not None else ():
                 if name not in found:
-                    found[name] = Mistake(name)
+                    found[name] = MistakeRow(name)
                 found[name].problems.add(problem)
                 theirs[name].add(column.name)
         for name, assignments in theirs.items():

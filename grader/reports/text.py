@@ -10,24 +10,24 @@ from grader.reports import words
 from grader.reports.disclosure import Repair, arrange, mark_parts, remarks_on, without_score
 
 
-def feedback_text(final: Grade) -> str:
-    return printable("\n\n".join(filter(None, _paragraphs(final)))) + "\n"
+def feedback_text(grade: Grade) -> str:
+    return printable("\n\n".join(filter(None, _paragraphs(grade)))) + "\n"
 
 
-def _paragraphs(final: Grade) -> Iterator[str]:
-    feedback = arrange(final)
-    yield f"# {final['title']}"
-    yield f"Feedback for {one_line(final['name'] or final['student'])}"
-    if final["score"] is None:
-        yield without_score(final)
+def _paragraphs(grade: Grade) -> Iterator[str]:
+    feedback = arrange(grade)
+    yield f"# {grade['title']}"
+    yield f"Feedback for {one_line(grade['name'] or grade['student'])}"
+    if grade["score"] is None:
+        yield without_score(grade)
     else:
-        so_far = " so far" * (final["status"] == "awaiting_marks")
-        yield f"Score{so_far}: {words.number(final['score'])} of {words.number(final['max_score'])}"
+        so_far = " so far" * (grade["status"] == "awaiting_marks")
+        yield f"Score{so_far}: {words.number(grade['score'])} of {words.number(grade['max_score'])}"
     yield _bullets([f"{label}: {value}" for label, value in feedback.sums])
-    if final["override"]:
-        yield f"Staff set this score: {final['override']['reason']}"
-    if final["lateness"]:
-        yield final["lateness"]["note"]
+    if grade["override"]:
+        yield f"Staff set this score: {grade['override']['reason']}"
+    if grade["lateness"]:
+        yield grade["lateness"]["note"]
     if feedback.changes:
         yield f"## Your score has changed\n\n{_bullets(feedback.changes)}"
     if feedback.repairs:
@@ -41,7 +41,7 @@ def _paragraphs(final: Grade) -> Iterator[str]:
     for heading, lines in (
         ("Not attempted", unattempted),
         ("Full marks, with a note", [f"`{name}`: {remark}" for name, remark in feedback.remarks]),
-        ("About your submission", final["notes"]),
+        ("About your submission", grade["notes"]),
     ):
         if lines:
             yield f"## {heading}\n\n{_bullets(lines)}"
@@ -49,7 +49,7 @@ def _paragraphs(final: Grade) -> Iterator[str]:
         yield "## Written answers"
     for problem in feedback.written:
         yield from _written(problem)
-    if right := [p["name"] for p in final["problems"] if p["kind"] == "code" and not words.lost(p)]:
+    if right := [p["name"] for p in grade["problems"] if p["kind"] == "code" and not words.lost(p)]:
         yield "## Full marks\n\n" + ", ".join(f"`{name}`" for name in right)
 
 

@@ -79,7 +79,7 @@ class Handout:
         return [
             name
             for name, path in paths.items()
-            if original.get(name) and path.is_file() and digest(path.read_bytes()) != original[name]
+            if original.get(name) and path.is_file() and file_digest(path.read_bytes()) != original[name]
         ]
 
     def problem_names(self) -> list[str]:
@@ -111,9 +111,9 @@ class Handout:
             raise UsageError(
                 f"{self.folder} has neither {self.name}.py nor {self.name}.ipynb. Name your file with --file."
             )
-        paths = [path for path in paths if digest(read_work(path)) != self.checksums.get(path.name)] or paths[
-            :1
-        ]
+        paths = [
+            path for path in paths if file_digest(read_work(path)) != self.checksums.get(path.name)
+        ] or paths[:1]
         return self.with_own_files({path.name: read_work(path) for path in paths}, paths[0].parent)
 
     def with_own_files(self, work: Files, folder: Path) -> Files:
@@ -158,7 +158,7 @@ class Handout:
         return [self.folder / name for name in names or (f"{self.name}.py", f"{self.name}.ipynb")]
 
 
-def digest(content: bytes) -> str:
+def file_digest(content: bytes) -> str:
     """Blind to line endings, which git and editors may change."""
     return hashing.sha256(content.replace(b"\r\n", b"\n"), 16)
 

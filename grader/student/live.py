@@ -24,7 +24,7 @@ from grader.sandbox.loader.written import find_answers
 from grader.student import cautions, submission
 from grader.student.boxes import AMBER, GREEN, GREY, RED, report, say, summary
 from grader.student.handout import Handout
-from grader.student.saved import Notebook, find_notebook, in_colab, saved_notebook
+from grader.student.saved import SavedNotebook, find_notebook, in_colab, saved_notebook
 from grader.student.text import HIDDEN, answered, fails, not_passing, tally
 
 _said: set[str] = set()  # of the machine, which one problem's check need not repeat
@@ -93,7 +93,7 @@ def _check_code(handout: Handout, names: list[str], namespace: dict[str, Any], e
         box.show(receipt.write(results, versions))
 
 
-def _check_written(handout: Handout, names: list[str], notebook: Notebook) -> None:
+def _check_written(handout: Handout, names: list[str], notebook: SavedNotebook) -> None:
     answers, where = _answers(handout, notebook), f"{notebook.path.name}, {notebook.state}"
     for name in names:
         if answer := answers.get(name):
@@ -120,7 +120,7 @@ def _written_tally(handout: Handout, namespace: dict[str, Any]) -> list[str]:
     return [f"{found} Not found: {blank}." if blank else found]
 
 
-def _answers(handout: Handout, notebook: Notebook) -> dict[str, Answer]:
+def _answers(handout: Handout, notebook: SavedNotebook) -> dict[str, Answer]:
     try:
         return find_answers(read_cells(notebook.content), handout.cases.loader_spec([]).questions)
     except Unreadable as cause:

@@ -17,7 +17,7 @@ COLAB_SECONDS = 60
 
 
 @dataclass
-class Notebook:
+class SavedNotebook:
     path: Path
     content: bytes
     state: str  # which version of it this is
@@ -27,10 +27,10 @@ def in_colab() -> bool:
     return "google.colab" in sys.modules
 
 
-def find_notebook(handout: Handout, namespace: dict[str, Any]) -> Notebook:
+def find_notebook(handout: Handout, namespace: dict[str, Any]) -> SavedNotebook:
     """Colab gives the page as it stands. Elsewhere there is only the file, as it was last saved."""
     if in_colab():
-        return Notebook(Path.cwd() / f"{handout.name}.ipynb", _from_colab(), "as it is on your screen")
+        return SavedNotebook(Path.cwd() / f"{handout.name}.ipynb", _from_colab(), "as it is on your screen")
     # VS Code and Jupyter name it, but neither follows a renaming.
     named = [namespace.get("__vsc_ipynb_file__"), os.environ.get("JPY_SESSION_NAME")]
     paths = [Path(name) for name in named if name and name.endswith(".ipynb") and Path(name).is_file()]
@@ -41,10 +41,10 @@ def find_notebook(handout: Handout, namespace: dict[str, Any]) -> Notebook:
     return saved_notebook(max(paths, key=lambda path: (_cells_run(path, history), path.stat().st_mtime)))
 
 
-def saved_notebook(path: Path) -> Notebook:
+def saved_notebook(path: Path) -> SavedNotebook:
     content, seconds = read_work(path), max(int(time.time() - path.stat().st_mtime), 0)
     age = count(seconds, "second") if seconds < 120 else count(seconds // 60, "minute")
-    return Notebook(path.resolve(), content, f"as it was saved {age} ago")
+    return SavedNotebook(path.resolve(), content, f"as it was saved {age} ago")
 
 
 def _cells_run(path: Path, history: set[str]) -> int:

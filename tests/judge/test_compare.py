@@ -6,7 +6,7 @@ from hypothesis.extra import numpy as arrays
 from values import PLAIN
 
 from grader import AnyOrder, Close, UpToSign
-from grader.judge.base import STEPS, Question
+from grader.judge.base import FAILURE_KINDS, Question
 from grader.judge.compare import Tolerance, compare, matches
 from grader.judge.patterns import Code, Pair, lean, observe, recognise
 
@@ -53,7 +53,7 @@ def test_it_never_broadcasts(one, other):
 @given(PLAIN, st.sampled_from(ANSWERS), st.sampled_from([Close(), UpToSign(), AnyOrder()]))
 def test_any_plain_value_gets_a_verdict_and_survives_diagnosis(got, expected, by):
     verdict = judge(got, expected, by=by)
-    assert (verdict.step in STEPS and verdict.message) or verdict.margin <= 1
+    assert (verdict.step in FAILURE_KINDS and verdict.message) or verdict.margin <= 1
     pairs = [Pair(got, Question({}, expected, []), Tolerance(1e-6, 1e-9), bool(verdict.step))] * 3
     hints = recognise(pairs), observe(pairs, Code()), lean(pairs)
     assert verdict.step or not any(hints)

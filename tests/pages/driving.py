@@ -22,7 +22,7 @@ def press(page, *keys):
 
 
 def mark_of(book, student):
-    return book.final(student)["problems"][-1].get("mark")
+    return book.grade(student)["problems"][-1].get("mark")
 
 
 def eventually(holds):

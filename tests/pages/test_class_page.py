@@ -17,7 +17,7 @@ class Watched(dict):
 
 def crowd(book, **counts):
     for student, count in counts.items():
-        final = book.final(student)
+        final = book.grade(student)
         for number in range(count):
             yield Watched(final, student=f"{student}{number}", name="", stem=f"{student}{number}")
 
@@ -93,14 +93,14 @@ def test_a_case_is_suspect_when_strong_students_fail_it(book, counts, expected):
 
 
 def test_a_withheld_grade_shows_its_cause(book):
-    final = {**book.final("hal"), "status": "withheld", "fault": "checks.py, line 12: <oops>"}
+    final = {**book.grade("hal"), "status": "withheld", "fault": "checks.py, line 12: <oops>"}
     page = class_page(book.outline(), [final], [])
     assert "checks.py, line 12: &lt;oops&gt;" in page and "No one has a score yet." in page
 
 
 def test_classes_of_none_and_one(book):
     assert "0 students." in class_page(book.outline(), [], [])
-    assert "Every submission is graded." in class_page(book.outline(), [book.final("dee")], [])
+    assert "Every submission is graded." in class_page(book.outline(), [book.grade("dee")], [])
 
 
 def open_page(visit, book, finals):
@@ -146,7 +146,7 @@ def test_search_finds_names_typed_on_any_keyboard(book, visit):
         "Li, Wei": "Wei Li",
         "soren GROSS": "Søren Groß",
     }
-    page = open_page(visit, book, [{**book.final("dee"), "name": name} for name in sought.values()])
+    page = open_page(visit, book, [{**book.grade("dee"), "name": name} for name in sought.values()])
     for query, name in sought.items():
         page.fill("#search", query)
         assert page.locator("#rows a").all_inner_texts() == [name]
@@ -199,7 +199,7 @@ def test_a_named_mistake_of_strong_students_is_told_once(book):
 def test_errors_are_grouped_only_with_the_same_message(book):
     tally = Tally(book.outline())
     for name in ("mu", "sigma", "n", "n"):
-        final = book.final("cy")
+        final = book.grade("cy")
         final["problems"][0].update(mistake=None, digest="same", message=f"NameError: {name}")
         tally.add(final)
     assert [(group.text, group.members) for group in tally.outputs.values()] == [("NameError: n", [2, 3])]

@@ -17,7 +17,7 @@ both_forms = pytest.mark.parametrize("render", [feedback_page, feedback_text])
 
 @both_forms
 def test_score_then_hint_then_carried_credit(book, render):
-    shown = render(book.final("ben")).split("<body>")[-1]
+    shown = render(book.grade("ben")).split("<body>")[-1]
     order = ["so far", "What to mend", "That is the unbiased estimate.", "Full marks, with a note"]
     assert [shown.index(words) for words in order] == sorted(shown.index(words) for words in order)
     assert "total_spread" in shown[shown.index(order[-1]) :][:200]
@@ -25,8 +25,8 @@ def test_score_then_hint_then_carried_credit(book, render):
 
 @both_forms
 def test_the_most_valuable_repair_is_first(book, render):
-    final = book.final("ben")
-    final["problems"][0] = book.final("dee")["problems"][0]
+    final = book.grade("ben")
+    final["problems"][0] = book.grade("dee")["problems"][0]
     repairs = render(final).partition("What to mend")[2]
     assert repairs.index("spread") < repairs.index("centre")
 
@@ -35,7 +35,7 @@ def test_the_most_valuable_repair_is_first(book, render):
 def test_nothing_hidden_is_shown(book, render):
     marking.save_mark(book, "cy", "why", marker="THE-MARKER", points=1)
     marking.set_override(book, "cy", "centre", 1, reason="Nearly.", by="THE-MARKER")
-    final = book.final("cy")
+    final = book.grade("cy")
     final["fault"], final["flags"] = "THE-FAULT", ["THE-FLAG"]
     cases = final["problems"][0]["cases"]
     assert "7654" in str(cases)
@@ -52,7 +52,7 @@ def test_marks_overrides_voids_and_lateness(book, render):
     first, second = book.rubric("why")
     marking.save_mark(book, "ben", "why", marker="Sam", items=[first["id"]], comment="Show the gradient.")
     marking.set_override(book, "ben", "spread", 3, reason="The lecture used N - 1.", by="Sam")
-    final = book.final("ben")
+    final = book.grade("ben")
     final["penalty"], final["kept"] = 0.85, 0.25
     final["lateness"].update(percent=10, note="1 day late.")
     shown = render(final)
@@ -62,20 +62,20 @@ def test_marks_overrides_voids_and_lateness(book, render):
         assert words in shown
     assert "Sets the gradient" not in shown
     marking.decide(book, "", "void", "centre.secret", True, "Sam", "Unfair.")
-    assert "counted as passed: “Large numbers.”" in render(book.final("dee"))
+    assert "counted as passed: “Large numbers.”" in render(book.grade("dee"))
 
 
 @both_forms
 @pytest.mark.parametrize("student, words", [("gus", "Could not be read"), ("hal", "Nothing handed in")])
 def test_no_score_is_not_a_zero(book, render, student, words):
-    shown = render(book.final(student))
+    shown = render(book.grade(student))
     assert words in shown and "/ 10" not in shown and "of 10" not in shown
     marking.set_override(book, student, "", 7, reason="Marked on paper.", by="Sam")
-    assert "Marked on paper." in render(book.final(student))
+    assert "Marked on paper." in render(book.grade(student))
 
 
 def test_text_has_no_control_characters(book):
-    final = book.final("ben")
+    final = book.grade("ben")
     final["name"] = "Ben\x1b[2J\nimport os"
     assert "Feedback for Ben[2J import os\n" in feedback_text(final)
 
@@ -86,9 +86,9 @@ import pathlib, sys
 from grader.gradebook import Gradebook
 from grader.reports.feedback import feedback_page
 with Gradebook(pathlib.Path({str(out)!r})) as book:
-    assert "We found your answer" in feedback_page(book.final("ben"))
+    assert "We found your answer" in feedback_page(book.grade("ben"))
     assert "math_core" not in sys.modules
-    page = feedback_page(book.final("ada"))
+    page = feedback_page(book.grade("ada"))
     assert "<mfrac>" in page and "frac{{" not in page
 assert not {{"markdown_it", "pygments"}} & set(sys.modules)
 """
@@ -130,7 +130,7 @@ def test_pictures_and_formulas_are_drawn_on_a_phone_and_in_print(book, visit):
 @both_forms
 def test_a_total_override_says_from_what_to_what(book, render):
     marking.set_override(book, "ben", "", 9, reason="Agreed.", by="Sam")
-    shown = render(book.final("ben"))
+    shown = render(book.grade("ben"))
     assert "from 4 to 9" in shown and "+5" in shown and "to be marked" not in shown
 
 
@@ -139,7 +139,7 @@ def test_a_total_override_says_from_what_to_what(book, render):
 def test_a_capped_mark_says_so(book, render, items, points, total, cap):
     marking.save_mark(book, "ben", "why", marker="Sam", items=items, points=points)
     assert re.search(
-        rf"{re.escape(cap)}\D*add up to {total}, and a mark is capped", render(book.final("ben"))
+        rf"{re.escape(cap)}\D*add up to {total}, and a mark is capped", render(book.grade("ben"))
     )
 
 
@@ -147,7 +147,7 @@ def test_a_capped_mark_says_so(book, render, items, points, total, cap):
 def test_moves_are_told_and_an_unfinished_comment_is_not(book, render):
     marking.save_mark(book, "ben", "why", marker="Sam", points=None, comment="Ask Kim")
     change = {"before": 6, "after": 4, "why": "A case was added.", "at": "2026-02-05T10:00:00"}
-    shown = render({**book.final("ben"), "changes": [change]})
+    shown = render({**book.grade("ben"), "changes": [change]})
     assert "On 2026-02-05 it went from 6 to 4: A case was added." in shown and "Ask Kim" not in shown
 
 
@@ -155,12 +155,12 @@ def test_moves_are_told_and_an_unfinished_comment_is_not(book, render):
 @pytest.mark.parametrize("student", ["ben", "hal"])
 def test_an_excused_student_awaits_nothing(book, render, student):
     marking.decide(book, student, "status", "", "excused", "Sam", "")
-    shown = render(book.final(student))
+    shown = render(book.grade(student))
     assert "Excused." in shown and "no score yet" not in shown and "to be marked" not in shown
 
 
 def test_the_line_at_fault_is_marked_in_a_far_helper_or_else_named(book):
-    final = book.final("cy")
+    final = book.grade("cy")
     problem, place = (
         final["problems"][0],
         {"file": "a.ipynb", "cell": 9, "line": 2, "landmark": "under Helpers"},

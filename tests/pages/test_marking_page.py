@@ -79,9 +79,9 @@ def test_a_comment_alone_or_a_tick_taken_back_is_still_to_mark(site, visit, book
     press(page, "1")
     press(page, "1", "Enter", "c", *"Ask Kim", "Escape")
     assert page.inner_text("#saved") == "Saved, but still to mark" and page.inner_text("#done") == "0 marked"
-    assert {book.final(student)["status"] for student in ("ada", "ben")} == {"awaiting_marks"}
+    assert {book.grade(student)["status"] for student in ("ada", "ben")} == {"awaiting_marks"}
     press(page, "0")
-    assert book.final("ben")["status"] == "graded" and mark_of(book, "ben")["comment"] == "Ask Kim"
+    assert book.grade("ben")["status"] == "graded" and mark_of(book, "ben")["comment"] == "Ask Kim"
     page.locator(".tick").first.focus()
     press(page, "Space", "Enter")
     assert mark_of(book, "ben")["score"] == 1.5 and page.input_value("#position") == "3"
@@ -100,7 +100,7 @@ def test_typed_points_outlive_a_reload_and_bad_ones_stop_the_page(site, visit, b
 
 @pytest.mark.parametrize("width", [1280, 380])
 def test_a_long_answer_is_whole_and_a_failed_save_is_in_sight(site, visit, book, width):
-    pictures = book.final("ada")["problems"][-1]["answer"]["pictures"]
+    pictures = book.grade("ada")["problems"][-1]["answer"]["pictures"]
     rows = r"\begin{aligned} L &= " + "p(x_i) + " * (width // 75) + r"1 \\ &= 2 \end{aligned}"
     wide = " + ".join(rf"\frac{{x_{{{n}}}}}{{N}}" for n in range(40))
     text = (
@@ -142,7 +142,7 @@ def test_a_blank_resubmission_is_shown_beside_what_was_marked(site, visit, book)
     assert page.inner_text("#earlier") == "It maximises the likelihood." and page.is_visible("#stale")
     assert "does not change the grade" in page.inner_text("#overridden")
     press(page, "u")
-    assert book.final("ben")["problems"][-1]["score"] == 0 and page.is_visible("#finished")
+    assert book.grade("ben")["problems"][-1]["score"] == 0 and page.is_visible("#finished")
 
 
 def test_hidden_names_are_in_no_address_and_on_no_page(site, visit, book):

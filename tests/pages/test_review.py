@@ -141,7 +141,7 @@ def test_reading_a_notebook_and_overriding_a_score(course, server, visit, book):
     page.fill("#p-spread [name=reason]", "Copied from the lecture.")
     page.keyboard.press("Enter")
     page.wait_for_selector("#score:text-is('5')")
-    assert book.final("ada")["problems"][1]["override"]["by"] == "Sam"
+    assert book.grade("ada")["problems"][1]["override"]["by"] == "Sam"
     assert "Copied from the lecture." in ask(server.address, "feedback/ada.html")[1]
     marking.set_override(book, "ada", "spread", 2, reason="Half.", by="Kim")
     page.click("#p-spread >> text=Withdraw")

@@ -55,7 +55,7 @@ def test_a_markers_edits_and_deletions_stand(marked):
 def test_a_deletion_is_undone_even_after_a_new_comment(marked):
     item = marked.rubric()[0]["id"]
     marking.delete_rubric_item(marked, item)
-    assert marked.final("ben")["status"] == "awaiting_marks" and ("ben", False) in queue.answers(
+    assert marked.grade("ben")["status"] == "awaiting_marks" and ("ben", False) in queue.answers(
         marked, "why"
     )
     marking.save_mark(marked, "ben", "why", marker="Sam", points=None, comment="Good.")
@@ -69,15 +69,15 @@ def test_new_points_send_a_mark_back_to_the_queue(course, marked, out, tmp_path)
         path = root / f"solutions/spread/{name}.yaml"
         path.write_text(path.read_text().replace(old, new))
     course.grade(root, out)
-    assert ("ben", False) in queue.answers(marked, "why") and "out of 2" in marked.final("ben")["flags"][0]
+    assert ("ben", False) in queue.answers(marked, "why") and "out of 2" in marked.grade("ben")["flags"][0]
     marking.save_mark(marked, "ben", "why", marker="Sam", points=3)
-    assert ("ben", True) in queue.answers(marked, "why") and not marked.final("ben")["flags"]
+    assert ("ben", True) in queue.answers(marked, "why") and not marked.grade("ben")["flags"]
 
 
 def test_the_queue_leaves_out_who_dropped_and_goes_on_during_a_regrade(book):
     marking.decide(book, "ada", "status", "", "dropped", "Sam", "")
-    book.set_fact("fingerprint", "of a run that has just begun")
-    assert book.final("ben")["status"] == "withheld"
+    book.set_metadata("fingerprint", "of a run that has just begun")
+    assert book.grade("ben")["status"] == "withheld"
     marking.save_mark(book, "ben", "why", marker="Sam", points=1)
     assert queue.answers(book, "why") == [("ben", True), ("cy", False)]
 

@@ -21,7 +21,7 @@ from grader.grading.site.keeper import Keeper
 from grader.grading.site.links import Changes, make_links
 from grader.grading.site.opening import open_assignment, publish
 from grader.web.site.app import create_app
-from grader.web.site.visit import Options
+from grader.web.site.visit import SiteOptions
 
 ROSTER = "student,name,email\nada,Ada Ångström,ada@example.edu\nben,Ben <b>Bold,ben@example.edu\ncy,Cy,\n"
 RIGHT = REFERENCE + '\nwhy = "It maximises the likelihood."\n'
@@ -76,7 +76,7 @@ class Campus:
         self.serve()
 
     def serve(self, **options):
-        self.app = create_app(self.term, Options(**options))
+        self.app = create_app(self.term, SiteOptions(**options))
 
     def visitor(self, who=None):
         client = self.app.test_client()
@@ -113,7 +113,7 @@ class Campus:
 
     def grade(self, student):
         with Gradebook(self.term / "spread") as book:
-            return book.final(student)
+            return book.grade(student)
 
     def make_links(self, roster=None, staff=(), replace=(), remove=(), out="links.csv"):
         changes = Changes(roster, list(staff), list(replace), False, list(remove))

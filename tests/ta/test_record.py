@@ -109,14 +109,14 @@ def test_staff_work_on_during_a_regrade_and_that_is_no_move(graded, monkeypatch)
 
 
 def test_pages_are_written_while_others_may_write(graded, monkeypatch):
-    replace = outputs.replace
+    replace = outputs.write_file
 
     def write_too(path, content):
         with closing(sqlite3.connect(graded.out / "gradebook.sqlite", timeout=0)) as db:
             db.execute("BEGIN IMMEDIATE")
         replace(path, content)
 
-    monkeypatch.setattr(outputs, "replace", write_too)
+    monkeypatch.setattr(outputs, "write_file", write_too)
     assert "graded 2 now" in graded.grade(afresh=True)
 
 

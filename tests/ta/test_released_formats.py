@@ -91,6 +91,14 @@ def test_its_reports_are_written_again_with_every_mark_and_override(released):
     assert "Name the likelihood." in (released.out / "feedback/mira.html").read_text(encoding="utf-8")
 
 
+def test_its_methods_answer_to_their_released_names(released):
+    with released.book() as book:
+        assert book.set_fact("note", 3) and book.fact("note") == 3
+        book.touch("ana")
+        assert "ana" in book.outdated()
+        assert {grade["student"]: f"{grade['score']:g}" for grade in book.finals()} == SCORES
+
+
 def test_its_plan_still_grades_its_submissions(released):
     with released.book() as book:
         plan, files = (

@@ -8,7 +8,7 @@ from grader.grading.similarity.flow import flow_features
 from grader.grading.similarity.pairs import rank
 from grader.grading.similarity.scoring import score_class
 from grader.grading.similarity.wording import without_docstrings
-from grader.grading.similarity.work import MAX_CHARACTERS, Answer, Work, WrongOutput
+from grader.grading.similarity.work import MAX_CHARACTERS, ComparedAnswer, Work, WrongOutput
 
 ORIGINAL = """\
 def f(p, q):
@@ -74,7 +74,7 @@ def test_docstrings_go_and_lines_keep_their_numbers():
 
 def answer(text, digest=None, foreseen=False):
     code = [{"file": "a.py", "cell": None, "line": 1, "text": text}]
-    return Answer(code, wrong=digest and WrongOutput(digest, "1.23", foreseen))
+    return ComparedAnswer(code, wrong=digest and WrongOutput(digest, "1.23", foreseen))
 
 
 def ranked(students):

@@ -16,11 +16,11 @@ from grader.author.notebooks.notebook import MARK
 from grader.core.errors import UsageError
 
 TEMPLATES = "autotests.yml"
-Probe = Callable[[Description], dict[str, Any]]
+Evaluator = Callable[[Description], dict[str, Any]]
 """Runs the reference, and gives the value of each expression that a test compares with a text, by that text."""
 
 
-def expand(described: Description, probe: Probe) -> None:
+def expand(described: Description, probe: Evaluator) -> None:
     tests = [test for problem in described.problems for test in problem.tests if AUTOTEST.search(test.code)]
     if not tests:
         return
@@ -37,7 +37,7 @@ def expand(described: Description, probe: Probe) -> None:
 
 
 class _Expansion:
-    def __init__(self, described: Description, templates: dict[str, Any], probe: Probe) -> None:
+    def __init__(self, described: Description, templates: dict[str, Any], probe: Evaluator) -> None:
         self.described, self.templates, self.probe = described, templates, probe
         self.types: dict[str, Any] = {}
         self.values: dict[str, Any] = {}

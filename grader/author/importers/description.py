@@ -20,7 +20,7 @@ Raw = dict[str, Any]
 
 
 @dataclass
-class Problem:
+class ImportedProblem:
     name: str
     title: str
     tests: list[Test]
@@ -29,13 +29,13 @@ class Problem:
 
 
 @dataclass
-class Written(WrittenPlan):
+class ImportedQuestion(WrittenPlan):
     model_answer: str
     where: str
 
 
 @dataclass
-class Notebook:
+class ImportedNotebook:
     name: str
     metadata: dict[str, Any]
     handout: list[Raw] = field(default_factory=list)
@@ -73,9 +73,9 @@ class Description:
     peer: str
     source: Path
     title: str = ""
-    notebooks: list[Notebook] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    written: list[Written] = field(default_factory=list)
+    notebooks: list[ImportedNotebook] = field(default_factory=list)
+    problems: list[ImportedProblem] = field(default_factory=list)
+    written: list[ImportedQuestion] = field(default_factory=list)
     supplied: Files = field(default_factory=dict)
     private: Files = field(default_factory=dict)  # beside the work when it is graded, and not handed out
     beside_reference: Files = field(default_factory=dict)  # of which students hand in their own

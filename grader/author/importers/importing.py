@@ -12,7 +12,7 @@ from grader.author.course import Assignment, Course
 from grader.author.importers import autotests, nbgrader, otter, packages
 from grader.author.importers.description import Description, read_notebook
 from grader.author.importers.summary import summary
-from grader.author.importers.writer import Choices, write
+from grader.author.importers.writer import Needs, write
 from grader.author.notebooks.drafting import untried_plan
 from grader.author.notebooks.planning import Planned, planned, public_part, run_tests
 from grader.author.notebooks.tests import load_tests
@@ -39,9 +39,7 @@ def import_assignment(source: Path, name: str, course: Course) -> str:
         }
     _give_points(described)
     modules = packages.imported_by(described)
-    choices = Choices(
-        _SECONDS_TO_TRY, packages.as_pip_names(modules, packages.tests_look_at_plots(described))
-    )
+    choices = Needs(_SECONDS_TO_TRY, packages.as_pip_names(modules, packages.tests_look_at_plots(described)))
     autotests.expand(described, lambda asking: _values(asking, choices, name))
     tried = _try(described, choices, name, modules)
     needed = math.ceil(tried.seconds / LIMIT_AFTER_TIMEOUT / LEAST_SECONDS) * LEAST_SECONDS
@@ -96,7 +94,7 @@ def _give_points(described: Description) -> None:
         described.changed.append("No problem is worth any points, so each test is given 1.")
 
 
-def _try(described: Description, choices: Choices, name: str, modules: list[str]) -> Planned:
+def _try(described: Description, choices: Needs, name: str, modules: list[str]) -> Planned:
     with _staged(described, choices, name) as staged:
         tried = planned(staged)
     missing = [
@@ -113,7 +111,7 @@ def _try(described: Description, choices: Choices, name: str, modules: list[str]
             )
         described.left_out.append(f"The code imports {module}, which is not installed here.")
     if tried.failing and "matplotlib" not in choices.packages and "matplotlib" in [*modules, *errors.split()]:
-        with_plots = Choices(choices.seconds, packages.as_pip_names(modules, with_plots=True))
+        with_plots = Needs(choices.seconds, packages.as_pip_names(modules, with_plots=True))
         with _staged(described, with_plots, name) as staged:
             again = planned(staged)
         if len(again.failing) < len(tried.failing):
@@ -126,7 +124,7 @@ def _is_students_file(described: Description, module: str) -> bool:
     return any(note.startswith(f"{module}.py, under") for note in described.left_out)
 
 
-def _values(asking: Description, choices: Choices, name: str) -> dict[str, Any]:
+def _values(asking: Description, choices: Needs, name: str) -> dict[str, Any]:
     with _staged(asking, choices, name) as staged, Engine(untried_plan(staged, load_tests(staged))) as engine:
         seen = [
             seen for run in run_tests(engine, engine.plan.reference).values() for seen in run.observations
@@ -137,7 +135,7 @@ def _values(asking: Description, choices: Choices, name: str) -> dict[str, Any]:
 
 
 @contextmanager
-def _staged(described: Description, choices: Choices, name: str) -> Iterator[Assignment]:
+def _staged(described: Description, choices: Needs, name: str) -> Iterator[Assignment]:
     with tempfile.TemporaryDirectory() as root:
         write(described, choices, Path(root, "solutions", name))
         yield Course(Path(root)).assignment(name)

@@ -10,10 +10,10 @@ from typing import Any
 
 from grader.author.importers.description import (
     Description,
-    Notebook,
-    Problem,
+    ImportedNotebook,
+    ImportedProblem,
+    ImportedQuestion,
     Raw,
-    Written,
     fenced,
     identifier,
     points_of,
@@ -59,7 +59,7 @@ def read(paths: list[Path], whole_folder: bool) -> Description:
         paths[0] if len(paths) == 1 else folder, [c for _, cells in notebooks.values() for c in cells], config
     )
     for path, (metadata, cells) in notebooks.items():
-        reader = _Reader(described, Notebook(path.name, metadata), config)
+        reader = _Reader(described, ImportedNotebook(path.name, metadata), config)
         for cell in header + cells + footer:
             reader.add(cell)
         described.notebooks.append(reader.notebook)
@@ -138,7 +138,7 @@ def _flags(cell: Raw) -> dict[str, Any]:
 
 
 class _Reader:
-    def __init__(self, described: Description, notebook: Notebook, config: dict[str, Any]) -> None:
+    def __init__(self, described: Description, notebook: ImportedNotebook, config: dict[str, Any]) -> None:
         self.described, self.notebook, self.config = described, notebook, config
         self.heading = ""
         self.text_above: list[str] = []
@@ -209,7 +209,7 @@ class _Reader:
         scheme = "\n".join(line for line, is_inside in self._marked(cell, "mark_scheme") if is_inside)
         model = scheme if is_task else fenced(cell, solved)
         self.described.written.append(
-            Written(name, self.heading or name, points, question, model, cell["where"])
+            ImportedQuestion(name, self.heading or name, points, question, model, cell["where"])
         )
         self.notebook.add(cell, given, given if is_task else solved, "task" if is_task else "answer", name)
         self.text_above = self.text_above[:1] if not is_task else []
@@ -239,7 +239,9 @@ class _Reader:
             for number, (text, hidden) in enumerate(parts, 1)
         ]
         tests[-1].points, tests[-1].partial = points, _may_give_credit(tests[-1].code)
-        self.described.problems.append(Problem(name, title or self.heading or name, tests, True, True))
+        self.described.problems.append(
+            ImportedProblem(name, title or self.heading or name, tests, True, True)
+        )
         self.notebook.add(cell, given, given, "tests", name)
         if "stderr" in cell["source"]:
             self.described.left_out.append(

@@ -8,9 +8,9 @@ from typing import Any
 
 from grader.author.importers.description import (
     Description,
-    Notebook,
+    ImportedNotebook,
+    ImportedQuestion,
     Raw,
-    Written,
     fenced,
     identifier,
     new_cell,
@@ -20,7 +20,7 @@ from grader.author.importers.description import (
 from grader.author.importers.otter_markers import HAS_SOLUTION, without_ignored, without_solutions
 from grader.author.importers.otter_solved import read_solved
 from grader.author.importers.otter_tests import (
-    Case,
+    OtterCase,
     add_problem,
     case_in,
     config_in,
@@ -56,7 +56,7 @@ def read(path: Path) -> Description:
     cells = [
         cell for cell in _unfenced(cells) if not re.match(r"##? *ignore\b", cell["source"], re.IGNORECASE)
     ]
-    described = Description("Otter", path, notebooks=[Notebook(path.name, metadata)])
+    described = Description("Otter", path, notebooks=[ImportedNotebook(path.name, metadata)])
     headings = (
         re.search(r"^# +(.+)", c["source"], re.MULTILINE) for c in cells if c["cell_type"] == "markdown"
     )
@@ -116,7 +116,7 @@ class _Question:
     written_name: str
     text: list[str] = field(default_factory=list)
     model: list[str] = field(default_factory=list)
-    cases: list[Case] = field(default_factory=list)
+    cases: list[OtterCase] = field(default_factory=list)
     has_prompt: bool = False
     has_room: bool = False  # for a written answer
 
@@ -238,7 +238,9 @@ class _Master:
             if points != stated:
                 described.changed.append(f"{where}: {config['name']} states no points, and is given 1.")
             text, model = "\n\n".join(question.text), "\n\n".join(question.model)
-            described.written.append(Written(question.written_name, title, points, text, model, where))
+            described.written.append(
+                ImportedQuestion(question.written_name, title, points, text, model, where)
+            )
         if question.cases:
             add_problem(described, problem_of(config, title, question.cases, where))
         elif not question.written_name:

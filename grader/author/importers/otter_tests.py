@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from grader.author.importers.description import Description, Problem, Raw, new_cell, points_of
+from grader.author.importers.description import Description, ImportedProblem, Raw, new_cell, points_of
 from grader.author.notebooks.conditions import checks_something
 from grader.author.notebooks.scope import statements_in
 from grader.author.notebooks.tests import Test
@@ -18,7 +18,7 @@ _CONFIG = re.compile(
     r'\s*(?:. *= *)?"+ *# *BEGIN *TEST *CONFIG[^\n]*\n(.*?)^"+;? *# *END *TEST *CONFIG[^\n]*\n?',
     re.IGNORECASE | re.DOTALL | re.MULTILINE,
 )
-Case = tuple[str, dict[str, Any], str]
+OtterCase = tuple[str, dict[str, Any], str]
 """A test's code, its settings, and where it is."""
 
 
@@ -34,7 +34,7 @@ def config_in(text: str, where: str) -> dict[str, Any]:
     return config
 
 
-def case_in(cell: Raw, as_functions: bool, left_out: list[str]) -> Case:
+def case_in(cell: Raw, as_functions: bool, left_out: list[str]) -> OtterCase:
     code, where = cell["source"], cell["where"]
     first, _, rest = code.partition("\n")
     config: dict[str, Any] = {}
@@ -85,7 +85,7 @@ def _inlined(function: ast.FunctionDef) -> str:
     return "\n".join([*opening, *map(ast.unparse, function.body)])
 
 
-def problem_of(config: dict[str, Any], title: str, cases: list[Case], where: str) -> Problem:
+def problem_of(config: dict[str, Any], title: str, cases: list[OtterCase], where: str) -> ImportedProblem:
     tests = [
         Test(
             f"test_{number}",
@@ -100,10 +100,10 @@ def problem_of(config: dict[str, Any], title: str, cases: list[Case], where: str
             zip(cases, _points(config, cases, where)), 1
         )
     ]
-    return Problem(str(config["name"]), title, tests, bool(config.get("all_or_nothing")))
+    return ImportedProblem(str(config["name"]), title, tests, bool(config.get("all_or_nothing")))
 
 
-def _points(config: dict[str, Any], cases: list[Case], where: str) -> list[float]:
+def _points(config: dict[str, Any], cases: list[OtterCase], where: str) -> list[float]:
     """The tests that state none share what the question has left, or 1 if nothing states any."""
     total: Any = config.get("points")
     stated = [settings.get("points") for _, settings, _ in cases]
@@ -121,7 +121,7 @@ def _points(config: dict[str, Any], cases: list[Case], where: str) -> list[float
     return [max(left, 0) / points.count(None) if value is None else value for value in points]
 
 
-def stored_problem(stored: Any, where: str) -> Problem:
+def stored_problem(stored: Any, where: str) -> ImportedProblem:
     """From a test file's text, or from its entry in a notebook's metadata."""
     try:
         body = ast.parse(stored).body if isinstance(stored, str) else []
@@ -131,7 +131,7 @@ def stored_problem(stored: Any, where: str) -> Problem:
         ]
         names = {ast.unparse(s.targets[0]): ast.literal_eval(s.value) for s in wanted}
         config = names.get("test", names) if body else stored
-        cases: list[Case] = [
+        cases: list[OtterCase] = [
             (textwrap.dedent(case["code"]).strip("\n"), {"hidden": True, **case}, where)
             for suite in config.get("suites", [])
             for case in suite["cases"]
@@ -155,7 +155,7 @@ def _is_case(statement: ast.stmt) -> bool:
     return bool(marks) and "test_case(" in ast.unparse(marks[0])
 
 
-def check_cell(problem: Problem) -> str:
+def check_cell(problem: ImportedProblem) -> str:
     """The public tests, for students to run with no grader. The function keeps their names out of the notebook."""
     lines = []
     for test in (test for test in problem.tests if test.public):
@@ -192,7 +192,7 @@ def _as_plain_python(source: str, wanted: str) -> str:
     )
 
 
-def add_problem(described: Description, problem: Problem) -> None:
+def add_problem(described: Description, problem: ImportedProblem) -> None:
     described.problems.append(problem)
     described.notebooks[0].add(
         new_cell("code"), check_cell(problem), check_cell(problem), "tests", problem.name

@@ -1,13 +1,13 @@
 """What `import` says at the end: what it converted, what is weaker, and what it could not do."""
 
 from grader.author.importers.description import Description
-from grader.author.importers.writer import Choices
+from grader.author.importers.writer import Needs
 from grader.author.notebooks.planning import Planned
 from grader.author.verify.notebooks import failure_of
 from grader.core.terminal import count, one_line
 
 
-def summary(described: Description, tried: Planned, choices: Choices, name: str) -> str:
+def summary(described: Description, tried: Planned, choices: Needs, name: str) -> str:
     places = {(p.name, test.name): test.where for p in described.problems for test in p.tests}
     weaker = [
         f"{places[problem.name, case.name]}: {problem.name}, {case.name}, at `{weak[0].splitlines()[0][:70]}`"

@@ -10,7 +10,13 @@ from typing import Any
 
 import yaml
 
-from grader.author.importers.description import Description, Notebook, Problem, Raw, identifier
+from grader.author.importers.description import (
+    Description,
+    ImportedNotebook,
+    ImportedProblem,
+    Raw,
+    identifier,
+)
 from grader.author.notebooks.notebook import HANDOUT, PRIVATE, REFERENCE, SUPPLIED
 from grader.author.notebooks.tests import Test
 from grader.core.result import Files
@@ -21,7 +27,7 @@ MEMORY_MB = 2048  # the peers set no limit
 
 
 @dataclass
-class Choices:
+class Needs:
     """What is found out by running the reference."""
 
     seconds: float
@@ -36,13 +42,13 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
-def write(described: Description, choices: Choices, folder: Path) -> None:
+def write(described: Description, choices: Needs, folder: Path) -> None:
     for name, content in solution_files(described, choices).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
 
 
-def solution_files(described: Description, choices: Choices) -> Files:
+def solution_files(described: Description, choices: Needs) -> Files:
     points = sum(round(sum(t.points for t in p.tests), 6) for p in described.problems)
     settings = {
         "format": SETTINGS_FORMAT,
@@ -82,7 +88,7 @@ def _as_yaml(data: dict[str, Any]) -> str:
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
 
 
-def _as_notebook(notebook: Notebook, cells: list[Raw]) -> str:
+def _as_notebook(notebook: ImportedNotebook, cells: list[Raw]) -> str:
     cells = [cell | {"source": cell["source"].splitlines(keepends=True)} for cell in cells]
     whole = {"cells": cells, "metadata": notebook.metadata, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(whole, indent=1, sort_keys=True) + "\n"
@@ -98,7 +104,7 @@ def _checks(described: Description) -> str:
     return "\n\n".join([*parts, *map(_problem, described.problems)]) + "\n"
 
 
-def _problem(problem: Problem) -> str:
+def _problem(problem: ImportedProblem) -> str:
     variable = identifier(problem.name)
     variable += "_" * (keyword.iskeyword(variable) or variable == "Tests")
     options = [f"{name}=True" for name in ("all_or_nothing", "shares_names") if getattr(problem, name)]

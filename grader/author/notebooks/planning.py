@@ -113,7 +113,8 @@ def _send_whole_where_needed(engine: Engine, made: Planned) -> None:
         for run in made.reference.values()
         for seen in run.observations
         if seen.trial.options["whole"] and not seen.reply.failure
-        if seen.verdict.step or (seen.trial.options["form"] == "holds" and _is_opaque(seen.reply.value))
+        if seen.verdict.failure_kind
+        or (seen.trial.options["form"] == "holds" and _is_opaque(seen.reply.value))
     ]
     if not doubtful:
         return

@@ -52,7 +52,7 @@ def names_in(nodes: Iterable[ast.stmt | ast.expr]) -> Names:
 class Scope:
     supplied: set[str]  # the modules that come with the assignment, which may hold tests
     imports: dict[str, str] = field(default_factory=dict)  # each name's dotted origin
-    stars: list[str] = field(default_factory=list)
+    star_imports: list[str] = field(default_factory=list)
     bound: set[str] = field(default_factory=set)  # by anything else
     helpers: set[str] = field(default_factory=set)  # the functions that tests define
     constants: dict[str, ast.expr] = field(default_factory=dict)  # that the present test has assigned
@@ -70,7 +70,7 @@ class Scope:
                         top = alias.name.partition(".")[0]
                         self.imports[alias.asname or top] = alias.name if alias.asname else top
                 case ast.ImportFrom(str(module), [ast.alias("*")]):
-                    self.stars.append(module)
+                    self.star_imports.append(module)
                 case ast.ImportFrom(str(module), aliases):
                     self.imports |= {
                         alias.asname or alias.name: f"{module}.{alias.name}" for alias in aliases
@@ -87,7 +87,9 @@ class Scope:
                 found = self.imports[name]
             case ast.Name(name) if name not in self.bound:
                 stars = (
-                    module for module in reversed(self.stars) if _STARRED.get(module, lambda _: False)(name)
+                    module
+                    for module in reversed(self.star_imports)
+                    if _STARRED.get(module, lambda _: False)(name)
                 )
                 found = f"{next(stars, 'builtins')}.{name}"
             case ast.Attribute(inner, name) if base := self.origin(inner):

@@ -202,7 +202,7 @@ class _Translator:
     def _calls_a_checker(self, node: ast.AST) -> bool:
         roots = {root_name(inner.func) for inner in ast.walk(node) if isinstance(inner, ast.Call)}
         modules = {self.scope.imports.get(root, "").partition(".")[0] for root in roots}
-        starred = self.scope.supplied.intersection(self.scope.stars) and called_names(node) - self.scope.bound
+        starred = self.scope.supplied & set(self.scope.star_imports) and called_names(node) - self.scope.bound
         return bool(
             roots & self.scope.helpers or modules & self.scope.supplied or (starred and starred != {"print"})
         )

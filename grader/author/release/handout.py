@@ -16,7 +16,7 @@ from grader.core.errors import UsageError
 from grader.core.result import Files
 from grader.engine.plan import Plan, same_frozen
 from grader.engine.versions import differing, installed
-from grader.student.handout import FORMAT, MANIFEST, PUBLIC_CASES, Handout, digest
+from grader.student.handout import FORMAT, MANIFEST, PUBLIC_CASES, Handout, file_digest
 
 CHECKER_NEEDS = ("numpy>=1.26", "pillow>=10.0", "psutil>=6.0")
 STUDENTS_NEED = (*CHECKER_NEEDS, "matplotlib>=3.8", "pytest>=8.0", "typer>=0.18")
@@ -30,14 +30,14 @@ def handout_files(assignment: Assignment, plan: Plan | None = None) -> Files:
         raise UsageError(f"{assignment.folder / clash} has the name of a generated file. Rename it.")
     files = {path: text.encode() for path, text in texts.items()} | plan.supplied
     # The public cases get no checksum, since their last digits differ between machines.
-    checksums = {path: digest(content) for path, content in sorted(files.items())}
+    checksums = {path: file_digest(content) for path, content in sorted(files.items())}
     manifest = {
         "format": FORMAT,
         "assignment": assignment.name,
         "versions": installed(plan.packages),
         "files": checksums,
         "datasets": {
-            path: "" if path == DATA_MANIFEST else digest(content)  # the zip has only its share of that
+            path: "" if path == DATA_MANIFEST else file_digest(content)  # the zip has only its share of that
             for path, content in assignment.datasets.items()
         },
     }
@@ -104,7 +104,7 @@ def write_handout(assignment: Assignment, force: bool = False, files: Files | No
         for name in stale
         if name not in (MANIFEST, PUBLIC_CASES)
         and (folder / name).exists()
-        and digest((folder / name).read_bytes()) != released.get(name)
+        and file_digest((folder / name).read_bytes()) != released.get(name)
     ]
     if edited and not force:
         raise UsageError(
@@ -147,7 +147,7 @@ def _released(folder: Path) -> dict[str, str]:
 def _is_current(path: Path, content: bytes) -> bool:
     if not path.is_file():
         return False
-    if digest(old := path.read_bytes()) == digest(content):
+    if file_digest(old := path.read_bytes()) == file_digest(content):
         return True
     try:
         return path.name == PUBLIC_CASES and same_frozen(old.decode(), content.decode())

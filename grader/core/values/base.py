@@ -23,9 +23,9 @@ class CannotCross(WireError):
 class Mismatch(Exception):
     """Two values differ before any of their entries is compared."""
 
-    def __init__(self, step: str, message: str = "") -> None:
+    def __init__(self, failure_kind: str, message: str = "") -> None:
         """`message` goes on from the value's name. Without one, the two values are shown."""
-        self.step, self.message = step, message
+        self.failure_kind, self.message = failure_kind, message
 
 
 class Keep(IntEnum):

@@ -113,8 +113,8 @@ class _Grading:
             )
 
             def ask(function: str, arguments: list[Any]) -> tuple[Reply, float]:
-                room, before = int(self.plan.limits.result_mb * MEGABYTE), reference.cpu_time()
-                request = kernel_request("call", function, arguments, room=room // 2)
+                max_bytes, before = int(self.plan.limits.result_mb * MEGABYTE), reference.cpu_time()
+                request = kernel_request("call", function, arguments, max_bytes=max_bytes // 2)
                 (reply,) = reference.call([request], self.plan.limits.cpu_seconds)
                 return reply, max(reference.cpu_time() - before, 0)
 

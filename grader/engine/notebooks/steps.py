@@ -50,7 +50,9 @@ class StepInput(CaseInput):
         return StepInput(**{name: getattr(stored, name) for name in CaseInput.__dataclass_fields__})
 
     def as_request(self) -> Request:
-        return kernel_request("step", self.step.form, self.step.sources, self.max_bytes, room=self.max_bytes)
+        return kernel_request(
+            "step", self.step.form, self.step.sources, self.max_bytes, max_bytes=self.max_bytes
+        )
 
     def judge(self, reply: Reply) -> Verdict:
         """It leaves in the reply the value that is to be shown."""
@@ -121,7 +123,8 @@ class StepInput(CaseInput):
 
     def _explained(self, got: Any, otherwise: str) -> Verdict:
         verdict = Close().compare(got, self) if self.step.constant else Verdict()
-        verdict = verdict if verdict.step else wrong("close" if self.step.constant else "property", otherwise)
+        if not verdict.failure_kind:
+            verdict = wrong("close" if self.step.constant else "property", otherwise)
         if self.step.message:
             verdict.message += f". {self.step.message.rstrip('.')}"
         return verdict
@@ -139,8 +142,9 @@ class Compared(Close):
         return "that the test holds" if is_bare else None
 
 
-def kernel_request(action: str, *arguments: Any, room: int = 0) -> Request:
-    return Request(action, list(arguments), 2 * room + 1024, keep="objects")  # a live thread ends nothing
+def kernel_request(action: str, *arguments: Any, max_bytes: int = 0) -> Request:
+    # A live thread ends nothing.
+    return Request(action, list(arguments), 2 * max_bytes + 1024, keep="objects")
 
 
 def evaluate(constant: str, imports: str) -> Any:

@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from grader.core.hashing import sha256
-from grader.gradebook.book import encode, now
+from grader.gradebook.book import now, to_json
 from grader.gradebook.site.store import Site
 
 
@@ -35,7 +35,7 @@ def store(site: Site, name: str, opens: str, answers: list[str], handout: bytes,
             "INSERT INTO assignments VALUES (?, ?, NULL, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET opens ="
             " excluded.opens, answers = excluded.answers, handout = excluded.handout,"
             " public_plan = excluded.public_plan",
-            (name, opens, encode(answers), sha256(handout), sha256(public_plan)),
+            (name, opens, to_json(answers), sha256(handout), sha256(public_plan)),
         )
 
 

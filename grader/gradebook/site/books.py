@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from grader.gradebook.book import Gradebook, encode
+from grader.gradebook.book import Gradebook, to_json
 from grader.gradebook.scoring import TOTAL, extension_of
 from grader.gradebook.site.people import Member
 from grader.gradebook.types import Allowance, Outline
@@ -55,7 +55,7 @@ def labels(book: Gradebook) -> set[tuple[str, str]]:
 def forget_scores(book: Gradebook, students: list[str]) -> None:
     """A score that nobody has been shown cannot move."""
     query = "UPDATE students SET scored = NULL WHERE NOT kept AND student IN (SELECT value FROM json_each(?))"
-    book.db.execute(query, (encode(students),))
+    book.db.execute(query, (to_json(students),))
 
 
 def extended(book: Gradebook) -> list[str]:

@@ -6,7 +6,7 @@ import sqlite3
 from typing import NamedTuple
 
 from grader.core.hashing import sha256
-from grader.gradebook.book import encode
+from grader.gradebook.book import to_json
 from grader.gradebook.site.store import Site
 
 
@@ -48,7 +48,7 @@ def store(site: Site, member: Member) -> None:
     site.db.execute(
         "INSERT INTO people VALUES (?, ?, ?, ?, ?, NULL) ON CONFLICT (staff, id)"
         " DO UPDATE SET name = excluded.name, keys = excluded.keys, team = excluded.team",
-        member._replace(keys=encode(member.keys)),  # type: ignore[arg-type]
+        member._replace(keys=to_json(member.keys)),  # type: ignore[arg-type]
     )
     site.db.execute("DELETE FROM logins WHERE staff = ? AND id = ?", member[:2])
     logins = [(key.casefold(), *member[:2]) for key in member.keys]

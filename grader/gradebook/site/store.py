@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.core.errors import UsageError
-from grader.gradebook.book import encode
+from grader.gradebook.book import to_json
 
 FILE_NAME = "site.sqlite"
 VERSION = 1
@@ -123,12 +123,12 @@ class Site:
         with self.db:
             yield
 
-    def fact(self, key: str) -> Any:
+    def metadata(self, key: str) -> Any:
         row = self.db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
         return json.loads(row[0]) if row else None
 
-    def set_fact(self, key: str, value: object) -> None:
-        self.db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (key, encode(value)))
+    def set_metadata(self, key: str, value: object) -> None:
+        self.db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (key, to_json(value)))
 
     def content(self, sha256: str) -> bytes:
         return self.db.execute("SELECT content FROM contents WHERE sha256 = ?", (sha256,)).fetchone()[0]

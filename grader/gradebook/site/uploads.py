@@ -5,7 +5,7 @@ import time
 from typing import Any, NamedTuple
 
 from grader.core.hashing import sha256
-from grader.gradebook.book import encode
+from grader.gradebook.book import to_json
 from grader.gradebook.site.store import Site
 
 
@@ -45,7 +45,7 @@ def store(
                 filename,
                 len(content),
                 digest,
-                encode(found),
+                to_json(found),
                 student,
                 assignment,
             ),
@@ -98,7 +98,7 @@ def store_report(site: Site, upload: Upload, report: dict[str, Any], was_slow: b
         site.db.execute(
             "UPDATE uploads SET state = 'to_admit', checker = NULL, has_work = ?, summary = ?, report = ?"
             " WHERE id = ?",
-            (report["has_work"], report["summary"], encode(report), upload.id),
+            (report["has_work"], report["summary"], to_json(report), upload.id),
         )
         site.db.execute(
             "INSERT OR REPLACE INTO turns VALUES (?, ?, ?)", (upload.student, time.time(), was_slow)
@@ -112,7 +112,7 @@ def to_admit(site: Site, assignment: str, most: int) -> list[Upload]:
 def note_admitted(site: Site, admitted: list[Upload]) -> None:
     site.db.execute(
         "UPDATE uploads SET state = 'admitted' WHERE id IN (SELECT value FROM json_each(?))",
-        (encode([upload.id for upload in admitted]),),
+        (to_json([upload.id for upload in admitted]),),
     )
 
 
@@ -122,7 +122,7 @@ def admit_again(site: Site, assignment: str, held: set[tuple[str, str]]) -> None
     rows = site.db.execute(query, (assignment,)).fetchall()
     if lost := [id for id, student, number in rows if (student, label(number)) not in held]:
         query = "UPDATE uploads SET state = 'to_admit' WHERE id IN (SELECT value FROM json_each(?))"
-        site.db.execute(query, (encode(lost),))
+        site.db.execute(query, (to_json(lost),))
 
 
 def label(number: int) -> str:

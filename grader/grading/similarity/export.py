@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from grader.core.errors import UsageError
-from grader.grading.outputs import replace
+from grader.grading.outputs import write_file
 from grader.grading.similarity.work import Work
 
 HEADING = "# Graded code, exported by `grader similar`.\n"
@@ -30,7 +30,7 @@ def export_code(works: list[Work], folder: Path) -> int:
                 f"{work.term}={work.stem}.py" if work.term else f"{work.stem}.py"
             )  # no stem has =
             tidy = ("\n".join(filter(str.strip, text.split("\n"))) for text in texts)
-            replace(path, HEADING + "\n\n\n".join(tidy) + "\n")
+            write_file(path, HEADING + "\n\n\n".join(tidy) + "\n")
             stale.discard(path)
             written += 1
     for path in stale:

@@ -8,7 +8,7 @@ import numpy as np
 from grader.grading.similarity.flow import flow_features
 from grader.grading.similarity.terms import Spot
 from grader.grading.similarity.wording import phrase_features, token_features
-from grader.grading.similarity.work import Answer
+from grader.grading.similarity.work import ComparedAnswer
 
 FEWEST_PHRASES = 5  # "Yes, it is biased" tells nothing
 
@@ -21,7 +21,7 @@ class Views(NamedTuple):
     letter: np.ndarray
 
 
-def views(answer: Answer, problem: str, question: str) -> Views | None:
+def views(answer: ComparedAnswer, problem: str, question: str) -> Views | None:
     """None for an answer with nothing to compare, such as `return 0`."""
     if answer.code:
         return _code_views(tuple(excerpt["text"] for excerpt in answer.code), problem)
@@ -29,7 +29,7 @@ def views(answer: Answer, problem: str, question: str) -> Views | None:
     return Views(phrases, phrases[:0], phrases[:0]) if len(phrases) >= FEWEST_PHRASES else None
 
 
-def located(answer: Answer, problem: str, question: str) -> list[tuple[int, Spot]]:
+def located(answer: ComparedAnswer, problem: str, question: str) -> list[tuple[int, Spot]]:
     """The substance, with where each piece of it stands."""
     if not answer.code:
         asked = _phrases_of(question)

@@ -18,11 +18,11 @@ _LEAVES = (ast.Return, ast.Continue, ast.Break)
 
 class Definition(NamedTuple):
     node: ast.FunctionDef | ast.Lambda | ast.ClassDef
-    scope: "Scope"
+    scope: "Bindings"
     excerpt: int
 
 
-Scope = ChainMap[str, Term | Definition]
+Bindings = ChainMap[str, Term | Definition]
 
 
 class TooLong(Exception):
@@ -49,14 +49,14 @@ class _Tracer:
         self.members: set[str] = set()  # of the student's own classes, so free to be renamed
 
     def trace(self, trees: list[ast.Module], name: str) -> list[Term]:
-        scope: Scope = ChainMap()
+        scope: Bindings = ChainMap()
         for self.excerpt in [*range(1, len(trees)), 0]:
             self.block(trees[self.excerpt].body, scope)
         answer = [name] if name in scope else list(scope)[-1:]  # a misspelled one is the last to be defined
         live = list(reachable([self.value(ast.Name(found), scope) for found in answer]))
         return live or list(reachable(self.made))  # unfinished work returns nothing of what it computes
 
-    def block(self, body: list[ast.stmt], scope: Scope) -> None:
+    def block(self, body: list[ast.stmt], scope: Bindings) -> None:
         for at, node in enumerate(body):
             self.spend(1)
             if isinstance(node, ast.If):
@@ -75,7 +75,7 @@ class _Tracer:
             else:
                 self.statement(node, scope)
 
-    def statement(self, node: ast.stmt, scope: Scope) -> None:
+    def statement(self, node: ast.stmt, scope: Bindings) -> None:
         match node:
             case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
                 scope[name] = Definition(node, scope, self.excerpt)
@@ -118,7 +118,7 @@ class _Tracer:
             case ast.Try(body, _, orelse, finalbody):
                 self.block(body + orelse + finalbody, scope)
 
-    def branch(self, node: ast.If, yes: list[ast.stmt], no: list[ast.stmt], scope: Scope) -> None:
+    def branch(self, node: ast.If, yes: list[ast.stmt], no: list[ast.stmt], scope: Bindings) -> None:
         test, first, second = self.value(node.test, scope), scope.new_child(), scope.new_child()
         self.block(yes, first)
         self.block(no, second)
@@ -131,7 +131,7 @@ class _Tracer:
                 scope[name] = b if isinstance(a, Term) else a
 
     def repeat(
-        self, node: ast.stmt, target: ast.expr | None, over: Term, body: list[ast.stmt], scope: Scope
+        self, node: ast.stmt, target: ast.expr | None, over: Term, body: list[ast.stmt], scope: Bindings
     ) -> None:
         inner = scope.new_child()
         if target:
@@ -141,7 +141,7 @@ class _Tracer:
         for name, held in inner.maps[0].items():
             scope[name] = self.note(loop(over, held), node) if isinstance(held, Term) else held
 
-    def bind(self, target: ast.expr, term: Term, scope: Scope) -> None:
+    def bind(self, target: ast.expr, term: Term, scope: Bindings) -> None:
         match target:
             case ast.Name(name):
                 scope[name] = term
@@ -156,11 +156,11 @@ class _Tracer:
             case ast.Attribute(owner):
                 self.bind(owner, self.note(Term("store", self.value(owner, scope), term), target), scope)
 
-    def value(self, node: ast.expr | None, scope: Scope) -> Term:
+    def value(self, node: ast.expr | None, scope: Bindings) -> Term:
         self.spend(1)
         return self.note(self._value(node, scope), node) if node else UNSET
 
-    def _value(self, node: ast.expr, scope: Scope) -> Term:
+    def _value(self, node: ast.expr, scope: Bindings) -> Term:
         match node:
             case ast.Name(name):
                 held = scope.get(name) or Term(name)
@@ -199,7 +199,7 @@ class _Tracer:
         parts = (part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr))
         return Term(type(node).__name__, *(self.value(part, scope) for part in parts))
 
-    def member(self, node: ast.expr, scope: Scope, operands: list[Term]) -> Term:
+    def member(self, node: ast.expr, scope: Bindings, operands: list[Term]) -> Term:
         """np.sum(x), sum(x) and x.sum() are one operation."""
         match node:
             case ast.Name(name) if name not in scope:
@@ -211,7 +211,7 @@ class _Tracer:
         return Term("call", self.value(node, scope), *operands)
 
     def collect(
-        self, sources: list[ast.comprehension], scope: Scope, empty: Term, step: str, parts: list[ast.expr]
+        self, sources: list[ast.comprehension], scope: Bindings, empty: Term, step: str, parts: list[ast.expr]
     ) -> Term:
         """A comprehension, as the loop that it stands for."""
         if not sources:
@@ -241,7 +241,7 @@ class _Tracer:
         return result
 
     def run(
-        self, node: ast.FunctionDef | ast.Lambda, scope: Scope, given: list[Term], named: dict[str, Term]
+        self, node: ast.FunctionDef | ast.Lambda, scope: Bindings, given: list[Term], named: dict[str, Term]
     ) -> Term:
         listed = node.args
         parameters = [*listed.posonlyargs, *listed.args, *listed.kwonlyargs, listed.vararg, listed.kwarg]
@@ -272,7 +272,7 @@ class _Tracer:
             raise TooLong
 
 
-def _result(scope: Scope) -> Term | None:
+def _result(scope: Bindings) -> Term | None:
     held = scope.get(RESULT)
     return held if isinstance(held, Term) and held is not UNSET else None
 

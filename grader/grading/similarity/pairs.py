@@ -8,10 +8,10 @@ import numpy as np
 
 from grader.gradebook.types import Outline
 from grader.grading.similarity.features import located
-from grader.grading.similarity.scoring import Scores, chance_level
+from grader.grading.similarity.scoring import Similarities, chance_level
 from grader.grading.similarity.terms import Spot
 from grader.grading.similarity.wording import PHRASE, WORD
-from grader.grading.similarity.work import Answer, Work
+from grader.grading.similarity.work import ComparedAnswer, Work
 from grader.reports.similar import Match, Side
 
 LEAST_SCORE = 1
@@ -20,13 +20,13 @@ FEWEST_LISTED = 100
 
 
 @dataclass
-class Pair:
+class SimilarPair:
     a: int
     b: int
     score: float
 
 
-def rank(works: list[Work], scores: Scores) -> tuple[list[Pair], float]:
+def rank(works: list[Work], scores: Similarities) -> tuple[list[SimilarPair], float]:
     """Most alike first, and the score that chance reaches. Below it, about a pair for each student is kept."""
     present = np.array([not work.term for work in works], bool)
     numbers: dict[object, int] = {}
@@ -40,10 +40,10 @@ def rank(works: list[Work], scores: Scores) -> tuple[list[Pair], float]:
     found = rounded[first, second]
     kept = max(FEWEST_LISTED, int(present.sum()), int((found >= chance).sum()))
     order = np.argsort(-found, kind="stable")[:kept]
-    return [Pair(int(first[at]), int(second[at]), float(found[at])) for at in order], chance
+    return [SimilarPair(int(first[at]), int(second[at]), float(found[at])) for at in order], chance
 
 
-def shared_problems(pair: Pair, scores: Scores) -> list[str]:
+def shared_problems(pair: SimilarPair, scores: Similarities) -> list[str]:
     """The weightiest first."""
     weights = {name: int(likeness.weight[pair.a, pair.b]) for name, likeness in scores.problems.items()}
     return sorted(
@@ -56,7 +56,7 @@ def same_wrong_output(a: Work, b: Work, problem: str) -> bool:
     return bool(first and second and first.digest == second.digest)
 
 
-def matches(pair: Pair, outline: Outline, works: list[Work], scores: Scores) -> Iterator[Match]:
+def matches(pair: SimilarPair, outline: Outline, works: list[Work], scores: Similarities) -> Iterator[Match]:
     questions = {question["name"]: question["question"] for question in outline["questions"]}
     for name in shared_problems(pair, scores):
         likeness = scores.problems[name]
@@ -75,7 +75,7 @@ def matches(pair: Pair, outline: Outline, works: list[Work], scores: Scores) -> 
         yield match
 
 
-def _side(answer: Answer, pieces: list[tuple[int, Spot]], shared: set[int]) -> Side:
+def _side(answer: ComparedAnswer, pieces: list[tuple[int, Spot]], shared: set[int]) -> Side:
     if answer.code:
         held, common = (
             Counter(spot for _, spot in pieces),

@@ -7,12 +7,12 @@ from pathlib import Path
 from filelock import FileLock
 
 from grader.core.terminal import count, one_line, who
-from grader.grading.outputs import as_csv, cell, replace
+from grader.grading.outputs import as_csv, cell, write_file
 from grader.grading.similarity.export import earlier_export, export_code
-from grader.grading.similarity.pairs import Pair, matches, rank, same_wrong_output, shared_problems
-from grader.grading.similarity.scoring import Scores, score_class
+from grader.grading.similarity.pairs import SimilarPair, matches, rank, same_wrong_output, shared_problems
+from grader.grading.similarity.scoring import Similarities, score_class
 from grader.grading.similarity.work import Work, read_class, read_earlier
-from grader.reports.similar import Entry, Person, similar_page
+from grader.reports.similar import PairRow, ShownStudent, similar_page
 
 COLUMNS = ["student_a", "student_b", "score", "name_a", "name_b", "problems", "same_wrong_output"]
 MAX_PRINTED = 5
@@ -29,21 +29,21 @@ def report_similar(folder: Path, against: Sequence[Path] = (), export: Path | No
     works = [work for term in (present, *earlier) for work in term.works]
     scores = score_class(present.outline, works)
     pairs, chance = rank(works, scores)
-    entries: list[Entry] = []
+    entries: list[PairRow] = []
     shown: Counter[int] = Counter()
     for pair in pairs:
         if len(entries) < MAX_SHOWN and min(shown[pair.a], shown[pair.b]) < MAX_SHOWN_EACH:
             shown.update((pair.a, pair.b))
             a, b = works[pair.a], works[pair.b]
             found = list(matches(pair, present.outline, works, scores))
-            entries.append(Entry(_person(a), _person(b), pair.score, a.checksum == b.checksum != "", found))
+            entries.append(PairRow(_person(a), _person(b), pair.score, a.checksum == b.checksum != "", found))
     compared = count(len(present.works), "submission")
     if earlier:
         compared += f" and {len(works) - len(present.works):,} from earlier terms"
     page = similar_page(present.outline, entries, compared, len(pairs), chance, present.left_out)
     with FileLock(folder / ".pages.lock"):
-        replace(folder / "similar.csv", as_csv(COLUMNS, _rows(pairs, works, scores)))
-        replace(folder / "similar.html", page)
+        write_file(folder / "similar.csv", as_csv(COLUMNS, _rows(pairs, works, scores)))
+        write_file(folder / "similar.html", page)
     above = [pair for pair in pairs if pair.score >= chance]
     lines = [
         f"Compared {compared}. "
@@ -62,16 +62,16 @@ def report_similar(folder: Path, against: Sequence[Path] = (), export: Path | No
     return lines
 
 
-def _person(work: Work) -> Person:
-    return Person(work.student, work.name, work.term, work.partners)
+def _person(work: Work) -> ShownStudent:
+    return ShownStudent(work.student, work.name, work.term, work.partners)
 
 
-def _line(pair: Pair, works: list[Work]) -> str:
+def _line(pair: SimilarPair, works: list[Work]) -> str:
     a, b = (who(works[at].label, works[at].name) for at in (pair.a, pair.b))
     return one_line(f"{a} and {b}: {pair.score:g}")
 
 
-def _rows(pairs: list[Pair], works: list[Work], scores: Scores) -> Iterator[list[str]]:
+def _rows(pairs: list[SimilarPair], works: list[Work], scores: Similarities) -> Iterator[list[str]]:
     for pair in pairs:
         a, b, problems = works[pair.a], works[pair.b], shared_problems(pair, scores)
         wrong = [name for name in problems if same_wrong_output(a, b, name)]

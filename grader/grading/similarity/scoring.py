@@ -41,12 +41,12 @@ class Likeness:
 
 
 @dataclass
-class Scores:
+class Similarities:
     pairs: np.ndarray
     problems: dict[str, Likeness]
 
 
-def score_class(outline: Outline, works: list[Work]) -> Scores:
+def score_class(outline: Outline, works: list[Work]) -> Similarities:
     size = len(works)
     totals = np.zeros((len(SHARES_COPIED), size, size), np.float32)
     beside = np.zeros((size, size), np.float32)  # what the code does not already say
@@ -84,7 +84,7 @@ def score_class(outline: Outline, works: list[Work]) -> Scores:
     # The very same file says more, unless it holds so little that anyone might write it.
     for members, rarity in _groups(enumerate(work.checksum for work in works), size):
         beside[np.ix_(members, members)] += rarity * (1 - math.exp(-pieces[members[0]] / (4 * CODE.short)))
-    return Scores(_above_the_crowd(totals.max(axis=0, initial=0) + beside), problems)
+    return Similarities(_above_the_crowd(totals.max(axis=0, initial=0) + beside), problems)
 
 
 def chance_level(pairs: int) -> float:

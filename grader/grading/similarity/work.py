@@ -28,7 +28,7 @@ class WrongOutput:
 
 
 @dataclass
-class Answer:
+class ComparedAnswer:
     code: list[Excerpt] = field(default_factory=list)
     prose: str = ""
     wrong: WrongOutput | None = None
@@ -44,7 +44,7 @@ class Work:
     term: str  # empty for the present one
     team: str
     checksum: str
-    answers: dict[str, Answer]
+    answers: dict[str, ComparedAnswer]
     partners: list[str] = field(default_factory=list)  # for whom it counts too
 
     @property
@@ -53,13 +53,13 @@ class Work:
 
 
 @dataclass
-class Class:
+class Cohort:
     outline: Outline
     works: list[Work]
     left_out: list[str]  # who handed in, and has no result to compare
 
 
-def read_class(folder: Path, term: str = "") -> Class:
+def read_class(folder: Path, term: str = "") -> Cohort:
     with Gradebook(folder) as book, book.snapshot():
         book.check()
         given, details, attempts = _Given(book), record.student_details(book), record.counted_ids(book)
@@ -82,10 +82,10 @@ def read_class(folder: Path, term: str = "") -> Class:
                 answers = {p["name"]: a for p in result["problems"] if (a := _answer(p, given))}
                 checksum = result.get("checksum", "")
                 works[attempt] = Work(student, row["name"], row["stem"], term, team, checksum, answers)
-        return Class(book.outline(), list(works.values()), left_out)
+        return Cohort(book.outline(), list(works.values()), left_out)
 
 
-def read_earlier(folder: Path, present: Path, outline: Outline, taken: set[str]) -> Class:
+def read_earlier(folder: Path, present: Path, outline: Outline, taken: set[str]) -> Cohort:
     """`folder` is a graded one, or a term's folder that holds one under the assignment's name."""
     term = folder.resolve().name
     if term in taken:
@@ -109,7 +109,7 @@ class _Given:
     """What the course wrote, as far as the stored plan tells."""
 
     def __init__(self, book: Gradebook) -> None:
-        stored = results.stored_plan(book, book.fact("fingerprint") or "")
+        stored = results.stored_plan(book, book.metadata("fingerprint") or "")
         plan = Plan.loads(stored) if stored else None
         self.mistakes = {(p.name, name) for p in plan.problems for name in p.hints} if plan else set()
         files = (plan.supplied | plan.reference).items() if plan else []
@@ -123,9 +123,9 @@ class _Given:
         return helper in self._supplied or bool(_CONSTANT.match(helper) and helper in self._reference)
 
 
-def _answer(problem: ProblemResult, given: _Given) -> Answer | None:
+def _answer(problem: ProblemResult, given: _Given) -> ComparedAnswer | None:
     if written := problem.get("answer"):
-        return Answer(prose=written["text"][:MAX_CHARACTERS])
+        return ComparedAnswer(prose=written["text"][:MAX_CHARACTERS])
     code, room = [], MAX_CHARACTERS
     for at, excerpt in enumerate(problem.get("code", [])):
         if room > 0 and not (at and given.holds(excerpt["text"])):
@@ -133,7 +133,7 @@ def _answer(problem: ProblemResult, given: _Given) -> Answer | None:
             own["text"] = without_docstrings(excerpt["text"])[:room]
             room -= len(own["text"])
             code.append(own)
-    return Answer(code, wrong=_wrong_output(problem, given)) if code else None
+    return ComparedAnswer(code, wrong=_wrong_output(problem, given)) if code else None
 
 
 def _wrong_output(problem: ProblemResult, given: _Given) -> WrongOutput | None:

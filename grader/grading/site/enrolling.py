@@ -11,7 +11,7 @@ FROM_SITE = -1  # in place of a line of a roster's file
 
 
 def is_behind(site: Site, book: Gradebook) -> bool:
-    return site.fact("roster") != book.fact("site_roster")
+    return site.metadata("roster") != book.metadata("site_roster")
 
 
 def is_same(member: Member, name: str, keys: list[str]) -> bool:
@@ -28,8 +28,8 @@ def take_roster(site: Site, book: Gradebook) -> list[str]:
 
     Gives those who are left out, because that roster has their id for someone else.
     """
-    version = site.fact("roster")
-    given: list[Person] = [person for person in book.fact("roster") or [] if person["line"] != FROM_SITE]
+    version = site.metadata("roster")
+    given: list[Person] = [person for person in book.metadata("roster") or [] if person["line"] != FROM_SITE]
     directory, ours, clashes = Directory(given), [], []
     for member in (member for member in people.everyone(site) if not member.staff):
         twin = directory.by_id.get(member.id) or directory.with_key(member.keys)
@@ -39,6 +39,6 @@ def take_roster(site: Site, book: Gradebook) -> list[str]:
             clashes.append(f"{who(member.id, member.name)} is {directory.by_id[member.id]['name']}")
         else:
             ours.append(new_person(member.keys, member.name, member.team, FROM_SITE))
-    book.set_fact("roster", given + ours)
-    book.set_fact("site_roster", version)
+    book.set_metadata("roster", given + ours)
+    book.set_metadata("site_roster", version)
     return clashes

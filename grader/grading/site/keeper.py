@@ -49,7 +49,7 @@ class Keeper:
                         self._keep(site, book, bool(opened[folder.name].published))
                     if book.outdated():  # by marking, say
                         outputs.refresh(book, overview=False)
-                    changes[folder.name] = book.fact("changes")
+                    changes[folder.name] = book.metadata("changes")
             except GraderError as error:
                 troubles.append(str(error))
         self._total(site, changes)
@@ -62,7 +62,7 @@ class Keeper:
 
     def _keep(self, site: Site, book: Gradebook, is_published: bool) -> None:
         name = book.folder.name
-        if self._seen.get(name) != (file := (book.path.stat().st_ino, book.fact("runs"))):
+        if self._seen.get(name) != (file := (book.path.stat().st_ino, book.metadata("runs"))):
             uploads.admit_again(site, name, books.labels(book))
             self._seen[name] = file
         new = uploads.to_admit(site, name, MAX_ADMITTED)
@@ -76,7 +76,7 @@ class Keeper:
             self._grade(book)
 
     def _to_grade(self, book: Gradebook) -> list[str]:
-        if not book.fact("fingerprint"):  # the assignment has a fault, which `grader grade` has told of
+        if not book.metadata("fingerprint"):  # the assignment has a fault, which `grader grade` has told of
             return []
         now, name = time.monotonic(), book.folder.name
         return [student for student in results.pending(book) if self._failed.get((name, student), 0) < now]
@@ -108,8 +108,8 @@ class Keeper:
 
 def _admit(site: Site, book: Gradebook, new: list[Upload], is_published: bool) -> None:
     """Doing it twice changes nothing, so a kill between the two databases loses nothing."""
-    this_run = (book.fact("runs") or 0) + 1
-    book.set_fact("runs", this_run)
+    this_run = (book.metadata("runs") or 0) + 1
+    book.set_metadata("runs", this_run)
     for upload in new:
         entries = entries_of(
             upload.filename, site.content(upload.sha256), f"{upload.student}/{upload.number}/"
@@ -120,7 +120,7 @@ def _admit(site: Site, book: Gradebook, new: list[Upload], is_published: bool) -
             upload.received,
             sequence=upload.number,
             entries=entries,
-            tops=[entry.path for entry in entries.values()],
+            upload_names=[entry.path for entry in entries.values()],
         )
         with book.transaction():
             # With a source of their own, a student is not taken to have gone from the latest download.

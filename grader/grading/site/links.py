@@ -44,7 +44,7 @@ def make_links(term: Path, changes: Changes, url: str | None, out: Path) -> list
     listed += map(_ta, changes.staff)
     url, earlier = url and site_address(url), _secrets_in(out)
     with open_site(term) as site, whole(out) as partial, site.transaction():
-        if not (url := url or site.fact("url")):
+        if not (url := url or site.metadata("url")):
             raise UsageError("Give --url the address at which students will reach the site.")
         known = {member[:2]: member for member in people.everyone(site)}
         if not known and not listed:
@@ -66,10 +66,10 @@ def make_links(term: Path, changes: Changes, url: str | None, out: Path) -> list
         ]
         partial.touch(mode=0o600)
         partial.write_text(as_csv(COLUMNS, rows), encoding="utf-8", newline="")
-        has_moved = urlsplit(site.fact("url") or "").path != urlsplit(url).path
-        site.set_fact("url", url)
+        has_moved = urlsplit(site.metadata("url") or "").path != urlsplit(url).path
+        site.set_metadata("url", url)
         if changes.roster or removed:
-            site.set_fact("roster", secrets.token_hex(8))
+            site.set_metadata("roster", secrets.token_hex(8))
     lines = [
         f"Wrote {count(len(rows), 'link')} to {out}, {len(fresh):,} new. Each is a secret: send it to one person."
     ]

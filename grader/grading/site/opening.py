@@ -38,7 +38,7 @@ def open_site(term: Path) -> Site:
 
 def course_of(site: Site) -> Path | None:
     """That of the last `grader open`."""
-    relative = site.fact("course")
+    relative = site.metadata("course")
     return (site.folder.resolve() / relative).resolve() if relative else None
 
 
@@ -53,19 +53,19 @@ def open_assignment(term: Path, assignment: Assignment, at: str | None) -> list[
         folder.is_begun(out, None)
         with folder.sole_use(out, name) as book, book.transaction():
             # To `grader grade`, the site's store is a download: private, and never to be written over.
-            book.set_fact("strays", (book.fact("strays") or {}) | {str(site.path.resolve()): {}})
+            book.set_metadata("strays", (book.metadata("strays") or {}) | {str(site.path.resolve()): {}})
             if clashes := enrolling.take_roster(site, book):
                 raise UsageError(
                     f"The site's {clashes[0]} in the roster of {out}. Give `grader links` a roster with the same ids."
                 )
         grade_class(assignment, None, out)
         with Gradebook(out) as book:
-            if not book.fact("fingerprint"):
+            if not book.metadata("fingerprint"):
                 raise AuthorError(f"{name} has a fault, so it was not opened. Run `grader verify {name}`.")
         earlier = assignments.opened(site).get(name)
         opens = earlier.opens if earlier and earlier.is_open and not at else opens
         public_plan = dataclasses.replace(plan, data=assignment.datasets).dumps()
-        site.set_fact("course", os.path.relpath(assignment.course.root, term.resolve()))
+        site.set_metadata("course", os.path.relpath(assignment.course.root, term.resolve()))
         notes = _total(site)
         assignments.store(site, name, opens, [p.name for p in plan.problems], handout, public_plan)
         has_class = any(not member.staff for member in people.everyone(site))

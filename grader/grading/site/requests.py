@@ -12,7 +12,7 @@ from grader.gradebook.lateness import due_time
 from grader.gradebook.scoring import TOTAL
 from grader.gradebook.site import Site, books, people, regrades
 from grader.gradebook.site.regrades import Regrade
-from grader.gradebook.types import Grade, GradedProblem, Policy
+from grader.gradebook.types import Grade, GradedProblem, LatePolicy
 from grader.grading import adjustments, enrolment
 from grader.grading.lookup import Lookup
 
@@ -26,7 +26,7 @@ class Extension(NamedTuple):
     student: str
     name: str
     due: str | None
-    policy: Policy | None
+    policy: LatePolicy | None
     reason: str
     by: str
 
@@ -113,9 +113,9 @@ def give_extension(book: Gradebook, student: str, length: str, reason: str, by: 
     books.make_durable(book)
     with book.transaction():
         marking.decide(book, student, "extension", TOTAL, value, by, reason)
-        if book.fact("attempt_rule") == "on-time":
+        if book.metadata("attempt_rule") == "on-time":
             enrolment.enrol(book)
-        grade = book.final(student)
+        grade = book.grade(student)
     due = due_time(policy, grade["extended_to"])
     return f"{book.folder.name} is now due on {due:%Y-%m-%d %H:%M %Z} for {who(student, grade['name'])}."
 
@@ -124,7 +124,7 @@ def extensions(book: Gradebook) -> list[Extension]:
     found, policy = [], book.outline()["policy"]
     for student in books.extended(book):
         if given := book.decisions(student).get(("extension", TOTAL)):
-            grade = book.final(student)
+            grade = book.grade(student)
             due = grade["extended_to"]
             found.append(
                 Extension(book.folder.name, student, grade["name"], due, policy, given.reason, given.by)

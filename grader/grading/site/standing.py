@@ -65,7 +65,7 @@ def standing_of(site: Site, book: Gradebook, opened: Opened, member: Member) -> 
     outline, attempts = book.outline(), uploads.of_student(site, member.id, opened.name)
     standing = Standing(opened, outline, books.terms_of(book, outline, member), attempts)
     if not standing.can_hand_in and not standing.is_queued and standing.terms.student:
-        grade = book.final(standing.terms.student)
+        grade = book.grade(standing.terms.student)
         standing.grade = grade if is_same(member, grade["name"], [grade["student"], *grade["ids"]]) else None
     return standing
 

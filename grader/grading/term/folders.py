@@ -60,9 +60,10 @@ def read_folders(folder: Path) -> list[Graded]:
 def _lasting_ids(book: Gradebook, rows: list[Row]) -> dict[str, list[str]]:
     """Without the numbers that a platform gives anew for each assignment, as Moodle does."""
     senders = {sender: platform_named(name) for sender, name in term.senders(book).items()}
-    roster, assignment = {person["id"] for person in book.fact("roster") or []}, book.outline()["assignment"]
+    roster = {person["id"] for person in book.metadata("roster") or []}
+    assignment = book.outline()["assignment"]
     # A gradebook of format 1 does not say where its roster came from, but its senders show it.
-    origin = book.fact("roster_platform")
+    origin = book.metadata("roster_platform")
     origins = [platform_named(origin)] if origin else [senders[key] for key in roster & set(senders)]
     renumbered = any(platform.renumbers for platform in origins)
     lasting: dict[str, list[str]] = {}

@@ -10,15 +10,15 @@ from typing import NamedTuple
 from grader.core.errors import UsageError
 from grader.core.terminal import one_line, who
 from grader.gradebook.flags import Flag
-from grader.gradebook.totals import Member
+from grader.gradebook.totals import TermStudent
 from grader.gradebook.types import Row
 from grader.grading.term.folders import Graded
-from grader.grading.term.policy import Source
+from grader.grading.term.policy import PolicySource
 from grader.platforms.matching import Directory, names_differ
 from grader.platforms.person import new_person
 
 
-class Entry(NamedTuple):
+class Seat(NamedTuple):
     """A student in one gradebook."""
 
     assignment: str
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
 class Joined:
     """Entries that are known to be one student."""
 
-    entries: dict[str, Entry]  # by assignment
+    entries: dict[str, Seat]  # by assignment
     flags: list[Flag] = field(default_factory=list)
     vouched: bool = False  # by course.yaml
 
@@ -48,15 +48,15 @@ class Joined:
         return str(next(iter(self.entries.values())))
 
 
-class Class:
+class TermClass:
     """The term's students."""
 
-    def __init__(self, folders: list[Graded], source: Source) -> None:
+    def __init__(self, folders: list[Graded], source: PolicySource) -> None:
         entries = [entry for graded in folders for entry in _entries(graded)]
         self._source, self._order = source, [graded.name for graded in folders]
         self._joined = {entry.place: Joined({entry.assignment: entry}) for entry in entries}
-        self._by_key: dict[str, list[Entry]] = defaultdict(list)
-        self._by_name: dict[str, list[Entry]] = defaultdict(list)
+        self._by_key: dict[str, list[Seat]] = defaultdict(list)
+        self._by_name: dict[str, list[Seat]] = defaultdict(list)
         for entry in entries:
             self._by_name[entry.row["name"]].append(entry)
             for key in {_fold(key) for key in (entry.place, *entry.ids)}:
@@ -68,7 +68,7 @@ class Class:
         self._members = {joined: self._member(joined) for joined in self._everyone()}
         self.members = _with_own_ids(self._members)
 
-    def find(self, text: str, setting: str) -> Member:
+    def find(self, text: str, setting: str) -> TermStudent:
         """By any of their ids, or by a name that only one has."""
         found = self._with_id(text) or self._named(text)
         if len(found) != 1:
@@ -78,7 +78,7 @@ class Class:
     def _everyone(self) -> list[Joined]:
         return list(dict.fromkeys(self._joined.values()))
 
-    def _holders(self, entries: Iterable[Entry]) -> list[Joined]:
+    def _holders(self, entries: Iterable[Seat]) -> list[Joined]:
         return list(dict.fromkeys(self._joined[entry.place] for entry in entries))
 
     def _with_id(self, text: str) -> list[Joined]:
@@ -174,7 +174,7 @@ class Class:
                     groups.update(dict.fromkeys(other, first))
         return [group for joined, group in groups.items() if group[1:] and group[0] is joined]
 
-    def _member(self, joined: Joined) -> Member:
+    def _member(self, joined: Joined) -> TermStudent:
         """They go by their latest name and id. Several ids come from a roster, which knows best."""
         entries = [joined.entries[name] for name in self._order if name in joined.entries]
         best_first = sorted(entries, key=lambda entry: len(entry.ids) > 1)[::-1]
@@ -186,10 +186,10 @@ class Class:
             text = f"An id joins the names {' and '.join(dict.fromkeys(names))}."
             flags.append(Flag("doubtful_identity", text))
         rows = {entry.assignment: entry.row for entry in entries}
-        return Member(ids[0], names[-1] if names else "", ids[1:], rows, flags)
+        return TermStudent(ids[0], names[-1] if names else "", ids[1:], rows, flags)
 
 
-def _entries(graded: Graded) -> list[Entry]:
+def _entries(graded: Graded) -> list[Seat]:
     """An id that two share, such as an address of `none`, is nobody's, unless it is the one that names a row."""
     holders = defaultdict(set)
     for student, ids in graded.lasting_ids.items():
@@ -199,11 +199,11 @@ def _entries(graded: Graded) -> list[Entry]:
     for row in graded.rows:
         ids = graded.lasting_ids[row["student"]]
         own = [key for key in ids if len(holders[_fold(key)]) == 1 or key == row["student"]]
-        entries.append(Entry(graded.name, row, [key for key in own if any(map(str.isalnum, key))]))
+        entries.append(Seat(graded.name, row, [key for key in own if any(map(str.isalnum, key))]))
     return entries
 
 
-def _with_own_ids(members: dict[Joined, Member]) -> list[Member]:
+def _with_own_ids(members: dict[Joined, TermStudent]) -> list[TermStudent]:
     """In order of id. Where a number was given to two, each goes by another id."""
     holders = defaultdict(list)
     for member in members.values():

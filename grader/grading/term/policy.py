@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from grader.author.course import Course
 from grader.core.errors import UsageError
-from grader.core.settings import FORMAT, Format, Model, Names, Number, read_yaml
+from grader.core.settings import FORMAT, Format, Model, NameList, Number, read_yaml
 from grader.core.terminal import count
 from grader.grading.spans import hours_in
 from grader.grading.term import POLICY_FILE
@@ -39,7 +39,7 @@ class TermPolicy(Model):
     drop_lowest: Count = 0
     weights: dict[str, Weight] = {}
     accommodations: dict[str, Annotated[float, BeforeValidator(_hours)]] = {}
-    same_student: list[Annotated[Names, Field(min_length=2)]] = []
+    same_student: list[Annotated[NameList, Field(min_length=2)]] = []
 
     @model_validator(mode="after")
     def _require_slip_days(self) -> "TermPolicy":
@@ -48,7 +48,7 @@ class TermPolicy(Model):
         return self
 
 
-class Source(NamedTuple):
+class PolicySource(NamedTuple):
     """A policy, and where it came from."""
 
     policy: TermPolicy
@@ -98,7 +98,7 @@ def course_near(term: Path, mark: str = POLICY_FILE) -> Path | None:
     return next((place for place in places if (place / mark).exists()), None)
 
 
-def read_policy(term: Path, course: Path | None, stored: dict[str, Any] | None) -> Source:
+def read_policy(term: Path, course: Path | None, stored: dict[str, Any] | None) -> PolicySource:
     """`term` is resolved. With no `course`, it is that of the last run, or else the nearest."""
     if course and not course.is_dir():
         raise UsageError(f"{course} is not a folder. Give --course the folder that holds {POLICY_FILE}.")
@@ -109,13 +109,13 @@ def read_policy(term: Path, course: Path | None, stored: dict[str, Any] | None) 
         # Without its course, as on another's laptop, a term must not take everyone's slip days back.
         if not course and policy != TermPolicy() and not (last.parent / "solutions").is_dir():
             note = f"There is no {last}, so the last run's policy holds. Name the course with --course."
-            return Source(policy, last, stored["assignments"], note)
+            return PolicySource(policy, last, stored["assignments"], note)
     root = (course or course_near(term) or course_near(term, "solutions") or term).resolve()
     path, names = root / POLICY_FILE, Course(root).names()
     if path.exists():
-        return Source(read_yaml(path, TermPolicy), path, names)
+        return PolicySource(read_yaml(path, TermPolicy), path, names)
     for other in (*root.glob("[cC]ourse.y*ml*"), *term.glob("[cC]ourse.y*ml*")):
         if other.name.lower().removesuffix(".txt") in ("course.yaml", "course.yml"):
             raise UsageError(f"{other} is not read under that name. Rename it to {path}.")
     note = f"There is no {path}, so weights are equal, with no slip days and nothing dropped."
-    return Source(TermPolicy(), path, names, note)
+    return PolicySource(TermPolicy(), path, names, note)

@@ -12,24 +12,24 @@ from grader.core.parsing import format_number as number
 from grader.core.terminal import count, who
 from grader.gradebook import Gradebook, term
 from grader.gradebook.database import BACKUPS, FILE_NAME
-from grader.gradebook.totals import Column, Total, row_of_total, total_of
+from grader.gradebook.totals import TermColumn, Total, row_of_total, total_of
 from grader.gradebook.types import Outline
 from grader.grading import outputs
 from grader.grading.summary import grouped, section
 from grader.grading.term import TOTALS
 from grader.grading.term.folders import Graded, graded_in, is_graded, read_folders
-from grader.grading.term.joining import Class
-from grader.grading.term.policy import Source, read_policy
+from grader.grading.term.joining import TermClass
+from grader.grading.term.policy import PolicySource, read_policy
 from grader.grading.term.settling import settle
 from grader.reports.term import notes_on, term_page
 
 LAST_COLUMNS = ["slip_days_left", "total", "status", "lowest", "notes", "other_ids"]  # new ones go at the end
 
 
-class Term(NamedTuple):
+class TermOutcome(NamedTuple):
     folder: Path
-    source: Source
-    columns: list[Column]
+    source: PolicySource
+    columns: list[TermColumn]
     totals: list[Total]
     moved: list[str]
     notes: list[str]  # on the whole term
@@ -58,7 +58,7 @@ class Term(NamedTuple):
         ]
 
 
-def total_term(folder: Path, course: Path | None = None) -> Term:
+def total_term(folder: Path, course: Path | None = None) -> TermOutcome:
     if is_graded(folder):
         raise UsageError(f"{folder} is one assignment's folder. Give the folder that holds them all.")
     if not graded_in(folder):
@@ -69,7 +69,7 @@ def total_term(folder: Path, course: Path | None = None) -> Term:
         source = read_policy(folder.resolve(), course, _last_policy(folder))
         folders = read_folders(folder)
         columns, notes = _columns(folders, source)
-        students = Class(folders, source)
+        students = TermClass(folders, source)
         for text, hours in source.policy.accommodations.items():
             member = students.find(text, "accommodations")
             if member.extra_hours:
@@ -78,7 +78,7 @@ def total_term(folder: Path, course: Path | None = None) -> Term:
         moved = settle(folders, students.members, source.policy)
         now = datetime.now(timezone.utc)
         totals = [total_of(member, columns, source.policy.drop_lowest, now) for member in students.members]
-        result = Term(folder, source, columns, totals, moved, notes)
+        result = TermOutcome(folder, source, columns, totals, moved, notes)
         _store(result)
         _write(result)
     return result
@@ -88,7 +88,7 @@ def _last_policy(folder: Path) -> dict | None:
     if not is_graded(folder / TOTALS):
         return None
     with _open_totals(folder) as book:
-        return book.fact("course")
+        return book.metadata("course")
 
 
 def _open_totals(folder: Path) -> Gradebook:
@@ -97,7 +97,7 @@ def _open_totals(folder: Path) -> Gradebook:
     return Gradebook(folder / TOTALS, create=not (folder / TOTALS / BACKUPS).exists())
 
 
-def _columns(folders: list[Graded], source: Source) -> tuple[list[Column], list[str]]:
+def _columns(folders: list[Graded], source: PolicySource) -> tuple[list[TermColumn], list[str]]:
     names = [graded.name for graded in folders]
     if taken := set(names) & {"student", "name", *LAST_COLUMNS}:
         raise UsageError(f"An assignment is called {min(taken)}, as a column of term.csv is. Rename it.")
@@ -111,35 +111,35 @@ def _columns(folders: list[Graded], source: Source) -> tuple[list[Column], list[
         notes.append(f"With no late policy, so nothing is late there: {', '.join(undated)}.")
     # One whose first run failed before it had a plan may be out of nothing.
     return [
-        Column(
+        TermColumn(
             one.name, one.path.name, one.outline, weights.get(one.name, 1) * bool(one.outline["max_score"])
         )
         for one in folders
     ], notes
 
 
-def _store(result: Term) -> None:
+def _store(result: TermOutcome) -> None:
     source = result.source
     outline = Outline(
         assignment="term", title=source.policy.title, max_score=100, problems=[], questions=[], policy=None
     )
     with _open_totals(result.folder) as book, book.transaction():
-        book.set_fact("outline", outline)
-        book.set_fact("course", source.stored(result.folder.resolve()))
+        book.set_metadata("outline", outline)
+        book.set_metadata("course", source.stored(result.folder.resolve()))
         # An export refuses to overwrite the files that a gradebook was made from.
         needed = [source.path, result.folder / "term.csv", *result.folder.glob(f"*/{FILE_NAME}")]
-        book.set_fact("strays", {str(path.resolve()): {} for path in needed})
+        book.set_metadata("strays", {str(path.resolve()): {} for path in needed})
         term.store_totals(book, [row_of_total(total) for total in result.totals])
 
 
-def _write(result: Term) -> None:
+def _write(result: TermOutcome) -> None:
     header = ["student", "name", *(outputs.cell(column.name) for column in result.columns), *LAST_COLUMNS]
-    outputs.replace(result.folder / "term.csv", outputs.as_csv(header, map(_cells, result.totals)))
+    outputs.write_file(result.folder / "term.csv", outputs.as_csv(header, map(_cells, result.totals)))
     policy = result.source.policy
     page = term_page(
         policy.title, result.columns, result.totals, policy.slip_days, policy.drop_lowest, result.notes
     )
-    outputs.replace(result.folder / "term.html", page)
+    outputs.write_file(result.folder / "term.html", page)
 
 
 def _cells(total: Total) -> list[str]:

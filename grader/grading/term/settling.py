@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from grader.core.parsing import format_number as number
 from grader.core.terminal import count, who
 from grader.gradebook import Gradebook, term
-from grader.gradebook.totals import Member
+from grader.gradebook.totals import TermStudent
 from grader.gradebook.types import Allowance, Row
 from grader.grading import enrolment, outputs
 from grader.grading.term.folders import Graded
 from grader.grading.term.policy import TermPolicy
 
 
-def settle(folders: list[Graded], members: list[Member], policy: TermPolicy) -> list[str]:
+def settle(folders: list[Graded], members: list[TermStudent], policy: TermPolicy) -> list[str]:
     """Bring each gradebook, its reports and `members` up to date. Gives a line for each score that moved.
 
     A gradebook is told what each student has left, and works out what they spend. Every run starts from the
@@ -45,7 +45,7 @@ def _give(graded: Graded, allowances: dict[str, Allowance]) -> list[Row]:
         book.check()
         with book.transaction():
             term.store_allowances(book, changed)
-            if book.fact("attempt_rule") == "on-time":  # an accommodation may change which attempt that is
+            if book.metadata("attempt_rule") == "on-time":  # an accommodation may change which that is
                 enrolment.enrol(book)
         outputs.write_students(book)
         outputs.write_tables(book)

@@ -12,7 +12,7 @@ from grader.author.course import Assignment, Course
 from grader.author.simulate import Maker, require_empty
 from grader.core.errors import UsageError
 from grader.core.settings import read_yaml
-from grader.grading.outputs import as_csv, replace
+from grader.grading.outputs import as_csv, write_file
 from grader.grading.term import POLICY_FILE
 from grader.grading.term.policy import TermPolicy
 
@@ -37,7 +37,7 @@ def simulate_term(course: Course, names: list[str], students: int, out: Path, se
         if folder.resolve() in out.resolve().parents:
             raise UsageError(f"{out} is inside {folder}: give --out a folder elsewhere.")
     _copy_course(course, names, out)
-    replace(out / POLICY_FILE, yaml.safe_dump(policy, sort_keys=False))
+    write_file(out / POLICY_FILE, yaml.safe_dump(policy, sort_keys=False))
     planted, commands = [], []
     for week, maker in enumerate(makers):
         name = maker.assignment.name
@@ -47,11 +47,11 @@ def simulate_term(course: Course, names: list[str], students: int, out: Path, se
         planted += [[name, source.login, copier.login] for source, copier in pairs]
         times = {one: (due + timedelta(minutes=one.minutes_late(rng))).isoformat(" ") for one in present}
         rows = ([one.login, one.name, f"{one.login}@example.edu", times.get(one, "")] for one in people)
-        replace(out / "rosters" / f"{name}.csv", as_csv(["student", "name", "email", "submitted"], rows))
+        write_file(out / "rosters" / f"{name}.csv", as_csv(["student", "name", "email", "submitted"], rows))
         commands.append(
             f"grader grade {name} submissions/{name} --roster rosters/{name}.csv --out term/{name}"
         )
-    replace(out / "planted.csv", as_csv(["assignment", "student_a", "student_b"], planted))
+    write_file(out / "planted.csv", as_csv(["assignment", "student_a", "student_b"], planted))
     return [*commands, "grader term term", f"grader similar term/{names[-1]}"]
 
 
@@ -79,7 +79,7 @@ def _due(assignment: Assignment, made_up: datetime, out: Path) -> datetime:
     if assignment.settings.late:
         return assignment.settings.late.due
     settings = assignment.settings.model_dump(exclude_unset=True) | {"late": {"due": str(made_up), **LATE}}
-    replace(
+    write_file(
         out / "solutions" / assignment.name / "assignment.yaml", yaml.safe_dump(settings, sort_keys=False)
     )
     return made_up
@@ -99,5 +99,5 @@ def _hand_in(
     for one, (kind, pieces) in work.items():
         suffix = rng.choice([".py", ".ipynb"])
         text = maker.file(pieces, kind, suffix, f"# Student {one.login}\n", rng)
-        replace(folder / (one.login + suffix), text)
+        write_file(folder / (one.login + suffix), text)
     return pairs

@@ -89,11 +89,11 @@ def _moves(
         text = "\n".join(filter(None, [first, ast.unparse(changed), last]))
         return replace(code, loop, text.replace("\n", indent), hint, moved.lineno)
 
-    *rest, final = loop.body
-    if isinstance(final, ast.Return):
-        yield rewritten(rest, final, RETURNS_EARLY, last=ast.unparse(final))
-    elif rest and isinstance(final, ast.Assign | ast.AugAssign):
-        yield rewritten(rest, final, _INSIDE, last=ast.unparse(final))
+    *rest, grade = loop.body
+    if isinstance(grade, ast.Return):
+        yield rewritten(rest, grade, RETURNS_EARLY, last=ast.unparse(grade))
+    elif rest and isinstance(grade, ast.Assign | ast.AugAssign):
+        yield rewritten(rest, grade, _INSIDE, last=ast.unparse(grade))
     for statement in loop.body[:-1]:
         if _starts_afresh(statement):
             others = [other for other in loop.body if other is not statement]

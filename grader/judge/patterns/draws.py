@@ -6,7 +6,7 @@ from collections.abc import Collection
 from grader.judge.patterns.answers import Hint
 from grader.judge.patterns.code import Code, called
 
-_BY_STEP = {
+_BY_KIND = {
     "rng": "Its draws are not decided by rng alone. Take every random number from it: not from np.random or random, "
     "nor from a generator of your own.",
     "repeats": "Every draw is the same. Each one needs its own random numbers.",
@@ -33,16 +33,16 @@ _NOT_GLOBAL = (
 )
 
 
-def cause(steps: Collection[str | None], code: Code, takes_rng: bool = True) -> Hint | None:
-    if "rng" in steps:
-        return symptom(steps) if takes_rng else _NOT_GLOBAL
-    if not {"support", "distribution", "repeats"} & set(steps):
+def cause(failure_kinds: Collection[str | None], code: Code, takes_rng: bool = True) -> Hint | None:
+    if "rng" in failure_kinds:
+        return symptom(failure_kinds) if takes_rng else _NOT_GLOBAL
+    if not {"support", "distribution", "repeats"} & set(failure_kinds):
         return None
     return _UNWEIGHTED if any(called(node) == "choice" and _has_no_p(node) for node in code.nodes) else None
 
 
-def symptom(steps: Collection[str | None]) -> Hint | None:
-    return next(((f"draws_{step}", text) for step, text in _BY_STEP.items() if step in steps), None)
+def symptom(failure_kinds: Collection[str | None]) -> Hint | None:
+    return next(((f"draws_{kind}", text) for kind, text in _BY_KIND.items() if kind in failure_kinds), None)
 
 
 def _has_no_p(call: ast.AST) -> bool:

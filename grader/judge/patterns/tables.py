@@ -9,7 +9,7 @@ from grader.core.values.tables import Table
 from grader.judge.compare import Tolerance, matches
 from grader.judge.patterns.answers import Hint, Pair
 
-Test = Callable[[Table, Table, Tolerance], Any]
+TableTest = Callable[[Table, Table, Tolerance], Any]
 
 
 def _same_values(got: Table, right: Table, tolerance: Tolerance) -> bool:
@@ -76,7 +76,7 @@ def _without_gaps(table: Table) -> Table:
     return table.take([i for i in range(len(table)) if all(c.items[i] is not None for c in table.columns)])
 
 
-_SLIPS: list[tuple[str, Test, str]] = [
+_SLIPS: list[tuple[str, TableTest, str]] = [
     (
         "table_transposed",
         _swapped,
@@ -135,7 +135,7 @@ _SLIPS: list[tuple[str, Test, str]] = [
         "It has 0 where the answer has missing values. Leave them missing.",
     ),
 ]
-_FACTS: list[tuple[str, Test, str]] = [
+_FACTS: list[tuple[str, TableTest, str]] = [
     ("", lambda got, right, _: got.is_series > right.is_series, "It is a Series, and should be a DataFrame."),
     ("", lambda got, right, _: got.is_series < right.is_series, "It is a DataFrame, and should be a Series."),
     (
@@ -195,7 +195,7 @@ def facts(pairs: list[Pair]) -> Iterator[Hint]:
     return _holding(_FACTS, [pair for pair in pairs if pair.failed])
 
 
-def _holding(tests: list[tuple[str, Test, str]], failed: list[Pair]) -> Iterator[Hint]:
+def _holding(tests: list[tuple[str, TableTest, str]], failed: list[Pair]) -> Iterator[Hint]:
     if all(type(pair.got) is type(pair.question.expected) is Table for pair in failed):
         for name, holds, text in tests:
             if all(holds(pair.got, pair.question.expected, pair.tolerance) for pair in failed):

@@ -22,15 +22,15 @@ _CUTS = {
 _TOUCHES_GRADIENTS = {"zero_grad", "grad"}
 
 
-def cause(steps: Collection[str | None], code: Code) -> Hint | None:
+def cause(failure_kinds: Collection[str | None], code: Code) -> Hint | None:
     """Where every value is right, and only gradients are not."""
-    if not {"graph", "gradient"} >= set(steps) - {"property"} > set():
+    if not {"graph", "gradient"} >= set(failure_kinds) - {"property"} > set():
         return None
     used = {called(node) for node in code.nodes if not _is_cast(node)} | (code.names & {"data"})
     suspects = [text for name, text in _CUTS.items() if name in used][:3]
     suspects += ["the math module"] if any(map(_is_math_on_a_variable, code.nodes)) else []
     where = f"Look at where it uses {' or '.join(suspects)}." if suspects else ""
-    if "graph" in steps:
+    if "graph" in failure_kinds:
         return (
             "cut_graph",
             "The graph is cut, so no gradient gets from the result back to an input. "
@@ -50,10 +50,10 @@ def cause(steps: Collection[str | None], code: Code) -> Hint | None:
     )
 
 
-def symptom(steps: Collection[str | None], code: Code) -> Hint | None:
+def symptom(failure_kinds: Collection[str | None], code: Code) -> Hint | None:
     """A step of the training loop that the code lacks."""
     calls = set(map(called, code.nodes))
-    if "close" not in steps or not {"backward", "step"} & calls:
+    if "close" not in failure_kinds or not {"backward", "step"} & calls:
         return None
     if "backward" in calls and "step" in calls and not code.names & _TOUCHES_GRADIENTS:
         return (
@@ -70,10 +70,12 @@ def symptom(steps: Collection[str | None], code: Code) -> Hint | None:
     return None
 
 
-def unsettled(steps: Collection[str | None], code: Code) -> Hint | None:
+def unsettled(failure_kinds: Collection[str | None], code: Code) -> Hint | None:
     """The least that can be said of a loop of steps that ends in the wrong place."""
     loops = (node for node in code.nodes if isinstance(node, ast.For | ast.While))
-    if set(steps) == {"close"} and any(called(node) == "step" for loop in loops for node in ast.walk(loop)):
+    if set(failure_kinds) == {"close"} and any(
+        called(node) == "step" for loop in loops for node in ast.walk(loop)
+    ):
         return (
             "",
             "Its optimiser ends in the wrong place. Print the loss as it goes: if that is still falling at the end, "

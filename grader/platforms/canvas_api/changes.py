@@ -11,10 +11,10 @@ from grader.core.parsing import format_number
 from grader.core.terminal import count, one_line, who
 from grader.gradebook import Gradebook, published, record
 from grader.gradebook.lateness import due_time
-from grader.gradebook.types import Grade, Policy, Row
+from grader.gradebook.types import Grade, LatePolicy, Row
 from grader.platforms.canvas_api.connection import Connection, Json, NotFound, Refusal
-from grader.platforms.canvas_api.course import Class, iso, read_class
-from grader.platforms.exports.clearance import EXCUSED, Cell, Clearance, Terms, clear, held_back
+from grader.platforms.canvas_api.course import CanvasClass, fetch_class, iso
+from grader.platforms.exports.clearance import EXCUSED, Clearance, ExportRules, PlatformCell, clear, held_back
 from grader.platforms.exports.grades import match, note_matches, scale_factor
 from grader.platforms.exports.scores import scores_in
 from grader.platforms.known.canvas import PLATFORM as CANVAS
@@ -25,14 +25,14 @@ from grader.reports.text import feedback_text
 REFRESH = "pull and grade again"
 
 
-class Choices(NamedTuple):
+class PushOptions(NamedTuple):
     include: Collection[str] = ()
     scale: bool | None = None
     raw: bool = False
     feedback: bool = True
 
 
-class Change(NamedTuple):
+class Update(NamedTuple):
     student: str
     name: str  # to print
     user: str  # Canvas's id
@@ -42,16 +42,16 @@ class Change(NamedTuple):
 
 
 @dataclass
-class Plan:
-    changes: list[Change]
+class PushPlan:
+    changes: list[Update]
     lines: list[str]
     target: str  # under which `known` is remembered, as by an export to the same column
     known: dict[str, list[str]]
     students: Collection[str]  # user ids, but for the token's owner's, who may be enrolled as one too
 
 
-def plan_push(canvas: Connection, book: Gradebook, choices: Choices) -> Plan:
-    found = read_class(canvas, "submission_comments")
+def plan_push(canvas: Connection, book: Gradebook, choices: PushOptions) -> PushPlan:
+    found = fetch_class(canvas, "submission_comments")
     assignment, deducts = found.assignment, _deducts_for_lateness(canvas)
     title, maximum, target = (
         one_line(assignment["name"]),
@@ -63,7 +63,7 @@ def plan_push(canvas: Connection, book: Gradebook, choices: Choices) -> Plan:
     with book.snapshot():
         scores, known, is_new = scores_in(book), published.exported(book, target), _newness(book)
         factor = scale_factor(scores, f"{title} on Canvas", maximum, choices.scale)
-        terms = Terms(CANVAS, choices.include, choices.raw, factor, maximum, deducts, False, REFRESH)
+        terms = ExportRules(CANVAS, choices.include, choices.raw, factor, maximum, deducts, False, REFRESH)
         matches, by_name = match(scores, CANVAS, found.people)
         rows, cells = {row["student"]: row for row in scores.rows}, {}
         for student, person in matches.items():
@@ -98,16 +98,16 @@ def plan_push(canvas: Connection, book: Gradebook, choices: Choices) -> Plan:
                 and student in scores.platforms
                 and (score or (unreadable and not cell.objection))
             ):
-                tag = tag_of(book.final(student))
+                tag = tag_of(book.grade(student))
                 tag = None if tag == last_tag(found.submissions[user], students) else tag
             if tag or score not in (None, cell.score):
                 changes.append(
-                    Change(student, name, user, cell.score, None if score == cell.score else score, tag)
+                    Update(student, name, user, cell.score, None if score == cell.score else score, tag)
                 )
     scaled = f", scaled from {scores.max_score:g} to {maximum:g}" if factor != 1 else ""
     lines = [f"{title}, at {canvas.address}{scaled}", *map(_describe, changes), *clearance.lines()]
     lines.append(_tally(changes, assignment))
-    return Plan(changes, lines, target, clearance.known, students)
+    return PushPlan(changes, lines, target, clearance.known, students)
 
 
 def score_on(submission: Json) -> str:
@@ -119,9 +119,9 @@ def score_on(submission: Json) -> str:
     )
 
 
-def tag_of(final: Grade) -> str:
+def tag_of(grade: Grade) -> str:
     """Ends a comment, so that Canvas itself is the record of which feedback has been posted."""
-    return f"[feedback {hashing.sha256(feedback_text(final), 8)}]"
+    return f"[feedback {hashing.sha256(feedback_text(grade), 8)}]"
 
 
 def last_tag(submission: Json, students: Collection[str]) -> str | None:
@@ -150,7 +150,7 @@ def _deducts_for_lateness(canvas: Connection) -> bool | None:
     return bool(policy["late_submission_deduction_enabled"] and policy["late_submission_deduction"])
 
 
-def _cell(person: Person, submission: Json, known: list[str] | None, deducts: bool) -> Cell:
+def _cell(person: Person, submission: Json, known: list[str] | None, deducts: bool) -> PlatformCell:
     """Unlike a first export, a first push keeps a score that someone has entered."""
     score, (found, *sent) = score_on(submission), known or [""]
     if submission.get("grader_id") is None and score != EXCUSED:  # The policy for missing work gave it.
@@ -159,7 +159,7 @@ def _cell(person: Person, submission: Json, known: list[str] | None, deducts: bo
     person["due"] = person["due"] and re.sub(
         r":\d\d(?=\+)", ":00", person["due"]
     )  # Canvas's 23:59 is 23:59:59.
-    return Cell(person, score, [found, *sent], will_deduct=deducts and bool(submission.get("late")))
+    return PlatformCell(person, score, [found, *sent], will_deduct=deducts and bool(submission.get("late")))
 
 
 def _newness(book: Gradebook) -> Callable[[Row, Json], bool]:
@@ -184,7 +184,7 @@ def _newness(book: Gradebook) -> Callable[[Row, Json], bool]:
     return is_new
 
 
-def _torn(found: Class, clearance: Clearance) -> set[str]:
+def _torn(found: CanvasClass, clearance: Clearance) -> set[str]:
     """Those whose score Canvas would spread to a member who is to have another. It passes over the excused."""
     listed = {person["id"]: score_on(found.submissions[person["id"]]) for person in found.people}
     after, torn = listed | clearance.scores, set()
@@ -197,7 +197,7 @@ def _torn(found: Class, clearance: Clearance) -> set[str]:
     return torn
 
 
-def _is_due_earlier(row: Row, cell: Cell, policy: Policy | None) -> bool:
+def _is_due_earlier(row: Row, cell: PlatformCell, policy: LatePolicy | None) -> bool:
     if not policy or not cell.person["due"] or not row["submitted"] or row["extended_to"]:
         return False
     return due_time(policy, cell.person["due"]) < min(
@@ -205,18 +205,18 @@ def _is_due_earlier(row: Row, cell: Cell, policy: Policy | None) -> bool:
     )
 
 
-def _describe(change: Change) -> str:
+def _describe(change: Update) -> str:
     score = f"{change.before or 'no score'} -> {change.score}" if change.score else ""
     return "  " + one_line(f"{change.name}: {', '.join(filter(None, (score, change.tag and 'feedback')))}")
 
 
-def _tally(changes: list[Change], assignment: Json) -> str:
+def _tally(changes: list[Update], assignment: Json) -> str:
     if not changes:
         return "There is nothing to send."
     seen = "once you post the grades" if assignment.get("post_manually") else "at once"
     return f"To send: {amount(changes)}, which students see {seen}."
 
 
-def amount(changes: list[Change]) -> str:
+def amount(changes: list[Update]) -> str:
     scores, comments = sum(bool(c.score) for c in changes), sum(bool(c.tag) for c in changes)
     return f"{count(scores, 'score')} and {count(comments, 'comment')}"

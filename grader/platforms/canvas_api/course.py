@@ -8,7 +8,7 @@ from grader.platforms.person import Person, new_person
 
 
 @dataclass
-class Class:
+class CanvasClass:
     assignment: Json
     people: list[Person]  # those to whom it is assigned, with Canvas's user id as their id
     unassigned: list[Person]
@@ -16,7 +16,7 @@ class Class:
     groups: list[list[str]]  # each one's user ids
 
 
-def read_class(canvas: Connection, include: str) -> Class:
+def fetch_class(canvas: Connection, include: str) -> CanvasClass:
     """`include` is what to fetch with each submission."""
     assignment = canvas.ask("GET", canvas.assignment, override_assignment_dates=False)
     if assignment.get("anonymize_students"):
@@ -31,7 +31,7 @@ def read_class(canvas: Connection, include: str) -> Class:
     )
     submissions, groups = read_submissions(canvas, include), _groups(canvas, assignment)
     group_of = {member: name for name, members in groups.items() for member in members}
-    found = Class(assignment, [], [], submissions, list(groups.values()))
+    found = CanvasClass(assignment, [], [], submissions, list(groups.values()))
     for user_id, user in {str(user["id"]): user for user in users}.items():
         keys = [user_id, *(user.get(key) for key in ("login_id", "sis_user_id", "email"))]
         name = user.get("sortable_name") or user["name"]

@@ -12,13 +12,13 @@ from grader.core.files import whole
 from grader.core.terminal import count, one_line, who
 from grader.platforms.archives import file_entry, is_clutter
 from grader.platforms.canvas_api.connection import CanvasError, Connection, Json, Refusal
-from grader.platforms.canvas_api.course import Class, iso, read_class
+from grader.platforms.canvas_api.course import CanvasClass, fetch_class, iso
 from grader.platforms.known.canvas_pull import (
     FORMAT,
     MANIFEST,
     UNFETCHED,
-    Manifest,
     PulledAttempt,
+    PullManifest,
     read_manifest,
 )
 
@@ -28,9 +28,9 @@ MAX_OUTAGES = 3  # files that fail after every try, at which the fault is taken 
 def pull(canvas: Connection, out: Path, progress: Callable[[int, int], None]) -> tuple[list[str], bool]:
     """Gives the lines to print, and whether every file came. A file that is there already is not fetched again."""
     _require_ours(out, canvas.address)
-    found = read_class(canvas, "submission_history")
+    found = fetch_class(canvas, "submission_history")
     due = iso(found.assignment.get("due_at"))
-    manifest = Manifest(
+    manifest = PullManifest(
         format=FORMAT, address=canvas.address, finished=False, due=due, people=found.people, attempts={}
     )
     _write(out / MANIFEST, json.dumps(manifest))
@@ -98,7 +98,7 @@ class _Fetcher:
         self._held[attachment["id"]] = path
 
 
-def _notes(found: Class) -> dict[str, list[str]]:
+def _notes(found: CanvasClass) -> dict[str, list[str]]:
     notes, due = defaultdict(list), iso(found.assignment.get("due_at"))
     for person in found.people:
         name = who(person["id"], person["name"])

@@ -10,9 +10,9 @@ from grader.core.errors import UsageError
 from grader.core.terminal import one_line
 from grader.gradebook import Gradebook, published
 from grader.platforms.canvas_api.changes import (
-    Change,
-    Choices,
-    Plan,
+    PushOptions,
+    PushPlan,
+    Update,
     amount,
     last_tag,
     plan_push,
@@ -35,14 +35,14 @@ ProgressBar = Callable[[str], AbstractContextManager[Progress]]
 def push(
     canvas: Connection,
     book: Gradebook,
-    choices: Choices,
+    choices: PushOptions,
     say: Callable[[Iterable[str]], None],
     confirm: Callable[[], bool] | None,
     progress_bar: ProgressBar,
 ) -> bool:
     """With no `confirm` it sends what it has shown. Gives False if something that was sent did not arrive."""
     with _alone(book):
-        if (job := book.fact("canvas_job")) and job["address"] == canvas.address:
+        if (job := book.metadata("canvas_job")) and job["address"] == canvas.address:
             _finish_job(canvas, book, job["id"])  # It could yet write an older score over a newer.
         plan = plan_push(canvas, book, choices)
         say(plan.lines)
@@ -64,7 +64,7 @@ def push(
         return finished
 
 
-def _send(canvas: Connection, book: Gradebook, plan: Plan, progress: Progress) -> tuple[list[str], bool]:
+def _send(canvas: Connection, book: Gradebook, plan: PushPlan, progress: Progress) -> tuple[list[str], bool]:
     # Excusals go first, since a group's score passes over those who have one.
     scored = sorted((change for change in plan.changes if change.score), key=lambda c: c.score != EXCUSED)
     causes = [_send_scores(canvas, book, scored[at : at + BATCH]) for at in range(0, len(scored), BATCH)]
@@ -95,11 +95,11 @@ def _send(canvas: Connection, book: Gradebook, plan: Plan, progress: Progress) -
     return lines, not unfinished
 
 
-def _send_scores(canvas: Connection, book: Gradebook, changes: list[Change]) -> str:
+def _send_scores(canvas: Connection, book: Gradebook, changes: list[Update]) -> str:
     """Gives why the job failed, if it did. It carries no comments, so it is safe to repeat."""
     grades = {c.user: {"excuse": True} if c.score == EXCUSED else {"posted_grade": c.score} for c in changes}
     job = canvas.ask("POST", f"{canvas.assignment}/submissions/update_grades", grade_data=grades)
-    book.set_fact("canvas_job", {"address": canvas.address, "id": job["id"]})
+    book.set_metadata("canvas_job", {"address": canvas.address, "id": job["id"]})
     return _finish_job(canvas, book, job["id"])
 
 
@@ -110,7 +110,7 @@ def _finish_job(canvas: Connection, book: Gradebook, job_id: int) -> str:
         except Refusal:  # It is long over, or another's. What arrived is read back in any case.
             job = {"workflow_state": "completed"}
         if job["workflow_state"] in ("completed", "failed"):
-            book.set_fact("canvas_job", None)
+            book.set_metadata("canvas_job", None)
             failed = job["workflow_state"] == "failed"
             return (
                 f"Canvas's job failed: {canvas.quoted(job.get('message') or 'it gives no cause')}"
@@ -124,19 +124,19 @@ def _finish_job(canvas: Connection, book: Gradebook, job_id: int) -> str:
 
 
 def _post_comments(
-    canvas: Connection, book: Gradebook, changes: list[Change], there: dict[str, Json], progress: Progress
+    canvas: Connection, book: Gradebook, changes: list[Update], there: dict[str, Json], progress: Progress
 ) -> list[str]:
     """Each is tried once, since one whose reply was lost may have been posted. Gives the causes of failures."""
     causes, in_a_row = [], 0
     for done, change in enumerate(changes):
         progress(done, len(changes))
-        final, path = book.final(change.student), f"{canvas.assignment}/submissions/{change.user}"
-        if tag_of(final) != change.tag:
+        grade, path = book.grade(change.student), f"{canvas.assignment}/submissions/{change.user}"
+        if tag_of(grade) != change.tag:
             causes.append("A grade changed here during the push.")
             continue
         try:
-            page = canvas.upload(f"{path}/comments/files", "feedback.html", feedback_page(final).encode())
-            text = f"Your feedback on {final['title']} is attached. {change.tag}"
+            page = canvas.upload(f"{path}/comments/files", "feedback.html", feedback_page(grade).encode())
+            text = f"Your feedback on {grade['title']} is attached. {change.tag}"
             attempt = {"attempt": number} if (number := there[change.user].get("attempt")) else {}
             canvas.ask(
                 "PUT",

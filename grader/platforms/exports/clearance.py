@@ -11,7 +11,7 @@ from grader.core.parsing import format_number
 from grader.core.terminal import one_line, who
 from grader.gradebook.flags import RULES, flags_of
 from grader.gradebook.lateness import due_time
-from grader.gradebook.types import Policy, Row
+from grader.gradebook.types import LatePolicy, Row
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.scores import Scores
 from grader.platforms.person import Person, new_person
@@ -20,7 +20,7 @@ EXCUSED = "EX"
 _ONE_POLICY = "turn it off, or give --raw-scores"
 
 
-class Cell(NamedTuple):
+class PlatformCell(NamedTuple):
     """A student's place in the platform's gradebook."""
 
     person: Person
@@ -30,7 +30,7 @@ class Cell(NamedTuple):
     will_deduct: bool = False  # whether the platform is known to take its own late penalty from this score
 
 
-class Terms(NamedTuple):
+class ExportRules(NamedTuple):
     platform: GradebookPlatform
     include: Collection[str] = ()  # statuses to send anyway, and "flagged" and "changed"
     raw: bool = False  # whether to leave the late penalty to the platform
@@ -55,7 +55,7 @@ class Clearance:
         return [one_line(f"{note}: {', '.join(named)}") for note, named in sorted(self.notes.items())]
 
 
-def clear(scores: Scores, cells: dict[str, Cell], terms: Terms) -> Clearance:
+def clear(scores: Scores, cells: dict[str, PlatformCell], terms: ExportRules) -> Clearance:
     """`cells` are by student. Every grade either leaves with each doubt named, or is held back with its cause."""
     clearance, zeros, sent = Clearance(), False, {}
     for row in scores.rows:
@@ -101,7 +101,7 @@ def held_back(row: Row, include: Collection[str]) -> str:
     return ""
 
 
-def _score(row: Row, terms: Terms, max_score: float) -> str:
+def _score(row: Row, terms: ExportRules, max_score: float) -> str:
     if row["status"] == "excused":
         return EXCUSED
     score = row["score"] or 0
@@ -110,7 +110,7 @@ def _score(row: Row, terms: Terms, max_score: float) -> str:
     return format_number(score * terms.factor)
 
 
-def _platform_objects(row: Row, cell: Cell, terms: Terms) -> str:
+def _platform_objects(row: Row, cell: PlatformCell, terms: ExportRules) -> str:
     if row["status"] == "excused":
         return "" if terms.platform.takes_excusals else "excused, which must be set on the platform"
     if cell.person["locked"]:
@@ -125,7 +125,7 @@ def _platform_objects(row: Row, cell: Cell, terms: Terms) -> str:
     return ""
 
 
-def _news(row: Row, fresh: Person, stored: Person | None, policy: Policy | None, mend: str) -> str:
+def _news(row: Row, fresh: Person, stored: Person | None, policy: LatePolicy | None, mend: str) -> str:
     """What the platform knows of the work, and the roster that it was graded with did not."""
     if row["raw_score"] is None or row["score"] is None or row["overridden"]:
         return ""
@@ -140,11 +140,11 @@ def _news(row: Row, fresh: Person, stored: Person | None, policy: Policy | None,
     return next((f"which the platform has {what} ({mend})" for what, is_so in news.items() if is_so), "")
 
 
-def _changed_there(cell: Cell) -> bool:
+def _changed_there(cell: PlatformCell) -> bool:
     return cell.known is not None and cell.score not in ("", *cell.known)
 
 
-def _to_remember(cell: Cell, sent: str | None) -> list[str]:
+def _to_remember(cell: PlatformCell, sent: str | None) -> list[str]:
     """First what was there before we sent anything, and then what was sent since, the last at the end."""
     found, *earlier = cell.known or [cell.score]
     if cell.score in (sent, *earlier[-1:]):  # It has arrived, so any older score would be someone's choice.
@@ -152,7 +152,9 @@ def _to_remember(cell: Cell, sent: str | None) -> list[str]:
     return [found, *(score for score in earlier if score != sent), *filter(None, [sent])]
 
 
-def _doubts(row: Row, cell: Cell, score: str, policy: Policy | None, terms: Terms) -> Iterator[str]:
+def _doubts(
+    row: Row, cell: PlatformCell, score: str, policy: LatePolicy | None, terms: ExportRules
+) -> Iterator[str]:
     if score == EXCUSED:
         yield "Excused"
         return
@@ -192,7 +194,7 @@ def _uneven_groups(uploads: dict[str, str], sent: dict[str, tuple[str, str]]) ->
     return [name for group in uneven for name, _ in group]
 
 
-def _question_zeros(scores: Scores, terms: Terms, clearance: Clearance) -> None:
+def _question_zeros(scores: Scores, terms: ExportRules, clearance: Clearance) -> None:
     """One who seems to have handed in nothing may be behind an upload that is not matched to them."""
 
     def flagged(kind: str) -> list[str]:

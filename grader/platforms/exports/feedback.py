@@ -41,15 +41,15 @@ def pack_feedback(
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, students in readers.items():
             # A group's members all get the one file, which must not tell one of them another's grade.
-            finals = [book.final(student) for student in students]
-            if len({_personal(final) for final in finals}) > 1:
+            grades = [book.grade(student) for student in students]
+            if len({_personal(grade) for grade in grades}) > 1:
                 left_out["in a group whose members' grades differ"] += students
                 continue
-            final = finals[0]
-            if len(finals) > 1:
-                final["student"], final["name"] = final["group"], ""
-                final["changes"] = []
-            archive.writestr(name, platform.feedback_file(final, name))
+            grade = grades[0]
+            if len(grades) > 1:
+                grade["student"], grade["name"] = grade["group"], ""
+                grade["changes"] = []
+            archive.writestr(name, platform.feedback_file(grade, name))
             packed += len(students)
     lines = [f"Packed feedback for {count(packed, 'student')}."]
     for why, students in sorted(left_out.items()):
@@ -57,7 +57,7 @@ def pack_feedback(
     return lines
 
 
-def _personal(final: Grade) -> str:
-    comments = [(p["score"], p["mark"]["comment"] if "mark" in p else "") for p in final["problems"]]
-    reasons = [o["reason"] for p in (final, *final["problems"]) if (o := p.get("override"))]
-    return json.dumps([final["score"], final["lateness"], comments, reasons])
+def _personal(grade: Grade) -> str:
+    comments = [(p["score"], p["mark"]["comment"] if "mark" in p else "") for p in grade["problems"]]
+    reasons = [o["reason"] for p in (grade, *grade["problems"]) if (o := p.get("override"))]
+    return json.dumps([grade["score"], grade["lateness"], comments, reasons])

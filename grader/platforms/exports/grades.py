@@ -12,7 +12,7 @@ from grader.core.errors import UsageError
 from grader.core.parsing import format_number
 from grader.core.terminal import count, one_line, who
 from grader.platforms.base import GradebookPlatform
-from grader.platforms.exports.clearance import EXCUSED, Cell, Clearance, Terms, clear
+from grader.platforms.exports.clearance import EXCUSED, Clearance, ExportRules, PlatformCell, clear
 from grader.platforms.exports.scores import Scores
 from grader.platforms.exports.sheets import Wanted, number_in
 from grader.platforms.matching import Directory, squash
@@ -64,12 +64,12 @@ def fill_gradebook(
     rows, target = dict(table.rows), f"{platform.name} {sheet.key}"
     (matches, by_name), known = match(scores, platform, people), remembered(target)
     cells = {
-        student: Cell(
+        student: PlatformCell(
             person, _score_in(rows[person["line"]][sheet.column], sheet.mark), known.get(person["id"])
         )
         for student, person in matches.items()
     }
-    clearance = clear(scores, cells, Terms(platform, include, raw, factor, maximum))
+    clearance = clear(scores, cells, ExportRules(platform, include, raw, factor, maximum))
     note_matches(clearance, people, matches, by_name, f"in {path.name}")
     filled = []
     for person in people:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from grader.gradebook import Gradebook, record
-from grader.gradebook.types import Policy, Row
+from grader.gradebook.types import LatePolicy, Row
 from grader.platforms.known import platform_named
 from grader.platforms.person import Person
 
@@ -14,7 +14,7 @@ class Scores:
     titles: list[str]  # that the platform's column may have, the likeliest first
     max_score: float
     rows: list[Row]
-    policy: Policy | None = None
+    policy: LatePolicy | None = None
     roster: dict[str, Person] = field(default_factory=dict)  # as it was when they were graded
     uploads: dict[str, str] = field(default_factory=dict)  # by student; the same for those who share one
     platforms: dict[str, str] = field(default_factory=dict)  # by student, where their upload came from
@@ -31,7 +31,7 @@ def scores_in(book: Gradebook) -> Scores:
             max_score=outline["max_score"],
             rows=rows,
             policy=outline["policy"],
-            roster={person["id"]: person for person in book.fact("roster") or []},
+            roster={person["id"]: person for person in book.metadata("roster") or []},
             uploads=record.counted_ids(book),
             platforms={
                 student: platform_named(attempt["platform"]).ids_from

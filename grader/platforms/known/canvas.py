@@ -107,17 +107,17 @@ class Canvas(GradebookPlatform):
         uploads = [name for name in upload_names if not re.fullmatch(r".*?\D_\d+_(text|link)\.html", name)]
         return max(uploads, key=lambda name: bool(CODE.search(name)), default=None)
 
-    def feedback_file(self, final: Grade, name: str) -> str | bytes:
+    def feedback_file(self, grade: Grade, name: str) -> str | bytes:
         """Canvas shows an attachment under the name of the student's own file, so it must be of that type."""
         suffix = name.lower().rpartition(".")[2]
         if suffix == "zip":
             inner = io.BytesIO()
             with zipfile.ZipFile(inner, "w", zipfile.ZIP_DEFLATED) as archive:
-                archive.writestr("feedback.html", feedback_page(final))
+                archive.writestr("feedback.html", feedback_page(grade))
             return inner.getvalue()
         if suffix in ("html", "htm"):
-            return feedback_page(final)
-        text = feedback_text(final)
+            return feedback_page(grade)
+        text = feedback_text(grade)
         if suffix == "ipynb":
             cell = {"cell_type": "markdown", "id": "feedback", "metadata": {}, "source": text}
             return json.dumps({"nbformat": 4, "nbformat_minor": 5, "metadata": {}, "cells": [cell]})

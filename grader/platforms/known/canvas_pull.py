@@ -24,7 +24,7 @@ class PulledAttempt(TypedDict):
     late: bool | None
 
 
-class Manifest(TypedDict):
+class PullManifest(TypedDict):
     format: int
     address: str
     finished: bool
@@ -33,12 +33,12 @@ class Manifest(TypedDict):
     attempts: dict[str, PulledAttempt]  # by folder
 
 
-def read_manifest(entry: Entry) -> Manifest:
+def read_manifest(entry: Entry) -> PullManifest:
     try:
         manifest = json.loads(entry.read(MAX_TABLE_BYTES))
         if manifest["format"] > FORMAT:
             raise UsageError(f"{MANIFEST} has format {manifest['format']}. Upgrade the grader.")
-        return Manifest(**{key: manifest[key] for key in Manifest.__annotations__})  # type: ignore[typeddict-item]
+        return PullManifest(**{key: manifest[key] for key in PullManifest.__annotations__})  # type: ignore[typeddict-item]
     except (Refused, ValueError, KeyError, TypeError):
         raise UsageError(f"{MANIFEST} is damaged. Run `grader pull` into a new folder.") from None
 

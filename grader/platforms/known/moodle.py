@@ -10,7 +10,7 @@ from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.sheets import Sheet, Wanted, decimal_mark, number_in
 from grader.platforms.headings import KNOWN, NAMES
 from grader.platforms.naming import Claim, Listing, Sender
-from grader.platforms.person import State
+from grader.platforms.person import WorkState
 from grader.platforms.table import Table, label, value
 
 _NAME = re.compile(r"(?P<name>.*?)(?:_(?P<user>\d+))?_assignsubmission_[a-z]+(?:_(?P<file>.*))?")
@@ -76,13 +76,13 @@ class Moodle(GradebookPlatform):
     def own_id(self, cells: dict[str, str]) -> tuple[str, str]:
         return "identifier", re.sub(r"\D+", "", cells["identifier"])
 
-    def state_in(self, cells: dict[str, str]) -> State:
+    def state_in(self, cells: dict[str, str]) -> WorkState:
         status = cells.get("status", "")
         # Of a status's parts, only an extension gives a year. It overrules the due date, as in Moodle.
         extensions = [part for part in status.split(" - ") if re.search(r"\d{4}", part)]
         said = extensions[-1].rpartition(": ")[2] if extensions else cells.get("duedate", "")
         due = _time(said)
-        return State(
+        return WorkState(
             submitted=_time(cells.get("lastmodifiedsubmission", "")),
             due=due,
             unread_due=said if not due and re.search(r"\d", said) else "",

@@ -93,7 +93,7 @@ class Workshop:
         return {"built_with": given, "as_attributes": same}
 
 
-class Watch:
+class ObjectWatch:
     """What a call does to the objects that it is given."""
 
     def __init__(self, shop: Workshop, arguments: Data, recipes: Data) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 
 from grader.core import wire
 from grader.core.values.base import Keep
-from grader.sandbox.guest.objects import Watch, Workshop
+from grader.sandbox.guest.objects import ObjectWatch, Workshop
 from grader.sandbox.guest.pytorch import seeded
 from grader.sandbox.guest.stand_in import answer_for_student
 from grader.sandbox.guest.values import TooLarge, is_unchanged, name_only, to_data
@@ -110,7 +110,7 @@ class Runner:
     def __init__(self, answers: dict[str, Any], output_limit: float, locate: Locate = lambda _: None) -> None:
         self.answers, self.output_limit, self.locate = answers, output_limit, locate
         self.kept: list[Any] = []
-        self.watch: Watch | None = None  # of the last call's objects
+        self.watch: ObjectWatch | None = None  # of the last call's objects
         self.interruptible = False
         self.float_errors: dict[str, Any] = {"all": "ignore"}
 
@@ -177,7 +177,7 @@ class Runner:
             return value if request.get("read") else value(*arguments, **keywords)
         named = dict(zip(request["names"], arguments))
         if "objects" in request or "shown" in request:
-            self.watch = Watch(Workshop(self.answers, revive), named, request.get("objects", {}))
+            self.watch = ObjectWatch(Workshop(self.answers, revive), named, request.get("objects", {}))
             named = self.watch.arguments
 
         def call(**others: Any) -> Any:
@@ -217,7 +217,7 @@ def _is_named(error: BaseException, name: str) -> bool:
     return any(kind.__name__ == name for kind in kinds)
 
 
-def _with_objects(modified: list[int], watch: Watch, request: dict[str, Any]) -> list[int]:
+def _with_objects(modified: list[int], watch: ObjectWatch, request: dict[str, Any]) -> list[int]:
     """An object counts as modified where it changed and is not a part of the result."""
     shown = {path.partition(".")[0] for path in request.get("shown", [])}
     changed = watch.changed() if watch.objects.keys() - shown else []

@@ -16,7 +16,7 @@ from grader.core.values import adapter_for
 from grader.core.values.base import Keep
 from grader.sandbox.channel import Channel
 from grader.sandbox.guest import autograd, pytorch
-from grader.sandbox.guest.objects import Watch, Workshop
+from grader.sandbox.guest.objects import ObjectWatch, Workshop
 from grader.sandbox.guest.values import TooLarge, to_data
 
 _RECIPE = "<recipe>"  # the key that tells an object from a dict
@@ -123,7 +123,7 @@ def answer_for_student(function: Any, arguments: list[Any], forms: list[str], an
     }
     if not recipes:
         return function(*data.values())
-    watch = Watch(Workshop(answers), data, recipes)
+    watch = ObjectWatch(Workshop(answers), data, recipes)
     value = function(*watch.arguments.values())
     returned = next((at for at, made in watch.objects.items() if made is value), "")
     changed = watch.objects if watch.changed(even_by_adding=True) else {}

@@ -19,7 +19,7 @@ from grader.sandbox.loader.program import Program
 from grader.sandbox.loader.statements import DEFINITIONS, Statement, compiled
 from grader.sandbox.loader.submission import Submission
 
-StandIn = Callable[[str, Any], Any]
+StandInMaker = Callable[[str, Any], Any]
 """Given a problem's name and the student's version, if any, makes what is called in its place."""
 
 
@@ -31,7 +31,7 @@ class Execution:
     announce: Callable[[str], None]  # is told the key of each statement that might not return, before it runs
     skip: Collection[str]
     replaced: Collection[str]
-    stand_in: StandIn
+    stand_in: StandInMaker
     only: list[str] | None = None  # the answers that are wanted
     reading: list[int] | None = None  # the statements to run, of the file that holds the first of those
     failures: dict[Statement, BaseException] = field(default_factory=dict)
@@ -76,8 +76,8 @@ class Execution:
         """Those of which cases make objects, each from the file that holds the most of its methods."""
         found = {}
         for name in {name for names in self.submission.spec.takes.values() for name in names}:
-            homes = [home for method, home in self._answer_files.items() if method.startswith(f"{name}.")]
-            for program in sorted(self._runs, key=homes.count):
+            files = [file for method, file in self._answer_files.items() if method.startswith(f"{name}.")]
+            for program in sorted(self._runs, key=files.count):
                 if name in self._runs[program].namespace:
                     found[name] = self._runs[program].namespace[name]
         return found

@@ -18,7 +18,7 @@ from grader.sandbox.loader.definitions import is_definition
 from grader.sandbox.loader.program import Program
 from grader.sandbox.loader.remarks import MAX_REMARKS, broken_statement, only_in_checkpoint, passed_over
 from grader.sandbox.loader.statements import Statement, is_stub
-from grader.sandbox.notebooks.submission import NotebookSubmission, Work
+from grader.sandbox.notebooks.submission import NotebookSubmission, StudentCopy
 from grader.sandbox.notebooks.written import written_answers
 
 
@@ -96,7 +96,7 @@ def _flags(submission: NotebookSubmission) -> Iterator[tuple[FlagKind, str]]:
 
 
 class _Reader:
-    def __init__(self, work: Work, program: Program) -> None:
+    def __init__(self, work: StudentCopy, program: Program) -> None:
         self.work, self.program, matching = work, program, work.matching
         self.cell_places = {
             g.name: matching.place(i) for i, g in enumerate(matching.given) if g.role == "tests"

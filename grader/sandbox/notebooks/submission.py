@@ -34,7 +34,7 @@ class Notebook:
 
 
 @dataclass
-class Work:
+class StudentCopy:
     """A student's copy of one notebook."""
 
     notebook: Notebook
@@ -75,9 +75,9 @@ class Work:
 class NotebookSubmission(Submission):
     def __init__(self, files: Files, spec: LoaderSpec) -> None:
         self.notebooks = [Notebook.from_data(data) for data in spec.notebooks]
-        self.works: dict[str, Work] = {}
+        self.works: dict[str, StudentCopy] = {}
         self.programs: dict[str, Program] = {}
-        self.rivals: list[Work] = []  # other copies, with work in them, that are not graded
+        self.rivals: list[StudentCopy] = []  # other copies, with work in them, that are not graded
         super().__init__(files, replace(spec, graded={}, parameters={}))
 
     def _rank(self, among: Iterable[str]) -> list[Program]:
@@ -95,7 +95,7 @@ class NotebookSubmission(Submission):
                 ]
         return list(self.programs.values())
 
-    def _as_work(self, path: str) -> Work | None:
+    def _as_work(self, path: str) -> StudentCopy | None:
         try:
             cells = read_cells(self.files[path])
         except Unreadable as cause:
@@ -105,12 +105,12 @@ class NotebookSubmission(Submission):
         if not cells or not (saved or CODE.search(path)):
             return None
         labels = [label_of(saved.get(cell.number or 0, {})) for cell in cells]
-        works = [Work(n, path, Matching(n.cells, cells, labels), saved) for n in self.notebooks]
+        works = [StudentCopy(n, path, Matching(n.cells, cells, labels), saved) for n in self.notebooks]
         best = max(works, key=lambda work: (work.matching.share + work.has_its_name / 2, work.defines))
         is_the_only = len(works) == 1 and saved
         return best if best.has_its_name or best.matching.share > 0.3 or is_the_only or best.defines else None
 
-    def _program_of(self, work: Work) -> Program:
+    def _program_of(self, work: StudentCopy) -> Program:
         placed = [
             (at, inner)
             for at, cell in work.cells_to_run()
@@ -122,7 +122,7 @@ class NotebookSubmission(Submission):
         return program
 
 
-def _likelihood(work: Work) -> tuple[int, ...]:
+def _likelihood(work: StudentCopy) -> tuple[int, ...]:
     return (
         work.matching.own_text > 0 and (work.matching.share > 0.3 or work.has_its_name),
         not is_checkpoint(work.file),

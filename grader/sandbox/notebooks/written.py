@@ -7,7 +7,7 @@ from typing import Any
 from grader.core.result import Answer
 from grader.sandbox.loader.written import PICTURE_TYPES, with_attachments, with_inline_pictures
 from grader.sandbox.notebooks.matching import gist, visible
-from grader.sandbox.notebooks.submission import Work
+from grader.sandbox.notebooks.submission import StudentCopy
 
 NO_CELL = "*This task has no cell of its own, and none was added below it. Look in the notebook.*"
 _PLACEHOLDERS = re.compile(
@@ -20,7 +20,7 @@ _OTTERS_END = "<!-- END QUESTION -->"
 _MOST_OUTPUT = 4000
 
 
-def written_answers(work: Work) -> dict[str, Answer]:
+def written_answers(work: StudentCopy) -> dict[str, Answer]:
     matching, answers = work.matching, {}
     rooms: dict[str, list[int]] = {}
     for index, given in enumerate(matching.given):
@@ -37,7 +37,7 @@ def written_answers(work: Work) -> dict[str, Answer]:
     return answers
 
 
-def _cells_of(work: Work, room: list[int]) -> Iterator[int]:
+def _cells_of(work: StudentCopy, room: list[int]) -> Iterator[int]:
     """The cells that were left for the answer, and those that the student added beside them."""
     matching = work.matching
     if not work.saved or not matching.share:
@@ -55,7 +55,7 @@ def _cells_of(work: Work, room: list[int]) -> Iterator[int]:
             yield at
 
 
-def _typed_into_the_question(work: Work, first: int) -> str:
+def _typed_into_the_question(work: StudentCopy, first: int) -> str:
     matching = work.matching
     if first - 1 not in matching.found or matching.given[first - 1].role not in ("", "locked"):
         return ""
@@ -64,7 +64,7 @@ def _typed_into_the_question(work: Work, first: int) -> str:
     return "\n".join(matching.new_lines(cell.text)) if cell.kind == "markdown" and is_longer else ""
 
 
-def _shown(work: Work, at: int, pictures: dict[str, str]) -> str:
+def _shown(work: StudentCopy, at: int, pictures: dict[str, str]) -> str:
     cell = work.matching.cells[at]
     if cell.kind == "markdown":
         return with_attachments(_PLACEHOLDERS.sub("", visible(cell.text)).strip(), cell.attachments, pictures)

@@ -18,7 +18,7 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000
 Revision = Annotated[int, Field(ge=0, lt=2**63)]
 
 
-class Change(BaseModel):
+class MarkerRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     marker: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
@@ -31,14 +31,14 @@ class Draft(BaseModel):
     comment: Text
 
 
-class MarkChange(Change):
+class MarkChange(MarkerRequest):
     student: str
     question: str
     basis: str  # of the answer that the marker read
     mark: Draft | None  # None withdraws it
 
 
-class ItemChange(Change):
+class ItemChange(MarkerRequest):
     question: str
     id: Revision | None  # None adds an item
     text: Text
@@ -47,14 +47,14 @@ class ItemChange(Change):
     restore: bool = False
 
 
-class Reading(Change):
+class ReadingNotice(MarkerRequest):
     reader: Text  # one open page
     question: str
     student: str | None  # None when the page closes
     revision: Revision = 0
 
 
-class OverrideChange(Change):
+class OverrideChange(MarkerRequest):
     student: str
     problem: str  # empty for the total
     basis: str
@@ -73,11 +73,11 @@ def answer() -> dict[str, Any]:
         student = entries[at].student
         if reader:
             queue.hold(g.book, reader, question, student, _marker(request.args.get("marker", "")[:100]))
-        final = g.book.markable(student)
-        standing = _standing(entries, final, question)
+        grade = g.book.markable(student)
+        standing = _standing(entries, grade, question)
         earlier = standing["changed"] and marking.marked_answer(g.book, student, question)
-    veil = names.veil(final)
-    written = _problem(final, question).get("answer") or {"text": "", "pictures": {}}
+    veil = names.veil(grade)
+    written = _problem(grade, question).get("answer") or {"text": "", "pictures": {}}
     return standing | {
         "html": prose(veil(written["text"]), written["pictures"]),
         "source": veil(written["text"]),
@@ -89,7 +89,7 @@ def answer() -> dict[str, Any]:
 
 @api.post("/reading")
 def reading() -> dict[str, Any]:
-    change = Reading.model_validate(request.get_json())
+    change = ReadingNotice.model_validate(request.get_json())
     student = change.student and names.identify(change.student)
     queue.hold(g.book, change.reader, change.question, student, _marker(change.marker))
     return {}
@@ -171,13 +171,13 @@ def _choose(entries: list[queue.QueuedAnswer], taken: dict[str, str]) -> int:
     return next(free, max(start - 1, 0))
 
 
-def _standing(entries: list[queue.QueuedAnswer], final: Grade, question: str) -> dict[str, Any]:
-    student, problem = final["student"], _problem(final, question)
+def _standing(entries: list[queue.QueuedAnswer], grade: Grade, question: str) -> dict[str, Any]:
+    student, problem = grade["student"], _problem(grade, question)
     decision = g.book.decisions(student).get(("mark", question))
     return {
         "student": names.alias(student) if names.hidden() else student,
         "alias": names.alias(student),
-        "name": names.label(student, final["name"]),
+        "name": names.label(student, grade["name"]),
         "position": _position(entries, student) + 1,
         "total": len(entries),
         "done": sum(entry.done for entry in entries),
@@ -186,10 +186,10 @@ def _standing(entries: list[queue.QueuedAnswer], final: Grade, question: str) ->
         "mark": problem.get("mark"),
         "changed": bool(decision) and decision.work_hash != work_hash_of(problem),
         "override": problem.get("override"),
-        "total_override": final["override"],
+        "total_override": grade["override"],
         "rubric": [{**item, "html": prose(item["text"])} for item in g.book.rubric(question)],
         "deleted": marking.deleted_rubric_items(g.book, question),
-        "trouble": g.follower.trouble,
+        "trouble": g.refresher.trouble,
     }
 
 
@@ -200,8 +200,8 @@ def _position(entries: list[queue.QueuedAnswer], student: str) -> int:
     raise NotFound("That student has no answer to this question.")
 
 
-def _problem(final: Grade, name: str) -> GradedProblem:
-    for problem in final["problems"]:
+def _problem(grade: Grade, name: str) -> GradedProblem:
+    for problem in grade["problems"]:
         if problem["name"] == name:
             return problem
     raise NotFound(f"That student has no result for {name}. If `grader grade` is running, let it finish.")

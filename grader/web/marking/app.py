@@ -62,7 +62,7 @@ def mountable_app(refresher: ReportRefresher, prefix: str = "") -> Flask:
 
     @app.before_request
     def open_book() -> None:
-        g.follower, g.book = refresher, Gradebook(refresher.folder)
+        g.refresher, g.book = refresher, Gradebook(refresher.folder)
         make_durable(g.book)
         g.salt = g.book.outline()["assignment"]
 

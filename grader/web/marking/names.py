@@ -35,17 +35,17 @@ def label(student: str, name: str) -> str:
     return f"Student {alias(student)[:6]}" if hidden() else name or student
 
 
-def veil(final: Grade) -> Callable[[str], str]:
+def veil(grade: Grade) -> Callable[[str], str]:
     """Takes a student's full name and ids out of what they wrote, unless names are shown.
 
     One word of a name, or an id that could be a word or a small number, may be part of the answer and stays.
     """
-    words = re.findall(r"[^\s,]+", final["name"])
+    words = re.findall(r"[^\s,]+", grade["name"])
     orders = (
         [words[at:] + words[:at] for at in range(len(words))] + [[words[0], words[-1]]] if words[1:] else []
     )
     patterns = [r"[\s,_-]{0,3}".join(map(re.escape, order)) for order in orders]
-    ids = sorted([final["student"], *final["ids"]], key=len, reverse=True)
+    ids = sorted([grade["student"], *grade["ids"]], key=len, reverse=True)
     patterns += [re.escape(key) for key in ids if len(key) >= 5 and re.search(r"[\d@]", key)]
     if not hidden() or not patterns:
         return lambda text: text
@@ -53,11 +53,11 @@ def veil(final: Grade) -> Callable[[str], str]:
     return lambda text: sought.sub(VEIL, text)
 
 
-def visible(final: Grade) -> Grade:
+def visible(grade: Grade) -> Grade:
     """A grade as this marker may see it. Notes and flags can name files and other students, so they go too."""
     if not hidden():
-        return final
-    cover, files = veil(final), file_labels(final)
+        return grade
+    cover, files = veil(grade), file_labels(grade)
 
     def scrub(value: Any, key: str = "") -> Any:
         if isinstance(value, dict) and key != "pictures":
@@ -70,7 +70,7 @@ def visible(final: Grade) -> Grade:
             return cover(value)
         return value
 
-    name = label(final["student"], "")
+    name = label(grade["student"], "")
     rest = {
         "student": name,
         "name": name,
@@ -81,10 +81,10 @@ def visible(final: Grade) -> Grade:
         "fault": "",
         "ids": [],
     }
-    return cast(Grade, scrub(final) | rest)
+    return cast(Grade, scrub(grade) | rest)
 
 
-def file_labels(final: Grade) -> dict[str, str]:
+def file_labels(grade: Grade) -> dict[str, str]:
     """The paths that were handed in, the graded one first, and what to call each."""
-    paths = sorted(g.book.submission(final["student"]), key=lambda path: (path != final.get("file"), path))
+    paths = sorted(g.book.submission(grade["student"]), key=lambda path: (path != grade.get("file"), path))
     return {path: f"File {at}" if hidden() else path for at, path in enumerate(paths, 1)}

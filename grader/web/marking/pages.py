@@ -77,16 +77,16 @@ def _shown_ids(row: Row) -> list[str]:
 
 @pages.get("/student")
 def student() -> str:
-    final = g.book.final(names.identify(request.args["id"]))
-    if final["status"] == "withheld":  # the last result can still be read and overridden
-        final["problems"] = g.book.markable(final["student"])["problems"]
+    grade = g.book.grade(names.identify(request.args["id"]))
+    if grade["status"] == "withheld":  # the last result can still be read and overridden
+        grade["problems"] = g.book.markable(grade["student"])["problems"]
     return render_template(
         "student.html",
-        final=names.visible(final),
-        alias=names.alias(final["student"]),
-        veiled=names.hidden() and len(final["flags"]) + len(final["notes"]) + bool(final.get("fault")),
-        files=list(names.file_labels(final).values()),
-        seen={problem["name"]: seen(problem) for problem in final["problems"]},
+        grade=names.visible(grade),
+        alias=names.alias(grade["student"]),
+        veiled=names.hidden() and len(grade["flags"]) + len(grade["notes"]) + bool(grade.get("fault")),
+        files=list(names.file_labels(grade).values()),
+        seen={problem["name"]: seen(problem) for problem in grade["problems"]},
         remarks_on=remarks_on,
         fault_place=fault_place,
     )
@@ -97,14 +97,14 @@ def submission() -> Response:
     """`file` is a path or, since a path may hold a name, its number."""
     from grader.web.marking.notebook import notebook_html  # nbconvert takes half a second to import
 
-    final = g.book.final(names.identify(request.args["id"]))
-    labels = names.file_labels(final)
+    grade = g.book.grade(names.identify(request.args["id"]))
+    labels = names.file_labels(grade)
     path = {str(at): path for at, path in enumerate(labels, 1)}.get(
         request.args["file"], request.args["file"]
     )
     if path not in labels:
         raise NotFound("That student handed in no such file.")
-    body = notebook_html(labels[path], g.book.submission(final["student"])[path], names.veil(final))
+    body = notebook_html(labels[path], g.book.submission(grade["student"])[path], names.veil(grade))
     page = render_template("submission.html", body=body)
     return Response(page, headers={"Content-Security-Policy": SUBMISSION_POLICY})
 
@@ -124,5 +124,5 @@ def feedback(stem: str) -> Response:
     student = next((row["student"] for row in g.book.rows() if row["stem"] == stem), None) or names.identify(
         stem
     )
-    page = feedback_page(names.visible(g.book.final(student)))
+    page = feedback_page(names.visible(g.book.grade(student)))
     return Response(page.encode(errors="replace"), headers={"Content-Security-Policy": REPORT_POLICY})

@@ -26,7 +26,7 @@ from grader.web.site.door import door
 from grader.web.site.program import program
 from grader.web.site.staff import staff
 from grader.web.site.student import student
-from grader.web.site.visit import Options
+from grader.web.site.visit import SiteOptions
 
 PAGE_RATE = "1200/minute"  # for one person
 FORM_BYTES = 200_000
@@ -35,11 +35,11 @@ UPLOADS = ("student.hand_in", "program.hand_in")
 SESSION = timedelta(days=30)
 
 
-def create_app(term: Path, options: Options) -> Flask:
+def create_app(term: Path, options: SiteOptions) -> Flask:
     app = Flask(__package__)
     with Site(term) as site:
-        if not (key := site.fact("session_key")):
-            site.set_fact("session_key", key := secrets.token_hex(32))
+        if not (key := site.metadata("session_key")):
+            site.set_metadata("session_key", key := secrets.token_hex(32))
     app.config.update(
         TERM=term,
         OPTIONS=options,

@@ -23,7 +23,7 @@ from grader.grading.site.links import site_address
 from grader.grading.site.opening import course_of, open_site
 from grader.grading.site.workers import require_sandbox, workers
 from grader.web.site.app import create_app
-from grader.web.site.visit import ARRIVED, Options
+from grader.web.site.visit import ARRIVED, SiteOptions
 
 THREADS = 12
 MAX_CONNECTIONS = 500
@@ -54,7 +54,7 @@ def serve(
     port: int,
     jobs: int | None,
     scheduler: str | None,
-    options: Options,
+    options: SiteOptions,
 ) -> None:
     _check(options)
     with ExitStack() as stack:
@@ -69,7 +69,7 @@ def serve(
             root = root or Course.find().root
         private = [term, *([root / "solutions"] if root and root.is_dir() else [])]
         require_sandbox(private)
-        url = site_address(options.url) if options.url else site.fact("url") or ""
+        url = site_address(options.url) if options.url else site.metadata("url") or ""
         prefix, names = urlsplit(url).path, ", ".join(assignments.opened(site))
         app = create_app(term, options._replace(url=url))
         logging.getLogger("waitress").setLevel(logging.CRITICAL)  # its lines may hold a link
@@ -99,7 +99,7 @@ def serve(
         server.run()
 
 
-def _check(options: Options) -> None:
+def _check(options: SiteOptions) -> None:
     if bool(options.header) != bool(options.proxies):
         raise UsageError(
             "Give --sign-on-header and --proxy together: the header is trusted only from the proxy."

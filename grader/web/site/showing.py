@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from grader.core.terminal import count
 from grader.gradebook.lateness import due_time
-from grader.gradebook.types import Policy
+from grader.gradebook.types import LatePolicy
 from grader.grading.site.requests import MAX_CHARACTERS
 from grader.grading.site.standing import Standing
 from grader.reports import words
@@ -18,7 +18,7 @@ def equip(environment: Environment) -> None:
     environment.globals.update(state_of=state_of, words=words, max_characters=MAX_CHARACTERS)
 
 
-def when(time: str | datetime, policy: Policy | None = None, seconds: bool = False) -> Markup:
+def when(time: str | datetime, policy: LatePolicy | None = None, seconds: bool = False) -> Markup:
     """In the due time's zone or, with none, this machine's."""
     time = datetime.fromisoformat(time) if isinstance(time, str) else time
     time = due_time(policy, time.isoformat()) if policy else time.astimezone()

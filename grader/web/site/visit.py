@@ -18,7 +18,7 @@ from grader.platforms.archives import MB
 ARRIVED = "grader.arrived"
 
 
-class Options(NamedTuple):
+class SiteOptions(NamedTuple):
     url: str | None = None
     header: str | None = None
     proxies: list[str] = []
@@ -41,7 +41,7 @@ class Cookies(SecureCookieSessionInterface):
         return is_public_https or request.headers.get("X-Forwarded-Proto") == "https"
 
 
-def options() -> Options:
+def options() -> SiteOptions:
     return current_app.config["OPTIONS"]
 
 
