@@ -43,9 +43,9 @@ def serve(
     course: CourseOption = None,
 ) -> None:
     """Serve the course site, for handing in, marking together and handing back."""
-    from grader.web.site.server import Options, serve
+    from grader.web.site.server import SiteOptions, serve
 
-    options = Options(url, sign_on_header, proxy or [], max_upload_mb, upload_rate, title)
+    options = SiteOptions(url, sign_on_header, proxy or [], max_upload_mb, upload_rate, title)
     serve(folder, course, host, port, jobs, scheduler, options)
 
 

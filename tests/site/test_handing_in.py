@@ -186,7 +186,7 @@ def test_a_folder_from_a_download_is_handed_back_to_the_right_people(campus):
 def test_the_site_does_not_start_unsafely(campus, monkeypatch):
     def refusal(**options):
         with pytest.raises(UsageError) as caught:
-            server.serve(campus.term, None, "127.0.0.1", 0, 1, None, server.Options(**options))
+            server.serve(campus.term, None, "127.0.0.1", 0, 1, None, server.SiteOptions(**options))
         return str(caught.value)
 
     monkeypatch.setattr(server, "workers", None)  # so that a start would fail, and not hang
