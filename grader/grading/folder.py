@@ -2,8 +2,9 @@
 
 import csv
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from grader.gradebook import Gradebook, backups, record
 from grader.gradebook.database import BACKUPS, FILE_NAME
 from grader.grading import outputs
 from grader.grading.summary import section
+
+QUIET_SECONDS = 0.5  # of waiting, before a command says why
 
 
 def is_begun(out: Path, source: Path | None) -> bool:
@@ -75,7 +78,7 @@ def restore(out: Path, wanted: Path | None) -> list[str]:
 def _locked(out: Path) -> Iterator[None]:
     """The system frees the lock when its holder dies, so a killed run leaves nothing to clear away."""
     try:
-        with _site_lock(out):
+        with _after_the_site(out):
             lock = FileLock(out / ".lock").acquire(timeout=0)
     except Timeout:
         raise UsageError(f"Another `grader grade` is at work in {out}. Run this one when it ends.") from None
@@ -95,8 +98,16 @@ def borrowed(out: Path) -> Iterator[bool]:
         yield is_free
 
 
+def _after_the_site(out: Path) -> AbstractContextManager[object]:
+    """A command waits for the site, where it would refuse to wait for another command."""
+    try:
+        return _site_lock(out).acquire(timeout=QUIET_SECONDS)
+    except Timeout:
+        print(f"The course site is grading in {out}. Waiting for it to finish a batch.", file=sys.stderr)
+        return _site_lock(out)
+
+
 def _site_lock(out: Path) -> FileLock:
-    """A command waits here for the site, where it would refuse to wait for another command."""
     return FileLock(out / ".site.lock")
 
 

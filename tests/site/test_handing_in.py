@@ -4,16 +4,18 @@ import io
 import json
 import sqlite3
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 from filelock import FileLock
+from pages.driving import eventually
 
 from grader.author.course import Course
 from grader.core.errors import UsageError
 from grader.gradebook import Gradebook
 from grader.gradebook.site import Site, uploads
-from grader.grading.folder import restore
+from grader.grading.folder import borrowed, restore, sole_use
 from grader.grading.run import Options, grade_class
 from grader.grading.site.opening import open_assignment
 from grader.sandbox.host import doctor
@@ -63,8 +65,28 @@ def test_the_latest_work_counts_and_an_untouched_hand_out_does_not(campus):
     campus.hand_in("ada", ada.get("/work/spread/handout.zip").data, "spread.zip")
     campus.settle()
     assert (campus.grade("ada")["score"], campus.grade("ada")["changes"]) == (8, [])
-    assert "Attempt 2</a> is the one that counts" in ada.get("/work/spread/attempts/3").text
+    for path in "/", "/work/spread", "/work/spread/attempts/3":
+        above_the_receipt = ada.get(path).text.partition('id="receipt"')[0]
+        assert "No work was found in attempt 3" in above_the_receipt
+        assert "Attempt 2</a> is the one that counts" in above_the_receipt
+    assert "No work" not in ada.get("/work/spread/attempts/2").text
+    sam = campus.visitor("Sam")
+    assert "spread, attempt 3" in sam.get("/staff/attempts?student=angstrom, ada").text
+    assert '<a href="/staff/">← Assignments</a>' in sam.get("/staff/spread/class.html").text
     assert ada.get(f"{campus.links['ada']}/spread/3").json["check"]["has_work"] is False
+
+
+def test_a_command_says_that_it_waits_for_the_site(campus, capsys):
+    def command():
+        with sole_use(campus.term / "spread", "spread") as book:
+            return book.outline()["assignment"]
+
+    with ThreadPoolExecutor(1) as pool:
+        with borrowed(campus.term / "spread"):
+            waiting = pool.submit(command)
+            eventually(lambda: "The course site is grading" in capsys.readouterr().err)
+            assert not waiting.done()
+        assert waiting.result() == "spread"
 
 
 def test_a_receipt_has_the_time_of_arrival(campus):

@@ -18,6 +18,7 @@ from flask import (
     send_from_directory,
     url_for,
 )
+from markupsafe import Markup
 from werkzeug.exceptions import Forbidden, NotFound
 from werkzeug.wrappers import Response as AnyResponse
 
@@ -32,6 +33,8 @@ from grader.grading.site.opening import course_of
 from grader.grading.site.workers import apart
 from grader.grading.term.folders import graded_in
 from grader.grading.term.run import total_term
+from grader.platforms.matching import Directory
+from grader.platforms.roster import new_person
 from grader.web.marking.app import mountable_app
 from grader.web.marking.pages import REPORT_POLICY
 from grader.web.marking.refresher import ReportRefresher
@@ -40,11 +43,22 @@ from grader.web.site.student import download
 staff = Blueprint("staff", __name__, url_prefix="/staff")
 
 MAX_REQUESTS_SHOWN = 50
+REPORTS = "/term.html", "/similar.html", "/class.html"
 
 
 @staff.context_processor
 def shared() -> dict[str, Any]:
     return {"to_answer": sum(not one.answered for one in regrades.everyones(g.site))}
+
+
+@staff.after_request
+def add_a_way_back(response: Response) -> Response:
+    """Reports are files that stand alone, so they know nothing of the site."""
+    if request.path.endswith(REPORTS) and response.status_code == 200:
+        response.direct_passthrough = False
+        back = Markup('<main><p class="small"><a href="{}">← Assignments</a></p>').format(url_for(".home"))
+        response.set_data(response.get_data().replace(b"<main>", back.encode(), 1))
+    return response
 
 
 @staff.get("/")
@@ -102,7 +116,7 @@ def extensions() -> AnyResponse | tuple[str, int]:
 def attempts() -> str:
     """For a student who says that they handed in."""
     wanted, opened = request.args.get("student", "").strip(), assignments.opened(g.site)
-    member = people.student(g.site, wanted) or people.with_login(g.site, wanted)
+    member = people.student(g.site, wanted) or people.with_login(g.site, wanted) or _named(wanted)
     found = [
         one for name in opened for one in uploads.of_student(g.site, member.id if member else wanted, name)
     ]
@@ -187,6 +201,11 @@ def _report(folder: Path, name: str) -> Response:
 
 def _names() -> dict[str, str]:
     return {member.id: member.name for member in people.everyone(g.site) if not member.staff}
+
+
+def _named(name: str) -> people.Member | None:
+    found = Directory([new_person([id], full) for id, full in _names().items()]).named(name)
+    return people.student(g.site, found[0]["id"]) if len(found) == 1 else None
 
 
 def _card(folder: Path) -> dict[str, Any]:

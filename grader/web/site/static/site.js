@@ -20,6 +20,9 @@ addEventListener("submit", (event) => {
 for (let pause = 400; document.querySelector("#check[data-waiting]"); pause = Math.min(pause * 1.4, 10_000)) {
   await new Promise((resolve) => setTimeout(resolve, pause));
   const page = await fetch(location.href).then((reply) => reply.text(), () => "");
-  const check = new DOMParser().parseFromString(page, "text/html").querySelector("#check:not([data-waiting])");
-  if (check) document.getElementById("check").replaceWith(check);
+  const fresh = new DOMParser().parseFromString(page, "text/html");
+  const check = fresh.querySelector("#check:not([data-waiting])");
+  if (!check) continue;
+  document.getElementById("check").replaceWith(check);
+  document.getElementById("warning").append(...fresh.getElementById("warning").children);
 }
