@@ -4,6 +4,7 @@ import doctest
 import importlib
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -44,6 +45,17 @@ def test_the_manuals_example(tmp_path, monkeypatch):
     for command in re.findall(r"^grader .*", page.read_text(), re.MULTILINE):
         subprocess.run([sys.executable, "-m", *shlex.split(command)], check=True, capture_output=True)
     assert tuple(doctest.testfile(str(page), module_relative=False)) == (0, 5)
+
+
+def test_a_damaged_archive_beside_the_untouched_handout_is_no_zero(tmp_path):
+    for name in ("blank", "damaged"):
+        (tmp_path / name).mkdir()
+        shutil.copy(ROOT / "assignments/ps0/ps0.py", tmp_path / name)
+    (tmp_path / "damaged/work.zip").write_bytes(b"PK\x03\x04 cut short")
+    blank, damaged = grader.grade_files("ps0", [tmp_path / "blank", tmp_path / "damaged"], course=ROOT)
+    assert (blank["status"], blank["score"]) == ("graded", 0)
+    assert (damaged["status"], damaged["score"]) == ("unreadable", None)
+    assert damaged["notes"][-1] == "work.zip was not read: it is damaged or incomplete."
 
 
 @pytest.mark.parametrize(("given", "words"), [("a.py", "Give a list"), (["absent.py"], "does not exist")])

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import yaml
 
@@ -14,6 +15,9 @@ from grader.core.limits import Limits
 from grader.core.result import Files
 from grader.core.settings import Manifest, Settings, WrittenFile, WrittenSettings, read_yaml
 from grader.engine.plan import WrittenPlan, digest, engine_fingerprint
+
+if TYPE_CHECKING:
+    from grader.gradebook.types import LatePolicy
 
 MANIFEST = "datasets/manifest.yaml"
 
@@ -68,6 +72,11 @@ class Assignment:
     @property
     def limits(self) -> Limits:
         return Limits(**self.settings.limits.model_dump())
+
+    @property
+    def late_policy(self) -> "LatePolicy | None":
+        late = self.settings.late
+        return cast("LatePolicy", dict(late) | {"due": late.due.isoformat()}) if late else None
 
     @property
     def written(self) -> list[WrittenPlan]:

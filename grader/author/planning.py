@@ -137,7 +137,7 @@ class _Planner:
             failures = [] if self.checks.altered else own.failures
         for seen in failures[:1]:
             with blame(self.assignment, next(spec.where for spec in specs if spec.name == seen.case.name)):
-                raise AuthorError(f"the reference fails this case: {seen.reply.text or seen.verdict.message}")
+                raise AuthorError(f"the reference fails this case: {seen.cause}")
         for seen in own.observations:
             if seen.case.is_property and not seen.reply.has_types:  # it is written for numbers and arrays
                 seen.trial.options.pop("types", None)
@@ -147,9 +147,8 @@ class _Planner:
                 for seen in self._run(plan, problem.wrong_answer(name)).failures:
                     if not (self.public_only and _reads_a_variable(problem, seen.case)):
                         seen.trial.mistakes[name] = seen.failure_signature
-        if self.public_only:  # a hint that no public case can give would only be a list of traps
-            shown = {name for case in cases for trial in case.trials for name in trial.mistakes}
-            plan.hints = {name: hint for name, hint in plan.hints.items() if name in shown}
+        if self.public_only:
+            plan.hints = plan.hints_of(cases)
         return plan
 
     def _run(self, plan: ProblemPlan, answer: Any) -> ProblemRun:

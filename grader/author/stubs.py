@@ -157,8 +157,7 @@ class Stubs:
     def _head(self, node: FunctionNode | ast.ClassDef) -> str:
         """From the decorators to the end of the docstring, as the author laid them out."""
         body = node.body[0]
-        first = min(part.lineno for part in (node, *node.decorator_list))
-        start = min(part.lineno for part in (body, *getattr(body, "decorator_list", ())))
+        first, start = first_line(node), first_line(body)
         before_body = self._lines[start - 1].encode()[: body.col_offset].decode()
         lines = [*self._lines[first - 1 : start - 1], before_body]
         while lines[-1].strip()[:1] in ("", "#"):  # a comment below the signature is part of the answer

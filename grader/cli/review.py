@@ -1,18 +1,17 @@
 """The marking page's command."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from grader.cli.options import CourseOption
+from grader.cli.options import CourseOption, Folder
 
 app = typer.Typer()
 
 
 @app.command(epilog="Example: grader review grades/ps1 --marker Sam --hide-names")
 def review(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of `grader grade`.")],
+    folder: Folder,
     marker: Annotated[
         str | None, typer.Option(metavar="NAME", help="Saved with each mark. Default: your login name.")
     ] = None,

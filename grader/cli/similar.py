@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from grader.cli.options import CourseOption
+from grader.cli.options import CourseOption, Folder
 
 app = typer.Typer()
 
 
 @app.command(epilog="Example: grader similar grades/ps1 --against last-year/ps1")
 def similar(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of `grader grade`.")],
+    folder: Folder,
     against: Annotated[
         list[Path] | None,
         typer.Option(metavar="DIR", help="An earlier term's graded folder. May be repeated."),

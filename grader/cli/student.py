@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from grader.core.errors import GraderError, UsageError
-from grader.core.result import ProblemResult, Result
+from grader.core.result import ProblemResult, Result, is_blank
 from grader.core.terminal import one_line
 from grader.student.text import (
     HIDDEN,
@@ -112,7 +112,7 @@ def _say(text: str, colour: str | None = None) -> None:
 
 
 def _other_copies(handout: "Handout", result: Result, file: Path | None) -> None:
-    if not file and all(problem["outcome"] == "not_attempted" for problem in result["problems"]):
+    if not file and is_blank(result):
         for copy in handout.other_copies():
             _say(f'Note: if your work is in {copy}, add --file "{copy}".', "yellow")
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 import typer
 
 from grader.cli import INTERRUPTED
-from grader.cli.options import AssignmentArgument, CourseOption
+from grader.cli.options import AssignmentArgument, CourseOption, Folder
 from grader.core.errors import UsageError
 from grader.core.result import Status
 from grader.core.terminal import printable
@@ -33,7 +33,6 @@ class AttemptRule(str, Enum):
     on_time = "on-time"
 
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of `grader grade`.")]
 FolderOrTerm = Annotated[
     Path,
     typer.Argument(metavar="DIR", help="The --out folder of `grader grade`, or a term's, for its totals."),

@@ -1,5 +1,6 @@
 """A result: plain JSON data, from which every report is made."""
 
+from collections.abc import Iterable
 from typing import Literal, TypedDict
 
 FORMAT = 1
@@ -132,6 +133,14 @@ class Result(_Result, total=False):
 def add_flag(result: Result, kind: FlagKind, text: str) -> None:
     result.setdefault("flags", []).append(text)
     result.setdefault("flag_kinds", {})[text] = kind
+
+
+def status_of(problems: Iterable[ProblemResult]) -> Status:
+    return "awaiting_marks" if any(problem["outcome"] == "unmarked" for problem in problems) else "graded"
+
+
+def is_blank(result: Result) -> bool:
+    return all(problem["outcome"] == "not_attempted" for problem in result["problems"])
 
 
 def ungraded(assignment: str, student: str, status: Status, max_score: float, note: str) -> Result:

@@ -56,6 +56,7 @@ def _format_up_to(newest: int) -> AfterValidator:
 Number = Annotated[float, BeforeValidator(_number)]
 PositiveFloat = Annotated[float, Field(gt=0), BeforeValidator(_number)]
 Percent = Annotated[float, Field(ge=0, le=100), BeforeValidator(_percent)]
+Weight = Annotated[float, Field(ge=0, le=1e9), BeforeValidator(_percent)]
 NameList = Annotated[list[str], BeforeValidator(_names)]
 Format = Annotated[int, Field(ge=1), _format_up_to(FORMAT)]
 

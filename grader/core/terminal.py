@@ -1,6 +1,10 @@
 """Text that is safe to print, whoever wrote it."""
 
 import re
+from collections.abc import Callable
+
+Progress = Callable[[int, int], None]
+"""Called with how many are done, and of how many."""
 
 # Control characters but tab and newline, the marks that reorder a line, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from grader.core.errors import GraderError, SandboxError
-from grader.core.result import FORMAT, Answer, Files, ProblemResult, Result, add_flag, ungraded
+from grader.core.result import FORMAT, Answer, Files, ProblemResult, Result, add_flag, status_of, ungraded
 from grader.engine.carry import carry_forward
 from grader.engine.dependencies import Dependencies
 from grader.engine.notebooks.grading import grade_in_order
@@ -17,6 +17,7 @@ from grader.engine.problem_runner import ProblemRunner
 from grader.engine.retries import Retries
 from grader.engine.reuse import EarlierResults
 from grader.engine.surprise import flag_surprises
+from grader.engine.unreadable import unreadable
 from grader.sandbox.guest.confine import writes_for_itself
 from grader.sandbox.host.backends import open_backend
 from grader.sandbox.host.doctor import Probe, probe
@@ -76,7 +77,7 @@ class Engine:
     def _grade(self, session: Session, only: Collection[str] | None, previous: Result | None) -> Result:
         plan, analysis = self.plan, session.open()
         if "unreadable" in analysis:
-            result = ungraded(plan.assignment, "", "unreadable", plan.max_score, analysis["unreadable"])
+            result = unreadable(plan, analysis["unreadable"])
             add_flag(result, "no_work", analysis["unreadable"])
             return result
         dependencies = Dependencies(plan, analysis)
@@ -102,7 +103,7 @@ class Engine:
             format=FORMAT,
             assignment=plan.assignment,
             student="",
-            status="awaiting_marks" if any(p["outcome"] == "unmarked" for p in problems) else "graded",
+            status=status_of(problems),
             score=round(sum(problem["score"] for problem in problems), 6),
             max_score=plan.max_score,
             notes=notes,

@@ -120,6 +120,11 @@ class ProblemPlan:
     def traits(self) -> Kind:
         return KINDS[self.kind]
 
+    def hints_of(self, cases: list[Case]) -> dict[str, str]:
+        """A hint that none of these cases can give would only be a list of traps."""
+        shown = {name for case in cases for trial in case.trials for name in trial.mistakes}
+        return {name: hint for name, hint in self.hints.items() if name in shown}
+
 
 @dataclass
 class WrittenPlan:

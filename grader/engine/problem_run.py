@@ -38,6 +38,11 @@ class Observation:
     verdict: Verdict
     tried: bool = True
 
+    @property
+    def cause(self) -> str:
+        """For staff, since it may quote a hidden input."""
+        return self.reply.text or self.reply.message or self.verdict.message
+
     @cached_property
     def failure_signature(self) -> dict[str, Any]:
         """How the trial failed, in the form in which the plan keeps each mistake's failures."""

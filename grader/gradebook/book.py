@@ -115,6 +115,9 @@ class Gradebook:
     def outline(self) -> Outline:
         return self.metadata("outline")
 
+    def points_of(self, question: str) -> float | None:
+        return next((q["points"] for q in self.outline()["questions"] if q["name"] == question), None)
+
     def students(self) -> list[str]:
         return [row[0] for row in self.db.execute("SELECT student FROM students ORDER BY student")]
 

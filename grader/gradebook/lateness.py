@@ -40,7 +40,7 @@ def judge_lateness(
     due = due_time(policy, extension)
     lateness["due"] = due.isoformat()
     if submitted:
-        time = _in_zone(submitted, due.tzinfo)
+        time = in_zone(datetime.fromisoformat(submitted), due.tzinfo)
         over = time.astimezone(timezone.utc) - due
         late = lateness["late"] = over > timedelta(minutes=policy["grace_minutes"])
         lateness["submitted"] = time.isoformat()
@@ -86,10 +86,9 @@ def due_time(policy: LatePolicy, extension: str | float | None) -> datetime:
     zone = (
         ZoneInfo(policy["timezone"]) if policy["timezone"] else datetime.fromisoformat(policy["due"]).tzinfo
     )
-    due = _in_zone(extension if isinstance(extension, str) else policy["due"], zone)
+    due = in_zone(datetime.fromisoformat(extension if isinstance(extension, str) else policy["due"]), zone)
     return due + timedelta(hours=extension) if isinstance(extension, int | float) else due
 
 
-def _in_zone(text: str, zone: tzinfo | None) -> datetime:
-    time = datetime.fromisoformat(text)
+def in_zone(time: datetime, zone: tzinfo | None) -> datetime:
     return time.astimezone(zone) if time.tzinfo else time.replace(tzinfo=zone)

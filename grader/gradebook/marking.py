@@ -244,7 +244,7 @@ def _revise_item(book: Gradebook, item: int, revision: int | None) -> str:
 
 
 def _check_item(book: Gradebook, question: str, text: str, points: float) -> None:
-    most = next((q["points"] for q in book.outline()["questions"] if q["name"] == question), None)
+    most = book.points_of(question)
     if most is None:
         raise UsageError(f"There is no written question {question!r}.")
     if not text.strip():

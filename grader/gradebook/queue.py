@@ -26,7 +26,7 @@ def answers(book: Gradebook, question: str) -> list[QueuedAnswer]:
 
     Students who have dropped or are excused are left out.
     """
-    most = next((q["points"] for q in book.outline()["questions"] if q["name"] == question), None)
+    most = book.points_of(question)
     items = {item["id"] for item in book.rubric(question)}
     rows = book.db.execute(
         "SELECT s.student, digest, value, basis FROM students s"

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple, cast
 
 from grader.core import hashing
-from grader.core.result import ProblemResult, Result
+from grader.core.result import ProblemResult, Result, status_of
 from grader.gradebook.flags import Flag
 from grader.gradebook.lateness import due_time, judge_lateness, spend_slip_days
 from grader.gradebook.types import (
@@ -81,7 +81,7 @@ def finalise(result: Result, outline: Outline, state: StudentState) -> Grade:
     status: str = result["status"]
     raw_score, score, penalty, kept, adjustment = None, None, 0.0, 0.0, 0.0
     if result["score"] is not None:
-        status = "awaiting_marks" if any(p["outcome"] == "unmarked" for p in problems) else "graded"
+        status = status_of(problems)
         raw_score = round(sum(problem["score"] for problem in problems), 2)
         penalty = round(raw_score * lateness["percent"] / 100, 2) if lateness else 0.0
         kept = max(0.0, round(min(state.kept, result["max_score"] - raw_score + penalty), 2))

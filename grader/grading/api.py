@@ -7,8 +7,9 @@ from pathlib import Path
 from grader.author.course import Course
 from grader.author.planning import build_plan
 from grader.core.errors import UsageError
-from grader.core.result import Result, ungraded
+from grader.core.result import Result
 from grader.engine.engine import Engine
+from grader.engine.unreadable import never_a_false_zero, unreadable
 from grader.gradebook import Gradebook
 from grader.gradebook.types import Grade
 from grader.platforms.archives import file_entry, list_folder
@@ -46,9 +47,9 @@ def _grade(engine: Engine, path: Path) -> Result:
         {entry.path: entry for entry in (list_folder(path) if path.is_dir() else [file_entry(path)])}
     )
     if unpacked.refusal:
-        result = ungraded(engine.plan.assignment, "", "unreadable", engine.plan.max_score, unpacked.refusal)
+        result = unreadable(engine.plan, unpacked.refusal)
     else:
-        result = engine.grade(unpacked.files)
+        result = never_a_false_zero(engine.plan, engine.grade(unpacked.files), unpacked.notes)
     result["student"] = path.stem
     result["notes"] += unpacked.notes
     return result

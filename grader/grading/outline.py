@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, cast
 
-from grader.gradebook.types import Heading, LatePolicy, Outline, WrittenQuestion
+from grader.gradebook.types import Heading, Outline, WrittenQuestion
 
 if TYPE_CHECKING:
     from grader.author.course import Assignment
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def outline_of(assignment: "Assignment", plan: "Plan | None", earlier: Outline | None) -> Outline:
-    settings, late = assignment.settings, assignment.settings.late
+    settings = assignment.settings
     problems = earlier["problems"] if earlier else []
     if plan:
         problems = [Heading(name=p.name, title=p.title, kind="code", points=p.points) for p in plan.problems]
@@ -23,5 +23,5 @@ def outline_of(assignment: "Assignment", plan: "Plan | None", earlier: Outline |
         max_score=plan.max_score if plan else earlier["max_score"] if earlier else settings.points,
         problems=problems,
         questions=[cast(WrittenQuestion, q.model_dump(exclude={"rubric"})) for q in assignment.questions],
-        policy=cast(LatePolicy, dict(late) | {"due": late.due.isoformat()}) if late else None,
+        policy=assignment.late_policy,
     )

@@ -2,14 +2,13 @@
 
 import difflib
 import os
-from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.core.errors import AuthorError, SandboxError, UsageError
-from grader.core.result import Result, ungraded
+from grader.core.terminal import Progress
 from grader.gradebook import Gradebook, marking, record, results, score_changes
 from grader.grading import admission, enrolment, folder, listed_class, outputs
 from grader.grading.outline import outline_of
@@ -22,9 +21,6 @@ from grader.platforms.roster import Person, people_in, platform_of, read_people
 if TYPE_CHECKING:
     from grader.author.course import Assignment
     from grader.engine.plan import Plan
-
-Progress = Callable[[int, int], None]
-"""Called with how many are graded, and of how many."""
 
 
 @dataclass
@@ -89,9 +85,8 @@ def grade_class(
         with book.transaction():
             gone = _adopt(book, assignment, plan, fault, people, options, downloaded=bool(source))
             if roster:
-                book.set_metadata(
-                    "roster_platform", found.name if (found := platform_of(roster)) else "plain"
-                )
+                origin = platform_of(roster)
+                book.set_metadata("roster_platform", origin.name if origin else "plain")
             students = results.pending(book)
             if students and not fault and not options.scheduler:  # a cluster's workers test themselves
                 from grader.sandbox.host.doctor import require_confinement
@@ -193,16 +188,16 @@ def grade_students(
         return None
     from grader.engine.batch import Job, grade_all
     from grader.engine.plan import Plan
+    from grader.engine.unreadable import never_a_false_zero, unreadable
 
     plan = plan or Plan.loads(results.stored_plan(book, book.metadata("fingerprint")) or b"")
-    readable = []
+    readable = {}  # with each one's notes on files that could not be opened
     for student in students:
         attempt = record.counted_attempt(book, student)
-        if attempt and attempt["refusal"]:
-            result = ungraded(plan.assignment, student, "unreadable", plan.max_score, attempt["refusal"])
-            outputs.commit_result(book, student, options.keep_scores, result)
+        if attempt and (cause := attempt["refusal"]):
+            outputs.commit_result(book, student, options.keep_scores, unreadable(plan, cause, student))
         else:
-            readable.append(student)
+            readable[student] = attempt["notes"] if attempt else []
     if not readable:
         return None
     jobs = (
@@ -215,24 +210,12 @@ def grade_students(
             grade_all(plan, jobs, workers, options.scheduler, private, options.unconfined)
         ) as graded:
             for done, (student, result) in enumerate(graded, 1):
-                outputs.commit_result(
-                    book, student, options.keep_scores, _never_a_false_zero(book, student, result)
-                )
+                result = never_a_false_zero(plan, result, readable[student], student)
+                outputs.commit_result(book, student, options.keep_scores, result)
                 progress(done, len(readable))
     except (AuthorError, SandboxError) as error:
         return str(error)
     return None
-
-
-def _never_a_false_zero(book: Gradebook, student: str, result: Result) -> Result:
-    """Beside an untouched hand-out, a file that could not be opened is probably the work."""
-    if result["score"] == 0 and all(problem["outcome"] == "not_attempted" for problem in result["problems"]):
-        attempt = record.counted_attempt(book, student)
-        if attempt and attempt["notes"]:
-            return ungraded(
-                result["assignment"], student, "unreadable", result["max_score"], "No work was found."
-            )
-    return result
 
 
 def _cores() -> int:

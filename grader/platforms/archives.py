@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from grader.core.files import CHECKPOINTS
+from grader.core.limits import MEGABYTE
 
-MB = 1 << 20
 MAX_ENTRIES = 100_000
-MAX_INDEX_BYTES = 32 * MB
-MAX_ARCHIVE_BYTES = 200 * MB  # of an archive that is held in memory: one inside another, or a tar file
+MAX_INDEX_BYTES = 32 * MEGABYTE
+MAX_ARCHIVE_BYTES = 200 * MEGABYTE  # of an archive that is held in memory: one inside another, or a tar file
 
 CLUTTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
 ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
@@ -40,7 +40,7 @@ class Entry(NamedTuple):
         if self.open is None:
             raise Refused("is a link or a special file, not an ordinary one")
         if self.size > limit:
-            raise Refused(f"is larger than the limit of {limit // MB} MB")
+            raise Refused(f"is larger than the limit of {limit // MEGABYTE} MB")
         with damage_refused(), self.open() as stream:
             return _read_up_to(stream, limit)
 
@@ -169,10 +169,10 @@ def _unzip(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
 
 def _read_up_to(stream: IO[bytes] | gzip.GzipFile, limit: int) -> bytes:
     content = io.BytesIO()
-    while chunk := stream.read(MB):
+    while chunk := stream.read(MEGABYTE):
         content.write(chunk)
         if content.tell() > limit:
-            raise Refused(f"unpacks to more than the limit of {limit // MB} MB")
+            raise Refused(f"unpacks to more than the limit of {limit // MEGABYTE} MB")
     return content.getvalue()
 
 

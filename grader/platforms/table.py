@@ -9,10 +9,10 @@ from itertools import islice
 from pathlib import Path
 
 from grader.core.errors import UsageError
+from grader.core.limits import MEGABYTE
 from grader.core.terminal import one_line
-from grader.platforms.archives import MB
 
-MAX_TABLE_BYTES = 50 * MB
+MAX_TABLE_BYTES = 50 * MEGABYTE
 SEPARATORS = ",;\t|"
 csv.field_size_limit(MAX_TABLE_BYTES)
 
@@ -101,7 +101,7 @@ def _read_text(path: Path) -> tuple[str, str]:
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}. Give the path of a CSV file.") from None
     if len(data) > MAX_TABLE_BYTES:
-        raise UsageError(f"{path} is larger than the limit of {MAX_TABLE_BYTES // MB} MB for a table.")
+        raise UsageError(f"{path} is larger than the limit of {MAX_TABLE_BYTES // MEGABYTE} MB for a table.")
     best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1).best()
     if best is None or data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF")):
         raise UsageError(f"{path} is not a text file. Save it from the spreadsheet as CSV in UTF-8.")

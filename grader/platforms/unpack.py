@@ -9,19 +9,20 @@ from pathlib import PurePosixPath
 
 from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, RECEIPT_SUFFIX
 from grader.core.layout import MARK_OF_A_COPY
+from grader.core.limits import MEGABYTE
 from grader.core.result import Files
-from grader.platforms.archives import ENVIRONMENT_MARKS, MB, Entry, Refused, is_clutter, opened
+from grader.platforms.archives import ENVIRONMENT_MARKS, Entry, Refused, is_clutter, opened
 
-MAX_FILE_BYTES = 100 * MB
-MAX_CODE_BYTES = 150 * MB
+MAX_FILE_BYTES = 100 * MEGABYTE
+MAX_CODE_BYTES = 150 * MEGABYTE
 MAX_CODE_FILES = 500
 MAX_NESTING = 3
 MAX_ARCHIVES = 20
-MAX_INNER_BYTES = 400 * MB  # of all the archives that are opened inside one attempt
+MAX_INNER_BYTES = 400 * MEGABYTE  # of all the archives that are opened inside one attempt
 MAX_PEEKS = 30
-MAX_PEEK_BYTES = 10 * MB
+MAX_PEEK_BYTES = 10 * MEGABYTE
 SAMPLE_BYTES = 4096
-MAX_DATA_BYTES = 50 * MB
+MAX_DATA_BYTES = 50 * MEGABYTE
 MAX_DATA_FILES = 500
 
 ARCHIVE = re.compile(r"\.(zip|tar|tar\.gz|tgz)$", re.IGNORECASE)
@@ -113,7 +114,7 @@ class _Walk:
         mentions = cache(lambda *words: any(word.encode() in text for word in words for text in code))
         for name in self.too_large[:MAX_PEEKS]:
             if mentions(PurePosixPath(name).name):
-                limit = f"{MAX_DATA_BYTES // MB} MB or {MAX_DATA_FILES} files of data"
+                limit = f"{MAX_DATA_BYTES // MEGABYTE} MB or {MAX_DATA_FILES} files of data"
                 self.unpacked.notes.append(f"{name} was not read: it is past the limit of {limit}.")
                 break
         for name, content in self.data.items():
@@ -145,9 +146,11 @@ class _Walk:
         if len(self.unpacked.files) >= MAX_CODE_FILES:
             raise _PastLimit(f"There are more than the limit of {MAX_CODE_FILES} .py and .ipynb files")
         if entry.size > MAX_FILE_BYTES:
-            raise _PastLimit(f"{name} is larger than the limit of {MAX_FILE_BYTES // MB} MB")
+            raise _PastLimit(f"{name} is larger than the limit of {MAX_FILE_BYTES // MEGABYTE} MB")
         if self.code_bytes > MAX_CODE_BYTES:
-            raise _PastLimit(f"The code and notebooks are larger than the limit of {MAX_CODE_BYTES // MB} MB")
+            raise _PastLimit(
+                f"The code and notebooks are larger than the limit of {MAX_CODE_BYTES // MEGABYTE} MB"
+            )
         self.unpacked.files[name] = entry.read(MAX_FILE_BYTES)
 
     def _open(self, name: str, entry: Entry, depth: int) -> None:
@@ -165,7 +168,7 @@ class _Walk:
     def _spend(self, size: int) -> None:
         self.inner_bytes += size
         if self.inner_bytes > MAX_INNER_BYTES:
-            raise Refused(f"is past the limit of {MAX_INNER_BYTES // MB} MB of archives in all")
+            raise Refused(f"is past the limit of {MAX_INNER_BYTES // MEGABYTE} MB of archives in all")
 
     def _is_misnamed_code(self, name: str, entry: Entry) -> bool:
         """Whether a file such as ps1.txt holds definitions. The start of a few others is kept as a sample."""

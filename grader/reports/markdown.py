@@ -14,10 +14,10 @@ from markupsafe import Markup
 from grader.reports import formulas
 from grader.reports.delimiters import Formula, find_formulas
 from grader.reports.dialect import parser
+from grader.sandbox.loader.written import INLINE_PICTURE
 
 MAX_RENDERED = 100_000  # characters; what follows is shown as typed
 
-_RASTER = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+")
 _IMG = re.compile(r"""<img\s[^<>]{0,200}?src=["']([^"'<>]+)["'][^<>]{0,200}>""", re.IGNORECASE)
 _TAG = re.compile(
     r"""<(/?)([a-z]+[1-6]?)(?:\s+[\w-]+=(?:"[^"<>]*"|'[^'<>]*'|[\w#%]+))*\s*/?>""", re.IGNORECASE
@@ -43,7 +43,7 @@ _ATTRIBUTES = {
     "img": {"src", "alt"},
     "ol": {"start"},
 }
-_VALUES = {"src": _RASTER, "href": re.compile(r"https?://.*"), "style": re.compile(r"[\w\s:;.%#-]*")}
+_VALUES = {"src": INLINE_PICTURE, "href": re.compile(r"https?://.*"), "style": re.compile(r"[\w\s:;.%#-]*")}
 
 
 def markdown_html(text: str, pictures: Mapping[str, str] | None = None) -> Markup:
@@ -55,7 +55,7 @@ def markdown_html(text: str, pictures: Mapping[str, str] | None = None) -> Marku
         unshown[name] = pasted[0]
         return f"attachment:{name}"
 
-    text = _FORGED.sub("\ufffd", _RASTER.sub(attach, text))
+    text = _FORGED.sub("\ufffd", INLINE_PICTURE.sub(attach, text))
     stand_ins = _StandIns()
     prepared = stand_ins.hide(text[:MAX_RENDERED])
     environment = {"unshown": dict(unshown)}
@@ -66,7 +66,9 @@ def markdown_html(text: str, pictures: Mapping[str, str] | None = None) -> Marku
         rendered, rest, unshown = stand_ins.restore(rendered), text[MAX_RENDERED:], environment["unshown"]
     if rest:
         rendered += f'<pre dir="auto">{html.escape(rest)}</pre>'
-        rendered += "".join(_image(data, name) for name, data in unshown.items() if _RASTER.fullmatch(data))
+        rendered += "".join(
+            _image(data, name) for name, data in unshown.items() if INLINE_PICTURE.fullmatch(data)
+        )
     return sanitise(rendered)
 
 
@@ -133,7 +135,7 @@ def _picture(renderer: object, tokens: Sequence[Token], at: int, options: object
     caption = f"{token.content} {token.attrs.get('title', '')}".strip()
     # Each picture shows once, so a short text cannot make a huge page.
     data = env["unshown"].pop(address.removeprefix("attachment:"), "")
-    if _RASTER.fullmatch(data):
+    if INLINE_PICTURE.fullmatch(data):
         return _image(data, caption)
     return (
         f'<span class="absent">Picture not shown: {html.escape(f"{address[:200]} {caption}".strip())}</span>'

@@ -20,6 +20,7 @@ from grader.core import wire
 from grader.core.errors import AuthorError
 from grader.core.values import adapter_for, live
 from grader.sandbox.loader.names import scan
+from grader.sandbox.loader.statements import first_line
 
 REFERENCE = "reference"
 
@@ -203,8 +204,7 @@ def _find(function: FunctionType, owner: type | None) -> Any:
     found = [
         node
         for node in nodes
-        if getattr(node, "name", "<lambda>") == code.co_name
-        and line == min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
+        if getattr(node, "name", "<lambda>") == code.co_name and line == first_line(node)
     ]
     if len(found) > 1:  # several lambdas on one line
         found = [node for node in found if _compiles_like(node, code)]

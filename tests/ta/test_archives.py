@@ -10,7 +10,8 @@ import zipfile
 import pytest
 from classroom import NEARLY, RIGHT, notebook, write, zipped
 
-from grader.platforms.archives import MAX_ENTRIES, MB
+from grader.core.limits import MEGABYTE
+from grader.platforms.archives import MAX_ENTRIES
 from grader.platforms.download import open_download
 from grader.platforms.unpack import MAX_CODE_FILES, MAX_FILE_BYTES, MAX_NESTING, unpack
 
@@ -52,7 +53,7 @@ HANDOUT = {
     "__MACOSX/ps1/._ps1.ipynb": b"\0\5\26\7",
     "ps1/grader/core/terminal.py": "",
     "ps1/grader/cli/student.py": "",
-    "ps1/datasets/big.npy": bytes(2 * MB),
+    "ps1/datasets/big.npy": bytes(2 * MEGABYTE),
     "ps1/.git/hooks/hook.py": "",
     "ps1/env/pyvenv.cfg": "",
     **{f"ps1/env/bin/tool{n}.py": "" for n in range(MAX_CODE_FILES + 1)},
@@ -84,7 +85,7 @@ UNREADABLE = {
     "encrypted.zip": (with_index_field(zipped({"ps1.py": RIGHT}), 8, b"\1"), "encrypted"),
     "deep.zip": (nested(MAX_NESTING + 1), "nested deeper"),
     "huge.zip": (with_index_field(zipped({"ps1.py": RIGHT}), 24, b"\0\0\0\x7f"), "larger than the limit"),
-    "liar.zip": (with_index_field(zipped({"ps1.py": bytes(MB)}), 24, b"\1\0\0\0"), "damaged"),
+    "liar.zip": (with_index_field(zipped({"ps1.py": bytes(MEGABYTE)}), 24, b"\1\0\0\0"), "damaged"),
     "bzip.zip": (zipped({"ps1.py": RIGHT}, zipfile.ZIP_BZIP2), "method"),
     "many.zip": (zipped({f"{n}.py": "" for n in range(MAX_CODE_FILES + 1)}), "more than the limit"),
     "link.zip": (zip_link("../../solutions/ps1/reference.py"), "link"),
@@ -110,7 +111,7 @@ def test_one_batch_of_every_form(desk):
         assert {row["path"] for row in desk.table("files.csv")} == set(files)
     assert "data.zip was not read" in desk.column("flags")["baddata"]
     assert not list(desk.root.parent.glob("**/escaped.py"))
-    assert (desk.out / "gradebook.sqlite").stat().st_size < MB
+    assert (desk.out / "gradebook.sqlite").stat().st_size < MEGABYTE
 
 
 def test_only_the_code_of_a_working_folder_is_kept(tmp_path):
@@ -131,8 +132,8 @@ def test_links_and_pipes_in_a_folder_are_never_opened(tmp_path):
 
 
 def test_a_notebook_with_50_mb_of_outputs_is_within_the_limit(tmp_path):
-    write(tmp_path, {"ada/ps1.ipynb": bytes(50 * MB)})
-    assert len(unpacked(tmp_path).files["ps1.ipynb"]) == 50 * MB
+    write(tmp_path, {"ada/ps1.ipynb": bytes(50 * MEGABYTE)})
+    assert len(unpacked(tmp_path).files["ps1.ipynb"]) == 50 * MEGABYTE
     os.truncate(tmp_path / "ada/ps1.ipynb", MAX_FILE_BYTES + 1)
     assert "larger than the limit" in unpacked(tmp_path).refusal
 
@@ -140,7 +141,7 @@ def test_a_notebook_with_50_mb_of_outputs_is_within_the_limit(tmp_path):
 @pytest.mark.parametrize(
     ("name", "make", "cause"),
     [
-        ("a.tgz", lambda: gzip.compress(bytes(10 * MB)) * 1000, "unpacks to more than"),
+        ("a.tgz", lambda: gzip.compress(bytes(10 * MEGABYTE)) * 1000, "unpacks to more than"),
         ("a.zip", lambda: zipped(dict.fromkeys(map(str, range(MAX_ENTRIES + 1)), ""), 0), "100,000 files"),
         ("a.zip", lambda: zipped({f"{n}.zip": zipped({}) for n in range(50)}), "limit of 20 archives"),
     ],

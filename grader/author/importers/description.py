@@ -1,6 +1,5 @@
 """One plain description of an assignment, whichever grader it was written for."""
 
-import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +11,7 @@ from grader.core.errors import UsageError
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files
 from grader.engine.plan import WrittenPlan
-from grader.sandbox.loader.cells import Unreadable, read_cells
+from grader.sandbox.loader.cells import Unreadable, as_saved, read_cells
 
 MAX_NOTEBOOK_MB = 100
 Raw = dict[str, Any]
@@ -121,7 +120,7 @@ def read_notebook(path: Path) -> tuple[dict[str, Any], list[Raw]]:
         raise UsageError(f"{path} is over {MAX_NOTEBOOK_MB} MB. Clear its largest outputs and save it again.")
     try:
         read_cells(content := path.read_bytes())
-        notebook = json.loads(content.decode("utf-8-sig", errors="replace"), strict=False)
+        notebook = as_saved(content)
         if "worksheets" in notebook:
             raise Unreadable("is in a notebook format from before 2015. Open it in Jupyter and save it again")
         metadata = dict(notebook.get("metadata") or {})

@@ -97,10 +97,8 @@ def public_part(plan: Plan) -> Plan:
     problems = []
     for problem in plan.problems:
         cases = [case for case in problem.cases if case.public]
-        shown = {name for case in cases for trial in case.trials for name in trial.mistakes}
         messages = {c.name: problem.details["messages"][c.name] for c in cases}
-        hints = {name: hint for name, hint in problem.hints.items() if name in shown}
-        details = problem.details | {"messages": messages}
+        hints, details = problem.hints_of(cases), problem.details | {"messages": messages}
         problems.append(replace(problem, cases=cases, hints=hints, details=details, fingerprint=""))
     notebooks = [notebook | {"before_each_cell": ""} for notebook in plan.notebooks]
     return replace(plan, problems=problems, notebooks=notebooks, reference={}, data={}, fingerprint="")

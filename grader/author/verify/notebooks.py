@@ -56,9 +56,8 @@ def verify_notebooks(assignment: Assignment) -> Report:
 
 
 def failure_of(seen: Observation) -> str:
-    cause = seen.reply.text or seen.reply.message or seen.verdict.message
     step = seen.trial.shown_input.split("\n")[0][:70]
-    return cause if step in cause else f"At `{step}`: {cause}"
+    return seen.cause if step in seen.cause else f"At `{step}`: {seen.cause}"
 
 
 def _alternatives(assignment: Assignment) -> dict[str, Files]:

@@ -80,6 +80,5 @@ def _independent(own: ProblemReport, answers: dict[str, str | None]) -> None:
 
 def _note_right(own: ProblemReport, label: str, attempt: ProblemRun) -> None:
     for seen in attempt.failures[:1]:
-        cause = seen.reply.text or seen.reply.message or seen.verdict.message
-        own.fault(f"{label} fails the case {seen.case.name}: {cause}")
+        own.fault(f"{label} fails the case {seen.case.name}: {seen.cause}")
     own.worst_right = max([own.worst_right, *(seen.verdict.margin for seen in attempt.observations)])

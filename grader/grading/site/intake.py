@@ -6,12 +6,13 @@ import zipfile
 
 from grader.core.errors import UsageError
 from grader.core.files import CODE, MAYBE_CODE
+from grader.core.limits import MEGABYTE
 from grader.core.result import Files
 from grader.core.terminal import one_line
 from grader.gradebook.site import Site, uploads
 from grader.gradebook.site.assignments import Opened
 from grader.gradebook.site.uploads import Upload
-from grader.platforms.archives import MB, Entry
+from grader.platforms.archives import Entry
 from grader.platforms.unpack import Unpacked, unpack
 from grader.sandbox.loader.cells import Unreadable, read_cells
 
@@ -32,7 +33,9 @@ def receive(site: Site, opened: Opened, student: str, files: Files, arrived: str
     if unpacked.refusal:
         raise UsageError(unpacked.refusal)
     if sum(map(len, unpacked.files.values())) > MAX_GROWTH * most_bytes:
-        raise UsageError(f"Unpacked, {filename} is over the limit of {MAX_GROWTH * most_bytes / MB:g} MB.")
+        raise UsageError(
+            f"Unpacked, {filename} is over the limit of {MAX_GROWTH * most_bytes / MEGABYTE:g} MB."
+        )
     _require_answers(opened, filename, unpacked)
     found = [one_line(path.removeprefix(f"{filename}/"))[-MAX_NAME:] for path in unpacked.files]
     return uploads.store(site, student, opened.name, arrived, filename, content, found[:MAX_FOUND])

@@ -6,7 +6,6 @@ import tempfile
 from collections import Counter
 from datetime import datetime, timezone
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from grader.author.course import Assignment
 from grader.author.planning import build_plan
@@ -17,7 +16,7 @@ from grader.core.parsing import parse_time
 from grader.core.terminal import count, who
 from grader.gradebook import Gradebook
 from grader.gradebook.book import now
-from grader.gradebook.lateness import due_time
+from grader.gradebook.lateness import due_time, in_zone
 from grader.gradebook.site import Site, assignments, people, uploads
 from grader.grading import folder
 from grader.grading.run import grade_class
@@ -71,7 +70,7 @@ def open_assignment(term: Path, assignment: Assignment, at: str | None) -> list[
         has_class = any(not member.staff for member in people.everyone(site))
     local = f"{_in_course_zone(assignment, datetime.fromisoformat(opens)):%Y-%m-%d %H:%M %Z}"
     lines = [f"{name} is open to students." if opens <= now() else f"{name} opens to students on {local}."]
-    if not assignment.settings.late:
+    if not assignment.late_policy:
         lines.append("It has no due time. To give it one, add `late:` to assignment.yaml and open it again.")
     if not has_class:
         lines.append(
@@ -133,8 +132,5 @@ def _opening_time(assignment: Assignment, at: str | None) -> str:
 
 def _in_course_zone(assignment: Assignment, time: datetime) -> datetime:
     """That of its due time or, with none, this machine's."""
-    late = assignment.settings.late
-    if not late:
-        return time.astimezone()
-    zone = ZoneInfo(late.timezone) if late.timezone else late.due.tzinfo
-    return time.astimezone(zone) if time.tzinfo else time.replace(tzinfo=zone)
+    policy = assignment.late_policy
+    return in_zone(time, due_time(policy, None).tzinfo) if policy else time.astimezone()

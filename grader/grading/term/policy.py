@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from grader.author.course import Course
 from grader.core.errors import UsageError
-from grader.core.settings import FORMAT, Format, Model, NameList, Number, read_yaml
+from grader.core.settings import FORMAT, Format, Model, NameList, Weight, read_yaml
 from grader.core.terminal import count
 from grader.grading.spans import hours_in
 from grader.grading.term import POLICY_FILE
@@ -21,12 +21,7 @@ def _hours(value: object) -> float:
     return hours
 
 
-def _without_percent(value: object) -> object:
-    return value.removesuffix("%") if isinstance(value, str) else value
-
-
 Count = Annotated[int, Field(ge=0, le=1000)]
-Weight = Annotated[Number, BeforeValidator(_without_percent), Field(ge=0, le=1e9)]
 
 
 class TermPolicy(Model):

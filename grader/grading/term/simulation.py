@@ -76,8 +76,8 @@ def _copy_course(course: Course, names: list[str], out: Path) -> None:
 
 def _due(assignment: Assignment, made_up: datetime, out: Path) -> datetime:
     """The copy of an assignment that has no late policy is given one."""
-    if assignment.settings.late:
-        return assignment.settings.late.due
+    if policy := assignment.late_policy:
+        return datetime.fromisoformat(policy["due"])
     settings = assignment.settings.model_dump(exclude_unset=True) | {"late": {"due": str(made_up), **LATE}}
     write_file(
         out / "solutions" / assignment.name / "assignment.yaml", yaml.safe_dump(settings, sort_keys=False)

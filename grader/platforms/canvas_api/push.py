@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from filelock import FileLock, Timeout
 
 from grader.core.errors import UsageError
-from grader.core.terminal import one_line
+from grader.core.terminal import Progress, one_line
 from grader.gradebook import Gradebook, published
 from grader.platforms.canvas_api.changes import (
     PushOptions,
@@ -28,7 +28,6 @@ BATCH = 100
 JOB_PAUSES = (0.2, 0.5, 1, 2, *[5] * 120)  # in seconds, between looks at a background job
 MAX_FAILURES = 3  # of comments in a row, after which the rest are left to the next push
 
-Progress = Callable[[int, int], None]
 ProgressBar = Callable[[str], AbstractContextManager[Progress]]
 
 

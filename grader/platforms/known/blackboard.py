@@ -4,7 +4,8 @@ import os
 import re
 from datetime import datetime
 
-from grader.platforms.archives import MB, Entry, Refused
+from grader.core.limits import MEGABYTE
+from grader.platforms.archives import Entry, Refused
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.sheets import (
     POINTS,
@@ -75,7 +76,7 @@ class Blackboard(GradebookPlatform):
 
 def _receipt(entry: Entry) -> str:
     try:
-        return entry.read(MB).decode("utf-8-sig", errors="replace")
+        return entry.read(MEGABYTE).decode("utf-8-sig", errors="replace")
     except Refused:
         return ""
 

@@ -112,7 +112,7 @@ def _entry(submission: Submission, name: str) -> ProblemAnalysis:
     if program is None:
         if near := _astray(submission, name) or _indented(submission, name) or _misspelling(submission, name):
             message, statement, line = near
-            entry["attempted"], entry["code"] = True, [_excerpt(statement)]
+            entry["attempted"], entry["code"] = True, [excerpt(statement)]
             entry["fault"] = Finding(message=message, place=statement.source.place(line))
         return entry
     others = submission.spec.graded.keys() - {name}
@@ -134,7 +134,7 @@ def _entry(submission: Submission, name: str) -> ProblemAnalysis:
         entry["fault"] = _syntax_error(last)
     elif last.tail:
         entry["tail"] = _syntax_error(last.tail)
-        entry["code"].append(_excerpt(last.tail))
+        entry["code"].append(excerpt(last.tail))
     forbidden = submission.spec.forbidden
     if use := first_use(reach.statements, forbidden):
         message = f"It uses {use[0]}, which this assignment does not allow in graded code."
@@ -161,10 +161,10 @@ def _syntax_error(statement: Statement) -> Finding:
 
 def _excerpts(answer: Statement, used: list[Statement], name: str) -> list[Excerpt]:
     helpers = (s for s in used if not (s.origin or s.given or s.names.binds & {name, name.partition(".")[0]}))
-    return [_excerpt(statement) for statement in [answer, *islice(helpers, MAX_EXCERPTS - 1)]]
+    return [excerpt(statement) for statement in [answer, *islice(helpers, MAX_EXCERPTS - 1)]]
 
 
-def _excerpt(statement: Statement) -> Excerpt:
+def excerpt(statement: Statement) -> Excerpt:
     text = statement.text[:MAX_EXCERPT_CHARACTERS]
     return cast(Excerpt, {**statement.source.place(statement.first), "text": text})
 

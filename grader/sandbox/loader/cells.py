@@ -68,6 +68,11 @@ def read_cells(content: bytes) -> list[Cell]:
     return cells
 
 
+def as_saved(content: bytes) -> Any:
+    """A notebook's JSON, read as leniently as `read_cells` reads it."""
+    return json.loads(content.decode("utf-8-sig", errors="replace"), strict=False)
+
+
 def _notebook_cells(text: str) -> list[Cell]:
     try:
         notebook = json.loads(text, strict=False)

@@ -171,7 +171,7 @@ def compiled(node: ast.stmt, source: Source) -> CodeType:
     return compile(ast.Module([node], []), source.filename, "exec", flags, dont_inherit=True)
 
 
-def first_line(node: ast.stmt) -> int:
+def first_line(node: ast.stmt | ast.expr) -> int:
     return min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
 
 

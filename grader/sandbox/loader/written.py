@@ -24,7 +24,7 @@ _GAP = re.compile(r"[ \t]*\+?[ \t]*(?:\\\n\s*)?")
 _GAP_IN_BRACKETS = re.compile(r"\s*\+?\s*")
 _HEADING = re.compile(r"\s*#{1,6} ")
 _PROBLEM_HEADING = re.compile(r"\s*### .* points?\)")
-_INLINE_PICTURE = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+")
+INLINE_PICTURE = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+")
 _END_MARK = re.compile(rf"{END}\s*(?:---)?")
 _HANDED_OUT = re.compile(r"^(?:demo|check)\(", re.MULTILINE)
 _PLACEHOLDER = re.compile(rf"\*?{re.escape(PLACEHOLDER)}\*?")
@@ -204,4 +204,4 @@ def with_inline_pictures(text: str, pictures: dict[str, str]) -> Answer:
         pictures[name] = match[0]
         return f"attachment:{name}"
 
-    return Answer(text=_INLINE_PICTURE.sub(attach, text), pictures=pictures)
+    return Answer(text=INLINE_PICTURE.sub(attach, text), pictures=pictures)

@@ -2,15 +2,15 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from typing import TypedDict, cast
+from typing import TypedDict
 
 from grader.core.files import is_checkpoint
-from grader.core.result import Excerpt, FlagKind, Place
+from grader.core.result import FlagKind, Place
 from grader.sandbox.loader.analysis import (
-    MAX_EXCERPT_CHARACTERS,
     MAX_EXCERPTS,
     ProblemAnalysis,
     StaticAnalysis,
+    excerpt,
     not_attempted,
 )
 from grader.sandbox.loader.cells import BLANK, checksum
@@ -124,7 +124,7 @@ class _Reader:
         shown = [found[-1] for found in written.values() if found]
         entry["attempted"] = bool(shown) if names else self.work.matching.own_text > 0
         shown += [s for s in needed if self._is_own(s) and not s.origin and s.names.binds.isdisjoint(names)]
-        entry["code"] = [_excerpt(s) for s in list(dict.fromkeys(shown))[:MAX_EXCERPTS]]
+        entry["code"] = [excerpt(s) for s in list(dict.fromkeys(shown))[:MAX_EXCERPTS]]
         entry["needs"] = [statement.key for statement in reversed(needed)]
         broken = [s for name in place["reads"] for s in program.assignments.get(name, []) if s.error]
         entry["broken"] = [
@@ -196,8 +196,3 @@ class _Reader:
             for name in statement.names.binds
             for other in self.program.assignments[name]
         )
-
-
-def _excerpt(statement: Statement) -> Excerpt:
-    text = statement.text[:MAX_EXCERPT_CHARACTERS]
-    return cast(Excerpt, {**statement.source.place(statement.first), "text": text})

@@ -1,6 +1,5 @@
 """Which of a student's files is which of the assignment's notebooks, and what of each is run."""
 
-import json
 import posixpath
 import re
 from collections.abc import Iterable
@@ -10,7 +9,7 @@ from typing import Any
 from grader.core.files import CODE, MAYBE_CODE, is_checkpoint
 from grader.core.result import Files
 from grader.sandbox.loader.cell_files import with_files_run
-from grader.sandbox.loader.cells import Cell, Unreadable, read_cells
+from grader.sandbox.loader.cells import Cell, Unreadable, as_saved, read_cells
 from grader.sandbox.loader.program import Program
 from grader.sandbox.loader.submission import OLD_COPY, LoaderSpec, Submission
 from grader.sandbox.notebooks.matching import Given, Matching, label_of
@@ -135,6 +134,6 @@ def _likelihood(work: StudentCopy) -> tuple[int, ...]:
 
 
 def _saved_cells(content: bytes) -> dict[int, dict[str, Any]]:
-    cells = json.loads(content.decode("utf-8-sig", errors="replace"), strict=False).get("cells")
+    cells = as_saved(content).get("cells")
     found = (cell for cell in cells if isinstance(cell, dict)) if isinstance(cells, list) else [{}]
     return dict(enumerate(found, 1))

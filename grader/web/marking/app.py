@@ -9,7 +9,6 @@ import sqlite3
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, g, jsonify, request
-from jinja2 import ChoiceLoader, PackageLoader
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
@@ -17,25 +16,13 @@ from grader.core.errors import GraderError
 from grader.gradebook import Gradebook
 from grader.gradebook.marking import Conflict
 from grader.gradebook.site.books import make_durable
-from grader.reports.rendering import equip
+from grader.web.base import new_app
 from grader.web.marking.api import api
 from grader.web.marking.pages import pages
 from grader.web.marking.refresher import ReportRefresher
 
 MAX_REQUEST_BYTES = 200_000
 LOOPBACK_NAMES = ("127.0.0.1", "localhost")
-POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:;"
-    " connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-)
-HEADERS = {
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": POLICY,
-    "Cross-Origin-Opener-Policy": "same-origin",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "no-referrer",
-    "X-Content-Type-Options": "nosniff",
-}
 
 
 def create_app(refresher: ReportRefresher, token: str, marker: str, hide_names: bool) -> Flask:
@@ -53,10 +40,8 @@ def create_app(refresher: ReportRefresher, token: str, marker: str, hide_names: 
 
 def mountable_app(refresher: ReportRefresher, prefix: str = "") -> Flask:
     """It lets anyone in, so whoever mounts it must not."""
-    app = Flask(__package__, static_url_path=f"{prefix}/static")
+    app = new_app(__package__, f"{prefix}/static")
     app.config.update(MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES, HIDE_NAMES=False)
-    app.jinja_env.loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("grader.reports")])
-    equip(app.jinja_env)
     app.register_blueprint(pages, url_prefix=prefix)
     app.register_blueprint(api, url_prefix=f"{prefix}/api")
 
@@ -70,8 +55,6 @@ def mountable_app(refresher: ReportRefresher, prefix: str = "") -> Flask:
     def finish(response: Response) -> Response:
         if request.method == "POST" and response.status_code == 200 and request.endpoint != "api.reading":
             refresher.notify()
-        for name, value in HEADERS.items():
-            response.headers.setdefault(name, value)
         return response
 
     @app.teardown_request

@@ -1,6 +1,5 @@
 """A handed-in file as HTML. nbconvert gets a notebook made afresh from its text and raster pictures only."""
 
-import json
 import re
 from collections.abc import Callable, Iterator
 from importlib.resources import files
@@ -13,7 +12,7 @@ from nbformat import NotebookNode, v4
 from pygments.formatters import HtmlFormatter
 
 from grader.reports.markdown import markdown_html, sanitise
-from grader.sandbox.loader.cells import Cell, Unreadable, read_cells
+from grader.sandbox.loader.cells import Cell, Unreadable, as_saved, read_cells
 from grader.sandbox.loader.written import END, PICTURE_TYPES
 
 MAX_CELLS = 1_000
@@ -68,7 +67,7 @@ def _node(cell: Cell, outputs: object, veil: Callable[[str], str], typeset: bool
 def _saved_outputs(content: bytes) -> dict[int | None, object]:
     """By cell number. A script has none."""
     try:
-        cells = json.loads(content.decode("utf-8-sig", errors="replace"), strict=False)["cells"]
+        cells = as_saved(content)["cells"]
         return {number: cell.get("outputs") for number, cell in enumerate(cells, 1)}
     except (ValueError, RecursionError, TypeError, KeyError, AttributeError):
         return {}

@@ -12,15 +12,13 @@ from typing import Any
 from flask import Flask, Response, g, jsonify, make_response, render_template, request
 from flask_limiter import Limiter, RateLimitExceeded
 from flask_wtf.csrf import CSRFError, CSRFProtect
-from jinja2 import ChoiceLoader, PackageLoader
 from werkzeug.exceptions import Forbidden, HTTPException, RequestEntityTooLarge
 
 from grader.core.errors import GraderError
 from grader.core.hashing import sha256
 from grader.core.terminal import printable
 from grader.gradebook.site import Site
-from grader.reports.rendering import equip
-from grader.web.marking.app import HEADERS
+from grader.web.base import new_app
 from grader.web.site import showing, visit
 from grader.web.site.door import door
 from grader.web.site.program import program
@@ -36,7 +34,7 @@ SESSION = timedelta(days=30)
 
 
 def create_app(term: Path, options: SiteOptions) -> Flask:
-    app = Flask(__package__)
+    app = new_app(__package__)
     with Site(term) as site:
         if not (key := site.metadata("session_key")):
             site.set_metadata("session_key", key := secrets.token_hex(32))
@@ -54,8 +52,6 @@ def create_app(term: Path, options: SiteOptions) -> Flask:
         WTF_CSRF_TIME_LIMIT=None,  # a page may be left open until the deadline
     )
     app.session_interface = visit.Cookies()
-    app.jinja_env.loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("grader.reports")])
-    equip(app.jinja_env)
     showing.equip(app.jinja_env)
     for blueprint in (door, student, program, staff):
         app.register_blueprint(blueprint)
@@ -87,12 +83,6 @@ def create_app(term: Path, options: SiteOptions) -> Flask:
     for endpoint in UPLOADS:
         limited: Any = limiter.shared_limit(options.upload_rate, scope="uploads")
         app.view_functions[endpoint] = limited(app.view_functions[endpoint])
-
-    @app.after_request
-    def finish(response: Response) -> Response:
-        for name, value in HEADERS.items():
-            response.headers.setdefault(name, value)
-        return response
 
     @app.teardown_request
     def close(error: BaseException | None) -> None:

@@ -10,10 +10,10 @@ from flask import Flask, current_app, g, request, session
 from flask.sessions import SecureCookieSessionInterface
 from werkzeug.exceptions import Forbidden, NotFound
 
+from grader.core.limits import MEGABYTE
 from grader.gradebook.site import people
 from grader.gradebook.site.people import Member
 from grader.grading.site.standing import Standing, term_of
-from grader.platforms.archives import MB
 
 ARRIVED = "grader.arrived"
 
@@ -28,7 +28,7 @@ class SiteOptions(NamedTuple):
 
     @property
     def most_bytes(self) -> int:
-        return int(self.max_upload_mb * MB)
+        return int(self.max_upload_mb * MEGABYTE)
 
 
 class Cookies(SecureCookieSessionInterface):
