@@ -125,9 +125,15 @@ class Stubs:
         """With the comment at their end, but with no other statement that shares one: it may be an answer."""
         first, last = first_line(node), node.end_lineno or node.lineno
         if sum(other.lineno <= last and first <= (other.end_lineno or 0) for other in self._body) > 1:
-            head, *rest = str(ast.get_source_segment(self._source, node)).split("\n")
+            head, *rest = self._text(node).split("\n")
             return [head + "  # given" * (node in self._given), *rest]
         return self._lines[first - 1 : last]
+
+    def _text(self, node: ast.stmt) -> str:
+        """As `ast.get_source_segment`, which splits the whole file again at every call."""
+        lines = [line.encode() for line in self._lines[node.lineno - 1 : node.end_lineno]]
+        lines[-1] = lines[-1][: node.end_col_offset]
+        return b"\n".join(lines)[node.col_offset :].decode()
 
     def _stub(self, node: ast.stmt, name: str) -> str:
         if isinstance(node, FunctionNode):
@@ -163,7 +169,7 @@ class Stubs:
         while lines[-1].strip()[:1] in ("", "#"):  # a comment below the signature is part of the answer
             lines.pop()
         if ast.get_docstring(node) is not None:
-            lines.append(" " * (node.col_offset + 4) + str(ast.get_source_segment(self._source, body)))
+            lines.append(" " * (node.col_offset + 4) + self._text(body))
         return "\n".join(line.rstrip().expandtabs(4) for line in lines)
 
 

@@ -1,6 +1,6 @@
 """Proves what is wrong with an answer, by finding one small edit of its code that puts it right.
 
-Edited code runs in a spare process, and bears on no grade.
+Edited code runs after every graded call, and bears on no grade.
 """
 
 import ast
@@ -62,7 +62,6 @@ class Editor:
 class _Search:
     def __init__(self, attempt: ProblemRun, code: Code, judged: list[Observation], calls: int) -> None:
         self.attempt, self.code, self.calls_left = attempt, code, calls
-        self.session = attempt.session if attempt.session_is_free else attempt.session.spare()
         self.costs = {id(seen): self._cost(seen) for seen in judged}
         self.judged = sorted(judged, key=lambda seen: (self.costs[id(seen)], not _tells(seen)))
         self.first = next(seen for seen in self.judged if seen.verdict.failure_kind)
@@ -120,7 +119,7 @@ class _Search:
         requests = [trial.request(problem, run, edited=source) for source in sources for run in runs]
         replies: list[Reply] = []
         while len(replies) < len(requests):
-            replies += self.session.call(requests[len(replies) :], _SECONDS)
+            replies += self.attempt.session.call(requests[len(replies) :], _SECONDS)
             if any(reply.failure and not reply.exception for reply in replies):
                 self.calls_left = -CALLS_A_SUBMISSION
                 return []

@@ -75,7 +75,6 @@ class ProblemRun:
     observations: list[Observation] = field(default_factory=list)
     timeouts: int = 0
     crashes: int = 0
-    session_is_free: bool = False  # no graded call is left, so edits need no spare process
 
     def run(self, public: bool) -> "ProblemRun":
         trials = self._trials(public)

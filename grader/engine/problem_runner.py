@@ -38,10 +38,20 @@ class ProblemRunner:
             # Every public case comes first: once a process has seen a hidden input, none of its text is shown.
             attempts = list(run_in_turn(session, attempts, public=True))
             load_failures = dict(session.failures) if disclose else {}
-            for attempt in filter(is_wanted, run_in_turn(session, attempts, public=False)):
+
+            def reported(attempt: ProblemRun) -> ProblemResult:
                 for seen in attempt.failures:
                     seen.reply.place = seen.reply.place or self.dependencies.stuck_at(seen.reply.frames)
-                attempt.session_is_free = not attempts
                 result = report(attempt, disclose, self.editor)
                 self.dependencies.annotate(result, load_failures, attempt.code)
-                yield result
+                return result
+
+            failed = []
+            for attempt in filter(is_wanted, run_in_turn(session, attempts, public=False)):
+                if attempt.failures:
+                    failed.append(attempt)
+                else:
+                    yield reported(attempt)
+            # A diagnosis may run edited code, so it waits until no graded call is left.
+            session.leave_budget()
+            yield from map(reported, failed)

@@ -55,7 +55,6 @@ class Session:
     budget: Budget | None = None  # no statement is started once it is spent
     forgiven: int = 0  # how many of the stuck statements were another session's
     _process: Process | None = field(default=None, init=False)
-    _spare: "Session | None" = field(default=None, init=False)
     _number = 0
     _beyond_loading: Stopped | None = field(default=None, init=False)
     _sent: deque[Request] = field(default_factory=deque, init=False)  # whose replies are not read yet
@@ -76,13 +75,12 @@ class Session:
 
     def close(self) -> None:
         self._retire()
-        if self._spare:
-            self._spare.close()
 
-    def spare(self) -> "Session":
-        """The same submission in another process, for calls that must not bear on a grade."""
-        self._spare = self._spare or self.again(budget=None)
-        return self._spare
+    def leave_budget(self) -> None:
+        """What runs from now on bears on no grade, so other sessions must not pay for it."""
+        if self.budget and self._process:
+            self.budget.seconds -= self._process.time_used()
+        self.budget = None
 
     def again(self, **changes: Any) -> "Session":
         """The same submission, to be loaded afresh."""
@@ -254,9 +252,6 @@ class LocalSession:
 
     def open(self) -> None:
         pass
-
-    def spare(self) -> "LocalSession":
-        return self
 
     def cpu_time(self) -> float:
         return 0.0
