@@ -7,6 +7,8 @@ import subprocess
 import sys
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import distributed
 import forms
@@ -16,6 +18,7 @@ from classroom import write
 from workshop import RIGHT, as_files
 
 from grader.core.errors import UsageError
+from grader.engine import Engine
 from grader.engine.batch import Job, grade_all
 
 EVERY_FORM = [
@@ -75,6 +78,17 @@ def test_workers_take_a_core_each_unless_some_are_spare(plan, spare):
         os.sched_setaffinity(0, everywhere)
     seen = {result["problems"][0]["cases"][0]["evidence"]["got"] for result in graded.values()}
     assert seen == ({str(cores)} if spare else {str([core]) for core in cores})
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/autogroup"), reason="Linux has no groups by session here.")
+def test_a_sandbox_is_as_nice_as_its_judge(plan):
+    def group_of_sandbox():
+        os.nice(19)  # on Linux, of this thread alone
+        with Engine(plan) as engine:
+            return Path(f"/proc/{engine.backend.start()[1]}/autogroup").read_text()
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(group_of_sandbox).result().split()[1:] == ["nice", "19"]
 
 
 @pytest.fixture

@@ -7,6 +7,8 @@ import socket
 import struct
 import subprocess
 import sys
+import time
+from pathlib import Path
 from typing import Any
 
 from grader.core.errors import SandboxError, UsageError
@@ -106,7 +108,22 @@ class Backend:
             if sys.platform == "win32" and process.stdin:
                 process.stdin.write(theirs.share(process.pid))
                 process.stdin.close()
+        if sys.platform == "linux":
+            _pass_on_niceness(process.pid)
         return ours, process
+
+
+def _pass_on_niceness(leader: int) -> None:
+    """Linux may share the cores out by session first, and a new session starts at full priority."""
+    for _ in range(5 if (niceness := os.nice(0)) > 0 else 0):
+        try:
+            Path(f"/proc/{leader}/autogroup").write_text(str(niceness))
+        except BlockingIOError:  # it takes ten such changes a second
+            time.sleep(0.1)
+            continue
+        except OSError:  # it has no such groups
+            pass
+        return
 
 
 class ForkBackend(Backend):
