@@ -35,7 +35,8 @@ def send(link: str, assignment: str, archive: Path) -> Iterator[str]:
         )
     yield one_line(
         f"Handed in as attempt {receipt['attempt']} of {receipt['name'] or receipt['student']}, "
-        f"at {receipt['received']}. Checksum {receipt['sha256'][:12]}. {receipt['late']}"
+        f"at {receipt['received']}. "
+        f"The zip's SHA-256 starts {receipt['sha256'][:12]}. {receipt['late']}"
     )
     if check := _wait_for_check(f"{address}/{int(receipt['attempt'])}"):
         yield from map(printable, _describe(check))
@@ -59,7 +60,7 @@ def _describe(check: dict[str, Any]) -> Iterator[str]:
     yield f"On the grader's machine: {check['summary']}"
     yield from (f"Note: {note}" for note in check["notes"])
     if not check["has_work"]:
-        yield "No work was found in it, so any earlier attempt stands."
+        yield "Any earlier attempt stands. Save your work, and hand in the file that has it."
     for problem in check["problems"]:
         if problem["tone"] == "bad":
             yield f"\n{problem['name']}: {problem['verdict']}\n{as_text(problem['rows'])}"
