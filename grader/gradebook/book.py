@@ -115,6 +115,13 @@ class Gradebook:
     def outline(self) -> Outline:
         return self.metadata("outline")
 
+    def downloads(self) -> dict[str, Any]:
+        """By the path of each that was read, its unmatched and ignored files."""
+        return self.metadata("strays") or {}
+
+    def set_downloads(self, downloads: dict[str, Any]) -> None:
+        self.set_metadata("strays", downloads)
+
     def points_of(self, question: str) -> float | None:
         return next((q["points"] for q in self.outline()["questions"] if q["name"] == question), None)
 

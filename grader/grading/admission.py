@@ -48,11 +48,8 @@ def admit(book: Gradebook, download: Download, source: Path) -> None:
         with book.transaction():
             for attempt in batch:
                 admit_one(book, attempt, download.platform, place, run)
-    unmatched_files = {
-        old: files for old, files in (book.metadata("strays") or {}).items() if Path(old).exists()
-    }
-    unmatched_files[place] = {"unmatched": download.unmatched, "ignored": download.ignored}
-    book.set_metadata("strays", unmatched_files)
+    earlier = {old: files for old, files in book.downloads().items() if Path(old).exists()}
+    book.set_downloads(earlier | {place: {"unmatched": download.unmatched, "ignored": download.ignored}})
 
 
 def admit_one(

@@ -69,7 +69,7 @@ def enrol(book: Gradebook, downloaded: bool = False) -> list[str]:
 
     for name, student in students.items():
         records |= _account(name, student.sent, student.counted) if student.counted else set()
-    for files in book.metadata("strays").values():
+    for files in book.downloads().values():
         records |= {(path, state, "", why) for state, paths in files.items() for path, why in paths.items()}
     record.store_file_records(book, records)
     return _replace_students(book, students, owners)

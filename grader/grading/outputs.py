@@ -83,10 +83,9 @@ def _turn(book: Gradebook, job: str) -> FileLock:
 def _write_student(book: Gradebook, grade: Grade, behind: int) -> None:
     from grader.reports.feedback import feedback_page
 
-    write_file(
-        book.folder / "results" / f"{grade['stem']}.json", json.dumps(grade, check_circular=False) + "\n"
-    )
-    write_file(book.folder / "feedback" / f"{grade['stem']}.html", feedback_page(grade))
+    stem = grade["stem"]
+    write_file(book.folder / "results" / f"{stem}.json", json.dumps(grade, check_circular=False) + "\n")
+    write_file(book.folder / "feedback" / f"{stem}.html", feedback_page(grade))
     published.note_written(book, grade, behind)
 
 

@@ -73,13 +73,13 @@ def grade_class(
                 book = book or stack.enter_context(folder.sole_use(out, assignment.name))
                 admission.admit(book, download, source)
                 people = listed_class.take_roster(book, download, people, outline["policy"])
-        elif book and book.metadata("strays"):
+        elif book and book.downloads():
             plan, fault = _plan(book, assignment)
         else:
             raise UsageError(
                 f"{out} holds no submissions to regrade. Give the download after {assignment.name}."
             )
-        downloads = [source] if source else filter(Path.exists, map(Path, book.metadata("strays")))
+        downloads = [source] if source else filter(Path.exists, map(Path, book.downloads()))
         private = [assignment.folder.parent, *downloads, out]
         outputs.write_students(book)  # so that what staff did since the last run is not taken for a move
         with book.transaction():

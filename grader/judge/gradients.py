@@ -71,9 +71,9 @@ class Gradients(Close):
 
     def compare(self, got: Any, question: Question) -> Verdict:
         verdict = super().compare(_part(got, "result"), self._of_result(question))
-        return (
-            verdict if verdict.failure_kind else self._gradients(got, question.expected["gradients"], verdict)
-        )
+        if verdict.failure_kind:
+            return verdict
+        return self._gradients(got, question.expected["gradients"], verdict)
 
     def _gradients(self, got: Any, expected: dict[str, np.ndarray], verdict: Verdict) -> Verdict:
         gradients = _part(got, "gradients")

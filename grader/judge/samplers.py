@@ -19,7 +19,7 @@ _BLOCK = 1 << 16  # numbers
 _SKETCHED_IDS = 8
 _TELLS_MEAN_FROM_SPREAD = 5  # draws
 _KNOWN_BY_KIND = ("rng", "repeats", "dependent", "regular")
-Finding = tuple[str, float, str]  # failure_kind, evidence, message
+TestResult = tuple[str, float, str]  # the kind of failure, evidence, message
 
 
 class Sampler(Judge):
@@ -30,12 +30,14 @@ class Sampler(Judge):
     def uniforms(self, draws: np.ndarray, arguments: dict[str, Any]) -> np.ndarray:
         raise NotImplementedError
 
-    def tests(self, draws: np.ndarray, uniform: np.ndarray, arguments: dict[str, Any]) -> Iterator[Finding]:
+    def tests(
+        self, draws: np.ndarray, uniform: np.ndarray, arguments: dict[str, Any]
+    ) -> Iterator[TestResult]:
         yield "distribution", evidence.histogram(uniform), "The draws' histogram has the wrong shape"
         strength, too_even = evidence.occupancy(uniform)
         yield "regular" if too_even else "distribution", strength, ""
 
-    def examine(self, draws: np.ndarray, arguments: dict[str, Any]) -> tuple[np.ndarray, list[Finding]]:
+    def examine(self, draws: np.ndarray, arguments: dict[str, Any]) -> tuple[np.ndarray, list[TestResult]]:
         uniform = self.uniforms(draws, arguments)
         return uniform, list(self.tests(draws, uniform, arguments))
 
@@ -166,7 +168,7 @@ class Normal(Sampler):
             sums += np.ones(len(block)) @ block, np.einsum("ij,ij->j", block, block)
         return _bounded(np.concatenate(white), 1e50), *_bounded(sums / count, 1e100)
 
-    def examine(self, draws: np.ndarray, arguments: dict[str, Any]) -> tuple[np.ndarray, list[Finding]]:
+    def examine(self, draws: np.ndarray, arguments: dict[str, Any]) -> tuple[np.ndarray, list[TestResult]]:
         white, shift, squares = self._summary(draws, arguments, _FINE_COLUMNS)
         uniform = evidence.normal_cdf(white)
         moments = self._moments(draws, white, shift, squares, arguments)
@@ -179,7 +181,7 @@ class Normal(Sampler):
         shift: np.ndarray,
         squares: np.ndarray,
         arguments: dict[str, Any],
-    ) -> Iterator[Finding]:
+    ) -> Iterator[TestResult]:
         count, width = draws.shape
         mean, cov = np.atleast_1d(arguments[self.mean]), np.atleast_2d(arguments[self.cov])
         variances = np.diag(cov)
@@ -262,7 +264,9 @@ class MarkovChain(Sampler):
         within = np.random.default_rng(0x5EED_0F_7E57).random(ids.shape)
         return np.asarray(table.cumsum(axis=1)[before, ids] - within * table[before, ids])
 
-    def tests(self, draws: np.ndarray, uniform: np.ndarray, arguments: dict[str, Any]) -> Iterator[Finding]:
+    def tests(
+        self, draws: np.ndarray, uniform: np.ndarray, arguments: dict[str, Any]
+    ) -> Iterator[TestResult]:
         ids, table, before = self._law(draws, arguments)
         length, (rows, size) = ids.shape[1], table.shape
         first = np.bincount(ids[:, 0], minlength=size)

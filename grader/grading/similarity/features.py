@@ -25,11 +25,11 @@ def views(answer: ComparedAnswer, problem: str, question: str) -> Views | None:
     """None for an answer with nothing to compare, such as `return 0`."""
     if answer.code:
         return _code_views(tuple(excerpt["text"] for excerpt in answer.code), problem)
-    phrases = _distinct(located(answer, problem, question))
+    phrases = _distinct(located_substance(answer, problem, question))
     return Views(phrases, phrases[:0], phrases[:0]) if len(phrases) >= FEWEST_PHRASES else None
 
 
-def located(answer: ComparedAnswer, problem: str, question: str) -> list[tuple[int, Spot]]:
+def located_substance(answer: ComparedAnswer, problem: str, question: str) -> list[tuple[int, Spot]]:
     """The substance, with where each piece of it stands."""
     if not answer.code:
         asked = _phrases_of(question)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from grader.gradebook.types import Outline
-from grader.grading.similarity.features import located
+from grader.grading.similarity.features import located_substance
 from grader.grading.similarity.scoring import Similarities, chance_level
 from grader.grading.similarity.terms import Spot
 from grader.grading.similarity.wording import PHRASE, WORD
@@ -56,12 +56,14 @@ def same_wrong_output(a: Work, b: Work, problem: str) -> bool:
     return bool(first and second and first.digest == second.digest)
 
 
-def matches(pair: SimilarPair, outline: Outline, works: list[Work], scores: Similarities) -> Iterator[Match]:
+def matches_of(
+    pair: SimilarPair, outline: Outline, works: list[Work], scores: Similarities
+) -> Iterator[Match]:
     questions = {question["name"]: question["question"] for question in outline["questions"]}
     for name in shared_problems(pair, scores):
         likeness = scores.problems[name]
         a, b = works[pair.a].answers[name], works[pair.b].answers[name]
-        first, second = (located(answer, name, questions.get(name, "")) for answer in (a, b))
+        first, second = (located_substance(answer, name, questions.get(name, "")) for answer in (a, b))
         shared = {piece for piece, _ in first} & {piece for piece, _ in second}
         percent = int(likeness.percent[pair.a, pair.b])
         as_near = np.maximum(likeness.percent[pair.a], likeness.percent[pair.b]) >= percent

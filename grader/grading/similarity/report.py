@@ -9,7 +9,7 @@ from filelock import FileLock
 from grader.core.terminal import count, one_line, who
 from grader.grading.outputs import as_csv, cell, write_file
 from grader.grading.similarity.export import earlier_export, export_code
-from grader.grading.similarity.pairs import SimilarPair, matches, rank, same_wrong_output, shared_problems
+from grader.grading.similarity.pairs import SimilarPair, matches_of, rank, same_wrong_output, shared_problems
 from grader.grading.similarity.scoring import Similarities, score_class
 from grader.grading.similarity.work import Work, read_class, read_earlier
 from grader.reports.similar import PairRow, ShownStudent, similar_page
@@ -35,7 +35,7 @@ def report_similar(folder: Path, against: Sequence[Path] = (), export: Path | No
         if len(entries) < MAX_SHOWN and min(shown[pair.a], shown[pair.b]) < MAX_SHOWN_EACH:
             shown.update((pair.a, pair.b))
             a, b = works[pair.a], works[pair.b]
-            found = list(matches(pair, present.outline, works, scores))
+            found = list(matches_of(pair, present.outline, works, scores))
             entries.append(PairRow(_person(a), _person(b), pair.score, a.checksum == b.checksum != "", found))
     compared = count(len(present.works), "submission")
     if earlier:

@@ -52,7 +52,7 @@ def open_assignment(term: Path, assignment: Assignment, at: str | None) -> list[
         folder.is_begun(out, None)
         with folder.sole_use(out, name) as book, book.transaction():
             # To `grader grade`, the site's store is a download: private, and never to be written over.
-            book.set_metadata("strays", (book.metadata("strays") or {}) | {str(site.path.resolve()): {}})
+            book.set_downloads(book.downloads() | {str(site.path.resolve()): {}})
             if clashes := enrolling.take_roster(site, book):
                 raise UsageError(
                     f"The site's {clashes[0]} in the roster of {out}. Give `grader links` a roster with the same ids."

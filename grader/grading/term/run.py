@@ -128,7 +128,7 @@ def _store(result: TermOutcome) -> None:
         book.set_metadata("course", source.stored(result.folder.resolve()))
         # An export refuses to overwrite the files that a gradebook was made from.
         needed = [source.path, result.folder / "term.csv", *result.folder.glob(f"*/{FILE_NAME}")]
-        book.set_metadata("strays", {str(path.resolve()): {} for path in needed})
+        book.set_downloads({str(path.resolve()): {} for path in needed})
         term.store_totals(book, [row_of_total(total) for total in result.totals])
 
 

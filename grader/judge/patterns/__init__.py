@@ -16,17 +16,17 @@ from grader.judge.patterns.code import Code
 
 __all__ = ["Code", "Hint", "Pair", "lean", "observe", "recognise"]
 
-Kind = Callable[[list[Numbers], Code], Iterator[Hint]]
+Finder = Callable[[list[Numbers], Code], Iterator[Hint]]
 
 
 def recognise(pairs: list[Pair], code: Code | None = None) -> Hint | None:
     """A pattern that accounts for every answer that the function gave."""
     if not any(pair.failed for pair in pairs):
         return None
-    kinds = shapes.slips, formulas.slips, numerics.slips
+    finders = shapes.slips, formulas.slips, numerics.slips
     return next(
         chain(tables.slips(pairs), containers.slips(pairs), containers.unsent(pairs)), None
-    ) or _in_a_part(pairs, code or Code(), kinds)
+    ) or _in_a_part(pairs, code or Code(), finders)
 
 
 def observe(pairs: list[Pair], code: Code) -> Hint | None:
@@ -34,10 +34,10 @@ def observe(pairs: list[Pair], code: Code) -> Hint | None:
     pairs = [pair for pair in pairs if type(pair.got) is not Opaque]  # such as one too large to send
     if not any(pair.failed for pair in pairs):
         return None
-    kinds = shapes.facts, entries.facts, numerics.facts
+    finders = shapes.facts, entries.facts, numerics.facts
     return (
         next(tables.facts(pairs), None)
-        or _in_a_part(pairs, code, kinds)
+        or _in_a_part(pairs, code, finders)
         or next(containers.facts(pairs), None)
     )
 
@@ -47,10 +47,10 @@ def lean(pairs: list[Pair]) -> Hint | None:
     return _in_a_part(pairs, Code(), (entries.lean,)) if pairs else None
 
 
-def _in_a_part(pairs: list[Pair], code: Code, kinds: tuple[Kind, ...]) -> Hint | None:
+def _in_a_part(pairs: list[Pair], code: Code, finders: tuple[Finder, ...]) -> Hint | None:
     with np.errstate(all="ignore"):
         for subject, seen in wrong_parts(pairs):
-            for kind in kinds:
-                for name, text in kind(seen, code):
+            for finder in finders:
+                for name, text in finder(seen, code):
                     return name, f"{subject} {text}"
     return None

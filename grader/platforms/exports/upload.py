@@ -27,7 +27,7 @@ def write_uploads(
     if feedback and not platform.takes_feedback:
         takers = " and ".join(other.title for other in gradebook_platforms() if other.takes_feedback)
         raise UsageError(f"--feedback is for {takers}. Send the pages in {book.folder / 'feedback'}.")
-    precious = [book.path, book.folder / "grades.csv", *map(Path, book.metadata("strays")), gradebook]
+    precious = [book.path, book.folder / "grades.csv", *map(Path, book.downloads()), gradebook]
     for target in filter(None, (out, feedback)):
         if target.is_dir() or any(path and path.resolve() == target.resolve() for path in precious):
             raise UsageError(f"{target} would be overwritten, and is needed. Give the name of a new file.")

@@ -22,7 +22,7 @@ from grader.sandbox.channel import Channel
 from grader.sandbox.guest import canary, workplace
 from grader.sandbox.guest.confine import confine, writes_for_itself
 from grader.sandbox.guest.randomness import seed_globals, seeding_new_generators
-from grader.sandbox.guest.runner import Printed, Runner, describe
+from grader.sandbox.guest.runner import Printed, Runner, describe_error
 from grader.sandbox.guest.stand_in import StandIn
 from grader.sandbox.loader.analysis import analyse
 from grader.sandbox.loader.execute import Execution
@@ -105,7 +105,7 @@ def _read(channel: Channel, load_request: dict[str, Any]) -> Execution | None:
         channel.send(wire.encode({"unreadable": f"The code is {cause} to be read."}))
         return None
     except Exception as error:  # no student code has run, so this one is ours
-        channel.send(wire.encode({"fault": describe(error)["text"]}))
+        channel.send(wire.encode({"fault": describe_error(error)["text"]}))
         raise
     sys.setrecursionlimit(usual_depth)
     gc.freeze()
@@ -120,7 +120,7 @@ def _load(channel: Channel, execution: Execution, output_limit: float) -> Runner
     runner.float_errors = dict(np.geterr())  # as the student has them, since an answer may catch one
     execution.announce = lambda key: None  # a module that is imported during a call is part of that call
     failures = {
-        statement.key: [*(_locate(error.__traceback__) or statement.start), describe(error)["text"]]
+        statement.key: [*(_locate(error.__traceback__) or statement.start), describe_error(error)["text"]]
         for statement, error in execution.failures.items()
     }
     for statements in execution.needed.values():

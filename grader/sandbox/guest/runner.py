@@ -76,7 +76,7 @@ def revive(argument: Any) -> Any:
     return load_code.__wrapped__(argument) if type(argument) is wire.Code else argument
 
 
-def describe(error: BaseException) -> dict[str, str]:
+def describe_error(error: BaseException) -> dict[str, str]:
     """The nearest built-in class, which says nothing that the student chose, and the full text."""
     builtin = next(c for c in type(error).__mro__ if getattr(builtins, c.__name__, None) is c)
     try:
@@ -135,7 +135,7 @@ class Runner:
             if "catch" in request and _is_named(error, request["catch"]):
                 reply["value"], reply["caught"] = None, True
             else:
-                reply |= describe(error)
+                reply |= describe_error(error)
                 reply["at"] = self.locate(error.__traceback__)
         finally:
             sys.stdout, sys.stderr = streams
