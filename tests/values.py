@@ -47,6 +47,8 @@ ADAPTED = [
     *(_FRAME, _FRAME.iloc[:0, 1:4], pd.DataFrame(), _FRAME.set_index("local")["size"], _FRAME["text"]),
     _FRAME.groupby(["flag", "count"])[["size"]].agg(["min", "max"]),
     pd.DataFrame([[1, 2.5], [3, 4.5]], index=["a", "a"], columns=["x", "x"]),
+    pd.Series([1.5, 2.5], pd.date_range("2024-03-25", periods=2, freq="W-MON", tz="Europe/Paris")),
+    *(pd.bdate_range("2024-01-05", periods=3), pd.timedelta_range(0, periods=2, freq="90min")[::-1]),
     *(
         _FRAME.columns,
         _FRAME["grade"].dropna().array,

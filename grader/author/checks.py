@@ -2,7 +2,7 @@
 
 import ast
 import contextlib
-import importlib
+import importlib.util
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from grader.core.errors import AuthorError, UsageError
 from grader.sandbox.guest.pytorch import seeded
 from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.host.libraries import import_names
+from grader.sandbox.loader.given import is_given
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Checks:
     problems: list[Problem]  # in the reference's order
     parts: dict[str, list[str]]  # what each function calls the things that it returns
     procedures: set[str]  # the functions that return nothing
+    given_classes: set[str]
     altered: bool = False  # a variable has another value than its own
 
 
@@ -82,7 +84,8 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
                 raise AuthorError(f"{declared.name} is a problem, so its whole class cannot be one too")
             if sum(other.name == declared.name for other in problem.declared) > 1:
                 raise AuthorError(f"{declared.name} is declared twice")
-    tree = ast.parse((folder / "reference.py").read_bytes())
+    source = importlib.util.decode_source((folder / "reference.py").read_bytes())
+    tree = ast.parse(source)
     functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
     for owner in (node for node in tree.body if isinstance(node, ast.ClassDef)):
         functions |= {f"{owner.name}.{m.name}": m for m in owner.body if isinstance(m, ast.FunctionDef)}
@@ -93,6 +96,7 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
         sorted(problem.declared, key=lambda p: p.position_in(names)),
         parts,
         procedures,
+        {n.name for n in tree.body if isinstance(n, ast.ClassDef) and is_given(n, source.split("\n"))},
         bool(altered),
     )
 

@@ -6,6 +6,8 @@ import weakref
 from types import ModuleType
 from typing import Any
 
+from grader.sandbox.guest.objects import kept_arguments
+
 _built_with: dict[int, tuple[tuple[Any, ...], dict[str, Any]]] = {}
 
 
@@ -41,7 +43,6 @@ def built_with(value: Any) -> dict[str, Any] | None:
     try:
         bound = signature.bind(*arguments, **keywords)
     except TypeError:
-        kept = {name: getattr(value, name) for name in signature.parameters if hasattr(value, name)}
-        return kept if len(kept) == len(signature.parameters) else None
+        return kept_arguments(value)
     bound.apply_defaults()
     return dict(bound.arguments)

@@ -14,7 +14,7 @@ from grader.author.importing import in_folder
 from grader.author.notebooks.planning import plan_notebooks
 from grader.author.problem import CaseSpec, Problem
 from grader.author.stubs import Stubs
-from grader.author.trials import as_argument, make_trial
+from grader.author.trials import as_argument, make_trial, texts_in
 from grader.core import wire
 from grader.core.errors import AuthorError
 from grader.core.limits import MEGABYTE, Limits
@@ -114,11 +114,11 @@ class _Planner:
 
     def problem(self, problem: Problem) -> ProblemPlan:
         specs = sorted(problem.cases, key=lambda spec: not spec.public)
-        cases = []
+        cases, returned = [], set[str]()
         for spec in specs:
             if spec.public or not self.public_only:
                 with blame(self.assignment, spec.where):
-                    cases.append(self._case(problem, spec))
+                    cases.append(self._case(problem, spec, returned))
         with blame(self.assignment, problem.where):
             if sum(len(case.trials) for case in cases) > MAX_TRIALS:
                 raise AuthorError(f"{problem.name} has more than {MAX_TRIALS} inputs")
@@ -126,7 +126,7 @@ class _Planner:
                 name=problem.name,
                 title=problem.title,
                 kind=problem.kind,
-                details=problem.details | self._classes_taken(problem, cases),
+                details=problem.details | self._classes_taken(problem, cases, returned),
                 points=round(sum(spec.points for spec in specs), 6),
                 parameters=self._parameters(problem, cases),
                 hints={name: spec.hint for name, spec in problem.mistake_specs.items()},
@@ -159,7 +159,7 @@ class _Planner:
             with blame(self.assignment, problem.where):
                 report(attempt, disclose=True)
 
-    def _case(self, problem: Problem, spec: CaseSpec) -> Case:
+    def _case(self, problem: Problem, spec: CaseSpec, returned: set[str]) -> Case:
         # A public case must not depend on the secret, and no case on any other.
         seed = int(digest("" if spec.public else self.seed, problem.name, spec.name), 16) >> 2
         if spec.judge is None:
@@ -170,7 +170,9 @@ class _Planner:
                 made = spec.make(rng) if inspect.signature(spec.make).parameters else spec.make()
                 inputs = made if isinstance(made, Iterable) and not isinstance(made, Mapping) else [made]
                 trials = [
-                    make_trial(problem, spec, arguments, rng, self.checks, self.most_bytes, self.format)
+                    make_trial(
+                        problem, spec, arguments, rng, self.checks, self.most_bytes, self.format, returned
+                    )
                     for arguments in inputs
                 ]
             if not trials:
@@ -202,12 +204,13 @@ class _Planner:
             arguments, None, [], max_bytes=self.most_bytes, time_factor=spec.time_factor, options=options
         )
 
-    def _classes_taken(self, problem: Problem, cases: list[Case]) -> dict[str, Any]:
-        """The student's classes that its cases make objects of."""
+    def _classes_taken(self, problem: Problem, cases: list[Case], returned: set[str]) -> dict[str, Any]:
+        """The student's classes that its cases make objects of, or whose objects it returns."""
         named, methods = owners([problem.name]), owners(p.name for p in self.checks.problems)
+        named |= returned & (methods | self.checks.given_classes)
         for case in cases:
             for trial in case.trials:
-                named |= _texts_in(trial.options.get("objects", {}))
+                named |= texts_in(trial.options.get("objects", {}))
                 named |= methods & trial.arguments["kinds"].keys() if case.is_property else set()
         taken = sorted(name for name in named if isinstance(self.answers.get(name), type))
         return {"takes": taken} if taken else {}
@@ -226,11 +229,6 @@ def _reads_a_variable(problem: Problem, case: Case) -> bool:
     """How a mistake fails such a case shows the variable's value, or one that is made from it."""
     kinds = case.trials[0].arguments["kinds"].values() if case.is_property else [problem.kind]
     return any(KINDS[kind].is_value for kind in kinds)
-
-
-def _texts_in(recipe: Any) -> set[str]:
-    items = recipe.values() if type(recipe) is dict else recipe if type(recipe) is list else ()
-    return {recipe} if type(recipe) is str else {text for item in items for text in _texts_in(item)}
 
 
 def _form(value: Any) -> str:

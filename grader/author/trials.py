@@ -1,10 +1,12 @@
 """Turns one set of a case's arguments into plain data, with what the reference makes of them."""
 
+import contextlib
 import copy
 import inspect
+import math
 import re
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -16,14 +18,14 @@ from grader.author.problem import CaseSpec, Problem
 from grader.core import wire
 from grader.core.errors import AuthorError
 from grader.core.limits import MEGABYTE
-from grader.core.values import adapted_in, refusal
+from grader.core.values import Adapter, adapted_in, refusal
 from grader.core.values.base import Keep
 from grader.engine.plan import CaseInput
 from grader.judge.preview import describe
-from grader.sandbox.guest.objects import RETURNS_SELF, ObjectWatch, Workshop
+from grader.sandbox.guest.objects import DESIGN, RETURNS_SELF, ObjectWatch, Workshop, dict_recipes
 from grader.sandbox.guest.pytorch import seeded
 from grader.sandbox.guest.runner import REPLY_OVERHEAD, Runner
-from grader.sandbox.guest.values import TooLarge, to_data
+from grader.sandbox.guest.values import TooLarge, name_only, to_data
 from grader.sandbox.packing import pack, pack_for_sandbox
 
 _ROOM_FOR_ANY_ANSWER = 256 * 1024
@@ -38,14 +40,18 @@ def make_trial(
     checks: Checks,
     most_bytes: int,
     course_format: int,
+    returned: set[str],
 ) -> CaseInput:
+    """Adds to `returned` the names in the recipes of any objects that the reference returns."""
     judge, traits = spec.judge, problem.traits
     assert judge
     if traits.makes_objects:
         raise AuthorError("a class is checked by properties, not by cases")
-    function = checks.answers[problem.name]
+    function, is_unseen = checks.answers[problem.name], traits.is_value and spec.public
     bound = _bind(problem.name, function, given, rng) if traits.has_parameters else {}
     arguments, objects = _taken_apart(problem.name, bound, checks)
+    if course_format > 1:
+        objects |= _dicts_it_changes(problem.name, arguments, objects, checks)
     options: dict[str, Any] = {"objects": objects} if objects else {}
     if around := judge.around(spec.public):
         options["around"] = pack_for_sandbox(around)
@@ -67,20 +73,24 @@ def make_trial(
             raise
         options["catch"] = expected
         return CaseInput(arguments, expected, [], [0], _ROOM_FOR_ANY_ANSWER, {}, spec.time_factor, options)
+    if not is_unseen:
+        with contextlib.suppress(wire.WireError):
+            returned |= texts_in(Workshop(checks.answers).take_all_apart({"": result})[1])
     watch = runner.watch or ObjectWatch(Workshop(checks.answers), {}, {})
-    if (shown := _shown(watch, result, problem.name in checks.procedures)) != [""] or watch.holds_objects(
-        result
-    ):
+    may_learn = traits.is_value or any(map(_holds_data, arguments.values()))
+    shown = _shown(watch, result, problem.name in checks.procedures, may_learn)
+    if not is_unseen and (shown != [""] or watch.holds_objects(result)):
         result, options["shown"], options["names"] = watch.result(result, shown), shown, list(arguments)
         parts = parts if shown == [""] else [p if p[:1].isidentifier() else f"the result{p}" for p in shown]
-    value = _as_data(result, most_bytes, Keep.LABELS if course_format > 1 else Keep.VALUES)
+    keep = Keep.LABELS if course_format > 1 else Keep.VALUES
+    value = _as_data(result, most_bytes, keep, name_only if is_unseen else _not_data)
     if course_format > 1 and (
         type(value) is dict or list(adapted_in(value))
     ):  # a Series may stand for a dict
         options["types"] = int(Keep.LABELS)
     max_bytes = _ROOM_FOR_ANY_ANSWER + _ROOM_FACTOR * wire.decoded_size(wire.encode(value))
     max_bytes = min(max_bytes + judge.least_room, most_bytes)
-    if traits.is_value and spec.public:  # even the size of its value is secret
+    if is_unseen:  # even the size of its value is secret
         max_bytes = most_bytes
     return CaseInput(
         arguments, judge.expect(value), parts, judge.runs(value), max_bytes, {}, spec.time_factor, options
@@ -89,6 +99,11 @@ def make_trial(
 
 def as_argument(value: Any) -> Any:
     return pack(value, secret=False) if callable(value) else value
+
+
+def texts_in(recipe: Any) -> set[str]:
+    items = recipe.values() if type(recipe) is dict else recipe if type(recipe) is list else ()
+    return {recipe} if type(recipe) is str else {text for item in items for text in texts_in(item)}
 
 
 def _bind(name: str, function: Any, given: Any, rng: np.random.Generator) -> dict[str, Any]:
@@ -136,7 +151,29 @@ def _taken_apart(
     return data, wire.decode(wire.encode(recipes))
 
 
-def _shown(watch: ObjectWatch, result: Any, returns_nothing: bool) -> list[str]:
+def _dicts_it_changes(
+    problem: str, arguments: dict[str, Any], objects: dict[str, Any], checks: Checks
+) -> dict[str, Any]:
+    """The recipes of the dicts in which the reference keeps state, as an optimiser does its velocity."""
+    if not (dicts := dict_recipes(arguments, objects)):
+        return {}
+    runner, values = Runner(checks.answers, math.inf), list(arguments.values())
+    request = {"target": problem, "arguments": values, "names": list(arguments), "objects": objects | dicts}
+    with contextlib.suppress(Exception), np.errstate(all="ignore"):  # the real run reports it
+        runner.call(wire.decode(bytearray(wire.encode(request)), []))
+    changed = runner.watch.changed() if runner.watch else []
+    return {name: recipe for name, recipe in dicts.items() if name in changed}
+
+
+def _holds_data(argument: Any) -> bool:
+    """Whether it is more than a size or a setting."""
+    items = (
+        argument.values() if type(argument) is dict else argument if type(argument) in (list, tuple) else ()
+    )
+    return isinstance(argument, np.ndarray | Adapter) or any(map(_holds_data, items))
+
+
+def _shown(watch: ObjectWatch, result: Any, returns_nothing: bool, may_learn: bool) -> list[str]:
     """What is judged: "" for what is returned, and the attributes of each object that the reference changes."""
     is_ignored = returns_nothing and result is None
     is_self = watch.result(result, [RETURNS_SELF]) if watch.objects else False
@@ -144,6 +181,8 @@ def _shown(watch: ObjectWatch, result: Any, returns_nothing: bool) -> list[str]:
     paths = [path for name in changed for path in watch.public(name, watch.objects[name])]
     if is_self or (paths and is_ignored):
         return paths + [RETURNS_SELF] * is_self
+    if watch.design(result) and not watch.is_own(result):  # with no data, its weights are only random
+        return [DESIGN, *(watch.public("", result) if may_learn else []), *paths]
     # A dataclass that holds only its fields is data, for which a dict will do.
     is_record = is_dataclass(result) and {*getattr(result, "__dict__", ())} <= {
         f.name for f in fields(result)
@@ -162,10 +201,10 @@ def _expected_exception(error: Exception, function: Any) -> str | None:
     return next((kind.__name__ for kind in type(error).__mro__[:-3] if kind.__name__ in named), None)
 
 
-def _as_data(result: Any, most_bytes: int, keep: Keep) -> Any:
+def _as_data(result: Any, most_bytes: int, keep: Keep, other: Callable[[Any], Any]) -> Any:
     mend = f"Make it smaller, or raise result_mb under limits, which is {most_bytes / MEGABYTE:g}"
     try:
-        value = to_data(result, most_bytes, _not_data, keep=keep, refuse=_refuse)
+        value = to_data(result, most_bytes, other, keep=keep, refuse=_refuse)
         if wire.decoded_size(wire.encode(value)) > most_bytes + REPLY_OVERHEAD:
             raise TooLarge(describe(value))
     except TooLarge as error:

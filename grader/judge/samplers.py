@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from grader.core.values import bare_each
+from grader.core.values import adapted_in, bare_each
+from grader.core.values.tensors import Tensor
+from grader.core.wire import Seed
 from grader.judge import evidence
 from grader.judge.base import FAILURE_KINDS, Judge, Question, Verdict, wrong
 from grader.judge.compare import as_array
@@ -77,16 +79,16 @@ class Sampler(Judge):
             if cause := self.impossible(runs[-1], bare_each(question.arguments)):
                 return wrong("support", cause)
         with np.errstate(all="ignore"):
-            return self._test(runs, bare_each(question.arguments))
+            return self._test(runs, bare_each(question.arguments), _has_generator(question))
 
-    def _test(self, runs: list[np.ndarray], arguments: dict[str, Any]) -> Verdict:
+    def _test(self, runs: list[np.ndarray], arguments: dict[str, Any], can_repeat: bool) -> Verdict:
         draws = runs[0]
         uniform, tests = self.examine(draws, arguments)
         fair = evidence.signs(uniform)
         tests.append(("distribution", evidence.dependence(fair), ""))
         margin = math.sqrt(max(0.0, *(strength for _, strength, _ in tests)) / evidence.THRESHOLD)
         if len(runs) > 1:
-            if not np.allclose(draws, runs[1], rtol=1e-9, atol=0):
+            if can_repeat and not np.allclose(draws, runs[1], rtol=1e-9, atol=0):
                 return wrong("rng", "Two runs with generators in the same state gave different draws")
             same = np.array_equal(draws[:, 0], runs[2][:, 0])
             # Draws that are wrong, or that all begin alike, may recur however much they take from rng.
@@ -129,6 +131,12 @@ class Sampler(Judge):
             # A small sample may show that something is wrong without showing what.
             return None if trace.get("count", known.get("count")) < RERUN_UP_TO else False
         return bool(trace == known)
+
+
+def _has_generator(question: Question) -> bool:
+    """Whether it is given `rng`, or works on tensors. Otherwise it may draw from anywhere, as from np.random."""
+    is_given = Seed in map(type, question.arguments.values())
+    return is_given or Tensor in map(type, adapted_in(question.arguments))
 
 
 def _rows(values: np.ndarray) -> np.ndarray:

@@ -105,6 +105,11 @@ def test_a_slip_in_one_method_is_charged_once(grade, new, outcome):
     assert [p["carried"] for p in result["problems"][1:]] == [["Cloud.centre"]] * 3
 
 
+def test_a_method_that_was_not_attempted_is_not_stood_in_for(grade):
+    found = problem(grade(RIGHT.replace(CENTRE, stub(CENTRE))), "Cloud.spread")
+    assert found["score"] == 0 and "It calls Cloud.centre, which is not written yet." in found["notes"]
+
+
 def test_a_function_is_excused_a_faulty_method_that_changes_its_object(tmp_path):
     moved = "def moved(x):\n    cloud = Cloud(x)\n    cloud.shift(2.0)\n    return cloud.points\n"
     checks = CHECKS + "Problem(reference.moved).case('one', 'One.', points=1, x=np.array([0.3, 1.9]))\n"

@@ -21,11 +21,26 @@ def gated(x):
 
 def doubled(rate):
     return 2 * exponential(rate)
+
+def network(n):
+    return torch.nn.Sequential(torch.nn.Linear(n, 3), torch.nn.ReLU(), torch.nn.Linear(3, 1))
+
+def optimizer_for(model):
+    return torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
+
+def moves(x):
+    (model := network(len(x)))(x).backward()
+    before = model[2].bias.item()
+    torch.optim.SGD(model.parameters(), lr=0.37).step()
+    return model[2].bias.item() - before
 """
 CHECKS += """
 Problem(reference.gated, Gradients()).case("one", "One.", points=1, x=torch.tensor([0.3, -1.1], requires_grad=True))
 Problem(reference.doubled).case("law", "Law.", points=1, rate=torch.ones(500),
     judge=Continuous(lambda draws, arguments: 1 - np.exp(-draws / 2)))
+Problem(reference.network).case("one", "One.", points=1, n=2)
+Problem(reference.optimizer_for).case("one", "One.", points=1, model=torch.nn.Linear(2, 1))
+Problem(reference.moves).case("one", "One.", points=1, x=torch.ones(2))
 
 @softplus.property(points=1)
 def keeps_the_dtype(softplus):
@@ -35,7 +50,7 @@ def keeps_the_dtype(softplus):
 BODY = "torch.logaddexp(x, torch.zeros_like(x))"
 
 
-def plan_of(folder, reference=RIGHT, checks=CHECKS, settings=(6, "torch")):
+def plan_of(folder, reference=RIGHT, checks=CHECKS, settings=(9, "torch")):
     settings = SETTINGS.format(*settings)
     return build_plan(workshop.assignment(folder, settings=settings, reference=reference, checks=checks))
 
@@ -55,7 +70,25 @@ def grade(tmp_path_factory):
 
 @pytest.mark.torch
 def test_another_route_in_single_precision_is_right(grade):
-    assert grade(BODY, "x + (1 + (-x).exp()).log()")["score"] == 6
+    assert grade(BODY, "x + (1 + (-x).exp()).log()")["score"] == 9
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize(
+    ("old", "new", "lost"),
+    [
+        ("return torch.nn.Sequential", "torch.rand(1); return torch.nn.Sequential", []),
+        ("torch.nn.ReLU()", "torch.nn.Sequential(torch.nn.ReLU(inplace=True))", []),
+        ("torch.nn.ReLU()", "torch.nn.Tanh()", ["network"]),
+        ("Linear(3, 1)", "Linear(3, 2)", ["network"]),
+        ("momentum=0.9", "momentum=0.9, foreach=False", []),
+        ("momentum=0.9", "momentum=0.99", ["optimizer_for"]),
+    ],
+)
+def test_a_new_module_or_optimizer_is_judged_on_its_design(grade, old, new, lost):
+    assert [
+        found["name"] for found in grade(old, new)["problems"] if found["score"] < found["max_score"]
+    ] == lost
 
 
 @pytest.mark.torch

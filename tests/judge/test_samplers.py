@@ -5,12 +5,13 @@ import pytest
 from scipy import special, stats
 
 from grader import Categorical, Continuous, MarkovChain, Normal
+from grader.core.wire import Seed
 from grader.judge import evidence
 from grader.judge.base import Question
 
 MU, COV = np.array([1.0, -2.0]), np.array([[2.0, 1.2], [1.2, 1.5]])
 START, TABLE = np.array([0.5, 0.3, 0.2]), np.array([[0.1, 0.6, 0.3], [0.5, 0.0, 0.5], [0.3, 0.3, 0.4]])
-ARGUMENTS = {"mu": MU, "cov": COV, "start": START, "table": TABLE}
+ARGUMENTS = {"mu": MU, "cov": COV, "start": START, "table": TABLE, "rng": Seed(0)}
 MANY, FEW = 40_000, 300
 NORMAL, CHAIN, IDS = Normal("mu", "cov"), MarkovChain("start", "table"), Categorical("start")
 EXPONENTIAL = Continuous(lambda draws, arguments: 1 - np.exp(-draws))

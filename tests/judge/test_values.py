@@ -45,13 +45,14 @@ def judged(got, expected, judge=None):
 def assert_same(got, value):
     assert type(got) is type(value)
     if isinstance(value, pd.DataFrame):
-        pd.testing.assert_frame_equal(got, value, check_freq=False)
+        pd.testing.assert_frame_equal(got, value)
     elif isinstance(value, pd.Series):
-        pd.testing.assert_series_equal(got, value, check_freq=False)
+        pd.testing.assert_series_equal(got, value)
     elif sparse.issparse(value):
         assert (got.dtype, got.toarray().tolist()) == (value.dtype, value.toarray().tolist())
     elif isinstance(value, pd.Index):
         pd.testing.assert_index_equal(got, value)
+        assert getattr(got, "freq", None) == getattr(value, "freq", None)
     else:
         assert repr(got) == repr(value)
 
@@ -64,6 +65,19 @@ def test_a_value_keeps_its_type_and_equals_itself(value):
     assert judged(value, value).step is None and judged("other", value).step
     assert is_unchanged(wire.decode(wire.encode(value), []), wire.decode(wire.encode(value), []))
     assert "object at" not in preview(wire.decode(wire.encode(value)))
+
+
+def test_a_frequency_is_no_part_of_an_answer():
+    daily = pd.Series([1.5, 2.5], pd.date_range("2024-01-01", periods=2))
+    assert judged(daily.set_axis(list(daily.index)), daily).step is None
+    assert judged(daily[::-1], daily, AnyOrder()).step is None
+
+
+def test_a_datascience_table_keeps_its_type_and_is_compared_as_a_table():
+    table = pytest.importorskip("datascience").Table().with_columns("kind", ["b", "a"], "mass", [3.1, 4.7])
+    assert_same(wire.decode(wire.encode(table), []), table)
+    assert judged(table.sort("kind"), table, AnyOrder()).step is None
+    assert "at row 0, column 'kind'" in judged(table.sort("kind"), table).message
 
 
 def test_containers_keep_their_types():

@@ -1,5 +1,6 @@
 """pandas's runs of values (a column, an Index, a Categorical) and its own scalars."""
 
+import contextlib
 import math
 import re
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from grader.core.values.times import NANOSECONDS, Time, find_zone, is_zone, zone
 
 _TIMES = r"(?P<kind>[Mm])8\[(?P<unit>s|ms|us|ns)]"
 _NULLABLE = r"U?Int(8|16|32|64)|Float(32|64)|boolean|string"
+_FREQUENCY = r"[\w-]{1,40}"
 _NAT = np.iinfo(np.int64).min
 
 
@@ -57,6 +59,7 @@ class Column(Adapter):
     detail: Any = None  # a time zone; or the categories' fields, and whether they are ordered
     name: Any = None
     is_index: bool = False
+    freq: str | None = None  # of an index of dates or durations
 
     @classmethod
     def of(cls, value: Any, convert: Convert) -> "Column":
@@ -64,9 +67,8 @@ class Column(Adapter):
         if isinstance(value, pandas.Index):
             is_range = isinstance(value, pandas.RangeIndex) and value.equals(pandas.RangeIndex(len(value)))
             made = cls.of(pandas.Series(value.to_flat_index(), copy=False), convert)
-            return replace(
-                made, dtype="range" if is_range else made.dtype, name=convert(value.name), is_index=True
-            )
+            dtype, freq = "range" if is_range else made.dtype, _frequency(value)
+            return replace(made, dtype=dtype, name=convert(value.name), is_index=True, freq=freq)
         if isinstance(dtype, pandas.CategoricalDtype):
             detail = cls.of(dtype.categories, convert).fields(), bool(dtype.ordered)
             return cls(convert(pandas.Categorical(value).codes), "category", detail)
@@ -81,9 +83,12 @@ class Column(Adapter):
         return cls([convert(item) for item in value.tolist()], name)
 
     def fields(self) -> tuple[Any, ...]:
-        return self.values, self.dtype, self.detail, self.name
+        fields = self.values, self.dtype, self.detail, self.name
+        return (*fields, self.is_index, self.freq) if self.freq else fields
 
     def is_sound(self) -> bool:
+        if not (self.freq is None or re.fullmatch(_FREQUENCY, self.freq)):
+            return False
         if self.dtype == "category":
             categories = Column(*self.detail[0])
             known = categories.dtype != "category" and categories.is_sound() and len(self.detail) == 2
@@ -123,11 +128,17 @@ class Column(Adapter):
         if self.dtype == "range":
             return pandas.RangeIndex(len(self), name=self.name)
         series = self.as_series()
-        return pandas.Index(series, dtype=series.dtype, name=self.name, tupleize_cols=False)
+        index = pandas.Index(series, dtype=series.dtype, name=self.name, tupleize_cols=False)
+        if self.freq:
+            with contextlib.suppress(ValueError):  # one with holidays of its own is more than its name
+                index.freq = self.freq
+        return index
 
     def take(self, order: list[int]) -> "Column":
         values = self.values[order] if type(self.values) is np.ndarray else [self.values[i] for i in order]
-        return replace(self, values=values, dtype="numbers" if self.dtype == "range" else self.dtype)
+        return replace(
+            self, values=values, dtype="numbers" if self.dtype == "range" else self.dtype, freq=None
+        )
 
     @cached_property
     def items(self) -> list[Any]:
@@ -156,6 +167,11 @@ class Column(Adapter):
 
     def describe(self) -> str:
         return f"{'an index' if self.is_index else 'an array'} of {len(self)}"
+
+
+def _frequency(index: Any) -> str | None:
+    name = getattr(index, "freqstr", None) if index.dtype.kind in "Mm" else None
+    return name if name and re.fullmatch(_FREQUENCY, name) else None
 
 
 def _is_missing(item: Any) -> bool:

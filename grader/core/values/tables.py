@@ -1,8 +1,11 @@
-"""pandas's DataFrame and Series. Labels count. Dtypes, the names of axes and the order of columns do not."""
+"""pandas's DataFrame and Series, and the Table of Berkeley's `datascience`.
+
+Labels count. Dtypes, the names of axes and the order of columns do not.
+"""
 
 from collections import Counter, deque
-from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
 from typing import Any
@@ -19,18 +22,21 @@ Fields = list[tuple[Any, ...]]  # of columns
 
 @dataclass(frozen=True, eq=False)
 class Table(Adapter):
-    adapts = ("pandas.DataFrame", "pandas.Series")
+    adapts = ("pandas.DataFrame", "pandas.Series", "datascience.Table")
     kept_from = Keep.LABELS
     index_levels: Fields
     header_levels: Fields
     data: Fields
     is_series: bool
+    is_datascience: bool = False
 
     @classmethod
     def of(cls, value: Any, convert: Convert) -> "Table":
         def levels(index: Any) -> Fields:
             return [Column.of(index.get_level_values(n), convert).fields() for n in range(index.nlevels)]
 
+        if isinstance(value, Mapping):
+            return replace(cls.of(value.to_df(), convert), is_datascience=True)
         if value.ndim == 1:
             header: Fields = [([convert(value.name)], "object", None, None)]
             return cls(levels(value.index), header, [Column.of(value, convert).fields()], True)
@@ -87,6 +93,9 @@ class Table(Adapter):
             return series
         frame = pandas.DataFrame(dict(enumerate(c.as_series() for c in self.columns)), range(len(self)))
         frame.index, frame.columns = axis(self.index), axis(self.header)
+        if self.is_datascience:
+            pairs = [item for label, column in frame.items() for item in (label, column.tolist())]
+            return import_module("datascience").Table().with_columns(pairs)
         return frame
 
     def bare(self) -> Any:

@@ -31,11 +31,12 @@ _NOT_GLOBAL = (
     "draws_rng",
     "Its draws are not decided by torch's global generator alone. Take every random number from it, and do not seed it.",
 )
+_SEEDED = "draws_rng", "Take every random number from the global generator, and do not seed it."
 
 
 def cause(failure_kinds: Collection[str | None], code: Code, takes_rng: bool = True) -> Hint | None:
     if "rng" in failure_kinds:
-        return symptom(failure_kinds) if takes_rng else _NOT_GLOBAL
+        return symptom(failure_kinds) if takes_rng else _NOT_GLOBAL if "torch" in code.names else _SEEDED
     if not {"support", "distribution", "repeats"} & set(failure_kinds):
         return None
     return _UNWEIGHTED if any(called(node) == "choice" and _has_no_p(node) for node in code.nodes) else None

@@ -18,6 +18,11 @@ def _with_graph(value: Any) -> dict[str, Any]:
     return {name: tensor for name, tensor in tensors_in(value, "") if tensor.requires_grad}
 
 
+def _outputs(value: Any) -> list[Any]:
+    """The parameters of a module that is returned must stay leaves, or it could not be trained."""
+    return [tensor for tensor in _with_graph(value).values() if not isinstance(tensor, loaded().nn.Parameter)]
+
+
 @dataclass
 class Traced:
     """The reference's end: its function, which also finds the gradients for `weights`, or of a single number."""
@@ -34,7 +39,7 @@ class Traced:
         }
         with seeded(self.seed):
             value = self.function(*arguments)
-        outputs = list(_with_graph(value).values())
+        outputs = _outputs(value)
         if inputs and (self.weights or [output.numel() for output in outputs] == [1]):
             found = loaded().autograd.grad(outputs, list(inputs.values()), self.weights, allow_unused=True)
             self.gradients = dict(zip(inputs, found))
@@ -54,7 +59,7 @@ class Crossing:
 
     def linked(self, value: Any) -> Any:
         """As if it had been computed in this process."""
-        if not (outputs := list(_with_graph(value).values())):
+        if not (outputs := _outputs(value)):
             return value
         made = _link().apply(self._backward, outputs, *self._inputs.values())
         return _swapped(value, dict(zip(map(id, outputs), made)))

@@ -5,6 +5,7 @@ An object travels as its data, which a judge sees, and a recipe. A recipe names 
 
 import contextlib
 import copy
+import re
 import sys
 from collections import Counter, defaultdict
 from importlib import import_module
@@ -14,16 +15,9 @@ if TYPE_CHECKING:
     from grader.sandbox.guest.objects import Workshop
 
 Data = dict[Any, Any]
-_DATA = (
-    tuple,
-    list,
-    dict,
-    set,
-    str,
-    int,
-    float,
-)  # a subclass of one, such as a named tuple, goes as its values
+_DATA = (tuple, list, dict, set, str, int, float)  # a subclass of one goes as its values
 _FACTORIES = (None, int, float, list, set, dict, Counter)  # of the defaultdicts that the wire format carries
+_SPEED_ONLY = ("foreach", "fused", "capturable", "param_names")  # an optimizer's settings that change no step
 
 
 class Makeup:
@@ -55,13 +49,19 @@ class Makeup:
                 names.append(name)
         return names
 
+    def design(self, value: Any) -> Any:
+        """What a function that builds a library's object is judged on, as data."""
+        return None
+
 
 class Holder(Makeup):
-    """A list, a tuple or a dict that holds objects, or a defaultdict whose default is made by a function."""
+    """A list, a tuple or a dict that holds objects; a named tuple; or a defaultdict whose default a function makes."""
 
     def fits(self, value: Any, shop: "Workshop") -> bool:
         if type(value) is defaultdict and value.default_factory not in _FACTORIES:
             return True
+        if isinstance(value, tuple) and hasattr(value, "_make"):
+            return bool(shop.name_of(value))
         if type(value) not in (list, tuple, dict, defaultdict):
             return False
         return any(map(shop.makeup_of, value.values() if isinstance(value, dict) else value))
@@ -69,13 +69,16 @@ class Holder(Makeup):
     def describe(self, value: Any, shop: "Workshop") -> tuple[Any, Data]:
         data, parts = shop.take_all_apart(value if isinstance(value, dict) else dict(enumerate(value)))
         recipe: Data = {"holder": type(value).__name__, "parts": parts}
+        if name := shop.name_of(value):
+            recipe |= {"holder": "tuple", "class": name}
         if factory := getattr(value, "default_factory", None):  # what it makes is sent, and not its code
             recipe["default"] = shop.take_all_apart({"": factory()})
         return data if isinstance(value, dict) else list(data.values()), recipe
 
     def new(self, data: Any, recipe: Data, shop: "Workshop") -> Any:
         if recipe["holder"] == "tuple":
-            return tuple(shop.put_all_together(dict(enumerate(data)), recipe["parts"]).values())
+            make = getattr(shop.classes.get(recipe.get("class", "")), "_make", tuple)
+            return make(shop.put_all_together(dict(enumerate(data)), recipe["parts"]).values())
         if "default" not in recipe:
             return [] if recipe["holder"] == "list" else {}
         default = shop.put_all_together(*recipe["default"])[""]
@@ -153,6 +156,11 @@ class TorchModule(Makeup):
         plain = [name for name, item in _settings(value).items() if not callable(item)]
         return [name for name in [*inner, *plain] if not name.startswith("_")]
 
+    def design(self, value: Any) -> Any:
+        """Its layers in order, however they are named or nested."""
+        layers = (layer for _, layer in value.named_modules(remove_duplicate=False))
+        return [outlined(layer) for layer in layers if not layer._modules]
+
 
 class TorchOptimizer(Makeup):
     """Over the parameters of modules that are among the same call's arguments."""
@@ -188,6 +196,15 @@ class TorchOptimizer(Makeup):
     def public(self, value: Any, shop: "Workshop", is_new: bool) -> list[str]:
         return []
 
+    def design(self, value: Any) -> Any:
+        """Its kind, and each group's settings and the shapes of its parameters."""
+        groups = [
+            {key: item for key, item in group.items() if key not in _SPEED_ONLY}
+            | {"params": sorted(str(tuple(item.shape)) for item in group["params"])}
+            for group in value.param_groups
+        ]
+        return {"kind": type(value).__name__, "groups": groups}
+
 
 MAKEUPS: dict[str, Makeup] = {
     "module": TorchModule(),
@@ -202,7 +219,9 @@ def outlined(value: Any) -> Any:
     """A new layer or parameter, without its random numbers."""
     if _is_torch(value, "nn", "Parameter"):
         return f"a Parameter of shape {tuple(value.shape)}"
-    return " ".join(repr(value).split()) if _is_torch(value, "nn", "Module") else value
+    if not _is_torch(value, "nn", "Module"):
+        return value
+    return re.sub(r"(, )?inplace=\w+", "", " ".join(repr(value).split()))  # which only saves memory
 
 
 def _attributes(value: Any) -> Data:

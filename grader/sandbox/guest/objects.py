@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import inspect
 import sys
 from collections import defaultdict
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from grader.sandbox.guest.makeups import MAKEUPS, Data, Makeup, outlined
 _PLAIN = frozenset({type(None), bool, int, float, str})
 _NOT_SET = type("missing attribute", (), {})()  # a report calls what is not data by its class
 RETURNS_SELF = "whether it returns the object"
+DESIGN = "its design"
 
 
 class Workshop:
@@ -93,6 +95,18 @@ class Workshop:
         return {"built_with": given, "as_attributes": same}
 
 
+def dict_recipes(values: Data, recipes: Data) -> Data:
+    """With these, the plain dicts among `values` are watched as objects are."""
+    plain = (name for name, value in values.items() if type(value) is dict and name not in recipes)
+    return {name: {"makeup": "holder", "holder": "dict", "parts": {}} for name in plain}
+
+
+def kept_arguments(value: Any) -> Data | None:
+    """Its constructor's arguments, if it keeps them all under the same names."""
+    names = inspect.signature(value.__init__).parameters
+    return {name: getattr(value, name) for name in names} if all(hasattr(value, n) for n in names) else None
+
+
 class ObjectWatch:
     """What a call does to the objects that it is given."""
 
@@ -111,6 +125,14 @@ class ObjectWatch:
         makeup = self._shop.makeup_of(value)
         paths = makeup.public(value, self._shop, name in self._new) if makeup else [""]
         return [f"{name}.{path}" if path else name for path in paths]
+
+    def design(self, value: Any) -> Any:
+        makeup = self._shop.makeup_of(value)
+        return makeup.design(value) if makeup else None
+
+    def is_own(self, value: Any) -> bool:
+        """Whether it is of one of the assignment's classes."""
+        return bool(self._shop.name_of(value))
 
     def holds_objects(self, value: Any) -> bool:
         return self._shop.makeup_of(value) is MAKEUPS["holder"] and not isinstance(value, defaultdict)
@@ -140,6 +162,8 @@ class ObjectWatch:
     def _read(self, path: str, returned: Any = None) -> Any:
         if path == RETURNS_SELF:
             return any(returned is value for value in self.objects.values())
+        if path == DESIGN:
+            return self.design(returned) or returned
         name, *inner = path.split(".")
         value = reduce(
             lambda owner, own: getattr(owner, own, _NOT_SET), inner, self.objects.get(name, returned)
@@ -155,8 +179,8 @@ class ObjectWatch:
             }
         if not self._shop.makeup_of(value):
             return value
-        if type(value) in (list, tuple):
-            return type(value)(map(self._as_data, value))
+        if isinstance(value, list | tuple):
+            return (list if isinstance(value, list) else tuple)(map(self._as_data, value))
         if type(value) is dict:
             return {key: self._as_data(item) for key, item in value.items()}
         return {path[1:]: self._read(path, value) for path in self.public("", value)}

@@ -169,8 +169,9 @@ class Runner:
             value = namespace[target.rpartition(".")[2]]
         if "member" in request:
             value = getattr(value, request["member"])
-        if "like" in request and not request.get("read"):
-            return answer_for_student(value, request["arguments"], request["like"], self.answers)
+        if "like" in request:
+            function = (lambda: value) if request.get("read") else value
+            return answer_for_student(function, request["arguments"], request["like"], self.answers)
         arguments = list(map(self._revive, request["arguments"]))
         keywords = {name: self._revive(item) for name, item in request.get("keywords", {}).items()}
         if "names" not in request:

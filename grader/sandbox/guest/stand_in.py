@@ -16,7 +16,8 @@ from grader.core.values import adapter_for
 from grader.core.values.base import Keep
 from grader.sandbox.channel import Channel
 from grader.sandbox.guest import autograd, pytorch
-from grader.sandbox.guest.objects import ObjectWatch, Workshop
+from grader.sandbox.guest.makeups import Data
+from grader.sandbox.guest.objects import ObjectWatch, Workshop, dict_recipes, kept_arguments
 from grader.sandbox.guest.values import TooLarge, to_data
 
 _RECIPE = "<recipe>"  # the key that tells an object from a dict
@@ -35,7 +36,8 @@ class StandIn:
     classes: Callable[[], dict[str, Any]]  # the student's own, as they now are
 
     def value(self) -> Any:
-        return _as_students_have_it(self._ask([]).get("value"))
+        answer = self._ask([])
+        return self._rebuilt(answer["value"][0]) if "value" in answer else None
 
     def function(self, own: Any) -> Any:
         """It takes the keywords of the student's own version."""
@@ -72,17 +74,19 @@ class StandIn:
             data["0"], recipes["0"] = {}, {"class": owner, "is_new": True}
         if any(value is _UNSENT for value in data.values()):
             raise wire.WireError(_UNSENT.description)
+        recipes |= dict_recipes(named, recipes)
         arguments = [{_RECIPE: recipes[at], "data": v} if at in recipes else v for at, v in data.items()]
         crossing = autograd.Crossing(values, arguments, self._result) if pytorch.loaded() else None
-        value, returned = crossing.forward() if crossing else self._result(arguments), ""
-        if recipes:
-            value, returned, (data, recipes) = value
-            shop = Workshop(self.classes())
-            for at, recipe in recipes.items():
-                shop.fill(named[at], data[at], recipe)
-        if returned:
-            return named[returned]
-        return _as_students_have_it(crossing.linked(value) if crossing else value)
+        result, (data, recipes) = crossing.forward() if crossing else self._result(arguments)
+        shop = Workshop(self.classes())
+        for at, recipe in recipes.items():
+            shop.fill(named[at], data[at], recipe)
+        if type(result) is str:
+            return named[result]
+        return self._rebuilt(crossing.linked(result) if crossing else result)
+
+    def _rebuilt(self, result: tuple[Data, Data]) -> Any:
+        return _as_students_have_it(Workshop(self.classes()).put_all_together(*result)[""])
 
     def _result(self, arguments: list[Any]) -> Any:
         if "value" not in (answer := self._ask(arguments)):
@@ -112,22 +116,35 @@ class StandIn:
 
 
 def answer_for_student(function: Any, arguments: list[Any], forms: list[str], answers: dict[str, Any]) -> Any:
-    """The reference's end. Nothing that a student sent is run. With objects, it says what became of them too."""
-    if arguments and type(arguments[-1]) is dict and autograd.KEY in arguments[-1]:
-        traced = autograd.Traced(function, **arguments[-1][autograd.KEY])
-        return answer_for_student(traced, arguments[:-1], forms, answers), traced.gradients
-    named = {str(at): argument for at, argument in enumerate(arguments)}
+    """The reference's end. Nothing that a student sent is run.
+
+    It gives the result, taken apart, or the position of the argument that it is; and what became of the objects.
+    """
+    tracing = arguments[-1].get(autograd.KEY) if arguments and type(arguments[-1]) is dict else None
+    named = {str(at): argument for at, argument in enumerate(arguments[:-1] if tracing else arguments)}
     recipes = {at: a[_RECIPE] for at, a in named.items() if type(a) is dict and _RECIPE in a}
     data = {
         at: a["data"] if at in recipes else _conform(a, like) for (at, a), like in zip(named.items(), forms)
     }
-    if not recipes:
-        return function(*data.values())
     watch = ObjectWatch(Workshop(answers), data, recipes)
-    value = function(*watch.arguments.values())
-    returned = next((at for at, made in watch.objects.items() if made is value), "")
-    changed = watch.objects if watch.changed(even_by_adding=True) else {}
-    return None if returned else value, returned, Workshop(answers).take_all_apart(changed)
+
+    def call(*values: Any) -> Any:
+        value = function(*values)
+        given = next((at for at, made in watch.objects.items() if made is value), None)
+        return given or Workshop(answers, built_with=kept_arguments).take_all_apart({"": value})
+
+    traced = autograd.Traced(call, **tracing) if tracing else None
+    result = (traced or call)(*watch.arguments.values())
+    changed = watch.changed(even_by_adding=True)
+    # An optimizer changes with its model, though nothing public shows it.
+    sent = {
+        at: made
+        for at, made in watch.objects.items()
+        if changed and (at in changed or type(made) is not dict)
+    }
+    data, recipes = Workshop(answers).take_all_apart(sent)
+    answer = result, (data, recipes | dict_recipes(sent, recipes))
+    return (answer, traced.gradients) if traced else answer
 
 
 def _conform(argument: Any, like: str) -> Any:

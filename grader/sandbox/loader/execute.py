@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from grader.sandbox.loader import noop_modules
-from grader.sandbox.loader.classes import attach
+from grader.sandbox.loader.classes import attach, getter
 from grader.sandbox.loader.forbidden import banned
 from grader.sandbox.loader.importer import Importer
 from grader.sandbox.loader.names import called_names
@@ -164,7 +164,7 @@ class _Run:
                 self.before_misfit[name] = before[name]
             self.winners[name] = statement
             if name in execution.replaced and not self.program.graded[name].is_value:
-                namespace[name] = execution.stand_in(name, namespace[name])
+                namespace[name] = execution.stand_in(name, getter(namespace[name]))
             attach(namespace, name)
 
     def _displaces(self, statement: Statement, name: str, old: Any, new: Any) -> bool:
@@ -174,7 +174,7 @@ class _Run:
             return True
         if name in program.answers and not program.graded[name].is_value:
             is_plain_run = self.execution.reading is not None and not statement.origin
-            return (callable(old) and not callable(new)) or not (
+            return (callable(old) and not callable(getter(new))) or not (
                 is_plain_run or statement in program.answers[name]
             )
         if callable(new) or not callable(getattr(builtins, name, None) if old is None else old):

@@ -179,8 +179,8 @@ class Program:
         self.assignments.clear()
         self.readers.clear()
         statements = list(with_methods(statements, self.graded))
-        for statement in statements:
-            for name in statement.names.binds & takes.keys():
+        for statement in statements:  # it may call the methods of an object that another answer gives it
+            for name in (statement.names.binds | statement.names.reads) & takes.keys():
                 statement.names.reads_later.update(takes[name])
         self._add(statements)
 
