@@ -14,6 +14,9 @@ from grader.sandbox.host.calls import Reply, Request
 from grader.sandbox.host.session import Session, StandIns
 from grader.sandbox.loader.submission import LoaderSpec
 
+# A call to a stand-in crosses two processes, and costs about ten times a small step of an optimiser.
+TIME_FACTOR = 4
+
 
 def carry_forward(
     plan: Plan,
@@ -34,13 +37,18 @@ def carry_forward(
             if not names or dependencies.refusal(problem, replaced=names):
                 continue
             causes = list(dict.fromkeys(cause for name in names for cause in _causes(results[name])))
+            is_slow = result["outcome"] == "timeout" and all(
+                results[n]["outcome"] != "timeout" for n in names
+            )
             for reading in [None, *dependencies.readings(problem.name)]:
                 session = first.again(
                     stand_ins=reference.standing_in_for(names), only=dependencies.with_callees([problem.name])
                 )
                 if reading:
                     session.reading, session.budget = reading["statements"], budget
-                (retry,) = runner.run(session, [runner.attempt(problem, session)], disclose=False)
+                attempt = runner.attempt(problem, session)
+                attempt.seconds *= 1 if is_slow else TIME_FACTOR
+                (retry,) = runner.run(session, [attempt], disclose=False)
                 _merge(result, retry, causes, with_hint=not reading)
                 if result["outcome"] == "passed":
                     break

@@ -32,6 +32,16 @@ def test_a_stand_in_takes_large_arguments(grade_quickly, copies):
     assert scores(grade_quickly([NUMPY, WRONG_MEAN, variance])) == [0, 2, 0]
 
 
+def test_a_retry_has_more_time_since_calls_to_a_stand_in_are_slow(grade_quickly):
+    variance = """def variance(x):
+    import time
+    end = time.process_time() + 0.4 * (len(x) == 4 and mean([2.0]) == 2)
+    while time.process_time() < end:
+        pass
+    return np.mean((x - mean(x)) ** 2)"""
+    assert scores(grade_quickly([NUMPY, WRONG_MEAN, variance])) == [0, 2, 0]
+
+
 def test_it_reaches_through_a_helper_and_an_alias(grade_quickly):
     cells = [WRONG_MEAN, "average = mean", "def centred(x):\n    return x - average(x)"]
     result = grade_quickly([NUMPY, *cells, "def variance(x):\n    return np.mean(centred(x) ** 2)"])

@@ -143,7 +143,8 @@ class Runner:
             reply = {"number": number, "flooded": True, "at": reply.get("at")}
         if printed.start:
             reply["printed"] = printed.start
-        if revived or before != _outline(given, held) or not _same_bytes(original, scratch):
+        is_judged = "like" not in request
+        if is_judged and (revived or before != _outline(given, held) or not _same_bytes(original, scratch)):
             pristine = wire.decode(original, [])["arguments"]
             reply["modified"] = [
                 index for index, a in enumerate(given) if not is_unchanged(a, pristine[index])
