@@ -35,6 +35,14 @@ def test_stubs_keep_the_specification_and_nothing_else(toy):
         stubs["spread"]([1])
 
 
+def test_the_script_alone_tells_a_variables_task_and_what_is_forbidden(toy):
+    prose = "## One\n\n### `BEST` The best\n\nSet it to the best size.\n\n## Demos\n\nLook.\n\n## Two\n"
+    (toy.folder / "handout.md").write_text(prose)
+    script = stub_script(toy)
+    assert "# Set it to the best size.\nBEST = ..." in script and "may not use scipy." in script
+    assert re.findall(r"# ---- (\w+)", script) == ["One", "Two"]
+
+
 def test_without_prose_the_notebook_has_every_problem_and_its_check(toy):
     files = handout_files(toy)
     checks = [cell for cell in cells(files) if cell.startswith("check(")]

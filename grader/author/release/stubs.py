@@ -1,10 +1,12 @@
 """The blank script."""
 
+import re
 import textwrap
+from itertools import pairwise
 
 from grader.author.course import Assignment
 from grader.author.planning import build_plan
-from grader.author.release.outline import Block, outline
+from grader.author.release.outline import Block, introduction, outline
 from grader.author.stubs import Stubs, top_name
 from grader.engine.plan import Plan
 from grader.sandbox.loader.written import PLACEHOLDER
@@ -15,21 +17,25 @@ def stub_script(assignment: Assignment, plan: Plan | None = None) -> str:
     plan = plan or build_plan(assignment, public_only=True)
     stubs = Stubs(assignment.folder / "reference.py", plan)
     title = plan.title.replace("\\", "\\\\").replace('"', '\\"')
+    blocks = outline(assignment.folder / "handout.md", plan)
     head = (
         f'"""{title}\n\n'
-        "Replace each `raise NotImplementedError` with your code. README.md says how to start.\n\n"
+        f"Replace each `raise NotImplementedError` with your code. README.md says how to start.\n{_rules(plan, blocks)}\n"
         "    python -m grader check         checks everything\n"
         "    python -m grader check NAME    checks one problem\n"
         '    python -m grader submit        writes the file to upload\n"""\n\n'
     )
     parts = [(head + stubs.preamble()).strip()]
-    blocks = outline(assignment.folder / "handout.md", plan)
+    values = {problem.name for problem in plan.problems if problem.traits.is_value}
     problems, placed = [block for block in blocks if block.kind == "problem"], set[str]()
-    for block in blocks:
-        if block.kind == "part":
+    answered = [block for block in blocks if block.kind in ("part", "problem", "written")]
+    for block, following in pairwise([*answered, Block("part")]):
+        if block.kind == "part" and following.kind != "part":
             parts.append(f"# ---- {block.title} ".ljust(100, "-"))
         elif block.kind == "problem" and (name := top_name(block.name)) not in placed:
-            headings = "\n".join(_heading(one) for one in problems if top_name(one.name) == name)
+            headings = "\n".join(
+                _heading(one, one.name in values) for one in problems if top_name(one.name) == name
+            )
             parts += filter(
                 None, [f"{_comment(headings)}\n{stubs.of[name]}", stubs.given_below(name, placed)]
             )
@@ -39,9 +45,20 @@ def stub_script(assignment: Assignment, plan: Plan | None = None) -> str:
     return "\n\n\n".join(parts) + "\n"
 
 
-def _heading(block: Block) -> str:
+def _rules(plan: Plan, blocks: list[Block]) -> str:
+    """What one who reads only the script must not miss."""
+    said = ["It has the rules for every problem too."] * bool(introduction(blocks))
+    said += ["notes.md explains the problems."] * any(b.text for b in blocks if b.kind == "problem")
+    said += [f"Graded code may not use {', '.join(plan.forbidden)}."] * bool(plan.forbidden)
+    return "".join(f"{line}\n" for line in textwrap.wrap(" ".join(said), 106))
+
+
+def _heading(block: Block, is_value: bool) -> str:
+    """A value has no docstring, so its text says what it is."""
     method = block.name.partition(".")[2]
-    return f"{method + ': ' if method else ''}{block.title} ({block.worth})\n{block.prompt}".strip()
+    text = re.sub(r"(.{80,})\n(?=[^\s|-])", r"\1 ", block.text) if is_value else ""
+    lines = f"{method + ': ' if method else ''}{block.title} ({block.worth})", text, block.prompt
+    return "\n".join(filter(None, lines))
 
 
 def _written_stub(block: Block) -> str:
