@@ -176,6 +176,17 @@ def run_property(trial: CaseInput, session: Session | LocalSession, seconds: flo
         if isinstance(error, NameError | ImportError):
             raise AuthorError(f"{trial.arguments['where']}, at `{line}`: {error!r}") from error
         # The check ran through on the reference, so any other exception comes from the student's values.
-        cause = str(error) if isinstance(error, AssertionError) else f"`{line}` raised {error!r}"
+        cause, hint = (
+            _said(error) if isinstance(error, AssertionError) else (f"`{line}` raised {error!r}", "")
+        )
         verdict = wrong("property", clean(cause or f"`{line}` failed"))
+        verdict.hint = ("", clean(hint)) if hint else None
     return Reply(conversation.results, has_types=conversation.has_types), verdict
+
+
+def _said(error: AssertionError) -> tuple[str, str]:
+    """Its message, and the hint of one that ends in `dict(message=..., hint=...)`."""
+    match error.args:
+        case [{"hint": hint} as said]:
+            return str(said.get("message", "")), str(hint)
+    return str(error), ""

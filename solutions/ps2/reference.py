@@ -175,7 +175,8 @@ def fit_mixture(X: np.ndarray, k: int, rng: np.random.Generator) -> tuple[np.nda
         if now - before < 1e-6:
             break
         before = now
-    return model.weights, model.means, model.covs
+    weights, means, covs = model.weights, model.means, model.covs
+    return weights, means, covs
 
 
 penguins = pd.read_csv("datasets/tables/penguins.csv")  # given

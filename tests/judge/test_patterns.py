@@ -127,3 +127,10 @@ def rows_of_shares(x):
 )
 def test_a_fact_is_stated_where_no_cause_is_known(answer, reference, words):
     assert words in observe(paired(answer, reference), Code())[1]
+
+
+@pytest.mark.parametrize(("body", "mistake"), [("log(p + 1e-12)", "epsilon"), ("log(p) + 1e-12", None)])
+def test_an_epsilon_in_a_logarithm_is_pointed_out(body, mistake):
+    code = Code([{"text": f"def f(p): return np.{body}"}], "f")
+    hint = observe(paired(lambda x: min(float(x.sum()), 27.6), lambda x: float(x.sum())), code)
+    assert (hint and hint[0] or None) == mistake

@@ -9,8 +9,19 @@ from ps2_answers import RIGHT, WRONG
 from grader.author.course import Course
 from grader.author.planning import build_plan, run_locally
 from grader.engine import Engine
+from grader.engine.diagnosis import diagnose
 
 ROOT = Path(__file__).parents[2]
+HINTS = {
+    "Mixture.bic": ["K weights", "number of free parameters"],
+    "fit_mixture": [
+        "rule for stopping",
+        "from rng",
+        "changes an argument",
+        "stay alike",
+        "for covs is 0",
+    ],
+}
 
 
 def with_answers(answers):
@@ -35,12 +46,18 @@ def test_the_right_answers_and_no_others_get_full_marks(plan, name, monkeypatch)
     monkeypatch.chdir(ROOT)
     problem = next(problem for problem in plan.problems if problem.name == name)
 
+    hints = []
+
     def passes(answer):
         exec(with_answers({name: answer}), scope := {})
         answers = scope | {name: problem.traits.find(name, scope)}
-        return run_locally(problem, answers, plan.limits).score() == problem.points
+        run = run_locally(problem, answers, plan.limits)
+        if name in HINTS and run.failures:
+            hints.append(diagnose(run).hint)
+        return run.score() == problem.points
 
     assert list(filter(passes, RIGHT.get(name, []) + WRONG[name])) == RIGHT.get(name, [])
+    assert all(said in hint for said, hint in zip(HINTS.get(name, []), hints, strict=True)), hints
 
 
 def test_in_the_sandbox_a_slip_is_charged_once(plan):

@@ -42,6 +42,10 @@ def wrong_answers(checks: Checks, plan: Plan, report: Report) -> None:
             elif _TYPO.match(raised):
                 place = "solutions/" + declared.mistake_specs[name].where.rpartition("/solutions/")[2]
                 own.fault(f"The mistake {name} cannot run: {raised} ({place})")
+            elif named == "cut_graph":  # every cut looks the same from outside
+                own.warn(
+                    f"The mistake {name} cuts the graph, and gets the general hint for that, not its own."
+                )
             elif named != name:
                 twin = _twin(problem, name)
                 cause = f"fails just as {twin} does" if twin else f"is diagnosed as {named}"

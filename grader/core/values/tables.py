@@ -4,7 +4,7 @@ Labels count. Dtypes, the names of axes and the order of columns do not.
 """
 
 from collections import Counter, deque
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
@@ -35,7 +35,7 @@ class Table(Adapter):
         def levels(index: Any) -> Fields:
             return [Column.of(index.get_level_values(n), convert).fields() for n in range(index.nlevels)]
 
-        if isinstance(value, Mapping):
+        if not hasattr(type(value), "iloc"):
             return replace(cls.of(value.to_df(), convert), is_datascience=True)
         if value.ndim == 1:
             header: Fields = [([convert(value.name)], "object", None, None)]

@@ -59,6 +59,12 @@ class Code:
     def has_epsilon(self) -> bool:
         return "finfo" in self.names or any(type(c) is float and 0 < c <= _EPSILON for c in self._constants)
 
+    @cached_property
+    def has_epsilon_in_a_log(self) -> bool:
+        inside = (inner for node in self.nodes if called(node) == "log" for inner in ast.walk(node))
+        values = (node.value for node in inside if isinstance(node, ast.Constant))
+        return any(type(value) is float and 0 < value <= _EPSILON for value in values)
+
     @property
     def returns_a_value(self) -> bool:
         nodes = ast.walk(self.answer) if self.answer else []

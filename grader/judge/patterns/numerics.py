@@ -72,6 +72,12 @@ def facts(seen: list[Numbers], code: Code) -> Iterator[Hint]:
         yield _FINITE_FOR_INFINITE
     if mostly(_infinite_for_finite):
         yield "", "is infinite on some inputs whose answer is finite. Print each term to find which."
+    if len(failed) < len(seen) and code.has_epsilon_in_a_log:
+        yield (
+            "epsilon",
+            "is right on some inputs only, and your code puts a small constant inside a logarithm. "
+            "That caps the logarithm of a tiny number: do without it.",
+        )
 
 
 def _fits_an_epsilon(seen: list[Numbers]) -> bool:

@@ -43,12 +43,35 @@ def shortfall(fit, clusters):
         offsets = np.linalg.norm((means - centre) @ whiten.T, axis=1)
         own = offsets.argmin()
         if not offsets[own] <= TOLERANCE:
-            return f"no mean is at the cluster around {centre.round(2)}. Does EM run until it has converged?"
+            return f"no mean is at the cluster around {centre.round(2)}"
         if not abs(weights[own] - share) <= TOLERANCE:
             return f"a cluster with {share:.3f} of the points has the weight {weights[own]:.3f}"
         if not np.abs(whiten @ covs[own] @ whiten.T - np.eye(d)).max() <= TOLERANCE:
             return f"the component around {centre.round(2)} does not have its cluster's covariance"
     return None
+
+
+def likely_cause(fit, X, k):
+    """A hint for a fit that falls short. After any M step, a mixture has its data's mean and covariance."""
+    d = X.shape[1]
+    if fit is None or len(fit) != 3 or [part.shape for part in parts(fit)] != [(k,), (k, d), (k, d, d)]:
+        return "Return (weights, means, covs), with shapes (k,), (k, d) and (k, d, d), even where k or d is 1."
+    weights, means, covs = parts(fit)
+    if not all(np.isfinite(part).all() for part in (weights, means, covs)):
+        return "Its fit holds NaN or inf. Look for densities that underflow, and a component that is left with no points."
+    if np.allclose(means, means[0]):
+        return "All its components are the same. Those that start alike stay alike, so start them apart."
+    offsets = means - X.mean(axis=0)
+    spread = np.tensordot(weights, covs, 1) + (weights * offsets.T) @ offsets
+    if not (np.isclose(weights.sum(), 1) and np.allclose(weights @ offsets, 0, atol=1e-4)):
+        return "Its weights and means are not those of an M step on X. Is it the last step's result that is returned?"
+    if not np.allclose(spread, np.cov(X.T, bias=True), rtol=1e-4, atol=1e-4):
+        return "Its covariances are not those of an M step on X. Return the last step's, with nothing added or left out."
+    return (
+        "Its steps end short of the best fit. Print the log likelihood after each: if it is still rising at the end, "
+        "mend the rule for stopping; if it is level, start the components further apart; if it ever falls, "
+        "or points are given wholly to one component, the step is not EM's."
+    )
 
 
 def attempt(fit_mixture, X, k, rng):
@@ -61,17 +84,22 @@ def attempt(fit_mixture, X, k, rng):
 
 def assert_finds(fit_mixture, make, rng, usually=False):
     """Each try has new points and a new generator. One success will do or, if `usually`, three and half of all."""
-    faults = []
+    errors, faults = [], []
     for tries in range(1, TRIES + 1):
         clusters = make(rng)
-        fit = attempt(fit_mixture, rng.permutation(np.vstack(clusters)), len(clusters), rng)
-        faults.append(fit if isinstance(fit, Exception) else shortfall(fit, clusters))
-        if faults.count(None) >= (max(3, tries / 2) if usually else 1):
+        X = rng.permutation(np.vstack(clusters))
+        if isinstance(fit := attempt(fit_mixture, X, len(clusters), rng), Exception):
+            errors.append(fit)
+        elif fault := shortfall(fit, clusters):
+            faults.append((fault, likely_cause(fit, X, len(clusters))))
+        if (found := tries - len(errors) - len(faults)) >= (max(3, tries / 2) if usually else 1):
             return
-    if all(isinstance(fault, Exception) for fault in faults):
-        raise faults[-1]
-    fault = max(filter(None, faults), key=lambda fault: type(fault) is str and not fault.startswith("no mean"))
-    raise AssertionError(f"It found the best fit in {faults.count(None)} of {TRIES} tries. In one, {fault}")
+    if len(errors) == TRIES:
+        raise errors[-1]
+    faults += [(error, "On many starts it raises an exception. Do components collapse?") for error in errors]
+    hints = [hint for _, hint in faults]
+    fault, hint = max(faults, key=lambda fault: hints.count(fault[1]))
+    raise AssertionError(dict(message=f"It found the best fit in {found} of {TRIES} tries. In one, {fault}", hint=hint))
 
 
 def assert_repeats(fit_mixture, rng):
@@ -80,7 +108,10 @@ def assert_repeats(fit_mixture, rng):
         X = rng.permutation(np.vstack(far_apart(rng, [10] * 4, 1)))
         fits = [attempt(fit_mixture, X, 4, np.random.default_rng(seed)) for _ in range(2)]
         means = [np.nan if isinstance(fit, Exception | None) else parts(fit)[1] for fit in fits]
-        assert np.allclose(*means, equal_nan=True), "Generators in one state gave two fits. Use only rng"
+        assert np.allclose(*means, equal_nan=True), dict(
+            message="Generators in one state gave two fits",
+            hint="Take every random number from rng: not from np.random or random, nor from a generator of your own.",
+        )
 
 
 fit = Problem(reference.fit_mixture, Close(rtol=TOLERANCE, atol=1e-3))

@@ -5,7 +5,7 @@ import reference
 from inputs import FAR, MODEL, X, problem
 from reference import Mixture
 
-from grader import Close, Problem
+from grader import Close, Problem, Repeated
 
 
 # fmt: off
@@ -49,7 +49,9 @@ likelihood.mistake("no_weights", given=lambda self: changed(self, weights=np.one
 step = Problem(Mixture.em_step)
 step.example("Five points.", self=Mixture(**MODEL), X=X)
 step.example("A point far from both components.", self=Mixture(**MODEL), X=np.vstack([X, FAR[1]]))
-step.case("one_step", "Replaces all three attributes.", on(20, 3, 2), points=2.5)
+step.example("Two steps in a row.", self=Mixture(**MODEL), X=np.vstack([X, X[::-1] / 3 + 0.37]), judge=Repeated(2))
+step.case("one_step", "Replaces all three attributes.", on(20, 3, 2), points=2)
+step.case("two_steps", "Takes a second step from where the first ended.", on(30, 2, 2), points=0.5, judge=Repeated(2))
 step.case("distant_point", "Takes a distant point.", on(20, 2, 3, far=1), points=0.75)
 step.case("tiny_variances", "Takes one dimension, and tiny variances.", on(15, 2, 1, scale=1e-5),
     points=0.75, judge=Close(atol=1e-20))
@@ -81,7 +83,26 @@ def about_the_old_means(self, X):
     self.means, self.covs = means, covs + moves[:, :, None] * moves[:, None]
 
 
-bic = Problem(Mixture.bic)
+@step.mistake
+def stale_responsibilities(self, X):
+    """The first step is right, and the second changes nothing. Each step needs a new E step."""
+    vars(self).setdefault("resp", reference.responsibilities(X, self.weights, self.means, self.covs))
+    self.weights, self.means, self.covs = reference.m_step(X, self.resp)
+
+
+class Counted(Close):
+    """Tells any wrong count of parameters by an error that is a multiple of log N."""
+
+    def compare(self, got, question):
+        verdict = super().compare(got, question)
+        if verdict.failure_kind == "close" and type(got) is float:
+            extra = (got - question.expected) / np.log(len(question.arguments["X"]))
+            if round(2 * extra) and abs(2 * extra - round(2 * extra)) < 1e-6:
+                verdict.hint = "", "The likelihood is right, and the number of free parameters is not. Count them for d = 3."
+        return verdict
+
+
+bic = Problem(Mixture.bic, Counted())
 bic.example("Two components in two dimensions.", self=Mixture(**MODEL), X=X)
 bic.example("A point far from both components.", self=Mixture(**MODEL), X=FAR[:3])
 bic.example("Three dimensions.", X=np.array([[0.3, 1.1, -0.2], [1.7, 0.4, 0.9]]),

@@ -23,9 +23,28 @@ init = Problem(NeuralBigram.__init__)
 init.example("Five words, with vectors of length 3.", vocab_size=5, dim=3)
 
 init.case("narrow", "Makes both layers.",
-    vocab_size=lambda rng: int(rng.integers(20, 40)), dim=lambda rng: int(rng.integers(4, 12)), points=1.5)
+    vocab_size=lambda rng: int(rng.integers(20, 40)), dim=lambda rng: int(rng.integers(4, 12)), points=1)
 init.case("wide", "Takes vectors that are longer than the vocabulary.",
     vocab_size=lambda rng: int(rng.integers(2, 6)), dim=lambda rng: int(rng.integers(7, 12)), points=0.5)
+
+
+def assert_no_others(NeuralBigram, words, dim):
+    count = sum(parameter.numel() for parameter in NeuralBigram(words, dim).parameters())
+    assert count == 2 * words * dim + words, dict(message=f"It has {count} parameters",
+        hint="Its parameters should be those of embed and out, and no others.")
+
+
+@init.property(public=True)
+def few_parameters(NeuralBigram):
+    """With five words and vectors of length 3, it has 35 parameters."""
+    assert_no_others(NeuralBigram, 5, 3)
+
+
+@init.property(points=0.5)
+def no_other_parameters(rng, NeuralBigram):
+    """Has no other parameters."""
+    assert_no_others(NeuralBigram, int(rng.integers(6, 12)), int(rng.integers(2, 6)))
+
 
 init.mistake("sizes_swapped", given=lambda vocab_size, dim: dict(vocab_size=dim, dim=vocab_size),
     hint="vocab_size and dim have changed places in both layers.")
