@@ -1,6 +1,8 @@
 """Problem set 0: probability warm-up
 
 Replace each `raise NotImplementedError` with your code. README.md says how to start.
+It has the rules for every problem too. notes.md explains the problems. Graded code may not use scipy,
+multivariate_normal.
 
     python -m grader check         checks everything
     python -m grader check NAME    checks one problem

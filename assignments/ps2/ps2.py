@@ -1,6 +1,8 @@
 """Problem set 2: Gaussian mixtures and EM
 
 Replace each `raise NotImplementedError` with your code. README.md says how to start.
+It has the rules for every problem too. notes.md explains the problems. Graded code may not use scipy,
+sklearn, multivariate_normal.
 
     python -m grader check         checks everything
     python -m grader check NAME    checks one problem
@@ -186,6 +188,8 @@ def fit_mixture(X: np.ndarray, k: int, rng: np.random.Generator) -> tuple[np.nda
 
 
 # More components (1 point)
+# Think of the best fit that there is for each $K$, whether or not EM finds it. As $K$ grows, its likelihood
+# on the training points:
 # - A: can fall
 # - B: never falls
 # - C: stays the same
@@ -198,14 +202,22 @@ more_components = ...
 
 
 # Keep what is measured (3 points)
+# Set `complete` to a DataFrame with the columns `species`, `bill_length_mm` and `flipper_length_mm`, and
+# the rows of `penguins` that have all three. A gap in any other column is no reason to drop a row. Keep the
+# rows' order and index.
 complete = ...
 
 
 # The answer that we hope to find (3 points)
+# From `complete`, set `species_means` to a DataFrame with a row for each species, in any order and labelled
+# with its name. Its columns are `bill_length_mm` and `flipper_length_mm`, and hold the means.
 species_means = ...
 
 
 # How sure is a mean? (2 points)
+# Other penguins would have given another mean. The *bootstrap* imitates that with those that we have: draw
+# as many flipper lengths as `complete` has rows, *with replacement*, and take their mean. Set
+# `bootstrap_means` to an array of 1000 such means, each from a new resample. Any random numbers will do.
 bootstrap_means = ...
 
 
@@ -250,6 +262,3 @@ def plot_clusters(X: np.ndarray, labels: np.ndarray, means: np.ndarray) -> None:
 penguin_components = r"""
 Replace this line with your answer.
 """
-
-
-# ---- Part 5. Back to the photographs -------------------------------------------------------------

@@ -1,6 +1,11 @@
 """Problem set 3: maximum likelihood by gradient
 
 Replace each `raise NotImplementedError` with your code. README.md says how to start.
+It has the rules for every problem too. notes.md explains the problems. Graded code may not use
+torch.distributions, cross_entropy, cross_entropy_loss, linear_cross_entropy, nll_loss, gaussian_nll_loss,
+poisson_nll_loss, kl_div, mse_loss, binary_cross_entropy, binary_cross_entropy_with_logits,
+CrossEntropyLoss, LinearCrossEntropyLoss, NLLLoss, GaussianNLLLoss, PoissonNLLLoss, KLDivLoss, MSELoss,
+BCELoss, BCEWithLogitsLoss.
 
     python -m grader check         checks everything
     python -m grader check NAME    checks one problem
@@ -143,6 +148,7 @@ def fit_by_gradient(x: Tensor) -> tuple[float, float]:
     x: (N,), with N ≥ 8. Its maximum-likelihood mean and standard deviation both lie between 0.5 and 5.
 
     Return (mu, sigma), found by any optimiser. Each must be within 2% of sigma of the closed form,
-    whose divisor is N. Return sigma, not its logarithm or its square.
+    whose divisor is N. Return sigma, not its logarithm or its square. The closed form by itself earns
+    nothing.
     """
     raise NotImplementedError("fit_by_gradient is not written yet")
