@@ -1,4 +1,4 @@
-"""docs/author.md and docs/checks.md, run as they are written."""
+"""docs/author.md and the pages that go on from it, run as they are written."""
 
 import re
 
@@ -15,8 +15,8 @@ from grader.author.verify import verify
 from grader.core.settings import LimitSettings, Settings
 from grader.engine import Engine
 
-PAGES = "author.md", "checks.md"
-SETTINGS = "points: 14\npackages: [pandas]\nforbidden: [numpy.var, statistics]\nlimits: {cpu_seconds: 2}"
+PAGES = "author.md", "checks.md", "properties.md", "judges.md"
+SETTINGS = "points: 12\nforbidden: [numpy.var, statistics]\nlimits: {cpu_seconds: 2}"
 NAIVE = """\
 import math
 
@@ -54,15 +54,11 @@ def top_eigenvector(A):
 def eigenvalues(A):
     return set(np.roots(np.poly(A)))
 
-def group_means(labels, values):
-    return {key: np.mean([v for k, v in zip(labels, values) if k == key]) for key in sorted(set(labels))}
-
 def direction(x, y):
     return math.atan2(y, x)
 """
 RIGHT = """\
 import numpy as np
-import pandas as pd
 
 def variance(x):
     return np.std(x) ** 2
@@ -89,9 +85,6 @@ def top_eigenvector(A):
 
 def eigenvalues(A):
     return np.linalg.eigvalsh(A)[::-1]
-
-def group_means(labels, values):
-    return pd.DataFrame({"label": labels, "value": values}).groupby("label")["value"].mean()
 
 def direction(x, y):
     return np.angle(x + 1j * y) + 2 * np.pi
@@ -132,7 +125,7 @@ def test_the_assignment_verifies(assignment):
 
 def test_right_answers_get_full_marks(grade):
     result = grade(RIGHT)
-    assert (result["score"], result["max_score"], lost(result)) == (14, 14, set())
+    assert (result["score"], result["max_score"], lost(result)) == (12, 12, set())
 
 
 @pytest.mark.parametrize(
@@ -146,7 +139,6 @@ def test_right_answers_get_full_marks(grade):
         ("slope", "/ h / 2", "/ h", "factor_2"),
         ("top_eigenvector", "-np.linalg.eigh(A)[1][:, -1]", "np.linalg.eigh(A)[1][:, 0]", None),
         ("eigenvalues", "np.linalg.eigvalsh(A)[::-1]", "np.diag(A)", None),
-        ("group_means", '"label")', '"label", sort=False)', "rows_unsorted"),
         ("direction", "np.angle(x + 1j * y) + 2 * np.pi", "np.arctan(np.divide(y, x))", "loses_the_quadrant"),
         ("direction", "2 * np.pi", "np.nan", "nan"),
         ("direction", "np.angle(x + 1j * y)", "np.array([x, y])", None),

@@ -1,4 +1,4 @@
-"""docs/answers.md, run as it is written: each kind of answer, from the author's files to the student's check."""
+"""docs/answers.md and methods.md, run as written: each kind of answer, from the author's files to the student's check."""
 
 # ruff: noqa: E501
 import hashlib
@@ -81,7 +81,10 @@ def precision(sigma):
 
 
 def course(root, *changes):
-    files = files_in("answers.md") | {"alternatives/naive.py": NAIVE, "alternatives/other.py": RIGHT}
+    files = files_in("answers.md", "methods.md") | {
+        "alternatives/naive.py": NAIVE,
+        "alternatives/other.py": RIGHT,
+    }
     files["assignment.yaml"] = f"{SETTINGS}points: 10\ndatasets: [heights.txt]\n"
     for name, old, new in changes:
         assert old in files[name]
@@ -249,7 +252,7 @@ def test_the_students_check_in_a_notebook(assignment, unpacked, grade, kernel_en
     said = text(*execute(cells_of(notebook), folder))
     assert "Problems that pass: 6 of 8." in said and "the options are A, B, C" in said
     assert "in score, at: return np.sum" in said and "You changed the given code for standardized" in said
-    assert lost(grade({"ps1.ipynb": notebook})) == ["Gaussian.score", "more_data"]
+    assert lost(grade({"ps1.ipynb": notebook})) == ["more_data", "Gaussian.score"]
     assert "- B: shrinks" in "".join(
         line for cell in json.loads(notebook)["cells"] for line in cell["source"]
     )
@@ -270,7 +273,7 @@ def test_gradescopes_copy_of_the_grader(assignment, run, tmp_path):
 
 @pytest.mark.torch
 def test_the_torch_module(tmp_path):
-    files = files_in("answers.md", tail=", with `packages: [torch]`")
+    files = files_in("methods.md", tail=", with `packages: [torch]`")
     write(
         tmp_path / "solutions/ps1", files | {"assignment.yaml": f"{SETTINGS}points: 2\npackages: [torch]\n"}
     )

@@ -1,12 +1,12 @@
-"""docs/ta.md, run as it is written."""
+"""docs/ta.md, with the late policy and the repairs that it links to, run as they are written."""
 
 import re
 import shlex
-from pathlib import Path
 
 from classroom import NEARLY, RIGHT, SETTINGS, answered, notebook, zipped
+from workshop import DOCS
 
-PAGE = (Path(__file__).parents[2] / "docs/ta.md").read_text(encoding="utf-8")
+PAGES = "".join((DOCS / page).read_text("utf-8") for page in ("ta.md", "adjusting.md", "folder.md"))
 GRADEBOOK = """\
 Student,ID,SIS Login ID,Section,Problem Set 1 (88213)
     Points Possible,,,,10.00
@@ -23,7 +23,7 @@ SUBMISSIONS = {
 
 
 def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", PAGES, re.DOTALL)
 
 
 def test_the_week(desk):
