@@ -1,10 +1,13 @@
 """What a run writes into the gradebook: plans and results."""
 
 import json
+import re
 
-from grader.core.result import Result
+from grader.core.result import ProblemResult, Result
 from grader.gradebook.book import Gradebook, to_json
 from grader.gradebook.scoring import work_hash_of
+
+_FIGURE = r"!\[Figure]\(attachment:[^)]*\)"
 
 
 def stored_plan(book: Gradebook, fingerprint: str) -> bytes | None:
@@ -44,6 +47,7 @@ def store_result(book: Gradebook, student: str, result: Result) -> None:
     if result["status"] == "withheld":
         withhold(book, student, result.get("fault") or "The grader failed.")
         return
+    _keep_marks(book, student, result)
     book.db.execute(
         "INSERT OR REPLACE INTO results SELECT student, digest, ?, ?"
         " FROM students JOIN attempts ON id = attempt WHERE student = ?",
@@ -59,6 +63,30 @@ def store_result(book: Gradebook, student: str, result: Result) -> None:
         ],
     )
     book.db.execute("UPDATE students SET fault = NULL, dirty = dirty + 1 WHERE student = ?", (student,))
+
+
+def _keep_marks(book: Gradebook, student: str, result: Result) -> None:
+    """The first release left a cell's figure out of an answer. Reading it in the same files changes no work."""
+    with_figures = {p["name"]: p for p in result["problems"] if re.search(_FIGURE, _text(p))}
+    query = (
+        "SELECT result FROM students JOIN attempts a ON id = attempt JOIN results r USING (student)"
+        " WHERE student = ? AND r.digest = a.digest"
+    )
+    row = book.db.execute(query, (student,)).fetchone() if with_figures else None
+    for old in json.loads(row[0])["problems"] if row else ():
+        if (new := with_figures.get(old["name"])) and _prose(old) and _prose(old) == _prose(new):
+            book.db.execute(
+                "UPDATE decisions SET basis = ? WHERE student = ? AND subject = ? AND basis = ?",
+                (work_hash_of(new), student, old["name"], work_hash_of(old)),
+            )
+
+
+def _text(problem: ProblemResult) -> str:
+    return answer["text"] if (answer := problem.get("answer")) else ""
+
+
+def _prose(problem: ProblemResult) -> list[str]:
+    return re.sub(rf"```\n.*?```|{_FIGURE}", " ", _text(problem), flags=re.DOTALL).split()
 
 
 def withhold(book: Gradebook, student: str, fault: str) -> None:

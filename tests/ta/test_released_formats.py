@@ -1,6 +1,7 @@
 """What a released version stored must open, whole, in this one."""
 
 import contextlib
+import json
 import sqlite3
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from classroom import HALF, NEARLY, RIGHT, answered, notebook
 
 from grader.engine import Engine
 from grader.engine.plan import Plan
-from grader.gradebook import Gradebook, migrations, results
+from grader.gradebook import Gradebook, marking, migrations, results
 from grader.grading import outputs
 
 SCORES = {"ana": "6", "jonas": "5", "mira": "9.5"}
@@ -134,3 +135,21 @@ def test_a_released_gradebook_takes_its_place_in_a_term(desk):
     desk.out = desk.root
     totals = {row["student"]: (row["total"], row["slip_days_left"]) for row in desk.table("term.csv")}
     assert [totals[student] for student in "567"] == [("68", "0"), ("75", "1"), ("0", "1")]
+
+
+@pytest.mark.parametrize(("read_then", "flags"), [("It is best.", {}), ("It is", {"ana": ["stale_mark"]})])
+def test_a_mark_holds_when_the_same_files_only_gain_a_figure(desk, read_then, flags):
+    figure = {"cell_type": "code", "source": "plot()", "outputs": [{"data": {"image/png": "iVBORw=="}}]}
+    answer = {"cell_type": "markdown", "source": "**Your answer** (`why`)\n\nIt is best."}
+    desk.write(
+        {"class/ana.ipynb": json.dumps({"cells": [{"cell_type": "code", "source": RIGHT}, answer, figure]})}
+    )
+    desk.grade()
+    with desk.book() as book:
+        result = results.reusable_result(book, "ana")
+        assert result["problems"][-1]["answer"]["pictures"]
+        result["problems"][-1]["answer"] = {"text": read_then, "pictures": {}}  # as the first release read it
+        outputs.commit_result(book, "ana", False, result)
+        marking.save_mark(book, "ana", "why", marker="sam", points=2)
+    desk.grade(afresh=True)
+    assert desk.flags() == flags
