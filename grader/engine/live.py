@@ -73,8 +73,8 @@ def check_live(
         session = _Interrupting(Runner(answers, plan.limits.output_mb * MEGABYTE))
         code = dependencies.code(name) if dependencies else []
         attempt = ProblemRun(problem, session, plan.limits.cpu_seconds, code).run(public=True)
-        blank = answer is ... or all(o.reply.exception == "NotImplementedError" for o in attempt.observations)
-        if blank and not dependencies:
+        blank = all(o.reply.exception == "NotImplementedError" for o in attempt.observations)
+        if answer is ... or (blank and not dependencies):
             result = unrun(problem, "not_attempted", "It is not written yet.")
         elif not (blank and result and result["outcome"] == "not_attempted"):
             result = report(attempt, disclose=True)

@@ -100,3 +100,14 @@ def test_labels_do_not_count_in_an_older_course(tmp_path):
 def test_the_author_is_told_what_cannot_cross(tmp_path, files, message):
     with pytest.raises(AuthorError, match=message):
         plan_of(tmp_path, **files)
+
+
+def test_scikit_learn_finds_its_thread_pools_in_the_sandbox(tmp_path):
+    reference = "def middle(x):\n    return x.mean(axis=0)\n"
+    checks = "import numpy, reference, grader\n"
+    checks += "grader.Problem(reference.middle).case('one', 'One.', points=1, x=numpy.eye(3))"
+    answer = (
+        "from sklearn.cluster import KMeans\ndef middle(x):\n    return KMeans(1).fit(x).cluster_centers_[0]"
+    )
+    with Engine(plan_of(tmp_path, SETTINGS.replace("pandas", "scikit-learn"), reference, checks)) as engine:
+        assert engine.grade(as_files(answer))["score"] == 1

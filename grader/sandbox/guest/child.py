@@ -42,6 +42,7 @@ def serve(connection: socket.socket, setup: dict[str, Any]) -> None:
     if sys.platform == "linux":
         channel.descriptors = []
     folder = wire.decode(channel.receive())
+    _find_thread_pools()
     try:
         limit_memory = confine(setup, folder, connection.fileno())
         workplace.move_in(folder)
@@ -63,6 +64,12 @@ def serve(connection: socket.socket, setup: dict[str, Any]) -> None:
     elif execution := _read(channel, load_request):
         limit_memory()
         _answer_calls(channel, _load(channel, execution, load_request["output"]))
+
+
+def _find_thread_pools() -> None:
+    """scikit-learn does so once, by reading /proc, which a confined process may not. KMeans and others need it."""
+    if find := getattr(sys.modules.get("sklearn.utils.parallel"), "_get_threadpool_controller", None):
+        find()
 
 
 def _read(channel: Channel, load_request: dict[str, Any]) -> Execution | None:
