@@ -7,7 +7,10 @@ import pytest
 import workshop
 from workshop import as_files, problem
 
+from grader.author.checks import load_checks
 from grader.author.planning import build_plan
+from grader.author.verify.report import ProblemReport, Report
+from grader.author.verify.wrong import wrong_answers
 from grader.core import wire
 from grader.core.errors import AuthorError
 from grader.engine import Engine
@@ -172,3 +175,15 @@ def test_a_tensor_keeps_its_type():
         torch.device("cpu"),
     ]
     assert repr(wire.decode(wire.encode(values), [])) == repr(values)
+
+
+@pytest.mark.torch
+def test_a_declared_mistake_that_only_cuts_the_graph_is_no_fault(tmp_path):
+    checks = (
+        CHECKS.partition("draws =")[0] + "softplus.mistake('cut', 'Keep it.', result=lambda r: r.detach())"
+    )
+    settings = SETTINGS.format(1, "torch")
+    assignment = workshop.assignment(tmp_path, settings=settings, reference=RIGHT, checks=checks)
+    report = Report({"softplus": ProblemReport("softplus", 1, 1)}, [])
+    wrong_answers(load_checks(assignment), build_plan(assignment), report)
+    assert "mistake cut" not in str(report.all_faults()) and "general hint" in report.all_warnings()[0]
