@@ -123,9 +123,8 @@ def answer_for_student(function: Any, arguments: list[Any], forms: list[str], an
     tracing = arguments[-1].get(autograd.KEY) if arguments and type(arguments[-1]) is dict else None
     named = {str(at): argument for at, argument in enumerate(arguments[:-1] if tracing else arguments)}
     recipes = {at: a[_RECIPE] for at, a in named.items() if type(a) is dict and _RECIPE in a}
-    data = {
-        at: a["data"] if at in recipes else _conform(a, like) for (at, a), like in zip(named.items(), forms)
-    }
+    data = {at: a["data"] if at in recipes else a for at, a in named.items()}
+    data |= {at: _conform(named[at], like) for at, like in zip(named, forms) if at not in recipes}
     watch = ObjectWatch(Workshop(answers), data, recipes)
 
     def call(*values: Any) -> Any:

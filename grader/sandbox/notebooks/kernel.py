@@ -15,6 +15,7 @@ import numpy as np
 
 from grader.core import wire
 from grader.core.values.base import Keep
+from grader.sandbox.guest.stand_in import answer_for_student
 from grader.sandbox.guest.values import TooLarge, to_data
 from grader.sandbox.loader import noop_modules
 from grader.sandbox.loader.execute import Execution
@@ -92,7 +93,7 @@ class Kernel(Execution):
 
     def call(self, name: str, arguments: list[Any]) -> Any:
         """The reference's function, standing in for a student's."""
-        return self._names[name](*arguments)
+        return answer_for_student(self._names[name], arguments, [], {})
 
 
 def _values(form: str, sources: list[str], names: dict[str, Any]) -> list[Any]:
