@@ -8,9 +8,8 @@ import re
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from http.cookiejar import CookieJar
 from pathlib import Path
 from urllib.request import HTTPCookieProcessor, Request, build_opener, urlopen
@@ -19,10 +18,13 @@ import numpy as np
 import psutil
 
 from benchmarks import machine
+from grader.gradebook import Gradebook
 
 REPOSITORY = Path(__file__).parent.parent
 GRADER = [sys.executable, "-m", "grader"]
-IDLE_UPLOADS = 12
+IDLE_UPLOADS = 22
+STARTING_UPLOADS = 2  # of those, which start the sandboxes and do not count
+IDLE_SECONDS = 30
 CHECK_SECONDS = 600
 
 
@@ -43,6 +45,7 @@ def main() -> None:
                     for n, secret in enumerate(secrets)
                 ]
                 _measure(psutil.Process(server.pid), address, work, options.seconds)
+                _wait_for_grades(folder / "term" / "ps1", len(work))
             finally:
                 server.terminate()
     print(f"\n{machine.describe()}")
@@ -74,40 +77,24 @@ def _prepare(folder: Path, count: int) -> tuple[list[bytes], list[str]]:
 
 
 def _measure(server: psutil.Process, address: str, work: list[tuple[str, bytes]], seconds: float) -> None:
-    browser = build_opener(HTTPCookieProcessor(CookieJar()))
-    browser.open(work[0][0]).close()
-
-    def page() -> float:
-        time.sleep(0.1)
-        started = time.perf_counter()
-        browser.open(f"{address}work/ps1").read()
-        return time.perf_counter() - started
-
     def rest() -> None:
         """Until the hidden cases have been graded too."""
         for _ in range(10):
             if psutil.cpu_percent(0.3) < 20:
                 break
 
-    idle_checks = [(_hand_in(*one), rest())[0] for one in work[:IDLE_UPLOADS]][
-        2:
-    ]  # the first start the sandboxes
-    idle_pages, pages, memory, rng = [page() for _ in range(100)], [], [], random.Random(0)
-    moments, done = sorted(rng.uniform(0, seconds) for _ in work[IDLE_UPLOADS:]), threading.Event()
-
-    def browse() -> None:
-        while not done.is_set():
-            pages.extend(page() for _ in range(20))
-            memory.append(sum(_resident(process) for process in [server, *server.children()]))
-
-    with ThreadPoolExecutor(200) as pool:
-        browsing, started, sent = pool.submit(browse), time.monotonic(), []
+    idle_checks = [(_hand_in(*one), rest())[0] for one in work[:IDLE_UPLOADS]][STARTING_UPLOADS:]
+    idle_pages, rng = _browse(address, work[0][0], IDLE_SECONDS), random.Random(0)
+    moments, memory, sent = sorted(rng.uniform(0, seconds) for _ in work[IDLE_UPLOADS:]), [], []
+    # The reader has a process of its own, so that it does not wait for the senders' threads.
+    with ProcessPoolExecutor(1) as reader, ThreadPoolExecutor(200) as pool:
+        browsing, started = reader.submit(_browse, address, work[0][0], seconds), time.monotonic()
         for moment, one in zip(moments, work[IDLE_UPLOADS:]):
             time.sleep(max(started + moment - time.monotonic(), 0))
             sent.append(pool.submit(_hand_in, *one))
-        checks = [future.result() for future in sent if not future.exception()]
-        done.set()
-        browsing.result()
+            if len(sent) % 10 == 1:
+                memory.append(sum(_resident(process) for process in [server, *server.children()]))
+        checks, pages = [future.result() for future in sent if not future.exception()], browsing.result()
     print(f"{len(checks)} of {len(sent)} hand-ins in {seconds:g} s got a receipt and a check.\n")
     print("| 95th percentile | Idle, s | Under load, s | Ratio | Aim |\n|---|--:|--:|--:|---|")
     for label, idle, loaded, aim in (
@@ -118,6 +105,30 @@ def _measure(server: psutil.Process, address: str, work: list[tuple[str, bytes]]
         print(f"| {label} | {before:.3f} | {after:.3f} | {after / before:.1f} | at most {aim} |")
     thirds = ", ".join(f"{np.median(part) / 2**20:.0f}" for part in np.array_split(memory, 3))
     print(f"\nMB in the site and its workers, in each third of the run: {thirds}.")
+
+
+def _browse(address: str, link: str, seconds: float) -> list[float]:
+    """How long a student's page took, asked for about ten times a second."""
+    browser, times = build_opener(HTTPCookieProcessor(CookieJar())), []
+    browser.open(link).close()
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        time.sleep(0.1)
+        started = time.perf_counter()
+        browser.open(f"{address}work/ps1").read()
+        times.append(time.perf_counter() - started)
+    return times
+
+
+def _wait_for_grades(folder: Path, count: int) -> None:
+    started = time.monotonic()
+    while True:
+        with Gradebook(folder) as book:
+            graded = sum(row["status"] not in ("missing", "withheld") for row in book.rows())
+        if graded == count or time.monotonic() - started > CHECK_SECONDS:
+            break
+        time.sleep(1)
+    print(f"{graded} of {count} were graded in full {time.monotonic() - started:.0f} s after the last check.")
 
 
 def _hand_in(link: str, notebook: bytes) -> float:

@@ -17,6 +17,7 @@ from grader.gradebook import Gradebook
 from grader.gradebook.site import Site, uploads
 from grader.grading.folder import borrowed, restore, sole_use
 from grader.grading.run import Options, grade_class
+from grader.grading.site import keeper
 from grader.grading.site.opening import open_assignment
 from grader.sandbox.host import doctor
 from grader.web.site import server
@@ -117,6 +118,21 @@ def test_one_student_is_held_to_the_rate_and_delays_nobody(campus):
         assert [turn(0), turn(2)] == [("cy", 1), None]
         uploads.release_turns(site)
         assert turn(3) == ("ben", 1)
+
+
+def test_a_rush_is_graded_once_it_fills_a_batch_or_ends(campus, monkeypatch):
+    def to_admit_after(many):
+        for _ in range(many):
+            assert campus.hand_in("ada", campus.work.right).status_code == 201
+        campus.settle()
+        return campus.visitor().get("/health").json["to_admit"]
+
+    monkeypatch.setattr(keeper, "BATCH", 4)
+    monkeypatch.setattr(keeper, "RUSH_SECONDS", 1000)
+    monkeypatch.setattr(keeper, "RUSH_UPLOADS", 2)
+    assert [to_admit_after(many) for many in (1, 1, 3, 1)] == [0, 1, 0, 1]
+    monkeypatch.setattr(keeper, "RUSH_SECONDS", 0)
+    assert to_admit_after(0) == 0
 
 
 def test_publishing_closes_hand_in_until_it_is_withdrawn(campus):

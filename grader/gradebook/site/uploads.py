@@ -70,6 +70,15 @@ def waiting(site: Site, assignment: str | None = None) -> dict[str, int]:
     }
 
 
+def arrived_within(site: Site, seconds: float) -> int:
+    """Of the latest hundred."""
+    query = (
+        "SELECT count(*) FROM (SELECT received FROM uploads ORDER BY id DESC LIMIT 100)"
+        " WHERE CAST(strftime('%s', received) AS REAL) > ?"
+    )
+    return int(site.db.execute(query, (time.time() - seconds,)).fetchone()[0])
+
+
 def take_turn(site: Site, checker: int, slow_too: bool) -> Upload | None:
     """The latest upload of the student who has gone longest without a turn, and is not having one now."""
     query = (

@@ -22,6 +22,7 @@ from grader.platforms.naming import Sender
 BATCH = 20  # students for each core, between which a command can have the folder
 CLUSTER_BATCH = 500
 MAX_ADMITTED = 200
+RUSH_UPLOADS, RUSH_SECONDS = 10, 10  # so many in so long are a rush
 RETRY_SECONDS = 60  # for a grade that was withheld, or totals that failed
 TERM_SHARE = 0.1  # of the time, at most, goes on the term's totals
 
@@ -66,6 +67,8 @@ class Keeper:
             uploads.admit_again(site, name, books.labels(book))
             self._seen[name] = file
         new = uploads.to_admit(site, name, MAX_ADMITTED)
+        if len(new) < BATCH and uploads.arrived_within(site, RUSH_SECONDS) >= RUSH_UPLOADS:
+            new = []  # each round pays for the whole class and a new sandbox, so a rush is taken in batches
         if not (new or enrolling.is_behind(site, book) or self._to_grade(book)):
             return
         with borrowed(book.folder) as is_ours:
