@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO := demo
 PORT := 8000
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo site test lint
 
@@ -34,7 +35,7 @@ site: demo
 	$(BIN)/grader serve $(DEMO)/term --port $(PORT) --course $(DEMO)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest -q -n auto --dist loadgroup
+	$(BIN)/python -m pytest -q -n auto --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

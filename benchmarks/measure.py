@@ -15,6 +15,7 @@ from resource import struct_rusage
 import psutil
 
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+KEEP_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}  # so that no grader is charged for compiling itself
 PR_SET_CHILD_SUBREAPER = 36
 ORPHAN_SECONDS = 5
 
@@ -44,7 +45,7 @@ def run(
         process = subprocess.Popen(
             command,
             cwd=cwd,
-            env=os.environ | ONE_THREAD | (env or {}),
+            env=os.environ | ONE_THREAD | KEEP_BYTECODE | (env or {}),
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -13,7 +13,7 @@ import pytest
 
 from grader.sandbox.host.doctor import PROTECTIONS
 
-pytestmark = [pytest.mark.install, pytest.mark.xdist_group("install")]
+pytestmark = pytest.mark.install
 ROOT = Path(__file__).parents[1]
 NOBODY = 65534
 
