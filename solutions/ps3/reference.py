@@ -132,8 +132,7 @@ def fit_by_gradient(x: Tensor) -> tuple[float, float]:
     x: (N,), with N ≥ 8. Its maximum-likelihood mean and standard deviation both lie between 0.5 and 5.
 
     Return (mu, sigma), found by any optimiser. Each must be within 2% of sigma of the closed form,
-    whose divisor is N. Return sigma, not its logarithm or its square. The closed form by itself earns
-    nothing.
+    whose divisor is N. Return sigma, not its logarithm or its square.
     """
     mu = torch.zeros((), requires_grad=True)
     log_sigma = torch.zeros((), requires_grad=True)

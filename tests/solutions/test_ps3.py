@@ -1,13 +1,6 @@
 """PS3's reference, held to torch's own distributions and losses."""
 
-from dataclasses import replace
-from pathlib import Path
-
 import pytest
-
-from grader.author.checks import load_checks
-from grader.author.course import Course
-from grader.author.planning import build_plan, run_locally
 
 pytestmark = pytest.mark.torch
 
@@ -78,25 +71,3 @@ def test_the_fit_reaches_the_closed_form_at_each_end_of_the_range(ps3, torch, mu
     z = torch.randn(30)
     x = mu + sigma * (z - z.mean()) / z.std(correction=0)
     assert ps3.fit_by_gradient(x) == pytest.approx((mu, sigma), abs=0.005 * sigma)
-
-
-@pytest.mark.parametrize(
-    ("body", "is_right"),
-    [
-        ("return x.mean().item(), ((x - x.mean()) ** 2).mean().sqrt().item()", False),
-        ("m = v = 1\n for _ in 'abc':\n  m, v = m + (x - m).mean(), ((x - m) ** 2).mean()\n return m, v**0.5", True),
-        ("m = x.mean().requires_grad_(); ((x - m) ** 2).sum().backward(); return m, x.std(correction=0)", True),
-        ("return x.mean(), x.std(correction=0) * 1.001", True),
-    ],
-)  # fmt: skip
-def test_only_what_can_be_no_optimiser_is_refused_as_the_closed_form(fit_plan, body, is_right):
-    exec(f"def fit_by_gradient(x):\n {body}", answers := {})
-    problem = fit_plan.problems[-1]
-    assert run_locally(problem, answers, fit_plan.limits).score() == is_right * problem.points
-
-
-@pytest.fixture(scope="module")
-def fit_plan():
-    assignment = Course(Path(__file__).parents[2]).assignment("ps3")
-    checks = load_checks(assignment)
-    return build_plan(assignment, checks=replace(checks, problems=checks.problems[-1:]))
