@@ -172,6 +172,7 @@ LEFTOVERS = {
     },
     "helper named like ours": {"ps1.py": RIGHT, "grader.py": "raise SystemExit", "reference.py": "x = 1"},
     "byte order mark and CRLF": "\ufeff" + RIGHT.replace("\n", "\r\n"),
+    "notebook in a code fence": {"ps1.ipynb": f"```json\n{notebook(*CELLS)}\n```\n"},
     "tabs": RIGHT.replace("    ", "\t"),
     "no-break spaces": RIGHT.replace(" ", "\xa0"),
     "tabs and spaces": RIGHT.replace("    return -p", "\treturn -p"),

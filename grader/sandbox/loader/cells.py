@@ -24,6 +24,9 @@ _NOT_CODE = {
 }
 _WEB_PAGE = re.compile(r"\s*<(!doctype|html|head|body|meta|\?xml|!--)", re.IGNORECASE)
 _JSON_OBJECT = re.compile(r'\s*\{\s*("|$)')
+_ABOVE_NOTEBOOK = re.compile(
+    r'(?:.{0,200}\n){1,3}?(?=\{\s*"(?:cells|metadata|nbformat)"\s*:)'
+)  # a code fence, say
 CONFLICT_MARK = re.compile(r"^(?:<{7}|>{7})(?: |$)|^={7}$", re.MULTILINE)
 
 
@@ -57,7 +60,7 @@ def read_cells(content: bytes) -> list[Cell]:
         raise Unreadable("is a saved web page")
     if text.count("\0", 0, 4096) > 4:
         raise Unreadable("is not text")
-    if _JSON_OBJECT.match(text):
+    if _JSON_OBJECT.match(text) or _ABOVE_NOTEBOOK.match(text):
         cells = _notebook_cells(text)
     else:
         with contextlib.suppress(SyntaxError, ValueError, LookupError):  # a stray byte costs only its line
@@ -70,12 +73,18 @@ def read_cells(content: bytes) -> list[Cell]:
 
 def as_saved(content: bytes) -> Any:
     """A notebook's JSON, read as leniently as `read_cells` reads it."""
-    return json.loads(content.decode("utf-8-sig", errors="replace"), strict=False)
+    return _notebook_in(content.decode("utf-8-sig", errors="replace"))
+
+
+def _notebook_in(text: str) -> Any:
+    if above := _ABOVE_NOTEBOOK.match(text):
+        text = text[above.end() : text.rfind("}") + 1]
+    return json.loads(text, strict=False)
 
 
 def _notebook_cells(text: str) -> list[Cell]:
     try:
-        notebook = json.loads(text, strict=False)
+        notebook = _notebook_in(text)
     except (ValueError, RecursionError):
         if CONFLICT_MARK.search(text):
             raise Unreadable(
