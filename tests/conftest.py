@@ -23,4 +23,5 @@ def open_folder():
 @pytest.hookimpl(tryfirst=True)  # before any fixture imports it
 def pytest_runtest_setup(item):
     if item.get_closest_marker("torch") and not importlib.util.find_spec("torch"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PyTorch is not installed: pip install torch")
+        refuse = pytest.fail if os.environ.get("CI") else pytest.skip
+        refuse("PyTorch is not installed: pip install torch==2.13.0")
