@@ -14,10 +14,10 @@ Outcome = Literal[
 ]
 
 
-FlagKind = Literal["surprise", "no_work", "misplaced_work", "repaired", "machine"]
-"""Why the engine asks staff to look: work fails a public case that it passed in the student's check; there is
-no work; work lay, or may lie, where it does not belong; broken code was mended by a guess; or this machine
-could not give the code what it needs."""
+FlagKind = Literal["surprise", "weak_cases", "no_work", "misplaced_work", "repaired", "machine"]
+"""Why the engine asks staff to look: work fails a public case that it passed in the student's check; it fails
+one and still earns every point; there is no work; work lay, or may lie, where it does not belong; broken code was
+mended by a guess; or this machine could not give the code what it needs."""
 
 
 class _Place(TypedDict):

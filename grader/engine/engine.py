@@ -119,6 +119,7 @@ class Engine:
             add_flag(
                 result, "no_work", f"{analysis['file']} attempts no problem in code. Is it the right file?"
             )
+        _flag_weak_cases(result)
         self._blame_machine(result)
         flag_surprises(result, session.files, plan.packages)
         return result
@@ -159,6 +160,14 @@ class Engine:
             if _NOT_WRITTEN.search(said) and not writes_for_itself():
                 text = f"{problem['name']} was refused something. Without Landlock, only Python's own calls can write."
                 add_flag(result, "machine", text)
+
+
+def _flag_weak_cases(result: Result) -> None:
+    for problem in result["problems"]:
+        failed = [case["name"] for case in problem["cases"] if not case["passed"]]
+        if failed and problem["score"] == problem["max_score"] > 0:
+            text = f"{problem['name']} has full marks, though it fails {failed[0]}, which has no points."
+            add_flag(result, "weak_cases", text)
 
 
 def _written(question: WrittenPlan, answer: Answer | None) -> ProblemResult:

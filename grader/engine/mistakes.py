@@ -134,6 +134,8 @@ def is_telling(value: Any, seen: Observation) -> bool:
         return bool(finite.size and (finite.max() > finite.min() or is_telling(finite[0].item(), seen)))
     if type(value) in (list, tuple):
         return any(is_telling(item, seen) for item in value)
+    if type(value) is set:
+        return len(value) > 1
     return type(value) is dict and bool(value)
 
 

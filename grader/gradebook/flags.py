@@ -81,6 +81,9 @@ RULES = {
         "author",
         "Find what differs between the two machines. Mend it and regrade, or override.",
     ),
+    "weak_cases": Rule(
+        "A wrong answer has full marks", "author", "Add a hidden case that catches it, and regrade."
+    ),
 }
 # A total has these beside the flags of its grades.
 RULES |= {

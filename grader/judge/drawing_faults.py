@@ -135,7 +135,7 @@ class Comparison:
                 message = f"The bar {which} measures {number(got[there][0, 1])}, not {number(length)}"
                 yield Fault("drawn", self._bar_slip(), message)
             else:
-                yield Fault("drawn", "other_bars", f"There is no bar {which}")
+                yield Fault("drawn", "other_bars" if len(got) else "no_bars", f"There is no bar {which}")
             return
         if free.any() and not self.extras:
             yield Fault("drawn", "other_bars", f"It has {len(got)} bars, where {len(due)} are due")

@@ -30,6 +30,7 @@ _HINTS = {
     "out_of_order": "Its line joins the right places in the wrong order. Are they sorted?",
     "other_line": "Its lines do not follow all of the expected ones. Check their x as well as their y.",
     "more_lines": "It draws the right lines, and more. Is a line too long, or joined to another?",
+    "no_bars": "It draws no bars. Lines and points do not stand for them.",
     "other_bars": "Its bars are not for the expected categories or bins.",
     "bar_lengths": "A bar has the wrong length.",
     "bars_misnamed": "Its bars have the right lengths in the wrong places. Are names and values in one order?",

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from grader.judge.base import Judge, Question, Verdict
+from grader.judge.base import Question, Verdict
+from grader.judge.close import Close
 from grader.judge.preview import preview
 
 _RETURNS = (
@@ -15,7 +16,9 @@ _ANOTHER = (
 )
 
 
-class Raises(Judge):
+class Raises(Close):
+    """One wrong answer is like another if it returns the same, or raises the same other class."""
+
     def compare(self, got: Any, question: Question) -> Verdict:
         message = f"It returned {preview(got)} and should raise {question.expected}"
         return Verdict("raises", message, float("inf"), hint=_RETURNS)
@@ -28,8 +31,8 @@ class Raises(Judge):
     def shown(self, question: Question) -> str:
         return f"raises {question.expected}"
 
-    def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
-        return {"raised": verdict.hint is _ANOTHER}
+    def for_patterns(self, got: Any, question: Question) -> None:
+        return None
 
-    def alike(self, trace: Any, known: Any) -> bool | None:
-        return bool(trace == known)
+    def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
+        return {"raised": got.description.partition(":")[0]} if verdict.hint is _ANOTHER else got

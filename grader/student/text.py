@@ -9,6 +9,7 @@ from grader.core.terminal import count, one_line, printable
 HIDDEN = "These cases are public. The points come from hidden ones, which ask the same with other numbers."
 WIDTH = 100
 _PROSE = ("Case", "Problem", "Hint", "Note", "Also")
+_OF_A_SECRET_VALUE = ({"is_set"}, {"is_option"})  # the public cases of a variable, and of a choice
 _VERDICTS = {
     "not_attempted": "not written yet",
     "wrong": "wrong",
@@ -32,7 +33,11 @@ def verdict(problem: ProblemResult) -> str:
         return answered(answer) if answer else "not answered yet"
     passed, total = sum(case["passed"] for case in problem["cases"]), len(problem["cases"])
     if problem["outcome"] == "passed":
-        return f"passes {count(total, 'public case')}"
+        is_unseen = {case["name"] for case in problem["cases"]} in _OF_A_SECRET_VALUE
+        return (
+            f"passes {count(total, 'public case')}"
+            + " (it is set; only grading checks its value)" * is_unseen
+        )
     words = _VERDICTS[problem["outcome"]]
     return f"{words}: passes {passed} of {count(total, 'public case')}" if passed else words
 

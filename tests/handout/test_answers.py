@@ -242,6 +242,7 @@ def test_the_students_check_in_a_terminal(assignment, unpacked, run):
     (folder / "ps1.py").write_text(RIGHT.replace('"b"', '"A"').replace("np.sqrt(np.var(x))", "np.var(x)"))
     status, said = run(folder, "grader", "check", "Gaussian", "more_data")
     assert status == 1 and "Problems that pass: 3 of 4." in said
+    assert said.count("only grading checks its value") == 1
     assert "self.mu = 1 self.sigma = 2" in said and "sigma is the standard deviation" in said
 
 

@@ -61,6 +61,7 @@ WAYS = {
         "sns.countplot(x=np.repeat(names, counts))": None,
         "plt.bar([0, 2, 4], counts, 0.3); plt.xticks([0, 2, 4], names)": None,
         "plt.bar(range(3), counts)": "other_bars",
+        "plt.plot(names, counts)": "no_bars",
         "plt.bar(sorted(names), counts)": "bars_misnamed",
         "plt.bar(names, np.divide(counts, 10))": "bars_scaled",
         "plt.bar(names, [3, 5, 1])": "bar_lengths",

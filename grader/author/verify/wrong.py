@@ -47,9 +47,7 @@ def wrong_answers(checks: Checks, plan: Plan, report: Report) -> None:
                     f"The mistake {name} cuts the graph, and gets the general hint for that, not its own."
                 )
             elif named != name:
-                twin = _twin(problem, name)
-                cause = f"fails just as {twin} does" if twin else f"is diagnosed as {named}"
-                own.fault(f"The mistake {name} {cause}: add an input that tells it apart.")
+                own.fault(f"The mistake {name} {_why_unnamed(problem, name, named)}.")
             margins = [seen.verdict.margin for seen in attempt.observations if seen.case.points]
             own.nearest_wrong = min(own.nearest_wrong, max(margins))
         earned = {label: run(answer).shares() for label, answer in shortcuts(problem)}
@@ -59,6 +57,17 @@ def wrong_answers(checks: Checks, plan: Plan, report: Report) -> None:
         for label, answer in ignoring_rng(problem, checks.answers[problem.name]):
             if run(answer).score() == problem.points:
                 own.fault(f"A sampler that uses {label} gets full marks: add a case of a few hundred draws.")
+
+
+def _why_unnamed(problem: ProblemPlan, name: str, named: str) -> str:
+    if twin := _twin(problem, name):
+        return f"fails just as {twin} does: add an input that tells it apart"
+    if named in problem.hints:
+        return f"is diagnosed as {named}: add an input that tells it apart"
+    return (
+        f"is diagnosed as {named}, since other faults could give its answers too: "
+        "add an input on which it gives an unround number, or three on which it gives different wrong answers"
+    )
 
 
 def _twin(problem: ProblemPlan, name: str) -> str | None:
