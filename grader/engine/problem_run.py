@@ -75,6 +75,7 @@ class ProblemRun:
     observations: list[Observation] = field(default_factory=list)
     timeouts: int = 0
     crashes: int = 0
+    patience: float = math.inf  # seconds that failed properties may take before the rest is left out
 
     def run(self, public: bool) -> "ProblemRun":
         trials = self._trials(public)
@@ -93,12 +94,14 @@ class ProblemRun:
             if self._given_up():
                 trials.append((case, case.trials[0]))
             else:
+                before = self.session.cpu_time()
                 reply, verdict = run_property(case.trials[0], self.session, self._allowance())
                 self._count(reply)
+                self.patience -= max(self.session.cpu_time() - before, 0) if verdict.failure_kind else 0
                 self.observations.append(Observation(case, case.trials[0], reply, verdict))
         for case, trial in trials:
-            last = next(seen.reply for seen in reversed(self.observations) if seen.reply.failure)
-            reply = Reply(failure=last.failure, message="It was not run, after being stopped several times.")
+            last = next((o.reply.failure for o in reversed(self.observations) if o.reply.failure), "timeout")
+            reply = Reply(failure=last, message="It was not run, after being stopped several times.")
             self.observations.append(
                 Observation(case, trial, reply, wrong(reply.failure or "", ""), tried=False)
             )
@@ -141,7 +144,7 @@ class ProblemRun:
         self.crashes += reply.failure == "out_of_memory" or (reply.failure == "error" and not reply.exception)
 
     def _given_up(self) -> bool:
-        return self.timeouts >= MAX_TIMEOUTS or self.crashes >= MAX_CRASHES
+        return self.timeouts >= MAX_TIMEOUTS or self.crashes >= MAX_CRASHES or self.patience < 0
 
 
 def run_in_turn(session: Session, attempts: list[ProblemRun], public: bool) -> Iterator[ProblemRun]:

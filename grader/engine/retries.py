@@ -93,6 +93,7 @@ class Retries:
         attempt = self._runner.attempt(problem, session, reading["code"] if reading else None)
         if self._results[problem.name]["outcome"] == "timeout":
             attempt.seconds *= LIMIT_AFTER_TIMEOUT
+        attempt.patience = self._runner.seconds  # or a slow wrong answer would cost as much in each try
         return attempt
 
     def _may_win(self, attempt: ProblemRun, readings: dict[str, OtherReading]) -> bool:

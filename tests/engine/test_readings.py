@@ -3,6 +3,7 @@
 import json
 import math
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -23,7 +24,7 @@ from workshop import (
 )
 
 from grader.author.planning import build_plan
-from grader.engine import Engine
+from grader.engine import Engine, problem_run
 
 TERMS = "p[p > 0] @ np.log(p[p > 0])"
 USES_K = f"def entropy(p):\n    return K * {TERMS}\n"
@@ -361,3 +362,28 @@ def test_whatever_is_right_from_top_to_bottom_gets_full_marks(with_variable, see
     filled, left = run(run(dict.fromkeys(reads, 0))[1])
     assert not any(left.values())
     assert with_variable(filled if seed % 2 else "\n".join(filled)) == [2, 2, 2, 1], "\n".join(filled)
+
+
+SLOW_PROPERTIES = """
+for number in range(6):
+    @entropy.property(points=0, name=f"certain_{number}", time_factor=4)
+    def certain(entropy):
+        "Is 0 where there is no doubt."
+        assert entropy(np.ones(1)) == 0
+"""
+
+
+def test_a_slow_wrong_answer_is_given_up_early_in_other_readings(tmp_path, monkeypatch):
+    slow = "import time\ndef entropy(p):\n    time.sleep(0.4 * (len(p) == 1))\n    return m.s + 2\n"
+    cells = [NUMPY, MEAN, VARIANCE, f"{MODEL}m = Model()\nok = m.fit()", slow]
+    sessions, run = Counter(), problem_run.run_property
+    plan = build_plan(workshop.assignment(tmp_path, checks=CHECKS + SLOW_PROPERTIES))
+    monkeypatch.setattr(
+        problem_run,
+        "run_property",
+        lambda trial, session, s: sessions.update([bool(session.budget)]) or run(trial, session, s),
+    )
+    with Engine(plan) as engine:
+        found = problem(engine.grade(as_files(cells)), "entropy")
+    assert found["outcome"] == "wrong" and "was not run" not in json.dumps(found)
+    assert sessions[False] >= 6 and 1 <= sessions[True] < 6
