@@ -25,6 +25,7 @@ SLIPS = [
     ("no_axis", "return a - a.mean(axis=0)", "axis=0", ""),
     ("lost_axis", "return a / a.sum(1, keepdims=True)", ", keepdims=True", ""),
     ("wrong_transpose", "return np.dot(a.T, b)", ".T", ""),
+    ("only_the_diagonal", "return a + (b)", "(b)", "b * np.eye(3)"),
     ("product_reversed", "return a.dot(b)", "a.dot(b)", "b.dot(a)"),
     ("indices_swapped", "return a[0, 2]", "0, 2", "2, 0"),
     ("integer_array", "t = np.zeros(3, dtype=float)\nt[:] = a[0]\nreturn t", "float", "int"),

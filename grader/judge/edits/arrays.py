@@ -7,6 +7,10 @@ from grader.judge.edits.edit import Edit, is_number, loosely, replace, replace_b
 from grader.judge.patterns.code import Code, called
 
 _ENTRYWISE = "entrywise_product", "A `*` multiplies entry by entry where a matrix product is meant."
+_DIAGONAL = (
+    "only_the_diagonal",
+    "Multiplying by the identity, entry by entry, keeps only a matrix's diagonal.",
+)
 _MATRIX = "matrix_product", "A matrix product stands where the entries should be multiplied one by one."
 _INNER = (
     "inner_for_outer",
@@ -33,7 +37,9 @@ _NORMALISERS = ("softmax", "log_softmax", "logsumexp")
 def products(code: Code) -> Iterator[Edit]:
     for node in code.nodes:
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
-            if not any(map(_is_plainly_a_number, (node.left, node.right))):
+            if masked := _masked(node):
+                yield replace(code, node, f"({code.source(masked)})", _DIAGONAL)
+            elif not any(map(_is_plainly_a_number, (node.left, node.right))):
                 yield replace_between(code, node.left, node.right, "*", "@", _ENTRYWISE)
                 if isinstance(node.left, ast.BinOp) and isinstance(node.left.op, ast.Mult):
                     chain = (node.left.left, node.left.right, node.right)
@@ -83,6 +89,14 @@ def _in_call(code: Code, call: ast.Call) -> Iterator[Edit]:
         yield replace(code, keywords["dtype"], "float", _INTEGERS)
     elif called(call).endswith("_like") and "dtype" not in keywords:
         yield replace(code, call, f"{opened}dtype=float)", _INTEGERS)
+
+
+def _masked(product: ast.BinOp) -> ast.expr | None:
+    """What is multiplied by an identity matrix. With `@` there, the edit would pass for the wrong reason."""
+    for mask, other in (product.left, product.right), (product.right, product.left):
+        if isinstance(mask, ast.Call) and called(mask) in ("eye", "identity"):
+            return None if _is_plainly_a_number(other) else other
+    return None
 
 
 def _factors(node: ast.AST) -> list[ast.expr]:

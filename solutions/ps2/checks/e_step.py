@@ -81,6 +81,8 @@ joint.mistake("weight_not_logged", given=lambda weights: dict(weights=np.exp(wei
 joint.mistake("weight_times_log", given=lambda weights: dict(weights=np.ones(len(weights))),
     result=lambda right, weights: right * weights,
     hint="You multiply the log density by the weight. What does a product become under the logarithm?")
+joint.mistake("constant_of_one_dimension", result=lambda right, X: right + (X.shape[1] - 1) / 2 * np.log(2 * np.pi),
+    hint="Your density's constant is that of one dimension. Each of the d dimensions brings a factor of 2π.")
 joint.mistake("through_densities", result=lambda right: np.log(np.exp(right)),
     hint="A distant point gets -inf, since its density underflows. Stay with logarithms throughout.")
 joint.mistake("components_as_rows", result=lambda right: right.T,

@@ -16,6 +16,14 @@ def batch(rng, vocab_size, n, **settings):
     )
 
 
+def steep(rng):
+    """Large weights on small embeddings give a large gradient, and logits of the usual size."""
+    given = batch(rng, 6, 5, lr=2e-4)
+    given["model"].out.weight.data *= 40
+    given["model"].embed.weight.data /= 40
+    return given
+
+
 def loss_of(model, previous, following):
     return reference.categorical_nll(model(previous), following)
 
@@ -23,9 +31,11 @@ def loss_of(model, previous, following):
 # fmt: off
 step = Problem(reference.train_step, Repeated(3))
 step.example("Three steps on five pairs.", **batch(np.random.default_rng(0), 3, 5, lr=0.5, momentum=0.5))
+step.example("A steep gradient.", **steep(np.random.default_rng(1)))
 
 step.case("plain_steps", "Takes three steps, and returns the loss before each.",
-    lambda rng: batch(rng, 6, 9, lr=rng.uniform(0.3, 0.6)), points=2)
+    lambda rng: batch(rng, 6, 9, lr=rng.uniform(0.3, 0.6)), points=1.5)
+step.case("steep", "Follows a steep gradient as it is.", steep, points=0.5)
 step.case("given_optimizer", "Steps with the optimiser that it is given.",
     lambda rng: batch(rng, 5, 7, lr=0.2, momentum=0.8, weight_decay=0.1), points=1)
 
@@ -56,5 +66,16 @@ def summed_loss(model, optimizer, previous, following):
     optimizer.zero_grad()
     loss = loss_of(model, previous, following) * len(previous)
     loss.backward()
+    optimizer.step()
+    return loss.item()
+
+
+@step.mistake
+def clipped(model, optimizer, previous, following):
+    """Your step clips the gradient to a norm of 1. Follow it as it is."""
+    optimizer.zero_grad()
+    loss = loss_of(model, previous, following)
+    loss.backward()
+    torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
     optimizer.step()
     return loss.item()
