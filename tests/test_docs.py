@@ -67,6 +67,7 @@ def test_every_command_is_in_the_manual():
     assert {name for page in MANUAL for name, *_ in calls(page)} == set(COMMANDS)
 
 
+@pytest.mark.slow
 def test_the_readmes_demo(tmp_path):
     demo = [call for call in calls(README) if "demo/submissions" in call]
     assert [name for name, *_ in demo] == ["simulate", "grade"]
@@ -76,6 +77,7 @@ def test_the_readmes_demo(tmp_path):
 
 
 @pytest.mark.install
+@pytest.mark.slow
 def test_make_demo_writes_the_pages_that_it_names(tmp_path):
     settings = f"BIN={Path(sys.executable).parent}", f"DEMO={tmp_path}/demo"
     said = subprocess.check_output(

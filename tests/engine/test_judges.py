@@ -82,7 +82,10 @@ in_one.mistake("one_side", "Some are only in b.", answer=lambda a, b: a - b)
 
 @pytest.fixture(scope="module")
 def grade_fines(tmp_path_factory):
-    root, settings = tmp_path_factory.mktemp("fines"), "format: 2\ntitle: Fines\nseed: a-secret-seed\npoints: 3\n"
+    root, settings = (
+        tmp_path_factory.mktemp("fines"),
+        "format: 2\ntitle: Fines\nseed: a-secret-seed\npoints: 3\n",
+    )
     assignment = workshop.assignment(root, reference=FINES, checks=CHECKS_OF_FINES, settings=settings)
     with Engine(build_plan(assignment)) as engine:
         yield lambda old, new: engine.grade(as_files(FINES.replace(old, new)))

@@ -65,6 +65,7 @@ def grade(root, content, prefix=(), **settings):
 
 
 @pytest.mark.install
+@pytest.mark.slow
 def test_the_built_zip(course, root, run, tmp_path):
     """One test, since setting up installs an environment."""
     for name in ("solutions", "datasets"):

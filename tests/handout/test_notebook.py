@@ -36,6 +36,7 @@ pytestmark = pytest.mark.usefixtures("kernel_environment")
 
 
 @pytest.mark.parametrize(("name", "problems", "pictures"), [("ps0", 13, 3), ("ps1", 26, 14), ("ps2", 16, 9)])
+@pytest.mark.slow
 def test_the_solved_notebook(course, unpacked, name, problems, pictures):
     assignment = course.assignment(name)
     folder = unpacked(assignment)
@@ -50,6 +51,7 @@ def test_the_solved_notebook(course, unpacked, name, problems, pictures):
 
 
 @pytest.mark.parametrize("name", ["ps0", "ps1"])
+@pytest.mark.slow
 def test_the_blank_notebook_and_then_nonsense(course, unpacked, name):
     folder = unpacked(course.assignment(name))
     cells = cells_of((folder / f"{name}.ipynb").read_text(encoding="utf-8"))

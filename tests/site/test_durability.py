@@ -69,6 +69,7 @@ def until_cut_off(step):
             time.sleep(0.1)
 
 
+@pytest.mark.slow
 def test_twenty_kills_under_load(campus):
     load, rng = Load(campus), random.Random(0)
     for turn in range(20):

@@ -4,6 +4,7 @@ import csv
 import hashlib
 import zipfile
 
+import pytest
 from pages.driving import eventually, press, settled
 
 PHONE = 360
@@ -32,6 +33,7 @@ def submit(page, button):
     return page.inner_text("main")
 
 
+@pytest.mark.slow
 def test_a_student_and_two_tas(served, visit):
     ada = visit(served.links["ada"], PHONE)
     assert ada.url == served.address and "3 slip days left" in ada.inner_text("main") and fits(ada)

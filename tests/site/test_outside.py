@@ -19,6 +19,7 @@ from serving import link_of, serving
 MANUAL = (Path(__file__).parents[2] / "docs/server.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_submit_exits_0_only_with_a_receipt(campus, tmp_path):
     def submit(link):
         command = [sys.executable, "-m", "grader", "submit", "--to", link]

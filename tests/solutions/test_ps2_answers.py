@@ -42,6 +42,7 @@ def plan():
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", WRONG)
+@pytest.mark.slow
 def test_the_right_answers_and_no_others_get_full_marks(plan, name, monkeypatch):
     monkeypatch.chdir(ROOT)
     problem = next(problem for problem in plan.problems if problem.name == name)

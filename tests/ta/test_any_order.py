@@ -126,5 +126,6 @@ def live_a_week(desk, seed, steps):
         assert step != week.export or again == first
 
 
+@pytest.mark.slow
 def test_the_parts_add_up_and_repeating_a_step_changes_nothing(desk):
     live_a_week(desk, seed=1, steps=30)

@@ -147,6 +147,7 @@ class RandomTerm:
 
 
 @pytest.mark.parametrize("seed", range(10))
+@pytest.mark.slow
 def test_a_random_term_agrees_with_the_model_after_every_change(term, seed):
     rng = random.Random(seed)
     made = RandomTerm(term, rng)
