@@ -33,7 +33,7 @@ def is_right(answer: Any, name: str, arguments: Any, expected: Any, tolerance: A
 
     if name == "NeuralBigram.__init__":
         model = answer(arguments["vocab_size"], arguments["dim"])
-        return (repr(model.embed), repr(model.out)) == expected
+        return (repr(model.embed), repr(model.out)) == expected and len(list(model.parameters())) == 3
     if name == "train_step":
         model = _model(answer.__globals__["NeuralBigram"], arguments["model"])
         optimizer = torch.optim.SGD(model.parameters(), **settings)

@@ -10,7 +10,7 @@ from grader.core.values import live
 
 cases: dict[str, list] = {}
 for problem in build_plan(Course(Path(__file__).parents[2]).assignment("ps3")).problems:
-    for case in problem.cases:
+    for case in (case for case in problem.cases if not case.is_property):
         for trial in case.trials:
             optimizer = trial.options.get("objects", {}).get("optimizer")
             settings = {k: v for k, v in optimizer["groups"][0].items() if k != "params"} if optimizer else {}
