@@ -26,6 +26,7 @@ IDLE_UPLOADS = 22
 STARTING_UPLOADS = 2  # of those, which start the sandboxes and do not count
 IDLE_SECONDS = 30
 CHECK_SECONDS = 600
+GRADING_SECONDS = 1800
 
 
 def main() -> None:
@@ -125,9 +126,9 @@ def _wait_for_grades(folder: Path, count: int) -> None:
     while True:
         with Gradebook(folder) as book:
             graded = sum(row["status"] not in ("missing", "withheld") for row in book.rows())
-        if graded == count or time.monotonic() - started > CHECK_SECONDS:
+        if graded == count or time.monotonic() - started > GRADING_SECONDS:
             break
-        time.sleep(1)
+        time.sleep(5)
     print(f"{graded} of {count} were graded in full {time.monotonic() - started:.0f} s after the last check.")
 
 

@@ -120,17 +120,16 @@ def test_one_student_is_held_to_the_rate_and_delays_nobody(campus):
         assert turn(3) == ("ben", 1)
 
 
-def test_a_rush_is_graded_once_it_fills_a_batch_or_ends(campus, monkeypatch):
+def test_a_rush_is_graded_once_it_ends(campus, monkeypatch):
     def to_admit_after(many):
         for _ in range(many):
             assert campus.hand_in("ada", campus.work.right).status_code == 201
         campus.settle()
         return campus.visitor().get("/health").json["to_admit"]
 
-    monkeypatch.setattr(keeper, "BATCH", 4)
     monkeypatch.setattr(keeper, "RUSH_SECONDS", 1000)
-    monkeypatch.setattr(keeper, "RUSH_UPLOADS", 2)
-    assert [to_admit_after(many) for many in (1, 1, 3, 1)] == [0, 1, 0, 1]
+    monkeypatch.setattr(keeper, "RUSH_STARTS", 3)
+    assert [to_admit_after(many) for many in (1, 1, 1, 2)] == [0, 0, 1, 3]
     monkeypatch.setattr(keeper, "RUSH_SECONDS", 0)
     assert to_admit_after(0) == 0
 

@@ -22,7 +22,8 @@ from grader.platforms.naming import Sender
 BATCH = 20  # students for each core, between which a command can have the folder
 CLUSTER_BATCH = 500
 MAX_ADMITTED = 200
-RUSH_UPLOADS, RUSH_SECONDS = 10, 10  # so many in so long are a rush
+RUSH_SECONDS = 10
+RUSH_STARTS, RUSH_LASTS = 10, 3  # uploads in that time
 RETRY_SECONDS = 60  # for a grade that was withheld, or totals that failed
 TERM_SHARE = 0.1  # of the time, at most, goes on the term's totals
 
@@ -39,10 +40,13 @@ class Keeper:
         self._seen: dict[str, object] = {}  # by folder, its count of changes when it was last in step
         self._totalled: object = None
         self._next_total = 0.0
+        self._in_rush = False
 
     def step(self, site: Site) -> bool:
         """It always pauses, which lets a waiting command in. One assignment's trouble stops no other's work."""
         opened, troubles, changes = assignments.opened(site), [], {}
+        arrived = uploads.arrived_within(site, RUSH_SECONDS)
+        self._in_rush = arrived >= (RUSH_LASTS if self._in_rush else RUSH_STARTS)
         for folder in graded_in(self.term):
             try:
                 with Gradebook(folder) as book:
@@ -67,9 +71,9 @@ class Keeper:
             uploads.admit_again(site, name, books.labels(book))
             self._seen[name] = file
         new = uploads.to_admit(site, name, MAX_ADMITTED)
-        if len(new) < BATCH and uploads.arrived_within(site, RUSH_SECONDS) >= RUSH_UPLOADS:
-            new = []  # each round pays for the whole class and a new sandbox, so a rush is taken in batches
-        if not (new or enrolling.is_behind(site, book) or self._to_grade(book)):
+        # Nobody waits for a hidden score at a deadline, so the cores are left to the pages and the checks.
+        has_work = not self._in_rush and (new or self._to_grade(book))
+        if not (has_work or enrolling.is_behind(site, book)):
             return
         with borrowed(book.folder) as is_ours:
             if not is_ours:

@@ -36,7 +36,7 @@ def workers(term: Path, private: list[Path], jobs: int, scheduler: str | None) -
     with Site(term) as site:
         uploads.release_turns(site)
     roles: list[tuple] = [("checker", number) for number in range(jobs + 1)]
-    roles.append(("keeper", max(1, jobs - 1), scheduler))
+    roles.append(("keeper", jobs, scheduler))
     stopped = threading.Event()
 
     def supervise() -> None:
