@@ -20,7 +20,6 @@ MAX_ENGINES = 2
 
 class Checker:
     pause_seconds = 0.1
-    niceness = 4
 
     def __init__(self, term: Path, private: list[Path], number: int) -> None:
         self.term, self.private, self.number = term, private, number

@@ -30,7 +30,6 @@ TERM_SHARE = 0.1  # of the time, at most, goes on the term's totals
 
 class Keeper:
     pause_seconds = 0.5
-    niceness = 8  # any lower a priority, and other programs on the machine could starve it
 
     def __init__(self, term: Path, private: list[Path], jobs: int, scheduler: str | None) -> None:
         self.term, self.private = term, private

@@ -19,6 +19,9 @@ from grader.gradebook.site import Site, uploads
 from grader.sandbox.host.doctor import require_confinement
 
 TROUBLE_SECONDS = 2
+NICENESS = (
+    8  # so that pages come first. Any nicer, and other programs on the machine could starve the workers
+)
 _SPAWN = multiprocessing.get_context("spawn")  # the web process has threads, so it must not fork
 
 
@@ -95,7 +98,7 @@ def _work(parent: int, term: Path, private: list[Path], role: str, *options: Any
         from grader.grading.site.keeper import Keeper
 
         worker = Keeper(term, private, *options)
-    os.nice(worker.niceness)
+    os.nice(NICENESS)
     told = ""
     with contextlib.closing(worker):
         while os.getppid() == parent:
