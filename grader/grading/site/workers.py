@@ -19,9 +19,7 @@ from grader.gradebook.site import Site, uploads
 from grader.sandbox.host.doctor import require_confinement
 
 TROUBLE_SECONDS = 2
-NICENESS = (
-    8  # so that pages come first. Any nicer, and other programs on the machine could starve the workers
-)
+NICENESS = 8  # so that pages come first. Any nicer, and other programs could starve the workers
 _SPAWN = multiprocessing.get_context("spawn")  # the web process has threads, so it must not fork
 
 
