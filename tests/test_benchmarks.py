@@ -1,5 +1,8 @@
 """The benchmarks read the problem sets' plans, so a change to a check can break them. Nothing is timed here."""
 
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
 import pytest
 
 from benchmarks.environment import Environment
@@ -13,6 +16,8 @@ from benchmarks.workloads import PS3
 def test_the_peers_checks_of_ps3_tell_right_from_wrong(tmp_path):
     environment, students = Environment(tmp_path, PS3), make_class(21, PS3)
     students = students[:1] + [student for student in students if student.score < len(PS3.reference)]
-    environment.write_cases()
-    _, scores = floor.grade(students, tmp_path / "class", environment)
+    # A measurement ends every child of its process, which here would be other tests' too.
+    with ProcessPoolExecutor(1, get_context("spawn")) as apart:
+        apart.submit(environment.write_cases).result()
+        _, scores = apart.submit(floor.grade, students, tmp_path / "class", environment).result()
     assert scores == {student.name: student.score - student.knock_on for student in students}
