@@ -38,7 +38,7 @@ class CaseInput(Question):
 
     def __post_init__(self) -> None:
         self._requests: list[Request] = []
-        self.passed: dict[bytes, Verdict] = {}  # by the digest of the draws
+        self.passed: tuple[list[bytes], Verdict] | None = None  # the first draws that did, encoded
 
     def requests(self, problem: "ProblemPlan") -> list[Request]:
         if not self._requests:

@@ -1,7 +1,6 @@
 """Runs one problem's cases in a session, and judges what comes back."""
 
 import copy
-import hashlib
 import math
 import traceback
 from collections.abc import Iterator
@@ -26,7 +25,6 @@ from grader.sandbox.host.session import LocalSession, Session
 LIMIT_AFTER_TIMEOUT = 0.2
 MAX_TIMEOUTS = 4
 MAX_CRASHES = 12
-_KNOWN_DRAWS = 64  # for each input
 MODIFIED_SHARE = 0.5  # of a case's points, for right values from a function that changed its argument
 
 
@@ -190,11 +188,12 @@ def _judge(case: Case, trial: CaseInput, replies: list[Reply]) -> Observation:
 def _compare(case: Case, trial: CaseInput, value: Any) -> Verdict:
     if not case.judge.by_chance:
         return case.judge.compare(trial.in_order(value), trial)
-    # Testing draws is dear, and students who draw in the same way give the same bytes.
-    hashed = hashlib.sha256()
-    for piece in wire.encode_in_pieces(value):
-        hashed.update(piece)
-    verdict = trial.passed.get(hashed.digest()) or case.judge.compare(value, trial)
-    if not verdict.failure_kind and len(trial.passed) < _KNOWN_DRAWS:
-        trial.passed[hashed.digest()] = verdict
+    # Students who draw in the same way give the same bytes. Comparing them is cheap, whereas on some
+    # processors a digest costs more than the tests. The first piece fixes the lengths of the rest.
+    pieces = wire.encode_in_pieces(value)
+    if trial.passed and all(known.startswith(piece) for known, piece in zip(trial.passed[0], pieces)):
+        return trial.passed[1]
+    verdict = case.judge.compare(value, trial)
+    if not verdict.failure_kind and not trial.passed:
+        trial.passed = [bytes(piece) for piece in pieces], verdict
     return verdict
