@@ -190,11 +190,16 @@ class Plan:
 def same_frozen(first: str, second: str) -> bool:
     """Whether two plans in JSON differ only as numbers do from one machine to the next."""
     try:
-        a, b = (wire.from_tree(json.loads(text)) for text in (first, second))
+        a, b = (wire.from_tree(json.loads(text, object_hook=_without_room)) for text in (first, second))
     except (ValueError, TypeError, LookupError):
         return False
     is_coarse = any(value.rounding() > 1e-8 for value in adapted_in(a))  # as float32 tensors are
     return matches(a, b, Tolerance(*((1e-3, 1e-5) if is_coarse else (1e-6, 1e-9)), nan_matches=True))
+
+
+def _without_room(item: dict[str, Any]) -> dict[str, Any]:
+    """An input's room follows from its answer, down to how many digits each float is written with."""
+    return item | {"room": 0} if item.keys() >= {"room", "runs", "expected"} else item
 
 
 def as_data(value: Any) -> Any:
