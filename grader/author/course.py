@@ -144,7 +144,7 @@ class Assignment:
     def fingerprint(self) -> str:
         """Of everything that a plan is made from."""
         planned = self.settings.model_dump(
-            include={"format", "title", "seed", "packages", "forbidden", "limits", "datasets"}
+            include={"title", "seed", "packages", "forbidden", "limits", "datasets"}
         )
         unplanned = {self.folder / name for name in ("assignment.yaml", "handout.md")}
         sources = [*_files_below(self.folder), *_files_below(self.course.root / "datasets")]

@@ -110,7 +110,7 @@ class _Planner:
         self.assignment, self.checks, self.limits = assignment, checks, limits
         self.seed, self.public_only = seed, public_only
         self.most_bytes = int(limits.result_mb * MEGABYTE)
-        self.answers, self.format = checks.answers, assignment.settings.format
+        self.answers = checks.answers
 
     def problem(self, problem: Problem) -> ProblemPlan:
         specs = sorted(problem.cases, key=lambda spec: not spec.public)
@@ -170,16 +170,12 @@ class _Planner:
                 made = spec.make(rng) if inspect.signature(spec.make).parameters else spec.make()
                 inputs = made if isinstance(made, Iterable) and not isinstance(made, Mapping) else [made]
                 trials = [
-                    make_trial(
-                        problem, spec, arguments, rng, self.checks, self.most_bytes, self.format, returned
-                    )
+                    make_trial(problem, spec, arguments, rng, self.checks, self.most_bytes, returned)
                     for arguments in inputs
                 ]
             if not trials:
                 raise AuthorError(f"the case {spec.name} gives no arguments")
-            attributes = {
-                name: as_argument(value) for name, value in spec.judge.attributes(trials, self.format).items()
-            }
+            attributes = {name: as_argument(value) for name, value in spec.judge.attributes(trials).items()}
             judging = {"class": pack(type(spec.judge), secret=not spec.public), "attributes": attributes}
         return Case(spec.name, spec.title, spec.public, spec.points, judging, trials)
 
@@ -199,7 +195,7 @@ class _Planner:
         }
         if parts := {name: found for name in names if len(found := self.checks.parts.get(name, [])) > 1}:
             arguments["parts"] = parts
-        options = {"types": int(Keep.TYPES)} if self.format > 1 else {}
+        options = {"types": int(Keep.TYPES)}
         return CaseInput(
             arguments, None, [], max_bytes=self.most_bytes, time_factor=spec.time_factor, options=options
         )

@@ -39,7 +39,6 @@ def make_trial(
     rng: np.random.Generator,
     checks: Checks,
     most_bytes: int,
-    course_format: int,
     returned: set[str],
 ) -> CaseInput:
     """Adds to `returned` the names in the recipes of any objects that the reference returns."""
@@ -50,8 +49,7 @@ def make_trial(
     function, is_unseen = checks.answers[problem.name], traits.is_value and spec.public
     bound = _bind(problem.name, function, given, rng) if traits.has_parameters else {}
     arguments, objects = _taken_apart(problem.name, bound, checks)
-    if course_format > 1:
-        objects |= _dicts_it_changes(problem.name, arguments, objects, checks)
+    objects |= _dicts_it_changes(problem.name, arguments, objects, checks)
     options: dict[str, Any] = {"objects": objects} if objects else {}
     if around := judge.around(spec.public):
         options["around"] = pack_for_sandbox(around)
@@ -82,11 +80,8 @@ def make_trial(
     if not is_unseen and (shown != [""] or watch.holds_objects(result)):
         result, options["shown"], options["names"] = watch.result(result, shown), shown, list(arguments)
         parts = parts if shown == [""] else [p if p[:1].isidentifier() else f"the result{p}" for p in shown]
-    keep = Keep.LABELS if course_format > 1 else Keep.VALUES
-    value = _as_data(result, most_bytes, keep, name_only if is_unseen else _not_data)
-    if course_format > 1 and (
-        type(value) is dict or list(adapted_in(value))
-    ):  # a Series may stand for a dict
+    value = _as_data(result, most_bytes, name_only if is_unseen else _not_data)
+    if type(value) is dict or list(adapted_in(value)):  # a Series may stand for a dict
         options["types"] = int(Keep.LABELS)
     max_bytes = _ROOM_FOR_ANY_ANSWER + _ROOM_FACTOR * wire.decoded_size(wire.encode(value))
     max_bytes = min(max_bytes + judge.least_room, most_bytes)
@@ -201,10 +196,10 @@ def _expected_exception(error: Exception, function: Any) -> str | None:
     return next((kind.__name__ for kind in type(error).__mro__[:-3] if kind.__name__ in named), None)
 
 
-def _as_data(result: Any, most_bytes: int, keep: Keep, other: Callable[[Any], Any]) -> Any:
+def _as_data(result: Any, most_bytes: int, other: Callable[[Any], Any]) -> Any:
     mend = f"Make it smaller, or raise result_mb under limits, which is {most_bytes / MEGABYTE:g}"
     try:
-        value = to_data(result, most_bytes, other, keep=keep, refuse=_refuse)
+        value = to_data(result, most_bytes, other, keep=Keep.LABELS, refuse=_refuse)
         if wire.decoded_size(wire.encode(value)) > most_bytes + REPLY_OVERHEAD:
             raise TooLarge(describe(value))
     except TooLarge as error:

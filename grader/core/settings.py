@@ -27,7 +27,7 @@ from grader.core.parsing import parse_number, parse_time
 from grader.core.terminal import one_line
 
 FORMAT = 1
-SETTINGS_FORMAT = 2  # the same keys as 1, and stricter rules
+SETTINGS_FORMAT = 2  # a file of format 1 has the same keys, and means the same
 
 
 def _number(value: object) -> object:
@@ -120,7 +120,7 @@ LimitSettings: Any = create_model("LimitSettings", __base__=Model, **_LIMITS)
 class Settings(Model):
     """assignment.yaml"""
 
-    format: Annotated[int, Field(ge=1), _format_up_to(SETTINGS_FORMAT)] = 1
+    format: Annotated[int, Field(ge=1), _format_up_to(SETTINGS_FORMAT)] = SETTINGS_FORMAT
     title: str
     seed: str = Field(min_length=8)
     points: PositiveFloat

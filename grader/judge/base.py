@@ -35,16 +35,11 @@ class Question:
 
 @dataclass
 class Verdict:
-    step: str | None = None  # `failure_kind`, under the name that it was released with and that results store
+    failure_kind: str | None = None  # such as "shape", "close" or "timeout"; None if the answer is right
     message: str = ""  # may quote values, so it is shown for public cases only
     margin: float = 0.0  # the share of the tolerance that is used: above 1 is wrong
     difference: tuple[str, Any] | None = None  # a matrix's name, and its errors
     hint: tuple[str, str] | None = None  # a general hint's name and text, which quotes no value
-
-    @property
-    def failure_kind(self) -> str | None:
-        """Such as "shape", "close" or "timeout". None if the answer is right."""
-        return self.step
 
 
 def wrong(failure_kind: str, message: str) -> Verdict:
@@ -70,7 +65,7 @@ class Judge:
         """
         return None
 
-    def attributes(self, questions: Sequence[Question], course_format: int) -> dict[str, Any]:
+    def attributes(self, questions: Sequence[Question]) -> dict[str, Any]:
         """What the plan keeps of this judge, for the case that has these inputs."""
         return vars(self)
 

@@ -21,10 +21,10 @@ class Close(Judge):
     def __init__(self, rtol: float = _RTOL, atol: float = _ATOL) -> None:
         self.rtol, self.atol = rtol, atol
 
-    def attributes(self, questions: Sequence[Question], course_format: int) -> dict[str, Any]:
+    def attributes(self, questions: Sequence[Question]) -> dict[str, Any]:
         """What is left at its default widens where the reference works in less than double precision."""
         attributes = dict(vars(self))
-        rounding = max(_rounding(question, course_format) for question in questions)
+        rounding = max(_rounding(question) for question in questions)
         for rtol, atol in [room for least, room in _COARSE.items() if rounding >= least][:1]:
             attributes |= {"rtol": rtol} if self.rtol == _RTOL else {}
             attributes |= {"atol": atol} if self.atol == _ATOL else {}
@@ -48,11 +48,9 @@ class Close(Judge):
         return matches(self.align(trace, known), known, Tolerance(self.rtol, self.atol, nan_matches=True))
 
 
-def _rounding(question: Question, course_format: int) -> float:
+def _rounding(question: Question) -> float:
     """The result's machine epsilon. A plain float shows none, so there the arguments' tensors decide."""
     given = max((value.rounding() for value in adapted_in(question.arguments)), default=0.0)
-    if not given and course_format < 2:
-        return 0.0
     result = max(_epsilons(question.expected), default=given)
     return max(result, given) if result > 1e-15 else result  # bfloat16 comes back as float32
 

@@ -54,8 +54,8 @@ class Gradients(Close):
             raise ValueError("Gradients() needs a module, or an argument made with requires_grad=True")
         return answer
 
-    def attributes(self, questions: Sequence[Question], course_format: int) -> dict[str, Any]:
-        return super().attributes([self._of_result(question) for question in questions], course_format)
+    def attributes(self, questions: Sequence[Question]) -> dict[str, Any]:
+        return super().attributes([self._of_result(question) for question in questions])
 
     def _of_result(self, question: Question) -> Question:
         return Question(question.arguments, question.expected["result"], question.parts)
@@ -87,7 +87,9 @@ class Gradients(Close):
                     "graph", f"The values are right, but no gradient reaches {name}: the graph is cut"
                 )
             if found.failure_kind:
-                return replace(found, step="gradient", message=f"The values are right, but {found.message}")
+                return replace(
+                    found, failure_kind="gradient", message=f"The values are right, but {found.message}"
+                )
             verdict.margin = max(verdict.margin, found.margin)
         return verdict
 

@@ -1,4 +1,4 @@
-"""The rules that came with format 2, and the advice that `verify` and `release` give."""
+"""The rules of `verify` and `release`, and the advice that they give."""
 
 import pytest
 
@@ -23,12 +23,12 @@ def test_a_mistake_must_fail_a_public_case(author):
 
 
 @pytest.mark.parametrize("older", ["format: 1", ""])
-def test_an_older_assignment_is_only_warned(author, older):
+def test_the_rules_hold_whatever_the_format_line_says(author, older):
     author.edit("checks.py", LARGE_EXAMPLE, "")
     author.edit("assignment.yaml", "format: 2", older)
     author.write({"solutions/example/alternatives/other.py": (author.folder / "reference.py").read_text()})
-    output = author.verify(status=0)
-    assert f"Warning: {UNSEEN}" in output and f"Warning: {NO_OTHER}" in output
+    output = author.verify()
+    assert f"FAILED {UNSEEN}" in output and f"FAILED {NO_OTHER}" in output
 
 
 def test_a_check_that_names_another_mistake(author, monkeypatch):

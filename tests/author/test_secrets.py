@@ -141,8 +141,6 @@ def test_a_public_case_that_shows_a_variable(author, reference, checks, case):
     leak = f"best: The hand-out would give its value away: {case} depends on it."
     assert leak in author.run("release", "example", status=1)
     assert (author.root / "assignments/example/public_cases.json").read_bytes() == before
-    author.edit("assignment.yaml", "format: 2", "format: 1")
-    assert f"Warning: {leak}" in author.run("release", "example")
 
 
 def test_variables_that_stay_hidden_give_no_warning(tmp_path):

@@ -77,10 +77,13 @@ def test_a_table_past_the_size_limit_is_named(grade):
     assert "a DataFrame of shape (99999, 3) far larger" in result["cases"][0]["evidence"]["message"]
 
 
-def test_labels_do_not_count_in_an_older_course(tmp_path):
-    settings = SETTINGS.replace("format: 2\n", "").replace("points: 4", "points: 3")
+@pytest.mark.parametrize("format_line", ["format: 1\n", ""])
+def test_labels_count_whatever_the_format_line_says(tmp_path, format_line):
+    settings = SETTINGS.replace("format: 2\n", format_line).replace("points: 4", "points: 3")
     with Engine(plan_of(tmp_path, settings, checks=CHECKS)) as engine:
-        assert engine.grade(as_files(REFERENCE.replace(".reset_index(drop=True)", "")))["score"] == 3
+        assert engine.grade(as_files(REFERENCE))["score"] == 3
+        result = engine.grade(as_files(REFERENCE.replace(".reset_index(drop=True)", "")))
+    assert problem(result, "since")["score"] == 0
 
 
 @pytest.mark.parametrize(

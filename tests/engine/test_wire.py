@@ -110,7 +110,7 @@ def test_a_malformed_table_or_the_like_is_refused_or_can_be_judged_and_shown(tex
     assert preview(got) is not None and describe(got) and wire.encode(got)
     for expected in right, np.ones(3), {"a": 1}, [1, "a"]:
         question = Question({}, expected, ["result"])
-        if Close().compare(got, question).step and AnyOrder().compare(got, question).step:
+        if Close().compare(got, question).failure_kind and AnyOrder().compare(got, question).failure_kind:
             pairs = [Pair(got, question, Tolerance(1e-6, 1e-9), True)]
             assert len(recognise(pairs) or observe(pairs, Code()) or "no") == 2
 

@@ -34,29 +34,29 @@ def judge(got, expected, parts=(), by=None):
 @given(FINITE, st.floats(-0.9, 0.9))
 def test_an_answer_within_the_tolerance_passes_as_an_array_or_a_list(expected, share):
     got = np.asarray(expected + share * (1e-9 + 1e-6 * np.abs(expected)))
-    assert judge(got, expected).step is judge(got.tolist(), expected).step is None
+    assert judge(got, expected).failure_kind is judge(got.tolist(), expected).failure_kind is None
 
 
 @given(FINITE, st.integers(0, 63), st.sampled_from([1.1, -1.1, 1e6, np.inf, np.nan]))
 def test_one_entry_outside_the_tolerance_fails(expected, index, share):
     got, index = expected.copy(), index % expected.size
     got.flat[index] += share * (1e-9 + 1e-6 * abs(got.flat[index]))
-    assert judge(got, expected).step == ("close" if np.isfinite(share) else "finite")
+    assert judge(got, expected).failure_kind == ("close" if np.isfinite(share) else "finite")
 
 
 @given(SHAPES, SHAPES)
 def test_it_never_broadcasts(one, other):
     assume(one != other)
-    assert judge(np.ones(one), np.ones(other)).step == "shape"
+    assert judge(np.ones(one), np.ones(other)).failure_kind == "shape"
 
 
 @given(PLAIN, st.sampled_from(ANSWERS), st.sampled_from([Close(), UpToSign(), AnyOrder()]))
 def test_any_plain_value_gets_a_verdict_and_survives_diagnosis(got, expected, by):
     verdict = judge(got, expected, by=by)
-    assert (verdict.step in FAILURE_KINDS and verdict.message) or verdict.margin <= 1
-    pairs = [Pair(got, Question({}, expected, []), Tolerance(1e-6, 1e-9), bool(verdict.step))] * 3
+    assert (verdict.failure_kind in FAILURE_KINDS and verdict.message) or verdict.margin <= 1
+    pairs = [Pair(got, Question({}, expected, []), Tolerance(1e-6, 1e-9), bool(verdict.failure_kind))] * 3
     hints = recognise(pairs), observe(pairs, Code()), lean(pairs)
-    assert verdict.step or not any(hints)
+    assert verdict.failure_kind or not any(hints)
 
 
 @given(st.floats() | st.sampled_from([1.5, 1.5 + 1e-7, 3.0]) | PLAIN, st.booleans(), st.data())
@@ -65,7 +65,7 @@ def test_the_quick_comparison_agrees_with_the_full_one(got, nan_matches, data):
         st.floats() | st.sampled_from([*ANSWERS, np.array(1.5), np.array([1.5]), [1.5], None])
     )
     tolerance = Tolerance(1e-6, 1e-9, nan_matches)
-    assert matches(got, expected, tolerance) is (compare(got, expected, tolerance, []).step is None)
+    assert matches(got, expected, tolerance) is (compare(got, expected, tolerance, []).failure_kind is None)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_the_quick_comparison_agrees_with_the_full_one(got, nan_matches, data):
     ],
 )
 def test_edges(got, expected, step):
-    assert judge(got, expected).step == step
+    assert judge(got, expected).failure_kind == step
 
 
 def test_a_failure_says_what_where_and_by_how_much():
@@ -99,5 +99,5 @@ def test_a_failure_says_what_where_and_by_how_much():
 
 @given(st.permutations([1.0, 1.0, 2.0, 3.0]))
 def test_any_order_counts_repeats(got):
-    assert judge(got, np.array([1.0, 1.0, 2.0, 3.0]), by=AnyOrder()).step is None
-    assert judge(got, np.array([1.0, 2.0, 2.0, 3.0]), by=AnyOrder()).step
+    assert judge(got, np.array([1.0, 1.0, 2.0, 3.0]), by=AnyOrder()).failure_kind is None
+    assert judge(got, np.array([1.0, 2.0, 2.0, 3.0]), by=AnyOrder()).failure_kind

@@ -11,7 +11,7 @@ SHUFFLE = [2, 0, 1]
 
 
 def passes(judge, got, expected, parts):
-    return judge.compare(got, Question({}, expected, parts)).step is None
+    return judge.compare(got, Question({}, expected, parts)).failure_kind is None
 
 
 @pytest.mark.parametrize("parts", [["means", "variances"], []])

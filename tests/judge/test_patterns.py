@@ -41,7 +41,7 @@ def paired(answer, reference, inputs=INPUTS, parts=()):
     pairs = []
     for x in inputs:
         got, expected = answer(x), reference(x)
-        failed = bool(compare(got, expected, TOLERANCE, []).step)
+        failed = bool(compare(got, expected, TOLERANCE, []).failure_kind)
         pairs.append(Pair(got, Question({"x": x}, expected, list(parts)), TOLERANCE, failed))
     return pairs
 

@@ -107,7 +107,7 @@ def test_ways_to_draw(reference, options):
     question = Question({}, judge.expect(drawn(reference)), [])
     ways = {reference: None, **WAYS[reference, options]}
     verdicts = {code: judge.compare(drawn(code), question) for code in ways}
-    assert {code: v.step and v.hint[0].removeprefix("plot_") for code, v in verdicts.items()} == ways
+    assert {code: v.failure_kind and v.hint[0].removeprefix("plot_") for code, v in verdicts.items()} == ways
 
 
 def test_the_expected_figure_is_drawn_as_it_is_judged():
@@ -116,7 +116,7 @@ def test_the_expected_figure_is_drawn_as_it_is_judged():
     pictures = {}
     again = capture(lambda: pictures.update(Plot().pictures(got, question)), picture=False)
     assert [png[1:4] for png in pictures.values()] == [b"PNG", b"PNG"]
-    assert Plot(colours=True).compare(again, question).step is None
+    assert Plot(colours=True).compare(again, question).failure_kind is None
 
 
 def test_a_notebooks_own_figures_are_left_alone():
@@ -134,7 +134,7 @@ def test_forged_drawings_fail_and_show_nothing():
     forged = [{"panels": [panel | {key: value}], "png": b"<svg>"} for key in panel for value in junk]
     for got in [*junk, *forged]:
         verdict = judge.compare(got, question)
-        assert verdict.step == "drawn"
+        assert verdict.failure_kind == "drawn"
         assert judge.answer(got, question)
         assert judge.alike(*[judge.trace(got, question, verdict)] * 2)
         assert "Your figure" not in judge.pictures(got, question)

@@ -55,7 +55,7 @@ def steps(judge, sample, size, seeds):
     for seed in range(seeds):
         first = sample(np.random.default_rng([seed, 0]), size)
         runs = [sample(np.random.default_rng([seed, run]), size) for run in judge.runs(first)]
-        found.add(judge.compare(runs, Question(ARGUMENTS, judge.expect(first), [])).step)
+        found.add(judge.compare(runs, Question(ARGUMENTS, judge.expect(first), [])).failure_kind)
     return found
 
 

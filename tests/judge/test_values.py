@@ -62,21 +62,21 @@ def test_a_value_keeps_its_type_and_equals_itself(value):
     assert_same(wire.decode(wire.encode(value), []), value)
     assert_same(live(sent(value, Keep.TYPES)), value)
     assert_same(live(wire.from_tree(json.loads(json.dumps(wire.to_tree(value))))), value)
-    assert judged(value, value).step is None and judged("other", value).step
+    assert judged(value, value).failure_kind is None and judged("other", value).failure_kind
     assert is_unchanged(wire.decode(wire.encode(value), []), wire.decode(wire.encode(value), []))
     assert "object at" not in preview(wire.decode(wire.encode(value)))
 
 
 def test_a_frequency_is_no_part_of_an_answer():
     daily = pd.Series([1.5, 2.5], pd.date_range("2024-01-01", periods=2))
-    assert judged(daily.set_axis(list(daily.index)), daily).step is None
-    assert judged(daily[::-1], daily, AnyOrder()).step is None
+    assert judged(daily.set_axis(list(daily.index)), daily).failure_kind is None
+    assert judged(daily[::-1], daily, AnyOrder()).failure_kind is None
 
 
 def test_a_datascience_table_keeps_its_type_and_is_compared_as_a_table():
     table = pytest.importorskip("datascience").Table().with_columns("kind", ["b", "a"], "mass", [3.1, 4.7])
     assert_same(wire.decode(wire.encode(table), []), table)
-    assert judged(table.sort("kind"), table, AnyOrder()).step is None
+    assert judged(table.sort("kind"), table, AnyOrder()).failure_kind is None
     assert "at row 0, column 'kind'" in judged(table.sort("kind"), table).message
 
 
@@ -145,7 +145,7 @@ def test_any_order_moves_whole_rows():
     right = [(MEANS[::-1], MEANS), (shuffled, NUMBERED), (shuffled.reset_index(drop=True), NUMBERED)]
     for got, expected in [*right, (twice[::-1], twice), ((MEANS[::-1], 1), (MEANS, 1))]:
         parts = ["result"] if type(expected) is not tuple else ["means", "count"]
-        assert AnyOrder().compare(sent(got), Question({}, sent(expected), parts)).step is None
+        assert AnyOrder().compare(sent(got), Question({}, sent(expected), parts)).failure_kind is None
     counts = pd.Series([0, 0, 1]).value_counts()
     for got, expected in [
         (MEANS[::-1].set_axis(MEANS.index), MEANS),
@@ -154,7 +154,7 @@ def test_any_order_moves_whole_rows():
         (counts[::-1].set_axis(counts.index), counts),
         (BIRDS, NUMBERED),
     ]:
-        assert judged(got, expected, AnyOrder()).step
+        assert judged(got, expected, AnyOrder()).failure_kind
 
 
 @pytest.mark.parametrize(

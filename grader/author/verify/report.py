@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass, field
 
-STRICT_FORMAT = 2  # an assignment from before it is only warned of the rules that came with it
-
 
 @dataclass
 class ProblemReport:
@@ -16,7 +14,6 @@ class ProblemReport:
     naive_share: float = 0.0  # of the time limit, in its slowest call
     faults: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    strict: bool = False
 
     def fault(self, text: str) -> None:
         if text not in self.faults:
@@ -25,9 +22,6 @@ class ProblemReport:
     def warn(self, text: str) -> None:
         if text not in self.warnings:
             self.warnings.append(text)
-
-    def fault_if_strict(self, text: str) -> None:
-        (self.fault if self.strict else self.warn)(text)
 
 
 @dataclass

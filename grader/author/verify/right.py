@@ -74,8 +74,7 @@ def _independent(own: ProblemReport, answers: dict[str, str | None]) -> None:
     if NAIVE not in answers:
         own.fault(f"alternatives/{NAIVE} has no answer in plain loops.")
     if not others - copies.keys():
-        say = own.fault_if_strict if others else own.fault
-        say(f"No file in alternatives/, apart from {NAIVE}, has an independently written answer.")
+        own.fault(f"No file in alternatives/, apart from {NAIVE}, has an independently written answer.")
 
 
 def _note_right(own: ProblemReport, label: str, attempt: ProblemRun) -> None:

@@ -6,7 +6,7 @@ from grader.author.importing import in_folder
 from grader.author.planning import build_plan
 from grader.author.release.handout import handout_files, stale_files
 from grader.author.verify.notebooks import verify_notebooks
-from grader.author.verify.report import STRICT_FORMAT, ProblemReport, Report
+from grader.author.verify.report import ProblemReport, Report
 from grader.author.verify.right import right_answers
 from grader.author.verify.whole import dataset_faults, point_faults, revealed_variables
 from grader.author.verify.wrong import students_check, wrong_answers
@@ -20,9 +20,9 @@ SEEDS = 3
 def verify(assignment: Assignment, seeds: int = SEEDS) -> Report:
     if assignment.notebooks:
         return verify_notebooks(assignment)
-    checks, strict = load_checks(assignment), assignment.settings.format >= STRICT_FORMAT
+    checks = load_checks(assignment)
     plan, alternatives = build_plan(assignment), assignment.alternatives()
-    problems = {p.name: ProblemReport(p.name, p.points, len(p.hints), strict=strict) for p in plan.problems}
+    problems = {p.name: ProblemReport(p.name, p.points, len(p.hints)) for p in plan.problems}
     report = Report(problems, [*point_faults(assignment, plan), *dataset_faults(assignment)])
     public = build_plan(assignment, public_only=True)
     handout = handout_files(assignment, public)
@@ -30,7 +30,7 @@ def verify(assignment: Assignment, seeds: int = SEEDS) -> Report:
         names = ", ".join(stale)
         report.faults.append(f"assignments/{plan.assignment} is out of date ({names}): run `grader release`.")
     for name, leak in revealed_variables(assignment, public):
-        problems[name].fault_if_strict(leak)
+        problems[name].fault(leak)
     _repeatable(plan, build_plan(assignment), report)
     with Engine(plan) as engine, in_folder(assignment.course.root):
         _blanks(engine, handout, report)

@@ -7,7 +7,6 @@ from grader.author.checks import load_checks
 from grader.author.course import Assignment
 from grader.author.planning import build_plan
 from grader.author.stubs import Stubs
-from grader.author.verify.report import STRICT_FORMAT
 from grader.core import hashing
 from grader.core.errors import AuthorError
 from grader.core.settings import Manifest, read_yaml
@@ -21,7 +20,7 @@ def release_warnings(assignment: Assignment, public: Plan) -> list[str]:
     if assignment.notebooks:
         return list(point_faults(assignment, public))
     leaks = [f"{name}: {leak}" for name, leak in revealed_variables(assignment, public)]
-    if leaks and assignment.settings.format >= STRICT_FORMAT:
+    if leaks:
         raise AuthorError(leaks[0])
     pointless = [f"{problem.name}: {NO_POINTS}" for problem in public.problems if not problem.points]
     advice = (
@@ -29,7 +28,7 @@ def release_warnings(assignment: Assignment, public: Plan) -> list[str]:
     )
     names = Stubs(assignment.folder / "reference.py", public).left_out()
     left_out = [f"Students do not get {', '.join(names)}: neither given nor graded. {advice}"] * bool(names)
-    return [*leaks, *pointless, *left_out, *point_faults(assignment, public)]
+    return [*pointless, *left_out, *point_faults(assignment, public)]
 
 
 def revealed_variables(assignment: Assignment, public: Plan) -> Iterator[tuple[str, str]]:

@@ -102,7 +102,7 @@ def students_check(checks: Checks, public: Plan, report: Report) -> None:
 
 def _note_check(own: ProblemReport, name: str, hidden_only: bool, attempt: ProblemRun) -> None:
     if not attempt.failures and not hidden_only:
-        own.fault_if_strict(
+        own.fault(
             f"The mistake {name} passes every public case, so a student's check would not show it: "
             "change or add an example, or give the mistake hidden_only=True."
         )
@@ -110,7 +110,7 @@ def _note_check(own: ProblemReport, name: str, hidden_only: bool, attempt: Probl
         own.warn(f"The mistake {name} is marked hidden_only, and fails a public case: drop the mark.")
     named = (diagnose(attempt) or [name])[0]
     if named != name and named in attempt.problem.hints:
-        own.fault_if_strict(
+        own.fault(
             f"A student's check takes the mistake {name} for {named}: add an example that tells them apart."
         )
 
