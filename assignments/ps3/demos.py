@@ -100,8 +100,8 @@ demo(see_training)
 
 def see_fit():
     x = ps3_data.log_lengths()
-    mu, sigma = fit_by_gradient(x)
-    fits = {"by gradient": (float(mu), float(sigma)), "closed form": (x.mean().item(), x.std(correction=0).item())}
+    fits = {f"{steps} steps": tuple(map(float, fit_by_gradient(x, 0.1, steps))) for steps in (20, 300)}
+    fits["closed form"] = x.mean().item(), x.std(correction=0).item()
     plots.histogram(x, fits, "log of a sentence's length")
 
 

@@ -141,13 +141,17 @@ def train_step(
     raise NotImplementedError("train_step is not written yet")
 
 
-# Find PS1's answer without its formula (3 points)
-def fit_by_gradient(x: Tensor) -> tuple[float, float]:
-    """Fit a Gaussian by following the gradient.
+# Write the whole loop (3 points)
+def fit_by_gradient(x: Tensor, lr: float, steps: int) -> tuple[float, float]:
+    """Fit a Gaussian by gradient descent.
 
-    x: (N,), with N ≥ 8. Its maximum-likelihood mean and standard deviation both lie between 0.5 and 5.
+    x: (N,), the data. lr: the learning rate. steps: the number of steps, at least 1.
 
-    Return (mu, sigma), found by any optimiser. Each must be within 2% of sigma of the closed form,
-    whose divisor is N. Return sigma, not its logarithm or its square.
+    Start at mu = 0 and log_sigma = 0. Take exactly `steps` steps of plain gradient descent on
+    gaussian_nll(x, mu, log_sigma). In each step, find both gradients first, and then subtract lr
+    times its gradient from each parameter. You may use torch's gradients or derive them by hand.
+
+    Return (mu, sigma) after the last step, as floats, even if they are still far from the best fit.
+    Return sigma, not its logarithm or its square.
     """
     raise NotImplementedError("fit_by_gradient is not written yet")

@@ -12,4 +12,4 @@ forbidden: [
 supplied: [ps3_data.py, plots.py]
 datasets: [text]
 limits:
-  cpu_seconds: 15  # a right fit_by_gradient may take many thousands of steps
+  cpu_seconds: 15  # generous, since plain loops over a tensor's entries are slow

@@ -74,7 +74,7 @@ def histogram(x: ArrayLike, fits: Mapping[str, tuple[float, float]], label: str)
     x = np.asarray(x)
     axis, grid = _axes(), np.linspace(x.min() - 0.5, x.max() + 0.5, 300)
     axis.hist(x, bins=np.arange(-0.35, x.max() + 0.7, 0.7), density=True, color=GREY, alpha=0.4, label="data")
-    for (name, (mu, sigma)), colour, style in zip(fits.items(), (BLUE, ORANGE), ("-", "--")):
+    for (name, (mu, sigma)), colour, style in zip(fits.items(), ("black", BLUE, ORANGE), (":", "-", "--")):
         density = np.exp(-((grid - mu) ** 2) / (2 * sigma**2)) / np.sqrt(2 * np.pi * sigma**2)
         axis.plot(grid, density, style, color=colour, linewidth=2, label=f"{name}: {mu:.3f}, {sigma:.3f}")
     axis.set(xlabel=label, ylabel="density")

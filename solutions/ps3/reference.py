@@ -126,18 +126,22 @@ def train_step(
     return loss.item()
 
 
-def fit_by_gradient(x: Tensor) -> tuple[float, float]:
-    """Fit a Gaussian by following the gradient.
+def fit_by_gradient(x: Tensor, lr: float, steps: int) -> tuple[float, float]:
+    """Fit a Gaussian by gradient descent.
 
-    x: (N,), with N ≥ 8. Its maximum-likelihood mean and standard deviation both lie between 0.5 and 5.
+    x: (N,), the data. lr: the learning rate. steps: the number of steps, at least 1.
 
-    Return (mu, sigma), found by any optimiser. Each must be within 2% of sigma of the closed form,
-    whose divisor is N. Return sigma, not its logarithm or its square.
+    Start at mu = 0 and log_sigma = 0. Take exactly `steps` steps of plain gradient descent on
+    gaussian_nll(x, mu, log_sigma). In each step, find both gradients first, and then subtract lr
+    times its gradient from each parameter. You may use torch's gradients or derive them by hand.
+
+    Return (mu, sigma) after the last step, as floats, even if they are still far from the best fit.
+    Return sigma, not its logarithm or its square.
     """
     mu = torch.zeros((), requires_grad=True)
     log_sigma = torch.zeros((), requires_grad=True)
-    optimizer = torch.optim.Adam([mu, log_sigma], lr=0.3)
-    for _ in range(200):
+    optimizer = torch.optim.SGD([mu, log_sigma], lr=lr)
+    for _ in range(steps):
         optimizer.zero_grad()
         gaussian_nll(x, mu, log_sigma).backward()
         optimizer.step()

@@ -66,8 +66,14 @@ def test_training_finds_the_counted_probabilities(ps3, torch):
 
 
 @pytest.mark.parametrize("rng", [0], indirect=True)
-@pytest.mark.parametrize(("mu", "sigma"), [(0.5, 0.5), (0.5, 5), (5, 0.5), (5, 5)])
-def test_the_fit_reaches_the_closed_form_at_each_end_of_the_range(ps3, torch, mu, sigma):
+@pytest.mark.parametrize(("mu", "sigma"), [(0.5, 0.6), (2, 1.5)])
+def test_many_steps_reach_the_closed_form(ps3, torch, mu, sigma):
     z = torch.randn(30)
     x = mu + sigma * (z - z.mean()) / z.std(correction=0)
-    assert ps3.fit_by_gradient(x) == pytest.approx((mu, sigma), abs=0.005 * sigma)
+    assert ps3.fit_by_gradient(x, 0.1, 400) == pytest.approx((mu, sigma), abs=0.005 * sigma)
+
+
+def test_one_step_follows_the_gradient_derived_by_hand(ps3, torch):
+    x = torch.randn(9) + 1
+    by_hand = 0.1 * x.mean().item(), (0.1 * ((x**2).mean() - 1)).exp().item()
+    assert ps3.fit_by_gradient(x, 0.1, 1) == pytest.approx(by_hand, rel=1e-5)

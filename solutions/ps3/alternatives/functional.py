@@ -1,4 +1,4 @@
-"""Other routes through torch: gather, one-hot rows, double precision, a closure and a second-order optimiser."""
+"""Other routes through torch: gather, one-hot rows, double precision, and steps with no optimiser."""
 
 import numpy as np
 import torch
@@ -53,15 +53,10 @@ def train_step(model, optimizer, previous, following):
     return before
 
 
-def fit_by_gradient(x):
-    theta = nn.Parameter(0.1 * torch.randn(2))
-    optimizer = torch.optim.LBFGS([theta], max_iter=100, line_search_fn="strong_wolfe")
-
-    def closure():
-        optimizer.zero_grad()
-        loss = gaussian_nll(x, *theta)
-        loss.backward()
-        return loss
-
-    optimizer.step(closure)
+def fit_by_gradient(x, lr, steps):
+    theta = nn.Parameter(torch.zeros(2, dtype=torch.float64))
+    for _ in range(steps):
+        (gradient,) = torch.autograd.grad(gaussian_nll(x, *theta), theta)
+        with torch.no_grad():
+            theta -= lr * gradient
     return theta[0], theta[1].exp()

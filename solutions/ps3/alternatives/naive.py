@@ -72,11 +72,11 @@ def train_step(model, optimizer, previous, following):
     return total
 
 
-def fit_by_gradient(x):
+def fit_by_gradient(x, lr, steps):
     points = x.tolist()
-    mu, log_sigma = 0.0, 1.0
-    for _ in range(1500):
+    mu, log_sigma = 0.0, 0.0
+    for _ in range(steps):
         z = [(point - mu) / math.exp(log_sigma) for point in points]
-        mu += 0.2 * sum(z) / len(z) / math.exp(log_sigma)
-        log_sigma += 0.05 * (sum(value**2 for value in z) / len(z) - 1)
+        mu += lr * sum(z) / len(z) / math.exp(log_sigma)
+        log_sigma += lr * (sum(value**2 for value in z) / len(z) - 1)
     return mu, math.exp(log_sigma)
