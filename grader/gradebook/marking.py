@@ -1,25 +1,134 @@
-"""What staff decide: marks, rubric items, overrides, extensions and voided cases.
+"""Saves what staff decide: marks, overrides, extensions, accepted flags, voided cases and rubric items.
 
-Where a function takes `revision`, it is the revision that the caller last saw (0 for none). If someone has
-changed the thing since, it raises Conflict and saves nothing. None skips that test.
+Every write names the revision that its author saw. If what they are about to replace has changed since, the
+write raises Conflict and saves nothing. A page gets its revision from `current_revision` or `revision_of`
+when it is drawn, and sends it back with the change. A command that reads and writes in one transaction has
+seen the latest revision, and gives None.
 """
 
 import json
 import math
+import sqlite3
 from collections.abc import Iterable
-from typing import cast
+from typing import NamedTuple, cast
 
 from grader.core.errors import UsageError
 from grader.core.result import Answer
 from grader.gradebook.book import Gradebook, now, to_json
 from grader.gradebook.record import store_files
-from grader.gradebook.rewording import pair_items
+from grader.gradebook.rewording import GivenItem, pair_items
 from grader.gradebook.scoring import TOTAL, work_hash_of
 from grader.gradebook.types import GradedProblem, RubricItem
 
+_SCORE_KINDS = ("mark", "override")
+_KINDS_ABOUT_WORK = (*_SCORE_KINDS, "submitted", "accept")
+_NOUNS = {"submitted": "hand-in time", "accept": "flag", "void": "voided case"}
+
 
 class Conflict(UsageError):
-    """Someone else changed it first."""
+    """Someone else, or a regrade, changed it first."""
+
+
+class Revision(NamedTuple):
+    """What a member of staff had seen. `str(revision)` goes into a form, and `Revision.parse` reads it back."""
+
+    decision: int  # the id of the gradebook's last decision
+    work: str = ""  # identifies the student's work; empty if none was shown
+    score: str = ""  # the score that an override would replace; empty if none was shown
+
+    def __str__(self) -> str:
+        return f"{self.decision}:{self.work}:{self.score}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Revision":
+        try:
+            decision, work, score = text.split(":")
+            return cls(int(decision), work, score)
+        except ValueError:
+            raise Conflict("This page is out of date. Reload it, and try again.") from None
+
+
+def current_revision(book: Gradebook) -> Revision:
+    """Return the revision for a page that shows no student's work, such as the list of extensions."""
+    return Revision(book.db.execute("SELECT coalesce(max(id), 0) FROM decisions").fetchone()[0])
+
+
+def revision_of(book: Gradebook, student: str, problem: str = TOTAL) -> Revision:
+    """Return the revision for a page that shows one of a student's problems, or their whole grade.
+
+    Call it in the same `book.snapshot()` as the reads that fill the page.
+    """
+    with book.snapshot():
+        decision = current_revision(book).decision
+        if problem == TOTAL:
+            work = _attempt_digest(book, student) or "nothing"
+            return Revision(decision, work, str(book.markable(student)["score"]))
+        found = _problem(book, student, problem)
+        return Revision(decision, f"{work_hash_of(found)}/{found['max_score']:g}", str(found["score"]))
+
+
+def require_unchanged(book: Gradebook, student: str, kind: str, subject: str, seen: Revision | None) -> None:
+    """Raise Conflict if a decision of this kind would replace something that its author has not seen."""
+    if seen is None:
+        return
+    if seen.decision > current_revision(book).decision:
+        raise Conflict("The gradebook has been restored from a backup since you opened this page.")
+    for later in _decisions_after(book, student, seen.decision):
+        if _bears_on(later, kind, subject):
+            noun = _NOUNS.get(later["kind"], later["kind"])
+            raise Conflict(f"{later['author'] or 'Someone'} has changed the {noun} since you saw it.")
+    if seen.work and kind in _KINDS_ABOUT_WORK:
+        _require_same_work(book, student, kind, subject, seen)
+
+
+def _decisions_after(book: Gradebook, student: str, decision: int) -> list[sqlite3.Row]:
+    query = "SELECT kind, subject, author FROM decisions WHERE student = ? AND id > ? ORDER BY id DESC"
+    return book.db.execute(query, (student, decision)).fetchall()
+
+
+def _bears_on(later: sqlite3.Row, kind: str, subject: str) -> bool:
+    """Say whether a new decision would replace or hide a later one. An override hides the marks under it."""
+    if kind not in _SCORE_KINDS:
+        return (later["kind"], later["subject"]) == (kind, subject)
+    return later["kind"] in _SCORE_KINDS and subject in (later["subject"], TOTAL)
+
+
+def _require_same_work(book: Gradebook, student: str, kind: str, subject: str, seen: Revision) -> None:
+    latest = revision_of(book, student, subject if kind in _SCORE_KINDS else TOTAL)
+    if latest.work != seen.work:
+        raise Conflict("A new hand-in or a regrade has changed this work, or its points, since you saw it.")
+    if kind == "override" and seen.score not in ("", latest.score):
+        raise Conflict("This score has changed since you saw it.")
+
+
+def decide(
+    book: Gradebook,
+    student: str,
+    kind: str,
+    subject: str,
+    value: object,
+    by: str,
+    reason: str,
+    work_hash: str = "",
+    revision: Revision | None = None,
+) -> None:
+    """Add a decision to the log, unless the same one holds already.
+
+    A value of None withdraws the decision. The student is empty for a decision on the whole class.
+    """
+    with book.transaction():
+        require_unchanged(book, student, kind, subject, revision)
+        held = book.decisions(student).get((kind, subject))
+        if held is None and value is None:
+            return
+        if held and (held.value, held.work_hash, held.reason) == (value, work_hash, reason):
+            return
+        book.db.execute(
+            "INSERT INTO decisions (student, kind, subject, value, basis, reason, author, at)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (student, kind, subject, to_json(value), work_hash, reason, by, now()),
+        )
+        book.mark_stale(student or None)
 
 
 def save_mark(
@@ -32,32 +141,43 @@ def save_mark(
     points: float | None = 0,
     comment: str = "",
     reason: str = "",
-    revision: int | None = None,
+    revision: Revision | None = None,
+    confirm: bool = True,
 ) -> None:
-    """Mark an answer with rubric items, plus or minus `points`. Saving again confirms a stale mark.
+    """Mark an answer with rubric items, plus or minus `points`.
 
     With no item and None for `points`, the comment is kept and the answer is still to mark.
+    A stale mark stays stale if `confirm` is false.
     """
     with book.transaction():
         problem = _problem(book, student, question)
         if problem["kind"] != "written":
             raise UsageError(f"{question} is graded automatically. Override its score instead.")
-        chosen = sorted(set(items))
-        if not set(chosen) <= {item["id"] for item in book.rubric(question)}:
-            raise Conflict("Someone has deleted one of those rubric items.")
         _require_within(points or 0, -problem["max_score"], problem["max_score"], question)
-        if (mark := problem.get("mark")) and chosen == [item["id"] for item in mark["items"]]:
-            # A new comment must not lose a deleted item, which may yet be restored.
-            held = book.decisions(student)["mark", question].value
-            chosen = held["items"] if (held["points"] or 0) == (points or 0) else chosen
-        read = store_files(book, {question: to_json(problem.get("answer")).encode()})[question]
+        chosen = _items_to_store(book, student, problem, sorted(set(items)), points)
         value = {"items": chosen, "points": points, "comment": comment}
-        value |= {"out_of": problem["max_score"], "read": read}
-        decide(book, student, "mark", question, value, marker, reason, work_hash_of(problem), revision)
-        for mate in _followers(book, student, question):
-            decide(
-                book, mate, "mark", question, value | {"via": student}, marker, reason, work_hash_of(problem)
-            )
+        held = book.decisions(student).get(("mark", question))
+        if held and not confirm and not problem["mark"]["pending"]:
+            value, work_hash = held.value | value, held.work_hash
+            value.pop("via", None)
+        else:
+            read = store_files(book, {question: to_json(problem.get("answer")).encode()})[question]
+            value, work_hash = value | {"out_of": problem["max_score"], "read": read}, work_hash_of(problem)
+        decide(book, student, "mark", question, value, marker, reason, work_hash, revision)
+        for partner in _followers(book, student, question):
+            decide(book, partner, "mark", question, value | {"via": student}, marker, reason, work_hash)
+
+
+def _items_to_store(
+    book: Gradebook, student: str, problem: GradedProblem, ticked: list[int], points: float | None
+) -> list[int]:
+    """Return the ticked items. If only the comment is new, keep deleted ones too, since they may be restored."""
+    if not set(ticked) <= {item["id"] for item in book.rubric(problem["name"])}:
+        raise Conflict("Someone has deleted one of those rubric items.")
+    mark = problem.get("mark")
+    if mark and ticked == [item["id"] for item in mark["items"]] and mark["points"] == (points or 0):
+        return book.decisions(student)["mark", problem["name"]].value["items"]
+    return ticked
 
 
 def clear_mark(
@@ -67,19 +187,22 @@ def clear_mark(
     *,
     marker: str,
     reason: str = "",
-    revision: int | None = None,
+    revision: Revision | None = None,
 ) -> None:
+    """Withdraw a mark and its comment, from the student and from the partners who share it."""
     with book.transaction():
         decide(book, student, "mark", question, None, marker, reason, revision=revision)
-        for mate in _followers(book, student, question):
-            decide(book, mate, "mark", question, None, marker, reason)
+        for partner in _followers(book, student, question):
+            decide(book, partner, "mark", question, None, marker, reason)
 
 
 def marked_answer(book: Gradebook, student: str, question: str) -> Answer | None:
-    """The answer as it stood when it was marked. Marks of format 1 did not keep it."""
+    """Return the answer as it stood when it was marked. Marks in a gradebook of format 1 did not keep it."""
     mark = book.decisions(student).get(("mark", question))
+    if mark is None:
+        return None
     query = "SELECT content FROM contents WHERE sha256 = ?"
-    row = mark and book.db.execute(query, (mark.value.get("read"),)).fetchone()
+    row = book.db.execute(query, (mark.value.get("read"),)).fetchone()
     return json.loads(row[0]) if row else None
 
 
@@ -91,86 +214,74 @@ def set_override(
     *,
     reason: str,
     by: str,
-    revision: int | None = None,
+    revision: Revision | None = None,
 ) -> None:
     """Set the score of a problem, or with problem TOTAL the whole grade. A score of None withdraws it."""
     if score is not None and not reason.strip():
         raise UsageError("An override needs a reason.")
     with book.transaction():
-        work_hash = ""
-        if score is not None and problem == TOTAL:
+        if score is None:
+            work_hash = ""
+        elif problem == TOTAL:
             _require_within(score, 0, book.markable(student)["max_score"], "the total")
-            query = "SELECT digest FROM students JOIN attempts ON id = attempt WHERE student = ?"
-            work_hash = next((row[0] for row in book.db.execute(query, (student,))), "")
-        elif score is not None:
+            work_hash = _attempt_digest(book, student)
+        else:
             found = _problem(book, student, problem)
             _require_within(score, 0, found["max_score"], problem)
             work_hash = work_hash_of(found)
         decide(book, student, "override", problem, score, by, reason, work_hash, revision)
 
 
-def decide(
-    book: Gradebook,
-    student: str,
-    kind: str,
-    subject: str,
-    value: object,
-    by: str,
-    reason: str,
-    work_hash: str = "",
-    revision: int | None = None,
-) -> None:
-    """Add to the log, unless the same already holds. The student is empty for the whole class."""
-    with book.transaction():
-        held = book.decisions(student).get((kind, subject))
-        if revision is not None and revision != (held.revision if held else 0):
-            raise Conflict(f"{held.by if held else 'Someone'} has changed this {kind} since you saw it.")
-        if (held.value, held.work_hash, held.reason) == (value, work_hash, reason) if held else value is None:
-            return
-        book.db.execute(
-            "INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (student, kind, subject, to_json(value), work_hash, reason, by, now()),
-        )
-        book.mark_stale(student or None)
-
-
 def add_rubric_item(book: Gradebook, question: str, text: str, points: float) -> int:
+    """Add an item to a question's rubric, and return its id. It replaces nothing, so it needs no revision."""
     _check_item(book, question, text, points)
     query = "INSERT INTO rubric (question, text, points) VALUES (?, ?, ?)"
     return book.db.execute(query, (question, text, points)).lastrowid or 0
 
 
-def edit_rubric_item(
-    book: Gradebook, item: int, text: str, points: float, revision: int | None = None
-) -> None:
-    """Change an item for everyone who has it."""
+def edit_rubric_item(book: Gradebook, item: int, text: str, points: float, revision: int) -> None:
+    """Change an item for everyone who has it. `revision` is the item's own, as the marker saw it."""
     with book.transaction():
-        _check_item(book, _revise_item(book, item, revision), text, points)
+        question = _revise_item(book, item, revision)
+        _check_item(book, question, text, points)
         book.db.execute("UPDATE rubric SET text = ?, points = ? WHERE id = ?", (text, points, item))
 
 
-def delete_rubric_item(book: Gradebook, item: int, revision: int | None = None) -> None:
+def delete_rubric_item(book: Gradebook, item: int, revision: int) -> None:
+    """Take an item out of the rubric, and out of every mark that has it."""
     with book.transaction():
         _revise_item(book, item, revision)
         book.db.execute("UPDATE rubric SET deleted = 1 WHERE id = ?", (item,))
 
 
-def restore_rubric_item(book: Gradebook, item: int) -> None:
-    """Undo a deletion, for everyone who had the item and has not been marked afresh since."""
+def restore_rubric_item(book: Gradebook, item: int, revision: int) -> None:
+    """Undo a deletion, for everyone who had the item and has not been marked again since."""
     with book.transaction():
+        _revise_item(book, item, revision)
         book.db.execute("UPDATE rubric SET deleted = 0 WHERE id = ?", (item,))
-        _revise_item(book, item, None)
+
+
+def _revise_item(book: Gradebook, item: int, seen: int) -> str:
+    """Start a new revision of an item, unless it has changed since it was seen. Return its question."""
+    row = book.db.execute("SELECT question, revision FROM rubric WHERE id = ?", (item,)).fetchone()
+    if row is None or row["revision"] != seen:
+        raise Conflict("Someone has changed this rubric item since you saw it.")
+    book.db.execute("UPDATE rubric SET revision = revision + 1 WHERE id = ?", (item,))
+    for student in holders(book, item):
+        book.mark_stale(student)
+    return row["question"]
 
 
 def deleted_rubric_items(book: Gradebook, question: str) -> list[RubricItem]:
-    query = (
-        "SELECT id, question, text, points, revision FROM rubric WHERE deleted AND question = ? ORDER BY id"
+    rows = book.db.execute(
+        "SELECT id, question, text, points, revision FROM rubric WHERE deleted AND question = ? ORDER BY id",
+        (question,),
     )
-    return [cast(RubricItem, dict(row)) for row in book.db.execute(query, (question,))]
+    return [cast(RubricItem, dict(row)) for row in rows]
 
 
 def holders(book: Gradebook, item: int) -> list[str]:
-    """The students whose mark includes a rubric item."""
+    """Return the students whose mark includes a rubric item."""
     rows = book.db.execute(
         "SELECT student, value, max(id) FROM decisions WHERE kind = 'mark'"
         " AND subject = (SELECT question FROM rubric WHERE id = ?) GROUP BY student",
@@ -180,48 +291,77 @@ def holders(book: Gradebook, item: int) -> list[str]:
 
 
 def adopt_rubric(book: Gradebook, given: dict[tuple[str, str], float]) -> None:
-    """Follow written.yaml's items, as (question, text) to points, without undoing what markers have done."""
-    rows = book.db.execute(
-        "SELECT * FROM rubric WHERE given_text NOTNULL OR NOT deleted ORDER BY id"
-    ).fetchall()
-    known = {
-        row["id"]: (row["question"], row["given_text"], row["given_points"])
-        for row in rows
-        if row["given_text"]
-    }
-    own = {(row["question"], row["text"]): row["id"] for row in rows if not row["given_text"]}
-    wanted = [(question, text, points) for (question, text), points in given.items()]
-    # An item that a marker made, and that is now in the file too, stays one item.
-    listed = {old[:2] for old in known.values()}
-    known |= {own[new[:2]]: (*new[:2], math.nan) for new in wanted if new[:2] in own.keys() - listed}
+    """Bring the rubric into line with written.yaml, without undoing what markers have done.
+
+    `given` has each item's points, by its question and text. An item that has left the file stays while a
+    mark has it. If the question has a new item too, such a mark becomes stale: it may deserve the new one.
+    """
+    wanted = [GivenItem(question, text, points) for (question, text), points in given.items()]
+    known = _known_items(book, wanted)
     pairs = pair_items(known, wanted)
-    for item, (_, old_text, old_points) in known.items():
-        if item not in pairs:
-            query = "UPDATE rubric SET given_text = NULL, deleted = deleted OR ? WHERE id = ?"
-            book.db.execute(query, (not holders(book, item), item))
-        elif pairs[item] != known[item]:
-            _, text, points = pairs[item]
-            book.db.execute(
-                "UPDATE rubric SET text = coalesce(?, text), points = coalesce(?, points), given_text = ?,"
-                " given_points = ?, revision = revision + 1 WHERE id = ?",
-                (
-                    None if text == old_text else text,
-                    None if points == old_points else points,
-                    text,
-                    points,
-                    item,
-                ),
-            )
-            for student in holders(book, item):
-                book.mark_stale(student)
+    added = [new for new in wanted if new not in pairs.values()]
+    for item, old in known.items():
+        if item in pairs:
+            _follow_item(book, item, old, pairs[item])
+        else:
+            _retire_item(book, item, old.question, any(new.question == old.question for new in added))
     book.db.executemany(
         "INSERT INTO rubric (question, text, points, given_text, given_points) VALUES (?, ?, ?, ?, ?)",
-        [(*new, *new[1:]) for new in wanted if new not in pairs.values()],
+        [(new.question, new.text, new.points, new.text, new.points) for new in added],
     )
 
 
+def _known_items(book: Gradebook, wanted: list[GivenItem]) -> dict[int, GivenItem]:
+    """Return the items that written.yaml gave last time, and those of the markers that it gives now."""
+    rows = book.db.execute("SELECT * FROM rubric WHERE given_text NOTNULL OR NOT deleted ORDER BY id")
+    known, own_texts = {}, {}
+    for row in rows.fetchall():
+        if row["given_text"]:
+            known[row["id"]] = GivenItem(row["question"], row["given_text"], row["given_points"])
+        own_texts[row["question"], row["text"]] = row["id"]
+    listed = {(old.question, old.text) for old in known.values()}
+    for question, text, _ in wanted:
+        # A marker made or reworded this item on the page, and the file now says the same.
+        if (question, text) in own_texts and (question, text) not in listed:
+            known[own_texts[question, text]] = GivenItem(question, text, math.nan)
+    return known
+
+
+def _follow_item(book: Gradebook, item: int, old: GivenItem, new: GivenItem) -> None:
+    """Apply what has changed in the file. A marker's edit of the item's other field stands."""
+    if new == old:
+        return
+    if new.text != old.text:
+        book.db.execute("UPDATE rubric SET text = ? WHERE id = ?", (new.text, item))
+    if new.points != old.points:
+        book.db.execute("UPDATE rubric SET points = ? WHERE id = ?", (new.points, item))
+    query = "UPDATE rubric SET given_text = ?, given_points = ?, revision = revision + 1 WHERE id = ?"
+    book.db.execute(query, (new.text, new.points, item))
+    for student in holders(book, item):
+        _note_replacement(book, student, new.question, item, replaced=False)
+        book.mark_stale(student)
+
+
+def _retire_item(book: Gradebook, item: int, question: str, replaced: bool) -> None:
+    students = holders(book, item)
+    query = "UPDATE rubric SET given_text = NULL, deleted = deleted OR ? WHERE id = ?"
+    book.db.execute(query, (not students, item))
+    if replaced and any(live["id"] == item for live in book.rubric(question)):
+        for student in students:
+            _note_replacement(book, student, question, item, replaced=True)
+
+
+def _note_replacement(book: Gradebook, student: str, question: str, item: int, replaced: bool) -> None:
+    """Add an item to a mark's list of replaced items, or take it off. A mark with any is stale."""
+    mark = book.decisions(student)["mark", question]
+    listed = set(mark.value.get("replaced", ()))
+    if replaced != (item in listed):
+        value = mark.value | {"replaced": sorted(listed ^ {item})}
+        decide(book, student, "mark", question, value, mark.by, mark.reason, mark.work_hash)
+
+
 def _followers(book: Gradebook, student: str, question: str) -> list[str]:
-    """The others in a group that handed in together, unless they have been given a mark of their own."""
+    """Return the others in a group that handed in together, unless they have a mark of their own."""
     rows = book.db.execute(
         "SELECT mate.student FROM students me JOIN attempts mine ON mine.id = me.attempt"
         " JOIN attempts theirs ON theirs.digest = mine.digest"
@@ -229,18 +369,14 @@ def _followers(book: Gradebook, student: str, question: str) -> list[str]:
         " JOIN students mate ON mate.attempt = theirs.id WHERE me.student = ? AND mate.student != me.student",
         (student,),
     )
-    marks = {mate: book.decisions(mate).get(("mark", question)) for (mate,) in rows.fetchall()}
-    return [mate for mate, mark in marks.items() if not mark or mark.value.get("via") == student]
+    marks = {partner: book.decisions(partner).get(("mark", question)) for (partner,) in rows.fetchall()}
+    return [partner for partner, mark in marks.items() if not mark or mark.value.get("via") == student]
 
 
-def _revise_item(book: Gradebook, item: int, revision: int | None) -> str:
-    held = next((found for found in book.rubric() if found["id"] == item), None)
-    if held is None or revision not in (None, held["revision"]):
-        raise Conflict("Someone has changed this rubric item since you saw it.")
-    book.db.execute("UPDATE rubric SET revision = revision + 1 WHERE id = ?", (item,))
-    for student in holders(book, item):
-        book.mark_stale(student)
-    return held["question"]
+def _attempt_digest(book: Gradebook, student: str) -> str:
+    query = "SELECT digest FROM students JOIN attempts ON id = attempt WHERE student = ?"
+    row = book.db.execute(query, (student,)).fetchone()
+    return row[0] if row else ""
 
 
 def _check_item(book: Gradebook, question: str, text: str, points: float) -> None:

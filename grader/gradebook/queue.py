@@ -44,9 +44,8 @@ def answers(book: Gradebook, question: str) -> list[QueuedAnswer]:
             continue
         mark = json.loads(value or "null")
         if mark and (mark["points"] is not None or items.intersection(mark["items"])):
-            entries.append(
-                QueuedAnswer(student, work_hash == (digest or "") and mark.get("out_of", most) == most)
-            )
+            same_question = mark.get("out_of", most) == most and not mark.get("replaced")
+            entries.append(QueuedAnswer(student, same_question and work_hash == (digest or "")))
         else:
             entries.append(QueuedAnswer(student, digest is None))
     return entries

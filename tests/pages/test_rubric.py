@@ -25,7 +25,7 @@ def marked(book):
     "items, held, score",
     [
         ({"Writes the log-likelihood": 1.5, GRADIENT: 0.5}, "Writes the log-likelihood", 1.5),
-        ({"Finds the zero": 0.5, "States $p(x)$": 1.5}, "States $p(x)$", 1.5),
+        ({"Writes down the liklihood": 1.5, GRADIENT: 0.5}, "Writes down the liklihood", 1.5),
         ({"Writes the likelihood.": 1, GRADIENT: 1}, "Writes the likelihood.", 1),
         ({"Is neat": 1.5, "Writes a likelihood": 1.5}, "Writes a likelihood", 1.5),
     ],
@@ -38,6 +38,26 @@ def test_a_reworded_item_is_one_item(marked, items, held, score):
     assert marked.rubric() == before
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["Is neat", "Writes the posterior", "Never writes the likelihood", "Writes the likelihood - 1"],
+)
+def test_ticks_do_not_move_to_an_item_that_replaces_theirs(marked, text):
+    marking.save_mark(marked, "cy", "why", marker="Sam", items=[marked.rubric()[1]["id"]], points=None)
+    for _ in range(2):
+        assert adopt(marked, {text: 1.5, GRADIENT: 0.5}) == {LIKELIHOOD: 1.5, GRADIENT: 0.5, text: 1.5}
+        assert [item["text"] for item in mark_of(marked, "ben")["items"]] == [LIKELIHOOD]
+        assert queue.answers(marked, "why")[1:] == [("ben", False), ("cy", True)]
+    marking.save_mark(marked, "ben", "why", marker="Sam", items=[marked.rubric()[2]["id"]], points=None)
+    assert ("ben", True) in queue.answers(marked, "why")
+
+
+def test_a_replacement_that_is_undone_leaves_nothing_to_mark_again(marked):
+    adopt(marked, {"Is neat": 1.5})
+    assert adopt(marked, {LIKELIHOOD: 1.5}) == {LIKELIHOOD: 1.5}
+    assert ("ben", True) in queue.answers(marked, "why")
+
+
 def test_an_item_in_use_outlives_the_file_and_is_not_taken_for_a_later_one(marked):
     assert adopt(marked, {}) == {LIKELIHOOD: 1.5}
     assert adopt(marked, {"Is neat": 1.5}) == {LIKELIHOOD: 1.5, "Is neat": 1.5}
@@ -47,19 +67,20 @@ def test_an_item_in_use_outlives_the_file_and_is_not_taken_for_a_later_one(marke
 
 def test_a_markers_edits_and_deletions_stand(marked):
     first, second = marked.rubric()
-    marking.edit_rubric_item(marked, first["id"], "Has it", 1)
-    marking.delete_rubric_item(marked, second["id"])
-    assert adopt(marked, {LIKELIHOOD: 1.5, "Sets the gradient to zero": 0.5}) == {"Has it": 1}
+    marking.edit_rubric_item(marked, first["id"], "Has it", 1, first["revision"])
+    marking.delete_rubric_item(marked, second["id"], second["revision"])
+    assert adopt(marked, {LIKELIHOOD: 1.5, GRADIENT + ".": 0.5}) == {"Has it": 1}
+    assert adopt(marked, {"Has it": 1}) == {"Has it": 1} and ("ben", True) in queue.answers(marked, "why")
 
 
 def test_a_deletion_is_undone_even_after_a_new_comment(marked):
     item = marked.rubric()[0]["id"]
-    marking.delete_rubric_item(marked, item)
+    marking.delete_rubric_item(marked, item, 1)
     assert marked.grade("ben")["status"] == "awaiting_marks" and ("ben", False) in queue.answers(
         marked, "why"
     )
     marking.save_mark(marked, "ben", "why", marker="Sam", points=None, comment="Good.")
-    marking.restore_rubric_item(marked, item)
+    marking.restore_rubric_item(marked, item, 2)
     assert mark_of(marked, "ben")["score"] == 1.5 and ("ben", True) in queue.answers(marked, "why")
 
 

@@ -152,10 +152,10 @@ def test_one_bad_row_changes_nothing(graded, row, message):
 def test_the_rubric_follows_its_file_and_keeps_what_markers_did(graded):
     with graded.book() as book:
         first, second = (item["id"] for item in book.rubric("why"))
-        marking.save_mark(book, "ada", "why", marker="kim", items=[first], revision=0)
+        marking.save_mark(book, "ada", "why", marker="kim", items=[first], revision=marking.Revision(0))
         with pytest.raises(marking.Conflict, match="kim"):
-            marking.save_mark(book, "ada", "why", marker="sam", revision=0)
-        marking.delete_rubric_item(book, second)
+            marking.save_mark(book, "ada", "why", marker="sam", revision=marking.Revision(0))
+        marking.delete_rubric_item(book, second, revision=1)
         refresh(book)
     graded.edit("written.yaml", "points: 1.5", "points: 1")
     graded.edit("written.yaml", "points: 0.5}", "points: 0.5}\n      - {text: Derives it, points: 0.5}")

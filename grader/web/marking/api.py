@@ -100,12 +100,12 @@ def mark() -> dict[str, Any]:
     change = MarkChange.model_validate(request.get_json())
     student, question, marker = names.identify(change.student), change.question, _marker(change.marker)
     with g.book.transaction():
-        _require_unchanged(student, question, change.basis)
+        revision = marking.Revision(change.revision, change.basis)
         if change.mark:
             draft = change.mark.model_dump()
-            marking.save_mark(g.book, student, question, marker=marker, revision=change.revision, **draft)
+            marking.save_mark(g.book, student, question, marker=marker, revision=revision, **draft)
         else:
-            marking.clear_mark(g.book, student, question, marker=marker, revision=change.revision)
+            marking.clear_mark(g.book, student, question, marker=marker, revision=revision)
         # Read in the same transaction, so that the revision given back is this marker's own.
         return _standing(queue.answers(g.book, question), g.book.markable(student), question)
 
@@ -116,7 +116,7 @@ def rubric() -> dict[str, Any]:
     if change.id is None:
         return {"id": marking.add_rubric_item(g.book, change.question, change.text, change.points)}
     if change.restore:
-        marking.restore_rubric_item(g.book, change.id)
+        marking.restore_rubric_item(g.book, change.id, change.revision)
     elif change.delete:
         marking.delete_rubric_item(g.book, change.id, change.revision)
     else:
@@ -134,8 +134,6 @@ def override() -> dict[str, Any]:
     change = OverrideChange.model_validate(request.get_json())
     student, problem = names.identify(change.student), change.problem
     with g.book.transaction():
-        if problem:
-            _require_unchanged(student, problem, change.basis)
         marking.set_override(
             g.book,
             student,
@@ -143,7 +141,7 @@ def override() -> dict[str, Any]:
             change.score,
             reason=change.reason,
             by=_marker(change.marker),
-            revision=change.revision,
+            revision=marking.Revision(change.revision, change.basis),
         )
         return {"score": g.book.markable(student)["score"]}
 
@@ -182,6 +180,7 @@ def _standing(entries: list[queue.QueuedAnswer], grade: Grade, question: str) ->
         "total": len(entries),
         "done": sum(entry.done for entry in entries),
         "basis": seen(problem),
+        "revision": marking.current_revision(g.book).decision,
         "most": problem["max_score"],
         "mark": problem.get("mark"),
         "changed": bool(decision) and decision.work_hash != work_hash_of(problem),
@@ -205,8 +204,3 @@ def _problem(grade: Grade, name: str) -> GradedProblem:
         if problem["name"] == name:
             return problem
     raise NotFound(f"That student has no result for {name}. If `grader grade` is running, let it finish.")
-
-
-def _require_unchanged(student: str, name: str, basis: str) -> None:
-    if seen(_problem(g.book.markable(student), name)) != basis:
-        raise marking.Conflict("A regrade has changed this answer, or its points, since you opened it.")

@@ -15,7 +15,7 @@ from flask import (
 from werkzeug.exceptions import NotFound
 from werkzeug.wrappers import Response as AnyResponse
 
-from grader.gradebook import queue
+from grader.gradebook import marking, queue
 from grader.gradebook.types import Row
 from grader.grading.outputs import refresh
 from grader.reports import search, words
@@ -77,6 +77,7 @@ def _shown_ids(row: Row) -> list[str]:
 
 @pages.get("/student")
 def student() -> str:
+    revision = marking.current_revision(g.book).decision
     grade = g.book.grade(names.identify(request.args["id"]))
     if grade["status"] == "withheld":  # the last result can still be read and overridden
         grade["problems"] = g.book.markable(grade["student"])["problems"]
@@ -87,6 +88,7 @@ def student() -> str:
         veiled=names.hidden() and len(grade["flags"]) + len(grade["notes"]) + bool(grade.get("fault")),
         files=list(names.file_labels(grade).values()),
         seen={problem["name"]: seen(problem) for problem in grade["problems"]},
+        revision=revision,
         remarks_on=remarks_on,
         fault_place=fault_place,
     )

@@ -67,7 +67,7 @@ function show(next) {
 
 function change() {
   const empty = !draft.items.length && draft.points === null && !draft.comment;
-  return { student: view.alias, question, basis: view.basis, revision: view.mark?.revision ?? 0, mark: empty ? null : draft };
+  return { student: view.alias, question, basis: view.basis, revision: view.revision, mark: empty ? null : draft };
 }
 
 /** Settles when all is saved, and is refused if it cannot be. */
@@ -94,7 +94,7 @@ async function settle(error, sent) {
   const theirs = await fetchAnswer({ student: view.alias });
   if (theirs.basis === view.basis && same(draftOf(theirs), { ...sent, comment: sent.comment.trim() })) return theirs;
   conflict = theirs;
-  view = { ...theirs, basis: view.basis, mark: view.mark };
+  view = { ...theirs, basis: view.basis, revision: view.revision, mark: view.mark };
   drawAnswer(view);
   drawConflict(theirs, error.message);
   throw error;
@@ -133,7 +133,7 @@ async function start() {
   const kept = JSON.parse(sessionStorage.getItem(stash));
   adopt(await fetchAnswer(Object.fromEntries(new URLSearchParams(location.search))));
   if (kept?.student !== view.alias || same(kept.draft, draft)) return;
-  view = { ...view, basis: kept.basis, mark: view.mark && { ...view.mark, revision: kept.revision } };
+  view = { ...view, basis: kept.basis, revision: kept.revision };
   show(kept.draft);
   save();
 }
