@@ -24,7 +24,6 @@ FOR_GRADESCOPE = (
         "author/release/__init__.py",
     ),
     *("author/release/autograder.py", "author/release/deadline.py"),
-    *("platforms/__init__.py", "platforms/archives.py", "platforms/unpack.py"),
 )
 NEVER_COPIED = ("engine/batch.py", "engine/cluster.py", "core/settings.py", "core/parsing.py")
 

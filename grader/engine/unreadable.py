@@ -1,6 +1,6 @@
 """Work that could not be read gets no score, and never a 0.
 
-A cause is found where the bytes are opened: an archive's by `platforms.unpack`, outside the sandbox, and a script's
+A cause is found where the bytes are opened: an archive's by `engine.unpack`, outside the sandbox, and a script's
 or a notebook's by the loader, inside it. Only here does either become a result.
 """
 

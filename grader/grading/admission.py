@@ -6,10 +6,10 @@ from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.core.files import CODE
+from grader.engine.unpack import unpack
 from grader.gradebook import Gradebook, record
 from grader.gradebook.types import AttemptDetails
 from grader.platforms.download import Attempt, Download
-from grader.platforms.unpack import unpack
 
 
 def require_answers(

@@ -8,12 +8,12 @@ from grader.author.course import Course
 from grader.author.planning import build_plan
 from grader.core.errors import UsageError
 from grader.core.result import Result
+from grader.engine.archives import file_entry, list_folder
 from grader.engine.engine import Engine
+from grader.engine.unpack import unpack
 from grader.engine.unreadable import never_a_false_zero, unreadable
 from grader.gradebook import Gradebook
 from grader.gradebook.types import Grade
-from grader.platforms.archives import file_entry, list_folder
-from grader.platforms.unpack import unpack
 from grader.sandbox.host.doctor import require_confinement
 
 AnyPath = str | os.PathLike[str]

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from grader.engine.archives import Entry
 from grader.gradebook.types import Grade
-from grader.platforms.archives import Entry
 from grader.platforms.exports.sheets import Sheet, Wanted
 from grader.platforms.matching import names_differ
 from grader.platforms.naming import Claim, Enrolment, Listing

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.core.files import CODE
-from grader.platforms import naming
-from grader.platforms.archives import (
+from grader.engine.archives import (
     Entry,
     Refused,
     damage_refused,
@@ -20,11 +19,12 @@ from grader.platforms.archives import (
     list_folder,
     list_zip,
 )
+from grader.engine.unpack import ARCHIVE
+from grader.platforms import naming
 from grader.platforms.base import Platform
 from grader.platforms.known import platform_named, platforms
 from grader.platforms.known.plain import PLATFORM as PLAIN
 from grader.platforms.naming import Claim, Enrolment, Listing, Sender
-from grader.platforms.unpack import ARCHIVE
 
 
 @dataclass

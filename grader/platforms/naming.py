@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from grader.core.files import CODE
-from grader.platforms.archives import Entry
+from grader.engine.archives import Entry
+from grader.engine.unpack import ARCHIVE
 from grader.platforms.person import Person
-from grader.platforms.unpack import ARCHIVE
 
 
 class Sender(NamedTuple):

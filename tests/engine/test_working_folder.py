@@ -15,8 +15,8 @@ from workshop import HIDDEN, NUMPY, SETTINGS, as_files, problem, scores
 
 from grader.author.planning import build_plan
 from grader.engine import Engine
-from grader.platforms.archives import list_folder
-from grader.platforms.unpack import MAX_DATA_BYTES, unpack
+from grader.engine.archives import list_folder
+from grader.engine.unpack import MAX_DATA_BYTES, unpack
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="files are protected on Linux only")
 ANSWER = "return -p[p > 0] @ np.log(p[p > 0])"
@@ -156,7 +156,7 @@ def test_intake_keeps_the_data_that_code_names_and_says_what_is_too_large(tmp_pa
 
 
 def test_archives_are_refused_at_their_limit_in_all(tmp_path, monkeypatch):
-    monkeypatch.setattr("grader.platforms.unpack.MAX_INNER_BYTES", 500_000)
+    monkeypatch.setattr("grader.engine.unpack.MAX_INNER_BYTES", 500_000)
     write(tmp_path / "work", {"ps1.py": "#" * 200_000})
     for name in "abc":
         shutil.make_archive(tmp_path / "in" / name, "gztar", tmp_path / "work")

@@ -11,9 +11,9 @@ import pytest
 from classroom import NEARLY, RIGHT, notebook, write, zipped
 
 from grader.core.limits import MEGABYTE
-from grader.platforms.archives import MAX_ENTRIES
+from grader.engine.archives import MAX_ENTRIES
+from grader.engine.unpack import MAX_CODE_FILES, MAX_FILE_BYTES, MAX_NESTING, unpack
 from grader.platforms.download import open_download
-from grader.platforms.unpack import MAX_CODE_FILES, MAX_FILE_BYTES, MAX_NESTING, unpack
 
 
 def tarred(files):

@@ -11,9 +11,9 @@ from grader.author.release.deadline import grade_within
 from grader.core.files import whole
 from grader.core.result import ProblemResult, Result
 from grader.core.terminal import printable
+from grader.engine.archives import list_folder
 from grader.engine.plan import Plan, ProblemPlan
-from grader.platforms.archives import list_folder
-from grader.platforms.unpack import unpack
+from grader.engine.unpack import unpack
 from grader.sandbox.host.doctor import require_confinement
 from grader.student.text import HIDDEN, as_text, explain, not_passing, tally, verdict
 

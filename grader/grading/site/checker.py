@@ -9,9 +9,9 @@ from grader.core.result import Result
 from grader.core.terminal import printable
 from grader.engine.engine import Engine, withheld
 from grader.engine.plan import Plan
+from grader.engine.unpack import unpack
 from grader.gradebook.site import Site, assignments, uploads
 from grader.grading.site.intake import entries_of
-from grader.platforms.unpack import unpack
 from grader.student import text
 
 SLOW_SECONDS = 5  # after such a check, a student's next is left to the first worker, so the others stay free

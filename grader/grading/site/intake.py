@@ -9,11 +9,11 @@ from grader.core.files import CODE, MAYBE_CODE
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files
 from grader.core.terminal import one_line
+from grader.engine.archives import Entry
+from grader.engine.unpack import Unpacked, unpack
 from grader.gradebook.site import Site, uploads
 from grader.gradebook.site.assignments import Opened
 from grader.gradebook.site.uploads import Upload
-from grader.platforms.archives import Entry
-from grader.platforms.unpack import Unpacked, unpack
 from grader.sandbox.loader.cells import Unreadable, read_cells
 
 MAX_NAME = 120

@@ -10,7 +10,7 @@ from pathlib import Path
 from grader.core.errors import UsageError
 from grader.core.files import whole
 from grader.core.terminal import count, one_line, who
-from grader.platforms.archives import file_entry, is_clutter
+from grader.engine.archives import file_entry, is_clutter
 from grader.platforms.canvas_api.connection import CanvasError, Connection, Json, Refusal
 from grader.platforms.canvas_api.course import CanvasClass, fetch_class, iso
 from grader.platforms.known.canvas_pull import (

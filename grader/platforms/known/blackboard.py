@@ -5,7 +5,7 @@ import re
 from datetime import datetime
 
 from grader.core.limits import MEGABYTE
-from grader.platforms.archives import Entry, Refused
+from grader.engine.archives import Entry, Refused
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.sheets import (
     POINTS,

@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from itertools import chain
 
 from grader.core.files import CODE
+from grader.engine.archives import Entry
+from grader.engine.unpack import ARCHIVE
 from grader.gradebook.types import Grade
-from grader.platforms.archives import Entry
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.sheets import (
     Sheet,
@@ -24,7 +25,6 @@ from grader.platforms.exports.sheets import (
 from grader.platforms.matching import is_run_together
 from grader.platforms.naming import Claim, Listing, Sender
 from grader.platforms.table import Table, value
-from grader.platforms.unpack import ARCHIVE
 from grader.reports.feedback import feedback_page
 from grader.reports.text import feedback_text
 

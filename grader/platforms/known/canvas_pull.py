@@ -5,13 +5,13 @@ import re
 from typing import NoReturn, TypedDict
 
 from grader.core.errors import UsageError
-from grader.platforms.archives import Entry, Refused
+from grader.engine.archives import Entry, Refused
+from grader.engine.unpack import DOCUMENT
 from grader.platforms.base import Platform
 from grader.platforms.known.canvas import PLATFORM as CANVAS
 from grader.platforms.naming import Claim, Enrolment, Listing, Sender
 from grader.platforms.person import Person
 from grader.platforms.table import MAX_TABLE_BYTES
-from grader.platforms.unpack import DOCUMENT
 
 MANIFEST, FORMAT = "canvas-pull.json", 1
 UNFETCHED = ".unfetched"  # ends the name of an empty file, which stands for one that Canvas did not give

@@ -9,7 +9,7 @@ import yaml
 
 from grader.core.errors import UsageError
 from grader.core.parsing import parse_time
-from grader.platforms.archives import Refused, damage_refused
+from grader.engine.archives import Refused, damage_refused
 from grader.platforms.base import Platform
 from grader.platforms.naming import Claim, Listing, Sender
 

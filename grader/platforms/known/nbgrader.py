@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from grader.core.errors import UsageError
 from grader.core.parsing import parse_time
-from grader.platforms.archives import Entry, Refused
+from grader.engine.archives import Entry, Refused
 from grader.platforms.base import Platform
 from grader.platforms.naming import Claim, Listing, Sender
 

@@ -11,7 +11,7 @@ from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, RECEIPT_SUFFIX
 from grader.core.layout import MARK_OF_A_COPY
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files
-from grader.platforms.archives import ENVIRONMENT_MARKS, Entry, Refused, is_clutter, opened
+from grader.engine.archives import ENVIRONMENT_MARKS, Entry, Refused, is_clutter, opened
 
 MAX_FILE_BYTES = 100 * MEGABYTE
 MAX_CODE_BYTES = 150 * MEGABYTE
