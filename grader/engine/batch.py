@@ -11,15 +11,16 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from grader.core.result import Files, Result
+from grader.core.result import Result
 from grader.engine.engine import Engine, withheld
 from grader.engine.plan import Plan
+from grader.engine.unpack import Upload
 from grader.sandbox.host.doctor import require_room
 
 
 class Job(NamedTuple):
     key: str
-    files: Files
+    upload: Upload
     previous: Result | None = None
 
 
@@ -56,7 +57,7 @@ def grade_all(
             started.append(worker := (ours, process))
         busy[worker[0]] = job.key, worker
         with contextlib.suppress(OSError):  # a dead worker shows when it is waited for
-            worker[0].send((job.files, job.previous))
+            worker[0].send((job.upload, job.previous))
 
     try:
         for _, job in zip(range(workers), waiting):
@@ -105,4 +106,4 @@ def _work(connection: Connection, plan: Plan, private: list[Path], parent: int, 
             return
     with Engine(plan, private) as engine, contextlib.suppress(EOFError):
         while order := connection.recv():
-            connection.send(engine.grade(order[0], previous=order[1]))
+            connection.send(engine.grade_upload(order[0], previous=order[1]))

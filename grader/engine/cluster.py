@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from grader.core.errors import UsageError
-from grader.core.result import Files, Result
+from grader.core.result import Result
 from grader.engine.engine import Engine, withheld
 from grader.engine.plan import Plan, engine_fingerprint
+from grader.engine.unpack import Upload
 from grader.sandbox.host.doctor import require_confinement
 
 try:
@@ -39,32 +40,32 @@ class _Grader(distributed.WorkerPlugin):
         for engine in self.engines.values():
             engine.close()
 
-    def grade(self, files: Files, previous: Result | None) -> Result:
+    def grade(self, upload: Upload, previous: Result | None) -> Result:
         thread = threading.get_ident()
         if thread not in self.engines:
             if self.version != engine_fingerprint():
                 raise UsageError("A worker has another version of the grader: install the same one on all.")
             require_confinement(self.private, self.unconfined)
             self.engines[thread] = Engine(self.plan, self.private)
-        return self.engines[thread].grade(files, previous=previous)
+        return self.engines[thread].grade_upload(upload, previous=previous)
 
 
 def _grade(plugin: str, work: "_Work") -> Result:
     grader: Any = distributed.get_worker().plugins[plugin]
-    result: Result = grader.grade(work.files, work.previous)
+    result: Result = grader.grade(work.upload, work.previous)
     return result
 
 
 class _Work:
     """Hides a submission from Dask, which would search a dict or a tuple for the keys of tasks."""
 
-    def __init__(self, files: Files, previous: Result | None) -> None:
-        self.files, self.previous = files, previous
+    def __init__(self, upload: Upload, previous: Result | None) -> None:
+        self.upload, self.previous = upload, previous
 
 
 def grade_on_cluster(
     plan: Plan,
-    jobs: Iterable[tuple[str, Files, Result | None]],
+    jobs: Iterable[tuple[str, Upload, Result | None]],
     address: str,
     private: list[Path],
     unconfined: bool,
@@ -88,8 +89,8 @@ def grade_on_cluster(
 
         def top_up() -> None:
             room = _QUEUED_PER_THREAD * max(sum(client.nthreads().values()), 1) - len(keys)
-            for key, files, previous in islice(waiting, max(room, 0)):
-                future = client.submit(_grade, plugin, _Work(files, previous), pure=False)
+            for key, upload, previous in islice(waiting, max(room, 0)):
+                future = client.submit(_grade, plugin, _Work(upload, previous), pure=False)
                 keys[future.key] = key
                 running.add(future)
 

@@ -17,7 +17,8 @@ from grader.engine.problem_runner import ProblemRunner
 from grader.engine.retries import Retries
 from grader.engine.reuse import EarlierResults
 from grader.engine.surprise import flag_surprises
-from grader.engine.unreadable import unreadable
+from grader.engine.unpack import Upload
+from grader.engine.upload import find_refusal
 from grader.sandbox.guest.confine import writes_for_itself
 from grader.sandbox.host.backends import open_backend
 from grader.sandbox.host.doctor import Probe, probe
@@ -33,6 +34,13 @@ def withheld(plan: Plan, fault: str) -> Result:
     note = "The grader failed on this submission, through no fault of yours. The staff will look at it."
     result = ungraded(plan.assignment, "", "withheld", plan.max_score, note)
     result["fault"] = fault
+    return result
+
+
+def unreadable(plan: Plan, cause: str) -> Result:
+    """Return the result of an upload that cannot be graded, which staff are asked to look at."""
+    result = ungraded(plan.assignment, "", "unreadable", plan.max_score, cause)
+    add_flag(result, "no_work", cause)
     return result
 
 
@@ -57,29 +65,43 @@ class Engine:
     def grade(
         self, files: Files, only: Collection[str] | None = None, previous: Result | None = None
     ) -> Result:
-        """`previous` is an earlier result of the same student's. What has not changed since is not run again."""
-        plan = self.plan
+        """Grade files that need no unpacking. See `grade_upload`."""
+        return self.grade_upload(Upload(files), only, previous)
+
+    def grade_upload(
+        self, upload: Upload, only: Collection[str] | None = None, previous: Result | None = None
+    ) -> Result:
+        """Grade one upload. Every route to a grade ends here.
+
+        Work that cannot be read or is for another assignment is `unreadable`, and a failure of the grader makes
+        it `withheld`. Neither has a score. `only` names the problems to grade, if not all. `previous` is an
+        earlier result of the same student, of which whatever still holds is not run again.
+        """
+        if upload.refusal:
+            return unreadable(self.plan, upload.refusal)
         for _ in range(2):  # a process that was killed from outside is given one more chance
             try:
                 self._probe = self._probe or probe(self.backend, self._private)
-                with contextlib.closing(Session(self.backend, self.brief, files)) as session:
-                    result = self._grade(session, only, previous)
+                with contextlib.closing(Session(self.backend, self.brief, upload.files)) as session:
+                    result = self._grade(session, upload, only, previous)
+                break
+            except SandboxError as error:
+                result = withheld(self.plan, str(error))
             except Exception as error:
-                result = withheld(
-                    plan, str(error) if isinstance(error, GraderError) else traceback.format_exc(-4)
-                )
-                if isinstance(error, SandboxError):
-                    continue
-            break
-        result["plan"], result["protections"] = plan.fingerprint, self._probe.held if self._probe else {}
+                fault = str(error) if isinstance(error, GraderError) else traceback.format_exc(-4)
+                result = withheld(self.plan, fault)
+                break
+        result["notes"] += upload.notes
+        result["plan"] = self.plan.fingerprint
+        result["protections"] = self._probe.held if self._probe else {}
         return result
 
-    def _grade(self, session: Session, only: Collection[str] | None, previous: Result | None) -> Result:
+    def _grade(
+        self, session: Session, upload: Upload, only: Collection[str] | None, previous: Result | None
+    ) -> Result:
         plan, analysis = self.plan, session.open()
-        if "unreadable" in analysis:
-            result = unreadable(plan, analysis["unreadable"])
-            add_flag(result, "no_work", analysis["unreadable"])
-            return result
+        if refusal := find_refusal(upload, analysis):
+            return unreadable(plan, refusal.cause)
         dependencies = Dependencies(plan, analysis)
         wanted = [problem for problem in plan.problems if only is None or problem.name in only]
         earlier = EarlierResults(plan, dependencies, session.files, previous)

@@ -5,13 +5,21 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, RECEIPT_SUFFIX
 from grader.core.layout import MARK_OF_A_COPY
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files
-from grader.engine.archives import ENVIRONMENT_MARKS, Entry, Refused, is_clutter, opened
+from grader.engine.archives import (
+    ENVIRONMENT_MARKS,
+    Entry,
+    Refused,
+    file_entry,
+    is_clutter,
+    list_folder,
+    opened,
+)
 
 MAX_FILE_BYTES = 100 * MEGABYTE
 MAX_CODE_BYTES = 150 * MEGABYTE
@@ -32,7 +40,9 @@ _DEFINITION = re.compile(rb"def \w+\(")
 
 
 @dataclass
-class Unpacked:
+class Upload:
+    """What one student handed in at one time, unpacked."""
+
     files: Files = field(default_factory=dict)
     has_code: bool = False
     refusal: str | None = None  # why it is unreadable
@@ -45,14 +55,20 @@ class _PastLimit(Exception):
     """Grading the rest could give a 0 for work that was done, so the whole attempt is unreadable."""
 
 
-def unpack(entries: dict[str, Entry]) -> Unpacked:
+def unpack_path(path: Path) -> Upload:
+    """Unpack a script, a notebook, an archive or a folder on the disk."""
+    entries = list_folder(path) if path.is_dir() else [file_entry(path)]
+    return unpack({entry.path: entry for entry in entries})
+
+
+def unpack(entries: dict[str, Entry]) -> Upload:
     """`entries` are by the student's own name for each file."""
     walk = _Walk()
     unpacked = walk.unpacked
     try:
         fates = walk.take(entries, "", 0)
     except _PastLimit as error:
-        return Unpacked(has_code=True, refusal=f"{error}.", used=[entry.path for entry in entries.values()])
+        return Upload(has_code=True, refusal=f"{error}.", used=[entry.path for entry in entries.values()])
     unpacked.has_code = bool(unpacked.files or unpacked.notes)
     if not unpacked.files:
         if unpacked.notes:
@@ -72,7 +88,7 @@ def unpack(entries: dict[str, Entry]) -> Unpacked:
 
 class _Walk:
     def __init__(self) -> None:
-        self.unpacked = Unpacked()
+        self.unpacked = Upload()
         self.samples: Files = {}
         self.data: Files = {}  # and checkpoints, which count only where there is no other work
         self.too_large: list[str] = []

@@ -35,6 +35,12 @@ class Enrolled(NamedTuple):
     partner: str
 
 
+def holds_files(book: Gradebook, files: Files) -> bool:
+    """Return whether the content of every one of these files is stored already."""
+    query = "SELECT 1 FROM contents WHERE sha256 = ?"
+    return all(book.db.execute(query, (hashing.sha256(content),)).fetchone() for content in files.values())
+
+
 def store_files(book: Gradebook, files: Files) -> dict[str, str]:
     """Keep each content once, however many hand it in. Gives path to checksum."""
     checksums = {}

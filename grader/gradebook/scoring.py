@@ -86,7 +86,7 @@ def finalise(result: Result, outline: Outline, state: StudentState) -> Grade:
         penalty = round(raw_score * lateness["percent"] / 100, 2) if lateness else 0.0
         kept = max(0.0, round(min(state.kept, result["max_score"] - raw_score + penalty), 2))
         score = round(raw_score - penalty + kept, 2)
-    override, notes = None, result["notes"] + details["notes"]
+    override, notes = None, list(dict.fromkeys(result["notes"] + details["notes"]))
     if aside := _value(decisions, "status"):
         status, score, flags, notes = aside, None, [], notes if problems else []
     elif decision := decisions.get(("override", TOTAL)):

@@ -1,42 +1,57 @@
 """Taking a download's attempts into the gradebook, unless it is another assignment's."""
 
 import re
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from grader.core.errors import UsageError
+from grader.core.errors import SandboxError, UsageError
 from grader.core.files import CODE
 from grader.engine.unpack import unpack
 from grader.gradebook import Gradebook, record
 from grader.gradebook.types import AttemptDetails
 from grader.platforms.download import Attempt, Download
 
+if TYPE_CHECKING:
+    from grader.engine.plan import Plan
 
-def require_answers(
-    download: Download, source: Path, name: str, answers: list[str], others: list[str]
-) -> None:
-    """Refuse a download that has code, and none of the `answers`. `others` are the course's assignments.
 
-    One student's file may just be wrong, and is graded and flagged, unless it is named for one of those.
+def is_known(book: Gradebook, download: Download) -> bool:
+    """Return whether the download starts with work that the gradebook holds, and so is for its assignment."""
+    uploads = (unpack(attempt.entries) for attempt in download.attempts)
+    first = next((upload for upload in uploads if upload.files), None)
+    return first is not None and record.holds_files(book, first.files)
+
+
+def require_work(download: Download, source: Path, plan: "Plan", assignments: list[str]) -> None:
+    """Refuse a download in which all the code is for another assignment. `assignments` are the course's.
+
+    A single file may be one student's slip. It is taken in, and gets no score, unless it is named for another
+    of the course's assignments.
     """
-    any_answer = "|".join(map(re.escape, answers))
-    # In a notebook a line starts after a quotation mark or an escaped newline.
-    defines = re.compile(
-        rf'\b(def|class|as|import)\s+({any_answer})\b|(^|"|\\n)({any_answer})\s*[=:]'.encode(), re.M
-    )
-    paths: list[str] = []
-    with_code = 0
-    for attempt in download.attempts:
-        files = {path: content.replace(b"\0", b"") for path, content in unpack(attempt.entries).files.items()}
-        if any(map(defines.search, files.values())):
-            return
-        with_code += any(b"def " in content for content in files.values())
-        paths += filter(CODE.search, files)
+    from grader.engine.upload import Inspector
+
+    misplaced, paths = 0, list[str]()
+    with closing(Inspector(plan)) as inspector:
+        for attempt in download.attempts:
+            upload = unpack(attempt.entries)
+            try:
+                refusal = inspector.refusal(upload)
+            except SandboxError:
+                continue  # Grading meets the same fault, and withholds this grade alone.
+            if not refusal:
+                return
+            if refusal.is_other_work:
+                misplaced += 1
+                paths += filter(CODE.search, upload.files)
     words = {word for path in paths for word in re.split(r"[\W_]+", path.lower())}
-    named = [other for other in others if other != name and other.lower() in words]
-    if with_code > 1 or (with_code and named):
+    named = [other for other in assignments if other != plan.assignment and other.lower() in words]
+    if misplaced > 1 or named:
         guess = f" Its files are named for {named[0]}." if named else ""
-        raise UsageError(f"No answer to {name} is in any file of {source}, so nothing was stored.{guess}")
+        raise UsageError(
+            f"No answer to {plan.assignment} is in any file of {source}, so nothing was stored.{guess}"
+        )
 
 
 def admit(book: Gradebook, download: Download, source: Path) -> None:

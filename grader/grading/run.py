@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from grader.core.errors import AuthorError, SandboxError, UsageError
 from grader.core.terminal import Progress
+from grader.engine.unpack import Upload
 from grader.gradebook import Gradebook, marking, record, results, score_changes
 from grader.grading import admission, enrolment, folder, listed_class, outputs
 from grader.grading.outline import outline_of
@@ -67,9 +68,9 @@ def grade_class(
             with open_download(source, assignment.name, known_ids, options.platform, leave_out) as download:
                 plan, fault = _plan(book, assignment)
                 outline = outline_of(assignment, plan, book.metadata("outline") if book else None)
-                if (answers := outline["problems"]) and not assignment.notebooks:
-                    names, others = [answer["name"] for answer in answers], assignment.course.names()
-                    admission.require_answers(download, source, assignment.name, names, others)
+                is_known = book and admission.is_known(book, download)
+                if not is_known and (current := plan or _stored_plan(book)):
+                    admission.require_work(download, source, current, assignment.course.names())
                 book = book or stack.enter_context(folder.sole_use(out, assignment.name))
                 admission.admit(book, download, source)
                 people = listed_class.take_roster(book, download, people, outline["policy"])
@@ -126,6 +127,14 @@ def _plan(book: Gradebook | None, assignment: "Assignment") -> "tuple[Plan | Non
     except (AuthorError, SandboxError) as error:
         return None, str(error)
     return plan, None
+
+
+def _stored_plan(book: Gradebook | None) -> "Plan | None":
+    """Return the plan that the gradebook grades by, if it has one."""
+    from grader.engine.plan import Plan
+
+    packed = book and results.stored_plan(book, book.metadata("fingerprint"))
+    return Plan.loads(packed) if packed else None
 
 
 def _adopt(
@@ -187,35 +196,34 @@ def grade_students(
     if not students:
         return None
     from grader.engine.batch import Job, grade_all
-    from grader.engine.plan import Plan
-    from grader.engine.unreadable import never_a_false_zero, unreadable
 
-    plan = plan or Plan.loads(results.stored_plan(book, book.metadata("fingerprint")) or b"")
-    readable = {}  # with each one's notes on files that could not be opened
-    for student in students:
-        attempt = record.counted_attempt(book, student)
-        if attempt and (cause := attempt["refusal"]):
-            outputs.commit_result(book, student, options.keep_scores, unreadable(plan, cause, student))
-        else:
-            readable[student] = attempt["notes"] if attempt else []
-    if not readable:
-        return None
+    plan = plan or _stored_plan(book)
+    if not plan:
+        return "The gradebook holds no plan for this assignment. Run `grader grade`."
     jobs = (
-        Job(student, book.submission(student), results.reusable_result(book, student)) for student in readable
+        Job(student, _upload_of(book, student), results.reusable_result(book, student))
+        for student in students
     )
-    workers = min(options.jobs or _cores(), len(readable))
-    progress(0, len(readable))
+    workers = min(options.jobs or _cores(), len(students))
+    progress(0, len(students))
     try:
         with closing(
             grade_all(plan, jobs, workers, options.scheduler, private, options.unconfined)
         ) as graded:
             for done, (student, result) in enumerate(graded, 1):
-                result = never_a_false_zero(plan, result, readable[student], student)
                 outputs.commit_result(book, student, options.keep_scores, result)
-                progress(done, len(readable))
+                progress(done, len(students))
     except (AuthorError, SandboxError) as error:
         return str(error)
     return None
+
+
+def _upload_of(book: Gradebook, student: str) -> Upload:
+    """Return the student's attempt that counts, as it was unpacked when it came in."""
+    upload = Upload(book.submission(student))
+    if attempt := record.counted_attempt(book, student):
+        upload.refusal, upload.notes = attempt["refusal"], attempt["notes"]
+    return upload
 
 
 def _cores() -> int:

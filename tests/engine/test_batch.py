@@ -20,6 +20,7 @@ from workshop import RIGHT, as_files
 from grader.core.errors import UsageError
 from grader.engine import Engine
 from grader.engine.batch import Job, grade_all
+from grader.engine.unpack import Upload
 
 EVERY_FORM = [
     *((form, 6) for form in forms.LEFTOVERS.values()),
@@ -60,7 +61,10 @@ def test_one_batch_of_every_form_ends_and_leaves_no_process(assignment, tmp_path
 
 def test_a_slow_submission_does_not_hold_up_the_others(plan):
     slow = "".join(f"def {name}(x):\n    while True: pass\n" for name in ("mean", "variance", "entropy"))
-    jobs = [Job("slow", as_files(slow)), *(Job(f"quick {n}", as_files(RIGHT)) for n in range(3))]
+    jobs = [
+        Job("slow", Upload(as_files(slow))),
+        *(Job(f"quick {n}", Upload(as_files(RIGHT))) for n in range(3)),
+    ]
     assert [key for key, _ in grade_all(plan, jobs, workers=2)][-1] == "slow"
 
 
@@ -73,7 +77,7 @@ def test_workers_take_a_core_each_unless_some_are_spare(plan, spare):
     where = as_files("import os\ndef mean(x):\n    return sorted(os.sched_getaffinity(0))\n")
     os.sched_setaffinity(0, cores)
     try:
-        graded = dict(grade_all(plan, [Job("a", where), Job("b", where)], workers=2 - spare))
+        graded = dict(grade_all(plan, [Job("a", Upload(where)), Job("b", Upload(where))], workers=2 - spare))
     finally:
         os.sched_setaffinity(0, everywhere)
     seen = {result["problems"][0]["cases"][0]["evidence"]["got"] for result in graded.values()}
@@ -133,4 +137,4 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(assignment, clust
 
 def test_a_scheduler_address_that_makes_no_sense(plan):
     with pytest.raises(UsageError, match="dask scheduler"):
-        list(grade_all(plan, [Job("a", as_files(RIGHT))], 1, scheduler="nonsense://"))
+        list(grade_all(plan, [Job("a", Upload(as_files(RIGHT)))], 1, scheduler="nonsense://"))

@@ -11,9 +11,8 @@ from grader.author.release.deadline import grade_within
 from grader.core.files import whole
 from grader.core.result import ProblemResult, Result
 from grader.core.terminal import printable
-from grader.engine.archives import list_folder
 from grader.engine.plan import Plan, ProblemPlan
-from grader.engine.unpack import unpack
+from grader.engine.unpack import unpack_path
 from grader.sandbox.host.doctor import require_confinement
 from grader.student.text import HIDDEN, as_text, explain, not_passing, tally, verdict
 
@@ -43,7 +42,7 @@ def grade(root: Path, seconds: float) -> Json:
     end = time.monotonic() + seconds
     private = [root / "source" / WHOLE_PLAN, root / "results", root / "submission_metadata.json"]
     require_confinement([path for path in private if path.exists()], unconfined=False)
-    unpacked = unpack({entry.path: entry for entry in list_folder(root / "submission")})
+    unpacked = unpack_path(root / "submission")
     if unpacked.refusal:
         return no_grade(unpacked.refusal, "unreadable")
     plan = Plan.loads((root / "source" / WHOLE_PLAN).read_bytes())

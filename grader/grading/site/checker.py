@@ -30,11 +30,11 @@ class Checker:
         if not (upload := uploads.take_turn(site, self.number, slow_too=self.number == 0)):
             return False
         key = assignments.opened(site)[upload.assignment].public_plan
-        files = unpack(entries_of(upload.filename, site.content(upload.sha256))).files
+        unpacked = unpack(entries_of(upload.filename, site.content(upload.sha256)))
         try:
             engine = self._engine(site, key)
             start = time.monotonic()
-            result = engine.grade(files)
+            result = engine.grade_upload(unpacked)
         except UsageError as error:  # such as a package that this machine lacks
             result, start = withheld(Plan.loads(site.content(key)), str(error)), time.monotonic()
         uploads.store_report(site, upload, report_of(result), time.monotonic() - start > SLOW_SECONDS)

@@ -1,24 +1,30 @@
 """Taking an upload, or saying at once what is wrong with it. No student code runs here."""
 
+import atexit
 import io
 import re
+import threading
 import zipfile
 
-from grader.core.errors import UsageError
-from grader.core.files import CODE, MAYBE_CODE
+from grader.core.errors import GraderError, UsageError
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files
 from grader.core.terminal import one_line
 from grader.engine.archives import Entry
-from grader.engine.unpack import Unpacked, unpack
+from grader.engine.plan import Plan
+from grader.engine.unpack import Upload as Unpacked
+from grader.engine.unpack import unpack
+from grader.engine.upload import Inspector, Refusal
 from grader.gradebook.site import Site, uploads
 from grader.gradebook.site.assignments import Opened
 from grader.gradebook.site.uploads import Upload
-from grader.sandbox.loader.cells import Unreadable, read_cells
 
 MAX_NAME = 120
 MAX_FOUND = 20  # names on a receipt
 MAX_GROWTH = 5  # how many times the limit on an upload its files may weigh, unpacked
+
+_inspectors: dict[str, Inspector] = {}  # by public plan, for as long as the site runs
+_inspectors_lock = threading.Lock()
 
 
 def receive(site: Site, opened: Opened, student: str, files: Files, arrived: str, most_bytes: int) -> Upload:
@@ -36,7 +42,8 @@ def receive(site: Site, opened: Opened, student: str, files: Files, arrived: str
         raise UsageError(
             f"Unpacked, {filename} is over the limit of {MAX_GROWTH * most_bytes / MEGABYTE:g} MB."
         )
-    _require_answers(opened, filename, unpacked)
+    if refusal := _refusal(site, opened, unpacked):
+        raise UsageError(one_line(" ".join([refusal.cause, *unpacked.notes])))
     found = [one_line(path.removeprefix(f"{filename}/"))[-MAX_NAME:] for path in unpacked.files]
     return uploads.store(site, student, opened.name, arrived, filename, content, found[:MAX_FOUND])
 
@@ -45,25 +52,16 @@ def entries_of(filename: str, content: bytes, folder: str = "") -> dict[str, Ent
     return {filename: Entry(folder + filename, len(content), lambda: io.BytesIO(content))}
 
 
-def _require_answers(opened: Opened, filename: str, unpacked: Unpacked) -> None:
-    names = "|".join(map(re.escape, opened.answers))
-    defines = re.compile(rf"\b(def|class|as|import)\s+({names})\b|\b({names})\s*[=:,]")
-    faults, is_read = [], False
-    for path, content in unpacked.files.items():
-        if CODE.search(path) or MAYBE_CODE.search(path) or not unpacked.has_code:
-            try:
-                if any(defines.search(cell.text) for cell in read_cells(content)) or not names:
-                    return
-                is_read = True
-            except Unreadable as cause:
-                faults.append(f"{one_line(path)} {cause}.")
-    if not is_read or not unpacked.has_code:
-        wanted = "Hand in your notebook (.ipynb), your script (.py) or the zip that `grader submit` makes."
-        raise UsageError(f"{' '.join(faults[:2]) or f'{filename} holds no code.'} {wanted}")
-    raise UsageError(
-        f"No answer to {opened.name}, such as {opened.answers[0]}, is in {filename}. Is it the right file?"
-        + "".join(f" {fault}" for fault in faults[:1])
-    )
+def _refusal(site: Site, opened: Opened, unpacked: Unpacked) -> Refusal | None:
+    """Return why the upload cannot be graded. If the grader cannot tell, the upload is taken, and checked later."""
+    try:
+        with _inspectors_lock:
+            if opened.public_plan not in _inspectors:
+                _inspectors[opened.public_plan] = Inspector(Plan.loads(site.content(opened.public_plan)))
+                atexit.register(_inspectors[opened.public_plan].close)
+        return _inspectors[opened.public_plan].refusal(unpacked)
+    except (GraderError, OSError):
+        return None
 
 
 def _plain_name(name: str) -> str:

@@ -93,7 +93,7 @@ def _read(channel: Channel, load_request: dict[str, Any]) -> Execution | None:
         read, examine, execute = _IN_ORDER if spec.notebooks else _BY_NEED
         submission = read(load_request.pop("files"), spec)
         found = examine(submission) if load_request["analyse"] else {}
-        if "unreadable" in found:
+        if "unreadable" in found or load_request["analysis_only"]:
             channel.send(wire.encode(found))
             return None
         execution: Execution = execute(

@@ -7,6 +7,7 @@ import socket
 import struct
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import Any
@@ -129,17 +130,22 @@ def _pass_on_niceness(leader: int) -> None:
 class ForkBackend(Backend):
     """Forks a warm process, which ends itself and its children when the judge's end of the socket closes."""
 
-    _warm: "tuple[socket.socket, subprocess.Popen[bytes]] | None" = None
+    def __init__(self, limits: Limits, packages: list[str], shared: Files) -> None:
+        super().__init__(limits, packages, shared)
+        self._warm: tuple[socket.socket, subprocess.Popen[bytes]] | None = None
+        self._asking = threading.Lock()  # the site's threads share a backend
 
     def start(self) -> tuple[socket.socket, int]:
-        if self._warm is None:
-            self._warm = self._launch(forks=True)
-        ours, theirs = socket.socketpair()
-        with theirs:
-            return ours, self._ask(0, [theirs.fileno()])
+        with self._asking:
+            if self._warm is None:
+                self._warm = self._launch(forks=True)
+            ours, theirs = socket.socketpair()
+            with theirs:
+                return ours, self._ask(0, [theirs.fileno()])
 
     def end(self, pid: int) -> int:
-        return self._ask(pid, [])
+        with self._asking:
+            return self._ask(pid, [])
 
     def close(self) -> None:
         self._stop_warm()

@@ -39,7 +39,7 @@ class Folders:
         self._unused: list[str] = []
 
     def take(self) -> str:
-        if self._unused:
+        with contextlib.suppress(IndexError):  # one step, since threads may share this
             return self._unused.pop()
         path = self._new_path()
         for folder in ["", *self._folders]:

@@ -54,6 +54,7 @@ class Session:
     reading: list[int] | None = None  # the statements to run, if not what the answers plainly need
     budget: Budget | None = None  # no statement is started once it is spent
     forgiven: int = 0  # how many of the stuck statements were another session's
+    analysis_only: bool = False  # none of the student's code is run
     _process: Process | None = field(default=None, init=False)
     _number = 0
     _beyond_loading: Stopped | None = field(default=None, init=False)
@@ -188,6 +189,7 @@ class Session:
             "files": self.files,
             "spec": vars(self.spec),
             "analyse": not self.analysis,
+            "analysis_only": self.analysis_only,
             "only": self.only,
             "reading": self.reading,
             "skip": list(self.stuck),
@@ -205,6 +207,9 @@ class Session:
             self.analysis = self.analysis or cast(StaticAnalysis, message)
             if "unreadable" in self.analysis:
                 self._beyond_loading = Stopped("error", self.analysis["unreadable"])
+                return
+            if self.analysis_only:
+                self._beyond_loading = Stopped("error", "The files were only analysed.")
                 return
             process.limit_memory()
             allowance = max(limits.cpu_seconds, 1)

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any, TypedDict, cast
 
 from grader.core.result import Answer, Excerpt, FlagKind, Place, describe_place
+from grader.sandbox.loader.belonging import describe_other_work, is_other_work
 from grader.sandbox.loader.cells import checksum
 from grader.sandbox.loader.definitions import parameters_of
 from grader.sandbox.loader.forbidden import first_use, users
@@ -57,7 +58,8 @@ class ProblemAnalysis(TypedDict):
 
 
 class StaticAnalysis(TypedDict, total=False):
-    unreadable: str
+    unreadable: str  # why the files cannot be graded; no key below `is_other_work` is then present
+    is_other_work: bool  # they are readable, and are for another assignment
     file: str
     checksum: str
     notes: list[str]
@@ -77,6 +79,9 @@ def analyse(submission: Submission) -> StaticAnalysis:
     if submission.spec.questions:
         for program in reversed(submission.ranked):
             written |= find_answers(program.cells, submission.spec.questions)
+    attempted = [*written, *(name for name, entry in problems.items() if entry["attempted"])]
+    if is_other_work(submission, attempted, needed):
+        return StaticAnalysis(unreadable=describe_other_work(submission), is_other_work=True)
     return StaticAnalysis(
         file=main.file,
         checksum=checksum(submission.files[main.file]),

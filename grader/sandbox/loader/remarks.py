@@ -18,8 +18,6 @@ def notes(submission: Submission, needed: set[str]) -> list[str]:
         found.append(
             f"{main.file} was graded, since it holds the most work. Also there: {', '.join(others[:MAX_REMARKS])}."
         )
-    if not any(name in main.assignments for name in main.graded):
-        found.append(f"{main.file} defines none of this assignment's answers. Is it the right file?")
     for other in submission.ranked[1 : MAX_REMARKS + 1]:
         found += _split_work(submission, other)
     found += [passed_over(path, cause) for path, cause in list(submission.unreadable.items())[:MAX_REMARKS]]
