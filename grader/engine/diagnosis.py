@@ -27,7 +27,7 @@ class Diagnosis(NamedTuple):
 def diagnose(attempt: ProblemRun, editor: Editor | None = None) -> Diagnosis | None:
     editor = editor or Editor()
     editor.faulty.add(attempt.problem.name)
-    seen = [o for o in attempt.observations if o.tried and o.reply.failure in (None, "error")]
+    seen = [o for o in attempt.observations if o.tried and (o.reply.exception or not o.reply.failure)]
     if not any(o.verdict.failure_kind for o in seen):
         return Diagnosis(*_TOO_SLOW) if attempt.timeouts else None
     evidence = _Evidence(attempt, seen)

@@ -83,7 +83,7 @@ def _agreement(observation: Observation, signature: Sign | None, known: Sign | N
     if signature is None or known is None:
         return None
     if "exception" in signature or "exception" in known:
-        if signature.get("exception") != known.get("exception"):
+        if not signature.get("exception") or signature["exception"] != known.get("exception"):
             return None
         if signature["text"] == known["text"]:
             return "strong" if re.search(r"\d.*\d", known["text"]) else "weak"
