@@ -7,7 +7,7 @@ from grader.core.result import Files
 PACKAGE = Path(__file__).resolve().parents[1]
 MARK_OF_A_COPY = "grader/cli/student.py"  # every hand-out has had this file
 
-ENGINE = ("core/**/*.py", "sandbox/**/*.py", "judge/**/*.py", "engine/**/*.py")
+ENGINE = ("core/**/*.py", "sandbox/**/*.py", "judge/**/*.py", "hints/**/*.py", "engine/**/*.py")
 DECIDES_RESULTS = (*ENGINE, "author/planning.py", "author/trials.py")
 FOR_STUDENTS = (
     *ENGINE,

@@ -6,9 +6,11 @@ from grader.core.result import Place
 from grader.engine.editing import Editor
 from grader.engine.mistakes import find_mistake
 from grader.engine.problem_run import Observation, ProblemRun
-from grader.judge.conditions import separate
-from grader.judge.edits.loops import RETURNS_EARLY
-from grader.judge.patterns import Code, Hint, Pair, draws, errors, lean, observe, recognise, training
+from grader.hints import draws, training
+from grader.hints import exceptions as errors
+from grader.hints.edits.loops import RETURNS_EARLY
+from grader.hints.inputs import separate
+from grader.hints.patterns import Code, Hint, Pair, lean, observe, recognise
 
 _TOO_SLOW = "too_slow", "Look for a loop that never ends, or for work inside a loop that could be done once."
 _RIGHT_VALUES = (None, "modified", "graph", "gradient")

@@ -11,8 +11,8 @@ import numpy as np
 
 from grader.engine.mistakes import is_telling
 from grader.engine.problem_run import Observation, ProblemRun
-from grader.judge.edits import Edit, propose
-from grader.judge.patterns import Code
+from grader.hints.edits import Edit, propose
+from grader.hints.patterns import Code
 from grader.sandbox.host.calls import Reply
 from grader.sandbox.host.session import LocalSession
 

@@ -12,9 +12,9 @@ from grader import AnyOrder, Close
 from grader.core import wire
 from grader.core.values import ADAPTERS
 from grader.core.values.tensors import Tensor, TorchName
+from grader.hints.patterns import Code, Pair, observe, recognise
 from grader.judge.base import Question
 from grader.judge.compare import Tolerance
-from grader.judge.patterns import Code, Pair, observe, recognise
 from grader.judge.preview import describe, preview
 from grader.sandbox.host.calls import read_reply
 

@@ -6,9 +6,9 @@ from hypothesis.extra import numpy as arrays
 from values import PLAIN
 
 from grader import AnyOrder, Close, UpToSign
+from grader.hints.patterns import Code, Pair, lean, observe, recognise
 from grader.judge.base import FAILURE_KINDS, Question
 from grader.judge.compare import Tolerance, compare, matches
-from grader.judge.patterns import Code, Pair, lean, observe, recognise
 
 SHAPES = arrays.array_shapes(min_dims=0, max_dims=3, max_side=4)
 FINITE = arrays.arrays(float, SHAPES, elements=st.floats(-1e12, 1e12))

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from grader.hints.inputs import separate
+from grader.hints.patterns import Code, Pair, observe, recognise
 from grader.judge.base import Question
 from grader.judge.compare import Tolerance, compare
-from grader.judge.conditions import separate
-from grader.judge.patterns import Code, Pair, observe, recognise
 
 TOLERANCE = Tolerance(1e-9, 1e-12)
 INPUTS = [np.random.default_rng(rows).uniform(1, 3, (rows, 3)) for rows in (4, 5, 7)]

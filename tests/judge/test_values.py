@@ -21,9 +21,9 @@ from grader.core.values import live
 from grader.core.values.base import Keep
 from grader.core.values.tensors import Tensor
 from grader.engine.plan import CaseInput, as_data, same_frozen
+from grader.hints.patterns import Code, Pair, observe, recognise
 from grader.judge.base import Question
 from grader.judge.compare import Tolerance
-from grader.judge.patterns import Code, Pair, observe, recognise
 from grader.judge.preview import preview
 from grader.sandbox.guest.values import is_unchanged, to_data
 

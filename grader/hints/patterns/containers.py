@@ -7,8 +7,8 @@ from typing import Any
 
 from grader.core.values import MENDS
 from grader.core.wire import Opaque
+from grader.hints.patterns.answers import Hint, Pair, part_names
 from grader.judge.compare import as_items, matches
-from grader.judge.patterns.answers import Hint, Pair, part_names
 
 _MOST_PARTS = 4
 

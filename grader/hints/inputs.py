@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from grader.core.values import bare_each
-from grader.judge.patterns.answers import Hint
+from grader.hints.patterns.answers import Hint
 
 Arguments = dict[str, Any]
 _TINY = 1e-6

@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterator
 
-from grader.judge.edits.edit import Edit, is_number, loosely, replace, replace_between
-from grader.judge.patterns.code import Code, called
+from grader.hints.code import Code, called
+from grader.hints.edits.edit import Edit, is_number, loosely, replace, replace_between
 
 _ENTRYWISE = "entrywise_product", "A `*` multiplies entry by entry where a matrix product is meant."
 _DIAGONAL = (

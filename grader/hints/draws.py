@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Collection
 
-from grader.judge.patterns.answers import Hint
-from grader.judge.patterns.code import Code, called
+from grader.hints.code import Code, called
+from grader.hints.patterns.answers import Hint
 
 _BY_KIND = {
     "rng": "Its draws are not decided by rng alone. Take every random number from it: not from np.random or random, "

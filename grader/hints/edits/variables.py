@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from grader.judge.edits.edit import Edit, replace
-from grader.judge.patterns.code import Code, called
+from grader.hints.code import Code, called
+from grader.hints.edits.edit import Edit, replace
 
 _WRONG = "wrong_variable", "One variable stands where another belongs. Check each name against the formula."
 _HARD_CODED = "hard_coded", "A fixed number stands where an argument belongs."

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from grader.hints.code import Code
+from grader.hints.patterns.answers import Hint, Numbers, failures
 from grader.judge.compare import matches
-from grader.judge.patterns.answers import Hint, Numbers, failures
-from grader.judge.patterns.code import Code
 
 
 def slips(seen: list[Numbers], code: Code) -> Iterator[Hint]:

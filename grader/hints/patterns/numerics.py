@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from grader.judge.patterns.answers import Hint, Numbers, failures
-from grader.judge.patterns.code import Code
+from grader.hints.code import Code
+from grader.hints.patterns.answers import Hint, Numbers, failures
 
 _NAN = "nan", "holds NaN. Look for 0/0, 0 * log(0), inf - inf, or the log or root of a negative number."
 _FINITE_FOR_INFINITE = (

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from grader.judge.patterns.answers import Hint
-from grader.judge.patterns.code import Code
+from grader.hints.code import Code
+from grader.hints.patterns.answers import Hint
 
 
 @dataclass

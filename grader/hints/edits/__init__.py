@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from grader.core.values import bare_each
-from grader.judge.edits import arithmetic, arrays, loops, variables
-from grader.judge.edits.edit import Edit, loosely
-from grader.judge.patterns.code import Code
+from grader.hints.code import Code
+from grader.hints.edits import arithmetic, arrays, loops, variables
+from grader.hints.edits.edit import Edit, loosely
 
 __all__ = ["Edit", "propose"]
 

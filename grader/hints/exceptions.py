@@ -2,7 +2,7 @@
 
 import re
 
-from grader.judge.patterns.answers import Hint
+from grader.hints.patterns.answers import Hint
 
 _MEANINGS: dict[str, Hint] = {
     r"^NotImplementedError": (

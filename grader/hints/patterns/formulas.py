@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from grader.judge.patterns.answers import Hint, Numbers, sizes, variety
-from grader.judge.patterns.code import Code
+from grader.hints.code import Code
+from grader.hints.patterns.answers import Hint, Numbers, sizes, variety
 
 _CHANGES: list[tuple[str, Callable[[np.ndarray], Any], str]] = [
     ("transposed", lambda x: x.T, "is transposed. Which index runs along the rows?"),

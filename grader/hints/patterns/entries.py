@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from grader.judge.patterns.answers import Hint, Numbers, failures, sizes
-from grader.judge.patterns.code import Code
+from grader.hints.code import Code
+from grader.hints.patterns.answers import Hint, Numbers, failures, sizes
 
 
 def _sums_to_one(x: np.ndarray) -> Any:

@@ -10,9 +10,9 @@ from itertools import chain
 import numpy as np
 
 from grader.core.wire import Opaque
-from grader.judge.patterns import containers, entries, formulas, numerics, shapes, tables
-from grader.judge.patterns.answers import Hint, Numbers, Pair, wrong_parts
-from grader.judge.patterns.code import Code
+from grader.hints.code import Code
+from grader.hints.patterns import containers, entries, formulas, numerics, shapes, tables
+from grader.hints.patterns.answers import Hint, Numbers, Pair, wrong_parts
 
 __all__ = ["Code", "Hint", "Pair", "lean", "observe", "recognise"]
 

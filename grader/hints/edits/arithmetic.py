@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Iterator
 
-from grader.judge.edits.edit import Edit, is_number, rename_call, replace, replace_between
-from grader.judge.patterns.answers import Hint
-from grader.judge.patterns.code import Code, called
+from grader.hints.code import Code, called
+from grader.hints.edits.edit import Edit, is_number, rename_call, replace, replace_between
+from grader.hints.patterns.answers import Hint
 
 _SIGN = "wrong_sign_of_term", "One term has the wrong sign."
 _BRACKETS = "misplaced_brackets", "An expression is not grouped as you mean it to be. Check its brackets."

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from grader.core.values.tables import Table
+from grader.hints.patterns.answers import Hint, Pair
 from grader.judge.compare import Tolerance, matches
-from grader.judge.patterns.answers import Hint, Pair
 
 TableTest = Callable[[Table, Table, Tolerance], Any]
 

@@ -4,9 +4,9 @@ import ast
 import copy
 from collections.abc import Iterator
 
-from grader.judge.edits.edit import Edit, is_number, replace, replace_between
-from grader.judge.patterns.answers import Hint
-from grader.judge.patterns.code import Code, called
+from grader.hints.code import Code, called
+from grader.hints.edits.edit import Edit, is_number, replace, replace_between
+from grader.hints.patterns.answers import Hint
 
 RETURNS_EARLY = "return_in_loop", "A `return` is inside a loop, and ends it early. Check its indentation."
 _INSIDE = "inside_loop", "A statement is inside a loop, and should run once after it. Check its indentation."

@@ -1,0 +1,1 @@
+"""Explains why an answer is wrong."""
