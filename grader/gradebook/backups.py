@@ -1,4 +1,4 @@
-"""Copies of the gradebook that are made as work goes on, and going back to one."""
+"""Make automatic backups of a gradebook or a term's store, and put one back."""
 
 import shutil
 import sqlite3
@@ -7,70 +7,86 @@ from contextlib import closing
 from datetime import datetime, timezone
 from pathlib import Path
 
+from filelock import FileLock
+
 from grader.core import hashing
 from grader.core.errors import UsageError
 from grader.gradebook import database
-from grader.gradebook.book import Gradebook, to_json
-from grader.gradebook.database import BACKUPS, FILE_NAME
+from grader.gradebook.database import PRIVATE_FILE, PRIVATE_FOLDER, Format
+from grader.gradebook.store import Store, to_json
 
 KEPT = 3
+_LOG_SUFFIXES = ("-wal", "-shm", "-journal")
 
 
-def back_up(book: Gradebook, spacing_seconds: float = 0) -> None:
-    """Copy the gradebook, if it has changed and is whole. One caller at a time."""
-    earlier = sorted((book.folder / BACKUPS).glob("gradebook-*.sqlite"))
-    if earlier and time.time() - earlier[-1].stat().st_mtime < spacing_seconds:
-        return
-    state = _state(book)
-    if earlier and earlier[-1].stem.endswith(state):
-        return
-    book.check()
-    database.copy(book.path, book.folder / BACKUPS / f"gradebook-{_stamp()}-{state}.sqlite")
-    for old in earlier[: 1 - KEPT]:
-        old.unlink()
+def back_up(store: Store, spacing_seconds: float = 0) -> None:
+    """Copy a database if it has changed and is undamaged, unless the last copy is newer than the spacing."""
+    folder, stem = store.folder / store.format.backups, store.path.stem
+    with FileLock(store.folder / ".backups.lock"):
+        earlier = sorted(folder.glob(f"{stem}-*.sqlite"))
+        if earlier and time.time() - earlier[-1].stat().st_mtime < spacing_seconds:
+            return
+        state = hashing.sha256(to_json(list(store.db.execute(store.format.state_query).fetchone())), 8)
+        if earlier and earlier[-1].stem.endswith(state):
+            return
+        database.check(store.db, store.path, store.format)
+        database.copy(store.path, folder / f"{stem}-{stamp()}-{state}.sqlite")
+        for old in earlier[: 1 - KEPT]:
+            old.unlink()
 
 
-def choose(folder: Path, wanted: Path | None) -> Path:
-    """`wanted` if it is whole, or else the newest backup that is."""
-    found = sorted((folder / BACKUPS).glob("*.sqlite"), reverse=True)
-    for path in [wanted] if wanted else found:
-        if _is_whole(path):
-            return path
+def choose(folder: Path, kind: Format, wanted: Path | None) -> Path:
+    """Return `wanted` if it is undamaged or, with none, the newest backup in `folder` that is."""
     if wanted:
-        raise UsageError(
-            f"{wanted} is not a whole gradebook. Leave it out to take the newest backup that is."
-        )
-    raise UsageError(f"{folder / BACKUPS} holds no whole backup. Name a copy of your own after {folder}.")
+        if not is_usable(wanted, kind):
+            raise UsageError(
+                f"{wanted} is not a whole copy of {kind.file_name}."
+                " Leave it out to take the newest backup that is."
+            )
+        return wanted
+    for path in kind.backups_in(folder):
+        if is_usable(path, kind):
+            return path
+    raise UsageError(
+        f"{folder / kind.backups} holds no whole backup. Name a copy of your own after {folder}."
+    )
 
 
-def restore(folder: Path, backup: Path) -> Path:
-    """Gives the folder that now holds the gradebook that was there. Nobody may have it open."""
-    aside = folder / BACKUPS / f"replaced-{_stamp()}"
-    aside.mkdir(parents=True)
-    database.copy(backup, aside / "incoming")
-    for part in folder.glob(f"{FILE_NAME}*"):
-        if part.name.removeprefix(FILE_NAME) in ("", "-wal", "-shm", "-journal"):
-            shutil.move(part, aside)
-    shutil.move(aside / "incoming", folder / FILE_NAME)
+def is_usable(backup: Path, kind: Format) -> bool:
+    """Say whether a file is an undamaged database of this kind, in a format that this grader reads."""
+    try:
+        with closing(sqlite3.connect(f"{backup.resolve().as_uri()}?immutable=1&mode=ro", uri=True)) as db:
+            database.check(db, backup, kind)
+            query = "SELECT * FROM pragma_application_id, pragma_user_version"
+            application, version = db.execute(query).fetchone()
+    except (sqlite3.Error, UsageError):
+        return False
+    return bool(application == kind.application_id and version <= kind.version)
+
+
+def restore(folder: Path, kind: Format, backup: Path) -> Path:
+    """Put a backup in the database's place, and return the folder to which the old one was moved.
+
+    Nobody may have the database open.
+    """
+    aside = folder / kind.backups / f"replaced-{stamp()}"
+    aside.mkdir(PRIVATE_FOLDER, parents=True)
+    incoming = aside / "incoming"
+    incoming.touch(PRIVATE_FILE)
+    shutil.copyfile(backup, incoming)
+    # The old log must go too: SQLite would apply it to the restored file, and corrupt that.
+    for part in files_of(folder / kind.file_name):
+        shutil.move(part, aside)
+    shutil.move(incoming, folder / kind.file_name)
     return aside
 
 
-def _is_whole(path: Path) -> bool:
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1&mode=ro", uri=True)) as db:
-            database.check(db, path)
-    except (sqlite3.Error, UsageError):
-        return False
-    return True
+def files_of(path: Path) -> list[Path]:
+    """List the files that make up a database: its logs, and then the database itself."""
+    parts = [path.with_name(path.name + suffix) for suffix in (*_LOG_SUFFIXES, "")]
+    return [part for part in parts if part.exists()]
 
 
-def _state(book: Gradebook) -> str:
-    counters = book.db.execute(
-        "SELECT (SELECT max(id) FROM decisions), (SELECT total(revision) FROM rubric),"
-        " (SELECT max(id) FROM attempts), (SELECT group_concat(scores) FROM exports)"
-    ).fetchone()
-    return hashing.sha256(to_json([book.metadata("changes"), *counters]), 8)
-
-
-def _stamp() -> str:
+def stamp() -> str:
+    """Return the time as a part of a file's name, which sorts in order."""
     return f"{datetime.now(timezone.utc):%Y%m%dT%H%M%S.%fZ}"

@@ -3,100 +3,37 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from datetime import datetime, timezone
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, cast
 
 from grader.core.errors import UsageError
 from grader.core.result import Files, Result, ungraded
-from grader.gradebook import database
-from grader.gradebook.database import FILE_NAME
+from grader.gradebook.database import Damaged
+from grader.gradebook.schema import BACKUPS, FILE_NAME, GRADEBOOK
 from grader.gradebook.scoring import Decision, StudentState, finalise, row_of
+from grader.gradebook.store import Store, now, to_json
 from grader.gradebook.types import Allowance, Change, Event, FileRecord, Grade, Outline, Row, RubricItem
 
-
-def now() -> str:
-    return datetime.now(timezone.utc).isoformat(timespec="seconds")
+__all__ = ["Gradebook", "now", "to_json"]
 
 
-def to_json(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"), check_circular=False)
+class Gradebook(Store):
+    """One assignment's record. Use it in a `with` block, in one thread. Any number may be open at once."""
 
-
-class Gradebook:
-    """One connection, for one thread. Use it in a `with` block. Any number may be open at once."""
+    format = GRADEBOOK
 
     def __init__(self, folder: Path, create: bool = False) -> None:
-        self.folder = folder
-        self.path = folder / FILE_NAME
-        self._checked = False
-        if not create and not self.path.is_file():
-            if (folder / database.BACKUPS).is_dir():
-                raise database.damaged(self.path, "it is gone")
+        if not create and not (folder / FILE_NAME).is_file():
+            if (folder / BACKUPS).is_dir():
+                raise Damaged(folder / FILE_NAME, GRADEBOOK, "it is gone")
             raise UsageError(f"{folder} holds no {FILE_NAME}. Give the --out folder of `grader grade`.")
-        try:
-            self.db = database.connect(self.path, create)
-        except sqlite3.Error as error:
-            raise database.explain(error, self.path) or error from None
+        super().__init__(folder, create)
         with ExitStack() as on_failure:
             on_failure.push(self)
             if not create and self.metadata("outline") is None:
                 raise UsageError(f"{self.path} holds no grades yet. Run `grader grade` again.")
             on_failure.pop_all()
-
-    def __enter__(self) -> "Gradebook":
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self.db.close()
-        if isinstance(error, sqlite3.Error) and (explained := database.explain(error, self.path)):
-            raise explained from None
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All or nothing, and one writer at a time. An inner transaction joins the outer."""
-        if self.db.in_transaction:
-            yield
-            return
-        try:
-            self.db.execute("BEGIN IMMEDIATE")
-            yield
-            self.db.commit()
-        except BaseException:
-            self.db.rollback()
-            raise
-
-    @contextmanager
-    def snapshot(self) -> Iterator[None]:
-        """Reads that agree with one another, and keep no writer waiting."""
-        if self.db.in_transaction:
-            yield
-            return
-        self.db.execute("BEGIN")
-        try:
-            yield
-        finally:
-            self.db.rollback()
-
-    def check(self) -> None:
-        """Refuse a damaged file. This reads all of it."""
-        if not self._checked:
-            database.check(self.db, self.path)
-            self._checked = True
-
-    def metadata(self, key: str) -> Any:
-        row = self.db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
-        return json.loads(row[0]) if row else None
-
-    def set_metadata(self, key: str, value: object) -> bool:
-        """Store something about the whole class, and say whether it changed."""
-        text = to_json(value)
-        row = self.db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
-        if row and row[0] == text:
-            return False
-        self.db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (key, text))
-        return True
 
     def mark_stale(self, student: str | None = None) -> None:
         """Note that the outputs of one student, or of all, are out of date."""
@@ -105,18 +42,15 @@ class Gradebook:
         else:
             self.db.execute("UPDATE students SET dirty = dirty + 1 WHERE student = ?", (student,))
 
-    def note_change(self) -> None:
-        """Note that class.html, and the last backup, are out of date."""
-        self.set_metadata("changes", (self.metadata("changes") or 0) + 1)
-
     def outdated(self) -> list[str]:
+        """List the students whose files must be written again."""
         return [row[0] for row in self.db.execute("SELECT student FROM students WHERE dirty")]
 
     def outline(self) -> Outline:
         return self.metadata("outline")
 
     def downloads(self) -> dict[str, Any]:
-        """By the path of each that was read, its unmatched and ignored files."""
+        """Return the unmatched and ignored files of each download that was read, by the download's path."""
         return self.metadata("strays") or {}
 
     def set_downloads(self, downloads: dict[str, Any]) -> None:
@@ -129,7 +63,7 @@ class Gradebook:
         return [row[0] for row in self.db.execute("SELECT student FROM students ORDER BY student")]
 
     def grade(self, student: str, result: Result | None = None, before: int | None = None) -> Grade:
-        """A student's grade as it stands. `result` saves reading the one that was just stored.
+        """Return a student's grade as it stands. `result` saves reading the one that was just stored.
 
         With `before`, the decisions on them from that revision on are left out.
         """
@@ -138,34 +72,34 @@ class Gradebook:
             return finalise(self._automatic(entry, outline, result), outline, self._state(entry, before))
 
     def markable(self, student: str) -> Grade:
-        """The grade on the last result, for staff to mark or override while a regrade withholds `grade`."""
+        """Return the grade on the last result, for staff to mark or override while a regrade withholds `grade`."""
         entry, outline = self._entry(student), self.outline()
         result = self.result(student) if entry["attempt"] is not None else None
         return finalise(result or self._automatic(entry, outline, None), outline, self._state(entry))
 
     def grades(self) -> Iterator[Grade]:
-        """Everyone's, in order of id, one at a time."""
+        """Yield everyone's grade, in order of id."""
         return map(self.grade, self.students())
 
     def rows(self) -> Iterator[Row]:
-        """Everyone's grade in brief, in order of id. Much quicker than `grades`."""
+        """Yield everyone's grade in brief, in order of id. This is much quicker than `grades`."""
         for student, dirty, row in self.db.execute("SELECT student, dirty, row FROM students ORDER BY 1"):
             yield row_of(self.grade(student)) if dirty else json.loads(row)
 
     def result(self, student: str) -> Result | None:
-        """The engine's last result, which may be of an earlier attempt or plan."""
+        """Return the engine's last result, which may be of an earlier attempt or plan."""
         row = self.db.execute("SELECT result FROM results WHERE student = ?", (student,)).fetchone()
         return json.loads(row[0]) if row else None
 
     def submission(self, student: str) -> Files:
-        """The code and notebooks of the attempt that counts. A result's `file` is one of the keys."""
+        """Return the files of the attempt that counts. A result's `file` is one of the keys."""
         details = self._entry(student)["attempt_details"]
         query = "SELECT content FROM contents WHERE sha256 = ?"
         files = json.loads(details)["files"] if details else {}
         return {path: self.db.execute(query, (sha256,)).fetchone()[0] for path, sha256 in files.items()}
 
     def files(self, state: str | None = None) -> Iterator[FileRecord]:
-        """What became of each file of the downloads."""
+        """Yield what became of each file of the downloads."""
         query = "SELECT * FROM files WHERE state = coalesce(?, state) ORDER BY path, student"
         return (cast(FileRecord, dict(row)) for row in self.db.execute(query, (state,)))
 
@@ -178,7 +112,7 @@ class Gradebook:
         return [cast(RubricItem, dict(row)) for row in rows]
 
     def decisions(self, student: str, before: int | None = None) -> dict[tuple[str, str], Decision]:
-        """Those that hold now, by kind and subject."""
+        """Return the decisions on a student that hold now, by kind and subject."""
         latest = {
             (row["kind"], row["subject"]): row
             for row in self.db.execute("SELECT * FROM decisions WHERE student = ? ORDER BY id", (student,))
@@ -205,9 +139,6 @@ class Gradebook:
     def changes(self, student: str) -> list[Change]:
         query = "SELECT before, after, why, at FROM moves WHERE student = ? ORDER BY rowid"
         return [cast(Change, dict(row)) for row in self.db.execute(query, (student,))]
-
-    # The names under which these were released.
-    fact, set_fact, touch, final, finals = metadata, set_metadata, mark_stale, grade, grades
 
     def _state(self, entry: sqlite3.Row, before: int | None = None) -> StudentState:
         return StudentState(

@@ -1,41 +1,74 @@
-"""The gradebook as a file: opening it, copying it, and telling whether it is whole."""
+"""Open, upgrade, copy and check the SQLite files that hold grades: a gradebook, or a term's store."""
 
 import os
 import shutil
 import sqlite3
 import tempfile
-import zlib
+from collections.abc import Callable, Mapping
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
 from grader.core import hashing
 from grader.core.errors import UsageError
 from grader.core.files import whole
-from grader.gradebook.migrations import migrate
-from grader.gradebook.schema import APPLICATION_ID, SCHEMA, VERSION
 
-FILE_NAME = "gradebook.sqlite"
-BACKUPS = "backups"
-_JSON_COLUMNS = {"facts": "value", "attempts": "details", "students": "details", "decisions": "value"}
+PRIVATE_FILE = 0o600
+PRIVATE_FOLDER = 0o700
+_WAIT_SECONDS = 60  # for another writer
+_SIGNS_OF_DAMAGE = ("not a database", "malformed", "decode to UTF-8", "file format")
 
 
-def connect(path: Path, create: bool) -> sqlite3.Connection:
+@dataclass(frozen=True)
+class Format:
+    """What distinguishes one kind of database from another."""
+
+    file_name: str
+    backups: str  # the folder of its automatic backups, relative to the database's own
+    application_id: int
+    version: int
+    schema: str  # the statements that create its tables
+    steps: Mapping[int, Callable[[sqlite3.Connection], None]]  # migrations, by the version they start from
+    find_damage: Callable[[sqlite3.Connection], str | None]  # checks beyond SQLite's own
+    state_query: str  # gives one row, which differs whenever a new backup is needed
+
+    def backups_in(self, folder: Path) -> list[Path]:
+        """List the backups of the database in `folder`, the newest first."""
+        found = sorted((folder / self.backups).glob("*.sqlite"), reverse=True)
+        # A copy from before an upgrade is older than every regular backup.
+        return sorted(found, key=lambda path: path.name.startswith("format-"))
+
+
+class Damaged(UsageError):
+    """A database is gone, empty or corrupt."""
+
+    def __init__(self, path: Path, kind: Format, cause: str) -> None:
+        remedy = f"Restore it from a copy with: grader restore {path.parent} COPY"
+        if kind.backups_in(path.parent):
+            remedy = f"Go back to the last backup with: grader restore {path.parent}"
+        super().__init__(f"{path} cannot be used: {cause}. Nothing was overwritten. {remedy}")
+
+    def __reduce__(self) -> tuple[type[UsageError], tuple[str]]:
+        # It may be raised in a worker process, and only its message has to come back.
+        return UsageError, (str(self),)
+
+
+def connect(path: Path, kind: Format, create: bool) -> sqlite3.Connection:
+    """Open a database in today's format. An older one is checked, backed up and upgraded first."""
     # SQLite takes an empty file for a new database, and deletes the log beside it.
     if not create and not path.stat().st_size:
-        raise damaged(path, "it is empty")
+        raise Damaged(path, kind, "it is empty")
     writable = all(os.access(place, os.W_OK) for place in (path.parent, path) if place.exists())
-    db = sqlite3.connect(path, timeout=60, isolation_level=None) if writable else _private_copy(path)
+    db = _connect_to_write(path) if writable else _temporary_copy(path)
     try:
-        version = _version(db, path)
+        version = _version(db, path, kind)
         if not version and not create:
-            raise damaged(path, "it is empty")
+            raise Damaged(path, kind, "it is empty")
         if not version:
-            db.execute("PRAGMA journal_mode = WAL")
-            db.executescript(SCHEMA)
-        elif version < VERSION:
-            check(db, path)
-            backup = path.parent / BACKUPS / f"format-{version}.sqlite"
-            migrate(db, lambda: copy(path, backup) if writable else None)
+            _create(db, kind)
+        elif version < kind.version:
+            check(db, path, kind)
+            _upgrade(db, path, kind, back_up=writable)
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA foreign_keys = ON")
         db.execute(f"PRAGMA query_only = {not writable}")
@@ -46,22 +79,53 @@ def connect(path: Path, create: bool) -> sqlite3.Connection:
     return db
 
 
-def _version(db: sqlite3.Connection, path: Path) -> int:
-    """0 for a database with no tables."""
+def _connect_to_write(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
+
+
+def _version(db: sqlite3.Connection, path: Path, kind: Format) -> int:
+    """Return the format of a database, or 0 if it has no tables."""
     application, version, tables = db.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     ).fetchone()
-    if tables and application != APPLICATION_ID:
+    if not tables:
+        return 0
+    if application != kind.application_id:
         raise UsageError(f"{path} is another program's database. Choose another folder.")
-    if version > VERSION:
+    if version > kind.version:
         raise UsageError(
-            f"{path} has format {version}, and this grader reads up to {VERSION}. Upgrade the grader."
+            f"{path} has format {version}, and this grader reads up to {kind.version}. Upgrade the grader."
         )
-    return version if tables else 0
+    return int(version)
 
 
-def _private_copy(path: Path) -> sqlite3.Connection:
-    """Even to read a database with a log, SQLite must write beside it."""
+def _create(db: sqlite3.Connection, kind: Format) -> None:
+    db.execute("PRAGMA journal_mode = WAL")
+    db.executescript(
+        f"BEGIN IMMEDIATE; {kind.schema} PRAGMA application_id = {kind.application_id};"
+        f" PRAGMA user_version = {kind.version}; COMMIT;"
+    )
+
+
+def _upgrade(db: sqlite3.Connection, path: Path, kind: Format, back_up: bool) -> None:
+    """Run the migrations in one transaction. The backup is made while nobody else can write."""
+    db.execute("BEGIN IMMEDIATE")
+    try:
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        if version < kind.version:  # Another process may have upgraded it meanwhile.
+            if back_up:
+                copy(path, path.parent / kind.backups / f"format-{version}.sqlite")
+            for older in range(version, kind.version):
+                kind.steps[older](db)
+            db.execute(f"PRAGMA user_version = {kind.version}")
+        db.commit()
+    except BaseException:
+        db.rollback()
+        raise
+
+
+def _temporary_copy(path: Path) -> sqlite3.Connection:
+    """Open a copy of a read-only database, since SQLite must write beside a database even to read its log."""
     with tempfile.TemporaryDirectory() as folder:
         for part in path.parent.glob(f"{path.name}*"):
             shutil.copyfile(part, Path(folder, part.name))
@@ -71,51 +135,50 @@ def _private_copy(path: Path) -> sqlite3.Connection:
     return db
 
 
+def open_as_it_is(path: Path) -> sqlite3.Connection:
+    """Open an existing database of any format, without creating or upgrading it."""
+    return sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", uri=True, timeout=_WAIT_SECONDS)
+
+
 def copy(path: Path, target: Path) -> None:
-    """The database as it stands, in one file that appears whole or not at all."""
-    with (
-        whole(target) as partial,
-        closing(sqlite3.connect(path, timeout=60)) as source,
-        closing(sqlite3.connect(partial)) as db,
-    ):
-        source.backup(db)
+    """Copy a database, even while it is in use, to one file that only its owner can read."""
+    with whole(target) as partial:
+        partial.touch(mode=PRIVATE_FILE)
+        with closing(open_as_it_is(path)) as source, closing(sqlite3.connect(partial)) as db:
+            source.backup(db)
 
 
-def check(db: sqlite3.Connection, path: Path) -> None:
-    """SQLite's own check covers its trees, but not the pages that hold the ends of long values."""
+def check(db: sqlite3.Connection, path: Path, kind: Format) -> None:
+    """Read the whole database, and raise Damaged if any of it is corrupt."""
     if db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
-        raise damaged(path, "part of it is damaged")
-    for table, column in [*_JSON_COLUMNS.items(), ("results", "result"), ("students", "scored || row")]:
-        if db.execute(f"SELECT 1 FROM {table} WHERE instr(CAST({column} AS BLOB), x'00')").fetchone():
-            raise damaged(path, f"its {table} are damaged")
+        raise Damaged(path, kind, "part of it is damaged")
+    # SQLite's check covers its trees, but not the pages that hold the ends of long values.
     for sha256, content in db.execute("SELECT sha256, content FROM contents"):
         if hashing.sha256(content) != sha256:
-            raise damaged(path, "a student's file in it is damaged")
-    for (plan,) in db.execute("SELECT plan FROM plans"):
-        try:
-            zlib.decompress(plan)
-        except zlib.error:
-            raise damaged(path, "its plan is damaged") from None
+            raise Damaged(path, kind, "a student's file in it is damaged")
+    if cause := kind.find_damage(db):
+        raise Damaged(path, kind, cause)
 
 
-def damaged(path: Path, cause: str) -> UsageError:
-    mend = "Restore it from a copy, or grade into another folder"
-    if any((path.parent / BACKUPS).glob("*.sqlite")):
-        mend = f"Go back to the last backup with: grader restore {path.parent}"
-    return UsageError(f"{path} cannot be used: {cause}. Nothing was overwritten. {mend}")
+def find_zeroed_text(db: sqlite3.Connection, columns: list[tuple[str, str]]) -> str | None:
+    """Name the first table in which a JSON column holds a zero byte, as a lost page leaves behind."""
+    for table, column in columns:
+        if db.execute(f"SELECT 1 FROM {table} WHERE instr(CAST({column} AS BLOB), x'00')").fetchone():
+            return f"its {table} are damaged"
+    return None
 
 
-def explain(error: sqlite3.Error, path: Path) -> UsageError | None:
-    """The sentence for a fault of the disk or the file. None for a fault in our own SQL."""
+def explain(error: sqlite3.Error, path: Path, kind: Format) -> UsageError | None:
+    """Turn a fault of the disk or the file into a message. Return None for a fault in our own SQL."""
     cause = str(error)
-    if any(sign in cause for sign in ("not a database", "malformed", "decode to UTF-8", "file format")):
-        return damaged(path, cause.partition(" column ")[0])
+    if any(sign in cause for sign in _SIGNS_OF_DAMAGE):
+        return Damaged(path, kind, cause.partition(" column ")[0])
     if "full" in cause or "I/O" in cause:
-        mend = "Free some space and run the same command again: what was saved is kept"
+        remedy = "Free some space and run the same command again: what was saved is kept"
     elif "locked" in cause:
-        mend = "Close the program that is writing to it and try again"
+        remedy = "Close the program that is writing to it and try again"
     elif "unable to open" in cause or "readonly" in cause:
-        mend = "Check that you may write to its folder"
+        remedy = "Check that you may write to its folder"
     else:
         return None
-    return UsageError(f"{path} cannot be used: {cause}. {mend}.")
+    return UsageError(f"{path} cannot be used: {cause}. {remedy}.")

@@ -1,31 +1,12 @@
-"""Bringing an older gradebook up to today's format, all or nothing.
+"""The steps that bring an older gradebook up to today's format. database.py runs them in one transaction.
 
 A step is frozen once it is released, so it uses only SQL and json, and no code that may change.
 """
 
 import json
+import re
 import sqlite3
-from collections.abc import Callable
-
-from grader.gradebook.schema import VERSION
-
-
-def migrate(db: sqlite3.Connection, back_up: Callable[[], None]) -> None:
-    """`back_up` is called while nobody else can write."""
-    db.execute("BEGIN IMMEDIATE")
-    try:
-        (version,) = db.execute("PRAGMA user_version").fetchone()
-        if version < VERSION:  # or another process came first
-            back_up()
-            for older in range(version, VERSION):
-                STEPS[older](db)
-            db.execute(f"PRAGMA user_version = {VERSION}")
-            db.execute("UPDATE students SET dirty = dirty + 1, row = NULL")
-        db.commit()
-    except BaseException:
-        db.rollback()
-        raise
-
+from collections import defaultdict
 
 _FLAGS_OF_1 = {
     "Matched by name": "matched_by_name",
@@ -39,7 +20,7 @@ _FLAGS_OF_1 = {
 
 
 def _from_1(db: sqlite3.Connection) -> None:
-    """Exports are remembered, a time belongs to an attempt, a flag has a kind, and a mark its maximum."""
+    """Add the memory of exports, the attempt that a time belongs to, a flag's kind and a mark's maximum."""
     db.execute("ALTER TABLE attempts ADD roster_time TEXT")
     db.execute("UPDATE attempts SET details = json_insert(details, '$.code_only', json('true'))")
     db.execute("ALTER TABLE students ADD unsettled INTEGER NOT NULL DEFAULT 0")
@@ -80,5 +61,45 @@ def _from_1(db: sqlite3.Connection) -> None:
         )
 
 
-STEPS = {1: _from_1}
+def _from_2(db: sqlite3.Connection) -> None:
+    """Add each attempt's arrival, each student's partners, and who is who on the course site."""
+    db.execute("ALTER TABLE attempts ADD arrived TEXT NOT NULL DEFAULT ''")
+    _add_partners(db)
+    _add_site_class(db)
+    db.execute("UPDATE students SET dirty = dirty + 1, row = NULL")
+
+
+def _add_partners(db: sqlite3.Connection) -> None:
+    """List as partners the members of a group of up to six, and those who share an upload."""
+    groups, uploads = defaultdict(set), defaultdict(set)
+    for student, group, digest, names in db.execute(
+        "SELECT student, json_extract(s.details, '$.group'), digest, json_extract(a.details, '$.tops')"
+        " FROM students s LEFT JOIN attempts a ON id = attempt"
+    ):
+        if group := re.sub(r"[\W_]", "", group.casefold()):
+            groups[group].add(student)
+        if digest and names != "[]":
+            uploads[digest, names].add(student)
+    partners: dict[str, set[str]] = defaultdict(set)
+    for team in [*(group for group in groups.values() if len(group) <= 6), *uploads.values()]:
+        for student in team:
+            partners[student] |= team - {student}
+    for (student,) in db.execute("SELECT student FROM students").fetchall():
+        db.execute(
+            "UPDATE students SET details = json_set(details, '$.partners', json(?)) WHERE student = ?",
+            (json.dumps(sorted(partners[student])), student),
+        )
+
+
+def _add_site_class(db: sqlite3.Connection) -> None:
+    """Record the people whom the site put on the roster. Format 2 gave them the line number -1."""
+    row = db.execute("SELECT value FROM facts WHERE key = 'roster'").fetchone()
+    roster = (json.loads(row[0]) if row else None) or []
+    if from_site := [person for person in roster if person["line"] == -1]:
+        accounts = {person["id"]: person["id"] for person in from_site}
+        facts = [("site_class", json.dumps(from_site)), ("accounts", json.dumps(accounts))]
+        db.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts)
+
+
+STEPS = {1: _from_1, 2: _from_2}
 """By the version that each starts from."""

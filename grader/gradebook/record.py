@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.core import hashing
-from grader.core.files import CODE, is_checkpoint
+from grader.core.errors import UsageError
+from grader.core.files import CODE, RECEIPT_SUFFIX, is_checkpoint
 from grader.core.result import Files
-from grader.gradebook.book import Gradebook, to_json
+from grader.gradebook.book import Gradebook
+from grader.gradebook.store import now, to_json
 from grader.gradebook.types import AttemptDetails, StudentDetails
 
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
@@ -22,10 +24,17 @@ class StoredAttempt(NamedTuple):
     details: AttemptDetails
     digest: str
     roster_time: str | None
+    arrived: str  # when it first reached the grader, in UTC
 
     @property
     def submitted(self) -> str | None:
         return self.details["submitted"] or self.roster_time
+
+    @property
+    def checksums(self) -> list[str]:
+        """The checksums of its work, whatever the files are called. A receipt is new each time, and is no work."""
+        files = self.details["files"]
+        return sorted(files[path] for path in files if not path.endswith(RECEIPT_SUFFIX))
 
 
 class Enrolled(NamedTuple):
@@ -42,7 +51,7 @@ def holds_files(book: Gradebook, files: Files) -> bool:
 
 
 def store_files(book: Gradebook, files: Files) -> dict[str, str]:
-    """Keep each content once, however many hand it in. Gives path to checksum."""
+    """Store each content once, however many hand it in. Return each path's checksum."""
     checksums = {}
     for path, content in sorted(files.items()):
         checksums[path] = hashing.sha256(content)
@@ -52,6 +61,7 @@ def store_files(book: Gradebook, files: Files) -> dict[str, str]:
 
 
 def store_attempt(book: Gradebook, sender_id: str, label: str, run: int, details: AttemptDetails) -> None:
+    """Add an attempt, or note that run number `run` has seen a stored one again."""
     digest = hashing.sha256(to_json([details["files"], details["refusal"]]), 32)
     query = "SELECT digest, details FROM attempts WHERE handle = ? AND label = ?"
     for known, text in book.db.execute(query, (sender_id, label)).fetchall():
@@ -61,14 +71,20 @@ def store_attempt(book: Gradebook, sender_id: str, label: str, run: int, details
             if stored["files"] != details["files"]:
                 book.db.execute("UPDATE results SET fingerprint = '' WHERE digest = ?", (digest,))
     book.db.execute(
-        "INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, NULL) ON CONFLICT (handle, label, digest)"
+        "INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, NULL, ?) ON CONFLICT (handle, label, digest)"
         " DO UPDATE SET seen = excluded.seen, details = excluded.details",
-        (sender_id, label, digest, run, to_json(details)),
+        (sender_id, label, digest, run, to_json(details), now()),
     )
 
 
+def set_arrival(book: Gradebook, sender_id: str, label: str, time: str) -> None:
+    """Record that an attempt reached the grader before it was stored here, as one from a queue does."""
+    query = "UPDATE attempts SET arrived = min(arrived, ?) WHERE handle = ? AND label = ?"
+    book.db.execute(query, (time, sender_id, label))
+
+
 def code_in(details: AttemptDetails) -> dict[str, str]:
-    """Path to checksum, without data, receipts and checkpoints."""
+    """Return the checksum of each file of code, without data, receipts and checkpoints."""
     files = details["files"].items()
     return {path: sha256 for path, sha256 in files if CODE.search(path) and not is_checkpoint(path)}
 
@@ -82,7 +98,7 @@ def _is_same_upload(stored: AttemptDetails, new: AttemptDetails) -> bool:
 
 
 def attempts(book: Gradebook) -> Iterator[StoredAttempt]:
-    query = "SELECT id, handle, seen, details, digest, roster_time FROM attempts ORDER BY id"
+    query = "SELECT id, handle, seen, details, digest, roster_time, arrived FROM attempts ORDER BY id"
     for number, sender_id, seen, details, *rest in book.db.execute(query):
         yield StoredAttempt(number, sender_id, seen, json.loads(details), *rest)
 
@@ -92,7 +108,7 @@ def set_roster_time(book: Gradebook, attempt: int, time: str) -> None:
 
 
 def counted_ids(book: Gradebook) -> dict[str, str]:
-    """Each student's attempt, as the basis of a decision names it. Empty for those who have none."""
+    """Return the id of each student's counted attempt, as text. It is empty for those who have none."""
     return {row[0]: str(row[1] or "") for row in book.db.execute("SELECT student, attempt FROM students")}
 
 
@@ -114,6 +130,13 @@ def student_details(book: Gradebook) -> dict[str, StudentDetails]:
     return {row[0]: json.loads(row[1]) for row in book.db.execute("SELECT student, details FROM students")}
 
 
+def details_of(book: Gradebook, student: str) -> StudentDetails:
+    row = book.db.execute("SELECT details FROM students WHERE student = ?", (student,)).fetchone()
+    if row is None:
+        raise UsageError(f"{book.path} has no student {student!r}. grades.csv lists the ids.")
+    return json.loads(row[0])
+
+
 def store_students(book: Gradebook, students: dict[str, tuple[StudentDetails, int | None]]) -> None:
     """Add or update each student, with the attempt that counts."""
     stems = dict(book.db.execute("SELECT student, stem FROM students").fetchall())
@@ -129,13 +152,13 @@ def store_students(book: Gradebook, students: dict[str, tuple[StudentDetails, in
 
 
 def remove_student(book: Gradebook, student: str) -> None:
-    """Their attempts and the decisions on them stay."""
+    """Remove a student from the class. Their attempts and the decisions on them stay."""
     book.db.execute("DELETE FROM students WHERE student = ?", (student,))
     book.note_change()
 
 
 def store_file_records(book: Gradebook, records: set[tuple[str, str, str, str]]) -> None:
-    """Each is a path, its state, a student and a reason."""
+    """Replace the table of files. A record is a path, its state, a student and a reason."""
     if records != {tuple(row) for row in book.db.execute("SELECT * FROM files")}:
         book.db.execute("DELETE FROM files")
         book.db.executemany("INSERT INTO files VALUES (?, ?, ?, ?)", sorted(records))
@@ -143,7 +166,7 @@ def store_file_records(book: Gradebook, records: set[tuple[str, str, str, str]])
 
 
 def share_decisions(book: Gradebook, student: str, partner: str) -> None:
-    """One who now shares a partner's upload gets its marks and its time, unless they have their own."""
+    """Give a student the marks and the time of a partner's upload, unless they have their own."""
     book.db.execute(
         "INSERT INTO decisions SELECT NULL, :student, kind, subject,"
         " iif(kind = 'mark', json_set(value, '$.via', :partner), value), basis, reason, author, at"
@@ -178,7 +201,7 @@ def inherit(book: Gradebook, new_id: str, old: str) -> None:
 
 
 def bind_times(book: Gradebook) -> None:
-    """A time that staff gave before the work arrived belongs to the attempt that has now come."""
+    """Attach each time that staff gave before the work arrived to the attempt that has now come."""
     book.db.execute(
         "UPDATE decisions SET basis = coalesce((SELECT attempt FROM students s"
         " WHERE s.student = decisions.student), '') WHERE kind = 'submitted' AND basis = ''"
@@ -186,7 +209,7 @@ def bind_times(book: Gradebook) -> None:
 
 
 def _new_stem(student: str, taken: set[str]) -> str:
-    """A file name that is safe on any system, and differs from the others in more than its case."""
+    """Make a file name that is safe on any system, and differs from the others in more than its case."""
     stem = re.sub(r"[^\w@.+ -]|^[-. ]|[. ]$", "_", student).encode()[:100].decode(errors="ignore")
     if _RESERVED.match(stem):
         stem = "_" + stem

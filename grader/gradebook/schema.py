@@ -1,11 +1,27 @@
 """The gradebook's tables. A change to them, or to the JSON in them, needs a step in migrations.py."""
 
-VERSION = 2
-APPLICATION_ID = int.from_bytes(b"pset", "big")
+import sqlite3
+import zlib
+
+from grader.gradebook import database
+from grader.gradebook.migrations import STEPS
+
+FILE_NAME = "gradebook.sqlite"
+BACKUPS = "backups"
 _STUDENT = "student TEXT NOT NULL REFERENCES students ON DELETE CASCADE"
 
+EXPORTS_TABLE = """
+-- What a cell of a platform's gradebook may hold if nobody has changed it there, as a JSON list.
+CREATE TABLE IF NOT EXISTS exports (
+    target TEXT NOT NULL,  -- the platform and its column
+    person TEXT NOT NULL,  -- the platform's id
+    scores TEXT NOT NULL,
+    at TEXT NOT NULL,
+    PRIMARY KEY (target, person)
+);
+"""
+
 SCHEMA = f"""
-BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS facts (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS plans (fingerprint TEXT PRIMARY KEY, plan BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS contents (sha256 TEXT PRIMARY KEY, content BLOB NOT NULL);
@@ -19,6 +35,7 @@ CREATE TABLE IF NOT EXISTS attempts (
     seen INTEGER NOT NULL,  -- the last run whose download held it
     details TEXT NOT NULL,
     roster_time TEXT,  -- when a roster said that it was handed in
+    arrived TEXT NOT NULL DEFAULT '',  -- when it first reached the grader; empty before format 3
     UNIQUE (handle, label, digest)
 );
 CREATE TABLE IF NOT EXISTS students (
@@ -75,16 +92,38 @@ CREATE INDEX IF NOT EXISTS moves_by_student ON moves (student);
 CREATE TABLE IF NOT EXISTS files (
     path TEXT NOT NULL, state TEXT NOT NULL, student TEXT NOT NULL, reason TEXT NOT NULL
 );
+{EXPORTS_TABLE}"""
 
--- What a cell of a platform's gradebook may hold if nobody has changed it there, as a JSON list.
-CREATE TABLE IF NOT EXISTS exports (
-    target TEXT NOT NULL,  -- the platform and its column
-    person TEXT NOT NULL,  -- the platform's id
-    scores TEXT NOT NULL,
-    at TEXT NOT NULL,
-    PRIMARY KEY (target, person)
-);
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
+_JSON_COLUMNS = [
+    ("facts", "value"),
+    ("attempts", "details"),
+    ("students", "details"),
+    ("students", "scored || row"),
+    ("decisions", "value"),
+    ("results", "result"),
+]
+
+
+def _find_damage(db: sqlite3.Connection) -> str | None:
+    for (plan,) in db.execute("SELECT plan FROM plans"):
+        try:
+            zlib.decompress(plan)
+        except zlib.error:
+            return "its plan is damaged"
+    return database.find_zeroed_text(db, _JSON_COLUMNS)
+
+
+GRADEBOOK = database.Format(
+    file_name=FILE_NAME,
+    backups=BACKUPS,
+    application_id=int.from_bytes(b"pset", "big"),
+    version=3,
+    schema=SCHEMA,
+    steps=STEPS,
+    find_damage=_find_damage,
+    state_query=(
+        "SELECT (SELECT value FROM facts WHERE key = 'changes'), (SELECT max(id) FROM decisions),"
+        " (SELECT total(revision) FROM rubric), (SELECT max(id) FROM attempts),"
+        " (SELECT group_concat(scores) FROM exports)"
+    ),
+)

@@ -110,7 +110,7 @@ def finalise(result: Result, outline: Outline, state: StudentState) -> Grade:
         "kept": kept,
         "adjustment": adjustment,
         "lateness": lateness,
-        "extended_to": _end_of(extension, outline, decisions),
+        "extended_to": end_of_extension(extension, outline, decisions),
         "override": override,
         "changes": state.changes,
         "flags": list(dict.fromkeys(flag.text for flag in flags)),
@@ -150,7 +150,7 @@ def extension_of(
     return granted
 
 
-def _end_of(
+def end_of_extension(
     extension: str | float | None, outline: Outline, decisions: Mapping[tuple[str, str], Decision]
 ) -> str | None:
     if extension is not None and outline["policy"]:

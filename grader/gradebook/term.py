@@ -46,6 +46,7 @@ def _details(row: Row) -> StudentDetails:
         late=None,
         due=None,
         partner="",
+        partners=[],
         notes=[],
         flags=row["flags"],
         flag_kinds=row["flag_kinds"],

@@ -87,6 +87,7 @@ class StudentDetails(TypedDict):
     late: bool | None
     due: str | None  # their own, as the platform gives it
     partner: str  # whose upload counts for them, if it is not their own or their group's
+    partners: list[str]  # the others in their team, and all who share their upload
     notes: list[str]  # for the student
     flags: list[str]  # for staff
     flag_kinds: dict[str, str]

@@ -1,59 +1,104 @@
-"""Which of a student's attempts counts, and when it was handed in."""
+"""Choose which of a student's attempts counts."""
 
+from collections import defaultdict
 from datetime import datetime, timezone
 
 from grader.gradebook import Gradebook
 from grader.gradebook.flags import Flag
-from grader.gradebook.lateness import judge_lateness
+from grader.gradebook.lateness import due_time, judge_lateness
 from grader.gradebook.record import StoredAttempt
 from grader.gradebook.scoring import TOTAL, extension_of
 
 
 def in_order(sent: list[StoredAttempt]) -> list[StoredAttempt]:
-    """Attempts from different platforms cannot be compared, so there the later arrival is the later attempt."""
-    arrival = {attempt.details["platform"]: attempt.id for attempt in sorted(sent, key=lambda a: a.id)}
-    return sorted(
-        sent,
-        key=lambda a: (
-            arrival[a.details["platform"]],
-            instant(a.details["submitted"]),
-            a.details["sequence"],
-            a.seen,
-            a.id,
-        ),
-    )
+    """Sort a student's attempts, the latest last.
+
+    Attempts that came by one route have an order of their own. Those from different routes, such as the site
+    and a mailed file, go in the order in which they arrived.
+    """
+    by_route = defaultdict(list)
+    for attempt in sent:
+        by_route[_route(attempt)].append(attempt)
+    places = {}
+    for attempts in by_route.values():
+        arrival = ("", 0)
+        for position, attempt in enumerate(sorted(attempts, key=_place_in_route)):
+            # An attempt never goes before an earlier one of its route, even if it was downloaded first.
+            arrival = max(arrival, (attempt.arrived, attempt.id))
+            places[attempt.id] = (arrival, position)
+    return sorted(sent, key=lambda attempt: places[attempt.id])
+
+
+def _route(attempt: StoredAttempt) -> tuple[str, bool]:
+    return attempt.details["platform"], bool(attempt.details["submitted"])
+
+
+def _place_in_route(attempt: StoredAttempt) -> tuple[float, int, int, int]:
+    return instant(attempt.details["submitted"]), attempt.details["sequence"], attempt.seen, attempt.id
 
 
 def choose(
     book: Gradebook, student: str, due: str | None, sent: list[StoredAttempt], rule: str
 ) -> tuple[StoredAttempt, list[Flag]]:
-    """`due` is the student's own, if the platform gives one."""
-    ordered, doubts = in_order(sent), []
+    """Return the attempt that counts under `rule`, and any doubts. `due` is the student's own on the platform."""
+    ordered = in_order(sent)
     usable = [attempt for attempt in ordered if attempt.details["has_code"]] or ordered
     if rule == "on-time":
-        usable = [attempt for attempt in usable if not _is_late(book, student, due, attempt)] or usable
-    counted = usable[0 if rule == "first" else -1]
-    if rule == "latest" and counted is not ordered[-1]:
-        doubts.append("The latest attempt holds no code, so an earlier one counts.")
-    rivals = [a for a in usable if a.seen == counted.seen and a.details["files"] != counted.details["files"]]
-    if rivals and not counted.details["submitted"]:
-        doubts.append("Several attempts, and no time to order them by. See files.csv.")
-    if counted.details.get("mixed"):
-        doubts.append("Its files were uploaded far apart, and may be of two attempts. See files.csv.")
+        usable = [attempt for attempt in usable if not is_late(book, student, due, attempt)] or usable
+    chosen = usable[0] if rule == "first" else usable[-1]
+    doubts = _doubts(book, chosen, usable, rule)
+    if rule == "latest" and chosen is not ordered[-1]:
+        doubts.insert(0, "The latest attempt holds no code, so an earlier one counts.")
+    counted = first_receipt(book, student, due, chosen, usable)
     return counted, [Flag("which_attempt", text) for text in doubts]
 
 
+def first_receipt(
+    book: Gradebook, student: str, due: str | None, chosen: StoredAttempt, others: list[StoredAttempt]
+) -> StoredAttempt:
+    """Return `chosen` or, if it is late, the attempt in which the same work was first handed in."""
+    copies = [attempt for attempt in others if attempt.checksums == chosen.checksums and attempt != chosen]
+    if not copies or not chosen.checksums or not is_late(book, student, due, chosen):
+        return chosen
+    copies = in_order([*copies, chosen])
+    return next((attempt for attempt in copies if not is_late(book, student, due, attempt)), copies[0])
+
+
+def _doubts(book: Gradebook, chosen: StoredAttempt, usable: list[StoredAttempt], rule: str) -> list[str]:
+    doubts = []
+    rivals = [attempt for attempt in usable if attempt.details["files"] != chosen.details["files"]]
+    if not chosen.details["submitted"] and any(rival.seen == chosen.seen for rival in rivals):
+        doubts.append("Several attempts, and no time to order them by. See files.csv.")
+    if rule != "first" and any(_is_dated_later(book, rival, chosen) for rival in rivals):
+        doubts.append("The last attempt to arrive counts, but another has a later time. See files.csv.")
+    if chosen.details.get("mixed"):
+        doubts.append("Its files were uploaded far apart, and may be of two attempts. See files.csv.")
+    return doubts
+
+
+def _is_dated_later(book: Gradebook, attempt: StoredAttempt, than: StoredAttempt) -> bool:
+    one, other = attempt.details["submitted"], than.details["submitted"]
+    if not one or not other:
+        return False
+    if policy := book.outline()["policy"]:  # A time with no zone is in the zone of the due time.
+        return due_time(policy, one) > due_time(policy, other)
+    return instant(one) > instant(other)
+
+
 def instant(text: str | None) -> float:
-    """For putting times from one source in order."""
+    """Turn a time into a number, for putting the times of one source in order."""
     if not text:
         return 0
     time = datetime.fromisoformat(text)
     return time.replace(tzinfo=time.tzinfo or timezone.utc).timestamp()
 
 
-def _is_late(book: Gradebook, student: str, due: str | None, attempt: StoredAttempt) -> bool:
+def is_late(book: Gradebook, student: str, due: str | None, attempt: StoredAttempt) -> bool:
+    """Say whether an attempt is known to be late for this student, after their extensions."""
     outline, decisions = book.outline(), book.decisions(student)
+    submitted = attempt.submitted
     given = decisions.get(("submitted", TOTAL))
-    submitted = given.value if given and given.work_hash == str(attempt.id) else attempt.submitted
+    if given and given.work_hash == str(attempt.id):
+        submitted = given.value
     extension = extension_of(outline, decisions, due, book.allowance(student).extra_hours)
     return bool(judge_lateness(outline["policy"], submitted, attempt.details["late"], extension, [])["late"])

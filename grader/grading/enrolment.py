@@ -28,6 +28,7 @@ class Student:
     sent: list[StoredAttempt] = field(default_factory=list)  # under their own name, or their group's
     counted: StoredAttempt | None = None
     partner: str = ""  # whose attempt counts, if it is not among `sent`
+    partners: set[str] = field(default_factory=set)
     flags: list[Flag] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -43,7 +44,10 @@ def forget(book: Gradebook, student: str, downloaded: bool) -> None:
 
 
 def enrol(book: Gradebook, downloaded: bool = False) -> list[str]:
-    """`downloaded` says whether this run read a download. Gives the stems of students who are no more."""
+    """Work out the class from the roster and the attempts. Return the stems of the students who have gone.
+
+    `downloaded` says whether this run read a download.
+    """
     forgotten: dict[str, int] = book.metadata("forgotten") or {}
     by_handle: dict[str, list[StoredAttempt]] = defaultdict(list)
     for attempt in record.attempts(book):
@@ -51,34 +55,63 @@ def enrol(book: Gradebook, downloaded: bool = False) -> list[str]:
             by_handle[attempt.sender_id].append(attempt)
     students, owners, records = _match(book, by_handle)
     _take_roster_times(book, students, owners, book.metadata("runs") if downloaded else None)
+    _choose_attempts(book, students, [attempt for sent in by_handle.values() for attempt in sent])
+    teams = _teams(students)
+    for team in teams:
+        _share(book, team)
+    _note_partners(students, teams)
+    _store_file_records(book, students, records)
+    return _replace_students(book, students, owners)
 
+
+def _choose_attempts(book: Gradebook, students: dict[str, Student], everyones: list[StoredAttempt]) -> None:
+    if not everyones:
+        return
     rule, has_policy = book.metadata("attempt_rule") or "latest", bool(book.outline()["policy"])
-    latest = max((a for sent in by_handle.values() for a in sent), key=lambda a: a.seen, default=None)
+    latest = max(everyones, key=lambda attempt: attempt.seen)
     for name, student in students.items():
-        if latest and student.sent:
-            student.counted, doubts = attempts.choose(book, name, student.person["due"], student.sent, rule)
-            student.flags += doubts + _doubts(student, student.counted, latest, has_policy)
-            if rule == "latest" and student.counted is not attempts.in_order(student.sent)[-1]:
-                student.notes.append("The latest attempt held no code, so the one before it was graded.")
-    teams: dict[str, list[Student]] = defaultdict(list)
-    for student in students.values():
-        teams[squash(student.person["group"])].append(student)
-    for group, team in teams.items():
-        if group and len(team) <= MAX_TEAM:
-            _share(team)
+        if not student.sent:
+            continue
+        student.counted, doubts = attempts.choose(book, name, student.person["due"], student.sent, rule)
+        student.flags += doubts + _doubts(student, student.counted, latest, has_policy)
+        last = attempts.in_order(student.sent)[-1]
+        if rule == "latest" and student.counted.details["has_code"] and not last.details["has_code"]:
+            student.notes.append("The latest attempt held no code, so the one before it was graded.")
 
+
+def _teams(students: dict[str, Student]) -> list[list[Student]]:
+    groups: dict[str, list[Student]] = defaultdict(list)
+    for student in students.values():
+        if group := squash(student.person["group"]):
+            groups[group].append(student)
+    return [group for group in groups.values() if len(group) <= MAX_TEAM]
+
+
+def _note_partners(students: dict[str, Student], teams: list[list[Student]]) -> None:
+    """Give each student their partners: their team, and anyone else whom their upload counts for."""
+    sharers: dict[tuple[str, ...], list[Student]] = defaultdict(list)
+    for student in students.values():
+        # A platform that knows the groups lists one upload under each member's name.
+        if student.counted and student.counted.details["tops"]:
+            sharers[(student.counted.digest, *student.counted.details["tops"])].append(student)
+    for team in [*teams, *sharers.values()]:
+        for student in team:
+            student.partners |= {other.person["id"] for other in team if other is not student}
+
+
+def _store_file_records(book: Gradebook, students: dict[str, Student], records: set[Record]) -> None:
     for name, student in students.items():
-        records |= _account(name, student.sent, student.counted) if student.counted else set()
+        if student.counted:
+            records |= _account(name, student.sent, student.counted)
     for files in book.downloads().values():
         records |= {(path, state, "", why) for state, paths in files.items() for path, why in paths.items()}
     record.store_file_records(book, records)
-    return _replace_students(book, students, owners)
 
 
 def _match(
     book: Gradebook, by_handle: dict[str, list[StoredAttempt]]
 ) -> tuple[dict[str, Student], dict[str, list[str]], set[Record]]:
-    """The students, whom each sender's id stands for, and the files that are nobody's."""
+    """Return the students, whom each sender's id stands for, and the files that are nobody's."""
     people: list[Person] = book.metadata("roster") or []
     directory = Directory(people)
     senders = {sender_id: sent[-1].details for sender_id, sent in by_handle.items()}
@@ -107,7 +140,7 @@ def _match(
 def _take_roster_times(
     book: Gradebook, students: dict[str, Student], owners: dict[str, list[str]], run: int | None
 ) -> None:
-    """A roster's time goes to the attempt that is the latest when that time is first seen, and stays with it."""
+    """Give a roster's time to the attempt that is the latest when that time is first seen. It stays there."""
     for student in students.values():
         if not student.sent or not student.person["submitted"]:
             continue
@@ -143,21 +176,31 @@ def _doubts(student: Student, counted: StoredAttempt, latest: StoredAttempt, has
     return flags
 
 
-def _share(team: list[Student]) -> None:
-    """What one member uploads under their own name counts for those who uploaded no work."""
+def _share(book: Gradebook, team: list[Student]) -> None:
+    """Count one member's upload for those who uploaded no work, or the same work later and late."""
     uploads = [(s, s.counted) for s in team if s.counted and s.counted.details["has_code"]]
     if not uploads:
         return
-    uploader, shared = max(uploads, key=lambda upload: upload[1].id)
-    differ = len({frozenset(record.code_in(attempt.details).values()) for _, attempt in uploads}) > 1
+    uploaders = {attempt.id: student for student, attempt in uploads}
+    handed_in = [attempt for _, attempt in uploads]
+    latest = max(handed_in, key=lambda attempt: (attempt.arrived, attempt.id))
+    own = {student.person["id"]: attempt for student, attempt in uploads}
     for student in team:
-        if not student.counted or not student.counted.details["has_code"]:
-            student.counted, student.partner = shared, uploader.person["id"]
-            student.flags = list(uploader.flags)
-            student.notes = [f"This was handed in by {uploader.person['name'] or student.partner}."]
-    for student in team if differ else ():
+        name = student.person["id"]
+        shared = attempts.first_receipt(book, name, student.person["due"], own.get(name, latest), handed_in)
+        if shared is not own.get(name):
+            _count_for(student, uploaders[shared.id], shared)
+    if len({frozenset(record.code_in(attempt.details).values()) for attempt in handed_in}) > 1:
         names = " and ".join(who(s.person["id"], s.person["name"]) for s, _ in uploads)
-        student.flags.append(Flag("partners_differ", f"{names} are partners, and handed in different files."))
+        for student in team:
+            text = f"{names} are partners, and handed in different files."
+            student.flags.append(Flag("partners_differ", text))
+
+
+def _count_for(student: Student, uploader: Student, attempt: StoredAttempt) -> None:
+    student.counted, student.partner = attempt, uploader.person["id"]
+    student.flags = list(uploader.flags)
+    student.notes = [f"This was handed in by {uploader.person['name'] or student.partner}."]
 
 
 def _account(student: str, sent: list[StoredAttempt], counted: StoredAttempt) -> set[Record]:
@@ -187,6 +230,7 @@ def _details(student: Student, owners: dict[str, list[str]]) -> StudentDetails:
         late=counted.details["late"] if counted else None,
         due=person["due"],
         partner=student.partner,
+        partners=sorted(student.partners),
         notes=student.notes + (counted.details["notes"] if counted else []),
         flags=list(dict.fromkeys(flag.text for flag in student.flags)),
         flag_kinds={flag.text: flag.kind for flag in student.flags},
@@ -216,7 +260,7 @@ def _replace_students(
 
 
 def _heirs(old: record.Enrolled, students: dict[str, Student], owners: dict[str, list[str]]) -> list[str]:
-    """Who a student has become, where a new roster gives other ids."""
+    """Return who a student has become, where a new roster gives other ids."""
     if old.sender_id and not old.partner:
         return owners.get(old.sender_id, [])
     if old.student in students:

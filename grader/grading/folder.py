@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from grader.core.errors import UsageError
 from grader.core.terminal import who
 from grader.gradebook import Gradebook, backups, record
-from grader.gradebook.database import BACKUPS, FILE_NAME
+from grader.gradebook.schema import BACKUPS, FILE_NAME, GRADEBOOK
 from grader.grading import outputs
 from grader.grading.summary import section
 
@@ -52,10 +52,10 @@ def sole_use(out: Path, assignment: str) -> Iterator[Gradebook]:
 
 def restore(out: Path, wanted: Path | None) -> list[str]:
     """Gives the lines to print. The reports are set aside too, since they may know of later marks."""
-    backup = backups.choose(out, wanted)
+    backup = backups.choose(out, GRADEBOOK, wanted)
     made = datetime.fromtimestamp(backup.stat().st_mtime)
     with _locked(out):
-        aside = backups.restore(out, backup)
+        aside = backups.restore(out, GRADEBOOK, backup)
         for name in _reports(out):
             shutil.move(out / name, aside)
         with Gradebook(out) as book:

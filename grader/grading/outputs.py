@@ -41,8 +41,7 @@ def rebuild(book: Gradebook) -> None:
 
 
 def back_up(book: Gradebook, spacing_seconds: float = 0) -> None:
-    with _turn(book, "backups"):
-        backups.back_up(book, spacing_seconds)
+    backups.back_up(book, spacing_seconds)
 
 
 def commit_result(book: Gradebook, student: str, keep_scores: bool, result: Result | None = None) -> None:

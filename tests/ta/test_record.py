@@ -72,7 +72,7 @@ def test_going_back_passes_over_a_damaged_backup_and_says_what_is_lost(graded):
     (aside,) = graded.out.glob("backups/replaced-*")
     folder.restore(graded.out, aside / "gradebook.sqlite")
     assert graded.column("score")["1"] == "9.5"
-    with pytest.raises(UsageError, match="not a whole gradebook"):
+    with pytest.raises(UsageError, match="not a whole copy of gradebook"):
         folder.restore(graded.out, graded.root / "roster.csv")
     for score in range(5):
         graded.adjust(f"student,problem,score,reason\n2,total,{score},Again\n")

@@ -81,7 +81,7 @@ def test_an_upgrade_that_fails_changes_nothing(desk, monkeypatch):
     monkeypatch.undo()
     assert read(path, "PRAGMA user_version") == [[(1,)]]
     with desk.book() as book:
-        assert book.final("1")["score"] == 8.1
+        assert book.grade("1")["score"] == 8.1
 
 
 def test_its_reports_are_written_again_with_every_mark_and_override(released):
@@ -92,18 +92,10 @@ def test_its_reports_are_written_again_with_every_mark_and_override(released):
     assert "Name the likelihood." in (released.out / "feedback/mira.html").read_text(encoding="utf-8")
 
 
-def test_its_methods_answer_to_their_released_names(released):
-    with released.book() as book:
-        assert book.set_fact("note", 3) and book.fact("note") == 3
-        book.touch("ana")
-        assert "ana" in book.outdated()
-        assert {grade["student"]: f"{grade['score']:g}" for grade in book.finals()} == SCORES
-
-
 def test_its_plan_still_grades_its_submissions(released):
     with released.book() as book:
         plan, files = (
-            Plan.loads(results.stored_plan(book, book.fact("fingerprint"))),
+            Plan.loads(results.stored_plan(book, book.metadata("fingerprint"))),
             book.submission("jonas"),
         )
     with Engine(plan) as engine:
@@ -125,7 +117,7 @@ def test_an_upload_whose_checkpoints_are_now_kept_is_no_new_attempt(released):
     released.write({"class/ana.py": HALF, "class/ana/.ipynb_checkpoints/ana-checkpoint.py": RIGHT})
     released.grade()
     with released.book() as book:
-        assert (len(book.submission("ana")), book.final("ana")["override"]["stale"]) == (2, False)
+        assert (len(book.submission("ana")), book.grade("ana")["override"]["stale"]) == (2, False)
 
 
 def test_a_released_gradebook_takes_its_place_in_a_term(desk):

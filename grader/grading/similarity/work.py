@@ -9,7 +9,7 @@ from grader.core.errors import UsageError
 from grader.core.result import Excerpt, ProblemResult
 from grader.engine.plan import Plan
 from grader.gradebook import Gradebook, record, results
-from grader.gradebook.database import FILE_NAME
+from grader.gradebook.schema import FILE_NAME
 from grader.gradebook.types import Outline
 from grader.grading.enrolment import MAX_TEAM
 from grader.grading.similarity.wording import without_docstrings

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from grader.core.errors import UsageError
 from grader.gradebook import Gradebook, term
-from grader.gradebook.database import BACKUPS, FILE_NAME
 from grader.gradebook.lateness import due_time
+from grader.gradebook.schema import BACKUPS, FILE_NAME
 from grader.gradebook.types import Outline, Row
 from grader.platforms.known import platform_named
 

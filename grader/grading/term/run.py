@@ -11,7 +11,7 @@ from grader.core.errors import UsageError
 from grader.core.parsing import format_number as number
 from grader.core.terminal import count, who
 from grader.gradebook import Gradebook, term
-from grader.gradebook.database import BACKUPS, FILE_NAME
+from grader.gradebook.schema import BACKUPS, FILE_NAME
 from grader.gradebook.totals import TermColumn, Total, row_of_total, total_of
 from grader.gradebook.types import Outline
 from grader.grading import outputs

@@ -1,0 +1,62 @@
+"""Decide whether a student may see hidden results. The site, `export` and `push` all ask here.
+
+A score and its feedback both tell of the hidden cases. They wait while the student, or a partner with whom
+they would share what they learn, can still hand in on time.
+"""
+
+from datetime import datetime, timezone
+from typing import NamedTuple
+
+from grader.gradebook import record
+from grader.gradebook.book import Gradebook
+from grader.gradebook.lateness import due_time
+from grader.gradebook.scoring import TOTAL, end_of_extension, extension_of
+from grader.gradebook.types import Outline
+
+
+class Hold(NamedTuple):
+    """Why a student's results must wait."""
+
+    until: datetime
+    student: str  # whose due time that is: their own, or a partner's
+
+
+def feedback_hold(
+    book: Gradebook, student: str, now: datetime | None = None, *, closed: bool = False
+) -> Hold | None:
+    """Return why a student may not yet see hidden results, or None if they may.
+
+    `closed` says that hand-in has been closed for the class, so that only a later due time of one's own counts.
+    """
+    now = now or datetime.now(timezone.utc)
+    with book.snapshot():
+        outline = book.outline()
+        holds = []
+        for member in (student, *record.details_of(book, student)["partners"]):
+            until = _open_until(book, outline, member, closed)
+            if until and now < until:
+                holds.append(Hold(until, member))
+    return max(holds, key=lambda hold: hold.until, default=None)
+
+
+def feedback_holds(book: Gradebook, now: datetime | None = None, *, closed: bool = False) -> dict[str, Hold]:
+    """Return `feedback_hold` for each student who must wait."""
+    with book.snapshot():
+        holds = {student: feedback_hold(book, student, now, closed=closed) for student in book.students()}
+    return {student: hold for student, hold in holds.items() if hold}
+
+
+def _open_until(book: Gradebook, outline: Outline, student: str, closed: bool) -> datetime | None:
+    """Return the time up to which a student can hand in without being late, if there is one."""
+    decisions, policy = book.decisions(student), outline["policy"]
+    if ("status", TOTAL) in decisions:  # One who has dropped or is excused has nothing more to hand in.
+        return None
+    platform_due = record.details_of(book, student)["due"]
+    extension = extension_of(outline, decisions, platform_due, book.allowance(student).extra_hours)
+    if not policy:
+        end = end_of_extension(extension, outline, decisions)
+        return datetime.fromisoformat(end).astimezone() if end else None
+    due = due_time(policy, extension)
+    if closed and due <= due_time(policy, None):
+        return None
+    return due
