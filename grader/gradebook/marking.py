@@ -39,6 +39,11 @@ class Revision(NamedTuple):
     def __str__(self) -> str:
         return f"{self.decision}:{self.work}:{self.score}"
 
+    def showing(self, problem: GradedProblem) -> "Revision":
+        """Return this revision for a page that shows one problem."""
+        work = f"{work_hash_of(problem)}/{problem['max_score']:g}"
+        return Revision(self.decision, work, str(problem["score"]))
+
     @classmethod
     def parse(cls, text: str) -> "Revision":
         try:
@@ -59,12 +64,11 @@ def revision_of(book: Gradebook, student: str, problem: str = TOTAL) -> Revision
     Call it in the same `book.snapshot()` as the reads that fill the page.
     """
     with book.snapshot():
-        decision = current_revision(book).decision
-        if problem == TOTAL:
-            work = _attempt_digest(book, student) or "nothing"
-            return Revision(decision, work, str(book.markable(student)["score"]))
-        found = _problem(book, student, problem)
-        return Revision(decision, f"{work_hash_of(found)}/{found['max_score']:g}", str(found["score"]))
+        revision = current_revision(book)
+        if problem != TOTAL:
+            return revision.showing(_problem(book, student, problem))
+        work = _attempt_digest(book, student) or "nothing"
+        return Revision(revision.decision, work, str(book.markable(student)["score"]))
 
 
 def require_unchanged(book: Gradebook, student: str, kind: str, subject: str, seen: Revision | None) -> None:

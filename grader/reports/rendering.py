@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from grader.core.result import Excerpt, Grid, Place, describe_cell, describe_place, evidence_rows
@@ -30,14 +30,14 @@ def asset(name: str) -> Markup:
 
 
 @cache
-def template(name: str) -> Template:
-    return _environment().get_template(name)
+def template(name: str, package: str = __package__) -> Template:
+    return _environment(package).get_template(name)
 
 
 @cache
-def _environment() -> Environment:
+def _environment(package: str) -> Environment:
     environment = Environment(
-        loader=PackageLoader(__package__),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader(__package__)]),
         autoescape=True,
         auto_reload=False,
         undefined=StrictUndefined,

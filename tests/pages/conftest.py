@@ -11,15 +11,18 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from flask import Flask
 from PIL import Image
 from werkzeug.exceptions import NotFound, ServiceUnavailable
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from werkzeug.serving import make_server
 
 from grader.gradebook import Gradebook
-from grader.web.marking.app import create_app
+from grader.web.marking.blueprint import marking_blueprint
 from grader.web.marking.refresher import ReportRefresher
+from grader.web.marking.workspace import Workspace
 
+LATENCY_SECONDS = 0.05
 HOSTILE = "<img src=x onerror=alert(1)></script><script>alert(2)</script>"
 SETTINGS = """\
 title: Spread
@@ -192,25 +195,35 @@ def book(out):
 
 @pytest.fixture
 def site(out):
-    """The marking page under a prefix, with 150 ms on each request. Requests wait while `gate` is cleared."""
-    with ReportRefresher(out) as follower:
-        app = create_app(follower, "token", "Sam", hide_names=False)
-        site = SimpleNamespace(app=app, gate=threading.Event(), down=False, user=None)
-        site.gate.set()
-        mounted = DispatcherMiddleware(NotFound(), {"/course/spread": app})
+    """The marking pages as a host would serve them: under a prefix, over a slow network.
 
-        def slowly(environ, respond):
-            time.sleep(0.15)
-            site.gate.wait(30)
-            return (ServiceUnavailable() if site.down else mounted)(
-                environ | {"REMOTE_USER": site.user}, respond
-            )
+    Requests wait while `gate` is cleared, and fail while `down` is set. `user` is who has signed in.
+    """
+    site = SimpleNamespace(gate=threading.Event(), down=False, user=None, hide_names=False)
+    site.gate.set()
 
-        server = make_server("127.0.0.1", 0, slowly, threaded=True)
-        site.address = f"http://127.0.0.1:{server.port}/course/spread/token/"
-        threading.Thread(target=server.serve_forever, args=[0.05]).start()
-        yield site
-        server.shutdown()
+    def open_workspace(key):
+        update = ReportRefresher(out).refresh_all
+        return Workspace(
+            out, site.user or "Sam", update, signed_in=bool(site.user), hide_names=site.hide_names
+        )
+
+    app = Flask(__name__)
+    app.register_blueprint(marking_blueprint(open_workspace))
+    mounted = DispatcherMiddleware(NotFound(), {"/course": app})
+
+    def slowly(environ, respond):
+        if "/api/" in environ["PATH_INFO"]:
+            time.sleep(LATENCY_SECONDS)
+        site.gate.wait(30)
+        return (ServiceUnavailable() if site.down else mounted)(environ, respond)
+
+    server = make_server("127.0.0.1", 0, slowly, threaded=True)
+    site.address = f"http://127.0.0.1:{server.port}/course/spread/"
+    site.client = app.test_client()
+    threading.Thread(target=server.serve_forever, args=[0.02]).start()
+    yield site
+    server.shutdown()
 
 
 @pytest.fixture(scope="module")

@@ -147,7 +147,7 @@ def test_a_blank_resubmission_is_shown_beside_what_was_marked(site, visit, book)
 
 def test_hidden_names_are_in_no_address_and_on_no_page(site, visit, book):
     rewrite_answer(book, "ada", "Ångström, Ada: it is the mean.")
-    site.app.config["HIDE_NAMES"] = True
+    site.hide_names = True
     page = settled(visit(site.address))
     sent = []
     page.context.on("request", lambda request: sent.append(f"{request.url} {request.post_data}"))
@@ -172,5 +172,113 @@ def test_hidden_names_are_in_no_address_and_on_no_page(site, visit, book):
 
 def test_a_site_says_who_is_marking(site, visit, book):
     site.user = "kim@example.edu"
-    press(settled(visit(site.address)), "f")
+    page = settled(visit(site.address))
+    press(page, "f", "Enter")
     assert mark_of(book, "ada")["marker"] == "kim@example.edu"
+
+    site.user = "sam@example.edu"  # Another TA has opened their link in the same browser.
+    press(page, "f")
+    assert "sam@example.edu" in page.inner_text("#error") and mark_of(book, "ben") is None
+    site.user = "kim@example.edu"
+    press(page, "r")
+    assert mark_of(book, "ben")["marker"] == "kim@example.edu"
+
+
+def test_a_comment_with_a_hidden_name_can_be_edited_and_keeps_the_name(site, visit, book):
+    marking.save_mark(book, "ben", "why", marker="Sam", points=1, comment="Ben, this is Ada's answer.")
+    page = settled(visit(site.address + "mark/why?student=ben"))
+    press(page, "h")
+    eventually(lambda: not re.search("Ben|Ada", page.input_value("#comment")))
+    press(page, "c", *" Yes?", "Escape")
+    assert mark_of(book, "ben")["comment"] == "Ben, this is Ada's answer. Yes?"
+
+
+@pytest.mark.parametrize("cause", ["server", "conflict", "points"])
+def test_text_for_the_next_student_is_not_saved_on_this_one(site, visit, book, cause):
+    page = settled(visit(site.address))
+    site.down = cause == "server"
+    if cause == "conflict":
+        marking.save_mark(book, "ada", "why", marker="Kim", points=0)
+    press(page, "1")
+    if cause == "points":
+        press(page, "p", "x", "Escape")
+    press(page, "Enter")
+    press(page, "c", *"for Ben", "Escape", "p", *"0.25", "Escape")
+    assert page.input_value("#ahead textarea") == "for Ben"
+    site.down = False
+    press(page, *{"server": "r", "conflict": "m", "points": ["r", "Backspace", "Escape"]}[cause])
+    assert (mark_of(book, "ada")["score"], mark_of(book, "ada")["comment"]) == (1.5, "")
+    press(page, "c", *"for Ada", "Escape")
+    assert mark_of(book, "ada")["comment"] == "for Ada"
+
+
+def test_a_new_hand_in_does_not_change_whom_a_reload_or_an_arrow_opens(site, visit, book):
+    rewrite_answer(book, "ada", "")
+    page, other = (settled(visit(site.address + "mark/why?at=1")) for _ in range(2))
+    rewrite_answer(book, "ada", "A late answer.")
+    page.reload()
+    assert (settled(page).inner_text("#name"), page.input_value("#position")) == ("Ben", "2")
+    press(other, "ArrowRight")
+    assert other.inner_text("#answer") == "I forget."
+
+
+def test_only_a_decision_confirms_a_stale_mark(site, visit, book):
+    marking.save_mark(book, "ben", "why", marker="Kim", points=1)
+    rewrite_answer(book, "ben", "A second thought.")
+    page = settled(visit(site.address + "mark/why?student=ben"))
+    press(page, "c", "x", "Backspace", "Escape")
+    press(page, "p", "End", ".", "5", "Backspace", "Backspace", "Escape", "c", *"Hm", "Escape")
+    assert mark_of(book, "ben")["stale"] and mark_of(book, "ben")["comment"] == "Hm"
+    assert page.is_visible("#stale") and page.inner_text("#earlier") == "It maximises the likelihood."
+    press(page, "p", "2", "Escape")
+    assert not mark_of(book, "ben")["stale"] and not page.is_visible("#stale")
+
+
+def test_number_keys_stay_when_another_marker_deletes_an_item(site, visit, book):
+    sam, kim = two_markers(site, visit)
+    kim.locator(".edit").first.click()
+    kim.click("#delete")
+    kim.click("#really")
+    assert not settled(kim).is_visible("#rubric-news")
+    press(sam, "Enter")
+    assert "Writes the likelihood" in sam.inner_text("#rubric-news")
+    sam.reload()
+    press(settled(sam), "1")
+    assert mark_of(book, "cy") is None
+    press(sam, "2")
+    assert mark_of(book, "cy")["score"] == 0.5
+
+
+def test_a_replaced_item_is_named_and_the_mark_can_stand(site, visit, book):
+    marking.save_mark(book, "ada", "why", marker="Kim", items=[1], points=None)
+    marking.adopt_rubric(book, {("why", "Is neat"): 1.5})
+    page = settled(visit(site.address))
+    assert "Writes the likelihood" in page.inner_text("#stale")
+    press(page, "y")
+    assert page.inner_text("#done") == "1 marked" and mark_of(book, "ada")["score"] == 1.5
+
+
+def test_overrides_take_no_sign_keep_drafts_and_replace_nothing_unseen(site, visit, book):
+    def fill(form, score):
+        if sam.locator(form).get_attribute("open") is None:
+            sam.click(f"{form} > summary")
+        sam.fill(f"{form} [name=score]", score)
+        sam.fill(f"{form} [name=reason]", "Agreed.")
+
+    sam = visit(site.address + "student?id=ben")
+    fill("#total", "9")
+    for signed in ("+1", "-0", "−1"):
+        fill("#p-spread", signed)
+        sam.keyboard.press("Enter")
+        sam.wait_for_selector(f"#p-spread [role=alert]:has-text('{signed} has a sign')")
+    fill("#p-spread", "1")
+    sam.keyboard.press("Enter")
+    sam.wait_for_selector("#score:text-is('5')")
+    sam.wait_for_load_state()
+    assert sam.input_value("#total [name=score]") == "9"
+
+    press(settled(visit(site.address + "mark/why?student=ben")), "f")
+    sam.click("#total > summary")
+    sam.click("#total .primary")
+    sam.wait_for_selector("#total [role=alert]")
+    assert (book.grade("ben")["score"], book.grade("ben")["override"]) == (7, None)

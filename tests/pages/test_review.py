@@ -53,6 +53,7 @@ def test_marking_a_question_from_the_keyboard(course, server, visit, book, out):
         and page.is_visible("#model mfrac")
     )
     press(page, "h")
+    page.wait_for_selector("#name:has-text('Student')")
     assert "Ada" not in page.inner_text("body")
 
     press(page, "f", "Enter", "1", "2", "2", "Enter", "c", *"Full 0")

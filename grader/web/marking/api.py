@@ -1,46 +1,56 @@
-"""What the page's scripts read and save. Every change names the revision that it replaces."""
+"""What the pages' scripts read and save. Every change names the revision that the marker saw."""
 
-from typing import Annotated, Any
+from typing import Annotated, TypedDict
 
-from flask import Blueprint, g, request
+from flask import Blueprint, Response, jsonify, request
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
-from werkzeug.exceptions import NotFound
+from werkzeug.exceptions import Forbidden, NotFound
 
+from grader.core.result import Answer
 from grader.gradebook import marking, queue
+from grader.gradebook.marking import Revision
+from grader.gradebook.queue import QueuedAnswer
 from grader.gradebook.scoring import work_hash_of
-from grader.gradebook.types import Grade, GradedProblem
+from grader.gradebook.types import Grade, GradedProblem, Mark, Override, RubricItem
 from grader.reports.rendering import prose
 from grader.web.marking import names
+from grader.web.marking.workspace import current_book, current_workspace
 
 api = Blueprint("api", __name__)
 
+MAX_NAME = 100
+
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
-Revision = Annotated[int, Field(ge=0, lt=2**63)]
+RowId = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class MarkerRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    marker: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
-    revision: Revision
+    marker: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME)]
 
 
 class Draft(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
     items: list[int]
-    points: float | None  # with no item, None leaves the answer to be marked
+    points: float | None  # With no item, None leaves the answer still to mark.
     comment: Text
 
 
 class MarkChange(MarkerRequest):
     student: str
     question: str
-    basis: str  # of the answer that the marker read
-    mark: Draft | None  # None withdraws it
+    revision: RowId
+    basis: Annotated[str, StringConstraints(min_length=1)]  # identifies the answer that the marker read
+    mark: Draft | None  # None withdraws it.
+    confirm: bool = True  # whether a stale mark now stands
 
 
 class ItemChange(MarkerRequest):
     question: str
-    id: Revision | None  # None adds an item
+    id: RowId | None  # None adds an item.
+    revision: RowId
     text: Text
     points: float
     delete: bool = False
@@ -48,154 +58,231 @@ class ItemChange(MarkerRequest):
 
 
 class ReadingNotice(MarkerRequest):
-    reader: Text  # one open page
+    reader: Text  # identifies one open page
     question: str
     student: str | None  # None when the page closes
-    revision: Revision = 0
 
 
 class OverrideChange(MarkerRequest):
     student: str
     problem: str  # empty for the total
-    basis: str
-    score: float | None  # None withdraws it
+    revision: str
+    score: float | None  # None withdraws it.
     reason: Text
 
 
+class ShownItem(RubricItem):
+    html: str
+
+
+class MarkView(TypedDict):
+    """What the marking page shows around an answer. It is sent again after each save."""
+
+    alias: str
+    name: str
+    position: int
+    total: int
+    done: int
+    revision: int
+    basis: str
+    most: float
+    mark: Mark | None
+    changed: bool  # The answer changed after it was marked.
+    replaced: list[int]  # the mark's items that written.yaml has replaced
+    override: Override | None
+    total_override: Override | None
+    rubric: list[ShownItem]
+    deleted: list[ShownItem]
+    file_error: str
+
+
 @api.get("/answer")
-def answer() -> dict[str, Any]:
-    """One student's answer: by `student`, at position `at`, or the first to mark `after` a position."""
-    question, reader = request.args["question"], request.args.get("reader", "")[:100]
-    with g.book.transaction():  # so that two who ask at once are given different answers
-        entries = queue.answers(g.book, question)
-        taken = queue.held_by_others(g.book, reader, question)
-        at = _choose(entries, taken)
-        student = entries[at].student
+def answer() -> Response:
+    """Send one answer and its mark. `_choose` lists the ways to say which."""
+    book, question = current_book(), request.args["question"]
+    reader = request.args.get("reader", "")[:MAX_NAME]
+    with book.transaction():  # Two markers who ask at once must be given different answers.
+        entries = queue.answers(book, question)
+        taken = queue.held_by_others(book, reader, question)
+        student = entries[_choose(entries, taken)].student
         if reader:
-            queue.hold(g.book, reader, question, student, _marker(request.args.get("marker", "")[:100]))
-        grade = g.book.markable(student)
-        standing = _standing(entries, grade, question)
-        earlier = standing["changed"] and marking.marked_answer(g.book, student, question)
-    veil = names.veil(grade)
-    written = _problem(grade, question).get("answer") or {"text": "", "pictures": {}}
-    return standing | {
-        "html": prose(veil(written["text"]), written["pictures"]),
-        "source": veil(written["text"]),
-        "earlier": prose(veil(earlier["text"]), earlier["pictures"]) if earlier else "",
-        "also_open": taken.get(student),
-        "free": sum(not entry.done and entry.student not in taken for entry in entries),
-    }
+            queue.hold(book, reader, question, student, request.args.get("marker", "")[:MAX_NAME])
+        grade = book.markable(student)
+        view = _mark_view(entries, grade, question)
+        marked = marking.marked_answer(book, student, question) if view["changed"] else None
+    written = _shown_answer(_problem(grade, question).get("answer"), grade)
+    earlier = _shown_answer(marked, grade)
+    return jsonify(
+        **view,
+        html=prose(written["text"], written["pictures"]),
+        source=written["text"],
+        earlier=prose(earlier["text"], earlier["pictures"]) if marked else "",
+        also_open=taken.get(student),
+        free=sum(_is_free(entry, taken) for entry in entries),
+    )
 
 
 @api.post("/reading")
-def reading() -> dict[str, Any]:
-    change = ReadingNotice.model_validate(request.get_json())
-    student = change.student and names.identify(change.student)
-    queue.hold(g.book, change.reader, change.question, student, _marker(change.marker))
-    return {}
+def reading() -> Response:
+    """Note which answer a page has open, so that other markers pass over it."""
+    notice = ReadingNotice.model_validate(request.get_json())
+    student = notice.student and names.identify(notice.student)
+    queue.hold(current_book(), notice.reader, notice.question, student, notice.marker)
+    return jsonify()
 
 
 @api.post("/mark")
-def mark() -> dict[str, Any]:
+def mark() -> Response:
     change = MarkChange.model_validate(request.get_json())
-    student, question, marker = names.identify(change.student), change.question, _marker(change.marker)
-    with g.book.transaction():
-        revision = marking.Revision(change.revision, change.basis)
-        if change.mark:
-            draft = change.mark.model_dump()
-            marking.save_mark(g.book, student, question, marker=marker, revision=revision, **draft)
+    book, marker, question = current_book(), _marker(change), change.question
+    student, revision = names.identify(change.student), Revision(change.revision, change.basis)
+    with book.transaction():
+        if change.mark is None:
+            marking.clear_mark(book, student, question, marker=marker, revision=revision)
         else:
-            marking.clear_mark(g.book, student, question, marker=marker, revision=revision)
-        # Read in the same transaction, so that the revision given back is this marker's own.
-        return _standing(queue.answers(g.book, question), g.book.markable(student), question)
+            marking.save_mark(
+                book,
+                student,
+                question,
+                marker=marker,
+                items=change.mark.items,
+                points=change.mark.points,
+                comment=names.restore_for(book.markable(student), change.mark.comment),
+                revision=revision,
+                confirm=change.confirm,
+            )
+        # Read in the same transaction, so that the new revision covers no change but this marker's own.
+        view = _mark_view(queue.answers(book, question), book.markable(student), question)
+    _announce_change()
+    return jsonify(view)
 
 
 @api.post("/rubric")
-def rubric() -> dict[str, Any]:
+def rubric() -> Response:
     change = ItemChange.model_validate(request.get_json())
-    if change.id is None:
-        return {"id": marking.add_rubric_item(g.book, change.question, change.text, change.points)}
-    if change.restore:
-        marking.restore_rubric_item(g.book, change.id, change.revision)
+    _marker(change)
+    book, item = current_book(), change.id
+    if item is None:
+        item = marking.add_rubric_item(book, change.question, names.restore(change.text, []), change.points)
+    elif change.restore:
+        marking.restore_rubric_item(book, item, change.revision)
     elif change.delete:
-        marking.delete_rubric_item(g.book, change.id, change.revision)
+        marking.delete_rubric_item(book, item, change.revision)
     else:
-        marking.edit_rubric_item(g.book, change.id, change.text, change.points, change.revision)
-    return {"id": change.id}
+        text = names.restore(change.text, [known["text"] for known in book.rubric(change.question)])
+        marking.edit_rubric_item(book, item, text, change.points, change.revision)
+    _announce_change()
+    return jsonify(id=item)
 
 
 @api.get("/holders/<int(max=2147483647):item>")
-def holders(item: int) -> dict[str, Any]:
-    return {"count": len(marking.holders(g.book, item))}
+def holders(item: int) -> Response:
+    return jsonify(count=len(marking.holders(current_book(), item)))
 
 
 @api.post("/override")
-def override() -> dict[str, Any]:
+def override() -> Response:
     change = OverrideChange.model_validate(request.get_json())
-    student, problem = names.identify(change.student), change.problem
-    with g.book.transaction():
-        marking.set_override(
-            g.book,
-            student,
-            problem,
-            change.score,
-            reason=change.reason,
-            by=_marker(change.marker),
-            revision=marking.Revision(change.revision, change.basis),
+    book, student = current_book(), names.identify(change.student)
+    marking.set_override(
+        book,
+        student,
+        change.problem,
+        change.score,
+        reason=names.restore_for(book.markable(student), change.reason),
+        by=_marker(change),
+        revision=Revision.parse(change.revision),
+    )
+    _announce_change()
+    return jsonify(score=book.markable(student)["score"])
+
+
+def _marker(change: MarkerRequest) -> str:
+    """Return the name that the page shows. Refuse it if someone else has since signed in, in another tab."""
+    workspace = current_workspace()
+    if workspace.signed_in and change.marker != workspace.marker[:MAX_NAME].strip():
+        raise Forbidden(
+            f"This page was opened by {change.marker}, but {workspace.marker} is now signed in."
+            f" Sign in again as {change.marker}, or reload the page to mark as {workspace.marker}."
         )
-        return {"score": g.book.markable(student)["score"]}
+    return change.marker
 
 
-def seen(problem: GradedProblem) -> str:
-    """What a marker must have had before them for their score to be saved."""
-    return f"{work_hash_of(problem)}/{problem['max_score']:g}"
+def _announce_change() -> None:
+    if on_change := current_workspace().on_change:
+        on_change()
 
 
-def _marker(typed: str) -> str:
-    """A site that mounts this application says who has signed in."""
-    return request.remote_user or typed
+def _choose(entries: list[QueuedAnswer], taken: dict[str, str]) -> int:
+    """Return the index of the answer that the request asks for.
 
-
-def _choose(entries: list[queue.QueuedAnswer], taken: dict[str, str]) -> int:
+    `student` asks for theirs, or with `step` for a neighbour's. `at` gives a position, from 1. Otherwise it
+    is the first that is free to mark, counting from the student `after`.
+    """
     if not entries:
         raise NotFound("No one has answered this question.")
     if "student" in request.args:
-        return _position(entries, names.identify(request.args["student"]))
-    if "at" in request.args:
-        return min(max(request.args.get("at", 1, type=int), 1), len(entries)) - 1
-    start = min(max(request.args.get("after", 0, type=int), 0), len(entries))
-    order = [*range(start, len(entries)), *range(start)]
-    free = (at for at in order if not entries[at].done and entries[at].student not in taken)
-    return next(free, max(start - 1, 0))
+        index = _index(entries, names.identify(request.args["student"])) + request.args.get("step", 0, int)
+    elif "at" in request.args:
+        index = request.args.get("at", 1, int) - 1
+    else:
+        index = _next_free(entries, taken)
+    return min(max(index, 0), len(entries) - 1)
 
 
-def _standing(entries: list[queue.QueuedAnswer], grade: Grade, question: str) -> dict[str, Any]:
-    student, problem = grade["student"], _problem(grade, question)
-    decision = g.book.decisions(student).get(("mark", question))
-    return {
-        "student": names.alias(student) if names.hidden() else student,
-        "alias": names.alias(student),
-        "name": names.label(student, grade["name"]),
-        "position": _position(entries, student) + 1,
-        "total": len(entries),
-        "done": sum(entry.done for entry in entries),
-        "basis": seen(problem),
-        "revision": marking.current_revision(g.book).decision,
-        "most": problem["max_score"],
-        "mark": problem.get("mark"),
-        "changed": bool(decision) and decision.work_hash != work_hash_of(problem),
-        "override": problem.get("override"),
-        "total_override": grade["override"],
-        "rubric": [{**item, "html": prose(item["text"])} for item in g.book.rubric(question)],
-        "deleted": marking.deleted_rubric_items(g.book, question),
-        "trouble": g.refresher.trouble,
-    }
+def _next_free(entries: list[QueuedAnswer], taken: dict[str, str]) -> int:
+    start = 0
+    if "after" in request.args:
+        last = names.identify(request.args["after"])
+        start = sum(entry.student <= last for entry in entries)  # They may have left the queue since.
+    for index in [*range(start, len(entries)), *range(start)]:
+        if _is_free(entries[index], taken):
+            return index
+    return start - 1
 
 
-def _position(entries: list[queue.QueuedAnswer], student: str) -> int:
-    for at, entry in enumerate(entries):
+def _is_free(entry: QueuedAnswer, taken: dict[str, str]) -> bool:
+    return not entry.done and entry.student not in taken
+
+
+def _mark_view(entries: list[QueuedAnswer], grade: Grade, question: str) -> MarkView:
+    book, student, problem = current_book(), grade["student"], _problem(grade, question)
+    decision = book.decisions(student).get(("mark", question))
+    revision = marking.current_revision(book).showing(problem)
+    shown = names.visible({**grade, "problems": [problem]})
+    return MarkView(
+        alias=names.alias(student),
+        name=names.label(student, grade["name"]),
+        position=_index(entries, student) + 1,
+        total=len(entries),
+        done=sum(entry.done for entry in entries),
+        revision=revision.decision,
+        basis=revision.work,
+        most=problem["max_score"],
+        mark=shown["problems"][0].get("mark"),
+        changed=decision is not None and decision.work_hash != work_hash_of(problem),
+        replaced=decision.value.get("replaced", []) if decision else [],
+        override=shown["problems"][0].get("override"),
+        total_override=shown["override"],
+        rubric=[_shown_item(item) for item in book.rubric(question)],
+        deleted=[_shown_item(item) for item in marking.deleted_rubric_items(book, question)],
+        file_error=names.hide(current_workspace().file_error),
+    )
+
+
+def _shown_item(item: RubricItem) -> ShownItem:
+    text = names.hide_editable(item["text"])
+    return {**item, "text": text, "html": prose(text)}
+
+
+def _shown_answer(answer: Answer | None, grade: Grade) -> Answer:
+    return names.hide_in_answer(answer or Answer(text="", pictures={}), grade["name"])
+
+
+def _index(entries: list[QueuedAnswer], student: str) -> int:
+    for index, entry in enumerate(entries):
         if entry.student == student:
-            return at
+            return index
     raise NotFound("That student has no answer to this question.")
 
 

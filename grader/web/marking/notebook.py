@@ -1,9 +1,11 @@
-"""A handed-in file as HTML. nbconvert gets a notebook made afresh from its text and raster pictures only."""
+"""Shows a file that was handed in as HTML.
+
+nbconvert never sees the student's own notebook. It gets a new one, made of the text and the raster pictures.
+"""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from importlib.resources import files
-from typing import Any
 
 from markupsafe import Markup
 from nbconvert import HTMLExporter
@@ -11,22 +13,26 @@ from nbconvert.filters.highlight import Highlight2HTML
 from nbformat import NotebookNode, v4
 from pygments.formatters import HtmlFormatter
 
+from grader.core.result import Answer
 from grader.reports.markdown import markdown_html, sanitise
 from grader.sandbox.loader.cells import Cell, Unreadable, as_saved, read_cells
 from grader.sandbox.loader.written import END, PICTURE_TYPES
 
 MAX_CELLS = 1_000
-MAX_TYPESET = 200_000  # characters a file; later cells are shown as typed
+MAX_TYPESET = 200_000  # characters in a file; later cells are shown as typed
 MAX_OUTPUT = 10_000  # characters
-MAX_OUTPUTS = 30  # a cell
+MAX_OUTPUTS = 30  # in a cell
 
 # Pygments takes quadratic time over these.
 _SLOW_TO_COLOUR = re.compile(r"\s{200}|^.{1000}", re.MULTILINE)
-_COMMENT = re.compile(rf"^{END}$", re.MULTILINE)
+_END_OF_ANSWER = re.compile(rf"^{END}$", re.MULTILINE)
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+NameHider = Callable[[Answer], Answer]
+"""Takes the names out of a text and its pictures."""
 
 
-def notebook_html(path: str, content: bytes, veil: Callable[[str], str] = str) -> Markup:
-    """`veil` is applied to all text."""
+def notebook_html(path: str, content: bytes, hide: NameHider = lambda answer: answer) -> Markup:
     try:
         cells = read_cells(content)
     except Unreadable as cause:
@@ -35,7 +41,7 @@ def notebook_html(path: str, content: bytes, veil: Callable[[str], str] = str) -
     notebook = v4.new_notebook()
     for cell in cells[:MAX_CELLS]:
         budget -= len(cell.text)
-        notebook.cells.append(_node(cell, saved.get(cell.number), veil, typeset=budget >= 0))
+        notebook.cells.append(_new_cell(cell, saved.get(cell.number), hide, typeset=budget >= 0))
     exporter = HTMLExporter(
         template_name="basic",
         raw_template=(files(__package__) / "templates" / "notebook.html.j2").read_text(encoding="utf-8"),
@@ -43,29 +49,30 @@ def notebook_html(path: str, content: bytes, veil: Callable[[str], str] = str) -
     )
     page = Markup(f"<style>{HtmlFormatter().get_style_defs('.highlight')}</style>")
     page += sanitise(exporter.from_notebook_node(notebook)[0])
-    if left := cells[MAX_CELLS:]:
-        page += Markup('<p class="callout part">{:,} more cells are not shown.</p>').format(len(left))
+    if left_out := cells[MAX_CELLS:]:
+        page += Markup('<p class="callout part">{:,} more cells are not shown.</p>').format(len(left_out))
     return page
 
 
-def _node(cell: Cell, outputs: object, veil: Callable[[str], str], typeset: bool) -> NotebookNode:
-    text = veil(cell.text)
+def _new_cell(cell: Cell, outputs: object, hide: NameHider, typeset: bool) -> NotebookNode:
+    pictures = {
+        name: f"data:{kind};base64,{data}"
+        for name, bundle in cell.attachments.items()
+        for kind, data in _pictures(bundle).items()
+    }
+    shown = hide(Answer(text=cell.text, pictures=pictures))
     if cell.kind == "markdown" and typeset:
-        pictures = {
-            name: f"data:{kind};base64,{data}"
-            for name, bundle in cell.attachments.items()
-            for kind, data in _pictures(bundle)
-        }
-        node = v4.new_markdown_cell(str(markdown_html(_COMMENT.sub("", text), pictures)))
+        text = _END_OF_ANSWER.sub("", shown["text"])
+        node = v4.new_markdown_cell(str(markdown_html(text, shown["pictures"])))
     else:
-        node = v4.new_code_cell(text, outputs=list(_outputs(outputs, veil)))
+        node = v4.new_code_cell(shown["text"], outputs=_new_outputs(outputs, hide))
         node.metadata.coloured = typeset and not _SLOW_TO_COLOUR.search(cell.text)
     node.metadata.number = cell.number
     return node
 
 
 def _saved_outputs(content: bytes) -> dict[int | None, object]:
-    """By cell number. A script has none."""
+    """Return each cell's outputs, by the cell's number. A script has none."""
     try:
         cells = as_saved(content)["cells"]
         return {number: cell.get("outputs") for number, cell in enumerate(cells, 1)}
@@ -73,29 +80,45 @@ def _saved_outputs(content: bytes) -> dict[int | None, object]:
         return {}
 
 
-def _outputs(saved: object, veil: Callable[[str], str]) -> Iterator[NotebookNode]:
-    for output in saved[:MAX_OUTPUTS] if isinstance(saved, list) else ():
-        if not isinstance(output, dict):
-            continue
-        bundle = output["data"] if isinstance(output.get("data"), dict) else {}
-        if picture := next((p for p in _pictures(bundle) if p[0] in ("image/png", "image/jpeg")), None):
-            yield v4.new_output("display_data", data=dict([picture]))
-        elif text := _text(output.get("traceback"), "\n") or _text(
-            output.get("text") or bundle.get("text/plain")
-        ):
-            cut = "\n… the rest is not shown" * (len(text) > MAX_OUTPUT)
-            yield v4.new_output("stream", name="stdout", text=veil(text[:MAX_OUTPUT]) + cut)
+def _new_outputs(saved: object, hide: NameHider) -> list[NotebookNode]:
+    if not isinstance(saved, list):
+        return []
+    outputs = [_new_output(output, hide) for output in saved[:MAX_OUTPUTS] if isinstance(output, dict)]
+    if left_out := saved[MAX_OUTPUTS:]:
+        outputs.append(_text_output(f"\n… {len(left_out):,} more outputs are not shown"))
+    return [output for output in outputs if output]
 
 
-def _pictures(bundle: Any) -> Iterator[tuple[str, str]]:
-    for kind in PICTURE_TYPES if isinstance(bundle, dict) else ():
-        data = "".join(_text(bundle.get(kind)).split())
-        if re.fullmatch(r"[A-Za-z0-9+/=]+", data):
-            yield kind, data
+def _new_output(output: dict[str, object], hide: NameHider) -> NotebookNode | None:
+    bundle = output.get("data")
+    if not isinstance(bundle, dict):
+        bundle = {}
+    for kind, data in _pictures(bundle).items():
+        if kind in ("image/png", "image/jpeg"):
+            return v4.new_output("display_data", data={kind: data})
+    text = _text(output.get("traceback"), "\n") or _text(output.get("text") or bundle.get("text/plain"))
+    if not text:
+        return None
+    # A colour's code would run into the name that follows it, and the name would not be found.
+    shown = hide(Answer(text=_TERMINAL_COLOUR.sub("", text[:MAX_OUTPUT]), pictures={}))["text"]
+    if len(text) > MAX_OUTPUT:
+        shown += "\n… the rest is not shown"
+    return _text_output(shown)
+
+
+def _text_output(text: str) -> NotebookNode:
+    return v4.new_output("stream", name="stdout", text=text)
+
+
+def _pictures(bundle: object) -> dict[str, str]:
+    """Return the base64 pictures in an output or an attachment, by their media type."""
+    if not isinstance(bundle, dict):
+        return {}
+    found = {kind: "".join(_text(bundle.get(kind)).split()) for kind in PICTURE_TYPES}
+    return {kind: data for kind, data in found.items() if re.fullmatch(r"[A-Za-z0-9+/=]+", data)}
 
 
 def _text(value: object, separator: str = "") -> str:
-    """A notebook holds text whole or as a list of lines."""
-    return separator.join(
-        line for line in (value if isinstance(value, list) else [value]) if isinstance(line, str)
-    )
+    """Return text that a notebook holds either whole or as a list of lines."""
+    lines = value if isinstance(value, list) else [value]
+    return separator.join(line for line in lines if isinstance(line, str))

@@ -1,4 +1,8 @@
-"""Serves the marking page on loopback until it is stopped."""
+"""`grader review`: serves the marking pages on this machine only, until it is stopped.
+
+A secret token is the first part of every path. A cookie would not do, since a browser sends it to every other
+server on this machine, and with the requests that other sites make.
+"""
 
 import logging
 import secrets
@@ -7,41 +11,84 @@ import socket
 import sys
 import threading
 import webbrowser
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from werkzeug.serving import make_server
+from flask import Flask, request
+from waitress.server import create_server
+from werkzeug.exceptions import Forbidden
 
 from grader.core.errors import UsageError
 from grader.gradebook import Gradebook
-from grader.grading.outputs import refresh
-from grader.web.marking.app import create_app
+from grader.web.marking.blueprint import MAX_REQUEST_BYTES, marking_blueprint
 from grader.web.marking.refresher import ReportRefresher
+from grader.web.marking.workspace import Workspace
 
 HOST = "127.0.0.1"
+LOOPBACK_NAMES = (HOST, "localhost")
+THREADS = 8
 
 
 def serve(folder: Path, marker: str, hide_names: bool, port: int, browser: bool) -> None:
     with Gradebook(folder) as book:
         book.check()
         title = book.outline()["title"]
-    try:
-        listener = socket.create_server((HOST, port))
-    except OSError:
-        raise UsageError(
-            f"Port {port} is taken or not allowed. Choose another, or leave out --port."
-        ) from None
     token = secrets.token_urlsafe(24)
-    address = f"http://{HOST}:{listener.getsockname()[1]}/{token}/"
-    logging.getLogger("werkzeug").setLevel(logging.CRITICAL)  # its lines would hold the token
+    logging.getLogger("waitress").setLevel(logging.CRITICAL)  # Its lines may hold the token.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with listener, ReportRefresher(folder) as refresher:
-        app = create_app(refresher, token, marker, hide_names)
-        server = make_server(HOST, port, app, threaded=True, fd=listener.fileno())
+    with _listen(port) as listener, ReportRefresher(folder) as refresher, suppress(KeyboardInterrupt):
+        server = create_server(
+            create_app(refresher, token, marker, hide_names),
+            sockets=[listener],
+            threads=THREADS,
+            max_request_body_size=MAX_REQUEST_BYTES,
+        )
+        address = f"http://{HOST}:{listener.getsockname()[1]}/{token}/"
         print(f"Marking {title} as {marker}. Keep this address private:\n\n  {address}\n")
         print("Each mark is saved at once. Press Ctrl-C to stop.", flush=True)
         if browser and sys.stdout.isatty():
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        server.serve_forever()
-    with Gradebook(folder) as book:
-        refresh(book)
+        server.run()
+    refresher.refresh_all()
     print(f"\nThe grades, the feedback and class.html in {folder} are up to date.")
+
+
+def create_app(refresher: ReportRefresher, token: str, marker: str, hide_names: bool) -> Flask:
+    app = Flask(__name__, static_folder=None)
+
+    @app.before_request
+    def require_token() -> None:
+        if not _is_from_our_page(token):
+            raise Forbidden("Open the address that grader review printed. It changes each time it starts.")
+
+    def open_workspace(key: str) -> Workspace:
+        return Workspace(
+            folder=refresher.folder,
+            marker=marker,
+            update_class_page=refresher.refresh_all,
+            hide_names=hide_names,
+            on_change=refresher.notify,
+            file_error=refresher.error,
+        )
+
+    app.register_blueprint(marking_blueprint(open_workspace))
+    return app
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((HOST, port))
+    except OSError:
+        message = f"Port {port} is taken or not allowed. Choose another, or leave out --port."
+        raise UsageError(message) from None
+
+
+def _is_from_our_page(token: str) -> bool:
+    """Check the token, the host name (against DNS rebinding) and the origin (against other sites' pages)."""
+    origin = request.host_url.rstrip("/")
+    return (
+        secrets.compare_digest(request.path.split("/")[1].encode(), token.encode())
+        and urlsplit(origin).hostname in LOOPBACK_NAMES
+        and request.headers.get("Origin", origin) == origin
+    )

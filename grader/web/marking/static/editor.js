@@ -1,42 +1,52 @@
 // The dialog for a rubric item. It opens at once, so that what is typed next lands in it.
-import { signed } from "./desk.js";
-import { $, call, parsePoints } from "./shell.js";
+import { signed } from "./draw.js";
+import { byId, get, parsePoints } from "./shell.js";
 
-const form = $("editor").querySelector("form");
+const form = byId("editor").querySelector("form");
 const { text, points } = form.elements;
 
-/** `submit` is given the item's fields. With no `item`, it is a new one. */
+/** Opens the dialog on an item, or with no `item` on a new one. `submit` is given the item's fields. */
 export function editItem(item, most, submit) {
-  // The words of a new item stay until it is saved, in case it could not be.
-  if (item || form.dataset.item) [text.value, points.value] = [item?.text ?? "", item?.points ?? ""];
+  // The words of a new item stay in the form until they are saved, in case the save fails.
+  if (item || form.dataset.item) {
+    text.value = item?.text ?? "";
+    points.value = item?.points ?? "";
+  }
   form.dataset.item = item?.id ?? "";
-  $("reach").textContent = item ? "" : "It is ticked for this answer, and offered for the others.";
-  $("loss").textContent = "Every mark that has this item changes.";
-  $("delete").hidden = !item;
-  $("sure").hidden = true;
-  points.oninput = () => {
-    const typed = parsePoints(points.value) ?? NaN;
-    points.setCustomValidity(Math.abs(typed) <= most ? "" : `Give a number from −${most} to ${most}.`);
+  byId("reach").textContent = item ? "" : "It is ticked for this answer, and offered for the others.";
+  byId("loss").textContent = "Every mark that has this item changes.";
+  byId("delete").hidden = !item;
+  byId("sure").hidden = true;
+  points.oninput = () => checkPoints(most);
+  checkPoints(most);
+  form.onsubmit = (event) => {
+    const button = event.submitter.value;
+    if (button === "save") submit({ text: text.value, points: parsePoints(points.value) });
+    if (button === "delete") submit({ text: item.text, points: item.points, delete: true });
   };
-  points.oninput();
-  form.onsubmit = ({ submitter: { value } }) => {
-    if (!value) return;
-    const fields = value === "delete" ? item : { text: text.value, points: parsePoints(points.value) };
-    submit({ text: fields.text, points: fields.points, delete: value === "delete" });
-  };
-  $("editor").showModal();
+  byId("editor").showModal();
   text.focus();
-  if (item) call(`holders/${item.id}`).then(({ count }) => tellReach(item, count), () => {});
+  if (item) showReach(item);
 }
 
 export function clearEditor() {
-  if (!$("editor").open) form.reset();
+  if (!byId("editor").open) form.reset();
 }
 
-function tellReach(item, count) {
-  $("reach").textContent = `A change applies to everyone who has this item: ${count} so far.`;
-  const marks = count === 1 ? "1 mark changes" : `${count} marks change`;
-  $("loss").textContent = `${marks} by ${signed(-item.points)}. You can restore it under “Deleted items”.`;
+function checkPoints(most) {
+  const isValid = Math.abs(parsePoints(points.value) ?? NaN) <= most;
+  points.setCustomValidity(isValid ? "" : `Give a number from −${most} to ${most}.`);
 }
 
-$("delete").onclick = () => ($("sure").hidden = false);
+/** Says how many marks a change would reach. The dialog works without the number if the server does not answer. */
+async function showReach(item) {
+  const reply = await get(`holders/${item.id}`).catch(() => null);
+  if (!reply) return;
+  const marks = reply.count === 1 ? "1 mark changes" : `${reply.count} marks change`;
+  byId("reach").textContent = `A change applies to everyone who has this item: ${reply.count} so far.`;
+  byId("loss").textContent = `${marks} by ${signed(-item.points)}. You can restore it under “Deleted items”.`;
+}
+
+byId("delete").onclick = () => {
+  byId("sure").hidden = false;
+};

@@ -1,20 +1,44 @@
-// Overriding a score.
-import { call, parsePoints, say } from "./shell.js";
+// The forms that override a score.
+import { byId, parsePoints, post, say, session } from "./shell.js";
 
-for (const form of document.querySelectorAll("form.override")) {
+function readScore(text) {
+  if (/^\s*[+−-]/.test(text)) {
+    throw new Error(`${text.trim()} has a sign. Give the new score, not the change.`);
+  }
+  const score = parsePoints(text);
+  if (score === null || Number.isNaN(score)) throw new Error("The score must be a number, such as 1.5.");
+  return score;
+}
+
+function setUp(form) {
+  const { score, reason } = form.elements;
+  // Saving one form reloads the page, which must not erase what was typed in the others.
+  const draftKey = `override ${session} ${form.dataset.student} ${form.dataset.problem}`;
+  const draft = JSON.parse(sessionStorage.getItem(draftKey));
+  if (draft) {
+    score.value = draft.score;
+    reason.value = draft.reason;
+    say(form.querySelector(".unsaved"), "What you typed here is not saved yet.");
+  }
+  form.oninput = () => sessionStorage.setItem(draftKey, JSON.stringify({ score: score.value, reason: reason.value }));
+
   form.onsubmit = async (event) => {
     event.preventDefault();
-    const score = event.submitter?.value === "withdraw" ? null : parsePoints(form.elements.score.value) ?? NaN;
-    const reason = score === null ? "" : form.elements.reason.value;
+    history.replaceState(null, "", `#${form.closest("details").id}`);
     try {
-      if (Number.isNaN(score)) throw new Error("The score must be a number, such as 1.5.");
-      await call("override", { ...form.dataset, score, reason });
-      history.replaceState(null, "", `#${form.closest("details").id}`);
+      if (event.submitter?.value === "withdraw") {
+        await post("override", { ...form.dataset, score: null, reason: "" });
+      } else {
+        await post("override", { ...form.dataset, score: readScore(score.value), reason: reason.value });
+      }
+      sessionStorage.removeItem(draftKey);
       location.reload();
     } catch (error) {
-      const advice = error.status === 409 ? " Nothing was saved. Reload the page to see it." : "";
+      const advice = error.status === 409 ? " Nothing was saved. Reload the page to see the change." : "";
       say(form.querySelector("[role=alert]"), error.message + advice);
     }
   };
 }
-document.getElementById(decodeURIComponent(location.hash.slice(1)))?.setAttribute("open", "");
+
+document.querySelectorAll("form.override").forEach(setUp);
+byId(decodeURIComponent(location.hash.slice(1)))?.setAttribute("open", "");

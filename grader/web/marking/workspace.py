@@ -1,0 +1,31 @@
+"""What the application that hosts the marking pages tells them about one request."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from flask import g
+
+from grader.gradebook import Gradebook
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """An assignment's graded folder, and who is marking it."""
+
+    folder: Path
+    marker: str
+    update_class_page: Callable[[], object]
+    signed_in: bool = False  # The host vouches for `marker`, so the page cannot change it.
+    hide_names: bool = False  # until the marker chooses otherwise
+    home: str | None = None  # the address of the host's list of assignments
+    on_change: Callable[[], object] | None = None  # called after each write
+    file_error: str = ""  # why grades.csv and the feedback are behind the gradebook
+
+
+def current_workspace() -> Workspace:
+    return g.marking_workspace
+
+
+def current_book() -> Gradebook:
+    return g.marking_book
