@@ -23,6 +23,6 @@ def review(
     """Serve the page for marking written answers and overriding scores."""
     import getpass
 
-    from grader.web.marking.server import serve
+    from grader.marking.server import serve
 
     serve(folder, marker or getpass.getuser(), hide_names, port, browser)

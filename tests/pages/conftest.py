@@ -18,9 +18,9 @@ from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from werkzeug.serving import make_server
 
 from grader.gradebook import Gradebook
-from grader.web.marking.blueprint import marking_blueprint
-from grader.web.marking.refresher import ReportRefresher
-from grader.web.marking.workspace import Workspace
+from grader.marking.blueprint import marking_blueprint
+from grader.marking.refresher import ReportRefresher
+from grader.marking.workspace import Workspace
 
 LATENCY_SECONDS = 0.05
 HOSTILE = "<img src=x onerror=alert(1)></script><script>alert(2)</script>"

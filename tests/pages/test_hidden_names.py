@@ -6,7 +6,7 @@ import pytest
 from pages.driving import mark_of, rewrite_answer
 
 from grader.gradebook import marking
-from grader.web.marking.redaction import NameFinder, Person
+from grader.marking.redaction import NameFinder, Person
 
 CLASS = [
     Person("Ada Ångström", ("aang", "ada.a@example.edu", "20251234")),

@@ -15,7 +15,7 @@ import pytest
 from pages.driving import eventually, mark_of, press, settled
 
 from grader.gradebook import marking
-from grader.web.marking.notebook import MAX_CELLS, notebook_html
+from grader.marking.notebook import MAX_CELLS, notebook_html
 
 REVIEW = [sys.executable, "-m", "grader", "review"]
 

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from grader.gradebook.site import Site, assignments
-from grader.web.marking.app import mountable_app
-from grader.web.marking.refresher import ReportRefresher
+from grader.marking.app import mountable_app
+from grader.marking.refresher import ReportRefresher
 from grader.web.site import staff
 
 HIDDEN = ["7654", "Large numbers", "Ordinary data", "THE-MODEL-ANSWER", "a-seed-for-the-pages"]

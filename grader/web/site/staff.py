@@ -33,11 +33,11 @@ from grader.grading.site.opening import course_of
 from grader.grading.site.workers import apart
 from grader.grading.term.folders import graded_in
 from grader.grading.term.run import total_term
+from grader.marking.app import mountable_app
+from grader.marking.pages import REPORT_POLICY
+from grader.marking.refresher import ReportRefresher
 from grader.platforms.matching import Directory
 from grader.platforms.roster import new_person
-from grader.web.marking.app import mountable_app
-from grader.web.marking.pages import REPORT_POLICY
-from grader.web.marking.refresher import ReportRefresher
 from grader.web.site.student import download
 
 staff = Blueprint("staff", __name__, url_prefix="/staff")

@@ -13,8 +13,8 @@ from grader.core import hashing
 from grader.core.result import Answer
 from grader.gradebook import record
 from grader.gradebook.types import Grade
-from grader.web.marking.redaction import NameFinder, Person
-from grader.web.marking.workspace import current_book, current_workspace
+from grader.marking.redaction import NameFinder, Person
+from grader.marking.workspace import current_book, current_workspace
 
 HIDDEN_NAME = "(name hidden)"
 

@@ -10,14 +10,14 @@ from werkzeug.wrappers import Response as AnyResponse
 from grader.gradebook import marking, queue
 from grader.gradebook.scoring import TOTAL
 from grader.gradebook.types import Row
+from grader.marking import names
+from grader.marking.api import MAX_NAME
+from grader.marking.workspace import current_book, current_workspace
 from grader.reports import search, words
 from grader.reports.disclosure import remarks_on
 from grader.reports.feedback import feedback_page
 from grader.reports.headers import REPORT_POLICY
 from grader.reports.rendering import template
-from grader.web.marking import names
-from grader.web.marking.api import MAX_NAME
-from grader.web.marking.workspace import current_book, current_workspace
 
 pages = Blueprint("pages", __name__, static_folder="static", static_url_path="/static")
 
@@ -85,7 +85,7 @@ def student() -> Response:
 @pages.get("/submission")
 def submission() -> Response:
     """Show a file that was handed in. `file` is its path or, since a path may hold a name, its number."""
-    from grader.web.marking.notebook import notebook_html  # nbconvert takes half a second to import.
+    from grader.marking.notebook import notebook_html  # nbconvert takes half a second to import.
 
     book = current_book()
     grade = book.grade(names.identify(request.args["id"]))

@@ -12,9 +12,9 @@ from grader.gradebook.marking import Revision
 from grader.gradebook.queue import QueuedAnswer
 from grader.gradebook.scoring import work_hash_of
 from grader.gradebook.types import Grade, GradedProblem, Mark, Override, RubricItem
+from grader.marking import names
+from grader.marking.workspace import current_book, current_workspace
 from grader.reports.rendering import prose
-from grader.web.marking import names
-from grader.web.marking.workspace import current_book, current_workspace
 
 api = Blueprint("api", __name__)
 

@@ -2,9 +2,9 @@
 
 from flask import Flask, request
 
-from grader.web.marking.blueprint import marking_blueprint
-from grader.web.marking.refresher import ReportRefresher
-from grader.web.marking.workspace import Workspace
+from grader.marking.blueprint import marking_blueprint
+from grader.marking.refresher import ReportRefresher
+from grader.marking.workspace import Workspace
 
 
 def mountable_app(refresher: ReportRefresher) -> Flask:

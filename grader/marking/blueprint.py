@@ -11,11 +11,11 @@ from werkzeug.exceptions import Forbidden, HTTPException, UnsupportedMediaType
 from grader.core.errors import GraderError
 from grader.gradebook import Gradebook
 from grader.gradebook.marking import Conflict
+from grader.marking import names
+from grader.marking.api import api
+from grader.marking.pages import pages
+from grader.marking.workspace import Workspace
 from grader.reports.headers import SECURITY_HEADERS
-from grader.web.marking import names
-from grader.web.marking.api import api
-from grader.web.marking.pages import pages
-from grader.web.marking.workspace import Workspace
 
 MAX_REQUEST_BYTES = 200_000
 

@@ -21,9 +21,9 @@ from werkzeug.exceptions import Forbidden
 
 from grader.core.errors import UsageError
 from grader.gradebook import Gradebook
-from grader.web.marking.blueprint import MAX_REQUEST_BYTES, marking_blueprint
-from grader.web.marking.refresher import ReportRefresher
-from grader.web.marking.workspace import Workspace
+from grader.marking.blueprint import MAX_REQUEST_BYTES, marking_blueprint
+from grader.marking.refresher import ReportRefresher
+from grader.marking.workspace import Workspace
 
 HOST = "127.0.0.1"
 LOOPBACK_NAMES = (HOST, "localhost")
