@@ -12,7 +12,7 @@ from benchmarks import machine
 from benchmarks.copying.classes import DISGUISES, MadeUpClass, make_class
 from benchmarks.environment import CHILDREN
 from benchmarks.measure import run
-from grader.grading.similarity.scoring import chance_level
+from grader.similarity.scoring import chance_level
 
 REPOSITORY = Path(__file__).parents[2]
 COPYDETECT = "copydetect==0.5.0"

@@ -25,6 +25,6 @@ def similar(
 ) -> None:
     """List the pairs of submissions that are worth a look, side by side. It changes no grade."""
     from grader.core.terminal import printable
-    from grader.grading.similarity.report import report_similar
+    from grader.similarity.report import report_similar
 
     print(printable("\n".join(report_similar(folder, against or [], export))))

@@ -25,8 +25,8 @@ _MARKDOWN_SIGN = re.compile(r"[$*_`\\\[<&~\n\u0590-\u08ff]|^(?:[#>+-]|\d+[.)] )"
 
 
 @cache
-def asset(name: str) -> Markup:
-    return Markup((files(__package__) / "static" / name).read_text(encoding="utf-8"))
+def asset(name: str, package: str = __package__) -> Markup:
+    return Markup((files(package) / "static" / name).read_text(encoding="utf-8"))
 
 
 @cache

@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from grader.grading.similarity.flow import flow_features
-from grader.grading.similarity.pairs import rank
-from grader.grading.similarity.scoring import score_class
-from grader.grading.similarity.wording import without_docstrings
-from grader.grading.similarity.work import MAX_CHARACTERS, ComparedAnswer, Work, WrongOutput
+from grader.similarity.flow import flow_features
+from grader.similarity.pairs import rank
+from grader.similarity.scoring import score_class
+from grader.similarity.wording import without_docstrings
+from grader.similarity.work import MAX_CHARACTERS, ComparedAnswer, Work, WrongOutput
 
 ORIGINAL = """\
 def f(p, q):

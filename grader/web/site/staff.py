@@ -27,7 +27,6 @@ from grader.gradebook import Gradebook, queue
 from grader.gradebook.site import assignments, people, regrades, uploads
 from grader.gradebook.site.regrades import Regrade
 from grader.grading import outputs
-from grader.grading.similarity.report import report_similar
 from grader.grading.site import requests
 from grader.grading.site.opening import course_of
 from grader.grading.site.workers import apart
@@ -38,6 +37,7 @@ from grader.marking.pages import REPORT_POLICY
 from grader.marking.refresher import ReportRefresher
 from grader.platforms.matching import Directory
 from grader.platforms.roster import new_person
+from grader.similarity.report import report_similar
 from grader.web.site.student import download
 
 staff = Blueprint("staff", __name__, url_prefix="/staff")

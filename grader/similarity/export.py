@@ -4,7 +4,7 @@ from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.grading.outputs import write_file
-from grader.grading.similarity.work import Work
+from grader.similarity.work import Work
 
 HEADING = "# Graded code, exported by `grader similar`.\n"
 

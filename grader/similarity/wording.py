@@ -4,7 +4,7 @@ import keyword
 import re
 from collections.abc import Iterator, Sequence
 
-from grader.grading.similarity.terms import Spot
+from grader.similarity.terms import Spot
 
 WORD = re.compile(r"\w+")
 PHRASE = 4  # words

@@ -8,11 +8,11 @@ from filelock import FileLock
 
 from grader.core.terminal import count, one_line, who
 from grader.grading.outputs import as_csv, cell, write_file
-from grader.grading.similarity.export import earlier_export, export_code
-from grader.grading.similarity.pairs import SimilarPair, matches_of, rank, same_wrong_output, shared_problems
-from grader.grading.similarity.scoring import Similarities, score_class
-from grader.grading.similarity.work import Work, read_class, read_earlier
-from grader.reports.similar import PairRow, ShownStudent, similar_page
+from grader.similarity.export import earlier_export, export_code
+from grader.similarity.page import PairRow, ShownStudent, similar_page
+from grader.similarity.pairs import SimilarPair, matches_of, rank, same_wrong_output, shared_problems
+from grader.similarity.scoring import Similarities, score_class
+from grader.similarity.work import Work, read_class, read_earlier
 
 COLUMNS = ["student_a", "student_b", "score", "name_a", "name_b", "problems", "same_wrong_output"]
 MAX_PRINTED = 5

@@ -12,8 +12,8 @@ from grader.gradebook import Gradebook, record, results
 from grader.gradebook.schema import FILE_NAME
 from grader.gradebook.types import Outline
 from grader.grading.enrolment import MAX_TEAM
-from grader.grading.similarity.wording import without_docstrings
 from grader.platforms.matching import squash
+from grader.similarity.wording import without_docstrings
 
 MAX_CHARACTERS = 12_000  # of one answer with its helpers. The rest is not compared
 _SHAPE = re.compile(r"shape \([^)]*\)")

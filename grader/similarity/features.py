@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grader.grading.similarity.flow import flow_features
-from grader.grading.similarity.terms import Spot
-from grader.grading.similarity.wording import phrase_features, token_features
-from grader.grading.similarity.work import ComparedAnswer
+from grader.similarity.flow import flow_features
+from grader.similarity.terms import Spot
+from grader.similarity.wording import phrase_features, token_features
+from grader.similarity.work import ComparedAnswer
 
 FEWEST_PHRASES = 5  # "Yes, it is biased" tells nothing
 

@@ -9,7 +9,7 @@ from collections import ChainMap
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from grader.grading.similarity.terms import UNSET, Spot, Term, apply, choice, constant, loop, reachable
+from grader.similarity.terms import UNSET, Spot, Term, apply, choice, constant, loop, reachable
 
 MAX_STEPS = 5_000  # for one answer. PS1's longest takes a few hundred
 RESULT = "<result>"

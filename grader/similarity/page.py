@@ -53,7 +53,7 @@ class PairRow:
 def similar_page(
     outline: Outline, entries: list[PairRow], compared: str, listed: int, chance: float, left_out: list[str]
 ) -> str:
-    page = template("similar.html").render(
+    page = template("similar.html", __package__).render(
         outline=outline,
         titles={problem["name"]: problem["title"] for problem in outline["problems"]},
         entries=entries,

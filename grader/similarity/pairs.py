@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from grader.gradebook.types import Outline
-from grader.grading.similarity.features import located_substance
-from grader.grading.similarity.scoring import Similarities, chance_level
-from grader.grading.similarity.terms import Spot
-from grader.grading.similarity.wording import PHRASE, WORD
-from grader.grading.similarity.work import ComparedAnswer, Work
-from grader.reports.similar import Match, Side
+from grader.similarity.features import located_substance
+from grader.similarity.page import Match, Side
+from grader.similarity.scoring import Similarities, chance_level
+from grader.similarity.terms import Spot
+from grader.similarity.wording import PHRASE, WORD
+from grader.similarity.work import ComparedAnswer, Work
 
 LEAST_SCORE = 1
 LEAST_WEIGHT = 5  # tenths; a problem below it is not shown

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from grader.gradebook.types import Outline
-from grader.grading.similarity.features import Views, views
-from grader.grading.similarity.work import Work
+from grader.similarity.features import Views, views
+from grader.similarity.work import Work
 
 
 class Medium(NamedTuple):
