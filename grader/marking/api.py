@@ -4,7 +4,7 @@ from typing import Annotated, TypedDict
 
 from flask import Blueprint, Response, jsonify, request
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
-from werkzeug.exceptions import Forbidden, NotFound
+from werkzeug.exceptions import Forbidden, HTTPException, NotFound
 
 from grader.core.result import Answer
 from grader.gradebook import marking, queue
@@ -94,6 +94,11 @@ class MarkView(TypedDict):
     rubric: list[ShownItem]
     deleted: list[ShownItem]
     file_error: str
+
+
+@api.errorhandler(HTTPException)
+def refuse(error: HTTPException) -> tuple[Response, int]:
+    return jsonify(error=error.description), error.code or 500
 
 
 @api.get("/answer")

@@ -6,7 +6,7 @@ from typing import Any
 
 from flask import Blueprint, Response, g, jsonify, request
 from pydantic import ValidationError
-from werkzeug.exceptions import Forbidden, HTTPException, UnsupportedMediaType
+from werkzeug.exceptions import Forbidden, UnsupportedMediaType
 
 from grader.core.errors import GraderError
 from grader.gradebook import Gradebook
@@ -43,7 +43,7 @@ def marking_blueprint(open_workspace: Callable[[str], Workspace]) -> Blueprint:
     blueprint.url_defaults(_add_workspace_key)
     blueprint.after_request(_add_headers)
     blueprint.teardown_request(_close_gradebook)
-    for kind in (GraderError, HTTPException, ValidationError, sqlite3.OperationalError):
+    for kind in (GraderError, ValidationError, sqlite3.OperationalError):
         blueprint.register_error_handler(kind, _refuse)
     return blueprint
 
@@ -89,8 +89,8 @@ def _refuse(error: Exception) -> tuple[Response, int]:
 
 def _explain(error: Exception) -> tuple[str, int]:
     """Return a sentence for the marker, and the HTTP status."""
-    if isinstance(error, HTTPException):
-        return str(error.description), error.code or 500
+    if "marking_workspace" not in g:  # The visitor may not be staff, and the error may name files.
+        return "The marking pages cannot be opened just now.", 503
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"])) or "the request"
