@@ -1,7 +1,8 @@
 """What was drawn in one pair of axes, as it comes from `grader.sandbox.guest.artists`."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,77 +10,144 @@ from grader.core.terminal import count, one_line
 
 LABELS = {"x": "label on the x axis", "y": "label on the y axis", "title": "title", "legend": "legend"}
 MAX_PANELS = 64
-_WIDTHS = {"points": 5, "marks": 2, "segments": 5, "bars": 4}
+_COLUMNS = {
+    "points": 5,
+    "clipped_points": 5,
+    "marks": 2,
+    "segments": 5,
+    "bars": 4,
+    "bar_styles": 4,
+    "limits": 2,
+    "periods": 3,
+}
+
+
+class Fault(NamedTuple):
+    """One way in which a drawing differs from the expected one."""
+
+    failure_kind: str
+    name: str  # of its hint
+    message: str  # may quote values, so students see it for public cases only
 
 
 @dataclass
 class Panel:
+    """One pair of axes. A field with a default may be missing from a stored plan, and is then not judged."""
+
     points: np.ndarray  # x, y, colour, shape and area, from the lowest to the topmost
     marks: np.ndarray  # x and y of texts and round patches
-    segments: np.ndarray  # x and y of one end and of the other, and colour
+    segments: np.ndarray  # x and y of one end, x and y of the other, and colour
     bars: np.ndarray  # centre, length, width and base
     bar_names: list[str]
-    sideways: bool  # whether the bars lie
+    sideways: bool  # whether the bars are horizontal
     images: list[np.ndarray]
     scales: list[str]
     labels: dict[str, str]
+    # The points that are outside the limits, with the same columns as `points`.
+    clipped_points: np.ndarray = field(default_factory=lambda: np.empty((0, 5)))
+    # For each bar: its colour, whether it is opaque, whether it has an outline, and its layer.
+    bar_styles: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
+    # The left and right limit of x, and the lower and upper limit of y.
+    limits: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+    # Where x counts periods of time: each one's number, and its start and end in days since 1970.
+    periods: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
+    # For x and for y, the names that stand at 0, 1, 2 and so on.
+    categories: list[list[str]] = field(default_factory=lambda: [[], []])
 
-    def amounts(self) -> dict[str, int]:
-        joined = (self.segments[1:, :2] == self.segments[:-1, 2:4]).all(axis=1).sum()
-        lines = len(self.segments) - int(joined)
+    def counts(self) -> dict[str, int]:
+        """Count the points, lines, bars and images. A kind of which there is none is left out."""
+        joints = (self.segments[1:, :2] == self.segments[:-1, 2:4]).all(axis=1).sum()
+        lines = len(self.segments) - int(joints)
         found = {"point": len(self.points), "line": lines, "bar": len(self.bars), "image": len(self.images)}
         return {kind: amount for kind, amount in found.items() if amount}
 
+    def is_empty(self) -> bool:
+        """Tell whether nothing is drawn, not even outside the limits."""
+        return not (self.counts() or len(self.clipped_points))
+
     def in_words(self) -> str:
-        parts = [count(amount, kind) for kind, amount in self.amounts().items()] or ["empty axes"]
+        """Describe the panel in one line, for a report."""
+        parts = [count(amount, kind) for kind, amount in self.counts().items()]
         if len(self.points):
             parts[0] += f" in {count(len(np.unique(self.points[:, 2])), 'colour')}"
+        if len(self.clipped_points):
+            parts.append(f"{count(len(self.clipped_points), 'point')} outside the limits")
         labels = [f"{name}: “{one_line(text)[:40]}”" for name, text in self.labels.items() if text]
-        return ", ".join(parts + labels)
+        return ", ".join((parts or ["empty axes"]) + labels)
 
     def swapped(self) -> "Panel":
-        """With x for y."""
+        """Return the panel with x and y exchanged."""
         return replace(
             self,
             points=self.points[:, [1, 0, 2, 3, 4]],
+            clipped_points=self.clipped_points[:, [1, 0, 2, 3, 4]],
             marks=self.marks[:, ::-1],
             segments=self.segments[:, [1, 0, 3, 2, 4]],
             sideways=not self.sideways,
             images=[image.swapaxes(0, 1) for image in self.images],
             scales=self.scales[::-1],
             labels=self.labels | {"x": self.labels["y"], "y": self.labels["x"]},
+            limits=self.limits[::-1],
+            categories=self.categories[::-1],
         )
 
+    def without_limits(self) -> "Panel":
+        """Return the panel as it would be if its axes showed everything."""
+        points = np.vstack([self.points, self.clipped_points])
+        return replace(self, points=points, clipped_points=points[:0], limits=self.limits[:0])
 
-def together(panels: list[Panel]) -> Panel:
-    """As if all had been drawn in the first."""
-    tables: dict[str, Any] = {name: np.vstack([getattr(p, name) for p in panels]) for name in _WIDTHS}
+
+def merged(panels: list[Panel]) -> Panel:
+    """Return one panel, without limits, that holds what all of these hold."""
+    panels = [panel.without_limits() for panel in panels]
     return replace(
         panels[0],
-        **tables,
+        points=np.vstack([panel.points for panel in panels]),
+        marks=np.vstack([panel.marks for panel in panels]),
+        segments=np.vstack([panel.segments for panel in panels]),
+        bars=np.vstack([panel.bars for panel in panels]),
+        bar_styles=panels[0].bar_styles[:0],
         bar_names=[name for panel in panels for name in panel.bar_names],
         images=[image for panel in panels for image in panel.images],
         labels={name: max(panel.labels[name] for panel in panels) for name in LABELS},
     )
 
 
-def read_panels(drawn: Any) -> list[Panel] | None:
-    """Takes nothing on trust: student code can send any data."""
+def plain_words(text: str) -> str:
+    """Return the words of a label in lower case, without punctuation."""
+    return " ".join(re.findall(r"[^\W_]+", text.casefold())) or text
+
+
+def read_panels(drawing: Any) -> list[Panel] | None:
+    """Return the panels of a drawing, or None if it is not one. Student code can send any data."""
     try:
-        panels = [Panel(**panel) for panel in drawn["panels"][:MAX_PANELS]]
-        return panels if all(map(_is_sound, panels)) else None
+        panels = [Panel(**panel) for panel in drawing["panels"][:MAX_PANELS]]
+        if all(_has_valid_numbers(panel) and _has_valid_texts(panel) for panel in panels):
+            return panels
     except (TypeError, LookupError, ValueError, AttributeError):
-        return None
+        pass
+    return None
 
 
-def _is_sound(panel: Panel) -> bool:
-    tables = [(getattr(panel, name), width) for name, width in _WIDTHS.items()]
-    texts = [*panel.bar_names, *panel.scales, *panel.labels.values()]
+def _has_valid_numbers(panel: Panel) -> bool:
     return (
-        all(t.dtype == float and t.shape[1:] == (width,) and np.isfinite(t).all() for t, width in tables)
-        and all(type(part) is list for part in (panel.images, panel.bar_names, panel.scales))
+        all(_is_table(getattr(panel, name), columns) for name, columns in _COLUMNS.items())
+        and len(panel.bar_styles) in (0, len(panel.bars))
+        and len(panel.limits) in (0, 2)
+        and type(panel.sideways) is bool
+        and type(panel.images) is list
         and all(image.dtype == float and image.ndim in (2, 3) for image in panel.images)
-        and all(type(text) is str for text in texts)
-        and (len(panel.bar_names), len(panel.scales), type(panel.sideways)) == (len(panel.bars), 2, bool)
+    )
+
+
+def _is_table(table: Any, columns: int) -> bool:
+    return table.dtype == float and table.shape[1:] == (columns,) and bool(np.isfinite(table).all())
+
+
+def _has_valid_texts(panel: Panel) -> bool:
+    lists = [panel.bar_names, panel.scales, list(panel.labels.values()), *panel.categories]
+    return (
+        all(type(texts) is list and all(type(text) is str for text in texts) for texts in lists)
+        and (len(panel.bar_names), len(panel.scales), len(panel.categories)) == (len(panel.bars), 2, 2)
         and panel.labels.keys() == LABELS.keys()
     )

@@ -1,189 +1,241 @@
-"""How one panel falls short of another. Only the kinds of thing that the expected panel holds are looked at."""
+"""Finds how one panel differs from the expected one.
 
-import re
+Only the kinds of thing that the expected panel holds are compared, so a line through points does no harm.
+"""
+
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from grader.judge.drawing import Panel
+from grader.judge.drawing import Fault, Panel
+from grader.judge.drawing_axes import in_same_coordinates, number_named
+from grader.judge.drawing_bars import bar_fault
 from grader.judge.preview import number
-from grader.sandbox.guest.artists import RULE
+from grader.sandbox.guest.artists import ENDLESS, within
 
-_BLOCK = 1 << 20  # pairs that are measured at once
-
-
-class Fault(NamedTuple):
-    failure_kind: str
-    name: str  # of its hint
-    message: str  # may quote values
+_PAIRS_AT_ONCE = 1 << 20  # bounds the memory that distances take
+_FAR = 1e6  # in widths of the expected data
 
 
-@dataclass
 class Comparison:
-    got: Panel
-    due: Panel
-    tolerance: float  # a share of the extent of what is due
-    extras: bool
+    """Compares the student's panel with the expected one."""
 
-    def __post_init__(self) -> None:
-        places = np.vstack([self.due.points[:, :2], self.due.segments[:, :4].reshape(-1, 2)])
-        places = np.ma.masked_where(np.abs(places) >= RULE, self._stretched(places))
-        low, high = (np.ma.filled(f(places, axis=0), 0) if len(places) else 0 for f in (np.ma.min, np.ma.max))
-        self._low, self._extent = low, np.where(high > low, high - low, np.where(low, np.abs(low), 1))
+    def __init__(self, got: Panel, expected: Panel, tolerance: float, extras: bool) -> None:
+        """`tolerance` is a share of the extent of the expected data. With `extras`, `got` may hold more."""
+        self.got, self.expected = in_same_coordinates(got, expected)
+        self.tolerance, self.extras = tolerance, extras
+        self._ruler = _Ruler(self.expected, tolerance)
+
+    def content_fault(self) -> Fault | None:
+        """Return the first difference in the points, lines, bars, images or axes."""
+        checks = {"point": self._points, "line": self._lines, "bar": self._bars, "image": self._images}
+        for kind in self.expected.counts():
+            if fault := checks[kind]():
+                return fault
+        return self._scales() or self._axis_names() or self._directions()
+
+    def colour_fault(self) -> Fault | None:
+        """Return how the points are grouped by colour differently. Which colours they have never counts."""
+        got, expected, near = self.got.points, self.expected.points, self._ruler.near
+        # Where points of different colours lie on each other, either may be on top.
+        has_one_colour = np.array([len(set(expected[at, 2])) == 1 for at in near(expected, expected)], bool)
+        topmost = np.array([got[at, 2][-1] if at.any() else -1 for at in near(expected, got)])
+        for shape in np.unique(expected[:, 3]):
+            chosen = has_one_colour & (expected[:, 3] == shape) & (topmost >= 0)
+            if fault := _grouping_fault(expected[chosen, 2], topmost[chosen]):
+                return fault
+        return None
+
+    def _points(self) -> Fault | None:
+        got, expected, absent = self.got.points, self.expected.points, self._ruler.absent
+        missing = absent(expected, np.vstack([got[:, :2], self.got.marks]))
+        if len(missing):
+            message = f"It lacks {len(missing)} of the {len(expected)} points, such as {_place(missing[0])}"
+            return Fault("drawn", self._why_points_are_missing(missing), message)
+        if not self.extras and len(others := absent(got, expected)):
+            return Fault("drawn", "more_points", f"It has a point at {_place(others[0])}, where none belongs")
+        return None
+
+    def _why_points_are_missing(self, missing: np.ndarray) -> str:
+        """Return the name of the hint that is true of these missing points."""
+        absent, expected = self._ruler.absent, self.expected.points
+        drawn = self.got.without_limits().points[:, :2]
+        others = absent(drawn, expected)
+        if not len(absent(missing, drawn)):
+            return "outside_limits"
+        if not len(absent(missing, _ends(self.got.segments))):
+            return "joined"
+        if not len(absent(missing, np.vstack([drawn, self.got.marks])[:, ::-1])):
+            return "swapped" if len(missing) == len(expected) else "some_swapped"
+        if len(absent(expected, drawn)) == len(expected):
+            return "no_points"
+        return "misplaced_points" if len(others) else "some_points"
+
+    def _lines(self) -> Fault | None:
+        got, expected = self.got.segments[:, :4], self.expected.segments[:, :4]
+        is_endless = (np.abs(expected) >= ENDLESS).any(axis=1)
+        return (
+            self._missing_line(got, expected[~is_endless])
+            or self._missing_endless_line(got, expected[is_endless])
+            or self._extra_line(got, expected)
+            or self._line_outside_limits(_ends(expected[~is_endless]))
+        )
+
+    def _missing_line(self, got: np.ndarray, expected: np.ndarray) -> Fault | None:
+        missing = self._ruler.places_off(expected, got)
+        if not len(missing):
+            return None
+        name = "no_line"
+        if len(got):
+            name = "out_of_order" if self._joins_the_same_places(got, expected) else "other_line"
+        return Fault("drawn", name, f"No line passes through {_place(missing[0])}")
+
+    def _joins_the_same_places(self, got: np.ndarray, expected: np.ndarray) -> bool:
+        absent = self._ruler.absent
+        finite = got[(np.abs(got) < ENDLESS).all(axis=1)]
+        has_same_ends = not len(absent(_ends(expected), _ends(got))) and not len(
+            absent(_ends(finite), _ends(expected))
+        )
+        return has_same_ends and len(self._ruler.places_off(finite, expected)) > 0
+
+    def _missing_endless_line(self, got: np.ndarray, expected: np.ndarray) -> Fault | None:
+        """Look for each line from axhline or axvline. A line of any length at that place will do."""
+        starts, is_constant = self._ruler.scaled(got[:, :2]), got[:, :2] == got[:, 2:]
+        for line in expected:
+            axis = int(abs(line[0]) >= ENDLESS)
+            is_there = np.abs(starts[:, axis] - self._ruler.scaled(line[:2])[axis]) <= self.tolerance
+            if not (is_there & is_constant[:, axis]).any():
+                return Fault("drawn", "no_line", f"There is no line at {'xy'[axis]} = {number(line[axis])}")
+        return None
+
+    def _extra_line(self, got: np.ndarray, expected: np.ndarray) -> Fault | None:
+        slanted = got[(got[:, :2] != got[:, 2:]).all(axis=1)]  # horizontal and vertical lines pass for guides
+        if self.extras or not len(others := self._ruler.places_off(slanted, expected)):
+            return None
+        name = "more_lines" if len(self._ruler.absent(_ends(slanted), _ends(expected))) else "out_of_order"
+        return Fault("drawn", name, f"A line passes through {_place(others[0])}, where none belongs")
+
+    def _line_outside_limits(self, places: np.ndarray) -> Fault | None:
+        if not len(self.expected.limits):
+            return None
+        # Round limits often cut off a sliver of a curve, and a reader misses nothing.
+        is_cut_off = within(self.expected.limits, places) & ~within(self.got.limits, places, share=0.05)
+        if not is_cut_off.any():
+            return None
+        where = _place(places[is_cut_off][0])
+        return Fault("drawn", "outside_limits", f"The line leaves the limits of the axes, as at {where}")
+
+    def _bars(self) -> Fault | None:
+        return bar_fault(self.got, self.expected, self.tolerance, self.extras)
+
+    def _images(self) -> Fault | None:
+        for image in self.expected.images:
+            if not self._shows_image(image):
+                name = "upside_down" if self._shows_image(image[::-1]) else "other_image"
+                return Fault(
+                    "drawn", name, f"No image has the expected {len(image)} × {image.shape[1]} values"
+                )
+        return None
+
+    def _shows_image(self, image: np.ndarray) -> bool:
+        error = self.tolerance * (np.ptp(np.nan_to_num(image)) or 1)
+        same_shape = (got for got in self.got.images if got.shape == image.shape)
+        return any(np.allclose(got, image, rtol=0, atol=error, equal_nan=True) for got in same_shape)
+
+    def _scales(self) -> Fault | None:
+        for axis, got, expected in zip("xy", self.got.scales, self.expected.scales):
+            if got != expected:
+                return Fault("drawn", "scale", f"The {axis} axis should have a {expected} scale")
+        return None
+
+    def _has_only_points_and_lines(self) -> bool:
+        """Bars and images are compared as they are seen, with their names and their directions."""
+        return not (len(self.expected.bars) or self.expected.images)
+
+    def _axis_names(self) -> Fault | None:
+        for axis, got, expected in zip("xy", self.got.categories, self.expected.categories):
+            has_words = any(name and math.isnan(number_named(name)) for name in expected)
+            if has_words and all(expected) and not got and self._has_only_points_and_lines():
+                return Fault("drawn", "no_names", f"The {axis} axis should show names, such as {expected[0]}")
+        return None
+
+    def _directions(self) -> Fault | None:
+        for axis, got, expected in zip("xy", self.got.limits, self.expected.limits):
+            if (got[1] - got[0]) * (expected[1] - expected[0]) < 0 and self._has_only_points_and_lines():
+                return Fault("drawn", "reversed", f"The {axis} axis runs the wrong way")
+        return None
+
+
+class _Ruler:
+    """Measures distances as they are seen, in a view that the expected points and lines just fill."""
+
+    def __init__(self, expected: Panel, tolerance: float) -> None:
+        self._tolerance = tolerance
+        self._is_logarithmic = [scale == "log" for scale in expected.scales]
+        self._low, self._extent = np.zeros(2), np.ones(2)
+        places = np.vstack([expected.points[:, :2], _ends(expected.segments)])
+        for axis, values in enumerate(self._stretched(places).T):
+            values = values[np.abs(places[:, axis]) < ENDLESS]
+            if len(values):
+                self._low[axis] = values.min()
+                self._extent[axis] = np.ptp(values) or abs(values.min()) or 1
 
     def _stretched(self, places: np.ndarray) -> np.ndarray:
-        logarithmic = [scale == "log" for scale in self.due.scales]
-        return np.where(logarithmic, np.log(np.maximum(places, 1 / RULE)), places)
+        return np.where(self._is_logarithmic, np.log(np.maximum(places, 1 / ENDLESS)), places)
 
-    def _scaled(self, places: np.ndarray) -> np.ndarray:
-        """What is due fills the unit square."""
-        scaled = np.clip((self._stretched(places) - self._low) / self._extent, -1e6, 1e6)
-        return np.where(np.abs(places) >= RULE, np.sign(places) * 1e6, scaled)
+    def scaled(self, places: np.ndarray) -> np.ndarray:
+        """Return the places in coordinates in which the expected data go from 0 to 1."""
+        scaled = np.clip((self._stretched(places) - self._low) / self._extent, -_FAR, _FAR)
+        return np.where(np.abs(places) >= ENDLESS, np.sign(places) * _FAR, scaled)
 
-    def content(self) -> Iterator[Fault]:
-        for kind in self.due.amounts():
-            yield from getattr(self, f"_{kind}s")()
-        for axis, got, due in zip("xy", self.got.scales, self.due.scales):
-            if got != due:
-                yield Fault("drawn", "scale", f"The {axis} axis should have a {due} scale")
+    def near(self, places: np.ndarray, others: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield, for each of the places, which of the others are at it."""
+        places, others = self.scaled(places[:, :2]), self.scaled(others[:, :2])
+        for block in _blocks(places, len(others)):
+            same_x = np.abs(block[:, 0, None] - others[:, 0]) <= self._tolerance
+            same_y = np.abs(block[:, 1, None] - others[:, 1]) <= self._tolerance
+            yield from same_x & same_y
 
-    def _near(self, these: np.ndarray, those: np.ndarray) -> Iterator[np.ndarray]:
-        """For each of these places, which of those are at it."""
-        these, those = self._scaled(these[:, :2]), self._scaled(those[:, :2])
-        for block in _blocks(these, len(those)):
-            across, up = (np.abs(block[:, i, None] - those[:, i]) <= self.tolerance for i in (0, 1))
-            yield from across & up
+    def absent(self, places: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Return the places at which there is none of the others."""
+        return places[[not at.any() for at in self.near(places, others)]]
 
-    def _absent(self, these: np.ndarray, those: np.ndarray) -> np.ndarray:
-        return these[[not near.any() for near in self._near(these, those)]]
-
-    def _points(self) -> Iterator[Fault]:
-        got, due = self.got.points, self.due.points
-        if len(lacking := self._absent(due, np.vstack([got[:, :2], self.got.marks]))):
-            joined = not len(self._absent(lacking, self.got.segments[:, :4].reshape(-1, 2)))
-            name = "joined" if joined else "some_points" if len(lacking) < len(due) else "no_points"
-            message = f"It lacks {len(lacking)} of the {len(due)} points, such as {_place(lacking[0])}"
-            yield Fault("drawn", name, message)
-        elif not self.extras and len(more := self._absent(got, due)):
-            yield Fault("drawn", "more_points", f"It has a point at {_place(more[0])}, where none is due")
-
-    def colours(self) -> Iterator[Fault]:
-        """Among points of one shape that are due in several colours, only the grouping counts."""
-        got, due = self.got.points, self.due.points
-        plain = np.array([len(set(due[near, 2])) == 1 for near in self._near(due, due)], bool)
-        own = np.array([got[near, 2][-1] if near.any() else -1 for near in self._near(due, got)])
-        for shape in np.unique(due[:, 3]):
-            chosen = plain & (due[:, 3] == shape) & (own >= 0)
-            pairs = set(zip(due[chosen, 2], own[chosen]))
-            groups, used = (len({pair[side] for pair in pairs}) for side in (0, 1))
-            if groups > 1 and used == 1:
-                yield Fault("colours", "one_colour", f"Points that should have {groups} colours have one")
-            elif groups > 1 and len(pairs) > groups:
-                yield Fault("colours", "mixed_colours", "Points of one group have different colours")
-            elif used < groups:
-                yield Fault("colours", "shared_colour", f"The {groups} groups have only {used} colours")
-
-    def _lines(self) -> Iterator[Fault]:
-        got, due = (panel.segments[:, :4] for panel in (self.got, self.due))
-        rules = (np.abs(due) >= RULE).any(axis=1)
-        lacking = self._off(_along(due[~rules]), got)
-        if len(lacking):
-            visited = not len(self._absent(due[~rules], got.reshape(-1, 2)))
-            name = "out_of_order" if visited else "other_line" if len(got) else "no_line"
-            yield Fault("drawn", name, f"No line passes through {_place(lacking[0])}")
-        ends, straight = self._scaled(got.reshape(-1, 2)).reshape(-1, 2, 2), got[:, :2] == got[:, 2:]
-        for rule in due[rules]:
-            axis = int(abs(rule[0]) >= RULE)
-            there = np.abs(ends[:, 0, axis] - self._scaled(rule[:2])[axis]) <= self.tolerance
-            if not (there & straight[:, axis]).any():
-                yield Fault("drawn", "no_line", f"There is no line at {'xy'[axis]} = {number(rule[axis])}")
-        slanted = got[~straight.any(axis=1)]  # level and upright lines pass for guides
-        if not self.extras and len(more := self._off(_along(slanted), due)):
-            name = "more_lines" if len(self._absent(slanted, due.reshape(-1, 2))) else "out_of_order"
-            yield Fault("drawn", name, f"A line passes through {_place(more[0])}, where none is due")
-
-    def _off(self, places: np.ndarray, segments: np.ndarray) -> np.ndarray:
-        """The places that lie on none of the segments."""
-        start, way = (
-            self._scaled(segments[:, :2]),
-            self._scaled(segments[:, 2:]) - self._scaled(segments[:, :2]),
-        )
-        scaled = self._scaled(places).mean(axis=1)  # midway as it is seen, on any scale
-        found = [np.zeros(0, bool)]
-        for block in _blocks(scaled, len(segments)):
-            offset = block[:, None] - start
-            share = np.clip((offset * way).sum(axis=2) / np.maximum((way**2).sum(axis=1), 1e-300), 0, 1)
-            found.append((np.abs(offset - share[..., None] * way).max(axis=2) <= self.tolerance).any(axis=1))
-        return places[~np.concatenate(found)].mean(axis=1)
-
-    def _bars(self) -> Iterator[Fault]:
-        got, due = self.got.bars, self.due.bars
-        reach = self.tolerance * np.array([np.ptp(due[:, 0]) + due[0, 2], np.abs(due[:, 1]).max()])
-        names, free = np.array(list(map(_plain, self.got.bar_names)), object), np.ones(len(got), bool)
-        # pandas and seaborn stand a bar for 1990 at 0, and name it.
-        places = np.array([_as_float(name, at) for name, at in zip(self.got.bar_names, got[:, 0])])
-        for (place, length, *_), name in zip(due, self.due.bar_names):
-            at = _as_float(name, np.nan if name else place)
-            there = free & ((np.abs(places - at) <= reach[0]) | (names == (_plain(name) or None)))
-            if len(fits := np.flatnonzero(there & (np.abs(got[:, 1] - length) <= reach[1]))):
-                free[fits[0]] = False
-                continue
-            which = f"for {name}" if name else f"at {number(place)}"
-            if there.any():
-                message = f"The bar {which} measures {number(got[there][0, 1])}, not {number(length)}"
-                yield Fault("drawn", self._bar_slip(), message)
-            else:
-                yield Fault("drawn", "other_bars" if len(got) else "no_bars", f"There is no bar {which}")
-            return
-        if free.any() and not self.extras:
-            yield Fault("drawn", "other_bars", f"It has {len(got)} bars, where {len(due)} are due")
-
-    def _bar_slip(self) -> str:
-        got, due = (np.sort(panel.bars[:, 1]) for panel in (self.got, self.due))
-        if len(got) != len(due) or not np.allclose(got / due, got[0] / due[0], rtol=self.tolerance):
-            return "bar_lengths"
-        return "bars_misnamed" if np.isclose(got[0], due[0], rtol=self.tolerance) else "bars_scaled"
-
-    def _images(self) -> Iterator[Fault]:
-        for due in self.due.images:
-            reach = self.tolerance * (np.ptp(np.nan_to_num(due)) or 1)
-
-            def shows(image: np.ndarray, reach: float = reach) -> bool:
-                same_shape = (got for got in self.got.images if got.shape == image.shape)
-                return any(np.allclose(got, image, rtol=0, atol=reach, equal_nan=True) for got in same_shape)
-
-            if not shows(due):
-                name = "upside_down" if shows(due[::-1]) else "other_image"
-                yield Fault(
-                    "drawn", name, f"No image has the {len(due)} × {due.shape[1]} values that are due"
-                )
+    def places_off(self, segments: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Return the starts, middles and ends of the segments that lie on none of the other segments."""
+        starts = self.scaled(others[:, :2])
+        directions = self.scaled(others[:, 2:]) - starts
+        squared_lengths = np.maximum((directions**2).sum(axis=1), 1e-300)
+        # Each place is the middle of two ends, which is then right on a logarithmic scale too.
+        pairs = segments.reshape(-1, 2, 2)[:, [[0, 0], [0, 1], [1, 1]]].reshape(-1, 2, 2)
+        is_on = [np.zeros(0, bool)]
+        for block in _blocks(self.scaled(pairs).mean(axis=1), len(others)):
+            offsets = block[:, None] - starts
+            along = np.clip((offsets * directions).sum(axis=2) / squared_lengths, 0, 1)
+            distances = np.abs(offsets - along[..., None] * directions).max(axis=2)
+            is_on.append((distances <= self._tolerance).any(axis=1))
+        return pairs[~np.concatenate(is_on)].mean(axis=1)
 
 
-def says(got: str, due: str) -> bool:
-    """Each line of `due` is within `got`, whatever the case, spacing and punctuation."""
-    return all(f" {_plain(line)} " in f" {_plain(got)} " for line in due.split("\n"))
+def _grouping_fault(expected_colours: np.ndarray, colours: np.ndarray) -> Fault | None:
+    groups, used = len(set(expected_colours)), len(set(colours))
+    if groups < 2:
+        return None
+    if used == 1:
+        return Fault("colours", "one_colour", f"Points that should have {groups} colours have one")
+    if len(set(zip(expected_colours, colours))) > groups:
+        return Fault("colours", "mixed_colours", "Points of one group have different colours")
+    if used < groups:
+        return Fault("colours", "shared_colour", f"The {groups} groups have only {used} colours")
+    return None
 
 
-def _plain(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", text.casefold())) or text
+def _ends(segments: np.ndarray) -> np.ndarray:
+    return segments[:, :4].reshape(-1, 2)
 
 
-def _as_float(name: str, otherwise: float) -> float:
-    try:
-        return float(name)
-    except ValueError:
-        return otherwise
-
-
-def _along(segments: np.ndarray) -> np.ndarray:
-    """Each segment's start, middle and end, as the two places that it lies midway between."""
-    return segments.reshape(-1, 2, 2)[:, [[0, 0], [0, 1], [1, 1]]].reshape(-1, 2, 2)
-
-
-def _blocks(rows: np.ndarray, against: int) -> Iterator[np.ndarray]:
-    size = max(_BLOCK // max(against, 1), 1)
+def _blocks(rows: np.ndarray, others: int) -> Iterator[np.ndarray]:
+    size = max(_PAIRS_AT_ONCE // max(others, 1), 1)
     return (rows[start : start + size] for start in range(0, len(rows), size))
 
 

@@ -1,6 +1,7 @@
 """The judge of a function that draws."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,36 +9,46 @@ import numpy as np
 from grader.core import wire
 from grader.core.errors import AuthorError
 from grader.judge.base import Judge, Question, Verdict, wrong
-from grader.judge.drawing import LABELS, Panel, read_panels, together
-from grader.judge.drawing_faults import Comparison, Fault, says
+from grader.judge.drawing import LABELS, Fault, Panel, merged, plain_words, read_panels
+from grader.judge.drawing_faults import Comparison
 from grader.judge.sketch import sketch
 from grader.sandbox.guest.figures import capture
 
-_PNG, _MAX_PNG = b"\x89PNG\r\n\x1a\n", 1 << 20
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_MAX_PNG_BYTES = 1 << 20
 _HINTS = {
-    "nothing": "It draws nothing. Draw inside the function, on a figure that the call itself makes.",
-    "split": "What belongs together is spread over several figures or axes. Is one made, or shown, too soon?",
+    "nothing": "No points, lines, bars or images can be seen. Draw them inside the function, on a new figure.",
+    "split": "One picture is spread over several figures or axes. Do you call show() or figure() too soon?",
     "panels": "It draws in too few axes. Each panel needs its own, as from plt.subplots.",
     "swapped": "Its axes are swapped: what should run along x runs along y.",
+    "outside_limits": "Some of the data lie outside the limits of the axes. Look at xlim and ylim.",
     "joined": "It draws a line through places that should be points. Without a marker, plot joins them up.",
-    "some_points": "Some points are there and others are not. Is a group left out, or outside the axes' limits?",
+    "some_points": "Some of the points are missing. Is a group or a row left out?",
+    "some_swapped": "Some of the points have x and y swapped.",
+    "misplaced_points": "Some of the points are where they should be, and others are not.",
     "no_points": "None of the points is where it should be. Check what is given as x and what as y.",
     "more_points": "It draws all the right points, and others too.",
-    "one_colour": "The points are in the right places, and all have one colour. It should tell the groups apart.",
+    "one_colour": "The points are in the right places, and all have one colour. Each group needs its own.",
     "mixed_colours": "The points are in the right places, but their colours do not follow the groups.",
     "shared_colour": "The points are in the right places, but different groups share a colour.",
-    "no_line": "A line is missing. Points alone, as from scatter, are not a line.",
+    "no_line": "A line is missing, or is not where it should be.",
     "out_of_order": "Its line joins the right places in the wrong order. Are they sorted?",
     "other_line": "Its lines do not follow all of the expected ones. Check their x as well as their y.",
     "more_lines": "It draws the right lines, and more. Is a line too long, or joined to another?",
-    "no_bars": "It draws no bars. Lines and points do not stand for them.",
+    "no_bars": "It draws no bars. Use bar or hist.",
     "other_bars": "Its bars are not for the expected categories or bins.",
     "bar_lengths": "A bar has the wrong length.",
     "bars_misnamed": "Its bars have the right lengths in the wrong places. Are names and values in one order?",
-    "bars_scaled": "Its bars are all off by one factor, as counts are from shares or densities.",
+    "bars_scaled": "All of its bars are wrong by the same factor. Should they show counts, shares or densities?",
+    "bars_not_stacked": "The bars have the right lengths, but are not stacked. Each must start where the last ends.",
+    "bars_not_grouped": "The bars have the right lengths, but those of a group should stand side by side.",
+    "bars_hidden": "The bars have the right lengths, but some are hidden behind others, or share their colour.",
+    "bars_misplaced": "The bars have the right lengths, but do not start or stand where they should.",
     "upside_down": "Its image is upside down. Look at `origin`, and at which way the y axis runs.",
     "other_image": "It shows no image with the expected values.",
-    "scale": "The data are right, and an axis has the wrong scale. Should it be logarithmic?",
+    "scale": "The data are right, but an axis has the wrong scale. Check which axes should be logarithmic.",
+    "reversed": "The data are right, but an axis runs the wrong way.",
+    "no_names": "An axis shows numbers where it should show the names of the categories.",
     "labels_swapped": "The labels of its axes are swapped.",
     **{f"no_{name}": f"It draws the right data, with no {what}." for name, what in LABELS.items()},
     **{f"other_{name}": f"Its {what} does not say what was asked." for name, what in LABELS.items()},
@@ -45,11 +56,11 @@ _HINTS = {
 
 
 class Plot(Judge):
-    """The points, lines, bars and images that the reference draws must be drawn, by any calls.
+    """Requires the points, lines, bars and images that the reference draws, by any calls.
 
     `labels` names those that must be there, of x, y, title and legend: by default, those that the reference has.
     With `wording` they must hold the reference's words. With `colours`, points must be grouped by colour as
-    the reference's are. `extras` allows more than is due. `tolerance` is a share of the data's extent.
+    the reference's are. `extras` lets the student draw more. `tolerance` is a share of the data's extent.
     """
 
     least_room = 4 << 20
@@ -62,7 +73,9 @@ class Plot(Judge):
         extras: bool = False,
         tolerance: float = 1e-3,
     ) -> None:
-        self.labels = [labels] if isinstance(labels, str) else None if labels is None else list(labels)
+        if isinstance(labels, str):
+            labels = [labels]
+        self.labels = None if labels is None else list(labels)
         if unknown := set(self.labels or ()) - LABELS.keys():
             raise ValueError(f"labels= names {min(unknown)}, and a figure has: {', '.join(LABELS)}")
         self.wording, self.colours, self.extras, self.tolerance = wording, colours, extras, tolerance
@@ -71,7 +84,7 @@ class Plot(Judge):
         return lambda call, arguments: capture(call, public)
 
     def expect(self, answer: Any) -> Any:
-        panels = [vars(panel) for panel in read_panels(answer) or [] if panel.amounts()]
+        panels = [vars(panel) for panel in read_panels(answer) or [] if panel.counts()]
         if not panels:
             raise AuthorError(
                 "the reference draws no points, lines, bars or images, which are what Plot judges"
@@ -79,54 +92,83 @@ class Plot(Judge):
         return {"panels": panels}
 
     def compare(self, got: Any, question: Question) -> Verdict:
-        panels, due = read_panels(got), read_panels(question.expected) or []
+        panels = read_panels(got)
         if panels is None:
             return wrong("drawn", f"What it drew cannot be judged: it is {self.answer(got, question)}")
         with np.errstate(all="ignore"):
-            fault = self._first_fault(panels, due)
+            fault = self._first_fault(panels, read_panels(question.expected) or [])
         if fault is None:
             return Verdict()
-        return Verdict(
-            fault.failure_kind, fault.message, np.inf, hint=(f"plot_{fault.name}", _HINTS[fault.name])
-        )
+        hint = f"plot_{fault.name}", _HINTS[fault.name]
+        return Verdict(fault.failure_kind, fault.message, np.inf, hint=hint)
 
-    def _first_fault(self, panels: list[Panel], due: list[Panel]) -> Fault | None:
-        left = [panel for panel in panels if panel.amounts()]
-        if not left:
+    def _first_fault(self, panels: list[Panel], expected: list[Panel]) -> Fault | None:
+        """Give each expected panel one of the student's, and explain the first for which there is none."""
+        drawn = [panel for panel in panels if not panel.is_empty()]
+        if not drawn:
             return Fault("drawn", "nothing", "It draws no points, lines, bars or images")
-        for wanted in due:
-            if not left:
-                return Fault("drawn", "panels", f"It should draw in {len(due)} pairs of axes")
-            faults = [self._fault(panel, wanted) for panel in left]
-            if None in faults:
-                del left[faults.index(None)]
-                continue
-            fault = max(filter(None, faults), key=lambda fault: fault.failure_kind != "drawn")
-            if len(panels) > len(due) and not self._fault(together(panels), wanted):
-                return fault._replace(name="split")
-            if fault.failure_kind == "drawn" and any(self._shows(panel.swapped(), wanted) for panel in left):
-                return fault._replace(name="swapped")
-            return fault._replace(name="panels") if len(panels) < len(due) else fault
-        return None
 
-    def _shows(self, got: Panel, due: Panel) -> bool:
-        return not any(Comparison(got, due, self.tolerance, self.extras).content())
+        @cache
+        def fault_of(own: int, wanted: int) -> Fault | None:
+            return self._fault(drawn[own], expected[wanted])
 
-    def _fault(self, got: Panel, due: Panel) -> Fault | None:
-        if len(due.bars) and got.sideways != due.sideways:  # bars may stand or lie
-            got = got.swapped()
-        comparison = Comparison(got, due, self.tolerance, self.extras)
-        colours = comparison.colours() if self.colours else iter(())
-        return next(comparison.content(), None) or next(colours, None) or next(self._labels(got, due), None)
+        partners: dict[int, int] = {}  # for each of the student's panels, the expected one that it serves
 
-    def _labels(self, got: Panel, due: Panel) -> Iterator[Fault]:
-        for name in [n for n in LABELS if due.labels[n]] if self.labels is None else self.labels:
+        def assign(wanted: int, tried: set[int]) -> bool:
+            # A panel with more in it may fit several, so an earlier choice may have to change.
+            for own in range(len(drawn)):
+                if own not in tried and fault_of(own, wanted) is None:
+                    tried.add(own)
+                    if own not in partners or assign(partners[own], tried):
+                        partners[own] = wanted
+                        return True
+            return False
+
+        unmatched = [panel for wanted, panel in enumerate(expected) if not assign(wanted, set())]
+        if not unmatched:
+            return None
+        spare = [panel for own, panel in enumerate(drawn) if own not in partners]
+        if len(panels) < len(expected) or not spare:
+            return Fault("drawn", "panels", f"It should draw in {len(expected)} pairs of axes")
+        return self._explain(unmatched[0], spare, panels if len(panels) > len(expected) else [])
+
+    def _explain(self, wanted: Panel, spare: list[Panel], pieces: list[Panel]) -> Fault:
+        """Say why none of the spare panels is the wanted one. It may have been split into the `pieces`."""
+        faults = [fault for panel in spare if (fault := self._fault(panel, wanted))]
+        # A panel that has the right data comes nearest.
+        fault = max(faults, key=lambda fault: fault.failure_kind != "drawn")
+        is_cut_off = fault.name == "outside_limits"
+        if pieces and not is_cut_off and not self._fault(merged(pieces), wanted):
+            return fault._replace(name="split")
+        if fault.failure_kind == "drawn" and any(self._is_swapped(panel, wanted) for panel in spare):
+            return fault._replace(name="swapped")
+        return fault
+
+    def _is_swapped(self, panel: Panel, wanted: Panel) -> bool:
+        def fits(panel: Panel) -> bool:
+            return not Comparison(panel.without_limits(), wanted, self.tolerance, self.extras).content_fault()
+
+        return fits(panel.swapped()) and not fits(panel)
+
+    def _fault(self, got: Panel, expected: Panel) -> Fault | None:
+        comparison = Comparison(got, expected, self.tolerance, self.extras)
+        fault = comparison.content_fault()
+        if not fault and self.colours:
+            fault = comparison.colour_fault()
+        return fault or self._label_fault(comparison.got, expected)
+
+    def _label_fault(self, got: Panel, expected: Panel) -> Fault | None:
+        required = self.labels
+        if required is None:
+            required = [name for name in LABELS if expected.labels[name]]
+        for name in required:
+            text = expected.labels[name]
             if not got.labels[name]:
-                yield Fault("labels", f"no_{name}", f"It has no {LABELS[name]}")
-            elif self.wording and due.labels[name] and not says(got.labels[name], due.labels[name]):
-                swapped = name in "xy" and says(got.swapped().labels[name], due.labels[name])
-                message = f"The {LABELS[name]} should say {due.labels[name]!r}"
-                yield Fault("labels", "labels_swapped" if swapped else f"other_{name}", message)
+                return Fault("labels", f"no_{name}", f"It has no {LABELS[name]}")
+            if self.wording and text and not _says(got.labels[name], text):
+                hint = "labels_swapped" if _says(got.swapped().labels[name], text) else f"other_{name}"
+                return Fault("labels", hint, f"The {LABELS[name]} should say {text!r}")
+        return None
 
     def answer(self, got: Any, question: Question) -> Any:
         if (panels := read_panels(got)) is None:
@@ -137,19 +179,28 @@ class Plot(Judge):
         return str(self.answer(question.expected, question).description)
 
     def pictures(self, got: Any, question: Question) -> dict[str, bytes]:
+        pictures = {}
         png = got.get("png") if type(got) is dict else None
-        own = {"Your figure": png} if type(png) is bytes and png[:8] == _PNG and len(png) < _MAX_PNG else {}
-        return own | {"Expected, in any style": sketch(wire.encode(question.expected))}
+        if type(png) is bytes and png.startswith(_PNG_SIGNATURE) and len(png) < _MAX_PNG_BYTES:
+            pictures["Your figure"] = png
+        pictures["Expected, in any style"] = sketch(wire.encode(question.expected))
+        return pictures
 
     def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
-        """The kind of fault and, where that is in the data, the data."""
-        panels = [panel for panel in read_panels(got) or [] if panel.amounts()]
-        misdrawn = {"panels": [vars(panel) for panel in panels]} if verdict.failure_kind == "drawn" else None
-        return {"fault": verdict.hint and verdict.hint[0], "drawn": misdrawn}
+        """Keep the kind of fault and, if the data are wrong, the data."""
+        drawing = None
+        if verdict.failure_kind == "drawn":
+            drawing = {"panels": [vars(panel) for panel in read_panels(got) or [] if panel.counts()]}
+        return {"fault": verdict.hint and verdict.hint[0], "drawn": drawing}
 
     def alike(self, trace: Any, known: Any) -> bool | None:
-        own, other = (read_panels(side["drawn"]) for side in (trace, known))
+        own, other = read_panels(trace["drawn"]), read_panels(known["drawn"])
         if trace["fault"] != known["fault"] or not (own and other):
             return bool(trace["fault"] == known["fault"])
         with np.errstate(all="ignore"):
-            return not any(Comparison(together(own), together(other), self.tolerance, False).content())
+            return not Comparison(merged(own), merged(other), self.tolerance, extras=False).content_fault()
+
+
+def _says(label: str, expected: str) -> bool:
+    """Tell whether each line of the expected label is in this one, whatever the case and punctuation."""
+    return all(f" {plain_words(line)} " in f" {plain_words(label)} " for line in expected.split("\n"))

@@ -1,45 +1,36 @@
 """Draws the expected panels again. A plan keeps their data and no picture, which would differ between machines."""
 
+import math
 from functools import lru_cache
-from math import isqrt
 from typing import Any
 
 import numpy as np
 
 from grader.core import wire
 from grader.judge.drawing import Panel, read_panels
-from grader.sandbox.guest.artists import MARKERS, RULE
+from grader.judge.drawing_axes import with_dates
+from grader.sandbox.guest.artists import ENDLESS, MARKERS
 from grader.sandbox.guest.figures import as_png
 
 
-@lru_cache(maxsize=32)
-def sketch(drawn: bytes) -> bytes:
-    """The same for the whole class, so it is kept."""
+@lru_cache(maxsize=32)  # the picture is the same for the whole class
+def sketch(encoded_drawing: bytes) -> bytes:
+    """Return a PNG of a drawing's panels."""
     from matplotlib.figure import Figure
 
-    figure, panels = Figure(), read_panels(wire.decode(drawn)) or []
+    figure, panels = Figure(), read_panels(wire.decode(encoded_drawing)) or []
     figure.set_layout_engine("constrained" if len(panels) > 1 else "none")
-    rows = isqrt(len(panels))
-    for index, panel in enumerate(panels, 1):
-        _draw(figure.add_subplot(rows, -(-len(panels) // rows), index), panel)
+    rows = math.isqrt(len(panels))
+    for position, panel in enumerate(panels, 1):
+        _draw(figure.add_subplot(rows, math.ceil(len(panels) / rows), position), with_dates(panel))
     return as_png(figure)
 
 
 def _draw(axes: Any, panel: Panel) -> None:
     for image in panel.images:
         axes.imshow(image, cmap="gray")
-    if len(panel.bars):
-        centre, length, width, base = panel.bars.T
-        (axes.barh if panel.sideways else axes.bar)(centre, length, width, base)
-        if any(panel.bar_names):
-            (axes.yaxis if panel.sideways else axes.xaxis).set_ticks(centre, panel.bar_names)
-    rules = (np.abs(panel.segments) >= RULE).any(axis=1)
-    for x, y, _, _, colour in panel.segments[rules]:
-        (axes.axhline if abs(x) >= RULE else axes.axvline)(y if abs(x) >= RULE else x, color=_colour(colour))
-    for colour in np.unique(panel.segments[~rules, 4]):
-        ends = panel.segments[~rules & (panel.segments[:, 4] == colour), :4]
-        broken = np.pad(ends, [(0, 0), (0, 2)], constant_values=np.nan)
-        axes.plot(*broken.reshape(-1, 2).T, color=_colour(colour))
+    _draw_bars(axes, panel)
+    _draw_lines(axes, panel.segments)
     for shape in dict.fromkeys(panel.points[:, 3]):
         x, y, colours, _, areas = panel.points[panel.points[:, 3] == shape].T
         axes.scatter(x, y, areas, list(map(_colour, colours)), marker=MARKERS[int(shape)])
@@ -47,6 +38,48 @@ def _draw(axes: Any, panel: Panel) -> None:
     for scale, set_scale in zip(panel.scales, (axes.set_xscale, axes.set_yscale)):
         if scale in ("log", "symlog", "logit"):
             set_scale(scale)
+    if not (len(panel.bars) or panel.images):
+        _set_up_axes(axes, panel)
+
+
+def _draw_bars(axes: Any, panel: Panel) -> None:
+    if not len(panel.bars):
+        return
+    centres, lengths, widths, bases = panel.bars.T
+    draw, axis = (axes.barh, axes.yaxis) if panel.sideways else (axes.bar, axes.xaxis)
+    for bar, style in zip(draw(centres, lengths, widths, bases), panel.bar_styles):
+        colour, is_opaque, has_outline, layer = style
+        bar.set(facecolor=_colour(colour), alpha=1 if is_opaque else 0.5, zorder=1 - 1 / (layer + 2))
+        bar.set_edgecolor("black" if has_outline else "none")
+    names = np.array(panel.bar_names)
+    if labels := [name for name in dict.fromkeys(panel.bar_names) if name]:
+        axis.set_ticks([centres[names == name].mean() for name in labels], labels)
+
+
+def _draw_lines(axes: Any, segments: np.ndarray) -> None:
+    is_endless = (np.abs(segments) >= ENDLESS).any(axis=1)
+    for x, y, _, _, colour in segments[is_endless]:
+        if abs(x) >= ENDLESS:
+            axes.axhline(y, color=_colour(colour))
+        else:
+            axes.axvline(x, color=_colour(colour))
+    finite = segments[~is_endless]
+    for colour in np.unique(finite[:, 4]):
+        # A NaN after each segment keeps it apart from the next.
+        ends = np.pad(finite[finite[:, 4] == colour, :4], [(0, 0), (0, 2)], constant_values=np.nan)
+        axes.plot(*ends.reshape(-1, 2).T, color=_colour(colour))
+
+
+def _set_up_axes(axes: Any, panel: Panel) -> None:
+    """Give the axes of points and lines their names or dates, and their directions."""
+    for axis, names in zip((axes.xaxis, axes.yaxis), panel.categories):
+        if names and all(names):
+            axis.set_ticks(range(len(names)), names)
+    if len(panel.periods):
+        axes.xaxis_date()
+        axes.tick_params("x", labelrotation=30)
+    for axis, (first, last) in zip((axes.xaxis, axes.yaxis), panel.limits):
+        axis.set_inverted(first > last)
 
 
 def _colour(number: float) -> str:

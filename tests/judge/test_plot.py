@@ -18,6 +18,10 @@ x, y = np.random.default_rng(0).uniform(1, 9, (2, 9))
 g, t, names, counts = np.arange(9) % 3, np.linspace(1, 4, 60), ["b", "c", "a"], [3, 5, 2]
 frame, M = pd.DataFrame({"x": x, "y": y, "g": g}), np.arange(6.0).reshape(2, 3)
 days = pd.Series([1.0, 3, 2, 5], pd.date_range("2024-01-01", periods=4))
+months = days.set_axis(pd.date_range("2024-01-31", periods=4, freq=pd.offsets.MonthEnd()))
+hours = days.set_axis(pd.date_range("2024-01-31", periods=4, freq=pd.offsets.Hour()))
+A, B = np.array([2.0, 5, 3]), np.array([4.0, 1.5, 2.5])
+table = pd.DataFrame({"a": A, "b": B}, names)
 SCOPE = globals() | {"sns": sns, "Figure": Figure}
 
 # For each reference and judge: other drawings, each with its hint, or None if it is right.
@@ -35,7 +39,13 @@ WAYS = {
         "plt.scatter(y, x, c=g)": "swapped",
         "plt.plot(x, y)": "joined",
         "plt.scatter(x[1:], y[1:], c=g[1:])": "some_points",
-        "plt.scatter(x, y, c=g); plt.xlim(0, 5)": "some_points",
+        "plt.scatter(x, y, c=g); plt.xlim(0, 5)": "outside_limits",
+        "plt.scatter(x, y, c=g); plt.axis([20, 30, 20, 30])": "outside_limits",
+        "plt.scatter(y, x, c=g); plt.xlim(20, 30)": "swapped",
+        "plt.scatter(x + 1, y, c=g); plt.xlim(20, 30)": "no_points",
+        "plt.scatter(x[:6], y[:6], c=g[:6]); plt.scatter(y[6:], x[6:])": "some_swapped",
+        "plt.scatter(x + (g == 0), y, c=g)": "misplaced_points",
+        "plt.scatter(x, y, c=g); plt.gca().invert_yaxis()": "reversed",
         "plt.scatter(x + 0.1, y, c=g)": "no_points",
         "plt.scatter(x, y, c=g); plt.plot(0, 0, 'o')": "more_points",
         "for k in range(3): plt.scatter(x, y)": "one_colour",
@@ -50,12 +60,73 @@ WAYS = {
         "sns.lineplot(x=t, y=t**2).axvline(2)": None,
         "plt.plot(t, t**2); plt.axvline(2.1)": "no_line",
         "plt.scatter(t, t**2)": "no_line",
+        "plt.plot(t, t**2, color='none'); plt.axvline(2)": "other_line",
+        "plt.step(t, t**2); plt.axvline(2)": "other_line",
+        "plt.plot(t, t**2); plt.axvline(2); plt.ylim(0, 9)": "outside_limits",
+        "plt.plot(t, t**2); plt.axvline(2); plt.axis([1, 4, 0, 15.9])": None,
         "plt.plot(t**2); plt.axvline(2)": "other_line",
         "u = np.r_[t[::3], t[1::3], t[2::3]]; plt.plot(u, u**2); plt.axvline(2)": "out_of_order",
         "plt.plot(t, t**2, t, t); plt.axvline(2)": "more_lines",
     },
     ("plt.loglog([1, 100], [1, 1e4])", ""): {"u = np.array([1, 7, 100]); plt.loglog(u, u**2)": None},
     ("plt.plot(days.index, days)", ""): {"days.plot()": None, "days.shift(1, 'D').plot()": "other_line"},
+    ("plt.plot(months.index, months)", ""): {
+        "months.plot()": None,
+        "months.plot(x_compat=True)": None,
+        "months.to_period().plot()": None,
+        "months.shift(1, 'MS').plot()": "other_line",
+        "plt.plot(months.values)": "other_line",
+    },
+    ("months.plot(); plt.axhline(2)", ""): {
+        "plt.plot(months); plt.axhline(2)": None,
+        "sns.lineplot(months).axhline(2)": None,
+        "plt.plot(months.index, months[::-1]); plt.axhline(2)": "other_line",
+    },
+    ("plt.plot(hours)", ""): {"hours.plot()": None, "hours.shift(1, 'h').plot()": "other_line"},
+    ("plt.bar(months.index, months, 20)", ""): {
+        "months.plot.bar()": None,
+        "plt.bar(months.index.astype(str), months)": None,
+        "(months + 1).plot.bar()": "bar_lengths",
+    },
+    ("plt.plot(names, counts)", ""): {
+        "pd.Series(counts, names).plot()": None,
+        "plt.plot([1, 2, 3], counts); plt.xticks([1, 2, 3], names)": None,
+        "plt.plot(counts)": "no_names",
+        "plt.plot(sorted(names), counts)": "other_line",
+    },
+    ("plt.scatter(counts, names)", ""): {"plt.scatter(counts[::-1], names[::-1])": None},
+    ("plt.bar(names, A); plt.bar(names, B, bottom=A)", ""): {
+        "plt.bar(names, A + B); plt.bar(names, A)": None,
+        "plt.bar(names, A, zorder=3); plt.bar(names, A + B)": None,
+        "table.plot.barh(stacked=True, alpha=0.5)": None,
+        "plt.bar(names, A); plt.bar(names, -B, bottom=A + B)": None,
+        "plt.bar(names, A); plt.bar(names, B)": "bars_not_stacked",
+        "table.plot.bar()": "bars_not_stacked",
+        "plt.bar(names, B); plt.bar(names, A, bottom=B)": "bars_misplaced",
+        "plt.bar(names, A); plt.bar(names, A + B)": "bar_lengths",
+        "plt.bar(names, A, color='k'); plt.bar(names, B, bottom=A, color='k')": "bars_hidden",
+        "table.plot.bar(stacked=True, ylim=(0, 4))": "outside_limits",
+    },
+    ("plt.bar(names, A + B); plt.bar(names, A)", ""): {
+        "table.plot.bar(stacked=True)": None,
+        "plt.bar(names, A); plt.bar(names, A + B)": "bars_not_stacked",
+    },
+    ("table.plot.bar()", "labels=[]"): {
+        "plt.bar([0, 3, 6], A); plt.bar([1.2, 4.2, 7.2], B); plt.xticks([0.6, 3.6, 6.6], names)": None,
+        "sns.barplot(table.reset_index().melt('index'), x='index', y='value', hue='variable')": None,
+        "table.plot.bar(stacked=True)": "bars_not_grouped",
+        "plt.bar(names, A, alpha=0.5); plt.bar(names, B, alpha=0.5)": "bars_not_grouped",
+    },
+    ("plt.bar(g[:3] - 0.2, A, 0.4); plt.bar(g[:3] + 0.2, B, 0.4)", ""): {
+        "plt.bar(g[:3] - 0.1, A, 0.2); plt.bar(g[:3] + 0.1, B, 0.2)": None,
+        "table.reset_index(drop=True).plot.bar()": None,
+    },
+    ("plt.hist([x, y], range(11), stacked=True)", ""): {
+        "plt.hist([x, y], range(11), stacked=True, histtype='stepfilled')": None,
+        "plt.hist(np.r_[x, y], range(11)); plt.hist(x, range(11))": None,
+        "plt.hist(x, range(11), alpha=0.5); plt.hist(y, range(11), alpha=0.5)": "bars_not_stacked",
+    },
+    ("plt.bar(['A+', 'A', 'A-'], counts)", ""): {"plt.bar(['A-', 'A', 'A+'], counts)": "bars_misnamed"},
     ("plt.bar(names, counts)", ""): {
         "pd.Series(counts, names).sort_index().plot.barh()": None,
         "sns.countplot(x=np.repeat(names, counts))": None,
@@ -86,6 +157,9 @@ WAYS = {
         "plt.hist(x); plt.figure(); plt.plot(t)": None,
         "plt.hist(x); plt.plot(t)": "panels",
     },
+    ("a, b = plt.subplots(2)[1]; a.scatter(x, y); b.scatter(x, y); b.plot(t, t)", ""): {
+        "plt.scatter(x, y); plt.plot(t, t); plt.figure(); plt.scatter(x, y)": None,
+    },
     ("plt.plot(t, label='fit'); plt.legend(); plt.gca().set(xlabel='Time', ylabel='mass')", "wording=True"): {
         "plt.plot(t); plt.figlegend(['The fit']); plt.gcf().supxlabel('time (s)'); plt.ylabel('MASS')": None,
         "plt.plot(t); plt.legend(['fit']); plt.xlabel('time'); plt.ylabel(' ')": "no_y",
@@ -108,6 +182,24 @@ def test_ways_to_draw(reference, options):
     ways = {reference: None, **WAYS[reference, options]}
     verdicts = {code: judge.compare(drawn(code), question) for code in ways}
     assert {code: v.failure_kind and v.hint[0].removeprefix("plot_") for code, v in verdicts.items()} == ways
+
+
+@pytest.mark.parametrize(
+    ("reference", "wrong"),
+    [
+        ("months.plot()", "(months + 1).plot()"),
+        ("plt.hist(x, range(11)); plt.hist(y, range(11))", "plt.hist([x, y], range(11), stacked=True)"),
+        ("plt.plot(names, counts)", "plt.plot(names, counts[::-1])"),
+    ],
+)
+def test_the_panels_of_a_stored_plan_still_judge(reference, wrong):
+    stored = ["points", "marks", "segments", "bars", "bar_names", "sideways", "images", "scales", "labels"]
+    panels = [{key: panel[key] for key in stored} for panel in drawn(reference)["panels"]]
+    question = Question({}, {"panels": panels}, [])
+    assert [Plot().compare(drawn(code), question).failure_kind for code in (reference, wrong)] == [
+        None,
+        "drawn",
+    ]
 
 
 def test_the_expected_figure_is_drawn_as_it_is_judged():

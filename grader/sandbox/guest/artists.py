@@ -1,126 +1,178 @@
 """Reads a matplotlib figure as what can be seen in it, whichever calls put it there.
 
-A panel is a dict of arrays and text, which `grader.judge.drawing` describes.
+Each pair of axes becomes a `PanelData`. `grader.judge.drawing.Panel` says what its columns mean.
 """
 
-from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
-MARKERS = "o.,xX+P*sDd^v<>ph|_"  # a point's shape is its place here
-RULE = 1e300  # where a line ends that has no end
+from grader.sandbox.guest import axis_values
+
+MARKERS = "o.,xX+P*sDd^v<>ph|_"  # a point's shape is its position in this text
+ENDLESS = 1e300  # the coordinate at which a line from axhline or axvline ends
 _NO_LINE = ("None", "none", " ", "")
 
 
-def panels(figure: Any) -> list[dict[str, Any]]:
+class PanelData(TypedDict):
+    points: np.ndarray
+    clipped_points: np.ndarray
+    marks: np.ndarray
+    segments: np.ndarray
+    bars: np.ndarray
+    bar_styles: np.ndarray
+    bar_names: list[str]
+    sideways: bool
+    images: list[np.ndarray]
+    scales: list[str]
+    labels: dict[str, str]
+    limits: np.ndarray
+    periods: np.ndarray
+    categories: list[list[str]]
+
+
+def read_figure(figure: Any) -> list[PanelData]:
+    """Return a panel for each visible pair of axes. Colour bars and 3-D axes are left out."""
     flat = [axes for axes in figure.axes if axes.name != "3d" and not hasattr(axes, "_colorbar")]
-    return [_panel(axes) for axes in flat if axes.get_visible()]
+    return [_read_axes(axes) for axes in flat if axes.get_visible()]
 
 
-def count(panel: dict[str, Any]) -> int:
-    return sum(len(panel[kind]) for kind in ("points", "segments", "bars", "images"))
+def count_things(panel: PanelData) -> int:
+    """Count the points, line segments, bars and images of a panel."""
+    return len(panel["points"]) + len(panel["segments"]) + len(panel["bars"]) + len(panel["images"])
 
 
-def _panel(axes: Any) -> dict[str, Any]:
-    low, high = np.sort([axes.get_xlim(), axes.get_ylim()]).T
-    margin = (high - low) * 1e-9
-    shown = sorted((a for a in axes.get_children() if _is_seen(a)), key=lambda artist: artist.get_zorder())
-    points = _stack([rows for artist in shown for rows in _points(axes, artist)], 5)
-    in_view = ((points[:, :2] >= low - margin) & (points[:, :2] <= high + margin)).all(axis=1)
-    bars, sideways = _bars(axes, shown)
-    return {
-        "points": points[in_view | (axes.name == "polar")],  # an angle may go round again
-        "marks": _stack([place for artist in shown for place in _marks(axes, artist)], 2),
-        "segments": _stack([rows for artist in shown for rows in _segments(axes, artist)], 5),
-        "bars": bars,
-        "bar_names": _names(axes.yaxis if sideways else axes.xaxis, bars[:, 0]),
-        "sideways": sideways,
-        "images": [image for artist in shown for image in _images(axes, artist)],
-        "scales": [axes.get_xscale(), axes.get_yscale()],
-        "labels": _labels(axes),
-    }
+def within(limits: np.ndarray, places: np.ndarray, share: float = 1e-9) -> np.ndarray:
+    """Tell for each place whether it is inside the limits, widened by a `share` of their range.
+
+    Where there are no limits, every place is inside.
+    """
+    if not len(limits):
+        return np.ones(len(places), bool)
+    low, high = np.sort(limits).T
+    margin = (high - low) * share
+    return np.all((places >= low - margin) & (places <= high + margin), axis=1)
 
 
-def _is_seen(artist: Any) -> bool:
-    return artist.get_visible() and (artist.get_alpha() is None or bool(np.any(artist.get_alpha())))
+def _read_axes(axes: Any) -> PanelData:
+    # From the lowest to the topmost, which is the order in which matplotlib paints them.
+    artists = sorted(filter(_is_visible, axes.get_children()), key=lambda artist: artist.get_zorder())
+    limits = np.array([axes.get_xlim(), axes.get_ylim()], float)
+    if axes.name == "polar":  # an angle beyond the limits goes round again
+        limits = np.empty((0, 2))
+    points = _stack([_points(axes, artist) for artist in artists], 5)
+    is_in_view = within(limits, points[:, :2])
+    segments = _stack([_segments(axes, artist) for artist in artists], 5)
+    bars, sideways = _bars(axes, artists)
+    x = np.concatenate([points[:, 0], segments[:, 0], segments[:, 2], bars[:, 0]])
+    return PanelData(
+        points=points[is_in_view],
+        clipped_points=points[~is_in_view],
+        marks=_stack([_marks(axes, artist) for artist in artists], 2),
+        segments=segments,
+        bars=bars[:, :4],
+        bar_styles=bars[:, 4:],
+        bar_names=axis_values.tick_names(axes.yaxis if sideways else axes.xaxis, bars[:, 0]),
+        sideways=sideways,
+        images=[image for artist in artists if (image := _image(axes, artist)) is not None],
+        scales=[axes.get_xscale(), axes.get_yscale()],
+        labels=_labels(axes),
+        limits=limits,
+        periods=axis_values.periods(axes.xaxis, x[np.abs(x) < ENDLESS]),
+        categories=[axis_values.categories(axes.xaxis), axis_values.categories(axes.yaxis)],
+    )
 
 
-def _stack(rows: list[Any], width: int) -> np.ndarray:
-    table = np.vstack([np.empty((0, width)), *rows])
+def _is_visible(artist: Any) -> bool:
+    alpha = artist.get_alpha()
+    return artist.get_visible() and (alpha is None or bool(np.any(alpha)))
+
+
+def _stack(tables: list[Any], width: int) -> np.ndarray:
+    """Join rows, or tables of rows, into one table. None and the rows that are not finite are left out."""
+    table = np.vstack([np.empty((0, width)), *(rows for rows in tables if rows is not None)])
     return table[np.isfinite(table).all(axis=1)]
 
 
-def _in_data(axes: Any, transform: Any, places: Any) -> np.ndarray:
+def _in_data_coordinates(axes: Any, transform: Any, places: Any) -> np.ndarray:
     places = np.ma.filled(np.ma.asarray(places, float), np.nan).reshape(-1, 2)
-    return places if transform is axes.transData else (transform - axes.transData).transform(places)
+    if transform is axes.transData:
+        return places
+    return (transform - axes.transData).transform(places)
 
 
-def _points(axes: Any, artist: Any) -> Iterator[np.ndarray]:
+def _colour_number(rgba: Any) -> Any:
+    return np.round(np.asarray(rgba)[..., :3] * 255) @ [1 << 16, 1 << 8, 1]
+
+
+def _points(axes: Any, artist: Any) -> np.ndarray | None:
+    """Return the points of a scatter plot, or the markers of a line."""
     from matplotlib.collections import PathCollection
     from matplotlib.colors import to_rgba_array
     from matplotlib.lines import Line2D
     from matplotlib.markers import MarkerStyle
 
-    faces: Any
-    edges: Any
-    sizes: Any
     if isinstance(artist, PathCollection) and artist.get_paths():
         artist.update_scalarmappable()
-        places = _in_data(axes, artist.get_offset_transform(), artist.get_offsets())
-        faces, edges, sizes = artist.get_facecolor(), artist.get_edgecolor(), artist.get_sizes()
-        shapes = [_shape(path) for path in artist.get_paths()[: len(places)]]
-    elif isinstance(artist, Line2D) and (marker := MarkerStyle(artist.get_marker())):
-        places = _in_data(axes, artist.get_transform(), artist.get_xydata())
-        faces, edges = map(to_rgba_array, (artist.get_markerfacecolor(), artist.get_markeredgecolor()))
-        faces = faces if marker.is_filled() else edges
-        sizes, shapes = [artist.get_markersize() ** 2], [_shape(_outline(marker))]
-    else:
-        return
-    face, edge = (np.resize(colours, (len(places), 4)) for colours in (faces, edges))
-    filled = (face[:, 3] > 0) & ((face[:, :3] < 1).any(axis=1) | (edge[:, 3] == 0))
-    colour = np.where(filled[:, None], face, edge)
-    shape, size = (np.resize(np.asarray(values, float), len(places)) for values in (shapes, sizes))
-    rows = np.column_stack([places, _as_number(colour), shape, size])
-    yield rows[(colour[:, 3] > 0) & (size > 0)]
+        places = _in_data_coordinates(axes, artist.get_offset_transform(), artist.get_offsets())
+        shapes = [_shape_number(path) for path in artist.get_paths()[: len(places)]]
+        return _point_rows(places, artist.get_facecolor(), artist.get_edgecolor(), shapes, artist.get_sizes())
+    if isinstance(artist, Line2D) and (marker := MarkerStyle(artist.get_marker())):
+        places = _in_data_coordinates(axes, artist.get_transform(), artist.get_xydata())
+        edges = to_rgba_array(artist.get_markeredgecolor())
+        faces = to_rgba_array(artist.get_markerfacecolor()) if marker.is_filled() else edges
+        shapes = [_shape_number(_marker_path(marker))]
+        return _point_rows(places, faces, edges, shapes, [artist.get_markersize() ** 2])
+    return None
 
 
-def _as_number(rgba: np.ndarray) -> Any:
-    return np.round(rgba[..., :3] * 255) @ [1 << 16, 1 << 8, 1]
+def _point_rows(places: np.ndarray, faces: Any, edges: Any, shapes: Any, areas: Any) -> np.ndarray:
+    """Return a row for each visible point. Styles that are fewer than the places are repeated."""
+    face = np.resize(faces, (len(places), 4))
+    edge = np.resize(edges, (len(places), 4))
+    shape = np.resize(np.asarray(shapes, float), len(places))
+    area = np.resize(np.asarray(areas, float), len(places))
+    # A hollow or white point is known by the colour of its edge.
+    is_filled = (face[:, 3] > 0) & ((face[:, :3] < 1).any(axis=1) | (edge[:, 3] == 0))
+    colour = np.where(is_filled[:, None], face, edge)
+    rows = np.column_stack([places, _colour_number(colour), shape, area])
+    return rows[(colour[:, 3] > 0) & (area > 0)]
 
 
-def _outline(marker: Any) -> Any:
+def _marker_path(marker: Any) -> Any:
     return marker.get_path().transformed(marker.get_transform())
 
 
-def _shape(outline: Any) -> int:
-    return _shapes().get(outline.vertices.tobytes(), 0)
+def _shape_number(path: Any) -> int:
+    return _shape_numbers().get(path.vertices.tobytes(), 0)
 
 
 @cache
-def _shapes() -> dict[bytes, int]:
+def _shape_numbers() -> dict[bytes, int]:
     from matplotlib.markers import MarkerStyle
 
-    return {_outline(MarkerStyle(name)).vertices.tobytes(): index for index, name in enumerate(MARKERS)}
+    return {_marker_path(MarkerStyle(name)).vertices.tobytes(): index for index, name in enumerate(MARKERS)}
 
 
-def _marks(axes: Any, artist: Any) -> Iterator[np.ndarray]:
-    """Where a text or a round patch stands, which is another way to mark a place."""
+def _marks(axes: Any, artist: Any) -> np.ndarray | None:
+    """Return where a text or a round patch stands, since those are other ways to mark a place."""
     from matplotlib.patches import Ellipse, RegularPolygon
     from matplotlib.text import Annotation, Text
 
     if isinstance(artist, Annotation):
-        if artist.xycoords == "data":
-            yield np.array([artist.convert_xunits(artist.xy[0]), artist.convert_yunits(artist.xy[1])], float)
-    elif isinstance(artist, Text):
-        if artist.get_text() and artist.get_transform() is axes.transData:
-            yield np.array(artist.get_unitless_position())
-    elif isinstance(artist, Ellipse | RegularPolygon):
-        yield _in_data(axes, artist.get_transform(), [0, 0])
+        if artist.xycoords != "data":
+            return None
+        return np.array([artist.convert_xunits(artist.xy[0]), artist.convert_yunits(artist.xy[1])], float)
+    if isinstance(artist, Text) and artist.get_text() and artist.get_transform() is axes.transData:
+        return np.array(artist.get_unitless_position())
+    if isinstance(artist, Ellipse | RegularPolygon):
+        return _in_data_coordinates(axes, artist.get_transform(), [0, 0])
+    return None
 
 
-def _segments(axes: Any, artist: Any) -> Iterator[np.ndarray]:
+def _segments(axes: Any, artist: Any) -> np.ndarray | None:
+    """Return the straight pieces of a line, or of a collection of lines."""
     from matplotlib.collections import LineCollection
     from matplotlib.colors import to_rgba_array
     from matplotlib.lines import Line2D
@@ -130,90 +182,126 @@ def _segments(axes: Any, artist: Any) -> Iterator[np.ndarray]:
     if isinstance(artist, Line2D) and artist.get_linestyle() not in _NO_LINE and artist.get_linewidth():
         lines, colours = [artist.get_path().vertices], to_rgba_array(artist.get_color())
     elif isinstance(artist, LineCollection):
+        artist.update_scalarmappable()
         lines, colours = artist.get_segments(), artist.get_edgecolor()
     else:
-        return
-    for line, colour in zip(lines, np.resize(colours, (len(lines), 4))):
-        places = _in_data(axes, artist.get_transform(), line)
-        ends = np.hstack([places[:-1], places[1:]])
-        # A rule from axhline or axvline spans the view, whatever that happens to be.
-        for along, rule in enumerate([axes.get_yaxis_transform(), axes.get_xaxis_transform()]):
-            if artist.get_transform() is rule:
-                ends[:, along::2] = -RULE, RULE
-        yield np.column_stack([ends, np.full(len(ends), _as_number(colour))])
+        return None
+    coloured = zip(lines, np.resize(colours, (len(lines), 4)))
+    transform = artist.get_transform()
+    return _stack([_line_rows(axes, transform, line, colour) for line, colour in coloured if colour[3]], 5)
 
 
-def _bars(axes: Any, shown: list[Any]) -> tuple[np.ndarray, bool]:
+def _line_rows(axes: Any, transform: Any, line: Any, colour: np.ndarray) -> np.ndarray:
+    places = _in_data_coordinates(axes, transform, line)
+    ends = np.hstack([places[:-1], places[1:]])
+    # A line from axhline or axvline spans the view, whatever that happens to be.
+    if transform is axes.get_yaxis_transform():
+        ends[:, 0::2] = -ENDLESS, ENDLESS
+    elif transform is axes.get_xaxis_transform():
+        ends[:, 1::2] = -ENDLESS, ENDLESS
+    return np.column_stack([ends, np.full(len(ends), _colour_number(colour))])
+
+
+def _bars(axes: Any, artists: list[Any]) -> tuple[np.ndarray, bool]:
+    """Return each bar's measures followed by its style, and whether the bars are horizontal."""
     from matplotlib.container import BarContainer
-    from matplotlib.patches import Polygon, StepPatch
 
-    rows, sideways, seen = [], False, set(shown)
-    for bars in axes.containers:
-        if isinstance(bars, BarContainer) and len(bars):
-            sideways = bars.orientation == "horizontal"
-            for bar in seen.intersection(bars):
-                box = bar.get_bbox()
-                (start, stop), (base, top) = box.get_points().T[:: -1 if sideways else 1]
-                rows.append([(start + stop) / 2, top - base, abs(stop - start), base])
-    for outline in shown:  # a histogram that is drawn as steps
-        if isinstance(outline, Polygon | StepPatch):
-            corners = np.asarray(outline.get_path().vertices)
-            moves = np.diff(corners, axis=0)
-            if not moves.all(axis=1).any():
-                rows += [[x + dx / 2, y, dx, 0] for (x, y), (dx, _) in zip(corners, moves) if dx > 0]
-    table = _stack(rows, 4)
+    containers = [bars for bars in axes.containers if isinstance(bars, BarContainer) and len(bars)]
+    sideways = bool(containers) and containers[-1].orientation == "horizontal"
+    rectangles = {bar for bars in containers for bar in bars}
+    rows = []
+    for layer, artist in enumerate(artists):
+        measures = [_rectangle_bar(artist, sideways)] if artist in rectangles else _step_bars(artist)
+        if measures and (style := _bar_style(artist)):
+            rows += [[*bar, *style, layer] for bar in measures]
+    table = _stack(rows, 8)
     table = table[(table[:, 1] != 0) & (table[:, 2] != 0)]
     return table[np.lexsort(table.T[::-1])], sideways
 
 
-def _names(axis: Any, places: np.ndarray) -> list[str]:
-    """The text of the tick at each place, where the ticks have been given names."""
-    from matplotlib.category import StrCategoryFormatter
-    from matplotlib.ticker import FixedFormatter, FuncFormatter
-
-    formatter = axis.get_major_formatter()
-    if not len(places) or not isinstance(formatter, StrCategoryFormatter | FixedFormatter | FuncFormatter):
-        return [""] * len(places)
-    ticks = np.asarray(axis.get_majorticklocs(), float)
-    names = formatter.format_ticks(list(ticks))
-    nearest = [np.flatnonzero(np.abs(ticks - place) < 0.5) for place in places]
-    return [str(names[near[0]]) if len(near) == 1 else "" for near in nearest]
+def _rectangle_bar(rectangle: Any, sideways: bool) -> list[float]:
+    across, along = rectangle.get_bbox().get_points().T
+    if sideways:
+        across, along = along, across
+    return [across.mean(), along[1] - along[0], abs(across[1] - across[0]), along[0]]
 
 
-def _images(axes: Any, artist: Any) -> Iterator[np.ndarray]:
-    """As they are seen: the first row at the top, and the first column on the left."""
+def _step_bars(artist: Any) -> list[list[float]]:
+    """Return the bars of a histogram that is drawn as one outline of steps."""
+    from matplotlib.patches import Polygon, StepPatch
+
+    if not isinstance(artist, Polygon | StepPatch):
+        return []
+    corners = np.asarray(artist.get_path().vertices)
+    moves = np.diff(corners, axis=0)
+    if moves.all(axis=1).any():  # it has a slanted side
+        return []
+    return [[x + width / 2, y, width, 0] for (x, y), (width, _) in zip(corners, moves) if width > 0]
+
+
+def _bar_style(patch: Any) -> list[float] | None:
+    """Return a bar's colour, whether it is opaque, and whether it has an outline. None if it is invisible."""
+    face, edge = patch.get_facecolor(), patch.get_edgecolor()
+    has_outline = edge[3] > 0 and patch.get_linewidth() > 0
+    if not (face[3] or has_outline):
+        return None
+    return [_colour_number(face if face[3] else edge), face[3] == 1, has_outline and edge != face]
+
+
+def _image(axes: Any, artist: Any) -> np.ndarray | None:
+    """Return an image's values as they are seen: the first row at the top, and the first column on the left."""
     from matplotlib.collections import QuadMesh
     from matplotlib.image import AxesImage
 
+    if not isinstance(artist, AxesImage | QuadMesh) or (values := artist.get_array()) is None:
+        return None
     if isinstance(artist, AxesImage):
-        left, right, bottom, top = artist.get_extent()
-        first, last = (top, bottom) if artist.origin == "upper" else (bottom, top)
-        values = artist.get_array()
-    elif isinstance(artist, QuadMesh):
-        corners, values = np.asarray(artist.get_coordinates()), artist.get_array()
-        (left, first), (right, last) = corners[0, 0], corners[-1, -1]
-        if values is not None and values.ndim == 1:
-            values = values.reshape(len(corners) - 1, -1)
+        left, right, first_row, last_row = artist.get_extent()
+        if artist.origin == "upper":
+            first_row, last_row = last_row, first_row
     else:
-        return
-    if values is not None:
-        white = 255 if values.ndim == 3 and values.dtype.kind in "iu" else 1
-        down = 1 if (first > last) != axes.yaxis_inverted() else -1
-        across = 1 if (left < right) != axes.xaxis_inverted() else -1
-        image = np.ma.filled(np.ma.asarray(values, float), np.nan)[::down, ::across] / white
-        yield image[..., :3] if image.ndim == 3 else image
+        corners = np.asarray(artist.get_coordinates())
+        (left, first_row), (right, last_row) = corners[0, 0], corners[-1, -1]
+        if values.ndim == 1:
+            values = values.reshape(len(corners) - 1, -1)
+    image = _pixel_values(values)
+    if (first_row > last_row) == axes.yaxis_inverted():
+        image = image[::-1]
+    if (left < right) == axes.xaxis_inverted():
+        image = image[:, ::-1]
+    return image
+
+
+def _pixel_values(values: np.ndarray) -> np.ndarray:
+    """Return the values as floats. Those of a colour image go from 0 to 1, and have no alpha."""
+    image: np.ndarray = np.ma.filled(np.ma.asarray(values, float), np.nan)
+    if image.ndim < 3:
+        return image
+    white = 255 if values.dtype.kind in "iu" else 1
+    return image[..., :3] / white
 
 
 def _labels(axes: Any) -> dict[str, str]:
-    """A label of the whole figure, or of an axis that is shared, serves each panel."""
+    """Return the panel's labels. A label of the whole figure, or of a shared axis, serves each panel."""
     figure = axes.figure
-    x = [other.get_xlabel() for other in (axes, *axes.get_shared_x_axes().get_siblings(axes))]
-    y = [other.get_ylabel() for other in (axes, *axes.get_shared_y_axes().get_siblings(axes))]
-    legends = [legend for legend in (axes.get_legend(), *figure.legends) if legend and legend.get_visible()]
-    found = {
-        "x": [*x * axes.axison, figure.get_supxlabel()],
-        "y": [*y * axes.axison, figure.get_supylabel()],
-        "title": [*map(axes.get_title, ("center", "left", "right")), figure.get_suptitle()],
-        "legend": ["\n".join(text.get_text() for text in legend.get_texts()) for legend in legends],
+    x, y = [], []
+    if axes.axison:
+        x = [other.get_xlabel() for other in (axes, *axes.get_shared_x_axes().get_siblings(axes))]
+        y = [other.get_ylabel() for other in (axes, *axes.get_shared_y_axes().get_siblings(axes))]
+    titles = [axes.get_title(side) for side in ("center", "left", "right")]
+    return {
+        "x": _first_text([*x, figure.get_supxlabel()]),
+        "y": _first_text([*y, figure.get_supylabel()]),
+        "title": _first_text([*titles, figure.get_suptitle()]),
+        "legend": _first_text([_legend_text(legend) for legend in (axes.get_legend(), *figure.legends)]),
     }
-    return {name: next((t.strip() for t in texts if t.strip()), "") for name, texts in found.items()}
+
+
+def _legend_text(legend: Any) -> str:
+    if legend is None or not legend.get_visible():
+        return ""
+    return "\n".join(text.get_text() for text in legend.get_texts())
+
+
+def _first_text(texts: list[str]) -> str:
+    return next((text.strip() for text in texts if text.strip()), "")

@@ -1,78 +1,97 @@
-"""Has a function draw out of sight, and gives what it drew as plain data."""
+"""Lets a function draw without showing anything, and returns what it drew as plain data.
+
+Stored plans import `capture` from this module.
+"""
 
 import io
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypedDict
 
 from grader.sandbox.guest import artists
 
 PICTURE_WIDTH = 520  # pixels
 
 
+class Drawing(TypedDict):
+    panels: list[artists.PanelData]
+    png: bytes  # empty where no picture is wanted
+
+
 def warm_up() -> None:
-    """Loads all that a first figure would, while files can still be read and written."""
+    """Load all that a first figure needs, while the process can still read and write files."""
     import matplotlib
     from matplotlib import font_manager, pyplot
 
-    matplotlib.rcdefaults()  # not the settings of whoever grades
+    matplotlib.rcdefaults()  # ignore the settings of whoever grades
     matplotlib.use("agg")
+    # A confined process cannot read the machine's own fonts.
     fonts = font_manager.fontManager
-    # The machine's own fonts are out of a confined process's reach.
     fonts.ttflist = [font for font in fonts.ttflist if font.fname.startswith(matplotlib.get_data_path())]
     capture(lambda: (pyplot.scatter([0], [0], label="x"), pyplot.legend()), picture=True)
 
 
-def capture(call: Callable[[], object], picture: bool) -> dict[str, Any]:
-    """The panels of every figure that `call` makes and, if a `picture` is wanted, a PNG of the fullest."""
+def capture(call: Callable[[], object], picture: bool) -> Drawing:
+    """Return the panels of every figure that `call` makes. With `picture`, add a PNG of the fullest figure."""
     import matplotlib
 
-    if "rcParams" not in vars(matplotlib):
+    if "rcParams" not in vars(matplotlib):  # it is the stand-in
         raise ImportError("to judge a plot, list matplotlib under packages in assignment.yaml")
+    drawing = Drawing(panels=[], png=b"")
+    most_things = -1
+
+    def read(figure: Any) -> None:
+        nonlocal most_things
+        panels = artists.read_figure(figure)
+        drawing["panels"] += panels
+        things = sum(map(artists.count_things, panels))
+        if picture and panels and things > most_things:
+            drawing["png"], most_things = as_png(figure), things
+
+    with _hidden_figures(before_clearing=read) as figures:
+        call()
+        for figure in figures:
+            read(figure)
+    return drawing
+
+
+@contextmanager
+def _hidden_figures(before_clearing: Callable[[Any], None]) -> Iterator[list[Any]]:
+    """Collect the figures that are made in the block, and keep them apart from a notebook's own."""
+    import matplotlib
     from matplotlib import _pylab_helpers, pyplot
     from matplotlib.figure import Figure
 
-    made: list[Figure] = []
-    drawn: dict[str, Any] = {"panels": [], "png": b""}
-    make, clear, most = Figure.__init__, Figure.clear, -1
+    figures: list[Figure] = []
+    usual_init, usual_clear = Figure.__init__, Figure.clear
 
-    def keep(figure: Figure) -> None:
-        nonlocal most
-        panels = artists.panels(figure)
-        drawn["panels"] += panels
-        if picture and panels and (marks := sum(map(artists.count, panels))) > most:
-            drawn["png"], most = as_png(figure), marks
+    def init(figure: Figure, *arguments: Any, **keywords: Any) -> None:
+        usual_init(figure, *arguments, **keywords)
+        figures.append(figure)
 
-    def making(figure: Figure, *arguments: Any, **keywords: Any) -> None:
-        make(figure, *arguments, **keywords)
-        made.append(figure)
+    def clear(figure: Figure, *arguments: Any, **keywords: Any) -> None:
+        if figure in figures:  # students often clear a figure after they save it
+            before_clearing(figure)
+        usual_clear(figure, *arguments, **keywords)
 
-    def clearing(figure: Figure, *arguments: Any, **keywords: Any) -> None:
-        if figure in made:  # as after savefig
-            keep(figure)
-        clear(figure, *arguments, **keywords)
-
+    replacements = [
+        (_pylab_helpers.Gcf, "figs", type(_pylab_helpers.Gcf.figs)()),
+        (pyplot, "_get_backend_mod", _hidden_backend),
+        (Figure, "__init__", init),
+        (Figure, "clear", clear),
+    ]
     with ExitStack() as stack:
         stack.enter_context(matplotlib.rc_context({"interactive": False}))
-        # A notebook has figures and a backend of its own, which must neither show these nor be drawn on.
-        for owner, name, value in [
-            (_pylab_helpers.Gcf, "figs", type(_pylab_helpers.Gcf.figs)()),
-            (pyplot, "_get_backend_mod", _unseen_backend),
-            (Figure, "__init__", making),
-            (Figure, "clear", clearing),
-        ]:
+        for owner, name, value in replacements:
             stack.callback(setattr, owner, name, getattr(owner, name))
             setattr(owner, name, value)
-        call()
-        for figure in made:
-            keep(figure)
-    return drawn
+        yield figures
 
 
-def _unseen_backend() -> SimpleNamespace:
-    """As on a screen, what is drawn after `show` goes to a new figure."""
+def _hidden_backend() -> SimpleNamespace:
+    """Return a backend that shows nothing. As on a screen, what is drawn after `show` goes to a new figure."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
     def new_figure_manager(number: int, *arguments: Any, FigureClass: Any, **keywords: Any) -> Any:
@@ -89,7 +108,7 @@ def _unseen_backend() -> SimpleNamespace:
 
 
 def as_png(figure: Any) -> bytes:
-    """Empty if it cannot be rendered here, as with text that needs LaTeX. That costs no marks."""
+    """Render a figure. Return no bytes if that fails, as with text that needs LaTeX, which costs no marks."""
     file = io.BytesIO()
     try:
         dpi = PICTURE_WIDTH / max(figure.get_size_inches())
