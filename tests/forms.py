@@ -257,7 +257,7 @@ FAULTS = {
         "merge conflict",
         11,
     ),
-    "endless generator": (with_entropy("while True: yield 1.0"), "wrong", "far larger", None),
+    "endless generator": (with_entropy("while True: yield 'x' * 9999"), "wrong", "far larger", None),
     "endless loop in C": (with_entropy("return sum(range(10**15))"), "timeout", "did not finish", 10),
     "loop under except": (
         with_entropy("while True:\n    try:\n        while True: pass\n    except: pass"),
@@ -295,9 +295,9 @@ FAULTS = {
     ),
     "stuck constant": (
         with_entropy("return K", "K = sum(range(10**15))\n"),
-        "error",
-        "'K' is not defined",
-        11,
+        "timeout",
+        "stopped for taking too long",
+        9,
     ),
 }
 

@@ -11,11 +11,11 @@ from typing import Any
 from grader.author import problem
 from grader.author.constructions import watch_classes
 from grader.author.course import Assignment
-from grader.author.importing import in_folder, own_modules
+from grader.author.importing import own_modules
 from grader.author.problem import Problem
 from grader.author.snapshots import finish_snapshots
+from grader.author.workspace import Workspace
 from grader.core.errors import AuthorError, UsageError
-from grader.sandbox.guest.pytorch import seeded
 from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.host.libraries import import_names
 from grader.sandbox.loader.given import is_given
@@ -28,6 +28,7 @@ class Checks:
     parts: dict[str, list[str]]  # what each function calls the things that it returns
     procedures: set[str]  # the functions that return nothing
     given_classes: set[str]
+    workspace: Workspace
     altered: bool = False  # a variable has another value than its own
 
 
@@ -66,7 +67,8 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
     with blame(assignment):
         if "torch" in import_names(assignment.settings.packages):
             importlib.import_module("torch")  # first, so that it is seeded too
-    with own_modules(folder, altered), blame(assignment), in_folder(assignment.course.root), seeded(0):
+    workspace = Workspace(assignment.course.root)
+    with own_modules(folder, altered), blame(assignment), workspace.entered(), repeatably():
         with repeatably():
             reference = importlib.import_module("reference")
         classes = watch_classes(reference)
@@ -97,6 +99,7 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
         parts,
         procedures,
         {n.name for n in tree.body if isinstance(n, ast.ClassDef) and is_given(n, source.split("\n"))},
+        workspace,
         bool(altered),
     )
 

@@ -4,7 +4,6 @@ import ast
 import contextlib
 import importlib.util
 import linecache
-import os
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -33,17 +32,6 @@ def own_modules(folder: Path, altered: str | None = None) -> Iterator[None]:
         sys.meta_path.remove(finder)
         take_out()
         sys.modules.update(displaced)
-
-
-@contextlib.contextmanager
-def in_folder(folder: Path) -> Iterator[None]:
-    """The author's code finds datasets/ where a student's does."""
-    before = os.getcwd()
-    os.chdir(folder)
-    try:
-        yield
-    finally:
-        os.chdir(before)
 
 
 @dataclass

@@ -10,11 +10,11 @@ import numpy as np
 
 from grader.author.checks import Checks, blame, load_checks
 from grader.author.course import Assignment
-from grader.author.importing import in_folder
 from grader.author.notebooks.planning import plan_notebooks
 from grader.author.problem import CaseSpec, Problem
 from grader.author.stubs import Stubs
 from grader.author.trials import as_argument, make_trial, texts_in
+from grader.author.workspace import in_fresh_folder
 from grader.core import wire
 from grader.core.errors import AuthorError
 from grader.core.limits import MEGABYTE, Limits
@@ -22,7 +22,8 @@ from grader.core.values.base import Keep
 from grader.engine.plan import Case, CaseInput, Plan, ProblemPlan, as_data, digest, engine_fingerprint
 from grader.engine.problem_run import ProblemRun
 from grader.engine.reporting import report
-from grader.sandbox.guest.pytorch import seeded
+from grader.judge.close import Close
+from grader.judge.printed import PrintedText
 from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.guest.runner import Runner
 from grader.sandbox.host.session import LocalSession
@@ -42,7 +43,7 @@ def build_plan(
         return plan_notebooks(assignment, public_only)
     settings, limits, checks = assignment.settings, assignment.limits, checks or load_checks(assignment)
     planner = _Planner(assignment, checks, limits, seed or settings.seed, public_only)
-    with in_folder(assignment.course.root):
+    with checks.workspace.entered():
         problems = [planner.problem(problem) for problem in checks.problems]
     plan = Plan(
         assignment=assignment.name,
@@ -77,7 +78,7 @@ def build_plan(
 def run_locally(problem: ProblemPlan, answers: dict[str, Any], limits: Limits) -> ProblemRun:
     """Runs the author's own functions, right or wrong, in this process."""
     session = LocalSession(Runner(answers, limits.output_mb * MEGABYTE))
-    with warnings.catch_warnings(), repeatably(), _on_its_class(problem.name, answers):
+    with warnings.catch_warnings(), repeatably(), in_fresh_folder(), _on_its_class(problem.name, answers):
         warnings.simplefilter("ignore")  # mistakes are meant to go wrong
         return ProblemRun(problem, session, limits.cpu_seconds).run(public=True).run(public=False)
 
@@ -166,7 +167,7 @@ class _Planner:
             trials, judging = [self._property(spec, seed)], None
         else:
             rng = np.random.default_rng(seed)
-            with seeded(seed):  # for a model's first weights
+            with repeatably(seed):  # for a model's first weights, and a case that draws from np.random
                 made = spec.make(rng) if inspect.signature(spec.make).parameters else spec.make()
                 inputs = made if isinstance(made, Iterable) and not isinstance(made, Mapping) else [made]
                 trials = [
@@ -175,8 +176,11 @@ class _Planner:
                 ]
             if not trials:
                 raise AuthorError(f"the case {spec.name} gives no arguments")
-            attributes = {name: as_argument(value) for name, value in spec.judge.attributes(trials).items()}
-            judging = {"class": pack(type(spec.judge), secret=not spec.public), "attributes": attributes}
+            judge = spec.judge
+            if type(judge) is Close and all(trial.is_printed for trial in trials if not trial.must_raise):
+                judge = PrintedText() if any(trial.is_printed for trial in trials) else judge
+            attributes = {name: as_argument(value) for name, value in judge.attributes(trials).items()}
+            judging = {"class": pack(type(judge), secret=not spec.public), "attributes": attributes}
         return Case(spec.name, spec.title, spec.public, spec.points, judging, trials)
 
     def _property(self, spec: CaseSpec, seed: int) -> CaseInput:

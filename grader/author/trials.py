@@ -15,6 +15,7 @@ import numpy as np
 from grader.author.checks import Checks
 from grader.author.constructions import built_with
 from grader.author.problem import CaseSpec, Problem
+from grader.author.workspace import in_fresh_folder
 from grader.core import wire
 from grader.core.errors import AuthorError
 from grader.core.limits import MEGABYTE
@@ -23,13 +24,12 @@ from grader.core.values.base import Keep
 from grader.engine.plan import CaseInput
 from grader.judge.preview import describe
 from grader.sandbox.guest.objects import DESIGN, RETURNS_SELF, ObjectWatch, Workshop, dict_recipes
-from grader.sandbox.guest.pytorch import seeded
+from grader.sandbox.guest.printing import Printed
+from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.guest.runner import REPLY_OVERHEAD, Runner
 from grader.sandbox.guest.values import TooLarge, name_only, to_data
+from grader.sandbox.loader.names import scan
 from grader.sandbox.packing import pack, pack_for_sandbox
-
-_ROOM_FOR_ANY_ANSWER = 256 * 1024
-_ROOM_FACTOR = 48  # the same numbers weigh this much more in ragged lists than in arrays
 
 
 def make_trial(
@@ -55,22 +55,24 @@ def make_trial(
         options["around"] = pack_for_sandbox(around)
     if options:
         options["names"] = list(arguments)
-    request = {
-        "target": problem.name,
-        "arguments": list(arguments.values()),
-        "read": traits.is_value,
-        **options,
-    }
     runner, parts = Runner(checks.answers, most_bytes), checks.parts.get(problem.name, [problem.name])
     parts = parts if all(parts) else []
+    request = {"target": problem.name, "arguments": list(arguments.values()), "read": traits.is_value}
     try:
-        with np.errstate(all="ignore"), seeded(0):
-            result = runner.call(wire.decode(bytearray(wire.encode(request)), []))
+        result, printed = _call(runner, request | options)
+        if (
+            result is None
+            and not around
+            and (printed or _has_print(function))
+            and problem.name in checks.procedures
+        ):
+            options |= {"prints": True, "names": list(arguments)}
+            result, parts = _call(runner, request | options)[0], ["the printed text"]
     except Exception as error:
         if not (expected := _expected_exception(error, function)):
             raise
         options["catch"] = expected
-        return CaseInput(arguments, expected, [], [0], _ROOM_FOR_ANY_ANSWER, {}, spec.time_factor, options)
+        return CaseInput(arguments, expected, [], [0], most_bytes, {}, spec.time_factor, options)
     if not is_unseen:
         with contextlib.suppress(wire.WireError):
             returned |= texts_in(Workshop(checks.answers).take_all_apart({"": result})[1])
@@ -81,15 +83,25 @@ def make_trial(
         result, options["shown"], options["names"] = watch.result(result, shown), shown, list(arguments)
         parts = parts if shown == [""] else [p if p[:1].isidentifier() else f"the result{p}" for p in shown]
     value = _as_data(result, most_bytes, name_only if is_unseen else _not_data)
-    if type(value) is dict or list(adapted_in(value)):  # a Series may stand for a dict
+    # A Series may stand for a dict. The type of a secret value is secret too.
+    if is_unseen or type(value) is dict or list(adapted_in(value)):
         options["types"] = int(Keep.LABELS)
-    max_bytes = _ROOM_FOR_ANY_ANSWER + _ROOM_FACTOR * wire.decoded_size(wire.encode(value))
-    max_bytes = min(max_bytes + judge.least_room, most_bytes)
-    if is_unseen:  # even the size of its value is secret
-        max_bytes = most_bytes
     return CaseInput(
-        arguments, judge.expect(value), parts, judge.runs(value), max_bytes, {}, spec.time_factor, options
+        arguments, judge.expect(value), parts, judge.runs(value), most_bytes, {}, spec.time_factor, options
     )
+
+
+def _call(runner: Runner, request: dict[str, Any]) -> tuple[Any, str]:
+    """Call the reference as the sandbox calls an answer, and return its result and the start of what it printed."""
+    printed = Printed(math.inf, kept=100)
+    with np.errstate(all="ignore"), repeatably(), in_fresh_folder(), contextlib.redirect_stdout(printed):
+        return runner.call(wire.decode(bytearray(wire.encode(request)), [])), printed.text
+
+
+def _has_print(function: Any) -> bool:
+    """Return whether the function calls `print`, so that printing nothing for some input is its answer."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return code is not None and "print" in scan(code).mentions
 
 
 def as_argument(value: Any) -> Any:
@@ -154,8 +166,8 @@ def _dicts_it_changes(
         return {}
     runner, values = Runner(checks.answers, math.inf), list(arguments.values())
     request = {"target": problem, "arguments": values, "names": list(arguments), "objects": objects | dicts}
-    with contextlib.suppress(Exception), np.errstate(all="ignore"):  # the real run reports it
-        runner.call(wire.decode(bytearray(wire.encode(request)), []))
+    with contextlib.suppress(Exception):  # the real run reports it
+        _call(runner, request)
     changed = runner.watch.changed() if runner.watch else []
     return {name: recipe for name, recipe in dicts.items() if name in changed}
 

@@ -35,6 +35,22 @@ def build_app() -> "typer.Typer":
     return app
 
 
+def _what_to_install(module: str) -> str:
+    """Return the advice for a missing package: most often, no environment is active."""
+    home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+    requirements = os.path.join(home, "requirements.txt")
+    if os.path.exists(requirements):  # this is a hand-out's copy of the grader
+        what = f'-r "{requirements}"'
+    elif os.path.exists(os.path.join(home, "pyproject.toml")):
+        what = f'-e "{home}"'
+    else:
+        what = module.partition(".")[0]
+    return (
+        f"This Python ({sys.executable}) does not have {module}. If you made an environment, activate it first, "
+        f"as in: source .venv/bin/activate\nOtherwise run: python -m pip install {what}"
+    )
+
+
 def main() -> None:
     # Work is spread over processes, where idle BLAS threads would only spin.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
@@ -49,6 +65,9 @@ def main() -> None:
     except GraderError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_status)
+    except ModuleNotFoundError as error:
+        print(_what_to_install(error.name or "a package"), file=sys.stderr)
+        sys.exit(2)
     except OSError as error:
         print(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.", file=sys.stderr)
         sys.exit(2)

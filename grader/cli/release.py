@@ -32,11 +32,12 @@ def release(
     from grader.author.planning import build_plan
     from grader.author.release.archives import check_destinations, gradescope_zip, student_zip
     from grader.author.release.handout import handout_files, write_handout
-    from grader.author.verify.whole import release_warnings
+    from grader.author.verify.whole import release_warnings, require_releasable
 
     chosen = Course.find(course).assignment(assignment)
     check_destinations(chosen, zip_file, gradescope)
     plan = build_plan(chosen, public_only=True)
+    require_releasable(chosen, plan)
     files, warnings = handout_files(chosen, plan), release_warnings(chosen, plan)
     changes = write_handout(chosen, force, files)
     typer.echo("\n".join([*changes, f"{chosen.handout} is up to date."]))

@@ -14,10 +14,22 @@ Outcome = Literal[
 ]
 
 
-FlagKind = Literal["surprise", "weak_cases", "no_work", "misplaced_work", "repaired", "machine"]
-"""Why the engine asks staff to look: work fails a public case that it passed in the student's check; it fails
-one and still earns every point; there is no work; work lay, or may lie, where it does not belong; broken code was
-mended by a guess; or this machine could not give the code what it needs."""
+FlagKind = Literal[
+    "surprise",  # work fails a public case that it passed in the student's check
+    "weak_cases",  # work fails a case and still earns every point
+    "no_work",
+    "misplaced_work",  # work lay, or may lie, where it does not belong
+    "repaired",  # broken code was fixed by a guess
+    "machine",  # this machine could not give the code what it needs
+    "sandbox",  # work lost marks after it met a `Difference`
+]
+"""Why the engine asks staff to look at a result."""
+
+Difference = Literal[
+    "not_permitted",  # the sandbox refused a program, the network or a file outside the working folder
+    "chained_assignment",  # pandas 3 ignored an assignment that pandas 2 carries out
+]
+"""A way in which grading may have treated code otherwise than the student's own machine does."""
 
 
 class _Place(TypedDict):
@@ -102,6 +114,9 @@ class ProblemResult(_Problem, total=False):
     calls: list[str]  # the other problems that its code reaches
     carried: list[str]  # the earlier problems that the reference stood in for, when that earned marks
     reading: str  # how the file was run, if not as usual; it is among the notes too
+    difference: Difference  # which may be why it lost marks, so that staff must look
+    load_errors: list[str]  # of the top-level statements that it needs
+    needs_broken_line: bool  # it fails because a line that it needs is not Python
     pictures: list[Picture]  # from public cases
     digest: str | None  # equal for students whose wrong outputs are the same
     code_digest: str  # changes when the code that was graded does

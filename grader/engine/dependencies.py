@@ -10,10 +10,10 @@ from grader.core import hashing
 from grader.core.result import Excerpt, Place, ProblemResult, describe_place
 from grader.engine.plan import Plan, ProblemPlan
 from grader.engine.reporting import unrun
+from grader.sandbox.host.session import LoadFailure
 from grader.sandbox.loader.analysis import OtherReading, StaticAnalysis
 
-LoadFailures = dict[str, tuple[Place | None, str]]
-_NEEDS = "It needs a line that Python cannot read, at"
+LoadFailures = dict[str, LoadFailure]  # by the key of the statement
 
 
 class Dependencies:
@@ -38,6 +38,12 @@ class Dependencies:
     def choices(self, results: list[ProblemResult]) -> list[str]:
         """Which definition was graded, where there were several and no other reading says otherwise."""
         return [text for r in results if "reading" not in r and (text := self._entries[r["name"]]["choice"])]
+
+    def statements(self, name: str) -> list[str]:
+        """Return the keys of the statements that a problem needs, after those of the problems that it calls."""
+        callees = self.reached(name)
+        names = [problem.name for problem in self._problems if problem.name in callees]
+        return [key for other in [*names, name] for key in self._entries[other]["needs"]]
 
     def stuck_at(self, frames: list[Place]) -> Place | None:
         """The loop that was running, and not whichever of its lines happened to be."""
@@ -105,11 +111,7 @@ class Dependencies:
     def broken_lines(self, results: list[ProblemResult]) -> Iterator[str]:
         """Flags for a line that is not Python and costs several problems."""
         costs = Counter(
-            describe_place(place)
-            for r in results
-            if r["outcome"] == "error"
-            and (place := r.get("place"))
-            and (r.get("message") or "").startswith(_NEEDS)
+            describe_place(place) for r in results if r.get("needs_broken_line") and (place := r.get("place"))
         )
         for where, count in costs.items():
             if count > 1:
@@ -119,13 +121,18 @@ class Dependencies:
         entry = self._entries[result["name"]]
         for names, broken in entry["broken"]:
             if any(f"name {name!r} is not defined" in (result.get("message") or "") for name in names):
-                result["message"] = f"{_NEEDS} {describe_place(broken['place'])}: {broken['message']}"
-                result.update({"place": broken["place"], "mistake": None, "hint": None})
+                where = describe_place(broken["place"])
+                result["message"] = (
+                    f"It needs a line that Python cannot read, at {where}: {broken['message']}"
+                )
+                result.update(
+                    {"place": broken["place"], "mistake": None, "hint": None, "needs_broken_line": True}
+                )
                 return
-        for place, text in [load_failures[key] for key in entry["needs"] if key in load_failures][:3]:
-            where = describe_place(place) if place else "a statement"
-            result["notes"].append(f"It depends on {where}, which failed: {text}")
-            result["place"] = result.get("place") or place
+        for failure in [load_failures[key] for key in entry["needs"] if key in load_failures][:3]:
+            result["notes"].append(failure.note)
+            result.setdefault("load_errors", []).append(failure.text)
+            result["place"] = result.get("place") or failure.place
         for other in result["calls"]:
             if not self._entries[other]["attempted"]:
                 result["notes"].append(f"It calls {other}, which is not written yet.")

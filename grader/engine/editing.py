@@ -116,7 +116,7 @@ class _Search:
         if seen is self.first:  # each version is compiled once
             self.calls_left -= len(sources) * (len(self.code.nodes) // _NODES_A_CALL)
         runs = trial.runs
-        requests = [trial.request(problem, run, edited=source) for source in sources for run in runs]
+        requests = [request for source in sources for request in trial.requests(problem, edited=source)]
         replies: list[Reply] = []
         while len(replies) < len(requests):
             replies += self.attempt.session.call(requests[len(replies) :], _SECONDS)

@@ -1,6 +1,7 @@
 """Grades one submission."""
 
 import contextlib
+import copy
 import re
 import sys
 import traceback
@@ -9,14 +10,14 @@ from pathlib import Path
 
 from grader.core.errors import GraderError, SandboxError
 from grader.core.result import FORMAT, Answer, Files, ProblemResult, Result, add_flag, status_of, ungraded
-from grader.engine.carry import carry_forward
+from grader.engine.causes import difference_flags
 from grader.engine.dependencies import Dependencies
 from grader.engine.notebooks.grading import grade_in_order
 from grader.engine.plan import Plan, ProblemPlan, WrittenPlan
 from grader.engine.problem_runner import ProblemRunner
-from grader.engine.retries import Retries
 from grader.engine.reuse import EarlierResults
 from grader.engine.surprise import flag_surprises
+from grader.engine.tries import SecondTries
 from grader.engine.unpack import Upload
 from grader.engine.upload import find_refusal
 from grader.sandbox.guest.confine import writes_for_itself
@@ -62,6 +63,12 @@ class Engine:
     def close(self) -> None:
         self.backend.close()
 
+    def with_plan(self, plan: Plan) -> "Engine":
+        """Return an engine for another plan of the same assignment. It shares this one's warm process."""
+        other = copy.copy(self)
+        other.plan, other.brief = plan, plan.loader_spec(self.backend.modules)
+        return other
+
     def grade(
         self, files: Files, only: Collection[str] | None = None, previous: Result | None = None
     ) -> Result:
@@ -104,8 +111,8 @@ class Engine:
             return unreadable(plan, refusal.cause)
         dependencies = Dependencies(plan, analysis)
         wanted = [problem for problem in plan.problems if only is None or problem.name in only]
-        earlier = EarlierResults(plan, dependencies, session.files, previous)
-        results = {problem.name: kept for problem in wanted if (kept := earlier.reuse(problem))}
+        earlier = EarlierResults(plan, dependencies, session, previous)
+        results = earlier.reusable(wanted)
         fresh = [problem for problem in wanted if problem.name not in results]
         if plan.notebooks:
             results |= grade_in_order(plan, session, dependencies, fresh)
@@ -141,6 +148,8 @@ class Engine:
             add_flag(
                 result, "no_work", f"{analysis['file']} attempts no problem in code. Is it the right file?"
             )
+        for text in difference_flags(problems):
+            add_flag(result, "sandbox", text)
         _flag_weak_cases(result)
         self._blame_machine(result)
         flag_surprises(result, session.files, plan.packages)
@@ -162,9 +171,7 @@ class Engine:
             else:
                 attempts.append(runner.attempt(problem, session))
         results |= {result["name"]: result for result in runner.run(session, attempts)}
-        Retries(runner, session, results).run(fresh)
-        if plan.reference:
-            carry_forward(plan, runner, session, fresh, results)
+        SecondTries(plan, runner, session, results).run(fresh)
 
     def _blame_machine(self, result: Result) -> None:
         """Where the sandbox lacks something that the student had, an error may not be theirs."""

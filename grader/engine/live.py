@@ -11,6 +11,7 @@ from grader.engine.dependencies import Dependencies
 from grader.engine.plan import Plan
 from grader.engine.problem_run import ProblemRun
 from grader.engine.reporting import report, unrun
+from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.guest.runner import Runner
 from grader.sandbox.host.calls import Reply, Request
 from grader.sandbox.host.session import LocalSession
@@ -72,12 +73,14 @@ def check_live(
         answers = {other: namespace[other] for other in wanted & namespace.keys()} | {name: answer}
         session = _Interrupting(Runner(answers, plan.limits.output_mb * MEGABYTE))
         code = dependencies.code(name) if dependencies else []
-        attempt = ProblemRun(problem, session, plan.limits.cpu_seconds, code).run(public=True)
+        with repeatably():  # the notebook's own generators go on afterwards as if nothing had been drawn
+            attempt = ProblemRun(problem, session, plan.limits.cpu_seconds, code).run(public=True)
         blank = all(o.reply.exception == "NotImplementedError" for o in attempt.observations)
         if answer is ... or (blank and not dependencies):
             result = unrun(problem, "not_attempted", "It is not written yet.")
         elif not (blank and result and result["outcome"] == "not_attempted"):
-            result = report(attempt, disclose=True)
+            with repeatably():
+                result = report(attempt, disclose=True)
     assert result
     if dependencies:
         dependencies.annotate(result, {})

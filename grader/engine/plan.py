@@ -21,7 +21,7 @@ from grader.sandbox.host.calls import Request
 from grader.sandbox.loader.kinds import KINDS, Kind
 from grader.sandbox.loader.submission import LoaderSpec
 
-FORMAT = 2  # 1 lacks fields that have defaults
+FORMAT = 3  # the earlier ones lack fields and options that have defaults
 _STORED_AS = {"max_bytes": "room"}
 _STORED_IF_SET = {"options", "details", "given", "notebooks"}
 
@@ -40,15 +40,23 @@ class CaseInput(Question):
         self._requests: list[Request] = []
         self.passed: tuple[list[bytes], Verdict] | None = None  # the first draws that did, encoded
 
-    def requests(self, problem: "ProblemPlan") -> list[Request]:
+    def requests(self, problem: "ProblemPlan", **options: Any) -> list[Request]:
+        """Return the calls to make, one for each run. Without further `options` they are encoded only once."""
+        if options:
+            return [self._request(problem, index, options) for index in range(len(self.runs))]
         if not self._requests:
-            self._requests = [self.request(problem, run) for run in self.runs]
+            self._requests = [self._request(problem, index, {}) for index in range(len(self.runs))]
         return self._requests
 
-    def request(self, problem: "ProblemPlan", run: int, **options: Any) -> Request:
-        options |= self.options | ({"read": True} if problem.traits.is_value else {})
-        # An answer that is given a generator must not pass by drawing from torch's own.
-        options["seed"] = 0 if wire.Seed in map(type, self.arguments.values()) else run
+    def _request(self, problem: "ProblemPlan", index: int, options: dict[str, Any]) -> Request:
+        run = self.runs[index]
+        options = options | self.options | {"seed": run}
+        if problem.traits.is_value:
+            options["read"] = True
+        if wire.Seed in map(type, self.arguments.values()):
+            # An answer that is given a generator must not pass by drawing from a global one. numpy's then
+            # differs between runs that should agree, and torch's is the same in runs that should differ.
+            options |= {"seed": index, "torch_seed": 0}
         return Request(problem.name, self._seeded(run), self.max_bytes, self.time_factor, **options)
 
     def _seeded(self, run: int) -> list[Any]:
@@ -57,6 +65,11 @@ class CaseInput(Question):
     @property
     def must_raise(self) -> bool:
         return "catch" in self.options
+
+    @property
+    def is_printed(self) -> bool:
+        """Whether all that is judged is the text that the call prints."""
+        return "prints" in self.options and type(self.expected) is str
 
     @cached_property
     def shown_input(self) -> str:
@@ -190,16 +203,11 @@ class Plan:
 def same_frozen(first: str, second: str) -> bool:
     """Whether two plans in JSON differ only as numbers do from one machine to the next."""
     try:
-        a, b = (wire.from_tree(json.loads(text, object_hook=_without_room)) for text in (first, second))
+        a, b = (wire.from_tree(json.loads(text)) for text in (first, second))
     except (ValueError, TypeError, LookupError):
         return False
     is_coarse = any(value.rounding() > 1e-8 for value in adapted_in(a))  # as float32 tensors are
     return matches(a, b, Tolerance(*((1e-3, 1e-5) if is_coarse else (1e-6, 1e-9)), nan_matches=True))
-
-
-def _without_room(item: dict[str, Any]) -> dict[str, Any]:
-    """An input's room follows from its answer, down to how many digits each float is written with."""
-    return item | {"room": 0} if item.keys() >= {"room", "runs", "expected"} else item
 
 
 def as_data(value: Any) -> Any:

@@ -12,10 +12,12 @@ import numpy as np
 
 from grader.core import wire
 from grader.core.errors import AuthorError
+from grader.core.limits import MEGABYTE
 from grader.core.result import Excerpt
 from grader.engine.plan import Case, CaseInput, ProblemPlan
 from grader.engine.properties import run_property
 from grader.judge.base import Verdict, wrong
+from grader.judge.preview import describe
 from grader.judge.raises import Raises
 from grader.sandbox.host.calls import Reply, Request
 from grader.sandbox.host.session import LocalSession, Session
@@ -25,6 +27,8 @@ from grader.sandbox.host.session import LocalSession, Session
 LIMIT_AFTER_TIMEOUT = 0.2
 MAX_TIMEOUTS = 4
 MAX_CRASHES = 12
+_SIZE_OF_ANY_ANSWER = 4 * MEGABYTE  # enough for a figure
+_SIZE_FACTOR = 48  # the same numbers weigh this much more in ragged lists than in arrays
 MODIFIED_SHARE = 0.5  # of a case's points, for right values from a function that changed its argument
 
 
@@ -84,7 +88,7 @@ class ProblemRun:
             while replies:
                 case, trial = trials.pop(0)
                 own, replies = replies[: len(trial.runs)], replies[len(trial.runs) :]
-                if len(own) < len(trial.runs) and not own[-1].failure:  # its process was retired part-way
+                if len(own) < len(trial.runs) and not own[-1].failure:  # the replies ended part-way
                     for request in trial.requests(self.problem)[len(own) :]:
                         own += self.session.call([request], self._allowance())
                 self.observations.append(_judge(case, trial, own))
@@ -175,6 +179,13 @@ def _judge(case: Case, trial: CaseInput, replies: list[Reply]) -> Observation:
         reply.value = [run.value for run in replies]
     try:
         verdict = _compare(case, trial, reply.value)
+        if verdict.failure_kind and _is_oversized(reply, trial, case, verdict):
+            # Any answer up to the limit is judged. But hundreds of huge wrong ones must not fill the judge's memory.
+            stub = wire.Opaque(
+                f"{describe(case.judge.answer(reply.value, trial))} far larger than the answer"
+            )
+            reply.value = [stub] * len(replies) if case.judge.by_chance else stub
+            verdict = _compare(case, trial, reply.value)
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         where = f"{type(case.judge).__name__}, judging the case {case.name}, at `{frame.line}`"
@@ -183,6 +194,15 @@ def _judge(case: Case, trial: CaseInput, replies: list[Reply]) -> Observation:
     if names and not verdict.failure_kind:
         verdict = wrong("modified", f"The values are right, but it changed its argument {names[0]}")
     return Observation(case, trial, reply, verdict)
+
+
+def _is_oversized(reply: Reply, trial: CaseInput, case: Case, verdict: Verdict) -> bool:
+    """Return whether a wrong answer weighs far more than the reference's."""
+    if reply.size <= _SIZE_OF_ANY_ANSWER:
+        return False
+    if case.judge.by_chance:  # the plan keeps only the shape of the reference's draws
+        return verdict.failure_kind in ("type", "shape")
+    return reply.size > _SIZE_FACTOR * wire.decoded_size(wire.encode(trial.expected))
 
 
 def _compare(case: Case, trial: CaseInput, value: Any) -> Verdict:

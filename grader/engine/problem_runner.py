@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from grader.core.result import Excerpt, ProblemResult
+from grader.engine.causes import name_difference, name_first_cause
 from grader.engine.dependencies import Dependencies
 from grader.engine.editing import Editor
 from grader.engine.plan import ProblemPlan
@@ -38,12 +39,19 @@ class ProblemRunner:
             # Every public case comes first: once a process has seen a hidden input, none of its text is shown.
             attempts = list(run_in_turn(session, attempts, public=True))
             load_failures = dict(session.failures) if disclose else {}
+            differences = dict(session.differences)
 
             def reported(attempt: ProblemRun) -> ProblemResult:
                 for seen in attempt.failures:
                     seen.reply.place = seen.reply.place or self.dependencies.stuck_at(seen.reply.frames)
                 result = report(attempt, disclose, self.editor)
                 self.dependencies.annotate(result, load_failures, attempt.code)
+                needed = self.dependencies.statements(attempt.problem.name)
+                name_first_cause(
+                    result, attempt, [load_failures[key] for key in needed if key in load_failures]
+                )
+                met = [seen.reply.difference for seen in attempt.failures if seen.reply.difference]
+                name_difference(result, met + [differences[key] for key in needed if key in differences])
                 return result
 
             failed = []

@@ -26,6 +26,8 @@ def flag_surprises(result: Result, files: Files, packages: list[str]) -> None:
     """One flag for each cause. Where that is a version, the student is told too."""
     names: dict[tuple[str, str], list[str]] = {}
     for surprise in surprises(result, files, packages):
+        if "difference" in surprise.problem:
+            continue  # It has a flag of its own.
         if not surprise.passed:
             claim = "may have worked for the student"
         else:
@@ -71,7 +73,7 @@ def _passed_then(problem: ProblemResult, then: Receipt) -> bool:
 
 def _error(problem: ProblemResult) -> str:
     """What went wrong in a public case, after the failures in loading that may lie behind it."""
-    behind = [note.partition("which failed: ")[2] for note in problem.get("notes", [])]
+    behind = problem.get("load_errors", [])
     said = [case["message"] for case in problem["cases"] if case["public"] and not case["passed"]]
     return " ".join(filter(None, [*behind, *(said[:1] or [problem.get("message")])]))
 

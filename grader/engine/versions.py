@@ -27,6 +27,21 @@ _REMOVED = (
     (r"was removed .*NumPy 2\.0|ndarray' object " + _NO("ptp|itemset"), "numpy", "2.0", "had this name"),
     ("'numpy' " + _NO("product|cumproduct|math|sometrue"), "numpy", "2.0", "had this name"),
     ("Unable to avoid copy", "numpy", "2.0", "allowed this"),
+    (
+        "(?:DataFrame|Series)' object " + _NO("applymap|swapaxes|first|last|bool|view|ravel"),
+        "pandas",
+        "3.0",
+        "had this method",
+    ),
+    (
+        r"fillna\(\) got .* 'method'|(?:groupby|rolling|resample)\(\) got .* 'axis'|delim_whitespace",
+        "pandas",
+        "3.0",
+        "took this argument",
+    ),
+    ("Invalid value .* for dtype", "pandas", "3.0", "changed the column's type to fit the value"),
+    ("Invalid frequency: \\d*(?:[AHLMQSTY]|BM)\\b", "pandas", "3.0", "had this name for a frequency"),
+    ("(?:destination|output array) is read-only", "pandas", "3.0", "let code change the array of `.values`"),
     (_NO("distutils|imp"), "Python", "3.12", "had this module"),
 )
 # An error's text, and the release that ends it.
@@ -90,7 +105,7 @@ def known_change(error: str, here: Versions, there: Versions) -> str | None:
         return release(versions[name]) < release(change) if name in versions else None
 
     for text, name, change, until in _REMOVED:
-        crossed = not is_before(here, name, change) and is_before(there, name, change) is not False
+        crossed = is_before(here, name, change) is False and is_before(there, name, change) is not False
         if crossed and re.search(text, error):
             return f"{name} before {change} {until}, and this is {name} {here[name]}"
     for text, name, change in _ADDED:

@@ -123,6 +123,7 @@ FAILURE_KINDS = {
     "modified": "The values are right, but it changed one of its arguments.",
     "graph": "The values are right, but they carry no gradient back to an input.",
     "gradient": "The values are right, but their gradient is not.",
+    "printed": "It does not print what it should.",
     "property": "An assertion about its results failed.",
     "option": "It is not one of the options.",
     "choice": "That is not the right choice.",

@@ -14,6 +14,7 @@ from grader.sandbox.loader.names import names_of
 from grader.sandbox.loader.statements import IMPORTS, Statement
 from grader.sandbox.loader.submission import Submission
 from grader.student.handout import MAX_DATA_MB, Handout
+from grader.student.saved import in_colab
 
 # Pillow and psutil come with the checker. The rest of this package, and the notebook's, are stood in for.
 _ALWAYS_THERE = {*sys.stdlib_module_names, *noop_modules.PACKAGES, "numpy", "PIL", "psutil", "grader", ""}
@@ -53,16 +54,21 @@ def of_work(handout: Handout, files: Files, names: Collection[str] = ()) -> list
 
 def _versions(handout: Handout) -> Iterator[str]:
     graders, own = handout.versions, installed(handout.cases.packages)
-    if names := differing(graders, own):
-        wanted = {name: minor(graders[name]) for name in names}
-        python = wanted.pop("Python", None)
-        pins = " ".join(f'"{name}=={version}.*"' for name, version in wanted.items())
-        mends = [f"use Python {python}"] * bool(python) + [f"run pip install {pins}"] * bool(pins)
-        yield (
-            f"You have {in_words(own, names)}, but grading uses {in_words(graders, names)}. Most code does "
-            f"the same on both, but some that passes here fails there. To be sure, {', and '.join(mends)}"
-            f"{'' if pins else '.'}"
-        )
+    names = differing(graders, own)
+    if not names:
+        return
+    steps = []
+    if "Python" in names and not in_colab():  # Colab's Python cannot be changed
+        steps.append(f"use Python {minor(graders['Python'])}")
+    if pins := [f'"{name}=={minor(graders[name])}.*"' for name in names if name != "Python"]:
+        steps.append(f"run pip install {' '.join(pins)}")
+    caution = (
+        f"You have {in_words(own, names)}, but grading uses {in_words(graders, names)}. Most code does "
+        "the same on both, but some that passes here fails there."
+    )
+    if steps:
+        caution += f" To be sure, {', and '.join(steps)}"
+    yield caution + ("." if steps and not pins else "")
 
 
 def _hiding(handout: Handout) -> Iterator[str]:

@@ -9,7 +9,7 @@ from grader.core.terminal import count, one_line, printable
 HIDDEN = "These cases are public. The points come from hidden ones, which ask the same with other numbers."
 WIDTH = 100
 _PROSE = ("Case", "Problem", "Hint", "Note", "Also")
-_OF_A_SECRET_VALUE = ({"is_set"}, {"is_option"})  # the public cases of a variable, and of a choice
+_OF_A_SECRET_VALUE = ("is_set", "is_option")  # the public cases of a variable, and of a choice
 _VERDICTS = {
     "not_attempted": "not written yet",
     "wrong": "wrong",
@@ -27,17 +27,21 @@ def fails(problem: ProblemResult) -> bool:
     return problem["outcome"] not in ("passed", "unmarked", "not_attempted")
 
 
+def is_unjudged(problem: ProblemResult) -> bool:
+    """Return whether the problem passes a check that cannot see if it is right, since its value is secret."""
+    is_secret = any(case["name"] in _OF_A_SECRET_VALUE for case in problem["cases"])
+    return is_secret and problem["outcome"] == "passed" and all(case["public"] for case in problem["cases"])
+
+
 def verdict(problem: ProblemResult) -> str:
     if problem["kind"] == "written":
         answer = problem.get("answer")
         return answered(answer) if answer else "not answered yet"
     passed, total = sum(case["passed"] for case in problem["cases"]), len(problem["cases"])
     if problem["outcome"] == "passed":
-        is_unseen = {case["name"] for case in problem["cases"]} in _OF_A_SECRET_VALUE
-        return (
-            f"passes {count(total, 'public case')}"
-            + " (it is set; only grading checks its value)" * is_unseen
-        )
+        if is_unjudged(problem):
+            return f"passes {count(total, 'public case')} (it is set; only grading checks its value)"
+        return f"passes {count(total, 'public case')}"
     words = _VERDICTS[problem["outcome"]]
     return f"{words}: passes {passed} of {count(total, 'public case')}" if passed else words
 
@@ -98,11 +102,18 @@ def not_passing(problems: Sequence[ProblemResult]) -> list[str]:
 
 
 def tally(problems: Sequence[ProblemResult]) -> str:
-    code = [problem for problem in problems if problem["kind"] == "code"]
+    """Return the line that counts what passes. What the check cannot judge is counted apart."""
+    unjudged = [problem for problem in problems if is_unjudged(problem)]
+    code = [problem for problem in problems if problem["kind"] == "code" and not is_unjudged(problem)]
     written = [problem for problem in problems if problem["kind"] == "written"]
     parts = []
     if code:
         parts.append(f"Problems that pass: {len(code) - len(not_passing(code))} of {len(code)}.")
+    if unjudged:
+        points = sum(problem["max_score"] for problem in unjudged)
+        parts.append(
+            f"Set, but only grading can tell if right: {len(unjudged)}, worth {points:g} of the points."
+        )
     if written:
         parts.append(f"Written answers: {len(written) - len(not_passing(written))} of {len(written)}.")
     return " ".join(parts)

@@ -41,7 +41,7 @@ def faults(output):
         ("checks.py", ORDINARY, "np.log([[1, 1, 2], [1, 2, 5]])",
          "softmax: A table of the public answers earns the case ordinary"),
         ("checks.py", "loss.example", "dict", "log_loss: It has no public case"),
-        ("checks.py", "rng.normal(size=(4, 7))", "np.random.normal(size=(4, 7))",
+        ("checks.py", "rng.normal(size=(4, 7))", "rng.normal(size=(4, 7)) + __import__('time').time() % 1",
          "softmax: The case ordinary has other inputs on each run"),
         ("checks.py", "", MISTAKE + "return reference.softmax(z)", "softmax: The mistake extra gets full marks"),
         ("checks.py", "", MISTAKE + "return reference.softmax(z.T).T",

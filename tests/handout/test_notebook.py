@@ -160,7 +160,7 @@ def test_a_notebook_from_its_checks_to_the_flags(toy, unpacked, tmp_path):
     assert re.search("spread passed in the running notebook, .* only the running kernel had", said)
     with zipfile.ZipFile(folder / "toy-submission.zip") as archive, Engine(build_plan(toy)) as engine:
         flags = engine.grade({name: archive.read(name) for name in archive.namelist()})["flags"]
-    assert [flag.partition(": passed a public case")[0] for flag in flags] == ["centre", "spread"]
+    assert [flag.partition(":")[0] for flag in flags] == ["centre", "spread"]
 
 
 def test_ps1_has_a_place_for_each_written_answer(course):

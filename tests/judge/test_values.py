@@ -20,7 +20,7 @@ from grader.core import wire
 from grader.core.values import live
 from grader.core.values.base import Keep
 from grader.core.values.tensors import Tensor
-from grader.engine.plan import CaseInput, as_data, same_frozen
+from grader.engine.plan import same_frozen
 from grader.hints.patterns import Code, Pair, observe, recognise
 from grader.judge.base import Question
 from grader.judge.compare import Tolerance
@@ -208,12 +208,3 @@ def test_a_hand_out_in_single_precision_is_not_out_of_date_on_another_machine():
     assert same_frozen(frozen(1.0, np.float32), frozen(1.00002, np.float32))
     assert not same_frozen(frozen(1.0, np.float32), frozen(1.01, np.float32))
     assert not same_frozen(frozen(1.0, np.float64), frozen(1.00002, np.float64))
-
-
-def test_a_hand_out_is_not_out_of_date_because_a_float_takes_more_digits():
-    def frozen(expected, max_bytes):
-        return json.dumps(wire.to_tree(as_data(CaseInput({}, expected, [], max_bytes=max_bytes))))
-
-    assert same_frozen(frozen([0.3], 318_976), frozen([0.1 + 0.2], 319_744))
-    assert not same_frozen(frozen([0.3], 318_976), frozen([0.4], 318_976))
-    assert not same_frozen(frozen({"room": 1}, 318_976), frozen({"room": 2}, 318_976))

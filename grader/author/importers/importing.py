@@ -102,7 +102,7 @@ def _try(described: Description, choices: Needs, name: str, modules: list[str]) 
         for module in modules
         if not (packages.is_installed(module) or _is_students_file(described, module))
     ]
-    errors = " ".join(text for _, text in tried.failed_statements.values())
+    errors = " ".join(failure.text for failure in tried.failed_statements.values())
     errors += " ".join(seen.reply.text for run in tried.reference.values() for seen in run.failures)
     for module in missing:
         if tried.failing and f"No module named '{module}" in errors:

@@ -46,7 +46,10 @@ def gradescope_zip(assignment: Assignment, handout: Files, path: Path) -> None:
     stopped = json.dumps(autograder.no_grade("The autograder was stopped before it had finished."))
     versions = installed(plan.packages)
     python = minor(versions["Python"])
-    files = {name: render(name, stopped=stopped, python=python).encode() for name in SCRIPTS}
+    files = {
+        name: render(name, stopped=stopped, python=python, torch="torch" in versions).encode()
+        for name in SCRIPTS
+    }
     files["requirements.txt"] = "\n".join([*CHECKER_NEEDS, *plan.packages, *_pins(versions), ""]).encode()
     files[autograder.WHOLE_PLAN] = plan.dumps()
     files[autograder.PUBLIC_PLAN] = handout[PUBLIC_CASES]

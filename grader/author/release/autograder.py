@@ -11,6 +11,7 @@ from grader.author.release.deadline import grade_within
 from grader.core.files import whole
 from grader.core.result import ProblemResult, Result
 from grader.core.terminal import printable
+from grader.engine import Engine
 from grader.engine.plan import Plan, ProblemPlan
 from grader.engine.unpack import unpack_path
 from grader.sandbox.host.doctor import require_confinement
@@ -21,6 +22,7 @@ PUBLIC_PLAN = "public_cases.json"
 MAX_OUTPUT_CHARACTERS = 20_000
 SHARE_FOR_PUBLIC_CASES = 0.3
 UNFINISHED = "The autograder ran out of time."
+HELD = ("machine", "sandbox")  # the kinds of flag that say that marks may have been lost to the grader
 
 Json = dict[str, Any]
 
@@ -39,26 +41,30 @@ def no_grade(cause: str, status: str = "withheld") -> Json:
 
 
 def grade(root: Path, seconds: float) -> Json:
+    """Grade the submission in Gradescope's folder `root`, and return the content of results.json."""
     end = time.monotonic() + seconds
     private = [root / "source" / WHOLE_PLAN, root / "results", root / "submission_metadata.json"]
     require_confinement([path for path in private if path.exists()], unconfined=False)
-    unpacked = unpack_path(root / "submission")
-    if unpacked.refusal:
-        return no_grade(unpacked.refusal, "unreadable")
+    upload = unpack_path(root / "submission")
     plan = Plan.loads((root / "source" / WHOLE_PLAN).read_bytes())
     # What students see at once comes from a run that holds no hidden case, so it cannot tell of one.
     public_plan = Plan.from_json((root / "source" / PUBLIC_PLAN).read_text(encoding="utf-8"))
-    public_plan.data = plan.data
-    public = grade_within(seconds * SHARE_FOR_PUBLIC_CASES, public_plan, unpacked.files)
-    if public and public["status"] == "unreadable":
-        return no_grade(" ".join(public["notes"]), "unreadable")
-    whole = grade_within(end - time.monotonic(), plan, unpacked.files)
-    if not whole or whole["status"] == "unreadable":
+    with Engine(plan) as engine:
+        public = grade_within(seconds * SHARE_FOR_PUBLIC_CASES, engine.with_plan(public_plan), upload)
+        whole = grade_within(end - time.monotonic(), engine, upload)
+    if not whole:
         return no_grade(UNFINISHED)
+    if whole["status"] == "unreadable":
+        return no_grade(" ".join(whole["notes"]), "unreadable")
     scored = {problem["name"]: problem for problem in whole["problems"]}
     unfinished = [problem.name for problem in plan.problems if problem.name not in scored]
-    flags = [*whole.get("flags", []), *unpacked.notes]
-    summary = [*unpacked.notes, *_summary(public, public_plan)]
+    flags = [*whole.get("flags", []), *upload.notes]
+    summary = _summary(public, public_plan)
+    is_held = any(kind in HELD for kind in whole.get("flag_kinds", {}).values())
+    if public and any(kind in HELD for kind in public.get("flag_kinds", {}).values()):
+        summary.insert(
+            0, "NOT FINAL: the grader may have cost you marks, so the staff will look at this upload."
+        )
     if unfinished:
         flags.insert(0, f"{UNFINISHED} Not graded, and counted as 0 so far: {', '.join(unfinished)}.")
         summary.insert(0, f"NOT GRADED in full: the total is not your score. {UNFINISHED} Tell the staff.")
@@ -68,7 +74,7 @@ def grade(root: Path, seconds: float) -> Json:
         "output_format": "text",
         "test_output_format": "text",
         "extra_data": {
-            "status": "withheld" if unfinished else whole["status"],
+            "status": "withheld" if unfinished or is_held else whole["status"],
             "protections": whole.get("protections"),
             "flags": flags,
         },

@@ -13,7 +13,16 @@ CONSTANTS = (0, math.inf, -math.inf, math.nan, True, False)
 _EXACT = Tolerance(0, 0)
 
 
+def doing_nothing(problem: ProblemPlan) -> Any:
+    """Return the answer that does nothing: a function that returns None, or None itself for a variable."""
+    if problem.traits.is_value:
+        return None
+    return lambda *arguments, **keywords: None
+
+
 def shortcuts(problem: ProblemPlan) -> Iterator[tuple[str, Any]]:
+    """Yield each answer that takes no work, with its name for the author."""
+    yield "Doing nothing", doing_nothing(problem)
     for constant in CONSTANTS:
         if not problem.traits.is_value:
             yield f"Always returning {constant}", lambda *arguments, constant=constant, **keywords: constant

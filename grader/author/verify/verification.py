@@ -2,7 +2,6 @@
 
 from grader.author.checks import load_checks
 from grader.author.course import Assignment
-from grader.author.importing import in_folder
 from grader.author.planning import build_plan
 from grader.author.release.handout import handout_files, stale_files
 from grader.author.verify.notebooks import verify_notebooks
@@ -32,7 +31,7 @@ def verify(assignment: Assignment, seeds: int = SEEDS) -> Report:
     for name, leak in revealed_variables(assignment, public):
         problems[name].fault(leak)
     _repeatable(plan, build_plan(assignment), report)
-    with Engine(plan) as engine, in_folder(assignment.course.root):
+    with Engine(plan) as engine, checks.workspace.entered():
         _blanks(engine, handout, report)
         for index in range(seeds):
             plan = build_plan(assignment, seed=f"{assignment.settings.seed} {index}") if index else plan

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from grader.author.checks import load_checks
 from grader.author.course import Assignment
-from grader.author.planning import build_plan
+from grader.author.planning import build_plan, run_locally
 from grader.author.stubs import Stubs
+from grader.author.verify.shortcuts import doing_nothing
 from grader.core import hashing
 from grader.core.errors import AuthorError
 from grader.core.settings import Manifest, read_yaml
@@ -15,13 +16,32 @@ from grader.engine.plan import Plan, as_data, digest
 NO_POINTS = "It has no hidden case that carries points."
 
 
+def require_releasable(assignment: Assignment, public: Plan) -> None:
+    """Raise AuthorError if the hand-out would give a variable away, or if doing nothing would earn points."""
+    if (
+        assignment.notebooks
+    ):  # an imported test keeps the score that it gave before; `import` lists such tests
+        return
+    for name, leak in revealed_variables(assignment, public):
+        raise AuthorError(f"{name}: {leak}")
+    checks = load_checks(assignment)
+    plan = build_plan(assignment, checks=checks)
+    with checks.workspace.entered():
+        for problem in plan.problems:
+            answers = checks.answers | {problem.name: doing_nothing(problem)}
+            shares = run_locally(problem, answers, plan.limits).shares()
+            if earned := [case.name for case in problem.cases if case.points and shares[case.name]]:
+                raise AuthorError(
+                    f"{problem.name}: an answer that does nothing earns the points of the case {earned[0]}. "
+                    "The grader judges what a function returns, what it prints if it returns nothing, and how it "
+                    "changes an object. Give the case an input on which one of those shows, or use a property."
+                )
+
+
 def release_warnings(assignment: Assignment, public: Plan) -> list[str]:
-    """Raises AuthorError where the hand-out must not be written."""
+    """Return what the author should know of a hand-out that may be released."""
     if assignment.notebooks:
         return list(point_faults(assignment, public))
-    leaks = [f"{name}: {leak}" for name, leak in revealed_variables(assignment, public)]
-    if leaks:
-        raise AuthorError(leaks[0])
     pointless = [f"{problem.name}: {NO_POINTS}" for problem in public.problems if not problem.points]
     advice = (
         "End the first line of each in `# given` to hand it out, or start its name with _ to keep it back."

@@ -10,7 +10,7 @@ from grader.engine.plan import Case, ProblemPlan
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT, MAX_CRASHES, Observation, ProblemRun
 from grader.judge.base import wrong
 from grader.sandbox.host.calls import Reply, Request
-from grader.sandbox.host.session import Session
+from grader.sandbox.host.session import LoadFailure, Session
 from grader.sandbox.notebooks.analysis import Route
 
 _GIVEN_UP = "It was not run, after the notebook had been stopped many times."
@@ -78,7 +78,7 @@ class Walk:
                 if _is_fatal(reply):
                     self.fatal[index] = reply
                 if reply.failure and not self._has_seen_hidden:
-                    self.failures[key] = reply.place or where, reply.text or reply.message
+                    self.failures[key] = LoadFailure(reply.place or where, reply.text or reply.message)
             todo = todo[len(replies) :]
 
     def _test(self, problem: ProblemPlan, public_only: bool, patch: str | None) -> TestRun:

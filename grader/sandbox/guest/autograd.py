@@ -1,4 +1,4 @@
-"""Carries gradients and torch's randomness through a stand-in, whose graph is in the reference's process.
+"""Carries gradients through a stand-in, whose graph is in the reference's process.
 
 The reference keeps nothing between calls: asked for a gradient, it computes its result again.
 """
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from grader.sandbox.guest.pytorch import loaded, seeded, tensors_in
+from grader.sandbox.guest.pytorch import loaded, tensors_in
 
 KEY = "<autograd>"  # of a dict that follows the arguments
 
@@ -28,7 +28,6 @@ class Traced:
     """The reference's end: its function, which also finds the gradients for `weights`, or of a single number."""
 
     function: Callable[..., Any]
-    seed: int
     weights: list[Any] | None = None
     gradients: dict[str, Any] | None = None
 
@@ -37,8 +36,7 @@ class Traced:
         inputs = {
             name: tensor for name, tensor in _with_graph(arguments).items() if names[id(tensor)] == name
         }
-        with seeded(self.seed):
-            value = self.function(*arguments)
+        value = self.function(*arguments)
         outputs = _outputs(value)
         if inputs and (self.weights or [output.numel() for output in outputs] == [1]):
             found = loaded().autograd.grad(outputs, list(inputs.values()), self.weights, allow_unused=True)
@@ -50,11 +48,11 @@ class Crossing:
     """The student's end, for one call."""
 
     def __init__(self, values: Iterable[Any], as_data: list[Any], ask: Callable[[list[Any]], Any]) -> None:
-        self._inputs, self._seed = _with_graph(list(values)), int(loaded().randint(1 << 62, ()))
+        self._inputs = _with_graph(list(values))
         self._arguments, self._ask = copy.deepcopy(as_data), ask  # they may be changed before `backward`
 
     def forward(self) -> Any:
-        value, self._slopes = self._ask([*self._arguments, {KEY: {"seed": self._seed}}])
+        value, self._slopes = self._ask([*self._arguments, {KEY: {"weights": None}}])
         return value
 
     def linked(self, value: Any) -> Any:
@@ -69,7 +67,7 @@ class Crossing:
             found, scale = self._slopes, weights[0].sum()
         else:
             found, scale = (
-                self._ask([*self._arguments, {KEY: {"seed": self._seed, "weights": weights}}])[1],
+                self._ask([*self._arguments, {KEY: {"weights": weights}}])[1],
                 1,
             )
         return [None if found.get(name) is None else scale * found[name] for name in self._inputs]

@@ -4,6 +4,7 @@ import _thread
 import faulthandler
 import gc
 import io
+import linecache
 import mmap
 import os
 import signal
@@ -21,8 +22,10 @@ from grader.core.errors import UsageError
 from grader.sandbox.channel import Channel
 from grader.sandbox.guest import canary, workplace
 from grader.sandbox.guest.confine import confine, writes_for_itself
-from grader.sandbox.guest.randomness import seed_globals, seeding_new_generators
-from grader.sandbox.guest.runner import Printed, Runner, describe_error
+from grader.sandbox.guest.differences import take_difference
+from grader.sandbox.guest.printing import Printed
+from grader.sandbox.guest.randomness import replace_system_randomness, seed_globals
+from grader.sandbox.guest.runner import Runner, describe_error
 from grader.sandbox.guest.stand_in import StandIn
 from grader.sandbox.loader.analysis import analyse
 from grader.sandbox.loader.execute import Execution
@@ -105,6 +108,7 @@ def _read(channel: Channel, load_request: dict[str, Any]) -> Execution | None:
             only=load_request["only"],
             reading=load_request["reading"],
         )
+        _publish_source(submission)
         workplace.lay_out(submission.own_files())
         channel.send(wire.encode(found))
     except (MemoryError, RecursionError) as error:
@@ -120,10 +124,37 @@ def _read(channel: Channel, load_request: dict[str, Any]) -> Execution | None:
     return execution
 
 
+def _publish_source(submission: Submission) -> None:
+    """Let `inspect.getsource` read the student's code, as it can in Jupyter. `torch.jit.script` needs that."""
+    for source in submission.sources:
+        lines = [f"{line}\n" for line in source.lines]
+        linecache.cache[source.filename] = 0, None, lines, source.filename
+        if source.cell is None:  # the source of a class is looked for in its module's file
+            path = submission.own_path(source.file)
+            linecache.cache[path] = 0, None, lines, path
+
+
 def _load(channel: Channel, execution: Execution, output_limit: float) -> Runner:
-    seed_globals()  # so that even code that draws by itself gets the same grade each time
-    with seeding_new_generators():
-        runner = Runner(execution.answers(), output_limit, _locate)
+    replace_system_randomness()  # so that even code that draws by itself gets the same grade each time
+    seed_globals(0)
+    differences: dict[str, str] = {}
+    announce, running = execution.announce, ""
+
+    def begin(key: str) -> None:
+        """Note what the last statement met, and tell the judge which one runs next."""
+        nonlocal running
+        if difference := take_difference(None):
+            differences[running] = difference
+        running = key
+        announce(key)
+
+    execution.announce = begin
+    runner = Runner(execution.answers(), output_limit, _locate)
+    if difference := take_difference(None):
+        differences[running] = difference
+    for statement, error in execution.failures.items():
+        if difference := take_difference(error):
+            differences[statement.key] = difference
     runner.float_errors = dict(np.geterr())  # as the student has them, since an answer may catch one
     execution.announce = lambda key: None  # a module that is imported during a call is part of that call
     failures = {
@@ -132,7 +163,7 @@ def _load(channel: Channel, execution: Execution, output_limit: float) -> Runner
     }
     for statements in execution.needed.values():
         failures |= {s.key: [s.source.index, *s.error] for s in statements if s.error}
-    channel.send(wire.encode({"failures": failures}))
+    channel.send(wire.encode({"failures": failures, "differences": differences}))
     return runner
 
 

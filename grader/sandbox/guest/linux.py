@@ -46,6 +46,9 @@ _ALLOWED = {
     "exit_group": (231, 94),
     "pwrite64": (18, 68), "ftruncate": (77, 46), "fsync": (74, 82), "fdatasync": (75, 83), "msync": (26, 227),
     "flock": (73, 32), "fchdir": (81, 50), "umask": (95, 166),
+    # These stay inside the process. asyncio needs them.
+    "pipe2": (293, 59), "eventfd2": (290, 19), "getsockname": (51, 204), "epoll_create1": (291, 20),
+    "epoll_ctl": (233, 21), "epoll_wait": (232, None), "epoll_pwait": (281, 22),
 }  # fmt: skip
 _ALLOWED_WITH_LANDLOCK = {
     "mkdir": (83, None), "mkdirat": (258, 34), "rmdir": (84, None), "unlink": (87, None), "unlinkat": (263, 35),
@@ -53,6 +56,8 @@ _ALLOWED_WITH_LANDLOCK = {
 }  # fmt: skip
 _OPEN, _OPENAT, _CLONE, _CLONE3 = (2, None), (257, 56), (56, 220), (435, 435)
 _FCNTL, _IOCTL, _PRLIMIT, _LISTXATTR = (72, 25), (16, 29), (302, 261), (194, 11)
+_SOCKETPAIR = (53, 199)
+_AF_UNIX, _STREAM_CLOSED_ON_EXEC, _FIONBIO = 1, 0o2000001, 0x5421
 _RLIMIT_AS, _O_TMPFILE = 9, 0o20000000
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}  # the column above, and the audit number
 _CLONE_THREAD = 0x10000
@@ -161,7 +166,12 @@ def system_call_filter() -> bytes | None:
         _LISTXATTR: [(RETURN, 0, 0, ERRNO | errno.ENOTSUP)],  # which shutil.copy2 passes over
         _CLONE: [argument(0), (_JUMP_SET, 0, 1, _CLONE_THREAD), allow, refuse],
         _CLONE3: [(RETURN, 0, 0, ERRNO | errno.ENOSYS)],  # so that libc falls back on clone
-        _IOCTL: [(RETURN, 0, 0, ERRNO | errno.ENOTTY)],
+        _IOCTL: [argument(1), (JUMP_EQUAL, 0, 1, _FIONBIO), allow, (RETURN, 0, 0, ERRNO | errno.ENOTTY)],
+        # A pair of streams reaches only itself, whereas a datagram socket could send to any address.
+        _SOCKETPAIR: [
+            *(argument(0), (JUMP_EQUAL, 1, 0, _AF_UNIX), refuse),
+            *(argument(1), (JUMP_EQUAL, 1, 0, _STREAM_CLOSED_ON_EXEC), refuse, allow),
+        ],
         _FCNTL: [argument(1), *harmless, refuse],
         _PRLIMIT: [*own_limits, allow],
     }

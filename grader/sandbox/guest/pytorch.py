@@ -1,9 +1,7 @@
 """What torch needs in a sandboxed process. Nothing here imports it unless the assignment has."""
 
-import contextlib
 import os
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 
@@ -27,20 +25,6 @@ def warm_up(scratch: str) -> None:
         optimizer.step()
     str(model(torch.arange(4)))
     torch.manual_seed(0)
-
-
-@contextlib.contextmanager
-def seeded(seed: int | None) -> Iterator[None]:
-    """Gives a call its own stream from the global generator, and leaves a notebook's as it was."""
-    if seed is None or not (torch := loaded()):
-        yield
-        return
-    state = torch.default_generator.get_state()
-    torch.default_generator.manual_seed(seed)
-    try:
-        yield
-    finally:
-        torch.default_generator.set_state(state)
 
 
 def as_tensor(value: Any) -> Any:

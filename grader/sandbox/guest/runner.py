@@ -1,8 +1,8 @@
 """Answers one call: in the sandbox, and in this process for the reference or a notebook's live function."""
 
 import builtins
+import contextlib
 import inspect
-import io
 import linecache
 import sys
 import warnings
@@ -16,42 +16,16 @@ import numpy as np
 
 from grader.core import wire
 from grader.core.values.base import Keep
+from grader.sandbox.guest.differences import take_difference
 from grader.sandbox.guest.objects import ObjectWatch, Workshop
-from grader.sandbox.guest.pytorch import seeded
+from grader.sandbox.guest.printing import Printed, TooMuchOutput, tidy_printed
+from grader.sandbox.guest.randomness import seed_globals
 from grader.sandbox.guest.stand_in import answer_for_student
 from grader.sandbox.guest.values import TooLarge, is_unchanged, name_only, to_data
 
 KEPT_CHARACTERS = 400
 REPLY_OVERHEAD = 256 * 1024  # room for the texts that go with a value
 Locate = Callable[[TracebackType | None], list[int] | None]
-
-
-class TooMuchOutput(BaseException):
-    """Not an Exception, so that `except Exception` in a printing loop does not swallow it."""
-
-
-class Printed(io.TextIOBase):
-    """Counts what is printed, and keeps the start."""
-
-    encoding = "utf-8"
-
-    def __init__(self, limit: float) -> None:
-        self.start, self.room = "", limit
-
-    def write(self, text: Any) -> int:
-        if self.room < 0:
-            raise TooMuchOutput
-        self.room -= len(text)
-        if len(self.start) < KEPT_CHARACTERS and isinstance(text, str):
-            self.start += text[: KEPT_CHARACTERS - len(self.start)]
-        return len(text)
-
-    def close(self) -> None:
-        pass
-
-    @property
-    def buffer(self) -> "Printed":
-        return self
 
 
 @lru_cache(maxsize=256)
@@ -99,7 +73,9 @@ class Runner:
     edited    source that defines another version of the target
     like      the forms into which a stand-in's arguments are put
     types     how much of the result's type is sent: a `Keep`
-    seed      for torch's global generator
+    seed      for the global generators; without it they go on from the last call
+    torch_seed  for torch's, if that is another
+    prints    what the call prints is its result
     around    a judge's code that makes the call, and gets the arguments under their `names`
     objects   recipes for the arguments that are objects, by name
     shown     what of those objects is the result, with what is returned
@@ -122,11 +98,14 @@ class Runner:
         held: list[Any] = []
         before = _outline(given, held)
         streams = sys.stdout, sys.stderr
-        printed = Printed(self.output_limit)
+        printed = Printed(self.output_limit, KEPT_CHARACTERS)
         sys.stdout = sys.stderr = printed
         reply: dict[str, Any] = {"number": number}
+        raised = None
+        if "seed" in request:  # each case starts afresh, so that no other case or problem bears on it
+            seed_globals(request["seed"], request.get("torch_seed"))
         try:
-            with np.errstate(**self.float_errors), warnings.catch_warnings(), seeded(request.get("seed")):
+            with np.errstate(**self.float_errors), warnings.catch_warnings():
                 value = self.call(request)
                 reply["value"] = self._plain(value, request)
         except BaseException as error:
@@ -135,14 +114,18 @@ class Runner:
             if "catch" in request and _is_named(error, request["catch"]):
                 reply["value"], reply["caught"] = None, True
             else:
+                raised = error
                 reply |= describe_error(error)
                 reply["at"] = self.locate(error.__traceback__)
         finally:
             sys.stdout, sys.stderr = streams
-        if printed.room < 0:
+        if printed.room < 0 or isinstance(raised, TooMuchOutput):
             reply = {"number": number, "flooded": True, "at": reply.get("at")}
-        if printed.start:
-            reply["printed"] = printed.start
+        if printed.text:
+            reply["printed"] = printed.text
+        if difference := take_difference(raised):
+            reply["difference"] = difference
+        del raised  # its traceback holds the arguments, and whatever memory the call took
         is_judged = "like" not in request
         if is_judged and (revived or before != _outline(given, held) or not _same_bytes(original, scratch)):
             pristine = wire.decode(original, [])["arguments"]
@@ -185,8 +168,18 @@ class Runner:
         def call(**others: Any) -> Any:
             return value if request.get("read") else value(*(named | others).values())
 
-        result = load_code(request["around"])(call, named) if "around" in request else call()
+        if "prints" in request:
+            result = self._printed_by(call)
+        else:
+            result = load_code(request["around"])(call, named) if "around" in request else call()
         return self.watch.result(result, request["shown"]) if self.watch and "shown" in request else result
+
+    def _printed_by(self, call: Callable[[], Any]) -> str:
+        """Make the call, and return what it printed. Warnings and progress bars go to stderr, and do not count."""
+        output = Printed(self.output_limit, kept=self.output_limit)
+        with contextlib.redirect_stdout(output):
+            call()
+        return tidy_printed(output.text)
 
     def _revive(self, argument: Any) -> Any:
         return self.kept[argument.number] if type(argument) is wire.Handle else revive(argument)

@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from grader.sandbox.channel import Channel
 from grader.sandbox.guest import autograd, pytorch
 from grader.sandbox.guest.makeups import Data
 from grader.sandbox.guest.objects import ObjectWatch, Workshop, dict_recipes, kept_arguments
+from grader.sandbox.guest.random_states import RandomStates, adopt_states, states_of
 from grader.sandbox.guest.values import TooLarge, to_data
 
 _RECIPE = "<recipe>"  # the key that tells an object from a dict
@@ -36,8 +38,8 @@ class StandIn:
     classes: Callable[[], dict[str, Any]]  # the student's own, as they now are
 
     def value(self) -> Any:
-        answer = self._ask([])
-        return self._rebuilt(answer["value"][0]) if "value" in answer else None
+        answer = self._ask([RandomStates([]).data])
+        return self._rebuilt(answer["value"][0][0]) if "value" in answer else None
 
     def function(self, own: Any) -> Any:
         """It takes the keywords of the student's own version."""
@@ -64,6 +66,8 @@ class StandIn:
         return stand_in
 
     def _call(self, values: list[Any]) -> Any:
+        states = RandomStates(values)
+        values = states.without_generators()
         shop = Workshop(self.classes(), self._sendable)
         named, (owner, _, method) = (
             {str(at): value for at, value in enumerate(values)},
@@ -76,8 +80,9 @@ class StandIn:
             raise wire.WireError(_UNSENT.description)
         recipes |= dict_recipes(named, recipes)
         arguments = [{_RECIPE: recipes[at], "data": v} if at in recipes else v for at, v in data.items()]
-        crossing = autograd.Crossing(values, arguments, self._result) if pytorch.loaded() else None
-        result, (data, recipes) = crossing.forward() if crossing else self._result(arguments)
+        ask = partial(self._result, states)
+        crossing = autograd.Crossing(values, arguments, ask) if pytorch.loaded() else None
+        result, (data, recipes) = crossing.forward() if crossing else ask(arguments)
         shop = Workshop(self.classes())
         for at, recipe in recipes.items():
             shop.fill(named[at], data[at], recipe)
@@ -88,11 +93,13 @@ class StandIn:
     def _rebuilt(self, result: tuple[Data, Data]) -> Any:
         return _as_students_have_it(Workshop(self.classes()).put_all_together(*result)[""])
 
-    def _result(self, arguments: list[Any]) -> Any:
-        if "value" not in (answer := self._ask(arguments)):
+    def _result(self, states: RandomStates, arguments: list[Any]) -> Any:
+        if "value" not in (answer := self._ask([states.data, *arguments])):
             kind = getattr(builtins, answer.get("exception") or "ValueError")
             raise kind.__new__(kind, f"{self.name} was called with arguments that it does not take")
-        return answer["value"]
+        result, after = answer["value"]
+        states.move_on(after)
+        return result
 
     def _ask(self, arguments: list[Any]) -> dict[str, Any]:
         question = wire.encode({"ask": self.name, "arguments": arguments})
@@ -118,13 +125,26 @@ class StandIn:
 def answer_for_student(function: Any, arguments: list[Any], forms: list[str], answers: dict[str, Any]) -> Any:
     """The reference's end. Nothing that a student sent is run.
 
-    It gives the result, taken apart, or the position of the argument that it is; and what became of the objects.
+    The first of `arguments` holds the states of the student's generators. It returns the answer, and the new states.
     """
+    states, *arguments = arguments
+    generators = adopt_states(states)
+    answer = _answer(function, arguments, forms, answers, generators)
+    return answer, states_of(generators)
+
+
+def _answer(
+    function: Any, arguments: list[Any], forms: list[str], answers: dict[str, Any], generators: dict[str, Any]
+) -> Any:
+    """Return the result, taken apart, or the position of the argument that it is; and what became of the objects."""
     tracing = arguments[-1].get(autograd.KEY) if arguments and type(arguments[-1]) is dict else None
     named = {str(at): argument for at, argument in enumerate(arguments[:-1] if tracing else arguments)}
     recipes = {at: a[_RECIPE] for at, a in named.items() if type(a) is dict and _RECIPE in a}
     data = {at: a["data"] if at in recipes else a for at, a in named.items()}
-    data |= {at: _conform(named[at], like) for at, like in zip(named, forms) if at not in recipes}
+    data |= {
+        at: _conform(named[at], like) for at, like in zip(named, forms) if at not in (*recipes, *generators)
+    }
+    data |= generators
     watch = ObjectWatch(Workshop(answers), data, recipes)
 
     def call(*values: Any) -> Any:

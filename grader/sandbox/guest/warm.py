@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from grader.sandbox.channel import CUT_OFF
-from grader.sandbox.guest import child, figures, pytorch
+from grader.sandbox.guest import child, differences, figures, pytorch, serial
 from grader.sandbox.guest.confine import changes_user
 
 NUMBER = struct.Struct("q")
@@ -35,11 +35,14 @@ _LESS_COMMON = (
 def main(setup: dict[str, Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the judge, whose end is ours
     gc.disable()  # imports make many objects and little garbage
+    serial.replace_process_pools()
     for name in [*_COMMON.split(), *(_LESS_COMMON.split() if changes_user() else []), *setup["packages"]]:
         importlib.import_module(name)
     if "matplotlib" in sys.modules:
         figures.warm_up()
     pytorch.warm_up(setup["folders"])
+    serial.replace_data_loader_workers()
+    differences.watch_libraries()
     gc.enable()
     if sys.platform == "win32":
         connection = socket.fromshare(sys.stdin.buffer.read())

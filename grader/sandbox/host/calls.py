@@ -4,10 +4,10 @@ import builtins
 import os
 import sys
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_args
 
 from grader.core import wire
-from grader.core.result import Place
+from grader.core.result import Difference, Place
 
 SHARED_FROM = 128 * 1024  # bytes; a larger request is shared, not copied
 
@@ -63,12 +63,15 @@ class Reply:
     frames: list[Place] = field(default_factory=list)  # where it stood when time ran out, innermost first
     modified: list[int] = field(default_factory=list)  # positions of arguments
     caught: bool = False  # it raised the exception that was due
+    difference: Difference | None = None  # between the sandbox and the student's machine, that the call met
+    size: int = 0  # of the reply, in bytes
     has_types: bool = False  # of a property: whether any result was a table, a tensor or the like
 
 
 def read_reply(message: dict[str, Any], sources: list[Place]) -> Reply:
     """Takes nothing on trust: student code can write any message."""
     reply = Reply(message.get("value"), caught="caught" in message)
+    reply.difference = read_difference(message.get("difference"))
     if "printed" in message:
         reply.printed = clean(message["printed"])
     if type(modified := message.get("modified")) is list:
@@ -88,6 +91,11 @@ def read_reply(message: dict[str, Any], sources: list[Place]) -> Reply:
     else:
         reply.message = "It gave no result."
     return reply
+
+
+def read_difference(kind: Any) -> Difference | None:
+    """Return the kind of difference that student code reported, if it is one."""
+    return next((known for known in get_args(Difference) if type(kind) is str and kind == known), None)
 
 
 def read_place(at: Any, sources: list[Place]) -> Place | None:

@@ -54,15 +54,16 @@ class Folders:
             os.utime(os.path.join(path, folder), (0, 0))
         return path
 
-    def give_back(self, path: str) -> None:
-        """One that was not written in serves the next process."""
-        if self._is_untouched(path):
-            self._unused.append(path)
-        else:
+    def give_back(self, path: str) -> bool:
+        """Return whether the folder is untouched. It then serves the next process; otherwise it is removed."""
+        if not self.is_untouched(path):
             _remove(path)
+            return False
+        self._unused.append(path)
+        return True
 
     def is_overfull(self, path: str, pid: int) -> bool:
-        if self._is_untouched(path) and not _nameless_files(path, pid):
+        if self.is_untouched(path) and not _nameless_files(path, pid):
             return False
         sizes, todo = _nameless_files(path, pid), [path]
         while todo and len(sizes) <= MAX_FILES + len(self._links):
@@ -96,7 +97,7 @@ class Folders:
     def _new_path(self) -> str:
         return os.path.join(self.root, os.urandom(8).hex())
 
-    def _is_untouched(self, path: str) -> bool:
+    def is_untouched(self, path: str) -> bool:
         """Confined code cannot set a time. On Windows it could change a file, which is a copy there."""
         try:
             times = (os.lstat(os.path.join(path, folder)).st_mtime for folder in ["", *self._folders])

@@ -2,17 +2,20 @@
 
 import contextlib
 import errno
+import math
 import os
 import re
 import signal
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from grader.core import wire
 from grader.core.errors import SandboxError, UsageError
 from grader.core.limits import MEGABYTE
+from grader.core.result import Outcome
 from grader.sandbox.channel import CUT_OFF, Channel
 from grader.sandbox.guest.confine import writes_for_itself
 from grader.sandbox.host import folder
@@ -23,16 +26,34 @@ TICK = 0.05
 _START_SECONDS = 120
 _BACKSTOP = 60  # times the limit, on the wall clock, for a process that the machine hardly runs
 _FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGXCPU")  # confined code can send no signal
+_deadline = ContextVar("deadline", default=math.inf)
 _FRAME = re.compile(rb'File "<source (\d{1,6})>", line (\d{1,7})')
 
 
 class Stopped(Exception):
     """The process gave no answer, through the student's fault, and has been ended."""
 
-    def __init__(self, outcome: str, message: str, frames: Sequence[list[int]] = ()) -> None:
+    def __init__(self, outcome: Outcome, message: str, frames: Sequence[list[int]] = ()) -> None:
         """`frames` are the sources and lines at which it stood, the innermost first."""
         super().__init__(message)
         self.outcome, self.message, self.frames = outcome, message, frames
+
+
+class PastDeadline(BaseException):
+    """The time given to `deadline` is up. It is no Exception, so that no handler takes it for a failed answer."""
+
+
+@contextlib.contextmanager
+def deadline(seconds: float) -> Iterator[None]:
+    """Inside the block, waiting for a sandboxed process raises PastDeadline once that many seconds have passed.
+
+    Unlike an alarm, it never interrupts the judge's own work, such as an import, which would then stay half done.
+    """
+    token = _deadline.set(time.monotonic() + seconds)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
 
 
 class Process:
@@ -43,6 +64,8 @@ class Process:
         connection.settimeout(TICK)
         self._channel, self._watch = Channel(connection, self._tick), Watch(self.pid)
         self.alive, self.slept = True, 0.0
+        self.last_size = 0  # of the last message received, in bytes
+        self._left_files = False
         self._base_memory, self._weighed = 0, time.monotonic()
         self.allow(_START_SECONDS)
         try:
@@ -66,6 +89,7 @@ class Process:
         self._seconds, self._charged = seconds, 0.0
         self._cpu = self._watch.cpu_time()
         self._started = self._checked = time.monotonic()
+        self._keep_deadline()
 
     def charge(self, seconds: float) -> None:
         """Counts work that was done for the process elsewhere."""
@@ -86,7 +110,8 @@ class Process:
     def receive(self, limit: float) -> dict[str, Any]:
         while True:
             try:
-                message = wire.decode(self._channel.receive(limit))
+                received = self._channel.receive(limit)
+                message, self.last_size = wire.decode(received), wire.decoded_size(received)
             except (EOFError, OSError):
                 raise self._crash() from None
             except wire.WireError:
@@ -109,8 +134,19 @@ class Process:
             status = self._backend.end(self.pid)
         finally:
             self._channel.connection.close()
-        self._backend.folders.give_back(self._folder)
+        self._left_files = not self._backend.folders.give_back(self._folder)
         return status
+
+    def used_folder(self) -> bool:
+        """Return whether any file was put into the working folder."""
+        if self.alive:
+            return not self._backend.folders.is_untouched(self._folder)
+        return self._left_files
+
+    def _keep_deadline(self) -> None:
+        if time.monotonic() > _deadline.get():
+            self.end()
+            raise PastDeadline
 
     def _write_for_it(self, message: dict[str, Any]) -> None:
         if writes_for_itself():
@@ -157,6 +193,7 @@ class Process:
             raise Stopped("error", f"It filled its working folder, past the limit of {quota}.")
 
     def _enforce(self, cpu: float) -> None:
+        self._keep_deadline()
         if self._charged + cpu - self._cpu > self._seconds:
             frames = self._ask_where()
             self.end()

@@ -12,11 +12,11 @@ from typing import Any, cast
 from grader.core import wire
 from grader.core.errors import SandboxError
 from grader.core.limits import MEGABYTE
-from grader.core.result import Files, Place
+from grader.core.result import Difference, Files, Outcome, Place, describe_place
 from grader.sandbox.channel import MAX_DESCRIPTORS
 from grader.sandbox.guest.runner import REPLY_OVERHEAD, Runner
 from grader.sandbox.host.backends import Backend
-from grader.sandbox.host.calls import Reply, Request, clean, read_place, read_reply
+from grader.sandbox.host.calls import Reply, Request, clean, read_difference, read_place, read_reply
 from grader.sandbox.host.process import Process, Stopped, out_of_memory
 from grader.sandbox.loader.analysis import StaticAnalysis
 from grader.sandbox.loader.submission import LoaderSpec
@@ -42,14 +42,30 @@ class Budget:
 
 
 @dataclass
+class LoadFailure:
+    """A top-level statement that raised an exception, or had to be stopped."""
+
+    place: Place | None
+    text: str
+    outcome: Outcome = "error"
+
+    @property
+    def note(self) -> str:
+        """What the student is told of it, below a problem that needs it."""
+        where = describe_place(self.place) if self.place else "a statement"
+        return f"It depends on {where}, which failed: {self.text}"
+
+
+@dataclass
 class Session:
     backend: Backend
     spec: LoaderSpec
     files: Files
     stand_ins: StandIns | None = None
     analysis: StaticAnalysis = field(default_factory=lambda: StaticAnalysis())
-    stuck: dict[str, str] = field(default_factory=dict)  # statements that never returned, and how
-    failures: dict[str, tuple[Place | None, str]] = field(default_factory=dict)  # by statement
+    stuck: dict[str, Stopped] = field(default_factory=dict)  # statements that never returned, and how
+    failures: dict[str, LoadFailure] = field(default_factory=dict)  # by statement
+    differences: dict[str, Difference] = field(default_factory=dict)  # that each statement met
     only: list[str] | None = None  # the answers to load, if not all
     reading: list[int] | None = None  # the statements to run, if not what the answers plainly need
     budget: Budget | None = None  # no statement is started once it is spent
@@ -57,12 +73,18 @@ class Session:
     analysis_only: bool = False  # none of the student's code is run
     _process: Process | None = field(default=None, init=False)
     _number = 0
+    _used_folder = False  # by a process that has ended
     _beyond_loading: Stopped | None = field(default=None, init=False)
     _sent: deque[Request] = field(default_factory=deque, init=False)  # whose replies are not read yet
 
     @property
     def did_not_load(self) -> bool:
         return self._beyond_loading is not None
+
+    @property
+    def used_folder(self) -> bool:
+        """Whether the working folder has held any file of the student's, handed in or written by their code."""
+        return self._used_folder or bool(self._process and self._process.used_folder())
 
     def open(self) -> StaticAnalysis:
         """Loads the submission, unless it is loaded. Statements that never return are left out."""
@@ -85,7 +107,7 @@ class Session:
 
     def again(self, **changes: Any) -> "Session":
         """The same submission, to be loaded afresh."""
-        return replace(self, **{"stuck": dict(self.stuck), "failures": {}, **changes})
+        return replace(self, **{"stuck": dict(self.stuck), "failures": {}, "differences": {}, **changes})
 
     def cpu_time(self) -> float:
         """Of the present process, sleep included."""
@@ -99,20 +121,25 @@ class Session:
                 self._send(requests, self.backend.limits.cpu_seconds)
 
     def call(self, requests: list[Request], seconds: float) -> list[Reply]:
-        """Replies in order, each within `seconds`. They end early, with at least one, if the process does."""
+        """Return the replies in order, each made within `seconds`.
+
+        There is at least one. They end early if the process ends, or once they weigh as much as one result may.
+        """
         if any(sent is not request for sent, request in zip(self._sent, requests)):
             self._retire()  # it is at work on other calls
         self.open()
         if self._beyond_loading:
             return [Reply(failure=self._beyond_loading.outcome, message=self._beyond_loading.message)]
         process, replies = cast(Process, self._process), []
+        room = self.backend.limits.result_mb * MEGABYTE
         try:
             for index, request in enumerate(requests):
                 if not self._sent:
                     self._send(requests[index:], seconds)
                 process.allow(seconds * self._sent.popleft().time_factor)
                 replies.append(self._reply(process, request))
-                if not process.alive:
+                room -= replies[-1].size
+                if not process.alive or room < 0:
                     break
         except Stopped as stopped:
             places = (read_place(frame, self.analysis.get("sources", [])) for frame in stopped.frames)
@@ -125,6 +152,7 @@ class Session:
         if self._process:
             process, self._process = self._process, None
             process.end()
+            self._used_folder |= process.used_folder()
             if self.budget:
                 self.budget.seconds -= process.time_used()
 
@@ -162,6 +190,7 @@ class Session:
             elif type(number) is not int:  # a reply with another number is left over from a forgery
                 raise process.garbled()
         reply = read_reply(message, self.analysis.get("sources", []))
+        reply.size = process.last_size
         if reply.exception == "OSError" and any(
             os.strerror(n) in reply.text for n in (errno.ENOSPC, errno.EFBIG)
         ):
@@ -225,7 +254,7 @@ class Session:
                     running = None
                     raise Stopped("timeout", _NO_TIME)
                 process.allow(allowance)
-            self._read_failures(message["failures"])
+            self._read_failures(message["failures"], message.get("differences"))
         except Stopped as stopped:
             if not self.analysis:
                 self.analysis = StaticAnalysis(
@@ -236,16 +265,24 @@ class Session:
             if not running or running in self.stuck or given_up:
                 self._beyond_loading = Stopped(stopped.outcome, f"The file did not load. {stopped.message}")
             else:
-                self.stuck[running] = stopped.message
+                self.stuck[running] = stopped.with_traceback(None)
 
-    def _read_failures(self, failures: Any) -> None:
+    def _read_failures(self, failures: Any, differences: Any) -> None:
+        """Take in what the process says of its top-level statements. Student code may have written it."""
         sources = self.analysis.get("sources", [])
-        for key, failure in failures.items() if type(failures) is dict else ():
+        for key, failure in _items(failures):
             if type(failure) is list and len(failure) == 3:
-                self.failures[key] = read_place(failure[:2], sources), clean(failure[2])
-        for key, message in self.stuck.items():
+                self.failures[key] = LoadFailure(read_place(failure[:2], sources), clean(failure[2]))
+        for key, stopped in self.stuck.items():
             at = [int(part) if part.isdecimal() else -1 for part in key.split(":")]
-            self.failures[key] = read_place(at, sources), message
+            self.failures[key] = LoadFailure(read_place(at, sources), stopped.message, stopped.outcome)
+        for key, kind in _items(differences):
+            if difference := read_difference(kind):
+                self.differences[key] = difference
+
+
+def _items(value: Any) -> Iterable[tuple[Any, Any]]:
+    return value.items() if type(value) is dict else ()
 
 
 class LocalSession:

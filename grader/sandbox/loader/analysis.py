@@ -15,7 +15,7 @@ from grader.sandbox.loader.cells import checksum
 from grader.sandbox.loader.definitions import parameters_of
 from grader.sandbox.loader.forbidden import first_use, users
 from grader.sandbox.loader.program import Program
-from grader.sandbox.loader.readings import Reading, other_readings
+from grader.sandbox.loader.readings import Reading, ReadingKind, other_readings
 from grader.sandbox.loader.remarks import choice_of, flags, notes
 from grader.sandbox.loader.statements import DEFINITIONS, Statement, is_stub
 from grader.sandbox.loader.submission import Submission
@@ -34,6 +34,7 @@ class OtherReading(TypedDict):
     file: str
     statements: list[int]  # of that file, in the order in which they run
     note: str
+    kind: ReadingKind
     code: list[Excerpt]
 
 
@@ -156,7 +157,11 @@ def _as_data(program: Program, name: str, reading: Reading) -> OtherReading:
     shown = [s for s in reading.statements if not read.isdisjoint(s.names.binds | s.names.reads_now)]
     order = [program.order[statement] for statement in reading.statements]
     return OtherReading(
-        file=program.file, statements=order, note=reading.note, code=_excerpts(answer, shown, name)
+        file=program.file,
+        statements=order,
+        note=reading.note,
+        kind=reading.kind,
+        code=_excerpts(answer, shown, name),
     )
 
 

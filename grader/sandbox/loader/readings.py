@@ -1,7 +1,7 @@
 """Other honest ways to run a file, for a function that fails when only what it plainly needs is run."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from grader.core.result import describe_place
 from grader.sandbox.loader.definitions import is_definition, parameters_of
@@ -9,12 +9,19 @@ from grader.sandbox.loader.program import Program
 from grader.sandbox.loader.statements import Statement
 from grader.sandbox.loader.submission import Submission
 
-FROM_THE_TOP = "It depends on what other statements set up, so it was graded with the file run from the top."
+_FROM_THE_TOP = "It depends on what other statements set up, so it was graded with the file run from the top."
+
+ReadingKind = Literal[
+    "from_the_top",
+    "another_order",
+    "with_a_draft",  # it uses an earlier definition of another problem, and not the one that is graded
+]
 
 
 class Reading(NamedTuple):
     statements: list[Statement]  # in the order in which they run
     note: str  # for the student
+    kind: ReadingKind = "another_order"
 
 
 def other_readings(submission: Submission, name: str) -> list[Reading]:
@@ -80,13 +87,27 @@ def _other_orders(submission: Submission, name: str) -> list[Reading]:
     # A module is run whole in any reading, so one that is used makes a difference by itself.
     uses_module = any(submission.module(module) for s in sliced for module in s.names.imports)
     seen = [] if uses_module else [effect(_in_order(program, sliced))]
-    candidates = [Reading(whole, FROM_THE_TOP), *_at_own_cell(submission, name, whole, sliced, read)]
+    candidates = [
+        Reading(whole, _FROM_THE_TOP, "from_the_top"),
+        *_at_own_cell(submission, name, whole, sliced, read),
+    ]
     readings = []
     for reading in [*candidates, *_as_run(name, whole)]:
         if effect(reading.statements) not in seen:
             seen.append(effect(reading.statements))
-            readings.append(reading)
+            readings.append(_noting_drafts(program, name, reading, read))
     return readings
+
+
+def _noting_drafts(program: Program, name: str, reading: Reading, read: set[str]) -> Reading:
+    """Return the reading, marked as such if it calls another problem's earlier definition in place of its last."""
+    for other in sorted(read & program.answers.keys() - {name}):
+        used = [statement for statement in reading.statements if statement in program.answers[other]]
+        if used and used[-1] is not program.answers[other][-1]:
+            where = describe_place(used[-1].place)
+            note = f"It was written for your earlier {other} ({where}), so its calls to {other} went to that one."
+            return Reading(reading.statements, note, "with_a_draft")
+    return reading
 
 
 def _in_order(program: Program, statements: Iterable[Statement]) -> list[Statement]:

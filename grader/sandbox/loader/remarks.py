@@ -83,7 +83,7 @@ def only_in_checkpoint(path: str) -> str:
 def _split_work(submission: Submission, other: Program) -> Iterator[str]:
     answer_files, main = submission.answer_files, submission.ranked[0]
     if taken := [name for name in other.answers if answer_files[name] is other]:
-        yield f"Taken from {other.file}, since {main.file} has no attempt: {', '.join(taken)}."
+        yield f"Taken from {other.file}, since {main.file} has no attempt that fits the stub: {', '.join(taken)}."
     if others := [
         name
         for name, found in other.answers.items()

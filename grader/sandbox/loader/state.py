@@ -6,6 +6,7 @@ running a name's linked statements in order leaves it as running the whole file 
 
 import ast
 import builtins
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
@@ -17,7 +18,7 @@ MODULES, FILES = "<modules>", "<files>"
 # State that lives outside any name, and the words by which code gets at it.
 _CHANNELS = {
     FILES: "open load loadtxt genfromtxt fromfile memmap save savez savez_compressed savetxt tofile dump connect "
-    "read_text read_bytes write_text write_bytes read_csv to_csv read_json to_json read_pickle to_pickle "
+    "to_csv to_json to_pickle to_parquet to_feather to_excel to_hdf to_sql imread imsave ZipFile "
     "exists is_file isfile listdir glob iterdir mkdir makedirs chdir copyfile FileHandler basicConfig",
     MODULES: "__import__ import_module reload run_path",
     "<errors>": "seterr filterwarnings simplefilter FloatingPointError RuntimeWarning Warning",
@@ -25,6 +26,7 @@ _CHANNELS = {
     "<decimals>": "getcontext setcontext Decimal",
 }
 _CHANNEL_OF = {word: channel for channel, words in _CHANNELS.items() for word in words.split()}
+_OF_FILES = re.compile(r"(read|write)_\w+")  # such as read_table and write_text
 _SEEDING = {"seed", "manual_seed"}
 _DRAWING = {*_SEEDING, "random", "rand", "randn", "randint", "randperm", "sample"}
 _BY_STRING = {"exec", "eval", "globals"}
@@ -93,6 +95,8 @@ class State:
         for statement in self._statements:
             names = statement.names
             found: set[str | None] = {_CHANNEL_OF[word] for word in names.mentions & _CHANNEL_OF.keys()}
+            if any(map(_OF_FILES.fullmatch, names.mentions)):
+                found.add(FILES)
             found.update(map(channel_of_module, names.imports))
             if starred and any(
                 n not in program.assignments and not hasattr(builtins, n) for n in names.reads

@@ -60,8 +60,7 @@ class Submission:
         self.checkpoints = [program for program in saved if missing & program.answers.keys()]
         if len(missing) == len(spec.graded):
             self.ranked[:0] = self.checkpoints[:1]
-        # Each answer comes from the likeliest file that attempts it.
-        self.answer_files = {name: program for program in reversed(self.ranked) for name in program.answers}
+        self.answer_files = _files_of_answers(self.ranked)
         self._folder = (
             posixpath.dirname(self.ranked[0].file.replace(f"{CHECKPOINTS}/", "")) if self.ranked else ""
         )
@@ -274,3 +273,15 @@ class Submission:
                     damaged[path] = str(cause)
         causes = "; ".join(f"{path} {cause}" for path, cause in list(damaged.items())[:3])
         return f"No code was found: {causes or 'there are no files'}. Hand in the .py or .ipynb file."
+
+
+def _files_of_answers(ranked: list[Program]) -> dict[str, Program]:
+    """Return the file that each answer comes from: the likeliest whose version can take the stub's arguments.
+
+    Two files may each have a `main`, of which only one is meant.
+    """
+    attempts = [(name, program) for program in reversed(ranked) for name in program.answers]
+    fitting = [
+        (name, program) for name, program in attempts if program.answers[name][-1] not in program.misfits
+    ]
+    return dict(attempts) | dict(fitting)

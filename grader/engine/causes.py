@@ -1,0 +1,60 @@
+"""Traces a problem's failure back to its first cause: a statement that failed, or a difference of the sandbox."""
+
+from collections.abc import Iterator
+
+from grader.core.result import Difference, ProblemResult, describe_place
+from grader.engine.problem_run import ProblemRun
+from grader.sandbox.host.session import LoadFailure
+
+_DIFFERENCES: dict[Difference, str] = {
+    "not_permitted": (
+        "Grading does not let code start another program, use the network, or use a file outside its own folder. "
+        "This code tried one of those, which may work on your machine."
+    ),
+    "chained_assignment": (
+        "An assignment such as table[a][b] = x changes the table in pandas 2, which Colab has, but does nothing "
+        "in pandas 3, which grading uses. Write table.loc[b, a] = x instead."
+    ),
+}
+
+
+def name_first_cause(result: ProblemResult, run: ProblemRun, failures: list[LoadFailure]) -> None:
+    """Make the first failed statement the main message, where the problem's own failure only follows from it.
+
+    `failures` are of the top-level statements that the problem needs, in the order in which they ran.
+    """
+    if result["outcome"] == "passed" or result.get("needs_broken_line"):
+        return
+    lacking = {seen.case.name for seen in run.failures if seen.reply.exception == "NameError"}
+    if run.failures[0].case.name not in lacking:
+        # A loop that was stopped leaves its list empty. Any other failure may have had no effect.
+        failures = [failure for failure in failures if failure.outcome != "error"]
+    if not failures:
+        return
+    first = failures[0]
+    where = describe_place(first.place) if first.place else "a statement"
+    if first.outcome == "timeout":
+        message = f"It needs {where}, which was stopped for taking too long. {first.text}"
+    else:
+        message = f"It needs {where}, which failed: {first.text}"
+    result.update({"outcome": first.outcome, "message": message, "mistake": None, "hint": None})
+    result["place"] = first.place or result["place"]
+    if (note := first.note) in result["notes"]:
+        result["notes"].remove(note)
+    for case in result["cases"]:
+        if case["name"] in lacking:
+            case["message"] = message
+
+
+def name_difference(result: ProblemResult, met: list[Difference]) -> None:
+    """Tell the student of a difference that a failed problem met. It replaces the hint, which would mislead."""
+    if met and result["outcome"] != "passed":
+        result["difference"] = met[0]
+        result["mistake"], result["hint"] = met[0], _DIFFERENCES[met[0]]
+
+
+def difference_flags(problems: list[ProblemResult]) -> Iterator[str]:
+    """Yield a flag's text for each kind of difference that may have cost marks."""
+    for kind, words in _DIFFERENCES.items():
+        if names := [problem["name"] for problem in problems if problem.get("difference") == kind]:
+            yield f"{', '.join(names)}: the marks may have been lost to the grader and not to a mistake. {words}"

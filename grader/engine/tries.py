@@ -1,0 +1,225 @@
+"""Second tries for the problems that failed. One loop runs them all, and keeps each problem's best result.
+
+A problem is tried away from the others, under other readings of its file, and with the reference standing in for
+the student's faulty earlier answers. The last is carry-forward, by which one fault costs one problem.
+"""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from grader.core.result import ProblemResult
+from grader.engine.plan import Plan, ProblemPlan
+from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT, ProblemRun
+from grader.engine.problem_runner import ProblemRunner
+from grader.engine.stand_ins import Reference
+from grader.sandbox.host.session import Budget, Session
+from grader.sandbox.loader.analysis import OtherReading
+
+BUDGET_IN_LIMITS = 8
+# A call to a stand-in crosses two processes, and costs about ten times a small step of an optimiser.
+STAND_IN_TIME_FACTOR = 4
+_OUT_OF_TIME = (
+    "There was no time to try it with the rest of the file run too. Keep slow experiments out of the file."
+)
+
+
+def budget_for(seconds: float) -> Budget:
+    """Return the time that several tries share, given the limit on one call."""
+    return Budget(BUDGET_IN_LIMITS * max(seconds, 1))
+
+
+@dataclass
+class Try:
+    """One more run of some problems, in a new process."""
+
+    problems: list[ProblemPlan]
+    readings: dict[str, OtherReading] = field(
+        default_factory=dict
+    )  # by problem; none runs what it plainly needs
+    stand_ins: list[str] = field(default_factory=list)  # the earlier problems that the reference answers
+    budget: Budget | None = None
+
+    @property
+    def statements(self) -> list[int] | None:
+        """The statements to run, in order, or None for those that the answers plainly need."""
+        orders = [reading["statements"] for reading in self.readings.values()]
+        if len(orders) > 1:
+            return sorted(set[int]().union(*orders))
+        return next(iter(orders), None)
+
+
+class SecondTries:
+    """Serves one submission. It replaces a problem's entry in `results` wherever a try does better."""
+
+    def __init__(
+        self, plan: Plan, runner: ProblemRunner, first: Session, results: dict[str, ProblemResult]
+    ) -> None:
+        self._plan, self._runner, self._first, self._results = plan, runner, first, results
+        self._dependencies = runner.dependencies
+        self._budget = budget_for(runner.seconds)
+        self._stuck = dict(first.stuck)  # shared by the tries, so that each statement is waited for once
+        self._reference = Reference(plan, first.backend, first.spec)
+
+    def run(self, problems: list[ProblemPlan]) -> None:
+        with contextlib.closing(self._reference):
+            for second in self._tries(problems):
+                self._run(second)
+
+    def _tries(self, problems: list[ProblemPlan]) -> Iterator[Try]:
+        """Yield each try once the one before it has run, since a problem that has passed needs no more."""
+        yield from self._away_from_others(self._failing(problems))
+        yield from self._from_the_top(self._failing(problems))
+        yield from self._other_readings(problems, "another_order")
+        if self._plan.reference:
+            yield from self._carried_forward(problems)
+        # Last, since it grades with a definition that the student has replaced.
+        yield from self._other_readings(problems, "with_a_draft")
+
+    def _failing(self, problems: list[ProblemPlan]) -> list[ProblemPlan]:
+        return [problem for problem in problems if self._results[problem.name]["outcome"] != "passed"]
+
+    def _away_from_others(self, problems: list[ProblemPlan]) -> Iterator[Try]:
+        """Yield tries for failures that may come of what another problem's code left in the process."""
+        disturbers, harmless = self._dependencies.disturbers, []
+        for problem in problems:
+            cases = self._results[problem.name]["cases"]
+            own = {problem.name, *self._dependencies.reached(problem.name)}
+            if any(case["step"] == "out_of_memory" for case in cases):
+                yield Try([problem])
+            elif cases and (self._first.did_not_load or disturbers - own):
+                if disturbers & own:
+                    yield Try([problem])
+                else:
+                    harmless.append(problem)
+        if harmless:  # code that leaves nothing behind can share a process
+            yield Try(harmless)
+
+    def _from_the_top(self, problems: list[ProblemPlan]) -> Iterator[Try]:
+        """Yield one try for each file, which serves all of its problems and leaves half of the time for others."""
+        by_file: dict[str, dict[str, OtherReading]] = defaultdict(dict)
+        for problem in problems:
+            for reading in self._dependencies.readings(problem.name):
+                if reading["kind"] == "from_the_top":
+                    by_file[reading["file"]][problem.name] = reading
+        for readings in by_file.values():
+            half = Budget(self._budget.seconds / 2)
+            self._budget.seconds -= half.seconds
+            yield Try([problem for problem in problems if problem.name in readings], readings, budget=half)
+            self._budget.seconds += max(half.seconds, 0)
+
+    def _other_readings(self, problems: list[ProblemPlan], kind: str) -> Iterator[Try]:
+        for problem in problems:
+            for reading in self._dependencies.readings(problem.name):
+                if reading["kind"] == kind and self._failing([problem]):
+                    yield Try([problem], {problem.name: reading}, budget=self._budget)
+
+    def _carried_forward(self, problems: list[ProblemPlan]) -> Iterator[Try]:
+        budget = budget_for(self._runner.seconds)
+        faulty = {name for name, result in self._results.items() if _is_faulty(result)}
+        for problem in self._failing(problems):
+            stand_ins = self._dependencies.replaceable(problem.name, faulty)
+            if not stand_ins or self._dependencies.refusal(problem, replaced=stand_ins):
+                continue
+            yield Try([problem], stand_ins=stand_ins)
+            for reading in self._dependencies.readings(problem.name):
+                if self._failing([problem]):
+                    yield Try([problem], {problem.name: reading}, stand_ins, budget)
+
+    def _run(self, second: Try) -> None:
+        session = self._first.again(
+            only=self._dependencies.with_callees([problem.name for problem in second.problems]),
+            reading=second.statements,
+            stand_ins=self._reference.standing_in_for(second.stand_ins) if second.stand_ins else None,
+            budget=second.budget,
+            stuck=self._stuck,
+            forgiven=len(self._stuck),
+        )
+        runs = [self._prepare(problem, session, second) for problem in second.problems]
+        # What the reference returns is secret, so nothing that came of it is shown.
+        disclose = not second.stand_ins
+        for result in self._runner.run(session, runs, lambda run: self._may_win(run, second), disclose):
+            self._keep_best(result, second)
+        if second.budget and second.budget.seconds <= 0 and session.did_not_load:
+            for problem in self._failing(second.problems):
+                notes = self._results[problem.name]["notes"]
+                if _OUT_OF_TIME not in notes:
+                    notes.append(_OUT_OF_TIME)
+
+    def _prepare(self, problem: ProblemPlan, session: Session, second: Try) -> ProblemRun:
+        reading = second.readings.get(problem.name)
+        run = self._runner.attempt(problem, session, reading["code"] if reading else None)
+        was_slow = self._results[problem.name]["outcome"] == "timeout"
+        if not second.stand_ins:
+            run.patience = self._runner.seconds  # or a slow wrong answer would cost as much in each try
+            if was_slow:
+                run.seconds *= LIMIT_AFTER_TIMEOUT
+        elif not was_slow or any(self._results[name]["outcome"] == "timeout" for name in second.stand_ins):
+            run.seconds *= STAND_IN_TIME_FACTOR
+        return run
+
+    def _may_win(self, run: ProblemRun, second: Try) -> bool:
+        """Return whether the run is worth a diagnosis: it does better, or does as well and may explain better."""
+        failed = {seen.case.name for seen in run.failures}
+        merit = _merit(run.score(), len(run.problem.cases) - len(failed), second)
+        best = _merit_of(self._results[run.problem.name], second)
+        if merit != best:
+            return merit > best
+        if second.stand_ins:
+            return not second.readings
+        return bool(second.readings) and not any(seen.reply.failure for seen in run.failures)
+
+    def _keep_best(self, result: ProblemResult, second: Try) -> None:
+        name = result["name"]
+        best, reading = self._results[name], second.readings.get(name)
+        is_better = _merit_of(result, second) > _merit_of(best, second)
+        if second.stand_ins and is_better:
+            self._results[name] = self._as_carried(result, best, second)
+        elif second.stand_ins:
+            _take_diagnosis(best, result)
+        elif is_better or _explains_better(result, best, reading):
+            if reading:
+                result["reading"] = reading["note"]
+                result["notes"].insert(0, reading["note"])
+            self._results[name] = result
+
+    def _as_carried(self, result: ProblemResult, best: ProblemResult, second: Try) -> ProblemResult:
+        """Name the earlier problems that are to blame. One that was itself excused is not."""
+        causes: list[str] = []
+        for earlier in (self._results[name] for name in second.stand_ins):
+            causes += earlier["carried"] if earlier["outcome"] == "passed" else [earlier["name"]]
+        result["carried"], result["notes"] = list(dict.fromkeys(causes)), []
+        if "pictures" in best:
+            result["pictures"] = best["pictures"]
+        return result
+
+
+def _is_faulty(result: ProblemResult) -> bool:
+    return result["outcome"] not in ("passed", "not_attempted") or bool(result.get("carried"))
+
+
+def _merit(score: float, cases_passed: int, second: Try) -> tuple[float, int]:
+    """Return what tries are ranked by. One with stand-ins shows no evidence, so only a higher score is a gain."""
+    return score, 0 if second.stand_ins else cases_passed
+
+
+def _merit_of(result: ProblemResult, second: Try) -> tuple[float, int]:
+    return _merit(result["score"], sum(case["passed"] for case in result["cases"]), second)
+
+
+def _explains_better(result: ProblemResult, best: ProblemResult, reading: OtherReading | None) -> bool:
+    """Return whether a try that does as well as the best says more. The run from the top is what the student saw."""
+    if best["outcome"] == "error":
+        return True
+    if not reading or reading["kind"] != "from_the_top" or result.get("digest") == best.get("digest"):
+        return False
+    return bool(result["hint"]) or not best["hint"]
+
+
+def _take_diagnosis(best: ProblemResult, carried: ProblemResult) -> None:
+    """Take the hint of a try with stand-ins, since the first hint may have been of the earlier problem's fault."""
+    if carried["outcome"] != "passed":
+        best["mistake"], best["hint"] = carried["mistake"], carried["hint"]
+        if best["outcome"] == "wrong":
+            best["place"] = carried["place"]

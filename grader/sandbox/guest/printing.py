@@ -1,0 +1,44 @@
+"""Catches what student code prints."""
+
+import io
+from typing import Any
+
+
+class TooMuchOutput(BaseException):
+    """Not an Exception, so that `except Exception` in a printing loop does not swallow it."""
+
+
+class Printed(io.TextIOBase):
+    """A stream that keeps the first `kept` characters, and stops the code once it has printed `limit`."""
+
+    encoding = "utf-8"
+
+    def __init__(self, limit: float, kept: float = 0) -> None:
+        self.room, self._to_keep = limit, kept
+        self._pieces: list[str] = []
+
+    @property
+    def text(self) -> str:
+        return "".join(self._pieces)
+
+    def write(self, text: Any) -> int:
+        if self.room < 0:
+            raise TooMuchOutput
+        self.room -= len(text)
+        if self._to_keep > 0 and text:
+            piece = text if isinstance(text, str) else bytes(text).decode(errors="replace")
+            self._pieces.append(piece[: int(min(self._to_keep, len(piece)))])
+            self._to_keep -= len(piece)
+        return len(text)
+
+    def close(self) -> None:
+        pass
+
+    @property
+    def buffer(self) -> "Printed":
+        return self
+
+
+def tidy_printed(text: str) -> str:
+    """Return the text without what nobody can see: spaces at the end of a line, and blank lines at the end."""
+    return "\n".join(line.rstrip() for line in text.rstrip().split("\n"))
