@@ -185,7 +185,7 @@ def _judge(case: Case, trial: CaseInput, replies: list[Reply]) -> Observation:
                 f"{describe(case.judge.answer(reply.value, trial))} far larger than the answer"
             )
             reply.value = [stub] * len(replies) if case.judge.by_chance else stub
-            verdict = _compare(case, trial, reply.value)
+            verdict = wrong("type", verdict.message)
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         where = f"{type(case.judge).__name__}, judging the case {case.name}, at `{frame.line}`"

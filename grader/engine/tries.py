@@ -72,6 +72,7 @@ class SecondTries:
         yield from self._away_from_others(self._failing(problems))
         yield from self._from_the_top(self._failing(problems))
         yield from self._other_readings(problems, "another_order")
+        yield from self._other_readings(problems, "before_later_work")
         if self._plan.reference:
             yield from self._carried_forward(problems)
         # Last, since it grades with a definition that the student has replaced.
@@ -79,6 +80,14 @@ class SecondTries:
 
     def _failing(self, problems: list[ProblemPlan]) -> list[ProblemPlan]:
         return [problem for problem in problems if self._results[problem.name]["outcome"] != "passed"]
+
+    def _readings(self, problem: ProblemPlan) -> list[OtherReading]:
+        """Return the problem's other readings. A single number or word gets no earlier value, which would be a guess."""
+        readings = self._dependencies.readings(problem.name)
+        hidden = [trial for case in problem.cases if not case.public for trial in case.trials]
+        if any(type(trial.expected) in (bool, int, float, str) for trial in hidden):
+            return [reading for reading in readings if reading["kind"] != "before_later_work"]
+        return readings
 
     def _away_from_others(self, problems: list[ProblemPlan]) -> Iterator[Try]:
         """Yield tries for failures that may come of what another problem's code left in the process."""
@@ -111,7 +120,7 @@ class SecondTries:
 
     def _other_readings(self, problems: list[ProblemPlan], kind: str) -> Iterator[Try]:
         for problem in problems:
-            for reading in self._dependencies.readings(problem.name):
+            for reading in self._readings(problem):
                 if reading["kind"] == kind and self._failing([problem]):
                     yield Try([problem], {problem.name: reading}, budget=self._budget)
 
@@ -123,7 +132,7 @@ class SecondTries:
             if not stand_ins or self._dependencies.refusal(problem, replaced=stand_ins):
                 continue
             yield Try([problem], stand_ins=stand_ins)
-            for reading in self._dependencies.readings(problem.name):
+            for reading in self._readings(problem):
                 if self._failing([problem]):
                     yield Try([problem], {problem.name: reading}, stand_ins, budget)
 

@@ -241,7 +241,10 @@ def test_the_students_check_in_a_terminal(assignment, unpacked, run):
     folder = unpacked(assignment)
     (folder / "ps1.py").write_text(RIGHT.replace('"b"', '"A"').replace("np.sqrt(np.var(x))", "np.var(x)"))
     status, said = run(folder, "grader", "check", "Gaussian", "more_data")
-    assert status == 1 and "Problems that pass: 2 of 3. Set, but only grading can tell if right: 1, worth 1" in said
+    assert (
+        status == 1
+        and "Problems that pass: 2 of 3. Set, but only grading can tell if right: 1, worth 1" in said
+    )
     assert said.count("only grading checks its value") == 1
     assert "self.mu = 1 self.sigma = 2" in said and "sigma is the standard deviation" in said
 
@@ -251,7 +254,10 @@ def test_the_students_check_in_a_notebook(assignment, unpacked, grade, kernel_en
     code = RIGHT.replace('"b"', '"D"').replace("/ x.size", "/ x.sise").replace("- mu) /", "- mu) * 1 /")
     notebook = code_in_notebook((folder / "ps1.ipynb").read_text("utf-8"), code)
     said = text(*execute(cells_of(notebook), folder))
-    assert "Problems that pass: 2 of 4. Set, but only grading can tell if right: 4" in said and "the options are A, B, C" in said
+    assert (
+        "Problems that pass: 3 of 5. Set, but only grading can tell if right: 3" in said
+        and "the options are A, B, C" in said
+    )
     assert "in score, at: return np.sum" in said and "You changed the given code for standardized" in said
     assert lost(grade({"ps1.ipynb": notebook})) == ["more_data", "Gaussian.score"]
     assert "- B: shrinks" in "".join(

@@ -14,6 +14,7 @@ _FROM_THE_TOP = "It depends on what other statements set up, so it was graded wi
 ReadingKind = Literal[
     "from_the_top",
     "another_order",
+    "before_later_work",  # a variable as it stood when the student moved on from it
     "with_a_draft",  # it uses an earlier definition of another problem, and not the one that is graded
 ]
 
@@ -34,24 +35,33 @@ def other_readings(submission: Submission, name: str) -> list[Reading]:
 
 
 def _before_later_work(submission: Submission, name: str) -> list[Reading]:
-    """A variable that work on a later problem changes in place. It gets no other order, or a student could hedge."""
+    """Return the reading that stops where the student moved on from a variable, if later work may change it.
+
+    A variable gets no other order, or a student could hand in several values.
+    """
     program = submission.answer_files[name]
-    last = program.answers[name][-1]
-    later = [
-        statement
-        for other, found in program.answers.items()
-        for statement in found
-        if other != name and program.order[statement] > program.order[last]
-    ]
-    moved_on = min(map(program.order.__getitem__, later), default=len(program.statements))
-    changes = [s for s in program.writers(name) if program.order[s] > program.order[last]]
-    changes = [s for s in changes if program.order[s] >= moved_on or s.source.heading != last.source.heading]
-    if not changes or last.error:
+    attempts = program.answers[name]
+    # `table = table.assign(...)` goes on from an earlier attempt, whereas `table = load()` starts again.
+    start = next((s for s in reversed(attempts) if name not in s.names.reads_now), attempts[0])
+    moved_on = _where_moved_on(submission, name, start)
+    whole = _in_order(program, submission.to_run({program: {name}})[program])
+    later = [s for s in whole if program.order[s] >= moved_on and not (s.origin or is_definition(s.node))]
+    if not later or start.error:
         return []
-    usual = submission.to_run({program: {name}})[program]
-    whole = _in_order(program, usual | {changes[0]})
-    note = f"{name} is changed later, at {describe_place(changes[0].place)}. It was graded as it stood before that."
-    return [Reading(_up_to(whole, whole.index(changes[0]), set()), note)]
+    changes = [statement for statement in later if statement in program.writers(name)]
+    where = f"at {describe_place(changes[0].place)}" if changes else "further down"
+    note = f"{name} is changed later, {where}. It was graded as it stood before that."
+    return [Reading(_up_to(whole, whole.index(later[0]), set()), note, "before_later_work")]
+
+
+def _where_moved_on(submission: Submission, name: str, start: Statement) -> int:
+    """Return the position of the first statement below `start` that answers another question or has another heading."""
+    program = submission.answer_files[name]
+    others = {*program.answers, *(question["name"] for question in submission.spec.questions)} - {name}
+    for statement in program.statements[program.order[start] :]:
+        if statement.source.heading != start.source.heading or statement.names.binds & others:
+            return program.order[statement]
+    return len(program.statements)
 
 
 def _with_their_given(submission: Submission, name: str) -> Iterator[Reading]:
