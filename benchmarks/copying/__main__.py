@@ -12,7 +12,6 @@ from benchmarks import machine
 from benchmarks.copying.classes import DISGUISES, MadeUpClass, make_class
 from benchmarks.environment import CHILDREN
 from benchmarks.measure import run
-from grader.similarity.scoring import chance_level
 
 REPOSITORY = Path(__file__).parents[2]
 COPYDETECT = "copydetect==0.5.0"
@@ -40,12 +39,9 @@ def measure(made: MadeUpClass, folder: Path, peer: bool) -> bool:
         print(
             f"  {tool}: {kinds.total()}. Missed: {'; '.join(f'{n} {kind}' for kind, n in missed.items()) or 'none'}"
         )
-    chance = chance_level(len(made.files) * (len(made.files) - 1) // 2)
-    above = [
-        pair for pair, row in zip(rankings["grader similar"], rows) if float(row["score"]) >= round(chance, 1)
-    ]
+    above = [(row["student_a"], row["student_b"]) for row in rows if row["stands_out"] == "yes"]
     planted = sum(frozenset(pair) in made.planted for pair in above)
-    print(f'"Worth a look" holds {planted} planted pairs and {len(above) - planted} others.')
+    print(f"{planted} planted pairs stand out, and {len(above) - planted} others.")
     print(f"CPU: {cost.cpu:.1f} s, against {grading:.1f} s for grading. Memory: {cost.peak_mb:.0f} MB.")
     return (
         found["grader similar"].total() >= 0.9 * len(made.planted)

@@ -15,6 +15,9 @@ _LAST = (
     "Okafor Berg Silva Li Novak Haddad Rao Mensah Dubois Kim Costa Weber Tanaka Diaz Singh Olsen Rossi Khan"
 )
 WAYS = {"punctual": 70, "late": 25, "stops": 5}
+# Students with one style share code word for word. If only two or three did, they would really be copies.
+MIN_STUDENTS_PER_STYLE = 8
+SHARED_STYLES = 2  # Any others are kept for the work that is copied, which must be its writer's own.
 
 
 class Classmate(NamedTuple):
@@ -22,6 +25,7 @@ class Classmate(NamedTuple):
     name: str
     way: str
     habit: str  # the name of a mistake that they make wherever it can be made
+    style: int  # which of the author's solutions their code is built on
 
     def minutes_late(self, rng: random.Random) -> int:
         late = rng.random() < (0.85 if self.way == "late" else 0.05)
@@ -29,55 +33,63 @@ class Classmate(NamedTuple):
 
 
 def classmates(students: int, makers: list[Maker], rng: random.Random) -> list[Classmate]:
-    """The first are one of each way. In a large class some share a name, as in a real one."""
+    """Make up a class. The first students are one of each way, and in a large class some share a name."""
     declared = [{name for problem in maker.problems for name in problem.mistakes} for maker in makers]
     habits = sorted(name for name in set().union(*declared) if sum(name in one for one in declared) > 1)
     habits = rng.sample(habits, min(3, len(habits)))
     names = [f"{first} {last}" for first in _FIRST.split() for last in _LAST.split()]
     rng.shuffle(names)
     ways = [*WAYS, *rng.choices(list(WAYS), list(WAYS.values()), k=students)]
+    styles = min(SHARED_STYLES, max(1, students // MIN_STUDENTS_PER_STYLE))
     return [
         Classmate(
             login=f"made-up-{number + 1:0{len(str(students))}}",
             name=names[number % len(names)],
             way=ways[number],
             habit=rng.choice(habits) if habits and number % 3 == 1 else "",
+            style=number % styles,
         )
         for number in range(students)
     ]
 
 
 def own_work(maker: Maker, student: Classmate, rng: random.Random) -> tuple[str, dict[str, str]]:
-    """Their kind this week, and their code."""
+    """Return what kind of work a student hands in this week, and its code."""
     kinds = {kind: weight for kind, weight in KINDS.items() if kind not in ("blank", "unreadable", "looping")}
     (kind,) = rng.choices(list(kinds), list(kinds.values()))
-    pieces = maker.code(kind, _blend(maker, rng), rng)
-    for problem in [problem for problem in maker.problems if student.habit in problem.mistakes][:1]:
+    pieces = maker.code(kind, _blend(maker, student.style, rng), rng)
+    problem = next((problem for problem in maker.problems if student.habit in problem.mistakes), None)
+    if problem:
         pieces[problem.name] = maker.mistake(problem, student.habit, pieces)
     return kind, pieces
 
 
 def copied_work(maker: Maker, rng: random.Random) -> tuple[dict[str, str], dict[str, str]]:
-    """Work with some unusual mistakes, and a copy of it with other names and no comments."""
-    pieces = _blend(maker, rng)
+    """Return work with some unusual mistakes, and a copy of it with other names and no comments."""
+    spare_styles = range(SHARED_STYLES, len(maker.styles))
+    pieces = _blend(maker, rng.choice(spare_styles or [0]), rng)
     slipping = [problem for problem in maker.problems if problem.mistakes]
     for problem in rng.sample(slipping, min(3, len(slipping))):
         pieces[problem.name] = maker.mistake(problem, list(problem.mistakes)[-1], pieces)
     return pieces, {name: _disguise(piece) for name, piece in pieces.items()}
 
 
-def _blend(maker: Maker, rng: random.Random) -> dict[str, str]:
-    """One style, with answers from the others where they fit, so that few students are alike throughout.
+def _blend(maker: Maker, base_style: int, rng: random.Random) -> dict[str, str]:
+    """Return code in one style, with answers from the others where they fit, so that few students are alike.
 
-    One fits if it needs only imports and no other uses it, since styles pass one another different kinds of value.
+    An answer fits if it needs only imports and no other answer uses it, since styles pass one another different kinds of value.
     """
     imports = {piece: piece for style in maker.styles for piece in style.values() if _is_import(piece)}
-    base = {key: piece for key, piece in rng.choice(maker.styles).items() if piece not in imports}
+    base = {
+        key: piece
+        for key, piece in maker.styles[base_style % len(maker.styles)].items()
+        if piece not in imports
+    }
     pieces = dict(sorted(imports.items(), key=lambda item: "__future__" not in item[0])) | base
     for name in [problem.name for problem in reversed(maker.problems) if problem.name in pieces]:
         options = [_bare(style[name]) for style in maker.styles if not _uses(_bare(style[name])) & set(style)]
         if options and not any(name in _uses(piece) for piece in pieces.values()):
-            pieces[name] = rng.choice([pieces[name], *options])
+            pieces[name] = rng.choice(options)
     return pieces
 
 
@@ -88,7 +100,7 @@ def _is_import(piece: str) -> bool:
 
 @cache
 def _bare(piece: str) -> str:
-    """Without a function's annotations, which may name its own style's types."""
+    """Return code without its functions' annotations, which may name types that only its own style has."""
     tree = ast.parse(piece)
     for node in ast.walk(tree):
         if isinstance(node, ast.arg):

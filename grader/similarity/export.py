@@ -1,43 +1,55 @@
-"""Each student's graded code as one file, for MOSS, JPlag or Dolos."""
+"""Writes each student's graded code as one file, for MOSS, JPlag or Dolos."""
 
 from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.grading.outputs import write_file
-from grader.similarity.work import Work
+from grader.similarity.submissions import Submission
 
 HEADING = "# Graded code, exported by `grader similar`.\n"
 
 
 def earlier_export(folder: Path) -> list[Path]:
-    """The files that a new export replaces. Any other file there is somebody's, and is never touched."""
+    """Return the files that a new export would replace. Refuse a folder that holds anything else."""
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file. Give --export a new folder.")
     found = [path for path in folder.glob("*") if not path.name.startswith(".")]
     for path in found:
-        if not path.is_file() or not _is_ours(path):
-            raise UsageError(f"{folder} holds {path.name}, which is no export. Give --export a new folder.")
+        if not path.is_file() or not _was_exported(path):
+            raise UsageError(
+                f"{folder} holds {path.name}, which is not from an export. Give --export a new folder."
+            )
     return found
 
 
-def export_code(works: list[Work], folder: Path) -> int:
-    stale, written = set(earlier_export(folder)), 0
+def export_code(submissions: list[Submission], folder: Path) -> int:
+    """Replace the export in `folder`, and return the number of files."""
+    earlier, written = set(earlier_export(folder)), set()
     folder.mkdir(parents=True, exist_ok=True)
-    for work in works:
-        texts = dict.fromkeys(excerpt["text"] for answer in work.answers.values() for excerpt in answer.code)
-        if texts:
-            path = folder / (
-                f"{work.term}={work.stem}.py" if work.term else f"{work.stem}.py"
-            )  # no stem has =
-            tidy = ("\n".join(filter(str.strip, text.split("\n"))) for text in texts)
-            write_file(path, HEADING + "\n\n\n".join(tidy) + "\n")
-            stale.discard(path)
-            written += 1
-    for path in stale:
+    for submission in submissions:
+        if code := _code_of(submission):
+            path = folder / _file_name(submission)
+            write_file(path, f"{HEADING}{code}\n")
+            written.add(path)
+    for path in earlier - written:
         path.unlink()
-    return written
+    return len(written)
 
 
-def _is_ours(path: Path) -> bool:
+def _code_of(submission: Submission) -> str:
+    """Return each answer and helper once, without blank lines."""
+    texts = dict.fromkeys(
+        excerpt["text"] for answer in submission.answers.values() for excerpt in answer.code
+    )
+    return "\n\n\n".join("\n".join(filter(str.strip, text.split("\n"))) for text in texts)
+
+
+def _file_name(submission: Submission) -> str:
+    if submission.term:
+        return f"{submission.term}={submission.stem}.py"  # No stem has an equals sign.
+    return f"{submission.stem}.py"
+
+
+def _was_exported(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(len(HEADING)) == HEADING.encode()

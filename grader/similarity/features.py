@@ -1,4 +1,4 @@
-"""The pieces of an answer that another may share, seen in up to three ways."""
+"""Turns an answer into the sets of pieces by which it is compared."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -6,44 +6,53 @@ from typing import NamedTuple
 import numpy as np
 
 from grader.similarity.flow import flow_features
-from grader.similarity.terms import Spot
-from grader.similarity.wording import phrase_features, token_features
-from grader.similarity.work import ComparedAnswer
+from grader.similarity.submissions import ComparedAnswer
+from grader.similarity.terms import Piece
+from grader.similarity.tokens import phrase_features, token_features
 
-FEWEST_PHRASES = 5  # "Yes, it is biased" tells nothing
-
-
-class Views(NamedTuple):
-    """Sets of hashes, from what survives most disguises to what survives none. Prose has only the first."""
-
-    substance: np.ndarray
-    form: np.ndarray
-    letter: np.ndarray
+MIN_PHRASES = 5  # Two students who both write "Yes, it is biased" have not copied.
 
 
-def views(answer: ComparedAnswer, problem: str, question: str) -> Views | None:
-    """None for an answer with nothing to compare, such as `return 0`."""
+class Features(NamedTuple):
+    """Sets of hashes, from the one that survives most disguises to the one that survives none."""
+
+    main: np.ndarray  # the flow of data, or a written answer's phrases
+    masked_tokens: np.ndarray  # without the writer's own names; empty for a written answer
+    exact_tokens: np.ndarray  # with names and comments; empty for a written answer
+
+
+def features_of(answer: ComparedAnswer, problem: str, question: str) -> Features | None:
+    """Return an answer's features, or None if it has nothing to compare, as with `return 0`."""
     if answer.code:
-        return _code_views(tuple(excerpt["text"] for excerpt in answer.code), problem)
-    phrases = _distinct(located_substance(answer, problem, question))
-    return Views(phrases, phrases[:0], phrases[:0]) if len(phrases) >= FEWEST_PHRASES else None
+        return _code_features(tuple(excerpt["text"] for excerpt in answer.code), problem)
+    phrases = _distinct(main_pieces(answer, problem, question))
+    if len(phrases) < MIN_PHRASES:
+        return None
+    return Features(phrases, _distinct([]), _distinct([]))
 
 
-def located_substance(answer: ComparedAnswer, problem: str, question: str) -> list[tuple[int, Spot]]:
-    """The substance, with where each piece of it stands."""
-    if not answer.code:
-        asked = _phrases_of(question)
-        return [(phrase, spot) for phrase, spot in phrase_features(answer.prose) if phrase not in asked]
-    texts = [excerpt["text"] for excerpt in answer.code]
+def main_pieces(answer: ComparedAnswer, problem: str, question: str) -> list[Piece]:
+    """Return the pieces of `Features.main`, each with where it stands in the answer."""
+    if answer.code:
+        return _main_code_pieces(tuple(excerpt["text"] for excerpt in answer.code), problem)
+    asked = _phrases_of(question)
+    return [(phrase, spot) for phrase, spot in phrase_features(answer.prose) if phrase not in asked]
+
+
+def _main_code_pieces(texts: tuple[str, ...], problem: str) -> list[Piece]:
     flow = flow_features(texts, problem)
-    return token_features(texts)[0] if flow is None else flow
+    if flow is None:  # It is not valid Python, or it is too long to follow.
+        return token_features(texts).masked
+    return flow
 
 
 @lru_cache(maxsize=1024)
-def _code_views(texts: tuple[str, ...], problem: str) -> Views | None:
-    flow, (masked, written) = flow_features(texts, problem), token_features(texts)
-    substance = masked if flow is None else flow
-    return Views(*map(_distinct, (substance, masked, written))) if substance else None
+def _code_features(texts: tuple[str, ...], problem: str) -> Features | None:
+    main = _main_code_pieces(texts, problem)
+    if not main:
+        return None
+    tokens = token_features(texts)
+    return Features(_distinct(main), _distinct(tokens.masked), _distinct(tokens.exact))
 
 
 @lru_cache(maxsize=8)
@@ -51,5 +60,5 @@ def _phrases_of(text: str) -> set[int]:
     return {phrase for phrase, _ in phrase_features(text)}
 
 
-def _distinct(features: list[tuple[int, Spot]]) -> np.ndarray:
-    return np.fromiter({feature for feature, _ in features}, np.int64)
+def _distinct(pieces: list[Piece]) -> np.ndarray:
+    return np.fromiter({piece for piece, _ in pieces}, np.int64)

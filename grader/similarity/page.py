@@ -1,4 +1,4 @@
-"""Similar submissions side by side, for staff."""
+"""Draws similar.html, which shows staff the similar submissions side by side."""
 
 from dataclasses import dataclass
 from itertools import groupby
@@ -8,87 +8,107 @@ from markupsafe import Markup
 from grader.core.result import Excerpt, describe_cell
 from grader.core.terminal import printable
 from grader.gradebook.types import Outline
-from grader.reports.rendering import MAX_WIDTH, template
+from grader.reports.listing import shorten
+from grader.reports.rendering import template
+from grader.similarity.submissions import Submission
+from grader.similarity.terms import Spot
 
 MAX_LINES = 120  # of one answer with its helpers
-
-
-@dataclass
-class ShownStudent:
-    student: str
-    name: str
-    term: str  # empty for the present one
-    partners: list[str]
+OPEN_MATCHES = 3  # besides those with the same wrong output
 
 
 @dataclass
 class Side:
+    """One student's answer: either code or words."""
+
     code: list[Excerpt]
-    marked: set[tuple[int, int]]  # an excerpt's index and a line of it, from 0
-    words: list[tuple[str, bool]]  # of a written answer, and whether each is marked
+    marked: set[Spot]  # the lines of code that the other student has too
+    words: list[tuple[str, bool]]  # each word of a written answer, and whether the other has it too
 
 
 @dataclass
 class Match:
+    """Two answers to one problem that are alike."""
+
     problem: str
     a: Side
     b: Side
     percent: int
-    others: int = 0  # who answered this problem
-    as_near: int = 0  # of those, to either of the two
-    output: str = ""  # a wrong one that both give
+    others: int  # how many other students answered this problem
+    as_near: int  # how many of those are as near to either of the two
+    output: str = ""  # a wrong output that both give
     same_output: int = 0  # how many others give it
     foreseen: bool = False
 
 
 @dataclass
-class PairRow:
-    a: ShownStudent
-    b: ShownStudent
+class ShownPair:
+    a: Submission
+    b: Submission
     score: float
-    same_file: bool
-    matches: list[Match]
+    matches: list[Match]  # the best evidence first
+
+    @property
+    def same_file(self) -> bool:
+        return bool(self.a.checksum) and self.a.checksum == self.b.checksum
+
+    @property
+    def wrong_outputs(self) -> int:
+        return sum(bool(match.output) for match in self.matches)
 
 
 def similar_page(
-    outline: Outline, entries: list[PairRow], compared: str, listed: int, chance: float, left_out: list[str]
+    outline: Outline, pairs: list[ShownPair], compared: str, listed: int, chance: float, left_out: list[str]
 ) -> str:
     page = template("similar.html", __package__).render(
         outline=outline,
         titles={problem["name"]: problem["title"] for problem in outline["problems"]},
-        entries=entries,
-        above=sum(entry.score >= chance for entry in entries),
+        pairs=pairs,
+        above=sum(pair.score >= chance for pair in pairs),
         compared=compared,
         listed=listed,
         chance=chance,
         left_out=left_out,
+        open_matches=OPEN_MATCHES,
         show=_show,
     )
-    return printable(page)  # a mark that reorders a line would show other code than was graded
+    return printable(page)  # A character that reorders a line would show other code than was graded.
 
 
 def _show(side: Side) -> Markup:
-    if not side.code:
-        runs = (
-            (marked, "".join(w for w, _ in run)) for marked, run in groupby(side.words, lambda word: word[1])
-        )
-        text = Markup().join(Markup("<mark>{}</mark>").format(run) if marked else run for marked, run in runs)
-        return Markup('<p class="words" dir="auto">{}</p>').format(text)
-    parts, room, last = [], MAX_LINES, ""
+    return _show_code(side) if side.code else _show_words(side)
+
+
+def _show_words(side: Side) -> Markup:
+    parts: list[str] = []
+    for is_marked, run in groupby(side.words, lambda word: word[1]):
+        text = "".join(word for word, _ in run)
+        parts.append(Markup("<mark>{}</mark>").format(text) if is_marked else text)
+    return Markup('<p class="words" dir="auto">{}</p>').format(Markup().join(parts))
+
+
+def _show_code(side: Side) -> Markup:
+    parts, room, last_cell = [], MAX_LINES, ""
     for index, excerpt in enumerate(side.code):
-        lines = [(at, line) for at, line in enumerate(excerpt["text"].split("\n")) if line.strip()]
-        rows = [
-            Markup("<{0} data-n={1}>{2}</{0}>").format(
-                "mark" if (index, at) in side.marked else "span",
-                excerpt["line"] + at,
-                line[:MAX_WIDTH] + " …" * (len(line) > MAX_WIDTH),
-            )
-            for at, line in lines[: max(room, 0)]
-        ]
-        room -= len(lines)
-        if rows and last != (last := describe_cell(excerpt)):
-            parts.append(Markup('<div class="where">{}</div>').format(last))
-        parts += [Markup("<pre>{}</pre>").format(Markup().join(rows))] if rows else []
+        rows = _rows(excerpt, {line for marked_index, line in side.marked if marked_index == index})
+        if rows and room > 0:
+            if describe_cell(excerpt) != last_cell:
+                last_cell = describe_cell(excerpt)
+                parts.append(Markup('<div class="where">{}</div>').format(last_cell))
+            parts.append(Markup("<pre>{}</pre>").format(Markup().join(rows[:room])))
+        room -= len(rows)
     if room < 0:
         parts.append(Markup('<div class="where">… {:,} more lines</div>').format(-room))
     return Markup('<div class="listing">{}</div>').format(Markup().join(parts))
+
+
+def _rows(excerpt: Excerpt, marked: set[int]) -> list[Markup]:
+    """Return an element for each line that is not blank."""
+    rows = []
+    for index, line in enumerate(excerpt["text"].split("\n")):
+        if line.strip():
+            tag = "mark" if index in marked else "span"
+            rows.append(
+                Markup("<{0} data-n={1}>{2}</{0}>").format(tag, excerpt["line"] + index, shorten(line))
+            )
+    return rows

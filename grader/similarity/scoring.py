@@ -1,42 +1,50 @@
-"""How much likelier each pair's answers are if they have one source than if they were written apart.
+"""Scores each pair of submissions: how much likelier their answers are if they have one source than if not.
 
-docs/copying.md gives the method. Every matrix has a row and a column for each upload.
+A score is a logarithm of odds. Every matrix has a row and a column for each submission.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from grader.gradebook.types import Outline
-from grader.similarity.features import Views, views
-from grader.similarity.work import Work
+from grader.similarity.features import Features, features_of
+from grader.similarity.submissions import ComparedAnswer, Submission
 
 
 class Medium(NamedTuple):
-    sharpness: float  # an answer that is half like another is 0.5 ** sharpness of a match
-    short: float  # about a third of students would write an answer of this many pieces alike
-    telling: float  # this many pieces that no third student has double the odds
+    """The constants that differ between code and prose."""
+
+    sharpness: float  # An answer that is half like another counts as 0.5 ** sharpness of a match.
+    short: float  # About a third of students would write an answer of this many pieces in the same way.
+    telling: float  # This many pieces that no third student has double the odds.
 
 
 CODE = Medium(sharpness=3, short=25, telling=1.5)
 PROSE = Medium(sharpness=2, short=6, telling=1)
-VIEW_WEIGHTS = (0.85, 0.1, 0.05)
+FEATURE_WEIGHTS = (0.85, 0.1, 0.05)  # in the order of `Features`
 SHARES_COPIED = (0.15, 0.5, 0.9)  # of the problems; the one that fits a pair best is taken
-UNSEEN = 12  # imagined classmates, so that a class of three can tell rare from common at all
-CROWD = 0.1  # likeness that this share of the class has too is discounted
+IMAGINED_CLASSMATES = 12  # Without them, a class of three could not tell rare from common.
+FORESEEN_WEIGHT = 0.4  # of a wrong output that comes from a declared mistake
+SAME_CODE_DISCOUNT = 0.6  # The same code gives the same output, which is then less news.
+CROWD_SHARE, MIN_CROWD = 0.1, 5  # Likeness that this many of the class have too is subtracted.
 COLUMNS_AT_ONCE = 2048
+
+CLASSES_PER_FALSE_ALARM = 100
+MIN_CLASS_TO_CALIBRATE = 6
+CALIBRATION_QUANTILE = 1 / 3  # It is low, so that copies do not move it unless most of the class copies.
 
 
 @dataclass
 class Likeness:
-    """One problem's part in the scores. Whole numbers keep a large class small."""
+    """One problem's part in the scores. The matrices hold bytes, so that a large class fits in memory."""
 
     answered: int
-    percent: np.ndarray  # of the two answers' substance that is shared, with rare pieces weighing more
+    percent: np.ndarray  # of the two answers' main pieces that are shared, with rare pieces weighing more
     weight: np.ndarray  # in tenths of a score
 
 
@@ -46,113 +54,156 @@ class Similarities:
     problems: dict[str, Likeness]
 
 
-def score_class(outline: Outline, works: list[Work]) -> Similarities:
-    size = len(works)
-    totals = np.zeros((len(SHARES_COPIED), size, size), np.float32)
-    beside = np.zeros((size, size), np.float32)  # what the code does not already say
+def score_class(outline: Outline, submissions: list[Submission]) -> Similarities:
+    size = len(submissions)
     questions = {question["name"]: question["question"] for question in outline["questions"]}
-    problems, pieces = {}, np.zeros(size)
-    for name in (problem["name"] for problem in outline["problems"]):
-        answers = {at: work.answers[name] for at, work in enumerate(works) if name in work.answers}
-        seen = {
-            at: v for at, answer in answers.items() if (v := views(answer, name, questions.get(name, "")))
-        }
-        pieces[list(seen)] += [len(view.substance) for view in seen.values()]
-        alike, odds = np.zeros((size, size), np.float32), np.ones((size, size), np.float32)
-        if len(seen) > 1:
-            among = np.ix_(list(seen), list(seen))
-            alike[among], odds[among] = _compare(list(seen.values()), PROSE if name in questions else CODE)
-            for total, share in zip(totals, SHARES_COPIED):
-                total += np.log(1 - share + share * odds)
-        weight = np.log(np.maximum(odds, 1))
-        # A function that computes nothing gives what any other such gives. A variable is only its value.
-        outputs = {
-            at: answer.wrong
-            for at, answer in answers.items()
-            if answer.wrong and (at in seen or not answer.code[0]["text"].startswith("def "))
-        }
-        for members, rarity in _groups(((at, wrong.digest) for at, wrong in outputs.items()), len(answers)):
-            among = np.ix_(members, members)
-            added = (
-                rarity
-                * (0.4 if outputs[members[0]].foreseen else 1)
-                * (1 - 0.6 * alike[among] ** CODE.sharpness)
-            )
-            beside[among] += added
-            weight[among] += added
-        problems[name] = Likeness(len(answers), _whole(alike * 100), _whole(weight * 10))
-    # The very same file says more, unless it holds so little that anyone might write it.
-    for members, rarity in _groups(enumerate(work.checksum for work in works), size):
-        beside[np.ix_(members, members)] += rarity * (1 - math.exp(-pieces[members[0]] / (4 * CODE.short)))
-    return Similarities(_above_the_crowd(totals.max(axis=0, initial=0) + beside), problems)
-
-
-def chance_level(pairs: int) -> float:
-    """Odds of n to 1 are met about once in n pairs that were written apart."""
-    return math.log(max(pairs, 100))
-
-
-def _compare(answers: list[Views], medium: Medium) -> tuple[np.ndarray, np.ndarray]:
-    """How alike each two are, and the odds of that: their match against each one's match with the class."""
-    count = len(answers)
-    ordinary = np.exp(-np.array([len(answer.substance) for answer in answers], np.float32) / medium.short)
-    odds, weights = np.zeros((count, count), np.float32), 0.0
-    for view, (weight, sets) in enumerate(zip(VIEW_WEIGHTS, zip(*answers))):
-        if not any(map(len, sets)):
-            continue
-        overlap, own = _overlap(sets)
-        if view == 0:
-            alike, peculiar = overlap, 1 + own / medium.telling
-        # A view counts only as far as the substance agrees, so a common comment or name is no match.
-        match = (overlap if view == 0 else overlap * np.sqrt(alike)) ** medium.sharpness
-        np.fill_diagonal(match, 0)
-        usual = np.sqrt(
-            (match.sum(axis=1) + 0.5 + UNSEEN * ordinary * min(1, UNSEEN / count)) / (count + UNSEEN)
+    by_share = np.zeros((len(SHARES_COPIED), size, size), np.float32)
+    other_evidence = np.zeros((size, size), np.float32)  # from wrong outputs and identical files
+    piece_counts, problems = np.zeros(size), {}
+    for problem in outline["problems"]:
+        name = problem["name"]
+        answers = {row: one.answers[name] for row, one in enumerate(submissions) if name in one.answers}
+        features = _features_by_row(answers, name, questions.get(name, ""))
+        piece_counts[list(features)] += [len(found.main) for found in features.values()]
+        alike, odds = _compare_problem(features, size, PROSE if name in questions else CODE)
+        for total, share in zip(by_share, SHARES_COPIED):
+            total += np.log(1 - share + share * odds)
+        outputs = _wrong_output_evidence(answers, features, alike)
+        other_evidence += outputs
+        weight = np.log(np.maximum(odds, 1)) + outputs
+        problems[name] = Likeness(len(answers), _as_bytes(alike * 100), _as_bytes(weight * 10))
+    # An identical file is more evidence, unless it holds so little that anyone might write it.
+    for rows, rarity in _groups({row: one.checksum for row, one in enumerate(submissions)}, size):
+        other_evidence[np.ix_(rows, rows)] += rarity * (
+            1 - math.exp(-piece_counts[rows[0]] / (4 * CODE.short))
         )
-        odds += weight * match / np.outer(usual, usual)
-        weights += weight
-    # Rarity alone stops at the size of the class, though a long match that nobody else has says more.
-    return alike, odds / weights * np.minimum.outer(peculiar, peculiar) ** (alike**medium.sharpness)
+    return Similarities(_subtract_crowd(by_share.max(axis=0, initial=0) + other_evidence), problems)
+
+
+def chance_level(scores: np.ndarray, compared: np.ndarray) -> float:
+    """Return a score that pairs who worked apart seldom reach in this class. `compared` marks each pair once.
+
+    If answers were independent, odds of n to 1 would be met once in n such pairs. They are not: one choice of
+    method decides several answers, so its evidence is counted several times.
+    """
+    pairs = max(1, int(compared.sum()))
+    return _inflation(scores, compared | compared.T) * math.log(CLASSES_PER_FALSE_ALARM * pairs)
+
+
+def _inflation(scores: np.ndarray, compared: np.ndarray) -> float:
+    """Return how many times too large the scores of ordinary students are.
+
+    With independent answers, about a third of n students would have no match that scores above log(n).
+    """
+    if len(scores) < MIN_CLASS_TO_CALIBRATE:
+        return 1.0
+    best_matches = np.where(compared, scores, 0).max(axis=1)
+    return max(1.0, float(np.quantile(best_matches, CALIBRATION_QUANTILE)) / math.log(len(scores)))
+
+
+def _features_by_row(answers: dict[int, ComparedAnswer], problem: str, question: str) -> dict[int, Features]:
+    found = {row: features_of(answer, problem, question) for row, answer in answers.items()}
+    return {row: features for row, features in found.items() if features}
+
+
+def _compare_problem(
+    features: dict[int, Features], size: int, medium: Medium
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return `_compare`'s matrices for the whole class. A missing answer is like no other, at even odds."""
+    alike, odds = np.zeros((size, size), np.float32), np.ones((size, size), np.float32)
+    if len(features) > 1:
+        among = np.ix_(list(features), list(features))
+        alike[among], odds[among] = _compare(list(features.values()), medium)
+    return alike, odds
+
+
+def _compare(answers: list[Features], medium: Medium) -> tuple[np.ndarray, np.ndarray]:
+    """Return how alike each two answers are, and the odds: their match against each one's match with the class."""
+    main, *token_sets = zip(*answers)
+    alike, rare_pieces = _overlap(main)
+    lengths = np.array([len(pieces) for pieces in main], np.float32)
+    ordinary = np.exp(-lengths / medium.short)
+    odds, total_weight = FEATURE_WEIGHTS[0] * _odds(alike**medium.sharpness, ordinary), FEATURE_WEIGHTS[0]
+    for weight, sets in zip(FEATURE_WEIGHTS[1:], token_sets):
+        if any(map(len, sets)):
+            # Tokens count only as far as the main pieces agree, so a common comment or name is no match.
+            match = (_overlap(sets)[0] * np.sqrt(alike)) ** medium.sharpness
+            odds += weight * _odds(match, ordinary)
+            total_weight += weight
+    # Rarity alone stops at the size of the class, but a long match that nobody else has says more.
+    peculiar = 1 + rare_pieces / medium.telling
+    return alike, odds / total_weight * np.minimum.outer(peculiar, peculiar) ** (alike**medium.sharpness)
+
+
+def _odds(match: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
+    """Divide each match by how well the two answers match the class, imagined classmates included."""
+    count = len(match)
+    np.fill_diagonal(match, 0)
+    imagined = IMAGINED_CLASSMATES * ordinary * min(1, IMAGINED_CLASSMATES / count)
+    usual = np.sqrt((match.sum(axis=1) + 0.5 + imagined) / (count + IMAGINED_CLASSMATES))
+    return match / np.outer(usual, usual)
 
 
 def _overlap(sets: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """The cosine of each two sets, with rare pieces weighing more; and how many rare pieces each holds."""
+    """Return the cosine of each two sets, with rare pieces weighing more, and how many rare pieces each has."""
     count = len(sets)
     rows = np.repeat(np.arange(count), [len(pieces) for pieces in sets])
     _, piece, holders = np.unique(np.concatenate(sets), return_inverse=True, return_counts=True)
     weight = np.log((count + 1) / holders)[piece] + 0.1
     norms = np.sqrt(np.bincount(rows, weight, count).clip(1e-9)).astype(np.float32)
-    own = np.bincount(rows, 1 / np.maximum(holders[piece] - 1, 1) ** 2, count).astype(np.float32)
+    rare_pieces = np.bincount(rows, 1 / np.maximum(holders[piece] - 1, 1) ** 2, count).astype(np.float32)
+
+    # Only a piece that two sets share needs a column. The columns are multiplied in blocks, to bound memory.
     shared = holders[piece] > 1
-    rows, roots, columns = rows[shared], np.sqrt(weight[shared]), (np.cumsum(holders > 1) - 1)[piece[shared]]
-    overlap, width = np.zeros((count, count), np.float32), int((holders > 1).sum())
+    rows, roots = rows[shared], np.sqrt(weight[shared])
+    columns, width = (np.cumsum(holders > 1) - 1)[piece[shared]], int((holders > 1).sum())
+    products = np.zeros((count, count), np.float32)
     for start in range(0, width, COLUMNS_AT_ONCE):
         block = np.zeros((count, min(COLUMNS_AT_ONCE, width - start)), np.float32)
         inside = (start <= columns) & (columns < start + COLUMNS_AT_ONCE)
         block[rows[inside], columns[inside] - start] = roots[inside]
-        overlap += block @ block.T
-    return (overlap / np.outer(norms, norms)).clip(0, 1), own
+        products += block @ block.T
+    return (products / np.outer(norms, norms)).clip(0, 1), rare_pieces
 
 
-def _groups(keys: Iterable[tuple[int, str]], among: int) -> Iterator[tuple[list[int], float]]:
-    """Those who have the same key, and how rare it is."""
+def _wrong_output_evidence(
+    answers: dict[int, ComparedAnswer], features: dict[int, Features], alike: np.ndarray
+) -> np.ndarray:
+    """Return what it adds to each pair's score that they give the same wrong output."""
+    # A function that computes nothing gives what any other such function gives. A variable is only its value.
+    outputs = {
+        row: answer.wrong
+        for row, answer in answers.items()
+        if answer.wrong and (row in features or not answer.code[0]["text"].startswith("def "))
+    }
+    evidence = np.zeros_like(alike)
+    for rows, rarity in _groups({row: wrong.digest for row, wrong in outputs.items()}, len(answers)):
+        among = np.ix_(rows, rows)
+        evidence[among] = rarity * (1 - SAME_CODE_DISCOUNT * alike[among] ** CODE.sharpness)
+        if outputs[rows[0]].foreseen:
+            evidence[among] *= FORESEEN_WEIGHT
+    return evidence
+
+
+def _groups(keys: dict[int, str], class_size: int) -> Iterator[tuple[list[int], float]]:
+    """Yield the rows that share a key, and how rare that key is."""
     groups = defaultdict(list)
-    for at, key in keys:
-        groups[key].append(at)
-    for key, members in groups.items():
-        if key and len(members) > 1:
-            yield members, math.log((among + UNSEEN) / len(members))
+    for row, key in keys.items():
+        groups[key].append(row)
+    for key, rows in groups.items():
+        if key and len(rows) > 1:
+            yield rows, math.log((class_size + IMAGINED_CLASSMATES) / len(rows))
 
 
-def _above_the_crowd(totals: np.ndarray) -> np.ndarray:
-    """Answers are not independent: students who follow one lecture agree on many at once."""
+def _subtract_crowd(totals: np.ndarray) -> np.ndarray:
+    """Subtract the score that each student has with many others, as those who follow one lecture do."""
     np.fill_diagonal(totals, 0)
-    rank = max(5, round(CROWD * len(totals)))
+    rank = max(MIN_CROWD, round(CROWD_SHARE * len(totals)))
     if rank >= len(totals):
         return totals
     crowd = np.partition(totals, -rank, axis=1)[:, -rank]
     return totals - np.add.outer(crowd, crowd) / 2
 
 
-def _whole(values: np.ndarray) -> np.ndarray:
+def _as_bytes(values: np.ndarray) -> np.ndarray:
     return values.round().clip(0, 255).astype(np.uint8)

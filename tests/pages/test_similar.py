@@ -120,7 +120,7 @@ def test_an_export_replaces_only_an_export(desk, tmp_path):
     graded, code = (shutil.copytree(desk.root / name, tmp_path / name) for name in ("graded", "code"))
     report_similar(graded, export=code)
     assert {path.name for path in code.glob("[al]*")} == {"ada.py"}
-    with pytest.raises(UsageError, match="which is no export"):
+    with pytest.raises(UsageError, match="not from an export"):
         report_similar(graded, export=desk.root / "class")
     assert (desk.root / "class/ada.py").read_text() == CLASS["ada.py"]
 
@@ -130,6 +130,24 @@ def test_an_export_replaces_only_an_export(desk, tmp_path):
 )
 def test_a_wrong_earlier_term_is_named(desk, against, cause):
     assert cause in desk.run("similar", "graded", "--against", against, status=2)
+
+
+def test_a_shared_wrong_output_comes_first_and_one_pair_prints_alone(desk, visit):
+    page = visit((desk.out / "similar.html").as_uri())
+    assert page.locator(".pair[open]").count() == sum(
+        row["stands_out"] == "yes" for row in desk.table("similar.csv")
+    )
+    pair = page.locator(".pair", has_text="1.37")
+    if pair.get_attribute("open") is None:
+        pair.locator("summary").first.click()
+    assert pair.locator(".match").first.locator(".callout").is_visible()
+    pair.locator(".alone").click()
+    page.emulate_media(media="print")
+    printed = page.inner_text("body")
+    assert "1.37" in printed and not re.search(r"\b(ada|gus|torn|hal)\b", printed)
+    page.emulate_media(media="screen")
+    pair.locator(".everyone").click()
+    assert "gus" in page.inner_text("body")
 
 
 @pytest.mark.parametrize("width", [1280, 360])

@@ -1,5 +1,6 @@
 """What the comparison of submissions sees through, and how it weighs a match. Nothing here is graded."""
 
+import math
 import random
 
 import pytest
@@ -7,8 +8,8 @@ import pytest
 from grader.similarity.flow import flow_features
 from grader.similarity.pairs import rank
 from grader.similarity.scoring import score_class
-from grader.similarity.wording import without_docstrings
-from grader.similarity.work import MAX_CHARACTERS, ComparedAnswer, Work, WrongOutput
+from grader.similarity.submissions import MAX_CHARACTERS, ComparedAnswer, Submission, WrongOutput
+from grader.similarity.tokens import without_docstrings
 
 ORIGINAL = """\
 def f(p, q):
@@ -79,7 +80,7 @@ def answer(text, digest=None, foreseen=False):
 
 def ranked(students):
     """From each student's answers, the listed pairs with their scores, and the score that chance reaches."""
-    works = [Work(str(at), "", "", "", "", "", dict(enumerate(own))) for at, own in enumerate(students)]
+    works = [Submission(str(at), "", "", "", "", "", dict(enumerate(own))) for at, own in enumerate(students)]
     outline = {
         "problems": [{"name": at} for at in range(max(map(len, students), default=0))],
         "questions": [],
@@ -108,6 +109,20 @@ def test_a_lectures_answers_are_no_match_and_a_small_ring_is():
     )
     assert set(scores) == {(a, b) for a in range(56, 60) for b in range(a + 1, 60)}
     assert min(scores.values()) > chance
+
+
+def test_small_groups_who_chose_one_method_do_not_stand_out_and_a_copy_does():
+    """Each choice of method decides four answers, and three or four students make it."""
+    rng = random.Random(0)
+    choices = [rng.sample(list(range(6)) * 3, 18) for _ in range(4)]
+    students = [
+        [answer(formula((choices[at // 4][student] + 1) * 100 + at)) for at in range(16)]
+        for student in range(18)
+    ]
+    students += [[answer(formula(9900 + at)) for at in range(16)]] * 2
+    scores, chance = ranked(students)
+    assert [pair for pair, score in scores.items() if score >= chance] == [(18, 19)]
+    assert sum(score > math.log(100 * 190) for score in scores.values()) > 3  # as if answers were independent
 
 
 def test_a_copy_of_two_answers_in_twelve_is_the_only_pair():
