@@ -28,8 +28,10 @@ class Classmate(NamedTuple):
     style: int  # which of the author's solutions their code is built on
 
     def minutes_late(self, rng: random.Random) -> int:
-        late = rng.random() < (0.85 if self.way == "late" else 0.05)
-        return rng.randint(20, 3 * 24 * 60) if late else -rng.randint(1, 2 * 24 * 60)
+        """Draw how late this week's work is. Early work has a negative number."""
+        if rng.random() < 0.05 or self.way == "late":
+            return rng.randint(20, 3 * 24 * 60)
+        return -rng.randint(1, 2 * 24 * 60)
 
 
 def classmates(students: int, makers: list[Maker], rng: random.Random) -> list[Classmate]:
@@ -77,7 +79,8 @@ def copied_work(maker: Maker, rng: random.Random) -> tuple[dict[str, str], dict[
 def _blend(maker: Maker, base_style: int, rng: random.Random) -> dict[str, str]:
     """Return code in one style, with answers from the others where they fit, so that few students are alike.
 
-    An answer fits if it needs only imports and no other answer uses it, since styles pass one another different kinds of value.
+    An answer fits if it needs only imports and no other answer uses it,
+    since styles pass one another different kinds of value.
     """
     imports = {piece: piece for style in maker.styles for piece in style.values() if _is_import(piece)}
     base = {
