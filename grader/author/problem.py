@@ -13,7 +13,6 @@ from grader.judge.close import Close
 from grader.sandbox.loader.classes import getter
 from grader.sandbox.loader.kinds import KINDS
 from grader.sandbox.loader.names import scan
-from grader.sandbox.packing import pack
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -112,13 +111,6 @@ class Problem:
     def wrong_answer(self, mistake: str) -> Any:
         """What a student with that mistake has under the problem's name."""
         return self.mistakes[mistake]
-
-    def as_written(self, mistake: str, taken: frozenset[str]) -> str:
-        """Code that has that mistake. Its helpers avoid the names in `taken`."""
-        if "." not in self.name:
-            return pack(self.mistakes[mistake], secret=True, name=self.name, taken=taken).source.rstrip()
-        code = pack(self.mistakes[mistake], secret=True, taken=taken)
-        return f"{code.source}{self.name} = {code.name}"
 
     def example(self, title: str | None = None, /, *, judge: Judge | None = None, **arguments: Any) -> None:
         """A public case. It carries no points, since its answer can be copied."""

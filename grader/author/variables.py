@@ -9,7 +9,6 @@ from grader.judge.base import Judge
 from grader.judge.choices import Chosen, IsOption
 from grader.judge.close import IsSet
 from grader.sandbox.guest.randomness import repeatably
-from grader.sandbox.packing import pack
 
 
 class Variable(Problem):
@@ -38,10 +37,6 @@ class Variable(Problem):
     def wrong_answer(self, mistake: str) -> Any:
         with repeatably(1):  # other draws than the reference's, and the same in every plan
             return self.mistakes[mistake]()
-
-    def as_written(self, mistake: str, taken: frozenset[str]) -> str:
-        code = pack(self.mistakes[mistake], secret=True, taken=taken)
-        return f"{code.source}{self.name} = {code.name}()"
 
 
 class Choice(Variable):

@@ -19,7 +19,7 @@ def simulate(
         list[str] | None, typer.Argument(help="Folders under solutions/, such as ps1. Several make a term.")
     ] = None,
     term: Annotated[
-        bool, typer.Option("--term", help="Make a term: of those that are named, or else of all.")
+        bool, typer.Option("--term", help="Make a term, of the named assignments or else of all.")
     ] = False,
     students: Annotated[int, typer.Option(min=1, max=100_000)] = 20,
     seed: Annotated[int, typer.Option(help="The same seed gives the same class.")] = 0,
@@ -32,16 +32,18 @@ def simulate(
     from grader.author.course import Course
 
     found = Course.find(course)
-    names = assignments or (found.names() if term else [])
+    names = assignments or []
+    if term and not names:
+        names = found.names()
     if not names:
         raise UsageError("Name an assignment, such as ps1, or give --term for all that the course has.")
-    if term or names[1:]:
-        from grader.grading.term.simulation import simulate_term
+    if term or len(names) > 1:
+        from grader.simulation.term import simulate_term
 
         commands = simulate_term(found, names, students, out, seed)
         print(f"Wrote a term of {count(students, 'made-up student')}. Next, in {out}:", *commands, sep="\n  ")
     else:
-        from grader.author.simulate import simulate
+        from grader.simulation.cohort import simulate
 
         simulate(found.assignment(names[0]), students, out, seed)
         print(f"Wrote {count(students, 'made-up submission')}. Next: grader grade {names[0]} {out} --out DIR")

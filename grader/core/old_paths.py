@@ -8,7 +8,7 @@ from types import ModuleType
 # A package stands for its modules too. The longest match holds.
 MOVED = {
     **{name: f"core.{name}" for name in ("errors", "result", "settings", "terminal", "wire")},
-    **{name: f"author.{name}" for name in ("release", "scaffold", "simulate", "verify")},
+    **{name: f"author.{name}" for name in ("release", "scaffold", "verify")},
     **{f"sandbox.{n}": f"sandbox.host.{n}" for n in ("backends", "calls", "doctor", "process", "session")},
     **{
         f"sandbox.{n}": f"sandbox.guest.{n}"

@@ -14,13 +14,13 @@ from workshop import as_files, files_in, problem
 from grader.author.course import Course
 from grader.author.planning import build_plan
 from grader.author.release.archives import gradescope_zip
-from grader.author.release.filling import code_in_notebook
 from grader.author.release.handout import handout_files, write_handout
-from grader.author.simulate import Maker
 from grader.author.verify import verify
 from grader.author.verify.whole import release_warnings
 from grader.core.errors import AuthorError
 from grader.engine import Engine
+from grader.simulation.filling import code_in_notebook
+from grader.simulation.maker import Maker
 
 SETTINGS = "format: 2\ntitle: Kinds\nseed: the-secret-seed\n"
 HEIGHTS = "158.2\n181.3\n174.9\n166.1\n190.4\n"
@@ -230,8 +230,7 @@ def test_a_property_takes_a_dict_or_a_dataclass_for_a_tuple(tmp_path):
 def test_a_made_up_student_with_each_mistake_is_charged_for_it_once(assignment, grade, suffix):
     maker = Maker(assignment)
     for slipping, mistake in [(declared, name) for declared in maker.problems for name in declared.mistakes]:
-        pieces = dict(maker.styles[0])
-        pieces[slipping.name] = maker.mistake(slipping, mistake, pieces)
+        pieces = maker.with_mistake(maker.styles[0], slipping, mistake)
         result = grade({f"ps1{suffix}": maker.file(pieces, "right", suffix, "# Made up\n", random.Random(0))})
         assert lost(result) == [slipping.name]
         assert problem(result, slipping.name)["mistake"] == mistake

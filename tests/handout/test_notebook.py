@@ -12,12 +12,12 @@ from kernels import cells_of, execute, text
 
 from grader.author.planning import build_plan
 from grader.author.release.archives import student_zip
-from grader.author.release.filling import answer_in_notebook, code_in_notebook
 from grader.author.release.handout import handout_files
 from grader.author.release.notebook import stub_notebook
 from grader.engine import Engine
 from grader.sandbox.loader.cells import read_cells
 from grader.sandbox.loader.written import find_answers
+from grader.simulation.filling import answer_in_notebook, code_in_notebook
 
 # Colab is not at hand, so this plays its part: `upload` puts the chosen file in the working directory,
 # and `blocking_request` gives the notebook that is on the page.

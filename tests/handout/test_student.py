@@ -8,9 +8,9 @@ import zipfile
 import pytest
 
 from grader.author.planning import build_plan
-from grader.author.release.filling import answer_in_notebook, answer_in_script, code_in_notebook
 from grader.author.release.handout import write_handout
 from grader.engine import Engine
+from grader.simulation.filling import answer_in_notebook, answer_in_script, code_in_notebook
 
 CENTRE = "import numpy as np\ndef centre(x):\n    return x - np.mean(x)\n"
 SPREAD = "def spread(x):\n    return np.mean(centre(x) ** 2)\n"

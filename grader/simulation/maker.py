@@ -1,0 +1,239 @@
+"""Writes one made-up student's work, from an assignment's right answers and declared mistakes."""
+
+import ast
+import builtins
+import random
+from collections.abc import Mapping
+from functools import cache
+
+from grader.author.checks import blame, load_checks
+from grader.author.course import Assignment
+from grader.author.planning import build_plan
+from grader.author.problem import Problem
+from grader.author.release.notebook import stub_notebook
+from grader.author.release.stubs import stub_script
+from grader.author.stubs import bound_names, top_name
+from grader.simulation import filling
+from grader.simulation.mistakes import names_in, with_mistake
+
+Code = dict[str, str]
+"""A student's code, in order: the text of each top-level statement, under the name that it defines."""
+
+# The kinds of work, and how common each is.
+KINDS = {
+    "right": 25,
+    "nearly-right": 45,
+    "blank": 3,
+    "crashing": 8,
+    "looping": 0.5,
+    "syntax-error": 5,
+    "unfinished": 12,
+    "unreadable": 1.5,
+}
+MAX_MISTAKES = 3
+_UNREADABLE_LENGTH = 200  # A notebook that is cut off here is no longer JSON.
+
+# Code must parse until it has been moved into cells, so this line loses its bracket only in the finished file.
+_LINE_TO_BREAK = "return (total + count)"
+_FAULTY_BODIES = {
+    "crashing": "return total / count",
+    "looping": "while True:\n        pass",
+    "syntax-error": _LINE_TO_BREAK,
+    "unfinished": "raise NotImplementedError",
+}
+# Real notebooks have lines like these, which cannot run in grading.
+_LEFTOVERS = "%matplotlib inline\nfrom google.colab import drive\nprint(input('Ready? '))"
+
+
+def draw_in_turn(weights: Mapping[str, float], count: int, rng: random.Random) -> list[str]:
+    """Return `count` keys of `weights`: first each key once, and then keys drawn at random by weight."""
+    drawn = rng.choices(list(weights), list(weights.values()), k=count)
+    return [*weights, *drawn][:count]
+
+
+class Maker:
+    """Makes up work for one assignment. A style is one of the author's files that answers every problem."""
+
+    def __init__(self, assignment: Assignment) -> None:
+        self.assignment = assignment
+        checks = load_checks(assignment)
+        self.problems = checks.problems
+        plan = build_plan(assignment, public_only=True, checks=checks)
+        self._blanks = {".py": stub_script(assignment, plan), ".ipynb": stub_notebook(assignment, plan)}
+        self.styles: list[Code] = []
+        for source in [
+            (assignment.folder / "reference.py").read_bytes(),
+            *assignment.alternatives().values(),
+        ]:
+            style = _split(source.decode("utf-8-sig"))
+            if all(top_name(problem.name) in style for problem in self.problems):
+                self.styles.append(style)
+
+    def submission(self, kind: str, suffix: str, heading: str, rng: random.Random) -> str:
+        """Return the text of a script or notebook with this kind of work, in a style drawn at random."""
+        if kind == "blank":
+            return self._blanks[suffix]
+        if kind == "unreadable":
+            return self._blanks[suffix][:_UNREADABLE_LENGTH]
+        code = self.with_faults(rng.choice(self.styles), kind, rng)
+        return self.file(code, kind, suffix, heading, rng)
+
+    def with_faults(self, code: Code, kind: str, rng: random.Random) -> Code:
+        """Return right code with the mistakes and the broken functions that this kind of work has."""
+        if kind == "right":
+            return code
+        fewest = 1 if kind == "nearly-right" else 0
+        for problem in self.problems_to_get_wrong(rng.randint(fewest, MAX_MISTAKES), rng):
+            # The first mistakes that an author thinks of tend to be the common ones.
+            weights = [1 / rank for rank in range(1, len(problem.mistakes) + 1)]
+            (mistake,) = rng.choices(list(problem.mistakes), weights)
+            code = self.with_mistake(code, problem, mistake)
+        for name in self._functions_to_break(kind, rng):
+            header = f"def {name}({_parameters(self.styles[0][name])}):"
+            code = code | {name: f"{header}\n    {_FAULTY_BODIES[kind]}"}
+        return code
+
+    def problems_to_get_wrong(self, count: int, rng: random.Random) -> list[Problem]:
+        """Draw up to `count` of the problems that have a declared mistake."""
+        candidates = [problem for problem in self.problems if problem.mistakes]
+        return rng.sample(candidates, min(count, len(candidates)))
+
+    def with_mistake(self, code: Code, problem: Problem, mistake: str) -> Code:
+        """Return the code with one declared mistake in place of its answer to `problem`."""
+        name = top_name(problem.name)
+        with blame(self.assignment, problem.where):
+            return code | {name: with_mistake(problem, mistake, code[name], "\n".join(code.values()))}
+
+    def blend(self, style_number: int, rng: random.Random) -> Code:
+        """Return right code in one style, with answers from the others, so that few students are alike throughout."""
+        imports = self._all_imports()
+        style = self.styles[style_number % len(self.styles)]
+        code = imports | {name: text for name, text in style.items() if text not in imports}
+        for problem in reversed(self.problems):
+            if problem.name not in code:  # It is a method.
+                continue
+            # Styles pass different kinds of value between their answers, so one that is used must stay.
+            is_used = any(problem.name in _names_used(text) for text in code.values())
+            options = self._standalone_answers(problem.name)
+            if options and not is_used:
+                code[problem.name] = rng.choice(options)
+        return code
+
+    def file(self, code: Code, kind: str, suffix: str, heading: str, rng: random.Random) -> str:
+        """Return the text of a script or notebook that holds this code and some written answers."""
+        text = heading + "\n\n\n".join(code.values()) + "\n"
+        if suffix == ".ipynb":
+            text = filling.code_in_notebook(self._blanks[suffix], text)
+            text = filling.with_first_cell(text, "leftovers", _LEFTOVERS)
+        if kind == "syntax-error":
+            text = text.replace(_LINE_TO_BREAK, _LINE_TO_BREAK.removesuffix(")"))
+        if kind == "unfinished":
+            return text
+        for question in self.assignment.questions:
+            answer = question.model_answer.strip()
+            if kind != "right" and rng.random() >= 0.5:
+                answer = answer.split(". ")[0]
+            if suffix == ".ipynb":
+                text = filling.answer_in_notebook(text, question.name, answer)
+            else:
+                text = filling.answer_in_script(text, question.name, answer)
+        return text
+
+    def _functions_to_break(self, kind: str, rng: random.Random) -> list[str]:
+        """Choose the functions whose bodies this kind of work has not written properly."""
+        functions = [p.name for p in self.problems if p.traits.has_parameters and "." not in p.name]
+        if kind not in _FAULTY_BODIES or not functions:
+            return []
+        if kind == "looping":
+            return functions[-1:]
+        if kind == "unfinished":
+            return functions[len(functions) * 2 // 3 :]
+        return [rng.choice(functions)]
+
+    def _all_imports(self) -> Code:
+        """Return the imports of every style, with those from `__future__` first as Python requires."""
+        imports = [text for style in self.styles for text in style.values() if _is_import(text)]
+        imports.sort(key=lambda text: "__future__" not in text)
+        return {text: text for text in imports}
+
+    def _standalone_answers(self, name: str) -> list[str]:
+        """Return the answers to a problem that need nothing of their own style but its imports."""
+        answers = []
+        for style in self.styles:
+            answer = _without_annotations(style[name])
+            if not _names_used(answer) & style.keys():
+                answers.append(answer)
+        return answers
+
+
+def disguised(code: Code) -> Code:
+    """Return the code as someone who copies it would hand it in: with other local names and no comments."""
+    copy = {}
+    for name, text in code.items():
+        tree = ast.parse(text)
+        for node in tree.body:
+            if isinstance(node, ast.FunctionDef):
+                _rename_locals(node)
+        copy[name] = ast.unparse(tree)
+    return copy
+
+
+def _rename_locals(function: ast.FunctionDef) -> None:
+    assigned, fixed = set(), set(dir(builtins))
+    for node in ast.walk(function):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            assigned.add(node.id)
+        elif isinstance(node, ast.arg):
+            fixed.add(node.arg)
+        elif isinstance(node, ast.Global | ast.Nonlocal):
+            fixed.update(node.names)
+    renamed = {name: f"my_{name.lower()}{index}" for index, name in enumerate(sorted(assigned - fixed))}
+    for node in ast.walk(function):
+        if isinstance(node, ast.Name):
+            node.id = renamed.get(node.id, node.id)
+
+
+def _split(source: str) -> Code:
+    """Cut a module into its top-level statements, each with the comments above it. Its docstring is dropped."""
+    lines = source.splitlines()
+    code: Code = {}
+    start = 0
+    for node in ast.parse(source).body:
+        is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        if not is_docstring:
+            name = min(bound_names(node), default="")
+            if not name or name in code:
+                name = f"line {node.lineno}"
+            code[name] = "\n".join(lines[start : node.end_lineno]).strip()
+        start = node.end_lineno or start
+    return code
+
+
+def _parameters(definition: str) -> str:
+    """Return the parameter list of a function, without annotations."""
+    function = ast.parse(_without_annotations(definition)).body[-1]
+    if isinstance(function, ast.FunctionDef):
+        return ast.unparse(function.args)
+    return "*args"
+
+
+@cache
+def _is_import(text: str) -> bool:
+    return all(isinstance(node, ast.Import | ast.ImportFrom) for node in ast.parse(text).body)
+
+
+@cache
+def _without_annotations(text: str) -> str:
+    """Return code without its functions' annotations, which may name types that only its own style has."""
+    tree = ast.parse(text)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, ast.FunctionDef):
+            node.returns = None
+    return ast.unparse(tree)
+
+
+@cache
+def _names_used(text: str) -> set[str]:
+    return names_in(ast.parse(text))
