@@ -137,7 +137,7 @@ class Gradebook(Store):
         return [cast(Event, dict(row)) for row in rows]
 
     def changes(self, student: str) -> list[Change]:
-        query = "SELECT before, after, why, at FROM moves WHERE student = ? ORDER BY rowid"
+        query = "SELECT before, after, why, at, shown FROM moves WHERE student = ? ORDER BY rowid"
         return [cast(Change, dict(row)) for row in self.db.execute(query, (student,))]
 
     def _state(self, entry: sqlite3.Row, before: int | None = None) -> StudentState:

@@ -66,6 +66,7 @@ def _from_2(db: sqlite3.Connection) -> None:
     db.execute("ALTER TABLE attempts ADD arrived TEXT NOT NULL DEFAULT ''")
     _add_partners(db)
     _add_site_class(db)
+    _add_shown_scores(db)
     db.execute("UPDATE students SET dirty = dirty + 1, row = NULL")
 
 
@@ -89,6 +90,12 @@ def _add_partners(db: sqlite3.Connection) -> None:
             "UPDATE students SET details = json_set(details, '$.partners', json(?)) WHERE student = ?",
             (json.dumps(sorted(partners[student])), student),
         )
+
+
+def _add_shown_scores(db: sqlite3.Connection) -> None:
+    """Add the score that each student was shown. Format 2 did not record it, so none is taken to be known."""
+    db.execute("ALTER TABLE students ADD shown REAL")
+    db.execute("ALTER TABLE moves ADD shown REAL")
 
 
 def _add_site_class(db: sqlite3.Connection) -> None:

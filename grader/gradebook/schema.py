@@ -49,7 +49,8 @@ CREATE TABLE IF NOT EXISTS students (
     row TEXT,
     scored TEXT,  -- the last row that was not withheld, with which a regrade is compared
     unsettled INTEGER NOT NULL DEFAULT 0,  -- until a run has made that comparison, the first decision to follow it
-    allowance TEXT  -- what the term gives them here, as it last worked that out
+    allowance TEXT,  -- what the term gives them here, as it last worked that out
+    shown REAL  -- the score that they were last given, unless a run has changed it since
 );
 CREATE TABLE IF NOT EXISTS results (
     {_STUDENT} PRIMARY KEY,
@@ -86,7 +87,8 @@ CREATE TABLE IF NOT EXISTS decisions (
 );
 CREATE INDEX IF NOT EXISTS decisions_by_student ON decisions (student, kind, subject);
 CREATE TABLE IF NOT EXISTS moves (
-    {_STUDENT}, before REAL, after REAL, why TEXT NOT NULL, at TEXT NOT NULL, told INTEGER NOT NULL DEFAULT 0
+    {_STUDENT}, before REAL, after REAL, why TEXT NOT NULL, at TEXT NOT NULL, told INTEGER NOT NULL DEFAULT 0,
+    shown REAL  -- the student's `shown` when this happened
 );
 CREATE INDEX IF NOT EXISTS moves_by_student ON moves (student);
 CREATE TABLE IF NOT EXISTS files (

@@ -1,18 +1,31 @@
-"""Whose score a run moved, and why."""
+"""Records whose score a run changed and why, and which score each student was shown."""
 
 import json
-import sqlite3
+from typing import NamedTuple
 
 from grader.core.parsing import format_number as number
 from grader.core.result import Result
 from grader.gradebook import results
 from grader.gradebook.book import Gradebook, now, to_json
 from grader.gradebook.scoring import row_of
-from grader.gradebook.types import Change, Grade, Row
+from grader.gradebook.types import Change, Grade, GradedProblem, Row
+
+MAX_CAUSES = 5
+
+
+class _Earlier(NamedTuple):
+    """What the gradebook held for a student before a run's result was stored."""
+
+    row: Row
+    result: str | None  # as JSON
+    kept: float
+    first_later_decision: int | None  # What staff decided from this one on is no part of the run's change.
+    resubmitted: bool
+    shown: float | None
 
 
 def expect(book: Gradebook) -> None:
-    """Hold the scores of those whom a run has just touched, to compare. What staff decide later is no move."""
+    """Mark the students whom a run has just touched, so that their scores are compared when it reaches them."""
     book.db.execute(
         "UPDATE students SET unsettled = (SELECT coalesce(max(id), 0) + 1 FROM decisions) WHERE NOT unsettled"
         " AND (dirty OR student IN (SELECT value FROM json_each(?)))",
@@ -21,21 +34,26 @@ def expect(book: Gradebook) -> None:
 
 
 def unsettled(book: Gradebook) -> list[str]:
+    """Return the students whose scores are still to be compared."""
     return [row[0] for row in book.db.execute("SELECT student FROM students WHERE unsettled")]
 
 
+def note_shown(book: Gradebook, student: str, score: float | None) -> None:
+    """Note that a student has been given their score. Their feedback reports only changes from such a score."""
+    query = "SELECT 1 FROM students WHERE student = ? AND shown IS NOT ?"
+    # Reading first means that a page which is opened again waits for no writer.
+    if score is not None and book.db.execute(query, (student, score)).fetchone():
+        book.db.execute("UPDATE students SET shown = ? WHERE student = ?", (score, student))
+
+
 def commit_result(book: Gradebook, student: str, keep_scores: bool, result: Result | None = None) -> Grade:
-    """Commit a student's new result, if any, together with the move in their score. Gives their grade."""
+    """Commit a student's new result, if any, together with the change in their score. Return their grade."""
     with book.transaction():
-        earlier = book.db.execute(
-            "SELECT scored, kept, unsettled, result, r.digest IS NOT a.digest AS resubmitted FROM students"
-            " LEFT JOIN attempts a ON id = attempt LEFT JOIN results r USING (student) WHERE student = ?",
-            (student,),
-        ).fetchone()
+        earlier = _earlier(book, student)
         if result:
             results.store_result(book, student, result)
-        if earlier["scored"]:
-            _compare(book, student, earlier, keep_scores, result)
+        if earlier:
+            _record_change(book, student, earlier, keep_scores, result)
         grade = book.grade(student, result)
         if grade["status"] != "withheld":
             query = "UPDATE students SET scored = ?, unsettled = 0, dirty = dirty + 1 WHERE student = ?"
@@ -43,25 +61,8 @@ def commit_result(book: Gradebook, student: str, keep_scores: bool, result: Resu
         return grade
 
 
-def _compare(
-    book: Gradebook, student: str, earlier: sqlite3.Row, keep_scores: bool, result: Result | None
-) -> None:
-    before: Row = json.loads(earlier["scored"])
-    grade = book.grade(student, result, before=earlier["unsettled"] or None)
-    if grade["status"] == "withheld":
-        return
-    kept = _points_to_keep(before, grade, earlier, keep_scores)
-    if kept != earlier["kept"]:
-        book.db.execute("UPDATE students SET kept = ? WHERE student = ?", (kept, student))
-        grade = book.grade(student, result, before=earlier["unsettled"] or None)
-    if grade["score"] != before["score"] or kept > earlier["kept"]:
-        why = _explain(before, grade, earlier, regraded=result is not None)
-        values = (student, before["score"], grade["score"], why, now())
-        book.db.execute("INSERT INTO moves VALUES (?, ?, ?, ?, ?, 0)", values)
-
-
 def take_untold(book: Gradebook) -> list[tuple[str, Change]]:
-    """The moves since the last summary, including those of a run that was interrupted."""
+    """Return the changes that no summary has told staff of, including those of a run that was interrupted."""
     with book.transaction():
         query = "SELECT student, before, after, why, at FROM moves WHERE NOT told ORDER BY student, rowid"
         rows = book.db.execute(query).fetchall()
@@ -69,52 +70,111 @@ def take_untold(book: Gradebook) -> list[tuple[str, Change]]:
     return [(student, Change(before=old, after=new, why=why, at=at)) for student, old, new, why, at in rows]
 
 
-def _points_to_keep(before: Row, grade: Grade, earlier: sqlite3.Row, keep_scores: bool) -> float:
-    if before["score"] is None or grade["raw_score"] is None or grade["override"]:
-        return earlier["kept"]
-    fall = max(0.0, round(before["score"] - grade["raw_score"] + grade["penalty"], 2))
+def _earlier(book: Gradebook, student: str) -> _Earlier | None:
+    """Return None for a student who has never had a score to compare."""
+    scored, result, kept, first_later, resubmitted, shown = book.db.execute(
+        "SELECT scored, result, kept, unsettled, r.digest IS NOT a.digest, shown FROM students"
+        " LEFT JOIN attempts a ON id = attempt LEFT JOIN results r USING (student) WHERE student = ?",
+        (student,),
+    ).fetchone()
+    if not scored:
+        return None
+    return _Earlier(json.loads(scored), result, kept, first_later or None, bool(resubmitted), shown)
+
+
+def _record_change(
+    book: Gradebook, student: str, earlier: _Earlier, keep_scores: bool, result: Result | None
+) -> None:
+    grade = book.grade(student, result, before=earlier.first_later_decision)
+    if grade["status"] == "withheld":
+        return
+    kept = _points_to_keep(earlier, grade, keep_scores)
+    if kept != earlier.kept:
+        book.db.execute("UPDATE students SET kept = ? WHERE student = ?", (kept, student))
+        grade = book.grade(student, result, before=earlier.first_later_decision)
+    if grade["score"] == earlier.row["score"] and kept <= earlier.kept:
+        return
+    why = _explain(earlier, grade, regraded=result is not None)
+    book.db.execute(
+        "INSERT INTO moves (student, before, after, why, at, shown) VALUES (?, ?, ?, ?, ?, ?)",
+        (student, earlier.row["score"], grade["score"], why, now(), earlier.shown),
+    )
+    book.db.execute("UPDATE students SET shown = NULL WHERE student = ?", (student,))
+
+
+def _points_to_keep(earlier: _Earlier, grade: Grade, keep_scores: bool) -> float:
+    """Return the points to add so that a regrade lowers no score. They last until the student hands in again."""
+    if earlier.row["score"] is None or grade["raw_score"] is None or grade["override"]:
+        return earlier.kept
+    fall = max(0.0, round(earlier.row["score"] - grade["raw_score"] + grade["penalty"], 2))
     if keep_scores:
         return fall
-    return 0.0 if earlier["resubmitted"] else min(earlier["kept"], fall)
+    if earlier.resubmitted:
+        return 0.0
+    return min(earlier.kept, fall)
 
 
-def _explain(before: Row, grade: Grade, earlier: sqlite3.Row, regraded: bool) -> str:
+def _explain(earlier: _Earlier, grade: Grade, regraded: bool) -> str:
+    """Return why a score changed, in words that the student may read."""
+    before, causes = earlier.row, []
     if before["status"] == "missing":
         return "handed in since the last run"
-    resubmitted = regraded and earlier["resubmitted"]
-    causes = ["another submission"] if resubmitted else []
-    after = row_of(grade)
-    if after["score"] is None or before["score"] is None:
-        return "; ".join([*causes, f"was {before['status']}, is now {after['status']}"])
-    old: list = json.loads(earlier["result"])["problems"] if earlier["result"] else []
-    old_cases = {(p["name"], case["name"]): case["passed"] for p in old for case in p["cases"]}
-    for problem in grade["problems"]:
-        name = problem["name"]
-        was, is_now = before["scores"].get(name) or 0, problem["score"]
-        if was == is_now:
-            continue
-        cause = "the marks changed" if problem["kind"] == "written" else "its checks changed"
-        changes = [f"{case} is void" for case in problem.get("voided", [])]
-        for case in problem["cases"]:
-            passed = old_cases.get((name, case["name"]))
-            if (
-                case["max_score"]
-                and passed != case["passed"]
-                and case["name"] not in problem.get("voided", [])
-            ):
-                verb = "passes" if case["passed"] else "fails"
-                changes.append(
-                    f"new case {case['name']} {verb}" if passed is None else f"{case['name']} now {verb}"
-                )
-        if not regraded and problem["kind"] == "code":
-            cause = "a case is no longer void"
-        detail = "" if resubmitted else f" ({', '.join(changes) or cause})"
-        causes.append(f"{name} {number(was)} -> {number(is_now)}{detail}")
-    causes += [f"{name} was removed" for name in before["scores"] if name not in after["scores"]]
-    if len(causes) > 5:
-        causes[4:] = [f"and {len(causes) - 4} more problems"]
-    if before["penalty"] != after["penalty"]:
-        causes.append(f"late penalty {number(before['penalty'])} -> {number(after['penalty'])}")
-    if grade["kept"] != earlier["kept"]:
+    if regraded and earlier.resubmitted:
+        causes.append("another submission")
+    if grade["score"] is None or before["score"] is None:
+        return "; ".join([*causes, f"was {before['status']}, is now {grade['status']}"])
+    causes += _problem_changes(earlier, grade, regraded)
+    if len(causes) > MAX_CAUSES:
+        causes[MAX_CAUSES - 1 :] = [f"and {len(causes) - MAX_CAUSES + 1} more problems"]
+    if before["penalty"] != grade["penalty"]:
+        causes.append(f"late penalty {number(before['penalty'])} -> {number(grade['penalty'])}")
+    if grade["kept"] != earlier.kept:
         causes.append(f"{number(grade['kept'])} kept from before")
     return "; ".join(causes) or "staff changed it"
+
+
+def _problem_changes(earlier: _Earlier, grade: Grade, regraded: bool) -> list[str]:
+    scores, passed_before, changes = earlier.row["scores"], _cases_passed(earlier.result), []
+    for problem in grade["problems"]:
+        name = problem["name"]
+        before = scores.get(name) or 0
+        if before != problem["score"]:
+            change = f"{name} {number(before)} -> {number(problem['score'])}"
+            if not (regraded and earlier.resubmitted):  # New work needs no other explanation.
+                cases = _case_changes(problem, passed_before.get(name, {}))
+                change += f" ({', '.join(cases) or _other_cause(problem, regraded)})"
+            changes.append(change)
+    names = {problem["name"] for problem in grade["problems"]}
+    return changes + [f"{name} was removed" for name in scores if name not in names]
+
+
+def _cases_passed(result: str | None) -> dict[str, dict[str, bool]]:
+    """Return whether each case of a stored result passed, by problem and case."""
+    if not result:
+        return {}
+    problems = json.loads(result)["problems"]
+    return {
+        problem["name"]: {case["name"]: case["passed"] for case in problem["cases"]} for problem in problems
+    }
+
+
+def _case_changes(problem: GradedProblem, passed_before: dict[str, bool]) -> list[str]:
+    voided = problem.get("voided", [])
+    changes = [f"{name} is void" for name in voided]
+    for case in problem["cases"]:
+        name, verb = case["name"], "passes" if case["passed"] else "fails"
+        if not case["max_score"] or name in voided:
+            continue
+        if name not in passed_before:
+            changes.append(f"new case {name} {verb}")
+        elif passed_before[name] != case["passed"]:
+            changes.append(f"{name} now {verb}")
+    return changes
+
+
+def _other_cause(problem: GradedProblem, regraded: bool) -> str:
+    if problem["kind"] == "written":
+        return "the marks changed"
+    if regraded:
+        return "its checks changed"
+    return "a case is no longer void"

@@ -143,13 +143,17 @@ class GradedProblem(ProblemResult, total=False):
     voided: list[str]  # cases voided for the class, which count as passed
 
 
-class Change(TypedDict):
-    """A move in a student's score that a run made."""
-
+class _Change(TypedDict):
     before: float | None
     after: float | None
     why: str  # safe to show to the student
     at: str
+
+
+class Change(_Change, total=False):
+    """A move in a student's score that a run made."""
+
+    shown: float | None  # the score that the student had been given, if they had since the move before
 
 
 class Grade(Result):

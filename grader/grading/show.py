@@ -1,133 +1,203 @@
-"""`grader show`: all that is known of one student's grade, hidden cases included."""
+"""`grader show`: prints all that is known of one student's grade, hidden cases included."""
 
 import json
 import textwrap
 from collections.abc import Iterator
 
 from grader.core.parsing import format_number as number
-from grader.core.result import CaseResult, describe_place, evidence_rows
+from grader.core.result import CaseResult, Excerpt, describe_place, evidence_rows
 from grader.core.terminal import count, one_line, who
 from grader.gradebook import Gradebook, record
 from grader.gradebook.flags import RULES, flags_of
 from grader.gradebook.types import Event, Grade, GradedProblem
 from grader.grading.lookup import Lookup
 from grader.grading.summary import describe_change, section
+from grader.reports.words import error_first
 
 
 def show_student(book: Gradebook, student: str, problem: str | None) -> Iterator[str]:
+    """Yield the lines on one problem or, with None, on the whole grade and each problem that went wrong."""
     lookup = Lookup(book)
     grade = book.grade(lookup.student(student))
-    chosen = lookup.problem(problem)["name"] if problem else None
-    yield from _heading(book, grade)
-    if not chosen and grade["problems"]:
-        yield ""
-        width = max(len(p["name"]) for p in grade["problems"])
-        for p in grade["problems"]:
-            yield f"  {p['name']:{width}}  {_score(p):>11}  {_verdict(p)}"
-    for p in grade["problems"]:
-        if p["name"] == chosen or (not chosen and p["kind"] == "code" and _went_wrong(p)):
-            yield from _problem(p)
-    events = [(e["at"], _event(e)) for e in book.log(grade["student"])]
-    events += [
-        (change["at"], f"regrade, {describe_change(change)}") for change in book.changes(grade["student"])
-    ]
-    lines = [f"{at[:16].replace('T', ' ')} UTC  {what}" for at, what in sorted(events, key=lambda e: e[0])]
-    yield from section("History", lines, len(lines))
+    if problem:
+        name = lookup.problem(problem)["name"]
+        table, detailed = [], [found for found in grade["problems"] if found["name"] == name]
+    else:
+        table, detailed = _table(grade["problems"]), list(filter(_went_wrong, grade["problems"]))
+    yield from _totals(grade)
+    yield from _upload(book, grade)
+    yield from _flags(grade)
+    yield from table
+    for found in detailed:
+        yield from _problem(found)
+    yield from _history(book, grade["student"])
 
 
-def _heading(book: Gradebook, grade: Grade) -> Iterator[str]:
-    score = "" if grade["score"] is None else f"{number(grade['score'])} of {number(grade['max_score'])}, "
-    yield f"{one_line(who(grade['student'], grade['name']))}: {score}{grade['status'].replace('_', ' ')}"
+def _totals(grade: Grade) -> Iterator[str]:
+    state = grade["status"].replace("_", " ")
+    if grade["score"] is not None:
+        state = f"{number(grade['score'])} of {number(grade['max_score'])}, {state}"
+    yield f"{one_line(who(grade['student'], grade['name']))}: {state}"
     if grade["penalty"] or grade["kept"]:
         kept = f", {number(grade['kept'])} kept from before a regrade" if grade["kept"] else ""
         yield f"Raw score {number(grade['raw_score'])}, late penalty {number(grade['penalty'])}{kept}."
-    if grade["override"]:
-        was = (
-            ""
-            if grade["raw_score"] is None
-            else f" from {number((grade['score'] or 0) - grade['adjustment'])}"
-        )
-        yield f"The total was set{was} by {grade['override']['by']}: {grade['override']['reason']}"
+    if override := grade["override"]:
+        action = "The total was set"
+        if grade["raw_score"] is not None:
+            action += f" from {number(override['score'] - grade['adjustment'])}"
+        yield f"{action} by {override['by']}: {override['reason']}"
+
+
+def _upload(book: Gradebook, grade: Grade) -> Iterator[str]:
     if attempt := record.counted_attempt(book, grade["student"]):
         yield one_line(f"Handed in: {', '.join(attempt['tops'])}")
     if "file" in grade:
         yield one_line(f"Graded: {grade['file']} (checksum {grade.get('checksum', '')[:12]})")
-    lateness = [grade["lateness"]["note"]] if grade["lateness"] else []
-    yield from filter(None, [*lateness, *grade["notes"], grade.get("fault")])
+    if grade["lateness"] and grade["lateness"]["note"]:
+        yield grade["lateness"]["note"]
+    yield from grade["notes"]
+    yield from filter(None, error_first(grade.get("fault", "")))
+
+
+def _flags(grade: Grade) -> Iterator[str]:
     for kind, text in flags_of(grade):
         rule = RULES[kind]
         yield f"Flag {kind}{', which holds the grade back' if rule.holds else ''}: {text}"
         yield f"  For the {rule.who}: {rule.clears} Or accept it in `grader adjust`."
 
 
+def _table(problems: list[GradedProblem]) -> list[str]:
+    if not problems:
+        return []
+    width = max(len(problem["name"]) for problem in problems)
+    return [
+        "",
+        *(f"  {problem['name']:{width}}  {_score(problem):>11}  {_verdict(problem)}" for problem in problems),
+    ]
+
+
 def _went_wrong(problem: GradedProblem) -> bool:
-    return problem["outcome"] not in ("passed", "not_attempted")
+    return problem["kind"] == "code" and problem["outcome"] not in ("passed", "not_attempted")
 
 
-def _score(problem: GradedProblem) -> str:
-    return f"{number(problem['score'])} of {number(problem['max_score'])}"
+def _score(scored: GradedProblem | CaseResult) -> str:
+    return f"{number(scored['score'])} of {number(scored['max_score'])}"
 
 
 def _verdict(problem: GradedProblem) -> str:
-    mistake = f" ({problem['mistake']})" if problem["mistake"] else ""
-    return problem["outcome"].replace("_", " ") + mistake + (", overridden" if "override" in problem else "")
+    verdict = problem["outcome"].replace("_", " ")
+    if problem["mistake"]:
+        verdict += f" ({problem['mistake']})"
+    if "override" in problem:
+        verdict += ", overridden"
+    return verdict
 
 
 def _problem(problem: GradedProblem) -> Iterator[str]:
-    yield from ("", f"{problem['name']}: {_score(problem)}, {_verdict(problem)}")
-    said = [problem["hint"] and f"Hint: {problem['hint']}", *problem.get("notes", [])]
-    if not any(case["message"] == problem.get("message") for case in problem["cases"]):
-        said.append(problem.get("message"))
-    if carried := problem.get("carried"):
-        said.append(f"Credit was carried forward, with the reference in place of {', '.join(carried)}.")
-    if override := problem.get("override"):
-        said.append(f"Was {number(problem['automatic_score'])}. {override['by']}: {override['reason']}")
-    yield from (_indent(text, 2) for text in said if text)
+    yield ""
+    yield f"{problem['name']}: {_score(problem)}, {_verdict(problem)}"
+    for remark in _remarks(problem):
+        yield _indent(remark, 2)
     for excerpt in problem.get("code", []):
-        yield from ("", f"  {describe_place(excerpt)}:")
-        for line, text in enumerate(excerpt["text"].splitlines(), excerpt["line"]):
-            yield f"  {line:>4} | {text}"
-    if answer := problem.get("answer"):
-        yield from ("", textwrap.indent(answer["text"], "  | ", lambda line: True))
-    if mark := problem.get("mark"):
-        yield from ("", f"  Marked by {mark['marker']}. {mark['comment']}".rstrip())
-        yield from (f"    {item['points']:+g} {item['text']}" for item in mark["items"])
+        yield from _code(excerpt)
+    yield from _written(problem)
     if problem["cases"]:
         yield ""
     for case in problem["cases"]:
-        yield from _case(case, case["name"] in problem.get("voided", []))
+        yield from _case(case, is_void=case["name"] in problem.get("voided", []))
 
 
-def _case(case: CaseResult, void: bool) -> Iterator[str]:
-    worth = "public" if case["public"] else f"{number(case['score'])} of {number(case['max_score'])}"
-    verdict = "void  " if void else "passed" if case["passed"] else "FAILED"
-    yield f"  {verdict} {case['name']} ({worth}): {case['title']}"
-    if case["passed"]:
-        return
-    evidence = case["evidence"]
-    parts = {"why": (evidence and evidence["message"]) or case["message"]}
-    parts["where"] = describe_place(case["place"]) if case["place"] else None
-    if evidence:
-        parts |= evidence_rows(evidence, ("input", "student", "reference", "printed"))
-    for name, text in parts.items():
-        if text:
-            yield f"    {name + ':':11}{_indent(text, 15).lstrip()}"
+def _remarks(problem: GradedProblem) -> Iterator[str]:
+    if problem["hint"]:
+        yield f"Hint: {problem['hint']}"
+    yield from problem.get("notes", [])
+    message = problem.get("message")
+    if message and all(case["message"] != message for case in problem["cases"]):
+        yield message
+    if carried := problem.get("carried"):
+        yield f"Credit was carried forward, with the reference in place of {', '.join(carried)}."
+    if override := problem.get("override"):
+        yield f"Was {number(problem['automatic_score'])}. {override['by']}: {override['reason']}"
+
+
+def _code(excerpt: Excerpt) -> Iterator[str]:
+    yield ""
+    yield f"  {describe_place(excerpt)}:"
+    for line, text in enumerate(excerpt["text"].splitlines(), excerpt["line"]):
+        yield f"  {line:>4} | {text}"
+
+
+def _written(problem: GradedProblem) -> Iterator[str]:
+    if answer := problem.get("answer"):
+        yield ""
+        yield textwrap.indent(answer["text"], "  | ", lambda line: True)
+    if mark := problem.get("mark"):
+        yield ""
+        yield f"  Marked by {mark['marker']}. {mark['comment']}".rstrip()
+        for item in mark["items"]:
+            yield f"    {item['points']:+g} {item['text']}"
+
+
+def _case(case: CaseResult, is_void: bool) -> Iterator[str]:
+    worth = "public" if case["public"] else _score(case)
+    verdict = "passed" if case["passed"] else "FAILED"
+    if is_void:
+        verdict = "void"
+    yield f"  {verdict:6} {case['name']} ({worth}): {case['title']}"
+    if not case["passed"]:
+        for label, text in _failure(case).items():
+            if text:
+                # The label replaces the first line's indent, so that a table's columns stay in line.
+                yield f"    {label + ':':11}{_indent(text, 15)[15:]}"
+
+
+def _failure(case: CaseResult) -> dict[str, str | None]:
+    """Return what is known of a failed case, by label."""
+    parts = {"why": case["message"]}
+    if case["place"]:
+        parts["where"] = describe_place(case["place"])
+    if evidence := case["evidence"]:
+        parts["why"] = evidence["message"] or case["message"]
+        parts.update(evidence_rows(evidence, ("input", "student", "reference", "printed")))
+    return parts
 
 
 def _indent(text: str, width: int) -> str:
-    return textwrap.indent(text.rstrip(), " " * width)
+    return textwrap.indent(text.rstrip(), " " * width, lambda line: True)
+
+
+def _history(book: Gradebook, student: str) -> list[str]:
+    events = [(event["at"], _event(event)) for event in book.log(student)]
+    events += [(change["at"], f"regrade, {describe_change(change)}") for change in book.changes(student)]
+    events.sort(key=lambda event: event[0])
+    lines = [f"{at[:16].replace('T', ' ')} UTC  {what}" for at, what in events]
+    return section("History", lines, len(lines))
 
 
 def _event(event: Event) -> str:
+    what = " ".join(filter(None, [event["kind"], event["subject"], _event_value(event)]))
+    if event["reason"]:
+        return f"{what}, by {event['by']}: {event['reason']}"
+    return f"{what}, by {event['by']}"
+
+
+def _event_value(event: Event) -> str:
     value = json.loads(event["value"])
-    what = f"{event['kind']} {event['subject']}".strip()
-    if value is None:
-        what += " removed"
-    elif event["kind"] == "mark":
-        items = f" with {count(len(value['items']), 'rubric item')}" if value["items"] else ""
-        what += items or (" not finished" if value["points"] is None else f" {value['points']:g}")
-    elif isinstance(value, str):
-        what += f" {value}"
-    elif value is not True:
-        what += " " + (count(value, "hour") if event["kind"] == "extension" else f"{value:g}")
-    return f"{what}, by {event['by']}" + (f": {event['reason']}" if event["reason"] else "")
+    match event["kind"], value:
+        case _, None:
+            return "removed"
+        case "mark", {"replaced": [_, *_]}:
+            return "with a rubric item that was replaced"
+        case "mark", {"items": [_, *_] as items}:
+            return f"with {count(len(items), 'rubric item')}"
+        case "mark", {"points": None}:
+            return "not finished"
+        case "mark", {"points": points}:
+            return f"{points:g}"
+        case _, str():
+            return value
+        case "extension", hours:
+            return count(hours, "hour")
+        case "override", score:
+            return f"{score:g}"
+    return ""

@@ -1,3 +1,4 @@
-"""The class's page and each student's feedback, as pure functions of grades. Nothing here reads the gradebook or
-writes a file.
+"""Each student's feedback, and the class's and the term's pages, as pure functions of grades.
+
+Nothing here reads the gradebook or writes a file.
 """

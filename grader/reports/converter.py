@@ -12,7 +12,8 @@ from functools import lru_cache
 from math_core import LatexError, LatexToMathML
 
 MAX_EXPANSIONS = 100
-SAFE_BRACKETS, SAFE_NESTING = 10, 300
+SAFE_BRACKETS = 10
+SAFE_NESTING = 300
 SECONDS = 5
 
 _PAIR = re.compile(r"\((?:[\w ,;|+=-]*[a-zA-Z0-9](?<![_^].)|[a-zA-Z]_\w)\)")
@@ -21,6 +22,7 @@ _NESTS = re.compile(r"[\\{(\[^_]")
 
 
 def is_safe(latex: str) -> bool:
+    """Say whether a formula is simple enough to convert in this process."""
     return (
         len(_NESTS.findall(latex)) <= SAFE_NESTING
         and len(_BRACKET.findall(_PAIR.sub("", latex))) <= SAFE_BRACKETS
@@ -28,15 +30,15 @@ def is_safe(latex: str) -> bool:
 
 
 def convert(latex: str, display: bool, macros: dict[str, str]) -> str:
-    """MathML, or nothing if the formula is faulty."""
+    """Return a formula as MathML, or an empty string if it is faulty."""
     try:
         return _converter(tuple(macros.items())).convert_with_local_state(latex, displaystyle=display)
     except (LatexError, UnicodeError):
         return ""
 
 
-def convert_apart(latex: str, display: bool, macros: dict[str, str]) -> str | None:
-    """As `convert`, or None if it took too long."""
+def convert_in_subprocess(latex: str, display: bool, macros: dict[str, str]) -> str | None:
+    """Do as `convert` does, in a new process. Return None if it takes too long."""
     request = json.dumps([latex, display, macros]).encode()
     try:
         done = subprocess.run([sys.executable, __file__], input=request, capture_output=True, timeout=SECONDS)

@@ -1,4 +1,4 @@
-"""Finding the formulas in a text. As in Jupyter this comes first, so that Markdown never sees their | or *."""
+"""Finds the formulas in a text. As in Jupyter, this comes first, so that Markdown never sees their | or *."""
 
 import re
 from collections.abc import Iterator
@@ -27,22 +27,23 @@ def find_formulas(text: str) -> Iterator[Formula]:
     while found := _NEXT.search(text, at):
         kind, at = found.lastgroup or "code", found.end()
         if kind == "inline" and _is_prices(found):
-            at -= found["inline"][0].isdigit()  # after $5, the next $ may still open a formula
+            if found["inline"][0].isdigit():  # After $5, the next $ may still open a formula.
+                at -= 1
         elif kind != "code":
             latex = found[kind]
-            if text[text.rfind("\n", 0, found.start()) + 1] == ">":  # in a quotation
+            line_start = text.rfind("\n", 0, found.start()) + 1
+            if text[line_start] == ">":  # It is in a quotation, so each of its lines starts with a mark.
                 latex = re.sub(r"\n> ?", "\n", latex)
             yield Formula(found.start(), at, latex.strip(), kind not in ("inline", "parenthesised"))
 
 
 def _is_prices(found: re.Match[str]) -> bool:
-    """Whether this is what lies between two sums of money: $5 and $10, or 5$ and 10$."""
+    """Say whether this is what lies between two sums of money: $5 and $10, or 5$ and 10$."""
     between, text = found["inline"], found.string
     if re.search(r"[\\^_{]", between):
         return False
     if between[0].isdigit():
         in_a_sentence = between[-1] in " \n(" and re.search(r"[^\W\d]{2}", between)
         return bool(in_a_sentence) or text[found.end() : found.end() + 1].isdigit()
-    return (
-        text[found.start() - 1 : found.start()].isdigit() and between[0] in " ,.-" and between[-1].isdigit()
-    )
+    follows_digit = text[found.start() - 1 : found.start()].isdigit()
+    return follows_digit and between[0] in " ,.-" and between[-1].isdigit()

@@ -1,4 +1,4 @@
-"""Markdown as notebooks have it, but for the few rules that would change what a student said."""
+"""Parses Markdown as notebooks do, except for the few rules that would change what a student said."""
 
 import re
 
@@ -15,7 +15,7 @@ _LINK, _IMAGE = re.compile(_LABEL + "https?://"), re.compile("!" + _LABEL)
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
 
-def parser() -> MarkdownIt:
+def new_parser() -> MarkdownIt:
     # A line like "[1]: Bishop" would be taken for a link's definition, and not shown.
     markdown = MarkdownIt("js-default", {"maxNesting": 20}).disable("reference")
     markdown.block.ruler.at("table", _table, {"alt": ["paragraph"]})
@@ -27,7 +27,7 @@ def parser() -> MarkdownIt:
 
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A row with more cells than the header, as P(a|b) makes, keeps them in its last."""
+    """Parse a table. If a row has more cells than the header, as P(a|b) makes, its last cell keeps them."""
     first = len(state.tokens)
     if not table(state, start, end, silent):
         return False
@@ -45,7 +45,7 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _product(state: StateInline, silent: bool) -> bool:
-    """The stars of p*q*r and x**2 are not emphasis, unless they end one, as in *n*th."""
+    """Keep the stars of p*q*r and x**2 as text, unless they end an emphasis, as in *n*th."""
     if not (stars := _PRODUCT.match(state.src, state.pos)):
         return False
     last = state.delimiters[-1] if state.delimiters else None
@@ -58,21 +58,23 @@ def _product(state: StateInline, silent: bool) -> bool:
 
 
 def _link(state: StateInline, silent: bool) -> bool:
-    """Only an address on the web makes a link: E[f](x) does not."""
+    """Parse a link, but only to an address on the web, so that E[f](x) stays text."""
     return bool(_LINK.match(state.src, state.pos)) and link(state, silent)
 
 
 def _image(state: StateInline, silent: bool) -> bool:
-    """Looks ahead first, since the parser is slow over a run of open brackets."""
+    """Parse a picture. Look ahead first, since the parser is slow over a run of open brackets."""
     return bool(_IMAGE.match(state.src, state.pos)) and image(state, silent)
 
 
 def _direction(state: StateCore) -> None:
-    """Browsers go by a block's first letter, which in Hebrew or Arabic may be that of an English term."""
+    """Set each block's direction. A browser goes by the first letter, which may be that of an English term."""
     for token in state.tokens:
         if token.level == 0 and token.nesting == 1:
             token.attrSet("dir", "auto")
-        elif token.children and 2 * len(_RIGHT_TO_LEFT.findall(token.content)) > sum(
-            map(str.isalpha, token.content)
-        ):
+        elif token.children and _is_mostly_right_to_left(token.content):
             token.children.insert(0, Token("text", "", 0, content="\N{RIGHT-TO-LEFT MARK}"))
+
+
+def _is_mostly_right_to_left(text: str) -> bool:
+    return 2 * len(_RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))

@@ -1,9 +1,9 @@
-"""What a student is told, and in what order. Both forms of the feedback are made from this."""
+"""Decides what a student's feedback says, and in what order. The page and the plain text both draw this."""
 
 from typing import NamedTuple
 
-from grader.core.result import Evidence, Place
-from grader.gradebook.types import SET_ASIDE, Grade, GradedProblem, Mark
+from grader.core.result import CaseResult, Evidence, Place
+from grader.gradebook.types import SET_ASIDE, Change, Grade, GradedProblem, Mark
 from grader.reports import words
 
 
@@ -13,132 +13,182 @@ class CaseLine(NamedTuple):
     public: bool
     score: float
     max_score: float
-    news: str  # what failed, unless that was said already
+    message: str  # what failed, unless that was said already
 
 
-class Repair(NamedTuple):
-    """A problem that lost points."""
+class LostPoints(NamedTuple):
+    """A problem that was attempted, and lost points."""
 
     problem: GradedProblem
     message: str
-    place: Place | None
-    example: tuple[str, Evidence] | None  # a failed case's title, and what happened in it
+    place: Place | None  # the line of the failure that the message or the hint explains
+    value: str  # of a variable, as the student has it
+    example: tuple[str, Evidence] | None  # a failed public case's title, and what happened in it
     cases: list[CaseLine]
 
 
 class Feedback(NamedTuple):
-    sums: list[tuple[str, str]]  # how the score is made up
-    changes: list[str]  # what regrades did to it
-    repairs: list[Repair]  # the most valuable first
+    sums: list[tuple[str, str]]  # the parts of the score, each with its label
+    changes: list[str]  # what regrades did to a score that the student was shown
+    to_fix: list[LostPoints]  # the largest loss first
     unattempted: list[GradedProblem]
-    remarks: list[tuple[str, str]]  # a problem's name, and what else is to be said of it
+    remarks: list[tuple[str, str]]  # the name of a problem that has full marks, and a note on it
     written: list[GradedProblem]
 
 
 def arrange(grade: Grade) -> Feedback:
     code = [problem for problem in grade["problems"] if problem["kind"] == "code"]
     written = [problem for problem in grade["problems"] if problem["kind"] == "written"]
-    repairs, unattempted, remarks = [], [], []
+    to_fix, unattempted, remarks = [], [], []
     for problem in sorted(code, key=words.lost, reverse=True):
         if not words.lost(problem):
             remarks += [(problem["name"], remark) for remark in remarks_on(problem)]
         elif problem["outcome"] == "not_attempted":
             unattempted.append(problem)
         else:
-            repairs.append(_repair(problem))
-    changes = [f"On {c['at'][:10]} it went {words.move(c)}: {c['why']}" for c in grade["changes"]]
-    return Feedback(_sums(grade, code, written), changes, repairs, unattempted, remarks, written)
+            to_fix.append(_lost_points(problem))
+    changes = [
+        f"On {change['at'][:10]} it went {words.move(change)}: {change['why']}"
+        for change in _changes_from_shown_scores(grade["changes"])
+    ]
+    return Feedback(_sums(grade, code, written), changes, to_fix, unattempted, remarks, written)
 
 
 def without_score(grade: Grade) -> str:
-    ending = (
-        "This assignment has no score for you." if grade["status"] in SET_ASIDE else "There is no score yet."
-    )
-    return f"{words.STATUSES[grade['status']]}. {ending}"
+    """Return the sentence that stands in place of a score."""
+    status = words.STATUSES[grade["status"]]
+    if grade["status"] in SET_ASIDE:
+        return f"{status}. This assignment has no score for you."
+    return f"{status}. There is no score yet."
 
 
 def mark_parts(mark: Mark) -> list[tuple[float, str]]:
-    """Points and what they are for. They add up to the mark."""
+    """Return the points of a mark, each with what they are for. They add up to the mark."""
     parts = [(item["points"], item["text"]) for item in mark["items"]]
     if mark["points"] and (parts or mark["points"] != mark["score"]):
         parts.append((mark["points"], "From the marker"))
     total = sum(points for points, _ in parts)
-    if parts and (cap := round(mark["score"] - total, 2)):
+    cap = round(mark["score"] - total, 2)
+    if parts and cap:
         limit = "the question's points" if cap < 0 else "0"
         parts.append((cap, f"These add up to {words.number(total)}, and a mark is capped at {limit}"))
     return parts
 
 
-def fault_place(problem: GradedProblem) -> Place | None:
-    """The line to mark."""
-    places = (case["place"] for case in problem["cases"] if not case["passed"])
-    return problem.get("place") or next(filter(None, places), None)
-
-
 def remarks_on(problem: GradedProblem) -> list[str]:
-    """Credit carried forward, voided cases, an override, and the grader's own notes."""
+    """Return the grader's notes on a problem, and sentences on carried credit, voided cases and an override."""
     remarks = list(problem.get("notes", ()))
-    # The engine's note on carried credit says it better, where there is one.
-    if (carried := problem.get("carried")) and not any(carried[0] in note for note in remarks):
+    carried = problem.get("carried")
+    if carried and not any(carried[0] in note for note in remarks):  # The engine's own note is more exact.
         earlier = " and ".join(f"`{name}`" for name in carried)
-        remarks.append(f"Graded with a right {earlier} in place of yours, so that slip is charged only once.")
+        remarks.append(
+            f"This was graded with a correct {earlier} in place of yours, so that mistake costs you only once."
+        )
     if voided := problem.get("voided"):
         titles = " ".join(f"“{case['title']}”" for case in problem["cases"] if case["name"] in voided)
         remarks.append(f"Withdrawn for the whole class, and counted as passed: {titles}")
     if override := problem.get("override"):
-        was, now = words.number(problem["automatic_score"]), words.number(problem["score"])
-        remarks.append(f"Staff changed the score from {was} to {now}: {override['reason']}")
+        before, after = words.number(problem["automatic_score"]), words.number(problem["score"])
+        remarks.append(f"Staff changed the score from {before} to {after}: {override['reason']}")
     return remarks
 
 
-def _repair(problem: GradedProblem) -> Repair:
-    message, example = problem.get("message") or "", None
-    cases, said = [], {message}
-    for case in problem["cases"]:
-        news = ""
-        if not case["passed"]:
-            if not example and case["disclosed"] and case["evidence"]:
-                example = case["title"], case["evidence"]
-            if case["message"] and case["message"] not in said:
-                said.add(news := case["message"])
+def _changes_from_shown_scores(changes: list[Change]) -> list[Change]:
+    """Return one change for each score that the student was shown, and that regrades then moved.
+
+    The scores before the first one that they saw, and those between two regrades, are never mentioned.
+    """
+    runs: list[list[Change]] = []
+    for change in changes:
+        if change.get("shown") is not None:
+            runs.append([change])
+        elif runs:
+            runs[-1].append(change)
+    return [_as_one_change(run) for run in runs if run[0]["shown"] != run[-1]["after"]]
+
+
+def _as_one_change(run: list[Change]) -> Change:
+    first, last = run[0], run[-1]
+    causes = [first["why"]]
+    if len(run) > 1:  # Each one's own words would quote the scores in between.
+        causes = [f"your work was regraded {len(run)} times"]
+    if first["shown"] != first["before"]:
+        causes.append("staff also marked or adjusted your work")
+    return Change(before=first["shown"], after=last["after"], why="; ".join(causes), at=last["at"])
+
+
+def _lost_points(problem: GradedProblem) -> LostPoints:
+    message = problem.get("message") or ""
+    value = str(dict(problem).get("value") or "")
+    cases = _case_lines(problem["cases"], message)
+    return LostPoints(problem, message, problem.get("place"), value, _failed_example(problem["cases"]), cases)
+
+
+def _failed_example(cases: list[CaseResult]) -> tuple[str, Evidence] | None:
+    for case in cases:
+        if not case["passed"] and case["disclosed"] and case["evidence"]:
+            return case["title"], case["evidence"]
+    return None
+
+
+def _case_lines(cases: list[CaseResult], main_message: str) -> list[CaseLine]:
+    """Return a line for each case that has points or failed. No message is repeated."""
+    lines, said = [], {main_message}
+    for case in cases:
+        message = ""
+        if not case["passed"] and case["message"] and case["message"] not in said:
+            message = case["message"]
+            said.add(message)
         if case["max_score"] or not case["passed"]:
-            cases.append(
+            lines.append(
                 CaseLine(
-                    case["title"], case["passed"], case["public"], case["score"], case["max_score"], news
+                    case["title"], case["passed"], case["public"], case["score"], case["max_score"], message
                 )
             )
-    return Repair(problem, message, fault_place(problem), example, cases)
+    return lines
 
 
 def _sums(grade: Grade, code: list[GradedProblem], written: list[GradedProblem]) -> list[tuple[str, str]]:
-    sums: list[tuple[str, str]] = []
     if grade["score"] is None:
-        return sums
+        return []
+    adjustments = _adjustments(grade)
     if code and written:
-        sums.append(("Code", _subtotal(code)))
-        waiting = sum(problem["max_score"] for problem in written if problem["outcome"] == "unmarked")
-        pending = "not marked" if grade["override"] else "to be marked"
-        if waiting and all(problem["outcome"] != "marked" for problem in written):
-            sums.append(("Written", f"{words.points(waiting)} {pending}"))
-        else:
-            sums.append(
-                ("Written", _subtotal(written) + f", {words.number(waiting)} {pending}" * (waiting > 0))
-            )
-    elif grade["problems"] and (grade["penalty"] or grade["kept"] or grade["override"]):
-        sums.append(("Code" if code else "Written", _subtotal(grade["problems"])))
+        return [("Code", _subtotal(code)), ("Written", _written_subtotal(grade, written)), *adjustments]
+    if grade["problems"] and adjustments:
+        return [("Code" if code else "Written", _subtotal(grade["problems"])), *adjustments]
+    return adjustments
+
+
+def _adjustments(grade: Grade) -> list[tuple[str, str]]:
+    """Return what was added to the problems' sum, or taken from it."""
+    parts = []
     if grade["penalty"] and grade["lateness"]:
-        sums.append(
-            (f"Late penalty, {words.number(grade['lateness']['percent'])}%", words.signed(-grade["penalty"]))
-        )
+        parts.append((f"Late penalty, {words.number(grade['lateness']['percent'])}%", -grade["penalty"]))
     if grade["kept"]:
-        sums.append(("Kept from before a regrade", words.signed(grade["kept"])))
+        parts.append(("Kept from before a regrade", grade["kept"]))
     if grade["override"] and grade["raw_score"] is not None:
-        now = grade["override"]["score"]
-        change = f"from {words.number(now - grade['adjustment'])} to {words.number(now)}"
-        sums.append((f"Staff changed the total {change}", words.signed(grade["adjustment"])))
-    return sums
+        after = grade["override"]["score"]
+        before = after - grade["adjustment"]
+        parts.append(
+            (
+                f"Staff changed the total from {words.number(before)} to {words.number(after)}",
+                grade["adjustment"],
+            )
+        )
+    return [(label, words.signed(points)) for label, points in parts]
+
+
+def _written_subtotal(grade: Grade, written: list[GradedProblem]) -> str:
+    waiting = sum(problem["max_score"] for problem in written if problem["outcome"] == "unmarked")
+    if not waiting:
+        return _subtotal(written)
+    state = "not marked" if grade["override"] else "to be marked"
+    if any(problem["outcome"] == "marked" for problem in written):
+        return f"{_subtotal(written)}, {words.number(waiting)} {state}"
+    return f"{words.points(waiting)} {state}"
 
 
 def _subtotal(problems: list[GradedProblem]) -> str:
-    score, most = sum(p["score"] for p in problems), sum(p["max_score"] for p in problems)
+    score = sum(problem["score"] for problem in problems)
+    most = sum(problem["max_score"] for problem in problems)
     return f"{words.number(score)} of {words.number(most)}"

@@ -1,4 +1,4 @@
-"""LaTeX as MathML, which browsers draw without a script or a download."""
+"""Draws LaTeX as MathML, which browsers show without a script or a download."""
 
 import html
 import re
@@ -6,8 +6,9 @@ import re
 from grader.reports import converter
 
 MAX_FORMULA = 4_000  # characters
-MAX_MACRO, MAX_MACROS = 200, 60  # characters; a text
-MAX_APART = 30  # formulas of one text that need a process of their own
+MAX_MACRO = 200  # characters
+MAX_MACROS = 60  # in one text
+MAX_SUBPROCESSES = 30  # formulas of one text that need a process of their own
 LONG = 24  # symbols, past which a formula may break across lines
 
 # fmt: off
@@ -60,10 +61,10 @@ class Typesetter:
 
     def __init__(self) -> None:
         self.macros = dict(_MACROS)
-        self._apart = MAX_APART
+        self._subprocesses_left = MAX_SUBPROCESSES
 
     def draw(self, latex: str, display: bool) -> str:
-        """The formula, or its source if it cannot be drawn."""
+        """Return a formula as HTML, or its source if it cannot be drawn."""
         if not (math := self._convert(latex, display)):
             return f'<code class="latex" dir="ltr">{html.escape(latex)}</code>'
         pieces = _pieces(math)
@@ -74,17 +75,25 @@ class Typesetter:
         return f'<span class="formula display" dir="ltr" style="--width:{width:.0f}">{drawn}</span>'
 
     def _convert(self, latex: str, display: bool) -> str | None:
-        if len(latex) > MAX_FORMULA or _DEFINES.search(latex := _DEFINITION.sub(self._define, latex)):
+        if len(latex) > MAX_FORMULA:
+            return None
+        latex = _DEFINITION.sub(self._define, latex)
+        if _DEFINES.search(latex):  # It has a definition that was refused.
             return None
         latex = _respell(latex)
         bodies = "".join(self.macros.get(name, "") for name in _COMMAND.findall(latex))
         if converter.is_safe(latex + bodies) and self.macros.keys().isdisjoint(_COMMAND.findall(bodies)):
             return converter.convert(latex, display, self.macros)
-        math = converter.convert_apart(latex, display, self.macros) if self._apart else None
-        self._apart = 0 if math is None else self._apart - 1
+        if not self._subprocesses_left:
+            return None
+        math = converter.convert_in_subprocess(latex, display, self.macros)
+        self._subprocesses_left -= 1
+        if math is None:  # One time-out is all that a text may cost.
+            self._subprocesses_left = 0
         return math
 
     def _define(self, found: re.Match[str]) -> str:
+        """Note a macro's definition, and return nothing in its place. One that is not safe is left as it is."""
         body = found["body"]
         parameters = re.findall(r"#\d", body)
         # A macro that repeats an argument can double its size at each step.
@@ -98,6 +107,7 @@ class Typesetter:
 
 
 def _respell(latex: str) -> str:
+    """Rewrite what MathJax accepts in a notebook into what the converter accepts."""
     for pattern, spelling in _RESPELLINGS:
         latex = re.sub(pattern, spelling, latex, flags=re.DOTALL)
     latex = _TEXT.sub(_text, latex)
@@ -109,16 +119,17 @@ def _respell(latex: str) -> str:
 
 
 def _text(found: re.Match[str]) -> str:
-    """Text may hold formulas of its own, and a bare underscore."""
+    r"""Rewrite a \text{…}, which may hold formulas of its own, or a bare underscore."""
     command = found[1] if found[1].startswith("text") else "text"
-    return "".join(
-        f"{{{part}}}" if at % 2 else f"\\{command}{{" + re.sub(r"(?<!\\)([_&])", r"\\\1", part) + "}"
-        for at, part in enumerate(re.split(r"(?<!\\)\$", found[2][1:-1]))
-    )
+    parts = re.split(r"(?<!\\)\$", found[2][1:-1])  # Words and formulas take turns.
+    escaped = [re.sub(r"(?<!\\)([_&])", r"\\\1", words) for words in parts[0::2]]
+    parts[0::2] = [f"\\{command}{{{words}}}" for words in escaped]
+    parts[1::2] = [f"{{{formula}}}" for formula in parts[1::2]]
+    return "".join(parts)
 
 
 def _pieces(math: str) -> list[str]:
-    """A long formula cut before each outermost relation or sum, since browsers break no line within one."""
+    """Cut a long formula before each outermost relation or sum, since browsers break no line within one."""
     inner = math[math.index(">") + 1 : -len("</math>")]
     if len(re.findall(r"</m[ino]>|</mtext>", inner)) <= LONG:
         return [inner]
@@ -127,13 +138,16 @@ def _pieces(math: str) -> list[str]:
         if not depth and tag.start() and _BREAK.match(inner, tag.start()):
             pieces.append(inner[start : tag.start()])
             start = tag.start()
-        depth += -1 if tag[0].startswith("</") else not tag[0].endswith("/>")
+        if tag[0].startswith("</"):
+            depth -= 1
+        elif not tag[0].endswith("/>"):
+            depth += 1
     pieces.append(inner[start:])
     return pieces[:1] + ['<mo form="infix">' + piece.removeprefix("<mo>") for piece in pieces[1:]]
 
 
 def _width(piece: str) -> float:
-    """In ems, and rather too many than too few, so that a page with no script can shrink it to fit."""
+    """Estimate a width in ems, on the high side, so that a page with no script can shrink it to fit."""
     open_tags: list[list[float]] = [[]]
     for closing, tag, empty, text in re.findall(r"<(/?)(\w+)[^>]*?(/?)>([^<]*)", piece):
         if closing:

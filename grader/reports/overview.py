@@ -1,7 +1,8 @@
-"""The class at a glance, for staff."""
+"""Draws class.html, which shows staff the class at a glance."""
 
 import statistics
 from collections.abc import Iterable
+from typing import NamedTuple
 from urllib.parse import quote
 
 from grader.gradebook.flags import RULES
@@ -10,12 +11,18 @@ from grader.reports import search, words
 from grader.reports.rendering import template
 from grader.reports.tally import Group, Tally
 
-BINS = 20
+BARS = 20
 MAX_GROUPS = 12
 
 
+class Bar(NamedTuple):
+    low: float
+    high: float
+    students: int
+
+
 def class_page(outline: Outline, grades: Iterable[Grade], unmatched: list[FileRecord]) -> str:
-    """`grades` is read once, and none is kept."""
+    """Return the page. `grades` is read once and none is kept, so a large class needs little memory."""
     tally = Tally(outline)
     for grade in grades:
         tally.add(grade)
@@ -29,7 +36,7 @@ def class_page(outline: Outline, grades: Iterable[Grade], unmatched: list[FileRe
         links=links,
         unmatched=unmatched,
         unmarked=[problem for problem in tally.problems.values() if problem.tones["wait"]],
-        suspects=[(name, found) for name, problem in tally.problems.items() if (found := problem.suspects())],
+        suspects=_suspect_problems(tally),
         flags=[
             (kind, rule, list(tally.flags[kind].items())) for kind, rule in RULES.items() if tally.flags[kind]
         ],
@@ -40,16 +47,25 @@ def class_page(outline: Outline, grades: Iterable[Grade], unmatched: list[FileRe
         mistakes=mistakes,
         alike=alike,
         statuses=words.STATUSES,
-        table={
-            "students": [student._replace(stem=link) for student, link in zip(tally.students, links)],
-            "problems": list(tally.problems),
-            "statuses": words.STATUSES,
-            "groups": [group.members for group in mistakes + alike],
-            "flagged": sorted({index for flagged in tally.flags.values() for index in flagged}),
-            "moved": sorted({index for index, _ in tally.changes}),
-            "letters": search.PLAIN_LETTERS,
-        },
+        table=_script_data(tally, links, mistakes + alike),
     )
+
+
+def _suspect_problems(tally: Tally) -> list[tuple[str, object]]:
+    return [(name, suspects) for name, problem in tally.problems.items() if (suspects := problem.suspects())]
+
+
+def _script_data(tally: Tally, links: list[str], groups: list[Group]) -> dict[str, object]:
+    """Return what class.js needs to draw and filter the table of students."""
+    return {
+        "students": [student._replace(stem=link) for student, link in zip(tally.students, links)],
+        "problems": list(tally.problems),
+        "statuses": words.STATUSES,
+        "groups": [group.members for group in groups],
+        "flagged": sorted({index for flagged in tally.flags.values() for index in flagged}),
+        "moved": sorted({index for index, _ in tally.changes}),
+        "letters": search.PLAIN_LETTERS,
+    }
 
 
 def _largest(groups: Iterable[Group]) -> list[Group]:
@@ -57,9 +73,12 @@ def _largest(groups: Iterable[Group]) -> list[Group]:
 
 
 def figures(scores: list[float]) -> dict[str, str]:
+    """Return the summary statistics of sorted scores, by their labels."""
     if not scores:
         return {}
-    low, _, high = statistics.quantiles(scores, method="inclusive") if scores[1:] else scores * 3
+    low = high = scores[0]
+    if len(scores) > 1:
+        low, _, high = statistics.quantiles(scores, method="inclusive")
     return {
         "Median": words.number(statistics.median(scores)),
         "Mean": words.number(statistics.fmean(scores)),
@@ -68,9 +87,10 @@ def figures(scores: list[float]) -> dict[str, str]:
     }
 
 
-def histogram(scores: list[float], most: float) -> list[tuple[float, float, int]]:
-    """Each bar's bounds and count. A bar holds its lower bound, and the last holds full marks too."""
-    counts = [0] * BINS
+def histogram(scores: list[float], most: float) -> list[Bar]:
+    """Count the scores in equal bars. A bar holds its lower bound, and the last holds full marks too."""
+    counts = [0] * BARS
     for score in scores:
-        counts[min(BINS - 1, int(round(score * BINS / most, 6))) if most else 0] += 1
-    return [(most * at / BINS, most * (at + 1) / BINS, count) for at, count in enumerate(counts)]
+        bar = int(round(score * BARS / (most or 1), 6))
+        counts[min(bar, BARS - 1)] += 1
+    return [Bar(most * bar / BARS, most * (bar + 1) / BARS, count) for bar, count in enumerate(counts)]

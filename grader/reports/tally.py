@@ -1,4 +1,4 @@
-"""Counts over a class, taken one result at a time so that no result is kept."""
+"""Counts what class.html shows. Grades are added one at a time, and none is kept."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -9,11 +9,12 @@ from grader.core.terminal import count
 from grader.gradebook.flags import flags_of
 from grader.gradebook.types import SET_ASIDE, Change, Grade, GradedProblem, Heading, Outline
 from grader.reports import words
-from grader.reports.disclosure import fault_place
-from grader.reports.rendering import excerpts_to_show
 
 # A case is suspect when a quarter of the strongest quarter fail it. Fewer than three could well be chance.
-STRONG_SHARE, SUSPECT_SHARE, SUSPECT_LEAST = 0.25, 0.25, 3
+STRONG_SHARE = 0.25
+SUSPECT_SHARE = 0.25
+MIN_SUSPECT_FAILURES = 3
+EXAMPLES_PER_STEP = 200  # The more examples are held, the larger a group must be to add one.
 
 
 class StudentRow(NamedTuple):
@@ -24,7 +25,7 @@ class StudentRow(NamedTuple):
     score: float | None
     days_late: int | None  # None if not late
     tones: str  # the first letter of each problem's tone
-    ids: str  # their others
+    ids: str  # their other ids
     notes: list[str]  # what else the score rests on
 
 
@@ -78,17 +79,13 @@ class ProblemTally:
     mistakes: dict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))  # by strength
 
     def scored(self) -> int:
-        """How many students a mean is over. Until most answers are marked, the blank ones would mislead."""
+        """Return how many students a mean is over. It is 0 until most answers are marked, as blanks would mislead."""
         scored = self.tones.total() - self.tones["wait"]
         return 0 if self.tones["wait"] > scored - self.tones["idle"] else scored
 
     def suspects(self) -> list[Suspect]:
-        """Cases that as many fail are given together, and a mistake once, however many cases it fails."""
-        strong, weakest = 0, 100
-        for weakest in sorted(self.attempted, reverse=True):
-            strong += self.attempted[weakest]
-            if strong >= STRONG_SHARE * self.attempted.total():
-                break
+        """Return why strong students fail: each named mistake once, and cases that equally many fail together."""
+        strong, weakest = self._strongest()
 
         def among_strong(counts: Counter[int]) -> int:
             return sum(many for strength, many in counts.items() if strength >= weakest)
@@ -98,7 +95,20 @@ class ProblemTally:
             cases[among_strong(case.unexplained)].append(case.name)
         found = [Suspect(name, [], among_strong(counts), strong) for name, counts in self.mistakes.items()]
         found += [Suspect("", names, failed, strong) for failed, names in cases.items()]
-        return [suspect for suspect in found if suspect.failed >= max(SUSPECT_LEAST, SUSPECT_SHARE * strong)]
+        return [
+            suspect
+            for suspect in found
+            if suspect.failed >= max(MIN_SUSPECT_FAILURES, SUSPECT_SHARE * strong)
+        ]
+
+    def _strongest(self) -> tuple[int, int]:
+        """Return how many students the strongest quarter has, ties included, and the lowest strength in it."""
+        strong, weakest = 0, 100
+        for weakest in sorted(self.attempted, reverse=True):
+            strong += self.attempted[weakest]
+            if strong >= STRONG_SHARE * self.attempted.total():
+                break
+        return strong, weakest
 
 
 class Tally:
@@ -110,17 +120,23 @@ class Tally:
         self.changes: list[tuple[int, Change]] = []
         self.mistakes: dict[tuple[str, str], Group] = {}
         self.outputs: dict[tuple[str, ...], Group] = {}
-        self._seen_once: dict[tuple[str, ...], int] = {}
+        self._first_with_output: dict[tuple[str, ...], int] = {}
         self._examples = 0
 
     def add(self, grade: Grade) -> None:
         index = len(self.students)
-        lateness = grade["lateness"]
+        lateness, tones = grade["lateness"], ""
+        if grade["status"] not in SET_ASIDE:
+            tones = self._add_problems(index, grade)
         self.students.append(
             StudentRow(
-                *(grade["student"], grade["name"], grade["stem"], grade["status"], grade["score"]),
+                student=grade["student"],
+                name=grade["name"],
+                stem=grade["stem"],
+                status=grade["status"],
+                score=grade["score"],
                 days_late=lateness["days"] if lateness and lateness["late"] else None,
-                tones="" if grade["status"] in SET_ASIDE else self._add_problems(index, grade),
+                tones=tones,
                 ids=" ".join(grade["ids"]),
                 notes=_notes(grade),
             )
@@ -132,6 +148,7 @@ class Tally:
         self.changes += [(index, change) for change in grade["changes"]]
 
     def _add_problems(self, index: int, grade: Grade) -> str:
+        """Count a student's problems, and return the first letter of each one's tone."""
         code = [problem for problem in grade["problems"] if problem["kind"] == "code"]
         score, most = sum(p["score"] for p in code), sum(p["max_score"] for p in code)
         tones = {}
@@ -145,7 +162,7 @@ class Tally:
                 strength = round(100 * (score - problem["score"]) / others) if others else 0
                 self._add_cases(tally, problem, strength)
                 self._add_fault(index, problem)
-        return "".join(tones[name][0] for name in self.problems) if tones else ""
+        return "".join(tones[name][0] for name in self.problems if name in tones)
 
     def _add_cases(self, tally: ProblemTally, problem: GradedProblem, strength: int) -> None:
         tally.attempted[strength] += 1
@@ -158,40 +175,54 @@ class Tally:
                 tally.cases[name] = CaseTally(name, case["title"], case["public"], case["max_score"], voided)
             if not case["passed"]:
                 tally.cases[name].failed += 1
-                tally.cases[name].unexplained[strength] += not problem["mistake"]
+                if not problem["mistake"]:
+                    tally.cases[name].unexplained[strength] += 1
 
     def _add_fault(self, index: int, problem: GradedProblem) -> None:
-        name = problem["name"]
-        if mistake := problem["mistake"]:
-            if (name, mistake) not in self.mistakes:
-                self.mistakes[name, mistake] = Group(name, mistake=mistake, text=problem["hint"] or "")
-            self.mistakes[name, mistake].members.append(index)
-        elif (digest := problem.get("digest")) and problem["outcome"] != "passed":
-            # A group is shown with one student's message, which must be true of them all.
-            key = name, digest, "" if problem["outcome"] == "wrong" else problem.get("message") or ""
-            if (first := self._seen_once.setdefault(key, index)) == index:
-                return
-            group = self.outputs.setdefault(key, Group(name, [first], text=problem.get("message") or ""))
-            group.members.append(index)
-            # The more examples are held, the larger a group must be to add one.
-            if not group.example and len(group.members) >= 2 + self._examples // 200:
-                group.example = _example(index, problem)
-                self._examples += 1
+        name, mistake = problem["name"], problem["mistake"]
+        if mistake:
+            group = Group(name, mistake=mistake, text=problem["hint"] or "")
+            self.mistakes.setdefault((name, mistake), group).members.append(index)
+        elif problem["outcome"] != "passed" and (digest := problem.get("digest")):
+            self._add_wrong_output(index, problem, digest)
+
+    def _add_wrong_output(self, index: int, problem: GradedProblem, digest: str) -> None:
+        message = problem.get("message") or ""
+        key: tuple[str, ...] = (problem["name"], digest)
+        if (
+            problem["outcome"] != "wrong"
+        ):  # A group shows one student's error, which must be true of them all.
+            key += (message,)
+        first = self._first_with_output.setdefault(key, index)
+        if first == index:
+            return
+        group = self.outputs.setdefault(key, Group(problem["name"], [first], text=message))
+        group.members.append(index)
+        if not group.example and len(group.members) >= 2 + self._examples // EXAMPLES_PER_STEP:
+            group.example = _example(index, problem)
+            self._examples += 1
 
 
 def _example(student: int, problem: GradedProblem) -> Example:
-    case = next((case for case in problem["cases"] if not case["passed"] and case["evidence"]), None)
-    title, evidence = (case["title"], case["evidence"]) if case else ("", None)
-    place = fault_place(problem)
-    code = excerpts_to_show(problem.get("code", []), place, 3)
-    return Example(student, code, place, title, evidence, problem["outcome"] == "wrong")
+    failed = [case for case in problem["cases"] if not case["passed"] and case["evidence"]]
+    title, evidence = "", None
+    if failed:
+        title, evidence = failed[0]["title"], failed[0]["evidence"]
+    returned = problem["outcome"] == "wrong"
+    return Example(student, problem.get("code", []), problem.get("place"), title, evidence, returned)
 
 
 def _notes(grade: Grade) -> list[str]:
-    notes = [f"{words.number(grade['kept'])} kept"] if grade["kept"] and grade["score"] is not None else []
-    if grade["lateness"] and (spent := grade["lateness"]["slip_days"]):
-        notes.append(count(spent, "slip day"))
-    if override := grade["override"]:
-        was = words.number(override["score"] - grade["adjustment"])
-        notes.append("Set by staff" + f", from {was}" * (grade["raw_score"] is not None))
+    """Return a few words on each thing that a score rests on, apart from the work."""
+    notes = []
+    if grade["kept"] and grade["score"] is not None:
+        notes.append(f"{words.number(grade['kept'])} kept")
+    if grade["lateness"] and grade["lateness"]["slip_days"]:
+        notes.append(count(grade["lateness"]["slip_days"], "slip day"))
+    if grade["override"] and grade["raw_score"] is None:
+        notes.append("Set by staff")
+    elif grade["override"]:
+        notes.append(f"Set by staff, from {words.number(grade['override']['score'] - grade['adjustment'])}")
+    elif overridden := sum("override" in problem for problem in grade["problems"]):
+        notes.append(f"{count(overridden, 'problem')} set by staff")
     return notes

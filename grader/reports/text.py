@@ -1,4 +1,4 @@
-"""A student's feedback as plain text that is also Markdown, for platforms that will not show a page."""
+"""Writes a student's feedback as plain text that is also Markdown, for platforms that will not show a page."""
 
 from collections.abc import Iterator
 from textwrap import indent
@@ -7,73 +7,87 @@ from grader.core.result import describe_place, evidence_rows
 from grader.core.terminal import one_line, printable
 from grader.gradebook.types import Grade, GradedProblem
 from grader.reports import words
-from grader.reports.disclosure import Repair, arrange, mark_parts, remarks_on, without_score
+from grader.reports.disclosure import Feedback, LostPoints, arrange, mark_parts, remarks_on, without_score
+
+LABEL_WIDTH = 10
+CODE_INDENT = " " * 4
 
 
 def feedback_text(grade: Grade) -> str:
-    return printable("\n\n".join(filter(None, _paragraphs(grade)))) + "\n"
-
-
-def _paragraphs(grade: Grade) -> Iterator[str]:
     feedback = arrange(grade)
+    to_fix = [paragraph for lost in feedback.to_fix for paragraph in _lost_points(lost)]
+    written = [paragraph for problem in feedback.written for paragraph in _written(problem)]
+    remarks = [f"`{name}`: {remark}" for name, remark in feedback.remarks]
+    right = [
+        problem for problem in grade["problems"] if problem["kind"] == "code" and not words.lost(problem)
+    ]
+    paragraphs = [
+        *_heading(grade, feedback),
+        *_section("Your score has changed", _bullets(feedback.changes)),
+        *_section("What to fix", *to_fix),
+        *_section("Not attempted", _bullets([_unattempted(problem) for problem in feedback.unattempted])),
+        *_section("Full marks, with a note", _bullets(remarks)),
+        *_section("About your submission", _bullets(grade["notes"])),
+        *_section("Written answers", *written),
+        *_section("Full marks", ", ".join(f"`{problem['name']}`" for problem in right)),
+    ]
+    return printable("\n\n".join(filter(None, paragraphs))) + "\n"
+
+
+def _section(title: str, *paragraphs: str) -> list[str]:
+    if not any(paragraphs):
+        return []
+    return [f"## {title}", *paragraphs]
+
+
+def _heading(grade: Grade, feedback: Feedback) -> Iterator[str]:
     yield f"# {grade['title']}"
     yield f"Feedback for {one_line(grade['name'] or grade['student'])}"
     if grade["score"] is None:
         yield without_score(grade)
     else:
-        so_far = " so far" * (grade["status"] == "awaiting_marks")
-        yield f"Score{so_far}: {words.number(grade['score'])} of {words.number(grade['max_score'])}"
+        label = "Score so far" if grade["status"] == "awaiting_marks" else "Score"
+        yield f"{label}: {words.number(grade['score'])} of {words.number(grade['max_score'])}"
     yield _bullets([f"{label}: {value}" for label, value in feedback.sums])
     if grade["override"]:
         yield f"Staff set this score: {grade['override']['reason']}"
     if grade["lateness"]:
         yield grade["lateness"]["note"]
-    if feedback.changes:
-        yield f"## Your score has changed\n\n{_bullets(feedback.changes)}"
-    if feedback.repairs:
-        yield "## What to mend"
-    for repair in feedback.repairs:
-        yield from _repair(repair)
-    unattempted = [
-        " ".join([f"`{p['name']}` ({words.points(p['max_score'])})", p.get("message") or "", *remarks_on(p)])
-        for p in feedback.unattempted
-    ]
-    for heading, lines in (
-        ("Not attempted", unattempted),
-        ("Full marks, with a note", [f"`{name}`: {remark}" for name, remark in feedback.remarks]),
-        ("About your submission", grade["notes"]),
-    ):
-        if lines:
-            yield f"## {heading}\n\n{_bullets(lines)}"
-    if feedback.written:
-        yield "## Written answers"
-    for problem in feedback.written:
-        yield from _written(problem)
-    if right := [p["name"] for p in grade["problems"] if p["kind"] == "code" and not words.lost(p)]:
-        yield "## Full marks\n\n" + ", ".join(f"`{name}`" for name in right)
 
 
-def _repair(repair: Repair) -> Iterator[str]:
-    problem = repair.problem
+def _lost_points(lost: LostPoints) -> Iterator[str]:
+    problem = lost.problem
     yield f"### `{problem['name']}`: {_score(problem)}"
-    yield one_line(repair.message)
-    if repair.place:
-        yield f"See {one_line(describe_place(repair.place))}."
+    yield one_line(lost.message)
+    if lost.place:
+        yield f"See {one_line(describe_place(lost.place))}."
     if problem["hint"]:
         yield f"Hint: {one_line(problem['hint'])}"
     yield from map(one_line, remarks_on(problem))
-    if repair.example:
-        _, seen = repair.example
-        rows = evidence_rows(seen, ("Input:", "Yours:", "Expected:"))
-        lines = [f"{label:10}{indent(text, ' ' * 10).lstrip()}" for label, text in rows]
-        yield indent("\n".join(lines), "    ")
-    yield _bullets([f"Failed: {case.title} {case.news}" for case in repair.cases if not case.passed])
+    if lost.value:
+        yield "Your value:"
+        yield indent(lost.value, CODE_INDENT)
+    if lost.example:
+        _, evidence = lost.example
+        rows = evidence_rows(evidence, ("Input:", "Yours:", "Expected:"))
+        # The label replaces the first line's indent, so that a table's columns stay in line.
+        lines = [
+            label + indent(text, " " * LABEL_WIDTH, lambda line: True)[len(label) :] for label, text in rows
+        ]
+        yield indent("\n".join(lines), CODE_INDENT)
+    yield _bullets([f"Failed: {case.title} {case.message}" for case in lost.cases if not case.passed])
+
+
+def _unattempted(problem: GradedProblem) -> str:
+    name = f"`{problem['name']}` ({words.points(problem['max_score'])})"
+    return " ".join([name, problem.get("message") or "", *remarks_on(problem)])
 
 
 def _written(problem: GradedProblem) -> Iterator[str]:
     state = _score(problem) if problem["outcome"] == "marked" else words.verdict(problem).lower()
     yield f"### {problem['title']} ({state})"
-    if (mark := problem.get("mark")) and not mark["pending"]:
+    mark = problem.get("mark")
+    if mark and not mark["pending"]:
         yield _bullets([f"{words.signed(points)}: {text}" for points, text in mark_parts(mark)])
         yield indent(mark["comment"], "> ")
     yield from map(one_line, remarks_on(problem))

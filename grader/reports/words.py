@@ -1,5 +1,6 @@
-"""How reports put numbers and states."""
+"""The words and the forms of numbers that the reports use."""
 
+import re
 from functools import lru_cache
 
 from grader.core.parsing import format_number
@@ -26,6 +27,9 @@ STATUSES = {
     "excused": "Excused",
 }
 
+# A frame's lines are indented, and the error follows the last frame.
+_TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)+")
+
 
 @lru_cache(maxsize=1024)
 def number(value: float) -> str:
@@ -33,34 +37,52 @@ def number(value: float) -> str:
 
 
 def signed(value: float) -> str:
-    return "+" * (value > 0) + number(value)
+    if value > 0:
+        return f"+{number(value)}"
+    return number(value)
 
 
 def points(value: float) -> str:
-    return f"{number(value)} point{'' if value == 1 else 's'}"
+    if value == 1:
+        return "1 point"
+    return f"{number(value)} points"
 
 
 def percent(part: int, whole: int) -> str:
-    """Only all is 100%, and only none is 0%."""
+    """Return a share in percent. It is 100% only for all, and 0% only for none."""
     if not whole:
         return "–"
     rounded = round(100 * part / whole)
-    return f"{min(max(rounded, 1), 99) if 0 < part < whole else rounded}%"
+    if 0 < part < whole:
+        rounded = min(max(rounded, 1), 99)
+    return f"{rounded}%"
 
 
 def move(change: Change) -> str:
-    before, after = (
-        "no score" if score is None else number(score) for score in (change["before"], change["after"])
-    )
-    return f"from {before} to {after}"
+    """Return a change of score as "from 5 to 8"."""
+    return f"from {_score(change['before'])} to {_score(change['after'])}"
+
+
+def _score(score: float | None) -> str:
+    return "no score" if score is None else number(score)
+
+
+def error_first(fault: str) -> tuple[str, str]:
+    """Split why a grade is withheld into the error itself and its traceback, which is empty if it has none."""
+    tracebacks = list(_TRACEBACK.finditer(fault))
+    if not tracebacks:
+        return fault, ""
+    start, end = tracebacks[0].start(), tracebacks[-1].end()
+    return f"{fault[:start].strip()} {fault[end:].strip()}".strip(), fault[start:].rstrip()
 
 
 def lost(problem: GradedProblem) -> float:
+    """Return the points that a problem lost."""
     return max(0, round(problem["max_score"] - problem["score"], 6))
 
 
 def tone(problem: GradedProblem) -> str:
-    """The problem's colour, as a CSS class."""
+    """Return a problem's colour, as a CSS class."""
     if problem["outcome"] == "unmarked":
         return "wait"
     if problem["score"] > 0:
@@ -69,6 +91,7 @@ def tone(problem: GradedProblem) -> str:
 
 
 def verdict(problem: GradedProblem) -> str:
+    """Return a problem's outcome in two or three words."""
     if "override" in problem:
         return "Set by staff"
     if problem.get("carried") and not lost(problem):

@@ -24,7 +24,7 @@ def crowd(book, **counts):
 
 def test_what_needs_a_person_comes_first(course, visit):
     page = visit((course.out / "class.html").as_uri())
-    assert page.locator("h2").first.inner_text() == "Needs a person"
+    assert page.locator("h2").first.inner_text() == "Needs attention"
     assert "Gus" in page.inner_text("#unreadable")
     assert "stranger.pdf" in page.inner_text("#unmatched")
     assert "why 3" in page.inner_text("#unmarked")
@@ -98,6 +98,27 @@ def test_a_withheld_grade_shows_its_cause(book):
     assert "checks.py, line 12: &lt;oops&gt;" in page and "No one has a score yet." in page
 
 
+def test_a_long_traceback_is_folded_under_its_error(book, visit):
+    frames = '  File "engine.py", line 1, in grade\n    step()\n' * 30
+    fault = f"Traceback (most recent call last):\n{frames}KeyError: 'mu'\n"
+    page = open_page(visit, book, [{**book.grade("hal"), "status": "withheld", "fault": fault}])
+    assert "Hal KeyError: 'mu'" in page.inner_text("#withheld") and "engine.py" not in page.inner_text(
+        "#withheld"
+    )
+    page.click("#withheld summary")
+    assert page.inner_text("#withheld pre").count("engine.py") == 30
+
+
+def test_a_long_name_does_not_squeeze_the_ids(book, visit):
+    grades = [
+        {**book.grade("dee"), "student": "made-up-0001", "name": name} for name in ("Dee", "Wolfe " * 40)
+    ]
+    page = open_page(visit, book, grades)
+    page.set_viewport_size({"width": 800, "height": 900})
+    assert all(cell.bounding_box()["height"] < 30 for cell in page.locator("#rows .id").all())
+    assert page.evaluate("document.documentElement.scrollWidth") <= 800
+
+
 def test_classes_of_none_and_one(book):
     assert "0 students." in class_page(book.outline(), [], [])
     assert "Every submission is graded." in class_page(book.outline(), [book.grade("dee")], [])
@@ -168,7 +189,7 @@ def test_print_has_every_row_and_headings_on_every_sheet(book, visit):
 def test_flags_moves_overrides_and_students_set_aside(book, visit):
     marking.set_override(book, "ben", "", 9.25, reason="Agreed.", by="Sam")
     marking.decide(book, "fay", "status", "", "dropped", "Sam", "")
-    ben, dee, fay = map(book.final, ("ben", "dee", "fay"))
+    ben, dee, fay = map(book.grade, ("ben", "dee", "fay"))
     dee.update(flags=["A <draft>."], flag_kinds={"A <draft>.": "draft"}, kept=1, score=7.25)
     dee["changes"] = [
         {"before": 7.25, "after": 6.25, "why": "`centre` lost a case.", "at": "2026-02-05T10:00:00"}

@@ -5,11 +5,12 @@ import sys
 import pytest
 from classroom import RIGHT, Desk
 
-from grader.gradebook import marking
-from grader.grading.outputs import refresh
+from grader.gradebook import marking, score_changes
+from grader.grading.outputs import refresh, write_students
 from grader.reports.feedback import feedback_page
+from grader.reports.listing import MAX_LINES, listing
 from grader.reports.overview import class_page
-from grader.reports.rendering import MAX_LINES, listing, opening
+from grader.reports.rendering import opening
 from grader.reports.text import feedback_text
 
 both_forms = pytest.mark.parametrize("render", [feedback_page, feedback_text])
@@ -18,7 +19,7 @@ both_forms = pytest.mark.parametrize("render", [feedback_page, feedback_text])
 @both_forms
 def test_score_then_hint_then_carried_credit(book, render):
     shown = render(book.grade("ben")).split("<body>")[-1]
-    order = ["so far", "What to mend", "That is the unbiased estimate.", "Full marks, with a note"]
+    order = ["so far", "What to fix", "That is the unbiased estimate.", "Full marks, with a note"]
     assert [shown.index(words) for words in order] == sorted(shown.index(words) for words in order)
     assert "total_spread" in shown[shown.index(order[-1]) :][:200]
 
@@ -27,7 +28,7 @@ def test_score_then_hint_then_carried_credit(book, render):
 def test_the_most_valuable_repair_is_first(book, render):
     final = book.grade("ben")
     final["problems"][0] = book.grade("dee")["problems"][0]
-    repairs = render(final).partition("What to mend")[2]
+    repairs = render(final).partition("What to fix")[2]
     assert repairs.index("spread") < repairs.index("centre")
 
 
@@ -144,11 +145,64 @@ def test_a_capped_mark_says_so(book, render, items, points, total, cap):
 
 
 @both_forms
-def test_moves_are_told_and_an_unfinished_comment_is_not(book, render):
+def test_an_unfinished_comment_is_not_shown(book, render):
     marking.save_mark(book, "ben", "why", marker="Sam", points=None, comment="Ask Kim")
-    change = {"before": 6, "after": 4, "why": "A case was added.", "at": "2026-02-05T10:00:00"}
-    shown = render({**book.grade("ben"), "changes": [change]})
-    assert "On 2026-02-05 it went from 6 to 4: A case was added." in shown and "Ask Kim" not in shown
+    assert "Ask Kim" not in render(book.grade("ben"))
+
+
+@both_forms
+@pytest.mark.parametrize(
+    "steps, reported",
+    [
+        ([1], []),
+        ([1, "shown"], []),
+        (["shown", 1], [(4, 5)]),
+        ([1, "shown", 2], [(5, 6)]),
+        (["shown", 1, 2], [(4, 6)]),
+        (["shown", 1, "shown", 2, "shown"], [(4, 5), (5, 6)]),
+        (["shown", 1, 0], []),
+        (["shown", "marked", 1], [(4, 7)]),
+    ],
+)
+def test_only_a_change_from_a_score_that_was_shown_is_reported(book, render, steps, reported):
+    """A number is a regrade that gives that score for `spread`."""
+    for step in steps:
+        if step == "shown":
+            score_changes.note_shown(book, "ben", book.grade("ben")["score"])
+        elif step == "marked":
+            marking.save_mark(book, "ben", "why", marker="Sam", points=2)
+            write_students(book)
+        else:
+            result = book.result("ben")
+            result["problems"][1]["score"] = step
+            score_changes.commit_result(book, "ben", False, result)
+    found = re.findall(r"went from (\d+) to (\d+)", render(book.grade("ben")))
+    assert [(int(before), int(after)) for before, after in found] == reported
+    assert len(book.changes("ben")) == sum(isinstance(step, int) for step in steps)
+
+
+def test_another_cases_exception_marks_no_line_and_every_helper_is_there(book):
+    final = book.grade("cy")
+    problem = final["problems"][0]
+    assert problem["cases"][1]["place"]
+    problem["place"] = None
+    problem["code"] += [{**problem["code"][0], "line": 50 + n, "text": f"helper_{n} = 1"} for n in range(9)]
+    page = feedback_page(final)
+    assert "<mark" not in page and all(f"helper_{n}" in page for n in range(9))
+
+
+def test_on_a_phone_code_is_whole_and_a_table_keeps_its_columns(book, visit):
+    final = book.grade("ben")
+    table = "\n".join(f"{name:>9}" * 9 for name in ("species", "Adelie", "Gentoo"))
+    final["problems"][1]["value"] = table
+    final["problems"][1]["code"][0]["text"] += "\n    total = " + "weights[index] + " * 9 + "1"
+    path = book.folder / "phone.html"
+    path.write_text(feedback_page(final), encoding="utf-8")
+    page = visit(path.as_uri(), width=360)
+    scrolls = "element => element.scrollWidth > element.clientWidth"
+    assert not page.locator(".listing pre").first.evaluate(scrolls)
+    assert page.locator("pre.aligned", has_text="Adelie").evaluate(scrolls)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 @both_forms

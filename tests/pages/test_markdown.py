@@ -56,6 +56,35 @@ def test_a_large_formula_is_still_drawn():
     assert not converter.is_safe(latex) and markdown_html(f"${latex}$").count("<mfrac>") == 80
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Strip <p> and <br> first.",
+        "Strip <p>, </p> and <br>",
+        "<p> opens and </p> closes, but <br/> and <hr> stand alone.",
+        "Tokens such as <b></b>, <i>...</i>, (<br>) or <p>/<br>.",
+        "<br> is a break, and so is <br>\nin the corpus.",
+    ],
+)
+def test_a_tag_that_is_talked_about_stays_text(text):
+    assert text_of(markdown_html(text)).strip() == text
+
+
+@pytest.mark.parametrize(
+    "text, drawn",
+    [
+        ("Use <b> as in <b>this</b>", "Use &lt;b&gt; as in <b>this</b>"),
+        ("One.<br>Two<br><br>\nthree", "One.<br>Two<br><br>"),
+        ("<center> Title </center>\nText", "<center> Title </center>"),
+        ("x<sup>$2$</sup>", "<sup><span"),
+        ("<table><tr><td></td><td> 1 </td></tr></table>", "<td></td><td> 1 </td>"),
+        ("`<b>` ends in </b>", "&lt;/b&gt;"),
+    ],
+)
+def test_a_tag_that_formats_words_is_drawn(text, drawn):
+    assert drawn in markdown_html(text)
+
+
 def test_dollars_in_code_or_escaped_are_not_formulas():
     assert "<math" not in markdown_html("`$x$` costs \\$5 or \\$6\n\n```\n$$y$$\n```")
 

@@ -1,6 +1,8 @@
 import pytest
 from terms import Term, Work, late_policy
 
+from grader.gradebook import Gradebook, marking
+
 
 @pytest.fixture(scope="module")
 def address(course, tmp_path_factory):
@@ -19,6 +21,8 @@ def address(course, tmp_path_factory):
             Work("ben", "Ben", 4 if week < 10 else None, at, mistake="sums" if week == 1 else None),
         ]
         term.fill(f"ps{week}", works, late_policy(f"2026-03-{week:02}T23:59"))
+    with Gradebook(term.folder / "ps3") as book:
+        marking.set_override(book, "ben", "", 4, reason="Agreed.", by="Sam")
     term.total("slip_days: 1\ndrop_lowest: 1")
     return (term.folder / "term.html").as_uri()
 
@@ -48,6 +52,18 @@ def test_the_page_shows_who_stopped_what_returns_and_each_students_term(address,
     assert "You spent 1 slip day" in page.inner_text("main")
     page.go_back()
     assert names(page) == ["Ada Ångström"]
+
+
+def test_a_score_that_staff_set_is_marked(address, visit):
+    page = visit(address)
+    assert page.locator("#rows td", has_text="set by staff").get_attribute("data-of") == "ps3"
+    page.select_option("#show", "overridden")
+    assert names(page) == ["Ben"]
+
+
+def test_a_table_that_is_too_wide_says_so(address, visit):
+    assert not visit(address).is_visible("#too-wide")
+    assert visit(address, width=762).is_visible("#too-wide")
 
 
 def test_a_phone_shows_every_score_without_scrolling_sideways(address, visit):

@@ -88,8 +88,10 @@ def test_a_regrade_needs_no_download_and_tells_who_moved(graded):
     assert f"2 (Bo Berg): 5 -> 8: {why}" in graded.run("grade", "ps1", "--out", "graded")
     assert [(c["before"], c["after"], c["why"]) for c in graded.result("2")["changes"]] == [(5, 8, why)]
     assert graded.result("1")["changes"] == []
-    for page in ("class.html", "feedback/2.html"):
-        assert "spread now passes" in (graded.out / page).read_text(encoding="utf-8")
+    assert "spread now passes" in (graded.out / "class.html").read_text(encoding="utf-8")
+    assert "spread now passes" not in (graded.out / "feedback/2.html").read_text(
+        encoding="utf-8"
+    )  # never shown 5
     assert "holds no submissions" in graded.run("grade", "ps1", "--out", "elsewhere", status=2)
 
 

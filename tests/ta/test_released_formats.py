@@ -29,7 +29,8 @@ WEEK = """\
 KEPT = {
     "decisions": "id, student, kind, subject, iif(kind = 'mark', json_remove(value, '$.out_of'), value), reason, author, at",
     "attempts": "id, handle, label, digest, seen, json_remove(details, '$.code_only')",
-    **dict.fromkeys(["results", "contents", "plans", "rubric", "moves", "answers", "files"], "*"),
+    **dict.fromkeys(["results", "contents", "plans", "rubric", "answers", "files"], "*"),
+    "moves": "student, before, after, why, at, told",
 }
 
 

@@ -1,114 +1,156 @@
-// The tables of students and problems. Students are drawn a page at a time, so a large class stays quick.
+// The tables of students and problems. Students are drawn a page at a time, so that a large class stays quick.
 "use strict";
-const PAGE = 100;
+const PAGE_ROWS = 100;
+const MORE_ROWS = 500;
 const TONES = { g: "good", p: "part", b: "bad", i: "idle", w: "wait" };
 const STATUS_TONES = { graded: "good", awaiting_marks: "wait", missing: "idle", dropped: "idle", excused: "idle" };
-const students = data.students.map(([student, name, link, status, score, late, tones, ids, notes], index) => (
-  { index, student, name: name || student, link, status, score, late, tones, notes, text: wordsOf(`${name} ${student} ${ids}`).join(" ") }
-));
+
+// The fields are in the order of StudentRow in tally.py.
+const students = data.students.map(([student, name, link, status, score, late, tones, ids, notes], index) => {
+  const searchText = foldWords(`${name} ${student} ${ids}`).join(" ");
+  return { index, student, name: name || student, link, status, score, late, tones, notes, searchText };
+});
 const problems = [...document.querySelectorAll(".problem")].map((element) => {
-  const [order, pass, mean] = ["order", "pass", "mean"].map((key) => (key in element.dataset ? Number(element.dataset[key]) : null));
-  return { element, order, pass, mean };
+  const read = (key) => (key in element.dataset ? Number(element.dataset[key]) : null);
+  return { element, order: read("order"), pass: read("pass"), mean: read("mean") };
 });
 const folds = [...document.querySelectorAll("details")];
-const among = (indices) => {
-  const members = new Set(indices);
-  return (student) => members.has(student.index);
-};
-const filters = {
-  all: () => () => true,
-  late: () => (student) => student.late !== null,
-  status: (status) => (student) => student.status === status,
-  problem: (at) => (student) => ["p", "b", "i"].includes(student.tones[at]),
-  group: (at) => among(data.groups[at]),
-  flagged: () => among(data.flagged),
-  moved: () => among(data.moved),
-  noted: () => (student) => student.notes.length,
-};
-// All that the reader has chosen. It is kept with the page's place in history, so Back finds it as it was left.
-const state = { search: "", show: "all:", rows: PAGE, students: ["name", 1], problems: ["order", 1], open: null, ...history.state };
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+// All that the reader has chosen. The browser's history keeps it, so Back finds the page as it was left.
+const state = {
+  search: "",
+  show: "all:",
+  rows: PAGE_ROWS,
+  students: ["name", 1], // the column to sort by, and the direction
+  problems: ["order", 1],
+  open: null,
+  ...history.state,
+};
+
+/** Returns the test for a choice in the menu, such as "status:missing". */
+function filterFor(choice) {
+  const [kind, which] = choice.split(":");
+  const among = (indices) => {
+    const members = new Set(indices);
+    return (student) => members.has(student.index);
+  };
+  switch (kind) {
+    case "late": return (student) => student.late !== null;
+    case "noted": return (student) => student.notes.length > 0;
+    case "status": return (student) => student.status === which;
+    case "problem": return (student) => ["part", "bad", "idle"].includes(TONES[student.tones[which]]);
+    case "group": return among(data.groups[which]);
+    case "flagged": return among(data.flagged);
+    case "moved": return among(data.moved);
+    default: return () => true;
+  }
 }
 
-function row(student) {
-  const cell = (className, ...children) => element("td", { className }, ...children);
-  const squares = [...student.tones].map((tone, at) => (
-    element("i", { className: TONES[tone], title: data.problems[at] })
-  ));
-  const id = student.student === student.name ? "" : element("span", { className: "narrow soft small" }, student.student);
-  const notes = student.notes.map((note) => element("span", { className: "aside" }, note));
-  const tone = STATUS_TONES[student.status] ?? "bad";
-  return element(
-    "tr", {},
-    cell("", element("a", { href: student.link, dir: "auto" }, student.name), id),
-    cell("wide soft", student.student),
-    cell("", element("span", { className: `tag ${tone}` }, data.statuses[student.status])),
-    cell("wide", element("span", { className: "squares" }, ...squares)),
-    cell("number wide", student.late === null ? "" : student.late ? `${student.late} d` : "yes"),
+function create(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+function describeLateness(days) {
+  if (days === null) return "";
+  return days ? `${days} d` : "yes";
+}
+
+function studentRow(student) {
+  const cell = (className, ...children) => create("td", { className }, ...children);
+  const name = cell("", create("a", { href: student.link, dir: "auto" }, student.name));
+  if (student.student !== student.name) name.append(create("span", { className: "narrow soft small" }, student.student));
+  const status = create("span", { className: `tag ${STATUS_TONES[student.status] ?? "bad"}` }, data.statuses[student.status]);
+  const squares = [...student.tones].map((tone, index) => create("i", { className: TONES[tone], title: data.problems[index] }));
+  const notes = student.notes.map((note) => create("span", { className: "aside" }, note));
+  return create(
+    "tr",
+    {},
+    name,
+    cell("wide soft", create("span", { className: "id" }, student.student)),
+    cell("", status),
+    cell("wide", create("span", { className: "squares" }, ...squares)),
+    cell("number wide", describeLateness(student.late)),
     cell("number", student.score ?? "–", ...notes),
   );
 }
 
-function sort(list, [key, sign], headings) {
+/** Returns `list` in order, with blanks last, and marks the column among `headings` that it is sorted by. */
+function sorted(list, [key, direction], headings) {
+  const ariaSort = direction > 0 ? "ascending" : "descending";
   for (const button of headings.querySelectorAll("[data-sort]")) {
-    button.parentNode.ariaSort = button.dataset.sort !== key ? null : sign > 0 ? "ascending" : "descending";
+    button.parentNode.ariaSort = button.dataset.sort === key ? ariaSort : null;
   }
-  return [...list].sort(({ [key]: a }, { [key]: b }) => {
+  return [...list].sort((first, second) => {
+    const [a, b] = [first[key], second[key]];
     if (a === null || b === null) return (a === null) - (b === null);
-    return sign * (typeof a === "number" ? a - b : collator.compare(a, b));
+    return direction * (typeof a === "number" ? a - b : collator.compare(a, b));
   });
 }
 
-function drawStudents(rows = state.rows) {
-  const [kind, which] = state.show.split(":");
-  const sought = wordsOf(state.search);
-  const matches = students.filter(filters[kind](which)).filter(({ text }) => sought.every((word) => text.includes(word)));
-  const shown = sort(matches, state.students, document.querySelector("thead")).slice(0, rows);
+function drawStudents(rows) {
+  const matches = students.filter(filterFor(state.show)).filter(searchFor(state.search));
+  const shown = sorted(matches, state.students, document.querySelector("thead")).slice(0, rows);
   const drawn = new DocumentFragment();
-  for (const student of shown) drawn.append(row(student));
-  $("rows").replaceChildren(drawn);
-  $("more").hidden = shown.length === matches.length;
-  $("shown").textContent = $("more").hidden ? `${shown.length} shown` : `The first ${shown.length} of ${matches.length}`;
+  for (const student of shown) drawn.append(studentRow(student));
+  byId("rows").replaceChildren(drawn);
+  const isComplete = shown.length === matches.length;
+  byId("more").hidden = isComplete;
+  byId("shown").textContent = isComplete ? `${shown.length} shown` : `The first ${shown.length} of ${matches.length}`;
 }
 
 function draw() {
-  $("show").value = state.show;
-  if (!$("show").value) $("show").value = state.show = "all:"; // the report has been written again since
-  if ($("search").value !== state.search) $("search").value = state.search;
-  $("rates").append(...sort(problems, state.problems, $("rates")).map(({ element }) => element));
-  drawStudents();
+  byId("show").value = state.show;
+  if (!byId("show").value) { // The page has been written again since, without that filter.
+    state.show = "all:";
+    byId("show").value = state.show;
+  }
+  if (byId("search").value !== state.search) byId("search").value = state.search;
+  byId("rates").append(...sorted(problems, state.problems, byId("rates")).map((problem) => problem.element));
+  drawStudents(state.rows);
 }
 
-const remember = () => history.replaceState(state, "");
+function remember() {
+  history.replaceState(state, "");
+}
+
 function choose(choice) {
   Object.assign(state, choice);
   draw();
   remember();
 }
 
-$("search").oninput = $("show").onchange = () => choose({ search: $("search").value, show: $("show").value, rows: PAGE });
-$("more").onclick = () => choose({ rows: state.rows + 5 * PAGE });
+function readControls() {
+  choose({ search: byId("search").value, show: byId("show").value, rows: PAGE_ROWS });
+}
+
+byId("search").oninput = readControls;
+byId("show").onchange = readControls;
+byId("more").onclick = () => choose({ rows: state.rows + MORE_ROWS });
 for (const button of document.querySelectorAll("[data-sort]")) {
-  const [key, table] = [button.dataset.sort, button.closest("#rates") ? "problems" : "students"];
-  button.onclick = () => choose({ [table]: [key, state[table][0] === key ? -state[table][1] : 1] });
+  const table = button.closest("#rates") ? "problems" : "students";
+  button.onclick = () => {
+    const [key, direction] = state[table];
+    choose({ [table]: [button.dataset.sort, key === button.dataset.sort ? -direction : 1] });
+  };
 }
 for (const link of document.querySelectorAll("[data-show]")) {
-  link.onclick = () => choose({ search: "", show: link.dataset.show, rows: PAGE });
+  link.onclick = () => choose({ search: "", show: link.dataset.show, rows: PAGE_ROWS });
 }
-folds.forEach((fold, at) => {
-  fold.open = state.open?.[at] ?? fold.open;
+folds.forEach((fold, index) => {
+  fold.open = state.open?.[index] ?? fold.open;
   fold.ontoggle = () => {
-    state.open = folds.map(({ open }) => open);
+    state.open = folds.map((other) => other.open);
     remember();
   };
 });
 addEventListener("hashchange", remember);
-addEventListener("pageshow", ({ persisted }) => persisted && draw());
+addEventListener("pageshow", (event) => {
+  if (event.persisted) draw();
+});
+// A printout has every row.
 addEventListener("beforeprint", () => drawStudents(Infinity));
-addEventListener("afterprint", () => drawStudents());
-matchMedia("print").onchange = ({ matches }) => drawStudents(matches ? Infinity : state.rows);
+addEventListener("afterprint", () => drawStudents(state.rows));
+matchMedia("print").onchange = (event) => drawStudents(event.matches ? Infinity : state.rows);
 draw();

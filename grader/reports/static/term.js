@@ -1,41 +1,56 @@
-// Finding and ordering the term's students. The table is whole without this.
+// Searches, filters and orders the term's students. The table is complete without this script.
 "use strict";
-const students = [...$("rows").children].map((row, index) => ({
-  row,
-  index,
-  name: row.querySelector("bdi").textContent,
-  total: Number(row.dataset.total ?? NaN),
-  text: wordsOf(`${row.querySelector("bdi").textContent} ${row.querySelector("th small:not(.extra)")?.textContent ?? ""} ${row.dataset.ids}`).join(" "),
-}));
-const byTotal = (sign) => (a, b) => isNaN(a.total) - isNaN(b.total) || sign * (a.total - b.total) || 0;
-const orders = { name: (a, b) => collator.compare(a.name, b.name), lowest: byTotal(1), highest: byTotal(-1) };
-const controls = ["search", "show", "order"].map($);
+const students = [...byId("rows").children].map((row, index) => {
+  const name = row.querySelector("bdi").textContent;
+  const total = "total" in row.dataset ? Number(row.dataset.total) : null;
+  return { row, index, name, total, searchText: foldWords(`${name} ${row.dataset.ids}`).join(" ") };
+});
+const controls = ["search", "show", "order"].map(byId);
+
+function compare(a, b) {
+  const order = byId("order").value;
+  if (order === "name") return collator.compare(a.name, b.name);
+  if (a.total === null || b.total === null) return (a.total === null) - (b.total === null); // These come last.
+  return order === "lowest" ? a.total - b.total : b.total - a.total;
+}
 
 function filter() {
-  const sought = wordsOf($("search").value);
-  const group = data.groups[$("show").value] && new Set(data.groups[$("show").value]);
-  for (const { row, index, text } of students) {
-    row.hidden = Boolean(group && !group.has(index)) || !sought.every((word) => text.includes(word));
+  const isFound = searchFor(byId("search").value);
+  const members = new Set(data.groups[byId("show").value]);
+  for (const student of students) {
+    const isInGroup = byId("show").value === "all" || members.has(student.index);
+    student.row.hidden = !(isInGroup && isFound(student));
   }
-  $("shown").textContent = `${students.filter(({ row }) => !row.hidden).length} shown`;
-  // Kept with the page's place in history, so Back from a student's feedback finds it as it was left.
-  history.replaceState(controls.map(({ value }) => value), "");
+  byId("shown").textContent = `${students.filter((student) => !student.row.hidden).length} shown`;
+  // The browser's history keeps the choices, so Back from a student's feedback finds the page as it was left.
+  history.replaceState(controls.map((control) => control.value), "");
 }
 
 function draw() {
-  $("rows").append(...[...students].sort(orders[$("order").value]).map(({ row }) => row));
+  byId("rows").append(...[...students].sort(compare).map((student) => student.row));
   filter();
 }
 
-$("search").oninput = $("show").onchange = filter;
-$("order").onchange = draw;
+function sayIfTooWide() {
+  const box = document.querySelector(".scroll");
+  byId("too-wide").hidden = box.scrollWidth <= box.clientWidth;
+}
+
+byId("search").oninput = filter;
+byId("show").onchange = filter;
+byId("order").onchange = draw;
 for (const link of document.querySelectorAll("[data-show]")) {
   link.onclick = () => {
-    [$("search").value, $("show").value] = ["", link.dataset.show];
+    byId("search").value = "";
+    byId("show").value = link.dataset.show;
     filter();
   };
 }
 addEventListener("hashchange", filter);
-history.state?.forEach((value, at) => (controls[at].value = value));
-$("show").value ||= "all"; // the report has been written again since
+addEventListener("resize", sayIfTooWide);
+history.state?.forEach((value, index) => {
+  controls[index].value = value;
+});
+byId("show").value ||= "all"; // The page may have been written again since, without that filter.
 draw();
+sayIfTooWide();
