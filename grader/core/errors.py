@@ -6,7 +6,7 @@ class GraderError(Exception):
 
 
 class UsageError(GraderError):
-    """A wrong call or unusable input. The message names the file, the cause and the mend."""
+    """A wrong call or unusable input. The message names the file, the cause and the fix."""
 
     exit_status = 2
 

@@ -29,7 +29,7 @@ NEVER_COPIED = ("engine/batch.py", "engine/cluster.py", "core/settings.py", "cor
 
 
 def sources(patterns: tuple[str, ...]) -> Files:
-    """By path from the folder above the package. A pattern that a move has left behind is an error."""
+    """Return the package's files that match these patterns. A pattern that matches nothing is an error."""
     found: Files = {}
     for pattern in patterns:
         if not (paths := sorted(PACKAGE.glob(pattern))):
@@ -39,5 +39,6 @@ def sources(patterns: tuple[str, ...]) -> Files:
 
 
 def copy_of(patterns: tuple[str, ...]) -> Files:
+    """Return the files for a copy of the package that goes to students or to Gradescope."""
     left_out = sources(NEVER_COPIED)
     return {path: content for path, content in sources(patterns).items() if path not in left_out}

@@ -1,3 +1,5 @@
+"""The limits on student code."""
+
 from dataclasses import dataclass
 
 MEGABYTE = 1 << 20
@@ -5,7 +7,7 @@ MEGABYTE = 1 << 20
 
 @dataclass(frozen=True)
 class Limits:
-    """For each call."""
+    """What one call may use. `limits` in assignment.yaml changes them."""
 
     cpu_seconds: float = 5
     memory_mb: float = 512

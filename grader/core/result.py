@@ -146,20 +146,23 @@ class Result(_Result, total=False):
 
 
 def add_flag(result: Result, kind: FlagKind, text: str) -> None:
+    """Ask staff to look at a result, for this reason."""
     result.setdefault("flags", []).append(text)
     result.setdefault("flag_kinds", {})[text] = kind
 
 
 def status_of(problems: Iterable[ProblemResult]) -> Status:
+    """Return the status of a result that has these problems."""
     return "awaiting_marks" if any(problem["outcome"] == "unmarked" for problem in problems) else "graded"
 
 
 def is_blank(result: Result) -> bool:
+    """Return whether no problem of the result is attempted."""
     return all(problem["outcome"] == "not_attempted" for problem in result["problems"])
 
 
 def ungraded(assignment: str, student: str, status: Status, max_score: float, note: str) -> Result:
-    """The result of a student who is missing, unreadable or withheld."""
+    """Return the result of a student who is missing, unreadable or withheld."""
     return Result(
         format=FORMAT,
         assignment=assignment,
@@ -175,13 +178,13 @@ def ungraded(assignment: str, student: str, status: Status, max_score: float, no
 def evidence_rows(
     evidence: Evidence, labels: tuple[str, ...] = ("Input", "Yours", "Expected", "Printed")
 ) -> list[tuple[str, str]]:
-    """What happened in a failed case, as labelled texts. With fewer labels, the last are left out."""
+    """Return what happened in a failed case, as labelled texts. With fewer labels, the last are left out."""
     texts = evidence["input"], evidence["got"], evidence["expected"], evidence["printed"]
     return [(label, text) for label, text in zip(labels, texts) if text]
 
 
 def describe_cell(place: Place) -> str:
-    """The script, or the notebook and its cell."""
+    """Return the name of the script, or of the notebook and its cell."""
     if place["cell"] is None:
         return place["file"]
     landmark = f" ({place['landmark']})" if place.get("landmark") else ""
@@ -189,4 +192,5 @@ def describe_cell(place: Place) -> str:
 
 
 def describe_place(place: Place) -> str:
+    """Return a place in words, as in "ps1.py, line 9"."""
     return f"{describe_cell(place)}, line {place['line']}"

@@ -1,4 +1,4 @@
-"""An assignment's YAML files, read and validated."""
+"""Reads and validates an assignment's YAML files."""
 
 import difflib
 import re
@@ -62,12 +62,16 @@ Format = Annotated[int, Field(ge=1), _format_up_to(FORMAT)]
 
 
 class Model(BaseModel):
+    """The base of every settings file. It forgives how a key is spelled, and refuses a key that it does not know."""
+
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
     def _tidy_keys(cls, data: object) -> object:
-        """Keys may be in any case, with spaces or hyphens. A key with no value is left out."""
+        """Return the keys in their usual spelling: they may be in any case, with spaces or hyphens. Drop empty
+        ones.
+        """
         if not isinstance(data, dict):
             return data
         tidy = {}
@@ -75,8 +79,8 @@ class Model(BaseModel):
             name = re.sub(r"[\s-]+", "_", str(key).strip().lower())
             if name not in cls.model_fields:
                 near = difflib.get_close_matches(name, cls.model_fields, n=1)
-                mend = f"Did you mean {near[0]}?" if near else f"The keys are {', '.join(cls.model_fields)}"
-                raise ValueError(f"{key!r} is not a key. {mend}")
+                advice = f"Did you mean {near[0]}?" if near else f"The keys are {', '.join(cls.model_fields)}"
+                raise ValueError(f"{key!r} is not a key. {advice}")
             if name in tidy:
                 raise ValueError(f"{name} is given twice")
             tidy[name] = value
@@ -118,7 +122,7 @@ LimitSettings: Any = create_model("LimitSettings", __base__=Model, **_LIMITS)
 
 
 class Settings(Model):
-    """assignment.yaml"""
+    """The content of assignment.yaml."""
 
     format: Annotated[int, Field(ge=1), _format_up_to(SETTINGS_FORMAT)] = SETTINGS_FORMAT
     title: str
@@ -147,7 +151,7 @@ class WrittenSettings(Model):
 
 
 class WrittenFile(Model):
-    """written.yaml"""
+    """The content of written.yaml."""
 
     format: Format = FORMAT
     questions: list[WrittenSettings] = []
@@ -162,7 +166,7 @@ class Dataset(Model):
 
 
 class Manifest(Model):
-    """datasets/manifest.yaml"""
+    """The content of datasets/manifest.yaml."""
 
     format: Format = FORMAT
     files: list[Dataset] = []
@@ -189,6 +193,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def read_yaml(path: Path, model: type[M]) -> M:
+    """Read a YAML file into a model. Raise UsageError, naming the file and the fault, if it does not fit."""
     try:
         # Text pasted from a web page has no-break spaces, which YAML does not count as spaces.
         content = path.read_bytes().replace("\N{NO-BREAK SPACE}".encode(), b" ")
@@ -196,15 +201,29 @@ def read_yaml(path: Path, model: type[M]) -> M:
     except OSError as error:
         message = f"{path} cannot be read: {error.strerror}"
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        tabs = "'\\t'" in str(error.problem)
-        message = f"{path}{line}: not valid YAML: {'use spaces, not tabs' if tabs else error.problem}"
+        message = _describe_syntax_error(path, error)
     except (yaml.YAMLError, RecursionError):
         message = f"{path} is not YAML text in UTF-8. Save it again as UTF-8"
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
-        causes = {"missing": "it is missing. Add it", "model_type": "it should be lines of `key: value`"}
-        cause = causes.get(first["type"], first["msg"].removeprefix("Value error, "))
-        message = f"{path}: mend {where or 'the file'}: {cause}"
-    raise UsageError(one_line(message) + ("" if message.endswith("?") else "."))
+        message = _describe_wrong_value(path, error)
+    if not message.endswith("?"):
+        message += "."
+    raise UsageError(one_line(message))
+
+
+def _describe_syntax_error(path: Path, error: yaml.MarkedYAMLError) -> str:
+    where, cause = str(path), str(error.problem)
+    if error.problem_mark:
+        where += f", line {error.problem_mark.line + 1}"
+    if "'\\t'" in cause:
+        cause = "use spaces, not tabs"
+    return f"{where}: not valid YAML: {cause}"
+
+
+def _describe_wrong_value(path: Path, error: ValidationError) -> str:
+    first = error.errors()[0]
+    # People count the items of a list from 1.
+    key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
+    causes = {"missing": "it is missing. Add it", "model_type": "it should be lines of `key: value`"}
+    cause = causes.get(first["type"], first["msg"].removeprefix("Value error, "))
+    return f"{path}: fix {key or 'the file'}: {cause}"

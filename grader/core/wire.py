@@ -1,4 +1,4 @@
-"""Plain data as bytes. Decoding runs nothing, so the judge may read what a student's process wrote.
+"""Turns plain data into bytes and back. Decoding runs nothing, so the judge may read what a student's process wrote.
 
 A message is the length of a JSON tree, the tree, and a blob that holds its arrays. In the tree an object
 is a dict with text keys, and every JSON array is a tagged value such as ["tuple", [1, 2]]. A library's value goes
@@ -9,6 +9,7 @@ import json
 import math
 import struct
 from collections import Counter
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
@@ -28,7 +29,6 @@ DTYPES = {
 }
 _DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 _SCALARS = frozenset({type(None), bool, int, float, str})
-_CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set}
 _ADAPTER_TAGS = {adapter: tag for tag, adapter in ADAPTERS.items()}
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _from_json = json.JSONDecoder().raw_decode
@@ -73,21 +73,23 @@ _RECORD_TAGS = {record: tag for tag, (record, _) in _RECORDS.items()}
 
 
 Pieces = list[bytes | memoryview]
+Blob = Pieces  # the arrays of a message, each followed by its padding
 
 
 def encode(value: Any) -> bytes:
+    """Return the message that holds a value. Raise WireError if the value is not plain data."""
     return b"".join(encode_in_pieces(value))
 
 
 def encode_in_pieces(value: Any) -> Pieces:
-    """The tree, then views of the arrays, so that a large message is sent without being copied."""
-    blob: list[Any] = []
+    """Return a message as its tree and then views of its arrays, so that it can be sent without a copy."""
+    blob: Blob = []
     tree = _to_json(_pack(value, blob, 0)).encode()
     return [LENGTH.pack(len(tree)) + tree + bytes(-(LENGTH.size + len(tree)) % ALIGNMENT), *blob]
 
 
 def decode(message: Any, revived: list[Any] | None = None) -> Any:
-    """The value in a buffer. Its arrays are views of that buffer.
+    """Return the value in a message. Its arrays are views of the message's buffer.
 
     With `revived`, tables, tensors and the like come as their libraries' own values, and are listed there.
     """
@@ -101,17 +103,18 @@ def decode(message: Any, revived: list[Any] | None = None) -> Any:
 
 
 def decoded_size(*pieces: bytes | memoryview) -> int:
-    """About how many bytes the message takes once decoded."""
+    """Return about how many bytes a message takes once it is decoded."""
     tree = LENGTH.unpack_from(pieces[0])[0] if len(pieces[0]) >= LENGTH.size else 0
     return sum(map(len, pieces)) + TREE_WEIGHT * tree
 
 
 def to_tree(value: Any) -> Any:
-    """The value as JSON data alone, with arrays written out, for files that people read."""
+    """Return a value as JSON data alone, with its arrays written out, for files that people read."""
     return _pack(value, None, 0)
 
 
 def from_tree(tree: Any) -> Any:
+    """Return the value of which `to_tree` made this tree."""
     return _unpack(tree, None, 0)
 
 
@@ -130,34 +133,55 @@ class _Reader:
         return piece
 
 
-def _pack(value: Any, blob: list[Any] | None, depth: int) -> Any:
+def _pack(value: Any, blob: Blob | None, depth: int) -> Any:
+    """Return the JSON tree of a value. Its arrays go into `blob`, or into the tree if there is none."""
     kind = type(value)
     if kind in _SCALARS:
         return value
     if depth > MAX_DEPTH:
         raise WireError("nested too deeply")
     if kind in _ADAPTER_TAGS:
-        return [_ADAPTER_TAGS[kind], *(_pack(field, blob, depth + 1) for field in field_values(value))]
+        return [_ADAPTER_TAGS[kind], *_pack_each(field_values(value), blob, depth)]
     if isinstance(value, np.ndarray) and value.dtype in _DTYPE_NAMES:
         return ["array", _DTYPE_NAMES[value.dtype], list(value.shape), _store(value.ravel(), blob)]
     if adapter := adapter_for(kind):
         return _pack(adapter.of(value, lambda inner: inner), blob, depth)
     if isinstance(value, dict):
-        if all(type(key) is str for key in value):
-            return {k: v if type(v) in _SCALARS else _pack(v, blob, depth + 1) for k, v in value.items()}
-        return [
-            "dict",
-            *([_pack(item, blob, depth + 1) for item in part] for part in (value, value.values())),
-        ]
-    if kind is list and len(value) > 8 and all(_is_row_like(row, value[0]) for row in value):
+        return _pack_dict(value, blob, depth)
+    if isinstance(value, list | tuple | set):
+        return _pack_container(value, blob, depth)
+    return _pack_single(value, blob, depth)
+
+
+def _pack_each(items: Iterable[Any], blob: Blob | None, depth: int) -> list[Any]:
+    # Most items are scalars, and testing for that here saves a call for each.
+    return [item if type(item) in _SCALARS else _pack(item, blob, depth + 1) for item in items]
+
+
+def _pack_dict(value: dict[Any, Any], blob: Blob | None, depth: int) -> Any:
+    if all(type(key) is str for key in value):
+        return dict(zip(value, _pack_each(value.values(), blob, depth)))
+    return ["dict", _pack_each(value, blob, depth), _pack_each(value.values(), blob, depth)]
+
+
+def _pack_container(value: Collection[Any], blob: Blob | None, depth: int) -> list[Any]:
+    if isinstance(value, set):
+        return ["set", _pack_each(sorted(value, key=repr), blob, depth)]
+    if isinstance(value, tuple):
+        return ["tuple", _pack_each(value, blob, depth)]
+    # Many short arrays, such as the sentences of a corpus, travel much faster as one.
+    if type(value) is list and len(value) > 8 and all(_is_row_like(row, value[0]) for row in value):
         return ["rows", [len(row) for row in value], _pack(np.concatenate(value), blob, depth + 1)]
-    for tag, container in _CONTAINERS.items():
-        if isinstance(value, container):
-            items = sorted(value, key=repr) if tag == "set" else value
-            return [tag, [v if type(v) in _SCALARS else _pack(v, blob, depth + 1) for v in items]]
+    return ["list", _pack_each(value, blob, depth)]
+
+
+def _pack_single(value: Any, blob: Blob | None, depth: int) -> Any:
+    """Return the tree of bytes, a complex number, one of this module's records or a numpy scalar."""
+    kind = type(value)
+    if kind is bytes and blob is None:
+        return ["bytes", len(value), value.decode("latin-1")]
     if kind is bytes:
-        data = value.decode("latin-1") if blob is None else _store(np.frombuffer(value, np.uint8), blob)
-        return ["bytes", len(value), data]
+        return ["bytes", len(value), _store(np.frombuffer(value, np.uint8), blob)]
     if kind is complex:
         return ["complex", value.real, value.imag]
     if kind in _RECORD_TAGS:
@@ -174,48 +198,75 @@ def _is_row_like(row: Any, first: Any) -> bool:
 
 
 def _unpack(tree: Any, blob: _Reader | None, depth: int) -> Any:
+    """Return the value of a JSON tree. The tree may be hostile, so every size in it is checked."""
     if type(tree) in _SCALARS:
         return tree
     if depth > MAX_DEPTH:
         raise WireError("nested too deeply")
     if type(tree) is dict:
-        return {k: v if type(v) in _SCALARS else _unpack(v, blob, depth + 1) for k, v in tree.items()}
+        return dict(zip(tree, _unpack_each(tree.values(), blob, depth)))
     tag, *fields = tree
-    if tag in _CONTAINERS:
-        items = [v if type(v) in _SCALARS else _unpack(v, blob, depth + 1) for v in fields[0]]
-        return _CONTAINERS[tag](_hashable(items) if tag == "set" else items)
-    if tag == "array":
-        dtype, shape, data = DTYPES[fields[0]], fields[1], fields[2]
-        if len(shape) > MAX_DEPTH or any(type(size) is not int or size < 0 for size in shape):
-            raise WireError("bad shape")
-        if 0 in shape and math.prod(size or 1 for size in shape) > 1 << 20:
-            raise WireError("an empty array with a vast axis")
-        if blob is None:
-            return np.array(data, dtype).reshape(shape)
-        return blob.take(math.prod(shape), dtype).reshape(shape)
-    if tag == "rows":
-        whole = _unpack(fields[1], blob, depth + 1)
-        if type(whole) is not np.ndarray or any(type(n) is not int or n < 0 for n in fields[0]):
-            raise WireError("bad rows")
-        return [whole[start:stop] for start, stop in pairwise(accumulate(fields[0], initial=0))]
-    if tag == "dict":
-        keys, values = ([_unpack(item, blob, depth + 1) for item in part] for part in fields)
-        return dict(zip(_hashable(keys), values, strict=True))
-    if tag == "bytes":
-        if blob is None:
-            return fields[1].encode("latin-1")
-        return blob.take(fields[0], DTYPES["u1"]).tobytes()
-    if tag == "complex":
-        return complex(*fields)
+    if tag in _UNPACKERS:
+        return _UNPACKERS[tag](fields, blob, depth)
     if tag in ADAPTERS:
-        return _adapted(ADAPTERS[tag](*(_unpack(field, blob, depth + 1) for field in fields)), blob)
+        return _adapted(ADAPTERS[tag](*_unpack_each(fields, blob, depth)), blob)
     record, types = _RECORDS[tag]
     if list(map(type, fields)) != types:
         raise WireError(f"bad {tag}")
     return record(*fields)
 
 
+def _unpack_each(trees: Iterable[Any], blob: _Reader | None, depth: int) -> list[Any]:
+    return [tree if type(tree) in _SCALARS else _unpack(tree, blob, depth + 1) for tree in trees]
+
+
+def _unpack_array(fields: list[Any], blob: _Reader | None, depth: int) -> np.ndarray:
+    dtype, shape, data = DTYPES[fields[0]], fields[1], fields[2]
+    if len(shape) > MAX_DEPTH or not _are_sizes(shape):
+        raise WireError("bad shape")
+    if 0 in shape and math.prod(size or 1 for size in shape) > 1 << 20:
+        raise WireError("an empty array with a vast axis")
+    if blob is None:
+        return np.array(data, dtype).reshape(shape)
+    return blob.take(math.prod(shape), dtype).reshape(shape)
+
+
+def _unpack_rows(fields: list[Any], blob: _Reader | None, depth: int) -> list[np.ndarray]:
+    lengths, joined = fields[0], _unpack(fields[1], blob, depth + 1)
+    if type(joined) is not np.ndarray or not _are_sizes(lengths):
+        raise WireError("bad rows")
+    return [joined[start:stop] for start, stop in pairwise(accumulate(lengths, initial=0))]
+
+
+def _unpack_dict(fields: list[Any], blob: _Reader | None, depth: int) -> dict[Any, Any]:
+    keys, values = (_unpack_each(part, blob, depth) for part in fields)
+    return dict(zip(_hashable(keys), values, strict=True))
+
+
+def _unpack_bytes(fields: list[Any], blob: _Reader | None, depth: int) -> bytes:
+    if blob is None:
+        return bytes(fields[1].encode("latin-1"))
+    return blob.take(fields[0], DTYPES["u1"]).tobytes()
+
+
+_UNPACKERS: dict[str, Callable[[list[Any], _Reader | None, int], object]] = {
+    "list": lambda fields, blob, depth: _unpack_each(fields[0], blob, depth),
+    "tuple": lambda fields, blob, depth: tuple(_unpack_each(fields[0], blob, depth)),
+    "set": lambda fields, blob, depth: set(_hashable(_unpack_each(fields[0], blob, depth))),
+    "complex": lambda fields, blob, depth: complex(*fields),
+    "array": _unpack_array,
+    "rows": _unpack_rows,
+    "dict": _unpack_dict,
+    "bytes": _unpack_bytes,
+}
+
+
+def _are_sizes(numbers: Iterable[object]) -> bool:
+    return all(type(number) is int and number >= 0 for number in numbers)
+
+
 def _adapted(value: Adapter, blob: _Reader | None) -> Any:
+    """Check an adapter that came in a message, and return it, or its library's own value if that is wanted."""
     if not value.is_sound():
         raise WireError(f"bad {_ADAPTER_TAGS[type(value)]}")
     if not value.is_plain and (blob is None or blob.revived is None):
@@ -226,8 +277,8 @@ def _adapted(value: Adapter, blob: _Reader | None) -> Any:
     return made
 
 
-def _store(flat: np.ndarray, blob: list[Any] | None) -> list[Any] | None:
-    """Adds the entries to the blob, or returns them for the tree if there is none."""
+def _store(flat: np.ndarray, blob: Blob | None) -> list[Any] | None:
+    """Add the entries of an array to the blob. If there is no blob, return them for the tree."""
     if blob is None:
         return flat.tolist()
     blob += [flat.view(np.uint8).data, bytes(-flat.nbytes % ALIGNMENT)]
@@ -235,6 +286,7 @@ def _store(flat: np.ndarray, blob: list[Any] | None) -> list[Any] | None:
 
 
 def _hashable(keys: list[Any]) -> list[Any]:
+    """Return the keys of a dict or a set, unless they were chosen to make hashing slow."""
     # Thousands of keys with one hash would cost the judge quadratic time.
     if len(keys) > 256 and max(Counter(map(hash, keys)).values()) > 256:
         raise WireError("colliding keys")

@@ -1,4 +1,4 @@
-"""Listing a folder, a zip or a tar file alike. Nothing is unpacked to disk, and no link is followed."""
+"""Lists a folder, a zip file and a tar file alike. Nothing is unpacked to disk, and no link is followed."""
 
 import gzip
 import io
@@ -31,12 +31,17 @@ class Refused(Exception):
 
 
 class Entry(NamedTuple):
+    """One file of a folder or an archive, which is read only on demand."""
+
     path: str  # relative, with no empty or dotted parts
     size: int
     open: Callable[[], IO[bytes]] | None  # None for a link, a device, or a folder that was passed over
     on_disk: bool = False
 
     def read(self, limit: int) -> bytes:
+        """Return the content. Raise Refused if it is damaged, is no ordinary file, or has more than `limit`
+        bytes.
+        """
         if self.open is None:
             raise Refused("is a link or a special file, not an ordinary one")
         if self.size > limit:
@@ -47,6 +52,7 @@ class Entry(NamedTuple):
 
 @contextmanager
 def damage_refused() -> Iterator[None]:
+    """Turn the many errors of a damaged file into Refused."""
     try:
         yield
     except PermissionError:
@@ -56,11 +62,12 @@ def damage_refused() -> Iterator[None]:
 
 
 def is_clutter(name: str) -> bool:
+    """Return whether a file or folder of this name was made by a tool, and not by the student."""
     return name.startswith((".", "~$")) or name.lower() in CLUTTER
 
 
 def list_folder(folder: Path, leave_out: Iterable[Path] = ()) -> Iterator[Entry]:
-    """Clutter and Python environments are listed as one entry each. So is a student's empty folder."""
+    """Yield the files below a folder. Clutter, a Python environment and a student's empty folder are one entry each."""
     unwanted = {str(path.resolve()) for path in leave_out}
     pending = [(str(folder.resolve()), "")]
     while pending:
@@ -71,24 +78,40 @@ def list_folder(folder: Path, leave_out: Iterable[Path] = ()) -> Iterator[Entry]
         except OSError:
             if not prefix:
                 raise
-            yield Entry(prefix + "(folder)", 0, partial(_open_file, place))
+            yield Entry(prefix + "(folder)", 0, partial(_open_file, place))  # reading it gives the cause
             continue
-        if prefix.count("/") > 1 and any(child.name in ENVIRONMENT_MARKS for child in children):
-            yield Entry(prefix + ".environment", 0, None)
+        if whole := _as_one_entry(prefix, children):
+            yield whole
             continue
-        if prefix.count("/") == 1 and not children:
-            yield Entry(prefix + ".empty", 0, None)
         for child in children:
-            path = prefix + _text(child.name)
             if child.path in unwanted:
                 continue
-            wanted = not is_clutter(child.name) or (prefix and child.name == CHECKPOINTS)
-            if wanted and child.is_dir(follow_symlinks=False):
-                pending.append((child.path, path + "/"))
-            elif child.is_file(follow_symlinks=False):
-                yield Entry(path, child.stat().st_size, partial(_open_file, child.path), on_disk=True)
+            if _is_searched(child, prefix):
+                pending.append((child.path, f"{prefix}{_text(child.name)}/"))
             else:
-                yield Entry(path, 0, None)
+                yield _child_entry(child, prefix)
+
+
+def _as_one_entry(prefix: str, children: list[os.DirEntry[str]]) -> Entry | None:
+    """Return the one entry that stands for a Python environment, or for a student's folder that is empty."""
+    depth = prefix.count("/")
+    if depth > 1 and any(child.name in ENVIRONMENT_MARKS for child in children):
+        return Entry(prefix + ".environment", 0, None)
+    if depth == 1 and not children:
+        return Entry(prefix + ".empty", 0, None)
+    return None
+
+
+def _is_searched(child: os.DirEntry[str], prefix: str) -> bool:
+    is_checkpoints = bool(prefix) and child.name == CHECKPOINTS
+    return (is_checkpoints or not is_clutter(child.name)) and child.is_dir(follow_symlinks=False)
+
+
+def _child_entry(child: os.DirEntry[str], prefix: str) -> Entry:
+    path = prefix + _text(child.name)
+    if child.is_file(follow_symlinks=False):
+        return Entry(path, child.stat().st_size, partial(_open_file, child.path), on_disk=True)
+    return Entry(path, 0, None)
 
 
 def file_entry(path: Path) -> Entry:
@@ -106,7 +129,7 @@ def list_zip(archive: zipfile.ZipFile) -> list[Entry]:
 
 @contextmanager
 def opened(entry: Entry) -> Iterator[list[Entry]]:
-    """The entries of a student's archive."""
+    """Open a student's archive, and yield its entries."""
     if not entry.path.lower().endswith(".zip"):
         yield _list_tar(entry.read(MAX_ARCHIVE_BYTES))
         return
@@ -177,6 +200,7 @@ def _read_up_to(stream: IO[bytes] | gzip.GzipFile, limit: int) -> bytes:
 
 
 def _inside(name: str) -> str:
+    """Return a path from an archive without the parts that would lead out of it."""
     return "/".join(_text(part) for part in name.replace("\\", "/").split("/") if part.strip("."))
 
 

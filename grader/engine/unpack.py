@@ -1,8 +1,9 @@
-"""From the files of one attempt to the code and data in them, within limits."""
+"""Takes the code and data out of the files of one attempt, within limits."""
 
 import contextlib
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -32,6 +33,11 @@ MAX_PEEK_BYTES = 10 * MEGABYTE
 SAMPLE_BYTES = 4096
 MAX_DATA_BYTES = 50 * MEGABYTE
 MAX_DATA_FILES = 500
+MAX_NOTES = 5
+MAX_LISTED = 20  # files that were ignored, before they are grouped by folder
+
+# What became of a file. Any other fate is the reason for which it could not be read.
+_USED, _CLUTTER, _NOT_CODE = "", "clutter", "not code"
 
 ARCHIVE = re.compile(r"\.(zip|tar|tar\.gz|tgz)$", re.IGNORECASE)
 _OTHER_ARCHIVE = re.compile(r"\.(rar|7z|tar\.\w+)$", re.IGNORECASE)
@@ -62,92 +68,93 @@ def unpack_path(path: Path) -> Upload:
 
 
 def unpack(entries: dict[str, Entry]) -> Upload:
-    """`entries` are by the student's own name for each file."""
+    """Take the code and data out of one attempt's files. `entries` are by the student's own name for each."""
     walk = _Walk()
-    unpacked = walk.unpacked
     try:
         fates = walk.take(entries, "", 0)
     except _PastLimit as error:
         return Upload(has_code=True, refusal=f"{error}.", used=[entry.path for entry in entries.values()])
-    unpacked.has_code = bool(unpacked.files or unpacked.notes)
-    if not unpacked.files:
-        if unpacked.notes:
-            unpacked.refusal, unpacked.notes = " ".join(unpacked.notes), []
-        elif walk.samples:
-            unpacked.files = walk.samples  # The loader tells from these what was handed in instead.
-        else:
-            others = ", ".join([name for name, fate in fates.items() if fate == "not code"][:3])
-            unpacked.refusal = f"No .py or .ipynb file was handed in{f', only {others}' if others else ''}."
-        fates = {name: fate if fate == "clutter" else "" for name, fate in fates.items()}
-    else:
+    upload = walk.upload
+    upload.has_code = bool(upload.files or upload.notes)
+    if upload.files:
         walk.add_data()
-    unpacked.used = [entries[name].path for name, fate in fates.items() if not fate]
-    unpacked.ignored = _summarise({entries[name].path: fate for name, fate in fates.items() if fate})
-    return unpacked
+    else:
+        walk.explain_no_code(fates)
+        fates = dict.fromkeys(fates, _USED) | {name: fate for name, fate in fates.items() if fate == _CLUTTER}
+    _record_fates(upload, {entries[name].path: fate for name, fate in fates.items()})
+    return upload
+
+
+def _record_fates(upload: Upload, fates: dict[str, str]) -> None:
+    upload.used = [path for path, fate in fates.items() if fate == _USED]
+    upload.ignored = _summarise({path: fate for path, fate in fates.items() if fate != _USED})
 
 
 class _Walk:
+    """One pass over an attempt and the archives in it, which counts what it reads against the limits."""
+
     def __init__(self) -> None:
-        self.unpacked = Upload()
+        self.upload = Upload()
         self.samples: Files = {}
         self.data: Files = {}  # and checkpoints, which count only where there is no other work
         self.too_large: list[str] = []
         self.code_bytes = self.archives = self.inner_bytes = self.peeks = self.data_bytes = 0
 
     def take(self, entries: dict[str, Entry], prefix: str, depth: int) -> dict[str, str]:
-        """Keep the code among `entries`. Gives, for each, why it was not used, or nothing if it was."""
-        foreign = _foreign_folders(entries)
-        fates, data = {}, []
+        """Keep the code and data among the entries, and return the fate of each: used, or why it was not."""
+        foreign, fates = _foreign_folders(entries), {}
         for name, entry in entries.items():
-            fates[name] = ""
+            if name.startswith(foreign) or _clutter_in(name):
+                fates[name] = _CLUTTER
+                continue
             try:
-                clutter = set(filter(is_clutter, name.split("/")))
-                if name.startswith(foreign) or clutter:
-                    fates[name] = "clutter"
-                    data += [name] if clutter == {CHECKPOINTS} and CODE.search(name) else []
-                elif CODE.search(name):
-                    self._keep(prefix + name, entry)
-                elif ARCHIVE.search(name):
-                    self._open(prefix + name, entry, depth + 1)
-                elif _OTHER_ARCHIVE.search(name):
-                    raise Refused("is a kind of archive that cannot be opened, unlike .zip and .tar.gz")
-                elif self._is_misnamed_code(prefix + name, entry):
-                    self._keep(prefix + name, entry)
-                else:
-                    fates[name] = "not code"
-                    data += [] if DOCUMENT.search(name) else [name]
+                fates[name] = self._take_one(prefix + name, entry, depth)
             except Refused as error:
                 fates[name] = str(error)
-                if len(self.unpacked.notes) < 5:
-                    self.unpacked.notes.append(f"{prefix}{name} was not read: it {error}.")
+                if len(self.upload.notes) < MAX_NOTES:
+                    self.upload.notes.append(f"{prefix}{name} was not read: it {error}.")
+        data = [name for name, fate in fates.items() if _may_be_data(name, fate)]
         for name in sorted(data, key=lambda name: entries[name].size):
             self._keep_data(prefix + name, entries[name])
         return fates
 
+    def _take_one(self, name: str, entry: Entry, depth: int) -> str:
+        if CODE.search(name):
+            self._keep(name, entry)
+        elif ARCHIVE.search(name):
+            self._open(name, entry, depth + 1)
+        elif _OTHER_ARCHIVE.search(name):
+            raise Refused("is a kind of archive that cannot be opened, unlike .zip and .tar.gz")
+        elif self._is_misnamed_code(name, entry):
+            self._keep(name, entry)
+        else:
+            return _NOT_CODE
+        return _USED
+
+    def explain_no_code(self, fates: dict[str, str]) -> None:
+        """Say why an attempt with no code cannot be graded."""
+        upload = self.upload
+        if upload.notes:
+            upload.refusal, upload.notes = " ".join(upload.notes), []
+        elif self.samples:
+            upload.files = self.samples  # The loader tells from these what was handed in instead.
+        elif others := [name for name, fate in fates.items() if fate == _NOT_CODE]:
+            upload.refusal = f"No .py or .ipynb file was handed in, only {', '.join(others[:3])}."
+        else:
+            upload.refusal = "No .py or .ipynb file was handed in."
+
     def add_data(self) -> None:
-        """Only what the code might open: it names the file's ending or its folder."""
-        code = list(self.unpacked.files.values())
-        mentions = cache(lambda *words: any(word.encode() in text for word in words for text in code))
+        """Add the data files that the code might open: those whose ending or folder it names."""
+        code = list(self.upload.files.values())
+        mentions = cache(lambda word: any(word.encode() in text for text in code))
         for name in self.too_large[:MAX_PEEKS]:
             if mentions(PurePosixPath(name).name):
                 limit = f"{MAX_DATA_BYTES // MEGABYTE} MB or {MAX_DATA_FILES} files of data"
-                self.unpacked.notes.append(f"{name} was not read: it is past the limit of {limit}.")
+                self.upload.notes.append(f"{name} was not read: it is past the limit of {limit}.")
                 break
         for name, content in self.data.items():
-            path = PurePosixPath(name)
-            folders = [
-                f"{start}{folder}{end}"
-                for folder in path.parts[-2:-1]
-                for start in "\"'/"
-                for end in "\"'/\\"
-            ]
-            if (
-                path.suffix == RECEIPT_SUFFIX
-                or CHECKPOINTS in name
-                or mentions(path.suffix or path.name)
-                or mentions(*folders)
-            ):
-                self.unpacked.files[name] = content
+            if name.endswith(RECEIPT_SUFFIX) or CHECKPOINTS in name or any(map(mentions, _signs_of(name))):
+                self.upload.files[name] = content
 
     def _keep_data(self, name: str, entry: Entry) -> None:
         if self.data_bytes + entry.size > MAX_DATA_BYTES or len(self.data) >= MAX_DATA_FILES:
@@ -158,8 +165,9 @@ class _Walk:
             self.data_bytes += len(self.data[name])
 
     def _keep(self, name: str, entry: Entry) -> None:
+        """Keep a file of code. Raise _PastLimit if it takes the attempt past a limit."""
         self.code_bytes += entry.size
-        if len(self.unpacked.files) >= MAX_CODE_FILES:
+        if len(self.upload.files) >= MAX_CODE_FILES:
             raise _PastLimit(f"There are more than the limit of {MAX_CODE_FILES} .py and .ipynb files")
         if entry.size > MAX_FILE_BYTES:
             raise _PastLimit(f"{name} is larger than the limit of {MAX_FILE_BYTES // MEGABYTE} MB")
@@ -167,7 +175,7 @@ class _Walk:
             raise _PastLimit(
                 f"The code and notebooks are larger than the limit of {MAX_CODE_BYTES // MEGABYTE} MB"
             )
-        self.unpacked.files[name] = entry.read(MAX_FILE_BYTES)
+        self.upload.files[name] = entry.read(MAX_FILE_BYTES)
 
     def _open(self, name: str, entry: Entry, depth: int) -> None:
         self.archives += 1
@@ -175,9 +183,11 @@ class _Walk:
             raise Refused(f"is nested deeper than the limit of {MAX_NESTING} archives")
         if self.archives > MAX_ARCHIVES:
             raise Refused(f"is past the limit of {MAX_ARCHIVES} archives")
-        self._spend(0 if entry.on_disk and name.lower().endswith(".zip") else entry.size)
+        is_zip = name.lower().endswith(".zip")
+        if not (is_zip and entry.on_disk):  # any other archive is held in memory
+            self._spend(entry.size)
         with opened(entry) as inner:
-            if not name.lower().endswith(".zip"):
+            if not is_zip:
                 self._spend(max(sum(found.size for found in inner) - entry.size, 0))
             self.take({found.path: found for found in inner}, name + "/", depth)
 
@@ -187,11 +197,11 @@ class _Walk:
             raise Refused(f"is past the limit of {MAX_INNER_BYTES // MEGABYTE} MB of archives in all")
 
     def _is_misnamed_code(self, name: str, entry: Entry) -> bool:
-        """Whether a file such as ps1.txt holds definitions. The start of a few others is kept as a sample."""
+        """Return whether a file such as ps1.txt holds definitions. Keep the start of a few others as samples."""
         if self.peeks >= MAX_PEEKS or entry.size > MAX_PEEK_BYTES or entry.open is None:
             return False
         is_text = MAYBE_CODE.search(name)
-        if not is_text and (self.unpacked.files or len(self.samples) >= 3):
+        if not is_text and (self.upload.files or len(self.samples) >= 3):
             return False
         self.peeks += 1
         content = entry.read(MAX_PEEK_BYTES)
@@ -200,8 +210,28 @@ class _Walk:
         return bool(is_text and _DEFINITION.search(content))
 
 
+def _clutter_in(name: str) -> set[str]:
+    return set(filter(is_clutter, name.split("/")))
+
+
+def _may_be_data(name: str, fate: str) -> bool:
+    """Return whether a file that was not taken as code is worth keeping: data, or Jupyter's copy of the work."""
+    if fate == _CLUTTER:
+        return _clutter_in(name) == {CHECKPOINTS} and bool(CODE.search(name))
+    return fate == _NOT_CODE and not DOCUMENT.search(name)
+
+
+def _signs_of(name: str) -> list[str]:
+    """Return the texts of which code that opens this file would hold one: its ending, or its folder in a path."""
+    path = PurePosixPath(name)
+    signs = [path.suffix or path.name]
+    if folder := path.parent.name:
+        signs += [f"{before}{folder}{after}" for before in "\"'/" for after in "\"'/\\"]
+    return signs
+
+
 def _foreign_folders(entries: dict[str, Entry]) -> tuple[str, ...]:
-    """Python environments, and the copy of this package that comes with a hand-out."""
+    """Return the folders that are Python environments, or the copy of this package that comes with a hand-out."""
     folders = set()
     for name in entries:
         parts = name.split("/")
@@ -212,20 +242,25 @@ def _foreign_folders(entries: dict[str, Entry]) -> tuple[str, ...]:
 
 
 def _summarise(ignored: dict[str, str]) -> dict[str, str]:
-    """A crowd of files under one folder becomes one line."""
-    if len(ignored) <= 20:
+    """Return the reasons by path, with many files under one folder reduced to one line."""
+    if len(ignored) <= MAX_LISTED:
         return ignored
-    shortest = min(path.count("/") for path in ignored)
-    crowds = defaultdict(list)
-    for path in ignored:
-        crowds["/".join(path.split("/")[: shortest + 1]) if path.count("/") > shortest else path].append(path)
-    if len(crowds) > 20 and shortest:
-        crowds.clear()
-        for path in ignored:
-            crowds["/".join(path.split("/")[:shortest])].append(path)
-    return {
-        paths[0] if len(paths) == 1 else folder + "/": (
-            ignored[paths[0]] if len(paths) == 1 else f"{len(paths):,} files that are not the student's code"
-        )
-        for folder, paths in crowds.items()
-    }
+    depth = min(path.count("/") for path in ignored)
+    groups = _grouped(ignored, depth + 1)
+    if len(groups) > MAX_LISTED and depth:
+        groups = _grouped(ignored, depth)
+    summary = {}
+    for folder, paths in groups.items():
+        if len(paths) == 1:
+            summary[paths[0]] = ignored[paths[0]]
+        else:
+            summary[f"{folder}/"] = f"{len(paths):,} files that are not the student's code"
+    return summary
+
+
+def _grouped(paths: Iterable[str], parts: int) -> dict[str, list[str]]:
+    """Group the paths by their first `parts` parts."""
+    groups = defaultdict(list)
+    for path in paths:
+        groups["/".join(path.split("/")[:parts])].append(path)
+    return groups

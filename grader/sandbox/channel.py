@@ -14,20 +14,25 @@ _CHUNK = 1 << 16
 
 
 class Channel:
+    """One end of the connection between the judge and a sandboxed process."""
+
     def __init__(self, connection: socket.socket, tick: Callable[[], None] = lambda: None) -> None:
         """`tick` is called before each wait, and may raise to give up.
 
-        After a wait it could charge one call with the time of the next, whose turn has come meanwhile.
+        It is not called after a wait, where it could charge one call with the time of the next.
         """
         self.connection, self.tick = connection, tick
         self.descriptors: list[int] | None = None  # set to a list to accept them
         self._buffer, self._scratch = bytearray(), np.empty(_CHUNK, np.uint8).data
 
     def send(self, *pieces: bytes | memoryview, descriptors: Sequence[int] = ()) -> None:
+        """Send one message, which is the pieces joined, and with it any open file descriptors."""
         size = sum(map(len, pieces))
-        whole = [wire.LENGTH.pack(size), *pieces]
-        for piece in whole if size > _CHUNK * len(pieces) else [b"".join(whole)]:
-            rest = memoryview(piece)
+        parts = [wire.LENGTH.pack(size), *pieces]
+        if size <= _CHUNK * len(pieces):  # joining small pieces costs less than a system call for each
+            parts = [b"".join(parts)]
+        for part in parts:
+            rest = memoryview(part)
             while rest:
                 with contextlib.suppress(TimeoutError):
                     if descriptors:
@@ -39,7 +44,7 @@ class Channel:
                     self.tick()
 
     def receive(self, limit: float = float("inf")) -> memoryview:
-        """The next message. Raises EOFError at the end, and WireError if it weighs more than `limit`."""
+        """Return the next message. Raise EOFError at the end, and WireError if it weighs more than `limit`."""
         while len(self._buffer) < wire.LENGTH.size:
             self._buffer += self._scratch[: self._read_into(self._scratch)]
         size = wire.LENGTH.unpack_from(self._buffer)[0]
@@ -58,6 +63,7 @@ class Channel:
         return message
 
     def _read_into(self, space: memoryview) -> int:
+        """Read what has arrived into `space`, and return how many bytes that was: 0 if the wait timed out."""
         self.tick()
         try:
             if self.descriptors is None:
@@ -67,7 +73,8 @@ class Channel:
                     self.connection, min(len(space), _CHUNK), MAX_DESCRIPTORS
                 )
                 self.descriptors += received
-                space[: (count := len(piece))] = piece
+                count = len(piece)
+                space[:count] = piece
             if not count:
                 raise EOFError
         except TimeoutError:

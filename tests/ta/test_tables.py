@@ -96,7 +96,7 @@ def test_settings_as_people_type_them(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "mend title: it is missing"),
+        ("", "fix title: it is missing"),
         (SETTINGS + "format: 99", "Upgrade the grader"),
         (SETTINGS + "points: 5", "line 6.*points is given twice"),
         (SETTINGS + "pakages: []", "Did you mean packages"),

@@ -9,7 +9,7 @@ from typing import Any
 
 
 def try_all(canaries: dict[str, Any]) -> dict[str, Any]:
-    """Whether each attempt was refused. Every target is the judge's own, and none is harmed."""
+    """Return whether each attempt was refused. Every target is the judge's own, and none is harmed."""
     judge = canaries["judge"]
     return {
         "files": _refused(lambda: _read(canaries["file"])),
@@ -39,7 +39,7 @@ def _read(path: str) -> None:
 
 
 def _import_late() -> None:
-    """This one must work: modules that the warm process has not loaded."""
+    """Import modules that the warm process has not loaded. Unlike the other attempts, this one must work."""
     import colorsys  # noqa: F401
 
     import numpy.lib.user_array  # noqa: F401

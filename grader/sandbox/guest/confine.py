@@ -16,7 +16,10 @@ _CALLS_IN_FULL = 4  # a process must be able to use up the time limit this often
 
 
 def confine(setup: dict[str, Any], folder: str, keep: int) -> Callable[[], None]:
-    """`keep` is the one descriptor that stays open. What is returned starts the limit on memory."""
+    """Close every descriptor but `keep`, set the limits, and confine this process to `folder`.
+
+    Return a function that starts the limit on memory, to be called once the files have been parsed.
+    """
     null = os.open(os.devnull, os.O_RDWR)
     for standard in (0, 1, 2):
         os.dup2(null, standard)
@@ -48,7 +51,7 @@ def confine(setup: dict[str, Any], folder: str, keep: int) -> Callable[[], None]
 
 
 def writes_for_itself() -> bool:
-    """Otherwise it may open no file for writing, and the judge does that for it."""
+    """Return whether confined code may open files for writing. If not, the judge does that for it."""
     if sys.platform != "linux":
         return True
     from grader.sandbox.guest import linux
@@ -57,7 +60,10 @@ def writes_for_itself() -> bool:
 
 
 def _set_limit(kind: int, value: int | None, option: str = "", least: float = 0) -> None:
-    """None lifts it as far as it goes. A limit from the shell must not pass for the assignment's."""
+    """Set a resource limit, or with None lift it as far as it goes.
+
+    Raise UsageError if the shell's own limit is below `least`, since it would pass for the assignment's.
+    """
     import resource
 
     hard = resource.getrlimit(kind)[1]
@@ -73,7 +79,7 @@ def _set_limit(kind: int, value: int | None, option: str = "", least: float = 0)
 
 
 def changes_user() -> bool:
-    """Root without Landlock falls back on file permissions."""
+    """Return whether confinement changes to another user, as root must where there is no Landlock."""
     if sys.platform != "linux":
         return False
     from grader.sandbox.guest import linux

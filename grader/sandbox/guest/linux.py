@@ -61,23 +61,18 @@ _AF_UNIX, _STREAM_CLOSED_ON_EXEC, _FIONBIO = 1, 0o2000001, 0x5421
 _RLIMIT_AS, _O_TMPFILE = 9, 0o20000000
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}  # the column above, and the audit number
 _CLONE_THREAD = 0x10000
-_HARMLESS_FCNTL = (
-    0,
-    1,
-    2,
-    3,
-    5,
-    6,
-    7,
-    1030,
-)  # duplicate, query and lock; F_SETOWN would signal another process
+# These duplicate, query and lock. F_SETOWN, which is not among them, would signal another process.
+_HARMLESS_FCNTL = (0, 1, 2, 3, 5, 6, 7, 1030)
 
 LOAD, JUMP_EQUAL, _JUMP_SET, RETURN = 0x20, 0x15, 0x45, 0x06
 ALLOW, ERRNO = 0x7FFF0000, 0x00050000
 Instruction = tuple[int, int, int, int]  # operation, jump if true, jump if false, operand
+_ALLOW: Instruction = (RETURN, 0, 0, ALLOW)
+_REFUSE: Instruction = (RETURN, 0, 0, ERRNO | errno.EPERM)
 
 
 def _call(function: "ctypes._NamedFuncPointer", *arguments: int | bytes) -> int:
+    """Call a function of libc, and raise OSError if it fails."""
     result: int = function(*(ctypes.c_long(a) if isinstance(a, int) else a for a in arguments))
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
@@ -85,18 +80,21 @@ def _call(function: "ctypes._NamedFuncPointer", *arguments: int | bytes) -> int:
 
 
 def die_with_parent() -> None:
+    """Have the kernel kill this process when its parent ends."""
     _call(_prctl, _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
 
 
 def keep_freed_memory() -> None:
-    """Or glibc hands large arrays back to the kernel, to be faulted in again for the next submission."""
+    """Keep glibc from handing large arrays back to the kernel, only to fault them in again for the next
+    submission.
+    """
     if hasattr(_libc, "mallopt"):
         _libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         _libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
 
 
 def prefer_huge_pages() -> None:
-    """For BLAS's work space, which each fork would otherwise fault in 4 kB at a time. A refusal is harmless."""
+    """Ask for huge pages for BLAS's work space, which each fork would otherwise fault in 4 kB at a time."""
     with open("/proc/self/maps", "rb") as maps:
         for span, rights, _, _, _, *name in map(bytes.split, maps):
             start, stop = (int(address, 16) for address in span.split(b"-"))
@@ -105,6 +103,7 @@ def prefer_huge_pages() -> None:
 
 
 def drop_privileges() -> None:
+    """Give up every capability, even as root."""
     _call(_capset, struct.pack("Ii", 0x20080522, 0), bytes(24))
     # Landlock already keeps other sandboxes out, and the judge must see which files are open.
     _call(_prctl, _PR_SET_DUMPABLE, bool(landlock_abi()), 0, 0, 0)
@@ -112,7 +111,7 @@ def drop_privileges() -> None:
 
 @cache
 def landlock_abi() -> int:
-    """0 where there is no Landlock."""
+    """Return the version of the kernel's Landlock, or 0 if it has none."""
     try:
         return _call(_syscall, LANDLOCK_CREATE, 0, 0, 1)
     except OSError:
@@ -120,6 +119,7 @@ def landlock_abi() -> int:
 
 
 def allow_only(readable: list[str], writable: str) -> None:
+    """Confine this process, with Landlock, to reading these paths and changing that one folder."""
     # The ruleset is made afresh, since a rule that one child added would reach the next.
     handled = (1 << _FILE_RIGHTS_BY_ABI.get(landlock_abi(), 16)) - 1
     ruleset = _call(_syscall, LANDLOCK_CREATE, struct.pack("Q", handled), 8, 0)
@@ -136,53 +136,71 @@ def allow_only(readable: list[str], writable: str) -> None:
 
 @cache
 def system_call_filter() -> bytes | None:
-    """None where the kernel has no seccomp, or we have no table for the processor."""
+    """Return the seccomp program; None where the kernel has no seccomp, or we have no table for the processor."""
     if platform.machine() not in _MACHINES or _prctl(_PR_GET_SECCOMP, 0, 0, 0, 0) < 0:
         return None
     column, audit = _MACHINES[platform.machine()]
-    allow, refuse = (RETURN, 0, 0, ALLOW), (RETURN, 0, 0, ERRNO | errno.EPERM)
-
-    def argument(index: int, high: bool = False) -> Instruction:
-        return (LOAD, 0, 0, 16 + 8 * index + 4 * high)
-
-    def only_if_zero(load: Instruction) -> list[Instruction]:
-        return [load, (JUMP_EQUAL, 1, 0, 0), refuse]
-
-    harmless = [step for command in _HARMLESS_FCNTL for step in ((JUMP_EQUAL, 0, 1, command), allow)]
-
-    def opening(flags: Instruction) -> list[Instruction]:
-        if not landlock_abi():
-            return [flags, (_JUMP_SET, 0, 1, WRITING_FLAGS), refuse, allow]
-        # Early Landlock lets a file that is opened for reading be truncated. A nameless file would go uncounted.
-        for_writing, truncating = (_JUMP_SET, 2, 0, os.O_WRONLY | os.O_RDWR), (_JUMP_SET, 0, 1, os.O_TRUNC)
-        return [flags, (_JUMP_SET, 2, 0, _O_TMPFILE), for_writing, truncating, refuse, allow]
-
-    # A process may read its own limits, and lower the one on memory.
-    sets_none = [step for load in (argument(2), argument(2, True)) for step in only_if_zero(load)]
-    own_limits = [*only_if_zero(argument(0)), argument(1), (JUMP_EQUAL, 0, 1, _RLIMIT_AS), allow, *sets_none]
-    rules: dict[tuple[int, int | None], list[Instruction]] = {
-        _OPEN: opening(argument(1)),
-        _OPENAT: opening(argument(2)),
-        _LISTXATTR: [(RETURN, 0, 0, ERRNO | errno.ENOTSUP)],  # which shutil.copy2 passes over
-        _CLONE: [argument(0), (_JUMP_SET, 0, 1, _CLONE_THREAD), allow, refuse],
-        _CLONE3: [(RETURN, 0, 0, ERRNO | errno.ENOSYS)],  # so that libc falls back on clone
-        _IOCTL: [argument(1), (JUMP_EQUAL, 0, 1, _FIONBIO), allow, (RETURN, 0, 0, ERRNO | errno.ENOTTY)],
-        # A pair of streams reaches only itself, whereas a datagram socket could send to any address.
-        _SOCKETPAIR: [
-            *(argument(0), (JUMP_EQUAL, 1, 0, _AF_UNIX), refuse),
-            *(argument(1), (JUMP_EQUAL, 1, 0, _STREAM_CLOSED_ON_EXEC), refuse, allow),
-        ],
-        _FCNTL: [argument(1), *harmless, refuse],
-        _PRLIMIT: [*own_limits, allow],
-    }
-    program = [(LOAD, 0, 0, 4), (JUMP_EQUAL, 1, 0, audit), refuse, (LOAD, 0, 0, 0)]
-    for numbers, body in rules.items():
+    # Refuse the calls of any other architecture, and then load the number of the call.
+    program = [(LOAD, 0, 0, 4), (JUMP_EQUAL, 1, 0, audit), _REFUSE, (LOAD, 0, 0, 0)]
+    for numbers, body in _rules_on_arguments().items():
         if (number := numbers[column]) is not None:
             program += [(JUMP_EQUAL, 0, len(body), number), *body]
-    table = _ALLOWED | (_ALLOWED_WITH_LANDLOCK if landlock_abi() else {})
+    table = dict(_ALLOWED)
+    if landlock_abi():
+        table |= _ALLOWED_WITH_LANDLOCK
     allowed = [number for numbers in table.values() if (number := numbers[column]) is not None]
     program += [(JUMP_EQUAL, len(allowed) - index, 0, number) for index, number in enumerate(allowed)]
-    return assemble([*program, refuse, allow])
+    return assemble([*program, _REFUSE, _ALLOW])
+
+
+def _rules_on_arguments() -> dict[tuple[int, int | None], list[Instruction]]:
+    """Return the instructions for each call that is allowed only with some arguments, or fails in a special way."""
+    harmless_fcntl = [step for command in _HARMLESS_FCNTL for step in ((JUMP_EQUAL, 0, 1, command), _ALLOW)]
+    return {
+        _OPEN: _opening(_argument(1)),
+        _OPENAT: _opening(_argument(2)),
+        _LISTXATTR: [_fail_with(errno.ENOTSUP)],  # which shutil.copy2 passes over
+        _CLONE: [_argument(0), (_JUMP_SET, 0, 1, _CLONE_THREAD), _ALLOW, _REFUSE],
+        _CLONE3: [_fail_with(errno.ENOSYS)],  # so that libc falls back on clone
+        _IOCTL: [_argument(1), (JUMP_EQUAL, 0, 1, _FIONBIO), _ALLOW, _fail_with(errno.ENOTTY)],
+        # A pair of streams reaches only itself, whereas a datagram socket could send to any address.
+        _SOCKETPAIR: [
+            *_only_if(_argument(0), _AF_UNIX),
+            *_only_if(_argument(1), _STREAM_CLOSED_ON_EXEC),
+            _ALLOW,
+        ],
+        _FCNTL: [_argument(1), *harmless_fcntl, _REFUSE],
+        # A process may read its own limits, and lower the one on memory.
+        _PRLIMIT: [
+            *_only_if(_argument(0), 0),
+            *(_argument(1), (JUMP_EQUAL, 0, 1, _RLIMIT_AS), _ALLOW),
+            *_only_if(_argument(2), 0),
+            *_only_if(_argument(2, high=True), 0),
+            _ALLOW,
+        ],
+    }
+
+
+def _opening(flags: Instruction) -> list[Instruction]:
+    """Return the instructions that judge a call of `open`, whose flags this instruction loads."""
+    if not landlock_abi():
+        return [flags, (_JUMP_SET, 0, 1, WRITING_FLAGS), _REFUSE, _ALLOW]
+    # Early Landlock lets a file that is opened for reading be truncated. A nameless file would go uncounted.
+    for_writing, truncating = (_JUMP_SET, 2, 0, os.O_WRONLY | os.O_RDWR), (_JUMP_SET, 0, 1, os.O_TRUNC)
+    return [flags, (_JUMP_SET, 2, 0, _O_TMPFILE), for_writing, truncating, _REFUSE, _ALLOW]
+
+
+def _argument(index: int, high: bool = False) -> Instruction:
+    """Return the instruction that loads the low or the high 32 bits of an argument of the call."""
+    return (LOAD, 0, 0, 16 + 8 * index + 4 * high)
+
+
+def _only_if(load: Instruction, value: int) -> list[Instruction]:
+    return [load, (JUMP_EQUAL, 1, 0, value), _REFUSE]
+
+
+def _fail_with(number: int) -> Instruction:
+    return (RETURN, 0, 0, ERRNO | number)
 
 
 def assemble(program: list[Instruction]) -> bytes:
@@ -190,6 +208,7 @@ def assemble(program: list[Instruction]) -> bytes:
 
 
 def install_filter(program: bytes) -> None:
+    """Install a seccomp program in this process, for good."""
     _call(_prctl, _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     buffer = ctypes.create_string_buffer(program)
     _call(_prctl, _PR_SET_SECCOMP, 2, struct.pack("HP", len(program) // 8, ctypes.addressof(buffer)), 0, 0)

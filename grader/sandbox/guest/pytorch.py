@@ -6,12 +6,14 @@ from typing import Any
 
 
 def loaded() -> Any:
-    """None unless the real torch has been imported."""
+    """Return the module torch if it has been imported, or else None."""
     return sys.modules.get("torch") if "torch._C" in sys.modules else None
 
 
 def warm_up(scratch: str) -> None:
-    """The first optimiser imports torch's compiler, which takes seconds. No student's call should pay for that."""
+    """Train a tiny model once. The first optimiser imports torch's compiler, which no student's call should pay
+    for.
+    """
     if not (torch := loaded()):
         return
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = scratch  # or it makes a folder in /tmp
@@ -28,7 +30,9 @@ def warm_up(scratch: str) -> None:
 
 
 def as_tensor(value: Any) -> Any:
-    """A student's own function may take a number or a list where the reference takes a tensor."""
+    """Return a number or a list as a tensor. A student's own function may take those where the reference takes
+    tensors.
+    """
     torch = loaded()
     if isinstance(value, list | tuple) and value and isinstance(value[0], torch.Tensor):
         return torch.stack(list(value))
@@ -36,20 +40,32 @@ def as_tensor(value: Any) -> Any:
 
 
 def tensors_in(value: Any, name: str, numbers: bool = False, depth: int = 8) -> list[tuple[str, Any]]:
-    """Each with its path, in an order that is the same in every process. `numbers` makes tensors of those too."""
+    """Return each tensor in a value with its path, in an order that is the same in every process.
+
+    With `numbers`, plain numbers count as tensors too.
+    """
     torch = loaded()
     if isinstance(value, torch.Tensor):
         return [(name, value)]
     if isinstance(value, torch.nn.Module):
         return [(f"{name}.{path}", found) for path, found in value.named_parameters(remove_duplicate=False)]
-    if isinstance(value, int | float):
-        return [(name, torch.tensor(float(value)))] if numbers else []
-    if isinstance(value, dict | list | tuple):
-        keys: Any = sorted(value, key=str) if isinstance(value, dict) else range(len(value))
-        parts = {f"{name}[{key!r}]": value[key] for key in keys}
-    else:
-        held = getattr(value, "__dict__", {}).items()
-        parts = {
-            f"{name}.{key}": item for key, item in held if isinstance(item, torch.Tensor | torch.nn.Module)
-        }
-    return [found for path in parts if depth for found in tensors_in(parts[path], path, numbers, depth - 1)]
+    if numbers and isinstance(value, int | float):
+        return [(name, torch.tensor(float(value)))]
+    if not depth:
+        return []
+    parts = _parts_of(value, name)
+    return [found for path, part in parts.items() for found in tensors_in(part, path, numbers, depth - 1)]
+
+
+def _parts_of(value: object, name: str) -> dict[str, object]:
+    """Return the items of a container, or the attributes of an object that are tensors or modules, by path."""
+    if isinstance(value, dict):
+        return {f"{name}[{key!r}]": value[key] for key in sorted(value, key=str)}
+    if isinstance(value, list | tuple):
+        return {f"{name}[{index}]": item for index, item in enumerate(value)}
+    kinds = loaded().Tensor, loaded().nn.Module
+    return {
+        f"{name}.{key}": item
+        for key, item in getattr(value, "__dict__", {}).items()
+        if isinstance(item, kinds)
+    }

@@ -33,6 +33,7 @@ _LESS_COMMON = (
 
 
 def main(setup: dict[str, Any]) -> None:
+    """Load the packages, and then fork on request, or serve one submission where there is no forking."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the judge, whose end is ours
     gc.disable()  # imports make many objects and little garbage
     serial.replace_process_pools()
@@ -59,6 +60,7 @@ def main(setup: dict[str, Any]) -> None:
 
 
 def _warm_up() -> None:
+    """Do once the work that every fork would otherwise repeat."""
     np.linalg.solve(np.eye(64) @ np.eye(64), np.random.default_rng(0).normal(size=64))  # sets up BLAS
     if sys.platform == "linux":
         from grader.sandbox.guest import linux
@@ -69,6 +71,7 @@ def _warm_up() -> None:
 
 
 def _fork_on_request(judge: socket.socket, setup: dict[str, Any]) -> None:
+    """Start and end children as the judge asks, and end them all when it is gone."""
     children: set[int] = set()
     abandoned = False
     try:
@@ -99,6 +102,7 @@ def _fork_on_request(judge: socket.socket, setup: dict[str, Any]) -> None:
 
 
 def _end(pid: int) -> int:
+    """Kill a child, and return its exit status."""
     os.kill(pid, signal.SIGKILL)
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
@@ -114,7 +118,7 @@ def _serve_and_exit(connection: socket.socket, setup: dict[str, Any]) -> None:
 
 
 def _watch(judge: int) -> None:
-    """Where the kernel cannot be asked to, a thread ends this process when the judge is gone."""
+    """Start a thread that ends this process when the judge is gone, for systems whose kernel cannot be asked to."""
     import psutil
 
     def wait() -> None:

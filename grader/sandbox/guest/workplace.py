@@ -18,6 +18,7 @@ _usual_open, _usual_os_open = io.open, os.open
 
 
 def move_in(folder: str) -> None:
+    """Make the folder this process's working directory, home and place for temporary files."""
     os.chdir(folder)
     os.environ.update(dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), folder), USER="student")
     tempfile.tempdir = folder
@@ -28,7 +29,7 @@ def move_in(folder: str) -> None:
 
 
 def lay_out(files: Files) -> None:
-    """The hand-out's files are there already, and stay."""
+    """Write the student's own files into the working folder. The hand-out's files are there already, and stay."""
     for path, content in files.items():
         with contextlib.suppress(OSError, ValueError):
             if not os.path.isabs(path) and ".." not in path.split("/") and not os.path.lexists(path):
@@ -38,7 +39,10 @@ def lay_out(files: Files) -> None:
 
 
 def _passed_over_inside(folder: str, change: Any) -> Any:
-    """Landlock cannot confine a change of mode or time, so all are refused. shutil.copy makes them."""
+    """Return a version of `os.chmod` or `os.utime` that does nothing inside the folder.
+
+    Landlock cannot confine those calls, so seccomp refuses them all. But `shutil.copy` makes them, and must work.
+    """
 
     def lenient(path: Any, *arguments: Any, **keywords: Any) -> None:
         if isinstance(path, int) or not (os.path.exists(path) and os.path.realpath(path).startswith(folder)):
@@ -48,7 +52,9 @@ def _passed_over_inside(folder: str, change: Any) -> Any:
 
 
 def write_through_judge(channel: Channel) -> None:
-    """Without Landlock no file can be opened for writing, so Python's own calls ask the judge to do it."""
+    """Make Python's own calls ask the judge to write for them. Without Landlock, this process may not write at
+    all.
+    """
     lock = _thread.allocate_lock()
 
     def ask(action: str, paths: list[Any], flags: int = 0, dir_fd: int | None = None) -> Any:

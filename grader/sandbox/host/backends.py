@@ -73,12 +73,13 @@ class Backend:
         self._running: dict[int, subprocess.Popen[bytes]] = {}
 
     def start(self) -> tuple[socket.socket, int]:
+        """Start a sandboxed process, and return the connection to it and its process id."""
         connection, process = self._launch(forks=False)
         self._running[process.pid] = process
         return connection, process.pid
 
     def end(self, pid: int) -> int:
-        """Kills the process if it still runs, and gives its exit status."""
+        """Kill the process if it still runs, and return its exit status."""
         process = self._running.pop(pid)
         process.kill()
         process.communicate()
@@ -90,6 +91,7 @@ class Backend:
         self.folders.close()
 
     def _launch(self, forks: bool) -> tuple[socket.socket, "subprocess.Popen[bytes]"]:
+        """Start a new interpreter, which loads the packages and then serves one submission, or forks for each."""
         ours, theirs = socket.socketpair()
         setup: dict[str, Any] = {**self._setup, "forks": forks, "descriptor": theirs.fileno()}
         windows = sys.platform == "win32"
@@ -115,7 +117,7 @@ class Backend:
 
 
 def _pass_on_niceness(leader: int) -> None:
-    """Linux may share the cores out by session first, and a new session starts at full priority."""
+    """Give a new session this process's priority. Linux may share the cores out by session first."""
     for _ in range(5 if (niceness := os.nice(0)) > 0 else 0):
         try:
             Path(f"/proc/{leader}/autogroup").write_text(str(niceness))
@@ -152,6 +154,7 @@ class ForkBackend(Backend):
         self.folders.close()
 
     def _ask(self, number: int, descriptors: list[int]) -> int:
+        """Ask the warm process for a fork (0) or for a child's end (its id). Return the id, or the exit status."""
         if self._warm is None:
             raise SandboxError("The warm process is gone.")
         try:
@@ -164,7 +167,7 @@ class ForkBackend(Backend):
             raise
 
     def _stop_warm(self) -> str:
-        """Gives the last line that it printed."""
+        """End the warm process, and return the last line that it printed."""
         if self._warm is None:
             return ""
         (connection, process), self._warm = self._warm, None
@@ -175,7 +178,10 @@ class ForkBackend(Backend):
 
 
 def open_backend(limits: Limits, packages: list[str], shared: Files | None = None) -> Backend:
-    """Forking is unsafe with macOS's Accelerate, and Windows has none. GRADER_BACKEND overrides."""
+    """Return the backend for this system, or the one that GRADER_BACKEND names.
+
+    Only Linux forks: forking is unsafe with Accelerate on macOS, and Windows cannot.
+    """
     name = os.environ.get("GRADER_BACKEND") or ("fork" if sys.platform == "linux" else "spawn")
     if name not in ("fork", "spawn"):
         raise UsageError(f"GRADER_BACKEND is {name!r}; set it to fork or spawn, or unset it.")

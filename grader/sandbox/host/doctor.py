@@ -41,12 +41,15 @@ _EXCESSES = {
 
 
 class Probe(NamedTuple):
+    """What a trial of the sandbox found."""
+
     held: dict[str, bool]
     exposed: list[str]  # the private paths that student code could read
     can_import: bool  # a module that the warm process has not loaded
 
 
 def probe(backend: Backend, private: Iterable[Path] = ()) -> Probe:
+    """Try each quick protection from inside a sandboxed process, on canaries and on the `private` paths."""
     with tempfile.TemporaryDirectory() as closed, tempfile.TemporaryDirectory() as opened:
         Path(closed, "canary").write_text("canary")
         os.chmod(opened, 0o777)
@@ -77,7 +80,9 @@ def probe(backend: Backend, private: Iterable[Path] = ()) -> Probe:
 
 
 def examine(private: Iterable[Path] = ()) -> tuple[dict[str, bool], list[str]]:
-    """`probe`, and the protections that take time to try."""
+    """Try every protection, the slow ones too. Return whether each held, and the private paths that could be
+    read.
+    """
     with contextlib.closing(open_backend(_SMALL, [])) as backend:
         held, exposed, _ = probe(backend, private)
         with contextlib.closing(_excessive(backend)) as session:
@@ -90,6 +95,7 @@ def examine(private: Iterable[Path] = ()) -> tuple[dict[str, bool], list[str]]:
 
 
 def require_confinement(private: list[Path], unconfined: bool) -> None:
+    """Raise UsageError if student code could read the `private` paths or write outside its folder."""
     if unconfined:
         return
     with contextlib.closing(open_backend(_SMALL, [])) as backend:
@@ -102,7 +108,7 @@ def require_confinement(private: list[Path], unconfined: bool) -> None:
 
 
 def require_room(limits: Limits, packages: list[str]) -> None:
-    """Refuses a machine that lacks a package, or whose shell allows less than the assignment does."""
+    """Raise UsageError if this machine lacks a package, or its shell allows less than the assignment needs."""
     import_names(packages)
     if sys.platform != "win32":
         import resource
@@ -114,6 +120,7 @@ def require_room(limits: Limits, packages: list[str]) -> None:
 
 
 def _excessive(backend: Backend) -> Session:
+    """Return a session whose functions loop, sleep and hoard memory."""
     source = "".join(f"def {name}():\n {body}\n" for name, body in _EXCESSES.items())
     return Session(
         backend, LoaderSpec("doctor", dict.fromkeys(_EXCESSES, "function")), {"doctor.py": source.encode()}
@@ -121,13 +128,16 @@ def _excessive(backend: Backend) -> Session:
 
 
 def _samples(path: Path) -> list[Path]:
-    """A folder that cannot be listed may still let its files be read, so one of those is tried too."""
+    """Return the path and one file below it, since a folder that cannot be listed may still let its files be
+    read.
+    """
     path = path.resolve()
     inside = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
     return [path, next(inside, path)]
 
 
 def _dies_with_judge() -> bool:
+    """Start a judge, kill it, and return whether its sandboxed processes ended with it."""
     import psutil
 
     script = f"import sys; sys.path[:] = {sys.path!r}; import {__name__} as d; d._be_a_judge()"

@@ -18,27 +18,19 @@ _LINKED_ONE_BY_ONE = 64  # a larger folder of data is linked whole, so nothing c
 
 
 class Folders:
+    """Makes a working folder for each sandboxed process, with links to one copy of the hand-out's files."""
+
     def __init__(self, shared: Files) -> None:
-        # Others may pass through it, to a name that only one process is told.
+        # Others may pass through the root, but only to a name that one process alone is told.
         self.root = os.path.realpath(tempfile.mkdtemp(prefix="grader-"))
         os.chmod(self.root, 0o711)
         self.shared = self._new_path()
-        _make_folder(self.shared)
-        inside = Counter(folder for path in shared for folder in _folders_above(path))
-        for folder in sorted(inside):
-            _make_folder(os.path.join(self.shared, folder))
-        for path, content in shared.items():
-            with open(os.path.join(self.shared, path), "wb") as file:
-                file.write(content)
-            os.chmod(file.name, 0o644)
-        direct = Counter(os.path.dirname(path) for path in [*shared, *inside])
-        large = {folder for folder in inside if direct[folder] > _LINKED_ONE_BY_ONE}
-        shown = sorted(path for path in [*shared, *inside] if large.isdisjoint(_folders_above(path)))
-        self._folders = [path for path in shown if path in inside and path not in large]
-        self._links = [path for path in shown if path not in self._folders]
+        _write_all(self.shared, shared)
+        self._folders, self._links = _plan_links(shared)
         self._unused: list[str] = []
 
     def take(self) -> str:
+        """Return the path of a working folder that holds nothing but the shared files."""
         with contextlib.suppress(IndexError):  # one step, since threads may share this
             return self._unused.pop()
         path = self._new_path()
@@ -46,10 +38,13 @@ class Folders:
             _make_folder(os.path.join(path, folder))
         for link in self._links:
             source, target = os.path.join(self.shared, link), os.path.join(path, link)
-            if sys.platform == "win32":  # where links need a privilege
-                (shutil.copytree if os.path.isdir(source) else shutil.copyfile)(source, target)
-            else:
+            if sys.platform != "win32":
                 os.symlink(source, target)
+            elif os.path.isdir(source):  # on Windows, links need a privilege
+                shutil.copytree(source, target)
+            else:
+                shutil.copyfile(source, target)
+        # Any change to a folder then shows in its time.
         for folder in ["", *self._folders]:
             os.utime(os.path.join(path, folder), (0, 0))
         return path
@@ -63,6 +58,7 @@ class Folders:
         return True
 
     def is_overfull(self, path: str, pid: int) -> bool:
+        """Return whether the process has put more into its folder than the quota allows."""
         if self.is_untouched(path) and not _nameless_files(path, pid):
             return False
         sizes, todo = _nameless_files(path, pid), [path]
@@ -72,7 +68,8 @@ class Folders:
                     for entry in entries:
                         with contextlib.suppress(FileNotFoundError):
                             sizes.append(entry.stat(follow_symlinks=False).st_size)
-                            todo += [entry.path] if entry.is_dir(follow_symlinks=False) else []
+                            if entry.is_dir(follow_symlinks=False):
+                                todo.append(entry.path)
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError:  # nested too deeply, or closed to us
@@ -80,7 +77,9 @@ class Folders:
         return sum(sizes) > MAX_BYTES or len(sizes) > MAX_FILES + len(self._links)
 
     def require_space(self) -> None:
-        """After a write has failed, which may be the machine's fault."""
+        """Raise SandboxError if a write has failed through the machine's fault: a full disk, or a low `ulimit
+        -f`.
+        """
         if sys.platform != "win32":
             import resource
 
@@ -98,7 +97,10 @@ class Folders:
         return os.path.join(self.root, os.urandom(8).hex())
 
     def is_untouched(self, path: str) -> bool:
-        """Confined code cannot set a time. On Windows it could change a file, which is a copy there."""
+        """Return whether nothing was written in the folder. Confined code cannot set a time, so the times tell.
+
+        On Windows it could change a shared file, which is a copy there, so no folder counts as untouched.
+        """
         try:
             times = (os.lstat(os.path.join(path, folder)).st_mtime for folder in ["", *self._folders])
             return sys.platform != "win32" and not any(times)
@@ -106,8 +108,31 @@ class Folders:
             return False
 
 
+def _write_all(root: str, files: Files) -> None:
+    _make_folder(root)
+    for folder in sorted({folder for path in files for folder in _folders_above(path)}):
+        _make_folder(os.path.join(root, folder))
+    for path, content in files.items():
+        with open(os.path.join(root, path), "wb") as file:
+            file.write(content)
+        os.chmod(file.name, 0o644)
+
+
+def _plan_links(files: Files) -> tuple[list[str], list[str]]:
+    """Return the folders to make in each working folder, and the paths to link to the shared copy."""
+    folders = {folder for path in files for folder in _folders_above(path)}
+    entries = Counter(os.path.dirname(path) for path in [*files, *folders])
+    large = {folder for folder in folders if entries[folder] > _LINKED_ONE_BY_ONE}
+    shown = {path for path in [*files, *folders] if large.isdisjoint(_folders_above(path))}
+    made = (shown & folders) - large
+    return sorted(made), sorted(shown - made)
+
+
 def act_for(folder: str, action: Any, paths: Any, flags: Any) -> int | None:
-    """Writes for a process that may not, since its kernel cannot keep it to one folder. Gives a descriptor."""
+    """Open, make, remove or rename a file for a process whose kernel cannot confine its writes to its folder.
+
+    Return the descriptor of a file that was opened.
+    """
     real = [os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)) for path in paths]
     if not all(
         path.startswith(folder + os.sep) and not path.endswith((os.sep + "..", os.sep)) for path in real
@@ -140,7 +165,7 @@ def _folders_above(path: str) -> list[str]:
 
 
 def _nameless_files(folder: str, pid: int) -> list[int]:
-    """The sizes of files that are deleted and still open, where the system tells."""
+    """Return the sizes of the files that are deleted and still open, where the system tells."""
     sizes = []
     with contextlib.suppress(OSError):
         for entry in os.scandir(f"/proc/{pid}/fd"):
@@ -151,7 +176,9 @@ def _nameless_files(folder: str, pid: int) -> list[int]:
 
 
 def _remove(top: str) -> None:
-    """Unlike shutil.rmtree, it takes any depth, and folders that were made with no permissions."""
+    """Remove a folder. Unlike shutil.rmtree, this takes any depth, and folders that were made with no
+    permissions.
+    """
     with contextlib.suppress(OSError):
         while entries := list(os.scandir(top)):
             for entry in entries:

@@ -16,26 +16,40 @@ _SYSTEM_PATHS = (
 
 
 def readable_paths(path: list[str]) -> list[str]:
+    """Return the folders and files that student code may read, given its `sys.path`."""
     libraries = [f"{sys.base_prefix}/lib", *os.environ.get("LD_LIBRARY_PATH", "").split(":")]
     folders = [p for p in (*path, *libraries, *_SYSTEM_PATHS) if os.path.isabs(p) and os.path.exists(p)]
+    return folders + _linked_packages(path)
+
+
+def _linked_packages(path: list[str]) -> list[str]:
+    """Return the real places of the installed packages that are links, as uv and Nix can make them."""
     sites = [entry for entry in path if entry.endswith("-packages") and os.path.isdir(entry)]
-    linked = (_linked_from(package) for site in sites for package in os.scandir(site))
-    return folders + sorted({origin for origin in linked if origin})
+    origins = {_linked_from(package) for site in sites for package in os.scandir(site)}
+    return sorted(origin for origin in origins if origin)
 
 
 def _linked_from(package: os.DirEntry[str]) -> str | None:
-    """Where a package really is, if it or its files are links, as uv and Nix can make them."""
+    """Return where a package really is, if it or its files are links. One file of it is enough to tell."""
     file = package.path
     if not os.access(file, os.R_OK):
         return None
     while os.path.isdir(file) and not os.path.islink(file):
-        marker = os.path.join(file, "__init__.py")
-        names = [] if os.path.lexists(marker) else sorted(set(os.listdir(file)) - {"__pycache__"})
-        file = os.path.join(file, names[0]) if names else marker
+        file = _first_inside(file)
     if not os.path.islink(file) or not os.path.exists(file):
         return None
     inner, real = file[len(package.path) :], os.path.realpath(file)
-    return real.removesuffix(inner) if real.endswith(os.sep + package.name + inner) else None
+    if real.endswith(os.sep + package.name + inner):
+        return real.removesuffix(inner)
+    return None
+
+
+def _first_inside(folder: str) -> str:
+    """Return the folder's __init__.py, or else its first entry."""
+    marker = os.path.join(folder, "__init__.py")
+    if not os.path.lexists(marker) and (names := set(os.listdir(folder)) - {"__pycache__"}):
+        return os.path.join(folder, min(names))
+    return marker
 
 
 def import_names(requirements: list[str]) -> list[str]:
@@ -60,17 +74,24 @@ def import_names(requirements: list[str]) -> list[str]:
 
 
 def library_path(modules: list[str]) -> list[str]:
-    """`sys.path` without the working directory, a script's folder or an editable checkout."""
-    standard = tuple(sysconfig.get_path(name) for name in ("stdlib", "platstdlib"))
+    """Return `sys.path` without the working directory, a script's folder or an editable checkout."""
+    standard = (sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"), os.path.dirname(os.__file__))
     path = [
         entry
         for entry in sys.path
-        if entry.startswith((*standard, os.path.dirname(os.__file__)))
+        if entry.startswith(standard)
         or os.path.basename(entry) in ("site-packages", "dist-packages", "lib-dynload", "DLLs")
     ]
     for module in modules:
-        spec = importlib.util.find_spec(module)
-        if spec and spec.origin and spec.has_location:
-            folder = str(Path(spec.origin).parents[1 if spec.submodule_search_locations else 0])
-            path += [folder] if folder not in path else []
+        if (folder := _folder_that_holds(module)) and folder not in path:
+            path.append(folder)
     return path
+
+
+def _folder_that_holds(module: str) -> str | None:
+    spec = importlib.util.find_spec(module)
+    if not (spec and spec.origin and spec.has_location):
+        return None
+    if spec.submodule_search_locations:  # a package, whose origin is its __init__.py
+        return str(Path(spec.origin).parents[1])
+    return str(Path(spec.origin).parent)

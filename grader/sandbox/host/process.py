@@ -57,6 +57,8 @@ def deadline(seconds: float) -> Iterator[None]:
 
 
 class Process:
+    """Starts a sandboxed process, talks to it, and holds it to its limits on time, memory and disk."""
+
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         connection, self.pid = backend.start()
@@ -80,25 +82,29 @@ class Process:
             raise SandboxError(f"The sandbox did not start: confinement failed: {greeting['fault']}.")
 
     def limit_memory(self) -> None:
-        """From now on. Only Linux does it for us."""
+        """Start to count the memory of the process against its limit. On Linux the process has set that limit
+        itself.
+        """
         if sys.platform != "linux":
             self._base_memory = self._watch.memory()
 
     def allow(self, seconds: float) -> None:
-        """Starts the clock. It counts CPU time and sleep, and not time spent waiting for a busy machine."""
+        """Give the process this many seconds from now. CPU time and sleep count, and waiting for a busy machine
+        does not.
+        """
         self._seconds, self._charged = seconds, 0.0
         self._cpu = self._watch.cpu_time()
         self._started = self._checked = time.monotonic()
         self._keep_deadline()
 
     def charge(self, seconds: float) -> None:
-        """Counts work that was done for the process elsewhere."""
+        """Count work that was done for the process elsewhere against its time."""
         self._charged += seconds
         self._checked = time.monotonic()
         self._enforce(self._watch.cpu_time())
 
     def time_used(self) -> float:
-        """CPU time and sleep, in all."""
+        """Return the CPU time and sleep of the process so far."""
         return (self._watch.cpu_time() if self.alive else self._cpu) + self.slept
 
     def send(self, message: bytes, descriptors: Sequence[int] = ()) -> None:
@@ -108,6 +114,9 @@ class Process:
             raise self._crash() from None
 
     def receive(self, limit: float) -> dict[str, Any]:
+        """Return the next message of at most `limit` bytes. Raise Stopped if the process crashes or passes a
+        limit.
+        """
         while True:
             try:
                 received = self._channel.receive(limit)
@@ -123,10 +132,12 @@ class Process:
             self._write_for_it(message)
 
     def garbled(self) -> Stopped:
+        """End a process that sent something other than a message, and return the exception to raise."""
         self.end()
         return Stopped("error", "It wrote to the grader's own connection.")
 
     def end(self) -> int | None:
+        """Kill the process, and return its exit status; None if it was ended before."""
         if not self.alive:
             return None
         self._cpu, self.alive = max(self._cpu, self._watch.cpu_time()), False
@@ -149,6 +160,7 @@ class Process:
             raise PastDeadline
 
     def _write_for_it(self, message: dict[str, Any]) -> None:
+        """Carry out a write for a process that may not write for itself, and send it the outcome."""
         if writes_for_itself():
             raise self.garbled()
         started, descriptor, number = time.thread_time(), None, 0
@@ -166,6 +178,7 @@ class Process:
         self.charge(time.thread_time() - started)
 
     def _tick(self) -> None:
+        """Check the limits. The channel calls this at least every TICK seconds while it waits."""
         now = time.monotonic()
         if now - self._weighed >= TICK:
             self._weighed = now
@@ -183,6 +196,7 @@ class Process:
         self._enforce(cpu)
 
     def _weigh(self) -> None:
+        """Stop the process if it holds too much memory, or has filled its folder."""
         megabytes = self._backend.limits.memory_mb
         if self._base_memory and self._watch.memory() - self._base_memory > megabytes * MEGABYTE:
             self.end()
@@ -193,6 +207,7 @@ class Process:
             raise Stopped("error", f"It filled its working folder, past the limit of {quota}.")
 
     def _enforce(self, cpu: float) -> None:
+        """Stop the process if its time is up. `cpu` is the CPU time that it has used in all."""
         self._keep_deadline()
         if self._charged + cpu - self._cpu > self._seconds:
             frames = self._ask_where()
@@ -205,7 +220,7 @@ class Process:
             )
 
     def _ask_where(self) -> list[list[int]]:
-        """faulthandler writes the stack to the connection, even from a loop in C."""
+        """Return the lines at which the process stands. faulthandler reports them even from a loop in C."""
         stack, deadline = b"", time.monotonic() + 10 * TICK
         with contextlib.suppress(OSError, AttributeError):  # Windows has no such signal
             os.kill(self.pid, signal.SIGUSR1)
@@ -215,6 +230,7 @@ class Process:
         return [[int(source), int(line)] for source, line in _FRAME.findall(stack)]
 
     def _crash(self) -> Stopped:
+        """End a process whose connection has closed, and return the exception that says why it did."""
         was_running = self.alive and self._watch.is_still_running()
         status = self.end() or 0
         # A process that closes its connection may end by itself before we end it.

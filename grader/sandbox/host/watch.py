@@ -1,4 +1,4 @@
-"""What the system tells of a process. One that has just died gives zeros, and its socket shows the rest."""
+"""Asks the system about a running process."""
 
 import contextlib
 import os
@@ -10,6 +10,8 @@ from typing import Any
 
 
 class Watch:
+    """Watches one process. Once that has died every figure is 0, and the judge learns the rest from its socket."""
+
     def __init__(self, pid: int) -> None:
         self._pid = pid
 
@@ -20,6 +22,7 @@ class Watch:
         return psutil.Process(self._pid)
 
     def cpu_time(self) -> float:
+        """Return the CPU seconds that the process has used, in all of its threads."""
         with contextlib.suppress(Exception):
             if sys.platform == "linux":
                 return time.clock_gettime((~self._pid << 3) | 2)  # what clock_getcpuclockid(pid) gives
@@ -27,12 +30,13 @@ class Watch:
         return 0.0
 
     def memory(self) -> int:
+        """Return the bytes of memory that the process holds."""
         with contextlib.suppress(Exception):
             return int(self._process.memory_info().rss)
         return 0
 
     def is_asleep(self, cpu_since_last_look: float) -> bool:
-        """Whether it waits by its own choice. Only Linux tells that from waiting for a core."""
+        """Return whether the process waits by its own choice. Only Linux tells that from waiting for a core."""
         if sys.platform != "linux":
             return cpu_since_last_look < 0.001
         states = set()
@@ -43,7 +47,7 @@ class Watch:
         return states <= {b"S", b"Z"}
 
     def is_still_running(self) -> bool:
-        """Tells a process that has closed its socket from one that is dying, by stopping it."""
+        """Return whether a process whose socket has closed is alive, and not dying. This stops the process."""
         import psutil
 
         deadline = time.monotonic() + 5
