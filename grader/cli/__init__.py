@@ -52,22 +52,29 @@ def _what_to_install(module: str) -> str:
 
 
 def main() -> None:
+    """Run the command, and report an error that the user can fix as one sentence."""
+    _prepare_process()
+    try:
+        build_app()(prog_name="grader")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except GraderError as error:
+        _fail(str(error), error.exit_status)
+    except ModuleNotFoundError as error:
+        _fail(_what_to_install(error.name or "a package"), 2)
+    except OSError as error:
+        _fail(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.", 2)
+
+
+def _fail(message: str, status: int) -> None:
+    print(message, file=sys.stderr)
+    sys.exit(status)
+
+
+def _prepare_process() -> None:
     # Work is spread over processes, where idle BLAS threads would only spin.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    try:
-        build_app()(prog_name="grader")
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
-    except GraderError as error:
-        print(error, file=sys.stderr)
-        sys.exit(error.exit_status)
-    except ModuleNotFoundError as error:
-        print(_what_to_install(error.name or "a package"), file=sys.stderr)
-        sys.exit(2)
-    except OSError as error:
-        print(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.", file=sys.stderr)
-        sys.exit(2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from grader.core.result import Difference, ProblemResult, describe_place
+from grader.core.result import Difference, ProblemResult
 from grader.engine.problem_run import ProblemRun
 from grader.sandbox.host.session import LoadFailure
 
@@ -25,22 +25,23 @@ def name_first_cause(result: ProblemResult, run: ProblemRun, failures: list[Load
     """
     if result["outcome"] == "passed" or result.get("needs_broken_line"):
         return
-    lacking = {seen.case.name for seen in run.failures if seen.reply.exception == "NameError"}
-    if run.failures[0].case.name not in lacking:
+    if run.failures[0].reply.exception != "NameError":
         # A loop that was stopped leaves its list empty. Any other failure may have had no effect.
         failures = [failure for failure in failures if failure.outcome != "error"]
-    if not failures:
-        return
-    first = failures[0]
-    where = describe_place(first.place) if first.place else "a statement"
-    if first.outcome == "timeout":
-        message = f"It needs {where}, which was stopped for taking too long. {first.text}"
+    if failures:
+        _blame_statement(result, run, failures[0])
+
+
+def _blame_statement(result: ProblemResult, run: ProblemRun, failure: LoadFailure) -> None:
+    if failure.outcome == "timeout":
+        message = f"It needs {failure.where}, which was stopped for taking too long. {failure.text}"
     else:
-        message = f"It needs {where}, which failed: {first.text}"
-    result.update({"outcome": first.outcome, "message": message, "mistake": None, "hint": None})
-    result["place"] = first.place or result["place"]
-    if (note := first.note) in result["notes"]:
-        result["notes"].remove(note)
+        message = f"It needs {failure.where}, which failed: {failure.text}"
+    result.update({"outcome": failure.outcome, "message": message, "mistake": None, "hint": None})
+    result["place"] = failure.place or result["place"]
+    if failure.note in result["notes"]:
+        result["notes"].remove(failure.note)
+    lacking = {seen.case.name for seen in run.failures if seen.reply.exception == "NameError"}
     for case in result["cases"]:
         if case["name"] in lacking:
             case["message"] = message

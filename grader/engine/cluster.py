@@ -1,4 +1,4 @@
-"""The same grading on a Dask cluster. Workers share no disk with us, and each is sent the plan once."""
+"""Grades on a Dask cluster. Its workers share no disk with us, and each is sent the plan once."""
 
 import threading
 import uuid
@@ -70,6 +70,9 @@ def grade_on_cluster(
     private: list[Path],
     unconfined: bool,
 ) -> Iterator[tuple[str, Result]]:
+    """Yield each job's key and result as the cluster finishes it. Only a few jobs for each thread are queued at a
+    time.
+    """
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):

@@ -14,29 +14,36 @@ from grader.sandbox.host.session import LoadFailure
 from grader.sandbox.loader.analysis import OtherReading, StaticAnalysis
 
 LoadFailures = dict[str, LoadFailure]  # by the key of the statement
+MAX_NOTED_FAILURES = 3
 
 
 class Dependencies:
+    """Answers the engine's questions about one submission, from the loader's analysis of it."""
+
     def __init__(self, plan: Plan, analysis: StaticAnalysis) -> None:
         self._entries = analysis["problems"]
         self._problems = plan.problems
+        # The problems whose code could change what another gives in the same process.
         self.disturbers = {name for name, entry in self._entries.items() if entry["may_disturb"]}
 
     def readings(self, name: str) -> list[OtherReading]:
         return self._entries[name]["readings"]
 
     def with_callees(self, names: list[str]) -> list[str]:
+        """Return these problems, and then all those that they call."""
         return [*names, *sorted({callee for name in names for callee in self.reached(name)} - set(names))]
 
     def self_contained_work(self, names: list[str]) -> str:
-        """A hash of all the code that these problems run; empty if anything else could bear on them."""
+        """Return a hash of all the code that these problems run, or an empty text if anything else could bear on
+        them.
+        """
         entries = [self._entries[name] for name in names]
         if any(e["may_disturb"] or e["readings"] or e["notes"] or not e["work"] for e in entries):
             return ""
         return " ".join(entry["work"] for entry in entries)
 
     def choices(self, results: list[ProblemResult]) -> list[str]:
-        """Which definition was graded, where there were several and no other reading says otherwise."""
+        """Return a note for each answer that has several definitions, on which was graded."""
         return [text for r in results if "reading" not in r and (text := self._entries[r["name"]]["choice"])]
 
     def statements(self, name: str) -> list[str]:
@@ -46,16 +53,20 @@ class Dependencies:
         return [key for other in [*names, name] for key in self._entries[other]["needs"]]
 
     def stuck_at(self, frames: list[Place]) -> Place | None:
-        """The loop that was running, and not whichever of its lines happened to be."""
+        """Return the loop in which code was stopped, and not whichever of its lines happened to be running."""
         loops = [loop for frame in frames for loop in _loops_around(frame, self._excerpt_at(frame))]
-        endless = [place for keyword, place in loops if keyword == "while"]
-        return endless[0] if endless else loops[-1][1] if loops else next(iter(frames), None)
+        for keyword, place in loops:
+            if keyword == "while":  # the kind that may never end
+                return place
+        if loops:
+            return loops[-1][1]
+        return next(iter(frames), None)
 
     def code(self, name: str) -> list[Excerpt]:
         return self._entries[name]["code"]
 
     def reached(self, name: str, stop: Collection[str] = ()) -> set[str]:
-        """The other problems that this one calls, however indirectly, without going through `stop`."""
+        """Return the other problems that this one calls, however indirectly, without going through `stop`."""
         found, todo = {name}, [name]
         while todo:
             new = set(self._entries[todo.pop()]["calls"]) - found
@@ -64,7 +75,10 @@ class Dependencies:
         return found - {name}
 
     def replaceable(self, name: str, faulty: set[str]) -> list[str]:
-        """Only earlier problems are stood in for, or functions defined in a circle would all pass."""
+        """Return the faulty problems that the reference may answer for this one.
+
+        Only earlier problems count, or functions that are defined in a circle would all pass.
+        """
         names = [problem.name for problem in self._problems]
         if self._problems[names.index(name)].traits.is_guessable:
             return []
@@ -77,7 +91,7 @@ class Dependencies:
         return [other for other in earlier if other in reached]
 
     def refusal(self, problem: ProblemPlan, replaced: Collection[str] = ()) -> ProblemResult | None:
-        """The result of a problem that is not to be run."""
+        """Return the result of a problem that must not be run, or None if it may. `replaced` are stood in for."""
         entry = self._entries[problem.name]
         if not entry["attempted"]:
             return unrun(problem, "not_attempted", "It is not written yet.")
@@ -93,23 +107,33 @@ class Dependencies:
     def annotate(
         self, result: ProblemResult, load_failures: LoadFailures, code: list[Excerpt] | None = None
     ) -> None:
-        entry = self._entries[result["name"]]
-        reached = self.reached(result["name"])
+        """Add to a result what the analysis knows: its code, the problems that it calls, and notes on its file."""
+        entry, reached = self._entries[result["name"]], self.reached(result["name"])
         result["calls"] = [problem.name for problem in self._problems if problem.name in reached]
-        code = result["code"] = list(code or entry["code"])
-        result["code_digest"] = hashing.sha256("".join(e["text"] for e in code), 12)
+        result["code"] = list(code or entry["code"])
+        result["code_digest"] = hashing.sha256("".join(excerpt["text"] for excerpt in result["code"]), 12)
         result["notes"] += [note for note in entry["notes"] if note not in result["notes"]]
+        self._find_cause(result, load_failures)
+        if result["outcome"] in ("error", "timeout", "out_of_memory") and result["code"]:
+            self._mark_a_line(result)
+
+    def _find_cause(self, result: ProblemResult, load_failures: LoadFailures) -> None:
+        """Explain a failure by a broken line, a failed statement or an unwritten problem that the answer needs."""
+        entry = self._entries[result["name"]]
         if entry["tail"] and any(case["step"] == "present" for case in result["cases"]):
             result.update({"outcome": "error", "mistake": None, "hint": None, **entry["tail"]})
-        elif result["outcome"] == "error" and not entry["fault"]:
-            self._trace_error(result, load_failures)
-        if result["outcome"] in ("error", "timeout", "out_of_memory") and code:
-            place = result["place"] = result.get("place") or _at(code[0], code[0]["line"])
-            if not any(_holds(excerpt, place) for excerpt in code):
-                code += filter(None, [self._excerpt_at(place)])
+        elif result["outcome"] == "error" and not entry["fault"] and not self._blame_broken_line(result):
+            self._note_what_it_lacks(result, load_failures)
+
+    def _mark_a_line(self, result: ProblemResult) -> None:
+        """Make sure that the result has a line to mark, and shows the code that holds that line."""
+        code = result["code"]
+        place = result["place"] = result.get("place") or _at(code[0], code[0]["line"])
+        if not any(_holds(excerpt, place) for excerpt in code) and (excerpt := self._excerpt_at(place)):
+            code.append(excerpt)
 
     def broken_lines(self, results: list[ProblemResult]) -> Iterator[str]:
-        """Flags for a line that is not Python and costs several problems."""
+        """Yield a flag's text for each line that is not Python and costs several problems."""
         costs = Counter(
             describe_place(place) for r in results if r.get("needs_broken_line") and (place := r.get("place"))
         )
@@ -117,10 +141,11 @@ class Dependencies:
             if count > 1:
                 yield f"One line that is not Python costs {count} problems: {where}."
 
-    def _trace_error(self, result: ProblemResult, load_failures: LoadFailures) -> None:
-        entry = self._entries[result["name"]]
-        for names, broken in entry["broken"]:
-            if any(f"name {name!r} is not defined" in (result.get("message") or "") for name in names):
+    def _blame_broken_line(self, result: ProblemResult) -> bool:
+        """Return whether the error is a name that a line which is not Python would have defined, and say so."""
+        message = result.get("message") or ""
+        for names, broken in self._entries[result["name"]]["broken"]:
+            if any(f"name {name!r} is not defined" in message for name in names):
                 where = describe_place(broken["place"])
                 result["message"] = (
                     f"It needs a line that Python cannot read, at {where}: {broken['message']}"
@@ -128,8 +153,12 @@ class Dependencies:
                 result.update(
                     {"place": broken["place"], "mistake": None, "hint": None, "needs_broken_line": True}
                 )
-                return
-        for failure in [load_failures[key] for key in entry["needs"] if key in load_failures][:3]:
+                return True
+        return False
+
+    def _note_what_it_lacks(self, result: ProblemResult, load_failures: LoadFailures) -> None:
+        needs = self._entries[result["name"]]["needs"]
+        for failure in [load_failures[key] for key in needs if key in load_failures][:MAX_NOTED_FAILURES]:
             result["notes"].append(failure.note)
             result.setdefault("load_errors", []).append(failure.text)
             result["place"] = result.get("place") or failure.place
@@ -152,11 +181,10 @@ def _holds(excerpt: Excerpt, place: Place) -> bool:
 
 
 def _loops_around(place: Place, excerpt: Excerpt | None) -> Iterator[tuple[str, Place]]:
-    """From the innermost outwards, by indentation."""
-    lines, depth = (
-        excerpt["text"].split("\n")[: place["line"] - excerpt["line"] + 1] if excerpt else [],
-        math.inf,
-    )
+    """Yield the keyword and place of each loop around a line, from the innermost outwards, going by indentation."""
+    if not excerpt:
+        return
+    lines, depth = excerpt["text"].split("\n")[: place["line"] - excerpt["line"] + 1], math.inf
     for above, line in enumerate(reversed(lines)):
         indent = len(line) - len(line.lstrip())
         if line.strip()[:1] not in ("", "#") and indent < depth:

@@ -8,7 +8,7 @@ from typing import Any
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files, ProblemResult
 from grader.engine.dependencies import Dependencies
-from grader.engine.plan import Plan
+from grader.engine.plan import Plan, ProblemPlan
 from grader.engine.problem_run import ProblemRun
 from grader.engine.reporting import report, unrun
 from grader.sandbox.guest.randomness import repeatably
@@ -46,42 +46,58 @@ class _Interrupting(LocalSession):
 
 
 def as_notebook(history: list[str]) -> Files:
-    """The cells that a kernel has run."""
+    """Return the cells that a kernel has run, as a notebook file."""
     notebook = {"cells": [{"cell_type": "code", "source": cell} for cell in history]}
     return {"this session.ipynb": json.dumps(notebook).encode()}
 
 
 def dependencies_in(plan: Plan, files: Files) -> Dependencies | None:
-    surveyed = analyse(Submission(files, plan.loader_spec([])))
-    return Dependencies(plan, surveyed) if "problems" in surveyed else None
+    """Return what the loader's analysis of these files means for each problem; None if they cannot be graded."""
+    analysis = analyse(Submission(files, plan.loader_spec([])))
+    return Dependencies(plan, analysis) if "problems" in analysis else None
 
 
 def check_live(
     plan: Plan, name: str, namespace: dict[str, Any], dependencies: Dependencies | None
 ) -> ProblemResult:
-    """`dependencies`, of the cells that were run, tell of forbidden names and outside variables."""
+    """Run a problem's public cases on the answer in a notebook's namespace.
+
+    `dependencies` are of the cells that were run, and tell of forbidden names and of variables read from outside.
+    """
     problem = next(problem for problem in plan.problems if problem.name == name)
     try:
         answer = problem.traits.find(name, namespace)
     except KeyError:
         return unrun(problem, "not_attempted", "It is not defined. Run the cell that defines it.")
-    result = dependencies.refusal(problem) if dependencies else None
-    # A function may have come from a file, and one with a syntax error never replaced the live one.
-    if result is None or result["outcome"] != "forbidden":
-        # Only what the sandbox would hold, or each class that the notebook imports would count as its own.
-        wanted = {*(other.name for other in plan.problems), *problem.details.get("takes", ())}
-        answers = {other: namespace[other] for other in wanted & namespace.keys()} | {name: answer}
-        session = _Interrupting(Runner(answers, plan.limits.output_mb * MEGABYTE))
-        code = dependencies.code(name) if dependencies else []
+    refusal = dependencies.refusal(problem) if dependencies else None
+    # No other refusal stops the run: the live answer may have come from a file, or from before a syntax error.
+    if refusal and refusal["outcome"] == "forbidden":
+        result = refusal
+    else:
         with repeatably():  # the notebook's own generators go on afterwards as if nothing had been drawn
-            attempt = ProblemRun(problem, session, plan.limits.cpu_seconds, code).run(public=True)
-        blank = all(o.reply.exception == "NotImplementedError" for o in attempt.observations)
-        if answer is ... or (blank and not dependencies):
-            result = unrun(problem, "not_attempted", "It is not written yet.")
-        elif not (blank and result and result["outcome"] == "not_attempted"):
-            with repeatably():
-                result = report(attempt, disclose=True)
-    assert result
+            run = _run(plan, problem, namespace | {name: answer}, dependencies)
+            if answer is ... or _is_unwritten(run, dependencies, refusal):
+                result = unrun(problem, "not_attempted", "It is not written yet.")
+            else:
+                result = report(run, disclose=True)
     if dependencies:
         dependencies.annotate(result, {})
     return result
+
+
+def _run(
+    plan: Plan, problem: ProblemPlan, namespace: dict[str, Any], dependencies: Dependencies | None
+) -> ProblemRun:
+    # Only what the sandbox would hold, or each class that the notebook imports would count as the student's own.
+    wanted = {*(other.name for other in plan.problems), *problem.details.get("takes", ())}
+    answers = {name: namespace[name] for name in wanted & namespace.keys()}
+    session = _Interrupting(Runner(answers, plan.limits.output_mb * MEGABYTE))
+    code = dependencies.code(problem.name) if dependencies else []
+    return ProblemRun(problem, session, plan.limits.cpu_seconds, code).run(public=True)
+
+
+def _is_unwritten(run: ProblemRun, dependencies: Dependencies | None, refusal: ProblemResult | None) -> bool:
+    """Return whether the answer is still its stub, and does not merely call one."""
+    if not all(seen.reply.exception == "NotImplementedError" for seen in run.observations):
+        return False
+    return not dependencies or (refusal is not None and refusal["outcome"] == "not_attempted")

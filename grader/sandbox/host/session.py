@@ -50,10 +50,13 @@ class LoadFailure:
     outcome: Outcome = "error"
 
     @property
+    def where(self) -> str:
+        return describe_place(self.place) if self.place else "a statement"
+
+    @property
     def note(self) -> str:
         """What the student is told of it, below a problem that needs it."""
-        where = describe_place(self.place) if self.place else "a statement"
-        return f"It depends on {where}, which failed: {self.text}"
+        return f"It depends on {self.where}, which failed: {self.text}"
 
 
 @dataclass
