@@ -45,17 +45,16 @@ def push(
     course: CourseOption = None,
 ) -> None:
     """Show what would change on Canvas, then post the scores and the feedback. It is safe to repeat."""
-    from grader.grading import outputs
-    from grader.grading.term.following import open_to_send
-    from grader.platforms.canvas_api import changes, connection, push
+    from grader.grading.exporting import open_for_export
+    from grader.platforms.canvas_api import connection, plan, push
 
-    choices = changes.PushOptions([status.value for status in include or []], scale, raw_scores, feedback)
-    with open_to_send(folder, course, say, feedback_or_raw=raw_scores) as book:
-        if not (address := address or book.metadata("address")):
+    options = plan.PushOptions([status.value for status in include or []], scale, raw_scores, feedback)
+    with open_for_export(folder, course, say, plan.fetch_excusals, raw_scores) as book:
+        address = address or book.metadata("address")
+        if not address:
             raise UsageError(f"{folder} does not come from one pull. Give the assignment's address after it.")
         with connection.Connection(address) as canvas:
-            finished = push.push(canvas, book, choices, say, None if yes else _confirm, progress_bar)
-        outputs.back_up(book)
+            finished = push.push(canvas, book, options, say, None if yes else _confirm, progress_bar)
     raise typer.Exit(0 if finished else 1)
 
 

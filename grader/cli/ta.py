@@ -148,10 +148,14 @@ def adjust(
     file: Annotated[
         Path,
         typer.Argument(
-            help="A CSV: student, problem, score, extension, submitted, status, accept, comment, reason, by."
+            help="A CSV or .xlsx file with the columns student, problem, score, extension, submitted, status,"
+            " accept, comment, reason and by."
         ),
     ],
     by: By = None,
+    revision: Annotated[
+        int, typer.Option(metavar="N", help="Replace the decisions of others that an earlier run listed.")
+    ] = 0,
     course: UnusedCourse = None,
 ) -> None:
     """Take marks, overrides, extensions, and who has dropped or is excused, with their reasons, from a CSV."""
@@ -160,7 +164,44 @@ def adjust(
 
     with Gradebook(folder) as book:
         book.check()
-        say(adjustments.adjust(book, file, printable(by or _login())))
+        say(adjustments.adjust(book, file, printable(by or _login()), revision))
+
+
+@app.command(epilog='Example: grader accept graded unknown_time --reason "nobody was more than a day late"')
+def accept(
+    folder: Folder,
+    flags: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FLAG]...", help="The kinds of flag to accept. With none, the flags are listed."
+        ),
+    ] = None,
+    student: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Accept them only for this student. Default: all who have them."),
+    ] = None,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why the grades are right.")] = "",
+    revision: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Refuse if the flags have changed since this listing.")
+    ] = None,
+    by: By = None,
+    course: UnusedCourse = None,
+) -> None:
+    """List the flags that hold grades back, or accept them so that those grades can be exported."""
+    from grader.gradebook import Gradebook
+    from grader.grading import accepting
+
+    if not flags and (student or reason or revision):
+        raise UsageError(
+            "Name the flag to accept after the folder. With the folder alone, the flags are listed."
+        )
+    with Gradebook(folder) as book:
+        book.check()
+        if flags:
+            author = printable(by or _login())
+            say(accepting.accept_flags(book, flags, student or [], printable(reason), author, revision))
+        else:
+            say(accepting.list_flags(book))
 
 
 @app.command(epilog="Example: grader export graded --to canvas --gradebook gradebook.csv --out upload.csv")
@@ -185,16 +226,19 @@ def export(
     course: CourseOption = None,
 ) -> None:
     """Fill in a platform's gradebook file, or pack feedback for it."""
-    from grader.grading import outputs
-    from grader.grading.term.following import open_to_send
+    from grader.grading.exporting import open_for_export
+    from grader.grading.listed_class import take_excusals
     from grader.platforms.exports.upload import write_uploads
+    from grader.platforms.roster import read_people
 
     if (gradebook is None) != (out is None) or not (out or feedback):
         raise UsageError("Give --gradebook FILE with --out FILE for scores, or --feedback ZIP, or all three.")
-    with open_to_send(folder, course, say, feedback_or_raw=bool(feedback or raw_scores)) as book:
-        statuses = [status.value for status in include or []]
+    statuses = [status.value for status in include or []]
+    roster = read_people(gradebook) if gradebook else None
+    with open_for_export(
+        folder, course, say, lambda book: take_excusals(book, roster), bool(feedback or raw_scores)
+    ) as book:
         say(write_uploads(book, to, gradebook, out, feedback, column, statuses, scale, raw_scores))
-        outputs.back_up(book)
 
 
 @app.command(epilog="Example: grader rebuild graded")

@@ -1,6 +1,6 @@
-"""Every way in which a grade can rest on a guess: its cause, who must act, and what clears it.
+"""Lists every reason why a grade may be wrong, with who must act and what clears it.
 
-Any flag is also cleared by accepting it in `grader adjust`, until the work or the flag's words change.
+A flagged grade is held back from every export until the cause is fixed, or a person accepts the flag.
 """
 
 from typing import NamedTuple
@@ -9,101 +9,155 @@ from grader.gradebook.types import Grade, Row
 
 
 class Rule(NamedTuple):
+    """What one kind of flag means."""
+
     cause: str
     who: str  # must act: a "TA", a "marker", the "instructor" or the "author"
     clears: str
-    holds: bool = False  # whether the grade stays here. Otherwise it leaves, and the student is named
+    holds: bool = True  # whether it holds the grade back. If not, the export only names the student
+    only_score: bool = False  # whether it doubts the score alone, so that an override of the total clears it
 
 
 class Flag(NamedTuple):
+    """A flag as staff read it. Code looks only at the kind, so the text may be reworded freely."""
+
     kind: str
     text: str
 
 
-RULES = {
+_OVERRIDE_OR_ACCEPT = "Read it with `grader show`, override any score that is wrong, and accept the flag."
+
+GRADE_RULES = {
     "machine": Rule(
-        "This machine failed the code", "TA", "Mend the machine, and grade with `--afresh`.", holds=True
+        "This machine could not run the code properly",
+        "TA",
+        "Fix the machine, and grade with `--afresh`.",
+        only_score=True,
+    ),
+    "sandbox": Rule(
+        "The sandbox or a package's version differs from the student's machine",
+        "TA",
+        _OVERRIDE_OR_ACCEPT,
+        only_score=True,
     ),
     "draft": Rule(
-        "A draft that was never submitted",
+        "The work is a draft that was never submitted",
         "instructor",
-        "Once it is submitted, give a fresh worksheet as `--roster`.",
-        holds=True,
+        "Once it is submitted, give a new worksheet as `--roster`.",
     ),
-    "newer_upload": Rule(
-        "The platform has a later upload", "TA", "Download again, and grade that.", holds=True
-    ),
+    "newer_upload": Rule("The platform has a later upload", "TA", "Download again, and grade that."),
     "partners_differ": Rule(
         "Partners handed in different work",
         "instructor",
-        "`--forget` the upload that should not count, or part them in the roster.",
-        holds=True,
+        "`--forget` the upload that should not count, or separate them in the roster.",
     ),
     "stale_mark": Rule(
-        "A mark is of an earlier answer or question", "marker", "Mark the answer again.", holds=True
+        "The answer or the question changed after it was marked",
+        "marker",
+        "Mark the answer again.",
+        only_score=True,
     ),
     "stale_override": Rule(
-        "An override is of earlier work", "TA", "Remove it, or repeat it with a new reason.", holds=True
+        "The work changed after its score was overridden",
+        "TA",
+        "Remove the override, or repeat it with a new reason.",
+        only_score=True,
     ),
-    "unknown_time": Rule("Lateness is a guess", "TA", "Give the time as `submitted` in `grader adjust`."),
+    "unknown_time": Rule(
+        "Lateness is a guess", "TA", "Give the time as `submitted` in `grader adjust`.", only_score=True
+    ),
+    "earlier_due": Rule(
+        "The platform's due time is earlier than the one in assignment.yaml",
+        "instructor",
+        "If the platform's is right, put it in assignment.yaml and grade again.",
+        only_score=True,
+    ),
     "unread_extension": Rule(
-        "The platform's extension could not be read", "TA", "Give it as `extension` in `grader adjust`."
+        "The platform's extension could not be read",
+        "TA",
+        "Give it as `extension` in `grader adjust`.",
+        only_score=True,
     ),
     "unknown_group": Rule(
-        "Handed in under another name",
+        "The work was handed in under another name",
         "TA",
         "If that is a group, give a roster with a group column, such as Canvas's group-set CSV.",
     ),
     "not_on_roster": Rule(
-        "The sender is not known",
+        "The sender is not on the roster",
         "TA",
         "Put their id in the roster, or mark them `dropped` in `grader adjust`.",
     ),
-    "matched_by_name": Rule("Matched by name alone", "TA", "Put the sender's id in the roster."),
+    "matched_by_name": Rule(
+        "The sender was matched by name alone", "TA", "Put the sender's id in the roster."
+    ),
     "which_attempt": Rule(
         "Another attempt may be the one to count",
         "TA",
         "Grade the right file alone, or choose with `--attempt`.",
+        only_score=True,
     ),
-    "withdrawn": Rule("No longer in the download", "TA", "`--forget` the student's earlier files."),
-    "unread_file": Rule("A file could not be opened", "TA", "Ask for the file again, and grade it."),
-    "no_work": Rule("No work was found", "TA", "Ask whether it is the right file, and grade the right one."),
-    "misplaced_work": Rule(
-        "Work may be in the wrong place", "TA", "Read it with `grader show`, and override what was missed."
+    "withdrawn": Rule(
+        "The work is no longer in the download", "TA", "`--forget` the student's earlier files."
     ),
-    "repaired": Rule(
-        "Broken code was mended by a guess",
+    "unread_file": Rule(
+        "A file could not be opened", "TA", "Ask for the file again, and grade it.", only_score=True
+    ),
+    "no_work": Rule(
+        "No work was found",
         "TA",
-        "Read it with `grader show`, and override what was misread.",
+        "Ask whether it is the right file, and grade the right one.",
+        only_score=True,
     ),
+    "misplaced_work": Rule("Work may be in the wrong place", "TA", _OVERRIDE_OR_ACCEPT, only_score=True),
+    "repaired": Rule("Broken code was repaired by a guess", "TA", _OVERRIDE_OR_ACCEPT, only_score=True),
     "surprise": Rule(
         "It passed the student's check, and fails here",
         "author",
-        "Find what differs between the two machines. Mend it and regrade, or override.",
+        "Find what differs between the two machines. Fix it and regrade, or override and accept the flag.",
+        only_score=True,
+    ),
+    # This is a limit of the test that applies to everyone who passes it, and no sign that this grade is wrong.
+    "unconfirmed": Rule(
+        "A test could be checked only inside the sandbox",
+        "TA",
+        "Read the answer, and override the score if it fakes the comparison.",
+        holds=False,
+        only_score=True,
     ),
     "weak_cases": Rule(
-        "A wrong answer has full marks", "author", "Add a hidden case that catches it, and regrade."
+        "A wrong answer has full marks",
+        "author",
+        "Add a hidden case that catches it, and regrade.",
+        only_score=True,
     ),
 }
-# A total has these beside the flags of its grades.
-RULES |= {
-    "not_due": Rule(
-        "Missing work is not due yet", "TA", "Grade it when it comes, or wait until it is due.", holds=True
-    ),
-    "provisional": Rule("A grade in the total is unfinished", "TA", "Finish that assignment's grading."),
+
+# A term's total has these, as well as the flags of its grades.
+TOTAL_RULES = {
+    "not_due": Rule("Work is not due yet", "TA", "Wait until it is due."),
     "doubtful_identity": Rule(
         "The row may be two students, or part of one",
         "TA",
         "Give rosters with emails, or list their ids under `same_student` in course.yaml.",
     ),
     "not_listed": Rule(
-        "Not in an assignment's gradebook",
+        "The student is not in an assignment's gradebook",
         "TA",
-        "Grade it with a roster that has them, and then excuse them or mark them `dropped`.",
+        "Grade it with a roster that has them. Excuse them if they joined the course later.",
     ),
-    "counts_zero": Rule("Missing work counts as 0", "TA", "Grade the work, or excuse them from it."),
+    # An unfinished total is already held back by its status.
+    "provisional": Rule(
+        "A grade in the total is unfinished", "TA", "Finish that assignment's grading.", holds=False
+    ),
+    "counts_zero": Rule(
+        "Missing work counts as 0", "TA", "Grade the work, or excuse them from it.", holds=False
+    ),
 }
+
+RULES = GRADE_RULES | TOTAL_RULES
 
 
 def flags_of(grade: Grade | Row) -> list[Flag]:
+    """Return the flags on a grade that nobody has accepted."""
     return [Flag(grade["flag_kinds"][text], text) for text in grade["flags"]]

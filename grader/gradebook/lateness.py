@@ -1,37 +1,78 @@
-"""How late a submission was, as far as the download tells."""
+"""Works out when a student's work was due, how late it was, and what that costs."""
 
 import math
 from datetime import datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
 from grader.core.terminal import count
-from grader.gradebook.flags import Flag
 from grader.gradebook.types import Allowance, Lateness, LatePolicy
 
 DAY = timedelta(days=1)
+
+Extension = str | float | None
+"""A student's own due time, or a number of hours after the class's, or None if they have the class's."""
+
+
+def due_time(policy: LatePolicy, extension: Extension) -> datetime:
+    """Return the due time of a student with this extension, in the policy's zone."""
+    class_due = datetime.fromisoformat(policy["due"])
+    zone = ZoneInfo(policy["timezone"]) if policy["timezone"] else class_due.tzinfo
+    if isinstance(extension, str):
+        return in_zone(datetime.fromisoformat(extension), zone)
+    return in_zone(class_due, zone) + timedelta(hours=extension or 0)
+
+
+def in_zone(time: datetime, zone: tzinfo | None) -> datetime:
+    """Convert a time to a zone. A time that names no zone is taken to be in that zone already."""
+    return time.astimezone(zone) if time.tzinfo else time.replace(tzinfo=zone)
+
+
+def last_second(due: datetime) -> datetime:
+    """Return the last second that is on time. A due time that is given to the minute lasts that minute."""
+    if due.second == 0:
+        return due.replace(second=59, microsecond=0)
+    return due.replace(microsecond=0)
+
+
+def has_passed(due: datetime, now: datetime) -> bool:
+    """Say whether a due time is over. A time that names no zone is taken to be this machine's."""
+    return math.floor(now.timestamp()) > last_second(due).timestamp()
+
+
+def is_later(policy: LatePolicy, one: Extension, other: Extension) -> bool:
+    """Say whether one extension ends after another. 23:59 and 23:59:59 end together."""
+    return has_passed(due_time(policy, other), last_second(due_time(policy, one)))
+
+
+def days_late(policy: LatePolicy, submitted: str, extension: Extension) -> int:
+    """Count the started days between a due time and a hand-in. Within the grace period it is 0."""
+    deadline = last_second(due_time(policy, extension))
+    time = in_zone(datetime.fromisoformat(submitted), deadline.tzinfo).replace(microsecond=0)
+    if time.astimezone(timezone.utc) - deadline <= timedelta(minutes=policy["grace_minutes"]):
+        return 0
+    # Two times in one zone subtract by the wall clock, so the day on which clocks change is one day too.
+    return max(1, math.ceil((time - deadline) / DAY))
 
 
 def judge_lateness(
     policy: LatePolicy | None,
     submitted: str | None,
     marked_late: bool | None,
-    extension: str | float | None,
-    flags: list[Flag],
+    extension: Extension,
 ) -> Lateness:
-    """`extension` is a new due time, or a number of hours. What staff should check is added to `flags`."""
-    extended = extension is not None
+    """Work out how late one attempt was, from its time or else from the platform's late mark."""
     lateness = Lateness(
         late=marked_late,
         submitted=submitted,
         due=None,
-        extended=extended,
+        extended=is_extended(policy, extension),
         days=0,
         slip_days=0,
         percent=0.0,
         note="",
     )
     if policy is None:
-        if marked_late and extended:
+        if marked_late and lateness["extended"]:
             lateness["late"] = None
         elif marked_late:
             lateness["note"] = "The platform marked this late. There is no penalty."
@@ -41,54 +82,54 @@ def judge_lateness(
     lateness["due"] = due.isoformat()
     if submitted:
         time = in_zone(datetime.fromisoformat(submitted), due.tzinfo)
-        over = time.astimezone(timezone.utc) - due
-        late = lateness["late"] = over > timedelta(minutes=policy["grace_minutes"])
-        lateness["submitted"] = time.isoformat()
-        if late:
-            # By the clock on the wall, so that the day on which clocks change is one day too.
-            lateness["days"] = max(1, math.ceil((time - due) / DAY))
+        days = days_late(policy, submitted, extension)
+        lateness.update({"submitted": time.isoformat(), "days": days, "late": days > 0})
+        if days:
             lateness["note"] = (
-                f"Handed in {time:%Y-%m-%d %H:%M} and due {due:%Y-%m-%d %H:%M %Z}:"
-                f" {count(lateness['days'], 'day')} late."
+                f"Handed in {time:%Y-%m-%d %H:%M} and due {due:%Y-%m-%d %H:%M %Z}: {count(days, 'day')} late."
             )
-    elif marked_late and extended:
+    elif marked_late and lateness["extended"]:
         lateness["late"] = None
         lateness["note"] = "The platform gives no time, so this counts as within the extension."
-        guess = "taken to be within the extension"
     elif marked_late:
         lateness["days"] = 1
         lateness["note"] = "The platform marked this late and gives no time, so it counts as 1 day late."
-        guess = "charged 1 day"
-    if marked_late and not submitted and policy["percent_per_day"]:
-        text = f"Marked late with no time, so {guess}. Give the real time with `grader adjust`."
-        flags.append(Flag("unknown_time", text))
-    lateness["percent"] = _percent(policy, lateness["days"])
+    lateness["percent"] = penalty_percent(policy, lateness["days"])
     return lateness
 
 
+def is_extended(policy: LatePolicy | None, extension: Extension) -> bool:
+    """Say whether a student has longer than the class. A section that is due earlier does not."""
+    if extension is None:
+        return False
+    return policy is None or is_later(policy, extension, None)
+
+
+def set_by_teacher(policy: LatePolicy, lateness: Lateness, seconds: int, platform_due: str | None) -> None:
+    """Replace the clock's lateness by what a teacher typed on the platform, counted from its due time."""
+    as_if_submitted = last_second(due_time(policy, platform_due)) + timedelta(seconds=seconds)
+    days = days_late(policy, as_if_submitted.isoformat(), lateness["due"])
+    lateness.update({"days": days, "late": days > 0, "percent": penalty_percent(policy, days), "note": ""})
+    if days:
+        lateness["note"] = f"Staff set this work's lateness on the platform: it is {count(days, 'day')} late."
+
+
 def spend_slip_days(policy: LatePolicy, lateness: Lateness, allowance: Allowance) -> None:
-    """As many as may be spent, unless the penalty would stay as it is, such as at its cap."""
-    left, each = allowance.slip_days, allowance.slip_days_each
-    spent = min(lateness["days"], left, left if each is None else each)
+    """Spend as many slip days as are allowed, unless the penalty would stay the same, such as at its cap."""
+    spent = min(lateness["days"], allowance.slip_days)
+    if allowance.slip_days_each is not None:
+        spent = min(spent, allowance.slip_days_each)
     charged = lateness["days"] - spent
-    if _percent(policy, charged) < lateness["percent"]:
-        lateness["slip_days"], lateness["percent"] = spent, _percent(policy, charged)
-        rest = f"the penalty is for {count(charged, 'day')}" if charged else "there is no penalty"
-        lateness["note"] += f" You spent {count(spent, 'slip day')}, so {rest}. That left you {left - spent}."
+    percent = penalty_percent(policy, charged)
+    if percent >= lateness["percent"]:
+        return
+    lateness["slip_days"] = spent
+    lateness["percent"] = percent
+    rest = f"the penalty is for {count(charged, 'day')}" if charged else "there is no penalty"
+    left = allowance.slip_days - spent
+    lateness["note"] += f" You spent {count(spent, 'slip day')}, so {rest}. That left you {left}."
 
 
-def _percent(policy: LatePolicy, days: int) -> float:
+def penalty_percent(policy: LatePolicy, days: int) -> float:
+    """Return the percentage of the score that this many late days cost."""
     return min(days * policy["percent_per_day"], policy["max_percent"])
-
-
-def due_time(policy: LatePolicy, extension: str | float | None) -> datetime:
-    """In the policy's zone."""
-    zone = (
-        ZoneInfo(policy["timezone"]) if policy["timezone"] else datetime.fromisoformat(policy["due"]).tzinfo
-    )
-    due = in_zone(datetime.fromisoformat(extension if isinstance(extension, str) else policy["due"]), zone)
-    return due + timedelta(hours=extension) if isinstance(extension, int | float) else due
-
-
-def in_zone(time: datetime, zone: tzinfo | None) -> datetime:
-    return time.astimezone(zone) if time.tzinfo else time.replace(tzinfo=zone)

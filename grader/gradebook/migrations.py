@@ -8,6 +8,8 @@ import re
 import sqlite3
 from collections import defaultdict
 
+from grader.gradebook import accepted_flags_of_2
+
 _FLAGS_OF_1 = {
     "Matched by name": "matched_by_name",
     "Handed in as": "unknown_group",
@@ -64,6 +66,7 @@ def _from_1(db: sqlite3.Connection) -> None:
 def _from_2(db: sqlite3.Connection) -> None:
     """Add each attempt's arrival, each student's partners, and who is who on the course site."""
     db.execute("ALTER TABLE attempts ADD arrived TEXT NOT NULL DEFAULT ''")
+    accepted_flags_of_2.upgrade(db)
     _add_partners(db)
     _add_site_class(db)
     _add_shown_scores(db)

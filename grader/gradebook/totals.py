@@ -121,7 +121,7 @@ def _has_left(cells: list[TermCell]) -> bool:
 
 
 def _doubts(cell: TermCell, lowest: list[str], now: datetime) -> list[Flag]:
-    name, row, policy = cell.column.name, cell.row, cell.column.outline["policy"]
+    name, row = cell.column.name, cell.row
     flags = [Flag(kind, f"{name}: {text}") for kind, text in flags_of(row)] if row else []
     if cell.status in UNFINISHED:
         flags.append(Flag("provisional", f"{name} is {cell.status.replace('_', ' ')}."))
@@ -131,11 +131,6 @@ def _doubts(cell: TermCell, lowest: list[str], now: datetime) -> list[Flag]:
         flags.append(Flag("not_listed", f"Not in the gradebook of {name}, so it is taken to be missing."))
     elif cell.status == "missing" and name not in lowest:
         flags.append(Flag("counts_zero", f"{name} is missing, and counts as 0."))
-    untimed = (
-        row and row["late"] is None and row["raw_score"] and not (row["overridden"] or row["extended_to"])
-    )
-    if untimed and policy and policy["percent_per_day"]:
-        flags.append(Flag("unknown_time", f"{name}: No time is known, so it is taken to be on time."))
     return flags
 
 

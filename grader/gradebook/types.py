@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple, TypedDict
 
 from grader.core.result import ProblemResult, Result, Status
+from grader.gradebook.platform_state import PlatformState
 
 GradeStatus = Status | Literal["dropped", "excused"]
 SET_ASIDE = ("dropped", "excused")
@@ -79,7 +80,7 @@ class AttemptDetails(_AttemptDetails, total=False):
     code_only: bool  # it was stored by a version that kept no data files or checkpoints
 
 
-class StudentDetails(TypedDict):
+class _StudentDetails(TypedDict):
     name: str
     keys: list[str]  # every id that the student is known by
     group: str
@@ -91,6 +92,10 @@ class StudentDetails(TypedDict):
     notes: list[str]  # for the student
     flags: list[str]  # for staff
     flag_kinds: dict[str, str]
+
+
+class StudentDetails(_StudentDetails, total=False):
+    platform: PlatformState
 
 
 class RubricItem(TypedDict):
@@ -175,6 +180,7 @@ class Grade(Result):
     ids: list[str]  # their other ids
     flags: list[str]  # type: ignore[misc]
     flag_kinds: dict[str, str]  # type: ignore[misc]  # each flag's key in flags.RULES
+    flag_facts: dict[str, list[str]]  # by kind, what accepting it would vouch for
     problems: list[GradedProblem]  # type: ignore[misc]
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from grader.gradebook import record
 from grader.gradebook.book import Gradebook
-from grader.gradebook.lateness import due_time
+from grader.gradebook.lateness import due_time, has_passed
 from grader.gradebook.scoring import TOTAL, end_of_extension, extension_of
 from grader.gradebook.types import Outline
 
@@ -34,7 +34,7 @@ def feedback_hold(
         holds = []
         for member in (student, *record.details_of(book, student)["partners"]):
             until = _open_until(book, outline, member, closed)
-            if until and now < until:
+            if until and not has_passed(until, now):
                 holds.append(Hold(until, member))
     return max(holds, key=lambda hold: hold.until, default=None)
 

@@ -1,233 +1,200 @@
-"""`grader adjust`: marks, overrides, extensions and submission times from a CSV, all or nothing."""
+"""Runs `grader adjust`: applies a table of marks, overrides, extensions and times, all or nothing."""
 
-import difflib
-import re
+from collections import defaultdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import cast
 
-from grader.core.errors import UsageError
-from grader.core.parsing import format_number as number
-from grader.core.parsing import parse_number, parse_time
-from grader.core.terminal import count, who
+from grader.core.parsing import format_number
+from grader.core.terminal import count, one_line, who
 from grader.gradebook import Gradebook, marking, record
-from grader.gradebook.flags import RULES, flags_of
-from grader.gradebook.scoring import TOTAL, work_hash_of_flags
-from grader.gradebook.types import SET_ASIDE
-from grader.grading import enrolment, outputs
+from grader.gradebook.history import history_of
+from grader.gradebook.student_state import Decision
+from grader.grading import accepting, enrolment, outputs
+from grader.grading.adjustment_table import Adjustment, adjustments_in, blaming, read_adjustment_table
 from grader.grading.lookup import Lookup
-from grader.grading.spans import hours_in
-from grader.grading.summary import section
+from grader.grading.summary import describe_move, section
 from grader.grading.term.following import follow
-from grader.platforms.table import Table, label, read_table, value
-
-COLUMNS = {
-    "student": ("student", "id", "studentid", "username", "email"),
-    "problem": ("problem", "question"),
-    "score": ("score", "points", "mark", "override"),
-    "extension": ("extension", "due", "newdue"),
-    "submitted": ("submitted",),
-    "status": ("status",),
-    "accept": ("accept",),
-    "comment": ("comment", "feedback"),
-    "reason": ("reason", "why"),
-    "by": ("by", "who", "marker"),
-}
-_COLUMN_OF = {spelling: column for column, spellings in COLUMNS.items() for spelling in spellings}
-_EXPECTED = "It needs student and reason, with problem and score, or extension, submitted, status or accept"
-_CHANGES = ("score", "extension", "submitted", "status", "accept")
-_STATUS_OF = {"ex": "excused", "exempt": "excused", "withdrawn": "dropped", **{s: s for s in SET_ASIDE}}
-_NOUNS = {"submitted": "time", "accept": "accepted flag"}
-WITHDRAW = "remove"
 
 
-class Adjustment(NamedTuple):
-    student: str
-    kind: str
-    subject: str
-    value: Any  # None withdraws
-    comment: str
-    reason: str
-    by: str
+def adjust(book: Gradebook, path: Path, by: str, revision: int = 0) -> list[str]:
+    """Apply a table of adjustments, and return the lines to print.
 
-
-def adjust(book: Gradebook, path: Path, by: str) -> list[str]:
-    """Gives the lines to print."""
-    table = read_table(path, _COLUMN_OF.get, _EXPECTED)
-    columns, lookup = _columns(table), Lookup(book)
-    seen: dict[tuple[str, ...], tuple[int, Adjustment]] = {}
+    Whoever wrote the table may not have seen what others have decided. So it replaces their decisions only
+    up to `revision`, which a refusal prints after listing them.
+    """
+    table = read_adjustment_table(path)
+    done: dict[str, list[str]] = defaultdict(list)
     with book.transaction():
         before = {row["student"]: row["score"] for row in book.rows()}
-        done: dict[str, list[str]] = {}
-        for line, row in table.rows:
-            cells = dict.fromkeys(COLUMNS, "") | {column: value(row[at]) for column, at in columns.items()}
-            cells["comment"] = row[columns["comment"]].strip() if "comment" in columns else ""
-            try:
-                for change in _read_row(lookup, cells, by):
-                    first_line, first = seen.setdefault(change[:3], (line, change))
-                    if first.value != change.value:
-                        raise ValueError(
-                            f"line {first_line} gives another {change.kind} for this. Delete one"
-                        )
-                    if said := _apply(book, change):
-                        done.setdefault(change.student, []).append(said)
-            except (ValueError, UsageError) as error:
-                stop = "" if str(error).endswith((".", "?")) else "."
-                raise table.error(line, f"{error}{stop} Nothing was changed") from None
-        # Which attempt was on time may have changed.
-        if book.metadata("attempt_rule") == "on-time" and any(
-            kind in ("extension", "submitted") for _, kind, _ in seen
-        ):
-            enrolment.enrol(book)
+        changes, outdated = _check_against_others(book, adjustments_in(table, Lookup(book), by), revision)
+        for change in changes:
+            with blaming(table, change.line):
+                if description := _apply(book, change):
+                    done[change.student].append(description)
+        moves_a_time = any(change.kind in ("extension", "submitted") for change in changes)
+        if moves_a_time and book.metadata("attempt_rule") == "on-time":
+            enrolment.enrol(book)  # Another attempt may now be the last one that was on time.
+        latest = marking.current_revision(book).decision
     outputs.refresh(book)
     term = follow(book.folder)
-    moved = [
-        f"{who(row['student'], row['name'])}: {number(before[row['student']]) or 'no score'} ->"
-        f" {number(row['score']) or 'no score'}: {'; '.join(done[row['student']])}"
-        for row in book.rows()
-        if row["student"] in done
+    title = f"Not applied again, since others changed these later (to replace them, add --revision {latest})"
+    return [
+        _headline(path, changes, sum(map(len, done.values()))),
+        *_describe_results(book, changes, before, done),
+        *section(title, outdated, len(outdated)),
+        *term,
     ]
-    made = sum(map(len, done.values()))
-    asked = sum(change.kind != "accept" or change.value is not None for _, change in seen.values())
-    held = f"; {asked - made:,} held already" if asked > made else ""
-    lines = [f"Made {count(made, 'adjustment')} from {path}{held}."]
-    if not book.outline()["policy"] and any(kind == "extension" for _, kind, _ in seen):
+
+
+def _headline(path: Path, changes: list[Adjustment], made: int) -> str:
+    # Withdrawing acceptances asks for one change for each kind of flag, most of which were never accepted.
+    asked = [change for change in changes if change.kind != "accept" or change.value]
+    held = f"; {len(asked) - made:,} held already" if len(asked) > made else ""
+    return f"Made {count(made, 'adjustment')} from {path}{held}."
+
+
+def _describe_results(
+    book: Gradebook, changes: list[Adjustment], before: dict[str, float | None], done: dict[str, list[str]]
+) -> list[str]:
+    rows, lines = [row for row in book.rows() if row["student"] in done], []
+    if not book.outline()["policy"] and any(change.kind == "extension" for change in changes):
         lines.append("The assignment has no late policy, so an extension changes no score.")
-    if any(row["status"] == "withheld" and row["student"] in done for row in book.rows()):
+    if any(row["status"] == "withheld" for row in rows):
         lines.append("A withheld grade gets its score when `grader grade` has run to its end.")
-    return lines + section("Scores", moved, len(moved)) + term
+    moves = [
+        f"{who(row['student'], row['name'])}: {describe_move(before[row['student']], row['score'])}:"
+        f" {'; '.join(done[row['student']])}"
+        for row in rows
+    ]
+    return lines + section("Scores", moves, len(moves))
 
 
-def _columns(table: Table) -> dict[str, int]:
-    columns: dict[str, int] = {}
-    for at, heading in enumerate(table.header):
-        column = _COLUMN_OF.get(label(heading))
-        if column is None:
-            # Other columns are the TA's own, but a misspelt one would silently lose its adjustments.
-            if near := difflib.get_close_matches(label(heading), COLUMNS, n=1, cutoff=0.8):
-                raise UsageError(f"{table.path} has a column {heading!r}. Did you mean {near[0]}?")
-        elif columns.setdefault(column, at) != at and (
-            column != "student" or table.labels.count("student") > 1
-        ):
-            raise UsageError(f"{table.path} has two columns for the {column}. Delete one.")
-    if "student" not in columns or not set(_CHANGES) & set(columns):
-        raise UsageError(f"{table.path} lacks a column. {_EXPECTED}.")
-    return columns
+def _check_against_others(
+    book: Gradebook, asked: list[Adjustment], revision: int
+) -> tuple[list[Adjustment], list[str]]:
+    """Return the changes to apply, and a line for each that was applied once and that another has since replaced.
+
+    Raise Conflict if a new change would replace another person's decision that was made after `revision`.
+    """
+    changes, outdated, clashes = [], [], []
+    for change in asked:
+        history = history_of(book, change.student, change.kind, change.subject)
+        if not history or not _is_unseen(history[-1], change, revision):
+            changes.append(change)
+        elif any(earlier.by == change.by and _has_value(earlier, change) for earlier in history):
+            outdated.append(_describe_clash(change, history[-1]))
+        elif history[-1].value is None:
+            changes.append(change)  # Their withdrawal has left nothing to replace.
+        else:
+            clashes.append(_describe_clash(change, history[-1]))
+    if clashes:
+        lines = [
+            "Nothing was changed, since the table would replace what others have decided:",
+            *(f"  {clash}" for clash in clashes + outdated),
+            f"To replace these, run the command again with --revision {marking.current_revision(book).decision}.",
+        ]
+        raise marking.Conflict("\n".join(lines))
+    return changes, outdated
 
 
-def _read_row(lookup: Lookup, cells: dict[str, str], by: str) -> list[Adjustment]:
-    if label(cells["score"]) in _STATUS_OF:
-        if cells["problem"].lower() not in ("", "total"):
-            raise ValueError(f"{cells['score']} is for the whole assignment. Write total, or give a score")
-        cells["status"], cells["score"] = cells["score"], ""
-    elif not difflib.get_close_matches(label(cells["status"]), [*_STATUS_OF, WITHDRAW], cutoff=0.8):
-        cells["status"] = ""  # the TA's own note, or a status copied from grades.csv
-    wanted = [column for column in _CHANGES if cells[column]]
-    if not wanted:
-        if cells["comment"] or cells["reason"]:
-            raise ValueError("there is no score, extension, time, dropped or excused to go with these words")
-        return []  # a row of a marking sheet that is not filled in yet
-    student, changes = lookup.student(cells["student"]), []
-    for column in wanted:
-        for kind, subject, new in _read_cell(lookup, column, cells[column], cells["problem"]):
-            if kind != "mark" and not cells["reason"]:
-                raise ValueError(f"the {_NOUNS.get(kind, kind)} needs a reason")
-            changes.append(
-                Adjustment(student, kind, subject, new, cells["comment"], cells["reason"], cells["by"] or by)
-            )
-    return changes
+def _is_unseen(last: Decision, change: Adjustment, revision: int) -> bool:
+    if change.kind == "accept" or last.by == change.by:
+        return False
+    return last.revision > revision and not _has_value(last, change)
 
 
-def _read_cell(lookup: Lookup, column: str, text: str, problem: str) -> list[tuple[str, str, Any]]:
-    """Each decision's kind, subject and value."""
-    withdrawn = text.lower() == WITHDRAW
-    if column == "accept":
-        kinds = list(RULES) if withdrawn else re.findall(r"\w+", text.lower())
-        if unknown := [kind for kind in kinds if kind not in RULES]:
-            raise ValueError(f"there is no flag {unknown[0]!r}. `grader show` names a student's flags")
-        return [(column, kind, None if withdrawn else True) for kind in kinds]
-    new = None if withdrawn else parse_change(column, text)
-    if column != "score":
-        return [(column, TOTAL, new)]
-    if not problem:
-        raise ValueError("a score needs a problem. Name one, or write total")
-    if problem.lower() == "total":
-        return [("override", TOTAL, new)]
-    heading = lookup.problem(problem)
-    return [("mark" if heading["kind"] == "written" else "override", heading["name"], new)]
+def _has_value(decision: Decision, change: Adjustment) -> bool:
+    """Say whether a decision gives what a change asks for."""
+    if change.kind == "mark" and decision.value is not None:
+        mark = decision.value
+        return (mark["items"], mark["points"], mark["comment"]) == ([], change.value, change.comment)
+    return decision.value == change.value
 
 
-def parse_change(column: str, text: str) -> float | str:
-    if column == "status":
-        if label(text) not in _STATUS_OF:
-            raise ValueError(f"{text!r} is not a status. Write dropped, excused or remove")
-        return _STATUS_OF[label(text)]
-    if column == "score":
-        if text.startswith(("+", "-", "\N{MINUS SIGN}")):
-            raise ValueError(f"{text} has a sign. Give the new score, not the change")
-        return parse_number(text)
-    if column == "extension":
-        if (hours := hours_in(text)) is not None:
-            return hours
-        if re.fullmatch(r"[\d.,]{1,6}", text):
-            raise ValueError(
-                f"the extension {text} has no unit. Write it like 2 days, 36 hours or a new due time"
-            )
-    return parse_time(text).isoformat()
+def _describe_clash(change: Adjustment, theirs: Decision) -> str:
+    if theirs.value is None:
+        action = "removed it"
+    elif change.kind == "mark":
+        action = "marked it"
+    else:
+        action = f"set it to {_describe_value(change.kind, theirs.value)}"
+    return one_line(
+        f"{change.student}, {_describe_subject(change)}: {theirs.by} {action} on {theirs.at[:10]}."
+        f" Row {change.line} gives {_describe_value(change.kind, change.value)}."
+    )
+
+
+def _describe_subject(change: Adjustment) -> str:
+    if change.kind in ("mark", "override"):
+        return f"{change.kind} of {change.subject or 'the total'}"
+    return f"{change.kind} {change.subject}".strip()
+
+
+def _describe_value(kind: str, value: float | str | None) -> str:
+    if value is None:
+        return "remove"
+    if isinstance(value, str):
+        return value.replace("T", " ")
+    return count(value, "hour") if kind == "extension" else format_number(value)
 
 
 def _apply(book: Gradebook, change: Adjustment) -> str | None:
-    """What was done, or None when it holds already: reading a file twice must not confirm a stale mark."""
-    student, kind, subject, new, comment, reason, by = change
-    held = book.decisions(student).get((kind, subject))
-    stored = {"items": [], "points": new, "comment": comment} if kind == "mark" and new is not None else new
-    old = held and (
-        {k: held.value[k] for k in ("items", "points", "comment")} if kind == "mark" else held.value
-    )
-    if (old, held.reason) == (stored, reason) if held else new is None:
+    """Make one change and describe it. Return None if it holds already.
+
+    A row that was applied before does nothing, so that reading a table twice confirms no stale mark.
+    """
+    held = book.decisions(change.student).get((change.kind, change.subject))
+    if change.kind == "accept" and change.value:
+        return _accept(book, change, held)
+    if held is None and change.value is None:
         return None
-    what = (
-        f"{kind} of {subject or 'the total'}" if kind in ("mark", "override") else f"{kind} {subject}".strip()
-    )
-    if new is None:
-        if kind == "mark":
-            marking.clear_mark(book, student, subject, marker=by, reason=reason)
-        else:
-            _decide(book, change)
-        return f"{what} removed"
-    if kind == "accept":
-        return _accept(book, change, again=held is not None)
-    if kind == "mark":
-        marking.save_mark(book, student, subject, marker=by, points=new, comment=comment, reason=reason)
-    elif kind == "override":
-        marking.set_override(book, student, subject, new, reason=reason, by=by)
+    if held and _has_value(held, change) and held.reason == change.reason:
+        return None
+    _save(book, change)
+    if change.value is None:
+        return f"{_describe_subject(change)} removed"
+    description = f"{_describe_subject(change)} set to {_describe_value(change.kind, change.value)}"
+    return f"{description}, replacing {held.by}'s" if held else description
+
+
+def _save(book: Gradebook, change: Adjustment) -> None:
+    student, subject, by, reason = change.student, change.subject, change.by, change.reason
+    score = cast(float | None, change.value)
+    if change.kind == "mark" and score is None:
+        marking.clear_mark(book, student, subject, marker=by, reason=reason)
+    elif change.kind == "mark":
+        marking.save_mark(
+            book, student, subject, marker=by, points=score, comment=change.comment, reason=reason
+        )
+    elif change.kind == "override":
+        marking.set_override(book, student, subject, score, reason=reason, by=by)
+    elif change.kind == "submitted":
+        _save_time(book, change)
     else:
-        _decide(book, change)
-    shown = (
-        new.replace("T", " ")
-        if isinstance(new, str)
-        else count(new, "hour")
-        if kind == "extension"
-        else number(new)
+        marking.decide(book, student, change.kind, subject, change.value, by, reason)
+
+
+def _save_time(book: Gradebook, change: Adjustment) -> None:
+    """Give a time to the attempt that counts now, and so to all who share that attempt."""
+    attempts = record.counted_ids(book)
+    attempt = attempts[change.student]
+    sharers = (
+        [student for student in attempts if attempts[student] == attempt] if attempt else [change.student]
     )
-    return f"{what} set to {shown}" + (f", replacing {held.by}'s" if held else "")
+    for student in sharers:
+        marking.decide(
+            book, student, change.kind, change.subject, change.value, change.by, change.reason, attempt
+        )
 
 
-def _decide(book: Gradebook, change: Adjustment) -> None:
-    """A time is of the attempt that counts now, and so of all who share that attempt."""
-    student, kind, subject, new, _, reason, by = change
-    counted = record.counted_ids(book) if kind == "submitted" else {}
-    attempt = counted.get(student, "")
-    for sharer in [other for other in counted if counted[other] == attempt] if attempt else [student]:
-        marking.decide(book, sharer, kind, subject, new, by, reason, attempt)
-
-
-def _accept(book: Gradebook, change: Adjustment, again: bool) -> str | None:
-    student, kind, subject, new, _, reason, by = change
-    flags = flags_of(book.markable(student))
-    if all(flag.kind != subject for flag in flags):
-        if again:
-            return None
-        raise ValueError(f"{student} has no flag {subject}. `grader show` names a student's flags")
-    work_hash = work_hash_of_flags(subject, flags, record.counted_ids(book)[student])
-    marking.decide(book, student, kind, subject, new, by, reason, work_hash)
-    return f"flag {subject} accepted"
+def _accept(book: Gradebook, change: Adjustment, held: Decision | None) -> str | None:
+    """Accept a flag. A row that was applied before does not accept it again for a later attempt."""
+    if held and held.reason == change.reason:
+        return None
+    grade = book.markable(change.student)
+    if change.subject in grade["flag_facts"]:
+        accepting.accept(book, grade, change.subject, change.by, change.reason)
+        return f"flag {change.subject} accepted"
+    if held:
+        return None
+    raise ValueError(f"{change.student} has no flag {change.subject}. `grader show` names a student's flags")

@@ -13,6 +13,7 @@ from grader.grading import attempts
 from grader.grading.identity import Identifier
 from grader.platforms.known import platform_named
 from grader.platforms.matching import Directory, squash
+from grader.platforms.person import platform_state
 from grader.platforms.roster import Person, new_person
 
 MAX_TEAM = 6
@@ -72,7 +73,7 @@ def _choose_attempts(book: Gradebook, students: dict[str, Student], everyones: l
     for name, student in students.items():
         if not student.sent:
             continue
-        student.counted, doubts = attempts.choose(book, name, student.person["due"], student.sent, rule)
+        student.counted, doubts = attempts.choose(book, name, student.person, student.sent, rule)
         student.flags += doubts + _doubts(student, student.counted, latest, has_policy)
         last = attempts.in_order(student.sent)[-1]
         if rule == "latest" and student.counted.details["has_code"] and not last.details["has_code"]:
@@ -170,9 +171,6 @@ def _doubts(student: Student, counted: StoredAttempt, latest: StoredAttempt, has
         flags.append(Flag("draft", "Moodle has this as a draft, which was not submitted."))
     if has_policy and (due := student.person["unread_due"]):
         flags.append(Flag("unread_extension", f"The worksheet gives a date that could not be read: {due}"))
-    untimed = not counted.submitted and counted.details["late"] is None
-    if has_policy and untimed and any(a.submitted or a.details["late"] for a in student.sent):
-        flags.append(Flag("unknown_time", "Another attempt has a time or is late, and this one has no time."))
     return flags
 
 
@@ -187,7 +185,7 @@ def _share(book: Gradebook, team: list[Student]) -> None:
     own = {student.person["id"]: attempt for student, attempt in uploads}
     for student in team:
         name = student.person["id"]
-        shared = attempts.first_receipt(book, name, student.person["due"], own.get(name, latest), handed_in)
+        shared = attempts.first_receipt(book, name, student.person, own.get(name, latest), handed_in)
         if shared is not own.get(name):
             _count_for(student, uploaders[shared.id], shared)
     if len({frozenset(record.code_in(attempt.details).values()) for attempt in handed_in}) > 1:
@@ -229,6 +227,7 @@ def _details(student: Student, owners: dict[str, list[str]]) -> StudentDetails:
         submitted=counted.submitted if counted else None,
         late=counted.details["late"] if counted else None,
         due=person["due"],
+        platform=platform_state(person),
         partner=student.partner,
         partners=sorted(student.partners),
         notes=student.notes + (counted.details["notes"] if counted else []),

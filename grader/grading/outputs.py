@@ -18,7 +18,18 @@ from grader.gradebook.types import Grade, Row
 
 STUDENT_FILES = {"results": ".json", "feedback": ".html"}
 REPORTS = ("grades.csv", "files.csv", "class.html", *STUDENT_FILES)
-COLUMNS = ["student", "name", "status", "score", "max_score", "raw_score", "penalty", "late", "days_late"]
+FIRST_COLUMNS = [
+    "student",
+    "name",
+    "status",
+    "score",
+    "max_score",
+    "raw_score",
+    "penalty",
+    "late",
+    "days_late",
+    "submitted",
+]
 LAST_COLUMNS = ["flags", "kept", "adjustment", "other_ids", "slip_days"]  # new ones go at the end
 BACKUP_SECONDS = 300  # between backups, while answers are being marked
 
@@ -67,7 +78,7 @@ def write_tables(book: Gradebook) -> None:
     with _turn(book, "pages"), book.snapshot():
         outline = book.outline()
         names = [problem["name"] for problem in outline["problems"]]
-        header = [*COLUMNS, "submitted", *names, *LAST_COLUMNS]
+        header = [*FIRST_COLUMNS, *map(_problem_heading, names), *LAST_COLUMNS]
         rows = (_cells(row, outline["max_score"], names) for row in book.rows())
         write_file(book.folder / "grades.csv", as_csv(header, rows))
         records = ([cell(str(value)) for value in record.values()] for record in book.files())
@@ -140,6 +151,13 @@ def write_file(path: Path, content: str | bytes) -> None:
             f"{path} cannot be written: {error.strerror}."
             " Mend that and run the same command again: what was saved is kept."
         ) from None
+
+
+def _problem_heading(name: str) -> str:
+    """Return a heading for a problem's column that no other column of grades.csv has."""
+    if name.lower() in (*FIRST_COLUMNS, *LAST_COLUMNS):
+        return f"{name} (problem)"
+    return cell(name)
 
 
 def _cells(row: Row, max_score: float, names: list[str]) -> list[str]:

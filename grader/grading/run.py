@@ -105,11 +105,12 @@ def grade_class(
                     results.withhold(book, student, fault)
         for student in score_changes.unsettled(book):
             outputs.commit_result(book, student, options.keep_scores)
+        excusals = listed_class.take_excusals(book, roster, download)
         outputs.find_lost_files(book)
         outputs.refresh(book)
         term = follow(out, assignment.course.root)
         summary = summarise(book, download, len(students))
-        summary.lines += term
+        summary.lines += excusals + term
         return summary
 
 

@@ -1,18 +1,21 @@
-"""What a run says when it ends."""
+"""Writes what a grading run says when it ends."""
 
+import shlex
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from grader.core.parsing import format_number as number
 from grader.core.terminal import count, one_line, who
 from grader.gradebook import Gradebook, score_changes
+from grader.gradebook.flags import RULES, flags_of
 from grader.gradebook.types import Change, Row
 from grader.platforms.download import Download
 from grader.reports.words import STATUSES
 
-SHOWN = 10
+SHOWN = 10  # items of a list, before the rest are only counted
 
 
 @dataclass
@@ -22,88 +25,131 @@ class Summary:
 
 
 def summarise(book: Gradebook, download: Download | None, graded_now: int) -> Summary:
+    """Describe the class after a run that graded `graded_now` students."""
     rows, outline = list(book.rows()), book.outline()
     statuses: Counter[str] = Counter(row["status"] for row in rows)
-    named = {row["student"]: who(row["student"], row["name"]) for row in rows}
-    read = "Used the stored submissions"
-    if download:
-        read = f"Read {count(len(download.attempts), 'submission')} from {download.source}"
-    work = f"graded {graded_now:,} now" if graded_now else "nothing needed grading"
-    if statuses["withheld"]:
-        work = f"{count(statuses['withheld'], 'grade')} withheld"
-    tally = ", ".join(f"{statuses[s]:,} {s.replace('_', ' ')}" for s in STATUSES if statuses[s])
+    tally = [f"{statuses[status]:,} {status.replace('_', ' ')}" for status in STATUSES if statuses[status]]
     lines = [
         one_line(outline["title"]),
-        f"{read}; {work}.",
-        f"{count(len(rows), 'student')}: {tally}.",
+        _describe_run(download, graded_now, statuses["withheld"]),
+        f"{count(len(rows), 'student')}: {', '.join(tally)}.",
+        *_describe_scores(rows, outline["max_score"]),
+        *_describe_lateness([row for row in rows if row["score"] is not None]),
+        *_moves(book, rows),
+        *_things_to_look_at(book, rows),
+        "",
+        *_next_steps(book.folder, rows),
     ]
-    if scores := [row["score"] for row in rows if row["score"] is not None]:
-        lines.append(
-            f"Scores{' so far' if statuses['awaiting_marks'] else ''}, out of {number(outline['max_score'])}:"
-            f" median {number(statistics.median(scores))}, lowest {number(min(scores))},"
-            f" highest {number(max(scores))}."
-        )
-    lines += _lateness([row for row in rows if row["score"] is not None], outline["policy"] is not None)
-    moved = [
-        f"{named[student]}: {describe_change(change)}" for student, change in score_changes.take_untold(book)
-    ]
-    lines += section("Scores that moved", moved, limit=len(moved))
-    lines += section("Withheld (mend the cause and run this again)", _causes(rows, "withheld"))
-    lines += section("Unreadable", _causes(rows, "unreadable"))
-    lines += section("Unmatched files", [f"{f['path']}: {f['reason']}" for f in book.files("unmatched")])
-    lines += section(
-        "To look at", grouped((named[row["student"]], flag) for row in rows for flag in row["flags"])
-    )
-    missing = [named[row["student"]] for row in rows if row["status"] == "missing"]
-    lines += section("Missing", [listed(missing)] if missing else [])
-    lines += ["", f"Wrote grades.csv, files.csv, results/ and feedback/. Open {book.folder / 'class.html'}"]
-    if statuses["awaiting_marks"]:
-        lines.append(f"Mark the written answers with: grader review {book.folder}")
     return Summary(statuses, lines)
 
 
 def describe_change(change: Change) -> str:
-    before, after = (number(score) or "no score" for score in (change["before"], change["after"]))
-    return f"{before} -> {after}: {change['why']}"
+    return f"{describe_move(change['before'], change['after'])}: {change['why']}"
+
+
+def describe_move(before: float | None, after: float | None) -> str:
+    return f"{number(before) or 'no score'} -> {number(after) or 'no score'}"
 
 
 def section(title: str, items: list[str], limit: int = SHOWN, page: str = "class.html") -> list[str]:
+    """Return a titled list, or nothing if there are no items. `page` is where to find those past the limit."""
     if not items:
         return []
-    more = [f"and {len(items) - limit:,} more, in {page}"] if len(items) > limit else []
-    return ["", f"{title}:", *(f"  {one_line(item)}" for item in items[:limit] + more)]
+    shown = items[:limit]
+    if len(items) > limit:
+        shown.append(f"and {len(items) - limit:,} more, in {page}")
+    return ["", f"{title}:", *(f"  {one_line(item)}" for item in shown)]
 
 
-def grouped(pairs: Iterable[tuple[str, str]]) -> list[str]:
-    """One line for each thing that is said, with the students of whom it is said."""
+def grouped(pairs: Iterable[tuple[str, str]], limit: int = SHOWN) -> list[str]:
+    """Turn pairs of a student and a remark into one line for each remark, which lists its students."""
     students = defaultdict(list)
-    for student, said in pairs:
-        students[said].append(student)
-    return [f"{listed(ids)}: {said}" for said, ids in students.items()]
+    for student, remark in pairs:
+        students[remark].append(student)
+    return [f"{listed(names, limit)}: {remark}" for remark, names in students.items()]
 
 
-def listed(students: list[str]) -> str:
-    return ", ".join(students[:SHOWN]) + (f" and {len(students) - SHOWN:,} more" if students[SHOWN:] else "")
+def listed(students: list[str], limit: int = SHOWN) -> str:
+    """Join names with commas, and only count those past the limit."""
+    text = ", ".join(students[:limit])
+    if len(students) > limit:
+        text += f" and {len(students) - limit:,} more"
+    return text
+
+
+def _name(row: Row) -> str:
+    return who(row["student"], row["name"])
+
+
+def _describe_run(download: Download | None, graded_now: int, withheld: int) -> str:
+    source = "Used the stored submissions"
+    if download:
+        source = f"Read {count(len(download.attempts), 'submission')} from {download.source}"
+    if withheld:
+        return f"{source}; {count(withheld, 'grade')} withheld."
+    if graded_now:
+        return f"{source}; graded {graded_now:,} now."
+    return f"{source}; nothing needed grading."
+
+
+def _describe_scores(rows: list[Row], max_score: float) -> list[str]:
+    scores = [row["score"] for row in rows if row["score"] is not None]
+    if not scores:
+        return []
+    title = "Scores so far" if any(row["status"] == "awaiting_marks" for row in rows) else "Scores"
+    return [
+        f"{title}, out of {number(max_score)}: median {number(statistics.median(scores))},"
+        f" lowest {number(min(scores))}, highest {number(max(scores))}."
+    ]
+
+
+def _describe_lateness(rows: list[Row]) -> Iterator[str]:
+    late = sum(bool(row["late"]) for row in rows)
+    charged = sum(row["penalty"] > 0 for row in rows)
+    if charged:
+        yield f"{late:,} late, {charged:,} with a penalty."
+    elif late:
+        yield f"{late:,} late, with no penalty."
+    if slipped := sum(bool(row["slip_days"]) for row in rows):
+        yield f"{slipped:,} spent slip days."
+
+
+def _moves(book: Gradebook, rows: list[Row]) -> list[str]:
+    names = {row["student"]: _name(row) for row in rows}
+    moves = [
+        f"{names[student]}: {describe_change(move)}" for student, move in score_changes.take_untold(book)
+    ]
+    return section("Scores that moved", moves, limit=len(moves))
+
+
+def _things_to_look_at(book: Gradebook, rows: list[Row]) -> list[str]:
+    unmatched = [f"{file['path']}: {file['reason']}" for file in book.files("unmatched")]
+    missing = [_name(row) for row in rows if row["status"] == "missing"]
+    return [
+        *section("Withheld (fix the cause and run this again)", _causes(rows, "withheld")),
+        *section("Unreadable", _causes(rows, "unreadable")),
+        *section("Unmatched files", unmatched),
+        *section("To look at", grouped((_name(row), flag) for row in rows for flag in row["flags"])),
+        *section("Missing", [listed(missing)] if missing else []),
+    ]
 
 
 def _causes(rows: list[Row], status: str) -> list[str]:
-    """A fault may be a whole traceback, whose last line says the most."""
+    # A cause may be a whole traceback, whose last line says the most.
     return grouped(
-        (who(row["student"], row["name"]), row["cause"].strip().rpartition("\n")[2])
-        for row in rows
-        if row["status"] == status
+        (_name(row), row["cause"].strip().rpartition("\n")[2]) for row in rows if row["status"] == status
     )
 
 
-def _lateness(rows: list[Row], has_policy: bool) -> Iterator[str]:
-    if late := sum(bool(row["late"]) for row in rows):
-        charged = sum(row["penalty"] > 0 for row in rows)
-        yield f"{late:,} late, " + (f"{charged:,} with a penalty." if charged else "with no penalty.")
-    if slipped := sum(bool(row["slip_days"]) for row in rows):
-        yield f"{slipped:,} spent slip days."
-    untimed = sum(row["late"] is None and row["raw_score"] is not None for row in rows)
-    if has_policy and untimed:
+def _next_steps(folder: Path, rows: list[Row]) -> Iterator[str]:
+    yield f"Wrote grades.csv, files.csv, results/ and feedback/. Open {folder / 'class.html'}"
+    if any(row["status"] == "awaiting_marks" for row in rows):
+        yield f"Mark the written answers with: grader review {shlex.quote(str(folder))}"
+    held = [
+        row for row in rows if row["score"] is not None and any(RULES[f.kind].holds for f in flags_of(row))
+    ]
+    if held:
         yield (
-            f"No time is known for {count(untimed, 'submission')}, so no penalty applies there."
-            " Times can come from --roster or `grader adjust`."
+            f"Flags hold {count(len(held), 'grade')} back from export."
+            f" See them with: grader accept {shlex.quote(str(folder))}"
         )

@@ -1,28 +1,31 @@
-"""The labels by which a roster's columns are known."""
+"""Lists the labels by which a roster's columns are known, each in order of preference."""
 
-# Labels in order of preference. The first present is the student's id, and the rest also identify them.
+# The first of these that a roster has is the student's id. The others also identify the student.
 IDS = (
-    *("student", "orgdefinedid", "username", "githubusername", "id", "studentid", "sid", "studentnumber"),
-    *(
-        "studentno",
-        "identifier",
-        "idnumber",
-        "userid",
-        "netid",
-        "login",
-        "loginid",
-        "sisloginid",
-        "sisuserid",
-    ),
-    *(
-        "platformid",
-        "canvasid",
-        "canvasuserid",
-        "rosteridentifier",
-        "studentrepositoryname",
-        "email",
-        "emailaddress",
-    ),
+    "student",
+    "orgdefinedid",
+    "username",
+    "githubusername",
+    "id",
+    "studentid",
+    "sid",
+    "studentnumber",
+    "studentno",
+    "identifier",
+    "idnumber",
+    "userid",
+    "netid",
+    "login",
+    "loginid",
+    "sisloginid",
+    "sisuserid",
+    "platformid",
+    "canvasid",
+    "canvasuserid",
+    "rosteridentifier",
+    "studentrepositoryname",
+    "email",
+    "emailaddress",
 )
 NAMES = ("name", "fullname", "studentname", "displayname")
 FIRST_NAMES = ("firstname", "givenname", "forename", "first")

@@ -52,6 +52,7 @@ class Enrolment(NamedTuple):
     people: list[Person]
     due: str | None  # for those who have no date of their own
     address: str  # of the assignment on the platform
+    excused: list[str]  # ids
 
 
 def without_extension(name: str) -> str:

@@ -1,12 +1,14 @@
-"""Hands in to a course site. It uses only the standard library, and never says the link, which is a secret."""
+"""Hands in to a course site. It uses only the standard library, and never prints the link, which is a secret."""
 
 import http.client
 import json
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.error import HTTPError
+from urllib.parse import quote, unquote, urlsplit
 from urllib.request import Request, urlopen
 
 from grader.core.errors import GraderError, UsageError
@@ -16,19 +18,35 @@ from grader.student.text import as_text
 
 WAIT_SECONDS = 60  # for the site's check
 _REPLY_SECONDS = 120
+_LINK = re.compile(r"https?://[^\s/?#@]+(?P<folders>(/[\w.~-]+)*)/in/\w+/?", re.ASCII | re.IGNORECASE)
+# Some filters put the site's host name, with no scheme, into their own path.
+_HOST_NAME = re.compile(r"\.(edu|com|org|net|gov|[a-z][\w-]*\.[a-z]{2})(/|$)", re.IGNORECASE)
+_SECRET = re.compile(r"/in/[0-9a-f]{40}")
+
+Reply = dict[str, Any]
 
 
 def require_link(link: str) -> None:
-    parts = urlsplit(link)
-    if parts.scheme not in ("http", "https") or "/in/" not in parts.path or parts.query or " " in link:
-        raise UsageError("--to needs your own link to the course site, whole, as the staff sent it.")
+    """Refuse anything but a link straight to a course site, so that work is never posted to another host."""
+    found = _LINK.fullmatch(link)
+    if found and not _HOST_NAME.search(found["folders"]):
+        return
+    if link.lower().startswith(("http://", "https://")) and _is_wrapped(link):
+        raise UsageError(
+            "Nothing was sent. This link does not lead straight to the course site: a mail program may have"
+            " changed it. Copy the link's text from the email, not its target, or upload on the site instead."
+        )
+    raise UsageError("--to needs your own link to the course site, complete, as the staff sent it.")
+
+
+def _is_wrapped(link: str) -> bool:
+    return bool(_SECRET.search(unquote(link))) or "?" in link
 
 
 def send(link: str, assignment: str, archive: Path) -> Iterator[str]:
-    """Lines to print. Unless the site gives a receipt for these very bytes, it raises."""
+    """Upload a zip and yield the lines to print. Raise GraderError unless the site confirms these very bytes."""
     address, content = f"{link.rstrip('/')}/{quote(assignment)}", archive.read_bytes()
-    reply = _ask(f"{address}?filename={quote(archive.name)}", content)
-    receipt = reply.get("receipt")
+    receipt = _ask(f"{address}?filename={quote(archive.name)}", content).get("receipt")
     if not isinstance(receipt, dict) or receipt.get("sha256") != sha256(content):
         raise GraderError(
             "The site gave no receipt for this file, so do not count it as handed in. Try again."
@@ -44,49 +62,47 @@ def send(link: str, assignment: str, archive: Path) -> Iterator[str]:
         yield "The site has not checked it yet. Open your link later to see how it runs there."
 
 
-def _wait_for_check(address: str) -> dict[str, Any] | None:
+def _wait_for_check(address: str) -> Reply | None:
     deadline = time.monotonic() + WAIT_SECONDS
     while time.monotonic() < deadline:
         time.sleep(0.5)
         try:
             if check := _ask(address).get("check"):
                 return dict(check)
-        except GraderError:  # the receipt stands
+        except GraderError:  # The work is handed in all the same.
             break
     return None
 
 
-def _describe(check: dict[str, Any]) -> Iterator[str]:
+def _describe(check: Reply) -> Iterator[str]:
     yield f"On the grader's machine: {check['summary']}"
     yield from (f"Note: {note}" for note in check["notes"])
     if not check["has_work"]:
-        yield "Any earlier attempt stands. Save your work, and hand in the file that has it."
+        yield "Any earlier attempt still counts. Save your work, and hand in the file that has it."
     for problem in check["problems"]:
         if problem["tone"] == "bad":
             yield f"\n{problem['name']}: {problem['verdict']}\n{as_text(problem['rows'])}"
 
 
-def _ask(address: str, content: bytes | None = None) -> dict[str, Any]:
+def _ask(address: str, content: bytes | None = None) -> Reply:
     request = Request(address, content, {"Content-Type": "application/octet-stream"})
     try:
         with urlopen(request, timeout=_REPLY_SECONDS) as response:
-            return _parsed(response.read())
-    except (OSError, http.client.HTTPException) as error:
-        if hasattr(error, "read") and hasattr(error, "code"):
-            cause = (
-                "The file is too large." if error.code == 413 else f"It answered with status {error.code}."
-            )
-            raise GraderError(
-                one_line(f"Not handed in. {_parsed(error.read()).get('error', cause)}")
-            ) from None
+            return _parse(response.read())
+    except HTTPError as error:
+        cause = (
+            "The file is too large." if error.code == 413 else f"The site answered with status {error.code}."
+        )
+        raise GraderError(one_line(f"Not handed in. {_parse(error.read()).get('error', cause)}")) from None
+    except (OSError, http.client.HTTPException):
         raise GraderError(
             f"No receipt came from {urlsplit(address).hostname}, so do not count this as handed in. "
             "Check your connection, and try again."
         ) from None
 
 
-def _parsed(body: bytes) -> dict[str, Any]:
+def _parse(body: bytes) -> Reply:
     try:
         return dict(json.loads(body))
-    except (ValueError, TypeError):  # a proxy's or a sign-on's own page
+    except (ValueError, TypeError):  # It is a proxy's page, or a sign-on page.
         return {}

@@ -36,12 +36,57 @@ def test_a_second_pull_fetches_only_what_is_new_and_follows_canvas(graded):
     del canvas.submissions[6], canvas.users[1]
     said = graded.pull()
     assert "4 students, 6 attempts, 1 new file." in said
-    assert "Excused on Canvas (say so in `grader adjust` too): 5 (Fox, Ed)" in said
+    assert "Excused: 5 (Fox, Ed)" in said
     assert "not assigned to them: 6 (Gil, Fe)" in said
     assert "Unmatched" not in graded.grade()
     assert graded.column("score") == {"1": "8", "2": "8", "3": "8", "4": "8", "5": ""}
-    assert graded.column("status")["5"] == "unreadable"
+    assert graded.column("status")["5"] == "excused"
     assert "not_on_roster" in graded.flags()["1"]
+
+
+def days_late(desk):
+    desk.pull()
+    desk.grade()
+    return [int(days or 0) for days in desk.column("days_late").values()]
+
+
+def test_days_late_are_those_that_canvas_counts(desk):
+    canvas = desk.canvas
+    for user, time in enumerate(["05T04:59:30", "05T05:00:00", *["09T12:00:00"] * 4, "03T12:00:00"], 1):
+        canvas.enrol(user, f"Student {user}", f"s{user}")
+        canvas.hand_in(user, {"ps1.py": HALF}, f"2026-02-{time}Z")
+    canvas.set_days_late(3, 2)
+    canvas.submissions[4]["custom_grade_status_id"] = 1
+    canvas.submissions[5]["cached_due_date"] = None
+    canvas.submissions[6]["late_policy_status"] = "missing"
+    canvas.set_days_late(7, 1)
+    assert days_late(desk) == [1, 2, 2, 0, 0, 0, 1]
+    canvas.assignment["due_at"] = None  # Only its sections have dates.
+    assert days_late(desk) == [1, 2, 2, 0, 0, 0, 1]
+    canvas.hand_in(3, {"ps1-1.py": RIGHT}, "2026-02-09T13:00:00Z")
+    assert days_late(desk)[2] == 6
+    assert desk.flags() == {}
+
+
+def test_a_course_with_no_dates_on_canvas_follows_its_own(graded):
+    graded.canvas.assignment["due_at"] = None
+    for submission in graded.canvas.submissions.values():
+        submission["cached_due_date"] = None
+    assert days_late(graded) == [0, 0, 3, 3, 0]
+
+
+def test_an_earlier_section_is_charged_from_its_own_date(graded):
+    graded.canvas.submissions[2]["cached_due_date"] = "2026-02-02T04:59:59Z"
+    assert days_late(graded) == [0, 2, 3, 0, 0]
+    assert (graded.column("score")["2"], graded.result("2")["extended_to"], graded.flags()) == ("4", None, {})
+    graded.adjust("student,extension,reason\n2,1 day,Ill")
+    assert graded.column("days_late")["2"] == "1"
+
+
+def test_a_class_date_that_is_earlier_on_canvas_is_neither_charged_nor_ignored(graded):
+    graded.edit("assignment.yaml", "2026-02-03", "2026-02-08")
+    assert days_late(graded) == [0] * 5
+    assert graded.flags() == {"3": ["earlier_due"]}
 
 
 def test_without_a_policy_canvas_says_who_is_late(graded):

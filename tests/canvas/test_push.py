@@ -64,7 +64,10 @@ def test_it_obeys_the_flags_and_statuses_of_an_export(graded):
     graded.grade()
     said = graded.push()
     assert "Left out, flagged stale_override" in said and "Left out, awaiting marks: 1" in said
-    assert "but flagged which_attempt" in said
+    assert "Left out, flagged which_attempt" in said
+    assert (canvas.scores(), comments(graded)) == (SCORES | {1: None, 2: None, 4: None}, [0, 0, 1, 0, 0])
+    graded.command("accept", graded.out, "which_attempt", "--reason", "The PDF is an essay")
+    graded.push()
     assert (canvas.scores(), comments(graded)) == (SCORES | {1: None, 2: None}, [0, 0, 1, 1, 0])
     graded.push("--no-feedback", *(f"--include={what}" for what in ("flagged", "awaiting_marks", "missing")))
     assert (canvas.scores(), comments(graded)) == (SCORES | {2: 6, 5: 0}, [0, 0, 1, 1, 0])
@@ -77,8 +80,8 @@ def test_what_came_since_the_pull_holds_a_grade_back(graded):
     canvas.submissions[3]["cached_due_date"] = "2026-02-09T04:59:59Z"
     canvas.enrol(6, "Gil, Fe", "fe")
     said = graded.push("--include", "missing")
-    assert "with a later upload (pull and grade again): 2 (Berg, Bo), 5 (Fox, Ed)" in said
-    assert "with an extension (pull and grade again): 3 (Diaz, Cy)" in said
+    assert "a later upload (pull and grade again): 2 (Berg, Bo), 5 (Fox, Ed)" in said
+    assert "an extension (pull and grade again): 3 (Diaz, Cy)" in said
     assert "only on Canvas: 6 (Gil, Fe)" in said
     assert [user for user, score in canvas.scores().items() if score is not None] == [1, 4]
 
@@ -101,9 +104,80 @@ def test_where_the_late_policy_cannot_be_read_or_is_off_that_is_said(graded):
     assert "would deduct again" in graded.command("push", graded.out)
 
 
-def test_an_earlier_due_date_on_canvas_is_named(graded):
+def test_lateness_that_changed_since_the_pull_holds_a_grade_back(graded):
     graded.canvas.submissions[2]["cached_due_date"] = "2026-02-02T04:59:59Z"
-    assert "is before assignment.yaml's: 2 (Berg, Bo)\n" in graded.command("push", graded.out)
+    graded.canvas.set_days_late(3, 1)
+    graded.push()
+    assert graded.canvas.scores() == SCORES | {2: None, 3: None}
+    graded.pull()
+    graded.grade()
+    graded.push()
+    assert graded.canvas.scores() == SCORES | {2: 4, 3: 7.2}
+
+
+def test_nothing_is_sent_while_an_extension_runs(graded):
+    canvas = graded.canvas
+    graded.write({"pairs.csv": "login,pair\nbo-login,x\ned-login,x\n"})
+    graded.grade(roster="pairs.csv")
+    graded.adjust("student,extension,reason\n5,2199-01-01,Ill")  # Bo's partner
+    canvas.submissions[1]["cached_due_date"] = "2199-01-01T00:00:00Z"  # given since the pull
+    graded.push(*(f"--include={what}" for what in ("flagged", "changed", "missing")))
+    assert (canvas.scores(), comments(graded)) == (SCORES | {1: None, 2: None}, [0, 0, 1, 1, 0])
+    graded.adjust("student,extension,reason\n5,remove,Finished")
+    graded.push()
+    assert (canvas.scores(), comments(graded)) == (SCORES | {1: None, 5: 5}, [0, 1, 1, 1, 1])
+
+
+def test_a_scheme_whose_grades_are_numbers_gets_points(graded):
+    graded.canvas.assignment["grading_type"] = "letter_grade"
+    graded.canvas.scheme = {"8": 94, "5": 74}
+    graded.push()
+    assert graded.canvas.scores() == pytest.approx(SCORES)
+    assert "nothing to send" in graded.push()
+
+
+def test_it_says_who_sees_a_score_at_once(graded):
+    canvas = graded.canvas
+    canvas.assignment["post_manually"] = True
+    assert "which students see once you post the grades" in graded.push()
+    assert canvas.score_seen_by(2) is None
+    canvas.post_grades()
+    canvas.submissions[3]["posted_at"] = None
+    graded.adjust("student,problem,score,reason\n2,total,6,Regrade\n3,total,7,Regrade")
+    assert "see theirs at once: 2 (Berg, Bo)." in graded.push()
+    assert (canvas.score_seen_by(2), canvas.score_seen_by(3)) == (6, None)
+
+
+def test_rewording_posts_no_comment_again(graded):
+    graded.push()
+    graded.edit("checks.py", "That is the unbiased estimate.", "You divide by N - 1.")
+    graded.grade()
+    assert "You divide by N - 1." in (graded.out / "feedback/2.html").read_text(encoding="utf-8")
+    assert "nothing to send" in graded.push()
+
+
+def test_a_comment_of_the_last_release_stands_until_the_grade_changes(graded):
+    for user in (1, 2, 3, 4):
+        graded.canvas.grade(user, SCORES[user])
+        graded.canvas.comment(
+            user, "Your feedback is attached. [feedback 3fa94c1e]", at="2026-02-10T00:00:00Z"
+        )
+    assert "nothing to send" in graded.push()
+    graded.adjust("student,problem,score,reason\n2,total,6,Regrade\n1,mean,4,Checked again")
+    graded.push()
+    assert comments(graded) == [1, 1, 0, 0, 0]
+
+
+def test_an_excusal_on_canvas_is_followed_both_ways(graded):
+    canvas = graded.canvas
+    canvas.grade(2, "EX")
+    graded.push()
+    assert (canvas.scores()[2], graded.column("status")["2"]) == ("EX", "excused")
+    graded.grade()  # The pulled folder is older than the excusal.
+    assert graded.column("status")["2"] == "excused"
+    canvas.submissions[2]["excused"] = False
+    graded.push()
+    assert (canvas.scores()[2], graded.column("status")["2"]) == (5, "graded")
 
 
 def test_a_group_score_never_spreads_over_another(desk):
@@ -118,10 +192,13 @@ def test_a_group_score_never_spreads_over_another(desk):
     desk.adjust("student,problem,score,status,reason\n4,total,2,,Did little\n7,,,excused,Ill")
     assert "(let it grade individually): 3 (Student Cx), 4 (Student Dx)" in desk.push()
     assert list(canvas.scores().values()) == [8, 8, None, None, 4, 4, "EX"]
+    assert [len(canvas.pages(user, in_speed_grader=True)) for user in canvas.users] == [1, 1, 0, 0, 1, 1, 1]
+    assert comments(desk) == [1, 1, 0, 0, 1, 1, 1] and "Student Ax" not in canvas.pages(2)[0]
+    assert "nothing to send" in desk.push()
     canvas.assignment["grade_group_students_individually"] = True
     desk.push()
     assert list(canvas.scores().values()) == [8, 8, 5, 2, 4, 4, "EX"]
-    assert comments(desk) == [1] * 7 and "Did little" not in canvas.pages(3)[0]
+    assert comments(desk) == [1] * 6 + [2] and "Did little" not in canvas.pages(3)[0]
     canvas.grade(2, 10)
     canvas.assignment["grade_group_students_individually"] = False
     desk.adjust("student,problem,score,reason\n1,total,9,Regrade\n2,total,9,Regrade")
@@ -133,11 +210,23 @@ def test_a_group_score_never_spreads_over_another(desk):
     assert desk.result("1")["group"] == ""
 
 
-def test_a_job_that_fails_part_way_is_reported_and_finished_by_the_next(graded):
-    graded.canvas.closed = {3}
-    said = graded.push(status=1)
-    assert "Canvas's job failed: The grading period is closed" in said
-    assert "push again: 3 (Diaz, Cy), 4 (Eze, Di)" in said and comments(graded) == [1, 1, 0, 0, 0]
+def test_a_group_comment_never_tells_one_member_of_anothers_feedback(desk):
+    canvas = desk.canvas
+    canvas.enrol(1, "King, Ada", "ada")
+    canvas.enrol(2, "Berg, Bo", "bo")
+    canvas.group("Team", 1, 2)
+    canvas.hand_in(1, {"ps1.py": RIGHT})
+    desk.pull()
+    desk.grade()
+    desk.adjust("student,problem,score,reason\n1,total,8,Ada had an accident")
+    assert "SpeedGrader hides" in desk.push()
+    assert comments(desk) == [1, 1] and "accident" not in canvas.pages(2)[0]
+
+
+def test_a_closed_grading_period_keeps_only_that_students_score_out(graded):
+    graded.canvas.closed = {2}
+    assert "grading period may be closed: 2 (Berg, Bo)\n" in graded.push(status=1)
+    assert (graded.canvas.scores(), comments(graded)) == (SCORES | {2: None}, [1, 0, 1, 1, 0])
     graded.canvas.closed = set()
     graded.push()
     assert (graded.canvas.scores(), comments(graded)) == (SCORES, ONE_EACH)

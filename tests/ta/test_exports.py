@@ -1,15 +1,16 @@
 """The platform's own file comes back with scores, and nothing that could overwrite a grade by accident."""
 
 import csv
+import io
 import json
+import shutil
 import zipfile
 
+import openpyxl
 import pytest
 from classroom import HALF, NEARLY, RIGHT, Desk, answered, notebook
 
 from grader.core.errors import UsageError
-from grader.platforms.exports.grades import destination, fill_gradebook
-from grader.platforms.exports.scores import scores_in
 from grader.platforms.exports.upload import write_uploads
 
 CANVAS = """\
@@ -42,7 +43,7 @@ BRIGHTSPACE = (
 
 
 @pytest.fixture(scope="module")
-def graded(tmp_path_factory):
+def graded_once(tmp_path_factory):
     """Ada has 9.5, Bo has 5, Cy awaits marks, Di is missing, and Ed is excused on the platform."""
     desk = Desk(tmp_path_factory.mktemp("exports"))
     desk.write(
@@ -60,13 +61,18 @@ def graded(tmp_path_factory):
     return desk
 
 
-def export(desk, platform, content, **options):
+@pytest.fixture
+def graded(graded_once, desk):
+    shutil.copytree(graded_once.root, desk.root, dirs_exist_ok=True)
+    return desk
+
+
+def export(desk, platform, content, column=None, include=(), scale=None):
     desk.write({"platform.csv": content})
+    given, out = desk.root / "platform.csv", desk.root / "upload.csv"
     with desk.book() as book:
-        done = fill_gradebook(
-            scores_in(book), lambda target: {}, destination(platform), desk.root / "platform.csv", **options
-        )
-    return done.content, "\n".join(done.lines)
+        said = write_uploads(book, platform, given, out, None, column, include, scale)
+    return out.read_bytes(), "\n".join(said)
 
 
 def test_canvas_gets_only_final_scores(graded):
@@ -74,13 +80,25 @@ def test_canvas_gets_only_final_scores(graded):
     assert content.decode() == CANVAS_HEAD + '"King, Ada",1,001,aking,A,9.5\r\n"Berg, Bo",2,002,bberg,A,5\r\n'
     assert "awaiting marks: 3 (Diaz, Cy)" in said
     assert "missing: 4 (Eze, Di)" in said
-    assert "excused or not assigned: 5" in said
+    assert "excused or not assigned on the platform: 5" in said
+    assert graded.column("status")["5"] == "excused"
+
+
+def test_a_gradebook_may_be_a_workbook(graded):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for row in csv.reader(CANVAS.splitlines()):
+        book.active.append([float(cell) if cell.replace(".", "").isdigit() else cell for cell in row])
+    book.save(data)
+    assert export(graded, "canvas", data.getvalue())[0].decode().splitlines()[2:] == [
+        '"King, Ada",1,1,aking,A,9.5',
+        '"Berg, Bo",2,2,bberg,A,5',
+    ]
 
 
 def test_those_left_out_can_be_included_but_no_zero_replaces_a_score(graded):
     content, said = export(graded, "canvas", CANVAS, include=["awaiting_marks", "missing"])
     assert content.endswith(b"cdiaz,A,4\r\n")
-    assert "has a score on the platform and none here: 4" in said
+    assert "with a score on the platform and none here: 4" in said
     content, _ = export(graded, "canvas", CANVAS.replace("6.00", ""), include=["missing"])
     assert content.endswith(b"deze,A,0\r\n")
 
@@ -155,6 +173,21 @@ def test_moodle_feedback_reuses_the_folder_names(desk):
     files, said = pack(desk, "moodle")
     assert len(files) == 1
     assert "grades differ: bo (Bo Berg), cy (Cy Diaz)" in said
+
+
+def test_neither_a_score_nor_feedback_leaves_while_an_extension_runs(graded):
+    graded.adjust("student,extension,reason\naking,2199-01-01,Ill\n")
+    assert "kingada_1_11_ps1.py" not in pack(graded, "canvas")[0]
+    content, said = export(graded, "canvas", CANVAS, include=["flagged"])
+    assert b"aking" not in content and "can still hand in on time: 1 (King, Ada)" in said
+
+
+def test_a_problem_that_is_named_like_a_column_gets_another_heading(desk):
+    desk.edit("written.yaml", "name: why", "name: score")
+    desk.write({"class/ada.py": RIGHT + "score = 'It maximises the likelihood.'"})
+    desk.grade()
+    desk.adjust("student,problem,score\nada,score (problem),1\n")
+    assert (desk.column("score"), desk.column("score (problem)")) == ({"ada": "9"}, {"ada": "1"})
 
 
 def test_the_platform_file_is_not_overwritten(graded):

@@ -1,4 +1,4 @@
-"""A grade that rests on a guess is flagged, and an export holds it back or names it."""
+"""A grade that rests on a guess is flagged, and an export holds it back."""
 
 from pathlib import Path
 from typing import get_args
@@ -62,21 +62,21 @@ def test_a_time_that_is_given_early_goes_to_the_next_attempt_alone(desk):
     desk.grade(roster="roster.csv")
     desk.adjust("student,submitted,reason\n1,2026-02-04 10:00,By email\n")
     desk.grade("1.py")
-    assert desk.column("score")["1"] == "4.5"
+    assert (desk.column("score")["1"], "1" in desk.flags()) == ("4.5", False)
     desk.write({"1.py": RIGHT})
     desk.grade("1.py")
-    assert desk.flags() == {"1": ["unknown_time"]}
+    assert desk.flags()["1"] == ["unknown_time"]
 
 
 def test_canvas_lateness_is_named_whatever_is_done_about_it(desk):
     desk.write({"class/kingada_LATE_1_10_ps1.py": RIGHT, "class/bergbo_LATE_2_11_ps1.py": RIGHT})
     desk.grade(roster="roster.csv")
     assert "set to 1 hour\n" in desk.adjust("student,extension,reason\n2,1 hour,Bus\n") + "\n"
-    scores, said = desk.export("canvas", canvas())
+    scores, said = desk.export("canvas", canvas(), include=["flagged"])
     assert scores == {"Ada King": "7.2", "Bo Berg": "8"}
     assert "flagged unknown_time (Lateness is a guess): 1 (Ada King), 2 (Bo Berg)" in said
     assert "would deduct again (turn it off, or give --raw-scores): 1 (Ada King)\n" in said
-    scores, said = desk.export("canvas", canvas(), raw=True)
+    scores, said = desk.export("canvas", canvas(), include=["flagged"], raw=True)
     assert (scores["Ada King"], "deduct again" in said) == ("8", False)
 
 
@@ -96,10 +96,10 @@ def test_moodles_own_extensions_drafts_and_locks(desk):
     assert list(desk.column("score").values()) == ["8", "8", "6.4", "8", "8", "6.4"]
     assert desk.flags() == {"68": ["draft"], "70": ["unread_extension"]}
     scores, said = desk.export("moodle", worksheet)
-    assert sorted(scores) == [f"Participant {n}" for n in (65, 66, 67, 70)]
-    assert "Filled in 4 scores" in said
+    assert sorted(scores) == [f"Participant {n}" for n in (65, 66, 67)]
+    assert "Filled in 3 scores" in said
     assert "Left out, flagged draft" in said
-    assert "not importable, since the grade cannot be changed on the platform: 69 (Ed)" in said
+    assert "does not let the grade be changed: 69 (Ed)" in said
     assert "Participant 68" in desk.export("moodle", worksheet, include=["flagged"])[0]
 
     desk.adjust("student,accept,extension,reason\nDi,draft,,Forgot the button\nFlo,,3 days,As in Moodle\n")
@@ -109,7 +109,7 @@ def test_moodles_own_extensions_drafts_and_locks(desk):
     )
     scores, said = desk.export("moodle", fresh)
     assert sorted(scores) == [f"Participant {n}" for n in (65, 68, 70)]
-    assert all(f"the platform has with {news}" in said for news in ("an extension", "a later upload"))
+    assert all(f"the platform now has {news}" in said for news in ("an extension", "a later upload"))
 
     desk.write({"worksheet.csv": fresh} | on_moodle("Di", NEARLY))
     desk.grade(None, roster="worksheet.csv")
@@ -120,6 +120,18 @@ def test_moodles_own_extensions_drafts_and_locks(desk):
     assert desk.flags() == {"68": ["draft", "unknown_time"]}
 
 
+def test_an_earlier_section_on_moodle_is_charged_from_its_own_date(desk):
+    monday, time = '"Monday, 2 February 2026, 11:59 PM"', '"Tuesday, 3 February 2026, 9:00 AM"'
+    rows = {
+        name: row(name, due=due, time=time)
+        for name, due in [("Ada", monday), ("Bo", TUESDAY), ("Cy", TUESDAY)]
+    }
+    for name in rows:
+        desk.write(on_moodle(name) | {"worksheet.csv": HEAD + "".join(rows.values())})
+    desk.grade(roster="worksheet.csv")
+    assert (list(desk.column("score").values()), desk.flags()) == (["7.2", "8", "8"], {})
+
+
 @pytest.mark.parametrize(
     "roster", ["id,name,group\nada,Ada,A\nbo,Bo,A\ncy,Cy,\n", "id,name,partner\nada,Ada,Bo\nbo,Bo,\ncy,Cy,\n"]
 )
@@ -128,7 +140,10 @@ def test_a_pair_shares_what_one_of_them_uploads(desk, roster):
     desk.grade()
     desk.adjust("student,problem,score,reason\nada,why,2,\nada,mean,3,Hers alone\n")
     desk.grade(None, roster="pairs.csv")
-    assert (desk.column("score"), desk.flags()) == ({"ada": "9", "bo": "10", "cy": ""}, {})
+    assert (desk.column("score"), desk.flags()["bo"]) == (
+        {"ada": "9", "bo": "10", "cy": ""},
+        ["unknown_time"],
+    )
     assert "handed in by Ada" in (desk.out / "feedback/bo.html").read_text()
     desk.adjust("student,submitted,reason\nbo,2026-02-04 10:00,From the log\n")
     assert desk.column("days_late") == {"ada": "1", "bo": "1", "cy": ""}
@@ -145,7 +160,7 @@ def test_a_section_is_not_a_team(desk):
     desk.write({"class/s0.py": RIGHT, "class/s1.py": HALF})
     desk.write({"roster.csv": "id,group\n" + "".join(f"s{n},Tuesday\n" for n in range(9))})
     assert "2 graded, 7 missing" in desk.grade(roster="roster.csv")
-    assert desk.flags() == {}
+    assert desk.flags() == {"s0": ["unknown_time"], "s1": ["unknown_time"]}
 
 
 @pytest.mark.parametrize("group", ["Team Heron", "King & Berg"])
@@ -178,7 +193,7 @@ def test_every_zero_is_named_and_none_is_given_during_an_extension(desk):
     scores, said = desk.export("canvas", canvas(), include=["missing"])
     assert scores == {"Ada King": "8", "Cy Diaz": "0"}
     assert "Given 0, missing: 3 (Cy Diaz)" in said
-    assert "extension that is still running: 2 (Bo Berg)" in said
+    assert "can still hand in on time: 2 (Bo Berg)" in said
     assert "May be the work of someone who was given 0: 9 (foxed)" in said
 
 
@@ -204,7 +219,11 @@ def test_a_score_that_was_changed_on_the_platform_is_kept(desk):
         }
     )
     desk.grade(roster="roster.csv")
-    assert desk.export("canvas", canvas(bo="2.00")) == desk.export("canvas", canvas(bo="2.00"))
+    assert desk.export("canvas", canvas(bo="2.00"))[0] == {"Ada King": "5"}  # even on the first export
+    assert desk.export("canvas", canvas(bo="2.00"), include=["changed"])[0] == {
+        "Ada King": "5",
+        "Bo Berg": "5",
+    }
     desk.adjust("student,problem,score,reason\n2,mean,3,Late fix\n3,why,1,\n")
     changed = canvas(ada="9.00", bo="5.00", cy="7.00")
     for _ in range(2):

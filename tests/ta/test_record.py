@@ -100,7 +100,7 @@ def test_staff_work_on_during_a_regrade_and_that_is_no_move(graded, monkeypatch)
 
     def adjust_first(*arguments):
         graded.adjust("student,problem,score,reason\n1,why,0.5,\n2,mean,1,Copied\n")
-        with pytest.raises(UsageError, match="has a score on the platform and none here: 1 .*, 2"):
+        with pytest.raises(UsageError, match="with a score on the platform and none here: 1 .*, 2"):
             graded.export("canvas", canvas(ada="9.5", bo="5"), include=["withheld"])
         return grade(*arguments)
 

@@ -91,7 +91,7 @@ def test_decisions_survive_and_are_flagged_when_the_answer_changes(graded):
     graded.adjust(decisions)
     graded.write({"class/ada.py": "# tidied\n" + answered(RIGHT), "class/bo.py": NEARLY + "\nprint(1)\n"})
     graded.grade()
-    assert not any(graded.column("flags").values())
+    assert not any(kind.startswith("stale") for kinds in graded.flags().values() for kind in kinds)
     graded.write({"class/ada.py": answered(RIGHT, "No idea."), "class/bo.py": RIGHT})
     summary = graded.grade()
     assert "ada: The answer to why changed" in summary
@@ -100,7 +100,7 @@ def test_decisions_survive_and_are_flagged_when_the_answer_changes(graded):
     assert "Made 0 adjustments" in graded.adjust(decisions)
     graded.adjust("student,problem,score,reason\nada,why,2,Read again\nbo,variance,remove,Resubmitted\n")
     assert graded.column("score")["bo"] == "8"
-    assert not any(graded.column("flags").values())
+    assert not any(kind.startswith("stale") for kinds in graded.flags().values() for kind in kinds)
 
 
 def test_a_fault_in_the_checks_withholds_and_destroys_nothing(graded):

@@ -62,7 +62,7 @@ def test_an_upgrade_keeps_every_row_and_every_score(desk):
     assert all(before) and read(path, *queries) == before
     assert read(desk.out / "backups/format-1.sqlite", *queries, "PRAGMA user_version") == [*before, [(1,)]]
     assert [",".join(list(row.values())[:13]) for row in desk.table()] == WEEK.splitlines()
-    assert desk.flags()["9"] == ["not_on_roster", "unknown_time"]
+    assert (desk.flags()["9"], desk.flags()["4"]) == (["not_on_roster"], ["unknown_time"])
 
     desk.set_late_policy()
     desk.edit("checks.py", "dict(x=rng.normal(size=5))", "dict(x=np.ones((2, 3)))", 1)

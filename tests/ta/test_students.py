@@ -119,11 +119,13 @@ def test_a_worksheet_times_only_the_attempts_that_it_knew(desk):
         'Participant 5,Ada King,Submitted,,"Wednesday, 4 February 2026, 10:04 AM",-\n'
     )
     desk.write({"class/Ada King_5_assignsubmission_file/ps1.py": NEARLY, "worksheet.csv": worksheet})
-    assert "No time is known for 1 submission" in desk.grade()
+    desk.grade()
+    assert desk.flags() == {"5": ["unknown_time"]}
     desk.grade(roster="worksheet.csv")
     assert desk.column("score") == {"5": "4.5"}
     desk.write({"class/Ada King_5_assignsubmission_file/ps1.py": RIGHT})
-    assert "No time is known for 1 submission" in desk.grade()
+    desk.grade()
+    assert desk.flags() == {"5": ["unknown_time"]}
 
 
 def test_a_broken_zip_beside_untouched_stubs_is_no_zero(desk):

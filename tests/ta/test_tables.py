@@ -1,5 +1,9 @@
 """Rosters, settings and times, as people really save them."""
 
+import io
+from datetime import date, datetime
+
+import openpyxl
 import pytest
 from classroom import LATE, SETTINGS
 
@@ -9,6 +13,7 @@ from grader.core.settings import Settings, read_yaml
 from grader.core.terminal import printable
 from grader.gradebook.lateness import judge_lateness
 from grader.platforms.roster import people_in, read_people
+from grader.platforms.table import read_table
 
 ROSTER = 'student,name,email\n007,"Müller, Zoë",zoe@example.edu\nada,Ada King,ada@example.edu\n'
 
@@ -53,12 +58,67 @@ def test_a_roster_reads_the_same_however_it_is_saved(tmp_path, content):
         ("student,name\n,Ada\n", "line 2: there is no id"),
         ("student\n1.23457E+11\n", "rounded the id"),
         ("student,submitted\n7,02/03/2026 10:00\n", "day or the month first"),
-        (b"PK\x03\x04\x14\x00", "Save it from the spreadsheet as CSV"),
+        (b"PK\x03\x04\x14\x00", "is not an .xlsx workbook"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0\1", "Save it again as .xlsx"),
+        ("student,name\n#N/A,Ada\n", "line 2: there is no id"),
     ],
 )
 def test_an_unusable_roster_is_explained(tmp_path, content, message):
     with pytest.raises(UsageError, match=message):
         people_in(read_people(save(tmp_path, content)))
+
+
+@pytest.mark.parametrize("text", ["N−1", "σ²", "é", "≤ 5°", "“x”", "Łukasz", "王", "→"])
+def test_valid_utf_8_is_utf_8(tmp_path, text):
+    table = read_table(save(tmp_path, f"student,comment\n7,Divide by {text}\n"), "student".__eq__, "")
+    assert table.rows == [(2, ["7", f"Divide by {text}"])]
+
+
+def workbook(rows, change=None):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    if change:
+        change(book.active)
+    book.save(data)
+    return data.getvalue()
+
+
+def test_a_workbook_is_read_as_it_looks(tmp_path):
+    def change(sheet):
+        sheet["B4"].number_format = "0000000"
+        sheet.merge_cells("D4:D5")
+        sheet["G5"] = "Ask Sam about this"
+        sheet["XFD1048576"].number_format = "0.00"
+        sheet.parent.create_sheet("Notes", 0)["A1"] = "Name"
+
+    rows = [
+        ["Class list"],
+        [],
+        [None, "Student ID", "Name", "Team", "Submitted"],
+        [None, 44170, "Müller, Zoë", "Heron", datetime(2026, 2, 3, 23, 59, 30)],
+        [None, 123456789012, "Ada King", None, date(2026, 2, 3)],
+        [None, 7.0, "Bo Berg", "N/A", datetime(2026, 2, 4)],
+    ]
+    people = people_in(read_people(save(tmp_path, workbook(rows, change))))
+    assert [(p["id"], p["name"], p["group"], p["submitted"]) for p in people] == [
+        ("0044170", "Müller, Zoë", "Heron", "2026-02-03T23:59:30"),
+        ("123456789012", "Ada King", "Heron", "2026-02-03T23:59:59"),
+        ("7", "Bo Berg", "", "2026-02-04T00:00:00"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda sheet: sheet.parent.copy_worksheet(sheet), "several sheets"),
+        (lambda sheet: sheet.append(["=A2+1", "Bo"]), "formula in cell A3"),
+        (lambda sheet: sheet.append([12345678901234567890, "Bo"]), "row 3: a spreadsheet has rounded"),
+    ],
+)
+def test_an_ambiguous_workbook_is_refused(tmp_path, change, message):
+    with pytest.raises(UsageError, match=message):
+        people_in(read_people(save(tmp_path, workbook([["id", "name"], [1, "Ada"]], change))))
 
 
 @pytest.mark.parametrize(
@@ -115,10 +175,10 @@ def test_bad_settings_get_one_line(tmp_path, text, message):
 @pytest.mark.parametrize(
     ("submitted", "marked", "extension", "late", "percent"),
     [
-        ("2026-03-08T00:09:00", None, None, False, 0),
-        ("2026-03-08T00:09:01", None, None, True, 10),
+        ("2026-03-08T00:09:59.900", None, None, False, 0),
+        ("2026-03-08T00:10:00", None, None, True, 10),
         ("2026-03-08T05:00:00+00:00", None, None, False, 0),
-        ("2026-03-08T23:59:00", None, None, True, 10),
+        ("2026-03-08T23:59:59", None, None, True, 10),
         ("2026-03-09T00:30:00", None, None, True, 20),  # The clocks went forward on the 8th.
         ("2026-04-01T00:00:00", None, None, True, 50),
         ("2026-03-09T23:00:00", None, 48, False, 0),
@@ -132,8 +192,25 @@ def test_bad_settings_get_one_line(tmp_path, text, message):
 def test_lateness(submitted, marked, extension, late, percent):
     policy = {"due": "2026-03-07T23:59:00", "timezone": "America/New_York", "grace_minutes": 10}
     policy |= {"percent_per_day": 10, "max_percent": 50}
-    lateness = judge_lateness(policy, submitted, marked, extension, [])
+    lateness = judge_lateness(policy, submitted, marked, extension)
     assert (lateness["late"], lateness["percent"]) == (late, percent)
+
+
+@pytest.mark.parametrize(
+    ("due", "submitted", "days"),
+    [
+        ("23:59:00", "03T23:59:30", 0),
+        ("23:59:00", "04T00:00:00", 1),
+        ("23:59:00", "04T23:59:30", 1),
+        ("23:59:00", "05T00:00:00", 2),
+        ("23:59:20", "03T23:59:30", 1),
+    ],
+)
+def test_a_time_that_is_given_to_the_minute_lasts_that_minute(due, submitted, days):
+    policy = {"due": f"2026-02-03T{due}", "timezone": "America/New_York", "grace_minutes": 0}
+    policy |= {"percent_per_day": 10, "max_percent": 50}
+    assert judge_lateness(policy, f"2026-02-{submitted}", None, None)["days"] == days
+    assert judge_lateness(policy, f"2026-02-{submitted}", None, f"2026-02-03T{due}")["days"] == days
 
 
 def test_plain_text_cannot_steer_a_terminal():

@@ -13,7 +13,7 @@ from grader.gradebook.scoring import TOTAL
 from grader.gradebook.site import Site, books, people, regrades
 from grader.gradebook.site.regrades import Regrade
 from grader.gradebook.types import Grade, GradedProblem, LatePolicy
-from grader.grading import adjustments, enrolment
+from grader.grading import adjustment_table, enrolment
 from grader.grading.lookup import Lookup
 
 MAX_CHARACTERS = 2000
@@ -103,8 +103,8 @@ def give_extension(book: Gradebook, student: str, length: str, reason: str, by: 
     try:
         value = (
             None
-            if length.strip().lower() == adjustments.WITHDRAW
-            else adjustments.parse_change("extension", length)
+            if length.strip().lower() == adjustment_table.WITHDRAW
+            else adjustment_table.parse_change("extension", length)
         )
     except ValueError as error:
         raise UsageError(f"{str(error)[:1].upper()}{str(error)[1:]}.") from None

@@ -58,7 +58,7 @@ class Standing:
         return counted.received if counted and counted.state != "admitted" else self.terms.submitted
 
     def lateness_at(self, time: str) -> Lateness:
-        return judge_lateness(self.outline["policy"], time, None, self.terms.extension, [])
+        return judge_lateness(self.outline["policy"], time, None, self.terms.extension)
 
 
 def standing_of(site: Site, book: Gradebook, opened: Opened, member: Member) -> Standing:

@@ -1,1 +1,1 @@
-"""`grader pull` and `grader push`: Canvas through its API, which needs the extra `canvas`."""
+"""Talks to Canvas's API, for `grader pull` and `grader push`."""

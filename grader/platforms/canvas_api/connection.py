@@ -27,8 +27,6 @@ PAUSES = (1, 2, 4, 8, 16, 32)  # in seconds, before each further try
 TIMEOUT = 60
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
-Json = dict[str, Any]
-
 
 class CanvasError(GraderError):
     """Canvas could not be reached, or did not finish. The same command may succeed later."""
@@ -68,11 +66,11 @@ class Connection:
     def __exit__(self, *_: object) -> None:
         self._session.close()
 
-    def ask(self, method: str, path: str, **fields: Any) -> Json:
+    def ask(self, method: str, path: str, **fields: Any) -> Any:
         with self._explained(path):
             return self._api.request(method, path, _kwargs=combine_kwargs(**fields)).json()
 
-    def every(self, path: str, **fields: Any) -> list[Json]:
+    def every(self, path: str, **fields: Any) -> list[Any]:
         with self._explained(path):
             pages = PaginatedList(
                 lambda _, item: item, self._api, "GET", path, _kwargs=combine_kwargs(**fields)

@@ -1,74 +1,113 @@
-"""What Canvas knows of one assignment and its class."""
+"""Fetches what Canvas knows of one assignment and its class."""
 
 from dataclasses import dataclass
 
 from grader.core.errors import UsageError
-from grader.platforms.canvas_api.connection import Connection, Json
+from grader.core.parsing import format_number
+from grader.gradebook.platform_state import SetLateness
+from grader.platforms.canvas_api.connection import Connection
+from grader.platforms.canvas_api.replies import Assignment, Submission, User, iso
+from grader.platforms.exports.cells import EXCUSED
 from grader.platforms.person import Person, new_person
 
 
 @dataclass
 class CanvasClass:
-    assignment: Json
+    assignment: Assignment
     people: list[Person]  # those to whom it is assigned, with Canvas's user id as their id
     unassigned: list[Person]
-    submissions: dict[str, Json]  # by user id
+    submissions: dict[str, Submission]  # by user id
     groups: list[list[str]]  # each one's user ids
+
+    @property
+    def groups_graded_as_one(self) -> list[list[str]]:
+        """Return the groups in which Canvas gives every member the same score."""
+        return [] if self.assignment.get("grade_group_students_individually") else self.groups
 
 
 def fetch_class(canvas: Connection, include: str) -> CanvasClass:
-    """`include` is what to fetch with each submission."""
-    assignment = canvas.ask("GET", canvas.assignment, override_assignment_dates=False)
+    """Fetch the assignment, its students and their submissions. `include` is what to add to each submission."""
+    assignment: Assignment = canvas.ask("GET", canvas.assignment, override_assignment_dates=False)
     if assignment.get("anonymize_students"):
         raise UsageError(
             "Canvas hides whose each submission is. Turn anonymous grading off for this assignment."
         )
+    users = _fetch_students(canvas)
+    submissions = read_submissions(canvas, include)
+    groups = _fetch_groups(canvas, assignment)
+    group_of = {member: name for name, members in groups.items() for member in members}
+    class_due = assignment.get("due_at")
+    # If nobody has a due date on Canvas, the course keeps it in assignment.yaml alone.
+    has_dates = bool(class_due) or any(
+        submission.get("cached_due_date") for submission in submissions.values()
+    )
+
+    found = CanvasClass(assignment, [], [], submissions, list(groups.values()))
+    for user_id, user in users.items():
+        person = _person(user, group_of.get(user_id, ""))
+        if user_id in submissions:
+            _add_lateness(person, submissions[user_id], class_due, has_dates)
+            found.people.append(person)
+        else:
+            found.unassigned.append(person)
+    return found
+
+
+def read_submissions(canvas: Connection, include: str) -> dict[str, Submission]:
+    """Fetch every submission, by user id."""
+    listed = canvas.every(f"{canvas.assignment}/submissions", include=[include])
+    return {str(submission["user_id"]): submission for submission in listed}
+
+
+def score_on(submission: Submission) -> str:
+    """Return a score as it was entered, before Canvas took any late penalty."""
+    if submission.get("excused"):
+        return EXCUSED
+    return format_number(submission.get("entered_score", submission["score"]))
+
+
+def _fetch_students(canvas: Connection) -> dict[str, User]:
+    """Fetch the students by id. Canvas may list one twice if they are in two sections."""
     users = canvas.every(
         f"{canvas.course}/users",
         enrollment_type=["student"],
         enrollment_state=["active", "invited"],
         include=["email"],
     )
-    submissions, groups = read_submissions(canvas, include), _groups(canvas, assignment)
-    group_of = {member: name for name, members in groups.items() for member in members}
-    found = CanvasClass(assignment, [], [], submissions, list(groups.values()))
-    for user_id, user in {str(user["id"]): user for user in users}.items():
-        keys = [user_id, *(user.get(key) for key in ("login_id", "sis_user_id", "email"))]
-        name = user.get("sortable_name") or user["name"]
-        person = new_person(list(dict.fromkeys(filter(None, keys))), name, group_of.get(user_id, ""))
-        if submission := submissions.get(user_id):
-            person["due"] = _due(submission, assignment)
-        (found.people if submission else found.unassigned).append(person)
-    return found
+    return {str(user["id"]): user for user in users}
 
 
-def read_submissions(canvas: Connection, include: str) -> dict[str, Json]:
-    listed = canvas.every(f"{canvas.assignment}/submissions", include=[include])
-    return {str(submission["user_id"]): submission for submission in listed}
-
-
-def iso(time: str | None) -> str | None:
-    """Python 3.10 does not read the Z."""
-    return time and time.replace("Z", "+00:00")
-
-
-def _due(submission: Json, assignment: Json) -> str | None:
-    """Whoever is freed of the due date, or of their lateness, was due no sooner than they handed in."""
-    due = submission.get("cached_due_date", assignment.get("due_at"))
-    freed = submission.get("late_policy_status") in ("none", "extended") or (
-        assignment.get("due_at") and not due
+def _person(user: User, group: str) -> Person:
+    keys = [str(user["id"]), user.get("login_id"), user.get("sis_user_id"), user.get("email")]
+    return new_person(
+        list(dict.fromkeys(filter(None, keys))), user.get("sortable_name") or user["name"], group
     )
-    return iso(max(filter(None, (due, submission.get("submitted_at"))), default=None) if freed else due)
 
 
-def _groups(canvas: Connection, assignment: Json) -> dict[str, list[str]]:
-    """By name, with its id since two may have one name."""
-    if not (category := assignment.get("group_category_id")):
+def _add_lateness(person: Person, submission: Submission, class_due: str | None, has_dates: bool) -> None:
+    """Give a person their own due time, and whatever a teacher has decided about their lateness."""
+    due, submitted = submission.get("cached_due_date", class_due), iso(submission.get("submitted_at"))
+    person["due"] = iso(due)
+    if due and (not class_due or due < class_due):
+        person["has_section_due"] = True
+    if not submitted:
+        return
+    status = submission.get("late_policy_status")
+    if status == "late":
+        person["set_lateness"] = SetLateness(submitted=submitted, seconds=submission.get("seconds_late", 0))
+    elif status or submission.get("custom_grade_status_id") or (has_dates and not due):
+        # Canvas never calls such work late, so it was due no sooner than it was handed in.
+        person["due"] = max(submitted, person["due"] or "")
+
+
+def _fetch_groups(canvas: Connection, assignment: Assignment) -> dict[str, list[str]]:
+    """Fetch each group's user ids, by its name. The name gets the group's id, since two may have one name."""
+    category = assignment.get("group_category_id")
+    if not category:
         return {}
-    return {
-        f"{group['name']} ({group['id']})": [
-            str(user["id"]) for user in canvas.every(f"groups/{group['id']}/users")
-        ]
-        for group in canvas.every(f"{canvas.course}/groups")
-        if group.get("group_category_id") == category
-    }
+    groups = {}
+    for group in canvas.every(f"{canvas.course}/groups"):
+        if group.get("group_category_id") == category:
+            members = canvas.every(f"groups/{group['id']}/users")
+            groups[f"{group['name']} ({group['id']})"] = [str(user["id"]) for user in members]
+    return groups

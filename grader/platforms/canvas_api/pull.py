@@ -1,18 +1,18 @@
-"""`grader pull`: the class and every attempt, into a folder that `grader grade` takes as a download."""
+"""Runs `grader pull`: fetches the class and every attempt into a folder that `grader grade` reads."""
 
 import json
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.core.files import whole
-from grader.core.terminal import count, one_line, who
+from grader.core.terminal import Progress, count, one_line, who
 from grader.engine.archives import file_entry, is_clutter
-from grader.platforms.canvas_api.connection import CanvasError, Connection, Json, Refusal
-from grader.platforms.canvas_api.course import CanvasClass, fetch_class, iso
+from grader.platforms.canvas_api.connection import CanvasError, Connection, Refusal
+from grader.platforms.canvas_api.course import CanvasClass, fetch_class
+from grader.platforms.canvas_api.replies import Attachment, Attempt, Submission, iso
 from grader.platforms.known.canvas_pull import (
     FORMAT,
     MANIFEST,
@@ -21,111 +21,149 @@ from grader.platforms.known.canvas_pull import (
     PullManifest,
     read_manifest,
 )
+from grader.platforms.person import Person
 
-MAX_OUTAGES = 3  # files that fail after every try, at which the fault is taken to be more than theirs
+MAX_OUTAGES = 3  # After this many files have failed on every try, Canvas itself is taken to be down.
+MAX_NAME_BYTES = 150
+_RESERVED_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)|\.|~\$|$", re.IGNORECASE)
 
 
-def pull(canvas: Connection, out: Path, progress: Callable[[int, int], None]) -> tuple[list[str], bool]:
-    """Gives the lines to print, and whether every file came. A file that is there already is not fetched again."""
-    _require_ours(out, canvas.address)
+def pull(canvas: Connection, out: Path, progress: Progress) -> tuple[list[str], bool]:
+    """Fetch the files that `out` lacks. Return the lines to print, and whether every file came."""
+    _require_own_folder(out, canvas.address)
     found = fetch_class(canvas, "submission_history")
-    due = iso(found.assignment.get("due_at"))
     manifest = PullManifest(
-        format=FORMAT, address=canvas.address, finished=False, due=due, people=found.people, attempts={}
+        format=FORMAT,
+        address=canvas.address,
+        finished=False,
+        due=iso(found.assignment.get("due_at")),
+        people=found.people,
+        excused=[user for user, submission in found.submissions.items() if submission.get("excused")],
+        attempts={},
     )
     _write(out / MANIFEST, json.dumps(manifest))
-    fetcher, notes = _Fetcher(canvas), _notes(found)
+    fetcher, failures = _Fetcher(canvas), []
     for done, person in enumerate(found.people):
         progress(done, len(found.people))
-        latest = found.submissions[person["id"]]
-        versions = (*(latest.get("submission_history") or []), latest)
-        for number, version in {v.get("attempt") or 1: v for v in versions if v.get("submitted_at")}.items():
-            folder, time = f"{int(person['id'])}-{int(number)}", iso(version["submitted_at"]) or ""
-            late = time > person["due"] if person["due"] else None
-            manifest["attempts"][folder] = PulledAttempt(
-                user=person["id"], number=number, submitted=time, late=late
-            )
-            for failure in fetcher.fetch(version, out / folder):
-                notes["Not fetched"].append(f"{failure} of {who(person['id'], person['name'])}")
+        for number, attempt in _attempts(found.submissions[person["id"]]).items():
+            folder = f"{int(person['id'])}-{int(number)}"
+            manifest["attempts"][folder] = _pulled_attempt(person, number, attempt)
+            for failure in fetcher.fetch(attempt, out / folder):
+                failures.append(f"{failure} of {who(person['id'], person['name'])}")
     manifest["finished"] = True
     _write(out / MANIFEST, json.dumps(manifest, indent=1))
+
     groups = f" in {count(len(found.groups), 'group')}" if found.groups else ""
+    notes = _notes(found) | {"Not fetched": failures}
     lines = [
         f"{found.assignment['name']}: {count(len(found.people), 'student')}{groups},"
         f" {count(len(manifest['attempts']), 'attempt')}, {count(fetcher.fetched, 'new file')}.",
-        *(f"{note}: {', '.join(named)}" for note, named in notes.items()),
+        *(f"{note}: {', '.join(names)}" for note, names in notes.items() if names),
     ]
-    return list(map(one_line, lines)), "Not fetched" not in notes
+    return list(map(one_line, lines)), not failures
+
+
+def _attempts(submission: Submission) -> dict[int, Attempt]:
+    """Return each attempt by its number. The history repeats an attempt for each time that it was graded."""
+    versions = [*(submission.get("submission_history") or []), submission]
+    return {version.get("attempt") or 1: version for version in versions if version.get("submitted_at")}
+
+
+def _pulled_attempt(person: Person, number: int, attempt: Attempt) -> PulledAttempt:
+    time = iso(attempt["submitted_at"]) or ""
+    late = time > person["due"] if person["due"] else None
+    declared = person.get("set_lateness")
+    if declared and declared["submitted"] == time:
+        late = True
+    return PulledAttempt(user=person["id"], number=number, submitted=time, late=late)
 
 
 class _Fetcher:
-    def __init__(self, canvas: Connection) -> None:
-        self._canvas, self.fetched, self._outages = canvas, 0, 0
-        self._held: dict[int, Path] = {}  # by attachment id, since each member of a group has the same ones
+    """Downloads attachments, each once, though every member of a group has the same ones."""
 
-    def fetch(self, attempt: Json, folder: Path) -> list[str]:
-        """Gives the files that did not come, each with why."""
-        if not (attachments := attempt.get("attachments")):
+    def __init__(self, canvas: Connection) -> None:
+        self.fetched = 0
+        self._canvas = canvas
+        self._outages = 0
+        self._paths: dict[int, Path] = {}  # by attachment id
+
+    def fetch(self, attempt: Attempt, folder: Path) -> list[str]:
+        """Put one attempt's files into a folder. Return those that did not come, each with the cause."""
+        attachments = attempt.get("attachments")
+        if not attachments:
             _write(folder / "text.html", attempt.get("body") or attempt.get("url") or "")
             return []
         failures, taken = [], set()
         for attachment in sorted(attachments, key=lambda attachment: attachment["id"]):
-            name = _safe(attachment.get("display_name") or attachment["filename"])
-            path = folder / (f"again-{int(attachment['id'])}" if name.casefold() in taken else "") / name
+            name = _safe_name(attachment.get("display_name") or attachment["filename"])
+            path = folder / name
+            if name.casefold() in taken:
+                path = folder / f"again-{int(attachment['id'])}" / name
             taken.add(name.casefold())
-            marker = path.with_name(name + UNFETCHED)
-            try:
-                self._get(attachment, path)
-                marker.unlink(missing_ok=True)
-            except (Refusal, CanvasError) as error:
-                self._outages += isinstance(error, CanvasError)
-                if self._outages == MAX_OUTAGES:
-                    raise
-                _write(marker, "")
-                failures.append(f"{name} ({error})")
+            if cause := self._try(attachment, path):
+                failures.append(f"{name} ({cause})")
         return failures
 
-    def _get(self, attachment: Json, path: Path) -> None:
-        if not path.is_file() or path.stat().st_size != attachment["size"]:
-            if held := self._held.get(attachment["id"]):
-                with whole(path, ".partial") as partial:
-                    shutil.copyfile(held, partial)
-            elif attachment.get("url"):
-                self._canvas.download(attachment["url"], attachment["size"], path)
-                self.fetched += 1
-            else:
-                raise Refusal("locked or deleted")
-        self._held[attachment["id"]] = path
+    def _try(self, attachment: Attachment, path: Path) -> str | None:
+        """Fetch one file, or leave a marker in its place and return why it did not come."""
+        marker = path.with_name(path.name + UNFETCHED)
+        try:
+            if not path.is_file() or path.stat().st_size != attachment["size"]:
+                self._get(attachment, path)
+        except (Refusal, CanvasError) as error:
+            if isinstance(error, CanvasError):
+                self._outages += 1
+            if self._outages == MAX_OUTAGES:
+                raise
+            _write(marker, "")
+            return str(error)
+        self._paths[attachment["id"]] = path
+        marker.unlink(missing_ok=True)
+        return None
+
+    def _get(self, attachment: Attachment, path: Path) -> None:
+        if attachment["id"] in self._paths:
+            with whole(path, ".partial") as partial:
+                shutil.copyfile(self._paths[attachment["id"]], partial)
+        elif attachment.get("url"):
+            self._canvas.download(attachment["url"], attachment["size"], path)
+            self.fetched += 1
+        else:
+            raise Refusal("locked or deleted")
 
 
 def _notes(found: CanvasClass) -> dict[str, list[str]]:
-    notes, due = defaultdict(list), iso(found.assignment.get("due_at"))
+    """Return, under a heading each, the students whom Canvas treats differently from the class."""
+    notes, class_due = defaultdict(list), iso(found.assignment.get("due_at"))
     for person in found.people:
-        name = who(person["id"], person["name"])
-        if due and person["due"] and person["due"] != due:
-            later = person["due"] > due
-            notes[
-                "Due later" if later else "Due earlier, which counts only if assignment.yaml is as early"
-            ].append(name)
+        name, due = who(person["id"], person["name"]), person["due"]
+        if class_due and due and due > class_due:
+            notes["Due later"].append(name)
+        elif class_due and person.get("has_section_due"):
+            notes["Due earlier"].append(name)
+        if "set_lateness" in person:
+            notes["Lateness set by a teacher"].append(name)
         if found.submissions[person["id"]].get("excused"):
-            notes["Excused on Canvas (say so in `grader adjust` too)"].append(name)
+            notes["Excused"].append(name)
     for person in found.unassigned:
         notes["Left out, since it is not assigned to them"].append(who(person["id"], person["name"]))
     return notes
 
 
-def _require_ours(out: Path, address: str) -> None:
+def _require_own_folder(out: Path, address: str) -> None:
     if (out / MANIFEST).is_file():
-        if (earlier := read_manifest(file_entry(out / MANIFEST))["address"]) != address:
+        earlier = read_manifest(file_entry(out / MANIFEST))["address"]
+        if earlier != address:
             raise UsageError(one_line(f"{out} was pulled from {earlier}. Give --out another folder."))
     elif out.is_file() or (out.exists() and not all(is_clutter(path.name) for path in out.iterdir())):
         raise UsageError(f"{out} holds other files. Give --out a new folder, apart from the graded one.")
 
 
-def _safe(name: str) -> str:
-    """A student's name for a file, as one that is ordinary on any system. Its end is kept, since that tells its type."""
-    name = re.sub(r'[/\\:*?"<>|]|^\.|\.$', "_", one_line(name)).encode()[-150:].decode(errors="ignore")
-    return re.sub(r"(?i)^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)|\.|~\$|$)", "_", name)
+def _safe_name(name: str) -> str:
+    """Make a student's file name safe on any system. A long one keeps its end, which tells its type."""
+    name = re.sub(r'[/\\:*?"<>|]|^\.|\.$', "_", one_line(name))
+    name = name.encode()[-MAX_NAME_BYTES:].decode(errors="ignore")
+    return f"_{name}" if _RESERVED_NAME.match(name) else name
 
 
 def _write(path: Path, text: str) -> None:

@@ -1,4 +1,4 @@
-"""`grader push`: showing the changes, sending them, and reading back what arrived."""
+"""Runs `grader push`: shows the changes, sends them, and reads back what arrived."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -9,19 +9,13 @@ from filelock import FileLock, Timeout
 from grader.core.errors import UsageError
 from grader.core.terminal import Progress, one_line
 from grader.gradebook import Gradebook, published
-from grader.platforms.canvas_api.changes import (
-    PushOptions,
-    PushPlan,
-    Update,
-    amount,
-    last_tag,
-    plan_push,
-    score_on,
-    tag_of,
-)
-from grader.platforms.canvas_api.connection import CanvasError, Connection, Json, Refusal
-from grader.platforms.canvas_api.course import read_submissions
-from grader.platforms.exports.clearance import EXCUSED
+from grader.platforms.canvas_api.comments import last_feedback, tag_of
+from grader.platforms.canvas_api.connection import CanvasError, Connection, Refusal
+from grader.platforms.canvas_api.course import read_submissions, score_on
+from grader.platforms.canvas_api.plan import SCHEME_TYPES, PushOptions, PushPlan, Update, amount, plan_push
+from grader.platforms.canvas_api.replies import Assignment, Submission
+from grader.platforms.exports.cells import EXCUSED
+from grader.platforms.exports.feedback import shared_grade
 from grader.reports.feedback import feedback_page
 
 BATCH = 100
@@ -34,28 +28,29 @@ ProgressBar = Callable[[str], AbstractContextManager[Progress]]
 def push(
     canvas: Connection,
     book: Gradebook,
-    choices: PushOptions,
+    options: PushOptions,
     say: Callable[[Iterable[str]], None],
     confirm: Callable[[], bool] | None,
     progress_bar: ProgressBar,
 ) -> bool:
-    """With no `confirm` it sends what it has shown. Gives False if something that was sent did not arrive."""
-    with _alone(book):
-        if (job := book.metadata("canvas_job")) and job["address"] == canvas.address:
-            _finish_job(canvas, book, job["id"])  # It could yet write an older score over a newer.
-        plan = plan_push(canvas, book, choices)
+    """Show the changes and send them, after asking `confirm` if there is one. Say whether all arrived."""
+    with _only_push(book):
+        job = book.metadata("canvas_job")
+        if job and job["address"] == canvas.address:
+            _wait_for_job(canvas, book, job["id"])  # It could still write an older score over a newer one.
+        plan = plan_push(canvas, book, options)
         say(plan.lines)
-        if plan.changes and confirm:
+        if plan.updates and confirm:
             if not confirm():
                 say(["Nothing was sent. Add --yes to send it."])
                 return True
-            if plan_push(canvas, book, choices).changes != plan.changes:
+            if plan_push(canvas, book, options).updates != plan.updates:
                 raise CanvasError(
                     "A grade has changed since that was shown, so nothing was sent. Push again."
                 )
-        # First, so that a score which arrives after a cut is not taken for someone's change.
+        # This comes first, so that a score which arrives after an interruption is not taken for someone's change.
         published.note_exported(book, plan.target, plan.known)
-        if not plan.changes:
+        if not plan.updates:
             return True
         with progress_bar("Posting feedback") as progress:
             lines, finished = _send(canvas, book, plan, progress)
@@ -64,102 +59,159 @@ def push(
 
 
 def _send(canvas: Connection, book: Gradebook, plan: PushPlan, progress: Progress) -> tuple[list[str], bool]:
-    # Excusals go first, since a group's score passes over those who have one.
-    scored = sorted((change for change in plan.changes if change.score), key=lambda c: c.score != EXCUSED)
-    causes = [_send_scores(canvas, book, scored[at : at + BATCH]) for at in range(0, len(scored), BATCH)]
+    """Send the scores, and then the feedback of those whose score arrived. Return the lines, and if all did."""
+    causes = _send_scores(canvas, book, plan)
     there = read_submissions(canvas, "submission_comments")
-    arrived = [c for c in plan.changes if c.user in there and c.score in (None, score_on(there[c.user]))]
-    published.note_exported(book, plan.target, {c.user: ["", c.score] for c in arrived if c.score})
-
-    if comments := [change for change in arrived if change.tag]:
+    scored = [update for update in plan.updates if _has_score(update, there)]
+    published.note_exported(book, plan.target, {one.user: ["", one.score] for one in scored if one.score})
+    if comments := _comments_to_post(scored):
         causes += _post_comments(canvas, book, comments, there, progress)
         there = read_submissions(canvas, "submission_comments")
-    done = [
-        c if c.tag == last_tag(there.get(c.user, {}), plan.students) else c._replace(tag=None)
-        for c in arrived
-    ]
-    lines = [f"Canvas now has {amount(done)} of those."]
-    if cut := [
-        f"{c.name} {taken:g}"
-        for c in done
-        if c.score and (taken := there.get(c.user, {}).get("points_deducted"))
-    ]:
-        lines.append(f"Canvas's late policy took: {', '.join(cut)}")
-    whole = set(done)
-    if unfinished := [change.name for change in plan.changes if change not in whole]:
-        lines += [
-            *filter(None, dict.fromkeys(causes)),
-            f"Not finished, so push again: {', '.join(unfinished)}",
-        ]
+    arrived = [_as_arrived(update, there, plan) for update in scored]
+    lines = [f"Canvas now has {amount(arrived)} of those.", *_describe_deductions(arrived, there)]
+    finished = set(arrived)
+    unfinished = [update.name for update in plan.updates if update not in finished]
+    if unfinished:
+        lines += [*dict.fromkeys(causes), f"Not finished, so push again: {', '.join(unfinished)}"]
     return lines, not unfinished
 
 
-def _send_scores(canvas: Connection, book: Gradebook, changes: list[Update]) -> str:
-    """Gives why the job failed, if it did. It carries no comments, so it is safe to repeat."""
-    grades = {c.user: {"excuse": True} if c.score == EXCUSED else {"posted_grade": c.score} for c in changes}
-    job = canvas.ask("POST", f"{canvas.assignment}/submissions/update_grades", grade_data=grades)
-    book.set_metadata("canvas_job", {"address": canvas.address, "id": job["id"]})
-    return _finish_job(canvas, book, job["id"])
+def _has_score(update: Update, there: dict[str, Submission]) -> bool:
+    return update.user in there and update.score in (None, score_on(there[update.user]))
 
 
-def _finish_job(canvas: Connection, book: Gradebook, job_id: int) -> str:
+def _as_arrived(update: Update, there: dict[str, Submission], plan: PushPlan) -> Update:
+    """Return an update without its tag if its comment is not on Canvas."""
+    posted = last_feedback(there.get(update.user, {}), plan.students)
+    return update if posted and posted.tag == update.tag else update._replace(tag=None)
+
+
+def _describe_deductions(updates: list[Update], there: dict[str, Submission]) -> list[str]:
+    deductions = []
+    for update in updates:
+        if update.score and (points := there.get(update.user, {}).get("points_deducted")):
+            deductions.append(f"{update.name} {points:g}")
+    return [f"Canvas's late policy took: {', '.join(deductions)}"] if deductions else []
+
+
+def _send_scores(canvas: Connection, book: Gradebook, plan: PushPlan) -> list[str]:
+    """Send the scores in background jobs, which carry no comments and so are safe to repeat.
+
+    A job stops at the first student whom Canvas will not grade, so the rest of its scores are sent singly.
+    Return the causes of failures.
+    """
+    # Excusals go first, since a group's score passes over those who have one.
+    updates = sorted((one for one in plan.updates if one.score), key=lambda one: one.score != EXCUSED)
+    causes = []
+    for start in range(0, len(updates), BATCH):
+        batch = updates[start : start + BATCH]
+        grades = {update.user: _grade_fields(update, plan.assignment) for update in batch}
+        job = canvas.ask("POST", f"{canvas.assignment}/submissions/update_grades", grade_data=grades)
+        book.set_metadata("canvas_job", {"address": canvas.address, "id": job["id"]})
+        if not _wait_for_job(canvas, book, job["id"]):
+            causes += _send_singly(canvas, batch, plan.assignment)
+    return causes
+
+
+def _grade_fields(update: Update, assignment: Assignment) -> dict[str, str]:
+    score = update.score or ""
+    if score == EXCUSED:
+        return {"excuse": "true"}
+    maximum = assignment.get("points_possible")
+    if maximum and assignment.get("grading_type") in SCHEME_TYPES:
+        # Canvas first tries a bare number as the name of a grade, and some schemes name their grades 1 to 10.
+        return {"posted_grade": f"{100 * float(score) / maximum:.8f}%"}
+    return {"posted_grade": score}
+
+
+def _send_singly(canvas: Connection, updates: list[Update], assignment: Assignment) -> list[str]:
+    there, refused = read_submissions(canvas, "submission_comments"), []
+    for update in updates:
+        if _has_score(update, there):
+            continue
+        try:
+            path = f"{canvas.assignment}/submissions/{update.user}"
+            canvas.ask("PUT", path, submission=_grade_fields(update, assignment))
+        except Refusal:
+            refused.append(update.name)
+    if not refused:
+        return []
+    return [f"Canvas refuses these scores. Their grading period may be closed: {', '.join(refused)}"]
+
+
+def _wait_for_job(canvas: Connection, book: Gradebook, job_id: int) -> bool:
+    """Wait until a background job has ended. Return False if it failed."""
     for pause in JOB_PAUSES:
         try:
-            job = canvas.ask("GET", f"progress/{job_id}")
-        except Refusal:  # It is long over, or another's. What arrived is read back in any case.
-            job = {"workflow_state": "completed"}
-        if job["workflow_state"] in ("completed", "failed"):
+            state = canvas.ask("GET", f"progress/{job_id}")["workflow_state"]
+        except Refusal:  # It is long over, or it is someone else's. What arrived is read back in any case.
+            state = "completed"
+        if state in ("completed", "failed"):
             book.set_metadata("canvas_job", None)
-            failed = job["workflow_state"] == "failed"
-            return (
-                f"Canvas's job failed: {canvas.quoted(job.get('message') or 'it gives no cause')}"
-                if failed
-                else ""
-            )
+            return state == "completed"
         time.sleep(pause)
-    raise CanvasError(
-        "Canvas has not finished entering the scores. Push again later, which goes on from here."
-    )
+    raise CanvasError("Canvas has not finished entering the scores. Push again later to go on from here.")
+
+
+def _comments_to_post(scored: list[Update]) -> list[Update]:
+    """Return one update for each comment. A group's comment waits until every member has their score."""
+    students = {update.student for update in scored}
+    comments = {
+        update.group or update.student: update
+        for update in scored
+        if update.tag and students.issuperset(update.group)
+    }
+    return list(comments.values())
 
 
 def _post_comments(
-    canvas: Connection, book: Gradebook, changes: list[Update], there: dict[str, Json], progress: Progress
+    canvas: Connection,
+    book: Gradebook,
+    updates: list[Update],
+    there: dict[str, Submission],
+    progress: Progress,
 ) -> list[str]:
-    """Each is tried once, since one whose reply was lost may have been posted. Gives the causes of failures."""
-    causes, in_a_row = [], 0
-    for done, change in enumerate(changes):
-        progress(done, len(changes))
-        grade, path = book.grade(change.student), f"{canvas.assignment}/submissions/{change.user}"
-        if tag_of(grade) != change.tag:
-            causes.append("A grade changed here during the push.")
-            continue
+    """Try each comment once, since one whose reply was lost may have been posted. Return the causes of failures."""
+    causes, failures_in_a_row = [], 0
+    for done, update in enumerate(updates):
+        progress(done, len(updates))
         try:
-            page = canvas.upload(f"{path}/comments/files", "feedback.html", feedback_page(grade).encode())
-            text = f"Your feedback on {grade['title']} is attached. {change.tag}"
-            attempt = {"attempt": number} if (number := there[change.user].get("attempt")) else {}
-            canvas.ask(
-                "PUT",
-                path,
-                comment={"text_comment": text, "file_ids": [page], "group_comment": False, **attempt},
-            )
-            in_a_row = 0
+            _post_comment(canvas, book, update, there[update.user].get("attempt"))
+            failures_in_a_row = 0
         except Refusal as error:
             causes.append(str(error))
         except CanvasError as error:
             causes.append(str(error))
-            if (in_a_row := in_a_row + 1) == MAX_FAILURES:
+            failures_in_a_row += 1
+            if failures_in_a_row == MAX_FAILURES:
                 break
     return causes
 
 
+def _post_comment(canvas: Connection, book: Gradebook, update: Update, attempt: int | None) -> None:
+    grade = shared_grade([book.grade(student) for student in update.group or [update.student]])
+    if grade is None or tag_of(grade) != update.tag:
+        raise Refusal("A grade changed here during the push.")
+    path = f"{canvas.assignment}/submissions/{update.user}"
+    page = canvas.upload(f"{path}/comments/files", "feedback.html", feedback_page(grade).encode())
+    comment = {
+        "text_comment": f"Your feedback on {grade['title']} is attached. {update.tag}",
+        "file_ids": [page],
+        "group_comment": bool(update.group),
+    }
+    if attempt:
+        comment["attempt"] = attempt
+    canvas.ask("PUT", path, comment=comment)
+
+
 @contextmanager
-def _alone(book: Gradebook) -> Iterator[None]:
-    """Two at once would each find a comment missing, and post it."""
+def _only_push(book: Gradebook) -> Iterator[None]:
+    """Refuse a second push at the same time, since both would find a comment missing and post it."""
     try:
         lock = FileLock(book.folder / ".push.lock").acquire(timeout=0)
     except Timeout:
         raise UsageError(
-            f"Another `grader push` is at work in {book.folder}. Run this one when it ends."
+            f"Another `grader push` is running in {book.folder}. Run this one when it ends."
         ) from None
     with lock:
         yield

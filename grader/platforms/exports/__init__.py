@@ -1,1 +1,1 @@
-"""Files for a platform to import: its own gradebook filled in, and feedback to upload."""
+"""Sends grades back to a platform: decides which may leave, and writes the files to upload."""

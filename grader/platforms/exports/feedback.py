@@ -1,4 +1,4 @@
-"""Feedback packed under the names by which a platform returns it to each student."""
+"""Packs feedback under the names by which a platform returns it to each student."""
 
 import json
 import zipfile
@@ -6,58 +6,116 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import IO
 
+from grader.core import hashing
 from grader.core.errors import UsageError
+from grader.core.parsing import format_number
 from grader.core.terminal import count, one_line, who
 from grader.gradebook import Gradebook, record
-from grader.gradebook.types import Grade
+from grader.gradebook.types import Grade, GradedProblem, Row
+from grader.gradebook.visibility import feedback_holds
 from grader.platforms.base import GradebookPlatform
-from grader.platforms.exports.clearance import held_back
+from grader.platforms.exports.decision import STILL_OPEN, feedback_held_back
 
 
 def pack_feedback(
-    book: Gradebook, platform: GradebookPlatform, file: IO[bytes], include: Collection[str] = ()
+    book: Gradebook,
+    platform: GradebookPlatform,
+    file: IO[bytes],
+    include: Collection[str],
+    held: dict[str, str],
 ) -> list[str]:
-    """Gives the lines to print. The unreadable get theirs too, since it tells them why."""
-    left_out: dict[str, list[str]] = defaultdict(list)
-    readers: dict[str, list[str]] = defaultdict(list)
-    named = {}
+    """Write a zip of feedback, and return the lines to print. `held` gives, by student, a reason to send none."""
+    held = dict.fromkeys(feedback_holds(book), STILL_OPEN) | held
+    readers: dict[str, list[Row]] = defaultdict(list)  # by the name of the file
+    left_out: dict[str, list[Row]] = defaultdict(list)  # by the reason
     for row in book.rows():
-        attempt, student = record.counted_attempt(book, row["student"]), row["student"]
-        named[student] = who(student, row["name"])
-        if why := held_back(row, ("unreadable", *include)) or ("" if attempt else "nothing handed in"):
-            left_out[why].append(student)
-        elif (
-            attempt
-            and attempt["platform"] == platform.name
-            and (name := platform.feedback_name(attempt["tops"]))
-        ):
-            readers[name].append(student)
+        name = _file_name(book, platform, row["student"])
+        why = feedback_held_back(row, include) or held.get(row["student"])
+        if why or not name:
+            left_out[why or f"with no upload on {platform.title} to attach it to"].append(row)
         else:
-            left_out[f"with no upload on {platform.title} to attach it to"].append(student)
-    if not readers:
-        causes = ", ".join(f"{count(len(students), 'student')} {why}" for why, students in left_out.items())
-        raise UsageError(f"There is no feedback to pack: {causes}.")
+            readers[name].append(row)
     packed = 0
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, students in readers.items():
-            # A group's members all get the one file, which must not tell one of them another's grade.
-            grades = [book.grade(student) for student in students]
-            if len({_personal(grade) for grade in grades}) > 1:
-                left_out["in a group whose members' grades differ"] += students
-                continue
-            grade = grades[0]
-            if len(grades) > 1:
-                grade["student"], grade["name"] = grade["group"], ""
-                grade["changes"] = []
-            archive.writestr(name, platform.feedback_file(grade, name))
-            packed += len(students)
-    lines = [f"Packed feedback for {count(packed, 'student')}."]
-    for why, students in sorted(left_out.items()):
-        lines.append(one_line(f"No feedback, {why}: {', '.join(named[student] for student in students)}"))
-    return lines
+        for name, rows in _without_divided_groups(book, platform, readers, left_out).items():
+            if grade := shared_grade([book.grade(row["student"]) for row in rows]):
+                archive.writestr(name, platform.feedback_file(grade, name))
+                packed += len(rows)
+            else:
+                left_out["in a group whose members' grades differ"] += rows
+    lines = [_describe_left_out(why, rows) for why, rows in sorted(left_out.items())]
+    if not packed:
+        raise UsageError("\n".join(["There is no feedback to pack.", *lines]))
+    return [f"Packed feedback for {count(packed, 'student')}.", *lines]
 
 
-def _personal(grade: Grade) -> str:
-    comments = [(p["score"], p["mark"]["comment"] if "mark" in p else "") for p in grade["problems"]]
-    reasons = [o["reason"] for p in (grade, *grade["problems"]) if (o := p.get("override"))]
-    return json.dumps([grade["score"], grade["lateness"], comments, reasons])
+def _file_name(book: Gradebook, platform: GradebookPlatform, student: str) -> str | None:
+    attempt = record.counted_attempt(book, student)
+    if attempt and attempt["platform"] == platform.name:
+        return platform.feedback_name(attempt["tops"])
+    return None
+
+
+def _without_divided_groups(
+    book: Gradebook,
+    platform: GradebookPlatform,
+    readers: dict[str, list[Row]],
+    left_out: dict[str, list[Row]],
+) -> dict[str, list[Row]]:
+    """Leave out a file that the platform would also give to a partner whose own feedback is held back."""
+    divided = {
+        _file_name(book, platform, row["student"])
+        for rows in left_out.values()
+        for row in rows
+        if row["score"] is not None
+    }
+    for name in readers.keys() & divided:
+        left_out["in a group with a member whose feedback is held back"] += readers[name]
+    return {name: rows for name, rows in readers.items() if name not in divided}
+
+
+def _describe_left_out(why: str, rows: list[Row]) -> str:
+    return one_line(f"No feedback, {why}: {', '.join(who(row['student'], row['name']) for row in rows)}")
+
+
+def shared_grade(grades: list[Grade]) -> Grade | None:
+    """Return a grade that all these students may read, or None if it would tell one of them another's."""
+    if len(grades) == 1:
+        return grades[0]
+    if len({(feedback_digest(grade), json.dumps(grade["lateness"])) for grade in grades}) > 1:
+        return None
+    shared = grades[0].copy()
+    shared.update({"student": shared["group"], "name": "", "changes": []})
+    return shared
+
+
+def feedback_digest(grade: Grade) -> str:
+    """Return a digest of the facts in a student's feedback. Rewording the feedback does not change it."""
+    lateness, override = grade["lateness"], grade["override"]
+    facts = [
+        grade["status"],
+        grade.get("checksum"),
+        _numbers(grade["score"], grade["max_score"], grade["penalty"], grade["kept"]),
+        lateness and [lateness["days"], lateness["slip_days"]],
+        override and override["reason"],
+        [_facts_of(problem) for problem in grade["problems"]],
+    ]
+    return hashing.sha256(json.dumps(facts))
+
+
+def _facts_of(problem: GradedProblem) -> list[object]:
+    """List a problem's outcome, and the words that staff wrote about it."""
+    mark, override = problem.get("mark"), problem.get("override")
+    return [
+        problem["name"],
+        problem["outcome"],
+        _numbers(problem["score"], problem["max_score"]),
+        [case["name"] for case in problem["cases"] if not case["passed"]],
+        mark and [mark["comment"], [[item["text"], *_numbers(item["points"])] for item in mark["items"]]],
+        override and override["reason"],
+    ]
+
+
+def _numbers(*numbers: float | None) -> list[str]:
+    """Write numbers so that 8 and 8.0 are the same."""
+    return [format_number(number) for number in numbers]

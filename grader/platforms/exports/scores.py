@@ -1,9 +1,11 @@
-"""The grades that are to leave: one assignment's, or a term's totals."""
+"""Gathers the grades that are to be exported: one assignment's, or a term's totals."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from grader.gradebook import Gradebook, record
 from grader.gradebook.types import LatePolicy, Row
+from grader.gradebook.visibility import feedback_holds
 from grader.platforms.known import platform_named
 from grader.platforms.person import Person
 
@@ -14,29 +16,39 @@ class Scores:
     titles: list[str]  # that the platform's column may have, the likeliest first
     max_score: float
     rows: list[Row]
+    # A term's totals have none of the rest.
     policy: LatePolicy | None = None
     roster: dict[str, Person] = field(default_factory=dict)  # as it was when they were graded
     uploads: dict[str, str] = field(default_factory=dict)  # by student; the same for those who share one
     platforms: dict[str, str] = field(default_factory=dict)  # by student, where their upload came from
+    partners: dict[str, list[str]] = field(default_factory=dict)
+    hidden_until: dict[str, datetime] = field(default_factory=dict)  # of those who may not see results yet
     unmatched_files: list[str] = field(default_factory=list)
+
+    @property
+    def is_assignment(self) -> bool:
+        """Say whether these are one assignment's grades, and not a term's totals."""
+        return bool(self.uploads)
 
 
 def scores_in(book: Gradebook) -> Scores:
+    """Read the grades as they stand at one moment."""
     with book.snapshot():
-        outline, rows = book.outline(), list(book.rows())
-        attempts = ((row["student"], record.counted_attempt(book, row["student"])) for row in rows)
-        return Scores(
-            name=outline["assignment"],
-            titles=[outline["title"], outline["title"].partition(":")[0], outline["assignment"]],
-            max_score=outline["max_score"],
-            rows=rows,
-            policy=outline["policy"],
-            roster={person["id"]: person for person in book.metadata("roster") or []},
-            uploads=record.counted_ids(book),
-            platforms={
-                student: platform_named(attempt["platform"]).ids_from
-                for student, attempt in attempts
-                if attempt
-            },
-            unmatched_files=[file["path"] for file in book.files("unmatched")],
-        )
+        outline = book.outline()
+        titles = [outline["title"], outline["title"].partition(":")[0], outline["assignment"]]
+        scores = Scores(outline["assignment"], titles, outline["max_score"], list(book.rows()))
+        if outline["problems"]:
+            _add_assignment_details(scores, book)
+    return scores
+
+
+def _add_assignment_details(scores: Scores, book: Gradebook) -> None:
+    scores.policy = book.outline()["policy"]
+    scores.roster = {person["id"]: person for person in book.metadata("roster") or []}
+    scores.uploads = record.counted_ids(book)
+    scores.hidden_until = {student: hold.until for student, hold in feedback_holds(book).items()}
+    scores.unmatched_files = [file["path"] for file in book.files("unmatched")]
+    for student, details in record.student_details(book).items():
+        scores.partners[student] = details["partners"]
+        if attempt := record.counted_attempt(book, student):
+            scores.platforms[student] = platform_named(attempt["platform"]).ids_from

@@ -30,12 +30,13 @@ class PullManifest(TypedDict):
     finished: bool
     due: str | None
     people: list[Person]
+    excused: list[str]  # user ids
     attempts: dict[str, PulledAttempt]  # by folder
 
 
 def read_manifest(entry: Entry) -> PullManifest:
     try:
-        manifest = json.loads(entry.read(MAX_TABLE_BYTES))
+        manifest = {"excused": [], **json.loads(entry.read(MAX_TABLE_BYTES))}  # An older pull lacks it.
         if manifest["format"] > FORMAT:
             raise UsageError(f"{MANIFEST} has format {manifest['format']}. Upgrade the grader.")
         return PullManifest(**{key: manifest[key] for key in PullManifest.__annotations__})  # type: ignore[typeddict-item]
@@ -76,7 +77,7 @@ class CanvasPull(Platform):
         if not (entry := listing.top.get(MANIFEST)):
             return None
         manifest = read_manifest(entry)
-        return Enrolment(manifest["people"], manifest["due"], manifest["address"])
+        return Enrolment(manifest["people"], manifest["due"], manifest["address"], manifest["excused"])
 
     def restore_names(self, entries: dict[str, Entry], assignment: str) -> None:
         lost = [name.removesuffix(UNFETCHED) for name in entries if name.endswith(UNFETCHED)]

@@ -1,0 +1,293 @@
+"""Works out what a push would change. It decides as an export does, and adds what only Canvas can tell."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from grader.core.errors import UsageError
+from grader.core.terminal import count, one_line, who
+from grader.gradebook import Gradebook, published, record
+from grader.gradebook.types import Row
+from grader.platforms.canvas_api.comments import is_up_to_date, tag_of
+from grader.platforms.canvas_api.connection import Connection, NotFound, Refusal
+from grader.platforms.canvas_api.course import CanvasClass, fetch_class, score_on
+from grader.platforms.canvas_api.replies import Assignment, Submission, iso
+from grader.platforms.exports.cells import EXCUSED, Matches, PlatformCell, follow_excusals, match
+from grader.platforms.exports.decision import ExportDecision, ExportRules, decide_export
+from grader.platforms.exports.feedback import shared_grade
+from grader.platforms.exports.grades import describe_scaling, scale_factor
+from grader.platforms.exports.scores import Scores, scores_in
+from grader.platforms.known.canvas import PLATFORM as CANVAS
+from grader.platforms.known.canvas_pull import PLATFORM as PULLED
+
+REFRESH = "pull and grade again"
+SCHEME_TYPES = ("letter_grade", "gpa_scale")  # the ways of grading that have a scheme of named grades
+_DIVIDED_GROUP = (
+    "in a group that Canvas gives one score, and that has no one score to send (let it grade individually)"
+)
+
+
+class PushOptions(NamedTuple):
+    include: Collection[str] = ()
+    scale: bool | None = None
+    raw: bool = False
+    feedback: bool = True
+
+
+class Update(NamedTuple):
+    """What is to be sent for one student."""
+
+    student: str
+    name: str  # to print
+    user: str  # Canvas's id
+    before: str
+    score: str | None  # None if it stays
+    tag: str | None  # of the feedback, if that is to be posted
+    is_shown: bool  # whether the student sees it at once, without the grades being posted
+    group: tuple[str, ...] = ()  # the students who get this feedback in one group comment
+
+
+@dataclass
+class PushPlan:
+    assignment: Assignment
+    updates: list[Update]
+    lines: list[str]
+    known: dict[str, list[str]]  # to remember under `target`
+    students: Collection[str]  # user ids, without the token's owner, who may be enrolled as a student too
+
+    @property
+    def target(self) -> str:
+        return _target(self.assignment)
+
+
+def plan_push(canvas: Connection, book: Gradebook, options: PushOptions) -> PushPlan:
+    """Compare the gradebook with Canvas. Nothing is sent, but Canvas's excusals are recorded here."""
+    found = fetch_class(canvas, "submission_comments")
+    assignment, title = found.assignment, one_line(found.assignment["name"])
+    _require_gradable(assignment, title)
+    deducts = _deducts_for_lateness(canvas)
+    students = found.submissions.keys() - {str(canvas.ask("GET", "users/self")["id"])}
+    excusals = _take_excusals(book, found)
+    with book.snapshot():
+        scores, maximum = scores_in(book), assignment.get("points_possible")
+        factor = scale_factor(scores, f"{title} on Canvas", maximum, options.scale)
+        rules = ExportRules(
+            CANVAS, options.include, options.raw, factor, maximum, deducts, knows_groups=True, refresh=REFRESH
+        )
+        matches = match(scores, CANVAS, found.people)
+        cells = _cells(book, found, matches, bool(deducts))
+        if "flagged" not in options.include:
+            _object_to_new_uploads(book, scores, cells, found)
+        decision = _decide(scores, cells, rules, found)
+        decision.note_matches(matches, "on Canvas")
+        updates = _score_updates(scores, cells, decision, found)
+        if options.feedback:
+            _add_feedback(book, updates, scores, decision, found, students)
+    changes = [update for update in updates.values() if update.score or update.tag]
+    heading = f"{title}, at {canvas.address}{describe_scaling(scores, factor)}"
+    lines = [heading, *excusals, *map(_describe, changes), *decision.lines(), _summary(changes)]
+    return PushPlan(assignment, changes, lines, decision.known, students)
+
+
+def fetch_excusals(book: Gradebook) -> list[str]:
+    """Ask Canvas who is excused from an assignment, if it was pulled from there. Return the lines to print."""
+    address = book.metadata("address")
+    if not address:
+        return []
+    try:
+        with Connection(address) as canvas:
+            return _take_excusals(book, fetch_class(canvas, "submission_comments"))
+    except NotFound:  # The assignment has been deleted there.
+        return []
+
+
+def _take_excusals(book: Gradebook, found: CanvasClass) -> list[str]:
+    """Record who is excused on Canvas now. Return the lines that name those for whom that is news."""
+    scores = scores_in(book)
+    if not scores.is_assignment:
+        return []
+    cells = _cells(book, found, match(scores, CANVAS, found.people), deducts=False)
+    return follow_excusals(book, cells, CANVAS, "current")
+
+
+def amount(updates: list[Update]) -> str:
+    """Return words such as "3 scores and 2 comments"."""
+    scores = sum(bool(update.score) for update in updates)
+    comments = {update.group or update.student for update in updates if update.tag}
+    return f"{count(scores, 'score')} and {count(len(comments), 'comment')}"
+
+
+def _target(assignment: Assignment) -> str:
+    """Return the name under which sent scores are remembered. An export to the same column shares it."""
+    return f"{CANVAS.name} {assignment['id']}"
+
+
+def _require_gradable(assignment: Assignment, title: str) -> None:
+    if not assignment.get("published", True):
+        raise UsageError(f"{title} is not published on Canvas, so it takes no scores.")
+    if assignment.get("moderated_grading") and not assignment.get("grades_published"):
+        raise UsageError(
+            f"{title} is moderated on Canvas, so it takes no scores until its grades are released."
+        )
+    grading_type = assignment.get("grading_type", "points")
+    is_scheme_with_points = grading_type in SCHEME_TYPES and assignment.get("points_possible")
+    if grading_type not in ("points", "percent") and not is_scheme_with_points:
+        raise UsageError(f"{title} does not take points on Canvas. Set its Display Grade As to Points.")
+
+
+def _deducts_for_lateness(canvas: Connection) -> bool | None:
+    """Say whether the course's late policy is on. Return None if the token's owner may not see it."""
+    try:
+        policy = canvas.ask("GET", f"{canvas.course}/late_policy")["late_policy"]
+    except NotFound:
+        return False
+    except Refusal:
+        return None
+    return bool(policy["late_submission_deduction_enabled"] and policy["late_submission_deduction"])
+
+
+def _cells(book: Gradebook, found: CanvasClass, matches: Matches, deducts: bool) -> dict[str, PlatformCell]:
+    known, cells = published.exported(book, _target(found.assignment)), {}
+    for student, person in matches.people.items():
+        submission = found.submissions[person["id"]]
+        score = score_on(submission)
+        automatic, *sent = known.get(person["id"], [""])
+        if submission.get("grader_id") is None and score != EXCUSED:  # The policy for missing work gave it.
+            automatic = score
+        will_deduct = deducts and bool(submission.get("late") and submission.get("seconds_late", True))
+        cells[student] = PlatformCell(person, score, [automatic, *sent], will_deduct=will_deduct)
+    return cells
+
+
+def _object_to_new_uploads(
+    book: Gradebook, scores: Scores, cells: dict[str, PlatformCell], found: CanvasClass
+) -> None:
+    """Hold back each grade for which Canvas has an attempt that no pull or download has brought here."""
+    if not scores.is_assignment:
+        return
+    attempts = list(record.attempts(book))
+    pulled = {(a.sender_id, a.details["submitted"]) for a in attempts if a.details["platform"] == PULLED.name}
+    zipped = {a.details["sequence"] for a in attempts if a.details["platform"] == CANVAS.name}
+    for row in scores.rows:
+        cell = cells.get(row["student"])
+        if cell and _has_new_upload(row, found.submissions[cell.person["id"]], pulled, zipped):
+            cell.objection = f"since Canvas now has a later upload ({REFRESH})"
+
+
+def _has_new_upload(
+    row: Row, submission: Submission, pulled: set[tuple[str, str | None]], zipped: set[int]
+) -> bool:
+    time = iso(submission.get("submitted_at"))
+    if not time or row["overridden"] or row["status"] == "excused":
+        return False
+    if (str(submission["user_id"]), time) in pulled:
+        return False
+    # An attempt from a zip is known by its last attachment's id, and one of text alone by 0.
+    last = max((attachment["id"] for attachment in submission.get("attachments") or []), default=0)
+    return row["status"] == "missing" or (bool(pulled or zipped) and last not in zipped)
+
+
+def _decide(
+    scores: Scores, cells: dict[str, PlatformCell], rules: ExportRules, found: CanvasClass
+) -> ExportDecision:
+    """Decide as for an export, and then hold back each score that Canvas would spread over another."""
+    decision = decide_export(scores, cells, rules)
+    divided = _divided_groups(found, decision.scores)
+    if not divided:
+        return decision
+    for cell in cells.values():
+        if cell.person["id"] in divided:
+            cell.objection = _DIVIDED_GROUP
+    return decide_export(scores, cells, rules)
+
+
+def _divided_groups(found: CanvasClass, to_send: dict[str, str]) -> set[str]:
+    """Return the users whose score would also go to a member who is to have another. The excused get none."""
+    before = {person["id"]: score_on(found.submissions[person["id"]]) for person in found.people}
+    after, divided = before | to_send, set()
+    for group in found.groups_graded_as_one:
+        members = [user for user in group if after.get(user, EXCUSED) != EXCUSED]
+        is_changed = any(after[user] != before[user] for user in members)
+        if is_changed and len({after[user] for user in members}) > 1:
+            divided |= to_send.keys() & members
+    return divided
+
+
+def _score_updates(
+    scores: Scores, cells: dict[str, PlatformCell], decision: ExportDecision, found: CanvasClass
+) -> dict[str, Update]:
+    """Return an update for each student on Canvas, by user id. Most may have nothing to send."""
+    names = {row["student"]: who(row["student"], row["name"]) for row in scores.rows}
+    updates = {}
+    for student, cell in cells.items():
+        user = cell.person["id"]
+        score = decision.scores.get(user)
+        # Once a student's grade has been posted, Canvas shows every later change to them at once.
+        is_shown = not found.assignment.get("post_manually") or bool(found.submissions[user].get("posted_at"))
+        new_score = None if score == cell.score else score
+        updates[user] = Update(student, names[student], user, cell.score, new_score, None, is_shown)
+    return updates
+
+
+def _add_feedback(
+    book: Gradebook,
+    updates: dict[str, Update],
+    scores: Scores,
+    decision: ExportDecision,
+    found: CanvasClass,
+    students: Collection[str],
+) -> None:
+    """Give a tag to the update of each student whose feedback may leave, and is not on Canvas yet."""
+    for user, update in updates.items():
+        if update.student in scores.platforms and update.student not in decision.no_feedback:
+            grade = book.grade(update.student)
+            if not is_up_to_date(book, grade, found.submissions[user], students, bool(update.score)):
+                updates[user] = update._replace(tag=tag_of(grade))
+    for group in found.groups_graded_as_one:
+        _share_feedback(book, updates, [user for user in group if user in found.submissions], decision)
+
+
+def _share_feedback(
+    book: Gradebook, updates: dict[str, Update], users: list[str], decision: ExportDecision
+) -> None:
+    """Make a group's feedback one group comment, since SpeedGrader shows no other kind on a group's work."""
+    members = []
+    for user in users:
+        if user not in updates:  # Nothing is known of them here, so they must not get the others' feedback.
+            return
+        if (updates[user].score or updates[user].before) == EXCUSED:
+            updates[user] = updates[user]._replace(tag=None)
+        else:
+            members.append(updates[user])
+    to_post = [member for member in members if member.tag]
+    if not to_post:
+        return
+    if to_post == members and shared_grade([book.grade(member.student) for member in members]):
+        for member in members:
+            updates[member.user] = member._replace(group=tuple(other.student for other in members))
+    else:
+        heading = "Feedback differs within a group, so it goes in private comments, which SpeedGrader hides"
+        decision.notes[heading] += [member.name for member in to_post]
+
+
+def _describe(update: Update) -> str:
+    parts = []
+    if update.score:
+        parts.append(f"{update.before or 'no score'} -> {update.score}")
+    if update.tag:
+        parts.append("feedback")
+    return "  " + one_line(f"{update.name}: {', '.join(parts)}")
+
+
+def _summary(updates: list[Update]) -> str:
+    shown = [update.name for update in updates if update.is_shown]
+    if not updates:
+        return "There is nothing to send."
+    if len(shown) == len(updates):
+        return f"To send: {amount(updates)}, which students see at once."
+    if not shown:
+        return f"To send: {amount(updates)}, which students see once you post the grades."
+    return one_line(
+        f"To send: {amount(updates)}. Those whose grades are already posted see theirs at once:"
+        f" {', '.join(shown)}. The others see theirs once you post the grades."
+    )

@@ -1,0 +1,319 @@
+"""Decides which grades may leave, for `export` and `push` alike. Nothing here knows a file's format."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from typing import NamedTuple
+
+from grader.core.errors import UsageError
+from grader.core.parsing import format_number
+from grader.core.terminal import one_line, who
+from grader.gradebook.flags import RULES, flags_of
+from grader.gradebook.lateness import due_time, has_passed, is_later
+from grader.gradebook.types import LatePolicy, Row
+from grader.platforms.base import GradebookPlatform
+from grader.platforms.exports.cells import EXCUSED, NOT_ASSIGNED, Matches, PlatformCell
+from grader.platforms.exports.scores import Scores
+from grader.platforms.person import Person, new_person
+
+STILL_OPEN = "since they or a partner can still hand in on time"
+_ONE_POLICY = "turn it off, or give --raw-scores"
+
+
+class ExportRules(NamedTuple):
+    platform: GradebookPlatform
+    include: Collection[str] = ()  # statuses to send anyway, and "flagged" and "changed"
+    raw: bool = False  # whether to leave the late penalty to the platform
+    factor: float = 1  # by which to multiply each score
+    maximum: float | None = None  # of the platform's column
+    deducts: bool | None = None  # whether the platform's own late policy is on, where that is known
+    knows_groups: bool = False  # whether the caller has the platform's groups, and checks them itself
+    refresh: str = "download again, and grade with this file as --roster"
+
+    @property
+    def may_spread(self) -> bool:
+        """Say whether the platform may copy one student's score to partners who are not known here."""
+        return self.platform.spreads_group_scores and not self.knows_groups
+
+
+@dataclass
+class ExportDecision:
+    scores: dict[str, str] = field(default_factory=dict)  # to send, by the platform's id
+    known: dict[str, list[str]] = field(default_factory=dict)  # to remember for the next export, by the same
+    no_feedback: dict[str, str] = field(default_factory=dict)  # by student, why their feedback must wait
+    notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # heading to names
+    has_flagged: bool = False  # whether a flag held any grade back
+
+    def lines(self) -> list[str]:
+        lines = [one_line(f"{note}: {', '.join(names)}") for note, names in sorted(self.notes.items())]
+        if self.has_flagged:
+            lines.append(
+                "To see an assignment's flags, and accept those that are harmless, run `grader accept`."
+            )
+        return lines
+
+    def note_matches(self, matches: Matches, where: str) -> None:
+        """Name those who were matched by name, unless most were, and those whom only the platform has."""
+        if len(matches.by_name) <= len(matches.people) / 2:
+            for student, person in matches.people.items():
+                if student in matches.by_name and person["id"] in self.scores:
+                    self.notes["Matched by name, since the id differs"].append(who(student, person["name"]))
+        for person in matches.strangers:
+            self.notes[f"Left out, only {where}"].append(who(person["id"], person["name"]))
+
+
+def decide_export(scores: Scores, cells: dict[str, PlatformCell], rules: ExportRules) -> ExportDecision:
+    """Let each grade leave, or hold it back and say why. `cells` are by student."""
+    decision = ExportDecision()
+    waiting = _still_open(scores, cells)
+    for row in scores.rows:
+        student = row["student"]
+        if student in cells:
+            _decide_one(decision, row, cells[student], scores, rules, student in waiting)
+        else:
+            why = held_back(row, rules.include) or "not found in the platform's file"
+            decision.notes[f"Left out, {why}"].append(_name(row))
+        decision.has_flagged |= bool(_holding_flags(row, rules.include))
+    sent = {
+        student: decision.scores[cell.person["id"]]
+        for student, cell in cells.items()
+        if cell.person["id"] in decision.scores
+    }
+    if any(row["status"] == "missing" and row["student"] in sent for row in scores.rows):
+        _check_zeros(scores, rules, decision)
+    if rules.may_spread:
+        _note_uneven_groups(decision, scores, sent, rules.platform)
+    return decision
+
+
+def held_back(row: Row, include: Collection[str]) -> str:
+    """Return why a grade's status or flags keep it from every platform, or nothing if they do not."""
+    if row["status"] not in ("graded", "excused", *include):
+        return row["status"].replace("_", " ")
+    if kinds := _holding_flags(row, include):
+        return f"flagged {kinds[0]} ({RULES[kinds[0]].cause})"
+    return ""
+
+
+def feedback_held_back(row: Row, include: Collection[str]) -> str:
+    """Like `held_back`, but unreadable work gets its feedback, which tells the student what was wrong."""
+    return held_back(row, ("unreadable", *include))
+
+
+def _holding_flags(row: Row, include: Collection[str]) -> list[str]:
+    if "flagged" in include:
+        return []
+    kinds = [flag.kind for flag in flags_of(row) if RULES[flag.kind].holds]
+    if row["status"] == "unreadable" and row["score"] is None:  # It has no score that could be in doubt.
+        return [kind for kind in kinds if not RULES[kind].only_score]
+    return kinds
+
+
+def _name(row: Row) -> str:
+    return who(row["student"], row["name"])
+
+
+def _still_open(scores: Scores, cells: dict[str, PlatformCell]) -> set[str]:
+    """Return who may not see results yet, by the gradebook or by a due time that only the platform has."""
+    waiting, now = set(scores.hidden_until), datetime.now(timezone.utc)
+    for student in cells.keys() & scores.partners.keys():
+        cell, due = cells[student], cells[student].person["due"]
+        if not due or cell.score == EXCUSED:
+            continue
+        if not has_passed(
+            due_time(scores.policy, due) if scores.policy else datetime.fromisoformat(due), now
+        ):
+            waiting.update([student, *scores.partners[student]])
+    return waiting
+
+
+def _decide_one(
+    decision: ExportDecision,
+    row: Row,
+    cell: PlatformCell,
+    scores: Scores,
+    rules: ExportRules,
+    must_wait: bool,
+) -> None:
+    name, user, score = _name(row), cell.person["id"], _score_to_send(row, rules, scores.max_score)
+    objection = _objection(row, cell, score, scores, rules, must_wait)
+    if not objection and cell.was_changed and cell.score != score and "changed" not in rules.include:
+        objection = "changed on the platform and kept"
+        name += f" {cell.score} there and {score} here"
+    if why := feedback_held_back(row, rules.include) or objection:
+        decision.no_feedback[row["student"]] = why
+    if why := held_back(row, rules.include):
+        decision.notes[f"Left out, {why}"].append(_name(row))
+    elif objection:
+        decision.notes[f"Left out, {objection}"].append(name)
+    else:
+        decision.scores[user] = score
+        _note_sent(decision, row, cell, score, scores.policy, rules)
+    decision.known[user] = cell.known_after(decision.scores.get(user))
+
+
+def _score_to_send(row: Row, rules: ExportRules, max_score: float) -> str:
+    if row["status"] == "excused":
+        return EXCUSED
+    score = row["score"] or 0
+    if rules.raw and not row["overridden"]:
+        score = min(score + row["penalty"], max_score)
+    return format_number(score * rules.factor)
+
+
+def _objection(
+    row: Row, cell: PlatformCell, score: str, scores: Scores, rules: ExportRules, must_wait: bool
+) -> str:
+    """Return why this grade must not go into this cell, or nothing if it may."""
+    if why := _cell_objection(row, cell, rules.platform):
+        return why
+    if score == EXCUSED:
+        return cell.objection
+    if must_wait:
+        return STILL_OPEN
+    if "flagged" not in rules.include and (news := _news(row, cell.person, scores)):
+        return f"since the platform now has {news} ({rules.refresh})"
+    if cell.will_deduct and scores.policy and not rules.raw and float(score):
+        return cell.objection or (
+            f"late, where {rules.platform.title}'s own late policy would deduct too ({_ONE_POLICY})"
+        )
+    return cell.objection
+
+
+def _cell_objection(row: Row, cell: PlatformCell, platform: GradebookPlatform) -> str:
+    if cell.is_excused_there or cell.score == NOT_ASSIGNED:
+        return "excused or not assigned on the platform"
+    if row["status"] == "excused":
+        return "" if platform.takes_excusals else "excused, which must be set on the platform"
+    if cell.person["locked"]:
+        return "since the platform does not let the grade be changed"
+    if row["score"] is None and cell.score not in ("", "0", EXCUSED):
+        return "with a score on the platform and none here"
+    return ""
+
+
+def _news(row: Row, current: Person, scores: Scores) -> str:
+    """Return what the platform knows of the work that the roster, when it was graded, did not."""
+    if row["raw_score"] is None or row["score"] is None or row["overridden"]:
+        return ""
+    stored = scores.roster.get(row["student"]) or new_person([row["student"]], "")
+    if current["draft"] and not stored["draft"]:
+        return "it as a draft"
+    if stored["submitted"] and (current["submitted"] or "") > stored["submitted"]:
+        return "a later upload"
+    if scores.policy:
+        return _news_of_due_time(row, current, stored, scores.policy)
+    return ""
+
+
+def _news_of_due_time(row: Row, current: Person, stored: Person, policy: LatePolicy) -> str:
+    if current.get("set_lateness") != stored.get("set_lateness"):
+        return "a lateness that a teacher has set"
+    section_due = _earlier_section_due(current, policy)
+    stored_section_due = _earlier_section_due(stored, policy)
+    if section_due not in (None, stored_section_due) and _is_after(row["submitted"], section_due, policy):
+        return "an earlier due time for their section"
+    is_extended = _is_after(current["due"], row["extended_to"] or stored_section_due, policy)
+    if row["days_late"] and (is_extended or current["unread_due"] not in ("", stored["unread_due"])):
+        return "an extension"
+    return ""
+
+
+def _earlier_section_due(person: Person, policy: LatePolicy) -> str | None:
+    if person.get("has_section_due") and is_later(policy, None, person["due"]):
+        return person["due"]
+    return None
+
+
+def _is_after(time: str | None, due: str | None, policy: LatePolicy) -> bool:
+    return time is not None and is_later(policy, time, due)
+
+
+def _note_sent(
+    decision: ExportDecision,
+    row: Row,
+    cell: PlatformCell,
+    score: str,
+    policy: LatePolicy | None,
+    rules: ExportRules,
+) -> None:
+    if cell.score not in ("", score):
+        decision.notes["Replaces another score"].append(f"{_name(row)} {cell.score} -> {score}")
+    if score == EXCUSED:
+        decision.notes["Excused"].append(_name(row))
+        return
+    remarks = [*_remarks_on_grade(row, float(score), rules), *_remarks_on_penalty(row, cell, policy, rules)]
+    for remark in dict.fromkeys(remarks):
+        decision.notes[remark].append(_name(row))
+
+
+def _remarks_on_grade(row: Row, score: float, rules: ExportRules) -> Iterator[str]:
+    if row["score"] is None:
+        yield f"Given 0, {row['status']}"
+    if row["status"] == "awaiting_marks":
+        yield "Exported as it stands, awaiting marks"
+    for flag in flags_of(row):
+        yield f"Exported, but flagged {flag.kind} ({RULES[flag.kind].cause})"
+    if rules.maximum and score > rules.maximum:
+        yield "Above the column's points, so the platform may skip or cap it"
+
+
+def _remarks_on_penalty(
+    row: Row, cell: PlatformCell, policy: LatePolicy | None, rules: ExportRules
+) -> Iterator[str]:
+    """Yield what staff should know where the platform's late policy and ours may both apply, or neither."""
+    if cell.will_deduct and row["score"]:
+        remark = f"Will lose {rules.platform.title}'s own late penalty"
+        is_forgiven = row["overridden"] or (policy and not row["penalty"])
+        yield f"{remark}, though there is none here" if is_forgiven else remark
+    if not row["overridden"] and row["raw_score"] is not None:
+        yield from _remarks_on_our_penalty(row, cell, rules)
+
+
+def _remarks_on_our_penalty(row: Row, cell: PlatformCell, rules: ExportRules) -> Iterator[str]:
+    may_deduct = rules.deducts is None and (rules.raw or rules.platform.has_late_policy)
+    if row["slip_days"] and may_deduct:
+        yield "Spent slip days, which a late policy on the platform knows nothing of (turn it off)"
+    if not row["penalty"]:
+        return
+    if rules.raw and (may_deduct or cell.will_deduct):
+        yield "Written without the late penalty"
+    elif rules.raw:
+        yield "Written without the late penalty, and the platform will take none"
+    elif may_deduct:
+        title = rules.platform.title
+        yield f"Has a late penalty, which a late policy in {title} would deduct again ({_ONE_POLICY})"
+
+
+def _note_uneven_groups(
+    decision: ExportDecision, scores: Scores, sent: dict[str, str], platform: GradebookPlatform
+) -> None:
+    """Name those who share an upload, unless they all get one score or are all left out."""
+    groups = defaultdict(list)
+    for row in scores.rows:
+        if scores.uploads.get(row["student"]) and row["status"] not in ("excused", "dropped"):
+            groups[scores.uploads[row["student"]]].append(row)
+    heading = f"Differs within a group, which {platform.title} evens out unless it grades individually"
+    for group in groups.values():
+        if len({sent.get(row["student"]) for row in group}) > 1:
+            decision.notes[heading] += map(_name, group)
+
+
+def _check_zeros(scores: Scores, rules: ExportRules, decision: ExportDecision) -> None:
+    """Refuse or warn if a student who is given 0 may be behind an upload that was not matched to them."""
+
+    def flagged(kind: str) -> list[str]:
+        return [_name(row) for row in scores.rows if kind in row["flag_kinds"].values()]
+
+    title = rules.platform.title
+    if rules.may_spread and (groups := flagged("unknown_group")):
+        raise UsageError(
+            one_line(
+                f"{', '.join(groups)} handed in under what may be a group's name. Their teammates would get 0,"
+                f" which {title} spreads over the group. Grade with {title}'s group-set CSV as --roster,"
+                " or leave out --include missing. If it is no group, accept unknown_group with `grader accept`."
+            )
+        )
+    if unmatched := [*flagged("unknown_group"), *flagged("not_on_roster"), *scores.unmatched_files]:
+        decision.notes["May be the work of someone who was given 0"] = unmatched
