@@ -23,7 +23,7 @@ def pull(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to fill, or to bring up to date.")],
 ) -> None:
     """Fetch the class, its groups and due dates, and every attempt with its time from Canvas."""
-    from grader.platforms.canvas_api import connection, pull
+    from grader.canvas import connection, pull
 
     with connection.Connection(address) as canvas, progress_bar("Fetching") as progress:
         lines, whole = pull.pull(canvas, out, progress)
@@ -45,8 +45,8 @@ def push(
     course: CourseOption = None,
 ) -> None:
     """Show what would change on Canvas, then post the scores and the feedback. It is safe to repeat."""
+    from grader.canvas import connection, plan, push
     from grader.grading.exporting import open_for_export
-    from grader.platforms.canvas_api import connection, plan, push
 
     options = plan.PushOptions([status.value for status in include or []], scale, raw_scores, feedback)
     with open_for_export(folder, course, say, plan.fetch_excusals, raw_scores) as book:

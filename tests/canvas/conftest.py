@@ -6,9 +6,9 @@ from classroom import HALF, NEARLY, RIGHT, Desk
 from local_canvas import TOKEN, LocalCanvas
 from typer.testing import CliRunner
 
+from grader.canvas import connection, push
 from grader.cli import build_app
 from grader.core.errors import GraderError
-from grader.platforms.canvas_api import connection, push
 
 THREE_DAYS_LATE = "2026-02-06T15:00:00Z"
 

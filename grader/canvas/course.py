@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from grader.canvas.connection import Connection
+from grader.canvas.replies import Assignment, Submission, User, iso
 from grader.core.errors import UsageError
 from grader.core.parsing import format_number
 from grader.gradebook.platform_state import SetLateness
-from grader.platforms.canvas_api.connection import Connection
-from grader.platforms.canvas_api.replies import Assignment, Submission, User, iso
 from grader.platforms.exports.cells import EXCUSED
 from grader.platforms.person import Person, new_person
 

@@ -6,14 +6,14 @@ from contextlib import AbstractContextManager, contextmanager
 
 from filelock import FileLock, Timeout
 
+from grader.canvas.comments import last_feedback, tag_of
+from grader.canvas.connection import CanvasError, Connection, Refusal
+from grader.canvas.course import read_submissions, score_on
+from grader.canvas.plan import SCHEME_TYPES, PushOptions, PushPlan, Update, amount, plan_push
+from grader.canvas.replies import Assignment, Submission
 from grader.core.errors import UsageError
 from grader.core.terminal import Progress, one_line
 from grader.gradebook import Gradebook, published
-from grader.platforms.canvas_api.comments import last_feedback, tag_of
-from grader.platforms.canvas_api.connection import CanvasError, Connection, Refusal
-from grader.platforms.canvas_api.course import read_submissions, score_on
-from grader.platforms.canvas_api.plan import SCHEME_TYPES, PushOptions, PushPlan, Update, amount, plan_push
-from grader.platforms.canvas_api.replies import Assignment, Submission
 from grader.platforms.exports.cells import EXCUSED
 from grader.platforms.exports.feedback import shared_grade
 from grader.reports.feedback import feedback_page

@@ -4,14 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from grader.canvas.comments import is_up_to_date, tag_of
+from grader.canvas.connection import Connection, NotFound, Refusal
+from grader.canvas.course import CanvasClass, fetch_class, score_on
+from grader.canvas.replies import Assignment, Submission, iso
 from grader.core.errors import UsageError
 from grader.core.terminal import count, one_line, who
 from grader.gradebook import Gradebook, published, record
 from grader.gradebook.types import Row
-from grader.platforms.canvas_api.comments import is_up_to_date, tag_of
-from grader.platforms.canvas_api.connection import Connection, NotFound, Refusal
-from grader.platforms.canvas_api.course import CanvasClass, fetch_class, score_on
-from grader.platforms.canvas_api.replies import Assignment, Submission, iso
 from grader.platforms.exports.cells import EXCUSED, Matches, PlatformCell, follow_excusals, match
 from grader.platforms.exports.decision import ExportDecision, ExportRules, decide_export
 from grader.platforms.exports.feedback import shared_grade

@@ -6,13 +6,13 @@ import shutil
 from collections import defaultdict
 from pathlib import Path
 
+from grader.canvas.connection import CanvasError, Connection, Refusal
+from grader.canvas.course import CanvasClass, fetch_class
+from grader.canvas.replies import Attachment, Attempt, Submission, iso
 from grader.core.errors import UsageError
 from grader.core.files import whole
 from grader.core.terminal import Progress, count, one_line, who
 from grader.engine.archives import file_entry, is_clutter
-from grader.platforms.canvas_api.connection import CanvasError, Connection, Refusal
-from grader.platforms.canvas_api.course import CanvasClass, fetch_class
-from grader.platforms.canvas_api.replies import Attachment, Attempt, Submission, iso
 from grader.platforms.known.canvas_pull import (
     FORMAT,
     MANIFEST,

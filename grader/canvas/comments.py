@@ -5,9 +5,9 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
+from grader.canvas.replies import Comment, Submission, iso
 from grader.gradebook import Gradebook
 from grader.gradebook.types import Grade
-from grader.platforms.canvas_api.replies import Comment, Submission, iso
 from grader.platforms.exports.feedback import feedback_digest
 
 _DIGITS = 12
