@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from grader.author import problem
-from grader.author.constructions import watch_classes
 from grader.author.course import Assignment
 from grader.author.importing import own_modules
+from grader.author.objects.constructions import watch_classes
 from grader.author.problem import Problem
 from grader.author.snapshots import finish_snapshots
 from grader.author.workspace import Workspace
@@ -28,6 +28,7 @@ class Checks:
     parts: dict[str, list[str]]  # what each function calls the things that it returns
     procedures: set[str]  # the functions that return nothing
     given_classes: set[str]
+    given_members: set[str]  # as in "Tin.__init__"
     workspace: Workspace
     altered: bool = False  # a variable has another value than its own
 
@@ -99,12 +100,15 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
         parts,
         procedures,
         {n.name for n in tree.body if isinstance(n, ast.ClassDef) and is_given(n, source.split("\n"))},
+        {name for name, node in functions.items() if "." in name and is_given(node, source.split("\n"))},
         workspace,
         bool(altered),
     )
 
 
 def _returns_a_value(node: ast.AST) -> bool:
+    if isinstance(node, ast.Yield | ast.YieldFrom):
+        return True
     if isinstance(node, ast.Return):
         return node.value is not None and ast.unparse(node.value) != "None"
     inner = (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.FunctionDef))

@@ -11,9 +11,10 @@ import numpy as np
 from grader.author.checks import Checks, blame, load_checks
 from grader.author.course import Assignment
 from grader.author.notebooks.planning import plan_notebooks
+from grader.author.objects.arguments import as_argument, classes_in
 from grader.author.problem import CaseSpec, Problem
 from grader.author.stubs import Stubs
-from grader.author.trials import as_argument, make_trial, texts_in
+from grader.author.trials import make_trial
 from grader.author.workspace import in_fresh_folder
 from grader.core import wire
 from grader.core.errors import AuthorError
@@ -210,7 +211,7 @@ class _Planner:
         named |= returned & (methods | self.checks.given_classes)
         for case in cases:
             for trial in case.trials:
-                named |= texts_in(trial.options.get("objects", {}))
+                named |= classes_in(trial.options.get("objects", {}))
                 named |= methods & trial.arguments["kinds"].keys() if case.is_property else set()
         taken = sorted(name for name in named if isinstance(self.answers.get(name), type))
         return {"takes": taken} if taken else {}

@@ -65,7 +65,7 @@ def _callees_first(owner: type) -> list[str]:
     order: list[str] = []
 
     def visit(name: str, above: set[str]) -> None:
-        code = getattr(getter(getattr(owner, name, None)), "__code__", None)
+        code = getattr(inspect.unwrap(getter(getattr(owner, name, None))), "__code__", None)
         used = scan(code).mentions - above if code and name not in order else set()
         for other in vars(owner):
             if other in used:

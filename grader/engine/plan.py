@@ -4,7 +4,7 @@ import json
 import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 from grader.core import hashing, layout, wire
 from grader.core.errors import UsageError
@@ -14,8 +14,10 @@ from grader.core.values import adapted_in
 from grader.judge.base import Judge, Question, Verdict
 from grader.judge.close import Close
 from grader.judge.compare import Tolerance, matches
+from grader.judge.object_text import input_lines
 from grader.judge.preview import preview
 from grader.judge.spread import SameSpread
+from grader.sandbox.guest.objects import Inspection
 from grader.sandbox.guest.runner import load_code
 from grader.sandbox.host.calls import Request
 from grader.sandbox.loader.kinds import KINDS, Kind
@@ -23,7 +25,21 @@ from grader.sandbox.loader.submission import LoaderSpec
 
 FORMAT = 3  # the earlier ones lack fields and options that have defaults
 _STORED_AS = {"max_bytes": "room"}
-_STORED_IF_SET = {"options", "details", "given", "notebooks"}
+_STORED_IF_SET = {"options", "state", "details", "given", "notebooks"}
+
+
+class StateCheck(TypedDict):
+    """What is due of a call's objects beyond its result. Values are by label, such as "self.size"."""
+
+    attributes: dict[str, Any]  # after the call on copied objects
+    indirect: list[str]  # those of them that a user sees only through a method that changes the object
+    is_complete: bool  # whether those attributes hold all that the call changes and a user could see
+    has_cache: bool  # the reference's object keeps one, which a student may forget to clear
+    is_query: bool  # the reference changes nothing that a user could see
+    replay: Inspection | None  # for a second call, on replayed objects
+    before: dict[str, Any]  # what its probes show before that call
+    after: dict[str, Any]
+    tolerance: list[float]  # relative and absolute
 
 
 @dataclass
@@ -35,6 +51,7 @@ class CaseInput(Question):
     mistakes: dict[str, dict[str, Any]] = field(default_factory=dict)  # how each one fails here, if it does
     time_factor: float = 1
     options: dict[str, Any] = field(default_factory=dict)  # how the call is made: see `Runner`
+    state: StateCheck | None = None
 
     def __post_init__(self) -> None:
         self._requests: list[Request] = []
@@ -73,15 +90,7 @@ class CaseInput(Question):
 
     @cached_property
     def shown_input(self) -> str:
-        objects, lines = self.options.get("objects", {}), []
-        for name, value in self.arguments.items():
-            parts = (
-                {f"{name}.{key}": item for key, item in value.items()}
-                if name in objects and "holder" not in objects[name]
-                else {name: value}
-            )
-            lines += [f"{path} = {preview(item)}" for path, item in parts.items()]
-        return "\n".join(lines)
+        return "\n".join(input_lines(self.arguments, self.options.get("objects", {})))
 
     @cached_property
     def shown_expected(self) -> str:

@@ -5,7 +5,7 @@ import math
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from grader.core import wire
 from grader.core.errors import AuthorError
 from grader.core.limits import MEGABYTE
 from grader.core.result import Excerpt
+from grader.engine.object_state import judge_objects
 from grader.engine.plan import Case, CaseInput, ProblemPlan
 from grader.engine.properties import run_property
 from grader.judge.base import Verdict, wrong
@@ -78,6 +79,7 @@ class ProblemRun:
     timeouts: int = 0
     crashes: int = 0
     patience: float = math.inf  # seconds that failed properties may take before the rest is left out
+    _may_replay = True  # until a call on replayed objects has run out of time
 
     def run(self, public: bool) -> "ProblemRun":
         trials = self._trials(public)
@@ -92,6 +94,7 @@ class ProblemRun:
                     for request in trial.requests(self.problem)[len(own) :]:
                         own += self.session.call([request], self._allowance())
                 self.observations.append(_judge(case, trial, own))
+        self._judge_objects(public)
         for case in self.properties(public):
             if self._given_up():
                 trials.append((case, case.trials[0]))
@@ -108,6 +111,24 @@ class ProblemRun:
                 Observation(case, trial, reply, wrong(reply.failure or "", ""), tried=False)
             )
         return self
+
+    def _judge_objects(self, public: bool) -> None:
+        """Judge the state that each call left its objects in, with a second call where that is needed."""
+
+        def run(case: Case, trial: CaseInput) -> Observation:
+            replies: list[Reply] = []
+            for request in trial.requests(self.problem):
+                if not (replies and replies[-1].failure):
+                    replies += self.session.call([request], self._allowance())
+            self._may_replay = replies[-1].failure != "timeout"
+            return _judge(case, trial, replies)
+
+        for index, seen in enumerate(self.observations):
+            if seen.trial.state and seen.case.public == public:
+                may_replay = self._may_replay and not self._given_up()
+                self.observations[index] = judge_objects(
+                    seen, partial(run, seen.case) if may_replay else None
+                )
 
     def requests(self, public: bool) -> list[Request]:
         """The calls that `run` starts with."""
@@ -172,6 +193,7 @@ def _judge(case: Case, trial: CaseInput, replies: list[Reply]) -> Observation:
             return Observation(case, trial, reply, Verdict())
         if reply.exception and reply.exception != "NotImplementedError":
             other = Reply(wire.Opaque(reply.text), printed=reply.printed, place=reply.place)
+            other.state, other.layout = reply.state, reply.layout
             return Observation(case, trial, other, judge.another(reply.text, trial))
     if reply.failure:
         return Observation(case, trial, reply, wrong(reply.failure, ""))

@@ -34,6 +34,7 @@ class _Conversation:
         self.session, self.max_bytes, self.seconds = session, trial.max_bytes, seconds * trial.time_factor
         self.time_factor = trial.time_factor
         self.options, self.has_types = trial.options, False
+        self._first_options = {"seed": trial.arguments["rng"].number % 2**32}
         self.results: list[Any] = []
         self.last = Reply()
         self.raised: BaseException | None = None
@@ -52,7 +53,9 @@ class _Conversation:
             keywords=sent,
             **options,
             **self.options,
+            **self._first_options,
         )
+        self._first_options = {}
         # The limit is for the whole property, since its loop may go on as long as the answers are wrong.
         left = self.seconds - self._used - (time.thread_time() - self._judged_from)
         if left <= 0 and isinstance(self.session, Session):

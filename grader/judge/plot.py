@@ -63,8 +63,6 @@ class Plot(Judge):
     the reference's are. `extras` lets the student draw more. `tolerance` is a share of the data's extent.
     """
 
-    least_room = 4 << 20
-
     def __init__(
         self,
         labels: Sequence[str] | None = None,

@@ -93,7 +93,7 @@ class _Packer:
         )
 
     def _definition(self, value: Any, alias: str) -> str:
-        members = vars(value).values() if isinstance(value, type) else [value]
+        members = map(inspect.unwrap, vars(value).values()) if isinstance(value, type) else [value]
         function = next((m for m in members if isinstance(m, FunctionType) and _has_source(m)), None)
         if function is None:
             raise AuthorError(f"{value!r} cannot be packed: wrap it in a function")

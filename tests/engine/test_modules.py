@@ -84,6 +84,8 @@ def test_layers_of_the_students_own_and_clearing_the_gradient_last(grade):
         ("Net.__init__", "Linear(dim, size)", "Linear(dim, size, bias=False)"),
         ("Net.__init__", "super().__init__()", "pass"),
         ("Net.__init__", "self.embed, self.out =", "self.table, self.out ="),
+        ("Net.__init__", "self.embed", "self.embedding"),
+        ("Net.__init__", "self.out", "self.fc"),
         ("train_step", "optimizer.zero_grad()", "pass"),
         ("train_step", "optimizer.step()", "pass"),
     ],

@@ -17,7 +17,7 @@ import numpy as np
 from grader.core import wire
 from grader.core.values.base import Keep
 from grader.sandbox.guest.differences import take_difference
-from grader.sandbox.guest.objects import ObjectWatch, Workshop
+from grader.sandbox.guest.objects import ObjectWatch
 from grader.sandbox.guest.printing import Printed, TooMuchOutput, tidy_printed
 from grader.sandbox.guest.randomness import seed_globals
 from grader.sandbox.guest.stand_in import answer_for_student
@@ -79,6 +79,7 @@ class Runner:
     around    a judge's code that makes the call, and gets the arguments under their `names`
     objects   recipes for the arguments that are objects, by name
     shown     what of those objects is the result, with what is returned
+    inspection  what else is done with those objects: an `Inspection`
     catch     the name of the exception that is due
     record    a dataclass that is returned is sent as a dict
     """
@@ -134,6 +135,7 @@ class Runner:
             ]
         if self.watch:
             reply["modified"] = _with_objects(reply.get("modified", []), self.watch, request)
+            reply |= self.watch.report(has_result="value" in reply)
         message = wire.encode_in_pieces(reply)
         if wire.decoded_size(*message) > request["max_bytes"] + REPLY_OVERHEAD:
             return [wire.encode(reply | {"value": wire.Opaque("a value far larger than the answer")})]
@@ -161,11 +163,14 @@ class Runner:
         if "names" not in request:
             return value if request.get("read") else value(*arguments, **keywords)
         named = dict(zip(request["names"], arguments))
-        if "objects" in request or "shown" in request:
-            self.watch = ObjectWatch(Workshop(self.answers, revive), named, request.get("objects", {}))
+        if request.keys() & {"objects", "shown", "inspection"}:
+            recipes, inspection = request.get("objects", {}), request.get("inspection", {})
+            self.watch = ObjectWatch(self.answers, named, recipes, inspection, revive)
             named = self.watch.arguments
 
         def call(**others: Any) -> Any:
+            if self.watch:
+                return self.watch.call((lambda: value) if request.get("read") else value, named | others)
             return value if request.get("read") else value(*(named | others).values())
 
         if "prints" in request:

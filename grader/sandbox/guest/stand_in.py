@@ -17,10 +17,11 @@ from grader.core.values import adapter_for
 from grader.core.values.base import Keep
 from grader.sandbox.channel import Channel
 from grader.sandbox.guest import autograd, pytorch
-from grader.sandbox.guest.makeups import Data
-from grader.sandbox.guest.objects import ObjectWatch, Workshop, dict_recipes, kept_arguments
+from grader.sandbox.guest.object_builder import ObjectBuilder, kept_arguments
+from grader.sandbox.guest.objects import ObjectWatch
 from grader.sandbox.guest.random_states import RandomStates, adopt_states, states_of
-from grader.sandbox.guest.values import TooLarge, to_data
+from grader.sandbox.guest.recipes import Data, dict_recipes, new_object_recipe
+from grader.sandbox.guest.values import NOT_IMPLEMENTED, TooLarge, to_data
 
 _RECIPE = "<recipe>"  # the key that tells an object from a dict
 _UNSENT = wire.Opaque("a value that cannot be sent")
@@ -68,14 +69,14 @@ class StandIn:
     def _call(self, values: list[Any]) -> Any:
         states = RandomStates(values)
         values = states.without_generators()
-        shop = Workshop(self.classes(), self._sendable)
+        builder = ObjectBuilder(self.classes(), self._sendable)
         named, (owner, _, method) = (
             {str(at): value for at, value in enumerate(values)},
             self.name.partition("."),
         )
-        data, recipes = shop.take_all_apart(named | {"0": None} if method == "__init__" else named)
+        data, recipes = builder.describe_all(named | {"0": None} if method == "__init__" else named)
         if method == "__init__":
-            data["0"], recipes["0"] = {}, {"class": owner, "is_new": True}
+            data["0"], recipes["0"] = {}, new_object_recipe(owner)
         if any(value is _UNSENT for value in data.values()):
             raise wire.WireError(_UNSENT.description)
         recipes |= dict_recipes(named, recipes)
@@ -83,15 +84,15 @@ class StandIn:
         ask = partial(self._result, states)
         crossing = autograd.Crossing(values, arguments, ask) if pytorch.loaded() else None
         result, (data, recipes) = crossing.forward() if crossing else ask(arguments)
-        shop = Workshop(self.classes())
+        builder = ObjectBuilder(self.classes())
         for at, recipe in recipes.items():
-            shop.fill(named[at], data[at], recipe)
+            builder.fill(named[at], data[at], recipe)
         if type(result) is str:
             return named[result]
         return self._rebuilt(crossing.linked(result) if crossing else result)
 
     def _rebuilt(self, result: tuple[Data, Data]) -> Any:
-        return _as_students_have_it(Workshop(self.classes()).put_all_together(*result)[""])
+        return _as_students_have_it(ObjectBuilder(self.classes()).build_all(*result)[""])
 
     def _result(self, states: RandomStates, arguments: list[Any]) -> Any:
         if "value" not in (answer := self._ask([states.data, *arguments])):
@@ -145,23 +146,26 @@ def _answer(
         at: _conform(named[at], like) for at, like in zip(named, forms) if at not in (*recipes, *generators)
     }
     data |= generators
-    watch = ObjectWatch(Workshop(answers), data, recipes)
+    watch = ObjectWatch(answers, data, recipes)
 
     def call(*values: Any) -> Any:
         value = function(*values)
         given = next((at for at, made in watch.objects.items() if made is value), None)
-        return given or Workshop(answers, built_with=kept_arguments).take_all_apart({"": value})
+        return given or ObjectBuilder(answers, built_with=kept_arguments).describe_all({"": value})
 
     traced = autograd.Traced(call, **tracing) if tracing else None
     result = (traced or call)(*watch.arguments.values())
     changed = watch.changed(even_by_adding=True)
-    # An optimizer changes with its model, though nothing public shows it.
+    # An optimizer changes with its model, and a private attribute changes, though nothing public shows it.
     sent = {
         at: made
         for at, made in watch.objects.items()
-        if changed and (at in changed or type(made) is not dict)
+        if at in changed
+        or recipes[at].get("private")
+        or recipes[at].get("is_new")
+        or (changed and type(made) is not dict)
     }
-    data, recipes = Workshop(answers).take_all_apart(sent)
+    data, recipes = ObjectBuilder(answers).describe_all(sent)
     answer = result, (data, recipes | dict_recipes(sent, recipes))
     return (answer, traced.gradients) if traced else answer
 
@@ -187,6 +191,8 @@ def _conform(argument: Any, like: str) -> Any:
 
 
 def _as_students_have_it(value: Any) -> Any:
+    if type(value) is wire.Opaque and value == NOT_IMPLEMENTED:
+        return NotImplemented
     if type(value) is float:
         return np.float64(value)
     if type(value) is tuple:

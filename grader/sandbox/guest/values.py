@@ -15,6 +15,7 @@ from grader.core.values.base import CannotCross, Keep
 from grader.core.wire import DTYPES, Opaque, WireError, encode
 
 MAX_DEPTH = 20
+NOT_IMPLEMENTED = Opaque("NotImplemented")  # as a comparison returns for what it cannot compare
 _LONG_LIST = 64  # from this many entries, a list of numbers travels as an array
 _EXACT_BITS = 13_000  # Python writes no integer of more than 4,300 digits
 _AS_THEY_ARE = frozenset({type(None), bool, float})
@@ -64,6 +65,8 @@ def to_data(
         kind = type(value)
         if kind in _AS_THEY_ARE:
             return value
+        if value is NotImplemented:
+            return NOT_IMPLEMENTED
         if kind is np.ndarray and (value.dtype in _SENT_DTYPES or keep < Keep.TYPES):
             return array(value, depth)
         if depth > MAX_DEPTH:

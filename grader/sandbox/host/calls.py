@@ -64,6 +64,8 @@ class Reply:
     modified: list[int] = field(default_factory=list)  # positions of arguments
     caught: bool = False  # it raised the exception that was due
     difference: Difference | None = None  # between the sandbox and the student's machine, that the call met
+    state: dict[str, Any] = field(default_factory=dict)  # of the call's objects, by label
+    layout: int = 0  # how those objects keep their state: a `Layout`
     size: int = 0  # of the reply, in bytes
     has_types: bool = False  # of a property: whether any result was a table, a tensor or the like
 
@@ -76,6 +78,8 @@ def read_reply(message: dict[str, Any], sources: list[Place]) -> Reply:
         reply.printed = clean(message["printed"])
     if type(modified := message.get("modified")) is list:
         reply.modified = [index for index in modified[:32] if type(index) is int]
+    if type(message.get("state")) is dict and type(message.get("layout")) is int:
+        reply.state, reply.layout = message["state"], message["layout"]
     if "value" in message:
         return reply
     name = message.get("exception")

@@ -12,6 +12,7 @@ from typing import Any
 from grader.sandbox.loader.repair import Broken, parse_cell
 from grader.sandbox.loader.statements import Statement, compiled, statement_of
 
+_GENERATED = ("__init__", "__repr__", "__eq__", "__hash__", "__lt__", "__le__", "__gt__", "__ge__")
 _STARTS_METHOD = re.compile(r"(\s+)(?:@|(?:async\s+)?def\s)")
 _METHOD_NAME = re.compile(r"^\s*(?:async\s+)?def\s+(\w+)", re.MULTILINE)
 
@@ -88,7 +89,7 @@ def with_methods(statements: list[Statement], graded: Collection[str]) -> Iterat
         match statement.node:
             case ast.ClassDef(name) if statement.code:
                 if name in classes and not statement.superseded:
-                    _take_apart(statement, name, defined)
+                    _take_apart(statement, name, defined, graded)
                     methods = [m for own, m in statement.members.items() if f"{name}.{own}" in graded]
                     if not all(method.is_stub for method in methods):
                         written.add(name)
@@ -100,21 +101,44 @@ def with_methods(statements: list[Statement], graded: Collection[str]) -> Iterat
                 yield _as_member(replace(statement, names=copy.deepcopy(statement.names)), name, own, value)
 
 
-def _take_apart(statement: Statement, name: str, defined: dict[str, Statement]) -> None:
+def _take_apart(
+    statement: Statement, name: str, defined: dict[str, Statement], graded: Collection[str]
+) -> None:
     node = statement.node
     assert isinstance(node, ast.ClassDef)
     bases = [defined[b.id] for b in node.bases if isinstance(b, ast.Name) and b.id in defined.keys() - {name}]
     for home in [*reversed(bases), statement]:
-        for inner in getattr(home.node, "body", []):
-            if own := member_name(inner):
-                part = home.parts.get(id(inner)) or statement_of(home.source, inner)
-                part.guarded, part.aside = statement.guarded, statement.aside
-                found = ast.Attribute(ast.Name(name, ast.Load()), own, ast.Load())
-                statement.members[own] = _as_member(part, name, own, found)
-    bare = copy.copy(node)
-    bare.body = [inner for inner in node.body if not isinstance(inner, ast.FunctionDef)]
-    bare.body.append(located(ast.Pass(), node.lineno))
-    statement.shell = replace(statement_of(statement.source, bare), remark=statement.remark)
+        for own, part in _members_in(home, name, graded):
+            part.guarded, part.aside = statement.guarded, statement.aside
+            found = ast.Attribute(ast.Name(name, ast.Load()), own, ast.Load())
+            statement.members[own] = _as_member(part, name, own, found)
+    statement.shell = replace(_without_methods(statement), remark=statement.remark)
+
+
+def _members_in(home: Statement, owner: str, graded: Collection[str]) -> Iterator[tuple[str, Statement]]:
+    """Yield the name and the statement of each member that a class's definition makes."""
+    assert isinstance(home.node, ast.ClassDef)
+    written = {member_name(inner): inner for inner in home.node.body}
+    for own, inner in written.items():
+        if own:
+            yield own, home.parts.get(id(inner)) or statement_of(home.source, inner)
+    # A decorator such as @dataclass writes special methods, for which the class itself is the student's code.
+    for own in _GENERATED if home.node.decorator_list else ():
+        if own not in written and f"{owner}.{own}" in graded:
+            yield (
+                own,
+                statement_of(home.source, home.node)
+                if "__post_init__" in written
+                else _without_methods(home),
+            )
+
+
+def _without_methods(statement: Statement) -> Statement:
+    bare = copy.copy(statement.node)
+    assert isinstance(bare, ast.ClassDef)
+    bare.body = [inner for inner in bare.body if not isinstance(inner, ast.FunctionDef)]
+    bare.body.append(located(ast.Pass(), bare.lineno))
+    return statement_of(statement.source, bare)
 
 
 def _as_member(part: Statement, owner: str, own: str, value: ast.expr) -> Statement:

@@ -1,0 +1,205 @@
+"""Turns the objects among a case's arguments into plain data and recipes."""
+
+import contextlib
+import copy
+import math
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from grader.author.checks import Checks
+from grader.author.objects.constructions import Step, built_with, steps_of
+from grader.author.objects.fingerprints import fingerprint
+from grader.author.objects.handed_out import HandedOut
+from grader.author.workspace import in_fresh_folder
+from grader.core import wire
+from grader.core.errors import AuthorError
+from grader.sandbox.guest.attributes import attributes_of, is_private, summary
+from grader.sandbox.guest.object_builder import ObjectBuilder
+from grader.sandbox.guest.printing import Printed
+from grader.sandbox.guest.randomness import repeatably
+from grader.sandbox.guest.recipes import Call, Data, Recipe, Recipes, new_object_recipe
+from grader.sandbox.guest.runner import revive
+from grader.sandbox.packing import pack
+
+_CANNOT_SEND = (wire.WireError, AuthorError, RecursionError)
+
+
+def describe_arguments(problem: str, bound: Data, checks: Checks) -> tuple[Data, Recipes]:
+    """Return the arguments as plain data, and the recipes of those that are objects."""
+    name = "one of them"
+    try:
+        builder = _ReferenceBuilder(checks)
+        with (
+            without_side_effects()
+            if any(map(builder.codec_for, bound.values()))
+            else contextlib.nullcontext()
+        ):
+            data, recipes = builder.describe_all(bound)
+        for name in data:
+            data[name] = wire.decode(wire.encode(data[name]))
+        recipes = wire.decode(wire.encode(recipes))
+    except wire.WireError as error:
+        raise AuthorError(
+            f"the argument {name} cannot be sent to a student's code. It holds {error}"
+        ) from None
+    owner, _, method = problem.partition(".")
+    first = next(iter(data), "")
+    if method == "__init__":
+        data[first], recipes[first] = {}, new_object_recipe(owner)
+    elif method and first == "self" and first not in recipes:
+        raise AuthorError(
+            f"self must be an object that the reference built, as in self=reference.{owner}(...)"
+        )
+    return data, recipes
+
+
+def as_argument(value: Any) -> Any:
+    """Return a function as its source, and any other value as it is."""
+    return pack(value, secret=False) if callable(value) else value
+
+
+def classes_in(recipes: Any) -> set[str]:
+    """Return the names of the classes that some recipes, or any part of them, need."""
+    if type(recipes) in (list, tuple):
+        return {name for item in recipes for name in classes_in(item)}
+    if type(recipes) is not dict:
+        return set()
+    names = classes_in(list(recipes.values()))
+    if type(recipes.get("class")) is str:
+        names.add(recipes["class"])
+        names.update(layer[0] for layer in recipes.get("layers", {}).values())
+    return names
+
+
+def as_received(value: Any) -> Any:
+    """Return a copy of plain data as the sandbox gets it, with tables and tensors as their libraries have them."""
+    return wire.decode(bytearray(wire.encode(value)), [])
+
+
+@contextlib.contextmanager
+def without_side_effects() -> Iterator[None]:
+    """Let the reference's methods run for the grader's own purposes, without printing, drawing numbers or leaving files."""
+    with (
+        repeatably(),
+        in_fresh_folder(),
+        contextlib.redirect_stdout(Printed(math.inf)),
+        warnings.catch_warnings(),
+    ):
+        warnings.simplefilter("ignore")
+        yield
+
+
+def _blank_like(value: Any) -> Any:
+    kind: Any = type(value)
+    return kind.__new__(kind)
+
+
+def _sendable(value: Any) -> Any:
+    if isinstance(value, np.random.Generator):  # kept by an object, or given to its constructor
+        return wire.Seed(int(copy.deepcopy(value).integers(1 << 62)))
+    return as_argument(value)
+
+
+class _ReferenceBuilder(ObjectBuilder):
+    """Describes the reference's objects so that a student's version of the class can copy or replay them."""
+
+    def __init__(self, checks: Checks) -> None:
+        super().__init__(checks.answers, _sendable, built_with)
+        self._answers, self._handed_out = checks.answers, HandedOut(checks)
+
+    def describe_instance(self, value: Any) -> tuple[Data, Recipe]:
+        if not self._handed_out.is_graded(type(value)):
+            return super().describe_instance(value)
+        history = self._history(value)
+        attributes = attributes_of(value)
+        if history is None:
+            data, parts = self.describe_all(attributes)
+        else:
+            data, parts = self._describe_what_can_be_sent(attributes)
+        private = list(filter(is_private, data))
+        recipe: Recipe = {"class": self.class_name(value), "parts": parts, "private": private}
+        recipe["initial"] = self._initial_summaries(value)
+        if history is not None:
+            recipe["history"] = history
+        if data.keys() != attributes.keys():
+            recipe["needs_replay"] = True
+        return data, recipe
+
+    def _describe_what_can_be_sent(self, attributes: Data) -> tuple[Data, Recipes]:
+        """Leave out cycles, long chains, and private helpers of classes that students do not get."""
+        data: Data = {}
+        parts: Recipes = {}
+        for name, item in attributes.items():
+            with contextlib.suppress(*_CANNOT_SEND):
+                own_data, own_parts = self.describe_all({name: item})
+                wire.encode([[[[[[own_data, own_parts]]]]]])  # a plan nests it about this much deeper
+                if not is_private(name) or self._has_classes_of(own_parts):
+                    data, parts = data | own_data, parts | own_parts
+        return data, parts
+
+    def _has_classes_of(self, recipes: Recipes) -> bool:
+        return all(map(self._handed_out.has_class, classes_in(recipes) & self.classes.keys()))
+
+    def _initial_summaries(self, value: Any) -> dict[str, str]:
+        """Summarise the attributes of a new object that a student may have named otherwise.
+
+        A public name counts only where `__init__` is a problem, since a wrong name then costs that problem.
+        """
+        steps = steps_of(value)
+        fresh = _blank_like(value)
+        with contextlib.suppress(Exception):
+            if steps and steps[0].member == "__init__":
+                fresh.__init__(*copy.deepcopy(steps[0].arguments), **copy.deepcopy(steps[0].keywords))
+        is_written = self._handed_out.problem(type(value), "__init__") is not None
+        initial = attributes_of(fresh).items()
+        return {name: summary(item) for name, item in initial if is_written or is_private(name)}
+
+    def _history(self, value: Any) -> list[Call] | None:
+        """Return calls that a student's class can repeat and that make an equal object, or None if there are none."""
+        steps = steps_of(value)
+        if steps is None:
+            return None
+        try:
+            return self._replayed_history(value, steps)
+        except Exception:  # an argument cannot be sent, or a call no longer works
+            return None
+
+    def _replayed_history(self, value: Any, steps: list[Step]) -> list[Call] | None:
+        builder = ObjectBuilder(self._answers, revive, replay="always")
+        replayed, history = _blank_like(value), []
+        state = fingerprint(replayed)
+        for step in steps:
+            call = self._describe_call(step.member, step.kind, *step.by_name())
+            builder.apply(replayed, as_received(call))
+            before, state = state, fingerprint(replayed)
+            # A call that only looked is left out, so that a fault in that method costs nothing here.
+            if step.member == "__init__" or state != before:
+                history.append(call)
+        if not all(
+            c["member"] == "__init__" or self._handed_out.has_member(type(value), c["member"])
+            for c in history
+        ):
+            return None
+        assignments = self._assignments(value, replayed)
+        return None if assignments is None else history + assignments
+
+    def _assignments(self, value: Any, replayed: Any) -> list[Call] | None:
+        """Return what else gives the replayed object the value's attributes. None if a private one differs."""
+        wanted, reached = attributes_of(value), attributes_of(replayed)
+        different = [
+            name
+            for name in wanted
+            if name not in reached or fingerprint(wanted[name]) != fingerprint(reached[name])
+        ]
+        if any(map(is_private, different)) or reached.keys() - wanted.keys():
+            return None
+        return [self._describe_call(name, "set", {"value": wanted[name]}, []) for name in different]
+
+    def _describe_call(self, member: str, kind: str, arguments: Data, keywords: list[str]) -> Call:
+        data, recipes = self.describe_all(arguments)
+        if not self._has_classes_of(recipes):
+            raise wire.WireError("an object of a class that students do not get")
+        return Call(member=member, kind=kind, arguments=data, objects=recipes, keywords=keywords)

@@ -1,0 +1,150 @@
+"""Records how each of the reference's objects is made, so that a student's class can be used in the same way."""
+
+import copy
+import enum
+import functools
+import inspect
+import re
+import sys
+import weakref
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from grader.sandbox.guest.object_builder import kept_arguments
+from grader.sandbox.guest.recipes import Data
+
+MAX_STEPS = 500  # a longer history is not kept
+_MAX_HELD_OBJECTS = 10_000
+_RECORDED_SPECIAL_METHOD = re.compile(
+    r"__(init|call|setitem|delitem|next|enter|exit|i(add|sub|mul|truediv|or|and))__"
+)
+
+
+@dataclass
+class Step:
+    """A call of a method, or an assignment to a property, from outside the object."""
+
+    member: str
+    kind: str  # as in a `Call`
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]  # without the object
+    keywords: dict[str, Any]
+
+    def by_name(self) -> tuple[Data, list[str]]:
+        """Return all of the arguments by name, with the defaults, and those that can only be passed by name."""
+        signature = inspect.signature(self.function)
+        bound = signature.bind(None, *self.arguments, **self.keywords)
+        bound.apply_defaults()
+        arguments: Data = {}
+        keywords: list[str] = []
+        for name, value in list(bound.arguments.items())[1:]:
+            kind = signature.parameters[name].kind
+            if kind is inspect.Parameter.VAR_POSITIONAL:
+                arguments |= {f"{name}[{position}]": item for position, item in enumerate(value)}
+                continue
+            named = value if kind is inspect.Parameter.VAR_KEYWORD else {name: value}
+            arguments |= named
+            if kind >= inspect.Parameter.KEYWORD_ONLY:
+                keywords += named
+        return arguments, keywords
+
+
+@dataclass
+class _Record:
+    steps: list[Step] = field(default_factory=list)
+    is_busy: bool = False  # one of its methods is running, so any further call is that method's own doing
+
+
+_records: dict[int, _Record] = {}  # by the id of the object
+_held: list[Any] = []  # objects with slots, whose end cannot be watched; holding them keeps their ids taken
+
+
+def watch_classes(reference: ModuleType) -> dict[str, type]:
+    """Start recording the use of the classes that the reference defines, and return them by name."""
+    classes = {
+        name: kind
+        for name, kind in vars(reference).items()
+        if isinstance(kind, type) and kind.__module__ == reference.__name__
+    }
+    for kind in set(classes.values()):
+        if not issubclass(kind, enum.Enum | tuple):
+            _watch_class(kind)
+    return classes
+
+
+def _watch_class(kind: type) -> None:
+    # A torch module is never replayed, since its weights are random.
+    is_module = issubclass(kind, getattr(sys.modules.get("torch.nn"), "Module", ()))
+    for name, member in list(vars(kind).items()):
+        is_usable = _RECORDED_SPECIAL_METHOD.fullmatch(name) or not name.startswith("_")
+        if not is_usable or (is_module and name != "__init__"):
+            continue
+        if isinstance(member, FunctionType):
+            setattr(kind, name, _recording(member, name, "call"))
+        elif isinstance(member, property) and member.fset:
+            setattr(kind, name, member.setter(_recording(member.fset, name, "set")))
+
+
+def _recording(function: Callable[..., Any], member: str, kind: str) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def recorded(*arguments: Any, **keywords: Any) -> Any:
+        record = _record_of(arguments[0]) if arguments else None
+        if record is None or record.is_busy or len(record.steps) > MAX_STEPS:
+            return function(*arguments, **keywords)
+        copies = {name: _copied(item) for name, item in keywords.items()}
+        step = Step(member, kind, function, tuple(map(_copied, arguments[1:])), copies)
+        record.is_busy = True
+        try:
+            result = function(*arguments, **keywords)
+        finally:
+            record.is_busy = False
+        record.steps.append(step)
+        return result
+
+    return recorded
+
+
+def _record_of(value: Any) -> _Record | None:
+    if id(value) not in _records:
+        try:
+            weakref.finalize(value, _records.pop, id(value), None).atexit = False
+        except TypeError:
+            if len(_held) >= _MAX_HELD_OBJECTS:
+                return None
+            _held.append(value)
+        _records[id(value)] = _Record()
+    return _records[id(value)]
+
+
+def _copied(argument: Any) -> Any:
+    """Copy a container, which the object may keep and change later."""
+    return copy.copy(argument) if isinstance(argument, list | dict | set | deque | np.ndarray) else argument
+
+
+def steps_of(value: Any) -> list[Step] | None:
+    """Return the calls that made the object, from its constructor on, or None if they are not known."""
+    steps = list(_records.get(id(value), _Record()).steps)
+    if len(steps) > MAX_STEPS:
+        return None
+    if steps and steps[0].member == "__init__":
+        return steps
+    if type(value).__init__ is object.__init__:
+        return steps
+    if (arguments := kept_arguments(value)) is None:  # it is a copy, so its constructor never ran
+        return None
+    return [Step("__init__", "call", type(value).__init__, (), arguments), *steps]
+
+
+def built_with(value: Any) -> Data | None:
+    """Return the arguments of an object's constructor. For a copy, return those that it keeps by name."""
+    if type(value).__module__ != "reference":
+        return None
+    steps = _records.get(id(value), _Record()).steps
+    if steps and steps[0].member == "__init__":
+        return steps[0].by_name()[0]
+    return kept_arguments(value)

@@ -1,0 +1,65 @@
+"""Tells whether two of the reference's objects hold the same, private attributes and cycles included."""
+
+import sys
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from typing import Any
+
+from grader.core import wire
+from grader.core.values.base import Keep
+from grader.sandbox.guest.attributes import attributes_of, is_private
+from grader.sandbox.guest.values import to_data
+
+
+def fingerprint(value: Any) -> list[Any]:
+    """Return something that is equal for two values just when they hold the same."""
+    return [token for _, token in _walk(value)]
+
+
+def holds_private_state(value: Any) -> bool:
+    """Tell whether the value is, or holds, an object with a private attribute."""
+    instances = (item for item, _ in _walk(value) if _is_instance(item))
+    return any(is_private(name) for item in instances for name in attributes_of(item))
+
+
+def _walk(value: Any) -> Iterator[tuple[Any, Any]]:
+    """Yield each value inside this one, with a token for it. A loop serves, where a long linked list would not."""
+    numbers: dict[int, int] = {}
+    todo = [value]
+    while todo:
+        item = todo.pop()
+        if _is_instance(item) and id(item) in numbers:
+            yield None, numbers[id(item)]
+        elif _is_instance(item):
+            numbers[id(item)] = len(numbers)
+            attributes = dict(sorted(attributes_of(item).items()))
+            yield item, (type(item).__name__, list(attributes))
+            todo += attributes.values()
+        elif isinstance(item, dict):
+            # Merely reading a defaultdict adds empty entries to it.
+            keys = [key for key in item if not isinstance(item, defaultdict) or _is_filled(item[key])]
+            yield item, ("dict", len(keys))
+            todo += [*keys, *(item[key] for key in keys)]
+        elif isinstance(item, list | tuple | deque):
+            yield item, ("list", len(item))
+            todo += item
+        else:
+            yield item, _encoded(item)
+
+
+def _is_filled(value: Any) -> bool:
+    if isinstance(value, defaultdict):
+        return any(map(_is_filled, value.values()))
+    return not isinstance(value, int | float | list | set | dict) or bool(value)
+
+
+def _is_instance(value: Any) -> bool:
+    return type(value).__module__ == "reference" and not isinstance(value, tuple | list | dict | type)
+
+
+def _encoded(value: Any) -> Any:
+    if value is None or isinstance(value, int | float | str):
+        return repr(value)
+    if isinstance(value, Iterator):  # reading it would use it up
+        return "an iterator"
+    return wire.encode(to_data(value, sys.maxsize, keep=Keep.LABELS))

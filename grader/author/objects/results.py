@@ -1,0 +1,89 @@
+"""Decides what a call that involves objects is judged on."""
+
+import contextlib
+import weakref
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from grader.author.objects.fingerprints import fingerprint
+from grader.core import wire
+from grader.core.values import Adapter
+from grader.sandbox.guest.attributes import attributes_of, class_defaults, members_of
+from grader.sandbox.guest.objects import DESIGN, RETURNS_SELF, Inspection, ObjectWatch
+from grader.sandbox.guest.recipes import Data, Recipes
+
+CLASS_OF_RESULT = ".__class__.__name__"  # the path that is judged of an object without public attributes
+
+_first_values: "weakref.WeakKeyDictionary[type, Data]" = weakref.WeakKeyDictionary()
+"""The plain attributes of each class, as they were before any of its cases ran."""
+
+
+def shown_paths(watch: ObjectWatch, result: Any, returns_nothing: bool, may_learn: bool) -> list[str]:
+    """Return "" for what is returned, and the public attributes of each object that the reference changes.
+
+    `may_learn` says that the call was given data, so that the weights of a model that it returns are not random.
+    """
+    is_ignored = returns_nothing and result is None and bool(watch.objects)
+    is_self = bool(watch.objects) and watch.result(result, [RETURNS_SELF])
+    changed = watch.changed(even_by_adding=True)
+    if not changed and (is_ignored or is_self):
+        changed = list(watch.objects)
+    paths = [path for name in changed for path in watch.public_paths(name, watch.objects[name])]
+    if is_self:
+        return [*paths, RETURNS_SELF]
+    return paths if is_ignored else _paths_of_result(watch, result, may_learn) + paths
+
+
+def _paths_of_result(watch: ObjectWatch, result: Any, may_learn: bool) -> list[str]:
+    if watch.design(result) and not watch.builder.class_name(result):
+        return [DESIGN, *watch.public_paths("", result)] if may_learn else [DESIGN]
+    # A dataclass that holds only its fields is data, for which a dict will do.
+    if is_dataclass(result) and attributes_of(result).keys() <= {field.name for field in fields(result)}:
+        return [""]
+    if paths := watch.public_paths("", result):
+        return paths
+    return [CLASS_OF_RESULT] if watch.builder.is_instance(result) else [""]
+
+
+def holds_data(argument: Any) -> bool:
+    """Tell whether an argument is more than a size or a setting."""
+    if type(argument) in (list, tuple, dict):
+        return any(map(holds_data, argument.values() if type(argument) is dict else argument))
+    return isinstance(argument, np.ndarray | Adapter)
+
+
+def inspection_of_member(problem: str, answers: dict[str, Any], recipes: Recipes) -> Inspection:
+    """Return how a method or a property is used. For any other problem, return nothing."""
+    owner, _, member = problem.partition(".")
+    if not member or "self" not in recipes or member == "__init__":
+        return Inspection()
+    is_property = isinstance(members_of(answers[owner])[member], property | cached_property)
+    return Inspection(member=member, is_property=is_property)
+
+
+def changing_class_attributes(problem: str, answers: dict[str, Any], run: Callable[[], object]) -> Data:
+    """Return the attributes that a method's class keeps for all its objects and changes, such as a count of them.
+
+    Each is given with a value from which every case starts. `run` calls the reference once.
+    """
+    owner, _, member = problem.partition(".")
+    if not member:
+        return {}
+    kind = answers[owner]
+    first = _first_values.setdefault(kind, _plain_class_attributes(kind))
+    if first:
+        run()
+    changed = [name for name in first if fingerprint(getattr(kind, name)) != fingerprint(first[name])]
+    return {f"{owner}.{name}": first[name] for name in changed}
+
+
+def _plain_class_attributes(kind: type) -> Data:
+    found = {}
+    for name, value in class_defaults(kind).items():
+        with contextlib.suppress(wire.WireError):
+            found[name] = wire.decode(wire.encode(value))
+    return found

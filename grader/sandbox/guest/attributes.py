@@ -1,0 +1,149 @@
+"""Reads an object's attributes, and finds which of a student's stand for which of the reference's."""
+
+import difflib
+import dis
+import enum
+import inspect
+from collections.abc import Iterator, Sized
+from functools import cached_property, lru_cache
+from types import FunctionType, MemberDescriptorType
+from typing import Any
+
+from grader.sandbox.guest.recipes import Data
+
+
+class Layout(enum.IntEnum):
+    """How the attributes of a student's object compare with those of the reference's."""
+
+    SAME = 0  # they correspond one to one, perhaps under other names
+    GUESSED = 1  # they agree in number and type, but a new object's values differ
+    MORE = 2  # the student's also keeps something of its own, such as a count or a cache
+    OTHER = 3  # the student's keeps its state in another way
+
+
+def attributes_of(value: Any) -> Data:
+    """Return what an object stores, in slots or in its dict. What a cached property keeps is left out."""
+    found = {}
+    for owner in reversed(type(value).__mro__):
+        for name, member in vars(owner).items():
+            if (
+                isinstance(member, MemberDescriptorType)
+                and "__slots__" in vars(owner)
+                and hasattr(value, name)
+            ):
+                found[name] = getattr(value, name)
+    cached = cached_names(type(value))
+    return found | {name: item for name, item in getattr(value, "__dict__", {}).items() if name not in cached}
+
+
+def cached_names(kind: type) -> list[str]:
+    """Return the names of a class's cached properties."""
+    return [name for name, member in members_of(kind).items() if isinstance(member, cached_property)]
+
+
+def members_of(kind: type) -> dict[str, Any]:
+    """Return what a class defines or inherits, except from `object`."""
+    return {name: member for owner in kind.__mro__[-2::-1] for name, member in vars(owner).items()}
+
+
+def class_defaults(kind: type) -> Data:
+    """Return the plain values in a class's body that its objects may use as attributes."""
+    members = members_of(kind).items()
+    return {
+        name: value
+        for name, value in members
+        if isinstance(value, int | float | list | dict | set)
+        and not (name.isupper() or name.startswith("__"))
+    }
+
+
+def is_private(name: str) -> bool:
+    return name.startswith("_")
+
+
+def summary(value: Any) -> str:
+    """Describe a value briefly, as "type: detail", to recognise it under another name."""
+    if isinstance(value, int | float) or type(value).__name__.startswith(("int", "float")):
+        return f"number: {value:.6g}" if abs(value) < 1e300 else "number: large"
+    detail = getattr(value, "shape", "")
+    if isinstance(value, str):
+        detail = value[:40]
+    elif type(value).__module__ in ("builtins", "collections") and isinstance(value, Sized):
+        detail = len(value)
+    return f"{type(value).__name__}: {detail}"
+
+
+def has_same_type(first: str, second: str) -> bool:
+    """Tell whether two summaries are of values of one type."""
+    return first.partition(":")[0] == second.partition(":")[0]
+
+
+def types_differ(own: Data, summaries: dict[str, str]) -> bool:
+    """Tell whether an attribute holds another type of value than the summary of that name says."""
+    return any(
+        not has_same_type(summary(own[name]), summaries[name]) for name in own.keys() & summaries.keys()
+    )
+
+
+def match_names(wanted: dict[str, list[str]], spare: Data) -> dict[str, str]:
+    """Pair attributes that the student's new object lacks with those that only it has.
+
+    `wanted` gives the summaries that each attribute may have. Among equal values, the most similar name wins.
+    A wrong guess can only make a call fail, and that call is then tried on a replayed object.
+    """
+    candidates = [
+        (-_similarity(name, own), abs(position - own_position), name, own)
+        for position, (name, summaries) in enumerate(wanted.items())
+        for own_position, (own, item) in enumerate(spare.items())
+        if summary(item) in summaries
+    ]
+    pairs: dict[str, str] = {}
+    for _, _, name, own in sorted(candidates):
+        if name not in pairs and own not in pairs.values():
+            pairs[name] = own
+    return pairs
+
+
+def match_leftovers(wanted: dict[str, list[str]], spare: Data, pairs: dict[str, str]) -> dict[str, str]:
+    """Pair in order the attributes that `pairs` leaves, if their types agree. A faulty constructor leaves some."""
+    names = [name for name in wanted if name not in pairs]
+    own = [name for name in spare if name not in pairs.values()]
+    if len(names) == len(own) and all(
+        has_same_type(wanted[a][0], summary(spare[b])) for a, b in zip(names, own)
+    ):
+        return dict(zip(names, own))
+    return {}
+
+
+def _similarity(first: str, second: str) -> float:
+    """Return how alike two names are, or 0 if they only share a letter or two by chance."""
+    ratio = difflib.SequenceMatcher(None, _bare(first), _bare(second)).ratio()
+    return ratio if ratio >= 0.5 else 0
+
+
+def _bare(name: str) -> str:
+    return name.rpartition("__")[2].strip("_").lower()
+
+
+def may_keep_more(kind: type, known: set[str]) -> bool:
+    """Tell whether a class has a cache, or has a method that sets an attribute which is not `known`."""
+    members = members_of(kind).values()
+    if any(_is_cache(member) for member in members):
+        return True
+    stored = {name for member in members for function in _functions(member) for name in _stored_by(function)}
+    return not stored <= known
+
+
+def _is_cache(member: Any) -> bool:
+    return isinstance(member, cached_property) or hasattr(getattr(member, "fget", member), "cache_info")
+
+
+def _functions(member: Any) -> Iterator[FunctionType]:
+    for function in (member.fget, member.fset) if isinstance(member, property) else (member,):
+        if isinstance(function, FunctionType) and isinstance(inner := inspect.unwrap(function), FunctionType):
+            yield inner
+
+
+@lru_cache(maxsize=1024)
+def _stored_by(function: FunctionType) -> frozenset[str]:
+    return frozenset(step.argval for step in dis.get_instructions(function) if step.opname == "STORE_ATTR")

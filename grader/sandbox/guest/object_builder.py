@@ -1,0 +1,259 @@
+"""Takes the objects of one call apart, or builds them from this process's own version of their classes.
+
+There are two ways to build an object of one of the assignment's classes:
+
+- Copying gives it the attributes of the reference's object. No fault in another method can then matter, but the
+  student must keep the same state as the reference, if perhaps under other names.
+- Replaying repeats the calls that made the reference's object. That suits any way of keeping the state, but it
+  relies on the student's other methods.
+"""
+
+import contextlib
+import copy
+import inspect
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, Literal
+
+from grader.core import wire
+from grader.sandbox.guest import attributes
+from grader.sandbox.guest.attributes import Layout, attributes_of, is_private, summary
+from grader.sandbox.guest.object_codecs import ContainerCodec, EnumCodec, InstanceCodec, ObjectCodec
+from grader.sandbox.guest.recipes import Call, Data, Recipe, Recipes
+from grader.sandbox.guest.torch_codecs import ModuleCodec, OptimizerCodec
+
+CODECS: dict[str, ObjectCodec] = {
+    "module": ModuleCodec(),
+    "optimizer": OptimizerCodec(),
+    "enum": EnumCodec(),
+    "object": InstanceCodec(),
+    "holder": ContainerCodec(),
+}
+"""By the names that recipes give them. The first that fits is taken."""
+
+own_names: dict[type, dict[str, str]] = {}
+"""For each class, the student's names for the reference's attributes, where they differ.
+
+It is shared by the builders of one call, since a stand-in that the call reaches must translate the names back.
+"""
+
+_PLAIN_TYPES = frozenset({type(None), bool, int, float, str})
+
+
+class ObjectBuilder:
+    """Takes apart, or builds, the objects of one call."""
+
+    def __init__(
+        self,
+        answers: dict[str, Any],
+        convert: Callable[[Any], Any] = lambda value: value,
+        built_with: Callable[[Any], Data | None] = lambda value: None,
+        replay: Literal["never", "if needed", "always"] = "never",
+    ) -> None:
+        """`convert` is applied to each value that is no object. `built_with` gives a constructor's arguments.
+
+        A history in a recipe from a student's process must never be replayed: it could call any of the reference.
+        """
+        self.classes: dict[str, Any] = {
+            name: kind for name, kind in answers.items() if isinstance(kind, type)
+        }
+        self._class_names = {id(kind): name for name, kind in self.classes.items()}
+        self.convert, self._built_with, self._replay = convert, built_with, replay
+        self.parameters: list[Any] = []  # of the modules so far; an optimizer refers to them by position
+        self.layout = Layout.SAME  # the furthest from the reference's of the objects built so far
+        self._visited: set[int] = set()
+
+    def class_name(self, value: Any) -> str:
+        """Return the name of the value's class, or of its nearest base, among the assignment's. "" if none is."""
+        names = (self._class_names.get(id(kind)) for kind in type(value).__mro__)
+        return next(filter(None, names), "")
+
+    def class_named(self, name: str) -> Any:
+        if name not in self.classes:
+            raise NameError(f"name {name!r} is not defined")
+        return self.classes[name]
+
+    def codec_for(self, value: Any) -> ObjectCodec | None:
+        """Return the codec of an object, or None for a value that travels as plain data."""
+        name = self._codec_name(value)
+        return CODECS[name] if name else None
+
+    def _codec_name(self, value: Any) -> str:
+        may_be_object = self.classes or "torch" in sys.modules or type(value) is defaultdict
+        if type(value) in _PLAIN_TYPES or not may_be_object:
+            return ""
+        return next((name for name, codec in CODECS.items() if codec.fits(value, self)), "")
+
+    def is_instance(self, value: Any) -> bool:
+        """Tell whether the value is a plain object of one of the assignment's classes."""
+        return self._codec_name(value) == "object"
+
+    @contextlib.contextmanager
+    def visit(self, value: Any) -> Iterator[bool]:
+        """Mark the value as being walked through, and yield whether it was already, as in a cycle."""
+        is_again = id(value) in self._visited
+        self._visited.add(id(value))
+        try:
+            yield is_again
+        finally:
+            if not is_again:
+                self._visited.remove(id(value))
+
+    def public_paths(self, value: Any, is_new: bool) -> list[str]:
+        """Return the paths of what a judge may look at in the value. "" is the whole of it."""
+        if not (codec := self.codec_for(value)):
+            return [""]
+        with self.visit(value) as is_again:
+            return [] if is_again else codec.public_paths(value, self, is_new)
+
+    def describe_all(self, values: Data) -> tuple[Data, Recipes]:
+        """Return the values with each object as its data, and the objects' recipes."""
+        codecs = {name: self._codec_name(value) for name, value in values.items()}
+        data: Data = {name: None if codecs[name] else self.convert(value) for name, value in values.items()}
+        recipes: Recipes = {}
+        # An optimizer comes after the modules whose parameters it refers to.
+        for name in sorted(filter(codecs.get, values), key=lambda name: codecs[name] == "optimizer"):
+            with self.visit(values[name]) as is_again:
+                if is_again:
+                    raise wire.WireError("objects that refer to each other in a circle")
+                data[name], recipes[name] = CODECS[codecs[name]].describe(values[name], self)
+            recipes[name]["makeup"] = codecs[name]
+            self._add_constructor_arguments(values[name], data[name], recipes[name])
+        return data, recipes
+
+    def describe_instance(self, value: Any) -> tuple[Data, Recipe]:
+        """Return an object's attributes, under the reference's names for them, and its recipe."""
+        found = attributes_of(value)
+        for name, own in own_names.get(type(value), {}).items():
+            if hasattr(value, own):
+                found[name] = found.pop(own) if own in found else getattr(value, own)
+        data, parts = self.describe_all(found)
+        return data, {
+            "class": self.class_name(value),
+            "parts": parts,
+            "private": list(filter(is_private, data)),
+        }
+
+    def _add_constructor_arguments(self, value: Any, data: Data, recipe: Recipe) -> None:
+        """An argument that is kept as an attribute is passed with that attribute's present value."""
+        if recipe["makeup"] not in ("object", "module") or (given := self._built_with(value)) is None:
+            return
+        same = [name for name in given if name in data and not self.codec_for(getattr(value, name, None))]
+        with contextlib.suppress(wire.WireError):
+            given = {name: None if name in same else self.convert(item) for name, item in given.items()}
+            wire.encode(given)
+            recipe["built_with"], recipe["as_attributes"] = given, same
+
+    def build_all(self, data: Data, recipes: Recipes) -> Data:
+        """Return the values, with an object in place of the data of each that has a recipe."""
+        made = {name: None if name in recipes else self.convert(value) for name, value in data.items()}
+        for name, recipe in sorted(recipes.items(), key=lambda item: item[1].get("makeup") == "optimizer"):
+            if recipe.get("is_new"):
+                made[name], self.layout = self.construct({}, recipe), Layout.OTHER
+            else:
+                made[name] = CODECS[recipe["makeup"]].build(data[name], recipe, self)
+        return made
+
+    def fill(self, value: Any, data: Data, recipe: Recipe) -> None:
+        """Give an existing object this data."""
+        CODECS[recipe["makeup"]].fill(value, data, recipe, self)
+
+    def build_instance(self, data: Data, recipe: Recipe) -> Any:
+        """Build an object of one of the assignment's classes, by replaying or by copying."""
+        is_needed = self._replay == "if needed" and recipe.get("needs_replay")
+        if "history" in recipe and (self._replay == "always" or is_needed):
+            value = self.construct({}, {"class": recipe["class"]})
+            for call in recipe["history"]:
+                self.apply(value, call)
+            self.layout = Layout.OTHER
+            return value
+        value = self.construct(data, recipe)
+        if "initial" in recipe:
+            self._match_attributes(value, data, recipe)
+        self.set_attributes(value, data, recipe)
+        return value
+
+    def construct(self, data: Data, recipe: Recipe) -> Any:
+        """Make an object, and run its constructor for whatever the student's adds to the reference's."""
+        kind = self.class_named(recipe["class"])
+        value = kind.__new__(kind)
+        if "built_with" in recipe:
+            kept = {name: data[name] for name in recipe["as_attributes"]}
+            arguments = copy.deepcopy(recipe["built_with"] | kept)
+            with contextlib.suppress(Exception):  # a faulty constructor costs only its own problem
+                call_by_name(value.__init__, {name: self.convert(item) for name, item in arguments.items()})
+        return value
+
+    def _match_attributes(self, value: Any, data: Data, recipe: Recipe) -> None:
+        """Find the student's names for the reference's attributes, and note how else the two objects differ."""
+        kind, own, initial = type(value), attributes_of(value), recipe["initial"]
+        held = attributes.class_defaults(kind) | own
+        missing = {
+            name: [text, summary(data.get(name))] for name, text in initial.items() if name not in held
+        }
+        spare = {name: item for name, item in held.items() if name not in data}
+        matched = attributes.match_names(missing, spare)
+        guessed = attributes.match_leftovers(missing, spare, matched)
+        properties = {name: name for name in data if isinstance(getattr(kind, name, None), property)}
+        names = own_names.setdefault(kind, properties | matched | guessed)
+        known = {*data, *names.values()}
+        keeps_more = bool(own.keys() - known) or attributes.may_keep_more(kind, known)
+        if attributes.types_differ(own, initial) or (keeps_more and len(matched) < len(missing)):
+            layout = Layout.OTHER
+        elif keeps_more:
+            layout = Layout.MORE
+        else:
+            layout = Layout.GUESSED if guessed else Layout.SAME
+        self.layout = max(self.layout, layout)
+
+    def set_attributes(self, value: Any, data: Data, recipe: Recipe) -> None:
+        """Give an object of one of the assignment's classes these attributes."""
+        names = own_names.get(type(value), {})
+        for name, item in self.build_all(data, recipe["parts"]).items():
+            if is_private(name) and name not in recipe.get("private", ()) and hasattr(value, name):
+                continue
+            try:
+                object.__setattr__(value, names.get(name) or name, item)
+            except Exception:  # the student has a property of that name, or no slot for it
+                self.layout = Layout.OTHER
+        for name in attributes.cached_names(type(value)):
+            vars(value).pop(name, None)
+
+    def apply(self, value: Any, call: Call) -> Any:
+        """Use a member of the object as the call says, and return the result."""
+        arguments = self.build_all(copy.deepcopy(call["arguments"]), copy.deepcopy(call["objects"]))
+        if call["kind"] == "set":
+            return setattr(value, call["member"], *arguments.values())
+        member = getattr(value, call["member"])
+        return member if call["kind"] == "get" else call_by_name(member, arguments, call["keywords"])
+
+
+def call_by_name(function: Any, arguments: Data, keywords: Collection[str] = ()) -> Any:
+    """Call a student's function, which may have other parameters than the reference's, or other names for them.
+
+    Each argument goes to the parameter of its name. The others fill the remaining parameters in order.
+    """
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        parameters = []
+    nameable = {p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+    by_name = {name: item for name, item in arguments.items() if name in nameable or name in keywords}
+    others = [item for name, item in arguments.items() if name not in by_name]
+    by_position = []
+    for parameter in parameters:
+        if not others or parameter.kind > parameter.POSITIONAL_OR_KEYWORD:
+            break
+        by_position.append(by_name.pop(parameter.name) if parameter.name in by_name else others.pop(0))
+    return function(*by_position, *others, **by_name)
+
+
+def kept_arguments(value: Any) -> Data | None:
+    """Return the arguments of an object's constructor, if it keeps them all under the same names."""
+    if type(value).__init__ is object.__init__:
+        return {}
+    names = inspect.signature(value.__init__).parameters
+    if not all(hasattr(value, name) for name in names):
+        return None
+    return {name: getattr(value, name) for name in names}

@@ -1,0 +1,130 @@
+"""Takes each kind of object apart into data and a recipe, and builds it again in another process."""
+
+import copy
+import enum
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING, Any
+
+from grader.sandbox.guest.attributes import attributes_of, is_private
+from grader.sandbox.guest.recipes import Data, Recipe
+
+if TYPE_CHECKING:
+    from grader.sandbox.guest.object_builder import ObjectBuilder
+
+_DATA_TYPES = (tuple, list, dict, set, str, int, float)  # an object of a subclass travels as its values
+_SENDABLE_DEFAULTS = (None, int, float, list, set, dict, Counter)  # what the wire format's defaultdicts make
+
+
+class ObjectCodec:
+    """Handles one kind of object."""
+
+    def fits(self, value: Any, builder: "ObjectBuilder") -> bool:
+        """Tell whether the value is of this kind."""
+        raise NotImplementedError
+
+    def describe(self, value: Any, builder: "ObjectBuilder") -> tuple[Any, Recipe]:
+        """Return the value's data and its recipe."""
+        raise NotImplementedError
+
+    def build(self, data: Any, recipe: Recipe, builder: "ObjectBuilder") -> Any:
+        """Return a new object with this data."""
+        raise NotImplementedError
+
+    def fill(self, value: Any, data: Any, recipe: Recipe, builder: "ObjectBuilder") -> None:
+        """Give an existing object this data."""
+
+    def public_paths(self, value: Any, builder: "ObjectBuilder", is_new: bool) -> list[str]:
+        """Return the names of what a judge may look at. A dot leads into a part, and "" is the whole."""
+        return [""]
+
+    def design(self, value: Any) -> Any:
+        """Return, as data, what a function that builds such an object of a library's is judged on."""
+        return None
+
+
+class InstanceCodec(ObjectCodec):
+    """An object of one of the assignment's own classes. Its data are its attributes."""
+
+    def fits(self, value: Any, builder: "ObjectBuilder") -> bool:
+        return bool(builder.class_name(value)) and not isinstance(value, _DATA_TYPES)
+
+    def describe(self, value: Any, builder: "ObjectBuilder") -> tuple[Data, Recipe]:
+        return builder.describe_instance(value)
+
+    def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> Any:
+        return builder.build_instance(data, recipe)
+
+    def fill(self, value: Any, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> None:
+        builder.set_attributes(value, data, recipe)
+
+    def public_paths(self, value: Any, builder: "ObjectBuilder", is_new: bool) -> list[str]:
+        paths = []
+        for name, item in attributes_of(value).items():
+            if is_private(name):
+                continue
+            if builder.codec_for(item):
+                paths += [f"{name}.{inner}".rstrip(".") for inner in builder.public_paths(item, is_new)]
+            elif not callable(item):
+                paths.append(name)
+        return paths
+
+
+class EnumCodec(ObjectCodec):
+    """A member of one of the assignment's enumerations. Its data is its name."""
+
+    def fits(self, value: Any, builder: "ObjectBuilder") -> bool:
+        return isinstance(value, enum.Enum) and bool(builder.class_name(value))
+
+    def describe(self, value: Any, builder: "ObjectBuilder") -> tuple[Data, Recipe]:
+        return {"name": value.name}, {"class": builder.class_name(value)}
+
+    def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> Any:
+        return builder.class_named(recipe["class"])[data["name"]]
+
+    def public_paths(self, value: Any, builder: "ObjectBuilder", is_new: bool) -> list[str]:
+        return ["name"]
+
+
+class ContainerCodec(ObjectCodec):
+    """A list, a tuple or a dict that holds objects; a named tuple; or a defaultdict whose default a function makes."""
+
+    def fits(self, value: Any, builder: "ObjectBuilder") -> bool:
+        if type(value) is defaultdict and value.default_factory not in _SENDABLE_DEFAULTS:
+            return True
+        if isinstance(value, tuple) and hasattr(value, "_make"):
+            return bool(builder.class_name(value))
+        if type(value) not in (list, tuple, dict, defaultdict):
+            return False
+        return any(map(builder.codec_for, value.values() if isinstance(value, dict) else value))
+
+    def describe(self, value: Any, builder: "ObjectBuilder") -> tuple[Any, Recipe]:
+        data, parts = builder.describe_all(items_of(value))
+        recipe: Recipe = {"holder": type(value).__name__, "parts": parts}
+        if name := builder.class_name(value):
+            recipe["holder"], recipe["class"] = "tuple", name
+        if factory := getattr(value, "default_factory", None):  # what it makes is sent, and not its code
+            recipe["default"] = builder.describe_all({"": factory()})
+        return data if isinstance(value, dict) else list(data.values()), recipe
+
+    def build(self, data: Any, recipe: Recipe, builder: "ObjectBuilder") -> Any:
+        items = builder.build_all(items_of(data), recipe["parts"])
+        if recipe["holder"] == "tuple":
+            make = getattr(builder.classes.get(recipe.get("class", "")), "_make", tuple)
+            return make(items.values())
+        if "default" in recipe:
+            default = builder.build_all(*recipe["default"])[""]
+            return defaultdict(lambda: copy.deepcopy(default), items)
+        return list(items.values()) if recipe["holder"] == "list" else items
+
+    def fill(self, value: Any, data: Any, recipe: Recipe, builder: "ObjectBuilder") -> None:
+        items = builder.build_all(items_of(data), recipe["parts"])
+        if isinstance(value, dict):
+            value.clear()
+            value.update(items)
+        elif isinstance(value, list):
+            value[:] = items.values()
+
+
+def items_of(container: Any) -> Data:
+    """Return the items of a dict by their keys, or those of a sequence by their positions."""
+    return container if isinstance(container, dict) else dict(enumerate(container))

@@ -1,0 +1,57 @@
+"""How an object travels between processes: as its data, which a judge sees, and a recipe for building it.
+
+A recipe names classes and never holds code. Plans store recipes, so their keys must keep their names.
+"""
+
+from typing import Any, TypedDict
+
+Data = dict[Any, Any]
+Recipes = dict[Any, "Recipe"]
+
+
+class Call(TypedDict):
+    """One use of an object's member, with plain data and recipes for arguments."""
+
+    member: str
+    kind: str  # "call", or "get" or "set" for an attribute
+    arguments: Data  # by the names that the reference gives them, in order
+    objects: Recipes  # of the arguments that are objects
+    keywords: list[str]  # the arguments that can only be passed by name
+
+
+Recipe = TypedDict(
+    "Recipe",
+    {
+        "makeup": str,  # the name of its codec
+        "class": str,
+        "parts": Recipes,  # of the attributes or items that are objects themselves
+        # Of an object of one of the assignment's classes:
+        "is_new": bool,  # it is the `self` of `__init__`, and has no attributes yet
+        "built_with": Data,  # the constructor's arguments
+        "as_attributes": list[str],  # those arguments for which the attribute of that name is passed
+        "private": list[str],  # the private attributes that replace those that the constructor made
+        "initial": dict[str, str],  # a summary of each attribute of a new object that a student may rename
+        "history": list[Call],  # the calls that made it, from the constructor on
+        "needs_replay": bool,  # its attributes cannot be sent, so only its history can build it
+        # Of a list, a tuple or a dict:
+        "holder": str,
+        "default": tuple[Data, Recipes],
+        # Of a torch module: for each layer's path, its class, its settings, and its tensors' names.
+        "layers": dict[str, list[Any]],
+        # Of a torch optimizer:
+        "groups": list[Data],
+        "state": Data,
+    },
+    total=False,
+)
+
+
+def new_object_recipe(class_name: str) -> Recipe:
+    """Return the recipe of the `self` that `__init__` gets."""
+    return {"class": class_name, "is_new": True}
+
+
+def dict_recipes(values: Data, recipes: Recipes) -> Recipes:
+    """Return recipes for the plain dicts among `values`, so that they are watched as objects are."""
+    names = [name for name, value in values.items() if type(value) is dict and name not in recipes]
+    return {name: {"makeup": "holder", "holder": "dict", "parts": {}} for name in names}
