@@ -16,7 +16,7 @@ from grader.platforms.exports.cells import EXCUSED, Matches, PlatformCell, follo
 from grader.platforms.exports.decision import ExportDecision, ExportRules, decide_export
 from grader.platforms.exports.feedback import shared_grade
 from grader.platforms.exports.grades import describe_scaling, scale_factor
-from grader.platforms.exports.scores import Scores, scores_in
+from grader.platforms.exports.scores import Scores, Source, scores_in
 from grader.platforms.known.canvas import PLATFORM as CANVAS
 from grader.platforms.known.canvas_pull import PLATFORM as PULLED
 
@@ -60,7 +60,7 @@ class PushPlan:
         return _target(self.assignment)
 
 
-def plan_push(canvas: Connection, book: Gradebook, options: PushOptions) -> PushPlan:
+def plan_push(canvas: Connection, book: Source, options: PushOptions) -> PushPlan:
     """Compare the gradebook with Canvas. Nothing is sent, but Canvas's excusals are recorded here."""
     found = fetch_class(canvas, "submission_comments")
     assignment, title = found.assignment, one_line(found.assignment["name"])
@@ -76,12 +76,12 @@ def plan_push(canvas: Connection, book: Gradebook, options: PushOptions) -> Push
         )
         matches = match(scores, CANVAS, found.people)
         cells = _cells(book, found, matches, bool(deducts))
-        if "flagged" not in options.include:
+        if isinstance(book, Gradebook) and "flagged" not in options.include:
             _object_to_new_uploads(book, scores, cells, found)
         decision = _decide(scores, cells, rules, found)
         decision.note_matches(matches, "on Canvas")
         updates = _score_updates(scores, cells, decision, found)
-        if options.feedback:
+        if isinstance(book, Gradebook) and options.feedback:
             _add_feedback(book, updates, scores, decision, found, students)
     changes = [update for update in updates.values() if update.score or update.tag]
     heading = f"{title}, at {canvas.address}{describe_scaling(scores, factor)}"
@@ -101,11 +101,11 @@ def fetch_excusals(book: Gradebook) -> list[str]:
         return []
 
 
-def _take_excusals(book: Gradebook, found: CanvasClass) -> list[str]:
+def _take_excusals(book: Source, found: CanvasClass) -> list[str]:
     """Record who is excused on Canvas now. Return the lines that name those for whom that is news."""
-    scores = scores_in(book)
-    if not scores.is_assignment:
+    if not isinstance(book, Gradebook):
         return []
+    scores = scores_in(book)
     cells = _cells(book, found, match(scores, CANVAS, found.people), deducts=False)
     return follow_excusals(book, cells, CANVAS, "current")
 
@@ -146,7 +146,7 @@ def _deducts_for_lateness(canvas: Connection) -> bool | None:
     return bool(policy["late_submission_deduction_enabled"] and policy["late_submission_deduction"])
 
 
-def _cells(book: Gradebook, found: CanvasClass, matches: Matches, deducts: bool) -> dict[str, PlatformCell]:
+def _cells(book: Source, found: CanvasClass, matches: Matches, deducts: bool) -> dict[str, PlatformCell]:
     known, cells = published.exported(book, _target(found.assignment)), {}
     for student, person in matches.people.items():
         submission = found.submissions[person["id"]]

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from grader.cli.options import AssignmentArgument, CourseOption
+from grader.core.errors import UsageError
 from grader.core.terminal import printable
 
 app = typer.Typer()
@@ -43,9 +44,12 @@ def serve(
     course: CourseOption = None,
 ) -> None:
     """Serve the course site, for handing in, marking together and handing back."""
-    from grader.web.site.server import SiteOptions, serve
+    from grader.web.site.options import SiteOptions
 
     options = SiteOptions(url, sign_on_header, proxy or [], max_upload_mb, upload_rate, title)
+    options.check()  # First, since a low limit on memory can make the next import fail.
+    from grader.web.site.server import serve
+
     serve(folder, course, host, port, jobs, scheduler, options)
 
 
@@ -63,6 +67,27 @@ def open_(
     from grader.grading.site.opening import open_assignment
 
     print(printable("\n".join(open_assignment(folder, Course.find(course).assignment(assignment), at))))
+
+
+@app.command(epilog="Example: grader close term ps1")
+def close(
+    folder: TermArgument,
+    assignment: AssignmentArgument,
+    undo: Annotated[bool, typer.Option("--undo", help="Let students hand in again.")] = False,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Take it off the site and out of the totals. Nothing is deleted.")
+    ] = False,
+    course: CourseOption = None,
+) -> None:
+    """End hand-in on the course site without showing feedback, or remove the assignment from the term."""
+    from grader.grading.site import opening
+
+    if undo and remove:
+        raise UsageError(
+            "Give --undo or --remove, and not both. `grader open` brings a removed assignment back."
+        )
+    lines = opening.remove(folder, assignment) if remove else opening.close(folder, assignment, undo)
+    print(printable("\n".join(lines)))
 
 
 @app.command(epilog="Example: grader publish term ps1")
@@ -96,10 +121,20 @@ def links(
     ] = None,
     replace_all: Annotated[bool, typer.Option("--replace-all", help="The same, for everyone.")] = False,
     remove: Annotated[list[str] | None, typer.Option(metavar="ID", help="Shut this person out.")] = None,
+    renamed: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="The roster has a new name for this student, and not a new person."),
+    ] = None,
+    regroup: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ASSIGNMENT", help="Give it the latest groups, even though it has begun."),
+    ] = None,
     course: CourseOption = None,
 ) -> None:
     """Write each person's secret link to the course site. Those who have one keep it."""
     from grader.grading.site.links import Changes, make_links
 
-    changes = Changes(roster, staff or [], replace or [], replace_all, remove or [])
+    changes = Changes(
+        roster, staff or [], replace or [], replace_all, remove or [], renamed or [], regroup or []
+    )
     print(printable("\n".join(make_links(folder, changes, url, out))))

@@ -1,4 +1,4 @@
-"""The TA's commands: grade, show, adjust, export, rebuild and restore."""
+"""The TA's commands: grade, show, adjust, export and rebuild."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -88,6 +88,10 @@ def grade(
     forget: Annotated[
         list[str] | None, typer.Option(metavar="STUDENT", help="Drop what earlier downloads held of theirs.")
     ] = None,
+    renamed: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="The roster has a new name for this student, and not a new person."),
+    ] = None,
     afresh: Annotated[bool, typer.Option("--afresh", help="Run everything again, changed or not.")] = False,
     unconfined: Annotated[
         bool, typer.Option("--unconfined", help="Grade even where student code could read your files.")
@@ -111,6 +115,7 @@ def grade(
         void=void or [],
         unvoid=unvoid or [],
         forget=forget or [],
+        renamed=renamed or [],
         reason=printable(reason),
         by=printable(by or _login()),
     )
@@ -251,21 +256,6 @@ def rebuild(folder: Folder, course: UnusedCourse = None) -> None:
         book.check()
         outputs.rebuild(book)
     say([f"Rebuilt grades.csv, files.csv, class.html, results/ and feedback/ in {folder}."])
-
-
-@app.command(epilog="Example: grader restore graded")
-def restore(
-    folder: Folder,
-    backup: Annotated[
-        Path | None,
-        typer.Argument(help="A copy of the gradebook. Default: the newest whole one in DIR/backups."),
-    ] = None,
-    course: UnusedCourse = None,
-) -> None:
-    """Go back to a backup of gradebook.sqlite. What is there now is set aside, not deleted."""
-    from grader.grading.folder import restore
-
-    say(restore(folder, backup))
 
 
 def say(lines: Iterable[str]) -> None:

@@ -86,6 +86,12 @@ class Gradebook(Store):
         for student, dirty, row in self.db.execute("SELECT student, dirty, row FROM students ORDER BY 1"):
             yield row_of(self.grade(student)) if dirty else json.loads(row)
 
+    def row(self, student: str) -> Row:
+        """Return one student's grade in brief."""
+        query = "SELECT row FROM students WHERE student = ? AND NOT dirty"
+        stored = self.db.execute(query, (student,)).fetchone()
+        return json.loads(stored[0]) if stored else row_of(self.grade(student))
+
     def result(self, student: str) -> Result | None:
         """Return the engine's last result, which may be of an earlier attempt or plan."""
         row = self.db.execute("SELECT result FROM results WHERE student = ?", (student,)).fetchone()

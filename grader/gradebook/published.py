@@ -4,6 +4,7 @@ import json
 
 from grader.gradebook.book import Gradebook, now, to_json
 from grader.gradebook.scoring import row_of
+from grader.gradebook.store import Store
 from grader.gradebook.types import Grade
 
 
@@ -29,13 +30,13 @@ def note_written(book: Gradebook, grade: Grade, behind: int) -> None:
         book.note_change()
 
 
-def exported(book: Gradebook, target: str) -> dict[str, list[str]]:
+def exported(book: Store, target: str) -> dict[str, list[str]]:
     """By the platform's id, the scores that a cell may hold if nobody has changed it there."""
     rows = book.db.execute("SELECT person, scores FROM exports WHERE target = ?", (target,))
     return {person: json.loads(scores) for person, scores in rows}
 
 
-def note_exported(book: Gradebook, target: str, scores: dict[str, list[str]]) -> None:
+def note_exported(book: Store, target: str, scores: dict[str, list[str]]) -> None:
     with book.transaction():
         book.db.executemany(
             "INSERT INTO exports VALUES (?, ?, ?, ?) ON CONFLICT (target, person)"

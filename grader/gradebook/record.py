@@ -126,6 +126,18 @@ def counted_attempt(book: Gradebook, student: str) -> AttemptDetails | None:
     return json.loads(row[0]) if row else None
 
 
+def sender_platforms(book: Gradebook) -> dict[str, str]:
+    """Return the platform that each sender's id comes from."""
+    query = "SELECT handle, json_extract(details, '$.platform') FROM attempts"
+    return dict(book.db.execute(query).fetchall())
+
+
+def students_with_records(book: Gradebook) -> set[str]:
+    """Return the students who have work, or on whom staff have decided anything."""
+    query = "SELECT student FROM students WHERE attempt NOTNULL UNION SELECT student FROM decisions"
+    return {row[0] for row in book.db.execute(query)}
+
+
 def student_details(book: Gradebook) -> dict[str, StudentDetails]:
     return {row[0]: json.loads(row[1]) for row in book.db.execute("SELECT student, details FROM students")}
 
@@ -187,8 +199,8 @@ def inherit(book: Gradebook, new_id: str, old: str) -> None:
         )
         db.execute("INSERT INTO answers SELECT :new, question, digest FROM answers WHERE student = :old", ids)
         db.execute(
-            "UPDATE students SET (kept, scored, allowance) ="
-            " (SELECT kept, scored, allowance FROM students WHERE student = :old) WHERE student = :new",
+            "UPDATE students SET (kept, scored, shown, allowance) ="
+            " (SELECT kept, scored, shown, allowance FROM students WHERE student = :old) WHERE student = :new",
             ids,
         )
     db.execute(

@@ -28,9 +28,11 @@ class TermStudent:
     name: str
     ids: list[str]  # their others
     rows: dict[str, Row]  # by assignment, where its gradebook has them
-    flags: list[Flag] = field(default_factory=list)  # doubts on who they are
+    flags: list[Flag] = field(default_factory=list)  # those that belong to no one grade
     slip_days_left: int = 0
     extra_hours: float = 0
+    can_hand_in: set[str] = field(default_factory=set)  # the assignments whose results they may not see yet
+    joined: datetime | None = None  # when they joined the course site, if that was after it began
 
 
 class TermCell(NamedTuple):
@@ -43,13 +45,13 @@ class TermCell(NamedTuple):
 
     @property
     def score(self) -> float | None:
-        """None where it does not count. A withheld grade is our fault, so it is no 0."""
+        """The score that counts, or None if it does not count. A withheld grade is our fault, and is no 0."""
         if self.status in (*SET_ASIDE, "withheld"):
             return None
         return (self.row and self.row["score"]) or 0
 
     def is_open(self, now: datetime) -> bool:
-        """Whether nothing is handed in, and there is still time."""
+        """Say whether nothing is handed in, and there is still time."""
         if self.status != "missing":
             return False
         policy, extended_to = self.column.outline["policy"], self.row and self.row["extended_to"]
@@ -71,34 +73,68 @@ class Total(NamedTuple):
     def state(self) -> str:
         if self.status in SET_ASIDE:
             return self.status
-        unsure = self.status in UNFINISHED or any(RULES[flag.kind].holds for flag in self.flags)
-        return "provisional" if unsure else "final"
+        is_unsure = any(flag.kind == "provisional" or RULES[flag.kind].holds for flag in self.flags)
+        return "provisional" if self.status in UNFINISHED or is_unsure else "final"
 
 
 def total_of(member: TermStudent, columns: list[TermColumn], drop_lowest: int, now: datetime) -> Total:
+    """Work out one student's total, with every doubt about it."""
     cells = [TermCell(column, member.rows.get(column.name)) for column in columns]
     if _has_left(cells):
         return Total(member, cells, None, [], "dropped", [], 0)
     weighed = [cell for cell in cells if cell.column.weight and cell.status not in SET_ASIDE]
+    percent, lowest = _mean(weighed, drop_lowest)
+    flags = list(member.flags)
+    for cell in weighed:
+        flags += _doubts(cell, member, lowest, now)
+    return Total(
+        member, cells, percent, lowest, _status(columns, weighed), flags, _missed(member, cells, now)
+    )
+
+
+def _mean(cells: list[TermCell], drop_lowest: int) -> tuple[float | None, list[str]]:
+    """Return the weighted mean of the percentages, and the assignments that were dropped from it."""
     shares = {
         cell.column.name: (100 * cell.score / cell.column.outline["max_score"], cell.column.weight)
-        for cell in weighed
+        for cell in cells
         if cell.score is not None
     }
-    percent, kept = best_mean(shares, drop_lowest) if shares else (None, [])
-    lowest = [name for name in shares if name not in kept]
-    # While nothing that has a weight is graded, there is no total, and that is no excusal.
-    statuses = {cell.status for cell in weighed} if any(column.weight for column in columns) else {"withheld"}
-    status: GradeStatus = "excused" if not weighed else "missing" if statuses == {"missing"} else "graded"
-    status = next((unfinished for unfinished in UNFINISHED if unfinished in statuses), status)
-    flags = member.flags + [flag for cell in weighed for flag in _doubts(cell, lowest, now)]
-    due = [cell.status for cell in cells if cell.status not in SET_ASIDE and not cell.is_open(now)]
-    missed = next((at for at, one in enumerate(reversed(due)) if one != "missing"), len(due))
-    return Total(member, cells, percent, lowest, status, flags, missed)
+    if not shares:
+        return None, []
+    percent, kept = best_mean(shares, drop_lowest)
+    return percent, [name for name in shares if name not in kept]
+
+
+def _status(columns: list[TermColumn], weighed: list[TermCell]) -> GradeStatus:
+    if not any(column.weight for column in columns):
+        return "withheld"  # Nothing that counts has been graded yet, and that is no excusal.
+    statuses = {cell.status for cell in weighed}
+    for unfinished in UNFINISHED:
+        if unfinished in statuses:
+            return unfinished
+    if not weighed:
+        return "excused"
+    return "missing" if statuses == {"missing"} else "graded"
+
+
+def _missed(member: TermStudent, cells: list[TermCell], now: datetime) -> int:
+    """Count the latest assignments in a row that a student did not hand in, since they joined the course."""
+    missed, has_joined = 0, False
+    for cell in cells:
+        policy = cell.column.outline["policy"]
+        was_due_earlier = bool(policy and member.joined and due_time(policy, None) < member.joined)
+        has_joined |= cell.row is not None and not was_due_earlier
+        if cell.status in SET_ASIDE or cell.is_open(now):
+            continue
+        if cell.status != "missing":
+            missed = 0
+        elif has_joined:
+            missed += 1
+    return missed
 
 
 def best_mean(shares: dict[str, tuple[float, float]], drop: int) -> tuple[float, list[str]]:
-    """The highest weighted mean that dropping can give, and what it keeps, which is never nothing.
+    """Return the highest weighted mean that dropping can give, and what it keeps, which is never nothing.
 
     `shares` gives each percentage and weight. With unequal weights the lowest need not be the one to drop, so
     this is Dinkelbach's method: keep those that add most above the mean so far, until the mean stops rising.
@@ -115,26 +151,30 @@ def best_mean(shares: dict[str, tuple[float, float]], drop: int) -> tuple[float,
 
 
 def _has_left(cells: list[TermCell]) -> bool:
-    """Staff say so once, on any assignment. Later work shows that they came back."""
+    """Say whether a student has dropped the course: staff said so on one assignment, and no work came after it."""
     signs = [cell.status for cell in cells if cell.status not in ("missing", "excused")]
     return signs[-1:] == ["dropped"]
 
 
-def _doubts(cell: TermCell, lowest: list[str], now: datetime) -> list[Flag]:
-    name, row = cell.column.name, cell.row
-    flags = [Flag(kind, f"{name}: {text}") for kind, text in flags_of(row)] if row else []
-    if cell.status in UNFINISHED:
-        flags.append(Flag("provisional", f"{name} is {cell.status.replace('_', ' ')}."))
-    elif cell.is_open(now):
+def _doubts(cell: TermCell, member: TermStudent, lowest: list[str], now: datetime) -> list[Flag]:
+    name, flags = cell.column.name, []
+    if cell.row:
+        flags = [Flag(kind, f"{name}: {text}") for kind, text in flags_of(cell.row)]
+    if cell.is_open(now):
         flags.append(Flag("not_due", f"{name} is not handed in, and is not due yet."))
-    elif not row:
+    elif name in member.can_hand_in:
+        flags.append(Flag("not_due", f"{name} can still be handed in, so its score is not to be shown yet."))
+    elif not cell.row:
         flags.append(Flag("not_listed", f"Not in the gradebook of {name}, so it is taken to be missing."))
     elif cell.status == "missing" and name not in lowest:
         flags.append(Flag("counts_zero", f"{name} is missing, and counts as 0."))
+    if cell.status in UNFINISHED:
+        flags.append(Flag("provisional", f"{name} is {cell.status.replace('_', ' ')}."))
     return flags
 
 
 def row_of_total(total: Total) -> Row:
+    """Return a total in the form of a grade, in which it is exported."""
     member = total.member
     score = None if total.percent is None or total.status == "missing" else round(total.percent, 2)
     return Row(

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from grader.gradebook import record
 from grader.gradebook.book import Gradebook
-from grader.gradebook.lateness import due_time, has_passed
+from grader.gradebook.lateness import Extension, due_time, has_passed, is_extended
 from grader.gradebook.scoring import TOTAL, end_of_extension, extension_of
-from grader.gradebook.types import Outline
 
 
 class Hold(NamedTuple):
@@ -30,10 +29,9 @@ def feedback_hold(
     """
     now = now or datetime.now(timezone.utc)
     with book.snapshot():
-        outline = book.outline()
         holds = []
         for member in (student, *record.details_of(book, student)["partners"]):
-            until = _open_until(book, outline, member, closed)
+            until = open_until(book, member, closed=closed)
             if until and not has_passed(until, now):
                 holds.append(Hold(until, member))
     return max(holds, key=lambda hold: hold.until, default=None)
@@ -46,17 +44,22 @@ def feedback_holds(book: Gradebook, now: datetime | None = None, *, closed: bool
     return {student: hold for student, hold in holds.items() if hold}
 
 
-def _open_until(book: Gradebook, outline: Outline, student: str, closed: bool) -> datetime | None:
+def open_until(book: Gradebook, student: str, *, closed: bool = False) -> datetime | None:
     """Return the time up to which a student can hand in without being late, if there is one."""
-    decisions, policy = book.decisions(student), outline["policy"]
+    outline, decisions = book.outline(), book.decisions(student)
     if ("status", TOTAL) in decisions:  # One who has dropped or is excused has nothing more to hand in.
         return None
-    platform_due = record.details_of(book, student)["due"]
-    extension = extension_of(outline, decisions, platform_due, book.allowance(student).extra_hours)
-    if not policy:
-        end = end_of_extension(extension, outline, decisions)
-        return datetime.fromisoformat(end).astimezone() if end else None
-    due = due_time(policy, extension)
-    if closed and due <= due_time(policy, None):
+    policy, extension = outline["policy"], extension_for(book, student)
+    if closed and not is_extended(policy, extension):
         return None
-    return due
+    if policy:
+        return due_time(policy, extension)
+    end = end_of_extension(extension, outline, decisions)
+    return datetime.fromisoformat(end).astimezone() if end else None
+
+
+def extension_for(book: Gradebook, student: str) -> Extension:
+    """Return a student's own due time or extra hours, from staff, course.yaml and the platform together."""
+    details, extra_hours = record.details_of(book, student), book.allowance(student).extra_hours
+    has_section_due = details.get("platform", {}).get("has_section_due", False)
+    return extension_of(book.outline(), book.decisions(student), details["due"], extra_hours, has_section_due)

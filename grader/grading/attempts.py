@@ -39,30 +39,30 @@ def _place_in_route(attempt: StoredAttempt) -> tuple[float, int, int, int]:
 
 
 def choose(
-    book: Gradebook, student: str, person: Person, sent: list[StoredAttempt], rule: str
+    book: Gradebook, person: Person, sent: list[StoredAttempt], rule: str
 ) -> tuple[StoredAttempt, list[Flag]]:
-    """Return the attempt that counts under `rule`, and any doubts. `person` is the student's row of the roster."""
+    """Return the attempt that counts under `rule`, and any doubts."""
     ordered = in_order(sent)
     usable = [attempt for attempt in ordered if attempt.details["has_code"]] or ordered
     if rule == "on-time":
-        usable = [attempt for attempt in usable if not is_late(book, student, person, attempt)] or usable
+        usable = [attempt for attempt in usable if not is_late(book, person, attempt)] or usable
     chosen = usable[0] if rule == "first" else usable[-1]
     doubts = _doubts(book, chosen, usable, rule)
     if rule == "latest" and chosen is not ordered[-1]:
         doubts.insert(0, "The latest attempt holds no code, so an earlier one counts.")
-    counted = first_receipt(book, student, person, chosen, usable)
+    counted = first_receipt(book, person, chosen, usable)
     return counted, [Flag("which_attempt", text) for text in doubts]
 
 
 def first_receipt(
-    book: Gradebook, student: str, person: Person, chosen: StoredAttempt, others: list[StoredAttempt]
+    book: Gradebook, person: Person, chosen: StoredAttempt, others: list[StoredAttempt]
 ) -> StoredAttempt:
     """Return `chosen` or, if it is late, the attempt in which the same work was first handed in."""
     copies = [attempt for attempt in others if attempt.checksums == chosen.checksums and attempt != chosen]
-    if not copies or not chosen.checksums or not is_late(book, student, person, chosen):
+    if not copies or not chosen.checksums or not is_late(book, person, chosen):
         return chosen
     copies = in_order([*copies, chosen])
-    return next((attempt for attempt in copies if not is_late(book, student, person, attempt)), copies[0])
+    return next((attempt for attempt in copies if not is_late(book, person, attempt)), copies[0])
 
 
 def _doubts(book: Gradebook, chosen: StoredAttempt, usable: list[StoredAttempt], rule: str) -> list[str]:
@@ -94,15 +94,14 @@ def instant(text: str | None) -> float:
     return time.replace(tzinfo=time.tzinfo or timezone.utc).timestamp()
 
 
-def is_late(book: Gradebook, student: str, person: Person, attempt: StoredAttempt) -> bool:
+def is_late(book: Gradebook, person: Person, attempt: StoredAttempt) -> bool:
     """Say whether an attempt is known to be late for this student, after their extensions."""
-    outline, decisions = book.outline(), book.decisions(student)
+    outline, decisions = book.outline(), book.decisions(person["id"])
     submitted = attempt.submitted
     given = decisions.get(("submitted", TOTAL))
     if given and given.work_hash == str(attempt.id):
         submitted = given.value
-    extra_hours = book.allowance(student).extra_hours
-    extension = extension_of(
-        outline, decisions, person["due"], extra_hours, person.get("has_section_due", False)
-    )
+    extra_hours = book.allowance(person["id"]).extra_hours
+    has_section_due = person.get("has_section_due", False)
+    extension = extension_of(outline, decisions, person["due"], extra_hours, has_section_due)
     return bool(judge_lateness(outline["policy"], submitted, attempt.details["late"], extension)["late"])

@@ -70,10 +70,10 @@ def _choose_attempts(book: Gradebook, students: dict[str, Student], everyones: l
         return
     rule, has_policy = book.metadata("attempt_rule") or "latest", bool(book.outline()["policy"])
     latest = max(everyones, key=lambda attempt: attempt.seen)
-    for name, student in students.items():
+    for student in students.values():
         if not student.sent:
             continue
-        student.counted, doubts = attempts.choose(book, name, student.person, student.sent, rule)
+        student.counted, doubts = attempts.choose(book, student.person, student.sent, rule)
         student.flags += doubts + _doubts(student, student.counted, latest, has_policy)
         last = attempts.in_order(student.sent)[-1]
         if rule == "latest" and student.counted.details["has_code"] and not last.details["has_code"]:
@@ -185,7 +185,7 @@ def _share(book: Gradebook, team: list[Student]) -> None:
     own = {student.person["id"]: attempt for student, attempt in uploads}
     for student in team:
         name = student.person["id"]
-        shared = attempts.first_receipt(book, name, student.person, own.get(name, latest), handed_in)
+        shared = attempts.first_receipt(book, student.person, own.get(name, latest), handed_in)
         if shared is not own.get(name):
             _count_for(student, uploaders[shared.id], shared)
     if len({frozenset(record.code_in(attempt.details).values()) for attempt in handed_in}) > 1:

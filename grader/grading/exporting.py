@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from grader.core.terminal import one_line
-from grader.gradebook import Gradebook
+from grader.gradebook import Gradebook, backups
 from grader.grading import outputs
 from grader.grading.term.folders import graded_in, is_graded
 from grader.grading.term.following import follow, open_to_send
+from grader.platforms.exports.scores import Source
 
 
 @contextmanager
@@ -18,14 +19,13 @@ def open_for_export(
     say: Callable[[list[str]], None],
     take_excusals: Callable[[Gradebook], list[str]],
     feedback_or_raw: bool,
-) -> Iterator[Gradebook]:
+) -> Iterator[Source]:
     """Open an assignment's grades, or a term's totals.
 
     For a term, `take_excusals` first asks the platform about each assignment, since a student may have been
     excused there after its scores were sent.
     """
-    is_assignment = is_graded(folder)
-    if not is_assignment:
+    if not is_graded(folder):
         for path in graded_in(folder):
             with Gradebook(path) as book:
                 if lines := take_excusals(book):
@@ -35,7 +35,7 @@ def open_for_export(
         try:
             yield book
         finally:
-            if is_assignment and book.outdated():  # The platform has told of an excusal.
+            if isinstance(book, Gradebook) and book.outdated():  # The platform has told of an excusal.
                 outputs.refresh(book)
                 say(follow(folder, course))
-        outputs.back_up(book)
+        backups.back_up(book)

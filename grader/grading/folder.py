@@ -2,9 +2,10 @@
 
 import csv
 import shutil
+import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from grader.core.errors import UsageError
 from grader.core.terminal import who
-from grader.gradebook import Gradebook, backups, record
+from grader.gradebook import Gradebook, backups, database, record
 from grader.gradebook.schema import BACKUPS, FILE_NAME, GRADEBOOK
 from grader.grading import outputs
 from grader.grading.summary import section
@@ -21,7 +22,7 @@ QUIET_SECONDS = 0.5  # of waiting, before a command says why
 
 
 def is_begun(out: Path, source: Path | None) -> bool:
-    """Whether `out` has, or should have, a gradebook."""
+    """Say whether `out` has, or should have, a gradebook. A folder of something else is refused."""
     if out.exists() and not out.is_dir():
         raise UsageError(f"{out} is a file. Give --out a folder.")
     if source and out.resolve() == source.resolve():
@@ -37,10 +38,11 @@ def is_begun(out: Path, source: Path | None) -> bool:
 
 @contextmanager
 def sole_use(out: Path, assignment: str) -> Iterator[Gradebook]:
+    """Lock a folder, and open or create its gradebook."""
     out.mkdir(parents=True, exist_ok=True)
     # Beside its reports or backups, an empty gradebook is a lost one, and they may be the last copy of the marks.
     with (
-        _locked(out),
+        locked(out),
         Gradebook(out, create=not _reports(out) and not any((out / BACKUPS).glob("*.sqlite"))) as book,
     ):
         book.check()
@@ -51,32 +53,75 @@ def sole_use(out: Path, assignment: str) -> Iterator[Gradebook]:
 
 
 def restore(out: Path, wanted: Path | None) -> list[str]:
-    """Gives the lines to print. The reports are set aside too, since they may know of later marks."""
+    """Go back to `wanted`, or to the newest whole backup, and return the lines to print."""
     backup = backups.choose(out, GRADEBOOK, wanted)
     made = datetime.fromtimestamp(backup.stat().st_mtime)
-    with _locked(out):
-        aside = backups.restore(out, GRADEBOOK, backup)
-        for name in _reports(out):
-            shutil.move(out / name, aside)
-        with Gradebook(out) as book:
-            outputs.rebuild(book)
-            names = {student: details["name"] for student, details in record.student_details(book).items()}
+    with locked(out):
+        return [f"Went back to {backup}, of {made:%Y-%m-%d %H:%M}.", *put_back(out, backup)]
+
+
+def put_back(out: Path, backup: Path) -> list[str]:
+    """Replace the gradebook of a locked folder, write its reports again, and say what the backup lacks.
+
+    The old reports are set aside with the old gradebook, since they may be the last record of later marks.
+    """
+    aside = backups.restore(out, GRADEBOOK, backup)
+    for name in _reports(out):
+        shutil.move(out / name, aside)
+    with Gradebook(out) as book:
+        outputs.rebuild(book)
+        names = {student: who(student, one["name"]) for student, one in record.student_details(book).items()}
+        lost = _lost_decisions(aside / FILE_NAME, book, names)
+    if not any(aside.iterdir()):
+        aside.rmdir()
+        return []
     before, after = _scores(aside), _scores(out)
     moved = [
-        f"{who(student, names.get(student, ''))}: {score or 'no score'} -> {after.get(student) or 'no score'}"
+        f"{names.get(student, student)}: {score or 'no score'} -> {after.get(student) or 'no score'}"
         for student, score in before.items()
         if score != after.get(student)
     ]
     return [
-        f"Went back to {backup}, of {made:%Y-%m-%d %H:%M}.",
-        f"The gradebook and the reports that were there are now in {aside}.",
-        *(section("Scores that differ from those reports", moved, len(moved)) if before else []),
+        f"The gradebook and the reports that were in {out} are now in {aside}.",
+        *section("Scores that differ from those reports", moved, len(moved)),
+        *section("Decided after the backup, and so to be entered again", lost, len(lost)),
     ]
 
 
+def _lost_decisions(old_path: Path, book: Gradebook, names: dict[str, str]) -> list[str]:
+    """Describe what staff decided in the old gradebook and not in this one, as far as the old can be read."""
+    query = "SELECT student, kind, subject, value, reason, author, at FROM decisions ORDER BY id"
+    kept = {tuple(row) for row in book.db.execute(query)}
+    try:
+        with closing(database.open_as_it_is(old_path)) as old:
+            lost = [row for row in old.execute(query) if row not in kept]
+    except sqlite3.Error:
+        return [
+            "Not known, since the old gradebook cannot be read. Its reports show its marks and extensions."
+        ]
+    latest = {}
+    for student, kind, subject, value, reason, author, _ in lost:
+        what = " ".join(filter(None, [kind, subject, _describe_value(kind, value)]))
+        why = f" ({reason})" if reason else ""
+        latest[student, kind, subject] = (
+            f"{names.get(student) or student or 'Everyone'}: {what}, by {author}{why}"
+        )
+    return list(latest.values())
+
+
+def _describe_value(kind: str, value: str) -> str:
+    if value == "null":
+        return "withdrawn"
+    if kind == "extension" and not value.startswith('"'):
+        return f"of {float(value):g} hours"
+    if kind in ("extension", "submitted", "status", "override"):
+        return "set to " + value.strip('"')
+    return ""
+
+
 @contextmanager
-def _locked(out: Path) -> Iterator[None]:
-    """The system frees the lock when its holder dies, so a killed run leaves nothing to clear away."""
+def locked(out: Path) -> Iterator[None]:
+    """Keep other commands out of a folder. The system frees the lock if its holder is killed."""
     try:
         with _after_the_site(out):
             lock = FileLock(out / ".lock").acquire(timeout=0)
@@ -88,7 +133,7 @@ def _locked(out: Path) -> Iterator[None]:
 
 @contextmanager
 def borrowed(out: Path) -> Iterator[bool]:
-    """For the site, which grades a few students at a time. False while a command has the folder."""
+    """Lock a folder for the site, which grades a few students at a time. Yield False if a command has it."""
     with _site_lock(out), ExitStack() as stack:
         try:
             stack.enter_context(FileLock(out / ".lock").acquire(timeout=0))
@@ -99,7 +144,7 @@ def borrowed(out: Path) -> Iterator[bool]:
 
 
 def _after_the_site(out: Path) -> AbstractContextManager[object]:
-    """A command waits for the site, where it would refuse to wait for another command."""
+    """Wait for the site to finish its batch. A command never waits for another command."""
     try:
         return _site_lock(out).acquire(timeout=QUIET_SECONDS)
     except Timeout:
@@ -116,12 +161,10 @@ def _reports(out: Path) -> list[str]:
 
 
 def _scores(folder: Path) -> dict[str, str]:
+    """Read each student's score from a grades.csv, which may be missing or damaged."""
     path = folder / "grades.csv"
-    lines = (
-        path.read_text(encoding="utf-8", errors="replace").replace("\0", "").splitlines()
-        if path.exists()
-        else []
-    )
-    return {
-        row["student"]: row["score"] for row in csv.DictReader(lines) if "student" in row and "score" in row
-    }
+    if not path.exists():
+        return {}
+    lines = path.read_text(encoding="utf-8", errors="replace").replace("\0", "").splitlines()
+    rows = csv.DictReader(lines)
+    return {row["student"]: row["score"] for row in rows if "student" in row and "score" in row}

@@ -11,7 +11,7 @@ from grader.core.errors import AuthorError, SandboxError, UsageError
 from grader.core.terminal import Progress
 from grader.engine.unpack import Upload
 from grader.gradebook import Gradebook, marking, record, results, score_changes
-from grader.grading import admission, enrolment, folder, listed_class, outputs
+from grader.grading import admission, enrolment, folder, listed_class, outputs, rosters
 from grader.grading.outline import outline_of
 from grader.grading.summary import Summary, summarise
 from grader.grading.term.following import follow
@@ -37,6 +37,7 @@ class Options:
     void: list[str] = field(default_factory=list)
     unvoid: list[str] = field(default_factory=list)
     forget: list[str] = field(default_factory=list)
+    renamed: list[str] = field(default_factory=list)
     reason: str = ""
     by: str = ""
 
@@ -163,7 +164,7 @@ def _adopt(
     if options.attempt:
         book.set_metadata("attempt_rule", options.attempt)
     if people:
-        book.set_metadata("roster", people)
+        rosters.take_roster(book, people, options.renamed)
     for student in options.forget:
         enrolment.forget(book, student, downloaded)
     gone = enrolment.enrol(book, downloaded)
@@ -180,8 +181,8 @@ def _void(book: Gradebook, options: Options) -> None:
             near = [case for case in cases if name in case.split(".")] or difflib.get_close_matches(
                 name, cases
             )
-            mend = f"Did you mean {' or '.join(near)}?" if near else "Write it as PROBLEM.CASE."
-            raise UsageError(f"There is no case {name!r}. {mend}")
+            remedy = f"Did you mean {' or '.join(near)}?" if near else "Write it as PROBLEM.CASE."
+            raise UsageError(f"There is no case {name!r}. {remedy}")
         marking.decide(book, "", "void", name, name in options.void or None, options.by, options.reason)
 
 

@@ -49,11 +49,11 @@ def marking_blueprint(open_workspace: Callable[[str], Workspace]) -> Blueprint:
 
 
 def _take_workspace_key(endpoint: str | None, values: dict[str, Any] | None) -> None:
-    g.marking_key = (values or {}).pop("workspace", "")
+    g.marking_key = (values or {}).pop("workspace")
 
 
 def _add_workspace_key(endpoint: str, values: dict[str, Any]) -> None:
-    if "workspace" not in values and g.marking_key:
+    if "workspace" not in values:
         values["workspace"] = g.marking_key
 
 

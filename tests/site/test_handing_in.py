@@ -150,27 +150,24 @@ def test_regrade_requests_and_replies_are_held_to_their_limits(campus):
     campus.hand_in("ada", campus.work.wrong)
     campus.settle()
     campus.publish()
-    ada, sam = campus.visitor("ada"), campus.visitor("Sam")
+    ada = campus.visitor("ada")
 
     def ask(problem="spread", request="Please"):
         return campus.post(ada, "/work/spread/feedback", problem=problem, request=request).status_code
 
-    def answer(number, **form):
-        return campus.post(sam, "/staff/regrades", request=number, **{"reply": "No", **form})
-
-    assert [ask("why"), ask("other"), ask(request=" "), ask(request="x" * 2001), ask(), ask()] == [
-        400
-    ] * 4 + [303, 400]
+    assert {ask("why"), ask("other"), ask(request=" "), ask(request="x" * 2001)} == {400}
+    assert [ask(), ask()] == [303, 400]
     for form, cause in [
         ({"score": "5"}, "out of 4"),
         ({"score": "+1"}, "sign"),
         ({"reply": ""}, "reason"),
         ({}, "number"),
+        ({"score": "1", "verdict": "refuse"}, "Clear the score"),
+        ({"score": "1", "revision": ""}, "out of date"),
     ]:
-        assert cause in answer(1, **form).text.partition('role="alert"')[2][:200]
-    assert [answer(1, verdict="refuse").status_code, ask(), answer(2, score="1").status_code, ask()] == [
-        303
-    ] * 3 + [400]
+        assert cause in campus.reply(**form).text.partition('role="alert"')[2][:200]
+    assert [campus.reply(verdict="refuse").status_code, ask()] == [303, 303]
+    assert [campus.reply(score="1").status_code, ask()] == [303, 400]
     assert campus.grade("ada")["problems"][1]["override"]["by"] == "Sam"
 
 
@@ -213,8 +210,12 @@ def test_a_folder_from_a_download_is_handed_back_to_the_right_people(campus):
     grade_class(spread, campus.root / "in", out, Options(roster=roster, jobs=1))
     with pytest.raises(UsageError, match=r"ben \(Ben <b>Bold\) is Benedict Other"):
         open_assignment(campus.term, spread, None)
+    campus.hand_in("ben", campus.work.right)
     campus.make_links(campus.root / "roster.csv")
+    with pytest.raises(UsageError, match="their uploads wait"):
+        campus.settle()
     campus.settle()
+    assert campus.scores() == {"101": 4, "ben": 4, "cy": None}
     campus.publish()
     assert "<b>4</b> / 10" in campus.visitor("ada").get("/work/spread/feedback").text
     assert campus.visitor("ben").get("/work/spread/feedback").status_code == 404
@@ -238,10 +239,10 @@ def test_the_site_does_not_start_unsafely(campus, monkeypatch):
 
 def test_links_are_hashed_kept_replaced_and_removed(campus):
     old, ada, ben = dict(campus.links), campus.visitor("ada"), campus.visitor("ben")
-    stored = b"".join(path.read_bytes() for path in campus.term.glob("site.sqlite*"))
+    stored = b"".join(path.read_bytes() for path in campus.term.glob("term.sqlite*"))
     assert not any(link[-40:].encode() in stored for link in old.values())
     assert not any(
-        path.stat().st_mode & 0o077 for path in (campus.root / "links.csv", campus.term / "site.sqlite")
+        path.stat().st_mode & 0o077 for path in (campus.root / "links.csv", campus.term / "term.sqlite")
     )
 
     (roster := campus.root / "more.csv").write_text("Student ID;Name\nada;Ada A\nben;Ben\n\ndee;=Dee\n")
@@ -269,7 +270,7 @@ def test_links_are_hashed_kept_replaced_and_removed(campus):
 
 
 def test_a_newer_store_is_left_alone(campus):
-    with closing(sqlite3.connect(campus.term / "site.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
+    with closing(sqlite3.connect(campus.term / "term.sqlite")) as db:
+        db.execute("PRAGMA user_version = 3")
     with pytest.raises(UsageError, match="Upgrade the grader"):
         Site(campus.term)

@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
 import zipfile
 from pathlib import Path
@@ -15,6 +16,8 @@ from urllib.parse import urlsplit
 import pytest
 import requests
 from serving import link_of, serving
+from werkzeug import Request, Response
+from werkzeug.serving import make_server
 
 MANUAL = (Path(__file__).parents[2] / "docs/server.md").read_text(encoding="utf-8")
 
@@ -43,7 +46,24 @@ def test_submit_exits_0_only_with_a_receipt(campus, tmp_path):
 
 
 @pytest.fixture
-def nginx(tmp_path):
+def sign_on_service():
+    """Stands in for a university's sign-on: it knows people by a cookie. Gives its port."""
+    sessions = {"a": "ada@example.edu", "k": "kim@example.edu", "nameless": ""}
+
+    @Request.application
+    def check(request):
+        if (session := request.cookies.get("sign-on")) not in sessions:
+            return Response(status=401)
+        return Response(headers={"X-Auth-Request-Email": sessions[session]} if sessions[session] else {})
+
+    server = make_server("127.0.0.1", 0, check)
+    threading.Thread(target=server.serve_forever, args=[0.05]).start()
+    yield server.port
+    server.shutdown()
+
+
+@pytest.fixture
+def nginx(tmp_path, sign_on_service):
     """Starts the manual's example, with sign-on, in front of a port. Gives its address."""
     if not (program := shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("nginx is not installed.")
@@ -61,9 +81,9 @@ def nginx(tmp_path):
             check=True,
             capture_output=True,
         )
-        (tmp_path / "ml.passwords").write_text("ada@example.edu:{PLAIN}a\nkim@example.edu:{PLAIN}k\n")
         server, sign_on = re.findall(r"```nginx\n(.*?)```", MANUAL, re.DOTALL)
-        server = server.replace("location /ml/ {", "location /ml/ {" + sign_on)
+        server = re.sub(r"location /ml/ {.*?}", lambda _: sign_on, server, flags=re.DOTALL)
+        server = server.replace(":4180", f":{sign_on_service}")
         server = server.replace("listen 443", f"listen 127.0.0.1:{port}").replace(":8000", f":{upstream}")
         server = re.sub("/etc/(ssl/example.edu|nginx)", str(tmp_path), server)
         folders = "".join(
@@ -91,17 +111,22 @@ def test_behind_nginx_with_sign_on(campus, nginx, tmp_path):
     options = "--url", "https://127.0.0.1/ml", "--sign-on-header", "X-Remote-User", "--proxy", "127.0.0.1"
     with serving(campus.root, *options) as (_, direct):
         address, trust = nginx(urlsplit(direct).port), {"verify": str(tmp_path / "fullchain.pem")}
-        ada, kim, forged = (
-            ("ada@example.edu", "a"),
-            ("kim@example.edu", "k"),
-            {"X-Remote-User": "kim@example.edu"},
-        )
-        home = requests.get(address, auth=ada, **trust)
-        assert "Ada Ångström" in home.text
+
+        def get(path, session, **options):
+            return requests.get(address + path, cookies={"sign-on": session}, **trust, **options)
+
+        home = get("", "a")
+        assert "Ada Ångström" in home.text and get("staff/", "k").ok
         for path in set(re.findall(r'(?:href|src)="(/[^"]*)"', home.text)):
-            assert path.startswith("/ml/") and requests.get(address + path[4:], auth=ada, **trust).ok
-        assert requests.get(f"{address}staff/", auth=kim, **trust).ok
-        assert requests.get(f"{address}staff/", auth=ada, headers=forged, **trust).status_code == 403
+            assert path.startswith("/ml/") and get(path[4:], "a").ok
+        # nginx takes $remote_user from a client's own Authorization header, unless auth_basic has checked it.
+        claims = dict.fromkeys(["X-Remote-User", "X_Remote_User", "X-Auth-Request-Email"], "kim@example.edu")
+        as_kim = {"auth": ("kim@example.edu", "any password"), "headers": claims}
+        statuses = [get("staff/", session, **as_kim).status_code for session in ("a", "nameless", "none")]
+        assert statuses == [403, 403, 401]
+        assert "Ada Ångström" in get("", "a", **as_kim).text
+        # The path that needs no sign-on must not pass the claim on either.
+        assert get("in/x/%2e%2e/%2e%2e/staff/", "none", **as_kim).status_code in (401, 403, 404)
         link = link_of(campus, "ben", address)
         assert (
             requests.post(f"{link}/spread?filename=spread.py", campus.work.right, **trust).status_code == 201

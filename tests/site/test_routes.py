@@ -5,28 +5,24 @@ import re
 import pytest
 
 from grader.gradebook.site import Site, assignments
-from grader.marking.app import mountable_app
-from grader.marking.refresher import ReportRefresher
 from grader.web.site import staff
 
 HIDDEN = ["7654", "Large numbers", "Ordinary data", "THE-MODEL-ANSWER", "a-seed-for-the-pages"]
 ADAS = ["ADAS-OWN", "ADAS-PLEA", "Ångström", "ada@example.edu"]
 QUERY = {"student": "ada", "id": "ada", "file": "1", "question": "why"}
-FOR_ANYONE = ("static", "door.health")
+FOR_ANYONE = ("static", "auth.health")
 
 
 def routes(campus, secret):
     """Each with its method, and with Ada's values wherever it takes one."""
-    marking = mountable_app(ReportRefresher(campus.term / "spread"))
-    values = {"number": 1, "kind": "html", "secret": secret, "rest": "students", "stem": "ada", "item": 1}
-    for app, mount, own in [
-        (campus.app, "", {"name": "spread", "filename": "site.css"}),
-        (marking, "/staff/spread", {"name": "why", "filename": "mark.js"}),
-    ]:
-        for rule in app.url_map.iter_rules():
-            path = rule.build({key: (values | own)[key] for key in rule.arguments})[1]
-            for method in rule.methods & {"GET", "POST"}:
-                yield "staff.marking" if mount else rule.endpoint, method, mount + path
+    values = {"number": 1, "kind": "html", "secret": secret, "workspace": "spread", "stem": "ada", "item": 1}
+    for rule in campus.app.url_map.iter_rules():
+        own = {"name": "spread", "filename": "site.css"}
+        if rule.endpoint.startswith("staff.marking."):
+            own = {"name": "why", "filename": "mark.js"}
+        path = rule.build({key: (values | own)[key] for key in rule.arguments})[1]
+        for method in rule.methods & {"GET", "POST"}:
+            yield rule.endpoint, method, path
 
 
 def walk(campus, who):
@@ -35,7 +31,7 @@ def walk(campus, who):
         client = campus.visitor(who)
         if method == "GET":
             reply = client.get(path, query_string=QUERY)
-        elif endpoint == "staff.marking":
+        elif endpoint.startswith("staff.marking."):
             reply = client.post(path, json={})
         else:
             reply = campus.post(client, path, assignment="spread", **QUERY)
@@ -50,7 +46,7 @@ def walk(campus, who):
 
 @pytest.fixture
 def graded(campus, monkeypatch):
-    monkeypatch.setattr(staff, "apart", lambda function, *arguments: function(*arguments))
+    monkeypatch.setattr(staff, "run_in_subprocess", lambda function, *arguments: function(*arguments))
     assert campus.hand_in("ada", campus.work.wrong_in_secret + "# ADAS-OWN", "ADAS-OWN.py").status_code == 201
     campus.settle()
     assert campus.grade("ada")["score"] == 6
@@ -89,7 +85,7 @@ def test_nobody_gets_what_is_not_theirs(graded):
 
 def test_before_publishing_no_page_depends_on_the_hidden_cases(campus):
     """This work scores 0, so the gradebook gives its slip day back."""
-    campus.hand_in("ada", "def centre(X):\n    return [3, 4]\n")
+    campus.hand_in("ada", campus.work.worthless)
     campus.check()
 
     def pages():
@@ -109,8 +105,9 @@ def test_no_form_is_taken_from_another_site(campus):
             if method == "POST" and not endpoint.startswith("program."):
                 for body in ({"data": {"csrf_token": "made-up"}}, {"json": {}}):
                     reply = client.post(path, headers={"Sec-Fetch-Site": "cross-site"}, **body)
-                    assert re.search("another site|come from the marking page|This is for", reply.text), path
-    assert client.post("/staff/spread/api/mark", data="{}", content_type="text/plain").status_code == 403
+                    said = client.get(reply.location).text if reply.location else reply.text
+                    assert re.search("another site|come from the marking page|This is for", said), path
+    assert client.post("/staff/spread/api/mark", data="{}", content_type="text/plain").status_code == 415
 
 
 def test_an_upload_is_never_a_page(campus):
@@ -136,7 +133,7 @@ def test_a_fault_tells_a_student_nothing_and_logs_no_link(campus, capsys):
 
 def test_a_lost_gradebook_closes_no_other_assignment(campus):
     with Site(campus.term) as site:
-        assignments.store(site, "lost", "2000-01-01T00:00:00+00:00", [], b"", b"")
+        assignments.store(site, "lost", "2000-01-01T00:00:00+00:00", b"", b"")
     assert campus.hand_in("ada", campus.work.right).status_code == 201
     home = campus.visitor("ada").get("/").text
     assert "lost cannot be shown" in home and "Attempt 1" in home and "sqlite" not in home

@@ -53,7 +53,7 @@ def test_an_export_never_leaves_with_old_slip_days(term):
     fill(term, "ps1", SECOND, 8, days_late=2)
     assert export(term.folder / "ps1", canvas())[0] == {"1": "7.2"}
     write(term.root, {"course.yaml": "slip_days: three"})
-    with pytest.raises(UsageError, match="mend slip_days"):
+    with pytest.raises(UsageError, match="fix slip_days"):
         export(term.folder / "ps1", canvas())
     assert "out of date" in term.adjust("ps1", "student,extension,reason\n1,2 days,Ill")
 
@@ -143,18 +143,18 @@ def test_a_bad_policy_names_its_cause_and_changes_nothing(term):
     before = term.table()
     causes = {
         "slipdays: 3": "Did you mean slip_days?",
-        "slip_days: -1": "mend slip_days: .* greater than or equal to 0",
-        "slip_days: 1.5": "mend slip_days: .* integer",
+        "slip_days: -1": "fix slip_days: .* greater than or equal to 0",
+        "slip_days: 1.5": "fix slip_days: .* integer",
         "slip_days_each: 1": "Add slip_days",
         "format: 2": "Upgrade the grader",
         "- slip_days": "lines of `key: value`",
         "weights: {ps0: 1": "not valid YAML",
         "weights: {pso: 1}": "no assignment 'pso'. Did you mean ps0?",
-        "weights: {ps0: -1}": "mend weights.ps0",
-        "weights: {ps0: .nan}": "mend weights.ps0",
+        "weights: {ps0: -1}": "fix weights.ps0",
+        "weights: {ps0: .nan}": "fix weights.ps0",
         "weights: {ps0: 0}": "all 0",
         "weights: {ps0: 1, PS0: 2}": "ps0 is given twice",
-        "accommodations: {wli: 2}": "mend accommodations.wli: .* like 2 days",
+        "accommodations: {wli: 2}": "fix accommodations.wli: .* like 2 days",
         "accommodations: {wly: 2 days}": "no student 'wly'. Did you mean wli?",
         "accommodations: {Wei Li: 2 days}": "could be ps0/wli .* or ps0/wli2",
         "accommodations: {wli: 2 days, WLI: 1 day}": "wli is given twice",

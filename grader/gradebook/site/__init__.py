@@ -1,4 +1,4 @@
-"""The course site's store, `site.sqlite`: people and their links, what is open, uploads and regrade requests."""
+"""The course site's part of a term's store: people and their links, assignments, uploads and regrade requests."""
 
 from grader.gradebook.site.store import Site
 

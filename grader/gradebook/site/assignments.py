@@ -1,43 +1,77 @@
-"""The assignments that have been opened, each with what students get of it."""
+"""The assignments that have been opened on the site, and who takes each in which group."""
 
-import json
-from typing import NamedTuple
+import secrets
+from typing import Literal, NamedTuple
 
-from grader.core.hashing import sha256
-from grader.gradebook.book import now, to_json
 from grader.gradebook.site.store import Site
+from grader.gradebook.store import now
+from grader.gradebook.term import TermStore
 
 
 class Opened(NamedTuple):
+    """An assignment on the site. Its times are in UTC."""
+
     name: str
-    opens: str  # in UTC, as every time here is, so that times compare as text
+    opens: str
+    closed: str | None  # when `grader close` ended hand-in
     published: str | None
-    answers: list[str]
-    handout: str  # this and the next are keys of `Site.content`
+    removed: str | None
+    handout: str  # this and the next are checksums for `Site.content`
     public_plan: str
 
     @property
     def is_open(self) -> bool:
+        """Whether students can see it."""
         return self.opens <= now()
 
+    @property
+    def is_closed(self) -> bool:
+        """Whether hand-in has ended for those who have no extension."""
+        return bool(self.closed or self.published)
 
-def opened(site: Site) -> dict[str, Opened]:
-    """With those whose time has not yet come."""
-    rows = site.db.execute("SELECT * FROM assignments ORDER BY opens, name")
-    return {row["name"]: Opened(**{**row, "answers": json.loads(row["answers"])}) for row in rows}
+
+def opened(store: TermStore, removed_too: bool = False) -> dict[str, Opened]:
+    """Return the assignments by name, with those whose opening time has not yet come."""
+    query = (
+        f"SELECT {', '.join(Opened._fields)} FROM assignments WHERE removed ISNULL OR ? ORDER BY opens, name"
+    )
+    return {row["name"]: Opened(*row) for row in store.db.execute(query, (removed_too,))}
 
 
-def store(site: Site, name: str, opens: str, answers: list[str], handout: bytes, public_plan: bytes) -> None:
+def store(site: Site, name: str, opens: str, handout: bytes, public_plan: bytes) -> None:
+    """Add an assignment, or replace what students get of it."""
     with site.transaction():
-        for content in (handout, public_plan):
-            site.keep(sha256(content), content)
         site.db.execute(
-            "INSERT INTO assignments VALUES (?, ?, NULL, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET opens ="
-            " excluded.opens, answers = excluded.answers, handout = excluded.handout,"
+            "INSERT INTO assignments (name, opens, handout, public_plan) VALUES (?, ?, ?, ?)"
+            " ON CONFLICT (name) DO UPDATE SET opens = excluded.opens, handout = excluded.handout,"
             " public_plan = excluded.public_plan",
-            (name, opens, to_json(answers), sha256(handout), sha256(public_plan)),
+            (name, opens, site.keep(handout), site.keep(public_plan)),
         )
+        site.note_change()
 
 
-def set_published(site: Site, name: str, time: str | None) -> None:
-    site.db.execute("UPDATE assignments SET published = ? WHERE name = ?", (time, name))
+def set_time(
+    site: Site, name: str, event: Literal["closed", "published", "removed"], time: str | None
+) -> None:
+    """Record when an assignment was closed, published or removed. None undoes that."""
+    with site.transaction():
+        site.db.execute(f"UPDATE assignments SET {event} = ? WHERE name = ?", (time, name))
+        site.note_change()
+
+
+def teams(site: Site, name: str) -> dict[str, str]:
+    """Return the group of each student who takes an assignment. It is empty for one who works alone."""
+    query = "SELECT student, team FROM enrolments WHERE assignment = ? ORDER BY student"
+    return dict(site.db.execute(query, (name,)).fetchall())
+
+
+def set_teams(site: Site, name: str, teams: dict[str, str]) -> None:
+    """Replace the class of an assignment."""
+    with site.transaction():
+        site.db.execute("DELETE FROM enrolments WHERE assignment = ?", (name,))
+        site.db.executemany(
+            "INSERT INTO enrolments VALUES (?, ?, ?)", [(name, *one) for one in teams.items()]
+        )
+        # Each gradebook remembers the version that it last took, and so can tell that it is behind.
+        site.set_metadata("roster", secrets.token_hex(8))
+        site.note_change()

@@ -2,11 +2,12 @@
 
 import json
 import time
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
-from grader.core.hashing import sha256
-from grader.gradebook.book import to_json
 from grader.gradebook.site.store import Site
+from grader.gradebook.store import to_json
+
+_STILL_ON_THE_SITE = "assignment NOT IN (SELECT name FROM assignments WHERE removed NOTNULL)"
 
 
 class Upload(NamedTuple):
@@ -23,6 +24,34 @@ class Upload(NamedTuple):
     has_work: bool | None  # None until it is checked
     summary: str | None
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether its check has found no work in it."""
+        return self.has_work is not None and not self.has_work
+
+    @property
+    def is_queued(self) -> bool:
+        """Whether it has still to reach its gradebook."""
+        return self.state != "admitted"
+
+
+class CheckedProblem(TypedDict):
+    name: str
+    verdict: str
+    tone: str  # "good", "bad" or "idle"
+    rows: list[tuple[str, str]]
+
+
+class Report(TypedDict):
+    """The result of a public check. `grader submit` of every version reads these keys."""
+
+    has_work: bool
+    summary: str
+    notes: list[str]
+    file: str
+    checksum: str
+    problems: list[CheckedProblem]
+
 
 def _select(site: Site, condition: str, *values: object) -> list[Upload]:
     rows = site.db.execute(f"SELECT {', '.join(Upload._fields)} FROM uploads WHERE {condition}", values)
@@ -32,46 +61,48 @@ def _select(site: Site, condition: str, *values: object) -> list[Upload]:
 def store(
     site: Site, student: str, assignment: str, received: str, filename: str, content: bytes, found: list[str]
 ) -> Upload:
-    digest = sha256(content)
+    """Add an upload to the queue, as the student's next attempt."""
     with site.transaction():
-        site.keep(digest, content)
+        checksum = site.keep(content)
+        query = "SELECT count(*) + 1 FROM uploads WHERE student = ? AND assignment = ?"
+        (number,) = site.db.execute(query, (student, assignment)).fetchone()
         added = site.db.execute(
             "INSERT INTO uploads (student, assignment, number, received, filename, size, sha256, found)"
-            " SELECT ?, ?, count(*) + 1, ?, ?, ?, ?, ? FROM uploads WHERE student = ? AND assignment = ?",
-            (
-                student,
-                assignment,
-                received,
-                filename,
-                len(content),
-                digest,
-                to_json(found),
-                student,
-                assignment,
-            ),
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (student, assignment, number, received, filename, len(content), checksum, to_json(found)),
         )
         return _select(site, "id = ?", added.lastrowid)[0]
 
 
 def of_student(site: Site, student: str, assignment: str) -> list[Upload]:
-    """The latest first."""
+    """List a student's uploads, the latest first."""
     return _select(site, "student = ? AND assignment = ? ORDER BY number DESC", student, assignment)
 
 
-def report(site: Site, upload: Upload) -> dict[str, Any] | None:
-    text = site.db.execute("SELECT report FROM uploads WHERE id = ?", (upload.id,)).fetchone()[0]
-    return json.loads(text or "null")
+def has_any(site: Site, assignment: str) -> bool:
+    return bool(_select(site, "assignment = ? LIMIT 1", assignment))
+
+
+def report(site: Site, upload: Upload) -> Report | None:
+    """Return an upload's public check, or None if it had not been checked when `upload` was read."""
+    if upload.has_work is None:
+        return None
+    return json.loads(site.db.execute("SELECT report FROM uploads WHERE id = ?", (upload.id,)).fetchone()[0])
 
 
 def waiting(site: Site, assignment: str | None = None) -> dict[str, int]:
-    query = "SELECT count(*) FROM uploads WHERE state = ? AND assignment = coalesce(?, assignment)"
+    """Count the uploads in each stage of the queue."""
+    query = (
+        "SELECT count(*) FROM uploads WHERE state = ? AND assignment = coalesce(?, assignment)"
+        f" AND {_STILL_ON_THE_SITE}"
+    )
     return {
         state: site.db.execute(query, (state, assignment)).fetchone()[0] for state in ("to_check", "to_admit")
     }
 
 
 def arrived_within(site: Site, seconds: float) -> int:
-    """Of the latest hundred."""
+    """Count the uploads of the last `seconds`, up to a hundred."""
     query = (
         "SELECT count(*) FROM (SELECT received FROM uploads ORDER BY id DESC LIMIT 100)"
         " WHERE CAST(strftime('%s', received) AS REAL) > ?"
@@ -80,29 +111,31 @@ def arrived_within(site: Site, seconds: float) -> int:
 
 
 def take_turn(site: Site, checker: int, slow_too: bool) -> Upload | None:
-    """The latest upload of the student who has gone longest without a turn, and is not having one now."""
+    """Give a checker the latest upload of the student who has waited longest and is not being served."""
     query = (
-        "SELECT id FROM uploads LEFT JOIN turns USING (student) WHERE state = 'to_check'"
+        f"SELECT id FROM uploads LEFT JOIN turns USING (student) WHERE state = 'to_check' AND {_STILL_ON_THE_SITE}"
         " AND (? OR was_slow IS NOT 1) AND student NOT IN"
         "   (SELECT student FROM uploads WHERE state = 'to_check' AND checker != ?)"
         " ORDER BY max(coalesce(at, 0), min(CAST(strftime('%s', received) AS REAL)) OVER (PARTITION BY student)),"
         " min(id) OVER (PARTITION BY student), id DESC LIMIT 1"
     )
-    if not site.db.execute(query, (slow_too, checker)).fetchall():  # so that an idle worker takes no lock
+    # Look first, so that an idle worker takes no lock.
+    if not site.db.execute(query, (slow_too, checker)).fetchall():
         return None
     with site.transaction():
-        for (number,) in site.db.execute(query, (slow_too, checker)).fetchall():
-            site.db.execute("UPDATE uploads SET checker = ? WHERE id = ?", (checker, number))
-            return _select(site, "id = ?", number)[0]
-    return None
+        found = site.db.execute(query, (slow_too, checker)).fetchall()
+        if not found:
+            return None
+        site.db.execute("UPDATE uploads SET checker = ? WHERE id = ?", (checker, found[0]["id"]))
+        return _select(site, "id = ?", found[0]["id"])[0]
 
 
 def release_turns(site: Site) -> None:
-    """At a start, when no worker has one."""
+    """Put back the uploads that were being checked when the site last stopped."""
     site.db.execute("UPDATE uploads SET checker = NULL WHERE state = 'to_check' AND checker NOTNULL")
 
 
-def store_report(site: Site, upload: Upload, report: dict[str, Any], was_slow: bool) -> None:
+def store_report(site: Site, upload: Upload, report: Report, was_slow: bool) -> None:
     with site.transaction():
         site.db.execute(
             "UPDATE uploads SET state = 'to_admit', checker = NULL, has_work = ?, summary = ?, report = ?"
@@ -114,26 +147,28 @@ def store_report(site: Site, upload: Upload, report: dict[str, Any], was_slow: b
         )
 
 
-def to_admit(site: Site, assignment: str, most: int) -> list[Upload]:
-    return _select(site, "state = 'to_admit' AND assignment = ? ORDER BY id LIMIT ?", assignment, most)
+def to_admit(site: Site, assignment: str) -> list[Upload]:
+    """List the checked uploads that wait for their gradebook, the oldest first."""
+    return _select(site, "state = 'to_admit' AND assignment = ? ORDER BY id", assignment)
 
 
 def note_admitted(site: Site, admitted: list[Upload]) -> None:
-    site.db.execute(
-        "UPDATE uploads SET state = 'admitted' WHERE id IN (SELECT value FROM json_each(?))",
-        (to_json([upload.id for upload in admitted]),),
-    )
+    _set_state(site, admitted, "admitted")
 
 
 def admit_again(site: Site, assignment: str, held: set[tuple[str, str]]) -> None:
-    """Those that the gradebook does not hold, by student and label, such as after `grader restore`."""
-    query = "SELECT id, student, number FROM uploads WHERE state = 'admitted' AND assignment = ?"
-    rows = site.db.execute(query, (assignment,)).fetchall()
-    if lost := [id for id, student, number in rows if (student, label(number)) not in held]:
-        query = "UPDATE uploads SET state = 'to_admit' WHERE id IN (SELECT value FROM json_each(?))"
-        site.db.execute(query, (to_json(lost),))
+    """Queue the uploads that a restored gradebook lacks. `held` has the sender and label of its attempts."""
+    admitted = _select(site, "state = 'admitted' AND assignment = ?", assignment)
+    lost = [upload for upload in admitted if (upload.student, label(upload.number)) not in held]
+    _set_state(site, lost, "to_admit")
+
+
+def _set_state(site: Site, uploads: list[Upload], state: str) -> None:
+    if uploads:
+        query = "UPDATE uploads SET state = ? WHERE id IN (SELECT value FROM json_each(?))"
+        site.db.execute(query, (state, to_json([upload.id for upload in uploads])))
 
 
 def label(number: int) -> str:
-    """Of an upload's attempt in the gradebook."""
+    """Return the label that an upload's attempt has in the gradebook."""
     return f"site {number}"

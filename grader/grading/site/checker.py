@@ -2,15 +2,15 @@
 
 import time
 from pathlib import Path
-from typing import Any
 
 from grader.core.errors import UsageError
-from grader.core.result import Result
+from grader.core.result import ProblemResult, Result
 from grader.core.terminal import printable
 from grader.engine.engine import Engine, withheld
 from grader.engine.plan import Plan
 from grader.engine.unpack import unpack
 from grader.gradebook.site import Site, assignments, uploads
+from grader.gradebook.site.uploads import CheckedProblem, Report
 from grader.grading.site.intake import entries_of
 from grader.student import text
 
@@ -26,10 +26,10 @@ class Checker:
         self._engines: dict[str, Engine] = {}  # by plan, the last used last
 
     def step(self, site: Site) -> bool:
-        """Whether there was work."""
+        """Check the next upload, and say whether there was one."""
         if not (upload := uploads.take_turn(site, self.number, slow_too=self.number == 0)):
             return False
-        key = assignments.opened(site)[upload.assignment].public_plan
+        key = assignments.opened(site, removed_too=True)[upload.assignment].public_plan
         unpacked = unpack(entries_of(upload.filename, site.content(upload.sha256)))
         try:
             engine = self._engine(site, key)
@@ -55,26 +55,31 @@ class Checker:
         return self._engines[key]
 
 
-def report_of(result: Result) -> dict[str, Any]:
-    """What `grader check` would say. Without work in it, an upload does not take an earlier one's place."""
-    problems, failed = result["problems"], result["status"] == "withheld"
-    has_work = failed or any(problem["outcome"] != "not_attempted" for problem in problems)
-    summary = text.tally(problems) if has_work else "No work was found in it."
-    return {
-        "has_work": has_work,
-        "summary": "The check could not be run. Your work is kept, and will be graded."
-        if failed
-        else summary,
-        "notes": [printable(note) for note in result["notes"]],
-        "file": printable(result.get("file", "")),
-        "checksum": result.get("checksum", ""),
-        "problems": [
-            {
-                "name": problem["name"],
-                "verdict": text.verdict(problem),
-                "tone": "bad" if text.fails(problem) else "idle" if text.not_passing([problem]) else "good",
-                "rows": text.explain(problem, problems),
-            }
-            for problem in problems
-        ],
-    }
+def report_of(result: Result) -> Report:
+    """Return what `grader check` would say. An upload with no work in it does not replace an earlier one."""
+    problems = result["problems"]
+    if result["status"] == "withheld":
+        has_work, summary = True, "The check could not be run. Your work is kept, and will be graded."
+    elif any(problem["outcome"] != "not_attempted" for problem in problems):
+        has_work, summary = True, text.tally(problems)
+    else:
+        has_work, summary = False, "No work was found in it."
+    return Report(
+        has_work=has_work,
+        summary=summary,
+        notes=[printable(note) for note in result["notes"]],
+        file=printable(result.get("file", "")),
+        checksum=result.get("checksum", ""),
+        problems=[_checked(problem, problems) for problem in problems],
+    )
+
+
+def _checked(problem: ProblemResult, problems: list[ProblemResult]) -> CheckedProblem:
+    if text.fails(problem):
+        tone = "bad"
+    elif text.not_passing([problem]):
+        tone = "idle"
+    else:
+        tone = "good"
+    rows = text.explain(problem, problems)
+    return CheckedProblem(name=problem["name"], verdict=text.verdict(problem), tone=tone, rows=rows)

@@ -1,44 +1,92 @@
-"""Giving each gradebook the site's class."""
+"""Decide who takes each assignment of the site, and in which group, and pass that on to its gradebook.
 
+Groups belong to an assignment. It follows the latest roster until work is handed in, and then keeps its own.
+"""
+
+from collections import defaultdict
+
+from grader.core.errors import UsageError
 from grader.core.terminal import who
 from grader.gradebook import Gradebook
-from grader.gradebook.site import Site, people
+from grader.gradebook.site import Site, assignments, books, people, uploads
+from grader.gradebook.site.assignments import Opened
 from grader.gradebook.site.people import Member
-from grader.platforms.matching import Directory, names_differ
+from grader.grading import rosters
+from grader.grading.summary import listed
+from grader.platforms.matching import squash
 from grader.platforms.person import Person, new_person
 
-FROM_SITE = -1  # in place of a line of a roster's file
+
+def as_person(member: Member, team: str = "") -> Person:
+    return new_person(member.keys, member.name, team, rosters.FROM_SITE)
+
+
+def enrol_class(site: Site, name: str, opened: Opened | None, regroup: bool = False) -> list[str]:
+    """Bring an assignment's class up to date with the site's, and return what staff should be told.
+
+    `opened` is None for an assignment that is being opened. `regroup` changes its groups even if it has work.
+    """
+    before = assignments.teams(site, name)
+    latest = {member.id: member.team for member in people.students(site)}
+    is_closed = bool(opened and opened.is_closed)
+    is_begun = is_closed or _has_work(site, name, is_new=opened is None)
+    # Once it has begun, one who is removed from the site stays in it, and their work still counts for a partner.
+    wanted = before | latest if is_begun else latest
+    if not is_begun or regroup or (not is_closed and _only_adds_newcomers(before, wanted)):
+        teams = wanted
+    else:
+        teams = dict.fromkeys(latest, "") | before
+    assignments.set_teams(site, name, teams)
+    if teams is not wanted and _regrouped(teams, wanted):
+        return [
+            f"{name} keeps its groups, since it has begun. To change them: `grader links --regroup {name}`."
+        ]
+    names = {member.id: who(member.id, member.name) for member in people.students(site, removed_too=True)}
+    if opened and (changed := _regrouped(before, teams)):
+        return [f"Given other partners in {name}: {listed([names[student] for student in changed])}."]
+    return []
+
+
+def _only_adds_newcomers(before: dict[str, str], after: dict[str, str]) -> bool:
+    """Say whether an assignment has a class, and `after` leaves all of that class in the groups that they have."""
+    return bool(before) and all(squash(after[student]) == squash(team) for student, team in before.items())
+
+
+def _has_work(site: Site, name: str, is_new: bool) -> bool:
+    try:
+        with Gradebook(site.folder / name) as book:
+            return uploads.has_any(site, name) or bool(books.labels(book))
+    except UsageError:
+        return not is_new  # A new one has no gradebook yet. One that cannot be read is left as it is.
+
+
+def _partners(teams: dict[str, str]) -> dict[str, frozenset[str]]:
+    """Return each student's group as a set of students, since a group's name may change while it stays."""
+    groups: dict[object, set[str]] = defaultdict(set)
+    for student, team in teams.items():
+        groups[squash(team) or (student,)].add(student)
+    return {student: group for group in map(frozenset, groups.values()) for student in group}
+
+
+def _regrouped(before: dict[str, str], after: dict[str, str]) -> list[str]:
+    """List the students of `after` whose partners are not those of `before`."""
+    old, new = _partners(before), _partners(after)
+    return [student for student in after if new[student] != old.get(student, {student})]
 
 
 def is_behind(site: Site, book: Gradebook) -> bool:
+    """Say whether the site's class has changed since this gradebook took it."""
     return site.metadata("roster") != book.metadata("site_roster")
 
 
-def is_same(member: Member, name: str, keys: list[str]) -> bool:
-    """Two rosters may give one id to different people. Then it takes a name or an address to agree too."""
-    addresses = [key.casefold() for key in keys if "@" in key]
-    if not member.email or not addresses or not member.name or not name:
-        return member.email.casefold() in addresses or not names_differ(member.name, name)
-    is_namesake = bool(Directory([new_person([name], name)]).named(member.name))
-    return member.email.casefold() in addresses or is_namesake
-
-
-def take_roster(site: Site, book: Gradebook) -> list[str]:
-    """A roster that `grader grade` was given keeps its people, ids and times, and gains the site's.
-
-    Gives those who are left out, because that roster has their id for someone else.
-    """
-    version = site.metadata("roster")
-    given: list[Person] = [person for person in book.metadata("roster") or [] if person["line"] != FROM_SITE]
-    directory, ours, clashes = Directory(given), [], []
-    for member in (member for member in people.everyone(site) if not member.staff):
-        twin = directory.by_id.get(member.id) or directory.with_key(member.keys)
-        if twin and is_same(member, twin["name"], twin["keys"]):
-            twin["keys"] = list(dict.fromkeys(twin["keys"] + member.keys))
-        elif member.id in directory.by_id:
-            clashes.append(f"{who(member.id, member.name)} is {directory.by_id[member.id]['name']}")
-        else:
-            ours.append(new_person(member.keys, member.name, member.team, FROM_SITE))
-    book.set_metadata("roster", given + ours)
+def take_class(site: Site, book: Gradebook) -> list[rosters.Clash]:
+    """Put the assignment's class on its gradebook's roster, and return those who had to be left off it."""
+    with site.snapshot():
+        version, teams = site.metadata("roster"), assignments.teams(site, book.folder.name)
+        students = [member for member in people.students(site, removed_too=True) if member.id in teams]
+    clashes = rosters.take_site_class(book, [as_person(member, teams[member.id]) for member in students])
     book.set_metadata("site_roster", version)
+    # To `grader grade`, the term's store is a download: private, and never to be written over.
+    book.set_downloads(book.downloads() | {str(site.path.resolve()): {}})
+    book.note_change()
     return clashes

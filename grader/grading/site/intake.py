@@ -28,7 +28,7 @@ _inspectors_lock = threading.Lock()
 
 
 def receive(site: Site, opened: Opened, student: str, files: Files, arrived: str, most_bytes: int) -> Upload:
-    """When this returns, the upload is on the disk. Several files are kept as one zip."""
+    """Check an upload and store it. When this returns, it is on the disk. Several files become one zip."""
     files = {_plain_name(name): content for name, content in files.items()}
     if not files:
         raise UsageError("No file was chosen.")

@@ -1,9 +1,9 @@
-"""`grader links`: who may come in, and a CSV of their links for a mail merge."""
+"""`grader links`: say who may use the site, and write a CSV of their links for a mail merge."""
 
 import csv
 import io
 import re
-import secrets
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -11,27 +11,40 @@ from urllib.parse import urlsplit
 from grader.core.errors import UsageError
 from grader.core.files import whole
 from grader.core.terminal import count, one_line, who
-from grader.gradebook.site import Site, people
+from grader.gradebook import backups
+from grader.gradebook.database import PRIVATE_FILE
+from grader.gradebook.site import Site, assignments, people
 from grader.gradebook.site.people import Member
+from grader.grading import rosters
 from grader.grading.outputs import as_csv, cell
+from grader.grading.site import enrolling
 from grader.grading.site.opening import open_site
 from grader.grading.summary import section
+from grader.platforms.person import Person
 from grader.platforms.roster import people_in, read_people
 
 COLUMNS = ["student", "name", "email", "link"]
 _SECRET = re.compile(r"/in/([0-9a-f]{40})")
+_THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
+
+Secrets = dict[tuple[bool, str], str]
+"""Links' secrets, by `Member.key`."""
 
 
 class Changes(NamedTuple):
-    roster: Path | None
-    staff: list[str]
-    replace: list[str]
-    replace_all: bool
-    remove: list[str]
+    """The options of `grader links`."""
+
+    roster: Path | None = None
+    staff: Sequence[str] = ()
+    replace: Sequence[str] = ()
+    replace_all: bool = False
+    remove: Sequence[str] = ()
+    renamed: Sequence[str] = ()
+    regroup: Sequence[str] = ()
 
 
 def site_address(url: str) -> str:
-    """Without a last slash."""
+    """Check the site's address, and return it without a last slash."""
     url = url.strip().rstrip("/")
     if not re.fullmatch(r"https?://[^\s/?#@]+(/[\w.~-]+)*", url, re.ASCII | re.IGNORECASE):
         raise UsageError(f"{url!r} is not the site's address. Give --url one like https://example.edu/cs229.")
@@ -39,37 +52,27 @@ def site_address(url: str) -> str:
 
 
 def make_links(term: Path, changes: Changes, url: str | None, out: Path) -> list[str]:
-    """A link is shown once. Those that `out` holds already, and that still work, stay in it."""
-    listed = _students(changes.roster) if changes.roster else []
-    listed += map(_ta, changes.staff)
-    url, earlier = url and site_address(url), _secrets_in(out)
-    with open_site(term) as site, whole(out) as partial, site.transaction():
-        if not (url := url or site.metadata("url")):
-            raise UsageError("Give --url the address at which students will reach the site.")
-        known = {member[:2]: member for member in people.everyone(site)}
-        if not known and not listed:
-            raise UsageError("There is nobody to let in. Give a --roster, or --staff NAME.")
-        for member in listed:
-            people.store(site, member)
-        removed = [_find(site, text) for text in changes.remove]
-        for member in removed:
-            people.remove(site, member)
-        everyone = people.everyone(site)
-        replaced = {_find(site, text)[:2] for text in changes.replace}
-        fresh = [m for m in everyone if changes.replace_all or m[:2] in replaced or m[:2] not in known]
-        held = {m[:2]: people.new_secret(site, m) for m in fresh}
-        held |= {m[:2]: secret for secret in earlier if (m := people.with_secret(site, secret))}
-        rows = [
-            [cell("" if m.staff else m.id), cell(m.name), cell(m.email), f"{url}/in/{held[m[:2]]}"]
-            for m in everyone
-            if m[:2] in held
-        ]
-        partial.touch(mode=0o600)
-        partial.write_text(as_csv(COLUMNS, rows), encoding="utf-8", newline="")
-        has_moved = urlsplit(site.metadata("url") or "").path != urlsplit(url).path
-        site.set_metadata("url", url)
-        if changes.roster or removed:
-            site.set_metadata("roster", secrets.token_hex(8))
+    """Apply the changes, write the new links to `out`, and return the lines to print.
+
+    A link is shown only once. Those that `out` holds already, and that still work, stay in it.
+    """
+    listed = people_in(read_people(changes.roster)) if changes.roster else []
+    staff, earlier = [_ta(text) for text in changes.staff], _secrets_in(out)
+    with open_site(term) as site:
+        with whole(out) as partial, site.transaction():
+            address, address_notes = _set_address(site, url)
+            had_links = {member.key for member in people.everyone(site)}
+            if not (had_links or listed or staff):
+                raise UsageError("There is nobody to let in. Give a --roster, or --staff NAME.")
+            notes = _update_people(site, listed, staff, changes)
+            fresh = _new_secrets(site, had_links, changes)
+            shown = fresh | _still_working(site, earlier)
+            everyone = people.everyone(site)
+            rows = [_row(member, address, shown[member.key]) for member in everyone if member.key in shown]
+            partial.touch(mode=PRIVATE_FILE)
+            partial.write_text(as_csv(COLUMNS, rows), encoding="utf-8", newline="")
+            site.note_change()
+        backups.back_up(site)
     lines = [
         f"Wrote {count(len(rows), 'link')} to {out}, {len(fresh):,} new. Each is a secret: send it to one person."
     ]
@@ -77,33 +80,112 @@ def make_links(term: Path, changes: Changes, url: str | None, out: Path) -> list
         lines.append(
             f"Made earlier, so still good and not shown again: {kept:,}. --replace ID makes a new one."
         )
-    if urlsplit(url).scheme == "http" and urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"):
-        lines.append("Over http, anyone on the network can read a link. Serve the site over https.")
-    if has_moved:
-        lines.append("The site has a new path. If `grader serve` is running, start it again.")
-    lines += [f"Removed {who(m.id, m.name)}. What they handed in is kept." for m in removed]
-    ids = {member.id for member in listed}
-    absent = [who(m.id, m.name) for m in everyone if changes.roster and not m.staff and m.id not in ids]
-    return lines + section("Not on this roster, and let in until you --remove them", absent, len(absent))
+    return lines + address_notes + notes
 
 
-def _students(roster: Path) -> list[Member]:
-    return [Member(False, p["id"], p["name"], p["keys"], p["group"]) for p in people_in(read_people(roster))]
+def _set_address(site: Site, url: str | None) -> tuple[str, list[str]]:
+    """Store the site's address, if a new one is given. Return the address, and what to say of it."""
+    earlier = site.metadata("url") or ""
+    address = site_address(url) if url else earlier
+    if not address:
+        raise UsageError("Give --url the address at which students will reach the site.")
+    site.set_metadata("url", address)
+    parts, notes = urlsplit(address), []
+    if parts.scheme == "http" and parts.hostname not in _THIS_MACHINE:
+        notes.append("Over http, anyone on the network can read a link. Serve the site over https.")
+    if parts.path != urlsplit(earlier).path:
+        notes.append("The site has a new path. If `grader serve` is running, start it again.")
+    return address, notes
+
+
+def _update_people(site: Site, listed: list[Person], staff: list[Member], changes: Changes) -> list[str]:
+    """Add, update and remove people, and enrol the students. Return what to say of that."""
+    students = _recognise(site, listed, changes.renamed)
+    for member in (*students, *staff):
+        people.store(site, member)
+    notes = []
+    for text in changes.remove:
+        member = _find(site, text)
+        people.remove(site, member)
+        notes.append(f"Removed {who(member.id, member.name)}. Their work and their grades are kept.")
+    if listed or changes.remove or changes.regroup:
+        notes += _enrol(site, changes.regroup)
+    if listed:
+        ids = {member.id for member in students}
+        absent = [who(member.id, member.name) for member in people.students(site) if member.id not in ids]
+        notes += section("Not on this roster, and let in until you --remove them", absent, len(absent))
+    return notes
+
+
+def _recognise(site: Site, listed: list[Person], renamed: Sequence[str]) -> list[Member]:
+    """Turn a roster into members of the site. It is refused if it gives a known id to someone else."""
+    known = {member.id: member for member in people.students(site, removed_too=True)}
+    known_people = [enrolling.as_person(member) for member in known.values()]
+    rosters.require_same_people(known_people, listed, renamed, at_stake=known)
+    members = []
+    for person in rosters.with_first_ids(known_people, listed):
+        member = Member(False, person["id"], person["name"], person["keys"], person["group"])
+        if earlier := known.get(member.id):
+            member = _completed(member, earlier)
+        members.append(member)
+    return members
+
+
+def _completed(member: Member, earlier: Member) -> Member:
+    """Keep a name or an address that the new roster leaves out. Sign-on and the next roster may need them."""
+    if earlier.email and not member.email:
+        member = member._replace(keys=[*member.keys, earlier.email])
+    return member._replace(name=member.name or earlier.name)
+
+
+def _enrol(site: Site, regroup: Sequence[str]) -> list[str]:
+    opened = assignments.opened(site)
+    for name in regroup:
+        if name not in opened:
+            raise UsageError(
+                f"--regroup {name}: there is no such assignment on the site. Nothing was changed."
+            )
+    notes = []
+    for name, assignment in opened.items():
+        said = enrolling.enrol_class(site, name, assignment, name in regroup)
+        # Every earlier assignment keeps its groups, which needs no saying each week.
+        if name in regroup or not assignment.is_closed:
+            notes += said
+    return notes
+
+
+def _new_secrets(site: Site, had_links: set[tuple[bool, str]], changes: Changes) -> Secrets:
+    replaced = {_find(site, text).key for text in changes.replace}
+    return {
+        member.key: people.new_secret(site, member)
+        for member in people.everyone(site)
+        if changes.replace_all or member.key in replaced or member.key not in had_links
+    }
+
+
+def _still_working(site: Site, secrets: list[str]) -> Secrets:
+    return {member.key: secret for secret in secrets if (member := people.with_secret(site, secret))}
+
+
+def _row(member: Member, address: str, secret: str) -> list[str]:
+    student = "" if member.staff else member.id
+    return [cell(student), cell(member.name), cell(member.email), f"{address}/in/{secret}"]
 
 
 def _ta(text: str) -> Member:
-    """`Sam Park`, or `Sam Park <spark@example.edu>` with what sign-on calls them."""
+    """Read `Sam Park`, or `Sam Park <spark@example.edu>` with what sign-on calls them."""
     parts = re.fullmatch(r"([^<>]{1,100}?) ?(?:<([^<>\s]+)>)?", one_line(text))
     if not parts:
         raise UsageError(f'--staff {text!r} is not a name. Write it like "Sam Park <spark@example.edu>".')
-    return Member(True, parts[1], parts[1], [parts[2] or parts[1]])
+    name, login = parts[1], parts[2]
+    return Member(True, name, name, [login or name])
 
 
 def _find(site: Site, text: str) -> Member:
-    wanted = one_line(text).casefold()
-    everyone = people.everyone(site)
-    found = [m for m in everyone if wanted in map(str.casefold, [m.id, *m.keys])]
-    found = found or [m for m in everyone if wanted == m.name.casefold()]
+    wanted, everyone = one_line(text).casefold(), people.everyone(site)
+    found = [member for member in everyone if wanted in map(str.casefold, [member.id, *member.keys])]
+    if not found:
+        found = [member for member in everyone if wanted == member.name.casefold()]
     if len(found) != 1:
         cause = "could be several people" if found else "is nobody here"
         raise UsageError(f"{text!r} {cause}, so nothing was changed. Give a student's id or a TA's name.")
@@ -111,6 +193,7 @@ def _find(site: Site, text: str) -> Member:
 
 
 def _secrets_in(out: Path) -> list[str]:
+    """Return the secrets in an earlier file of links. Any other file is refused, so that it is not overwritten."""
     if not out.exists():
         return []
     text = out.read_text(encoding="utf-8-sig", errors="replace")

@@ -10,6 +10,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,9 @@ TROUBLE_SECONDS = 2
 NICENESS = 8  # so that pages come first. Any nicer, and other programs could starve the workers
 _SPAWN = multiprocessing.get_context("spawn")  # the web process has threads, so it must not fork
 
+Role = tuple[object, ...]
+"""The name of a kind of worker, and then the options of its class."""
+
 
 def require_sandbox(private: list[Path]) -> None:
     try:
@@ -33,29 +37,14 @@ def require_sandbox(private: list[Path]) -> None:
 
 @contextlib.contextmanager
 def workers(term: Path, private: list[Path], jobs: int, scheduler: str | None) -> Iterator[None]:
-    """With one checker more than `jobs`, since the first is the one that slow code may hold up."""
+    """Run the workers during the block. There is one checker more than `jobs`, for slow code to hold up."""
     with Site(term) as site:
         uploads.release_turns(site)
-    roles: list[tuple] = [("checker", number) for number in range(jobs + 1)]
+    roles: list[Role] = [("checker", number) for number in range(jobs + 1)]
     roles.append(("keeper", jobs, scheduler))
     stopped = threading.Event()
 
-    def supervise() -> None:
-        running: dict[tuple, Any] = {}
-        while not stopped.is_set():
-            for role in (role for role in roles if role not in running or not running[role].is_alive()):
-                with contextlib.suppress(OSError):  # no memory for it, say; it is tried again
-                    process = _SPAWN.Process(target=_work, args=(os.getpid(), term, private, *role))
-                    process.start()
-                    running[role] = process
-            stopped.wait(1)
-        for process in running.values():
-            process.terminate()
-        for process in running.values():
-            process.join(10)
-            process.kill()
-
-    supervisor = threading.Thread(target=supervise)
+    supervisor = threading.Thread(target=_supervise, args=(term, private, roles, stopped))
     supervisor.start()
     try:
         yield
@@ -64,17 +53,46 @@ def workers(term: Path, private: list[Path], jobs: int, scheduler: str | None) -
         supervisor.join()
 
 
-def apart(function: Callable[..., object], *arguments: object) -> None:
+def _supervise(term: Path, private: list[Path], roles: list[Role], stopped: threading.Event) -> None:
+    """Keep a process running for each role, until `stopped` is set."""
+    running: dict[Role, BaseProcess] = {}
+    while not stopped.is_set():
+        for role in roles:
+            if role in running and running[role].is_alive():
+                continue
+            process = _SPAWN.Process(target=_work, args=(os.getpid(), term, private, *role))
+            try:
+                process.start()
+                running[role] = process
+            except (OSError, MemoryError) as error:
+                log(f"A {role[0]} could not be started, and will be tried again: {error!r}")
+        stopped.wait(1)
+    for worker in running.values():
+        worker.terminate()
+    for worker in running.values():
+        worker.join(10)
+        worker.kill()
+
+
+def log(message: str) -> None:
+    """Write to the site's log, unless the log is on the disk that is full."""
+    with contextlib.suppress(OSError):
+        print(printable(message), file=sys.stderr, flush=True)
+
+
+def run_in_subprocess(function: Callable[..., object], *arguments: object) -> None:
     """Run a long report in a process of its own, so that it slows nobody's page."""
     with ProcessPoolExecutor(1, _SPAWN, _follow, (os.getpid(), 4)) as pool:
         pool.submit(_call, function, *arguments).result()
 
 
 def _call(function: Callable[..., object], *arguments: object) -> None:
+    """Call a function and drop its result, which need not be sent back."""
     function(*arguments)
 
 
 def _follow(parent: int, niceness: int) -> None:
+    """Make this process end when the web process does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.nice(niceness)  # limits on student code are in CPU time, so this costs no marks
     if sys.platform == "linux":
@@ -97,19 +115,23 @@ def _work(parent: int, term: Path, private: list[Path], role: str, *options: Any
 
         worker = Keeper(term, private, *options)
     os.nice(NICENESS)
-    told = ""
     with contextlib.closing(worker):
-        while os.getppid() == parent:
-            try:
-                with Site(term) as site:
-                    while os.getppid() == parent:
-                        if not worker.step(site):
-                            time.sleep(worker.pause_seconds)
-                        told = ""
-            except Exception as error:
-                trouble = str(error) if isinstance(error, GraderError | OSError) else traceback.format_exc()
-                with contextlib.suppress(OSError):  # the log may be on the disk that is full
-                    if trouble != told:
-                        print(printable(trouble), file=sys.stderr, flush=True)
-                told = trouble
-                time.sleep(TROUBLE_SECONDS)
+        _repeat(worker, parent, term)
+
+
+def _repeat(worker: Any, parent: int, term: Path) -> None:
+    """Call the worker's `step` for as long as the web process lives. A trouble that repeats is logged once."""
+    logged = ""
+    while os.getppid() == parent:
+        try:
+            with Site(term) as site:
+                while os.getppid() == parent:
+                    if not worker.step(site):
+                        time.sleep(worker.pause_seconds)
+                    logged = ""
+        except Exception as error:
+            trouble = str(error) if isinstance(error, GraderError | OSError) else traceback.format_exc()
+            if trouble != logged:
+                log(trouble)
+            logged = trouble
+            time.sleep(TROUBLE_SECONDS)

@@ -1,4 +1,4 @@
-"""The graded folders of a term, in order of due date."""
+"""Find and read the graded folders of a term."""
 
 import re
 import sqlite3
@@ -6,11 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.core.errors import UsageError
-from grader.gradebook import Gradebook, term
+from grader.gradebook import Gradebook, record
 from grader.gradebook.lateness import due_time
 from grader.gradebook.schema import BACKUPS, FILE_NAME
 from grader.gradebook.types import Outline, Row
+from grader.platforms.base import Platform
 from grader.platforms.known import platform_named
+
+REMOVED = ".removed"
+"""The folder, in a term's, that holds the assignments which `grader close --remove` took out."""
 
 
 class Graded(NamedTuple):
@@ -25,7 +29,7 @@ class Graded(NamedTuple):
 
 
 def is_graded(folder: Path) -> bool:
-    """One that has lost its gradebook is too, and opening it says so."""
+    """Say whether a folder is an assignment's, even one that has lost its gradebook."""
     if (folder / FILE_NAME).exists() or any((folder / BACKUPS).glob("*.sqlite")):
         return True
     return (folder / "grades.csv").exists() and (folder / "class.html").exists()
@@ -35,48 +39,98 @@ def graded_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("[!.]*") if is_graded(path))
 
 
+def require_term(folder: Path) -> None:
+    """Refuse a path that cannot be a term's folder."""
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file. Give the folder that holds each assignment's graded folder.")
+    if is_graded(folder):
+        raise UsageError(f"{folder} is one assignment's folder. Give the folder that holds them all.")
+
+
+class MissingFolder(UsageError):
+    """The folder of an assignment that is on the course site has been deleted or renamed."""
+
+
+def folder_of(term: Path, name: str) -> Path:
+    """Return the folder of an assignment that is on the course site."""
+    if not is_graded(term / name):
+        raise MissingFolder(
+            f"{name} is on the course site, but its folder {term / name} is gone. Put the folder back under"
+            f" that name, or take the assignment out of the term with `grader close {term} {name} --remove`."
+        )
+    return term / name
+
+
 def read_folders(folder: Path) -> list[Graded]:
-    """This reads no result, so it does not search them all for damage."""
+    """Read every assignment's grades in brief, in order of due time."""
     found: dict[str, Graded] = {}
     for path in graded_in(folder):
-        with Gradebook(path) as book, book.snapshot():
-            try:
-                rows = list(book.rows())
-                graded = Graded(path, book.outline(), rows, _lasting_ids(book, rows))
-            except (ValueError, TypeError, sqlite3.Error):
-                book.check()
-                raise
-        if (other := found.setdefault(graded.name, graded)) is not graded:
+        graded = _read(path)
+        if other := found.get(graded.name):
             raise UsageError(f"{other.path} and {path} both hold {graded.name}. Move one out of {folder}.")
-    # One with no due date keeps the place that its name gives it, where ps2 comes before ps10.
-    by_name = sorted(found.values(), key=lambda one: re.sub(r"\d+", lambda n: n[0].zfill(9), one.name))
-    due = {
-        one.name: due_time(policy, None).timestamp() for one in by_name if (policy := one.outline["policy"])
-    }
-    dated = iter(sorted(due, key=due.__getitem__))
-    return [found[next(dated)] if one.name in due else one for one in by_name]
+        found[graded.name] = graded
+    return [found[name] for name in in_due_order([graded.outline for graded in found.values()])]
+
+
+def in_due_order(outlines: list[Outline]) -> list[str]:
+    """Return the assignments' names by due time. One with no due time keeps the place that its name gives it."""
+    names = sorted((outline["assignment"] for outline in outlines), key=_with_padded_numbers)
+    due = {}
+    for outline in outlines:
+        if outline["policy"]:
+            due[outline["assignment"]] = due_time(outline["policy"], None).timestamp()
+    dated = iter(sorted((name for name in names if name in due), key=lambda name: due[name]))
+    return [next(dated) if name in due else name for name in names]
+
+
+def _with_padded_numbers(name: str) -> str:
+    """Pad each number with zeros, so that ps2 sorts before ps10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(9), name)
+
+
+def _read(path: Path) -> Graded:
+    with Gradebook(path) as book, book.snapshot():
+        try:
+            rows = list(book.rows())
+            return Graded(path, book.outline(), rows, _lasting_ids(book, rows))
+        except (ValueError, TypeError, sqlite3.Error):
+            # The full check reads every result, so it is kept for when something is seen to be wrong.
+            book.check()
+            raise
 
 
 def _lasting_ids(book: Gradebook, rows: list[Row]) -> dict[str, list[str]]:
-    """Without the numbers that a platform gives anew for each assignment, as Moodle does."""
-    senders = {sender: platform_named(name) for sender, name in term.senders(book).items()}
+    """Return each student's ids, without the numbers that a platform such as Moodle gives anew each time."""
+    senders = {sender: platform_named(name) for sender, name in record.sender_platforms(book).items()}
     roster = {person["id"] for person in book.metadata("roster") or []}
-    assignment = book.outline()["assignment"]
-    # A gradebook of format 1 does not say where its roster came from, but its senders show it.
-    origin = book.metadata("roster_platform")
-    origins = [platform_named(origin)] if origin else [senders[key] for key in roster & set(senders)]
-    renumbered = any(platform.renumbers for platform in origins)
+    assignment, is_renumbered = book.outline()["assignment"], _is_renumbered(book, roster, senders)
     lasting: dict[str, list[str]] = {}
     for row in rows:
-        ids = lasting[row["student"]] = []
-        for key in (row["student"], *row["ids"]):
-            platform = senders.get(key)
-            if key == row["student"] and key in roster:
-                ids += [] if renumbered else [key]
-            elif platform is None:
-                ids.append(key)
-            elif not platform.local_ids:
-                ids.append([key, *platform.aliases(key, assignment)][-1])
-            elif not platform.renumbers:
-                ids.append(f"{platform.name}:{key}")
+        student, keys = row["student"], row["ids"]
+        ids = lasting[student] = []
+        if student not in roster:
+            keys = [student, *keys]
+        elif not is_renumbered:
+            ids.append(student)
+        for key in keys:
+            if lasting_id := _lasting_id(key, senders.get(key), assignment):
+                ids.append(lasting_id)
     return lasting
+
+
+def _is_renumbered(book: Gradebook, roster: set[str], senders: dict[str, Platform]) -> bool:
+    """Say whether the roster's own ids hold for this assignment only."""
+    if origin := book.metadata("roster_platform"):
+        return platform_named(origin).renumbers
+    # A gradebook of format 1 does not say where its roster came from, but its senders show it.
+    return any(senders[key].renumbers for key in roster & set(senders))
+
+
+def _lasting_id(key: str, platform: Platform | None, assignment: str) -> str | None:
+    if platform is None:
+        return key
+    if not platform.local_ids:
+        return [key, *platform.aliases(key, assignment)][-1]
+    if platform.renumbers:
+        return None
+    return f"{platform.name}:{key}"

@@ -1,4 +1,4 @@
-"""Keeping a term up to date when one of its assignments changes, or is about to be sent to a platform."""
+"""Keep a term up to date when one of its assignments changes, or is about to be sent to a platform."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,19 +6,23 @@ from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.gradebook import Gradebook
+from grader.gradebook.term import TermStore
 from grader.grading.summary import section
-from grader.grading.term import POLICY_FILE, TOTALS
+from grader.grading.term import POLICY_FILE
 from grader.grading.term.folders import graded_in, is_graded
 
 
 def term_of(folder: Path) -> Path | None:
-    """The term that an assignment's folder is in, once `grader term` has been run on it."""
+    """Return the term that an assignment's folder is in, if `grader term` or the site has made it one."""
     parent = folder.resolve().parent if folder.name in ("", "..") else folder.parent
-    return parent if (parent / TOTALS).is_dir() else None
+    return parent if TermStore.is_in(parent) else None
 
 
 def follow(folder: Path, course: Path | None = None) -> list[str]:
-    """After `grade` or `adjust`, whose work stands whatever is wrong with the term. Gives the lines to print."""
+    """Update the term after a command has changed an assignment, and return the lines to print.
+
+    The command's work stands, whatever is wrong with the term.
+    """
     try:
         return _settle(folder, course)
     except UsageError as error:
@@ -28,25 +32,25 @@ def follow(folder: Path, course: Path | None = None) -> list[str]:
 @contextmanager
 def open_to_send(
     folder: Path, course: Path | None, say: Callable[[list[str]], None], feedback_or_raw: bool = False
-) -> Iterator[Gradebook]:
-    """An assignment's gradebook with its slip days settled or, given a term, the gradebook of its totals."""
-    if is_graded(folder) or not graded_in(folder):
-        lines = _settle(folder, course) if is_graded(folder) else []
-    elif feedback_or_raw:
+) -> Iterator[Gradebook | TermStore]:
+    """Open an assignment's gradebook with its slip days settled or, given a term, the store of its totals."""
+    is_term = not is_graded(folder) and bool(graded_in(folder))
+    lines = []
+    if is_term and feedback_or_raw:
         raise UsageError(f"{folder} is a term, whose totals have no feedback and no raw scores.")
-    else:
+    if is_term:
         from grader.grading.term.run import total_term
 
         term = total_term(folder, course)
-        lines, folder = (
-            term.notes + section("Scores that moved", term.moved, len(term.moved)),
-            folder / TOTALS,
-        )
+        lines = term.notes + section("Scores that moved", term.moved, len(term.moved))
+    elif is_graded(folder):
+        lines = _settle(folder, course)
     if lines:
         say(lines)
-    with Gradebook(folder) as book:
-        book.check()
-        yield book
+    source = TermStore(folder) if is_term else Gradebook(folder)
+    with source:
+        source.check()
+        yield source
 
 
 def _settle(folder: Path, course: Path | None) -> list[str]:

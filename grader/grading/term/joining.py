@@ -1,6 +1,10 @@
-"""Who is who across the assignments: by emails, then other ids, and last by a name that only one has."""
+"""Join the students of a term's gradebooks: by emails, then other ids, and last by a name that only one has.
+
+A match by name is made once, and remembered. A namesake who joins the course later does not undo it.
+"""
 
 import difflib
+import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -17,8 +21,10 @@ from grader.grading.term.policy import PolicySource
 from grader.platforms.matching import Directory, names_differ
 from grader.platforms.person import new_person
 
+_BY_NAME = Flag("matched_by_name", "Joined across assignments by name, since no id is shared.")
 
-class Seat(NamedTuple):
+
+class Enrolment(NamedTuple):
     """A student in one gradebook."""
 
     assignment: str
@@ -29,6 +35,11 @@ class Seat(NamedTuple):
     def place(self) -> str:
         return f"{self.assignment}/{self.row['student']}"
 
+    @property
+    def evidence(self) -> str:
+        """All that it is matched by. If a better roster changes this, it is matched afresh."""
+        return json.dumps([self.place, self.row["name"], sorted(self.ids)])
+
     def __str__(self) -> str:
         return who(self.place, self.row["name"])
 
@@ -37,12 +48,16 @@ class Seat(NamedTuple):
 class Joined:
     """Entries that are known to be one student."""
 
-    entries: dict[str, Seat]  # by assignment
+    entries: dict[str, Enrolment]  # by assignment
     flags: list[Flag] = field(default_factory=list)
     vouched: bool = False  # by course.yaml
 
     def kinds(self) -> frozenset[str]:
         return frozenset(_kind(key) for entry in self.entries.values() for key in entry.ids)
+
+    def traits(self) -> frozenset[str]:
+        """Return what two records of one student cannot both have: a gradebook, or a kind of id that differs."""
+        return self.kinds() | {f"in {name}" for name in self.entries}
 
     def __str__(self) -> str:
         return str(next(iter(self.entries.values())))
@@ -51,12 +66,13 @@ class Joined:
 class TermClass:
     """The term's students."""
 
-    def __init__(self, folders: list[Graded], source: PolicySource) -> None:
+    def __init__(self, folders: list[Graded], source: PolicySource, name_matches: dict[str, int]) -> None:
+        """`name_matches` is what the method of that name returned in the last run."""
         entries = [entry for graded in folders for entry in _entries(graded)]
         self._source, self._order = source, [graded.name for graded in folders]
         self._joined = {entry.place: Joined({entry.assignment: entry}) for entry in entries}
-        self._by_key: dict[str, list[Seat]] = defaultdict(list)
-        self._by_name: dict[str, list[Seat]] = defaultdict(list)
+        self._by_key: dict[str, list[Enrolment]] = defaultdict(list)
+        self._by_name: dict[str, list[Enrolment]] = defaultdict(list)
         for entry in entries:
             self._by_name[entry.row["name"]].append(entry)
             for key in {_fold(key) for key in (entry.place, *entry.ids)}:
@@ -64,21 +80,27 @@ class TermClass:
         self._names = Directory([new_person([name], name) for name in self._by_name if name])
         self._join_by_ids()
         self._join_as_told()
+        self._join_as_before(entries, name_matches)
         self._join_by_names()
         self._members = {joined: self._member(joined) for joined in self._everyone()}
         self.members = _with_own_ids(self._members)
 
     def find(self, text: str, setting: str) -> TermStudent:
-        """By any of their ids, or by a name that only one has."""
+        """Return the student whom a setting names: by any of their ids, or by a name that only one has."""
         found = self._with_id(text) or self._named(text)
         if len(found) != 1:
             raise self._not_one(text, setting, found)
         return self._members[found[0]]
 
+    def name_matches(self) -> dict[str, int]:
+        """Return a number for the person of each entry that was joined by name."""
+        by_name = [joined for joined in self._everyone() if _BY_NAME in joined.flags]
+        return {entry.evidence: at for at, joined in enumerate(by_name) for entry in joined.entries.values()}
+
     def _everyone(self) -> list[Joined]:
         return list(dict.fromkeys(self._joined.values()))
 
-    def _holders(self, entries: Iterable[Seat]) -> list[Joined]:
+    def _holders(self, entries: Iterable[Enrolment]) -> list[Joined]:
         return list(dict.fromkeys(self._joined[entry.place] for entry in entries))
 
     def _with_id(self, text: str) -> list[Joined]:
@@ -87,7 +109,7 @@ class TermClass:
         return self._holders(self._by_key.get(key) or mailed)
 
     def _named(self, name: str) -> list[Joined]:
-        """In any order of its words, now or earlier in the term."""
+        """Return those who have or had this name, in any order of its words."""
         return self._holders(entry for one in self._names.named(name) for entry in self._by_name[one["id"]])
 
     def _not_one(self, text: str, setting: str, found: list[Joined]) -> UsageError:
@@ -143,26 +165,38 @@ class TermClass:
                 group += found
             self._merge(list(dict.fromkeys(group)), f"same_student in {self._source.path}").vouched = True
 
+    def _join_as_before(self, entries: list[Enrolment], name_matches: dict[str, int]) -> None:
+        by_person = defaultdict(list)
+        for entry in entries:
+            if entry.evidence in name_matches:
+                by_person[name_matches[entry.evidence]].append(entry)
+        for matched in by_person.values():
+            group = self._holders(matched)
+            if len(group) > 1 and _could_be_one(group) and not any(joined.vouched for joined in group):
+                self._merge(group, "the name").flags.append(_BY_NAME)
+
     def _join_by_names(self) -> None:
         for group in self._namesakes():
-            # Two are not one if a gradebook has both, or if each has, say, an address, since those differ.
-            shapes = [{*joined.kinds(), *(f"in {name}" for name in joined.entries)} for joined in group]
-            if len(set().union(*shapes)) == sum(map(len, shapes)):
-                flag = Flag("matched_by_name", "Joined across assignments by name, since no id is shared.")
-                self._merge(group, "the name").flags.append(flag)
-            elif any(one.isdisjoint(other) for one, other in combinations(set(map(frozenset, shapes)), 2)):
-                raise UsageError(
-                    one_line(
-                        f"{', '.join(map(str, group[:6]))}{' and more' * (len(group) > 6)} cannot be told apart:"
-                        " two students have this name, and no id joins their work. Grade those assignments with"
-                        " a --roster that has emails, such as Moodle's grading worksheet, or list each"
-                        f" student's ids under same_student in {self._source.path}."
-                    )
-                )
+            if _could_be_one(group):
+                self._merge(group, "the name").flags.append(_BY_NAME)
+            elif any(_could_be_one(list(pair)) for pair in combinations(_one_of_each_sort(group), 2)):
+                raise self._cannot_tell_apart(group)
             elif not _meet(group):
                 text = f"{' and '.join(map(str, group[:6]))} have one name and other ids, so each has a row."
                 for joined in group:
                     joined.flags.append(Flag("doubtful_identity", text))
+
+    def _cannot_tell_apart(self, group: list[Joined]) -> UsageError:
+        named = ", ".join(map(str, group[:6]))
+        if len(group) > 6:
+            named += " and more"
+        return UsageError(
+            one_line(
+                f"{named} cannot be told apart: two students have this name, and no id joins their work."
+                " Grade those assignments with a --roster that has emails, such as Moodle's grading worksheet,"
+                f" or list each student's ids under same_student in {self._source.path}."
+            )
+        )
 
     def _namesakes(self) -> list[list[Joined]]:
         groups = {joined: [joined] for joined in self._everyone()}
@@ -172,10 +206,10 @@ class TermClass:
                 if (other := groups[joined]) is not (first := groups[alike[0]]):
                     first += other
                     groups.update(dict.fromkeys(other, first))
-        return [group for joined, group in groups.items() if group[1:] and group[0] is joined]
+        return [group for joined, group in groups.items() if len(group) > 1 and group[0] is joined]
 
     def _member(self, joined: Joined) -> TermStudent:
-        """They go by their latest name and id. Several ids come from a roster, which knows best."""
+        """Make the term's student. They go by their latest name, and by the ids of a roster if one has them."""
         entries = [joined.entries[name] for name in self._order if name in joined.entries]
         best_first = sorted(entries, key=lambda entry: len(entry.ids) > 1)[::-1]
         ids = list(dict.fromkeys(key for entry in best_first for key in entry.ids)) or [entries[0].place]
@@ -189,8 +223,8 @@ class TermClass:
         return TermStudent(ids[0], names[-1] if names else "", ids[1:], rows, flags)
 
 
-def _entries(graded: Graded) -> list[Seat]:
-    """An id that two share, such as an address of `none`, is nobody's, unless it is the one that names a row."""
+def _entries(graded: Graded) -> list[Enrolment]:
+    """List a gradebook's students. An id that two share, such as an address of `none`, is left out."""
     holders = defaultdict(set)
     for student, ids in graded.lasting_ids.items():
         for key in ids:
@@ -199,12 +233,12 @@ def _entries(graded: Graded) -> list[Seat]:
     for row in graded.rows:
         ids = graded.lasting_ids[row["student"]]
         own = [key for key in ids if len(holders[_fold(key)]) == 1 or key == row["student"]]
-        entries.append(Seat(graded.name, row, [key for key in own if any(map(str.isalnum, key))]))
+        entries.append(Enrolment(graded.name, row, [key for key in own if any(map(str.isalnum, key))]))
     return entries
 
 
 def _with_own_ids(members: dict[Joined, TermStudent]) -> list[TermStudent]:
-    """In order of id. Where a number was given to two, each goes by another id."""
+    """Sort the students by id. Where a number was given to two, each goes by another id."""
     holders = defaultdict(list)
     for member in members.values():
         for key in {member.student, *member.ids}:
@@ -215,13 +249,23 @@ def _with_own_ids(members: dict[Joined, TermStudent]) -> list[TermStudent]:
     return sorted(members.values(), key=lambda member: member.student)
 
 
+def _could_be_one(group: list[Joined]) -> bool:
+    traits = [joined.traits() for joined in group]
+    return len(frozenset().union(*traits)) == sum(map(len, traits))
+
+
+def _one_of_each_sort(group: list[Joined]) -> list[Joined]:
+    """Drop those whose traits repeat, so that a large class of namesakes is compared quickly."""
+    return list({joined.traits(): joined for joined in group}.values())
+
+
 def _meet(group: list[Joined]) -> bool:
-    """Whether a gradebook has two of them."""
+    """Say whether one gradebook has two of them."""
     return len({name for joined in group for name in joined.entries}) < sum(len(j.entries) for j in group)
 
 
 def _have_own_addresses(group: list[Joined]) -> bool:
-    """Then an id that they share was given out again, and joins nobody."""
+    """Say whether they are classmates with different addresses, so that a shared id was just given out again."""
     return _meet(group) and all("email" in joined.kinds() for joined in group)
 
 
@@ -232,5 +276,5 @@ def _kind(key: str) -> str:
 
 
 def _fold(key: str) -> str:
-    """As it is after a spreadsheet has dropped its zeros."""
+    """Return an id as it is after a spreadsheet has dropped its zeros."""
     return key.lstrip("0") if key.isdigit() else key.strip().casefold()

@@ -25,7 +25,7 @@ Count = Annotated[int, Field(ge=0, le=1000)]
 
 
 class TermPolicy(Model):
-    """course.yaml"""
+    """The settings of course.yaml."""
 
     format: Format = FORMAT
     title: str = "Term total"
@@ -52,7 +52,7 @@ class PolicySource(NamedTuple):
     note: str = ""
 
     def error(self, key: str, cause: str) -> UsageError:
-        return UsageError(f"{self.path}: mend {key}: {cause}")
+        return UsageError(f"{self.path}: fix {key}: {cause}")
 
     def summary(self) -> str:
         policy = self.policy
@@ -62,7 +62,7 @@ class PolicySource(NamedTuple):
         )
 
     def stored(self, term: Path) -> dict[str, Any]:
-        """Its path is relative, so that the course and the term may move together."""
+        """Return what the term's store keeps. The path is relative, so that the course and the term may move together."""
         hours = {student: f"{hours:f} hours" for student, hours in self.policy.accommodations.items()}
         return {
             "policy": self.policy.model_dump() | {"accommodations": hours},
@@ -71,15 +71,15 @@ class PolicySource(NamedTuple):
         }
 
     def weights(self, graded: list[str]) -> dict[str, float]:
-        """Those that are given, by each assignment's own name."""
+        """Return the weights that are given, by each assignment's own name."""
         known = {name.casefold(): name for name in (*self.assignments, *graded)}
         weights: dict[str, float] = {}
         for given, weight in self.policy.weights.items():
             name = given if given in known.values() else known.get(given.casefold())
             if name is None:
                 near = difflib.get_close_matches(given, known.values(), n=1)
-                mend = f"Did you mean {near[0]}?" if near else f"There are {', '.join(known.values())}."
-                raise self.error("weights", f"there is no assignment {given!r}. {mend}")
+                remedy = f"Did you mean {near[0]}?" if near else f"There are {', '.join(known.values())}."
+                raise self.error("weights", f"there is no assignment {given!r}. {remedy}")
             if weights.setdefault(name, weight) != weight:
                 raise self.error("weights", f"{name} is given twice.")
         if all(weights.get(name) == 0 for name in known.values()):
@@ -88,13 +88,13 @@ class PolicySource(NamedTuple):
 
 
 def course_near(term: Path, mark: str = POLICY_FILE) -> Path | None:
-    """The nearest folder that holds `mark`, at or above the term, or else at or above here."""
+    """Return the nearest folder that holds `mark`, at or above the term, or else at or above here."""
     places = (place for start in (term, Path.cwd()) for place in (start, *start.parents))
     return next((place for place in places if (place / mark).exists()), None)
 
 
 def read_policy(term: Path, course: Path | None, stored: dict[str, Any] | None) -> PolicySource:
-    """`term` is resolved. With no `course`, it is that of the last run, or else the nearest."""
+    """Read the policy of `course` or, with none, that of the last run or the nearest. `term` is resolved."""
     if course and not course.is_dir():
         raise UsageError(f"{course} is not a folder. Give --course the folder that holds {POLICY_FILE}.")
     if stored and not course:

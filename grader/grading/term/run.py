@@ -10,14 +10,13 @@ from filelock import FileLock
 from grader.core.errors import UsageError
 from grader.core.parsing import format_number as number
 from grader.core.terminal import count, who
-from grader.gradebook import Gradebook, term
-from grader.gradebook.schema import BACKUPS, FILE_NAME
-from grader.gradebook.totals import TermColumn, Total, row_of_total, total_of
-from grader.gradebook.types import Outline
+from grader.gradebook import backups
+from grader.gradebook.site import assignments, people
+from grader.gradebook.term import TermStore
+from grader.gradebook.totals import TermColumn, TermStudent, Total, row_of_total, total_of
 from grader.grading import outputs
 from grader.grading.summary import grouped, section
-from grader.grading.term import TOTALS
-from grader.grading.term.folders import Graded, graded_in, is_graded, read_folders
+from grader.grading.term.folders import Graded, folder_of, graded_in, read_folders, require_term
 from grader.grading.term.joining import TermClass
 from grader.grading.term.policy import PolicySource, read_policy
 from grader.grading.term.settling import settle
@@ -33,8 +32,10 @@ class TermOutcome(NamedTuple):
     totals: list[Total]
     moved: list[str]
     notes: list[str]  # on the whole term
+    expires: datetime | None  # when somebody's hidden results come out, which may free slip days
 
     def lines(self) -> list[str]:
+        """Return what `grader term` prints."""
         states = Counter(total.state for total in self.totals)
         tally = ", ".join(f"{many:,} {state}" for state, many in sorted(states.items(), key=lambda s: -s[1]))
         names = ", ".join(column.name for column in self.columns)
@@ -58,78 +59,83 @@ class TermOutcome(NamedTuple):
         ]
 
 
-def total_term(folder: Path, course: Path | None = None) -> TermOutcome:
-    if is_graded(folder):
-        raise UsageError(f"{folder} is one assignment's folder. Give the folder that holds them all.")
+def total_term(folder: Path, course: Path | None = None, back_up: bool = False) -> TermOutcome:
+    """Spend slip days, store the totals, and write term.csv and term.html."""
+    require_term(folder)
     if not graded_in(folder):
         raise UsageError(
             f"{folder} holds no graded folder. Grade each assignment with --out {folder / 'NAME'}."
         )
-    with FileLock(folder / ".term.lock"):
-        source = read_policy(folder.resolve(), course, _last_policy(folder))
+    with FileLock(folder / ".term.lock"), TermStore(folder, create=True) as store:
+        source = read_policy(folder.resolve(), course, store.metadata("policy"))
+        on_site = assignments.opened(store)
+        for name in on_site:
+            folder_of(folder, name)  # Without it, the totals and the slip days would change in silence.
         folders = read_folders(folder)
         columns, notes = _columns(folders, source)
-        students = TermClass(folders, source)
-        for text, hours in source.policy.accommodations.items():
-            member = students.find(text, "accommodations")
-            if member.extra_hours:
-                raise source.error("accommodations", f"{member.student} is given twice, once as {text!r}.")
-            member.extra_hours = hours
-        moved = settle(folders, students.members, source.policy)
+        students = TermClass(folders, source, store.name_matches())
+        _give_accommodations(students, source)
+        _note_late_joiners(students.members, store)
+        settlement = settle(folders, students.members, source.policy, on_site)
         now = datetime.now(timezone.utc)
         totals = [total_of(member, columns, source.policy.drop_lowest, now) for member in students.members]
-        result = TermOutcome(folder, source, columns, totals, moved, notes)
-        _store(result)
+        with store.transaction():
+            if store.set_metadata("policy", source.stored(folder.resolve())):
+                store.note_change()
+            store.store_name_matches(students.name_matches())
+            store.store_totals([row_of_total(total) for total in totals])
+        expires = min(settlement.hold_ends, default=None)
+        result = TermOutcome(folder, source, columns, totals, settlement.moved, notes, expires)
         _write(result)
+        if back_up:
+            backups.back_up(store)
     return result
 
 
-def _last_policy(folder: Path) -> dict | None:
-    if not is_graded(folder / TOTALS):
-        return None
-    with _open_totals(folder) as book:
-        return book.metadata("course")
+def _give_accommodations(students: TermClass, source: PolicySource) -> None:
+    for text, hours in source.policy.accommodations.items():
+        member = students.find(text, "accommodations")
+        if member.extra_hours:
+            raise source.error("accommodations", f"{member.student} is given twice, once as {text!r}.")
+        member.extra_hours = hours
 
 
-def _open_totals(folder: Path) -> Gradebook:
-    """Beside its backups, an empty one is a lost one, and with it the memory of what was exported."""
-    (folder / TOTALS).mkdir(exist_ok=True)
-    return Gradebook(folder / TOTALS, create=not (folder / TOTALS / BACKUPS).exists())
+def _note_late_joiners(members: list[TermStudent], store: TermStore) -> None:
+    joined = {person.id: person.joined for person in people.students(store, removed_too=True)}
+    for member in members:
+        for key in (member.student, *member.ids):
+            if time := joined.get(key):
+                member.joined = datetime.fromisoformat(time)
 
 
 def _columns(folders: list[Graded], source: PolicySource) -> tuple[list[TermColumn], list[str]]:
+    """Return each assignment's place in the term, and notes on the whole term."""
     names = [graded.name for graded in folders]
     if taken := set(names) & {"student", "name", *LAST_COLUMNS}:
         raise UsageError(f"An assignment is called {min(taken)}, as a column of term.csv is. Rename it.")
-    weights, notes = source.weights(names), [source.note] if source.note else []
+    weights, columns = source.weights(names), []
+    for graded in folders:
+        # An assignment whose first run failed before it had a plan is out of 0 points.
+        weight = weights.get(graded.name, 1) if graded.outline["max_score"] else 0
+        columns.append(TermColumn(graded.name, graded.path.name, graded.outline, weight))
+    return columns, _weight_notes(names, weights, source) + _policy_notes(folders, source)
+
+
+def _weight_notes(names: list[str], weights: dict[str, float], source: PolicySource) -> list[str]:
+    notes = []
     if weights and (unweighted := [name for name in names if name not in weights]):
         notes.append(f"Given a weight of 1, since {source.path.name} gives none: {', '.join(unweighted)}.")
     if to_come := [name for name in weights if name not in names]:
         notes.append(f"Not graded in this folder, so in no total: {', '.join(to_come)}.")
+    return notes
+
+
+def _policy_notes(folders: list[Graded], source: PolicySource) -> list[str]:
+    notes = [source.note] if source.note else []
     undated = [graded.name for graded in folders if not graded.outline["policy"]]
     if undated and (source.policy.slip_days or source.policy.accommodations):
         notes.append(f"With no late policy, so nothing is late there: {', '.join(undated)}.")
-    # One whose first run failed before it had a plan may be out of nothing.
-    return [
-        TermColumn(
-            one.name, one.path.name, one.outline, weights.get(one.name, 1) * bool(one.outline["max_score"])
-        )
-        for one in folders
-    ], notes
-
-
-def _store(result: TermOutcome) -> None:
-    source = result.source
-    outline = Outline(
-        assignment="term", title=source.policy.title, max_score=100, problems=[], questions=[], policy=None
-    )
-    with _open_totals(result.folder) as book, book.transaction():
-        book.set_metadata("outline", outline)
-        book.set_metadata("course", source.stored(result.folder.resolve()))
-        # An export refuses to overwrite the files that a gradebook was made from.
-        needed = [source.path, result.folder / "term.csv", *result.folder.glob(f"*/{FILE_NAME}")]
-        book.set_downloads({str(path.resolve()): {} for path in needed})
-        term.store_totals(book, [row_of_total(total) for total in result.totals])
+    return notes
 
 
 def _write(result: TermOutcome) -> None:

@@ -4,10 +4,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from grader.gradebook import Gradebook, record
+from grader.gradebook.term import TermStore
 from grader.gradebook.types import LatePolicy, Row
 from grader.gradebook.visibility import feedback_holds
 from grader.platforms.known import platform_named
 from grader.platforms.person import Person
+
+Source = Gradebook | TermStore
+"""Where scores are sent from: an assignment's gradebook, or the store of a term's totals."""
 
 
 @dataclass
@@ -31,13 +35,13 @@ class Scores:
         return bool(self.uploads)
 
 
-def scores_in(book: Gradebook) -> Scores:
+def scores_in(book: Source) -> Scores:
     """Read the grades as they stand at one moment."""
     with book.snapshot():
         outline = book.outline()
         titles = [outline["title"], outline["title"].partition(":")[0], outline["assignment"]]
         scores = Scores(outline["assignment"], titles, outline["max_score"], list(book.rows()))
-        if outline["problems"]:
+        if isinstance(book, Gradebook):
             _add_assignment_details(scores, book)
     return scores
 

@@ -11,12 +11,12 @@ from grader.platforms.exports.cells import follow_excusals
 from grader.platforms.exports.decision import ExportRules, decide_export
 from grader.platforms.exports.feedback import pack_feedback
 from grader.platforms.exports.grades import describe_scaling, destination, read_gradebook, scale_factor
-from grader.platforms.exports.scores import scores_in
+from grader.platforms.exports.scores import Source, scores_in
 from grader.platforms.roster import gradebook_platforms, read_people
 
 
 def write_uploads(
-    book: Gradebook,
+    book: Source,
     to: str,
     gradebook: Path | None,
     out: Path | None,
@@ -36,7 +36,7 @@ def write_uploads(
     held: dict[str, str] = {}
     if gradebook and out:
         lines, held = _write_scores(book, gradebook, out, column, scale, ExportRules(platform, include, raw))
-    if feedback:
+    if feedback and isinstance(book, Gradebook):
         try:
             with whole(feedback) as partial, partial.open("wb") as file, book.snapshot():
                 lines += pack_feedback(book, platform, file, include, held)
@@ -46,7 +46,7 @@ def write_uploads(
     return lines
 
 
-def _require_new_files(book: Gradebook, gradebook: Path | None, targets: list[Path]) -> None:
+def _require_new_files(book: Source, gradebook: Path | None, targets: list[Path]) -> None:
     needed = [book.path, book.folder / "grades.csv", *map(Path, book.downloads()), gradebook]
     for target in targets:
         if target.is_dir() or any(path and path.resolve() == target.resolve() for path in needed):
@@ -57,7 +57,7 @@ def _require_new_files(book: Gradebook, gradebook: Path | None, targets: list[Pa
 
 
 def _write_scores(
-    book: Gradebook, gradebook: Path, out: Path, column: str | None, scale: bool | None, rules: ExportRules
+    book: Source, gradebook: Path, out: Path, column: str | None, scale: bool | None, rules: ExportRules
 ) -> tuple[list[str], dict[str, str]]:
     """Return the lines to print and, by student, why their feedback must wait with their score."""
     scores = scores_in(book)
@@ -65,7 +65,7 @@ def _write_scores(
     factor = scale_factor(scores, f"{file.title} in {gradebook}", file.sheet.maximum, scale)
     cells = file.cells(published.exported(book, file.target))
     excusals = []
-    if scores.is_assignment and rules.platform.takes_excusals:
+    if isinstance(book, Gradebook) and rules.platform.takes_excusals:
         excusals = follow_excusals(book, cells, rules.platform, "current")
     if excusals:
         scores = scores_in(book)

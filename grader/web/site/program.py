@@ -1,4 +1,7 @@
-"""Handing in from a program, such as `grader submit --to LINK`. The link is all that it needs, so no cookie counts."""
+"""Handing in from a program, such as `grader submit --to LINK`. It is known by the link, and never by a cookie.
+
+Every hand-out has its own copy of the grader, so a key that a reply once had must stay.
+"""
 
 from typing import Any
 
@@ -6,27 +9,40 @@ from flask import Blueprint, g, request
 
 from grader.gradebook.site import uploads
 from grader.gradebook.site.uploads import Upload
-from grader.grading.site.standing import Standing
+from grader.grading.site import costs
 from grader.web.site import visit
 from grader.web.site.student import own_attempt, receive
 
 program = Blueprint("program", __name__, url_prefix="/in/<secret>/<name>")
 
 
+@program.get("")
+def forecast(secret: str, name: str) -> dict[str, Any]:
+    """Say whether an upload would be taken now, and what it would cost."""
+    standing = visit.standing_in(name)
+    warnings = costs.forecast(visit.term(), standing, visit.arrived()) if standing.can_hand_in else []
+    return {"can_hand_in": standing.can_hand_in, "warnings": warnings}
+
+
 @program.post("")
 def hand_in(secret: str, name: str) -> tuple[dict[str, Any], int]:
-    standing = visit.standing_in(name)
-    upload = receive(standing, {request.args.get("filename") or f"{name}.zip": request.get_data()})
-    return _reply(standing, upload), 201
+    files = {request.args.get("filename") or f"{name}.zip": request.get_data()}
+    upload = receive(visit.standing_in(name), files)
+    g.pop("term")  # It was read before this upload was stored.
+    return _reply(upload), 201
 
 
 @program.get("/<int:number>")
 def attempt(secret: str, name: str, number: int) -> dict[str, Any]:
-    standing = visit.standing_in(name)
-    return _reply(standing, own_attempt(standing, number))
+    return _reply(own_attempt(visit.standing_in(name), number))
 
 
-def _reply(standing: Standing, upload: Upload) -> dict[str, Any]:
+def _reply(upload: Upload) -> dict[str, Any]:
+    standing = visit.standing_in(upload.assignment)
+    upload = own_attempt(standing, upload.number)
+    cost = costs.on_receipt(visit.term(), standing, upload)
+    if upload != standing.counted:
+        cost = [costs.whether_it_counts(standing, upload)]
     receipt = {
         "assignment": upload.assignment,
         "student": upload.student,
@@ -37,6 +53,7 @@ def _reply(standing: Standing, upload: Upload) -> dict[str, Any]:
         "size": upload.size,
         "sha256": upload.sha256,
         "found": upload.found,
-        "late": standing.lateness_at(upload.received)["note"],
+        "counts": upload == standing.counted,
+        "late": " ".join(cost),
     }
-    return {"receipt": receipt, "check": uploads.report(g.site, upload) if upload.summary else None}
+    return {"receipt": receipt, "check": uploads.report(g.site, upload)}

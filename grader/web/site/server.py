@@ -1,6 +1,5 @@
-"""Serves the site with waitress, beside its workers, until it is stopped."""
+"""Serve the site with waitress, beside its workers, until it is stopped."""
 
-import ipaddress
 import logging
 import os
 import re
@@ -10,22 +9,23 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import limits
 from filelock import FileLock, Timeout
+from flask import Flask
 from waitress.channel import HTTPChannel
 from waitress.server import TcpWSGIServer
 from waitress.task import WSGITask
 
 from grader.author.course import Course
 from grader.core.errors import UsageError
-from grader.gradebook.site import assignments
+from grader.gradebook.site import Site, assignments
+from grader.gradebook.term.schema import SERVE_LOCK
 from grader.grading.site.links import site_address
 from grader.grading.site.opening import course_of, open_site
-from grader.grading.site.workers import require_sandbox, workers
+from grader.grading.site.workers import log, require_sandbox, workers
 from grader.web.site.app import create_app
-from grader.web.site.visit import ARRIVED, SiteOptions
+from grader.web.site.options import THREADS, SiteOptions
+from grader.web.site.visit import ARRIVED
 
-THREADS = 12
 MAX_CONNECTIONS = 500
 MAX_JOBS = 8  # by default
 OVERSIZE = 5  # up to this many times the limit, an upload is read, so that a browser shows the refusal
@@ -33,7 +33,7 @@ OVERSIZE = 5  # up to this many times the limit, an upload is read, so that a br
 
 class _TimedTask(WSGITask):
     def get_environment(self) -> Any:
-        """Notes when a request's last byte came, which may be well before a thread is free for it."""
+        """Note when a request's last byte came, which may be well before a thread is free for it."""
         environ: Any = super().get_environment()
         environ.setdefault(ARRIVED, self.channel.last_activity)
         return environ
@@ -47,6 +47,13 @@ class _Server(TcpWSGIServer):
     channel_class = _TimedChannel
 
 
+class _LogWithoutLinks(logging.Handler):
+    """Logs waitress's errors, such as a request that it had to drop, without the secret of any link."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        log(re.sub(r"/in/[^/\s]+", "/in/LINK", self.format(record)))
+
+
 def serve(
     term: Path,
     course: Path | None,
@@ -56,65 +63,68 @@ def serve(
     scheduler: str | None,
     options: SiteOptions,
 ) -> None:
-    _check(options)
+    """Run the site until Ctrl-C or SIGTERM."""
+    options.check()
     with ExitStack() as stack:
         # While this connection is open SQLite keeps its log's files, so pages can be read on a full disk.
         site = stack.enter_context(open_site(term))
         try:
-            stack.enter_context(FileLock(term / ".serve.lock").acquire(timeout=0))
+            stack.enter_context(FileLock(term / SERVE_LOCK).acquire(timeout=0))
         except Timeout:
             raise UsageError(f"Another `grader serve` is serving {term}.") from None
-        term, root = term.resolve(), Course.find(course).root if course else course_of(site)
-        with suppress(UsageError):
-            root = root or Course.find().root
-        private = [term, *([root / "solutions"] if root and root.is_dir() else [])]
+        site.check()
+        term, private = term.resolve(), _private_folders(site, course)
         require_sandbox(private)
         url = site_address(options.url) if options.url else site.metadata("url") or ""
-        prefix, names = urlsplit(url).path, ", ".join(assignments.opened(site))
-        app = create_app(term, options._replace(url=url))
-        logging.getLogger("waitress").setLevel(logging.CRITICAL)  # its lines may hold a link
-        try:
-            server: Any = _Server(
-                app,
-                host=host,
-                port=port,
-                url_prefix=prefix,
-                url_scheme=urlsplit(url).scheme or "http",
-                threads=THREADS,
-                connection_limit=MAX_CONNECTIONS,
-                asyncore_use_poll=True,
-                max_request_body_size=max(OVERSIZE * options.most_bytes, 20 << 20),
-                clear_untrusted_proxy_headers=False,  # only the cookie's Secure flag is taken from them
-                ident="",
-            )
-        except (OSError, ValueError):
-            raise UsageError(f"Port {port} of {host} is taken or not allowed. Choose another.") from None
+        server = _listen(create_app(term, options._replace(url=url)), host, port, url, options.most_bytes)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         stack.enter_context(workers(term, private, jobs or min(os.cpu_count() or 1, MAX_JOBS), scheduler))
         place = f"[{host}]" if ":" in host else host
-        with suppress(OSError):  # the log may be on a full disk
-            print(f"Serving {term} at http://{place}:{server.effective_port}{prefix}/")
-            print(f"Opened: {names}." if names else f"Nothing is open yet: run `grader open {term} NAME`.")
-            print("People come in by the links of `grader links`. Press Ctrl-C to stop.", flush=True)
+        _announce(site, f"http://{place}:{server.effective_port}{urlsplit(url).path}/")
         server.run()
 
 
-def _check(options: SiteOptions) -> None:
-    if bool(options.header) != bool(options.proxies):
-        raise UsageError(
-            "Give --sign-on-header and --proxy together: the header is trusted only from the proxy."
+def _private_folders(site: Site, course: Path | None) -> list[Path]:
+    """List what student code must not be able to read: the term, and the course's solutions."""
+    root = Course.find(course).root if course else course_of(site)
+    if root is None:
+        with suppress(UsageError):
+            root = Course.find().root
+    if root and root.is_dir():
+        return [site.folder.resolve(), root / "solutions"]
+    return [site.folder.resolve()]
+
+
+def _listen(app: Flask, host: str, port: int, url: str, most_bytes: int) -> Any:
+    logger = logging.getLogger("waitress")
+    logger.setLevel(logging.ERROR)
+    logger.handlers, logger.propagate = [_LogWithoutLinks()], False
+    try:
+        return _Server(
+            app,
+            host=host,
+            port=port,
+            url_prefix=urlsplit(url).path,
+            url_scheme=urlsplit(url).scheme or "http",
+            threads=THREADS,
+            connection_limit=MAX_CONNECTIONS,
+            asyncore_use_poll=True,
+            max_request_body_size=max(OVERSIZE * most_bytes, 20 << 20),
+            clear_untrusted_proxy_headers=False,  # Only the cookie's Secure flag is taken from them.
+            log_socket_errors=False,  # They are visitors who have gone away.
+            ident="",
         )
-    if options.header and not re.fullmatch(r"[A-Za-z0-9-]+", options.header):
-        raise UsageError(f"--sign-on-header {options.header!r} may have only letters, digits and hyphens.")
-    try:
-        for proxy in options.proxies:
-            if not ipaddress.ip_network(proxy).prefixlen:
-                raise UsageError(
-                    f"--proxy {proxy} would let anyone say who they are. Give the proxy's address."
-                )
-    except ValueError as error:
-        raise UsageError(f"--proxy needs an address such as 127.0.0.1: {error}.") from None
-    try:
-        limits.parse_many(options.upload_rate)
-    except ValueError:
-        raise UsageError(f"--upload-rate {options.upload_rate!r} is not like 10/minute;120/hour.") from None
+    except (OSError, ValueError):
+        raise UsageError(f"Port {port} of {host} is taken or not allowed. Choose another.") from None
+    except RuntimeError as error:
+        raise UsageError(
+            f"The site cannot start: {error}. Raise the limits that `ulimit -a` shows."
+        ) from None
+
+
+def _announce(site: Site, address: str) -> None:
+    term, names = site.folder.resolve(), ", ".join(assignments.opened(site))
+    with suppress(OSError):  # The log may be on a full disk.
+        print(f"Serving {term} at {address}")
+        print(f"Opened: {names}." if names else f"Nothing is open yet: run `grader open {term} NAME`.")
+        print("People come in by the links of `grader links`. Press Ctrl-C to stop.", flush=True)

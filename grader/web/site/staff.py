@@ -1,14 +1,13 @@
 """A TA's pages. Each assignment's marking page is mounted under them, with the TA as its marker."""
 
 from collections import Counter
-from contextlib import ExitStack
-from functools import cache
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from flask import (
     Blueprint,
-    Flask,
     Response,
     flash,
     g,
@@ -19,24 +18,28 @@ from flask import (
     url_for,
 )
 from markupsafe import Markup
-from werkzeug.exceptions import Forbidden, NotFound
+from werkzeug.exceptions import NotFound
 from werkzeug.wrappers import Response as AnyResponse
 
 from grader.core.errors import UsageError
-from grader.gradebook import Gradebook, queue
+from grader.gradebook import Gradebook, marking, queue
+from grader.gradebook.marking import Conflict
 from grader.gradebook.site import assignments, people, regrades, uploads
+from grader.gradebook.site.assignments import Opened
 from grader.gradebook.site.regrades import Regrade
+from grader.gradebook.site.uploads import Upload
+from grader.gradebook.types import GradedProblem, LatePolicy, Outline
 from grader.grading import outputs
 from grader.grading.site import requests
 from grader.grading.site.opening import course_of
-from grader.grading.site.workers import apart
-from grader.grading.term.folders import graded_in
+from grader.grading.site.workers import run_in_subprocess
+from grader.grading.term.folders import folder_of, graded_in
 from grader.grading.term.run import total_term
-from grader.marking.app import mountable_app
-from grader.marking.pages import REPORT_POLICY
-from grader.marking.refresher import ReportRefresher
+from grader.marking.blueprint import marking_blueprint
+from grader.marking.workspace import Workspace
 from grader.platforms.matching import Directory
 from grader.platforms.roster import new_person
+from grader.reports.headers import REPORT_POLICY
 from grader.similarity.report import report_similar
 from grader.web.site.student import download
 
@@ -46,6 +49,31 @@ MAX_REQUESTS_SHOWN = 50
 REPORTS = "/term.html", "/similar.html", "/class.html"
 
 
+@dataclass
+class Card:
+    """An assignment, as the staff's home page shows it."""
+
+    name: str
+    opened: Opened | None
+    queued: int
+    outline: Outline | None = None
+    states: Counter[str] = field(default_factory=Counter)
+    answers: list[bool] = field(default_factory=list)  # whether each is marked
+    trouble: str = ""  # why its gradebook cannot be read
+
+
+@dataclass
+class Waiting:
+    """A regrade request that has no reply yet."""
+
+    asked: Regrade
+    student: str = ""  # their id in the gradebook
+    problem: GradedProblem | None = None
+    policy: LatePolicy | None = None
+    revision: str = ""
+    trouble: str = ""
+
+
 @staff.context_processor
 def shared() -> dict[str, Any]:
     return {"to_answer": sum(not one.answered for one in regrades.everyones(g.site))}
@@ -53,10 +81,12 @@ def shared() -> dict[str, Any]:
 
 @staff.after_request
 def add_a_way_back(response: Response) -> Response:
-    """Reports are files that stand alone, so they know nothing of the site."""
+    """Add a link to the site to a report, which is a file that stands alone."""
     if request.path.endswith(REPORTS) and response.status_code == 200:
         response.direct_passthrough = False
-        back = Markup('<main><p class="small"><a href="{}">← Assignments</a></p>').format(url_for(".home"))
+        back = Markup('<main><p class="small"><a href="{}">← Assignments</a></p>').format(
+            url_for("staff.home")
+        )
         response.set_data(response.get_data().replace(b"<main>", back.encode(), 1))
     return response
 
@@ -64,65 +94,83 @@ def add_a_way_back(response: Response) -> Response:
 @staff.get("/")
 def home() -> str:
     opened = assignments.opened(g.site)
-    cards = [_card(folder) | {"opened": opened.get(folder.name)} for folder in graded_in(g.site.folder)]
-    return render_template("staff.html", cards=cards)
+    names = sorted({*opened, *(folder.name for folder in graded_in(g.site.folder))})
+    return render_template("staff.html", cards=[_card(name, opened.get(name)) for name in names])
 
 
 @staff.route("/regrades", methods=["GET", "POST"], endpoint="regrades")
 def answer_regrades() -> AnyResponse | tuple[str, int]:
-    form, refusal = request.form, None
+    refusal, status = None, 200
     if request.method == "POST":
-        score = None if form.get("verdict") == "refuse" else form.get("score", "")
         try:
-            number = form.get("request", 0, type=int)
-            flash(requests.answer_regrade(g.site, number, score, form.get("reply", ""), g.member.name))
+            flash(requests.answer_regrade(g.site, _typed_reply(), g.member.name))
             return redirect(url_for(".regrades"), 303)
         except UsageError as error:
-            refusal = str(error)
+            refusal, status = _refusal(error)
     everyones = regrades.everyones(g.site)
     waiting = [one for one in everyones if not one.answered][:MAX_REQUESTS_SHOWN]
-    with ExitStack() as stack:
-        books = {
-            name: stack.enter_context(Gradebook(_folder(name))) for name in {r.assignment for r in waiting}
-        }
-        shown = [_with_problem(books[one.assignment], one) for one in waiting]
-    answered = sorted(
-        (one for one in everyones if one.answered), key=lambda one: one.answered or "", reverse=True
+    answered = [one for one in everyones if one.answered]
+    answered.sort(key=lambda one: one.answered or "", reverse=True)
+    page = render_template(
+        "regrades.html", waiting=_with_problems(waiting), answered=answered, refusal=refusal, names=_names()
     )
-    page = render_template("regrades.html", waiting=shown, answered=answered, refusal=refusal, names=_names())
-    return page, 400 if refusal else 200
+    return page, status
+
+
+def _typed_reply() -> requests.Reply:
+    form = request.form
+    return requests.Reply(
+        request=form.get("request", 0, type=int),
+        is_refusal=form.get("verdict") == "refuse",
+        score=form.get("score", ""),
+        reason=form.get("reply", ""),
+        revision=form.get("revision", ""),
+    )
+
+
+def _refusal(error: UsageError) -> tuple[str, int]:
+    """Return the message and the status for a form that was not saved."""
+    if isinstance(error, Conflict):
+        return f"{error} Nothing was saved. This page now shows how it stands.", 409
+    return str(error), 400
 
 
 @staff.route("/extensions", methods=["GET", "POST"])
 def extensions() -> AnyResponse | tuple[str, int]:
-    refusal, dated, given = None, [], []
+    refusal, status = None, 200
     if request.method == "POST":
-        fields = [request.form.get(field, "") for field in ("student", "length", "reason")]
-        with Gradebook(_folder(request.form.get("assignment", ""))) as book:
+        form, name = request.form, request.form.get("assignment", "")
+        typed = [form.get(key, "") for key in ("student", "length", "reason", f"revision-{name}")]
+        with Gradebook(_folder(name)) as book:
             try:
-                flash(requests.give_extension(book, fields[0], fields[1], fields[2], g.member.name))
+                flash(requests.give_extension(g.site, book, requests.NewExtension(*typed), g.member.name))
                 return redirect(url_for(".extensions"), 303)
             except UsageError as error:
-                refusal = str(error)
+                refusal, status = _refusal(error)
+    revisions, given = {}, []  # The revisions are of the assignments that have a due time.
     for folder in graded_in(g.site.folder):
-        with Gradebook(folder) as book:
-            dated += [folder.name] if book.outline()["policy"] else []
+        # The Assignments page tells of a gradebook that cannot be used.
+        with suppress(UsageError), Gradebook(folder) as book, book.snapshot():
             given += requests.extensions(book)
-    page = render_template("extensions.html", dated=dated, given=given, refusal=refusal, names=_names())
-    return page, 400 if refusal else 200
+            if book.outline()["policy"]:
+                revisions[folder.name] = marking.current_revision(book)
+    page = render_template(
+        "extensions.html", revisions=revisions, given=given, refusal=refusal, names=_names()
+    )
+    return page, status
 
 
 @staff.get("/attempts")
 def attempts() -> str:
-    """For a student who says that they handed in."""
-    wanted, opened = request.args.get("student", "").strip(), assignments.opened(g.site)
+    """Show every attempt of one student, such as one who says that they handed in."""
+    wanted = request.args.get("student", "").strip()
     member = people.student(g.site, wanted) or people.with_login(g.site, wanted) or _named(wanted)
-    found = [
-        one for name in opened for one in uploads.of_student(g.site, member.id if member else wanted, name)
-    ]
-    policies = {}
-    for name in {one.assignment for one in found}:
-        with Gradebook(_folder(name)) as book:
+    found: list[Upload] = []
+    policies: dict[str, LatePolicy | None] = {}
+    for name in assignments.opened(g.site, removed_too=True):
+        found += uploads.of_student(g.site, member.id if member else wanted, name)
+        policies[name] = None
+        with suppress(UsageError), Gradebook(g.site.folder / name) as book:
             policies[name] = book.outline()["policy"]
     return render_template(
         "attempts.html", wanted=wanted, who=member, found=found, policies=policies, names=_names()
@@ -139,46 +187,34 @@ def attempt_file(name: str, number: int) -> Response:
 
 @staff.get("/term.<any(html, csv):kind>")
 def term(kind: str) -> Response:
-    apart(total_term, g.site.folder, course_of(g.site))
+    run_in_subprocess(total_term, g.site.folder, course_of(g.site))
     return _report(g.site.folder, f"term.{kind}")
 
 
 @staff.get("/<name>/similar.<any(html, csv):kind>")
 def similar(name: str, kind: str) -> Response:
-    apart(report_similar, _folder(name))
+    run_in_subprocess(report_similar, _folder(name))
     return _report(_folder(name), f"similar.{kind}")
 
 
 @staff.get("/<name>/grades.csv")
 def grades(name: str) -> Response:
-    apart(_refresh, _folder(name), False)
+    run_in_subprocess(_refresh, _folder(name), False)
     return _report(_folder(name), "grades.csv")
 
 
-@staff.route("/<name>/", methods=["GET", "POST"])
-@staff.route("/<name>/<path:rest>", methods=["GET", "POST"])
-def marking(name: str, rest: str = "") -> AnyResponse:
-    """Its scripts have no form token. They send JSON, which no other site's page may do unasked."""
+def _marking_workspace(name: str) -> Workspace:
     folder = _folder(name)
-    if request.method == "POST" and not (
-        request.is_json and request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
-    ):
-        raise Forbidden("That did not come from the marking page.")
-    if rest == "class.html":
-        apart(_refresh, folder, True)
-    mount = f"{request.script_root}/staff/{name}"
-    environ = request.environ | {
-        "SCRIPT_NAME": mount.encode().decode("latin-1"),  # as WSGI spells text
-        "PATH_INFO": f"/{rest}".encode().decode("latin-1"),
-        "REMOTE_USER": g.member.name,
-        "grader.home": url_for(".home"),
-    }
-    return Response.from_app(_marking_app(folder), environ, buffered=True)
+    return Workspace(
+        folder=folder,
+        marker=g.member.name,
+        update_class_page=lambda: run_in_subprocess(_refresh, folder, True),
+        signed_in=True,
+        home=url_for("staff.home"),
+    )
 
 
-@cache
-def _marking_app(folder: Path) -> Flask:
-    return mountable_app(ReportRefresher(folder))  # never started, since the site's keeper rewrites the files
+staff.register_blueprint(marking_blueprint(_marking_workspace))
 
 
 def _folder(name: str) -> Path:
@@ -200,7 +236,7 @@ def _report(folder: Path, name: str) -> Response:
 
 
 def _names() -> dict[str, str]:
-    return {member.id: member.name for member in people.everyone(g.site) if not member.staff}
+    return {member.id: member.name for member in people.students(g.site, removed_too=True)}
 
 
 def _named(name: str) -> people.Member | None:
@@ -208,19 +244,32 @@ def _named(name: str) -> people.Member | None:
     return people.student(g.site, found[0]["id"]) if len(found) == 1 else None
 
 
-def _card(folder: Path) -> dict[str, Any]:
+def _card(name: str, opened: Opened | None) -> Card:
+    card = Card(name, opened, queued=sum(uploads.waiting(g.site, name).values()))
     try:
-        with Gradebook(folder) as book:
-            outline, states = book.outline(), Counter(row["status"] for row in book.rows())
-            answers = [one.done for q in outline["questions"] for one in queue.answers(book, q["name"])]
+        with Gradebook(folder_of(g.site.folder, name)) as book:
+            card.outline = book.outline()
+            card.states = Counter(row["status"] for row in book.rows())
+            for question in card.outline["questions"]:
+                card.answers += [answer.done for answer in queue.answers(book, question["name"])]
     except UsageError as error:
-        return {"name": folder.name, "trouble": str(error)}
-    queued = sum(uploads.waiting(g.site, folder.name).values())
-    return {"name": folder.name, "outline": outline, "states": states, "answers": answers, "queued": queued}
+        card.trouble = str(error)
+    return card
 
 
-def _with_problem(book: Gradebook, asked: Regrade) -> dict[str, Any]:
-    student = requests.graded_as(g.site, book, asked.student)
-    problems = book.markable(student)["problems"] if student else []
-    problem = next((p for p in problems if p["name"] == asked.problem), None)
-    return {"asked": asked, "student": student, "problem": problem, "policy": book.outline()["policy"]}
+def _with_problems(waiting: list[Regrade]) -> list[Waiting]:
+    """Add to each request the problem as it stands, and the revision that a reply must name."""
+    entries = [Waiting(asked) for asked in waiting]
+    for name in {asked.assignment for asked in waiting}:
+        own = [entry for entry in entries if entry.asked.assignment == name]
+        try:
+            with Gradebook(folder_of(g.site.folder, name)) as book, book.snapshot():
+                for entry in own:
+                    entry.policy = book.outline()["policy"]
+                    entry.student, entry.problem = requests.asked_about(book, entry.asked)
+                    if entry.problem:
+                        entry.revision = str(marking.revision_of(book, entry.student, entry.asked.problem))
+        except UsageError as error:
+            for entry in own:
+                entry.trouble = str(error)
+    return entries

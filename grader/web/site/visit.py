@@ -3,32 +3,19 @@
 import ipaddress
 import time
 from datetime import datetime, timezone
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from flask import Flask, current_app, g, request, session
 from flask.sessions import SecureCookieSessionInterface
 from werkzeug.exceptions import Forbidden, NotFound
 
-from grader.core.limits import MEGABYTE
 from grader.gradebook.site import people
+from grader.gradebook.site.assignments import Opened
 from grader.gradebook.site.people import Member
-from grader.grading.site.standing import Standing, term_of
+from grader.grading.site.standing import Standing, StudentTerm, term_of
+from grader.web.site.options import SiteOptions
 
 ARRIVED = "grader.arrived"
-
-
-class SiteOptions(NamedTuple):
-    url: str | None = None
-    header: str | None = None
-    proxies: list[str] = []
-    max_upload_mb: float = 20
-    upload_rate: str = "10/minute;120/hour"
-    title: str = "Course site"
-
-    @property
-    def most_bytes(self) -> int:
-        return int(self.max_upload_mb * MEGABYTE)
 
 
 class Cookies(SecureCookieSessionInterface):
@@ -46,6 +33,7 @@ def options() -> SiteOptions:
 
 
 def arrived() -> str:
+    """Return when the last byte of this request came."""
     moment = request.environ.get(ARRIVED) or time.time()
     return datetime.fromtimestamp(moment, timezone.utc).isoformat(timespec="seconds")
 
@@ -57,6 +45,7 @@ def by_link(secret: str) -> Member:
 
 
 def signed_in() -> Member:
+    """Return the visitor, by sign-on or else by the link in their session."""
     if login := _signed_on():
         if member := people.with_login(g.site, login):
             return member
@@ -67,18 +56,30 @@ def signed_in() -> Member:
     raise Forbidden("To come in, open the link that the course's staff sent you.")
 
 
+def term() -> StudentTerm:
+    """Return the visiting student's term, as it stood when their request arrived."""
+    if "term" not in g:
+        g.term = term_of(g.site, g.member, datetime.fromisoformat(arrived()))
+    return g.term
+
+
 def standing_in(name: str) -> Standing:
-    """The visitor's own. No route takes a student's id, so none can ask for another's."""
-    standings, g.slip_days, unusable = term_of(g.site, g.member)
-    if name in unusable:
-        raise unusable[name]
-    for standing in standings:
-        if standing.opened.name == name:
+    """Return the visitor's own state on an assignment. No route takes a student's id, so none gives another's."""
+    if name in term().unusable:
+        raise term().unusable[name]
+    for standing in term().standings:
+        if standing.name == name:
             return standing
     raise NotFound("There is no such assignment, or it is not open yet.")
 
 
+def opened(standing: Standing) -> Opened:
+    assert standing.opened, "standing_in gives only assignments that are on the site"
+    return standing.opened
+
+
 def _signed_on() -> str:
+    """Return the login in the sign-on header, if the request came from a trusted proxy."""
     header, proxies = options().header, options().proxies
     if not header or not request.remote_addr:
         return ""
