@@ -15,6 +15,7 @@ from grader.engine.dependencies import Dependencies
 from grader.engine.notebooks.grading import grade_in_order
 from grader.engine.plan import Plan, ProblemPlan, WrittenPlan
 from grader.engine.problem_runner import ProblemRunner
+from grader.engine.real_packages import RealPackages, missing_package_flags, not_installed, packages_needed
 from grader.engine.reuse import EarlierResults
 from grader.engine.surprise import flag_surprises
 from grader.engine.tries import SecondTries
@@ -51,6 +52,7 @@ class Engine:
         self.plan, self._private = plan, list(private)
         warm = [module for notebook in plan.notebooks for module in notebook["modules"]]
         self.backend = open_backend(plan.limits, plan.packages + warm, plan.supplied | plan.data)
+        self._real_packages = RealPackages(plan.limits, plan.packages + warm, plan.supplied | plan.data)
         self.brief = plan.loader_spec(self.backend.modules)
         self._probe: Probe | None = None
 
@@ -62,6 +64,7 @@ class Engine:
 
     def close(self) -> None:
         self.backend.close()
+        self._real_packages.close()
 
     def with_plan(self, plan: Plan) -> "Engine":
         """Return an engine for another plan of the same assignment. It shares this one's warm process."""
@@ -114,10 +117,12 @@ class Engine:
         earlier = EarlierResults(plan, dependencies, session, previous)
         results = earlier.reusable(wanted)
         fresh = [problem for problem in wanted if problem.name not in results]
-        if plan.notebooks:
-            results |= grade_in_order(plan, session, dependencies, fresh)
-        else:
-            self._run(session, dependencies, fresh, results)
+        self._run(session, dependencies, fresh, results)
+        needed = packages_needed(
+            session.relied_on, [results[problem.name] for problem in fresh], session.files
+        )
+        missing = not_installed(needed)
+        self._run_with_real_packages(needed - missing, session.files, fresh, results)
         for problem in wanted:
             results[problem.name]["key"] = earlier.key(problem)
         problems = [results[problem.name] for problem in wanted]
@@ -148,7 +153,7 @@ class Engine:
             add_flag(
                 result, "no_work", f"{analysis['file']} attempts no problem in code. Is it the right file?"
             )
-        for text in difference_flags(problems):
+        for text in [*difference_flags(problems), *missing_package_flags(missing, problems)]:
             add_flag(result, "sandbox", text)
         _flag_weak_cases(result)
         self._blame_machine(result)
@@ -163,6 +168,9 @@ class Engine:
         results: dict[str, ProblemResult],
     ) -> None:
         plan = self.plan
+        if plan.notebooks:
+            results |= grade_in_order(plan, session, dependencies, fresh)
+            return
         runner, attempts = ProblemRunner(dependencies, plan.limits.cpu_seconds), []
         for problem in fresh:
             if refusal := dependencies.refusal(problem):
@@ -172,6 +180,19 @@ class Engine:
                 attempts.append(runner.attempt(problem, session))
         results |= {result["name"]: result for result in runner.run(session, attempts)}
         SecondTries(plan, runner, session, results).run(fresh)
+
+    def _run_with_real_packages(
+        self, packages: set[str], files: Files, fresh: list[ProblemPlan], results: dict[str, ProblemResult]
+    ) -> None:
+        """Run the problems again with these packages in place of their stand-ins. No problem loses by it."""
+        if not packages:
+            return
+        backend, again = self._real_packages.backend_with(packages), dict(results)
+        with contextlib.closing(Session(backend, self.plan.loader_spec(backend.modules), files)) as session:
+            self._run(session, Dependencies(self.plan, session.open()), fresh, again)
+        for name, result in again.items():
+            if results[name]["outcome"] != "passed" and result["score"] >= results[name]["score"]:
+                results[name] = result
 
     def _blame_machine(self, result: Result) -> None:
         """Where the sandbox lacks something that the student had, an error may not be theirs."""

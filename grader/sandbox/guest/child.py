@@ -27,6 +27,7 @@ from grader.sandbox.guest.printing import Printed
 from grader.sandbox.guest.randomness import replace_system_randomness, seed_globals
 from grader.sandbox.guest.runner import Runner, describe_error
 from grader.sandbox.guest.stand_in import StandIn
+from grader.sandbox.loader import noop_modules
 from grader.sandbox.loader.analysis import analyse
 from grader.sandbox.loader.execute import Execution
 from grader.sandbox.loader.kinds import KINDS
@@ -137,6 +138,7 @@ def _publish_source(submission: Submission) -> None:
 def _load(channel: Channel, execution: Execution, output_limit: float) -> Runner:
     replace_system_randomness()  # so that even code that draws by itself gets the same grade each time
     seed_globals(0)
+    noop_modules.reporter.send = lambda package: channel.send(wire.encode({"relied_on": package}))
     differences: dict[str, str] = {}
     announce, running = execution.announce, ""
 

@@ -21,6 +21,7 @@ from grader.sandbox.guest.confine import writes_for_itself
 from grader.sandbox.host import folder
 from grader.sandbox.host.backends import Backend
 from grader.sandbox.host.watch import Watch
+from grader.sandbox.loader.noop_modules import COMPILER, PACKAGES
 
 TICK = 0.05
 _START_SECONDS = 120
@@ -66,6 +67,7 @@ class Process:
         connection.settimeout(TICK)
         self._channel, self._watch = Channel(connection, self._tick), Watch(self.pid)
         self.alive, self.slept = True, 0.0
+        self.relied_on: set[str] = set()  # what the stand-ins for packages have reported
         self.last_size = 0  # of the last message received, in bytes
         self._left_files = False
         self._base_memory, self._weighed = 0, time.monotonic()
@@ -127,9 +129,12 @@ class Process:
                 raise self.garbled() from None
             if type(message) is not dict:
                 raise self.garbled()
-            if "paths" not in message:
+            if "paths" in message:
+                self._write_for_it(message)
+            elif type(message.get("relied_on")) is str:
+                self.relied_on.update({message["relied_on"]} & {*PACKAGES, COMPILER})
+            else:
                 return message
-            self._write_for_it(message)
 
     def garbled(self) -> Stopped:
         """End a process that sent something other than a message, and return the exception to raise."""

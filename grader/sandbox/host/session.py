@@ -74,6 +74,7 @@ class Session:
     budget: Budget | None = None  # no statement is started once it is spent
     forgiven: int = 0  # how many of the stuck statements were another session's
     analysis_only: bool = False  # none of the student's code is run
+    relied_on: set[str] = field(default_factory=set)  # stand-ins for packages; `again` shares this set
     _process: Process | None = field(default=None, init=False)
     _number = 0
     _used_folder = False  # by a process that has ended
@@ -216,6 +217,7 @@ class Session:
     def _load(self) -> None:
         self._sent.clear()
         process = self._process = Process(self.backend)
+        process.relied_on = self.relied_on
         limits, self._number, running = self.backend.limits, 0, None
         load_request = {
             "files": self.files,
