@@ -23,6 +23,7 @@ _HOMES = {
     "Identity": "grader.judge.close",
     "UpToSign": "grader.judge.close",
     "AnyOrder": "grader.judge.close",
+    "TiesInAnyOrder": "grader.judge.ties",
     "Plot": "grader.judge.plot",
     "Repeated": "grader.judge.repeated",
     "Gradients": "grader.judge.gradients",

@@ -20,9 +20,9 @@ from grader.core import wire
 from grader.core.errors import AuthorError
 from grader.core.limits import MEGABYTE, Limits
 from grader.core.values.base import Keep
+from grader.engine.pictures import authors_pictures
 from grader.engine.plan import Case, CaseInput, Plan, ProblemPlan, as_data, digest, engine_fingerprint
 from grader.engine.problem_run import ProblemRun
-from grader.engine.reporting import report
 from grader.judge.close import Close
 from grader.judge.printed import PrintedText
 from grader.sandbox.guest.randomness import repeatably
@@ -159,7 +159,7 @@ class _Planner:
     def _try_pictures(self, problem: Problem, attempt: ProblemRun) -> None:
         if attempt.problem.picture:
             with blame(self.assignment, problem.where):
-                report(attempt, disclose=True)
+                authors_pictures(attempt)
 
     def _case(self, problem: Problem, spec: CaseSpec, returned: set[str]) -> Case:
         # A public case must not depend on the secret, and no case on any other.

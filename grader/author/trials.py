@@ -109,6 +109,7 @@ def make_trial(
     if has_objects and not is_unseen:
         watch.public = inspection["public"] = public_names(watch, result)
         options |= {"inspection": inspection, "names": list(arguments)}
+    returned_parts = parts if shown[:1] == [""] and len(shown) > 1 and not is_unseen else []
     if not is_unseen and (shown != [""] or watch.holds_objects(result)):
         result, options["shown"], options["names"] = watch.result(result, shown), shown, list(arguments)
         parts = parts if shown == [""] else [p if p[:1].isidentifier() else f"the result{p}" for p in shown]
@@ -119,6 +120,7 @@ def make_trial(
     trial = CaseInput(
         arguments, judge.expect(value), parts, judge.runs(value), most_bytes, {}, spec.time_factor, options
     )
+    trial.returned_parts = returned_parts
     if has_objects and not is_unseen:
         plan_state_check(problem, judge, trial, checks, run)
         if shown == [CLASS_OF_RESULT] and not trial.state:

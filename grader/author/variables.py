@@ -25,14 +25,14 @@ class Variable(Problem):
         self._declare(name, self.kind, title or name, judge)
         self._add_public()
         if points is not None:
-            self._add(self._spec(points, False, self.judge), "value", "The value is right.", lambda: {})
+            self._add(self._spec(points, False, self.judge), "value", f"Value of `{name}`", lambda: {})
         elif judge:
             raise ValueError(f"{name} has a judge and no points: give it points=, or only properties")
         value = getattr(sys.modules.get("reference"), name, None)
         self._reference = lambda: copy.deepcopy(value)
 
     def _add_public(self) -> None:
-        self._add(self._spec(0, True, IsSet()), "is_set", "It has a value.", lambda: {})
+        self._add(self._spec(0, True, IsSet()), "is_set", f"`{self.name}` has a value.", lambda: {})
 
     def wrong_answer(self, mistake: str) -> Any:
         with repeatably(1):  # other draws than the reference's, and the same in every plan

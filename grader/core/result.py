@@ -117,6 +117,7 @@ class ProblemResult(_Problem, total=False):
     difference: Difference  # which may be why it lost marks, so that staff must look
     load_errors: list[str]  # of the top-level statements that it needs
     needs_broken_line: bool  # it fails because a line that it needs is not Python
+    value: str  # the student's own value of a wrong variable; safe to show to the student
     pictures: list[Picture]  # from public cases
     digest: str | None  # equal for students whose wrong outputs are the same
     code_digest: str  # changes when the code that was graded does

@@ -25,7 +25,7 @@ from grader.sandbox.loader.submission import LoaderSpec
 
 FORMAT = 3  # the earlier ones lack fields and options that have defaults
 _STORED_AS = {"max_bytes": "room"}
-_STORED_IF_SET = {"options", "state", "details", "given", "notebooks"}
+_STORED_IF_SET = {"options", "returned_parts", "state", "details", "given", "notebooks"}
 
 
 class StateCheck(TypedDict):

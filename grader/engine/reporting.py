@@ -1,23 +1,25 @@
-"""Turns an attempt into a problem's result. This is where it is decided what a student may see."""
+"""Turns the run of one problem into its result. This module decides what a student may see."""
 
-import base64
-import io
 from typing import Any
 
 import numpy as np
 
 from grader.core import hashing
-from grader.core.result import CaseResult, Evidence, Grid, Outcome, Picture, Place, ProblemResult
+from grader.core.result import CaseResult, Evidence, Grid, Outcome, Place, ProblemResult
+from grader.core.values import adapted_in
+from grader.core.values.tables import Table
 from grader.engine.diagnosis import diagnose
 from grader.engine.editing import Editor
-from grader.engine.plan import Case, ProblemPlan
+from grader.engine.pictures import feedback_pictures, public_results
+from grader.engine.plan import Case, CaseInput, ProblemPlan
 from grader.engine.problem_run import Observation, ProblemRun
-from grader.judge.base import FAILURE_KINDS
+from grader.judge.base import FAILURE_KINDS, Verdict
 from grader.judge.preview import preview
-from grader.sandbox.guest.runner import load_code
 
 GRID_SIDE = 16
-_FAULTS: dict[str | None, Outcome] = {
+_MOST_COLUMNS = 5  # that a message names
+# The kinds of failure that are an outcome of their own. Every other kind is "wrong".
+_OUTCOMES: dict[str | None, Outcome] = {
     "error": "error",
     "timeout": "timeout",
     "out_of_memory": "out_of_memory",
@@ -25,6 +27,7 @@ _FAULTS: dict[str | None, Outcome] = {
 
 
 def unrun(problem: ProblemPlan, outcome: Outcome, message: str, place: Place | None = None) -> ProblemResult:
+    """Return the result of a problem whose cases were not run."""
     return ProblemResult(
         name=problem.name,
         title=problem.title,
@@ -42,47 +45,74 @@ def unrun(problem: ProblemPlan, outcome: Outcome, message: str, place: Place | N
 
 
 def report(attempt: ProblemRun, disclose: bool, editor: Editor | None = None) -> ProblemResult:
-    """Only if `disclose` is set does the student get the values and texts of the public cases.
+    """Return a problem's result. The student sees the values and texts of public cases only if `disclose` is set.
 
-    One `editor` should serve all of a submission's problems, since it bounds what their hints cost.
+    One `editor` should serve all the problems of a submission, because it limits what their hints cost.
     """
-    problem, shares, failures = attempt.problem, attempt.shares(), attempt.failures
-    first_failures = {seen.case.name: seen for seen in reversed(failures)}
+    problem = attempt.problem
     result = unrun(problem, "passed", "")
     result["message"], result["score"] = None, attempt.score()
-    result["cases"] = [
-        _case(case, shares[case.name], first_failures.get(case.name), disclose) for case in problem.cases
-    ]
-    graded = any(case.points for case in problem.cases)
-    if failures and not (graded and result["score"] == problem.points):
+    result["cases"] = _cases(attempt, disclose)
+    has_full_marks = any(case.points for case in problem.cases) and result["score"] == problem.points
+    if attempt.failures and not has_full_marks:
         _explain(result, attempt, editor)
+        if disclose and problem.traits.is_value:
+            _add_own_value(result, attempt)
     if disclose:
-        result["pictures"] = _judges_pictures(attempt) + _pictures(attempt)
-        result["notes"] = _remarks(attempt, said=result["message"] or "")
+        result["pictures"] = feedback_pictures(attempt)
+        result["notes"] = _remarks(attempt, message=result["message"] or "")
     return result
 
 
 def _explain(result: ProblemResult, attempt: ProblemRun, editor: Editor | None) -> None:
+    """Fill in the outcome, the message, the hint and the line to mark.
+
+    The line is the hint's, or else that of the failure in the message. It is never that of another failure.
+    """
     first = next(case for case in result["cases"] if not case["passed"])
-    result["outcome"] = _FAULTS.get(first["step"], "wrong")
+    result["outcome"] = _OUTCOMES.get(first["step"], "wrong")
     result["message"], result["place"] = first["message"], first["place"]
-    if found := diagnose(attempt, editor):
-        result["mistake"], result["hint"] = found.name or None, found.hint
-        result["place"] = found.place or result["place"]
-    outputs = [
-        (case["name"], case["step"], evidence["message" if case["step"] in _FAULTS else "got"])
-        for case in result["cases"]
-        if (evidence := case["evidence"])
-    ]
-    result["digest"] = hashing.sha256(repr(outputs), 12)
+    if hint := diagnose(attempt, editor):
+        result["mistake"], result["hint"] = hint.name or None, hint.text
+        result["place"] = hint.place or result["place"]
+    result["digest"] = _digest_of_outputs(result["cases"])
 
 
-def _case(case: Case, share: float, failure: Observation | None, disclose: bool) -> CaseResult:
-    result = CaseResult(
+def _digest_of_outputs(cases: list[CaseResult]) -> str:
+    outputs = []
+    for case in cases:
+        if evidence := case["evidence"]:
+            output = evidence["message"] if case["step"] in _OUTCOMES else evidence["got"]
+            outputs.append((case["name"], case["step"], output))
+    return hashing.sha256(repr(outputs), 12)
+
+
+def _add_own_value(result: ProblemResult, attempt: ProblemRun) -> None:
+    """Show students the value of their own variable, as it was read before any hidden input was sent."""
+    for seen in public_results(attempt):
+        if not seen.verdict.failure_kind:  # or else the case's own evidence shows it
+            result["value"] = preview(seen.reply.value)
+
+
+def _cases(attempt: ProblemRun, disclose: bool) -> list[CaseResult]:
+    shares = attempt.shares()
+    first_failures = {seen.case.name: seen for seen in reversed(attempt.failures)}
+    known_columns = _public_columns(attempt) if disclose and first_failures else []
+    results = []
+    for case in attempt.problem.cases:
+        result = _passed_case(case, shares[case.name], disclose)
+        if case.name in first_failures:
+            _add_failure(result, first_failures[case.name], known_columns)
+        results.append(result)
+    return results
+
+
+def _passed_case(case: Case, share: float, disclose: bool) -> CaseResult:
+    return CaseResult(
         name=case.name,
         title=case.title,
         public=case.public,
-        passed=failure is None,
+        passed=True,
         score=case.points * share,
         max_score=case.points,
         step=None,
@@ -91,86 +121,82 @@ def _case(case: Case, share: float, failure: Observation | None, disclose: bool)
         disclosed=disclose and case.public,
         evidence=None,
     )
-    if failure:
-        reply, verdict = failure.reply, failure.verdict
-        safe = reply.message or FAILURE_KINDS.get(verdict.failure_kind or "", FAILURE_KINDS["close"])
-        full = (
-            reply.text if reply.failure == "error" and reply.text else reply.message or f"{verdict.message}."
-        )
-        result["step"], result["place"] = verdict.failure_kind, reply.place
-        result["message"] = full if result["disclosed"] else safe
-        result["evidence"] = Evidence(
-            input="" if case.is_property else failure.trial.shown_input,
-            got=reply.exception or "" if reply.failure else preview(_answer(failure)),
-            expected=""
-            if case.is_property
-            else case.judge.shown(failure.trial) or failure.trial.shown_expected,
-            message=full,
-            printed=reply.printed,
-            grid=_grid(*verdict.difference) if verdict.difference and result["disclosed"] else None,
-        )
-    return result
 
 
-def _answer(seen: Observation) -> Any:
-    return seen.reply.value if seen.case.is_property else seen.case.judge.answer(seen.reply.value, seen.trial)
+def _add_failure(result: CaseResult, failure: Observation, known_columns: list[Any]) -> None:
+    reply, verdict = failure.reply, failure.verdict
+    evidence = _evidence(failure)
+    result["passed"], result["evidence"] = False, evidence
+    result["step"], result["place"] = verdict.failure_kind, reply.place
+    if not result["disclosed"]:
+        result["message"] = reply.message or _without_values(verdict, known_columns)
+        return
+    result["message"] = evidence["message"]
+    if verdict.difference:
+        evidence["grid"] = _grid(*verdict.difference)
+
+
+def _without_values(verdict: Verdict, known_columns: list[Any]) -> str:
+    """Word a failure with no value in it. A column is named only if the student has seen its label already."""
+    columns = verdict.columns
+    if not columns or len(columns) > _MOST_COLUMNS or any(label not in known_columns for label in columns):
+        return verdict.summary or FAILURE_KINDS.get(verdict.failure_kind or "", FAILURE_KINDS["close"])
+    noun = "column" if len(columns) == 1 else "columns"
+    return f"The table has wrong values in the {noun} {', '.join(map(preview, columns))}."
+
+
+def _public_columns(attempt: ProblemRun) -> list[Any]:
+    """Return the column labels of the tables that the student's code gave for public cases."""
+    values = adapted_in([seen.reply.value for seen in public_results(attempt)])
+    return [label for value in values if type(value) is Table for label in value.column_labels]
+
+
+def _evidence(failure: Observation) -> Evidence:
+    """Return the input, both answers and the full message of a failure. For a hidden case only staff see them."""
+    reply, trial, judge = failure.reply, failure.trial, failure.case.judge
+    message = reply.message or f"{failure.verdict.message}."
+    if reply.failure == "error" and reply.text:
+        message = reply.text
+    evidence = Evidence(input="", got="", expected="", message=message, printed=reply.printed, grid=None)
+    if reply.failure:
+        evidence["got"] = reply.exception or ""
+    elif failure.case.is_property:
+        evidence["got"] = preview(reply.value)
+    else:
+        answer = judge.answer(reply.value, trial)
+        evidence["got"] = _by_parts(answer, trial) or preview(answer)
+    if not failure.case.is_property:
+        evidence["input"] = trial.shown_input
+        evidence["expected"] = judge.shown(trial) or _by_parts(trial.expected, trial) or trial.shown_expected
+    return evidence
+
+
+def _by_parts(value: Any, trial: CaseInput) -> str | None:
+    """Write a value that holds what a call changed, such as attributes of `self`, with one named part a line."""
+    if "shown" not in trial.options or not trial.parts:
+        return None
+    if len(trial.parts) == 1 and trial.parts[0].startswith("self."):
+        value = (value,)
+    elif len(trial.parts) == 1 or type(value) is not tuple or len(value) != len(trial.parts):
+        return None
+    return "\n".join(f"{part} = {preview(item)}" for part, item in zip(trial.parts, value))
 
 
 def _grid(name: str, errors: np.ndarray) -> Grid:
-    errors = np.where(np.isfinite(errors), errors, max(errors[np.isfinite(errors)].max(initial=0), 1e-300))
+    """Shrink a matrix of errors to at most GRID_SIDE on each side, and scale the largest to 1."""
+    is_finite = np.isfinite(errors)
+    errors = np.where(is_finite, errors, max(errors[is_finite].max(initial=0), 1e-300))
     for axis, size in enumerate(errors.shape):
-        errors = np.maximum.reduceat(
-            errors, np.linspace(0, size, min(size, GRID_SIDE), False).astype(int), axis
-        )
+        block_starts = np.linspace(0, size, min(size, GRID_SIDE), endpoint=False).astype(int)
+        errors = np.maximum.reduceat(errors, block_starts, axis)
+    # Rounding up keeps a small error from looking like none.
     return Grid(name=name, errors=(np.ceil(errors / (errors.max() or 1) * 100) / 100).tolist())
 
 
-def _remarks(attempt: ProblemRun, said: str) -> list[str]:
-    remarks = [
-        remark
-        for seen in attempt.observations
-        if seen.case.public and not seen.case.is_property and not seen.reply.failure
-        if (remark := seen.case.judge.remark(seen.reply.value, seen.trial))
-    ]
-    if not remarks:
+def _remarks(attempt: ProblemRun, message: str) -> list[str]:
+    """Return the judge's most detailed remark on the public cases, unless the message has one already."""
+    found = (seen.case.judge.remark(seen.reply.value, seen.trial) for seen in public_results(attempt))
+    remarks = [remark for remark in found if remark]
+    if not remarks or any(remark in message for remark in remarks):
         return []
-    remark = max(remarks, key=len)
-    return [] if remark.partition(":")[0] in said else [f"{remark}, on the public cases."]
-
-
-def _judges_pictures(attempt: ProblemRun) -> list[Picture]:
-    """Of one public input: the first that failed, or else the first."""
-    shown = [o for o in attempt.observations if o.case.public and not (o.case.is_property or o.reply.failure)]
-    if not (seen := min(shown, key=lambda seen: not seen.verdict.failure_kind, default=None)):
-        return []
-    drawn = seen.case.judge.pictures(seen.reply.value, seen.trial)
-    return [Picture(caption=caption, png=base64.b64encode(png).decode()) for caption, png in drawn.items()]
-
-
-def _pictures(attempt: ProblemRun) -> list[Picture]:
-    if attempt.problem.picture is None:
-        return []
-    pictures = []
-    for seen in attempt.observations:
-        unusable = (
-            seen.reply.failure
-            or seen.trial.must_raise
-            or seen.verdict.failure_kind in ("present", "type", "shape", "finite", "keys")
-        )
-        if seen.case.public and not seen.case.is_property and not unusable:
-            answer = _answer(seen)
-            answer = answer if isinstance(seen.trial.expected, tuple | dict) else np.real(answer)
-            with np.errstate(all="ignore"):
-                drawn = load_code(attempt.problem.picture)(seen.trial.arguments, answer) or {}
-                pictures += [Picture(caption=caption, png=_png(image)) for caption, image in drawn.items()]
-    return pictures
-
-
-def _png(image: np.ndarray) -> str:
-    from PIL import Image
-
-    file = io.BytesIO()
-    Image.fromarray((np.clip(np.nan_to_num(image), 0, 1) * 255).astype(np.uint8)).save(
-        file, "PNG", compress_level=1
-    )
-    return base64.b64encode(file.getvalue()).decode()
+    return [f"{max(remarks, key=len)}, on the public cases."]

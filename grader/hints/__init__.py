@@ -1,1 +1,7 @@
-"""Explains why an answer is wrong."""
+"""Explains why an answer is wrong. `rules.RULES` lists every way of doing that, in the order in which they are tried.
+
+Two things hold for every hint:
+
+- It is true or absent. It states what was observed, and puts a likely cause as advice or as a question.
+- It never quotes a number or a text that the student's code chose, since that could carry a hidden input out.
+"""

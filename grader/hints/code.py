@@ -1,9 +1,9 @@
-"""The student's code for one problem, parsed and never run here."""
+"""Parses the student's code for one problem. The code is never run here."""
 
 import ast
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 from textwrap import dedent
@@ -11,24 +11,29 @@ from textwrap import dedent
 from grader.core.result import Excerpt, Place
 
 MAX_CHARACTERS = 12_000
-_EPSILON = 1e-3
+_EPSILON = 1e-3  # a positive constant up to this size may be meant as an epsilon
+_FUNCTION_OR_NUMBER = re.compile(r"def |@|\w+ *= *[-\d.e]+ *(#.*)?$")
 
 
 class Code:
-    """The answer, and the functions and constants that it uses, as one text. Empty if they cannot be read."""
+    """The answer, followed by the functions and numbers that it uses, as one text.
+
+    The text is empty if the code is too long, and the tree is empty if it cannot be parsed.
+    """
 
     def __init__(self, excerpts: Sequence[Excerpt] = (), name: str = "") -> None:
         self._excerpts, self.name = excerpts, name.rpartition(".")[2]
 
     @cached_property
     def _kept(self) -> list[Excerpt]:
-        kept = [e for e in self._excerpts if re.match(r"def |@|\w+ *= *[-\d.e]+ *(#.*)?$", e["text"].strip())]
-        return kept if sum(len(e["text"]) for e in kept) <= MAX_CHARACTERS else []
+        kept = [excerpt for excerpt in self._excerpts if _FUNCTION_OR_NUMBER.match(excerpt["text"].strip())]
+        return kept if sum(len(excerpt["text"]) for excerpt in kept) <= MAX_CHARACTERS else []
 
     @cached_property
     def text(self) -> bytes:
-        """Bytes, in which the parser counts columns."""
-        return "".join(dedent(e["text"]).rstrip("\n") + "\n" for e in self._kept).encode(errors="replace")
+        """The code as bytes, because the parser counts columns in bytes."""
+        texts = (dedent(excerpt["text"]).rstrip("\n") + "\n" for excerpt in self._kept)
+        return "".join(texts).encode(errors="replace")
 
     @cached_property
     def tree(self) -> ast.Module:
@@ -41,64 +46,102 @@ class Code:
 
     @cached_property
     def nodes(self) -> list[ast.AST]:
-        """The answer's come first."""
+        """Every node of the tree, with those of the answer first."""
         return [node for statement in self.tree.body for node in ast.walk(statement)]
 
     @cached_property
     def answer(self) -> ast.FunctionDef | None:
-        first = self.tree.body[0] if self.tree.body else None
-        return first if isinstance(first, ast.FunctionDef) and first.name == self.name else None
+        for statement in self.tree.body[:1]:
+            if isinstance(statement, ast.FunctionDef) and statement.name == self.name:
+                return statement
+        return None
+
+    @cached_property
+    def parameters(self) -> list[str]:
+        """The student's names for the answer's parameters."""
+        if self.answer is None:
+            return []
+        return [parameter.arg for parameter in (*self.answer.args.posonlyargs, *self.answer.args.args)]
 
     @cached_property
     def names(self) -> set[str]:
-        """Variables and attributes, and "inf" for float("inf") too."""
-        found = {getattr(node, "id", None) or getattr(node, "attr", "") for node in self.nodes}
-        return found | {"inf" for value in self._constants if value in ("inf", "-inf")}
+        """The names of all variables and attributes. float("inf") counts as the name inf."""
+        names = {last_name(node) for node in self.nodes}
+        if any(value in ("inf", "-inf") for value in _constants(self.tree)):
+            names.add("inf")
+        return names
+
+    @cached_property
+    def calls(self) -> set[str]:
+        """The names of all functions and methods that are called."""
+        return set(map(called, self.nodes))
 
     @cached_property
     def has_epsilon(self) -> bool:
-        return "finfo" in self.names or any(type(c) is float and 0 < c <= _EPSILON for c in self._constants)
+        return "finfo" in self.names or _holds_small_constant(self.tree)
 
     @cached_property
     def has_epsilon_in_a_log(self) -> bool:
-        inside = (inner for node in self.nodes if called(node) == "log" for inner in ast.walk(node))
-        values = (node.value for node in inside if isinstance(node, ast.Constant))
-        return any(type(value) is float and 0 < value <= _EPSILON for value in values)
+        return any(_holds_small_constant(node) for node in self.nodes if called(node) == "log")
 
     @property
     def returns_a_value(self) -> bool:
-        nodes = ast.walk(self.answer) if self.answer else []
-        return any(isinstance(n, ast.Return) and n.value and called(n.value) != "print" for n in nodes)
+        if self.answer is None:
+            return False
+        returned = [node.value for node in ast.walk(self.answer) if isinstance(node, ast.Return)]
+        return any(value and called(value) != "print" for value in returned)
 
-    @property
-    def returns_on_first_pass(self) -> bool:
-        loops = (n for n in self.nodes if isinstance(n, ast.For) and isinstance(n.body[-1], ast.Return))
-        return any(not any(isinstance(n, ast.Continue) for n in ast.walk(loop)) for loop in loops)
+    def return_on_first_pass(self) -> int | None:
+        """Return the line of a `return` that ends a `for` loop on its first pass, if there is one."""
+        for loop in self.nodes:
+            if not (isinstance(loop, ast.For) and isinstance(loop.body[-1], ast.Return)):
+                continue
+            if not any(isinstance(node, ast.Continue) for node in ast.walk(loop)):
+                return loop.body[-1].lineno
+        return None
 
     def unread_parameters(self) -> list[int]:
-        """Their positions."""
-        if not self.answer or self.names & {"locals", "vars", "eval"}:
+        """Return the positions of the parameters that the answer never reads."""
+        if self.answer is None or self.names & {"locals", "vars", "eval"}:
             return []
-        read = {
-            n.id for n in ast.walk(self.answer) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
-        }
-        read |= {getattr(n.target, "id", "") for n in self.nodes if isinstance(n, ast.AugAssign)}
-        return [index for index, parameter in enumerate(self.answer.args.args) if parameter.arg not in read]
+        read = names_read(self.answer)
+        read |= {last_name(node.target) for node in self.nodes if isinstance(node, ast.AugAssign)}
+        return [position for position, name in enumerate(self.parameters) if name not in read]
 
     def mutable_default(self) -> int | None:
-        """Its line."""
-        defaults = (d for node in self.nodes if isinstance(node, ast.arguments) for d in node.defaults)
-        return next((d.lineno for d in defaults if isinstance(d, ast.List | ast.Dict | ast.Call)), None)
+        """Return the line of a default argument that is a list, a dict or a call, if there is one."""
+        signatures = (node for node in self.nodes if isinstance(node, ast.arguments))
+        for default in (default for signature in signatures for default in signature.defaults):
+            if isinstance(default, ast.List | ast.Dict | ast.Call):
+                return default.lineno
+        return None
+
+    def is_in_condition(self, offset: int) -> bool:
+        """Return whether this byte of the text is in a comparison, or in the test of an `if` or a `while`."""
+        return any(start <= offset < stop for start, stop in map(self.span, self._conditions()))
+
+    def _conditions(self) -> Iterator[ast.AST]:
+        for node in self.nodes:
+            if isinstance(node, ast.If | ast.IfExp | ast.While):
+                yield node.test
+            elif isinstance(node, ast.comprehension):
+                yield from node.ifs
+            elif isinstance(node, ast.Compare) or called(node) in ("isclose", "allclose", "isinf", "isnan"):
+                yield node
 
     def span(self, node: ast.AST) -> tuple[int, int]:
+        """Return the offsets in `text` at which an expression or a statement starts and stops."""
         assert isinstance(node, ast.expr | ast.stmt) and node.end_lineno and node.end_col_offset is not None
         starts = self._line_starts
         return starts[node.lineno - 1] + node.col_offset, starts[node.end_lineno - 1] + node.end_col_offset
 
     def source(self, node: ast.AST) -> str:
-        return self.text[slice(*self.span(node))].decode()
+        """Return the text of an expression or a statement, as the student wrote it."""
+        start, stop = self.span(node)
+        return self.text[start:stop].decode()
 
     def place(self, line: int) -> Place | None:
+        """Return where a line of `text` is in the student's own file."""
         for excerpt in self._kept:
             length = excerpt["text"].rstrip("\n").count("\n") + 1
             if line <= length:
@@ -110,15 +153,30 @@ class Code:
         return None
 
     @cached_property
-    def _constants(self) -> list[object]:
-        return [node.value for node in self.nodes if isinstance(node, ast.Constant)]
-
-    @cached_property
     def _line_starts(self) -> list[int]:
         return list(accumulate(map(len, self.text.splitlines(keepends=True)), initial=0))
 
 
+def last_name(node: ast.AST) -> str:
+    """Return "pi" for both pi and np.pi, and "" for a node that is neither a name nor an attribute."""
+    return getattr(node, "id", None) or getattr(node, "attr", "")
+
+
 def called(node: ast.AST) -> str:
-    """The last name of what a call calls: "sum" for sum(x), np.sum(x) and x.sum()."""
-    function = node.func if isinstance(node, ast.Call) else None
-    return getattr(function, "id", None) or getattr(function, "attr", "")
+    """Return "sum" for sum(x), np.sum(x) and x.sum(), and "" for a node that is not a call."""
+    return last_name(node.func) if isinstance(node, ast.Call) else ""
+
+
+def names_read(root: ast.AST) -> set[str]:
+    """Return the variables that are read anywhere below the node."""
+    return {
+        node.id for node in ast.walk(root) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
+    }
+
+
+def _constants(root: ast.AST) -> list[object]:
+    return [node.value for node in ast.walk(root) if isinstance(node, ast.Constant)]
+
+
+def _holds_small_constant(root: ast.AST) -> bool:
+    return any(type(value) is float and 0 < value <= _EPSILON for value in _constants(root))

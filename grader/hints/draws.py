@@ -1,51 +1,60 @@
-"""What a sampler's failed test means."""
+"""Gives hints about a sampler, from the statistical test that it failed."""
 
 import ast
-from collections.abc import Collection
 
-from grader.hints.code import Code, called
-from grader.hints.patterns.answers import Hint
+from grader.hints.code import called
+from grader.hints.evidence import Evidence
+from grader.hints.hint import Hint
 
-_BY_KIND = {
-    "rng": "Its draws are not decided by rng alone. Take every random number from it: not from np.random or random, "
-    "nor from a generator of your own.",
-    "repeats": "Every draw is the same. Each one needs its own random numbers.",
-    "dependent": "Each draw depends on another. Look for reused random numbers, or draws that are sorted or reshaped.",
-    "regular": "The draws are spread more evenly than chance would spread them. Draw each one independently.",
-    "mean": "The draws are centred in the wrong place. Check where the mean is added, and that the noise has mean 0.",
-    "spread": "The draws' covariance is wrong. Work out the covariance that your transformation of the noise gives.",
-    "far": "The draws lie too far from the mean. Is their centre off, or has their variance been enlarged?",
-    "support": "It gives values that should never occur. Check which probabilities each draw is made from, "
-    "and that every entry is filled in.",
-    "distribution": "Some values, or runs of values, come too often and others too seldom. Check the probabilities "
-    "of each draw, and that each has fresh random numbers.",
+_BY_FAILURE_KIND = {
+    "rng": "Its draws do not depend on rng alone. Take every random number from rng. Do not use np.random or random, "
+    "and do not make a generator of your own.",
+    "repeats": "Every draw is the same. Each draw needs its own random numbers.",
+    "dependent": "The draws are not independent. Look for random numbers that are used twice, and for draws that "
+    "are sorted or reshaped.",
+    "regular": "The draws are spread more evenly than random draws would be. Make each draw independently.",
+    "mean": "The draws have the wrong mean. Check where the mean is added, and that the noise has mean 0.",
+    "spread": "The draws have the wrong covariance. Work out which covariance your code gives to the noise.",
+    "far": "The draws lie too far from the mean. Is their centre wrong, or is their variance too large?",
+    "support": "It gives values that should never occur. Check which probabilities each draw uses, and that every "
+    "entry is filled in.",
+    "distribution": "Some values, or sequences of values, occur too often and others too seldom. Check the "
+    "probabilities of each draw, and that each draw uses new random numbers.",
 }
-_UNWEIGHTED = (
-    "choice_without_p",
-    "It calls choice without p=, which picks evenly among the entries of its first argument, and its draws do not "
-    "follow the probabilities. Those go in p=.",
-)
 
 
-_NOT_GLOBAL = (
-    "draws_rng",
-    "Its draws are not decided by torch's global generator alone. Take every random number from it, and do not seed it.",
-)
-_SEEDED = "draws_rng", "Take every random number from the global generator, and do not seed it."
-
-
-def cause(failure_kinds: Collection[str | None], code: Code, takes_rng: bool = True) -> Hint | None:
-    if "rng" in failure_kinds:
-        return symptom(failure_kinds) if takes_rng else _NOT_GLOBAL if "torch" in code.names else _SEEDED
-    if not {"support", "distribution", "repeats"} & set(failure_kinds):
+def ignores_generator(evidence: Evidence) -> Hint | None:
+    """Say which generator the random numbers must come from, if they come from another."""
+    if "rng" not in evidence.failure_kinds or evidence.first_failure_raised:
         return None
-    return _UNWEIGHTED if any(called(node) == "choice" and _has_no_p(node) for node in code.nodes) else None
+    if "rng" in evidence.parameters:
+        return Hint("draws_rng", _BY_FAILURE_KIND["rng"])
+    generator = "torch's global generator" if "torch" in evidence.code.names else "the global generator"
+    return Hint("draws_rng", f"Take every random number from {generator}, and do not seed it.")
 
 
-def symptom(failure_kinds: Collection[str | None]) -> Hint | None:
-    return next(((f"draws_{kind}", text) for kind, text in _BY_KIND.items() if kind in failure_kinds), None)
+def choice_without_weights(evidence: Evidence) -> Hint | None:
+    """Point out a call of `choice` without `p=`, if the draws have the wrong probabilities."""
+    if evidence.first_failure_raised or not {"support", "distribution", "repeats"} & evidence.failure_kinds:
+        return None
+    for node in evidence.code.nodes:
+        if isinstance(node, ast.Call) and called(node) == "choice" and not _has_weights(node):
+            text = (
+                "The draws do not follow the right probabilities. The marked line calls choice without p=, so it "
+                "picks every entry of its first argument equally often. Should it pass the probabilities as p=?"
+            )
+            return Hint("choice_without_p", text, evidence.code.place(node.lineno))
+    return None
 
 
-def _has_no_p(call: ast.AST) -> bool:
-    assert isinstance(call, ast.Call)
-    return len(call.args) < 4 and not any(keyword.arg in ("p", None) for keyword in call.keywords)
+def failed_test(evidence: Evidence) -> Hint | None:
+    """Say what the failed statistical test means."""
+    for kind, text in _BY_FAILURE_KIND.items():
+        if kind in evidence.failure_kinds:
+            return Hint(f"draws_{kind}", text)
+    return None
+
+
+def _has_weights(call: ast.Call) -> bool:
+    # p is the fourth parameter, and ** may pass it too.
+    return len(call.args) >= 4 or any(keyword.arg in ("p", None) for keyword in call.keywords)

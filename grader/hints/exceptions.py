@@ -1,193 +1,207 @@
-"""What an exception means. Its text is the student's, so it only chooses among these words and is never quoted."""
+"""Explains exceptions. An exception's text only selects one of the hints below, and is never quoted."""
 
 import re
 
-from grader.hints.patterns.answers import Hint
+from grader.hints.evidence import Evidence
+from grader.hints.hint import Hint
 
-_MEANINGS: dict[str, Hint] = {
-    r"^NotImplementedError": (
+CARET = Hint("caret_for_power", "In Python, ^ is not a power. Write ** instead.")
+
+# By a pattern in the exception's text. The exception alone proves these, so no edit of the code is tried.
+_CAUSES = {
+    r"^NotImplementedError": Hint(
         "raises_NotImplementedError",
-        "It reaches `raise NotImplementedError`: a line left over, or a function not written yet.",
+        "It raises NotImplementedError. Is that line left over from the hand-out, or is a function not written yet?",
     ),
-    r"^RecursionError": (
+    r"^RecursionError": Hint(
         "raises_RecursionError",
-        "It calls itself too deeply, directly or through another function. Where does it stop?",
+        "It calls itself too many times, directly or through another function. When should it stop?",
     ),
-    r"^EOFError": (
-        "raises_EOFError",
-        "It waits for input(). Everything that it needs comes in its arguments.",
+    r"^EOFError: EOF when reading": Hint(
+        "raises_EOFError", "It waits for input(). Everything that it needs is in its arguments."
     ),
-    r"^PermissionError|Operation not permitted|Read-only file system": (
-        "not_permitted",
-        "Graded code may use files in its working folder. It cannot reach a path outside that folder, change the "
-        "hand-out's data, start another process or use the network.",
-    ),
-    r"for \^:|bitwise_xor": ("caret_for_power", "In Python ^ is not a power. Write ** instead."),
-    r"Can't call numpy\(\) on Tensor that requires grad": (
+    r"for \^:|bitwise_xor": CARET,
+    r"Can't call numpy\(\) on Tensor that requires grad": Hint(
         "cut_graph",
-        "It hands a tensor to numpy, which cannot carry its gradient. Use torch's own functions throughout.",
+        "It passes a tensor to numpy, which cannot keep its gradient. Use torch's own functions everywhere.",
     ),
-    r"does not require grad and does not have a grad_fn": (
+    r"does not require grad and does not have a grad_fn": Hint(
         "cut_graph",
-        "It calls backward() on a value with no graph behind it. Look for .item(), .detach(), no_grad, a new "
+        "It asks for the gradient of a value that has no graph. Look for .item(), .detach(), no_grad, a new "
         "tensor made from old ones, or a parameter without requires_grad=True.",
     ),
-    r"backward through the graph a second time": (
+    r"backward through the graph a second time": Hint(
         "graph_used_twice",
-        "One graph is run backward twice. Compute afresh, for each backward(), all that depends on the parameters.",
+        "It calls backward() twice on one graph. Before each backward(), compute again everything that depends on "
+        "the parameters.",
     ),
-    r"leaf Variable that requires grad is being used in an in-place|modified by an inplace operation": (
+    r"leaf Variable that requires grad is being used in an in-place|modified by an inplace operation": Hint(
         "in_place_on_graph",
-        "It changes in place a tensor that the gradient needs, as -=, *= or a method ending in _ does.",
+        "It changes a tensor in place, and the gradient needs that tensor. Look for -=, *= or a method ending in _.",
     ),
-    r"can't optimize a non-leaf Tensor": (
+    r"can't optimize a non-leaf Tensor": Hint(
         "not_a_leaf",
-        "The optimiser is given a tensor that was computed from another. Make each parameter a new tensor.",
+        "The optimiser is given a tensor that was computed from another one. Make each parameter a new tensor.",
     ),
-    r"before Module.__init__\(\) call|has no attribute '_(modules|parameters|backward_hooks)'": (
-        "no_super_init",
-        "A module's __init__ must call super().__init__() before it sets any layer.",
+    r"before Module.__init__\(\) call|has no attribute '_(modules|parameters|backward_hooks)'": Hint(
+        "no_super_init", "A module's __init__ must call super().__init__() before it sets any layer."
     ),
-    r"^(NameError|UnboundLocalError)": (
+    r"^(NameError|UnboundLocalError)": Hint(
         "",
-        "It uses a name that has no value at that point. Check its spelling, and that every path sets or imports it.",
+        "It uses a name that has no value at that point. Check the spelling, and that the name is always set or "
+        "imported first.",
     ),
-    r"^TypeError: \S+ (takes|missing|got) .*argument": (
-        "",
-        "A function is called with other arguments than it takes. Compare the call with its parameters.",
+    r"^TypeError: \S+ (takes|missing|got) .*argument": Hint(
+        "", "A function is called with the wrong arguments. Compare the call with the function's parameters."
     ),
 }
-"""Certain from the exception alone, so no edit of the code is tried."""
 
-_CLUES: dict[str, Hint] = {
-    r"^ZeroDivisionError": (
+# These only say where to look.
+_CLUES = {
+    r"^ZeroDivisionError": Hint(
         "raises_ZeroDivisionError",
-        "It divides by zero. Should that count or total be 0 there, and if so, what should happen?",
+        "It divides by zero. Should that number be 0 there? If so, what should the answer be?",
     ),
-    r"math domain error|expected a (positive|nonnegative) input": (
+    r"math domain error|expected a (positive|nonnegative) input": Hint(
         "log_of_zero",
-        "It gives math.log or math.sqrt a value outside its domain. Can that value be 0, or negative?",
+        "A function such as math.log or math.sqrt gets a value that it does not accept. Can that value be 0, or "
+        "negative?",
     ),
-    r"^OverflowError": ("", "A number grows too large for its type. Print it: should it be that large?"),
-    r"'(numpy\.)?float\d*' object cannot be interpreted as an integer|indices must be integers.*float": (
+    r"^OverflowError": Hint("", "A number grows too large for its type. Print it. Should it be that large?"),
+    r"'(numpy\.)?float\d*' object cannot be interpreted as an integer|indices must be integers.*float": Hint(
         "float_index",
         "It uses a float where an integer is needed. / gives floats, and so does np.zeros without dtype=int.",
     ),
-    r"indices must be (of )?integer|only integers, slices|cannot be interpreted as an integer|scalar index": (
-        "float_index",
-        "An index or a size is not an integer. Print it: / gives floats, and so does np.zeros without dtype=int.",
+    r"indices must be (of )?integer|only integers, slices|cannot be interpreted as an integer|scalar index": Hint(
+        "float_index", "An index or a size is not an integer. Print it and its type."
     ),
-    r"truth value of a (Series|DataFrame)": (
+    r"truth value of a (Series|DataFrame)": Hint(
         "array_as_condition",
-        "It uses a whole column as one condition. Use & or | between masks, each in brackets of its own.",
+        "It uses a whole column as one condition. Combine masks with & or |, and put each mask in brackets.",
     ),
-    r"^KeyError.*(not in index|None of \[|not found in axis|Columns? not found)": (
+    r"^KeyError.*(not in index|None of \[|not found in axis|Columns? not found)": Hint(
         "missing_label",
-        "It asks a table for a label that the table lacks. Print its columns and index: .loc takes labels, .iloc positions.",
+        "It asks a table for a label that the table does not have. Print its columns and its index. Remember that "
+        ".loc takes labels and .iloc takes positions.",
     ),
-    r"does not support operation|Could not convert (string )?.* to numeric|agg function failed|Cannot perform reduction": (
+    r"does not support operation|Could not convert (string )?.* to numeric|agg function failed|"
+    r"Cannot perform reduction": Hint(
         "text_in_arithmetic",
-        "It does arithmetic on a column of text. Select the columns of numbers first.",
+        "It does arithmetic on a column that does not hold numbers. Select the columns of numbers first.",
     ),
-    r"Unalignable boolean|identically-labeled|duplicate labels": (
+    r"Unalignable boolean|identically-labeled|duplicate labels": Hint(
         "labels_do_not_line_up",
-        "Two tables whose labels differ or recur are lined up by label. Print both indexes.",
+        "pandas cannot match the rows by their labels, because the labels differ or are repeated. Print each index.",
     ),
-    r"grad can be implicitly created only for scalar": (
-        "backward_of_many",
-        "It calls backward() on several numbers. Make one loss of them first.",
+    r"grad can be implicitly created only for scalar": Hint(
+        "backward_of_many", "It calls backward() on several numbers. Combine them into one loss first."
     ),
-    r"must be Tensor, not|invalid combination of arguments": (
+    r"must be Tensor, not|invalid combination of arguments": Hint(
         "not_a_tensor",
-        "A torch function gets an argument of a type that it does not take. For a plain number, use the math module.",
+        "A torch function gets arguments that it does not accept. Print their types. If one is a plain number, "
+        "use the math module for it.",
     ),
-    r"Expected tensor for argument .* 'indices'|Expected dtype int|tensors used as indices must be": (
-        "float_index",
-        "A tensor of floats is used as indices, which must be integers.",
+    r"Expected tensor for argument .* 'indices'|Expected dtype int|tensors used as indices must be": Hint(
+        "float_index", "A tensor that is used as indices has the wrong dtype. It must hold integers (int64)."
     ),
-    r"must have the same dtype|expected (scalar type|m1 and m2 to have)": (
+    r"must have the same dtype|expected (scalar type|m1 and m2 to have)": Hint(
         "mixed_dtypes",
-        "Two tensors of different dtypes meet. Print both dtypes: numpy makes float64, and torch float32.",
+        "A tensor has another dtype than the operation needs. Print the dtypes. numpy makes float64, and torch "
+        "makes float32.",
     ),
-    r"Tensor with \d+ elements cannot be converted|only one element tensors": (
+    r"Tensor with \d+ elements cannot be converted|only one element tensors": Hint(
         "array_for_number",
-        "A whole tensor stands where one number is needed, as in .item(), float() or the math module.",
+        "A whole tensor is used where one number is needed, as in .item(), float() or the math module.",
     ),
-    r"truth value of an array|Boolean value of Tensor": (
+    r"truth value of an array|Boolean value of Tensor": Hint(
         "array_as_condition",
-        "It uses a whole array as one condition. Use a mask, np.any or np.all, and & or | between masks.",
+        "It uses a whole array as one condition. Use a mask, np.any or np.all, and combine masks with & or |.",
     ),
-    r"inhomogeneous": (
+    r"inhomogeneous": Hint(
         "ragged_array",
-        "It makes one array of pieces whose lengths differ. Should they be equal, or be joined end to end?",
+        "It makes one array from pieces of different lengths. Should the lengths be equal, or should the pieces be "
+        "joined end to end?",
     ),
-    r"Cannot cast (ufunc|array data).*float.*int": (
+    r"Cannot cast (ufunc|array data).*float.*int": Hint(
         "floats_into_integers",
-        "It puts floats where only integers fit, as /= or -= on an integer array does. Print the arrays' dtypes.",
+        "It uses floats where only integers fit, as /= or -= on an integer array does. Print the arrays' dtypes.",
     ),
-    r"Cannot interpret '.*' as a data type": (
+    r"Cannot interpret '[-\d.]+' as a data type": Hint(
         "shape_not_a_tuple",
-        "A number stands where numpy takes a dtype. A shape is one argument: a tuple, in brackets of its own.",
+        "A number is given where numpy expects a dtype. A shape is one argument, a tuple: np.zeros((n, d)).",
     ),
-    r"(size|length)-1 arrays can be converted|0-dimensional arrays can be converted|element with a sequence": (
+    r"(size|length)-1 arrays can be converted|0-dimensional arrays can be converted|element with a sequence": Hint(
         "array_for_number",
-        "A whole array stands where one number is needed, as in float(), the math module or one entry.",
+        "A whole array is used where one number is needed, as in float(), the math module or one entry.",
     ),
-    r"unhashable type": (
+    r"unhashable type": Hint(
         "unhashable_key",
-        "A list or an array is used as a key, or put in a set. A tuple can be.",
+        "A value such as a list or an array is used as a key, or is put in a set. Use a tuple for that.",
     ),
-    r"[Pp]robabilities (do not sum to 1|contain NaN|are not non-negative)": (
-        "not_a_distribution",
-        "The p that it draws with is not a distribution. Print it and its sum.",
+    r"[Pp]robabilities (do not sum to 1|contain NaN|are not non-negative)": Hint(
+        "not_a_distribution", "The p that it draws with is not a distribution. Print it and its sum."
     ),
-    r"matmul:|shapes cannot be multiplied|not aligned|solve1?:": (
+    r"matmul:|shapes cannot be multiplied|not aligned|solve1?:": Hint(
         "",
-        "The shapes in a matrix product or solve do not fit. Print both, on an input whose sizes all differ.",
+        "The shapes in a matrix product or a solve do not fit. Print both, for an input whose sizes all differ.",
     ),
-    r"must match the size of tensor|is invalid for input of size|Size does not match|"
-    r"broadcast|boolean index did not match|cannot reshape|must match exactly|same (number of dim|shape|size)": (
+    r"must match the size of tensor|is invalid for input of size|Size does not match|broadcast|"
+    r"boolean index did not match|cannot reshape|must match exactly|same (number of dim|shape|size)": Hint(
         "",
-        "Two shapes that must agree do not. Print the shapes on the line that raises, and trace the odd one back.",
+        "Two shapes must agree, and they do not. Print the shapes on the line that raises the exception, and find "
+        "where the wrong one comes from.",
     ),
     r"Dimension out of range|must have the same number of dimensions|"
     r"-dimensional array given|must be square|must be 1- or 2-d|at least two dim|too many indices|"
-    r"axis .* out of bounds for array of dim|invalid index to scalar|must be 1-dimensional|too deep": (
-        "",
-        "An array has another number of axes, or another shape, than the line that raises needs. Print its shape.",
+    r"axis .* out of bounds for array of dim|invalid index to scalar|must be 1-dimensional|too deep": Hint(
+        "", "An array has the wrong shape for the line that raises the exception. Print its shape."
     ),
-    r"Singular matrix|not positive definite": (
+    r"Singular matrix|not positive definite": Hint(
         "",
-        "A matrix that it inverts or factors is singular or not positive definite. Is it the one that you mean?",
+        "A matrix that it inverts or factors is singular or not positive definite. Is it the right matrix?",
     ),
-    r"^IndexError.*out of (range|bounds)": (
+    r"^IndexError.*out of (range|bounds)": Hint(
         "",
-        "An index goes past the end. Print it beside the length, and check where each of the two comes from.",
+        "An index is out of range. Print the index and the length, and check where each of them comes from.",
     ),
-    r"^KeyError": (
+    r"^KeyError": Hint(
         "",
-        "It looks up a key that the dict lacks. Has the key the right form, and what should a missing one give?",
+        "It looks up a key that the dict or the table does not have. Print the key. Is it in the right form? What "
+        "should happen if it is missing?",
     ),
-    r"values to unpack|cannot unpack": ("", "It unpacks a value into more or fewer names than it has parts."),
+    r"values to unpack|cannot unpack": Hint(
+        "", "It unpacks a value into the wrong number of names. Print the value to see which parts it has."
+    ),
     r"^AttributeError|object is not (callable|subscriptable|iterable)|has no len\(\)|unsupported operand|"
-    r"can only concatenate|can't multiply sequence|not supported between|does not support item": (
-        "",
-        "A value is not of the type that the line needs, or lacks what is asked of it. Print the types there.",
+    r"can only concatenate|can't multiply sequence|not supported between|does not support item": Hint(
+        "", "A value does not support what this line does with it. Print the type of each value on the line."
     ),
 }
 
 
-def meaning(texts: list[str]) -> Hint | None:
-    return _common(_MEANINGS, texts)
+def certain_cause(evidence: Evidence) -> Hint | None:
+    """Name the cause of the first failure, if that is an exception that proves it."""
+    return _look_up(_CAUSES, evidence.exceptions) if evidence.first_failure_raised else None
 
 
-def clue(texts: list[str]) -> Hint | None:
-    return _common(_CLUES, texts)
+def clue_from_first_failure(evidence: Evidence) -> Hint | None:
+    """Say where to look, if the first failure is an exception."""
+    return clue(evidence) if evidence.first_failure_raised else None
 
 
-def _common(table: dict[str, Hint], texts: list[str]) -> Hint | None:
-    """What the first exception, which is the one shown, has in common with at least half of them."""
+def clue(evidence: Evidence) -> Hint | None:
+    """Say what the exceptions mean, whether or not the first failure is one of them."""
+    hint = _look_up(_CAUSES, evidence.exceptions) or _look_up(_CLUES, evidence.exceptions)
+    if hint is None or evidence.first_failure_raised:
+        return hint
+    # The message is about a wrong value, so say that this is about something else.
+    return hint.about("For other inputs it raises an exception.")
+
+
+def _look_up(table: dict[str, Hint], texts: list[str]) -> Hint | None:
+    """Return the first hint that fits the first exception, and at least half of all the exceptions."""
     for pattern, hint in table.items():
-        if re.search(pattern, texts[0]) and 2 * sum(bool(re.search(pattern, t)) for t in texts) >= len(texts):
+        fits = [bool(re.search(pattern, text)) for text in texts]
+        if fits and fits[0] and 2 * sum(fits) >= len(fits):
             return hint
     return None

@@ -1,110 +1,156 @@
-"""For an answer that is mostly right: a kind of input that tells its failures from its successes."""
+"""Names the kind of input that separates an answer's failures from its successes."""
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from grader.core.values import bare_each
-from grader.hints.patterns.answers import Hint
+from grader.hints.evidence import Evidence
+from grader.hints.hint import Hint
 
-Arguments = dict[str, Any]
 _TINY = 1e-6
-_CHANCE = 0.02
+_CHANCE = 0.02  # the largest probability that a condition fits the failures by accident
+_BY_HAND = "Follow your code by hand for that case."
+
+
+class _Condition(NamedTuple):
+    name: str
+    holds: Callable[[Any], Any]  # of one argument
+    description: str  # follows the argument's name
+    advice: str
+    family: str = ""  # conditions of one family overlap, so it does not matter if several of them fit
 
 
 def _numbers(value: Any) -> np.ndarray:
     return np.asarray(value if type(value) in (np.ndarray, int, float) else [])
 
 
-def _reals(value: Any) -> np.ndarray:
+def _floats(value: Any) -> np.ndarray:
     numbers = _numbers(value)
     return numbers if numbers.dtype.kind == "f" else np.empty(0)
 
 
-_CONDITIONS: list[tuple[str, Callable[[Any], Any], str]] = [
-    (
+def _is_matrix(value: Any) -> bool:
+    return type(value) is np.ndarray and value.ndim == 2
+
+
+_CONDITIONS = [
+    _Condition(
         "integers",
         lambda x: type(x) is np.ndarray and x.dtype.kind in "iu",
-        "{} holds integers. Look for fractions that are stored in an array of its type",
+        "holds integers",
+        "Look for fractions that are stored in an array of integers.",
     ),
-    (
+    _Condition(
         "infinities",
-        lambda x: np.isinf(_reals(x)).any(),
-        "{} holds an infinity. Work out what that should do to the answer",
+        lambda x: np.isinf(_floats(x)).any(),
+        "holds an infinity",
+        "Work out what the answer should be then.",
     ),
-    (
+    _Condition(
         "missing_values",
-        lambda x: np.isnan(_reals(x)).any(),
-        "{} holds a missing value. Work out what that should do to the answer",
+        lambda x: np.isnan(_floats(x)).any(),
+        "holds a missing value",
+        "Work out what the answer should be then.",
     ),
-    (
+    _Condition(
         "zeros",
-        lambda x: (_reals(x) == 0).any(),
-        "{} is or holds 0. Work out by hand what each term should be there",
+        lambda x: (_floats(x) == 0).any(),
+        "is or holds 0",
+        "Work out by hand what each term should be then.",
+        family="small",
     ),
-    (
+    _Condition(
         "tiny_values",
-        lambda x: ((_reals(x) != 0) & (np.abs(_reals(x)) < _TINY)).any(),
-        "{} is or holds a tiny number. Look for an epsilon, a threshold, or a product that underflows",
+        lambda x: ((_floats(x) != 0) & (np.abs(_floats(x)) < _TINY)).any(),
+        "is or holds a tiny number",
+        "Look for an epsilon, a threshold, or a product that underflows.",
+        family="small",
     ),
-    (
+    _Condition(
         "zeros_and_tiny_values",
-        lambda x: (np.abs(_reals(x)) < _TINY).any(),
-        "{} is or holds 0 or a tiny number. Look for an epsilon, a floor or a threshold",
+        lambda x: (np.abs(_floats(x)) < _TINY).any(),
+        "is or holds 0 or a tiny number",
+        "Look for an epsilon, a lower bound or a threshold.",
+        family="small",
     ),
-    (
+    _Condition(
         "axis_of_one",
         lambda x: type(x) is np.ndarray and 1 in x.shape,
-        "{} has an axis of length 1. Follow the shapes through for that case",
+        "has an axis of length 1",
+        "Print the shape after each step for that case.",
     ),
-    (
+    _Condition(
         "rectangles",
-        lambda x: type(x) is np.ndarray and x.ndim == 2 and len(x) != x.shape[1],
-        "{} is not square. Look for rows and columns that are mixed up",
+        lambda x: _is_matrix(x) and x.shape[0] != x.shape[1],
+        "is not square",
+        "Look for rows and columns that are mixed up.",
     ),
-    ("one", lambda x: type(x) in (int, float) and x == 1, "{} is 1. Follow your code by hand for that case"),
-    (
-        "negative_values",
-        lambda x: (_numbers(x) < 0).any(),
-        "{} is or holds a negative number. Follow your code by hand for that case",
+    _Condition("one", lambda x: type(x) in (int, float) and x == 1, "is 1", _BY_HAND),
+    _Condition(
+        "negative_values", lambda x: (_numbers(x) < 0).any(), "is or holds a negative number", _BY_HAND
     ),
-    (
+    _Condition(
         "matrices",
-        lambda x: type(x) is np.ndarray and x.ndim == 2 and len(x) == x.shape[1] > 1,
-        "{} is larger than 1 × 1. Check each product, inverse and determinant",
+        lambda x: _is_matrix(x) and x.shape[0] == x.shape[1] > 1,
+        "is larger than 1 × 1",
+        "Check each product, inverse and determinant.",
     ),
-    (
+    _Condition(
         "several_items",
         lambda x: type(x) is list and len(x) > 1,
-        "{} has more than one item. Check what carries over from one to the next",
+        "has more than one item",
+        "Check what is carried over from one item to the next.",
     ),
 ]
 
 
-def separate(failed: list[Arguments], passed: list[Arguments]) -> Hint | None:
-    """If conditions of two kinds fit, neither is named."""
-    if len(failed) < 2 or not passed:
+class _Fit(NamedTuple):
+    """A condition that one argument meets on every input that failed."""
+
+    condition: _Condition
+    argument: str
+    also_passed: int  # how many of the inputs that passed meet it too
+
+
+def kind_of_failing_input(evidence: Evidence) -> Hint | None:
+    """Name the condition that best separates the failures. If two different ones fit equally well, name neither."""
+    if any(call.is_property for call in evidence.failures):
         return None
-    failed, passed = ([bare_each(arguments) for arguments in inputs] for inputs in (failed, passed))
-    fitting = [
-        (also, kind, text, name)
-        for kind, holds, text in _CONDITIONS
-        for name in failed[0]
-        if all(holds(a[name]) for a in failed)
-        for also in [sum(bool(holds(a[name])) for a in passed)]
-        if _is_no_accident(len(failed), len(passed), also)
+    failed = [bare_each(call.question.arguments) for call in evidence.failures]
+    passed = [
+        bare_each(call.question.arguments) for call in evidence.calls if not (call.failed or call.is_property)
     ]
-    fitting = [fit for fit in fitting if fit[0] == min(fitting)[0]]
-    if len({"zeros" if "zeros" in kind or "tiny" in kind else kind for _, kind, _, _ in fitting}) != 1:
+    fits = _best_fits(failed, passed)
+    if len({fit.condition.family or fit.condition.name for fit in fits}) != 1:
         return None
-    _, kind, text, name = fitting[0]
-    return f"fails_on_{kind}", f"Every input that it fails is one where {text.format(name)}."
+    condition, argument, _ = fits[0]
+    text = f"In every input that it fails, {argument} {condition.description}. {condition.advice}"
+    return Hint(f"fails_on_{condition.name}", text)
 
 
-def _is_no_accident(failed: int, passed: int, also: int) -> bool:
-    """`also` of the inputs that passed meet the condition too."""
-    if not also:
+def _best_fits(failed: list[dict[str, Any]], passed: list[dict[str, Any]]) -> list[_Fit]:
+    if len(failed) < 2 or not passed:
+        return []
+    fits = []
+    for condition in _CONDITIONS:
+        for name in failed[0]:
+            also_passed = _count(condition, name, passed)
+            is_common = _count(condition, name, failed) == len(failed)
+            if is_common and _is_no_accident(len(failed), len(passed), also_passed):
+                fits.append(_Fit(condition, name, also_passed))
+    fewest = min((fit.also_passed for fit in fits), default=0)
+    return [fit for fit in fits if fit.also_passed == fewest]
+
+
+def _count(condition: _Condition, name: str, inputs: list[dict[str, Any]]) -> int:
+    return sum(bool(condition.holds(arguments[name])) for arguments in inputs)
+
+
+def _is_no_accident(failed: int, passed: int, also_passed: int) -> bool:
+    if not also_passed:
         return passed > 1 or failed > 4
-    return math.comb(failed + also, failed) < _CHANCE * math.comb(failed + passed, failed)
+    # The probability that failures at random would all fall on inputs that meet the condition.
+    return math.comb(failed + also_passed, failed) < _CHANCE * math.comb(failed + passed, failed)

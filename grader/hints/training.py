@@ -1,11 +1,12 @@
-"""Slips with gradients and optimisers."""
+"""Gives hints about torch's gradients and optimisers."""
 
 import ast
-from collections.abc import Collection
 
 from grader.hints.code import Code, called
-from grader.hints.patterns.answers import Hint
+from grader.hints.evidence import Evidence
+from grader.hints.hint import Hint
 
+# What can cut the graph, by the name that is called, with the words for it.
 _CUTS = {
     "detach": ".detach()",
     "item": ".item()",
@@ -19,77 +20,73 @@ _CUTS = {
     "float": "float(...)",
     "data": ".data",
 }
-_TOUCHES_GRADIENTS = {"zero_grad", "grad"}
 
 
-def cause(failure_kinds: Collection[str | None], code: Code) -> Hint | None:
-    """Where every value is right, and only gradients are not."""
-    if not {"graph", "gradient"} >= set(failure_kinds) - {"property"} > set():
+def broken_gradient(evidence: Evidence) -> Hint | None:
+    """Say where to look, if every value is right and only gradients are wrong."""
+    kinds = evidence.failure_kinds - {"property"}
+    if not kinds or not kinds <= {"graph", "gradient"}:
         return None
-    used = {called(node) for node in code.nodes if not _is_cast(node)} | (code.names & {"data"})
-    suspects = [text for name, text in _CUTS.items() if name in used][:3]
-    suspects += ["the math module"] if any(map(_is_math_on_a_variable, code.nodes)) else []
-    where = f"Look at where it uses {' or '.join(suspects)}." if suspects else ""
-    if "graph" in failure_kinds:
-        return (
-            "cut_graph",
-            "The graph is cut, so no gradient gets from the result back to an input. "
-            + (
-                where
-                or "Look for .detach(), .item(), a new tensor made from old ones, or a trip through numpy."
-            ),
+    suspects = " or ".join(_possible_cuts(evidence.code))
+    if "graph" in kinds:
+        fact = "The graph is cut, so no gradient flows from the result back to an input."
+        if suspects:
+            return Hint("cut_graph", f"{fact} Look at where it uses {suspects}.")
+        return Hint(
+            "cut_graph", f"{fact} Look for .detach(), .item(), numpy, or a new tensor made from old ones."
         )
-    return (
-        "wrong_gradient",
-        "Its values are right and their gradient is not. "
-        + (
-            f"Is part of the graph cut? {where}"
-            if where
-            else "Look for a cut graph, a clamp or a torch.where."
-        ),
+    fact = "Its values are right, but their gradient is not."
+    if suspects:
+        return Hint("wrong_gradient", f"{fact} Is part of the graph cut? Look at where it uses {suspects}.")
+    return Hint("wrong_gradient", f"{fact} Look for a cut graph, a clamp or a torch.where.")
+
+
+def missing_step(evidence: Evidence) -> Hint | None:
+    """Name the call that a training loop lacks: zero_grad, backward or step."""
+    code = evidence.code
+    if "close" not in evidence.failure_kinds or "grad" in code.names:  # it may handle the gradients itself
+        return None
+    missing = {"zero_grad", "backward", "step"} - code.calls
+    if missing == {"zero_grad"}:
+        fact = "It calls backward() but never zero_grad()."
+        return Hint(
+            "no_zero_grad", f"{fact} Gradients add up from one step to the next until they are cleared."
+        )
+    if missing == {"backward"}:
+        return Hint("no_backward", "It calls step() but never backward(), so the optimiser has no gradient.")
+    if missing == {"step"}:
+        return Hint("no_step", "It calls backward() but never step(), so no parameter changes.")
+    return None
+
+
+def ends_elsewhere(evidence: Evidence) -> Hint | None:
+    """Say what to check in a loop of optimiser steps that gives wrong values."""
+    loops = [node for node in evidence.code.nodes if isinstance(node, ast.For | ast.While)]
+    steps_in_a_loop = any(called(node) == "step" for loop in loops for node in ast.walk(loop))
+    if evidence.failure_kinds != {"close"} or not steps_in_a_loop:
+        return None
+    return Hint(
+        "",
+        "Its loop of steps ends with the wrong values. Print the loss and the parameters after each step. Check "
+        "the starting values, the loss, the optimiser, the learning rate and the number of steps.",
     )
 
 
-def symptom(failure_kinds: Collection[str | None], code: Code) -> Hint | None:
-    """A step of the training loop that the code lacks."""
-    calls = set(map(called, code.nodes))
-    if "close" not in failure_kinds or not {"backward", "step"} & calls:
-        return None
-    if "backward" in calls and "step" in calls and not code.names & _TOUCHES_GRADIENTS:
-        return (
-            "no_zero_grad",
-            "It calls backward() and never zero_grad(). Gradients add up from one step to the next until cleared.",
-        )
-    if "zero_grad" in calls and "backward" not in calls and "grad" not in code.names:
-        return (
-            "no_backward",
-            "It calls step() and never backward(), so the optimiser has no gradient to follow.",
-        )
-    if "zero_grad" in calls and "step" not in calls and "grad" not in code.names:
-        return "no_step", "It calls backward() and never step(), so no parameter moves."
-    return None
-
-
-def unsettled(failure_kinds: Collection[str | None], code: Code) -> Hint | None:
-    """The least that can be said of a loop of steps that ends in the wrong place."""
-    loops = (node for node in code.nodes if isinstance(node, ast.For | ast.While))
-    if set(failure_kinds) == {"close"} and any(
-        called(node) == "step" for loop in loops for node in ast.walk(loop)
-    ):
-        return (
-            "",
-            "Its optimiser ends in the wrong place. Print the loss as it goes: if that is still falling at the end, "
-            "take more or larger steps; if it jumps about, smaller ones; if it has settled, check the loss.",
-        )
-    return None
+def _possible_cuts(code: Code) -> list[str]:
+    used = {called(node) for node in code.nodes if not _is_cast(node)} | (code.names & {"data"})
+    suspects = [words for name, words in _CUTS.items() if name in used][:3]
+    if any(map(_is_math_on_a_variable, code.nodes)):
+        suspects.append("the math module")
+    return suspects
 
 
 def _is_math_on_a_variable(node: ast.AST) -> bool:
     if not (isinstance(node, ast.Call) and ast.unparse(node.func).startswith("math.")):
         return False
-    return any(isinstance(n, ast.Name) and n.id not in ("math", "np", "torch") for n in ast.walk(node))
+    names = {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+    return bool(names - {"math", "np", "torch"})
 
 
 def _is_cast(node: ast.AST) -> bool:
-    """`x.float()` keeps the graph."""
-    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "float"
+    """Return whether the node is `x.float()`, which keeps the graph, unlike `float(x)`."""
+    return isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == "float"

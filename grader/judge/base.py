@@ -1,137 +1,185 @@
-"""What every way of judging has in common."""
+"""Defines what all judges share: the question, the verdict, the tolerance and the base class."""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """How far a number may be from the expected number."""
+
+    rtol: float
+    atol: float
+    nan_matches: bool = False  # set for tables, and for comparing two wrong answers
+
+    def around(self, expected: Any) -> Any:
+        """Return the largest error that is allowed for this expected number or array."""
+        return self.atol + self.rtol * abs(expected)
+
+    def near(self, values: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """Return, for each entry, whether it is within the tolerance. NaN counts as near NaN."""
+        with np.errstate(all="ignore"):
+            close = np.isfinite(target) & (np.abs(values - target) <= self.around(target))
+        return np.asarray(close | (values == target) | (np.isnan(values) & np.isnan(target)))
 
 
 @dataclass
 class Question:
-    """One input, as a judge sees it."""
+    """One input and the reference's answer to it, as a judge sees them."""
 
     arguments: dict[str, Any]
     expected: Any
-    parts: list[str]  # the names that the reference gives to what it returns
+    parts: list[str]  # the names of the parts of `expected`, as in `return mean, cov`
+    # If the function also changes an argument, `expected` is (what it returns, the changed values...).
+    # These are then the names of the parts of that first item.
+    returned_parts: list[str] = field(default_factory=list, kw_only=True)
+
+    def about_returned(self) -> "Question":
+        """Return the question about only the returned value of a function that also changes an argument."""
+        return Question(self.arguments, self.expected[0], self.returned_parts)
 
     def in_order(self, got: Any) -> Any:
-        """A dict of the parts, which is also how a dataclass arrives, as the tuple that it stands for.
+        """Turn a dict of the parts into the tuple that it stands for. Any other value is returned as it is.
 
-        A key that is a part's name goes to that part. Keys of the student's own fill the rest in their order.
+        A dataclass also arrives as such a dict.
         """
-        if type(got) is not dict or type(self.expected) is not tuple or len(got) != len(self.expected):
+        if type(self.expected) is not tuple or type(got) not in (dict, tuple):
             return got
-        if not all(type(key) is str for key in got):
+        if len(got) != len(self.expected):
             return got
-        left = dict(got)
-        parts = self.parts if len(self.parts) == len(got) else [""] * len(got)
-        named = {part: left.pop(part) for part in parts if part and part in left}
-        for key in list(left):
-            if part := next((p for p in parts if p not in named and p.lower() == key.lower()), None):
-                named[part] = left.pop(key)
-        others = iter(left.values())
-        return tuple(named.pop(part) if part in named else next(others) for part in parts)
+        if type(got) is tuple and self.returned_parts:
+            return (self.about_returned().in_order(got[0]), *got[1:])
+        if type(got) is dict and all(type(key) is str for key in got):
+            return _values_in_order(got, self.parts)
+        return got
+
+
+def _values_in_order(values: dict[str, Any], parts: list[str]) -> tuple[Any, ...]:
+    """Give each part the value whose key is the part's name. Other keys fill the remaining parts in order."""
+    if len(parts) != len(values):
+        return tuple(values.values())
+    left = dict(values)
+    named = {part: left.pop(part) for part in parts if part in values}
+    for key in list(left):
+        same_but_for_case = [part for part in parts if part not in named and part.lower() == key.lower()]
+        if same_but_for_case:
+            named[same_but_for_case[0]] = left.pop(key)
+    others = iter(left.values())
+    return tuple(named.pop(part) if part in named else next(others) for part in parts)
 
 
 @dataclass
 class Verdict:
+    """A judge's decision on one answer. `Verdict()` means that the answer is right."""
+
     failure_kind: str | None = None  # such as "shape", "close" or "timeout"; None if the answer is right
     message: str = ""  # may quote values, so it is shown for public cases only
-    margin: float = 0.0  # the share of the tolerance that is used: above 1 is wrong
-    difference: tuple[str, Any] | None = None  # a matrix's name, and its errors
-    hint: tuple[str, str] | None = None  # a general hint's name and text, which quotes no value
+    margin: float = 0.0  # the error as a multiple of the tolerance: above 1 is wrong
+    difference: tuple[str, Any] | None = None  # a matrix's name, and the error of each entry
+    hint: tuple[str, str] | None = None  # the name and text of the judge's own hint, which quotes no value
+    summary: str = ""  # for a hidden case, where it says more than FAILURE_KINDS; it quotes no value
+    columns: tuple[Any, ...] = ()  # the labels of a table's columns that hold wrong values
 
 
 def wrong(failure_kind: str, message: str) -> Verdict:
+    """Return the verdict on an answer that no tolerance would accept."""
     return Verdict(failure_kind, message, math.inf)
 
 
 class Judge:
-    """A subclass needs only `compare`. Its attributes must be plain data or functions."""
+    """The base class of judges. A subclass needs only `compare`.
+
+    A plan stores the judge's attributes, so they must be plain data or functions.
+    """
 
     by_chance = False  # whether it judges random draws, which come as a list with one item for each run
 
-    least_room = 0  # bytes that a right answer may weigh beyond what the reference's suggests
-
     def compare(self, got: Any, question: Question) -> Verdict:
+        """Decide whether `got`, the student's answer, is right."""
         raise NotImplementedError
 
     def around(self, public: bool) -> Callable[..., Any] | None:
-        """A function `(call, arguments)` that runs beside the answer, the student's or the reference's.
+        """Return a function `(call, arguments)` that runs in the same process as the answer, or None.
 
-        `arguments` holds what the answer gets, by name. `call()` calls it, and `call(x=...)` does so with
-        another `x`. What the function returns is judged in place of the result. Its source is sent with each
-        call, with the helpers and plain values that it uses, so it must hold no secret.
+        `arguments` holds what the answer gets, by name. `call()` calls the answer, and `call(x=...)` does so
+        with another `x`. What the function returns is judged in place of the result. Its source is sent with
+        each call, with the helpers and plain values that it uses, so it must hold no secret.
         """
         return None
 
     def attributes(self, questions: Sequence[Question]) -> dict[str, Any]:
-        """What the plan keeps of this judge, for the case that has these inputs."""
+        """Return the attributes that the plan stores for this judge, in the case that has these inputs."""
         return vars(self)
 
     def expect(self, answer: Any) -> Any:
-        """What the plan keeps of the reference's answer."""
+        """Return what the plan stores as the expected value, given the reference's answer."""
         return answer
 
     def runs(self, answer: Any) -> list[int]:
-        """Which seed each run of one input gets. If there is more than one, `got` is a list."""
+        """Return the seed of each run of one input. If there are several runs, `got` is a list."""
         return [0]
 
     def answer(self, got: Any, question: Question) -> Any:
-        """The one value to show of what came back."""
+        """Return the part of `got` that is shown to the student as their answer."""
         return question.in_order(got)
 
-    def for_patterns(self, got: Any, question: Question) -> tuple[Any, ...] | None:
-        """`got` as it lines up with the expected value, and the tolerance, if the general hints apply.
-
-        A third item replaces the question, where only a part of what is expected is meant.
-        """
-        return None
-
     def shown(self, question: Question) -> str | None:
-        """What to show as expected, if not the expected value."""
+        """Return the text to show as the expected value, or None to show that value itself."""
         return None
 
     def pictures(self, got: Any, question: Question) -> dict[str, bytes]:
-        """PNG files by caption, for an answer to a public case."""
+        """Return PNG files by caption, for an answer to a public case."""
         return {}
 
     def remark(self, got: Any, question: Question) -> str | None:
-        """What is worth saying of an answer to a public case, right or wrong."""
+        """Return a sentence about an answer to a public case, whether it is right or wrong."""
         return None
 
+    def for_patterns(self, got: Any, question: Question) -> tuple[Any, Tolerance] | None:
+        """Return `got`, laid out like the expected value, and the tolerance; or None for no general hints."""
+        return None
+
+    def about_result(self, question: Question) -> Question:
+        """Return the question without what the judge added to the expected result, such as gradients."""
+        return question
+
     def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
-        """What is kept of a wrong answer, to know it again."""
+        """Return what is stored of a wrong answer, so that `alike` can recognise the same mistake later."""
         return question.in_order(got)
 
     def would_recur(self, trace: Any, verdict: Verdict) -> bool:
-        """Whether the same code would surely fail here again."""
+        """Return whether the same code would certainly fail on this input again."""
         return True
 
     def alike(self, trace: Any, known: Any) -> bool | None:
-        """Whether two traces show the same wrong answer; None if they cannot tell."""
+        """Return whether two traces show the same wrong answer, or None if they cannot tell."""
         return None
 
 
+# What a student is told about a hidden case, for each kind of failure.
 FAILURE_KINDS = {
-    "present": "It returned None.",
-    "type": "The result is not of the right type.",
+    "present": "The result is None.",
+    "type": "The result has the wrong type.",
     "shape": "The result has the wrong shape.",
     "keys": "The result has the wrong keys.",
-    "finite": "The result is NaN or infinite where the answer is finite.",
+    "finite": "The result is NaN or infinite where the right answer is finite.",
     "close": "The values are not the right ones.",
-    "modified": "The values are right, but it changed one of its arguments.",
-    "graph": "The values are right, but they carry no gradient back to an input.",
+    "modified": "The values are right, but the function changed one of its arguments.",
+    "graph": "The values are right, but no gradient flows from them back to an input.",
     "gradient": "The values are right, but their gradient is not.",
     "printed": "It does not print what it should.",
-    "property": "An assertion about its results failed.",
-    "option": "It is not one of the options.",
+    "property": "The results fail one of the checks.",
+    "option": "The answer is not one of the options.",
     "choice": "That is not the right choice.",
     "raises": "It does not raise the exception that it should.",
     "drawn": "The figure does not show what it should.",
     "colours": "The points are not coloured as they should be.",
     "labels": "A label of the figure is missing or wrong.",
-    "rng": "Its randomness does not all come from rng.",
+    "rng": "Not all of its random numbers come from rng.",
     "support": "It drew a value that should never occur.",
     "repeats": "The same draw is repeated.",
     "dependent": "The draws are not independent.",
@@ -141,4 +189,3 @@ FAILURE_KINDS = {
     "spread": "The draws have the wrong variance or covariance.",
     "distribution": "The draws do not follow the right distribution.",
 }
-"""What a student is told of a hidden case."""

@@ -1,4 +1,4 @@
-"""Judges of a multiple-choice answer."""
+"""Defines the judges of a multiple-choice answer."""
 
 import re
 from typing import Any
@@ -9,31 +9,48 @@ from grader.judge.preview import preview
 
 
 class IsOption(Judge):
-    """All that a public case can say of a choice."""
+    """Accepts any of the options. A public case can check no more without revealing the right choice."""
 
     def __init__(self, options: dict[str, str]) -> None:
         self.options = options
 
     def read(self, got: Any) -> list[str] | None:
-        """The options that are meant, in their own order; None if anything in it is no option."""
-        items = list(got) if type(got) in (set, frozenset) else as_items(got)
-        found = [self._in_text(str(item)) for item in ([got] if items is None else items)]
-        if got is None or not all(found):
+        """Return the keys of the chosen options, in the options' order; or None if `got` names something else."""
+        if got is None:
             return None
-        return [key for key in self.options if any(key in keys for keys in found)]
+        items = list(got) if type(got) in (set, frozenset) else as_items(got)
+        if items is None:
+            items = [got]
+        chosen = set()
+        for item in items:
+            keys = self._keys_in(_normalised(str(item)))
+            if not keys:
+                return None
+            chosen.update(keys)
+        return [key for key in self.options if key in chosen]
 
-    def _in_text(self, text: str) -> list[str]:
-        """Reads "b", "(B)", "A, C", "a and c", "AC", and an option's own words."""
-        keys = {_words(key): key for key in self.options}
-        spelled = {_words(f"{lead} {words}"): k for k, words in self.options.items() for lead in ("", k)}
-        if len(spelled) == 2 * len(keys) and (whole := _words(text)) not in keys and whole in spelled:
-            return [spelled[whole]]
-        if _words(text) in keys:
-            return [keys[_words(text)]]
-        pieces = [piece for piece in _words(text).split() if piece in keys or piece != "and"]
+    def _keys_in(self, text: str) -> list[str]:
+        """Read the keys from a text such as "b", "(B)", "A, C", "a and c", "AC", or an option's own words."""
+        keys = {_normalised(key): key for key in self.options}
+        if text in keys:
+            return [keys[text]]
+        if key := self._key_of_wording(text):
+            return [key]
+        pieces = [piece for piece in text.split() if piece in keys or piece != "and"]
         if len(pieces) == 1 and len(set(pieces[0])) == len(pieces[0]):
-            pieces = list(pieces[0])
-        return [keys[piece] for piece in pieces] if keys.keys() >= set(pieces) else []
+            pieces = list(pieces[0])  # letters that are written together, as in "AC"
+        if not keys.keys() >= set(pieces):
+            return []
+        return [keys[piece] for piece in pieces]
+
+    def _key_of_wording(self, text: str) -> str | None:
+        """Return the key of the option that has these words, with or without its key in front."""
+        wordings = {}
+        for key, words in self.options.items():
+            wordings[_normalised(words)] = wordings[_normalised(f"{key} {words}")] = key
+        if len(wordings) != 2 * len(self.options):  # two options read the same
+            return None
+        return wordings.get(text)
 
     def expect(self, answer: Any) -> Any:
         return f"one or more of {', '.join(self.options)}"
@@ -45,23 +62,25 @@ class IsOption(Judge):
 
 
 class Chosen(IsOption):
-    """Just the right options, and all of them."""
+    """Accepts an answer that has all the right options and no others."""
 
     def __init__(self, options: dict[str, str], hinted: list[str]) -> None:
+        """`hinted` has the keys of the wrong options that have a hint."""
         self.options, self.hinted = options, hinted
 
     def expect(self, answer: Any) -> Any:
         return self.read(answer)
 
     def compare(self, got: Any, question: Question) -> Verdict:
-        if (chosen := self.read(got)) is None:
+        chosen = self.read(got)
+        if chosen is None:
             return super().compare(got, question)
         if chosen == question.expected:
             return Verdict()
         return wrong("choice", f"It is {preview(chosen)} and should be {preview(question.expected)}")
 
     def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
-        """Of several wrong options, the first that has a hint gives it."""
+        """Keep the first chosen option that has a hint, so that the student gets that hint."""
         chosen = self.read(got) or []
         return {"chose": next((key for key in chosen if key in self.hinted), chosen)}
 
@@ -69,5 +88,6 @@ class Chosen(IsOption):
         return bool(trace == known)
 
 
-def _words(text: str) -> str:
+def _normalised(text: str) -> str:
+    """Return the text in lower case, without punctuation, and with single spaces."""
     return " ".join(re.findall(r"[^\s,;:.&+/()\[\]{}'\"?]+", text[:2000].casefold()))

@@ -1,4 +1,4 @@
-"""Judges that compare an answer with the reference's."""
+"""Defines the judges that compare an answer with the reference's answer."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -6,60 +6,71 @@ from typing import Any
 import numpy as np
 
 from grader.core.values import Adapter, adapted_in
-from grader.judge.base import Judge, Question, Verdict, wrong
-from grader.judge.compare import Tolerance, as_array, as_items, compare, matches
+from grader.judge.base import Judge, Question, Tolerance, Verdict, wrong
+from grader.judge.compare import as_array, as_items, compare, matches
 from grader.judge.preview import number
 
 _RTOL, _ATOL = 1e-6, 1e-9
-# By machine epsilon: bfloat16, float16 and float32. Each leaves room for sums in another order.
-_COARSE = {5e-3: (5e-2, 1e-2), 5e-4: (1e-2, 1e-3), 1e-7: (1e-4, 1e-5)}
+# The default tolerances for bfloat16, float16 and float32, each under the least machine epsilon that it is for.
+# Each leaves room for sums that are taken in another order.
+_LOW_PRECISION = {5e-3: Tolerance(5e-2, 1e-2), 5e-4: Tolerance(1e-2, 1e-3), 1e-7: Tolerance(1e-4, 1e-5)}
 
 
 class Close(Judge):
-    """Each number is within `atol + rtol * |expected|`. Whole numbers must be exact."""
+    """Accepts an answer in which each number is within `atol + rtol * |expected|`. Integers must be exact."""
 
     def __init__(self, rtol: float = _RTOL, atol: float = _ATOL) -> None:
         self.rtol, self.atol = rtol, atol
 
+    def _tolerance(self) -> Tolerance:
+        return Tolerance(self.rtol, self.atol)
+
     def attributes(self, questions: Sequence[Question]) -> dict[str, Any]:
-        """What is left at its default widens where the reference works in less than double precision."""
+        """Widen each tolerance that is at its default, if the reference works in less than double precision."""
         attributes = dict(vars(self))
-        rounding = max(_rounding(question) for question in questions)
-        for rtol, atol in [room for least, room in _COARSE.items() if rounding >= least][:1]:
-            attributes |= {"rtol": rtol} if self.rtol == _RTOL else {}
-            attributes |= {"atol": atol} if self.atol == _ATOL else {}
+        epsilon = max(_machine_epsilon(question) for question in questions)
+        wider = next((tolerance for least, tolerance in _LOW_PRECISION.items() if epsilon >= least), None)
+        if wider and self.rtol == _RTOL:
+            attributes["rtol"] = wider.rtol
+        if wider and self.atol == _ATOL:
+            attributes["atol"] = wider.atol
         return attributes
 
-    def for_patterns(self, got: Any, question: Question) -> tuple[Any, ...] | None:
-        return self.aligned(got, question), Tolerance(self.rtol, self.atol)
-
     def align(self, got: Any, expected: Any) -> Any:
-        """Of the answers that mean the same as `got`, the one nearest to `expected`."""
+        """Return the form of `got` that is nearest to `expected`, among the forms that mean the same."""
         return got
 
     def aligned(self, got: Any, question: Question) -> Any:
+        """Do what `align` does, for a subclass that needs more of the question than the expected value."""
         return self.align(question.in_order(got), question.expected)
 
     def compare(self, got: Any, question: Question) -> Verdict:
-        tolerance = Tolerance(self.rtol, self.atol)
-        return compare(self.aligned(got, question), question.expected, tolerance, question.parts)
+        return compare(self.aligned(got, question), question.expected, self._tolerance(), question.parts)
+
+    def for_patterns(self, got: Any, question: Question) -> tuple[Any, Tolerance] | None:
+        return self.aligned(got, question), self._tolerance()
 
     def alike(self, trace: Any, known: Any) -> bool | None:
         return matches(self.align(trace, known), known, Tolerance(self.rtol, self.atol, nan_matches=True))
 
 
-def _rounding(question: Question) -> float:
-    """The result's machine epsilon. A plain float shows none, so there the arguments' tensors decide."""
-    given = max((value.rounding() for value in adapted_in(question.arguments)), default=0.0)
-    result = max(_epsilons(question.expected), default=given)
-    return max(result, given) if result > 1e-15 else result  # bfloat16 comes back as float32
+def _machine_epsilon(question: Question) -> float:
+    """Return the machine epsilon of the result. A plain float shows none, so then the arguments decide."""
+    of_arguments = max((value.rounding() for value in adapted_in(question.arguments)), default=0.0)
+    of_result = max(_epsilons(question.expected), default=of_arguments)
+    if of_result <= 1e-15:
+        return of_result
+    return max(of_result, of_arguments)  # a result in bfloat16 arrives as float32
 
 
 def _epsilons(value: Any) -> Iterator[float]:
+    """Yield the machine epsilon of each array of floats in the value."""
     if type(value) is np.ndarray and value.dtype.kind in "fc":
         yield float(np.finfo(value.dtype).eps)
-    elif type(value) in (list, tuple, dict):
-        for item in value.values() if type(value) is dict else value:
+    elif type(value) is dict:
+        yield from _epsilons(list(value.values()))
+    elif type(value) in (list, tuple):
+        for item in value:
             yield from _epsilons(item)
 
 
@@ -71,16 +82,20 @@ class Part(Close):
         self.name = name
 
     def compare(self, got: Any, question: Question) -> Verdict:
-        if self.name not in question.parts:
-            raise ValueError(f"the reference returns {', '.join(question.parts)}, and no {self.name}")
-        items, index = as_items(question.in_order(got)), question.parts.index(self.name)
+        if self.name not in question.returned_parts + question.parts:
+            names = ", ".join(question.returned_parts or question.parts)
+            raise ValueError(f"the reference returns {names}, and no {self.name}")
+        items = as_items(question.in_order(got))
         if items is None or len(items) != len(question.parts):
             return super().compare(got, question)
-        return compare(items[index], question.expected[index], Tolerance(self.rtol, self.atol), [self.name])
+        if self.name in question.returned_parts:
+            return self.compare(items[0], question.about_returned())
+        index = question.parts.index(self.name)
+        return compare(items[index], question.expected[index], self._tolerance(), [self.name])
 
 
 class Identity(Close):
-    """Compares each term, and says whether the student's own terms satisfy `equation`."""
+    """Compares each term, and also says whether the student's own terms satisfy `equation`."""
 
     def __init__(self, equation: str, rtol: float = _RTOL, atol: float = _ATOL) -> None:
         super().__init__(rtol, atol)
@@ -93,6 +108,8 @@ class Identity(Close):
         return verdict
 
     def remark(self, got: Any, question: Question) -> str | None:
+        if question.returned_parts and type(got) is tuple and got:
+            return self.remark(got[0], question.about_returned())
         terms = as_array(question.in_order(got))
         if terms is None or terms.shape != (len(question.parts),) or terms.dtype.kind == "c":
             return None
@@ -100,13 +117,16 @@ class Identity(Close):
         with np.errstate(all="ignore"):
             left, right = (float(eval(side, {"np": np}, named)) for side in self.equation.split("=="))
         equation = self.equation.replace("==", "=")
-        if matches(left, right, Tolerance(self.rtol, self.atol)):
+        if matches(left, right, self._tolerance()):
             return f"Your terms satisfy {equation}"
         return f"Your terms do not satisfy {equation}: the sides are {number(left)} and {number(right)}"
 
 
 class UpToSign(Close):
-    """For eigenvectors and the like. With `axis=0` each column may be negated alone; with 1, each row."""
+    """Accepts the answer or its negative, as for an eigenvector.
+
+    With `axis=0` each column may be negated alone. With `axis=1` each row may be.
+    """
 
     def __init__(self, axis: int | None = None, rtol: float = _RTOL, atol: float = _ATOL) -> None:
         super().__init__(rtol, atol)
@@ -114,70 +134,79 @@ class UpToSign(Close):
 
     def align(self, got: Any, expected: Any) -> Any:
         values, target = as_array(got), as_array(expected)
-        if (
-            values is None
-            or target is None
-            or values.shape != target.shape
-            or values.ndim <= (self.axis or 0)
-        ):
+        if values is None or target is None:
+            return got
+        if values.shape != target.shape or values.ndim <= (self.axis or 0):
             return got
         with np.errstate(all="ignore"):
-            return values * np.where(np.sum(values * target, self.axis, keepdims=True).real < 0, -1, 1)
+            points_away = np.sum(values * target, self.axis, keepdims=True).real < 0
+            return values * np.where(points_away, -1, 1)
 
 
 class AnyOrder(Close):
-    """The items, or the rows, may come in any order.
+    """Accepts the items, or the rows, in any order.
 
-    In `return means, variances` the parts keep their places, and those of one length are reordered together.
+    In `return means, variances` the parts keep their places, and parts of equal length are reordered together.
     """
 
     def aligned(self, got: Any, question: Question) -> Any:
-        got, expected, names = question.in_order(got), question.expected, len(question.parts)
-        if names == 1 or isinstance(expected, Adapter):
-            return self._by_items(got, expected)
-        if names and type(expected) is tuple and any(map(as_items, expected)):
-            return self._by_components(got, expected)
+        got, expected = question.in_order(got), question.expected
+        if len(question.parts) == 1 or isinstance(expected, Adapter):
+            return self._reorder_items(got, expected)
+        if question.parts and type(expected) is tuple and any(map(as_items, expected)):
+            return self._reorder_parts(got, expected)
         return self.align(got, expected)
 
     def align(self, got: Any, expected: Any) -> Any:
-        has_parts = type(expected) is tuple and any(type(x) is not tuple and as_items(x) for x in expected)
-        return self._by_components(got, expected) if has_parts else self._by_items(got, expected)
+        # With no names to go by, a tuple holds parts if one of its items is a list or an array.
+        if type(expected) is tuple and any(type(item) is not tuple and as_items(item) for item in expected):
+            return self._reorder_parts(got, expected)
+        return self._reorder_items(got, expected)
 
-    def _by_components(self, got: Any, expected: tuple[Any, ...]) -> Any:
+    def _reorder_parts(self, got: Any, expected: tuple[Any, ...]) -> Any:
         parts = as_items(got)
         if parts is None or len(parts) != len(expected):
             return got
-        for i, part in enumerate(expected):
-            parts[i] = self._by_items(parts[i], part) if isinstance(part, Adapter) else parts[i]
-        given = [_members(part) or [] for part in parts]
-        wanted = [[] if isinstance(part, Adapter) else as_items(part) or [] for part in expected]
-        for length in set(map(len, wanted)) - {0}:
-            together = [i for i in range(len(parts)) if len(given[i]) == len(wanted[i]) == length]
-            components, targets = (list(zip(*(side[i] for i in together))) for side in (given, wanted))
-            for i, part in zip(together, zip(*self._by_items(components, targets))):
-                parts[i] = list(part)
+        by_length: dict[int, list[int]] = {}
+        for index, right in enumerate(expected):
+            if isinstance(right, Adapter):
+                parts[index] = self._reorder_items(parts[index], right)
+            elif (length := len(as_items(right) or [])) and length == len(_members(parts[index]) or []):
+                by_length.setdefault(length, []).append(index)
+        for indices in by_length.values():
+            rows = _as_rows([parts[index] for index in indices])
+            right_rows = _as_rows([expected[index] for index in indices])
+            for index, part in zip(indices, zip(*self._reorder_items(rows, right_rows))):
+                parts[index] = list(part)
         return tuple(parts)
 
-    def _by_items(self, got: Any, expected: Any) -> Any:
-        tolerance = Tolerance(self.rtol, self.atol)
+    def _reorder_items(self, got: Any, expected: Any) -> Any:
         if isinstance(expected, Adapter):
-            return expected.aligned(got, tolerance.near)
+            return expected.aligned(got, self._tolerance().near)
         if type(expected) is dict and type(got) is dict:
-            return {
-                k: self._by_items(v, expected[k]) if isinstance(expected.get(k), Adapter) else v
-                for k, v in got.items()
-            }
+            tables = [key for key in got if isinstance(expected.get(key), Adapter)]
+            return got | {key: self._reorder_items(got[key], expected[key]) for key in tables}
         items, targets = _members(got), as_items(expected)
         if items is None or targets is None or len(items) != len(targets):
             return got
-        ordered: dict[int, Any] = {}
-        for position, target in enumerate(targets):
-            fits = (i for i, item in enumerate(items) if matches(item, target, tolerance))
-            if (index := next(fits, None)) is not None:
-                ordered[position] = items.pop(index)
-        return [
-            ordered[position] if position in ordered else items.pop(0) for position in range(len(targets))
-        ]
+        return [items[position] for position in pair_items(items, targets, self._tolerance())]
+
+
+def pair_items(items: list[Any], targets: list[Any], tolerance: Tolerance) -> list[int]:
+    """Return, for each target, the position of an item that matches it, or else of an item that is left over."""
+    left = list(range(len(items)))
+    paired = {}
+    for index, target in enumerate(targets):
+        position = next((position for position in left if matches(items[position], target, tolerance)), None)
+        if position is not None:
+            paired[index] = position
+            left.remove(position)
+    return [paired[index] if index in paired else left.pop(0) for index in range(len(targets))]
+
+
+def _as_rows(parts: list[Any]) -> list[tuple[Any, ...]]:
+    """Turn parts of equal length into rows, each with one item of every part."""
+    return list(zip(*(_members(part) or [] for part in parts)))
 
 
 def _members(value: Any) -> list[Any] | None:
@@ -185,7 +214,7 @@ def _members(value: Any) -> list[Any] | None:
 
 
 class IsSet(Judge):
-    """All that a public case can say of a variable without giving its value away."""
+    """Accepts any value but None. A public case can check no more of a variable without revealing its value."""
 
     def expect(self, answer: Any) -> Any:
         return "any value"

@@ -1,7 +1,9 @@
-"""The one comparator: present, type, shape, finite, close. It never broadcasts."""
+"""Compares a value with the expected value: first its presence, then its type, its shape and its entries.
+
+Shapes must be equal. Nothing is broadcast.
+"""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,36 +12,26 @@ import numpy as np
 from grader.core.values import Adapter
 from grader.core.values.base import Cells, Mismatch
 from grader.core.wire import Opaque
-from grader.judge.base import Verdict, wrong
+from grader.judge.base import Tolerance, Verdict, wrong
 from grader.judge.preview import describe, number, preview
 
 _NUMBERS = (bool, int, float, complex)
 _WHOLE_TOLERANCE = 1e-9  # a relative tolerance would let a large count be off by one
-
-
-@dataclass(frozen=True)
-class Tolerance:
-    rtol: float
-    atol: float
-    nan_matches: bool = False  # only for telling one wrong answer from another
-
-    def around(self, expected: Any) -> Any:
-        return self.atol + self.rtol * abs(expected)
-
-    def near(self, values: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """Entry by entry. A missing value is near a missing one."""
-        with np.errstate(all="ignore"):
-            close = np.isfinite(target) & (np.abs(values - target) <= self.around(target))
-        return np.asarray(close | (values == target) | (np.isnan(values) & np.isnan(target)))
+_MOST_ITEMS = 1 << 17  # a longer array is not split into a list, which would be slow
+_RESULT = "the result"
 
 
 def compare(got: Any, expected: Any, tolerance: Tolerance, parts: list[str]) -> Verdict:
-    name = parts[0] if len(parts) == 1 else "the result"
-    return _compare(got, expected, tolerance, name, parts if len(parts) > 1 else None)
+    """Compare `got` with `expected`. `parts` has the names that messages use for the value or its items."""
+    comparer = _Comparer(tolerance, [_RESULT, *parts])
+    if len(parts) == 1:
+        return comparer.compare(got, expected, parts[0])
+    return comparer.compare(got, expected, _RESULT, parts)
 
 
 def matches(got: Any, expected: Any, tolerance: Tolerance) -> bool:
-    """Whether `compare` passes. A diagnosis asks this hundreds of times, so plain answers skip the message."""
+    """Return whether `compare` would accept `got`."""
+    # The search for a hint asks this hundreds of times, so a plain float is decided without a message.
     if type(got) is float:
         if type(expected) is float and math.isfinite(expected):
             return bool(abs(got - expected) <= tolerance.around(expected))
@@ -49,32 +41,37 @@ def matches(got: Any, expected: Any, tolerance: Tolerance) -> bool:
 
 
 def as_array(value: Any) -> np.ndarray | None:
-    """Numbers in any regular container; None for anything else."""
-    if isinstance(value, Adapter):
-        value = value.bare()
+    """Return the value as an array if it is numbers in a regular container, or else None."""
+    value = _bare(value)
     if type(value) is np.ndarray:
         return value
     if type(value) in (list, tuple) and value and isinstance(value[0], Adapter):
-        value = [item.bare() if isinstance(item, Adapter) else item for item in value]
-    if type(value) in _NUMBERS or (type(value) in (list, tuple) and _all_numbers(value)):
-        try:
-            array = np.array(value)
-        except (ValueError, OverflowError):
-            return None
-        return array if array.dtype.kind in "biufc" else None
-    return None
+        value = [_bare(item) for item in value]
+    if not _all_numbers([value]):
+        return None
+    try:
+        array = np.array(value)
+    except (ValueError, OverflowError):
+        return None
+    return array if array.dtype.kind in "biufc" else None
 
 
 def as_items(value: Any) -> list[Any] | None:
-    if isinstance(value, Adapter):
-        value = value.bare()
-    if type(value) is np.ndarray and value.ndim:
-        return [row if value.ndim > 1 else np.asarray(row) for row in value] if len(value) < 1 << 17 else None
-    return list(value) if type(value) in (list, tuple) else None
+    """Return the items of a list or a tuple, or the rows of an array. Return None for anything else."""
+    value = _bare(value)
+    if type(value) in (list, tuple):
+        return list(value)
+    if type(value) is np.ndarray and value.ndim and len(value) < _MOST_ITEMS:
+        return [np.asarray(row) for row in value]
+    return None
+
+
+def _bare(value: Any) -> Any:
+    return value.bare() if isinstance(value, Adapter) else value
 
 
 def _all_numbers(items: Any) -> bool:
-    # Checked first, since one long text among many numbers would make numpy build a vast array.
+    # This is checked before numpy sees them: one long text among many numbers would make a huge array.
     return all(
         type(item) in _NUMBERS
         or type(item) is np.ndarray
@@ -83,162 +80,232 @@ def _all_numbers(items: Any) -> bool:
     )
 
 
-def _compare(
-    got: Any, expected: Any, tolerance: Tolerance, name: str, parts: list[str] | None = None
-) -> Verdict:
-    if expected is None:
-        return Verdict() if got is None else _mismatch("type", name, got, expected)
-    if got is None:
-        return wrong("present", f"{name} is None and should be {describe(expected)}")
-    if type(got) is Opaque and ": " in got.description:  # it says how to mend it
-        return wrong("type", f"{name} is {describe(got)}")
-    if isinstance(expected, Adapter):
-        return _adapted(got, expected, tolerance, name)
-    if isinstance(got, Adapter):
-        got = got.like(expected)
-    kind = type(expected)
-    if kind is np.ndarray or kind in _NUMBERS:
-        return _numbers(got, expected, tolerance, name)
-    if kind is dict:
-        return _mapping(got, expected, tolerance, name)
-    if kind in (list, tuple):
+@dataclass
+class _Comparer:
+    """Walks through two values together. Each method's `name` is what messages call the value at hand."""
+
+    tolerance: Tolerance
+    outer_names: list[str]  # of the whole result and of its named parts
+
+    def compare(self, got: Any, expected: Any, name: str, parts: list[str] | None = None) -> Verdict:
+        if expected is None:
+            return Verdict() if got is None else _wrong_kind("type", name, got, expected)
+        if got is None:
+            return wrong("present", f"{name} is None and should be {describe(expected)}")
+        if type(got) is Opaque and ": " in got.description:  # the description says how to fix it
+            return wrong("type", f"{name} is {describe(got)}")
+        if isinstance(expected, Adapter):
+            return self._library_value(got, expected, name)
+        if isinstance(got, Adapter):
+            got = got.like(expected)
+        return self._plain_value(got, expected, name, parts or [])
+
+    def _plain_value(self, got: Any, expected: Any, name: str, parts: list[str]) -> Verdict:
+        kind = type(expected)
+        if kind is np.ndarray or kind in _NUMBERS:
+            return self._numbers(got, expected, name)
+        if kind in (list, tuple):
+            return self._sequence(got, expected, name, parts)
+        if type(got) is not kind:
+            return _wrong_kind("type", name, got, expected)
+        if kind is dict:
+            return self._dict(got, expected, name)
+        if got == expected:
+            return Verdict()
+        if kind is set:
+            return wrong("close", f"{name} {_missing_and_extra('member', got, expected)}")
+        return _wrong_value(name, got, expected)
+
+    def _sequence(self, got: Any, expected: Any, name: str, parts: list[str]) -> Verdict:
         items = as_items(got)
         if items is None or len(items) != len(expected):
             wanted = f"({', '.join(parts)})" if parts else describe(expected)
-            return wrong(
-                "type" if items is None else "shape", f"{name} is {describe(got)} and should be {wanted}"
-            )
-        names = parts if parts and len(parts) == len(items) else [f"{name}[{i}]" for i in range(len(items))]
-        return _combine([_compare(a, b, tolerance, part) for a, b, part in zip(items, expected, names)])
-    if kind is set and type(got) is set and got != expected:
-        return _mapping(dict.fromkeys(got), dict.fromkeys(expected), tolerance, name, "member")
-    if type(got) is not kind:
-        return _mismatch("type", name, got, expected)
-    return (
-        Verdict()
-        if got == expected
-        else wrong("close", f"{name} is {preview(got)} and should be {preview(expected)}")
-    )
+            failure_kind = "type" if items is None else "shape"
+            return wrong(failure_kind, f"{name} is {describe(got)} and should be {wanted}")
+        if len(parts) != len(items):
+            parts = [f"{name}[{index}]" for index in range(len(items))]
+        return _first_failure(list(map(self.compare, items, expected, parts)))
 
+    def _dict(self, got: dict[Any, Any], expected: dict[Any, Any], name: str) -> Verdict:
+        if got.keys() != expected.keys():
+            return wrong("keys", f"{name} {_missing_and_extra('key', got, expected)}")
+        verdicts = []
+        for key, value in expected.items():
+            if type(value) is int and type(got[key]) in (int, float) and got[key] == value:
+                continue  # a dict of many counts is quick this way
+            verdicts.append(self.compare(got[key], value, f"{name}[{preview(key)}]"))
+            if verdicts[-1].failure_kind:
+                break
+        return _first_failure(verdicts)
 
-def _adapted(got: Any, expected: Adapter, tolerance: Tolerance, name: str) -> Verdict:
-    tolerance = replace(tolerance, nan_matches=True)
-    try:
-        return _combine([_cells(cells, tolerance, name) for cells in expected.against(got, preview)])
-    except Mismatch as mismatch:
-        if mismatch.message:
-            return wrong(mismatch.failure_kind, f"{name} {mismatch.message}")
-        if mismatch.failure_kind == "close":
-            return wrong("close", f"{name} is {preview(got)} and should be {preview(expected)}")
-        return _mismatch(mismatch.failure_kind, name, got, expected)
+    def _numbers(self, got: Any, expected: Any, name: str) -> Verdict:
+        if type(got) is float and type(expected) is float and math.isfinite(got - expected):
+            return self._floats(got, expected, name)
+        values, target = as_array(got), np.asarray(expected)
+        if values is None and type(got) in (list, tuple) and _all_numbers(got):
+            return wrong("shape", f"{name} has rows of different lengths and should be {describe(expected)}")
+        if values is None or (type(got) is bool and target.dtype.kind != "b"):
+            return _wrong_kind("type", name, got, expected)
+        if values.shape != target.shape:
+            return _wrong_kind("shape", name, values, expected)
+        return self._arrays(values, target, name)
 
+    def _floats(self, got: float, expected: float, name: str) -> Verdict:
+        error, allowed = abs(got - expected), self.tolerance.around(expected)
+        if not error:
+            return Verdict()
+        margin = error / allowed if allowed else math.inf
+        if margin <= 1:
+            return Verdict(margin=margin)
+        return Verdict("close", _numbers_differ(name, got, expected), margin)
 
-def _cells(cells: Cells, tolerance: Tolerance, name: str) -> Verdict:
-    if not len(cells.expected):
-        return Verdict()
-    if type(cells.expected) is np.ndarray:
-        with np.errstate(all="ignore"):
-            return _entries(cells.got, cells.expected, tolerance, name, cells.where)
-    for index, (got, expected) in enumerate(zip(cells.got, cells.expected)):
-        if (type(got) is type(expected) is str and got == expected) or matches(got, expected, tolerance):
-            continue
+    def _arrays(self, values: np.ndarray, target: np.ndarray, name: str) -> Verdict:
+        if (values == target).all():
+            return Verdict()
+        errors = _Errors(values, target, self.tolerance)
+        if errors.margin <= 1:
+            return Verdict(margin=errors.margin)
+        if not target.ndim:
+            return errors.verdict(name)
+        verdict = errors.verdict(f"{name}[{', '.join(map(str, errors.worst))}]")
+        verdict.message += self._count(errors.wrong_count, target.size, name)
+        if target.ndim == 2:
+            verdict.difference = name, np.where(errors.ratios > 1, errors.absolute, 0)
+        return verdict
+
+    def _library_value(self, got: Any, expected: Adapter, name: str) -> Verdict:
+        """Compare with a table, a date or the like. Its adapter says which entries belong together."""
+        try:
+            runs = list(expected.against(got, preview))
+        except Mismatch as mismatch:
+            return _of_mismatch(mismatch, name, got, expected)
+        inner = _Comparer(replace(self.tolerance, nan_matches=True), self.outer_names)
+        outcomes = [inner._cells(cells, name) for cells in runs]
+        verdict = _first_failure([verdict for verdict, _ in outcomes])
+        size = sum(cells.size or len(cells.expected) for cells in runs)
+        if verdict.failure_kind and size > 1:
+            verdict.message += self._count(sum(count for _, count in outcomes), size, name)
+        wrong_runs = [cells for cells, (_, count) in zip(runs, outcomes) if count]
+        verdict.columns = tuple(cells.column for cells in wrong_runs if cells.column is not None)
+        return verdict
+
+    def _cells(self, cells: Cells, name: str) -> tuple[Verdict, int]:
+        """Return the verdict on one run of entries, and the number of its entries that are wrong."""
+        if type(cells.expected) is not np.ndarray:
+            return self._mixed_cells(cells, name)
+        if not len(cells.expected):
+            return Verdict(), 0
+        errors = _Errors(cells.got, cells.expected, self.tolerance)
+        if errors.margin <= 1:
+            return Verdict(margin=errors.margin), 0
+        return errors.verdict(name + cells.where(errors.worst[0])), errors.wrong_count
+
+    def _mixed_cells(self, cells: Cells, name: str) -> tuple[Verdict, int]:
+        wrong_rows = [
+            row
+            for row, (got, expected) in enumerate(zip(cells.got, cells.expected))
+            if not (_is_same_text(got, expected) or matches(got, expected, self.tolerance))
+        ]
+        if not wrong_rows:
+            return Verdict(), 0
+        row = wrong_rows[0]
+        got, expected, place = cells.got[row], cells.expected[row], name + cells.where(row)
         if got is None or expected is None:
             yours, right = ("missing" if item is None else preview(item) for item in (got, expected))
-            return wrong("close", f"{name}{cells.where(index)} is {yours} and should be {right}")
-        return _compare(got, expected, tolerance, name + cells.where(index))
-    return Verdict()
+            return wrong("close", f"{place} is {yours} and should be {right}"), len(wrong_rows)
+        return self.compare(got, expected, place), len(wrong_rows)
+
+    def _count(self, count: int, size: int, name: str) -> str:
+        """Say how many entries differ. A count for an item inside the result names that item."""
+        owner = "" if name in self.outer_names else f" of {name}"
+        verb = "differs" if count == 1 else "differ"
+        return f" ({count} of {size} entries{owner} {verb})"
 
 
-def _mismatch(failure_kind: str, name: str, got: Any, expected: Any) -> Verdict:
-    return wrong(failure_kind, f"{name} is {describe(got)} and should be {describe(expected)}")
+class _Errors:
+    """The errors of an array's entries. `ratios` holds each as a multiple of the error that is allowed."""
+
+    def __init__(self, values: np.ndarray, target: np.ndarray, tolerance: Tolerance) -> None:
+        self.values, self.target, self.failure_kind = values, target, "close"
+        with np.errstate(all="ignore"):
+            self.absolute = np.abs(np.subtract(values, target, dtype=np.result_type(values, target, float)))
+            allowed = _WHOLE_TOLERANCE if target.dtype.kind in "biu" else tolerance.around(target)
+            self.ratios = np.asarray(self.absolute / allowed)
+        self.margin = float(self.ratios.max())
+        if not math.isfinite(self.margin):
+            self._settle_infinities(tolerance.nan_matches)
+
+    def _settle_infinities(self, nan_matches: bool) -> None:
+        """Accept equal infinities, and make a NaN or an infinity that should be finite the worst entry."""
+        same = self.values == self.target
+        if nan_matches:
+            same = same | (np.isnan(self.values) & np.isnan(self.target))
+        self.ratios = np.where(same, 0, np.where(np.isnan(self.ratios), np.inf, self.ratios))
+        self.margin = float(self.ratios.max())
+        should_be_finite = np.isfinite(self.target) & ~np.isfinite(self.values)
+        if should_be_finite.any():
+            self.failure_kind = "finite"
+            self.ratios = np.where(should_be_finite, np.inf, np.minimum(self.ratios, 1e300))
+
+    @property
+    def worst(self) -> tuple[int, ...]:
+        return tuple(map(int, np.unravel_index(self.ratios.argmax(), self.ratios.shape)))
+
+    @property
+    def wrong_count(self) -> int:
+        return int(np.count_nonzero(self.ratios > 1))
+
+    def verdict(self, name: str) -> Verdict:
+        """Return the failure, with a message about the worst entry, which is called `name`."""
+        worst = self.worst
+        message = _numbers_differ(name, self.values[worst].item(), self.target[worst].item())
+        return Verdict(self.failure_kind, message, self.margin)
 
 
-def _combine(verdicts: list[Verdict]) -> Verdict:
+def _is_same_text(got: Any, expected: Any) -> bool:
+    return type(got) is type(expected) is str and got == expected
+
+
+def _first_failure(verdicts: list[Verdict]) -> Verdict:
+    """Return the first failure among the verdicts, or a pass, with the largest margin of them all."""
     first = next((verdict for verdict in verdicts if verdict.failure_kind), Verdict())
     first.margin = max((verdict.margin for verdict in verdicts), default=0.0)
     return first
 
 
-def _mapping(
-    got: Any, expected: dict[Any, Any], tolerance: Tolerance, name: str, thing: str = "key"
-) -> Verdict:
-    if type(got) is not dict:
-        return _mismatch("type", name, got, expected)
-    if got.keys() != expected.keys():
-        missing, extra = (
-            [key for key in expected if key not in got],
-            [key for key in got if key not in expected],
-        )
-        faults = [f"lacks the {thing} {preview(missing[0])} ({len(missing)} missing)"] if missing else []
-        faults += [f"should not have the {thing} {preview(extra[0])} ({len(extra)} extra)"] if extra else []
-        return wrong("keys" if thing == "key" else "close", f"{name} {' and '.join(faults)}")
-    verdicts = []
-    for key, value in expected.items():
-        if not (type(value) is int and type(got[key]) in (int, float) and got[key] == value):
-            verdicts.append(_compare(got[key], value, tolerance, f"{name}[{preview(key)}]"))
-            if verdicts[-1].failure_kind:
-                break
-    return _combine(verdicts)
+def _of_mismatch(mismatch: Mismatch, name: str, got: Any, expected: Any) -> Verdict:
+    if mismatch.message:
+        verdict = wrong(mismatch.failure_kind, f"{name} {mismatch.message}")
+    elif mismatch.failure_kind == "close":
+        verdict = _wrong_value(name, got, expected)
+    else:
+        verdict = _wrong_kind(mismatch.failure_kind, name, got, expected)
+    verdict.summary = mismatch.summary
+    return verdict
 
 
-def _numbers(got: Any, expected: Any, tolerance: Tolerance, name: str) -> Verdict:
-    if type(got) is float and type(expected) is float and math.isfinite(got - expected):
-        error, allowed = abs(got - expected), tolerance.around(expected)
-        margin = error / allowed if allowed else (math.inf if error else 0.0)
-        return (
-            Verdict(margin=margin) if margin <= 1 else Verdict("close", _differs(name, got, expected), margin)
-        )
-    values, target = as_array(got), np.asarray(expected)
-    if values is None:
-        if type(got) in (list, tuple) and _all_numbers(got):
-            return wrong("shape", f"{name} has rows of different lengths and should be {describe(expected)}")
-        return _mismatch("type", name, got, expected)
-    if type(got) is bool and target.dtype.kind != "b":
-        return _mismatch("type", name, got, expected)
-    if values.shape != target.shape:
-        return _mismatch("shape", name, values, expected)
-    if (values == target).all():
-        return Verdict()
-    with np.errstate(all="ignore"):
-        return _entries(values, target, tolerance, name)
+def _wrong_kind(failure_kind: str, name: str, got: Any, expected: Any) -> Verdict:
+    return wrong(failure_kind, f"{name} is {describe(got)} and should be {describe(expected)}")
 
 
-def _entries(
-    values: np.ndarray,
-    target: np.ndarray,
-    tolerance: Tolerance,
-    name: str,
-    where: Callable[[int], str] | None = None,
-) -> Verdict:
-    whole = target.dtype.kind in "biu"
-    errors = np.abs(np.subtract(values, target, dtype=np.result_type(values, target, float)))
-    ratios = np.asarray(errors / (_WHOLE_TOLERANCE if whole else tolerance.around(target)))
-    margin = float(ratios.max())
-    failure_kind = "close"
-    if not math.isfinite(margin):
-        same = values == target
-        if tolerance.nan_matches:
-            same = same | (np.isnan(values) & np.isnan(target))
-        ratios = np.where(same, 0, np.where(np.isnan(ratios), np.inf, ratios))
-        margin = float(ratios.max())
-        unfinite = np.isfinite(target) & ~np.isfinite(values)
-        if unfinite.any():
-            failure_kind, ratios = "finite", np.where(unfinite, np.inf, np.minimum(ratios, 1e300))
-    if margin <= 1:
-        return Verdict(margin=margin)
-    if not target.ndim:
-        return Verdict(failure_kind, _differs(name, values.item(), target.item()), margin)
-    at = np.unravel_index(ratios.argmax(), ratios.shape)
-    place = where(int(at[0])) if where else f"[{', '.join(map(str, at))}]"
-    message = _differs(name + place, values[at].item(), target[at].item())
-    count = np.count_nonzero(ratios > 1)
-    message += f" ({count} of {target.size} entries differ{'s' if count == 1 else ''})"
-    return Verdict(
-        failure_kind, message, margin, (name, np.where(ratios > 1, errors, 0)) if target.ndim == 2 else None
-    )
+def _wrong_value(name: str, got: Any, expected: Any) -> Verdict:
+    return wrong("close", f"{name} is {preview(got)} and should be {preview(expected)}")
 
 
-def _differs(name: str, got: Any, expected: Any) -> str:
+def _missing_and_extra(thing: str, got: Any, expected: Any) -> str:
+    """Say which keys of a dict, or members of a set, are missing and which are extra."""
+    missing = [key for key in expected if key not in got]
+    extra = [key for key in got if key not in expected]
+    faults = []
+    if missing:
+        faults.append(f"lacks the {thing} {preview(missing[0])} ({len(missing)} missing)")
+    if extra:
+        faults.append(f"should not have the {thing} {preview(extra[0])} ({len(extra)} extra)")
+    return " and ".join(faults)
+
+
+def _numbers_differ(name: str, got: Any, expected: Any) -> str:
+    """Say that two numbers differ, with as many digits as it takes to show that."""
     for digits in (6, 9, 12, 17):
         yours, right = number(got, digits), number(expected, digits)
         if yours != right:

@@ -1,4 +1,4 @@
-"""Judges of what torch's autograd makes of an answer."""
+"""Defines the judges of the gradients that torch's autograd finds for an answer."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,25 +7,25 @@ from typing import Any
 import numpy as np
 
 from grader.core.values import bare_each
-from grader.judge.base import Question, Verdict, wrong
+from grader.judge.base import Question, Tolerance, Verdict, wrong
 from grader.judge.close import Close
-from grader.judge.compare import Tolerance, as_array, compare
+from grader.judge.compare import as_array, compare
 from grader.judge.preview import describe, preview
 from grader.sandbox.guest.pytorch import tensors_in
 
 
 def _weights(size: int) -> np.ndarray:
-    """A result's entries are summed with these. A plain sum would hide much: a softmax's is constant."""
+    """Return uneven weights for summing a result's entries. A plain sum could be constant, as a softmax's is."""
     return 1 + np.sin(2.5 * np.arange(size)) / 2
 
 
 def _with_gradients(call: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
-    """Runs beside the answer."""
+    """Call the answer, in its own process, and return its result and the gradient for each input tensor."""
     import torch
 
-    inputs = {
-        n: t for name, value in arguments.items() for n, t in tensors_in(value, name) if t.requires_grad
-    }
+    inputs = {}
+    for name, value in arguments.items():
+        inputs.update({path: tensor for path, tensor in tensors_in(value, name) if tensor.requires_grad})
     with torch.enable_grad():
         result = call()
         entries = [tensor.reshape(-1).double() for _, tensor in tensors_in(result, "", numbers=True)]
@@ -34,17 +34,19 @@ def _with_gradients(call: Callable[..., Any], arguments: dict[str, Any]) -> dict
             flat = torch.cat(entries)
             total = flat @ torch.tensor(_weights(len(flat)))
             found = torch.autograd.grad(total, list(inputs.values()), allow_unused=True)
-    gradients = {n: torch.zeros_like(t) if g is None else g for (n, t), g in zip(inputs.items(), found)}
+    gradients = {}
+    for (path, tensor), gradient in zip(inputs.items(), found):
+        gradients[path] = torch.zeros_like(tensor) if gradient is None else gradient
     return {"result": result, "gradients": gradients}
 
 
 def _part(value: Any, name: str) -> Any:
-    """A reply may be anything, such as the note that it was too large."""
+    """Return one entry of a reply. A reply that is no dict, such as a note that it was too large, is kept."""
     return value.get(name) if type(value) is dict else value
 
 
 class Gradients(Close):
-    """The value, and its gradient with respect to each argument that requires one and each module's parameters."""
+    """Judges the value, and its gradient for each argument that requires one and for each module's parameters."""
 
     def around(self, public: bool) -> Callable[..., Any]:
         return _with_gradients
@@ -55,62 +57,67 @@ class Gradients(Close):
         return answer
 
     def attributes(self, questions: Sequence[Question]) -> dict[str, Any]:
-        return super().attributes([self._of_result(question) for question in questions])
+        return super().attributes([self.about_result(question) for question in questions])
 
-    def _of_result(self, question: Question) -> Question:
+    def about_result(self, question: Question) -> Question:
         return Question(question.arguments, question.expected["result"], question.parts)
 
     def answer(self, got: Any, question: Question) -> Any:
-        return self._of_result(question).in_order(_part(got, "result"))
+        return self.about_result(question).in_order(_part(got, "result"))
 
     def shown(self, question: Question) -> str:
         return preview(question.expected["result"])
 
-    def for_patterns(self, got: Any, question: Question) -> tuple[Any, ...] | None:
-        return self.answer(got, question), Tolerance(self.rtol, self.atol), self._of_result(question)
+    def for_patterns(self, got: Any, question: Question) -> tuple[Any, Tolerance] | None:
+        return self.answer(got, question), self._tolerance()
 
     def compare(self, got: Any, question: Question) -> Verdict:
-        verdict = super().compare(_part(got, "result"), self._of_result(question))
+        verdict = self._compare_result(got, question)
         if verdict.failure_kind:
             return verdict
-        return self._gradients(got, question.expected["gradients"], verdict)
+        of_gradients = self._compare_gradients(
+            got, question.expected["gradients"], "The values are right, but"
+        )
+        return replace(of_gradients, margin=max(verdict.margin, of_gradients.margin))
 
-    def _gradients(self, got: Any, expected: dict[str, np.ndarray], verdict: Verdict) -> Verdict:
-        gradients = _part(got, "gradients")
+    def _compare_result(self, got: Any, question: Question) -> Verdict:
+        return super().compare(_part(got, "result"), self.about_result(question))
+
+    def _compare_gradients(self, got: Any, expected: dict[str, np.ndarray], opening: str) -> Verdict:
+        """Compare each gradient. The message of a failure starts with `opening`."""
+        margin = 0.0
         for name, right in expected.items():
-            yours = as_array(_part(gradients, name))
-            # An entry may be a small difference of large terms, so its room follows the largest.
-            room = Tolerance(self.rtol, self.atol + self.rtol * float(np.abs(right).max(initial=0)))
-            found = compare(yours, right, room, [f"the gradient with respect to {name}"])
-            if found.failure_kind and (yours is None or not yours.any()):
-                return wrong(
-                    "graph", f"The values are right, but no gradient reaches {name}: the graph is cut"
-                )
-            if found.failure_kind:
-                return replace(
-                    found, failure_kind="gradient", message=f"The values are right, but {found.message}"
-                )
-            verdict.margin = max(verdict.margin, found.margin)
-        return verdict
+            yours = as_array(_part(_part(got, "gradients"), name))
+            # An entry may be a small difference of large terms, so the largest entry sets the tolerance.
+            tolerance = Tolerance(self.rtol, self.atol + self.rtol * float(np.abs(right).max(initial=0)))
+            verdict = compare(yours, right, tolerance, [f"the gradient with respect to {name}"])
+            if verdict.failure_kind and (yours is None or not yours.any()):
+                return wrong("graph", f"{opening} no gradient reaches {name}: the graph is cut")
+            if verdict.failure_kind:
+                return replace(verdict, failure_kind="gradient", message=f"{opening} {verdict.message}")
+            margin = max(margin, verdict.margin)
+        return Verdict(margin=margin)
 
     def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
-        """Many faults cut a graph alike, and a general hint names the cut, so only wrong numbers are kept."""
+        """Keep the wrong result or, if that is right, the wrong gradients.
+
+        Keep nothing of a cut graph, because many different faults cut it in the same way.
+        """
         if verdict.failure_kind == "graph":
             return None
         gradients = _part(got, "gradients")
-        if (
-            not super().compare(_part(got, "result"), self._of_result(question)).failure_kind
-            and type(gradients) is dict
-        ):
+        if type(gradients) is dict and not self._compare_result(got, question).failure_kind:
             return [gradients.get(name) for name in question.expected["gradients"]]
         return self.answer(got, question)
 
     def alike(self, trace: Any, known: Any) -> bool | None:
-        return None if trace is None and known is None else super().alike(trace, known)
+        if trace is None and known is None:
+            return None
+        return super().alike(trace, known)
 
 
 class Reparameterized(Gradients):
-    """For random draws, each made from the matching entries of the arguments. It judges only their gradient.
+    """Judges only the gradient of random draws, each of which is made from the matching entries of the arguments.
 
     `slopes(draws, arguments)` gives, by an argument's name, the derivative of each draw with respect to it.
     """
@@ -127,20 +134,22 @@ class Reparameterized(Gradients):
 
     def compare(self, got: Any, question: Question) -> Verdict:
         result = self.answer(got, question)
-        draws, shape = as_array(result), np.shape(question.expected["result"])
-        if draws is None or draws.shape != shape or draws.dtype.kind == "c":
-            failure_kind = "present" if result is None else "type" if draws is None else "shape"
-            return wrong(failure_kind, f"It gave {describe(result)} for {self.shown(question)}")
+        draws = as_array(result)
+        misfit = f"The result is {describe(result)} and should be {self.shown(question)}"
+        if draws is None:
+            return wrong("present" if result is None else "type", misfit)
+        if draws.shape != np.shape(question.expected["result"]) or draws.dtype.kind == "c":
+            return wrong("shape", misfit)
         if not np.isfinite(draws).all():
             return wrong("finite", "Some draws are NaN or infinite")
-        weights = _weights(draws.size).reshape(shape)
         with np.errstate(all="ignore"):
             slopes = self.slopes(draws.astype(float), bare_each(question.arguments))
-        for name in (name for name, slope in slopes.items() if not np.any(slope)):
-            return wrong("distribution", f"The draws do not vary with {name}")
-        verdict = self._gradients(got, {name: weights * slope for name, slope in slopes.items()}, Verdict())
-        verdict.message = verdict.message.replace("The values are right, but", "For these draws,")
-        return verdict
+        for name, slope in slopes.items():
+            if not np.any(slope):
+                return wrong("distribution", f"The draws do not vary with {name}")
+        weights = _weights(draws.size).reshape(draws.shape)
+        expected = {name: weights * slope for name, slope in slopes.items()}
+        return self._compare_gradients(got, expected, "For these draws,")
 
     def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
         return None

@@ -1,4 +1,4 @@
-"""Values as short text, quickly: one is made for every failed case."""
+"""Turns values into short texts for messages. It is quick, because every failed case needs some."""
 
 from collections import deque
 from itertools import islice
@@ -9,31 +9,42 @@ import numpy as np
 from grader.core import wire
 from grader.core.values import Adapter
 
-_ENTRIES = 48
+_ENTRIES = 48  # about this many are shown
 _CHARACTERS = 700
-_BRACKETS: dict[Any, tuple[str, str]] = {
+_BRACKETS: dict[type, tuple[str, str]] = {
     list: ("[", "]"),
     tuple: ("(", ")"),
     set: ("{", "}"),
-    dict: ("{", "}"),
     frozenset: ("frozenset({", "})"),
     deque: ("deque([", "])"),
+}
+_KINDS: dict[type, str] = {
+    bool: "True or False",
+    int: "a single number",
+    float: "a single number",
+    complex: "a single number",
+    str: "text",
+    type(None): "None",
+    dict: "a dict",
+    set: "a set",
 }
 
 
 def number(value: Any, digits: int = 6) -> str:
+    """Write a number with at most that many significant digits."""
     if isinstance(value, np.generic):
         value = value.item()
     return f"{value:.{digits}g}" if isinstance(value, float | complex) else str(value)
 
 
 def preview(value: Any) -> str:
+    """Write the value, or its beginning if it is long."""
     text = _text(value, _ENTRIES)
     return text if len(text) <= _CHARACTERS else f"{text[:_CHARACTERS]} ..."
 
 
 def describe(value: Any) -> str:
-    """Its kind, as in "a dict"."""
+    """Say what kind of value it is, as in "a dict" or "an array of shape (2, 3)"."""
     if isinstance(value, wire.Opaque):
         return preview(value)
     if isinstance(value, Adapter):
@@ -42,11 +53,11 @@ def describe(value: Any) -> str:
         return f"an array of shape {value.shape}" if value.ndim else "a single number"
     if isinstance(value, list | tuple):
         return f"a {type(value).__name__} of {len(value)}"
-    kinds = {bool: "True or False", str: "text", type(None): "None", dict: "a dict", set: "a set"}
-    return "a single number" if type(value) in (int, float, complex) else kinds.get(type(value), "an object")
+    return _KINDS.get(type(value), "an object")
 
 
 def _text(value: Any, room: int) -> str:
+    """Write the value, with about `room` of its entries."""
     kind = type(value)
     if kind is float:
         return f"{value:.6g}"
@@ -54,34 +65,48 @@ def _text(value: Any, room: int) -> str:
         return _array(value, room)
     if isinstance(value, Adapter):
         return value.preview(lambda inner: _text(inner, room))
-    kind = dict if isinstance(value, dict) else kind
-    if kind in _BRACKETS:
-        if room < 1:
-            return "..."
-        count = min(len(value), max(room // 4, 2))
-        if kind is dict:
-            items = [f"{_text(k, 32)}: {_text(v, room // count)}" for k, v in islice(value.items(), count)]
-        else:
-            items = [_text(item, max(room // count, room // 2)) for item in islice(value, count)]
-        items += [f"... ({len(value)} in all)"] if len(value) > count else []
-        opening, closing = _BRACKETS[kind]
-        return opening + ", ".join(items) + ("," if kind is tuple and len(value) == 1 else "") + closing
-    if kind is wire.Opaque:
+    if isinstance(value, dict) or kind in _BRACKETS:
+        return _container(value, room)
+    return _single_value(value)
+
+
+def _single_value(value: Any) -> str:
+    if type(value) is wire.Opaque:
         return value.description[:100].encode(errors="replace").decode()
-    if kind is wire.Code:
+    if type(value) is wire.Code:
         return value.source.strip()[-_CHARACTERS:].encode(errors="replace").decode()
-    if kind is wire.Seed:
+    if type(value) is wire.Seed:
         return "<a random generator>"
-    return repr(value[:_CHARACTERS]) if kind in (str, bytes) else number(value)
+    if type(value) in (str, bytes):
+        return repr(value[:_CHARACTERS])
+    return number(value)
+
+
+def _container(value: Any, room: int) -> str:
+    if room < 1:
+        return "..."
+    count = min(len(value), max(room // 4, 2))
+    if isinstance(value, dict):
+        opening, closing = "{", "}"
+        pairs = islice(value.items(), count)
+        items = [f"{_text(key, 32)}: {_text(item, room // count)}" for key, item in pairs]
+    else:
+        opening, closing = _BRACKETS[type(value)]
+        items = [_text(item, max(room // count, room // 2)) for item in islice(value, count)]
+    if len(value) > count:
+        items.append(f"... ({len(value)} in all)")
+    if type(value) is tuple and len(value) == 1:
+        closing = ",)"
+    return opening + ", ".join(items) + closing
 
 
 def _array(array: np.ndarray, room: int) -> str:
-    if array.ndim == 0:
-        return number(array.item())
-    if array.size > room or array.ndim > 3 or not array.size:
+    if array.size > max(room, 1) or array.ndim > 3 or not array.size:
         return f"shape {array.shape}: [{', '.join(map(number, array.flat[:6].tolist()))}, ...]"
-    return _nested(array.tolist())
+    return _nested_lists(array.tolist())
 
 
-def _nested(rows: list[Any]) -> str:
-    return f"[{', '.join(map(_nested if type(rows[0]) is list else number, rows))}]"
+def _nested_lists(value: Any) -> str:
+    if type(value) is list:
+        return f"[{', '.join(map(_nested_lists, value))}]"
+    return number(value)

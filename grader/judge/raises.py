@@ -1,32 +1,37 @@
-"""The judge of an input on which the reference raises."""
+"""Defines the judge for an input on which the reference raises an exception."""
 
 from typing import Any
 
-from grader.judge.base import Question, Verdict
+from grader.judge.base import Question, Verdict, wrong
 from grader.judge.close import Close
 from grader.judge.preview import preview
 
 _RETURNS = (
     "should_raise",
-    "Some inputs must be refused with an exception, and it accepts them. Read the docstring.",
+    "For some inputs it must raise an exception, but it returns a value. The docstring says which inputs.",
 )
-_ANOTHER = (
+_OTHER_EXCEPTION = (
     "other_exception",
-    "It does raise on inputs that it must refuse, but not the exception that is asked for.",
+    "It raises an exception where it should, but not the kind of exception that the docstring asks for.",
 )
 
 
 class Raises(Close):
-    """One wrong answer is like another if it returns the same, or raises the same other class."""
+    """Words the failure of an answer that did not raise the expected exception.
+
+    Two such answers are alike if they return the same value, or raise the same other class of exception.
+    """
 
     def compare(self, got: Any, question: Question) -> Verdict:
-        message = f"It returned {preview(got)} and should raise {question.expected}"
-        return Verdict("raises", message, float("inf"), hint=_RETURNS)
+        verdict = wrong("raises", f"It returned {preview(got)} and should raise {question.expected}")
+        verdict.hint = _RETURNS
+        return verdict
 
     def another(self, text: str, question: Question) -> Verdict:
-        return Verdict(
-            "raises", f"It should raise {question.expected}, and raised {text}", float("inf"), hint=_ANOTHER
-        )
+        """Return the verdict on an answer that raised another exception, whose text is given."""
+        verdict = wrong("raises", f"It should raise {question.expected}, and raised {text}")
+        verdict.hint = _OTHER_EXCEPTION
+        return verdict
 
     def shown(self, question: Question) -> str:
         return f"raises {question.expected}"
@@ -35,4 +40,6 @@ class Raises(Close):
         return None
 
     def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
-        return {"raised": got.description.partition(":")[0]} if verdict.hint is _ANOTHER else got
+        if verdict.hint is _OTHER_EXCEPTION:
+            return {"raised": got.description.partition(":")[0]}
+        return got

@@ -1,4 +1,4 @@
-"""Knows a mistake in a variable that a property judges, though the student's draws are not the author's."""
+"""Recognises a declared mistake in a random variable, although the student's draws differ from the author's."""
 
 import math
 import re
@@ -12,28 +12,35 @@ from grader.judge.compare import as_array
 
 _ENOUGH_DRAWS = 30
 _STANDARD_ERRORS = 4
+_NUMBER = re.compile(r"-?[\d.]+(e[-+]\d+)?")
 
 
 class SameSpread(Close):
-    """Two answers are alike if they fail the same assertion, with the same values or the same mean and spread."""
+    """Compares two wrong answers to a property of variables.
+
+    They are alike if they fail the same assertion, and have the same values or the same mean and spread.
+    """
 
     def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
-        return {"failed": re.sub(r"-?[\d.]+(e[-+]\d+)?", "", verdict.message), "values": got}
+        return {"failed": _NUMBER.sub("", verdict.message), "values": got}
 
     def alike(self, trace: Any, known: Any) -> bool | None:
-        if type(known) is not dict:  # from a plan of the first release
+        if type(known) is not dict:  # a plan of the first release stored only the values
             return super().alike(trace["values"], known)
         if trace["failed"] != known["failed"] or len(trace["values"]) != len(known["values"]):
             return False
-        same = super().alike
-        return all(same(a, b) or _drawn_alike(a, b) for a, b in zip(trace["values"], known["values"]))
+        for yours, theirs in zip(trace["values"], known["values"]):
+            if not (super().alike(yours, theirs) or _same_mean_and_spread(yours, theirs)):
+                return False
+        return True
 
 
-def _drawn_alike(first: Any, second: Any) -> bool:
+def _same_mean_and_spread(first: Any, second: Any) -> bool:
     a, b = as_array(first), as_array(second)
     if a is None or b is None or a.shape != b.shape or a.size < _ENOUGH_DRAWS:
         return False
     with np.errstate(all="ignore"):
         allowed = _STANDARD_ERRORS / math.sqrt(a.size)
-        near = abs(a.mean() - b.mean()) < allowed * math.hypot(a.std(), b.std())
-        return bool(near and abs(np.log(a.std() / b.std())) < allowed)
+        same_mean = abs(a.mean() - b.mean()) < allowed * math.hypot(a.std(), b.std())
+        same_spread = abs(np.log(a.std() / b.std())) < allowed
+    return bool(same_mean and same_spread)

@@ -63,6 +63,7 @@ def _failure(problem: ProblemResult, others: Sequence[ProblemResult]) -> Rows:
     rows = [("Case", case["title"]) for case in failed[:1]]
     if failed and failed[0]["disclosed"] and (evidence := failed[0]["evidence"]):
         rows += evidence_rows({**evidence, "got": ""} if failed[0]["step"] == "error" else evidence)
+    rows.append(("Yours", problem.get("value", "")))
     rows.append(("Problem", problem.get("message") or ""))
     if place := problem.get("place"):
         rows.append(("Where", f"{describe_place(place)}\n{_line_at(problem, place)}"))

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from hinting import call_of, hint_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from values import ADAPTED, PLAIN
@@ -12,9 +13,7 @@ from grader import AnyOrder, Close
 from grader.core import wire
 from grader.core.values import ADAPTERS
 from grader.core.values.tensors import Tensor, TorchName
-from grader.hints.patterns import Code, Pair, observe, recognise
 from grader.judge.base import Question
-from grader.judge.compare import Tolerance
 from grader.judge.preview import describe, preview
 from grader.sandbox.host.calls import read_reply
 
@@ -111,8 +110,8 @@ def test_a_malformed_table_or_the_like_is_refused_or_can_be_judged_and_shown(tex
     for expected in right, np.ones(3), {"a": 1}, [1, "a"]:
         question = Question({}, expected, ["result"])
         if Close().compare(got, question).failure_kind and AnyOrder().compare(got, question).failure_kind:
-            pairs = [Pair(got, question, Tolerance(1e-6, 1e-9), True)]
-            assert len(recognise(pairs) or observe(pairs, Code()) or "no") == 2
+            hint = hint_for([call_of(got, expected, parts=["result"])])
+            assert hint is None or hint.text
 
 
 @pytest.mark.parametrize(

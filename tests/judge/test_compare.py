@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from hinting import call_of, hint_for
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from values import PLAIN
 
 from grader import AnyOrder, Close, UpToSign
-from grader.hints.patterns import Code, Pair, lean, observe, recognise
 from grader.judge.base import FAILURE_KINDS, Question
 from grader.judge.compare import Tolerance, compare, matches
 
@@ -54,9 +54,9 @@ def test_it_never_broadcasts(one, other):
 def test_any_plain_value_gets_a_verdict_and_survives_diagnosis(got, expected, by):
     verdict = judge(got, expected, by=by)
     assert (verdict.failure_kind in FAILURE_KINDS and verdict.message) or verdict.margin <= 1
-    pairs = [Pair(got, Question({}, expected, []), Tolerance(1e-6, 1e-9), bool(verdict.failure_kind))] * 3
-    hints = recognise(pairs), observe(pairs, Code()), lean(pairs)
-    assert verdict.failure_kind or not any(hints)
+    if verdict.failure_kind:
+        hint = hint_for([call_of(got, expected, judge=by)] * 3)
+        assert hint is None or hint.text
 
 
 @given(st.floats() | st.sampled_from([1.5, 1.5 + 1e-7, 3.0]) | PLAIN, st.booleans(), st.data())

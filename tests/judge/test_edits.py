@@ -5,8 +5,8 @@ import contextlib
 import numpy as np
 import pytest
 
+from grader.hints.code import Code
 from grader.hints.edits import propose
-from grader.hints.patterns import Code
 
 A, B = np.random.default_rng(0).normal(size=(2, 3, 3))
 LOOP = "t = 0\nfor i in range(len(a)):\n\tt += a[i]\n\tu = t\nt = t / 2\nreturn t"
@@ -63,7 +63,7 @@ def first_mend(right, wrong):
 
 @pytest.mark.parametrize(("name", "right", "old", "new"), SLIPS, ids=[slip[0] for slip in SLIPS])
 def test_a_slip_is_undone(name, right, old, new):
-    assert first_mend(right, right.replace(old, new)).hint[0] == name
+    assert first_mend(right, right.replace(old, new)).hint.name == name
 
 
 def test_an_edit_knows_its_place_in_the_students_file():
@@ -82,4 +82,4 @@ def test_an_edit_knows_its_place_in_the_students_file():
     ids=["magic", "deep", "f-string", "null"],
 )
 def test_awkward_code_raises_nothing(body):
-    assert all(edit.hint[1] for _, edit in zip(range(60), propose(code_of(body), {"a": A, "b": B})))
+    assert all(edit.hint.text for _, edit in zip(range(60), propose(code_of(body), {"a": A, "b": B})))

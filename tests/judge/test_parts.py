@@ -63,3 +63,13 @@ def test_a_dict_stands_for_the_parts_by_name_or_else_in_order(judge, got, right)
 
 def test_parts_whose_names_differ_only_in_case_are_kept_apart():
     assert passes(Close(), {"n": 2, "N": 1}, (1, 2), ["N", "n"])
+
+
+@pytest.mark.parametrize(
+    ("returned", "right"),
+    [((2.5, 0.5), True), ({"cache": 9.0, "out": 2.5}, True), ((1.5, 2.5), False), (2.5, False)],
+)
+def test_a_part_of_what_is_returned_beside_a_changed_argument(returned, right):
+    question = Question({}, ((2.5, 1.5), {"n": 1}), ["the result", "state"], returned_parts=["out", "cache"])
+    assert (Part("out").compare((returned, {"n": 7}), question).failure_kind is None) is right
+    assert Part("state").compare((returned, {"n": 1}), question).failure_kind is None

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from hinting import call_of, hint_for, name_for
 
-from grader.hints.inputs import separate
-from grader.hints.patterns import Code, Pair, observe, recognise
-from grader.judge.base import Question
-from grader.judge.compare import Tolerance, compare
+from grader import Close, Verdict
+from grader.hints.evidence import Evidence
+from grader.hints.patterns import explain_results
 
-TOLERANCE = Tolerance(1e-9, 1e-12)
+TIGHT = Close(1e-9, 1e-12)
 INPUTS = [np.random.default_rng(rows).uniform(1, 3, (rows, 3)) for rows in (4, 5, 7)]
 SLIPS = {
     "transposed": lambda x: x.T,
@@ -38,16 +38,17 @@ SLIPS = {
 
 
 def paired(answer, reference, inputs=INPUTS, parts=()):
-    pairs = []
-    for x in inputs:
-        got, expected = answer(x), reference(x)
-        failed = bool(compare(got, expected, TOLERANCE, []).failure_kind)
-        pairs.append(Pair(got, Question({"x": x}, expected, list(parts)), TOLERANCE, failed))
-    return pairs
+    return [call_of(answer(x), reference(x), {"x": x}, parts, TIGHT) for x in inputs]
 
 
 def named(answer, reference=lambda x: x, inputs=INPUTS):
-    return (recognise(paired(answer, reference, inputs)) or [None])[0]
+    return name_for(paired(answer, reference, inputs)) or None
+
+
+def by_input(failed, passed):
+    """Return the hint's name for results that follow no pattern."""
+    calls = [call_of("wrong", "right", arguments) for arguments in failed]
+    return name_for(calls + [call_of("right", "right", arguments) for arguments in passed])
 
 
 @pytest.mark.parametrize("name", SLIPS)
@@ -70,7 +71,7 @@ def test_a_lost_axis():
 
 @pytest.mark.parametrize("answer", [np.sin, lambda x: x * x[0], lambda x: -x if len(x) == 4 else 2 * x])
 def test_no_pattern_is_made_up(answer):
-    assert named(answer) is None
+    assert explain_results(Evidence(paired(answer, lambda x: x))) is None
 
 
 def test_one_round_number_proves_nothing():
@@ -79,14 +80,14 @@ def test_one_round_number_proves_nothing():
 
 def test_a_kind_of_input_must_tell_every_failure_from_every_success():
     zeros, positive = [{"p": np.array([0.0, 1.0])}] * 2, [{"p": np.array([0.5, 0.5])}] * 2
-    assert separate(zeros, positive)[0] == "fails_on_zeros"
-    assert separate(zeros, positive + zeros[:1]) is None
-    assert separate(zeros[:1], positive) is None
+    assert by_input(zeros, positive) == "fails_on_zeros"
+    assert by_input(zeros, positive + zeros[:1]) is None
+    assert by_input(zeros[:1], positive) is None
 
 
 def test_a_kind_of_input_is_not_named_when_another_fits_as_well():
     failed, passed = [{"p": np.zeros(2), "k": 1}] * 3, [{"p": np.ones(2), "k": 2}] * 3
-    assert separate(failed, passed) is None
+    assert by_input(failed, passed) is None
 
 
 def test_an_infinity_of_the_wrong_sign_is_not_called_an_underflow():
@@ -102,7 +103,7 @@ def test_one_whole_number_is_not_called_truncation():
 
 def test_a_part_is_named_in_words_that_suit_a_plural():
     pairs = paired(lambda x: (x, 2 * x), lambda x: (x, x), parts=["means", "variances"])
-    assert recognise(pairs)[1].startswith("Your result for variances is twice")
+    assert hint_for(pairs).text.startswith("Your result for variances is twice")
 
 
 def rows_of_shares(x):
@@ -126,11 +127,33 @@ def rows_of_shares(x):
     ],
 )
 def test_a_fact_is_stated_where_no_cause_is_known(answer, reference, words):
-    assert words in observe(paired(answer, reference), Code())[1]
+    assert words in hint_for(paired(answer, reference)).text
 
 
 @pytest.mark.parametrize(("body", "mistake"), [("log(p + 1e-12)", "epsilon"), ("log(p) + 1e-12", None)])
 def test_an_epsilon_in_a_logarithm_is_pointed_out(body, mistake):
-    code = Code([{"text": f"def f(p): return np.{body}"}], "f")
-    hint = observe(paired(lambda x: min(float(x.sum()), 27.6), lambda x: float(x.sum())), code)
-    assert (hint and hint[0] or None) == mistake
+    calls = paired(lambda x: min(float(x.sum()), 27.6), lambda x: float(x.sum()))
+    assert (name_for(calls, f"def f(p): return np.{body}") or None) == mistake
+
+
+def test_a_vector_that_only_looks_like_its_own_transpose():
+    counts = np.array([3, 7, 11, 2])
+    assert (
+        name_for([call_of((counts / 23).astype(np.float32) * np.float32(23.000002), counts)])
+        == "inexact_integers"
+    )
+
+
+def test_no_pattern_explains_what_only_an_authors_judge_can_see():
+    class SumsToOne(Close):
+        def compare(self, got, question):
+            return Verdict(None if got.sum(dtype=float) == 1 else "close")
+
+    shares = np.array([0.1, 0.2, 0.3, 0.4])
+    assert name_for([call_of(shares.astype(np.float32), shares, judge=SumsToOne())] * 3) is None
+
+
+def test_a_factor_must_also_fit_the_answers_that_are_zero():
+    calls = [call_of(2 * x, x) for x in (1.3, 2.9, 4.1)]
+    assert name_for(calls) == "factor_2"
+    assert not name_for([*calls, call_of(5.0, 0.0)])

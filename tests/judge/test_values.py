@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 import pytest
+from hinting import call_of, name_for
 from scipy import sparse
 from values import ADAPTED
 
@@ -21,9 +22,7 @@ from grader.core.values import live
 from grader.core.values.base import Keep
 from grader.core.values.tensors import Tensor
 from grader.engine.plan import same_frozen
-from grader.hints.patterns import Code, Pair, observe, recognise
 from grader.judge.base import Question
-from grader.judge.compare import Tolerance
 from grader.judge.preview import preview
 from grader.sandbox.guest.values import is_unchanged, to_data
 
@@ -188,8 +187,7 @@ def test_any_order_moves_whole_rows():
     ],
 )
 def test_a_general_hint_names_the_slip(got, expected, name):
-    pairs = [Pair(sent(got), Question({}, sent(expected), ["result"]), Tolerance(1e-6, 1e-9), True)]
-    assert (recognise(pairs) or observe(pairs, Code()) or [None])[0] == name
+    assert name_for([call_of(sent(got), sent(expected), parts=["result"])]) == name
 
 
 def test_judging_a_table_imports_no_library():
@@ -208,3 +206,17 @@ def test_a_hand_out_in_single_precision_is_not_out_of_date_on_another_machine():
     assert same_frozen(frozen(1.0, np.float32), frozen(1.00002, np.float32))
     assert not same_frozen(frozen(1.0, np.float32), frozen(1.01, np.float32))
     assert not same_frozen(frozen(1.0, np.float64), frozen(1.00002, np.float64))
+
+
+@pytest.mark.parametrize(
+    ("got", "expected", "count", "columns"),
+    [
+        (MEANS + 1, MEANS, "6 of 6", ("mass", "eggs")),
+        (MEANS.assign(eggs=0.25), MEANS, "3 of 6", ("eggs",)),
+        (NUMBERED.assign(kind="a", eggs=2), NUMBERED, "5 of 12", ("kind", "eggs")),
+        (sparse.eye_array(4) * 2, sparse.eye_array(4), "4 of 16", ()),
+    ],
+)
+def test_the_count_of_wrong_entries_covers_the_whole_value(got, expected, count, columns):
+    verdict = judged(got, expected)
+    assert f"({count} entries" in verdict.message and verdict.columns == columns

@@ -54,7 +54,7 @@ def test_the_right_answers_and_no_others_get_full_marks(plan, name, monkeypatch)
         answers = scope | {name: problem.traits.find(name, scope)}
         run = run_locally(problem, answers, plan.limits)
         if name in HINTS and run.failures:
-            hints.append(diagnose(run).hint)
+            hints.append(diagnose(run).text)
         return run.score() == problem.points
 
     assert list(filter(passes, RIGHT.get(name, []) + WRONG[name])) == RIGHT.get(name, [])

@@ -13,41 +13,16 @@ from grader.author.planning import build_plan
 from grader.core.errors import SandboxError, UsageError
 from grader.engine import Engine
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT
+from grader.hints.mutations import OPERATORS, name_swaps, operator_swaps
 from grader.sandbox.loader.given import is_given
 
-_OPERATORS: dict[type, list[type]] = {
-    ast.Add: [ast.Sub],
-    ast.Sub: [ast.Add],
-    ast.Mult: [ast.Div, ast.Add],
-    ast.Div: [ast.Mult, ast.FloorDiv],
-    ast.FloorDiv: [ast.Div],
-    ast.Pow: [ast.Mult],
-    ast.MatMult: [ast.Mult],
-    ast.BitAnd: [ast.BitOr],
-    ast.BitOr: [ast.BitAnd],
-    ast.And: [ast.Or],
-    ast.Or: [ast.And],
-    ast.Lt: [ast.LtE, ast.Gt],
-    ast.LtE: [ast.Lt, ast.GtE],
-    ast.Gt: [ast.GtE, ast.Lt],
-    ast.GtE: [ast.Gt, ast.LtE],
-    ast.Eq: [ast.NotEq],
-    ast.NotEq: [ast.Eq],
-}
-_PAIRS = [
-    ("sum", "mean"),
-    ("min", "max"),
-    ("argmin", "argmax"),
-    ("all", "any"),
-    ("log", "log2"),
-    ("std", "var"),
-]
-_PAIRS += [("zeros", "ones"), ("exp", "exp2")]
-_SWAPS = {a: b for pair in _PAIRS for a, b in (pair, pair[::-1])}
+_NOT_CODE = ("annotation", "returns", "decorator_list")  # fields of a node that are left as they are
 
 
 @dataclass
 class Mutant:
+    """The reference with one small change."""
+
     function: str
     line: int
     before: str
@@ -56,14 +31,14 @@ class Mutant:
 
 
 def surviving_mutants(assignment: Assignment) -> tuple[list[Mutant], int]:
-    """Those that keep full marks, and how many were tried."""
+    """Return the mutants that keep full marks, and the number of mutants that were tried."""
     if assignment.notebooks:
         raise UsageError(f"--mutate needs a reference.py, and {assignment.name} has notebooks instead.")
     plan = build_plan(assignment)
     limits = dataclasses.replace(plan.limits, cpu_seconds=plan.limits.cpu_seconds * LIMIT_AFTER_TIMEOUT)
     mutants, survivors = list(mutants_of(plan.reference["reference.py"])), []
     names = {problem.name for problem in plan.problems}
-    # Without the reference there is no carry-forward.
+    # A plan without the reference does not use it in place of a faulty helper, which would hide a mutant.
     with Engine(dataclasses.replace(plan, reference={}, limits=limits)) as engine:
         for mutant in mutants:
             only = {mutant.function} if mutant.function in names else names
@@ -76,71 +51,103 @@ def surviving_mutants(assignment: Assignment) -> tuple[list[Mutant], int]:
 
 
 def mutants_of(source: bytes) -> Iterator[Mutant]:
+    """Yield the mutants of each function and class in a module. Given code is not changed."""
     module = ast.parse(source)
-    texts, lines = (
-        [ast.unparse(node) for node in module.body],
-        importlib.util.decode_source(source).split("\n"),
-    )
-    given = [node for node in ast.walk(module) if isinstance(node, ast.stmt) and is_given(node, lines)]
-    spared = {id(inner) for node in given for inner in ast.walk(node)}
+    lines = importlib.util.decode_source(source).split("\n")
+    texts = [ast.unparse(statement) for statement in module.body]
     for index, definition in enumerate(module.body):
-        if not isinstance(definition, ast.FunctionDef | ast.ClassDef):
+        if not isinstance(definition, ast.FunctionDef | ast.ClassDef) or is_given(definition, lines):
             continue
         seen = {texts[index]}
-        for node in (node for node in _code_nodes(definition) if id(node) not in spared):
+        for node in _code_nodes(definition, lines):
             for changed in _changes(node):
                 # deepcopy's memo maps the one node to its replacement.
                 text = ast.unparse(ast.fix_missing_locations(copy.deepcopy(definition, {id(node): changed})))
                 if text not in seen:
                     seen.add(text)
                     whole = "\n".join([*texts[:index], text, *texts[index + 1 :]])
-                    before, after = (ast.unparse(part).split("\n")[0] for part in (node, changed))
-                    yield Mutant(definition.name, node.lineno, before, after, whole)
+                    yield Mutant(definition.name, node.lineno, _first_line(node), _first_line(changed), whole)
 
 
-def _code_nodes(node: ast.AST) -> Iterator[Any]:
-    for name, value in ast.iter_fields(node):
-        if name not in ("annotation", "returns", "decorator_list"):
-            for child in value if isinstance(value, list) else [value]:
-                if isinstance(child, ast.AST):
-                    yield from [child] if isinstance(child, ast.expr | ast.stmt) else []
-                    yield from _code_nodes(child)
+def _first_line(node: ast.AST) -> str:
+    return ast.unparse(node).partition("\n")[0]
 
 
-def _changes(node: Any) -> Iterator[Any]:
-    def but(**fields: Any) -> Any:
-        return ast.copy_location(type(node)(**dict(ast.iter_fields(node)) | fields), node)
+def _code_nodes(parent: ast.AST, lines: list[str]) -> Iterator[ast.expr | ast.stmt]:
+    """Yield the expressions and statements below a node, except annotations, decorators and given code."""
+    for child in _children(parent):
+        if isinstance(child, ast.stmt) and is_given(child, lines):
+            continue
+        if isinstance(child, ast.expr | ast.stmt):
+            yield child
+        yield from _code_nodes(child, lines)
 
+
+def _children(parent: ast.AST) -> Iterator[ast.AST]:
+    for name, value in ast.iter_fields(parent):
+        if name not in _NOT_CODE:
+            values = value if isinstance(value, list) else [value]
+            yield from (child for child in values if isinstance(child, ast.AST))
+
+
+def _changes(node: ast.AST) -> list[ast.AST]:
+    """Return the nodes that may take this node's place."""
+    return [*_swaps(node), *_simplifications(node), *_other_constants(node), *_other_arguments(node)]
+
+
+def _with(node: ast.AST, **fields: Any) -> ast.AST:
+    return ast.copy_location(type(node)(**dict(ast.iter_fields(node)) | fields), node)
+
+
+def _swaps(node: ast.AST) -> list[ast.AST]:
+    """Replace an operator or a function, by the table that the hints use too."""
     match node:
-        case ast.BinOp(left, op, right):
-            yield from (but(op=other()) for other in _OPERATORS.get(type(op), []))
-            yield from (left, right)
-            if isinstance(op, ast.Sub | ast.Div | ast.MatMult):
-                yield but(left=right, right=left)
-        case ast.AugAssign(op=op) | ast.BoolOp(op=op):
-            yield from (but(op=other()) for other in _OPERATORS.get(type(op), []))
-            yield from getattr(node, "values", [ast.Pass()])
-        case ast.Compare(ops=[op, *rest]):
-            yield from (but(ops=[other(), *rest]) for other in _OPERATORS.get(type(op), []))
-        case ast.UnaryOp(operand=inner) | ast.Attribute(inner, "T"):
-            yield inner
-        case ast.Constant(bool(value)):
-            yield but(value=not value)
-        case ast.Constant(int(value)):
-            yield from (but(value=value + step) for step in (1, -1))
-        case ast.Constant(float(value)):
-            yield from (but(value=other) for other in (value * 2, value / 2, value + 1))
-        case ast.Attribute(attr=name) if name in _SWAPS:
-            yield but(attr=_SWAPS[name])
-        case ast.Name(name) if name in ("min", "max", "all", "any"):
-            yield but(id=_SWAPS[name])
-        case ast.Call(args=arguments, keywords=keywords):
-            yield from (but(keywords=[k for k in keywords if k is not dropped]) for dropped in keywords)
-            if len(arguments) == 1:
-                yield arguments[0]
-            if len(arguments) == 2:
-                yield but(args=arguments[::-1])
+        case ast.BinOp(op=operator) | ast.AugAssign(op=operator) | ast.BoolOp(op=operator):
+            return [_with(node, op=other) for other in _other_operators(operator)]
+        case ast.Compare(ops=[operator, *rest]):
+            return [_with(node, ops=[other, *rest]) for other in _other_operators(operator)]
+    field = "attr" if isinstance(node, ast.Attribute) else "id"
+    return [_with(node, **{field: swap.new}) for swap in name_swaps(node)]
+
+
+def _other_operators(operator: ast.AST) -> list[ast.AST]:
+    return [OPERATORS[swap.new]() for swap in operator_swaps(operator)]
+
+
+def _simplifications(node: ast.AST) -> list[ast.AST]:
+    """Leave out a term, a sign, a transpose, a call, a branch or a statement."""
+    match node:
+        case ast.BinOp(left, _, right):
+            return [left, right]
+        case ast.BoolOp(values=values):
+            return list(values)
+        case ast.UnaryOp(operand=inner) | ast.Attribute(inner, "T") | ast.Call(args=[inner]):
+            return [inner]
         case ast.If() | ast.IfExp():
-            yield from (but(test=ast.Constant(truth)) for truth in (True, False))
-        case ast.Expr(ast.Call()) | ast.Assign([ast.Subscript()]):
-            yield ast.Pass()
+            return [_with(node, test=ast.Constant(truth)) for truth in (True, False)]
+        case ast.AugAssign() | ast.Expr(ast.Call()) | ast.Assign([ast.Subscript()]):
+            return [ast.Pass()]
+    return []
+
+
+def _other_constants(node: ast.AST) -> list[ast.AST]:
+    values: list[float] = []
+    match node:
+        case ast.Constant(bool(truth)):
+            values = [not truth]
+        case ast.Constant(int(count)):
+            values = [count + 1, count - 1]
+        case ast.Constant(float(number)):
+            values = [number * 2, number / 2, number + 1]
+    return [_with(node, value=value) for value in values]
+
+
+def _other_arguments(node: ast.AST) -> Iterator[ast.AST]:
+    """Swap two operands or two arguments, or leave out a keyword argument."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub | ast.Div | ast.MatMult):
+        yield _with(node, left=node.right, right=node.left)
+    elif isinstance(node, ast.Call):
+        for dropped in node.keywords:
+            yield _with(node, keywords=[keyword for keyword in node.keywords if keyword is not dropped])
+        if len(node.args) == 2:
+            yield _with(node, args=node.args[::-1])

@@ -1,6 +1,6 @@
-"""The table of adapters. A new type of value is a subclass of `Adapter`, listed here.
+"""Lists the adapters. To support a new type of value, subclass `Adapter` and add it to `ADAPTERS`.
 
-Classes are known by name, so no library is imported until one of its values is to be made.
+Classes are recognised by name, so a library is imported only when one of its values has to be made.
 """
 
 import io
@@ -29,11 +29,12 @@ ADAPTERS: dict[str, type[Adapter]] = {
     "container": Container,
     "other array": OtherArray,
 }
-"""By their tags on the wire, which stored plans hold."""
+"""The adapters by their tags in the wire format. Stored plans hold these tags, so they must not change."""
 
 _BY_CLASS = {name: adapter for adapter in ADAPTERS.values() for name in adapter.adapts}
 _FOUND: dict[type, type[Adapter] | None] = {}
-_MENDS = {
+# For each kind of value that cannot be sent: what it is, and how to fix that.
+_REFUSALS_BY_CLASS = {
     "torch.Module": "a torch module: use its state_dict(), or what it computes",
     "pandas.GroupBy": "a groupby that is not aggregated: finish it, as with .mean() or .size()",
     "pandas.BaseWindow": "a window that is not aggregated: finish it, as with .mean()",
@@ -41,22 +42,24 @@ _MENDS = {
     "builtins.builtin_function_or_method": "a method that is not called: put () after it",
 }
 OPEN_FILE = "an open file: use what it holds, as from .read(), or its name"
-MENDS = (*_MENDS.values(), OPEN_FILE, OFF_THE_CPU)
+REFUSALS = (*_REFUSALS_BY_CLASS.values(), OPEN_FILE, OFF_THE_CPU)
 
 
 def _names(kind: type) -> Iterator[str]:
+    """Yield the names of a class and of its parents, as "package.Class"."""
     return (f"{str(parent.__module__).partition('.')[0]}.{parent.__name__}" for parent in kind.__mro__)
 
 
 def adapter_for(kind: type) -> type[Adapter] | None:
+    """Return the adapter for values of this class, if there is one."""
     if kind not in _FOUND:
         _FOUND[kind] = next((_BY_CLASS[name] for name in _names(kind) if name in _BY_CLASS), None)
     return _FOUND[kind]
 
 
 def refusal(value: Any) -> str | None:
-    """For a value with no adapter: what it is and the mend, if one is known."""
-    known = (_MENDS[name] for name in _names(type(value)) if name in _MENDS)
+    """Say what a value that cannot be sent is and how to fix it, if that is known."""
+    known = (_REFUSALS_BY_CLASS[name] for name in _names(type(value)) if name in _REFUSALS_BY_CLASS)
     return OPEN_FILE if isinstance(value, io.IOBase) else next(known, None)
 
 
@@ -65,25 +68,28 @@ def field_values(value: Adapter) -> list[Any]:
 
 
 def adapted_in(value: Any) -> Iterator[Adapter]:
+    """Yield the adapters in a value, at any depth."""
     if isinstance(value, Adapter):
         yield value
-    elif isinstance(value, list | tuple | set | dict):
-        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        yield from adapted_in([*value, *value.values()])
+    elif isinstance(value, list | tuple | set):
+        for item in value:
             yield from adapted_in(item)
 
 
 def bare(value: Any) -> Any:
-    """With arrays for tensors and tables, and floats for exact numbers."""
+    """Return the value with arrays in place of tensors and tables, and floats in place of exact numbers."""
     return _replacing(value, lambda adapted: adapted.bare())
 
 
 def bare_each(arguments: dict[str, Any]) -> dict[str, Any]:
-    """`bare` of each argument itself. It is quick, since it does not look into lists."""
+    """Apply `bare` to each argument that is an adapter. This is quick, since it does not look inside lists."""
     return {name: value.bare() if isinstance(value, Adapter) else value for name, value in arguments.items()}
 
 
 def live(value: Any) -> Any:
-    """With each library's own values, which imports those libraries."""
+    """Return the value with each library's own objects in place of adapters. This imports those libraries."""
 
     def revive(adapted: Adapter) -> Any:
         inner = {field.name: live(getattr(adapted, field.name)) for field in fields(adapted)}
@@ -98,7 +104,7 @@ def _replacing(value: Any, change: Callable[[Adapter], Any]) -> Any:
     if type(value) in (list, tuple, set, frozenset):
         return type(value)(_replacing(item, change) for item in value)
     if isinstance(value, dict):
-        made = value.copy()  # of the same class
+        made = value.copy()  # keeps the class, such as Counter
         made.clear()
         for key, item in value.items():
             made[_replacing(key, change)] = _replacing(item, change)

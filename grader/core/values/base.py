@@ -1,4 +1,4 @@
-"""What every adapter has in common."""
+"""Defines what all adapters share. An adapter holds a library's value, such as a table, as plain data."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,29 +7,32 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-Convert = Callable[[Any], Any]
-Show = Callable[[Any], str]
-Near = Callable[[np.ndarray, np.ndarray], np.ndarray]
+Convert = Callable[[Any], Any]  # turns a value into plain data
+Show = Callable[[Any], str]  # writes a value for a message
+Near = Callable[[np.ndarray, np.ndarray], np.ndarray]  # says which entries are within the tolerance
 
 
 class WireError(ValueError):
-    """Bytes that are no message, or a value that is not plain data."""
+    """Raised for bytes that are not a valid message, or for a value that is not plain data."""
 
 
 class CannotCross(WireError):
-    """Its text names the value and the mend, as in "an open file: send what it holds"."""
+    """Raised for a value that cannot be sent. Its text names the value and the fix: "an open file: use ..."."""
 
 
 class Mismatch(Exception):
-    """Two values differ before any of their entries is compared."""
+    """Raised when two values differ before any of their entries is compared."""
 
-    def __init__(self, failure_kind: str, message: str = "") -> None:
-        """`message` goes on from the value's name. Without one, the two values are shown."""
-        self.failure_kind, self.message = failure_kind, message
+    def __init__(self, failure_kind: str, message: str = "", summary: str = "") -> None:
+        """`message` continues a sentence that starts with the value's name. Without it, both values are shown.
+
+        `summary` is a sentence that quotes no value, for a hidden case.
+        """
+        self.failure_kind, self.message, self.summary = failure_kind, message, summary
 
 
 class Keep(IntEnum):
-    """How much of a result's type is sent."""
+    """How much of a result's type is sent: only its values, its labels too, or its exact type."""
 
     VALUES = 0
     LABELS = 1
@@ -37,74 +40,80 @@ class Keep(IntEnum):
 
 
 class Cells(NamedTuple):
-    """Two equally long runs of entries, in which a missing one equals a missing one."""
+    """Two equally long runs of entries to compare. A missing entry equals a missing entry."""
 
     got: Any
     expected: Any
-    where: Callable[[int], str]  # goes on from the value's name
+    where: Callable[[int], str]  # the words that follow the value's name to say where an entry is
+    column: Any = None  # the label of the table's column that they come from
+    size: int | None = None  # how many entries they stand for, if equal ones were left out
 
 
 @dataclass(frozen=True, eq=False)
 class Adapter:
-    """A library's value as plain data: its fields are all that is sent. Only `of` and `live` use the library."""
+    """A library's value as plain data. Only its fields are sent, and only `of` and `live` use the library."""
 
     adapts: ClassVar[tuple[str, ...]] = ()  # classes, as "package.Class"
-    kept_from: ClassVar[Keep] = Keep.TYPES
+    kept_from: ClassVar[Keep] = Keep.TYPES  # the lowest level at which a result keeps this form
     is_plain: ClassVar[bool] = False  # whether even the judge gets the live value
 
     @classmethod
     def of(cls, value: Any, convert: Convert) -> Any:
-        """`convert` is for what the value holds."""
+        """Make the adapter for a library's value. `convert` is applied to the values inside it."""
         raise NotImplementedError
 
     @classmethod
     def stripped(cls, value: Any) -> Any:
-        """Where its type is not kept: something that can be read as numbers or as a container."""
+        """Return the value as numbers or as a container, for a result whose type is not kept."""
         return value
 
     def is_sound(self) -> bool:
-        """Student code can send any fields. Once this holds, only `live` may raise."""
+        """Return whether the fields are valid, since student code can send any. If so, only `live` may raise."""
         raise NotImplementedError
 
     def live(self) -> Any:
-        """The library's own value. What the fields hold has been made live already."""
+        """Return the library's own value. The values inside the fields have been made live already."""
         raise NotImplementedError
 
     def bare(self) -> Any:
-        """Its entries alone, as numbers, arrays and lists, if it has such a form."""
+        """Return only the entries, as numbers, arrays and lists; or the adapter itself if it has no such form."""
         return self
 
     def like(self, expected: Any) -> Any:
-        """What it counts as where `expected`, of no adapter's kind, is due."""
+        """Return what this value counts as when it is compared with `expected`, which is plain data."""
         return self.bare()
 
     def against(self, got: Any, show: Show) -> Iterable[Cells]:
-        """The entries to compare, where this is the expected value. Raises Mismatch."""
-        if (entries := self.bare()) is not self:
+        """Return the entries of `got` and of this expected value that must be compared, or raise Mismatch."""
+        entries = self.bare()
+        if entries is not self:
             return [Cells([got], [entries], lambda _: "")]
         if not (type(got) is type(self) and got == self):
             raise Mismatch("close")
         return []
 
     def aligned(self, got: Any, near: Near | None = None) -> Any:
-        """`got`, laid out as this is. With `near`, which compares numbers, its rows may be reordered."""
+        """Return `got`, laid out like this value. If `near` is given, the rows of `got` may be reordered too."""
         return got
 
     def rounding(self) -> float:
-        """The machine epsilon of its entries, if tolerances should follow it."""
+        """Return the machine epsilon of the entries if the default tolerance should follow it, or else 0."""
         return 0.0
 
     def describe(self) -> str:
-        """Its kind, as in "a table"."""
+        """Say what kind of value this is, as in "a table"."""
         raise NotImplementedError
 
     def preview(self, show: Show) -> str:
+        """Write the value, or its beginning, for a message."""
         return show(self.bare())
 
 
 def is_array(value: Any, kinds: str, ndim: int | None = None) -> bool:
+    """Return whether the value is an array with one of these dtype kinds and, if given, that many axes."""
     return type(value) is np.ndarray and value.dtype.kind in kinds and ndim in (None, value.ndim)
 
 
 def counted(count: int, thing: str) -> str:
-    return f"{count} {thing}{'' if count == 1 else 's'}"
+    """Write a count with its noun, as in "1 row" or "2 rows"."""
+    return f"1 {thing}" if count == 1 else f"{count} {thing}s"

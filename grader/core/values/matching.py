@@ -1,4 +1,4 @@
-"""Pairs the rows of two tables by what they hold."""
+"""Pairs the rows of two tables by the values in them."""
 
 from collections import defaultdict
 from collections.abc import Hashable
@@ -9,53 +9,74 @@ import numpy as np
 from grader.core.values.base import Near
 from grader.core.values.columns import Column
 
-_SEARCHED_UP_TO = 3000  # rows that sorting did not pair; the search is quadratic
+_SEARCHED_UP_TO = 3000  # rows that sorting did not pair; the search takes quadratic time
 
 
 def match_rows(
     got: list[Column], expected: list[Column], got_keys: list[Any], keys: list[Any], near: Near
 ) -> list[int]:
-    """For each expected row, the position of an equal row with the same key, or else of one that is left over."""
-    numeric = [a.numbers is not None and b.numbers is not None for a, b in zip(got, expected)]
-    (values, groups), (targets, wanted) = _split(got, numeric, got_keys), _split(expected, numeric, keys)
-    order = np.full(len(keys), -1)
-    for key, rows in wanted.items():
-        if key not in groups:
-            continue
-        mine, due = _sorted(groups[key], values), _sorted(rows, targets)
-        if len(mine) == len(due):
-            fits = near(values[mine], targets[due]).all(axis=1)
-            order[due[fits]] = mine[fits]
-            mine, due = mine[~fits], due[~fits]
-        for row in due if len(due) <= _SEARCHED_UP_TO else []:
-            for found in np.flatnonzero(near(values[mine], targets[row]).all(axis=1))[:1]:
-                order[row], mine = mine[found], np.delete(mine, found)
-        size = min(len(mine), len(unpaired := due[order[due] < 0]))
-        order[unpaired[:size]] = mine[:size]
-    left = np.setdiff1d(np.arange(len(keys)), order).tolist()
-    left.sort(key=lambda row: keys.index(got_keys[row]) if len(left) <= _SEARCHED_UP_TO else row)
-    order[order < 0] = left
-    return list(order.tolist())
+    """Return, for each expected row, the position of an equal row with the same key, or else of a leftover row.
+
+    The two tables must have the same keys, in any order.
+    """
+    is_numeric = [a.numbers is not None and b.numbers is not None for a, b in zip(got, expected)]
+    values, groups = _split(got, is_numeric, got_keys)
+    targets, expected_groups = _split(expected, is_numeric, keys)
+    paired: dict[int, int] = {}
+    for group, rows in expected_groups.items():
+        if group in groups:
+            paired |= _pair_by_numbers(values, groups[group], targets, rows, near)
+    # A leftover row goes to an expected row with the same key, so that the message compares like with like.
+    leftover = defaultdict(list)
+    for row in sorted(set(range(len(keys))) - set(paired.values()), reverse=True):
+        leftover[got_keys[row]].append(row)
+    for row, key in enumerate(keys):
+        if row not in paired:
+            paired[row] = leftover[key].pop()
+    return [paired[row] for row in range(len(keys))]
+
+
+def _pair_by_numbers(
+    values: np.ndarray, got_rows: list[int], targets: np.ndarray, expected_rows: list[int], near: Near
+) -> dict[int, int]:
+    """Pair rows that agree in everything but their numbers. Return the row of `values` for each row of `targets`."""
+    free, wanted = _sorted(got_rows, values), _sorted(expected_rows, targets)
+    paired = {}
+    if len(free) == len(wanted):  # sorting pairs most rows at once
+        fits = near(values[free], targets[wanted]).all(axis=1)
+        paired = dict(zip(wanted[fits].tolist(), free[fits].tolist()))
+        free, wanted = free[~fits], wanted[~fits]
+    if len(wanted) <= _SEARCHED_UP_TO:
+        for row in wanted.tolist():
+            found = np.flatnonzero(near(values[free], targets[row]).all(axis=1))
+            if len(found):
+                paired[row] = int(free[found[0]])
+                free = np.delete(free, found[0])
+    unpaired = [row for row in wanted.tolist() if row not in paired]
+    return paired | dict(zip(unpaired, free.tolist()))
 
 
 def _split(
-    columns: list[Column], numeric: list[bool], keys: list[Any]
+    columns: list[Column], is_numeric: list[bool], keys: list[Any]
 ) -> tuple[np.ndarray, dict[Any, list[int]]]:
-    """The numbers, and the rows that have the same key and the same other entries."""
-    numbers = [np.asarray(column.numbers) for column, is_numeric in zip(columns, numeric) if is_numeric]
-    others = [column.items for column, is_numeric in zip(columns, numeric) if not is_numeric]
+    """Return the table's numbers as a matrix, and its rows grouped by their key and their other entries."""
+    numbers = [np.asarray(column.numbers) for column, numeric in zip(columns, is_numeric) if numeric]
+    others = [column.items for column, numeric in zip(columns, is_numeric) if not numeric]
     groups = defaultdict(list)
-    for row, items in enumerate(zip(keys, *others)):
-        groups[tuple(map(_key, items))].append(row)
+    for row, (key, *items) in enumerate(zip(keys, *others)):
+        groups[key, _exact_form(items)].append(row)
     return np.column_stack([np.zeros(len(keys)), *numbers]), groups
 
 
-def _key(item: Any) -> Any:
+def _exact_form(item: Any) -> Any:
+    """Return an entry in a form that can be hashed, with floats rounded so that near ones are usually equal."""
     if type(item) in (list, tuple):
-        return tuple(map(_key, item))
-    return float(f"{item:.6g}") if type(item) is float else item if isinstance(item, Hashable) else None
+        return tuple(map(_exact_form, item))
+    if type(item) is float:
+        return float(f"{item:.6g}")
+    return item if isinstance(item, Hashable) else None
 
 
 def _sorted(rows: list[int], numbers: np.ndarray) -> np.ndarray:
-    """In single precision, so that rounding seldom decides the order."""
+    """Sort rows by their numbers, in single precision so that rounding errors seldom decide the order."""
     return np.array(rows)[np.lexsort(numbers[rows].real.astype(np.float32).T[::-1])]

@@ -76,7 +76,7 @@ class Sparse(Adapter):
         def where(index: int) -> str:
             return f"[{', '.join(map(str, np.unravel_index(either[index], self.shape)))}]"
 
-        return [Cells(got._at(either), self._at(either), where)]
+        return [Cells(got._at(either), self._at(either), where, size=math.prod(self.shape))]
 
     def _at(self, positions: np.ndarray) -> np.ndarray:
         entries = np.zeros(len(positions), self.entries.dtype)

@@ -1,10 +1,10 @@
-"""pandas's DataFrame and Series, and the Table of Berkeley's `datascience`.
+"""Adapts pandas's DataFrame and Series, and the Table of Berkeley's `datascience`.
 
-Labels count. Dtypes, the names of axes and the order of columns do not.
+Labels count in a comparison. Dtypes, the names of axes and the order of columns do not.
 """
 
 from collections import Counter, deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
@@ -17,11 +17,13 @@ from grader.core.values.columns import Column
 from grader.core.values.matching import match_rows
 
 _SHOWN_ROWS, _SHOWN_COLUMNS, _SHOWN_CHARACTERS = 6, 6, 20
-Fields = list[tuple[Any, ...]]  # of columns
+Fields = list[tuple[Any, ...]]  # the fields of a `Column`, for each of several columns
 
 
 @dataclass(frozen=True, eq=False)
 class Table(Adapter):
+    """A table as columns: one for each level of its index and of its header, and one for each column of data."""
+
     adapts = ("pandas.DataFrame", "pandas.Series", "datascience.Table")
     kept_from = Keep.LABELS
     index_levels: Fields
@@ -68,31 +70,28 @@ class Table(Adapter):
 
     @property
     def is_numbered(self) -> bool:
-        """Whether its rows have only the numbers that pandas gives by default."""
+        """Whether its index is pandas's default one, which only counts 0, 1, 2 and so on."""
         return [(level.dtype, level.name) for level in self.index] == [("range", None)]
 
     def is_sound(self) -> bool:
-        return (
-            type(self.index_levels) is type(self.header_levels) is type(self.data) is list
-            and all(column.is_sound() for column in (*self.index, *self.header, *self.columns))
-            and {len(column) for column in (*self.index, *self.columns)} == {len(self)}
-            and {len(level) for level in self.header} == {len(self.columns)}
-            and (self.is_series is False or (self.is_series is True and len(self.columns) == 1))
-        )
+        if not type(self.index_levels) is type(self.header_levels) is type(self.data) is list:
+            return False
+        if not all(column.is_sound() for column in (*self.index, *self.header, *self.columns)):
+            return False
+        heights = set(map(len, self.index + self.columns))
+        widths = set(map(len, self.header))
+        if heights != {len(self)} or widths != {len(self.columns)}:
+            return False
+        return self.is_series is False or (self.is_series is True and len(self.columns) == 1)
 
     def live(self) -> Any:
-        pandas = import_module("pandas")
-
-        def axis(levels: list[Column]) -> Any:
-            made = [level.as_index() for level in levels]
-            return pandas.MultiIndex.from_arrays(made) if len(made) > 1 else made[0]
-
         if self.is_series:
-            series = self.columns[0].as_series().set_axis(axis(self.index))
+            series = self.columns[0].as_series().set_axis(_pandas_index(self.index))
             series.name = self.header[0].values[0]
             return series
-        frame = pandas.DataFrame(dict(enumerate(c.as_series() for c in self.columns)), range(len(self)))
-        frame.index, frame.columns = axis(self.index), axis(self.header)
+        by_position = dict(enumerate(column.as_series() for column in self.columns))
+        frame = import_module("pandas").DataFrame(by_position, range(len(self)))
+        frame.index, frame.columns = _pandas_index(self.index), _pandas_index(self.header)
         if self.is_datascience:
             pairs = [item for label, column in frame.items() for item in (label, column.tolist())]
             return import_module("datascience").Table().with_columns(pairs)
@@ -112,11 +111,11 @@ class Table(Adapter):
         return self.bare()
 
     def take(self, rows: list[int] | None = None, columns: list[int] | None = None) -> "Table":
-        def taken(levels: list[Column], order: list[int] | None) -> Fields:
-            return [(level if order is None else level.take(order)).fields() for level in levels]
-
+        """Return a table of the rows and columns at these positions. None stands for all of them."""
         data = self.columns if columns is None else [self.columns[position] for position in columns]
-        return Table(taken(self.index, rows), taken(self.header, columns), taken(data, rows), self.is_series)
+        return Table(
+            _taken(self.index, rows), _taken(self.header, columns), _taken(data, rows), self.is_series
+        )
 
     def aligned(self, got: Any, near: Near | None = None) -> Any:
         if self.is_series and type(got) is dict:
@@ -124,100 +123,148 @@ class Table(Adapter):
             got = Table([index], [([None], "object")], [values], True)
         if type(got) is not Table or got.is_series != self.is_series:
             return got
-        if (columns := _order(got.column_labels, self.column_labels)) is None:
+        columns = _order(got.column_labels, self.column_labels)
+        if columns is None:
             return got
         got = got.take(columns=columns)
-        if near is None or (rows := _order(got.row_labels, self.row_labels)) is None:
+        return got if near is None else self._with_rows_paired(got, near)
+
+    def _with_rows_paired(self, got: "Table", near: Near) -> "Table":
+        rows = _order(got.row_labels, self.row_labels)
+        if rows is None:
             return got
-        if len(set(self.row_labels)) == len(self) and not self.is_numbered:
-            return got.take(rows)
-        # Labels that recur, or that only count the rows, do not say which row is which.
-        got_keys, keys = (
-            [None] * len(self) if self.is_numbered else table.row_labels for table in (got, self)
-        )
-        by_values = got.take(match_rows(got.columns, self.columns, got_keys, keys, near))
-        return Table(self.index_levels, by_values.header_levels, by_values.data, self.is_series)
+        if self.is_numbered:  # labels that only count the rows do not say which row is which
+            rows = match_rows(got.columns, self.columns, [None] * len(self), [None] * len(self), near)
+        elif len(set(self.row_labels)) < len(self):  # nor do labels that occur twice
+            rows = match_rows(got.columns, self.columns, got.row_labels, self.row_labels, near)
+        return replace(got.take(rows), index_levels=self.index_levels)
+
+    def aligned_within(self, got: "Table", runs: list[slice], near: Near) -> "Table":
+        """Reorder the rows of `got` to match this table's, moving each row only within its run of positions.
+
+        `got` must have the same columns in the same order, and the same number of rows.
+        """
+        run_numbers = [number for number, run in enumerate(runs) for _ in range(run.start, run.stop)]
+        if self.is_numbered and got.row_labels == self.row_labels:
+            rows = match_rows(got.columns, self.columns, run_numbers, run_numbers, near)
+            return replace(got.take(rows), index_levels=got.index_levels)
+        got_keys, keys = (list(zip(run_numbers, table.row_labels)) for table in (got, self))
+        if Counter(got_keys) != Counter(keys):
+            return got
+        return got.take(match_rows(got.columns, self.columns, got_keys, keys, near))
 
     def against(self, got: Any, show: Show) -> Iterable[Cells]:
         got = self.aligned(got)
-        if type(got) is not Table or got.is_series != self.is_series:
-            raise Mismatch("shape" if type(got) is Table else "type")
-        if faults := list(_faults("column", got.column_labels, self.column_labels, show)):
-            raise Mismatch("keys", " and ".join(faults))
-        if faults := list(_faults("row", got.row_labels, self.row_labels, show)):
-            size = "" if len(got) == len(self) else f"has {counted(len(got), 'row')}, not {len(self)}: it "
-            raise Mismatch("shape" if size else "keys", size + " and ".join(faults))
-        for position, (label, due) in enumerate(zip(got.row_labels, self.row_labels)):
-            if label != due:
-                where = f"at position {position} is the row {show(label)}, where {show(due)} should be"
-                raise Mismatch("close", f"has its rows in the wrong order: {where}")
-        for label, given, column in zip(self.column_labels, got.columns, self.columns):
-            across = "" if self.is_series else f", column {show(label)}"
+        if type(got) is not Table:
+            raise Mismatch("type", summary=f"The result should be {self._kind}.")
+        if got.is_series != self.is_series:
+            raise Mismatch("shape", summary=f"The result is {got._kind} and should be {self._kind}.")
+        if faults := _missing_and_extra("column", got.column_labels, self.column_labels, show):
+            raise Mismatch("keys", faults, "The table has the wrong columns.")
+        self._require_same_rows(got, show)
+        return [self._cells(*column, show) for column in zip(self.column_labels, got.columns, self.columns)]
 
-            def place(row: int, across: str = across) -> str:
-                return f" at row {show(self.row_labels[row])}{across}"
+    def _require_same_rows(self, got: "Table", show: Show) -> None:
+        faults = _missing_and_extra("row", got.row_labels, self.row_labels, show)
+        if len(got) != len(self):
+            message = f"has {counted(len(got), 'row')}, not {len(self)}: it {faults}"
+            raise Mismatch("shape", message, "The table has the wrong number of rows.")
+        if faults:
+            raise Mismatch("keys", faults, "The table has the wrong index (the labels of its rows).")
+        for position, (label, right) in enumerate(zip(got.row_labels, self.row_labels)):
+            if label != right:
+                where = f"at position {position} is the row {show(label)}, where {show(right)} should be"
+                summary = "The rows of the table are in the wrong order."
+                raise Mismatch("close", f"has its rows in the wrong order: {where}", summary)
 
-            if given.numbers is None or column.numbers is None:
-                yield Cells(given.items, column.items, place)
-            else:
-                yield Cells(given.numbers, column.numbers, place)
+    def _cells(self, label: Any, got: Column, expected: Column, show: Show) -> Cells:
+        def where(row: int) -> str:
+            at_row = f" at row {show(self.row_labels[row])}"
+            return at_row if self.is_series else f"{at_row}, column {show(label)}"
+
+        if got.numbers is None or expected.numbers is None:
+            return Cells(got.items, expected.items, where, column=label)
+        return Cells(got.numbers, expected.numbers, where, column=label)
+
+    @property
+    def _kind(self) -> str:
+        return "a Series" if self.is_series else "a DataFrame"
 
     def describe(self) -> str:
-        if self.is_series:
-            return f"a Series of {counted(len(self), 'row')}"
-        return f"a DataFrame of {counted(len(self), 'row')} and {counted(len(self.columns), 'column')}"
+        rows = f"{self._kind} of {counted(len(self), 'row')}"
+        return rows if self.is_series else f"{rows} and {counted(len(self.columns), 'column')}"
 
     def preview(self, show: Show) -> str:
         def cell(value: Any) -> str:
-            text = "NaN" if value is None else show(value)
-            return (text[1:-1] if type(value) is str else text)[:_SHOWN_CHARACTERS]
+            if value is None:
+                return "NaN"
+            text = show(value)
+            if type(value) is str:
+                text = text[1:-1]  # without the quotes
+            return text[:_SHOWN_CHARACTERS]
 
-        top = self.take(
-            list(range(min(len(self), _SHOWN_ROWS))), list(range(len(self.columns)))[:_SHOWN_COLUMNS]
-        )
-        columns = [["", *map(cell, top.row_labels)]]
-        columns += [
-            list(map(cell, [name, *column.items])) for name, column in zip(top.column_labels, top.columns)
-        ]
+        height, width = min(len(self), _SHOWN_ROWS), min(len(self.columns), _SHOWN_COLUMNS)
+        corner = self.take(list(range(height)), list(range(width)))
+        columns = [["", *map(cell, corner.row_labels)]]
+        for label, column in zip(corner.column_labels, corner.columns):
+            columns.append([cell(label), *map(cell, column.items)])
         padded = [[text.rjust(max(map(len, column))) for text in column] for column in columns]
-        return "\n".join([self.describe(), *["  ".join(row) for row in zip(*padded)][self.is_series :]])
+        header, *rows = ("  ".join(row) for row in zip(*padded))
+        if not self.is_series:
+            rows.insert(0, header)
+        return "\n".join([self.describe(), *rows])
+
+
+def _taken(columns: list[Column], positions: list[int] | None) -> Fields:
+    if positions is not None:
+        columns = [column.take(positions) for column in columns]
+    return [column.fields() for column in columns]
+
+
+def _pandas_index(levels: list[Column]) -> Any:
+    indexes = [level.as_index() for level in levels]
+    return import_module("pandas").MultiIndex.from_arrays(indexes) if len(indexes) > 1 else indexes[0]
 
 
 def _labels(levels: list[Column]) -> list[Any]:
+    """Return the labels along one axis. With several levels, each label is a tuple."""
     labels = [list(map(_label, level.items)) for level in levels]
     return labels[0] if len(labels) == 1 else list(zip(*labels))
 
 
 def _label(item: Any) -> Any:
+    """Return a label in a form that can be hashed and compared exactly."""
     if type(item) is float and not item.is_integer():
-        return float(f"{item:.12g}")  # one that was computed may differ in its last bits
+        return float(f"{item:.12g}")  # a computed label may differ in its last bits
     if type(item) is tuple:
         return tuple(map(_label, item))
     return item if isinstance(item, Hashable) else type(item).__name__
 
 
 def _order(labels: list[Any], wanted: list[Any]) -> list[int] | None:
-    """The positions that put `labels` in the order of `wanted`, if they are the same labels."""
+    """Return the positions that put `labels` in the order of `wanted`, or None if they are not the same labels."""
     if len(labels) != len(wanted):
         return None
     positions: dict[Any, deque[int]] = {label: deque() for label in wanted}
     for position, label in enumerate(labels):
-        positions.get(label, deque()).append(position)
+        if label not in positions:
+            return None
+        positions[label].append(position)
     order = [positions[label].popleft() for label in wanted if positions[label]]
     return order if len(order) == len(wanted) else None
 
 
-def _faults(thing: str, labels: list[Any], wanted: list[Any], show: Show) -> Iterator[str]:
+def _missing_and_extra(thing: str, labels: list[Any], wanted: list[Any], show: Show) -> str:
+    """Say which rows or columns are missing and which are extra. Return "" if there are none."""
     if labels == wanted:
-        return
-    left, extra = Counter(wanted), []
-    for label in labels:
-        if left[label]:
-            left[label] -= 1
-        else:
-            extra.append(label)
-    if missing := list(left.elements()):
-        yield f"lacks the {thing} {show(missing[0])} ({len(missing)} missing)"
-    if extra:
-        which = "has once too often the" if extra[0] in left else "should not have the"
-        yield f"{which} {thing} {show(extra[0])} ({len(extra)} extra)"
+        return ""
+    given, right = Counter(labels), Counter(wanted)
+    missing, extra = list((right - given).elements()), list((given - right).elements())
+    faults = []
+    if missing:
+        faults.append(f"lacks the {thing} {show(missing[0])} ({len(missing)} missing)")
+    if extra and extra[0] in right:
+        faults.append(f"has the {thing} {show(extra[0])} too many times ({len(extra)} extra)")
+    elif extra:
+        faults.append(f"should not have the {thing} {show(extra[0])} ({len(extra)} extra)")
+    return " and ".join(faults)

@@ -1,150 +1,149 @@
-"""Slips in a formula: an operator, a pair of brackets, a function."""
+"""Proposes edits to a formula: to an operator, a pair of brackets or a function."""
 
 import ast
 from collections.abc import Iterator
 
 from grader.hints.code import Code, called
-from grader.hints.edits.edit import Edit, is_number, rename_call, replace, replace_between
-from grader.hints.patterns.answers import Hint
+from grader.hints.edits.edit import NUMPY, Edit, bracketed, is_number, replace_node, replace_operator
+from grader.hints.hint import Hint
+from grader.hints.mutations import PLUS_OR_TIMES, WRONG_SIGN, Swap, name_swaps, operator_swaps, symbol_of
 
-_SIGN = "wrong_sign_of_term", "One term has the wrong sign."
-_BRACKETS = "misplaced_brackets", "An expression is not grouped as you mean it to be. Check its brackets."
-_DIVIDES = "times_or_divided", "A product and a quotient are mixed up."
-_ADDS = "plus_or_times", "A sum and a product are mixed up."
-_DISTINCT = (
+_BRACKETS = Hint("misplaced_brackets", "The terms of an expression are grouped wrongly. Check its brackets.")
+_DISTINCT = Hint(
     "distinct_for_total",
-    "The length of a dict is the number of its keys, where the total of its counts is meant.",
+    "The length of a dict is the number of its keys, but here the total of its counts is needed.",
 )
-_STRICT = "wrong_comparison", "A comparison goes wrong when its two sides are equal."
-_REVERSED = "reversed_comparison", "A comparison is the wrong way round."
-_EXTREME = "wrong_extreme", "The largest and the smallest are mixed up."
-_AVERAGE = "sum_or_mean", "A sum and a mean are mixed up."
-_BASE = "wrong_base", "A logarithm has the wrong base."
-_LOGIC = "any_or_all", "A condition asks for all of its parts where any should do, or the reverse."
-_FACTOR = "extra_factor", "One term has a constant factor that it should not have."
-_POWER = "extra_power", "One term has a power that it should not have."
-
-_OPERATORS: dict[type, tuple[str, str, Hint]] = {
-    ast.Add: ("+", "-", _SIGN),
-    ast.Sub: ("-", "+", _SIGN),
-    ast.Mult: ("*", "/", _DIVIDES),
-    ast.Div: ("/", "*", _DIVIDES),
-}
-_RARE_OPERATORS: dict[type, tuple[str, str, Hint]] = {
-    ast.BitXor: ("^", "**", ("caret_for_power", "In Python ^ is not a power. Write ** instead.")),
-    ast.FloorDiv: ("//", "/", ("floor_division", "A // drops the fraction where it should be kept.")),
-    ast.BitAnd: ("&", "|", _LOGIC),
-    ast.BitOr: ("|", "&", _LOGIC),
-    ast.And: ("and", "or", _LOGIC),
-    ast.Or: ("or", "and", _LOGIC),
-}
-_COMPARISONS: dict[type, list[tuple[str, str, Hint]]] = {
-    ast.Lt: [("<", "<=", _STRICT), ("<", ">", _REVERSED)],
-    ast.Gt: [(">", ">=", _STRICT), (">", "<", _REVERSED)],
-    ast.LtE: [("<=", "<", _STRICT), ("<=", ">=", _REVERSED)],
-    ast.GtE: [(">=", ">", _STRICT), (">=", "<=", _REVERSED)],
-}
-_CONFUSED: dict[str, tuple[str, Hint]] = {
-    name: (other, hint)
-    for *pair, hint in [
-        ("min", "max", _EXTREME),
-        ("argmin", "argmax", _EXTREME),
-        ("sum", "mean", _AVERAGE),
-        ("any", "all", _LOGIC),
-        ("std", "var", ("std_or_variance", "A standard deviation and a variance are mixed up.")),
-    ]
-    for name, other in (pair, pair[::-1])
-} | {"log2": ("log", _BASE), "log10": ("log", _BASE)}
+_CLOSE = Hint(
+    "close_for_equal",
+    "A test for nearly equal numbers is used where they must be exactly equal. It takes a tiny number for 0.",
+)
+_FACTOR = Hint("extra_factor", "One term has a constant factor that it should not have.")
+_POWER = Hint("extra_power", "One term has a power that it should not have.")
+# Calls that may be needless, and what it means if the code is right without one.
 _NEEDLESS = {
-    **dict.fromkeys(["abs", "fabs", "absolute"], "An absolute value throws away a sign that matters."),
-    **dict.fromkeys(["set", "unique"], "Repeated values are dropped, and each of them should count."),
-    **dict.fromkeys(["sorted", "sort"], "Values are sorted, and their order matters."),
-    **dict.fromkeys(["round", "floor", "ceil"], "A value is rounded where it should be kept in full."),
-    "sqrt": "There is a square root too many.",
-    "exp": "There is an exponential too many.",
-    "inv": "A matrix is inverted where it should be used as it is.",
+    **dict.fromkeys(["abs", "fabs", "absolute"], "An absolute value removes a sign that matters."),
+    **dict.fromkeys(["set", "unique"], "Repeated values are dropped, but each of them should count."),
+    **dict.fromkeys(["sorted", "sort"], "Values are sorted, but their original order matters."),
+    **dict.fromkeys(["round", "floor", "ceil"], "A value is rounded, but it should keep all its digits."),
+    "sqrt": "There is an extra square root.",
+    "exp": "There is an extra exponential.",
+    "inv": "A matrix is inverted, but it should be used as it is.",
 }
+_COMMON = ("+", "-", "*", "/")
+_REGROUPED = (*_COMMON, "**")
+_ASSOCIATIVE = [("+", "+"), ("+", "-"), ("*", "*"), ("*", "/")]  # a + (b - c) equals (a + b) - c
 
 
-def calls(code: Code) -> Iterator[Edit]:
+def rare_operators_and_calls(code: Code) -> Iterator[Edit]:
+    """Swap comparisons, functions and the operators of which code has few, and remove needless calls."""
     for node in code.nodes:
-        if isinstance(node, ast.BinOp | ast.BoolOp) and type(node.op) in _RARE_OPERATORS:
-            left, right = (node.left, node.right) if isinstance(node, ast.BinOp) else node.values[:2]
-            yield replace_between(code, left, right, *_RARE_OPERATORS[type(node.op)])
-        elif isinstance(node, ast.Compare):
-            for change in _COMPARISONS.get(type(node.ops[0]), []):
-                yield replace_between(code, node.left, node.comparators[0], *change)
-        elif isinstance(node, ast.Call):
-            name = called(node)
-            if name in _CONFUSED and (name != "sum" or isinstance(node.func, ast.Attribute)):
-                yield rename_call(code, node, *_CONFUSED[name])
-            if name == "len" and node.args and code.names & {"items", "values", "Counter", "get"}:
-                yield replace(code, node, f"sum(({code.source(node.args[0])}).values())", _DISTINCT)
-            if name in _NEEDLESS and node.args:
-                yield replace(
-                    code, node, f"({code.source(node.args[0])})", (f"extra_{name}", _NEEDLESS[name])
-                )
+        if isinstance(node, ast.Call):
+            yield from _edits_of_call(code, node)
+        for swap in _swaps_of(node):
+            if swap.old not in _COMMON:
+                yield _swapped(code, node, swap)
+
+
+def common_operators(code: Code) -> Iterator[Edit]:
+    """Swap +, -, * and /, and remove a minus sign, a constant factor or a power."""
+    for node in code.nodes:
+        yield from _edits_of_sign_or_quotient(code, node)
+    for node in code.nodes:
+        if isinstance(node, ast.BinOp):
+            yield from _without_constant(code, node)
+    for node in code.nodes:
+        yield from (_swapped(code, node, swap) for swap in _swaps_of(node) if swap.hint is PLUS_OR_TIMES)
 
 
 def brackets(code: Code) -> Iterator[Edit]:
-    """Turns `a op (b op c)` into `(a op b) op c`, and back, and moves a call's closing bracket."""
-    symbols = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
+    """Turn `a op (b op c)` into `(a op b) op c` and back, and move a call's closing bracket."""
     for node in code.nodes:
-        if (inside := _sole_argument(node)) and isinstance(inside, ast.BinOp) and type(inside.op) in symbols:
-            call = code.source(node).replace(code.source(inside), code.source(inside.left), 1)
-            yield replace(
-                code, node, f"({call} {symbols[type(inside.op)]} ({code.source(inside.right)}))", _BRACKETS
-            )
-        if not (isinstance(node, ast.BinOp) and (outer := symbols.get(type(node.op)))):
-            continue
-        if inside := _sole_argument(node.left):
-            joined = f"({code.source(inside)}) {outer} ({code.source(node.right)})"
-            yield replace(
-                code,
-                node,
-                code.source(node.left).replace(f"({code.source(inside)}", f"({joined}", 1),
-                _BRACKETS,
-            )
-        for inner, form in (
-            (node.left, "({0}) {3} (({1}) {4} ({2}))"),
-            (node.right, "(({0}) {3} ({1})) {4} ({2})"),
-        ):
-            if isinstance(inner, ast.BinOp) and (own := symbols.get(type(inner.op))):
-                first = inner is node.left
-                terms = (
-                    [inner.left, inner.right, node.right] if first else [node.left, inner.left, inner.right]
-                )
-                signs = own + " " + outer if first else outer + " " + own
-                if signs not in ("+ +", "+ -", "* *", "* /"):
-                    text = form.format(*map(code.source, terms), *signs.split())
-                    yield replace(code, node, f"({text})", _BRACKETS)
+        argument = _first_argument(node)
+        if isinstance(argument, ast.BinOp) and symbol_of(argument.op) in _REGROUPED:  # f(a op b) to f(a) op b
+            call = code.source(node).replace(code.source(argument), code.source(argument.left), 1)
+            text = f"({call} {symbol_of(argument.op)} {bracketed(code, argument.right)})"
+            yield replace_node(code, node, text, _BRACKETS)
+        if isinstance(node, ast.BinOp) and symbol_of(node.op) in _REGROUPED:
+            yield from _regrouped(code, node)
 
 
-def operators(code: Code) -> Iterator[Edit]:
-    for node in code.nodes:
-        if isinstance(node, ast.AugAssign) and type(node.op) in _OPERATORS:
-            yield replace_between(code, node.target, node.value, *_OPERATORS[type(node.op)])
-        elif (
-            isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub) and not is_number(node.operand, 1)
-        ):
-            yield replace(code, node, f"({code.source(node.operand)})", _SIGN)
-        elif isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS and not is_number(node.right, 1):
-            yield replace_between(code, node.left, node.right, *_OPERATORS[type(node.op)])
-    for node in code.nodes:
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div | ast.Pow):
-            hint = _POWER if isinstance(node.op, ast.Pow) else _FACTOR
-            if is_number(node.right):
-                yield replace(code, node, f"({code.source(node.left)})", hint)
-            elif is_number(node.left) and isinstance(node.op, ast.Mult):
-                yield replace(code, node, f"({code.source(node.right)})", hint)
-    for node in code.nodes:
-        if isinstance(node, ast.AugAssign | ast.BinOp) and isinstance(node.op, ast.Add | ast.Mult):
-            sides = (node.target, node.value) if isinstance(node, ast.AugAssign) else (node.left, node.right)
-            old, new = "+*" if isinstance(node.op, ast.Add) else "*+"
-            yield replace_between(code, *sides, old, new, _ADDS)
+def _operands(node: ast.AST) -> tuple[ast.AST, ast.AST, ast.AST] | None:
+    """Return the node's first operator, with the operand before it and the operand after it."""
+    match node:
+        case ast.BinOp(left, operator, right) | ast.AugAssign(left, operator, right):
+            return left, operator, right
+        case ast.BoolOp(operator, [left, right, *_]):
+            return left, operator, right
+        case ast.Compare(left, [operator, *_], [right, *_]):
+            return left, operator, right
+    return None
 
 
-def _sole_argument(node: ast.AST) -> ast.expr | None:
+def _swaps_of(node: ast.AST) -> list[Swap]:
+    operands = _operands(node)
+    return [swap for swap in operator_swaps(operands[1]) if swap.hint] if operands else []
+
+
+def _swapped(code: Code, node: ast.AST, swap: Swap) -> Edit:
+    operands = _operands(node)
+    assert operands and swap.hint
+    return replace_operator(code, operands[0], operands[2], swap.old, swap.new, swap.hint)
+
+
+def _edits_of_call(code: Code, call: ast.Call) -> Iterator[Edit]:
+    for swap in name_swaps(call.func):
+        if swap.hint:
+            owner, dot, _ = code.source(call.func).rpartition(".")
+            yield replace_node(code, call.func, owner + dot + swap.new, swap.hint)
+    name, arguments = called(call), [bracketed(code, argument) for argument in call.args]
+    if name in ("isclose", "allclose") and len(arguments) >= 2:
+        equal = f"({arguments[0]} == {arguments[1]})"
+        yield replace_node(code, call, equal if name == "isclose" else f"{NUMPY}.all{equal}", _CLOSE)
+    if name == "len" and arguments and code.names & {"items", "values", "Counter", "get"}:
+        yield replace_node(code, call, f"sum({arguments[0]}.values())", _DISTINCT)
+    if name in _NEEDLESS and arguments:
+        yield replace_node(code, call, arguments[0], Hint(f"extra_{name}", _NEEDLESS[name]))
+
+
+def _edits_of_sign_or_quotient(code: Code, node: ast.AST) -> Iterator[Edit]:
+    # A -1 or a + 1 is mostly an index or a bound, which `loops.bounds` tries.
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub) and not is_number(node.operand, 1):
+        yield replace_node(code, node, bracketed(code, node.operand), WRONG_SIGN)
+    elif not (isinstance(node, ast.BinOp) and is_number(node.right, 1)):
+        for swap in _swaps_of(node):
+            if swap.old in _COMMON and swap.hint is not PLUS_OR_TIMES:
+                yield _swapped(code, node, swap)
+
+
+def _without_constant(code: Code, node: ast.BinOp) -> Iterator[Edit]:
+    if isinstance(node.op, ast.Pow) and is_number(node.right):
+        yield replace_node(code, node, bracketed(code, node.left), _POWER)
+    elif isinstance(node.op, ast.Mult | ast.Div) and is_number(node.right):
+        yield replace_node(code, node, bracketed(code, node.left), _FACTOR)
+    elif isinstance(node.op, ast.Mult) and is_number(node.left):
+        yield replace_node(code, node, bracketed(code, node.right), _FACTOR)
+
+
+def _regrouped(code: Code, node: ast.BinOp) -> Iterator[Edit]:
+    left, outer, right = node.left, symbol_of(node.op), node.right
+    if argument := _first_argument(left):  # f(a) op b to f(a op b)
+        joined = f"{bracketed(code, argument)} {outer} {bracketed(code, right)}"
+        text = code.source(left).replace(f"({code.source(argument)}", f"({joined}", 1)
+        yield replace_node(code, node, text, _BRACKETS)
+    if isinstance(left, ast.BinOp) and _grouping_matters(inner := symbol_of(left.op), outer):
+        a, b, c = (bracketed(code, term) for term in (left.left, left.right, right))
+        yield replace_node(code, node, f"({a} {inner} ({b} {outer} {c}))", _BRACKETS)
+    if isinstance(right, ast.BinOp) and _grouping_matters(outer, inner := symbol_of(right.op)):
+        a, b, c = (bracketed(code, term) for term in (left, right.left, right.right))
+        yield replace_node(code, node, f"(({a} {outer} {b}) {inner} {c})", _BRACKETS)
+
+
+def _grouping_matters(first: str, second: str) -> bool:
+    return first in _REGROUPED and second in _REGROUPED and (first, second) not in _ASSOCIATIVE
+
+
+def _first_argument(node: ast.AST) -> ast.expr | None:
+    """Return the first argument of a call whose closing bracket is easily misplaced."""
     if isinstance(node, ast.Call) and called(node) in ("sum", "mean", "sqrt", "exp", "log") and node.args:
         return node.args[0]
     return None

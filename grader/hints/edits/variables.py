@@ -1,4 +1,4 @@
-"""One variable in the place of another that is like it."""
+"""Proposes edits that put one value in the place of a similar one."""
 
 import ast
 from collections import defaultdict
@@ -8,75 +8,107 @@ from typing import Any
 
 import numpy as np
 
-from grader.hints.code import Code, called
-from grader.hints.edits.edit import Edit, replace
+from grader.hints.code import Code, called, last_name, names_read
+from grader.hints.edits.edit import Edit, bracketed, replace_node
+from grader.hints.hint import Hint
+from grader.hints.mutations import symbol_of
 
-_WRONG = "wrong_variable", "One variable stands where another belongs. Check each name against the formula."
-_HARD_CODED = "hard_coded", "A fixed number stands where an argument belongs."
-_SWAPPED = "swapped_operands", "Two values are in each other's places. Check their order."
-_POSITION = (
-    "position_for_value",
-    "An index is a position in a sequence where the value at that position is meant.",
+_WRONG = Hint(
+    "wrong_variable", "One variable is used in place of another. Check each name against the formula."
 )
+_HARD_CODED = Hint("hard_coded", "A fixed number is used where an argument should be.")
+_SWAPPED = Hint("swapped_operands", "Two values are swapped. Check their order.")
+_POSITION = Hint(
+    "position_for_value",
+    "A position in a sequence is used as an index, but the value at that position is needed.",
+)
+Similar = dict[str, set[str]]  # for each variable, the variables that are easily confused with it
 
 
-def edits(code: Code, arguments: dict[str, Any]) -> Iterator[Edit]:
-    """`arguments`, of one input, show which parameters are of a kind."""
-    alike = _alike(code, arguments)
-    parameters = zip(code.answer.args.args if code.answer else [], arguments.values())
-    reals = [parameter.arg for parameter, value in parameters if type(value) is float]
+def misplaced_values(code: Code, arguments: dict[str, Any]) -> Iterator[Edit]:
+    """Swap two values, or replace a variable, a number or an index. `arguments` are those of one input."""
+    by_name = dict(zip(code.parameters, arguments.values()))  # the student may have renamed the parameters
+    similar = _similar_variables(code, by_name)
+    floats = [name for name, value in by_name.items() if type(value) is float]
     for node in code.nodes:
-        if isinstance(node, ast.For | ast.comprehension):
-            yield from _positions(code, node)
-        elif isinstance(node, ast.Constant) and type(node.value) is float and node.value:
-            yield from (replace(code, node, name, _HARD_CODED) for name in reals)
-        elif isinstance(node, ast.Call):
-            for first, second in combinations([a for a in node.args if isinstance(a, ast.Name)], 2):
-                if second.id in alike[first.id] or node.args.index(second) == node.args.index(first) + 1:
-                    swapped = {first: second, second: first}
-                    given = [code.source(swapped.get(a, a)) for a in node.args]  # type: ignore[call-overload]
-                    text = ", ".join(given + [ast.unparse(keyword) for keyword in node.keywords])
-                    yield replace(code, node, f"{code.source(node.func)}({text})", _SWAPPED)
-        elif isinstance(node, ast.BinOp) and type(node.left) is type(node.right):
-            sign = {ast.Div: "/", ast.Sub: "-"}.get(type(node.op))
-            if sign:
-                text = f"(({code.source(node.right)}) {sign} ({code.source(node.left)}))"
-                yield replace(code, node, text, _SWAPPED)
+        yield from _edits_of_node(code, node, similar, floats)
     for node in code.nodes:
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            for other in sorted(alike[node.id] - {node.id}):
-                yield replace(code, node, other, _WRONG)
+            for other in sorted(similar[node.id] - {node.id}):
+                yield replace_node(code, node, other, _WRONG)
 
 
-def _alike(code: Code, arguments: dict[str, Any]) -> dict[str, set[str]]:
-    """Parameters of one form, names that are unpacked together, loop counters, and names one letter apart."""
+def _edits_of_node(code: Code, node: ast.AST, similar: Similar, floats: list[str]) -> Iterator[Edit]:
+    match node:
+        case ast.For() | ast.comprehension():
+            yield from _positions_for_values(code, node)
+        case ast.Constant(float(value)) if value:
+            yield from (replace_node(code, node, name, _HARD_CODED) for name in floats)
+        case ast.Call():
+            yield from _swapped_arguments(code, node, similar)
+        case ast.BinOp(left, ast.Div() | ast.Sub() as operator, right) if type(left) is type(right):
+            text = f"({bracketed(code, right)} {symbol_of(operator)} {bracketed(code, left)})"
+            yield replace_node(code, node, text, _SWAPPED)
+
+
+def _swapped_arguments(code: Code, call: ast.Call, similar: Similar) -> Iterator[Edit]:
+    """Swap two variables among the arguments, if they are similar or next to each other."""
+    names = [
+        (index, argument.id) for index, argument in enumerate(call.args) if isinstance(argument, ast.Name)
+    ]
+    for (i, first), (j, second) in combinations(names, 2):
+        if second in similar[first] or j == i + 1:
+            texts = [*map(code.source, call.args), *map(ast.unparse, call.keywords)]
+            texts[i], texts[j] = second, first
+            yield replace_node(code, call, f"{code.source(call.func)}({', '.join(texts)})", _SWAPPED)
+
+
+def _similar_variables(code: Code, arguments: dict[str, Any]) -> Similar:
     groups: dict[Any, set[str]] = defaultdict(set)
-    for parameter, value in zip(code.answer.args.args if code.answer else [], arguments.values()):
-        groups[type(value), value.ndim if type(value) is np.ndarray else 0].add(parameter.arg)
+    for name, value in arguments.items():  # parameters of one type and one number of axes
+        groups[type(value), value.ndim if type(value) is np.ndarray else 0].add(name)
     for node in code.nodes:
-        if isinstance(node, ast.Tuple) and isinstance(node.ctx, ast.Store):
-            groups[node] = {item.id for item in node.elts if isinstance(item, ast.Name)} - {"_"}
-        elif isinstance(node, ast.For | ast.comprehension) and called(node.iter) == "range":
-            groups["counters"] |= {getattr(node.target, "id", "_")} - {"_"}
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and len(node.id) > 1:
-            for at in range(len(node.id)):
-                groups[node.id[:at], node.id[at + 1 :]].add(node.id)
-    alike: dict[str, set[str]] = defaultdict(set)
-    for group in groups.values():
-        for name in group:
-            alike[name] |= group
-    return alike
+        for group, name in _groups_of(node):
+            groups[group].add(name)
+    similar: Similar = defaultdict(set)
+    for names in groups.values():
+        for name in names:
+            similar[name] |= names - {"_", ""}
+    return similar
 
 
-def _positions(code: Code, loop: ast.For | ast.comprehension) -> Iterator[Edit]:
-    lengths = [n for n in ast.walk(loop.iter) if isinstance(n, ast.Call) and called(n) == "len" and n.args]
-    if called(loop.iter) != "range" or not lengths or not isinstance(loop.target, ast.Name):
+def _groups_of(node: ast.AST) -> list[tuple[Any, str]]:
+    """Return each variable that the node sets, after a key that it shares with the variables like it."""
+    match node:
+        case ast.Tuple(items, ast.Store()):  # names that are unpacked together
+            return [(node, item.id) for item in items if isinstance(item, ast.Name)]
+        case ast.For(target, values) | ast.comprehension(target, values) if called(values) == "range":
+            return [("counters", last_name(target))]
+        case ast.Name(name, ast.Store()) if len(name) > 1:  # names that differ in one letter
+            return [((name[:at], name[at + 1 :]), name) for at in range(len(name))]
+    return []
+
+
+def _positions_for_values(code: Code, loop: ast.For | ast.comprehension) -> Iterator[Edit]:
+    """In `for i in range(len(s))`, turn `table[i]` into `table[s[i]]`."""
+    sequence = _sequence_counted(code, loop)
+    if sequence is None:
         return
-    sequence = code.source(lengths[0].args[0])
     for node in code.nodes:
-        if isinstance(node, ast.Subscript) and code.source(node.value) != sequence:
-            indices = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-            counts = all(loop.target.id in {getattr(n, "id", "") for n in ast.walk(i)} for i in indices)
-            if counts and sequence not in code.source(node.slice):
-                text = ", ".join(f"{sequence}[{code.source(index)}]" for index in indices)
-                yield replace(code, node.slice, text, _POSITION)
+        if not isinstance(node, ast.Subscript) or code.source(node.value) == sequence:
+            continue
+        indices = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+        use_the_counter = all(last_name(loop.target) in names_read(index) for index in indices)
+        if use_the_counter and sequence not in code.source(node.slice):
+            text = ", ".join(f"{sequence}[{code.source(index)}]" for index in indices)
+            yield replace_node(code, node.slice, text, _POSITION)
+
+
+def _sequence_counted(code: Code, loop: ast.For | ast.comprehension) -> str | None:
+    """Return the text of s in a loop over `range(len(s))`."""
+    if called(loop.iter) != "range" or not isinstance(loop.target, ast.Name):
+        return None
+    for node in ast.walk(loop.iter):
+        if isinstance(node, ast.Call) and called(node) == "len" and node.args:
+            return code.source(node.args[0])
+    return None

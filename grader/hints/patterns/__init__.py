@@ -1,7 +1,7 @@
-"""Ways of being wrong that can be recognised in any assignment.
+"""Recognises, in any assignment, how the wrong results relate to the right ones.
 
-A hint says no more than was seen. It never quotes a number or a text that the student's code chose, since that
-could carry a hidden input out.
+Each module has `explain` functions, which find a relation that accounts for every result, and `describe` functions,
+which only state a fact about the wrong results. Each yields the hints that hold, the best one first.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,46 +11,84 @@ import numpy as np
 
 from grader.core.wire import Opaque
 from grader.hints.code import Code
+from grader.hints.evidence import Evidence, Pair
+from grader.hints.hint import Hint
 from grader.hints.patterns import containers, entries, formulas, numerics, shapes, tables
-from grader.hints.patterns.answers import Hint, Numbers, Pair, wrong_parts
+from grader.hints.patterns.answers import Numbers, wrong_parts
 
-__all__ = ["Code", "Hint", "Pair", "lean", "observe", "recognise"]
+NumberPattern = Callable[[list[Numbers], Code], Iterator[Hint]]  # its texts start with their verb
 
-Finder = Callable[[list[Numbers], Code], Iterator[Hint]]
+_EXPLAIN_NUMBERS: list[NumberPattern] = [
+    numerics.explain_inexact_integers,
+    shapes.explain_axes,
+    shapes.explain_order,
+    formulas.explain_function,
+    formulas.explain_factor,
+    formulas.explain_offset,
+    numerics.explain_single_precision,
+    numerics.explain_infinities,
+    numerics.explain_rounding,
+    numerics.explain_small_errors,
+]
+_DESCRIBE_NUMBERS: list[NumberPattern] = [shapes.describe, entries.describe, numerics.describe]
+_FORMULAS: list[NumberPattern] = [
+    shapes.explain_axes,
+    shapes.explain_order,
+    formulas.explain_function,
+    formulas.explain_factor,
+    formulas.explain_offset,
+]
 
 
-def recognise(pairs: list[Pair], code: Code | None = None) -> Hint | None:
-    """A pattern that accounts for every answer that the function gave."""
-    if not any(pair.failed for pair in pairs):
+def explain_results(evidence: Evidence) -> Hint | None:
+    """Find a pattern that accounts for every result."""
+    pairs = evidence.pairs
+    if evidence.first_failure_raised or not _some_failed(pairs):
         return None
-    finders = shapes.slips, formulas.slips, numerics.slips
-    return next(
-        chain(tables.slips(pairs), containers.slips(pairs), containers.unsent(pairs)), None
-    ) or _in_a_part(pairs, code or Code(), finders)
-
-
-def observe(pairs: list[Pair], code: Code) -> Hint | None:
-    """A fact about the wrong answers that narrows the search, where their cause is not known."""
-    pairs = [pair for pair in pairs if type(pair.got) is not Opaque]  # such as one too large to send
-    if not any(pair.failed for pair in pairs):
-        return None
-    finders = shapes.facts, entries.facts, numerics.facts
-    return (
-        next(tables.facts(pairs), None)
-        or _in_a_part(pairs, code, finders)
-        or next(containers.facts(pairs), None)
+    return _first(
+        tables.explain(pairs),
+        containers.explain_constant(pairs),
+        containers.explain_order(pairs),
+        containers.explain_unsent(pairs),
+        _in_each_part(pairs, evidence.code, _EXPLAIN_NUMBERS),
     )
 
 
-def lean(pairs: list[Pair]) -> Hint | None:
-    """The least that can be said: to which side the answers err."""
-    return _in_a_part(pairs, Code(), (entries.lean,)) if pairs else None
+def results_follow_a_formula(evidence: Evidence) -> bool:
+    """Return whether one exact rule, such as "N times too large", turns the right results into the student's."""
+    pairs = evidence.pairs
+    if not _some_failed(pairs):
+        return False
+    return bool(_first(containers.explain_order(pairs), _in_each_part(pairs, evidence.code, _FORMULAS)))
 
 
-def _in_a_part(pairs: list[Pair], code: Code, finders: tuple[Finder, ...]) -> Hint | None:
+def describe_results(evidence: Evidence) -> Hint | None:
+    """State a fact about the wrong results that narrows the search for their cause."""
+    pairs = [pair for pair in evidence.pairs if type(pair.got) is not Opaque]  # such as one too large to send
+    if not _some_failed(pairs):
+        return None
+    in_a_part = _in_each_part(pairs, evidence.code, _DESCRIBE_NUMBERS)
+    return _first(tables.describe(pairs), in_a_part, containers.describe(pairs))
+
+
+def direction_of_error(evidence: Evidence) -> Hint | None:
+    """Say whether the wrong results are all too high or all too low."""
+    if evidence.exceptions or not _some_failed(evidence.pairs):
+        return None
+    return _first(_in_each_part(evidence.pairs, evidence.code, [entries.describe_direction]))
+
+
+def _some_failed(pairs: list[Pair]) -> bool:
+    return any(pair.failed for pair in pairs)
+
+
+def _first(*sources: Iterator[Hint]) -> Hint | None:
     with np.errstate(all="ignore"):
-        for subject, seen in wrong_parts(pairs):
-            for finder in finders:
-                for name, text in finder(seen, code):
-                    return name, f"{subject} {text}"
-    return None
+        return next(chain(*sources), None)
+
+
+def _in_each_part(pairs: list[Pair], code: Code, patterns: list[NumberPattern]) -> Iterator[Hint]:
+    for subject, results in wrong_parts(pairs):
+        for pattern in patterns:
+            for hint in pattern(results, code):
+                yield hint.about(subject)

@@ -1,6 +1,5 @@
-"""A function's answers beside the right ones, in the forms that patterns read."""
+"""Turns results, or their parts, into arrays of numbers for the patterns to compare."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,23 +8,15 @@ import numpy as np
 
 from grader.core.values import bare_each
 from grader.core.values.tables import Table
-from grader.judge.base import Question
-from grader.judge.compare import Tolerance, as_array, as_items
-
-Hint = tuple[str, str]
-"""A pattern's name, and what the student is told. The name is empty if unlike faults get the same words."""
-
-
-@dataclass
-class Pair:
-    got: Any
-    question: Question
-    tolerance: Tolerance
-    failed: bool
+from grader.hints.evidence import Pair
+from grader.judge.base import Question, Tolerance
+from grader.judge.compare import as_array, as_items, matches
 
 
 @dataclass
 class Numbers:
+    """One result, or one part of it, beside the expected numbers. Both are arrays of floats."""
+
     got: np.ndarray
     expected: np.ndarray
     arguments: dict[str, Any]
@@ -33,87 +24,94 @@ class Numbers:
     failed: bool
 
     def near(self, predicted: Any, rtol: float = 0, atol: float = 0) -> np.ndarray:
-        room = max(self.tolerance.atol, atol) + max(self.tolerance.rtol, rtol) * np.abs(predicted)
-        near = np.isfinite(predicted) & (np.abs(self.got - predicted) <= room)
-        return np.asarray(near | (self.got == predicted) | (np.isnan(self.got) & np.isnan(predicted)))
+        """Return, for each entry of `got`, whether it is near the prediction. `rtol` and `atol` only widen."""
+        tolerance = Tolerance(max(self.tolerance.rtol, rtol), max(self.tolerance.atol, atol))
+        return tolerance.near(self.got, np.asarray(predicted))
 
-    def is_(self, predicted: Any, rtol: float = 0, atol: float = 0) -> bool:
+    def equals(self, predicted: Any, rtol: float = 0, atol: float = 0) -> bool:
+        """Return whether `got` has the prediction's shape, and is near it in every entry."""
         return np.shape(predicted) == self.got.shape and bool(self.near(predicted, rtol, atol).all())
 
     @property
+    def has_right_shape(self) -> bool:
+        return self.got.shape == self.expected.shape
+
+    @property
     def scale(self) -> float:
+        """The size of the largest finite entry that is expected."""
         return float(np.abs(self.expected[np.isfinite(self.expected)]).max(initial=0))
 
 
-def failures(seen: list[Numbers]) -> list[Numbers]:
-    return [numbers for numbers in seen if numbers.failed]
-
-
-def variety(seen: list[Numbers]) -> set[float]:
-    """Some of the right numbers that were missed."""
-    return {float(x) for n in failures(seen)[:8] for x in n.expected.flat[:4] if math.isfinite(x)}
+def failures(results: list[Numbers]) -> list[Numbers]:
+    return [result for result in results if result.failed]
 
 
 def wrong_parts(pairs: list[Pair]) -> Iterator[tuple[str, list[Numbers]]]:
-    """The result, or each part of it, that is numbers and is wrong somewhere, with what to call it."""
+    """Yield the result, or each part of it, that consists of numbers and is sometimes wrong, with words for it."""
     first = pairs[0].question
-    if type(first.expected) is not tuple:
-        subjects: dict[int | None, str] = {None: "Your result"}
-    else:
+    subjects: dict[int | None, str] = {None: "Your result"}
+    if type(first.expected) is tuple:
         subjects = {index: f"Your result for {name}" for index, name in enumerate(part_names(first))}
     for index, subject in subjects.items():
-        if (seen := _numbers(pairs, index)) and seen[0].failed:
-            yield subject, seen
+        results = [result for pair in pairs if (result := _numbers(pair, index))]
+        if len(results) == len(pairs) and failures(results):
+            # A small failure comes first, since it refutes most patterns soonest.
+            yield subject, sorted(results, key=lambda result: (not result.failed, result.got.size))
 
 
 def part_names(question: Question) -> list[str]:
-    size = len(question.expected)
-    return question.parts if len(question.parts) == size else [f"item {index}" for index in range(size)]
+    """Return a name for each part of an expected tuple."""
+    if len(question.parts) == len(question.expected):
+        return question.parts
+    return [f"item {index}" for index in range(len(question.expected))]
 
 
-def _numbers(pairs: list[Pair], index: int | None) -> list[Numbers] | None:
-    seen = []
-    for pair in pairs:
-        got, expected = pair.got, pair.question.expected
-        if index is not None:
-            items = as_items(got)
-            if items is None or type(expected) is not tuple or not len(items) == len(expected) > index:
-                return None
-            got, expected = items[index], expected[index]
-        if type(expected) is Table:  # its numbers say something only under the right labels
-            got = expected.aligned(got)
-            if type(got) is not Table or (got.row_labels, got.column_labels) != (
-                expected.row_labels,
-                expected.column_labels,
-            ):
-                return None
-        values, target = as_array(got), as_array(expected)
-        if values is None or target is None or "c" in (values.dtype.kind, target.dtype.kind):
+def _numbers(pair: Pair, index: int | None) -> Numbers | None:
+    """Return the result, or its part at `index`, as numbers; or None if it does not consist of real numbers."""
+    got, expected, failed = pair.got, pair.expected, pair.failed
+    if index is not None:
+        items = as_items(got)
+        if items is None or type(expected) is not tuple or not len(items) == len(expected) > index:
             return None
-        values = values if values.dtype.kind == "f" else values.astype(float)
-        seen.append(
-            Numbers(
-                values,
-                target.astype(float, copy=False),
-                bare_each(pair.question.arguments),
-                pair.tolerance,
-                False,
-            )
-        )
-        seen[-1].failed = pair.failed if index is None else not seen[-1].is_(seen[-1].expected)
-    return sorted(seen, key=lambda n: (not n.failed, n.got.size))  # the quickest refutation first
+        got, expected = items[index], expected[index]
+        failed = not matches(got, expected, pair.tolerance)
+    values, target = _real_array(_under_same_labels(got, expected)), _real_array(expected)
+    if values is None or target is None:
+        return None
+    if values.dtype.kind != "f":  # float32 is kept, because a pattern looks for it
+        values = values.astype(float)
+    # Equal numbers can fail only for their type, as True does for 1. No pattern in numbers explains that.
+    failed = failed and not np.array_equal(values, target, equal_nan=True)
+    arguments = bare_each(pair.question.arguments)
+    return Numbers(values, target.astype(float, copy=False), arguments, pair.tolerance, failed)
+
+
+def _real_array(value: Any) -> np.ndarray | None:
+    array = as_array(value)
+    return None if array is None or array.dtype.kind == "c" else array
+
+
+def _under_same_labels(got: Any, expected: Any) -> Any:
+    """Return `got`, or None if a table is expected and `got` has other labels, so its numbers mean nothing."""
+    if type(expected) is not Table:
+        return got
+    got = expected.aligned(got)
+    if type(got) is Table and (got.row_labels, got.column_labels) == (
+        expected.row_labels,
+        expected.column_labels,
+    ):
+        return got
+    return None
 
 
 def sizes(arguments: dict[str, Any]) -> dict[str, int]:
-    found: dict[str, int] = {}
+    """Return each positive size in an input, by the words for it, such as "the length of x"."""
+    found = {}
     for name, value in arguments.items():
         if type(value) is np.ndarray and value.ndim == 2:
-            found |= {
-                f"the number of rows of {name}": len(value),
-                f"the number of columns of {name}": value.shape[1],
-            }
+            found[f"the number of rows of {name}"], found[f"the number of columns of {name}"] = value.shape
         elif type(value) in (list, tuple) or (type(value) is np.ndarray and value.ndim):
             found[f"the length of {name}"] = len(value)
         elif type(value) is int:
             found[name] = value
-    return {name: size for name, size in found.items() if size > 0}
+    return {words: size for words, size in found.items() if size > 0}

@@ -1,4 +1,4 @@
-"""Facts about an answer of the right shape: which entries are wrong, and what the right ones all satisfy."""
+"""States facts about a result of the right shape: which entries are wrong, and which rule they break."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -6,28 +6,13 @@ from typing import Any
 import numpy as np
 
 from grader.hints.code import Code
-from grader.hints.patterns.answers import Hint, Numbers, failures, sizes
+from grader.hints.hint import Hint
+from grader.hints.patterns.answers import Numbers, failures, sizes
 
-
-def _sums_to_one(x: np.ndarray) -> Any:
-    return x.ndim and np.allclose(x.sum(axis=-1), 1, rtol=0, atol=1e-6)
-
-
-def _is_symmetric(x: np.ndarray) -> Any:
-    return x.ndim == 2 and len(x) == x.shape[1] and np.allclose(x, x.T)
-
-
-_LAWS: list[tuple[str, Callable[[np.ndarray], Any], str]] = [
-    (
-        "not_normalised",
-        _sums_to_one,
-        "does not always sum to 1{}, as the answer does. Check what you divide by.",
-    ),
-    ("not_symmetric", _is_symmetric, "is not symmetric, as the answer is. Check both sides of the diagonal."),
-]
+# The words for a region, the number of axes that it needs, and whether an index lies in it given the shape.
 _REGIONS: list[tuple[str, int, Callable[..., Any]]] = [
-    ("in its first entry", 1, lambda i, n: i == 0),
-    ("in its last entry", 1, lambda i, n: i == n - 1),
+    ("in its first entry", 1, lambda i, length: i == 0),
+    ("in its last entry", 1, lambda i, length: i == length - 1),
     ("in its first row", 2, lambda i, j, rows, columns: i == 0),
     ("in its last row", 2, lambda i, j, rows, columns: i == rows - 1),
     ("in its first column", 2, lambda i, j, rows, columns: j == 0),
@@ -35,65 +20,122 @@ _REGIONS: list[tuple[str, int, Callable[..., Any]]] = [
     ("on its diagonal", 2, lambda i, j, rows, columns: (i == j) & (rows == columns)),
     ("off its diagonal", 2, lambda i, j, rows, columns: (i != j) & (rows == columns)),
 ]
-_ENOUGH = 3  # inputs, for what holds of them all to be no accident
+_ENOUGH_INPUTS = 3  # for something that holds of them all to be no accident
 
 
-def facts(seen: list[Numbers], code: Code) -> Iterator[Hint]:
-    failed = [n for n in failures(seen) if n.got.ndim]
-    if not failed or not all(np.isfinite(n.got).all() and np.isfinite(n.expected).all() for n in failed):
+def describe(results: list[Numbers], code: Code) -> Iterator[Hint]:
+    """State what the wrong entries of arrays have in common."""
+    failed = failures(results)
+    if not all(map(_is_finite_array, failed)):
         return
-    for name, law, text in _LAWS:
-        if len(seen) > 1 and all(law(n.expected) for n in seen) and not all(law(n.got) for n in failed):
-            yield name, text.format(" in each row" * (failed[0].got.ndim > 1))
-    if all(np.array_equal(np.sort(n.got, None), np.sort(n.expected, None)) for n in failed):
-        yield "misplaced", "has the right values in the wrong places. Check the order of each loop and index."
-    surplus = (
-        _miscount(failed) if all((n.expected % 1 == 0).all() and n.expected.min() >= 0 for n in seen) else ""
-    )
-    if sum(len(n.got) > 2 for n in failed) > 1:
-        for where, ndim, inside in _REGIONS:
-            if all(n.got.ndim == ndim and _right_outside(n, inside) for n in failed):
-                yield (
-                    "wrong_region",
-                    f"is wrong only {where}{surplus and ', and ' + surplus}. What goes there?",
-                )
-    if surplus and len(failed) > 1:
-        yield "", f"{surplus}. Follow your code by hand on a small input."
-    if any(np.unique(n.expected).size > 2 for n in failed):
-        if all(n.is_(n.expected * _ratio(n)) and _ratio(n) for n in failed):
-            yield "wrong_scale", "is right up to one factor for all its entries. Check what you divide by."
-        if all(n.is_(n.expected + (n.got - n.expected).flat[0]) for n in failed):
-            yield (
-                "wrong_shared_term",
-                "is off by the same amount in every entry. Check the terms that they share.",
+    yield from _broken_rules(results)
+    if all(np.array_equal(np.sort(result.got, None), np.sort(result.expected, None)) for result in failed):
+        yield Hint(
+            "misplaced", "has the right values in the wrong places. Check the order of each loop and index."
+        )
+    miscount = _miscount(results)
+    yield from _wrong_regions(failed, miscount)
+    if miscount and len(failed) > 1:
+        yield Hint("", f"{miscount}. Follow your code by hand on a small input.")
+    yield from _shared_errors(failed)
+    if all(map(_is_zero_where_wrong, failed)) and any(result.got.any() for result in failed):
+        yield Hint("left_at_zero", "is 0 wherever it is wrong. Does your code reach every entry?")
+
+
+def describe_direction(results: list[Numbers], code: Code) -> Iterator[Hint]:
+    """Say whether single numbers are all too high or all too low."""
+    failed = failures(results)
+    if len(failed) < _ENOUGH_INPUTS or any(result.got.ndim or result.expected.ndim for result in failed):
+        return
+    for side, sign in ("high", 1), ("low", -1):
+        if all(sign * (result.got - result.expected) > 0 for result in failed):
+            yield Hint(
+                "", f"is too {side} for every input that it fails. Check each term against the formula."
             )
-    if all(n.near(n.expected)[n.got != 0].all() for n in failed) and any(n.got.any() for n in failed):
-        yield "left_at_zero", "is 0 wherever it is wrong. Does your code reach every entry?"
 
 
-def lean(seen: list[Numbers], code: Code) -> Iterator[Hint]:
-    failed = failures(seen)
-    if len(failed) >= _ENOUGH and all(n.got.shape == n.expected.shape == () for n in failed):
-        for side, sign in ("high", 1), ("low", -1):
-            if all(sign * (n.got - n.expected) > 0 for n in failed):
-                yield "", f"is too {side} on every input that it fails. Check each term against the formula."
+def _is_finite_array(result: Numbers) -> bool:
+    is_finite = np.isfinite(result.got).all() and np.isfinite(result.expected).all()
+    return bool(is_finite and result.got.ndim and result.has_right_shape)
 
 
-def _right_outside(n: Numbers, inside: Callable[..., Any]) -> bool:
-    return bool((n.near(n.expected) | inside(*np.indices(n.got.shape, sparse=True), *n.got.shape)).all())
+def _broken_rules(results: list[Numbers]) -> Iterator[Hint]:
+    """Name a rule that every right answer follows and the student's does not."""
+
+    def is_broken(rule: Callable[[np.ndarray], bool]) -> bool:
+        always_holds = len(results) > 1 and all(rule(result.expected) for result in results)
+        return always_holds and not all(rule(result.got) for result in failures(results))
+
+    if is_broken(_sums_to_one):
+        where = " in each row" if results[0].got.ndim > 1 else ""
+        yield Hint(
+            "not_normalised", f"should sum to 1{where}, but does not always. Check what you divide by."
+        )
+    if is_broken(_is_symmetric):
+        yield Hint("not_symmetric", "is not symmetric, but should be. Check both sides of the diagonal.")
 
 
-def _miscount(failed: list[Numbers]) -> str:
-    for side, sign in ("much", 1), ("little", -1):
-        if all((sign * (n.got - n.expected) >= 0).all() for n in failed):
-            for size in sizes(failed[0].arguments):
-                counts = [sizes(n.arguments).get(size) for n in failed]
-                if len(set(counts)) > 1 and counts == [abs((n.got - n.expected).sum()) for n in failed]:
-                    return f"has a total that is too {'high' if sign > 0 else 'low'} by {size}"
-            return f"counts too {side}: no entry is too {'low' if sign > 0 else 'high'}"
+def _sums_to_one(array: np.ndarray) -> bool:
+    return array.ndim > 0 and np.allclose(array.sum(axis=-1), 1, rtol=0, atol=1e-5)
+
+
+def _is_symmetric(array: np.ndarray) -> bool:
+    return array.ndim == 2 and array.shape[0] == array.shape[1] and np.allclose(array, array.T)
+
+
+def _wrong_regions(failed: list[Numbers], miscount: str) -> Iterator[Hint]:
+    if sum(len(result.got) > 2 for result in failed) < 2:
+        return
+    also = f", and {miscount}" if miscount else ""
+    for where, ndim, contains in _REGIONS:
+        if all(result.got.ndim == ndim and _is_right_outside(result, contains) for result in failed):
+            yield Hint("wrong_region", f"is wrong only {where}{also}. What should be there?")
+
+
+def _is_right_outside(result: Numbers, contains: Callable[..., Any]) -> bool:
+    shape = result.got.shape
+    return bool((result.near(result.expected) | contains(*np.indices(shape, sparse=True), *shape)).all())
+
+
+def _miscount(results: list[Numbers]) -> str:
+    """Return words for counts that all err to one side, or "" if they do not, or if the answers are not counts."""
+    if not all(((result.expected % 1 == 0) & (result.expected >= 0)).all() for result in results):
+        return ""
+    failed = failures(results)
+    for side, sign in ("high", 1), ("low", -1):
+        if all((sign * (result.got - result.expected) >= 0).all() for result in failed):
+            size = _size_that_equals_the_error(failed)
+            return (
+                f"has a total that is too {side} by {size}" if size else f"is too {side} in every wrong entry"
+            )
     return ""
 
 
-def _ratio(n: Numbers) -> Any:
-    at = np.abs(n.expected).argmax()
-    return n.got.flat[at] / n.expected.flat[at]
+def _size_that_equals_the_error(failed: list[Numbers]) -> str | None:
+    errors = [abs((result.got - result.expected).sum()) for result in failed]
+    for size in sizes(failed[0].arguments):
+        if len(set(errors)) > 1 and errors == [sizes(result.arguments).get(size) for result in failed]:
+            return size
+    return None
+
+
+def _shared_errors(failed: list[Numbers]) -> Iterator[Hint]:
+    """Recognise a factor or a term that is the same within each result, though it may differ between inputs."""
+    if all(np.unique(result.expected).size <= 2 for result in failed):
+        return
+    if all(map(_is_a_multiple, failed)):
+        yield Hint("wrong_scale", "is right up to one factor for all its entries. Check what you divide by.")
+    if all(result.equals(result.expected + (result.got - result.expected).flat[0]) for result in failed):
+        yield Hint(
+            "wrong_shared_term", "is off by the same amount in every entry. Check the terms that they share."
+        )
+
+
+def _is_a_multiple(result: Numbers) -> bool:
+    largest = np.abs(result.expected).argmax()
+    factor = result.got.flat[largest] / result.expected.flat[largest]
+    return bool(factor) and result.equals(factor * result.expected)
+
+
+def _is_zero_where_wrong(result: Numbers) -> bool:
+    return bool(result.near(result.expected)[result.got != 0].all())

@@ -1,135 +1,209 @@
-"""The right answer with one step too many or too few: a sign, a root, a factor, an offset."""
+"""Recognises the right answer with one step too many or too few: a sign, a root, a factor or an offset."""
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from grader.hints.code import Code
-from grader.hints.patterns.answers import Hint, Numbers, sizes, variety
+from grader.hints.hint import Hint
+from grader.hints.patterns.answers import Numbers, failures, sizes
 
-_CHANGES: list[tuple[str, Callable[[np.ndarray], Any], str]] = [
-    ("transposed", lambda x: x.T, "is transposed. Which index runs along the rows?"),
+Function = Callable[[np.ndarray], Any]
+
+_FUNCTIONS: list[tuple[Function, Hint]] = [
+    (np.transpose, Hint("transposed", "is transposed. Which index should run along the rows?")),
     (
-        "reshaped",
         lambda x: x.T.reshape(x.shape),
-        "has the right values in the wrong places. A reshape does not transpose.",
+        Hint("reshaped", "has the right values in the wrong places. Note that a reshape does not transpose."),
     ),
-    ("sign_flipped", lambda x: -x, "has the right size and the wrong sign."),
-    ("squared", np.square, "is the square of the right answer. Is a square root missing?"),
-    ("rooted", np.sqrt, "is the square root of the right answer. Is there a root too many?"),
-    ("exponentiated", np.exp, "is the exponential of the right answer. Is a logarithm missing?"),
-    ("logarithm", np.log, "is the logarithm of the right answer. Is an exponential missing?"),
-    ("reciprocal", lambda x: 1 / x, "is 1 over the right answer. Look for a flipped fraction or exponent."),
+    (np.negative, Hint("sign_flipped", "has the right size and the wrong sign.")),
+    (np.square, Hint("squared", "is the square of the right answer. Is a square root missing?")),
+    (np.sqrt, Hint("rooted", "is the square root of the right answer. Is there an extra square root?")),
+    (np.exp, Hint("exponentiated", "is the exponential of the right answer. Is a logarithm missing?")),
+    (np.log, Hint("logarithm", "is the logarithm of the right answer. Is an exponential missing?")),
     (
-        "absolute_value",
-        np.abs,
-        "is right except that it is never negative. Is there an absolute value too many?",
+        lambda x: 1 / x,
+        Hint(
+            "reciprocal",
+            "is 1 over the right answer. Is a fraction upside down, or an exponent's sign wrong?",
+        ),
     ),
+    (np.abs, Hint("absolute_value", "is right except that it is never negative. Is there an extra abs?")),
     (
-        "clipped_at_zero",
         lambda x: np.maximum(x, 0),
-        "is right except that it is never negative. Is it clipped at 0?",
+        Hint("clipped_at_zero", "is 0 where the right answer is negative. Is it clipped at 0?"),
     ),
-    ("summed", np.sum, "is the sum of the right entries. Return the entries themselves."),
-    ("averaged", np.mean, "is the mean of the right entries. Check the axis of each mean or sum."),
-    ("flattened", np.ravel, "has the right values, flattened into one dimension."),
-    ("reversed", np.flip, "has the right values in reverse order."),
-    ("truncated", np.trunc, "has lost its fractions. Look for an integer array or an integer division."),
+    (np.sum, Hint("summed", "is the sum of the right entries. Return the entries themselves.")),
+    (np.mean, Hint("averaged", "is the mean of the right entries. Check the axis of each mean or sum.")),
+    (np.ravel, Hint("flattened", "has the right values, but is flattened into one dimension.")),
+    (np.flip, Hint("reversed", "has the right values in reverse order.")),
+    (
+        np.trunc,
+        Hint("truncated", "has lost its fractions. Look for an integer array or an integer division."),
+    ),
 ]
 _FACTORS = {
-    1 / math.log(2): (
-        "log_base_2",
-        "is the right answer divided by ln 2. Logarithms are natural, not base 2.",
+    1 / math.log(2): Hint(
+        "log_base_2", "is the right answer divided by ln 2. Is a logarithm in base 2, not e?"
     ),
-    1 / math.log(10): (
-        "log_base_10",
-        "is the right answer divided by ln 10. Logarithms are natural, not base 10.",
+    1 / math.log(10): Hint(
+        "log_base_10", "is the right answer divided by ln 10. Is a logarithm in base 10, not e?"
     ),
-    math.log(2): ("factor_ln_2", "is ln 2 times the right answer. Check the base of the logarithm."),
-    2: ("factor_2", "is twice the right answer. Is a half missing, or is something counted twice?"),
-    0.5: ("factor_half", "is half the right answer. Is there a half too many?"),
-    100: ("factor_100", "is 100 times the right answer. Give a fraction, not a percentage."),
+    math.log(2): Hint("factor_ln_2", "is ln 2 times the right answer. Check the base of the logarithm."),
+    2: Hint(
+        "factor_2", "is twice the right answer. Is a factor of ½ missing, or is something counted twice?"
+    ),
+    0.5: Hint("factor_half", "is half the right answer. Is there an extra factor of ½?"),
+    100: Hint(
+        "factor_100", "is 100 times the right answer. Is it a percentage where a fraction is asked for?"
+    ),
 }
-_BY_SIZE: list[tuple[str, Callable[[float], float], str]] = [
-    ("factor_n_over_n_minus_1", lambda n: n / (n - 1), "is N/(N - 1) times the right answer"),
-    ("factor_n_minus_1_over_n", lambda n: (n - 1) / n, "is (N - 1)/N times the right answer"),
-    ("factor_n", lambda n: n, "is N times the right answer (a sum where a mean is wanted?)"),
-    ("factor_1_over_n", lambda n: 1 / n, "is the right answer divided by N (a mean where a sum is wanted?)"),
+
+
+class _SizeFactor(NamedTuple):
+    """A factor that depends on a size N of the input."""
+
+    name: str
+    of_size: Callable[[int], float]
+    fact: str
+    advice: str
+
+
+_SIZE_FACTORS = [
+    _SizeFactor("factor_n_over_n_minus_1", lambda n: n / (n - 1), "is N/(N - 1) times", "Check the divisor."),
+    _SizeFactor("factor_n_minus_1_over_n", lambda n: (n - 1) / n, "is (N - 1)/N times", "Check the divisor."),
+    _SizeFactor("factor_n", lambda n: n, "is N times", "Is it a sum where a mean is asked for?"),
+    _SizeFactor("factor_1_over_n", lambda n: 1 / n, "is 1/N times", "Is it a mean where a sum is asked for?"),
 ]
+Ratios = list[tuple[float, Numbers]]  # each result, after its ratio to the expected one
 
 
-def slips(seen: list[Numbers], code: Code) -> Iterator[Hint]:
-    missed = variety(seen)
-    # One matching number could be chance, if it is a round one.
-    telling = len(missed) > 1 or any(x % 0.25 for x in missed)
-    right = sum(not n.failed for n in seen)
-    for name, change, text in _CHANGES:
-        if name == "truncated":  # many faults give the nearest whole number once
-            enough = len(missed) > 2
-        else:
-            enough = telling or (right > 1 and name in ("absolute_value", "clipped_at_zero"))
-        if enough and all(n.is_(change(n.expected)) for n in seen):
-            yield name, text
-    if all(n.got.shape == n.expected.shape and n.got.size for n in seen):
-        if telling:
-            yield from _factors(seen, len(missed))
-        yield from _offsets(seen, len(missed))
+def explain_function(results: list[Numbers], code: Code) -> Iterator[Hint]:
+    """Recognise results that are one function, such as the square, of the right ones."""
+    for function, hint in _FUNCTIONS:
+        if _is_enough_for(hint, results) and all(
+            result.equals(function(result.expected)) for result in results
+        ):
+            yield hint
 
 
-def _factors(seen: list[Numbers], distinct: int) -> Iterator[Hint]:
-    ratios = []
-    for numbers in seen:
-        usable = np.where(np.isfinite(numbers.expected), np.abs(numbers.expected), 0)
-        at = usable.argmax()
-        if usable.flat[at] > 1e3 * numbers.tolerance.atol:
-            ratios.append((float(numbers.got.flat[at] / numbers.expected.flat[at]), numbers))
-            if not (0 < abs(ratios[-1][0]) < math.inf and numbers.is_(ratios[-1][0] * numbers.expected)):
-                return
+def _is_enough_for(hint: Hint, results: list[Numbers]) -> bool:
+    """Return whether the inputs are varied enough for this pattern not to fit them by chance."""
+    if hint.name == "truncated":  # many faults give the nearest whole number once
+        return len(_missed_numbers(results)) > 2
+    if hint.name in ("absolute_value", "clipped_at_zero") and len(results) - len(failures(results)) > 1:
+        return True
+    return _is_telling(results)
+
+
+def _missed_numbers(results: list[Numbers]) -> set[float]:
+    """Return some of the right numbers that the student's code did not give."""
+    some = (number for result in failures(results)[:8] for number in result.expected.flat[:4])
+    return {float(number) for number in some if math.isfinite(number)}
+
+
+def _is_telling(results: list[Numbers]) -> bool:
+    """Return whether more is known than one round number, which could fit a pattern by chance."""
+    missed = _missed_numbers(results)
+    return len(missed) > 1 or any(number % 0.25 for number in missed)
+
+
+def _have_right_shapes(results: list[Numbers]) -> bool:
+    return all(result.has_right_shape and result.got.size for result in results)
+
+
+def explain_factor(results: list[Numbers], code: Code) -> Iterator[Hint]:
+    """Recognise results that are a constant, or a size of the input, times the right ones."""
+    if not (_have_right_shapes(results) and _is_telling(results)):
+        return
+    ratios = _ratios(results)
     if not ratios:
         return
-
-    def all_are(factor: float) -> bool:
-        return all(math.isclose(ratio, factor, rel_tol=1e-5) for ratio, _ in ratios)
-
-    by_size = [
-        (name, f"{text}, where N is {size}.")
-        for size in sizes(ratios[0][1].arguments)
-        for name, factor, text in _BY_SIZE
-        if all(
-            (count := sizes(n.arguments).get(size, 1)) == 1
-            or math.isclose(ratio, factor(count), rel_tol=1e-6 if n.got.itemsize == 8 else 1e-5)
-            for ratio, n in ratios
-        )
-        and any(sizes(n.arguments).get(size, 1) > 1 and n.failed for _, n in ratios)
-    ]
-    named = [hint for factor, hint in _FACTORS.items() if all_are(factor)]
-    # On one input, a factor of 2 may as well be a size that happens to be 2.
-    if len({name for name, _ in named + by_size}) == 1:
-        yield (named + by_size)[0] if len(by_size) < 2 else _of_some_size(by_size[0])
-    if distinct > 2 and all_are(ratios[0][0]) and abs(ratios[0][0] - 1) > 1e-3:
-        yield (
-            "constant_factor",
-            "is always the right answer times the same constant. Check each constant factor.",
+    named = [hint for factor, hint in _FACTORS.items() if _all_are(ratios, factor)] + _size_factors(ratios)
+    if len(named) == 1:  # on one input, a factor of 2 may also be a size that happens to be 2
+        yield named[0]
+    first = ratios[0][0]
+    if len(_missed_numbers(results)) > 2 and _all_are(ratios, first) and abs(first - 1) > 1e-3:
+        yield Hint(
+            "constant_factor", "is always the right answer times one constant. Check each constant factor."
         )
 
 
-def _of_some_size(hint: Hint) -> Hint:
-    return hint[0], f"{hint[1].partition(', where N is')[0]}, where N is one of the input's sizes."
+def _ratios(results: list[Numbers]) -> Ratios:
+    """Return each result's ratio to the right one, or nothing if some result is not a multiple of it."""
+    ratios = []
+    for result in results:
+        smallest = 1e3 * result.tolerance.atol
+        if result.scale <= smallest:  # too small to show a ratio, but any multiple of it is small too
+            if not result.equals(result.expected, atol=1e3 * smallest):
+                return []
+            continue
+        largest = np.where(np.isfinite(result.expected), np.abs(result.expected), 0).argmax()
+        ratio = float(result.got.flat[largest] / result.expected.flat[largest])
+        if not (0 < abs(ratio) < math.inf and result.equals(ratio * result.expected)):
+            return []
+        ratios.append((ratio, result))
+    return ratios
 
 
-def _offsets(seen: list[Numbers], distinct: int) -> Iterator[Hint]:
-    offset = float(seen[0].got.flat[0] - seen[0].expected.flat[0])
-    if distinct > 1 and 1e-3 < abs(offset) < math.inf and all(n.is_(n.expected + offset) for n in seen):
-        if abs(abs(offset) - 1) < 1e-9:
-            yield "off_by_one", f"is always 1 too {'high' if offset > 0 else 'low'}."
-        yield "constant_offset", "is always off by the same amount. Is a constant term missing, or extra?"
-    for size in sizes(seen[0].arguments):
-        counts = [sizes(n.arguments).get(size, 0) for n in seen]
-        fits = (n.is_(n.expected + offset * count / counts[0]) for n, count in zip(seen, counts))
-        if len(set(counts)) > 2 and 1e-3 < abs(offset) < math.inf and all(fits):
-            yield (
-                "offset_by_size",
-                f"is off by a constant times {size}. Is such a term missing, or extra?",
+def _all_are(ratios: Ratios, factor: float) -> bool:
+    return all(math.isclose(ratio, factor, rel_tol=1e-5) for ratio, _ in ratios)
+
+
+def _size_factors(ratios: Ratios) -> list[Hint]:
+    """Return a hint for each factor, such as N/(N - 1), that fits with some size of the input as N."""
+    hints = []
+    for factor in _SIZE_FACTORS:
+        fitting = [size for size in sizes(ratios[0][1].arguments) if _follows(ratios, factor, size)]
+        if fitting:
+            size = fitting[0] if len(fitting) == 1 else "one of the input's sizes"
+            hints.append(
+                Hint(factor.name, f"{factor.fact} the right answer, where N is {size}. {factor.advice}")
             )
+    return hints
+
+
+def _follows(ratios: Ratios, factor: _SizeFactor, size: str) -> bool:
+    explains_a_failure = False
+    for ratio, result in ratios:
+        count = sizes(result.arguments).get(size, 1)
+        if count == 1:  # N - 1 is 0, so anything may happen
+            continue
+        if not math.isclose(ratio, factor.of_size(count), rel_tol=1e-6 if result.got.itemsize == 8 else 1e-5):
+            return False
+        explains_a_failure = explains_a_failure or result.failed
+    return explains_a_failure
+
+
+def explain_offset(results: list[Numbers], code: Code) -> Iterator[Hint]:
+    """Recognise results that differ from the right ones by a constant, or by a constant times a size."""
+    if not _have_right_shapes(results):
+        return
+    offset = float(results[0].got.flat[0] - results[0].expected.flat[0])
+    if not 1e-3 < abs(offset) < math.inf:
+        return
+    if len(_missed_numbers(results)) > 1 and all(
+        result.equals(result.expected + offset) for result in results
+    ):
+        yield _constant_offset(offset)
+    for size in sizes(results[0].arguments):
+        if _grows_with(size, offset, results):
+            yield Hint(
+                "offset_by_size", f"is off by a constant times {size}. Is such a term missing, or extra?"
+            )
+
+
+def _constant_offset(offset: float) -> Hint:
+    if abs(abs(offset) - 1) < 1e-9:
+        return Hint("off_by_one", f"is always 1 too {'high' if offset > 0 else 'low'}.")
+    return Hint("constant_offset", "is always off by the same amount. Is a constant term missing, or extra?")
+
+
+def _grows_with(size: str, first_offset: float, results: list[Numbers]) -> bool:
+    counts = [sizes(result.arguments).get(size, 0) for result in results]
+    if len(set(counts)) <= 2:
+        return False
+    step = first_offset / counts[0]
+    return all(result.equals(result.expected + step * count) for result, count in zip(results, counts))

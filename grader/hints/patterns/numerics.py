@@ -1,4 +1,4 @@
-"""Answers that are right but for NaN, infinities and small errors."""
+"""Recognises results that are right except for NaN, infinities or small errors."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -6,122 +6,175 @@ from typing import Any
 import numpy as np
 
 from grader.hints.code import Code
-from grader.hints.patterns.answers import Hint, Numbers, failures
+from grader.hints.hint import Hint
+from grader.hints.patterns.answers import Numbers, failures
 
-_NAN = "nan", "holds NaN. Look for 0/0, 0 * log(0), inf - inf, or the log or root of a negative number."
-_FINITE_FOR_INFINITE = (
+_NAN = Hint("nan", "holds NaN. Look for 0/0, 0 * log(0), inf - inf, or the log or root of a negative number.")
+_FINITE_FOR_INFINITE = Hint(
     "finite_for_infinite",
-    "is finite where the answer is infinite. Look for an epsilon, a clip, or a term that is skipped.",
+    "is finite for some inputs whose right answer is infinite. Look for an epsilon, a clip, or a skipped term.",
 )
-_EPSILON = (
-    "epsilon",
-    "is right, or nearly, unless an input is tiny or 0, and your code has a small constant in it. "
-    "An epsilon, a floor or a threshold changes the answer: do without it, and treat 0 exactly.",
-)
-_LEAVE_THE_RANGE = {"det", "prod", "cumprod", "exp"}
-_SMALL = 1e-4
+_INFINITE = "is infinite for some inputs whose right answer is finite."
+_MAY_OVERFLOW = {"det", "prod", "cumprod", "exp"}
+_SMALL = 1e-4  # an input below this is one on which an epsilon matters
+
+Entries = Callable[[Numbers], Any]  # selects some entries of a result, as a mask
 
 
-def slips(seen: list[Numbers], code: Code) -> Iterator[Hint]:
-    if any(n.got.shape != n.expected.shape for n in seen):
+def explain_inexact_integers(results: list[Numbers], code: Code) -> Iterator[Hint]:
+    """Recognise a result that is within the tolerance, and fails only because integers must be exact.
+
+    This comes first. Such a result is also "near" its own transpose, absolute value and so on.
+    """
+    if all(result.equals(result.expected) for result in failures(results)):
+        yield Hint("inexact_integers", "is very close to the right answer, but whole numbers must be exact.")
+
+
+def explain_single_precision(results: list[Numbers], code: Code) -> Iterator[Hint]:
+    """Recognise a result in float32 that is nearly right, where float64 is needed."""
+    failed = failures(results)
+    if any(result.got.itemsize >= 8 or _single_precision_is_enough(result) for result in failed):
         return
-    failed = failures(seen)
-    some_pass = len(failed) < len(seen)
-
-    def right_apart_from(excused: Callable[[Numbers], Any], rtol: float = 0, atol: float = 0) -> bool:
-        return all(
-            n.is_(np.where(excused(n), n.got, n.expected), rtol, atol + rtol * n.scale) for n in failed
+    if _some_finite(results) and _right_apart_from(results, _not_finite, rtol=1e-3):
+        yield Hint(
+            "single_precision", "is nearly right, but it is in single precision (float32). Use float64."
         )
 
-    if all(n.got.itemsize < 8 and not _is_coarse(n) for n in failed) and right_apart_from(
-        lambda n: ~np.isfinite(n.got), 1e-2
-    ):
-        yield "single_precision", "is in single precision, which is not accurate enough. Use float64."
-    # An answer that is never finite may be wrong in any way.
-    if any(np.isfinite(n.got).any() for n in seen):
-        if right_apart_from(lambda n: np.isnan(n.got)) and any(map(_has_stray_nan, failed)):
+
+def explain_infinities(results: list[Numbers], code: Code) -> Iterator[Hint]:
+    """Recognise results that are right apart from their NaNs and infinities."""
+    if _some_finite(results):  # a result that is never finite may be wrong in any way
+        if _right_apart_from(results, _stray_nan):
             yield _NAN
-        if right_apart_from(lambda n: np.isinf(n.got) & np.isinf(n.expected)):
-            yield "infinity_sign", "is infinite in the right places, but with the wrong sign."
-        if right_apart_from(_infinite_for_finite):
+        if _right_apart_from(results, lambda result: np.isinf(result.got) & np.isinf(result.expected)):
+            yield Hint("infinity_sign", "is infinite in the right places, but with the wrong sign.")
+        if _right_apart_from(results, _infinite_for_finite):
             yield _why_infinite(code)
-    if some_pass and right_apart_from(_finite_for_infinite):
+    if _some_pass(results) and _right_apart_from(results, _finite_for_infinite):
         yield _FINITE_FOR_INFINITE
+
+
+def explain_rounding(results: list[Numbers], code: Code) -> Iterator[Hint]:
+    """Recognise the right answer, rounded to a few decimal places."""
+    failed = failures(results)
+    if len(failed) <= 2 and not code.names & {"round", "around"}:
+        return
     for digits in range(1, 9):
-        if all(
-            n.is_(np.round(n.expected, digits)) and (n.got == np.round(n.got, digits)).all() for n in failed
-        ) and ("round" in code.names or "around" in code.names or len(failed) > 2):
-            yield "rounded", "has been rounded. Return it in full."
-    if code.has_epsilon and _fits_an_epsilon(seen):
-        yield _EPSILON
-    if all(_within(n, 1e-3, 1e-5 * some_pass) for n in failed) and (len(failed) > 1 or code.has_epsilon):
-        causes = "jitter or rounding" if _is_coarse(failed[0]) else "jitter, rounding or single precision"
-        yield "slightly_off", f"is very nearly right. Look for an epsilon, {causes}."
+        if all(_is_rounded(result, digits) for result in failed):
+            yield Hint("rounded", "has been rounded. Return it with all its digits.")
 
 
-def facts(seen: list[Numbers], code: Code) -> Iterator[Hint]:
-    """Said only of a kind of failure that is at least half of them."""
-    failed = failures(seen)
+def explain_small_errors(results: list[Numbers], code: Code) -> Iterator[Hint]:
+    """Recognise results that are nearly right, as an epsilon makes them."""
+    failed = failures(results)
+    if not all(result.has_right_shape for result in results):
+        return
+    if code.has_epsilon and _fits_an_epsilon(results):
+        yield Hint(
+            "epsilon",
+            "is right, or nearly right, unless an input is tiny or 0, and your code has a small constant. If that "
+            "is an epsilon, a lower bound or a threshold, remove it and treat 0 exactly.",
+        )
+    atol = 1e-5 if _some_pass(results) else 0
+    if all(_is_within(result, 1e-3, atol) for result in failed) and (len(failed) > 1 or code.has_epsilon):
+        causes = "an epsilon, a small term that is wrong, or rounding"
+        if not _single_precision_is_enough(failed[0]):
+            causes = "an epsilon, a small term that is wrong, rounding, or float32"
+        yield Hint("slightly_off", f"is very nearly right. Look for {causes}.")
 
-    def mostly(holds: Callable[[Numbers], Any]) -> bool:
-        return 2 * sum(bool(holds(n).any()) for n in failed) >= len(failed)
 
-    if mostly(_has_stray_nan):
+def describe(results: list[Numbers], code: Code) -> Iterator[Hint]:
+    """Point out NaNs and infinities that are in at least half of the wrong results, or a suspicious epsilon."""
+    failed = failures(results)
+
+    def mostly(entries: Entries) -> bool:
+        return 2 * sum(result.has_right_shape and bool(entries(result).any()) for result in failed) >= len(
+            failed
+        )
+
+    if mostly(_stray_nan):
         yield _NAN
     if mostly(_finite_for_infinite):
         yield _FINITE_FOR_INFINITE
     if mostly(_infinite_for_finite):
-        yield "", "is infinite on some inputs whose answer is finite. Print each term to find which."
-    if len(failed) < len(seen) and code.has_epsilon_in_a_log:
-        yield (
+        yield Hint("", f"{_INFINITE} Print each term to find the infinite one.")
+    if _some_pass(results) and code.has_epsilon_in_a_log:
+        yield Hint(
             "epsilon",
-            "is right on some inputs only, and your code puts a small constant inside a logarithm. "
-            "That caps the logarithm of a tiny number: do without it.",
+            "is right for some inputs only, and your code has a small constant inside a logarithm. That changes "
+            "the logarithm of a tiny number. Can you do without it?",
         )
 
 
-def _fits_an_epsilon(seen: list[Numbers]) -> bool:
-    """Near on ordinary inputs, and finite where they hold zeros or tiny numbers."""
-    ordinary = [n for n in seen if not _has_small_input(n)]
-    finite = all(np.isfinite(n.got).all() for n in failures(seen))
-    return bool(ordinary) and finite and all(_within(n, 0.01) for n in ordinary)
+def _right_apart_from(results: list[Numbers], excused: Entries, rtol: float = 0) -> bool:
+    """Return whether each wrong result would be right if the excused entries did not count."""
+    if not all(result.has_right_shape for result in results):
+        return False
+    return all(
+        result.equals(np.where(excused(result), result.got, result.expected), rtol, rtol * result.scale)
+        for result in failures(results)
+    )
 
 
 def _why_infinite(code: Code) -> Hint:
-    seen = "is infinite on some inputs whose answer is finite."
-    if "inf" in code.names and not code.names & _LEAVE_THE_RANGE:
-        return "infinite_too_often", f"{seen} Check exactly when your code gives inf, and to what."
-    return (
+    if "inf" in code.names and not code.names & _MAY_OVERFLOW:
+        return Hint("infinite_too_often", f"{_INFINITE} Check exactly when your code gives inf.")
+    return Hint(
         "underflow",
-        f"{seen} Look for a product, determinant or exponential that underflows or overflows, and for a "
-        "logarithm of 0 or a division by 0.",
+        f"{_INFINITE} Look for a product, a determinant or an exponential that underflows or overflows. Also look "
+        "for a logarithm of 0 or a division by 0.",
     )
 
 
-def _finite_for_infinite(n: Numbers) -> Any:
-    return np.isinf(n.expected) & np.isfinite(n.got)
+def _fits_an_epsilon(results: list[Numbers]) -> bool:
+    """Return whether results are nearly right on ordinary inputs, and finite on those with zeros or tiny numbers."""
+    ordinary = [result for result in results if not _has_small_input(result)]
+    if not all(np.isfinite(result.got).all() for result in failures(results)):
+        return False
+    return bool(ordinary) and all(_is_within(result, 0.01) for result in ordinary)
 
 
-def _infinite_for_finite(n: Numbers) -> Any:
-    return np.isfinite(n.expected) & np.isinf(n.got)
-
-
-def _is_coarse(n: Numbers) -> bool:
-    """Whether single precision is enough."""
-    return n.tolerance.rtol >= 1e-4 or any(
-        getattr(a, "dtype", None) == np.float32 for a in n.arguments.values()
+def _has_small_input(result: Numbers) -> bool:
+    arrays = [np.asarray(value) for value in result.arguments.values() if type(value) in (np.ndarray, float)]
+    return not result.scale or any(
+        array.dtype.kind == "f" and (np.abs(array) < _SMALL).any() for array in arrays
     )
 
 
-def _has_stray_nan(n: Numbers) -> Any:
-    """A table's answer may have missing values."""
-    return np.isnan(n.got).sum() > np.isnan(n.expected).sum()
+def _is_rounded(result: Numbers, digits: int) -> bool:
+    has_few_digits = (result.got == np.round(result.got, digits)).all()
+    return bool(has_few_digits and result.equals(np.round(result.expected, digits)))
 
 
-def _within(n: Numbers, rtol: float, atol: float = 0) -> bool:
-    return n.is_(n.expected, rtol, atol + rtol * n.scale)
+def _is_within(result: Numbers, rtol: float, atol: float = 0) -> bool:
+    return result.equals(result.expected, rtol, atol + rtol * result.scale)
 
 
-def _has_small_input(n: Numbers) -> bool:
-    reals = (np.asarray(a) for a in n.arguments.values() if type(a) in (np.ndarray, float))
-    return not n.scale or any(a.dtype.kind == "f" and (np.abs(a) < _SMALL).any() for a in reals)
+def _single_precision_is_enough(result: Numbers) -> bool:
+    dtypes = [getattr(value, "dtype", None) for value in result.arguments.values()]
+    return result.tolerance.rtol >= 1e-4 or np.float32 in dtypes
+
+
+def _some_pass(results: list[Numbers]) -> bool:
+    return any(not result.failed for result in results)
+
+
+def _some_finite(results: list[Numbers]) -> bool:
+    return any(np.isfinite(result.got).any() for result in results)
+
+
+def _not_finite(result: Numbers) -> Any:
+    return ~np.isfinite(result.got)
+
+
+def _stray_nan(result: Numbers) -> Any:
+    """Select the NaNs that should not be there. The right answer to a table may have missing values."""
+    return np.isnan(result.got) & ~np.isnan(result.expected)
+
+
+def _finite_for_infinite(result: Numbers) -> Any:
+    return np.isinf(result.expected) & np.isfinite(result.got)
+
+
+def _infinite_for_finite(result: Numbers) -> Any:
+    return np.isfinite(result.expected) & np.isinf(result.got)

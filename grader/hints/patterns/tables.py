@@ -1,202 +1,258 @@
-"""Answers that are DataFrames or Series. No label is quoted, since it may be part of a hidden answer."""
+"""Recognises patterns in DataFrames and Series. No label is quoted, since it may be part of a hidden answer."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
-from grader.core.values.tables import Table
-from grader.hints.patterns.answers import Hint, Pair
-from grader.judge.compare import Tolerance, matches
-
-TableTest = Callable[[Table, Table, Tolerance], Any]
-
-
-def _same_values(got: Table, right: Table, tolerance: Tolerance) -> bool:
-    """Whatever its rows are called."""
-    return len(got) == len(right) and matches(replace(got, index_levels=right.index_levels), right, tolerance)
+from grader.core.values.tables import Fields, Table
+from grader.hints.evidence import Pair
+from grader.hints.hint import Hint
+from grader.judge.base import Tolerance
+from grader.judge.compare import matches
 
 
-def _same_rows(got: Table, right: Table, tolerance: Tolerance) -> bool:
-    return matches(right.aligned(got, tolerance.near), right, tolerance)
+@dataclass
+class _Tables:
+    """The student's table and the right one. Each public method tests one way in which they can differ."""
+
+    got: Table
+    right: Table
+    tolerance: Tolerance
+
+    def _same(self, got: Table, right: Table) -> bool:
+        return matches(got, right, self.tolerance)
+
+    def _same_but_for_index(self, got: Table, right: Table) -> bool:
+        return len(got) == len(right) and self._same(replace(got, index_levels=right.index_levels), right)
+
+    def _same_in_any_order(self, got: Table, right: Table) -> bool:
+        return self._same(right.aligned(got, self.tolerance.near), right)
+
+    def _same_single_column(self) -> bool:
+        recast = replace(self.got, header_levels=self.right.header_levels, is_series=self.right.is_series)
+        return len(self.got.columns) == len(self.right.columns) == 1 and self._same(recast, self.right)
+
+    def is_transposed(self) -> bool:
+        got, right = self.got, self.right
+        if got.is_series or right.is_series or Counter(got.row_labels) != Counter(right.column_labels):
+            return False
+        rows: Fields = [(list(row), "object") for row in zip(*(column.items for column in got.columns))]
+        turned = Table(got.header_levels, got.index_levels, rows, is_series=False)
+        return len(rows) == len(got) and self._same_in_any_order(turned, right)
+
+    def is_series_for_frame(self) -> bool:
+        return self.got.is_series and not self.right.is_series
+
+    def is_frame_for_series(self) -> bool:
+        return self.right.is_series and not self.got.is_series
+
+    def is_right_but_a_series(self) -> bool:
+        return self.is_series_for_frame() and self._same_single_column()
+
+    def is_right_but_a_frame(self) -> bool:
+        return self.is_frame_for_series() and self._same_single_column()
+
+    def has_a_column_as_index(self) -> bool:
+        return self.right.is_numbered and self._same_but_for_index(_reset_index(self.got), self.right)
+
+    def has_the_index_as_column(self) -> bool:
+        if not self.got.is_numbered or len(self.got) != len(self.right):
+            return False
+        return self._same_in_any_order(
+            self.got, replace(_reset_index(self.right), index_levels=self.got.index_levels)
+        )
+
+    def is_right_but_for_index(self) -> bool:
+        return self._same_but_for_index(self.got, self.right)
+
+    def is_right_but_not_numbered(self) -> bool:
+        return self.right.is_numbered and self.is_right_but_for_index()
+
+    def is_right_but_numbered(self) -> bool:
+        return self.got.is_numbered and self.is_right_but_for_index()
+
+    def is_reversed(self) -> bool:
+        if len(self.got) <= 2:
+            return False
+        backwards = self.got.take(list(reversed(range(len(self.got)))))
+        if self.right.is_numbered:
+            return self._same_but_for_index(backwards, self.right)
+        return self._same(backwards, self.right)
+
+    def is_right_in_another_order(self) -> bool:
+        return self._same_in_any_order(self.got, self.right)
+
+    def is_right_but_for_extra_columns(self) -> bool:
+        kept = [
+            index for index, label in enumerate(self.got.column_labels) if label in self.right.column_labels
+        ]
+        if self.got.is_series or len(kept) == len(self.got.columns):
+            return False
+        return self._same(self.got.take(columns=kept), self.right)
+
+    def is_right_but_for_column_labels(self) -> bool:
+        if len(self.got.columns) != len(self.right.columns):
+            return False
+        return self._same(replace(self.got, header_levels=self.right.header_levels), self.right)
+
+    def is_right_but_for_incomplete_rows(self) -> bool:
+        return len(self.got) > len(self.right) and self._same(_drop_missing(self.got), self.right)
+
+    def has_missing_for_zero(self) -> bool:
+        return _has_missing(self.got) and self._same_in_any_order(_fill_with_zero(self.got), self.right)
+
+    def has_zero_for_missing(self) -> bool:
+        return _has_missing(self.right) and self._same(self.got, _fill_with_zero(self.right))
+
+    def lacks_a_column(self) -> bool:
+        return set(self.got.column_labels) < set(self.right.column_labels)
+
+    def has_other_columns(self) -> bool:
+        return Counter(self.got.column_labels) != Counter(self.right.column_labels)
+
+    def has_too_few_rows(self) -> bool:
+        return len(self.got) < len(self.right)
+
+    def has_too_many_rows(self) -> bool:
+        return len(self.got) > len(self.right)
+
+    def has_another_index(self) -> bool:
+        return Counter(self.got.row_labels) != Counter(self.right.row_labels)
+
+    def has_stray_missing_values(self) -> bool:
+        return _has_missing(self.got) and not _has_missing(self.right)
 
 
-def _reversed(got: Table, right: Table, tolerance: Tolerance) -> bool:
-    backwards = got.take(list(range(len(got)))[::-1])
-    return len(got) > 2 and (_same_values if right.is_numbered else matches)(backwards, right, tolerance)
+Patterns = dict[Callable[[_Tables], bool], Hint]
+
+_EXPLANATIONS: Patterns = {
+    _Tables.is_transposed: Hint(
+        "table_transposed", "Its rows and columns are swapped. Which labels should be in the index?"
+    ),
+    _Tables.is_right_but_a_series: Hint(
+        "series_for_frame",
+        "It is a Series with the right values, but a DataFrame is asked for. See .to_frame().",
+    ),
+    _Tables.is_right_but_a_frame: Hint(
+        "frame_for_series",
+        "It is a DataFrame with one column, but a Series is asked for. Single brackets select a Series.",
+    ),
+    _Tables.has_a_column_as_index: Hint(
+        "labels_in_index", "Its index should be a column. reset_index() turns the index into a column."
+    ),
+    _Tables.has_the_index_as_column: Hint(
+        "labels_in_column",
+        "One of its columns should be its index. Look for reset_index() or as_index=False, or use set_index().",
+    ),
+    _Tables.is_right_but_not_numbered: Hint(
+        "index_not_reset",
+        "Its values are right, but its rows should be numbered 0, 1, 2 and so on. See reset_index(drop=True).",
+    ),
+    _Tables.is_right_but_numbered: Hint(
+        "index_lost",
+        "Its values are right, but its rows have lost their labels. Look for reset_index, .values or a new table.",
+    ),
+    _Tables.is_reversed: Hint(
+        "rows_reversed",
+        "Its rows are right, but in reverse order. Should the sort be ascending or descending?",
+    ),
+    _Tables.is_right_in_another_order: Hint(
+        "rows_unsorted",
+        "Its rows are right, but in the wrong order. Put them in the order that is asked for.",
+    ),
+    _Tables.is_right_but_for_index: Hint("row_labels", "Its values are right, but its index is wrong."),
+    _Tables.is_right_but_for_extra_columns: Hint(
+        "extra_columns", "It is right except that it has extra columns. Select only those that are asked for."
+    ),
+    _Tables.is_right_but_for_column_labels: Hint(
+        "column_labels", "Its values are right, but its columns have the wrong labels."
+    ),
+    _Tables.is_right_but_for_incomplete_rows: Hint(
+        "missing_values_kept", "It is right except for extra rows, which hold missing values. See dropna()."
+    ),
+    _Tables.has_missing_for_zero: Hint(
+        "missing_for_zero", "It has missing values where the right answer has 0. See fill_value= or fillna()."
+    ),
+    _Tables.has_zero_for_missing: Hint(
+        "zero_for_missing", "It has 0 where the right answer has missing values. Leave them missing."
+    ),
+}
+_FACTS: Patterns = {
+    _Tables.is_series_for_frame: Hint("", "It is a Series, but it should be a DataFrame."),
+    _Tables.is_frame_for_series: Hint("", "It is a DataFrame, but it should be a Series."),
+    _Tables.lacks_a_column: Hint(
+        "missing_columns", "It lacks a column. Compare its columns with those that the problem lists."
+    ),
+    _Tables.has_other_columns: Hint(
+        "", "It has the wrong columns. Compare their labels with those in the problem, letter by letter."
+    ),
+    _Tables.has_too_few_rows: Hint(
+        "missing_rows", "It has too few rows. Check what each filter, dropna, merge or groupby leaves out."
+    ),
+    _Tables.has_too_many_rows: Hint(
+        "extra_rows", "It has too many rows. Check what each filter keeps, and whether a merge repeats rows."
+    ),
+    _Tables.has_another_index: Hint("", "It has the wrong index. Print the labels of its rows."),
+    _Tables.has_stray_missing_values: Hint(
+        "missing_values",
+        "It has missing values, but the right answer has none. Find the step at which they first appear. Note "
+        "that pandas matches rows by label, not by position.",
+    ),
+}
 
 
-def _swapped(got: Table, right: Table, tolerance: Tolerance) -> bool:
-    if got.is_series or right.is_series or Counter(got.row_labels) != Counter(right.column_labels):
+def explain(pairs: list[Pair]) -> Iterator[Hint]:
+    """Recognise a table that is right except for one thing, such as its index."""
+    failed = [pair for pair in pairs if pair.failed]
+    if all(map(_is_right_but_unlabelled, failed)):
+        yield Hint(
+            "no_labels", "Its values are right, but it has no labels. It should be a DataFrame or a Series."
+        )
+    yield from _that_hold(_EXPLANATIONS, failed)
+
+
+def describe(pairs: list[Pair]) -> Iterator[Hint]:
+    """State the first way in which every wrong table differs from the right one."""
+    yield from _that_hold(_FACTS, [pair for pair in pairs if pair.failed])
+
+
+def _that_hold(patterns: Patterns, failed: list[Pair]) -> Iterator[Hint]:
+    if not all(type(pair.got) is type(pair.expected) is Table for pair in failed):
+        return
+    tables = [_Tables(pair.got, pair.expected, pair.tolerance) for pair in failed]
+    for holds, hint in patterns.items():
+        if all(map(holds, tables)):
+            yield hint
+
+
+def _is_right_but_unlabelled(pair: Pair) -> bool:
+    if type(pair.expected) is not Table or type(pair.got) is Table:
         return False
-    rows = [(list(row), "object") for row in zip(*(column.items for column in got.columns))]
-    turned = Table(got.header_levels, got.index_levels, list(rows), False)
-    return len(rows) == len(got) and _same_rows(turned, right, tolerance)
+    return matches(pair.got, pair.expected.bare(), replace(pair.tolerance, nan_matches=True))
 
 
-def _with_index_as_columns(table: Table) -> Table:
-    names = [level.name for level in table.index]
-    names += [table.header[0].items[0]] if table.is_series else table.column_labels
-    numbers = list(range(len(table))), "object"
-    return Table([numbers], [(names, "object")], table.index_levels + table.data, False)
-
-
-def _only_the_right_columns(got: Table, right: Table, tolerance: Tolerance) -> bool:
-    kept = [i for i, label in enumerate(got.column_labels) if label in right.column_labels]
-    return (
-        not got.is_series
-        and len(kept) < len(got.columns)
-        and matches(got.take(columns=kept), right, tolerance)
+def _reset_index(table: Table) -> Table:
+    labels = [table.header[0].items[0]] if table.is_series else table.column_labels
+    header = [level.name for level in table.index] + labels
+    numbers = list(range(len(table)))
+    return Table(
+        [(numbers, "object")], [(header, "object")], table.index_levels + table.data, is_series=False
     )
 
 
-def _renamed(got: Table, right: Table, tolerance: Tolerance) -> bool:
-    return (
-        len(got.columns) == len(right.columns)
-        and Counter(got.column_labels) != Counter(right.column_labels)
-        and matches(replace(got, header_levels=right.header_levels), right, tolerance)
-    )
-
-
-def _other_container(got: Table, right: Table, tolerance: Tolerance) -> bool:
-    same_kind = replace(got, header_levels=right.header_levels, is_series=right.is_series)
-    return len(got.columns) == len(right.columns) == 1 and matches(same_kind, right, tolerance)
-
-
-def _has_gap(table: Table) -> bool:
+def _has_missing(table: Table) -> bool:
     return any(item is None for column in table.columns for item in column.items)
 
 
-def _zeros_for_gaps(table: Table) -> Table:
-    filled = [([0 if item is None else item for item in c.items], "object") for c in table.columns]
-    return replace(table, data=list(filled))
+def _fill_with_zero(table: Table) -> Table:
+    filled: Fields = []
+    for column in table.columns:
+        filled.append(([0 if item is None else item for item in column.items], "object"))
+    return replace(table, data=filled)
 
 
-def _without_gaps(table: Table) -> Table:
-    return table.take([i for i in range(len(table)) if all(c.items[i] is not None for c in table.columns)])
-
-
-_SLIPS: list[tuple[str, TableTest, str]] = [
-    (
-        "table_transposed",
-        _swapped,
-        "Its rows and columns are swapped. Which labels should run down the side?",
-    ),
-    (
-        "series_for_frame",
-        lambda got, right, t: got.is_series and not right.is_series and _other_container(got, right, t),
-        "It is a Series with the right values, where a DataFrame is asked for. See .to_frame().",
-    ),
-    (
-        "frame_for_series",
-        lambda got, right, t: right.is_series and not got.is_series and _other_container(got, right, t),
-        "It is a DataFrame of one column, where a Series is asked for. Single brackets pick a Series.",
-    ),
-    (
-        "labels_in_index",
-        lambda got, right, t: right.is_numbered and _same_values(_with_index_as_columns(got), right, t),
-        "What should be a column is its index. reset_index() makes a column of it.",
-    ),
-    (
-        "labels_in_column",
-        lambda got, right, t: (
-            got.is_numbered and _same_rows_unlabelled(got, _with_index_as_columns(right), t)
-        ),
-        "What should be its index is a column. Look for a reset_index() or as_index=False, or use set_index().",
-    ),
-    (
-        "index_not_reset",
-        lambda got, right, t: right.is_numbered and _same_values(got, right, t),
-        "Its values are right, and its rows should be numbered afresh from 0: reset_index(drop=True).",
-    ),
-    (
-        "index_lost",
-        lambda got, right, t: got.is_numbered and _same_values(got, right, t),
-        "Its values are right, and its rows have lost their labels. Look for reset_index, .values or a new table.",
-    ),
-    ("rows_reversed", _reversed, "Its rows are right, in reverse order. Should the sort rise or fall?"),
-    ("rows_unsorted", _same_rows, "Its rows are right, in another order. Sort them as the problem asks."),
-    ("row_labels", _same_values, "Its values are right, and its rows have other labels than they should."),
-    ("extra_columns", _only_the_right_columns, "It is right but for extra columns. Select those asked for."),
-    ("column_labels", _renamed, "Its values are right, and its columns have other labels than they should."),
-    (
-        "missing_values_kept",
-        lambda got, right, t: len(got) > len(right) and matches(_without_gaps(got), right, t),
-        "It is right but for extra rows, which hold missing values. See dropna().",
-    ),
-    (
-        "missing_for_zero",
-        lambda got, right, t: _has_gap(got) and _same_rows(_zeros_for_gaps(got), right, t),
-        "It has missing values where the answer has 0. See fill_value= or fillna().",
-    ),
-    (
-        "zero_for_missing",
-        lambda got, right, t: _has_gap(right) and matches(got, _zeros_for_gaps(right), t),
-        "It has 0 where the answer has missing values. Leave them missing.",
-    ),
-]
-_FACTS: list[tuple[str, TableTest, str]] = [
-    ("", lambda got, right, _: got.is_series > right.is_series, "It is a Series, and should be a DataFrame."),
-    ("", lambda got, right, _: got.is_series < right.is_series, "It is a DataFrame, and should be a Series."),
-    (
-        "missing_columns",
-        lambda got, right, _: set(got.column_labels) < set(right.column_labels),
-        "It lacks a column. Compare its columns with those that the problem lists.",
-    ),
-    (
-        "",
-        lambda got, right, _: Counter(got.column_labels) != Counter(right.column_labels),
-        "It has other columns than it should. Compare their labels with the problem's, letter by letter.",
-    ),
-    (
-        "missing_rows",
-        lambda got, right, _: len(got) < len(right),
-        "It has too few rows. Check what each filter, dropna, merge or groupby leaves out.",
-    ),
-    (
-        "extra_rows",
-        lambda got, right, _: len(got) > len(right),
-        "It has too many rows. Check what each filter lets through, and whether a merge repeats rows.",
-    ),
-    (
-        "",
-        lambda got, right, _: Counter(got.row_labels) != Counter(right.row_labels),
-        "Its rows have other labels than they should. Print its index.",
-    ),
-    (
-        "missing_values",
-        lambda got, right, _: _has_gap(got) and not _has_gap(right),
-        "It has missing values, and the answer has none. pandas lines tables up by label, and not by position.",
-    ),
-]
-
-
-def _same_rows_unlabelled(got: Table, right: Table, tolerance: Tolerance) -> bool:
-    numbered = replace(right, index_levels=got.index_levels)
-    return len(got) == len(right) and _same_rows(got, numbered, tolerance)
-
-
-def slips(pairs: list[Pair]) -> Iterator[Hint]:
-    failed = [pair for pair in pairs if pair.failed]
-    if all(
-        type(right := p.question.expected) is Table
-        and type(p.got) is not Table
-        and matches(p.got, right.bare(), replace(p.tolerance, nan_matches=True))
-        for p in failed
-    ):
-        yield (
-            "no_labels",
-            "Its values are right, and it has no labels. Return a DataFrame or a Series, as asked.",
-        )
-    yield from _holding(_SLIPS, failed)
-
-
-def facts(pairs: list[Pair]) -> Iterator[Hint]:
-    return _holding(_FACTS, [pair for pair in pairs if pair.failed])
-
-
-def _holding(tests: list[tuple[str, TableTest, str]], failed: list[Pair]) -> Iterator[Hint]:
-    if all(type(pair.got) is type(pair.question.expected) is Table for pair in failed):
-        for name, holds, text in tests:
-            if all(holds(pair.got, pair.question.expected, pair.tolerance) for pair in failed):
-                yield name, text
+def _drop_missing(table: Table) -> Table:
+    complete = [
+        row for row in range(len(table)) if all(column.items[row] is not None for column in table.columns)
+    ]
+    return table.take(complete)

@@ -1,0 +1,128 @@
+"""Runs the proposed edits until one of them fixes the student's code."""
+
+from itertools import islice
+
+from grader.hints.declared import is_telling
+from grader.hints.edits.edit import Edit
+from grader.hints.edits.proposals import propose
+from grader.hints.evidence import Call, Evidence, Rerunner
+from grader.hints.hint import Hint
+from grader.sandbox.host.calls import Reply
+
+_NODES_A_CALL = 300  # compiling this much code costs as much as one call
+_KEPT_FOR_CONFIRMING = 30  # calls that are kept back for an edit that passes its first input
+_BATCH = 10
+_ENOUGH_ROUND_ANSWERS = 5
+_ENOUGH_SMALL_INPUTS = 3
+_MUTABLE_DEFAULT = Hint(
+    "mutable_default",
+    "Its result depends on earlier calls. A default argument is made only once, so a list, a dict or an array "
+    "there keeps whatever earlier calls put in it.",
+)
+
+
+def edit_that_fixes_it(evidence: Evidence) -> Hint | None:
+    """Give the hint of the first edit that fixes failed inputs and breaks no other input."""
+    calls = [call for call in evidence.calls if not (call.is_property or call.must_raise)]
+    if evidence.rerunner is None or evidence.code.answer is None or not any(call.failed for call in calls):
+        return None
+    return _Search(evidence, evidence.rerunner, calls).find()
+
+
+class _Search:
+    """Tries each edit on the cheapest failed input, and an edit that passes there on all the other inputs."""
+
+    def __init__(self, evidence: Evidence, rerunner: Rerunner, calls: list[Call]) -> None:
+        self.evidence, self.code, self.rerunner = evidence, evidence.code, rerunner
+        self.calls = sorted(calls, key=lambda call: (rerunner.cost(call), not _has_telling_answer(call)))
+        self.first = next(call for call in self.calls if call.failed)
+        self.compile_cost = len(self.code.nodes) // _NODES_A_CALL
+        self.cost = rerunner.cost(self.first) + self.compile_cost  # of trying one edit
+
+    def find(self) -> Hint | None:
+        if self.rerunner.budget < _KEPT_FOR_CONFIRMING + 2 * self.cost:
+            return None
+        # An edit that passes shows nothing, unless the unedited code fails in the same way when it is run so.
+        controls = self._try_on_first([self.code.text.decode()])
+        if not controls:
+            return None
+        if _is_right(controls[0], self.first):
+            line = self.code.mutable_default()
+            return _MUTABLE_DEFAULT._replace(place=self.code.place(line)) if line else None
+        if controls[0][0].exception != self.first.reply.exception:
+            return None
+        return self._try_edits()
+
+    def _try_edits(self) -> Hint | None:
+        edits = propose(self.code, self.first.question.arguments)
+        while batch := list(islice(edits, self._batch_size())):
+            for edit, replies in zip(batch, self._try_on_first([edit.source for edit in batch])):
+                if _is_right(replies, self.first) and (effect := self._effect(edit)):
+                    text = (
+                        f"{edit.hint.text} With one change to the marked line, your code gets {effect} right."
+                    )
+                    return Hint(edit.hint.name, text, self.code.place(edit.line))
+        return None
+
+    def _batch_size(self) -> int:
+        affordable = (self.rerunner.budget - _KEPT_FOR_CONFIRMING) // self.cost
+        return max(min(_BATCH, affordable), 0)
+
+    def _try_on_first(self, sources: list[str]) -> list[list[Reply]]:
+        self.rerunner.budget -= len(sources) * self.compile_cost
+        return self.rerunner.run(sources, self.first)
+
+    def _effect(self, edit: Edit) -> str | None:
+        """Return words for what the edit gets right, or None if that could be chance or if it breaks an input."""
+        outcome = self._try_on_the_rest(edit)
+        if outcome is None:
+            return None
+        right, still_wrong = outcome
+        fixed = [call for call in right if call.failed]
+        only_small_inputs = all(call.is_public for call in self.calls)
+        if edit.fits_by_chance and only_small_inputs and len(fixed) < _ENOUGH_SMALL_INPUTS:
+            return None
+        if len(right) < len(self.calls):
+            # If a second fault remains, the edit must fix at least two unround answers.
+            needed = 2 if still_wrong else 1
+            return "more inputs" if sum(map(_has_telling_answer, fixed)) >= needed else None
+        return self._effect_of_passing_all(fixed)
+
+    def _effect_of_passing_all(self, fixed: list[Call]) -> str | None:
+        if len(self.calls) < _ENOUGH_ROUND_ANSWERS and not any(map(_has_telling_answer, self.calls)):
+            return None
+        # Properties are not run again, so it is not known whether those that failed would pass.
+        return "all of these cases" if len(fixed) == len(self.evidence.failures) else "more inputs"
+
+    def _try_on_the_rest(self, edit: Edit) -> tuple[list[Call], int] | None:
+        """Return the inputs that the edit gets right and how many it still fails, or None if it is not worth it."""
+        right, still_wrong = [self.first], 0
+        for call in self.calls:
+            if call is self.first or self.rerunner.cost(call) > self.rerunner.budget:
+                continue
+            replies = self.rerunner.run([edit.source], call)
+            if replies and _is_right(replies[0], call):
+                right.append(call)
+                continue
+            still_wrong += 1
+            if not call.failed or still_wrong > sum(other.failed for other in right):
+                return None
+        return right, still_wrong
+
+
+def _is_right(replies: list[Reply], call: Call) -> bool:
+    """Return whether the call's judge accepts these replies of edited code."""
+    if any(reply.failure or (reply.modified and not call.reply.modified) for reply in replies):
+        return False
+    values = [reply.value for reply in replies]
+    try:
+        got = values if call.judge.by_chance else call.question.in_order(values[0])
+        return not call.judge.compare(got, call.question).failure_kind
+    except (
+        Exception
+    ):  # an author's judge may not foresee what a wrong edit returns, and the next edit may work
+        return False
+
+
+def _has_telling_answer(call: Call) -> bool:
+    return is_telling(call.question.expected, call)

@@ -1,0 +1,52 @@
+"""Lists the hint rules, from the surest evidence to the weakest. The first rule that gives a hint wins."""
+
+import logging
+from collections.abc import Callable
+
+from grader.hints import behaviour, declared, draws, edits, exceptions, inputs, patterns, training
+from grader.hints.evidence import Evidence
+from grader.hints.hint import Hint
+
+Rule = Callable[[Evidence], Hint | None]
+
+RULES: list[Rule] = [
+    behaviour.returns_none,
+    declared.declared_mistake,
+    # These name a cause, and need nothing more to be run.
+    behaviour.only_modifies_argument,
+    exceptions.certain_cause,
+    behaviour.judges_own_hint,
+    draws.ignores_generator,
+    draws.choice_without_weights,
+    training.broken_gradient,
+    patterns.explain_results,
+    # This one runs edited code.
+    edits.edit_that_fixes_it,
+    # These do not know the cause. They say something true that narrows the search.
+    exceptions.clue_from_first_failure,
+    behaviour.returns_inside_loop,
+    draws.failed_test,
+    training.missing_step,
+    behaviour.unused_argument,
+    patterns.describe_results,
+    inputs.kind_of_failing_input,
+    behaviour.also_modifies_argument,
+    exceptions.clue,
+    training.ends_elsewhere,
+    patterns.direction_of_error,
+]
+
+
+def find_hint(evidence: Evidence) -> Hint | None:
+    """Return the hint of the first rule that has one. A rule that raises an exception is skipped."""
+    if not evidence.failures:
+        return None
+    for rule in RULES:
+        try:
+            hint = rule(evidence)
+        except Exception:  # rules read whatever a student returned, and no grade may depend on them
+            logging.getLogger(__name__).info("The hint rule %s failed.", rule.__name__, exc_info=True)
+            continue
+        if hint:
+            return hint
+    return None

@@ -1,0 +1,108 @@
+"""Defines the judge for a sorted answer, such as "the most common first", in which rows may tie."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from grader.core.values.tables import Table
+from grader.judge.base import Question
+from grader.judge.close import Close, pair_items
+from grader.judge.compare import as_items, matches
+
+SortKey = str | int | list[Any] | Callable[[Any, dict[str, Any]], Any] | None
+
+
+class TiesInAnyOrder(Close):
+    """Accepts the reference's rows or items in the reference's order, but lets those that tie change places.
+
+    `by` says what the answer is sorted by:
+
+    - for a Series, nothing, which means its values
+    - for a DataFrame, a column's label or a list of labels
+    - for a list of tuples or dicts, the position or the key, or a list of them
+    - for parts of equal length, as in `return words, counts`, the name of a part
+    - for any list or array, a function `(item, arguments)` that returns the item's sort key
+    """
+
+    def __init__(self, by: SortKey = None, rtol: float = 1e-6, atol: float = 1e-9) -> None:
+        super().__init__(rtol, atol)
+        self.by = by
+
+    def expect(self, answer: Any) -> Any:
+        """Refuse, when the plan is made, a `by` that does not suit the reference's answer."""
+        if type(answer) is not Table:
+            if self.by is None or as_items(answer) is None:
+                raise ValueError("TiesInAnyOrder needs a Series, or by= and a DataFrame, a list or an array")
+        elif not answer.is_series and not set(self._keys()) <= set(answer.column_labels):
+            raise ValueError(f"TiesInAnyOrder needs by= to name columns among {answer.column_labels}")
+        return answer
+
+    def aligned(self, got: Any, question: Question) -> Any:
+        """Put the rows in the reference's order, if that only moves rows that tie."""
+        got, expected = question.in_order(got), question.expected
+        if type(expected) is Table:
+            return self._align_table(got, expected)
+        if type(expected) is tuple and all(key in question.parts for key in self._keys()):
+            return self._align_parts(got, question)
+        items, targets = as_items(got), as_items(expected)
+        if items is None or targets is None or len(items) != len(targets):
+            return got
+        sort_keys = [self._sort_key(target, question.arguments) for target in targets]
+        return self._align_items(items, targets, sort_keys)
+
+    def _keys(self) -> list[Any]:
+        return list(self.by) if isinstance(self.by, list | tuple) else [self.by]
+
+    def _sort_key(self, item: Any, arguments: dict[str, Any]) -> Any:
+        if callable(self.by):
+            # An entry of an array comes as an array with no axes, which could not be looked up in a dict.
+            return self.by(item.item() if getattr(item, "shape", None) == () else item, arguments)
+        return [item[key] for key in self._keys()]
+
+    def _runs(self, sort_keys: list[Any]) -> list[slice]:
+        """Split the positions into runs in which the reference's sort keys tie."""
+        tolerance = replace(self._tolerance(), nan_matches=True)
+        starts = [0]
+        for position, sort_key in enumerate(sort_keys):
+            if not matches(_plain(sort_key), _plain(sort_keys[starts[-1]]), tolerance):
+                starts.append(position)
+        return [slice(start, stop) for start, stop in zip(starts, [*starts[1:], len(sort_keys)])]
+
+    def _align_items(self, items: list[Any], targets: list[Any], sort_keys: list[Any]) -> list[Any]:
+        aligned = []
+        for run in self._runs(sort_keys):
+            tied = items[run]
+            aligned += [tied[position] for position in pair_items(tied, targets[run], self._tolerance())]
+        return aligned
+
+    def _align_parts(self, got: Any, question: Question) -> Any:
+        """Reorder together all the parts that are as long as the part that they are sorted by."""
+        parts = as_items(got)
+        if parts is None or len(parts) != len(question.expected):
+            return got
+        right_parts = [as_items(part) or [] for part in question.expected]
+        sort_keys = list(zip(*(right_parts[question.parts.index(key)] for key in self._keys())))
+        indices = [index for index, part in enumerate(right_parts) if len(part) == len(sort_keys)]
+        given = [as_items(parts[index]) or [] for index in indices]
+        if any(len(part) != len(sort_keys) for part in given):
+            return got
+        right_rows = list(zip(*(right_parts[index] for index in indices)))
+        for index, part in zip(indices, zip(*self._align_items(list(zip(*given)), right_rows, sort_keys))):
+            parts[index] = list(part)
+        return tuple(parts)
+
+    def _align_table(self, got: Any, expected: Table) -> Any:
+        got = expected.aligned(got)
+        if type(got) is not Table or (len(got), got.column_labels) != (len(expected), expected.column_labels):
+            return got
+        labels = [None] if expected.is_series else self._keys()
+        columns = [expected.columns[expected.column_labels.index(label)].items for label in labels]
+        runs = self._runs(list(zip(*columns)))
+        return expected.aligned_within(got, runs, self._tolerance().near)
+
+
+def _plain(sort_key: Any) -> Any:
+    """Turn numpy's numbers, which an author's function may return, into Python's."""
+    if type(sort_key) in (list, tuple):
+        return [_plain(item) for item in sort_key]
+    return sort_key.tolist() if hasattr(sort_key, "tolist") else sort_key
