@@ -128,7 +128,7 @@ class LocalCanvas:
             comments.append(comment | {"to_group": to_group, "created_at": at or _now()})
 
     def fail(self, request, how, times=1, after=0):
-        """`how` is a status, "drop" before acting, "lose" the reply, "cut" it short, or a function to call."""
+        """`how` is a status, "forbid", "drop" before acting, "lose" the reply, "cut" it short, or a function to call."""
         self.faults.append({"request": request, "how": how, "times": times, "after": after})
 
     # What they see.
@@ -298,12 +298,12 @@ class _Handler(BaseHTTPRequestHandler):
         how = self._fault(canvas)
         if how == "drop":
             return
-        if isinstance(how, int):
-            status, content, headers = (
-                how,
-                b"403 Forbidden (Rate Limit Exceeded)" if how == 403 else b"{}",
-                {},
-            )
+        if how == 403:
+            status, content, headers = 403, b"403 Forbidden (Rate Limit Exceeded)", {}
+        elif how == "forbid":
+            status, content, headers = 403, {"status": "unauthorized"}, {}
+        elif isinstance(how, int):
+            status, content, headers = how, {}, {}
         else:
             fields = parse_qs(body.decode() if is_form else url.query)
             status, content, headers = self.server.answer(self.command, url.path, fields, self.headers, body)

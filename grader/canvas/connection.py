@@ -1,16 +1,16 @@
-"""Talking to Canvas: where the token may go, what is tried again, and each failure as a sentence."""
+"""Talks to Canvas. It decides where the token may go and what is tried again, and explains each failure."""
 
 import os
 import re
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from grader.core.errors import GraderError, UsageError
 from grader.core.files import whole
+from grader.core.limits import MEGABYTE
 from grader.core.terminal import one_line
 
 try:
@@ -19,13 +19,22 @@ try:
     from canvasapi.paginated_list import PaginatedList
     from canvasapi.requester import Requester
     from canvasapi.util import combine_kwargs
+    from urllib3 import BaseHTTPResponse, Retry
+    from urllib3.exceptions import MaxRetryError
 except ImportError:
     raise UsageError("This needs canvasapi. Install it with: pip install 'pset-grader[canvas]'") from None
 
 SITE, TOKEN = "CANVAS_API_URL", "CANVAS_API_TOKEN"
-PAUSES = (1, 2, 4, 8, 16, 32)  # in seconds, before each further try
-TIMEOUT = 60
+RETRIES = 6
+BACKOFF_SECONDS = 1  # It doubles with each try, so they take about a minute in all.
+TIMEOUT_SECONDS = 60
+_THROTTLED = (403, 429)
+_REPEATABLE = ("GET", "POST")  # A PUT adds a comment, and may have done so though its reply was lost.
+_CUT_OFF = (requests.exceptions.ChunkedEncodingError, requests.ConnectionError)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+T = TypeVar("T")
+Json = Any  # `replies` gives the types of the replies that are kept.
 
 
 class CanvasError(GraderError):
@@ -33,15 +42,15 @@ class CanvasError(GraderError):
 
 
 class Refusal(UsageError):
-    """Canvas will not do this for the token's owner, or has no such thing."""
+    """Canvas will not do this for the token's owner."""
 
 
 class NotFound(Refusal):
-    pass
+    """Canvas has no such thing."""
 
 
 class Connection:
-    """To one assignment, given by the address that a browser shows."""
+    """A connection to one assignment, which is given by the address that a browser shows."""
 
     def __init__(self, address: str) -> None:
         site, self._token = _site(), _token()
@@ -52,7 +61,8 @@ class Connection:
             raise UsageError(
                 f"The assignment is not on {site}, which {SITE} names, so the token was not sent."
             )
-        self.course, self.assignment = f"courses/{found[2]}", f"courses/{found[2]}/assignments/{found[3]}"
+        self.course = f"courses/{found[2]}"
+        self.assignment = f"{self.course}/assignments/{found[3]}"
         self.address = f"{site}/{self.assignment}"
         # canvasapi would send its token to any address that a file has, so only the adapter holds ours.
         self._api = Requester(site, "")
@@ -66,53 +76,57 @@ class Connection:
     def __exit__(self, *_: object) -> None:
         self._session.close()
 
-    def ask(self, method: str, path: str, **fields: Any) -> Any:
+    def ask(self, method: str, path: str, **fields: object) -> Json:
+        """Make one request of the API, and return its reply."""
         with self._explained(path):
-            return self._api.request(method, path, _kwargs=combine_kwargs(**fields)).json()
-
-    def every(self, path: str, **fields: Any) -> list[Any]:
-        with self._explained(path):
-            pages = PaginatedList(
-                lambda _, item: item, self._api, "GET", path, _kwargs=combine_kwargs(**fields)
+            reply = _until_complete(
+                method, lambda: self._api.request(method, path, _kwargs=combine_kwargs(**fields))
             )
-            return list(pages)
+            return reply.json()
+
+    def every(self, path: str, **fields: object) -> list[Json]:
+        """Return the items of every page of a list."""
+
+        def fetch() -> list[Json]:
+            query = combine_kwargs(**fields)
+            return list(PaginatedList(lambda _, item: item, self._api, "GET", path, _kwargs=query))
+
+        with self._explained(path):
+            return _until_complete("GET", fetch)
 
     def download(self, url: str, size: int, path: Path) -> None:
-        """In pieces, since canvasapi would hold all of it in memory."""
+        """Save a file piece by piece, since canvasapi would hold all of it in memory."""
+
+        def fetch() -> None:
+            with self._session.get(url, stream=True) as response, partial.open("wb") as file:
+                if not response.ok:
+                    raise Refusal(f"status {response.status_code}")
+                file.writelines(response.iter_content(MEGABYTE))
+
         with self._explained("a file"), whole(path, ".partial") as partial:
-            for pause in (*PAUSES, None):
-                with self._session.get(url, stream=True) as response, partial.open("wb") as file:
-                    if not response.ok:
-                        raise Refusal(f"status {response.status_code}")
-                    try:
-                        file.writelines(response.iter_content(1 << 20))
-                        break
-                    except requests.RequestException:
-                        if pause is None:
-                            raise
-                time.sleep(pause)
-            if partial.stat().st_size != size:  # such as a page that asks for a login
+            _until_complete("GET", fetch)
+            if partial.stat().st_size != size:  # It may be a page that asks for a login.
                 raise Refusal("not of the size that Canvas lists")
 
     def upload(self, path: str, name: str, content: bytes) -> int:
-        """Gives the file's id. Its content goes to a store that may be on another host."""
+        """Upload a file and return its id. The content goes to a store that may be on another host."""
         ticket = self.ask("POST", path, name=name, size=len(content))
-        with self._explained("the store of files"):
-            reply = self._session.post(
-                ticket["upload_url"], ticket["upload_params"], files={"file": (name, content)}
-            )
+
+        def store() -> int:
+            files = {"file": (name, content)}
+            reply = self._session.post(ticket["upload_url"], ticket["upload_params"], files=files)
             if reply.status_code == 201 and "Location" in reply.headers:
                 reply = self._session.get(reply.headers["Location"])
             if not reply.ok:
                 raise Refusal(f"The store of files answered with status {reply.status_code}.")
             return reply.json()["id"]
 
-    def quoted(self, said: object) -> str:
-        """Canvas's own words, fit to print."""
-        return one_line(str(said)).replace(self._token, "(the token)")[:300]
+        with self._explained("the store of files"):
+            return _until_complete("POST", store)
 
     @contextmanager
     def _explained(self, what: str) -> Iterator[None]:
+        """Turn a library's error into a sentence. Its own text may hold the token, or a file's signed address."""
         try:
             yield
         except exceptions.InvalidAccessToken:
@@ -124,55 +138,84 @@ class Connection:
         except exceptions.ResourceDoesNotExist:
             raise NotFound(f"Canvas has no {what}. Check the address.") from None
         except exceptions.CanvasException as error:
-            raise Refusal(f"Canvas refuses {what}: {self.quoted(error)}") from None
+            cause = one_line(str(error)).replace(self._token, "(the token)")[:300]
+            raise Refusal(f"Canvas refuses {what}: {cause}") from None
         except requests.JSONDecodeError:
             raise UsageError(f"The reply for {what} is not from Canvas's API. Check {SITE}.") from None
         except requests.exceptions.SSLError:
             raise UsageError(f"The certificate for {what} is not trusted. See REQUESTS_CA_BUNDLE.") from None
-        except requests.RequestException:  # Its text may hold a file's signed address.
-            raise CanvasError(f"The connection failed, for {what}. Run the same command again.") from None
+        except requests.exceptions.RetryError:
+            raise CanvasError(
+                "Canvas is busy, or is limiting this token's requests. Run the same command again later."
+            ) from None
+        except (requests.RequestException, MaxRetryError):
+            raise CanvasError(f"The connection for {what} failed. Run the same command again.") from None
+
+
+class _CanvasRetry(Retry):
+    """Also repeats a request that Canvas has throttled, which is safe whatever its method."""
+
+    def is_retry(self, method: str, status_code: int, has_retry_after: bool = False) -> bool:
+        return status_code in _THROTTLED or super().is_retry(method, status_code, has_retry_after)
+
+    def increment(  # type: ignore[override]
+        self, method: str, url: str, response: BaseHTTPResponse | None = None, **details: Any
+    ) -> Retry:
+        # Canvas answers 403 both to throttle and to forbid, and only the body tells which.
+        if response is not None and response.status == 403 and b"rate limit" not in response.data.lower():
+            raise exceptions.Forbidden("Forbidden")
+        return super().increment(method, url, response, **details)
+
+    def parse_retry_after(self, retry_after: str) -> float:
+        return min(super().parse_retry_after(retry_after), TIMEOUT_SECONDS)
+
+
+def _new_retry() -> _CanvasRetry:
+    return _CanvasRetry(
+        total=RETRIES,
+        other=0,  # such as a certificate that is not trusted
+        backoff_factor=BACKOFF_SECONDS,
+        status_forcelist=range(500, 600),
+        allowed_methods=_REPEATABLE,
+    )
+
+
+def _until_complete(method: str, request: Callable[[], T]) -> T:
+    """Repeat a request whose reply breaks off. The adapter's retries end once the headers have arrived."""
+    retry: Retry = _new_retry()
+    while True:
+        try:
+            return request()
+        except requests.RequestException as error:
+            # The adapter's own failures name their request. It has used up its retries on them.
+            is_cut_off = isinstance(error, _CUT_OFF) and error.request is None
+            if not is_cut_off or method not in _REPEATABLE:
+                raise
+        retry = retry.increment(method, "")
+        retry.sleep()
 
 
 class _Adapter(requests.adapters.HTTPAdapter):
-    """Every request passes here, and so does each step of a redirect."""
+    """Adds the token to requests for Canvas itself. Every request passes here, and so does each redirect."""
 
     def __init__(self, site: str, token: str) -> None:
-        super().__init__()
-        self._site, self._token = site, token
+        super().__init__(max_retries=_new_retry())
+        self._site = site
+        self._token = token
 
-    def send(self, request: Any, stream: bool = False, *_: Any, **options: Any) -> Any:
+    def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:  # type: ignore[override]
         request.headers.pop("Authorization", None)
-        if _origin(request.url) == _origin(self._site):
+        if _origin(request.url or "") == _origin(self._site):
             request.headers["Authorization"] = f"Bearer {self._token}"
-        # A PUT adds a comment, and may have done so though its reply was lost. All else can be repeated.
-        repeatable = request.method != "PUT"
-        options["timeout"], pauses = TIMEOUT, iter(PAUSES)
-        while True:
-            pause = next(pauses, None)
-            try:
-                response = super().send(request, stream, **options)
-                body = b"" if stream and response.ok else response.content
-            except requests.RequestException as error:
-                if pause is None or not repeatable or isinstance(error, requests.exceptions.SSLError):
-                    raise
-            else:
-                status = response.status_code
-                throttled = status == 429 or (status == 403 and b"rate limit exceeded" in body.lower())
-                if not throttled and status < 500:
-                    return self._checked(response)
-                if pause is None or not (throttled or repeatable):
-                    trouble = (
-                        "is limiting this token's requests" if throttled else f"answers with status {status}"
-                    )
-                    raise CanvasError(f"Canvas {trouble}. Run the same command again later.")
-                asked = response.headers.get("Retry-After", "")
-                pause = min(int(asked), TIMEOUT) if asked.isdecimal() else pause
-            time.sleep(pause)
-
-    def _checked(self, response: Any) -> Any:
-        following = response.links.get("next", {}).get("url")
-        if following and not following.startswith(f"{self._site}/api/v1/"):
-            host = one_line(urlsplit(following).hostname or "")
+        options["timeout"] = TIMEOUT_SECONDS
+        response = super().send(request, **options)
+        if response.status_code >= 500:  # It is the reply to a PUT, which was not repeated.
+            raise CanvasError(
+                f"Canvas answers with status {response.status_code}. Run the same command again later."
+            )
+        next_page = response.links.get("next", {}).get("url")
+        if next_page and not next_page.startswith(f"{self._site}/api/v1/"):
+            host = one_line(urlsplit(next_page).hostname or "")
             raise UsageError(
                 f"Canvas lists its next page on {host}, where the token may not go. Check {SITE}."
             )
@@ -180,6 +223,7 @@ class _Adapter(requests.adapters.HTTPAdapter):
 
 
 def _origin(url: str) -> tuple[str, str | None, int | None] | None:
+    """Return an address's scheme, host and port, or None if it cannot be read."""
     try:
         parts = urlsplit(url)
         return parts.scheme, parts.hostname, parts.port or {"http": 80, "https": 443}.get(parts.scheme)
@@ -189,13 +233,14 @@ def _origin(url: str) -> tuple[str, str | None, int | None] | None:
 
 def _site() -> str:
     given = os.environ.get(SITE, "").strip()
-    given = given if "://" in given else f"https://{given}"
-    origin = _origin(given)
-    if not origin or not origin[1]:
+    if "://" not in given:
+        given = f"https://{given}"
+    scheme, host, _ = _origin(given) or ("", None, None)
+    if not host:
         raise UsageError(f"Set {SITE} to your Canvas's address, such as https://canvas.example.edu.")
-    if origin[0] != "https" and not (origin[0] == "http" and origin[1] in _LOOPBACK):
+    if scheme != "https" and not (scheme == "http" and host in _LOOPBACK):
         raise UsageError(f"{SITE} must start with https://, or others could read the token.")
-    return f"{origin[0]}://{urlsplit(given).netloc.rpartition('@')[2].lower()}"
+    return f"{scheme}://{urlsplit(given).netloc.rpartition('@')[2].lower()}"
 
 
 def _token() -> str:

@@ -6,7 +6,7 @@ from grader.canvas.connection import Connection
 from grader.canvas.replies import Assignment, Submission, User, iso
 from grader.core.errors import UsageError
 from grader.core.parsing import format_number
-from grader.gradebook.platform_state import SetLateness
+from grader.gradebook.types import SetLateness
 from grader.platforms.exports.cells import EXCUSED
 from grader.platforms.person import Person, new_person
 
@@ -88,8 +88,7 @@ def _add_lateness(person: Person, submission: Submission, class_due: str | None,
     """Give a person their own due time, and whatever a teacher has decided about their lateness."""
     due, submitted = submission.get("cached_due_date", class_due), iso(submission.get("submitted_at"))
     person["due"] = iso(due)
-    if due and (not class_due or due < class_due):
-        person["has_section_due"] = True
+    person["has_section_due"] = _is_section_due(due, class_due)
     if not submitted:
         return
     status = submission.get("late_policy_status")
@@ -98,6 +97,11 @@ def _add_lateness(person: Person, submission: Submission, class_due: str | None,
     elif status or submission.get("custom_grade_status_id") or (has_dates and not due):
         # Canvas never calls such work late, so it was due no sooner than it was handed in.
         person["due"] = max(submitted, person["due"] or "")
+
+
+def _is_section_due(due: str | None, class_due: str | None) -> bool:
+    """Say whether a due time is one that counts even if it is earlier than assignment.yaml's."""
+    return due is not None and (class_due is None or due < class_due)
 
 
 def _fetch_groups(canvas: Connection, assignment: Assignment) -> dict[str, list[str]]:

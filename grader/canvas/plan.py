@@ -52,7 +52,7 @@ class PushPlan:
     assignment: Assignment
     updates: list[Update]
     lines: list[str]
-    known: dict[str, list[str]]  # to remember under `target`
+    decision: ExportDecision
     students: Collection[str]  # user ids, without the token's owner, who may be enrolled as a student too
 
     @property
@@ -86,7 +86,7 @@ def plan_push(canvas: Connection, book: Source, options: PushOptions) -> PushPla
     changes = [update for update in updates.values() if update.score or update.tag]
     heading = f"{title}, at {canvas.address}{describe_scaling(scores, factor)}"
     lines = [heading, *excusals, *map(_describe, changes), *decision.lines(), _summary(changes)]
-    return PushPlan(assignment, changes, lines, decision.known, students)
+    return PushPlan(assignment, changes, lines, decision, students)
 
 
 def fetch_excusals(book: Gradebook) -> list[str]:
@@ -163,8 +163,6 @@ def _object_to_new_uploads(
     book: Gradebook, scores: Scores, cells: dict[str, PlatformCell], found: CanvasClass
 ) -> None:
     """Hold back each grade for which Canvas has an attempt that no pull or download has brought here."""
-    if not scores.is_assignment:
-        return
     attempts = list(record.attempts(book))
     pulled = {(a.sender_id, a.details["submitted"]) for a in attempts if a.details["platform"] == PULLED.name}
     zipped = {a.details["sequence"] for a in attempts if a.details["platform"] == CANVAS.name}
@@ -252,22 +250,30 @@ def _share_feedback(
 ) -> None:
     """Make a group's feedback one group comment, since SpeedGrader shows no other kind on a group's work."""
     members = []
-    for user in users:
-        if user not in updates:  # Nothing is known of them here, so they must not get the others' feedback.
-            return
-        if (updates[user].score or updates[user].before) == EXCUSED:
-            updates[user] = updates[user]._replace(tag=None)
+    for update in (updates[user] for user in users if user in updates):
+        if (update.score or update.before) == EXCUSED:
+            updates[update.user] = update._replace(tag=None)
         else:
-            members.append(updates[user])
-    to_post = [member for member in members if member.tag]
-    if not to_post:
-        return
-    if to_post == members and shared_grade([book.grade(member.student) for member in members]):
-        for member in members:
-            updates[member.user] = member._replace(group=tuple(other.student for other in members))
+            members.append(update)
+    # A group comment would also reach a member of whom nothing is known here.
+    if updates.keys() >= set(users) and _can_share(book, members):
+        students = tuple(member.student for member in members)
+        updates.update((member.user, member._replace(group=students)) for member in members)
     else:
-        heading = "Feedback differs within a group, so it goes in private comments, which SpeedGrader hides"
-        decision.notes[heading] += [member.name for member in to_post]
+        _note_private_comments(decision, members)
+
+
+def _can_share(book: Gradebook, members: list[Update]) -> bool:
+    if not members or not all(member.tag for member in members):
+        return False
+    return shared_grade([book.grade(member.student) for member in members]) is not None
+
+
+def _note_private_comments(decision: ExportDecision, members: list[Update]) -> None:
+    heading = "Feedback differs within a group, so it goes in private comments, which SpeedGrader hides"
+    for member in members:
+        if member.tag:
+            decision.notes[heading].append(member.name)
 
 
 def _describe(update: Update) -> str:

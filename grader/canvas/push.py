@@ -50,8 +50,9 @@ def push(
                     "A grade has changed since that was shown, so nothing was sent. Push again."
                 )
         # This comes first, so that a score which arrives after an interruption is not taken for someone's change.
-        published.note_exported(book, plan.target, plan.known)
+        published.note_exported(book, plan.target, plan.decision.known)
         if not plan.updates:
+            _note_arrived(book, plan, [])
             return True
         with progress_bar("Posting feedback") as progress:
             lines, finished = _send(canvas, book, plan, progress)
@@ -64,7 +65,7 @@ def _send(canvas: Connection, book: Source, plan: PushPlan, progress: Progress) 
     causes = _send_scores(canvas, book, plan)
     there = read_submissions(canvas, "submission_comments")
     scored = [update for update in plan.updates if _has_score(update, there)]
-    published.note_exported(book, plan.target, {one.user: ["", one.score] for one in scored if one.score})
+    _note_arrived(book, plan, scored)
     if isinstance(book, Gradebook) and (comments := _comments_to_post(scored)):
         causes += _post_comments(canvas, book, comments, there, progress)
         there = read_submissions(canvas, "submission_comments")
@@ -75,6 +76,14 @@ def _send(canvas: Connection, book: Source, plan: PushPlan, progress: Progress) 
     if unfinished:
         lines += [*dict.fromkeys(causes), f"Not finished, so push again: {', '.join(unfinished)}"]
     return lines, not unfinished
+
+
+def _note_arrived(book: Source, plan: PushPlan, scored: list[Update]) -> None:
+    """Note who has their score on Canvas: all whose grade may leave, except where an update did not arrive."""
+    published.note_exported(book, plan.target, {one.user: ["", one.score] for one in scored if one.score})
+    failed = {update.student for update in plan.updates} - {update.student for update in scored}
+    given = plan.decision.given
+    published.note_given(book, {student: given[student] for student in given.keys() - failed})
 
 
 def _has_score(update: Update, there: dict[str, Submission]) -> bool:

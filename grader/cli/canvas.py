@@ -1,4 +1,4 @@
-"""The commands that talk to Canvas: pull and push."""
+"""Defines the commands that talk to Canvas: pull and push."""
 
 import sys
 from pathlib import Path
@@ -26,9 +26,9 @@ def pull(
     from grader.canvas import connection, pull
 
     with connection.Connection(address) as canvas, progress_bar("Fetching") as progress:
-        lines, whole = pull.pull(canvas, out, progress)
+        lines, is_complete = pull.pull(canvas, out, progress)
     say([*lines, f"Give {out} to `grader grade` as the download. It needs no --roster."])
-    raise typer.Exit(0 if whole else 1)
+    raise typer.Exit(0 if is_complete else 1)
 
 
 @app.command(epilog=f"{NEEDS} Example: grader push graded")

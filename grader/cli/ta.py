@@ -1,4 +1,4 @@
-"""The TA's commands: grade, show, adjust, export and rebuild."""
+"""Defines the TA's commands, from grading a class to exporting its scores."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -42,8 +42,8 @@ IncludeOption = Annotated[
     list[Included] | None,
     typer.Option(
         metavar="STATUS",
-        help="Export these too: awaiting_marks as they stand; missing, unreadable or withheld as 0;"
-        " flagged, which a flag holds back; changed, over a score that was changed on the platform.",
+        help="Also send grades with this status: awaiting_marks sends the score so far, and missing, unreadable"
+        " or withheld sends 0. Give flagged to ignore flags, or changed to replace scores entered on the platform.",
     ),
 ]
 ScaleOption = Annotated[
@@ -69,13 +69,16 @@ def grade(
         ),
     ] = None,
     roster: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A CSV or a gradebook export. It is remembered.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A CSV or .xlsx file, such as a gradebook export. It is remembered."
+        ),
     ] = None,
     jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: one for each core.")] = None,
     attempt: Annotated[
         AttemptRule | None, typer.Option(help="Which attempt counts. Default: latest. It is remembered.")
     ] = None,
-    platform: Annotated[Platform | None, typer.Option(help="Default: told from the file names.")] = None,
+    platform: Annotated[Platform | None, typer.Option(help="Default: recognised by the file names.")] = None,
     keep_scores: Annotated[
         bool, typer.Option("--keep-scores", help="Let no score fall in this run.")
     ] = False,
@@ -86,7 +89,7 @@ def grade(
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why a case is void.")] = "",
     by: By = None,
     forget: Annotated[
-        list[str] | None, typer.Option(metavar="STUDENT", help="Drop what earlier downloads held of theirs.")
+        list[str] | None, typer.Option(metavar="STUDENT", help="Ignore their files from earlier downloads.")
     ] = None,
     renamed: Annotated[
         list[str] | None,
@@ -163,7 +166,7 @@ def adjust(
     ] = 0,
     course: UnusedCourse = None,
 ) -> None:
-    """Take marks, overrides, extensions, and who has dropped or is excused, with their reasons, from a CSV."""
+    """Take marks, overrides, extensions, and who has dropped or is excused, with their reasons, from a table."""
     from grader.gradebook import Gradebook
     from grader.grading import adjustments
 
@@ -259,6 +262,7 @@ def rebuild(folder: Folder, course: UnusedCourse = None) -> None:
 
 
 def say(lines: Iterable[str]) -> None:
+    """Print lines, without any characters that a terminal would obey."""
     print(printable("\n".join(lines)), flush=True)
 
 
@@ -273,6 +277,7 @@ def _login() -> str:
 
 @contextmanager
 def progress_bar(doing: str) -> Iterator[Callable[[int, int], None]]:
+    """Show a progress bar in a terminal. Yield a function to call with how many are done, and of how many."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
@@ -280,7 +285,7 @@ def progress_bar(doing: str) -> Iterator[Callable[[int, int], None]]:
     from rich.console import Console
 
     columns = ("{task.description}", bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
-    # No thread of its own, since workers may be forked while it is shown.
+    # It must not start a thread to refresh itself, since workers may be forked while it is shown.
     with bars.Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
         task = bar.add_task("Preparing", total=None)
         bar.refresh()

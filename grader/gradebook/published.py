@@ -1,7 +1,8 @@
-"""What has left the gradebook: the students' own files, and the scores that were sent to a platform."""
+"""Records what has left the gradebook: the students' own files, and the scores that were sent to a platform."""
 
 import json
 
+from grader.gradebook import score_changes
 from grader.gradebook.book import Gradebook, now, to_json
 from grader.gradebook.scoring import row_of
 from grader.gradebook.store import Store
@@ -9,13 +10,13 @@ from grader.gradebook.types import Grade
 
 
 def changes_behind(book: Gradebook, student: str) -> int:
-    """Read it together with the grade, and give it to `note_written`. 0 for a student who has gone."""
+    """Count the changes that a student's files do not show yet. Read it in one snapshot with their grade."""
     row = book.db.execute("SELECT dirty FROM students WHERE student = ?", (student,)).fetchone()
     return row[0] if row else 0
 
 
 def note_written(book: Gradebook, grade: Grade, behind: int) -> None:
-    """A student's files now show `grade`. If their grade has changed meanwhile, they stay out of date."""
+    """Record that a student's files show `grade`, unless it has changed since `changes_behind` gave `behind`."""
     with book.transaction():
         book.db.execute(
             "UPDATE students SET dirty = 0, row = :row, scored = iif(unsettled OR :withheld, scored, :row)"
@@ -30,13 +31,23 @@ def note_written(book: Gradebook, grade: Grade, behind: int) -> None:
         book.note_change()
 
 
+def note_given(book: Store, scores: dict[str, float | None]) -> None:
+    """Record the scores that students have been given, so that their feedback reports any later change."""
+    if not isinstance(book, Gradebook):  # A term's total has no feedback.
+        return
+    with book.transaction():
+        for student, score in scores.items():
+            score_changes.note_shown(book, student, score)
+
+
 def exported(book: Store, target: str) -> dict[str, list[str]]:
-    """By the platform's id, the scores that a cell may hold if nobody has changed it there."""
+    """Return, by the platform's id, the scores that a cell may hold if nobody has changed it there."""
     rows = book.db.execute("SELECT person, scores FROM exports WHERE target = ?", (target,))
     return {person: json.loads(scores) for person, scores in rows}
 
 
 def note_exported(book: Store, target: str, scores: dict[str, list[str]]) -> None:
+    """Remember what `exported` is to return for these people."""
     with book.transaction():
         book.db.executemany(
             "INSERT INTO exports VALUES (?, ?, ?, ?) ON CONFLICT (target, person)"

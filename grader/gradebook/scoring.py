@@ -72,13 +72,7 @@ def finalise(result: Result, outline: Outline, state: StudentState) -> Grade:
         spend_slip_days(policy, lateness, state.allowance)
 
     total = _add_up(result, problems, lateness, state)
-    notes = list(dict.fromkeys(result["notes"] + details["notes"]))
-    if decided(state.decisions, "status"):
-        found = []
-        notes = notes if problems else []
-    elif total.override:
-        found = doubts.after_override(found, total.override, state)
-    flags, facts = doubts.unaccepted(found, state)
+    flags, facts = doubts.unaccepted(_unanswered(found, total, state), state)
     grade = {
         **result,
         **vars(total),
@@ -94,7 +88,7 @@ def finalise(result: Result, outline: Outline, state: StudentState) -> Grade:
         "flags": list(dict.fromkeys(flag.text for flag in flags)),
         "flag_kinds": {flag.text: flag.kind for flag in flags},
         "flag_facts": facts,
-        "notes": notes,
+        "notes": _notes(result, state),
         "problems": problems,
     }
     return cast(Grade, grade)
@@ -106,6 +100,21 @@ def _doubts_of_work(result: Result, problems: list[GradedProblem], state: Studen
         if "mark" in problem or "override" in problem:
             found += doubts.doubts_of_problem(problem, work_hash_of(problem), state)
     return found
+
+
+def _unanswered(found: list[Doubt], total: _Total, state: StudentState) -> list[Doubt]:
+    """Leave out the flags that no longer matter, since staff have set the status or the total."""
+    if decided(state.decisions, "status"):
+        return []
+    if total.override:
+        return doubts.after_override(found, total.override, state)
+    return found
+
+
+def _notes(result: Result, state: StudentState) -> list[str]:
+    if decided(state.decisions, "status") and not result["problems"]:
+        return []  # One who is excused need not be told that nothing was handed in.
+    return list(dict.fromkeys(result["notes"] + state.details["notes"]))
 
 
 def _add_up(
@@ -210,6 +219,7 @@ def row_of(grade: Grade) -> Row:
         kept=grade["kept"],
         adjustment=grade["adjustment"],
         overridden=grade["override"] is not None,
+        overridden_problems=[problem["name"] for problem in grade["problems"] if "override" in problem],
         extended_to=grade["extended_to"],
         late=None,
         days_late=0,

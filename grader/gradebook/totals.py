@@ -189,6 +189,7 @@ def row_of_total(total: Total) -> Row:
         kept=0,
         adjustment=0,
         overridden=False,
+        overridden_problems=[],
         extended_to=None,
         late=None,
         days_late=0,

@@ -3,7 +3,6 @@
 from typing import Literal, NamedTuple, TypedDict
 
 from grader.core.result import ProblemResult, Result, Status
-from grader.gradebook.platform_state import PlatformState
 
 GradeStatus = Status | Literal["dropped", "excused"]
 SET_ASIDE = ("dropped", "excused")
@@ -78,6 +77,22 @@ class _AttemptDetails(TypedDict):
 class AttemptDetails(_AttemptDetails, total=False):
     mixed: bool  # its files may be of two attempts
     code_only: bool  # it was stored by a version that kept no data files or checkpoints
+
+
+class SetLateness(TypedDict):
+    """How late a teacher has declared one attempt to be, whatever the clock says."""
+
+    submitted: str  # the time of that attempt
+    seconds: int
+
+
+class PlatformState(TypedDict, total=False):
+    """What a platform says of a student's work. Gradebooks of format 2 did not store it."""
+
+    has_section_due: bool  # whether their due time is their section's, which counts even if it is earlier
+    set_lateness: SetLateness | None
+    last_upload: str | None  # the time of the latest upload that the platform lists
+    unread_due: str  # their due time as the platform wrote it, if it could not be read
 
 
 class _StudentDetails(TypedDict):
@@ -198,6 +213,7 @@ class Row(TypedDict):
     kept: float
     adjustment: float
     overridden: bool  # whether staff set the total
+    overridden_problems: list[str]
     extended_to: str | None
     late: bool | None
     days_late: int

@@ -10,6 +10,7 @@ from grader.platforms.exports.grades import destination, read_gradebook
 from grader.platforms.exports.scores import scores_in
 from grader.platforms.known import platform_named
 from grader.platforms.matching import Directory
+from grader.platforms.naming import Enrolment
 from grader.platforms.person import Person
 from grader.platforms.roster import platform_of
 from grader.platforms.table import Table
@@ -27,17 +28,24 @@ def take_roster(
         return given
     book.set_metadata("address", enrolment.address)
     known = Directory(given or book.metadata("roster") or [])
+    people, listed_ids = _merge(enrolment, known, policy)
+    return people + [person for person in given or [] if person["id"] not in listed_ids]
+
+
+def _merge(
+    enrolment: Enrolment, known: Directory, policy: LatePolicy | None
+) -> tuple[list[Person], set[str]]:
+    """Return the people whom a download lists, and the ids under which either it or the roster has them."""
     has_groups = any(person["group"] for person in enrolment.people)
-    people, taken = [], {person["id"] for person in enrolment.people}
-    for listed in enrolment.people:
-        person = listed.copy()
+    people, ids = [person.copy() for person in enrolment.people], set()
+    for person in people:
+        ids.add(person["id"])
         if _is_class_due(person["due"], policy, enrolment.due):
             person["due"] = None  # so that they follow assignment.yaml if it changes
         if same := known.with_key(person["keys"], person["name"], strict=True):
             _add_from_roster(person, same, has_groups)
-            taken.add(same["id"])
-        people.append(person)
-    return people + [person for person in given or [] if person["id"] not in taken]
+            ids.add(same["id"])
+    return people, ids
 
 
 def _is_class_due(due: str | None, policy: LatePolicy | None, platform_due: str | None) -> bool:

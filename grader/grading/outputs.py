@@ -1,4 +1,4 @@
-"""The files that are derived from the gradebook. Each is replaced whole, and only when it would change."""
+"""Writes the files that are derived from the gradebook. Each is replaced whole, and only when it would change."""
 
 import csv
 import io
@@ -47,17 +47,19 @@ def refresh(book: Gradebook, overview: bool = True) -> None:
 
 
 def rebuild(book: Gradebook) -> None:
+    """Write every file again."""
     book.mark_stale()
     refresh(book)
 
 
 def back_up(book: Gradebook, spacing_seconds: float = 0) -> None:
+    """Back the gradebook up, unless the last backup is less than `spacing_seconds` old."""
     backups.back_up(book, spacing_seconds)
 
 
 def commit_result(book: Gradebook, student: str, keep_scores: bool, result: Result | None = None) -> None:
     """Commit what a run has found for one student, and then write their files."""
-    with _turn(book, "pages"):
+    with _lock(book, "pages"):
         with book.transaction():
             grade = score_changes.commit_result(book, student, keep_scores, result)
             behind = published.changes_behind(book, student)
@@ -65,17 +67,20 @@ def commit_result(book: Gradebook, student: str, keep_scores: bool, result: Resu
 
 
 def write_students(book: Gradebook) -> None:
+    """Write the result and the feedback of each student whose grade has changed."""
     for student in book.outdated():
-        with _turn(book, "pages"):
+        with _lock(book, "pages"):
             with book.snapshot():
-                if not (behind := published.changes_behind(book, student)):
+                behind = published.changes_behind(book, student)
+                if not behind:  # Another process has written them meanwhile.
                     continue
                 grade = book.grade(student)
             _write_student(book, grade, behind)
 
 
 def write_tables(book: Gradebook) -> None:
-    with _turn(book, "pages"), book.snapshot():
+    """Write grades.csv and files.csv."""
+    with _lock(book, "pages"), book.snapshot():
         outline = book.outline()
         names = [problem["name"] for problem in outline["problems"]]
         header = [*FIRST_COLUMNS, *map(_problem_heading, names), *LAST_COLUMNS]
@@ -85,8 +90,8 @@ def write_tables(book: Gradebook) -> None:
         write_file(book.folder / "files.csv", as_csv(["path", "state", "student", "reason"], records))
 
 
-def _turn(book: Gradebook, job: str) -> FileLock:
-    """Hold it from reading to writing, so that an older file never replaces a newer. The gradebook stays free."""
+def _lock(book: Gradebook, job: str) -> FileLock:
+    """Return the lock to hold from reading to writing, so that an older file never replaces a newer one."""
     return FileLock(book.folder / f".{job}.lock")
 
 
@@ -100,7 +105,8 @@ def _write_student(book: Gradebook, grade: Grade, behind: int) -> None:
 
 
 def write_overview(book: Gradebook) -> None:
-    with _turn(book, "overview"):
+    """Write class.html, if anything has changed since it was last written."""
+    with _lock(book, "overview"):
         with book.snapshot():
             changes = book.metadata("changes")
             if changes == book.metadata("overview") and (book.folder / "class.html").exists():
@@ -108,13 +114,13 @@ def write_overview(book: Gradebook) -> None:
             from grader.reports.overview import class_page
 
             page = class_page(book.outline(), book.grades(), list(book.files("unmatched")))
-        with _turn(book, "pages"):
+        with _lock(book, "pages"):
             write_file(book.folder / "class.html", page)
         book.set_metadata("overview", changes)
 
 
 def find_lost_files(book: Gradebook) -> None:
-    """Have `refresh` write again what someone has deleted."""
+    """Mark the students whose files someone has deleted, so that `refresh` writes them again."""
     students = record.enrolled(book)
     for folder, suffix in STUDENT_FILES.items():
         present = {path.name for path in (book.folder / folder).glob("*")}
@@ -124,18 +130,20 @@ def find_lost_files(book: Gradebook) -> None:
 
 
 def remove_students(book: Gradebook, stems: list[str]) -> None:
+    """Delete the files of students who are no longer in the gradebook."""
     for stem in stems:
         for folder, suffix in STUDENT_FILES.items():
             (book.folder / folder / (stem + suffix)).unlink(missing_ok=True)
 
 
 def cell(text: str) -> str:
-    """Text that a spreadsheet will not take for a formula."""
+    """Return text on one line, in a form that a spreadsheet will not take for a formula."""
     text = one_line(text)
     return "'" + text if text.startswith(("=", "+", "-", "@")) else text
 
 
 def write_file(path: Path, content: str | bytes) -> None:
+    """Replace a file in one step, unless it already has this content."""
     data = content.encode(errors="replace") if isinstance(content, str) else content
     try:
         if path.stat().st_size == len(data) and path.read_bytes() == data:
@@ -149,7 +157,7 @@ def write_file(path: Path, content: str | bytes) -> None:
     except OSError as error:
         raise UsageError(
             f"{path} cannot be written: {error.strerror}."
-            " Mend that and run the same command again: what was saved is kept."
+            " Fix that and run the same command again. What was saved is kept."
         ) from None
 
 
@@ -168,17 +176,22 @@ def _cells(row: Row, max_score: float, names: list[str]) -> list[str]:
         number(row["score"]),
         number(max_score),
         number(row["raw_score"]),
-        "" if row["raw_score"] is None else number(row["penalty"]),
+        _part_of(row["raw_score"], row["penalty"]),
         {True: "yes", False: "no", None: ""}[row["late"]],
         str(row["days_late"] or ""),
         row["submitted"] or "",
         *(number(row["scores"].get(name)) for name in names),
         cell(" ".join(row["flags"])),
-        "" if row["score"] is None else number(row["kept"]),
-        "" if row["score"] is None else number(row["adjustment"]),
+        _part_of(row["score"], row["kept"]),
+        _part_of(row["score"], row["adjustment"]),
         cell("; ".join(row["ids"])),
         str(row["slip_days"] or ""),
     ]
+
+
+def _part_of(score: float | None, points: float) -> str:
+    """Write points that were added to a score or taken from it. If there is no score, the cell is empty."""
+    return "" if score is None else number(points)
 
 
 def as_csv(header: list[str], rows: Iterable[list[str]]) -> str:

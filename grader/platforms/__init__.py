@@ -1,1 +1,1 @@
-"""What a course's platform gives and takes: downloads, rosters, and the files in `exports` that carry grades back."""
+"""Reads what course platforms give, such as downloads and rosters, and writes what they take back."""

@@ -1,4 +1,4 @@
-"""What the rest of the package may ask of a platform. Each one is a file in `known`, and overrides what differs."""
+"""Defines what may be asked of a platform. Each platform is a file in `known`, and overrides what differs."""
 
 from collections.abc import Collection
 
@@ -13,95 +13,102 @@ from grader.reports.feedback import feedback_page
 
 
 class Platform:
-    """A place from which work comes."""
+    """A place that students' work comes from."""
 
-    download_rank = 0  # of two that would claim a download, the lower has it
-    unmistakable = (
-        False  # whether one claim proves a download its own. Otherwise half the work must be claimed
-    )
-    local_ids = False  # whether it numbers people in its own way, so that a number alone proves nothing
-    renumbers = False  # whether its ids are new for each assignment
-    free_names = False  # whether people name the files, so that anyone's name or id may stand in one
-    roster_times_uploads = False  # whether a new time on its roster means a new upload
+    # If two platforms would claim a download, the one with the lower rank gets it.
+    download_rank = 0
+    # Whether one claimed file proves that a download is this platform's. If not, half the work must be claimed.
+    unmistakable = False
+    # Whether it numbers people in its own way, so that a number alone proves nothing.
+    local_ids = False
+    # Whether it gives people new ids for each assignment.
+    renumbers = False
+    # Whether people name the files, so that a name or an id may appear anywhere in a file's name.
+    free_names = False
+    # Whether a new time on its roster means that there is a new upload.
+    roster_times_uploads = False
 
     @property
     def name(self) -> str:
-        """As `--platform` takes it and the gradebook stores it."""
+        """Return the name that `--platform` takes and the gradebook stores."""
         return type(self).__module__.rpartition(".")[2]
 
     @property
     def title(self) -> str:
+        """Return the name to use in a sentence."""
         return self.name.title()
 
     @property
     def ids_from(self) -> str:
-        """The name of the platform whose ids its senders have."""
+        """Return the name of the platform whose ids its senders have."""
         return self.name
 
     @property
     def source(self) -> str:
-        """Completes "Read 3 submissions from"."""
+        """Return the words that complete "Read 3 submissions from"."""
         return f"a {self.title} download"
 
     def claims(self, listing: Listing) -> dict[str, Claim]:
-        """Who sent each top-level file or folder that is named as this platform names them."""
+        """Say who sent each top-level file or folder that is named as this platform names them."""
         raise NotImplementedError
 
     def enrolment(self, listing: Listing) -> Enrolment | None:
-        """The class, if the download itself lists it."""
+        """Return the class, if the download itself lists it."""
         return None
 
     def restore_names(self, entries: dict[str, Entry], assignment: str) -> None:
         """Undo what the platform did to the names of one attempt's files."""
 
     def aliases(self, sender_id: str, assignment: str) -> list[str]:
-        """What else a roster may call a sender."""
+        """Return what else a roster may call a sender."""
         return []
 
     def could_be(self, sent_as: str, name: str) -> bool:
-        """Whether what was sent under one name may be from the person with the other, who has the sender's id."""
+        """Say whether work that was sent under one name may be from the person who has its id and this name."""
         return not names_differ(sent_as, name)
 
 
 class GradebookPlatform(Platform):
-    """One that also gives a gradebook file, which serves as a roster and takes the scores back."""
+    """A platform that also gives a gradebook file, which serves as a roster and takes the scores back."""
 
     where_from = ""  # the menu that gives the file
-    table_rank = 0  # of two that would own a file, the lower has it
+    table_rank = 0  # If two platforms would claim a file, the one with the lower rank gets it.
     headings: Collection[str] = ()  # labels that mark its header, beyond those of any roster
     student_is_name = False  # whether its column headed Student holds names, and never ids
     quotes_all = False  # whether every cell of an upload must be in quotes
     takes_excusals = False
     has_late_policy = False  # whether it may deduct from the scores that it is given
-    spreads_group_scores = False
+    spreads_group_scores = False  # whether it may give one member's score to the whole group
     takes_feedback = False  # whether it takes a zip of files named by `feedback_name`
 
     def wrote(self, table: Table) -> bool:
+        """Say whether a table is this platform's gradebook file."""
         raise NotImplementedError
 
     def labels(self, table: Table) -> list[str]:
-        """Its headings, as a plain roster would have them."""
+        """Return the table's headings as a plain roster would have them."""
         return table.labels
 
     def is_student(self, cells: dict[str, str], name: str) -> bool:
-        """`cells` are one row, by label."""
+        """Say whether a row, whose cells are by label, is a real student's."""
         return True
 
     def own_id(self, cells: dict[str, str]) -> tuple[str, str] | None:
-        """The label and the value of the id that must come first, if a plain roster's order would not put it so."""
+        """Return the label and the value of a row's main id, if a plain roster's order would choose another."""
         return None
 
     def state_in(self, cells: dict[str, str]) -> WorkState | None:
-        """None if a row says no more than a plain roster's."""
+        """Return what a row says of the student's work, or None if it says no more than a plain roster's."""
         return None
 
     def lay_out(self, table: Table, wanted: Wanted) -> Sheet:
-        """Other assignments' columns are left out, so that their old scores cannot overwrite newer ones."""
+        """Choose the columns to write. Other assignments' are left out, so that old scores overwrite nothing."""
         raise NotImplementedError
 
     def feedback_name(self, upload_names: list[str]) -> str | None:
-        """The name under which a file goes back to whoever uploaded these."""
+        """Return the name under which a file goes back to whoever uploaded these."""
         return None
 
     def feedback_file(self, grade: Grade, name: str) -> str | bytes:
+        """Return the content of the feedback file that has this name."""
         return feedback_page(grade)

@@ -1,4 +1,4 @@
-"""A file, a folder or a platform's zip, sorted into attempts."""
+"""Sorts a file, a folder or a platform's zip into students' attempts."""
 
 import re
 import zipfile
@@ -19,12 +19,20 @@ from grader.engine.archives import (
     list_folder,
     list_zip,
 )
-from grader.engine.unpack import ARCHIVE
-from grader.platforms import naming
 from grader.platforms.base import Platform
 from grader.platforms.known import platform_named, platforms
 from grader.platforms.known.plain import PLATFORM as PLAIN
-from grader.platforms.naming import Claim, Enrolment, Listing, Sender
+from grader.platforms.naming import (
+    NOT_WORK,
+    Claim,
+    Enrolment,
+    Listing,
+    Sender,
+    could_be_work,
+    without_extension,
+)
+
+_GIVE_A_DOWNLOAD = "Give the download, or a folder of submissions."
 
 
 @dataclass
@@ -57,140 +65,166 @@ def open_download(
     platform: str | None = None,
     leave_out: Iterable[Path] = (),
 ) -> Iterator[Download]:
-    """Entries can be read only inside the `with` block. `known_ids` settle names that read two ways."""
+    """Open a download, whose entries can be read only inside the `with` block.
+
+    `known_ids` are the roster's, which settle names that can be read in two ways.
+    """
+    sorter = _Sorter(assignment, known_ids, platform)
     if source.is_dir():
         entries = list(list_folder(source, leave_out))
-        visible = [entry for entry in entries if not is_clutter(entry.path)]
-        if len(visible) == 1 and re.fullmatch(r"[^/]+\.zip", visible[0].path) and visible[0].open:
-            with open_download(source / visible[0].path, assignment, known_ids, platform) as download:
-                yield download
-        else:
-            yield _require_work(source, _sort(entries, assignment, known_ids, platform, zipped=False))
-        return
+        only_zip = _only_zip(entries)
+        if only_zip is None:
+            yield _require_work(source, sorter.sort(entries, is_zip=False))
+            return
+        source = source / only_zip
     if not source.is_file():
-        raise UsageError(
-            f"{source} is not a file or a folder. Give the download, or a folder of submissions."
-        )
-    itself = file_entry(source)
+        raise UsageError(f"{source} is not a file or a folder. {_GIVE_A_DOWNLOAD}")
     if source.suffix.lower() != ".zip":
-        yield _require_work(source, _single(itself, assignment, known_ids, platform))
+        yield _require_work(source, sorter.sort_one_file(source))
         return
-    try:
-        with damage_refused():
-            archive = zipfile.ZipFile(source)
-    except Refused as error:
-        raise UsageError(f"{source} {error}. Download it again.") from None
-    with archive:
-        download = _sort(list_zip(archive), assignment, known_ids, platform, zipped=True)
+    with _open_zip(source) as archive:
+        download = sorter.sort(list_zip(archive), is_zip=True)
         if download.platform == PLAIN.name and platform is None and _is_one_students(download, assignment):
-            download = _single(itself, assignment, known_ids, None)
+            download = sorter.sort_one_file(source)
         yield _require_work(source, download)
 
 
-def _single(file: Entry, assignment: str, known_ids: Container[str], platform: str | None) -> Download:
-    download = _sort([file], assignment, known_ids, platform, zipped=False)
-    if download.platform == PLAIN.name:
-        download.source = "one student's file"
-    return download
+def _only_zip(entries: list[Entry]) -> str | None:
+    """Return the name of a zip, if a folder holds nothing else."""
+    visible = [entry for entry in entries if not is_clutter(entry.path)]
+    if len(visible) == 1 and re.fullmatch(r"[^/]+\.zip", visible[0].path) and visible[0].open:
+        return visible[0].path
+    return None
+
+
+def _open_zip(path: Path) -> zipfile.ZipFile:
+    try:
+        with damage_refused():
+            return zipfile.ZipFile(path)
+    except Refused as error:
+        raise UsageError(f"{path} {error}. Download it again.") from None
 
 
 def _require_work(source: Path, download: Download) -> Download:
-    if not download.attempts:
-        title = platform_named(download.platform).title
-        kind = "" if download.platform == PLAIN.name else f" named as {title} names them"
-        raise UsageError(
-            f"{source} holds no submissions{kind}. Give the download, or a folder of submissions."
-        )
-    return download
+    if download.attempts:
+        return download
+    if download.platform == PLAIN.name:
+        raise UsageError(f"{source} holds no submissions. {_GIVE_A_DOWNLOAD}")
+    title = platform_named(download.platform).title
+    raise UsageError(f"{source} holds no submissions named as {title} names them. {_GIVE_A_DOWNLOAD}")
 
 
 def _is_one_students(download: Download, assignment: str) -> bool:
-    """Whether a zip holds ps1.py and its companions, rather than a file or a folder for each student."""
+    """Say whether a zip holds ps1.py and its companions, and not a file or a folder for each student."""
+    if len(download.attempts) <= 1:
+        return True
+    own_name = re.compile(rf"(copy of )?{re.escape(assignment)}( ?\(\d+\)|-\d)?", re.IGNORECASE)
     loose = [
         name for attempt in download.attempts for name in attempt.upload_names if name in attempt.entries
     ]
-    own_name = re.compile(rf"(copy of )?{re.escape(assignment)}( ?\(\d+\)|-\d)?", re.IGNORECASE)
-    return len(download.attempts) <= 1 or any(
-        CODE.search(name) and own_name.fullmatch(naming.without_extension(name)) for name in loose
-    )
+    return any(CODE.search(name) and own_name.fullmatch(without_extension(name)) for name in loose)
 
 
-def _sort(
-    entries: list[Entry], assignment: str, known_ids: Container[str], platform: str | None, zipped: bool
-) -> Download:
-    ignored: dict[str, str] = {}
-    under = _split({entry.path: entry for entry in entries}, ignored)
-    while True:
-        listing = Listing(under, assignment, known_ids)
-        top, (found, claims) = listing.top, _recognise(listing, platform)
-        folders = [name for name, entry in top.items() if entry is None]
-        if found or len(folders) != 1 or any(CODE.search(name) or ARCHIVE.search(name) for name in top):
-            break
-        # Zipping or unpacking often adds a folder around everything.
-        ignored |= {entry.path: "beside the download" for entry in top.values() if entry}
-        under = _split(under[folders[0]], ignored)
-    if not found:
-        found = platform_named(platform) if platform else PLAIN
-        if not zipped:
+@dataclass
+class _Sorter:
+    """Finds which platform a download is from, and who sent each of its files."""
+
+    assignment: str
+    known_ids: Container[str]
+    wanted: str | None  # the platform that --platform names
+
+    def sort_one_file(self, path: Path) -> Download:
+        download = self.sort([file_entry(path)], is_zip=False)
+        if download.platform == PLAIN.name:
+            download.source = "one student's file"
+        return download
+
+    def sort(self, entries: list[Entry], is_zip: bool) -> Download:
+        by_path = {entry.path: entry for entry in entries}
+        ignored: dict[str, str] = {}
+        listing = self._list(by_path, ignored)
+        while True:
+            if recognised := self._recognise(listing):
+                return _gather(*recognised, listing, ignored)
+            wrapper = _wrapping_folder(listing)
+            if wrapper is None:
+                break
+            ignored |= {entry.path: "beside the download" for entry in listing.top.values() if entry}
+            listing = self._list(dict(listing.under[wrapper]), ignored)
+        if not is_zip:  # In a plain folder, a lone subfolder is one student's and wraps nothing.
             ignored = {}
-            under = _split({entry.path: entry for entry in entries}, ignored)
-        listing = Listing(under, assignment, known_ids)
-        claims = PLAIN.claims(listing) if found is PLAIN else {}
+            listing = self._list(by_path, ignored)
+        if self.wanted in (None, PLAIN.name):
+            return _gather(PLAIN, PLAIN.claims(listing), listing, ignored)
+        return _gather(platform_named(str(self.wanted)), {}, listing, ignored)
 
-    download = Download(found.name, found.source, [], {}, ignored, found.enrolment(listing))
+    def _list(self, entries: dict[str, Entry], ignored: dict[str, str]) -> Listing:
+        """Group entries by the first part of their name. Clutter goes into `ignored`."""
+        under: dict[str, dict[str, Entry]] = defaultdict(dict)
+        for name, entry in entries.items():
+            first, _, rest = name.partition("/")
+            if is_clutter(first):
+                ignored[entry.path.removesuffix(name) + first] = "clutter"
+            else:
+                under[first][rest] = entry
+        return Listing(under, self.assignment, self.known_ids)
+
+    def _recognise(self, listing: Listing) -> tuple[Platform, dict[str, Claim]] | None:
+        for platform in sorted(platforms(), key=lambda platform: platform.download_rank):
+            if platform is PLAIN or self.wanted not in (None, platform.name):
+                continue
+            claims = platform.claims(listing)
+            if claims and (self.wanted or platform.unmistakable or _claims_half_the_work(claims, listing)):
+                return platform, claims
+        return None
+
+
+def _claims_half_the_work(claims: dict[str, Claim], listing: Listing) -> bool:
+    work = {name for name, entry in listing.top.items() if entry is None or could_be_work(name)}
+    return len(work & claims.keys()) >= len(work) / 2
+
+
+def _wrapping_folder(listing: Listing) -> str | None:
+    """Return the folder that holds everything, if there is one. Zipping or unpacking often adds it."""
+    folders = [name for name, entry in listing.top.items() if entry is None]
+    if len(folders) == 1 and not any(map(could_be_work, listing.top)):
+        return folders[0]
+    return None
+
+
+def _gather(
+    platform: Platform, claims: dict[str, Claim], listing: Listing, ignored: dict[str, str]
+) -> Download:
+    """Put each claimed file into its attempt, and account for all the others."""
     attempts: dict[tuple[tuple[Sender, ...], str], Attempt] = {}
-    for name, inside in sorted(under.items()):
-        claim = claims.get(name)
+    unmatched: dict[str, str] = {}
+    for name, inside in sorted(listing.under.items()):
+        claim, paths = claims.get(name), [entry.path for entry in inside.values()]
         if claim is None:
-            reason = f"not named as {found.title} names a submission"
-            download.unmatched |= {entry.path: reason for entry in inside.values()}
-        elif claim.file is None and not claim.senders:
-            ignored |= {entry.path: "the platform's own file" for entry in inside.values()}
+            unmatched |= dict.fromkeys(paths, f"not named as {platform.title} names a submission")
+        elif claim == NOT_WORK:
+            ignored |= dict.fromkeys(paths, "the platform's own file")
         else:
             new = Attempt(claim.senders, claim.label, claim.submitted, mixed=claim.mixed)
-            _add(attempts.setdefault((claim.senders, claim.label), new), name, claim, inside, ignored)
-    download.attempts = list(attempts.values())
-    for attempt in download.attempts:
-        found.restore_names(attempt.entries, assignment)
-    return download
-
-
-def _split(entries: dict[str, Entry], ignored: dict[str, str]) -> dict[str, dict[str, Entry]]:
-    """Entries by the first part of their name, then by the rest."""
-    under: dict[str, dict[str, Entry]] = defaultdict(dict)
-    for name, entry in entries.items():
-        first, _, rest = name.partition("/")
-        if is_clutter(first):
-            ignored[entry.path.removesuffix(name) + first] = "clutter"
-        else:
-            under[first][rest] = entry
-    return under
-
-
-def _recognise(listing: Listing, wanted: str | None) -> tuple[Platform | None, dict[str, Claim]]:
-    could_be_work = [
-        name for name, entry in listing.top.items() if not entry or CODE.search(name) or ARCHIVE.search(name)
-    ]
-    for platform in sorted(platforms(), key=lambda platform: platform.download_rank):
-        if platform is not PLAIN and wanted in (None, platform.name) and (claims := platform.claims(listing)):
-            recognised = sum(path in claims for path in could_be_work)
-            if wanted or platform.unmistakable or 2 * recognised >= len(could_be_work):
-                return platform, claims
-    return None, {}
+            _add(attempts.setdefault((claim.senders, claim.label), new), name, claim, dict(inside), ignored)
+    for attempt in attempts.values():
+        platform.restore_names(attempt.entries, listing.assignment)
+    enrolment = platform.enrolment(listing)
+    return Download(platform.name, platform.source, list(attempts.values()), unmatched, ignored, enrolment)
 
 
 def _add(attempt: Attempt, top: str, claim: Claim, inside: dict[str, Entry], ignored: dict[str, str]) -> None:
+    """Add one top-level file or folder to an attempt."""
     attempt.upload_names.append(top)
     attempt.sequence = max(attempt.sequence, claim.sequence)
     attempt.late = attempt.late or claim.late
     for rest, entry in inside.items():
         if claim.file is None:
             ignored[entry.path] = "the platform's receipt"
-            continue
-        if not rest.startswith(claim.within):
+        elif not rest.startswith(claim.within):
             ignored[entry.path] = "not of this assignment"
-            continue
-        name = "/".join(filter(None, (claim.file, rest.removeprefix(claim.within)))) or top
-        while name in attempt.entries:
-            name = f"again/{name}"
-        attempt.entries[name] = entry
+        else:
+            name = "/".join(filter(None, (claim.file, rest.removeprefix(claim.within)))) or top
+            while name in attempt.entries:
+                name = f"again/{name}"
+            attempt.entries[name] = entry

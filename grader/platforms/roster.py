@@ -8,9 +8,20 @@ from typing import NamedTuple
 from grader.core.errors import UsageError
 from grader.core.parsing import parse_time
 from grader.platforms.base import GradebookPlatform
-from grader.platforms.headings import FIRST_NAMES, GROUPS, IDS, KNOWN, LAST_NAMES, NAMES, PARTNERS, TIMES
 from grader.platforms.known import platforms
-from grader.platforms.person import Person, WorkState, new_person
+from grader.platforms.person import (
+    FIRST_NAMES,
+    GROUPS,
+    IDS,
+    KNOWN,
+    LAST_NAMES,
+    NAMES,
+    PARTNERS,
+    TIMES,
+    Person,
+    WorkState,
+    new_person,
+)
 from grader.platforms.table import Table, label, read_table, value
 
 _NOBODY = ("", "none", "na", "solo")
@@ -77,7 +88,7 @@ def as_id(text: str) -> str:
 def _find_columns(table: Table, platform: GradebookPlatform) -> _Columns:
     labels = platform.labels(table)
     ids = [labels.index(name) for name in IDS if name in labels]
-    name = next((labels.index(name) for name in NAMES if name in labels), None)
+    name = _first_column(labels, NAMES)
     # A column headed Student holds ids in some files, and names in others.
     may_be_names = name is None and "student" in labels and len(ids) > 1
     if may_be_names and (platform.student_is_name or _holds_names(table, ids[0])):
@@ -86,6 +97,10 @@ def _find_columns(table: Table, platform: GradebookPlatform) -> _Columns:
         raise UsageError(f"{table.path} has no column of ids. Head one student, id, username or email.")
     _require_unique(table, labels, ids)
     return _Columns(labels, ids, name)
+
+
+def _first_column(labels: list[str], wanted: tuple[str, ...]) -> int | None:
+    return next((labels.index(name) for name in wanted if name in labels), None)
 
 
 def _require_unique(table: Table, labels: list[str], columns: list[int]) -> None:

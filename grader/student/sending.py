@@ -2,9 +2,12 @@
 
 import http.client
 import json
+import os
 import re
+import sys
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
@@ -23,6 +26,11 @@ _LINK = re.compile(r"https?://[^\s/?#@]+(?P<folders>(/[\w.~-]+)*)/in/\w+/?", re.
 _HOST_NAME = re.compile(r"\.(edu|com|org|net|gov|[a-z][\w-]*\.[a-z]{2})(/|$)", re.IGNORECASE)
 _SECRET = re.compile(r"/in/[0-9a-f]{40}")
 
+_WRAPPED = (
+    "Nothing was sent. This link does not lead straight to the course site: a mail program may have changed it."
+    " Copy the link's text from the email, not its target, or upload on the site instead."
+)
+
 Reply = dict[str, Any]
 
 
@@ -32,10 +40,7 @@ def require_link(link: str) -> None:
     if found and not _HOST_NAME.search(found["folders"]):
         return
     if link.lower().startswith(("http://", "https://")) and _is_wrapped(link):
-        raise UsageError(
-            "Nothing was sent. This link does not lead straight to the course site: a mail program may have"
-            " changed it. Copy the link's text from the email, not its target, or upload on the site instead."
-        )
+        raise UsageError(_WRAPPED)
     raise UsageError("--to needs your own link to the course site, complete, as the staff sent it.")
 
 
@@ -46,6 +51,9 @@ def _is_wrapped(link: str) -> bool:
 def send(link: str, assignment: str, archive: Path) -> Iterator[str]:
     """Upload a zip and yield the lines to print. Raise GraderError unless the site confirms these very bytes."""
     address, content = f"{link.rstrip('/')}/{quote(assignment)}", archive.read_bytes()
+    if warnings := _warnings(address):
+        yield from map(one_line, warnings)
+        _confirm()
     receipt = _ask(f"{address}?filename={quote(archive.name)}", content).get("receipt")
     if not isinstance(receipt, dict) or receipt.get("sha256") != sha256(content):
         raise GraderError(
@@ -60,6 +68,31 @@ def send(link: str, assignment: str, archive: Path) -> Iterator[str]:
         yield from map(printable, _describe(check))
     else:
         yield "The site has not checked it yet. Open your link later to see how it runs there."
+
+
+def _warnings(address: str) -> list[str]:
+    """Ask what an upload would cost. This also shows that the link leads to a course site, before any work is sent."""
+    with _explained(address):
+        try:
+            with urlopen(address, timeout=_REPLY_SECONDS) as response:
+                reply = _parse(response.read())
+        except HTTPError as error:
+            if error.code == 405 and error.url == address:  # An older site takes only the upload itself.
+                return []
+            raise
+    if response.url != address or "can_hand_in" not in reply:
+        raise UsageError(_WRAPPED)
+    return reply["warnings"]
+
+
+def _confirm() -> None:
+    """Let a student who is at a terminal decide. A notebook's cell looks like one, but takes no typing."""
+    is_in_notebook = "JPY_PARENT_PID" in os.environ or "inline" in os.environ.get("MPLBACKEND", "")
+    if is_in_notebook or not sys.stdin.isatty():
+        return
+    print("Hand in anyway? [y/N] ", end="", flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise GraderError("Not handed in. Any earlier attempt still counts.")
 
 
 def _wait_for_check(address: str) -> Reply | None:
@@ -86,9 +119,15 @@ def _describe(check: Reply) -> Iterator[str]:
 
 def _ask(address: str, content: bytes | None = None) -> Reply:
     request = Request(address, content, {"Content-Type": "application/octet-stream"})
+    with _explained(address), urlopen(request, timeout=_REPLY_SECONDS) as response:
+        return _parse(response.read())
+
+
+@contextmanager
+def _explained(address: str) -> Iterator[None]:
+    """Turn a failed request into a sentence that does not show the link."""
     try:
-        with urlopen(request, timeout=_REPLY_SECONDS) as response:
-            return _parse(response.read())
+        yield
     except HTTPError as error:
         cause = (
             "The file is too large." if error.code == 413 else f"The site answered with status {error.code}."

@@ -48,7 +48,8 @@ def server():
             "no_proxy": "127.0.0.1",
         }.items():
             patch.setenv(name, value)
-        patch.setattr(connection, "PAUSES", (0, 0, 0))
+        patch.setattr(connection, "RETRIES", 3)
+        patch.setattr(connection, "BACKOFF_SECONDS", 0)
         patch.setattr(push, "JOB_PAUSES", (0, 0, 0))
         yield canvas, _state(canvas)
     canvas.close()

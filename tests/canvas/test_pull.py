@@ -114,6 +114,15 @@ def test_a_passing_fault_changes_nothing(graded, how):
     assert not any(fault["times"] for fault in graded.canvas.faults)
 
 
+@pytest.mark.parametrize(
+    ("how", "status", "tries"), [("forbid", 2, 1), (403, 1, 4), (503, 1, 4), ("cut", 1, 4), ("drop", 1, 4)]
+)
+def test_a_lasting_fault_is_tried_a_few_times_and_a_refusal_once(desk, how, status, tries):
+    desk.canvas.fail("GET", how, times=99)
+    desk.pull(status=status)
+    assert len(desk.canvas.requests) == tries
+
+
 def test_a_pull_that_is_cut_off_is_not_graded_and_the_next_finishes_it(graded):
     before = pulled(graded)
     (graded.root / "class").rename(graded.root / "before")

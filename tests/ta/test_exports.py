@@ -182,6 +182,13 @@ def test_neither_a_score_nor_feedback_leaves_while_an_extension_runs(graded):
     assert b"aking" not in content and "can still hand in on time: 1 (King, Ada)" in said
 
 
+def test_feedback_reports_a_change_only_from_a_score_that_has_left(graded):
+    export(graded, "canvas", CANVAS.replace("bberg,A,4.00,,", "bberg,A,4.00,7.00,"))  # Only Ada's leaves.
+    graded.write({"class/kingada_1_21_ps1.py": answered(HALF), "class/bergbo_2_22_ps1.ipynb": notebook(HALF)})
+    graded.grade()
+    assert [len(graded.result(student)["changes"]) for student in "12"] == [1, 0]
+
+
 def test_a_problem_that_is_named_like_a_column_gets_another_heading(desk):
     desk.edit("written.yaml", "name: why", "name: score")
     desk.write({"class/ada.py": RIGHT + "score = 'It maximises the likelihood.'"})

@@ -40,10 +40,8 @@ class PlatformCell:
     def known_after(self, sent: str | None) -> list[str]:
         """Return what to remember as `known`, once this export has sent a score or has sent none."""
         automatic, *earlier = self.known
-        if self.score in (
-            sent,
-            *earlier[-1:],
-        ):  # It has arrived, so any older score would be someone's choice.
+        # Once a score has arrived, an older one in the cell would be someone's choice.
+        if self.score in (sent, *earlier[-1:]):
             automatic, earlier = "", [self.score]
         if sent is None:
             return [automatic, *earlier]

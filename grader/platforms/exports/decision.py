@@ -32,6 +32,11 @@ class ExportRules(NamedTuple):
     refresh: str = "download again, and grade with this file as --roster"
 
     @property
+    def may_deduct(self) -> bool:
+        """Say whether the platform may have a late policy that cannot be seen from here."""
+        return self.deducts is None and (self.raw or self.platform.has_late_policy)
+
+    @property
     def may_spread(self) -> bool:
         """Say whether the platform may copy one student's score to partners who are not known here."""
         return self.platform.spreads_group_scores and not self.knows_groups
@@ -41,6 +46,7 @@ class ExportRules(NamedTuple):
 class ExportDecision:
     scores: dict[str, str] = field(default_factory=dict)  # to send, by the platform's id
     known: dict[str, list[str]] = field(default_factory=dict)  # to remember for the next export, by the same
+    given: dict[str, float | None] = field(default_factory=dict)  # by student, the unscaled scores that leave
     no_feedback: dict[str, str] = field(default_factory=dict)  # by student, why their feedback must wait
     notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # heading to names
     has_flagged: bool = False  # whether a flag held any grade back
@@ -149,6 +155,7 @@ def _decide_one(
         decision.notes[f"Left out, {objection}"].append(name)
     else:
         decision.scores[user] = score
+        decision.given[row["student"]] = row["score"]
         _note_sent(decision, row, cell, score, scores.policy, rules)
     decision.known[user] = cell.known_after(decision.scores.get(user))
 
@@ -174,11 +181,13 @@ def _objection(
         return STILL_OPEN
     if "flagged" not in rules.include and (news := _news(row, cell.person, scores)):
         return f"since the platform now has {news} ({rules.refresh})"
-    if cell.will_deduct and scores.policy and not rules.raw and float(score):
-        return cell.objection or (
-            f"late, where {rules.platform.title}'s own late policy would deduct too ({_ONE_POLICY})"
-        )
-    return cell.objection
+    return cell.objection or _double_penalty(cell, score, scores.policy, rules)
+
+
+def _double_penalty(cell: PlatformCell, score: str, policy: LatePolicy | None, rules: ExportRules) -> str:
+    if cell.will_deduct and policy and not rules.raw and float(score):
+        return f"late, where {rules.platform.title}'s own late policy would deduct too ({_ONE_POLICY})"
+    return ""
 
 
 def _cell_objection(row: Row, cell: PlatformCell, platform: GradebookPlatform) -> str:
@@ -195,7 +204,7 @@ def _cell_objection(row: Row, cell: PlatformCell, platform: GradebookPlatform) -
 
 def _news(row: Row, current: Person, scores: Scores) -> str:
     """Return what the platform knows of the work that the roster, when it was graded, did not."""
-    if row["raw_score"] is None or row["score"] is None or row["overridden"]:
+    if None in (row["raw_score"], row["score"]) or row["overridden"]:
         return ""
     stored = scores.roster.get(row["student"]) or new_person([row["student"]], "")
     if current["draft"] and not stored["draft"]:
@@ -272,16 +281,15 @@ def _remarks_on_penalty(
 
 
 def _remarks_on_our_penalty(row: Row, cell: PlatformCell, rules: ExportRules) -> Iterator[str]:
-    may_deduct = rules.deducts is None and (rules.raw or rules.platform.has_late_policy)
-    if row["slip_days"] and may_deduct:
+    if row["slip_days"] and rules.may_deduct:
         yield "Spent slip days, which a late policy on the platform knows nothing of (turn it off)"
     if not row["penalty"]:
         return
-    if rules.raw and (may_deduct or cell.will_deduct):
+    if rules.raw and (rules.may_deduct or cell.will_deduct):
         yield "Written without the late penalty"
     elif rules.raw:
         yield "Written without the late penalty, and the platform will take none"
-    elif may_deduct:
+    elif rules.may_deduct:
         title = rules.platform.title
         yield f"Has a late penalty, which a late policy in {title} would deduct again ({_ONE_POLICY})"
 

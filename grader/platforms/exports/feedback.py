@@ -10,7 +10,7 @@ from grader.core import hashing
 from grader.core.errors import UsageError
 from grader.core.parsing import format_number
 from grader.core.terminal import count, one_line, who
-from grader.gradebook import Gradebook, record
+from grader.gradebook import Gradebook, published, record
 from grader.gradebook.types import Grade, GradedProblem, Row
 from grader.gradebook.visibility import feedback_holds
 from grader.platforms.base import GradebookPlatform
@@ -25,28 +25,37 @@ def pack_feedback(
     held: dict[str, str],
 ) -> list[str]:
     """Write a zip of feedback, and return the lines to print. `held` gives, by student, a reason to send none."""
-    held = dict.fromkeys(feedback_holds(book), STILL_OPEN) | held
-    readers: dict[str, list[Row]] = defaultdict(list)  # by the name of the file
-    left_out: dict[str, list[Row]] = defaultdict(list)  # by the reason
-    for row in book.rows():
-        name = _file_name(book, platform, row["student"])
-        why = feedback_held_back(row, include) or held.get(row["student"])
-        if why or not name:
-            left_out[why or f"with no upload on {platform.title} to attach it to"].append(row)
-        else:
-            readers[name].append(row)
-    packed = 0
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+    packed: list[Row] = []
+    with book.snapshot(), zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        readers, left_out = _sort_readers(book, platform, include, held)
         for name, rows in _without_divided_groups(book, platform, readers, left_out).items():
             if grade := shared_grade([book.grade(row["student"]) for row in rows]):
                 archive.writestr(name, platform.feedback_file(grade, name))
-                packed += len(rows)
+                packed += rows
             else:
                 left_out["in a group whose members' grades differ"] += rows
     lines = [_describe_left_out(why, rows) for why, rows in sorted(left_out.items())]
     if not packed:
         raise UsageError("\n".join(["There is no feedback to pack.", *lines]))
-    return [f"Packed feedback for {count(packed, 'student')}.", *lines]
+    published.note_given(book, {row["student"]: row["score"] for row in packed})
+    return [f"Packed feedback for {count(len(packed), 'student')}.", *lines]
+
+
+def _sort_readers(
+    book: Gradebook, platform: GradebookPlatform, include: Collection[str], held: dict[str, str]
+) -> tuple[dict[str, list[Row]], dict[str, list[Row]]]:
+    """Return those who get feedback, by the name of their file, and those who get none, by the reason."""
+    held = dict.fromkeys(feedback_holds(book), STILL_OPEN) | held
+    readers, left_out = defaultdict(list), defaultdict(list)
+    for row in book.rows():
+        name = _file_name(book, platform, row["student"])
+        if why := feedback_held_back(row, include) or held.get(row["student"]):
+            left_out[why].append(row)
+        elif name:
+            readers[name].append(row)
+        else:
+            left_out[f"with no upload on {platform.title} to attach it to"].append(row)
+    return readers, left_out
 
 
 def _file_name(book: Gradebook, platform: GradebookPlatform, student: str) -> str | None:

@@ -29,11 +29,6 @@ class Scores:
     hidden_until: dict[str, datetime] = field(default_factory=dict)  # of those who may not see results yet
     unmatched_files: list[str] = field(default_factory=list)
 
-    @property
-    def is_assignment(self) -> bool:
-        """Say whether these are one assignment's grades, and not a term's totals."""
-        return bool(self.uploads)
-
 
 def scores_in(book: Source) -> Scores:
     """Read the grades as they stand at one moment."""

@@ -7,6 +7,7 @@ from grader.core.errors import UsageError
 from grader.core.files import whole
 from grader.core.terminal import count
 from grader.gradebook import Gradebook, published
+from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.cells import follow_excusals
 from grader.platforms.exports.decision import ExportRules, decide_export
 from grader.platforms.exports.feedback import pack_feedback
@@ -28,22 +29,27 @@ def write_uploads(
 ) -> list[str]:
     """Write the scores to `out` and the feedback to `feedback`, where given. Return the lines to print."""
     platform = destination(to)
-    if feedback and not platform.takes_feedback:
-        takers = " and ".join(other.title for other in gradebook_platforms() if other.takes_feedback)
-        raise UsageError(f"--feedback is for {takers}. Send the pages in {book.folder / 'feedback'}.")
-    _require_new_files(book, gradebook, [path for path in (out, feedback) if path])
+    if feedback:
+        _require_takes_feedback(platform, book)
+    _require_new_files(book, gradebook, list(filter(None, [out, feedback])))
     lines: list[str] = []
     held: dict[str, str] = {}
     if gradebook and out:
         lines, held = _write_scores(book, gradebook, out, column, scale, ExportRules(platform, include, raw))
     if feedback and isinstance(book, Gradebook):
         try:
-            with whole(feedback) as partial, partial.open("wb") as file, book.snapshot():
+            with whole(feedback) as partial, partial.open("wb") as file:
                 lines += pack_feedback(book, platform, file, include, held)
         except UsageError as error:
             raise UsageError("\n".join([*lines, str(error)])) from None
         lines.append(f"Upload {feedback} to the assignment in {platform.title}.")
     return lines
+
+
+def _require_takes_feedback(platform: GradebookPlatform, book: Source) -> None:
+    if not platform.takes_feedback:
+        takers = " and ".join(other.title for other in gradebook_platforms() if other.takes_feedback)
+        raise UsageError(f"--feedback is for {takers}. Send the pages in {book.folder / 'feedback'}.")
 
 
 def _require_new_files(book: Source, gradebook: Path | None, targets: list[Path]) -> None:
@@ -79,6 +85,7 @@ def _write_scores(
     published.note_exported(book, file.target, decision.known)
     with whole(out) as partial:
         partial.write_bytes(file.filled_in(decision.scores))
+    published.note_given(book, decision.given)
     filled = f"Filled in {count(len(decision.scores), 'score')} under {file.title}"
     lines = [
         f"{filled}{describe_scaling(scores, factor)}.",

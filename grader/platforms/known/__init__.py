@@ -1,4 +1,4 @@
-"""A file for each platform, named as `--platform` names it, with a subclass of `Platform` as its `PLATFORM`."""
+"""Holds a file for each platform. It is named as `--platform` names it, and defines a `Platform` as `PLATFORM`."""
 
 import importlib
 import pkgutil
@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from grader.platforms.base import Platform
 
+# These are found without importing any platform, which keeps `grader --help` quick.
 NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))
-"""Known without importing any of them, for `grader --help`."""
 
 
 def platform_named(name: str) -> "Platform":

@@ -1,7 +1,8 @@
-"""Blackboard's Assignment File Download and Grade Center, in the Original course view."""
+"""Reads Blackboard's Assignment File Download and Grade Center, as the Original course view gives them."""
 
 import os
 import re
+from collections.abc import Container
 from datetime import datetime
 
 from grader.core.limits import MEGABYTE
@@ -19,7 +20,10 @@ from grader.platforms.exports.sheets import (
 from grader.platforms.naming import Claim, Listing, Sender
 from grader.platforms.table import Table
 
-_NAME = re.compile(r"(?P<who>.+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))")
+# The prefix is the assignment's title and the username. A name that ends right after the time is a receipt's.
+_NAME = re.compile(r"(?P<prefix>.+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))")
+_RECEIPT_SENDER = re.compile(r"[^:\n]+: *(?P<name>.*) \((?P<username>.+)\)\s*\n")
+_RECEIPT_FILE = re.compile(r"^\t.+?: (?P<original>.+?)\r?\n\t.+?: (?P<stored>.+?)\r?$", re.MULTILINE)
 _COLUMN_ID = r"\|\s*\d+\s*$"
 _MAXIMUM = rf"\[[^\[\]\d:]*:[^\[\]\d]*{POINTS}[^\[\]]*\]\s*{_COLUMN_ID}"
 
@@ -31,35 +35,18 @@ class Blackboard(GradebookPlatform):
     quotes_all = True
 
     def claims(self, listing: Listing) -> dict[str, Claim]:
-        matches = {path: match for path in listing.top if (match := _NAME.fullmatch(path))}
-        senders, originals, titles = {}, {}, set()
-        for path, match in matches.items():
-            if match["file"] is None and (entry := listing.top[path]):
-                receipt = _receipt(entry)
-                said = re.match(r"[^:\n]+: *(.*) \((.+)\)\s*\n", receipt)
-                if said and match["who"].endswith("_" + said[2]):
-                    senders[match["who"]] = Sender(said[2], said[1])
-                    titles.add(match["who"].removesuffix(said[2]))
-                for original, stored in re.findall(
-                    r"^\t.+?: (.+?)\r?\n\t.+?: (.+?)\r?$", receipt, re.MULTILINE
-                ):
-                    originals[stored] = re.split(r"[/\\]", original)[-1]
-        shared = os.path.commonprefix([match["who"] for match in matches.values()])
-        title = min(titles, key=len, default=shared[: shared.rfind("_") + 1])
+        names = {path: name for path in listing.top if (name := _NAME.fullmatch(path))}
+        senders, original_names = _read_receipts(names, listing)
+        title = _title([name["prefix"] for name in names.values()], senders)
         claims = {}
-        for path, match in matches.items():
-            who = match["who"]
-            if who not in senders:
-                endings = (who[at + 1 :] for at, letter in enumerate(who) if letter == "_")
-                senders[who] = Sender(
-                    next((end for end in endings if end in listing.known_ids), who.removeprefix(title))
-                )
+        for path, name in names.items():
             try:
-                time = datetime.strptime(match["time"], "%Y-%m-%d-%H-%M-%S").isoformat()
+                time = datetime.strptime(name["time"], "%Y-%m-%d-%H-%M-%S").isoformat()
             except ValueError:
                 continue
-            file = match["file"] and (originals.get(path) or match["file"])
-            claims[path] = Claim((senders[who],), file, label=time, submitted=time)
+            sender = senders.get(name["prefix"]) or _guess_sender(name["prefix"], title, listing.known_ids)
+            file = name["file"] and (original_names.get(path) or name["file"])
+            claims[path] = Claim((sender,), file, label=time, submitted=time)
         return claims
 
     def wrote(self, table: Table) -> bool:
@@ -69,12 +56,47 @@ class Blackboard(GradebookPlatform):
         assignments = columns_like(table, _COLUMN_ID)
         column = choose(table, assignments, wanted, rf"(\[[^\[\]]*\]\s*)?{_COLUMN_ID}")
         maximum, mark = stated_points(table, column, assignments[0], _MAXIMUM)
-        return Sheet(
-            column, [*range(assignments[0]), column], maximum, mark, last_number(table.header[column])
-        )
+        kept = [*range(assignments[0]), column]
+        return Sheet(column, kept, maximum, mark, last_number(table.header[column]))
 
 
-def _receipt(entry: Entry) -> str:
+def _read_receipts(
+    names: dict[str, re.Match[str]], listing: Listing
+) -> tuple[dict[str, Sender], dict[str, str]]:
+    """Return the sender of each prefix, and the student's own name for each file."""
+    senders, original_names = {}, {}
+    for path, name in names.items():
+        entry = listing.top[path]
+        if name["file"] is not None or entry is None:
+            continue
+        receipt = _text_of(entry)
+        sender = _RECEIPT_SENDER.match(receipt)
+        if sender and name["prefix"].endswith(f"_{sender['username']}"):
+            senders[name["prefix"]] = Sender(sender["username"], sender["name"])
+        for file in _RECEIPT_FILE.finditer(receipt):
+            original_names[file["stored"]] = re.split(r"[/\\]", file["original"])[-1]
+    return senders, original_names
+
+
+def _title(prefixes: list[str], senders: dict[str, Sender]) -> str:
+    """Return what comes before the username in a prefix. Without receipts, it is what all prefixes share."""
+    if senders:
+        return min((prefix.removesuffix(sender.sender_id) for prefix, sender in senders.items()), key=len)
+    shared = os.path.commonprefix(prefixes)
+    return shared[: shared.rfind("_") + 1]
+
+
+def _guess_sender(prefix: str, title: str, known_ids: Container[str]) -> Sender:
+    """Find the username in a prefix that has no receipt. Titles and usernames may both hold underscores."""
+    parts = prefix.split("_")
+    for start in range(1, len(parts)):
+        ending = "_".join(parts[start:])
+        if ending in known_ids:
+            return Sender(ending)
+    return Sender(prefix.removeprefix(title))
+
+
+def _text_of(entry: Entry) -> str:
     try:
         return entry.read(MEGABYTE).decode("utf-8-sig", errors="replace")
     except Refused:

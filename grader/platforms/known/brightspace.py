@@ -1,4 +1,4 @@
-"""Brightspace's download of an assignment's folder, and its grades export."""
+"""Reads Brightspace's download of an assignment's folder, and its grades export."""
 
 import re
 
@@ -13,9 +13,10 @@ from grader.platforms.exports.sheets import (
     stated_points,
     title_in,
 )
-from grader.platforms.naming import Claim, Listing, Sender
+from grader.platforms.naming import NOT_WORK, Claim, Listing, Sender
 from grader.platforms.table import Table, label
 
+# Such as "30418-77120 - Mira Okafor - Feb 3, 2026 1004 AM - ps1.py". Some sites add a student number.
 _NAME = re.compile(
     r"(?P<user>\d+)-\d+ ?- ?(?:(?P<number>[A-Za-z]{0,3}\d{4,}) ?- ?)?(?P<name>.+?) ?- "
     r"(?P<date>[^-]*?\d{4}|\d{4}-\d\d-\d\d),?\s(?P<hour>\d{1,2})[:_h]?(?P<minute>\d\d)"
@@ -32,19 +33,9 @@ class Brightspace(GradebookPlatform):
     table_rank = 2
 
     def claims(self, listing: Listing) -> dict[str, Claim]:
-        claims = {}
-        for path in listing.top:
-            if match := _NAME.fullmatch(path):
-                said = f"{match['date']} {match['hour']}:{match['minute']} {match['half'] or ''}"
-                said = said + "M" if match["half"] else said.strip()
-                try:
-                    time = parse_time(said).isoformat()
-                except ValueError:
-                    time = None
-                sender = Sender(match["user"], match["name"], (match["number"],) if match["number"] else ())
-                claims[path] = Claim((sender,), match["file"] or "", label=time or said, submitted=time)
+        claims = {path: _claim(name) for path in listing.top if (name := _NAME.fullmatch(path))}
         if claims and "index.html" in listing.top:
-            claims["index.html"] = Claim((), None)
+            claims["index.html"] = NOT_WORK
         return claims
 
     def wrote(self, table: Table) -> bool:
@@ -61,6 +52,19 @@ class Brightspace(GradebookPlatform):
                 row.append("#")
         kept = [*ids, column, table.labels.index("endoflineindicator")]
         return Sheet(column, kept, maximum, mark, label(title_in(table.header[column], _ITEM)))
+
+
+def _claim(name: re.Match[str]) -> Claim:
+    written_time = f"{name['date']} {name['hour']}:{name['minute']}"
+    if name["half"]:
+        written_time += f" {name['half']}M"
+    try:
+        time = parse_time(written_time).isoformat()
+    except ValueError:  # The month is in another language.
+        time = None
+    other_ids = (name["number"],) if name["number"] else ()
+    sender = Sender(name["user"], name["name"], other_ids)
+    return Claim((sender,), name["file"] or "", label=time or written_time, submitted=time)
 
 
 PLATFORM = Brightspace()

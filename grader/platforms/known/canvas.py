@@ -1,16 +1,14 @@
-"""Canvas's Download Submissions, its gradebook export, and Re-Upload Submissions."""
+"""Reads Canvas's Download Submissions and gradebook export, and names files for Re-Upload Submissions."""
 
 import io
 import json
 import re
 import zipfile
-from collections import defaultdict
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Container, Iterable
+from typing import NamedTuple
 
 from grader.core.files import CODE
 from grader.engine.archives import Entry
-from grader.engine.unpack import ARCHIVE
 from grader.gradebook.types import Grade
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.sheets import (
@@ -23,7 +21,7 @@ from grader.platforms.exports.sheets import (
     number_in,
 )
 from grader.platforms.matching import is_run_together
-from grader.platforms.naming import Claim, Listing, Sender
+from grader.platforms.naming import Claim, Listing, Sender, could_be_work
 from grader.platforms.table import Table, value
 from grader.reports.feedback import feedback_page
 from grader.reports.text import feedback_text
@@ -32,56 +30,67 @@ _ANONYMOUS = re.compile(r"(?P<late>LATE_)?(?P<user>anon_[A-Za-z0-9]+)_(?P<upload
 _SENDER = r"(?P<name>[^ .]*?)(?P<late>_LATE|_late|-late)?_(?P<user>\d+)_"
 _UPLOAD = re.compile(_SENDER + r"(?P<upload>\d+)_(?P<file>.+)")
 _TEXT = re.compile(_SENDER + r"(?P<upload>)(?P<file>(text|link)\.html)")
-_SPREAD = 100  # files that are handed in together get ids closer than this, but on the busiest sites
+_MAX_ID_GAP = 100  # Files that are handed in together get closer ids than this, except on the busiest sites.
 _ASSIGNMENT = r"\(\d+\)\s*$"
-# Canvas checks these by position.
+# Canvas checks these columns by their position.
 _IDS = (
-    *("student", "lastname", "firstname", "id", "sisuserid", "sisloginid"),
-    *("integrationid", "rootaccount", "section"),
+    "student",
+    "lastname",
+    "firstname",
+    "id",
+    "sisuserid",
+    "sisloginid",
+    "integrationid",
+    "rootaccount",
+    "section",
 )
 
 
+class _Upload(NamedTuple):
+    """The parts of a name such as okaformira_LATE_4417_90211_ps1.py."""
+
+    name: str
+    user: str
+    attachment: str  # empty for a text entry or a link
+    file: str
+    late: bool
+
+
 class Canvas(GradebookPlatform):
-    download_rank = 4  # other names look like its own most easily
+    download_rank = 4  # Other platforms' names are most easily mistaken for Canvas's.
     where_from = "Grades > Export"
     table_rank = 1
-    student_is_name = takes_excusals = has_late_policy = spreads_group_scores = takes_feedback = True
+    student_is_name = True
+    takes_excusals = True
+    has_late_policy = True
+    spreads_group_scores = True
+    takes_feedback = True
 
     def claims(self, listing: Listing) -> dict[str, Claim]:
-        claims, uploads, names = {}, set(), {}  # type: ignore[var-annotated]
-        for path, entry in listing.top.items():
-            match = _ANONYMOUS.fullmatch(path) or _UPLOAD.fullmatch(path)
-            if not (match := match or _TEXT.fullmatch(path)):
-                continue
-            name, user, upload, file = (
-                match.groupdict().get("name", ""),
-                *match.group("user", "upload", "file"),
-            )
-            # A group called team_7 puts one more number before the two ids.
-            while name and (more := re.fullmatch(r"(\d+)_(.+)", file)) and user not in listing.known_ids:
-                if upload not in listing.known_ids and not len(user) < 3 < len(more[1]):
-                    break
-                name, user, upload, file = f"{name}_{user}", upload, more[1], more[2]
-            if names.setdefault(user, name) != name or (upload and entry and (user, upload) in uploads):
-                return {}  # Names such as ps1_2026_02_ada.py only look like Canvas's.
-            uploads.add((user, upload if entry else ""))
-            senders = (Sender(user, name),)
-            claims[path] = Claim(
-                senders, file if entry else "", late=bool(match["late"]), sequence=int(upload or 0)
-            )
-        _part_attempts(claims.values())
+        uploads = {path: upload for path in listing.top if (upload := _read_name(path, listing.known_ids))}
+        if not _are_consistent(uploads, listing):  # Names such as ps1_2026_02_ada.py only look like Canvas's.
+            return {}
+        claims = {}
+        for path, upload in uploads.items():
+            file = upload.file if listing.top[path] else ""
+            sender = Sender(upload.user, upload.name)
+            claims[path] = Claim((sender,), file, late=upload.late, sequence=int(upload.attachment or 0))
+        for attempt in _split_into_attempts(claims.values()):
+            _label_attempt(attempt)
         return claims
 
     def restore_names(self, entries: dict[str, Entry], assignment: str) -> None:
-        """Canvas calls a second upload of helpers.py helpers-1.py, which no import would find."""
-        for name in list(entries) if len(entries) > 1 else []:
+        """Rename helpers-1.py, which is Canvas's name for a second helpers.py, so that an import finds it."""
+        if len(entries) == 1:
+            return
+        for name in list(entries):
             match = re.fullmatch(r"(\w+)-\d+\.py", name)
             if match and match[1].lower() != assignment.lower() and f"{match[1]}.py" not in entries:
                 entries[f"{match[1]}.py"] = entries.pop(name)
 
     def could_be(self, sent_as: str, name: str) -> bool:
-        """A group's upload has one member's id, so the name must say more than it need elsewhere."""
-        return is_run_together(sent_as, name) if sent_as and name else True
+        """Require more of the name than other platforms do, since a group's upload has one member's id."""
+        return not sent_as or not name or is_run_together(sent_as, name)
 
     def wrote(self, table: Table) -> bool:
         labels = set(table.labels)
@@ -90,7 +99,7 @@ class Canvas(GradebookPlatform):
         )
 
     def is_student(self, cells: dict[str, str], name: str) -> bool:
-        """Not the rows for posting and points, nor the Student View account."""
+        """Leave out the rows for posting and for points, and the Student View account."""
         return bool(cells["id"]) and name not in ("Student, Test", "Test Student")
 
     def lay_out(self, table: Table, wanted: Wanted) -> Sheet:
@@ -108,7 +117,7 @@ class Canvas(GradebookPlatform):
         return max(uploads, key=lambda name: bool(CODE.search(name)), default=None)
 
     def feedback_file(self, grade: Grade, name: str) -> str | bytes:
-        """Canvas shows an attachment under the name of the student's own file, so it must be of that type."""
+        """Write feedback of the type that the student uploaded, since Canvas shows it under their file's name."""
         suffix = name.lower().rpartition(".")[2]
         if suffix == "zip":
             inner = io.BytesIO()
@@ -121,30 +130,74 @@ class Canvas(GradebookPlatform):
         if suffix == "ipynb":
             cell = {"cell_type": "markdown", "id": "feedback", "metadata": {}, "source": text}
             return json.dumps({"nbformat": 4, "nbformat_minor": 5, "metadata": {}, "cells": [cell]})
-        return "".join(f"# {line}".rstrip() + "\n" for line in text.splitlines()) if suffix == "py" else text
+        if suffix == "py":
+            return "".join(f"# {line}".rstrip() + "\n" for line in text.splitlines())
+        return text
 
 
-def _part_attempts(claims: Iterable[Claim]) -> None:
-    """A download has one attempt of each student, but two downloads may be unpacked into one folder."""
-    attempts: dict[tuple[Sender, ...], list[list[Claim]]] = defaultdict(lambda: [[]])
+def _read_name(path: str, known_ids: Container[str]) -> _Upload | None:
+    """Split a file's name into its parts, or return None if Canvas did not make it."""
+    if found := _ANONYMOUS.fullmatch(path):
+        return _Upload("", found["user"], found["upload"], found["file"], bool(found["late"]))
+    found = _UPLOAD.fullmatch(path) or _TEXT.fullmatch(path)
+    if not found:
+        return None
+    upload = _Upload(found["name"], found["user"], found["upload"], found["file"], bool(found["late"]))
+    while shifted := _with_number_in_name(upload, known_ids):
+        upload = shifted
+    return upload
+
+
+def _with_number_in_name(upload: _Upload, known_ids: Container[str]) -> _Upload | None:
+    """Read the first number as part of the name, if that is likelier. A group called team_7 gives one."""
+    rest = re.fullmatch(r"(?P<attachment>\d+)_(?P<file>.+)", upload.file)
+    if not rest or not upload.name or upload.user in known_ids:
+        return None
+    is_too_short_for_an_id = len(upload.user) < 3 and len(rest["attachment"]) > 3
+    if upload.attachment not in known_ids and not is_too_short_for_an_id:
+        return None
+    return _Upload(
+        f"{upload.name}_{upload.user}", upload.attachment, rest["attachment"], rest["file"], upload.late
+    )
+
+
+def _are_consistent(uploads: dict[str, _Upload], listing: Listing) -> bool:
+    """Say whether each user has one name, and each of their files its own attachment id."""
+    users = {upload.user for upload in uploads.values()}
+    named_users = {(upload.user, upload.name) for upload in uploads.values()}
+    files = [
+        (one.user, one.attachment) for path, one in uploads.items() if one.attachment and listing.top[path]
+    ]
+    return len(named_users) == len(users) and len(set(files)) == len(files)
+
+
+def _split_into_attempts(claims: Iterable[Claim]) -> list[list[Claim]]:
+    """Separate a student's attempts. A download has one, but two downloads may be unpacked into one folder."""
+    attempts: list[list[Claim]] = []
+    latest: dict[tuple[Sender, ...], list[Claim]] = {}
     for claim in sorted(claims, key=lambda claim: claim.sequence):
-        theirs = attempts[claim.senders]
-        if any(other.late != claim.late or _original(other) == _original(claim) for other in theirs[-1]):
-            theirs.append([])
-        theirs[-1].append(claim)
-    for attempt in chain.from_iterable(attempts.values()):
-        ids = [
-            claim.sequence
-            for claim in attempt
-            if CODE.search(name := claim.file or "") or ARCHIVE.search(name)
-        ]
-        for claim in attempt:
-            claim.label = str(attempt[-1].sequence)
-            claim.mixed = bool(ids) and ids[-1] - ids[0] > _SPREAD
+        earlier = latest.get(claim.senders)
+        if earlier is None or any(_are_of_two_attempts(claim, other) for other in earlier):
+            latest[claim.senders] = []
+            attempts.append(latest[claim.senders])
+        latest[claim.senders].append(claim)
+    return attempts
 
 
-def _original(claim: Claim) -> str:
-    """Without the numbers that Canvas and browsers add to a name that they have seen before."""
+def _are_of_two_attempts(one: Claim, other: Claim) -> bool:
+    return one.late != other.late or _original_name(one) == _original_name(other)
+
+
+def _label_attempt(attempt: list[Claim]) -> None:
+    """Label an attempt by its last attachment's id, and note if its files were uploaded far apart."""
+    ids = [claim.sequence for claim in attempt if could_be_work(claim.file or "")]
+    for claim in attempt:
+        claim.label = str(attempt[-1].sequence)
+        claim.mixed = bool(ids) and ids[-1] - ids[0] > _MAX_ID_GAP
+
+
+def _original_name(claim: Claim) -> str:
+    """Remove the numbers that Canvas and browsers add to a name that they have seen before."""
     return re.sub(r"( ?\(\d+\))?(-\d+)?(?=\.[^.]*$)", "", claim.file or "").lower()
 
 

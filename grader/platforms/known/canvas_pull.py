@@ -1,4 +1,4 @@
-"""The folder that `grader pull` writes: a folder for each attempt, and a manifest of the class and the times."""
+"""Reads the folder that `grader pull` writes: a folder for each attempt, and a manifest of the class and the times."""
 
 import json
 import re
@@ -9,11 +9,12 @@ from grader.engine.archives import Entry, Refused
 from grader.engine.unpack import DOCUMENT
 from grader.platforms.base import Platform
 from grader.platforms.known.canvas import PLATFORM as CANVAS
-from grader.platforms.naming import Claim, Enrolment, Listing, Sender
+from grader.platforms.naming import NOT_WORK, Claim, Enrolment, Listing, Sender
 from grader.platforms.person import Person
 from grader.platforms.table import MAX_TABLE_BYTES
 
-MANIFEST, FORMAT = "canvas-pull.json", 1
+MANIFEST = "canvas-pull.json"
+FORMAT = 1
 UNFETCHED = ".unfetched"  # ends the name of an empty file, which stands for one that Canvas did not give
 
 
@@ -35,11 +36,20 @@ class PullManifest(TypedDict):
 
 
 def read_manifest(entry: Entry) -> PullManifest:
+    """Read a pull's manifest, or say what to do if it cannot be used."""
     try:
-        manifest = {"excused": [], **json.loads(entry.read(MAX_TABLE_BYTES))}  # An older pull lacks it.
+        manifest = json.loads(entry.read(MAX_TABLE_BYTES))
         if manifest["format"] > FORMAT:
             raise UsageError(f"{MANIFEST} has format {manifest['format']}. Upgrade the grader.")
-        return PullManifest(**{key: manifest[key] for key in PullManifest.__annotations__})  # type: ignore[typeddict-item]
+        return PullManifest(
+            format=manifest["format"],
+            address=manifest["address"],
+            finished=manifest["finished"],
+            due=manifest["due"],
+            people=manifest["people"],
+            excused=manifest.get("excused", []),  # The first version of this format had none.
+            attempts=manifest["attempts"],
+        )
     except (Refused, ValueError, KeyError, TypeError):
         raise UsageError(f"{MANIFEST} is damaged. Run `grader pull` into a new folder.") from None
 
@@ -52,7 +62,8 @@ class CanvasPull(Platform):
     unmistakable = True
 
     def claims(self, listing: Listing) -> dict[str, Claim]:
-        if not (entry := listing.top.get(MANIFEST)):
+        entry = listing.top.get(MANIFEST)
+        if not entry:
             return {}
         manifest = read_manifest(entry)
         if not manifest["finished"]:
@@ -62,34 +73,37 @@ class CanvasPull(Platform):
         names = {person["id"]: person["name"] for person in manifest["people"]}
         # An earlier pull may have left the attempts of those who have since left the course.
         claims = {
-            name: Claim((), None)
-            for name in listing.top
-            if name == MANIFEST or re.fullmatch(r"\d+-\d+", name)
+            name: NOT_WORK for name in listing.top if name == MANIFEST or re.fullmatch(r"\d+-\d+", name)
         }
         for folder, attempt in manifest["attempts"].items():
-            sender, time = Sender(attempt["user"], names[attempt["user"]]), attempt["submitted"]
             claims[folder] = Claim(
-                (sender,), "", str(attempt["number"]), time, attempt["late"], attempt["number"]
+                senders=(Sender(attempt["user"], names[attempt["user"]]),),
+                file="",
+                label=str(attempt["number"]),
+                submitted=attempt["submitted"],
+                late=attempt["late"],
+                sequence=attempt["number"],
             )
         return claims
 
     def enrolment(self, listing: Listing) -> Enrolment | None:
-        if not (entry := listing.top.get(MANIFEST)):
+        entry = listing.top.get(MANIFEST)
+        if not entry:
             return None
         manifest = read_manifest(entry)
         return Enrolment(manifest["people"], manifest["due"], manifest["address"], manifest["excused"])
 
     def restore_names(self, entries: dict[str, Entry], assignment: str) -> None:
         lost = [name.removesuffix(UNFETCHED) for name in entries if name.endswith(UNFETCHED)]
-        if not all(map(DOCUMENT.search, lost)):  # Grading the rest could take marks for work that was done.
-            refusing = {name.removesuffix(UNFETCHED): e._replace(open=_refuse) for name, e in entries.items()}
-            entries.clear()
-            entries |= refusing
+        # Grading the other files alone could take marks for work that was done, so none of them may be read.
+        if not all(map(DOCUMENT.search, lost)):
+            for name in list(entries):
+                entries[name.removesuffix(UNFETCHED)] = entries.pop(name)._replace(open=_refuse)
         CANVAS.restore_names(entries, assignment)
 
 
 def _refuse() -> NoReturn:
-    raise Refused("is of an attempt that could not be fetched whole from Canvas")
+    raise Refused("is part of an attempt that could not be fetched whole from Canvas")
 
 
 PLATFORM = CanvasPull()

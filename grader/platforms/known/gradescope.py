@@ -1,9 +1,9 @@
-"""Gradescope's "Export Submissions", whose folders are named in a YAML file."""
+"""Reads Gradescope's "Export Submissions", whose folders are named in a YAML file."""
 
 import base64
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TypedDict
 
 import yaml
 
@@ -11,9 +11,11 @@ from grader.core.errors import UsageError
 from grader.core.parsing import parse_time
 from grader.engine.archives import Refused, damage_refused
 from grader.platforms.base import Platform
-from grader.platforms.naming import Claim, Listing, Sender
+from grader.platforms.naming import NOT_WORK, Claim, Listing, Sender
 
 METADATA = "submission_metadata.yml"
+
+_About = TypedDict("_About", {":submitters": list[dict[str, str]], ":created_at": str}, total=False)
 
 
 class _Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
@@ -31,17 +33,13 @@ class Gradescope(Platform):
         entry = listing.top.get(METADATA)
         if entry is None or entry.open is None:
             return {}
-        claims = {METADATA: Claim((), None)}
+        claims = {METADATA: NOT_WORK}
         try:
             with damage_refused(), entry.open() as lines:
                 submissions = yaml.load(b"".join(_without_results(lines)), _Loader)
             for path, about in submissions.items():
-                senders = tuple(filter(None, map(_sender, about.get(":submitters") or [])))
-                if path in listing.top and senders:
-                    time = parse_time(about[":created_at"]).isoformat() if ":created_at" in about else None
-                    claims[path] = Claim(
-                        senders, path if listing.top[path] else "", label=path, submitted=time
-                    )
+                if path in listing.top and (claim := _claim(path, about, is_file=bool(listing.top[path]))):
+                    claims[path] = claim
         except (Refused, yaml.YAMLError, AttributeError, TypeError, ValueError):
             raise UsageError(
                 f"{entry.path} is not as Gradescope writes it. Export the submissions again."
@@ -49,14 +47,26 @@ class Gradescope(Platform):
         return claims
 
 
-def _sender(submitter: dict[str, Any]) -> Sender | None:
-    ids = [submitter.get(key, "").strip() for key in (":sid", ":email", ":name")]
-    sender_id = next(filter(None, ids), None)
-    return Sender(sender_id, ids[2], tuple(filter(None, ids[:2]))) if sender_id else None
+def _claim(path: str, about: _About, is_file: bool) -> Claim | None:
+    senders = tuple(filter(None, map(_sender, about.get(":submitters") or [])))
+    if not senders:
+        return None
+    claim = Claim(senders, path if is_file else "", label=path)
+    if ":created_at" in about:
+        claim.submitted = parse_time(about[":created_at"]).isoformat()
+    return claim
+
+
+def _sender(submitter: dict[str, str]) -> Sender | None:
+    student_id, email, name = (submitter.get(key, "").strip() for key in (":sid", ":email", ":name"))
+    sender_id = student_id or email or name
+    if not sender_id:
+        return None
+    return Sender(sender_id, name, tuple(filter(None, [student_id, email])))
 
 
 def _without_results(lines: Iterable[bytes]) -> Iterator[bytes]:
-    """Only the senders and times. The rest is bulky, and its stray `...` lines end the document early."""
+    """Yield only the lines of senders and times. The rest is bulky, and its stray `...` lines end the document early."""
     wanted = False
     for line in lines:
         if re.match(rb"[^\s.#-].*:\s*$", line):

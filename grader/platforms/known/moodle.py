@@ -1,20 +1,21 @@
-"""Moodle's download, and its grading worksheet, whose headings, states and dates are in the language of whoever
-downloaded it.
+"""Reads Moodle's download and its grading worksheet.
+
+The worksheet's headings, states and dates are in the language of whoever downloaded it.
 """
 
 import re
+from collections import Counter
 
 from grader.core.errors import UsageError
 from grader.core.parsing import parse_time
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.sheets import Sheet, Wanted, decimal_mark, number_in
-from grader.platforms.headings import KNOWN, NAMES
 from grader.platforms.naming import Claim, Listing, Sender
-from grader.platforms.person import WorkState
+from grader.platforms.person import KNOWN, NAMES, WorkState
 from grader.platforms.table import Table, label, value
 
 _NAME = re.compile(r"(?P<name>.*?)(?:_(?P<user>\d+))?_assignsubmission_[a-z]+(?:_(?P<file>.*))?")
-# As labels: English, then German, French, Spanish, Italian, Dutch and Portuguese where they differ.
+# Each English label, with those in German, French, Spanish, Italian, Dutch and Portuguese where they differ.
 _HEADINGS = {
     "identifier": "identifiant identificador identificativo identificatie",
     "fullname": "vollständigername nomcomplet nombrecompleto nomecompleto nomecognome volledigenaam",
@@ -28,16 +29,30 @@ _HEADINGS = {
 _ENGLISH = {word: english for english, words in _HEADINGS.items() for word in words.split()}
 _DRAFT = re.compile(r"(draft|entwurf|brouillon|borrador|bozza|klad|concept|rascunho)", re.IGNORECASE)
 _NO = ("no", "nein", "non", "nee", "não")
+# How each month's name starts, in those languages.
 _MONTHS = (
-    *("jan|ene|gen", "feb|f[eé]v", "m[aä]r|maa", "a[pbv]r", "ma[iyg]|mei", "jun|juin|giu"),
-    *("jul|juil|lug", "aug|ao[uû]|ago", "se[pt]", "o[ckut]t", "nov", "d[eéi][cz]"),
+    "jan|ene|gen",
+    "feb|f[eé]v",
+    "m[aä]r|maa",
+    "a[pbv]r",
+    "ma[iyg]|mei",
+    "jun|juin|giu",
+    "jul|juil|lug",
+    "aug|ao[uû]|ago",
+    "se[pt]",
+    "o[ckut]t",
+    "nov",
+    "d[eéi][cz]",
 )
 _DATE = re.compile(r"(\d{1,2})(?:\.|er)? (?:de )?([^\W\d]+)\.? (?:de )?(\d{4})\D+(\d{1,2})[:.h](\d\d.*)")
 
 
 class Moodle(GradebookPlatform):
     download_rank = 1
-    local_ids = renumbers = roster_times_uploads = takes_feedback = True
+    local_ids = True
+    renumbers = True
+    roster_times_uploads = True
+    takes_feedback = True
     where_from = "the assignment's Download grading worksheet"
     table_rank = 3
     headings = _ENGLISH
@@ -57,19 +72,13 @@ class Moodle(GradebookPlatform):
         return "lastmodifiedgrade" in labels or all(set(" /") & set(cell) for cell in ids)
 
     def labels(self, table: Table) -> list[str]:
-        """Some columns are known by their place, in any language."""
+        """Translate the headings. Some columns are known by their place, in any language."""
         labels = [_ENGLISH.get(name, name) for name in table.labels]
         if "identifier" not in labels:
             labels[0] = "identifier"
-        stems = [heading.partition("(")[0].strip() if "(" in heading else None for heading in table.header]
-        modified = [at for at, stem in enumerate(stems) if stem and stems.count(stem) == 2]
-        if len(modified) == 2 and "lastmodifiedgrade" not in labels:
-            labels[modified[0]], labels[modified[1]] = "lastmodifiedsubmission", "lastmodifiedgrade"
-            if labels[modified[0] - 1] not in _HEADINGS:
-                labels[modified[0] - 1] = "gradecanbechanged"
-            if len(labels) == modified[1] + 2:
-                labels[-1] = "feedbackcomments"
-        if labels[1:] and not {*NAMES} & {*labels} and labels[1] not in {*KNOWN, "status"}:
+        if "lastmodifiedgrade" not in labels:
+            _label_by_modified_columns(labels, table.header)
+        if len(labels) > 1 and set(labels).isdisjoint(NAMES) and labels[1] not in {*KNOWN, "status"}:
             labels[1] = "fullname"
         return labels
 
@@ -77,27 +86,23 @@ class Moodle(GradebookPlatform):
         return "identifier", re.sub(r"\D+", "", cells["identifier"])
 
     def state_in(self, cells: dict[str, str]) -> WorkState:
-        status = cells.get("status", "")
-        # Of a status's parts, only an extension gives a year. It overrules the due date, as in Moodle.
-        extensions = [part for part in status.split(" - ") if re.search(r"\d{4}", part)]
-        said = extensions[-1].rpartition(": ")[2] if extensions else cells.get("duedate", "")
-        due = _time(said)
+        status, written_due = cells.get("status", ""), cells.get("duedate", "")
+        for part in status.split(" - "):
+            if re.search(r"\d{4}", part):  # Only an extension gives a year. It overrules the due date.
+                written_due = part.rpartition(": ")[2]
+        due = _time(written_due)
+        is_unread = not due and re.search(r"\d", written_due)
         return WorkState(
             submitted=_time(cells.get("lastmodifiedsubmission", "")),
             due=due,
-            unread_due=said if not due and re.search(r"\d", said) else "",
+            unread_due=written_due if is_unread else "",
             draft=bool(_DRAFT.match(status)),
             locked=label(cells.get("gradecanbechanged", "")) in _NO,
         )
 
     def lay_out(self, table: Table, wanted: Wanted) -> Sheet:
         labels = self.labels(table)
-        name, among = (label(wanted.column), table.labels) if wanted.column else ("grade", labels)
-        if name not in among:
-            raise UsageError(
-                f"{table.path} has no column {wanted.column or 'Grade'!r}. Name the grade's with --column."
-            )
-        column = among.index(name)
+        column = _grade_column(table, labels, wanted.column)
         most = labels.index("maximumgrade") if "maximumgrade" in labels else column + 1
         mark = decimal_mark(table, min(column, most))
         maxima = (number_in(row[most], mark) for _, row in table.rows if most < len(row))
@@ -110,15 +115,48 @@ class Moodle(GradebookPlatform):
         return f"{folder[0]}/feedback.html" if folder else None
 
 
-def _time(text: str) -> str | None:
-    if found := _DATE.search(text):
-        day, word, year, hour, rest = found.groups()
-        month = next((n for n, start in enumerate(_MONTHS, 1) if re.match(start, word.lower())), None)
-        text = f"{year}-{month:02}-{int(day):02} {hour}:{rest}" if month else text
+def _label_by_modified_columns(labels: list[str], header: list[str]) -> None:
+    """Label the two columns that are headed like "Last modified (...)", and their neighbours."""
+    stems = {
+        column: heading.partition("(")[0].strip() for column, heading in enumerate(header) if "(" in heading
+    }
+    counts = Counter(filter(None, stems.values()))
+    modified = [column for column, stem in stems.items() if counts[stem] == 2]
+    if len(modified) != 2:
+        return
+    of_submission, of_grade = modified
+    labels[of_submission] = "lastmodifiedsubmission"
+    labels[of_grade] = "lastmodifiedgrade"
+    if labels[of_submission - 1] not in _HEADINGS:
+        labels[of_submission - 1] = "gradecanbechanged"
+    if len(labels) == of_grade + 2:
+        labels[-1] = "feedbackcomments"
+
+
+def _grade_column(table: Table, labels: list[str], named: str | None) -> int:
     try:
-        return parse_time(text).isoformat()
+        return table.labels.index(label(named)) if named else labels.index("grade")
+    except ValueError:
+        raise UsageError(
+            f"{table.path} has no column {named or 'Grade'!r}. Name the grade's column with --column."
+        ) from None
+
+
+def _time(text: str) -> str | None:
+    """Read a date whose month is named in any of the known languages. Return None if it cannot be read."""
+    try:
+        return parse_time(_with_month_as_number(text)).isoformat()
     except ValueError:
         return None
+
+
+def _with_month_as_number(text: str) -> str:
+    if found := _DATE.search(text):
+        day, name, year, hour, rest = found.groups()
+        for month, start in enumerate(_MONTHS, 1):
+            if re.match(start, name.lower()):
+                return f"{year}-{month:02}-{int(day):02} {hour}:{rest}"
+    return text
 
 
 PLATFORM = Moodle()

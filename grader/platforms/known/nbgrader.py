@@ -1,22 +1,23 @@
-"""nbgrader's submitted/STUDENT/ASSIGNMENT/ tree, and its exchange's STUDENT+ASSIGNMENT+TIME folders."""
+"""Reads nbgrader's submitted/STUDENT/ASSIGNMENT/ tree, and its exchange's STUDENT+ASSIGNMENT+TIME folders."""
 
 import re
 from collections.abc import Collection
-from datetime import timezone
+from datetime import timezone, tzinfo
 from zoneinfo import ZoneInfo
 
 from grader.core.errors import UsageError
+from grader.core.limits import MEGABYTE
 from grader.core.parsing import parse_time
 from grader.engine.archives import Entry, Refused
 from grader.platforms.base import Platform
-from grader.platforms.naming import Claim, Listing, Sender
+from grader.platforms.naming import NOT_WORK, Claim, Listing, Sender
+from grader.platforms.table import label
 
 TIMESTAMP = "timestamp.txt"
-_STAMPED = re.compile(rf"([^/]+)/{TIMESTAMP}")
 _EXCHANGED = re.compile(
     r"(?P<student>[^+]+)\+(?P<assignment>[^+]+)\+(?P<time>\d{4}-\d\d-\d\d.*?)(\+[\w=-]{12})?"
 )
-_NAMED_ZONE = re.compile(r"(.*\d) +([A-Za-z][\w/+-]*)")
+_NAMED_ZONE = re.compile(r"(?P<time>.*\d) +(?P<zone>[A-Za-z][\w/+-]*)")
 
 
 class Nbgrader(Platform):
@@ -26,82 +27,99 @@ class Nbgrader(Platform):
     unmistakable = True
 
     def claims(self, listing: Listing) -> dict[str, Claim]:
-        return _exchange(listing) or _tree(listing)
+        return _claims_of_exchange(listing) or _claims_of_tree(listing)
 
 
-def _tree(listing: Listing) -> dict[str, Claim]:
-    stamped = {
-        found[1] for inside in listing.under.values() for found in map(_STAMPED.fullmatch, inside) if found
-    }
+def _claims_of_tree(listing: Listing) -> dict[str, Claim]:
+    stamped, folders = _assignment_folders(listing)
     if not stamped or any(map(_EXCHANGED.fullmatch, stamped)):
         return {}
-    folders = {path.partition("/")[0] for inside in listing.under.values() for path in inside if "/" in path}
-    within, claims = f"{_ours(stamped, folders, listing.assignment)}/", {}
+    within = f"{_our_folder(stamped, folders, listing.assignment)}/"
+    claims = {}
     for student, inside in listing.under.items():
-        if not any(path.startswith(within) for path in inside):
-            claims[student] = Claim((), None)
-            continue
-        stamp = inside.get(within + TIMESTAMP)
-        time = _time(_text(stamp), stamp.path) if stamp else None
-        claims[student] = Claim((Sender(student),), "", label=time or "", submitted=time, within=within)
-    return claims
-
-
-def _exchange(listing: Listing) -> dict[str, Claim]:
-    named = {
-        name: found
-        for name in listing.under
-        if not listing.top[name] and (found := _EXCHANGED.fullmatch(name))
-    }
-    if not named:
-        return {}
-    assignments = {found["assignment"] for found in named.values()}
-    ours, claims = _ours(assignments, assignments, listing.assignment), {}
-    for name, found in named.items():
-        if found["assignment"] == ours:  # the name is the exchange's word, and timestamp.txt the student's
-            time = _time(
-                re.sub(r"(?<= \d\d)_(\d\d)_", r":\1:", found["time"]), name
-            )  # a zip may lose the colons
-            claims[name] = Claim((Sender(found["student"]),), "", label=time, submitted=time)
+        if any(path.startswith(within) for path in inside):
+            time = _time_in(inside.get(within + TIMESTAMP))
+            claims[student] = Claim((Sender(student),), "", label=time or "", submitted=time, within=within)
         else:
-            claims[name] = Claim((), None)
+            claims[student] = NOT_WORK
     return claims
 
 
-def _ours(stamped: Collection[str], folders: Collection[str], assignment: str) -> str:
-    """An assignment may have been imported under another name."""
-    same = [
-        name
-        for name in sorted(folders)
-        if re.sub(r"[\W_]", "", name).lower() == re.sub(r"[\W_]", "", assignment).lower()
-    ]
-    if not same and len(stamped) > 1:
+def _assignment_folders(listing: Listing) -> tuple[set[str], set[str]]:
+    """Return the names of the students' subfolders that hold a timestamp, and the names of all of them."""
+    stamped, folders = set(), set()
+    for inside in listing.under.values():
+        for path in inside:
+            folder, slash, rest = path.partition("/")
+            if slash:
+                folders.add(folder)
+            if rest == TIMESTAMP:
+                stamped.add(folder)
+    return stamped, folders
+
+
+def _claims_of_exchange(listing: Listing) -> dict[str, Claim]:
+    folders = [name for name, entry in listing.top.items() if entry is None]
+    names = list(filter(None, map(_EXCHANGED.fullmatch, folders)))
+    if not names:
+        return {}
+    assignments = {name["assignment"] for name in names}
+    ours = _our_folder(assignments, assignments, listing.assignment)
+    claims = {}
+    for name in names:
+        if name["assignment"] == ours:
+            # The exchange wrote the name, but the student could change timestamp.txt. A zip may lose the colons.
+            time = _time(re.sub(r"(?<= \d\d)_(\d\d)_", r":\1:", name["time"]), name[0])
+            claims[name[0]] = Claim((Sender(name["student"]),), "", label=time, submitted=time)
+        else:
+            claims[name[0]] = NOT_WORK
+    return claims
+
+
+def _our_folder(stamped: Collection[str], folders: Collection[str], assignment: str) -> str:
+    """Return nbgrader's name for this assignment, which may have been imported under another."""
+    if assignment in folders:
+        return assignment
+    for name in sorted(folders):
+        if label(name) == label(assignment):
+            return name
+    if len(stamped) > 1:
         raise UsageError(
             f"These nbgrader folders hold {', '.join(sorted(stamped)[:8])}, and no {assignment}. "
             "Give the assignment the name that it has there, or copy only its folders."
         )
-    return assignment if assignment in same else next(iter(same or stamped))
+    return next(iter(stamped))
 
 
-def _text(stamp: Entry) -> str:
+def _time_in(stamp: Entry | None) -> str | None:
+    if stamp is None:
+        return None
     try:
-        return stamp.read(1 << 20).decode("utf-8-sig", errors="replace")[:200]
+        text = stamp.read(MEGABYTE).decode("utf-8-sig", errors="replace")
     except Refused as cause:
         raise UsageError(f"{stamp.path} {cause}.") from None
+    return _time(text[:200], stamp.path)
 
 
 def _time(text: str, where: str) -> str:
-    """With no zone it is in UTC, as it is for nbgrader."""
-    named = _NAMED_ZONE.fullmatch(text.strip())
+    """Read one of nbgrader's times. One that names no zone is in UTC."""
+    bare, zone = _split_zone(text)
     try:
-        zone = ZoneInfo(named[2]) if named else None
-    except (KeyError, ValueError, OSError):
-        zone = None
-    try:
-        time = parse_time(named[1] if named and zone else text)
+        time = parse_time(bare)
     except ValueError as cause:
         raise UsageError(f"{where}: {cause}.") from None
-    return (time if time.tzinfo else time.replace(tzinfo=zone or timezone.utc)).isoformat()
+    return time.replace(tzinfo=time.tzinfo or zone).isoformat()
+
+
+def _split_zone(text: str) -> tuple[str, tzinfo]:
+    """Separate a time from a zone's name such as Europe/Paris, which `parse_time` does not read."""
+    named = _NAMED_ZONE.fullmatch(text.strip())
+    if not named:
+        return text, timezone.utc
+    try:
+        return named["time"], ZoneInfo(named["zone"])
+    except (KeyError, ValueError, OSError):
+        return text, timezone.utc
 
 
 PLATFORM = Nbgrader()
