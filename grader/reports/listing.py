@@ -13,6 +13,8 @@ from grader.core.terminal import count
 MAX_OPEN_EXCERPTS = 6  # Later helpers are folded.
 MAX_LINES = 60  # of one excerpt
 MAX_WIDTH = 300  # characters
+NARROWEST_SCREEN = 32  # characters
+MAX_HANGING_INDENT = 16  # characters
 MAX_SIGNATURE_LINES = 8
 
 _DOCSTRING = re.compile(r"""[ \t]+[rR]?(\"\"\"|''')""")
@@ -43,10 +45,16 @@ def listing(excerpts: Sequence[Excerpt], place: Place | None = None) -> Markup:
     return Markup(page)
 
 
-def shorten(line: str) -> str:
-    if len(line) <= MAX_WIDTH:
-        return line
-    return f"{line[:MAX_WIDTH]} …"
+def code_line(line: str, number: int, is_marked: bool) -> str:
+    """Return one line of code as HTML. If it may wrap, the style sheet is told its indent."""
+    tag, style = "span", ""
+    if is_marked:
+        tag = "mark"
+    if len(line) > NARROWEST_SCREEN:
+        style = f" style=--indent:{min(len(line) - len(line.lstrip()), MAX_HANGING_INDENT)}"
+    if len(line) > MAX_WIDTH:
+        line = f"{line[:MAX_WIDTH]} …"
+    return f"<{tag} data-n={number}{style}>{html.escape(line, quote=False)}</{tag}>"
 
 
 def _box(excerpts: list[Excerpt], place: Place | None) -> str:
@@ -63,12 +71,8 @@ def _box(excerpts: list[Excerpt], place: Place | None) -> str:
 
 
 def _numbered_lines(excerpt: Excerpt, place: Place | None) -> str:
-    first, marked = excerpt["line"], _marked_index(excerpt, place)
-    lines = [shorten(line) for line in excerpt["text"].rstrip().split("\n")]
-    escaped = html.escape("\n".join(lines), quote=False).split("\n")
-    rows = [f"<span data-n={number}>{line}</span>" for number, line in enumerate(escaped, first)]
-    if marked is not None:
-        rows[marked] = f"<mark data-n={first + marked}>{escaped[marked]}</mark>"
+    lines, marked = excerpt["text"].rstrip().split("\n"), _marked_index(excerpt, place)
+    rows = [code_line(line, excerpt["line"] + index, index == marked) for index, line in enumerate(lines)]
     for gap in reversed(_gaps(lines, marked)):
         rows[gap.start : gap.stop] = [f'<span class="soft" data-n="⋮">{gap.text}</span>']
     return "".join(rows)

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from grader.core.result import Excerpt, describe_cell
 from grader.core.terminal import printable
 from grader.gradebook.types import Outline
-from grader.reports.listing import shorten
+from grader.reports.listing import code_line
 from grader.reports.rendering import template
 from grader.similarity.submissions import Submission
 from grader.similarity.terms import Spot
@@ -104,11 +104,9 @@ def _show_code(side: Side) -> Markup:
 
 def _rows(excerpt: Excerpt, marked: set[int]) -> list[Markup]:
     """Return an element for each line that is not blank."""
-    rows = []
-    for index, line in enumerate(excerpt["text"].split("\n")):
-        if line.strip():
-            tag = "mark" if index in marked else "span"
-            rows.append(
-                Markup("<{0} data-n={1}>{2}</{0}>").format(tag, excerpt["line"] + index, shorten(line))
-            )
-    return rows
+    lines = enumerate(excerpt["text"].split("\n"))
+    return [
+        Markup(code_line(line, excerpt["line"] + index, index in marked))
+        for index, line in lines
+        if line.strip()
+    ]

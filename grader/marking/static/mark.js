@@ -6,7 +6,7 @@ import {
 } from "./draft.js";
 import { drawAnswer, drawMark, round, sum } from "./draw.js";
 import { clearEditor, editItem } from "./editor.js";
-import { dismissNews, drawRubric, itemForKey } from "./rubric.js";
+import { drawRubric, forgetRubric, itemForKey } from "./rubric.js";
 import { byId, names, post, root } from "./shell.js";
 
 const RENEW_HOLD_MS = 30_000;
@@ -201,11 +201,11 @@ for (const field of [byId("comment"), byId("points")]) {
 
 names.redraw = async () => {
   byId("name").textContent = "";
-  dismissNews();
   if (!state.view) return;
   await flush().catch(() => {});
   const fresh = await fetchAnswer({ student: state.view.alias }).catch(() => null);
   if (fresh?.alias !== state.view.alias) return;
+  forgetRubric();
   if (state.unsaved || queue.busy || isHalted()) {
     // The comment box holds text that is not saved yet, so it must stay as it is.
     const { name, html, source, earlier, rubric, deleted } = fresh;

@@ -33,11 +33,11 @@ export function drawRubric(view, draft, actions, ownItem) {
     drawn = shape;
     assignKeys(view);
     if (known) announce(describeChanges(known, view.rubric, ownItem));
-    known = view.rubric;
     byId("rubric").replaceChildren(...view.rubric.map((item) => itemRow(item, actions)));
     byId("deleted").replaceChildren(...view.deleted.map((item) => deletedRow(item, actions)));
     byId("bin").hidden = !view.deleted.length;
   }
+  known = view.rubric;
   byId("rubric").querySelectorAll(".tick").forEach((tick, index) => {
     tick.setAttribute("aria-checked", draft.items.includes(view.rubric[index].id));
   });
@@ -49,7 +49,8 @@ function describeChanges(before, after, ownItem) {
   for (const old of before.filter((item) => item.id !== ownItem)) {
     const item = after.find(({ id }) => id === old.id);
     if (!item) changes.push(`${describe(old)} was deleted.`);
-    else if (item.revision !== old.revision) changes.push(`${describe(old)} is now ${describe(item)}.`);
+    else if (item.text !== old.text) changes.push(`${describe(old)} is now ${describe(item)}.`);
+    else if (item.points !== old.points) changes.push(`${describe(old)} is now worth ${signed(item.points)}.`);
   }
   for (const item of after.filter((item) => item.id !== ownItem)) {
     if (!before.some(({ id }) => id === item.id)) changes.push(`${describe(item)} was added.`);
@@ -66,7 +67,13 @@ function announce(changes) {
   }
 }
 
-export function dismissNews() {
+/** Forgets the items as they were drawn. Hiding or showing names changes their words, and that is no news. */
+export function forgetRubric() {
+  known = null;
+  dismissNews();
+}
+
+function dismissNews() {
   byId("rubric-changes").replaceChildren();
   byId("rubric-news").hidden = true;
 }
