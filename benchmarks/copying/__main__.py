@@ -19,7 +19,7 @@ GRADER = (sys.executable, "-m", "grader")
 
 
 def measure(made: MadeUpClass, folder: Path, peer: bool) -> bool:
-    """Whether the targets are met."""
+    """Print the figures, and say whether the targets are met."""
     graded, first = folder / "graded", len(made.planted) * 5 // 4
     grading = _grade(made, folder)
     cost = run(*GRADER, "similar", graded, "--export", folder / "code")
@@ -51,7 +51,7 @@ def measure(made: MadeUpClass, folder: Path, peer: bool) -> bool:
 
 
 def _grade(made: MadeUpClass, folder: Path) -> float:
-    """The CPU seconds that it took. A class that a kept folder already holds is not graded again."""
+    """Grade the class, and return the CPU seconds. A class that a kept folder already holds is not graded again."""
     stamp = folder / "grading.json"
     if not stamp.exists():
         (folder / "class").mkdir(parents=True)
@@ -65,7 +65,7 @@ def _grade(made: MadeUpClass, folder: Path) -> float:
 
 
 def _copydetect(made: MadeUpClass, folder: Path) -> dict[str, list[tuple[str, str]]]:
-    """It is told the hand-out's text, and gets both the files as handed in and our export of them."""
+    """Rank the pairs with copydetect. It gets the hand-out's text, the files as handed in, and our export."""
     python, rankings = folder / "venv/bin/python", {}
     run(sys.executable, "-m", "venv", folder / "venv")
     run(python, "-m", "pip", "install", COPYDETECT)

@@ -97,7 +97,7 @@ class _Maker:
         }
 
     def honest(self, rng: random.Random, unfinished: bool) -> Answers:
-        """Habits and a taste for loops run through all of one student's answers, so theirs are not independent."""
+        """Make up one student's answers. Their habits run through all of them, so they are not independent."""
         slips = rng.choice([0.15, 0.3] if unfinished else [0, 0.02, 0.05, 0.15])
         taste, names = rng.choice([0.2, 1, 5]), {old: _popular(new, rng) for old, new in SYNONYMS.items()}
         habits = [h for h in (edits.use_methods, edits.name_parts, edits.spell_out) if rng.random() < 0.4]
@@ -110,9 +110,10 @@ class _Maker:
                 body = _CHOICE.sub(lambda found: _choose(found[1].split("|"), slips, rng), body)
             function = answers[name] = copy.copy(self.stubs[name])
             function.args, function.body = copy.deepcopy(function.args), ast.parse(body).body
-            is_number = ast.unparse(function.returns) == "float"
-            for habit in habits + [edits.wrap_in_float] * (floats and is_number):
+            for habit in habits:
                 habit(function, rng)
+            if floats and ast.unparse(function.returns) == "float":
+                edits.wrap_in_float(function, rng)
             edits.rename(function, lambda old: names.get(old, old), False)
         return answers
 
@@ -122,10 +123,12 @@ class _Maker:
         for name, stub in self.stubs.items():
             function = copy.copy(answers.get(name, stub))
             body = function.body if name in answers else ast.parse("raise NotImplementedError").body
-            function.body = stub.body[:1] * keeps_docstrings + body
+            function.body = [stub.body[0], *body] if keeps_docstrings else body
             lines = ast.unparse(function).split("\n")
             for at in range(len(lines) - sum(ast.unparse(node).count("\n") + 1 for node in body), len(lines)):
-                lines[at] += f"  # {rng.choice(COMMENTS)}" * (rng.random() < talkative)
+                comment = rng.choice(COMMENTS)
+                if rng.random() < talkative:
+                    lines[at] += f"  # {comment}"
             texts.append(
                 re.sub(r"(?m)^(?:    )+", lambda found: indent * (len(found[0]) // 4), "\n".join(lines))
             )

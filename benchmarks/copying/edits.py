@@ -15,9 +15,10 @@ def rename(function: ast.FunctionDef, new_name: Callable[[str], str], parameters
     taken = {name.id for name in names} | set(given)
     own = {name.id for name in names if isinstance(name.ctx, ast.Store)} - set(given)
     new = {}
-    for old in sorted(own) + given * parameters:
+    for old in sorted(own) + (given if parameters else []):
         if (chosen := new_name(old)) not in taken:
-            taken.add(new.setdefault(old, chosen))
+            new[old] = chosen
+            taken.add(chosen)
     for name in names:
         name.id = new.get(name.id, name.id)
     for argument in (node for node in ast.walk(function) if isinstance(node, ast.arg)):
@@ -25,7 +26,7 @@ def rename(function: ast.FunctionDef, new_name: Callable[[str], str], parameters
 
 
 def use_methods(function: ast.FunctionDef, rng: random.Random) -> None:
-    """np.sum(x) becomes x.sum()."""
+    """Rewrite np.sum(x) as x.sum()."""
     for node in ast.walk(function):
         match node:
             case ast.Call(
@@ -37,7 +38,9 @@ def use_methods(function: ast.FunctionDef, rng: random.Random) -> None:
 
 def swap_operands(function: ast.FunctionDef, rng: random.Random) -> None:
     for node in ast.walk(function):
-        match node if rng.random() < 0.6 else None:
+        if rng.random() >= 0.6:
+            continue
+        match node:
             case ast.BinOp(left, ast.Mult(), right):
                 node.left, node.right = right, left
             case ast.Compare(left, [operator], [right]) if type(operator) in _FLIPPED:
@@ -47,12 +50,17 @@ def swap_operands(function: ast.FunctionDef, rng: random.Random) -> None:
 
 
 def each_statement(edit: Callable[[ast.stmt, random.Random], list[ast.stmt] | None], share: float) -> Edit:
+    """Return an edit that tries `edit` on this share of a function's statements."""
+
+    def replace(statement: ast.stmt, rng: random.Random) -> list[ast.stmt]:
+        if rng.random() < share and (edited := edit(statement, rng)):
+            return edited
+        return [statement]
+
     def apply(function: ast.FunctionDef, rng: random.Random) -> None:
         for node in list(ast.walk(function)):
             if isinstance(node, ast.stmt) and hasattr(node, "body"):
-                node.body = [
-                    new for old in node.body for new in (rng.random() < share and edit(old, rng)) or [old]
-                ]
+                node.body = [new for old in node.body for new in replace(old, rng)]
 
     return apply
 
@@ -116,7 +124,7 @@ def _wrap_in_float(node: ast.stmt, rng: random.Random) -> list[ast.stmt] | None:
 
 
 def reorder(function: ast.FunctionDef, rng: random.Random) -> None:
-    """Swaps neighbouring assignments that do not touch each other's names."""
+    """Swap neighbouring assignments that do not touch each other's names."""
     body = function.body
     for at in range(len(body) - 1):
         pair = body[at : at + 2]

@@ -16,7 +16,6 @@ from grader.core.errors import UsageError
 from grader.core.result import Answer
 from grader.gradebook.book import Gradebook, now, to_json
 from grader.gradebook.record import store_files
-from grader.gradebook.rewording import GivenItem, pair_items
 from grader.gradebook.scoring import TOTAL, work_hash_of
 from grader.gradebook.types import GradedProblem, RubricItem
 
@@ -292,76 +291,6 @@ def holders(book: Gradebook, item: int) -> list[str]:
         (item,),
     )
     return [student for student, value, _ in rows if value != "null" and item in json.loads(value)["items"]]
-
-
-def adopt_rubric(book: Gradebook, given: dict[tuple[str, str], float]) -> None:
-    """Bring the rubric into line with written.yaml, without undoing what markers have done.
-
-    `given` has each item's points, by its question and text. An item that has left the file stays while a
-    mark has it. If the question has a new item too, such a mark becomes stale: it may deserve the new one.
-    """
-    wanted = [GivenItem(question, text, points) for (question, text), points in given.items()]
-    known = _known_items(book, wanted)
-    pairs = pair_items(known, wanted)
-    added = [new for new in wanted if new not in pairs.values()]
-    for item, old in known.items():
-        if item in pairs:
-            _follow_item(book, item, old, pairs[item])
-        else:
-            _retire_item(book, item, old.question, any(new.question == old.question for new in added))
-    book.db.executemany(
-        "INSERT INTO rubric (question, text, points, given_text, given_points) VALUES (?, ?, ?, ?, ?)",
-        [(new.question, new.text, new.points, new.text, new.points) for new in added],
-    )
-
-
-def _known_items(book: Gradebook, wanted: list[GivenItem]) -> dict[int, GivenItem]:
-    """Return the items that written.yaml gave last time, and those of the markers that it gives now."""
-    rows = book.db.execute("SELECT * FROM rubric WHERE given_text NOTNULL OR NOT deleted ORDER BY id")
-    known, own_texts = {}, {}
-    for row in rows.fetchall():
-        if row["given_text"]:
-            known[row["id"]] = GivenItem(row["question"], row["given_text"], row["given_points"])
-        own_texts[row["question"], row["text"]] = row["id"]
-    listed = {(old.question, old.text) for old in known.values()}
-    for question, text, _ in wanted:
-        # A marker made or reworded this item on the page, and the file now says the same.
-        if (question, text) in own_texts and (question, text) not in listed:
-            known[own_texts[question, text]] = GivenItem(question, text, math.nan)
-    return known
-
-
-def _follow_item(book: Gradebook, item: int, old: GivenItem, new: GivenItem) -> None:
-    """Apply what has changed in the file. A marker's edit of the item's other field stands."""
-    if new == old:
-        return
-    if new.text != old.text:
-        book.db.execute("UPDATE rubric SET text = ? WHERE id = ?", (new.text, item))
-    if new.points != old.points:
-        book.db.execute("UPDATE rubric SET points = ? WHERE id = ?", (new.points, item))
-    query = "UPDATE rubric SET given_text = ?, given_points = ?, revision = revision + 1 WHERE id = ?"
-    book.db.execute(query, (new.text, new.points, item))
-    for student in holders(book, item):
-        _note_replacement(book, student, new.question, item, replaced=False)
-        book.mark_stale(student)
-
-
-def _retire_item(book: Gradebook, item: int, question: str, replaced: bool) -> None:
-    students = holders(book, item)
-    query = "UPDATE rubric SET given_text = NULL, deleted = deleted OR ? WHERE id = ?"
-    book.db.execute(query, (not students, item))
-    if replaced and any(live["id"] == item for live in book.rubric(question)):
-        for student in students:
-            _note_replacement(book, student, question, item, replaced=True)
-
-
-def _note_replacement(book: Gradebook, student: str, question: str, item: int, replaced: bool) -> None:
-    """Add an item to a mark's list of replaced items, or take it off. A mark with any is stale."""
-    mark = book.decisions(student)["mark", question]
-    listed = set(mark.value.get("replaced", ()))
-    if replaced != (item in listed):
-        value = mark.value | {"replaced": sorted(listed ^ {item})}
-        decide(book, student, "mark", question, value, mark.by, mark.reason, mark.work_hash)
 
 
 def _followers(book: Gradebook, student: str, question: str) -> list[str]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from grader.core.errors import AuthorError, SandboxError, UsageError
 from grader.core.terminal import Progress
 from grader.engine.unpack import Upload
-from grader.gradebook import Gradebook, marking, record, results, score_changes
+from grader.gradebook import Gradebook, marking, record, results, rubric_file, score_changes
 from grader.grading import admission, enrolment, folder, listed_class, outputs, rosters
 from grader.grading.outline import outline_of
 from grader.grading.summary import Summary, summarise
@@ -158,7 +158,7 @@ def _adopt(
     if changed:
         book.mark_stale()
     given = {(q.name, item.text): item.points for q in assignment.questions for item in q.rubric}
-    marking.adopt_rubric(book, given)
+    rubric_file.adopt_rubric(book, given)
     if options.afresh:
         results.distrust_results(book)
     if options.attempt:

@@ -57,13 +57,18 @@ class NameFinder:
         self._phrases: set[Phrase] = set()
         self._single_words: set[str] = set()
         for person in people:
-            name = _phrase(person.name)[:MAX_NAME_WORDS]
-            self._phrases.update(_forms_of(name))
-            self._single_words.update(word for word in name if _can_stand_alone(word) and word not in terms)
-            for key in person.ids:
-                self._phrases.update(filter(self._is_distinctive, map(_phrase, (key, key.partition("@")[0]))))
+            self._add(person)
+        self._single_words -= terms
         self._first_words = {phrase[0] for phrase in self._phrases} | self._single_words
         self._longest = max(map(len, self._phrases), default=1)
+
+    def _add(self, person: Person) -> None:
+        name = _phrase(person.name)[:MAX_NAME_WORDS]
+        self._phrases.update(_forms_of(name))
+        self._single_words.update(filter(_can_stand_alone, name))
+        for key in person.ids:
+            login = key.partition("@")[0]
+            self._phrases.update(filter(self._is_distinctive, [_phrase(key), _phrase(login)]))
 
     def replace(self, text: str, placeholder: Callable[[str], str], about: str = "") -> str:
         """Return `text` with a placeholder for each name. The words of the name `about` match in any case."""

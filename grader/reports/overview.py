@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import quote
 
-from grader.gradebook.flags import RULES
+from grader.gradebook.flags import RULES, Rule
 from grader.gradebook.types import FileRecord, Grade, Outline
 from grader.reports import search, words
 from grader.reports.rendering import template
-from grader.reports.tally import Group, Tally
+from grader.reports.tally import Group, Suspect, Tally
 
 BARS = 20
 MAX_GROUPS = 12
@@ -37,9 +37,7 @@ def class_page(outline: Outline, grades: Iterable[Grade], unmatched: list[FileRe
         unmatched=unmatched,
         unmarked=[problem for problem in tally.problems.values() if problem.tones["wait"]],
         suspects=_suspect_problems(tally),
-        flags=[
-            (kind, rule, list(tally.flags[kind].items())) for kind, rule in RULES.items() if tally.flags[kind]
-        ],
+        flags=_flags(tally),
         changes=sorted(tally.changes, key=lambda entry: entry[1]["at"], reverse=True),
         move=words.move,
         figures=figures(scores),
@@ -51,7 +49,14 @@ def class_page(outline: Outline, grades: Iterable[Grade], unmatched: list[FileRe
     )
 
 
-def _suspect_problems(tally: Tally) -> list[tuple[str, object]]:
+def _flags(tally: Tally) -> list[tuple[str, Rule, list[tuple[int, str]]]]:
+    """Return each kind of flag with its rule, and the students who have it with the flag's text."""
+    return [
+        (kind, rule, list(tally.flags[kind].items())) for kind, rule in RULES.items() if tally.flags[kind]
+    ]
+
+
+def _suspect_problems(tally: Tally) -> list[tuple[str, list[Suspect]]]:
     return [(name, suspects) for name, problem in tally.problems.items() if (suspects := problem.suspects())]
 
 

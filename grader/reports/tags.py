@@ -46,16 +46,14 @@ def formatting_tags(text: str) -> list[Tag]:
         if _CONTENT.search(text, previous_end, tag.start):
             content_end = tag.start
         previous_end = tag.end
-        in_container = any(open_tags[name] for name in _CONTAINERS)
         if tag.name in _BREAKS:
-            if _is_break(text, tag, follows_markup=bool(found) and found[-1].end == tag.start):
+            if _is_break(text, tag, found):
                 found.append(tag)
         elif not tag.is_closing:
             open_tags[tag.name].append(tag)
         elif open_tags[tag.name]:
             opening = open_tags[tag.name].pop()
-            wraps_words = content_end > opening.end and not _stand_as_words(text, opening, tag)
-            if wraps_words or (in_container and tag.name in _CONTAINER_PARTS):
+            if _wraps_words(text, opening, tag, content_end) or _is_cell_or_item(tag, open_tags):
                 found += [opening, tag]
     return sorted(found)
 
@@ -70,10 +68,20 @@ def _tags(text: str) -> list[Tag]:
     return tags
 
 
-def _is_break(text: str, tag: Tag, follows_markup: bool) -> bool:
+def _wraps_words(text: str, opening: Tag, closing: Tag, content_end: int) -> bool:
+    return content_end > opening.end and not _stand_as_words(text, opening, closing)
+
+
+def _is_cell_or_item(tag: Tag, open_tags: dict[str, list[Tag]]) -> bool:
+    """Say whether a tag is part of an open table or list, which needs it even if it is empty."""
+    return tag.name in _CONTAINER_PARTS and any(open_tags[name] for name in _CONTAINERS)
+
+
+def _is_break(text: str, tag: Tag, found: list[Tag]) -> bool:
     """Say whether a <br> or <hr> ends some text or has a line to itself, and so is no word of a sentence."""
     before, after = text[max(0, tag.start - 1) : tag.start], text[tag.end : tag.end + 1]
     has_own_line = before in ("", "\n") and after == "\n"
+    follows_markup = bool(found) and found[-1].end == tag.start
     return follows_markup or has_own_line or bool(_ENDS_TEXT.match(before))
 
 

@@ -149,8 +149,7 @@ class Tally:
 
     def _add_problems(self, index: int, grade: Grade) -> str:
         """Count a student's problems, and return the first letter of each one's tone."""
-        code = [problem for problem in grade["problems"] if problem["kind"] == "code"]
-        score, most = sum(p["score"] for p in code), sum(p["max_score"] for p in code)
+        strengths = _strengths(grade)
         tones = {}
         for problem in grade["problems"]:
             tally = self.problems[problem["name"]]
@@ -158,9 +157,7 @@ class Tally:
             tally.tones[tone] += 1
             tally.total += problem["score"]
             if problem["kind"] == "code" and problem["outcome"] != "not_attempted":
-                others = most - problem["max_score"]
-                strength = round(100 * (score - problem["score"]) / others) if others else 0
-                self._add_cases(tally, problem, strength)
+                self._add_cases(tally, problem, strengths[problem["name"]])
                 self._add_fault(index, problem)
         return "".join(tones[name][0] for name in self.problems if name in tones)
 
@@ -201,6 +198,17 @@ class Tally:
         if not group.example and len(group.members) >= 2 + self._examples // EXAMPLES_PER_STEP:
             group.example = _example(index, problem)
             self._examples += 1
+
+
+def _strengths(grade: Grade) -> dict[str, int]:
+    """Return, for each code problem, the student's percentage on the other code problems."""
+    code = [problem for problem in grade["problems"] if problem["kind"] == "code"]
+    score = sum(problem["score"] for problem in code)
+    most = sum(problem["max_score"] for problem in code)
+    return {
+        problem["name"]: round(100 * (score - problem["score"]) / (most - problem["max_score"] or 1))
+        for problem in code
+    }
 
 
 def _example(student: int, problem: GradedProblem) -> Example:

@@ -163,13 +163,14 @@ def _set_by_staff(row: Row) -> str:
     """Return a few words on the scores that staff have overridden, or nothing."""
     if row["overridden"]:
         return "set by staff"
+    if row["overridden_problems"]:
+        return f"{count(len(row['overridden_problems']), 'problem')} set by staff"
     return ""
 
 
 def _assignment_row(columns: list[TermColumn], index: int, totals: list[Total]) -> AssignmentRow:
     column = columns[index]
-    cells = [total.cells[index] for total in totals if total.state != "dropped"]
-    expected = [cell for cell in cells if cell.status not in SET_ASIDE]
+    expected = _expected_cells(totals, index)
     rows = [cell.row for cell in expected if cell.row and cell.status != "missing"]
     return AssignmentRow(
         name=column.name,
@@ -181,6 +182,12 @@ def _assignment_row(columns: list[TermColumn], index: int, totals: list[Total]) 
         late=f"{sum(bool(row['late']) for row in rows):,}",
         slip_days=f"{sum(row['slip_days'] for row in rows):,}",
     )
+
+
+def _expected_cells(totals: list[Total], index: int) -> list[TermCell]:
+    """Return one assignment's cells, of the students who have not dropped or been excused."""
+    cells = [total.cells[index] for total in totals if total.state != "dropped"]
+    return [cell for cell in cells if cell.status not in SET_ASIDE]
 
 
 def _median(rows: list[Row]) -> str:

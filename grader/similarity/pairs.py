@@ -108,13 +108,16 @@ def _match(
 def _side(answer: ComparedAnswer, pieces: list[Piece], shared: set[int]) -> Side:
     """Return an answer with its shared parts marked. A line is marked if half of its pieces are shared."""
     shared_spots = Counter(spot for piece, spot in pieces if piece in shared)
-    if answer.code:
-        all_spots = Counter(spot for _, spot in pieces)
-        return Side(
-            answer.code, {spot for spot, count in shared_spots.items() if 2 * count >= all_spots[spot]}, []
-        )
-    marked = {first + step for _, first in shared_spots for step in range(PHRASE_WORDS)}
+    if not answer.code:
+        return Side([], set(), _marked_words(answer.prose, [index for _, index in shared_spots]))
+    all_spots = Counter(spot for _, spot in pieces)
+    marked = {spot for spot, count in shared_spots.items() if 2 * count >= all_spots[spot]}
+    return Side(answer.code, marked, [])
+
+
+def _marked_words(prose: str, phrase_starts: list[int]) -> list[tuple[str, bool]]:
+    marked = {first + step for first in phrase_starts for step in range(PHRASE_WORDS)}
     # Each word takes the text up to the next word. Whatever comes before the first word has the index -1.
-    starts = [0, *(word.start() for word in WORD.finditer(answer.prose)), len(answer.prose)]
-    texts = [answer.prose[start:end] for start, end in zip(starts, starts[1:])]
-    return Side([], set(), [(text, index in marked) for index, text in enumerate(texts, -1)])
+    starts = [0, *(word.start() for word in WORD.finditer(prose)), len(prose)]
+    texts = [prose[start:end] for start, end in zip(starts, starts[1:])]
+    return [(text, index in marked) for index, text in enumerate(texts, -1)]

@@ -174,6 +174,10 @@ def _flatten(operation: str, operands: Iterable[Term]) -> Term:
             flat += term.operands
         else:
             flat.append(term)
+    return _fold_numbers(operation, flat)
+
+
+def _fold_numbers(operation: str, flat: list[Term]) -> Term:
     fold = sum if operation == "add" else math.prod
     number = fold([term.number for term in flat if term.number is not None])
     rest = [term for term in flat if term.number is None]

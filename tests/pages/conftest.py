@@ -22,7 +22,7 @@ from grader.marking.blueprint import marking_blueprint
 from grader.marking.refresher import ReportRefresher
 from grader.marking.workspace import Workspace
 
-LATENCY_SECONDS = 0.05
+LATENCY_SECONDS = 0.03
 HOSTILE = "<img src=x onerror=alert(1)></script><script>alert(2)</script>"
 SETTINGS = """\
 title: Spread

@@ -5,7 +5,7 @@ import re
 import pytest
 from pages.driving import eventually, mark_of, press, rewrite_answer, settled, strike
 
-from grader.gradebook import marking
+from grader.gradebook import marking, rubric_file
 
 COMMENT = "a full mark? no: 0 for the sum, you must go on"  # nearly every letter is a shortcut
 
@@ -251,7 +251,7 @@ def test_number_keys_stay_when_another_marker_deletes_an_item(site, visit, book)
 
 def test_a_replaced_item_is_named_and_the_mark_can_stand(site, visit, book):
     marking.save_mark(book, "ada", "why", marker="Kim", items=[1], points=None)
-    marking.adopt_rubric(book, {("why", "Is neat"): 1.5})
+    rubric_file.adopt_rubric(book, {("why", "Is neat"): 1.5})
     page = settled(visit(site.address))
     assert "Writes the likelihood" in page.inner_text("#stale")
     press(page, "y")

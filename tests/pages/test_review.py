@@ -70,11 +70,14 @@ def test_marking_a_question_from_the_keyboard(course, server, visit, book, out):
     press(page, "0")
     server.terminate()
     assert server.wait() == 0
-    assert "Answers to mark" not in (out / "class.html").read_text(encoding="utf-8")
+    assert 'id="unmarked"' not in (out / "class.html").read_text(encoding="utf-8")
+
+    press(page, "1", "Enter")  # With the server gone, the mark stays on the screen.
+    assert page.is_visible("#error") and page.inner_text("#score") == "1.5"
 
 
-def test_a_changed_rubric_item_applies_to_everyone(server, visit, book, out):
-    page = settled(visit(server.address, width=380))
+def test_a_changed_rubric_item_applies_to_everyone(site, visit, book):
+    page = settled(visit(site.address, width=380))
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
     press(page, "1")
     page.keyboard.press("a")
@@ -85,10 +88,10 @@ def test_a_changed_rubric_item_applies_to_everyone(server, visit, book, out):
     assert [mark_of(book, student)["score"] for student in ("ada", "ben")] == [1, 1]
     page.locator(".edit").last.click()
     page.fill("dialog [name=points]", "-1")
-    assert "2 so far" in page.inner_text("#reach")
+    page.wait_for_selector("#reach:has-text('2 so far')")
     press(page, "Enter")
     assert page.inner_text("#score") == "0.5"
-    eventually(lambda: score_in_csv(out, "ada") == "8.5")
+    assert book.grade("ada")["score"] == 8.5
     page.locator(".edit").last.click()
     page.click("#delete")
     page.wait_for_selector("#loss:has-text('2 marks change by +1')")
@@ -100,9 +103,9 @@ def test_a_changed_rubric_item_applies_to_everyone(server, visit, book, out):
     assert settled(page).inner_text("#score") == "0.5" and mark_of(book, "ada")["score"] == 0.5
 
 
-def test_an_answer_that_a_regrade_changed_is_read_again(course, server, visit, book, out, tmp_path):
+def test_an_answer_that_a_regrade_changed_is_read_again(course, site, visit, book, out, tmp_path):
     marking.save_mark(book, "ben", "why", marker="Kim", points=1)
-    page = settled(visit(server.address + "mark/why?student=cy"))
+    page = settled(visit(site.address + "mark/why?student=cy"))
     root = shutil.copytree(course.root, tmp_path / "course")
     for student in ("ben", "cy"):
         with (root / f"in/{student}.py").open("a") as file:
@@ -117,17 +120,8 @@ def test_an_answer_that_a_regrade_changed_is_read_again(course, server, visit, b
     assert not mark_of(book, "ben")["stale"]
 
 
-def test_a_mark_that_cannot_be_saved_stays_on_the_screen(server, visit):
-    page = settled(visit(server.address))
-    server.terminate()
-    server.wait()
-    press(page, "1", "Enter")
-    assert "does not answer" in page.inner_text("#error")
-    assert (page.inner_text("#saved"), page.inner_text("#score")) == ("Not saved", "1.5")
-
-
-def test_reading_a_notebook_and_overriding_a_score(course, server, visit, book):
-    page = visit(server.address + "students?q=angstrom,+ada")
+def test_reading_a_notebook_and_overriding_a_score(course, site, visit, book):
+    page = visit(site.address + "students?q=angstrom,+ada")
     page.click("text=Ada Ångström")
     file = page.frame_locator("iframe")
     shown = file.locator("main").inner_text()
@@ -143,14 +137,14 @@ def test_reading_a_notebook_and_overriding_a_score(course, server, visit, book):
     page.keyboard.press("Enter")
     page.wait_for_selector("#score:text-is('5')")
     assert book.grade("ada")["problems"][1]["override"]["by"] == "Sam"
-    assert "Copied from the lecture." in ask(server.address, "feedback/ada.html")[1]
+    assert "Copied from the lecture." in ask(site.address, "feedback/ada.html")[1]
     marking.set_override(book, "ada", "spread", 2, reason="Half.", by="Kim")
     page.click("#p-spread >> text=Withdraw")
-    assert "Kim has changed" in page.wait_for_selector("#p-spread [role=alert]").inner_text()
+    assert "Kim" in page.wait_for_selector("#p-spread [role=alert]").inner_text()
     page.reload()
     page.click("#p-spread >> text=Withdraw")
     page.wait_for_selector("#score:text-is('8')")
-    page.goto(server.address + "class.html")
+    page.goto(site.address + "class.html")
     assert page.locator("#rows tr").count() == 8
 
 

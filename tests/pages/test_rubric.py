@@ -5,13 +5,13 @@ import shutil
 import pytest
 from pages.driving import mark_of
 
-from grader.gradebook import marking, queue
+from grader.gradebook import marking, queue, rubric_file
 
 LIKELIHOOD, GRADIENT = "Writes the likelihood", "Sets the gradient to $0$"
 
 
 def adopt(book, items):
-    marking.adopt_rubric(book, {("why", text): points for text, points in items.items()})
+    rubric_file.adopt_rubric(book, {("why", text): points for text, points in items.items()})
     return {item["text"]: item["points"] for item in book.rubric()}
 
 
@@ -48,6 +48,8 @@ def test_ticks_do_not_move_to_an_item_that_replaces_theirs(marked, text):
         assert adopt(marked, {text: 1.5, GRADIENT: 0.5}) == {LIKELIHOOD: 1.5, GRADIENT: 0.5, text: 1.5}
         assert [item["text"] for item in mark_of(marked, "ben")["items"]] == [LIKELIHOOD]
         assert queue.answers(marked, "why")[1:] == [("ben", False), ("cy", True)]
+        assert list(marked.grade("ben")["flag_kinds"].values()) == ["stale_mark"]
+        assert not marked.grade("cy")["flags"]
     marking.save_mark(marked, "ben", "why", marker="Sam", items=[marked.rubric()[2]["id"]], points=None)
     assert ("ben", True) in queue.answers(marked, "why")
 
@@ -90,7 +92,9 @@ def test_new_points_send_a_mark_back_to_the_queue(course, marked, out, tmp_path)
         path = root / f"solutions/spread/{name}.yaml"
         path.write_text(path.read_text().replace(old, new))
     course.grade(root, out)
-    assert ("ben", False) in queue.answers(marked, "why") and "out of 2" in marked.grade("ben")["flags"][0]
+    assert ("ben", False) in queue.answers(marked, "why") and list(
+        marked.grade("ben")["flag_kinds"].values()
+    ) == ["stale_mark"]
     marking.save_mark(marked, "ben", "why", marker="Sam", points=3)
     assert ("ben", True) in queue.answers(marked, "why") and not marked.grade("ben")["flags"]
 

@@ -23,6 +23,8 @@ def address(course, tmp_path_factory):
         term.fill(f"ps{week}", works, late_policy(f"2026-03-{week:02}T23:59"))
     with Gradebook(term.folder / "ps3") as book:
         marking.set_override(book, "ben", "", 4, reason="Agreed.", by="Sam")
+    with Gradebook(term.folder / "ps4") as book:
+        marking.set_override(book, "ben", "fit", 4, reason="Agreed.", by="Sam")
     term.total("slip_days: 1\ndrop_lowest: 1")
     return (term.folder / "term.html").as_uri()
 
@@ -56,14 +58,17 @@ def test_the_page_shows_who_stopped_what_returns_and_each_students_term(address,
 
 def test_a_score_that_staff_set_is_marked(address, visit):
     page = visit(address)
-    assert page.locator("#rows td", has_text="set by staff").get_attribute("data-of") == "ps3"
+    cells = page.locator("#rows td", has_text="set by staff").all()
+    assert [cell.get_attribute("data-of") for cell in cells] == ["ps3", "ps4"]
     page.select_option("#show", "overridden")
     assert names(page) == ["Ben"]
 
 
 def test_a_table_that_is_too_wide_says_so(address, visit):
-    assert not visit(address).is_visible("#too-wide")
-    assert visit(address, width=762).is_visible("#too-wide")
+    page = visit(address)
+    assert not page.is_visible("#too-wide")
+    page.set_viewport_size({"width": 762, "height": 900})
+    page.wait_for_selector("#too-wide")
 
 
 def test_a_phone_shows_every_score_without_scrolling_sideways(address, visit):
