@@ -1,10 +1,9 @@
-"""Cells that make a file, and cells that run one."""
+"""Handles the cells that run a file, with `%run` or `exec`, and those that make one, with `%%writefile`."""
 
-import contextlib
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from grader.core.result import Files
 from grader.sandbox.loader.cells import Cell, Unreadable, read_cells
@@ -12,35 +11,72 @@ from grader.sandbox.loader.program import Program
 from grader.sandbox.loader.repair import WRITEFILE
 
 _RUNS_FILE = re.compile(
-    r"""^(?:%run +(?:-\w +)*["']?|exec\(open\(["'])(?:\./)?([\w/.-]+)\b.*""", re.MULTILINE
+    r"""^(?:%run +(?:-\w +)*["']?|exec\(open\(["'])(?:\./)?(?P<path>[\w/.-]+)\b.*""", re.MULTILINE
 )
 
 
+@dataclass
+class WrittenFile:
+    """A file that `%%writefile` cells make."""
+
+    notebook: str  # the path of the notebook that holds the cells
+    cells: list[Cell]  # each with its `%%writefile` line left blank, so that the line numbers stay right
+
+    @property
+    def content(self) -> bytes:
+        parts = [cell.text.lstrip("\n").removesuffix("\n") + "\n" for cell in self.cells]
+        return "".join(parts).encode()
+
+
 def with_files_run(path: str, cells: list[Cell], files: Files) -> Iterator[Cell]:
-    """A file that `%run` or `exec` runs shares the namespace, so its code goes in before the cell that does it."""
-    taken = {path}
+    """Yield the cells of the file at `path`, each after the code of any file that it runs.
+
+    A file that is run shares the notebook's namespace, so it is graded as a part of the notebook.
+    """
+    included = {path}
     for cell in cells:
-        for run in _RUNS_FILE.finditer(cell.text) if cell.kind == "code" else ():
-            stem = posixpath.join(posixpath.dirname(path), run[1])
-            for other in [name for name in (stem, f"{stem}.py", f"{stem}.ipynb") if name in files][:1]:
-                with contextlib.suppress(Unreadable):
-                    code = [] if other in taken else [c for c in read_cells(files[other]) if c.kind == "code"]
-                    yield from (replace(inner, file=other, run=cell.run) for inner in code)
-                    taken.add(other)
-                    cell = replace(cell, text=cell.text.replace(run[0], f"# {run[0]}"))
+        if cell.kind != "code":
+            yield cell
+            continue
+        for command in _RUNS_FILE.finditer(cell.text):
+            target = _find_file(posixpath.join(posixpath.dirname(path), command["path"]), files)
+            if target is None:
+                continue
+            if target not in included:
+                try:
+                    yield from _code_cells(target, files[target], cell.execution_count)
+                except Unreadable:
+                    continue
+                included.add(target)
+            cell = replace(cell, text=cell.text.replace(command[0], f"# {command[0]}"))
         yield cell
 
 
-def written_by_cells(programs: list[Program]) -> dict[str, tuple[str, list[Cell]]]:
-    """Each file that %%writefile makes: its notebook, and its cells with that line left blank."""
-    written: dict[str, tuple[str, list[Cell]]] = {}
+def _find_file(stem: str, files: Files) -> str | None:
+    """Return the path of the file that `%run stem` means, if it was handed in."""
+    for path in (stem, f"{stem}.py", f"{stem}.ipynb"):
+        if path in files:
+            return path
+    return None
+
+
+def _code_cells(path: str, content: bytes, execution_count: int | None) -> list[Cell]:
+    """Return a file's code cells, with the execution count of the cell that runs the file."""
+    cells = [cell for cell in read_cells(content) if cell.kind == "code"]
+    return [replace(cell, file=path, execution_count=execution_count) for cell in cells]
+
+
+def written_by_cells(programs: list[Program]) -> dict[str, WrittenFile]:
+    """Return the files that `%%writefile` makes, by path. Where programs disagree, the first one wins."""
+    written: dict[str, WrittenFile] = {}
     for program in reversed(programs):
         for cell in program.cells:
             if cell.kind == "code" and (magic := WRITEFILE.match(cell.text)):
-                path = posixpath.normpath(magic["path"]).removeprefix("/content/")  # Colab's own folder
-                body = replace(
-                    cell, text="\n" * (magic[0].count("\n") + 1) + cell.text[magic.end() :].partition("\n")[2]
-                )
-                earlier = written[path][1] if magic["append"] and path in written else []
-                written[path] = program.file, [*earlier, body]
+                path = posixpath.normpath(magic["path"]).removeprefix("/content/")  # Colab's working folder
+                blank_lines = "\n" * (magic[0].count("\n") + 1)
+                body = cell.text[magic.end() :].partition("\n")[2]
+                cells = [replace(cell, text=blank_lines + body)]
+                if magic["append"] and path in written:
+                    cells = written[path].cells + cells
+                written[path] = WrittenFile(program.file, cells)
     return written

@@ -1,4 +1,8 @@
-"""A handed-in file as cells, whatever its name says it is."""
+"""Reads a notebook or a script as a list of cells. The content decides which it is, and the name does not.
+
+Students hand in damaged and very old notebooks, which nbformat would refuse whole. This reader skips any part
+that has the wrong shape, and keeps the rest.
+"""
 
 import contextlib
 import importlib.util
@@ -10,10 +14,14 @@ from typing import Any, Literal
 from grader.core import hashing
 
 MAX_CODE_CHARACTERS = 1_000_000
+PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+CONFLICT_MARK = re.compile(r"^(?:<{7}|>{7})(?: |$)|^={7}$", re.MULTILINE)
 
-BLANK = EMPTY, NO_CODE = "is empty", "holds no Python code"
+EMPTY = "is empty"
+NO_CODE = "holds no Python code"
+BLANK = (EMPTY, NO_CODE)  # the causes of `Unreadable` that mean no work was lost
 
-_NOT_CODE = {
+_SIGNATURES = {
     b"%PDF": "a PDF",
     b"PK\x03\x04": "an archive or an office document",
     b"\x89PNG": "a picture",
@@ -24,33 +32,96 @@ _NOT_CODE = {
 }
 _WEB_PAGE = re.compile(r"\s*<(!doctype|html|head|body|meta|\?xml|!--)", re.IGNORECASE)
 _JSON_OBJECT = re.compile(r'\s*\{\s*("|$)')
-_ABOVE_NOTEBOOK = re.compile(
-    r'(?:.{0,200}\n){1,3}?(?=\{\s*"(?:cells|metadata|nbformat)"\s*:)'
-)  # a code fence, say
-CONFLICT_MARK = re.compile(r"^(?:<{7}|>{7})(?: |$)|^={7}$", re.MULTILINE)
+# Up to three short lines above a notebook's JSON, such as the start of a Markdown code fence.
+_LINES_ABOVE_NOTEBOOK = re.compile(r'(?:.{0,200}\n){1,3}?(?=\{\s*"(?:cells|metadata|nbformat)"\s*:)')
+
+JsonObject = dict[str, Any]
 
 
 class Unreadable(Exception):
-    """The file holds no code. The message completes a sentence that starts with its name."""
+    """The file holds no code. The message completes a sentence that starts with the file's name."""
+
+
+@dataclass
+class Output:
+    """One thing that a code cell showed, as the notebook saved it."""
+
+    saved: JsonObject
+
+    @property
+    def data(self) -> JsonObject:
+        """Return the forms in which the output can be shown, by media type."""
+        return _as_object(self.saved.get("data"))
+
+    @property
+    def has_picture(self) -> bool:
+        return not self.data.keys().isdisjoint(PICTURE_TYPES)
+
+    @property
+    def text(self) -> str:
+        """Return what the cell printed, or the plain-text form of the value that it showed."""
+        return join_lines(self.saved.get("text") or self.data.get("text/plain"))
+
+    @property
+    def traceback(self) -> str:
+        return join_lines(self.saved.get("traceback"), "\n")
 
 
 @dataclass
 class Cell:
-    kind: Literal["code", "markdown"]
+    """One cell of a notebook. A script is a single code cell that has no number."""
+
+    kind: Literal["code", "markdown"]  # a raw cell counts as Markdown
     text: str
-    number: int | None
-    attachments: dict[str, Any] = field(default_factory=dict)
-    run: int | None = None  # its execution count
-    file: str | None = None  # where it came from, if another file runs it
-    outputs: list[dict[str, Any]] = field(default_factory=list)  # what it showed, each by media type
+    number: int | None  # counts all cells from 1
+    attachments: JsonObject = field(default_factory=dict)  # the pictures that are pasted into Markdown
+    execution_count: int | None = None
+    file: str | None = None  # the file that it came from, if `%run` brought it into another
+    outputs: list[Output] = field(default_factory=list)
+    saved: JsonObject = field(default_factory=dict)  # the cell's own JSON
+
+    @property
+    def metadata(self) -> JsonObject:
+        return _as_object(self.saved.get("metadata"))
 
 
 def checksum(content: bytes) -> str:
+    """Return the short hash by which students and staff can tell that two files are the same."""
     return hashing.sha256(content, 12)
 
 
 def read_cells(content: bytes) -> list[Cell]:
-    for signature, description in _NOT_CODE.items():
+    """Return the cells of a notebook or a script. Raise `Unreadable` if the file is neither."""
+    text = _decode(content)
+    if _JSON_OBJECT.match(text) or _LINES_ABOVE_NOTEBOOK.match(text):
+        cells = _notebook_cells(_parse_notebook(text))
+    else:
+        # A script may declare its encoding. If that fails we keep UTF-8, where a stray byte costs only its line.
+        with contextlib.suppress(SyntaxError, ValueError, LookupError):
+            text = importlib.util.decode_source(content)
+        cells = [Cell("code", _tidy(text), None)]
+    if sum(len(cell.text) for cell in cells if cell.kind == "code") > MAX_CODE_CHARACTERS:
+        raise Unreadable(f"holds more than {MAX_CODE_CHARACTERS:,} characters of code")
+    return cells
+
+
+def as_saved(content: bytes) -> JsonObject:
+    """Return the whole JSON of a notebook, for a caller that writes it out again. Raise ValueError if it is not JSON."""
+    return _load_json(_decode(content))
+
+
+def join_lines(value: object, separator: str = "") -> str:
+    """Return text that a notebook holds either as one string or as a list of lines."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list):
+        return separator.join(line for line in value if isinstance(line, str))
+    return ""
+
+
+def _decode(content: bytes) -> str:
+    """Return the file as text. Raise `Unreadable` if it is plainly something other than code."""
+    for signature, description in _SIGNATURES.items():
         if content.startswith(signature):
             raise Unreadable(f"is {description}")
     text = content.decode("utf-8-sig", errors="replace")
@@ -60,66 +131,82 @@ def read_cells(content: bytes) -> list[Cell]:
         raise Unreadable("is a saved web page")
     if text.count("\0", 0, 4096) > 4:
         raise Unreadable("is not text")
-    if _JSON_OBJECT.match(text) or _ABOVE_NOTEBOOK.match(text):
-        cells = _notebook_cells(text)
-    else:
-        with contextlib.suppress(SyntaxError, ValueError, LookupError):  # a stray byte costs only its line
-            text = importlib.util.decode_source(content)
-        cells = [Cell("code", _tidy(text), None)]
-    if sum(len(cell.text) for cell in cells if cell.kind == "code") > MAX_CODE_CHARACTERS:
-        raise Unreadable(f"holds more than {MAX_CODE_CHARACTERS:,} characters of code")
-    return cells
+    return text
 
 
-def as_saved(content: bytes) -> Any:
-    """A notebook's JSON, read as leniently as `read_cells` reads it."""
-    return _notebook_in(content.decode("utf-8-sig", errors="replace"))
-
-
-def _notebook_in(text: str) -> Any:
-    if above := _ABOVE_NOTEBOOK.match(text):
+def _load_json(text: str) -> JsonObject:
+    """Parse a notebook's JSON, leaving out a code fence around it."""
+    if above := _LINES_ABOVE_NOTEBOOK.match(text):
         text = text[above.end() : text.rfind("}") + 1]
-    return json.loads(text, strict=False)
+    return json.loads(text, strict=False)  # an editor may have left a real tab or line break in a string
 
 
-def _notebook_cells(text: str) -> list[Cell]:
+def _parse_notebook(text: str) -> JsonObject:
+    """Parse a notebook's JSON, or raise `Unreadable` with the likely cause."""
     try:
-        notebook = _notebook_in(text)
+        return _load_json(text)
     except (ValueError, RecursionError):
+        cause = "is a notebook that is cut short or damaged"
         if CONFLICT_MARK.search(text):
-            raise Unreadable(
-                "holds a git merge conflict (lines such as <<<<<<<) that must be resolved"
-            ) from None
-        raise Unreadable("is a notebook that is cut short or damaged") from None
-    sheets = _dicts(notebook.get("worksheets"))
-    raw_cells = [cell for sheet in sheets or [notebook] for cell in _dicts(sheet.get("cells"))]
+            cause = "holds a git merge conflict (lines such as <<<<<<<) that must be resolved"
+        raise Unreadable(cause) from None
+
+
+def _notebook_cells(notebook: JsonObject) -> list[Cell]:
+    """Return the cells of a notebook in format 4, or in format 3, which kept them in worksheets."""
+    worksheets = _objects_in(notebook.get("worksheets"))
+    saved_cells = []
+    for holder in worksheets or [notebook]:
+        saved_cells += _objects_in(holder.get("cells"))
     cells = []
-    for number, raw in enumerate(raw_cells, 1):
-        source = raw.get("source", raw.get("input", ""))
-        if isinstance(source, list):
-            lines = [line for line in source if isinstance(line, str)]
-            # Format 3 allowed lines without their ends.
-            source = ("\n" if sheets and lines and not lines[0].endswith("\n") else "").join(lines)
-        if not isinstance(source, str):
-            continue
-        attachments = raw.get("attachments")
-        if raw.get("cell_type") == "code":
-            run = raw.get("execution_count", raw.get("prompt_number"))
-            run = run if type(run) is int else None
-            shown = _dicts([output.get("data") for output in _dicts(raw.get("outputs"))])
-            cells.append(Cell("code", _tidy(source), number, run=run, outputs=shown))
-        else:
-            heading = "# " if raw.get("cell_type") == "heading" else ""
-            pictures = attachments if isinstance(attachments, dict) else {}
-            cells.append(Cell("markdown", heading + _tidy(source), number, pictures))
+    for number, saved in enumerate(saved_cells, 1):
+        source = _source_of(saved, is_format_3=bool(worksheets))
+        if source is not None:
+            cells.append(_make_cell(saved, _tidy(source), number))
     return cells
 
 
-def _dicts(items: Any) -> list[dict[str, Any]]:
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+def _source_of(saved: JsonObject, is_format_3: bool) -> str | None:
+    """Return the text of a saved cell, or None if it is damaged."""
+    source = saved.get("source", saved.get("input", ""))
+    if isinstance(source, str):
+        return source
+    if not isinstance(source, list):
+        return None
+    lines = [line for line in source if isinstance(line, str)]
+    if is_format_3 and lines and not lines[0].endswith("\n"):  # it allowed lines without their ends
+        return "\n".join(lines)
+    return "".join(lines)
+
+
+def _make_cell(saved: JsonObject, text: str, number: int) -> Cell:
+    if saved.get("cell_type") == "code":
+        count = saved.get("execution_count", saved.get("prompt_number"))
+        if type(count) is not int:
+            count = None
+        outputs = [Output(output) for output in _objects_in(saved.get("outputs"))]
+        return Cell("code", text, number, execution_count=count, outputs=outputs, saved=saved)
+    if saved.get("cell_type") == "heading":  # of format 3
+        text = f"# {text}"
+    return Cell("markdown", text, number, _as_object(saved.get("attachments")), saved=saved)
+
+
+def _as_object(value: object) -> JsonObject:
+    """Return the value if it is a JSON object, and an empty object otherwise."""
+    if isinstance(value, dict):
+        return value
+    return {}
+
+
+def _objects_in(value: object) -> list[JsonObject]:
+    """Return the JSON objects in a value that should be a list of them."""
+    if not isinstance(value, list):
+        return []
+    return [item for item in value if isinstance(item, dict)]
 
 
 def _tidy(text: str) -> str:
+    """Make the line ends uniform, and replace the invisible characters that Python would refuse."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").replace("\ufeff", "")
     text = text.replace("\xa0", " ")  # a no-break space, which comes with code that is pasted from a page
     return text.encode(errors="replace").decode()  # JSON can hold half a surrogate pair

@@ -1,102 +1,161 @@
-"""Finds forbidden names in the code that an answer reaches."""
+"""Finds where code uses a name that the assignment forbids, also behind an alias or in a string."""
 
 import ast
 import builtins
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
+from grader.sandbox.loader.definitions import has_definition_inside
 from grader.sandbox.loader.program import Program
 from grader.sandbox.loader.statements import DEFINITIONS, IMPORTS, Statement
 
-_BY_STRING = {"__import__", "import_module", "getattr"}
-Use = tuple[str, Statement, int]  # the forbidden name, and the statement and line that use it
+_LOOKUPS_BY_STRING = {"__import__", "import_module", "getattr"}
 
 
-def banned(dotted: str, forbidden: list[str]) -> str | None:
-    return next((name for name in forbidden if f".{name}." in f".{dotted}."), None)
+class Use(NamedTuple):
+    """One use of a forbidden name."""
+
+    name: str
+    statement: Statement
+    line: int
+
+
+def forbidden_part(dotted: str, forbidden: list[str]) -> str | None:
+    """Return the first forbidden name that is a part of a dotted name, as `scipy` is of `scipy.stats.norm`."""
+    for name in forbidden:
+        if f".{name}." in f".{dotted}.":
+            return name
+    return None
 
 
 def first_use(reached: dict[Program, set[Statement]], forbidden: list[str]) -> Use | None:
-    found = [use for program, statements in reached.items() for use in _uses(program, statements, forbidden)]
-    # The line that uses a name says more than the line that imports it.
-    return min(found, key=lambda use: (bool(use[1].origin), use[1].source.index, use[2]), default=None)
+    """Return the use of a forbidden name to show the student, or None if these statements have none."""
+    uses = [use for program, statements in reached.items() for use in _uses(program, statements, forbidden)]
+    # Imports sort last, since the line that uses a name says more than the line that imports it.
+    return min(
+        uses, key=lambda use: (bool(use.statement.origin), use.statement.source.index, use.line), default=None
+    )
 
 
-def users(program: Program, statements: Collection[Statement], forbidden: list[str]) -> set[Statement]:
-    return {statement for _, statement, _ in _uses(program, statements, forbidden)}
+def using_forbidden(
+    program: Program, statements: Collection[Statement], forbidden: list[str]
+) -> set[Statement]:
+    """Return those of the statements that use a forbidden name."""
+    return {use.statement for use in _uses(program, statements, forbidden)}
 
 
 def _uses(program: Program, statements: Collection[Statement], forbidden: list[str]) -> Iterator[Use]:
     if not forbidden:
         return
-    suspect = {name.rpartition(".")[2] for name in forbidden} | _BY_STRING
+    for statement in _suspects(program, statements, forbidden):
+        if statement.is_given or statement.error:
+            continue
+        for dotted, line in _dotted_names(program, statement):
+            if name := forbidden_part(dotted, forbidden):
+                yield Use(name, statement, line)
+
+
+def _suspects(
+    program: Program, statements: Collection[Statement], forbidden: list[str]
+) -> Iterator[Statement]:
+    """Yield the statements that could use a forbidden name. This quick test spares most a walk of their tree."""
+    if any(_is_forbidden_import(star_import, forbidden) for star_import in program.star_imports):
+        yield from statements
+        return
+    words = {name.rpartition(".")[2] for name in forbidden} | _LOOKUPS_BY_STRING
     for statement in statements:
-        if statement.origin and banned(statement.origin, forbidden):
-            suspect |= statement.names.binds
-    starred = any(banned(star.origin or "", forbidden) for star in program.star_imports)
+        if _is_forbidden_import(statement, forbidden):
+            words |= statement.names.binds  # an alias
     for statement in statements:
-        imports = any(banned(module, forbidden) for module in statement.names.imports)
-        if not statement.given and (starred or imports or suspect & statement.names.mentions):
-            for dotted, line in _dotted_names(program, statement):
-                if name := banned(dotted, forbidden):
-                    yield name, statement, line
+        names = statement.names
+        if words & names.mentions or any(forbidden_part(module, forbidden) for module in names.imports):
+            yield statement
+
+
+def _is_forbidden_import(statement: Statement, forbidden: list[str]) -> bool:
+    return bool(statement.origin and forbidden_part(statement.origin, forbidden))
 
 
 def _dotted_names(program: Program, statement: Statement) -> Iterator[tuple[str, int]]:
-    if statement.node is None or statement.error:
-        return
+    """Yield each dotted name that a statement uses, with its line. An alias is replaced by what it stands for."""
     if statement.origin:
-        if any(not _is_students_own(program, name) for name in statement.names.binds):
-            yield _bound_module(statement), statement.first
-        return
-    reads = statement.names.reads_now | statement.names.reads_later
-    for node in ast.walk(statement.node):
-        match node:
-            case ast.Import() | ast.ImportFrom() if isinstance(statement.node, DEFINITIONS):
-                for alias in node.names:
-                    yield f"{getattr(node, 'module', '')}.{alias.name}", node.lineno
-            case ast.Name() | ast.Attribute():
-                attributes, root = [], node
-                while isinstance(root, ast.Attribute):
-                    attributes.append(root.attr)
-                    root = root.value  # type: ignore[assignment]
-                start = _origin(program, root.id) if isinstance(root, ast.Name) and root.id in reads else ""
-                yield ".".join([start, *reversed(attributes)]), node.lineno
-            case ast.Call(ast.Name(callee) | ast.Attribute(attr=callee), arguments) if callee in _BY_STRING:
-                for argument in arguments:
-                    if isinstance(argument, ast.Constant):
-                        yield str(argument.value), node.lineno
+        # An import does no harm if the student defines the same name, which then wins.
+        if not all(_is_students_own(program, name) for name in statement.names.binds):
+            yield _what_import_binds(statement), statement.first
+    elif statement.node:
+        for node in ast.walk(statement.node):
+            if isinstance(node, ast.stmt | ast.expr):
+                for dotted in _names_in_node(program, statement, node):
+                    yield dotted, node.lineno
 
 
-def _origin(program: Program, name: str) -> str:
-    """Where a global comes from; empty if the student defines it."""
-    assignments = program.answers.get(name) or program.assignments.get(name, [])
-    assignments = [
-        statement for statement in assignments if statement not in program.comparisons
-    ] or assignments
+def _names_in_node(program: Program, statement: Statement, node: ast.AST) -> list[str]:
+    """Return the dotted names that one node of a statement uses."""
+    match node:
+        # An import in a top-level block is left out, since it has a statement of its own.
+        case ast.Import() | ast.ImportFrom() if isinstance(statement.node, DEFINITIONS):
+            return [f"{getattr(node, 'module', '')}.{alias.name}" for alias in node.names]
+        case ast.Name() | ast.Attribute():
+            return [_resolve(program, statement, node)]
+        case ast.Call(ast.Name(callee) | ast.Attribute(attr=callee)) if callee in _LOOKUPS_BY_STRING:
+            return [str(argument.value) for argument in node.args if isinstance(argument, ast.Constant)]
+    return []
+
+
+def _resolve(program: Program, statement: Statement, node: ast.expr) -> str:
+    """Return `numpy.linalg.inv` for `np.linalg.inv`. The first part is empty unless it is from a library."""
+    attributes = []
+    while isinstance(node, ast.Attribute):
+        attributes.append(node.attr)
+        node = node.value
+    root = ""
+    names = statement.names
+    if isinstance(node, ast.Name) and (node.id in names.reads_now or node.id in names.reads_later):
+        root = _library_name(program, node.id)
+    return ".".join([root, *reversed(attributes)])
+
+
+def _library_name(program: Program, name: str) -> str:
+    """Return the dotted name that a global stands for, or an empty string if the student defines it."""
+    assignments = _assignments(program, name)
     if not assignments:
-        from_star = (
-            len(program.star_imports) == 1 and not hasattr(builtins, name) and name not in program.graded
-        )
-        return f"{(program.star_imports[0].origin or '')[:-1]}{name}" if from_star else name
+        return _unbound_name(program, name)
     if _is_students_own(program, name):
         return ""
-    return next((_bound_module(statement) for statement in reversed(assignments) if statement.origin), "")
+    outside_comparisons = [s for s in assignments if s not in program.comparisons]
+    for statement in reversed(outside_comparisons or assignments):
+        if statement.origin:
+            return _what_import_binds(statement)
+    return ""
+
+
+def _unbound_name(program: Program, name: str) -> str:
+    """Return the dotted name of a global that no statement binds: it is a builtin, or from a star import."""
+    if len(program.star_imports) != 1 or hasattr(builtins, name) or name in program.graded:
+        return name
+    imported = program.star_imports[0].origin or ""
+    return imported.removesuffix("*") + name
+
+
+def _assignments(program: Program, name: str) -> list[Statement]:
+    """Return the statements that bind a name. For an answer, these are only the attempts at it."""
+    return program.answers.get(name) or program.assignments.get(name, [])
 
 
 def _is_students_own(program: Program, name: str) -> bool:
-    return any(_binds_without_import(s, name) for s in program.answers.get(name) or program.assignments[name])
+    return any(_binds_without_import(statement, name) for statement in _assignments(program, name))
 
 
-def _bound_module(statement: Statement) -> str:
+def _binds_without_import(statement: Statement, name: str) -> bool:
+    """Return whether a statement that binds a name does so by the student's own code."""
+    if statement.node is None or isinstance(statement.node, IMPORTS):
+        return False
+    return not statement.names.imports or has_definition_inside(statement.node, name)
+
+
+def _what_import_binds(statement: Statement) -> str:
+    """Return the dotted name of what an import binds: `os` for `import os.path`, and `os.path` with an `as`."""
     match statement.node:
         case ast.Import([ast.alias(dotted, None)]):
             return dotted.partition(".")[0]
     return statement.origin or ""
-
-
-def _binds_without_import(statement: Statement, name: str) -> bool:
-    if statement.node is None or isinstance(statement.node, IMPORTS):
-        return False
-    if not statement.names.imports:
-        return True
-    return any(isinstance(node, DEFINITIONS) and node.name == name for node in ast.walk(statement.node))

@@ -1,4 +1,4 @@
-"""The kinds of problem, as the loader and the engine tell them apart. A plan stores a kind's name."""
+"""Lists the kinds of problem, and how the loader and the engine treat each. A plan stores the name of a kind."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -9,38 +9,41 @@ from grader.sandbox.loader.statements import Statement
 if TYPE_CHECKING:
     from grader.sandbox.loader.program import Program
 
+Namespace = dict[str, Any]  # the globals of a student's file
+
 
 class Kind:
-    """Something that a student defines, and that is then called."""
+    """A kind of problem. By default its answer is something that the student defines and the grader calls."""
 
-    # A value is made by running the file, and is read. It has one reading, and no public case may show it.
-    is_value = False
-    has_parameters = False  # a case gives its arguments
-    makes_objects = False  # what a call gives stays in the sandbox, for a property to question
-    can_be_stood_in_for = False
-    is_guessable = False  # so a second try of any kind would be a second guess
+    is_value = False  # the answer is read after the file has run, so no public case may show it
+    has_parameters = False  # each case gives the arguments of a call
+    makes_objects = False  # what a call returns stays in the sandbox, for a property to examine
+    can_be_stood_in_for = False  # the reference may take its place when a later problem uses it
+    is_guessable = False  # a second try of any kind would be a second guess
 
     def attempts(self, name: str, program: "Program") -> list[Statement]:
-        """The statements that answer it, of which the last is graded."""
-        return definitions_of(name, written(name, program), program.assignments, program.misfits)
+        """Return the statements that answer the problem, in order. The last one is graded."""
+        return definitions_of(name, _own_assignments(name, program), program.assignments, program.misfits)
 
-    def find(self, name: str, namespace: dict[str, Any]) -> Any:
-        """The answer, once its file has run. Raises KeyError where there is none."""
+    def find(self, name: str, namespace: Namespace) -> Any:
+        """Return the answer, once its file has run. Raise KeyError if there is none."""
         return namespace[name]
 
 
 class Function(Kind):
-    has_parameters = can_be_stood_in_for = True
+    has_parameters = True
+    can_be_stood_in_for = True
 
 
 class Method(Function):
-    """Its name is `Class.method`, under which `classes` puts it in the namespace."""
+    """A method, which is graded under the name `Class.method`. `classes` puts that name in the namespace."""
 
-    def find(self, name: str, namespace: dict[str, Any]) -> Any:
-        owner, _, own = name.partition(".")
-        if (found := namespace.get(name) or getattr(namespace[owner], own, None)) is None:
+    def find(self, name: str, namespace: Namespace) -> Any:
+        class_name, _, method_name = name.partition(".")
+        method = namespace.get(name) or getattr(namespace[class_name], method_name, None)
+        if method is None:
             raise KeyError(name)
-        return getter(found)
+        return getter(method)
 
 
 class Class(Kind):
@@ -48,18 +51,21 @@ class Class(Kind):
 
 
 class Variable(Kind):
-    is_value = can_be_stood_in_for = True
+    is_value = True
+    can_be_stood_in_for = True
 
     def attempts(self, name: str, program: "Program") -> list[Statement]:
-        return written(name, program)
+        return _own_assignments(name, program)
 
 
 class Choice(Variable):
     is_guessable = True
 
 
-def written(name: str, program: "Program") -> list[Statement]:
-    return [s for s in program.assignments.get(name, []) if (s.error or not s.is_stub) and not s.superseded]
+def _own_assignments(name: str, program: "Program") -> list[Statement]:
+    """Return the statements that bind a name, without stubs and without changed copies of given code."""
+    assignments = program.assignments.get(name, [])
+    return [s for s in assignments if (s.error or not s.is_stub) and not s.superseded]
 
 
 KINDS: dict[str, Kind] = {
@@ -68,5 +74,5 @@ KINDS: dict[str, Kind] = {
     "class": Class(),
     "variable": Variable(),
     "choice": Choice(),
-    "notebook": Kind(),  # tests at a place in a notebook, which `sandbox.notebooks` reads
+    "notebook": Kind(),  # tests at a place in an imported notebook
 }

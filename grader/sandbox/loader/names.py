@@ -1,31 +1,37 @@
-"""Which globals a statement reads and binds."""
+"""Finds the global names that a statement reads and binds."""
 
 import __future__
 
 import ast
 import re
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from opcode import opmap
 from types import CodeType
 
-_LOAD_GLOBAL, _EXTENDED, _IMPORT = opmap["LOAD_GLOBAL"], opmap["EXTENDED_ARG"], opmap["IMPORT_NAME"]
-_LOAD_NAME, _STORE_NAME, _STORE_GLOBAL = opmap["LOAD_NAME"], opmap["STORE_NAME"], opmap["STORE_GLOBAL"]
-_NAMING = re.compile(
-    b"[%s]" % re.escape(bytes([_LOAD_GLOBAL, _IMPORT, _LOAD_NAME, _STORE_NAME, _STORE_GLOBAL]))
-)
-_GLOBAL_SHIFT = 1 if sys.version_info >= (3, 11) else 0  # the low bit became a flag
-_ATTRIBUTE_STORES = opmap["STORE_ATTR"], opmap["DELETE_ATTR"]
+_IMPORT_NAME = opmap["IMPORT_NAME"]
+_LOAD_GLOBAL = opmap["LOAD_GLOBAL"]
+_STORE_GLOBAL = opmap["STORE_GLOBAL"]
+_EXTENDED_ARG = opmap["EXTENDED_ARG"]
+_LOADS = (_LOAD_GLOBAL, opmap["LOAD_NAME"])
+_STORES = (_STORE_GLOBAL, opmap["STORE_NAME"])
+_STORE_ATTR = opmap["STORE_ATTR"]
+_DELETE_ATTR = opmap["DELETE_ATTR"]
+_NAMING_OPCODE = re.compile(b"[%s]" % re.escape(bytes([_IMPORT_NAME, *_LOADS, *_STORES])))
+_LOAD_GLOBAL_HAS_FLAG = sys.version_info >= (3, 11)  # in the lowest bit of its argument
 
 
 @dataclass
 class Names:
+    """The globals that one top-level statement uses. "Later" means when a function that it defines is called."""
+
     binds: set[str] = field(default_factory=set)
-    reads_now: set[str] = field(default_factory=set)  # as the statement runs
-    reads_later: set[str] = field(default_factory=set)  # in the functions that it makes
-    binds_later: set[str] = field(default_factory=set)  # by `global`
-    imports: set[str] = field(default_factory=set)
-    mentions: set[str] = field(default_factory=set)  # attributes too
+    reads_now: set[str] = field(default_factory=set)
+    reads_later: set[str] = field(default_factory=set)
+    binds_later: set[str] = field(default_factory=set)  # through `global`
+    imports: set[str] = field(default_factory=set)  # modules
+    mentions: set[str] = field(default_factory=set)  # every global, module and attribute that it names
     sets_attribute: bool = False
 
     @property
@@ -33,44 +39,69 @@ class Names:
         return self.reads_now | self.reads_later
 
 
-def scan(code: CodeType, outer: Names | None = None) -> Names:
-    """Reads the bytecode, which has Python's own scoping and is many times quicker to walk than the tree."""
-    names = outer or Names()
-    names.mentions.update(code.co_names)
-    raw = code.co_code
-    operations = raw[::2]
-    names.sets_attribute |= any(store in operations for store in _ATTRIBUTE_STORES)
-    for found in _NAMING.finditer(operations):
-        at = 2 * found.start()
-        op, index = raw[at], raw[at + 1]
-        if at and raw[at - 2] == _EXTENDED:
-            index += raw[at - 1] << 8
-        name = code.co_names[index >> _GLOBAL_SHIFT if op == _LOAD_GLOBAL else index]
-        if op == _IMPORT:
-            names.imports.add(name)
-        elif op in (_LOAD_GLOBAL, _LOAD_NAME):
-            if outer:
-                names.reads_later.add(name)
-            elif name not in names.binds:
-                names.reads_now.add(name)
-        elif not outer:
-            names.binds.add(name)
-        elif op == _STORE_GLOBAL:
-            names.binds_later.add(name)
-    for constant in code.co_consts:
-        if type(constant) is CodeType:
-            scan(constant, names)
-    return names
+def compile_statement(node: ast.stmt, filename: str) -> CodeType:
+    """Compile one statement. Its annotations are never evaluated, so one that names a missing import is harmless."""
+    flags = __future__.annotations.compiler_flag
+    return compile(ast.Module([node], []), filename, "exec", flags, dont_inherit=True)
 
 
 def names_of(statement: ast.stmt) -> Names:
-    """For one that is not compiled yet."""
-    flags = __future__.annotations.compiler_flag
-    return scan(compile(ast.Module([statement], []), "<statement>", "exec", flags, dont_inherit=True))
+    """Return the globals that a statement uses, given its syntax tree."""
+    return scan(compile_statement(statement, "<statement>"))
 
 
-def written_into(node: ast.AST) -> set[str]:
-    """The names that `node` plainly changes, as `table[i] = x` and `rows.append(x)` do."""
+def scan(code: CodeType) -> Names:
+    """Return the globals that compiled code uses.
+
+    Bytecode already follows Python's rules of scope, and is many times quicker to walk than the syntax tree.
+    """
+    names = Names()
+    for opcode, name in _naming_instructions(code):
+        if opcode == _IMPORT_NAME:
+            names.imports.add(name)
+        elif opcode in _STORES:
+            names.binds.add(name)
+        elif name not in names.binds:  # otherwise it reads what it has just set itself
+            names.reads_now.add(name)
+    _add_mentions_and_inner_code(code, names)
+    return names
+
+
+def _add_mentions_and_inner_code(code: CodeType, names: Names) -> None:
+    """Add to `names` all that the code mentions, and the globals of each function or class body inside it."""
+    names.mentions.update(code.co_names)
+    opcodes = code.co_code[::2]
+    if _STORE_ATTR in opcodes or _DELETE_ATTR in opcodes:
+        names.sets_attribute = True
+    for inner in code.co_consts:
+        if type(inner) is not CodeType:
+            continue
+        for opcode, name in _naming_instructions(inner):
+            if opcode == _IMPORT_NAME:
+                names.imports.add(name)
+            elif opcode in _LOADS:
+                names.reads_later.add(name)
+            elif opcode == _STORE_GLOBAL:
+                names.binds_later.add(name)
+        _add_mentions_and_inner_code(inner, names)
+
+
+def _naming_instructions(code: CodeType) -> Iterator[tuple[int, str]]:
+    """Yield the opcode and the name of each instruction that imports a module, or loads or stores a global."""
+    # An instruction is two bytes, an opcode and its argument. Searching them is far quicker than `dis`.
+    bytecode = code.co_code
+    for found in _NAMING_OPCODE.finditer(bytecode[::2]):
+        at = 2 * found.start()
+        opcode, index = bytecode[at], bytecode[at + 1]
+        if at and bytecode[at - 2] == _EXTENDED_ARG:
+            index += bytecode[at - 1] << 8
+        if opcode == _LOAD_GLOBAL and _LOAD_GLOBAL_HAS_FLAG:
+            index >>= 1
+        yield opcode, code.co_names[index]
+
+
+def mutated_names(node: ast.AST) -> set[str]:
+    """Return the names whose objects the code plainly changes, as `table[i] = x` and `rows.append(x)` do."""
     found = set()
     for inner in ast.walk(node):
         match inner:
@@ -82,12 +113,15 @@ def written_into(node: ast.AST) -> set[str]:
 
 
 def called_names(node: ast.AST) -> set[str]:
+    """Return the plain names that the code calls: `f` for `f(x)`, and nothing for `np.f(x)`."""
     calls = (inner for inner in ast.walk(node) if isinstance(inner, ast.Call))
     return {call.func.id for call in calls if isinstance(call.func, ast.Name)}
 
 
 def root_name(node: ast.AST) -> str:
-    """`table` for `table.rows[0]`; empty where the chain does not start at a name."""
+    """Return `table` for `table.rows[0]`, and an empty string if the chain does not start at a name."""
     while isinstance(node, ast.Attribute | ast.Subscript):
         node = node.value
-    return node.id if isinstance(node, ast.Name) else ""
+    if isinstance(node, ast.Name):
+        return node.id
+    return ""

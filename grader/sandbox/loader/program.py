@@ -1,4 +1,4 @@
-"""One file's statements, and which of them make each name what it is."""
+"""Holds one file's statements, and finds those that give each name its value."""
 
 import ast
 import re
@@ -6,23 +6,32 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from grader.sandbox.loader.cells import Cell
 from grader.sandbox.loader.classes import is_called_unseen, mended, owners, with_methods
-from grader.sandbox.loader.definitions import cannot_take, is_definition, made_by_string
-from grader.sandbox.loader.given import FILE as GIVEN_FILE
-from grader.sandbox.loader.given import with_given
+from grader.sandbox.loader.definitions import bound_by_string, cannot_take, is_definition, prefer_unguarded
+from grader.sandbox.loader.given import GIVEN_FILE, with_given
 from grader.sandbox.loader.kinds import KINDS
-from grader.sandbox.loader.names import written_into
+from grader.sandbox.loader.names import mutated_names
 from grader.sandbox.loader.repair import parse_cell
 from grader.sandbox.loader.statements import DEFINITIONS, IMPORTS, Source, Statement, is_stub, statements_of
 
 _HEADING = re.compile(r"^#{1,6} +(.+)", re.MULTILINE)
-_DEFINED = re.compile(r"^(?:def|class) (\w+)", re.MULTILINE)
-_FENCE = re.compile(r"^ *```.*", re.MULTILINE)
+_DEFINED_NAME = re.compile(r"^(?:def|class) (\w+)", re.MULTILINE)
+_CODE_FENCE = re.compile(r"^ *```.*", re.MULTILINE)
+
+
+class Needs(NamedTuple):
+    """What it takes to give some names their values."""
+
+    statements: set[Statement]
+    reads: set[str]  # those names, and every global that the statements read
 
 
 class Program:
+    """The statements of one script or notebook, indexed by the names that they bind and read."""
+
     def __init__(
         self,
         file: str,
@@ -33,174 +42,257 @@ class Program:
         given: str = "",
         takes: dict[str, list[str]] | None = None,
     ) -> None:
-        """The arguments are those of a `LoaderSpec`. The cells are added to `sources`."""
-        self.file, self.cells, self._sources = file, cells, sources
+        """Parse the cells, adding each to the submission's `sources`. `LoaderSpec` describes the other arguments."""
+        self.file = file
+        self.cells = cells
         self.graded = {name: KINDS[kind] for name, kind in graded.items()}
+        self.classes = owners(graded)  # the classes whose methods are problems
         self.statements: list[Statement] = []
-        self.assignments: dict[str, list[Statement]] = defaultdict(list)
-        self.readers: dict[str, list[Statement]] = defaultdict(list)
-        self.repairs: set[str] = set()
-        self.misplaced: list[Statement] = []  # definitions that were found in cells of text
-        self.classes = owners(graded)  # whose methods are problems
-        self._read_cells()
-        if (given or self.classes or takes) and self.assignments.keys() & {*graded, *self.classes}:
-            self._rework(given, takes or {})
-        self.order = {statement: index for index, statement in enumerate(self.statements)}
-        for whole in [statement for statement in self.statements if statement.shell]:
-            parts = filter(None, [whole.shell, *whole.members.values()])
-            self.order = dict.fromkeys(parts, self.order[whole]) | self.order
-        self.star_imports = [s for s in self.statements if isinstance(s.node, IMPORTS) and not s.names.binds]
-        self.always = self.star_imports + [
-            s
-            for s in self.statements
-            if "setrecursionlimit" in s.names.mentions and isinstance(s.node, ast.Expr)
-        ]
-        self.comparisons: set[Statement] = set()  # statements that use a forbidden name; see `writers`
-        self.misfits = {
-            s
-            for name, wanted in parameters.items()
-            for s in self.assignments.get(name, [])
-            if cannot_take(s, wanted)
-        }
-        self.answers = {
-            name: found for name, kind in self.graded.items() if (found := kind.attempts(name, self))
-        }
+        self.assignments: dict[str, list[Statement]] = defaultdict(list)  # by each name that they bind
+        self.readers: dict[str, list[Statement]] = defaultdict(list)  # by each name that they read
+        self.repairs: set[str] = set()  # notes for the student
+        self.from_markdown: list[Statement] = []  # needed definitions that were found in Markdown cells
+        # Statements outside definitions that use a forbidden name, usually to compare with a library's result.
+        self.comparisons: set[Statement] = set()  # `Submission` fills this in
+        self._sources = sources
         self._writers: dict[str, list[Statement]] = {}
-        self._written_into: dict[Statement, set[str]] = {}
+        self._mutated_names: dict[Statement, set[str]] = {}
+
+        self._read_cells()
+        has_graded_name = self.assignments.keys() & {*graded, *self.classes}
+        if has_graded_name and (given or self.classes or takes):
+            self._add_given_code_and_methods(given, takes or {})
+
+        self.order = _positions(self.statements)
+        self.star_imports = [s for s in self.statements if isinstance(s.node, IMPORTS) and not s.names.binds]
+        # Any answer may depend on these, although it reads no name that they are known to bind.
+        self.always_needed = self.star_imports + list(filter(_sets_recursion_limit, self.statements))
+        self.misfits = self._find_misfits(parameters)
+        self.answers = self._find_answers()
 
     def would_run(self, statement: Statement) -> bool:
-        """Whether it counts when the file is run from the top. An untouched stub never hides an answer."""
-        return not statement.aside and (
-            statement.names.binds.isdisjoint(self.graded) or not statement.is_stub
-        )
+        """Return whether a run from the top includes the statement. An untouched stub never hides an answer."""
+        if statement.aside:
+            return False
+        return statement.names.binds.isdisjoint(self.graded) or not statement.is_stub
+
+    def in_order(self, statements: Iterable[Statement]) -> list[Statement]:
+        """Return these statements in the order in which the file has them."""
+        return sorted(statements, key=self.order.__getitem__)
+
+    def needed(self, names: Iterable[str], stop: Collection[str] = ()) -> Needs:
+        """Return what these names plainly need, without looking into the names in `stop`.
+
+        With a `stop`, a class whose methods are problems is taken apart, and only the methods in use count.
+        """
+        return _NeedsSearch(self, set(names), stop).run()
 
     def writers(self, name: str) -> list[Statement]:
-        """The statements that plainly give `name` its value, in order. `state` knows the other ways."""
+        """Return the statements that plainly give a name its value, in order. `state` knows the indirect ways."""
         if name not in self._writers:
-            assignments = self.assignments.get(name, [])
-            if name in self.graded and not self.graded[name].is_value:
-                found = self.answers.get(name) or [s for s in assignments if s.is_stub]
-            elif name in self.classes and any(s.shell for s in assignments):
-                found = [s for s in assignments if s.shell]
-                found = [statement for statement in found if not statement.guarded] or found
-            else:
-                # A comparison with a forbidden library may share a name with the work: results["scipy"] = ...
-                found = [
-                    s for s in self.answers.get(name, assignments) if s not in self.comparisons
-                ] or assignments
-                if not all(s.origin or is_definition(s.node) for s in found):
-                    found = sorted({*found, *self._fillers(name)}, key=self.order.__getitem__)
-                found = [statement for statement in found if not statement.guarded] or found
-            self._writers[name] = found
+            self._writers[name] = self._find_writers(name)
         return self._writers[name]
 
-    def needed(self, names: Iterable[str], stop: Collection[str] = ()) -> tuple[set[Statement], set[str]]:
-        """What `names` need, without looking into those in `stop`; and every global read on the way.
+    def _find_writers(self, name: str) -> list[Statement]:
+        assignments = self.assignments.get(name, [])
+        if name in self.graded and not self.graded[name].is_value:
+            return self.answers.get(name) or [s for s in assignments if s.is_stub]
+        if name in self.classes and (classes := [s for s in assignments if s.shell]):
+            return prefer_unguarded(classes)
+        return prefer_unguarded(self._assignments_and_mutations(name))
 
-        With a `stop`, a class whose methods are problems is taken apart, and only those that are used count.
-        """
-        found: set[Statement] = set()
-        read, todo = set(names), list(self.always)
-        followed: set[tuple[str, int]] = set()
+    def _assignments_and_mutations(self, name: str) -> list[Statement]:
+        """Return the statements that assign a variable or a helper, and those that then fill it in."""
+        assignments = self.assignments.get(name, [])
+        # A comparison with a forbidden library may share a name with the work: results["scipy"] = ...
+        found = [s for s in self.answers.get(name, assignments) if s not in self.comparisons] or assignments
+        if all(s.origin or is_definition(s.node) for s in found):
+            return found
+        return self.in_order({*found, *self._mutations(name)})
 
-        def follow(name: str, count: int) -> None:
-            """Takes the first `count` writers, back to a definition, which leaves nothing of earlier ones."""
-            while count and (name, count) not in followed:
-                followed.add((name, count))
-                count -= 1
-                todo.append(writer := self.writers(name)[count])
-                if is_definition(writer.node):
-                    break
-
-        def follow_methods() -> bool:
-            mentions = {name for statement in found for name in statement.names.mentions}
-            for own, member in (pair for whole in opened for pair in whole.members.items()):
-                if own in mentions or is_called_unseen(own, roots):
-                    if name := next(iter(member.names.binds & self.graded.keys()), None):
-                        read.add(name)
-                        follow(name, 0 if name in stop else len(self.writers(name)))
-                    elif member not in found:
-                        todo.append(member)
-            return bool(todo)
-
-        roots, opened = set(read), set[Statement]()
-        for name in read:
-            follow(name, len(self.writers(name)))
-        while todo or (opened and follow_methods()):
-            statement = todo.pop()
-            if stop and statement.shell:
-                opened.add(statement)
-                statement = statement.shell
-            if statement in found:
-                continue
-            found.add(statement)
-            for name in statement.names.reads:
-                read.add(name)
-                if name not in stop and (writers := self.writers(name)):
-                    if name in statement.names.reads_later:
-                        follow(name, len(writers))
-                    if name in statement.names.reads_now:  # so it cannot depend on a later experiment
-                        earlier = bisect_left(writers, self.order[statement], key=self.order.__getitem__)
-                        follow(name, earlier or len(writers))
-        return found, read
-
-    def _fillers(self, name: str) -> Iterator[Statement]:
+    def _mutations(self, name: str) -> Iterator[Statement]:
+        """Yield the statements outside definitions that change a name's object, as `rows.append(x)` does."""
         for statement in self.readers.get(name, []):
-            if statement.node and not (
-                isinstance(statement.node, DEFINITIONS) or statement in self.comparisons
-            ):
-                if statement not in self._written_into:
-                    self._written_into[statement] = written_into(statement.node)
-                if name in self._written_into[statement]:
-                    yield statement
+            node = statement.node
+            if node is None or isinstance(node, DEFINITIONS) or statement in self.comparisons:
+                continue
+            if statement not in self._mutated_names:
+                self._mutated_names[statement] = mutated_names(node)
+            if name in self._mutated_names[statement]:
+                yield statement
+
+    def _find_misfits(self, parameters: dict[str, list[str]]) -> set[Statement]:
+        """Return the functions that have a problem's name but cannot take the arguments of its stub."""
+        misfits = set()
+        for name, wanted in parameters.items():
+            misfits |= {s for s in self.assignments.get(name, []) if cannot_take(s, wanted)}
+        return misfits
+
+    def _find_answers(self) -> dict[str, list[Statement]]:
+        """Return the attempts at each problem that has any. The last attempt is the one that is graded."""
+        attempts = {name: kind.attempts(name, self) for name, kind in self.graded.items()}
+        return {name: found for name, found in attempts.items() if found}
 
     def _read_cells(self) -> None:
-        heading, texts = "", []
+        """Add the statements of the code cells, and then any missing definitions that Markdown cells hold."""
+        heading = ""
+        markdown_with_code = []
         for cell in self.cells:
             if cell.kind == "code":
                 self._add(self._parse(cell, heading))
-            else:
-                texts += [(cell, heading)] if "def " in cell.text else []
-                heading = [heading, *_HEADING.findall(cell.text)][-1]
-        for _ in range(2):  # the answers, and then their helpers
-            for cell, heading in texts:
-                if missing := set(filter(self._is_missing, _DEFINED.findall(cell.text))):
-                    parsed = self._parse(replace(cell, text=_FENCE.sub("", cell.text)), heading)
-                    code = [replace(s, guarded=True) for s in parsed if s.code and not is_stub(s.node)]
-                    self.misplaced += [statement for statement in code if statement.names.binds & missing]
-                    self._add(statement for statement in code if statement.names.binds)
+                continue
+            if "def " in cell.text:
+                markdown_with_code.append((cell, heading))
+            if headings := _HEADING.findall(cell.text):
+                heading = headings[-1]
+        for _ in range(2):  # the first pass finds the answers, and the second the helpers that they call
+            for cell, heading in markdown_with_code:
+                self._read_markdown(cell, heading)
 
-    def _rework(self, given: str, takes: dict[str, list[str]]) -> None:
-        statements = [mended(s) if s.error and s.names.binds & self.classes else s for s in self.statements]
+    def _read_markdown(self, cell: Cell, heading: str) -> None:
+        """Add the code in a Markdown cell, if it defines a name that is needed and that no code cell defines."""
+        missing = set(filter(self._is_missing, _DEFINED_NAME.findall(cell.text)))
+        if not missing:
+            return
+        found = []
+        for statement in self._parse(replace(cell, text=_CODE_FENCE.sub("", cell.text)), heading):
+            if statement.code and statement.names.binds and not is_stub(statement.node):
+                statement.guarded = True
+                found.append(statement)
+        self.from_markdown += [statement for statement in found if statement.names.binds & missing]
+        self._add(found)
+
+    def _is_missing(self, name: str) -> bool:
+        """Return whether a name is graded or read, and has at most a stub so far."""
+        is_wanted = name in self.graded or name in self.readers
+        return is_wanted and all(is_stub(statement.node) for statement in self.assignments.get(name, []))
+
+    def _add_given_code_and_methods(self, given: str, takes: dict[str, list[str]]) -> None:
+        """Index the statements again, with the given code put back and each graded method as its own statement."""
+        statements = []
+        for statement in self.statements:
+            if statement.error and statement.names.binds & self.classes:
+                statement = mended(statement)
+            statements.append(statement)
         if given:
-            ours = self._parse(Cell("code", given, None, file=GIVEN_FILE), "")
-            statements = with_given(statements, ours, self.graded)
+            given_statements = self._parse(Cell("code", given, None, file=GIVEN_FILE), heading="")
+            statements = with_given(statements, given_statements, self.graded)
+        statements = list(with_methods(statements, self.graded))
+        # Code that is handed an object may call its methods without ever naming its class.
+        for statement in statements:
+            for name in (statement.names.binds | statement.names.reads) & takes.keys():
+                statement.names.reads_later.update(takes[name])
         self.statements = []
         self.assignments.clear()
         self.readers.clear()
-        statements = list(with_methods(statements, self.graded))
-        for statement in statements:  # it may call the methods of an object that another answer gives it
-            for name in (statement.names.binds | statement.names.reads) & takes.keys():
-                statement.names.reads_later.update(takes[name])
         self._add(statements)
 
     def _parse(self, cell: Cell, heading: str) -> list[Statement]:
+        """Return the statements of a cell, and record the cell as one of the submission's sources."""
         parsed = parse_cell(cell.text)
         self.repairs |= parsed.repairs
-        self._sources.append(
-            Source(len(self._sources), cell.file or self.file, cell.number, parsed.lines, heading, cell.run)
-        )
-        return statements_of(self._sources[-1], parsed)
+        file = cell.file or self.file
+        source = Source(len(self._sources), file, cell.number, parsed.lines, heading, cell.execution_count)
+        self._sources.append(source)
+        return statements_of(source, parsed)
 
     def _add(self, statements: Iterable[Statement]) -> None:
+        """Append the statements to the program, and index them by name."""
         for statement in statements:
             self.statements.append(statement)
-            statement.names.binds |= made_by_string(statement, self.graded, self.assignments)
+            statement.names.binds |= bound_by_string(statement, self.graded, self.assignments)
             for name in statement.names.binds:
                 self.assignments[name].append(statement)
             for name in statement.names.reads:
                 self.readers[name].append(statement)
 
-    def _is_missing(self, name: str) -> bool:
-        is_wanted = name in self.graded or name in self.readers
-        return is_wanted and all(is_stub(statement.node) for statement in self.assignments.get(name, []))
+
+def _positions(statements: list[Statement]) -> dict[Statement, int]:
+    """Return the index of each statement. A part of a class that is not listed itself gets the class's index."""
+    positions = {statement: index for index, statement in enumerate(statements)}
+    for statement in statements:
+        if statement.shell:
+            for part in (statement.shell, *statement.members.values()):
+                positions.setdefault(part, positions[statement])
+    return positions
+
+
+def _sets_recursion_limit(statement: Statement) -> bool:
+    return "setrecursionlimit" in statement.names.mentions and isinstance(statement.node, ast.Expr)
+
+
+class _NeedsSearch:
+    """Carries out one call of `Program.needed`: it goes from names to their writers, and on to what those read."""
+
+    def __init__(self, program: Program, roots: set[str], stop: Collection[str]) -> None:
+        self._program = program
+        self._roots = roots
+        self._stop = stop
+        self._found: set[Statement] = set()
+        self._reads = set(roots)
+        self._todo = list(program.always_needed)
+        self._queued: set[tuple[str, int]] = set()  # each is a name and the index of one of its writers
+        self._split_classes: set[Statement] = set()
+
+    def run(self) -> Needs:
+        for name in self._roots:
+            self._queue_writers(name)
+        while self._todo:
+            self._visit(self._todo.pop())
+            if not self._todo and self._split_classes:
+                self._queue_used_methods()
+        return Needs(self._found, self._reads)
+
+    def _visit(self, statement: Statement) -> None:
+        """Count a statement as needed, and queue the writers of the names that it reads."""
+        if self._stop and statement.shell:
+            self._split_classes.add(statement)
+            statement = statement.shell
+        if statement in self._found:
+            return
+        self._found.add(statement)
+        for name in statement.names.reads:
+            self._reads.add(name)
+            if name in self._stop:
+                continue
+            if name in statement.names.reads_later:
+                self._queue_writers(name)
+            if name in statement.names.reads_now:  # so it cannot depend on an experiment further down
+                self._queue_writers(name, above=statement)
+
+    def _queue_writers(self, name: str, above: Statement | None = None) -> None:
+        """Queue a name's writers from the last one backwards, as far as a definition, which hides the earlier ones.
+
+        With `above`, start at the last writer above that statement. If there is none, the cells are out of
+        order, and all the writers count.
+        """
+        writers = self._program.writers(name)
+        count = len(writers)
+        if above and writers:
+            order = self._program.order
+            count = bisect_left(writers, order[above], key=order.__getitem__) or count
+        for index in reversed(range(count)):
+            if (name, index) in self._queued:
+                return
+            self._queued.add((name, index))
+            self._todo.append(writers[index])
+            if is_definition(writers[index].node):
+                return
+
+    def _queue_used_methods(self) -> None:
+        """Queue each member of a split class that the statements found so far may use."""
+        mentions = {name for statement in self._found for name in statement.names.mentions}
+        for split_class in self._split_classes:
+            for name, member in split_class.members.items():
+                if name in mentions or is_called_unseen(name, self._roots):
+                    self._queue_member(member)
+
+    def _queue_member(self, member: Statement) -> None:
+        """Queue a member of a class. A graded method is followed by name, since it may be redefined elsewhere."""
+        problems = member.names.binds & self._program.graded.keys()
+        self._reads |= problems
+        for name in problems:
+            if name not in self._stop:
+                self._queue_writers(name)
+        if not problems and member not in self._found:
+            self._todo.append(member)

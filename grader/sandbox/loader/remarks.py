@@ -1,6 +1,12 @@
-"""What the loader had to choose or repair: notes for the student, and flags for staff."""
+"""Says what the loader had to choose or repair, in notes for the student and flags for staff.
 
-from collections.abc import Iterator
+A gradebook may know an accepted flag by a hash of its text, so rewording a flag can bring it back.
+"""
+
+import ast
+import builtins
+from collections.abc import Collection, Iterator
+from itertools import islice
 
 from grader.core.result import FlagKind, describe_place
 from grader.sandbox.loader.cells import BLANK
@@ -8,88 +14,153 @@ from grader.sandbox.loader.program import Program
 from grader.sandbox.loader.statements import Statement
 from grader.sandbox.loader.submission import Submission
 
-MAX_REMARKS = 5  # of each kind
+MAX_REMARKS = 5  # of each sort
+
+Flag = tuple[FlagKind, str]
 
 
-def notes(submission: Submission, needed: set[str]) -> list[str]:
-    main, found = submission.ranked[0], []
-    others = [p.file for p in submission.ranked[1:] if any(name in p.assignments for name in p.graded)]
-    if others:
-        found.append(
-            f"{main.file} was graded, since it holds the most work. Also there: {', '.join(others[:MAX_REMARKS])}."
-        )
-    for other in submission.ranked[1 : MAX_REMARKS + 1]:
-        found += _split_work(submission, other)
-    found += [passed_over(path, cause) for path, cause in list(submission.unreadable.items())[:MAX_REMARKS]]
-    found += [text for _, text in flags(submission, needed) if text not in found]
-    found += sorted(main.repairs)
-    found += [broken_statement(s) for s in main.statements if s.error and s.key not in needed][:MAX_REMARKS]
-    return found
+def submission_notes(submission: Submission, needed: Collection[str]) -> list[str]:
+    """Return the notes on a submission as a whole. `needed` has the keys of the statements that answers use."""
+    notes = list(_notes_on_other_files(submission))
+    notes += [passed_over(path, cause) for path, cause in islice(submission.unreadable.items(), MAX_REMARKS)]
+    notes += [text for _, text in submission_flags(submission, needed) if text not in notes]
+    notes += sorted(submission.main.repairs)
+    # A broken statement that an answer needs is reported with that answer.
+    broken = [s for s in submission.main.statements if s.error and s.key not in needed]
+    notes += map(broken_statement, broken[:MAX_REMARKS])
+    return notes
 
 
-def flags(submission: Submission, needed: set[str]) -> Iterator[tuple[FlagKind, str]]:
-    main = submission.ranked[0]
-    is_complete = submission.answer_files.keys() == main.graded.keys()
-    for path, cause in list(submission.unreadable.items())[:MAX_REMARKS]:
-        meant = submission.spec.assignment.lower() in path.rpartition("/")[2].lower()
-        if cause not in BLANK or (meant and not is_complete):
-            yield "misplaced_work", passed_over(path, cause)
-    if main in submission.checkpoints:
-        yield "misplaced_work", only_in_checkpoint(main.file)
-    elif submission.checkpoints:
-        saved = submission.checkpoints[0]
-        lost = ", ".join(name for name in saved.answers if name not in submission.answer_files)
-        yield (
-            "misplaced_work",
-            f"Jupyter's automatic copy, {saved.file}, was NOT graded. It alone has {lost}.",
-        )
+def submission_flags(submission: Submission, needed: Collection[str]) -> list[Flag]:
+    """Return what staff should look at. `needed` has the keys of the statements that answers use."""
+    flags = [*_unreadable_file_flags(submission), *_checkpoint_flags(submission)]
     for program in dict.fromkeys(submission.answer_files.values()):
-        for statement in [s for s in program.misplaced if s.key in needed][:MAX_REMARKS]:
-            where = describe_place(statement.place)
-            yield "misplaced_work", f"Code in a cell of text was graded ({where}). Make it a code cell."
-        for statement in [s for s in program.statements if s.dedented and s.key in needed][:MAX_REMARKS]:
-            yield (
-                "repaired",
-                f"A line is indented for no reason, and was read without that ({describe_place(statement.place)}).",
+        flags += _statement_flags(program, needed)
+    return flags
+
+
+def problem_notes(program: Program, answer: Statement, used: list[Statement]) -> list[str]:
+    """Return the notes on one answer: the outside variables that it reads, and given code that was put back."""
+    notes = []
+    for name in sorted(answer.names.reads_later):
+        if _is_outside_variable(program, name):
+            where = describe_place(program.assignments[name][-1].place)
+            notes.append(
+                f"It reads the variable {name} from outside the function ({where}). "
+                "If you meant a parameter, use its name."
             )
+    notes += dict.fromkeys(statement.remark for statement in used if statement.remark)
+    return notes
 
 
-def choice_of(program: Program, name: str) -> str:
-    answers, last = program.answers[name], program.assignments[name][-1]
-    if len(answers) == 1 and last is answers[0]:
+def choice_note(program: Program, name: str) -> str:
+    """Return a note that says which definition of a name is graded, or an empty string if there was no choice."""
+    attempts = program.answers[name]
+    graded, last = attempts[-1], program.assignments[name][-1]
+    if len(attempts) == 1 and last is graded:
         return ""
     if program.graded[name].is_value and name in last.names.reads_now:  # it is made in steps
         return ""
-    where, later = describe_place(answers[-1].place), describe_place(last.place)
-    if last in program.misfits and last is not answers[-1]:
+    where, later = describe_place(graded.place), describe_place(last.place)
+    if last in program.misfits and last is not graded:
         return f"The {name} at {later} cannot take the stub's arguments. The one at {where} was graded."
-    if len(answers) > 1:
-        return f"{name} is defined {len(answers)} times. The last one was graded ({where})."
+    if len(attempts) > 1:
+        return f"{name} is defined {len(attempts)} times. The last one was graded ({where})."
     return f"{name} is defined again or reused at {later}. Your answer at {where} was graded."
 
 
 def passed_over(path: str, cause: str) -> str:
+    """Return the note on a file that could not be read."""
     return f"{path} was passed over: it {cause}."
 
 
 def broken_statement(statement: Statement) -> str:
-    return f"{describe_place(statement.place)} was passed over ({statement.error and statement.error[1]})."
+    """Return the note on a statement that is not Python."""
+    assert statement.error
+    return f"{describe_place(statement.place)} was passed over ({statement.error[1]})."
 
 
 def only_in_checkpoint(path: str) -> str:
+    """Return the note on work that was found only in Jupyter's checkpoint."""
     return f"The only work is in Jupyter's automatic copy, {path}, which was graded."
 
 
-def _split_work(submission: Submission, other: Program) -> Iterator[str]:
-    answer_files, main = submission.answer_files, submission.ranked[0]
-    if taken := [name for name in other.answers if answer_files[name] is other]:
+def _notes_on_other_files(submission: Submission) -> Iterator[str]:
+    """Yield notes on the files, other than the main one, that also hold answers."""
+    main, *others = submission.ranked
+    with_answers = [other.file for other in others if other.assignments.keys() & other.graded.keys()]
+    if with_answers:
+        listed = ", ".join(with_answers[:MAX_REMARKS])
+        yield f"{main.file} was graded, since it holds the most work. Also there: {listed}."
+    for other in others[:MAX_REMARKS]:
+        yield from _notes_on_split_work(submission, other)
+
+
+def _notes_on_split_work(submission: Submission, other: Program) -> Iterator[str]:
+    """Yield notes that say which answers were taken from a second file, and which of its versions were not."""
+    taken, ignored = [], []
+    for name, attempts in other.answers.items():
+        graded_file = submission.answer_files[name]
+        if graded_file is other:
+            taken.append(name)
+        elif not attempts[-1].origin and attempts[-1].text != graded_file.answers[name][-1].text:
+            ignored.append(name)
+    if taken:
+        main = submission.main
         yield f"Taken from {other.file}, since {main.file} has no attempt that fits the stub: {', '.join(taken)}."
-    if others := [
-        name
-        for name, found in other.answers.items()
-        if not found[-1].origin and found[-1].text != answer_files[name].answers[name][-1].text
-    ]:
+    if ignored:
         yield (
-            f"{other.file} has other versions, which were NOT graded, of: {', '.join(others)}. "
+            f"{other.file} has other versions, which were NOT graded, of: {', '.join(ignored)}. "
             "Keep all your work in one file."
         )
+
+
+def _unreadable_file_flags(submission: Submission) -> Iterator[Flag]:
+    """Flag each damaged file. Flag a blank one only if it has the assignment's name and answers are missing."""
+    is_complete = submission.answer_files.keys() == submission.spec.graded.keys()
+    for path, cause in islice(submission.unreadable.items(), MAX_REMARKS):
+        if cause not in BLANK or (submission.is_named_after_assignment(path) and not is_complete):
+            yield "misplaced_work", passed_over(path, cause)
+
+
+def _checkpoint_flags(submission: Submission) -> Iterator[Flag]:
+    """Flag a checkpoint of Jupyter's that holds work which no other file has."""
+    if submission.main in submission.checkpoints:
+        yield "misplaced_work", only_in_checkpoint(submission.main.file)
+    elif submission.checkpoints:
+        checkpoint = submission.checkpoints[0]
+        lost = ", ".join(name for name in checkpoint.answers if name not in submission.answer_files)
+        text = f"Jupyter's automatic copy, {checkpoint.file}, was NOT graded. It alone has {lost}."
+        yield "misplaced_work", text
+
+
+def _statement_flags(program: Program, needed: Collection[str]) -> Iterator[Flag]:
+    """Flag the needed statements that were taken from a Markdown cell, or whose indent was removed."""
+    from_markdown = [s for s in program.from_markdown if s.key in needed]
+    for statement in from_markdown[:MAX_REMARKS]:
+        where = describe_place(statement.place)
+        yield "misplaced_work", f"Code in a cell of text was graded ({where}). Make it a code cell."
+    dedented = [s for s in program.statements if s.was_dedented and s.key in needed]
+    for statement in dedented[:MAX_REMARKS]:
+        where = describe_place(statement.place)
+        yield "repaired", f"A line is indented for no reason, and was read without that ({where})."
+
+
+def _is_outside_variable(program: Program, name: str) -> bool:
+    """Return whether a global is an ordinary variable, which a function may be reading by mistake."""
+    if name in program.graded or name in program.classes or hasattr(builtins, name):
+        return False
+    # A name such as EPSILON is a constant, whereas X or N is often data.
+    if name.startswith("_") or (name.isupper() and len(name) > 2):
+        return False
+    assignments = program.assignments.get(name, [])
+    if any(statement.is_given for statement in assignments):
+        return False
+    return any(map(_assigns_data, assignments))
+
+
+def _assigns_data(statement: Statement) -> bool:
+    """Return whether a statement is a loop or an assignment, other than of a lambda or an alias like `np.log`."""
+    if isinstance(statement.node, ast.Assign):
+        return not isinstance(statement.node.value, ast.Lambda | ast.Attribute)
+    return isinstance(statement.node, ast.For)

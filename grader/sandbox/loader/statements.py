@@ -1,6 +1,4 @@
-"""A cell's top-level statements, each compiled alone."""
-
-import __future__
+"""Turns a parsed cell into top-level statements, each compiled alone so that it can run and fail alone."""
 
 import ast
 from collections.abc import Iterator
@@ -8,41 +6,47 @@ from dataclasses import dataclass, field
 from types import CodeType
 
 from grader.core.result import Place
-from grader.sandbox.loader.names import Names, scan
-from grader.sandbox.loader.repair import Broken, Parsed
+from grader.sandbox.loader.names import Names, compile_statement, scan
+from grader.sandbox.loader.repair import Broken, ParsedCell
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
-_BLOCKS = (ast.Try, ast.If, ast.With)
-_LANDMARK_CHARACTERS = 48
+_BLOCKS = (ast.Try, ast.ExceptHandler, ast.If, ast.With)
+_MAX_LANDMARK_CHARACTERS = 48
 
 
 @dataclass
 class Source:
-    """A code cell, or a whole script."""
+    """The text that statements come from: a code cell, or a whole script."""
 
     index: int  # among all of the submission's sources
     file: str
     cell: int | None
     lines: list[str]
-    heading: str = ""  # the last one above the cell
-    run: int | None = None  # the cell's execution count
+    heading: str = ""  # the last Markdown heading above the cell
+    execution_count: int | None = None
 
     def place(self, line: int) -> Place:
+        """Return where a line is, with words by which to find its cell, since Jupyter shows no cell numbers."""
         place = Place(file=self.file, cell=self.cell, line=line)
         if self.cell is not None:
             first = next((text.strip() for text in self.lines if text.strip()), "")
-            under = f'under "{_short(self.heading)}", ' if self.heading else ""
-            place["landmark"] = f'{under}starting "{_short(first)}"'
+            landmark = f'starting "{_shorten(first)}"'
+            if self.heading:
+                landmark = f'under "{_shorten(self.heading)}", {landmark}'
+            place["landmark"] = landmark
         return place
 
     @property
     def filename(self) -> str:
+        """Return the file name that this source has in tracebacks."""
         return f"<source {self.index}>"
 
 
 @dataclass(eq=False)
 class Statement:
+    """One top-level statement, or a run of lines that is not Python. Lines count from 1."""
+
     source: Source
     first: int
     last: int
@@ -50,38 +54,44 @@ class Statement:
     code: CodeType | None = None
     names: Names = field(default_factory=Names)
     error: tuple[int, str] | None = None  # the line and the message, if it is not Python
-    guarded: bool = False  # under `if __name__ == "__main__"` or %%timeit, so it is only a last resort
-    aside: bool = False  # running the file would not run it
-    dedented: bool = False
-    tail: "Statement | None" = None  # broken code below a function, which holds what may be its `return`
-    blank: bool = False  # a class that is all stubs and given code
-    given: bool = False  # it is the hand-out's, unchanged
-    remark: str = ""  # on given code that was put back
-    theirs: "Statement | None" = None  # the student's version of this given code
-    superseded: bool = False  # it is such a version
-    # Of a class whose methods are problems:
+    # It counts only for a name that nothing else sets: it is under `if __name__ == "__main__"`, say.
+    guarded: bool = False
+    aside: bool = False  # running the file would not run it, as under %%timeit
+    was_dedented: bool = False  # it was indented for no reason
+    broken_tail: "Statement | None" = None  # broken code below a function, which may hold its `return`
+
+    # Set by `given`:
+    is_given: bool = False  # it is the hand-out's given code, unchanged
+    is_blank_class: bool = False  # it is a class that holds only stubs and given code
+    remark: str = ""  # tells the student that this given code was put back
+    students_version: "Statement | None" = None  # of this given code, if they changed it
+    superseded: bool = False  # it is the student's version of given code
+
+    # Set by `classes`, on a class whose methods are problems:
     members: dict[str, "Statement"] = field(default_factory=dict)  # by name
     shell: "Statement | None" = None  # the class without its methods
-    parts: dict[int, "Statement"] = field(
-        default_factory=dict
-    )  # broken or given members, by their nodes' ids
+    parts: dict[int, "Statement"] = field(default_factory=dict)  # broken or given members, by `id` of node
 
     @property
     def is_stub(self) -> bool:
-        return self.blank or is_stub(self.node)
+        return self.is_blank_class or is_stub(self.node)
 
     @property
     def key(self) -> str:
-        """Names the statement from one process to the next."""
+        """Return a name for the statement that is the same in every process."""
         return f"{self.source.index}:{self.first}"
 
     @property
     def start(self) -> list[int]:
+        """Return the index of its source and its first line, by which statements sort in reading order."""
         return [self.source.index, self.first]
 
     @property
     def place(self) -> Place:
-        return self.source.place(self.error[0] if self.error else self.first)
+        """Return where its error is, or else where it starts."""
+        if self.error:
+            return self.source.place(self.error[0])
+        return self.source.place(self.first)
 
     @property
     def text(self) -> str:
@@ -89,7 +99,7 @@ class Statement:
 
     @property
     def origin(self) -> str | None:
-        """The dotted name that an import statement brings in."""
+        """Return the dotted name that the statement imports, or None if it is not an import."""
         if isinstance(self.node, ast.Import):
             return self.node.names[0].name
         if isinstance(self.node, ast.ImportFrom):
@@ -97,32 +107,49 @@ class Statement:
         return None
 
 
-def statements_of(source: Source, parsed: Parsed) -> list[Statement]:
+def statements_of(source: Source, parsed: ParsedCell) -> list[Statement]:
+    """Return the statements of a parsed cell, in order."""
     statements: list[Statement] = []
     for piece in parsed.pieces:
         if isinstance(piece, Broken):
-            names = Names(binds={piece.name} if piece.name else set())
-            made = [
-                Statement(source, piece.first, piece.last, names=names, error=(piece.line, piece.message))
-            ]
+            statements.append(_broken_statement(source, piece))
         else:
-            made = list(_split(source, piece, guarded=parsed.aside))
-        statements += made
-    dedented = set(parsed.dedented)
-    function = first_broken = None
+            statements += _split(source, piece, guarded=parsed.binds_nothing)
     for statement in statements:
-        statement.aside, statement.dedented = parsed.aside, statement.first in dedented
-        if isinstance(statement.node, DEFINITIONS) or (statement.error and "def " in statement.text):
-            function, first_broken = statement, None
-        elif statement.error and function:
-            first_broken = first_broken or statement
-            if any(line.split()[:1] == ["return"] for line in statement.text.split("\n")):
-                function.tail = first_broken
+        statement.aside = parsed.binds_nothing
+        statement.was_dedented = statement.first in parsed.dedented_lines
+    _link_broken_tails(statements)
     return statements
 
 
+def statement_of(source: Source, node: ast.stmt, guarded: bool = False) -> Statement:
+    """Compile one node into a statement. An error that only compiling finds is kept in the statement."""
+    first = first_line(node)
+    statement = Statement(source, first, node.end_lineno or first, node, guarded=guarded)
+    try:
+        statement.code = compiled(node, source)
+        statement.names = scan(statement.code)
+    except SyntaxError as error:  # such as a `return` outside a function
+        statement.error = error.lineno or first, f"SyntaxError: {error.msg}"
+    except (RecursionError, ValueError):
+        statement.error = first, "SyntaxError: this statement is too complex"
+    if statement.error and isinstance(node, DEFINITIONS):
+        statement.names.binds.add(node.name)
+    return statement
+
+
+def compiled(node: ast.stmt, source: Source) -> CodeType:
+    """Compile a node so that tracebacks point into its source."""
+    return compile_statement(node, source.filename)
+
+
+def first_line(node: ast.stmt | ast.expr) -> int:
+    """Return the line on which a node starts, counting its decorators."""
+    return min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
+
+
 def is_stub(node: ast.AST | None) -> bool:
-    """Whether a definition is as it was handed out, or as good as empty."""
+    """Return whether a definition holds no work: only `pass`, `...`, docstrings or `raise NotImplementedError`."""
     match node:
         case ast.FunctionDef(body=body) | ast.ClassDef(body=body):
             return all(map(is_stub, body))
@@ -130,22 +157,53 @@ def is_stub(node: ast.AST | None) -> bool:
             return True
         case ast.Assign(value=ast.Constant(value)) | ast.AnnAssign(value=ast.Constant(value)):
             return value is ...
-    return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+    return isinstance(node, ast.Pass) or is_bare_constant(node)
+
+
+def is_bare_constant(node: object) -> bool:
+    """Return whether a node is a statement that is only a constant, such as a docstring."""
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _broken_statement(source: Source, piece: Broken) -> Statement:
+    statement = Statement(source, piece.first, piece.last, error=(piece.line, piece.message))
+    if piece.name:
+        statement.names.binds.add(piece.name)
+    return statement
+
+
+def _link_broken_tails(statements: list[Statement]) -> None:
+    """Give each function the broken code below it that holds a `return`, which has probably lost its indent."""
+    function = first_broken = None
+    for statement in statements:
+        if isinstance(statement.node, DEFINITIONS) or (statement.error and "def " in statement.text):
+            function, first_broken = statement, None
+        elif statement.error and function:
+            first_broken = first_broken or statement
+            if any(line.split()[:1] == ["return"] for line in statement.text.split("\n")):
+                function.broken_tail = first_broken
 
 
 def _split(source: Source, node: ast.stmt, guarded: bool) -> Iterator[Statement]:
+    """Yield the statements that one top-level node makes. Each imported name gets a statement of its own."""
     if isinstance(node, IMPORTS):
         for alias in node.names:
-            single = type(node)(**{**dict(ast.iter_fields(node)), "names": [alias]})
-            yield statement_of(source, ast.copy_location(single, node), guarded)
+            yield statement_of(source, _import_of_one(node, alias), guarded)
     elif isinstance(node, ast.If) and _is_main_guard(node.test):
         for inner in node.body:
             yield from _split(source, inner, guarded=True)
-    elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
-        # An import in a `try` must not depend on the one before it, which may be of Colab's.
+    elif not is_bare_constant(node):
+        # An import in a `try` must not depend on the one above it, which may work only in Colab.
         for inner in _imports_in_blocks(node):
             yield from _split(source, inner, guarded)
         yield statement_of(source, node, guarded)
+
+
+def _import_of_one(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> ast.stmt:
+    """Return a copy of an import statement that imports only one of its names."""
+    if isinstance(node, ast.Import):
+        return ast.copy_location(ast.Import([alias]), node)
+    return ast.copy_location(ast.ImportFrom(node.module, [alias], node.level), node)
 
 
 def _is_main_guard(test: ast.expr) -> bool:
@@ -156,37 +214,17 @@ def _is_main_guard(test: ast.expr) -> bool:
 
 
 def _imports_in_blocks(node: ast.AST) -> Iterator[ast.stmt]:
+    """Yield the imports that are inside `try`, `if` and `with` blocks, in order."""
     todo = [node]  # a long elif chain is nested too deeply to recurse over
     while todo:
         node = todo.pop()
         if isinstance(node, IMPORTS):
             yield node
-        elif isinstance(node, (*_BLOCKS, ast.ExceptHandler)):
+        elif isinstance(node, _BLOCKS):
             todo += reversed(list(ast.iter_child_nodes(node)))
 
 
-def compiled(node: ast.stmt, source: Source) -> CodeType:
-    # Annotations are not evaluated, so one that names a missing import is harmless.
-    flags = __future__.annotations.compiler_flag
-    return compile(ast.Module([node], []), source.filename, "exec", flags, dont_inherit=True)
-
-
-def first_line(node: ast.stmt | ast.expr) -> int:
-    return min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
-
-
-def statement_of(source: Source, node: ast.stmt, guarded: bool = False) -> Statement:
-    first = first_line(node)
-    statement = Statement(source, first, node.end_lineno or first, node, guarded=guarded)
-    try:
-        statement.code = compiled(node, source)
-        statement.names = scan(statement.code)
-    except (SyntaxError, RecursionError, ValueError) as error:
-        message = f"SyntaxError: {getattr(error, 'msg', 'this statement is too complex')}"
-        statement.error = getattr(error, "lineno", None) or first, message
-        statement.names = Names(binds={node.name} if isinstance(node, DEFINITIONS) else set())
-    return statement
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= _LANDMARK_CHARACTERS else f"{text[:_LANDMARK_CHARACTERS].rstrip()}..."
+def _shorten(text: str) -> str:
+    if len(text) <= _MAX_LANDMARK_CHARACTERS:
+        return text
+    return f"{text[:_MAX_LANDMARK_CHARACTERS].rstrip()}..."
