@@ -1,3 +1,4 @@
-"""From `solutions/` to a plan, a verdict on it (`verify`) and a hand-out (`release`). This is the one package that
-runs an author's checks.
+"""Turns an assignment under `solutions/` into a plan, a test of that plan (`verify`) and a hand-out (`release`).
+
+This is the only package that runs an author's checks.
 """

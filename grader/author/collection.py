@@ -1,9 +1,9 @@
-"""`grader verify` as pytest's tests: one for each problem, and one for the whole."""
+"""Runs `grader verify` under pytest, as one test for each problem and one for the assignment as a whole."""
 
 import os
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from pathlib import Path
 
 import pytest
 
@@ -18,7 +18,7 @@ WHOLE = "assignment"
 
 
 def _require_packages(assignment: Assignment) -> None:
-    """A missing package skips the assignment, except in CI, where nothing may pass unverified."""
+    """Skip the assignment if a package is missing. In CI raise instead, so that nothing passes unverified."""
     try:
         import_names(assignment.settings.packages)
     except UsageError as error:
@@ -28,6 +28,8 @@ def _require_packages(assignment: Assignment) -> None:
 
 
 class AssignmentFile(pytest.File):
+    """An assignment.yaml, which pytest collects as if it were a file of tests."""
+
     def collect(self) -> Iterator[pytest.Item]:
         try:
             self.assignment = Course(self.path.parents[2]).assignment(self.path.parent.name)
@@ -36,27 +38,32 @@ class AssignmentFile(pytest.File):
             names = [problem.name for problem in load(self.assignment).problems]
         except GraderError as error:
             raise self.CollectError(str(error)) from None
-        if self.config.pluginmanager.hasplugin("xdist"):  # or each worker would verify it afresh
+        # The tests share one run of `verify`, so they must all go to the same worker.
+        if self.config.pluginmanager.hasplugin("xdist"):
             self.add_marker(pytest.mark.xdist_group(self.assignment.name))
-        for name in [*names, WHOLE]:
+        self.test_names = [*names, WHOLE]
+        for name in self.test_names:
             yield Verification.from_parent(self, name=name)
 
     @cached_property
     def faults(self) -> dict[str, list[str]]:
+        """The faults that fail each test, by the test's name."""
         try:
             report = verify(self.assignment)
         except GraderError as error:
-            return {"": [str(error)]}
+            return {name: [str(error)] for name in self.test_names}
         for warning in report.all_warnings():
             self.warn(pytest.PytestWarning(warning))
         return {WHOLE: report.faults} | {name: problem.faults for name, problem in report.problems.items()}
 
 
 class Verification(pytest.Item):
+    """The test of one problem, or of the assignment as a whole."""
+
     def runtest(self) -> None:
         assert isinstance(self.parent, AssignmentFile)
-        if faults := self.parent.faults.get("") or self.parent.faults[self.name]:
+        if faults := self.parent.faults[self.name]:
             pytest.fail("\n".join(faults), pytrace=False)
 
-    def reportinfo(self) -> tuple[Any, int, str]:
+    def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"{self.path.parent.name}: {self.name}"

@@ -24,38 +24,49 @@ MANIFEST = "datasets/manifest.yaml"
 
 @dataclass(frozen=True)
 class Course:
+    """A folder with solutions/, assignments/ and datasets/."""
+
     root: Path
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "root", self.root.absolute())  # the author's code is run from there
+        # The working directory changes while an author's code runs.
+        object.__setattr__(self, "root", self.root.absolute())
 
     @staticmethod
     def find(folder: Path | None = None) -> "Course":
-        here = (folder or Path.cwd()).resolve()
-        for root in [here] if folder else [here, *here.parents]:
+        """Return the course in `folder`. Without one, look in the working directory and the folders above it."""
+        advice = "name a course with --course, or start one with `grader init`."
+        if folder:
+            if not (folder / "solutions").is_dir():
+                raise UsageError(f"{folder} has no solutions/ folder: {advice}")
+            return Course(folder.resolve())
+        here = Path.cwd().resolve()
+        for root in [here, *here.parents]:
             if (root / "solutions").is_dir():
                 return Course(root)
-        place = f"{folder} has" if folder else f"{here} and the folders above it have"
-        raise UsageError(
-            f"{place} no solutions/ folder: name a course with --course, or start one with `grader init`."
-        )
+        raise UsageError(f"{here} and the folders above it have no solutions/ folder: {advice}")
 
     def names(self) -> list[str]:
+        """Return the names of the course's assignments, in alphabetical order."""
         return sorted(path.parent.name for path in self.root.glob("solutions/*/assignment.yaml"))
 
     def assignment(self, name: str) -> "Assignment":
+        """Read an assignment's settings and written questions. None of its code is run."""
         folder = self.root / "solutions" / name
         if not (folder.is_dir() and folder.name == name):
             raise UsageError(
                 f"{self.root} has no assignment {name}; it has {', '.join(self.names()) or 'none'}."
             )
-        written = folder / "written.yaml"
-        questions = read_yaml(written, WrittenFile).questions if written.exists() else []
+        questions = []
+        if (folder / "written.yaml").exists():
+            questions = read_yaml(folder / "written.yaml", WrittenFile).questions
         return Assignment(self, name, read_yaml(folder / "assignment.yaml", Settings), questions)
 
 
 @dataclass
 class Assignment:
+    """One folder under solutions/."""
+
     course: Course
     name: str
     settings: Settings
@@ -63,10 +74,12 @@ class Assignment:
 
     @property
     def folder(self) -> Path:
+        """The folder that the author edits."""
         return self.course.root / "solutions" / self.name
 
     @property
     def handout(self) -> Path:
+        """The folder that `grader release` generates for students."""
         return self.course.root / "assignments" / self.name
 
     @property
@@ -76,7 +89,9 @@ class Assignment:
     @property
     def late_policy(self) -> "LatePolicy | None":
         late = self.settings.late
-        return cast("LatePolicy", dict(late) | {"due": late.due.isoformat()}) if late else None
+        if not late:
+            return None
+        return cast("LatePolicy", dict(late) | {"due": late.due.isoformat()})
 
     @property
     def written(self) -> list[WrittenPlan]:
@@ -92,6 +107,7 @@ class Assignment:
 
     @cached_property
     def supplied(self) -> Files:
+        """The files that students get as they are, such as a module of helpers."""
         for name in self.settings.supplied:
             if not (self.folder / name).is_file():
                 raise UsageError(
@@ -101,17 +117,10 @@ class Assignment:
 
     @property
     def datasets(self) -> Files:
-        """By their paths in the hand-out."""
+        """The data files that students get, by their paths in the hand-out."""
         root = self.course.root
-        paths = []
-        for name in self.settings.datasets:
-            place = root / "datasets" / name
-            if not place.exists() or (root / "datasets").resolve() not in (place / "_").resolve().parents:
-                raise UsageError(
-                    f"{self.folder / 'assignment.yaml'} lists {name}, which is not in datasets/."
-                )
-            paths += [place, *sorted(place.rglob("[!.]*"))]
-        files = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths if path.is_file()}
+        paths = [path for name in self.settings.datasets for path in self._dataset_files(name)]
+        files = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
         if files and (root / MANIFEST).is_file():
             # The course's other data may be a hidden test set, whose names and checksums are secret too.
             manifest = read_yaml(root / MANIFEST, Manifest)
@@ -121,8 +130,16 @@ class Assignment:
             ).encode()
         return files
 
+    def _dataset_files(self, name: str) -> list[Path]:
+        """Return the file that an entry of `datasets:` names, or the files in the folder that it names."""
+        folder = self.course.root / "datasets"
+        place = folder / name
+        if not place.exists() or not place.resolve().is_relative_to(folder.resolve()):
+            raise UsageError(f"{self.folder / 'assignment.yaml'} lists {name}, which is not in datasets/.")
+        return [path for path in [place, *sorted(place.rglob("[!.]*"))] if path.is_file()]
+
     def check_modules(self) -> dict[str, Path]:
-        """checks.py, and every module below checks/, by the name under which it is imported."""
+        """Return checks.py and every module below checks/, each by the name under which it is imported."""
         modules: dict[str, Path] = {}
         for path in [self.folder / "checks.py", *sorted(_files_below(self.folder / "checks"))]:
             if path.suffix == ".py" and not path.name.startswith(".") and path.is_file():
@@ -132,6 +149,7 @@ class Assignment:
         return modules
 
     def alternatives(self) -> Files:
+        """Return the files of other right answers. Raise AuthorError if one has a syntax error."""
         files = {path.name: path.read_bytes() for path in sorted(self.folder.glob("alternatives/*.py"))}
         for name, content in files.items():
             try:
@@ -142,7 +160,7 @@ class Assignment:
         return files
 
     def fingerprint(self) -> str:
-        """Of everything that a plan is made from."""
+        """Return a digest of everything that a plan is made from, so that a stored plan can be reused."""
         planned = self.settings.model_dump(
             include={"title", "seed", "packages", "forbidden", "limits", "datasets"}
         )
@@ -156,7 +174,7 @@ class Assignment:
 
 
 def _files_below(folder: Path) -> Iterator[Path]:
-    """Follows links, since large data is often kept elsewhere. Leaves out the folders that tools make."""
+    """Yield the files below a folder, but none in the folders that tools make. Links to large data are followed."""
     visited = set()
     for place, folders, names in os.walk(folder, followlinks=True):
         visited.add(Path(place).resolve())

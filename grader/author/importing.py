@@ -1,4 +1,4 @@
-"""Makes an assignment's own modules importable, for a while."""
+"""Imports an assignment's own modules, apart from those of every other assignment."""
 
 import ast
 import contextlib
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -17,90 +17,108 @@ import numpy as np
 
 @contextlib.contextmanager
 def own_modules(folder: Path, altered: str | None = None) -> Iterator[None]:
-    """Every assignment has modules of the same names, so none stays in sys.modules."""
-    own = {"checks", *(path.stem for path in folder.glob("*.py"))} - sys.stdlib_module_names
+    """Make the modules in `folder` importable inside the block. `altered` names a variable to change in the reference.
 
-    def take_out() -> dict[str, Any]:
-        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in own}
-
-    displaced = take_out()
-    sys.meta_path.insert(0, finder := _Finder(folder, own, altered))
+    Every assignment has modules of the same names, so none of them stays in sys.modules afterwards.
+    """
+    names = {"checks", *(path.stem for path in folder.glob("*.py"))} - sys.stdlib_module_names
+    displaced = _remove_modules(names)
+    finder = _Finder(folder, names, altered)
+    sys.meta_path.insert(0, finder)
     linecache.checkcache()
     try:
         yield
     finally:
         sys.meta_path.remove(finder)
-        take_out()
+        _remove_modules(names)
         sys.modules.update(displaced)
+
+
+def _remove_modules(names: set[str]) -> dict[str, ModuleType]:
+    """Take these modules and their submodules out of sys.modules, and return them."""
+    return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in names}
 
 
 @dataclass
 class _Finder:
+    """Finds an assignment's modules. `checks` may be a file, a folder, or both."""
+
     folder: Path
-    own: set[str]
+    names: set[str]
     altered: str | None
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         parts = name.split(".")
-        if parts[0] not in self.own:
+        if parts[0] not in self.names:
             return None
         place = self.folder.joinpath(*parts)
-        below = [str(place)] if parts[0] == "checks" and place.is_dir() else None
+        submodules = None
+        if parts[0] == "checks" and place.is_dir():
+            submodules = [str(place)]
         for file in (place.with_name(f"{place.name}.py"), place / "__init__.py"):
             if file.is_file():
                 loader = _Loader(name, str(file))
-                loader.altered = self.altered if name == "reference" else None
+                loader.altered = self.altered
                 return importlib.util.spec_from_file_location(
-                    name, file, loader=loader, submodule_search_locations=below
+                    name, file, loader=loader, submodule_search_locations=submodules
                 )
-        if below is None:
+        if submodules is None:
             return None
         package = ModuleSpec(name, None, is_package=True)
-        package.submodule_search_locations = below
+        package.submodule_search_locations = submodules
         return package
 
 
 class _Loader(SourceFileLoader):
-    """Never uses cached bytecode, which misses an edit of the same size made within a second."""
+    """Compiles a module afresh. Cached bytecode misses an edit of the same size that is made within a second."""
 
     altered: str | None = None
 
     def get_code(self, fullname: str) -> CodeType:
         tree = ast.parse(self.get_data(self.path), self.path)
-        if self.altered:
+        if self.altered and fullname == "reference":
             _alter(tree, self.altered)
         return compile(tree, self.path, "exec", dont_inherit=True)
 
 
 def _alter(module: ast.Module, name: str) -> None:
-    """Changes the variable just after it is last bound, so that what is worked out from it changes too."""
+    """Change a variable just after its last assignment, so that what is worked out from it changes too."""
     for index, statement in reversed(list(enumerate(module.body))):
-        bound = (n.id for n in ast.walk(statement) if isinstance(n, ast.Name) and type(n.ctx) is ast.Store)
-        if not isinstance(statement, ast.FunctionDef | ast.ClassDef) and name in bound:
+        if _assigns(statement, name):
             change = f"{name} = __import__({__name__!r}, fromlist=['']).another_value({name})"
             module.body.insert(index + 1, ast.parse(change).body[0])
             return
 
 
-def another_value(value: Any) -> Any:
-    """Of the same kind, and near enough that a probability is still one."""
+def _assigns(statement: ast.stmt, name: str) -> bool:
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return False
+    variables = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+    return any(node.id == name and isinstance(node.ctx, ast.Store) for node in variables)
+
+
+def another_value(value: Any) -> object:
+    """Return a different value of the same kind, near enough that a probability is still one."""
     if isinstance(value, dict):
         return {key: another_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
         return type(value)(map(another_value, value))
     if isinstance(value, str):
         return f"{value}?"
-    if hasattr(value, "iloc"):  # a table
+    if hasattr(value, "iloc"):  # a pandas table or series
         return value.iloc[1:] if len(value) > 1 else value.map(another_value)
-    if hasattr(value, "detach"):  # a tensor
+    if hasattr(value, "detach"):  # a PyTorch tensor
         return value.new_tensor(another_value(value.tolist()))
+    return _another_number(value)
+
+
+def _another_number(value: Any) -> object:
+    """Return a different number or array of the same type. Anything else comes back as it is."""
     kind = np.asarray(value).dtype.kind
-    return (
-        value ^ True
-        if kind == "b"
-        else value + 1
-        if kind in "iu"
-        else value * 0.93 + 0.017
-        if kind in "fc"
-        else value
-    )
+    if kind == "b":
+        return value ^ True
+    if kind in "iu":
+        return value + 1
+    if kind in "fc":
+        return value * 0.93 + 0.017
+    return value

@@ -1,19 +1,30 @@
-"""Makes, from the short form of a case or a mistake, the function that the long form would have been."""
+"""Turns the short form of a case or a mistake into the function that the long form would have been."""
 
 import inspect
 import itertools
 import linecache
 from collections.abc import Callable, Mapping
+from inspect import Parameter
 from types import FunctionType
-from typing import Any
 
-_numbers = itertools.count()
+Function = Callable[..., object]
+
+_BY_NAME = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+_file_numbers = itertools.count()
 
 
-def case_function(make: Any, arguments: dict[str, Any]) -> Callable[..., Any]:
-    """Values that are functions of `rng` are drawn in the order in which they are written."""
+def case_function(make: object, arguments: Mapping[str, object]) -> Function:
+    """Return the function that makes a case's arguments: `make`, or else one that draws `arguments` in order."""
+
+    def draw_arguments(rng: object) -> dict[str, object]:
+        drawn = dict(arguments)
+        for name, value in arguments.items():
+            if callable(value) and _takes_only_rng(value):  # Any other callable is itself the argument.
+                drawn[name] = value(rng)
+        return drawn
+
     if make is None:
-        return lambda rng: {name: value(rng) if _draws(value) else value for name, value in arguments.items()}
+        return draw_arguments
     if arguments or not callable(make):
         raise ValueError(
             "give a case its arguments by name, as in x=1, or else one function that makes them all"
@@ -21,65 +32,83 @@ def case_function(make: Any, arguments: dict[str, Any]) -> Callable[..., Any]:
     return make
 
 
-def _draws(value: Any) -> bool:
-    """Any other callable is itself the argument."""
+def _takes_only_rng(function: Function) -> bool:
     try:
-        parameters = inspect.signature(value).parameters.values()
+        parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
         return False
-    needed = [p.name for p in parameters if p.default is p.empty]
-    return needed == ["rng"]
+    return [p.name for p in parameters if p.default is p.empty] == ["rng"]
 
 
 def mistake_function(
-    name: str, reference: Callable[..., Any], answer: Any, given: Any, result: Any
+    name: str, reference: Function, answer: object, given: object, result: object
 ) -> FunctionType:
-    """It has the reference's parameters and a source of its own, so that it can be packed as a student's."""
-    if (answer is None) == (given is None and result is None):
+    """Return a wrong function with the reference's parameters, made from `answer`, or from `given` and `result`.
+
+    It is compiled from source and is no closure, so that it can be packed like any other function.
+    """
+    changes_reference = given is not None or result is not None
+    if (answer is not None) == changes_reference:
         raise ValueError(f"the mistake {name} needs answer= alone, or else given=, result= or both")
-    signature = inspect.signature(reference)
-    if any(p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in signature.parameters.values()):
+    parameters = list(inspect.signature(reference).parameters.values())
+    if any(parameter.kind not in _BY_NAME for parameter in parameters):
         raise ValueError(
             f"{reference.__name__} has / or * in its parameters: write the mistake with the decorator"
         )
-    names = list(signature.parameters)
-    if answer is not None:
-        body = _call("answer", answer, names)
-    else:
-        passed = ", ".join(f"{name}={name}" for name in names)
-        if isinstance(given, Mapping):
-            _require_among(names, "given", list(given))
-            passed = f"**{{**dict({passed}), **_given}}"
-        elif given is not None:
-            passed = f"**{{**dict({passed}), **{_call('given', given, names)}}}"
-        body = f"_reference({passed})"
-        body = body if result is None else _call("result", result, names, body)
-    bare = [p.replace(annotation=p.empty, default=p.empty) for p in signature.parameters.values()]
-    source, file = f"def wrong{inspect.Signature(bare)}:\n    return {body}\n", f"<mistake {next(_numbers)}>"
-    linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
+    names = [parameter.name for parameter in parameters]
     scope = {"_reference": reference, "_answer": answer, "_given": given, "_result": result}
-    exec(compile(source, file, "exec"), scope)
-    wrong: FunctionType = scope["wrong"]
-    defaults = [p for p in signature.parameters.values() if p.default is not p.empty]
-    wrong.__defaults__ = tuple(p.default for p in defaults if p.kind != p.KEYWORD_ONLY)
-    wrong.__kwdefaults__ = {p.name: p.default for p in defaults if p.kind == p.KEYWORD_ONLY}
-    return wrong
+    if answer is not None:
+        return _compiled(parameters, _call_source("answer", answer, names), scope)
+    expression = _reference_call_source(given, names)
+    if result is not None:
+        expression = _call_source("result", result, names, expression)
+    return _compiled(parameters, expression, scope)
 
 
-def _call(role: str, function: Any, names: list[str], *first: str) -> str:
-    """Source that passes `function` those of the arguments that it names."""
+def _reference_call_source(given: object, names: list[str]) -> str:
+    """Return source that calls the reference with the arguments that `given` changes, if there are any."""
+    arguments = ", ".join(f"{name}={name}" for name in names)
+    if given is None:
+        return f"_reference({arguments})"
+    if isinstance(given, Mapping):
+        _require_among(names, "given", list(given))
+        changes = "_given"
+    else:
+        changes = _call_source("given", given, names)
+    return f"_reference(**{{**dict({arguments}), **{changes}}})"
+
+
+def _call_source(role: str, function: object, names: list[str], *positional: str) -> str:
+    """Return source that calls `function` with `positional`, and with those of the arguments that it names."""
     if not callable(function):
         raise ValueError(f"{role}= takes a function, such as a lambda")
     parameters = list(inspect.signature(function).parameters.values())
-    if len(parameters) < len(first):
+    if len(parameters) < len(positional):
         raise ValueError(f"{role}= takes the right answer first, as in lambda right: -right")
-    named = [p for p in parameters[len(first) :] if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    named = [p for p in parameters[len(positional) :] if p.kind in _BY_NAME]
     wanted = [p.name for p in named if p.name in names or p.default is p.empty]
     _require_among(names, role, wanted)
-    return f"_{role}({', '.join([*first, *(f'{name}={name}' for name in wanted)])})"
+    keywords = [f"{name}={name}" for name in wanted]
+    return f"_{role}({', '.join([*positional, *keywords])})"
 
 
 def _require_among(names: list[str], role: str, wanted: list[str]) -> None:
     for name in wanted:
         if name not in names:
             raise ValueError(f"{role}= names {name}, and the arguments are: {', '.join(names) or 'none'}")
+
+
+def _compiled(parameters: list[Parameter], expression: str, scope: dict[str, object]) -> FunctionType:
+    """Return a function with these parameters that returns `expression`, and whose source can be looked up."""
+    signature = inspect.Signature([p.replace(annotation=p.empty, default=p.empty) for p in parameters])
+    source = f"def wrong{signature}:\n    return {expression}\n"
+    file = f"<mistake {next(_file_numbers)}>"
+    linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
+    exec(compile(source, file, "exec"), scope)
+    wrong = scope["wrong"]
+    assert isinstance(wrong, FunctionType)
+    # A default may be any object, so it is set here and not written into the source.
+    optional = [p for p in parameters if p.default is not p.empty]
+    wrong.__defaults__ = tuple(p.default for p in optional if p.kind != p.KEYWORD_ONLY)
+    wrong.__kwdefaults__ = {p.name: p.default for p in optional if p.kind == p.KEYWORD_ONLY}
+    return wrong

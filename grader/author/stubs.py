@@ -1,4 +1,4 @@
-"""What students get of reference.py: signatures and docstrings, imports, constants, and the given code."""
+"""Works out what students get of reference.py: signatures and docstrings, imports, constants and given code."""
 
 import ast
 import tokenize
@@ -12,198 +12,263 @@ from grader.sandbox.loader.names import names_of
 from grader.sandbox.loader.statements import first_line
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+_Definition = FunctionNode | ast.ClassDef
 
 
 class Stubs:
+    """The parts of reference.py that go into a hand-out. `of` has the stub of each graded top-level name."""
+
     def __init__(self, reference: Path, plan: Plan) -> None:
         with tokenize.open(reference) as file:
-            self._source = file.read()
-        self._lines = self._source.split("\n")
-        self._body = ast.parse(self._source).body
-        staff_only = {path.stem for path in reference.parent.iterdir()}
-        self._staff_only = staff_only - {Path(Path(name).parts[0]).stem for name in plan.supplied}
-        self._where = f"solutions/{reference.parent.name}/{reference.name}"
+            source = file.read()
+        self._path = reference
+        self._lines = source.split("\n")
+        self._body = ast.parse(source).body
         self._graded = {problem.name for problem in plan.problems}
         self._given = [node for node in self._body if is_given(node, self._lines)]
-        self.of: dict[str, str] = {}  # by top-level name, so a class holds its methods
-        self._nodes: dict[str, ast.stmt] = {}
-        for name in (top_name(problem.name) for problem in plan.problems):
-            if not (nodes := [node for node in self._body if name in bound_names(node)]):
-                raise AuthorError(f"{reference} does not define {name} at its top level.")
-            for node in (node for node in nodes if node in self._given):
-                raise self._fault(node, f"{name} is graded, so it cannot be given too")
-            self._nodes[name], self.of[name] = nodes[-1], self._stub(nodes[-1], name)
-        self._kept = self._handed_out()
-        self._require_complete()
-        there = {name for node in self._kept for name in bound_names(node)} | self.of.keys()
+        # Both are by top-level name, so a class stands for its graded methods.
+        self._answers: dict[str, ast.stmt] = {}
+        self.of: dict[str, str] = {}
         for problem in plan.problems:
-            for name in sorted(set(problem.details.get("takes", ())) - there):
+            name = top_name(problem.name)
+            self._answers[name] = self._answer(name)
+            self.of[name] = self._stub(self._answers[name], name)
+        self._kept = self._statements_to_keep(_staff_modules(reference.parent, plan))
+        self._require_given_code_to_run()
+        self._require_classes_to_be_given(plan)
+
+    def preamble(self) -> str:
+        """Return what goes above the first stub: imports, constants, and the given code that needs no answer."""
+        return self._joined([node for node in self._kept if not self._answers_needed(node)])
+
+    def given_below(self, name: str, above: set[str]) -> str:
+        """Return the given code that can first run once `name` is defined, after the answers `above`."""
+        return self._joined([node for node in self._kept if self._answers_needed(node) - above == {name}])
+
+    def given(self) -> str:
+        """Return all that the loader needs to put given code back, or "" if nothing is given."""
+        classes = {node: self.of[name] for name, node in self._answers.items() if self._given_members(node)}
+        if not (self._given or classes):
+            return ""
+        lines = []
+        for node in self._body:
+            if node in classes:
+                lines.append(classes[node])
+            elif node in self._kept:
+                lines += self._lines_of(node)
+        return "\n".join(lines) + "\n"
+
+    def left_out(self) -> list[str]:
+        """Return the public functions, classes, methods and variables that are neither given nor graded."""
+        names = set()
+        for node in self._body:
+            if node not in self._kept and not isinstance(node, ast.For):
+                names |= bound_names(node)
+        for name, node in self._answers.items():
+            if name not in self._graded and isinstance(node, ast.ClassDef):
+                names |= self._members_not_given(node)
+        return sorted(filter(_is_public, names - self._graded - self.of.keys()))
+
+    # Which statements students get
+
+    def _answer(self, name: str) -> ast.stmt:
+        """Return the last top-level statement that defines a graded name."""
+        nodes = [node for node in self._body if name in bound_names(node)]
+        if not nodes:
+            raise AuthorError(f"{self._path} does not define {name} at its top level.")
+        for node in nodes:
+            if node in self._given:
+                raise self._fault(node, f"{name} is graded, so it cannot be given too")
+        return nodes[-1]
+
+    def _statements_to_keep(self, staff_modules: set[str]) -> list[ast.stmt]:
+        """Return the given code, the imports, the UPPER_CASE constants, and the aliases that signatures use."""
+        needed = {name for stub in self.of.values() for name in _signature_names(ast.parse(stub))}
+        kept = []
+        for node in reversed(self._body):  # From the end, since a kept assignment needs those above it.
+            if node in self._given or _is_public_import(node, staff_modules):
+                kept.append(node)
+            elif self._is_public_assignment(node, needed):
+                kept.append(node)
+                needed |= {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+        return kept[::-1]
+
+    def _is_public_assignment(self, node: ast.stmt, needed: set[str]) -> bool:
+        names = bound_names(node)
+        if not isinstance(node, ast.Assign | ast.AnnAssign) or names & self.of.keys():
+            return False
+        return bool(names & needed) or any(name.isupper() and not name.startswith("_") for name in names)
+
+    def _given_members(self, node: ast.stmt) -> list[ast.stmt]:
+        if not isinstance(node, ast.ClassDef):
+            return []
+        return [member for member in node.body if is_given(member, self._lines)]
+
+    def _members_not_given(self, node: ast.ClassDef) -> set[str]:
+        handed_out = [*self._given_members(node), *_fields(node)]
+        names = [member_name(member) for member in node.body if member not in handed_out]
+        return {f"{node.name}.{name}" for name in names if name}
+
+    def _answers_needed(self, node: ast.stmt) -> set[str]:
+        """Return the answers that must exist before a given statement can run."""
+        if node not in self._given:
+            return set()
+        needed = set(names_of(node).reads_now)
+        for earlier in reversed(self._given[: self._given.index(node)]):
+            names = names_of(earlier)
+            if names.binds & needed:
+                needed |= names.reads
+        return needed & self.of.keys()
+
+    # What the author must fix
+
+    def _require_given_code_to_run(self) -> None:
+        """Raise AuthorError if given code uses a name of the reference that students do not get."""
+        handed_out = {name for node in self._kept for name in names_of(node).binds} | self.of.keys()
+        kept_back = {name for node in self._body for name in names_of(node).binds} - handed_out
+        members = [member for node in self._answers.values() for member in self._given_members(node)]
+        for node in [*self._given, *members]:
+            if missing := names_of(node).reads & kept_back:
+                cause = f"this given code uses {min(missing)}, which students do not get: give that too"
+                raise self._fault(node, cause)
+
+    def _require_classes_to_be_given(self, plan: Plan) -> None:
+        """Raise AuthorError if a problem takes an object of a class that students do not get."""
+        handed_out = {name for node in self._kept for name in bound_names(node)} | self.of.keys()
+        for problem in plan.problems:
+            if missing := set(problem.details.get("takes", ())) - handed_out:
+                name = min(missing)
                 node = next(node for node in self._body if name in bound_names(node))
                 raise self._fault(node, f"{problem.name} takes a {name}, so end this line in `# given`")
 
-    def preamble(self) -> str:
-        """The imports, the UPPER_CASE constants, the aliases that signatures use, and most given code."""
-        return self._joined([node for node in self._kept if not self._answers_read(node)])
-
-    def given_below(self, name: str, above: set[str]) -> str:
-        """The given code that can first run once `name` is defined, after those `above`."""
-        needs = {node: self._answers_read(node) for node in self._kept}
-        return self._joined([node for node in self._kept if needs[node] - above == {name}])
-
-    def given(self) -> str:
-        """All that the loader needs to put given code back; empty if there is none."""
-        classes = {node: self.of[name] for name, node in self._nodes.items() if self._given_members(node)}
-        if not (self._given or classes):
-            return ""
-        nodes = [node for node in self._body if node in classes or node in self._kept]
-        return "\n".join(classes.get(node) or "\n".join(self._own_lines(node)) for node in nodes) + "\n"
-
-    def left_out(self) -> list[str]:
-        """Public functions, classes, methods and variables that are neither given nor graded."""
-        names = {name for node in self._body if node not in self._kept for name in _defined(node)}
-        for name, node in self._nodes.items():
-            if name not in self._graded and isinstance(node, ast.ClassDef):
-                members = (m for m in node.body if m not in self._given_members(node) + _fields(node))
-                names |= {f"{name}.{own}" for member in members if (own := member_name(member))}
-        return sorted(name for name in names - self._graded - self.of.keys() if _is_public(name))
-
-    def _handed_out(self) -> list[ast.stmt]:
-        used = {name for stub in self.of.values() for name in _signature_names(ast.parse(stub))}
-        kept: list[ast.stmt] = []
-        for node in reversed(self._body):
-            names = bound_names(node)
-            if node in self._given:
-                kept.insert(0, node)
-            elif isinstance(node, ast.Import | ast.ImportFrom):
-                if not any(module.partition(".")[0] in self._staff_only for module in names_of(node).imports):
-                    kept.insert(0, node)
-            elif isinstance(node, ast.Assign | ast.AnnAssign) and not names & self.of.keys():
-                constant = any(name.isupper() and not name.startswith("_") for name in names)
-                if constant or names & used:
-                    kept.insert(0, node)
-                    used |= _read_names(node)
-        return kept
-
-    def _require_complete(self) -> None:
-        if not self.given():
-            return
-        there = {name for node in self._kept for name in names_of(node).binds} | self.of.keys()
-        absent = {name for node in self._body for name in names_of(node).binds} - there
-        members = (member for node in self._nodes.values() for member in self._given_members(node))
-        for node in [*self._given, *members]:
-            for name in sorted(names_of(node).reads & absent):
-                raise self._fault(
-                    node, f"this given code uses {name}, which students do not get: give that too"
-                )
-
-    def _answers_read(self, node: ast.stmt) -> set[str]:
-        """The answers that must exist before this given statement can run."""
-        if node not in self._given:
-            return set()
-        read, earlier = set(names_of(node).reads_now), self._given[: self._given.index(node)]
-        for other in reversed(earlier):
-            read |= names_of(other).reads if names_of(other).binds & read else set()
-        return read & self.of.keys()
-
-    def _given_members(self, node: ast.stmt) -> list[ast.stmt]:
-        return [m for m in node.body if is_given(m, self._lines)] if isinstance(node, ast.ClassDef) else []
-
     def _fault(self, node: ast.stmt, cause: str) -> AuthorError:
-        return AuthorError(f"{self._where}, line {node.lineno}: {cause}.")
+        place = f"solutions/{self._path.parent.name}/{self._path.name}, line {node.lineno}"
+        return AuthorError(f"{place}: {cause}.")
+
+    # The text of statements and stubs
 
     def _joined(self, nodes: list[ast.stmt]) -> str:
+        """Return the text of these statements, with blank lines around definitions and where the author had one."""
         lines: list[str] = []
-        for before, node in zip([None, *nodes], nodes):
-            if before and any(isinstance(one, FunctionNode | ast.ClassDef) for one in (before, node)):
+        previous = None
+        for node in nodes:
+            if previous and (isinstance(previous, _Definition) or isinstance(node, _Definition)):
                 lines += ["", ""]
-            elif before and not self._lines[first_line(node) - 2].strip():
+            elif previous and not self._lines[first_line(node) - 2].strip():
                 lines.append("")
-            lines += self._own_lines(node)
+            lines += self._lines_of(node)
+            previous = node
         return "\n".join(lines)
 
-    def _own_lines(self, node: ast.stmt) -> list[str]:
-        """With the comment at their end, but with no other statement that shares one: it may be an answer."""
+    def _lines_of(self, node: ast.stmt) -> list[str]:
+        """Return a statement's lines with their comments, but never another statement, which may be an answer."""
         first, last = first_line(node), node.end_lineno or node.lineno
-        if sum(other.lineno <= last and first <= (other.end_lineno or 0) for other in self._body) > 1:
-            head, *rest = self._text(node).split("\n")
-            return [head + "  # given" * (node in self._given), *rest]
-        return self._lines[first - 1 : last]
-
-    def _text(self, node: ast.stmt) -> str:
-        """As `ast.get_source_segment`, which splits the whole file again at every call."""
-        lines = [line.encode() for line in self._lines[node.lineno - 1 : node.end_lineno]]
-        lines[-1] = lines[-1][: node.end_col_offset]
-        return b"\n".join(lines)[node.col_offset :].decode()
+        others = (other for other in self._body if other is not node)
+        if not any(other.lineno <= last and first <= (other.end_lineno or 0) for other in others):
+            return self._lines[first - 1 : last]
+        lines = source_of(node, self._lines).split("\n")
+        if node in self._given:
+            lines[0] += "  # given"
+        return lines
 
     def _stub(self, node: ast.stmt, name: str) -> str:
         if isinstance(node, FunctionNode):
-            return self._function(node, name)
-        if not isinstance(node, ast.ClassDef):
-            return f"{name} = ..."
-        methods = []
-        for member in node.body:
-            own = f"{name}.{member_name(member)}"
-            if member in self._given_members(node):
-                if own in self._graded:
-                    raise self._fault(member, f"{own} is graded, so it cannot be given too")
-                lines = self._lines[first_line(member) - 1 : member.end_lineno]
-                methods.append("\n".join(line.expandtabs(4) for line in lines))
-            elif isinstance(member, FunctionNode) and (
-                own in self._graded or name in self._graded and _is_public(own)
-            ):
-                methods.append(self._function(member, own))
-        fields = [" " * f.col_offset + ast.unparse(f) for f in _fields(node) if not is_given(f, self._lines)]
-        members = ["\n".join(fields)] * bool(fields) + methods
-        return "\n\n".join([self._head(node), *(members or [" " * node.body[0].col_offset + "..."])])
+            return self._function_stub(node, name)
+        if isinstance(node, ast.ClassDef):
+            return self._class_stub(node)
+        return f"{name} = ..."
 
-    def _function(self, node: FunctionNode, name: str) -> str:
+    def _function_stub(self, node: FunctionNode, name: str) -> str:
         indent = " " * (node.col_offset + 4)
-        return f'{self._head(node)}\n{indent}raise NotImplementedError("{name} is not written yet")'
+        return f'{self._header(node)}\n{indent}raise NotImplementedError("{name} is not written yet")'
 
-    def _head(self, node: FunctionNode | ast.ClassDef) -> str:
-        """From the decorators to the end of the docstring, as the author laid them out."""
+    def _class_stub(self, node: ast.ClassDef) -> str:
+        fields = [" " * f.col_offset + ast.unparse(f) for f in _fields(node) if not is_given(f, self._lines)]
+        parts = ["\n".join(fields), *(self._member_stub(node.name, member) for member in node.body)]
+        body = "\n\n".join(filter(None, parts)) or " " * node.body[0].col_offset + "..."
+        return f"{self._header(node)}\n\n{body}"
+
+    def _member_stub(self, owner: str, member: ast.stmt) -> str:
+        """Return what students get of one statement in a class: all of it, a stub, or nothing."""
+        name = f"{owner}.{member_name(member)}"
+        if is_given(member, self._lines):
+            if name in self._graded:
+                raise self._fault(member, f"{name} is graded, so it cannot be given too")
+            lines = self._lines[first_line(member) - 1 : member.end_lineno]
+            return "\n".join(line.expandtabs(4) for line in lines)
+        is_to_be_written = name in self._graded or (owner in self._graded and _is_public(name))
+        if isinstance(member, FunctionNode) and is_to_be_written:
+            return self._function_stub(member, name)
+        return ""
+
+    def _header(self, node: FunctionNode | ast.ClassDef) -> str:
+        """Return a definition from its decorators to the end of its docstring, as the author laid it out."""
         body = node.body[0]
-        first, start = first_line(node), first_line(body)
-        before_body = self._lines[start - 1].encode()[: body.col_offset].decode()
-        lines = [*self._lines[first - 1 : start - 1], before_body]
-        while lines[-1].strip()[:1] in ("", "#"):  # a comment below the signature is part of the answer
+        body_line = first_line(body)
+        before_body = self._lines[body_line - 1].encode()[: body.col_offset].decode()
+        lines = [*self._lines[first_line(node) - 1 : body_line - 1], before_body]
+        while lines[-1].strip()[:1] in ("", "#"):  # A comment below the signature is part of the answer.
             lines.pop()
         if ast.get_docstring(node) is not None:
-            lines.append(" " * (node.col_offset + 4) + self._text(body))
+            lines.append(" " * (node.col_offset + 4) + source_of(body, self._lines))
         return "\n".join(line.rstrip().expandtabs(4) for line in lines)
 
 
 def top_name(problem: str) -> str:
-    """Of a method, its class."""
+    """Return the top-level name that holds a problem's answer: for a method, that of its class."""
     return problem.partition(".")[0]
 
 
-def _is_public(name: str) -> bool:
-    own = name.rpartition(".")[2]
-    return not own.startswith("_") or ("." in name and own.endswith("__"))
-
-
-def _fields(node: ast.ClassDef) -> list[ast.stmt]:
-    return [field for field in node.body if isinstance(field, ast.AnnAssign) and node.decorator_list]
-
-
-def _defined(node: ast.stmt) -> set[str]:
-    return set() if isinstance(node, ast.For) else bound_names(node)
-
-
-def _signature_names(node: ast.AST) -> set[str]:
-    """What a stub reads, outside the bodies of its given methods."""
-    bodies = [inner for found in ast.walk(node) if isinstance(found, FunctionNode) for inner in found.body]
-    inside = {id(name) for inner in bodies for name in ast.walk(inner)}
-    return {name.id for name in ast.walk(node) if isinstance(name, ast.Name) and id(name) not in inside}
-
-
 def bound_names(node: ast.stmt) -> set[str]:
-    if isinstance(node, FunctionNode | ast.ClassDef):
+    """Return the names that a definition, an assignment or a loop's target binds. Imports do not count."""
+    if isinstance(node, _Definition):
         return {node.name}
-    targets = getattr(node, "targets", None) or [getattr(node, "target", ast.Pass())]
+    if isinstance(node, ast.Assign | ast.Delete):
+        targets = node.targets
+    elif isinstance(node, ast.AnnAssign | ast.AugAssign | ast.For):
+        targets = [node.target]
+    else:
+        return set()
     return {name.id for target in targets for name in ast.walk(target) if isinstance(name, ast.Name)}
 
 
-def _read_names(node: ast.AST) -> set[str]:
-    return {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+def source_of(node: ast.stmt | ast.expr, lines: list[str]) -> str:
+    """Return a node's source. `ast.get_source_segment` would split the whole file again at every call."""
+    # The columns of a node count bytes.
+    own = [line.encode() for line in lines[node.lineno - 1 : node.end_lineno]]
+    own[-1] = own[-1][: node.end_col_offset]
+    return b"\n".join(own)[node.col_offset :].decode(errors="replace")
+
+
+def _staff_modules(folder: Path, plan: Plan) -> set[str]:
+    """Return the names of the modules beside the reference that students are not supplied with."""
+    supplied = {Path(Path(name).parts[0]).stem for name in plan.supplied}
+    return {path.stem for path in folder.iterdir()} - supplied
+
+
+def _is_public_import(node: ast.stmt, staff_modules: set[str]) -> bool:
+    if not isinstance(node, ast.Import | ast.ImportFrom):
+        return False
+    return not any(module.partition(".")[0] in staff_modules for module in names_of(node).imports)
+
+
+def _is_public(name: str) -> bool:
+    """Return whether a name has no leading underscore, or is a special method such as `Stack.__len__`."""
+    owner, _, last = name.rpartition(".")
+    return not last.startswith("_") or (bool(owner) and last.endswith("__"))
+
+
+def _fields(node: ast.ClassDef) -> list[ast.stmt]:
+    """Return the fields of a dataclass, or of any other class with a decorator."""
+    if not node.decorator_list:
+        return []
+    return [field for field in node.body if isinstance(field, ast.AnnAssign)]
+
+
+def _signature_names(stub: ast.AST) -> set[str]:
+    """Return the names that a stub reads outside the bodies of its functions."""
+    in_bodies: set[ast.AST] = set()
+    for function in ast.walk(stub):
+        if isinstance(function, FunctionNode):
+            in_bodies.update(node for statement in function.body for node in ast.walk(statement))
+    return {node.id for node in ast.walk(stub) if isinstance(node, ast.Name) and node not in in_bodies}

@@ -19,6 +19,7 @@ class Workspace:
         _link(course.iterdir(), self.path)
 
     def entered(self) -> contextlib.AbstractContextManager[None]:
+        """Make this the working directory inside a `with` block."""
         return _in_folder(self.path)
 
 

@@ -11,6 +11,7 @@ from grader.core.terminal import count, printable
 
 if TYPE_CHECKING:
     from grader.author.course import Assignment
+    from grader.author.verify import Report
 
 app = typer.Typer()
 
@@ -34,44 +35,56 @@ def verify(
     names = [assignment] if assignment else found.names()
     if not names:
         raise UsageError(f"{found.root} has no assignment: add one with `grader new NAME`.")
-    if not all([_verify_one(found.assignment(name), seeds, mutate) for name in names]):  # noqa: C419
+    verified = [_verify_one(found.assignment(name), seeds, mutate) for name in names]
+    if not all(verified):
         raise typer.Exit(1)
 
 
 def _verify_one(assignment: "Assignment", seeds: int, mutate: bool) -> bool:
+    """Verify one assignment, print what was found, and return whether it has no fault."""
     from grader.author.verify import verify
-    from grader.author.verify.mutation import surviving_mutants
 
     try:
         report = verify(assignment, seeds)
     except AuthorError as error:
         print(f"FAILED {assignment.name}: {error}")
         return False
-    width = max(map(len, [assignment.name, *report.problems]))
-    print(f"{assignment.name:{width}}  points  mistakes  worst right  nearest wrong  naive time")
-    for p in report.problems.values():
-        margins = f"{p.worst_right:11.2g}  {p.nearest_wrong:13.3g}  {p.naive_share:10.1%}"
-        print(f"{p.name:{width}}  {p.points:6g}  {p.mistakes:8}  {margins}  {'FAILED' if p.faults else 'ok'}")
-    print("Margins are in tolerances: right is below 1, and inf is a wrong shape, a NaN or an exception.")
-    if mutate and any(p.faults for p in report.problems.values()):
-        print("No mutants were tried: mend the faults below first.")
-    elif mutate:
-        survivors, tried = surviving_mutants(assignment)
-        advice = " Each is equivalent, or needs a case." if survivors else ""
-        print(f"{len(survivors)} of {count(tried, 'mutant')} kept full marks.{advice}")
-        for mutant in survivors:
-            print(
-                f"  reference.py, line {mutant.line}, {mutant.function}: {mutant.before}  ->  {mutant.after}"
-            )
+    _print_margins(assignment.name, report)
+    if mutate:
+        _print_mutants(assignment, report)
     for warning in report.all_warnings():
         print(f"Warning: {printable(warning)}")
     faults = report.all_faults()
     for fault in faults:
         print(f"FAILED {printable(fault)}")
-    print(
-        f"{assignment.name}: {count(len(faults), 'fault') if faults else 'verified'}, over {count(seeds, 'seed')}.\n"
-    )
+    outcome = count(len(faults), "fault") if faults else "verified"
+    print(f"{assignment.name}: {outcome}, over {count(seeds, 'seed')}.\n")
     return not faults
+
+
+def _print_margins(name: str, report: "Report") -> None:
+    width = max(map(len, [name, *report.problems]))
+    print(f"{name:{width}}  points  mistakes  worst right  nearest wrong  naive time")
+    for p in report.problems.values():
+        margins = f"{p.worst_right:11.2g}  {p.nearest_wrong:13.3g}  {p.naive_share:10.1%}"
+        print(f"{p.name:{width}}  {p.points:6g}  {p.mistakes:8}  {margins}  {'FAILED' if p.faults else 'ok'}")
+    print("Margins are in tolerances: right is below 1, and inf is a wrong shape, a NaN or an exception.")
+
+
+def _print_mutants(assignment: "Assignment", report: "Report") -> None:
+    """Try small changes to the reference, and print those that keep full marks."""
+    from grader.author.verify.mutation import surviving_mutants
+
+    if any(problem.faults for problem in report.problems.values()):
+        print("No mutants were tried: fix the faults below first.")
+        return
+    survivors, tried = surviving_mutants(assignment)
+    summary = f"{len(survivors)} of {count(tried, 'mutant')} kept full marks."
+    if survivors:
+        summary += " Each is equivalent, or needs a case."
+    print(summary)
+    for mutant in survivors:
+        print(f"  reference.py, line {mutant.line}, {mutant.function}: {mutant.before}  ->  {mutant.after}")
 
 
 @app.command()
@@ -115,13 +128,14 @@ def doctor(course: CourseOption = None) -> None:
             raise
         private = []
     held, exposed = examine(private)
-    for name, deed in PROTECTIONS.items():
+    for name, action in PROTECTIONS.items():
+        if held[name]:
+            print(f"{name:11} holds  student code cannot {action}")
+        else:
+            print(f"{name:11} OPEN   student code can {action}")
+    if exposed:
         print(
-            f"{name:11} {'holds' if held[name] else 'OPEN ':6} student code {'cannot' if held[name] else 'can'} {deed}"
-        )
-    for path in exposed[:1]:
-        print(
-            f"It can read {path}. Keep the course outside Python's own folders, and close it to other users."
+            f"It can read {exposed[0]}. Keep the course outside Python's own folders, and close it to other users."
         )
     if not (held["files"] and held["writing"]):
         print("`grader grade` will ask for --unconfined here. `grader check` needs no flag.")

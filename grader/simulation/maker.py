@@ -11,7 +11,7 @@ from grader.author.course import Assignment
 from grader.author.planning import build_plan
 from grader.author.problem import Problem
 from grader.author.release.notebook import stub_notebook
-from grader.author.release.stubs import stub_script
+from grader.author.release.script import stub_script
 from grader.author.stubs import bound_names, top_name
 from grader.simulation import filling
 from grader.simulation.mistakes import names_in, with_mistake

@@ -1,4 +1,4 @@
-"""The two zips: the hand-out for students, and the autograder for Gradescope."""
+"""Writes the two zips: the hand-out for students, and the autograder for Gradescope."""
 
 import json
 import zipfile
@@ -23,7 +23,7 @@ SCRIPTS = ("setup.sh", "run_autograder")
 def check_destinations(
     assignment: Assignment, for_students: Path | None, for_gradescope: Path | None
 ) -> None:
-    """Refuses, before any work is done, a path that would lose a file or publish the solutions."""
+    """Refuse, before any work is done, a path that would lose a file or publish the solutions."""
     for path in filter(None, (for_students, for_gradescope)):
         if path.exists() and not zipfile.is_zipfile(path):
             raise UsageError(
@@ -36,12 +36,14 @@ def check_destinations(
 
 
 def student_zip(assignment: Assignment, handout: Files, path: Path) -> None:
+    """Write the hand-out with its data and a copy of the checker, after scanning it all for secrets."""
     files = handout | layout.copy_of(layout.FOR_STUDENTS) | assignment.datasets
     require_no_leak(assignment, files)
     _write(path, {f"{assignment.name}/{name}": content for name, content in files.items()})
 
 
 def gradescope_zip(assignment: Assignment, handout: Files, path: Path) -> None:
+    """Write the autograder, which holds the whole plan and so the solutions."""
     plan = build_plan(assignment)
     stopped = json.dumps(autograder.no_grade("The autograder was stopped before it had finished."))
     versions = installed(plan.packages)
@@ -57,13 +59,13 @@ def gradescope_zip(assignment: Assignment, handout: Files, path: Path) -> None:
 
 
 def _pins(versions: Versions) -> list[str]:
-    """The versions that the hand-out tells students of. Another Python may have no build of them."""
+    """Return requirements for the hand-out's versions. They hold only on its Python: another may lack a build."""
     python = f'python_version == "{minor(versions["Python"])}"'
     return [f"{name}=={minor(version)}.*; {python}" for name, version in versions.items() if name != "Python"]
 
 
 def _write(path: Path, files: Files) -> None:
-    """Entries carry no time, so the same files give the same zip."""
+    """Write a zip whose entries carry no time, so that the same files give the same bytes."""
     with whole(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         for name in sorted(files):
             entry = zipfile.ZipInfo(name)

@@ -1,4 +1,4 @@
-"""The files under assignments/<name>/, and how they are kept up to date."""
+"""Generates the files under assignments/<name>/, and keeps them up to date."""
 
 import json
 from pathlib import Path
@@ -10,7 +10,7 @@ from grader.author.planning import build_plan
 from grader.author.release.leaks import require_no_leak
 from grader.author.release.notebook import demos, notes, stub_notebook
 from grader.author.release.outline import introduction, outline
-from grader.author.release.stubs import stub_script
+from grader.author.release.script import stub_script
 from grader.author.release.templates import render
 from grader.core.errors import UsageError
 from grader.core.result import Files
@@ -23,31 +23,38 @@ STUDENTS_NEED = (*CHECKER_NEEDS, "matplotlib>=3.8", "pytest>=8.0", "typer>=0.18"
 
 
 def handout_files(assignment: Assignment, plan: Plan | None = None) -> Files:
-    """Everything under assignments/<name>/. `plan`, if given, is the public one."""
+    """Return every file of assignments/<name>/. Passing the public plan saves building it."""
     plan = plan or build_plan(assignment, public_only=True)
     texts = own_notebooks(assignment, plan) if assignment.notebooks else _generated(assignment, plan)
-    for clash in plan.supplied.keys() & {*texts, MANIFEST, PUBLIC_CASES}:
-        raise UsageError(f"{assignment.folder / clash} has the name of a generated file. Rename it.")
+    if clashes := plan.supplied.keys() & {*texts, MANIFEST, PUBLIC_CASES}:
+        raise UsageError(f"{assignment.folder / min(clashes)} has the name of a generated file. Rename it.")
     files = {path: text.encode() for path, text in texts.items()} | plan.supplied
-    # The public cases get no checksum, since their last digits differ between machines.
-    checksums = {path: file_digest(content) for path, content in sorted(files.items())}
-    manifest = {
-        "format": FORMAT,
-        "assignment": assignment.name,
-        "versions": installed(plan.packages),
-        "files": checksums,
-        "datasets": {
-            path: "" if path == DATA_MANIFEST else file_digest(content)  # the zip has only its share of that
-            for path, content in assignment.datasets.items()
-        },
-    }
-    files[MANIFEST] = (json.dumps(manifest, indent=1) + "\n").encode()
+    # The public cases get no checksum in the manifest, since their last digits differ between machines.
+    files[MANIFEST] = _manifest(assignment, files)
     files[PUBLIC_CASES] = plan.to_json().encode()
     require_no_leak(assignment, files)
     return files
 
 
+def _manifest(assignment: Assignment, files: Files) -> bytes:
+    """Return handout.json, which has the versions that grading uses and a checksum of each file."""
+    datasets = {path: file_digest(content) for path, content in assignment.datasets.items()}
+    if DATA_MANIFEST in datasets:
+        datasets[DATA_MANIFEST] = (
+            ""  # The zip's copy lists only this assignment's data, so it is not the course's.
+        )
+    manifest = {
+        "format": FORMAT,
+        "assignment": assignment.name,
+        "versions": installed(assignment.settings.packages),
+        "files": {path: file_digest(content) for path, content in sorted(files.items())},
+        "datasets": datasets,
+    }
+    return (json.dumps(manifest, indent=1) + "\n").encode()
+
+
 def _generated(assignment: Assignment, plan: Plan) -> dict[str, str]:
+    """Return the text of each file that is generated from the reference and handout.md."""
     name = assignment.name
     blocks = outline(assignment.folder / "handout.md", plan)
     texts = {
@@ -74,38 +81,51 @@ def _generated(assignment: Assignment, plan: Plan) -> dict[str, str]:
 
 
 def stale_files(assignment: Assignment, files: Files | None = None) -> list[str]:
-    """The files that no longer follow from the solutions, whatever versions this machine has."""
-    files, folder = files or handout_files(assignment), assignment.handout
-    changed = _changed(folder, files)
+    """Return the files that no longer follow from the solutions, whatever versions this machine has."""
+    files = files or handout_files(assignment)
+    changed = _changed_files(assignment.handout, files)
     if MANIFEST not in changed:
         return changed
     try:
-        old, new = (json.loads(text) for text in ((folder / MANIFEST).read_bytes(), files[MANIFEST]))
-        same = {MANIFEST} if old | {"versions": None} == new | {"versions": None} else set()
-        # How a mistake fails, down to its error's text, is up to the versions.
-        if PUBLIC_CASES in changed and differing(new["versions"], old.get("versions", {})):
-            plans = (folder / PUBLIC_CASES).read_bytes(), files[PUBLIC_CASES]
-            same |= {PUBLIC_CASES} if same_frozen(*map(_without_failures, plans)) else set()
-    except (OSError, ValueError, LookupError, TypeError):
+        excused = _changed_only_by_versions(assignment.handout, files)
+    except (OSError, ValueError, LookupError, TypeError):  # A released file is missing or damaged.
         return changed
-    return [name for name in changed if name not in same]
+    return [name for name in changed if name not in excused]
+
+
+def _changed_only_by_versions(folder: Path, files: Files) -> set[str]:
+    """Return the released files that differ from `files` only because other versions made them."""
+    old, new = json.loads((folder / MANIFEST).read_bytes()), json.loads(files[MANIFEST])
+    excused = set()
+    if old | {"versions": None} == new | {"versions": None}:
+        excused.add(MANIFEST)
+    # How a mistake fails, down to the text of its error, depends on the versions.
+    if differing(new["versions"], old.get("versions", {})):
+        old_cases = _without_mistakes((folder / PUBLIC_CASES).read_bytes())
+        if same_frozen(old_cases, _without_mistakes(files[PUBLIC_CASES])):
+            excused.add(PUBLIC_CASES)
+    return excused
+
+
+def _without_mistakes(public_cases: bytes) -> str:
+    """Return public_cases.json without its record of how each mistake fails."""
+    plan = Plan.from_json(public_cases.decode())
+    for problem in plan.problems:
+        for case in problem.cases:
+            for trial in case.trials:
+                trial.mistakes = {}
+    return plan.to_json()
 
 
 def write_handout(assignment: Assignment, force: bool = False, files: Files | None = None) -> list[str]:
-    """Brings assignments/<name>/ up to date, and returns a line for each file that it changed.
+    """Bring assignments/<name>/ up to date, and return a line about each file that changed.
 
-    A file that someone has edited stops it. With `force`, that file is set aside under another name.
+    A file that someone has edited stops the release. With `force`, that file is set aside under another name.
     """
     files = files or handout_files(assignment)
     folder = assignment.handout
-    stale, released = _changed(folder, files), _released(folder)
-    edited = [
-        name
-        for name in stale
-        if name not in (MANIFEST, PUBLIC_CASES)
-        and (folder / name).exists()
-        and file_digest((folder / name).read_bytes()) != released.get(name)
-    ]
+    changed = _changed_files(folder, files)
+    edited = _edited_by_hand(folder, changed)
     if edited and not force:
         raise UsageError(
             f"{folder} holds edits that a release would overwrite, in {', '.join(edited)}. "
@@ -113,30 +133,39 @@ def write_handout(assignment: Assignment, force: bool = False, files: Files | No
         )
     report = [f"Kept the edited {name} as {_set_aside(folder / name).name}" for name in edited]
     # The manifest goes last, so that an interrupted release is not mistaken for someone's edits.
-    for name in sorted(stale, key=lambda name: name == MANIFEST):
+    for name in sorted(changed, key=lambda name: name == MANIFEST):
         if name in files:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(files[name])
+            report.append(f"Wrote {name}")
         else:
             (folder / name).unlink(missing_ok=True)
-        report.append(f"{'Wrote' if name in files else 'Removed'} {name}")
+            report.append(f"Removed {name}")
     return report
 
 
-def _changed(folder: Path, files: Files) -> list[str]:
-    obsolete = [name for name in _released(folder) if name not in files and (folder / name).exists()]
-    return sorted([*obsolete, *(name for name in files if not _is_current(folder / name, files[name]))])
+def _changed_files(folder: Path, files: Files) -> list[str]:
+    """Return the files that a release would write or remove."""
+    obsolete = [
+        name for name in _released_checksums(folder) if name not in files and (folder / name).exists()
+    ]
+    outdated = [name for name, content in files.items() if not _is_current(folder / name, content)]
+    return sorted(obsolete + outdated)
 
 
-def _without_failures(frozen: bytes) -> str:
-    plan = Plan.from_json(frozen.decode())
-    for trial in (trial for problem in plan.problems for case in problem.cases for trial in case.trials):
-        trial.mistakes = {}
-    return plan.to_json()
+def _edited_by_hand(folder: Path, names: list[str]) -> list[str]:
+    """Return those of the files that are not as the last release wrote them."""
+    released = _released_checksums(folder)
+    existing = [name for name in names if name not in (MANIFEST, PUBLIC_CASES) and (folder / name).exists()]
+    return [name for name in existing if file_digest((folder / name).read_bytes()) != released.get(name)]
 
 
-def _released(folder: Path) -> dict[str, str]:
-    checksums = Handout(folder).checksums if (folder / MANIFEST).exists() else {}
+def _released_checksums(folder: Path) -> dict[str, str]:
+    """Return the checksum of each file that the last release wrote."""
+    if not (folder / MANIFEST).exists():
+        return {}
+    # A file that is listed may be removed, so a path that leads out of the folder is ignored.
+    checksums = Handout(folder).checksums
     return {
         name: value
         for name, value in checksums.items()
@@ -145,9 +174,11 @@ def _released(folder: Path) -> dict[str, str]:
 
 
 def _is_current(path: Path, content: bytes) -> bool:
+    """Return whether the file has this content, apart from line endings and the last digits of public cases."""
     if not path.is_file():
         return False
-    if file_digest(old := path.read_bytes()) == file_digest(content):
+    old = path.read_bytes()
+    if file_digest(old) == file_digest(content):
         return True
     try:
         return path.name == PUBLIC_CASES and same_frozen(old.decode(), content.decode())
@@ -156,6 +187,7 @@ def _is_current(path: Path, content: bytes) -> bool:
 
 
 def _set_aside(path: Path) -> Path:
+    """Rename a file to the first free name such as `ps1.py.edited-1`, and return its new path."""
     number = 1
     while (backup := path.with_name(f"{path.name}.edited-{number}")).exists():
         number += 1

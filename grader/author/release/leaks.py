@@ -6,133 +6,165 @@ It finds copies, whatever their spacing. It cannot find a solution that was rewo
 import ast
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from grader.author.course import Assignment
+from grader.author.stubs import source_of
 from grader.core.errors import AuthorError
 from grader.core.result import Files
 from grader.engine.plan import Plan
 from grader.student.handout import PUBLIC_CASES
 
-# Shorter stretches, such as `mu = X.mean(axis=0)`, turn up in innocent code too.
-TELLING_CODE = 45
-TELLING_WHOLE_BODY = 20
-TELLING_WORDS = 14
-_NOT_SECRET = ("name", "hint", "hidden_only", "points", "judge", "time_factor")
+# How much must match to count as a copy. Shorter code, such as `mu = X.mean(axis=0)`, turns up by chance.
+MIN_CODE_CHARACTERS = 45
+MIN_WHOLE_ANSWER_CHARACTERS = 20
+MIN_PASSAGE_WORDS = 14
+_PUBLIC_KEYWORDS = ("name", "hint", "hidden_only", "points", "judge", "time_factor")
+_SECRET_DECORATOR = re.compile(r"points=|\.case\b|\.mistake\b")
+
+
+class _Secret(NamedTuple):
+    description: str
+    text: str  # without any white space
 
 
 def require_no_leak(assignment: Assignment, files: Files) -> None:
+    """Raise AuthorError if a file holds the seed, a model answer, or code that only staff may see."""
     plan = Plan.from_json(files[PUBLIC_CASES].decode())
     if plan.reference or not all(case.public for problem in plan.problems for case in problem.cases):
         raise AuthorError(f"The hand-out's {PUBLIC_CASES} would give away hidden cases or the reference.")
-    texts = {name: _squeezed(_text_of(name, content)) for name, content in files.items()}
-    # Neither the grader's own code nor the data was written with this assignment's code in view.
+    texts = {name: _without_spaces(_text_of(name, content)) for name, content in files.items()}
+    _require_absent(_secret_texts(assignment), texts)
+    # The grader's own code and the data were not written for this assignment, so a match there is chance.
     authored = {name: text for name, text in texts.items() if not name.startswith(("grader/", "datasets/"))}
-    given = _squeezed(plan.given)  # an answer may share lines with it
-    for searched, secrets in ((texts, _secret_texts(assignment)), (authored, _secret_code(assignment))):
-        for what, secret in (found for found in secrets if searched is texts or found[1] not in given):
-            for name, text in searched.items():
-                if secret in text:
-                    raise AuthorError(f"The hand-out's {name} would give away {what}. Take that out of it.")
+    given = _without_spaces(plan.given)  # An answer may share lines with the given code.
+    _require_absent((secret for secret in _secret_code(assignment) if secret.text not in given), authored)
 
 
-def _secret_texts(assignment: Assignment) -> Iterator[tuple[str, str]]:
-    yield "the seed", _squeezed(assignment.settings.seed)
+def _require_absent(secrets: Iterable[_Secret], texts: dict[str, str]) -> None:
+    for secret in secrets:
+        for name, text in texts.items():
+            if secret.text in text:
+                raise AuthorError(
+                    f"The hand-out's {name} would give away {secret.description}. Take that out of it."
+                )
+
+
+def _secret_texts(assignment: Assignment) -> Iterator[_Secret]:
+    """Yield the seed, and each passage of a model answer that its question does not have."""
+    yield _Secret("the seed", _without_spaces(assignment.settings.seed))
     # In an imported notebook a model answer is often code, much like the examples above it.
-    for question in [] if assignment.notebooks else assignment.questions:
+    if assignment.notebooks:
+        return
+    for question in assignment.questions:
         words = question.model_answer.split()
-        for start in range(max(len(words) - TELLING_WORDS, 0) + 1):
-            passage = _squeezed("".join(words[start : start + TELLING_WORDS]))
-            if len(passage) >= TELLING_WHOLE_BODY and passage not in _squeezed(question.question):
-                yield f"the model answer to {question.name}", passage
+        for start in range(max(len(words) - MIN_PASSAGE_WORDS, 0) + 1):
+            passage = "".join(words[start : start + MIN_PASSAGE_WORDS])
+            if len(passage) >= MIN_WHOLE_ANSWER_CHARACTERS and passage not in _without_spaces(
+                question.question
+            ):
+                yield _Secret(f"the model answer to {question.name}", passage)
 
 
-def _secret_code(assignment: Assignment) -> Iterator[tuple[str, str]]:
+def _secret_code(assignment: Assignment) -> Iterator[_Secret]:
+    """Yield the code of the solutions, the hidden cases and the mistakes."""
     folder = assignment.folder
     paths = {*folder.glob("*.py"), *folder.glob("alternatives/*.py"), *assignment.check_modules().values()}
     for path in sorted(paths):
         lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
         for node in ast.walk(ast.parse(path.read_bytes(), path)):
             if isinstance(node, ast.FunctionDef) and _is_secret(path, node):
-                name, stretches = node.name, _of_function(node, lines, path == folder / "reference.py")
+                name = node.name
+                pieces = _pieces_of_function(node, lines, is_reference=path == folder / "reference.py")
             elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("case", "mistake"):
-                name, stretches = _first_text(node), _of_short_form(node, lines)
+                name = _declared_name(node)
+                pieces = _pieces_of_short_form(node, lines)
             else:
                 continue
-            yield from ((f"the code of {name} in {path}", stretch) for stretch in stretches)
-
-
-def _of_function(function: ast.FunctionDef, lines: list[str], is_reference: bool) -> Iterator[str]:
-    docstring = ast.get_docstring(function)
-    body = [
-        _squeezed(line)
-        for statement in function.body[docstring is not None :]
-        for line in lines[statement.lineno - 1 : statement.end_lineno]
-    ]
-    # A line of an alternative or a case is often plain numpy, so only the whole of one counts.
-    for stretch in ["".join(body), *(_stretches(body) if is_reference else [])]:
-        shortest = TELLING_WHOLE_BODY if is_reference else TELLING_CODE
-        if len(stretch) >= shortest and stretch not in _squeezed(docstring or ""):
-            yield stretch
-
-
-def _of_short_form(call: ast.Call, lines: list[str]) -> Iterator[str]:
-    """Each function that it is given, and a case's arguments together. Titles and hints are for students."""
-
-    def code(node: ast.expr) -> str:
-        node = node.body if isinstance(node, ast.Lambda) else node
-        own = [line.encode() for line in lines[node.lineno - 1 : node.end_lineno]]
-        own[-1] = own[-1][: node.end_col_offset]
-        return _squeezed(b"".join(own)[node.col_offset :].decode(errors="replace"))
-
-    keywords = [keyword for keyword in call.keywords if keyword.arg not in _NOT_SECRET]
-    functions = [
-        part for part in [*call.args[2:], *(k.value for k in keywords)] if isinstance(part, ast.Lambda)
-    ]
-    together = ",".join(f"{keyword.arg}={code(keyword.value)}" for keyword in keywords)
-    return (text for text in [*map(code, functions), together] if len(text) >= TELLING_CODE)
-
-
-def _first_text(call: ast.Call) -> str:
-    first = call.args[0] if call.args else call.func
-    return str(first.value) if isinstance(first, ast.Constant) else ast.unparse(first)
+            for piece in pieces:
+                yield _Secret(f"the code of {name} in {path}", piece)
 
 
 def _is_secret(path: Path, function: ast.FunctionDef) -> bool:
-    """Solutions, hidden cases and mistakes are. A public property runs at the student's, so it is not."""
-    marks = " ".join(ast.unparse(decorator) for decorator in function.decorator_list)
-    is_solution = path.name == "reference.py" or path.parent.name == "alternatives"
-    return is_solution or bool(re.search(r"points=|\.case\b|\.mistake\b", marks))
+    """Return whether a function is a solution, a hidden case or a mistake. A public property is none of them."""
+    if path.name == "reference.py" or path.parent.name == "alternatives":
+        return True
+    return any(_SECRET_DECORATOR.search(ast.unparse(decorator)) for decorator in function.decorator_list)
 
 
-def _stretches(lines: list[str]) -> Iterator[str]:
+def _pieces_of_function(function: ast.FunctionDef, lines: list[str], is_reference: bool) -> list[str]:
+    """Return the pieces of a function's body that would give it away, unless its docstring shows them."""
+    docstring = ast.get_docstring(function)
+    statements = function.body
+    if docstring is not None:
+        statements = statements[1:]
+    body = [_without_spaces(line) for node in statements for line in lines[node.lineno - 1 : node.end_lineno]]
+    # A line of an alternative or a case is often plain numpy, so only the whole of one counts.
+    pieces, shortest = ["".join(body)], MIN_CODE_CHARACTERS
+    if is_reference:
+        pieces += _runs_of_lines(body)
+        shortest = MIN_WHOLE_ANSWER_CHARACTERS
+    shown = _without_spaces(docstring or "")
+    return [piece for piece in pieces if len(piece) >= shortest and piece not in shown]
+
+
+def _runs_of_lines(lines: list[str]) -> Iterator[str]:
+    """Yield, from each line on, the shortest run of lines that is long enough to count as a copy."""
     for start in range(len(lines)):
-        stretch = ""
+        run = ""
         for line in lines[start:]:
-            stretch += line
-            if len(stretch) >= TELLING_CODE:
-                yield stretch
+            run += line
+            if len(run) >= MIN_CODE_CHARACTERS:
+                yield run
                 break
 
 
+def _pieces_of_short_form(call: ast.Call, lines: list[str]) -> list[str]:
+    """Return each lambda of a one-call case or mistake, and its arguments together. Titles and hints are public."""
+
+    def code(node: ast.expr) -> str:
+        if isinstance(node, ast.Lambda):
+            node = node.body
+        return _without_spaces(source_of(node, lines))
+
+    keywords = [keyword for keyword in call.keywords if keyword.arg not in _PUBLIC_KEYWORDS]
+    values = [*call.args[2:], *(keyword.value for keyword in keywords)]
+    pieces = [code(value) for value in values if isinstance(value, ast.Lambda)]
+    pieces.append(",".join(f"{keyword.arg}={code(keyword.value)}" for keyword in keywords))
+    return [piece for piece in pieces if len(piece) >= MIN_CODE_CHARACTERS]
+
+
+def _declared_name(call: ast.Call) -> str:
+    """Return what to call a case or a mistake in a message."""
+    if not call.args:
+        return ast.unparse(call.func)
+    if isinstance(call.args[0], ast.Constant):
+        return str(call.args[0].value)
+    return ast.unparse(call.args[0])
+
+
 def _text_of(name: str, content: bytes) -> str:
+    """Return a file's text. JSON is decoded, since its escapes would hide a copy."""
     text = content.decode(errors="replace")
+    if not name.endswith((".json", ".ipynb")):
+        return text
     try:
-        return "".join(_strings(json.loads(text))) if name.endswith((".json", ".ipynb")) else text
+        return "".join(_strings_in(json.loads(text)))
     except ValueError:
         return text
 
 
-def _strings(value: object) -> Iterator[str]:
+def _strings_in(value: object) -> Iterator[str]:
     if isinstance(value, dict):
         value = [*value, *value.values()]
     if isinstance(value, list):
         for item in value:
-            yield from _strings(item)
+            yield from _strings_in(item)
     else:
         yield str(value)
 
 
-def _squeezed(text: str) -> str:
+def _without_spaces(text: str) -> str:
     return "".join(text.split())

@@ -1,8 +1,8 @@
-"""The order of a hand-out: handout.md, cut into text, code cells, problems and written questions."""
+"""Cuts handout.md into text, code cells, problems and written questions, which gives the order of a hand-out."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -12,78 +12,135 @@ from grader.core.errors import UsageError
 from grader.engine.plan import Plan
 from grader.sandbox.loader.classes import owners
 
-_PLACED = re.compile(r"`(\w+(?:\.\w+)?)`:?\s*(.*)")
+# A heading that places a problem, such as "`entropy`: Entropy in bits".
+_PROBLEM_HEADING = re.compile(r"`(?P<name>\w+(?:\.\w+)?)`:?\s*(?P<title>.*)")
 
 
 @dataclass(frozen=True)
 class Block:
+    """One piece of a hand-out."""
+
     kind: Literal["part", "text", "code", "problem", "written"]
-    text: str = ""  # of a problem, its explanation
+    text: str = ""  # for a problem, its explanation
     name: str = ""
     title: str = ""
     points: float = 0
-    prompt: str = ""  # what goes with a problem's stub in the script too, such as its options
+    prompt: str = ""  # text that the script has too, such as the options of a multiple-choice question
 
     @property
     def worth(self) -> str:
-        return f"{self.points:g} point{'' if self.points == 1 else 's'}"
+        """The points in words, such as "2 points"."""
+        if self.points == 1:
+            return "1 point"
+        return f"{self.points:g} points"
+
+
+@dataclass
+class _Section:
+    """A heading or a Python block of handout.md, with the text below it."""
+
+    tag: str  # "h1" to "h6", "code", or "" for the start of the file
+    head: str  # the heading's text, or the code
+    start: int  # the index of its first line
+    body_start: int
+    body: str = ""
 
 
 def outline(path: Path, plan: Plan) -> list[Block]:
-    """Every problem and question appears once. Those that `path` does not place come last."""
-    waiting = {
-        p.name: Block("problem", "", p.name, p.title, p.points, p.details.get("prompt", ""))
-        for p in plan.problems
-    }
-    waiting |= {q.name: Block("written", q.question.strip(), q.name, q.title, q.points) for q in plan.written}
-    blocks, classes = [], owners(waiting)
-    for line, tag, head, body in _sections(path):
-        placed = _PLACED.fullmatch(head) if tag == "h3" else None
-        if placed and "." in placed[1] and placed[1].partition(".")[0] not in classes:
-            placed = None  # such as `np.linalg`
-        if placed and placed[1] not in waiting:
-            raise UsageError(
-                f"{path}, line {line}: {placed[1]} is not a problem or question, or has two headings. "
-                "Mend the name, or drop the backticks to make it an ordinary heading."
-            )
-        if placed and body and waiting[placed[1]].kind == "written":
-            raise UsageError(
-                f"{path}, line {line}: text below {placed[1]} would be taken for the student's answer. "
-                "Put it in written.yaml, or under a heading of its own."
-            )
-        if placed and (block := waiting.pop(placed[1])).kind == "problem":
-            blocks.append(replace(block, text=body, title=placed[2] or block.title))
-        elif placed:
-            blocks.append(block)
-        elif tag == "h2":
-            blocks.append(Block("part", body, title=head))
-        elif tag == "code":
-            blocks += [Block("code", head), Block("text", body)]
+    """Return the hand-out's blocks in order. The problems and questions that `path` does not place come last."""
+    unplaced = _problem_blocks(plan)
+    classes = owners(unplaced)
+    blocks = []
+    for section in _sections(path):
+        if heading := _problem_heading(section, classes):
+            where = f"{path}, line {section.start + 1}"
+            blocks.append(_place(heading["name"], heading["title"], section.body, unplaced, where))
         else:
-            blocks.append(Block("text", f"{'#' * int(tag[1])} {head}\n\n{body}".strip() if tag else body))
-    return [block for block in (*blocks, *waiting.values()) if block.kind != "text" or block.text]
+            blocks += _plain_blocks(section)
+    return [block for block in (*blocks, *unplaced.values()) if block.kind != "text" or block.text]
 
 
 def introduction(blocks: list[Block]) -> list[Block]:
-    """The text above the first part, problem or code cell."""
-    return blocks[: next((i for i, block in enumerate(blocks) if block.kind != "text"), len(blocks))]
+    """Return the text above the first part, problem or code cell."""
+    return list(takewhile(lambda block: block.kind == "text", blocks))
 
 
-def _sections(path: Path) -> Iterator[tuple[int, str, str, str]]:
-    """Each heading or Python block as (line, tag, its content, the text below it)."""
-    try:
-        source = path.read_text(encoding="utf-8-sig") if path.exists() else ""
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    lines = source.split("\n")
+def _problem_blocks(plan: Plan) -> dict[str, Block]:
+    """Return a block for each problem and each written question, by name."""
+    blocks = {}
+    for p in plan.problems:
+        blocks[p.name] = Block("problem", "", p.name, p.title, p.points, p.details.get("prompt", ""))
+    for q in plan.written:
+        blocks[q.name] = Block("written", q.question.strip(), q.name, q.title, q.points)
+    return blocks
+
+
+def _problem_heading(section: _Section, classes: set[str]) -> re.Match[str] | None:
+    """Return the name and title in a heading that places a problem, or None for any other section."""
+    heading = _PROBLEM_HEADING.fullmatch(section.head)
+    if section.tag != "h3" or not heading:
+        return None
+    owner, _, method = heading["name"].partition(".")
+    if method and owner not in classes:  # It is an ordinary heading, such as `np.linalg`.
+        return None
+    return heading
+
+
+def _place(name: str, title: str, text: str, unplaced: dict[str, Block], where: str) -> Block:
+    """Take a problem or question out of `unplaced`, and return it with its title and text from handout.md."""
+    if name not in unplaced:
+        raise UsageError(
+            f"{where}: {name} is not a problem or question, or has two headings. "
+            "Fix the name, or drop the backticks to make it an ordinary heading."
+        )
+    block = unplaced.pop(name)
+    if block.kind == "problem":
+        return replace(block, text=text, title=title or block.title)
+    if text:
+        raise UsageError(
+            f"{where}: text below {name} would be taken for the student's answer. "
+            "Put it in written.yaml, or under a heading of its own."
+        )
+    return block
+
+
+def _plain_blocks(section: _Section) -> list[Block]:
+    """Return the blocks of a section that places no problem."""
+    if section.tag == "h2":
+        return [Block("part", section.body, title=section.head)]
+    if section.tag == "code":
+        return [Block("code", section.head), Block("text", section.body)]
+    if not section.tag:
+        return [Block("text", section.body)]
+    hashes = "#" * int(section.tag.removeprefix("h"))
+    return [Block("text", f"{hashes} {section.head}\n\n{section.body}".strip())]
+
+
+def _sections(path: Path) -> list[_Section]:
+    """Cut the file at each heading and Python block that is not inside a list or a quotation."""
+    source = _read(path)
     tokens = MarkdownIt().parse(source)
-    cuts = [(0, 0, "", "")]
+    sections = [_Section("", "", 0, 0)]
     for index, token in enumerate(tokens):
         if token.map is None or token.level:
             continue
+        start, end = token.map
         if token.type == "heading_open" and token.markup.startswith("#"):
-            cuts.append((token.map[0], token.map[1], token.tag, tokens[index + 1].content))
+            sections.append(_Section(token.tag, tokens[index + 1].content, start, end))
         elif token.type == "fence" and token.info.strip() == "python":
-            cuts.append((token.map[0], token.map[1], "code", token.content.strip()))
-    for (first, below, tag, head), end in zip(cuts, [cut[0] for cut in cuts[1:]] + [len(lines)]):
-        yield first + 1, tag, head, "\n".join(lines[below:end]).strip()
+            sections.append(_Section("code", token.content.strip(), start, end))
+    lines = source.split("\n")
+    end = len(lines)
+    for section in reversed(sections):
+        section.body = "\n".join(lines[section.body_start : end]).strip()
+        end = section.start
+    return sections
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

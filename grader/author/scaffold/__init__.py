@@ -10,6 +10,7 @@ from grader.author.release.handout import write_handout
 from grader.core.errors import UsageError
 
 _HERE = Path(__file__).parent
+# The name of each template, and the path of the file that it becomes.
 _COURSE = {
     "README.md": "README.md",
     "manifest.yaml": "datasets/manifest.yaml",
@@ -28,7 +29,7 @@ _ASSIGNMENT = {
 
 
 def init_course(folder: Path) -> None:
-    """Files that are already there, such as a README, are kept."""
+    """Start a course with one example assignment. Files that are already there, such as a README, are kept."""
     if (folder / "solutions").exists():
         raise UsageError(f"{folder} is already a course: add an assignment to it with `grader new NAME`.")
     new_assignment(Course(folder.resolve()), "example")
@@ -38,6 +39,7 @@ def init_course(folder: Path) -> None:
 
 
 def require_free_name(course: Course, name: str) -> None:
+    """Raise UsageError unless a new assignment can have this name."""
     if not re.fullmatch(r"[A-Za-z][\w-]{0,40}", name, re.ASCII):
         raise UsageError(f"{name!r} cannot name an assignment: use letters, digits, - and _, as in ps2.")
     if name in {*sys.stdlib_module_names, "numpy", "grader", "pytest"}:
@@ -48,6 +50,7 @@ def require_free_name(course: Course, name: str) -> None:
 
 
 def new_assignment(course: Course, name: str) -> None:
+    """Add a working example under this name, with a new secret seed, and release it."""
     require_free_name(course, name)
     for template, path in _ASSIGNMENT.items():
         text = (_HERE / "assignment" / f"{template}.txt").read_text("utf-8")

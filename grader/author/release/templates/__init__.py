@@ -12,4 +12,5 @@ _templates = Environment(
 
 
 def render(name: str, **values: object) -> str:
+    """Fill in the template for the file `name`."""
     return _templates.get_template(f"{name}.jinja").render(values)
