@@ -21,6 +21,7 @@ FlagKind = Literal[
     "misplaced_work",  # work lay, or may lie, where it does not belong
     "repaired",  # broken code was fixed by a guess
     "machine",  # this machine could not give the code what it needs
+    "unconfirmed",  # an imported test passed with a value that could be compared only inside the sandbox
     "sandbox",  # work lost marks after it met a `Difference`
 ]
 """Why the engine asks staff to look at a result."""

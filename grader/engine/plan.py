@@ -25,7 +25,7 @@ from grader.sandbox.loader.submission import LoaderSpec
 
 FORMAT = 3  # the earlier ones lack fields and options that have defaults
 _STORED_AS = {"max_bytes": "room"}
-_STORED_IF_SET = {"options", "returned_parts", "state", "details", "given", "notebooks"}
+_STORED_IF_SET = {"options", "returned_parts", "state", "details", "given", "notebooks", "private"}
 
 
 class StateCheck(TypedDict):
@@ -171,6 +171,7 @@ class Plan:
     data: Files = field(default_factory=dict)  # the datasets; a hand-out has them as files instead
     given: str = ""  # the hand-out's given code, for the loader to put back
     notebooks: list[dict[str, Any]] = field(default_factory=list)  # its own, if it keeps any
+    private: Files = field(default_factory=dict)  # files that only an imported test's own code may read
 
     @property
     def max_score(self) -> float:

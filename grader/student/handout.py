@@ -114,7 +114,11 @@ class Handout:
         paths = [
             path for path in paths if file_digest(read_work(path)) != self.checksums.get(path.name)
         ] or paths[:1]
-        return self.with_own_files({path.name: read_work(path) for path in paths}, paths[0].parent)
+        folder = paths[0].parent
+        work = {path.name: read_work(path) for path in paths}
+        modules = {name for notebook in self.cases.notebooks for name in notebook.get("stubs", {})}
+        work |= {name: read_work(folder / name) for name in sorted(modules) if (folder / name).is_file()}
+        return self.with_own_files(work, folder)
 
     def with_own_files(self, work: Files, folder: Path) -> Files:
         """Data past the limit are left out, the largest first, and named in `left_out`."""

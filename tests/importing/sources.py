@@ -6,6 +6,8 @@ from pathlib import Path
 
 from grader.author.course import Course
 from grader.author.importers.importing import import_assignment
+from grader.author.planning import build_plan
+from grader.engine import Engine
 
 KERNEL = {"kernelspec": {"name": "python3", "language": "python", "display_name": "Python 3"}}
 
@@ -223,6 +225,16 @@ def imported(root, files, source, name):
     """The assignment, and what `import` said."""
     said = import_assignment(write(root / "theirs", files) / source, name, course := Course(root / "ours"))
     return course.assignment(name), said
+
+
+def graded_each(assignment, works):
+    """The result of each piece of work, which is a list of cells for a.ipynb, or that and other files."""
+    results = {}
+    with Engine(build_plan(assignment)) as engine:
+        for name, work in works.items():
+            files = work if isinstance(work, dict) else {"a.ipynb": notebook(work)}
+            results[name] = engine.grade({path: text.encode() for path, text in files.items()})
+    return results
 
 
 def scores(result):

@@ -204,8 +204,9 @@ def test_a_notebook_as_other_editors_save_it(tmp_path):
     for own in windows["cells"]:
         own["source"] = own["source"].replace("\n", "\r\n").splitlines(keepends=True)
     write(tmp_path, OTTER)
-    (tmp_path / "other.ipynb").write_text(json.dumps(windows), encoding="utf-8-sig")
-    usual, other = (read_source(tmp_path / name) for name in ("lab.ipynb", "other.ipynb"))
+    usual = read_source(tmp_path / "lab.ipynb")
+    (tmp_path / "lab.ipynb").write_text(json.dumps(windows), encoding="utf-8-sig")
+    other = read_source(tmp_path / "lab.ipynb")
     assert usual.notebooks[0].handout == other.notebooks[0].handout
     assert [t.code for p in usual.problems for t in p.tests] == [
         t.code for p in other.problems for t in p.tests

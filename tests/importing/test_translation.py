@@ -5,6 +5,7 @@ from importing.sources import answer, check, imported, notebook, scores
 
 from grader.author.planning import build_plan
 from grader.engine import Engine
+from grader.engine.notebooks.stored import steps_of
 
 GIVEN = """\
 import math, unittest
@@ -43,6 +44,9 @@ OUTSIDE = [
     "if f(2) != 1234:\n    raise AssertionError('no')",
     "want = 1234\nassert f(2) == want",
     "for x, want in zip([0, 2], [0, 1234]):\n    assert f(x) == want",
+    "cases = {0: 0, 2: 1234}\nfor x, want in cases.items():\n    if f(x) != want:\n"
+    "        raise ValueError(f'{x} should give {want}')",
+    "for x in range(3):\n    assert f(x) == 617 * x",
     "assert abs(f(2.0) - 1234) < 1e-9",
     "assert round(f(2.0) - 1234, 3) == 0",
     "assert np.linalg.norm(np.array([f(2)]) - np.array([1234])) < 1e-6",
@@ -52,7 +56,6 @@ OUTSIDE = [
     "assert [f(i) for i in range(100)] == [617 * i for i in range(100)]",
     "assert f(2 * 10**30) + 1 == 1234 * 10**30 + 1",
     "assert Fraction(f(2), 3) == Fraction(1234, 3)",
-    "assert {f(2): 1}.keys() == {1234}",
     "np.testing.assert_array_almost_equal([f(2)], [1234], decimal=3)",
     "assert_equal(f(2), 1234, 'no')",
     "assert_almost_equals(f(2), 1234.01, places=1)",
@@ -68,7 +71,6 @@ OUTSIDE = [
     "import io, sys\nold, sys.stdout = sys.stdout, io.StringIO()\nprint(f(2))\n"
     "out, sys.stdout = sys.stdout, old\nassert out.getvalue() == '1234\\n'",
     "import inspect\nassert '617' in inspect.getsource(f)",
-    "import itertools\nassert 1234 in map(f, itertools.count())",
     "assert_almost_equal(np.float32(f(2)), 1234.01, places=1)",
     "assert nothing is None",
     "assert truth",
@@ -84,6 +86,9 @@ OUTSIDE = [
 ]
 WEAKER = [
     "assert Point(f(2)) == Point(1234)",
+    "import itertools\nassert 1234 in map(f, itertools.count())",
+    "assert {f(2): 1}.keys() == {1234}",
+    "x = abs(-2)\nx += 0\nif f(x) != 617 * x:\n    raise ValueError",
     "assert all(f(x) == 617 * x for x in range(3))",
     "def right(x):\n    return 617 * x\nassert f(2) == right(2)",
     "def try_it():\n    assert np.allclose(f(2), 1234)\ntry_it()",
@@ -106,12 +111,14 @@ def tried(tmp_path_factory):
     with Engine(plan := build_plan(assignment)) as engine:
         works = (notebook([answer("answer", GIVEN + code), *tests]).encode() for code in (RIGHT, rigged))
         right, wrong = (scores(engine.grade({"forms.ipynb": work})) for work in works)
-    return right, wrong, {p.name: [trial.options for trial in p.cases[0].trials] for p in plan.problems}
+    return right, wrong, {p.name: [trial.step for trial in steps_of(p.cases[0])] for p in plan.problems}
 
 
 @pytest.mark.parametrize("name", TESTS, ids=lambda name: TESTS[name][:50])
 def test_a_form(tried, name):
     right, wrong, steps = (found[name] for found in tried)
     assert (right, wrong) == (1, 0)
-    assert any(step["is_weak"] for step in steps) == (TESTS[name] in WEAKER)
-    assert TESTS[name] in WEAKER or not any("1234" in source for step in steps for source in step["sources"])
+    assert any(step.is_weak for step in steps) == (TESTS[name] in WEAKER)
+    sent_first = [source for step in steps for part in step.comparisons for source in part.operands]
+    sent_first += [step.code for step in steps if step.kind != "assert"]
+    assert TESTS[name] in WEAKER or not any("1234" in source for source in sent_first)

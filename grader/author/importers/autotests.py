@@ -3,29 +3,46 @@
 import copy
 import re
 from collections.abc import Callable
+from functools import partial
 from itertools import count
-from typing import Any
+from typing import NamedTuple
 
 import jinja2
 import yaml
 from jinja2.sandbox import SandboxedEnvironment
 
+from grader.author.importers.cells import Json
 from grader.author.importers.description import Description
 from grader.author.importers.nbgrader import AUTOTEST
-from grader.author.notebooks.notebook import MARK
+from grader.author.notebooks.planning import Trial
 from grader.core.errors import UsageError
 
 TEMPLATES = "autotests.yml"
-Evaluator = Callable[[Description], dict[str, Any]]
-"""Runs the reference, and gives the value of each expression that a test compares with a text, by that text."""
+Probe = Callable[[Description], Trial]
+"""Runs the reference through every step of the tests, whichever of them fail."""
 
 
-def expand(described: Description, probe: Evaluator) -> None:
-    tests = [test for problem in described.problems for test in problem.tests if AUTOTEST.search(test.code)]
+class _Snippet(NamedTuple):
+    """One expression of an AUTOTEST line."""
+
+    code: str
+    key: str  # a text that no value is likely to be, which finds the reference's value again
+    where: str
+
+
+class _Check(NamedTuple):
+    code: str
+    message: str
+
+
+def expand(described: Description, probe: Probe) -> None:
+    """Replace each AUTOTEST line in the tests and the notebooks with assertions."""
+    tests = [test for test in described.tests if AUTOTEST.search(test.code)]
     if not tests:
         return
     folders = [described.source, *list(described.source.parents)[:3]]
-    if not (path := next((folder / TEMPLATES for folder in folders if (folder / TEMPLATES).is_file()), None)):
+    path = next((folder / TEMPLATES for folder in folders if (folder / TEMPLATES).is_file()), None)
+    if not path:
         raise UsageError(
             f"{tests[0].where} has an AUTOTEST, and there is no {TEMPLATES} in or above its folder."
         )
@@ -37,75 +54,72 @@ def expand(described: Description, probe: Evaluator) -> None:
 
 
 class _Expansion:
-    def __init__(self, described: Description, templates: dict[str, Any], probe: Evaluator) -> None:
+    def __init__(self, described: Description, templates: Json, probe: Probe) -> None:
         self.described, self.templates, self.probe = described, templates, probe
-        self.types: dict[str, Any] = {}
-        self.values: dict[str, Any] = {}
+        self.values: dict[str, object] = {}  # the reference's, by their keys
 
     def run(self) -> None:
-        """The reference is run once for each snippet's type, which chooses its templates, and once for their values."""
-        self.types = self.probe(self._written(copy.deepcopy(self.described), self._asking_type))
-        self.values = self.probe(self._written(copy.deepcopy(self.described), self._asking_values))
-        self._written(self.described, self._asserting)
-        public = {p.name: "\n".join(t.code for t in p.tests if t.public) for p in self.described.problems}
-        for notebook in self.described.notebooks:
-            for cell in notebook.handout + notebook.reference:
-                if (
-                    AUTOTEST.search(cell["source"])
-                    and (name := cell["metadata"].get(MARK, {}).get("name")) in public
-                ):
-                    cell["source"] = public[name] or "# These tests are hidden."
+        """Run the reference for each snippet's type, which chooses its templates, and again for their values."""
+        for ask in (self._ask_type, self._ask_values):
+            asking = copy.deepcopy(self.described)
+            self._rewrite(asking, ask)
+            for seen in self.probe(asking).steps:
+                if type(seen.trial.expected) is str and not seen.reply.failure:
+                    self.values[seen.trial.expected] = seen.reply.value
+        expanded = [p for p in self.described.problems if any(AUTOTEST.search(t.code) for t in p.tests)]
+        self._rewrite(self.described, self._assertions)
+        for problem in expanded:
+            public = "\n".join(test.code for test in problem.tests if test.public)
+            for notebook in self.described.notebooks:
+                notebook.set_tests_cell(problem.name, public or "# These tests are hidden.")
 
-    def _written(self, described: Description, write: Callable[[str, str, str], list[str]]) -> Description:
+    def _rewrite(self, described: Description, write: Callable[[_Snippet], list[str]]) -> None:
         numbers = count()
         setup = self.templates.get("setup") or ""
-        for test in (test for problem in described.problems for test in problem.tests):
+        if setup == "from hashlib import sha1":  # nothing is hashed here
+            setup = ""
 
-            def lines(found: re.Match[str], where: str = test.where) -> str:
-                snippets = filter(None, map(str.strip, found["snippets"].split(";")))
-                return "\n".join(
-                    line for snippet in snippets for line in write(snippet, f"<{next(numbers)}", where)
-                )
+        def replacement(found: re.Match[str], where: str) -> str:
+            indent = found[0][: len(found[0]) - len(found[0].lstrip())]
+            codes = filter(None, map(str.strip, found["snippets"].split(";")))
+            snippets = [_Snippet(code, f"<{next(numbers)}", where) for code in codes]
+            return "\n".join(indent + line for snippet in snippets for line in write(snippet))
 
+        for test in described.tests:
             if AUTOTEST.search(test.code):
-                opening = (
-                    "" if setup == "from hashlib import sha1" else f"{setup}\n"
-                )  # nothing is hashed here
-                test.code = (opening + AUTOTEST.sub(lines, test.code)).strip("\n")
-        return described
+                code = AUTOTEST.sub(partial(replacement, where=test.where), test.code)
+                test.code = f"{setup}\n{code}".strip("\n")
 
-    def _asking_type(self, snippet: str, key: str, where: str) -> list[str]:
-        return [f"assert str({_filled(self.templates['dispatch'], snippet)}) == {key!r}"]
+    def _ask_type(self, snippet: _Snippet) -> list[str]:
+        return [f"assert str({_filled(self.templates['dispatch'], snippet.code)}) == {snippet.key!r}"]
 
-    def _asking_values(self, snippet: str, key: str, where: str) -> list[str]:
+    def _ask_values(self, snippet: _Snippet) -> list[str]:
         return [
-            f"assert {code} == '{key}.{n}'" for n, (code, _) in enumerate(self._checks(snippet, key, where))
+            f"assert {check.code} == '{snippet.key}.{n}'" for n, check in enumerate(self._checks(snippet))
         ]
 
-    def _asserting(self, snippet: str, key: str, where: str) -> list[str]:
-        return [
-            f"assert {code} == {_known(self.values, f'{key}.{n}', code, where)!r}, {message!r}"
-            for n, (code, message) in enumerate(self._checks(snippet, key, where))
-        ]
+    def _assertions(self, snippet: _Snippet) -> list[str]:
+        lines = []
+        for number, check in enumerate(self._checks(snippet)):
+            value = self._value(_Snippet(check.code, f"{snippet.key}.{number}", snippet.where))
+            lines.append(f"assert {check.code} == {value!r}, {check.message!r}")
+        return lines
 
-    def _checks(self, snippet: str, key: str, where: str) -> list[tuple[str, str]]:
-        kind = re.sub(r"^<class '(.*)'>$", r"\1", _known(self.types, key, snippet, where))
-        by_type = self.templates["templates"]
-        return [
-            (
-                _filled(self.templates["normalize"], _filled(entry["test"], snippet)),
-                _filled(entry["fail"], snippet),
+    def _checks(self, snippet: _Snippet) -> list[_Check]:
+        kind = re.sub(r"^<class '(.*)'>$", r"\1", str(self._value(snippet)))
+        by_type, checks = self.templates["templates"], []
+        for entry in by_type.get(kind) or by_type["default"]:
+            code = _filled(self.templates["normalize"], _filled(entry["test"], snippet.code))
+            checks.append(_Check(code, _filled(entry["fail"], snippet.code)))
+        return checks
+
+    def _value(self, snippet: _Snippet) -> object:
+        if snippet.key not in self.values:
+            raise UsageError(
+                f"{snippet.where}: the reference gives no value for the AUTOTEST `{snippet.code}`. "
+                "Does the notebook run?"
             )
-            for entry in by_type.get(kind) or by_type["default"]
-        ]
-
-
-def _known(values: dict[str, Any], key: str, code: str, where: str) -> Any:
-    if key not in values:
-        raise UsageError(
-            f"{where}: the reference gives no value for the AUTOTEST `{code}`. Does the notebook run?"
-        )
-    return values[key]
+        return self.values[snippet.key]
 
 
 def _filled(template: str, snippet: str) -> str:

@@ -1,77 +1,74 @@
 """Reads an nbgrader assignment: a folder of source notebooks, and the files beside them."""
 
 import ast
-import contextlib
 import re
 from fnmatch import fnmatch
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
+from grader.author.importers.cells import Json, SourceCell, SourceNotebook, read_notebook
 from grader.author.importers.description import (
     Description,
     ImportedNotebook,
     ImportedProblem,
     ImportedQuestion,
-    Raw,
-    fenced,
     identifier,
     points_of,
-    read_notebook,
 )
+from grader.author.importers.nbgrader_config import CONFIG, CourseConfig, Region, read_config
+from grader.author.notebooks.code import statements_in
 from grader.author.notebooks.notebook import files_in
-from grader.author.notebooks.scope import statements_in
 from grader.author.notebooks.tests import Test
 from grader.core.errors import UsageError
+from grader.core.result import Files
 
-CONFIG = "nbgrader_config.py"
-_DEFAULTS: dict[str, Any] = {
-    "begin_solution_delimeter": "BEGIN SOLUTION",  # as nbgrader spells these keys
-    "end_solution_delimeter": "END SOLUTION",
-    "begin_test_delimeter": "BEGIN HIDDEN TESTS",
-    "end_test_delimeter": "END HIDDEN TESTS",
-    "begin_mark_scheme_delimeter": "BEGIN MARK SCHEME",
-    "end_mark_scheme_delimeter": "END MARK SCHEME",
-    "code_stub": "# YOUR CODE HERE\nraise NotImplementedError()",
-    "text_stub": "YOUR ANSWER HERE",
-    "ignore": ["*.pyc", "feedback"],
-}
 _HEADING = re.compile(r"^#{1,6} +(.+)", re.MULTILINE)
+_GIVES_NO_VALUE = re.compile(r"(^|\.)assert\w*$|^print$|^display$|raises$|(ok|eq)_$")
 AUTOTEST = re.compile(r"^[ \t]*#.*?(?P<hashed>HASHED.*?)?AUTOTEST(?P<snippets>.*)$", re.MULTILINE)
 
 
-def is_for_nbgrader(cells: list[Raw]) -> bool:
-    return any(_flags(cell).get(flag) for cell in cells for flag in ("grade", "solution", "task"))
+class _Part(NamedTuple):
+    """A line or a run of lines, and whether it is inside a marked region."""
+
+    text: str
+    is_inside: bool
 
 
-def read(paths: list[Path], whole_folder: bool) -> Description:
-    """Of the files beside a notebook that is named alone, only those that it mentions are taken."""
-    folder = paths[0].resolve().parent
+def is_for_nbgrader(notebook: SourceNotebook) -> bool:
+    return any(_flags(cell).get(flag) for cell in notebook.cells for flag in ("grade", "solution", "task"))
+
+
+def read(notebooks: list[SourceNotebook], whole_folder: bool) -> Description:
+    """Describe the assignment. Of the files beside a notebook that is named alone, take those that it mentions."""
+    folder = notebooks[0].path.resolve().parent
     described = Description("nbgrader", folder, title=folder.name)
-    config = _DEFAULTS | _config(folder, described)
-    if isinstance(config["code_stub"], dict):
-        config["code_stub"] = config["code_stub"].get("python", _DEFAULTS["code_stub"])
-    header, footer = (
-        read_notebook(config[part])[1] if config.get(part) else [] for part in ("header", "footer")
-    )
-    notebooks = {path: read_notebook(path) for path in paths}
-    _require_solutions(
-        paths[0] if len(paths) == 1 else folder, [c for _, cells in notebooks.values() for c in cells], config
-    )
-    for path, (metadata, cells) in notebooks.items():
-        reader = _Reader(described, ImportedNotebook(path.name, metadata), config)
-        for cell in header + cells + footer:
+    config = read_config(folder, described)
+    around = {part: read_notebook(path).cells for part, path in config.around.items()}
+    cells = [cell for notebook in notebooks for cell in notebook.cells]
+    if _is_students_copy(cells, config):
+        source = notebooks[0].path if len(notebooks) == 1 else folder
+        raise UsageError(
+            f"{source} is a student's copy, with no solutions in it. Name the folder under source/."
+        )
+    for notebook in notebooks:
+        reader = _Reader(described, ImportedNotebook(notebook.path.name, notebook.metadata), config)
+        for cell in [*around.get("header", []), *notebook.cells, *around.get("footer", [])]:
             reader.add(cell)
         described.notebooks.append(reader.notebook)
-    text = "\n".join(cell["source"] for _, cells in notebooks.values() for cell in cells)
-    for name, content in files_in(folder, lambda name: whole_folder or _is_named(name, text)).items():
-        is_ignored = any(fnmatch(part, pattern) for part in name.split("/") for pattern in config["ignore"])
-        if not (
-            is_ignored or name in ("autotests.yml", CONFIG) or ("/" not in name and name.endswith(".ipynb"))
-        ):
-            described.supplied[name] = content
-    described.seconds = config["timeout"] if type(config.get("timeout")) in (int, float) else 0
+    text = "\n".join(cell.text for cell in cells)
+    files = files_in(
+        folder, lambda name: _is_supplied(name, config) and (whole_folder or _is_named(name, text))
+    )
+    described.supplied = _with_usual_markers(files, config.solution)
+    described.seconds = config.timeout
     return described
+
+
+def _is_supplied(path: str, config: CourseConfig) -> bool:
+    is_ignored = any(fnmatch(part, pattern) for part in path.split("/") for pattern in config.ignore)
+    is_notebook = "/" not in path and path.endswith(".ipynb")
+    return not (is_ignored or is_notebook or path in ("autotests.yml", CONFIG))
 
 
 def _is_named(path: str, text: str) -> bool:
@@ -79,174 +76,165 @@ def _is_named(path: str, text: str) -> bool:
     return bool(re.search(rf"(import|from) +{re.escape(top)}\b", text)) or path in text or f"{top}/" in text
 
 
-def _config(folder: Path, described: Description) -> dict[str, Any]:
-    """The plain settings of the course. Its file is read, and not run."""
-    root = next((parent for parent in list(folder.parents)[:3] if (parent / CONFIG).is_file()), None)
-    if root is None:
-        beside = {part: folder.parent / f"{part}.ipynb" for part in ("header", "footer")}
-        found = {part: path for part, path in beside.items() if path.is_file()}
-        described.changed += [
-            f"There is no {CONFIG}, so {path.name} is taken as the {part}." for part, path in found.items()
-        ]
-        return found
-    try:
-        statements = ast.parse((root / CONFIG).read_bytes()).body
-    except (SyntaxError, ValueError):
-        raise UsageError(f"{root / CONFIG} is not Python. Mend it, or move it away.") from None
-    config: dict[str, Any] = {}
-    for statement in statements:
-        match statement:
-            case ast.Assign([ast.Attribute(ast.Attribute(attr=section), key)], value):
-                if "Late" in section or key.endswith("preprocessors"):
-                    described.left_out.append(
-                        f"{CONFIG}, line {statement.lineno}: {section}.{key} is not carried over."
-                    )
-                elif (
-                    key in _DEFAULTS
-                    or key in ("header", "footer")
-                    or (key == "timeout" and "Execute" in section)
-                ):
-                    try:
-                        config[key] = ast.literal_eval(value)
-                    except ValueError:
-                        described.left_out.append(
-                            f"{CONFIG}, line {statement.lineno}: {key} is not a plain value."
-                        )
-    for part in [part for part in ("header", "footer") if config.get(part)]:
-        config[part] = root / config[part]
-        if not config[part].is_file():
-            raise UsageError(f"{root / CONFIG} names the {part} {config[part]}, which is missing.")
-    return config
+def _with_usual_markers(files: Files, solution: Region) -> Files:
+    """Rewrite the course's own solution markers in its modules, which are stubbed by the usual ones."""
+    rewritten = dict(files)
+    for path in (path for path in files if path.endswith(".py")):
+        for own, usual in zip(solution, ("BEGIN SOLUTION", "END SOLUTION")):
+            if own != usual:
+                line = rb"(?m)^([ \t]*)(?=#).*" + re.escape(own.encode()) + rb".*$"
+                rewritten[path] = re.sub(line, rb"\1### " + usual.encode(), rewritten[path])
+    return rewritten
 
 
-def _require_solutions(source: Path, cells: list[Raw], config: dict[str, Any]) -> None:
-    solutions = [cell for cell in cells if _flags(cell).get("solution")]
-    stubs = (config["code_stub"].split("\n")[-1], config["text_stub"])
-    is_blank = solutions and all(any(stub in cell["source"] for stub in stubs) for cell in solutions)
-    was_released = solutions and all("checksum" in _flags(cell) for cell in solutions)
-    if (is_blank or was_released) and not any(
-        config["begin_solution_delimeter"] in c["source"] for c in cells
-    ):
-        raise UsageError(
-            f"{source} is a student's copy, with no solutions in it. Name the folder under source/."
-        )
+def _is_students_copy(cells: list[SourceCell], config: CourseConfig) -> bool:
+    answers = [cell for cell in cells if _flags(cell).get("solution")]
+    if not answers or any(config.solution.begin in cell.text for cell in cells):
+        return False
+    stubs = (config.code_stub.split("\n")[-1], config.text_stub)
+    is_blank = all(any(stub in cell.text for stub in stubs) for cell in answers)
+    return is_blank or all("checksum" in _flags(cell) for cell in answers)
 
 
-def _flags(cell: Raw) -> dict[str, Any]:
-    flags = cell["metadata"].get("nbgrader")
+def _flags(cell: SourceCell) -> Json:
+    flags = cell.metadata.get("nbgrader")
     return flags if isinstance(flags, dict) else {}
 
 
+def _lines(text: str, region: Region, where: str, stub: str = "") -> list[_Part]:
+    """Return each line but the region's markers. The stub goes where the region starts, as a line outside it."""
+    lines, is_inside = [], False
+    for line in text.split("\n"):
+        if region.begin in line:
+            if is_inside:
+                raise UsageError(f"{where} has one {region.begin} inside another.")
+            is_inside, indent = True, line[: len(line) - len(line.lstrip())]
+            lines += [_Part(indent + part, False) for part in stub.splitlines()]
+        elif region.end in line:
+            is_inside = False
+        else:
+            lines.append(_Part(line, is_inside))
+    if is_inside:
+        raise UsageError(f"{where} has {region.begin} and no {region.end}.")
+    return lines
+
+
+def _outside(text: str, region: Region, where: str, stub: str = "") -> str:
+    return "\n".join(line.text for line in _lines(text, region, where, stub) if not line.is_inside)
+
+
 class _Reader:
-    def __init__(self, described: Description, notebook: ImportedNotebook, config: dict[str, Any]) -> None:
+    """Reads one notebook, a cell at a time."""
+
+    def __init__(self, described: Description, notebook: ImportedNotebook, config: CourseConfig) -> None:
         self.described, self.notebook, self.config = described, notebook, config
         self.heading = ""
-        self.text_above: list[str] = []
+        self.text_above: list[str] = []  # since that heading
 
-    def add(self, cell: Raw) -> None:
-        flags, is_code = _flags(cell), cell["cell_type"] == "code"
-        given = self._for_students(cell)
-        solved = "\n".join(line for line, _ in self._marked(cell, "solution"))
-        if not is_code and not flags.get("solution"):
-            if headings := _HEADING.findall(given):
-                self.heading, self.text_above = headings[-1].strip(), []
-            self.text_above.append(given)
-        if flags.get("task") or (flags.get("grade") and (flags.get("solution") or not is_code)):
-            self._written(cell, given, solved)
-        elif flags.get("grade"):
-            self._tests(cell, given)
-        else:
-            role = "answer" if flags.get("solution") else "locked" if flags.get("locked") else ""
-            self.notebook.add(cell, given, solved, role)
-
-    def _for_students(self, cell: Raw) -> str:
-        stub = self.config["code_stub" if cell["cell_type"] == "code" else "text_stub"]
-        if _flags(cell).get("solution") and self.config["begin_solution_delimeter"] not in cell["source"]:
-            return stub
-        text = cell["source"]
-        for region in ("solution", "test", "mark_scheme"):
-            marked = self._marked({**cell, "source": text}, region, stub if region == "solution" else "")
-            text = "\n".join(line for line, is_inside in marked if not is_inside)
-        return text
-
-    def _marked(self, cell: Raw, region: str, stub: str = "") -> list[tuple[str, bool]]:
-        """Each line but the markers, and whether it is inside the region. A stub goes where a region starts."""
-        begin, end = (self.config[f"{side}_{region}_delimeter"] for side in ("begin", "end"))
-        lines, is_inside = [], False
-        for line in cell["source"].split("\n"):
-            if begin in line and is_inside:
-                raise UsageError(f"{cell['where']} has one {begin} inside another.")
-            if begin in line or end in line:
-                is_inside, indent = begin in line, line[: len(line) - len(line.lstrip())]
-                lines += [(indent + part, False) for part in stub.split("\n") if stub and is_inside]
-            else:
-                lines.append((line, is_inside))
-        if is_inside:
-            raise UsageError(f"{cell['where']} has {begin} and no {end}.")
-        return lines
-
-    def _name_and_points(self, cell: Raw, spell: Any = str) -> tuple[str, float]:
+    def add(self, cell: SourceCell) -> None:
         flags = _flags(cell)
-        if not flags.get("grade_id"):
-            raise UsageError(f"{cell['where']} is graded, and has no id. Give it one in nbgrader's toolbar.")
-        name = self.described.free_name(spell(flags["grade_id"]), identifier(Path(self.notebook.name).stem))
-        if name != flags["grade_id"]:
-            self.described.changed.append(f"{cell['where']}: {flags['grade_id']} is named {name} here.")
-        return name, points_of(flags.get("points") or 0, cell["where"])
+        given = self._for_students(cell)
+        solved = "\n".join(line.text for line in _lines(cell.text, self.config.solution, cell.where))
+        if not cell.is_code and not flags.get("solution"):
+            self._note_text(given)
+        if _is_marked_by_hand(cell):
+            self._add_written(cell, given, solved)
+        elif flags.get("grade"):
+            self._add_tests(cell, given)
+        elif flags.get("solution"):
+            self.notebook.add(cell, given, solved, "answer")
+        else:
+            self.notebook.add(cell, given, solved, "locked" if flags.get("locked") else "")
 
-    def _written(self, cell: Raw, given: str, solved: str) -> None:
-        (name, points), is_task = self._name_and_points(cell, identifier), _flags(cell).get("task")
+    def _note_text(self, text: str) -> None:
+        if headings := _HEADING.findall(text):
+            self.heading, self.text_above = headings[-1].strip(), []
+        self.text_above.append(text)
+
+    def _for_students(self, cell: SourceCell) -> str:
+        config = self.config
+        stub = config.code_stub if cell.is_code else config.text_stub
+        if _flags(cell).get("solution") and config.solution.begin not in cell.text:
+            return stub
+        text = _outside(cell.text, config.solution, cell.where, stub)
+        text = _outside(text, config.hidden_tests, cell.where)
+        return _outside(text, config.mark_scheme, cell.where)
+
+    def _name(self, cell: SourceCell, as_identifier: bool) -> str:
+        own = str(_flags(cell).get("grade_id") or "")
+        if not own:
+            raise UsageError(f"{cell.where} is graded, and has no id. Give it one in nbgrader's toolbar.")
+        wanted = identifier(own) if as_identifier else own
+        name = self.described.free_name(wanted, identifier(Path(self.notebook.name).stem))
+        if name != own:
+            self.described.changed.append(f"{cell.where}: {own} is named {name} here.")
+        return name
+
+    def _add_written(self, cell: SourceCell, given: str, solved: str) -> None:
+        name, points, is_task = self._name(cell, as_identifier=True), _points(cell), _flags(cell).get("task")
         if not points:
             self.described.left_out.append(
-                f"{cell['where']}: {name} is marked by hand and worth 0, so it is not marked."
+                f"{cell.where}: {name} is marked by hand and worth 0, so it is not marked."
             )
             self.notebook.add(cell, given, solved, "locked" if is_task else "answer")
             return
-        is_stub = (
-            given.strip() in (self.config["code_stub"], self.config["text_stub"]) or given in self.text_above
-        )
-        question = "\n\n".join([*self.text_above, *([] if is_stub else [fenced(cell, given)])])
-        scheme = "\n".join(line for line, is_inside in self._marked(cell, "mark_scheme") if is_inside)
-        model = scheme if is_task else fenced(cell, solved)
-        self.described.written.append(
-            ImportedQuestion(name, self.heading or name, points, question, model, cell["where"])
-        )
-        self.notebook.add(cell, given, given if is_task else solved, "task" if is_task else "answer", name)
-        self.text_above = self.text_above[:1] if not is_task else []
+        question = self._question(cell, given)
+        if is_task:
+            scheme = _lines(cell.text, self.config.mark_scheme, cell.where)
+            model = "\n".join(line.text for line in scheme if line.is_inside)
+            self.notebook.add(cell, given, given, "task", name)
+            self.text_above = []
+        else:
+            model = cell.fenced(solved)
+            self.notebook.add(cell, given, solved, "answer", name)
+            self.text_above = self.text_above[:1]
+        title = self.heading or name
+        self.described.written.append(ImportedQuestion(name, title, points, question, model, cell.where))
 
-    def _tests(self, cell: Raw, given: str) -> None:
-        name, points = self._name_and_points(cell)
-        lines = [(line, inside or _is_hashed(line)) for line, inside in self._marked(cell, "test")]
-        parts = [
-            ("\n".join(line for line, _ in run), hidden)
-            for hidden, run in groupby(lines, lambda pair: pair[1])
-        ]
-        if not all(_stands_alone(text) for text, _ in parts):
-            parts = [("\n".join(line for line, _ in lines), any(hidden for _, hidden in lines))]
+    def _question(self, cell: SourceCell, given: str) -> str:
+        """Return the text above a written answer, with whatever the answer's own cell gives."""
+        parts = list(self.text_above)
+        if given.strip() not in (self.config.code_stub, self.config.text_stub) and given not in parts:
+            parts.append(cell.fenced(given))
+        return "\n\n".join(parts)
+
+    def _add_tests(self, cell: SourceCell, given: str) -> None:
+        name, points = self._name(cell, as_identifier=False), _points(cell)
         try:
-            parts = [part for part in parts if _does_something(part[0])] or [("pass", False)]
+            parts = self._public_and_hidden_parts(cell)
         except SyntaxError as error:
-            raise UsageError(f"{cell['where']}: the test {name} is not Python ({error}).") from None
-        said = re.match(r'\s*"""(.+?)"""', given, re.DOTALL)
-        title = " ".join(said[1].split()).rstrip(".") if said else ""
-        tests = [
-            Test(
-                f"{'hidden' if hidden else 'public'}_{number}",
-                text.strip("\n"),
-                not hidden,
-                where=cell["where"],
-            )
-            for number, (text, hidden) in enumerate(parts, 1)
-        ]
+            raise UsageError(f"{cell.where}: the test {name} is not Python ({error}).") from None
+        tests = []
+        for number, (code, is_hidden) in enumerate(parts, 1):
+            test_name = f"{'hidden' if is_hidden else 'public'}_{number}"
+            tests.append(Test(test_name, code.strip("\n"), not is_hidden, where=cell.where))
         tests[-1].points, tests[-1].partial = points, _may_give_credit(tests[-1].code)
-        self.described.problems.append(
-            ImportedProblem(name, title or self.heading or name, tests, True, True)
+        docstring = re.match(r'\s*"""(.+?)"""', given, re.DOTALL)
+        title = " ".join(docstring[1].split()).rstrip(".") if docstring else ""
+        problem = ImportedProblem(
+            name, title or self.heading or name, tests, all_or_nothing=True, shares_names=True
         )
+        self.described.problems.append(problem)
         self.notebook.add(cell, given, given, "tests", name)
-        if "stderr" in cell["source"]:
-            self.described.left_out.append(
-                f"{cell['where']}: printing to stderr does not fail a test here. Assert instead."
-            )
+
+    def _public_and_hidden_parts(self, cell: SourceCell) -> list[_Part]:
+        """Cut a test cell where its hidden regions start and end, unless that would cut a statement."""
+        marked = _lines(cell.text, self.config.hidden_tests, cell.where)
+        lines = [_Part(line.text, line.is_inside or _is_hashed(line.text)) for line in marked]
+        runs = groupby(lines, lambda line: line.is_inside)
+        parts = [_Part("\n".join(line.text for line in run), is_hidden) for is_hidden, run in runs]
+        if not all(_stands_alone(part.text) for part in parts):
+            parts = [_Part("\n".join(line.text for line in lines), any(line.is_inside for line in lines))]
+        return [part for part in parts if _does_something(part.text)] or [_Part("pass", False)]
+
+
+def _is_marked_by_hand(cell: SourceCell) -> bool:
+    flags = _flags(cell)
+    return bool(flags.get("task") or (flags.get("grade") and (flags.get("solution") or not cell.is_code)))
+
+
+def _points(cell: SourceCell) -> float:
+    return points_of(_flags(cell).get("points") or 0, cell.where)
 
 
 def _is_hashed(line: str) -> bool:
@@ -255,23 +243,32 @@ def _is_hashed(line: str) -> bool:
 
 
 def _stands_alone(text: str) -> bool:
-    first = next((line for line in text.split("\n") if line.strip()[:1] not in ("", "#")), "")
-    with contextlib.suppress(SyntaxError):
+    """Return whether some lines are whole statements at the top level."""
+    try:
         statements_in(text)
-        return not first[:1].isspace()
+    except SyntaxError:
+        return False
+    first = next((line for line in text.split("\n") if line.strip()[:1] not in ("", "#")), "")
+    return not first[:1].isspace()
+
+
+def _is_text(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(ast.Constant(str())):
+            return True
     return False
 
 
 def _does_something(text: str) -> bool:
-    is_text = (type(s) is ast.Expr and type(getattr(s.value, "value", 0)) is str for s in statements_in(text))
-    return not all(is_text) or bool(AUTOTEST.search(text))
+    return not all(map(_is_text, statements_in(text))) or bool(AUTOTEST.search(text))
 
 
 def _may_give_credit(code: str) -> bool:
-    """nbgrader takes a number that a test cell ends with as the points earned."""
-    last = [None, *statements_in(code)][-1]
-    if not isinstance(last, ast.Expr) or code.rstrip().endswith(";") or AUTOTEST.search(code):
+    """Return whether a test cell ends in a value, which nbgrader takes as the points earned if it is a number."""
+    statements = statements_in(code)
+    if not statements or _is_text(statements[-1]) or code.rstrip().endswith(";") or AUTOTEST.search(code):
         return False
-    callee = ast.unparse(last.value.func) if isinstance(last.value, ast.Call) else ""
-    is_text = isinstance(last.value, ast.Constant) and isinstance(last.value.value, str)
-    return not is_text and not re.search(r"assert|^print$|^display$|raises$|(ok|eq)_$", callee)
+    match statements[-1]:
+        case ast.Expr(ast.Call(function)):
+            return not _GIVES_NO_VALUE.search(ast.unparse(function))
+    return isinstance(statements[-1], ast.Expr)

@@ -1,28 +1,34 @@
-"""Otter's tests: the cells of a master notebook, and the files or metadata that `otter assign` makes of them."""
+"""Reads Otter's tests: the cells of a master notebook, and the files or metadata that `otter assign` makes of them."""
 
 import ast
 import re
 import textwrap
-from typing import Any
+from dataclasses import dataclass
 
 import yaml
 
-from grader.author.importers.description import Description, ImportedProblem, Raw, new_cell, points_of
-from grader.author.notebooks.conditions import checks_something
-from grader.author.notebooks.scope import statements_in
+from grader.author.importers.cells import Json, SourceCell
+from grader.author.importers.description import ImportedProblem, points_of
+from grader.author.notebooks.code import asserts_something, compares_values, read_test, statements_in
 from grader.author.notebooks.tests import Test
-from grader.author.notebooks.translation import examples_in
 from grader.core.errors import UsageError
 
 _CONFIG = re.compile(
     r'\s*(?:. *= *)?"+ *# *BEGIN *TEST *CONFIG[^\n]*\n(.*?)^"+;? *# *END *TEST *CONFIG[^\n]*\n?',
     re.IGNORECASE | re.DOTALL | re.MULTILINE,
 )
-OtterCase = tuple[str, dict[str, Any], str]
-"""A test's code, its settings, and where it is."""
+_FILE_SETTINGS = ("test", "name", "points", "all_or_nothing", "OK_FORMAT")
 
 
-def config_in(text: str, where: str) -> dict[str, Any]:
+@dataclass
+class OtterCase:
+    code: str
+    settings: Json
+    where: str
+
+
+def config_in(text: str, where: str) -> Json:
+    """Return the YAML settings in a text. Raises UsageError if it is anything else."""
     try:
         config = yaml.safe_load(text) or {}
     except (yaml.YAMLError, RecursionError) as error:
@@ -34,166 +40,146 @@ def config_in(text: str, where: str) -> dict[str, Any]:
     return config
 
 
-def case_in(cell: Raw, as_functions: bool, left_out: list[str]) -> OtterCase:
-    code, where = cell["source"], cell["where"]
+def case_in(cell: SourceCell, as_functions: bool) -> OtterCase:
+    """Return the test in a cell of a master notebook. Otter makes a doctest of it, unless it is a function."""
+    code, settings = cell.text, {}
     first, _, rest = code.partition("\n")
-    config: dict[str, Any] = {}
     if first.lstrip().startswith("#") and re.search(r"\bhidden\b", first, re.IGNORECASE):
-        code, config = rest, {"hidden": True}
+        code, settings = rest, {"hidden": True}
     if found := _CONFIG.match(code):
-        code, config = code[found.end() :], config | config_in(found[1], where)
+        code, settings = code[found.end() :], settings | config_in(found[1], cell.where)
     try:
         statements = statements_in(code)
     except SyntaxError as error:
-        raise UsageError(f"{where}: the test is not Python ({error}).") from None
-    if as_functions and statements and isinstance(statements[0], ast.FunctionDef):
-        return _inlined(statements[0]), config, where
-    output = "".join(_text_of(output) for output in cell.get("outputs") or []).rstrip("\n")
-    last = statements[-1].value if statements and isinstance(statements[-1], ast.Expr) else None
-    if not output and last and not checks_something(last) and not isinstance(last, ast.Constant):
-        if checks_something(last, comparisons=True):
-            output = "True"
-        elif not cell.get("execution_count"):
-            left_out.append(
-                f"{where}: the test has no saved output, so it only checks that nothing is raised."
-            )
-    if not (output and statements):
-        return code.strip("\n") or "pass", config, where
-    prompted = (">>> " + ast.unparse(statement).replace("\n", "\n... ") for statement in statements)
-    shown = (line if line.strip() else "<BLANKLINE>" for line in output.split("\n"))
-    return "\n".join([*prompted, *shown]), config, where
+        raise UsageError(f"{cell.where}: the test is not Python ({error}).") from None
+    if not statements:
+        return OtterCase("pass", settings, cell.where)
+    if as_functions and isinstance(statements[0], ast.FunctionDef):
+        return OtterCase(_inlined(statements[0]), settings, cell.where)
+    output = cell.output.rstrip("\n")
+    if not output and _is_condition(statements[-1]):  # the notebook was saved without its outputs
+        output = "True"
+    return OtterCase(as_doctest(statements, output), settings, cell.where)
 
 
-def _text_of(output: dict[str, Any]) -> str:
-    is_warning = output.get("name") == "stderr"
-    return (
-        ""
-        if is_warning
-        else "".join(output.get("text") or (output.get("data") or {}).get("text/plain") or "")
-    )
+def as_doctest(statements: list[ast.stmt], output: str) -> str:
+    """Return a doctest whose last statement shows `output`."""
+    prompted = [">>> " + ast.unparse(statement).replace("\n", "\n... ") for statement in statements]
+    shown = [line if line.strip() else "<BLANKLINE>" for line in output.splitlines()]
+    return "\n".join(prompted + shown)
+
+
+def _is_condition(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(
+            ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()) | ast.Call(ast.Name("isinstance"))
+        ):
+            return True
+        case ast.Expr(ast.Call(ast.Name(name) | ast.Attribute(attr=name))):
+            is_predicate = bool(re.fullmatch(r"all|any|isclose|allclose|array_equal|equals", name))
+            return is_predicate and compares_values(statement) and not asserts_something(statement)
+    return False
 
 
 def _inlined(function: ast.FunctionDef) -> str:
-    """Its parameters are the student's names, and `env` is all of them."""
+    """Return a test function's body. Its parameters are the student's names, and `env` is all of them."""
     parameters = [parameter.arg for parameter in function.args.args]
-    opening = ["env = globals()"] if "env" in parameters else []
-    own = [s for s in function.body if not isinstance(s, ast.FunctionDef | ast.ClassDef)]
-    returns = any(isinstance(node, ast.Return) for statement in own for node in ast.walk(statement))
-    if returns or any(isinstance(node, ast.Nonlocal) for node in ast.walk(function)):
+    lines = ["env = globals()"] if "env" in parameters else []
+    if _needs_own_scope(function):
         function.decorator_list = []
-        return "\n".join([*opening, ast.unparse(function), f"{function.name}({', '.join(parameters)})"])
-    return "\n".join([*opening, *map(ast.unparse, function.body)])
+        lines += [ast.unparse(function), f"{function.name}({', '.join(parameters)})"]
+    else:
+        lines += map(ast.unparse, function.body)
+    return "\n".join(lines)
 
 
-def problem_of(config: dict[str, Any], title: str, cases: list[OtterCase], where: str) -> ImportedProblem:
-    tests = [
-        Test(
-            f"test_{number}",
-            code,
-            public=not settings.get("hidden"),
-            points=points,
-            failure=str(settings.get("failure_message") or ""),
-            success=str(settings.get("success_message") or ""),
-            where=place,
+def _needs_own_scope(function: ast.FunctionDef) -> bool:
+    own = [node for node in function.body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    returns = any(isinstance(node, ast.Return) for statement in own for node in ast.walk(statement))
+    return returns or any(isinstance(node, ast.Nonlocal) for node in ast.walk(function))
+
+
+def problem_of(config: Json, title: str, cases: list[OtterCase], where: str) -> ImportedProblem:
+    """Return the problem that a question's settings and tests make."""
+    tests: list[Test] = []
+    for case, points in zip(cases, _points(config.get("points"), cases, where)):
+        test = Test(
+            f"test_{len(tests) + 1}", case.code, not case.settings.get("hidden"), points, where=case.where
         )
-        for number, ((code, settings, place), points) in enumerate(
-            zip(cases, _points(config, cases, where)), 1
-        )
-    ]
+        test.failure = str(case.settings.get("failure_message") or "")
+        test.success = str(case.settings.get("success_message") or "")
+        tests.append(test)
     return ImportedProblem(str(config["name"]), title, tests, bool(config.get("all_or_nothing")))
 
 
-def _points(config: dict[str, Any], cases: list[OtterCase], where: str) -> list[float]:
-    """The tests that state none share what the question has left, or 1 if nothing states any."""
-    total: Any = config.get("points")
-    stated = [settings.get("points") for _, settings, _ in cases]
+def _points(total: object, cases: list[OtterCase], where: str) -> list[float]:
+    """Return each test's points. Those that state none share what the question has left, or 1 if none is stated."""
+    stated = [case.settings.get("points") for case in cases]
     if isinstance(total, dict):
         total = points_of(total.get("each", 1), where) * len(cases)
     if isinstance(total, list):
         if len(total) != len(cases):
             raise UsageError(f"{where} lists points for {len(total)} tests, and has {len(cases)}.")
-        total, stated = None, total
-    points = [None if value is None else points_of(value, case[2]) for value, case in zip(stated, cases)]
-    spoken_for = sum(filter(None, points))
-    left = (0 if spoken_for else 1) if total is None else points_of(total, where) - spoken_for
+        stated = list(total)
+        total = None
+    own = {at: points_of(value, cases[at].where) for at, value in enumerate(stated) if value is not None}
+    left = _points_left(total, sum(own.values()), where)
+    return [own[at] if at in own else left / (len(cases) - len(own)) for at in range(len(cases))]
+
+
+def _points_left(total: object, stated: float, where: str) -> float:
+    if total is None:
+        return 0 if stated else 1
+    left = points_of(total, where) - stated
     if left < -1e-9:
-        raise UsageError(f"{where} is worth {total}, and its tests state {spoken_for:g}.")
-    return [max(left, 0) / points.count(None) if value is None else value for value in points]
+        raise UsageError(f"{where} is worth {total}, and its tests state {stated:g}.")
+    return max(left, 0)
 
 
-def stored_problem(stored: Any, where: str) -> ImportedProblem:
-    """From a test file's text, or from its entry in a notebook's metadata."""
+def stored_problem(stored: str | Json, where: str) -> ImportedProblem:
+    """Return the problem in a test file's text, or in its entry in a notebook's metadata."""
     try:
         body = ast.parse(stored).body if isinstance(stored, str) else []
-        assigned = [s for s in body if isinstance(s, ast.Assign) and isinstance(s.targets[0], ast.Name)]
-        wanted = [
-            s for s in assigned if ast.unparse(s.targets[0]) in ("test", "name", "points", "all_or_nothing")
-        ]
-        names = {ast.unparse(s.targets[0]): ast.literal_eval(s.value) for s in wanted}
-        config = names.get("test", names) if body else stored
-        cases: list[OtterCase] = [
-            (textwrap.dedent(case["code"]).strip("\n"), {"hidden": True, **case}, where)
-            for suite in config.get("suites", [])
-            for case in suite["cases"]
-        ]
-        shared = [
-            s for s in body if s not in wanted and not _is_case(s) and "otter" not in ast.unparse(s)[:20]
-        ]
-        opening = "".join(f"{ast.unparse(s)}\n" for s in shared if "OK_FORMAT" not in ast.unparse(s)[:9])
-        for function in filter(_is_case, body):
-            settings = {k.arg: ast.literal_eval(k.value) for k in function.decorator_list[0].keywords}  # type: ignore[attr-defined]
-            cases.append((opening + _inlined(function), settings, where))  # type: ignore[arg-type]
-        for code, _, _ in cases:
-            examples_in(code)
+        config = stored if isinstance(stored, dict) else _file_settings(body)
+        cases = _doctest_cases(config, where) + _function_cases(body, where)
+        for case in cases:
+            read_test(case.code)
         return problem_of(config, str(config["name"]), cases, where)
     except (SyntaxError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise UsageError(f"{where} is not a test as Otter writes one: {error!r}.") from None
 
 
-def _is_case(statement: ast.stmt) -> bool:
-    marks = getattr(statement, "decorator_list", [])
-    return bool(marks) and "test_case(" in ast.unparse(marks[0])
+def _file_settings(body: list[ast.stmt]) -> Json:
+    settings = {}
+    for statement in body:
+        match statement:
+            case ast.Assign([ast.Name(name)], value) if name in _FILE_SETTINGS:
+                settings[name] = ast.literal_eval(value)
+    return settings.get("test", settings)
 
 
-def check_cell(problem: ImportedProblem) -> str:
-    """The public tests, for students to run with no grader. The function keeps their names out of the notebook."""
-    lines = []
-    for test in (test for test in problem.tests if test.public):
-        for statement, example in examples_in(test.code):
-            lines.append(_as_plain_python(ast.unparse(statement), example.want.strip() if example else ""))
-    if not lines:
-        return f"# The tests of {problem.name} are hidden. They run here."
-    function = "check_" + re.sub(r"\W", "_", problem.name)
-    body = textwrap.indent(
-        "\n".join([*lines, f"print({f'{problem.name}: the public tests pass.'!r})"]), "    "
-    )
-    return f"def {function}():\n{body}\n\n{function}()"
+def _doctest_cases(config: Json, where: str) -> list[OtterCase]:
+    cases = [case for suite in config.get("suites", []) for case in suite["cases"]]
+    return [
+        OtterCase(textwrap.dedent(own["code"]).strip("\n"), {"hidden": True, **own}, where) for own in cases
+    ]
 
 
-def _as_plain_python(source: str, wanted: str) -> str:
-    if truth := re.fullmatch(r"(?:np\.)?(True|False)_?", wanted):
-        return f"assert {source}" if truth[1] == "True" else f"assert not ({source})"
-    if not wanted:
-        return source
-    try:
-        ast.parse(source, mode="eval")
-        if not source.startswith("print("):
-            return f"assert ({source}) == {ast.literal_eval(wanted)!r}"
-    except (ValueError, SyntaxError):
-        pass
-    shown = f"{source}\nprint({f'Expected: {wanted}'!r})"
-    if wanted.startswith("Traceback"):
-        otherwise = "except Exception:\n    pass\nelse:\n    raise AssertionError('nothing was raised')"
-        return f"try:\n{textwrap.indent(source, '    ')}\n{otherwise}"
-    return (
-        shown
-        if source.startswith("print(") or "\n" in source
-        else f"print(repr({source}))" + shown[len(source) :]
-    )
+def _function_cases(body: list[ast.stmt], where: str) -> list[OtterCase]:
+    """Return each function that is marked as a test case, below the file's imports and helpers."""
+    shared, functions = [], []
+    for statement in body:
+        match statement:
+            case ast.FunctionDef(decorator_list=[ast.Call(mark, _, options), *_]) if _is_case_mark(mark):
+                functions.append((statement, {str(own.arg): ast.literal_eval(own.value) for own in options}))
+            case ast.Assign([ast.Name(name)]) if name in _FILE_SETTINGS:
+                pass
+            case ast.Import([ast.alias(module)]) | ast.ImportFrom(str(module)) if module.startswith("otter"):
+                pass
+            case _:
+                shared.append(ast.unparse(statement))
+    return [OtterCase("\n".join([*shared, _inlined(own)]), settings, where) for own, settings in functions]
 
 
-def add_problem(described: Description, problem: ImportedProblem) -> None:
-    described.problems.append(problem)
-    described.notebooks[0].add(
-        new_cell("code"), check_cell(problem), check_cell(problem), "tests", problem.name
-    )
+def _is_case_mark(decorator: ast.expr) -> bool:
+    return ast.unparse(decorator).endswith("test_case")

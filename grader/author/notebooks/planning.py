@@ -2,45 +2,50 @@
 
 import ast
 import contextlib
+import copy
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from grader.author.checks import blame
 from grader.author.course import Assignment
-from grader.author.notebooks.drafting import untried_plan
-from grader.author.notebooks.tests import load_tests
-from grader.core import wire
-from grader.core.limits import MEGABYTE
+from grader.author.notebooks.drafting import Draft, TestKey, draft_plan, trial_of
+from grader.author.notebooks.private_files import find_readers, keep_from_students
+from grader.author.notebooks.tests import Declared, load_tests
+from grader.author.notebooks.translation import as_written
 from grader.core.result import Files
 from grader.engine import Engine
 from grader.engine.dependencies import LoadFailures
-from grader.engine.notebooks.grading import problems_in, routes_of
-from grader.engine.notebooks.steps import Step
+from grader.engine.notebooks.grading import notebooks_of, problems_in, routes_of
+from grader.engine.notebooks.step_run import StepObservation
+from grader.engine.notebooks.steps import details_of
 from grader.engine.notebooks.walk import TestRun, Walk
-from grader.engine.plan import (
-    Plan,
-    as_data,
-    digest,
-    engine_fingerprint,
-)
+from grader.engine.plan import Case, Plan, as_data, digest, engine_fingerprint
 from grader.sandbox.host.session import Budget, Session
 
-_LEAST_ROOM = 2 * MEGABYTE
-_ROOM_FACTOR = 48
 _NO_LIMIT = 1e6  # seconds
+
+
+@dataclass
+class Trial:
+    """How some work does in a plan's tests."""
+
+    runs: dict[str, TestRun] = field(default_factory=dict)  # by problem
+    failed_statements: LoadFailures = field(default_factory=dict)
+    seconds: float = 0
+
+    @property
+    def failing(self) -> set[TestKey]:
+        return {(name, seen.case.name) for name, run in self.runs.items() for seen in run.failures}
+
+    @property
+    def steps(self) -> list[StepObservation]:
+        return [seen for run in self.runs.values() for seen in run.steps]
 
 
 @dataclass
 class Planned:
     plan: Plan
-    reference: dict[str, TestRun] = field(default_factory=dict)  # how the reference does
-    mistakes: dict[tuple[str, str], TestRun] = field(default_factory=dict)
-    failed_statements: LoadFailures = field(default_factory=dict)  # of the reference
-    seconds: float = 0  # that the reference takes in all
-
-    @property
-    def failing(self) -> set[tuple[str, str]]:
-        return {(name, seen.case.name) for name, run in self.reference.items() for seen in run.failures}
+    reference: Trial
+    mistakes: dict[tuple[str, str], TestRun] = field(default_factory=dict)  # by problem and mistake
 
 
 def plan_notebooks(assignment: Assignment, public_only: bool = False) -> Plan:
@@ -49,92 +54,111 @@ def plan_notebooks(assignment: Assignment, public_only: bool = False) -> Plan:
 
 
 def planned(assignment: Assignment) -> Planned:
-    """A reference that fails a test stops nothing here, as it does not for the peers. `verify` names it."""
-    made = Planned(untried_plan(assignment, declared := load_tests(assignment)))
+    """Make the plan. A reference that fails a test stops nothing here, and `verify` names it."""
+    declared = load_tests(assignment)
+    draft = draft_plan(assignment, declared)
+    private = sorted(draft.plan.data.keys() - assignment.datasets.keys())
+    with Engine(draft.plan) as engine:
+        made = Planned(draft.plan, _fit_to_reference(engine, draft))
+        _run_mistakes(engine, made, assignment, declared)
+        readers = find_readers(engine, private) if private else {}
+    if readers:
+        guarded = copy.deepcopy(draft)
+        keep_from_students(guarded, readers)
+        with Engine(guarded.plan) as engine:
+            if run_tests(engine, guarded.plan.reference).failing <= made.reference.failing:
+                made.plan = guarded.plan
     plan = made.plan
-    with Engine(plan) as engine:
-        budget = Budget(_NO_LIMIT)
-        made.reference = run_tests(engine, plan.reference, budget=budget, failures=made.failed_statements)
-        made.seconds = _NO_LIMIT - budget.seconds
-        _send_whole_where_needed(engine, made)
-        for run in made.reference.values():
-            _fit_room(run)
-        for tests in declared.problems:
-            for name, mistake in tests.mistakes.items():
-                with blame(assignment, mistake.where):
-                    ast.parse(mistake.code)
-                run = run_tests(engine, plan.reference, {tests.name: mistake.code})[tests.name]
-                made.mistakes[tests.name, name] = run
-                for seen in run.failures:
-                    seen.trial.mistakes[name] = seen.failure_signature
-    shared = digest(as_data(plan), engine_fingerprint())  # a test may depend on any other
+    plan.fingerprint = digest(as_data(plan), engine_fingerprint())  # a test may depend on any other
     for problem in plan.problems:
-        problem.fingerprint = digest(shared, problem.name)
-    plan.fingerprint = shared
+        problem.fingerprint = digest(plan.fingerprint, problem.name)
     return made
 
 
-def run_tests(
-    engine: Engine,
-    files: Files,
-    patches: dict[str, str] | None = None,
-    budget: Budget | None = None,
-    failures: LoadFailures | None = None,
-) -> dict[str, TestRun]:
-    """Every test in one walk, or with `patches` those of the notebooks that they are for."""
-    runs: dict[str, TestRun] = {}
+def run_tests(engine: Engine, files: Files, patches: dict[str, str] | None = None) -> Trial:
+    """Run every test in one walk, or with `patches` the tests of the notebooks that they are for."""
+    trial, budget, plan = Trial(), Budget(_NO_LIMIT), engine.plan
     with contextlib.closing(Session(engine.backend, engine.brief, files, budget=budget)) as session:
         routes = routes_of(session)
-        for notebook in engine.plan.notebooks:
-            name, problems = notebook["name"], problems_in(engine.plan, notebook)
-            if problems and name in routes and (not patches or patches.keys() & notebook["answers"].keys()):
-                walk = Walk(session, name, routes[name], failures={} if failures is None else failures)
-                runs |= walk.through(problems, patches=patches)
-    return runs
+        for notebook in notebooks_of(plan):
+            is_wanted = not patches or not patches.keys().isdisjoint(notebook.answers)
+            if notebook.answers and notebook.name in routes and is_wanted:
+                walk = Walk(session, notebook.name, routes[notebook.name], plan.private)
+                trial.runs |= walk.through(problems_in(plan, notebook), patches=patches)
+                trial.failed_statements |= walk.failures
+    trial.seconds = _NO_LIMIT - budget.seconds
+    return trial
 
 
 def public_part(plan: Plan) -> Plan:
+    """Return the plan as students may have it."""
     problems = []
     for problem in plan.problems:
-        cases = [case for case in problem.cases if case.public]
-        messages = {c.name: problem.details["messages"][c.name] for c in cases}
+        cases = [_without_private_files(case) for case in problem.cases if case.public]
+        messages = {case.name: details_of(problem)["messages"][case.name] for case in cases}
         hints, details = problem.hints_of(cases), problem.details | {"messages": messages}
         problems.append(replace(problem, cases=cases, hints=hints, details=details, fingerprint=""))
     notebooks = [notebook | {"before_each_cell": ""} for notebook in plan.notebooks]
-    return replace(plan, problems=problems, notebooks=notebooks, reference={}, data={}, fingerprint="")
+    return replace(
+        plan, problems=problems, notebooks=notebooks, reference={}, data={}, private={}, fingerprint=""
+    )
 
 
-def _send_whole_where_needed(engine: Engine, made: Planned) -> None:
-    """Where the reference's values cannot leave the sandbox, or change on the way, the assertion goes in."""
-    doubtful = [
-        (seen.trial.options, dict(seen.trial.options))
-        for run in made.reference.values()
-        for seen in run.observations
-        if seen.trial.options["whole"] and not seen.reply.failure
-        if seen.verdict.failure_kind
-        or (seen.trial.options["form"] == "holds" and _is_opaque(seen.reply.value))
-    ]
-    if not doubtful:
-        return
-    for options, split in doubtful:
-        options.update(vars(Step("run", [split["whole"]], split["text"], is_weak=True)))
-    made.reference = run_tests(engine, made.plan.reference)
-    failed = {id(seen.trial.options) for run in made.reference.values() for seen in run.failures}
-    if wrong := [(options, split) for options, split in doubtful if id(options) in failed]:
-        for options, split in wrong:  # the reference is at fault, and not the way out
-            options.update(split)
-        made.reference = run_tests(engine, made.plan.reference)
+def _without_private_files(case: Case) -> Case:
+    return replace(
+        case, trials=[replace(trial, options=trial.options | {"files": {}}) for trial in case.trials]
+    )
 
 
-def _is_opaque(value: Any) -> bool:
-    if isinstance(value, list | tuple | set | dict):
-        return any(map(_is_opaque, [*value, *value.values()] if isinstance(value, dict) else value))
-    return type(value) is wire.Opaque
+def _fit_to_reference(engine: Engine, draft: Draft) -> Trial:
+    """Run the reference, and give up whatever the judge adds to a test where that fails the reference."""
+    plan = draft.plan
+    trial = run_tests(engine, plan.reference)
+    if unexpected := [seen for seen in trial.steps if _shows_unexpected_value(seen)]:
+        for seen in unexpected:
+            seen.trial.options["kind"] = "run"
+        trial = run_tests(engine, plan.reference)
+    if _run_as_written(engine, draft, trial):
+        trial = run_tests(engine, plan.reference)
+    for seen in trial.steps:
+        for at in seen.unconfirmed:  # even the reference's value cannot be copied out
+            seen.trial.options["comparisons"][at]["outside"] = ""
+            seen.trial.options["is_weak"] = True
+    return trial
 
 
-def _fit_room(run: TestRun) -> None:
-    for case in run.problem.cases:
-        for trial, seen in zip(case.trials, (o for o in run.observations if o.case is case)):
-            size = wire.decoded_size(wire.encode(seen.reply.value))
-            extra = _ROOM_FACTOR * size // MEGABYTE * MEGABYTE  # or a random value would change the hand-out
-            trial.max_bytes = min(trial.max_bytes, _LEAST_ROOM + extra)
+def _shows_unexpected_value(seen: StepObservation) -> bool:
+    """Return whether a doctest's line that has no saved output, such as `plt.plot(x)`, shows a value."""
+    step = seen.trial.step
+    return step.kind == "doctest" and not step.output and seen.verdict.failure_kind == "close"
+
+
+def _run_as_written(engine: Engine, draft: Draft, trial: Trial) -> bool:
+    """Let a test that the reference fails run wholly in the sandbox, if it passes so. Return whether any does."""
+    plan = draft.plan
+    cases = {(problem.name, case.name): case for problem in plan.problems for case in problem.cases}
+    doubtful = {
+        (name, seen.case.name)
+        for name, run in trial.runs.items()
+        for seen in run.failures
+        if seen.reply.failure in (None, "error")
+    }
+    translated = {key: cases[key].trials for key in doubtful}
+    for key in doubtful:
+        cases[key].trials = [trial_of(step, plan) for step in as_written(draft.tests[key])]
+    still_failing = run_tests(engine, plan.reference).failing & doubtful if doubtful else set()
+    for key in still_failing:  # the reference is at fault, and not the translation
+        cases[key].trials = translated[key]
+    return still_failing != doubtful
+
+
+def _run_mistakes(engine: Engine, made: Planned, assignment: Assignment, declared: Declared) -> None:
+    """Record in the plan how each declared mistake fails."""
+    for tests in declared.problems:
+        for name, mistake in tests.mistakes.items():
+            with blame(assignment, mistake.where):
+                ast.parse(mistake.code)
+            run = run_tests(engine, made.plan.reference, {tests.name: mistake.code}).runs[tests.name]
+            made.mistakes[tests.name, name] = run
+            for seen in run.failures:
+                seen.trial.mistakes[name] = seen.failure_signature

@@ -1,19 +1,17 @@
-"""What the names in a test stand for, as far as that can be told without running the notebook."""
+"""Tells what the names in a test stand for, as far as that can be known without running the notebook."""
 
 import ast
 import copy
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import cast
 
-from grader.sandbox.loader.names import Names, scan
-from grader.sandbox.loader.repair import parse_cell
+from grader.author.notebooks.code import mentioned_names, names_in
+from grader.sandbox.loader.names import called_names, root_name
 from grader.sandbox.notebooks.nose import usual_name
 
 # What the judge may evaluate for itself: arithmetic, and ways to write a value down.
 _BUILTINS = (
     *("abs", "all", "any", "bool", "bytes", "chr", "complex", "dict", "divmod", "enumerate", "float"),
-    *("frozenset", "int", "len", "list", "max", "min", "ord", "pow", "range", "reversed", "round", "set"),
+    *("frozenset", "int", "len", "list", "max", "min", "ord", "pow", "range", "round", "set"),
     *("sorted", "str", "sum", "tuple", "zip"),
 )
 _LIBRARIES = (
@@ -23,75 +21,42 @@ _LIBRARIES = (
 _IMPURE = (  # how the names start of what draws, reads, writes or tells the time
     *("_", "random", "load", "read", "gen", "fromfile", "fromregex", "save", "to_", "tofile", "dump"),
     *("empty", "now", "today", "utcnow", "sample", "seterr", "set_o", "set_p", "memmap", "lib", "ctypes"),
-    *("plot", "eval", "io"),
+    *("plot", "eval", "io", "getcontext"),
 )
-_STARRED = {
-    "nose.tools": lambda name: name.startswith("assert_") or name in ("ok_", "eq_"),
-    "numpy.testing": lambda name: name.startswith("assert_"),
-}
-
-
-def statements_in(code: str) -> list[ast.stmt]:
-    """Without IPython's magics. Raises SyntaxError."""
-    pieces = parse_cell(code).pieces
-    for piece in pieces:
-        if not isinstance(piece, ast.stmt):
-            raise SyntaxError(f"line {piece.line}: {piece.message.removeprefix('SyntaxError: ')}")
-    return [piece for piece in pieces if isinstance(piece, ast.stmt)]
-
-
-def names_in(nodes: Iterable[ast.stmt | ast.expr]) -> Names:
-    source = "\n".join(map(ast.unparse, nodes))
-    try:
-        return scan(compile(source, "<test>", "exec", dont_inherit=True))
-    except SyntaxError:  # such as an `await`, which only IPython allows
-        return Names()
+_ASSERTION_MODULES = ("nose.tools", "numpy.testing")
 
 
 @dataclass
 class Scope:
-    supplied: set[str]  # the modules that come with the assignment, which may hold tests
+    own_modules: set[str]  # that come with the assignment, and may hold tests
     imports: dict[str, str] = field(default_factory=dict)  # each name's dotted origin
     star_imports: list[str] = field(default_factory=list)
-    bound: set[str] = field(default_factory=set)  # by anything else
+    bound: set[str] = field(default_factory=set)  # by anything
+    answers: set[str] = field(default_factory=set)  # what the student imports as an answer
+    global_variables: set[str] = field(default_factory=set)  # that a function assigns, through `global`
     helpers: set[str] = field(default_factory=set)  # the functions that tests define
-    constants: dict[str, ast.expr] = field(default_factory=dict)  # that the present test has assigned
 
-    def note(self, statement: ast.stmt) -> None:
-        """Takes in a statement of the notebook or of a test."""
-        for name in names_in([statement]).binds:
-            self.bound.add(name)
+    def copy(self) -> "Scope":
+        return copy.deepcopy(self)
+
+    def note(self, statement: ast.stmt, is_answer: bool = False) -> None:
+        """Take in a statement of the notebook or of a test."""
+        names = names_in([statement])
+        self.bound |= names.binds
+        self.global_variables |= names.binds_later
+        for name in names.binds:
             self.imports.pop(name, None)
-            self.constants.pop(name, None)
-        for node in ast.walk(statement) if not isinstance(statement, ast.FunctionDef) else []:
-            match node:
-                case ast.Import(aliases):
-                    for alias in aliases:
-                        top = alias.name.partition(".")[0]
-                        self.imports[alias.asname or top] = alias.name if alias.asname else top
-                case ast.ImportFrom(str(module), [ast.alias("*")]):
-                    self.star_imports.append(module)
-                case ast.ImportFrom(str(module), aliases):
-                    self.imports |= {
-                        alias.asname or alias.name: f"{module}.{alias.name}" for alias in aliases
-                    }
-                case ast.Assign([ast.Name(name)], ast.Call(maker)) if (
-                    self.origin(maker) == "unittest.TestCase"
-                ):
-                    self.imports[name] = "nose.tools"
+        if is_answer and isinstance(statement, ast.ImportFrom):
+            self.answers |= names.binds
+        # A test's function may import what it compares with.
+        for node in ast.walk(statement):
+            self._note_import(node)
 
     def origin(self, node: ast.expr) -> str:
-        """`numpy.isclose` for `np.isclose`, `builtins.abs` for `abs`; empty for what the notebook defines."""
+        """Return `numpy.isclose` for `np.isclose` and `builtins.abs` for `abs`, or "" for the notebook's own."""
         match node:
-            case ast.Name(name) if name in self.imports:
-                found = self.imports[name]
-            case ast.Name(name) if name not in self.bound:
-                stars = (
-                    module
-                    for module in reversed(self.star_imports)
-                    if _STARRED.get(module, lambda _: False)(name)
-                )
-                found = f"{next(stars, 'builtins')}.{name}"
+            case ast.Name(name):
+                found = self._origin_of_name(name)
             case ast.Attribute(inner, name) if base := self.origin(inner):
                 found = f"{base}.{name}"
             case ast.Call(maker, [], []) if self.origin(maker) == "unittest.TestCase":
@@ -101,54 +66,82 @@ class Scope:
         module, _, last = found.rpartition(".")
         return f"{module}.{usual_name(last)}" if module == "nose.tools" else found
 
-    def constant(self, node: ast.expr) -> ast.expr | None:
-        """The expression as the judge can evaluate it, if it needs nothing from the notebook."""
-        inlined = cast(ast.expr, _Inliner(self.constants).visit(copy.deepcopy(node)))
-        for inner in ast.walk(inlined):
-            if isinstance(inner, ast.NamedExpr | ast.Lambda | ast.Await):
-                return None
+    def is_constant(self, node: ast.expr) -> bool:
+        """Return whether the judge can evaluate an expression with nothing from the notebook."""
+        for inner in ast.walk(node):
+            if isinstance(inner, ast.NamedExpr | ast.Lambda | ast.Await | ast.GeneratorExp):
+                return False
             if isinstance(inner, ast.Attribute) and inner.attr.startswith(_IMPURE):
-                return None
-        names = names_in([inlined])
-        approximate = {"pytest"} if "pytest.approx" in map(self.origin, _callees(inlined)) else set()
-        origins = {self.origin(ast.Name(name)) for name in names.reads} - approximate
-        return inlined if all(map(_is_pure, origins)) else None
+                return False
+        # A name such as `pi` is a variable like any other, which the student may have assigned.
+        functions = called_names(node) | {
+            root_name(n) for n in ast.walk(node) if isinstance(n, ast.Attribute)
+        }
+        return all(self._is_pure(name, node, name in functions) for name in names_in([node]).reads)
 
-    def import_lines(self, *sources: ast.expr) -> str:
-        """What the judge must run before it can evaluate them."""
+    def calls_a_checker(self, node: ast.AST) -> bool:
+        """Return whether the code uses a test's own function, or a module that comes with the assignment."""
+        names = mentioned_names(node)
+        modules = {self.imports.get(name, "").partition(".")[0] for name in names}
+        if names & self.helpers or modules & self.own_modules:
+            return True
+        unknown = called_names(node) - self.bound - {*_BUILTINS, "print", "isinstance", "type", "open"}
+        return bool(unknown and self.own_modules.intersection(self.star_imports))
+
+    def helper_names(self) -> set[str]:
+        """Return the names through which a test reaches the course's own checking code."""
+        imported = (
+            name for name, origin in self.imports.items() if origin.partition(".")[0] in self.own_modules
+        )
+        return self.helpers | self.own_modules | set(imported)
+
+    def import_lines(self, node: ast.expr) -> list[str]:
+        """Return what the judge must run before it can evaluate the expression."""
         lines = []
-        for name in sorted(
-            {node.id for source in sources for node in ast.walk(source) if type(node) is ast.Name}
-        ):
-            module, _, last = self.origin(ast.Name(name)).rpartition(".")
-            if name == "_nose":
-                lines.append("_nose")
-            elif last and module != "builtins":
-                lines.append(
-                    f"from {module} import {last} as {name}" if module else f"import {last} as {name}"
-                )
-        return "\n".join(lines)
+        for name in sorted(mentioned_names(node)):
+            origin = self.origin(ast.Name(name))
+            module, _, last = origin.rpartition(".")
+            if origin.partition(".")[0] == "nose":
+                lines.append(f"{name} = _nose.{last}" if module == "nose.tools" else f"{name} = _nose")
+            elif module and module != "builtins":
+                lines.append(f"from {module} import {last} as {name}")
+            elif last and not module:
+                lines.append(f"import {last} as {name}")
+        return lines
 
+    def _note_import(self, node: ast.AST) -> None:
+        match node:
+            case ast.Import(aliases):
+                for alias in aliases:
+                    top = alias.name.partition(".")[0]
+                    self.imports[alias.asname or top] = alias.name if alias.asname else top
+            case ast.ImportFrom(str(module), [ast.alias("*")]):
+                self.star_imports.append(module)
+            case ast.ImportFrom(str(module), aliases):
+                self.imports |= {alias.asname or alias.name: f"{module}.{alias.name}" for alias in aliases}
+            case ast.Assign([ast.Name(name)], ast.Call(maker)) if self.origin(maker) == "unittest.TestCase":
+                self.imports[name] = "nose.tools"
 
-def _is_pure(origin: str) -> bool:
-    if origin.startswith("builtins."):
-        return origin.removeprefix("builtins.") in _BUILTINS
-    is_known = any(f"{origin}.".startswith(f"{library}.") for library in _LIBRARIES)
-    return is_known and not any(part.startswith(_IMPURE) for part in origin.split(".")[1:])
+    def _origin_of_name(self, name: str) -> str:
+        if name in self.imports:
+            return self.imports[name]
+        if name in self.bound:
+            return ""
+        starred = [module for module in self.star_imports if module in _ASSERTION_MODULES]
+        if starred and (name.startswith("assert_") or name in ("ok_", "eq_")):
+            return f"{starred[-1]}.{name}"
+        return f"builtins.{name}"
 
-
-def _callees(node: ast.AST) -> list[ast.expr]:
-    return [inner.func for inner in ast.walk(node) if isinstance(inner, ast.Call)]
-
-
-class _Inliner(ast.NodeTransformer):
-    def __init__(self, constants: dict[str, ast.expr]) -> None:
-        self.constants = constants
-
-    def visit(self, node: ast.AST) -> ast.AST:
-        own = {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-        if isinstance(node, ast.Name):
-            return self.constants.get(node.id, node)
-        if own & self.constants.keys():  # a comprehension's own variable
-            return _Inliner({k: v for k, v in self.constants.items() if k not in own}).generic_visit(node)
-        return self.generic_visit(node)
+    def _is_pure(self, name: str, node: ast.expr, is_function_or_module: bool) -> bool:
+        origin = self.origin(ast.Name(name))
+        if origin.startswith("builtins."):
+            # After `from numpy import *`, `sum` and `round` are not Python's.
+            is_shadowed = not set(self.star_imports) <= set(_ASSERTION_MODULES)
+            return name in _BUILTINS and not (
+                is_shadowed and name in ("all", "any", "max", "min", "round", "sum")
+            )
+        if origin == "pytest":
+            return f"{name}.approx(" in ast.unparse(node)
+        is_known = any(f"{origin}.".startswith(f"{library}.") for library in _LIBRARIES)
+        is_impure = any(part.startswith(_IMPURE) for part in origin.split(".")[1:])
+        return is_function_or_module and is_known and not is_impure and name not in self.answers

@@ -1,279 +1,312 @@
-"""Turns a test, as its author wrote it, into steps that keep what it expects out of the sandbox."""
+"""Turns a test, as its author wrote it, into steps: one for each statement.
+
+Every statement runs as it is written. An assertion is only cut at its `and`s and `or`s, and around the operands
+of its comparisons, so that the judge can repeat those comparisons.
+"""
 
 import ast
 import doctest
 import re
-from collections.abc import Sequence
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from grader.author.notebooks.conditions import Split, checks_something
-from grader.author.notebooks.idioms import Assertion, Raising, as_assertion, as_raising
-from grader.author.notebooks.scope import Scope, names_in, statements_in
-from grader.engine.notebooks.steps import Step, evaluate
-from grader.sandbox.loader.names import called_names, root_name
-
-_MOST_TURNS = 50  # of a loop that is unrolled
-_MOST_STEPS = 600
-_AS_NUMPY_WRITES = (
-    "import numpy as np\nfrom numpy import array, nan, inf, float32, float64, int32, int64, uint8"
+from grader.author.notebooks.code import (
+    TestStatement,
+    asserts_something,
+    compares_values,
+    mentioned_names,
+    names_in,
+    read_test,
 )
+from grader.author.notebooks.conditions import ASSERTION, Split, single_expected_value
+from grader.author.notebooks.constants import Assignment, Constants
+from grader.author.notebooks.scope import Scope
+from grader.author.notebooks.tests import Test
+from grader.engine.notebooks.guarding import guarded
+from grader.engine.notebooks.outside import NUMPY_NAMES, evaluate
+from grader.engine.notebooks.steps import FAIL, PASS, Comparison, Step
+
+_MAX_STEPS = 600  # after which no more loops are unrolled
+_TRUTH = re.compile(r"(?:np\.)?(True|False)_?")
+_COMPARISON_METHOD = re.compile(r"\bdef __(eq|lt|le|gt|ge|contains|sub)__")
+_NUMPY_SCOPE = Scope(set(), imports={"np": "numpy"})
 
 
-def examples_in(code: str) -> list[tuple[ast.stmt, doctest.Example | None]]:
-    """Each statement, and in a doctest the output that it should give. Raises SyntaxError."""
-    if not re.search(r"^\s*>>>", code, re.MULTILINE) or not re.match(r"(\s*#.*\n)*\s*>>>", code):
-        return [(statement, None) for statement in statements_in(code)]
-    found: list[tuple[ast.stmt, doctest.Example | None]] = []
-    try:
-        examples = doctest.DocTestParser().get_examples(code)
-    except ValueError as error:
-        raise SyntaxError(str(error)) from None
-    for example in examples:
-        statements = statements_in(example.source)
-        found += [(s, example if example.want and s is statements[-1] else None) for s in statements]
-    return found
+def translate(test: Test, scope: Scope, read_elsewhere: set[str]) -> list[Step]:
+    """Return a test's steps. `read_elsewhere` are the variables that other tests and cells read."""
+    statements = read_test(test.code)
+    nodes = [node for statement in statements for node in ast.walk(statement.node)]
+    reads = Counter(node.id for node in nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load)
+    shared = set(read_elsewhere)
+    # A variable that reaches the sandbox may be changed there, which can make other variables reach it too.
+    while True:
+        translator = _Translator(test, Constants(scope, shared, reads))
+        translator.add_all(statements)
+        if translator.sent <= shared:
+            break
+        shared |= translator.sent
+    steps = [step for step, name in translator.steps if not name or name in shared or test.public]
+    return steps or [Step("run", test.code, "pass")]
 
 
-def translate(code: str, scope: Scope, read_elsewhere: set[str], partial: bool = False) -> list[Step]:
-    """A constant is sent in only if the test's own code, or one of `read_elsewhere`, needs its name."""
-    examples = examples_in(code)
-    own_functions = names_in(statement for statement, _ in examples).reads_later
-    translator = _Translator(scope, read_elsewhere | own_functions)
-    for statement, example in examples:
-        if partial and statement is examples[-1][0] and isinstance(statement, ast.Expr):
-            translator.add(
-                Step("credit", [f"value:{ast.unparse(statement)}"], ast.unparse(statement)), [statement]
-            )
-            translator.steps[-1].is_weak = True
-        elif example:
-            translator.shown(statement, example)
+def as_written(test: Test) -> list[Step]:
+    """Return steps that run wholly in the sandbox, with no guards, for a test that allows nothing else."""
+    statements, steps = read_test(test.code), []
+    for statement in statements:
+        source = ast.unparse(statement.node)
+        if _gives_credit(test, statement, statements):
+            steps.append(Step("credit", source, source))
+        elif statement.example and statement.example.want:
+            steps.append(_doctest_step(statement.node, statement.example, source))
         else:
-            translator.statement(statement)
-    scope.constants.clear()
-    steps = translator.steps or [Step("run", ["pass"], code)]
-    if all(step.form == "run" for step in steps) and any(type(s) is ast.Expr for s, _ in examples):
-        steps[-1].is_weak |= any(type(s) is ast.Expr and type(s.value) is ast.Call for s, _ in examples)
-    return steps
+            steps.append(Step("run", source, source, ends_test=statement.example is None))
+        steps[-1].is_weak = True
+    return steps or [Step("run", test.code, "pass")]
 
 
+class _Branches(NamedTuple):
+    """Where a part of a condition leads."""
+
+    if_true: int
+    if_false: int
+    wanted: bool  # the truth that helps the assertion to pass
+    must_be_bool: bool
+
+
+@dataclass
 class _Translator:
-    def __init__(self, scope: Scope, read_elsewhere: set[str]) -> None:
-        self.scope, self.read_elsewhere = scope, read_elsewhere
-        self.steps: list[Step] = []
-        self.unsent: dict[str, ast.expr] = {}
-        self.sent: set[str] = set()
+    test: Test
+    constants: Constants
+    steps: list[tuple[Step, str]] = field(default_factory=list)  # each with the constant that it only assigns
+    sent: set[str] = field(default_factory=set)  # the variables that code in the sandbox uses
 
-    def statement(self, statement: ast.stmt) -> None:
-        match statement:
+    def __post_init__(self) -> None:
+        self.scope = self.constants.scope
+        self._is_doctest = False
+        # A guard's decoys would be counted by a class that the test defines in order to count comparisons.
+        self._has_guards = not _COMPARISON_METHOD.search(self.test.code)
+
+    def add_all(self, statements: list[TestStatement]) -> None:
+        for statement in statements:
+            node, example = statement.node, statement.example
+            self._is_doctest = example is not None
+            if _gives_credit(self.test, statement, statements):
+                self._add(Step("credit", ast.unparse(node), self._sendable(node), is_weak=True))
+            elif example and (example.want or isinstance(node, ast.Expr) and not asserts_something(node)):
+                self._example(node, example)
+            else:
+                self._statement(node, is_nested=False)
+
+    def _add(self, step: Step, assigned: str = "") -> None:
+        step.ends_test = not self._is_doctest
+        self.steps.append((step, assigned))
+
+    def _sendable(self, node: ast.AST) -> str:
+        """Return the source of code that goes into the sandbox."""
+        self.sent |= mentioned_names(node)
+        return guarded(node, self.scope.origin) if self._has_guards else ast.unparse(node)
+
+    def _statement(self, node: ast.stmt, is_nested: bool) -> None:
+        match node:
             case ast.Expr(ast.Constant()) | ast.Pass():
-                return
-            case ast.Assign([target], value) if self._assign(target, value):
-                return
-            case ast.For() if self._unroll(statement):
-                return
-        if raising := as_raising(statement, self.scope):
-            self._raises(raising, ast.unparse(statement))
-        elif assertion := as_assertion(statement, self.scope):
-            self._holds(assertion, statement)
-        else:
-            self._run(statement)
+                pass
+            case ast.Assign([target], value) if assignments := self.constants.assignments_in(target, value):
+                self._assign(assignments)
+            case ast.For() if self._unroll(node, is_nested):
+                pass
+            case _ if assertion := self._as_assertion(node):
+                self._assert(assertion.condition, assertion.text, assertion.on_failure)
+                for later in assertion.on_success:
+                    self._statement(later, is_nested)
+            case _:
+                self._run(node)
 
-    def shown(self, statement: ast.stmt, example: doctest.Example) -> None:
-        source, wanted = ast.unparse(statement), example.want.replace("<BLANKLINE>", "").rstrip("\n")
-        if example.exc_msg:
-            kind = example.exc_msg.partition(":")[0].strip().rpartition(".")[2]
-            self._raises(Raising([statement], [kind]), source)
-            return
-        truth = re.fullmatch(r"(?:np\.)?(True|False)_?", wanted.strip())
-        if truth and isinstance(statement, ast.Expr) and checks_something(statement, comparisons=True):
-            condition = statement.value if truth[1] == "True" else ast.UnaryOp(ast.Not(), statement.value)
-            self._holds(Assertion(condition, ""), ast.Assert(condition), text=ast.unparse(condition))
-            return
-        step = Step("shows", [source], source, condition=wanted, imports=_AS_NUMPY_WRITES)
-        step.constant = (
-            wanted.strip() if isinstance(statement, ast.Expr) and _is_a_value(wanted, statement) else ""
-        )
-        step.is_weak = checks_something(statement) or self._calls_a_checker(statement)
-        self.add(step, [statement])
-        self.scope.note(statement)
+    def _run(self, node: ast.stmt) -> None:
+        is_checking = isinstance(node, ast.Expr) or asserts_something(node)
+        is_weak = compares_values(node) or (is_checking and self.scope.calls_a_checker(node))
+        self._add(Step("run", ast.unparse(node), self._sendable(node), is_weak=is_weak))
+        self.constants.forget(node)
 
-    def add(self, step: Step, needs: Sequence[ast.stmt | ast.expr]) -> None:
-        """First sends the constants that its code reads."""
-        for name in sorted(names_in(needs).reads & self.unsent.keys()):
-            self._send(name)
-        self.steps.append(step)
+    def _assign(self, assignments: list[Assignment]) -> None:
+        for name, value in assignments:
+            source = f"{name} = {ast.unparse(value)}"
+            self._add(Step("run", source, source), assigned=name)
+            self.constants.assign(name, value)
 
-    def _run(self, statement: ast.stmt) -> None:
-        source = ast.unparse(statement)
-        is_weak = checks_something(statement) or (
-            type(statement) is ast.Expr and self._calls_a_checker(statement)
-        )
-        self.add(Step("run", [source], source, is_weak=is_weak), [statement])
-        for name in names_in([statement]).binds:
-            self.unsent.pop(name, None)
-            self.sent.discard(name)
-        self.scope.note(statement)
-        if isinstance(statement, ast.FunctionDef):
-            self.scope.helpers.add(statement.name)
-
-    def _holds(self, assertion: Assertion, statement: ast.stmt, text: str = "") -> None:
-        if isinstance(assertion.condition, ast.BoolOp) and isinstance(assertion.condition.op, ast.And):
-            for part in assertion.condition.values:
-                self._holds(Assertion(part, assertion.message), ast.Assert(part))
-            return
-        split, bare = Split(self.scope), ast.Assert(assertion.condition)
-        condition = split.condition(assertion.condition)
-        if isinstance(statement, ast.Expr) and split.holes == [("truth", statement.value)]:
-            self._run(statement)  # an assertion of a library's that is not known here
-            return
-        is_lazy = any(isinstance(node, ast.BoolOp) for node in ast.walk(condition))
-        step = Step(
-            "either" if is_lazy else "holds",
-            [f"{wanted}:{ast.unparse(node)}" for wanted, node in split.holes],
-            text or ast.unparse(bare if isinstance(statement, ast.Assert) else statement),
-            ast.unparse(condition),
-            imports=self.scope.import_lines(condition),
-            message=assertion.message,
-            is_weak=split.is_weak or self._expects_from_inside(split),
-            whole="\n".join([*self._assignments(statement), ast.unparse(statement)]),
-        )
-        if _is_plain_equality(condition, split):
-            step.constant = ast.unparse(_without_approx(split.constants[0]))
-        self.add(step, [node for _, node in split.holes])
-
-    def _raises(self, raising: Raising, text: str) -> None:
-        condition = f"any(kind in _0 for kind in {raising.exceptions!r})"
-        if raising.pattern:
-            condition += f" and re.search({raising.pattern!r}, _1)"
-        step = Step(
-            "raises", ["\n".join(map(ast.unparse, raising.body))], text, condition, imports="import re"
-        )
-        step.message = " or ".join(raising.exceptions)
-        self.add(step, raising.body)
-        for statement in raising.afterwards:
-            self.statement(statement)
-
-    def _assign(self, target: ast.expr, value: ast.expr) -> bool:
-        """Keeps a constant back, and says whether it was one."""
-        if not (constant := self.scope.constant(value)):
+    def _unroll(self, loop: ast.For, is_nested: bool) -> bool:
+        """Add the steps of each turn of a loop over constants. Return whether it is such a loop."""
+        turns = self.constants.turns_of(loop, is_nested)
+        if turns is None or len(self.steps) > _MAX_STEPS or self._is_doctest and len(loop.body) > 1:
             return False
-        if isinstance(value, ast.Name) and not isinstance(constant, ast.Constant):  # two names for one object
-            return False
-        if (pairs := _unpacked(target, constant)) is None:
-            return False
-        for name, item in pairs:
-            self.scope.note(ast.parse(f"{name} = 0").body[0])
-            self.scope.constants[name] = self.unsent[name] = item
-            self.sent.discard(name)
-            if name in self.read_elsewhere:
-                self._send(name)
+        for assignments in turns:
+            self._assign(assignments)
+            for node in loop.body:
+                self._statement(node, is_nested=True)
         return True
 
-    def _send(self, name: str) -> None:
-        source = f"{name} = {ast.unparse(value := self.unsent.pop(name))}"
-        if not isinstance(value, ast.Constant | ast.UnaryOp):  # the notebook's code may change it
-            del self.scope.constants[name]
-        self.sent.add(name)
-        self.add(Step("run", [source], source), [])
-
-    def _assignments(self, statement: ast.stmt) -> list[str]:
-        names = sorted(names_in([statement]).reads & self.unsent.keys())
-        return [f"{name} = {ast.unparse(self.unsent[name])}" for name in names]
-
-    def _unroll(self, loop: ast.For) -> bool:
-        jumps = any(isinstance(node, ast.Break | ast.Continue) for node in ast.walk(loop))
-        constant = self.scope.constant(loop.iter)
-        if (
-            not constant
-            or jumps
-            or loop.orelse
-            or not checks_something(loop)
-            or len(self.steps) > _MOST_STEPS
-        ):
-            return False
-        items = _items(constant, self.scope.import_lines(constant))
-        if items is None or any(_unpacked(loop.target, item) is None for item in items):
-            return False
-        for item in items:
-            self._assign(loop.target, item)
-            for statement in loop.body:
-                self.statement(statement)
-        return True
-
-    def _calls_a_checker(self, node: ast.AST) -> bool:
-        roots = {root_name(inner.func) for inner in ast.walk(node) if isinstance(inner, ast.Call)}
-        modules = {self.scope.imports.get(root, "").partition(".")[0] for root in roots}
-        starred = self.scope.supplied & set(self.scope.star_imports) and called_names(node) - self.scope.bound
-        return bool(
-            roots & self.scope.helpers or modules & self.scope.supplied or (starred and starred != {"print"})
-        )
-
-    def _expects_from_inside(self, split: Split) -> bool:
-        """Whether one side is a constant that had to be sent, or is worked out by a helper of the test's."""
-        nodes = [node for _, node in split.holes]
-        if len(nodes) > 1 and any(isinstance(node, ast.Name) and node.id in self.sent for node in nodes):
-            return True
-        is_verdict = not split.constants or any(ast.unparse(c) in ("True", "'True'") for c in split.constants)
-        return is_verdict and any(map(self._calls_a_checker, nodes))
-
-
-def _unpacked(target: ast.expr, value: ast.expr) -> list[tuple[str, ast.expr]] | None:
-    match target, value:
-        case ast.Name(name), _:
-            return [(name, value)]
-        case (ast.Tuple(targets) | ast.List(targets), ast.Tuple(items) | ast.List(items)) if len(
-            targets
-        ) == len(items):
-            parts = [_unpacked(*pair) for pair in zip(targets, items)]
-            return None if None in parts else [pair for part in parts for pair in part or []]
-    return None
-
-
-def _items(constant: ast.expr, imports: str) -> list[ast.expr] | None:
-    if isinstance(constant, ast.List | ast.Tuple) and not any(type(e) is ast.Starred for e in constant.elts):
-        return constant.elts if len(constant.elts) <= _MOST_TURNS else None
-    try:
-        items = [item for item, _ in zip(evaluate(ast.unparse(constant), imports), range(_MOST_TURNS + 1))]
-        ast.literal_eval(written := repr(items))
-    except Exception:
+    def _as_assertion(self, node: ast.stmt) -> "_Assertion | None":
+        match node:
+            case ast.Assert(condition, message):
+                error = ast.Call(ast.Name("AssertionError"), [message] if message else [], [])
+                on_failure: list[ast.stmt] = [ast.Raise(error)] if message else []
+                return _Assertion(condition, f"assert {ast.unparse(condition)}", on_failure, [])
+            case ast.If(condition, body, otherwise) if _always_fails(body):
+                negated = ast.UnaryOp(ast.Not(), condition)
+                return _Assertion(negated, ast.unparse(negated), body, otherwise)
+            case ast.If(condition, body, otherwise) if _always_fails(otherwise):
+                return _Assertion(condition, ast.unparse(condition), otherwise, body)
+            case ast.Expr(ast.Call() as call) if self._is_library_assertion(call):
+                return _Assertion(call, ast.unparse(call), [], [])
         return None
-    return ast.parse(written, mode="eval").body.elts if len(items) <= _MOST_TURNS else None  # type: ignore[attr-defined]
 
-
-def _is_plain_equality(condition: ast.expr, split: Split) -> bool:
-    """Whether it says no more than that one value equals, or is close to, one constant."""
-    if [wanted for wanted, _ in split.holes] != ["value"] or not split.constants:
-        return False
-    match condition:
-        case ast.Compare(ast.Call() as call, [ast.Is()], _) | (ast.Call(args=[_, _, *_]) as call):
-            sides = call.args[:2] if not re.search("not_|less|regex|count", ast.unparse(call.func)) else []
-        case ast.Compare(left, [ast.Eq()], [right]):
-            sides = [left, right]
-        case ast.Compare(ast.Call(args=[ast.BinOp(left, ast.Sub(), right)]), [ast.Lt() | ast.LtE()], _):
-            sides = [left, right]
-        case _:
+    def _is_library_assertion(self, node: ast.expr) -> bool:
+        if not (isinstance(node, ast.Call) and Split(self.constants).is_comparison(node)):
             return False
-    return split.constants[0] in sides and any(
-        isinstance(side, ast.Name) and side.id == "_0" for side in sides
-    )
+        name = self.scope.origin(node.func)
+        return bool(ASSERTION.fullmatch(name)) or name.startswith("nose.")
+
+    def _assert(
+        self, condition: ast.expr, text: str, on_failure: list[ast.stmt], is_bool: bool = False
+    ) -> None:
+        step = Step("assert", text)
+        if any(isinstance(node, ast.NamedExpr) for node in ast.walk(condition)):
+            self.constants.forget(ast.Expr(condition))
+        self._branch(step, condition, _Branches(PASS, FAIL, wanted=True, must_be_bool=is_bool))
+        if len(step.comparisons) > 1:
+            step.constant = ""
+        step.code = self._failure_code(on_failure)
+        self._add(step)
+
+    def _failure_code(self, statements: list[ast.stmt]) -> str:
+        """Return what runs once an assertion has failed. Its message may need a constant that was kept back."""
+        names = {name for node in statements for name in mentioned_names(node)}
+        kept_back = sorted(names.intersection(self.constants.values) - self.constants.shared)
+        lines = [f"{name} = {ast.unparse(self.constants.values[name])}" for name in kept_back]
+        self.sent |= names.difference(kept_back)
+        return "\n".join(lines + [ast.unparse(node) for node in statements])
+
+    def _branch(self, step: Step, node: ast.expr, to: _Branches) -> None:
+        """Add the comparisons of a condition, linked so that they run as Python's `and` and `or` run them."""
+        match node:
+            case ast.UnaryOp(ast.Not(), inner):
+                self._branch(step, inner, _Branches(to.if_false, to.if_true, not to.wanted, False))
+            case ast.BoolOp(operator, [*others, last]):
+                for inner in others:
+                    following = len(step.comparisons) + _count_comparisons(inner)
+                    if isinstance(operator, ast.And):
+                        self._branch(step, inner, to._replace(if_true=following))
+                    else:
+                        self._branch(step, inner, to._replace(if_false=following))
+                self._branch(step, last, to)
+            case _:
+                comparison = self._comparison(step, node)
+                comparison.if_true, comparison.if_false, comparison.wanted, comparison.must_be_bool = to
+                step.comparisons.append(comparison)
+
+    def _comparison(self, step: Step, node: ast.expr) -> Comparison:
+        split = Split(self.constants)
+        condition = split.rewrite(node) if split.is_comparison(node) and compares_values(node) else node
+        returns_none = " is None" if self._is_library_assertion(node) else ""
+        if not split.operands:
+            step.is_weak |= compares_values(node) or self.scope.calls_a_checker(node)
+            return Comparison([], self._sendable(node) + returns_none)
+        step.is_weak |= self._computes_expected_value(node, split)
+        step.imports = "\n".join(sorted({*step.imports.splitlines(), *self.scope.import_lines(condition)}))
+        if expected := single_expected_value(condition, split):
+            step.constant = ast.unparse(expected)
+        operands = [self._sendable(operand) for operand in split.operands]
+        return Comparison(
+            operands, self._sendable(condition) + returns_none, ast.unparse(condition) + returns_none
+        )
+
+    def _computes_expected_value(self, node: ast.expr, split: Split) -> bool:
+        """Return whether the sandbox holds what a comparison expects before its operands are copied out."""
+        if not split.expected:
+            return True
+        if all(ast.unparse(value) in ("True", "False") for value in split.expected):
+            return any(compares_values(own) or self.scope.calls_a_checker(own) for own in split.operands)
+        sent = [self.constants.values.get(name) for name in mentioned_names(node) & self.constants.shared]
+        return any(value is other for value in split.expected for other in sent)
+
+    def _example(self, node: ast.stmt, example: doctest.Example) -> None:
+        truth = _TRUTH.fullmatch(example.want.strip())
+        if truth and isinstance(node, ast.Expr) and compares_values(node):
+            self._assert(node.value, ast.unparse(node), [], is_bool=True)
+            if truth[1] == "False":
+                _expect_false(self.steps[-1][0])
+            return
+        step = _doctest_step(node, example, self._sendable(node))
+        is_verdict = bool(truth) or not step.constant
+        step.is_weak = is_verdict and (compares_values(node) or self.scope.calls_a_checker(node))
+        self._add(step)
+        self.constants.forget(node)
 
 
-def _without_approx(constant: ast.expr) -> ast.expr:
-    is_approx = (
-        isinstance(constant, ast.Call) and ast.unparse(constant.func).endswith("approx") and constant.args
-    )
-    return constant.args[0] if is_approx else constant  # type: ignore[attr-defined]
+class _Assertion(NamedTuple):
+    condition: ast.expr
+    text: str
+    on_failure: list[ast.stmt]
+    on_success: list[ast.stmt]
 
 
-def _is_a_value(output: str, statement: ast.stmt) -> bool:
-    """Whether a saved output is a value written down, and not something printed."""
-    scope = Scope(set())
-    for line in statements_in(_AS_NUMPY_WRITES):
-        scope.note(line)
+def _always_fails(statements: list[ast.stmt]) -> bool:
+    match statements:
+        case [*_, ast.Raise()]:
+            return True
+        case [*_, ast.Assert(ast.Constant(value))]:
+            return not value
+    return False
+
+
+def _count_comparisons(node: ast.expr) -> int:
+    match node:
+        case ast.UnaryOp(ast.Not(), inner):
+            return _count_comparisons(inner)
+        case ast.BoolOp(_, parts):
+            return sum(map(_count_comparisons, parts))
+    return 1
+
+
+def _expect_false(step: Step) -> None:
+    """Turn the step of a doctest that expects `True` into one that expects `False`."""
+    swapped = {PASS: FAIL, FAIL: PASS}
+    step.text, step.constant = f"not ({step.text})", ""
+    for comparison in step.comparisons:
+        comparison.wanted = not comparison.wanted
+        comparison.if_true = swapped.get(comparison.if_true, comparison.if_true)
+        comparison.if_false = swapped.get(comparison.if_false, comparison.if_false)
+
+
+def _gives_credit(test: Test, statement: TestStatement, statements: list[TestStatement]) -> bool:
+    return test.partial and statement is statements[-1] and isinstance(statement.node, ast.Expr)
+
+
+def _doctest_step(node: ast.stmt, example: doctest.Example, code: str) -> Step:
+    step = Step("doctest", ast.unparse(node), code, output=example.want, ends_test=False)
+    step.exception = example.exc_msg or ""
+    step.doctest_flags = sum(flag for flag, is_set in example.options.items() if is_set)
+    if isinstance(node, ast.Expr) and "print" not in names_in([node]).reads and _is_a_value(example.want):
+        step.constant, step.imports = example.want.strip(), NUMPY_NAMES
+    return step
+
+
+def _is_a_value(output: str) -> bool:
+    """Return whether a saved output is a value written down, and not some other text."""
     try:
         written = ast.parse(output.strip(), mode="eval").body
-        is_arithmetic = any(isinstance(node, ast.BinOp | ast.Compare) for node in ast.walk(written))
-        if "print" in called_names(statement) or (is_arithmetic and "j" not in output) or "..." in output:
-            return False
-        return bool(scope.constant(written)) and evaluate(output.strip(), _AS_NUMPY_WRITES) is not None
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+    is_arithmetic = any(isinstance(node, ast.BinOp | ast.Compare) for node in ast.walk(written))
+    if (is_arithmetic and "j" not in output) or "..." in output:
+        return False
+    if not mentioned_names(written) <= {"np", "set", "frozenset", *re.findall(r"\w+", NUMPY_NAMES)}:
+        return False
+    if any(
+        isinstance(node, ast.Attribute) and not _NUMPY_SCOPE.is_constant(node) for node in ast.walk(written)
+    ):
+        return False
+    try:
+        return evaluate(output.strip(), NUMPY_NAMES) is not None
     except Exception:
         return False

@@ -1,4 +1,4 @@
-"""What `verify` requires of an assignment that keeps its own notebooks. What its source could not have is advice."""
+"""Verifies an assignment that keeps its own notebooks. What its source could not have had is only advice."""
 
 from dataclasses import dataclass, field
 
@@ -24,66 +24,81 @@ class _Report(Report):
 
 
 def verify_notebooks(assignment: Assignment) -> Report:
+    """Check that the hand-out is current, that right work passes, and that each declared mistake is named."""
     tried = planned(assignment)
     plan = tried.plan
-    problems = {p.name: ProblemReport(p.name, p.points, len(p.hints)) for p in plan.problems}
+    problems = {own.name: ProblemReport(own.name, own.points, len(own.hints)) for own in plan.problems}
     report = _Report(problems, [*point_faults(assignment, plan), *dataset_faults(assignment)])
     handout = handout_files(assignment, public_part(plan))
     if stale := stale_files(assignment, handout):
         report.faults.append(
             f"assignments/{plan.assignment} is out of date ({', '.join(stale)}): run `grader release`."
         )
-    _right("The reference", tried.reference, report)
+    _require_full_marks("The reference", tried.reference.runs, report)
     alternatives = _alternatives(assignment)
     with Engine(plan) as engine:
         for label, files in alternatives.items():
-            if not (runs := run_tests(engine, files)):
+            runs = run_tests(engine, files).runs
+            if not runs:
                 report.faults.append(f"{label} is not a copy of any of the notebooks.")
-            _right(label, runs, report)
-        for name, run in run_tests(engine, {name: handout[name] for name in assignment.notebooks}).items():
-            if run.score():
-                problems[name].warn(f"The blank hand-out earns {run.score():g} of its points.")
-    _mistakes(tried, report)
-    if unchecked := [p.name for p in plan.problems if not any(case.public for case in p.cases)]:
-        report.advice.append(f"Students have no public test of {', '.join(unchecked)}.")
-    if not alternatives:
-        report.advice.append(
-            f"No other right answer tries the tests: put a solved notebook in {ALTERNATIVES}/."
-        )
-    if not tried.mistakes:
-        report.advice.append("No mistake is declared, so students get only the general hints.")
+            _require_full_marks(label, runs, report)
+        blank = run_tests(engine, {name: handout[name] for name in assignment.notebooks})
+    for name, run in blank.runs.items():
+        if run.score():
+            problems[name].warn(f"The blank hand-out earns {run.score():g} of its points.")
+    for (problem, mistake), run in tried.mistakes.items():
+        _require_diagnosis(mistake, run, problems[problem])
+    report.advice = _advice(tried, bool(alternatives))
     return report
 
 
 def failure_of(seen: Observation) -> str:
+    """Return why a step failed, with the start of the step."""
     step = seen.trial.shown_input.split("\n")[0][:70]
     return seen.cause if step in seen.cause else f"At `{step}`: {seen.cause}"
 
 
 def _alternatives(assignment: Assignment) -> dict[str, Files]:
-    """Each is a notebook, or a folder as a student would hand in."""
-    paths = sorted((assignment.folder / ALTERNATIVES).glob("[!._]*"))
-    return {
-        f"{ALTERNATIVES}/{p.name}": files_in(p) if p.is_dir() else {p.name: p.read_bytes()} for p in paths
-    }
+    """Return the other right answers. Each is a notebook, or a folder as a student would hand it in."""
+    found = {}
+    for path in sorted((assignment.folder / ALTERNATIVES).glob("[!._]*")):
+        found[f"{ALTERNATIVES}/{path.name}"] = (
+            files_in(path) if path.is_dir() else {path.name: path.read_bytes()}
+        )
+    return found
 
 
-def _right(label: str, runs: dict[str, TestRun], report: Report) -> None:
+def _require_full_marks(label: str, runs: dict[str, TestRun], report: Report) -> None:
     for name, run in runs.items():
-        for seen in run.failures[:1]:
-            report.problems[name].fault(f"{label} fails the test {seen.case.name}. {failure_of(seen)}")
-        if not run.failures and run.score() < run.problem.points:
+        if run.failures:
+            first = run.failures[0]
+            report.problems[name].fault(f"{label} fails the test {first.case.name}. {failure_of(first)}")
+        elif run.score() < run.problem.points:
             report.problems[name].fault(f"{label} earns only {run.score():g} of its points.")
 
 
-def _mistakes(tried: Planned, report: Report) -> None:
-    for (problem, name), run in tried.mistakes.items():
-        own, named = report.problems[problem], (diagnose(run) or [""])[0] if run.failures else ""
-        if run.crashes:
-            own.fault(f"The mistake {name} cannot run in the reference notebook.")
-        elif not run.failures or (run.problem.points and run.score() == run.problem.points):
-            own.fault(f"The mistake {name} gets full marks: add a test that catches it.")
-        elif named != name:
-            own.fault(
-                f"The mistake {name} is diagnosed as {named or 'nothing'}: add a test that tells it apart."
-            )
+def _require_diagnosis(mistake: str, run: TestRun, report: ProblemReport) -> None:
+    if run.crashes:
+        report.fault(f"The mistake {mistake} cannot run in the reference notebook.")
+        return
+    if not run.failures or run.score() == run.problem.points > 0:
+        report.fault(f"The mistake {mistake} gets full marks: add a test that catches it.")
+        return
+    diagnosis = diagnose(run)
+    named = diagnosis.name if diagnosis else ""
+    if named != mistake:
+        report.fault(
+            f"The mistake {mistake} is diagnosed as {named or 'nothing'}: add a test that tells it apart."
+        )
+
+
+def _advice(tried: Planned, has_alternatives: bool) -> list[str]:
+    advice = []
+    unchecked = [own.name for own in tried.plan.problems if not any(case.public for case in own.cases)]
+    if unchecked:
+        advice.append(f"Students have no public test of {', '.join(unchecked)}.")
+    if not has_alternatives:
+        advice.append(f"No other right answer tries the tests: put a solved notebook in {ALTERNATIVES}/.")
+    if not tried.mistakes:
+        advice.append("No mistake is declared, so students get only the general hints.")
+    return advice

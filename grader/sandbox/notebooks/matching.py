@@ -13,7 +13,11 @@ from grader.sandbox.loader.cells import Cell
 _OTTER_CHECK = re.compile(r"""\s*(?:#.*\n\s*)*\w+\.check\(\s*["'](?:.*/)?([^"']+?)(?:\.py)?["']\s*\)[\s;]*""")
 _ADDED_BY_OTTER = re.compile(r"<!--.*?-->|^_Points:_ .*?$", re.DOTALL | re.MULTILINE)
 _ALIKE = 0.6  # the share of their words that two wordings of one cell have in common
-_MOST_PAIRS = 20_000
+_SHARE_OF_A_COPY = 0.3  # of the hand-out's cells, above which a notebook is a copy of it
+_MAX_PAIRS = 20_000
+
+SavedCell = dict[str, Any]
+"""A cell as the JSON of a student's file has it, which may be anything."""
 
 
 @dataclass
@@ -27,8 +31,8 @@ class Given:
     name: str = ""  # of the problem that is tested here, or of the written question
 
 
-def label_of(cell: dict[str, Any]) -> str:
-    """Of a cell as its file has it."""
+def label_of(cell: SavedCell) -> str:
+    """Return nbgrader's id of a cell, or else Jupyter's."""
     try:
         return str(cell["metadata"]["nbgrader"]["grade_id"])
     except (KeyError, TypeError):
@@ -36,10 +40,12 @@ def label_of(cell: dict[str, Any]) -> str:
 
 
 def visible(text: str) -> str:
+    """Return a cell's text without the comments and the points that Otter adds."""
     return _ADDED_BY_OTTER.sub("", text).strip()
 
 
 def gist(text: str) -> str:
+    """Return a cell's words, by which it is known whatever its spacing."""
     return " ".join(visible(text).split())
 
 
@@ -51,56 +57,58 @@ class Matching:
     found: dict[int, int] = field(default_factory=dict)  # the student's cell for each of the hand-out's
 
     def __post_init__(self) -> None:
-        tested = {cell.name: cell.label for cell in self.given if cell.role == "tests"}
-        known = {cell.label for cell in self.given}
-        checks = (_OTTER_CHECK.fullmatch(cell.text[:400]) for cell in self.cells)
-        labels = (tested.get(check[1], own) if check else own for check, own in zip(checks, self.labels))
-        self.labels = [label if label in known else "" for label in labels]
+        self.labels = list(self._known_labels())
         self._given_gists = [gist(cell.text) for cell in self.given]
         self._gists = [gist(cell.text) for cell in self.cells]
-        self._in_order([cell.label for cell in self.given], self.labels)
-        self._in_order(self._given_gists, self._gists)
-        self._reworded()
-        self._moved()
-        self._answers()
+        self._match_in_order([cell.label for cell in self.given], self.labels)
+        self._match_in_order(self._given_gists, self._gists)
+        self._match_reworded()
+        self._match_moved()
+        self._match_answers()
 
     @cached_property
     def share(self) -> float:
-        """How much of the hand-out is there. Answers can be any text, so they do not count."""
+        """Return how much of the hand-out is there. Answers can be any text, so they do not count."""
         fixed = [index for index, cell in enumerate(self.given) if cell.role != "answer"]
         return sum(index in self.found for index in fixed) / max(len(fixed), 1)
 
+    @property
+    def is_a_copy(self) -> bool:
+        return self.share > _SHARE_OF_A_COPY
+
     @cached_property
     def own_text(self) -> int:
-        """How many characters the student wrote."""
+        """Return how many characters the student wrote."""
         return sum(len(line) for cell in self.cells for line in self.new_lines(cell.text))
 
     def new_lines(self, text: str) -> list[str]:
+        """Return the lines that are nowhere in the hand-out."""
         lines = (line.strip() for line in visible(text).split("\n"))
         return [line for line in lines if line and line not in self._given_lines]
 
     @cached_property
     def test_cells(self) -> set[int]:
-        """The student's cells that are tests, or copies of them. None of them is run."""
+        """Return the student's cells that are tests, or copies of them. None of them is run."""
         tests = [index for index, cell in enumerate(self.given) if cell.role == "tests"]
         texts = {self._given_gists[index] for index in tests}
         copies = {at for at, text in enumerate(self._gists) if text in texts}
         return copies | {self.found[index] for index in tests if index in self.found}
 
     def place(self, index: int) -> int:
-        """How many of the student's cells come before one of the hand-out's, or before where it was."""
-        start = self.found.get(index, self.before(index))
+        """Return how many of the student's cells come before one of the hand-out's, or before where it was."""
         stop = self.after(index)
         if index not in self.found:
-            return max(start + 1, stop)
-        label, text = self.given[index].label, self._given_gists[index]
+            return max(self.before(index) + 1, stop)
+        start, label, text = self.found[index], self.given[index].label, self._given_gists[index]
         copies = (at for at in range(start, stop) if self.labels[at] == label or self._gists[at] == text)
         return max(copies, default=start)
 
     def before(self, index: int) -> int:
+        """Return the student's cell for the nearest of the hand-out's above this one, or -1."""
         return next((self.found[i] for i in reversed(range(index)) if i in self.found), -1)
 
     def after(self, index: int) -> int:
+        """Return the student's cell for the nearest of the hand-out's below this one, or the end."""
         later = (self.found[i] for i in range(index + 1, len(self.given)) if i in self.found)
         return next(later, len(self.cells))
 
@@ -108,48 +116,74 @@ class Matching:
     def _given_lines(self) -> set[str]:
         return {line.strip() for cell in self.given for line in cell.text.split("\n")}
 
-    def _gaps(self) -> Iterator[tuple[list[int], list[int]]]:
-        """What is still unmatched, on either side, between each two cells that are matched."""
-        taken = set(self.found.values())
+    def _known_labels(self) -> Iterator[str]:
+        """Yield each cell's label if the hand-out has it. Otter's `grader.check("q1")` is the cell of q1's tests."""
+        tested = {cell.name: cell.label for cell in self.given if cell.role == "tests"}
+        known = {cell.label for cell in self.given}
+        for cell, label in zip(self.cells, self.labels):
+            check = _OTTER_CHECK.fullmatch(cell.text[:400])
+            if check and check[1] in tested:
+                yield tested[check[1]]
+            else:
+                yield label if label in known else ""
+
+    def _gaps(self) -> list[tuple[list[int], list[int]]]:
+        """Return what is still unmatched, in the hand-out and in the copy, between each two matched cells."""
+        taken, gaps = set(self.found.values()), []
         bounds = [(-1, -1), *sorted(self.found.items()), (len(self.given), len(self.cells))]
         for (first, start), (last, stop) in pairwise(bounds):
             if last - first > 1:
-                yield list(range(first + 1, last)), [at for at in range(start + 1, stop) if at not in taken]
+                own = [at for at in range(start + 1, stop) if at not in taken]
+                gaps.append((list(range(first + 1, last)), own))
+        return gaps
 
-    def _in_order(self, wanted: Sequence[str], present: Sequence[str]) -> None:
-        for given, own in list(self._gaps()):
+    def _match_in_order(self, wanted: Sequence[str], present: Sequence[str]) -> None:
+        for given, own in self._gaps():
             own = [at for at in own if present[at]]
             matcher = SequenceMatcher(None, [wanted[i] for i in given], [present[at] for at in own], False)
             for first, start, size in matcher.get_matching_blocks():
                 self.found.update(zip(given[first : first + size], own[start : start + size]))
 
-    def _reworded(self) -> None:
-        for given, own in list(self._gaps()):
+    def _match_reworded(self) -> None:
+        for given, own in self._gaps():
+            if len(given) * len(own) > _MAX_PAIRS:
+                continue
             words = {at: set(self._gists[at].split()) for at in own if not self.labels[at]}
-            for index in given if len(given) * len(own) <= _MOST_PAIRS else []:
-                wanted, cell = set(self._given_gists[index].split()), self.given[index]
-                shares = {
-                    at: len(wanted & found) / max(len(wanted | found), 1)
-                    for at, found in words.items()
-                    if self.cells[at].kind == cell.kind and cell.role != "answer"
-                }
-                if shares and shares[best := max(shares, key=shares.__getitem__)] >= _ALIKE:
+            for index in given:
+                best = self._most_alike(index, words)
+                if best is not None:
                     self.found[index] = best
-                    words = {at: found for at, found in words.items() if at > best}
+                    words = {at: words[at] for at in words if at > best}
 
-    def _moved(self) -> None:
+    def _most_alike(self, index: int, words: dict[int, set[str]]) -> int | None:
+        """Return which of the student's cells has nearly the words of one of the hand-out's, if any has."""
+        cell, wanted = self.given[index], set(self._given_gists[index].split())
+        if cell.role == "answer":
+            return None
+        shares = {
+            at: len(wanted & own) / max(len(wanted | own), 1)
+            for at, own in words.items()
+            if self.cells[at].kind == cell.kind
+        }
+        return max((at for at in shares if shares[at] >= _ALIKE), key=shares.__getitem__, default=None)
+
+    def _match_moved(self) -> None:
         free = sorted(set(range(len(self.cells))) - set(self.found.values()))
         for index, cell in enumerate(self.given):
+            if index in self.found:
+                continue
             text = self._given_gists[index] if cell.role in ("tests", "locked") else None
             same = (at for at in free if self.labels[at] == cell.label or self._gists[at] == text)
-            if index not in self.found and (at := next(same, None)) is not None:
+            if (at := next(same, None)) is not None:
                 self.found[index] = at
                 free.remove(at)
 
-    def _answers(self) -> None:
-        for given, own in list(self._gaps()):
-            for index in (index for index in given if self.given[index].role == "answer"):
-                fits = (at for at in own if self.cells[at].kind == self.given[index].kind and self._gists[at])
-                if (at := next(fits, None)) is not None:
-                    self.found[index] = at
-                    own = own[own.index(at) + 1 :]
+    def _match_answers(self) -> None:
+        """Take, for each answer cell that is still unmatched, the next cell of its kind that is not empty."""
+        for given, own in self._gaps():
+            for index in given:
+                cell = self.given[index]
+                fits = [at for at in own if self.cells[at].kind == cell.kind and self._gists[at]]
+                if cell.role == "answer" and fits:
+                    self.found[index] = fits[0]
+                    own = [at for at in own if at > fits[0]]

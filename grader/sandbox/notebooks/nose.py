@@ -1,7 +1,8 @@
-"""`nose.tools`, which many nbgrader tests import, and which no longer works on new versions of Python."""
+"""Provides `nose.tools`, which many nbgrader tests import and which no longer works on new versions of Python."""
 
 import re
 import sys
+from collections.abc import Callable
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -22,25 +23,29 @@ _OLD_NAMES = {
 
 
 def usual_name(name: str) -> str:
-    """`assert_equal` for `assertEqual`, `assert_equals` and `eq_`."""
+    """Return the one name of an assertion, such as `assert_equal` for `assertEqual`, `assert_equals` and `eq_`."""
     name = re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
     return _OLD_NAMES.get(name, name)
 
 
 @cache
-def tools() -> dict[str, Any]:
-    """They are unittest's assertions, under other names."""
+def tools() -> dict[str, Callable[..., Any]]:
+    """Return nose's assertions by name. They are unittest's, under other names."""
     from unittest import TestCase
 
     case = TestCase()
-    names = sorted((name for name in dir(case) if re.match("assert[A-Z]", name)), reverse=True)
-    found = {usual_name(name): getattr(case, name) for name in names}  # reversed, so that no old alias wins
+    names = [name for name in dir(case) if re.match("assert[A-Z]", name)]
+    # Reversed, so that `assertEqual` wins over its deprecated alias `assertEquals`.
+    found = {usual_name(name): getattr(case, name) for name in sorted(names, reverse=True)}
     return found | {old: found[new] for old, new in _OLD_NAMES.items()}
 
 
-def _fill(module: ModuleType) -> None:
-    vars(module).update(tools() if module.__name__ == "nose.tools" else {"tools": module, **tools()})
-
-
 def install() -> None:
+    """Make `nose` and `nose.tools` importable."""
     sys.meta_path.insert(0, MadeUpModules(lambda name: name in ("nose", "nose.tools"), _fill))
+
+
+def _fill(module: ModuleType) -> None:
+    vars(module).update(tools())
+    if module.__name__ == "nose":
+        vars(module)["tools"] = module

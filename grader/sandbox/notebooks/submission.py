@@ -1,9 +1,10 @@
-"""Which of a student's files is which of the assignment's notebooks, and what of each is run."""
+"""Decides which of a student's files is which of the assignment's notebooks, and what of each is run."""
 
 import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from grader.core.files import CODE, MAYBE_CODE, is_checkpoint
@@ -12,9 +13,11 @@ from grader.sandbox.loader.cell_files import with_files_run
 from grader.sandbox.loader.cells import Cell, Unreadable, as_saved, read_cells
 from grader.sandbox.loader.program import Program
 from grader.sandbox.loader.submission import OLD_COPY, LoaderSpec, Submission
-from grader.sandbox.notebooks.matching import Given, Matching, label_of
+from grader.sandbox.notebooks.matching import Given, Matching, SavedCell, label_of
 
-_MOST_FILES = 40
+_MAX_FILES = 40
+_DEFINED = re.compile(r"^(?:def +|class +)?(\w+)", re.MULTILINE)
+_COPY_SUFFIX = re.compile(r"(-\d+| ?\(\d+\))(?=\.py$)")  # as a browser or Canvas renames a second upload
 
 
 @dataclass
@@ -26,10 +29,16 @@ class Notebook:
     answers: dict[str, list[str]]  # for each problem, the student's names that its tests read
     modules: list[str]  # which are worth importing once for the whole class
     before_each_cell: str = ""
+    stubs: dict[str, str] = field(default_factory=dict)  # the modules that students edit, as handed out
+    mocked: list[str] = field(default_factory=list)  # library names that the course's own code replaces
 
     @staticmethod
     def from_data(data: dict[str, Any]) -> "Notebook":
         return replace(Notebook(**data), cells=[Given(**cell) for cell in data["cells"]])
+
+    @property
+    def answer_names(self) -> set[str]:
+        return {name for names in self.answers.values() for name in names}
 
 
 @dataclass
@@ -39,7 +48,7 @@ class StudentCopy:
     notebook: Notebook
     file: str
     matching: Matching
-    saved: dict[int, dict[str, Any]]  # each cell as the file has it, by its number
+    saved: dict[int, SavedCell]  # by the cell's number; empty if the file is a script
     positions: dict[int, int] = field(default_factory=dict)  # in the file, of each source of the program
 
     @property
@@ -47,54 +56,77 @@ class StudentCopy:
         return posixpath.basename(self.file).lower() == self.notebook.name.lower()
 
     @property
-    def defines(self) -> int:
-        """How many of the answers it seems to define."""
+    def defined_answers(self) -> int:
+        """Return how many of the answers it seems to define."""
         code = "\n".join(cell.text for cell in self.matching.cells if cell.kind == "code")
-        defined = re.findall(r"^(?:def +|class +)?(\w+)", code, re.MULTILINE)
-        return len(
-            set(defined).intersection(name for names in self.notebook.answers.values() for name in names)
-        )
+        return len(self.notebook.answer_names.intersection(_DEFINED.findall(code)))
 
-    def cells_to_run(self) -> Iterable[tuple[int, Cell]]:
-        """Each with its position. A test is left out, and a locked cell is as it was handed out."""
+    def cells_to_run(self) -> list[tuple[int, Cell]]:
+        """Return each cell with its position. A test is left empty, and a locked cell is as it was handed out."""
         matching = self.matching
-        cells = {
-            (at, 1, 0): replace(cell, text="") if at in matching.test_cells else cell
-            for at, cell in enumerate(matching.cells)
-        }
+        cells = dict(enumerate(matching.cells))
+        for at in matching.test_cells:
+            cells[at] = replace(cells[at], text="")
+        deleted = []
         for index, given in enumerate(matching.given):
-            if given.role == "locked" and given.kind == "code":
-                if (at := matching.found.get(index)) is not None:
-                    cells[at, 1, 0] = Cell("code", given.text, matching.cells[at].number)
-                else:
-                    cells[matching.before(index), 2, index] = Cell("code", given.text, None)
-        return [(key[0], cells[key]) for key in sorted(cells)]
+            if given.role != "locked" or given.kind != "code":
+                continue
+            if index in matching.found:
+                at = matching.found[index]
+                cells[at] = Cell("code", given.text, cells[at].number)
+            else:
+                deleted.append((matching.before(index), Cell("code", given.text, None)))
+        # The sort is stable, so a deleted cell goes after the cell that was above it.
+        return sorted([*cells.items(), *deleted], key=lambda pair: pair[0])
 
 
 class NotebookSubmission(Submission):
     def __init__(self, files: Files, spec: LoaderSpec) -> None:
         self.notebooks = [Notebook.from_data(data) for data in spec.notebooks]
+        self.stubs = self.notebooks[0].stubs
         self.works: dict[str, StudentCopy] = {}
         self.programs: dict[str, Program] = {}
         self.rivals: list[StudentCopy] = []  # other copies, with work in them, that are not graded
         super().__init__(files, replace(spec, graded={}, parameters={}))
 
+    @cached_property
+    def own_modules(self) -> Files:
+        """Return the student's version of each module that is theirs to edit, wherever they put it."""
+        modules = {}
+        for path in self.stubs:
+            copies = [own for own in self.files if _is_copy_of(own, path) and not is_checkpoint(own)]
+            edited = [own for own in copies if self.files[own].split() != self.stubs[path].encode().split()]
+            if edited:
+                nearest = min(edited, key=lambda own: (self.own_path(own) != path, len(own), own))
+                modules[path] = self.files[nearest]
+        return modules
+
+    def missing_modules(self) -> list[str]:
+        """Return the modules that are the student's to edit, and that they did not hand in."""
+        return [path for path in self.stubs if not any(_is_copy_of(own, path) for own in self.files)]
+
+    def own_files(self) -> Files:
+        """Return what lies beside the work. A module that was not handed in is there as it was handed out."""
+        stubs = {path: text.encode() for path, text in self.stubs.items()}
+        return stubs | super().own_files() | self.own_modules
+
     def _rank(self, among: Iterable[str]) -> list[Program]:
-        paths = sorted(filter(MAYBE_CODE.search, self.files), key=lambda path: (".ipynb" not in path, path))
-        candidates = list(filter(None, map(self._as_work, paths[:_MOST_FILES])))
+        paths = [path for path in self.files if MAYBE_CODE.search(path) and not self._is_module(path)]
+        paths.sort(key=lambda path: (".ipynb" not in path, path))
+        candidates = list(filter(None, map(self._as_work, paths[:_MAX_FILES])))
         for notebook in self.notebooks:
-            own = sorted((work for work in candidates if work.notebook is notebook), key=_likelihood)
-            if own:
-                work = self.works[notebook.name] = own.pop()
+            copies = sorted((work for work in candidates if work.notebook is notebook), key=_likelihood)
+            if copies:
+                work = self.works[notebook.name] = copies.pop()
                 self.programs[notebook.name] = self._program_of(work)
-                self.rivals += [
-                    other
-                    for other in own
-                    if other.matching.own_text and other.saved and not is_checkpoint(other.file)
-                ]
+                self.rivals += filter(_holds_work, copies)
         return list(self.programs.values())
 
+    def _is_module(self, path: str) -> bool:
+        return any(_is_copy_of(path, module) for module in self.stubs)
+
     def _as_work(self, path: str) -> StudentCopy | None:
+        """Return the file as a copy of the notebook that it is most like, or None if it is like none."""
         try:
             cells = read_cells(self.files[path])
         except Unreadable as cause:
@@ -104,36 +136,51 @@ class NotebookSubmission(Submission):
         if not cells or not (saved or CODE.search(path)):
             return None
         labels = [label_of(saved.get(cell.number or 0, {})) for cell in cells]
-        works = [StudentCopy(n, path, Matching(n.cells, cells, labels), saved) for n in self.notebooks]
-        best = max(works, key=lambda work: (work.matching.share + work.has_its_name / 2, work.defines))
-        is_the_only = len(works) == 1 and saved
-        return best if best.has_its_name or best.matching.share > 0.3 or is_the_only or best.defines else None
+        works = [StudentCopy(own, path, Matching(own.cells, cells, labels), saved) for own in self.notebooks]
+        best = max(
+            works, key=lambda work: (work.matching.share + work.has_its_name / 2, work.defined_answers)
+        )
+        is_the_only_choice = len(works) == 1 and bool(saved)
+        is_recognised = best.has_its_name or best.matching.is_a_copy or best.defined_answers > 0
+        return best if is_recognised or is_the_only_choice else None
 
     def _program_of(self, work: StudentCopy) -> Program:
-        placed = [
-            (at, inner)
-            for at, cell in work.cells_to_run()
-            for inner in with_files_run(work.file, [cell], self.files)
-        ]
+        placed = []
+        for at, cell in work.cells_to_run():
+            placed += [(at, inner) for inner in with_files_run(work.file, [cell], self.files)]
         first = len(self.sources)
         program = Program(work.file, [cell for _, cell in placed], {}, {}, self.sources)
         work.positions = dict(enumerate((at for at, cell in placed if cell.kind == "code"), first))
         return program
 
 
+def _is_copy_of(path: str, module: str) -> bool:
+    name, wanted = _COPY_SUFFIX.sub("", posixpath.basename(path)), posixpath.basename(module)
+    if wanted == "__init__.py":
+        return f"/{path}".endswith(f"/{module}")
+    return name == wanted
+
+
+def _holds_work(work: StudentCopy) -> bool:
+    return work.matching.own_text > 0 and bool(work.saved) and not is_checkpoint(work.file)
+
+
 def _likelihood(work: StudentCopy) -> tuple[int, ...]:
+    """Return a key by which the copy that is most likely to be the student's work sorts last."""
+    has_text = work.matching.own_text > 0
     return (
-        work.matching.own_text > 0 and (work.matching.share > 0.3 or work.has_its_name),
+        has_text and (work.matching.is_a_copy or work.has_its_name),
         not is_checkpoint(work.file),
-        bool(work.saved) and work.matching.own_text > 0,
+        has_text and bool(work.saved),
         not OLD_COPY.search(work.file),
-        work.has_its_name and work.matching.own_text > 0,
-        work.defines,
+        has_text and work.has_its_name,
+        work.defined_answers,
         work.matching.own_text,
     )
 
 
-def _saved_cells(content: bytes) -> dict[int, dict[str, Any]]:
+def _saved_cells(content: bytes) -> dict[int, SavedCell]:
     cells = as_saved(content).get("cells")
-    found = (cell for cell in cells if isinstance(cell, dict)) if isinstance(cells, list) else [{}]
-    return dict(enumerate(found, 1))
+    if not isinstance(cells, list):  # a notebook in the format from before 2015
+        return {1: {}}
+    return dict(enumerate((cell for cell in cells if isinstance(cell, dict)), 1))

@@ -1,0 +1,99 @@
+"""Files that only a test's own code may read, such as its expected values.
+
+The judge sends such a file with the one request that needs it. It lies in the working folder for the length of
+that request, and the student's code cannot open it even then.
+"""
+
+import contextlib
+import errno
+import importlib
+import os
+import sys
+from collections.abc import Collection, Iterator
+from types import FrameType
+from typing import Any
+
+from grader.core.result import Files
+
+BY_NOTEBOOK = ""
+"""The reader that is recorded when the notebook's own code opens a file."""
+
+
+class PrivateFiles:
+    def __init__(self, own_modules: Collection[str]) -> None:
+        """`own_modules` are the paths of the student's files, whose code counts as the notebook's."""
+        self.readers: dict[str, list[str]] = {}  # for each watched file, the test code that opened it
+        self._folder = os.getcwd()
+        paths = (os.path.join(self._folder, path) for path in own_modules)
+        self._own_modules = {
+            path for path in paths if not os.path.islink(path)
+        }  # a link is the course's file
+        self._watched: dict[str, str] = {}  # names, by their real paths
+        self._lent: set[str] = set()
+        self._running = BY_NOTEBOOK
+        self._has_hook = False
+
+    def watch(self, names: list[str]) -> None:
+        """Record from now on who opens these files. This is done once, with the reference."""
+        self._watched = {os.path.realpath(name): name for name in names}
+        self._install_hook()
+
+    @contextlib.contextmanager
+    def lent_to(self, source: str, files: Files) -> Iterator[None]:
+        """Lay the files out while the test code `source` runs."""
+        self._running = source
+        try:
+            with contextlib.ExitStack() as stack:
+                for name, content in files.items():
+                    stack.enter_context(self._laid_out(os.path.join(self._folder, name), content))
+                yield
+        finally:
+            self._running = BY_NOTEBOOK
+
+    @contextlib.contextmanager
+    def _laid_out(self, path: str, content: bytes) -> Iterator[None]:
+        self._install_hook()
+        displaced = f"{path}.displaced"
+        if os.path.lexists(path):
+            os.replace(path, displaced)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(content)
+        importlib.invalidate_caches()
+        self._lent.add(os.path.realpath(path))
+        try:
+            yield
+        finally:
+            self._lent.clear()
+            with contextlib.suppress(OSError):
+                os.remove(path)
+            with contextlib.suppress(OSError):
+                os.replace(displaced, path)
+
+    def _install_hook(self) -> None:
+        if not self._has_hook:
+            self._has_hook = True
+            sys.addaudithook(self._on_event)
+
+    def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in ("open", "os.rename", "os.link") or not (self._lent or self._watched):
+            return
+        if not isinstance(arguments[0], str | bytes | os.PathLike):
+            return
+        path = os.path.realpath(os.fsdecode(arguments[0]))
+        if path in self._lent and self._is_in_notebook():
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), arguments[0])
+        if path in self._watched:
+            reader = BY_NOTEBOOK if self._is_in_notebook() else self._running
+            self.readers.setdefault(self._watched[path], []).append(reader)
+
+    def _is_in_notebook(self) -> bool:
+        """Return whether any of the calls in progress is one of the notebook's or its modules'."""
+        own_modules = self._own_modules - self._lent
+        frame: FrameType | None = sys._getframe()
+        while frame:
+            filename = frame.f_code.co_filename
+            if filename.startswith("<source ") or filename in own_modules:
+                return True
+            frame = frame.f_back
+        return False
