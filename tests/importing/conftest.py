@@ -7,6 +7,8 @@ from importing.sources import NBGRADER, OTTER, imported
 from grader.author.planning import build_plan
 from grader.engine import Engine
 
+collect_ignore = ["released"]  # our pytest plugin would verify the assignment there
+
 
 def _ready(root, files, source, name):
     assignment, said = imported(root, files, source, name)
