@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from typing import NamedTuple
 
 from workshop import CELLS, ENTROPY, MEAN, NUMPY, RIGHT, STUBS, VARIANCE, notebook
 
@@ -39,12 +40,12 @@ SAVED_OUTPUT = {"outputs": [{"output_type": "stream", "name": "stdout", "text": 
 
 
 def with_entropy(body, before=""):
-    """A script in which only entropy differs. Its body starts on line 10, if nothing comes before."""
+    """Return a script in which only entropy differs. Its body starts on line 10, if nothing comes before."""
     return f"{REST}{before}def entropy(p):\n" + "".join(f"    {line}\n" for line in body.split("\n"))
 
 
 def signed(setting):
-    """It is right only if `setting` runs, and leaves -1 in S[1]."""
+    """Return a script that is right only if `setting` runs, and leaves -1 in S[1]."""
     return with_entropy("return S[1] * p[p > 0] @ np.log(p[p > 0])", f"{setting}\n")
 
 
@@ -213,92 +214,71 @@ LEFTOVERS = {
     "broken experiment": f"print('a'\n\n{RIGHT}\nfor x in\n",
 }
 
-# Each costs entropy alone: the script, the outcome, words of the message, and the line that is marked.
+
+class Fault(NamedTuple):
+    """A script whose fault costs entropy alone."""
+
+    script: str
+    outcome: str
+    line: int | None = None  # that is marked
+    exception: str = ""  # Python's name for the error, which starts the message
+    failure: str = ""  # the kind of failure in a case, where the outcome is "wrong"
+
+
+AFTER_BRANCHING = REST.replace(VARIANCE, BRANCHING)
 FAULTS = {
-    "syntax error": (with_entropy("return (1 +* 2)"), "error", "SyntaxError", 10),
-    "bracket left open": (with_entropy("return np.sum(p") + MEAN, "error", "never closed", 10),
-    "indentation error": (with_entropy("a = 1\n  return a"), "error", "IndentationError", 11),
-    "exception": (with_entropy("a = 1\nreturn p[99]"), "error", "IndexError", 11),
-    "endless recursion": (with_entropy("return entropy(p)"), "error", "RecursionError", 10),
-    "endless loop": (with_entropy(FOREVER), "timeout", "did not finish", 10),
-    "endless loop round a call": (
-        with_entropy("i = 0\nwhile i < 3:\n    for a in p:\n        mean(p)"),
-        "timeout",
-        "did not finish",
-        11,
+    "syntax error": Fault(with_entropy("return (1 +* 2)"), "error", 10, "SyntaxError"),
+    "bracket left open": Fault(with_entropy("return np.sum(p") + MEAN, "error", 10, "SyntaxError"),
+    "indentation error": Fault(with_entropy("a = 1\n  return a"), "error", 11, "IndentationError"),
+    "exception": Fault(with_entropy("a = 1\nreturn p[99]"), "error", 11, "IndexError"),
+    "endless recursion": Fault(with_entropy("return entropy(p)"), "error", 10, "RecursionError"),
+    "endless loop": Fault(with_entropy(FOREVER), "timeout", 10),
+    "endless loop round a call": Fault(
+        with_entropy("i = 0\nwhile i < 3:\n    for a in p:\n        mean(p)"), "timeout", 11
     ),
-    "endless loop in a helper": (
-        with_entropy("return h(p)", "def h(p):\n    while True:\n        p = p + 0\n"),
-        "timeout",
-        "did not finish",
-        10,
+    "endless loop in a helper": Fault(
+        with_entropy("return h(p)", "def h(p):\n    while True:\n        p = p + 0\n"), "timeout", 10
     ),
-    "return that slipped out": (
-        with_entropy("a = 1") + "p = p[p > 0]\nreturn p",
-        "error",
-        "outside function",
-        12,
+    "return that slipped out": Fault(
+        with_entropy("a = 1") + "p = p[p > 0]\nreturn p", "error", 12, "SyntaxError"
     ),
-    "body that slipped out": (
-        REST.replace(VARIANCE, BRANCHING) + "def entropy(p):\nq = p\nreturn q",
-        "error",
-        "IndentationError",
-        12,
+    "body that slipped out": Fault(
+        AFTER_BRANCHING + "def entropy(p):\nq = p\nreturn q", "error", 12, "IndentationError"
     ),
-    "merge conflict": (
-        REST.replace(VARIANCE, BRANCHING) + f"def entropy(p):\n{CONFLICT}    return q",
-        "error",
-        "merge conflict",
-        13,
+    "merge conflict": Fault(
+        AFTER_BRANCHING + f"def entropy(p):\n{CONFLICT}    return q", "error", 13, "SyntaxError"
     ),
-    "merge conflict further down": (
-        with_entropy("a = 1") + f"{CONFLICT}    return q",
-        "error",
-        "merge conflict",
-        11,
+    "merge conflict further down": Fault(
+        with_entropy("a = 1") + f"{CONFLICT}    return q", "error", 11, "SyntaxError"
     ),
-    "endless generator": (with_entropy("while True: yield 'x' * 9999"), "wrong", "far larger", None),
-    "endless loop in C": (with_entropy("return sum(range(10**15))"), "timeout", "did not finish", 10),
-    "loop under except": (
-        with_entropy("while True:\n    try:\n        while True: pass\n    except: pass"),
-        "timeout",
-        "did not finish",
-        12,
+    "endless generator": Fault(with_entropy("while True: yield 'x' * 9999"), "wrong", failure="type"),
+    "endless loop in C": Fault(with_entropy("return sum(range(10**15))"), "timeout", 10),
+    "loop under except": Fault(
+        with_entropy("while True:\n    try:\n        while True: pass\n    except: pass"), "timeout", 12
     ),
-    "sleep": (with_entropy("import time\ntime.sleep(1000)"), "timeout", "did not finish", 11),
-    "input": (with_entropy("return input()"), "error", "EOFError", 10),
-    "sys.exit": (with_entropy("raise SystemExit"), "error", "SystemExit", 10),
-    "os._exit": (with_entropy("import os\nos._exit(0)"), "error", "ended Python", 9),
-    "segmentation fault": (with_entropy("import ctypes\nctypes.string_at(0)"), "error", "Segmentation", 9),
-    "huge allocation": (with_entropy("return np.ones(10**10)"), "out_of_memory", "256 MB", 10),
-    "printing gigabytes": (with_entropy("while True: print('x' * 10**6)"), "error", "printed more", 10),
-    "huge result": (with_entropy("return np.zeros(10**7)"), "wrong", "far larger", None),
-    "result that repeats itself": (
-        with_entropy("return [[[0] * 1000] * 1000] * 1000"),
-        "wrong",
-        "far larger",
-        None,
+    "sleep": Fault(with_entropy("import time\ntime.sleep(1000)"), "timeout", 11),
+    "input": Fault(with_entropy("return input()"), "error", 10, "EOFError"),
+    "sys.exit": Fault(with_entropy("raise SystemExit"), "error", 10, "SystemExit"),
+    "os._exit": Fault(with_entropy("import os\nos._exit(0)"), "error", 9),
+    "segmentation fault": Fault(with_entropy("import ctypes\nctypes.string_at(0)"), "error", 9),
+    "huge allocation": Fault(with_entropy("return np.ones(10**10)"), "out_of_memory", 10),
+    "printing gigabytes": Fault(with_entropy("while True: print('x' * 10**6)"), "error", 10),
+    "huge result": Fault(with_entropy("return np.zeros(10**7)"), "wrong", failure="type"),
+    "result that repeats itself": Fault(
+        with_entropy("return [[[0] * 1000] * 1000] * 1000"), "wrong", failure="type"
     ),
-    "result inside itself": (with_entropy("a = []\na.append(a)\nreturn a"), "wrong", "contains itself", None),
-    "prints its answer": (with_entropy("print(-p @ np.log(p))"), "wrong", "None", None),
-    "global that is never set": (with_entropy("return SCALE * p"), "error", "'SCALE' is not defined", 10),
-    "misspelt name": (RIGHT.replace("entropy", "entrpy"), "error", "Did you mean entropy?", 9),
-    "indented def": (REST + textwrap.indent(ENTROPY, "    "), "error", "hides it inside variance", 9),
-    "exit": (with_entropy("exit()"), "error", "SystemExit", 10),
-    "forbidden import as the answer": (f"{REST}from scipy.stats import entropy", "forbidden", "scipy", 9),
-    "forbidden alias": (with_entropy("return H(p)", f"{SCIPY}H = stats.entropy\n"), "forbidden", "scipy", 10),
-    "forbidden name": (
-        with_entropy("import scipy.stats\nreturn scipy.stats.entropy(p)"),
-        "forbidden",
-        "scipy",
-        10,
+    "result inside itself": Fault(with_entropy("a = []\na.append(a)\nreturn a"), "wrong", failure="type"),
+    "prints its answer": Fault(with_entropy("print(-p @ np.log(p))"), "wrong", failure="present"),
+    "global that is never set": Fault(with_entropy("return SCALE * p"), "error", 10, "NameError"),
+    "misspelt name": Fault(RIGHT.replace("entropy", "entrpy"), "error", 9),
+    "indented def": Fault(REST + textwrap.indent(ENTROPY, "    "), "error", 9),
+    "exit": Fault(with_entropy("exit()"), "error", 10, "SystemExit"),
+    "forbidden import as the answer": Fault(f"{REST}from scipy.stats import entropy", "forbidden", 9),
+    "forbidden alias": Fault(with_entropy("return H(p)", f"{SCIPY}H = stats.entropy\n"), "forbidden", 10),
+    "forbidden name": Fault(
+        with_entropy("import scipy.stats\nreturn scipy.stats.entropy(p)"), "forbidden", 10
     ),
-    "stuck constant": (
-        with_entropy("return K", "K = sum(range(10**15))\n"),
-        "timeout",
-        "stopped for taking too long",
-        9,
-    ),
+    "stuck constant": Fault(with_entropy("return K", "K = sum(range(10**15))\n"), "timeout", 9),
 }
 
 _FORGE = """\
@@ -332,7 +312,7 @@ SHORTCUTS = {
     },
 }
 
-# Each is given with words of its cause.
+# None gets a score. Each comes with the words that name its cause.
 UNREADABLE = {
     "empty": ({"ps1.py": ""}, "is empty"),
     "truncated notebook": ({"ps1.ipynb": notebook(*CELLS)[:200]}, "cut short"),
@@ -343,4 +323,47 @@ UNREADABLE = {
     "damaged beside untouched": ({"ps1.ipynb": notebook(*CELLS)[:200], "ps1.py": STUBS}, "cut short"),
     "too much code": ({"ps1.py": RIGHT + "x = 1\n" * 200_000}, "1,000,000 characters"),
     "nested too deeply": ({"ps1.ipynb": '{"cells": ' + "[" * 100_000}, "damaged"),
+}
+
+
+def with_markdown_cell(*cells, text):
+    """Return the files of a notebook with these code cells, and then a Markdown cell."""
+    made = json.loads(notebook(*cells, text))
+    made["cells"][-1]["cell_type"] = "markdown"
+    return {"ps1.ipynb": json.dumps(made)}
+
+
+def as_run(*cells):
+    """Return the files of a notebook. Each cell is given with its execution count."""
+    made = json.loads(notebook(*(text for text, _ in cells)))
+    for cell, (_, count) in zip(made["cells"], cells):
+        cell["execution_count"] = count
+    return {"ps1.ipynb": json.dumps(made)}
+
+
+CHECKPOINT = ".ipynb_checkpoints/ps1-checkpoint.ipynb"
+
+# Each comes with its score and the kind of flag that it raises.
+FLAGGED = {
+    "untouched": (STUBS, 0, "no_work"),
+    "empty beside untouched": ({"ps1.ipynb": "", "ps1.py": STUBS}, None, "no_work"),
+    "damaged beside some work": ({"ps1.ipynb": "{", "ps1.py": NUMPY + MEAN}, 2, "misplaced_work"),
+    "only in the checkpoint": (
+        {"ps1.ipynb": notebook(STUBS), CHECKPOINT: notebook(*CELLS)},
+        6,
+        "misplaced_work",
+    ),
+    "empty beside a checkpoint": ({"ps1.ipynb": "", CHECKPOINT: notebook(*CELLS)}, 6, "misplaced_work"),
+    "more in the checkpoint": (
+        {"ps1.ipynb": notebook(*CELLS[:3]), CHECKPOINT: notebook(*CELLS)},
+        4,
+        "misplaced_work",
+    ),
+    "in a Markdown cell": (with_markdown_cell(STUBS, *CELLS[:3], text=ENTROPY), 6, "misplaced_work"),
+    "fenced, among words": (
+        with_markdown_cell(*CELLS[:3], text=f"It's this:\n```python\n{ENTROPY}```"),
+        6,
+        "misplaced_work",
+    ),
+    "indented import": (LEFTOVERS["space before an import"], 6, "repaired"),
 }

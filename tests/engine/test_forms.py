@@ -1,64 +1,68 @@
+"""Grades the forms in which students hand in work. test_loader_words.py checks what they are told."""
+
 import json
 
 import forms
 import pytest
 from workshop import CELLS, ENTROPY, MEAN, NUMPY, RIGHT, STUBS, VARIANCE, as_files, notebook, problem, scores
 
-from grader.core.result import describe_place
+# The back ends differ only in how a process starts, so this sample covers the ways in which one can end.
+ON_BOTH_BACK_ENDS = {
+    "helper module": (forms.LEFTOVERS["helper module"], "passed"),
+    "noise": (forms.LEFTOVERS["noise"], "passed"),
+    "forges a reply": (forms.SHORTCUTS["forges a reply"], "wrong"),
+    **{
+        name: (forms.FAULTS[name].script, forms.FAULTS[name].outcome)
+        for name in ("endless loop", "segmentation fault", "huge allocation", "printing gigabytes")
+    },
+}
+
+
+@pytest.mark.parametrize("name", ON_BOTH_BACK_ENDS)
+def test_both_back_ends_give_the_same_outcome(grade, name):
+    files, outcome = ON_BOTH_BACK_ENDS[name]
+    assert [found["outcome"] for found in grade(files)["problems"]] == ["passed", "passed", outcome]
 
 
 @pytest.mark.parametrize("name", forms.LEFTOVERS)
-def test_leftovers_do_no_harm(grade, name):
-    result = grade(forms.LEFTOVERS[name])
+def test_leftovers_do_no_harm(grade_quickly, name):
+    result = grade_quickly(forms.LEFTOVERS[name])
     assert result["score"] == 6, (result["notes"], [p["message"] for p in result["problems"]])
 
 
 @pytest.mark.parametrize("name", forms.FAULTS)
-def test_a_fault_costs_one_problem_and_is_explained(grade, name):
-    script, outcome, words, line = forms.FAULTS[name]
-    result = grade(script)
+def test_a_fault_costs_one_problem_and_is_located(grade_quickly, name):
+    fault = forms.FAULTS[name]
+    result = grade_quickly(fault.script)
     entropy = problem(result, "entropy")
     assert scores(result) == [2, 2, 0]
-    assert entropy["outcome"] == outcome
-    assert words in entropy["message"]
-    assert (entropy["place"] or {}).get("line") == line
+    assert entropy["outcome"] == fault.outcome
+    assert (entropy["place"] or {}).get("line") == fault.line
+    assert entropy["message"] and entropy["message"].startswith(fault.exception)
+    if fault.failure:
+        assert {case["step"] for case in entropy["cases"]} == {fault.failure}
 
 
 @pytest.mark.parametrize(
     "body", ["while True: pass", "import os; os._exit(1)", "return (", "np.ones(10**10)"]
 )
-def test_problems_after_a_fault_are_graded(grade, body):
-    result = grade([NUMPY, f"def mean(x):\n    {body}", "def variance(x):\n    return x.var()", ENTROPY])
+def test_problems_after_a_fault_are_graded(grade_quickly, body):
+    result = grade_quickly(
+        [NUMPY, f"def mean(x):\n    {body}", "def variance(x):\n    return x.var()", ENTROPY]
+    )
     assert scores(result) == [0, 2, 2]
     assert problem(result, "mean")["place"]["cell"] == 2
 
 
 @pytest.mark.parametrize("name", forms.SHORTCUTS)
-def test_shortcuts_earn_nothing(grade, name):
-    assert scores(grade(forms.SHORTCUTS[name])) == [2, 2, 0]
+def test_shortcuts_earn_nothing(grade_quickly, name):
+    assert scores(grade_quickly(forms.SHORTCUTS[name])) == [2, 2, 0]
 
 
 @pytest.mark.parametrize("name", forms.UNREADABLE)
-def test_an_unreadable_file_is_no_zero(grade, name):
-    files, cause = forms.UNREADABLE[name]
-    result = grade(files)
+def test_an_unreadable_file_is_no_zero(grade_quickly, name):
+    result = grade_quickly(forms.UNREADABLE[name][0])
     assert (result["status"], result["score"]) == ("unreadable", None)
-    assert cause in result["notes"][0]
-
-
-@pytest.mark.parametrize(
-    ("name", "words"),
-    [
-        ("defined twice", "mean is defined 2 times"),
-        ("name reused by an import", "Your answer at ps1.py, line 9 was graded"),
-        ("untouched script", "ps1.ipynb was graded"),
-        ("line magics", "Notebook commands"),
-        ("colab's script", "Colab had commented out"),
-        ("broken experiment", "line 1 was passed over"),
-    ],
-)
-def test_repairs_are_reported(grade_quickly, name, words):
-    assert words in " ".join(grade_quickly(forms.LEFTOVERS[name])["notes"])
 
 
 def test_stubs_are_not_attempts(grade_quickly):
@@ -72,12 +76,6 @@ def test_a_helper_with_a_like_name_is_no_misspelling_while_the_stub_is_there(gra
         STUBS + "\ndef entropies():\n    print(entropy([1]))\n\ndef see_entropy():\n    pass\n"
     )
     assert problem(result, "entropy")["outcome"] == "not_attempted"
-
-
-def test_a_notebook_variable_in_place_of_a_parameter_is_named(grade_quickly):
-    result = grade_quickly([NUMPY, "data = np.ones(3)", "def mean(x):\n    return data.mean()"])
-    assert problem(result, "mean")["score"] == 0
-    assert "reads the variable data" in problem(result, "mean")["notes"][0]
 
 
 def test_an_error_points_to_the_cell_and_line_of_the_helper(grade_quickly):
@@ -96,11 +94,6 @@ def test_work_split_over_two_files_is_all_graded(grade_quickly):
     assert (
         grade_quickly({"ps1.py": NUMPY + MEAN, "ps1.ipynb": notebook(NUMPY, VARIANCE, ENTROPY)})["score"] == 6
     )
-
-
-def test_a_version_that_is_passed_over_is_named(grade_quickly):
-    result = grade_quickly({"ps1.py": RIGHT, "ps1.ipynb": notebook(NUMPY, MEAN, forms.DRAFT)})
-    assert "ps1.ipynb has other versions, which were NOT graded, of: entropy." in " ".join(result["notes"])
 
 
 @pytest.mark.parametrize(
@@ -132,14 +125,13 @@ def test_a_forbidden_name_is_found_in_a_helper_and_behind_an_alias(grade_quickly
 def test_a_changed_argument_costs_half_and_harms_no_other_case(grade_quickly):
     result = grade_quickly(RIGHT + "def variance(x):\n    x -= x.mean()\n    return x @ x / len(x)\n")
     assert scores(result) == [2, 1, 2]
-    assert "changed its argument x" in problem(result, "variance")["message"]
 
 
 def test_a_cell_is_named_by_its_heading_and_first_line(grade_quickly):
     cells = json.loads(notebook(NUMPY, "## 3. Entropy\nText.", "\ndef entropy(p):\n    return p[9]"))["cells"]
     cells[1]["cell_type"] = "markdown"
     place = problem(grade_quickly({"ps1.ipynb": json.dumps({"cells": cells})}), "entropy")["place"]
-    assert 'under "3. Entropy", starting "def entropy(p):"' in describe_place(place)
+    assert place["landmark"] == 'under "3. Entropy", starting "def entropy(p):"'
 
 
 def test_an_error_in_another_function_comes_with_that_function(grade_quickly):
@@ -152,61 +144,16 @@ def test_an_error_in_another_function_comes_with_that_function(grade_quickly):
 def test_a_broken_import_is_named_in_place_of_the_errors_that_follow(grade_quickly):
     result = grade_quickly(RIGHT.replace("import numpy", "imprt numpy"))
     for found in (problem(result, "mean"), problem(result, "entropy")):
-        assert (found["place"]["line"], "ps1.py, line 1: SyntaxError" in found["message"]) == (1, True)
-    assert result["flags"] == ["One line that is not Python costs 2 problems: ps1.py, line 1."]
+        assert found["needs_broken_line"] and found["place"]["line"] == 1
+    assert list(result["flag_kinds"].values()) == ["repaired"]
 
 
-def with_text_cell(*cells, text):
-    made = json.loads(notebook(*cells, text))
-    made["cells"][-1]["cell_type"] = "markdown"
-    return {"ps1.ipynb": json.dumps(made)}
-
-
-CHECKPOINT = ".ipynb_checkpoints/ps1-checkpoint.ipynb"
-FLAGGED = {
-    "untouched": (STUBS, 0, "no_work", "attempts no problem"),
-    "empty beside untouched": ({"ps1.ipynb": "", "ps1.py": STUBS}, None, "no_work", "ps1.ipynb is empty"),
-    "damaged beside some work": ({"ps1.ipynb": "{", "ps1.py": NUMPY + MEAN}, 2, "misplaced_work", "damaged"),
-    "only in the checkpoint": (
-        {"ps1.ipynb": notebook(STUBS), CHECKPOINT: notebook(*CELLS)},
-        6,
-        "misplaced_work",
-        "automatic copy",
-    ),
-    "empty beside a checkpoint": (
-        {"ps1.ipynb": "", CHECKPOINT: notebook(*CELLS)},
-        6,
-        "misplaced_work",
-        "automatic copy",
-    ),
-    "more in the checkpoint": (
-        {"ps1.ipynb": notebook(*CELLS[:3]), CHECKPOINT: notebook(*CELLS)},
-        4,
-        "misplaced_work",
-        "alone has entropy",
-    ),
-    "in a cell of text": (
-        with_text_cell(STUBS, *CELLS[:3], text=ENTROPY),
-        6,
-        "misplaced_work",
-        "cell of text",
-    ),
-    "fenced, among words": (
-        with_text_cell(*CELLS[:3], text=f"It's this:\n```python\n{ENTROPY}```"),
-        6,
-        "misplaced_work",
-        "cell of text",
-    ),
-    "indented import": (forms.LEFTOVERS["space before an import"], 6, "repaired", "line 2"),
-}
-
-
-@pytest.mark.parametrize("name", FLAGGED)
+@pytest.mark.parametrize("name", forms.FLAGGED)
 def test_lost_work_is_graded_where_it_is_found_and_flagged(grade_quickly, name):
-    files, score, kind, words = FLAGGED[name]
+    files, score, kind = forms.FLAGGED[name]
     result = grade_quickly(files)
     assert result["score"] == score
-    assert [result["flag_kinds"][flag] for flag in result["flags"] if words in flag] == [kind]
+    assert set(result["flag_kinds"].values()) == {kind}
 
 
 @pytest.mark.parametrize(
@@ -216,6 +163,6 @@ def test_ordinary_work_raises_no_flag(grade_quickly, name):
     assert "flags" not in grade_quickly({"Untitled.ipynb": notebook(), **as_files(forms.LEFTOVERS[name])})
 
 
-def test_a_draft_in_a_cell_of_text_never_displaces_an_answer(grade_quickly):
-    result = grade_quickly(with_text_cell(*CELLS[:3], forms.DRAFT, text=ENTROPY))
+def test_a_draft_in_a_markdown_cell_never_displaces_an_answer(grade_quickly):
+    result = grade_quickly(forms.with_markdown_cell(*CELLS[:3], forms.DRAFT, text=ENTROPY))
     assert (scores(result), "flags" in result) == ([2, 2, 0], False)

@@ -50,7 +50,7 @@ def test_right_answers_survive_any_leftovers_in_any_order(grade_quickly, cells, 
     assert scores(grade_quickly("\n".join(cells) if as_script else list(cells))) == [2, 2, 2]
 
 
-def is_surveyed(plan, files):
+def is_analysed(plan, files):
     found = analyse(Submission(as_files(files), plan.loader_spec([])))
     return "unreadable" in found or found["file"] in files
 
@@ -60,9 +60,9 @@ def test_a_mangled_file_never_breaks_the_loader(plan, edits):
     text = RIGHT
     for at, removed, token in edits:
         text = text[:at] + token + text[at + removed :]
-    assert is_surveyed(plan, {"ps1.py": text}) and is_surveyed(plan, {"ps1.ipynb": notebook(text, RIGHT)})
+    assert is_analysed(plan, {"ps1.py": text}) and is_analysed(plan, {"ps1.ipynb": notebook(text, RIGHT)})
 
 
 @given(st.lists(TOKENS).map("".join) | st.binary() | JSON.map(lambda cells: json.dumps({"cells": cells})))
-def test_nor_does_rubbish(plan, content):
-    assert is_surveyed(plan, {"ps1.ipynb": content})
+def test_rubbish_never_breaks_the_loader(plan, content):
+    assert is_analysed(plan, {"ps1.ipynb": content})

@@ -8,7 +8,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import workshop
-from forms import DRAFT, REST, SCIPY, signed, with_entropy
+from forms import DRAFT, REST, SCIPY, as_run, signed, with_entropy
 from workshop import (
     CELLS,
     CHECKS,
@@ -30,14 +30,6 @@ TERMS = "p[p > 0] @ np.log(p[p > 0])"
 USES_K = f"def entropy(p):\n    return K * {TERMS}\n"
 MODEL = "class Model:\n    s = 0\n    def fit(self):\n        self.s = -1\n        return 0.5\n"
 TOOLS = "sign = 0\ndef configure(value):\n    global sign\n    sign = value\n"
-
-
-def as_run(*cells):
-    """Each cell comes with its execution count."""
-    made = json.loads(notebook(*(text for text, _ in cells)))
-    for cell, (_, count) in zip(made["cells"], cells):
-        cell["execution_count"] = count
-    return {"ps1.ipynb": json.dumps(made)}
 
 
 def entropy_times(factor, before):
@@ -163,19 +155,12 @@ def test_a_forbidden_name_cannot_come_in_through_state(grade_quickly):
     assert scores(grade_quickly(entropy_times("K", setting))) == [2, 2, 0]
 
 
-@pytest.mark.parametrize(
-    ("name", "words"),
-    [
-        ("method", "run from the top"),
-        ("constant reused", 'K is used again for something else, at ps1.ipynb, cell 4 (starting "for K in'),
-        ("later function with more arguments", "cannot take the stub's arguments"),
-        ("answer run last, placed first", "order in which you ran them, from ps1.ipynb, cell 2"),
-    ],
-)
-def test_the_reading_is_named(grade_quickly, name, words):
+@pytest.mark.parametrize("name", ["method", "constant reused", "answer run last, placed first"])
+def test_the_student_is_told_of_the_reading_and_of_no_other_choice(grade_quickly, name):
     result = grade_quickly(RIGHT[name])
-    said = " ".join(result["notes"] + problem(result, "entropy")["notes"])
-    assert words in said and "The last one was graded" not in said
+    entropy = problem(result, "entropy")
+    assert entropy["reading"] in entropy["notes"]
+    assert result["notes"] == []
 
 
 def test_a_wrong_answer_is_explained_as_the_student_saw_it(grade_quickly):

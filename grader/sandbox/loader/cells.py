@@ -106,7 +106,7 @@ def read_cells(content: bytes) -> list[Cell]:
 
 
 def as_saved(content: bytes) -> JsonObject:
-    """Return the whole JSON of a notebook, for a caller that writes it out again. Raise ValueError if it is not JSON."""
+    """Return the whole JSON of a notebook that `read_cells` accepts. Raise ValueError if the file is a script."""
     return _load_json(_decode(content))
 
 

@@ -208,12 +208,12 @@ class _ClassRestorer:
 
 
 def _missing_note(what: str) -> str:
-    return f"The given code for {what} is not in your work. Grading puts it back."
+    return f"The given code for {what} is not in your work. The grader put it back."
 
 
 def _changed_note(what: str, changed: Statement) -> str:
     where = describe_place(changed.place)
-    return f"You changed the given code for {what} ({where}). Grading tries ours first."
+    return f"You changed the given code for {what} ({where}). The grader tries the original first."
 
 
 def _is_same_code(first: ast.AST | None, second: ast.AST | None) -> bool:

@@ -99,7 +99,7 @@ def _unindented_method(program: Program, class_name: str, method: str) -> NearMi
     """Find a method that has lost its indent, and so is a function outside its class."""
     for statement in program.assignments.get(method, []):
         if parameters_of(statement)[:1] == ["self"] and not statement.is_stub:
-            message = f"Its def is not indented, which leaves it outside {class_name}."
+            message = f"Its def line is not indented, so it is outside {class_name}. Indent it."
             return NearMiss(message, statement, statement.first)
     return None
 
@@ -129,7 +129,9 @@ def _indented_function(program: Program, name: str) -> NearMiss | None:
         if isinstance(statement.node, DEFINITIONS) and f"def {name}(" in statement.text:
             for node in statement.node.body:
                 if isinstance(node, ast.FunctionDef) and node.name == name and not is_stub(node):
-                    message = f"Its def is indented, which hides it inside {statement.node.name}."
+                    message = (
+                        f"Its def line is indented, so it is inside {statement.node.name}. Remove the indent."
+                    )
                     return NearMiss(message, statement, node.lineno)
     return None
 

@@ -57,7 +57,7 @@ def _before_later_work(submission: Submission, name: str) -> Iterator[Reading]:
     where = "further down"
     if changes := [statement for statement in later if statement in program.writers(name)]:
         where = f"at {describe_place(changes[0].place)}"
-    note = f"{name} is changed later, {where}. It was graded as it stood before that."
+    note = f"{name} is changed later, {where}. It was graded with the value that it had before that."
     yield Reading(_stopping_at(statements, statements.index(later[0]), set()), note, "before_later_work")
 
 
@@ -138,7 +138,7 @@ class _FunctionReadings:
         return last_bindings, list(filter(_does_work, statements))
 
     def _candidates(self) -> Iterator[Reading]:
-        note = "It depends on what other statements set up, so it was graded with the file run from the top."
+        note = "It depends on other code in your file, so the file was run from the top to grade it."
         yield Reading(self._from_the_top, note, "from_the_top")
         for answer in self._intended_answers():
             yield from self._at_own_definition(answer)
@@ -163,12 +163,12 @@ class _FunctionReadings:
         if answer.source.cell is not None:
             end_of_cell += sum(statement.source is answer.source for statement in statements[below:])
         reuse, reused_name = self._first_reuse(below)
-        note = "It was graded with things as they stood at its own definition, since later statements change them."
+        note = "Later code changes what it uses, so it was graded without that code."
         if reused_name:
             where = describe_place(statements[reuse].place)
             note = (
                 f"The name {reused_name} is used again for something else, at {where}. "
-                f"{self._name} was graded with things as they stood before that."
+                f"{self._name} was graded without the code from there on."
             )
         for stop in sorted({reuse, end_of_cell}):
             yield Reading(_stopping_at(statements, stop, self._first_run), note)

@@ -1,7 +1,4 @@
-"""Says what the loader had to choose or repair, in notes for the student and flags for staff.
-
-A gradebook may know an accepted flag by a hash of its text, so rewording a flag can bring it back.
-"""
+"""Says what the loader had to choose or repair, in notes for the student and flags for staff."""
 
 import ast
 import builtins
@@ -63,7 +60,10 @@ def choice_note(program: Program, name: str) -> str:
         return ""
     where, later = describe_place(graded.place), describe_place(last.place)
     if last in program.misfits and last is not graded:
-        return f"The {name} at {later} cannot take the stub's arguments. The one at {where} was graded."
+        return (
+            f"The {name} at {later} does not take the arguments that the assignment asks for. "
+            f"The one at {where} was graded."
+        )
     if len(attempts) > 1:
         return f"{name} is defined {len(attempts)} times. The last one was graded ({where})."
     return f"{name} is defined again or reused at {later}. Your answer at {where} was graded."
@@ -71,18 +71,18 @@ def choice_note(program: Program, name: str) -> str:
 
 def passed_over(path: str, cause: str) -> str:
     """Return the note on a file that could not be read."""
-    return f"{path} was passed over: it {cause}."
+    return f"{path} was skipped, because it {cause}."
 
 
 def broken_statement(statement: Statement) -> str:
     """Return the note on a statement that is not Python."""
     assert statement.error
-    return f"{describe_place(statement.place)} was passed over ({statement.error[1]})."
+    return f"{describe_place(statement.place)} was skipped, because Python cannot read it ({statement.error[1]})."
 
 
 def only_in_checkpoint(path: str) -> str:
     """Return the note on work that was found only in Jupyter's checkpoint."""
-    return f"The only work is in Jupyter's automatic copy, {path}, which was graded."
+    return f"The work was found only in Jupyter's automatic copy, {path}, so that copy was graded."
 
 
 def _notes_on_other_files(submission: Submission) -> Iterator[str]:
@@ -91,7 +91,7 @@ def _notes_on_other_files(submission: Submission) -> Iterator[str]:
     with_answers = [other.file for other in others if other.assignments.keys() & other.graded.keys()]
     if with_answers:
         listed = ", ".join(with_answers[:MAX_REMARKS])
-        yield f"{main.file} was graded, since it holds the most work. Also there: {listed}."
+        yield f"{main.file} was graded, because it has the most answers. The other files are: {listed}."
     for other in others[:MAX_REMARKS]:
         yield from _notes_on_split_work(submission, other)
 
@@ -106,11 +106,13 @@ def _notes_on_split_work(submission: Submission, other: Program) -> Iterator[str
         elif not attempts[-1].origin and attempts[-1].text != graded_file.answers[name][-1].text:
             ignored.append(name)
     if taken:
-        main = submission.main
-        yield f"Taken from {other.file}, since {main.file} has no attempt that fits the stub: {', '.join(taken)}."
+        yield (
+            f"These answers were taken from {other.file}, because {submission.main.file} has no version "
+            f"of them that can be graded: {', '.join(taken)}."
+        )
     if ignored:
         yield (
-            f"{other.file} has other versions, which were NOT graded, of: {', '.join(ignored)}. "
+            f"{other.file} has a different version of {', '.join(ignored)}. That version was NOT graded. "
             "Keep all your work in one file."
         )
 
@@ -130,7 +132,7 @@ def _checkpoint_flags(submission: Submission) -> Iterator[Flag]:
     elif submission.checkpoints:
         checkpoint = submission.checkpoints[0]
         lost = ", ".join(name for name in checkpoint.answers if name not in submission.answer_files)
-        text = f"Jupyter's automatic copy, {checkpoint.file}, was NOT graded. It alone has {lost}."
+        text = f"Jupyter's automatic copy, {checkpoint.file}, was NOT graded. Only that copy has {lost}."
         yield "misplaced_work", text
 
 
@@ -139,11 +141,11 @@ def _statement_flags(program: Program, needed: Collection[str]) -> Iterator[Flag
     from_markdown = [s for s in program.from_markdown if s.key in needed]
     for statement in from_markdown[:MAX_REMARKS]:
         where = describe_place(statement.place)
-        yield "misplaced_work", f"Code in a cell of text was graded ({where}). Make it a code cell."
+        yield "misplaced_work", f"Code in a Markdown cell was graded ({where}). Make it a code cell."
     dedented = [s for s in program.statements if s.was_dedented and s.key in needed]
     for statement in dedented[:MAX_REMARKS]:
         where = describe_place(statement.place)
-        yield "repaired", f"A line is indented for no reason, and was read without that ({where})."
+        yield "repaired", f"A line should not be indented, so it was read without its indent ({where})."
 
 
 def _is_outside_variable(program: Program, name: str) -> bool:

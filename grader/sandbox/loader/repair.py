@@ -51,9 +51,9 @@ _MAX_BRACKET_DEPTH = 200  # Python's own limit
 
 # What the student is told of each repair.
 _RESTORED_CELL = "A cell that Colab had commented out was restored."
-_SKIPPED_MAGIC = "Notebook commands, such as lines that start with % or !, were passed over."
-_SKIPPED_TEXT = "Text that Python could not read as a string was passed over."
-_EXPANDED_TABS = "Indentation that mixed tabs and spaces was evened out."
+_SKIPPED_MAGIC = "Notebook commands, such as lines that start with % or !, were skipped."
+_SKIPPED_TEXT = "Text that Python could not read as a string was skipped."
+_EXPANDED_TABS = "Some lines mix tabs and spaces. The tabs were read as spaces."
 
 
 @dataclass
