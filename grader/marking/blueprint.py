@@ -80,7 +80,8 @@ def _close_gradebook(error: BaseException | None) -> None:
 
 def _refuse(error: Exception) -> tuple[Response, int]:
     message, status = _explain(error)
-    if isinstance(error, GraderError) and "marking_book" in g:
+    # A conflict names only another marker, who may share a name with a student.
+    if isinstance(error, GraderError) and not isinstance(error, Conflict) and "marking_book" in g:
         message = names.hide(message)
     if (request.blueprint or "").endswith(f".{api.name}"):
         return jsonify(error=message), status
