@@ -15,8 +15,8 @@ from pygments.formatters import HtmlFormatter
 
 from grader.core.result import Answer
 from grader.reports.markdown import markdown_html, sanitise
-from grader.sandbox.loader.cells import Cell, Unreadable, as_saved, read_cells
-from grader.sandbox.loader.written import END, PICTURE_TYPES
+from grader.sandbox.loader.cells import PICTURE_TYPES, Cell, Output, Unreadable, join_lines, read_cells
+from grader.sandbox.loader.written import END
 
 MAX_CELLS = 1_000
 MAX_TYPESET = 200_000  # characters in a file; later cells are shown as typed
@@ -37,11 +37,11 @@ def notebook_html(path: str, content: bytes, hide: NameHider = lambda answer: an
         cells = read_cells(content)
     except Unreadable as cause:
         return Markup('<p class="callout part">{} {}, so it cannot be shown.</p>').format(path, cause)
-    saved, budget = _saved_outputs(content), MAX_TYPESET
+    budget = MAX_TYPESET
     notebook = v4.new_notebook()
     for cell in cells[:MAX_CELLS]:
         budget -= len(cell.text)
-        notebook.cells.append(_new_cell(cell, saved.get(cell.number), hide, typeset=budget >= 0))
+        notebook.cells.append(_new_cell(cell, hide, typeset=budget >= 0))
     exporter = HTMLExporter(
         template_name="basic",
         raw_template=(files(__package__) / "templates" / "notebook.html.j2").read_text(encoding="utf-8"),
@@ -54,7 +54,7 @@ def notebook_html(path: str, content: bytes, hide: NameHider = lambda answer: an
     return page
 
 
-def _new_cell(cell: Cell, outputs: object, hide: NameHider, typeset: bool) -> NotebookNode:
+def _new_cell(cell: Cell, hide: NameHider, typeset: bool) -> NotebookNode:
     pictures = {
         name: f"data:{kind};base64,{data}"
         for name, bundle in cell.attachments.items()
@@ -65,38 +65,24 @@ def _new_cell(cell: Cell, outputs: object, hide: NameHider, typeset: bool) -> No
         text = _END_OF_ANSWER.sub("", shown["text"])
         node = v4.new_markdown_cell(str(markdown_html(text, shown["pictures"])))
     else:
-        node = v4.new_code_cell(shown["text"], outputs=_new_outputs(outputs, hide))
+        node = v4.new_code_cell(shown["text"], outputs=_new_outputs(cell.outputs, hide))
         node.metadata.coloured = typeset and not _SLOW_TO_COLOUR.search(cell.text)
     node.metadata.number = cell.number
     return node
 
 
-def _saved_outputs(content: bytes) -> dict[int | None, object]:
-    """Return each cell's outputs, by the cell's number. A script has none."""
-    try:
-        cells = as_saved(content)["cells"]
-        return {number: cell.get("outputs") for number, cell in enumerate(cells, 1)}
-    except (ValueError, RecursionError, TypeError, KeyError, AttributeError):
-        return {}
-
-
-def _new_outputs(saved: object, hide: NameHider) -> list[NotebookNode]:
-    if not isinstance(saved, list):
-        return []
-    outputs = [_new_output(output, hide) for output in saved[:MAX_OUTPUTS] if isinstance(output, dict)]
+def _new_outputs(saved: list[Output], hide: NameHider) -> list[NotebookNode]:
+    outputs = [_new_output(output, hide) for output in saved[:MAX_OUTPUTS]]
     if left_out := saved[MAX_OUTPUTS:]:
         outputs.append(_text_output(f"\n… {len(left_out):,} more outputs are not shown"))
     return [output for output in outputs if output]
 
 
-def _new_output(output: dict[str, object], hide: NameHider) -> NotebookNode | None:
-    bundle = output.get("data")
-    if not isinstance(bundle, dict):
-        bundle = {}
-    for kind, data in _pictures(bundle).items():
+def _new_output(output: Output, hide: NameHider) -> NotebookNode | None:
+    for kind, data in _pictures(output.data).items():
         if kind in ("image/png", "image/jpeg"):
             return v4.new_output("display_data", data={kind: data})
-    text = _text(output.get("traceback"), "\n") or _text(output.get("text") or bundle.get("text/plain"))
+    text = output.traceback or output.text
     if not text:
         return None
     # A colour's code would run into the name that follows it, and the name would not be found.
@@ -114,11 +100,5 @@ def _pictures(bundle: object) -> dict[str, str]:
     """Return the base64 pictures in an output or an attachment, by their media type."""
     if not isinstance(bundle, dict):
         return {}
-    found = {kind: "".join(_text(bundle.get(kind)).split()) for kind in PICTURE_TYPES}
+    found = {kind: "".join(join_lines(bundle.get(kind)).split()) for kind in PICTURE_TYPES}
     return {kind: data for kind, data in found.items() if re.fullmatch(r"[A-Za-z0-9+/=]+", data)}
-
-
-def _text(value: object, separator: str = "") -> str:
-    """Return text that a notebook holds either whole or as a list of lines."""
-    lines = value if isinstance(value, list) else [value]
-    return separator.join(line for line in lines if isinstance(line, str))
