@@ -6,7 +6,7 @@ from typing import Any
 
 from grader.core.errors import UsageError
 from grader.core.limits import MEGABYTE
-from grader.sandbox.loader.cells import Unreadable, as_saved, read_cells
+from grader.sandbox.loader.cells import Cell, Unreadable, join_lines, read_whole_notebook
 
 MAX_NOTEBOOK_MB = 100
 _KEPT_METADATA = ("kernelspec", "language_info", "otter")
@@ -46,21 +46,17 @@ def read_notebook(path: Path) -> SourceNotebook:
     if path.stat().st_size > MAX_NOTEBOOK_MB * MEGABYTE:
         raise UsageError(f"{path} is over {MAX_NOTEBOOK_MB} MB. Clear its largest outputs and save it again.")
     try:
-        content = path.read_bytes()
-        read_cells(content)  # for its account of a damaged file
-        saved = as_saved(content)
-        if "worksheets" in saved:
-            raise Unreadable("is in a notebook format from before 2015. Open it in Jupyter and save it again")
-        metadata = dict(saved.get("metadata") or {})
-        cells = [_cell(cell, f"{path.name}, cell {number}") for number, cell in enumerate(saved["cells"], 1)]
-        language = _language(metadata)
+        notebook = read_whole_notebook(path.read_bytes())
+        language = _language(notebook.metadata)
     except Unreadable as cause:
         raise UsageError(f"{path} {cause}.") from None
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except AttributeError:  # its metadata has the wrong shape
         raise UsageError(f"{path} is not a Jupyter notebook, or is damaged.") from None
     if not language.lower().startswith(("python", "ipython")):
         raise UsageError(f"{path} is a notebook in {language}, and this grader runs only Python.")
-    return SourceNotebook(path, {key: metadata[key] for key in _KEPT_METADATA if key in metadata}, cells)
+    metadata = {key: notebook.metadata[key] for key in _KEPT_METADATA if key in notebook.metadata}
+    cells = [_source_cell(cell, f"{path.name}, cell {cell.number}") for cell in notebook.cells]
+    return SourceNotebook(path, metadata, cells)
 
 
 def _language(metadata: Json) -> str:
@@ -70,23 +66,18 @@ def _language(metadata: Json) -> str:
     return "R" if kernel.get("name") == "ir" else "python"
 
 
-def _cell(saved: Json, where: str) -> SourceCell:
+def _source_cell(cell: Cell, where: str) -> SourceCell:
+    """Return a cell with its own type and text, which go into the hand-out as the author wrote them."""
     return SourceCell(
-        kind=saved["cell_type"],
-        text=_text(saved.get("source")),
+        kind=cell.saved["cell_type"],
+        text=_clean(join_lines(cell.saved.get("source"))),
         where=where,
-        label=str(saved.get("id", "")),
-        metadata=dict(saved.get("metadata") or {}),
-        attachments=dict(saved.get("attachments") or {}),
-        output="".join(map(_output_text, saved.get("outputs") or [])),
+        label=str(cell.saved.get("id", "")),
+        metadata=cell.metadata,
+        attachments=cell.attachments,
+        output="".join(_clean(output.text) for output in cell.outputs if not output.is_stderr),
     )
 
 
-def _output_text(output: Json) -> str:
-    if output.get("name") == "stderr":
-        return ""
-    return _text(output.get("text") or (output.get("data") or {}).get("text/plain"))
-
-
-def _text(saved: str | list[str] | None) -> str:
-    return "".join(saved or "").replace("\r\n", "\n").encode(errors="replace").decode()
+def _clean(text: str) -> str:
+    return text.replace("\r\n", "\n").encode(errors="replace").decode()

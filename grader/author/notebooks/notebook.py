@@ -1,12 +1,11 @@
 """An assignment's own notebooks: handout/ has them as students get them, and reference/ with the answers in."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.core.result import Files
-from grader.sandbox.loader.cells import Unreadable, read_cells
+from grader.sandbox.loader.cells import Unreadable, read_whole_notebook
 from grader.sandbox.notebooks.matching import Given, label_of
 
 HANDOUT, REFERENCE, ALTERNATIVES = "handout", "reference", "alternatives"
@@ -28,16 +27,12 @@ def labelled_cells(path: Path) -> list[Given]:
     if not path.is_file():
         raise UsageError(f"{path} is missing: each notebook is in both {HANDOUT}/ and {REFERENCE}/.")
     try:
-        cells = read_cells(path.read_bytes())
-        saved = json.loads(path.read_bytes())["cells"]
-    except (Unreadable, ValueError, KeyError) as cause:
-        raise UsageError(
-            f"{path} {cause if isinstance(cause, Unreadable) else 'is not a notebook'}."
-        ) from None
+        notebook = read_whole_notebook(path.read_bytes())
+    except Unreadable as cause:
+        raise UsageError(f"{path} {cause}.") from None
     given = []
-    for cell in cells:
-        raw = saved[(cell.number or 0) - 1]
-        mark = raw.get("metadata", {}).get(MARK, {})
-        label = label_of(raw) or f"cell {cell.number}"
+    for cell in notebook.cells:
+        mark = cell.metadata.get(MARK, {})
+        label = label_of(cell) or f"cell {cell.number}"
         given.append(Given(label, cell.kind, cell.text, mark.get("role", ""), mark.get("name", "")))
     return given

@@ -1,6 +1,6 @@
 """Reads a notebook or a script as a list of cells. The content decides which it is, and the name does not.
 
-Students hand in damaged and very old notebooks, which nbformat would refuse whole. This reader skips any part
+Students hand in damaged and very old notebooks, which nbformat would refuse whole. `read_cells` skips any part
 that has the wrong shape, and keeps the rest.
 """
 
@@ -20,6 +20,7 @@ CONFLICT_MARK = re.compile(r"^(?:<{7}|>{7})(?: |$)|^={7}$", re.MULTILINE)
 EMPTY = "is empty"
 NO_CODE = "holds no Python code"
 BLANK = (EMPTY, NO_CODE)  # the causes of `Unreadable` that mean no work was lost
+_NOT_A_NOTEBOOK = "is not a Jupyter notebook, or is damaged"
 
 _SIGNATURES = {
     b"%PDF": "a PDF",
@@ -54,6 +55,10 @@ class Output:
         return _as_object(self.saved.get("data"))
 
     @property
+    def is_stderr(self) -> bool:
+        return self.saved.get("name") == "stderr"
+
+    @property
     def has_picture(self) -> bool:
         return not self.data.keys().isdisjoint(PICTURE_TYPES)
 
@@ -85,6 +90,18 @@ class Cell:
         return _as_object(self.saved.get("metadata"))
 
 
+@dataclass
+class Notebook:
+    """A notebook's cells, and the whole of its JSON."""
+
+    cells: list[Cell]
+    saved: JsonObject
+
+    @property
+    def metadata(self) -> JsonObject:
+        return _as_object(self.saved.get("metadata"))
+
+
 def checksum(content: bytes) -> str:
     """Return the short hash by which students and staff can tell that two files are the same."""
     return hashing.sha256(content, 12)
@@ -93,21 +110,28 @@ def checksum(content: bytes) -> str:
 def read_cells(content: bytes) -> list[Cell]:
     """Return the cells of a notebook or a script. Raise `Unreadable` if the file is neither."""
     text = _decode(content)
-    if _JSON_OBJECT.match(text) or _LINES_ABOVE_NOTEBOOK.match(text):
-        cells = _notebook_cells(_parse_notebook(text))
-    else:
-        # A script may declare its encoding. If that fails we keep UTF-8, where a stray byte costs only its line.
-        with contextlib.suppress(SyntaxError, ValueError, LookupError):
-            text = importlib.util.decode_source(content)
-        cells = [Cell("code", _tidy(text), None)]
-    if sum(len(cell.text) for cell in cells if cell.kind == "code") > MAX_CODE_CHARACTERS:
-        raise Unreadable(f"holds more than {MAX_CODE_CHARACTERS:,} characters of code")
+    if _is_notebook(text):
+        return _parse_notebook(text).cells
+    # A script may declare its encoding. If that fails we keep UTF-8, where a stray byte costs only its line.
+    with contextlib.suppress(SyntaxError, ValueError, LookupError):
+        text = importlib.util.decode_source(content)
+    cells = [Cell("code", _tidy(text), None)]
+    _check_size(cells)
     return cells
 
 
-def as_saved(content: bytes) -> JsonObject:
-    """Return the whole JSON of a notebook that `read_cells` accepts. Raise ValueError if the file is a script."""
-    return _load_json(_decode(content))
+def read_whole_notebook(content: bytes) -> Notebook:
+    """Read an author's notebook, of which no cell may be lost. Raise `Unreadable` for any other file."""
+    text = _decode(content)
+    if not _is_notebook(text):
+        raise Unreadable(_NOT_A_NOTEBOOK)
+    notebook = _parse_notebook(text)
+    if "worksheets" in notebook.saved:
+        raise Unreadable("is in a notebook format from before 2015. Open it in Jupyter and save it again")
+    intact_cells = [cell.saved for cell in notebook.cells if "cell_type" in cell.saved]
+    if intact_cells != notebook.saved.get("cells"):
+        raise Unreadable(_NOT_A_NOTEBOOK)
+    return notebook
 
 
 def join_lines(value: object, separator: str = "") -> str:
@@ -134,22 +158,30 @@ def _decode(content: bytes) -> str:
     return text
 
 
-def _load_json(text: str) -> JsonObject:
-    """Parse a notebook's JSON, leaving out a code fence around it."""
+def _is_notebook(text: str) -> bool:
+    return bool(_JSON_OBJECT.match(text) or _LINES_ABOVE_NOTEBOOK.match(text))
+
+
+def _parse_notebook(text: str) -> Notebook:
+    """Parse a notebook's JSON, leaving out a code fence around it. Raise `Unreadable` with the likely cause."""
+    json_text = text
     if above := _LINES_ABOVE_NOTEBOOK.match(text):
-        text = text[above.end() : text.rfind("}") + 1]
-    return json.loads(text, strict=False)  # an editor may have left a real tab or line break in a string
-
-
-def _parse_notebook(text: str) -> JsonObject:
-    """Parse a notebook's JSON, or raise `Unreadable` with the likely cause."""
+        json_text = text[above.end() : text.rfind("}") + 1]
     try:
-        return _load_json(text)
+        saved = json.loads(json_text, strict=False)  # an editor may have left a real tab in a string
     except (ValueError, RecursionError):
         cause = "is a notebook that is cut short or damaged"
         if CONFLICT_MARK.search(text):
             cause = "holds a git merge conflict (lines such as <<<<<<<) that must be resolved"
         raise Unreadable(cause) from None
+    cells = _notebook_cells(saved)
+    _check_size(cells)
+    return Notebook(cells, saved)
+
+
+def _check_size(cells: list[Cell]) -> None:
+    if sum(len(cell.text) for cell in cells if cell.kind == "code") > MAX_CODE_CHARACTERS:
+        raise Unreadable(f"holds more than {MAX_CODE_CHARACTERS:,} characters of code")
 
 
 def _notebook_cells(notebook: JsonObject) -> list[Cell]:

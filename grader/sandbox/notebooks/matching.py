@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 from grader.sandbox.loader.cells import Cell
 
@@ -15,9 +14,6 @@ _ADDED_BY_OTTER = re.compile(r"<!--.*?-->|^_Points:_ .*?$", re.DOTALL | re.MULTI
 _ALIKE = 0.6  # the share of their words that two wordings of one cell have in common
 _SHARE_OF_A_COPY = 0.3  # of the hand-out's cells, above which a notebook is a copy of it
 _MAX_PAIRS = 20_000
-
-SavedCell = dict[str, Any]
-"""A cell as the JSON of a student's file has it, which may be anything."""
 
 
 @dataclass
@@ -31,12 +27,12 @@ class Given:
     name: str = ""  # of the problem that is tested here, or of the written question
 
 
-def label_of(cell: SavedCell) -> str:
+def label_of(cell: Cell) -> str:
     """Return nbgrader's id of a cell, or else Jupyter's."""
     try:
-        return str(cell["metadata"]["nbgrader"]["grade_id"])
+        return str(cell.metadata["nbgrader"]["grade_id"])
     except (KeyError, TypeError):
-        return str(cell.get("id", ""))
+        return str(cell.saved.get("id", ""))
 
 
 def visible(text: str) -> str:

@@ -10,10 +10,10 @@ from typing import Any
 from grader.core.files import CODE, MAYBE_CODE, is_checkpoint
 from grader.core.result import Files
 from grader.sandbox.loader.cell_files import with_files_run
-from grader.sandbox.loader.cells import Cell, Unreadable, as_saved, read_cells
+from grader.sandbox.loader.cells import Cell, Unreadable, read_cells
 from grader.sandbox.loader.program import Program
 from grader.sandbox.loader.submission import OLD_COPY, LoaderSpec, Submission
-from grader.sandbox.notebooks.matching import Given, Matching, SavedCell, label_of
+from grader.sandbox.notebooks.matching import Given, Matching, label_of
 
 _MAX_FILES = 40
 _DEFINED = re.compile(r"^(?:def +|class +)?(\w+)", re.MULTILINE)
@@ -48,7 +48,7 @@ class StudentCopy:
     notebook: Notebook
     file: str
     matching: Matching
-    saved: dict[int, SavedCell]  # by the cell's number; empty if the file is a script
+    is_notebook: bool  # and not a script
     positions: dict[int, int] = field(default_factory=dict)  # in the file, of each source of the program
 
     @property
@@ -132,15 +132,17 @@ class NotebookSubmission(Submission):
         except Unreadable as cause:
             self._pass_over(path, cause)
             return None
-        saved = _saved_cells(self.files[path]) if cells and cells[0].number else {}
-        if not cells or not (saved or CODE.search(path)):
+        is_notebook = any(cell.number for cell in cells)
+        if not cells or not (is_notebook or CODE.search(path)):
             return None
-        labels = [label_of(saved.get(cell.number or 0, {})) for cell in cells]
-        works = [StudentCopy(own, path, Matching(own.cells, cells, labels), saved) for own in self.notebooks]
+        labels = [label_of(cell) for cell in cells]
+        works = [
+            StudentCopy(own, path, Matching(own.cells, cells, labels), is_notebook) for own in self.notebooks
+        ]
         best = max(
             works, key=lambda work: (work.matching.share + work.has_its_name / 2, work.defined_answers)
         )
-        is_the_only_choice = len(works) == 1 and bool(saved)
+        is_the_only_choice = len(works) == 1 and is_notebook
         is_recognised = best.has_its_name or best.matching.is_a_copy or best.defined_answers > 0
         return best if is_recognised or is_the_only_choice else None
 
@@ -162,7 +164,7 @@ def _is_copy_of(path: str, module: str) -> bool:
 
 
 def _holds_work(work: StudentCopy) -> bool:
-    return work.matching.own_text > 0 and bool(work.saved) and not is_checkpoint(work.file)
+    return work.matching.own_text > 0 and work.is_notebook and not is_checkpoint(work.file)
 
 
 def _likelihood(work: StudentCopy) -> tuple[int, ...]:
@@ -171,16 +173,9 @@ def _likelihood(work: StudentCopy) -> tuple[int, ...]:
     return (
         has_text and (work.matching.is_a_copy or work.has_its_name),
         not is_checkpoint(work.file),
-        has_text and bool(work.saved),
+        has_text and work.is_notebook,
         not OLD_COPY.search(work.file),
         has_text and work.has_its_name,
         work.defined_answers,
         work.matching.own_text,
     )
-
-
-def _saved_cells(content: bytes) -> dict[int, SavedCell]:
-    cells = as_saved(content).get("cells")
-    if not isinstance(cells, list):  # a notebook in the format from before 2015
-        return {1: {}}
-    return dict(enumerate((cell for cell in cells if isinstance(cell, dict)), 1))

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from grader.core.result import Answer
-from grader.sandbox.loader.written import PICTURE_TYPES, with_attachments, with_inline_pictures
+from grader.sandbox.loader.cells import Output
+from grader.sandbox.loader.written import with_attachments, with_inline_pictures
 from grader.sandbox.notebooks.matching import Matching, gist, visible
 from grader.sandbox.notebooks.submission import StudentCopy
 
@@ -36,7 +36,7 @@ def written_answers(work: StudentCopy) -> dict[str, Answer]:
 
 def _answer_text(work: StudentCopy, room: list[int], pictures: dict[str, str]) -> str:
     matching = work.matching
-    cells = _answer_cells(matching, room) if work.saved and matching.share else []
+    cells = _answer_cells(matching, room) if work.is_notebook and matching.share else []
     parts = [_as_markdown(work, at, pictures) for at in cells]
     text = "\n\n".join(filter(None, parts)) or _typed_into_the_question(matching, room[0])
     if not text and matching.given[room[0]].role == "task" and matching.own_text:
@@ -82,19 +82,15 @@ def _as_markdown(work: StudentCopy, at: int, pictures: dict[str, str]) -> str:
     if cell.kind == "markdown":
         return with_attachments(_PLACEHOLDERS.sub("", visible(cell.text)).strip(), cell.attachments, pictures)
     parts = [_fenced(cell.text, "python")]
-    outputs = work.saved.get(cell.number or 0, {}).get("outputs")
-    if isinstance(outputs, list):
-        parts += [_saved_output(output, pictures) for output in outputs if isinstance(output, dict)]
+    parts += [_saved_output(output, pictures) for output in cell.outputs]
     return "\n\n".join(filter(None, parts))
 
 
-def _saved_output(output: dict[str, Any], pictures: dict[str, str]) -> str:
+def _saved_output(output: Output, pictures: dict[str, str]) -> str:
     """Return an output as the student saved it, since no picture leaves the sandbox."""
-    data = output["data"] if isinstance(output.get("data"), dict) else {}
-    if not data.keys().isdisjoint(PICTURE_TYPES):
-        return with_attachments("![saved output](attachment:output)", {"output": data}, pictures)
-    saved = output.get("text") or data.get("text/plain") or ""
-    text = "".join(map(str, saved)) if isinstance(saved, list) else str(saved)
+    if output.has_picture:
+        return with_attachments("![saved output](attachment:output)", {"output": output.data}, pictures)
+    text = output.text
     if not text.strip():
         return ""
     return _fenced(text[:_MAX_OUTPUT].encode(errors="replace").decode(), "")
