@@ -201,7 +201,7 @@ def _allowed_readings(submission: Submission, name: str) -> list[OtherReading]:
     readings = []
     for reading in other_readings(submission, name):
         offenders = using_forbidden(program, reading.statements, submission.spec.forbidden)
-        if all(statement.origin for statement in offenders):  # a forbidden import is simply never run
+        if all(statement.imported_name for statement in offenders):  # a forbidden import is simply never run
             readings.append(_describe_reading(program, name, reading))
     return readings
 
@@ -223,5 +223,5 @@ def _describe_reading(program: Program, name: str, reading: Reading) -> OtherRea
 def _excerpts(name: str, answer: Statement, used: list[Statement]) -> list[Excerpt]:
     """Return the code to show for a problem: its answer, and then the student's helpers among those `used`."""
     answer_names = {name, name.partition(".")[0]}  # a method's class is not shown whole
-    helpers = (s for s in used if not (s.origin or s.is_given or s.names.binds & answer_names))
+    helpers = (s for s in used if not (s.imported_name or s.is_given or s.names.binds & answer_names))
     return [excerpt(statement) for statement in [answer, *islice(helpers, MAX_EXCERPTS - 1)]]

@@ -183,7 +183,7 @@ class _FileRun:
         """Return whether a statement got stuck in an earlier process, or imports a forbidden name."""
         if statement.key in self._execution.skip:
             return True
-        imported = statement.origin
+        imported = statement.imported_name
         return bool(imported and forbidden_part(imported, self._execution.submission.spec.forbidden))
 
     def _check_binding(self, statement: Statement, name: str, before: Namespace) -> None:
@@ -231,7 +231,7 @@ class _FileRun:
         if statement in self._program.answers[name]:
             return False
         # Another reading runs the file as it is written, except that an import still never replaces an answer.
-        return self._execution.reading is None or bool(statement.origin)
+        return self._execution.reading is None or bool(statement.imported_name)
 
     @cached_property
     def _called_names(self) -> set[str]:

@@ -33,7 +33,9 @@ def first_use(reached: dict[Program, set[Statement]], forbidden: list[str]) -> U
     uses = [use for program, statements in reached.items() for use in _uses(program, statements, forbidden)]
     # Imports sort last, since the line that uses a name says more than the line that imports it.
     return min(
-        uses, key=lambda use: (bool(use.statement.origin), use.statement.source.index, use.line), default=None
+        uses,
+        key=lambda use: (bool(use.statement.imported_name), use.statement.source.index, use.line),
+        default=None,
     )
 
 
@@ -73,12 +75,12 @@ def _suspects(
 
 
 def _is_forbidden_import(statement: Statement, forbidden: list[str]) -> bool:
-    return bool(statement.origin and forbidden_part(statement.origin, forbidden))
+    return bool(statement.imported_name and forbidden_part(statement.imported_name, forbidden))
 
 
 def _dotted_names(program: Program, statement: Statement) -> Iterator[tuple[str, int]]:
     """Yield each dotted name that a statement uses, with its line. An alias is replaced by what it stands for."""
-    if statement.origin:
+    if statement.imported_name:
         # An import does no harm if the student defines the same name, which then wins.
         if not all(_is_students_own(program, name) for name in statement.names.binds):
             yield _what_import_binds(statement), statement.first
@@ -124,7 +126,7 @@ def _library_name(program: Program, name: str) -> str:
         return ""
     outside_comparisons = [s for s in assignments if s not in program.comparisons]
     for statement in reversed(outside_comparisons or assignments):
-        if statement.origin:
+        if statement.imported_name:
             return _what_import_binds(statement)
     return ""
 
@@ -133,7 +135,7 @@ def _unbound_name(program: Program, name: str) -> str:
     """Return the dotted name of a global that no statement binds: it is a builtin, or from a star import."""
     if len(program.star_imports) != 1 or hasattr(builtins, name) or name in program.graded:
         return name
-    imported = program.star_imports[0].origin or ""
+    imported = program.star_imports[0].imported_name or ""
     return imported.removesuffix("*") + name
 
 
@@ -158,4 +160,4 @@ def _what_import_binds(statement: Statement) -> str:
     match statement.node:
         case ast.Import([ast.alias(dotted, None)]):
             return dotted.partition(".")[0]
-    return statement.origin or ""
+    return statement.imported_name or ""

@@ -97,7 +97,7 @@ def _possible_copies(statements: list[Statement], given: Statement) -> list[Stat
 
 def _may_define(statement: Statement) -> bool:
     """Return whether a statement is a definition, an import, or broken code that may be either."""
-    return statement.node is None or bool(statement.origin) or isinstance(statement.node, DEFINITIONS)
+    return statement.node is None or bool(statement.imported_name) or isinstance(statement.node, DEFINITIONS)
 
 
 def _changed_copy(candidates: list[Statement], given: Statement) -> Statement | None:

@@ -106,7 +106,7 @@ class Program:
         assignments = self.assignments.get(name, [])
         # A comparison with a forbidden library may share a name with the work: results["scipy"] = ...
         found = [s for s in self.answers.get(name, assignments) if s not in self.comparisons] or assignments
-        if all(s.origin or is_definition(s.node) for s in found):
+        if all(s.imported_name or is_definition(s.node) for s in found):
             return found
         return self.in_order({*found, *self._mutations(name)})
 

@@ -129,12 +129,12 @@ class _FunctionReadings:
     def _effect(self, statements: list[Statement]) -> object:
         """Return a value that is equal for any two runs that must leave the answer behaving alike."""
         if self._is_stateful:
-            return [statement for statement in statements if not statement.origin]
+            return [statement for statement in statements if not statement.imported_name]
         # Without state, the order of definitions matters only for which one a name is left with.
         last_bindings = {}
         for statement in statements:
             for name in statement.names.binds & self._reads:
-                last_bindings[name] = statement.origin or statement.text
+                last_bindings[name] = statement.imported_name or statement.text
         return last_bindings, list(filter(_does_work, statements))
 
     def _candidates(self) -> Iterator[Reading]:
@@ -180,7 +180,7 @@ class _FunctionReadings:
         """
         bound: set[str] = set()
         for index, statement in enumerate(self._from_the_top):
-            if index >= start and not statement.origin and (reused := statement.names.binds & bound):
+            if index >= start and not statement.imported_name and (reused := statement.names.binds & bound):
                 return index, min(reused)
             bound |= statement.names.binds & self._reads
         return len(self._from_the_top), None
@@ -208,7 +208,7 @@ class _FunctionReadings:
 
 def _does_work(statement: Statement) -> bool:
     """Return whether a statement is something other than an import or a definition."""
-    return not statement.origin and not is_definition(statement.node)
+    return not statement.imported_name and not is_definition(statement.node)
 
 
 def _stopping_at(statements: list[Statement], stop: int, needed: set[Statement]) -> list[Statement]:
@@ -222,7 +222,9 @@ def _stopping_at(statements: list[Statement], stop: int, needed: set[Statement])
         if _does_work(statement) and statement not in needed:
             continue
         binds = statement.names.binds
-        if (binds or statement.origin) and bound.isdisjoint(binds):  # a star import binds no known name
+        if (binds or statement.imported_name) and bound.isdisjoint(
+            binds
+        ):  # a star import binds no known name
             kept.append(statement)
             bound |= binds
     return kept

@@ -19,12 +19,14 @@ Flag = tuple[FlagKind, str]
 def submission_notes(submission: Submission, needed: Collection[str]) -> list[str]:
     """Return the notes on a submission as a whole. `needed` has the keys of the statements that answers use."""
     notes = list(_notes_on_other_files(submission))
-    notes += [passed_over(path, cause) for path, cause in islice(submission.unreadable.items(), MAX_REMARKS)]
+    notes += [
+        skipped_file_note(path, cause) for path, cause in islice(submission.unreadable.items(), MAX_REMARKS)
+    ]
     notes += [text for _, text in submission_flags(submission, needed) if text not in notes]
     notes += sorted(submission.main.repairs)
     # A broken statement that an answer needs is reported with that answer.
     broken = [s for s in submission.main.statements if s.error and s.key not in needed]
-    notes += map(broken_statement, broken[:MAX_REMARKS])
+    notes += map(broken_statement_note, broken[:MAX_REMARKS])
     return notes
 
 
@@ -69,18 +71,18 @@ def choice_note(program: Program, name: str) -> str:
     return f"{name} is defined again or reused at {later}. Your answer at {where} was graded."
 
 
-def passed_over(path: str, cause: str) -> str:
+def skipped_file_note(path: str, cause: str) -> str:
     """Return the note on a file that could not be read."""
     return f"{path} was skipped, because it {cause}."
 
 
-def broken_statement(statement: Statement) -> str:
+def broken_statement_note(statement: Statement) -> str:
     """Return the note on a statement that is not Python."""
     assert statement.error
     return f"{describe_place(statement.place)} was skipped, because Python cannot read it ({statement.error[1]})."
 
 
-def only_in_checkpoint(path: str) -> str:
+def checkpoint_note(path: str) -> str:
     """Return the note on work that was found only in Jupyter's checkpoint."""
     return f"The work was found only in Jupyter's automatic copy, {path}, so that copy was graded."
 
@@ -103,7 +105,7 @@ def _notes_on_split_work(submission: Submission, other: Program) -> Iterator[str
         graded_file = submission.answer_files[name]
         if graded_file is other:
             taken.append(name)
-        elif not attempts[-1].origin and attempts[-1].text != graded_file.answers[name][-1].text:
+        elif not attempts[-1].imported_name and attempts[-1].text != graded_file.answers[name][-1].text:
             ignored.append(name)
     if taken:
         yield (
@@ -122,13 +124,13 @@ def _unreadable_file_flags(submission: Submission) -> Iterator[Flag]:
     is_complete = submission.answer_files.keys() == submission.spec.graded.keys()
     for path, cause in islice(submission.unreadable.items(), MAX_REMARKS):
         if cause not in BLANK or (submission.is_named_after_assignment(path) and not is_complete):
-            yield "misplaced_work", passed_over(path, cause)
+            yield "misplaced_work", skipped_file_note(path, cause)
 
 
 def _checkpoint_flags(submission: Submission) -> Iterator[Flag]:
     """Flag a checkpoint of Jupyter's that holds work which no other file has."""
     if submission.main in submission.checkpoints:
-        yield "misplaced_work", only_in_checkpoint(submission.main.file)
+        yield "misplaced_work", checkpoint_note(submission.main.file)
     elif submission.checkpoints:
         checkpoint = submission.checkpoints[0]
         lost = ", ".join(name for name in checkpoint.answers if name not in submission.answer_files)

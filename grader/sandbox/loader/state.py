@@ -164,14 +164,16 @@ class State:
         """Return whether a decorator is imported or built in. One of the student's own may keep state."""
         if isinstance(decorator, ast.Call):
             decorator = decorator.func
-        return all(statement.origin for statement in self._program.assignments.get(root_name(decorator), []))
+        return all(
+            statement.imported_name for statement in self._program.assignments.get(root_name(decorator), [])
+        )
 
     def _is_bound_in_two_ways(self, name: str) -> bool:
         """Return whether different statements bind a name. A repeated import or a copied cell is no difference."""
         assignments = self._program.assignments[name]
         if len(assignments) < 2:
             return False
-        return len({s.origin or s.text for s in assignments if self._program.would_run(s)}) > 1
+        return len({s.imported_name or s.text for s in assignments if self._program.would_run(s)}) > 1
 
     def _with_dependants(self, names: Iterable[str]) -> set[str]:
         """Return these names, and all the names that are made from them."""

@@ -98,7 +98,7 @@ class Statement:
         return "\n".join(self.source.lines[self.first - 1 : self.last]).rstrip()
 
     @property
-    def origin(self) -> str | None:
+    def imported_name(self) -> str | None:
         """Return the dotted name that the statement imports, or None if it is not an import."""
         if isinstance(self.node, ast.Import):
             return self.node.names[0].name

@@ -100,7 +100,7 @@ class Submission:
     def _likelihood(self, program: Program) -> tuple[int, ...]:
         """Return a sort key that is highest for the file that the student most likely meant to hand in."""
         attempts = program.answers.values()
-        own_answers = sum(any(not statement.origin for statement in found) for found in attempts)
+        own_answers = sum(any(not statement.imported_name for statement in found) for found in attempts)
         is_current = not OLD_COPY.search(program.file)
         depth = program.file.count("/")
         length = sum(len(statement.text) for found in attempts for statement in found)
@@ -135,10 +135,10 @@ class Submission:
                     raise Unreadable(NO_CODE)
                 self._programs[path] = program
             except Unreadable as cause:
-                self._pass_over(path, cause)
+                self._record_unreadable(path, cause)
         return self._programs[path]
 
-    def _pass_over(self, path: str, cause: Unreadable) -> None:
+    def _record_unreadable(self, path: str, cause: Unreadable) -> None:
         """Record why a file is unreadable, if it is one that the student could have meant as their work."""
         if CODE.search(path) and not is_checkpoint(path) and not path.endswith("__init__.py"):
             self.unreadable[path] = str(cause)

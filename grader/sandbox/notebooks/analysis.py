@@ -16,7 +16,12 @@ from grader.sandbox.loader.analysis import (
 from grader.sandbox.loader.cells import BLANK, checksum
 from grader.sandbox.loader.definitions import is_definition
 from grader.sandbox.loader.program import Program
-from grader.sandbox.loader.remarks import MAX_REMARKS, broken_statement, only_in_checkpoint, passed_over
+from grader.sandbox.loader.remarks import (
+    MAX_REMARKS,
+    broken_statement_note,
+    checkpoint_note,
+    skipped_file_note,
+)
 from grader.sandbox.loader.statements import Statement, is_stub
 from grader.sandbox.notebooks.submission import NotebookSubmission, StudentCopy
 from grader.sandbox.notebooks.written import written_answers
@@ -72,7 +77,7 @@ def analyse_notebooks(submission: NotebookSubmission) -> NotebookAnalysis:
             found["problems"][problem] = reader.entry(problem, place)
         found["written"] |= written_answers(work)
         broken = [statement for statement in reader.program.statements if statement.error]
-        found["notes"] += map(broken_statement, broken[:MAX_REMARKS])
+        found["notes"] += map(broken_statement_note, broken[:MAX_REMARKS])
     return found
 
 
@@ -103,7 +108,7 @@ def _is_this_assignment(work: StudentCopy, submission: NotebookSubmission) -> bo
         cell.role == "answer" and cell.name and cell.label in work.matching.labels for cell in notebook.cells
     )
     imports_own_module = any(
-        submission.module(str(s.origin).removesuffix(".*")) for s in program.star_imports
+        submission.module(str(s.imported_name).removesuffix(".*")) for s in program.star_imports
     )
     return (
         has_written_answer or imports_own_module or not notebook.answer_names.isdisjoint(program.assignments)
@@ -119,7 +124,7 @@ def _missing_work(submission: NotebookSubmission) -> Iterator[str]:
             if any(cell.name for cell in notebook.cells):
                 yield f"{notebook.name} was not handed in."
         elif is_checkpoint(work.file):
-            yield only_in_checkpoint(work.file)
+            yield checkpoint_note(work.file)
         elif has_questions and not work.matching.is_a_copy:
             yield f"{work.file} lacks the hand-out's cells, so written answers may be missed."
     for path in submission.missing_modules():
@@ -134,7 +139,7 @@ def _work_passed_over(submission: NotebookSubmission) -> Iterator[str]:
             yield f"{graded.file} was graded, and not {rival.file}, which holds more."
     for path, cause in list(submission.unreadable.items())[:MAX_REMARKS]:
         if cause not in BLANK:
-            yield passed_over(path, cause)
+            yield skipped_file_note(path, cause)
 
 
 class _Reader:
@@ -166,7 +171,9 @@ class _Reader:
         entry, names = not_attempted(), self.work.notebook.answers[problem]
         answers = self._own_answers(problem, place)
         needed = sorted(self.needed[problem], key=self.program.order.__getitem__)
-        helpers = [s for s in needed if self._is_own(s) and not s.origin and s.names.binds.isdisjoint(names)]
+        helpers = [
+            s for s in needed if self._is_own(s) and not s.imported_name and s.names.binds.isdisjoint(names)
+        ]
         if names:
             entry["attempted"] = bool(answers) or self._imports_answer(names)
         else:

@@ -103,7 +103,7 @@ class Kernel(Execution):
             with self._shell.running():
                 self._shell.run(statement, cast(CodeType, statement.code), ends_cell)
         except BaseException:
-            if not statement.origin:  # an import may fail only here, or belong to a `try`
+            if not statement.imported_name:  # an import may fail only here, or belong to a `try`
                 self._failed_cells.add(cell.index)
             raise
         for name in statement.names.binds.intersection(self.replaced):

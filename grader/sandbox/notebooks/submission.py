@@ -130,7 +130,7 @@ class NotebookSubmission(Submission):
         try:
             cells = read_cells(self.files[path])
         except Unreadable as cause:
-            self._pass_over(path, cause)
+            self._record_unreadable(path, cause)
             return None
         is_notebook = any(cell.number for cell in cells)
         if not cells or not (is_notebook or CODE.search(path)):
