@@ -1,5 +1,6 @@
 """Made-up classes for the differential test: each reference, its checks, other right versions, and faults.
 
+Where a student keeps the state in their own way, a fault also costs the problems that can only be judged through it.
 A version is a whole class. A fault is an edit of one version, with the problems that it should cost.
 """
 
@@ -520,7 +521,395 @@ MOMENTUM.others["a variance"] = MOMENTUM.reference.replace("x.std()", "x.var()")
 )
 MOMENTUM.others["public names"] = MOMENTUM.reference.replace("_centre", "mean_").replace("_spread", "scale_")
 
-FAMILIES = {"tin": TIN, "stack": STACK, "sample": SAMPLE, "money": MONEY, "ring": RING, "momentum": MOMENTUM}
+TABLE = Family(
+    """
+class Table:
+    def __init__(self, buckets=4):
+        self._buckets = [[] for _ in range(buckets)]
+
+    def put(self, key, value):
+        bucket = self._buckets[len(key) % len(self._buckets)]
+        bucket[:] = [pair for pair in bucket if pair[0] != key] + [(key, value)]
+
+    def get(self, name, default=None):
+        return dict(self._buckets[len(name) % len(self._buckets)]).get(name, default)
+
+    def __contains__(self, item):
+        return any(key == item for bucket in self._buckets for key, _ in bucket)
+
+    def __delitem__(self, key):
+        if key not in self:
+            raise KeyError(key)
+        self._buckets = [[pair for pair in bucket if pair[0] != key] for bucket in self._buckets]
+""",
+    """
+def table(**items):
+    made = Table()
+    for key, value in items.items():
+        made.put(key, value)
+    return made
+
+cases(Table.__init__, dict(buckets=2), dict(buckets=5))
+cases(Table.put, dict(self=table(a=1), key="b", value=2), dict(self=table(x=1, yy=5, z=3), key="z", value=7))
+cases(Table.get, dict(self=table(a=1), name="a"), dict(self=table(x=1, z=3), name="z"), dict(self=table(x=1), name="q", default=4))
+cases(Table.__contains__, dict(self=table(a=1), item="a"), dict(self=table(x=1, z=3), item="z"), dict(self=table(x=1), item="q"))
+cases(Table.__delitem__, dict(self=table(a=1), key="a"), dict(self=table(x=1, z=3), key="z"), dict(self=table(x=1), key="q"))
+""",
+    others={
+        "a dict": """
+class Table:
+    def __init__(self, buckets=4):
+        self._data = {}
+
+    def put(self, key, value):
+        self._data[key] = value
+
+    def get(self, name, default=None):
+        return self._data.get(name, default)
+
+    def __contains__(self, item):
+        return item in self._data
+
+    def __delitem__(self, key):
+        del self._data[key]
+""",
+        "a subclass of dict": """
+class Table(dict):
+    def __init__(self, buckets=4):
+        super().__init__()
+
+    def put(self, key, value):
+        self[key] = value
+
+    def get(self, name, default=None):
+        return super().get(name, default)
+
+    def __contains__(self, item):
+        return item in self.keys()
+
+    def __delitem__(self, key):
+        self.pop(key)
+""",
+    },
+    faults=[
+        ("", "if pair[0] != key] + [(key, value)]", "if False] + [(key, value)]", "put"),
+        ("a dict", "self._data[key] = value", "self._data.setdefault(key, value)", "put"),
+        ("a dict", "self._data[key] = value", "self._data = {key: value}", "put __delitem__"),
+        ("a dict", "del self._data[key]", "self._data[key]", "__delitem__"),
+        ("a dict", "del self._data[key]", "self._data[key]; self._data.clear()", "__delitem__"),
+        ("a dict", "get(name, default)", "get(name)", "get"),
+        ("a dict", "item in self._data", "True", "__init__ __contains__"),
+    ],
+    renamable=["_buckets"],
+)
+
+SHAPES = Family(
+    """
+class TooSmall(ValueError):  # given
+    pass
+
+class Shape:
+    def __init__(self, name):  # given
+        self._name = name
+
+    def describe(self):
+        return f"{self._name} of area {self.area():.1f}"
+
+class Square(Shape):
+    def __init__(self, side):
+        super().__init__("square")
+        self.side = side
+
+    def area(self):
+        return self.side**2
+
+    def shrink(self, by):
+        if by >= self.side:
+            raise TooSmall
+        self.side -= by
+
+    def __lt__(self, other):
+        return self.area() < other.area() if isinstance(other, Shape) else NotImplemented
+""",
+    """
+cases(Square.__init__, dict(side=2), dict(side=3.5))
+cases(Square.area, dict(self=Square(2)), dict(self=Square(3.5)))
+cases(Shape.describe, dict(self=Square(2)), dict(self=Square(3.5)))
+cases(Square.shrink, dict(self=Square(2), by=0.5), dict(self=Square(3.5), by=1), dict(self=Square(3.5), by=4))
+cases(Square.__lt__, dict(self=Square(2), other=Square(3)), dict(self=Square(3.5), other=Square(1)), dict(self=Square(1), other=Square(2)), dict(self=Square(1), other=3))
+""",
+    faults=[
+        ("", '"square")', '"box")', "__init__"),
+        ("", '        super().__init__("square")\n', "", "__init__"),
+        ("", "side**2", "side * 2", "area describe"),
+        (
+            "",
+            "        if by >= self.side:\n            raise TooSmall\n        self.side -= by",
+            "        self.side -= by\n        if self.side <= 0:\n            raise TooSmall",
+            "shrink",
+        ),
+        ("", ":.1f", ":.2f", "describe"),
+    ],
+)
+SHAPES.others["a checked property"] = SHAPES.reference.replace(
+    "    def area(",
+    """    @property
+    def side(self):
+        return self._half * 2
+
+    @side.setter
+    def side(self, value):
+        self._half = value / 2
+
+    def area(""",
+)
+SHAPES.others["total_ordering"] = (
+    SHAPES.reference.replace("class Square", "@functools.total_ordering\nclass Square")
+    .replace("__lt__", "__gt__")
+    .replace("< other", "> other")
+)
+SHAPES.others["lru_cache"] = SHAPES.reference.replace(
+    "    def area(", "    @functools.lru_cache\n    def area("
+).replace("-= by", "-= by; Square.area.cache_clear()")
+SHAPES.faults.append(("lru_cache", "; Square.area.cache_clear()", "", "shrink"))
+
+STATS = Family(
+    """
+class Stats:
+    def __init__(self):
+        self._n, self._mean, self._m2, self._std = 0, 0.0, 0.0, None
+
+    def add(self, x):
+        self._n += 1
+        delta = x - self._mean
+        self._mean += delta / self._n
+        self._m2 += delta * (x - self._mean)
+        self._std = None
+
+    @property
+    def mean(self):
+        return self._mean
+
+    def std(self):
+        if self._std is None:
+            self._std = (self._m2 / self._n) ** 0.5
+        return self._std
+
+    def merged(self, other):
+        both = Stats()
+        both._n = self._n + other._n
+        both._mean = (self._n * self._mean + other._n * other._mean) / both._n
+        both._m2 = self._m2 + other._m2 + (self._mean - other._mean) ** 2 * self._n * other._n / both._n
+        return both
+
+    @classmethod
+    def of(cls, xs):
+        made = cls()
+        for x in xs:
+            made.add(x)
+        return made
+""",
+    """
+cases(Stats.__init__, {}, {})
+cases(Stats.add, dict(self=Stats.of([1.0, 2.0]), x=0.37), dict(self=Stats.of([0.3, 2.9, 7.1]), x=1.3))
+cases(Stats.mean, dict(self=Stats.of([1.0, 2.0])), dict(self=Stats.of([0.3, 2.9, 7.1])))
+cases(Stats.std, dict(self=Stats.of([1.0, 2.0])), dict(self=Stats.of([0.3, 2.9, 7.1])))
+cases(Stats.merged, dict(self=Stats.of([1.0, 2.0]), other=Stats.of([4.0])), dict(self=Stats.of([0.3, 2.9, 7.1]), other=Stats.of([1.1, 9.0])))
+cases(Stats.of, dict(xs=[1.0, 2.0]), dict(xs=[0.3, 2.9, 7.1]))
+""",
+    others={
+        "a list": """
+class Stats:
+    def __init__(self):
+        self.seen = []
+
+    def add(self, x):
+        self.seen.append(x)
+
+    @property
+    def mean(self):
+        return np.mean(self.seen)
+
+    def std(self):
+        return np.std(self.seen)
+
+    def merged(self, other):
+        return Stats.of(self.seen + other.seen)
+
+    @classmethod
+    def of(cls, xs):
+        made = cls()
+        made.seen = list(xs)
+        return made
+"""
+    },
+    faults=[
+        ("", "x - self._mean)\n        self._std = None", "x - self._mean)", "add"),
+        ("", "delta * (x - self._mean)", "delta**2", "add"),
+        ("", "self._m2 / self._n)", "self._m2 / (self._n - 1))", "std"),
+        ("", " + (self._mean - other._mean) ** 2 * self._n * other._n / both._n", "", "merged"),
+        ("", "for x in xs", "for x in xs[1:]", "of"),
+        ("a list", "np.std(self.seen)", "np.var(self.seen)", "std of"),
+        ("a list", "Stats.of(self.seen + other.seen)", "self.seen.extend(other.seen) or self", "merged"),
+    ],
+    renamable=["_n", "_m2", "_mean", "_std"],
+)
+
+TREE = Family(
+    """
+class Node:  # given
+    def __init__(self, key, parent=None):
+        self.key, self.parent, self.left, self.right = key, parent, None, None
+
+class Tree:
+    def __init__(self):  # given
+        self.root = None
+
+    def insert(self, key):
+        parent, node = None, self.root
+        while node:
+            parent, node = node, node.left if key < node.key else node.right
+        if parent is None:
+            self.root = Node(key)
+        else:
+            setattr(parent, "left" if key < parent.key else "right", Node(key, parent))
+
+    def height(self):
+        def below(node):
+            return 1 + max(below(node.left), below(node.right)) if node else 0
+        return below(self.root)
+
+@dataclass
+class Point:
+    x: float
+    y: float
+
+    def moved(self, by):
+        return Point(self.x + by, self.y)
+
+    def __mul__(self, k):
+        return Point(self.x * k, self.y * k)
+
+class Walk:
+    def __init__(self, rng):  # given
+        self._rng, self.at = rng, 0.0
+
+    def step(self):
+        self.at += self._rng.normal()
+
+class Countdown:
+    def __init__(self, start):  # given
+        self._left = start
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if not self._left:
+            raise StopIteration
+        self._left -= 1
+        return self._left + 1
+""",
+    """
+def tree(*keys):
+    made = Tree()
+    for key in keys:
+        made.insert(key)
+    return made
+
+cases(Tree.insert, dict(self=tree(), key=2), dict(self=tree(5, 2, 8), key=3), dict(self=tree(*range(20)), key=7.5))
+cases(Tree.height, dict(self=tree(1)), dict(self=tree(5, 2, 8, 3)))
+cases(Point.moved, dict(self=Point(1, 2), by=0.37), dict(self=Point(3, 5), by=1.3))
+cases(Point.__mul__, dict(self=Point(1, 2), k=0.37), dict(self=Point(3, 5), k=1.3))
+cases(Walk.step, dict(self=Walk(np.random.default_rng(1))), dict(self=Walk(np.random.default_rng(2))))
+cases(Countdown.__iter__, dict(self=Countdown(2)), dict(self=Countdown(4)))
+cases(Countdown.__next__, dict(self=Countdown(2)), dict(self=Countdown(4)), dict(self=Countdown(0)))
+""",
+    faults=[
+        ("", "Node(key, parent))", "Node(key))", "insert"),
+        ("", '"left" if key < parent.key', '"left" if key > parent.key', "insert"),
+        ("", "1 + max", "1 + min", "height"),
+        ("", "return Point(self.x + by, self.y)", "self.x += by; return self", "moved"),
+        ("", "self._rng.normal()", "self._rng.random()", "step"),
+        ("", "self._left -= 1\n        return self._left + 1", "return self._left", "__next__"),
+    ],
+)
+TREE.others["slots"] = TREE.reference.replace("@dataclass", "@dataclass(slots=True, frozen=True)")
+TREE.others["a cached field"] = TREE.reference.replace(
+    "    def moved", "    def __post_init__(self):\n        self._norm = abs(self.x)\n\n    def moved"
+)
+TREE.others["plain class"] = TREE.reference.replace("@dataclass\n", "").replace(
+    "    x: float\n    y: float\n", "    def __init__(self, x, y):\n        self.x, self.y = x, y\n"
+)
+
+QUEUE = Family(
+    """
+class Cell:  # given
+    def __init__(self, item):
+        self.item, self.next = item, None
+
+class Queue:
+    def __init__(self):  # given
+        self.head = self.tail = None
+
+    def put(self, item):
+        cell = Cell(item)
+        if self.tail:
+            self.tail.next = cell
+        else:
+            self.head = cell
+        self.tail = cell
+
+    def take(self):
+        item, self.head = self.head.item, self.head.next
+        if self.head is None:
+            self.tail = None
+        return item
+
+class Neuron:
+    def __init__(self, size):
+        self.size, self._weights = size, np.random.randn(size)
+
+    def __call__(self, x):
+        return float(self._weights @ x)
+""",
+    """
+def queue(*items):
+    made = Queue()
+    for item in items:
+        made.put(item)
+    return made
+
+cases(Queue.put, dict(self=queue(), item=2), dict(self=queue(5, 2), item=3))
+cases(Queue.take, dict(self=queue(1, 2)), dict(self=queue(5, 2, 8)), dict(self=queue(4)))
+cases(Neuron.__init__, dict(size=2), dict(size=3))
+cases(Neuron.__call__, dict(self=Neuron(2), x=np.array([0.3, 2.0])), dict(self=Neuron(3), x=np.array([0.3, 2.0, 7.0])))
+""",
+    faults=[
+        ("", "self.tail.next = cell", "pass", "put"),
+        ("", "self.tail.next = cell", "self.head.next = cell", "put"),
+        ("", "            self.tail = None", "            pass", "take"),
+        ("", "self._weights @ x", "x.sum()", "__call__"),
+    ],
+    renamable=["_weights"],
+)
+QUEUE.others["other draws"] = QUEUE.reference.replace(
+    "np.random.randn(size)", "np.random.uniform(-1, 1, size)"
+)
+
+FAMILIES = {
+    "tin": TIN,
+    "stack": STACK,
+    "sample": SAMPLE,
+    "money": MONEY,
+    "ring": RING,
+    "momentum": MOMENTUM,
+    "table": TABLE,
+    "shapes": SHAPES,
+    "stats": STATS,
+    "tree": TREE,
+    "queue": QUEUE,
+}
 
 CHECKS = """
 import numpy as np

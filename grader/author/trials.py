@@ -131,7 +131,12 @@ def make_trial(
 def _call(runner: Runner, request: dict[str, Any]) -> tuple[Any, str]:
     """Call the reference as the sandbox calls an answer, and return its result and the start of what it printed."""
     printed = Printed(math.inf, kept=100)
-    with np.errstate(all="ignore"), repeatably(), in_fresh_folder(), contextlib.redirect_stdout(printed):
+    with (
+        np.errstate(all="ignore"),
+        repeatably(request.get("seed", 0)),
+        in_fresh_folder(),
+        contextlib.redirect_stdout(printed),
+    ):
         return runner.call(wire.decode(bytearray(wire.encode(request)), [])), printed.text
 
 

@@ -6,163 +6,204 @@ object keeps more, a second call gets objects that the student's own methods bui
 """
 
 import copy
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from grader.core import wire
 from grader.engine.plan import CaseInput, StateCheck
-from grader.judge.base import wrong
+from grader.judge.base import Verdict, wrong
 from grader.judge.close import Close
 from grader.judge.compare import Tolerance, matches
 from grader.sandbox.guest.attributes import Layout
-from grader.sandbox.guest.objects import BEFORE
-from grader.sandbox.guest.probes import Probe
+from grader.sandbox.guest.objects import BEFORE, Inspection
+from grader.sandbox.guest.probes import error_value
+from grader.sandbox.guest.recipes import State
 
 if TYPE_CHECKING:
     from grader.engine.problem_run import Observation
 
 _MAX_TIME_FACTOR = 6  # for the replay and the probes, on top of the call
-_OWN_LAYOUTS = (Layout.GUESSED, Layout.OTHER)  # a failure on a copied object says little of these
 _MISSING = wire.Opaque("a missing attribute")
+_ERRORS_WHEN_EMPTY = [
+    error_value(name) for name in ("ZeroDivisionError", "ValueError", "IndexError", "StatisticsError")
+]
+_WRONG_STATE = (
+    "wrong_state",
+    "After the call, the object does not hold what it should. Check every attribute that must be set or changed.",
+)
 
 
-def judge_objects(first: "Observation", run: Callable[[CaseInput], "Observation"] | None) -> "Observation":
+def judge_objects(seen: "Observation", run: Callable[[CaseInput], "Observation"] | None) -> "Observation":
     """Return the observation that counts for a trial with a `state`. `run` makes and judges a second call."""
-    check = first.trial.state
-    assert check
-    judge, layout = _StateJudge(check), first.reply.layout
-    replayed_trial = _replayed(first.trial, check) if run and check["replay"] else None
-    attributes = judge.renamed(first.reply.state)
-    first = judge.with_state(first, check["attributes"], attributes)
-    is_proof = not first.verdict.failure_kind and check["is_complete"]
-    may_hide_a_fault = check["before"] and (layout >= Layout.MORE or check["has_cache"])
-    if not (run and replayed_trial) or (is_proof and not may_hide_a_fault):
-        return first
-    second = run(replayed_trial)
-    state = second.reply.state
-    is_constructor = any("is_new" in recipe for recipe in first.trial.options.get("objects", {}).values())
-    wrong_before = judge.wrong_before(state)
-    second = judge.with_state(
-        second, judge.due_after(wrong_before, layout, attributes, is_constructor), state
-    )
-    if not second.verdict.failure_kind:
-        return second
-    is_to_blame = bool(check["before"]) and not wrong_before and judge.was_seen_to_work(second)
-    if is_proof:  # and if the object was wrong before the call, that is another method's fault
-        return second if is_to_blame else first
-    return _clearer_failure(first, second, is_to_blame or layout in _OWN_LAYOUTS)
+    assert seen.trial.state
+    judge = _StateJudge(seen, seen.trial.state)
+    replay = seen.trial.state["replay"]
+    if run is None or replay is None or not judge.needs_second_call():
+        return judge.first
+    return judge.decide(run(_replayed(seen.trial, replay)))
 
 
-def _replayed(trial: CaseInput, check: StateCheck) -> CaseInput:
+def _replayed(trial: CaseInput, replay: Inspection) -> CaseInput:
     """Return the trial with its objects built from their history. It shares the record of the known mistakes."""
-    assert check["replay"]
-    time_factor = trial.time_factor * min(2 + len(check["replay"]["probes"]), _MAX_TIME_FACTOR)
-    return replace(trial, options=trial.options | {"inspection": check["replay"]}, time_factor=time_factor)
+    time_factor = trial.time_factor * min(2 + len(replay["probes"]), _MAX_TIME_FACTOR)
+    return replace(trial, options=trial.options | {"inspection": replay}, time_factor=time_factor)
 
 
-def _clearer_failure(first: "Observation", second: "Observation", trusts_second: bool) -> "Observation":
-    """Choose between two calls of which neither proves the answer right."""
-    if not first.verdict.failure_kind or second.verdict.failure_kind == "modified":
-        return second
-    if first.verdict.failure_kind == "modified" or first.cause == second.cause:
-        return first
-    keeps_more = first.reply.layout == Layout.MORE and not second.reply.failure
-    return second if trusts_second or keeps_more else first
-
-
-@dataclass
 class _StateJudge:
-    check: StateCheck
+    """Judges the objects of one trial."""
 
-    def _matches(self, got: Any, expected: Any) -> bool:
-        rtol, atol = self.check["tolerance"]
+    def __init__(self, seen: "Observation", check: StateCheck) -> None:
+        self._check, self._layout = check, seen.reply.layout
+        self._probes = {probe["label"]: probe for probe in (check["replay"] or {}).get("probes", [])}
+        self._recipes = seen.trial.options.get("objects", {})
+        self._member = seen.trial.options.get("inspection", {}).get("member")
+        self._is_constructor = any("is_new" in recipe for recipe in self._recipes.values())
+        self._attributes = self._under_expected_labels(seen.reply.state)
+        self.first = self._with_state(seen, check["attributes"], self._attributes)
+        self._is_proof = not self.first.verdict.failure_kind and check["is_complete"]
+        # Where the student keeps the state in another way, a failure on a copied object says little.
+        self._has_own_layout = self._layout in (Layout.GUESSED, Layout.OTHER)
+
+    def needs_second_call(self) -> bool:
+        """Tell whether the first call failed, or could have left something of the student's own out of date."""
+        keeps_more = self._layout >= Layout.MORE or self._check["has_cache"]
+        return not self._is_proof or (keeps_more and bool(self._check["before"]))
+
+    def decide(self, seen: "Observation") -> "Observation":
+        """Return the observation that counts, given that of the second call."""
+        state = seen.reply.state
+        wrong_before = {label for label in self._check["before"] if self._was_wrong_before(label, state)}
+        second = self._with_state(seen, self._required_probes(wrong_before, state), state)
+        if not second.verdict.failure_kind:
+            return second
+        # If the object was wrong before the call already, that is the fault of another method.
+        is_to_blame = not wrong_before and self._worked_before(second)
+        if self._is_proof:
+            return second if is_to_blame else self.first
+        return second if self._explains_better(second, is_to_blame) else self.first
+
+    def _explains_better(self, second: "Observation", is_to_blame: bool) -> bool:
+        """Tell whether to report the second call, where neither proves the answer right."""
+        first = self.first
+        if not first.verdict.failure_kind or second.verdict.failure_kind == "modified":
+            return True
+        if first.verdict.failure_kind == "modified" or first.cause == second.cause:
+            return False
+        return (
+            is_to_blame or self._has_own_layout or (self._layout == Layout.MORE and not second.reply.failure)
+        )
+
+    def _matches(self, got: object, expected: object) -> bool:
+        rtol, atol = self._check["tolerance"]
         return matches(got, expected, Tolerance(rtol, atol, nan_matches=True))
 
-    def renamed(self, state: dict[str, Any]) -> dict[str, Any]:
-        """Return the state with the attributes that a constructor named otherwise under the expected labels."""
-        expected = self.check["attributes"]
+    def _under_expected_labels(self, state: State) -> State:
+        """Pair the attributes that a constructor named otherwise with the missing ones: by value, then by type."""
+        expected = self._check["attributes"]
         state, spare = dict(state), [label for label in state if label not in expected]
         for is_alike in (self._matches, lambda own, value: type(own) is type(value)):
-            for label in [label for label in expected if label not in state]:
-                if alike := [own for own in spare if is_alike(state[own], expected[label])]:
+            for label in expected:
+                alike = [own for own in spare if is_alike(state[own], expected[label])]
+                if alike and label not in state:
                     state[label] = state[alike[0]]
                     spare.remove(alike[0])
         return state
 
-    def wrong_before(self, state: dict[str, Any]) -> set[str]:
-        """Return the probes that showed something wrong before the call, which the call cannot have caused."""
-        found, repeated = set(), {probe["label"] for probe in self._probes if probe["times"] > 1}
-        for label, expected in self.check["before"].items():
-            got = state.get(BEFORE + label, _MISSING)
-            if type(got) is list and type(expected) is list and label in repeated:
-                got = got[: len(expected)]
-            if not self._matches(got, expected):
-                found.add(label)
-        return found
+    def _was_wrong_before(self, label: str, state: State) -> bool:
+        got, expected = state.get(BEFORE + label, _MISSING), self._check["before"][label]
+        if self._probes[label]["times"] > 1 and isinstance(got, list) and isinstance(expected, list):
+            got = got[: len(expected)]  # there may have been fewer items to take out
+        return not self._matches(got, expected)
 
-    @property
-    def _probes(self) -> list[Probe]:
-        return self.check["replay"]["probes"] if self.check["replay"] else []
-
-    def due_after(
-        self, wrong_before: set[str], layout: int, attributes: dict[str, Any], is_constructor: bool
-    ) -> dict[str, Any]:
-        """Return what the probes must show.
-
-        Where only probes can judge the object, faulty ones are left out, as long as another shows the change.
-        """
-        before, after = self.check["before"], self.check["after"]
-        if is_constructor and not any(self._is_wrong(label, attributes) for label in self.check["indirect"]):
-            # Without cause, a constructor is not judged through methods that change the object.
-            # Their own cases use this constructor, so a fault in either is charged there.
-            changing = {probe["label"] for probe in self._probes if probe["then"]}
-            return {label: value for label, value in after.items() if label not in changing} or after
-        working = {label: value for label, value in after.items() if label not in wrong_before}
-        shows_change = any(
-            label in before and not self._matches(before[label], after[label]) for label in working
-        )
-        return working if layout in _OWN_LAYOUTS and (shows_change or self.check["is_query"]) else after
-
-    def _is_wrong(self, label: str, attributes: dict[str, Any]) -> bool:
-        return label in attributes and not self._matches(attributes[label], self.check["attributes"][label])
-
-    def was_seen_to_work(self, failure: "Observation") -> bool:
+    def _worked_before(self, failure: "Observation") -> bool:
         """Tell whether a failure is in the call's own result, or in a probe that was also tried before the call."""
-        if failure.trial.state:
-            return failure.reply.failure in (None, "error")
-        return any(label in self.check["before"] for label in failure.trial.parts)
+        before = self._check["before"]
+        if failure.trial.state:  # `_with_state` has not replaced the trial
+            return bool(before) and failure.reply.failure in (None, "error")
+        return any(label in before for label in failure.trial.parts)
 
-    def with_state(
-        self, seen: "Observation", expected: dict[str, Any], state: dict[str, Any]
-    ) -> "Observation":
-        """Return an observation of the parts of the state that are wrong, if the call's result is right."""
+    def _required_probes(self, wrong_before: set[str], state: State) -> State:
+        """Return what the probes must show after the second call. Some are left out if the layout is the student's."""
+        after = self._check["after"]
+        left_out: set[str] = set()
+        if self._is_constructor:
+            left_out = self._probes_through_procedures()
+        elif self._has_own_layout:
+            left_out = self._probes_of_faulty_members(wrong_before)
+        lacks_attributes = self._check["attributes"].keys() - self._attributes.keys()
+        if lacks_attributes or (self._has_own_layout and not self._is_constructor):
+            left_out = left_out | {
+                label for label in after if _is_unspecified(state.get(label), after[label])
+            }
+        return {label: value for label, value in after.items() if label not in left_out}
+
+    def _probes_through_procedures(self) -> set[str]:
+        """Return the probes that use a method which changes the object, unless a constructor gave cause for them.
+
+        The cases of those methods use the student's constructor, so a fault in either is charged there.
+        """
+        for label in self._check["indirect"]:
+            if label in self._attributes and not self._matches(
+                self._attributes[label], self._check["attributes"][label]
+            ):
+                return set()
+        return {label for label, probe in self._probes.items() if probe["then"]}
+
+    def _probes_of_faulty_members(self, wrong_before: set[str]) -> set[str]:
+        """Return the probes of the members that were wrong before the call, if the rest still show what it changes."""
+        faulty = {self._probes[label]["call"]["member"] for label in wrong_before}
+        if len(faulty) > 1 and self._helped_to_build():  # more likely, this method built the object wrongly
+            return set()
+        left_out = {label for label, probe in self._probes.items() if probe["call"]["member"] in faulty}
+        working = self._check["after"].keys() - left_out
+        return left_out if self._check["is_query"] or any(map(self._shows_the_change, working)) else set()
+
+    def _shows_the_change(self, label: str) -> bool:
+        before, after = self._check["before"], self._check["after"]
+        if label in before:
+            return not self._matches(before[label], after[label])
+        return label in self._probes and self._probes[label]["subject"][0] == ""  # it looks at a new object
+
+    def _helped_to_build(self) -> bool:
+        histories = [recipe.get("history", []) for recipe in self._recipes.values()]
+        return any(call["member"] == self._member for history in histories for call in history)
+
+    def _with_state(self, seen: "Observation", expected: State, state: State) -> "Observation":
+        """Return an observation of the parts of the state that are wrong, if there are any and the result is right."""
         labels = [
             label for label in expected if not self._matches(state.get(label, _MISSING), expected[label])
         ]
         if not labels or seen.verdict.failure_kind not in (None, "modified"):
             return seen
-        got, due = (
-            _as_result([values.get(label, _MISSING) for label in labels]) for values in (state, expected)
-        )
         case = copy.copy(seen.case)
-        case.judge = Close(*self.check["tolerance"])
+        case.judge = Close(*self._check["tolerance"])
         options = {key: value for key, value in seen.trial.options.items() if key not in ("catch", "prints")}
+        options["shown"] = labels
         trial = replace(
-            seen.trial, expected=due, parts=labels, options=options | {"shown": labels}, state=None
+            seen.trial, expected=_as_result(expected, labels), parts=labels, options=options, state=None
         )
-        verdict = case.judge.compare(got, trial)
-        if self.check["is_query"]:
-            verdict = wrong("modified", f"The result is right, but it changed the object: {verdict.message}")
-        else:
-            when = (
-                "It raises the right exception, but after that"
-                if seen.trial.must_raise
-                else "After the call,"
-            )
-            verdict = replace(verdict, failure_kind="close", message=f"{when} {verdict.message}")
-        return replace(seen, case=case, trial=trial, reply=replace(seen.reply, value=got), verdict=verdict)
+        reply = replace(seen.reply, value=_as_result(state, labels))
+        verdict = self._verdict(case.judge.compare(reply.value, trial).message, seen.trial.must_raise)
+        return replace(seen, case=case, trial=trial, reply=reply, verdict=verdict)
+
+    def _verdict(self, difference: str, has_raised: bool) -> Verdict:
+        if self._check["is_query"]:
+            return wrong("modified", f"The result is right, but it changed the object: {difference}")
+        start = "It raises the right exception, but after that" if has_raised else "After the call,"
+        return Verdict("close", f"{start} {difference}", math.inf, hint=_WRONG_STATE)
 
 
-def _as_result(values: list[Any]) -> Any:
-    return values[0] if len(values) == 1 else tuple(values)
+def _is_unspecified(got: object, expected: object) -> bool:
+    """Tell whether a probe has met a case that the reference handles by accident, such as the mean of nothing."""
+    if not (isinstance(expected, float) and expected == 0):
+        return False
+    if isinstance(got, wire.Opaque):
+        return got in _ERRORS_WHEN_EMPTY
+    return got is None or (isinstance(got, float) and math.isnan(got))
+
+
+def _as_result(state: State, labels: list[str]) -> object:
+    values = tuple(state.get(label, _MISSING) for label in labels)
+    return values[0] if len(values) == 1 else values

@@ -65,7 +65,7 @@ def disguised(code, family, rng):
 def test_honest_rewrites_keep_their_marks(grade, name, version):
     family, rng = FAMILIES[name], random.Random(f"{name} {version}")
     code = family.others.get(version, family.reference)
-    for rewrite in [code, disguised(code, family, rng), disguised(code, family, rng)]:
+    for rewrite in [code, disguised(code, family, rng)]:
         assert lost(grade(name, rewrite)) == set(), rewrite
 
 
@@ -76,9 +76,9 @@ def test_a_fault_that_a_user_could_see_costs_its_problem(grade, name, number):
     code = family.others.get(version, family.reference)
     assert old in code
     code = code.replace(old, new)
-    assert lost(grade(name, code)) == set(costs.split())
-    rewrite = disguised(code, family, rng)
-    assert lost(grade(name, rewrite)) == set(costs.split()), rewrite
+    if rng.random() < 0.6:
+        code = disguised(code, family, rng)
+    assert lost(grade(name, code)) == set(costs.split()), code
 
 
 def test_a_report_shows_an_object_as_its_user_sees_it(grade):

@@ -24,8 +24,6 @@ from grader.sandbox.guest.recipes import Call, Data, Recipe, Recipes, new_object
 from grader.sandbox.guest.runner import revive
 from grader.sandbox.packing import pack
 
-_CANNOT_SEND = (wire.WireError, AuthorError, RecursionError)
-
 
 def describe_arguments(problem: str, bound: Data, checks: Checks) -> tuple[Data, Recipes]:
     """Return the arguments as plain data, and the recipes of those that are objects."""
@@ -129,15 +127,25 @@ class _ReferenceBuilder(ObjectBuilder):
         return data, recipe
 
     def _describe_what_can_be_sent(self, attributes: Data) -> tuple[Data, Recipes]:
-        """Leave out cycles, long chains, and private helpers of classes that students do not get."""
+        """Leave out long chains, what is not data, and private helpers of classes that students do not get."""
         data: Data = {}
         parts: Recipes = {}
         for name, item in attributes.items():
-            with contextlib.suppress(*_CANNOT_SEND):
-                own_data, own_parts = self.describe_all({name: item})
-                wire.encode([[[[[[own_data, own_parts]]]]]])  # a plan nests it about this much deeper
-                if not is_private(name) or self._has_classes_of(own_parts):
-                    data, parts = data | own_data, parts | own_parts
+            numbers = dict(self.numbers)
+            if described := self._describe_attribute(name, item):
+                data, parts = data | described[0], parts | described[1]
+            else:
+                self.numbers = numbers  # nothing may refer to what is left out
+        return data, parts
+
+    def _describe_attribute(self, name: str, value: object) -> tuple[Data, Recipes] | None:
+        try:
+            data, parts = self.describe_all({name: value})
+            wire.encode([[[[[[data, parts]]]]]])  # a plan nests it about this much deeper
+        except (wire.WireError, AuthorError, RecursionError):
+            return None
+        if is_private(name) and not self._has_classes_of(parts):
+            return None
         return data, parts
 
     def _has_classes_of(self, recipes: Recipes) -> bool:
@@ -199,7 +207,7 @@ class _ReferenceBuilder(ObjectBuilder):
         return [self._describe_call(name, "set", {"value": wanted[name]}, []) for name in different]
 
     def _describe_call(self, member: str, kind: str, arguments: Data, keywords: list[str]) -> Call:
-        data, recipes = self.describe_all(arguments)
+        data, recipes = self.for_other_objects().describe_all(arguments)
         if not self._has_classes_of(recipes):
             raise wire.WireError("an object of a class that students do not get")
         return Call(member=member, kind=kind, arguments=data, objects=recipes, keywords=keywords)

@@ -1,5 +1,6 @@
 """Tells whether two of the reference's objects hold the same, private attributes and cycles included."""
 
+import enum
 import sys
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -30,21 +31,26 @@ def _walk(value: Any) -> Iterator[tuple[Any, Any]]:
         item = todo.pop()
         if _is_instance(item) and id(item) in numbers:
             yield None, numbers[id(item)]
-        elif _is_instance(item):
+            continue
+        if _is_instance(item):
             numbers[id(item)] = len(numbers)
-            attributes = dict(sorted(attributes_of(item).items()))
-            yield item, (type(item).__name__, list(attributes))
-            todo += attributes.values()
-        elif isinstance(item, dict):
-            # Merely reading a defaultdict adds empty entries to it.
-            keys = [key for key in item if not isinstance(item, defaultdict) or _is_filled(item[key])]
-            yield item, ("dict", len(keys))
-            todo += [*keys, *(item[key] for key in keys)]
-        elif isinstance(item, list | tuple | deque):
-            yield item, ("list", len(item))
-            todo += item
-        else:
-            yield item, _encoded(item)
+        token, inner = _open(item)
+        yield item, token
+        todo += inner
+
+
+def _open(value: object) -> tuple[object, list[object]]:
+    """Return a token for the value itself, and the values that it holds."""
+    if _is_instance(value):
+        attributes = dict(sorted(attributes_of(value).items()))
+        return (type(value).__name__, list(attributes)), list(attributes.values())
+    if isinstance(value, dict):
+        # Merely reading a defaultdict adds empty entries to it.
+        keys = [key for key in value if not isinstance(value, defaultdict) or _is_filled(value[key])]
+        return ("dict", len(keys)), [*keys, *(value[key] for key in keys)]
+    if isinstance(value, list | tuple | deque):
+        return ("list", len(value)), list(value)
+    return _encoded(value), []
 
 
 def _is_filled(value: Any) -> bool:
@@ -54,11 +60,13 @@ def _is_filled(value: Any) -> bool:
 
 
 def _is_instance(value: Any) -> bool:
-    return type(value).__module__ == "reference" and not isinstance(value, tuple | list | dict | type)
+    return type(value).__module__ == "reference" and not isinstance(
+        value, tuple | list | dict | type | enum.Enum
+    )
 
 
 def _encoded(value: Any) -> Any:
-    if value is None or isinstance(value, int | float | str):
+    if value is None or isinstance(value, int | float | str | enum.Enum):
         return repr(value)
     if isinstance(value, Iterator):  # reading it would use it up
         return "an iterator"

@@ -36,6 +36,9 @@ class HandedOut:
         name = self.full_name(kind, member)
         return name in self.checks.given_members or name.partition(".")[0] in self.checks.given_classes
 
+    def returns_nothing(self, kind: type, member: str) -> bool:
+        return self.full_name(kind, member) in self.checks.procedures
+
     def has_member(self, kind: type, member: str) -> bool:
         is_in_graded_class = self.full_name(kind, member).partition(".")[0] in self._problems
         return is_in_graded_class or self.is_given(kind, member) or self.problem(kind, member) is not None

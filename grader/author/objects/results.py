@@ -28,14 +28,19 @@ def shown_paths(watch: ObjectWatch, result: Any, returns_nothing: bool, may_lear
     `may_learn` says that the call was given data, so that the weights of a model that it returns are not random.
     """
     is_ignored = returns_nothing and result is None and bool(watch.objects)
-    is_self = bool(watch.objects) and watch.result(result, [RETURNS_SELF])
-    changed = watch.changed(even_by_adding=True)
-    if not changed and (is_ignored or is_self):
-        changed = list(watch.objects)
-    paths = [path for name in changed for path in watch.public_paths(name, watch.objects[name])]
+    is_self = bool(watch.result(result, [RETURNS_SELF]))
+    paths = _changed_paths(watch, or_all=is_ignored or is_self)
     if is_self:
         return [*paths, RETURNS_SELF]
     return paths if is_ignored else _paths_of_result(watch, result, may_learn) + paths
+
+
+def _changed_paths(watch: ObjectWatch, or_all: bool) -> list[str]:
+    """Return the public attributes of the objects that changed. With `or_all`, take every object if none did."""
+    changed = watch.changed(even_by_adding=True)
+    if or_all and not changed:
+        changed = list(watch.objects)
+    return [path for name in changed for path in watch.public_paths(name, watch.objects[name])]
 
 
 def _paths_of_result(watch: ObjectWatch, result: Any, may_learn: bool) -> list[str]:

@@ -1,244 +1,294 @@
 """Plans how a call's objects are judged beyond its result: on their private state, and on what probes show."""
 
+import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
 
 from grader.author.checks import Checks
-from grader.author.objects.arguments import as_received, without_side_effects
+from grader.author.objects.arguments import as_received, classes_in, describe_arguments, without_side_effects
 from grader.author.objects.fingerprints import fingerprint, holds_private_state
 from grader.author.objects.handed_out import HandedOut
-from grader.author.objects.probing import EXACT_JUDGES, Prober, has_problem_value
+from grader.author.objects.probing import EXACT_JUDGES, ProbeFinder, examples_of, is_comparable, leaves_of
 from grader.author.problem import Problem
 from grader.core import wire
 from grader.engine.plan import CaseInput, StateCheck
 from grader.judge.base import Judge, Question
 from grader.judge.close import Close
-from grader.sandbox.guest.attributes import attributes_of, is_private
+from grader.sandbox.guest.attributes import attributes_of, is_private, public_attributes
 from grader.sandbox.guest.object_codecs import items_of
 from grader.sandbox.guest.objects import BEFORE, Inspection, ObjectWatch
-from grader.sandbox.guest.probes import Probe, Subject
-from grader.sandbox.guest.recipes import Data, Recipes
+from grader.sandbox.guest.probes import Probe
+from grader.sandbox.guest.recipes import Data, Recipes, State, Subject
 from grader.sandbox.guest.runner import revive
 
-Run = Callable[[dict[str, Any]], tuple[ObjectWatch, bytes]]
+Run = Callable[[Data], tuple[ObjectWatch, bytes]]
 """Calls the reference with these options, and returns its objects and its encoded result."""
 
+Places = dict[str, tuple[Subject, str]]
+"""For each label, an object and the name of one of its attributes."""
+
 _MAX_SUBJECTS = 12
+_MAX_KNOWN_CALLS = 4  # whose arguments the probes may use
 
 
 def plan_state_check(problem: Problem, judge: Judge, trial: CaseInput, checks: Checks, run: Run) -> None:
     """Give the trial its `state`, and the options that it needs, unless its result says all there is to say."""
-    watch, result = run(trial.options)
-    planner = _Planner(problem, trial, HandedOut(checks), watch)
+    planner = _Planner(problem, trial, HandedOut(checks), run)
     if type(judge) in EXACT_JUDGES or (trial.must_raise and not judge.by_chance):
-        with without_side_effects():
-            planner.plan_objects()
-    inspection: Inspection = trial.options.get("inspection", {})
-    replay = None
-    if planner.probes or _mentions(trial.options.get("objects", {}), "history"):
-        replay = inspection | {"replay": True, "probes": planner.probes, "attributes": planner.of_classes}
-        replayed, replayed_result = run(trial.options | {"inspection": replay})
-        if replayed_result == result or judge.by_chance:
-            planner.keep_what_replaying_confirms(replayed.state())
-        else:
-            replay = None
-    attributes = planner.attributes(can_replay=replay is not None)
+        planner.plan_objects()
+    replay = planner.plan_replay(is_random=judge.by_chance)
+    attributes = planner.attributes_to_compare(can_replay=replay is not None)
     if attributes:
-        trial.options["inspection"] = inspection | {"attributes": attributes}
+        trial.options["inspection"] = planner.inspection | {"attributes": attributes} | planner.samples()
     if attributes or replay:
         trial.options["names"] = list(trial.arguments)
         trial.state = planner.check(attributes, replay, judge)
 
 
-def subjects(watch: ObjectWatch, returned: Any) -> Iterator[tuple[str, Subject, Any]]:
+def subjects(watch: ObjectWatch, returned: object) -> Iterator[tuple[str, Subject, object]]:
     """Yield, with its label and its place, each object that the arguments and the result lead a user to."""
-    builder, seen = watch.builder, set()
-    todo: list[tuple[str, Subject, Any]] = [(n, [n], value) for n, value in watch.objects.items()]
+    todo: list[tuple[str, Subject, object]] = [(name, [name], value) for name, value in watch.objects.items()]
     todo.append(("the result", [""], returned))
+    seen = set()
     for label, subject, value in todo:
-        if id(value) in seen or not builder.codec_for(value):
+        if id(value) in seen or not watch.builder.codec_for(value):
             continue
         seen.add(id(value))
-        if builder.is_instance(value):
+        if watch.builder.is_instance(value):
             yield label, subject, value
-            public = [(name, item) for name, item in attributes_of(value).items() if not is_private(name)]
-            todo += [(f"{label}.{name}", [*subject, (False, name)], item) for name, item in public]
+            for name, item in attributes_of(value).items():
+                if not is_private(name):
+                    todo.append((f"{label}.{name}", [*subject, (False, name)], item))
         elif isinstance(value, list | tuple | dict):
-            todo += [(f"{label}[{k!r}]", [*subject, (True, k)], v) for k, v in items_of(value).items()]
+            for key, item in items_of(value).items():
+                todo.append((f"{label}[{key!r}]", [*subject, (True, key)], item))
 
 
-def public_names(watch: ObjectWatch, returned: Any) -> dict[str, list[str]]:
+def public_names(watch: ObjectWatch, returned: object) -> dict[str, list[str]]:
     """Return, by class, the public attributes of the reference's objects in this call."""
-    names: dict[str, dict[str, None]] = {}
-    for value in (value for _, _, value in subjects(watch, returned)):
-        public = [
-            name for name, item in attributes_of(value).items() if not (is_private(name) or callable(item))
-        ]
-        names.setdefault(watch.builder.class_name(value), {}).update(dict.fromkeys(public))
-    return {kind: list(found) for kind, found in names.items()}
+    found: dict[str, Data] = {}
+    for _, _, value in subjects(watch, returned):
+        found.setdefault(watch.builder.class_name(value), {}).update(public_attributes(value))
+    return {kind: list(attributes) for kind, attributes in found.items()}
 
 
-@dataclass
 class _Planner:
-    problem: Problem
-    trial: CaseInput
-    handed_out: HandedOut
-    watch: ObjectWatch  # after the reference's call
-    probes: list[Probe] = field(default_factory=list)
-    of_classes: dict[str, tuple[Subject, str]] = field(default_factory=dict)
-    _changed: dict[str, tuple[Subject, str]] = field(default_factory=dict)  # attributes that must be as due
-    _kept: dict[str, tuple[Subject, str]] = field(default_factory=dict)  # private ones that it leaves alone
-    _values: dict[str, Any] = field(default_factory=dict)  # of all those attributes
-    _before: dict[str, Any] = field(default_factory=dict)
-    _after: dict[str, Any] = field(default_factory=dict)
-    _tolerances: list[Close] = field(default_factory=list)
-    _indirect: list[str] = field(default_factory=list)
-    _is_complete: bool = True
-    _has_cache: bool = False
-    _changes_something: bool = False
+    """Collects what is to be compared of one trial's objects."""
+
+    def __init__(self, problem: Problem, trial: CaseInput, handed_out: HandedOut, run: Run) -> None:
+        self._problem, self._trial, self._handed_out, self._run = problem, trial, handed_out, run
+        self._recipes: Recipes = trial.options.get("objects", {})
+        self.inspection: Inspection = trial.options.get("inspection", {})
+        self._watch, self._result = run(trial.options)
+        self._changed: Places = {}  # the attributes that the call must set as the reference does
+        self._kept: Places = {}  # private attributes that the reference leaves alone
+        self._of_classes: Places = {}
+        self._values: State = {}  # of all those attributes
+        self._indirect: list[str] = []
+        self._probes: list[Probe] = []
+        self._before: State = {}
+        self._after: State = {}
+        self._judges: list[Judge | None] = []  # of the problems that the probes use
+        self._is_complete, self._has_cache, self._changes_something = True, False, False
 
     def plan_objects(self) -> None:
-        recipes: Recipes = self.trial.options.get("objects", {})
+        """Choose the attributes to compare and the probes, for each object of the call."""
         self._plan_class_attributes()
-        arguments, received = as_received([self.trial.arguments, recipes])
-        untouched = ObjectWatch(self.handed_out.checks.answers, arguments, received, Inspection(), revive)
-        for label, subject, _ in islice(subjects(self.watch, self.watch.returned), _MAX_SUBJECTS):
-            recipe = recipes.get(subject[0], {})
-            if recipe.get("is_new") and self.trial.must_raise:
-                continue
-            is_old = bool(recipe) and untouched.builder.is_instance(untouched.find(subject))
-            self._plan_object(label, subject, attributes_of(untouched.find(subject)) if is_old else {})
+        found = list(islice(subjects(self._watch, self._watch.returned), _MAX_SUBJECTS))
+        other = self._watch
+        if any(holds_private_state(value) for _, _, value in found):
+            other, _ = self._run(self._trial.options | {"seed": 1})
+        with without_side_effects():
+            arguments, recipes = as_received([self._trial.arguments, self._recipes])
+            untouched = ObjectWatch(self._handed_out.checks.answers, arguments, recipes, Inspection(), revive)
+            for label, subject, _ in found:
+                before = self._attributes_before(untouched, subject)
+                if before is not None:
+                    self._plan_object(label, subject, before, other.find(subject))
+
+    def _attributes_before(self, untouched: ObjectWatch, subject: Subject) -> Data | None:
+        """Return an object's attributes before the call. Return None if its constructor raised, so nobody has it."""
+        recipe = self._recipes.get(subject[0])
+        if recipe and recipe.get("is_new") and self._trial.must_raise:
+            return None
+        value = untouched.find(subject)
+        return attributes_of(value) if recipe and untouched.builder.is_instance(value) else {}
 
     def _plan_class_attributes(self) -> None:
-        for path in self.trial.options.get("inspection", {}).get("class_attributes", {}):
+        for path in self.inspection.get("class_attributes", {}):
             owner, _, name = path.partition(".")
-            if not is_private(name):
-                self.of_classes[path] = [owner], name
-                self._after[path] = self._values[path] = self.watch.snapshot(
-                    getattr(self.watch.find([owner]), name)
-                )
+            if not is_private(name) and self._add_attribute(self._of_classes, owner, [owner], name):
+                self._after[path] = self._values[path]
                 self._changes_something = True
 
-    def _plan_object(self, label: str, subject: Subject, before: Data) -> None:
-        value = self.watch.find(subject)
-        after = attributes_of(value)
-        changed = [n for n in after if n not in before or fingerprint(after[n]) != fingerprint(before[n])]
+    def _plan_object(self, label: str, subject: Subject, before: Data, other: object) -> None:
+        """`other` is the same object after a call that drew other random numbers."""
+        value = self._watch.find(subject)
+        changed = _different(attributes_of(value), before)
         self._changes_something |= not all(map(is_private, changed))
-        if self.trial.must_raise:  # there is no result in which the public attributes are judged
-            for name in (name for name in after if not is_private(name) and not callable(after[name])):
+        if self._trial.must_raise:  # there is no result in which the public attributes are judged
+            for name in public_attributes(value):
                 self._add_attribute(self._changed, label, subject, name)
-        has_history = "history" in self.trial.options.get("objects", {}).get(subject[0], {})
-        if any(map(is_private, after)) or (has_history and (changed or self.trial.must_raise)):
-            prober = Prober(self.watch, self.handed_out, subject, label, self._known_arguments(subject[0]))
-            self._plan_private_attributes(prober, before, changed)
+        can_go_stale = "history" in self._recipes.get(subject[0], {}) and (changed or self._trial.must_raise)
+        if can_go_stale or any(map(is_private, attributes_of(value))):
+            # An object that cannot be copied, because it holds a file or a very long chain, gets no probes.
+            with contextlib.suppress(TypeError, RecursionError):
+                known = self._known_arguments(subject[0])
+                finder = ProbeFinder(self._watch, self._handed_out, label, subject, known)
+                self._plan_probes(finder, before, other)
 
-    def _plan_private_attributes(self, prober: Prober, before: Data, changed: list[str]) -> None:
-        probes = list(prober.observers)
+    def _plan_probes(self, finder: ProbeFinder, before: Data, other: object) -> None:
+        after = attributes_of(finder.value)
+        changed, random = _different(after, before), _different(after, attributes_of(other))
+        probes = list(finder.observers)
         # With given attributes and no way to look at them, the attributes themselves are what was asked for.
-        is_blind = not probes and self.handed_out.is_given(type(prober.value), "__init__")
-        for name in filter(is_private, attributes_of(prober.value)):
+        is_blind = not probes and self._handed_out.is_given(type(finder.value), "__init__")
+        for name in [name for name in after if is_private(name) and name not in random]:
             if name not in changed:
-                self._add_attribute(self._kept, prober.label, prober.subject, name)
-            elif is_blind or self._can_be_seen(prober, probes, name, before):
+                self._add_attribute(self._kept, finder.label, finder.subject, name)
+            elif is_blind or self._can_be_seen(finder, probes, name, before):
                 self._changes_something = True
-                self._is_complete &= self._add_attribute(self._changed, prober.label, prober.subject, name)
-        if not is_blind:
-            self._add_probes(prober, probes, is_new=not before)
+                self._is_complete &= self._add_attribute(self._changed, finder.label, finder.subject, name)
+        self._add_probes(finder, probes, other if random else None, is_new=not before)
 
-    def _can_be_seen(self, prober: Prober, probes: list[Probe], name: str, before: Data) -> bool:
+    def _can_be_seen(self, finder: ProbeFinder, probes: list[Probe], name: str, before: Data) -> bool:
         """Tell whether a user could see that the attribute changed. Add a procedure to `probes` if it takes one."""
-        if prober.sensitive_to(prober.observers, name, before):
+        undone = finder.undone(name, before)
+        if any(finder.tells_apart(probe, undone) for probe in finder.observers):
             return True
-        sensitive = prober.sensitive_to(prober.procedures, name, before)
-        if sensitive and not any(probe in probes for probe in sensitive):
-            probes.append(sensitive[0])
-        if sensitive:
-            self._indirect.append(f"{prober.label}.{name}")
-        return bool(sensitive)
-
-    def _add_probes(self, prober: Prober, probes: list[Probe], is_new: bool) -> None:
-        for probe in probes:
-            self._after[probe["label"]] = prober.shows(probe, prober.value)
-            problem = self.handed_out.problem(type(prober.value), probe["call"]["member"])
-            self._tolerances += (
-                [s.judge for s in problem.cases if isinstance(s.judge, Close)] if problem else []
-            )
-        # Changing a copy of a new object shows up a list that all objects share, so procedures go first.
-        unjudged = [probe for probe in prober.procedures if probe not in probes and is_new and probes]
-        self.probes += sorted(unjudged + probes, key=lambda probe: not probe["changes_it"])
-        self._has_cache |= prober.has_cache
-
-    def _add_attribute(
-        self, to: dict[str, tuple[Subject, str]], label: str, subject: Subject, name: str
-    ) -> bool:
-        """Add an attribute to those that are compared. Return False if it is not plain enough for that."""
-        value = getattr(self.watch.find(subject), name)
-        is_replayed = _mentions(self.trial.options.get("objects", {}), "needs_replay") and is_private(name)
-        snapshot = self.watch.snapshot(value)
-        if is_replayed or holds_private_state(value) or _is_opaque(snapshot):
+        procedure = next((probe for probe in finder.procedures if finder.tells_apart(probe, undone)), None)
+        if procedure is None:
             return False
+        self._indirect.append(f"{finder.label}.{name}")
+        if procedure not in probes:
+            probes.append(procedure)
+        return True
+
+    def _add_probes(self, finder: ProbeFinder, probes: list[Probe], other: object, is_new: bool) -> None:
+        """Add the probes, except those that show something else of `other`, which drew other random numbers."""
+        if other is not None:
+            probes = [probe for probe in probes if not finder.tells_apart(probe, other)]
+        for probe in probes:
+            self._after[probe["label"]] = finder.shows(probe, finder.value)
+            if problem := self._handed_out.problem(type(finder.value), probe["call"]["member"]):
+                self._judges += [spec.judge for spec in problem.cases]
+        if is_new and probes:  # changing a copy of a new object shows up a list that all objects share
+            probes = probes + [probe for probe in finder.procedures if probe not in probes]
+        self._probes += sorted(probes, key=lambda probe: not probe["changes_it"])
+        self._has_cache |= finder.has_cache
+
+    def _add_attribute(self, places: Places, label: str, subject: Subject, name: str) -> bool:
+        """Add an attribute to those that are compared. Return False if it is not plain enough for that."""
+        value = getattr(self._watch.find(subject), name)
+        snapshot = self._watch.snapshot(value)
+        is_students_own = is_private(name) and _any_has(self._recipes, "needs_replay")
+        is_data = not any(isinstance(item, wire.Opaque) for item in leaves_of(snapshot))
+        if is_students_own or not is_data or holds_private_state(value):
+            return False
+        places[f"{label}.{name}"] = subject, name
         self._values[f"{label}.{name}"] = snapshot
-        to[f"{label}.{name}"] = subject, name
         return True
 
     def _known_arguments(self, root: str) -> list[Data]:
         """Return the plain arguments of this call, and then of the latest calls that made the object."""
-        recipes: Recipes = self.trial.options.get("objects", {})
-        calls = [(self.trial.arguments, recipes)]
-        calls += [
-            (call["arguments"], call["objects"]) for call in recipes.get(root, {}).get("history", [])[::-1]
+        calls = [(self._trial.arguments, self._recipes)]
+        for call in reversed(self._recipes.get(root, {}).get("history", [])):
+            calls.append((call["arguments"], call["objects"]))
+        return [
+            {name: item for name, item in arguments.items() if name not in objects}
+            for arguments, objects in calls[:_MAX_KNOWN_CALLS]
         ]
-        return [{n: item for n, item in data.items() if n not in objects} for data, objects in calls[:4]]
 
-    def keep_what_replaying_confirms(self, state: dict[str, Any]) -> None:
-        """Drop the probes that show something else on a replayed object, as a random one does."""
+    def plan_replay(self, is_random: bool) -> Inspection | None:
+        """Return how the second call is made, if there can be one and the reference passes it."""
+        if not (self._probes or _any_has(self._recipes, "history")):
+            return None
+        replay = self.inspection | Inspection(replay=True, probes=self._probes, attributes=self._of_classes)
+        replayed, result = self._run(self._trial.options | {"inspection": replay})
+        if result != self._result and not is_random:
+            return None
+        with without_side_effects():
+            state = replayed.state()
+        # A probe that shows something else this time, as a random one does, is dropped.
         self._after = {
             label: value
             for label, value in self._after.items()
             if wire.encode(state.get(label)) == wire.encode(value)
         }
-        own_member = self.problem.name.partition(".")[2]
-        for probe in self.probes:
-            seen = state.get(BEFORE + probe["label"], wire.Opaque("nothing"))
-            if probe["changes_it"] and probe["times"] > 1 and probe["then"] is None and type(seen) is list:
-                # There may have been fewer items to take out before the call.
-                seen = [item for item in seen if item is not None and not has_problem_value(item)] or None
-            # A method's own fault must not excuse it.
-            is_own = probe["changes_it"] and probe["call"]["member"] == own_member
-            if probe["label"] in self._after and not (is_own or seen is None or has_problem_value(seen)):
-                self._before[probe["label"]] = seen
+        for probe in self._probes:
+            self._add_value_before(probe, state.get(BEFORE + probe["label"], wire.Opaque("nothing")))
+        return replay
 
-    def attributes(self, can_replay: bool) -> dict[str, tuple[Subject, str]]:
+    def _add_value_before(self, probe: Probe, seen: object) -> None:
+        # A method's own fault must not excuse it.
+        is_own = probe["changes_it"] and probe["call"]["member"] == self.inspection.get("member")
+        if is_own or probe["label"] not in self._after:
+            return
+        if probe["times"] > 1 and probe["then"] is None and isinstance(seen, list):
+            seen = _without_failures(seen)  # there may have been fewer items to take out
+        if is_comparable(seen):
+            self._before[probe["label"]] = seen
+
+    def attributes_to_compare(self, can_replay: bool) -> Places:
         """Return the attributes to compare. A harmless change to one that is kept needs a replay to excuse it."""
-        return self._changed | self.of_classes | (self._kept if can_replay and self._after else {})
+        places = self._changed | self._of_classes
+        return places | self._kept if can_replay and self._after else places
 
-    def check(self, attributes: dict[str, tuple[Subject, str]], replay: Any, judge: Judge) -> StateCheck:
+    def samples(self) -> Inspection:
+        """Return an example's object for each class of which the call makes objects without being given one."""
+        made = {
+            self._watch.builder.class_name(value)
+            for _, _, value in subjects(self._watch, self._watch.returned)
+        }
+        wanted = made - classes_in(self._recipes)
+        found: Data = {}
+        for problem in self._handed_out.checks.problems:
+            for example in examples_of(problem):
+                name = self._watch.builder.class_name(example.get("self"))
+                if name in wanted:
+                    found.setdefault(name, example["self"])
+        if not found:
+            return Inspection()
+        return Inspection(samples=describe_arguments("", found, self._handed_out.checks))
+
+    def check(self, attributes: Places, replay: Inspection | None, judge: Judge) -> StateCheck:
+        """Return all that is due."""
         expected = {label: self._values[label] for label in attributes}
         after = self._after if replay else {}
-        judges = [*self._tolerances, judge if isinstance(judge, Close) else Close()]
-        loosest = Close(max(judge.rtol for judge in judges), max(judge.atol for judge in judges))
-        tolerance = loosest.attributes([Question(self.trial.arguments, [expected, after], [])])
         return StateCheck(
             attributes=expected,
             indirect=[label for label in self._indirect if label in expected],
             is_complete=self._is_complete,
             has_cache=self._has_cache,
-            is_query=not (self._changes_something or self.trial.must_raise),
+            is_query=not (self._changes_something or self._trial.must_raise),
             replay=replay,
-            before=self._before if replay else {},
+            before=self._before,
             after=after,
-            tolerance=[tolerance["rtol"], tolerance["atol"]],
+            tolerance=self._tolerance(judge, [expected, after]),
         )
 
+    def _tolerance(self, judge: Judge, values: list[State]) -> list[float]:
+        """Return the loosest tolerance of the judges involved, widened for values in single precision."""
+        judges = [judge for judge in [judge, *self._judges] if isinstance(judge, Close)] or [Close()]
+        loosest = Close(max(judge.rtol for judge in judges), max(judge.atol for judge in judges))
+        widened = loosest.attributes([Question(self._trial.arguments, values, [])])
+        return [widened["rtol"], widened["atol"]]
 
-def _mentions(recipes: Recipes, key: str) -> bool:
+
+def _different(attributes: Data, others: Data) -> list[str]:
+    """Return the names of the attributes that the others lack or have with another value."""
+    return [
+        name
+        for name, value in attributes.items()
+        if name not in others or fingerprint(value) != fingerprint(others[name])
+    ]
+
+
+def _without_failures(results: list[object]) -> object:
+    usable = [item for item in results if item is not None and is_comparable(item)]
+    return usable or wire.Opaque("nothing")
+
+
+def _any_has(recipes: Recipes, key: str) -> bool:
     """Tell whether any of the recipes, or of their parts, has this key."""
-    return any(key in recipe or _mentions(recipe.get("parts", {}), key) for recipe in recipes.values())
-
-
-def _is_opaque(value: Any) -> bool:
-    if type(value) in (list, tuple, dict):
-        return any(map(_is_opaque, value.values() if type(value) is dict else value))
-    return type(value) is wire.Opaque
+    return any(key in recipe or _any_has(recipe.get("parts", {}), key) for recipe in recipes.values())

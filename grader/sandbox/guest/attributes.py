@@ -4,7 +4,7 @@ import difflib
 import dis
 import enum
 import inspect
-from collections.abc import Iterator, Sized
+from collections.abc import Iterable, Iterator, Sized
 from functools import cached_property, lru_cache
 from types import FunctionType, MemberDescriptorType
 from typing import Any
@@ -34,6 +34,13 @@ def attributes_of(value: Any) -> Data:
                 found[name] = getattr(value, name)
     cached = cached_names(type(value))
     return found | {name: item for name, item in getattr(value, "__dict__", {}).items() if name not in cached}
+
+
+def public_attributes(value: object) -> Data:
+    """Return the attributes that a user of the object may read. Whatever can be called is left out."""
+    return {
+        name: item for name, item in attributes_of(value).items() if not (is_private(name) or callable(item))
+    }
 
 
 def cached_names(kind: type) -> list[str]:
@@ -73,19 +80,44 @@ def summary(value: Any) -> str:
     return f"{type(value).__name__}: {detail}"
 
 
-def has_same_type(first: str, second: str) -> bool:
+def _has_same_type(first: str, second: str) -> bool:
     """Tell whether two summaries are of values of one type."""
     return first.partition(":")[0] == second.partition(":")[0]
 
 
-def types_differ(own: Data, summaries: dict[str, str]) -> bool:
+def compare_layout(value: object, data: Data, initial: dict[str, str]) -> tuple[dict[str, str], Layout]:
+    """Compare a student's new object with the reference's, whose attributes are `data` and started as `initial`.
+
+    Return the student's names for the reference's attributes, and how else the two objects differ.
+    """
+    kind, own = type(value), attributes_of(value)
+    held = class_defaults(kind) | own
+    missing = {name: [text, summary(data.get(name))] for name, text in initial.items() if name not in held}
+    spare = {name: item for name, item in held.items() if name not in data}
+    matched = _match_names(missing, spare)
+    names = _properties_among(kind, data) | matched | _match_leftovers(missing, spare, matched)
+    keeps_more = _keeps_more(value, {*data, *names.values()})
+    has_unmatched = len(matched) < len(missing)
+    if _types_differ(own, initial) or (keeps_more and has_unmatched):
+        return names, Layout.OTHER
+    if keeps_more:
+        return names, Layout.MORE
+    return names, Layout.GUESSED if has_unmatched and spare else Layout.SAME
+
+
+def _properties_among(kind: type, names: Iterable[str]) -> dict[str, str]:
+    """Map to itself each name that is a property of the class, so that a stand-in is given its value."""
+    return {name: name for name in names if isinstance(getattr(kind, name, None), property)}
+
+
+def _types_differ(own: Data, summaries: dict[str, str]) -> bool:
     """Tell whether an attribute holds another type of value than the summary of that name says."""
     return any(
-        not has_same_type(summary(own[name]), summaries[name]) for name in own.keys() & summaries.keys()
+        not _has_same_type(summary(own[name]), summaries[name]) for name in own.keys() & summaries.keys()
     )
 
 
-def match_names(wanted: dict[str, list[str]], spare: Data) -> dict[str, str]:
+def _match_names(wanted: dict[str, list[str]], spare: Data) -> dict[str, str]:
     """Pair attributes that the student's new object lacks with those that only it has.
 
     `wanted` gives the summaries that each attribute may have. Among equal values, the most similar name wins.
@@ -104,12 +136,12 @@ def match_names(wanted: dict[str, list[str]], spare: Data) -> dict[str, str]:
     return pairs
 
 
-def match_leftovers(wanted: dict[str, list[str]], spare: Data, pairs: dict[str, str]) -> dict[str, str]:
+def _match_leftovers(wanted: dict[str, list[str]], spare: Data, pairs: dict[str, str]) -> dict[str, str]:
     """Pair in order the attributes that `pairs` leaves, if their types agree. A faulty constructor leaves some."""
     names = [name for name in wanted if name not in pairs]
     own = [name for name in spare if name not in pairs.values()]
     if len(names) == len(own) and all(
-        has_same_type(wanted[a][0], summary(spare[b])) for a, b in zip(names, own)
+        _has_same_type(wanted[a][0], summary(spare[b])) for a, b in zip(names, own)
     ):
         return dict(zip(names, own))
     return {}
@@ -125,13 +157,13 @@ def _bare(name: str) -> str:
     return name.rpartition("__")[2].strip("_").lower()
 
 
-def may_keep_more(kind: type, known: set[str]) -> bool:
-    """Tell whether a class has a cache, or has a method that sets an attribute which is not `known`."""
-    members = members_of(kind).values()
+def _keeps_more(value: object, known: set[str]) -> bool:
+    """Tell whether an object has a cache, or has or may get an attribute that is not `known`."""
+    members = members_of(type(value)).values()
     if any(_is_cache(member) for member in members):
         return True
     stored = {name for member in members for function in _functions(member) for name in _stored_by(function)}
-    return not stored <= known
+    return not {*stored, *attributes_of(value)} <= known
 
 
 def _is_cache(member: Any) -> bool:

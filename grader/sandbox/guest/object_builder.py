@@ -13,13 +13,20 @@ import copy
 import inspect
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
-from typing import Any, Literal
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, TypeVar
 
 from grader.core import wire
 from grader.sandbox.guest import attributes
-from grader.sandbox.guest.attributes import Layout, attributes_of, is_private, summary
-from grader.sandbox.guest.object_codecs import ContainerCodec, EnumCodec, InstanceCodec, ObjectCodec
+from grader.sandbox.guest.attributes import Layout, attributes_of, is_private
+from grader.sandbox.guest.calling import call_by_name
+from grader.sandbox.guest.object_codecs import (
+    ContainerCodec,
+    EnumCodec,
+    InstanceCodec,
+    ObjectCodec,
+    SameCodec,
+)
 from grader.sandbox.guest.recipes import Call, Data, Recipe, Recipes
 from grader.sandbox.guest.torch_codecs import ModuleCodec, OptimizerCodec
 
@@ -29,6 +36,7 @@ CODECS: dict[str, ObjectCodec] = {
     "enum": EnumCodec(),
     "object": InstanceCodec(),
     "holder": ContainerCodec(),
+    "same": SameCodec(),
 }
 """By the names that recipes give them. The first that fits is taken."""
 
@@ -38,7 +46,9 @@ own_names: dict[type, dict[str, str]] = {}
 It is shared by the builders of one call, since a stand-in that the call reaches must translate the names back.
 """
 
+Replay = Literal["never", "if needed", "always"]
 _PLAIN_TYPES = frozenset({type(None), bool, int, float, str})
+_Builder = TypeVar("_Builder", bound="ObjectBuilder")
 
 
 class ObjectBuilder:
@@ -49,7 +59,7 @@ class ObjectBuilder:
         answers: dict[str, Any],
         convert: Callable[[Any], Any] = lambda value: value,
         built_with: Callable[[Any], Data | None] = lambda value: None,
-        replay: Literal["never", "if needed", "always"] = "never",
+        replay: Replay = "never",
     ) -> None:
         """`convert` is applied to each value that is no object. `built_with` gives a constructor's arguments.
 
@@ -62,7 +72,15 @@ class ObjectBuilder:
         self.convert, self._built_with, self._replay = convert, built_with, replay
         self.parameters: list[Any] = []  # of the modules so far; an optimizer refers to them by position
         self.layout = Layout.SAME  # the furthest from the reference's of the objects built so far
+        self.numbers: dict[int, int] = {}  # of the instances described so far, by id
+        self.built: dict[int, object] = {}  # the instances built so far, by number
         self._visited: set[int] = set()
+
+    def for_other_objects(self: _Builder) -> _Builder:
+        """Return a builder for values that share no object with those so far, such as another call's arguments."""
+        other = copy.copy(self)
+        other.numbers, other.built = {}, {}
+        return other
 
     def class_name(self, value: Any) -> str:
         """Return the name of the value's class, or of its nearest base, among the assignment's. "" if none is."""
@@ -105,7 +123,7 @@ class ObjectBuilder:
         if not (codec := self.codec_for(value)):
             return [""]
         with self.visit(value) as is_again:
-            return [] if is_again else codec.public_paths(value, self, is_new)
+            return [""] if is_again else codec.public_paths(value, self, is_new)
 
     def describe_all(self, values: Data) -> tuple[Data, Recipes]:
         """Return the values with each object as its data, and the objects' recipes."""
@@ -114,13 +132,24 @@ class ObjectBuilder:
         recipes: Recipes = {}
         # An optimizer comes after the modules whose parameters it refers to.
         for name in sorted(filter(codecs.get, values), key=lambda name: codecs[name] == "optimizer"):
-            with self.visit(values[name]) as is_again:
-                if is_again:
-                    raise wire.WireError("objects that refer to each other in a circle")
-                data[name], recipes[name] = CODECS[codecs[name]].describe(values[name], self)
-            recipes[name]["makeup"] = codecs[name]
-            self._add_constructor_arguments(values[name], data[name], recipes[name])
+            data[name], recipes[name] = self._describe(values[name], codecs[name])
         return data, recipes
+
+    def _describe(self, value: object, codec: str) -> tuple[Data, Recipe]:
+        if id(value) in self.numbers:
+            return {}, {"makeup": "same", "number": self.numbers[id(value)]}
+        if codec == "object":
+            self.numbers[id(value)] = len(self.numbers)
+        with self.visit(value) as is_again:
+            if is_again:
+                raise wire.WireError("a value that contains itself")
+            data, recipe = CODECS[codec].describe(value, self)
+        recipe["makeup"] = codec
+        if codec == "object":
+            recipe["number"] = self.numbers[id(value)]
+        if codec in ("object", "module"):
+            self._add_constructor_arguments(value, data, recipe)
+        return data, recipe
 
     def describe_instance(self, value: Any) -> tuple[Data, Recipe]:
         """Return an object's attributes, under the reference's names for them, and its recipe."""
@@ -137,7 +166,7 @@ class ObjectBuilder:
 
     def _add_constructor_arguments(self, value: Any, data: Data, recipe: Recipe) -> None:
         """An argument that is kept as an attribute is passed with that attribute's present value."""
-        if recipe["makeup"] not in ("object", "module") or (given := self._built_with(value)) is None:
+        if (given := self._built_with(value)) is None:
             return
         same = [name for name in given if name in data and not self.codec_for(getattr(value, name, None))]
         with contextlib.suppress(wire.WireError):
@@ -166,11 +195,14 @@ class ObjectBuilder:
             value = self.construct({}, {"class": recipe["class"]})
             for call in recipe["history"]:
                 self.apply(value, call)
+            self.built[recipe["number"]] = value
             self.layout = Layout.OTHER
             return value
         value = self.construct(data, recipe)
         if "initial" in recipe:
-            self._match_attributes(value, data, recipe)
+            names, layout = attributes.compare_layout(value, data, recipe["initial"])
+            own_names.setdefault(type(value), names)
+            self.layout = max(self.layout, layout)
         self.set_attributes(value, data, recipe)
         return value
 
@@ -185,31 +217,11 @@ class ObjectBuilder:
                 call_by_name(value.__init__, {name: self.convert(item) for name, item in arguments.items()})
         return value
 
-    def _match_attributes(self, value: Any, data: Data, recipe: Recipe) -> None:
-        """Find the student's names for the reference's attributes, and note how else the two objects differ."""
-        kind, own, initial = type(value), attributes_of(value), recipe["initial"]
-        held = attributes.class_defaults(kind) | own
-        missing = {
-            name: [text, summary(data.get(name))] for name, text in initial.items() if name not in held
-        }
-        spare = {name: item for name, item in held.items() if name not in data}
-        matched = attributes.match_names(missing, spare)
-        guessed = attributes.match_leftovers(missing, spare, matched)
-        properties = {name: name for name in data if isinstance(getattr(kind, name, None), property)}
-        names = own_names.setdefault(kind, properties | matched | guessed)
-        known = {*data, *names.values()}
-        keeps_more = bool(own.keys() - known) or attributes.may_keep_more(kind, known)
-        if attributes.types_differ(own, initial) or (keeps_more and len(matched) < len(missing)):
-            layout = Layout.OTHER
-        elif keeps_more:
-            layout = Layout.MORE
-        else:
-            layout = Layout.GUESSED if guessed else Layout.SAME
-        self.layout = max(self.layout, layout)
-
     def set_attributes(self, value: Any, data: Data, recipe: Recipe) -> None:
         """Give an object of one of the assignment's classes these attributes."""
         names = own_names.get(type(value), {})
+        if "number" in recipe:  # before its parts are built, which may link back to it
+            self.built[recipe["number"]] = value
         for name, item in self.build_all(data, recipe["parts"]).items():
             if is_private(name) and name not in recipe.get("private", ()) and hasattr(value, name):
                 continue
@@ -222,31 +234,11 @@ class ObjectBuilder:
 
     def apply(self, value: Any, call: Call) -> Any:
         """Use a member of the object as the call says, and return the result."""
-        arguments = self.build_all(copy.deepcopy(call["arguments"]), copy.deepcopy(call["objects"]))
+        arguments = self.for_other_objects().build_all(*copy.deepcopy((call["arguments"], call["objects"])))
         if call["kind"] == "set":
             return setattr(value, call["member"], *arguments.values())
         member = getattr(value, call["member"])
         return member if call["kind"] == "get" else call_by_name(member, arguments, call["keywords"])
-
-
-def call_by_name(function: Any, arguments: Data, keywords: Collection[str] = ()) -> Any:
-    """Call a student's function, which may have other parameters than the reference's, or other names for them.
-
-    Each argument goes to the parameter of its name. The others fill the remaining parameters in order.
-    """
-    try:
-        parameters = list(inspect.signature(function).parameters.values())
-    except (TypeError, ValueError):
-        parameters = []
-    nameable = {p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
-    by_name = {name: item for name, item in arguments.items() if name in nameable or name in keywords}
-    others = [item for name, item in arguments.items() if name not in by_name]
-    by_position = []
-    for parameter in parameters:
-        if not others or parameter.kind > parameter.POSITIONAL_OR_KEYWORD:
-            break
-        by_position.append(by_name.pop(parameter.name) if parameter.name in by_name else others.pop(0))
-    return function(*by_position, *others, **by_name)
 
 
 def kept_arguments(value: Any) -> Data | None:

@@ -60,13 +60,19 @@ class InstanceCodec(ObjectCodec):
     def public_paths(self, value: Any, builder: "ObjectBuilder", is_new: bool) -> list[str]:
         paths = []
         for name, item in attributes_of(value).items():
-            if is_private(name):
-                continue
-            if builder.codec_for(item):
+            if not is_private(name) and (builder.codec_for(item) or not callable(item)):
                 paths += [f"{name}.{inner}".rstrip(".") for inner in builder.public_paths(item, is_new)]
-            elif not callable(item):
-                paths.append(name)
         return paths
+
+
+class SameCodec(ObjectCodec):
+    """An object that the call's values hold once more. It has no data of its own."""
+
+    def fits(self, value: Any, builder: "ObjectBuilder") -> bool:
+        return False  # the builder chooses it
+
+    def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> Any:
+        return builder.built[recipe["number"]]
 
 
 class EnumCodec(ObjectCodec):

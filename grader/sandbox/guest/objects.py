@@ -1,24 +1,22 @@
 """Watches what a call does to the objects that it is given, such as `self` or a model."""
 
 import contextlib
-import inspect
-import operator
 import sys
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
-from functools import cached_property
-from types import FunctionType
 from typing import Any, TypedDict
 
 import numpy as np
 
 from grader.core import wire
 from grader.core.values.base import Keep
+from grader.sandbox.guest import calling
 from grader.sandbox.guest.attributes import attributes_of
-from grader.sandbox.guest.object_builder import CODECS, ObjectBuilder, call_by_name, own_names
+from grader.sandbox.guest.object_builder import CODECS, ObjectBuilder, Replay, own_names
+from grader.sandbox.guest.object_codecs import items_of
 from grader.sandbox.guest.printing import Printed
-from grader.sandbox.guest.probes import Probe, Subject, look
-from grader.sandbox.guest.recipes import Data, Recipes
+from grader.sandbox.guest.probes import Probe, Prober
+from grader.sandbox.guest.recipes import Data, Recipe, Recipes, State, Subject
 from grader.sandbox.guest.torch_codecs import without_weights
 from grader.sandbox.guest.values import TooLarge, to_data
 
@@ -27,6 +25,7 @@ DESIGN = "its design"
 BEFORE = "before the call, "  # starts the label of what a probe showed then
 _MISSING = type("missing attribute", (), {})()  # a report calls what is not data by its class
 _MAX_SNAPSHOT_BYTES = 4 << 20
+_MUTABLE_TYPES = (list, dict, set, deque, np.ndarray)
 
 
 class Inspection(TypedDict, total=False):
@@ -34,8 +33,9 @@ class Inspection(TypedDict, total=False):
 
     member: str  # the method or property that is called
     is_property: bool
-    public: dict[str, list[str]]  # by class, what is read of an object that lies in a container
-    class_attributes: dict[str, Any]  # to be set before the call, as in {"Account.opened": 3}
+    public: dict[str, list[str]]  # by class, the attributes that are read of an object in a result
+    class_attributes: State  # to be set before the call, as in {"Account.opened": 3}
+    samples: tuple[Data, Recipes]  # objects that are built only to learn the student's names for attributes
     attributes: dict[str, tuple[Subject, str]]  # to be read after the call, by label
     replay: bool  # whether objects are built from their history
     probes: list[Probe]
@@ -46,72 +46,69 @@ class ObjectWatch:
 
     def __init__(
         self,
-        answers: dict[str, Any],
+        answers: State,
         arguments: Data,
         recipes: Recipes,
         inspection: Inspection | None = None,
-        convert: Callable[[Any], Any] = lambda value: value,
+        convert: Callable[[object], object] = lambda value: value,
     ) -> None:
         """`arguments` holds the data of the objects, and the other arguments.
 
         `inspection` is None where they come from a student's process, whose recipes are not trusted with a history.
         """
-        own_names.clear()
         self._inspection = inspection or Inspection()
-        if inspection is None:
-            self.builder = ObjectBuilder(answers, convert)
-        else:
-            self.builder = ObjectBuilder(
-                answers, convert, replay="always" if "replay" in inspection else "if needed"
-            )
+        self.builder = ObjectBuilder(answers, convert, replay=_replay_for(inspection))
+        self.prober = Prober(self.builder, self.snapshot)
+        self.public = self._inspection.get("public", {})
+        self.returned: object = None
         self._new = {name for name, recipe in recipes.items() if recipe.get("is_new")}
-        self._data, self.public = arguments, self._inspection.get("public", {})
-        self.returned: Any = None
-        with _silenced():
-            self.arguments = self.builder.build_all(arguments, recipes)
+        self.arguments = self._build(arguments, recipes)
         self.objects = {name: self.arguments[name] for name in recipes}
         self.layout = self.builder.layout
+        given = [name for name in recipes if name not in self._new]
+        self._seen_before = self._probe(given, BEFORE)
+        self._before = {name: self._given_parts(name, arguments[name], recipes[name]) for name in given}
+
+    def _build(self, arguments: Data, recipes: Recipes) -> Data:
+        own_names.clear()
+        with _silenced():
+            if "samples" in self._inspection:
+                with contextlib.suppress(Exception):  # the call may do without them
+                    for_samples = self.builder.for_other_objects()
+                    for_samples.build_all(*self._inspection["samples"])
+                    self.builder.layout = for_samples.layout
+            built = self.builder.build_all(arguments, recipes)
         for path, value in self._inspection.get("class_attributes", {}).items():
-            _set_class_attribute(self.builder, path, value)
-        old = self.objects.keys() - self._new
-        self.seen_before = self._probe([p for p in self._probes if p["subject"][0] in old], BEFORE)
-        self._before = {name: self._given_parts(name) for name in self.objects if name in old}
+            class_name, _, name = path.partition(".")
+            kind = self.builder.class_named(class_name)
+            setattr(next((owner for owner in kind.__mro__ if name in vars(owner)), kind), name, value)
+        return built
 
-    @property
-    def _probes(self) -> list[Probe]:
-        return self._inspection.get("probes", [])
-
-    def call(self, function: Any, arguments: Data) -> Any:
-        """Call a student's function or method as a user of it would."""
+    def call(self, function: calling.Function, arguments: Data) -> object:
+        """Call a student's function or method, and return its result."""
         member = self._inspection.get("member", "")
         if member:
-            self._check_kind_of_member(next(iter(arguments.values())), member)
-        if _has_own_options(function, list(arguments)):
-            self.returned = call_by_name(function, arguments)
-        else:
-            self.returned = function(*arguments.values())
-        return _as_python_uses_it(member, self.returned)
+            calling.check_kind_of_member(arguments["self"], member, self._inspection["is_property"])
+        self.returned = calling.call_as_declared(function, arguments)
+        calling.check_special_result(member, self.returned)
+        return self.returned
 
-    def _check_kind_of_member(self, value: Any, name: str) -> None:
-        member = inspect.getattr_static(type(value), name, None)
-        if self._inspection.get("is_property"):
-            if isinstance(member, FunctionType):
-                raise TypeError(f"{name} must be a property. Put @property on the line above its def.")
-        elif isinstance(member, property | cached_property):
-            raise TypeError(f"{name} must be a method, which is called as {name}(), and not a property.")
-
-    def public_paths(self, name: str, value: Any) -> list[str]:
+    def public_paths(self, name: str, value: object) -> list[str]:
         """Return paths such as "self.means". Those into what is returned start with the dot."""
         paths = self.builder.public_paths(value, name in self._new)
-        return [f"{name}.{path}" if path else name for path in paths]
+        return [f"{name}.{path}".removesuffix(".") for path in paths]
 
-    def design(self, value: Any) -> Any:
+    def design(self, value: object) -> object:
         """Return what a function that builds a torch module or optimizer is judged on; None for other values."""
         codec = self.builder.codec_for(value)
-        return codec.design(value) if codec else None
+        return codec and codec.design(value)
 
-    def holds_objects(self, value: Any) -> bool:
-        return self.builder.codec_for(value) is CODECS["holder"] and not isinstance(value, defaultdict)
+    def holds_objects(self, value: object) -> bool:
+        """Tell whether the value is, or holds, an object of one of the assignment's classes."""
+        is_container = self.builder.codec_for(value) is CODECS["holder"] and not isinstance(
+            value, defaultdict
+        )
+        return is_container or self.builder.is_instance(value)
 
     def changed(self, even_by_adding: bool = False) -> list[str]:
         """Return the names of the objects of which a public attribute has changed.
@@ -125,37 +122,39 @@ class ObjectWatch:
             or (even_by_adding and set(self.public_paths(name, self.objects[name])) - before.keys())
         ]
 
-    def result(self, returned: Any, shown: list[str]) -> Any:
+    def result(self, returned: object, shown: list[str]) -> object:
         """Return what is judged of the call. `shown` has paths, and "" for what was returned."""
         parts = [self._read(path, returned) for path in shown]
         return parts[0] if len(parts) == 1 else tuple(parts)
 
-    def report(self, has_result: bool) -> dict[str, Any]:
+    def report(self, has_result: bool) -> State:
         """Return what a reply says of the objects, beyond the call's result."""
-        state = self.seen_before
+        state = self._seen_before
         if has_result:
             with contextlib.suppress(SystemExit), _silenced(), np.errstate(all="ignore"):
                 state = self.state()
         return {"layout": int(self.layout), "state": state}
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> State:
         """Return, by label, the attributes that are asked for and what the probes show before and after the call."""
-        wanted, state = self._inspection.get("attributes", {}), {}
-        for label, (subject, name) in wanted.items():
-            owner = self.find(subject)
-            with contextlib.suppress(Exception):  # a student's property may raise anything
-                value = self._attribute(owner, name)
-                if subject[0] in self._new and len(subject) == 1:
-                    value = _unless_shared(owner, name, value)
-                if value is not _MISSING:
-                    state[label] = self.snapshot(value)
-        # The judge looks for a missing value among the attributes that the constructor did set.
-        for name in self._new if state.keys() != wanted.keys() else ():
-            own = attributes_of(self.objects[name])
-            state = {f"{name}.{key}": self.snapshot(value) for key, value in own.items()} | state
-        return self.seen_before | state | self._probe(self._probes, "")
+        return self._seen_before | self._wanted_attributes() | self._probe([*self.objects, ""], "")
 
-    def find(self, subject: Subject) -> Any:
+    def _wanted_attributes(self) -> State:
+        wanted = self._inspection.get("attributes", {})
+        found = {}
+        for label, (subject, name) in wanted.items():
+            with contextlib.suppress(Exception):  # a student's property may raise anything
+                value = self._attribute(self.find(subject), name, is_new=subject[0] in self._new)
+                if value is not _MISSING:
+                    found[label] = self.snapshot(value)
+        if found.keys() != wanted.keys():
+            # The judge looks for a missing value among the attributes that the constructor did set.
+            for name in self._new:
+                for own, value in attributes_of(self.objects[name]).items():
+                    found.setdefault(f"{name}.{own}", self.snapshot(value))
+        return found
+
+    def find(self, subject: Subject) -> object:
         """Return the object at a place among the arguments, the classes, or what was returned."""
         root, *steps = subject
         value: Any = self.objects.get(root, self.builder.classes.get(root, self.returned))
@@ -166,7 +165,7 @@ class ObjectWatch:
             return _MISSING
         return value
 
-    def snapshot(self, value: Any) -> Any:
+    def snapshot(self, value: object) -> object:
         """Return the value as plain data that no later change to it affects."""
         try:
             data = to_data(self._as_data(value), _MAX_SNAPSHOT_BYTES, keep=Keep.LABELS)
@@ -174,21 +173,27 @@ class ObjectWatch:
         except (TooLarge, wire.WireError, RecursionError):
             return wire.Opaque("a value that is too large to compare")
 
-    def _probe(self, probes: list[Probe], prefix: str) -> dict[str, Any]:
-        with _silenced():
-            return {
-                prefix + probe["label"]: look(self.find(probe["subject"]), probe, self.builder, self.snapshot)
-                for probe in probes
-            }
+    def _probe(self, roots: list[str], prefix: str) -> State:
+        """Apply the probes of the objects under these names."""
+        seen = {}
+        for probe in self._inspection.get("probes", []):
+            if probe["subject"][0] in roots:
+                with _silenced():
+                    seen[prefix + probe["label"]] = self.prober.look(self.find(probe["subject"]), probe)
+        return seen
 
-    def _given_parts(self, name: str) -> dict[str, bytes | None]:
+    def _given_parts(self, name: str, data: object, recipe: Recipe) -> dict[str, bytes | None]:
         """Return the public parts of an object that the reference's has too, encoded, by path."""
-        data, parts = self._data[name], {}
-        for path in self.public_paths(name, self.objects[name]):
-            inner = path.partition(".")[2]
-            if not inner or (type(data) is dict and (inner in data or inner.partition(".")[0] in data)):
-                parts[path] = self._encoded(path)
-        return parts
+        if "holder" in recipe:
+            return {name: self._encoded(name)}
+        paths = self.public_paths(name, self.objects[name])
+        if (
+            recipe.get("needs_replay") or recipe.get("makeup") == "same"
+        ):  # its data do not list its attributes
+            given = self.public.get(self.builder.class_name(self.objects[name]))
+        else:
+            given = list(items_of(data))
+        return {path: self._encoded(path) for path in paths if given is None or _leads_into(path, given)}
 
     def _encoded(self, path: str) -> bytes | None:
         try:
@@ -196,49 +201,68 @@ class ObjectWatch:
         except Exception:  # it is not data, or a student's property raises
             return None
 
-    def _read(self, path: str, returned: Any = None) -> Any:
+    def _read(self, path: str, returned: object = None) -> object:
         if path == RETURNS_SELF:
             return any(returned is value for value in self.objects.values())
         if path == DESIGN:
             return self.design(returned) or returned
         name, *inner = path.split(".")
-        owner, value = None, self.objects.get(name, returned)
-        for attribute in inner:
-            owner, value = value, self._attribute(value, attribute)
-        if name not in self._new:
-            return self._as_data(value)
-        if inner:
-            value = _unless_shared(owner, inner[-1], value)
-        return self._as_data(without_weights(value))
+        value, is_new = self.objects.get(name, returned), name in self._new
+        with contextlib.ExitStack() as above:
+            for attribute in inner:
+                above.enter_context(self.builder.visit(value))
+                value = self._attribute(value, attribute, is_new)
+            return self._as_data(without_weights(value) if is_new else value)
 
-    def _attribute(self, owner: Any, name: str) -> Any:
+    def _attribute(self, owner: object, name: str, is_new: bool = False) -> object:
         """Read an attribute by the reference's name for it. A property of that name comes first."""
-        if not isinstance(getattr(type(owner), name, None), property):
-            name = own_names.get(type(owner), {}).get(name, name)
-        return getattr(owner, name, _MISSING)
+        kind = type(owner)
+        if not isinstance(getattr(kind, name, None), property):
+            name = own_names.get(kind, {}).get(name, name)
+        value = getattr(owner, name, _MISSING)
+        if is_new and isinstance(value, _MUTABLE_TYPES) and getattr(kind, name, None) is value:
+            return wire.Opaque(f"a {type(value).__name__} that all objects of the class share")
+        return value
 
-    def _as_data(self, value: Any) -> Any:
+    def _as_data(self, value: object) -> object:
         """Return the value with each object in it as the dict of its public attributes."""
         if isinstance(value, defaultdict):  # merely reading one adds empty entries to it
             items = {key: self._as_data(item) for key, item in value.items()}
             return {key: item for key, item in items.items() if not _is_empty(item)}
         if not self.builder.codec_for(value):
             return value
-        if isinstance(value, list | tuple):
-            converted = list(map(self._as_data, value))
-            return converted if isinstance(value, list) else tuple(converted)
-        if type(value) is dict:
+        if isinstance(value, list):
+            return list(map(self._as_data, value))
+        if isinstance(value, tuple):
+            return tuple(map(self._as_data, value))
+        if isinstance(value, dict):
             return {key: self._as_data(item) for key, item in value.items()}
         return self._public_attributes(value)
 
-    def _public_attributes(self, value: Any) -> Data:
+    def _public_attributes(self, value: object) -> State:
         """Return an object's attributes by name: those that the reference's has, if the plan lists them."""
         names = self.public.get(self.builder.class_name(value))
         if names is None:
-            names = [path[1:] for path in self.public_paths("", value)]
+            names = [path[1:] for path in self.public_paths("", value) if path]
         with self.builder.visit(value) as is_again:
-            found = {name: self._read(f".{name}", value) for name in names if not is_again}
+            if is_again:  # a link back, as to a parent, is known by the plain values of what it leads to
+                names = [
+                    name for name in names if isinstance(self._attribute(value, name), int | float | str)
+                ]
+            found = {name: self._read(f".{name}", value) for name in names}
         return {name: item for name, item in found.items() if item is not _MISSING}
+
+
+def _leads_into(path: str, names: list[str]) -> bool:
+    """Tell whether a path such as "self.out.bias" is for one of these attributes, or for a part of one."""
+    inner = path.partition(".")[2]
+    return inner in names or inner.partition(".")[0] in names
+
+
+def _replay_for(inspection: Inspection | None) -> Replay:
+    if inspection is None:
+        return "never"
+    return "always" if inspection.get("replay") else "if needed"
 
 
 @contextlib.contextmanager
@@ -248,48 +272,5 @@ def _silenced() -> Iterator[None]:
         yield
 
 
-def _set_class_attribute(builder: ObjectBuilder, path: str, value: Any) -> None:
-    class_name, _, name = path.partition(".")
-    kind = builder.class_named(class_name)
-    setattr(next((owner for owner in kind.__mro__ if name in vars(owner)), kind), name, value)
-
-
-def _has_own_options(function: Any, names: list[str]) -> bool:
-    """Tell whether a function has all of these parameters in this order, and can only take them by name."""
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    if code is None:
-        return False
-    own = list(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
-    if names[:1] == ["self"] and own:  # whatever the student calls it
-        own[0] = "self"
-    return [name for name in own if name in names] == names != own[: min(len(names), code.co_argcount)]
-
-
-def _as_python_uses_it(method: str, result: Any) -> Any:
-    """Check the result of a special method as `len`, `bool` or a loop would. Return an iterator's items."""
-    if method == "__len__" and result is not None:
-        return operator.index(result)
-    if method == "__bool__" and type(result) is not bool:
-        raise TypeError(f"__bool__ must return True or False, and not a {type(result).__name__}")
-    if method == "__iter__" and not hasattr(result, "__next__"):
-        raise TypeError(
-            f"__iter__ must return an iterator, and not a {type(result).__name__}. Use iter(...)."
-        )
-    if method == "__iter__":  # a generator does as well as `self` with a `__next__`
-        end = object()
-        return iter(lambda: next(result, end), end)
-    return result
-
-
-def _unless_shared(owner: Any, name: str, value: Any) -> Any:
-    """Return a new object's attribute, or a remark in its place if it is a mutable value of the class."""
-    if (
-        isinstance(value, list | dict | set | deque | np.ndarray)
-        and getattr(type(owner), name, None) is value
-    ):
-        return wire.Opaque(f"a {type(value).__name__} that all objects of the class share")
-    return value
-
-
-def _is_empty(value: Any) -> bool:
+def _is_empty(value: object) -> bool:
     return isinstance(value, int | float | list | set | dict) and not value

@@ -2,17 +2,12 @@
 
 import copy
 from collections.abc import Callable
-from typing import Any, TypedDict
+from dataclasses import dataclass
+from typing import TypedDict
 
 from grader.core import wire
 from grader.sandbox.guest.object_builder import ObjectBuilder
-from grader.sandbox.guest.recipes import Call
-
-Subject = list[Any]
-"""Where an object is: an argument's name, or "" for the result, then an (is an item, key) pair for each step in."""
-
-Snapshot = Callable[[Any], Any]
-"""Turns a value into plain data that no later change to the value affects."""
+from grader.sandbox.guest.recipes import Call, Subject
 
 
 class Probe(TypedDict):
@@ -26,41 +21,48 @@ class Probe(TypedDict):
     then: list[Call] | None  # for a method that returns nothing, the calls that show what it did
 
 
-def look(value: Any, probe: Probe, builder: ObjectBuilder, snapshot: Snapshot) -> Any:
-    """Return what the probe shows of the object, and leave the object as it was."""
-    try:
-        spare = copy.deepcopy(value)
-    except Exception:  # it holds a file, a generator or the like
-        return (
-            wire.Opaque("an object that cannot be copied")
-            if probe["changes_it"]
-            else _try(value, probe["call"], builder, snapshot)
-        )
-    if probe["then"] is not None:
-        return _effects(spare, probe, builder, snapshot)
-    results = [_try(spare, probe["call"], builder, snapshot) for _ in range(probe["times"])]
-    if probe["changes_it"]:
-        return results if len(results) > 1 else results[0]
-    if wire.encode(results[0]) != wire.encode(_try(spare, probe["call"], builder, snapshot)):
-        return results[0]  # the student's version changes the object, though it should not
-    # Using the object itself fills any cache, so a method that forgets to clear one is found out.
-    return _try(value, probe["call"], builder, snapshot)
+def error_value(exception: str) -> wire.Opaque:
+    """Return what a probe shows when it raises an exception of this name."""
+    return wire.Opaque(f"an error ({exception})")
 
 
-def _try(value: Any, call: Call, builder: ObjectBuilder, snapshot: Snapshot) -> Any:
-    try:
-        return snapshot(builder.apply(value, call))
-    except Exception as error:
-        return wire.Opaque(f"an error ({type(error).__name__})")
+@dataclass
+class Prober:
+    """Applies probes. `snapshot` turns a value into plain data that no later change to the value affects."""
 
+    builder: ObjectBuilder
+    snapshot: Callable[[object], object]
 
-def _effects(value: Any, probe: Probe, builder: ObjectBuilder, snapshot: Snapshot) -> list[Any]:
-    """Repeat a method until it refuses. Return how often it worked, and what can then be seen."""
-    worked = 0
-    try:
-        while worked < probe["times"]:
-            builder.apply(value, probe["call"])
-            worked += 1
-    except Exception:
-        pass
-    return [worked, *(_try(value, call, builder, snapshot) for call in probe["then"] or [])]
+    def look(self, value: object, probe: Probe) -> object:
+        """Return what the probe shows of the object, and leave the object as it was."""
+        try:
+            spare = copy.deepcopy(value)
+        except Exception:  # it holds a file, a generator or the like
+            if probe["changes_it"]:
+                return wire.Opaque("an object that cannot be copied")
+            return self._try(value, probe["call"])
+        if probe["then"] is not None:
+            worked = self._repeat(spare, probe)
+            return [worked, *(self._try(spare, call) for call in probe["then"])]
+        if probe["times"] > 1:
+            return [self._try(spare, probe["call"]) for _ in range(probe["times"])]
+        result = self._try(spare, probe["call"])
+        if probe["changes_it"] or wire.encode(result) != wire.encode(self._try(spare, probe["call"])):
+            return result  # the student's version may change the object where the reference's does not
+        # Using the object itself fills any cache, so a method that forgets to clear one is found out.
+        return self._try(value, probe["call"])
+
+    def _try(self, value: object, call: Call) -> object:
+        try:
+            return self.snapshot(self.builder.apply(value, call))
+        except Exception as error:
+            return error_value(type(error).__name__)
+
+    def _repeat(self, value: object, probe: Probe) -> int:
+        """Repeat the probe's call until it raises, and return how often it worked."""
+        for worked in range(probe["times"]):
+            try:
+                self.builder.apply(value, probe["call"])
+            except Exception:
+                return worked
+        return probe["times"]

@@ -6,7 +6,15 @@ A recipe names classes and never holds code. Plans store recipes, so their keys 
 from typing import Any, TypedDict
 
 Data = dict[Any, Any]
+"""Values by name, by key or by position."""
+
 Recipes = dict[Any, "Recipe"]
+
+State = dict[str, Any]
+"""What can be seen of some objects, by labels such as "self.size"."""
+
+Subject = list[Any]
+"""Where an object is: an argument's name, or "" for the result, then an (is an item, key) pair for each step in."""
 
 
 class Call(TypedDict):
@@ -26,6 +34,7 @@ Recipe = TypedDict(
         "class": str,
         "parts": Recipes,  # of the attributes or items that are objects themselves
         # Of an object of one of the assignment's classes:
+        "number": int,  # by which a recipe of the codec "same" refers to it, as a link to a parent does
         "is_new": bool,  # it is the `self` of `__init__`, and has no attributes yet
         "built_with": Data,  # the constructor's arguments
         "as_attributes": list[str],  # those arguments for which the attribute of that name is passed
