@@ -230,7 +230,7 @@ def serve(campus):
     with subprocess.Popen(command, cwd=campus.root, **output) as server:
         try:
             campus.address = re.search(r"http://\S+", server.stdout.readline())[0]
-            campus.links = {
+            campus.browser_links = {
                 k: v.replace("http://localhost/", campus.address) for k, v in campus.links.items()
             }
             yield campus

@@ -2,10 +2,13 @@
 
 import csv
 import hashlib
+import io
 import zipfile
 
 import pytest
 from pages.driving import eventually, press, settled
+
+from grader.gradebook import Gradebook, marking
 
 PHONE = 360
 
@@ -35,7 +38,7 @@ def submit(page, button):
 
 @pytest.mark.slow
 def test_a_student_and_two_tas(served, visit):
-    ada = visit(served.links["ada"], PHONE)
+    ada = visit(served.browser_links["ada"], PHONE)
     assert ada.url == served.address and "3 slip days left" in ada.inner_text("main") and fits(ada)
     assert ada.evaluate("[document.cookie, document.referrer]") == ["", ""]
     ada.get_by_role("link", name="Spread").click()
@@ -58,13 +61,13 @@ def test_a_student_and_two_tas(served, visit):
     assert "over the limit of 0.1 MB" in ada.inner_text("[role=alert]")
     assert "Attempt 1 Counts" in ada.inner_text("ol") and "2 left" in ada.inner_text("#limits")
 
-    ben = visit(served.links["ben"], PHONE)
+    ben = visit(served.browser_links["ben"], PHONE)
     ben.goto(served.address + "work/spread")
     hand_in(ben, served.work.right)
     for student in ("ada", "ben"):
         eventually(lambda student=student: served.grade(student)["status"] == "awaiting_marks")
 
-    sam, kim = visit(served.links["Sam"]), visit(served.links["Kim"], PHONE)
+    sam, kim = visit(served.browser_links["Sam"]), visit(served.browser_links["Kim"], PHONE)
     for ta in (sam, kim):
         assert "0 of 2" in ta.inner_text("main") and fits(ta)
         ta.get_by_role("link", name="Mark", exact=True).click()
@@ -86,7 +89,7 @@ def test_a_student_and_two_tas(served, visit):
     published = served.command("publish", "term", "spread")
     assert "feedback waits until it ends" in published.stdout and "ada (Ada" in published.stdout
     ada.goto(served.address)
-    assert "with your extension" in ada.inner_text("main") and "feedback" not in ada.inner_text("main")
+    assert "with your extension" in ada.inner_text("main") and "is hidden until" in ada.inner_text("main")
     for label, text in {"Student": "ada", "Length": "remove", "Reason": "She has finished"}.items():
         kim.get_by_label(label).fill(text)
     submit(kim, "Give")
@@ -119,3 +122,61 @@ def test_a_student_and_two_tas(served, visit):
     sam.get_by_role("link", name="Term").click()
     sam.locator("a[href='spread/feedback/ada.html']").click()
     assert sam.inner_text("#score") == "9 / 10"
+
+
+@pytest.mark.slow
+def test_two_tas_answer_requests_at_once(served_weeks, visit):
+    site = served_weeks
+    for student in ("cy", "dee"):
+        site.hand_in(student, site.work.wrong, days_late=0)
+    eventually(lambda: site.scores()["cy"] == site.scores()["dee"] == 4)
+    site.publish()
+    for student, problem in (("cy", "spread"), ("dee", "spread"), ("dee", "centre")):
+        site.post(site.visitor(student), "/work/spread/feedback", problem=problem, request="Please")
+    sam, kim = visit(site.browser_links["Sam"]), visit(site.browser_links["Kim"])
+    sam.get_by_role("link", name="Regrades").click()
+    cards = sam.locator("form.card")
+    for at, (reason, score) in enumerate([("For Cy", "3"), ("For Dee", "2"), ("No", "1")]):
+        cards.nth(at).get_by_label("Your reason").fill(reason)
+        cards.nth(at).get_by_label("New score").fill(score)
+
+    # Kim changes Dee's score while Sam answers Cy. What Sam typed for Dee stays, and cannot replace Kim's unseen.
+    with Gradebook(site.term / "spread") as book:
+        marking.set_override(book, "dee", "spread", 4, reason="In office hours", by="Kim", revision=None)
+    assert "from 0 to 3" in submit(sam, "Change the score")
+    assert cards.first.get_by_label("Your reason").input_value() == "For Dee"
+    assert "Kim has changed" in submit(sam, "Change the score") and site.scores()["dee"] == 8
+    assert "from 4 to 2" in submit(sam, "Change the score") and site.scores()["dee"] == 6
+    assert "Clear the score" in submit(sam, "Refuse")
+    assert cards.first.get_by_label("New score").input_value() == "1"
+
+    for ta, length in ((sam, "1 day"), (kim, "2 days")):
+        ta.get_by_role("link", name="Extensions").click()
+        ta.get_by_label("Assignment", exact=True).select_option("second")
+        for label, text in {"Student": "cy", "Length": length, "Reason": "Ill"}.items():
+            ta.get_by_label(label).fill(text)
+    submit(sam, "Give")
+    assert "Sam has changed" in submit(kim, "Give") and site.standing("cy", "second").entry.extension == 24
+    submit(kim, "Give")
+    assert site.standing("cy", "second").entry.extension == 48
+
+
+@pytest.mark.slow
+def test_a_student_sees_the_cost_and_can_go_back_after_a_refusal(served_weeks, visit):
+    site = served_weeks
+    cy = visit(site.browser_links["cy"], PHONE)
+    cy.get_by_role("link", name="Second").click()
+    assert "late penalty is 10%" in cy.inner_text("#cost") and fits(cy)
+    hand_in(cy, "")
+    assert "is empty" in cy.inner_text("[role=alert]")
+    hand_in(cy, site.work.right)
+    assert "This attempt counts" in cy.inner_text("#outcome") and "10%" in cy.inner_text("#outcome")
+    cy.go_back()
+    assert cy.locator("#hand-in").is_visible()
+
+    # Until it is checked, the untouched hand-out seems to count. The receipt then corrects itself.
+    handout = cy.request.get(site.address + "work/second/handout.zip").body()
+    stubs = zipfile.ZipFile(io.BytesIO(handout)).read("second/second.py").decode()
+    hand_in(cy, stubs)
+    cy.wait_for_selector("#warning p", timeout=90_000)
+    assert cy.inner_text("#outcome") == "" and fits(cy)
