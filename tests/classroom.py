@@ -150,12 +150,17 @@ class Desk:
         """In this process, which is quicker than the command. Gives the summary."""
         from grader.author.course import Course
         from grader.grading.run import Options, grade_class
+        from grader.grading.term.following import follow
 
         if "roster" in options:
             options["roster"] = self.root / options["roster"]
         assignment = Course.find(self.root).assignment("ps1")
         summary = grade_class(
-            assignment, source and self.root / source, self.out, Options(jobs=1, by="sam", **options)
+            assignment,
+            source and self.root / source,
+            self.out,
+            Options(jobs=1, by="sam", **options),
+            follow_up=lambda: follow(self.out, self.root),
         )
         return "\n".join(summary.lines)
 

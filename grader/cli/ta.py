@@ -105,6 +105,7 @@ def grade(
     """Grade a class. Run it again into the same folder to regrade what changed."""
     from grader.author.course import Course
     from grader.grading.run import Options, grade_class
+    from grader.grading.term.following import follow
 
     options = Options(
         roster=roster,
@@ -124,8 +125,14 @@ def grade(
     )
     try:
         with progress_bar("Grading") as progress:
+            found = Course.find(course)
             summary = grade_class(
-                Course.find(course).assignment(assignment), submissions, out, options, progress
+                found.assignment(assignment),
+                submissions,
+                out,
+                options,
+                progress,
+                lambda: follow(out, found.root),
             )
     except KeyboardInterrupt:
         print("Stopped. What was graded is saved, and the same command goes on from there.", file=sys.stderr)

@@ -61,14 +61,7 @@ def connect(path: Path, kind: Format, create: bool) -> sqlite3.Connection:
     writable = all(os.access(place, os.W_OK) for place in (path.parent, path) if place.exists())
     db = _connect_to_write(path) if writable else _temporary_copy(path)
     try:
-        version = _version(db, path, kind)
-        if not version and not create:
-            raise Damaged(path, kind, "it is empty")
-        if not version:
-            _create(db, kind)
-        elif version < kind.version:
-            check(db, path, kind)
-            _upgrade(db, path, kind, back_up=writable)
+        _bring_up_to_date(db, path, kind, create, writable)
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA foreign_keys = ON")
         db.execute(f"PRAGMA query_only = {not writable}")
@@ -81,6 +74,17 @@ def connect(path: Path, kind: Format, create: bool) -> sqlite3.Connection:
 
 def _connect_to_write(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
+
+
+def _bring_up_to_date(db: sqlite3.Connection, path: Path, kind: Format, create: bool, writable: bool) -> None:
+    version = _version(db, path, kind)
+    if not version and not create:
+        raise Damaged(path, kind, "it is empty")
+    if not version:
+        _create(db, kind)
+    elif version < kind.version:
+        check(db, path, kind)
+        _upgrade(db, path, kind, back_up=writable)
 
 
 def _version(db: sqlite3.Connection, path: Path, kind: Format) -> int:

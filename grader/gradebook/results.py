@@ -21,7 +21,7 @@ def store_plan(book: Gradebook, fingerprint: str, plan: bytes) -> None:
 
 
 def pending(book: Gradebook) -> list[str]:
-    """The students who have no result for their present attempt and the present assignment."""
+    """List the students who have no result for their present attempt and the present assignment."""
     rows = book.db.execute(
         "SELECT student FROM students JOIN attempts a ON id = attempt LEFT JOIN results r USING (student)"
         " WHERE fault NOTNULL OR r.digest IS NOT a.digest OR fingerprint IS NOT ? ORDER BY student",
@@ -31,7 +31,7 @@ def pending(book: Gradebook) -> list[str]:
 
 
 def reusable_result(book: Gradebook, student: str) -> Result | None:
-    """Their last result, of which the engine keeps what still holds."""
+    """Return a student's last result, of which the engine keeps what still holds."""
     query = "SELECT result FROM results WHERE student = ? AND fingerprint != ''"
     row = book.db.execute(query, (student,)).fetchone()
     return json.loads(row[0]) if row else None
@@ -43,7 +43,7 @@ def distrust_results(book: Gradebook) -> None:
 
 
 def store_result(book: Gradebook, student: str, result: Result) -> None:
-    """A withheld result leaves the earlier one in place."""
+    """Store a student's result. A withheld one leaves the earlier result in place."""
     if result["status"] == "withheld":
         withhold(book, student, result.get("fault") or "The grader failed.")
         return
@@ -66,14 +66,16 @@ def store_result(book: Gradebook, student: str, result: Result) -> None:
 
 
 def _keep_marks(book: Gradebook, student: str, result: Result) -> None:
-    """The first release left a cell's figure out of an answer. Reading it in the same files changes no work."""
+    """Keep a mark fresh when the same files now give an answer its figure, which the first release left out."""
     with_figures = {p["name"]: p for p in result["problems"] if re.search(_FIGURE, _text(p))}
     query = (
         "SELECT result FROM students JOIN attempts a ON id = attempt JOIN results r USING (student)"
         " WHERE student = ? AND r.digest = a.digest"
     )
     row = book.db.execute(query, (student,)).fetchone() if with_figures else None
-    for old in json.loads(row[0])["problems"] if row else ():
+    if not row:
+        return
+    for old in json.loads(row[0])["problems"]:
         if (new := with_figures.get(old["name"])) and _prose(old) and _prose(old) == _prose(new):
             book.db.execute(
                 "UPDATE decisions SET basis = ? WHERE student = ? AND subject = ? AND basis = ?",

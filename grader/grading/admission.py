@@ -45,13 +45,17 @@ def require_work(download: Download, source: Path, plan: "Plan", assignments: li
             if refusal.is_other_work:
                 misplaced += 1
                 paths += filter(CODE.search, upload.files)
-    words = {word for path in paths for word in re.split(r"[\W_]+", path.lower())}
-    named = [other for other in assignments if other != plan.assignment and other.lower() in words]
+    named = [other for other in _named_in(paths, assignments) if other != plan.assignment]
     if misplaced > 1 or named:
         guess = f" Its files are named for {named[0]}." if named else ""
         raise UsageError(
             f"No answer to {plan.assignment} is in any file of {source}, so nothing was stored.{guess}"
         )
+
+
+def _named_in(paths: list[str], assignments: list[str]) -> list[str]:
+    words = {word for path in paths for word in re.split(r"[\W_]+", path.lower())}
+    return [name for name in assignments if name.lower() in words]
 
 
 def admit(book: Gradebook, download: Download, source: Path) -> None:
@@ -70,7 +74,7 @@ def admit(book: Gradebook, download: Download, source: Path) -> None:
 def admit_one(
     book: Gradebook, attempt: Attempt, platform: str, source: str, run: int, is_blank: bool = False
 ) -> None:
-    """One that `is_blank` is known to hold no work, and so takes no earlier attempt's place."""
+    """Store one attempt for each of its senders. One that `is_blank` takes no earlier attempt's place."""
     unpacked = unpack(attempt.entries)
     files = record.store_files(book, unpacked.files)
     for sender in attempt.senders:

@@ -20,7 +20,7 @@ AnyPath = str | os.PathLike[str]
 def grade_files(
     assignment: str, submissions: Iterable[AnyPath], course: AnyPath | None = None, unconfined: bool = False
 ) -> list[Result]:
-    """A result for each submission: a script, a notebook, an archive or a folder. Nothing is stored."""
+    """Return a result for each submission: a script, a notebook, an archive or a folder. Nothing is stored."""
     if isinstance(submissions, str | os.PathLike):
         raise UsageError(f"Give a list of submissions, as in [{str(submissions)!r}].")
     paths = [Path(path) for path in submissions]
@@ -38,6 +38,6 @@ def grade_files(
 
 
 def read_grades(folder: AnyPath) -> list[Grade]:
-    """Everyone's grade in the --out folder of `grader grade`, with marks, overrides and lateness."""
+    """Return everyone's grade in the --out folder of `grader grade`, with marks, overrides and lateness."""
     with Gradebook(Path(folder)) as book, book.snapshot():
         return list(book.grades())

@@ -43,15 +43,21 @@ def choose(
 ) -> tuple[StoredAttempt, list[Flag]]:
     """Return the attempt that counts under `rule`, and any doubts."""
     ordered = in_order(sent)
-    usable = [attempt for attempt in ordered if attempt.details["has_code"]] or ordered
-    if rule == "on-time":
-        usable = [attempt for attempt in usable if not is_late(book, person, attempt)] or usable
+    usable = _usable(book, person, ordered, rule)
     chosen = usable[0] if rule == "first" else usable[-1]
     doubts = _doubts(book, chosen, usable, rule)
     if rule == "latest" and chosen is not ordered[-1]:
         doubts.insert(0, "The latest attempt holds no code, so an earlier one counts.")
     counted = first_receipt(book, person, chosen, usable)
     return counted, [Flag("which_attempt", text) for text in doubts]
+
+
+def _usable(book: Gradebook, person: Person, ordered: list[StoredAttempt], rule: str) -> list[StoredAttempt]:
+    """Leave out the attempts with no code and, under the rule on-time, the late ones, unless none would remain."""
+    usable = [attempt for attempt in ordered if attempt.details["has_code"]] or ordered
+    if rule == "on-time":
+        return [attempt for attempt in usable if not is_late(book, person, attempt)] or usable
+    return usable
 
 
 def first_receipt(

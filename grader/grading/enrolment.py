@@ -12,7 +12,7 @@ from grader.gradebook.types import StudentDetails
 from grader.grading import attempts
 from grader.grading.identity import Identifier
 from grader.platforms.known import platform_named
-from grader.platforms.matching import Directory, squash
+from grader.platforms.matching import squash
 from grader.platforms.person import platform_state
 from grader.platforms.roster import Person, new_person
 
@@ -103,7 +103,7 @@ def _note_partners(students: dict[str, Student], teams: list[list[Student]]) -> 
 def _store_file_records(book: Gradebook, students: dict[str, Student], records: set[Record]) -> None:
     for name, student in students.items():
         if student.counted:
-            records |= _account(name, student.sent, student.counted)
+            records |= _file_records(name, student.sent, student.counted)
     for files in book.downloads().values():
         records |= {(path, state, "", why) for state, paths in files.items() for path, why in paths.items()}
     record.store_file_records(book, records)
@@ -114,28 +114,33 @@ def _match(
 ) -> tuple[dict[str, Student], dict[str, list[str]], set[Record]]:
     """Return the students, whom each sender's id stands for, and the files that are nobody's."""
     people: list[Person] = book.metadata("roster") or []
-    directory = Directory(people)
     senders = {sender_id: sent[-1].details for sender_id, sent in by_handle.items()}
-    identifier = Identifier(directory, senders, book.outline()["assignment"])
+    identifier = Identifier(people, senders, book.outline()["assignment"], book.metadata("accounts") or {})
     students = {person["id"]: Student(person) for person in people}
     owners: dict[str, list[str]] = {}
     records: set[Record] = set()
     for sender_id, sent in by_handle.items():
-        found, flag = identifier.identify(sender_id)
-        if people and not found and not any(a.details["has_code"] or a.details["name"] for a in sent):
+        found, flags = identifier.identify(sender_id)
+        if people and not found and _is_stray(sent):
             reason = "holds no code, and nobody on the roster has this id"
             records |= {(path, "unmatched", "", reason) for path in senders[sender_id]["used"]}
             continue
-        # A stranger's number may be the id of someone on the roster.
-        stranger = (
-            f"{senders[sender_id]['platform']}-{sender_id}" if sender_id in directory.by_id else sender_id
-        )
-        owners[sender_id] = [person["id"] for person in found] or [stranger]
-        for name in owners[sender_id]:
-            student = students.setdefault(name, Student(new_person([name], "")))
-            student.sent += sent
-            student.flags += [flag] if flag else []
+        owners[sender_id] = found or [identifier.id_as_stranger(sender_id)]
+        _add_attempts(students, owners[sender_id], sent, flags)
     return students, owners, records
+
+
+def _is_stray(sent: list[StoredAttempt]) -> bool:
+    return not any(attempt.details["has_code"] or attempt.details["name"] for attempt in sent)
+
+
+def _add_attempts(
+    students: dict[str, Student], owners: list[str], sent: list[StoredAttempt], flags: list[Flag]
+) -> None:
+    for name in owners:
+        student = students.setdefault(name, Student(new_person([name], "")))
+        student.sent += sent
+        student.flags += flags
 
 
 def _take_roster_times(
@@ -143,22 +148,24 @@ def _take_roster_times(
 ) -> None:
     """Give a roster's time to the attempt that is the latest when that time is first seen. It stays there."""
     for student in students.values():
-        if not student.sent or not student.person["submitted"]:
-            continue
-        last = attempts.in_order(student.sent)[-1]
-        times = (students[owner].person["submitted"] or "" for owner in owners[last.sender_id])
-        time = max(times, key=attempts.instant)
-        if any(attempt.roster_time == time for attempt in student.sent):
-            continue
-        platform = platform_named(last.details["platform"])
-        if last.roster_time and last.seen != run and platform.roster_times_uploads:
-            text = (
-                f"The worksheet has an upload of {time[:16].replace('T', ' ')}, which no download has held."
-            )
-            student.flags.append(Flag("newer_upload", text))
-        else:
-            record.set_roster_time(book, last.id, time)
-            student.sent[student.sent.index(last)] = last._replace(roster_time=time)
+        if student.sent and student.person["submitted"]:
+            last = attempts.in_order(student.sent)[-1]
+            times = [students[owner].person["submitted"] or "" for owner in owners[last.sender_id]]
+            _take_roster_time(book, student, last, max(times, key=attempts.instant), run)
+
+
+def _take_roster_time(
+    book: Gradebook, student: Student, last: StoredAttempt, time: str, run: int | None
+) -> None:
+    if any(attempt.roster_time == time for attempt in student.sent):
+        return
+    platform = platform_named(last.details["platform"])
+    if last.roster_time and last.seen != run and platform.roster_times_uploads:
+        text = f"The worksheet has an upload of {time[:16].replace('T', ' ')}, which no download has held."
+        student.flags.append(Flag("newer_upload", text))
+    else:
+        record.set_roster_time(book, last.id, time)
+        student.sent[student.sent.index(last)] = last._replace(roster_time=time)
 
 
 def _doubts(student: Student, counted: StoredAttempt, latest: StoredAttempt, has_policy: bool) -> list[Flag]:
@@ -176,23 +183,28 @@ def _doubts(student: Student, counted: StoredAttempt, latest: StoredAttempt, has
 
 def _share(book: Gradebook, team: list[Student]) -> None:
     """Count one member's upload for those who uploaded no work, or the same work later and late."""
-    uploads = [(s, s.counted) for s in team if s.counted and s.counted.details["has_code"]]
-    if not uploads:
+    own = {s.person["id"]: s.counted for s in team if s.counted and s.counted.details["has_code"]}
+    if not own:
         return
-    uploaders = {attempt.id: student for student, attempt in uploads}
-    handed_in = [attempt for _, attempt in uploads]
+    members = {student.person["id"]: student for student in team}
+    uploaders = {attempt.id: members[name] for name, attempt in own.items()}
+    handed_in = list(own.values())
     latest = max(handed_in, key=lambda attempt: (attempt.arrived, attempt.id))
-    own = {student.person["id"]: attempt for student, attempt in uploads}
-    for student in team:
-        name = student.person["id"]
+    for name, student in members.items():
         shared = attempts.first_receipt(book, student.person, own.get(name, latest), handed_in)
         if shared is not own.get(name):
             _count_for(student, uploaders[shared.id], shared)
-    if len({frozenset(record.code_in(attempt.details).values()) for attempt in handed_in}) > 1:
-        names = " and ".join(who(s.person["id"], s.person["name"]) for s, _ in uploads)
-        for student in team:
-            text = f"{names} are partners, and handed in different files."
-            student.flags.append(Flag("partners_differ", text))
+    _flag_different_work(members, own)
+
+
+def _flag_different_work(members: dict[str, Student], own: dict[str, StoredAttempt]) -> None:
+    versions = {frozenset(record.code_in(attempt.details).values()) for attempt in own.values()}
+    if len(versions) > 1:
+        names = " and ".join(who(name, members[name].person["name"]) for name in own)
+        for student in members.values():
+            student.flags.append(
+                Flag("partners_differ", f"{names} are partners, and handed in different files.")
+            )
 
 
 def _count_for(student: Student, uploader: Student, attempt: StoredAttempt) -> None:
@@ -201,7 +213,8 @@ def _count_for(student: Student, uploader: Student, attempt: StoredAttempt) -> N
     student.notes = [f"This was handed in by {uploader.person['name'] or student.partner}."]
 
 
-def _account(student: str, sent: list[StoredAttempt], counted: StoredAttempt) -> set[Record]:
+def _file_records(student: str, sent: list[StoredAttempt], counted: StoredAttempt) -> set[Record]:
+    """Say what became of each file that a student sent."""
     records = {
         (path, "graded", student, counted.details["refusal"] or "") for path in counted.details["used"]
     }
@@ -219,43 +232,60 @@ def _account(student: str, sent: list[StoredAttempt], counted: StoredAttempt) ->
 
 def _details(student: Student, owners: dict[str, list[str]]) -> StudentDetails:
     person, counted = student.person, student.counted
-    own = counted if counted and owners[counted.sender_id] == [person["id"]] else None
-    return StudentDetails(
-        name=person["name"] or (own.details["name"] if own else ""),
-        keys=list(dict.fromkeys(person["keys"] + ([*own.details["keys"], own.sender_id] if own else []))),
+    details = StudentDetails(
+        name=person["name"],
+        keys=list(dict.fromkeys(person["keys"])),
         group=person["group"],
-        submitted=counted.submitted if counted else None,
-        late=counted.details["late"] if counted else None,
+        submitted=None,
+        late=None,
         due=person["due"],
         platform=platform_state(person),
         partner=student.partner,
         partners=sorted(student.partners),
-        notes=student.notes + (counted.details["notes"] if counted else []),
+        notes=student.notes,
         flags=list(dict.fromkeys(flag.text for flag in student.flags)),
         flag_kinds={flag.text: flag.kind for flag in student.flags},
     )
+    if not counted:
+        return details
+    details["submitted"], details["late"] = counted.submitted, counted.details["late"]
+    details["notes"] = student.notes + counted.details["notes"]
+    if owners[counted.sender_id] == [
+        person["id"]
+    ]:  # The sender's name and ids are theirs, and not a group's.
+        details["name"] = person["name"] or counted.details["name"]
+        details["keys"] = list(dict.fromkeys([*person["keys"], *counted.details["keys"], counted.sender_id]))
+    return details
 
 
 def _replace_students(
     book: Gradebook, students: dict[str, Student], owners: dict[str, list[str]]
 ) -> list[str]:
+    """Store the class, and return the stems of those who are no longer in it."""
     before = record.enrolled(book)
     had = {(old.student, old.sender_id) for old in before}
     record.store_students(
         book,
         {name: (_details(s, owners), s.counted.id if s.counted else None) for name, s in students.items()},
     )
+    gone = []
     for old in before:
         for new_id in _heirs(old, students, owners):
             if (new_id, old.sender_id) not in had:
                 record.inherit(book, new_id, old.student)
         if old.student not in students:
             record.remove_student(book, old.student)
+            gone.append(old.stem)
     record.bind_times(book)
+    _share_decisions(book, students, had)
+    return gone
+
+
+def _share_decisions(book: Gradebook, students: dict[str, Student], had: set[tuple[str, str | None]]) -> None:
+    """Give a partner's marks to each student who has just come to share their upload."""
     for name, student in students.items():
         if student.partner and student.counted and (name, student.counted.sender_id) not in had:
             record.share_decisions(book, name, student.partner)
-    return [old.stem for old in before if old.student not in students]
 
 
 def _heirs(old: record.Enrolled, students: dict[str, Student], owners: dict[str, list[str]]) -> list[str]:

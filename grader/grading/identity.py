@@ -1,52 +1,98 @@
-"""Whom, on the roster, each sender of a download stands for."""
+"""Find whom, on an assignment's roster, each sender of a download stands for."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from grader.gradebook.flags import Flag
 from grader.gradebook.types import AttemptDetails
 from grader.platforms.known import platform_named
 from grader.platforms.matching import Directory, squash
-from grader.platforms.roster import Person
+from grader.platforms.person import Person
+
+
+class Match(NamedTuple):
+    students: list[str]  # several for a group, and none for a sender who is not on the roster
+    doubts: list[Flag]
+
+
+def _match(people: list[Person], *doubts: Flag) -> Match:
+    return Match([person["id"] for person in people], list(doubts))
 
 
 class Identifier:
-    def __init__(self, directory: Directory, senders: dict[str, AttemptDetails], assignment: str) -> None:
-        """`senders` gives the last attempt of each sender's id."""
-        self._directory, self._senders, self._assignment = directory, senders, assignment
+    def __init__(
+        self,
+        roster: list[Person],
+        senders: dict[str, AttemptDetails],
+        assignment: str,
+        accounts: dict[str, str],
+    ) -> None:
+        """`senders` has the last attempt of each sender's id. `accounts` has the matches that rosters.py made."""
+        self._directory, self._senders = Directory(roster), senders
+        self._assignment, self._accounts = assignment, accounts
         self._namesakes = Counter(squash(sent["name"]) for sent in senders.values())
         # Where hardly any id is on the roster, a match by name is the rule and no cause for doubt.
-        self._ids_known = 2 * sum(sender_id in directory for sender_id in senders) > len(senders)
+        self._ids_known = 2 * sum(sender_id in self._directory for sender_id in senders) > len(senders)
 
-    def identify(self, sender_id: str) -> tuple[list[Person], Flag | None]:
-        """The people whom a sender stands for, and any doubt about it."""
-        directory, sent = self._directory, self._senders[sender_id]
-        if not directory.by_id:
-            return [], None
+    def identify(self, sender_id: str) -> Match:
+        """Return the students whom a sender stands for, and any doubt about it."""
+        sent = self._senders[sender_id]
+        if not self._directory.by_id:
+            return _match([])
+        if sender_id in self._accounts and sent["platform"] == "plain":
+            return Match([self._accounts[sender_id]], [])
         name, platform = sent["name"], platform_named(sent["platform"])
         keys = [*sent["keys"], sender_id, *platform.aliases(sender_id, self._assignment)]
-        person = directory.with_key(keys, name, strict=platform.local_ids)
-        if (name or not person) and (members := directory.in_group(name or keys[-1])):
-            return members, None
-        named = directory.named(name or sender_id)
+        person = self._directory.with_key(keys, name, strict=platform.local_ids)
+        if (name or not person) and (group := self._directory.in_group(name or keys[-1])):
+            return _match(group)
         if person and platform.could_be(name, person["name"]):
-            return [person], None
-        doubt = Flag("matched_by_name", f"Matched by name, since the id {sender_id} is not theirs.")
-        if len(named) == 1 and (not name or self._namesakes[squash(name)] == 1):
-            return named, doubt if name and self._ids_known else None
-        if person:
+            return _match([person])
+        return self._by_name(sender_id, person)
+
+    def id_as_stranger(self, sender_id: str) -> str:
+        """Return an id for a sender who is not on the roster. Their number may be the id of someone who is."""
+        if sender_id in self._directory.by_id:
+            return f"{self._senders[sender_id]['platform']}-{sender_id}"
+        return sender_id
+
+    def _by_name(self, sender_id: str, with_that_id: Person | None) -> Match:
+        """Match a sender whose id is nobody's, or is that of someone with another name."""
+        name = self._senders[sender_id]["name"]
+        named = self._directory.named(name or sender_id)
+        if len(named) == 1 and not name:
+            return _match(named)
+        if len(named) == 1 and self._namesakes[squash(name)] == 1:
+            return self._guessed(sender_id, named)
+        if with_that_id:
             text = f"Handed in as {name}. If that is a group, give the roster a group column."
-            return [person], Flag("unknown_group", text)
-        if platform.free_names and not named:
-            named = directory.standing_in(sender_id)
-            if len(named) == 1 or (len(groups := {squash(p["group"]) for p in named}) == 1 and all(groups)):
-                return named, doubt if self._ids_known else None
-        if named:
-            cause = "Two people have this name" if _one_name(named) else "The file names several people"
-            return [], Flag(
-                "not_on_roster", f"{cause}. Put {sender_id} in a roster column headed platform id."
-            )
-        return [], Flag("not_on_roster", "Not on the roster.")
+            return _match([with_that_id], Flag("unknown_group", text))
+        if not named and platform_named(self._senders[sender_id]["platform"]).free_names:
+            return self._by_file_name(sender_id)
+        return _unmatched(sender_id, named)
+
+    def _by_file_name(self, sender_id: str) -> Match:
+        """Match a file that students named themselves, if it names one of them or members of one group."""
+        named = self._directory.standing_in(sender_id)
+        groups = {squash(person["group"]) for person in named}
+        if len(named) == 1 or (len(groups) == 1 and "" not in groups):
+            return self._guessed(sender_id, named)
+        return _unmatched(sender_id, named)
+
+    def _guessed(self, sender_id: str, people: list[Person]) -> Match:
+        if not self._ids_known:
+            return _match(people)
+        return _match(
+            people, Flag("matched_by_name", f"Matched by name, since the id {sender_id} is not theirs.")
+        )
 
 
-def _one_name(people: list[Person]) -> bool:
-    return len({squash(person["name"]) for person in people}) == 1
+def _unmatched(sender_id: str, candidates: list[Person]) -> Match:
+    if not candidates:
+        return _match([], Flag("not_on_roster", "Not on the roster."))
+    cause = "The file names several people"
+    if len({squash(person["name"]) for person in candidates}) == 1:
+        cause = "Two people have this name"
+    return _match(
+        [], Flag("not_on_roster", f"{cause}. Put {sender_id} in a roster column headed platform id.")
+    )

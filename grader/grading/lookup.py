@@ -17,7 +17,7 @@ class Lookup:
         self._directory = Directory([new_person([student, *d["keys"]], d["name"]) for student, d in students])
 
     def student(self, text: str) -> str:
-        """By any of their ids, or by a name that only one has."""
+        """Return the student with this id, or with this name if only one has it."""
         person = self._directory.with_key([text, as_id(text)])
         found = [person] if person else self._directory.named(text)
         if len(found) > 1:

@@ -83,11 +83,8 @@ def require_same_people(
     faults = []
     for person in listed:
         earlier = before.get(person["id"])
-        if not earlier or person["id"] in renamed or person["id"] not in at_stake:
-            continue
-        is_unchanged = (earlier["name"], earlier["keys"]) == (person["name"], person["keys"])
-        has_moved = old_index.has_under_another_id(person) or new_index.has_under_another_id(earlier)
-        if not is_unchanged and (has_moved or not is_same_person(earlier, person)):
+        is_checked = person["id"] in at_stake and person["id"] not in renamed
+        if earlier and is_checked and _is_someone_else(earlier, person, old_index, new_index):
             faults.append(
                 one_line(f"{person['id']} was {_describe(earlier)}, and is now {_describe(person)}")
             )
@@ -101,6 +98,13 @@ def require_same_people(
         + "The roster was not taken. Give each student the id that they had, and each new student a new id."
         " If it is the same student under a new name or address, add --renamed ID."
     )
+
+
+def _is_someone_else(earlier: Person, person: Person, old_index: _Index, new_index: _Index) -> bool:
+    if (earlier["name"], earlier["keys"]) == (person["name"], person["keys"]):
+        return False
+    has_moved = old_index.has_under_another_id(person) or new_index.has_under_another_id(earlier)
+    return has_moved or not is_same_person(earlier, person)
 
 
 def _describe(person: Person) -> str:
@@ -133,12 +137,16 @@ class Clash(NamedTuple):
         return one_line(f"{who(self.on_site['id'], self.on_site['name'])} is {self.in_roster['name']}")
 
 
+def require_same_class(book: Gradebook, listed: list[Person], renamed: Collection[str]) -> None:
+    """Refuse a roster that gives another person the id of a student who has work or a decision here."""
+    require_same_people(book.metadata("roster") or [], listed, renamed, record.students_with_records(book))
+
+
 def take_roster(book: Gradebook, listed: list[Person], renamed: Collection[str] = ()) -> None:
     """Make a roster the assignment's. Those whom the course site has enrolled stay on it."""
-    with_records = record.students_with_records(book)
-    require_same_people(book.metadata("roster") or [], listed, renamed, with_records)
+    require_same_class(book, listed, renamed)
     # The check has shown that these ids still stand for the same people.
-    accounts = book.metadata("accounts") or {}
+    accounts, with_records = book.metadata("accounts") or {}, record.students_with_records(book)
     settled = {account: student for account, student in accounts.items() if student in with_records}
     _store(book, listed, book.metadata("site_class") or [], settled)
 

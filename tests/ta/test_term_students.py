@@ -115,3 +115,11 @@ def test_a_term_from_moodles_own_files_and_back(desk):
     desk.call("export", "term", "--to", "moodle", "--gradebook", "sheet.csv", "--out", "term/upload.csv")
     sent = {row["Identifier"]: row["Grade"] for row in desk.table("upload.csv")}
     assert sent == {"Participant 12": "76", "Participant 13": "38"}
+
+
+def test_a_namesake_who_comes_later_does_not_undo_a_match_by_name(term):
+    term.fill("ps0", [Work("1", "Wei Li", 8)], platform="moodle", roster=False)
+    term.fill("ps1", [Work("wli@x.edu", "Wei Li", 4)])
+    assert totals(term) == {"wli@x.edu": "60"}
+    term.fill("ps2", [Work("wli@x.edu", "Wei Li", 6), Work("wli2@x.edu", "Wei Li", 9)])
+    assert totals(term) == {"wli@x.edu": "60", "wli2@x.edu": "30"}

@@ -15,26 +15,36 @@ def forecast(term: StudentTerm, standing: Standing, time: str) -> list[str]:
     if work and not standing.would_replace(work, days):
         rule = "Only the first attempt counts" if standing.rule == "first" else "The due time has passed"
         return [f"{rule}, so an upload now does not take the place of {_name_of(work)}."]
-    sentences = []
-    if days:
-        charges = term.charges({standing.name: days})
-        sentences.append(f"An upload now is {count(days, 'day')} late. {describe(charges[standing.name])}")
-        sentences += _effects(term, standing, term.charges({}), charges)
+    sentences = _lateness(term, standing, days)
     if work and not work.is_blank:
         sentences += _replacement(work, days, "It" if sentences else "An upload now")
-    if days and standing.entry.partners and not standing.entry.partners_differ:
-        sentences.append("It also counts, with its own lateness, for a partner who has not uploaded.")
+    if days and _may_count_for_a_partner(standing):
+        sentences.append("It also counts for a partner who has not uploaded, and is late for them too.")
     return sentences
+
+
+def _lateness(term: StudentTerm, standing: Standing, days: int) -> list[str]:
+    if not days:
+        return []
+    charges = term.charges({standing.name: days})
+    cost = f"An upload now is {count(days, 'day')} late. {describe(charges[standing.name])}"
+    return [cost, *_effects(term, standing, term.charges({}), charges)]
 
 
 def _replacement(work: Work, days: int, subject: str) -> list[str]:
     """Warn of replacing work that is less late, or that is not in the student's own list of attempts."""
     if days > work.days_late:
         state = f"is only {count(work.days_late, 'day')} late" if work.days_late else "is not late"
-        return [f"{subject} takes the place of {_name_of(work)}, which {state}, even if its score is lower."]
+        return [f"{subject} takes the place of {_name_of(work)}, which {state}.", "Your score may go down."]
     if not work.upload:
         return [f"{subject} takes the place of {_name_of(work)}."]
     return []
+
+
+def _may_count_for_a_partner(standing: Standing) -> bool:
+    entry = standing.entry
+    known_to_have_uploaded = 1 if entry.partner or entry.partners_differ else 0
+    return len(entry.partners) > known_to_have_uploaded
 
 
 def on_receipt(term: StudentTerm, standing: Standing, upload: Upload) -> list[str]:
@@ -42,7 +52,7 @@ def on_receipt(term: StudentTerm, standing: Standing, upload: Upload) -> list[st
     days = standing.charge.days
     if upload != standing.counted or not days:
         return []
-    lateness = f"This attempt is {count(days, 'day')} late. {describe(standing.charge)}"
+    lateness = f"It is {count(days, 'day')} late. {describe(standing.charge)}"
     return [lateness, *_effects(term, standing, term.charges({standing.name: 0}), term.charges({}))]
 
 

@@ -28,23 +28,30 @@ def enrol_class(site: Site, name: str, opened: Opened | None, regroup: bool = Fa
     """
     before = assignments.teams(site, name)
     latest = {member.id: member.team for member in people.students(site)}
-    is_closed = bool(opened and opened.is_closed)
-    is_begun = is_closed or _has_work(site, name, is_new=opened is None)
+    is_closed = opened is not None and opened.is_closed
+    if not is_closed and not _has_work(site, name, is_new=opened is None):
+        return _set_teams(site, name, before, latest)
     # Once it has begun, one who is removed from the site stays in it, and their work still counts for a partner.
-    wanted = before | latest if is_begun else latest
-    if not is_begun or regroup or (not is_closed and _only_adds_newcomers(before, wanted)):
-        teams = wanted
-    else:
-        teams = dict.fromkeys(latest, "") | before
-    assignments.set_teams(site, name, teams)
-    if teams is not wanted and _regrouped(teams, wanted):
+    wanted = before | latest
+    if regroup or (not is_closed and _only_adds_newcomers(before, wanted)):
+        return _set_teams(site, name, before, wanted)
+    kept = dict.fromkeys(latest, "") | before
+    assignments.set_teams(site, name, kept)
+    if _regrouped(kept, wanted):
         return [
             f"{name} keeps its groups, since it has begun. To change them: `grader links --regroup {name}`."
         ]
-    names = {member.id: who(member.id, member.name) for member in people.students(site, removed_too=True)}
-    if opened and (changed := _regrouped(before, teams)):
-        return [f"Given other partners in {name}: {listed([names[student] for student in changed])}."]
     return []
+
+
+def _set_teams(site: Site, name: str, before: dict[str, str], after: dict[str, str]) -> list[str]:
+    """Give an assignment new groups, and name the students whose partners change."""
+    assignments.set_teams(site, name, after)
+    changed = _regrouped(before, after)
+    if not before or not changed:
+        return []
+    names = {member.id: who(member.id, member.name) for member in people.students(site, removed_too=True)}
+    return [f"Given other partners in {name}: {listed([names[student] for student in changed])}."]
 
 
 def _only_adds_newcomers(before: dict[str, str], after: dict[str, str]) -> bool:

@@ -26,7 +26,7 @@ from grader.grading import folder
 from grader.grading.run import grade_class
 from grader.grading.site import enrolling
 from grader.grading.summary import section
-from grader.grading.term.folders import REMOVED, folder_of, graded_in, require_term
+from grader.grading.term.folders import REMOVED, folder_of, graded_in, move_to_removed, require_term
 from grader.grading.term.run import total_term
 
 
@@ -133,14 +133,9 @@ def remove(term: Path, name: str) -> list[str]:
             raise UsageError(f"There is no assignment {name} in {term}.")
         lines = [f"Removed {name} from the site and from the term's totals."]
         if out.exists():
-            kept = term / REMOVED / backups.stamp() / name
             with folder.locked(out):
-                kept.parent.mkdir(parents=True)
-                assignments.set_time(site, name, "removed", now())
-                out.rename(kept)
-            lines.append(f"Its folder is now {kept}.")
-        else:
-            assignments.set_time(site, name, "removed", now())
+                lines.append(f"Its folder is now {move_to_removed(out)}.")
+        assignments.set_time(site, name, "removed", now())
         if is_on_site:
             lines.append(f"Its uploads are kept, and `grader open {term} {name}` brings it back.")
         return lines + _finish(site)

@@ -22,7 +22,14 @@ from grader.gradebook.term.schema import SERVE_LOCK, TERM
 from grader.grading import folder as graded
 from grader.grading.site import requests
 from grader.grading.summary import section
-from grader.grading.term.folders import REMOVED, folder_of, graded_in, is_graded, require_term
+from grader.grading.term.folders import (
+    REMOVED,
+    folder_of,
+    graded_in,
+    is_graded,
+    move_to_removed,
+    require_term,
+)
 from grader.grading.term.following import follow, term_of
 
 _UNREADABLE_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
@@ -107,7 +114,7 @@ def _is_zip(path: Path | None) -> bool:
 
 def _restore_term(term: Path, backup: Path | None) -> list[str]:
     if backup and _is_zip(backup):
-        with _unpacked(backup) as copies, _site_stopped(term):
+        with _site_stopped(term), _unpacked(backup, term) as copies:
             lines = [f"Went back to {backup}.", *_restore_copies(term, copies)]
     else:
         with _site_stopped(term):
@@ -127,12 +134,12 @@ def _site_stopped(term: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _unpacked(backup: Path) -> Iterator[Path]:
+def _unpacked(backup: Path, term: Path) -> Iterator[Path]:
     """Unpack a term's backup into a temporary folder, and check all of it before anything is replaced."""
     refusal = UsageError(f"{backup} is not a whole backup from `grader backup`. Nothing was changed.")
     if not _is_archive(backup):
         raise refusal
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(prefix=".restoring-", dir=term) as scratch:
         try:
             with zipfile.ZipFile(backup) as archive:
                 archive.extractall(scratch)
@@ -156,17 +163,22 @@ def _restore_copies(term: Path, copies: Path) -> list[str]:
             lines += _restore_store(term, copies / TERM.file_name)
         for name in names:
             lines += graded.put_back(term / name, copies / name / GRADEBOOK.file_name)
-        for folder in later:
-            kept = term / REMOVED / backups.stamp() / folder.name
-            kept.parent.mkdir(parents=True)
-            folder.rename(kept)
-            lines += ["", f"{folder.name} is not in the backup, so its folder is now {kept}."]
+        lines += map(_set_aside, later)
+    _restore_removed(term, copies)
+    return lines
+
+
+def _set_aside(folder: Path) -> str:
+    kept = move_to_removed(folder)
+    return f"{folder.name} is not in the backup, so its folder is now {kept}."
+
+
+def _restore_removed(term: Path, copies: Path) -> None:
+    """Put back the gradebooks of removed assignments, where the term no longer has them."""
     for folder in _removed_in(copies):
         target = term / folder.relative_to(copies)
-        if not target.exists() and folder.name not in names:
-            target.mkdir(parents=True)
+        if not target.exists():
             database.copy(folder / GRADEBOOK.file_name, target / GRADEBOOK.file_name)
-    return lines
 
 
 def _repair(term: Path) -> list[str]:

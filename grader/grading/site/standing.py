@@ -200,8 +200,19 @@ class StudentTerm:
 
 def term_of(site: Site, member: Member, now: datetime | None = None) -> StudentTerm:
     """Read a student's term as it stands at `now`."""
-    now, on_site = now or datetime.now(timezone.utc), assignments.opened(site)
-    found, unusable = {}, {}
+    found, unusable = _read_standings(site, member, now or datetime.now(timezone.utc))
+    names = in_due_order([standing.outline for standing in found.values()])
+    term = StudentTerm([found[name] for name in names], _allowance(site), unusable)
+    for name, charge in term.charges({}).items():
+        found[name].charge = charge
+    return term
+
+
+def _read_standings(
+    site: Site, member: Member, now: datetime
+) -> tuple[dict[str, Standing], dict[str, UsageError]]:
+    """Return a student's standing on each assignment, and the fault of each open one that cannot be read."""
+    on_site, found, unusable = assignments.opened(site), {}, {}
     for name in {*on_site, *(path.name for path in graded_in(site.folder))}:
         try:
             with Gradebook(folder_of(site.folder, name)) as book:
@@ -212,11 +223,7 @@ def term_of(site: Site, member: Member, now: datetime | None = None) -> StudentT
             continue
         if standing.name == name or standing.name not in on_site:  # A renamed folder is not that assignment.
             found[standing.name] = standing
-    names = in_due_order([standing.outline for standing in found.values()])
-    term = StudentTerm([found[name] for name in names], _allowance(site), unusable)
-    for name, charge in term.charges({}).items():
-        found[name].charge = charge
-    return term
+    return found, unusable
 
 
 def _allowance(site: Site) -> Allowance:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.core.errors import UsageError
-from grader.gradebook import Gradebook, record
+from grader.gradebook import Gradebook, backups, record
 from grader.gradebook.lateness import due_time
 from grader.gradebook.schema import BACKUPS, FILE_NAME
 from grader.gradebook.types import Outline, Row
@@ -59,6 +59,13 @@ def folder_of(term: Path, name: str) -> Path:
             f" that name, or take the assignment out of the term with `grader close {term} {name} --remove`."
         )
     return term / name
+
+
+def move_to_removed(folder: Path) -> Path:
+    """Move an assignment's folder out of its term's sight, and return its new place."""
+    kept = folder.parent / REMOVED / backups.stamp() / folder.name
+    kept.parent.mkdir(parents=True)
+    return folder.rename(kept)
 
 
 def read_folders(folder: Path) -> list[Graded]:

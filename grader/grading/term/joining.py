@@ -71,12 +71,7 @@ class TermClass:
         entries = [entry for graded in folders for entry in _entries(graded)]
         self._source, self._order = source, [graded.name for graded in folders]
         self._joined = {entry.place: Joined({entry.assignment: entry}) for entry in entries}
-        self._by_key: dict[str, list[Enrolment]] = defaultdict(list)
-        self._by_name: dict[str, list[Enrolment]] = defaultdict(list)
-        for entry in entries:
-            self._by_name[entry.row["name"]].append(entry)
-            for key in {_fold(key) for key in (entry.place, *entry.ids)}:
-                self._by_key[key].append(entry)
+        self._by_key, self._by_name = _index(entries)
         self._names = Directory([new_person([name], name) for name in self._by_name if name])
         self._join_by_ids()
         self._join_as_told()
@@ -117,9 +112,8 @@ class TermClass:
             cause = f"{text!r} could be {' or '.join(map(str, found[:5]))}. Give the id."
         else:
             near = difflib.get_close_matches(_fold(text), [key for key in self._by_key if "/" not in key], 1)
-            cause = f"there is no student {text!r}. " + (
-                f"Did you mean {near[0]}?" if near else "Give their id."
-            )
+            remedy = f"Did you mean {near[0]}?" if near else "Give their id."
+            cause = f"there is no student {text!r}. {remedy}"
         return self._source.error(setting, one_line(cause))
 
     def _merge(self, group: list[Joined], why: str) -> Joined:
@@ -211,16 +205,40 @@ class TermClass:
     def _member(self, joined: Joined) -> TermStudent:
         """Make the term's student. They go by their latest name, and by the ids of a roster if one has them."""
         entries = [joined.entries[name] for name in self._order if name in joined.entries]
-        best_first = sorted(entries, key=lambda entry: len(entry.ids) > 1)[::-1]
-        ids = list(dict.fromkeys(key for entry in best_first for key in entry.ids)) or [entries[0].place]
-        names = [entry.row["name"] for entry in entries if entry.row["name"]]
+        ids = _ids_best_first(entries)
+        names = [entry.row["name"] for entry in entries if entry.row["name"]] or [""]
         flags = list(dict.fromkeys(joined.flags))
-        unsure = not joined.vouched and not all(any("@" in key for key in entry.ids) for entry in entries)
-        if unsure and any(names_differ(name, names[-1]) for name in set(names) - set(names[-1:])):
-            text = f"An id joins the names {' and '.join(dict.fromkeys(names))}."
-            flags.append(Flag("doubtful_identity", text))
-        rows = {entry.assignment: entry.row for entry in entries}
-        return TermStudent(ids[0], names[-1] if names else "", ids[1:], rows, flags)
+        if not joined.vouched:
+            flags += _doubts_of_names(entries, names)
+        return TermStudent(
+            ids[0], names[-1], ids[1:], {entry.assignment: entry.row for entry in entries}, flags
+        )
+
+
+def _ids_best_first(entries: list[Enrolment]) -> list[str]:
+    """List a student's ids, starting with those of the latest entry that has several, as a roster's does."""
+    latest_first = entries[::-1]
+    best_first = sorted(latest_first, key=lambda entry: len(entry.ids) <= 1)
+    return list(dict.fromkeys(key for entry in best_first for key in entry.ids)) or [entries[0].place]
+
+
+def _doubts_of_names(entries: list[Enrolment], names: list[str]) -> list[Flag]:
+    """Flag a student with two unlike names, unless each of their entries has an address to vouch for it."""
+    if all(any("@" in key for key in entry.ids) for entry in entries):
+        return []
+    if not any(names_differ(name, names[-1]) for name in set(names) - {names[-1]}):
+        return []
+    return [Flag("doubtful_identity", f"An id joins the names {' and '.join(dict.fromkeys(names))}.")]
+
+
+def _index(entries: list[Enrolment]) -> tuple[dict[str, list[Enrolment]], dict[str, list[Enrolment]]]:
+    """Return the entries by each of their ids, and by their name."""
+    by_key, by_name = defaultdict(list), defaultdict(list)
+    for entry in entries:
+        by_name[entry.row["name"]].append(entry)
+        for key in {_fold(key) for key in (entry.place, *entry.ids)}:
+            by_key[key].append(entry)
+    return by_key, by_name
 
 
 def _entries(graded: Graded) -> list[Enrolment]:
@@ -270,9 +288,12 @@ def _have_own_addresses(group: list[Joined]) -> bool:
 
 
 def _kind(key: str) -> str:
-    if (platform := key.partition(":")[0]) != key:
-        return platform
-    return "email" if "@" in key else "number" if key.isdigit() else "login"
+    """Return what sort of id this is. One student has no two different ids of one sort."""
+    if ":" in key:
+        return key.partition(":")[0]  # It is a platform's own.
+    if "@" in key:
+        return "email"
+    return "number" if key.isdigit() else "login"
 
 
 def _fold(key: str) -> str:

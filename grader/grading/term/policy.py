@@ -3,7 +3,7 @@
 import difflib
 import os
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple, TypedDict
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -43,6 +43,14 @@ class TermPolicy(Model):
         return self
 
 
+class StoredPolicy(TypedDict):
+    """What a term's store remembers of its last run's course.yaml."""
+
+    policy: dict[str, object]
+    path: str
+    assignments: list[str]
+
+
 class PolicySource(NamedTuple):
     """A policy, and where it came from."""
 
@@ -61,7 +69,7 @@ class PolicySource(NamedTuple):
             f" {'its' if policy.weights else 'equal'} weights, {count(len(policy.accommodations), 'accommodation')}."
         )
 
-    def stored(self, term: Path) -> dict[str, Any]:
+    def stored(self, term: Path) -> StoredPolicy:
         """Return what the term's store keeps. The path is relative, so that the course and the term may move together."""
         hours = {student: f"{hours:f} hours" for student, hours in self.policy.accommodations.items()}
         return {
@@ -93,19 +101,35 @@ def course_near(term: Path, mark: str = POLICY_FILE) -> Path | None:
     return next((place for place in places if (place / mark).exists()), None)
 
 
-def read_policy(term: Path, course: Path | None, stored: dict[str, Any] | None) -> PolicySource:
+def read_policy(term: Path, course: Path | None, stored: StoredPolicy | None) -> PolicySource:
     """Read the policy of `course` or, with none, that of the last run or the nearest. `term` is resolved."""
     if course and not course.is_dir():
         raise UsageError(f"{course} is not a folder. Give --course the folder that holds {POLICY_FILE}.")
     if stored and not course:
         last = (term / stored["path"]).resolve()
-        policy = TermPolicy.model_validate(stored["policy"])
         course = last.parent if last.exists() else course_near(term)
-        # Without its course, as on another's laptop, a term must not take everyone's slip days back.
-        if not course and policy != TermPolicy() and not (last.parent / "solutions").is_dir():
-            note = f"There is no {last}, so the last run's policy holds. Name the course with --course."
-            return PolicySource(policy, last, stored["assignments"], note)
-    root = (course or course_near(term) or course_near(term, "solutions") or term).resolve()
+        if not course and (remembered := _remembered(stored, last)):
+            return remembered
+    return _read_from((course or _likely_course(term)).resolve(), term)
+
+
+def _likely_course(term: Path) -> Path:
+    return course_near(term) or course_near(term, "solutions") or term
+
+
+def _remembered(stored: StoredPolicy, last: Path) -> PolicySource | None:
+    """Return the last run's policy if the whole course is away, as it is on another person's laptop.
+
+    Without it, the term would take everyone's slip days back.
+    """
+    policy = TermPolicy.model_validate(stored["policy"])
+    if policy == TermPolicy() or (last.parent / "solutions").is_dir():
+        return None
+    note = f"There is no {last}, so the last run's policy holds. Name the course with --course."
+    return PolicySource(policy, last, stored["assignments"], note)
+
+
+def _read_from(root: Path, term: Path) -> PolicySource:
     path, names = root / POLICY_FILE, Course(root).names()
     if path.exists():
         return PolicySource(read_yaml(path, TermPolicy), path, names)

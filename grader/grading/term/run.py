@@ -39,24 +39,30 @@ class TermOutcome(NamedTuple):
         states = Counter(total.state for total in self.totals)
         tally = ", ".join(f"{many:,} {state}" for state, many in sorted(states.items(), key=lambda s: -s[1]))
         names = ", ".join(column.name for column in self.columns)
-        named = [(who(total.member.student, total.member.name), total) for total in self.totals]
-        doubts = grouped(
-            (name, flag.text) for name, t in named for flag in t.flags if flag.kind != "counts_zero"
-        )
-        stopped = grouped(
-            (name, f"missed the last {total.missed}") for name, total in named if total.missed > 1
-        )
         return [
             f"{count(len(self.columns), 'assignment')}: {names}.",
             f"{count(len(self.totals), 'student')}: {tally}.",
             *([] if self.source.note else [self.source.summary()]),
             *self.notes,
             *section("Scores that moved", self.moved, len(self.moved)),
-            *section("To look at", doubts, page="term.html"),
-            *section("Stopped handing in", stopped, page="term.html"),
+            *_concerns(self.totals),
             "",
             f"Wrote term.csv. Open {self.folder / 'term.html'}",
         ]
+
+
+def _concerns(totals: list[Total]) -> list[str]:
+    """List the flags that need a person, and the students who have stopped handing in."""
+    doubts, stopped = [], []
+    for total in totals:
+        name = who(total.member.student, total.member.name)
+        doubts += [(name, flag.text) for flag in total.flags if flag.kind != "counts_zero"]
+        if total.missed > 1:
+            stopped.append((name, f"missed the last {total.missed}"))
+    return [
+        *section("To look at", grouped(doubts), page="term.html"),
+        *section("Stopped handing in", grouped(stopped), page="term.html"),
+    ]
 
 
 def total_term(folder: Path, course: Path | None = None, back_up: bool = False) -> TermOutcome:

@@ -37,23 +37,32 @@ def settle(
     for member in members:
         member.slip_days_left = policy.slip_days
     for graded in folders:
-        opened = on_site.get(graded.path.name)
-        present = {m.rows[graded.name]["student"]: m for m in members if graded.name in m.rows}
-        allowances = {
-            student: Allowance(member.slip_days_left, policy.slip_days_each, member.extra_hours)
-            for student, member in present.items()
-        }
-        with Gradebook(graded.path) as book:
-            rows = _give(book, graded, allowances)
-            holds = _holds(book, rows, closed=bool(opened and opened.is_closed))
-        settlement.hold_ends += [hold.until for hold in holds.values()]
-        is_unpublished = bool(opened and not opened.published)
-        for row in rows:
-            student = row["student"]
-            if student in present:
-                settlement.moved += _describe_move(graded.name, present[student].rows[graded.name], row)
-                _spend(present[student], graded, row, allowances[student], student in holds, is_unpublished)
+        _settle_one(graded, members, policy, on_site.get(graded.path.name), settlement)
     return settlement
+
+
+def _settle_one(
+    graded: Graded,
+    members: list[TermStudent],
+    policy: TermPolicy,
+    opened: Opened | None,
+    settlement: Settlement,
+) -> None:
+    present = {m.rows[graded.name]["student"]: m for m in members if graded.name in m.rows}
+    allowances = {
+        student: Allowance(member.slip_days_left, policy.slip_days_each, member.extra_hours)
+        for student, member in present.items()
+    }
+    with Gradebook(graded.path) as book:
+        rows = _give(book, graded, allowances)
+        holds = _holds(book, rows, closed=bool(opened and opened.is_closed))
+    settlement.hold_ends += [hold.until for hold in holds.values()]
+    is_unpublished = bool(opened and not opened.published)
+    for row in rows:
+        student = row["student"]
+        if member := present.get(student):
+            settlement.moved += _describe_move(graded.name, member.rows[graded.name], row)
+            _spend(member, graded, row, allowances[student], student in holds, is_unpublished)
 
 
 def _spend(

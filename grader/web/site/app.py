@@ -128,12 +128,7 @@ def _refuse(error: Exception) -> Response:
     if request.endpoint in UPLOADS and status != 500:
         message += " Nothing was handed in, and any earlier attempt stands."
     if request.endpoint == "student.hand_in" and _can_show_the_form(status):
-        # Going back to the reply to a POST would ask the browser to send the file again.
-        flash(
-            message if len(message) <= MAX_FLASHED else f"Nothing was handed in. {message[:MAX_FLASHED]}",
-            "bad",
-        )
-        return redirect(url_for("student.work", **(request.view_args or {})), 303)
+        return _back_to_the_form(message)
     if request.blueprint == program.name or "/api/" in request.path:
         response = make_response(jsonify(error=message), status)
     else:
@@ -141,6 +136,14 @@ def _refuse(error: Exception) -> Response:
     if isinstance(error, RateLimitExceeded):
         response.headers["Retry-After"] = "60"
     return response
+
+
+def _back_to_the_form(message: str) -> Response:
+    """Redirect a refused upload, since going back to the reply to a POST would ask to send the file again."""
+    if len(message) > MAX_FLASHED:
+        message = f"Nothing was handed in. {message[:MAX_FLASHED]}"
+    flash(message, "bad")
+    return redirect(url_for("student.work", **(request.view_args or {})), 303)
 
 
 def _can_show_the_form(status: int) -> bool:

@@ -40,9 +40,7 @@ def attempt(secret: str, name: str, number: int) -> dict[str, Any]:
 def _reply(upload: Upload) -> dict[str, Any]:
     standing = visit.standing_in(upload.assignment)
     upload = own_attempt(standing, upload.number)
-    cost = costs.on_receipt(visit.term(), standing, upload)
-    if upload != standing.counted:
-        cost = [costs.whether_it_counts(standing, upload)]
+    outcome = [costs.whether_it_counts(standing, upload), *costs.on_receipt(visit.term(), standing, upload)]
     receipt = {
         "assignment": upload.assignment,
         "student": upload.student,
@@ -54,6 +52,6 @@ def _reply(upload: Upload) -> dict[str, Any]:
         "sha256": upload.sha256,
         "found": upload.found,
         "counts": upload == standing.counted,
-        "late": " ".join(cost),
+        "late": " ".join(outcome),
     }
     return {"receipt": receipt, "check": uploads.report(g.site, upload)}
