@@ -147,15 +147,16 @@ def _deducts_for_lateness(canvas: Connection) -> bool | None:
 
 
 def _cells(book: Source, found: CanvasClass, matches: Matches, deducts: bool) -> dict[str, PlatformCell]:
-    known, cells = published.exported(book, _target(found.assignment)), {}
+    sent, cells = published.exported(book, _target(found.assignment)), {}
     for student, person in matches.people.items():
         submission = found.submissions[person["id"]]
-        score = score_on(submission)
-        automatic, *sent = known.get(person["id"], [""])
-        if submission.get("grader_id") is None and score != EXCUSED:  # The policy for missing work gave it.
-            automatic = score
-        will_deduct = deducts and bool(submission.get("late") and submission.get("seconds_late", True))
-        cells[student] = PlatformCell(person, score, [automatic, *sent], will_deduct=will_deduct)
+        cells[student] = PlatformCell(
+            person,
+            score_on(submission),
+            sent.get(person["id"], []),
+            is_automatic=submission.get("grader_id") is None,  # The policy for missing work gave it.
+            will_deduct=deducts and bool(submission.get("late") and submission.get("seconds_late", True)),
+        )
     return cells
 
 

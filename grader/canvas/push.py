@@ -50,7 +50,7 @@ def push(
                     "A grade has changed since that was shown, so nothing was sent. Push again."
                 )
         # This comes first, so that a score which arrives after an interruption is not taken for someone's change.
-        published.note_exported(book, plan.target, plan.decision.known)
+        published.note_exported(book, plan.target, plan.decision.sent)
         if not plan.updates:
             _note_arrived(book, plan, [])
             return True
@@ -80,7 +80,7 @@ def _send(canvas: Connection, book: Source, plan: PushPlan, progress: Progress) 
 
 def _note_arrived(book: Source, plan: PushPlan, scored: list[Update]) -> None:
     """Note who has their score on Canvas: all whose grade may leave, except where an update did not arrive."""
-    published.note_exported(book, plan.target, {one.user: ["", one.score] for one in scored if one.score})
+    published.note_exported(book, plan.target, {one.user: [one.score] for one in scored if one.score})
     failed = {update.student for update in plan.updates} - {update.student for update in scored}
     given = plan.decision.given
     published.note_given(book, {student: given[student] for student in given.keys() - failed})

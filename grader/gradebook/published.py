@@ -41,9 +41,10 @@ def note_given(book: Store, scores: dict[str, float | None]) -> None:
 
 
 def exported(book: Store, target: str) -> dict[str, list[str]]:
-    """Return, by the platform's id, the scores that a cell may hold if nobody has changed it there."""
+    """Return, by the platform's id, the exported scores that each cell may hold, the latest last."""
     rows = book.db.execute("SELECT person, scores FROM exports WHERE target = ?", (target,))
-    return {person: json.loads(scores) for person, scores in rows}
+    # The first item is unused. Format 2 kept there what the cell held before any export.
+    return {person: json.loads(scores)[1:] for person, scores in rows}
 
 
 def note_exported(book: Store, target: str, scores: dict[str, list[str]]) -> None:
@@ -52,5 +53,5 @@ def note_exported(book: Store, target: str, scores: dict[str, list[str]]) -> Non
         book.db.executemany(
             "INSERT INTO exports VALUES (?, ?, ?, ?) ON CONFLICT (target, person)"
             " DO UPDATE SET scores = excluded.scores, at = excluded.at WHERE scores != excluded.scores",
-            [(target, person, to_json(known), now()) for person, known in scores.items()],
+            [(target, person, to_json(["", *sent]), now()) for person, sent in scores.items()],
         )

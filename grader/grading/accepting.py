@@ -77,18 +77,19 @@ def accept_flags(
     return lines + follow(book.folder)
 
 
-def accept(book: Gradebook, grade: Grade, kind: str, by: str, reason: str) -> None:
-    """Record that a person has found a grade right in spite of its flags of one kind."""
-    attempt = record.counted_ids(book)[grade["student"]]
-    marking.decide(book, grade["student"], "accept", kind, grade["flag_facts"][kind], by, reason, attempt)
+def accept(book: Gradebook, grades: list[Grade], kind: str, by: str, reason: str) -> None:
+    """Record that a person has found these grades right in spite of their flags of one kind."""
+    attempts = record.counted_ids(book)
+    for grade in grades:
+        student, facts = grade["student"], grade["flag_facts"][kind]
+        marking.decide(book, student, "accept", kind, facts, by, reason, attempts[student])
 
 
 def _accept_kind(book: Gradebook, grades: list[Grade], kind: str, by: str, reason: str) -> str:
     flagged = [grade for grade in grades if kind in grade["flag_facts"]]
     if not flagged:
         return f"Nobody has the flag {kind}."
-    for grade in flagged:
-        accept(book, grade, kind, by, reason)
+    accept(book, flagged, kind, by, reason)
     return one_line(f"Accepted {kind} for {count(len(flagged), 'student')}: {', '.join(map(_name, flagged))}")
 
 

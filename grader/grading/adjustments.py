@@ -193,7 +193,7 @@ def _accept(book: Gradebook, change: Adjustment, held: Decision | None) -> str |
         return None
     grade = book.markable(change.student)
     if change.subject in grade["flag_facts"]:
-        accepting.accept(book, grade, change.subject, change.by, change.reason)
+        accepting.accept(book, [grade], change.subject, change.by, change.reason)
         return f"flag {change.subject} accepted"
     if held:
         return None

@@ -127,6 +127,8 @@ def _words(name: str) -> list[str]:
 
 
 def _loose(key: str) -> str:
-    """Return an id as it is after a spreadsheet has dropped its zeros, or an address without its domain."""
+    """Return a number without leading zeros and separators, or an email address without its domain."""
     key = key.casefold().partition("@")[0]
+    if re.fullmatch(r"\d{1,3}([,. ]\d{3})+", key):
+        key = re.sub(r"\D", "", key)
     return key.lstrip("0") if key.isdigit() else key

@@ -22,11 +22,10 @@ from grader.platforms.person import (
     WorkState,
     new_person,
 )
-from grader.platforms.table import Table, label, read_table, value
+from grader.platforms.table import FORMULA_ERROR, Table, label, read_table, value
 
 _NOBODY = ("", "none", "na", "solo")
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
-_FORMULA_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 
 
 class _Columns(NamedTuple):
@@ -80,7 +79,7 @@ def people_in(table: Table) -> list[Person]:
 
 def as_id(text: str) -> str:
     """Return an id without Brightspace's leading #, or the .0 that a column of numbers gives it."""
-    if _FORMULA_ERROR.fullmatch(text):
+    if FORMULA_ERROR.fullmatch(text):
         return ""
     return re.sub(r"^(\d{3,})\.0$", r"\1", text.removeprefix("#"))
 

@@ -6,6 +6,7 @@ It may have any common separator, a title above its header, empty rows, and a la
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -19,6 +20,7 @@ from grader.core.terminal import one_line
 MAX_TABLE_BYTES = 50 * MEGABYTE
 MAX_ROWS_ABOVE_HEADER = 30
 SEPARATORS = ",;\t|"
+FORMULA_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 csv.field_size_limit(MAX_TABLE_BYTES)
 
 Rows = Iterable[tuple[int, list[str]]]
@@ -62,7 +64,7 @@ class _Header(NamedTuple):
 
 def label(heading: str) -> str:
     """Return a heading without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", heading.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
 def value(cell: str) -> str:
@@ -101,6 +103,8 @@ def _read_bytes(path: Path) -> bytes:
         ) from None
     if len(data) > MAX_TABLE_BYTES:
         raise UsageError(f"{path} is larger than the limit of {MAX_TABLE_BYTES // MEGABYTE} MB for a table.")
+    if not data:
+        raise UsageError(f"{path} is empty. Save or download it again.")
     return data
 
 
@@ -156,7 +160,7 @@ def _decode(path: Path, data: bytes) -> tuple[str, str]:
     text = decoded.unicode_markup
     if text is None or "\0" in text.rstrip("\0") or text.startswith("%PDF"):
         raise UsageError(
-            f"{path} is not a CSV or .xlsx file that can be read."
+            f"{path} holds bytes that are not text, and is not an .xlsx workbook."
             " Save it again as .xlsx with no password, or as CSV in UTF-8."
         )
     if (decoded.original_encoding or "").startswith("utf-16"):

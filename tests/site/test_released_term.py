@@ -54,7 +54,7 @@ def test_it_keeps_every_link_upload_request_mark_and_score(old_term, campus_in):
     assert read(old_term / ".backups/format-1/site.sqlite") == before
     assert not (old_term / "site.sqlite").exists() and not (old_term / ".term").exists()
     with Site(old_term) as site:
-        assert published.exported(site, "canvas 9") == {"3": ["", "85"]}
+        assert published.exported(site, "canvas 9") == {"3": ["85"]}
 
     scores = {"ada": 8.5, "ben": 5.5, "cy": 9, "dee": 7}
     assert campus.scores() == scores and (old_term / "spread/backups/format-2.sqlite").exists()

@@ -103,6 +103,12 @@ def test_those_left_out_can_be_included_but_no_zero_replaces_a_score(graded):
     assert content.endswith(b"deze,A,0\r\n")
 
 
+@pytest.mark.parametrize("entered", ["7.00", "B+", "#DIV/0!"])
+def test_the_first_export_keeps_what_was_entered_on_the_platform(graded, entered):
+    content, said = export(graded, "canvas", CANVAS.replace("bberg,A,4.00,", f"bberg,A,4.00,{entered}"))
+    assert b"bberg" not in content and f"(Berg, Bo) {entered.removesuffix('.00')} there" in said
+
+
 def test_the_separator_and_the_decimal_mark_are_kept(graded):
     german = CANVAS.replace(",", ";").replace("; ", ", ").replace(".00", ",00")
     assert b"King, Ada;1;001;aking;A;9,5\r\n" in export(graded, "canvas", german)[0]
@@ -186,7 +192,7 @@ def test_feedback_reports_a_change_only_from_a_score_that_has_left(graded):
     export(graded, "canvas", CANVAS.replace("bberg,A,4.00,,", "bberg,A,4.00,7.00,"))  # Only Ada's leaves.
     graded.write({"class/kingada_1_21_ps1.py": answered(HALF), "class/bergbo_2_22_ps1.ipynb": notebook(HALF)})
     graded.grade()
-    assert [len(graded.result(student)["changes"]) for student in "12"] == [1, 0]
+    assert [graded.result(student)["changes"][-1]["shown"] for student in "12"] == [9.5, None]
 
 
 def test_a_problem_that_is_named_like_a_column_gets_another_heading(desk):
@@ -195,6 +201,16 @@ def test_a_problem_that_is_named_like_a_column_gets_another_heading(desk):
     desk.grade()
     desk.adjust("student,problem,score\nada,score (problem),1\n")
     assert (desk.column("score"), desk.column("score (problem)")) == ({"ada": "9"}, {"ada": "1"})
+
+
+def test_a_groups_file_waits_for_a_member_whose_grade_is_held_back(desk):
+    folders = ["Ada King_5_assignsubmission_file", "Team A_7_assignsubmission_file"]
+    roster = "id,name,group\n5,Ada King,\nbo,Bo Berg,Team A\ncy,Cy Diaz,Team A\n"
+    desk.set_late_policy()
+    desk.write({f"class/{folder}/ps1.py": RIGHT for folder in folders} | {"roster.csv": roster})
+    desk.grade(roster="roster.csv")
+    desk.adjust("student,accept,reason\n5,unknown_time,On time\nbo,unknown_time,On time\n")
+    assert list(pack(desk, "moodle")[0]) == [f"{folders[0]}/feedback.html"]
 
 
 def test_the_platform_file_is_not_overwritten(graded):

@@ -12,6 +12,7 @@ from grader.core.parsing import parse_time
 from grader.core.settings import Settings, read_yaml
 from grader.core.terminal import printable
 from grader.gradebook.lateness import judge_lateness
+from grader.platforms.matching import Directory
 from grader.platforms.roster import people_in, read_people
 from grader.platforms.table import read_table
 
@@ -49,7 +50,7 @@ def test_a_roster_reads_the_same_however_it_is_saved(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "no header row"),
+        ("", "is empty"),
         ("007,Zoe\nada,Ada\n", "no header row"),
         ("student,name\n", "lists no students"),
         ("student,name\n7,Zoe\n7,Ada\n", "line 3: the id 7 is also on line 2"),
@@ -72,6 +73,12 @@ def test_an_unusable_roster_is_explained(tmp_path, content, message):
 def test_valid_utf_8_is_utf_8(tmp_path, text):
     table = read_table(save(tmp_path, f"student,comment\n7,Divide by {text}\n"), "student".__eq__, "")
     assert table.rows == [(2, ["7", f"Divide by {text}"])]
+
+
+@pytest.mark.parametrize("typed", ["44,170", "44.170", "44 170", "0044170"])
+def test_an_id_is_found_however_a_spreadsheet_has_formatted_it(tmp_path, typed):
+    people = people_in(read_people(save(tmp_path, f'id,name\n"{typed}",Ada\n4417,Bo\n')))
+    assert Directory(people).with_key(["44170"])["name"] == "Ada"
 
 
 def workbook(rows, change=None):

@@ -21,31 +21,30 @@ class PlatformCell:
 
     person: Person
     score: str  # a number as `format_number` writes it, EXCUSED, NOT_ASSIGNED, a letter grade, or empty
-    # What it may hold if nobody has changed it there: first a score that the platform gave by itself, or an
-    # empty string, and then what was sent from here, the latest last.
-    known: Sequence[str] = ("",)
+    sent: Sequence[str] = ()  # the scores from here that it may hold, the latest last
+    is_automatic: bool = False  # whether the platform is known to have given the score by itself
     objection: str = ""  # a further reason to hold the grade back
     will_deduct: bool = False  # whether the platform is known to take its own late penalty from this score
 
     @property
     def was_changed(self) -> bool:
         """Say whether a person entered this score on the platform."""
-        return self.score not in ("", *self.known)
+        return self.score not in ("", *self.sent) and not self.is_automatic
 
     @property
     def is_excused_there(self) -> bool:
         """Say whether the excusal was set on the platform, and not sent from here."""
-        return self.score == EXCUSED and EXCUSED not in self.known[1:]
+        return self.score == EXCUSED and EXCUSED not in self.sent
 
-    def known_after(self, sent: str | None) -> list[str]:
-        """Return what to remember as `known`, once this export has sent a score or has sent none."""
-        automatic, *earlier = self.known
+    def sent_after(self, new_score: str | None) -> list[str]:
+        """Return what to remember as `sent`, once this export has sent a score or has sent none."""
+        earlier = list(self.sent)
         # Once a score has arrived, an older one in the cell would be someone's choice.
-        if self.score in (sent, *earlier[-1:]):
-            automatic, earlier = "", [self.score]
-        if sent is None:
-            return [automatic, *earlier]
-        return [automatic, *(score for score in earlier if score != sent), sent]
+        if self.score in (new_score, *earlier[-1:]):
+            earlier = [self.score]
+        if new_score is None:
+            return earlier
+        return [*(score for score in earlier if score != new_score), new_score]
 
 
 @dataclass

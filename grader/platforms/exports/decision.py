@@ -45,7 +45,7 @@ class ExportRules(NamedTuple):
 @dataclass
 class ExportDecision:
     scores: dict[str, str] = field(default_factory=dict)  # to send, by the platform's id
-    known: dict[str, list[str]] = field(default_factory=dict)  # to remember for the next export, by the same
+    sent: dict[str, list[str]] = field(default_factory=dict)  # to remember for the next export, by the same
     given: dict[str, float | None] = field(default_factory=dict)  # by student, the unscaled scores that leave
     no_feedback: dict[str, str] = field(default_factory=dict)  # by student, why their feedback must wait
     notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # heading to names
@@ -122,7 +122,7 @@ def _name(row: Row) -> str:
 
 def _still_open(scores: Scores, cells: dict[str, PlatformCell]) -> set[str]:
     """Return who may not see results yet, by the gradebook or by a due time that only the platform has."""
-    waiting, now = set(scores.hidden_until), datetime.now(timezone.utc)
+    waiting, now = set(scores.waiting), datetime.now(timezone.utc)
     for student in cells.keys() & scores.partners.keys():
         cell, due = cells[student], cells[student].person["due"]
         if not due or cell.score == EXCUSED:
@@ -157,7 +157,7 @@ def _decide_one(
         decision.scores[user] = score
         decision.given[row["student"]] = row["score"]
         _note_sent(decision, row, cell, score, scores.policy, rules)
-    decision.known[user] = cell.known_after(decision.scores.get(user))
+    decision.sent[user] = cell.sent_after(decision.scores.get(user))
 
 
 def _score_to_send(row: Row, rules: ExportRules, max_score: float) -> str:

@@ -13,7 +13,7 @@ from grader.platforms.exports.cells import EXCUSED, NOT_ASSIGNED, Matches, Platf
 from grader.platforms.exports.scores import Scores
 from grader.platforms.exports.sheets import Sheet, Wanted, number_in
 from grader.platforms.roster import gradebook_platforms, people_in, platform_of
-from grader.platforms.table import Table, value
+from grader.platforms.table import FORMULA_ERROR, Table, value
 
 _NOT_A_SCORE = {"EX": EXCUSED, "EXEMPT": EXCUSED, "EXCUSED": EXCUSED, "N/A": NOT_ASSIGNED}
 
@@ -37,12 +37,12 @@ class GradebookFile:
         """Return the name under which the scores that were sent to this column are remembered."""
         return f"{self.platform.name} {self.sheet.key}"
 
-    def cells(self, known: dict[str, list[str]]) -> dict[str, PlatformCell]:
-        """Return each student's cell. `known` is what earlier exports remembered, by the platform's id."""
+    def cells(self, sent: dict[str, list[str]]) -> dict[str, PlatformCell]:
+        """Return each student's cell. `sent` is what earlier exports remembered, by the platform's id."""
         rows, cells = dict(self.table.rows), {}
         for student, person in self.matches.people.items():
             score = _score_in(rows[person["line"]][self.sheet.column], self.sheet.mark)
-            cells[student] = PlatformCell(person, score, known.get(person["id"], [""]))
+            cells[student] = PlatformCell(person, score, sent.get(person["id"], []))
         return cells
 
     def filled_in(self, scores: dict[str, str]) -> bytes:
@@ -110,6 +110,8 @@ def _score_in(cell: str, mark: str) -> str:
     text = value(cell)
     if text.upper() in _NOT_A_SCORE:
         return _NOT_A_SCORE[text.upper()]
+    if FORMULA_ERROR.fullmatch(text):
+        return text
     if figure := re.search(r"-?\d(.*\d)?", text):
         return format_number(number_in(figure[0], mark)) or text
     is_letter_grade = re.fullmatch(r"[A-F][+-]?", text)

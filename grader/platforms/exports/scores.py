@@ -1,7 +1,6 @@
 """Gathers the grades that are to be exported: one assignment's, or a term's totals."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from grader.gradebook import Gradebook, record
 from grader.gradebook.term import TermStore
@@ -26,7 +25,7 @@ class Scores:
     uploads: dict[str, str] = field(default_factory=dict)  # by student; the same for those who share one
     platforms: dict[str, str] = field(default_factory=dict)  # by student, where their upload came from
     partners: dict[str, list[str]] = field(default_factory=dict)
-    hidden_until: dict[str, datetime] = field(default_factory=dict)  # of those who may not see results yet
+    waiting: set[str] = field(default_factory=set)  # those who may not see results yet
     unmatched_files: list[str] = field(default_factory=list)
 
 
@@ -45,7 +44,7 @@ def _add_assignment_details(scores: Scores, book: Gradebook) -> None:
     scores.policy = book.outline()["policy"]
     scores.roster = {person["id"]: person for person in book.metadata("roster") or []}
     scores.uploads = record.counted_ids(book)
-    scores.hidden_until = {student: hold.until for student, hold in feedback_holds(book).items()}
+    scores.waiting = set(feedback_holds(book))
     scores.unmatched_files = [file["path"] for file in book.files("unmatched")]
     for student, details in record.student_details(book).items():
         scores.partners[student] = details["partners"]

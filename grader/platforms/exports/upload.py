@@ -82,7 +82,7 @@ def _write_scores(
     if not decision.scores:
         heading = "There is no score to export. See --include in `grader export --help`."
         raise UsageError("\n".join([heading, *notes]))
-    published.note_exported(book, file.target, decision.known)
+    published.note_exported(book, file.target, decision.sent)
     with whole(out) as partial:
         partial.write_bytes(file.filled_in(decision.scores))
     published.note_given(book, decision.given)
