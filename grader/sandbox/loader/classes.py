@@ -32,7 +32,7 @@ def member_name(node: ast.AST | None) -> str:
 
 
 def is_called_unseen(method: str, roots: Collection[str]) -> bool:
-    """Tell whether the code of `roots` may call a method without naming it, as `len(x)` calls `__len__`.
+    """Return whether the code of `roots` may call a method without naming it, as `len(x)` calls `__len__`.
 
     A constructor is taken to call only what it names.
     """
@@ -40,10 +40,12 @@ def is_called_unseen(method: str, roots: Collection[str]) -> bool:
     return is_special and not all(root.endswith(".__init__") for root in roots)
 
 
-def mended(statement: Statement) -> Statement:
+def repair_class(statement: Statement) -> Statement:
     """Repair a class that has a syntax error, by replacing each faulty method with one that raises that error."""
     source, starts = statement.source, _method_starts(statement)
-    node = _class_header(statement, starts[0]) if starts else None
+    if not starts:
+        return statement
+    node = _class_header(statement, starts[0])
     if node is None:
         return statement
     broken = {}
@@ -53,10 +55,10 @@ def mended(statement: Statement) -> Statement:
             node.body += piece.body
         elif name := _METHOD_NAME.search("\n".join(source.lines[start:stop])):
             stand_in = ast.parse(f"def {name[1]}(*a, **k): raise SyntaxError({piece.message!r})").body[0]
-            node.body.append(located(stand_in, piece.line))
+            node.body.append(put_on_line(stand_in, piece.line))
             broken[id(stand_in)] = Statement(source, start + 1, stop, error=(piece.line, piece.message))
-    repaired = statement_of(source, node, statement.guarded)
-    return replace(repaired, last=statement.last, aside=statement.aside, parts=broken)
+    repaired = statement_of(source, node, statement.is_fallback)
+    return replace(repaired, last=statement.last, never_runs=statement.never_runs, parts=broken)
 
 
 def _method_starts(statement: Statement) -> list[int]:
@@ -79,7 +81,9 @@ def _class_header(statement: Statement, first_method: int) -> ast.ClassDef | Non
     code = [line for line in lines[1:] if line.strip() and not line.lstrip().startswith("#")]
     indent = code[0].removesuffix(code[0].lstrip()) if code else " "
     node = _parse_class(statement.first - 1, [*lines, f"{indent}pass"])
-    return None if isinstance(node, Broken) else node
+    if isinstance(node, Broken):
+        return None
+    return node
 
 
 def _parse_method(source: Source, start: int, stop: int) -> ast.ClassDef | Broken:
@@ -101,7 +105,7 @@ def _parse_class(lines_above: int, lines: list[str]) -> ast.ClassDef | Broken:
     return Broken(first, lines_above + len(lines), first + 1, "SyntaxError: invalid syntax", None)
 
 
-def located(node: _Node, line: int) -> _Node:
+def put_on_line(node: _Node, line: int) -> _Node:
     """Put the node and all that is in it on one line, and return it."""
     for inner in ast.walk(node):
         if "lineno" in inner._attributes:
@@ -132,7 +136,7 @@ class _Splitter:
     def graded_methods(self, statement: Statement, node: ast.ClassDef) -> list[Statement]:
         """Split a class if its methods are problems, and return those methods."""
         methods = []
-        if node.name in self._owners and not statement.superseded:
+        if node.name in self._owners and not statement.is_superseded:
             self._split(statement, node)
             methods = [
                 part for own, part in statement.members.items() if f"{node.name}.{own}" in self._graded
@@ -140,7 +144,7 @@ class _Splitter:
             if not all(method.is_stub for method in methods):
                 self._attempted.add(node.name)
             elif node.name in self._attempted:  # it is the stub again, below the work
-                statement.guarded = statement.aside = True
+                statement.is_fallback = statement.never_runs = True
         self._defined[node.name] = statement, node
         return methods
 
@@ -150,11 +154,11 @@ class _Splitter:
         bases = [self._defined[name] for name in reversed(names) if name in self._defined]
         for home in [*bases, (statement, node)]:
             for own, part in self._members_in(*home, owner=node.name):
-                part.guarded, part.aside = statement.guarded, statement.aside
+                part.is_fallback, part.never_runs = statement.is_fallback, statement.never_runs
                 found = ast.Attribute(ast.Name(node.name, ast.Load()), own, ast.Load())
                 statement.members[own] = _as_member(part, node.name, own, found)
         statement.shell = replace(
-            statement_of(statement.source, _without_methods(node)), remark=statement.remark
+            statement_of(statement.source, _without_methods(node)), restored_note=statement.restored_note
         )
 
     def _members_in(self, home: Statement, node: ast.ClassDef, owner: str) -> Iterator[tuple[str, Statement]]:
@@ -175,7 +179,7 @@ class _Splitter:
 def _without_methods(node: ast.ClassDef) -> ast.ClassDef:
     bare = copy.copy(node)
     bare.body = [inner for inner in node.body if not isinstance(inner, ast.FunctionDef)]
-    bare.body.append(located(ast.Pass(), node.lineno))
+    bare.body.append(put_on_line(ast.Pass(), node.lineno))
     return bare
 
 

@@ -20,7 +20,7 @@ def definitions_of(
     A later import or result that reuses the name is not an attempt. Nor is a later function among the
     `misfits`, which cannot take the stub's arguments.
     """
-    definitions = prefer_unguarded([s for s in candidates if _defines(s, name, assignments)])
+    definitions = without_fallbacks([s for s in candidates if _defines(s, name, assignments)])
     if not definitions:  # the answer may still be an import, or the result of a call
         return [s for s in candidates if name not in s.names.reads_now and not s.error]
     definitions = _without_last_misfits(definitions, misfits)
@@ -29,9 +29,9 @@ def definitions_of(
     return [statement for statement in from_first if statement in chosen or _wraps(statement, name)]
 
 
-def prefer_unguarded(statements: list[Statement]) -> list[Statement]:
-    """Return the statements that are not just a last resort, or all of them if there are no others."""
-    return [statement for statement in statements if not statement.guarded] or statements
+def without_fallbacks(statements: list[Statement]) -> list[Statement]:
+    """Return the statements that are not fallbacks, or all of them if there are no others."""
+    return [statement for statement in statements if not statement.is_fallback] or statements
 
 
 def is_definition(node: ast.stmt | None) -> bool:

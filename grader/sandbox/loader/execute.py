@@ -91,7 +91,7 @@ class Execution:
     def _run_file(self, program: Program, namespace: Namespace) -> None:
         """Run one file's needed statements in its module's namespace."""
         if program not in self.needed:  # a module in another reading, or one imported by a computed name
-            self.needed[program] = [s for s in self.submission.runnable(program) if not s.guarded]
+            self.needed[program] = [s for s in self.submission.runnable(program) if not s.is_fallback]
         for name in self.replaced:
             if not program.graded[name].is_value:
                 namespace[name] = self.stand_in(name, None)

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from grader.core.result import describe_place
-from grader.sandbox.loader.classes import located, member_name
+from grader.sandbox.loader.classes import member_name, put_on_line
 from grader.sandbox.loader.statements import (
     DEFINITIONS,
     Statement,
@@ -50,7 +50,7 @@ def with_given(own: list[Statement], handout: list[Statement], graded: Collectio
 def _supporting_code(statements: list[Statement], handout: list[Statement]) -> list[Statement]:
     """Return the hand-out's imports and constants that the restored code reads, and that the student lacks."""
     bound = _bound_names(statements)
-    wanted = {name for statement in statements if statement.remark for name in statement.names.reads}
+    wanted = {name for statement in statements if statement.restored_note for name in statement.names.reads}
     support: list[Statement] = []
     for statement in reversed(handout):
         if statement.names.binds & (wanted - bound):
@@ -74,12 +74,12 @@ def _restore_statement(
             return statements.index(candidate)
     given.is_given = True
     if changed := _changed_copy(candidates, given):
-        given.remark = _changed_note(_describe(given), changed)
+        given.restored_note = _changed_note(_describe(given), changed)
         given.students_version = changed
-        changed.superseded = True
+        changed.is_superseded = True
         position = statements.index(changed) + 1
     else:
-        given.remark = _missing_note(_describe(given))
+        given.restored_note = _missing_note(_describe(given))
         position = max(earliest, _position_below_inputs(statements, given, graded))
     statements.insert(position, given)
     return position
@@ -87,7 +87,7 @@ def _restore_statement(
 
 def _possible_copies(statements: list[Statement], given: Statement) -> list[Statement]:
     """Return the student's statements that could be their copy of a given one."""
-    candidates = [statement for statement in statements if not statement.aside]
+    candidates = [statement for statement in statements if not statement.never_runs]
     if given.names.binds:
         candidates = [statement for statement in candidates if statement.names.binds & given.names.binds]
     if isinstance(given.node, DEFINITIONS):  # only the last definition of a name counts
@@ -132,7 +132,7 @@ def _restore_class(statements: list[Statement], given: Statement) -> None:
     assert isinstance(given.node, ast.ClassDef)
     name = given.node.name
     if name not in _bound_names(statements):
-        given.remark = _missing_note(name)
+        given.restored_note = _missing_note(name)
         given.is_blank_class = True
         statements.append(given)
         return
@@ -175,12 +175,12 @@ class _ClassRestorer:
             names=recompiled.names,
             parts=self._parts,
             members={},
-            remark=" ".join(self._notes),
+            restored_note=" ".join(self._notes),
         )
         if not self._has_changed_member:
             return [restored]
         restored.students_version = statement
-        statement.superseded = True
+        statement.is_superseded = True
         return [statement, restored]
 
     def _restore_member(self, member: ast.stmt, given: Statement) -> None:
@@ -198,7 +198,7 @@ class _ClassRestorer:
             changed = self._parts.get(id(own)) or statement_of(source, own)
             self._notes.append(_changed_note(full_name, changed))
         # The hand-out's line numbers mean nothing in the student's file, so errors point at the class.
-        restored = located(copy.deepcopy(member), self._statement.first)
+        restored = put_on_line(copy.deepcopy(member), self._statement.first)
         self._node.body = [inner for inner in self._node.body if inner is not own] + [restored]
         self._parts[id(restored)] = replace(statement_of(given.source, member), is_given=True)
 

@@ -65,7 +65,7 @@ class Choice(Variable):
 def _own_assignments(name: str, program: "Program") -> list[Statement]:
     """Return the statements that bind a name, without stubs and without changed copies of given code."""
     assignments = program.assignments.get(name, [])
-    return [s for s in assignments if (s.error or not s.is_stub) and not s.superseded]
+    return [s for s in assignments if (s.error or not s.is_stub) and not s.is_superseded]
 
 
 KINDS: dict[str, Kind] = {

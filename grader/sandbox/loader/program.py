@@ -9,8 +9,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from grader.sandbox.loader.cells import Cell
-from grader.sandbox.loader.classes import is_called_unseen, mended, owners, with_methods
-from grader.sandbox.loader.definitions import bound_by_string, cannot_take, is_definition, prefer_unguarded
+from grader.sandbox.loader.classes import is_called_unseen, owners, repair_class, with_methods
+from grader.sandbox.loader.definitions import bound_by_string, cannot_take, is_definition, without_fallbacks
 from grader.sandbox.loader.given import GIVEN_FILE, with_given
 from grader.sandbox.loader.kinds import KINDS
 from grader.sandbox.loader.names import mutated_names
@@ -72,7 +72,7 @@ class Program:
 
     def would_run(self, statement: Statement) -> bool:
         """Return whether a run from the top includes the statement. An untouched stub never hides an answer."""
-        if statement.aside:
+        if statement.never_runs:
             return False
         return statement.names.binds.isdisjoint(self.graded) or not statement.is_stub
 
@@ -98,8 +98,8 @@ class Program:
         if name in self.graded and not self.graded[name].is_value:
             return self.answers.get(name) or [s for s in assignments if s.is_stub]
         if name in self.classes and (classes := [s for s in assignments if s.shell]):
-            return prefer_unguarded(classes)
-        return prefer_unguarded(self._assignments_and_mutations(name))
+            return without_fallbacks(classes)
+        return without_fallbacks(self._assignments_and_mutations(name))
 
     def _assignments_and_mutations(self, name: str) -> list[Statement]:
         """Return the statements that assign a variable or a helper, and those that then fill it in."""
@@ -157,7 +157,7 @@ class Program:
         found = []
         for statement in self._parse(replace(cell, text=_CODE_FENCE.sub("", cell.text)), heading):
             if statement.code and statement.names.binds and not is_stub(statement.node):
-                statement.guarded = True
+                statement.is_fallback = True
                 found.append(statement)
         self.from_markdown += [statement for statement in found if statement.names.binds & missing]
         self._add(found)
@@ -172,7 +172,7 @@ class Program:
         statements = []
         for statement in self.statements:
             if statement.error and statement.names.binds & self.classes:
-                statement = mended(statement)
+                statement = repair_class(statement)
             statements.append(statement)
         if given:
             given_statements = self._parse(Cell("code", given, None, file=GIVEN_FILE), heading="")

@@ -48,7 +48,7 @@ def problem_notes(program: Program, answer: Statement, used: list[Statement]) ->
                 f"It reads the variable {name} from outside the function ({where}). "
                 "If you meant a parameter, use its name."
             )
-    notes += dict.fromkeys(statement.remark for statement in used if statement.remark)
+    notes += dict.fromkeys(statement.restored_note for statement in used if statement.restored_note)
     return notes
 
 

@@ -55,17 +55,17 @@ class Statement:
     names: Names = field(default_factory=Names)
     error: tuple[int, str] | None = None  # the line and the message, if it is not Python
     # It counts only for a name that nothing else sets: it is under `if __name__ == "__main__"`, say.
-    guarded: bool = False
-    aside: bool = False  # running the file would not run it, as under %%timeit
+    is_fallback: bool = False
+    never_runs: bool = False  # running the file would not run it, as under %%timeit
     was_dedented: bool = False  # it was indented for no reason
     broken_tail: "Statement | None" = None  # broken code below a function, which may hold its `return`
 
     # Set by `given`:
     is_given: bool = False  # it is the hand-out's given code, unchanged
     is_blank_class: bool = False  # it is a class that holds only stubs and given code
-    remark: str = ""  # tells the student that this given code was put back
+    restored_note: str = ""  # tells the student that this given code was put back
     students_version: "Statement | None" = None  # of this given code, if they changed it
-    superseded: bool = False  # it is the student's version of given code
+    is_superseded: bool = False  # it is the student's version of given code
 
     # Set by `classes`, on a class whose methods are problems:
     members: dict[str, "Statement"] = field(default_factory=dict)  # by name
@@ -114,18 +114,18 @@ def statements_of(source: Source, parsed: ParsedCell) -> list[Statement]:
         if isinstance(piece, Broken):
             statements.append(_broken_statement(source, piece))
         else:
-            statements += _split(source, piece, guarded=parsed.binds_nothing)
+            statements += _split(source, piece, is_fallback=parsed.binds_nothing)
     for statement in statements:
-        statement.aside = parsed.binds_nothing
+        statement.never_runs = parsed.binds_nothing
         statement.was_dedented = statement.first in parsed.dedented_lines
     _link_broken_tails(statements)
     return statements
 
 
-def statement_of(source: Source, node: ast.stmt, guarded: bool = False) -> Statement:
+def statement_of(source: Source, node: ast.stmt, is_fallback: bool = False) -> Statement:
     """Compile one node into a statement. An error that only compiling finds is kept in the statement."""
     first = first_line(node)
-    statement = Statement(source, first, node.end_lineno or first, node, guarded=guarded)
+    statement = Statement(source, first, node.end_lineno or first, node, is_fallback=is_fallback)
     try:
         statement.code = compiled(node, source)
         statement.names = scan(statement.code)
@@ -184,19 +184,19 @@ def _link_broken_tails(statements: list[Statement]) -> None:
                 function.broken_tail = first_broken
 
 
-def _split(source: Source, node: ast.stmt, guarded: bool) -> Iterator[Statement]:
+def _split(source: Source, node: ast.stmt, is_fallback: bool) -> Iterator[Statement]:
     """Yield the statements that one top-level node makes. Each imported name gets a statement of its own."""
     if isinstance(node, IMPORTS):
         for alias in node.names:
-            yield statement_of(source, _import_of_one(node, alias), guarded)
+            yield statement_of(source, _import_of_one(node, alias), is_fallback)
     elif isinstance(node, ast.If) and _is_main_guard(node.test):
         for inner in node.body:
-            yield from _split(source, inner, guarded=True)
+            yield from _split(source, inner, is_fallback=True)
     elif not is_bare_constant(node):
         # An import in a `try` must not depend on the one above it, which may work only in Colab.
         for inner in _imports_in_blocks(node):
-            yield from _split(source, inner, guarded)
-        yield statement_of(source, node, guarded)
+            yield from _split(source, inner, is_fallback)
+        yield statement_of(source, node, is_fallback)
 
 
 def _import_of_one(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> ast.stmt:

@@ -153,7 +153,9 @@ class _Reader:
             for index, cell in enumerate(matching.given)
             if cell.role == "tests"
         }
-        runnable = [statement for statement in program.statements if statement.code and not statement.aside]
+        runnable = [
+            statement for statement in program.statements if statement.code and not statement.never_runs
+        ]
         self.statements = [statement for statement in runnable if not self._hides_work(statement)]
         self.order = {statement: index for index, statement in enumerate(self.statements)}
         self.needed: dict[str, set[Statement]] = {}
