@@ -34,10 +34,11 @@ from grader.sandbox.guest.objects import ObjectWatch
 from grader.sandbox.guest.printing import Printed
 from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.guest.recipes import dict_recipes
-from grader.sandbox.guest.runner import REPLY_OVERHEAD, Runner
+from grader.sandbox.guest.runner import Runner
 from grader.sandbox.guest.values import TooLarge, name_only, to_data
 from grader.sandbox.loader.names import scan
 from grader.sandbox.packing import pack_for_sandbox
+from grader.sandbox.protocol import REPLY_OVERHEAD
 
 
 def make_trial(

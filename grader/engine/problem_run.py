@@ -35,6 +35,8 @@ MODIFIED_SHARE = 0.5  # of a case's points, for right values from a function tha
 
 @dataclass
 class Observation:
+    """What an answer did on one input, and the judge's verdict on it."""
+
     case: Case
     trial: CaseInput
     reply: Reply
@@ -43,7 +45,7 @@ class Observation:
 
     @property
     def cause(self) -> str:
-        """For staff, since it may quote a hidden input."""
+        """Why the input failed. This is for staff, since it may quote a hidden input."""
         return self.reply.text or self.reply.message or self.verdict.message
 
     @cached_property
@@ -71,6 +73,8 @@ def _is_finite(value: Any) -> bool:
 
 @dataclass
 class ProblemRun:
+    """One run of one problem's cases in a session."""
+
     problem: ProblemPlan
     session: Session | LocalSession
     seconds: float
@@ -82,7 +86,20 @@ class ProblemRun:
     _may_replay = True  # until a call on replayed objects has run out of time
 
     def run(self, public: bool) -> "ProblemRun":
-        trials = self._trials(public)
+        """Run the public cases or the hidden ones, and add what is seen to `observations`."""
+        left_out = self._run_inputs(self._trials(public))
+        self._judge_objects(public)
+        for case in self.properties(public):
+            if self._given_up():
+                left_out.append((case, case.trials[0]))
+            else:
+                self._run_property(case)
+        for case, trial in left_out:
+            self._fail_untried(case, trial)
+        return self
+
+    def _run_inputs(self, trials: list[tuple[Case, CaseInput]]) -> list[tuple[Case, CaseInput]]:
+        """Call the answer on each input, and return those that are left once the problem is given up."""
         while trials and not self._given_up():
             requests = [request for _, trial in trials for request in trial.requests(self.problem)]
             replies = self.session.call(requests, self._allowance())
@@ -90,36 +107,34 @@ class ProblemRun:
             while replies:
                 case, trial = trials.pop(0)
                 own, replies = replies[: len(trial.runs)], replies[len(trial.runs) :]
-                if len(own) < len(trial.runs) and not own[-1].failure:  # the replies ended part-way
-                    for request in trial.requests(self.problem)[len(own) :]:
-                        own += self.session.call([request], self._allowance())
-                self.observations.append(_judge(case, trial, own))
-        self._judge_objects(public)
-        for case in self.properties(public):
-            if self._given_up():
-                trials.append((case, case.trials[0]))
-            else:
-                before = self.session.cpu_time()
-                reply, verdict = run_property(case.trials[0], self.session, self._allowance())
-                self._count(reply)
-                self.patience -= max(self.session.cpu_time() - before, 0) if verdict.failure_kind else 0
-                self.observations.append(Observation(case, case.trials[0], reply, verdict))
-        for case, trial in trials:
-            last = next((o.reply.failure for o in reversed(self.observations) if o.reply.failure), "timeout")
-            reply = Reply(failure=last, message="It was not run, after being stopped several times.")
-            self.observations.append(
-                Observation(case, trial, reply, wrong(reply.failure or "", ""), tried=False)
-            )
-        return self
+                self.observations.append(_judge(case, trial, self._completed(trial, own)))
+        return trials
+
+    def _completed(self, trial: CaseInput, replies: list[Reply]) -> list[Reply]:
+        """Return the replies to all runs of one input, making the calls that are missing, unless one has failed."""
+        for request in trial.requests(self.problem)[len(replies) :]:
+            if not (replies and replies[-1].failure):
+                replies += self.session.call([request], self._allowance())
+        return replies
+
+    def _run_property(self, case: Case) -> None:
+        before = self.session.cpu_time()
+        reply, verdict = run_property(case.trials[0], self.session, self._allowance())
+        self._count(reply)
+        if verdict.failure_kind:
+            self.patience -= max(self.session.cpu_time() - before, 0)
+        self.observations.append(Observation(case, case.trials[0], reply, verdict))
+
+    def _fail_untried(self, case: Case, trial: CaseInput) -> None:
+        failure = next((o.reply.failure for o in reversed(self.observations) if o.reply.failure), "timeout")
+        reply = Reply(failure=failure, message="It was not run, after being stopped several times.")
+        self.observations.append(Observation(case, trial, reply, wrong(failure, ""), tried=False))
 
     def _judge_objects(self, public: bool) -> None:
         """Judge the state that each call left its objects in, with a second call where that is needed."""
 
         def run(case: Case, trial: CaseInput) -> Observation:
-            replies: list[Reply] = []
-            for request in trial.requests(self.problem):
-                if not (replies and replies[-1].failure):
-                    replies += self.session.call([request], self._allowance())
+            replies = self._completed(trial, [])
             self._may_replay = replies[-1].failure != "timeout"
             return _judge(case, trial, replies)
 
@@ -131,7 +146,7 @@ class ProblemRun:
                 )
 
     def requests(self, public: bool) -> list[Request]:
-        """The calls that `run` starts with."""
+        """Return the calls that `run` starts with, so that they can be sent ahead."""
         if self._given_up():
             return []
         return [request for _, trial in self._trials(public) for request in trial.requests(self.problem)]
@@ -144,7 +159,7 @@ class ProblemRun:
         return [seen for seen in self.observations if seen.verdict.failure_kind]
 
     def shares(self) -> dict[str, float]:
-        """The share of each case's points that is earned."""
+        """Return the share of each case's points that is earned, by the name of the case."""
         shares = {case.name: 1.0 for case in self.problem.cases}
         for seen in self.failures:
             share = MODIFIED_SHARE if seen.verdict.failure_kind == "modified" else 0.0
@@ -160,6 +175,7 @@ class ProblemRun:
         return [(case, trial) for case in cases for trial in case.trials]
 
     def _allowance(self) -> float:
+        """Return the time for the next call."""
         return self.seconds * LIMIT_AFTER_TIMEOUT if self.timeouts else self.seconds
 
     def _count(self, reply: Reply) -> None:
@@ -167,11 +183,12 @@ class ProblemRun:
         self.crashes += reply.failure == "out_of_memory" or (reply.failure == "error" and not reply.exception)
 
     def _given_up(self) -> bool:
+        """Return whether the answer has been stopped so often that the rest of its cases fail without being run."""
         return self.timeouts >= MAX_TIMEOUTS or self.crashes >= MAX_CRASHES or self.patience < 0
 
 
 def run_in_turn(session: Session, attempts: list[ProblemRun], public: bool) -> Iterator[ProblemRun]:
-    """Yields each attempt once it has run, and keeps no hold on it."""
+    """Run the public or the hidden cases of each problem, and yield each once it has run. This empties the list."""
 
     def foreseen() -> Iterator[Request]:
         for attempt in attempts:
@@ -185,6 +202,7 @@ def run_in_turn(session: Session, attempts: list[ProblemRun], public: bool) -> I
 
 
 def _judge(case: Case, trial: CaseInput, replies: list[Reply]) -> Observation:
+    """Return what is seen in the replies to all runs of one input."""
     reply = next((reply for reply in replies if reply.failure), replies[0])
     if trial.must_raise:
         case = copy.copy(case)
@@ -192,6 +210,7 @@ def _judge(case: Case, trial: CaseInput, replies: list[Reply]) -> Observation:
         if reply.caught:
             return Observation(case, trial, reply, Verdict())
         if reply.exception and reply.exception != "NotImplementedError":
+            # Here another exception is a wrong answer, and not a crash.
             other = Reply(wire.Opaque(reply.text), printed=reply.printed, place=reply.place)
             other.state, other.layout = reply.state, reply.layout
             return Observation(case, trial, other, judge.another(reply.text, trial))
@@ -199,23 +218,26 @@ def _judge(case: Case, trial: CaseInput, replies: list[Reply]) -> Observation:
         return Observation(case, trial, reply, wrong(reply.failure, ""))
     if case.judge.by_chance:
         reply.value = [run.value for run in replies]
+    return Observation(case, trial, reply, _judge_value(case, trial, reply))
+
+
+def _judge_value(case: Case, trial: CaseInput, reply: Reply) -> Verdict:
+    """Return the verdict on a call that returned. An exception in the judge is the author's fault."""
     try:
         verdict = _compare(case, trial, reply.value)
-        if verdict.failure_kind and _is_oversized(reply, trial, case, verdict):
-            # Any answer up to the limit is judged. But hundreds of huge wrong ones must not fill the judge's memory.
-            stub = wire.Opaque(
-                f"{describe(case.judge.answer(reply.value, trial))} far larger than the answer"
-            )
-            reply.value = [stub] * len(replies) if case.judge.by_chance else stub
-            verdict = wrong("type", verdict.message)
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         where = f"{type(case.judge).__name__}, judging the case {case.name}, at `{frame.line}`"
         raise AuthorError(f"{where}: {type(error).__name__}: {error}") from error
-    names = [name for index, name in enumerate(trial.arguments) if index in reply.modified]
-    if names and not verdict.failure_kind:
-        verdict = wrong("modified", f"The values are right, but it changed its argument {names[0]}")
-    return Observation(case, trial, reply, verdict)
+    if verdict.failure_kind and _is_oversized(reply, trial, case, verdict):
+        # Any answer up to the limit is judged. But hundreds of huge wrong ones must not fill the judge's memory.
+        stub = wire.Opaque(f"{describe(case.judge.answer(reply.value, trial))} far larger than the answer")
+        reply.value = [stub] * len(trial.runs) if case.judge.by_chance else stub
+        return wrong("type", verdict.message)
+    changed = [name for index, name in enumerate(trial.arguments) if index in reply.modified]
+    if changed and not verdict.failure_kind:
+        return wrong("modified", f"The values are right, but it changed its argument {changed[0]}")
+    return verdict
 
 
 def _is_oversized(reply: Reply, trial: CaseInput, case: Case, verdict: Verdict) -> bool:
@@ -228,6 +250,7 @@ def _is_oversized(reply: Reply, trial: CaseInput, case: Case, verdict: Verdict) 
 
 
 def _compare(case: Case, trial: CaseInput, value: Any) -> Verdict:
+    """Return the judge's verdict on a value."""
     if not case.judge.by_chance:
         return case.judge.compare(trial.in_order(value), trial)
     # Students who draw in the same way give the same bytes. Comparing them is cheap, whereas on some

@@ -11,6 +11,7 @@ import signal
 import socket
 import sys
 import warnings
+from collections.abc import Callable
 from itertools import accumulate, pairwise
 from types import TracebackType
 from typing import Any
@@ -28,20 +29,22 @@ from grader.sandbox.guest.randomness import replace_system_randomness, seed_glob
 from grader.sandbox.guest.runner import Runner, describe_error
 from grader.sandbox.guest.stand_in import StandIn
 from grader.sandbox.loader import noop_modules
-from grader.sandbox.loader.analysis import analyse
+from grader.sandbox.loader.analysis import StaticAnalysis, analyse
 from grader.sandbox.loader.execute import Execution
 from grader.sandbox.loader.kinds import KINDS
 from grader.sandbox.loader.submission import LoaderSpec, Submission
 from grader.sandbox.notebooks.analysis import analyse_notebooks
 from grader.sandbox.notebooks.kernel import Kernel
 from grader.sandbox.notebooks.submission import NotebookSubmission
+from grader.sandbox.protocol import LoadRequest, Setup
 
 _DEPTH_TO_READ = 6000  # a tree takes more frames to compile than the source that it came from
 _BY_NEED: Any = Submission, analyse, Execution
 _IN_ORDER: Any = NotebookSubmission, analyse_notebooks, Kernel
 
 
-def serve(connection: socket.socket, setup: dict[str, Any]) -> None:
+def serve(connection: socket.socket, setup: Setup) -> None:
+    """Confine this process, load the submission that the judge sends, and answer its calls until it hangs up."""
     channel = Channel(connection)
     if sys.platform == "linux":
         channel.descriptors = []
@@ -50,9 +53,10 @@ def serve(connection: socket.socket, setup: dict[str, Any]) -> None:
     try:
         limit_memory = confine(setup, folder, connection.fileno())
         workplace.move_in(folder)
-    except (OSError, UsageError) as error:
-        channel.send(wire.encode({"refusal" if isinstance(error, UsageError) else "fault": str(error)}))
-        return
+    except UsageError as error:
+        return channel.send(wire.encode({"refusal": str(error)}))
+    except OSError as error:
+        return channel.send(wire.encode({"fault": str(error)}))
     if not writes_for_itself():
         workplace.write_through_judge(channel)
     if sys.platform != "win32":  # the judge asks where it is stuck before it ends it
@@ -61,68 +65,74 @@ def serve(connection: socket.socket, setup: dict[str, Any]) -> None:
     warnings.simplefilter("ignore")
     sys.stdin = io.StringIO()
     sys.stdout = sys.stderr = Printed(float("inf"))
-    load_request = wire.decode(channel.receive())
-    if "canaries" in load_request:
+    request = wire.decode(channel.receive())
+    if "canaries" in request:
         limit_memory()
-        channel.send(wire.encode(canary.try_all(load_request["canaries"])))
-    elif execution := _read(channel, load_request):
+        channel.send(wire.encode(canary.try_all(request["canaries"])))
+    elif execution := _read(channel, request):
         limit_memory()
-        _answer_calls(channel, _load(channel, execution, load_request["output"]))
+        _answer_calls(channel, _load(channel, execution, request["output"]))
+    return None
 
 
 def _find_thread_pools() -> None:
-    """scikit-learn does so once, by reading /proc, which a confined process may not. KMeans and others need it."""
+    """Have scikit-learn look for its thread pools now. It does that once, by reading /proc, which confined code
+    may not.
+    """
     if find := getattr(sys.modules.get("sklearn.utils.parallel"), "_get_threadpool_controller", None):
         find()
 
 
-def _read(channel: Channel, load_request: dict[str, Any]) -> Execution | None:
-    """All that is done before any of the student's code runs."""
-
-    def stand_in(name: str, own: Any) -> Any:
-        made = StandIn(
-            channel, name, load_request["replaced"][name], load_request["max_bytes"], execution.classes
-        )
-        return (
-            made.value()
-            if KINDS[submission.spec.graded.get(name, "function")].is_value
-            else made.function(own)
-        )
-
+def _read(channel: Channel, request: LoadRequest) -> Execution | None:
+    """Parse the files and send their analysis. Return what will run them, or None if nothing is to be run."""
     gc.disable()  # parsing makes many objects and no garbage
     usual_depth = sys.getrecursionlimit()
     sys.setrecursionlimit(_DEPTH_TO_READ)
     try:
-        spec = LoaderSpec(**load_request["spec"])
-        read, examine, execute = _IN_ORDER if spec.notebooks else _BY_NEED
-        submission = read(load_request.pop("files"), spec)
-        found = examine(submission) if load_request["analyse"] else {}
-        if "unreadable" in found or load_request["analysis_only"]:
-            channel.send(wire.encode(found))
-            return None
-        execution: Execution = execute(
-            submission,
-            announce=lambda key: channel.send(wire.encode({"running": key})),
-            skip=load_request["skip"],
-            replaced=load_request["replaced"],
-            stand_in=stand_in,
-            only=load_request["only"],
-            reading=load_request["reading"],
-        )
-        _publish_source(submission)
-        workplace.lay_out(submission.own_files())
-        channel.send(wire.encode(found))
-    except (MemoryError, RecursionError) as error:
-        cause = "too large" if isinstance(error, MemoryError) else "nested too deeply"
-        channel.send(wire.encode({"unreadable": f"The code is {cause} to be read."}))
-        return None
+        analysis, execution = _analyse(channel, request)
+    except MemoryError:
+        analysis, execution = {"unreadable": "The code is too large to be read."}, None
+    except RecursionError:
+        analysis, execution = {"unreadable": "The code is nested too deeply to be read."}, None
     except Exception as error:  # no student code has run, so this one is ours
         channel.send(wire.encode({"fault": describe_error(error)["text"]}))
         raise
+    channel.send(wire.encode(analysis))
     sys.setrecursionlimit(usual_depth)
     gc.freeze()
     gc.enable()
     return execution
+
+
+def _analyse(channel: Channel, request: LoadRequest) -> tuple[StaticAnalysis, Execution | None]:
+    spec = LoaderSpec(**request["spec"])
+    read, examine, execute = _IN_ORDER if spec.notebooks else _BY_NEED
+    submission = read(request["files"], spec)
+    request[
+        "files"
+    ] = {}  # the submission keeps what it needs, and the rest should not count as the student's memory
+    analysis = examine(submission) if request["analyse"] else StaticAnalysis()
+    if "unreadable" in analysis or request["analysis_only"]:
+        return analysis, None
+
+    def stand_in(name: str, own: object) -> object:
+        made = StandIn(channel, name, request["replaced"][name], request["max_bytes"], execution.classes)
+        if KINDS[submission.spec.graded.get(name, "function")].is_value:
+            return made.value()
+        return made.function(own)
+
+    execution: Execution = execute(
+        submission,
+        announce=lambda key: channel.send(wire.encode({"running": key})),
+        skip=request["skip"],
+        replaced=request["replaced"],
+        stand_in=stand_in,
+        only=request["only"],
+        reading=request["reading"],
+    )
+    _publish_source(submission)
+    workplace.lay_out(submission.own_files())
+    return analysis, execution
 
 
 def _publish_source(submission: Submission) -> None:
@@ -136,40 +146,47 @@ def _publish_source(submission: Submission) -> None:
 
 
 def _load(channel: Channel, execution: Execution, output_limit: float) -> Runner:
+    """Run the statements that the answers need, tell the judge which failed, and return a runner of the answers."""
     replace_system_randomness()  # so that even code that draws by itself gets the same grade each time
     seed_globals(0)
     noop_modules.reporter.send = lambda package: channel.send(wire.encode({"relied_on": package}))
-    differences: dict[str, str] = {}
-    announce, running = execution.announce, ""
-
-    def begin(key: str) -> None:
-        """Note what the last statement met, and tell the judge which one runs next."""
-        nonlocal running
-        if difference := take_difference(None):
-            differences[running] = difference
-        running = key
-        announce(key)
-
-    execution.announce = begin
+    watch = _DifferenceWatch(execution.announce)
+    execution.announce = watch.begin
     runner = Runner(execution.answers(), output_limit, _locate)
-    if difference := take_difference(None):
-        differences[running] = difference
-    for statement, error in execution.failures.items():
-        if difference := take_difference(error):
-            differences[statement.key] = difference
     runner.float_errors = dict(np.geterr())  # as the student has them, since an answer may catch one
     execution.announce = lambda key: None  # a module that is imported during a call is part of that call
-    failures = {
-        statement.key: [*(_locate(error.__traceback__) or statement.start), describe_error(error)["text"]]
-        for statement, error in execution.failures.items()
-    }
+    watch.note(watch.running, None)
+    failures = {}
+    for statement, error in execution.failures.items():
+        watch.note(statement.key, error)
+        at = _locate(error.__traceback__) or statement.start
+        failures[statement.key] = [*at, describe_error(error)["text"]]
     for statements in execution.needed.values():
         failures |= {s.key: [s.source.index, *s.error] for s in statements if s.error}
-    channel.send(wire.encode({"failures": failures, "differences": differences}))
+    channel.send(wire.encode({"failures": failures, "differences": watch.differences}))
     return runner
 
 
+class _DifferenceWatch:
+    """Records which top-level statement met a difference between the sandbox and the student's machine."""
+
+    def __init__(self, announce: Callable[[str], None]) -> None:
+        self._announce = announce
+        self.running = ""
+        self.differences: dict[str, str] = {}  # by the key of the statement
+
+    def begin(self, key: str) -> None:
+        self.note(self.running, None)
+        self.running = key
+        self._announce(key)
+
+    def note(self, key: str, error: BaseException | None) -> None:
+        if difference := take_difference(error):
+            self.differences[key] = difference
+
+
 def _answer_calls(channel: Channel, runner: Runner) -> None:
+    """Answer batches of calls for ever. A batch is the sizes of its requests, and the requests joined."""
     number, threads = 0, _thread._count()
     while True:
         sizes, joined = wire.decode(channel.receive())
@@ -186,7 +203,9 @@ def _answer_calls(channel: Channel, runner: Runner) -> None:
 
 
 def _map_shared(channel: Channel) -> tuple[mmap.mmap, mmap.mmap]:
-    """A large request comes as sealed shared memory, of which only the pages that are written get copied."""
+    """Map a large request, which comes as sealed shared memory, twice. Only the pages that are written get
+    copied.
+    """
     assert channel.descriptors
     descriptor = channel.descriptors.pop(0)
     original, scratch = (mmap.mmap(descriptor, 0, access=mmap.ACCESS_COPY) for _ in range(2))
@@ -195,7 +214,7 @@ def _map_shared(channel: Channel) -> tuple[mmap.mmap, mmap.mmap]:
 
 
 def _locate(traceback: TracebackType | None) -> list[int] | None:
-    """The source and line of the innermost frame that is the student's."""
+    """Return the source and line of the innermost frame that is the student's."""
     found = None
     while traceback:
         filename = traceback.tb_frame.f_code.co_filename

@@ -4,10 +4,10 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable
-from typing import Any
 
 from grader.core.errors import UsageError
 from grader.sandbox.host.folder import MAX_BYTES
+from grader.sandbox.protocol import Setup
 
 _FIRST_SPARE_UID = 61_000
 _MAX_OPEN_FILES = 256
@@ -15,7 +15,7 @@ _ROOM_TO_READ = 2 << 30  # for the largest notebooks, whose saved outputs are no
 _CALLS_IN_FULL = 4  # a process must be able to use up the time limit this often
 
 
-def confine(setup: dict[str, Any], folder: str, keep: int) -> Callable[[], None]:
+def confine(setup: Setup, folder: str, keep: int) -> Callable[[], None]:
     """Close every descriptor but `keep`, set the limits, and confine this process to `folder`.
 
     Return a function that starts the limit on memory, to be called once the files have been parsed.

@@ -4,6 +4,7 @@ import builtins
 import contextlib
 import inspect
 import linecache
+import mmap
 import sys
 import warnings
 from collections.abc import Callable
@@ -22,15 +23,18 @@ from grader.sandbox.guest.printing import Printed, TooMuchOutput, tidy_printed
 from grader.sandbox.guest.randomness import seed_globals
 from grader.sandbox.guest.stand_in import answer_for_student
 from grader.sandbox.guest.values import TooLarge, is_unchanged, name_only, to_data
+from grader.sandbox.protocol import REPLY_OVERHEAD, CallRequest
 
 KEPT_CHARACTERS = 400
-REPLY_OVERHEAD = 256 * 1024  # room for the texts that go with a value
+_CONTAINERS = frozenset({list, tuple, dict, set})
 Locate = Callable[[TracebackType | None], list[int] | None]
+Buffer = bytes | bytearray | mmap.mmap
+Message = dict[str, object]  # a reply, as it is sent
 
 
 @lru_cache(maxsize=256)
 def load_code(code: wire.Code) -> Any:
-    """Runs the author's code. Never call it on a value that a student's process sent."""
+    """Run the author's packed code, and return what it defines. Never call this on what a student's process sent."""
     filename = f"<{code.name} {hash(code.source):x}>"
     linecache.cache[filename] = len(code.source), None, code.source.splitlines(keepends=True), filename
     namespace: dict[str, Any] = {"__name__": "builtins"}
@@ -44,14 +48,14 @@ def _compiled(source: str) -> CodeType:
 
 
 def revive(argument: Any) -> Any:
-    """An argument as the function gets it."""
+    """Return an argument as the function gets it: a seed becomes a generator, and packed code a function."""
     if type(argument) is wire.Seed:
         return np.random.default_rng(argument.number)
     return load_code.__wrapped__(argument) if type(argument) is wire.Code else argument
 
 
 def describe_error(error: BaseException) -> dict[str, str]:
-    """The nearest built-in class, which says nothing that the student chose, and the full text."""
+    """Return an exception's full text, and the name of its nearest built-in class, which is safe to show."""
     builtin = next(c for c in type(error).__mro__ if getattr(builtins, c.__name__, None) is c)
     try:
         text = str(error)
@@ -64,25 +68,7 @@ def describe_error(error: BaseException) -> dict[str, str]:
 
 
 class Runner:
-    """A request has a `target`, its `arguments` and `max_bytes`. It may have these options.
-
-    read      the target is not called
-    member    it is this attribute of the target that is meant
-    keywords  more arguments
-    keep      the result, or what in it is not data, stays here behind a handle
-    edited    source that defines another version of the target
-    like      the forms into which a stand-in's arguments are put
-    types     how much of the result's type is sent: a `Keep`
-    seed      for the global generators; without it they go on from the last call
-    torch_seed  for torch's, if that is another
-    prints    what the call prints is its result
-    around    a judge's code that makes the call, and gets the arguments under their `names`
-    objects   recipes for the arguments that are objects, by name
-    shown     what of those objects is the result, with what is returned
-    inspection  what else is done with those objects: an `Inspection`
-    catch     the name of the exception that is due
-    record    a dataclass that is returned is sent as a dict
-    """
+    """Makes the calls that the judge asks for, on these answers. `CallOptions` says what may be asked."""
 
     def __init__(self, answers: dict[str, Any], output_limit: float, locate: Locate = lambda _: None) -> None:
         self.answers, self.output_limit, self.locate = answers, output_limit, locate
@@ -91,78 +77,89 @@ class Runner:
         self.interruptible = False
         self.float_errors: dict[str, Any] = {"all": "ignore"}
 
-    def answer(self, original: Any, scratch: Any, number: int = 0) -> wire.Pieces:
-        """The encoded reply. `scratch` is a writable copy of the request, which the arguments are views of."""
-        revived: list[Any] = []
-        request = wire.decode(scratch, revived)
-        given = request["arguments"]
-        held: list[Any] = []
-        before = _outline(given, held)
-        streams = sys.stdout, sys.stderr
-        printed = Printed(self.output_limit, KEPT_CHARACTERS)
-        sys.stdout = sys.stderr = printed
-        reply: dict[str, Any] = {"number": number}
-        raised = None
-        if "seed" in request:  # each case starts afresh, so that no other case or problem bears on it
-            seed_globals(request["seed"], request.get("torch_seed"))
-        try:
-            with np.errstate(**self.float_errors), warnings.catch_warnings():
-                value = self.call(request)
-                reply["value"] = self._plain(value, request)
-        except BaseException as error:
-            if self.interruptible and isinstance(error, KeyboardInterrupt):
-                raise
-            if "catch" in request and _is_named(error, request["catch"]):
-                reply["value"], reply["caught"] = None, True
-            else:
-                raised = error
-                reply |= describe_error(error)
-                reply["at"] = self.locate(error.__traceback__)
-        finally:
-            sys.stdout, sys.stderr = streams
-        if printed.room < 0 or isinstance(raised, TooMuchOutput):
-            reply = {"number": number, "flooded": True, "at": reply.get("at")}
-        if printed.text:
-            reply["printed"] = printed.text
-        if difference := take_difference(raised):
-            reply["difference"] = difference
-        del raised  # its traceback holds the arguments, and whatever memory the call took
-        is_judged = "like" not in request
-        if is_judged and (revived or before != _outline(given, held) or not _same_bytes(original, scratch)):
-            pristine = wire.decode(original, [])["arguments"]
-            reply["modified"] = [
-                index for index, a in enumerate(given) if not is_unchanged(a, pristine[index])
-            ]
-        if self.watch:
-            reply["modified"] = _with_objects(reply.get("modified", []), self.watch, request)
-            reply |= self.watch.report(has_result="value" in reply)
+    def answer(self, original: Buffer, scratch: Buffer, number: int = 0) -> wire.Pieces:
+        """Make the call in the encoded request `original`, and return the encoded reply.
+
+        `scratch` is a writable copy of the request. The arguments are views of it, so a change to one shows there.
+        """
+        watched = _WatchedArguments(original, scratch)
+        request = watched.request
+        reply = self._reply_to(request) | {"number": number}
+        if "like" not in request:
+            modified = watched.modified()
+            if self.watch:
+                modified = _with_objects(modified, self.watch, request)
+                reply |= self.watch.report(has_result="value" in reply)
+            if modified:
+                reply["modified"] = modified
         message = wire.encode_in_pieces(reply)
         if wire.decoded_size(*message) > request["max_bytes"] + REPLY_OVERHEAD:
             return [wire.encode(reply | {"value": wire.Opaque("a value far larger than the answer")})]
         return message
 
-    def call(self, request: dict[str, Any]) -> Any:
-        target, self.watch = request["target"], None
-        if isinstance(target, wire.Handle):
-            value = self.kept[target.number]
-        elif target in self.answers:
-            value = self.answers[target]
-        else:
-            raise NameError(f"name {target!r} is not defined")
-        if "edited" in request:  # a variant of the answer and its helpers, which leaves the real ones alone
-            namespace = dict(inspect.unwrap(value).__globals__)
-            exec(_compiled(request["edited"]), namespace)
-            value = namespace[target.rpartition(".")[2]]
-        if "member" in request:
-            value = getattr(value, request["member"])
+    def _reply_to(self, request: CallRequest) -> Message:
+        """Make the call, and return how it ended and the start of what it printed."""
+        if "seed" in request:  # each case starts afresh, so that no other case or problem bears on it
+            seed_globals(request["seed"], request.get("torch_seed"))
+        printed, streams = Printed(self.output_limit, KEPT_CHARACTERS), (sys.stdout, sys.stderr)
+        sys.stdout = sys.stderr = printed
+        try:
+            with np.errstate(**self.float_errors), warnings.catch_warnings():
+                reply: Message = {"value": self._as_data(self.call(request), request)}
+            difference = take_difference(None)
+        except BaseException as error:
+            if self.interruptible and isinstance(error, KeyboardInterrupt):
+                raise
+            reply, difference = self._describe_failure(error, request), take_difference(error)
+        finally:
+            sys.stdout, sys.stderr = streams
+        if printed.room < 0:  # even if the code caught TooMuchOutput and went on
+            reply = {"flooded": True, "at": reply.get("at")}
+        if printed.text:
+            reply["printed"] = printed.text
+        if difference:
+            reply["difference"] = difference
+        return reply
+
+    def _describe_failure(self, error: BaseException, request: CallRequest) -> Message:
+        if "catch" in request and _is_named(error, request["catch"]):
+            return {"value": None, "caught": True}
+        at = self.locate(error.__traceback__)
+        if isinstance(error, TooMuchOutput):
+            return {"flooded": True, "at": at}
+        return {**describe_error(error), "at": at}
+
+    def call(self, request: CallRequest) -> Any:
+        """Make the call, and return its result as it is."""
+        self.watch = None
+        target = self._find_target(request)
+        function = (lambda *arguments, **keywords: target) if request.get("read") else target
         if "like" in request:
-            function = (lambda: value) if request.get("read") else value
             return answer_for_student(function, request["arguments"], request["like"], self.answers)
         arguments = list(map(self._revive, request["arguments"]))
+        if "names" in request:
+            return self._call_by_name(function, dict(zip(request["names"], arguments)), request)
         keywords = {name: self._revive(item) for name, item in request.get("keywords", {}).items()}
-        if "names" not in request:
-            return value if request.get("read") else value(*arguments, **keywords)
-        named = dict(zip(request["names"], arguments))
+        return function(*arguments, **keywords)
+
+    def _find_target(self, request: CallRequest) -> Any:
+        name = request["target"]
+        if isinstance(name, wire.Handle):
+            target = self.kept[name.number]
+        elif name not in self.answers:
+            raise NameError(f"name {name!r} is not defined")
+        elif "edited" in request:  # a variant of the answer and its helpers, which leaves the real ones alone
+            namespace = dict(inspect.unwrap(self.answers[name]).__globals__)
+            exec(_compiled(request["edited"]), namespace)
+            target = namespace[name.rpartition(".")[2]]
+        else:
+            target = self.answers[name]
+        if "member" in request:
+            return getattr(target, request["member"])
+        return target
+
+    def _call_by_name(self, function: Callable[..., Any], named: dict[str, Any], request: CallRequest) -> Any:
+        """Make a call whose arguments are objects, or whose result is more than what it returns."""
         if request.keys() & {"objects", "shown", "inspection"}:
             recipes, inspection = request.get("objects", {}), request.get("inspection", {})
             self.watch = ObjectWatch(self.answers, named, recipes, inspection, revive)
@@ -170,14 +167,18 @@ class Runner:
 
         def call(**others: Any) -> Any:
             if self.watch:
-                return self.watch.call((lambda: value) if request.get("read") else value, named | others)
-            return value if request.get("read") else value(*(named | others).values())
+                return self.watch.call(function, named | others)
+            return function(*(named | others).values())
 
         if "prints" in request:
             result = self._printed_by(call)
+        elif "around" in request:
+            result = load_code(request["around"])(call, named)
         else:
-            result = load_code(request["around"])(call, named) if "around" in request else call()
-        return self.watch.result(result, request["shown"]) if self.watch and "shown" in request else result
+            result = call()
+        if self.watch and "shown" in request:
+            return self.watch.result(result, request["shown"])
+        return result
 
     def _printed_by(self, call: Callable[[], Any]) -> str:
         """Make the call, and return what it printed. Warnings and progress bars go to stderr, and do not count."""
@@ -189,19 +190,16 @@ class Runner:
     def _revive(self, argument: Any) -> Any:
         return self.kept[argument.number] if type(argument) is wire.Handle else revive(argument)
 
-    def _plain(self, value: Any, request: dict[str, Any]) -> Any:
+    def _as_data(self, value: Any, request: CallRequest) -> Any:
+        """Return a result as plain data that can be sent. A property's objects stay here, behind handles."""
         types = Keep.TYPES if "like" in request else request.get("types", Keep.VALUES)
+        if request.get("keep") == "always":
+            return self._keep(value)
         try:
             if not request.get("keep"):
                 return to_data(value, request["max_bytes"], name_only, keep=types)
-            if request["keep"] == "always":
-                return self._keep(value)
-            if request.get("record") and (is_dataclass(value) or isinstance(value, SimpleNamespace)):
-                value = (
-                    {f.name: getattr(value, f.name) for f in fields(value)}
-                    if is_dataclass(value)
-                    else vars(value)
-                )
+            if request.get("record"):
+                value = _record_as_dict(value)
             return to_data(value, request["max_bytes"], self._keep, compact=False, keep=types)
         except TooLarge as error:
             return wire.Opaque(f"{error} far larger than the answer")
@@ -212,35 +210,64 @@ class Runner:
 
 
 def _is_named(error: BaseException, name: str) -> bool:
-    """A subclass will do, except those that say that the code itself is at fault."""
+    """Return whether the error is of the class with that name. A subclass will do, unless it means unfinished
+    code.
+    """
     kinds = [type(error)] if isinstance(error, NotImplementedError | RecursionError) else type(error).__mro__
     return any(kind.__name__ == name for kind in kinds)
 
 
-def _with_objects(modified: list[int], watch: ObjectWatch, request: dict[str, Any]) -> list[int]:
-    """An object counts as modified where it changed and is not a part of the result."""
+def _record_as_dict(value: Any) -> Any:
+    """Return the fields of a dataclass or a namespace as a dict, and any other value as it is."""
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, SimpleNamespace):
+        return vars(value)
+    return value
+
+
+def _with_objects(modified: list[int], watch: ObjectWatch, request: CallRequest) -> list[int]:
+    """Return the positions of the modified arguments, where an object counts if it changed and was not meant to."""
     shown = {path.partition(".")[0] for path in request.get("shown", [])}
-    changed = watch.changed() if watch.objects.keys() - shown else []
-    return [
-        index
-        for index, name in enumerate(request["names"])
-        if name not in shown and (name in changed if name in watch.objects else index in modified)
-    ]
+    names = request["names"]
+    changed = {names[index] for index in modified} - watch.objects.keys()
+    if watch.objects.keys() - shown:
+        changed.update(watch.changed())
+    return [index for index, name in enumerate(names) if name in changed - shown]
 
 
-def _outline(value: Any, held: list[Any]) -> Any:
-    """Changes when a container does. `held` keeps the items alive, so that their ids are not reused."""
-    if type(value) is np.ndarray:
-        return value.shape
-    if type(value) not in (list, tuple, dict, set):
-        return None
-    items = [*value, *value.values()] if type(value) is dict else list(value)
-    held.append(items)
-    flat = len(items) > 8 and not {list, tuple, dict, set} & set(map(type, items))
-    return list(map(id, items)), None if flat else [_outline(item, held) for item in items]
+class _WatchedArguments:
+    """Decodes a request, and later tells which of its arguments the call changed in place."""
 
+    def __init__(self, original: Buffer, scratch: Buffer) -> None:
+        self._original, self._scratch = original, scratch
+        self._library_values: list[object] = []  # tables and tensors, whose changes the bytes may not show
+        self._held: list[object] = []  # keeps items alive, so that their ids are not reused
+        self.request: CallRequest = wire.decode(scratch, self._library_values)
+        self._before = self._outline(self.request["arguments"])
 
-def _same_bytes(original: Any, scratch: Any) -> bool:
-    if type(scratch) is bytearray:
-        return scratch == original
-    return bool(np.array_equal(np.frombuffer(original, np.uint64), np.frombuffer(scratch, np.uint64)))
+    def modified(self) -> list[int]:
+        """Return the positions of the changed arguments. Most calls change none, which is quick to see."""
+        given = self.request["arguments"]
+        if not self._library_values and self._before == self._outline(given) and self._same_bytes():
+            return []
+        pristine = wire.decode(self._original, [])["arguments"]
+        return [index for index, value in enumerate(given) if not is_unchanged(value, pristine[index])]
+
+    def _outline(self, value: Any) -> object:
+        """Return a summary that changes when a container gains, loses or swaps an item, or an array its shape."""
+        if type(value) is np.ndarray:
+            return value.shape
+        if type(value) not in _CONTAINERS:
+            return None
+        items = [*value, *value.values()] if type(value) is dict else list(value)
+        self._held.append(items)
+        if len(items) > 8 and _CONTAINERS.isdisjoint(map(type, items)):
+            return list(map(id, items))
+        return list(map(id, items)), [self._outline(item) for item in items]
+
+    def _same_bytes(self) -> bool:
+        if type(self._scratch) is bytearray:
+            return self._scratch == self._original
+        before, after = (np.frombuffer(data, np.uint64) for data in (self._original, self._scratch))
+        return bool(np.array_equal(before, after))

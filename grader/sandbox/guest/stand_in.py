@@ -30,7 +30,7 @@ _asking = _thread.allocate_lock()
 
 @dataclass
 class StandIn:
-    """The student's end, for one problem."""
+    """The student's end of the stand-in for one problem."""
 
     channel: Channel
     name: str
@@ -39,11 +39,15 @@ class StandIn:
     classes: Callable[[], dict[str, Any]]  # the student's own, as they now are
 
     def value(self) -> Any:
+        """Return the reference's value of a variable, or None if it could not be had."""
         answer = self._ask([RandomStates([]).data])
-        return self._rebuilt(answer["value"][0][0]) if "value" in answer else None
+        if "value" not in answer:
+            return None
+        (result, _objects), _states = answer["value"]
+        return self._rebuilt(result)
 
     def function(self, own: Any) -> Any:
-        """It takes the keywords of the student's own version."""
+        """Return the function that takes the place of `own`, the student's version. It accepts the same keywords."""
         try:
             signature = inspect.signature(own)
         except (TypeError, ValueError):
@@ -67,29 +71,37 @@ class StandIn:
         return stand_in
 
     def _call(self, values: list[Any]) -> Any:
+        """Have the reference make this call, and bring about here what it did to objects, generators and graphs."""
         states = RandomStates(values)
         values = states.without_generators()
-        builder = ObjectBuilder(self.classes(), self._sendable)
-        named, (owner, _, method) = (
-            {str(at): value for at, value in enumerate(values)},
-            self.name.partition("."),
-        )
-        data, recipes = builder.describe_all(named | {"0": None} if method == "__init__" else named)
-        if method == "__init__":
-            data["0"], recipes["0"] = {}, new_object_recipe(owner)
-        if any(value is _UNSENT for value in data.values()):
-            raise wire.WireError(_UNSENT.description)
-        recipes |= dict_recipes(named, recipes)
-        arguments = [{_RECIPE: recipes[at], "data": v} if at in recipes else v for at, v in data.items()]
-        ask = partial(self._result, states)
+        named = {str(position): value for position, value in enumerate(values)}
+        arguments, ask = self._describe(named), partial(self._result, states)
         crossing = autograd.Crossing(values, arguments, ask) if pytorch.loaded() else None
         result, (data, recipes) = crossing.forward() if crossing else ask(arguments)
         builder = ObjectBuilder(self.classes())
-        for at, recipe in recipes.items():
-            builder.fill(named[at], data[at], recipe)
-        if type(result) is str:
+        for position, recipe in recipes.items():
+            builder.fill(named[position], data[position], recipe)
+        if type(result) is str:  # the reference returned one of its arguments, such as `self`
             return named[result]
-        return self._rebuilt(crossing.linked(result) if crossing else result)
+        if crossing:
+            result = crossing.linked(result)
+        return self._rebuilt(result)
+
+    def _describe(self, named: dict[str, Any]) -> list[Any]:
+        """Return the arguments as data, each object with its recipe. Raise WireError if one cannot be sent."""
+        builder = ObjectBuilder(self.classes(), self._sendable)
+        owner, _, method = self.name.partition(".")
+        if method == "__init__":  # `self` is still empty
+            data, recipes = builder.describe_all(named | {"0": None})
+            data["0"], recipes["0"] = {}, new_object_recipe(owner)
+        else:
+            data, recipes = builder.describe_all(named)
+        if any(value is _UNSENT for value in data.values()):
+            raise wire.WireError(_UNSENT.description)
+        recipes |= dict_recipes(named, recipes)
+        for position, recipe in recipes.items():
+            data[position] = {_RECIPE: recipe, "data": data[position]}
+        return list(data.values())
 
     def _rebuilt(self, result: tuple[Data, Data]) -> Any:
         return _as_students_have_it(ObjectBuilder(self.classes()).build_all(*result)[""])
@@ -124,9 +136,10 @@ class StandIn:
 
 
 def answer_for_student(function: Any, arguments: list[Any], forms: list[str], answers: dict[str, Any]) -> Any:
-    """The reference's end. Nothing that a student sent is run.
+    """Make a student's call on the reference's function, in the reference's process. Nothing that they sent is
+    run.
 
-    The first of `arguments` holds the states of the student's generators. It returns the answer, and the new states.
+    The first of `arguments` holds the states of the student's generators. Return the answer, and the new states.
     """
     states, *arguments = arguments
     generators = adopt_states(states)
@@ -137,60 +150,86 @@ def answer_for_student(function: Any, arguments: list[Any], forms: list[str], an
 def _answer(
     function: Any, arguments: list[Any], forms: list[str], answers: dict[str, Any], generators: dict[str, Any]
 ) -> Any:
-    """Return the result, taken apart, or the position of the argument that it is; and what became of the objects."""
-    tracing = arguments[-1].get(autograd.KEY) if arguments and type(arguments[-1]) is dict else None
-    named = {str(at): argument for at, argument in enumerate(arguments[:-1] if tracing else arguments)}
-    recipes = {at: a[_RECIPE] for at, a in named.items() if type(a) is dict and _RECIPE in a}
-    data = {at: a["data"] if at in recipes else a for at, a in named.items()}
-    data |= {
-        at: _conform(named[at], like) for at, like in zip(named, forms) if at not in (*recipes, *generators)
-    }
-    data |= generators
+    """Return the result as data, or the position of the argument that it is; and what became of the objects."""
+    tracing = None
+    if arguments and type(arguments[-1]) is dict and autograd.KEY in arguments[-1]:
+        tracing = arguments.pop()[autograd.KEY]
+    data, recipes = _read_arguments(arguments, forms, generators)
     watch = ObjectWatch(answers, data, recipes)
 
     def call(*values: Any) -> Any:
         value = function(*values)
-        given = next((at for at, made in watch.objects.items() if made is value), None)
-        return given or ObjectBuilder(answers, built_with=kept_arguments).describe_all({"": value})
+        for position, made in watch.objects.items():
+            if made is value:
+                return position
+        return ObjectBuilder(answers, built_with=kept_arguments).describe_all({"": value})
 
-    traced = autograd.Traced(call, **tracing) if tracing else None
-    result = (traced or call)(*watch.arguments.values())
-    changed = watch.changed(even_by_adding=True)
-    # An optimizer changes with its model, and a private attribute changes, though nothing public shows it.
-    sent = {
-        at: made
-        for at, made in watch.objects.items()
-        if at in changed
-        or recipes[at].get("private")
-        or recipes[at].get("is_new")
-        or (changed and type(made) is not dict)
-    }
-    data, recipes = ObjectBuilder(answers).describe_all(sent)
-    answer = result, (data, recipes | dict_recipes(sent, recipes))
-    return (answer, traced.gradients) if traced else answer
+    if not tracing:
+        return call(*watch.arguments.values()), _describe_changes(watch, recipes, answers)
+    traced = autograd.Traced(call, **tracing)
+    return (traced(*watch.arguments.values()), _describe_changes(watch, recipes, answers)), traced.gradients
 
 
-def _conform(argument: Any, like: str) -> Any:
-    """What a student passed to a stand-in, in the form that the reference is promised."""
-    if adapter_for(type(argument)) and like in ("int array", "float array", "list", "tuple"):
+def _read_arguments(arguments: list[Any], forms: list[str], generators: dict[str, Any]) -> tuple[Data, Data]:
+    """Return a stand-in's arguments, and the recipes of those that are objects, by position."""
+    data, recipes = {}, {}
+    for index, (argument, form) in enumerate(zip(arguments, forms)):
+        position = str(index)
+        if position in generators:
+            data[position] = generators[position]
+        elif type(argument) is dict and _RECIPE in argument:
+            data[position], recipes[position] = argument["data"], argument[_RECIPE]
+        else:
+            data[position] = _conform(argument, form)
+    return data, recipes
+
+
+def _describe_changes(watch: ObjectWatch, recipes: Data, answers: dict[str, Any]) -> tuple[Data, Data]:
+    """Return the data and recipes of the objects that the call may have changed."""
+    changed, sent = watch.changed(even_by_adding=True), {}
+    for position, made in watch.objects.items():
+        # An optimizer changes with its model, and a private attribute changes, though nothing public shows it.
+        is_unseen = recipes[position].get("private") or recipes[position].get("is_new")
+        if position in changed or is_unseen or (changed and type(made) is not dict):
+            sent[position] = made
+    data, new_recipes = ObjectBuilder(answers).describe_all(sent)
+    return data, new_recipes | dict_recipes(sent, new_recipes)
+
+
+def _conform(argument: Any, form: str) -> Any:
+    """Return what a student passed to a stand-in, in the form that the reference is promised."""
+    if adapter_for(type(argument)) and form in ("int array", "float array", "list", "tuple"):
         argument = to_data(argument, sys.maxsize)
-    if like == "Tensor":
+    if form == "Tensor":
         return pytorch.as_tensor(argument)
-    if like.startswith("rows of "):
-        return [_conform(row, like.removeprefix("rows of ")) for row in argument]
-    if like in ("int array", "float array"):
-        array = np.asarray(argument, float)
-        return array.astype(np.int64) if like == "int array" and (array % 1 == 0).all() else array
-    if like == "rng":
+    if form == "rng":
         return np.random.default_rng(argument.number)
-    if isinstance(argument, np.ndarray) and like != "OtherArray":
+    if form.startswith("rows of "):
+        return [_conform(row, form.removeprefix("rows of ")) for row in argument]
+    if form in ("int array", "float array"):
+        return _as_array(argument, wants_integers=form == "int array")
+    return _as_builtin(argument, form)
+
+
+def _as_array(argument: Any, wants_integers: bool) -> np.ndarray:
+    array = np.asarray(argument, float)
+    if wants_integers and (array % 1 == 0).all():
+        return array.astype(np.int64)
+    return array
+
+
+def _as_builtin(argument: Any, form: str) -> Any:
+    if isinstance(argument, np.ndarray) and form != "OtherArray":
         argument = argument.tolist()
-    if like == "int" and isinstance(argument, float) and argument.is_integer():
+    if form == "int" and isinstance(argument, float) and argument.is_integer():
         return int(argument)
-    return tuple(argument) if like == "tuple" else argument
+    if form == "tuple":
+        return tuple(argument)
+    return argument
 
 
 def _as_students_have_it(value: Any) -> Any:
+    """Return the reference's result in the type that a student's own version would most likely give."""
     if type(value) is wire.Opaque and value == NOT_IMPLEMENTED:
         return NotImplemented
     if type(value) is float:

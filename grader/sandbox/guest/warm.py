@@ -11,13 +11,13 @@ import struct
 import sys
 import threading
 import time
-from typing import Any
 
 import numpy as np
 
 from grader.sandbox.channel import CUT_OFF
 from grader.sandbox.guest import child, differences, figures, pytorch, serial
 from grader.sandbox.guest.confine import changes_user
+from grader.sandbox.protocol import Setup
 
 NUMBER = struct.Struct("q")
 FORK, STOP = 0, -1  # any other number asks for that child's end
@@ -32,7 +32,7 @@ _LESS_COMMON = (
 )
 
 
-def main(setup: dict[str, Any]) -> None:
+def main(setup: Setup) -> None:
     """Load the packages, and then fork on request, or serve one submission where there is no forking."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the judge, whose end is ours
     gc.disable()  # imports make many objects and little garbage
@@ -70,7 +70,7 @@ def _warm_up() -> None:
     gc.freeze()  # a collection would write to, and so copy, every page
 
 
-def _fork_on_request(judge: socket.socket, setup: dict[str, Any]) -> None:
+def _fork_on_request(judge: socket.socket, setup: Setup) -> None:
     """Start and end children as the judge asks, and end them all when it is gone."""
     children: set[int] = set()
     abandoned = False
@@ -107,7 +107,7 @@ def _end(pid: int) -> int:
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
-def _serve_and_exit(connection: socket.socket, setup: dict[str, Any]) -> None:
+def _serve_and_exit(connection: socket.socket, setup: Setup) -> None:
     try:
         with contextlib.suppress(EOFError):
             child.serve(connection, setup)

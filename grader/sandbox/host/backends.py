@@ -10,7 +10,6 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import Any
 
 from grader.core.errors import SandboxError, UsageError
 from grader.core.layout import PACKAGE
@@ -18,6 +17,7 @@ from grader.core.limits import MEGABYTE, Limits
 from grader.core.result import Files
 from grader.sandbox.host.folder import Folders
 from grader.sandbox.host.libraries import import_names, library_path, readable_paths
+from grader.sandbox.protocol import Setup
 
 _NUMBER = struct.Struct("q")
 # Freed arrays are reused, not handed back to the kernel and faulted in again.
@@ -60,16 +60,18 @@ class Backend:
         self.limits, self.modules = limits, import_names(packages)
         path = library_path(["numpy", *self.modules])
         self.folders = Folders(shared)
-        self._setup = {
-            "grader": str(PACKAGE / "__init__.py"),
-            "path": path,
-            "readable": [*readable_paths(path), self.folders.shared],
-            "folders": self.folders.root,
-            "seconds": limits.cpu_seconds,
-            "memory": int(limits.memory_mb * MEGABYTE),
-            "packages": self.modules,
-            "judge": os.getpid(),
-        }
+        self._setup = Setup(
+            grader=str(PACKAGE / "__init__.py"),
+            path=path,
+            packages=self.modules,
+            readable=[*readable_paths(path), self.folders.shared],
+            folders=self.folders.root,
+            seconds=limits.cpu_seconds,
+            memory=int(limits.memory_mb * MEGABYTE),
+            judge=os.getpid(),
+            forks=False,
+            descriptor=-1,
+        )
         self._running: dict[int, subprocess.Popen[bytes]] = {}
 
     def start(self) -> tuple[socket.socket, int]:
@@ -93,17 +95,18 @@ class Backend:
     def _launch(self, forks: bool) -> tuple[socket.socket, "subprocess.Popen[bytes]"]:
         """Start a new interpreter, which loads the packages and then serves one submission, or forks for each."""
         ours, theirs = socket.socketpair()
-        setup: dict[str, Any] = {**self._setup, "forks": forks, "descriptor": theirs.fileno()}
-        windows = sys.platform == "win32"
+        setup = {**self._setup, "forks": forks, "descriptor": theirs.fileno()}
+        python, stdin, descriptors = sys.executable, subprocess.DEVNULL, [theirs.fileno()]
+        if sys.platform == "win32":
+            # A virtual environment's python.exe is a launcher there, and a socket is passed on as a message.
+            python, stdin, descriptors = sys._base_executable, subprocess.PIPE, []
         with theirs:
             process = subprocess.Popen(
-                # On Windows a virtual environment's python.exe is a launcher, whose pid is not Python's.
-                [getattr(sys, "_base_executable", "") if windows else sys.executable, "-S", "-c", _BOOT]
-                + [json.dumps(setup)],
-                stdin=subprocess.PIPE if windows else subprocess.DEVNULL,
+                [python, "-S", "-c", _BOOT, json.dumps(setup)],
+                stdin=stdin,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
-                pass_fds=() if windows else (theirs.fileno(),),
+                pass_fds=descriptors,
                 cwd=os.path.abspath(os.sep),
                 env=_ENVIRONMENT | {name: os.environ[name] for name in _PASSED_ON if name in os.environ},
                 start_new_session=True,
@@ -118,7 +121,10 @@ class Backend:
 
 def _pass_on_niceness(leader: int) -> None:
     """Give a new session this process's priority. Linux may share the cores out by session first."""
-    for _ in range(5 if (niceness := os.nice(0)) > 0 else 0):
+    niceness = os.nice(0)
+    if niceness <= 0:
+        return
+    for _ in range(5):
         try:
             Path(f"/proc/{leader}/autogroup").write_text(str(niceness))
         except BlockingIOError:  # it takes ten such changes a second

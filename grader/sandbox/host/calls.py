@@ -13,7 +13,7 @@ SHARED_FROM = 128 * 1024  # bytes; a larger request is shared, not copied
 
 
 class Request:
-    """Encoded once, however many students it is sent to."""
+    """One call. It is encoded once, however many students it is sent to."""
 
     def __init__(
         self,
@@ -23,7 +23,7 @@ class Request:
         time_factor: float = 1,
         **options: Any,
     ) -> None:
-        """`max_bytes` is the most that the result may weigh."""
+        """`max_bytes` is the most that the result may weigh, and `options` are `CallOptions`."""
         self.max_bytes, self.time_factor, self.keeps_objects = max_bytes, time_factor, "keep" in options
         self.message = wire.encode(
             {"target": target, "arguments": arguments, "max_bytes": max_bytes, **options}
@@ -31,7 +31,9 @@ class Request:
         self._descriptor: int | None = None
 
     def share(self) -> int | None:
-        """A descriptor of sealed memory that holds the message, if that is quicker than sending it."""
+        """Return a descriptor of sealed memory that holds the message, if that is quicker than sending it; else
+        None.
+        """
         if sys.platform == "linux" and self._descriptor is None and len(self.message) >= SHARED_FROM:
             import fcntl
 
@@ -53,6 +55,8 @@ class Request:
 
 @dataclass
 class Reply:
+    """What came of one call."""
+
     value: Any = None
     failure: str | None = None  # "error", "timeout" or "out_of_memory"
     message: str = ""  # ours, so safe to show
@@ -71,7 +75,7 @@ class Reply:
 
 
 def read_reply(message: dict[str, Any], sources: list[Place]) -> Reply:
-    """Takes nothing on trust: student code can write any message."""
+    """Return the reply in a message. Nothing in it is taken on trust, since student code can write any message."""
     reply = Reply(message.get("value"), caught="caught" in message)
     reply.difference = read_difference(message.get("difference"))
     if "printed" in message:
@@ -82,9 +86,14 @@ def read_reply(message: dict[str, Any], sources: list[Place]) -> Reply:
         reply.state, reply.layout = message["state"], message["layout"]
     if "value" in message:
         return reply
+    reply.failure, reply.place = "error", read_place(message.get("at"), sources)
+    _read_error(message, reply)
+    return reply
+
+
+def _read_error(message: dict[str, Any], reply: Reply) -> None:
     name = message.get("exception")
     builtin = getattr(builtins, name, None) if type(name) is str else None
-    reply.failure, reply.place = "error", read_place(message.get("at"), sources)
     if "flooded" in message:
         reply.message = "It printed more than the limit allows."
     elif isinstance(builtin, type) and issubclass(builtin, BaseException):
@@ -94,7 +103,6 @@ def read_reply(message: dict[str, Any], sources: list[Place]) -> Reply:
             reply.text = "It stopped at breakpoint(), and nobody is there to answer. Take that line out."
     else:
         reply.message = "It gave no result."
-    return reply
 
 
 def read_difference(kind: Any) -> Difference | None:
@@ -103,6 +111,7 @@ def read_difference(kind: Any) -> Difference | None:
 
 
 def read_place(at: Any, sources: list[Place]) -> Place | None:
+    """Return the place that a source index and a line number stand for, or None if there is no such place."""
     if type(at) is not list or [type(number) for number in at] != [int, int]:
         return None
     index, line = at
@@ -112,4 +121,5 @@ def read_place(at: Any, sources: list[Place]) -> Place | None:
 
 
 def clean(text: Any) -> str:
+    """Return the start of a text that student code sent, or an empty text if it is not one."""
     return text[:400].encode(errors="replace").decode() if type(text) is str else ""

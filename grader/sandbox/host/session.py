@@ -14,22 +14,26 @@ from grader.core.errors import SandboxError
 from grader.core.limits import MEGABYTE
 from grader.core.result import Difference, Files, Outcome, Place, describe_place
 from grader.sandbox.channel import MAX_DESCRIPTORS
-from grader.sandbox.guest.runner import REPLY_OVERHEAD, Runner
+from grader.sandbox.guest.runner import Runner
 from grader.sandbox.host.backends import Backend
 from grader.sandbox.host.calls import Reply, Request, clean, read_difference, read_place, read_reply
 from grader.sandbox.host.process import Process, Stopped, out_of_memory
 from grader.sandbox.loader.analysis import StaticAnalysis
 from grader.sandbox.loader.submission import LoaderSpec
+from grader.sandbox.protocol import REPLY_OVERHEAD, LoadRequest
 
 ANALYSIS_SECONDS = 20
 ANALYSIS_WEIGHT = 400 * MEGABYTE  # pasted pictures, as text; no student code has run yet
 MAX_STUCK_STATEMENTS = 4
 _NO_TIME = "Its top-level statements take too long."
+_NO_SPACE = os.strerror(errno.ENOSPC), os.strerror(errno.EFBIG)
 BATCH_WEIGHT = 2 * MEGABYTE  # a batch waits in the student's memory
 
 
 @dataclass
 class StandIns:
+    """The problems that the reference answers in the student's place, and how it is asked."""
+
     parameters: dict[str, list[str]]  # of each problem that is stood in for
     ask: Callable[[str, list[Any]], tuple[Reply, float]]  # gives the reply, and the time that it took
 
@@ -61,6 +65,8 @@ class LoadFailure:
 
 @dataclass
 class Session:
+    """One submission, loaded in one sandboxed process at a time."""
+
     backend: Backend
     spec: LoaderSpec
     files: Files
@@ -76,14 +82,15 @@ class Session:
     analysis_only: bool = False  # none of the student's code is run
     relied_on: set[str] = field(default_factory=set)  # stand-ins for packages; `again` shares this set
     _process: Process | None = field(default=None, init=False)
-    _number = 0
+    _number = 0  # of the last call that was answered
+    _running: str | None = field(default=None, init=False)  # the key of the statement that is being loaded
     _used_folder = False  # by a process that has ended
-    _beyond_loading: Stopped | None = field(default=None, init=False)
+    _not_loaded: Stopped | None = field(default=None, init=False)
     _sent: deque[Request] = field(default_factory=deque, init=False)  # whose replies are not read yet
 
     @property
     def did_not_load(self) -> bool:
-        return self._beyond_loading is not None
+        return self._not_loaded is not None
 
     @property
     def used_folder(self) -> bool:
@@ -91,11 +98,13 @@ class Session:
         return self._used_folder or bool(self._process and self._process.used_folder())
 
     def open(self) -> StaticAnalysis:
-        """Loads the submission, unless it is loaded. Statements that never return are left out."""
-        while not (self._process and self._process.alive) and not self._beyond_loading:
+        """Load the submission, unless it is loaded, and return its analysis. Statements that never return are
+        left out.
+        """
+        while not (self._process and self._process.alive) and not self._not_loaded:
             self._retire()
             if self.budget and self.budget.seconds <= 0:
-                self._beyond_loading = Stopped("timeout", _NO_TIME)
+                self._not_loaded = Stopped("timeout", _NO_TIME)
             else:
                 self._load()
         return self.analysis
@@ -104,23 +113,27 @@ class Session:
         self._retire()
 
     def leave_budget(self) -> None:
-        """What runs from now on bears on no grade, so other sessions must not pay for it."""
+        """Stop charging the shared budget. What runs from now on bears on no grade, so other sessions must not
+        pay for it.
+        """
         if self.budget and self._process:
             self.budget.seconds -= self._process.time_used()
         self.budget = None
 
     def again(self, **changes: Any) -> "Session":
-        """The same submission, to be loaded afresh."""
+        """Return a new session of the same submission, with these fields changed."""
         return replace(self, **{"stuck": dict(self.stuck), "failures": {}, "differences": {}, **changes})
 
     def cpu_time(self) -> float:
-        """Of the present process, sleep included."""
+        """Return the CPU time and sleep of the present process."""
         return self._process.time_used() if self._process and self._process.alive else 0.0
 
     def send_ahead(self, requests: Iterable[Request]) -> None:
-        """Lets the process start on the next calls, in the order given. Fewer turns cost less CPU."""
+        """Let the process start on the next calls, in this order. Fewer turns between the processes cost less
+        CPU.
+        """
         self.open()
-        if not self._sent and not self._beyond_loading:
+        if not self._sent and not self._not_loaded:
             with contextlib.suppress(Stopped):  # `call` starts again with a new process
                 self._send(requests, self.backend.limits.cpu_seconds)
 
@@ -132,8 +145,8 @@ class Session:
         if any(sent is not request for sent, request in zip(self._sent, requests)):
             self._retire()  # it is at work on other calls
         self.open()
-        if self._beyond_loading:
-            return [Reply(failure=self._beyond_loading.outcome, message=self._beyond_loading.message)]
+        if self._not_loaded:
+            return [Reply(failure=self._not_loaded.outcome, message=self._not_loaded.message)]
         process, replies = cast(Process, self._process), []
         room = self.backend.limits.result_mb * MEGABYTE
         try:
@@ -153,6 +166,7 @@ class Session:
         return replies
 
     def _retire(self) -> None:
+        """End the present process, and charge its time to the budget."""
         if self._process:
             process, self._process = self._process, None
             process.end()
@@ -161,13 +175,15 @@ class Session:
                 self.budget.seconds -= process.time_used()
 
     def _send(self, requests: Iterable[Request], seconds: float) -> None:
-        """Sends as many as fit in one batch: their sizes, of which 0 stands for a shared one, and the rest."""
+        """Send as many of the requests as fit in one batch. A large one goes as shared memory, and is empty here."""
         messages, descriptors, weight = [], [], 0
         for request in requests:
-            if (memory := request.share()) is not None:
-                descriptors.append(memory)
-            messages.append(request.message if memory is None else b"")
             self._sent.append(request)
+            if (memory := request.share()) is None:
+                messages.append(request.message)
+            else:
+                messages.append(b"")
+                descriptors.append(memory)
             weight += len(messages[-1])
             if weight >= BATCH_WEIGHT or len(descriptors) == MAX_DESCRIPTORS:
                 break
@@ -177,100 +193,127 @@ class Session:
             process.send(wire.encode([list(map(len, messages)), b"".join(messages)]), descriptors)
 
     def _reply(self, process: Process, request: Request) -> Reply:
+        """Wait for the reply to the next call, and end the process if it is no longer fit for another."""
+        message, has_live_threads = self._receive_reply(process, request)
+        reply = read_reply(message, self.analysis.get("sources", []))
+        reply.size = process.last_size
+        if reply.exception == "OSError" and any(cause in reply.text for cause in _NO_SPACE):
+            self.backend.folders.require_space()
+        if reply.exception == "MemoryError":
+            reply.failure, reply.message = (
+                "out_of_memory",
+                out_of_memory(self.backend.limits.memory_mb).message,
+            )
+            process.end()
+        elif has_live_threads and not request.keeps_objects:
+            process.end()
+        return reply
+
+    def _receive_reply(self, process: Process, request: Request) -> tuple[dict[str, Any], bool]:
+        """Serve the process until its reply comes. Return that, and whether the call left a thread running."""
         self._number += 1
-        limits, has_live_threads = self.backend.limits, False
-        max_bytes = (
-            max(request.max_bytes, limits.result_mb * MEGABYTE) if self.stand_ins else request.max_bytes
-        )
+        limit = max(request.max_bytes, self.backend.limits.result_mb * MEGABYTE) + 2 * REPLY_OVERHEAD
+        has_live_threads = False
         while True:
-            message = process.receive(max_bytes + 2 * REPLY_OVERHEAD)
+            message = process.receive(limit)
             number = message.get("number")
             if type(number) is int and number == self._number:
-                break
+                return message, has_live_threads
             if "ask" in message:
                 self._stand_in(process, message)
             elif "has_live_threads" in message:
                 has_live_threads = True
             elif type(number) is not int:  # a reply with another number is left over from a forgery
                 raise process.garbled()
-        reply = read_reply(message, self.analysis.get("sources", []))
-        reply.size = process.last_size
-        if reply.exception == "OSError" and any(
-            os.strerror(n) in reply.text for n in (errno.ENOSPC, errno.EFBIG)
-        ):
-            self.backend.folders.require_space()
-        if reply.exception == "MemoryError":
-            reply.failure, reply.message = "out_of_memory", out_of_memory(limits.memory_mb).message
-        if reply.exception == "MemoryError" or (has_live_threads and not request.keeps_objects):
-            process.end()
-        return reply
 
     def _stand_in(self, process: Process, message: dict[str, Any]) -> None:
+        """Pass a student's call on to the reference, and charge the student with the time that it takes."""
         name, arguments = message["ask"], message.get("arguments")
-        if not (self.stand_ins and type(name) is str and name in self.stand_ins.parameters):
+        if not (
+            self.stand_ins
+            and type(name) is str
+            and name in self.stand_ins.parameters
+            and type(arguments) is list
+        ):
             raise process.garbled()
         started = time.thread_time()
-        reply, seconds = self.stand_ins.ask(name, list(arguments) if type(arguments) is list else [])
+        reply, seconds = self.stand_ins.ask(name, arguments)
         process.charge(seconds + time.thread_time() - started)
-        process.send(wire.encode({"exception": reply.exception} if reply.failure else {"value": reply.value}))
+        if reply.failure:
+            process.send(wire.encode({"exception": reply.exception}))
+        else:
+            process.send(wire.encode({"value": reply.value}))
 
     def _load(self) -> None:
+        """Start a process, and have it load the submission. If a statement stops it, `open` tries again without that."""
         self._sent.clear()
         process = self._process = Process(self.backend)
         process.relied_on = self.relied_on
-        limits, self._number, running = self.backend.limits, 0, None
-        load_request = {
-            "files": self.files,
-            "spec": vars(self.spec),
-            "analyse": not self.analysis,
-            "analysis_only": self.analysis_only,
-            "only": self.only,
-            "reading": self.reading,
-            "skip": list(self.stuck),
-            "replaced": self.stand_ins.parameters if self.stand_ins else {},
-            "max_bytes": int(limits.result_mb * MEGABYTE),
-            "output": limits.output_mb * MEGABYTE,
-        }
+        self._number, self._running = 0, None
         try:
-            process.allow(ANALYSIS_SECONDS)
-            process.send(wire.encode(load_request))
-            message = process.receive(ANALYSIS_WEIGHT)
-            if "fault" in message:
-                process.end()
-                raise SandboxError(f"The loader failed: {message['fault']}")
-            self.analysis = self.analysis or cast(StaticAnalysis, message)
+            self._receive_analysis(process)
             if "unreadable" in self.analysis:
-                self._beyond_loading = Stopped("error", self.analysis["unreadable"])
-                return
-            if self.analysis_only:
-                self._beyond_loading = Stopped("error", "The files were only analysed.")
-                return
-            process.limit_memory()
-            allowance = max(limits.cpu_seconds, 1)
-            process.allow(allowance)
-            while "failures" not in (message := process.receive(limits.result_mb * MEGABYTE)):
-                if "ask" in message:
-                    self._stand_in(process, message)
-                    continue
-                running = clean(message.get("running"))
-                if process.time_used() > (
-                    self.budget.seconds if self.budget else MAX_STUCK_STATEMENTS * allowance
-                ):
-                    running = None
-                    raise Stopped("timeout", _NO_TIME)
-                process.allow(allowance)
-            self._read_failures(message["failures"], message.get("differences"))
-        except Stopped as stopped:
-            if not self.analysis:
-                self.analysis = StaticAnalysis(
-                    unreadable=f"The files are too large or complex to read. {stopped.message}"
-                )
-            self._retire()
-            given_up = not self.budget and len(self.stuck) - self.forgiven >= MAX_STUCK_STATEMENTS
-            if not running or running in self.stuck or given_up:
-                self._beyond_loading = Stopped(stopped.outcome, f"The file did not load. {stopped.message}")
+                self._not_loaded = Stopped("error", self.analysis["unreadable"])
+            elif self.analysis_only:
+                self._not_loaded = Stopped("error", "The files were only analysed.")
             else:
-                self.stuck[running] = stopped.with_traceback(None)
+                self._follow_statements(process)
+        except Stopped as stopped:
+            self._retire()
+            self._note_stop(stopped)
+
+    def _receive_analysis(self, process: Process) -> None:
+        limits = self.backend.limits
+        request = LoadRequest(
+            files=self.files,
+            spec=vars(self.spec),
+            analyse=not self.analysis,
+            analysis_only=self.analysis_only,
+            only=self.only,
+            reading=self.reading,
+            skip=list(self.stuck),
+            replaced=self.stand_ins.parameters if self.stand_ins else {},
+            max_bytes=int(limits.result_mb * MEGABYTE),
+            output=limits.output_mb * MEGABYTE,
+        )
+        process.allow(ANALYSIS_SECONDS)
+        process.send(wire.encode(request))
+        message = process.receive(ANALYSIS_WEIGHT)
+        if "fault" in message:
+            process.end()
+            raise SandboxError(f"The loader failed: {message['fault']}")
+        # No student code has run yet, so this message can be trusted.
+        self.analysis = self.analysis or cast(StaticAnalysis, message)
+
+    def _follow_statements(self, process: Process) -> None:
+        """Give each top-level statement its time, until the process says that it has loaded."""
+        limits = self.backend.limits
+        allowance = max(limits.cpu_seconds, 1)
+        in_all = self.budget.seconds if self.budget else MAX_STUCK_STATEMENTS * allowance
+        process.limit_memory()
+        process.allow(allowance)
+        while "failures" not in (message := process.receive(limits.result_mb * MEGABYTE)):
+            if "ask" in message:
+                self._stand_in(process, message)
+            elif process.time_used() > in_all:
+                self._running = None
+                raise Stopped("timeout", _NO_TIME)
+            else:
+                self._running = clean(message.get("running"))
+                process.allow(allowance)
+        self._read_failures(message["failures"], message.get("differences"))
+
+    def _note_stop(self, stopped: Stopped) -> None:
+        """Remember the statement that stopped a load, so that the next leaves it out; or else give up loading."""
+        if not self.analysis:
+            self.analysis = StaticAnalysis(
+                unreadable=f"The files are too large or complex to read. {stopped.message}"
+            )
+        has_too_many = not self.budget and len(self.stuck) - self.forgiven >= MAX_STUCK_STATEMENTS
+        if not self._running or self._running in self.stuck or has_too_many:
+            self._not_loaded = Stopped(stopped.outcome, f"The file did not load. {stopped.message}")
+        else:
+            self.stuck[self._running] = stopped.with_traceback(None)
 
     def _read_failures(self, failures: Any, differences: Any) -> None:
         """Take in what the process says of its top-level statements. Student code may have written it."""
@@ -291,7 +334,9 @@ def _items(value: Any) -> Iterable[tuple[Any, Any]]:
 
 
 class LocalSession:
-    """The same calls on trusted functions in this process: the reference, or a notebook's own."""
+    """Makes the same calls in this process, on trusted functions: the reference's, or those of a student's own
+    notebook.
+    """
 
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
