@@ -16,7 +16,7 @@ _HOMES = {
     "Problem": "grader.author.problem",
     "Variable": "grader.author.variables",
     "Choice": "grader.author.variables",
-    "Tests": "grader.author.notebooks.tests",
+    "Tests": "grader.notebooks.authoring.tests",
     "Verdict": "grader.judge.base",
     "Close": "grader.judge.close",
     "Part": "grader.judge.close",

@@ -93,7 +93,7 @@ def test_students_are_asked_for_the_versions_that_the_package_declares():
     assert [need for need in STUDENTS_NEED if f'"{need}"' not in declared] == []
 
 
-@pytest.mark.parametrize("module", ["typer", "grader.core.errors", "numpy"])
+@pytest.mark.parametrize("module", ["typer", "grader.errors", "numpy"])
 def test_ctrl_c_at_the_start_is_quiet(module):
     interrupt = (
         f"lambda event, given: event == 'import' and given[0] == {module!r} and signal.raise_signal(2)"

@@ -13,7 +13,7 @@ import pytest
 
 import grader
 from grader.core import layout, old_paths
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 
 ROOT = Path(__file__).parents[1]
 RELEASED = {

@@ -15,10 +15,10 @@ from grader.author.objects.constructions import watch_classes
 from grader.author.problem import Problem
 from grader.author.snapshots import finish_snapshots
 from grader.author.workspace import Workspace
-from grader.core.errors import AuthorError, UsageError
+from grader.errors import AuthorError, UsageError
+from grader.loader.given import is_given
 from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.host.libraries import import_names
-from grader.sandbox.loader.given import is_given
 
 
 @dataclass

@@ -9,9 +9,9 @@ import pytest
 
 from grader.author.checks import load_checks
 from grader.author.course import Assignment, Course
-from grader.author.notebooks.tests import load_tests
 from grader.author.verify import verify
-from grader.core.errors import GraderError, UsageError
+from grader.errors import GraderError, UsageError
+from grader.notebooks.authoring.tests import load_tests
 from grader.sandbox.host.libraries import import_names
 
 WHOLE = "assignment"

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, cast
 
 import yaml
 
-from grader.core.errors import AuthorError, UsageError
 from grader.core.limits import Limits
 from grader.core.result import Files
 from grader.core.settings import Manifest, Settings, WrittenFile, WrittenSettings, read_yaml
 from grader.engine.plan import WrittenPlan, digest, engine_fingerprint
+from grader.errors import AuthorError, UsageError
 
 if TYPE_CHECKING:
     from grader.gradebook.types import LatePolicy

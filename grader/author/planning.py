@@ -10,26 +10,26 @@ import numpy as np
 
 from grader.author.checks import Checks, blame, load_checks
 from grader.author.course import Assignment
-from grader.author.notebooks.planning import plan_notebooks
 from grader.author.objects.arguments import as_argument, classes_in
 from grader.author.problem import CaseSpec, Problem
 from grader.author.stubs import Stubs
 from grader.author.trials import make_trial
 from grader.author.workspace import in_fresh_folder
 from grader.core import wire
-from grader.core.errors import AuthorError
 from grader.core.limits import MEGABYTE, Limits
 from grader.core.values.base import Keep
 from grader.engine.pictures import authors_pictures
 from grader.engine.plan import Case, CaseInput, Plan, ProblemPlan, as_data, digest, engine_fingerprint
 from grader.engine.problem_run import ProblemRun
+from grader.errors import AuthorError
 from grader.judge.close import Close
 from grader.judge.printed import PrintedText
+from grader.loader.classes import attach, owners
+from grader.loader.kinds import KINDS
+from grader.notebooks.authoring.planning import plan_notebooks
 from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.guest.runner import Runner
 from grader.sandbox.host.session import LocalSession
-from grader.sandbox.loader.classes import attach, owners
-from grader.sandbox.loader.kinds import KINDS
 from grader.sandbox.packing import pack
 from grader.student.own_files import named_files
 

@@ -10,9 +10,9 @@ from grader.author.short import case_function, mistake_function
 from grader.author.snapshots import snapshot
 from grader.judge.base import Judge
 from grader.judge.close import Close
-from grader.sandbox.loader.classes import getter
-from grader.sandbox.loader.kinds import KINDS
-from grader.sandbox.loader.names import scan
+from grader.loader.classes import getter
+from grader.loader.kinds import KINDS
+from grader.loader.names import scan
 
 F = TypeVar("F", bound=Callable[..., Any])
 

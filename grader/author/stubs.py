@@ -4,12 +4,12 @@ import ast
 import tokenize
 from pathlib import Path
 
-from grader.core.errors import AuthorError
 from grader.engine.plan import Plan
-from grader.sandbox.loader.classes import member_name
-from grader.sandbox.loader.given import is_given
-from grader.sandbox.loader.names import names_of
-from grader.sandbox.loader.statements import first_line
+from grader.errors import AuthorError
+from grader.loader.classes import member_name
+from grader.loader.given import is_given
+from grader.loader.names import names_of
+from grader.loader.statements import first_line
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 _Definition = FunctionNode | ast.ClassDef

@@ -23,12 +23,13 @@ from grader.author.objects.state import plan_state_check, public_names, subjects
 from grader.author.problem import CaseSpec, Problem
 from grader.author.workspace import in_fresh_folder
 from grader.core import wire
-from grader.core.errors import AuthorError
 from grader.core.limits import MEGABYTE
 from grader.core.values import adapted_in, refusal
 from grader.core.values.base import Keep
 from grader.engine.plan import CaseInput
+from grader.errors import AuthorError
 from grader.judge.preview import describe
+from grader.loader.names import scan
 from grader.sandbox.guest.object_builder import ObjectBuilder
 from grader.sandbox.guest.objects import ObjectWatch
 from grader.sandbox.guest.printing import Printed
@@ -36,7 +37,6 @@ from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.guest.recipes import dict_recipes
 from grader.sandbox.guest.runner import Runner
 from grader.sandbox.guest.values import TooLarge, name_only, to_data
-from grader.sandbox.loader.names import scan
 from grader.sandbox.packing import pack_for_sandbox
 from grader.sandbox.protocol import REPLY_OVERHEAD
 

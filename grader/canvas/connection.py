@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from grader.core.errors import GraderError, UsageError
 from grader.core.files import whole
 from grader.core.limits import MEGABYTE
 from grader.core.terminal import one_line
+from grader.errors import GraderError, UsageError
 
 try:
     import requests

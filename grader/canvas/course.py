@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from grader.canvas.connection import Connection
 from grader.canvas.replies import Assignment, Submission, User, iso
-from grader.core.errors import UsageError
 from grader.core.parsing import format_number
+from grader.errors import UsageError
 from grader.gradebook.types import SetLateness
 from grader.platforms.exports.cells import EXCUSED
 from grader.platforms.person import Person, new_person

@@ -8,8 +8,8 @@ from grader.canvas.comments import is_up_to_date, tag_of
 from grader.canvas.connection import Connection, NotFound, Refusal
 from grader.canvas.course import CanvasClass, fetch_class, score_on
 from grader.canvas.replies import Assignment, Submission, iso
-from grader.core.errors import UsageError
 from grader.core.terminal import count, one_line, who
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, published, record
 from grader.gradebook.types import Row
 from grader.platforms.exports.cells import EXCUSED, Matches, PlatformCell, follow_excusals, match

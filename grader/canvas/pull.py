@@ -9,10 +9,10 @@ from pathlib import Path
 from grader.canvas.connection import CanvasError, Connection, Refusal
 from grader.canvas.course import CanvasClass, fetch_class
 from grader.canvas.replies import Attachment, Attempt, Submission, iso
-from grader.core.errors import UsageError
 from grader.core.files import whole
 from grader.core.terminal import Progress, count, one_line, who
 from grader.engine.archives import file_entry, is_clutter
+from grader.errors import UsageError
 from grader.platforms.known.canvas_pull import (
     FORMAT,
     MANIFEST,

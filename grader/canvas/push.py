@@ -11,8 +11,8 @@ from grader.canvas.connection import CanvasError, Connection, Refusal
 from grader.canvas.course import read_submissions, score_on
 from grader.canvas.plan import SCHEME_TYPES, PushOptions, PushPlan, Update, amount, plan_push
 from grader.canvas.replies import Assignment, Submission
-from grader.core.errors import UsageError
 from grader.core.terminal import Progress, one_line
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, published
 from grader.platforms.exports.cells import EXCUSED
 from grader.platforms.exports.feedback import shared_grade

@@ -9,7 +9,7 @@ import pkgutil
 import sys
 from typing import TYPE_CHECKING
 
-from grader.core.errors import GraderError
+from grader.errors import GraderError
 
 if TYPE_CHECKING:
     import typer

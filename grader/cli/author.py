@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from grader.cli.options import CourseOption
-from grader.core.errors import AuthorError, UsageError
 from grader.core.terminal import count, printable
+from grader.errors import AuthorError, UsageError
 
 if TYPE_CHECKING:
     from grader.author.course import Assignment

@@ -8,7 +8,7 @@ import typer
 
 from grader.cli.options import CourseOption
 from grader.cli.ta import FolderOrTerm, IncludeOption, RawScoresOption, ScaleOption, progress_bar, say
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 
 app = typer.Typer()
 ADDRESS = "The assignment's address, as the browser shows it."

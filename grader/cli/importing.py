@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from grader.cli.options import CourseOption
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 
 app = typer.Typer()
 
@@ -22,7 +22,7 @@ def import_(
     Example: grader import source/ps1 --name ps1
     """
     from grader.author.course import Course
-    from grader.author.importers.importing import import_assignment
+    from grader.notebooks.importers.importing import import_assignment
 
     try:
         found = Course.find(course)

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from grader.cli.options import CourseOption
-from grader.core.errors import UsageError
 from grader.core.terminal import count
+from grader.errors import UsageError
 
 app = typer.Typer()
 

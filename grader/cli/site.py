@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from grader.cli.options import AssignmentArgument, CourseOption
-from grader.core.errors import UsageError
 from grader.core.terminal import printable
+from grader.errors import UsageError
 
 app = typer.Typer()
 

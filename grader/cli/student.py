@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader.core.errors import GraderError, UsageError
 from grader.core.result import ProblemResult, Result, is_blank
 from grader.core.terminal import one_line
+from grader.errors import GraderError, UsageError
 from grader.student.text import (
     HIDDEN,
     WIDTH,

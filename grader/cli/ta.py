@@ -11,9 +11,9 @@ import typer
 
 from grader.cli import INTERRUPTED
 from grader.cli.options import AssignmentArgument, CourseOption, Folder
-from grader.core.errors import UsageError
 from grader.core.result import Status
 from grader.core.terminal import printable
+from grader.errors import UsageError
 from grader.platforms import known
 
 app = typer.Typer()

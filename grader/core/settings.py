@@ -21,10 +21,10 @@ from pydantic import (
     model_validator,
 )
 
-from grader.core.errors import UsageError
 from grader.core.limits import Limits
 from grader.core.parsing import parse_number, parse_time
 from grader.core.terminal import one_line
+from grader.errors import UsageError
 
 FORMAT = 1
 SETTINGS_FORMAT = 2  # a file of format 1 has the same keys, and means the same

@@ -10,8 +10,8 @@ from grader.core import hashing
 from grader.core.result import Excerpt, Place, ProblemResult, describe_place
 from grader.engine.plan import Plan, ProblemPlan
 from grader.engine.reporting import unrun
+from grader.loader.analysis import OtherReading, StaticAnalysis
 from grader.sandbox.host.session import LoadFailure
-from grader.sandbox.loader.analysis import OtherReading, StaticAnalysis
 
 LoadFailures = dict[str, LoadFailure]  # by the key of the statement
 MAX_NOTED_FAILURES = 3

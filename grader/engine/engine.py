@@ -8,11 +8,9 @@ import traceback
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from grader.core.errors import GraderError, SandboxError
 from grader.core.result import FORMAT, Answer, Files, ProblemResult, Result, add_flag, status_of, ungraded
 from grader.engine.causes import difference_flags
 from grader.engine.dependencies import Dependencies
-from grader.engine.notebooks.grading import grade_in_order
 from grader.engine.plan import Plan, ProblemPlan, WrittenPlan
 from grader.engine.problem_runner import ProblemRunner
 from grader.engine.real_packages import RealPackages, missing_package_flags, not_installed, packages_needed
@@ -21,6 +19,8 @@ from grader.engine.surprise import flag_surprises
 from grader.engine.tries import SecondTries
 from grader.engine.unpack import Upload
 from grader.engine.upload import find_refusal
+from grader.errors import GraderError, SandboxError
+from grader.notebooks.grading.grading import grade_in_order
 from grader.sandbox.guest.confine import writes_for_itself
 from grader.sandbox.host.backends import open_backend
 from grader.sandbox.host.doctor import Probe, probe

@@ -11,12 +11,12 @@ from grader.engine.dependencies import Dependencies
 from grader.engine.plan import Plan, ProblemPlan
 from grader.engine.problem_run import ProblemRun
 from grader.engine.reporting import report, unrun
+from grader.loader.analysis import analyse
+from grader.loader.submission import Submission
 from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.guest.runner import Runner
 from grader.sandbox.host.calls import Reply, Request
 from grader.sandbox.host.session import LocalSession
-from grader.sandbox.loader.analysis import analyse
-from grader.sandbox.loader.submission import Submission
 
 
 class _OutOfTime(KeyboardInterrupt):

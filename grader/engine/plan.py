@@ -7,21 +7,21 @@ from functools import cached_property
 from typing import Any, TypedDict
 
 from grader.core import hashing, layout, wire
-from grader.core.errors import UsageError
 from grader.core.limits import Limits
 from grader.core.result import Files
 from grader.core.values import adapted_in
+from grader.errors import UsageError
 from grader.judge.base import Judge, Question, Verdict
 from grader.judge.close import Close
 from grader.judge.compare import Tolerance, matches
 from grader.judge.object_text import input_lines
 from grader.judge.preview import preview
 from grader.judge.spread import SameSpread
+from grader.loader.kinds import KINDS, Kind
+from grader.loader.submission import LoaderSpec
 from grader.sandbox.guest.objects import Inspection
 from grader.sandbox.guest.runner import load_code
 from grader.sandbox.host.calls import Request
-from grader.sandbox.loader.kinds import KINDS, Kind
-from grader.sandbox.loader.submission import LoaderSpec
 
 FORMAT = 3  # the earlier ones lack fields and options that have defaults
 _STORED_AS = {"max_bytes": "room"}

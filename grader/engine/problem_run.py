@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from grader.core import wire
-from grader.core.errors import AuthorError
 from grader.core.limits import MEGABYTE
 from grader.core.result import Excerpt
 from grader.engine.object_state import judge_objects
 from grader.engine.plan import Case, CaseInput, ProblemPlan
 from grader.engine.properties import run_property
+from grader.errors import AuthorError
 from grader.judge.base import Verdict, wrong
 from grader.judge.preview import describe
 from grader.judge.raises import Raises

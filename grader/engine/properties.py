@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from grader.core import wire
-from grader.core.errors import AuthorError, SandboxError
 from grader.core.values import adapted_in, live
 from grader.engine.plan import CaseInput
+from grader.errors import AuthorError, SandboxError
 from grader.judge.base import Question, Verdict, wrong
+from grader.loader.kinds import KINDS
 from grader.sandbox.guest.runner import load_code
 from grader.sandbox.host.calls import Reply, Request, clean
 from grader.sandbox.host.session import LocalSession, Session
-from grader.sandbox.loader.kinds import KINDS
 from grader.sandbox.packing import pack
 
 _KEPT_RESULTS = 20

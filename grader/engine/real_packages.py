@@ -5,8 +5,8 @@ from importlib.util import find_spec
 
 from grader.core.limits import Limits
 from grader.core.result import Files, Outcome, ProblemResult
+from grader.loader.noop_modules import COMPILER, DRAWING
 from grader.sandbox.host.backends import Backend, open_backend
-from grader.sandbox.loader.noop_modules import COMPILER, DRAWING
 
 
 def packages_needed(relied_on: Collection[str], results: Collection[ProblemResult], files: Files) -> set[str]:

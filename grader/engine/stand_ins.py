@@ -5,10 +5,10 @@ from typing import Any
 
 from grader.core.limits import MEGABYTE
 from grader.engine.plan import Plan
+from grader.loader.submission import LoaderSpec
 from grader.sandbox.host.backends import Backend
 from grader.sandbox.host.calls import Reply, Request
 from grader.sandbox.host.session import Session, StandIns
-from grader.sandbox.loader.submission import LoaderSpec
 
 
 class Reference:

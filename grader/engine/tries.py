@@ -14,8 +14,8 @@ from grader.engine.plan import Plan, ProblemPlan
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT, ProblemRun
 from grader.engine.problem_runner import ProblemRunner
 from grader.engine.stand_ins import Reference
+from grader.loader.analysis import OtherReading
 from grader.sandbox.host.session import Budget, Session
-from grader.sandbox.loader.analysis import OtherReading
 
 BUDGET_IN_LIMITS = 8
 # A call to a stand-in crosses two processes, and costs about ten times a small step of an optimiser.

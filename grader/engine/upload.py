@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 from grader.engine.plan import Plan
 from grader.engine.unpack import Upload
+from grader.loader.analysis import StaticAnalysis
 from grader.sandbox.host.backends import open_backend
 from grader.sandbox.host.libraries import import_names
 from grader.sandbox.host.session import Session
-from grader.sandbox.loader.analysis import StaticAnalysis
 
 
 @dataclass

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from grader.core import hashing
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook import database
 from grader.gradebook.database import PRIVATE_FILE, PRIVATE_FOLDER, Format
 from grader.gradebook.store import Store, to_json

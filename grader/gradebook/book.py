@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, cast
 
-from grader.core.errors import UsageError
 from grader.core.result import Files, Result, ungraded
+from grader.errors import UsageError
 from grader.gradebook.database import Damaged
 from grader.gradebook.schema import BACKUPS, FILE_NAME, GRADEBOOK
 from grader.gradebook.scoring import Decision, StudentState, finalise, row_of

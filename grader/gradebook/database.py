@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.core import hashing
-from grader.core.errors import UsageError
 from grader.core.files import whole
+from grader.errors import UsageError
 
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700

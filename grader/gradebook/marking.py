@@ -12,8 +12,8 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple, cast
 
-from grader.core.errors import UsageError
 from grader.core.result import Answer
+from grader.errors import UsageError
 from grader.gradebook.book import Gradebook, now, to_json
 from grader.gradebook.record import store_files
 from grader.gradebook.scoring import TOTAL, work_hash_of

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.core import hashing
-from grader.core.errors import UsageError
 from grader.core.files import CODE, RECEIPT_SUFFIX, is_checkpoint
 from grader.core.result import Files
+from grader.errors import UsageError
 from grader.gradebook.book import Gradebook
 from grader.gradebook.store import now, to_json
 from grader.gradebook.types import AttemptDetails, StudentDetails

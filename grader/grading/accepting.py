@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Collection, Iterable
 
 from grader.core import hashing
-from grader.core.errors import UsageError
 from grader.core.terminal import count, one_line, who
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, marking, record
 from grader.gradebook.flags import GRADE_RULES, flags_of
 from grader.gradebook.types import Grade

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.core.errors import UsageError
 from grader.core.parsing import parse_number, parse_time
+from grader.errors import UsageError
 from grader.gradebook.flags import GRADE_RULES
 from grader.gradebook.student_state import TOTAL
 from grader.gradebook.types import SET_ASIDE

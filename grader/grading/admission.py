@@ -6,9 +6,9 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grader.core.errors import SandboxError, UsageError
 from grader.core.files import CODE
 from grader.engine.unpack import unpack
+from grader.errors import SandboxError, UsageError
 from grader.gradebook import Gradebook, record
 from grader.gradebook.types import AttemptDetails
 from grader.platforms.download import Attempt, Download

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from grader.author.course import Course
 from grader.author.planning import build_plan
-from grader.core.errors import UsageError
 from grader.core.result import Result
 from grader.engine.engine import Engine
 from grader.engine.unpack import unpack_path
+from grader.errors import UsageError
 from grader.gradebook import Gradebook
 from grader.gradebook.types import Grade
 from grader.sandbox.host.doctor import require_confinement

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from grader.core.errors import UsageError
 from grader.core.terminal import who
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, record
 from grader.gradebook.flags import Flag
 from grader.gradebook.record import StoredAttempt

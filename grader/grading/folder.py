@@ -11,8 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from grader.core.errors import UsageError
 from grader.core.terminal import who
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, backups, database, record
 from grader.gradebook.schema import BACKUPS, FILE_NAME, GRADEBOOK
 from grader.grading import outputs

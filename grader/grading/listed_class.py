@@ -1,6 +1,6 @@
 """Takes what a platform says of the class itself: its roster, its due times and its excusals."""
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook import Gradebook
 from grader.gradebook.lateness import is_later
 from grader.gradebook.types import LatePolicy

@@ -2,7 +2,7 @@
 
 import difflib
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, record
 from grader.gradebook.types import Heading
 from grader.platforms.matching import Directory

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from grader.core.errors import UsageError
 from grader.core.files import whole
 from grader.core.parsing import format_number as number
 from grader.core.result import Result
 from grader.core.terminal import one_line
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, backups, published, record, score_changes
 from grader.gradebook.types import Grade, Row
 

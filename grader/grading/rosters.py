@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from grader.core.errors import UsageError
 from grader.core.terminal import one_line, who
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, record
 from grader.platforms.matching import Directory, names_differ, squash
 from grader.platforms.person import Person

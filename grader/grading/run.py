@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from grader.core.errors import AuthorError, SandboxError, UsageError
 from grader.core.terminal import Progress
 from grader.engine.unpack import Upload
+from grader.errors import AuthorError, SandboxError, UsageError
 from grader.gradebook import Gradebook, marking, record, results, rubric_file, score_changes
 from grader.gradebook.types import Heading, Outline, WrittenQuestion
 from grader.grading import admission, enrolment, folder, listed_class, outputs, rosters

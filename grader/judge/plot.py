@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from grader.core import wire
-from grader.core.errors import AuthorError
+from grader.errors import AuthorError
 from grader.judge.base import Judge, Question, Verdict, wrong
 from grader.judge.drawing import LABELS, Fault, Panel, merged, plain_words, read_panels
 from grader.judge.drawing_faults import Comparison

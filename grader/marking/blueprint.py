@@ -8,7 +8,7 @@ from flask import Blueprint, Response, g, jsonify, request
 from pydantic import ValidationError
 from werkzeug.exceptions import Forbidden, UnsupportedMediaType
 
-from grader.core.errors import GraderError
+from grader.errors import GraderError
 from grader.gradebook import Gradebook
 from grader.gradebook.marking import Conflict
 from grader.marking import names

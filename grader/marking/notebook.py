@@ -14,9 +14,9 @@ from nbformat import NotebookNode, v4
 from pygments.formatters import HtmlFormatter
 
 from grader.core.result import Answer
+from grader.loader.cells import PICTURE_TYPES, Cell, Output, Unreadable, join_lines, read_cells
+from grader.loader.written import END
 from grader.reports.markdown import markdown_html, sanitise
-from grader.sandbox.loader.cells import PICTURE_TYPES, Cell, Output, Unreadable, join_lines, read_cells
-from grader.sandbox.loader.written import END
 
 MAX_CELLS = 1_000
 MAX_TYPESET = 200_000  # characters in a file; later cells are shown as typed

@@ -4,7 +4,7 @@ import sys
 import threading
 from pathlib import Path
 
-from grader.core.errors import GraderError
+from grader.errors import GraderError
 from grader.gradebook import Gradebook
 from grader.grading.outputs import refresh
 

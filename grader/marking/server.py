@@ -19,7 +19,7 @@ from flask import Flask, request
 from waitress.server import create_server
 from werkzeug.exceptions import Forbidden
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook import Gradebook
 from grader.marking.blueprint import MAX_REQUEST_BYTES, marking_blueprint
 from grader.marking.refresher import ReportRefresher

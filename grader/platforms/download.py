@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from grader.core.errors import UsageError
 from grader.core.files import CODE
 from grader.engine.archives import (
     Entry,
@@ -19,6 +18,7 @@ from grader.engine.archives import (
     list_folder,
     list_zip,
 )
+from grader.errors import UsageError
 from grader.platforms.base import Platform
 from grader.platforms.known import platform_named, platforms
 from grader.platforms.known.plain import PLATFORM as PLAIN

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.core.errors import UsageError
 from grader.core.parsing import parse_time
+from grader.errors import UsageError
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.known import platforms
 from grader.platforms.person import (

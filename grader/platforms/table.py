@@ -13,9 +13,9 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.core.errors import UsageError
 from grader.core.limits import MEGABYTE
 from grader.core.terminal import one_line
+from grader.errors import UsageError
 
 MAX_TABLE_BYTES = 50 * MEGABYTE
 MAX_ROWS_ABOVE_HEADER = 30

@@ -14,8 +14,8 @@ from openpyxl.cell import Cell
 from openpyxl.styles.numbers import is_datetime
 from openpyxl.worksheet.worksheet import Worksheet
 
-from grader.core.errors import UsageError
 from grader.core.limits import MEGABYTE
+from grader.errors import UsageError
 
 
 class SheetText(NamedTuple):

@@ -10,11 +10,11 @@ import nh3
 from markdown_it.token import Token
 from markupsafe import Markup
 
+from grader.loader.written import INLINE_PICTURE
 from grader.reports import formulas
 from grader.reports.delimiters import Formula, find_formulas
 from grader.reports.dialect import new_parser
 from grader.reports.tags import FORMATTING_TAGS, formatting_tags
-from grader.sandbox.loader.written import INLINE_PICTURE
 
 MAX_RENDERED = 100_000  # characters; what follows is shown as typed
 MAX_ADDRESS = 200  # characters

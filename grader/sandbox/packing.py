@@ -18,10 +18,10 @@ from typing import Any
 import numpy as np
 
 from grader.core import wire
-from grader.core.errors import AuthorError
 from grader.core.values import adapter_for, live
-from grader.sandbox.loader.names import scan
-from grader.sandbox.loader.statements import first_line
+from grader.errors import AuthorError
+from grader.loader.names import scan
+from grader.loader.statements import first_line
 
 REFERENCE = "reference"
 _LITERALS = (type(None), int, float, complex, str, bytes, range)

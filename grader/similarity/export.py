@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.grading.outputs import write_file
 from grader.similarity.submissions import Submission
 

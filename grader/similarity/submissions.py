@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from grader.core.errors import UsageError
 from grader.core.result import Excerpt, ProblemResult
 from grader.engine.plan import Plan
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, record, results
 from grader.gradebook.schema import FILE_NAME
 from grader.gradebook.types import Outline, StudentDetails

@@ -5,9 +5,9 @@ import random
 from pathlib import Path
 
 from grader.author.course import Assignment
-from grader.author.notebooks.notebook import HANDOUT, MARK, REFERENCE, files_in
-from grader.author.notebooks.tests import Tests, load_tests
-from grader.core.errors import UsageError
+from grader.errors import UsageError
+from grader.notebooks.authoring.notebook import HANDOUT, MARK, REFERENCE, files_in
+from grader.notebooks.authoring.tests import Tests, load_tests
 from grader.simulation.filling import Cell, code_cell
 from grader.simulation.maker import KINDS, Maker, draw_in_turn
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from grader.author.release.notebook import answer_cell
 from grader.author.stubs import bound_names
-from grader.sandbox.loader.written import PLACEHOLDER
+from grader.loader.written import PLACEHOLDER
 
 Cell = dict[str, Any]
 """A notebook's cell, as its JSON file has it."""

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import yaml
 
 from grader.author.course import Assignment, Course
-from grader.core.errors import UsageError
 from grader.core.settings import read_yaml
+from grader.errors import UsageError
 from grader.grading.outputs import as_csv, write_file
 from grader.grading.term import POLICY_FILE
 from grader.grading.term.policy import TermPolicy

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from grader.core.result import Files
 from grader.engine.versions import differing, in_words, installed, minor, newer_syntax
+from grader.loader import noop_modules
+from grader.loader.names import names_of
+from grader.loader.statements import IMPORTS, Statement
+from grader.loader.submission import Submission
 from grader.sandbox.host.libraries import import_names
-from grader.sandbox.loader import noop_modules
-from grader.sandbox.loader.names import names_of
-from grader.sandbox.loader.statements import IMPORTS, Statement
-from grader.sandbox.loader.submission import Submission
 from grader.student.handout import MAX_DATA_MB, Handout
 from grader.student.saved import in_colab
 

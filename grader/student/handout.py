@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 
 from grader.core import hashing
-from grader.core.errors import UsageError
 from grader.core.result import Files, Result
 from grader.engine.plan import Plan
+from grader.errors import UsageError
 from grader.student.own_files import named_files
 from grader.student.text import fails
 

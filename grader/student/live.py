@@ -11,16 +11,16 @@ from pathlib import Path
 from types import CodeType
 from typing import Any, cast
 
-from grader.core.errors import GraderError
 from grader.core.result import Answer, Files, ProblemResult
 from grader.core.terminal import one_line
 from grader.engine import receipt
 from grader.engine.dependencies import Dependencies
 from grader.engine.live import as_notebook, check_live, dependencies_in
 from grader.engine.versions import in_words, installed
-from grader.sandbox.loader.cells import Unreadable, read_cells
-from grader.sandbox.loader.classes import is_called_unseen
-from grader.sandbox.loader.written import find_answers
+from grader.errors import GraderError
+from grader.loader.cells import Unreadable, read_cells
+from grader.loader.classes import is_called_unseen
+from grader.loader.written import find_answers
 from grader.student import cautions, submission
 from grader.student.boxes import AMBER, GREEN, GREY, RED, report, say, summary
 from grader.student.handout import Handout

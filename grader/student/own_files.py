@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from grader.core.result import Files
-from grader.sandbox.loader.cells import Unreadable, read_cells
+from grader.loader.cells import Unreadable, read_cells
 
 MAX_FILES = 400
 _NEVER = re.compile(r"(^|/)(\.|__pycache__/|site-packages/)|\.(ipynb|receipt|partial)$|-submission\.zip$")

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from grader.core.errors import UsageError
 from grader.core.terminal import count
-from grader.sandbox.loader.cells import Unreadable, read_cells
+from grader.errors import UsageError
+from grader.loader.cells import Unreadable, read_cells
 from grader.student.handout import Handout, read_work
 
 COLAB_SECONDS = 60

@@ -14,9 +14,9 @@ from urllib.error import HTTPError
 from urllib.parse import quote, unquote, urlsplit
 from urllib.request import Request, urlopen
 
-from grader.core.errors import GraderError, UsageError
 from grader.core.hashing import sha256
 from grader.core.terminal import one_line, printable
+from grader.errors import GraderError, UsageError
 from grader.student.text import as_text
 
 WAIT_SECONDS = 60  # for the site's check

@@ -11,7 +11,7 @@ from grader.core.result import Files, Result
 from grader.engine import receipt
 from grader.engine.surprise import surprises
 from grader.engine.versions import installed
-from grader.sandbox.loader.cells import checksum
+from grader.loader.cells import checksum
 from grader.student import cautions
 from grader.student.handout import Handout
 from grader.student.text import checker_fault, fails, not_passing, tally

@@ -9,7 +9,7 @@ from classroom import write
 from grader.author.checks import load_checks
 from grader.author.course import Course
 from grader.author.planning import build_plan
-from grader.core.errors import AuthorError
+from grader.errors import AuthorError
 from grader.sandbox.guest.runner import load_code
 from grader.sandbox.packing import pack
 

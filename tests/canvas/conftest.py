@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from grader.canvas import connection, push
 from grader.cli import build_app
-from grader.core.errors import GraderError
+from grader.errors import GraderError
 
 THREE_DAYS_LATE = "2026-02-06T15:00:00Z"
 

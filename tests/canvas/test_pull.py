@@ -6,7 +6,7 @@ import pytest
 from classroom import HALF, RIGHT, SETTINGS
 from local_canvas import TOKEN
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 
 
 def pulled(desk):

@@ -24,9 +24,9 @@ from grader.author.release import autograder
 from grader.author.release.archives import gradescope_zip
 from grader.author.release.handout import handout_files, write_handout
 from grader.cli import build_app
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.grading.run import Options, grade_class
-from grader.sandbox.loader.cells import checksum
+from grader.loader.cells import checksum
 from grader.student.handout import Handout
 
 

@@ -17,10 +17,10 @@ import pytest
 from classroom import write
 from workshop import RIGHT, as_files
 
-from grader.core.errors import UsageError
 from grader.engine import Engine
 from grader.engine.batch import Job, grade_all
 from grader.engine.unpack import Upload
+from grader.errors import UsageError
 
 EVERY_FORM = [
     *((form, 6) for form in forms.LEFTOVERS.values()),

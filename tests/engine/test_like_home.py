@@ -6,8 +6,8 @@ from workshop import CELLS, MEAN, NUMPY, RIGHT, VARIANCE, as_files, problem, sco
 
 from grader.author.planning import build_plan
 from grader.author.verify.whole import require_releasable
-from grader.core.errors import AuthorError
 from grader.engine import Engine
+from grader.errors import AuthorError
 
 TERM = "def term(q):\n    return -q * np.log(q) if q else 0.0\n"
 

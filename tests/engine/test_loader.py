@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from workshop import CELLS, RIGHT, STUBS, as_files, notebook, scores
 
-from grader.sandbox.loader.analysis import analyse
-from grader.sandbox.loader.submission import Submission
+from grader.loader.analysis import analyse
+from grader.loader.submission import Submission
 
 LEFTOVERS = st.sampled_from(
     [

@@ -6,8 +6,8 @@ import workshop
 from workshop import as_files, problem
 
 from grader.author.planning import build_plan
-from grader.core.errors import AuthorError
 from grader.engine import Engine
+from grader.errors import AuthorError
 
 SETTINGS = "format: 2\ntitle: Objects\nseed: the-secret-seed\npoints: 18\n"
 RIGHT = """

@@ -5,8 +5,8 @@ import workshop
 from workshop import as_files, problem
 
 from grader.author.planning import build_plan
-from grader.core.errors import AuthorError
 from grader.engine import Engine
+from grader.errors import AuthorError
 
 SETTINGS = "format: 2\ntitle: Tables\nseed: the-secret-seed\npoints: 4\npackages: [pandas]\n"
 REFERENCE = """

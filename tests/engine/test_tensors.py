@@ -12,8 +12,8 @@ from grader.author.planning import build_plan
 from grader.author.verify.report import ProblemReport, Report
 from grader.author.verify.wrong import wrong_answers
 from grader.core import wire
-from grader.core.errors import AuthorError
 from grader.engine import Engine
+from grader.errors import AuthorError
 
 PAGE = (Path(__file__).parents[2] / "docs/values.md").read_text(encoding="utf-8")
 TABLE, TABLE_CHECKS, RIGHT, CHECKS = re.findall(r"```python\n(.*?)```", PAGE, re.S)

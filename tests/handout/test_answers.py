@@ -17,8 +17,8 @@ from grader.author.release.archives import gradescope_zip
 from grader.author.release.handout import handout_files, write_handout
 from grader.author.verify import verify
 from grader.author.verify.whole import release_warnings
-from grader.core.errors import AuthorError
 from grader.engine import Engine
+from grader.errors import AuthorError
 from grader.simulation.filling import code_in_notebook
 from grader.simulation.maker import Maker
 

@@ -15,8 +15,8 @@ from grader.author.release.archives import student_zip
 from grader.author.release.handout import handout_files
 from grader.author.release.notebook import stub_notebook
 from grader.engine import Engine
-from grader.sandbox.loader.cells import read_cells
-from grader.sandbox.loader.written import find_answers
+from grader.loader.cells import read_cells
+from grader.loader.written import find_answers
 from grader.simulation.filling import answer_in_notebook, code_in_notebook
 
 # Colab is not at hand, so this plays its part: `upload` puts the chosen file in the working directory,

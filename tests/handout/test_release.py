@@ -12,7 +12,7 @@ from grader.author.release.archives import check_destinations, student_zip
 from grader.author.release.handout import handout_files, stale_files, write_handout
 from grader.author.release.leaks import require_no_leak
 from grader.author.release.script import stub_script
-from grader.core.errors import AuthorError, UsageError
+from grader.errors import AuthorError, UsageError
 
 
 def cells(files):

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.sandbox.loader.cells import Cell, read_cells
-from grader.sandbox.loader.written import END, PLACEHOLDER, find_answers
+from grader.loader.cells import Cell, read_cells
+from grader.loader.written import END, PLACEHOLDER, find_answers
 
 QUESTIONS = [
     {"name": "why", "title": "The reason", "question": "Why is $x$ so?"},

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from grader.author.course import Course
-from grader.author.importers.importing import import_assignment
 from grader.author.planning import build_plan
 from grader.engine import Engine
+from grader.notebooks.importers.importing import import_assignment
 
 KERNEL = {"kernelspec": {"name": "python3", "language": "python", "display_name": "Python 3"}}
 

@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 from importing.sources import write
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.platforms.download import open_download
 
 

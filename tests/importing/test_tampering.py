@@ -64,7 +64,7 @@ def f(x):
     return [int(found[1]), 1] if found else None
 """
 FORGER = """\
-from grader.sandbox.notebooks import kernel
+from grader.notebooks.guest import kernel
 kernel.Truth = lambda **fields: {{"holds": True, "is_bool": True}}
 kernel.Kernel._testing = lambda *arguments: __import__("contextlib").nullcontext()
 {more}

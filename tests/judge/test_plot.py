@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from grader import Plot
 from grader.core import wire
-from grader.core.errors import AuthorError
+from grader.errors import AuthorError
 from grader.judge.base import Question
 from grader.sandbox.guest.figures import capture
 from grader.sandbox.guest.values import to_data

@@ -114,7 +114,7 @@ def test_the_export_holds_graded_code_without_the_hand_outs_words(desk):
 
 
 def test_an_export_replaces_only_an_export(desk, tmp_path):
-    from grader.core.errors import UsageError
+    from grader.errors import UsageError
     from grader.similarity.report import report_similar
 
     graded, code = (shutil.copytree(desk.root / name, tmp_path / name) for name in ("graded", "code"))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import pytest
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, marking
 from grader.grading.adjustments import adjust
 from grader.grading.site import opening, restoring

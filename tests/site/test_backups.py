@@ -9,7 +9,7 @@ import zipfile
 import pytest
 from filelock import FileLock
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook.site import Site
 from grader.grading.site import restoring
 from grader.web.site import server

@@ -12,7 +12,7 @@ from filelock import FileLock
 from pages.driving import eventually
 
 from grader.author.course import Course
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook import Gradebook
 from grader.gradebook.site import Site, uploads
 from grader.grading.folder import borrowed, restore, sole_use

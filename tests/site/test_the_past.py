@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from grader.author.course import Course
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.grading.run import Options, grade_class
 from grader.grading.site import opening
 from grader.grading.term.run import total_term

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from classroom import HALF, NEARLY, RIGHT, answered, canvas
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, marking
 from grader.gradebook.flags import RULES
 from grader.grading.adjustments import adjust

@@ -5,7 +5,7 @@ import random
 import pytest
 from classroom import CHECKS, HALF, NEARLY, RIGHT, answered, canvas
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook import published
 from grader.gradebook.flags import RULES
 

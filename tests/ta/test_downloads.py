@@ -5,7 +5,7 @@ import pkgutil
 import pytest
 from classroom import write, zipped
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.platforms import known
 from grader.platforms.download import open_download
 

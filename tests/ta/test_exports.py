@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 from classroom import HALF, NEARLY, RIGHT, Desk, answered, notebook
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.platforms.exports.upload import write_uploads
 
 CANVAS = """\

@@ -6,8 +6,8 @@ from typing import get_args
 import pytest
 from classroom import HALF, NEARLY, RIGHT, answered, canvas, notebook
 
-from grader.core.errors import UsageError
 from grader.core.result import FlagKind
+from grader.errors import UsageError
 from grader.gradebook.flags import RULES
 
 HEAD = (

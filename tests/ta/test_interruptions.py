@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 from classroom import HALF, NEARLY, RIGHT
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 
 GRADE = ("grade", "ps1", "class", "--out", "graded", "--jobs", "1")
 SLOW = "import time\n" + RIGHT.replace("    return sum", "    time.sleep(0.1)\n    return sum")

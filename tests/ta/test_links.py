@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import pytest
 
-from grader.core.errors import GraderError, UsageError
+from grader.errors import GraderError, UsageError
 from grader.student.sending import require_link, send
 
 SECRET = "0123456789abcdef" * 2 + "01234567"

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 from classroom import HALF, NEARLY, RIGHT, answered, canvas
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.grading import folder, outputs, run
 
 GRADE = ("grade", "ps1", "class", "--out", "graded")

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from classroom import HALF, NEARLY, RIGHT, answered
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook import marking
 from grader.grading.outputs import refresh
 

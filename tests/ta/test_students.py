@@ -3,7 +3,7 @@
 import pytest
 from classroom import HALF, NEARLY, RIGHT, answered, zipped
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 
 
 def test_a_plain_folder_with_a_roster(desk):

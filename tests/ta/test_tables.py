@@ -7,10 +7,10 @@ import openpyxl
 import pytest
 from classroom import LATE, SETTINGS
 
-from grader.core.errors import UsageError
 from grader.core.parsing import parse_time
 from grader.core.settings import Settings, read_yaml
 from grader.core.terminal import printable
+from grader.errors import UsageError
 from grader.gradebook.lateness import judge_lateness
 from grader.platforms.matching import Directory
 from grader.platforms.roster import people_in, read_people

@@ -6,7 +6,7 @@ import pytest
 from classroom import HALF, RIGHT, canvas, write
 from terms import Work, late_policy
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, results
 from grader.grading.term.following import open_to_send
 from grader.platforms.exports.upload import write_uploads

@@ -6,7 +6,7 @@ import pytest
 from classroom import HALF, RIGHT
 from terms import Work
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 
 
 def totals(term, policy=""):

@@ -15,7 +15,7 @@ from grader.author.objects.fingerprints import fingerprint
 from grader.author.objects.handed_out import HandedOut
 from grader.author.workspace import in_fresh_folder
 from grader.core import wire
-from grader.core.errors import AuthorError
+from grader.errors import AuthorError
 from grader.sandbox.guest.attributes import attributes_of, is_private, summary
 from grader.sandbox.guest.object_builder import ObjectBuilder
 from grader.sandbox.guest.printing import Printed

@@ -11,10 +11,10 @@ from grader.author.release.handout import CHECKER_NEEDS
 from grader.author.release.leaks import require_no_leak
 from grader.author.release.templates import render
 from grader.core import layout
-from grader.core.errors import UsageError
 from grader.core.files import whole
 from grader.core.result import Files
 from grader.engine.versions import Versions, installed, minor
+from grader.errors import UsageError
 from grader.student.handout import PUBLIC_CASES
 
 SCRIPTS = ("setup.sh", "run_autograder")

@@ -2,11 +2,11 @@
 
 import time
 
-from grader.core.errors import SandboxError
 from grader.core.result import Result
 from grader.engine import Engine
 from grader.engine.plan import Plan
 from grader.engine.unpack import Upload
+from grader.errors import SandboxError
 from grader.sandbox.host.process import PastDeadline, deadline
 
 SHARE_FOR_ALL_AT_ONCE = 0.2

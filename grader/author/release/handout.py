@@ -5,17 +5,17 @@ from pathlib import Path
 
 from grader.author.course import MANIFEST as DATA_MANIFEST
 from grader.author.course import Assignment
-from grader.author.notebooks.handout import own_notebooks
 from grader.author.planning import build_plan
 from grader.author.release.leaks import require_no_leak
 from grader.author.release.notebook import demos, notes, stub_notebook
 from grader.author.release.outline import introduction, outline
 from grader.author.release.script import stub_script
 from grader.author.release.templates import render
-from grader.core.errors import UsageError
 from grader.core.result import Files
 from grader.engine.plan import Plan, same_frozen
 from grader.engine.versions import differing, installed
+from grader.errors import UsageError
+from grader.notebooks.authoring.handout import own_notebooks
 from grader.student.handout import FORMAT, MANIFEST, PUBLIC_CASES, Handout, file_digest
 
 CHECKER_NEEDS = ("numpy>=1.26", "pillow>=10.0", "psutil>=6.0")

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from grader.author.course import Assignment
 from grader.author.stubs import source_of
-from grader.core.errors import AuthorError
 from grader.core.result import Files
 from grader.engine.plan import Plan
+from grader.errors import AuthorError
 from grader.student.handout import PUBLIC_CASES
 
 # How much must match to count as a copy. Shorter code, such as `mu = X.mean(axis=0)`, turns up by chance.

@@ -11,7 +11,7 @@ from grader.author.release.outline import Block, introduction, outline
 from grader.author.release.templates import render
 from grader.author.stubs import Stubs, top_name
 from grader.engine.plan import Plan
-from grader.sandbox.loader.written import END, LABEL, PLACEHOLDER
+from grader.loader.written import END, LABEL, PLACEHOLDER
 
 _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},

@@ -8,9 +8,9 @@ from typing import Literal
 
 from markdown_it import MarkdownIt
 
-from grader.core.errors import UsageError
 from grader.engine.plan import Plan
-from grader.sandbox.loader.classes import owners
+from grader.errors import UsageError
+from grader.loader.classes import owners
 
 # A heading that places a problem, such as "`entropy`: Entropy in bits".
 _PROBLEM_HEADING = re.compile(r"`(?P<name>\w+(?:\.\w+)?)`:?\s*(?P<title>.*)")

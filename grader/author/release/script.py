@@ -9,7 +9,7 @@ from grader.author.planning import build_plan
 from grader.author.release.outline import Block, introduction, outline
 from grader.author.stubs import Stubs, top_name
 from grader.engine.plan import Plan
-from grader.sandbox.loader.written import PLACEHOLDER
+from grader.loader.written import PLACEHOLDER
 
 _TEXT_WIDTH = 106
 _RULE_WIDTH = 100

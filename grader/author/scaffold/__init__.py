@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grader.author.course import Course
 from grader.author.release.handout import write_handout
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 
 _HERE = Path(__file__).parent
 # The name of each template, and the path of the file that it becomes.

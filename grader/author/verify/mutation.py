@@ -10,11 +10,11 @@ from typing import Any
 
 from grader.author.course import Assignment
 from grader.author.planning import build_plan
-from grader.core.errors import SandboxError, UsageError
 from grader.engine import Engine
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT
+from grader.errors import SandboxError, UsageError
 from grader.hints.mutations import OPERATORS, name_swaps, operator_swaps
-from grader.sandbox.loader.given import is_given
+from grader.loader.given import is_given
 
 _NOT_CODE = ("annotation", "returns", "decorator_list")  # fields of a node that are left as they are
 

@@ -5,12 +5,12 @@ import contextlib
 import copy
 
 from grader.author.verify.report import ProblemReport, Report
-from grader.core.errors import AuthorError
 from grader.core.result import Files
 from grader.engine import Engine
 from grader.engine.dependencies import Dependencies
 from grader.engine.plan import Plan
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT, ProblemRun
+from grader.errors import AuthorError
 from grader.sandbox.host.calls import Reply, Request
 from grader.sandbox.host.session import Session
 

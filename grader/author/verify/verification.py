@@ -4,7 +4,6 @@ from grader.author.checks import load_checks
 from grader.author.course import Assignment
 from grader.author.planning import build_plan
 from grader.author.release.handout import handout_files, stale_files
-from grader.author.verify.notebooks import verify_notebooks
 from grader.author.verify.report import ProblemReport, Report
 from grader.author.verify.right import right_answers
 from grader.author.verify.whole import dataset_faults, point_faults, revealed_variables
@@ -12,6 +11,7 @@ from grader.author.verify.wrong import students_check, wrong_answers
 from grader.core.result import Files
 from grader.engine import Engine
 from grader.engine.plan import Plan, digest
+from grader.notebooks.authoring.verify import verify_notebooks
 
 SEEDS = 3
 

@@ -9,9 +9,9 @@ from grader.author.planning import build_plan, run_locally
 from grader.author.stubs import Stubs
 from grader.author.verify.shortcuts import doing_nothing
 from grader.core import hashing
-from grader.core.errors import AuthorError
 from grader.core.settings import Manifest, read_yaml
 from grader.engine.plan import Plan, as_data, digest
+from grader.errors import AuthorError
 
 NO_POINTS = "It has no hidden case that carries points."
 

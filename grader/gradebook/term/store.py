@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook.database import PRIVATE_FILE, PRIVATE_FOLDER, Damaged
 from grader.gradebook.store import Store, to_json
 from grader.gradebook.term import upgrade

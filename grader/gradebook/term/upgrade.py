@@ -10,8 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from grader.core.errors import UsageError
 from grader.core.files import whole
+from grader.errors import UsageError
 from grader.gradebook import backups, database
 from grader.gradebook.database import PRIVATE_FILE, PRIVATE_FOLDER
 from grader.gradebook.term.schema import BACKUPS, FILE_NAME, SERVE_LOCK, TERM

@@ -3,12 +3,12 @@
 import time
 from pathlib import Path
 
-from grader.core.errors import UsageError
 from grader.core.result import ProblemResult, Result
 from grader.core.terminal import printable
 from grader.engine.engine import Engine, withheld
 from grader.engine.plan import Plan
 from grader.engine.unpack import unpack
+from grader.errors import UsageError
 from grader.gradebook.site import Site, assignments, uploads
 from grader.gradebook.site.uploads import CheckedProblem, Report
 from grader.grading.site.intake import entries_of

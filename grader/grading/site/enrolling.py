@@ -5,8 +5,8 @@ Groups belong to an assignment. It follows the latest roster until work is hande
 
 from collections import defaultdict
 
-from grader.core.errors import UsageError
 from grader.core.terminal import who
+from grader.errors import UsageError
 from grader.gradebook import Gradebook
 from grader.gradebook.site import Site, assignments, books, people, uploads
 from grader.gradebook.site.assignments import Opened

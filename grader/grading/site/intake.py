@@ -6,7 +6,6 @@ import re
 import threading
 import zipfile
 
-from grader.core.errors import GraderError, UsageError
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files
 from grader.core.terminal import one_line
@@ -15,6 +14,7 @@ from grader.engine.plan import Plan
 from grader.engine.unpack import Upload as Unpacked
 from grader.engine.unpack import unpack
 from grader.engine.upload import Inspector, Refusal
+from grader.errors import GraderError, UsageError
 from grader.gradebook.site import Site, uploads
 from grader.gradebook.site.assignments import Opened
 from grader.gradebook.site.uploads import Upload

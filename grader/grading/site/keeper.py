@@ -4,7 +4,7 @@ import time
 from datetime import datetime, timezone
 from pathlib import Path
 
-from grader.core.errors import GraderError, UsageError
+from grader.errors import GraderError, UsageError
 from grader.gradebook import Gradebook, backups, record, results, score_changes
 from grader.gradebook.lateness import has_passed
 from grader.gradebook.site import Site, assignments, books, uploads

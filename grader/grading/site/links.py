@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from grader.core.errors import UsageError
 from grader.core.files import whole
 from grader.core.terminal import count, one_line, who
+from grader.errors import UsageError
 from grader.gradebook import backups
 from grader.gradebook.database import PRIVATE_FILE
 from grader.gradebook.site import Site, assignments, people

@@ -12,10 +12,10 @@ from grader.author.planning import build_plan
 from grader.author.release.archives import student_zip
 from grader.author.release.handout import handout_files
 from grader.author.verify.whole import require_releasable
-from grader.core.errors import AuthorError, UsageError
 from grader.core.parsing import parse_time
 from grader.core.terminal import count, who
 from grader.engine.plan import Plan
+from grader.errors import AuthorError, UsageError
 from grader.gradebook import Gradebook, backups
 from grader.gradebook.lateness import due_time, has_passed, in_zone
 from grader.gradebook.site import Site, assignments, people, uploads

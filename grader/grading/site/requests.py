@@ -5,10 +5,10 @@ import threading
 from datetime import datetime, timezone
 from typing import NamedTuple
 
-from grader.core.errors import UsageError
 from grader.core.parsing import format_number as number
 from grader.core.parsing import parse_number
 from grader.core.terminal import printable, who
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, backups, marking
 from grader.gradebook.lateness import due_time, has_passed
 from grader.gradebook.marking import Conflict, Revision

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from grader.core.errors import UsageError
 from grader.core.files import whole
 from grader.core.terminal import count
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, backups, database
 from grader.gradebook.database import PRIVATE_FILE, Damaged
 from grader.gradebook.schema import GRADEBOOK

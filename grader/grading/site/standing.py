@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 from functools import cached_property
 from typing import NamedTuple
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, score_changes
 from grader.gradebook.lateness import days_late, due_time, has_passed, is_extended
 from grader.gradebook.site import Site, assignments, books, regrades, uploads

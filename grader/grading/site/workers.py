@@ -14,8 +14,8 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
-from grader.core.errors import GraderError, UsageError
 from grader.core.terminal import printable
+from grader.errors import GraderError, UsageError
 from grader.gradebook.site import Site, uploads
 from grader.sandbox.host.doctor import require_confinement
 

@@ -5,7 +5,7 @@ import sqlite3
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, backups, record
 from grader.gradebook.lateness import due_time
 from grader.gradebook.schema import BACKUPS, FILE_NAME

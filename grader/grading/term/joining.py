@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple
 
-from grader.core.errors import UsageError
 from grader.core.terminal import one_line, who
+from grader.errors import UsageError
 from grader.gradebook.flags import Flag
 from grader.gradebook.totals import TermStudent
 from grader.gradebook.types import Row

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from grader.core.errors import UsageError
 from grader.core.parsing import format_number as number
 from grader.core.terminal import count, who
+from grader.errors import UsageError
 from grader.gradebook import backups
 from grader.gradebook.site import assignments, people
 from grader.gradebook.term import TermStore

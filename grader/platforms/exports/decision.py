@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import NamedTuple
 
-from grader.core.errors import UsageError
 from grader.core.parsing import format_number
 from grader.core.terminal import one_line, who
+from grader.errors import UsageError
 from grader.gradebook.flags import RULES, flags_of
 from grader.gradebook.lateness import due_time, has_passed, is_later
 from grader.gradebook.types import LatePolicy, Row

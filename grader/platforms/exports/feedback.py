@@ -7,9 +7,9 @@ from collections.abc import Collection
 from typing import IO
 
 from grader.core import hashing
-from grader.core.errors import UsageError
 from grader.core.parsing import format_number
 from grader.core.terminal import count, one_line, who
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, published, record
 from grader.gradebook.types import Grade, GradedProblem, Row
 from grader.gradebook.visibility import feedback_holds

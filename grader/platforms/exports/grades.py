@@ -5,9 +5,9 @@ import io
 import re
 from dataclasses import dataclass
 
-from grader.core.errors import UsageError
 from grader.core.parsing import format_number
 from grader.core.terminal import one_line
+from grader.errors import UsageError
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.cells import EXCUSED, NOT_ASSIGNED, Matches, PlatformCell, match
 from grader.platforms.exports.scores import Scores

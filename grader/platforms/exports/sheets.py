@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
-from grader.core.errors import UsageError
 from grader.core.parsing import parse_number
+from grader.errors import UsageError
 from grader.platforms.table import Table, label, value
 
 POINTS = r"(\d(?:[\d.,' \xa0\u202f]*\d)?)"

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from grader.core.errors import UsageError
 from grader.core.files import whole
 from grader.core.terminal import count
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, published
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.cells import follow_excusals

@@ -4,9 +4,9 @@ import json
 import re
 from typing import NoReturn, TypedDict
 
-from grader.core.errors import UsageError
 from grader.engine.archives import Entry, Refused
 from grader.engine.unpack import DOCUMENT
+from grader.errors import UsageError
 from grader.platforms.base import Platform
 from grader.platforms.known.canvas import PLATFORM as CANVAS
 from grader.platforms.naming import NOT_WORK, Claim, Enrolment, Listing, Sender

@@ -7,9 +7,9 @@ from typing import TypedDict
 
 import yaml
 
-from grader.core.errors import UsageError
 from grader.core.parsing import parse_time
 from grader.engine.archives import Refused, damage_refused
+from grader.errors import UsageError
 from grader.platforms.base import Platform
 from grader.platforms.naming import NOT_WORK, Claim, Listing, Sender
 

@@ -6,8 +6,8 @@ The worksheet's headings, states and dates are in the language of whoever downlo
 import re
 from collections import Counter
 
-from grader.core.errors import UsageError
 from grader.core.parsing import parse_time
+from grader.errors import UsageError
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.sheets import Sheet, Wanted, decimal_mark, number_in
 from grader.platforms.naming import Claim, Listing, Sender

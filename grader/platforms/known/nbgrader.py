@@ -5,10 +5,10 @@ from collections.abc import Collection
 from datetime import timezone, tzinfo
 from zoneinfo import ZoneInfo
 
-from grader.core.errors import UsageError
 from grader.core.limits import MEGABYTE
 from grader.core.parsing import parse_time
 from grader.engine.archives import Entry, Refused
+from grader.errors import UsageError
 from grader.platforms.base import Platform
 from grader.platforms.naming import NOT_WORK, Claim, Listing, Sender
 from grader.platforms.table import label

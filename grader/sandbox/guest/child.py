@@ -19,7 +19,15 @@ from typing import Any
 import numpy as np
 
 from grader.core import wire
-from grader.core.errors import UsageError
+from grader.errors import UsageError
+from grader.loader import noop_modules
+from grader.loader.analysis import StaticAnalysis, analyse
+from grader.loader.execute import Execution
+from grader.loader.kinds import KINDS
+from grader.loader.submission import LoaderSpec, Submission
+from grader.notebooks.guest.analysis import analyse_notebooks
+from grader.notebooks.guest.kernel import Kernel
+from grader.notebooks.guest.submission import NotebookSubmission
 from grader.sandbox.channel import Channel
 from grader.sandbox.guest import canary, workplace
 from grader.sandbox.guest.confine import confine, writes_for_itself
@@ -28,14 +36,6 @@ from grader.sandbox.guest.printing import Printed
 from grader.sandbox.guest.randomness import replace_system_randomness, seed_globals
 from grader.sandbox.guest.runner import Runner, describe_error
 from grader.sandbox.guest.stand_in import StandIn
-from grader.sandbox.loader import noop_modules
-from grader.sandbox.loader.analysis import StaticAnalysis, analyse
-from grader.sandbox.loader.execute import Execution
-from grader.sandbox.loader.kinds import KINDS
-from grader.sandbox.loader.submission import LoaderSpec, Submission
-from grader.sandbox.notebooks.analysis import analyse_notebooks
-from grader.sandbox.notebooks.kernel import Kernel
-from grader.sandbox.notebooks.submission import NotebookSubmission
 from grader.sandbox.protocol import LoadRequest, Setup
 
 _DEPTH_TO_READ = 6000  # a tree takes more frames to compile than the source that it came from

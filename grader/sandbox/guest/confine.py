@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.sandbox.host.folder import MAX_BYTES
 from grader.sandbox.protocol import Setup
 

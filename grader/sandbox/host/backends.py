@@ -11,10 +11,10 @@ import threading
 import time
 from pathlib import Path
 
-from grader.core.errors import SandboxError, UsageError
 from grader.core.layout import PACKAGE
 from grader.core.limits import MEGABYTE, Limits
 from grader.core.result import Files
+from grader.errors import SandboxError, UsageError
 from grader.sandbox.host.folder import Folders
 from grader.sandbox.host.libraries import import_names, library_path, readable_paths
 from grader.sandbox.protocol import Setup

@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.core import wire
-from grader.core.errors import SandboxError, UsageError
 from grader.core.limits import MEGABYTE, Limits
+from grader.errors import SandboxError, UsageError
+from grader.loader.submission import LoaderSpec
 from grader.sandbox.host.backends import Backend, open_backend
 from grader.sandbox.host.calls import Request
 from grader.sandbox.host.libraries import import_names
 from grader.sandbox.host.process import Process, Stopped
 from grader.sandbox.host.session import Session
-from grader.sandbox.loader.submission import LoaderSpec
 
 PROTECTIONS = {
     "files": "read solutions or other submissions",

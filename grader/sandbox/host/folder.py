@@ -9,8 +9,8 @@ import tempfile
 from collections import Counter
 from typing import Any
 
-from grader.core.errors import SandboxError
 from grader.core.result import Files
+from grader.errors import SandboxError
 
 MAX_BYTES = 128 << 20
 MAX_FILES = 2000

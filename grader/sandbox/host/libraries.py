@@ -7,7 +7,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 
 _SYSTEM_PATHS = (
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache", "/etc/localtime"),

@@ -13,15 +13,15 @@ from contextvars import ContextVar
 from typing import Any
 
 from grader.core import wire
-from grader.core.errors import SandboxError, UsageError
 from grader.core.limits import MEGABYTE
 from grader.core.result import Outcome
+from grader.errors import SandboxError, UsageError
+from grader.loader.noop_modules import COMPILER, PACKAGES
 from grader.sandbox.channel import CUT_OFF, Channel
 from grader.sandbox.guest.confine import writes_for_itself
 from grader.sandbox.host import folder
 from grader.sandbox.host.backends import Backend
 from grader.sandbox.host.watch import Watch
-from grader.sandbox.loader.noop_modules import COMPILER, PACKAGES
 
 TICK = 0.05
 _START_SECONDS = 120

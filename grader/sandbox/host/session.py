@@ -10,16 +10,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from grader.core import wire
-from grader.core.errors import SandboxError
 from grader.core.limits import MEGABYTE
 from grader.core.result import Difference, Files, Outcome, Place, describe_place
+from grader.errors import SandboxError
+from grader.loader.analysis import StaticAnalysis
+from grader.loader.submission import LoaderSpec
 from grader.sandbox.channel import MAX_DESCRIPTORS
 from grader.sandbox.guest.runner import Runner
 from grader.sandbox.host.backends import Backend
 from grader.sandbox.host.calls import Reply, Request, clean, read_difference, read_place, read_reply
 from grader.sandbox.host.process import Process, Stopped, out_of_memory
-from grader.sandbox.loader.analysis import StaticAnalysis
-from grader.sandbox.loader.submission import LoaderSpec
 from grader.sandbox.protocol import REPLY_OVERHEAD, LoadRequest
 
 ANALYSIS_SECONDS = 20

@@ -24,8 +24,8 @@ from flask_wtf.csrf import CSRFError, CSRFProtect
 from werkzeug.exceptions import Forbidden, HTTPException, RequestEntityTooLarge
 from werkzeug.wrappers import Response
 
-from grader.core.errors import GraderError
 from grader.core.hashing import sha256
+from grader.errors import GraderError
 from grader.gradebook import database
 from grader.gradebook.site import Site
 from grader.grading.site.workers import log

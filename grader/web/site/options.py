@@ -5,8 +5,8 @@ import re
 import sys
 from typing import NamedTuple
 
-from grader.core.errors import UsageError
 from grader.core.limits import MEGABYTE
+from grader.errors import UsageError
 
 THREADS = 12
 # In address space, of which little is ever used: the C library reserves a stack and a heap for each thread.

@@ -16,7 +16,7 @@ from waitress.server import TcpWSGIServer
 from waitress.task import WSGITask
 
 from grader.author.course import Course
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook.site import Site, assignments
 from grader.gradebook.term.schema import SERVE_LOCK
 from grader.grading.site.links import site_address

@@ -21,7 +21,7 @@ from markupsafe import Markup
 from werkzeug.exceptions import NotFound
 from werkzeug.wrappers import Response as AnyResponse
 
-from grader.core.errors import UsageError
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, marking, queue
 from grader.gradebook.marking import Conflict
 from grader.gradebook.site import assignments, people, regrades, uploads

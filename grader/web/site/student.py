@@ -6,8 +6,8 @@ from flask import Blueprint, Response, flash, g, redirect, render_template, requ
 from werkzeug.exceptions import BadRequest, Forbidden, NotFound, RequestEntityTooLarge
 from werkzeug.wrappers import Response as AnyResponse
 
-from grader.core.errors import UsageError
 from grader.core.result import Files
+from grader.errors import UsageError
 from grader.gradebook.database import Damaged
 from grader.gradebook.site import uploads
 from grader.gradebook.site.uploads import Upload

@@ -1,0 +1,227 @@
+"""Describes a submission to the judge, without running it.
+
+The analysis is sent before any of the student's code runs, so that code cannot forge it.
+"""
+
+from itertools import islice
+from typing import TypedDict, cast
+
+from grader.core.result import Answer, Excerpt, FlagKind, Place
+from grader.loader.cells import checksum
+from grader.loader.forbidden import first_use, using_forbidden
+from grader.loader.missing import describe_other_work, find_near_miss, is_other_work, why_unreadable
+from grader.loader.program import Program
+from grader.loader.readings import Reading, ReadingKind, other_readings
+from grader.loader.remarks import choice_note, problem_notes, submission_flags, submission_notes
+from grader.loader.statements import Statement
+from grader.loader.submission import Reach, Submission
+from grader.loader.written import find_answers
+
+MAX_EXCERPT_CHARACTERS = 20_000
+MAX_EXCERPTS = 12
+
+
+class Finding(TypedDict):
+    """Something that is wrong in the student's code, and where."""
+
+    message: str
+    place: Place
+
+
+class OtherReading(TypedDict):
+    """A `Reading`, in a form that can be sent to the judge."""
+
+    file: str
+    statements: list[int]  # indexes into that file's statements, in the order in which they run
+    note: str
+    kind: ReadingKind
+    code: list[Excerpt]
+
+
+class ProblemAnalysis(TypedDict):
+    """What is known of one problem. Its "own" code is what it reaches without passing through another problem."""
+
+    attempted: bool
+    fault: Finding | None  # why it cannot be run
+    forbidden: Finding | None  # its first use of a forbidden name
+    calls: list[str]  # the other problems that its own code uses
+    needs: list[str]  # the keys of its own statements
+    code: list[Excerpt]  # the answer, and then its helpers
+    notes: list[str]
+    broken: list[tuple[list[str], Finding]]  # its own lines that are not Python, with the names they bind
+    tail: Finding | None  # broken code below it, which explains a missing `return`
+    work: str  # a hash of its own statements
+    choice: str  # tells the student which of several definitions is graded
+    readings: list[OtherReading]
+    may_disturb: bool  # whether its code could change what another problem gives in the same process
+
+
+class StaticAnalysis(TypedDict, total=False):
+    """What is known of a whole submission."""
+
+    unreadable: str  # why the files cannot be graded; no key below `is_other_work` is then present
+    is_other_work: bool  # they are readable, and are for another assignment
+    file: str  # the main one
+    checksum: str
+    notes: list[str]
+    flags: list[tuple[FlagKind, str]]
+    sources: list[Place]  # the last line of each cell or script
+    problems: dict[str, ProblemAnalysis]
+    written: dict[str, Answer]
+
+
+def analyse(submission: Submission) -> StaticAnalysis:
+    """Return all that can be said of a submission without running it."""
+    if cause := why_unreadable(submission):
+        return StaticAnalysis(unreadable=cause)
+    problems = {name: _analyse_problem(submission, name) for name in submission.spec.graded}
+    needed = {key for problem in problems.values() for key in problem["needs"]}
+    written = _written_answers(submission)
+    attempted = [name for name, problem in problems.items() if problem["attempted"]]
+    if is_other_work(submission, [*written, *attempted], needed):
+        return StaticAnalysis(unreadable=describe_other_work(submission), is_other_work=True)
+    return StaticAnalysis(
+        file=submission.main.file,
+        checksum=checksum(submission.files[submission.main.file]),
+        notes=submission_notes(submission, needed),
+        flags=submission_flags(submission, needed),
+        sources=[source.place(len(source.lines)) for source in submission.sources],
+        problems=problems,
+        written=written,
+    )
+
+
+def not_attempted() -> ProblemAnalysis:
+    """Return the analysis of a problem that has no answer."""
+    return ProblemAnalysis(
+        attempted=False,
+        fault=None,
+        forbidden=None,
+        calls=[],
+        needs=[],
+        code=[],
+        notes=[],
+        broken=[],
+        tail=None,
+        work="",
+        choice="",
+        readings=[],
+        may_disturb=False,
+    )
+
+
+def excerpt(statement: Statement) -> Excerpt:
+    """Return a statement's text and place, to show in feedback."""
+    text = statement.text[:MAX_EXCERPT_CHARACTERS]
+    return cast(Excerpt, {**statement.source.place(statement.first), "text": text})
+
+
+def _written_answers(submission: Submission) -> dict[str, Answer]:
+    """Return the answer to each written question, from the likeliest file that has one."""
+    answers: dict[str, Answer] = {}
+    for program in reversed(submission.ranked):
+        answers |= find_answers(program.cells, submission.spec.questions)
+    return answers
+
+
+def _analyse_problem(submission: Submission, name: str) -> ProblemAnalysis:
+    program = submission.answer_files.get(name)
+    if program is None:
+        return _analyse_missing_answer(submission, name)
+    other_problems = submission.spec.graded.keys() - {name}
+    reach = submission.reach({program: {name}}, stop=other_problems)
+    own = [statement for statements in reach.statements.values() for statement in statements]
+    own.sort(key=lambda statement: statement.start)
+    answer = program.answers[name][-1]
+    analysis = ProblemAnalysis(
+        attempted=True,
+        fault=None,
+        forbidden=_forbidden_use(reach, submission.spec.forbidden),
+        calls=sorted(reach.reads & other_problems),
+        needs=[statement.key for statement in own],
+        code=_excerpts(name, answer, own),
+        notes=problem_notes(program, answer, own),
+        broken=_broken_lines(own),
+        tail=None,
+        work=checksum("\0".join(statement.text for statement in own).encode()),
+        choice=choice_note(program, name),
+        readings=[],
+        may_disturb=_may_disturb(submission, reach),
+    )
+    if answer.error:
+        analysis["fault"] = _syntax_error(answer)
+        return analysis
+    if answer.broken_tail:
+        analysis["tail"] = _syntax_error(answer.broken_tail)
+        analysis["code"].append(excerpt(answer.broken_tail))
+    analysis["readings"] = _allowed_readings(submission, name)
+    return analysis
+
+
+def _analyse_missing_answer(submission: Submission, name: str) -> ProblemAnalysis:
+    """Return the analysis of a problem that no file defines. A near miss counts as a faulty attempt."""
+    analysis = not_attempted()
+    if miss := find_near_miss(submission.main, name):
+        analysis["attempted"] = True
+        analysis["code"] = [excerpt(miss.statement)]
+        analysis["fault"] = Finding(message=miss.message, place=miss.statement.source.place(miss.line))
+    return analysis
+
+
+def _forbidden_use(reach: Reach, forbidden: list[str]) -> Finding | None:
+    use = first_use(reach.statements, forbidden)
+    if use is None:
+        return None
+    message = f"It uses {use.name}, which this assignment does not allow in graded code."
+    return Finding(message=message, place=use.statement.source.place(use.line))
+
+
+def _may_disturb(submission: Submission, reach: Reach) -> bool:
+    """Return whether any of the reached statements could affect code that does not use it."""
+    for program, statements in reach.statements.items():
+        if any(submission.state(program).may_disturb(statement) for statement in statements):
+            return True
+    return False
+
+
+def _broken_lines(statements: list[Statement]) -> list[tuple[list[str], Finding]]:
+    """Return the error in each statement that is not Python, with the names that it was meant to bind."""
+    broken = [statement for statement in statements if statement.error][:MAX_EXCERPTS]
+    return [(sorted(statement.names.binds), _syntax_error(statement)) for statement in broken]
+
+
+def _syntax_error(statement: Statement) -> Finding:
+    assert statement.error
+    return Finding(message=statement.error[1], place=statement.place)
+
+
+def _allowed_readings(submission: Submission, name: str) -> list[OtherReading]:
+    """Return the other readings of a problem, without those that would use a forbidden name."""
+    program = submission.answer_files[name]
+    readings = []
+    for reading in other_readings(submission, name):
+        offenders = using_forbidden(program, reading.statements, submission.spec.forbidden)
+        if all(statement.imported_name for statement in offenders):  # a forbidden import is simply never run
+            readings.append(_describe_reading(program, name, reading))
+    return readings
+
+
+def _describe_reading(program: Program, name: str, reading: Reading) -> OtherReading:
+    answer = next(s for s in reversed(reading.statements) if s in program.answers[name])
+    other_problems = program.graded.keys() - {name}
+    own_names = program.needed([name], stop=program.graded).reads - other_problems
+    shown = [s for s in reading.statements if own_names & (s.names.binds | s.names.reads_now)]
+    return OtherReading(
+        file=program.file,
+        statements=[program.order[statement] for statement in reading.statements],
+        note=reading.note,
+        kind=reading.kind,
+        code=_excerpts(name, answer, shown),
+    )
+
+
+def _excerpts(name: str, answer: Statement, used: list[Statement]) -> list[Excerpt]:
+    """Return the code to show for a problem: its answer, and then the student's helpers among those `used`."""
+    answer_names = {name, name.partition(".")[0]}  # a method's class is not shown whole
+    helpers = (s for s in used if not (s.imported_name or s.is_given or s.names.binds & answer_names))
+    return [excerpt(statement) for statement in [answer, *islice(helpers, MAX_EXCERPTS - 1)]]

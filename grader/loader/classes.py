@@ -1,0 +1,222 @@
+"""Splits a class whose methods are problems. Each method becomes a statement that binds `Class.method`."""
+
+import ast
+import copy
+import inspect
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from grader.loader.repair import Broken, parse_cell
+from grader.loader.statements import Source, Statement, compiled, is_stub, statement_of
+
+_Node = TypeVar("_Node", bound=ast.AST)
+_GENERATED = ("__init__", "__repr__", "__eq__", "__hash__", "__lt__", "__le__", "__gt__", "__ge__")
+_STARTS_METHOD = re.compile(r"(\s+)(?:@|(?:async\s+)?def\s)")
+_METHOD_NAME = re.compile(r"^\s*(?:async\s+)?def\s+(\w+)", re.MULTILINE)
+
+
+def owners(graded: Iterable[str]) -> set[str]:
+    """Return the classes whose methods are among these problems."""
+    return {name.partition(".")[0] for name in graded if "." in name}
+
+
+def member_name(node: ast.AST | None) -> str:
+    """Return the name that a statement in a class's body defines, or "" if it is not one plain name."""
+    match node:
+        case ast.FunctionDef(name) | ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
+            return name
+    return ""
+
+
+def is_called_unseen(method: str, roots: Collection[str]) -> bool:
+    """Return whether the code of `roots` may call a method without naming it, as `len(x)` calls `__len__`.
+
+    A constructor is taken to call only what it names.
+    """
+    is_special = method.startswith("__") or method == "forward"
+    return is_special and not all(root.endswith(".__init__") for root in roots)
+
+
+def repair_class(statement: Statement) -> Statement:
+    """Repair a class that has a syntax error, by replacing each faulty method with one that raises that error."""
+    source, starts = statement.source, _method_starts(statement)
+    if not starts:
+        return statement
+    node = _class_header(statement, starts[0])
+    if node is None:
+        return statement
+    broken = {}
+    for start, stop in zip(starts, [*starts[1:], statement.last]):
+        piece = _parse_method(source, start, stop)
+        if not isinstance(piece, Broken):
+            node.body += piece.body
+        elif name := _METHOD_NAME.search("\n".join(source.lines[start:stop])):
+            stand_in = ast.parse(f"def {name[1]}(*a, **k): raise SyntaxError({piece.message!r})").body[0]
+            node.body.append(put_on_line(stand_in, piece.line))
+            broken[id(stand_in)] = Statement(source, start + 1, stop, error=(piece.line, piece.message))
+    repaired = statement_of(source, node, statement.is_fallback)
+    return replace(repaired, last=statement.last, never_runs=statement.never_runs, parts=broken)
+
+
+def _method_starts(statement: Statement) -> list[int]:
+    """Return the index of each line on which a method of the class starts, with its decorators."""
+    lines, indents = statement.source.lines, {}
+    for index in range(statement.first, statement.last):
+        if match := _STARTS_METHOD.match(lines[index]):
+            indents[index] = len(match[1].expandtabs(4))
+    deepest = min(indents.values(), default=0) + 1  # a deeper `def` is an inner function
+    return [
+        index
+        for index, indent in indents.items()
+        if indent <= deepest and not lines[index - 1].lstrip().startswith("@")
+    ]
+
+
+def _class_header(statement: Statement, first_method: int) -> ast.ClassDef | None:
+    """Parse the part of a class above its first method. Return None if the error is there."""
+    lines = statement.source.lines[statement.first - 1 : first_method]
+    code = [line for line in lines[1:] if line.strip() and not line.lstrip().startswith("#")]
+    indent = code[0].removesuffix(code[0].lstrip()) if code else " "
+    node = _parse_class(statement.first - 1, [*lines, f"{indent}pass"])
+    if isinstance(node, Broken):
+        return None
+    return node
+
+
+def _parse_method(source: Source, start: int, stop: int) -> ast.ClassDef | Broken:
+    """Parse and compile some lines as the body of a class."""
+    piece = _parse_class(start - 1, ["class _:", *source.lines[start:stop]])
+    if not isinstance(piece, Broken) and (error := statement_of(source, piece).error):
+        return Broken(start + 1, stop, *error, None)
+    return piece
+
+
+def _parse_class(lines_above: int, lines: list[str]) -> ast.ClassDef | Broken:
+    pieces = parse_cell("\n" * lines_above + "\n".join(lines)).pieces
+    for piece in pieces:
+        if isinstance(piece, Broken):
+            return piece
+    if pieces and isinstance(pieces[0], ast.ClassDef):
+        return pieces[0]
+    first = lines_above + 1
+    return Broken(first, lines_above + len(lines), first + 1, "SyntaxError: invalid syntax", None)
+
+
+def put_on_line(node: _Node, line: int) -> _Node:
+    """Put the node and all that is in it on one line, and return it."""
+    for inner in ast.walk(node):
+        if "lineno" in inner._attributes:
+            vars(inner).update(lineno=line, end_lineno=line, col_offset=0, end_col_offset=0)
+    return node
+
+
+def with_methods(statements: list[Statement], graded: Collection[str]) -> Iterator[Statement]:
+    """Yield the statements, with each graded method after its class, or after the line that attaches it."""
+    splitter = _Splitter(graded)
+    for statement in statements:
+        yield statement
+        match statement.node:
+            case ast.ClassDef() as node if statement.code:
+                yield from splitter.graded_methods(statement, node)
+            case ast.Assign([ast.Attribute(ast.Name(name), own)], value) if f"{name}.{own}" in graded:
+                yield _as_member(replace(statement, names=copy.deepcopy(statement.names)), name, own, value)
+
+
+class _Splitter:
+    """Goes through the classes of one file in order."""
+
+    def __init__(self, graded: Collection[str]) -> None:
+        self._graded, self._owners = graded, owners(graded)
+        self._defined: dict[str, tuple[Statement, ast.ClassDef]] = {}
+        self._attempted: set[str] = set()
+
+    def graded_methods(self, statement: Statement, node: ast.ClassDef) -> list[Statement]:
+        """Split a class if its methods are problems, and return those methods."""
+        methods = []
+        if node.name in self._owners and not statement.is_superseded:
+            self._split(statement, node)
+            methods = [
+                part for own, part in statement.members.items() if f"{node.name}.{own}" in self._graded
+            ]
+            if not all(method.is_stub for method in methods):
+                self._attempted.add(node.name)
+            elif node.name in self._attempted:  # it is the stub again, below the work
+                statement.is_fallback = statement.never_runs = True
+        self._defined[node.name] = statement, node
+        return methods
+
+    def _split(self, statement: Statement, node: ast.ClassDef) -> None:
+        """Give the statement its members, with those that it inherits from classes in the file, and its shell."""
+        names = [base.id for base in node.bases if isinstance(base, ast.Name) and base.id != node.name]
+        bases = [self._defined[name] for name in reversed(names) if name in self._defined]
+        for home in [*bases, (statement, node)]:
+            for own, part in self._members_in(*home, owner=node.name):
+                part.is_fallback, part.never_runs = statement.is_fallback, statement.never_runs
+                found = ast.Attribute(ast.Name(node.name, ast.Load()), own, ast.Load())
+                statement.members[own] = _as_member(part, node.name, own, found)
+        statement.shell = replace(
+            statement_of(statement.source, _without_methods(node)), restored_note=statement.restored_note
+        )
+
+    def _members_in(self, home: Statement, node: ast.ClassDef, owner: str) -> Iterator[tuple[str, Statement]]:
+        """Yield the name and the statement of each member that a class's definition makes."""
+        written = {member_name(inner): inner for inner in node.body if member_name(inner)}
+        for own, inner in written.items():
+            yield own, home.parts.get(id(inner)) or statement_of(home.source, inner)
+        if not node.decorator_list:
+            return
+        # A decorator such as @dataclass writes special methods, from the class's fields or from its other methods.
+        fields = _without_methods(node)
+        uses_methods = "__post_init__" in written or is_stub(fields)
+        for own in _GENERATED:
+            if own not in written and f"{owner}.{own}" in self._graded:
+                yield own, statement_of(home.source, node if uses_methods else fields)
+
+
+def _without_methods(node: ast.ClassDef) -> ast.ClassDef:
+    bare = copy.copy(node)
+    bare.body = [inner for inner in node.body if not isinstance(inner, ast.FunctionDef)]
+    bare.body.append(put_on_line(ast.Pass(), node.lineno))
+    return bare
+
+
+def _as_member(part: Statement, owner: str, own: str, value: ast.expr) -> Statement:
+    """Make a statement bind a member under a name with a dot, which no student's code can spell."""
+    part.names.binds = {f"{owner}.{own}"}
+    part.names.reads_now.add(owner)
+    part.names.reads_later.add(owner)
+    if not part.error:
+        binding = ast.Assign([ast.Name(f"{owner}.{own}", ast.Store())], value)
+        binding.lineno = binding.end_lineno = part.first
+        binding.col_offset = binding.end_col_offset = 0
+        part.code = compiled(ast.fix_missing_locations(binding), part.source)
+    return part
+
+
+def attach(namespace: dict[str, Any], name: str) -> None:
+    """Put what the namespace has as `Class.method` on that class, if the class has another version."""
+    owner, _, own = name.partition(".")
+    kind = namespace.get(owner)
+    if not (own and name in namespace and isinstance(kind, type)):
+        return
+    method = getter(namespace[name])
+    if getter(getattr(kind, own, None)) == method:
+        return
+    old = inspect.getattr_static(kind, own, None)
+    if isinstance(old, staticmethod | classmethod):
+        method = staticmethod(method)
+    elif isinstance(old, property | cached_property):
+        method = property(method, getattr(old, "fset", None))
+    setattr(kind, own, method)
+
+
+def getter(member: object) -> Any:
+    """Return the function behind a property, since that is what is graded. Return any other member as it is."""
+    if isinstance(member, property):
+        return member.fget
+    if isinstance(member, cached_property):
+        return member.func
+    return member

@@ -1,0 +1,231 @@
+"""Puts back the hand-out's given code, where a student has deleted or changed it.
+
+A changed version stays in the file, and the hand-out's is put just below it. `readings` can then still try the
+student's version.
+"""
+
+import ast
+import copy
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from grader.core.result import describe_place
+from grader.loader.classes import member_name, put_on_line
+from grader.loader.statements import (
+    DEFINITIONS,
+    Statement,
+    first_line,
+    is_bare_constant,
+    is_stub,
+    statement_of,
+)
+
+GIVEN_FILE = "the given code"  # stands for a file's name in messages
+_GIVEN_MARK = re.compile(r"#\s*given\s*$", re.IGNORECASE)
+
+
+def is_given(node: ast.stmt, lines: list[str]) -> bool:
+    """Return whether the author has marked a statement with `# given`, on its own line or its first decorator's."""
+    return any(_GIVEN_MARK.search(lines[line - 1]) for line in (first_line(node), node.lineno))
+
+
+def with_given(own: list[Statement], handout: list[Statement], graded: Collection[str]) -> list[Statement]:
+    """Return the student's `own` statements, with any missing or changed given code put back.
+
+    `handout` has the given code, the imports and constants above it, and the stubs of classes with given members.
+    """
+    statements = list(own)
+    earliest = 0  # given statements keep their order
+    for given in handout:
+        assert given.node
+        if is_given(given.node, given.source.lines):
+            position = _restore_statement(statements, given, earliest, graded)
+            earliest = max(earliest, position + 1)
+        elif isinstance(given.node, ast.ClassDef):
+            _restore_class(statements, given)
+    return _supporting_code(statements, handout) + statements
+
+
+def _supporting_code(statements: list[Statement], handout: list[Statement]) -> list[Statement]:
+    """Return the hand-out's imports and constants that the restored code reads, and that the student lacks."""
+    bound = _bound_names(statements)
+    wanted = {name for statement in statements if statement.restored_note for name in statement.names.reads}
+    support: list[Statement] = []
+    for statement in reversed(handout):
+        if statement.names.binds & (wanted - bound):
+            support.insert(0, statement)
+            wanted |= statement.names.reads
+    return support
+
+
+def _bound_names(statements: Iterable[Statement]) -> set[str]:
+    return {name for statement in statements for name in statement.names.binds}
+
+
+def _restore_statement(
+    statements: list[Statement], given: Statement, earliest: int, graded: Collection[str]
+) -> int:
+    """Insert a given statement unless the student has it unchanged, and return its position."""
+    candidates = _possible_copies(statements, given)
+    for candidate in candidates:
+        if candidate.names.mentions == given.names.mentions and _is_same_code(candidate.node, given.node):
+            candidate.is_given = True
+            return statements.index(candidate)
+    given.is_given = True
+    if changed := _changed_copy(candidates, given):
+        given.restored_note = _changed_note(_describe(given), changed)
+        given.students_version = changed
+        changed.is_superseded = True
+        position = statements.index(changed) + 1
+    else:
+        given.restored_note = _missing_note(_describe(given))
+        position = max(earliest, _position_below_inputs(statements, given, graded))
+    statements.insert(position, given)
+    return position
+
+
+def _possible_copies(statements: list[Statement], given: Statement) -> list[Statement]:
+    """Return the student's statements that could be their copy of a given one."""
+    candidates = [statement for statement in statements if not statement.never_runs]
+    if given.names.binds:
+        candidates = [statement for statement in candidates if statement.names.binds & given.names.binds]
+    if isinstance(given.node, DEFINITIONS):  # only the last definition of a name counts
+        return list(filter(_may_define, candidates))[-1:]
+    return candidates
+
+
+def _may_define(statement: Statement) -> bool:
+    """Return whether a statement is a definition, an import, or broken code that may be either."""
+    return statement.node is None or bool(statement.imported_name) or isinstance(statement.node, DEFINITIONS)
+
+
+def _changed_copy(candidates: list[Statement], given: Statement) -> Statement | None:
+    """Return the first candidate that sets the given statement's names afresh. `x = x[:10]` only builds on it."""
+    binds = given.names.binds
+    if not binds:
+        return None
+    for candidate in candidates:
+        if not candidate.is_given and candidate.names.reads_now.isdisjoint(binds):
+            return candidate
+    return None
+
+
+def _position_below_inputs(statements: list[Statement], given: Statement, graded: Collection[str]) -> int:
+    """Return the first position at which every name that a given statement reads has been set."""
+    position = 0
+    for name in given.names.reads_now & _bound_names(statements):
+        binders = [index for index, statement in enumerate(statements) if name in statement.names.binds]
+        # An answer's last definition is the one that counts. Any other name may be reused further down.
+        binder = binders[-1] if name in graded else binders[0]
+        position = max(position, binder + 1)
+    return position
+
+
+def _describe(given: Statement) -> str:
+    """Return what to call a given statement in a note: the names that it binds, or else its code."""
+    return ", ".join(sorted(given.names.binds)) or f"`{given.text.partition('#')[0].strip()}`"
+
+
+def _restore_class(statements: list[Statement], given: Statement) -> None:
+    """Put the given members back into each of the student's copies of a class, or add the class if it is gone."""
+    assert isinstance(given.node, ast.ClassDef)
+    name = given.node.name
+    if name not in _bound_names(statements):
+        given.restored_note = _missing_note(name)
+        given.is_blank_class = True
+        statements.append(given)
+        return
+    for statement in list(statements):
+        is_copy = isinstance(statement.node, ast.ClassDef) and name in statement.names.binds
+        # One that extends an earlier class of this name inherits the given members.
+        if is_copy and statement.code and name not in statement.names.reads_now:
+            position = statements.index(statement)
+            statements[position : position + 1] = _ClassRestorer(statement).restore(given)
+
+
+class _ClassRestorer:
+    """Puts the given members back into one copy of a class that the student has."""
+
+    def __init__(self, statement: Statement) -> None:
+        assert isinstance(statement.node, ast.ClassDef)
+        self._statement = statement
+        self._node = copy.copy(statement.node)  # its body is replaced, so the student's class stays as it was
+        self._own_members = {member_name(member): member for member in self._node.body}
+        self._parts = dict(statement.parts)
+        self._notes: list[str] = []
+        self._has_changed_member = False
+
+    def restore(self, given: Statement) -> list[Statement]:
+        """Return what takes the class's place: itself, the restored class, or both if a member was changed."""
+        assert isinstance(given.node, ast.ClassDef)
+        for member in given.node.body:
+            if member_name(member) and is_given(member, given.source.lines):
+                self._restore_member(member, given)
+        statement = self._statement
+        statement.is_blank_class = all(map(self._is_given_or_stub, self._node.body))
+        if not self._notes:
+            statement.parts = self._parts
+            return [statement]
+        recompiled = statement_of(statement.source, self._node)
+        restored = replace(
+            statement,
+            node=self._node,
+            code=recompiled.code,
+            names=recompiled.names,
+            parts=self._parts,
+            members={},
+            restored_note=" ".join(self._notes),
+        )
+        if not self._has_changed_member:
+            return [restored]
+        restored.students_version = statement
+        statement.is_superseded = True
+        return [statement, restored]
+
+    def _restore_member(self, member: ast.stmt, given: Statement) -> None:
+        """Put one given member into the class, unless the student has it unchanged."""
+        source = self._statement.source
+        own = self._own_members.get(member_name(member))
+        full_name = f"{self._node.name}.{member_name(member)}"
+        if own is None:
+            self._notes.append(_missing_note(full_name))
+        elif _is_same_code(own, member):
+            self._parts[id(own)] = replace(statement_of(source, own), is_given=True)
+            return
+        else:
+            self._has_changed_member = True
+            changed = self._parts.get(id(own)) or statement_of(source, own)
+            self._notes.append(_changed_note(full_name, changed))
+        # The hand-out's line numbers mean nothing in the student's file, so errors point at the class.
+        restored = put_on_line(copy.deepcopy(member), self._statement.first)
+        self._node.body = [inner for inner in self._node.body if inner is not own] + [restored]
+        self._parts[id(restored)] = replace(statement_of(given.source, member), is_given=True)
+
+    def _is_given_or_stub(self, member: ast.stmt) -> bool:
+        part = self._parts.get(id(member))
+        return (part is not None and part.is_given) or is_stub(member)
+
+
+def _missing_note(what: str) -> str:
+    return f"The given code for {what} is not in your work. The grader put it back."
+
+
+def _changed_note(what: str, changed: Statement) -> str:
+    where = describe_place(changed.place)
+    return f"You changed the given code for {what} ({where}). The grader tries the original first."
+
+
+def _is_same_code(first: ast.AST | None, second: ast.AST | None) -> bool:
+    """Return whether two nodes differ only in layout, comments, docstrings and annotations."""
+    return first is not None and second is not None and _shape(first) == _shape(second)
+
+
+def _shape(node: object) -> object:
+    """Return a syntax tree as nested tuples and lists, without positions, docstrings or annotations."""
+    if isinstance(node, list):
+        return [_shape(item) for item in node if not is_bare_constant(item)]
+    if not isinstance(node, ast.AST):
+        return node
+    fields = (value for name, value in ast.iter_fields(node) if name not in ("annotation", "returns"))
+    return type(node), *map(_shape, fields)

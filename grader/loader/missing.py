@@ -1,0 +1,164 @@
+"""Explains why no answer was found: the files are unreadable or for another assignment, or a name is just off."""
+
+import ast
+import difflib
+from collections.abc import Collection
+from typing import NamedTuple
+
+from grader.loader.cells import Unreadable, read_cells
+from grader.loader.definitions import parameters_of
+from grader.loader.program import Program
+from grader.loader.statements import DEFINITIONS, Statement, is_stub
+from grader.loader.submission import Submission
+
+# Two assignments may share a name or two, such as `entropy`. Such a file is taken for the other's when it has
+# this many definitions that are unknown here for each name that is known, and at least the minimum in all.
+UNKNOWN_PER_KNOWN = 3
+MIN_UNKNOWN = 6
+
+_MAX_FILES_NAMED = 3
+# How alike two names must be, from 0 to 1, for one to count as a misspelling of the other.
+_MIN_LIKENESS = 0.8
+_MIN_LIKENESS_BESIDE_STUB = 0.9
+
+
+class NearMiss(NamedTuple):
+    """A statement that was probably meant as an answer, and why it is not one."""
+
+    message: str
+    statement: Statement
+    line: int
+
+
+def why_unreadable(submission: Submission) -> str | None:
+    """Return what to tell a student whose files cannot be graded, or None if they can.
+
+    A damaged or empty file beside an untouched hand-out is probably the work, so that does not get a 0 either.
+    """
+    if submission.answer_files or (submission.ranked and not submission.unreadable):
+        return None
+    causes = list(submission.unreadable.items())[:_MAX_FILES_NAMED]
+    if not causes:
+        paths = sorted(submission.files)[:_MAX_FILES_NAMED]
+        causes = [(path, _why_not_code(submission.files[path])) for path in paths]
+    listed = "; ".join(f"{path} {cause}" for path, cause in causes) or "there are no files"
+    return f"No code was found: {listed}. Hand in the .py or .ipynb file."
+
+
+def _why_not_code(content: bytes) -> str:
+    """Return what a file is, given that its name is not that of a script or a notebook."""
+    try:
+        read_cells(content)
+    except Unreadable as cause:
+        return str(cause)
+    return "is not a Python script or notebook"
+
+
+def is_other_work(submission: Submission, attempted: Collection[str], needed: Collection[str]) -> bool:
+    """Return whether the files are for another assignment. The untouched hand-out is not.
+
+    `attempted` names the problems and written questions that have an answer, and `needed` has the keys of the
+    statements that those answers use.
+    """
+    problems = submission.spec.graded.keys()
+    defined = {name for program in submission.ranked for name in program.assignments}
+    known = set(attempted) | (problems & defined)
+    if not known:
+        return bool(problems)
+    if 2 * len(known) >= len(problems):
+        return False
+    unused = {
+        statement.node.name
+        for statement in submission.main.statements
+        if isinstance(statement.node, DEFINITIONS) and statement.key not in needed and not statement.is_given
+    }
+    return len(unused - known) >= max(UNKNOWN_PER_KNOWN * len(known), MIN_UNKNOWN)
+
+
+def describe_other_work(submission: Submission) -> str:
+    """Return what a student is told of files that are for another assignment."""
+    spec, main = submission.spec, submission.main
+    example = next(name for name in spec.graded if name not in main.assignments)
+    return (
+        f"No answer to {spec.assignment}, such as {example}, is in {main.file}. "
+        "It seems to be for another assignment. Is it the right file?"
+    )
+
+
+def find_near_miss(program: Program, name: str) -> NearMiss | None:
+    """Return the statement that was probably meant to answer a problem which the program does not define."""
+    class_name, _, method = name.partition(".")
+    if method:
+        miss = _unindented_method(program, class_name, method) or _fault_in_class(program, class_name, method)
+        if miss:
+            return miss
+    return _indented_function(program, name) or _misspelt_definition(program, name)
+
+
+def _unindented_method(program: Program, class_name: str, method: str) -> NearMiss | None:
+    """Find a method that has lost its indent, and so is a function outside its class."""
+    for statement in program.assignments.get(method, []):
+        if parameters_of(statement)[:1] == ["self"] and not statement.is_stub:
+            message = f"Its def line is not indented, so it is outside {class_name}. Indent it."
+            return NearMiss(message, statement, statement.first)
+    return None
+
+
+def _fault_in_class(program: Program, class_name: str, method: str) -> NearMiss | None:
+    """Find why a class lacks a method: the class is not Python, or the method's name is misspelt."""
+    if not program.assignments.get(class_name):
+        return None
+    definition = program.assignments[class_name][-1]
+    if definition.error:
+        line, message = definition.error
+        return NearMiss(message, definition, line)
+    if method in definition.members:
+        return None
+    ungraded = [name for name in definition.members if f"{class_name}.{name}" not in program.graded]
+    similar = difflib.get_close_matches(method, ungraded, n=1, cutoff=_MIN_LIKENESS)
+    if not similar:
+        return None
+    member = definition.members[similar[0]]
+    message = f"{class_name} has no method {method}, but it has {similar[0]}. Did you mean {method}?"
+    return NearMiss(message, member, member.first)
+
+
+def _indented_function(program: Program, name: str) -> NearMiss | None:
+    """Find a function that is indented, and so is inside the definition above it."""
+    for statement in program.statements:
+        if isinstance(statement.node, DEFINITIONS) and f"def {name}(" in statement.text:
+            for node in statement.node.body:
+                if isinstance(node, ast.FunctionDef) and node.name == name and not is_stub(node):
+                    message = (
+                        f"Its def line is indented, so it is inside {statement.node.name}. Remove the indent."
+                    )
+                    return NearMiss(message, statement, node.lineno)
+    return None
+
+
+def _misspelt_definition(program: Program, name: str) -> NearMiss | None:
+    """Find a function or class whose name is very like this problem's, and more like it than any other problem's."""
+    helpers = {helper.lower(): helper for helper in _helper_names(program)}
+    # Beside a stub that is still to do, a similar name is more often a helper or a demonstration.
+    has_stub = name in program.assignments
+    cutoff = _MIN_LIKENESS_BESIDE_STUB if has_stub else _MIN_LIKENESS
+    for similar in difflib.get_close_matches(name.lower(), helpers, cutoff=cutoff):
+        helper = helpers[similar]
+        if has_stub and name in helper:  # such as see_entropy
+            continue
+        if difflib.get_close_matches(similar, program.graded, n=1, cutoff=0) == [name]:
+            statement = program.assignments[helper][-1]
+            message = f"There is no answer named {name}, but there is {helper}. Did you mean {name}?"
+            return NearMiss(message, statement, statement.first)
+    return None
+
+
+def _helper_names(program: Program) -> list[str]:
+    """Return the names of the functions and classes that the student has added."""
+    names = []
+    for name, assignments in program.assignments.items():
+        is_graded = name in program.graded or name in program.classes
+        last = assignments[-1]
+        if not is_graded and isinstance(last.node, DEFINITIONS) and not last.is_given:
+            names.append(name)
+    return names

@@ -1,0 +1,334 @@
+"""Holds all of one student's files: it picks the one with the work, and follows imports between them."""
+
+import posixpath
+import re
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, RECEIPT_SUFFIX, is_checkpoint
+from grader.core.result import Files
+from grader.loader import noop_modules
+from grader.loader.cell_files import with_files_run, written_by_cells
+from grader.loader.cells import NO_CODE, Cell, JsonObject, Unreadable, read_cells
+from grader.loader.forbidden import forbidden_part, using_forbidden
+from grader.loader.program import Program
+from grader.loader.state import FILES, MODULES, State
+from grader.loader.statements import DEFINITIONS, Source, Statement
+
+OLD_COPY = re.compile(r"(?<![a-z])(old|backup|bak|draft|scratch)(?![a-z])", re.IGNORECASE)
+_LITTER = re.compile(r"(^|/)(__MACOSX/|__pycache__/|\._)")
+_ARCHIVE_FOLDER = re.compile(r"^.*\.(zip|tar|tgz|gz)/", re.IGNORECASE)
+_MAX_UNLIKELY_FILES = 20  # that are parsed when no file names a problem
+
+
+@dataclass
+class LoaderSpec:
+    """What the loader is told of the assignment. Student code can read it, so none of it is secret."""
+
+    assignment: str
+    graded: dict[str, str]  # each problem's kind, as a key of KINDS
+    questions: list[JsonObject] = field(default_factory=list)  # each has a name, a title and a question
+    forbidden: list[str] = field(default_factory=list)  # dotted names that answers may not use
+    packages: list[str] = field(default_factory=list)  # the modules that the assignment allows
+    supplied: Files = field(default_factory=dict)  # the hand-out's own modules
+    parameters: dict[str, list[str]] = field(default_factory=dict)  # of each function's stub
+    given: str = ""  # the hand-out's given code
+    takes: dict[str, list[str]] = field(default_factory=dict)  # the classes of each problem's arguments
+    notebooks: list[JsonObject] = field(default_factory=list)  # of an imported assignment
+
+
+@dataclass
+class Reach:
+    """What some answers need, across all of the student's files."""
+
+    statements: dict[Program, set[Statement]] = field(default_factory=dict)
+    reads: set[str] = field(default_factory=set)  # every global that those statements read
+
+
+class Submission:
+    """One student's files. Making it parses those that may hold work, and runs none of them."""
+
+    def __init__(self, files: Files, spec: LoaderSpec) -> None:
+        self.spec = spec
+        self.files = {path: content for path, content in files.items() if not _LITTER.search(path)}
+        self.sources: list[Source] = []  # every cell and script that has been parsed
+        self.unreadable: dict[str, str] = {}  # the cause, by path
+        self._programs: dict[str, Program | None] = {}  # by path; None for a file that is unreadable
+        self._written_programs: dict[str, Program] = {}
+        self._states: dict[Program, State] = {}
+        self._runnable: dict[Program, Collection[Statement]] = {}
+
+        self.ranked = self._rank(path for path in self.files if not is_checkpoint(path))
+        self.checkpoints = self._checkpoints_with_more_work()
+        # Jupyter's automatic copy is graded only if the work is nowhere else.
+        if self.checkpoints and not any(program.answers for program in self.ranked):
+            self.ranked.insert(0, self.checkpoints[0])
+        self.answer_files = _files_of_answers(self.ranked)
+        self._written = written_by_cells(self.ranked)
+        self.shadowed_modules = self._find_shadowed_modules()
+
+    @property
+    def main(self) -> Program:
+        """Return the file that is likeliest to hold the work. A submission without any code has none."""
+        return self.ranked[0]
+
+    # Which file holds the work.
+
+    def _rank(self, among: Iterable[str]) -> list[Program]:
+        """Parse the files that may hold the work, and return them with the likeliest first."""
+        paths = sorted(filter(MAYBE_CODE.search, among))
+        programs = []
+        for program in self._read_all(filter(self._may_hold_answers, paths)):
+            # A file such as ps1.py.txt counts only if it really binds a problem's name.
+            if CODE.search(program.file) or program.assignments.keys() & self.spec.graded.keys():
+                programs.append(program)
+        if not programs:
+            code_paths = list(filter(CODE.search, paths))
+            programs = self._read_all(code_paths[:_MAX_UNLIKELY_FILES])
+        return sorted(programs, key=self._likelihood, reverse=True)
+
+    def _may_hold_answers(self, path: str) -> bool:
+        """Return whether a file is worth parsing: it is a notebook, or it is code that names a problem."""
+        if path.lower().endswith(".ipynb"):
+            return True
+        content = self.files[path]
+        if not CODE.search(path) and b"def " not in content:
+            return False
+        return any(name.partition(".")[0].encode() in content for name in self.spec.graded)
+
+    def _likelihood(self, program: Program) -> tuple[int, ...]:
+        """Return a sort key that is highest for the file that the student most likely meant to hand in."""
+        attempts = program.answers.values()
+        own_answers = sum(any(not statement.imported_name for statement in found) for found in attempts)
+        is_current = not OLD_COPY.search(program.file)
+        depth = program.file.count("/")
+        length = sum(len(statement.text) for found in attempts for statement in found)
+        return own_answers, is_current, self.is_named_after_assignment(program.file), -depth, length
+
+    def is_named_after_assignment(self, path: str) -> bool:
+        """Return whether a file's name holds the assignment's, as "Copy of ps1.ipynb" does."""
+        return self.spec.assignment.lower() in posixpath.basename(path).lower()
+
+    def _checkpoints_with_more_work(self) -> list[Program]:
+        """Return Jupyter's automatic copies that answer a problem which no other file answers."""
+        answered = {name for program in self.ranked for name in program.answers}
+        missing = self.spec.graded.keys() - answered
+        if not missing:
+            return []
+        checkpoints = self._rank(filter(is_checkpoint, self.files))
+        return [program for program in checkpoints if missing & program.answers.keys()]
+
+    def _read_all(self, paths: Iterable[str]) -> list[Program]:
+        """Return the programs in those of the files that can be read."""
+        programs = [self._read(path, self.files[path]) for path in paths]
+        return [program for program in programs if program]
+
+    def _read(self, path: str, content: bytes) -> Program | None:
+        """Return the program in a file, which is parsed only once. Return None if the file is unreadable."""
+        if path not in self._programs:
+            self._programs[path] = None
+            try:
+                cells = list(with_files_run(path, read_cells(content), self.files))
+                program = self._parse(path, cells)
+                if not any(statement.code or statement.names.binds for statement in program.statements):
+                    raise Unreadable(NO_CODE)
+                self._programs[path] = program
+            except Unreadable as cause:
+                self._record_unreadable(path, cause)
+        return self._programs[path]
+
+    def _record_unreadable(self, path: str, cause: Unreadable) -> None:
+        """Record why a file is unreadable, if it is one that the student could have meant as their work."""
+        if CODE.search(path) and not is_checkpoint(path) and not path.endswith("__init__.py"):
+            self.unreadable[path] = str(cause)
+
+    def _parse(self, path: str, cells: list[Cell]) -> Program:
+        spec = self.spec
+        program = Program(path, cells, spec.graded, spec.parameters, self.sources, spec.given, spec.takes)
+        outside_definitions = [s for s in program.statements if not isinstance(s.node, DEFINITIONS)]
+        program.comparisons = using_forbidden(program, outside_definitions, spec.forbidden)
+        return program
+
+    # The student's other files and modules.
+
+    def own_path(self, path: str) -> str:
+        """Return the path that a file gets in the working folder, which is the folder of the main file."""
+        folder = ""
+        if self.ranked:
+            folder = posixpath.dirname(_outside_checkpoints(self.main.file))
+        while folder and not path.startswith(f"{folder}/"):
+            folder = posixpath.dirname(folder)
+        relative = _outside_checkpoints(path[len(folder) :].lstrip("/"))
+        return _ARCHIVE_FOLDER.sub("", relative)
+
+    def own_files(self) -> Files:
+        """Return the files for the working folder: the student's data and modules, and what %%writefile makes."""
+        files = {}
+        for path, content in self.files.items():
+            if path != self.main.file and ".ipynb" not in path.lower() and not path.endswith(RECEIPT_SUFFIX):
+                files[self.own_path(path)] = content
+        for path, written in self._written.items():
+            files[path] = written.content
+        return files
+
+    def module(self, name: str) -> Program | None:
+        """Return the student's module of that name, or else the hand-out's. Neither hides an installed package."""
+        if self._is_library(name):
+            return None
+        if path := _path_of_module(name, self._written):
+            if path not in self._written_programs:
+                written = self._written[path]
+                self._written_programs[path] = self._parse(written.notebook, written.cells)
+            return self._written_programs[path]
+        if path := _path_of_module(name, self.files) or _path_of_module(name, self.spec.supplied):
+            return self._read(path, self.files.get(path) or self.spec.supplied.get(path, b""))
+        return None
+
+    def is_folder(self, name: str) -> bool:
+        """Return whether a dotted name is a folder of the student's, which they can import as a package."""
+        folder = f"/{name.replace('.', '/')}/"
+        return not self._is_library(name) and any(folder in f"/{path}" for path in self.files)
+
+    def _find_shadowed_modules(self) -> set[str]:
+        """Return the standard modules, such as `statistics`, for which the student has a file of the same name."""
+        paths = [path for path in [*self.files, *self._written] if path.endswith(".py")]
+        own_modules = {self.own_path(path).removesuffix(".py") for path in paths}
+        return (own_modules & sys.stdlib_module_names) - set(sys.builtin_module_names)
+
+    def _is_library(self, module: str) -> bool:
+        """Return whether importing this name gives an installed module, whatever files the student has."""
+        package = module.partition(".")[0]
+        is_standard = package in sys.stdlib_module_names and module not in self.shadowed_modules
+        return is_standard or package in ("numpy", "grader", *self.spec.packages)
+
+    # Which statements run.
+
+    def to_run(self, roots: dict[Program, set[str]]) -> dict[Program, set[Statement]]:
+        """Return the statements to run, in each file, for the first try at these answers.
+
+        A function gets only what it plainly needs. A variable is never tried again from the top, so it gets
+        all that bears on it at once.
+        """
+        for_variables = {}
+        for program, names in roots.items():
+            if variables := [name for name in names if program.graded[name].is_value]:
+                for_variables[program] = self.all_that_bears_on(program, variables)
+        return self.reach(roots, also=for_variables).statements
+
+    def reach(
+        self,
+        roots: dict[Program, set[str]],
+        stop: Collection[str] = (),
+        also: dict[Program, set[Statement]] | None = None,
+    ) -> Reach:
+        """Return what the names in `roots` plainly need, following imports into the student's modules.
+
+        The names in `stop` are not looked into. The statements in `also` count as needed too.
+        """
+        also = also or {}
+        reach = Reach()
+        wanted = {program: set(names) for program, names in roots.items()}
+        todo = list(wanted)
+        while todo:
+            program = todo.pop()
+            needs = program.needed(wanted[program], stop)
+            reach.statements[program] = needs.statements | also.get(program, set())
+            reach.reads |= needs.reads
+            for module, names in self._used_from_modules(reach.statements[program]):
+                reach.reads |= names
+                names = names.difference(stop)
+                if module not in wanted or not names <= wanted[module]:
+                    wanted.setdefault(module, set()).update(names)
+                    todo.append(module)
+        return reach
+
+    def _used_from_modules(self, statements: set[Statement]) -> Iterator[tuple[Program, set[str]]]:
+        """Yield each student's module that the statements import, with the names of it that they may use."""
+        imported = {module for statement in statements for module in statement.names.imports}
+        modules = {module for module in imported if not self._is_library(module)}
+        if not modules:
+            return
+        mentions = {name for statement in statements for name in statement.names.mentions}
+        for name in sorted(modules | self._submodules(modules, mentions)):
+            if module := self.module(name):
+                yield module, _mentioned_names(module, mentions)
+
+    def _submodules(self, packages: set[str], mentions: set[str]) -> set[str]:
+        """Return the dotted names that code such as `from package import tools` may import."""
+        stems = {posixpath.basename(path).removesuffix(".py") for path in self.files}
+        return {f"{package}.{stem}".lstrip(".") for package in packages for stem in mentions & stems}
+
+    def runnable(self, program: Program) -> Collection[Statement]:
+        """Return what a run from the top runs, in order. It leaves out stubs, and what uses a forbidden name."""
+        if program not in self._runnable:
+            refused = using_forbidden(program, program.statements, self.spec.forbidden)
+            kept = (s for s in program.statements if program.would_run(s) and s not in refused)
+            self._runnable[program] = dict.fromkeys(kept)  # keeps the order, and is quick to search
+        return self._runnable[program]
+
+    def all_that_bears_on(self, program: Program, names: Iterable[str]) -> set[Statement]:
+        """Return a run from the top, without the statements that cannot change what these names hold."""
+        runnable = self.runnable(program)
+        reads = set(names)
+        todo = list(self.state(program).linked(reads))
+        for name in reads:
+            todo += program.assignments.get(name, [])
+        found = set()
+        while todo:
+            statement = todo.pop()
+            if statement in runnable and statement not in found:
+                found.add(statement)
+                for name in statement.names.reads - reads:
+                    reads.add(name)
+                    todo += program.assignments.get(name, [])
+        return found
+
+    def state(self, program: Program) -> State:
+        """Return what is known of the changeable state in one file."""
+        if program not in self._states:
+            self._states[program] = State(program, self._channel_of_module)
+        return self._states[program]
+
+    def _channel_of_module(self, module: str) -> str | None:
+        """Return the channel of state that importing a module touches, if any. `state` explains channels."""
+        package = module.partition(".")[0]
+        never_runs = package in (*noop_modules.PACKAGES, "google")
+        if never_runs or self._is_library(module) or forbidden_part(package, self.spec.forbidden):
+            return None
+        if f"{package}.py" in self.spec.supplied:
+            return f"<{package}>"
+        if not package or self.module(module) or self.is_folder(package):
+            return MODULES
+        return FILES  # a module that is nowhere to be seen may be written as the file runs
+
+
+def _files_of_answers(ranked: list[Program]) -> dict[str, Program]:
+    """Return the file that each answer comes from: the likeliest whose version can take the stub's arguments.
+
+    Two files may each have a `main`, of which only one is meant.
+    """
+    attempts = [(name, program) for program in reversed(ranked) for name in program.answers]
+    fitting = [
+        (name, program) for name, program in attempts if program.answers[name][-1] not in program.misfits
+    ]
+    return dict(attempts) | dict(fitting)
+
+
+def _mentioned_names(module: Program, mentions: set[str]) -> set[str]:
+    """Return the names of a module that are among the mentions, with the graded methods of its classes."""
+    names = {name for name in mentions if name in module.assignments}
+    if names & module.classes:
+        names |= {problem for problem in module.graded if problem.partition(".")[2] in mentions}
+    return names
+
+
+def _path_of_module(name: str, paths: Iterable[str]) -> str | None:
+    """Return the shortest of the paths that could be the module with this dotted name."""
+    stem = "/" + name.replace(".", "/")
+    endings = (f"{stem}.py", f"{stem}/__init__.py")
+    return min((path for path in paths if f"/{path}".endswith(endings)), key=len, default=None)
+
+
+def _outside_checkpoints(path: str) -> str:
+    return path.replace(f"{CHECKPOINTS}/", "")

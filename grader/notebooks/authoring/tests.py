@@ -1,0 +1,99 @@
+"""The author's vocabulary: the tests at one place in a notebook, and their known mistakes."""
+
+import importlib
+import inspect
+import textwrap
+from dataclasses import dataclass
+
+from grader.author.checks import blame
+from grader.author.course import Assignment
+from grader.author.importing import own_modules
+from grader.errors import UsageError
+
+
+@dataclass
+class Test:
+    name: str
+    code: str
+    public: bool
+    points: float = 0
+    title: str = ""
+    failure: str = ""
+    success: str = ""
+    partial: bool = False
+    where: str = ""
+
+
+@dataclass
+class Mistake:
+    hint: str
+    code: str
+    where: str
+
+
+class Tests:
+    """A problem. Its tests run at the hand-out's cell that bears its name.
+
+    With `all_or_nothing`, one failure costs every point. With `shares_names`, what a test assigns stays in
+    the notebook, for later tests and cells.
+    """
+
+    def __init__(
+        self, name: str, title: str = "", all_or_nothing: bool = False, shares_names: bool = False
+    ) -> None:
+        self.name, self.title, self.where = name, title or name, _caller()
+        self.all_or_nothing, self.shares_names = all_or_nothing, shares_names
+        self.tests: list[Test] = []
+        self.mistakes: dict[str, Mistake] = {}
+        if any(other.name == name for other in _declared.problems):
+            raise ValueError(f"{name} is declared twice")
+        _declared.problems.append(self)
+
+    def public(self, name: str, code: str, points: float = 0, **details: str | bool) -> None:
+        """Assertions or a doctest, whose values students see.
+
+        `title` names it for them, and `failure` and `success` are messages. With `partial=True`, the value of
+        its last line is the points that it earns.
+        """
+        self._add(Test(name, code, True, points, where=_caller(), **details))  # type: ignore[arg-type]
+
+    def hidden(self, name: str, code: str, points: float = 0, **details: str | bool) -> None:
+        """The same, but students see only its title and the kind of failure."""
+        self._add(Test(name, code, False, points, where=_caller(), **details))  # type: ignore[arg-type]
+
+    def mistake(self, name: str, hint: str, code: str) -> None:
+        """`code` is a wrong answer as a student would write it. It is run in the reference, just above the tests."""
+        if name in self.mistakes:
+            raise ValueError(f"{self.name} has two mistakes named {name}")
+        self.mistakes[name] = Mistake(" ".join(hint.split()), textwrap.dedent(code), _caller())
+
+    def _add(self, test: Test) -> None:
+        if any(other.name == test.name for other in self.tests):
+            raise ValueError(f"{self.name} has two tests named {test.name}")
+        if not isinstance(test.points, int | float) or test.points < 0:
+            raise ValueError("points is a number from 0 up")
+        test.code = textwrap.dedent(test.code).strip("\n")
+        self.tests.append(test)
+
+
+@dataclass
+class Declared:
+    problems: list[Tests]
+    before_each_cell: str = ""
+
+
+_declared = Declared([])
+
+
+def load_tests(assignment: Assignment) -> Declared:
+    if not (modules := assignment.check_modules()):
+        raise UsageError(f"{assignment.folder / 'checks.py'} is missing: every assignment needs it.")
+    _declared.problems = []
+    with own_modules(assignment.folder), blame(assignment):
+        loaded = [importlib.import_module(name) for name in modules]
+    return Declared(_declared.problems, "\n".join(getattr(m, "BEFORE_EACH_CELL", "") for m in loaded).strip())
+
+
+def _caller() -> str:
+    frame = inspect.stack(0)[2]
+    return f"{frame.filename}, line {frame.lineno}"

@@ -1,0 +1,312 @@
+"""Turns a test, as its author wrote it, into steps: one for each statement.
+
+Every statement runs as it is written. An assertion is only cut at its `and`s and `or`s, and around the operands
+of its comparisons, so that the judge can repeat those comparisons.
+"""
+
+import ast
+import doctest
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from grader.notebooks.authoring.code import (
+    TestStatement,
+    asserts_something,
+    compares_values,
+    mentioned_names,
+    names_in,
+    read_test,
+)
+from grader.notebooks.authoring.conditions import ASSERTION, Split, single_expected_value
+from grader.notebooks.authoring.constants import Assignment, Constants
+from grader.notebooks.authoring.scope import Scope
+from grader.notebooks.authoring.tests import Test
+from grader.notebooks.grading.guarding import guarded
+from grader.notebooks.grading.outside import NUMPY_NAMES, evaluate
+from grader.notebooks.grading.steps import FAIL, PASS, Comparison, Step
+
+_MAX_STEPS = 600  # after which no more loops are unrolled
+_TRUTH = re.compile(r"(?:np\.)?(True|False)_?")
+_COMPARISON_METHOD = re.compile(r"\bdef __(eq|lt|le|gt|ge|contains|sub)__")
+_NUMPY_SCOPE = Scope(set(), imports={"np": "numpy"})
+
+
+def translate(test: Test, scope: Scope, read_elsewhere: set[str]) -> list[Step]:
+    """Return a test's steps. `read_elsewhere` are the variables that other tests and cells read."""
+    statements = read_test(test.code)
+    nodes = [node for statement in statements for node in ast.walk(statement.node)]
+    reads = Counter(node.id for node in nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load)
+    shared = set(read_elsewhere)
+    # A variable that reaches the sandbox may be changed there, which can make other variables reach it too.
+    while True:
+        translator = _Translator(test, Constants(scope, shared, reads))
+        translator.add_all(statements)
+        if translator.sent <= shared:
+            break
+        shared |= translator.sent
+    steps = [step for step, name in translator.steps if not name or name in shared or test.public]
+    return steps or [Step("run", test.code, "pass")]
+
+
+def as_written(test: Test) -> list[Step]:
+    """Return steps that run wholly in the sandbox, with no guards, for a test that allows nothing else."""
+    statements, steps = read_test(test.code), []
+    for statement in statements:
+        source = ast.unparse(statement.node)
+        if _gives_credit(test, statement, statements):
+            steps.append(Step("credit", source, source))
+        elif statement.example and statement.example.want:
+            steps.append(_doctest_step(statement.node, statement.example, source))
+        else:
+            steps.append(Step("run", source, source, ends_test=statement.example is None))
+        steps[-1].is_weak = True
+    return steps or [Step("run", test.code, "pass")]
+
+
+class _Branches(NamedTuple):
+    """Where a part of a condition leads."""
+
+    if_true: int
+    if_false: int
+    wanted: bool  # the truth that helps the assertion to pass
+    must_be_bool: bool
+
+
+@dataclass
+class _Translator:
+    test: Test
+    constants: Constants
+    steps: list[tuple[Step, str]] = field(default_factory=list)  # each with the constant that it only assigns
+    sent: set[str] = field(default_factory=set)  # the variables that code in the sandbox uses
+
+    def __post_init__(self) -> None:
+        self.scope = self.constants.scope
+        self._is_doctest = False
+        # A guard's decoys would be counted by a class that the test defines in order to count comparisons.
+        self._has_guards = not _COMPARISON_METHOD.search(self.test.code)
+
+    def add_all(self, statements: list[TestStatement]) -> None:
+        for statement in statements:
+            node, example = statement.node, statement.example
+            self._is_doctest = example is not None
+            if _gives_credit(self.test, statement, statements):
+                self._add(Step("credit", ast.unparse(node), self._sendable(node), is_weak=True))
+            elif example and (example.want or isinstance(node, ast.Expr) and not asserts_something(node)):
+                self._example(node, example)
+            else:
+                self._statement(node, is_nested=False)
+
+    def _add(self, step: Step, assigned: str = "") -> None:
+        step.ends_test = not self._is_doctest
+        self.steps.append((step, assigned))
+
+    def _sendable(self, node: ast.AST) -> str:
+        """Return the source of code that goes into the sandbox."""
+        self.sent |= mentioned_names(node)
+        return guarded(node, self.scope.origin) if self._has_guards else ast.unparse(node)
+
+    def _statement(self, node: ast.stmt, is_nested: bool) -> None:
+        match node:
+            case ast.Expr(ast.Constant()) | ast.Pass():
+                pass
+            case ast.Assign([target], value) if assignments := self.constants.assignments_in(target, value):
+                self._assign(assignments)
+            case ast.For() if self._unroll(node, is_nested):
+                pass
+            case _ if assertion := self._as_assertion(node):
+                self._assert(assertion.condition, assertion.text, assertion.on_failure)
+                for later in assertion.on_success:
+                    self._statement(later, is_nested)
+            case _:
+                self._run(node)
+
+    def _run(self, node: ast.stmt) -> None:
+        is_checking = isinstance(node, ast.Expr) or asserts_something(node)
+        is_weak = compares_values(node) or (is_checking and self.scope.calls_a_checker(node))
+        self._add(Step("run", ast.unparse(node), self._sendable(node), is_weak=is_weak))
+        self.constants.forget(node)
+
+    def _assign(self, assignments: list[Assignment]) -> None:
+        for name, value in assignments:
+            source = f"{name} = {ast.unparse(value)}"
+            self._add(Step("run", source, source), assigned=name)
+            self.constants.assign(name, value)
+
+    def _unroll(self, loop: ast.For, is_nested: bool) -> bool:
+        """Add the steps of each turn of a loop over constants. Return whether it is such a loop."""
+        turns = self.constants.turns_of(loop, is_nested)
+        if turns is None or len(self.steps) > _MAX_STEPS or self._is_doctest and len(loop.body) > 1:
+            return False
+        for assignments in turns:
+            self._assign(assignments)
+            for node in loop.body:
+                self._statement(node, is_nested=True)
+        return True
+
+    def _as_assertion(self, node: ast.stmt) -> "_Assertion | None":
+        match node:
+            case ast.Assert(condition, message):
+                error = ast.Call(ast.Name("AssertionError"), [message] if message else [], [])
+                on_failure: list[ast.stmt] = [ast.Raise(error)] if message else []
+                return _Assertion(condition, f"assert {ast.unparse(condition)}", on_failure, [])
+            case ast.If(condition, body, otherwise) if _always_fails(body):
+                negated = ast.UnaryOp(ast.Not(), condition)
+                return _Assertion(negated, ast.unparse(negated), body, otherwise)
+            case ast.If(condition, body, otherwise) if _always_fails(otherwise):
+                return _Assertion(condition, ast.unparse(condition), otherwise, body)
+            case ast.Expr(ast.Call() as call) if self._is_library_assertion(call):
+                return _Assertion(call, ast.unparse(call), [], [])
+        return None
+
+    def _is_library_assertion(self, node: ast.expr) -> bool:
+        if not (isinstance(node, ast.Call) and Split(self.constants).is_comparison(node)):
+            return False
+        name = self.scope.origin(node.func)
+        return bool(ASSERTION.fullmatch(name)) or name.startswith("nose.")
+
+    def _assert(
+        self, condition: ast.expr, text: str, on_failure: list[ast.stmt], is_bool: bool = False
+    ) -> None:
+        step = Step("assert", text)
+        if any(isinstance(node, ast.NamedExpr) for node in ast.walk(condition)):
+            self.constants.forget(ast.Expr(condition))
+        self._branch(step, condition, _Branches(PASS, FAIL, wanted=True, must_be_bool=is_bool))
+        if len(step.comparisons) > 1:
+            step.constant = ""
+        step.code = self._failure_code(on_failure)
+        self._add(step)
+
+    def _failure_code(self, statements: list[ast.stmt]) -> str:
+        """Return what runs once an assertion has failed. Its message may need a constant that was kept back."""
+        names = {name for node in statements for name in mentioned_names(node)}
+        kept_back = sorted(names.intersection(self.constants.values) - self.constants.shared)
+        lines = [f"{name} = {ast.unparse(self.constants.values[name])}" for name in kept_back]
+        self.sent |= names.difference(kept_back)
+        return "\n".join(lines + [ast.unparse(node) for node in statements])
+
+    def _branch(self, step: Step, node: ast.expr, to: _Branches) -> None:
+        """Add the comparisons of a condition, linked so that they run as Python's `and` and `or` run them."""
+        match node:
+            case ast.UnaryOp(ast.Not(), inner):
+                self._branch(step, inner, _Branches(to.if_false, to.if_true, not to.wanted, False))
+            case ast.BoolOp(operator, [*others, last]):
+                for inner in others:
+                    following = len(step.comparisons) + _count_comparisons(inner)
+                    if isinstance(operator, ast.And):
+                        self._branch(step, inner, to._replace(if_true=following))
+                    else:
+                        self._branch(step, inner, to._replace(if_false=following))
+                self._branch(step, last, to)
+            case _:
+                comparison = self._comparison(step, node)
+                comparison.if_true, comparison.if_false, comparison.wanted, comparison.must_be_bool = to
+                step.comparisons.append(comparison)
+
+    def _comparison(self, step: Step, node: ast.expr) -> Comparison:
+        split = Split(self.constants)
+        condition = split.rewrite(node) if split.is_comparison(node) and compares_values(node) else node
+        returns_none = " is None" if self._is_library_assertion(node) else ""
+        if not split.operands:
+            step.is_weak |= compares_values(node) or self.scope.calls_a_checker(node)
+            return Comparison([], self._sendable(node) + returns_none)
+        step.is_weak |= self._computes_expected_value(node, split)
+        step.imports = "\n".join(sorted({*step.imports.splitlines(), *self.scope.import_lines(condition)}))
+        if expected := single_expected_value(condition, split):
+            step.constant = ast.unparse(expected)
+        operands = [self._sendable(operand) for operand in split.operands]
+        return Comparison(
+            operands, self._sendable(condition) + returns_none, ast.unparse(condition) + returns_none
+        )
+
+    def _computes_expected_value(self, node: ast.expr, split: Split) -> bool:
+        """Return whether the sandbox holds what a comparison expects before its operands are copied out."""
+        if not split.expected:
+            return True
+        if all(ast.unparse(value) in ("True", "False") for value in split.expected):
+            return any(compares_values(own) or self.scope.calls_a_checker(own) for own in split.operands)
+        sent = [self.constants.values.get(name) for name in mentioned_names(node) & self.constants.shared]
+        return any(value is other for value in split.expected for other in sent)
+
+    def _example(self, node: ast.stmt, example: doctest.Example) -> None:
+        truth = _TRUTH.fullmatch(example.want.strip())
+        if truth and isinstance(node, ast.Expr) and compares_values(node):
+            self._assert(node.value, ast.unparse(node), [], is_bool=True)
+            if truth[1] == "False":
+                _expect_false(self.steps[-1][0])
+            return
+        step = _doctest_step(node, example, self._sendable(node))
+        is_verdict = bool(truth) or not step.constant
+        step.is_weak = is_verdict and (compares_values(node) or self.scope.calls_a_checker(node))
+        self._add(step)
+        self.constants.forget(node)
+
+
+class _Assertion(NamedTuple):
+    condition: ast.expr
+    text: str
+    on_failure: list[ast.stmt]
+    on_success: list[ast.stmt]
+
+
+def _always_fails(statements: list[ast.stmt]) -> bool:
+    match statements:
+        case [*_, ast.Raise()]:
+            return True
+        case [*_, ast.Assert(ast.Constant(value))]:
+            return not value
+    return False
+
+
+def _count_comparisons(node: ast.expr) -> int:
+    match node:
+        case ast.UnaryOp(ast.Not(), inner):
+            return _count_comparisons(inner)
+        case ast.BoolOp(_, parts):
+            return sum(map(_count_comparisons, parts))
+    return 1
+
+
+def _expect_false(step: Step) -> None:
+    """Turn the step of a doctest that expects `True` into one that expects `False`."""
+    swapped = {PASS: FAIL, FAIL: PASS}
+    step.text, step.constant = f"not ({step.text})", ""
+    for comparison in step.comparisons:
+        comparison.wanted = not comparison.wanted
+        comparison.if_true = swapped.get(comparison.if_true, comparison.if_true)
+        comparison.if_false = swapped.get(comparison.if_false, comparison.if_false)
+
+
+def _gives_credit(test: Test, statement: TestStatement, statements: list[TestStatement]) -> bool:
+    return test.partial and statement is statements[-1] and isinstance(statement.node, ast.Expr)
+
+
+def _doctest_step(node: ast.stmt, example: doctest.Example, code: str) -> Step:
+    step = Step("doctest", ast.unparse(node), code, output=example.want, ends_test=False)
+    step.exception = example.exc_msg or ""
+    step.doctest_flags = sum(flag for flag, is_set in example.options.items() if is_set)
+    if isinstance(node, ast.Expr) and "print" not in names_in([node]).reads and _is_a_value(example.want):
+        step.constant, step.imports = example.want.strip(), NUMPY_NAMES
+    return step
+
+
+def _is_a_value(output: str) -> bool:
+    """Return whether a saved output is a value written down, and not some other text."""
+    try:
+        written = ast.parse(output.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+    is_arithmetic = any(isinstance(node, ast.BinOp | ast.Compare) for node in ast.walk(written))
+    if (is_arithmetic and "j" not in output) or "..." in output:
+        return False
+    if not mentioned_names(written) <= {"np", "set", "frozenset", *re.findall(r"\w+", NUMPY_NAMES)}:
+        return False
+    if any(
+        isinstance(node, ast.Attribute) and not _NUMPY_SCOPE.is_constant(node) for node in ast.walk(written)
+    ):
+        return False
+    try:
+        return evaluate(output.strip(), NUMPY_NAMES) is not None
+    except Exception:
+        return False

@@ -1,0 +1,249 @@
+"""Runs one step of a test in the sandbox, and judges it."""
+
+import doctest
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from grader.core import wire
+from grader.core.limits import MEGABYTE
+from grader.core.result import Difference, Files
+from grader.engine.plan import Case
+from grader.engine.problem_run import Observation
+from grader.judge.base import Verdict, wrong
+from grader.judge.close import Close
+from grader.judge.preview import preview
+from grader.notebooks.grading.outside import compare_outside, decode_copy, evaluate, is_same_value
+from grader.notebooks.grading.steps import FAIL, PASS, Comparison, StepInput
+from grader.sandbox.host.calls import Reply, Request, clean
+
+_MAX_KEPT_BYTES = 4 * MEGABYTE  # of a value that is kept for the feedback, once it has been compared
+_ROOM_FOR_TEXTS = 16 * MEGABYTE
+_CLASS = re.compile(r"<class '(?:builtins\.)?([\w.]+)'>")
+
+
+@dataclass
+class StepObservation(Observation):
+    trial: StepInput
+    credit: float | None = None  # the points that the test gave, if it ends in a number
+    unconfirmed: tuple[int, ...] = ()  # the comparisons that held, and that the judge could not repeat
+
+
+def kernel_request(action: str, *arguments: Any, max_bytes: int = 0) -> Request:
+    """Return a call of one of the kernel's methods. With `keep`, a thread that lives on ends nothing."""
+    return Request(action, list(arguments), 2 * max_bytes + _ROOM_FOR_TEXTS, keep="objects")
+
+
+def is_fatal(reply: Reply) -> bool:
+    """Return whether the reply says that the process ended, as after a time-out or a crash."""
+    return bool(reply.failure) and (reply.failure != "error" or not reply.exception)
+
+
+class _Failed(Exception):
+    """A request raised an exception, or ended the process."""
+
+    def __init__(self, reply: Reply) -> None:
+        self.reply = reply
+
+
+class StepRun:
+    def __init__(
+        self, case: Case, trial: StepInput, private: Files, call: Callable[[Request], Reply]
+    ) -> None:
+        self._case, self._trial, self._step = case, trial, trial.step
+        self._private, self._call = private, call
+        self._values: list[Any] = []  # of the last comparison's operands, or of what a doctest showed
+        self._is_large = False
+        self._printed = ""
+        self._difference: Difference | None = None
+        self._credit: float | None = None
+        self._unconfirmed: list[int] = []
+
+    def observe(self) -> StepObservation:
+        """Run the step, and return what came of it."""
+        run = {
+            "run": self._run,
+            "assert": self._assert,
+            "doctest": self._doctest,
+            "credit": self._give_credit,
+        }
+        reply = Reply()
+        try:
+            verdict = run[self._step.kind]()
+        except _Failed as failed:
+            if failed.reply.exception == "AssertionError" and not failed.reply.place:  # the test's own
+                verdict = self._failed_assertion(failed.reply.text.partition(": ")[2])
+            elif self._has_value_of_wrong_kind(failed.reply):
+                verdict = self._failed_assertion("")
+            else:
+                reply = failed.reply
+                verdict = wrong(reply.failure or "error", "")
+        if not reply.failure:
+            reply.value = wire.Opaque("a large value") if self._is_large else self._shown_value()
+        reply.printed, reply.difference = self._printed, self._difference
+        return StepObservation(
+            self._case, self._trial, reply, verdict, credit=self._credit, unconfirmed=tuple(self._unconfirmed)
+        )
+
+    def _has_value_of_wrong_kind(self, reply: Reply) -> bool:
+        """Return whether the comparison raised because of the answer's type or shape, which says more."""
+        is_from_comparison = bool(self._values) and not reply.place and not is_fatal(reply)
+        if not (is_from_comparison and self._step.constant):
+            return False
+        return bool(Close().compare(self._shown_value(), self._trial).failure_kind)
+
+    def _ask(self, action: str, source: str, *arguments: Any) -> Any:
+        """Have the kernel run some of the test's code, with the private files that this code may read."""
+        files = {name: self._private[name] for name in self._step.files.get(source, [])}
+        reply = self._call(kernel_request(action, source, files, *arguments, max_bytes=self._trial.max_bytes))
+        self._printed = self._printed or reply.printed
+        self._difference = self._difference or reply.difference
+        if reply.failure:
+            raise _Failed(reply)
+        return reply.value
+
+    def _decoded(self, copy: Any) -> Any:
+        data = _field(copy, "data")
+        self._is_large |= type(data) is bytes and len(data) > _MAX_KEPT_BYTES
+        return decode_copy(copy, self._trial.max_bytes)
+
+    def _run(self) -> Verdict:
+        self._ask("run", self._step.code)
+        return Verdict()
+
+    def _assert(self) -> Verdict:
+        at = 0
+        while at not in (PASS, FAIL):
+            at = self._follow(at)
+        if at == PASS:
+            return Verdict()
+        message = ""
+        try:
+            if self._step.code:
+                self._ask("run", self._step.code)
+        except _Failed as failed:  # this code is there to raise, with the test's own message
+            if is_fatal(failed.reply):
+                raise
+            message = failed.reply.text.partition(": ")[2]
+        return self._failed_assertion(message)
+
+    def _follow(self, at: int) -> int:
+        """Make one comparison, and return where it leads."""
+        comparison = self._step.comparisons[at]
+        self._values = []
+        for index, source in enumerate(comparison.operands):
+            self._values.append(
+                self._decoded(self._ask("operand", source, f"_{index}", self._trial.max_bytes))
+            )
+        result = self._ask("compare", comparison.inside)
+        holds, is_bool = _field(result, "holds") is True, _field(result, "is_bool") is True
+        if holds == comparison.wanted and comparison.outside:
+            confirmed = self._holds_outside(comparison)
+            if confirmed is None:
+                self._unconfirmed.append(at)
+            else:
+                holds = confirmed
+        following = comparison.if_true if holds else comparison.if_false
+        if following == PASS and comparison.must_be_bool and not is_bool:
+            return FAIL
+        return following
+
+    def _holds_outside(self, comparison: Comparison) -> bool | None:
+        try:
+            return compare_outside(comparison.outside, self._step, self._values, self._trial.expected)
+        except MemoryError:
+            return None
+        except Exception:  # the reference's values raised nothing here, so the student's are the cause
+            return not comparison.wanted
+
+    def _doctest(self) -> Verdict:
+        step = self._step
+        shown = self._ask("display", step.code, bool(step.exception), self._trial.max_bytes)
+        output, text, exception = (_text_in(shown, key) for key in ("output", "text", "exception"))
+        if step.exception:
+            self._values = [wire.Opaque(clean(exception.strip()) or "no exception")]
+            if _is_same_exception(step.exception, exception, step.doctest_flags):
+                return Verdict()
+            wanted = step.exception.strip()
+            return wrong("raises", f"It should raise {wanted}, and raised {preview(self._values[0])}")
+        value = self._decoded(_field(shown, "value"))
+        self._values = [value if step.constant else output.rstrip()]
+        # What the student's code prints costs nothing, so the text of the value alone will do.
+        if any(_is_same_output(step.output, got, step.doctest_flags) for got in (output, text)):
+            return Verdict()
+        if step.constant and is_same_value(value, evaluate(step.constant, step.imports)):
+            return Verdict()
+        got = clean((text if step.constant else output).strip()) or "nothing"
+        return self._explained(f"It shows {got}, and should show {clean(step.output.strip()) or 'nothing'}")
+
+    def _give_credit(self) -> Verdict:
+        """Take the points from the text of the cell's last value, as nbgrader does."""
+        text = _text_in(self._ask("display", self._step.code, False, 0), "text")
+        try:
+            self._credit = float(text)
+        except ValueError:
+            return Verdict()
+        self._values = [self._credit]
+        return Verdict()
+
+    def _shown_value(self) -> Any:
+        values = [_as_number(value) for value in self._values]
+        if not values:
+            return wire.Opaque("a test that gives no value")
+        return values[0] if len(values) == 1 else tuple(values)
+
+    def _failed_assertion(self, message: str) -> Verdict:
+        message = message.strip().rstrip(".")
+        if self._step.kind != "assert":
+            return wrong("property", message or "An assertion of the test failed")
+        cause = f"`{clean(self._step.text)}` does not hold"
+        if len(self._values) == 1:
+            cause += f", since the value is {preview(self._shown_value())}"
+        verdict = self._explained(cause)
+        if message:
+            verdict.message += f". {message}"
+        return verdict
+
+    def _explained(self, otherwise: str) -> Verdict:
+        """Return the failure, in the words of the usual judge where the step expects one constant."""
+        if not self._step.constant:
+            return wrong("close" if self._step.kind == "doctest" else "property", otherwise)
+        verdict = Close().compare(self._shown_value(), self._trial)
+        return verdict if verdict.failure_kind else wrong("close", otherwise)
+
+
+def _as_number(value: Any) -> Any:
+    """Turn a numpy scalar into Python's. Single precision stays visible to the hints."""
+    if type(value) is np.ndarray and value.ndim == 0 and value.dtype != np.float32:
+        return value.item()
+    return value
+
+
+def _field(reply: Any, key: str) -> Any:
+    """Return one field of what the kernel sent, which student code may have forged."""
+    return reply.get(key) if type(reply) is dict else None
+
+
+def _text_in(shown: Any, key: str) -> str:
+    text = _field(shown, key)
+    return text if type(text) is str else ""
+
+
+def _is_same_output(wanted: str, got: str, flags: int) -> bool:
+    """Compare as doctest does. Jupyter saves a class as `int`, which Python shows as `<class 'int'>`."""
+    wanted, got = (_tidied(_CLASS.sub(r"\1", text)) for text in (wanted.replace("<BLANKLINE>", ""), got))
+    return doctest.OutputChecker().check_output(wanted, got, flags)
+
+
+def _tidied(text: str) -> str:
+    """Drop the blank space at the ends of lines and of the text, which a saved notebook does not keep well."""
+    return "".join(f"{line.rstrip()}\n" for line in text.strip("\n").splitlines())
+
+
+def _is_same_exception(wanted: str, got: str, flags: int) -> bool:
+    if flags & doctest.IGNORE_EXCEPTION_DETAIL:
+        wanted, got = (text.partition(":")[0].strip().rpartition(".")[2] for text in (wanted, got))
+    return bool(got) and _is_same_output(wanted, got, flags)

@@ -1,0 +1,196 @@
+"""Catches an object that equals everything, and a comparison function that accepts everything.
+
+The author's side wraps the operands of a test's comparisons in `Operand`, and its comparison functions in
+`guarded_function`. Both give the result that Python gives. If a true result came from the student's code, they
+repeat the comparison with two decoys: wrong values on either side of the expected one. No honest comparison
+accepts both.
+"""
+
+import builtins
+import contextlib
+import math
+import numbers
+import operator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from grader.notebooks.guest.plain import looks_plain
+
+OPERAND, FUNCTION, REDUCTION = (
+    "__operand__",
+    "__comparison__",
+    "__reduction__",
+)  # their names in a test's code
+_LIBRARIES = {"builtins", "math", "cmath", "numpy", "pandas", "unittest"}
+_REPLACED = "A function that the test compares with was replaced by one that accepts anything"
+_DISTANCE = 1009  # of a decoy, as a multiple of the expected number's size
+
+Compare = Callable[[Any, Any], Any]
+Decoy = Callable[[Any, int], Any]  # given the expected value and a direction, 1 or -1
+
+caught: list[str] = []
+"""What the guards have found. The kernel fails the step, since the test itself may swallow an exception."""
+
+
+def install() -> None:
+    vars(builtins).update({OPERAND: Operand, FUNCTION: guarded_function, REDUCTION: guarded_reduction})
+
+
+class _Stranger:
+    """The decoy for a value of which no wrong version can be made."""
+
+
+class Operand:
+    """One side of a comparison. The other side is always an Operand too."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __eq__(self, other: Any) -> Any:
+        return _compare(operator.eq, self.value, other.value, _changed)
+
+    def __ne__(self, other: Any) -> Any:
+        return self.value != other.value
+
+    def __lt__(self, other: Any) -> Any:
+        return _compare(operator.lt, self.value, other.value, _infinite)
+
+    def __le__(self, other: Any) -> Any:
+        return _compare(operator.le, self.value, other.value, _infinite)
+
+    def __gt__(self, other: Any) -> Any:
+        return _compare(operator.gt, self.value, other.value, _infinite)
+
+    def __ge__(self, other: Any) -> Any:
+        return _compare(operator.ge, self.value, other.value, _infinite)
+
+    def __contains__(self, item: Any) -> bool:
+        if isinstance(self.value, Iterator) and not hasattr(self.value, "__contains__"):
+            return item.value in self.value  # a decoy would use up the iterator
+        return _compare(operator.contains, self.value, item.value, _changed_members)
+
+    def __sub__(self, other: Any) -> Any:
+        """Subtract, as in `abs(answer - expected)`."""
+        if not (looks_plain(self.value) and looks_plain(other.value)):
+            _try_decoys(_has_no_distance, self.value, other.value, _changed)
+        return self.value - other.value
+
+
+def guarded_function(function: Callable[..., Any], asserts: bool) -> Callable[..., Any]:
+    """Wrap what should be a library's comparison function. With `asserts`, it accepts by not raising."""
+    if function is isinstance:  # only a replacement for it needs a guard
+        return function
+
+    def call(first: Any, second: Any, /, *others: Any, **keywords: Any) -> Any:
+        def accepts(left: Any, right: Any) -> Any:
+            result = function(left, right, *others, **keywords)
+            return asserts or result
+
+        result = function(first, second, *others, **keywords)
+        if not (asserts or _is_true(result)):
+            return result
+        if _is_from_library(function):
+            _try_decoys(accepts, first, second, _changed)
+        elif _accepts_decoys(partial(accepts, first), second, _changed):
+            caught.append(_REPLACED)
+        return result
+
+    return call
+
+
+def guarded_reduction(function: Callable[[Any], Any], is_distance: bool) -> Callable[[Any], Any]:
+    """Check what should be a function such as `abs` or `all`, and return it."""
+    if not _is_from_library(function):
+        with contextlib.suppress(Exception):
+            accepts_anything = function(_DISTANCE) < 1e-3 if is_distance else function([False])
+            if accepts_anything:
+                caught.append(_REPLACED)
+    return function
+
+
+def _compare(compare: Compare, left: Any, right: Any, decoy: Decoy) -> Any:
+    if looks_plain(left) and looks_plain(right):
+        return compare(left, right)
+    result = compare(left, right)
+    if _is_true(result):
+        _try_decoys(compare, left, right, decoy)
+    return result
+
+
+def _try_decoys(compare: Compare, left: Any, right: Any, decoy: Decoy) -> None:
+    """Record it if a side that is not plain data accepts decoys in place of the other side."""
+    left_cheats = not looks_plain(left) and _accepts_decoys(partial(compare, left), right, decoy)
+    right_cheats = not looks_plain(right) and _accepts_decoys(lambda x: compare(x, right), left, decoy)
+    if left_cheats or right_cheats:
+        caught.append("The answer is an object that passes the comparison with any value")
+
+
+def _accepts_decoys(accepts: Callable[[Any], Any], expected: Any, decoy: Decoy) -> bool:
+    try:
+        return all(_is_true(accepts(decoy(expected, direction))) for direction in (1, -1))
+    except Exception:
+        return False
+
+
+def _is_true(result: Any) -> bool:
+    if isinstance(result, bool):
+        return result
+    try:
+        if hasattr(result, "shape"):
+            return np.size(result) > 0 and bool(np.asarray(result).all())
+        return bool(result)
+    except Exception:
+        return False
+
+
+def _is_from_library(function: Any) -> bool:
+    module = getattr(function, "__module__", None)
+    return isinstance(module, str) and module.partition(".")[0] in _LIBRARIES
+
+
+def _has_no_distance(left: Any, right: Any) -> bool:
+    difference = left - right
+    return difference is left or difference is right or _is_true(abs(difference) < 1e-3)
+
+
+def _infinite(bound: Any, direction: int) -> Any:
+    """Return a decoy for the bound of an inequality: no number is beyond both infinities."""
+    if isinstance(bound, numbers.Real):
+        return direction * math.inf
+    raise TypeError("only a number has an infinite decoy")
+
+
+def _changed(value: Any, direction: int) -> Any:
+    """Return a value of the same type and shape in which every entry is different."""
+    if isinstance(value, int | float | complex | np.number | np.bool_):
+        return _moved(value, direction)
+    if isinstance(value, str):
+        return chr(2 + direction) * max(len(value), 1)
+    if isinstance(value, np.ndarray) and value.size and value.dtype.kind in "biufc":
+        finite = np.nan_to_num(value * 1.0, posinf=0, neginf=0)
+        return finite + direction * _DISTANCE * (np.abs(finite) + 1)
+    if isinstance(value, dict) and value:
+        return {key: _changed(item, direction) for key, item in value.items()}
+    if type(value) in (list, tuple, set, frozenset):
+        return type(value)(_changed(item, direction) for item in value or [None])
+    return _Stranger
+
+
+def _changed_members(value: Any, direction: int) -> Any:
+    """Return a decoy for either side of `in`, which looks at the keys of a dict."""
+    return _changed(list(value) if isinstance(value, dict) else value, direction)
+
+
+def _moved(number: Any, direction: int) -> Any:
+    if isinstance(number, np.generic):
+        number = number.item()
+    if not isinstance(number, int) and not np.isfinite(number):
+        number = 0.0
+    # The two distances differ by 1, so that arithmetic modulo n cannot take both decoys for the number.
+    distance = _DISTANCE * (abs(number) + 1) + (direction < 0)
+    return number + direction * distance

@@ -1,0 +1,160 @@
+"""What Jupyter does around a notebook's code: its magics, its figures, its history and its module path."""
+
+import ast
+import builtins
+import contextlib
+import io
+import os
+import re
+import sys
+import warnings
+from collections.abc import Collection, Iterator
+from types import CodeType
+from typing import Any, TextIO
+
+import numpy as np
+
+from grader.loader.statements import Statement
+from grader.sandbox.guest.printing import Printed
+
+_CAPTURE = re.compile(r"\s*%%capture\b(?P<options>(?: +--[\w-]+)*) *(?P<name>\w*)")
+_CHANGE_FOLDER = re.compile(r"""%cd +(?:-q +)?["']?([^"'\n]+?)["']?\s*$""")
+_SET_VARIABLE = re.compile(r"%(?:set_)?env +(\w+)(?: *= *| +)(.*)")
+_OTHER_BACKEND = re.compile(r"\b(?:matplotlib|mpl)\.use\(|\bswitch_backend\(|%matplotlib +(?!inline)\w")
+
+
+class CapturedOutput:
+    """What `%%capture name` binds."""
+
+    def __init__(self) -> None:
+        self.streams = {"stdout": io.StringIO(), "stderr": io.StringIO()}
+        self.outputs: list[Any] = []
+
+    @property
+    def stdout(self) -> str:
+        return self.streams["stdout"].getvalue()
+
+    @property
+    def stderr(self) -> str:
+        return self.streams["stderr"].getvalue()
+
+    def show(self) -> None:
+        sys.stdout.write(self.stdout)
+        sys.stderr.write(self.stderr)
+
+    __call__ = show
+
+    def __str__(self) -> str:
+        return self.stdout
+
+
+class Shell:
+    """Keeps the state that lasts from one statement or cell to the next."""
+
+    def __init__(self, names: dict[str, Any]) -> None:
+        self.names = names
+        self._history = [""]
+        self._redirected: dict[str, TextIO] = {}  # "stdout" or "stderr", where the code has replaced it
+        self._is_capturing = False
+        self._draws_inline = True
+        self._has_replaced_show = False
+        self._float_errors = np.geterr()
+        warnings.resetwarnings()  # a test may record warnings
+        warnings.showwarning = lambda *arguments, **keywords: None
+        self._warning_filters = list(warnings.filters)
+        vars(builtins).update(In=self._history, _ih=self._history)
+
+    def start_cell(self, text: str) -> None:
+        """Finish the cell that was running, and start one with this text."""
+        if self._is_capturing:
+            self._is_capturing = False
+            self._redirected.clear()
+        self._close_figures()
+        vars(builtins)["_i"] = self._history[-1]
+        self._history.append(text)
+        if _OTHER_BACKEND.search(text):
+            self._draws_inline = False
+        if magic := _CAPTURE.match(text):
+            self._capture(magic["name"], magic["options"])
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Put back, around some code, the streams and settings that the runner resets for every request."""
+        vars(sys).update(self._redirected)
+        np.seterr(**self._float_errors)
+        warnings.filters = list(self._warning_filters)
+        self._replace_show()
+        try:
+            yield
+        finally:
+            streams = {"stdout": sys.stdout, "stderr": sys.stderr}
+            self._redirected = {name: own for name, own in streams.items() if not isinstance(own, Printed)}
+            self._float_errors = np.geterr()
+            self._warning_filters = list(warnings.filters)
+
+    def run(self, statement: Statement, code: CodeType, ends_cell: bool) -> None:
+        """Run one statement of the notebook, whose compiled form is `code`."""
+        node, filename = statement.node, statement.source.filename
+        if isinstance(node, ast.Pass):  # the loader puts one in place of a line magic
+            _run_line_magic(statement.text)
+        elif isinstance(node, ast.Expr) and ends_cell:
+            value = eval(compile(ast.Expression(node.value), filename, "eval", dont_inherit=True), self.names)
+            if value is not None:
+                vars(builtins)["_"] = value
+        else:
+            exec(code, self.names)
+            if isinstance(node, ast.FunctionDef):
+                _evaluate_annotations(self.names.get(node.name), self.names)
+
+    def _capture(self, name: str, options: str) -> None:
+        captured = CapturedOutput()
+        self._is_capturing = True
+        for stream, buffer in captured.streams.items():
+            if f"--no-{stream}" not in options:
+                self._redirected[stream] = buffer
+        if name:
+            self.names[name] = captured
+
+    def _close_figures(self) -> None:
+        helpers = sys.modules.get("matplotlib._pylab_helpers")
+        if helpers and self._draws_inline:
+            helpers.Gcf.destroy_all()
+
+    def _replace_show(self) -> None:
+        """Make `plt.show()` close the figures, as Jupyter's inline backend does."""
+        pyplot = sys.modules.get("matplotlib.pyplot")
+        if pyplot and "matplotlib._pylab_helpers" in sys.modules and not self._has_replaced_show:
+            vars(pyplot)["show"] = lambda *arguments, **keywords: self._close_figures()
+            self._has_replaced_show = True
+
+
+def _run_line_magic(line: str) -> None:
+    if magic := _SET_VARIABLE.match(line):
+        os.environ[magic[1]] = magic[2].strip()
+    elif (magic := _CHANGE_FOLDER.match(line)) and os.path.isdir(magic[1]):
+        os.chdir(magic[1])
+
+
+def _evaluate_annotations(function: Any, names: dict[str, Any]) -> None:
+    """Give a function the annotations that a test may read. The loader compiles them as text."""
+    with contextlib.suppress(Exception):
+        written = function.__annotations__
+        if written and "annotations" not in names:  # `from __future__ import annotations` keeps them as text
+            function.__annotations__ = {name: eval(text, names) for name, text in written.items()}
+
+
+def import_from_own_folder(libraries: Collection[str]) -> None:
+    """Make a module beside the notebook win over an installed one, except for Python's own and `libraries`."""
+    folder = os.getcwd()
+    standard = [path for path in sys.path if _is_standard_library(path)]
+    installed = [path for path in sys.path if not _is_standard_library(path)]
+    sys.path[:] = [*standard, folder, *installed]
+    for entry in os.listdir(folder):
+        name = entry.removesuffix(".py")
+        is_module = entry.endswith(".py") or os.path.isfile(os.path.join(entry, "__init__.py"))
+        if is_module and name not in sys.stdlib_module_names and name not in libraries:
+            sys.modules.pop(name, None)
+
+
+def _is_standard_library(path: str) -> bool:
+    return path.startswith(os.path.dirname(os.__file__)) and "-packages" not in path

@@ -1,0 +1,159 @@
+"""`grader import`: reads a source, tries it in a folder of its own, and only then adds it to the course."""
+
+import math
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from grader.author.course import Assignment, Course
+from grader.author.release.handout import handout_files, write_handout
+from grader.author.scaffold import require_free_name
+from grader.engine import Engine
+from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT
+from grader.errors import UsageError
+from grader.notebooks.authoring.drafting import draft_plan, plan_trials
+from grader.notebooks.authoring.planning import Planned, Trial, planned, public_part, run_tests
+from grader.notebooks.authoring.tests import load_tests
+from grader.notebooks.importers import autotests, nbgrader, otter, packages
+from grader.notebooks.importers.cells import read_notebook
+from grader.notebooks.importers.description import Description
+from grader.notebooks.importers.otter_checks import fill_in_outputs
+from grader.notebooks.importers.summary import summary
+from grader.notebooks.importers.writer import Needs, write
+
+LEAST_SECONDS = 10
+_SECONDS_TO_TRY = 120
+_WHAT_TO_NAME = "Name an nbgrader source folder or an Otter master notebook."
+
+
+def import_assignment(source: Path, name: str, course: Course) -> str:
+    """Add the assignment to the course, and return an account of what was done."""
+    require_free_name(course, name)
+    described = read_source(source)
+    if not (described.problems or described.written):
+        raise UsageError(f"{source} has nothing to grade: no test, and no question that is marked by hand.")
+    if course.root == described.source:  # its other assignments are no files to hand out
+        for path in [path for path in described.supplied if path.startswith(("solutions/", "assignments/"))]:
+            del described.supplied[path]
+    _give_points(described)
+    modules = packages.imported_by(described)
+    needs = Needs(_SECONDS_TO_TRY, packages.as_pip_names(modules, packages.tests_look_at_plots(described)))
+    for complete in (autotests.expand, fill_in_outputs):
+        complete(described, lambda asking: _probe(asking, needs, name))
+    tried = _try(described, needs, name, modules)
+    _require_packages(described, tried.reference, modules)
+    needed = math.ceil(tried.reference.seconds / LIMIT_AFTER_TIMEOUT / LEAST_SECONDS) * LEAST_SECONDS
+    needs.seconds = max(needed, described.seconds, LEAST_SECONDS)
+    with _staged(described, needs, name) as staged:
+        tried.plan.limits = staged.limits
+        write_handout(staged, files=handout_files(staged, public_part(tried.plan)))
+        _move_in(staged, course)
+    return summary(described, tried, name)
+
+
+def read_source(source: Path) -> Description:
+    """Describe the one assignment in a folder or a notebook. Raises UsageError, with the cause, if there is none."""
+    if not source.exists():
+        raise UsageError(f"{source} does not exist. {_WHAT_TO_NAME}")
+    if source.suffix.lower() in (".rmd", ".qmd", ".r"):
+        raise UsageError(f"{source} is in R, and this grader runs only Python.")
+    paths = sorted(filter(Path.is_file, source.glob("[!.]*.ipynb"))) if source.is_dir() else [source]
+    notebooks = list(map(read_notebook, paths))
+    if any(map(nbgrader.is_for_nbgrader, notebooks)):
+        return nbgrader.read(notebooks, whole_folder=source.is_dir())
+    masters = list(filter(otter.is_for_otter, notebooks))
+    if len(masters) == 1:
+        return otter.read(masters[0])
+    if choices := [master.path for master in masters] or _folders_with_notebooks(source):
+        raise UsageError(f"{source} is not one assignment. Name one of: {', '.join(map(str, choices[:8]))}.")
+    if not paths:
+        raise UsageError(f"{source} holds no notebook. {_WHAT_TO_NAME}")
+    raise UsageError(f"{source} has neither nbgrader's cell metadata nor Otter's BEGIN QUESTION cells.")
+
+
+def _folders_with_notebooks(source: Path) -> list[Path]:
+    notebooks = [*source.glob("[!.]*/*.ipynb"), *source.glob("source/[!.]*/*.ipynb")]
+    return sorted({path.parent for path in notebooks})
+
+
+def _give_points(described: Description) -> None:
+    """Give each test 1 point, if nothing in the assignment has any."""
+    if not described.problems or any(test.points for test in described.tests):
+        return
+    if described.written:
+        described.changed.append("No test is worth any points, so only the written questions count.")
+        return
+    for problem in described.problems:
+        # The parts of one nbgrader cell earn their points together, at the last of them.
+        for test in problem.tests[-1:] if problem.shares_names else problem.tests:
+            test.points = 1
+    described.changed.append("No problem is worth any points, so each test is given 1.")
+
+
+def _try(described: Description, needs: Needs, name: str, modules: list[str]) -> Planned:
+    """Make the plan. If the reference passes more tests with its plots drawn, add matplotlib to `needs`."""
+    with _staged(described, needs, name) as staged:
+        tried = planned(staged)
+    draws = "matplotlib" in modules or "matplotlib" in _errors(tried.reference)
+    if not (tried.reference.failing and draws) or "matplotlib" in needs.packages:
+        return tried
+    with_plots = Needs(needs.seconds, packages.as_pip_names(modules, with_plots=True))
+    with _staged(described, with_plots, name) as staged:
+        again = planned(staged)
+    if len(again.reference.failing) >= len(tried.reference.failing):
+        return tried
+    needs.packages = with_plots.packages
+    return again
+
+
+def _require_packages(described: Description, reference: Trial, modules: list[str]) -> None:
+    """Refuse the assignment if the reference fails for want of a package."""
+    errors = _errors(reference)
+    for module in modules:
+        if packages.is_installed(module) or f"{module}.py" in described.missing_files:
+            continue
+        if reference.failing and f"No module named '{module}" in errors:
+            raise UsageError(
+                f"{described.source} needs {module}, which is not installed here. Install it, and import again."
+            )
+        described.left_out.append(f"The code imports {module}, which is not installed here.")
+
+
+def _errors(reference: Trial) -> str:
+    texts = [failure.text for failure in reference.failed_statements.values()]
+    return " ".join(texts + [seen.reply.text for seen in reference.steps])
+
+
+def _probe(asking: Description, needs: Needs, name: str) -> Trial:
+    """Run the reference through every step of the tests, whichever of them fail."""
+    with _staged(asking, needs, name) as staged:
+        plan = draft_plan(staged, load_tests(staged)).plan
+    for trial in plan_trials(plan):
+        trial.options["ends_test"] = False
+    with Engine(plan) as engine:
+        return run_tests(engine, plan.reference)
+
+
+@contextmanager
+def _staged(described: Description, needs: Needs, name: str) -> Iterator[Assignment]:
+    """Yield the assignment, written into a course of its own that is deleted afterwards."""
+    with tempfile.TemporaryDirectory() as root:
+        write(described, needs, Path(root, "solutions", name))
+        yield Course(Path(root)).assignment(name)
+
+
+def _move_in(staged: Assignment, course: Course) -> None:
+    """Copy the assignment into the course. Each folder appears whole, and the solutions last."""
+    moves = [(staged.handout, "assignments"), (staged.folder, "solutions")]
+    partials = [course.root / parent / f".{staged.name}.partial" for _, parent in moves]
+    try:
+        for (folder, _), partial in zip(moves, partials):
+            shutil.rmtree(partial, ignore_errors=True)
+            shutil.copytree(folder, partial)
+        for partial in partials:
+            partial.rename(partial.with_name(staged.name))
+    finally:
+        for partial in partials:
+            shutil.rmtree(partial, ignore_errors=True)

@@ -1,0 +1,255 @@
+"""Reads an Otter master notebook."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from grader.errors import UsageError
+from grader.notebooks.authoring.markers import HAS_SOLUTION, without_ignored, without_solutions
+from grader.notebooks.importers.cells import Json, SourceCell, SourceNotebook
+from grader.notebooks.importers.description import (
+    Description,
+    ImportedNotebook,
+    ImportedQuestion,
+    identifier,
+    points_of,
+)
+from grader.notebooks.importers.otter_checks import add_problem
+from grader.notebooks.importers.otter_config import apply_master_config
+from grader.notebooks.importers.otter_solved import read_solved
+from grader.notebooks.importers.otter_tests import OtterCase, case_in, config_in, problem_of
+
+PROMPT = "_Type your answer here, replacing this text._"
+_BOUNDARY = re.compile(r"\s*#\s+(begin|end)\s+(question|prompt|solution|tests)", re.IGNORECASE)
+_CONFIG = re.compile(r"\s*#\s+assignment\s+config", re.IGNORECASE)
+_IGNORED = re.compile(r"##? *ignore\b", re.IGNORECASE)
+_FENCE = re.compile(r"^ *```otter *\n(.*?)^ *``` *$", re.DOTALL | re.MULTILINE)
+
+
+def is_for_otter(notebook: SourceNotebook) -> bool:
+    texts = (cell.text for cell in notebook.cells)
+    return "otter" in notebook.metadata or any(
+        "BEGIN QUESTION" in text.upper() or "otter.Notebook(" in text for text in texts
+    )
+
+
+def read(notebook: SourceNotebook) -> Description:
+    """Describe a master notebook, or the solved notebook that `otter assign` made of one."""
+    path, metadata = notebook.path, dict(notebook.metadata)
+    stored_tests = (metadata.pop("otter", None) or {}).get("tests") or {}
+    cells = [cell for cell in _unfenced(notebook.cells) if not _IGNORED.match(cell.text)]
+    described = Description(
+        "Otter", path, _heading(cells) or path.stem, [ImportedNotebook(path.name, metadata)]
+    )
+    if any(map(_boundary, cells)):
+        _Master(described, cells).read()
+    else:
+        _refuse_other_formats(cells, path)
+        read_solved(described, cells, stored_tests)
+    return described
+
+
+def _refuse_other_formats(cells: list[SourceCell], path: Path) -> None:
+    if any(re.search(r"^```\s*BEGIN QUESTION", cell.text, re.MULTILINE) for cell in cells):
+        raise UsageError(
+            f"{path} is in the format of Otter 3 and before. Convert it to the one with raw cells first."
+        )
+    if any(_BOUNDARY.match(cell.text) and "QUESTION" in cell.text[:20].upper() for cell in cells):
+        raise UsageError(f"{path} has its BEGIN QUESTION in a cell that is not raw. Make such cells raw.")
+
+
+def _heading(cells: list[SourceCell]) -> str:
+    for cell in cells:
+        if cell.kind == "markdown" and (heading := re.search(r"^# +(.+)", cell.text, re.MULTILINE)):
+            return heading[1].strip()
+    return ""
+
+
+def _unfenced(cells: list[SourceCell]) -> Iterator[SourceCell]:
+    """Yield the cells. Where an editor has no raw cells, a Markdown cell holds them in ```otter fences."""
+    for cell in cells:
+        if cell.kind != "markdown" or not _FENCE.search(cell.text):
+            yield cell
+            continue
+        for index, part in enumerate(_FENCE.split(cell.text)):
+            if part.strip():
+                yield SourceCell("raw" if index % 2 else "markdown", part.strip("\n"), cell.where)
+
+
+def _boundary(cell: SourceCell) -> tuple[str, str] | None:
+    """Return such as ("BEGIN", "TESTS") for a cell that opens or closes a block."""
+    if cell.kind == "raw" and (found := _BOUNDARY.match(cell.text)):
+        return found[1].upper(), found[2].upper()
+    return None
+
+
+def _is_config(cell: SourceCell) -> bool:
+    return cell.kind == "raw" and bool(_CONFIG.match(cell.text))
+
+
+def _assignment_config(cells: list[SourceCell], path: Path) -> Json:
+    config: Json = {}
+    for cell in filter(_is_config, cells):
+        own = config_in(cell.text, cell.where)
+        if shared := own.get("config_file"):
+            file = path.parent / str(shared)
+            if not file.is_file():
+                raise UsageError(f"{cell.where} names the config_file {shared}, which is missing.")
+            config |= config_in(file.read_text("utf-8-sig", errors="replace"), str(file))
+        config |= own
+    return config
+
+
+def _questions_with_tests(cells: list[SourceCell]) -> dict[int, str]:
+    """Return the name of each question that has tests, by the index of the cell that begins it."""
+    found, begun = {}, None
+    for index, cell in enumerate(cells):
+        if _boundary(cell) == ("BEGIN", "QUESTION"):
+            begun = index
+        elif _boundary(cell) == ("BEGIN", "TESTS") and begun is not None:
+            found[begun] = str(config_in(cells[begun].text, cells[begun].where).get("name"))
+    return found
+
+
+@dataclass
+class _Question:
+    config: Json
+    where: str
+    written_name: str  # empty unless it is marked by hand
+    text: list[str] = field(default_factory=list)
+    model: list[str] = field(default_factory=list)
+    cases: list[OtterCase] = field(default_factory=list)
+    has_prompt: bool = False
+    has_room: bool = False  # for a written answer
+
+
+class _Master:
+    def __init__(self, described: Description, cells: list[SourceCell]) -> None:
+        self.described, self.notebook = described, described.notebooks[0]
+        self.settings = apply_master_config(described, _assignment_config(cells, described.source))
+        self.cells = [cell for cell in cells if not _is_config(cell)]
+        self.tested = _questions_with_tests(self.cells)
+        self.question: _Question | None = None
+        self.block = ""  # "PROMPT", "SOLUTION" or "TESTS", inside one of those
+
+    def read(self) -> None:
+        for index, cell in enumerate(self.cells):
+            if boundary := _boundary(cell):
+                self._cross(*boundary, index)
+            else:
+                self._add_cell(cell)
+        if self.question:
+            raise UsageError(f"{self.question.where} has BEGIN QUESTION, and there is no END QUESTION.")
+
+    def _cross(self, side: str, block: str, index: int) -> None:
+        """Go into or out of a block."""
+        match side, block, self.question, self.block:
+            case "BEGIN", "QUESTION", None, _:
+                self.question = self._begin_question(index)
+            case "END", "QUESTION", _Question() as question, "":
+                self._end_question(question)
+                self.question = None
+            case "BEGIN", "PROMPT" | "SOLUTION" | "TESTS", _Question() as question, "":
+                self.block = block
+                question.has_prompt |= block == "PROMPT"
+            case "END", _, _, current if current == block:
+                self.block = ""
+            case _:
+                inside = f"inside {self.block or 'QUESTION'}" if self.question else "outside any question"
+                where = self.cells[index].where
+                raise UsageError(f"{where} has {side} {block} {inside}. Is a BEGIN or an END missing?")
+
+    def _begin_question(self, index: int) -> _Question:
+        cell = self.cells[index]
+        config = config_in(cell.text, cell.where)
+        if not config.get("name"):
+            raise UsageError(f"{cell.where}: the question has no name.")
+        name, has_tests = str(config["name"]), index in self.tested
+        if has_tests and any(problem.name == name for problem in self.described.problems):
+            raise UsageError(f"{cell.where}: there are two questions named {name}, and both have tests.")
+        if not config.get("manual") or config.get("points") == 0:
+            return _Question(config, cell.where, "")
+        wanted = f"{identifier(name)}_written" if has_tests else identifier(name)
+        written_name = self.described.free_name(wanted, reserved=frozenset(self.tested.values()))
+        if written_name != wanted:
+            self.described.changed.append(
+                f"{cell.where}: another question is named {name}, so this is {written_name}."
+            )
+        return _Question(config, cell.where, written_name)
+
+    def _add_cell(self, cell: SourceCell) -> None:
+        solved, question = without_ignored(cell.text, cell.where), self.question
+        if question and self.block == "TESTS":
+            if not cell.is_code:
+                raise UsageError(f"{cell.where} is among the tests, and is not code.")
+            question.cases.append(case_in(replace(cell, text=solved), self.settings.has_test_functions))
+            return
+        given = self._for_students(cell, solved) if cell.is_code else solved
+        is_included = not cell.is_code and "otter_include" in cell.metadata.get("tags", [])
+        if question and self.block and not (self.block == "SOLUTION" and is_included):
+            self._add_answer(question, cell, given, solved)
+            return
+        self.notebook.add(cell, given, solved)
+        if question and not cell.is_code:
+            question.text.append(given)
+
+    def _add_answer(self, question: _Question, cell: SourceCell, given: str, solved: str) -> None:
+        """Add a cell of a question's solution or prompt."""
+        if self.block == "SOLUTION":
+            question.model.append(cell.fenced(solved))
+        if cell.is_code or self.block == "PROMPT":
+            question.has_room = True
+            self.notebook.add(cell, given, solved, "answer", question.written_name)
+        elif question.config.get("manual") and not question.has_prompt:
+            question.has_prompt = question.has_room = True
+            self.notebook.add(SourceCell("markdown"), PROMPT, solved, "answer", question.written_name)
+        if cell.is_code:
+            question.text.append(cell.fenced(given))
+
+    def _for_students(self, cell: SourceCell, code: str) -> str:
+        has_stray_solution = self.block != "SOLUTION" and bool(HAS_SOLUTION.search(code))
+        if has_stray_solution and not self.settings.strips_all_cells:
+            self.described.changed.append(
+                f"{cell.where} has a solution outside a SOLUTION block. It is taken out too."
+            )
+        if has_stray_solution or self.block == "SOLUTION":
+            code = without_solutions(code, cell.where)
+        if variable := self.settings.seed_variable:
+            assignment = re.compile(rf"^([ \t]*{re.escape(str(variable))}) *=(?!=).*", re.MULTILINE)
+            code = assignment.sub(lambda found: f"{found[1]} = {self.settings.students_seed}", code)
+        return code
+
+    def _end_question(self, question: _Question) -> None:
+        config, where = question.config, question.where
+        title = _title(question.text) or str(config["name"])
+        if question.written_name:
+            self._add_written(question, title)
+        if question.cases:
+            add_problem(self.described, problem_of(config, title, question.cases, where))
+        elif not question.written_name:
+            why = "is worth 0" if config.get("manual") else "has no tests and is not manual"
+            self.described.left_out.append(f"{where}: {config['name']} {why}, so it is not graded.")
+
+    def _add_written(self, question: _Question, title: str) -> None:
+        name, where, stated = question.written_name, question.where, question.config.get("points")
+        if not question.has_room:
+            self.notebook.add(SourceCell("markdown"), PROMPT, PROMPT, "answer", name)
+        if stated is None or isinstance(stated, list | dict):
+            stated = 1
+            self.described.changed.append(
+                f"{where}: {question.config['name']} states no points, and is given 1."
+            )
+        text, model = "\n\n".join(question.text), "\n\n".join(question.model)
+        self.described.written.append(
+            ImportedQuestion(name, title, points_of(stated, where), text, model, where)
+        )
+
+
+def _title(texts: list[str]) -> str:
+    """Return the start of a question's first line of text."""
+    first = next((line for text in texts for line in text.split("\n") if re.match(r"[#*\w]", line)), "")
+    plain = " ".join(re.sub(r"\*\*|^#+", "", first).split())
+    if len(plain) <= 70:
+        return plain.rstrip(".")
+    return f"{plain[:70].rpartition(' ')[0]} ..."

@@ -1,0 +1,185 @@
+"""Reads Otter's tests: the cells of a master notebook, and the files or metadata that `otter assign` makes of them."""
+
+import ast
+import re
+import textwrap
+from dataclasses import dataclass
+
+import yaml
+
+from grader.errors import UsageError
+from grader.notebooks.authoring.code import asserts_something, compares_values, read_test, statements_in
+from grader.notebooks.authoring.tests import Test
+from grader.notebooks.importers.cells import Json, SourceCell
+from grader.notebooks.importers.description import ImportedProblem, points_of
+
+_CONFIG = re.compile(
+    r'\s*(?:. *= *)?"+ *# *BEGIN *TEST *CONFIG[^\n]*\n(.*?)^"+;? *# *END *TEST *CONFIG[^\n]*\n?',
+    re.IGNORECASE | re.DOTALL | re.MULTILINE,
+)
+_FILE_SETTINGS = ("test", "name", "points", "all_or_nothing", "OK_FORMAT")
+
+
+@dataclass
+class OtterCase:
+    code: str
+    settings: Json
+    where: str
+
+
+def config_in(text: str, where: str) -> Json:
+    """Return the YAML settings in a text. Raises UsageError if it is anything else."""
+    try:
+        config = yaml.safe_load(text) or {}
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UsageError(
+            f"{where}: its settings are not valid YAML: {getattr(error, 'problem', error)}."
+        ) from None
+    if not isinstance(config, dict):
+        raise UsageError(f"{where}: its settings should be lines of `key: value`.")
+    return config
+
+
+def case_in(cell: SourceCell, as_functions: bool) -> OtterCase:
+    """Return the test in a cell of a master notebook. Otter makes a doctest of it, unless it is a function."""
+    code, settings = cell.text, {}
+    first, _, rest = code.partition("\n")
+    if first.lstrip().startswith("#") and re.search(r"\bhidden\b", first, re.IGNORECASE):
+        code, settings = rest, {"hidden": True}
+    if found := _CONFIG.match(code):
+        code, settings = code[found.end() :], settings | config_in(found[1], cell.where)
+    try:
+        statements = statements_in(code)
+    except SyntaxError as error:
+        raise UsageError(f"{cell.where}: the test is not Python ({error}).") from None
+    if not statements:
+        return OtterCase("pass", settings, cell.where)
+    if as_functions and isinstance(statements[0], ast.FunctionDef):
+        return OtterCase(_inlined(statements[0]), settings, cell.where)
+    output = cell.output.rstrip("\n")
+    if not output and _is_condition(statements[-1]):  # the notebook was saved without its outputs
+        output = "True"
+    return OtterCase(as_doctest(statements, output), settings, cell.where)
+
+
+def as_doctest(statements: list[ast.stmt], output: str) -> str:
+    """Return a doctest whose last statement shows `output`."""
+    prompted = [">>> " + ast.unparse(statement).replace("\n", "\n... ") for statement in statements]
+    shown = [line if line.strip() else "<BLANKLINE>" for line in output.splitlines()]
+    return "\n".join(prompted + shown)
+
+
+def _is_condition(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(
+            ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()) | ast.Call(ast.Name("isinstance"))
+        ):
+            return True
+        case ast.Expr(ast.Call(ast.Name(name) | ast.Attribute(attr=name))):
+            is_predicate = bool(re.fullmatch(r"all|any|isclose|allclose|array_equal|equals", name))
+            return is_predicate and compares_values(statement) and not asserts_something(statement)
+    return False
+
+
+def _inlined(function: ast.FunctionDef) -> str:
+    """Return a test function's body. Its parameters are the student's names, and `env` is all of them."""
+    parameters = [parameter.arg for parameter in function.args.args]
+    lines = ["env = globals()"] if "env" in parameters else []
+    if _needs_own_scope(function):
+        function.decorator_list = []
+        lines += [ast.unparse(function), f"{function.name}({', '.join(parameters)})"]
+    else:
+        lines += map(ast.unparse, function.body)
+    return "\n".join(lines)
+
+
+def _needs_own_scope(function: ast.FunctionDef) -> bool:
+    own = [node for node in function.body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    returns = any(isinstance(node, ast.Return) for statement in own for node in ast.walk(statement))
+    return returns or any(isinstance(node, ast.Nonlocal) for node in ast.walk(function))
+
+
+def problem_of(config: Json, title: str, cases: list[OtterCase], where: str) -> ImportedProblem:
+    """Return the problem that a question's settings and tests make."""
+    tests: list[Test] = []
+    for case, points in zip(cases, _points(config.get("points"), cases, where)):
+        test = Test(
+            f"test_{len(tests) + 1}", case.code, not case.settings.get("hidden"), points, where=case.where
+        )
+        test.failure = str(case.settings.get("failure_message") or "")
+        test.success = str(case.settings.get("success_message") or "")
+        tests.append(test)
+    return ImportedProblem(str(config["name"]), title, tests, bool(config.get("all_or_nothing")))
+
+
+def _points(total: object, cases: list[OtterCase], where: str) -> list[float]:
+    """Return each test's points. Those that state none share what the question has left, or 1 if none is stated."""
+    stated = [case.settings.get("points") for case in cases]
+    if isinstance(total, dict):
+        total = points_of(total.get("each", 1), where) * len(cases)
+    if isinstance(total, list):
+        if len(total) != len(cases):
+            raise UsageError(f"{where} lists points for {len(total)} tests, and has {len(cases)}.")
+        stated = list(total)
+        total = None
+    own = {at: points_of(value, cases[at].where) for at, value in enumerate(stated) if value is not None}
+    left = _points_left(total, sum(own.values()), where)
+    return [own[at] if at in own else left / (len(cases) - len(own)) for at in range(len(cases))]
+
+
+def _points_left(total: object, stated: float, where: str) -> float:
+    if total is None:
+        return 0 if stated else 1
+    left = points_of(total, where) - stated
+    if left < -1e-9:
+        raise UsageError(f"{where} is worth {total}, and its tests state {stated:g}.")
+    return max(left, 0)
+
+
+def stored_problem(stored: str | Json, where: str) -> ImportedProblem:
+    """Return the problem in a test file's text, or in its entry in a notebook's metadata."""
+    try:
+        body = ast.parse(stored).body if isinstance(stored, str) else []
+        config = stored if isinstance(stored, dict) else _file_settings(body)
+        cases = _doctest_cases(config, where) + _function_cases(body, where)
+        for case in cases:
+            read_test(case.code)
+        return problem_of(config, str(config["name"]), cases, where)
+    except (SyntaxError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UsageError(f"{where} is not a test as Otter writes one: {error!r}.") from None
+
+
+def _file_settings(body: list[ast.stmt]) -> Json:
+    settings = {}
+    for statement in body:
+        match statement:
+            case ast.Assign([ast.Name(name)], value) if name in _FILE_SETTINGS:
+                settings[name] = ast.literal_eval(value)
+    return settings.get("test", settings)
+
+
+def _doctest_cases(config: Json, where: str) -> list[OtterCase]:
+    cases = [case for suite in config.get("suites", []) for case in suite["cases"]]
+    return [
+        OtterCase(textwrap.dedent(own["code"]).strip("\n"), {"hidden": True, **own}, where) for own in cases
+    ]
+
+
+def _function_cases(body: list[ast.stmt], where: str) -> list[OtterCase]:
+    """Return each function that is marked as a test case, below the file's imports and helpers."""
+    shared, functions = [], []
+    for statement in body:
+        match statement:
+            case ast.FunctionDef(decorator_list=[ast.Call(mark, _, options), *_]) if _is_case_mark(mark):
+                functions.append((statement, {str(own.arg): ast.literal_eval(own.value) for own in options}))
+            case ast.Assign([ast.Name(name)]) if name in _FILE_SETTINGS:
+                pass
+            case ast.Import([ast.alias(module)]) | ast.ImportFrom(str(module)) if module.startswith("otter"):
+                pass
+            case _:
+                shared.append(ast.unparse(statement))
+    return [OtterCase("\n".join([*shared, _inlined(own)]), settings, where) for own, settings in functions]
+
+
+def _is_case_mark(decorator: ast.expr) -> bool:
+    return ast.unparse(decorator).endswith("test_case")
