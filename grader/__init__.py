@@ -1,16 +1,12 @@
 """Autograded numeric problem sets. Names are imported on first use, to keep the command quick."""
 
 import importlib
-import sys
-
-from grader.core import old_paths
 
 TYPE_CHECKING = False  # `typing` imports much, and a student's files may still hide any of it
 if TYPE_CHECKING:
     from typing import Any
 
 __version__ = "0.1.0"
-sys.meta_path.insert(0, old_paths)
 
 _HOMES = {
     "Problem": "grader.author.problem",

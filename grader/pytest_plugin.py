@@ -7,7 +7,7 @@ import pytest
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.File | None:
     if file_path.name == "assignment.yaml" and file_path.parents[1].name == "solutions":
-        from grader.author.collection import AssignmentFile
+        from grader.pytest_collection import AssignmentFile
 
         return AssignmentFile.from_parent(parent, path=file_path)
     return None

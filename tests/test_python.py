@@ -1,7 +1,6 @@
-"""The Python API, and the paths by which programs written for the first release import it."""
+"""The Python API, and the names that the released manual promises."""
 
 import doctest
-import importlib
 import re
 import shlex
 import shutil
@@ -12,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import grader
-from grader.core import layout, old_paths
+from grader.core import layout
 from grader.errors import UsageError
 
 ROOT = Path(__file__).parents[1]
@@ -25,10 +24,8 @@ RELEASED = {
     "grader.engine": "Engine",
     "grader.errors": "UsageError",
     "grader.gradebook": "Gradebook",
-    "grader.intake.table": "Table",
     "grader.judge.close": "Close IsSet",
     "grader.judge.samplers": "Normal",
-    "grader.plan": "Plan",
     "grader.pytest_plugin": "pytest_collect_file",
     "grader.student.handout": "Handout",
     "grader.student.live": "check demo",
@@ -69,18 +66,6 @@ def test_released_names_are_where_they_were():
         f"from {module} import {', '.join(names.split())}" for module, names in RELEASED.items()
     )
     subprocess.run([sys.executable, "-c", imports], check=True)
-
-
-@pytest.mark.parametrize("old", old_paths.MOVED)
-def test_an_old_path_gives_the_very_module(old):
-    assert importlib.import_module(f"grader.{old}") is importlib.import_module(
-        f"grader.{old_paths.MOVED[old]}"
-    )
-
-
-def test_an_old_path_that_never_was_is_still_missing():
-    with pytest.raises(ModuleNotFoundError):
-        importlib.import_module("grader.run.absent")
 
 
 def test_a_file_that_has_moved_away_from_the_layout_is_an_error():

@@ -10,6 +10,7 @@ import numpy as np
 
 from grader.author.checks import Checks, blame, load_checks
 from grader.author.course import Assignment
+from grader.author.forms import form_of
 from grader.author.objects.arguments import as_argument, classes_in
 from grader.author.problem import CaseSpec, Problem
 from grader.author.stubs import Stubs
@@ -26,7 +27,6 @@ from grader.judge.close import Close
 from grader.judge.printed import PrintedText
 from grader.loader.classes import attach, owners
 from grader.loader.kinds import KINDS
-from grader.notebooks.authoring.planning import plan_notebooks
 from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.guest.runner import Runner
 from grader.sandbox.host.session import LocalSession
@@ -36,12 +36,15 @@ from grader.student.own_files import named_files
 MAX_TRIALS = 300  # in one problem; a sampler's false-alarm rate is stated for this many, with a retry
 
 
-def build_plan(
+def build_plan(assignment: Assignment, public_only: bool = False) -> Plan:
+    """Return the plan of an assignment of any form. With `public_only`, the plan holds nothing secret."""
+    return form_of(assignment).plan(public_only)
+
+
+def plan_from_checks(
     assignment: Assignment, public_only: bool = False, seed: str | None = None, checks: Checks | None = None
 ) -> Plan:
-    """With `public_only`, the plan holds nothing secret. `seed` and `checks` replace the assignment's own."""
-    if assignment.notebooks:
-        return plan_notebooks(assignment, public_only)
+    """Return the plan of a native assignment. `seed` and `checks` replace its own."""
     settings, limits, checks = assignment.settings, assignment.limits, checks or load_checks(assignment)
     planner = _Planner(assignment, checks, limits, seed or settings.seed, public_only)
     with checks.workspace.entered():

@@ -11,7 +11,7 @@ from grader.errors import AuthorError, UsageError
 
 if TYPE_CHECKING:
     from grader.author.course import Assignment
-    from grader.author.verify import Report
+    from grader.verify import Report
 
 app = typer.Typer()
 
@@ -42,7 +42,7 @@ def verify(
 
 def _verify_one(assignment: "Assignment", seeds: int, mutate: bool) -> bool:
     """Verify one assignment, print what was found, and return whether it has no fault."""
-    from grader.author.verify import verify
+    from grader.verify import verify
 
     try:
         report = verify(assignment, seeds)

@@ -10,7 +10,6 @@ from grader.core.result import ProblemResult, Result, is_blank
 from grader.core.terminal import one_line
 from grader.errors import GraderError, UsageError
 from grader.student.text import (
-    HIDDEN,
     WIDTH,
     as_text,
     checker_fault,
@@ -43,6 +42,7 @@ def check(
 
     Example: python -m grader check entropy
     """
+    from grader.engine.forms import form_of
     from grader.student import cautions
     from grader.student.handout import Handout
 
@@ -69,7 +69,7 @@ def check(
     for caution in cautions.of_saved_work(handout, files, problems or []):
         _say(f"Warning: {caution}", "yellow")
     _say(tally(shown))
-    _say("Grading may run hidden tests too." if handout.plan.notebooks else HIDDEN)
+    _say(form_of(handout.plan).note_on_hidden_cases)
     if not_passing(shown):
         raise typer.Exit(1)
     if not problems:

@@ -7,7 +7,11 @@ from grader.core.result import Files
 PACKAGE = Path(__file__).resolve().parents[1]
 MARK_OF_A_COPY = "grader/cli/student.py"  # every hand-out has had this file
 
-ENGINE = ("core/**/*.py", "sandbox/**/*.py", "judge/**/*.py", "hints/**/*.py", "engine/**/*.py")
+ENGINE = (
+    "errors.py",
+    *(f"{package}/**/*.py" for package in ("core", "loader", "sandbox", "judge", "hints", "engine")),
+    *("notebooks/*.py", "notebooks/grading/*.py", "notebooks/guest/*.py"),
+)
 DECIDES_RESULTS = (*ENGINE, "author/planning.py", "author/trials.py")
 FOR_STUDENTS = (
     *ENGINE,

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import cast
 
@@ -131,15 +130,6 @@ class Dependencies:
         place = result["place"] = result.get("place") or _at(code[0], code[0]["line"])
         if not any(_holds(excerpt, place) for excerpt in code) and (excerpt := self._excerpt_at(place)):
             code.append(excerpt)
-
-    def broken_lines(self, results: list[ProblemResult]) -> Iterator[str]:
-        """Yield a flag's text for each line that is not Python and costs several problems."""
-        costs = Counter(
-            describe_place(place) for r in results if r.get("needs_broken_line") and (place := r.get("place"))
-        )
-        for where, count in costs.items():
-            if count > 1:
-                yield f"One line that is not Python costs {count} problems: {where}."
 
     def _blame_broken_line(self, result: ProblemResult) -> bool:
         """Return whether the error is a name that a line which is not Python would have defined, and say so."""

@@ -2,37 +2,28 @@
 
 import contextlib
 import copy
-import re
-import sys
 import traceback
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from grader.core.result import FORMAT, Answer, Files, ProblemResult, Result, add_flag, status_of, ungraded
-from grader.engine.causes import difference_flags
 from grader.engine.dependencies import Dependencies
+from grader.engine.flags import blame_machine, flag_result
+from grader.engine.forms import Results, form_of
 from grader.engine.plan import Plan, ProblemPlan, WrittenPlan
-from grader.engine.problem_runner import ProblemRunner
-from grader.engine.real_packages import RealPackages, missing_package_flags, not_installed, packages_needed
+from grader.engine.real_packages import not_installed, packages_needed
 from grader.engine.reuse import EarlierResults
 from grader.engine.surprise import flag_surprises
-from grader.engine.tries import SecondTries
 from grader.engine.unpack import Upload
 from grader.engine.upload import find_refusal
 from grader.errors import GraderError, SandboxError
-from grader.notebooks.grading.grading import grade_in_order
-from grader.sandbox.guest.confine import writes_for_itself
-from grader.sandbox.host.backends import open_backend
+from grader.sandbox.host.backends import Backend, open_backend
 from grader.sandbox.host.doctor import Probe, probe
 from grader.sandbox.host.session import Session
 
-_NOT_IMPORTED = re.compile(
-    r"No module named '(\w+)|Permission denied: '[^']*\.(?:py|so)'|cannot open shared object"
-)
-_NOT_WRITTEN = re.compile(r"not permitted|unable to open|cannot be opened")
-
 
 def withheld(plan: Plan, fault: str) -> Result:
+    """Return the result of an upload on which the grader itself failed. `fault` is for staff."""
     note = "The grader failed on this submission, through no fault of yours. The staff will look at it."
     result = ungraded(plan.assignment, "", "withheld", plan.max_score, note)
     result["fault"] = fault
@@ -47,13 +38,14 @@ def unreadable(plan: Plan, cause: str) -> Result:
 
 
 class Engine:
+    """Grades uploads by one plan, one after another. It keeps a warm sandbox, so close it when done."""
+
     def __init__(self, plan: Plan, private: Iterable[Path] = ()) -> None:
-        """Results record that files were protected only if the `private` paths were."""
-        self.plan, self._private = plan, list(private)
-        warm = [module for notebook in plan.notebooks for module in notebook["modules"]]
-        self.backend = open_backend(plan.limits, plan.packages + warm, plan.supplied | plan.data)
-        self._real_packages = RealPackages(plan.limits, plan.packages + warm, plan.supplied | plan.data)
-        self.brief = plan.loader_spec(self.backend.modules)
+        """`private` are the paths that student code must not read. Each result records whether that held."""
+        self.plan, self._form, self._private = plan, form_of(plan), list(private)
+        self._backends: dict[frozenset[str], Backend] = {}
+        self.backend = self._backend_with(set())
+        self.loader_spec = plan.loader_spec(self.backend.modules)
         self._probe: Probe | None = None
 
     def __enter__(self) -> "Engine":
@@ -63,13 +55,14 @@ class Engine:
         self.close()
 
     def close(self) -> None:
-        self.backend.close()
-        self._real_packages.close()
+        while self._backends:
+            self._backends.popitem()[1].close()
 
     def with_plan(self, plan: Plan) -> "Engine":
         """Return an engine for another plan of the same assignment. It shares this one's warm process."""
         other = copy.copy(self)
-        other.plan, other.brief = plan, plan.loader_spec(self.backend.modules)
+        other.plan, other._form = plan, form_of(plan)
+        other.loader_spec = plan.loader_spec(self.backend.modules)
         return other
 
     def grade(
@@ -92,7 +85,7 @@ class Engine:
         for _ in range(2):  # a process that was killed from outside is given one more chance
             try:
                 self._probe = self._probe or probe(self.backend, self._private)
-                with contextlib.closing(Session(self.backend, self.brief, upload.files)) as session:
+                with contextlib.closing(Session(self.backend, self.loader_spec, upload.files)) as session:
                     result = self._grade(session, upload, only, previous)
                 break
             except SandboxError as error:
@@ -114,25 +107,10 @@ class Engine:
             return unreadable(plan, refusal.cause)
         dependencies = Dependencies(plan, analysis)
         wanted = [problem for problem in plan.problems if only is None or problem.name in only]
-        earlier = EarlierResults(plan, dependencies, session, previous)
-        results = earlier.reusable(wanted)
-        fresh = [problem for problem in wanted if problem.name not in results]
-        self._run(session, dependencies, fresh, results)
-        needed = packages_needed(
-            session.relied_on, [results[problem.name] for problem in fresh], session.files
-        )
-        missing = not_installed(needed)
-        self._run_with_real_packages(needed - missing, session.files, fresh, results)
-        for problem in wanted:
-            results[problem.name]["key"] = earlier.key(problem)
-        problems = [results[problem.name] for problem in wanted]
+        problems, missing_packages = self._grade_code(session, dependencies, wanted, previous)
         notes = analysis["notes"] + dependencies.choices(problems)
-        broken_lines = list(dependencies.broken_lines(problems))
-        problems += [
-            _written(q, analysis["written"].get(q.name))
-            for q in plan.written
-            if only is None or q.name in only
-        ]
+        questions = [question for question in plan.written if only is None or question.name in only]
+        problems += [_written(question, analysis["written"].get(question.name)) for question in questions]
         result = Result(
             format=FORMAT,
             assignment=plan.assignment,
@@ -145,82 +123,54 @@ class Engine:
             file=analysis["file"],
             checksum=analysis["checksum"],
         )
-        for kind, text in analysis["flags"]:
-            add_flag(result, kind, text)
-        for text in broken_lines:
-            add_flag(result, "repaired", text)
-        if plan.problems and not any(entry["attempted"] for entry in analysis["problems"].values()):
-            add_flag(
-                result, "no_work", f"{analysis['file']} attempts no problem in code. Is it the right file?"
-            )
-        for text in [*difference_flags(problems), *missing_package_flags(missing, problems)]:
-            add_flag(result, "sandbox", text)
-        _flag_weak_cases(result)
-        self._blame_machine(result)
+        flag_result(result, analysis, missing_packages)
+        if self._probe:
+            blame_machine(result, self._probe, self.backend.modules)
         flag_surprises(result, session.files, plan.packages)
         return result
 
-    def _run(
-        self,
-        session: Session,
-        dependencies: Dependencies,
-        fresh: list[ProblemPlan],
-        results: dict[str, ProblemResult],
-    ) -> None:
-        plan = self.plan
-        if plan.notebooks:
-            results |= grade_in_order(plan, session, dependencies, fresh)
-            return
-        runner, attempts = ProblemRunner(dependencies, plan.limits.cpu_seconds), []
-        for problem in fresh:
-            if refusal := dependencies.refusal(problem):
-                dependencies.annotate(refusal, {})
-                results[problem.name] = refusal
-            else:
-                attempts.append(runner.attempt(problem, session))
-        results |= {result["name"]: result for result in runner.run(session, attempts)}
-        SecondTries(plan, runner, session, results).run(fresh)
+    def _grade_code(
+        self, session: Session, dependencies: Dependencies, wanted: list[ProblemPlan], previous: Result | None
+    ) -> tuple[list[ProblemResult], set[str]]:
+        """Return the results of these problems, and the packages that the work relied on and this machine lacks."""
+        earlier = EarlierResults(self.plan, dependencies, session, previous)
+        results = earlier.reusable(wanted)
+        fresh = [problem for problem in wanted if problem.name not in results]
+        self._form.run(session, dependencies, fresh, results)
+        needed = packages_needed(
+            session.relied_on, [results[problem.name] for problem in fresh], session.files
+        )
+        missing = not_installed(needed)
+        if needed - missing:
+            self._run_with_real_packages(needed - missing, session.files, fresh, results)
+        for problem in wanted:
+            results[problem.name]["key"] = earlier.key(problem)
+        return [results[problem.name] for problem in wanted], missing
 
     def _run_with_real_packages(
-        self, packages: set[str], files: Files, fresh: list[ProblemPlan], results: dict[str, ProblemResult]
+        self, packages: set[str], files: Files, problems: list[ProblemPlan], results: Results
     ) -> None:
         """Run the problems again with these packages in place of their stand-ins. No problem loses by it."""
-        if not packages:
-            return
-        backend, again = self._real_packages.backend_with(packages), dict(results)
+        backend, again = self._backend_with(packages), dict(results)
         with contextlib.closing(Session(backend, self.plan.loader_spec(backend.modules), files)) as session:
-            self._run(session, Dependencies(self.plan, session.open()), fresh, again)
+            self._form.run(session, Dependencies(self.plan, session.open()), problems, again)
         for name, result in again.items():
             if results[name]["outcome"] != "passed" and result["score"] >= results[name]["score"]:
                 results[name] = result
 
-    def _blame_machine(self, result: Result) -> None:
-        """Where the sandbox lacks something that the student had, an error may not be theirs."""
-        if self._probe and self._probe.can_import and writes_for_itself():
-            return
-        for problem in (problem for problem in result["problems"] if problem["outcome"] == "error"):
-            evidence = (case["evidence"]["message"] for case in problem["cases"] if case["evidence"])
-            said = " ".join([*evidence, *problem["notes"]])
-            if self._probe and not self._probe.can_import:
-                libraries = ("", "numpy", *self.backend.modules, *sys.stdlib_module_names)
-                if any(module in libraries for module in _NOT_IMPORTED.findall(said)):
-                    raise SandboxError(
-                        "Student code cannot import Python's own modules here: see `grader doctor`."
-                    )
-            if _NOT_WRITTEN.search(said) and not writes_for_itself():
-                text = f"{problem['name']} was refused something. Without Landlock, only Python's own calls can write."
-                add_flag(result, "machine", text)
-
-
-def _flag_weak_cases(result: Result) -> None:
-    for problem in result["problems"]:
-        failed = [case["name"] for case in problem["cases"] if not case["passed"]]
-        if failed and problem["score"] == problem["max_score"] > 0:
-            text = f"{problem['name']} has full marks, though it fails {failed[0]}, which has no points."
-            add_flag(result, "weak_cases", text)
+    def _backend_with(self, packages: set[str]) -> Backend:
+        """Return a sandbox that has just these packages besides the plan's, so that no grade depends on an earlier one."""
+        plan, key = self.plan, frozenset(packages)
+        if key not in self._backends:
+            loaded = self._form.packages() + sorted(packages)
+            self._backends[key] = open_backend(
+                plan.limits, loaded, plan.supplied | plan.data, self._form.reader
+            )
+        return self._backends[key]
 
 
 def _written(question: WrittenPlan, answer: Answer | None) -> ProblemResult:
+    """Return the result of a written question, which waits for a person to mark it."""
     return ProblemResult(
         name=question.name,
         title=question.title,

@@ -10,7 +10,7 @@ from grader.core import hashing, layout, wire
 from grader.core.limits import Limits
 from grader.core.result import Files
 from grader.core.values import adapted_in
-from grader.errors import UsageError
+from grader.engine.stored_plans import FORMAT, upgraded
 from grader.judge.base import Judge, Question, Verdict
 from grader.judge.close import Close
 from grader.judge.compare import Tolerance, matches
@@ -23,7 +23,6 @@ from grader.sandbox.guest.objects import Inspection
 from grader.sandbox.guest.runner import load_code
 from grader.sandbox.host.calls import Request
 
-FORMAT = 3  # the earlier ones lack fields and options that have defaults
 _STORED_AS = {"max_bytes": "room"}
 _STORED_IF_SET = {"options", "returned_parts", "state", "details", "given", "notebooks", "private"}
 
@@ -184,7 +183,7 @@ class Plan:
             questions=[vars(question) for question in self.written],
             forbidden=self.forbidden,
             packages=modules,
-            supplied={} if self.notebooks else self.supplied,  # a notebook imports from its folder
+            supplied=self.supplied,
             notebooks=self.notebooks,
             parameters={p.name: list(p.parameters) for p in self.problems if p.traits.has_parameters},
             given=self.given,
@@ -240,8 +239,7 @@ def engine_fingerprint() -> str:
 
 
 def _from_data(data: dict[str, Any]) -> Plan:
-    if data.pop("format") > FORMAT:
-        raise UsageError("This plan was made by a newer version of the grader: upgrade it.")
+    data = upgraded(data)
     for problem in data["problems"]:
         for case in problem["cases"]:
             case["trials"] = [CaseInput(max_bytes=trial.pop("room"), **trial) for trial in case["trials"]]

@@ -3,10 +3,8 @@
 from collections.abc import Collection, Iterator
 from importlib.util import find_spec
 
-from grader.core.limits import Limits
 from grader.core.result import Files, Outcome, ProblemResult
 from grader.loader.noop_modules import COMPILER, DRAWING
-from grader.sandbox.host.backends import Backend, open_backend
 
 
 def packages_needed(relied_on: Collection[str], results: Collection[ProblemResult], files: Files) -> set[str]:
@@ -42,23 +40,3 @@ def missing_package_flags(packages: set[str], results: list[ProblemResult]) -> I
 def _failures(results: Collection[ProblemResult]) -> set[Outcome]:
     """Return the outcomes of the problems that were run and failed."""
     return {result["outcome"] for result in results} - {"passed", "not_attempted", "unmarked"}
-
-
-class RealPackages:
-    """Starts a sandbox with more packages when one is first needed, and keeps it for later submissions."""
-
-    def __init__(self, limits: Limits, packages: list[str], shared: Files) -> None:
-        """The arguments are those of the engine's own sandbox."""
-        self._limits, self._packages, self._shared = limits, packages, shared
-        self._backends: dict[frozenset[str], Backend] = {}
-
-    def backend_with(self, packages: set[str]) -> Backend:
-        """Return a sandbox in which just these packages are real too, so that no grade depends on an earlier one."""
-        key = frozenset(packages)
-        if key not in self._backends:
-            self._backends[key] = open_backend(self._limits, self._packages + sorted(packages), self._shared)
-        return self._backends[key]
-
-    def close(self) -> None:
-        while self._backends:
-            self._backends.popitem()[1].close()

@@ -158,7 +158,7 @@ class SecondTries:
 
     def _prepare(self, problem: ProblemPlan, session: Session, second: Try) -> ProblemRun:
         reading = second.readings.get(problem.name)
-        run = self._runner.attempt(problem, session, reading["code"] if reading else None)
+        run = self._runner.prepare(problem, session, reading["code"] if reading else None)
         was_slow = self._results[problem.name]["outcome"] == "timeout"
         if not second.stand_ins:
             run.patience = self._runner.seconds  # or a slow wrong answer would cost as much in each try

@@ -7,6 +7,7 @@ An upload that cannot be graded gets no score, and never a 0. `Engine.grade_uplo
 import contextlib
 from dataclasses import dataclass
 
+from grader.engine.forms import form_of
 from grader.engine.plan import Plan
 from grader.engine.unpack import Upload
 from grader.loader.analysis import StaticAnalysis
@@ -42,7 +43,7 @@ class Inspector:
 
     def __init__(self, plan: Plan) -> None:
         self._spec = plan.loader_spec(import_names(plan.packages))
-        self._backend = open_backend(plan.limits, [])
+        self._backend = open_backend(plan.limits, [], {}, form_of(plan).reader)
 
     def refusal(self, upload: Upload) -> Refusal | None:
         """Return why the upload cannot be graded, or None if it can."""

@@ -21,6 +21,7 @@ class Setup(TypedDict):
     grader: str  # the file of this package's __init__.py
     path: list[str]  # its sys.path
     packages: list[str]  # the modules to import at once
+    reader: str  # the module whose READER loads a submission
     readable: list[str]
     folders: str  # the folder that holds every working folder
     seconds: float

@@ -8,7 +8,7 @@ from functools import cache
 
 from grader.author.checks import blame, load_checks
 from grader.author.course import Assignment
-from grader.author.planning import build_plan
+from grader.author.planning import plan_from_checks
 from grader.author.problem import Problem
 from grader.author.release.notebook import stub_notebook
 from grader.author.release.script import stub_script
@@ -58,7 +58,7 @@ class Maker:
         self.assignment = assignment
         checks = load_checks(assignment)
         self.problems = checks.problems
-        plan = build_plan(assignment, public_only=True, checks=checks)
+        plan = plan_from_checks(assignment, public_only=True, checks=checks)
         self._blanks = {".py": stub_script(assignment, plan), ".ipynb": stub_notebook(assignment, plan)}
         self.styles: list[Code] = []
         for source in [

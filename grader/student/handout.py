@@ -9,6 +9,7 @@ from pathlib import Path
 
 from grader.core import hashing
 from grader.core.result import Files, Result
+from grader.engine.forms import form_of
 from grader.engine.plan import Plan
 from grader.errors import UsageError
 from grader.student.own_files import named_files
@@ -116,8 +117,8 @@ class Handout:
         ] or paths[:1]
         folder = paths[0].parent
         work = {path.name: read_work(path) for path in paths}
-        modules = {name for notebook in self.cases.notebooks for name in notebook.get("stubs", {})}
-        work |= {name: read_work(folder / name) for name in sorted(modules) if (folder / name).is_file()}
+        modules = form_of(self.cases).edited_modules()
+        work |= {name: read_work(folder / name) for name in modules if (folder / name).is_file()}
         return self.with_own_files(work, folder)
 
     def with_own_files(self, work: Files, folder: Path) -> Files:
@@ -158,8 +159,7 @@ class Handout:
         return result
 
     def _usual_files(self) -> list[Path]:
-        names = [notebook["name"] for notebook in self.cases.notebooks]
-        return [self.folder / name for name in names or (f"{self.name}.py", f"{self.name}.ipynb")]
+        return [self.folder / name for name in form_of(self.cases).work_files()]
 
 
 def file_digest(content: bytes) -> str:

@@ -10,10 +10,10 @@ import grader
 from grader.author.course import Course
 from grader.author.planning import build_plan
 from grader.author.release.handout import write_handout
-from grader.author.verify import verify
 from grader.core.settings import LimitSettings, Settings
 from grader.engine import Engine
 from grader.simulation.cohort import simulate
+from grader.verify import verify
 
 PAGES = "author.md", "checks.md", "properties.md", "judges.md"
 SETTINGS = "points: 12\nforbidden: [numpy.var, statistics]\nlimits: {cpu_seconds: 2}"

@@ -7,7 +7,7 @@ import pytest
 
 from grader.author.checks import load_checks
 from grader.author.course import Course
-from grader.author.planning import build_plan, run_locally
+from grader.author.planning import plan_from_checks, run_locally
 from grader.simulation.maker import Maker
 
 REFERENCE = '''
@@ -63,7 +63,7 @@ def test_every_short_form_is_written_out_and_computes_the_same(maker):
 def test_each_mistake_of_ps0_fails_as_it_was_declared_to():
     assignment = Course(Path(__file__).parents[2]).assignment("ps0")
     maker, checks = Maker(assignment), load_checks(assignment)
-    plan = build_plan(assignment, public_only=True, checks=checks)
+    plan = plan_from_checks(assignment, public_only=True, checks=checks)
 
     def failures(problem, answer):
         run = run_locally(problem, checks.answers | {problem.name: answer}, plan.limits)

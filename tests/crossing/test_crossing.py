@@ -114,11 +114,11 @@ def warm_engines():
     """Routes that make an engine for each upload share one warm process, whose start takes seconds."""
     backends, opened, owner = {}, engine.open_backend, os.getpid()
 
-    def open_backend(limits, packages, shared):
+    def open_backend(*arguments):
         if os.getpid() != owner:
-            return opened(limits, packages, shared)
-        if (key := repr((limits, packages, shared))) not in backends:
-            backends[key] = opened(limits, packages, shared)
+            return opened(*arguments)
+        if (key := repr(arguments)) not in backends:
+            backends[key] = opened(*arguments)
             backends[key].close = lambda: None
         return backends[key]
 

@@ -8,7 +8,6 @@ from workshop import as_files, scores
 
 from grader.author.planning import build_plan
 from grader.engine import Engine
-from grader.engine.real_packages import RealPackages
 
 SETTINGS = "title: Counts\nseed: the-secret-seed\npoints: 2\npackages: [pandas]\nlimits: {cpu_seconds: 1}\n"
 START = "import numpy as np\nimport pandas as pd\nimport matplotlib.pyplot as plt\n"
@@ -74,7 +73,7 @@ def test_a_wrong_answer_from_a_plot_is_explained_by_its_real_values(engine):
 )
 def test_leftovers_need_no_real_package_even_beside_a_wrong_answer(engine, leftover, monkeypatch):
     started = []
-    monkeypatch.setattr(RealPackages, "backend_with", lambda self, packages: started.append(packages))
+    monkeypatch.setattr(engine, "_backend_with", started.append)
     result = engine.grade(submission(f"{leftover}\nreturn {COUNTS}", rest=DOUBLE.replace("2", "3")))
     assert (scores(result), started, result.get("flags", [])) == ([1, 0], [], [])
 

@@ -15,12 +15,12 @@ from grader.author.course import Course
 from grader.author.planning import build_plan
 from grader.author.release.archives import gradescope_zip
 from grader.author.release.handout import handout_files, write_handout
-from grader.author.verify import verify
 from grader.author.verify.whole import release_warnings
 from grader.engine import Engine
 from grader.errors import AuthorError
 from grader.simulation.filling import code_in_notebook
 from grader.simulation.maker import Maker
+from grader.verify import verify
 
 SETTINGS = "format: 2\ntitle: Kinds\nseed: the-secret-seed\n"
 HEIGHTS = "158.2\n181.3\n174.9\n166.1\n190.4\n"

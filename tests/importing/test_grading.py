@@ -15,8 +15,8 @@ from importing.sources import (
     scores,
 )
 
-from grader.author.verify import verify
 from grader.simulation.cohort import simulate
+from grader.verify import verify
 
 RIGHT_CUBES = (
     "def cubes(n):\n    if n < 0:\n        raise ValueError\n    return [i**3 for i in range(1, n + 1)]"

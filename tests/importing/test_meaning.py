@@ -21,8 +21,8 @@ from importing.sources import (
     write,
 )
 
-from grader.author.verify import verify
 from grader.student.handout import Handout
+from grader.verify import verify
 
 
 class Row(NamedTuple):

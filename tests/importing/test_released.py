@@ -18,9 +18,9 @@ from importing.sources import (
 
 from grader.author.course import Course
 from grader.author.release.handout import write_handout
-from grader.author.verify import verify
 from grader.engine import Engine
 from grader.engine.plan import Plan
+from grader.verify import verify
 
 RELEASED = Path(__file__).with_name("released")
 LAB = RELEASED / "assignments/lab/lab.ipynb"

@@ -30,10 +30,10 @@ from grader.author.course import Course
 from grader.author.planning import build_plan
 from grader.author.release.archives import student_zip
 from grader.author.release.handout import handout_files
-from grader.author.verify import verify
 from grader.engine import Engine
 from grader.errors import UsageError
 from grader.notebooks.importers.importing import import_assignment, read_source
+from grader.verify import verify
 
 PAGE = Path(__file__).parents[2] / "docs" / "moving.md"
 STUB = answer("a", "# YOUR CODE HERE\nraise NotImplementedError()")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from grader.author.course import MANIFEST as DATA_MANIFEST
 from grader.author.course import Assignment
+from grader.author.forms import form_of
 from grader.author.planning import build_plan
 from grader.author.release.leaks import require_no_leak
 from grader.author.release.notebook import demos, notes, stub_notebook
@@ -15,7 +16,6 @@ from grader.core.result import Files
 from grader.engine.plan import Plan, same_frozen
 from grader.engine.versions import differing, installed
 from grader.errors import UsageError
-from grader.notebooks.authoring.handout import own_notebooks
 from grader.student.handout import FORMAT, MANIFEST, PUBLIC_CASES, Handout, file_digest
 
 CHECKER_NEEDS = ("numpy>=1.26", "pillow>=10.0", "psutil>=6.0")
@@ -25,7 +25,7 @@ STUDENTS_NEED = (*CHECKER_NEEDS, "matplotlib>=3.8", "pytest>=8.0", "typer>=0.18"
 def handout_files(assignment: Assignment, plan: Plan | None = None) -> Files:
     """Return every file of assignments/<name>/. Passing the public plan saves building it."""
     plan = plan or build_plan(assignment, public_only=True)
-    texts = own_notebooks(assignment, plan) if assignment.notebooks else _generated(assignment, plan)
+    texts = form_of(assignment).handout_texts(plan)
     if clashes := plan.supplied.keys() & {*texts, MANIFEST, PUBLIC_CASES}:
         raise UsageError(f"{assignment.folder / min(clashes)} has the name of a generated file. Rename it.")
     files = {path: text.encode() for path, text in texts.items()} | plan.supplied
@@ -53,7 +53,7 @@ def _manifest(assignment: Assignment, files: Files) -> bytes:
     return (json.dumps(manifest, indent=1) + "\n").encode()
 
 
-def _generated(assignment: Assignment, plan: Plan) -> dict[str, str]:
+def generated_texts(assignment: Assignment, plan: Plan) -> dict[str, str]:
     """Return the text of each file that is generated from the reference and handout.md."""
     name = assignment.name
     blocks = outline(assignment.folder / "handout.md", plan)

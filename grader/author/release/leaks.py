@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.author.course import Assignment
+from grader.author.forms import form_of
 from grader.author.stubs import source_of
 from grader.core.result import Files
 from grader.engine.plan import Plan
@@ -56,7 +57,7 @@ def _secret_texts(assignment: Assignment) -> Iterator[_Secret]:
     """Yield the seed, and each passage of a model answer that its question does not have."""
     yield _Secret("the seed", _without_spaces(assignment.settings.seed))
     # In an imported notebook a model answer is often code, much like the examples above it.
-    if assignment.notebooks:
+    if not form_of(assignment).has_reference:
         return
     for question in assignment.questions:
         words = question.model_answer.split()

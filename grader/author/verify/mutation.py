@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from grader.author.course import Assignment
+from grader.author.forms import form_of
 from grader.author.planning import build_plan
 from grader.engine import Engine
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT
@@ -32,7 +33,7 @@ class Mutant:
 
 def surviving_mutants(assignment: Assignment) -> tuple[list[Mutant], int]:
     """Return the mutants that keep full marks, and the number of mutants that were tried."""
-    if assignment.notebooks:
+    if not form_of(assignment).has_reference:
         raise UsageError(f"--mutate needs a reference.py, and {assignment.name} has notebooks instead.")
     plan = build_plan(assignment)
     limits = dataclasses.replace(plan.limits, cpu_seconds=plan.limits.cpu_seconds * LIMIT_AFTER_TIMEOUT)

@@ -59,7 +59,7 @@ def _run_file(file: str, files: Files, plan: Plan, engine: Engine, report: Repor
     """Run one file of right answers on every case, and return the names of the problems that it answers."""
     answered = []
     seconds = plan.limits.cpu_seconds
-    with contextlib.closing(_TimedSession(engine.backend, engine.brief, files)) as session:
+    with contextlib.closing(_TimedSession(engine.backend, engine.loader_spec, files)) as session:
         analysis = session.open()
         if "unreadable" in analysis:
             raise AuthorError(f"{file} holds no answer: write one in it, or delete it.")

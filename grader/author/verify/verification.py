@@ -2,7 +2,7 @@
 
 from grader.author.checks import load_checks
 from grader.author.course import Assignment
-from grader.author.planning import build_plan
+from grader.author.planning import build_plan, plan_from_checks
 from grader.author.release.handout import handout_files, stale_files
 from grader.author.verify.report import ProblemReport, Report
 from grader.author.verify.right import right_answers
@@ -11,14 +11,10 @@ from grader.author.verify.wrong import students_check, wrong_answers
 from grader.core.result import Files
 from grader.engine import Engine
 from grader.engine.plan import Plan, digest
-from grader.notebooks.authoring.verify import verify_notebooks
-
-SEEDS = 3
 
 
-def verify(assignment: Assignment, seeds: int = SEEDS) -> Report:
-    if assignment.notebooks:
-        return verify_notebooks(assignment)
+def verify_checks(assignment: Assignment, seeds: int) -> Report:
+    """Test a native assignment, on that many sets of hidden inputs."""
     checks = load_checks(assignment)
     plan, alternatives = build_plan(assignment), assignment.alternatives()
     problems = {p.name: ProblemReport(p.name, p.points, len(p.hints)) for p in plan.problems}
@@ -34,7 +30,7 @@ def verify(assignment: Assignment, seeds: int = SEEDS) -> Report:
     with Engine(plan) as engine, checks.workspace.entered():
         _blanks(engine, handout, report)
         for index in range(seeds):
-            plan = build_plan(assignment, seed=f"{assignment.settings.seed} {index}") if index else plan
+            plan = plan_from_checks(assignment, seed=f"{assignment.settings.seed} {index}") if index else plan
             right_answers(alternatives, plan, engine, report)
             wrong_answers(checks, plan, report)
         students_check(checks, public, report)

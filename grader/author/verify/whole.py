@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from grader.author.checks import load_checks
 from grader.author.course import MANIFEST, Assignment
-from grader.author.planning import build_plan, run_locally
+from grader.author.forms import form_of
+from grader.author.planning import build_plan, plan_from_checks, run_locally
 from grader.author.stubs import Stubs
 from grader.author.verify.shortcuts import doing_nothing
 from grader.core import hashing
@@ -19,13 +20,13 @@ NO_POINTS = "It has no hidden case that carries points."
 def require_releasable(assignment: Assignment, public: Plan) -> None:
     """Raise AuthorError if the hand-out would give a variable away, or if doing nothing would earn points."""
     # An imported test keeps the score that it gave before, and `grader import` lists such tests.
-    if assignment.notebooks:
+    if not form_of(assignment).has_reference:
         return
     if revealed := next(revealed_variables(assignment, public), None):
         name, how = revealed
         raise AuthorError(f"{name}: {how}")
     checks = load_checks(assignment)
-    plan = build_plan(assignment, checks=checks)
+    plan = plan_from_checks(assignment, checks=checks)
     with checks.workspace.entered():
         for problem in plan.problems:
             answers = checks.answers | {problem.name: doing_nothing(problem)}
@@ -40,7 +41,7 @@ def require_releasable(assignment: Assignment, public: Plan) -> None:
 
 def release_warnings(assignment: Assignment, public: Plan) -> list[str]:
     """Return what the author should know of a hand-out that may be released."""
-    if assignment.notebooks:
+    if not form_of(assignment).has_reference:
         return list(point_faults(assignment, public))
     warnings = [f"{problem.name}: {NO_POINTS}" for problem in public.problems if not problem.points]
     if names := Stubs(assignment.folder / "reference.py", public).left_out():
@@ -70,7 +71,9 @@ def revealed_variables(assignment: Assignment, public: Plan) -> Iterator[tuple[s
 def _parts_that_change(assignment: Assignment, variable: str, before: dict[str, str]) -> list[str]:
     """Return the parts of the public plan that differ from `before` when the variable has another value."""
     try:
-        altered = build_plan(assignment, public_only=True, checks=load_checks(assignment, altered=variable))
+        altered = plan_from_checks(
+            assignment, public_only=True, checks=load_checks(assignment, altered=variable)
+        )
     except AuthorError:
         return []  # The author's code cannot run with that value, which says nothing of the hand-out.
     return [part for part, content in _public_parts(altered).items() if content != before.get(part)]

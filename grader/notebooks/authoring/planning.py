@@ -78,7 +78,7 @@ def planned(assignment: Assignment) -> Planned:
 def run_tests(engine: Engine, files: Files, patches: dict[str, str] | None = None) -> Trial:
     """Run every test in one walk, or with `patches` the tests of the notebooks that they are for."""
     trial, budget, plan = Trial(), Budget(_NO_LIMIT), engine.plan
-    with contextlib.closing(Session(engine.backend, engine.brief, files, budget=budget)) as session:
+    with contextlib.closing(Session(engine.backend, engine.loader_spec, files, budget=budget)) as session:
         routes = routes_of(session)
         for notebook in notebooks_of(plan):
             is_wanted = not patches or not patches.keys().isdisjoint(notebook.answers)

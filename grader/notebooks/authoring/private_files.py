@@ -26,7 +26,7 @@ Readers = dict[str, set[str]]
 def find_readers(engine: Engine, names: list[str]) -> Readers:
     """Run the reference with the files beside it, and return who opened each."""
     plan, readers = engine.plan, {name: set[str]() for name in names}
-    with contextlib.closing(Session(engine.backend, engine.brief, plan.reference)) as session:
+    with contextlib.closing(Session(engine.backend, engine.loader_spec, plan.reference)) as session:
         routes = routes_of(session)
         for notebook in notebooks_of(plan):
             walk = Walk(session, notebook.name, routes[notebook.name])

@@ -87,7 +87,7 @@ class NotebookSubmission(Submission):
         self.works: dict[str, StudentCopy] = {}
         self.programs: dict[str, Program] = {}
         self.rivals: list[StudentCopy] = []  # other copies, with work in them, that are not graded
-        super().__init__(files, replace(spec, graded={}, parameters={}))
+        super().__init__(files, replace(spec, supplied={}, graded={}, parameters={}))
 
     @cached_property
     def own_modules(self) -> Files:

@@ -14,20 +14,17 @@ import warnings
 from collections.abc import Callable
 from itertools import accumulate, pairwise
 from types import TracebackType
-from typing import Any
 
 import numpy as np
 
 from grader.core import wire
 from grader.errors import UsageError
 from grader.loader import noop_modules
-from grader.loader.analysis import StaticAnalysis, analyse
+from grader.loader.analysis import StaticAnalysis
 from grader.loader.execute import Execution
 from grader.loader.kinds import KINDS
+from grader.loader.reader import Reader
 from grader.loader.submission import LoaderSpec, Submission
-from grader.notebooks.guest.analysis import analyse_notebooks
-from grader.notebooks.guest.kernel import Kernel
-from grader.notebooks.guest.submission import NotebookSubmission
 from grader.sandbox.channel import Channel
 from grader.sandbox.guest import canary, workplace
 from grader.sandbox.guest.confine import confine, writes_for_itself
@@ -39,8 +36,6 @@ from grader.sandbox.guest.stand_in import StandIn
 from grader.sandbox.protocol import LoadRequest, Setup
 
 _DEPTH_TO_READ = 6000  # a tree takes more frames to compile than the source that it came from
-_BY_NEED: Any = Submission, analyse, Execution
-_IN_ORDER: Any = NotebookSubmission, analyse_notebooks, Kernel
 
 
 def serve(connection: socket.socket, setup: Setup) -> None:
@@ -69,7 +64,7 @@ def serve(connection: socket.socket, setup: Setup) -> None:
     if "canaries" in request:
         limit_memory()
         channel.send(wire.encode(canary.try_all(request["canaries"])))
-    elif execution := _read(channel, request):
+    elif execution := _read(channel, sys.modules[setup["reader"]].READER, request):
         limit_memory()
         _answer_calls(channel, _load(channel, execution, request["output"]))
     return None
@@ -83,13 +78,13 @@ def _find_thread_pools() -> None:
         find()
 
 
-def _read(channel: Channel, request: LoadRequest) -> Execution | None:
+def _read(channel: Channel, reader: Reader, request: LoadRequest) -> Execution | None:
     """Parse the files and send their analysis. Return what will run them, or None if nothing is to be run."""
     gc.disable()  # parsing makes many objects and no garbage
     usual_depth = sys.getrecursionlimit()
     sys.setrecursionlimit(_DEPTH_TO_READ)
     try:
-        analysis, execution = _analyse(channel, request)
+        analysis, execution = _analyse(channel, reader, request)
     except MemoryError:
         analysis, execution = {"unreadable": "The code is too large to be read."}, None
     except RecursionError:
@@ -104,14 +99,14 @@ def _read(channel: Channel, request: LoadRequest) -> Execution | None:
     return execution
 
 
-def _analyse(channel: Channel, request: LoadRequest) -> tuple[StaticAnalysis, Execution | None]:
-    spec = LoaderSpec(**request["spec"])
-    read, examine, execute = _IN_ORDER if spec.notebooks else _BY_NEED
-    submission = read(request["files"], spec)
+def _analyse(
+    channel: Channel, reader: Reader, request: LoadRequest
+) -> tuple[StaticAnalysis, Execution | None]:
+    submission = reader.parse(request["files"], LoaderSpec(**request["spec"]))
     request[
         "files"
     ] = {}  # the submission keeps what it needs, and the rest should not count as the student's memory
-    analysis = examine(submission) if request["analyse"] else StaticAnalysis()
+    analysis = reader.analyse(submission) if request["analyse"] else StaticAnalysis()
     if "unreadable" in analysis or request["analysis_only"]:
         return analysis, None
 
@@ -121,7 +116,7 @@ def _analyse(channel: Channel, request: LoadRequest) -> tuple[StaticAnalysis, Ex
             return made.value()
         return made.function(own)
 
-    execution: Execution = execute(
+    execution: Execution = reader.execute(
         submission,
         announce=lambda key: channel.send(wire.encode({"running": key})),
         skip=request["skip"],

@@ -39,6 +39,7 @@ def main(setup: Setup) -> None:
     serial.replace_process_pools()
     for name in [*_COMMON.split(), *(_LESS_COMMON.split() if changes_user() else []), *setup["packages"]]:
         importlib.import_module(name)
+    importlib.import_module(setup["reader"])  # now, since confined code cannot read this package
     if "matplotlib" in sys.modules:
         figures.warm_up()
     pytorch.warm_up(setup["folders"])

@@ -19,6 +19,7 @@ from grader.sandbox.host.folder import Folders
 from grader.sandbox.host.libraries import import_names, library_path, readable_paths
 from grader.sandbox.protocol import Setup
 
+NATIVE_READER = "grader.loader.reader"
 _NUMBER = struct.Struct("q")
 # Freed arrays are reused, not handed back to the kernel and faulted in again.
 MALLOC_SETTINGS = {
@@ -55,7 +56,7 @@ warm.main(setup)
 class Backend:
     """Starts a fresh interpreter for each process."""
 
-    def __init__(self, limits: Limits, packages: list[str], shared: Files) -> None:
+    def __init__(self, limits: Limits, packages: list[str], shared: Files, reader: str) -> None:
         """Each process finds the `shared` files in its working folder."""
         self.limits, self.modules = limits, import_names(packages)
         path = library_path(["numpy", *self.modules])
@@ -64,6 +65,7 @@ class Backend:
             grader=str(PACKAGE / "__init__.py"),
             path=path,
             packages=self.modules,
+            reader=reader,
             readable=[*readable_paths(path), self.folders.shared],
             folders=self.folders.root,
             seconds=limits.cpu_seconds,
@@ -138,8 +140,8 @@ def _pass_on_niceness(leader: int) -> None:
 class ForkBackend(Backend):
     """Forks a warm process, which ends itself and its children when the judge's end of the socket closes."""
 
-    def __init__(self, limits: Limits, packages: list[str], shared: Files) -> None:
-        super().__init__(limits, packages, shared)
+    def __init__(self, limits: Limits, packages: list[str], shared: Files, reader: str) -> None:
+        super().__init__(limits, packages, shared, reader)
         self._warm: tuple[socket.socket, subprocess.Popen[bytes]] | None = None
         self._asking = threading.Lock()  # the site's threads share a backend
 
@@ -183,7 +185,9 @@ class ForkBackend(Backend):
             return process.communicate()[1].decode(errors="replace").strip().rpartition("\n")[2]
 
 
-def open_backend(limits: Limits, packages: list[str], shared: Files | None = None) -> Backend:
+def open_backend(
+    limits: Limits, packages: list[str], shared: Files | None = None, reader: str = NATIVE_READER
+) -> Backend:
     """Return the backend for this system, or the one that GRADER_BACKEND names.
 
     Only Linux forks: forking is unsafe with Accelerate on macOS, and Windows cannot.
@@ -191,4 +195,4 @@ def open_backend(limits: Limits, packages: list[str], shared: Files | None = Non
     name = os.environ.get("GRADER_BACKEND") or ("fork" if sys.platform == "linux" else "spawn")
     if name not in ("fork", "spawn"):
         raise UsageError(f"GRADER_BACKEND is {name!r}; set it to fork or spawn, or unset it.")
-    return (ForkBackend if name == "fork" else Backend)(limits, packages, shared or {})
+    return (ForkBackend if name == "fork" else Backend)(limits, packages, shared or {}, reader)

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from grader.author.checks import load_checks
 from grader.author.course import Assignment, Course
-from grader.author.verify import verify
+from grader.author.forms import form_of
 from grader.errors import GraderError, UsageError
-from grader.notebooks.authoring.tests import load_tests
 from grader.sandbox.host.libraries import import_names
+from grader.verify import verify
 
 WHOLE = "assignment"
 
@@ -34,8 +33,7 @@ class AssignmentFile(pytest.File):
         try:
             self.assignment = Course(self.path.parents[2]).assignment(self.path.parent.name)
             _require_packages(self.assignment)
-            load = load_tests if self.assignment.notebooks else load_checks
-            names = [problem.name for problem in load(self.assignment).problems]
+            names = form_of(self.assignment).problem_names()
         except GraderError as error:
             raise self.CollectError(str(error)) from None
         # The tests share one run of `verify`, so they must all go to the same worker.

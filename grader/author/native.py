@@ -1,0 +1,28 @@
+"""A native assignment, which is a reference.py and its checks, as the author's commands see it."""
+
+from grader.author.checks import load_checks
+from grader.author.forms import AuthorForm
+from grader.author.planning import plan_from_checks
+from grader.author.release.handout import generated_texts
+from grader.author.verify.report import Report
+from grader.author.verify.verification import verify_checks
+from grader.engine.plan import Plan
+
+
+class NativeForm(AuthorForm):
+    has_reference = True
+
+    def problem_names(self) -> list[str]:
+        return [problem.name for problem in load_checks(self.assignment).problems]
+
+    def plan(self, public_only: bool) -> Plan:
+        return plan_from_checks(self.assignment, public_only)
+
+    def handout_texts(self, public: Plan) -> dict[str, str]:
+        return generated_texts(self.assignment, public)
+
+    def verify(self, seeds: int) -> Report:
+        return verify_checks(self.assignment, seeds)
+
+
+FORM = NativeForm

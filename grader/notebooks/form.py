@@ -1,0 +1,30 @@
+"""An imported assignment, as the engine sees it."""
+
+from grader.engine.dependencies import Dependencies
+from grader.engine.forms import Form, Results
+from grader.engine.plan import ProblemPlan
+from grader.notebooks.grading.grading import grade_in_order
+from grader.sandbox.host.session import Session
+
+
+class NotebookForm(Form):
+    """Each notebook runs from the top, and each test at its place in it."""
+
+    reader = "grader.notebooks.guest.reader"
+    note_on_hidden_cases = "Grading may run hidden tests too."
+
+    def packages(self) -> list[str]:
+        return self.plan.packages + [
+            module for notebook in self.plan.notebooks for module in notebook["modules"]
+        ]
+
+    def work_files(self) -> list[str]:
+        return [notebook["name"] for notebook in self.plan.notebooks]
+
+    def edited_modules(self) -> list[str]:
+        return sorted({name for notebook in self.plan.notebooks for name in notebook.get("stubs", {})})
+
+    def run(
+        self, session: Session, dependencies: Dependencies, problems: list[ProblemPlan], results: Results
+    ) -> None:
+        results |= grade_in_order(self.plan, session, dependencies, problems)
