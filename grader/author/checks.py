@@ -4,8 +4,9 @@ import ast
 import contextlib
 import importlib.util
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from grader.author import problem
@@ -23,40 +24,89 @@ from grader.sandbox.host.libraries import import_names
 
 @dataclass
 class Checks:
-    answers: dict[str, Any]  # the reference's, and its classes
+    """An assignment's reference and checks, once they have been imported."""
+
+    answers: dict[str, Any]  # the reference's answer to each problem, and its classes
     problems: list[Problem]  # in the reference's order
-    parts: dict[str, list[str]]  # what each function calls the things that it returns
+    parts: dict[str, list[str]]  # for each function, the names of the variables that it returns
     procedures: set[str]  # the functions that return nothing
     given_classes: set[str]
-    given_members: set[str]  # as in "Tin.__init__"
+    given_members: set[str]  # such as "Tin.__init__"
     workspace: Workspace
-    altered: bool = False  # a variable has another value than its own
+    altered: bool = False  # whether one variable was given another value on purpose
 
 
 @contextlib.contextmanager
 def blame(assignment: Assignment, where: str = "") -> Iterator[None]:
-    """Turns any exception into an AuthorError at the innermost line of the author's, or else at `where`."""
+    """Turn an exception inside the block into an AuthorError that names the author's file and line.
+
+    That is the innermost line of the author's in the traceback, or else `where`.
+    """
     try:
         yield
+    except UsageError:
+        raise
     except (Exception, SystemExit) as error:
-        folder, root = str(assignment.folder), f"{assignment.course.root}/"
-        if isinstance(error, UsageError) or (
-            isinstance(error, AuthorError) and str(error).startswith("solutions")
-        ):
-            raise
-        frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-        if isinstance(error, SyntaxError):
-            frames.append((error.filename or "", error.lineno))
-        own = [f"{file}, line {line}" for file, line in frames if file.startswith(folder)]
-        cause = getattr(error, "msg", None) or str(error)
-        cause = cause if isinstance(error, AuthorError) else f"{type(error).__name__}: {cause}"
-        place = own[-1] if own else where or folder
-        origin = f", for {where}" if where and where.rpartition(",")[0] not in place else ""
-        raise AuthorError(f"{place}{origin}: {cause.rstrip('.')}.".replace(root, "")) from error
+        if isinstance(error, AuthorError) and str(error).startswith("solutions"):
+            raise  # It already starts with its place.
+        place = _authors_line(error, assignment.folder) or where or str(assignment.folder)
+        file_of_declaration = where.rpartition(",")[0]
+        if file_of_declaration not in place:
+            place += f", for {where}"
+        message = f"{place}: {_cause(error)}."
+        raise AuthorError(message.replace(f"{assignment.course.root}/", "")) from error
+
+
+def _authors_line(error: BaseException, folder: Path) -> str | None:
+    """Return the innermost place in the traceback that is in one of the assignment's files."""
+    frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        frames.append((error.filename or "", error.lineno))
+    for file, line in reversed(frames):
+        if file.startswith(str(folder)):
+            return f"{file}, line {line}"
+    return None
+
+
+def _cause(error: BaseException) -> str:
+    text = getattr(error, "msg", None) or str(error)
+    if not isinstance(error, AuthorError):
+        text = f"{type(error).__name__}: {text}"
+    return text.rstrip(".")
 
 
 def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
-    """`altered` names a variable of the reference that gets another value, to see what depends on it."""
+    """Import an assignment's reference and checks afresh.
+
+    `altered` names a variable of the reference that gets another value, to see what depends on it.
+    """
+    workspace = Workspace(assignment.course.root)
+    reference, classes = _import_modules(assignment, workspace, altered)
+    problems = list(problem.declared)
+    answers: dict[str, object] = dict(classes)
+    for declared in problems:
+        with blame(assignment, declared.where):
+            answers[declared.name] = _right_answer(declared, reference)
+            _require_declared_once(declared, problems)
+    source = importlib.util.decode_source((assignment.folder / "reference.py").read_bytes())
+    tree, lines = ast.parse(source), source.split("\n")
+    functions = _functions_and_methods(tree)
+    return Checks(
+        answers=answers,
+        problems=sorted(problems, key=lambda declared: declared.position_in(reference)),
+        parts={name: _returned_names(node) for name, node in functions.items()},
+        procedures={name for name, node in functions.items() if not _returns_a_value(node)},
+        given_classes=_given({n.name: n for n in tree.body if isinstance(n, ast.ClassDef)}, lines),
+        given_members={name for name in _given(functions, lines) if "." in name},
+        workspace=workspace,
+        altered=bool(altered),
+    )
+
+
+def _import_modules(
+    assignment: Assignment, workspace: Workspace, altered: str | None
+) -> tuple[dict[str, object], dict[str, type]]:
+    """Import the reference and then the checks, which fill `problem.declared`. Return the reference's names and classes."""
     folder, modules = assignment.folder, assignment.check_modules()
     if not (folder / "reference.py").is_file():
         raise UsageError(f"{folder / 'reference.py'} is missing: every assignment needs one.")
@@ -67,46 +117,49 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
     problem.declared.clear()
     with blame(assignment):
         if "torch" in import_names(assignment.settings.packages):
-            importlib.import_module("torch")  # first, so that it is seeded too
-    workspace = Workspace(assignment.course.root)
+            importlib.import_module("torch")  # `repeatably` seeds it only if it is already imported.
     with own_modules(folder, altered), blame(assignment), workspace.entered(), repeatably():
-        with repeatably():
+        with repeatably():  # What the reference draws must not change what the checks draw.
             reference = importlib.import_module("reference")
         classes = watch_classes(reference)
         for name in modules:
             importlib.import_module(name)
     finish_snapshots()
-    names, answers = vars(reference), dict[str, Any](classes)
-    for declared in problem.declared:
-        with blame(assignment, declared.where):
-            try:
-                answers[declared.name] = declared.answer_in(names)
-            except KeyError:
-                raise AuthorError(f"reference.py does not define {declared.name}") from None
-            if "." in declared.name and declared.name.partition(".")[0] in (o.name for o in problem.declared):
-                raise AuthorError(f"{declared.name} is a problem, so its whole class cannot be one too")
-            if sum(other.name == declared.name for other in problem.declared) > 1:
-                raise AuthorError(f"{declared.name} is declared twice")
-    source = importlib.util.decode_source((folder / "reference.py").read_bytes())
-    tree = ast.parse(source)
-    functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
-    for owner in (node for node in tree.body if isinstance(node, ast.ClassDef)):
-        functions |= {f"{owner.name}.{m.name}": m for m in owner.body if isinstance(m, ast.FunctionDef)}
-    parts = {name: _returned_names(function) for name, function in functions.items()}
-    procedures = {name for name, function in functions.items() if not _returns_a_value(function)}
-    return Checks(
-        answers,
-        sorted(problem.declared, key=lambda p: p.position_in(names)),
-        parts,
-        procedures,
-        {n.name for n in tree.body if isinstance(n, ast.ClassDef) and is_given(n, source.split("\n"))},
-        {name for name, node in functions.items() if "." in name and is_given(node, source.split("\n"))},
-        workspace,
-        bool(altered),
-    )
+    return vars(reference), classes
+
+
+def _right_answer(declared: Problem, reference: dict[str, object]) -> object:
+    try:
+        return declared.answer_in(reference)
+    except KeyError:
+        raise AuthorError(f"reference.py does not define {declared.name}") from None
+
+
+def _require_declared_once(declared: Problem, problems: list[Problem]) -> None:
+    names = [other.name for other in problems]
+    owner, _, method = declared.name.partition(".")
+    if method and owner in names:
+        raise AuthorError(f"{declared.name} is a problem, so its whole class cannot be one too")
+    if names.count(declared.name) > 1:
+        raise AuthorError(f"{declared.name} is declared twice")
+
+
+def _functions_and_methods(module: ast.Module) -> dict[str, ast.FunctionDef]:
+    """Return the top-level functions by name, and the methods by names such as "Stack.push"."""
+    functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
+    for node in module.body:
+        if isinstance(node, ast.ClassDef):
+            functions |= {f"{node.name}.{m.name}": m for m in node.body if isinstance(m, ast.FunctionDef)}
+    return functions
+
+
+def _given(definitions: Mapping[str, ast.stmt], lines: list[str]) -> set[str]:
+    """Return the names of the definitions that are marked `# given`."""
+    return {name for name, node in definitions.items() if is_given(node, lines)}
 
 
 def _returns_a_value(node: ast.AST) -> bool:
+    """Return whether a function yields, or returns anything but None. Its inner functions do not count."""
     if isinstance(node, ast.Yield | ast.YieldFrom):
         return True
     if isinstance(node, ast.Return):
@@ -116,7 +169,10 @@ def _returns_a_value(node: ast.AST) -> bool:
 
 
 def _returned_names(function: ast.FunctionDef) -> list[str]:
-    """Empty for a part that has no name."""
-    last = function.body[-1]
-    value = last.value if isinstance(last, ast.Return) else None
-    return [getattr(item, "id", "") for item in (value.elts if isinstance(value, ast.Tuple) else [value])]
+    """Return the name of each part in a function's last `return`, or "" for a part that is not a variable."""
+    match function.body[-1]:
+        case ast.Return(ast.Tuple(parts)):
+            return [getattr(part, "id", "") for part in parts]
+        case ast.Return(ast.Name(name)):
+            return [name]
+    return [""]

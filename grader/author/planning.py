@@ -4,7 +4,6 @@ import contextlib
 import inspect
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from grader.author.forms import form_of
 from grader.author.objects.arguments import as_argument, classes_in
 from grader.author.problem import CaseSpec, Problem
 from grader.author.stubs import Stubs
-from grader.author.trials import make_trial
+from grader.author.trials import TrialMaker, plain_arguments
 from grader.author.workspace import in_fresh_folder
 from grader.core import wire
 from grader.core.limits import MEGABYTE, Limits
@@ -23,6 +22,7 @@ from grader.engine.pictures import authors_pictures
 from grader.engine.plan import Case, CaseInput, Plan, ProblemPlan, as_data, digest, engine_fingerprint
 from grader.engine.problem_run import ProblemRun
 from grader.errors import AuthorError
+from grader.judge.base import Judge
 from grader.judge.close import Close
 from grader.judge.printed import PrintedText
 from grader.loader.classes import attach, owners
@@ -33,7 +33,8 @@ from grader.sandbox.host.session import LocalSession
 from grader.sandbox.packing import pack
 from grader.student.own_files import named_files
 
-MAX_TRIALS = 300  # in one problem; a sampler's false-alarm rate is stated for this many, with a retry
+# The most inputs that one problem may have. A sampler's false-alarm rate is stated for this many, with a retry.
+MAX_TRIALS = 300
 
 
 def build_plan(assignment: Assignment, public_only: bool = False) -> Plan:
@@ -44,202 +45,281 @@ def build_plan(assignment: Assignment, public_only: bool = False) -> Plan:
 def plan_from_checks(
     assignment: Assignment, public_only: bool = False, seed: str | None = None, checks: Checks | None = None
 ) -> Plan:
-    """Return the plan of a native assignment. `seed` and `checks` replace its own."""
-    settings, limits, checks = assignment.settings, assignment.limits, checks or load_checks(assignment)
-    planner = _Planner(assignment, checks, limits, seed or settings.seed, public_only)
+    """Run the reference and the mistakes on every case, and return the plan of a native assignment.
+
+    `seed` and `checks` replace the assignment's own.
+    """
+    settings = assignment.settings
+    checks = checks or load_checks(assignment)
+    planner = _Planner(assignment, checks, seed or settings.seed, public_only)
     with checks.workspace.entered():
-        problems = [planner.problem(problem) for problem in checks.problems]
+        problems = [planner.plan_problem(problem) for problem in checks.problems]
     plan = Plan(
         assignment=assignment.name,
         title=settings.title,
         problems=problems,
         written=assignment.written,
-        limits=limits,
+        limits=assignment.limits,
         forbidden=settings.forbidden,
         packages=settings.packages,
         supplied=assignment.supplied,
-        reference={} if public_only else reference_files(assignment),
-        data={} if public_only else assignment.datasets,
+        reference={},
     )
     plan.given = Stubs(assignment.folder / "reference.py", plan).given()
     if not public_only:
-        shared = digest(
-            as_data(limits),
-            plan.forbidden,
-            plan.packages,
-            plan.supplied,
-            plan.data,
-            plan.given,
-            engine_fingerprint(),
-        )
-        for problem in plan.problems:
-            problem.fingerprint = digest(shared, as_data(problem))
-        prints = [problem.fingerprint for problem in plan.problems]
-        plan.fingerprint = digest(prints, as_data(plan.written), plan.reference)
+        plan.reference = _reference_files(assignment)
+        plan.data = assignment.datasets
+        _add_fingerprints(plan)
     return plan
 
 
-def run_locally(problem: ProblemPlan, answers: dict[str, Any], limits: Limits) -> ProblemRun:
-    """Runs the author's own functions, right or wrong, in this process."""
+def digest_inputs(assignment: Assignment) -> dict[tuple[str, str], str]:
+    """Import the checks afresh, and return a digest of each case's inputs, by problem and case. No answer is run."""
+    checks = load_checks(assignment)
+    planner = _Planner(assignment, checks, assignment.settings.seed, public_only=False)
+    digests = {}
+    with checks.workspace.entered():
+        for problem in checks.problems:
+            for spec in _public_first(problem):
+                with blame(assignment, spec.where):
+                    digests[problem.name, spec.name] = digest(planner.inputs(problem, spec))
+    return digests
+
+
+def run_locally(problem: ProblemPlan, answers: dict[str, object], limits: Limits) -> ProblemRun:
+    """Run one of the author's own answers, right or wrong, on every case in this process."""
     session = LocalSession(Runner(answers, limits.output_mb * MEGABYTE))
     with warnings.catch_warnings(), repeatably(), in_fresh_folder(), _on_its_class(problem.name, answers):
-        warnings.simplefilter("ignore")  # mistakes are meant to go wrong
+        warnings.simplefilter("ignore")  # Mistakes are meant to go wrong.
         return ProblemRun(problem, session, limits.cpu_seconds).run(public=True).run(public=False)
 
 
 @contextlib.contextmanager
-def _on_its_class(name: str, answers: dict[str, Any]) -> Iterator[None]:
-    """A wrong method is also what the object's other methods call, and what a property does."""
+def _on_its_class(name: str, answers: dict[str, object]) -> Iterator[None]:
+    """Put a method's answer on its class inside the block, so that the object's other methods call it too."""
     owner, _, method = name.partition(".")
-    right = vars(answers[owner])[method] if method else None
-    if method:
-        attach(answers, name)
+    if not method:
+        yield
+        return
+    right = vars(answers[owner])[method]
+    attach(answers, name)
     try:
         yield
     finally:
-        if method:
-            setattr(answers[owner], method, right)
+        setattr(answers[owner], method, right)
 
 
-def reference_files(assignment: Assignment) -> dict[str, bytes]:
-    """The reference as a submission, with the modules beside it that it imports."""
+def _reference_files(assignment: Assignment) -> dict[str, bytes]:
+    """Return the reference as a submission, with the modules beside it that it imports."""
     files = {"reference.py": (assignment.folder / "reference.py").read_bytes()}
     modules = named_files(files, assignment.folder, lambda name: not name.endswith(".py"))
     return files | {name: path.read_bytes() for name, path in modules.items()}
 
 
+def _add_fingerprints(plan: Plan) -> None:
+    """Give the plan and each problem a digest of all that decides its results, so that a regrade can skip it."""
+    settings = as_data(plan.limits), plan.forbidden, plan.packages
+    shared = digest(*settings, plan.supplied, plan.data, plan.given, engine_fingerprint())
+    for problem in plan.problems:
+        problem.fingerprint = digest(shared, as_data(problem))
+    fingerprints = [problem.fingerprint for problem in plan.problems]
+    plan.fingerprint = digest(fingerprints, as_data(plan.written), plan.reference)
+
+
 class _Planner:
-    def __init__(
-        self, assignment: Assignment, checks: Checks, limits: Limits, seed: str, public_only: bool
-    ) -> None:
-        self.assignment, self.checks, self.limits = assignment, checks, limits
-        self.seed, self.public_only = seed, public_only
-        self.most_bytes = int(limits.result_mb * MEGABYTE)
+    """Makes the plan of each problem, for one seed."""
+
+    def __init__(self, assignment: Assignment, checks: Checks, seed: str, public_only: bool) -> None:
+        self.assignment, self.checks, self.seed, self.public_only = assignment, checks, seed, public_only
+        self.limits = assignment.limits
+        self.max_bytes = int(self.limits.result_mb * MEGABYTE)
         self.answers = checks.answers
 
-    def problem(self, problem: Problem) -> ProblemPlan:
-        specs = sorted(problem.cases, key=lambda spec: not spec.public)
-        cases, returned = [], set[str]()
-        for spec in specs:
+    def plan_problem(self, problem: Problem) -> ProblemPlan:
+        """Return a problem's cases, with what the reference gives and how each mistake fails."""
+        cases = []
+        returned_classes: set[str] = set()
+        for spec in _public_first(problem):
             if spec.public or not self.public_only:
                 with blame(self.assignment, spec.where):
-                    cases.append(self._case(problem, spec, returned))
+                    cases.append(self._case(problem, spec, returned_classes))
         with blame(self.assignment, problem.where):
-            if sum(len(case.trials) for case in cases) > MAX_TRIALS:
-                raise AuthorError(f"{problem.name} has more than {MAX_TRIALS} inputs")
-            plan = ProblemPlan(
-                name=problem.name,
-                title=problem.title,
-                kind=problem.kind,
-                details=problem.details | self._classes_taken(problem, cases, returned),
-                points=round(sum(spec.points for spec in specs), 6),
-                parameters=self._parameters(problem, cases),
-                hints={name: spec.hint for name, spec in problem.mistake_specs.items()},
-                cases=cases,
-                picture=pack(problem.draw, secret=True) if problem.draw and not self.public_only else None,
-            )
-            own = self._run(plan, self.answers[problem.name])
-            failures = [] if self.checks.altered else own.failures
-        for seen in failures[:1]:
-            with blame(self.assignment, next(spec.where for spec in specs if spec.name == seen.case.name)):
-                raise AuthorError(f"the reference fails this case: {seen.cause}")
-        for seen in own.observations:
-            if seen.case.is_property and not seen.reply.has_types:  # it is written for numbers and arrays
-                seen.trial.options.pop("types", None)
-        self._try_pictures(problem, own)
-        for name in problem.mistakes:
-            with blame(self.assignment, problem.mistake_specs[name].where):
-                for seen in self._run(plan, problem.wrong_answer(name)).failures:
-                    if not (self.public_only and _reads_a_variable(problem, seen.case)):
-                        seen.trial.mistakes[name] = seen.failure_signature
+            plan = self._assemble(problem, cases, returned_classes)
+        self._try_reference(problem, plan)
+        self._try_mistakes(problem, plan)
         if self.public_only:
             plan.hints = plan.hints_of(cases)
         return plan
 
-    def _run(self, plan: ProblemPlan, answer: Any) -> ProblemRun:
+    def inputs(self, problem: Problem, spec: CaseSpec) -> list[dict[str, object]]:
+        """Return each set of a case's arguments as plain data."""
+        seed = self._seed_of(problem, spec)
+        if spec.judge is None:
+            return [self._property(spec, seed).arguments]
+        rng = np.random.default_rng(seed)
+        with repeatably(seed):
+            return [plain_arguments(problem, given, rng, self.checks)[0] for given in _draw(spec, rng)]
+
+    def _assemble(self, problem: Problem, cases: list[Case], returned_classes: set[str]) -> ProblemPlan:
+        if sum(len(case.trials) for case in cases) > MAX_TRIALS:
+            raise AuthorError(f"{problem.name} has more than {MAX_TRIALS} inputs")
+        details: dict[str, object] = dict(problem.details)
+        if classes := self._classes_taken(problem, cases, returned_classes):
+            details["takes"] = classes
+        picture = None
+        if problem.draw and not self.public_only:
+            picture = pack(problem.draw, secret=True)
+        return ProblemPlan(
+            name=problem.name,
+            title=problem.title,
+            kind=problem.kind,
+            details=details,
+            points=round(sum(spec.points for spec in problem.cases), 6),
+            parameters=self._parameters(problem, cases),
+            hints={name: spec.hint for name, spec in problem.mistake_specs.items()},
+            cases=cases,
+            picture=picture,
+        )
+
+    def _try_reference(self, problem: Problem, plan: ProblemPlan) -> None:
+        """Raise AuthorError if the reference fails a case, or the author's picture of it cannot be drawn."""
+        with blame(self.assignment, problem.where):
+            run = self._run(plan, self.answers[problem.name])
+        if run.failures and not self.checks.altered:
+            first = run.failures[0]
+            spec = next(spec for spec in problem.cases if spec.name == first.case.name)
+            with blame(self.assignment, spec.where):
+                raise AuthorError(f"the reference fails this case: {first.cause}")
+        for seen in run.observations:
+            # A property that the reference gives only numbers and arrays is written for those.
+            if seen.case.is_property and not seen.reply.has_types:
+                seen.trial.options.pop("types", None)
+        if plan.picture:
+            with blame(self.assignment, problem.where):
+                authors_pictures(run)
+
+    def _try_mistakes(self, problem: Problem, plan: ProblemPlan) -> None:
+        """Record in each input how each mistake fails on it, so that a student's failure can be recognised."""
+        for name, spec in problem.mistake_specs.items():
+            with blame(self.assignment, spec.where):
+                for seen in self._run(plan, problem.wrong_answer(name)).failures:
+                    # How a mistake fails would show students the variable's value, or one that is made from it.
+                    if not (self.public_only and _reads_a_variable(problem, seen.case)):
+                        seen.trial.mistakes[name] = seen.failure_signature
+
+    def _run(self, plan: ProblemPlan, answer: object) -> ProblemRun:
         return run_locally(plan, self.answers | {plan.name: answer}, self.limits)
 
-    def _try_pictures(self, problem: Problem, attempt: ProblemRun) -> None:
-        if attempt.problem.picture:
-            with blame(self.assignment, problem.where):
-                authors_pictures(attempt)
+    def _seed_of(self, problem: Problem, spec: CaseSpec) -> int:
+        """Return a case's own seed. No case depends on another, and a public one does not depend on the secret."""
+        secret = "" if spec.public else self.seed
+        return int(digest(secret, problem.name, spec.name), 16) >> 2
 
-    def _case(self, problem: Problem, spec: CaseSpec, returned: set[str]) -> Case:
-        # A public case must not depend on the secret, and no case on any other.
-        seed = int(digest("" if spec.public else self.seed, problem.name, spec.name), 16) >> 2
+    def _case(self, problem: Problem, spec: CaseSpec, returned_classes: set[str]) -> Case:
+        """Return the plan of one case, and add the classes of any objects that it returns to `returned_classes`."""
+        seed = self._seed_of(problem, spec)
         if spec.judge is None:
-            trials, judging = [self._property(spec, seed)], None
-        else:
-            rng = np.random.default_rng(seed)
-            with repeatably(seed):  # for a model's first weights, and a case that draws from np.random
-                made = spec.make(rng) if inspect.signature(spec.make).parameters else spec.make()
-                inputs = made if isinstance(made, Iterable) and not isinstance(made, Mapping) else [made]
-                trials = [
-                    make_trial(problem, spec, arguments, rng, self.checks, self.most_bytes, returned)
-                    for arguments in inputs
-                ]
-            if not trials:
-                raise AuthorError(f"the case {spec.name} gives no arguments")
-            judge = spec.judge
-            if type(judge) is Close and all(trial.is_printed for trial in trials if not trial.must_raise):
-                judge = PrintedText() if any(trial.is_printed for trial in trials) else judge
-            attributes = {name: as_argument(value) for name, value in judge.attributes(trials).items()}
-            judging = {"class": pack(type(judge), secret=not spec.public), "attributes": attributes}
+            return Case(spec.name, spec.title, spec.public, spec.points, None, [self._property(spec, seed)])
+        rng = np.random.default_rng(seed)
+        trials = []
+        with repeatably(seed):  # This fixes a model's first weights, and what a case draws from np.random.
+            for given in _draw(spec, rng):
+                arguments, recipes = plain_arguments(problem, given, rng, self.checks)
+                maker = TrialMaker(problem, spec, self.checks, self.max_bytes, arguments, recipes)
+                trials.append(maker.make())
+                returned_classes |= maker.returned_classes
+        if not trials:
+            raise AuthorError(f"the case {spec.name} gives no arguments")
+        judge = _judge_for(spec.judge, trials)
+        attributes = {name: as_argument(value) for name, value in judge.attributes(trials).items()}
+        judging = {"class": pack(type(judge), secret=not spec.public), "attributes": attributes}
         return Case(spec.name, spec.title, spec.public, spec.points, judging, trials)
 
     def _property(self, spec: CaseSpec, seed: int) -> CaseInput:
-        kinds = {problem.name: problem.kind for problem in self.checks.problems}
-        kinds |= dict.fromkeys(owners(kinds), "class")
-        names = [name for name in inspect.signature(spec.make).parameters if name != "rng"]
-        for name in set(names) - kinds.keys():
-            raise AuthorError(f"the parameter {name} is neither rng nor a problem")
-        if not names:
-            raise AuthorError("a property takes the student's answers as parameters, and this one has none")
+        """Return the one input of a property: its code, its seed, and which of the student's answers it takes."""
+        kinds = self._kinds_of_parameters(spec)
         arguments = {
             "check": pack(spec.make, secret=not spec.public),
             "rng": wire.Seed(seed),
-            "kinds": {name: kinds[name] for name in names},
+            "kinds": kinds,
             "where": f"solutions/{self.assignment.name}, the property {spec.name}",
         }
-        if parts := {name: found for name in names if len(found := self.checks.parts.get(name, [])) > 1}:
+        parts = {name: self.checks.parts[name] for name in kinds if len(self.checks.parts.get(name, [])) > 1}
+        if parts:
             arguments["parts"] = parts
         options = {"types": int(Keep.TYPES)}
         return CaseInput(
-            arguments, None, [], max_bytes=self.most_bytes, time_factor=spec.time_factor, options=options
+            arguments, None, [], max_bytes=self.max_bytes, time_factor=spec.time_factor, options=options
         )
 
-    def _classes_taken(self, problem: Problem, cases: list[Case], returned: set[str]) -> dict[str, Any]:
-        """The student's classes that its cases make objects of, or whose objects it returns."""
-        named, methods = owners([problem.name]), owners(p.name for p in self.checks.problems)
-        named |= returned & (methods | self.checks.given_classes)
+    def _kinds_of_parameters(self, spec: CaseSpec) -> dict[str, str]:
+        """Return the kind of problem that each parameter of a property names."""
+        kinds = {problem.name: problem.kind for problem in self.checks.problems}
+        kinds |= dict.fromkeys(owners(kinds), "class")
+        names = [name for name in inspect.signature(spec.make).parameters if name != "rng"]
+        if not names:
+            raise AuthorError("a property takes the student's answers as parameters, and this one has none")
+        for name in names:
+            if name not in kinds:
+                raise AuthorError(f"the parameter {name} is neither rng nor a problem")
+        return {name: kinds[name] for name in names}
+
+    def _classes_taken(self, problem: Problem, cases: list[Case], returned_classes: set[str]) -> list[str]:
+        """Return the student's classes that a problem's cases make objects of, or whose objects it returns."""
+        graded_classes = owners(other.name for other in self.checks.problems)
+        names = owners([problem.name]) | (returned_classes & (graded_classes | self.checks.given_classes))
         for case in cases:
             for trial in case.trials:
-                named |= classes_in(trial.options.get("objects", {}))
-                named |= methods & trial.arguments["kinds"].keys() if case.is_property else set()
-        taken = sorted(name for name in named if isinstance(self.answers.get(name), type))
-        return {"takes": taken} if taken else {}
+                names |= classes_in(trial.options.get("objects", {}))
+                if case.is_property:
+                    names |= graded_classes & trial.arguments["kinds"].keys()
+        return sorted(name for name in names if isinstance(self.answers.get(name), type))
 
     def _parameters(self, problem: Problem, cases: list[Case]) -> dict[str, str]:
+        """Return each parameter's name, with the form in which the cases pass it."""
         if not problem.traits.has_parameters:
             return {}
         trials = [trial for case in cases if not case.is_property for trial in case.trials]
-        names = inspect.signature(self.answers[problem.name]).parameters
-        forms = {name: {_form(trial.arguments[name]) for trial in trials} for name in names}
-        # Where both are given, "float" sorts before "int" and loses nothing.
-        return {name: min(found, default="") for name, found in forms.items()}
+        parameters = {}
+        for name in inspect.signature(self.answers[problem.name]).parameters:
+            # Where the cases pass both, "float" sorts before "int" and loses nothing.
+            parameters[name] = min((_form(trial.arguments[name]) for trial in trials), default="")
+        return parameters
+
+
+def _public_first(problem: Problem) -> list[CaseSpec]:
+    return sorted(problem.cases, key=lambda spec: not spec.public)
+
+
+def _draw(spec: CaseSpec, rng: np.random.Generator) -> Iterable[object]:
+    """Call the author's function for a case, which may return one set of arguments or yield several."""
+    made = spec.make(rng) if inspect.signature(spec.make).parameters else spec.make()
+    if isinstance(made, Iterable) and not isinstance(made, Mapping):
+        return made
+    return [made]
+
+
+def _judge_for(judge: Judge, trials: list[CaseInput]) -> Judge:
+    """Return the author's judge, or `PrintedText` in place of the default one where the answer is printed."""
+    always_prints = all(trial.is_printed or trial.must_raise for trial in trials)
+    if type(judge) is Close and always_prints and any(trial.is_printed for trial in trials):
+        return PrintedText()
+    return judge
 
 
 def _reads_a_variable(problem: Problem, case: Case) -> bool:
-    """How a mistake fails such a case shows the variable's value, or one that is made from it."""
-    kinds = case.trials[0].arguments["kinds"].values() if case.is_property else [problem.kind]
-    return any(KINDS[kind].is_value for kind in kinds)
+    """Return whether a case looks at a graded variable."""
+    if case.is_property:
+        return any(KINDS[kind].is_value for kind in case.trials[0].arguments["kinds"].values())
+    return problem.traits.is_value
 
 
-def _form(value: Any) -> str:
+def _form(value: object) -> str:
+    """Return a name for the type of an argument, such as "float array"."""
     if type(value) is np.ndarray:
-        return (
-            "int array" if value.dtype.kind in "iu" else "float array" if value.dtype.kind == "f" else "other"
-        )
+        return {"i": "int array", "u": "int array", "f": "float array"}.get(value.dtype.kind, "other")
     if type(value) is list and value and type(value[0]) is np.ndarray:
         return f"rows of {_form(value[0])}"
-    return "rng" if type(value) is wire.Seed else type(value).__name__
+    if type(value) is wire.Seed:
+        return "rng"
+    return type(value).__name__

@@ -1,4 +1,4 @@
-"""The author's vocabulary: a problem, its cases and its known mistakes."""
+"""What an author declares in checks.py: a problem, its cases and its known mistakes."""
 
 import inspect
 import re
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from grader.author.short import case_function, mistake_function
+from grader.author.short import Function, case_function, mistake_function
 from grader.author.snapshots import snapshot
 from grader.judge.base import Judge
 from grader.judge.close import Close
@@ -15,66 +15,91 @@ from grader.loader.kinds import KINDS
 from grader.loader.names import scan
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
 declared: list["Problem"] = []
-"""Filled while an assignment's checks are imported."""
+"""Every problem adds itself here, while an assignment's checks are imported."""
 
 
 @dataclass
 class CaseSpec:
+    """A case as the author declared it."""
+
     name: str
     title: str
     points: float
     public: bool
     judge: Judge | None  # None for a property
-    make: Callable[..., Any]  # gives the arguments, or is the property
-    where: str
+    make: Callable[..., Any]  # returns the arguments, or is the property itself
+    where: str  # the file and line of the declaration
     time_factor: float = 1
 
 
 @dataclass
 class MistakeSpec:
+    """A mistake as the author declared it, apart from its code."""
+
     hint: str
-    hidden_only: bool  # no public case need catch it
-    where: str
+    hidden_only: bool  # whether it may pass every public case
+    where: str  # the file and line of the declaration
 
 
 def _caller() -> str:
+    """Return the file and line from which the author called into this package."""
     frame = inspect.currentframe()
     while frame and frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame = frame.f_back
-    return f"{frame.f_code.co_filename}, line {frame.f_lineno}" if frame else ""
+    if not frame:
+        return ""
+    return f"{frame.f_code.co_filename}, line {frame.f_lineno}"
 
 
-def _as_it_stands(value: Any) -> Any:
+def _as_it_stands(value: T) -> T:
+    """Return an author's function as it is at this turn of their loop. Any other value comes back as it is."""
     return snapshot(value, _caller().rpartition(", line ")[0])
 
 
-def _title(documented: Any, fallback: str) -> str:
-    return " ".join(((documented and inspect.getdoc(documented)) or fallback).split("\n\n")[0].split())
+def _title(docstring: str | None, fallback: str) -> str:
+    """Return a docstring's first paragraph on one line, or else `fallback`."""
+    first_paragraph = inspect.cleandoc(docstring or "").split("\n\n")[0]
+    return " ".join((first_paragraph or fallback).split())
 
 
-def _checked_name(name: Any) -> str:
+def _checked_name(name: object) -> str:
+    """Return the name of a case or a mistake. Raise ValueError if it cannot be one."""
     if not (isinstance(name, str) and name.isprintable() and name.split() == [name]):
         raise ValueError(f"{name!r} cannot be a name: give one without spaces, such as 'large_scores'")
     return name
 
 
 def _callees_first(owner: type) -> list[str]:
-    """Its members in order, but each after those that it uses, since only an earlier one is stood in for."""
+    """Return a class's members in order, but each after those that it uses.
+
+    Credit is carried forward only from an earlier problem, so a method must come after the methods that it calls.
+    """
     order: list[str] = []
 
-    def visit(name: str, above: set[str]) -> None:
+    def visit(name: str, callers: set[str]) -> None:
         code = getattr(inspect.unwrap(getter(getattr(owner, name, None))), "__code__", None)
-        used = scan(code).mentions - above if code and name not in order else set()
-        for other in vars(owner):
-            if other in used:
-                visit(other, above | {other})
+        if code and name not in order:
+            used = scan(code).mentions - callers
+            for other in vars(owner):
+                if other in used:
+                    visit(other, callers | {other})
         order.append(name)
 
     for name in vars(owner):
         visit(name, {name})
     return order
+
+
+def _kind_and_name(reference: Function) -> tuple[str, str]:
+    """Return what kind of problem this is, and its name, such as "Stack.push" for a method."""
+    if isinstance(reference, type):
+        return "class", reference.__name__
+    if re.fullmatch(r"\w+\.\w+", getattr(reference, "__qualname__", "")):
+        return "method", reference.__qualname__
+    return "function", reference.__name__
 
 
 class Problem:
@@ -83,37 +108,43 @@ class Problem:
     def __init__(self, reference: Callable[..., Any], judge: Judge | None = None) -> None:
         if not callable(reference := getter(reference)):
             raise ValueError('write Problem(reference.name), or for a value Variable("name", points=1)')
-        name, kind = reference.__name__, "class" if isinstance(reference, type) else "function"
-        if kind == "function" and re.fullmatch(r"\w+\.\w+", getattr(reference, "__qualname__", "")):
-            name, kind = reference.__qualname__, "method"
-        # Without a docstring of its own, a method would show one that it inherits from a library.
-        self._declare(name, kind, _title(reference if reference.__doc__ else None, name), judge)
+        kind, name = _kind_and_name(reference)
+        self._declare(name, kind, _title(reference.__doc__, name), judge)
         self._reference = reference
 
     def _declare(self, name: str, kind: str, title: str, judge: Judge | None) -> None:
-        self.name, self.kind, self.title, self.where = name, kind, title.rstrip("."), _caller()
-        self.traits, self.judge = KINDS[kind], judge or Close()
-        self.details: dict[str, Any] = {}  # for the plan
+        self.name, self.kind = name, kind
+        self.title = title.rstrip(".")
+        self.where = _caller()
+        self.traits = KINDS[kind]
+        self.judge = judge or Close()
+        self.details: dict[str, str] = {}  # copied into the plan
         self.cases: list[CaseSpec] = []
-        self.mistakes: dict[str, Any] = {}  # the wrong functions or classes
+        self.mistakes: dict[str, Callable[..., Any]] = {}  # the wrong functions or classes
         self.mistake_specs: dict[str, MistakeSpec] = {}
-        self.draw: Callable[..., Any] | None = None
+        self.draw: Function | None = None
         declared.append(self)
 
-    def answer_in(self, reference: dict[str, Any]) -> Any:
-        """The right answer, among the names that the reference defines. Raises KeyError if it is not there."""
+    def answer_in(self, reference: dict[str, object]) -> object:
+        """Return the right answer from among the reference's names. Raise KeyError if it is not there."""
         return self.traits.find(self.name, reference)
 
-    def position_in(self, reference: dict[str, Any]) -> tuple[int, ...]:
-        owner, _, own = self.name.partition(".")
-        return list(reference).index(owner), _callees_first(reference[owner]).index(own) if own else 0
+    def position_in(self, reference: dict[str, Any]) -> tuple[int, int]:
+        """Return a key that sorts problems as the reference defines them, with a method after those it calls."""
+        owner, _, method = self.name.partition(".")
+        position = list(reference).index(owner)
+        if not method:
+            return position, 0
+        return position, _callees_first(reference[owner]).index(method)
 
-    def wrong_answer(self, mistake: str) -> Any:
-        """What a student with that mistake has under the problem's name."""
+    def wrong_answer(self, mistake: str) -> object:
+        """Return what a student with that mistake has under the problem's name."""
         return self.mistakes[mistake]
 
-    def example(self, title: str | None = None, /, *, judge: Judge | None = None, **arguments: Any) -> None:
-        """A public case. It carries no points, since its answer can be copied."""
+    def example(
+        self, title: str | None = None, /, *, judge: Judge | None = None, **arguments: object
+    ) -> None:
+        """Add a public case. It carries no points, since its answer can be copied."""
         if not isinstance(title, str | None):
             raise ValueError("an example takes its arguments by name, as in example(x=1)")
         number = 1 + sum(case.public for case in self.cases)
@@ -121,7 +152,7 @@ class Problem:
         self._add(spec, f"example_{number}", title or f"Example {number}.", lambda: arguments)
 
     def case(self, /, *details: Any, **options: Any) -> Any:
-        """A hidden case, in either of two forms.
+        """Add a hidden case, in either of two forms.
 
             case(name, title, points=2, x=lambda rng: rng.normal(size=3), k=2)
             @case(points=2), above a function of `rng` that returns arguments, or yields several sets of them
@@ -129,51 +160,56 @@ class Problem:
         In the first, such a function may follow the title, in place of the arguments. The second takes
         `name=`. Both take `judge=`, and `time_factor=`, which multiplies the time limit for a large case.
         """
-        is_short = details and isinstance(details[0], str)
-        return self._short_case(*details, **options) if is_short else self._long_case(*details, **options)
+        if details and isinstance(details[0], str):
+            return self._short_case(*details, **options)
+        return self._long_case(*details, **options)
 
     def _short_case(
         self,
         name: str,
-        title: Any = None,
-        make: Any = None,
+        title: object = None,
+        make: object = None,
         /,
         *,
-        points: Any = None,
+        points: object = None,
         judge: Judge | None = None,
         time_factor: float = 1,
-        **arguments: Any,
+        **arguments: object,
     ) -> None:
         if not isinstance(title, str):
             raise ValueError('a case needs a title after its name, as in case("zeros", "Takes zeros.", ...)')
         spec = self._spec(points, False, judge or self.judge, time_factor)
         arguments = {key: _as_it_stands(value) for key, value in arguments.items()}
-        make = case_function(_as_it_stands(make), arguments)
-        self._add(spec, _checked_name(name), " ".join(title.split()), make)
+        function = case_function(_as_it_stands(make), arguments)
+        self._add(spec, _checked_name(name), " ".join(title.split()), function)
 
     def _long_case(
-        self, points: Any = None, judge: Judge | None = None, time_factor: float = 1, name: str | None = None
+        self,
+        points: object = None,
+        judge: Judge | None = None,
+        time_factor: float = 1,
+        name: str | None = None,
     ) -> Callable[[F], F]:
         return self._decorator(self._spec(points, False, judge or self.judge, time_factor), name)
 
     def property(
         self, points: float = 0, public: bool = False, name: str | None = None, time_factor: float = 1
     ) -> Callable[[F], F]:
-        """Plain assertions. Its parameters are `rng` and the student's answers, by name."""
+        """Add the decorated assertions as a case. Their parameters are `rng` and the student's answers, by name."""
         return self._decorator(self._spec(points, public, None, time_factor), name)
 
     def mistake(
         self,
         wrong: Any = None,
         hint: str | None = None,
-        answer: Any = None,
+        answer: object = None,
         *,
-        given: Any = None,
-        result: Any = None,
+        given: object = None,
+        result: object = None,
         name: str | None = None,
         hidden_only: bool = False,
     ) -> Any:
-        """A wrong answer that students give, in either of two forms. Both return its function.
+        """Add a wrong answer that students give, in either of two forms. Both return its function.
 
             mistake(name, hint, result=lambda right: -right)
             @mistake, above a function or a class whose docstring is the hint
@@ -183,54 +219,72 @@ class Problem:
         """
         where = _caller()
 
-        def add(name: str, wrong: Any) -> None:
-            text = hint or wrong.__doc__
-            if not (isinstance(text, str) and text.strip()):
-                raise ValueError(f"the mistake {name} needs a hint: a docstring, or text after its name")
-            if name in self.mistakes:
-                raise ValueError(f"{self.name} has two mistakes named {name}: give each its own name=")
-            self.mistakes[name] = wrong
-            self.mistake_specs[name] = MistakeSpec(" ".join(text.split()), hidden_only, where)
-
-        def register(wrong: F) -> F:
-            add(*((_checked_name(name), _as_it_stands(wrong)) if name else (wrong.__name__, wrong)))
-            return wrong
+        def decorate(function: F) -> F:
+            if name:  # One that is given a name may be declared in a loop.
+                self._add_mistake(_checked_name(name), _as_it_stands(function), hint, hidden_only, where)
+            else:
+                self._add_mistake(function.__name__, function, hint, hidden_only, where)
+            return function
 
         parts = [_as_it_stands(part) for part in (answer, given, result)]
-        if not isinstance(wrong, str) and all(part is None for part in parts):
-            return register if wrong is None else register(wrong)
+        is_short_form = isinstance(wrong, str) or any(part is not None for part in parts)
+        if not is_short_form:
+            return decorate if wrong is None else decorate(wrong)
         if self.traits.makes_objects:
             raise ValueError(f"a mistake in {self.name} is a class: write it with the decorator")
         name = _checked_name(wrong or name)
-        add(name, mistake_function(name, self._reference, *parts))
+        self._add_mistake(name, mistake_function(name, self._reference, *parts), hint, hidden_only, where)
         return self.mistakes[name]
 
+    def _add_mistake(
+        self, name: str, wrong: Function, hint: str | None, hidden_only: bool, where: str
+    ) -> None:
+        hint = hint or wrong.__doc__
+        if not (isinstance(hint, str) and hint.strip()):
+            raise ValueError(f"the mistake {name} needs a hint: a docstring, or text after its name")
+        if name in self.mistakes:
+            raise ValueError(f"{self.name} has two mistakes named {name}: give each its own name=")
+        self.mistakes[name] = wrong
+        self.mistake_specs[name] = MistakeSpec(" ".join(hint.split()), hidden_only, where)
+
     def picture(self, draw: F) -> F:
-        """`draw(arguments, answer)` gives captioned images, with values from 0 to 1, for the feedback."""
+        """Decorate `draw(arguments, answer)`, which returns captioned images for the feedback, with values from 0 to 1."""
         self.draw = draw
         return draw
 
     @staticmethod
-    def _spec(points: Any, public: bool, judge: Judge | None, time_factor: float = 1) -> CaseSpec:
-        """All that is known of a case before its function is. By then Python 3.10 is on the `def`'s line."""
+    def _spec(points: object, public: bool, judge: Judge | None, time_factor: float = 1) -> CaseSpec:
+        """Check a case's settings, and return a spec without its name and function, which `_add` fills in.
+
+        The line is noted here, since by the time a decorator is applied Python 3.10 is on the line of the `def`.
+        """
         if not 1 <= time_factor <= 100:
             raise ValueError("time_factor is a number from 1 to 100")
-        is_number = isinstance(points, int | float) and not isinstance(points, bool)
-        if not is_number or points < 0 or (public and points):
+        if (
+            not isinstance(points, int | float)
+            or isinstance(points, bool)
+            or points < 0
+            or (public and points)
+        ):
             raise ValueError("a hidden case needs points=, a number from 0 up, and a public one carries none")
         if not isinstance(judge, Judge | None):
             raise ValueError(f"{judge!r} is not a judge: give one like Close(rtol=1e-9)")
         return CaseSpec("", "", points, public, judge, dict, _caller(), time_factor)
 
     def _decorator(self, spec: CaseSpec, name: str | None) -> Callable[[F], F]:
-        def register(make: F) -> F:
-            own = _checked_name(name) if name else make.__name__
-            self._add(spec, own, _title(make, own.replace("_", " ")), _as_it_stands(make) if name else make)
+        """Return a decorator that adds its function as this case."""
+
+        def decorate(make: F) -> F:
+            if name:  # One that is given a name may be declared in a loop.
+                case_name, function = _checked_name(name), _as_it_stands(make)
+            else:
+                case_name, function = make.__name__, make
+            self._add(spec, case_name, _title(make.__doc__, case_name.replace("_", " ")), function)
             return make
 
-        return register
+        return decorate
 
-    def _add(self, spec: CaseSpec, name: str, title: str, make: Callable[..., Any]) -> None:
+    def _add(self, spec: CaseSpec, name: str, title: str, make: Function) -> None:
         if any(case.name == name for case in self.cases):
             raise ValueError(f"{self.name} has two cases named {name}: give each its own name=")
         self.cases.append(replace(spec, name=name, title=title, make=make))

@@ -1,4 +1,4 @@
-"""Turns one set of a case's arguments into plain data, with what the reference makes of them."""
+"""Runs the reference on one set of a case's arguments, and records both as plain data: a `CaseInput`."""
 
 import contextlib
 import inspect
@@ -6,7 +6,7 @@ import math
 import re
 import traceback
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -31,123 +31,196 @@ from grader.errors import AuthorError
 from grader.judge.preview import describe
 from grader.loader.names import scan
 from grader.sandbox.guest.object_builder import ObjectBuilder
-from grader.sandbox.guest.objects import ObjectWatch
+from grader.sandbox.guest.objects import Inspection, ObjectWatch
 from grader.sandbox.guest.printing import Printed
 from grader.sandbox.guest.randomness import repeatably
-from grader.sandbox.guest.recipes import dict_recipes
+from grader.sandbox.guest.recipes import Data, Recipes, dict_recipes
 from grader.sandbox.guest.runner import Runner
 from grader.sandbox.guest.values import TooLarge, name_only, to_data
 from grader.sandbox.packing import pack_for_sandbox
 from grader.sandbox.protocol import REPLY_OVERHEAD
 
 
-def make_trial(
-    problem: Problem,
-    spec: CaseSpec,
-    given: Any,
-    rng: np.random.Generator,
-    checks: Checks,
-    most_bytes: int,
-    returned: set[str],
-) -> CaseInput:
-    """Adds to `returned` the names in the recipes of any objects that the reference returns."""
-    judge, traits = spec.judge, problem.traits
-    assert judge
-    if traits.makes_objects:
+def plain_arguments(
+    problem: Problem, given: object, rng: np.random.Generator, checks: Checks
+) -> tuple[Data, Recipes]:
+    """Return the arguments that a case gave as plain data, with the recipes of those that are objects."""
+    if problem.traits.makes_objects:
         raise AuthorError("a class is checked by properties, not by cases")
-    function, is_unseen = checks.answers[problem.name], traits.is_value and spec.public
-    bound = _bind(problem.name, function, given, rng) if traits.has_parameters else {}
-    arguments, objects = describe_arguments(problem.name, bound, checks)
-    objects |= _dicts_it_changes(problem.name, arguments, objects, checks)
-    options: dict[str, Any] = {"objects": objects} if objects else {}
-    if around := judge.around(spec.public):
-        options["around"] = pack_for_sandbox(around)
-    if options:
-        options["names"] = list(arguments)
-    runner, parts = Runner(checks.answers, most_bytes), checks.parts.get(problem.name, [problem.name])
-    parts = parts if all(parts) else []
-    request = {"target": problem.name, "arguments": list(arguments.values()), "read": traits.is_value}
+    bound = {}
+    if problem.traits.has_parameters:
+        bound = _bind(problem.name, checks.answers[problem.name], given, rng)
+    return describe_arguments(problem.name, bound, checks)
 
-    def run(options: dict[str, Any]) -> tuple[ObjectWatch, bytes]:
-        """Call the reference, and return its objects and its result or exception, encoded."""
-        extra = {"names": list(arguments), "inspection": {}}
+
+class TrialMaker:
+    """Makes one `CaseInput`. It finds out how the call must be made by trying it on the reference."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        spec: CaseSpec,
+        checks: Checks,
+        max_bytes: int,
+        arguments: Data,
+        recipes: Recipes,
+    ) -> None:
+        assert spec.judge
+        self._problem, self._spec, self._judge, self._checks = problem, spec, spec.judge, checks
+        self._function = checks.answers[problem.name]
+        self._max_bytes = max_bytes
+        self._arguments, self._recipes = arguments, recipes
+        self._runner = Runner(checks.answers, max_bytes)
+        # A public case of a variable tests only that it is set, and must not tell its value.
+        self._is_secret = problem.traits.is_value and spec.public
+        self._options: dict[str, Any] = {}  # how the call is made: see `Runner`
+        self._inspection = Inspection()
+        self.returned_classes: set[str] = set()  # those of the objects that the reference returns
+
+    def make(self) -> CaseInput:
+        """Run the reference, and return the arguments with the result or the exception that is expected."""
+        self._choose_options()
         try:
-            outcome = to_data(_call(runner, request | extra | options)[0], most_bytes, keep=Keep.LABELS)
+            result, parts = self._result_of_reference()
+        except Exception as error:
+            if expected := _expected_exception(error, self._function):
+                return self._expecting_exception(expected)
+            raise
+        return self._expecting_result(result, parts)
+
+    def _add_options(self, **options: object) -> None:
+        """Add options of the kind that needs the arguments' names."""
+        self._options.update(options, names=list(self._arguments))
+
+    def _choose_options(self) -> None:
+        """Set the options that the arguments and the judge call for."""
+        name, answers = self._problem.name, self._checks.answers
+        objects = self._recipes | self._dicts_that_change()
+        if objects:
+            self._options["objects"] = objects
+        if around := self._judge.around(self._spec.public):
+            self._options["around"] = pack_for_sandbox(around)
+        if self._options:
+            self._add_options()
+        self._inspection = inspection_of_member(name, answers, objects)
+        if shared := changing_class_attributes(name, answers, lambda: self._try(self._options)):
+            self._inspection["class_attributes"] = shared
+        if self._inspection:
+            self._add_options(inspection=self._inspection)
+
+    def _dicts_that_change(self) -> Recipes:
+        """Return the recipes of the dicts in which the reference keeps state, as an optimiser does its velocity."""
+        dicts = dict_recipes(self._arguments, self._recipes)
+        if not dicts:
+            return {}
+        runner = Runner(self._checks.answers, math.inf)
+        with contextlib.suppress(Exception):  # The real call reports it.
+            self._call(runner, {"names": list(self._arguments), "objects": self._recipes | dicts})
+        if not runner.watch:
+            return {}
+        changed = runner.watch.changed()
+        return {name: recipe for name, recipe in dicts.items() if name in changed}
+
+    def _result_of_reference(self) -> tuple[object, list[str]]:
+        """Return what the reference gives, and the names of its parts. One that returns nothing may give its output."""
+        name = self._problem.name
+        result, printed = self._call(self._runner, self._options)
+        returns_nothing = result is None and name in self._checks.procedures and "around" not in self._options
+        if returns_nothing and (printed or _calls_print(self._function)):
+            self._add_options(prints=True)
+            return self._call(self._runner, self._options)[0], ["the printed text"]
+        parts = self._checks.parts.get(name, [name])
+        return result, parts if all(parts) else []
+
+    def _expecting_exception(self, exception: str) -> CaseInput:
+        self._options["catch"] = exception
+        trial = self._trial(exception, [], [0])
+        if any(subjects(self._watch, None)):
+            plan_state_check(self._problem, self._judge, trial, self._checks, self._try)
+        return trial
+
+    def _expecting_result(self, result: object, parts: list[str]) -> CaseInput:
+        if self._is_secret:
+            value = _as_data(result, self._max_bytes, name_only)
+            return self._trial_for_value(value, parts)
+        with contextlib.suppress(wire.WireError, RecursionError):
+            self.returned_classes = classes_in(
+                ObjectBuilder(self._checks.answers).describe_all({"": result})[1]
+            )
+        watch = self._watch
+        has_objects = "class_attributes" in self._inspection or any(subjects(watch, result))
+        shown = self._shown_paths(watch, result)
+        if has_objects:
+            watch.public = self._inspection["public"] = public_names(watch, result)
+            self._add_options(inspection=self._inspection)
+        if shown != [""] or watch.holds_objects(result):
+            result = watch.result(result, shown)
+            self._add_options(shown=shown)
+        value = _as_data(result, self._max_bytes, _refuse_object)
+        trial = self._trial_for_value(value, _part_names(shown, parts))
+        if len(shown) > 1 and shown[0] == "":
+            trial.returned_parts = parts
+        if has_objects:
+            plan_state_check(self._problem, self._judge, trial, self._checks, self._try)
+            if shown == [CLASS_OF_RESULT] and not trial.state:
+                _refuse(f"a {value}, of which nothing can be seen: check it with a property")
+        return trial
+
+    def _shown_paths(self, watch: ObjectWatch, result: object) -> list[str]:
+        """Return what is judged: "" for what is returned, and the attributes of the objects that change."""
+        may_learn = self._problem.traits.is_value or any(map(holds_data, self._arguments.values()))
+        return shown_paths(watch, result, self._problem.name in self._checks.procedures, may_learn)
+
+    def _trial_for_value(self, value: object, parts: list[str]) -> CaseInput:
+        # A Series may stand for a dict, so labels are kept. The type of a secret value is secret too.
+        if self._is_secret or type(value) is dict or list(adapted_in(value)):
+            self._options["types"] = int(Keep.LABELS)
+        return self._trial(self._judge.expect(value), parts, self._judge.runs(value))
+
+    def _trial(self, expected: object, parts: list[str], runs: list[int]) -> CaseInput:
+        return CaseInput(
+            self._arguments, expected, parts, runs, self._max_bytes, {}, self._spec.time_factor, self._options
+        )
+
+    @property
+    def _watch(self) -> ObjectWatch:
+        """The objects of the latest call."""
+        return self._runner.watch or ObjectWatch(self._checks.answers, {}, {})
+
+    def _try(self, options: dict[str, Any]) -> tuple[ObjectWatch, bytes]:
+        """Call the reference with other options, and return its objects and its result or exception, encoded."""
+        defaults = {"names": list(self._arguments), "inspection": {}}
+        try:
+            result, _ = self._call(self._runner, defaults | options)
+            outcome = to_data(result, self._max_bytes, keep=Keep.LABELS)
         except Exception as error:
             outcome = wire.Opaque(type(error).__name__)
-        return runner.watch or ObjectWatch(checks.answers, {}, {}), wire.encode(outcome)
+        return self._watch, wire.encode(outcome)
 
-    inspection = inspection_of_member(problem.name, checks.answers, objects)
-    if shared := changing_class_attributes(problem.name, checks.answers, lambda: run(options)):
-        inspection["class_attributes"] = shared
-    if inspection:
-        options |= {"inspection": inspection, "names": list(arguments)}
-    try:
-        result, printed = _call(runner, request | options)
-        if (
-            result is None
-            and not around
-            and (printed or _has_print(function))
-            and problem.name in checks.procedures
+    def _call(self, runner: Runner, options: dict[str, Any]) -> tuple[object, str]:
+        """Call the reference as the sandbox calls an answer, and return its result and the start of its output."""
+        request = {
+            "target": self._problem.name,
+            "arguments": list(self._arguments.values()),
+            "read": self._problem.traits.is_value,
+            **options,
+        }
+        seed = options.get("seed", 0)
+        printed = Printed(math.inf, kept=100)
+        with (
+            np.errstate(all="ignore"),
+            repeatably(seed),
+            in_fresh_folder(),
+            contextlib.redirect_stdout(printed),
         ):
-            options |= {"prints": True, "names": list(arguments)}
-            result, parts = _call(runner, request | options)[0], ["the printed text"]
-    except Exception as error:
-        if not (expected := _expected_exception(error, function)):
-            raise
-        options["catch"] = expected
-        trial = CaseInput(arguments, expected, [], [0], most_bytes, {}, spec.time_factor, options)
-        if runner.watch and any(subjects(runner.watch, None)):
-            plan_state_check(problem, judge, trial, checks, run)
-        return trial
-    if not is_unseen:
-        with contextlib.suppress(wire.WireError, RecursionError):
-            returned |= classes_in(ObjectBuilder(checks.answers).describe_all({"": result})[1])
-    watch = runner.watch or ObjectWatch(checks.answers, {}, {})
-    has_objects = bool(shared) or any(subjects(watch, result))
-    may_learn = traits.is_value or any(map(holds_data, arguments.values()))
-    shown = shown_paths(watch, result, problem.name in checks.procedures, may_learn)
-    if has_objects and not is_unseen:
-        watch.public = inspection["public"] = public_names(watch, result)
-        options |= {"inspection": inspection, "names": list(arguments)}
-    returned_parts = parts if shown[:1] == [""] and len(shown) > 1 and not is_unseen else []
-    if not is_unseen and (shown != [""] or watch.holds_objects(result)):
-        result, options["shown"], options["names"] = watch.result(result, shown), shown, list(arguments)
-        parts = parts if shown == [""] else [p if p[:1].isidentifier() else f"the result{p}" for p in shown]
-    value = _as_data(result, most_bytes, name_only if is_unseen else _not_data)
-    # A Series may stand for a dict. The type of a secret value is secret too.
-    if is_unseen or type(value) is dict or list(adapted_in(value)):
-        options["types"] = int(Keep.LABELS)
-    trial = CaseInput(
-        arguments, judge.expect(value), parts, judge.runs(value), most_bytes, {}, spec.time_factor, options
-    )
-    trial.returned_parts = returned_parts
-    if has_objects and not is_unseen:
-        plan_state_check(problem, judge, trial, checks, run)
-        if shown == [CLASS_OF_RESULT] and not trial.state:
-            _refuse(f"a {value}, of which nothing can be seen: check it with a property")
-    return trial
+            # Encoding makes a copy, which the reference may change as it likes.
+            return runner.call(wire.decode(bytearray(wire.encode(request)), [])), printed.text
 
 
-def _call(runner: Runner, request: dict[str, Any]) -> tuple[Any, str]:
-    """Call the reference as the sandbox calls an answer, and return its result and the start of what it printed."""
-    printed = Printed(math.inf, kept=100)
-    with (
-        np.errstate(all="ignore"),
-        repeatably(request.get("seed", 0)),
-        in_fresh_folder(),
-        contextlib.redirect_stdout(printed),
-    ):
-        return runner.call(wire.decode(bytearray(wire.encode(request)), [])), printed.text
-
-
-def _has_print(function: Any) -> bool:
-    """Return whether the function calls `print`, so that printing nothing for some input is its answer."""
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    return code is not None and "print" in scan(code).mentions
-
-
-def _bind(name: str, function: Any, given: Any, rng: np.random.Generator) -> dict[str, Any]:
+def _bind(
+    name: str, function: Callable[..., object], given: object, rng: np.random.Generator
+) -> dict[str, object]:
+    """Return every argument of the function in order, with its defaults, and with a seed for its `rng`."""
     if not isinstance(given, Mapping):
         raise AuthorError("a case must return a dict of arguments")
     signature = inspect.signature(function)
@@ -155,52 +228,61 @@ def _bind(name: str, function: Any, given: Any, rng: np.random.Generator) -> dic
         raise AuthorError(f"a case passes its arguments by position: take * out of {name}, or use a property")
     if "rng" in signature.parameters:
         given = {**given, "rng": wire.Seed(int(rng.integers(1 << 62)))}
-    if name.endswith(".__init__"):
+    if name.endswith(".__init__"):  # Its `self` is made when it is called.
         given = {next(iter(signature.parameters)): None, **given}
     bound = signature.bind(**given)
     bound.apply_defaults()
     return dict(bound.arguments)
 
 
-def _dicts_it_changes(
-    problem: str, arguments: dict[str, Any], objects: dict[str, Any], checks: Checks
-) -> dict[str, Any]:
-    """The recipes of the dicts in which the reference keeps state, as an optimiser does its velocity."""
-    if not (dicts := dict_recipes(arguments, objects)):
-        return {}
-    runner, values = Runner(checks.answers, math.inf), list(arguments.values())
-    request = {"target": problem, "arguments": values, "names": list(arguments), "objects": objects | dicts}
-    with contextlib.suppress(Exception):  # the real run reports it
-        _call(runner, request)
-    changed = runner.watch.changed() if runner.watch else []
-    return {name: recipe for name, recipe in dicts.items() if name in changed}
+def _calls_print(function: Callable[..., object]) -> bool:
+    """Return whether the function calls `print`, so that printing nothing for some input is its answer."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return code is not None and "print" in scan(code).mentions
 
 
-def _expected_exception(error: Exception, function: Any) -> str | None:
-    """One that the reference raises itself, or that its docstring names. Any other is a slip of the author's."""
-    last, home = traceback.extract_tb(error.__traceback__)[-1], inspect.unwrap(function)
-    if not inspect.isroutine(home) or isinstance(error, NotImplementedError):
+def _part_names(shown: list[str], returned_parts: list[str]) -> list[str]:
+    """Return what messages call each part of what is judged."""
+    if shown == [""]:
+        return returned_parts
+    return [path if path[:1].isidentifier() else f"the result{path}" for path in shown]
+
+
+def _expected_exception(error: Exception, function: Callable[..., object]) -> str | None:
+    """Return the exception's name if the reference raises it itself, or its docstring names it.
+
+    Any other exception is a mistake of the author's, for which this returns None.
+    """
+    original = inspect.unwrap(function)
+    if not inspect.isroutine(original) or isinstance(error, NotImplementedError):
         return None
-    if last.filename == home.__code__.co_filename and re.search(r"\braise\b", last.line or ""):  # type: ignore[union-attr]
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    if last.filename == inspect.getfile(original) and re.search(r"\braise\b", last.line or ""):
         return type(error).__name__
-    named = re.findall(r"\w+", function.__doc__ or "")
-    return next((kind.__name__ for kind in type(error).__mro__[:-3] if kind.__name__ in named), None)
+    documented = re.findall(r"\w+", function.__doc__ or "")
+    for kind in type(error).__mro__:
+        if kind not in (Exception, BaseException, object) and kind.__name__ in documented:
+            return kind.__name__
+    return None
 
 
-def _as_data(result: Any, most_bytes: int, other: Callable[[Any], Any]) -> Any:
-    mend = f"Make it smaller, or raise result_mb under limits, which is {most_bytes / MEGABYTE:g}"
+def _as_data(result: object, max_bytes: int, convert_other: Callable[[object], object]) -> object:
+    """Return the reference's result as plain data. `convert_other` gets each part of it that is not data."""
     try:
-        value = to_data(result, most_bytes, other, keep=Keep.LABELS, refuse=_refuse)
-        if wire.decoded_size(wire.encode(value)) > most_bytes + REPLY_OVERHEAD:
+        value = to_data(result, max_bytes, convert_other, keep=Keep.LABELS, refuse=_refuse)
+        if wire.decoded_size(wire.encode(value)) > max_bytes + REPLY_OVERHEAD:
             raise TooLarge(describe(value))
     except TooLarge as error:
-        raise AuthorError(f"the reference returns {error}, which is past the size limit. {mend}") from None
+        raise AuthorError(
+            f"the reference returns {error}, which is past the size limit. "
+            f"Make it smaller, or raise result_mb under limits, which is {max_bytes / MEGABYTE:g}"
+        ) from None
     return value
 
 
-def _not_data(value: Any) -> Any:
+def _refuse_object(value: object) -> NoReturn:
     _refuse(refusal(value) or f"a {type(value).__name__}, which is not data: check it with a property")
 
 
-def _refuse(description: str) -> Any:
+def _refuse(description: str) -> NoReturn:
     raise AuthorError(f"the reference returns {description}")

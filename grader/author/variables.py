@@ -2,6 +2,7 @@
 
 import copy
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 from grader.author.problem import Problem
@@ -32,10 +33,12 @@ class Variable(Problem):
         self._reference = lambda: copy.deepcopy(value)
 
     def _add_public(self) -> None:
+        """Add the one public case, which must not show whether the value is right."""
         self._add(self._spec(0, True, IsSet()), "is_set", f"`{self.name}` has a value.", lambda: {})
 
-    def wrong_answer(self, mistake: str) -> Any:
-        with repeatably(1):  # other draws than the reference's, and the same in every plan
+    def wrong_answer(self, mistake: str) -> object:
+        """Return the value that a student with that mistake has."""
+        with repeatably(1):  # It draws other numbers than the reference, and the same in every plan.
             return self.mistakes[mistake]()
 
 
@@ -55,25 +58,17 @@ class Choice(Variable):
         hints: dict[Any, str] | None = None,
         title: str | None = None,
     ) -> None:
-        if not isinstance(options, dict) or len({str(key).strip().lower() for key in options}) < max(
-            len(options), 2
-        ):
-            raise ValueError(
-                'a choice needs two or more options with different letters: {"A": "...", "B": "..."}'
-            )
-        self._options = {str(key).strip(): " ".join(str(text).split()) for key, text in options.items()}
+        self._options = _checked_options(options)
         hints = {str(key).strip(): hint for key, hint in (hints or {}).items()}
         judge = Chosen(self._options, list(hints))
         super().__init__(name, points, judge, title)
-        right = judge.read(value := self._reference())
+        value = self._reference()
+        right = judge.read(value)
         if right is None and value is not None:
             raise ValueError(
                 f"the reference's {name} is {value!r}, and the options are {', '.join(self._options)}"
             )
-        first, second, *_ = self._options
-        lines = [f"- {key}: {text}" for key, text in self._options.items()]
-        how = f'Answer as in `"{first}"`, or, where more than one is right, as in `["{first}", "{second}"]`.'
-        self.details["prompt"] = "\n".join([*lines, "", how])
+        self.details["prompt"] = _prompt(self._options)
         for key, hint in hints.items():
             if key not in self._options or key in (right or ()):
                 raise ValueError(f"{name} has a hint for {key}, which is not one of its wrong options")
@@ -84,3 +79,20 @@ class Choice(Variable):
         self._add(
             spec, "is_option", "It is among the options. Whether it is right is not checked here.", lambda: {}
         )
+
+
+def _checked_options(options: object) -> dict[str, str]:
+    """Return each option's text on one line, by its letter. Raise ValueError if there is nothing to choose between."""
+    if isinstance(options, dict):
+        letters = {str(key).strip().lower() for key in options}
+        if len(letters) == len(options) >= 2:
+            return {str(key).strip(): " ".join(str(text).split()) for key, text in options.items()}
+    raise ValueError('a choice needs two or more options with different letters: {"A": "...", "B": "..."}')
+
+
+def _prompt(options: Mapping[str, str]) -> str:
+    """Return the options as the hand-out lists them, and how to answer."""
+    first, second, *_ = options
+    lines = [f"- {key}: {text}" for key, text in options.items()]
+    how = f'Answer as in `"{first}"`, or, where more than one is right, as in `["{first}", "{second}"]`.'
+    return "\n".join([*lines, "", how])
