@@ -150,7 +150,7 @@ class Desk:
         """In this process, which is quicker than the command. Gives the summary."""
         from grader.author.course import Course
         from grader.grading.run import Options, grade_class
-        from grader.grading.term.following import follow
+        from grader.term.following import follow
 
         if "roster" in options:
             options["roster"] = self.root / options["roster"]
@@ -166,10 +166,11 @@ class Desk:
 
     def adjust(self, text):
         from grader.grading.adjustments import adjust
+        from grader.term.following import follow
 
         self.write({"adjustments.csv": text})
         with self.book() as book:
-            return "\n".join(adjust(book, self.root / "adjustments.csv", "sam"))
+            return "\n".join(adjust(book, self.root / "adjustments.csv", "sam") + follow(book.folder))
 
     def export(self, platform, content, include=(), scale=None, raw=False):
         """Gives each written row's score, by its first cell, and what was said."""

@@ -8,8 +8,9 @@ from classroom import write
 from grader.gradebook import Gradebook, record, results
 from grader.grading import enrolment, outputs
 from grader.grading.adjustments import adjust
-from grader.grading.term.run import total_term
 from grader.platforms.person import new_person
+from grader.term.following import follow
+from grader.term.run import total_term
 
 
 class Work(NamedTuple):
@@ -67,7 +68,7 @@ class Term:
     def adjust(self, name, text):
         write(self.root, {"adjustments.csv": text})
         with Gradebook(self.folder / name) as book:
-            return "\n".join(adjust(book, self.root / "adjustments.csv", "sam"))
+            return "\n".join(adjust(book, self.root / "adjustments.csv", "sam") + follow(book.folder))
 
     def total(self, policy=None):
         """Gives what was said."""

@@ -11,12 +11,13 @@ from grader.canvas.replies import Assignment, Submission, iso
 from grader.core.terminal import count, one_line, who
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published, record
+from grader.gradebook.store import Store
 from grader.gradebook.types import Row
 from grader.platforms.exports.cells import EXCUSED, Matches, PlatformCell, follow_excusals, match
 from grader.platforms.exports.decision import ExportDecision, ExportRules, decide_export
 from grader.platforms.exports.feedback import shared_grade
 from grader.platforms.exports.grades import describe_scaling, scale_factor
-from grader.platforms.exports.scores import Scores, Source, scores_in
+from grader.platforms.exports.scores import Scores, scores_in
 from grader.platforms.known.canvas import PLATFORM as CANVAS
 from grader.platforms.known.canvas_pull import PLATFORM as PULLED
 
@@ -60,7 +61,7 @@ class PushPlan:
         return _target(self.assignment)
 
 
-def plan_push(canvas: Connection, book: Source, options: PushOptions) -> PushPlan:
+def plan_push(canvas: Connection, book: Store, options: PushOptions) -> PushPlan:
     """Compare the gradebook with Canvas. Nothing is sent, but Canvas's excusals are recorded here."""
     found = fetch_class(canvas, "submission_comments")
     assignment, title = found.assignment, one_line(found.assignment["name"])
@@ -101,7 +102,7 @@ def fetch_excusals(book: Gradebook) -> list[str]:
         return []
 
 
-def _take_excusals(book: Source, found: CanvasClass) -> list[str]:
+def _take_excusals(book: Store, found: CanvasClass) -> list[str]:
     """Record who is excused on Canvas now. Return the lines that name those for whom that is news."""
     if not isinstance(book, Gradebook):
         return []
@@ -146,7 +147,7 @@ def _deducts_for_lateness(canvas: Connection) -> bool | None:
     return bool(policy["late_submission_deduction_enabled"] and policy["late_submission_deduction"])
 
 
-def _cells(book: Source, found: CanvasClass, matches: Matches, deducts: bool) -> dict[str, PlatformCell]:
+def _cells(book: Store, found: CanvasClass, matches: Matches, deducts: bool) -> dict[str, PlatformCell]:
     sent, cells = published.exported(book, _target(found.assignment)), {}
     for student, person in matches.people.items():
         submission = found.submissions[person["id"]]

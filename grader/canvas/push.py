@@ -14,9 +14,9 @@ from grader.canvas.replies import Assignment, Submission
 from grader.core.terminal import Progress, one_line
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published
+from grader.gradebook.store import Store
 from grader.platforms.exports.cells import EXCUSED
 from grader.platforms.exports.feedback import shared_grade
-from grader.platforms.exports.scores import Source
 from grader.reports.feedback import feedback_page
 
 BATCH = 100
@@ -28,7 +28,7 @@ ProgressBar = Callable[[str], AbstractContextManager[Progress]]
 
 def push(
     canvas: Connection,
-    book: Source,
+    book: Store,
     options: PushOptions,
     say: Callable[[Iterable[str]], None],
     confirm: Callable[[], bool] | None,
@@ -60,7 +60,7 @@ def push(
         return finished
 
 
-def _send(canvas: Connection, book: Source, plan: PushPlan, progress: Progress) -> tuple[list[str], bool]:
+def _send(canvas: Connection, book: Store, plan: PushPlan, progress: Progress) -> tuple[list[str], bool]:
     """Send the scores, and then the feedback of those whose score arrived. Return the lines, and if all did."""
     causes = _send_scores(canvas, book, plan)
     there = read_submissions(canvas, "submission_comments")
@@ -78,7 +78,7 @@ def _send(canvas: Connection, book: Source, plan: PushPlan, progress: Progress) 
     return lines, not unfinished
 
 
-def _note_arrived(book: Source, plan: PushPlan, scored: list[Update]) -> None:
+def _note_arrived(book: Store, plan: PushPlan, scored: list[Update]) -> None:
     """Note who has their score on Canvas: all whose grade may leave, except where an update did not arrive."""
     published.note_exported(book, plan.target, {one.user: [one.score] for one in scored if one.score})
     failed = {update.student for update in plan.updates} - {update.student for update in scored}
@@ -104,7 +104,7 @@ def _describe_deductions(updates: list[Update], there: dict[str, Submission]) ->
     return [f"Canvas's late policy took: {', '.join(deductions)}"] if deductions else []
 
 
-def _send_scores(canvas: Connection, book: Source, plan: PushPlan) -> list[str]:
+def _send_scores(canvas: Connection, book: Store, plan: PushPlan) -> list[str]:
     """Send the scores in background jobs, which carry no comments and so are safe to repeat.
 
     A job stops at the first student whom Canvas will not grade, so the rest of its scores are sent singly.
@@ -149,7 +149,7 @@ def _send_singly(canvas: Connection, updates: list[Update], assignment: Assignme
     return [f"Canvas refuses these scores. Their grading period may be closed: {', '.join(refused)}"]
 
 
-def _wait_for_job(canvas: Connection, book: Source, job_id: int) -> bool:
+def _wait_for_job(canvas: Connection, book: Store, job_id: int) -> bool:
     """Wait until a background job has ended. Return False if it failed."""
     for pause in JOB_PAUSES:
         try:
@@ -215,7 +215,7 @@ def _post_comment(canvas: Connection, book: Gradebook, update: Update, attempt: 
 
 
 @contextmanager
-def _only_push(book: Source) -> Iterator[None]:
+def _only_push(book: Store) -> Iterator[None]:
     """Refuse a second push at the same time, since both would find a comment missing and post it."""
     try:
         lock = FileLock(book.folder / ".push.lock").acquire(timeout=0)

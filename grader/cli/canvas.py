@@ -46,7 +46,7 @@ def push(
 ) -> None:
     """Show what would change on Canvas, then post the scores and the feedback. It is safe to repeat."""
     from grader.canvas import connection, plan, push
-    from grader.grading.exporting import open_for_export
+    from grader.term.following import open_for_export
 
     options = plan.PushOptions([status.value for status in include or []], scale, raw_scores, feedback)
     with open_for_export(folder, course, say, plan.fetch_excusals, raw_scores) as book:

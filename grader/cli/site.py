@@ -44,11 +44,11 @@ def serve(
     course: CourseOption = None,
 ) -> None:
     """Serve the course site, for handing in, marking together and handing back."""
-    from grader.web.site.options import SiteOptions
+    from grader.site.web.options import SiteOptions
 
     options = SiteOptions(url, sign_on_header, proxy or [], max_upload_mb, upload_rate, title)
     options.check()  # First, since a low limit on memory can make the next import fail.
-    from grader.web.site.server import serve
+    from grader.site.web.server import serve
 
     serve(folder, course, host, port, jobs, scheduler, options)
 
@@ -64,7 +64,7 @@ def open_(
 ) -> None:
     """Show an assignment on the course site. Run it again after changing the assignment."""
     from grader.author.course import Course
-    from grader.grading.site.opening import open_assignment
+    from grader.site.opening import open_assignment
 
     print(printable("\n".join(open_assignment(folder, Course.find(course).assignment(assignment), at))))
 
@@ -80,7 +80,7 @@ def close(
     course: CourseOption = None,
 ) -> None:
     """End hand-in on the course site without showing feedback, or remove the assignment from the term."""
-    from grader.grading.site import opening
+    from grader.site import opening
 
     if undo and remove:
         raise UsageError(
@@ -98,7 +98,7 @@ def publish(
     course: CourseOption = None,
 ) -> None:
     """Show students their feedback on the course site, and close hand-in."""
-    from grader.grading.site.opening import publish
+    from grader.site.opening import publish
 
     print(printable("\n".join(publish(folder, assignment, withdraw))))
 
@@ -132,7 +132,7 @@ def links(
     course: CourseOption = None,
 ) -> None:
     """Write each person's secret link to the course site. Those who have one keep it."""
-    from grader.grading.site.links import Changes, make_links
+    from grader.site.links import Changes, make_links
 
     changes = Changes(
         roster, staff or [], replace or [], replace_all, remove or [], renamed or [], regroup or []

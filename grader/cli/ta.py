@@ -105,7 +105,7 @@ def grade(
     """Grade a class. Run it again into the same folder to regrade what changed."""
     from grader.author.course import Course
     from grader.grading.run import Options, grade_class
-    from grader.grading.term.following import follow
+    from grader.term.following import follow
 
     options = Options(
         roster=roster,
@@ -176,10 +176,11 @@ def adjust(
     """Take marks, overrides, extensions, and who has dropped or is excused, with their reasons, from a table."""
     from grader.gradebook import Gradebook
     from grader.grading import adjustments
+    from grader.term.following import follow
 
     with Gradebook(folder) as book:
         book.check()
-        say(adjustments.adjust(book, file, printable(by or _login()), revision))
+        say(adjustments.adjust(book, file, printable(by or _login()), revision) + follow(folder))
 
 
 @app.command(epilog='Example: grader accept graded unknown_time --reason "nobody was more than a day late"')
@@ -205,6 +206,7 @@ def accept(
     """List the flags that hold grades back, or accept them so that those grades can be exported."""
     from grader.gradebook import Gradebook
     from grader.grading import accepting
+    from grader.term.following import follow
 
     if not flags and (student or reason or revision):
         raise UsageError(
@@ -215,6 +217,8 @@ def accept(
         if flags:
             author = printable(by or _login())
             say(accepting.accept_flags(book, flags, student or [], printable(reason), author, revision))
+            if lines := follow(folder):
+                say(lines)
         else:
             say(accepting.list_flags(book))
 
@@ -241,10 +245,10 @@ def export(
     course: CourseOption = None,
 ) -> None:
     """Fill in a platform's gradebook file, or pack feedback for it."""
-    from grader.grading.exporting import open_for_export
     from grader.grading.listed_class import take_excusals
     from grader.platforms.exports.upload import write_uploads
     from grader.platforms.roster import read_people
+    from grader.term.following import open_for_export
 
     if (gradebook is None) != (out is None) or not (out or feedback):
         raise UsageError("Give --gradebook FILE with --out FILE for scores, or --feedback ZIP, or all three.")

@@ -20,8 +20,8 @@ def term(
     ] = None,
 ) -> None:
     """Spend slip days and total the term, as course.yaml says. Writes term.csv and term.html."""
-    from grader.grading.term.policy import course_near
-    from grader.grading.term.run import total_term
+    from grader.term.policy import course_near
+    from grader.term.run import total_term
 
     outcome = total_term(folder, course or course_near(folder.resolve()), back_up=True)
     print(printable("\n".join(outcome.lines())))
@@ -34,7 +34,7 @@ def backup(
     course: CourseOption = None,
 ) -> None:
     """Copy a whole term into one zip: its gradebooks, uploads, links and requests. The site may be running."""
-    from grader.grading.site.restoring import back_up_term
+    from grader.site.restoring import back_up_term
 
     print(printable("\n".join(back_up_term(folder, out))))
 
@@ -53,6 +53,6 @@ def restore(
     course: CourseOption = None,
 ) -> None:
     """Go back to a backup of an assignment or of a term. What is there now is set aside, not deleted."""
-    from grader.grading.site.restoring import restore
+    from grader.site.restoring import restore
 
     print(printable("\n".join(restore(folder, backup))))

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timezone
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from grader.gradebook import database
+from grader.gradebook.types import Outline, Row
 
 _Self = TypeVar("_Self", bound="Store")
 
@@ -22,7 +24,7 @@ def to_json(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), check_circular=False)
 
 
-class Store:
+class Store(ABC):
     """One connection, for one thread. Use it in a `with` block. Any number may be open at once."""
 
     format: ClassVar[database.Format]
@@ -45,6 +47,18 @@ class Store:
             explained := database.explain(error, self.path, self.format)
         ):
             raise explained from None
+
+    @abstractmethod
+    def outline(self) -> Outline:
+        """Describe what the grades are for."""
+
+    @abstractmethod
+    def rows(self) -> Iterator[Row]:
+        """Yield everyone's grade in brief, in order of id."""
+
+    @abstractmethod
+    def downloads(self) -> dict[str, Any]:
+        """Return, by path, the files that the grades are made from. An export must not overwrite them."""
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -13,7 +13,6 @@ from grader.gradebook.types import Grade
 from grader.grading import outputs
 from grader.grading.lookup import Lookup
 from grader.grading.summary import grouped
-from grader.grading.term.following import follow
 
 
 def require_kinds(kinds: Iterable[str]) -> None:
@@ -74,7 +73,7 @@ def accept_flags(
     outputs.refresh(book)
     if still_flagged := sum(bool(row["flags"]) for row in book.rows()):
         lines.append(f"Still flagged: {count(still_flagged, 'grade')}.")
-    return lines + follow(book.folder)
+    return lines
 
 
 def accept(book: Gradebook, grades: list[Grade], kind: str, by: str, reason: str) -> None:

@@ -13,7 +13,6 @@ from grader.grading import accepting, enrolment, outputs
 from grader.grading.adjustment_table import Adjustment, adjustments_in, blaming, read_adjustment_table
 from grader.grading.lookup import Lookup
 from grader.grading.summary import describe_move, section
-from grader.grading.term.following import follow
 
 
 def adjust(book: Gradebook, path: Path, by: str, revision: int = 0) -> list[str]:
@@ -36,13 +35,11 @@ def adjust(book: Gradebook, path: Path, by: str, revision: int = 0) -> list[str]
             enrolment.enrol(book)  # Another attempt may now be the last one that was on time.
         latest = marking.current_revision(book).decision
     outputs.refresh(book)
-    term = follow(book.folder)
     title = f"Not applied again, since others changed these later (to replace them, add --revision {latest})"
     return [
         _headline(path, changes, sum(map(len, done.values()))),
         *_describe_results(book, changes, before, done),
         *section(title, outdated, len(outdated)),
-        *term,
     ]
 
 

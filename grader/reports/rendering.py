@@ -75,9 +75,9 @@ def equip(environment: Environment) -> None:
     )
 
 
-def _script_digest(name: str) -> str:
+def _script_digest(name: str, package: str = __package__) -> str:
     """Return the hash by which a Content-Security-Policy allows a script inside a page."""
-    return "sha256-" + base64.b64encode(hashlib.sha256(asset(name).encode()).digest()).decode()
+    return "sha256-" + base64.b64encode(hashlib.sha256(asset(name, package).encode()).digest()).decode()
 
 
 @lru_cache(maxsize=2048)  # Most messages are the same for the whole class.

@@ -13,10 +13,10 @@ from grader.author.course import Assignment, Course
 from grader.core.settings import read_yaml
 from grader.errors import UsageError
 from grader.grading.outputs import as_csv, write_file
-from grader.grading.term import POLICY_FILE
-from grader.grading.term.policy import TermPolicy
 from grader.simulation.cohort import require_empty
 from grader.simulation.maker import KINDS, MAX_MISTAKES, Code, Maker, disguised, draw_in_turn
+from grader.term import POLICY_FILE
+from grader.term.policy import TermPolicy
 
 FIRST_DUE = datetime(2026, 2, 3, 23, 59)
 LATE_POLICY = {"timezone": "America/New_York", "grace_minutes": 10, "percent_per_day": 10, "max_percent": 50}

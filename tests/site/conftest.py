@@ -15,16 +15,16 @@ from pages.conftest import CHECKS, REFERENCE, SETTINGS, WRITTEN, browser, visit 
 
 from grader.author.course import Course
 from grader.gradebook import Gradebook
-from grader.gradebook.site import Site, people
 from grader.grading.run import Options, grade_class
-from grader.grading.site.checker import Checker
-from grader.grading.site.keeper import Keeper
-from grader.grading.site.links import Changes, make_links
-from grader.grading.site.opening import open_assignment, publish
-from grader.grading.site.standing import term_of
-from grader.web.site.app import create_app
-from grader.web.site.options import SiteOptions
-from grader.web.site.visit import ARRIVED
+from grader.site.checker import Checker
+from grader.site.grading_worker import GradingWorker
+from grader.site.links import Changes, make_links
+from grader.site.opening import open_assignment, publish
+from grader.site.standing import term_of
+from grader.site.tables import Site, people
+from grader.site.web.app import create_app
+from grader.site.web.options import SiteOptions
+from grader.site.web.visit import ARRIVED
 
 ROSTER = "student,name,email\nada,Ada Ångström,ada@example.edu\nben,Ben <b>Bold,ben@example.edu\ncy,Cy,\n"
 PAIRS = """\
@@ -165,7 +165,7 @@ class Campus:
     def settle(self):
         self.check()
         with Site(self.term) as site:
-            Keeper(self.term, [self.root], 1, None).step(site)
+            GradingWorker(self.term, [self.root], 1, None).step(site)
 
     def publish(self, withdraw=False, name="spread"):
         return "\n".join(publish(self.term, name, withdraw))

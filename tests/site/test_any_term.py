@@ -15,8 +15,8 @@ import pytest
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, marking
 from grader.grading.adjustments import adjust
-from grader.grading.site import opening, restoring
-from grader.grading.term.run import total_term
+from grader.site import opening, restoring
+from grader.term.run import total_term
 
 NAMES = {"ada": "Ada Ångström", "ben": "Ben Bold", "cy": "Cy Diaz", "dee": "Dee Eze", "eli": "Eli Fox"}
 DAYS_PAST_DUE = {"spread": 11, "second": 4}  # in order of due time

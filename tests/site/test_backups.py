@@ -10,9 +10,9 @@ import pytest
 from filelock import FileLock
 
 from grader.errors import UsageError
-from grader.gradebook.site import Site
-from grader.grading.site import restoring
-from grader.web.site import server
+from grader.site import restoring
+from grader.site.tables import Site
+from grader.site.web import server
 
 
 @pytest.fixture

@@ -14,14 +14,14 @@ from pages.driving import eventually
 from grader.author.course import Course
 from grader.errors import UsageError
 from grader.gradebook import Gradebook
-from grader.gradebook.site import Site, uploads
 from grader.grading.folder import borrowed, restore, sole_use
 from grader.grading.run import Options, grade_class
-from grader.grading.site import keeper
-from grader.grading.site.opening import open_assignment
 from grader.sandbox.host import doctor
-from grader.web.site import server
-from grader.web.site.visit import ARRIVED
+from grader.site import grading_worker
+from grader.site.opening import open_assignment
+from grader.site.tables import Site, uploads
+from grader.site.web import server
+from grader.site.web.visit import ARRIVED
 
 
 def zipped(files):
@@ -127,10 +127,10 @@ def test_a_rush_is_graded_once_it_ends(campus, monkeypatch):
         campus.settle()
         return campus.visitor().get("/health").json["to_admit"]
 
-    monkeypatch.setattr(keeper, "RUSH_SECONDS", 1000)
-    monkeypatch.setattr(keeper, "RUSH_STARTS", 3)
+    monkeypatch.setattr(grading_worker, "RUSH_SECONDS", 1000)
+    monkeypatch.setattr(grading_worker, "RUSH_STARTS", 3)
     assert [to_admit_after(many) for many in (1, 1, 1, 2)] == [0, 0, 1, 3]
-    monkeypatch.setattr(keeper, "RUSH_SECONDS", 0)
+    monkeypatch.setattr(grading_worker, "RUSH_SECONDS", 0)
     assert to_admit_after(0) == 0
 
 
@@ -181,7 +181,7 @@ def test_an_assignment_is_not_seen_before_its_time(campus):
         campus.publish()
 
 
-def test_the_commands_and_the_keeper_share_a_folder(campus):
+def test_the_commands_and_the_grading_worker_share_a_folder(campus):
     out = campus.term / "spread"
     campus.hand_in("ada", campus.work.wrong)
     with FileLock(out / ".lock"):  # as `grader grade` does

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
-
 from grader.core.errors import UsageError
+
 from grader.gradebook import published
-from grader.gradebook.site import Site
-from grader.grading.term.run import total_term
+from grader.site.tables import Site
+from grader.term.run import total_term
 
 DUMPS = Path(__file__).with_name("released-term")
 PLACES = {

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from grader.gradebook.site import Site, assignments
-from grader.web.site import staff
+from grader.site.tables import Site, assignments
+from grader.site.web import staff
 
 HIDDEN = ["7654", "Large numbers", "Ordinary data", "THE-MODEL-ANSWER", "a-seed-for-the-pages"]
 ADAS = ["ADAS-OWN", "ADAS-PLEA", "Ångström", "ada@example.edu"]

@@ -4,9 +4,9 @@ import re
 
 from grader.author.course import Course
 from grader.gradebook import Gradebook, marking
-from grader.gradebook.slip_days import Charge
 from grader.grading.run import Options, grade_class
-from grader.grading.term.run import total_term
+from grader.term.run import total_term
+from grader.term.slip_days import Charge
 
 
 def warnings(weeks, student, name="spread"):

@@ -7,8 +7,8 @@ import pytest
 from grader.author.course import Course
 from grader.errors import UsageError
 from grader.grading.run import Options, grade_class
-from grader.grading.site import opening
-from grader.grading.term.run import total_term
+from grader.site import opening
+from grader.term.run import total_term
 
 NEW_PAIRS = "student,group\nada,blue\nben,green\ncy,green\ndee,blue\n"
 NUMBERED = "id,name,email\n1,Eli Fox,eli@x.edu\n2,Wei Li,wli@x.edu\n3,Wei Chen,wchen@x.edu\n"

@@ -8,8 +8,8 @@ from terms import Work, late_policy
 
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, results
-from grader.grading.term.following import open_to_send
 from grader.platforms.exports.upload import write_uploads
+from grader.term.following import open_to_send
 
 FIRST, SECOND = late_policy("2026-02-03T23:59"), late_policy("2026-02-10T23:59")
 PEOPLE = {"1": "Ada King", "2": "Bo Berg", "3": "Cy Diaz"}

@@ -9,7 +9,7 @@ from pathlib import Path
 from classroom import LATE, NEARLY, RIGHT, SETTINGS, answered, zipped
 
 from grader.core.settings import read_yaml
-from grader.grading.term.policy import TermPolicy
+from grader.term.policy import TermPolicy
 
 PAGE = (Path(__file__).parents[2] / "docs/term.md").read_text(encoding="utf-8")
 WALK = "".join(part for part in PAGE.split("\n## ") if part.startswith(("Totals", "A dry run")))

@@ -10,7 +10,7 @@ import pytest
 import yaml
 from terms import Work, late_policy
 
-from grader.gradebook.totals import best_mean
+from grader.term.totals import best_mean
 
 START, DAY = datetime(2026, 1, 5, 23, 59), 24 * 60
 NAMES = ["Wei Li", "Wei Li", "Ana Silva", "Jonas Berg", "Mira Okafor", "Kofi Rao"]

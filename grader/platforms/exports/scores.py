@@ -3,14 +3,11 @@
 from dataclasses import dataclass, field
 
 from grader.gradebook import Gradebook, record
-from grader.gradebook.term import TermStore
+from grader.gradebook.store import Store
 from grader.gradebook.types import LatePolicy, Row
 from grader.gradebook.visibility import feedback_holds
 from grader.platforms.known import platform_named
 from grader.platforms.person import Person
-
-Source = Gradebook | TermStore
-"""Where scores are sent from: an assignment's gradebook, or the store of a term's totals."""
 
 
 @dataclass
@@ -29,7 +26,7 @@ class Scores:
     unmatched_files: list[str] = field(default_factory=list)
 
 
-def scores_in(book: Source) -> Scores:
+def scores_in(book: Store) -> Scores:
     """Read the grades as they stand at one moment."""
     with book.snapshot():
         outline = book.outline()

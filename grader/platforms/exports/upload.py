@@ -7,17 +7,18 @@ from grader.core.files import whole
 from grader.core.terminal import count
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published
+from grader.gradebook.store import Store
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.cells import follow_excusals
 from grader.platforms.exports.decision import ExportRules, decide_export
 from grader.platforms.exports.feedback import pack_feedback
 from grader.platforms.exports.grades import describe_scaling, destination, read_gradebook, scale_factor
-from grader.platforms.exports.scores import Source, scores_in
+from grader.platforms.exports.scores import scores_in
 from grader.platforms.roster import gradebook_platforms, read_people
 
 
 def write_uploads(
-    book: Source,
+    book: Store,
     to: str,
     gradebook: Path | None,
     out: Path | None,
@@ -46,13 +47,13 @@ def write_uploads(
     return lines
 
 
-def _require_takes_feedback(platform: GradebookPlatform, book: Source) -> None:
+def _require_takes_feedback(platform: GradebookPlatform, book: Store) -> None:
     if not platform.takes_feedback:
         takers = " and ".join(other.title for other in gradebook_platforms() if other.takes_feedback)
         raise UsageError(f"--feedback is for {takers}. Send the pages in {book.folder / 'feedback'}.")
 
 
-def _require_new_files(book: Source, gradebook: Path | None, targets: list[Path]) -> None:
+def _require_new_files(book: Store, gradebook: Path | None, targets: list[Path]) -> None:
     needed = [book.path, book.folder / "grades.csv", *map(Path, book.downloads()), gradebook]
     for target in targets:
         if target.is_dir() or any(path and path.resolve() == target.resolve() for path in needed):
@@ -63,7 +64,7 @@ def _require_new_files(book: Source, gradebook: Path | None, targets: list[Path]
 
 
 def _write_scores(
-    book: Source, gradebook: Path, out: Path, column: str | None, scale: bool | None, rules: ExportRules
+    book: Store, gradebook: Path, out: Path, column: str | None, scale: bool | None, rules: ExportRules
 ) -> tuple[list[str], dict[str, str]]:
     """Return the lines to print and, by student, why their feedback must wait with their score."""
     scores = scores_in(book)

@@ -1,5 +1,0 @@
-"""The course site's part of a term's store: people and their links, assignments, uploads and regrade requests."""
-
-from grader.gradebook.site.store import Site
-
-__all__ = ["Site"]

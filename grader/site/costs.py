@@ -1,0 +1,100 @@
+"""Tell a student what an upload costs: before they make it, and on its receipt."""
+
+from grader.core.parsing import format_number as number
+from grader.core.terminal import count
+from grader.site.standing import Standing, StudentTerm, Work
+from grader.site.tables.uploads import Upload
+from grader.term.slip_days import Charge
+
+
+def forecast(term: StudentTerm, standing: Standing, time: str) -> list[str]:
+    """Return the warnings about an upload that would arrive at `time`. There are none if it costs nothing."""
+    days, work = standing.days_late_at(time), standing.work
+    if standing.entry.set_aside:
+        return []
+    if work and not standing.would_replace(work, days):
+        rule = "Only the first attempt counts" if standing.rule == "first" else "The due time has passed"
+        return [f"{rule}, so an upload now does not take the place of {_name_of(work)}."]
+    sentences = _lateness(term, standing, days)
+    if work and not work.is_blank:
+        sentences += _replacement(work, days, "It" if sentences else "An upload now")
+    if days and _may_count_for_a_partner(standing):
+        sentences.append("It also counts for a partner who has not uploaded, and is late for them too.")
+    return sentences
+
+
+def _lateness(term: StudentTerm, standing: Standing, days: int) -> list[str]:
+    if not days:
+        return []
+    charges = term.charges({standing.name: days})
+    cost = f"An upload now is {count(days, 'day')} late. {describe(charges[standing.name])}"
+    return [cost, *_effects(term, standing, term.charges({}), charges)]
+
+
+def _replacement(work: Work, days: int, subject: str) -> list[str]:
+    """Warn of replacing work that is less late, or that is not in the student's own list of attempts."""
+    if days > work.days_late:
+        state = f"is only {count(work.days_late, 'day')} late" if work.days_late else "is not late"
+        return [f"{subject} takes the place of {_name_of(work)}, which {state}.", "Your score may go down."]
+    if not work.upload:
+        return [f"{subject} takes the place of {_name_of(work)}."]
+    return []
+
+
+def _may_count_for_a_partner(standing: Standing) -> bool:
+    entry = standing.entry
+    known_to_have_uploaded = 1 if entry.partner or entry.partners_differ else 0
+    return len(entry.partners) > known_to_have_uploaded
+
+
+def on_receipt(term: StudentTerm, standing: Standing, upload: Upload) -> list[str]:
+    """Return what the lateness of an upload costs, if it is the one that counts."""
+    days = standing.charge.days
+    if upload != standing.counted or not days:
+        return []
+    lateness = f"It is {count(days, 'day')} late. {describe(standing.charge)}"
+    return [lateness, *_effects(term, standing, term.charges({standing.name: 0}), term.charges({}))]
+
+
+def whether_it_counts(standing: Standing, upload: Upload) -> str:
+    """Say whether an upload is the one that is graded and, if not, which is."""
+    work = standing.work
+    if work is None or work.upload == upload:
+        return "This attempt counts."
+    if work.upload and work.upload.sha256 == upload.sha256 and work.upload.number < upload.number:
+        return f"This is the same file as attempt {work.upload.number}, so that attempt and its time count."
+    return f"This attempt does not count. What counts is {_name_of(work)}."
+
+
+def describe(charge: Charge) -> str:
+    """Say what some days of lateness cost."""
+    penalty = "there is no late penalty"
+    if charge.percent:
+        penalty = f"the late penalty is {number(charge.percent)}% of your score"
+    if charge.slip_days:
+        return f"That takes {count(charge.slip_days, 'slip day')}, and {penalty}."
+    return f"{penalty.capitalize()}."
+
+
+def _effects(
+    term: StudentTerm, standing: Standing, before: dict[str, Charge], after: dict[str, Charge]
+) -> list[str]:
+    """Name each other assignment whose penalty rises because this one takes its slip days."""
+    sentences = []
+    for other in term.in_order:
+        old, new = before[other.name].percent, after[other.name].percent
+        if other is not standing and new > old:
+            title = other.outline["title"]
+            sentences.append(
+                f"It takes slip days from {title}, so the late penalty there is {number(new)}%"
+                f" instead of {number(old)}%."
+            )
+    return sentences
+
+
+def _name_of(work: Work) -> str:
+    if work.upload:
+        return f"attempt {work.upload.number}"
+    if work.partner:
+        return f"the work that {work.partner} handed in"
+    return "the work that the staff already have from you"

@@ -1,0 +1,204 @@
+"""The worker that keeps the gradebooks. It admits uploads, grades them, and updates reports, totals and backups."""
+
+import time
+from datetime import datetime, timezone
+from pathlib import Path
+
+from grader.errors import GraderError, UsageError
+from grader.gradebook import Gradebook, backups, record, results, score_changes
+from grader.gradebook.lateness import has_passed
+from grader.grading import enrolment, outputs, run
+from grader.grading.admission import admit_one
+from grader.grading.folder import borrowed
+from grader.platforms.download import Attempt
+from grader.platforms.naming import Sender
+from grader.site import enrolling, requests
+from grader.site.intake import entries_of
+from grader.site.opening import course_of
+from grader.site.tables import Site, books, uploads
+from grader.site.tables.uploads import Upload
+from grader.term import POLICY_FILE
+from grader.term.folders import graded_in
+from grader.term.run import total_term
+
+BATCH = 20  # students for each core, between which a command can have the folder
+CLUSTER_BATCH = 500
+MAX_ADMITTED = 200
+RUSH_SECONDS = 10
+RUSH_STARTS, RUSH_LASTS = 10, 3  # uploads in that time
+RETRY_SECONDS = 60  # for a grade that was withheld, or totals that failed
+CHORE_SHARE = 0.1  # of the time, at most, goes on the term's totals, and as much on backups
+
+
+class GradingWorker:
+    pause_seconds = 0.5
+
+    def __init__(self, term: Path, private: list[Path], jobs: int, scheduler: str | None) -> None:
+        self.term, self.private = term, private
+        self._options = run.Options(jobs=jobs, scheduler=scheduler)
+        self._batch = CLUSTER_BATCH if scheduler else BATCH * jobs
+        self._retry_at: dict[tuple[str, str], float] = {}  # by folder and student
+        self._files_seen: dict[str, object] = {}  # by folder; a restored gradebook is another file
+        self._totalled: object = None  # all that the totals were last worked out from
+        self._totals_expire: datetime | None = None
+        self._next_total = 0.0
+        self._next_backup = 0.0
+        self._in_rush = False
+
+    def step(self, site: Site) -> bool:
+        """Do one round of work. It returns False, so the worker pauses and a waiting command gets its turn."""
+        opened, troubles, changes = site.assignments(), [], {}
+        arrived = uploads.arrived_within(site, RUSH_SECONDS)
+        self._in_rush = arrived >= (RUSH_LASTS if self._in_rush else RUSH_STARTS)
+        for folder in graded_in(self.term):
+            try:
+                with Gradebook(folder) as book:
+                    if folder.name in opened:
+                        self._keep(site, book, bool(opened[folder.name].published))
+                    if book.outdated():  # For example, somebody has marked an answer.
+                        outputs.refresh(book, overview=False)
+                    changes[folder.name] = book.metadata("changes")
+            except GraderError as error:  # One assignment's trouble must not stop the others.
+                troubles.append(str(error))
+        self._back_up(site, list(changes))
+        self._total(site, changes)
+        if troubles:
+            raise UsageError("\n".join(troubles))
+        return False
+
+    def close(self) -> None:
+        """Do nothing, since the grading worker holds nothing open between rounds."""
+
+    def _keep(self, site: Site, book: Gradebook, is_published: bool) -> None:
+        self._notice_a_restore(site, book)
+        is_behind = enrolling.is_behind(site, book)
+        # Nobody waits for a hidden score at a deadline, so the cores are left to the pages and the checks.
+        has_work = not self._in_rush and (_admissible(site, book) or self._to_grade(book))
+        if not has_work and not is_behind:
+            return
+        with borrowed(book.folder) as is_ours:
+            if not is_ours:
+                return
+            if is_behind:
+                _take_class(site, book, is_published)
+            if new := _admissible(site, book):
+                _admit(site, book, new, is_published)
+            self._grade(book)
+
+    def _notice_a_restore(self, site: Site, book: Gradebook) -> None:
+        """Queue again the uploads and the regrade requests whose outcome a restored gradebook lacks."""
+        name, file = book.folder.name, (book.path.stat().st_ino, book.metadata("runs"))
+        if self._files_seen.get(name) != file:
+            uploads.admit_again(site, name, books.labels(book))
+            requests.reopen_lost_replies(site, book)
+            self._files_seen[name] = file
+
+    def _to_grade(self, book: Gradebook) -> list[str]:
+        if not book.metadata("fingerprint"):  # The assignment has a fault, which `grader grade` has reported.
+            return []
+        now, name = time.monotonic(), book.folder.name
+        return [student for student in results.pending(book) if self._retry_at.get((name, student), 0) < now]
+
+    def _grade(self, book: Gradebook) -> None:
+        students = self._to_grade(book)[: self._batch]
+        fault = run.grade_students(
+            book, None, students, self._options, self.private, lambda done, total: None
+        )
+        pending = set(results.pending(book))
+        for student in pending.intersection(students):
+            self._retry_at[book.folder.name, student] = time.monotonic() + RETRY_SECONDS
+            if fault:
+                results.withhold(book, student, fault)
+        for student in set(score_changes.unsettled(book)) - pending:
+            outputs.commit_result(book, student, keep_scores=False)
+        outputs.refresh(book, overview=False)
+
+    def _back_up(self, site: Site, names: list[str]) -> None:
+        """Every few minutes, back up each database that has changed since its last backup."""
+        start = time.monotonic()
+        if self._in_rush or start < self._next_backup:
+            return
+        self._next_backup = start + outputs.BACKUP_SECONDS
+        backups.back_up(site)
+        for name in names:
+            with Gradebook(self.term / name) as book:
+                backups.back_up(book)
+        self._next_backup = max(self._next_backup, start + (time.monotonic() - start) / CHORE_SHARE)
+
+    def _total(self, site: Site, changes: dict[str, object]) -> None:
+        """Work out slip days and totals again, if anything that they depend on has changed."""
+        course = course_of(site)
+        inputs = changes, _time_of_policy(course)
+        has_expired = self._totals_expire and has_passed(self._totals_expire, datetime.now(timezone.utc))
+        if (
+            not changes
+            or time.monotonic() < self._next_total
+            or (inputs == self._totalled and not has_expired)
+        ):
+            return
+        start, self._next_total = time.process_time(), time.monotonic() + RETRY_SECONDS
+        self._totals_expire = total_term(self.term, course).expires
+        self._totalled = inputs
+        self._next_total = time.monotonic() + (time.process_time() - start) / CHORE_SHARE
+
+
+def _time_of_policy(course: Path | None) -> int | None:
+    if course and (course / POLICY_FILE).exists():
+        return (course / POLICY_FILE).stat().st_mtime_ns
+    return None
+
+
+def _admissible(site: Site, book: Gradebook) -> list[Upload]:
+    """List the checked uploads of enrolled students. Any other's would be taken for someone else's, and waits."""
+    checked = uploads.to_admit(site, book.folder.name)
+    accounts = (book.metadata("accounts") or {}) if checked else {}
+    return [upload for upload in checked if upload.student in accounts][:MAX_ADMITTED]
+
+
+def _take_class(site: Site, book: Gradebook, is_published: bool) -> None:
+    with book.transaction():
+        before = book.metadata("roster")
+        clashes = enrolling.take_class(site, book)
+        gone = _enrol(book, is_published) if book.metadata("roster") != before else []
+    outputs.remove_students(book, gone)
+    if clashes:
+        raise UsageError(
+            f"The site's {clashes[0]} in the roster of {book.folder}, so their uploads wait."
+            " Grade it with a roster that has the site's ids."
+        )
+
+
+def _admit(site: Site, book: Gradebook, new: list[Upload], is_published: bool) -> None:
+    """Copy uploads into the gradebook. Doing it twice changes nothing, so a kill half way loses nothing."""
+    this_run = (book.metadata("runs") or 0) + 1
+    book.set_metadata("runs", this_run)
+    for upload in new:
+        label, place = uploads.label(upload.number), f"{upload.student}/{upload.number}/"
+        entries = entries_of(upload.filename, site.content(upload.sha256), place)
+        attempt = Attempt(
+            (Sender(upload.student),),
+            label,
+            upload.received,
+            sequence=upload.number,
+            entries=entries,
+            upload_names=[entry.path for entry in entries.values()],
+        )
+        with book.transaction():
+            # With a source of their own, a student is not taken to have gone from the latest download.
+            admit_one(book, attempt, "plain", f"the site, {upload.student}", this_run, upload.is_blank)
+            record.set_arrival(book, upload.student, label, upload.received)
+    with book.transaction():
+        gone = _enrol(book, is_published)
+    outputs.remove_students(book, gone)
+    uploads.note_admitted(site, new)
+
+
+def _enrol(book: Gradebook, is_published: bool) -> list[str]:
+    """Work out again whose attempt counts, and return the stems of the students who have gone."""
+    before = record.counted_ids(book)
+    gone = enrolment.enrol(book)
+    changed = [student for student, now in record.counted_ids(book).items() if now != before.get(student)]
+    if not is_published:
+        books.forget_scores(book, changed)
+    score_changes.expect(book)
+    return gone

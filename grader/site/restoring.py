@@ -1,0 +1,269 @@
+"""`grader backup` and `grader restore`, for a whole term or for one assignment in it."""
+
+import sqlite3
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from grader.core.files import whole
+from grader.core.terminal import count
+from grader.errors import UsageError
+from grader.gradebook import Gradebook, backups, database
+from grader.gradebook.database import PRIVATE_FILE, Damaged
+from grader.gradebook.schema import GRADEBOOK
+from grader.grading import folder as graded
+from grader.grading.summary import section
+from grader.site import requests
+from grader.site.tables import Site, books, people, uploads
+from grader.term.folders import (
+    REMOVED,
+    folder_of,
+    graded_in,
+    is_graded,
+    move_to_removed,
+    require_term,
+)
+from grader.term.following import follow, term_of
+from grader.term.schema import SERVE_LOCK, TERM
+from grader.term.store import TermStore
+
+_UNREADABLE_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+
+
+def back_up_term(term: Path, out: Path) -> list[str]:
+    """Copy every database of a term into one private zip. The site may be running."""
+    require_term(term)
+    if not TermStore.is_in(term) and not graded_in(term):
+        raise UsageError(f"{term} is not a term. Give the folder that holds each assignment's graded folder.")
+    if out.exists() and not _is_archive(out):
+        raise UsageError(
+            f"{out} exists and is not a backup of a term. Give --out a new file, such as term.zip."
+        )
+    folders = graded_in(term)
+    with ExitStack() as stack:
+        store = stack.enter_context(TermStore(term)) if TermStore.is_in(term) else None
+        for name in store.assignments() if store else ():
+            folder_of(term, name)
+        partial = stack.enter_context(whole(out))
+        partial.touch(mode=PRIVATE_FILE)
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=out.parent)))
+        archive = stack.enter_context(zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1))
+        for folder in [*folders, *_removed_in(term)]:
+            with Gradebook(folder) as book:
+                _add(archive, book, book.path.relative_to(term), scratch)
+        # The store goes last, so that it has every upload that the gradebooks have.
+        if store:
+            _add(archive, store, Path(TERM.file_name), scratch)
+    return [
+        f"Backed up {term}, with {count(len(folders), 'assignment')}, to {out}. Only you can read it.",
+        f"To go back to it: grader restore {term} {out}",
+    ]
+
+
+def _removed_in(term: Path) -> list[Path]:
+    return [folder for parent in sorted((term / REMOVED).glob("*")) for folder in graded_in(parent)]
+
+
+def _add(archive: zipfile.ZipFile, store: Gradebook | TermStore, name: Path, scratch: Path) -> None:
+    store.check()
+    database.copy(store.path, scratch / "copy")
+    archive.write(scratch / "copy", name)
+
+
+def _is_archive(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+    except (OSError, *_UNREADABLE_ZIP):
+        return False
+    return bool(names) and all(_is_database_name(name) for name in names)
+
+
+def _is_database_name(name: str) -> bool:
+    """Say whether a name in a zip is one that `back_up_term` writes, and so stays inside the term's folder."""
+    *folders, file = name.split("/")
+    if not folders:
+        return file == TERM.file_name
+    if len(folders) == 3 and folders[0] == REMOVED:
+        folders = folders[1:]
+    elif len(folders) != 1:
+        return False
+    is_plain = all(folder and not folder.startswith(".") and "\\" not in folder for folder in folders)
+    return is_plain and file == GRADEBOOK.file_name
+
+
+def restore(folder: Path, backup: Path | None) -> list[str]:
+    """Put back an assignment's gradebook or a whole term, and return the lines to print."""
+    if backup and not backup.is_file():
+        raise UsageError(f"There is no file {backup}.")
+    if not is_graded(folder) and (TermStore.is_in(folder) or graded_in(folder) or _is_zip(backup)):
+        return _restore_term(folder, backup)
+    if _is_zip(backup):
+        raise UsageError(f"{folder} is one assignment's folder. A zip from `grader backup` is a whole term.")
+    return graded.restore(folder, backup) + _catch_up([folder])
+
+
+def _is_zip(path: Path | None) -> bool:
+    return bool(path and (path.suffix.lower() == ".zip" or _is_archive(path)))
+
+
+def _restore_term(term: Path, backup: Path | None) -> list[str]:
+    if backup and _is_zip(backup):
+        with _site_stopped(term), _unpacked(backup, term) as copies:
+            lines = [f"Went back to {backup}.", *_restore_copies(term, copies)]
+    else:
+        with _site_stopped(term):
+            lines = _restore_store(term, backups.choose(term, TERM, backup)) if backup else _repair(term)
+    return lines + _catch_up(graded_in(term))
+
+
+@contextmanager
+def _site_stopped(term: Path) -> Iterator[None]:
+    term.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(term / SERVE_LOCK).acquire(timeout=0)
+    except Timeout:
+        raise UsageError(f"`grader serve` is serving {term}. Stop it, and then restore the term.") from None
+    with lock, FileLock(term / ".term.lock"):
+        yield
+
+
+@contextmanager
+def _unpacked(backup: Path, term: Path) -> Iterator[Path]:
+    """Unpack a term's backup into a temporary folder, and check all of it before anything is replaced."""
+    refusal = UsageError(f"{backup} is not a whole backup from `grader backup`. Nothing was changed.")
+    if not _is_archive(backup):
+        raise refusal
+    with tempfile.TemporaryDirectory(prefix=".restoring-", dir=term) as scratch:
+        try:
+            with zipfile.ZipFile(backup) as archive:
+                archive.extractall(scratch)
+        except _UNREADABLE_ZIP:
+            raise refusal from None
+        for copy in Path(scratch).rglob("*.sqlite"):
+            if not backups.is_usable(copy, TERM if copy.name == TERM.file_name else GRADEBOOK):
+                raise refusal
+        yield Path(scratch)
+
+
+def _restore_copies(term: Path, copies: Path) -> list[str]:
+    """Make a term what the unpacked backup in `copies` is."""
+    lines, names = [], [folder.name for folder in graded_in(copies)]
+    later = [folder for folder in graded_in(term) if folder.name not in names]
+    with ExitStack() as stack:
+        for folder in [*later, *(term / name for name in names)]:
+            folder.mkdir(exist_ok=True)
+            stack.enter_context(graded.locked(folder))
+        if (copies / TERM.file_name).exists():
+            lines += _restore_store(term, copies / TERM.file_name)
+        for name in names:
+            lines += graded.put_back(term / name, copies / name / GRADEBOOK.file_name)
+        lines += map(_set_aside, later)
+    _restore_removed(term, copies)
+    return lines
+
+
+def _set_aside(folder: Path) -> str:
+    kept = move_to_removed(folder)
+    return f"{folder.name} is not in the backup, so its folder is now {kept}."
+
+
+def _restore_removed(term: Path, copies: Path) -> None:
+    """Put back the gradebooks of removed assignments, where the term no longer has them."""
+    for folder in _removed_in(copies):
+        target = term / folder.relative_to(copies)
+        if not target.exists():
+            database.copy(folder / GRADEBOOK.file_name, target / GRADEBOOK.file_name)
+
+
+def _repair(term: Path) -> list[str]:
+    """Put back the newest automatic backup of each of a term's databases that is damaged or gone."""
+    lines = []
+    if TermStore.is_in(term) and _is_damaged(TermStore, term):
+        backup = backups.choose(term, TERM, None)
+        lines += [f"Went back to {backup}.", *_restore_store(term, backup)]
+    for folder in graded_in(term):
+        if _is_damaged(Gradebook, folder):
+            lines += graded.restore(folder, None)
+    if not lines:
+        raise UsageError(
+            f"Nothing in {term} is damaged, so nothing was changed. To go back in time, name a zip from"
+            f" `grader backup` after {term}, or restore one assignment's folder."
+        )
+    return lines
+
+
+def _is_damaged(kind: type[Gradebook] | type[TermStore], folder: Path) -> bool:
+    try:
+        with kind(folder) as store:
+            store.check()
+    except Damaged:
+        return True
+    return False
+
+
+def _restore_store(term: Path, backup: Path) -> list[str]:
+    """Replace term.sqlite, and say what the old one had that the backup lacks."""
+    had_one = TermStore.is_in(term)
+    aside = backups.restore(term, TERM, backup)
+    with Site(term) as site:
+        lines = _compare_with_old(site, aside) if had_one else []
+        backups.back_up(site)
+    return lines
+
+
+def _compare_with_old(site: Site, aside: Path) -> list[str]:
+    lines = [f"The {TERM.file_name} that was there, if any, is now in {aside}."]
+    try:
+        with closing(database.open_as_it_is(aside / TERM.file_name)) as old:
+            people.copy_access(old, site)
+            lost = _lost_from(old, site)
+    except sqlite3.Error:
+        return [
+            *lines,
+            "It cannot be read, so what came after the backup is not known. If you have replaced a link or"
+            " removed someone since then, do that again with `grader links`.",
+        ]
+    return lines + section("Not in the backup", lost, len(lost))
+
+
+_LISTED_IF_LOST = (
+    "SELECT assignment || ', ' || student || ': attempt ' || number || ', of ' || received FROM uploads",
+    "SELECT assignment || ', ' || student || ': regrade request on ' || problem || ', of ' || asked FROM regrades",
+    "SELECT assignment || ', ' || student || ': reply on ' || problem || ', of ' || answered FROM regrades"
+    " WHERE answered NOTNULL",
+    "SELECT name || ': its publishing' FROM assignments WHERE published NOTNULL",
+    "SELECT name || ': its closing' FROM assignments WHERE closed NOTNULL",
+    "SELECT id || ': their place on the site, and their link' FROM people",
+)
+
+
+def _lost_from(old: sqlite3.Connection, site: Site) -> list[str]:
+    lost = []
+    for query in _LISTED_IF_LOST:
+        kept = {row[0] for row in site.db.execute(query)}
+        lost += [row[0] for row in old.execute(query) if row[0] not in kept]
+    return lost
+
+
+def _catch_up(folders: list[Path]) -> list[str]:
+    """Bring the site and the totals into step with restored gradebooks."""
+    term = term_of(folders[0]) if folders else None
+    if not term:
+        return []
+    reopened = []
+    try:
+        with Site(term) as site:
+            for folder in folders:
+                with Gradebook(folder) as book:
+                    uploads.admit_again(site, folder.name, books.labels(book))
+                    reopened += requests.reopen_lost_replies(site, book)
+    except UsageError as error:
+        return ["", f"The term could not be brought up to date: {error}"]
+    listed = [f"{one.assignment}, {one.student}: {one.problem}" for one in reopened]
+    return section("Regrade requests that wait for a reply again", listed, len(listed)) + follow(folders[0])

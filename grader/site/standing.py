@@ -1,0 +1,234 @@
+"""Where a student stands on each assignment. Until they may see a score, nothing here depends on it."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from functools import cached_property
+from typing import NamedTuple
+
+from grader.errors import UsageError
+from grader.gradebook import Gradebook, score_changes
+from grader.gradebook.lateness import days_late, due_time, has_passed, is_extended
+from grader.gradebook.types import Allowance, Grade, Outline, Row
+from grader.gradebook.visibility import Hold, feedback_hold, open_until
+from grader.site.tables import Site, books, regrades, uploads
+from grader.site.tables.people import Member
+from grader.site.tables.regrades import Regrade
+from grader.site.tables.uploads import Upload
+from grader.term.folders import folder_of, graded_in, in_due_order
+from grader.term.slip_days import Charge, charge_for
+from grader.term.store import Opened
+
+
+class Work(NamedTuple):
+    """The work that counts for a student."""
+
+    upload: Upload | None  # None if it is a partner's, or came by another route
+    partner: str  # the name of the partner who handed it in, if one did
+    days_late: int
+    is_blank: bool
+
+
+@dataclass
+class Standing:
+    """One student's state on one assignment."""
+
+    opened: Opened | None  # None if the assignment is in the term but not on the site
+    outline: Outline
+    entry: books.Entry
+    rule: str = "latest"  # which attempt counts
+    attempts: list[Upload] = field(default_factory=list)  # the latest first
+    requests: list[Regrade] = field(default_factory=list)
+    graded_days_late: int = 0  # of the work that the gradebook counts
+    can_hand_in: bool = False
+    hold: Hold | None = None
+    grade: Grade | None = None  # only if they may see it
+    has_points_to_lose: bool = True  # False only if they may know that
+    charge: Charge = field(default_factory=Charge)
+
+    @property
+    def name(self) -> str:
+        return self.outline["assignment"]
+
+    @property
+    def due(self) -> datetime | None:
+        """Their own due time."""
+        policy = self.outline["policy"]
+        return due_time(policy, self.entry.extension) if policy else None
+
+    @property
+    def is_extended(self) -> bool:
+        return is_extended(self.outline["policy"], self.entry.extension)
+
+    @property
+    def is_queued(self) -> bool:
+        return any(attempt.is_queued for attempt in self.attempts)
+
+    def days_late_at(self, time: str) -> int:
+        policy = self.outline["policy"]
+        return days_late(policy, time, self.entry.extension) if policy else 0
+
+    @cached_property
+    def work(self) -> Work | None:
+        """What counts now, or will count once the gradebook has the uploads that are in the queue."""
+        work = self._graded_work()
+        for upload in reversed(self.attempts):
+            if upload.is_queued and self._takes_the_place(upload, work):
+                upload = self.first_receipt(upload)
+                work = Work(upload, "", self.days_late_at(upload.received), upload.is_blank)
+        return work
+
+    @property
+    def counted(self) -> Upload | None:
+        """Their own upload that counts, if one does."""
+        return self.work.upload if self.work else None
+
+    def would_replace(self, work: Work | None, days: int) -> bool:
+        """Say whether a new upload that has work in it, and is `days` late, would count in place of `work`."""
+        if work is None or work.is_blank or work.partner:
+            return True
+        if self.rule == "on-time":
+            return not days or bool(work.days_late)
+        return self.rule != "first"
+
+    def first_receipt(self, upload: Upload) -> Upload:
+        """Return `upload` or, if it is late, the first upload of the same file."""
+        if not self.days_late_at(upload.received):
+            return upload
+        return next(attempt for attempt in reversed(self.attempts) if attempt.sha256 == upload.sha256)
+
+    def _graded_work(self) -> Work | None:
+        entry = self.entry
+        if entry.label is None:
+            return None
+        own = {(uploads.label(attempt.number), attempt.received): attempt for attempt in self.attempts}
+        upload = None if entry.partner else own.get((entry.label, entry.received or ""))
+        return Work(upload, entry.partner, self.graded_days_late, not entry.has_work)
+
+    def _takes_the_place(self, upload: Upload, work: Work | None) -> bool:
+        if upload.is_blank:
+            return work is None or work.is_blank
+        # The latest upload is checked first, so an older one may still be in the queue.
+        if work and work.upload and not work.is_blank and work.upload.number > upload.number:
+            return self.rule == "first"
+        return self.would_replace(work, self.days_late_at(upload.received))
+
+
+def standing_of(
+    site: Site, book: Gradebook, opened: Opened | None, member: Member, now: datetime
+) -> Standing:
+    # The uploads are read first: one that is admitted meanwhile is then seen twice, and never missed.
+    attempts = uploads.of_student(site, member.id, book.folder.name)
+    with book.snapshot():
+        outline = book.outline()
+        student = books.student_for(book, member.id) if opened else books.student_with_key(book, member.keys)
+        entry = books.entry_of(book, student)
+        standing = Standing(opened, outline, entry, book.metadata("attempt_rule") or "latest", attempts)
+        standing.can_hand_in = bool(opened and not opened.is_closed)
+        if entry.student:
+            _add_results(standing, book, entry.student, now)
+    if standing.grade:
+        standing.requests = regrades.of_student(site, member.id, book.folder.name)
+    return standing
+
+
+def _add_results(standing: Standing, book: Gradebook, student: str, now: datetime) -> None:
+    """Add what the gradebook knows of an enrolled student, as far as they may see it."""
+    opened, row = standing.opened, book.row(student)
+    standing.graded_days_late = row["days_late"]
+    if opened and not opened.is_closed:
+        return
+    standing.hold = feedback_hold(book, student, now, closed=bool(opened))
+    if opened and (until := open_until(book, student, closed=True)):
+        standing.can_hand_in = not has_passed(until, now)
+    if standing.hold or standing.is_queued or (opened and not opened.published):
+        return
+    standing.has_points_to_lose = _has_points_to_lose(row)
+    if opened:
+        standing.grade = book.grade(student)
+
+
+def _has_points_to_lose(row: Row) -> bool:
+    """Say whether a late penalty could take anything from a grade. An unfinished one may still get points."""
+    return not row["overridden"] and (
+        bool(row["raw_score"]) or row["status"] in ("withheld", "awaiting_marks")
+    )
+
+
+def note_shown(site: Site, standing: Standing) -> None:
+    """Record that a student is being shown their score, so that feedback tells them if it changes later."""
+    if standing.grade:
+        # They can read their feedback even when the disk is too full to record that.
+        with suppress(UsageError), Gradebook(site.folder / standing.name) as book:
+            score_changes.note_shown(book, standing.grade["student"], standing.grade["score"])
+
+
+@dataclass
+class StudentTerm:
+    """One student's state on every assignment of the term."""
+
+    in_order: list[Standing]  # by due time, with those that they cannot see
+    allowance: Allowance  # for the whole term
+    unusable: dict[str, UsageError]  # by assignment, so that one damaged gradebook closes no other
+
+    @property
+    def standings(self) -> list[Standing]:
+        """The assignments that they can see."""
+        return [one for one in self.in_order if one.opened and one.opened.is_open]
+
+    @property
+    def slip_days(self) -> int | None:
+        """How many they have left. None if the course has none, or they cannot be worked out."""
+        if not self.allowance.slip_days or self.unusable:
+            return None
+        return self.allowance.slip_days - sum(standing.charge.slip_days for standing in self.in_order)
+
+    def charges(self, supposing: dict[str, int]) -> dict[str, Charge]:
+        """Return what lateness costs on each assignment, supposing that some were this many days late."""
+        left, charges = self.allowance.slip_days, {}
+        for standing in self.in_order:
+            policy, work, charge = standing.outline["policy"], standing.work, Charge()
+            days = supposing.get(standing.name, work.days_late if work else 0)
+            if policy and not standing.entry.set_aside:
+                charge = Charge(days)
+                if standing.has_points_to_lose:
+                    charge = charge_for(policy, days, self.allowance._replace(slip_days=left))
+            charges[standing.name] = charge
+            left -= charge.slip_days
+        return charges
+
+
+def term_of(site: Site, member: Member, now: datetime | None = None) -> StudentTerm:
+    """Read a student's term as it stands at `now`."""
+    found, unusable = _read_standings(site, member, now or datetime.now(timezone.utc))
+    names = in_due_order([standing.outline for standing in found.values()])
+    term = StudentTerm([found[name] for name in names], _allowance(site), unusable)
+    for name, charge in term.charges({}).items():
+        found[name].charge = charge
+    return term
+
+
+def _read_standings(
+    site: Site, member: Member, now: datetime
+) -> tuple[dict[str, Standing], dict[str, UsageError]]:
+    """Return a student's standing on each assignment, and the fault of each open one that cannot be read."""
+    on_site, found, unusable = site.assignments(), {}, {}
+    for name in {*on_site, *(path.name for path in graded_in(site.folder))}:
+        try:
+            with Gradebook(folder_of(site.folder, name)) as book:
+                standing = standing_of(site, book, on_site.get(name), member, now)
+        except UsageError as error:
+            if name in on_site and on_site[name].is_open:
+                unusable[name] = error
+            continue
+        if standing.name == name or standing.name not in on_site:  # A renamed folder is not that assignment.
+            found[standing.name] = standing
+    return found, unusable
+
+
+def _allowance(site: Site) -> Allowance:
+    """Return the slip days of course.yaml, as the term last applied it."""
+    stored = site.metadata("policy")
+    if not stored:
+        return Allowance()
+    return Allowance(stored["policy"]["slip_days"], stored["policy"]["slip_days_each"])

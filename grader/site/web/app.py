@@ -1,0 +1,197 @@
+"""The Flask application. A route is for whom its blueprint says, and that is enforced here, once."""
+
+import secrets
+import sqlite3
+import traceback
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from flask import (
+    Flask,
+    current_app,
+    flash,
+    g,
+    jsonify,
+    make_response,
+    redirect,
+    render_template,
+    request,
+    url_for,
+)
+from flask_limiter import Limiter, RateLimitExceeded
+from flask_wtf.csrf import CSRFError, CSRFProtect
+from jinja2 import ChoiceLoader, PackageLoader
+from werkzeug.exceptions import Forbidden, HTTPException, RequestEntityTooLarge
+from werkzeug.wrappers import Response
+
+from grader.core.hashing import sha256
+from grader.errors import GraderError
+from grader.gradebook import database
+from grader.reports.headers import SECURITY_HEADERS
+from grader.reports.rendering import equip
+from grader.site.tables import Site
+from grader.site.web import showing, visit
+from grader.site.web.auth import auth
+from grader.site.web.options import SiteOptions
+from grader.site.web.program import program
+from grader.site.web.staff import staff
+from grader.site.web.student import student
+from grader.site.workers import log
+from grader.term.folders import MissingFolder
+
+PAGE_RATE = "1200/minute"  # for one person
+FORM_BYTES = 200_000
+FORM_ROOM = 4096  # for what a browser wraps an upload in
+UPLOADS = ("student.hand_in", "program.hand_in")
+MAX_FLASHED = 600  # characters of a refusal, which travels in the session's cookie
+SESSION = timedelta(days=30)
+
+
+def create_app(term: Path, options: SiteOptions) -> Flask:
+    app = Flask(__package__)
+    app.jinja_env.loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("grader.reports")])
+    equip(app.jinja_env)
+    key = _session_key(term)
+    app.config.update(
+        TERM=term,
+        OPTIONS=options,
+        SECRET_KEY=key,
+        SESSION_COOKIE_NAME=f"course-{sha256(key, 8)}",  # two courses may share a host
+        SESSION_COOKIE_SAMESITE="Lax",
+        SESSION_REFRESH_EACH_REQUEST=False,
+        PERMANENT_SESSION_LIFETIME=SESSION,
+        MAX_CONTENT_LENGTH=FORM_BYTES,
+        WTF_CSRF_CHECK_DEFAULT=False,
+        WTF_CSRF_SSL_STRICT=False,  # it wants a Referer, and none is sent
+        WTF_CSRF_TIME_LIMIT=None,  # a page may be left open until the deadline
+    )
+    app.session_interface = visit.Cookies()
+    showing.equip(app.jinja_env)
+    for blueprint in (auth, student, program, staff):
+        app.register_blueprint(blueprint)
+    CSRFProtect(app)
+    app.before_request(_admit)
+    _limit_rates(app, options)
+    app.after_request(_add_headers)
+    app.teardown_request(_close_store)
+    app.register_error_handler(Exception, _refuse)
+    return app
+
+
+def _session_key(term: Path) -> str:
+    with Site(term) as site:
+        if not site.metadata("session_key"):
+            site.set_metadata("session_key", secrets.token_hex(32))
+            site.note_change()
+        return str(site.metadata("session_key"))
+
+
+def _admit() -> None:
+    """Find out who is asking, and refuse a route that is not for them."""
+    if request.blueprint is None:  # It is a style sheet, a script, or no route at all.
+        return
+    g.site = Site(current_app.config["TERM"])
+    is_program = request.blueprint == program.name
+    if request.blueprint != auth.name:
+        _identify(is_program)
+    if request.endpoint in UPLOADS:
+        request.max_content_length = visit.options().most_bytes + (0 if is_program else FORM_ROOM)
+    # The marking pages send JSON, which they guard themselves.
+    if request.method == "POST" and not is_program and "staff.marking" not in request.blueprints:
+        current_app.extensions["csrf"].protect()
+
+
+def _identify(is_program: bool) -> None:
+    g.member = visit.by_link((request.view_args or {})["secret"]) if is_program else visit.signed_in()
+    if g.member.staff != (staff.name in request.blueprints):
+        raise Forbidden("This is for students." if g.member.staff else "This is for the staff.")
+
+
+def _limit_rates(app: Flask, options: SiteOptions) -> None:
+    limiter = app.extensions["rates"] = Limiter(
+        lambda: repr(g.member.key),
+        app=app,
+        application_limits=[PAGE_RATE],
+        application_limits_exempt_when=lambda: "member" not in g,
+        storage_uri="memory://",
+        strategy="moving-window",
+    )
+    for endpoint in UPLOADS:
+        limited: Any = limiter.shared_limit(options.upload_rate, scope="uploads")
+        app.view_functions[endpoint] = limited(app.view_functions[endpoint])
+
+
+def _add_headers(response: Response) -> Response:
+    for name, value in SECURITY_HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response
+
+
+def _close_store(error: BaseException | None) -> None:
+    if "site" in g:
+        g.site.db.close()
+
+
+def _refuse(error: Exception) -> Response:
+    """Turn any error into a page, or into JSON for a program."""
+    status, message = _explain_refusal(error) if isinstance(error, HTTPException) else _explain_fault(error)
+    if request.endpoint in UPLOADS and status != 500:
+        message += " Nothing was handed in, and any earlier attempt stands."
+    if request.endpoint == "student.hand_in" and _can_show_the_form(status):
+        return _back_to_the_form(message)
+    if request.blueprint == program.name or "/api/" in request.path:
+        response = make_response(jsonify(error=message), status)
+    else:
+        response = make_response(render_template("refusal.html", message=message, status=status), status)
+    if isinstance(error, RateLimitExceeded):
+        response.headers["Retry-After"] = "60"
+    return response
+
+
+def _back_to_the_form(message: str) -> Response:
+    """Redirect a refused upload, since going back to the reply to a POST would ask to send the file again."""
+    if len(message) > MAX_FLASHED:
+        message = f"Nothing was handed in. {message[:MAX_FLASHED]}"
+    flash(message, "bad")
+    return redirect(url_for("student.work", **(request.view_args or {})), 303)
+
+
+def _can_show_the_form(status: int) -> bool:
+    return "member" in g and not g.member.staff and status in (400, 403, 413, 429)
+
+
+def _explain_refusal(error: HTTPException) -> tuple[int, str]:
+    if isinstance(error, RequestEntityTooLarge) and request.endpoint in UPLOADS:
+        limit = visit.options().max_upload_mb
+        return (
+            413,
+            f"That is over the limit of {limit:g} MB. Clear the notebook's outputs, or leave out data.",
+        )
+    if isinstance(error, RequestEntityTooLarge):
+        return 413, "That is over the limit."
+    if isinstance(error, RateLimitExceeded):
+        return 429, f"That is more often than the limit of {error.description}. Wait, and try again."
+    if isinstance(error, CSRFError):
+        return 400, "This form is out of date, or came from another site. Open the page again."
+    if error is request.routing_exception:
+        return error.code or 404, "There is no such page."
+    return error.code or 500, str(error.description)
+
+
+def _explain_fault(error: Exception) -> tuple[int, str]:
+    """Log a fault on our side. Its message may name files, so of the visitors only staff are told it."""
+    if isinstance(error, sqlite3.Error) and "site" in g:
+        # A page's own gradebook has explained its errors already, so this one is the store's.
+        error = database.explain(error, g.site.path, g.site.format) or error
+    # Flask's own log would hold the address, and so perhaps a link.
+    if not isinstance(error, GraderError | OSError | MemoryError):
+        log(f"{request.endpoint}: {''.join(traceback.format_exception(error))}")
+        return 500, "The site has a fault. Try again, and tell the staff."
+    cause = "The site has run out of memory" if isinstance(error, MemoryError) else str(error).rstrip(".")
+    log(f"{request.endpoint}: {cause}.")
+    if "member" in g and g.member.staff:
+        return 503, f"That could not be done: {cause}."
+    if isinstance(error, MissingFolder):
+        return 503, "This assignment's records are not in their place on the site. Please tell the staff."
+    return 503, "The site cannot use its records just now. Try again, and tell the staff."

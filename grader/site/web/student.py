@@ -1,0 +1,117 @@
+"""A student's pages."""
+
+import io
+
+from flask import Blueprint, Response, flash, g, redirect, render_template, request, send_file, url_for
+from werkzeug.exceptions import BadRequest, Forbidden, NotFound, RequestEntityTooLarge
+from werkzeug.wrappers import Response as AnyResponse
+
+from grader.core.result import Files
+from grader.errors import UsageError
+from grader.gradebook.database import Damaged
+from grader.reports.feedback import feedback_body
+from grader.site import costs, intake, requests
+from grader.site.standing import Standing, note_shown
+from grader.site.tables import uploads
+from grader.site.tables.uploads import Upload
+from grader.site.web import showing, visit
+
+student = Blueprint("student", __name__, url_prefix="/work/<name>")
+
+
+@student.get("")
+def work(name: str) -> str:
+    term, standing = visit.term(), visit.standing_in(name)
+    warnings = costs.forecast(term, standing, visit.arrived())
+    return render_template("work.html", term=term, standing=standing, warnings=warnings)
+
+
+@student.post("")
+def hand_in(name: str) -> AnyResponse:
+    """Take an upload. A refusal is redirected too, by app.py, so that Back never has to send the file again."""
+    standing = visit.standing_in(name)
+    files = {file.filename: file.read() for file in request.files.getlist("file") if file.filename}
+    upload = receive(standing, files)
+    return redirect(url_for(".attempt", name=name, number=upload.number), 303)
+
+
+@student.get("/handout.zip")
+def handout(name: str) -> Response:
+    return download(g.site.content(visit.opened(visit.standing_in(name)).handout), f"{name}.zip")
+
+
+@student.get("/attempts/<int:number>")
+def attempt(name: str, number: int) -> str:
+    standing = visit.standing_in(name)
+    upload = own_attempt(standing, number)
+    return render_template(
+        "attempt.html",
+        standing=standing,
+        upload=upload,
+        report=uploads.report(g.site, upload),
+        counts=costs.whether_it_counts(standing, upload),
+        cost=costs.on_receipt(visit.term(), standing, upload),
+    )
+
+
+@student.get("/attempts/<int:number>/file")
+def attempt_file(name: str, number: int) -> Response:
+    upload = own_attempt(visit.standing_in(name), number)
+    return download(g.site.content(upload.sha256), upload.filename)
+
+
+@student.route("/feedback", methods=["GET", "POST"])
+def feedback(name: str) -> AnyResponse | tuple[str, int]:
+    standing, refusal = visit.standing_in(name), None
+    if not (grade := standing.grade):
+        raise NotFound(showing.why_no_feedback(standing) or "There is no feedback for you yet.")
+    if request.method == "POST":
+        problem, words = request.form.get("problem", ""), request.form.get("request", "")
+        try:
+            requests.ask_regrade(g.site, g.member.id, name, grade, problem, words)
+        except UsageError as error:
+            refusal = str(error)
+        else:
+            flash(f"Your request on {problem} is with the staff. Their reply will show below.")
+            return redirect(url_for(".feedback", name=name), 303)
+    note_shown(g.site, standing)
+    page = render_template(
+        "feedback-page.html",
+        standing=standing,
+        body=feedback_body(grade),
+        asked=standing.requests,
+        askable=requests.askable(grade, standing.requests),
+        refusal=refusal,
+    )
+    return page, 400 if refusal else 200
+
+
+def receive(standing: Standing, files: Files) -> Upload:
+    """Store the visitor's upload, or raise the HTTP error that says why it is refused."""
+    most = visit.options().most_bytes
+    if not standing.can_hand_in:
+        raise Forbidden(f"For {standing.name}, hand-in is closed.")
+    if sum(map(len, files.values())) > most:
+        raise RequestEntityTooLarge
+    try:
+        return intake.receive(g.site, visit.opened(standing), g.member.id, files, visit.arrived(), most)
+    except Damaged:
+        raise  # That is the site's fault, and its message is for the staff.
+    except UsageError as error:
+        raise BadRequest(str(error)) from None
+
+
+def own_attempt(standing: Standing, number: int) -> Upload:
+    for upload in standing.attempts:
+        if upload.number == number:
+            return upload
+    raise NotFound("You have no such attempt.")
+
+
+def download(content: bytes, filename: str) -> Response:
+    """Send a file to be saved. The browser never shows it as a page, whatever it holds."""
+    response = send_file(io.BytesIO(content), "application/octet-stream", True, filename)
+    response.headers.update(
+        {"Content-Security-Policy": "sandbox; default-src 'none'", "Cache-Control": "no-store"}
+    )
+    return response

@@ -1,0 +1,88 @@
+"""Who is asking. The session holds their link's secret, so replacing a link ends it, and the store cannot forge one."""
+
+import ipaddress
+import time
+from datetime import datetime, timezone
+from urllib.parse import urlsplit
+
+from flask import Flask, current_app, g, request, session
+from flask.sessions import SecureCookieSessionInterface
+from werkzeug.exceptions import Forbidden, NotFound
+
+from grader.site.standing import Standing, StudentTerm, term_of
+from grader.site.tables import people
+from grader.site.tables.people import Member
+from grader.site.web.options import SiteOptions
+from grader.term.store import Opened
+
+ARRIVED = "grader.arrived"
+
+
+class Cookies(SecureCookieSessionInterface):
+    def get_cookie_path(self, app: Flask) -> str:
+        return request.script_root or "/"
+
+    def get_cookie_secure(self, app: Flask) -> bool:
+        public = urlsplit(options().url or "")
+        is_public_https = (public.scheme, public.netloc) == ("https", request.host)
+        return is_public_https or request.headers.get("X-Forwarded-Proto") == "https"
+
+
+def options() -> SiteOptions:
+    return current_app.config["OPTIONS"]
+
+
+def arrived() -> str:
+    """Return when the last byte of this request came."""
+    moment = request.environ.get(ARRIVED) or time.time()
+    return datetime.fromtimestamp(moment, timezone.utc).isoformat(timespec="seconds")
+
+
+def by_link(secret: str) -> Member:
+    if member := people.with_secret(g.site, secret):
+        return member
+    raise Forbidden("This link does not work. It may be cut short, or replaced. Ask the staff for a new one.")
+
+
+def signed_in() -> Member:
+    """Return the visitor, by sign-on or else by the link in their session."""
+    if login := _signed_on():
+        if member := people.with_login(g.site, login):
+            return member
+        if "link" not in session:
+            raise Forbidden(f"You are signed on as {login[:100]}, who is not in this course. Tell the staff.")
+    if "link" in session:
+        return by_link(session["link"])
+    raise Forbidden("To come in, open the link that the course's staff sent you.")
+
+
+def term() -> StudentTerm:
+    """Return the visiting student's term, as it stood when their request arrived."""
+    if "term" not in g:
+        g.term = term_of(g.site, g.member, datetime.fromisoformat(arrived()))
+    return g.term
+
+
+def standing_in(name: str) -> Standing:
+    """Return the visitor's own state on an assignment. No route takes a student's id, so none gives another's."""
+    if name in term().unusable:
+        raise term().unusable[name]
+    for standing in term().standings:
+        if standing.name == name:
+            return standing
+    raise NotFound("There is no such assignment, or it is not open yet.")
+
+
+def opened(standing: Standing) -> Opened:
+    assert standing.opened, "standing_in gives only assignments that are on the site"
+    return standing.opened
+
+
+def _signed_on() -> str:
+    """Return the login in the sign-on header, if the request came from a trusted proxy."""
+    header, proxies = options().header, options().proxies
+    if not header or not request.remote_addr:
+        return ""
+    peer = ipaddress.ip_address(request.remote_addr)
+    peer = getattr(peer, "ipv4_mapped", None) or peer
+    return request.headers.get(header, "") if any(peer in ipaddress.ip_network(p) for p in proxies) else ""

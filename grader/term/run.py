@@ -1,0 +1,168 @@
+"""`grader term`: bring a term's gradebooks, totals and reports up to date."""
+
+from collections import Counter
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from grader.core.parsing import format_number as number
+from grader.core.terminal import count, who
+from grader.errors import UsageError
+from grader.gradebook import backups
+from grader.grading import outputs
+from grader.grading.summary import grouped, section
+from grader.term.folders import Graded, folder_of, graded_in, read_folders, require_term
+from grader.term.joining import TermClass
+from grader.term.page import notes_on, term_page
+from grader.term.policy import PolicySource, read_policy
+from grader.term.settling import settle
+from grader.term.store import TermStore
+from grader.term.totals import TermColumn, TermStudent, Total, row_of_total, total_of
+
+LAST_COLUMNS = ["slip_days_left", "total", "status", "lowest", "notes", "other_ids"]  # new ones go at the end
+
+
+class TermOutcome(NamedTuple):
+    folder: Path
+    source: PolicySource
+    columns: list[TermColumn]
+    totals: list[Total]
+    moved: list[str]
+    notes: list[str]  # on the whole term
+    expires: datetime | None  # when somebody's hidden results come out, which may free slip days
+
+    def lines(self) -> list[str]:
+        """Return what `grader term` prints."""
+        states = Counter(total.state for total in self.totals)
+        tally = ", ".join(f"{many:,} {state}" for state, many in sorted(states.items(), key=lambda s: -s[1]))
+        names = ", ".join(column.name for column in self.columns)
+        return [
+            f"{count(len(self.columns), 'assignment')}: {names}.",
+            f"{count(len(self.totals), 'student')}: {tally}.",
+            *([] if self.source.note else [self.source.summary()]),
+            *self.notes,
+            *section("Scores that moved", self.moved, len(self.moved)),
+            *_concerns(self.totals),
+            "",
+            f"Wrote term.csv. Open {self.folder / 'term.html'}",
+        ]
+
+
+def _concerns(totals: list[Total]) -> list[str]:
+    """List the flags that need a person, and the students who have stopped handing in."""
+    doubts, stopped = [], []
+    for total in totals:
+        name = who(total.member.student, total.member.name)
+        doubts += [(name, flag.text) for flag in total.flags if flag.kind != "counts_zero"]
+        if total.missed > 1:
+            stopped.append((name, f"missed the last {total.missed}"))
+    return [
+        *section("To look at", grouped(doubts), page="term.html"),
+        *section("Stopped handing in", grouped(stopped), page="term.html"),
+    ]
+
+
+def total_term(folder: Path, course: Path | None = None, back_up: bool = False) -> TermOutcome:
+    """Spend slip days, store the totals, and write term.csv and term.html."""
+    require_term(folder)
+    if not graded_in(folder):
+        raise UsageError(
+            f"{folder} holds no graded folder. Grade each assignment with --out {folder / 'NAME'}."
+        )
+    with FileLock(folder / ".term.lock"), TermStore(folder, create=True) as store:
+        source = read_policy(folder.resolve(), course, store.metadata("policy"))
+        on_site = store.assignments()
+        for name in on_site:
+            folder_of(folder, name)  # Without it, the totals and the slip days would change in silence.
+        folders = read_folders(folder)
+        columns, notes = _columns(folders, source)
+        students = TermClass(folders, source, store.name_matches())
+        _give_accommodations(students, source)
+        _note_late_joiners(students.members, store)
+        settlement = settle(folders, students.members, source.policy, on_site)
+        now = datetime.now(timezone.utc)
+        totals = [total_of(member, columns, source.policy.drop_lowest, now) for member in students.members]
+        with store.transaction():
+            if store.set_metadata("policy", source.stored(folder.resolve())):
+                store.note_change()
+            store.store_name_matches(students.name_matches())
+            store.store_totals([row_of_total(total) for total in totals])
+        expires = min(settlement.hold_ends, default=None)
+        result = TermOutcome(folder, source, columns, totals, settlement.moved, notes, expires)
+        _write(result)
+        if back_up:
+            backups.back_up(store)
+    return result
+
+
+def _give_accommodations(students: TermClass, source: PolicySource) -> None:
+    for text, hours in source.policy.accommodations.items():
+        member = students.find(text, "accommodations")
+        if member.extra_hours:
+            raise source.error("accommodations", f"{member.student} is given twice, once as {text!r}.")
+        member.extra_hours = hours
+
+
+def _note_late_joiners(members: list[TermStudent], store: TermStore) -> None:
+    joined = store.late_joiners()
+    for member in members:
+        for key in (member.student, *member.ids):
+            if time := joined.get(key):
+                member.joined = datetime.fromisoformat(time)
+
+
+def _columns(folders: list[Graded], source: PolicySource) -> tuple[list[TermColumn], list[str]]:
+    """Return each assignment's place in the term, and notes on the whole term."""
+    names = [graded.name for graded in folders]
+    if taken := set(names) & {"student", "name", *LAST_COLUMNS}:
+        raise UsageError(f"An assignment is called {min(taken)}, as a column of term.csv is. Rename it.")
+    weights, columns = source.weights(names), []
+    for graded in folders:
+        # An assignment whose first run failed before it had a plan is out of 0 points.
+        weight = weights.get(graded.name, 1) if graded.outline["max_score"] else 0
+        columns.append(TermColumn(graded.name, graded.path.name, graded.outline, weight))
+    return columns, _weight_notes(names, weights, source) + _policy_notes(folders, source)
+
+
+def _weight_notes(names: list[str], weights: dict[str, float], source: PolicySource) -> list[str]:
+    notes = []
+    if weights and (unweighted := [name for name in names if name not in weights]):
+        notes.append(f"Given a weight of 1, since {source.path.name} gives none: {', '.join(unweighted)}.")
+    if to_come := [name for name in weights if name not in names]:
+        notes.append(f"Not graded in this folder, so in no total: {', '.join(to_come)}.")
+    return notes
+
+
+def _policy_notes(folders: list[Graded], source: PolicySource) -> list[str]:
+    notes = [source.note] if source.note else []
+    undated = [graded.name for graded in folders if not graded.outline["policy"]]
+    if undated and (source.policy.slip_days or source.policy.accommodations):
+        notes.append(f"With no late policy, so nothing is late there: {', '.join(undated)}.")
+    return notes
+
+
+def _write(result: TermOutcome) -> None:
+    header = ["student", "name", *(outputs.cell(column.name) for column in result.columns), *LAST_COLUMNS]
+    outputs.write_file(result.folder / "term.csv", outputs.as_csv(header, map(_cells, result.totals)))
+    policy = result.source.policy
+    page = term_page(
+        policy.title, result.columns, result.totals, policy.slip_days, policy.drop_lowest, result.notes
+    )
+    outputs.write_file(result.folder / "term.html", page)
+
+
+def _cells(total: Total) -> list[str]:
+    member = total.member
+    return [
+        outputs.cell(member.student),
+        outputs.cell(member.name),
+        *(number(cell.score) for cell in total.cells),
+        str(member.slip_days_left),
+        number(total.percent),
+        total.state,
+        outputs.cell("; ".join(total.lowest)),
+        outputs.cell(" ".join(notes_on(total))),
+        outputs.cell("; ".join(member.ids)),
+    ]

@@ -1,1 +1,0 @@
-"""`grader serve`: the course site, for handing in, marking together and handing back."""
