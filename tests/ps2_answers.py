@@ -13,6 +13,16 @@ ROWS = "X[rng.choice(len(X), k, replace=False)]"
 THREE = "['species', 'bill_length_mm', 'flipper_length_mm']"
 FLIPPERS = "complete.flipper_length_mm"
 POINTS, MEANS = "plt.scatter(*X.T, c=labels); ", "plt.scatter(*means.T, c='r', marker='x'); "
+K_MEANS = """
+means = X[rng.choice(len(X), k, replace=False)]
+for _ in range(20):
+    nearest = ((X[:, None] - means) ** 2).sum(2).argmin(1)
+    weights, means, covs = m_step(X, np.eye(k)[nearest])
+return weights, means, covs
+"""
+STRATIFIED = (
+    "[complete.groupby('species').sample(frac=1, replace=True).flipper_length_mm.mean() for _ in range(1000)]"
+)
 LABELS = "plt.xlabel('a'); plt.ylabel('b'); "
 
 RIGHT = {
@@ -49,7 +59,6 @@ RIGHT = {
         f"penguins[{THREE}].convert_dtypes().dropna()",
     ],
     "species_means": [
-        "complete.groupby('species', as_index=False).mean()",
         "complete.groupby('species', sort=False).agg('mean')",
         f"pd.DataFrame({{s: g[{THREE}[1:]].mean() for s, g in complete.groupby('species')}}).T",
     ],
@@ -134,6 +143,8 @@ WRONG = {
         "rng.shuffle(X); " + START.format("X[:k]") + STEPS.format(40),
         START.format("np.array([X.mean(0)] * k)") + STEPS.format(5),
         START.format(ROWS) + STEPS.format(25) + " * np.eye(X.shape[1])",
+        K_MEANS,
+        START.format("X.mean(0) + 1e-4 * X[:k]") + STEPS.format(30),
     ],
     "complete": [
         f"penguins.dropna()[{THREE}]",
@@ -143,6 +154,7 @@ WRONG = {
     ],
     "species_means": [
         "complete.groupby('species').sum()",
+        "complete.groupby('species', as_index=False).mean()",
         "complete.groupby('species').mean().reset_index(drop=True)",
         "complete.groupby('species').bill_length_mm.mean()",
         "complete.groupby('species').mean().values",
@@ -153,6 +165,7 @@ WRONG = {
         f"[{FLIPPERS}.sample(342, replace=True, random_state=0).mean() for _ in range(1000)]",
         "[complete.bill_length_mm.sample(342, replace=True).mean() for _ in range(1000)]",
         f"np.sort(np.random.choice({FLIPPERS}, 1000))",
+        STRATIFIED,
     ],
     "cluster_table": [
         "return frame.groupby(['species', labels]).size().unstack()",

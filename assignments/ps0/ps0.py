@@ -23,8 +23,8 @@ def is_distribution(p: np.ndarray) -> bool:
 
     Return whether every entry is at least 0 and the sum is within 1e-9 of 1.
 
-    An entry may be exactly 0, but not even slightly negative. Rounding keeps many a valid sum from
-    being exactly 1, and np.isclose by default allows far more than 1e-9.
+    An entry may be exactly 0, but not even slightly negative. Because of rounding, a valid sum is
+    often not exactly 1, and np.isclose by default allows far more than 1e-9.
     """
     raise NotImplementedError("is_distribution is not written yet")
 
@@ -76,7 +76,7 @@ def conditional(joint: np.ndarray) -> np.ndarray:
 def chain_rule(p_x: np.ndarray, p_y_given_x: np.ndarray) -> np.ndarray:
     """The chain rule.
 
-    p_x: (A,). p_y_given_x: (A, B), in which entry [x, y] is P(y given x). Both may hold zeros, and
+    p_x: (A,). p_y_given_x: (A, B), in which entry [x, y] is P(y given x). Both may contain zeros, and
     A and B may be 1.
 
     Return the joint, (A, B), in which entry [x, y] is p(x) P(y given x).
@@ -88,7 +88,7 @@ def chain_rule(p_x: np.ndarray, p_y_given_x: np.ndarray) -> np.ndarray:
 def bayes(p_x: np.ndarray, p_y_given_x: np.ndarray) -> np.ndarray:
     """Bayes' rule.
 
-    p_x: (A,). p_y_given_x: (A, B), in which entry [x, y] is P(y given x). Both may hold zeros, and
+    p_x: (A,). p_y_given_x: (A, B), in which entry [x, y] is P(y given x). Both may contain zeros, and
     A and B may be 1.
 
     Return (B, A), now with y along the rows: entry [y, x] is
@@ -108,7 +108,7 @@ def is_independent(joint: np.ndarray) -> bool:
 
     Return whether every entry p(x, y) is within 1e-9 of p(x) p(y).
 
-    Rounding keeps the two from being exactly equal, and np.allclose by default allows far more
+    Because of rounding, the two are seldom equal, and np.allclose by default allows far more
     than 1e-9.
     """
     raise NotImplementedError("is_independent is not written yet")
@@ -125,13 +125,13 @@ def bernoulli_log_likelihood(x: np.ndarray, p: float) -> float:
 
     Return Σ [ x[i] log p + (1 - x[i]) log(1 - p) ], with 0 log 0 = 0. (In numpy it is NaN.)
 
-    The answer is -inf if x holds a flip that has probability 0. Otherwise it is finite, even where
+    The answer is -inf if x contains a flip that has probability 0. Otherwise it is finite, even where
     the probability of many flips underflows.
     """
     raise NotImplementedError("bernoulli_log_likelihood is not written yet")
 
 
-# Its slope (2 points)
+# The slope of the log likelihood (2 points)
 def bernoulli_gradient(x: np.ndarray, p: float) -> float:
     """Slope of the log likelihood.
 
@@ -144,7 +144,7 @@ def bernoulli_gradient(x: np.ndarray, p: float) -> float:
     raise NotImplementedError("bernoulli_gradient is not written yet")
 
 
-# Its peak (2 points)
+# The maximum of the log likelihood (2 points)
 def bernoulli_mle(x: np.ndarray) -> float:
     """Fit a coin.
 
@@ -186,7 +186,7 @@ def categorical_mle(x: np.ndarray, k: int) -> np.ndarray:
 def sample_categorical(theta: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
     """Roll a die.
 
-    theta: (K,), a distribution that may hold zeros. n may be 1.
+    theta: (K,), a distribution that may contain zeros. n may be 1.
 
     Return (n,) ids in range(K): independent draws, each of them v with probability theta[v].
 

@@ -45,7 +45,7 @@ def gaussian_nll_1d(x: np.ndarray, mu: float, sigma: float) -> float:
         nll = Σ [ ½ log(2π sigma²) + (x[i] - mu)² / (2 sigma²) ]
 
     It may be negative, and is always finite. The density of a distant point underflows to 0, and
-    so does a product of many densities: stay with logarithms throughout.
+    so does a product of many densities: work with logarithms in every step.
     """
     raise NotImplementedError("gaussian_nll_1d is not written yet")
 
@@ -56,7 +56,7 @@ def extract_patches(image: np.ndarray, size: int, stride: int) -> np.ndarray:
 
     image: (H, W) floats, with H ≥ size and W ≥ size. size, stride: at least 1.
 
-    Return (n, size²), one patch a row: every size × size patch that fits whole and whose top-left
+    Return (n, size²), one patch a row: every size × size patch that fits fully and whose top-left
     corner has both coordinates at multiples of stride. Order the patches left to right, then top
     to bottom, and flatten each row by row.
 
@@ -93,7 +93,7 @@ def gaussian_logpdf(X: np.ndarray, mu: np.ndarray, cov: np.ndarray) -> np.ndarra
         log p(x) = -½ [ d log(2π) + log det(cov) + (x - mu)ᵀ cov⁻¹ (x - mu) ]
 
     The answer is always finite. For 16 × 16 patches det(cov) underflows to 0, so find its logarithm
-    without forming it. The density of a distant point underflows too. Variances may be tiny: add
+    without computing it. The density of a distant point underflows too. Variances may be tiny: add
     nothing to cov.
     """
     raise NotImplementedError("gaussian_logpdf is not written yet")
@@ -122,9 +122,9 @@ def sample_gaussian(mu: np.ndarray, cov: np.ndarray, n: int, rng: np.random.Gene
     mu: (d,). cov: (d, d), positive definite. n and d may be 1.
 
     Return (n, d), one independent draw a row. If the column vector z holds d independent standard
-    normal numbers and L Lᵀ = cov, then mu + L z is one draw. Mind that your draws are rows.
+    normal numbers and L Lᵀ = cov, then mu + L z is one draw. Note that your draws are rows.
 
-    Take all randomness from rng, by any method but multivariate_normal. Variances may be tiny: add
+    Take all randomness from rng, by any method except multivariate_normal. Variances may be tiny: add
     nothing to cov.
     """
     raise NotImplementedError("sample_gaussian is not written yet")
@@ -237,7 +237,7 @@ Replace this line with your answer.
 
 # Written question: Why the bigram model is a distribution (2 points)
 # Take sentences of $T$ words from a vocabulary of $V$. Why is a table with one probability for each
-# sentence out of reach? And why do the bigram model's probabilities of these sentences sum to 1?
+# sentence impractical? And why do the bigram model's probabilities of these sentences sum to 1?
 # Answer between the quotes, in Markdown, with LaTeX between dollar signs.
 valid_distribution = r"""
 Replace this line with your answer.
@@ -251,7 +251,7 @@ def sample_bigram(
     """Sample sentences from a bigram model.
 
     initial: (V,), the distribution of the first word. table: (V, V), in which entry [a, b] is
-    P(b given a). Both may hold zeros. length and n may be 1.
+    P(b given a). Both may contain zeros. length and n may be 1.
 
     Return (n, length) word ids, one independent sentence a row. Draw each sentence's first word
     from initial, and each later word from the row of table for the word just before it.
@@ -275,7 +275,7 @@ def perplexity(log_probs: np.ndarray, lengths: np.ndarray) -> float:
     raise NotImplementedError("perplexity is not written yet")
 
 
-# Longer memories (3 points)
+# Count n-grams (3 points)
 def ngram_counts(sentences: list[np.ndarray], n: int) -> dict[tuple[int, ...], int]:
     """Count n-grams.
 
@@ -305,7 +305,7 @@ def ngram_perplexity(
 
     Return exp(-(1/M) Σ log P(w given h)), over all M words of test. Padding is not counted in M or V.
 
-    An n-gram or a history that train lacks has count 0, and is scored like any other. Some words of
+    An n-gram or a history missing from train has count 0, and is scored like any other. Some words of
     the vocabulary may not occur. c(h) is not how often h occurs: where h ends a sentence, no word
     follows it. The answer is finite, even where the probability of test underflows.
     Find each c(h) once: a sum for every word of test is far too slow on the novel.
@@ -342,7 +342,7 @@ def stupid_backoff(train: list[np.ndarray], ngram: tuple[int, ...], alpha: float
         S(w given h) = c(h, w) / c(h)                            if c(h, w) > 0
                      = alpha × S(w given h without its oldest id)  otherwise
 
-    With h empty, S is w's share of all the words in train, which may be 0; START is not a word.
+    With h empty, S is w's frequency among all words in train, which may be 0; START is not a word.
     c(h) is not how often h occurs: where h ends a sentence, no word follows it.
     """
     raise NotImplementedError("stupid_backoff is not written yet")
@@ -413,7 +413,7 @@ def kl_monte_carlo(log_p: np.ndarray, log_q: np.ndarray) -> float:
 
     Return the plain average (1/N) Σ (log_p[i] - log_q[i]), which estimates KL(p ‖ q).
 
-    Unlike KL itself, it may be negative: return it as it is. If log_q holds -inf, return inf.
+    Unlike KL itself, it may be negative: return it as it is. If log_q contains -inf, return inf.
     Otherwise it is finite, even where the densities themselves would underflow or overflow.
     """
     raise NotImplementedError("kl_monte_carlo is not written yet")
@@ -425,7 +425,7 @@ def mle_kl_identity(x: np.ndarray, q: np.ndarray) -> tuple[float, float, float]:
 
     x: (N,) word ids in range(len(q)). q: (V,), a distribution whose entries may be tiny or 0.
 
-    Let p̂[w] be the share of x that is w. Return (nll, h, kl):
+    Let p̂[w] be the fraction of x that is w. Return (nll, h, kl):
 
         nll = -(1/N) Σ log q[x[i]]        h = H(p̂)        kl = KL(p̂ ‖ q)
 
@@ -452,7 +452,7 @@ def kl_chain_rule(p_xy: np.ndarray, q_xy: np.ndarray) -> tuple[float, float, flo
 
     They satisfy joint = marginal + conditional.
 
-    q_xy is positive, though entries may be tiny. p_xy may hold zeros, whole rows too: a row with
+    q_xy is positive, though entries may be tiny. p_xy may contain zeros, whole rows too: a row with
     p(x) = 0 adds nothing.
     """
     raise NotImplementedError("kl_chain_rule is not written yet")

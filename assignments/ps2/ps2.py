@@ -27,9 +27,9 @@ penguins = pd.read_csv("datasets/tables/penguins.csv")  # given
 # ---- Part 1. Which component made this point? ----------------------------------------------------
 
 
-# Add without leaving logarithms (3 points)
+# Add probabilities given as logarithms (3 points)
 def log_sum_exp(A: np.ndarray) -> np.ndarray:
-    """Add probabilities that are held as logarithms.
+    """Add probabilities that are given as logarithms.
 
     A: (N, K). N and K may be 1.
 
@@ -64,7 +64,7 @@ def responsibilities(X: np.ndarray, weights: np.ndarray, means: np.ndarray, covs
 
     Return (N, K): entry [i, k] is P(component k given X[i]). Each row sums to 1.
 
-    That holds even for a point so distant that all its densities underflow. The column of a weight of
+    That is true even for a point so distant that all its densities underflow. The column of a weight of
     0 is 0.
     """
     raise NotImplementedError("responsibilities is not written yet")
@@ -77,7 +77,7 @@ def responsibilities(X: np.ndarray, weights: np.ndarray, means: np.ndarray, covs
 def m_step(X: np.ndarray, resp: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The M step: fit each component to its share of the points.
 
-    X: (N, d). resp: (N, K), whose rows sum to 1 and may hold zeros. K and d may be 1.
+    X: (N, d). resp: (N, K), whose rows sum to 1 and may contain zeros. K and d may be 1.
 
     Return (weights, means, covs), with shapes (K,), (K, d) and (K, d, d). With N_k = Σ_i resp[i, k]:
 
@@ -90,11 +90,11 @@ def m_step(X: np.ndarray, resp: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.
     raise NotImplementedError("m_step is not written yet")
 
 
-# What EM climbs (4 points)
+# The bound that EM raises (4 points)
 def lower_bound(
     X: np.ndarray, q: np.ndarray, weights: np.ndarray, means: np.ndarray, covs: np.ndarray
 ) -> tuple[float, float, float]:
-    """The bound that EM climbs.
+    """The bound that EM raises.
 
     q: (N, K), any guess at the responsibilities. Its rows sum to 1. The other arguments are those of
     log_joint, with positive weights.
@@ -107,13 +107,13 @@ def lower_bound(
 
     They satisfy ll = elbo + kl.
 
-    q may hold zeros, and 0 log 0 = 0. All three are finite, even where a distant point's densities or
+    q may contain zeros, and 0 log 0 = 0. All three are finite, even where a distant point's densities or
     responsibilities underflow to 0.
     """
     raise NotImplementedError("lower_bound is not written yet")
 
 
-# Written question: Why EM never goes downhill (2 points)
+# Written question: Why EM never lowers the likelihood (2 points)
 # Use the identity of `lower_bound` to show that an E step followed by an M step cannot lower the log
 # likelihood. Say what each step does to each of the three terms.
 # Answer between the quotes, in Markdown, with LaTeX between dollar signs.
@@ -128,9 +128,12 @@ Replace this line with your answer.
 # log_likelihood: Score points (3 points)
 # em_step: Take a step (4 points)
 # sample: Draw points (4 points)
-# bic: Charge for parameters (2 points)
+# bic: Penalise parameters (2 points)
 class Mixture:
-    """A mixture of K Gaussians in d dimensions. Its attributes are as the arguments of log_joint."""
+    """A mixture of K Gaussians in d dimensions.
+
+    Its attributes have the same meaning as the arguments of log_joint. They may be replaced between calls.
+    """
 
     def __init__(self, weights: np.ndarray, means: np.ndarray, covs: np.ndarray) -> None:  # given
         self.weights, self.means, self.covs = weights, means, covs
@@ -157,7 +160,7 @@ class Mixture:
         Return (n, d), one independent draw a row. So the rows come in no order of component, and how
         many come from each is itself random. n and d may be 1, and weights may be 0.
 
-        Take all randomness from rng, by any method but multivariate_normal. Leave the attributes unchanged.
+        Take all randomness from rng, by any method except multivariate_normal. Leave the attributes unchanged.
         """
         raise NotImplementedError("Mixture.sample is not written yet")
 
@@ -181,15 +184,15 @@ def fit_mixture(X: np.ndarray, k: int, rng: np.random.Generator) -> tuple[np.nda
     and take steps of EM until the log likelihood has stopped rising. Each parameter should be within 1%
     of the best fit's.
 
-    Take any randomness from rng, and leave X unchanged. An unlucky start is not held against you: the
+    Take any randomness from rng, and leave X unchanged. An unlucky start does not cost marks: the
     checks try again.
     """
     raise NotImplementedError("fit_mixture is not written yet")
 
 
 # More components (1 point)
-# Think of the best fit that there is for each $K$, whether or not EM finds it. As $K$ grows, its likelihood
-# on the training points:
+# Think of the best possible fit for each $K$, whether or not EM finds it. As $K$ grows, its likelihood on
+# the training points:
 # - A: can fall
 # - B: never falls
 # - C: stays the same
@@ -201,23 +204,24 @@ more_components = ...
 # ---- Part 4. Penguins ----------------------------------------------------------------------------
 
 
-# Keep what is measured (3 points)
+# Drop the missing measurements (3 points)
 # Set `complete` to a DataFrame with the columns `species`, `bill_length_mm` and `flipper_length_mm`, and
-# the rows of `penguins` that have all three. A gap in any other column is no reason to drop a row. Keep the
-# rows' order and index.
+# the rows of `penguins` that have all three. Do not drop a row for a missing value in any other column.
+# Keep the rows' order and index.
 complete = ...
 
 
-# The answer that we hope to find (3 points)
-# From `complete`, set `species_means` to a DataFrame with a row for each species, in any order and labelled
-# with its name. Its columns are `bill_length_mm` and `flipper_length_mm`, and hold the means.
+# The mean of each species (3 points)
+# From `complete`, set `species_means` to a DataFrame with a row for each species, in any order. Its index
+# holds the species' names. Its columns are `bill_length_mm` and `flipper_length_mm`, and hold the means.
 species_means = ...
 
 
-# How sure is a mean? (2 points)
-# Other penguins would have given another mean. The *bootstrap* imitates that with those that we have: draw
-# as many flipper lengths as `complete` has rows, *with replacement*, and take their mean. Set
-# `bootstrap_means` to an array of 1000 such means, each from a new resample. Any random numbers will do.
+# How certain is a mean? (2 points)
+# Other penguins would have given another mean. The *bootstrap* imitates that with the penguins that we
+# have. Draw as many flipper lengths as `complete` has rows, *with replacement*, and take their mean. Set
+# `bootstrap_means` to an array of 1000 such means, each from a new resample. You may use any random
+# generator and seed.
 bootstrap_means = ...
 
 

@@ -32,7 +32,7 @@ def gaussian_nll(x: Tensor, mu: Tensor, log_sigma: Tensor) -> Tensor:
         ½ log 2π + log sigma + (x[i] - mu)² / (2 sigma²)
 
     It must carry gradients to all three arguments. sigma may be tiny, and the density of a distant
-    point underflows to 0: stay with logarithms.
+    point underflows to 0: work with logarithms.
     """
     raise NotImplementedError("gaussian_nll is not written yet")
 
@@ -42,7 +42,7 @@ def gaussian_kl(mu: Tensor, log_var: Tensor) -> Tensor:
     """KL divergence from diagonal Gaussians to the standard one.
 
     mu, log_var: (N, d). Row i holds the means and the logarithms of the variances of one Gaussian,
-    q_i. N and d may be 1, and a variance may be tiny.
+    q_i. N and d may be 1. A variance may be so tiny that exp(log_var) underflows to 0.
 
     Return (N,), with gradients to both arguments:
 

@@ -61,12 +61,20 @@ def also_modifies_argument(evidence: Evidence) -> Hint | None:
 
 
 def judges_own_hint(evidence: Evidence) -> Hint | None:
-    """Pass on the hint that a judge or a property gave with the first failure."""
-    hint = evidence.failures[0].verdict.hint
-    if hint is None or evidence.first_failure_raised:
+    """Pass on the hint that a judge gave with the first failure.
+
+    If that failure is a property's, a later property may give the hint. A hidden one can use the reference for it.
+    """
+    if evidence.first_failure_raised:
         return None
-    name, text = hint
-    return Hint(name, text)
+    sources = evidence.failures[:1]
+    if sources[0].is_property:
+        sources = [call for call in evidence.failures if call.is_property]
+    for call in sources:
+        if call.verdict.hint:
+            name, text = call.verdict.hint
+            return Hint(name, text)
+    return None
 
 
 def returns_inside_loop(evidence: Evidence) -> Hint | None:

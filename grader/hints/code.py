@@ -67,7 +67,7 @@ class Code:
     def names(self) -> set[str]:
         """The names of all variables and attributes. float("inf") counts as the name inf."""
         names = {last_name(node) for node in self.nodes}
-        if any(value in ("inf", "-inf") for value in _constants(self.tree)):
+        if any(isinstance(node, ast.Constant) and node.value in ("inf", "-inf") for node in self.nodes):
             names.add("inf")
         return names
 
@@ -77,12 +77,20 @@ class Code:
         return set(map(called, self.nodes))
 
     @cached_property
+    def small_constants(self) -> list[ast.AST]:
+        """The literal numbers that are small enough to be meant as an epsilon."""
+        return [node for node in self.nodes if _is_small_constant(node)]
+
+    @cached_property
     def has_epsilon(self) -> bool:
-        return "finfo" in self.names or _holds_small_constant(self.tree)
+        """Whether it has a small constant outside any condition. One inside may be a tolerance that is asked for."""
+        offsets = (self.span(node)[0] for node in self.small_constants)
+        return "finfo" in self.names or not all(map(self.is_in_condition, offsets))
 
     @cached_property
     def has_epsilon_in_a_log(self) -> bool:
-        return any(_holds_small_constant(node) for node in self.nodes if called(node) == "log")
+        logs = (node for node in self.nodes if called(node) == "log")
+        return any(_is_small_constant(inner) for log in logs for inner in ast.walk(log))
 
     @property
     def returns_a_value(self) -> bool:
@@ -174,9 +182,5 @@ def names_read(root: ast.AST) -> set[str]:
     }
 
 
-def _constants(root: ast.AST) -> list[object]:
-    return [node.value for node in ast.walk(root) if isinstance(node, ast.Constant)]
-
-
-def _holds_small_constant(root: ast.AST) -> bool:
-    return any(type(value) is float and 0 < value <= _EPSILON for value in _constants(root))
+def _is_small_constant(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and type(node.value) is float and 0 < node.value <= _EPSILON

@@ -22,7 +22,8 @@ from grader.judge.preview import preview
 
 _SIMPLE_DENOMINATORS = range(2, 9)
 _MANY = 3  # inputs
-_LONGEST_BY_CHANCE: dict[type, int] = {str: 13, set: 1, dict: 0}  # longer values are seldom equal by chance
+# Longer values are seldom equal by chance. 13 is the length of "a large value", which stands for any such value.
+_LONGEST_BY_CHANCE: dict[type, int] = {str: 13, set: 1, dict: 0}
 
 
 class Vote(Enum):
@@ -42,28 +43,44 @@ Votes = Counter[Vote]
 
 def declared_mistake(evidence: Evidence) -> Hint | None:
     """Give the hint of the one declared mistake that fits."""
-    tallies = {name: _count_votes(name, evidence) for name in evidence.declared}
-    candidates = {name: votes for name, votes in tallies.items() if votes is not None}
-    fitting = {name: votes for name, votes in candidates.items() if _rules_out_chance(votes, evidence)}
-    if not fitting and candidates and patterns.results_follow_a_formula(evidence):
-        # The wrong answers are no accident, and the author's words for them are better than the general ones.
-        fitting = {name: votes for name, votes in candidates.items() if _agrees_wherever_both_fail(votes)}
-    ranks = {name: _rank(votes) for name, votes in fitting.items()}
+    ranks = {name: _rank(votes) for name, votes in _fitting_mistakes(evidence).items()}
     best = [name for name, rank in ranks.items() if rank == max(ranks.values())]
     if len(best) != 1:  # none fits, or these inputs cannot tell two mistakes apart
         return None
     return Hint(best[0], evidence.declared[best[0]])
 
 
+def _fitting_mistakes(evidence: Evidence) -> dict[str, Votes]:
+    tallies = {name: _count_votes(name, evidence) for name in evidence.declared}
+    candidates = {name: votes for name, votes in tallies.items() if votes is not None}
+    fitting = {name: votes for name, votes in candidates.items() if _rules_out_chance(votes, evidence)}
+    if candidates and not fitting and patterns.results_follow_a_formula(evidence):
+        # The wrong answers are no accident, and the author's words for them are better than the general ones.
+        fitting = {name: votes for name, votes in candidates.items() if _agrees_wherever_both_fail(votes)}
+    return fitting
+
+
 def _count_votes(mistake: str, evidence: Evidence) -> Votes | None:
     """Return the votes on a mistake, or None as soon as too many are against it."""
     votes: Votes = Counter()
+    agreeing = []
     for call in sorted(evidence.calls, key=lambda call: not call.failed):
-        votes[_vote(call, call.mistakes.get(mistake))] += 1
+        vote = _vote(call, call.mistakes.get(mistake))
+        votes[vote] += 1
+        if vote in (Vote.STRONG, Vote.WEAK):
+            agreeing.append(call)
         against = votes[Vote.AGAINST]
         if against > len(evidence.failures) // 3 or (against > 1 and not votes[Vote.STRONG]):
             return None
+    # Different handling of edge cases is excused only if the mistake shows on ordinary inputs too.
+    if votes[Vote.EDGE] and all(map(_expects_infinity, agreeing)):
+        return None
     return votes
+
+
+def _expects_infinity(call: Call) -> bool:
+    expected = call.question.expected
+    return type(expected) is float and math.isinf(expected)
 
 
 def _rank(votes: Votes) -> tuple[int, ...]:
@@ -118,8 +135,7 @@ def _vote_of_disagreement(call: Call, failures: list[Signature]) -> Vote:
     broken = sum(not signature["finite"] for signature in failures)
     if broken == 2:
         return Vote.BOTH_BREAK
-    expected = call.question.expected
-    if broken or (not call.failed and type(expected) is float and math.isinf(expected)):
+    if broken or (not call.failed and _expects_infinity(call)):
         return Vote.EDGE
     return Vote.AGAINST
 

@@ -47,9 +47,10 @@ _BASE = Hint("wrong_base", "A logarithm has the wrong base.")
 _EXTREME = Hint("wrong_extreme", "The largest and the smallest are mixed up.")
 _STRICT = Hint("wrong_comparison", "A comparison gives the wrong outcome when its two sides are equal.")
 _REVERSED = Hint("reversed_comparison", "A comparison is the wrong way round.")
-_LOGIC = Hint(
-    "any_or_all",
-    "A condition has the wrong outcome for some inputs. Must all of its parts hold, or only one of them?",
+# Almost any change to a condition can switch a faulty branch off, so this does not say which change worked.
+WRONG_CONDITION = Hint(
+    "wrong_condition",
+    "A condition has the wrong outcome for some inputs. Work out by hand exactly when it should be true.",
 )
 
 
@@ -66,8 +67,8 @@ SWAPS = [
     Swap("^", "**", CARET),
     Swap("**", "*"),
     Swap("@", "*"),  # in a student's code, edits/arrays.py tries this for np.dot too
-    *_both_ways("&", "|", _LOGIC),
-    *_both_ways("and", "or", _LOGIC),
+    *_both_ways("&", "|", WRONG_CONDITION),
+    *_both_ways("and", "or", WRONG_CONDITION),
     *_both_ways("<", "<=", _STRICT),
     *_both_ways(">", ">=", _STRICT),
     *_both_ways("<", ">", _REVERSED),
@@ -76,7 +77,7 @@ SWAPS = [
     *_both_ways("min", "max", _EXTREME),
     *_both_ways("argmin", "argmax", _EXTREME),
     *_both_ways("sum", "mean", Hint("sum_or_mean", "A sum and a mean are mixed up.")),
-    *_both_ways("any", "all", _LOGIC),
+    *_both_ways("any", "all", WRONG_CONDITION),
     *_both_ways("std", "var", Hint("std_or_variance", "A standard deviation and a variance are mixed up.")),
     Swap("log2", "log", _BASE),
     Swap("log10", "log", _BASE),

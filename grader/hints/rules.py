@@ -12,15 +12,15 @@ Rule = Callable[[Evidence], Hint | None]
 RULES: list[Rule] = [
     behaviour.returns_none,
     declared.declared_mistake,
-    # These name a cause, and need nothing more to be run.
+    # These name a cause. The two from `edits` prove it by running edited code.
     behaviour.only_modifies_argument,
     exceptions.certain_cause,
     behaviour.judges_own_hint,
     draws.ignores_generator,
     draws.choice_without_weights,
     training.broken_gradient,
+    edits.harmful_epsilon,
     patterns.explain_results,
-    # This one runs edited code.
     edits.edit_that_fixes_it,
     # These do not know the cause. They say something true that narrows the search.
     exceptions.clue_from_first_failure,

@@ -167,16 +167,12 @@ class AnyOrder(Close):
         parts = as_items(got)
         if parts is None or len(parts) != len(expected):
             return got
-        by_length: dict[int, list[int]] = {}
         for index, right in enumerate(expected):
             if isinstance(right, Adapter):
                 parts[index] = self._reorder_items(parts[index], right)
-            elif (length := len(as_items(right) or [])) and length == len(_members(parts[index]) or []):
-                by_length.setdefault(length, []).append(index)
-        for indices in by_length.values():
-            rows = _as_rows([parts[index] for index in indices])
-            right_rows = _as_rows([expected[index] for index in indices])
-            for index, part in zip(indices, zip(*self._reorder_items(rows, right_rows))):
+        for indices in _parts_by_length(parts, expected).values():
+            rows = self._reorder_items(as_rows(parts, indices), as_rows(expected, indices))
+            for index, part in zip(indices, zip(*rows)):
                 parts[index] = list(part)
         return tuple(parts)
 
@@ -204,9 +200,19 @@ def pair_items(items: list[Any], targets: list[Any], tolerance: Tolerance) -> li
     return [paired[index] if index in paired else left.pop(0) for index in range(len(targets))]
 
 
-def _as_rows(parts: list[Any]) -> list[tuple[Any, ...]]:
-    """Turn parts of equal length into rows, each with one item of every part."""
-    return list(zip(*(_members(part) or [] for part in parts)))
+def _parts_by_length(parts: list[Any], expected: tuple[Any, ...]) -> dict[int, list[int]]:
+    """Group the positions of the parts that are lists or arrays of the right length, by that length."""
+    groups: dict[int, list[int]] = {}
+    for index, (part, right) in enumerate(zip(parts, expected)):
+        length = len(as_items(right) or [])
+        if length and not isinstance(right, Adapter) and length == len(_members(part) or []):
+            groups.setdefault(length, []).append(index)
+    return groups
+
+
+def as_rows(parts: Sequence[Any], indices: list[int]) -> list[tuple[Any, ...]]:
+    """Turn the parts at these positions, which have equal lengths, into rows with one item of each part."""
+    return list(zip(*(_members(parts[index]) or [] for index in indices)))
 
 
 def _members(value: Any) -> list[Any] | None:

@@ -182,12 +182,16 @@ class _Comparer:
         inner = _Comparer(replace(self.tolerance, nan_matches=True), self.outer_names)
         outcomes = [inner._cells(cells, name) for cells in runs]
         verdict = _first_failure([verdict for verdict, _ in outcomes])
-        size = sum(cells.size or len(cells.expected) for cells in runs)
-        if verdict.failure_kind and size > 1:
-            verdict.message += self._count(sum(count for _, count in outcomes), size, name)
-        wrong_runs = [cells for cells, (_, count) in zip(runs, outcomes) if count]
-        verdict.columns = tuple(cells.column for cells in wrong_runs if cells.column is not None)
+        if verdict.failure_kind:
+            self._add_totals(verdict, runs, [count for _, count in outcomes], name)
         return verdict
+
+    def _add_totals(self, verdict: Verdict, runs: list[Cells], wrong_counts: list[int], name: str) -> None:
+        """Add to a failure how many entries differ in all the runs, and in which columns they are."""
+        size = sum(cells.size or len(cells.expected) for cells in runs)
+        verdict.message += self._count(sum(wrong_counts), size, name)
+        columns = (cells.column for cells, count in zip(runs, wrong_counts) if count)
+        verdict.columns = tuple(label for label in columns if label is not None)
 
     def _cells(self, cells: Cells, name: str) -> tuple[Verdict, int]:
         """Return the verdict on one run of entries, and the number of its entries that are wrong."""
@@ -217,6 +221,8 @@ class _Comparer:
 
     def _count(self, count: int, size: int, name: str) -> str:
         """Say how many entries differ. A count for an item inside the result names that item."""
+        if size == 1:
+            return ""
         owner = "" if name in self.outer_names else f" of {name}"
         verb = "differs" if count == 1 else "differ"
         return f" ({count} of {size} entries{owner} {verb})"

@@ -1,6 +1,6 @@
-"""Statistical tests with proven bounds: nothing here relies on a large-sample approximation.
+"""Defines statistical tests with proven bounds. Nothing here relies on a large-sample approximation.
 
-Each test gives *evidence*, a lower bound on -ln(p-value), less the logarithm of how many things it looked
+Each test gives *evidence*: a lower bound on -ln(p-value), minus the logarithm of how many things it looked
 at. Draws are rejected when any test's evidence passes THRESHOLD. So right draws are rejected with
 probability at most MAX_TESTS * exp(-THRESHOLD) = 1e-12, and a problem with up to 1,000 inputs at most 1e-9.
 """
@@ -13,11 +13,13 @@ import numpy as np
 MAX_TESTS = 16
 THRESHOLD = math.log(MAX_TESTS / 1e-12)
 _GRID = 2048  # points per unit in the table of the normal distribution function
-_REACH = 9
+_REACH = 9  # that table covers this many standard deviations on each side
+
+TestResult = tuple[str, float, str]  # the kind of failure, the evidence for it, and a message or ""
 
 
 def strongest(evidence: np.ndarray) -> tuple[float, tuple[int, ...]]:
-    """The best of many two-sided tests, with Bonferroni's correction, and which it was."""
+    """Return the strongest evidence among many two-sided tests, with Bonferroni's correction, and its index."""
     if not evidence.size:
         return 0.0, (0,) * evidence.ndim
     at = np.unravel_index(evidence.argmax(), evidence.shape)
@@ -25,27 +27,28 @@ def strongest(evidence: np.ndarray) -> tuple[float, tuple[int, ...]]:
 
 
 def binomial(count: np.ndarray, trials: np.ndarray | int, p: np.ndarray | float) -> np.ndarray:
-    """Chernoff's bound: trials * KL(count / trials || p)."""
+    """Return Chernoff's bound for a binomial count: trials * KL(count / trials || p)."""
     misses, p = trials - count, np.clip(p, 1e-300, 1 - 1e-15)
     total = np.maximum(trials, 1)
-    return count * np.log(np.maximum(count, 1) / (total * p)) + misses * np.log(
-        np.maximum(misses, 1) / (total * (1 - p))
-    )
+    of_hits = count * np.log(np.maximum(count, 1) / (total * p))
+    of_misses = misses * np.log(np.maximum(misses, 1) / (total * (1 - p)))
+    return of_hits + of_misses
 
 
 def chi_square(mean_square: np.ndarray, count: int) -> np.ndarray:
-    """Chernoff's bound for the mean of `count` squared standard normals."""
+    """Return Chernoff's bound for the mean of `count` squared standard normals."""
     return count / 2 * (mean_square - 1 - np.log(np.maximum(mean_square, 1e-300)))
 
 
 def signs(uniform: np.ndarray) -> np.ndarray:
-    """Two independent fair signs from each uniform: which half it is in, and whether it is in the middle."""
+    """Return two independent fair signs for each uniform: which half it is in, and whether it is near the middle."""
     return np.stack([uniform > 0.5, np.abs(uniform - 0.5) > 0.25]).astype(np.float32) * 2 - 1
 
 
 def lagged_sums(series: np.ndarray) -> np.ndarray:
-    """The sum of x[i] * x[i + lag] along the last axis, for every lag from 0."""
+    """Return the sum of x[i] * x[i + lag] along the last axis, for every lag from 0."""
     length = series.shape[-1]
+    # The FFT is quick for a size that has only small prime factors.
     power = 1 << (2 * length - 1).bit_length()
     size = next(quick for quick in (power * 5 // 8, power * 3 // 4, power) if quick >= 2 * length)
     spectrum = np.fft.rfft(series, size, norm="ortho")  # unscaled, numpy would work in double precision
@@ -53,7 +56,7 @@ def lagged_sums(series: np.ndarray) -> np.ndarray:
 
 
 def dependence(fair: np.ndarray) -> float:
-    """Hoeffding's bound on products of fair signs, (2, n, d): at every lag, and between any two columns."""
+    """Return Hoeffding's bound on products of signs of shape (2, n, d), at every lag and between any two columns."""
     flat = fair.reshape(2, -1)
     lagged = lagged_sums(flat)[:, 1:] ** 2 / (2 * np.arange(flat.shape[1] - 1, 0, -1))
     columns = np.hstack(list(fair[:, :, :64]))
@@ -63,7 +66,10 @@ def dependence(fair: np.ndarray) -> float:
 
 
 def rows_look_dependent(fair: np.ndarray) -> bool:
-    """Only for wording a rejection: a wrong marginal also moves the sums above, and is allowed for here."""
+    """Return whether rejected draws should be called dependent. This only chooses the message.
+
+    A wrong distribution also changes the sums in `dependence`, so here each column's mean is subtracted first.
+    """
     for rows in fair:
         rows = rows[:, np.abs(rows.mean(axis=0)) < 0.9]  # a rare sign that comes twice would look like a lag
         rows = rows - rows.mean(axis=0)
@@ -78,7 +84,7 @@ def rows_look_dependent(fair: np.ndarray) -> bool:
 
 
 def histogram(uniform: np.ndarray) -> float:
-    """Counts in bands, tails and central intervals, for each column and for all together."""
+    """Test the counts in bands, tails and central intervals, for each column and for all columns together."""
     count, width = uniform.shape
     cells = np.minimum(uniform * 1000, 999).astype(np.intp) + 1000 * np.arange(width)
     counts = np.bincount(cells.ravel(), minlength=1000 * width).reshape(width, 1000)
@@ -92,27 +98,24 @@ def histogram(uniform: np.ndarray) -> float:
 
 
 def occupancy(uniform: np.ndarray) -> tuple[float, bool]:
-    """Of n equal cells, n draws leave 37% empty; a grid leaves fewer (True) and repeats more.
+    """Test how many of n equal cells are empty after n draws, and return also whether too few are.
 
+    Random draws leave 37% empty. A grid leaves fewer, and repeated draws leave more.
     Empty cells are negatively associated, so the binomial bound holds.
     """
     count = len(uniform)
     cells = min(count, 50_000)
-    empty = np.array(
-        [
-            cells - np.count_nonzero(np.bincount(np.minimum(column * cells, cells - 1).astype(np.intp)))
-            for column in uniform.T
-        ]
-    )
+    indices = np.minimum(uniform.T * cells, cells - 1).astype(np.intp)
+    empty = cells - np.array([np.count_nonzero(np.bincount(column)) for column in indices])
     share = (1 - 1 / cells) ** count
     evidence, at = strongest(binomial(empty, cells, share))
     return evidence, bool(empty[at] < share * cells)
 
 
 def exactness(counts: np.ndarray, p: np.ndarray) -> float:
-    """Evidence that counts are all within 1 of their expectation by design.
+    """Return the evidence that the counts were made to be within 1 of their expected values.
 
-    Given the earlier counts each is binomial, and none of its three values has a probability above 0.47 / sd.
+    Given the earlier counts, each is binomial, and none of its three values has a probability above 0.47 / sd.
     """
     total = counts.sum()
     if np.abs(counts - total * p).max() > 1:
@@ -125,6 +128,7 @@ def exactness(counts: np.ndarray, p: np.ndarray) -> float:
 
 
 def normal_cdf(z: np.ndarray) -> np.ndarray:
+    """Return the standard normal distribution function of each entry, without needing scipy."""
     table, slopes = _normal_table()
     position = (np.clip(z, -_REACH, _REACH) + _REACH) * _GRID
     index = position.astype(np.intp)
@@ -133,7 +137,7 @@ def normal_cdf(z: np.ndarray) -> np.ndarray:
 
 @cache
 def _normal_table() -> tuple[np.ndarray, np.ndarray]:
-    """Interpolating in it is right to 1e-8."""
+    """Return a table of the distribution function, and its slopes. Interpolating in it is right to 1e-8."""
     points = range(-_REACH * _GRID, _REACH * _GRID + 2)
     table = np.array([math.erfc(-point / _GRID / math.sqrt(2)) / 2 for point in points])
     return table, np.diff(table)

@@ -6,7 +6,7 @@ from typing import Any
 
 from grader.core.values.tables import Table
 from grader.judge.base import Question
-from grader.judge.close import Close, pair_items
+from grader.judge.close import Close, as_rows, pair_items
 from grader.judge.compare import as_items, matches
 
 SortKey = str | int | list[Any] | Callable[[Any, dict[str, Any]], Any] | None
@@ -80,14 +80,13 @@ class TiesInAnyOrder(Close):
         parts = as_items(got)
         if parts is None or len(parts) != len(question.expected):
             return got
-        right_parts = [as_items(part) or [] for part in question.expected]
-        sort_keys = list(zip(*(right_parts[question.parts.index(key)] for key in self._keys())))
-        indices = [index for index, part in enumerate(right_parts) if len(part) == len(sort_keys)]
-        given = [as_items(parts[index]) or [] for index in indices]
-        if any(len(part) != len(sort_keys) for part in given):
+        expected = question.expected
+        sort_keys = as_rows(expected, [question.parts.index(key) for key in self._keys()])
+        indices = [index for index, part in enumerate(expected) if _length(part) == len(sort_keys)]
+        if any(_length(parts[index]) != len(sort_keys) for index in indices):
             return got
-        right_rows = list(zip(*(right_parts[index] for index in indices)))
-        for index, part in zip(indices, zip(*self._align_items(list(zip(*given)), right_rows, sort_keys))):
+        rows = self._align_items(as_rows(parts, indices), as_rows(expected, indices), sort_keys)
+        for index, part in zip(indices, zip(*rows)):
             parts[index] = list(part)
         return tuple(parts)
 
@@ -99,6 +98,10 @@ class TiesInAnyOrder(Close):
         columns = [expected.columns[expected.column_labels.index(label)].items for label in labels]
         runs = self._runs(list(zip(*columns)))
         return expected.aligned_within(got, runs, self._tolerance().near)
+
+
+def _length(part: object) -> int:
+    return len(as_items(part) or [])
 
 
 def _plain(sort_key: Any) -> Any:

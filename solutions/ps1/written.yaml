@@ -40,7 +40,7 @@ questions:
     points: 2
     question: >-
       Take sentences of $T$ words from a vocabulary of $V$. Why is a table with one probability for
-      each sentence out of reach? And why do the bigram model's probabilities of these sentences sum to 1?
+      each sentence impractical? And why do the bigram model's probabilities of these sentences sum to 1?
     model_answer: >-
       There are $V^T$ sentences: about $10^{33}$ for $V = 2000$ and $T = 10$. No memory holds that table,
       and no text is long enough to estimate it. The bigram model gives

@@ -13,7 +13,7 @@ def gaussian_logpdf(X: np.ndarray, mu: np.ndarray, cov: np.ndarray) -> np.ndarra
 
 
 def log_sum_exp(A: np.ndarray) -> np.ndarray:
-    """Add probabilities that are held as logarithms.
+    """Add probabilities that are given as logarithms.
 
     A: (N, K). N and K may be 1.
 
@@ -49,7 +49,7 @@ def responsibilities(X: np.ndarray, weights: np.ndarray, means: np.ndarray, covs
 
     Return (N, K): entry [i, k] is P(component k given X[i]). Each row sums to 1.
 
-    That holds even for a point so distant that all its densities underflow. The column of a weight of
+    That is true even for a point so distant that all its densities underflow. The column of a weight of
     0 is 0.
     """
     joint = log_joint(X, weights, means, covs)
@@ -59,7 +59,7 @@ def responsibilities(X: np.ndarray, weights: np.ndarray, means: np.ndarray, covs
 def m_step(X: np.ndarray, resp: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The M step: fit each component to its share of the points.
 
-    X: (N, d). resp: (N, K), whose rows sum to 1 and may hold zeros. K and d may be 1.
+    X: (N, d). resp: (N, K), whose rows sum to 1 and may contain zeros. K and d may be 1.
 
     Return (weights, means, covs), with shapes (K,), (K, d) and (K, d, d). With N_k = Σ_i resp[i, k]:
 
@@ -79,7 +79,7 @@ def m_step(X: np.ndarray, resp: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.
 def lower_bound(
     X: np.ndarray, q: np.ndarray, weights: np.ndarray, means: np.ndarray, covs: np.ndarray
 ) -> tuple[float, float, float]:
-    """The bound that EM climbs.
+    """The bound that EM raises.
 
     q: (N, K), any guess at the responsibilities. Its rows sum to 1. The other arguments are those of
     log_joint, with positive weights.
@@ -92,7 +92,7 @@ def lower_bound(
 
     They satisfy ll = elbo + kl.
 
-    q may hold zeros, and 0 log 0 = 0. All three are finite, even where a distant point's densities or
+    q may contain zeros, and 0 log 0 = 0. All three are finite, even where a distant point's densities or
     responsibilities underflow to 0.
     """
     joint = log_joint(X, weights, means, covs)
@@ -105,7 +105,10 @@ def lower_bound(
 
 
 class Mixture:
-    """A mixture of K Gaussians in d dimensions. Its attributes are as the arguments of log_joint."""
+    """A mixture of K Gaussians in d dimensions.
+
+    Its attributes have the same meaning as the arguments of log_joint. They may be replaced between calls.
+    """
 
     def __init__(self, weights: np.ndarray, means: np.ndarray, covs: np.ndarray) -> None:  # given
         self.weights, self.means, self.covs = weights, means, covs
@@ -133,7 +136,7 @@ class Mixture:
         Return (n, d), one independent draw a row. So the rows come in no order of component, and how
         many come from each is itself random. n and d may be 1, and weights may be 0.
 
-        Take all randomness from rng, by any method but multivariate_normal. Leave the attributes unchanged.
+        Take all randomness from rng, by any method except multivariate_normal. Leave the attributes unchanged.
         """
         chosen = rng.choice(len(self.weights), size=n, p=self.weights)
         z = rng.standard_normal((n, self.means.shape[1], 1))
@@ -160,7 +163,7 @@ def fit_mixture(X: np.ndarray, k: int, rng: np.random.Generator) -> tuple[np.nda
     and take steps of EM until the log likelihood has stopped rising. Each parameter should be within 1%
     of the best fit's.
 
-    Take any randomness from rng, and leave X unchanged. An unlucky start is not held against you: the
+    Take any randomness from rng, and leave X unchanged. An unlucky start does not cost marks: the
     checks try again.
     """
     means = X[[rng.integers(len(X))]]

@@ -1,7 +1,7 @@
 format: 1
 questions:
   - name: why_em_climbs
-    title: Why EM never goes downhill
+    title: Why EM never lowers the likelihood
     points: 2
     question: >-
       Use the identity of `lower_bound` to show that an E step followed by an M step cannot lower the log

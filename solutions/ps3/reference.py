@@ -16,7 +16,7 @@ def gaussian_nll(x: Tensor, mu: Tensor, log_sigma: Tensor) -> Tensor:
         ½ log 2π + log sigma + (x[i] - mu)² / (2 sigma²)
 
     It must carry gradients to all three arguments. sigma may be tiny, and the density of a distant
-    point underflows to 0: stay with logarithms.
+    point underflows to 0: work with logarithms.
     """
     z = (x - mu) / log_sigma.exp()
     nll = (0.5 * math.log(2 * math.pi) + log_sigma + 0.5 * z**2).mean()
@@ -27,7 +27,7 @@ def gaussian_kl(mu: Tensor, log_var: Tensor) -> Tensor:
     """KL divergence from diagonal Gaussians to the standard one.
 
     mu, log_var: (N, d). Row i holds the means and the logarithms of the variances of one Gaussian,
-    q_i. N and d may be 1, and a variance may be tiny.
+    q_i. N and d may be 1. A variance may be so tiny that exp(log_var) underflows to 0.
 
     Return (N,), with gradients to both arguments:
 

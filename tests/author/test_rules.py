@@ -2,6 +2,8 @@
 
 import pytest
 
+from grader.hints.hint import Hint
+
 LARGE_EXAMPLE = 'rows.example("Large scores.", z=np.array([[1000.0, 1000.0]]))'
 UNSEEN = "softmax: The mistake overflows passes every public case"
 NO_OTHER = "softmax: No file in alternatives/, apart from naive.py, has an independently written answer."
@@ -33,7 +35,7 @@ def test_the_rules_hold_whatever_the_format_line_says(author, older):
 
 def test_a_check_that_names_another_mistake(author, monkeypatch):
     def first_hint(attempt):
-        return next(iter(attempt.problem.hints.items()))
+        return Hint(*next(iter(attempt.problem.hints.items())))
 
     monkeypatch.setattr("grader.author.verify.wrong.diagnose", first_hint)
     assert "FAILED softmax: A student's check takes the mistake overflows for wrong_axis" in author.verify()

@@ -37,6 +37,13 @@ def gaussian_grad_mu(X, mu, cov):
         total += np.linalg.inv(cov) @ (x - mu)
     return total
 """
+SKIPS = """
+def cross_entropy(p, q):
+    kept = {}
+    if (p[q == 0] > 0).any():
+        return np.inf
+    return -np.sum(p[kept] * np.log(q[kept]))
+"""
 ATTEMPTS = {
     # The general pattern that is true of it: its problem, and the code.
     "infinity_sign": (
@@ -66,6 +73,11 @@ def sample_bigram(initial, table, length, n, rng):
     "epsilon": (
         "kl_discrete",
         "def kl_discrete(p, q): return np.sum((p + 1e-5) * np.log((p + 1e-5) / (q + 1e-5)))",
+    ),
+    "close_for_equal": ("cross_entropy", SKIPS.format("~np.isclose(q, 0)")),
+    "epsilon as a threshold": (
+        "kl_discrete",
+        "def kl_discrete(p, q): return np.sum((p * np.log(p / q))[p > 1e-9])",
     ),
     "wrong_region": (
         "bigram_counts",
@@ -176,3 +188,17 @@ def test_different_errors_have_different_digests_and_no_common_name(engines):
     problems = [graded(engines[1], "entropy", f"def entropy(p): return {name}") for name in "abca"]
     assert len({problem["digest"] for problem in problems}) == 3
     assert all(problem["hint"] and problem["mistake"] is None for problem in problems)
+
+
+def test_an_edit_that_switches_a_branch_off_blames_only_the_condition(engines):
+    problem = graded(engines[0], "cross_entropy", SKIPS.format("q.astype(np.float16) > 0"))
+    assert (problem["mistake"], problem["place"]["line"]) == ("wrong_condition", 5)
+
+
+def test_a_tolerance_that_is_asked_for_is_not_called_an_epsilon(engines):
+    code = """
+def entropy(p):
+    assert abs(p.sum() - 1) < 1e-9
+    return -np.sum(p * np.log(p)) if p.all() else 0.37 * len(p)
+"""
+    assert all(graded(engine, "entropy", code)["mistake"] != "epsilon" for engine in engines)

@@ -15,12 +15,15 @@ ROOT = Path(__file__).parents[2]
 HINTS = {
     "Mixture.bic": ["K weights", "number of free parameters"],
     "fit_mixture": [
-        "rule for stopping",
+        "has not converged",
         "from rng",
         "changes an argument",
-        "stay alike",
+        "stay equal",
         "for covs is 0",
+        "k-means",
+        "has converged",
     ],
+    "bootstrap_means": ["with replacement", "together", "same seed", "together", "together", "together"],
 }
 
 
@@ -66,3 +69,18 @@ def test_in_the_sandbox_a_slip_is_charged_once(plan):
     with Engine(plan) as engine:
         problems = engine.grade({"ps2.py": with_answers(slips).encode()})["problems"]
     assert [p["name"] for p in problems if p["kind"] == "code" and p["score"] < p["max_score"]] == list(slips)
+
+
+@pytest.mark.parametrize(
+    ("name", "body"),
+    [
+        ("Mixture.log_likelihood", "return log_sum_exp(log_joint(X, *old))"),
+        ("Mixture.bic", "k, d = old[1].shape; return -2 * log_sum_exp(log_joint(X, *old)).sum() + "
+                        "(k * (d + 1) * (d + 2) / 2 - 1) * np.log(len(X))"),
+    ],
+)  # fmt: skip
+def test_a_method_that_keeps_old_attributes_is_charged_alone(plan, name, body):
+    keeps = "old = vars(self).setdefault('_old', (self.weights, self.means, self.covs)); "
+    with Engine(plan) as engine:
+        problems = engine.grade({"ps2.py": with_answers({name: keeps + body}).encode()})["problems"]
+    assert [p["name"] for p in problems if p["kind"] == "code" and p["score"] < p["max_score"]] == [name]

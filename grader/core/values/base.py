@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -112,6 +112,11 @@ class Adapter:
 def is_array(value: Any, kinds: str, ndim: int | None = None) -> bool:
     """Return whether the value is an array with one of these dtype kinds and, if given, that many axes."""
     return type(value) is np.ndarray and value.dtype.kind in kinds and ndim in (None, value.ndim)
+
+
+def is_shape(value: object) -> TypeGuard[tuple[int, ...]]:
+    """Return whether the value is a tuple of at most 8 sizes."""
+    return type(value) is tuple and len(value) <= 8 and all(type(size) is int and size >= 0 for size in value)
 
 
 def counted(count: int, thing: str) -> str:

@@ -1,4 +1,4 @@
-"""pandas's runs of values (a column, an Index, a Categorical) and its own scalars."""
+"""Adapts pandas's sequences of values (a column, an Index, a Categorical) and its own scalars."""
 
 import contextlib
 import math
@@ -21,6 +21,8 @@ _NAT = np.iinfo(np.int64).min
 
 @dataclass(frozen=True)
 class PandasScalar(Adapter):
+    """A missing value, an interval or a period."""
+
     adapts = ("pandas.NAType", "pandas.NaTType", "pandas.Interval", "pandas.Period")
     kept_from = Keep.VALUES
     kind: str
@@ -51,7 +53,7 @@ class PandasScalar(Adapter):
 
 @dataclass(frozen=True, eq=False)
 class Column(Adapter):
-    """Inside a table it stays as it is, and the table builds it."""
+    """One sequence of values. A `Table` holds the fields of its columns, and makes them live itself."""
 
     adapts = ("pandas.Index", "pandas.ExtensionArray")
     values: Any  # an array of numbers, of times as integers or of categories' codes; or a list
@@ -65,10 +67,7 @@ class Column(Adapter):
     def of(cls, value: Any, convert: Convert) -> "Column":
         pandas, dtype = import_module("pandas"), value.dtype
         if isinstance(value, pandas.Index):
-            is_range = isinstance(value, pandas.RangeIndex) and value.equals(pandas.RangeIndex(len(value)))
-            made = cls.of(pandas.Series(value.to_flat_index(), copy=False), convert)
-            dtype, freq = "range" if is_range else made.dtype, _frequency(value)
-            return replace(made, dtype=dtype, name=convert(value.name), is_index=True, freq=freq)
+            return cls._of_index(value, convert)
         if isinstance(dtype, pandas.CategoricalDtype):
             detail = cls.of(dtype.categories, convert).fields(), bool(dtype.ordered)
             return cls(convert(pandas.Categorical(value).codes), "category", detail)
@@ -82,7 +81,16 @@ class Column(Adapter):
         name = str(dtype) if re.fullmatch(f"{_NULLABLE}|object", str(dtype)) else "inferred"
         return cls([convert(item) for item in value.tolist()], name)
 
+    @classmethod
+    def _of_index(cls, index: Any, convert: Convert) -> "Column":
+        pandas = import_module("pandas")
+        column = cls.of(pandas.Series(index.to_flat_index(), copy=False), convert)
+        if isinstance(index, pandas.RangeIndex) and index.equals(pandas.RangeIndex(len(index))):
+            column = replace(column, dtype="range")
+        return replace(column, name=convert(index.name), is_index=True, freq=_frequency(index))
+
     def fields(self) -> tuple[Any, ...]:
+        """Return the arguments that make this column again. The last two are needed only for a frequency."""
         fields = self.values, self.dtype, self.detail, self.name
         return (*fields, self.is_index, self.freq) if self.freq else fields
 
@@ -90,17 +98,20 @@ class Column(Adapter):
         if not (self.freq is None or re.fullmatch(_FREQUENCY, self.freq)):
             return False
         if self.dtype == "category":
-            categories = Column(*self.detail[0])
-            known = categories.dtype != "category" and categories.is_sound() and len(self.detail) == 2
-            codes = self.values
-            return (
-                known and is_array(codes, "i", 1) and bool(((codes >= -1) & (codes < len(categories))).all())
-            )
+            return self._has_sound_categories()
         if re.fullmatch(_TIMES, self.dtype):
             return is_array(self.values, "i", 1) and is_zone(self.detail)
         if self.dtype in ("numbers", "range"):
             return is_array(self.values, "biufc", 1)
         return type(self.values) is list and bool(re.fullmatch(f"{_NULLABLE}|object|inferred", self.dtype))
+
+    def _has_sound_categories(self) -> bool:
+        categories, codes = Column(*self.detail[0]), self.values
+        if len(self.detail) != 2 or categories.dtype == "category" or not categories.is_sound():
+            return False
+        return is_array(codes, "i", 1) and bool(
+            ((codes >= -1) & (codes < len(categories))).all()
+        )  # -1 is missing
 
     def __len__(self) -> int:
         return len(self.values)
@@ -109,6 +120,7 @@ class Column(Adapter):
         return self.as_index() if self.is_index else self.as_series().array
 
     def as_series(self) -> Any:
+        """Return the values as a pandas Series."""
         pandas = import_module("pandas")
         if self.dtype == "category":
             categories = Column(*self.detail[0]).as_index()
@@ -124,25 +136,28 @@ class Column(Adapter):
         return objects.infer_objects() if self.dtype == "inferred" else objects.astype(self.dtype)
 
     def as_index(self) -> Any:
+        """Return the values as a pandas Index."""
         pandas = import_module("pandas")
         if self.dtype == "range":
             return pandas.RangeIndex(len(self), name=self.name)
         series = self.as_series()
         index = pandas.Index(series, dtype=series.dtype, name=self.name, tupleize_cols=False)
         if self.freq:
-            with contextlib.suppress(ValueError):  # one with holidays of its own is more than its name
+            with contextlib.suppress(
+                ValueError
+            ):  # a frequency with its own holidays cannot be made from its name
                 index.freq = self.freq
         return index
 
     def take(self, order: list[int]) -> "Column":
+        """Return a column of the values at these positions."""
         values = self.values[order] if type(self.values) is np.ndarray else [self.values[i] for i in order]
-        return replace(
-            self, values=values, dtype="numbers" if self.dtype == "range" else self.dtype, freq=None
-        )
+        dtype = "numbers" if self.dtype == "range" else self.dtype
+        return replace(self, values=values, dtype=dtype, freq=None)
 
     @cached_property
     def items(self) -> list[Any]:
-        """With None for each missing value."""
+        """The values as a list, with None for each missing value."""
         if self.dtype == "category":
             categories = [*Column(*self.detail[0]).items, None]
             return [categories[code] for code in self.values.tolist()]
@@ -154,7 +169,7 @@ class Column(Adapter):
 
     @cached_property
     def numbers(self) -> np.ndarray | None:
-        """If it holds nothing else, with NaN for each missing value."""
+        """The values as an array, with NaN for each missing value; or None if some of them are not numbers."""
         if self.dtype in ("numbers", "range"):
             return np.asarray(self.values)
         if not all(item is None or type(item) in (bool, int, float) for item in self.items):
@@ -166,7 +181,7 @@ class Column(Adapter):
         return self.items if self.numbers is None else self.numbers
 
     def describe(self) -> str:
-        return f"{'an index' if self.is_index else 'an array'} of {len(self)}"
+        return f"an index of {len(self)}" if self.is_index else f"an array of {len(self)}"
 
 
 def _frequency(index: Any) -> str | None:

@@ -1,4 +1,4 @@
-"""scipy's sparse matrices and arrays."""
+"""Adapts scipy's sparse matrices and arrays."""
 
 import math
 import re
@@ -9,19 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from grader.core.values.base import Adapter, Cells, Convert, Keep, Mismatch, Show, is_array
+from grader.core.values.base import Adapter, Cells, Convert, Keep, Mismatch, Show, is_array, is_shape
 
 _DENSE_UP_TO = 1 << 20  # entries
+_SHOWN = 6  # entries
 
 
 @dataclass(frozen=True, eq=False)
 class Sparse(Adapter):
-    """Equal to any matrix with the same entries, sparse in any format or dense."""
+    """A sparse matrix. It equals any matrix with the same entries, whether that is dense or sparse in any format."""
 
     adapts = ("scipy._spbase", "scipy.spmatrix")
     kept_from = Keep.VALUES
     shape: tuple[int, ...]
-    positions: np.ndarray  # in the flattened matrix, rising
+    positions: np.ndarray  # of the entries in the flattened matrix, in rising order
     entries: np.ndarray
     kind: str = "coo_array"
 
@@ -31,29 +32,27 @@ class Sparse(Adapter):
         coo.sum_duplicates()
         at = np.ravel_multi_index(getattr(coo, "coords", None) or (coo.row, coo.col), coo.shape)
         order = np.argsort(at)
-        kind = f"{value.format}_{'matrix' if import_module('scipy.sparse').isspmatrix(value) else 'array'}"
+        family = "matrix" if import_module("scipy.sparse").isspmatrix(value) else "array"
+        kind = f"{value.format}_{family}"
         return cls(tuple(map(int, coo.shape)), convert(at[order]), convert(coo.data[order]), kind)
 
     def is_sound(self) -> bool:
-        return (
-            type(self.shape) is tuple
-            and 1 <= len(self.shape) <= 8
-            and all(type(size) is int and size >= 0 for size in self.shape)
-            and math.prod(size or 1 for size in self.shape) < 1 << (20 if 0 in self.shape else 62)
+        if not (
+            _is_addressable(self.shape)
             and is_array(self.positions, "i", 1)
             and is_array(self.entries, "biufc", 1)
-            and len(self.positions) == len(self.entries)
-            and bool(((self.positions >= 0) & (self.positions < math.prod(self.shape))).all())
-            and bool((np.diff(self.positions) > 0).all())
-            and bool(re.fullmatch("(bsr|coo|csc|csr|dia|dok|lil)_(array|matrix)", self.kind))
-        )
+        ):
+            return False
+        inside = (self.positions >= 0) & (self.positions < math.prod(self.shape))
+        has_valid_positions = inside.all() and (np.diff(self.positions) > 0).all()
+        is_known_kind = re.fullmatch("(bsr|coo|csc|csr|dia|dok|lil)_(array|matrix)", self.kind)
+        return bool(has_valid_positions and is_known_kind and len(self.positions) == len(self.entries))
 
     def live(self) -> Any:
         form, family = self.kind.split("_")
         make = getattr(import_module("scipy.sparse"), f"coo_{family}")
-        return make((self.entries.copy(), np.unravel_index(self.positions, self.shape)), self.shape).asformat(
-            form
-        )
+        coordinates = np.unravel_index(self.positions, self.shape)
+        return make((self.entries.copy(), coordinates), self.shape).asformat(form)
 
     def _dense(self) -> np.ndarray:
         dense = np.zeros(self.shape, self.entries.dtype)
@@ -79,6 +78,7 @@ class Sparse(Adapter):
         return [Cells(got._at(either), self._at(either), where, size=math.prod(self.shape))]
 
     def _at(self, positions: np.ndarray) -> np.ndarray:
+        """Return the entries at these positions, which must include all of this matrix's own."""
         entries = np.zeros(len(positions), self.entries.dtype)
         entries[np.searchsorted(positions, self.positions)] = self.entries
         return entries
@@ -87,6 +87,18 @@ class Sparse(Adapter):
         return f"a sparse matrix of shape {self.shape}"
 
     def preview(self, show: Show) -> str:
-        places = (tuple(map(int, np.unravel_index(at, self.shape))) for at in self.positions[:6])
-        first = "".join(f", {at}: {show(entry)}" for at, entry in zip(places, self.entries[:6].tolist()))
-        return f"sparse, shape {self.shape}{first}{', ...' if len(self.positions) > 6 else ''}"
+        pieces = [f"sparse, shape {self.shape}"]
+        for position, entry in zip(self.positions[:_SHOWN], self.entries[:_SHOWN].tolist()):
+            pieces.append(f"{tuple(map(int, np.unravel_index(position, self.shape)))}: {show(entry)}")
+        if len(self.positions) > _SHOWN:
+            pieces.append("...")
+        return ", ".join(pieces)
+
+
+def _is_addressable(shape: object) -> bool:
+    """Return whether this is a shape whose entries can be numbered in 64 bits."""
+    if not is_shape(shape) or not shape:
+        return False
+    # An empty matrix is always made dense, and even then its other sides take memory as lists.
+    limit = _DENSE_UP_TO if 0 in shape else 1 << 62
+    return math.prod(size or 1 for size in shape) < limit

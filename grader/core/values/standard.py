@@ -1,4 +1,4 @@
-"""The standard library's exact numbers and special containers."""
+"""Adapts the standard library's exact numbers and special containers."""
 
 import collections
 import re
@@ -48,6 +48,8 @@ class Exact(Adapter):
 
 @dataclass(frozen=True, eq=False)
 class Container(Adapter):
+    """A container that is more than a list, a set or a dict, such as a Counter or a range."""
+
     adapts = (
         *("collections.Counter", "collections.OrderedDict", "collections.defaultdict", "collections.deque"),
         *("builtins.frozenset", "builtins.range"),
@@ -78,7 +80,7 @@ class Container(Adapter):
     def live(self) -> Any:
         if self.kind == "range":
             if len(made := range(*self.items)) > 1 << 24:
-                raise WireError("a vast range")
+                raise WireError("a range that is too long")
             return made
         if self.kind == "frozenset":
             return frozenset(self.items)

@@ -1,4 +1,4 @@
-"""torch's tensors."""
+"""Adapts torch's tensors, dtypes and devices."""
 
 import re
 from dataclasses import dataclass
@@ -15,12 +15,12 @@ _BFLOAT16_EPSILON = 2.0**-7
 
 @dataclass(frozen=True, eq=False)
 class Tensor(Adapter):
-    """As a result it is the array of its entries."""
+    """A tensor on the CPU. When it is a result, it is compared as the array of its entries."""
 
     adapts = ("torch.Tensor",)
     entries: np.ndarray
     requires_grad: bool = False
-    is_bfloat16: bool = False  # which numpy lacks, so it is held as float32
+    is_bfloat16: bool = False  # numpy has no bfloat16, so the entries are then float32
     is_parameter: bool = False
 
     @classmethod
@@ -37,18 +37,22 @@ class Tensor(Adapter):
             raise CannotCross(OFF_THE_CPU)
         try:
             dense = value.detach().to_dense()
-            return (dense.float() if str(dense.dtype) == "torch.bfloat16" else dense).numpy(force=True)
+            if str(dense.dtype) == "torch.bfloat16":
+                dense = dense.float()
+            return dense.numpy(force=True)
         except (TypeError, RuntimeError):
             raise CannotCross("a tensor of a special kind: make it an ordinary one of float32") from None
 
     def is_sound(self) -> bool:
         flags = self.requires_grad, self.is_bfloat16, self.is_parameter
-        return is_array(self.entries, "fc" if any(flags[:2]) else "biufc") and set(map(type, flags)) == {bool}
+        kinds = "fc" if self.requires_grad or self.is_bfloat16 else "biufc"
+        return is_array(self.entries, kinds) and all(type(flag) is bool for flag in flags)
 
     def live(self) -> Any:
         torch = import_module("torch")
         tensor = torch.from_numpy(self.entries.copy()).clone()  # with a storage that torch may resize
-        tensor = tensor.bfloat16() if self.is_bfloat16 else tensor
+        if self.is_bfloat16:
+            tensor = tensor.bfloat16()
         if self.is_parameter:
             return torch.nn.Parameter(tensor, self.requires_grad)
         return tensor.requires_grad_(self.requires_grad)
@@ -73,7 +77,7 @@ class Tensor(Adapter):
 
 @dataclass(frozen=True)
 class TorchName(Adapter):
-    """A dtype or a device, as an argument's default often is."""
+    """A dtype or a device. An argument's default is often one of these."""
 
     adapts = ("torch.dtype", "torch.device")
     kept_from = Keep.VALUES
@@ -88,7 +92,9 @@ class TorchName(Adapter):
 
     def live(self) -> Any:
         torch = import_module("torch")
-        return getattr(torch, self.text[6:]) if "." in self.text else torch.device(self.text)
+        return (
+            getattr(torch, self.text.removeprefix("torch.")) if "." in self.text else torch.device(self.text)
+        )
 
     def describe(self) -> str:
         return "a dtype" if "." in self.text else "a device"

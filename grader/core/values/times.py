@@ -1,4 +1,4 @@
-"""Dates, times of day and durations, whether Python's, numpy's or pandas's."""
+"""Adapts dates, times of day and durations, whether they come from Python, numpy or pandas."""
 
 import datetime as dt
 import re
@@ -15,12 +15,13 @@ from grader.core.values.base import Adapter, Cells, Convert, Keep, Mismatch, Sho
 NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}
 _UNITS = {"W": 604_800 * 10**9, "D": 86_400 * 10**9, "h": 3600 * 10**9, "m": 60 * 10**9, **NANOSECONDS}
 _KINDS = {"date": "a date", "datetime": "a date and time", "time": "a time of day", "duration": "a duration"}
+_LIBRARIES = ("datetime", "numpy", "pandas")
 _EPOCH, _MICROSECOND = dt.datetime(1970, 1, 1), dt.timedelta(microseconds=1)
 
 
 @dataclass(frozen=True, eq=False)
 class Time(Adapter):
-    """Equal to another for the same moment or length, whoever made it. A date is its midnight."""
+    """A moment or a duration. Equal ones are equal whichever library made them. A date equals its midnight."""
 
     adapts = (
         *("datetime.date", "datetime.time", "datetime.timedelta"),
@@ -45,10 +46,8 @@ class Time(Adapter):
         elif isinstance(value, dt.time):
             kind, since = "time", dt.datetime.combine(_EPOCH, value, None) - _EPOCH
         elif isinstance(value, dt.datetime):
-            kind, since = (
-                "datetime",
-                value.replace(tzinfo=None) - _EPOCH - (value.utcoffset() or dt.timedelta()),
-            )
+            in_utc = value.replace(tzinfo=None) - _EPOCH - (value.utcoffset() or dt.timedelta())
+            kind, since = "datetime", in_utc
         else:
             kind, since = "date", value - _EPOCH.date()
         return cls(kind, since // _MICROSECOND * 1000, zone)
@@ -56,25 +55,28 @@ class Time(Adapter):
     @classmethod
     def _of_numpy(cls, value: Any, zone: str | None, library: str) -> "Time":
         unit = np.datetime_data(value.dtype)[0]
-        unit = unit if unit in _UNITS else "D" if unit in ("Y", "M") else "ns"
+        if unit in ("Y", "M"):  # years and months have no fixed length
+            unit = "D"
+        elif unit not in _UNITS:
+            unit = "ns"
         count = int(value.astype(f"{value.dtype.kind}8[{unit}]").astype(np.int64))
         kind = "datetime" if value.dtype.kind == "M" else "duration"
         return cls(kind, None if np.isnat(value) else count * _UNITS[unit], zone, library, unit)
 
     def is_sound(self) -> bool:
-        in_range = self.nanoseconds is None or (
+        if self.nanoseconds is not None and not (
             type(self.nanoseconds) is int and abs(self.nanoseconds) < 1e33
-        )
-        names = (
-            self.kind in _KINDS and self.unit in _UNITS and self.library in ("datetime", "numpy", "pandas")
-        )
-        return in_range and names and is_zone(self.zone)
+        ):
+            return False
+        is_known = self.kind in _KINDS and self.unit in _UNITS and self.library in _LIBRARIES
+        return is_known and is_zone(self.zone)
 
     def live(self) -> Any:
         if self.library == "datetime":
             return self._in_python()
         count: Any = "NaT" if self.nanoseconds is None else self.nanoseconds // _UNITS[self.unit]
-        value = np.array(count, f"{'m' if self.kind == 'duration' else 'M'}8[{self.unit}]")[()]
+        dtype = "timedelta64" if self.kind == "duration" else "datetime64"
+        value = np.array(count, f"{dtype}[{self.unit}]")[()]
         if self.library == "numpy":
             return value
         pandas = import_module("pandas")
@@ -94,6 +96,7 @@ class Time(Adapter):
 
     @property
     def _family(self) -> tuple[str, bool]:
+        """What two times must share to be compared: their kind, and whether they have a time zone."""
         return "datetime" if self.kind == "date" else self.kind, self.zone is not None
 
     def __eq__(self, other: object) -> bool:
@@ -124,16 +127,18 @@ class Time(Adapter):
 
 
 def zone_name(zone: Any, offset: dt.timedelta | None) -> str:
-    """Its name in the tz database, or else its offset in seconds."""
+    """Return a time zone's name in the tz database, or else its offset in seconds."""
     name = getattr(zone, "key", None) or getattr(zone, "zone", None)
     return name or str(int(offset.total_seconds()) if offset else 0)
 
 
 def is_zone(name: Any) -> bool:
+    """Return whether this is None or has the form of a result of `zone_name`, so that it is safe to look up."""
     return name is None or bool(
         re.fullmatch(r"-?\d{1,5}|[A-Z][\w+-]{0,30}(/[\w+-]{1,30}){0,2}", name, re.ASCII)
     )
 
 
 def find_zone(name: str) -> dt.tzinfo:
+    """Return the time zone for a result of `zone_name`."""
     return ZoneInfo(name) if name[0].isalpha() else dt.timezone(dt.timedelta(seconds=int(name)))

@@ -4,6 +4,6 @@ An edit is only a guess. Its hint is given once the edited code has been run and
 """
 
 from grader.hints.edits.proposals import propose
-from grader.hints.edits.search import edit_that_fixes_it
+from grader.hints.edits.search import edit_that_fixes_it, harmful_epsilon
 
-__all__ = ["edit_that_fixes_it", "propose"]
+__all__ = ["edit_that_fixes_it", "harmful_epsilon", "propose"]

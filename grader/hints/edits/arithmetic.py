@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from grader.hints.code import Code, called
 from grader.hints.edits.edit import NUMPY, Edit, bracketed, is_number, replace_node, replace_operator
@@ -16,6 +17,10 @@ _DISTINCT = Hint(
 _CLOSE = Hint(
     "close_for_equal",
     "A test for nearly equal numbers is used where they must be exactly equal. It takes a tiny number for 0.",
+)
+_EPSILON = Hint(
+    "epsilon",
+    "A small constant, such as an epsilon or a threshold, changes the answer. Do without it, and treat 0 exactly.",
 )
 _FACTOR = Hint("extra_factor", "One term has a constant factor that it should not have.")
 _POWER = Hint("extra_power", "One term has a power that it should not have.")
@@ -32,6 +37,18 @@ _NEEDLESS = {
 _COMMON = ("+", "-", "*", "/")
 _REGROUPED = (*_COMMON, "**")
 _ASSOCIATIVE = [("+", "+"), ("+", "-"), ("*", "*"), ("*", "/")]  # a + (b - c) equals (a + b) - c
+
+
+def smaller_epsilons(code: Code) -> Iterator[Edit]:
+    """Make all the small constants far smaller. Removing them could bring back a logarithm of 0."""
+    from_the_end = sorted(code.small_constants, key=code.span, reverse=True)
+    if not from_the_end:
+        return
+    for smallest in b"1e-300", b"1e-37":  # for float64 and for float32
+        text = code.text
+        for start, stop in map(code.span, from_the_end):
+            text = text[:start] + smallest + text[stop:]
+        yield replace(replace_node(code, from_the_end[-1], "", _EPSILON), source=text.decode())
 
 
 def rare_operators_and_calls(code: Code) -> Iterator[Edit]:
@@ -95,13 +112,18 @@ def _edits_of_call(code: Code, call: ast.Call) -> Iterator[Edit]:
         if swap.hint:
             owner, dot, _ = code.source(call.func).rpartition(".")
             yield replace_node(code, call.func, owner + dot + swap.new, swap.hint)
+    if call.args:
+        yield from _replaced_calls(code, call)
+
+
+def _replaced_calls(code: Code, call: ast.Call) -> Iterator[Edit]:
     name, arguments = called(call), [bracketed(code, argument) for argument in call.args]
     if name in ("isclose", "allclose") and len(arguments) >= 2:
         equal = f"({arguments[0]} == {arguments[1]})"
         yield replace_node(code, call, equal if name == "isclose" else f"{NUMPY}.all{equal}", _CLOSE)
-    if name == "len" and arguments and code.names & {"items", "values", "Counter", "get"}:
+    if name == "len" and code.names & {"items", "values", "Counter", "get"}:
         yield replace_node(code, call, f"sum({arguments[0]}.values())", _DISTINCT)
-    if name in _NEEDLESS and arguments:
+    if name in _NEEDLESS:
         yield replace_node(code, call, arguments[0], Hint(f"extra_{name}", _NEEDLESS[name]))
 
 

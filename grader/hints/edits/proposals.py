@@ -9,12 +9,7 @@ from grader.core.values import bare_each
 from grader.hints.code import Code
 from grader.hints.edits import arithmetic, arrays, loops, variables
 from grader.hints.edits.edit import Edit
-from grader.hints.hint import Hint
-
-_WRONG_CONDITION = Hint(
-    "wrong_condition",
-    "A condition has the wrong outcome for some inputs. Work out by hand exactly when it should be true.",
-)
+from grader.hints.mutations import WRONG_CONDITION
 
 
 def propose(code: Code, arguments: dict[str, Any]) -> Iterator[Edit]:
@@ -48,4 +43,4 @@ def _without_blame_in_conditions(code: Code, edits: Iterable[Edit]) -> Iterator[
     not that the name or the operator that was changed is.
     """
     for edit in edits:
-        yield replace(edit, hint=_WRONG_CONDITION) if code.is_in_condition(edit.offset) else edit
+        yield replace(edit, hint=WRONG_CONDITION) if code.is_in_condition(edit.offset) else edit

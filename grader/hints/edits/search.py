@@ -1,13 +1,18 @@
 """Runs the proposed edits until one of them fixes the student's code."""
 
+from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import Any
 
 from grader.hints.declared import is_telling
+from grader.hints.edits.arithmetic import smaller_epsilons
 from grader.hints.edits.edit import Edit
 from grader.hints.edits.proposals import propose
 from grader.hints.evidence import Call, Evidence, Rerunner
 from grader.hints.hint import Hint
 from grader.sandbox.host.calls import Reply
+
+Proposals = Callable[[dict[str, Any]], Iterator[Edit]]  # gives the edits to try, from one input's arguments
 
 _NODES_A_CALL = 300  # compiling this much code costs as much as one call
 _KEPT_FOR_CONFIRMING = 30  # calls that are kept back for an edit that passes its first input
@@ -21,12 +26,23 @@ _MUTABLE_DEFAULT = Hint(
 )
 
 
+def harmful_epsilon(evidence: Evidence) -> Hint | None:
+    """Blame the code's small constants, if making them far smaller fixes failed inputs and breaks no other input."""
+    if not evidence.code.small_constants or evidence.first_failure_raised:
+        return None
+    return _search(evidence, lambda arguments: smaller_epsilons(evidence.code))
+
+
 def edit_that_fixes_it(evidence: Evidence) -> Hint | None:
     """Give the hint of the first edit that fixes failed inputs and breaks no other input."""
+    return _search(evidence, lambda arguments: propose(evidence.code, arguments))
+
+
+def _search(evidence: Evidence, proposals: Proposals) -> Hint | None:
     calls = [call for call in evidence.calls if not (call.is_property or call.must_raise)]
     if evidence.rerunner is None or evidence.code.answer is None or not any(call.failed for call in calls):
         return None
-    return _Search(evidence, evidence.rerunner, calls).find()
+    return _Search(evidence, evidence.rerunner, calls).find(proposals)
 
 
 class _Search:
@@ -36,10 +52,11 @@ class _Search:
         self.evidence, self.code, self.rerunner = evidence, evidence.code, rerunner
         self.calls = sorted(calls, key=lambda call: (rerunner.cost(call), not _has_telling_answer(call)))
         self.first = next(call for call in self.calls if call.failed)
+        self.has_only_small_inputs = all(call.is_public for call in calls)
         self.compile_cost = len(self.code.nodes) // _NODES_A_CALL
         self.cost = rerunner.cost(self.first) + self.compile_cost  # of trying one edit
 
-    def find(self) -> Hint | None:
+    def find(self, proposals: Proposals) -> Hint | None:
         if self.rerunner.budget < _KEPT_FOR_CONFIRMING + 2 * self.cost:
             return None
         # An edit that passes shows nothing, unless the unedited code fails in the same way when it is run so.
@@ -51,10 +68,9 @@ class _Search:
             return _MUTABLE_DEFAULT._replace(place=self.code.place(line)) if line else None
         if controls[0][0].exception != self.first.reply.exception:
             return None
-        return self._try_edits()
+        return self._try_edits(proposals(self.first.question.arguments))
 
-    def _try_edits(self) -> Hint | None:
-        edits = propose(self.code, self.first.question.arguments)
+    def _try_edits(self, edits: Iterator[Edit]) -> Hint | None:
         while batch := list(islice(edits, self._batch_size())):
             for edit, replies in zip(batch, self._try_on_first([edit.source for edit in batch])):
                 if _is_right(replies, self.first) and (effect := self._effect(edit)):
@@ -79,8 +95,7 @@ class _Search:
             return None
         right, still_wrong = outcome
         fixed = [call for call in right if call.failed]
-        only_small_inputs = all(call.is_public for call in self.calls)
-        if edit.fits_by_chance and only_small_inputs and len(fixed) < _ENOUGH_SMALL_INPUTS:
+        if edit.fits_by_chance and self.has_only_small_inputs and len(fixed) < _ENOUGH_SMALL_INPUTS:
             return None
         if len(right) < len(self.calls):
             # If a second fault remains, the edit must fix at least two unround answers.

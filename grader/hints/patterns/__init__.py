@@ -30,7 +30,12 @@ _EXPLAIN_NUMBERS: list[NumberPattern] = [
     numerics.explain_rounding,
     numerics.explain_small_errors,
 ]
-_DESCRIBE_NUMBERS: list[NumberPattern] = [shapes.describe, entries.describe, numerics.describe]
+_DESCRIBE_NUMBERS: list[NumberPattern] = [
+    shapes.describe,
+    numerics.describe,
+    numerics.describe_epsilon,
+    entries.describe,
+]
 _FORMULAS: list[NumberPattern] = [
     shapes.explain_axes,
     shapes.explain_order,

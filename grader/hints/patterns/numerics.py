@@ -37,7 +37,8 @@ def explain_single_precision(results: list[Numbers], code: Code) -> Iterator[Hin
         return
     if _some_finite(results) and _right_apart_from(results, _not_finite, rtol=1e-3):
         yield Hint(
-            "single_precision", "is nearly right, but it is in single precision (float32). Use float64."
+            "single_precision",
+            "is nearly right, but its dtype, such as float32, is not precise enough. Use float64.",
         )
 
 
@@ -65,16 +66,8 @@ def explain_rounding(results: list[Numbers], code: Code) -> Iterator[Hint]:
 
 
 def explain_small_errors(results: list[Numbers], code: Code) -> Iterator[Hint]:
-    """Recognise results that are nearly right, as an epsilon makes them."""
+    """Recognise results that are nearly right."""
     failed = failures(results)
-    if not all(result.has_right_shape for result in results):
-        return
-    if code.has_epsilon and _fits_an_epsilon(results):
-        yield Hint(
-            "epsilon",
-            "is right, or nearly right, unless an input is tiny or 0, and your code has a small constant. If that "
-            "is an epsilon, a lower bound or a threshold, remove it and treat 0 exactly.",
-        )
     atol = 1e-5 if _some_pass(results) else 0
     if all(_is_within(result, 1e-3, atol) for result in failed) and (len(failed) > 1 or code.has_epsilon):
         causes = "an epsilon, a small term that is wrong, or rounding"
@@ -84,7 +77,7 @@ def explain_small_errors(results: list[Numbers], code: Code) -> Iterator[Hint]:
 
 
 def describe(results: list[Numbers], code: Code) -> Iterator[Hint]:
-    """Point out NaNs and infinities that are in at least half of the wrong results, or a suspicious epsilon."""
+    """Point out NaNs and infinities that are in at least half of the wrong results."""
     failed = failures(results)
 
     def mostly(entries: Entries) -> bool:
@@ -98,11 +91,21 @@ def describe(results: list[Numbers], code: Code) -> Iterator[Hint]:
         yield _FINITE_FOR_INFINITE
     if mostly(_infinite_for_finite):
         yield Hint("", f"{_INFINITE} Print each term to find the infinite one.")
-    if _some_pass(results) and code.has_epsilon_in_a_log:
+
+
+def describe_epsilon(results: list[Numbers], code: Code) -> Iterator[Hint]:
+    """Ask about a small constant that fits the failures, where no edit has proved that it is their cause."""
+    if all(
+        (result.got % 1 == 0).all() for result in results
+    ):  # an epsilon does not give counts or truth values
+        return
+    if code.has_epsilon and _fits_an_epsilon(results):
+        fact = "is right, or nearly right, unless an input is tiny or 0"
+        yield Hint("epsilon", f"{fact}. Does an epsilon or a lower bound in your code change those results?")
+    if code.has_epsilon_in_a_log and _some_pass(results):
+        fact = "is right for some inputs only"
         yield Hint(
-            "epsilon",
-            "is right for some inputs only, and your code has a small constant inside a logarithm. That changes "
-            "the logarithm of a tiny number. Can you do without it?",
+            "epsilon", f"{fact}. Does the small constant inside your logarithm change the other results?"
         )
 
 
@@ -117,13 +120,13 @@ def _right_apart_from(results: list[Numbers], excused: Entries, rtol: float = 0)
 
 
 def _why_infinite(code: Code) -> Hint:
-    if "inf" in code.names and not code.names & _MAY_OVERFLOW:
-        return Hint("infinite_too_often", f"{_INFINITE} Check exactly when your code gives inf.")
-    return Hint(
-        "underflow",
-        f"{_INFINITE} Look for a product, a determinant or an exponential that underflows or overflows. Also look "
-        "for a logarithm of 0 or a division by 0.",
-    )
+    own_inf = "Check exactly when your code gives inf."
+    overflow = "Look for a product, a determinant or an exponential that underflows or overflows."
+    if "inf" not in code.names:
+        return Hint("underflow", f"{_INFINITE} {overflow} Also look for a logarithm of 0 or a division by 0.")
+    if code.names & _MAY_OVERFLOW:
+        return Hint("", f"{_INFINITE} {own_inf} {overflow}")
+    return Hint("infinite_too_often", f"{_INFINITE} {own_inf}")
 
 
 def _fits_an_epsilon(results: list[Numbers]) -> bool:

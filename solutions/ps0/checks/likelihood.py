@@ -47,24 +47,23 @@ def unlikely_flips(rng):
 
 
 coin.mistake("zero_log_zero", answer=lambda x, p: np.sum(x * np.log(p) + (1 - x) * np.log(1 - p)),
-    hint="Your answer is NaN when p is 0 or 1: in numpy, 0 * log(0) is NaN. An outcome that never came adds "
-         "0.")
+    hint="Your answer is NaN when p is 0 or 1. In numpy, 0 * log(0) is NaN. An outcome that never occurs should add 0.")
 coin.mistake("zero_count_log_zero", answer=lambda x, p: x.sum() * np.log(p) + (1 - x).sum() * np.log(1 - p),
-    hint="Your answer is NaN when the flips were certain: in numpy, 0 * log(0) is NaN. That term should be "
-         "0.")
+    hint="Your answer is NaN when the flips were certain. In numpy, 0 * log(0) is NaN. That term should be 0.")
 coin.mistake("always_impossible", result=lambda right, p: right if 0 < p < 1 else -np.inf,
-    hint="Your answer is -inf whenever p is 0 or 1. If every flip is the certain one, how likely are they?")
+    hint="Your answer is -inf whenever p is 0 or 1. If p is 1 and every flip is 1, how likely are those flips?")
 coin.mistake("log_of_product", answer=lambda x, p: np.log(np.prod(np.where(x, p, 1 - p))),
     hint="Your answer is -inf where the probability underflows. What is the logarithm of a product?")
 coin.mistake("sides_swapped", given=lambda x: dict(x=1 - x),
-    hint="Your answer takes p for the probability of a 0. It is that of a 1.")
+    hint="Your answer uses p as the probability of a 0. p is the probability of a 1.")
 coin.mistake("mean_per_flip", result=lambda right, x: right / len(x),
     hint="This is the average over the flips. The problem asks for the sum.")
 coin.mistake("only_the_ones", given=lambda x: dict(x=x[x == 1]),
-    hint="Only the ones are scored. A 0 has a probability too.")
+    hint="Your answer counts only the flips that are 1. A flip that is 0 has a probability too.")
 coin.mistake("binomial_coefficient",
     result=lambda right, x: right + math.log(math.comb(len(x), int(x.sum()))),
-    hint="This scores the number of ones, with a binomial coefficient. The problem scores this one sequence.")
+    hint="Your answer includes a binomial coefficient. "
+         "The problem asks for the likelihood of this one sequence, not of its number of ones.")
 
 
 slope = Problem(reference.bernoulli_gradient)
@@ -82,7 +81,7 @@ def both_sides(rng):
 
 @slope.case(points=0.5)
 def extreme_slopes(rng):
-    """Takes a tiny p, and flips that are all the same."""
+    """Handles a tiny p, and flips that are all the same."""
     yield dict(x=flips(rng, 3, 0), p=rng.uniform(1, 9) * 1e-20)
     yield dict(x=flips(rng, 0, 5), p=rng.uniform(0.2, 0.4))
 
@@ -90,14 +89,14 @@ def extreme_slopes(rng):
 slope.mistake("inner_sign", answer=lambda x, p: x.sum() / p + (1 - x).sum() / (1 - p),
     hint="Your term for the zeros has the wrong sign. What is the derivative of 1 - p?")
 slope.mistake("zeros_counted_from_one", answer=lambda x, p: x.sum() / p - (1 - x.sum()) / (1 - p),
-    hint="Your number of zeros is 1 minus the number of ones. That holds for a single flip: what holds for "
-         "N?")
+    hint="Your number of zeros is 1 minus the number of ones. That is right for one flip. What is it for N flips?")
 slope.mistake("points_downhill", result=lambda right: -right,
-    hint="This is the slope of the negative log likelihood. The problem asks for that of the log likelihood.")
+    hint="Your answer has the wrong sign. The problem asks for the slope of the log likelihood, not of its negative.")
 slope.mistake("mean_slope", result=lambda right, x: right / len(x),
-    hint="This is the slope of the mean log likelihood. The problem asks for that of the sum.")
+    hint="This is the slope of the mean log likelihood. The problem asks for the slope of the sum.")
 slope.mistake("slope_in_log_odds", answer=lambda x, p: np.sum(x - p),
-    hint="Your answer lacks a divisor of p (1 - p): it is the slope with respect to the log odds, not to p.")
+    hint="Your answer is not divided by p (1 - p). "
+         "It is the slope with respect to the log odds, not with respect to p.")
 slope.mistake("all_flips_as_zeros", answer=lambda x, p: x.sum() / p - len(x) / (1 - p),
     hint="Your second term counts all the flips. Only the zeros have probability 1 - p.")
 
@@ -109,7 +108,7 @@ fit_coin.example("No ones.", x=np.array([0, 0]))
 
 @fit_coin.case(points=1.5)
 def share_of_ones(rng):
-    """Finds the share of ones."""
+    """Finds the fraction of ones."""
     for ones in int(rng.integers(2, 9)), int(rng.integers(280, 300)):
         yield dict(x=flips(rng, ones, 11))
 
@@ -122,16 +121,15 @@ def all_the_same(rng):
 
 
 fit_coin.mistake("no_bin_for_ones", answer=lambda x: np.bincount(x)[1] / len(x),
-    hint="It fails when no flip is a 1. A count by value stops at the largest value that occurs.")
+    hint="It raises an error when no flip is 1. Note that np.bincount stops at the largest value that occurs.")
 fit_coin.mistake("smoothed_coin", answer=lambda x: (x.sum() + 1) / (len(x) + 2),
-    hint="Your estimate adds an imagined flip of each kind. The maximum-likelihood estimate has no "
-         "smoothing.")
+    hint="Your estimate counts one extra 0 and one extra 1. The maximum-likelihood estimate has no smoothing.")
 fit_coin.mistake("share_of_zeros", answer=lambda x: 1 - x.mean(),
-    hint="This is the share of zeros. p is the probability of a 1.")
+    hint="This is the fraction of zeros. p is the probability of a 1.")
 fit_coin.mistake("count_of_ones", answer=lambda x: x.sum(),
-    hint="This is the number of ones. A probability is a share.")
+    hint="This is the number of ones. The estimate is the fraction of the flips that are 1.")
 fit_coin.mistake("rounds_down", answer=lambda x: x.sum() // len(x),
-    hint="Your estimate is rounded down to a whole number, as by //.")
+    hint="Your estimate is rounded down to a whole number. Do you use // in place of /?")
 fit_coin.mistake("assumes_both_sides", answer=lambda x: x.mean() or 1.0,
     hint="Your estimate is 1 when every flip is 0. Does your code assume that both sides occur?")
 
@@ -165,12 +163,12 @@ die.mistake("distinct_ids", given=lambda x: dict(x=np.unique(x)),
     hint="A repeated id is scored once. Every roll has its own term.")
 die.mistake("unused_id_nan",
     answer=lambda x, theta: np.sum(np.bincount(x, minlength=len(theta)) * np.log(theta)),
-    hint="Your answer is NaN when an id that was never rolled has probability 0. In numpy 0 * log(0) is NaN; "
-         "such an id should add nothing.")
+    hint="Your answer is NaN when an id that was never rolled has probability 0. In numpy 0 * log(0) is NaN. "
+         "Such an id should add nothing.")
 die.mistake("log_of_sum", answer=lambda x, theta: np.log(theta[x].sum()),
     hint="This is the logarithm of a sum. The probabilities of independent rolls multiply.")
 die.mistake("ids_from_one", answer=lambda x, theta: np.log(theta[x - 1]).sum(),
-    hint="Each roll is scored with the probability of the id before it. Ids start at 0.")
+    hint="Each roll gets the probability of the id before it. Ids start at 0.")
 die.mistake("skips_impossible_rolls", given=lambda x, theta: dict(x=x[theta[x] > 0]),
     hint="A roll of probability 0 is skipped. It makes the whole sequence impossible.")
 die.mistake("fails_on_log_zero", answer=lambda x, theta: sum(map(math.log, theta[x])),
@@ -181,7 +179,7 @@ fit_die = Problem(reference.categorical_mle)
 fit_die.example("Five rolls.", x=np.array([0, 2, 1, 2, 2]), k=3)
 fit_die.example("Ids that never occur.", x=np.array([2, 0, 2]), k=4)
 
-fit_die.case("shares", "Finds each id's share.", points=1.5,
+fit_die.case("shares", "Finds each id's frequency.", points=1.5,
     x=lambda rng: rolls(rng, 300, *rng.integers(1, 30, 4)), k=5)
 fit_die.case("unseen_ids", "Gives 0 to ids that never occur, the first and the last too.", points=0.5,
     x=lambda rng: rolls(rng, 0, 2, 0, int(rng.integers(3, 9))), k=6)
@@ -199,14 +197,14 @@ fit_die.mistake("only_seen_ids", answer=lambda x: np.unique(x, return_counts=Tru
 fit_die.mistake("counts_once", answer=lambda x, k: np.minimum(raw_counts(x, k), 1) / len(x),
     hint="Each id is counted at most once. (In numpy, a[ids] += 1 adds only 1 at a repeated id.)")
 fit_die.mistake("shares_of_seen_ids", answer=lambda x, k: np.minimum(raw_counts(x, k), 1) / len(np.unique(x)),
-    hint="Every id that occurs gets the same share. (In numpy, a[ids] += 1 adds only 1 at a repeated id.)")
+    hint="Every id that occurs gets the same probability. (In numpy, a[ids] += 1 adds only 1 at a repeated id.)")
 fit_die.mistake("bins_span_the_data", answer=lambda x, k: np.histogram(x, k)[0] / len(x),
-    hint="Your k bins run from the smallest id to the largest, as a histogram's do. Entry v must belong to "
-         "id v.")
+    hint="Your k bins run from the smallest id to the largest, like the bins of a histogram. "
+         "Entry v must belong to id v.")
 
 
 sample = Problem(reference.sample_categorical, Categorical(probabilities="theta"))
-sample.example("A face that never comes.", theta=np.array([0.2, 0, 0.7, 0.1]), n=400)
+sample.example("A face with probability 0.", theta=np.array([0.2, 0, 0.7, 0.1]), n=400)
 sample.example("One roll.", theta=np.array([0.5, 0.5]), n=1)
 
 sample.case("many_rolls", "Rolls independently, with the right frequencies.", points=2, time_factor=4,
@@ -219,12 +217,11 @@ sample.case("one_roll", "Keeps the shape for n = 1.", points=0.25,
 sample.mistake("fair_die", answer=lambda theta, n, rng: rng.integers(len(theta), size=n),
     hint="Your ids are all equally likely. They should follow theta.")
 sample.mistake("always_the_same", answer=lambda theta, n: np.full(n, theta.argmax()),
-    hint="All your rolls are the same id. Each needs its own random number, and every id its chance.")
+    hint="All your rolls are the same id. Each roll needs its own random number.")
 sample.mistake("counts_from_one", result=lambda right: right + 1,
     hint="Your ids are 1 too high. They start at 0.")
 sample.mistake("sorted_rolls", result=lambda right: np.sort(right),
-    hint="Your rolls are not independent: one says something about the next. Each needs its own random "
-         "number.")
+    hint="Your rolls are not independent. Are they sorted, or do they share random numbers?")
 sample.mistake("ignores_rng", given=lambda: dict(rng=np.random.default_rng(0)),
-    hint="Your rolls are not decided by the rng that is passed in. Use it for all randomness: not "
-         "np.random's own functions, and not a generator that you make.")
+    hint="Your rolls do not depend only on the rng that is passed in. Take every random number from it. "
+         "Do not use np.random's functions, and do not make a generator of your own.")

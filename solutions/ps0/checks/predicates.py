@@ -27,14 +27,14 @@ def sixty_fourths(rng, size):
 
 @valid.case(points=0.75)
 def sums(rng):
-    """Tells a sum of 1 from a smaller and a larger one."""
+    """Distinguishes a sum of 1 from a smaller and a larger one."""
     for scale in 1, 0.75, 1.25:
         yield dict(p=scale * sixty_fourths(rng, 5))
 
 
 @valid.case(points=0.5)
 def negative_entries(rng):
-    """Refuses a negative entry, however small."""
+    """Rejects a negative entry, however small."""
     yield dict(p=sixty_fourths(rng, 3))
     yield dict(p=np.concatenate([sixty_fourths(rng, 3), [-0.25, 0.25]]))
     yield dict(p=np.append(sixty_fourths(rng, 4), -1e-15))
@@ -42,7 +42,7 @@ def negative_entries(rng):
 
 @valid.case(points=0.25)
 def zeros_and_integers(rng):
-    """Takes zeros, and integers."""
+    """Handles zeros, and integers."""
     yield dict(p=rng.permutation([0, 0, 0, 1]))
     yield dict(p=np.zeros(rng.integers(2, 6)))
 
@@ -55,21 +55,20 @@ def nearly_one(rng):
 
 
 valid.mistake("exact_sum", answer=lambda p: bool(p.min() >= 0 and p.sum() == 1),
-    hint="You refuse sums that are within 1e-9 of 1. Rounding makes an exact comparison of floats too "
-         "strict.")
+    hint="You reject sums that are within 1e-9 of 1. Floats are rounded, so an exact comparison is too strict.")
 valid.mistake("loose_sum", answer=lambda p: bool(p.min() >= 0 and np.isclose(p.sum(), 1)),
-    hint="You accept sums that are more than 1e-9 from 1. (np.isclose also has a relative tolerance, of "
-         "1e-5.)")
+    hint="You accept sums that are more than 1e-9 from 1. "
+         "If you use np.isclose, note that it also has a relative tolerance of 1e-5.")
 ignores_signs = valid.mistake("ignores_signs", answer=lambda p: abs(p.sum() - 1) <= 1e-9,
     hint="You accept negative entries as long as the sum is 1.")
 valid.mistake("ignores_sum", answer=lambda p: p.min() >= 0,
     hint="You accept any entries that are not negative, whatever their sum.")
 valid.mistake("refuses_zeros", answer=lambda p: p.min() > 0 and ignores_signs(p),
-    hint="You refuse an entry of 0. An outcome may be impossible.")
+    hint="You reject an entry of 0. An outcome may have probability 0.")
 valid.mistake("one_sided_sum", answer=lambda p: p.min() >= 0 and p.sum() - 1 <= 1e-9,
-    hint="You accept sums far below 1. The distance from 1 counts in both directions.")
+    hint="You accept sums far below 1. The sum must be neither too large nor too small.")
 valid.mistake("slightly_negative", answer=lambda p: p.min() >= -1e-9 and ignores_signs(p),
-    hint="You accept slightly negative entries. The allowance of 1e-9 is for the sum alone.")
+    hint="You accept slightly negative entries. The tolerance of 1e-9 is only for the sum.")
 
 
 NUDGE = np.outer([1, -0.5, -0.5], [1, -0.5, -0.5])  # It leaves the marginals as they are.
@@ -90,7 +89,7 @@ def nudged(rng, error):
 
 @independent.case(points=1)
 def clear_cut(rng):
-    """Tells a product of marginals from a table that is far from one."""
+    """Distinguishes a product of marginals from a table that is far from one."""
     yield dict(joint=np.outer(sixty_fourths(rng, 3), sixty_fourths(rng, 3)))
     yield dict(joint=with_entries(distribution(rng, 3, 3), (1, 2), 2))
 
@@ -114,12 +113,12 @@ def differences(joint):
 
 
 independent.mistake("too_strict", answer=lambda joint: not differences(joint).any(),
-    hint="You refuse tables that are within 1e-9 of the product. Rounding makes an exact comparison too "
-         "strict.")
+    hint="You reject tables that are within 1e-9 of the product. "
+         "Floats are rounded, so an exact comparison is too strict.")
 independent.mistake("too_loose", answer=lambda joint: np.allclose(joint, joint - differences(joint)),
-    hint="You accept tables that are more than 1e-9 from the product. (np.allclose also has a relative "
-         "tolerance, of 1e-5.)")
+    hint="You accept tables that are more than 1e-9 from the product. "
+         "If you use np.allclose, note that it also has a relative tolerance of 1e-5.")
 independent.mistake("one_entry_suffices", answer=lambda joint: np.abs(differences(joint)).min() <= 1e-9,
     hint="You accept a table in which only some entries equal the product. Look at every one of them.")
 independent.mistake("one_sided", answer=lambda joint: differences(joint).max() <= 1e-9,
-    hint="You accept an entry that is too far below the product. The distance counts in both directions.")
+    hint="You accept an entry that is too far below the product. An entry must be neither too large nor too small.")

@@ -4,5 +4,5 @@ A problem's first cases avoid its edges and carry most of its points, so that on
 little. A case whose answer is 0 or infinite also makes a call whose answer is not, so that no
 constant earns it. Inputs are small enough for plain loops; alternatives/naive.py holds them to that.
 
-The formatter is turned off in them, since it would spread each short case and mistake over five lines.
+The formatter is turned off in these modules, because it would spread each short case and mistake over five lines.
 """

@@ -53,7 +53,7 @@ def backs_off(rng):
 
 @backoff.case(points=0.5, judge=Close(atol=0))  # No rounding moves a share of 0.
 def single_words(rng):
-    """Scores a word of the novel by its share, and one that never occurs as 0."""
+    """Scores a word of the novel by its frequency, and one that never occurs as 0."""
     train = from_novel(rng, 6)
     yield dict(train=train, ngram=(int(train[0].max()),), alpha=0.4)
     yield dict(train=train[:2], ngram=(int(train[0][0]), NOVEL_VOCAB), alpha=0.4)
@@ -61,7 +61,7 @@ def single_words(rng):
 
 @backoff.case(points=0.25)
 def sentence_start(rng):
-    """Takes a history that begins with START."""
+    """Handles a history that begins with START."""
     yield query(rng, 3, steps=0, padding=2)
     yield query(rng, 3, steps=1, padding=1)
     yield query(rng, 3, steps=2, padding=2)
@@ -82,18 +82,20 @@ def occurrences(train, ngram):
 
 
 no_discount = backoff.mistake("no_discount", given=dict(alpha=1),
-    hint="Backing off costs nothing in your score. Each step back should multiply it by alpha.")
+    hint="Backing off does not lower your score. Each step back should multiply it by alpha.")
 backoff.mistake("discounts_once", answer=lambda train, ngram, alpha:
         no_discount(train, ngram, alpha) * alpha ** min(1, steps_back(train, ngram)),
-    hint="Your score has one factor of alpha however far it backs off. Each step has its own.")
+    hint="Your score has one factor of alpha however far it backs off. Each step back needs its own factor.")
 backoff.mistake("fixed_alpha", given=dict(alpha=0.4), hint="Your discount is 0.4 whatever alpha is.")
 never_backs_off = backoff.mistake("never_backs_off", given=dict(alpha=0),
-    hint="Every n-gram that train lacks scores 0. It should fall back on a shorter history.")
+    hint="Every n-gram that is not in train scores 0. You should back off to a shorter history.")
 
 
 @backoff.mistake
 def drops_the_word(train, ngram, alpha):
-    """Your step back drops the last id, which is the word being scored. Drop the oldest of the history."""
+    """When you back off, you drop the last id, which is the word being scored. Drop the oldest word of the
+    history.
+    """
     if len(ngram) == 1 or occurrences(train, ngram):
         return reference.stupid_backoff(train, ngram, alpha)
     return alpha * drops_the_word(train, ngram[:-1], alpha)
@@ -101,7 +103,9 @@ def drops_the_word(train, ngram, alpha):
 
 @backoff.mistake
 def drops_newest(train, ngram, alpha):
-    """Your step back drops the newest word of the history. The oldest says least about what comes next."""
+    """When you back off, you drop the newest word of the history. Drop the oldest one, which says least about
+    the next word.
+    """
     if len(ngram) == 1 or occurrences(train, ngram):
         return reference.stupid_backoff(train, ngram, alpha)
     return alpha * drops_newest(train, ngram[:-2] + ngram[-1:], alpha)
@@ -109,7 +113,7 @@ def drops_newest(train, ngram, alpha):
 
 @backoff.mistake
 def straight_to_the_word(train, ngram, alpha):
-    """Your step back drops the whole history at once. Drop one word at a time."""
+    """When you back off, you drop the whole history at once. Drop one word at a time."""
     if len(ngram) == 1 or occurrences(train, ngram):
         return reference.stupid_backoff(train, ngram, alpha)
     return alpha * reference.stupid_backoff(train, ngram[-1:], alpha)
@@ -130,13 +134,14 @@ backoff.mistake("history_from_shorter_ngrams", answer=lambda train, ngram, alpha
          "0 for a history of START alone. c(h) is the sum of c(h, w) over w.")
 backoff.mistake("share_of_all_ngrams", answer=lambda train, ngram, alpha:
         backed_off(train, ngram, alpha, lambda g: occurrences(train, g) / occurrences(train, ())),
-    hint="Your count is divided by the number of all n-grams. Divide by those with the same history.")
+    hint="Your count is divided by the number of all n-grams. Divide by the number of n-grams with the same history.")
 
 
 @backoff.mistake
 def share_of_distinct_words(train, ngram, alpha):
-    """With an empty history, your count is divided by the number of distinct words. A share is of all
-    words."""
+    """With an empty history, your count is divided by the number of distinct words. Divide it by the number of
+    all words.
+    """
     score = reference.stupid_backoff(train, ngram, alpha)
     if steps_back(train, ngram) < len(ngram) - 1:
         return score
@@ -154,7 +159,7 @@ def share_includes_padding(train, ngram, alpha):
 
 @backoff.mistake
 def backs_off_for_history_only(train, ngram, alpha):
-    """You give 0 when the history occurs but the word never follows it. That is when to back off too."""
+    """You return 0 when the history occurs but the word never follows it. You should back off in that case too."""
     if any(seen[:-1] == ngram[:-1] for seen in reference.ngram_counts(train, len(ngram))):
         return never_backs_off(train, ngram, alpha)
     return alpha * backs_off_for_history_only(train, ngram[1:], alpha)
@@ -172,7 +177,6 @@ backoff.mistake("discounts_seen_ngrams", result=lambda right, alpha: alpha * rig
 backoff.mistake("one_minus_alpha", given=lambda alpha: dict(alpha=1 - alpha),
     hint="Each step back multiplies your score by 1 - alpha. The factor is alpha itself.")
 backoff.mistake("across_sentences", given=lambda train: dict(train=[np.concatenate(train)]),
-    hint="Your n-grams run on from one sentence into the next. Each sentence starts afresh with its own "
-         "padding.")
+    hint="Your n-grams continue from one sentence into the next. Each sentence starts again with its own padding.")
 backoff.mistake("strips_start", given=lambda ngram: dict(ngram=ngram[ngram.count(START) :]),
     hint="Your score ignores the STARTs in the history. They say that the word comes early in a sentence.")

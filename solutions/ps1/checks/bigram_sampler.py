@@ -49,8 +49,9 @@ def smallest_shapes(rng):
 
 sample.mistake("uniform_first_word",
     given=lambda initial: dict(initial=np.full(len(initial), 1 / len(initial))),
-    hint="Your first words do not follow initial. Every sentence should start afresh from it: not from an "
-         "even choice, and not from where the sentence before ended.")
+    hint="Your first words do not follow initial. "
+         "Draw the first word of every sentence from initial, not uniformly, and not from the end of the sentence "
+         "before.")
 sample.mistake("ignores_table",
     answer=lambda initial, length, n, rng: rng.choice(len(initial), (n, length), p=initial),
     hint="All your words follow initial. After the first, each should depend on the word before it.")
@@ -60,20 +61,19 @@ sample.mistake("reads_columns", given=lambda table: dict(table=reference.fit_big
 
 @sample.mistake
 def always_after_first_word(initial, table, length, n, rng):
-    """Every later word follows the row of the first word. It should follow that of the word just before."""
+    """Every later word is drawn from the row of the first word. Use the row of the word just before it."""
     first = rng.choice(len(initial), n, p=initial)
     return np.array([[word, *rng.choice(len(initial), length - 1, p=table[word])] for word in first])
 
 
 sample.mistake("likeliest_next_word",
     given=lambda table: dict(table=np.eye(len(table))[table.argmax(axis=1)]),
-    hint="Your next word is always the likeliest one. Sampling gives every word its chance.")
+    hint="Your next word is always the most likely one. Draw it at random, with the probabilities in its row.")
 sample.mistake("drops_first_word", given=lambda initial, table: dict(initial=initial @ table),
-    hint="Your sentences start one step into the chain. The word drawn from initial is itself the first "
-         "word.")
+    hint="Your sentences start one step too late. The word drawn from initial is itself the first word.")
 sample.mistake("ignores_rng", given=lambda: dict(rng=np.random.default_rng(0)),
-    hint="Your draws are not decided by the rng that is passed in. Use it for all randomness: not "
-         "np.random's own functions, and not a generator that you make.")
+    hint="Your draws do not depend only on the rng that is passed in. Take every random number from it. "
+         "Do not use np.random's functions, and do not make a generator of your own.")
 sample.mistake("one_word_too_many", given=lambda length: dict(length=length + 1),
     hint="Your sentences are one word too long. The first word counts towards length.")
 sample.mistake("sentences_as_columns", result=lambda right: right.T,

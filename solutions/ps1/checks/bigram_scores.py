@@ -61,7 +61,7 @@ def factors(sentence, initial, table):
 
 forgets_first_word = score.mistake("forgets_first_word",
     answer=lambda sentence, initial, table: np.log(factors(sentence, initial, table)[1:]).sum(),
-    hint="The first word is not scored. It follows nothing, so its probability comes from initial.")
+    hint="The first word is not scored. Its probability comes from initial.")
 score.mistake("table_transposed", given=lambda table: dict(table=table.T),
     hint="Your answer reads the table the wrong way round. The row is the earlier word.")
 score.mistake("drops_last_pair", given=lambda sentence: dict(sentence=sentence[: max(1, len(sentence) - 1)]),
@@ -91,4 +91,4 @@ score.mistake("drops_first_pair", answer=lambda sentence, initial, table:
     hint="The second word is not scored. How many pairs do T words have?")
 score.mistake("initial_of_word_zero",
     answer=lambda sentence, initial, table: np.log(initial[0]) + forgets_first_word(sentence, initial, table),
-    hint="Your first term is that of word 0, whichever word the sentence begins with.")
+    hint="Your first term is always the one for word 0. It should be the one for the first word of the sentence.")

@@ -26,7 +26,7 @@ def real_sentences(rng):
 
 @pairs.case(points=0.5)
 def extreme_sentences(rng):
-    """Takes sentences of one word, words that never occur, and a pair that occurs very often."""
+    """Handles sentences of one word, words that never occur, and a pair that occurs very often."""
     yield dict(sentences=[*sentences(rng, 4, 1, 2, 1, 5), np.full(300, 2)], vocab_size=6)
     yield dict(sentences=sentences(rng, 2, 1, 1), vocab_size=3)
 
@@ -52,7 +52,7 @@ pairs.mistake("wraps_around", answer=lambda sentences, vocab_size:
     hint="Each sentence's last word is paired with its own first. (In Python, index -1 is the last word.)")
 pairs.mistake("rows_are_one_list",
     result=lambda right, vocab_size: np.tile(right.sum(axis=0), (vocab_size, 1)),
-    hint="All your rows are the same. [row] * V repeats one list, so a change to one row changes them all.")
+    hint="All your rows are the same. Note that [row] * V repeats one list, so changing one row changes them all.")
 
 
 @pairs.mistake
@@ -64,12 +64,12 @@ def both_directions(sentences, vocab_size):
 
 pairs.mistake("disjoint_pairs", answer=lambda sentences, vocab_size:
         reference.bigram_counts([s[t : t + 2] for s in sentences for t in range(0, len(s), 2)], vocab_size),
-    hint="Every second pair is missing. Pairs overlap: a word ends one and begins the next.")
+    hint="Every second pair is missing. Pairs overlap: a word ends one pair and begins the next.")
 pairs.mistake("stops_at_last_seen",
     given=lambda sentences: dict(vocab_size=np.concatenate(sentences).max() + 1),
     hint="Your table stops at the largest id that occurs. It needs a row and a column for every word.")
 pairs.mistake("counts_in_bytes", result=lambda right: right % 256,
-    hint="Your counts start again from 0 after 255. The array's type is too small for them.")
+    hint="Your counts start again from 0 after 255. Is the array's dtype too small for them?")
 
 
 fit = Problem(reference.fit_bigram)
@@ -124,32 +124,32 @@ fit.mistake("adds_k_once",
     hint="Your denominator adds k once, so the rows sum to more than 1. How many entries of a row get k?")
 fit.mistake("denominator_unsmoothed",
     answer=lambda counts, k: divided(counts, k, counts + k, counts.sum(axis=1, keepdims=True)),
-    hint="Your numerators get k but your denominators do not grow, so the rows sum to more than 1.")
+    hint="You add k to the numerators but nothing to the denominators, so the rows sum to more than 1.")
 fit.mistake("totals_along_columns",
     answer=lambda counts, k: divided(counts, k, counts + k, (counts + k).sum(axis=1)),
-    hint="Entry [a, b] is divided by the total of row b, not of row a. Which way does a vector of shape (V,) "
-         "broadcast against a table?")
+    hint="Entry [a, b] is divided by the total of row b, not of row a. "
+         "Check how numpy broadcasts a vector against a table.")
 fit.mistake("normalises_columns", answer=lambda counts, k: reference.fit_bigram(counts.T, k).T,
-    hint="Your columns sum to 1. Row a is the distribution of the word after a, so the rows should.")
+    hint="Your columns sum to 1. Row a is the distribution of the word after a, so each row should sum to 1.")
 fit.mistake("normalises_whole_table", answer=lambda counts, k: (counts + k) / np.sum(counts + k),
     hint="Your whole table sums to 1, which makes it a joint distribution. Each row should sum to 1.")
 empty_row_nan = fit.mistake("empty_row_nan",
     answer=lambda counts, k: (counts + k) / (counts + k).sum(axis=1, keepdims=True),
     hint="With k = 0, a row without counts comes out as NaN, from 0/0. It should be uniform.")
 fit.mistake("empty_row_zero", answer=lambda counts, k: np.nan_to_num(empty_row_nan(counts, k)),
-    hint="With k = 0, a row without counts stays 0, which is no distribution. It should be uniform.")
+    hint="With k = 0, a row without counts stays 0, so it does not sum to 1. It should be uniform.")
 fit.mistake("truncates_to_integers", result=lambda right, counts: right.astype(counts.dtype),
-    hint="For integer counts your probabilities are cut down to whole numbers. An array made like counts has "
-         "its dtype too.")
+    hint="For integer counts, your probabilities are rounded down to whole numbers. "
+         "Is the result an array of integers, like counts?")
 fit.mistake("adds_v_to_rows_with_counts",
     answer=lambda counts, k: divided(counts, k, counts + k, counts.sum(axis=1, keepdims=True) + len(counts)),
     hint="Your denominator adds V, even for k = 0. How much does smoothing add to a row in all?")
 fit.mistake("smooths_denominator_twice",
     answer=lambda counts, k: divided(counts, k, counts + k, (counts + 2 * k).sum(axis=1, keepdims=True)),
-    hint="Your denominator gains k V twice. If the counts are already smoothed, their sum includes it.")
+    hint="You add k V to the denominator twice. If the counts are already smoothed, their sum includes it.")
 fit.mistake("numerator_unsmoothed",
     answer=lambda counts, k: divided(counts, k, counts, (counts + k).sum(axis=1, keepdims=True)),
-    hint="Your denominators grow by k V but your numerators get nothing, so the rows sum to less than 1.")
+    hint="You add k V to the denominators but nothing to the numerators, so the rows sum to less than 1.")
 fit.mistake("always_adds_one", given=dict(k=1), hint="Your table is smoothed with 1, whatever k is.")
 fit.mistake("never_smooths", given=dict(k=0), hint="Your table is not smoothed, whatever k is.")
 

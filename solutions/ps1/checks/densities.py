@@ -31,7 +31,7 @@ logpdf.example("A determinant that underflows.", X=np.zeros((2, 8)), mu=np.zeros
 
 logpdf.case("correlated", "Scores each row under a correlated Gaussian.",
     lambda rng: rows_and_model(rng, 6, 3), points=3)
-logpdf.case("as_many_rows_as_columns", "Tells rows from columns when N = d.",
+logpdf.case("as_many_rows_as_columns", "Does not confuse rows and columns when N = d.",
     lambda rng: rows_and_model(rng, 4, 4), points=1)
 
 
@@ -44,7 +44,7 @@ def one_row_or_column(rng):
 
 logpdf.case("real_patches", "Stays finite on 16 × 16 patches.",
     lambda rng: patches_and_model(rng, 3, 16), points=1.5, judge=ON_PATCHES, time_factor=2)
-logpdf.case("tiny_variances", "Takes tiny variances as they are.",
+logpdf.case("tiny_variances", "Handles tiny variances without adding an epsilon.",
     lambda rng: rows_and_model(rng, 5, 2, scale=1e-6), points=0.5)
 logpdf.case("distant_points", "Stays finite far from the mean.",
     lambda rng: rows_and_model(rng, 3, 2) | dict(X=rng.uniform(100, 200, (3, 2))), points=0.5)
@@ -71,14 +71,15 @@ def quadratic(rows, matrix):
 
 logpdf.mistake("determinant_underflows",
     answer=lambda X, mu, cov: drops_log_det(X, mu, cov) - np.log(np.linalg.det(cov)) / 2,
-    hint="Your answer is infinite where det(cov) underflows to 0. A determinant is a product, so its "
-         "logarithm is a sum: numpy can give you that without forming the product.")
+    hint="Your answer is infinite where det(cov) underflows to 0. "
+         "numpy can compute the logarithm of a determinant without computing the determinant. Look in np.linalg.")
 
 
 @logpdf.mistake
 def log_of_density(X, mu, cov):
-    """Your answer is not finite where the density or the determinant leaves the range of a float. Work
-    with logarithms from the start, and form neither."""
+    """Your answer is not finite where the density or the determinant is too small or too large for a float. Work
+    with logarithms from the start, and compute neither of them.
+    """
     constant, _, distances = terms(X, mu, cov)
     return np.log(np.exp(-distances / 2) / np.sqrt(np.exp(constant) * np.linalg.det(cov)))
 
@@ -91,8 +92,9 @@ logpdf.mistake("constant_without_d", answer=lambda X, mu, cov: weighted(constant
 
 @logpdf.mistake
 def factor_transposed(X, mu, cov):
-    """Your squared distances are those for Lᵀ L, not for cov = L Lᵀ. Which way round does the Cholesky
-    factor whiten a row?"""
+    """Your squared distances are the ones for Lᵀ L, not for cov = L Lᵀ. Check where the Cholesky factor L is
+    transposed.
+    """
     factor = np.linalg.cholesky(cov)
     return reference.gaussian_logpdf(X, mu, factor.T @ factor)
 
@@ -101,8 +103,8 @@ logpdf.mistake("constant_with_n", answer=lambda X, mu, cov: weighted(constant=le
     hint="Your answer has N log 2π where d log 2π belongs. Which axis of X counts the dimensions?")
 logpdf.mistake("cross_terms_summed", answer=lambda X, mu, cov:
         no_distance(X, mu, cov) - (X - mu) @ np.linalg.solve(cov, (X - mu).sum(axis=0)) / 2,
-    hint="Each row's distance takes in terms with every other row. Of an N × N product, only the diagonal "
-         "pairs a row with itself.")
+    hint="Each row's distance includes terms with every other row. "
+         "In an N × N product, only the diagonal pairs a row with itself.")
 logpdf.mistake("log_det_sign", answer=weighted(log_det=-1),
     hint="The log determinant has the wrong sign. Should a wider Gaussian be higher or lower at its mean?")
 drops_log_det = logpdf.mistake("drops_log_det", answer=weighted(log_det=0),
@@ -123,11 +125,12 @@ logpdf.mistake("sums_the_rows", result=lambda right: right.sum(),
     hint="This is the total over the rows. The problem asks for one log density for each.")
 logpdf.mistake("all_pairs_of_rows",
     answer=lambda X, mu, cov: no_distance(X, mu, cov) - (X - mu) @ np.linalg.solve(cov, (X - mu).T) / 2,
-    hint="Your answer is N × N: it pairs every row with every other. Each row should meet only itself.")
+    hint="Your answer is N × N, because it pairs every row with every other row. "
+         "Each row should be paired only with itself.")
 logpdf.mistake("ignores_mu", given=lambda mu: dict(mu=0 * mu),
     hint="Your distances are measured from the origin. They should be measured from mu.")
 logpdf.mistake("distance_sign", answer=weighted(distance=-1),
-    hint="The squared distance has the wrong sign. The density should fall away from the mean.")
+    hint="The squared distance has the wrong sign. The density should get lower further from the mean.")
 logpdf.mistake("inverts_each_entry",
     answer=lambda X, mu, cov: no_distance(X, mu, cov) - quadratic(X - mu, 1 / cov) / 2,
     hint="Your distance uses the reciprocal of each entry of cov. That is not the inverse of the matrix.")
@@ -138,11 +141,11 @@ logpdf.mistake("sign_for_log_det", answer=lambda X, mu, cov: drops_log_det(X, mu
     hint="Your answer has 1 where the log determinant belongs. np.linalg.slogdet returns the sign first.")
 logpdf.mistake("floors_determinant",
     answer=lambda X, mu, cov: drops_log_det(X, mu, cov) - np.log(np.linalg.det(cov) + 1e-300) / 2,
-    hint="Your log determinant stops at a floor where det(cov) underflows. The true value lies below it: "
-         "find it without forming the determinant.")
+    hint="Your log determinant stops at a lower bound where det(cov) underflows. The true value is below that. "
+         "Compute it without computing the determinant.")
 logpdf.mistake("adds_jitter", given=lambda mu, cov: dict(cov=cov + 1e-6 * np.eye(len(mu))),
-    hint="Your answer is that for a slightly larger cov, which matters where variances are tiny. cov is "
-         "positive definite already: add nothing to it.")
+    hint="Your answer is the one for a slightly larger cov, which matters when variances are tiny. "
+         "cov is already positive definite, so add nothing to it.")
 logpdf.mistake("slogdet_pair",
     answer=lambda X, mu, cov: (2 * drops_log_det(X, mu, cov) - np.array(np.linalg.slogdet(cov))) / 2,
     hint="Your log determinant behaves like two numbers. np.linalg.slogdet returns the sign and the "

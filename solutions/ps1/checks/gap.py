@@ -33,7 +33,7 @@ def gap_between(X, full, diagonal):
 
 
 gap.mistake("likelihoods_summed", result=lambda right, X: (right[0] * len(X), right[1] * len(X), right[2]),
-    hint="Your log likelihoods are summed over the rows. The identity holds for their means.")
+    hint="Your log likelihoods are summed over the rows. The identity is true for their means.")
 gap.mistake("likelihoods_negated", result=lambda right: (-right[0], -right[1], right[2]),
     hint="Your first two terms are negative log likelihoods. The problem asks for the log likelihoods.")
 
@@ -54,7 +54,7 @@ def divides_by_n_minus_1(X):
 
 gap.mistake("deviations_on_diagonal",
     answer=lambda X: gap_between(X, reference.fit_gaussian(X)[1], np.diag(X.std(axis=0))),
-    hint="Your diagonal covariance holds standard deviations. A covariance's diagonal holds variances.")
+    hint="Your diagonal covariance contains standard deviations. A covariance's diagonal contains variances.")
 gap.mistake("one_shared_variance",
     answer=lambda X: gap_between(X, reference.fit_gaussian(X)[1], X.var(axis=0).mean() * np.eye(X.shape[1])),
     hint="Your diagonal Gaussian has the same variance in every coordinate. Each should have its own.")

@@ -13,7 +13,7 @@ sample.example("A correlated cloud.", mu=np.array([5.0, -3.0]), cov=np.array([[1
 sample.example("One draw, a tiny variance.", mu=np.zeros(1), cov=np.array([[1e-14]]), n=1)
 patch_mu, patch_cov = patch_model(np.random.default_rng(0), 8)
 # Rounded to keep the hand-out small. The smallest eigenvalue is far above the rounding.
-sample.example("Imagined 8 × 8 patches.", mu=patch_mu.round(3), cov=patch_cov.round(6), n=32)
+sample.example("Made-up 8 × 8 patches.", mu=patch_mu.round(3), cov=patch_cov.round(6), n=32)
 REAL_PATCHES = ps1_data.patches(32, 8)
 
 
@@ -43,7 +43,7 @@ sample.case("correlated_draws", "Draws have the right mean, covariance and bell 
 sample.case("draws_from_rng", "Draws in three dimensions, with all randomness from rng.",
     lambda rng: tilted(rng, 3, 600), points=1)
 sample.case("draws_on_a_line", "Draws in one dimension.", lambda rng: tilted(rng, 1, 4000), points=0.75)
-sample.case("narrow_draws", "Takes tiny variances as they are.",
+sample.case("narrow_draws", "Handles tiny variances without adding an epsilon.",
     lambda rng: dict(mu=rng.normal(0, 1e-6, 3), cov=1e-14 * covariance(rng, 3), n=700), points=0.5)
 sample.case("single_draw", "Keeps the shape for n = 1.", lambda rng: tilted(rng, 3, 1), points=0.25)
 
@@ -52,26 +52,26 @@ sample.mistake("factor_transposed",
     hint="Your draws have covariance Lᵀ L, not L Lᵀ. The formula mu + L z is for a column z: what does it "
          "become when each draw is a row?")
 sample.mistake("cov_as_factor", answer=lambda mu, cov, n, rng: mu + rng.standard_normal((n, len(mu))) @ cov,
-    hint="Your draws have covariance cov times cov. In one dimension you would scale the noise by sigma, not "
-         "by sigma²: what plays that part here?")
+    hint="Your draws have covariance cov @ cov. In one dimension you would scale the noise by sigma, not by sigma². "
+         "Which matrix has the role of sigma here?")
 sample.mistake("uncorrelated",
     answer=lambda mu, cov, n, rng: mu + rng.standard_normal((n, len(mu))) * np.sqrt(np.diag(cov)),
-    hint="Each coordinate has the right variance, but they are uncorrelated. All of cov matters.")
+    hint="Each coordinate has the right variance, but the coordinates are uncorrelated. "
+         "Use all of cov, not only its diagonal.")
 sample.mistake("unit_noise", answer=lambda mu, n, rng: mu + rng.standard_normal((n, len(mu))),
     hint="Your draws have variance 1 in every direction, whatever cov is.")
 sample.mistake("forgets_mu", given=lambda mu: dict(mu=0 * mu),
     hint="Your draws are centred on the origin. They should be centred on mu.")
 sample.mistake("shifts_before_scaling", given=lambda mu, cov: dict(mu=np.linalg.cholesky(cov) @ mu),
-    hint="Your draws are centred on L mu. Shape the noise first, and shift it last.")
+    hint="Your draws are centred on L mu. Multiply the noise by L first, and add mu last.")
 sample.mistake("uniform_noise",
     answer=lambda mu, cov, n, rng: mu + rng.random((n, len(mu))) @ np.linalg.cholesky(cov).T,
-    hint="Your draws have the mean and spread that noise uniform on [0, 1) gives. It should be standard "
-         "normal.")
+    hint="Your draws have the mean and spread of noise that is uniform on [0, 1). The noise should be standard normal.")
 sample.mistake("ignores_rng", given=lambda: dict(rng=np.random.default_rng(0)),
-    hint="Your draws are not decided by the rng that is passed in. Use it for all randomness: not "
-         "np.random's own functions, and not a generator that you make.")
+    hint="Your draws do not depend only on the rng that is passed in. Take every random number from it. "
+         "Do not use np.random's functions, and do not make a generator of your own.")
 sample.mistake("repeats_one_draw", given=dict(n=1), result=lambda right, n: np.repeat(right, n, axis=0),
-    hint="All your draws are the same. Each row needs fresh noise.")
+    hint="All your draws are the same. Each row needs its own noise.")
 sample.mistake("entrywise_root",
     answer=lambda mu, cov, n, rng: mu + rng.standard_normal((n, len(mu))) @ np.sqrt(cov),
     hint="Your draws behave as if cov's square root were taken entry by entry, which is NaN for a negative "

@@ -10,7 +10,7 @@ from grader import Identity, Part, Problem
 mle = Problem(reference.mle_kl_identity, Identity("nll == h + kl"))
 mle.example("Four words.", x=np.array([0, 1, 0, 0]), q=np.array([0.4, 0.6]))
 mle.example("Unused words, and a tiny q.", x=np.array([2, 0, 2]), q=np.array([1, 0, 1e-200, 0]))
-mle.example("A word that q rules out.", x=np.array([0, 1]), q=np.array([1.0, 0.0]))
+mle.example("A word that has probability 0 under q.", x=np.array([0, 1]), q=np.array([1.0, 0.0]))
 
 
 def words_and_model(rng):
@@ -26,7 +26,7 @@ mle.case("all_three_terms", "Finds all three terms.", words_and_model, points=1.
 
 @mle.case(points=0.5)
 def unused_words(rng):
-    """Takes a long passage of the novel that lacks some words, where q may be 0."""
+    """Handles a long passage of the novel in which some words do not occur, where q may be 0."""
     q = with_entries(distribution(rng, NOVEL_VOCAB + 2), -1, 0)
     return dict(x=np.concatenate(from_novel(rng, 40)), q=q)
 
@@ -39,11 +39,11 @@ def ruled_out_word(rng):
 
 
 mle.mistake("nll_summed", result=lambda right, x: (right[0] * len(x), *right[1:]),
-    hint="Your nll is summed over the words. The identity holds for the mean.")
+    hint="Your nll is summed over the words. The identity is true for the mean.")
 mle.mistake("nll_not_negated", result=lambda right: (-right[0], *right[1:]),
     hint="Your first term is the mean log likelihood. The identity needs its negative.")
 entropy_of_q = mle.mistake("entropy_of_q", result=lambda right, q: (right[0], reference.entropy(q), right[2]),
-    hint="Your h is the entropy of q. It should be that of the data, and not depend on the model.")
+    hint="Your h is the entropy of q. It should be the entropy of the data, and not depend on the model.")
 mle.mistake("reversed_kl",
     result=lambda right, x, q: (*right[:2], reference.kl_discrete(q, reference.fit_bow([x], len(q)))),
     hint="Your kl is KL(q ‖ p̂). The average is over the data, so p̂ comes first.")
@@ -57,20 +57,20 @@ def counts_for_shares(x, q):
 
 
 mle.mistake("entropy_by_subtraction", result=lambda right: (right[0], right[0] - right[2], right[2]),
-    hint="Your h is NaN when nll and kl are infinite, as inf - inf is. h depends only on the data, and is "
+    hint="Your h is NaN when nll and kl are infinite, because inf - inf is NaN. h depends only on the data, and is "
          "finite.")
 
 
 @mle.mistake
 def zero_log_zero(x, q):
-    """Your h and kl are NaN when a word does not occur: in numpy, 0 * log(0) is NaN. That term is 0."""
+    """Your h and kl are NaN when a word does not occur. In numpy, 0 * log(0) is NaN. That term is 0."""
     p = reference.fit_bow([x], len(q))
     return -np.log(q[x]).mean(), -np.sum(p * np.log(p)), np.sum(p * np.log(p / q))
 
 
 @mle.mistake
 def entropy_of_q_then_difference(x, q):
-    """Your h is the entropy of q, and your kl inherits the error. h is that of the data."""
+    """Your h is the entropy of q, which makes your kl wrong too. h is the entropy of the data."""
     nll, h, _ = entropy_of_q(x, q)
     return nll, h, nll - h
 
@@ -85,8 +85,9 @@ def empirical_too_short(x, q):
 
 @mle.mistake
 def unused_words_dropped(x, q):
-    """Your shares leave out the words that do not occur, so they no longer line up with q. Entry v must
-    belong to word v."""
+    """Your frequencies leave out the words that do not occur, so they no longer line up with q. Entry v must
+    belong to word v.
+    """
     p = np.unique(x, return_counts=True)[1] / len(x)
     return *reference.mle_kl_identity(x, q)[:2], reference.kl_discrete(p, q[: len(p)])
 
@@ -111,7 +112,7 @@ chain.case("whole_chain", "Finds all three terms.", lambda rng: tables(rng, 3, 5
 
 @chain.case(points=0.5)
 def zeros_and_tiny_entries(rng):
-    """Takes zeros in p_xy, and a tiny row in q_xy."""
+    """Handles zeros in p_xy, and a tiny row in q_xy."""
     p_xy = with_entries(distribution(rng, 3, 4), ([0, 0, 1, 2], [1, 3, 3, 3]), 0)
     return dict(p_xy=p_xy, q_xy=with_entries(distribution(rng, 3, 4), 1, 1e-30))
 
@@ -128,18 +129,18 @@ def row_kls(p_xy, q_xy):
 
 
 chain.mistake("rows_unweighted", result=lambda right, p_xy, q_xy: (*right[:2], row_kls(p_xy, q_xy).sum()),
-    hint="Your conditional term adds up the rows' KLs without weights. Each counts as often as its x occurs.")
+    hint="Your conditional term adds up the rows' KLs without weights. Weight each row by its p(x).")
 chain.mistake("rows_averaged",
     result=lambda right, p_xy, q_xy: (*right[:2], row_kls(p_xy, q_xy)[p_xy.any(axis=1)].mean()),
-    hint="Your conditional term weighs all rows the same. Each counts as often as its x occurs.")
+    hint="Your conditional term gives all rows the same weight. Weight each row by its p(x).")
 chain.mistake("all_rows_averaged", result=lambda right, p_xy, q_xy: (*right[:2], row_kls(p_xy, q_xy).mean()),
-    hint="Your conditional term is the plain mean over the rows. Each counts as often as its x occurs.")
+    hint="Your conditional term is the plain mean over the rows. Weight each row by its p(x).")
 chain.mistake("q_divided_by_p", result=lambda right: (*right[:2], right[0]),
     hint="Your conditional term equals the joint one, as when both tables are divided by p(x). Each "
          "conditional is its own table's row, divided by that row's sum.")
 chain.mistake("rows_weighted_by_q",
     result=lambda right, p_xy, q_xy: (*right[:2], q_xy.sum(axis=1) @ row_kls(p_xy, q_xy)),
-    hint="Your conditional term weighs the rows by q(x). Every mean in KL(p ‖ q) is under p.")
+    hint="Your conditional term weights the rows by q(x). Every mean in KL(p ‖ q) is under p.")
 conditions_on_y = chain.mistake("conditions_on_y", given=lambda p_xy, q_xy: dict(p_xy=p_xy.T, q_xy=q_xy.T),
     hint="Your terms take the marginal of y and condition on y. x is along the rows: p(x) is a row's sum.")
 chain.mistake("marginal_of_y",

@@ -35,7 +35,7 @@ def positive(rng):
         yield dict(p=distribution(rng, size))
 
 
-entropy.case("with_zeros", "Takes word frequencies from the novel, some of them 0.", points=0.5,
+entropy.case("with_zeros", "Handles word frequencies from the novel, some of them 0.", points=0.5,
     p=lambda rng: reference.fit_bow([*from_novel(rng, 3), np.arange(2)], NOVEL_VOCAB))
 entropy.case("nearly_certain", "Finds the tiny entropy of a nearly certain outcome.", points=0.25,
     p=lambda rng: with_entries(1e-7 * distribution(rng, 40), 3, 1))
@@ -45,7 +45,7 @@ entropy.mistake("in_bits", result=lambda right: right / np.log(2),
 entropy.mistake("drops_minus", result=lambda right: -right,
     hint="Your entropy has the wrong sign. Log probabilities are negative, and entropy is not.")
 entropy.mistake("zero_log_zero", answer=lambda p: -np.sum(p * np.log(p)),
-    hint="Your answer is NaN when p holds a 0: in numpy, 0 * log(0) is NaN. Such a term should add nothing.")
+    hint="Your answer is NaN when p contains a 0. In numpy, 0 * log(0) is NaN. Such a term should add nothing.")
 entropy.mistake("unweighted", answer=lambda p: -np.log(p[p > 0]).sum(),
     hint="Your log probabilities are added without weights. Entropy is their mean under p.")
 entropy.mistake("averages_terms", result=lambda right, p: right / np.count_nonzero(p),
@@ -55,7 +55,7 @@ entropy.mistake("averages_terms", result=lambda right, p: right / np.count_nonze
 cross = Problem(reference.cross_entropy)
 cross.example("Three words.", p=P, q=Q)
 cross.example("Both are 0 at the same word.", p=HALVES, q=QUARTERS)
-cross.example("q rules out a word that p allows.", p=P, q=HALVES)
+cross.example("q is 0 at a word where p is not.", p=P, q=HALVES)
 cross.example("A tiny probability is not 0.", p=np.array([0.5, 0.5]), q=np.array([1, 1e-40]))
 
 
@@ -76,18 +76,17 @@ cross.mistake("cross_entropy_in_bits", result=lambda right: right / np.log(2),
 cross.mistake("wrong_sign", result=lambda right: -right,
     hint="Your answer has the wrong sign. Log probabilities are negative, and cross-entropy is not.")
 cross.mistake("returns_kl", answer=lambda p, q: reference.kl_discrete(p, q),
-    hint="This is KL(p ‖ q), which is the cross-entropy less the entropy of p.")
+    hint="This is KL(p ‖ q), which is the cross-entropy minus the entropy of p.")
 cross.mistake("nan_where_both_are_zero", answer=lambda p, q: -np.sum(p * np.log(q)),
-    hint="Your answer is NaN when p and q are both 0 at a word: in numpy, 0 * log(0) is NaN. That term is 0.")
+    hint="Your answer is NaN when p and q are both 0 at a word. In numpy, 0 * log(0) is NaN. That term is 0.")
 cross.mistake("skips_zeros_of_q", given=lambda p, q: dict(p=p[q > 0], q=q[q > 0]),
-    hint="Words with q = 0 are skipped even where p allows them. Such a word is infinitely surprising.")
+    hint="Words with q = 0 are skipped even where p is above 0. Such a word makes the answer infinite.")
 cross.mistake("any_zero_is_infinite", result=lambda right, q: right if q.all() else np.inf,
-    hint="Your answer is inf whenever q holds a 0. If p is 0 there too, the word never comes and costs "
-         "nothing.")
+    hint="Your answer is inf whenever q contains a 0. If p is 0 there too, that term is 0.")
 
 
 kl = Problem(reference.kl_discrete)
-kl.example("A word that p rules out adds nothing.", p=HALVES, q=Q)
+kl.example("A word with p = 0 adds nothing.", p=HALVES, q=Q)
 kl.example("The other way round, KL is infinite.", p=Q, q=HALVES)
 kl.example("From a distribution to itself, with a 0 in both.", p=QUARTERS, q=QUARTERS)
 kl.example("A tiny probability is not 0.", p=np.array([0.5, 0.5]), q=np.array([1, 1e-40]))
@@ -120,21 +119,21 @@ kl.mistake("ratio_upside_down", result=lambda right: -right,
 kl.mistake("kl_in_bits", result=lambda right: right / np.log(2),
     hint="Your KL is in bits. Logarithms here are natural.")
 kl.mistake("returns_cross_entropy", answer=lambda p, q: reference.cross_entropy(p, q),
-    hint="This is the cross-entropy. KL is only its excess over the entropy of p.")
+    hint="This is the cross-entropy. KL is the cross-entropy minus the entropy of p.")
 kl.mistake("adds_entropy", answer=lambda p, q: reference.cross_entropy(p, q) + reference.entropy(p),
     hint="This is the cross-entropy plus the entropy of p. KL must be 0 for q = p.")
 kl.mistake("nan_where_p_is_zero", answer=lambda p, q: np.sum(p * np.log(p / q)),
-    hint="Your answer is NaN when p holds a 0: in numpy, 0 * log(0) is NaN. Such a term should add nothing.")
+    hint="Your answer is NaN when p contains a 0. In numpy, 0 * log(0) is NaN. Such a term should add nothing.")
 kl.mistake("skips_infinite_terms", given=lambda p, q: dict(p=p[q > 0], q=q[q > 0]),
-    hint="Words with q = 0 are skipped even where p allows them. One such word makes KL infinite.")
+    hint="Words with q = 0 are skipped even where p is above 0. One such word makes KL infinite.")
 kl.mistake("infinite_for_any_zero", result=lambda right, q: right if q.all() else np.inf,
-    hint="Your answer is inf whenever q holds a 0. If p is 0 there too, that term is 0.")
+    hint="Your answer is inf whenever q contains a 0. If p is 0 there too, that term is 0.")
 kl.mistake("unweighted_ratios", answer=lambda p, q: np.log(p[p > 0] / q[p > 0]).sum(),
     hint="Your log ratios are added without weights. KL is their mean under p.")
 kl.mistake("symmetrised", answer=lambda p, q: (reference.kl_discrete(p, q) + reference.kl_discrete(q, p)) / 2,
     hint="This is the average of KL in both directions. KL is not symmetric.")
 kl.mistake("ratio_of_logarithms", answer=lambda p, q: np.sum((p * np.log(p) / np.log(q))[p > 0]),
-    hint="Your terms hold a ratio of logarithms. What is the logarithm of a ratio?")
+    hint="Your terms contain a ratio of logarithms. What is the logarithm of a ratio?")
 kl.mistake("mean_of_terms", result=lambda right, p: right / np.count_nonzero(p),
     hint="Your terms are averaged. The weights p already make their sum a mean.")
 kl.mistake("absolute_terms", answer=lambda p, q: np.abs(p * np.log(p / q))[p > 0].sum(),

@@ -51,7 +51,7 @@ def real_patches(rng):
 
 
 closed.case("tiny_variances",
-    "Takes tiny variances as they are, where even the ratio of the determinants overflows.",
+    "Handles tiny variances without adding an epsilon, where even the ratio of the determinants overflows.",
     lambda rng: gaussians(rng, 32, sd_p=1e-12, sd_q=1e-6), points=0.5)
 
 
@@ -80,15 +80,16 @@ closed.mistake("subtracts_one",
 closed.mistake("drops_half", result=lambda right: 2 * right,
     hint="Your answer is twice the KL. The ½ applies to every term.")
 closed.mistake("log_det_sign", answer=weighted(log_ratio=-1),
-    hint="The two log determinants have each other's signs.")
+    hint="The signs of the two log determinants are swapped.")
 drops_log_dets = closed.mistake("drops_log_dets", answer=weighted(log_ratio=0),
     hint="The log determinants are missing from your answer.")
 
 
 @closed.mistake
 def determinants_underflow(mu_p, cov_p, mu_q, cov_q):
-    """Your answer is NaN where both determinants underflow to 0. Find their logarithms without forming
-    them."""
+    """Your answer is NaN where both determinants underflow to 0. Find their logarithms without computing the
+    determinants.
+    """
     ratio = np.linalg.det(cov_q) / np.linalg.det(cov_p)
     return drops_log_dets(mu_p, cov_p, mu_q, cov_q) + np.log(ratio) / 2
 
@@ -97,25 +98,25 @@ ignores_means = closed.mistake("ignores_means", given=lambda mu_p: dict(mu_q=mu_
     hint="Your answer does not depend on the means. Moving them apart should raise it.")
 closed.mistake("distance_under_p", answer=lambda mu_p, cov_p, mu_q, cov_q:
         ignores_means(mu_p, cov_p, mu_q, cov_q) + terms(mu_q, cov_q, mu_p, cov_p)[1] / 2,
-    hint="Your distance between the means uses the inverse of cov_p. Only q's covariance is ever inverted.")
+    hint="Your distance between the means uses the inverse of cov_p. Only cov_q is inverted.")
 closed.mistake("distance_without_inverse", answer=lambda mu_p, cov_p, mu_q, cov_q:
         ignores_means(mu_p, cov_p, mu_q, cov_q) + (mu_q - mu_p) @ cov_q @ (mu_q - mu_p) / 2,
     hint="Your distance between the means uses cov_q itself where its inverse belongs.")
 closed.mistake("trace_swapped", answer=lambda mu_p, cov_p, mu_q, cov_q:
         drops_trace(mu_p, cov_p, mu_q, cov_q) + terms(mu_q, cov_q, mu_p, cov_p)[0] / 2,
-    hint="Your trace has the two covariances in each other's places. Only q's is ever inverted.")
+    hint="The two covariances are swapped in your trace. Only cov_q is inverted.")
 closed.mistake("trace_of_entrywise_product", answer=lambda mu_p, cov_p, mu_q, cov_q:
         drops_trace(mu_p, cov_p, mu_q, cov_q) + np.trace(np.linalg.inv(cov_q) * cov_p) / 2,
     hint="Your trace is of a product taken entry by entry. It needs the matrix product.")
 drops_trace = closed.mistake("drops_trace",
     result=lambda right, mu_p, cov_p, mu_q, cov_q: right - terms(mu_p, cov_p, mu_q, cov_q)[0] / 2,
-    hint="The trace is missing from your answer. For q = p it is what cancels d.")
+    hint="The trace is missing from your answer. For q = p, the trace cancels the term -d.")
 closed.mistake("trace_without_inverse",
     answer=lambda mu_p, cov_p, mu_q, cov_q: drops_trace(mu_p, cov_p, mu_q, cov_q) + np.sum(cov_q * cov_p) / 2,
     hint="Your trace uses cov_q itself where its inverse belongs.")
 closed.mistake("plain_distance", answer=lambda mu_p, cov_p, mu_q, cov_q:
         ignores_means(mu_p, cov_p, mu_q, cov_q) + np.sum((mu_q - mu_p) ** 2) / 2,
-    hint="Your distance between the means is the ordinary one. It should be measured against q's spread.")
+    hint="Your distance between the means is the Euclidean one. It should use the inverse of cov_q.")
 closed.mistake("adds_d", result=lambda right, mu_p: right + len(mu_p),
     hint="Your answer is too high by d. Check the sign of d: for q = p, KL must be 0.")
 closed.mistake("ignores_correlations",

@@ -9,7 +9,7 @@ from grader import Problem
 estimate = Problem(reference.kl_monte_carlo)
 estimate.example("Three draws.", log_p=np.array([-1.0, -2.0, -3.0]), log_q=np.array([-2.0, -1.53, -7.5]))
 estimate.example("Negative, from tiny densities.", log_p=np.array([-902.37]), log_q=np.array([-900.0]))
-estimate.example("A draw that q rules out.", log_p=np.array([-1.0, -2.0]), log_q=np.array([-3, -np.inf]))
+estimate.example("A draw that has probability 0 under q.", log_p=np.array([-1.0, -2.0]), log_q=np.array([-3, -np.inf]))
 
 
 def draws(rng, level, gaps):
@@ -19,13 +19,13 @@ def draws(rng, level, gaps):
 
 estimate.case("plain_average", "Averages the log ratios.",
     lambda rng: draws(rng, -4, [2, -0.5, 1, 0.3, -1, 3, 0.1]), points=1.25)
-estimate.case("negative", "Returns a negative estimate as it is.",
+estimate.case("negative", "Returns a negative estimate unchanged.",
     lambda rng: draws(rng, 1, [-2, 0.5, -1]), points=0.25)
 
 
 @estimate.case(points=0.5)
 def extreme_densities(rng):
-    """Gives inf exactly when log_q holds -inf, however small the densities."""
+    """Gives inf exactly when log_q contains -inf, however small the densities."""
     yield draws(rng, -3, [1, np.inf, -1, 2])
     yield draws(rng, -1500, [900, 2, -1])
 
@@ -45,7 +45,7 @@ estimate.mistake("absolute_value", result=lambda right: abs(right),
     hint="A negative estimate loses its sign. KL is never negative, but an unbiased estimate of it can be.")
 estimate.mistake("drops_infinite_draws",
     answer=lambda log_p, log_q: np.mean((log_p - log_q)[np.isfinite(log_q)]),
-    hint="Draws that q rules out are left out. One of them makes the estimate infinite.")
+    hint="Draws with log_q = -inf are left out. One such draw makes the estimate infinite.")
 estimate.mistake("leaves_logarithms",
     answer=lambda log_p, log_q: np.mean(np.log(np.exp(log_p) / np.exp(log_q))),
     hint="Your answer is NaN where the densities underflow. You need only their logarithms, which you are "
@@ -53,6 +53,6 @@ estimate.mistake("leaves_logarithms",
 estimate.mistake("ratio_of_logarithms", answer=lambda log_p, log_q: np.mean(log_p / log_q),
     hint="Your terms are ratios of logarithms. What is the logarithm of a ratio?")
 estimate.mistake("absolute_terms", answer=lambda log_p, log_q: np.mean(np.abs(log_p - log_q)),
-    hint="Your terms have lost their signs. A draw that q finds likelier than p does lowers the estimate.")
+    hint="Your terms have lost their signs. A draw that is more likely under q than under p lowers the estimate.")
 estimate.mistake("mean_of_ratios", answer=lambda log_p, log_q: np.mean(np.exp(log_p - log_q)),
     hint="This is the average of the ratios p / q. KL is the average of their logarithms.")

@@ -43,7 +43,7 @@ def empty_history(rng):
 
 @held_out.case(points=0.5)
 def unseen_words(rng):
-    """Adds one to 4-grams, with short sentences and words that train lacks."""
+    """Adds one to 4-grams, with short sentences and words that are not in train."""
     train = sentences(rng, 3, 9, 1, 6)
     return dict(train=train, test=[*sentences(rng, 5, 1, 6), train[0][:6]], n=4, k=1, vocab_size=6)
 
@@ -87,25 +87,25 @@ held_out.mistake("v_from_ngrams",
     given=lambda train, n: dict(vocab_size=len(reference.ngram_counts(train, n))),
     hint="Your V is the number of distinct n-grams. It is the number of words that could come next.")
 held_out.mistake("v_from_train", given=lambda train: dict(vocab_size=len(reference.ngram_counts(train, 1))),
-    hint="Your V is the number of distinct words in train. Words that train lacks are in the vocabulary too.")
+    hint="Your V is the number of distinct words in train. Words that are not in train are in the vocabulary too.")
 held_out.mistake("v_from_texts",
     given=lambda train, test: dict(vocab_size=len(reference.ngram_counts(train + test, 1))),
-    hint="Your V is the number of distinct words in the two texts. Words that both lack are in the "
-         "vocabulary too.")
+    hint="Your V is the number of distinct words in the two texts. "
+         "Words that are in neither text are in the vocabulary too.")
 held_out.mistake("v_counts_start", given=lambda vocab_size: dict(vocab_size=vocab_size + 1),
     hint="Your V is 1 too large. START is never predicted, so it is not in the vocabulary.")
 
 
 @held_out.mistake
 def skips_unseen(train, test, n, k, vocab_size):
-    """N-grams that train lacks are left out. Smoothing is there to give them a probability."""
+    """N-grams that are not in train are left out. Smoothing is there to give them a probability."""
     counts, totals = tallies(train, test, n)
     return inverse_mean(((counts + k) / (totals + k * vocab_size))[counts > 0])
 
 
 @held_out.mistake
 def unseen_cost_nothing(train, test, n, k, vocab_size):
-    """N-grams that train lacks add nothing to your sum. Smoothing is there to give them a probability."""
+    """N-grams that are not in train add nothing to your sum. Smoothing is there to give them a probability."""
     counts, totals = tallies(train, test, n)
     return inverse_mean(np.where(counts > 0, (counts + k) / (totals + k * vocab_size), 1))
 
@@ -167,8 +167,9 @@ def test_not_padded(train, test, n, k, vocab_size):
 
 @held_out.mistake
 def unigram_history_not_empty(train, test, n, k, vocab_size):
-    """For n = 1, only each sentence's first word gets the empty history. Slicing the last n - 1 words with
-    a negative index gives all of them when n - 1 is 0."""
+    """For n = 1, only the first word of each sentence gets the empty history. Note that words[-(n - 1):] is all
+    the words when n - 1 is 0.
+    """
     if n > 1:
         return reference.ngram_perplexity(train, test, n, k, vocab_size)
     first = mean_loss(train, [sentence[:1] for sentence in test], n, k, vocab_size) * len(test)
@@ -177,8 +178,7 @@ def unigram_history_not_empty(train, test, n, k, vocab_size):
 
 held_out.mistake("mean_of_perplexities", answer=lambda train, test, n, k, vocab_size:
         sum(reference.ngram_perplexity(train, [s], n, k, vocab_size) for s in test) / len(test),
-    hint="This is the average of the sentences' own perplexities. Pool all the words before you "
-         "exponentiate.")
+    hint="This is the average of the sentences' own perplexities. Add up over all the words first, and apply exp last.")
 
 
 @held_out.mistake
@@ -194,7 +194,7 @@ held_out.mistake("counts_test", given=lambda test: dict(train=test),
     hint="Your counts come from test. The model must not have seen the text that it is scored on.")
 held_out.mistake("always_adds_one", given=dict(k=1), hint="Your model is smoothed with 1, whatever k is.")
 held_out.mistake("v_to_the_n", given=lambda n, vocab_size: dict(vocab_size=vocab_size**n),
-    hint="Your V is the number of possible n-grams. After one history, only vocab_size words can come.")
+    hint="Your V is the number of possible n-grams. After one history, only vocab_size words are possible.")
 held_out.mistake("total_of_all_ngrams", answer=lambda train, test, n, k, vocab_size:
         inverse_mean((tallies(train, test, n)[0] + k) / (size(train) + k * vocab_size)),
     hint="Your c(h) is the number of all n-grams in train. Count only those with the history h.")

@@ -53,23 +53,22 @@ counting.mistake("skips_short_sentences",
     hint="Sentences of fewer than n words are left out. With the padding, every word ends an n-gram.")
 counting.mistake("later_sentence_overwrites", answer=lambda sentences, n:
         {gram: count for s in sentences for gram, count in reference.ngram_counts([s], n).items()},
-    hint="An n-gram's count is that of the last sentence that holds it. A dict's update replaces; it does "
-         "not add.")
+    hint="An n-gram's count comes only from the last sentence that contains it. "
+         "Note that dict.update replaces counts, and does not add them.")
 counting.mistake("stops_early",
     answer=lambda sentences, n: reference.ngram_counts([s[: max(0, len(s) - n + 1)] for s in sentences], n),
     hint="The last n - 1 n-grams of each sentence are missing. Padding has made the sentence longer.")
 counting.mistake("across_sentences", given=lambda sentences: dict(sentences=[np.concatenate(sentences)]),
-    hint="Your n-grams run on from one sentence into the next. Each sentence starts afresh with its own "
-         "padding.")
+    hint="Your n-grams continue from one sentence into the next. Each sentence starts again with its own padding.")
 counting.mistake("bare_unigram_keys",
     result=lambda right, n: {key if n > 1 else key[0]: count for key, count in right.items()},
-    hint="For n = 1 your keys are bare ids. They should be 1-tuples, like (4,).")
+    hint="For n = 1, your keys are plain ids. They should be tuples of length 1, like (4,).")
 counting.mistake("marks_ngrams", result=lambda right: dict.fromkeys(right, 1),
     hint="All your counts are 1. An n-gram counts each time it occurs.")
 counting.mistake("adds_padding_to_ids",
     answer=lambda sentences, n: windows([[START] * (n - 1) + sentence for sentence in sentences], n, 0),
-    hint="For n = 2 your ids are all 1 too low, and nothing is padded. Between a list and an array, + adds "
-         "numbers; it does not join.")
+    hint="For n = 2, your ids are all 1 too low, and nothing is padded. "
+         "Note that list + array adds numbers, and does not join the two.")
 counting.mistake("end_symbol", answer=lambda sentences, n: windows(sentences, n, n - 1, 1),
     hint="Your sentences get a padding symbol at the end. They are padded on the left only.")
 counting.mistake("pads_with_zero",
@@ -94,8 +93,9 @@ counting.mistake("last_sentence_only", given=lambda sentences: dict(sentences=se
 
 @counting.mistake
 def unigram_history_not_empty(sentences, n):
-    """For n = 1 your keys hold the whole sentence so far. Slicing the last n - 1 words with a negative index
-    gives all of them when n - 1 is 0."""
+    """For n = 1, your keys contain the whole sentence so far. Note that words[-(n - 1):] is all the words when n
+    - 1 is 0.
+    """
     if n > 1:
         return reference.ngram_counts(sentences, n)
     return Counter(tuple(s[: t + 1].tolist()) for s in sentences for t in range(len(s)))

@@ -27,8 +27,8 @@ def little_spread(rng):
 
 
 fit_1d.mistake("divides_by_n_minus_1", answer=lambda x: (x.mean(), x.std(ddof=1)),
-    hint="Your sigma is what dividing by N - 1 gives. That is the unbiased variance; which divisor maximises "
-         "the likelihood?")
+    hint="Your sigma comes from dividing by N - 1, which gives the unbiased variance. "
+         "Which divisor maximises the likelihood?")
 fit_1d.mistake("returns_variance", answer=lambda x: (x.mean(), x.var()),
     hint="Your second value is the variance. The problem asks for the standard deviation.")
 fit_1d.mistake("returns_unbiased_variance", answer=lambda x: (x.mean(), x.var(ddof=1)),
@@ -76,13 +76,13 @@ nll_1d.mistake("not_negated", result=lambda right: -right,
 nll_1d.mistake("averages", result=lambda right, x: right / len(x),
     hint="This is the average over the points. The problem asks for the sum.")
 nll_1d.mistake("drops_constant", result=lambda right, x: right - len(x) * np.log(2 * np.pi) / 2,
-    hint="Each point's ½ log 2π is missing. It does not move the maximum, but it is part of the likelihood.")
+    hint="Each point's ½ log 2π is missing. It does not change where the maximum is, but it is part of the likelihood.")
 nll_1d.mistake("normaliser_once",
     result=lambda right, x, sigma: right - (len(x) - 1) * np.log(2 * np.pi * sigma**2) / 2,
     hint="The term ½ log(2π sigma²) is counted once. Every point has its own.")
 drops_normaliser = nll_1d.mistake("drops_normaliser",
     answer=lambda x, mu, sigma: np.sum((x - mu) ** 2) / (2 * sigma**2),
-    hint="Only the squared distances are there. The density also has a factor that makes it integrate to 1.")
+    hint="Your answer has only the squared distances. The density also has a factor that makes it integrate to 1.")
 nll_1d.mistake("sigma_as_variance", given=lambda sigma: dict(sigma=np.sqrt(sigma)),
     hint="Your answer treats sigma as the variance. It is the standard deviation.")
 nll_1d.mistake("sigma_unsquared_in_log", result=lambda right, x, sigma: right - len(x) * np.log(sigma) / 2,

@@ -25,7 +25,7 @@ def photograph(rng):
     return dict(image=image.copy(), size=16, stride=16)
 
 
-patches.case("gaps", "Takes a stride larger than the size.", points=0.5,
+patches.case("gaps", "Handles a stride larger than the size.", points=0.5,
     image=lambda rng: rng.normal(size=(13, 13)), size=2, stride=5)
 patches.case("at_the_border", "Keeps patches that end exactly at the border.", points=0.5,
     image=lambda rng: rng.random((10, 7)), size=4, stride=3)
@@ -73,14 +73,14 @@ patches.mistake("steps_by_one", given=dict(stride=1),
 
 @patches.mistake
 def assumes_square(image, size, stride):
-    """Your corners run as far across as down. The image's width may differ from its height."""
+    """Your patches go as far across as they go down. The image's width may differ from its height."""
     corners = range(0, len(image) - size + 1, stride)
     return cut(image, size, corners, corners)
 
 
 patches.mistake("overhangs",
     answer=lambda image, size, stride: cut(image, size, *(range(0, side, stride) for side in image.shape)),
-    hint="Some of your patches hang over the border and come out smaller. Keep only those that fit whole.")
+    hint="Some of your patches go over the border, and so are smaller. Keep only those that fit completely.")
 patches.mistake("corners_not_scaled", answer=lambda image, size, stride:
         cut(image, size, *(range((side - size) // stride + 1) for side in image.shape)),
     hint="You have the right number of patches, but their corners are one pixel apart, not stride apart.")
@@ -101,25 +101,25 @@ fit.case("correlated_rows", "Fits correlated data.", points=2, X=lambda rng: poi
 # Three nested loops take 65 ms a row.
 fit.case("real_patches", "Fits a few 16 × 16 patches: fewer points than dimensions.",
     points=0.5, time_factor=4, X=lambda rng: ps1_data.patches(3, seed=rng))
-fit.case("one_dimension", "Keeps the shapes for d = 1, and a small variance as it is.", points=0.5,
+fit.case("one_dimension", "Keeps the shapes for d = 1, and adds nothing to a small variance.", points=0.5,
     X=lambda rng: points(rng, 6, 1) / 100)
 fit.case("one_point", "Fits a single point.", points=0.25, X=lambda rng: rng.normal(size=(1, 3)))
 fit.case("integer_rows", "Fits integers, with as many points as dimensions.", points=0.25,
     X=lambda rng: np.vstack([4 * rng.integers(-9, 9, (3, 4)), [1, 2, 3, 5]]))  # No mean is whole.
 
 fit.mistake("divides_by_n_minus_1", result=lambda right, X: (right[0], right[1] * len(X) / (len(X) - 1)),
-    hint="Your covariance is what dividing by N - 1 gives. That is the unbiased estimate; which divisor "
-         "maximises the likelihood?")
+    hint="Your covariance is divided by N - 1, which gives the unbiased estimate. "
+         "Which divisor maximises the likelihood?")
 fit.mistake("np_cov_divisor", answer=lambda X: (X.mean(axis=0), np.cov(X, rowvar=False)),
     hint="Your covariance divides by N - 1, as np.cov does by default; the maximum-likelihood one divides by "
          "N. Check its shape for d = 1 too.")
 fit.mistake("rows_as_variables", answer=lambda X: (X.mean(axis=0), np.cov(X, bias=True)),
     hint="Your covariance is N × N: it compares points, not coordinates. (np.cov does so by default.)")
 fit.mistake("np_cov_defaults", answer=lambda X: (X.mean(axis=0), np.cov(X)),
-    hint="Your covariance is N × N, as from np.cov with its defaults. Read what it takes a row to be, and "
-         "what it divides by.")
+    hint="Your covariance is N × N, as np.cov gives with its defaults. "
+         "Check what a row means to np.cov, and what it divides by.")
 fit.mistake("scalar_for_one_dimension", result=lambda right: (right[0], right[1].squeeze()),
-    hint="For d = 1 your covariance is a bare number, as from np.cov. It should still be a 1 × 1 matrix.")
+    hint="For d = 1, your covariance is a single number, as np.cov gives. It should still be a 1 × 1 matrix.")
 fit.mistake("second_moment", answer=lambda X: (X.mean(axis=0), X.T @ X / len(X)),
     hint="Your covariance measures the spread around the origin. It should measure the spread around the "
          "mean.")
@@ -151,9 +151,9 @@ fit.mistake("vector_of_variances", answer=lambda X: (X.mean(axis=0), X.var(axis=
     hint="Your cov is a vector of variances. It should be a matrix, with an entry for each pair of "
          "coordinates.")
 fit.mistake("correlations", answer=lambda X: (X.mean(axis=0), np.atleast_2d(np.corrcoef(X.T))),
-    hint="Your matrix holds correlations: its diagonal is 1. A covariance keeps the scale of the data.")
+    hint="Your matrix contains correlations: its diagonal is 1. A covariance keeps the scale of the data.")
 fit.mistake("columns_as_points", given=lambda X: dict(X=X.T),
-    hint="Your fit takes each column for a point, so mu has N entries. The points are the rows.")
+    hint="Your fit treats each column as a point, so mu has N entries. The points are the rows.")
 fit.mistake("adds_jitter", result=lambda right, X: (right[0], right[1] + 1e-6 * np.eye(X.shape[1])),
     hint="The diagonal of your covariance is slightly too large. Add nothing to it, even where it is "
          "singular.")

@@ -33,10 +33,9 @@ perplexity.mistake("per_sentence", answer=lambda log_probs: np.exp(-log_probs.me
     hint="Your exponent is divided by the number of sentences. Perplexity is per word.")
 perplexity.mistake("mean_of_perplexities",
     answer=lambda log_probs, lengths: np.exp(-log_probs / lengths).mean(),
-    hint="This is the average of the sentences' own perplexities. Pool all the words before you "
-         "exponentiate.")
+    hint="This is the average of the sentences' own perplexities. Add up over all the words first, and apply exp last.")
 perplexity.mistake("mean_of_ratios", answer=lambda log_probs, lengths: np.exp(-np.mean(log_probs / lengths)),
-    hint="Your exponent weighs every sentence the same. A ratio of sums is not a mean of ratios.")
+    hint="Your exponent gives every sentence the same weight. Divide the sum of log_probs by the sum of lengths.")
 perplexity.mistake("drops_minus", answer=lambda log_probs, lengths: np.exp(log_probs.sum() / lengths.sum()),
     hint="This is 1 over the perplexity. Check the sign of the exponent: perplexity is at least 1.")
 perplexity.mistake("power_of_two", answer=lambda log_probs, lengths: 2 ** (-log_probs.sum() / lengths.sum()),
@@ -45,8 +44,8 @@ perplexity.mistake("never_exponentiates", answer=lambda log_probs, lengths: -log
     hint="This is the mean negative log probability, the logarithm of the perplexity. One step is left.")
 perplexity.mistake("root_of_product",
     answer=lambda log_probs, lengths: np.exp(log_probs.sum()) ** (-1 / lengths.sum()),
-    hint="Your answer is inf where the text's probability underflows. Divide by the number of words while "
-         "you are still in logarithms.")
+    hint="Your answer is inf where the text's probability underflows. "
+         "Divide by the number of words before you apply exp.")
 
 
 @perplexity.mistake
@@ -61,4 +60,4 @@ perplexity.mistake("never_divides", answer=lambda log_probs: np.exp(-log_probs.s
 perplexity.mistake("sum_of_ratios", answer=lambda log_probs, lengths: np.exp(-np.sum(log_probs / lengths)),
     hint="Your exponent divides each sentence by its own length and adds up. Add up first, and divide once.")
 perplexity.mistake("counts_end_symbols", given=lambda lengths: dict(lengths=lengths + 1),
-    hint="Your number of words is too high by one a sentence. There is no end symbol.")
+    hint="You count one word too many in each sentence. There is no end symbol.")

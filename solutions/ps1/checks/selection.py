@@ -71,8 +71,8 @@ def k_depends_on_n(rng):
 
 
 scores_on_train = select.mistake("scores_on_train", given=lambda train: dict(validation=train),
-    hint="Your pair is the one that does best on the text it was counted on, which rewards memorising. Count "
-         "on train and score on validation.")
+    hint="Your pair is the one that does best on train itself, which rewards memorising. "
+         "Count on train, and score on validation.")
 texts_swapped = select.mistake("texts_swapped",
     given=lambda train, validation: dict(train=validation, validation=train),
     hint="Your pairs are those that win with the two texts swapped. Check which is counted and which is "
@@ -111,8 +111,9 @@ def lists_zipped(train, validation, orders, ks, vocab_size):
 
 @select.mistake
 def n_then_k(train, validation, orders, ks, vocab_size):
-    """Your pairs are those found by settling n with the first k, and only then k. Try every n with every
-    k."""
+    """Your pairs are the ones that result from choosing n with the first k, and then choosing k. Try every n
+    with every k.
+    """
     n, _ = reference.select_ngram(train, validation, orders, ks[:1], vocab_size)
     return reference.select_ngram(train, validation, [n], ks, vocab_size)
 
@@ -128,8 +129,9 @@ def k_fixed_at_one(train, validation, orders, ks, vocab_size):
 
 @select.mistake
 def k_then_n(train, validation, orders, ks, vocab_size):
-    """Your pairs are those found by settling k with the first n, and only then n. Try every n with every
-    k."""
+    """Your pairs are the ones that result from choosing k with the first n, and then choosing n. Try every n
+    with every k.
+    """
     _, k = reference.select_ngram(train, validation, orders[:1], ks, vocab_size)
     return reference.select_ngram(train, validation, orders, [k], vocab_size)
 

@@ -66,7 +66,7 @@ bow.mistake("once_a_sentence_over_all_words", answer=lambda sentences, vocab_siz
          "numpy, a[ids] += 1 adds only 1 at a repeated id.)")
 bow.mistake("averages_sentences", answer=lambda sentences, vocab_size:
         np.mean([reference.fit_bow([sentence], vocab_size) for sentence in sentences], axis=0),
-    hint="Your answer weighs every sentence the same. Every word should weigh the same.")
+    hint="Your answer gives every sentence the same weight. Every word should have the same weight.")
 bow.mistake("first_sentence_only", given=lambda sentences: dict(sentences=sentences[:1]),
     hint="Only the first sentence is counted. Do you return before the loop is over?")
 
@@ -115,12 +115,12 @@ score.mistake("skips_impossible_words",
     hint="A word of probability 0 is skipped. It makes the whole sentence impossible.")
 score.mistake("zero_times_log_zero",
     answer=lambda sentence, theta: np.sum(np.bincount(sentence, minlength=len(theta)) * np.log(theta)),
-    hint="Your answer is NaN when a word that is not in the sentence has probability 0. In numpy 0 * log(0) "
-         "is NaN; such a word should add nothing.")
+    hint="Your answer is NaN when a word that is not in the sentence has probability 0. In numpy 0 * log(0) is NaN. "
+         "Such a word should add nothing.")
 score.mistake("fails_on_log_zero",
     answer=lambda sentence, theta: sum(math.log(probability) for probability in theta[sentence]),
     hint="Your function raises an error for a word of probability 0, as math.log does. The answer is -inf.")
 score.mistake("any_zero_is_impossible", result=lambda right, theta: right if theta.all() else -np.inf,
-    hint="Your answer is -inf whenever theta holds a 0. Only the words of the sentence matter.")
+    hint="Your answer is -inf whenever theta contains a 0. Only the words of the sentence matter.")
 score.mistake("sum_of_probabilities", answer=lambda sentence, theta: np.sum(theta[sentence]),
-    hint="This is the sum of the words' probabilities. It is their logarithms that add.")
+    hint="This is the sum of the words' probabilities. Add their logarithms.")

@@ -24,13 +24,13 @@ plot.case("unused_mean", "Draws five means far from the origin, one of them with
     lambda rng: clustering(rng, 5, [0, 2, 3, 4], offset=-200), points=1)
 
 plot.mistake("no_means", given=lambda means: dict(means=means[:0]),
-    hint="Every point is there, and no mean. Mark each row of means too.")
+    hint="All the points are drawn, but no mean is. Mark each row of means too.")
 plot.mistake("only_used_means", given=lambda labels, means: dict(means=means[np.unique(labels)]),
-    hint="A mean that no point belongs to is missing. Go through the means, not the labels that occur.")
+    hint="A mean that has no points is missing. Loop over the means, not over the labels that occur.")
 plot.mistake("means_recomputed", hint="You mark the average of each cluster's points. Mark the means that are given.",
     given=lambda X, labels: dict(means=np.array([X[labels == k].mean(axis=0) for k in np.unique(labels)])))
 plot.mistake("means_by_rows", given=lambda means: dict(means=means[:2].T),
-    hint="You take the first row of means for x and the second for y. Each row is one mean.")
+    hint="You use the first row of means as x and the second row as y. Each row is one mean.")
 
 
 @plot.mistake
@@ -42,5 +42,6 @@ def means_swapped(X, labels, means):
 
 Choice("more_components", points=1, title="As K grows, the best training likelihood",
     options={"A": "can fall", "B": "never falls", "C": "stays the same"},
-    hints={"A": "One run of EM can do worse, but the best fit cannot. Can K + 1 components imitate K?",
-           "C": "Could one more component be put to use, where the others fit badly?"})
+    hints={"A": "One run of EM can give a worse fit, but the best fit cannot be worse. "
+                "Can K + 1 components copy a fit with K?",
+           "C": "Could one more component improve the fit where the others fit badly?"})

@@ -19,7 +19,7 @@ def shared_out(rng, n=12, k=3, d=2):
 step.case("new_weights", "Finds the weights.", shared_out, points=1, judge=Part("weights"))
 step.case("new_means", "Finds the means.", shared_out, points=1.5, judge=Part("means"))
 step.case("new_covariances", "Finds all three, with the covariances.", shared_out, points=2)
-step.case("zeros_in_resp", "Takes responsibilities of 0.", points=0.5,
+step.case("zeros_in_resp", "Handles responsibilities of 0.", points=0.5,
     X=lambda rng: rng.normal(2, 1, (15, 4)), resp=lambda rng: with_zeros(rng, 15, 3))
 step.case("tiny_variances", "Adds nothing to tiny variances.", points=0.5, judge=Close(atol=1e-20),
     X=lambda rng: rng.normal(0, 1e-5, (10, 2)), resp=lambda rng: soft(rng, 10, 2))
@@ -44,26 +44,29 @@ def scatter(X, weights, centre):
 step.mistake("counts_for_weights", result=lambda right, X: (right[0] * len(X), *right[1:]),
     hint="Your weights are the counts N_k. They should sum to 1.")
 step.mistake("means_over_n", result=lambda right: (right[0], right[1] * right[0][:, None], right[2]),
-    hint="Your means are divided by N. A component's average is over its own share of the points.")
+    hint="Your means are divided by N. Each should be divided by its own N_k.")
 step.mistake("hard_assignment", given=lambda resp: dict(resp=np.eye(resp.shape[1])[resp.argmax(axis=1)]),
-    hint="You give each point wholly to its likeliest component. It counts in each, by its responsibility.")
+    hint="You give each point completely to its most likely component. "
+         "A point counts in every component, weighted by its responsibility.")
 with_covs("covs_over_n", "Your covariances are divided by N. Each should be divided by its own N_k.",
     lambda covs, X, resp: covs * resp.mean(axis=0)[:, None, None])
 with_covs("covs_not_divided", "Your covariances are sums. Each should be an average over its N_k points.",
     lambda covs, X, resp: covs * resp.sum(axis=0)[:, None, None])
 with_covs("one_less", "Your covariances are divided by N_k - 1. Maximum likelihood divides by N_k.",
     lambda covs, X, resp: [cov * n / (n - 1) for cov, n in zip(covs, resp.sum(axis=0))])
-with_covs("np_cov_unbiased", "np.cov corrects for bias unless it is told not to. Divide by N_k alone.",
+with_covs("np_cov_unbiased",
+    "Your covariances have a correction for bias, which np.cov makes by default. Divide by N_k only.",
     lambda covs, X, resp: [np.atleast_2d(np.cov(X.T, aweights=r)) for r in resp.T])
 with_covs("weighted_twice", "Each responsibility is squared in your covariances. Weight one factor, not both.",
     lambda covs, X, resp: [scatter(X, r**2, r @ X / r.sum()) / r.sum() for r in resp.T])
-with_covs("about_the_overall_mean", "Your covariances are about the mean of all the points. Each has its own.",
+with_covs("about_the_overall_mean",
+    "Your covariances are centred on the mean of all the points. Each component has its own mean.",
     lambda covs, X, resp: [scatter(X, r, X.mean(axis=0)) / r.sum() for r in resp.T])
-with_covs("not_centred", "Your covariances are about the origin. Subtract the component's mean first.",
+with_covs("not_centred", "Your covariances are centred on the origin. Subtract the component's mean first.",
     lambda covs, X, resp: [scatter(X, r, 0) / r.sum() for r in resp.T])
 with_covs("diagonal_only", "Your covariances are 0 off the diagonal. They need the whole outer product.",
     lambda covs, X, resp: covs * np.eye(X.shape[1]))
-with_covs("regularised", "You add a little to each variance, as libraries do. Here add nothing.",
+with_covs("regularised", "You add a little to each variance, as many libraries do. In this problem, add nothing.",
     lambda covs, X, resp: covs + 1e-6 * np.eye(X.shape[1]))
 
 bound = Problem(reference.lower_bound, Identity("ll == elbo + kl"))
@@ -78,7 +81,7 @@ def guessed(rng, n=6, k=3, d=2, q=soft, far=0):
 
 bound.case("ll_term", "Finds the log likelihood.", guessed, points=0.75, judge=Part("ll"))
 bound.case("elbo_term", "Finds the bound.", guessed, points=0.75, judge=Part("elbo"))
-bound.case("zeros_in_q", "Takes zeros in q.", lambda rng: guessed(rng, q=with_zeros), points=0.75)
+bound.case("zeros_in_q", "Handles zeros in q.", lambda rng: guessed(rng, q=with_zeros), points=0.75)
 
 
 @bound.case(points=1)
@@ -103,23 +106,25 @@ def entropy(q):
 
 
 bound.mistake("averaged", result=lambda right, X: tuple(term / len(X) for term in right),
-    hint="Your terms are means over the points. Sums are wanted.")
+    hint="Your terms are means over the points. The problem asks for sums.")
 bound.mistake("no_entropy", result=lambda right, q: (right[0], right[1] - entropy(q), right[2]),
-    hint="Your elbo is only the mean of the log joint under q. The entropy of q is part of it.")
+    hint="Your elbo has only the term with the log joint. The term -q log q is missing.")
 bound.mistake("no_entropy_then_difference",
     result=lambda right, q: (right[0], right[1] - entropy(q), right[2] + entropy(q)),
-    hint="Your elbo lacks the entropy of q, and your kl inherits the error.")
+    hint="The term -q log q is missing from your elbo, which makes your kl wrong too.")
 bound.mistake("entropy_subtracted", result=lambda right, q: (right[0], right[1] - 2 * entropy(q), right[2]),
     hint="Your elbo has q log q with the wrong sign. A more uncertain q adds to the bound.")
 bound.mistake("kl_negated", result=lambda right: (*right[:2], -right[2]),
     hint="Your kl has the wrong sign: a divergence is never negative.")
 bound.mistake("zero_log_zero", result=lambda right, q: right if q.all() else (right[0], np.nan, np.nan),
-    hint="A zero in q gives NaN: in numpy, 0 * log(0) is NaN. That term is 0.")
+    hint="A zero in q gives NaN. In numpy, 0 * log(0) is NaN. That term is 0.")
 
 
 @bound.mistake
 def log_of_responsibilities(X, q, weights, means, covs):
-    """Your kl is inf where a responsibility underflows to 0. Its logarithm is finite: get that directly."""
+    """Your kl is inf where a responsibility underflows to 0. The logarithm of that responsibility is finite, so
+    compute it directly.
+    """
     resp = reference.responsibilities(X, weights, means, covs)
     kl = -entropy(q) - np.sum(q[q > 0] * np.log(resp[q > 0]))
     return *reference.lower_bound(X, q, weights, means, covs)[:2], kl

@@ -2,7 +2,7 @@
 
 import numpy as np
 import reference
-from inputs import FAR, MODEL, X, problem
+from inputs import FAR, MODEL, X, mixture, problem
 from reference import Mixture
 
 from grader import Close, Problem, Repeated
@@ -30,19 +30,51 @@ def changed(self, **attributes):
 likelihood = Problem(Mixture.log_likelihood)
 likelihood.example("Five points.", self=Mixture(**MODEL), X=X)
 likelihood.example("A point far from both components.", self=Mixture(**MODEL), X=FAR[:3])
-likelihood.case("ordinary_mixture", "Adds over the components.", on(7, 3, 2), points=1.75)
-likelihood.case("distant_points", "Takes distant points, and a weight of 0.",
+likelihood.case("ordinary_mixture", "Adds over the components.", on(7, 3, 2), points=1.5)
+likelihood.case("distant_points", "Handles distant points, and a weight of 0.",
     on(5, 3, 3, far=2, weights=[0.3, 0, 0.7]), points=1)
 likelihood.case("one_point", "Keeps the shape for one point in one dimension.", on(1, 2, 1), points=0.25)
 
+
+def assert_follows_attributes(Mixture, rng, use):
+    """Assert that `use(model)` gives the same for a model whose attributes were replaced as for a new model."""
+    old, new = mixture(rng, 2, 2), mixture(rng, 2, 2)
+    model = Mixture(**old)
+    before = use(model)
+    model.weights, model.means, model.covs = new["weights"], new["means"], new["covs"]
+    after, right, again = use(model), use(Mixture(**new)), use(Mixture(**new))
+    assert np.isfinite(right).all(), "The result is not finite"
+    assert np.allclose(right, again), "Two equal calls on equal mixtures give different results"
+    assert not np.array_equal(before, right), "Two different mixtures give the same result"
+    assert np.allclose(after, right), dict(
+        message="After its attributes were replaced, it gave another result than a new Mixture with those attributes",
+        hint="Read self.weights, self.means and self.covs in every call, since they may change between calls.")
+
+
+def checks_current_attributes(of, use):
+    """Add a public and a hidden check that the method, called by `use(model)`, keeps no old attributes."""
+
+    @of.property(public=True)
+    def replaced_attributes(rng, Mixture):
+        """Uses the new attributes after they are replaced."""
+        assert_follows_attributes(Mixture, rng, use)
+
+    @of.property(points=0.25)
+    def current_attributes(rng, Mixture):
+        """Always uses the current attributes."""
+        assert_follows_attributes(Mixture, rng, use)
+
+
+checks_current_attributes(likelihood, lambda model: model.log_likelihood(X))
+
 likelihood.mistake("summed", result=lambda right: right.sum(),
-    hint="You add over the points. Each should have its own log density.")
+    hint="You sum over the points. Return one log density for each point.")
 likelihood.mistake("through_densities", result=lambda right: np.log(np.exp(right)),
-    hint="A distant point gets -inf, since its densities underflow. You have written a function for this.")
+    hint="A distant point gets -inf, because its densities underflow. Use your log_sum_exp.")
 likelihood.mistake("best_component", answer=lambda self, X: joint(self, X).max(axis=1),
-    hint="You count only the likeliest component. Any of them may have made the point.")
+    hint="You count only the most likely component. Any of them may have made the point.")
 likelihood.mistake("sum_of_logs", answer=lambda self, X: joint(self, X).sum(axis=1),
-    hint="You add logarithms, which multiplies the components. It is their probabilities that add.")
+    hint="You add the components' logarithms, which multiplies their probabilities. The probabilities should be added.")
 likelihood.mistake("no_weights", given=lambda self: changed(self, weights=np.ones(len(self.weights))),
     hint="You add the components' densities without their weights.")
 
@@ -52,14 +84,14 @@ step.example("A point far from both components.", self=Mixture(**MODEL), X=np.vs
 step.example("Two steps in a row.", self=Mixture(**MODEL), X=np.vstack([X, X[::-1] / 3 + 0.37]), judge=Repeated(2))
 step.case("one_step", "Replaces all three attributes.", on(20, 3, 2), points=2)
 step.case("two_steps", "Takes a second step from where the first ended.", on(30, 2, 2), points=0.5, judge=Repeated(2))
-step.case("distant_point", "Takes a distant point.", on(20, 2, 3, far=1), points=0.75)
-step.case("tiny_variances", "Takes one dimension, and tiny variances.", on(15, 2, 1, scale=1e-5),
+step.case("distant_point", "Handles a distant point.", on(20, 2, 3, far=1), points=0.75)
+step.case("tiny_variances", "Works for one dimension, and tiny variances.", on(15, 2, 1, scale=1e-5),
     points=0.75, judge=Close(atol=1e-20))
 
 
 @step.mistake
 def returns_the_step(self, X):
-    """The attributes are as they were. Store the result on self; what you return is ignored."""
+    """The attributes have not changed. Store the result on self. What you return is ignored."""
     return reference.m_step(X, reference.responsibilities(X, self.weights, self.means, self.covs))
 
 
@@ -77,7 +109,7 @@ def covs_kept(self, X):
 
 @step.mistake
 def about_the_old_means(self, X):
-    """Your covariances are about the old means. The M step centres them on the new ones."""
+    """Your covariances are centred on the old means. The M step centres them on the new means."""
     self.weights, means, covs = returns_the_step(self, X)
     moves = means - self.means
     self.means, self.covs = means, covs + moves[:, :, None] * moves[:, None]
@@ -107,10 +139,11 @@ bic.example("Two components in two dimensions.", self=Mixture(**MODEL), X=X)
 bic.example("A point far from both components.", self=Mixture(**MODEL), X=FAR[:3])
 bic.example("Three dimensions.", X=np.array([[0.3, 1.1, -0.2], [1.7, 0.4, 0.9]]),
     self=Mixture(np.ones(1), np.zeros((1, 3)), np.eye(3)[None]))
-bic.case("distant_point", "Takes a distant point.", on(6, 2, 2, far=1), points=0.5)
+bic.case("distant_point", "Handles a distant point.", on(6, 2, 2, far=1), points=0.5)
+checks_current_attributes(bic, lambda model: model.bic(X))
 
 
-@bic.case(points=1.5)
+@bic.case(points=1.25)
 def counts_parameters(rng):
     """Counts the free parameters, for any K and d."""
     for n, k, d in (9, 3, 2), (7, 2, 4), (5, 1, 1):

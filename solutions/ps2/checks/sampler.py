@@ -4,6 +4,7 @@ import numpy as np
 from inputs import MODEL, shares, tilted
 from reference import Mixture
 
+from checks.methods import checks_current_attributes
 from grader import Problem
 from grader.judge.evidence import normal_cdf
 from grader.judge.samplers import Sampler
@@ -39,7 +40,7 @@ sample.example("Two tilted clouds.", self=Mixture(**TILTED), n=900)
 sample.example("Many draws.", self=Mixture(**TILTED), n=5000)
 sample.example("One draw, and a weight of 0.", self=Mixture(**TILTED | dict(weights=np.array([0.0, 1.0]))), n=1)
 
-sample.case("many_draws", "Draws follow the mixture, in no order.", points=2, time_factor=4,
+sample.case("many_draws", "Draws follow the mixture, and are not grouped by component.", points=2, time_factor=4,
     self=lambda rng: apart(rng, 3, 2), n=20_000)
 sample.case("draws_from_rng", "Draws in three dimensions, with all randomness from rng.", points=0.75,
     self=lambda rng: apart(rng, 2, 3), n=600)
@@ -47,7 +48,7 @@ sample.case("draws_from_rng", "Draws in three dimensions, with all randomness fr
 
 @sample.case(points=0.5)
 def edges(rng):
-    """Takes a weight of 0, one dimension, and n = 1."""
+    """Handles a weight of 0, one dimension, and n = 1."""
     yield dict(self=apart(rng, 3, 1, weights=[0.35, 0, 0.65]), n=3000)
     yield dict(self=apart(rng, 2, 3), n=1)
 
@@ -56,7 +57,8 @@ def assert_counts_vary(Mixture, rng):
     """By chance, 40 samples have one count less than once in 10²⁰."""
     model = Mixture(np.array([0.5, 0.5]), np.array([[-50.0], [50.0]]), np.ones((2, 1, 1)))
     counts = {int(np.sum(np.asarray(model.sample(10, rng)) > 0)) for _ in range(40)}
-    assert len(counts) > 1, "Every sample of 10 has as many draws from each component. That number is random"
+    assert len(counts) > 1, dict(message="Every sample of 10 splits between the components in the same way",
+        hint="How many draws come from each component should be random. Choose the component of each draw separately.")
 
 
 @sample.property(public=True)
@@ -65,10 +67,13 @@ def ten_draws(rng, Mixture):
     assert_counts_vary(Mixture, rng)
 
 
-@sample.property(points=0.75)
+@sample.property(points=0.5)
 def random_counts(rng, Mixture):
     """How many draws come from each component is random."""
     assert_counts_vary(Mixture, rng)
+
+
+checks_current_attributes(sample, lambda model: model.sample(5, np.random.default_rng(0)))
 
 
 def draws(self, chosen, rng, factors=None):
@@ -82,19 +87,23 @@ def choose(self, n, rng):
 
 
 sample.mistake("grouped_by_component", answer=lambda self, n, rng: draws(self, np.sort(choose(self, n, rng)), rng),
-    hint="Your draws come one component after another, so each says something of the next. Mix them.")
+    hint="Your draws are not independent. Are they grouped by component, or do they share random numbers? "
+         "Choose the component of each draw separately.")
 sample.mistake("fixed_counts", answer=lambda self, n, rng:
         draws(self, rng.permutation(np.searchsorted(np.cumsum(self.weights), (np.arange(n) + 0.5) / n)), rng),
-    hint="Each component gets exactly its share of the draws. Let chance choose the component of each.")
+    hint="Your draws are spread more evenly than random draws would be. "
+         "Does each component get exactly its share of them? Choose the component of each draw at random.")
 sample.mistake("equal_weights", answer=lambda self, n, rng: draws(self, rng.choice(len(self.weights), n), rng),
     hint="You choose every component equally often. The weights are the probabilities.")
 sample.mistake("factor_transposed", answer=lambda self, n, rng:
         draws(self, choose(self, n, rng), rng, np.linalg.cholesky(self.covs).swapaxes(1, 2)),
     hint="Each component has covariance Lᵀ L, not L Lᵀ. The formula mu + L z is for a column z.")
 sample.mistake("cov_as_factor", answer=lambda self, n, rng: draws(self, choose(self, n, rng), rng, self.covs),
-    hint="You scale the noise by the covariance itself. It needs a square root of it, as in PS1.")
+    hint="You scale the noise by the covariance itself. Use a square root of the covariance, as in PS1.")
 sample.mistake("weighted_average", answer=lambda self, n, rng:
         sum(weight * draws(self, np.full(n, k), rng) for k, weight in enumerate(self.weights)),
-    hint="You average a draw from every component, which gives one Gaussian. A draw comes from just one.")
+    hint="You average one draw from every component, which gives a single Gaussian. "
+         "Each draw should come from just one component.")
 sample.mistake("ignores_rng", given=lambda: dict(rng=np.random.default_rng(0)),
-    hint="Your draws are not decided by the rng that is passed in. Use it for all randomness.")
+    hint="Your draws do not depend only on the rng that is passed in. Take every random number from it. "
+         "Do not use np.random's functions, and do not make a generator of your own.")

@@ -6,64 +6,67 @@ import reference
 from reference import complete, penguins
 
 from grader import AnyOrder, Problem, Variable
-from grader.core.values.tables import Table
 
 # fmt: off
 COLUMNS = list(complete.columns)
 rows = Variable("complete", points=3, title="The penguins that have both measurements")
 rows.mistake("any_gap_drops_the_row", answer=lambda: penguins.dropna()[COLUMNS],
-    hint="You also drop penguins whose sex is unknown. Only the three columns need to be complete.")
+    hint="You also drop penguins whose sex is unknown. Drop a row only if one of the three columns is missing.")
 rows.mistake("gaps_kept", answer=lambda: penguins[COLUMNS],
-    hint="The rows with missing values are still there. dropna gives a new table, and leaves the old one alone.")
+    hint="The rows with missing values are still there. "
+         "Note that dropna returns a new table, and does not change the old one.")
 rows.mistake("renumbered", result=lambda right: right.reset_index(drop=True),
-    hint="The rows have been numbered afresh. Keep the index that they have in penguins.")
+    hint="The rows have been numbered again from 0. Keep the index that they have in penguins.")
 rows.mistake("all_columns", answer=lambda: penguins.dropna(subset=COLUMNS),
     hint="The rows are right. Keep only the three columns.")
 
 
-class BySpecies(AnyOrder):
-    """The species may be the index or, as from as_index=False, a column."""
-
-    def aligned(self, got, question):
-        if type(got) is Table and "species" in got.column_labels:
-            got = Table.of(got.live().set_index("species"), lambda value: value)
-        return super().aligned(got, question)
-
-
-means = Variable("species_means", points=3, judge=BySpecies(), title="The mean measurements of each species")
+means = Variable("species_means", points=3, judge=AnyOrder(), title="The mean measurements of each species")
 means.mistake("medians", answer=lambda: complete.groupby("species").median(),
-    hint="Those are the medians. A Gaussian's centre is the mean.")
+    hint="These are the medians. The problem asks for the means.")
 means.mistake("species_as_columns", result=lambda right: right.T,
     hint="Each species should be a row, and each measurement a column.")
+means.mistake("species_in_a_column", result=lambda right: right.reset_index(),
+    hint="The species are in a column. They should be the index, so do not use reset_index() or as_index=False.")
 means.mistake("fewer_penguins", answer=lambda: penguins.dropna()[COLUMNS].groupby("species").mean(),
     hint="These means leave out the penguins whose sex is unknown. Start from complete.")
-means.mistake("rounded", result=lambda right: right.round(2), hint="Do not round the means.")
+means.mistake("rounded", result=lambda right: right.round(2), hint="Your means are rounded. Keep all their digits.")
 
 FLIPPERS = complete["flipper_length_mm"].to_numpy()
 bootstrap = Variable("bootstrap_means", title="Bootstrap means of the flipper length")
+HOW_TO_RESAMPLE = (
+    "Each mean should come from one new resample. Draw it from all the flipper lengths together, with replacement, "
+    "and give it as many rows as `complete`."
+)
 
 
 def assert_bootstraps(bootstrap_means, lengths):
-    """Each bound is seven standard errors, which chance does not reach."""
+    """Check the means against what resampling gives. Each bound is seven standard errors, beyond chance."""
     values, error = np.asarray(bootstrap_means, float), lengths.std() / np.sqrt(len(lengths))
-    assert values.shape == (1000,), f"It should hold 1000 numbers, and has shape {values.shape}"
-    assert values.std() > 1e-6, "All the means are equal. Draw each resample afresh, and with replacement"
-    assert abs(values.mean() - lengths.mean()) < 7 * error / np.sqrt(1000), "They are not centred on the mean length"
-    assert abs(values.std() / error - 1) < 7 / np.sqrt(2000), "Their spread is wrong. Check each resample's size"
-    totals = values * len(lengths)  # the lengths are whole millimetres
-    assert np.abs(totals - totals.round()).max() < 0.05, "They are not means of as many lengths as complete has"
-    assert len(np.unique(totals.round())) > 400, "Too many are equal. Draw each resample afresh"
+    totals = values * len(lengths)  # whole numbers, because the lengths are whole millimetres
+    assert values.shape == (1000,), f"It should hold 1000 numbers, but it has shape {values.shape}"
+    assert values.std() > 1e-6, dict(message="All the means are equal",
+        hint="Draw a new resample for each mean, with replacement, and do not use the same seed for each.")
+    assert abs(values.mean() - lengths.mean()) < 7 * error / np.sqrt(1000), dict(
+        message="They are not centred on the mean flipper length", hint=HOW_TO_RESAMPLE)
+    spread = values.std() / error - 1
+    assert abs(spread) < 7 / np.sqrt(2000), dict(
+        message=f"They vary {'more' if spread > 0 else 'less'} than bootstrap means do", hint=HOW_TO_RESAMPLE)
+    assert np.abs(totals - totals.round()).max() < 0.05, dict(message="They cannot be exact means of resamples",
+        hint="Each resample must have as many rows as `complete`. Do not round the means.")
+    assert len(np.unique(totals.round())) > 400, dict(message="Too many of the means are equal",
+        hint="Draw a new resample for each mean.")
 
 
 @bootstrap.property(public=True)
 def from_your_table(bootstrap_means, complete):
-    """They could be bootstrap means of your own complete."""
+    """They could be bootstrap means of your own `complete`."""
     assert_bootstraps(bootstrap_means, np.asarray(complete["flipper_length_mm"].dropna(), float))
 
 
 @bootstrap.property(points=2)
 def resampled(bootstrap_means):
-    """They are 1000 means of resamples as large as complete, with the centre and spread that those have."""
+    """They are 1000 means of resamples as large as `complete`, with the right centre and spread."""
     assert_bootstraps(bootstrap_means, FLIPPERS)
 
 
@@ -73,7 +76,8 @@ def resamples(size, replace=True):
 
 
 bootstrap.mistake("without_replacement", answer=lambda: resamples(len(FLIPPERS), replace=False),
-    hint="Without replacement, each resample is the same penguins in another order, and has the same mean.")
+    hint="Every one of your means equals the mean of all the lengths. Do you draw without replacement? "
+         "Then each resample has the same penguins in another order.")
 
 table = Problem(reference.cluster_table, AnyOrder())
 table.example("Six penguins in two clusters.", labels=np.array([0, 1, 0, 1, 1, 0]),
@@ -96,7 +100,7 @@ def renumbered(given):
 
 
 table.case("counts", "Counts each species in each cluster.", lambda rng: renumbered(clustered(rng, [0, 1, 2])), points=1)
-table.case("empty_cells", "Counts 0 where a cluster lacks a species, and takes labels that skip numbers.",
+table.case("empty_cells", "Counts 0 where a cluster has none of a species, and takes labels that skip numbers.",
     lambda rng: renumbered(clustered(rng, [0, 2, 3, 7], empty=True)), points=1)
 table.case("any_index", "Pairs rows with labels by position, whatever the index.",
     lambda rng: clustered(rng, [0, 1]), points=1)
@@ -104,10 +108,11 @@ table.case("any_index", "Pairs rows with labels by position, whatever the index.
 table.mistake("clusters_as_rows", result=lambda right: right.T,
     hint="Each species should be a row, and each label a column.")
 table.mistake("nan_for_zero", result=lambda right: right.where(right > 0),
-    hint="A species that a cluster lacks has NaN. Its count is 0.")
+    hint="Your table has NaN where a cluster has no penguin of a species. That count should be 0.")
 table.mistake("aligned_by_index", answer=lambda frame, labels: pd.crosstab(frame["species"], pd.Series(labels)),
-    hint="pandas pairs two Series by their index, and the frame's is not 0, 1, 2, ... The labels go by position.")
+    hint="Your labels are matched to the rows by index, as pandas does with two Series. "
+         "The frame's index is not 0, 1, 2, ..., so match them by position.")
 table.mistake("shares", result=lambda right: right.div(right.sum(axis=1), axis=0),
-    hint="These are shares of each species. Counts are wanted.")
+    hint="These are fractions of each species. The problem asks for counts.")
 table.mistake("with_totals", answer=lambda frame, labels: pd.crosstab(frame["species"], labels, margins=True),
     hint="Leave out the row and the column of totals.")

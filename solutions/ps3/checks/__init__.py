@@ -3,5 +3,5 @@
 A problem's first cases avoid its edges and carry most of its points. `Gradients()` judges each value and then
 its gradient, so no case has to ask for one. Inputs are small enough for plain loops over tensors' entries.
 
-The formatter is turned off in them, since it would spread each short case and mistake over five lines.
+The formatter is turned off in these modules, because it would spread each short case and mistake over five lines.
 """

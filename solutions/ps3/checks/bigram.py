@@ -24,7 +24,7 @@ init.example("Five words, with vectors of length 3.", vocab_size=5, dim=3)
 
 init.case("narrow", "Makes both layers.",
     vocab_size=lambda rng: int(rng.integers(20, 40)), dim=lambda rng: int(rng.integers(4, 12)), points=1)
-init.case("wide", "Takes vectors that are longer than the vocabulary.",
+init.case("wide", "Handles vectors that are longer than the vocabulary.",
     vocab_size=lambda rng: int(rng.integers(2, 6)), dim=lambda rng: int(rng.integers(7, 12)), points=0.5)
 
 
@@ -47,16 +47,16 @@ def no_other_parameters(rng, NeuralBigram):
 
 
 init.mistake("sizes_swapped", given=lambda vocab_size, dim: dict(vocab_size=dim, dim=vocab_size),
-    hint="vocab_size and dim have changed places in both layers.")
+    hint="vocab_size and dim are swapped in both layers.")
 init.mistake("linear_reversed", answer=lambda self, vocab_size, dim:
         layers(self, nn.Embedding(vocab_size, dim), nn.Linear(vocab_size, dim)),
-    hint="Your out has its sizes the wrong way round. nn.Linear takes the size of its input first.")
+    hint="Your layer out has its sizes the wrong way round. nn.Linear takes the size of its input first.")
 init.mistake("embedding_reversed", answer=lambda self, vocab_size, dim:
         layers(self, nn.Embedding(dim, vocab_size), nn.Linear(dim, vocab_size)),
-    hint="Your embed has its sizes the wrong way round. nn.Embedding takes the number of vectors first.")
+    hint="Your layer embed has its sizes the wrong way round. nn.Embedding takes the number of vectors first.")
 init.mistake("no_bias", answer=lambda self, vocab_size, dim:
         layers(self, nn.Embedding(vocab_size, dim), nn.Linear(dim, vocab_size, bias=False)),
-    hint="Your out has no bias. That is where the model keeps how common each word is.")
+    hint="Your layer out has no bias. The bias lets the model learn how common each word is.")
 
 
 forward = Problem(NeuralBigram.forward, Gradients())
@@ -75,11 +75,11 @@ forward.mistake("relu", answer=lambda self, previous: self.out(self.embed(previo
 forward.mistake("sigmoid", answer=lambda self, previous: self.out(self.embed(previous).sigmoid()),
     hint="Your model has a sigmoid between its layers. This one has a tanh.")
 forward.mistake("tanh_last", answer=lambda self, previous: self.out(self.embed(previous)).tanh(),
-    hint="Your tanh comes after out, so no logit can pass 1. It goes between the layers.")
+    hint="Your tanh comes after out, so no logit can be above 1. It belongs between the layers.")
 forward.mistake("probabilities", result=lambda right: right.softmax(1),
     hint="These are probabilities. Return the logits: the loss applies the softmax.")
 forward.mistake("softmax_down_columns", result=lambda right: right.softmax(0),
-    hint="Your result has been through a softmax, down the columns at that. Return the logits themselves.")
+    hint="Your result has been through a softmax, and along the columns. Return the logits themselves.")
 forward.mistake("log_probabilities", result=lambda right: right.log_softmax(1),
     hint="These are log probabilities. Return the logits as they come from out.")
 forward.mistake("no_bias", result=lambda right, self: right - self.out.bias,
@@ -100,7 +100,7 @@ log_prob.example("Large logits.", self=SURE, sentence=torch.tensor([0, 1, 2, 3, 
 
 log_prob.case("sentence", "Sums over the words after the first, with gradients for every parameter.",
     self=lambda rng: bigram(rng, 7, 3), sentence=lambda rng: ids(rng, 7, 9), points=2.5)
-log_prob.case("two_words", "Takes the shortest sentence.",
+log_prob.case("two_words", "Handles the shortest sentence.",
     self=lambda rng: bigram(rng, 5, 4), sentence=lambda rng: torch.tensor(rng.permutation(5)[:2]), points=0.5)
 log_prob.case("long_sentence", "Stays finite where the sentence's probability underflows.",
     self=lambda rng: bigram(rng, 12, 3), sentence=lambda rng: ids(rng, 12, 120), points=0.5)
@@ -131,6 +131,7 @@ log_prob.mistake("every_word_in_every_row", answer=lambda self, sentence:
     hint="Every word is scored at every position, as [:, words] does. Row t goes with word t + 1 alone.")
 log_prob.mistake("log_of_softmax", answer=lambda self, sentence:
         self(sentence[:-1]).softmax(1).gather(1, sentence[1:, None]).log().sum(),
-    hint="An unlikely word's probability underflows to 0 before you take its logarithm. Stay with logarithms.")
+    hint="An unlikely word's probability underflows to 0 before you take its logarithm. "
+         "Work with logarithms in every step.")
 log_prob.mistake("multiplies_probabilities", result=lambda right: right.exp().log(),
     hint="The product of the words' probabilities underflows to 0. Add their logarithms instead.")

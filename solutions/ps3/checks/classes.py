@@ -28,8 +28,8 @@ nll.example("A very unlikely target.", logits=tensor([[0.4, 251.3, 1.7]]), targe
 
 nll.case("ordinary", "Finds the mean loss and its gradient.",
     lambda rng: [scored(rng, 7, 4), scored(rng, 5, 5)], points=2)
-nll.case("one_row", "Takes a single point.", lambda rng: scored(rng, 1, 6), points=0.5)
-nll.case("large_logits", "Takes logits in the thousands, in rows that lie far apart.",
+nll.case("one_row", "Works for a single point.", lambda rng: scored(rng, 1, 6), points=0.5)
+nll.case("large_logits", "Handles logits in the thousands, in rows that lie far apart.",
     lambda rng: scored(rng, 4, 5, offsets=[1500, -1200, 0, 900]), points=1, judge=LARGE)
 nll.case("unlikely_targets", "Stays finite where a target's probability underflows.",
     lambda rng: scored(rng, 8, 6, spread=600), points=0.5, judge=LARGE)
@@ -54,15 +54,17 @@ nll.mistake("averages_over_classes", result=lambda right, logits: right / logits
     hint="Your mean runs over all N × V entries. It should run over the N points.")
 nll.mistake("exponentiates_logits", answer=lambda logits, targets:
         (logits.exp().sum(1).log() - chosen(logits, targets)).mean(),
-    hint="exp overflows for a large logit, and underflows for a very negative one. Shift each row by its maximum "
-         "first, or look through torch for a function that does.")
+    hint="Your loss is not finite for logits of a large size, where exp overflows or underflows. "
+         "Subtract each row's maximum first, or use a torch function that does this.")
 nll.mistake("log_of_softmax", answer=lambda logits, targets: -chosen(logits.softmax(1), targets).log().mean(),
-    hint="An unlikely target's probability underflows to 0 before you take its logarithm. Stay with logarithms.")
+    hint="An unlikely target's probability underflows to 0 before you take its logarithm. "
+         "Work with logarithms in every step.")
 nll.mistake("one_shift_for_all", answer=lambda logits, targets:
         ((logits - logits.max()).exp().sum(1).log() + logits.max() - chosen(logits, targets)).mean(),
     hint="Your logits are all shifted by one maximum, so a row far below it underflows. Shift each row by its own.")
 nll.mistake("shifts_one_term", result=lambda right, logits: right - logits.max(1).values.mean(),
-    hint="Each row's maximum is taken off inside the sum, and not off the target's logit. Shift both alike.")
+    hint="You subtract each row's maximum inside the sum, but not from the target's logit. Subtract it in both places.")
 nll.mistake("pads_the_probability", answer=lambda logits, targets:
         -(chosen(logits.softmax(1), targets) + 1e-9).log().mean(),
-    hint="An epsilon inside the logarithm caps the loss of an unlikely target. Stay with logarithms, and add none.")
+    hint="An epsilon inside the logarithm caps the loss of an unlikely target. "
+         "Work with logarithms, and add no epsilon.")

@@ -35,7 +35,7 @@ draw.case("many_draws", "Each draw has its own mean and variance, and the bell s
     lambda rng: gaussians(rng, 2000, 3, -1, 4), points=1.5, time_factor=3)
 draw.case("global_generator", "Takes all its randomness from torch's global generator.",
     lambda rng: gaussians(rng, 150, 4, -4, -1), points=0.5)
-draw.case("tiny_variances", "Takes tiny variances as they are, and keeps the shape for d = 1.",
+draw.case("tiny_variances", "Handles tiny variances without adding an epsilon, and keeps the shape for d = 1.",
     lambda rng: gaussians(rng, 300, 1, -44, -38, spread=0), points=0.25)
 draw.case("gradients", "Gradients reach mu and log_var through the draws.",
     lambda rng: gaussians(rng, 4, 3, -1, 2, grad=True), points=1.5, judge=THROUGH_DRAWS)
@@ -53,8 +53,9 @@ draw.mistake("halves_the_variance", given=lambda log_var: dict(log_var=2 * (log_
 draw.mistake("shifts_before_scaling", given=lambda mu, log_var: dict(mu=mu * (log_var / 2).exp()),
     hint="Your draws are centred on sigma times mu. Scale the noise first, and shift it last.")
 draw.mistake("uniform_noise", answer=lambda mu, log_var: mu + (log_var / 2).exp() * torch.rand_like(mu),
-    hint="Your noise is uniform on [0, 1), as torch.rand's is. torch.randn's is standard normal.")
+    hint="Your noise is uniform on [0, 1), like that of torch.rand. "
+         "It should be standard normal, like that of torch.randn.")
 draw.mistake("no_noise", answer=lambda mu: mu + 0,
-    hint="Your draws are the means themselves. Each needs noise of its own.")
+    hint="Your draws hardly differ from the means. Each draw needs its own noise, scaled by its standard deviation.")
 draw.mistake("pads_the_variance", given=lambda log_var: dict(log_var=(log_var.exp() + 1e-8).log()),
     hint="Your draws are too wide where the variance is tiny. Add no epsilon to it.")

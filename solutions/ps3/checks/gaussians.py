@@ -27,26 +27,26 @@ nll.example("A tiny sigma.", x=tensor([1.1e-5, 2.3e-5]), mu=tensor(4e-6), log_si
 
 nll.case("wide", "Finds the mean loss and its gradients.",
     lambda rng: points(rng, 9, rng.uniform(0.5, 1.2)), points=2)
-nll.case("narrow", "Takes a sigma below 1, and a single point.",
+nll.case("narrow", "Handles a sigma below 1, and a single point.",
     lambda rng: [points(rng, n, rng.uniform(-2, -1)) for n in (40, 1)], points=1)
 nll.case("distant_points", "Stays finite where the density underflows.",
     lambda rng: points(rng, 5, 0.3, away=45), points=0.5)
-nll.case("tiny_sigma", "Takes a tiny sigma as it is.", lambda rng: points(rng, 6, -12.5), points=0.5)
+nll.case("tiny_sigma", "Handles a tiny sigma without adding an epsilon.", lambda rng: points(rng, 6, -12.5), points=0.5)
 
 nll.mistake("sums", result=lambda right, x: right * len(x),
     hint="This is the sum over the points. Unlike PS1, this problem asks for their mean.")
 nll.mistake("log_likelihood", result=lambda right: -right,
     hint="This is the log likelihood. A loss is its negative.")
 nll.mistake("drops_constant", result=lambda right: right - CONSTANT,
-    hint="The term ½ log 2π is missing. It moves no gradient, but it is part of the value.")
+    hint="The term ½ log 2π is missing. It does not change the gradient, but it is part of the value.")
 nll.mistake("whole_constant", result=lambda right: right + CONSTANT,
     hint="Your constant is log 2π. It should be half of that.")
 nll.mistake("drops_log_sigma", result=lambda right, log_sigma: right - log_sigma,
     hint="The term log sigma is missing, so a wider Gaussian would always look better.")
 nll.mistake("halves_log_sigma", result=lambda right, log_sigma: right - log_sigma / 2,
-    hint="Your loss has ½ log sigma. ½ log sigma² is a whole log sigma.")
+    hint="Your loss has ½ log sigma. It should have log sigma, which equals ½ log sigma².")
 nll.mistake("log_variance", given=lambda log_sigma: dict(log_sigma=log_sigma / 2),
-    hint="Your loss treats log_sigma as the logarithm of the variance. It is that of the standard deviation.")
+    hint="Your loss treats log_sigma as the logarithm of the variance. It is the logarithm of the standard deviation.")
 nll.mistake("sigma_not_squared", answer=lambda x, mu, log_sigma:
         (CONSTANT + log_sigma + (x - mu) ** 2 / (2 * log_sigma.exp())).mean(),
     hint="The squared distance is divided by sigma. It should be divided by sigma².")
@@ -58,9 +58,11 @@ nll.mistake("forgets_exp", answer=lambda x, mu, log_sigma:
     hint="Your loss divides by the square of log_sigma itself. sigma is its exponential.")
 nll.mistake("log_of_density", answer=lambda x, mu, log_sigma:
         -(torch.exp(-0.5 * ((x - mu) / log_sigma.exp()) ** 2 - CONSTANT) / log_sigma.exp()).log().mean(),
-    hint="A distant point's density underflows to 0 before you take its logarithm. Take it on paper.")
+    hint="A distant point's density underflows to 0 before you take its logarithm. "
+         "Simplify the logarithm on paper first.")
 nll.mistake("pads_the_variance", given=lambda log_sigma: dict(log_sigma=((2 * log_sigma).exp() + 1e-8).log() / 2),
-    hint="An epsilon is added to the variance, and swamps a tiny one. exp(log_sigma) is above 0 without it.")
+    hint="An epsilon is added to the variance, and is far larger than a tiny variance. "
+         "exp(log_sigma) is above 0 without it.")
 
 
 def gaussians(rng, n, d, log_var=0.0):
@@ -75,12 +77,14 @@ kl = Problem(reference.gaussian_kl, Gradients())
 kl.example("Two Gaussians in three dimensions.",
     mu=tensor([[0.3, -1.2, 0.8], [1.7, 0.1, -0.4]]), log_var=tensor([[0.2, -0.7, 1.1], [-1.3, 0.6, 0.4]]))
 kl.example("One Gaussian, a tiny variance.", mu=tensor([[0.6]]), log_var=tensor([[-31.3]]))
+kl.example("A variance that underflows to 0.", mu=tensor([[0.6, -0.2]]), log_var=tensor([[-121.7, 0.3]]))
 
 kl.case("rows", "Finds each row's divergence and its gradients.",
     lambda rng: [gaussians(rng, 5, 3), gaussians(rng, 4, 4)], points=2)
 kl.case("axes_of_one", "Keeps the shape for N = 1 and for d = 1.",
     lambda rng: [gaussians(rng, 1, 3), gaussians(rng, 3, 1)], points=0.5)
-kl.case("tiny_variances", "Takes tiny variances as they are.", lambda rng: gaussians(rng, 3, 2, -35), points=0.5)
+kl.case("tiny_variances", "Handles tiny variances without adding an epsilon.",
+    lambda rng: [gaussians(rng, 3, 2, -35), gaussians(rng, 2, 2, -130)], points=0.5)
 
 kl.mistake("wrong_sign", result=lambda right: -right,
     hint="Your divergence has the wrong sign. A KL divergence is never negative.")
@@ -97,9 +101,10 @@ kl.mistake("not_summed", answer=terms, hint="These are the single coordinates' d
 kl.mistake("drops_the_one", result=lambda right, mu: right + mu.shape[1] / 2,
     hint="The - 1 is missing. The standard Gaussian's divergence from itself should be 0.")
 kl.mistake("one_a_row", result=lambda right, mu: right + (mu.shape[1] - 1) / 2,
-    hint="Your divergence takes 1 away once for a row. Each coordinate has its own - 1.")
+    hint="Your divergence subtracts 1 once for each row. It should subtract 1 for each coordinate.")
 kl.mistake("log_sigma", given=lambda log_var: dict(log_var=2 * log_var),
-    hint="Your divergence treats log_var as the logarithm of the standard deviation. It is that of the variance.")
+    hint="Your divergence treats log_var as the logarithm of the standard deviation. "
+         "It is the logarithm of the variance.")
 kl.mistake("adds_log_var", result=lambda right, log_var: right + log_var.sum(dim=1),
     hint="log var has the wrong sign. A variance near 0 should make the divergence large.")
 kl.mistake("mu_not_squared", result=lambda right, mu: right + (mu - mu**2).sum(dim=1) / 2,
@@ -108,4 +113,8 @@ kl.mistake("ignores_mu", given=lambda mu: dict(mu=0 * mu), hint="Your divergence
 kl.mistake("reversed", answer=lambda mu, log_var: 0.5 * ((1 + mu**2) / log_var.exp() - 1 + log_var).sum(dim=1),
     hint="This is KL(N(0, I) ‖ q). The problem asks for the other direction.")
 kl.mistake("pads_the_variance", given=lambda log_var: dict(log_var=(log_var.exp() + 1e-8).log()),
-    hint="An epsilon is added to the variance, and swamps a tiny one. You are given its logarithm already.")
+    hint="An epsilon is added to the variance, and is far larger than a tiny variance. "
+         "You are given its logarithm already.")
+kl.mistake("log_of_variance", given=lambda log_var: dict(log_var=log_var.exp().log()),
+    hint="Your divergence is infinite where a tiny variance underflows to 0. log_var is its logarithm already, "
+         "so use it as it is.")

@@ -35,7 +35,7 @@ step.example("A steep gradient.", **steep(np.random.default_rng(1)))
 
 step.case("plain_steps", "Takes three steps, and returns the loss before each.",
     lambda rng: batch(rng, 6, 9, lr=rng.uniform(0.3, 0.6)), points=1.5)
-step.case("steep", "Follows a steep gradient as it is.", steep, points=0.5)
+step.case("steep", "Follows a steep gradient without clipping it.", steep, points=0.5)
 step.case("given_optimizer", "Steps with the optimiser that it is given.",
     lambda rng: batch(rng, 5, 7, lr=0.2, momentum=0.8, weight_decay=0.1), points=1)
 
@@ -43,10 +43,10 @@ step.mistake("backwards", given=lambda previous, following: dict(previous=follow
     hint="Your model is trained to predict previous from following. It should be the other way round.")
 step.mistake("new_optimizer", given=lambda model, optimizer:
         dict(optimizer=torch.optim.SGD(model.parameters(), lr=optimizer.param_groups[0]["lr"])),
-    hint="Your step uses only the learning rate of the optimiser that is passed in. Let that optimiser take it.")
+    hint="Your step uses only the learning rate of the given optimiser. Let that optimiser take the step itself.")
 step.mistake("loss_after_the_step", result=lambda right, model, previous, following:
         loss_of(model, previous, following).item(),
-    hint="You return the loss after the step. Return the one whose gradient was followed.")
+    hint="You return the loss after the step. Return the loss from before the step.")
 step.mistake("no_step", answer=lambda model, previous, following: loss_of(model, previous, following).item(),
     hint="The parameters never move. Are backward() and step() both called, with no zero_grad() between them?")
 
@@ -72,7 +72,7 @@ def summed_loss(model, optimizer, previous, following):
 
 @step.mistake
 def clipped(model, optimizer, previous, following):
-    """Your step clips the gradient to a norm of 1. Follow it as it is."""
+    """Your step clips the gradient to a norm of 1. Do not clip it."""
     optimizer.zero_grad()
     loss = loss_of(model, previous, following)
     loss.backward()
