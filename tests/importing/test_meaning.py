@@ -63,6 +63,10 @@ NBGRADER_ROWS = {
     ),
     "a_module_beside_it": Row("n = 3", "from tests import test_n\ntest_n(n)", wrong="n = 4"),
     "even_with_our_name": Row("m = 3", "import grader\nassert grader.is_three(m)", wrong="m = 4"),
+    "a_supplied_file_is_overwritten": Row(
+        "np.savetxt('out.txt', [1])", "assert np.loadtxt('out.txt') == 1", wrong="np.savetxt('out.txt', [2])"
+    ),
+    "the_notebooks_own_file": Row("'mine'.upper()", "assert \"'mi\" + \"ne'\" in open('a.ipynb').read()"),
     "warnings_as_errors": Row(
         "def quiet(): ...",
         "import warnings\nwarnings.simplefilter('error')\nquiet()",
@@ -140,6 +144,7 @@ OTTER_ROWS = {
     "a_value_on_the_way": Row("s = [1, 2]", ("s.pop()\ns", "[1]"), wrong="s = [1]"),
 }
 BESIDE = {
+    "a/out.txt": "1",
     "a/tests.py": "def test_n(n):\n    assert n == 3",
     "a/grader.py": "def is_three(n):\n    return n == 3",
 }

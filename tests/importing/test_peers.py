@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from importing import generated
 from importing.sources import (
     NBGRADER,
     NBGRADER_FULL,
@@ -12,6 +13,8 @@ from importing.sources import (
     OTTER_FULL,
     OTTER_STUDENTS,
     filled,
+    graded_each,
+    imported,
     named,
     notebook,
     scores,
@@ -55,3 +58,34 @@ def test_otter(lab, tmp_path):
         assert named(result, "q4")["outcome"] == "not_attempted"  # Otter's own cells are no answer
     assert ours == real_peers.grade_with_otter(tmp_path / "dist", tmp_path / "submissions")[1]
     assert ours == {student: OTTER_FULL | lost for student, (_, lost) in OTTER_STUDENTS.items()}
+
+
+def generated_class(released, folder, layout, for_doctests):
+    """Write three generated students as the peer wants them, and return their work."""
+    works = {}
+    for number in range(3):
+        work = notebook(filled(released / "a.ipynb", generated.student(number, for_doctests)))
+        write(folder, {layout.format(f"s{number}"): work})
+        works[f"s{number}"] = {"a.ipynb": work}
+    return works
+
+
+def test_generated_assertions_with_nbgrader(tmp_path):
+    files = {"source/a/a.ipynb": generated.nbgrader_source(generated.assertion_tests(7, 60))}
+    files["nbgrader_config.py"] = 'c = get_config()\nc.CourseDirectory.course_id = "made-up"\n'
+    assignment, _ = imported(tmp_path, files, "source/a", "a")
+    released = real_peers.release_with_nbgrader(course := tmp_path / "theirs", "a")
+    works = generated_class(released, course, "submitted/{}/a/a.ipynb", for_doctests=False)
+    ours = {student: scores(result) for student, result in graded_each(assignment, works).items()}
+    assert ours == real_peers.grade_with_nbgrader(course, "a")[1]
+    assert sum(ours["s0"].values()) == 60 > sum(ours["s1"].values()) > 0
+
+
+def test_generated_doctests_with_otter(tmp_path):
+    master = generated.otter_master(generated.doctests(7, 40))
+    assignment, _ = imported(tmp_path, {"a.ipynb": master}, "a.ipynb", "a")
+    released = real_peers.release_with_otter(tmp_path / "theirs/a.ipynb", tmp_path / "dist")
+    works = generated_class(released, tmp_path / "submissions", "{}/a.ipynb", for_doctests=True)
+    ours = {student: scores(result) for student, result in graded_each(assignment, works).items()}
+    assert ours == real_peers.grade_with_otter(tmp_path / "dist", tmp_path / "submissions")[1]
+    assert sum(ours["s0"].values()) == 40 > sum(ours["s1"].values()) > 0

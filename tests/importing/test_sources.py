@@ -59,6 +59,8 @@ WRONG_SOURCES = {
     "cell 4 has BEGIN QUESTION, and there is no END": notebook(MASTER[:8]),
     "cell 4 has BEGIN SOLUTION outside any question": notebook(MASTER[:3] + MASTER[5:]),
     "two questions named q1": notebook(MASTER + MASTER[3:]),
+    "no solutions that pass them": notebook(question("q", "", cell("code", "x = ..."), [("x", "1")])),
+    "names prices.txt, which is not in its folder": notebook(MASTER),
     "not valid YAML": notebook([cell("raw", "# BEGIN QUESTION\nname: [q1"), cell("raw", "# END QUESTION")]),
     "lists points for 2 tests, and has 1": notebook(
         question("q", "", cell("code", "x = 1"), [("x", "1")], "points: [1, 2]")

@@ -129,6 +129,7 @@ class _NotebookPlanner:
         for _, tests in places:
             self._read(tests)
         self._notebook.mocked = _assigned_attributes([*self._code.values(), *self._statements.values()])
+        self._notebook.is_read_as_file = self._mentions_a_notebook()
         for place, tests in places:
             for at in [at for at in self._code if at < place]:
                 self._note_cell(at)
@@ -150,6 +151,12 @@ class _NotebookPlanner:
                 self._statements[key] = [statement.node for statement in read_test(test.code)]
             self._reads[key] = names_in(self._statements[key]).reads
             self._draft.tests[key] = test
+
+    def _mentions_a_notebook(self) -> bool:
+        """Return whether a test, or a module that comes with the assignment, may open a notebook's file."""
+        files = self._draft.plan.supplied | self._draft.plan.data
+        in_module = any(b".ipynb" in files[path] for path in files if path.endswith(".py"))
+        return in_module or any(".ipynb" in self._draft.tests[key].code for key in self._statements)
 
     def _note_cell(self, at: int) -> None:
         is_answer = bool(self._matching.new_lines(self._matching.cells[at].text))

@@ -11,6 +11,7 @@ from grader.core.result import Files
 from grader.engine import Engine
 from grader.engine.dependencies import LoadFailures
 from grader.engine.plan import Case, Plan, as_data, digest, engine_fingerprint
+from grader.loader.noop_modules import COMPILER
 from grader.notebooks.authoring.drafting import Draft, TestKey, draft_plan, trial_of
 from grader.notebooks.authoring.private_files import find_readers, keep_from_students
 from grader.notebooks.authoring.tests import Declared, load_tests
@@ -31,10 +32,17 @@ class Trial:
     runs: dict[str, TestRun] = field(default_factory=dict)  # by problem
     failed_statements: LoadFailures = field(default_factory=dict)
     seconds: float = 0
+    stand_ins: set[str] = field(default_factory=set)  # the packages whose stand-ins the work relied on
 
     @property
     def failing(self) -> set[TestKey]:
         return {(name, seen.case.name) for name, run in self.runs.items() for seen in run.failures}
+
+    @property
+    def errors(self) -> str:
+        """Return the text of every exception that a statement or a test raised."""
+        texts = [failure.text for failure in self.failed_statements.values()]
+        return " ".join(texts + [seen.reply.text for seen in self.steps])
 
     @property
     def steps(self) -> list[StepObservation]:
@@ -86,6 +94,7 @@ def run_tests(engine: Engine, files: Files, patches: dict[str, str] | None = Non
                 walk = Walk(session, notebook.name, routes[notebook.name], plan.private)
                 trial.runs |= walk.through(problems_in(plan, notebook), patches=patches)
                 trial.failed_statements |= walk.failures
+    trial.stand_ins = session.relied_on - {COMPILER}
     trial.seconds = _NO_LIMIT - budget.seconds
     return trial
 

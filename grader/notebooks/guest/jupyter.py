@@ -9,6 +9,7 @@ import re
 import sys
 import warnings
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from types import CodeType
 from typing import Any, TextIO
 
@@ -154,6 +155,23 @@ def import_from_own_folder(libraries: Collection[str]) -> None:
         is_module = entry.endswith(".py") or os.path.isfile(os.path.join(entry, "__init__.py"))
         if is_module and name not in sys.stdlib_module_names and name not in libraries:
             sys.modules.pop(name, None)
+
+
+def copy_supplied_files_on_write() -> None:
+    """Let the notebook overwrite a file that came with it. Such a file is a link to one that all students share."""
+    folder = os.getcwd() + os.sep
+
+    def on_event(event: str, arguments: tuple[Any, ...]) -> None:
+        if event != "open" or not isinstance(arguments[0], str | os.PathLike):
+            return
+        path = os.path.abspath(arguments[0]) if arguments[2] & (os.O_WRONLY | os.O_RDWR) else ""
+        if isinstance(path, str) and path.startswith(folder) and os.path.islink(path):
+            content = Path(path).read_bytes()
+            os.remove(path)
+            Path(path).write_bytes(content)
+
+    if any(path.is_symlink() for path in Path(folder).rglob("*")):
+        sys.addaudithook(on_event)
 
 
 def _is_standard_library(path: str) -> bool:

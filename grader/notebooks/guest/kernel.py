@@ -69,6 +69,7 @@ class Kernel(Execution):
         nose.install()
         guards.install()
         jupyter.import_from_own_folder(["numpy", *packages])
+        jupyter.copy_supplied_files_on_write()
         sys.modules["otter"] = None  # type: ignore[assignment]  # its calls in a notebook then fail at once
         main = sys.modules["__main__"] = ModuleType("__main__")
         self._names = self._test_names = vars(main)

@@ -31,6 +31,7 @@ class Notebook:
     before_each_cell: str = ""
     stubs: dict[str, str] = field(default_factory=dict)  # the modules that students edit, as handed out
     mocked: list[str] = field(default_factory=list)  # library names that the course's own code replaces
+    is_read_as_file: bool = False  # whether the course's code opens the student's notebook
 
     @staticmethod
     def from_data(data: dict[str, Any]) -> "Notebook":
@@ -108,7 +109,9 @@ class NotebookSubmission(Submission):
     def own_files(self) -> Files:
         """Return what lies beside the work. A module that was not handed in is there as it was handed out."""
         stubs = {path: text.encode() for path, text in self.stubs.items()}
-        return stubs | super().own_files() | self.own_modules
+        works = [work for work in self.works.values() if work.notebook.is_read_as_file]
+        notebooks = {work.notebook.name: self.files[work.file] for work in works}
+        return stubs | super().own_files() | self.own_modules | notebooks
 
     def _rank(self, among: Iterable[str]) -> list[Program]:
         paths = [path for path in self.files if MAYBE_CODE.search(path) and not self._is_module(path)]

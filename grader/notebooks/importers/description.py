@@ -8,6 +8,7 @@ from pathlib import Path
 from grader.core.result import Files
 from grader.engine.plan import WrittenPlan
 from grader.errors import UsageError
+from grader.notebooks.authoring.markers import module_stubs
 from grader.notebooks.authoring.notebook import MARK
 from grader.notebooks.authoring.tests import Test
 from grader.notebooks.importers.cells import Json, SourceCell
@@ -77,6 +78,13 @@ class Description:
     @property
     def tests(self) -> list[Test]:
         return [test for problem in self.problems for test in problem.tests]
+
+    @property
+    def has_solutions(self) -> bool:
+        """Return whether the reference has any code that students do not get."""
+        pairs = (pair for own in self.notebooks for pair in zip(own.handout, own.reference))
+        in_cells = any(given.is_code and given.text != solved.text for given, solved in pairs)
+        return in_cells or bool(self.beside_reference or module_stubs(self.supplied))
 
     def free_name(self, wanted: str, prefix: str = "", reserved: frozenset[str] = frozenset()) -> str:
         """Return `wanted`, or a name like it that no problem or question has yet."""

@@ -39,10 +39,11 @@ def import_assignment(source: Path, name: str, course: Course) -> str:
             del described.supplied[path]
     _give_points(described)
     modules = packages.imported_by(described)
-    needs = Needs(_SECONDS_TO_TRY, packages.as_pip_names(modules, packages.tests_look_at_plots(described)))
+    needs = Needs(_SECONDS_TO_TRY, packages.needed_at_first(described, modules))
     for complete in (autotests.expand, fill_in_outputs):
         complete(described, lambda asking: _probe(asking, needs, name))
-    tried = _try(described, needs, name, modules)
+    tried = _try(described, needs, name)
+    _require_sources(described, tried.reference)
     _require_packages(described, tried.reference, modules)
     needed = math.ceil(tried.reference.seconds / LIMIT_AFTER_TIMEOUT / LEAST_SECONDS) * LEAST_SECONDS
     needs.seconds = max(needed, described.seconds, LEAST_SECONDS)
@@ -92,38 +93,40 @@ def _give_points(described: Description) -> None:
     described.changed.append("No problem is worth any points, so each test is given 1.")
 
 
-def _try(described: Description, needs: Needs, name: str, modules: list[str]) -> Planned:
-    """Make the plan. If the reference passes more tests with its plots drawn, add matplotlib to `needs`."""
-    with _staged(described, needs, name) as staged:
-        tried = planned(staged)
-    draws = "matplotlib" in modules or "matplotlib" in _errors(tried.reference)
-    if not (tried.reference.failing and draws) or "matplotlib" in needs.packages:
-        return tried
-    with_plots = Needs(needs.seconds, packages.as_pip_names(modules, with_plots=True))
-    with _staged(described, with_plots, name) as staged:
-        again = planned(staged)
-    if len(again.reference.failing) >= len(tried.reference.failing):
-        return tried
-    needs.packages = with_plots.packages
-    return again
+def _try(described: Description, needs: Needs, name: str) -> Planned:
+    """Make the plan, with each package real whose stand-in will not do for the reference."""
+    while True:
+        with _staged(described, needs, name) as staged:
+            tried = planned(staged)
+        if not needs.add(packages.stand_ins_that_fail(tried.reference)):
+            return tried
+
+
+def _require_sources(described: Description, reference: Trial) -> None:
+    """Refuse the assignment if the reference fails, and the source lacks its solutions or some of its files."""
+    if not reference.failing:
+        return
+    if not described.has_solutions:
+        raise UsageError(
+            f"{described.source} has tests, and no solutions that pass them. Name the solved notebook."
+        )
+    if described.missing_files:
+        raise UsageError(
+            f"{described.source} names {', '.join(described.missing_files)}, which is not in its folder, "
+            "and the solutions fail their tests. Put that beside the notebook, and import again."
+        )
 
 
 def _require_packages(described: Description, reference: Trial, modules: list[str]) -> None:
     """Refuse the assignment if the reference fails for want of a package."""
-    errors = _errors(reference)
     for module in modules:
-        if packages.is_installed(module) or f"{module}.py" in described.missing_files:
+        if packages.is_installed(module):
             continue
-        if reference.failing and f"No module named '{module}" in errors:
+        if reference.failing and f"No module named '{module}" in reference.errors:
             raise UsageError(
                 f"{described.source} needs {module}, which is not installed here. Install it, and import again."
             )
         described.left_out.append(f"The code imports {module}, which is not installed here.")
-
-
-def _errors(reference: Trial) -> str:
-    texts = [failure.text for failure in reference.failed_statements.values()]
-    return " ".join(texts + [seen.reply.text for seen in reference.steps])
 
 
 def _probe(asking: Description, needs: Needs, name: str) -> Trial:
@@ -133,7 +136,11 @@ def _probe(asking: Description, needs: Needs, name: str) -> Trial:
     for trial in plan_trials(plan):
         trial.options["ends_test"] = False
     with Engine(plan) as engine:
-        return run_tests(engine, plan.reference)
+        reference = run_tests(engine, plan.reference)
+    # The values go into the tests, so none may come from a stand-in.
+    if needs.add(packages.in_place_of(reference.stand_ins)):
+        return _probe(asking, needs, name)
+    return reference
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from importlib.metadata import packages_distributions
 
 from grader.loader import noop_modules
+from grader.notebooks.authoring.planning import Trial
 from grader.notebooks.importers.description import Description
 
 _IMPORTED = re.compile(
@@ -41,14 +42,29 @@ def is_installed(module: str) -> bool:
     return importlib.util.find_spec(module) is not None
 
 
-def as_pip_names(modules: list[str], with_plots: bool) -> list[str]:
-    """Return the installed packages that provide the modules. Without `with_plots`, nothing is drawn, which is quicker."""
-    wanted = [module for module in modules if module not in noop_modules.PACKAGES]
-    if with_plots:
-        wanted += ["matplotlib", *(module for module in modules if module in _PLOTTING)]
-    providers = packages_distributions() if wanted else {}
-    return sorted({providers.get(module, [module])[0] for module in wanted if is_installed(module)})
+def needed_at_first(described: Description, modules: list[str]) -> list[str]:
+    """Return the packages for these modules. Unless a test looks at a plot, nothing is drawn, which is quicker."""
+    real = [module for module in modules if module not in noop_modules.PACKAGES]
+    if any(_LOOKS_AT_A_PLOT.search(test.code) for test in described.tests):
+        real += ["matplotlib", *(module for module in modules if module in _PLOTTING)]
+    return _as_pip_names(real)
 
 
-def tests_look_at_plots(described: Description) -> bool:
-    return any(_LOOKS_AT_A_PLOT.search(test.code) for test in described.tests)
+def stand_ins_that_fail(reference: Trial) -> list[str]:
+    """Return the packages that must be real, if the reference fails a test after it used their stand-ins."""
+    if not reference.failing:
+        return []
+    return in_place_of(reference.stand_ins | {name for name in _PLOTTING if name in reference.errors})
+
+
+def in_place_of(stand_ins: set[str]) -> list[str]:
+    """Return the packages that replace these stand-ins."""
+    modules = stand_ins - {"mpl_toolkits", "pylab"}
+    if stand_ins & noop_modules.DRAWING:
+        modules.add("matplotlib")
+    return _as_pip_names(sorted(modules))
+
+
+def _as_pip_names(modules: list[str]) -> list[str]:
+    providers = packages_distributions() if modules else {}
+    return sorted({providers.get(module, [module])[0] for module in modules if is_installed(module)})

@@ -27,6 +27,12 @@ class Needs:
     seconds: float
     packages: list[str] = field(default_factory=list)
 
+    def add(self, packages: list[str]) -> bool:
+        """Add packages, and return whether any of them is new."""
+        is_new = not set(packages) <= set(self.packages)
+        self.packages = sorted({*self.packages, *packages})
+        return is_new
+
 
 class _Dumper(yaml.SafeDumper):
     """Writes a text of several lines as a block."""
