@@ -17,7 +17,7 @@ from grader.judge.base import Verdict, wrong
 from grader.judge.close import Close
 from grader.judge.compare import Tolerance, matches
 from grader.sandbox.guest.attributes import Layout
-from grader.sandbox.guest.objects import BEFORE, Inspection
+from grader.sandbox.guest.objects import BEFORE, MISSING, Inspection
 from grader.sandbox.guest.probes import error_value
 from grader.sandbox.guest.recipes import State
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from grader.engine.problem_run import Observation
 
 _MAX_TIME_FACTOR = 6  # for the replay and the probes, on top of the call
-_MISSING = wire.Opaque("a missing attribute")
 _ERRORS_WHEN_EMPTY = [
     error_value(name) for name in ("ZeroDivisionError", "ValueError", "IndexError", "StatisticsError")
 ]
@@ -112,7 +111,7 @@ class _StateJudge:
         return state
 
     def _was_wrong_before(self, label: str, state: State) -> bool:
-        got, expected = state.get(BEFORE + label, _MISSING), self._check["before"][label]
+        got, expected = state.get(BEFORE + label, MISSING), self._check["before"][label]
         if self._probes[label]["times"] > 1 and isinstance(got, list) and isinstance(expected, list):
             got = got[: len(expected)]  # there may have been fewer items to take out
         return not self._matches(got, expected)
@@ -173,7 +172,7 @@ class _StateJudge:
     def _with_state(self, seen: "Observation", expected: State, state: State) -> "Observation":
         """Return an observation of the parts of the state that are wrong, if there are any and the result is right."""
         labels = [
-            label for label in expected if not self._matches(state.get(label, _MISSING), expected[label])
+            label for label in expected if not self._matches(state.get(label, MISSING), expected[label])
         ]
         if not labels or seen.verdict.failure_kind not in (None, "modified"):
             return seen
@@ -205,5 +204,5 @@ def _is_unspecified(got: object, expected: object) -> bool:
 
 
 def _as_result(state: State, labels: list[str]) -> object:
-    values = tuple(state.get(label, _MISSING) for label in labels)
+    values = tuple(state.get(label, MISSING) for label in labels)
     return values[0] if len(values) == 1 else values

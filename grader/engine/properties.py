@@ -4,7 +4,7 @@ import builtins
 import inspect
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,179 +17,206 @@ from grader.judge.base import Question, Verdict, wrong
 from grader.loader.kinds import KINDS
 from grader.sandbox.guest.runner import load_code
 from grader.sandbox.host.calls import Reply, Request, clean
+from grader.sandbox.host.process import PastDeadline
 from grader.sandbox.host.session import LocalSession, Session
 from grader.sandbox.packing import pack
 
-_KEPT_RESULTS = 20
-_KEPT_WEIGHT = 100_000
+Target = str | wire.Handle
+"""The name of an answer, or an object that stays in the sandbox."""
+
+_MAX_KEPT_RESULTS = 20
+_MAX_KEPT_BYTES = 100_000
 _FORWARDED = "len getitem setitem delitem contains iter next add sub mul truediv matmul neg float int str"
 
 
-class _Abandoned(BaseException):
-    """Unwinds the author's code when the student's process is gone."""
+class _ProcessGone(BaseException):
+    """Unwinds the author's code when the student's process has crashed or run out of time."""
 
 
 class _Conversation:
+    """Makes the calls of one property, within one time limit for all of them."""
+
     def __init__(self, session: Session | LocalSession, trial: CaseInput, seconds: float) -> None:
-        self.session, self.max_bytes, self.seconds = session, trial.max_bytes, seconds * trial.time_factor
-        self.time_factor = trial.time_factor
-        self.options, self.has_types = trial.options, False
-        self._first_options = {"seed": trial.arguments["rng"].number % 2**32}
-        self.results: list[Any] = []
+        self._session, self._trial = session, trial
+        self._seconds = seconds * trial.time_factor
+        self._started = time.thread_time()
+        self._used_in_sandbox = 0.0
+        # Only the first call seeds the global generators, so that later calls go on drawing from them.
+        self._seed = {"seed": trial.arguments["rng"].number % 2**32}
+        self.results: list[object] = []  # the first few, by which a declared mistake is known
+        self.has_types = False  # whether any result was a table, a tensor or the like
         self.last = Reply()
-        self.raised: BaseException | None = None
-        self._judged_from = time.thread_time()
-        self._used = 0.0
+        self.raised: BaseException | None = None  # in the author's code, for an exception of the student's
 
     def ask(
-        self, target: str | wire.Handle, arguments: Any = (), keywords: Any = None, **options: Any
-    ) -> Any:
-        sent = {name: _sendable(value) for name, value in (keywords or {}).items()}
-        request = Request(
-            target,
-            list(map(_sendable, arguments)),
-            self.max_bytes,
-            self.time_factor,
-            keywords=sent,
-            **options,
-            **self.options,
-            **self._first_options,
+        self,
+        target: Target,
+        arguments: Sequence[object] = (),
+        keywords: Mapping[str, object] | None = None,
+        **options: object,
+    ) -> object:
+        """Make one call in the sandbox, and return its result or raise its exception."""
+        options["keywords"] = {name: _sendable(value) for name, value in (keywords or {}).items()}
+        options |= self._trial.options | self._seed
+        self._seed = {}
+        sent = list(map(_sendable, arguments))
+        self.last = self._send(
+            Request(target, sent, self._trial.max_bytes, self._trial.time_factor, **options)
         )
-        self._first_options = {}
-        # The limit is for the whole property, since its loop may go on as long as the answers are wrong.
-        left = self.seconds - self._used - (time.thread_time() - self._judged_from)
-        if left <= 0 and isinstance(self.session, Session):
-            self.last = Reply(failure="timeout")
-        else:
-            self.session.open()
-            before = self.session.cpu_time()
-            (self.last,) = self.session.call([request], left / self.time_factor)
-            self._used += max(self.session.cpu_time() - before, 0)
-        if self.last.failure == "timeout":
-            self.last.message = f"It did not finish within {self.seconds:g} s."
         if self.last.failure == "error" and self.last.exception:
-            kind = getattr(builtins, self.last.exception)
-            self.raised = (
-                kind.__new__(kind, self.last.text) if _is_simple(kind) else Exception(self.last.text)
-            )
+            self.raised = _exception_like(self.last.exception, self.last.text)
             raise self.raised
         if self.last.failure:
-            raise _Abandoned
-        value = self.last.value
-        if len(self.results) < _KEPT_RESULTS and type(value) is not wire.Handle:
-            self.results.append(
-                value if wire.decoded_size(wire.encode(value)) < _KEPT_WEIGHT else "a large value"
-            )
-        if "types" in self.options and list(adapted_in(value)):
+            raise _ProcessGone
+        return self._received(self.last.value)
+
+    def _send(self, request: Request) -> Reply:
+        # The limit is for the whole property, since its loop may go on as long as the answers are wrong.
+        left = self._seconds - self._used_in_sandbox - (time.thread_time() - self._started)
+        if left <= 0 and isinstance(self._session, Session):
+            reply = Reply(failure="timeout")
+        else:
+            self._session.open()
+            before = self._session.cpu_time()
+            (reply,) = self._session.call([request], left / self._trial.time_factor)
+            self._used_in_sandbox += max(self._session.cpu_time() - before, 0)
+        if reply.failure == "timeout":
+            reply.message = f"It did not finish within {self._seconds:g} s."
+        return reply
+
+    def _received(self, value: object) -> object:
+        """Keep a result, and return it as the author's code gets it."""
+        if len(self.results) < _MAX_KEPT_RESULTS and type(value) is not wire.Handle:
+            is_small = wire.decoded_size(wire.encode(value)) < _MAX_KEPT_BYTES
+            self.results.append(value if is_small else "a large value")
+        if "types" in self._trial.options and list(adapted_in(value)):
             value, self.has_types = live(value), True
-        return self._proxied(value)
+        return self._with_proxies(value)
 
-    def _proxied(self, value: Any) -> Any:
+    def _with_proxies(self, value: Any) -> object:
         if type(value) in (list, tuple):
-            return type(value)(map(self._proxied, value))
+            return type(value)(map(self._with_proxies, value))
         if type(value) is dict:
-            return {key: self._proxied(item) for key, item in value.items()}
-        return Proxy(self, value) if type(value) is wire.Handle else value
+            return {key: self._with_proxies(item) for key, item in value.items()}
+        if type(value) is wire.Handle:
+            return Proxy(self, value)
+        return value
 
 
-def _is_simple(kind: type) -> bool:
-    return issubclass(kind, Exception) and "Group" not in kind.__name__
+def _exception_like(name: str, text: str) -> BaseException:
+    """Return an exception of the built-in class that the student raised, so that the author can catch it."""
+    kind = getattr(builtins, name)
+    if not issubclass(kind, Exception) or "Group" in kind.__name__:
+        return Exception(text)
+    return kind.__new__(kind, text)  # some constructors need other arguments
 
 
 class Proxy:
+    """Stands in the author's code for a student's function, class or object, and forwards what is done with it."""
+
+    _conversation: _Conversation
+    _target: Target
+    _is_class: bool
+    _parts: list[str]
+
     def __init__(
-        self,
-        conversation: _Conversation,
-        target: str | wire.Handle,
-        is_class: bool = False,
-        parts: Sequence[str] = (),
+        self, conversation: _Conversation, target: Target, is_class: bool = False, parts: Sequence[str] = ()
     ) -> None:
         """`parts` names the items of the tuple that the reference's function returns."""
+        # An assignment would be forwarded.
         vars(self).update(_conversation=conversation, _target=target, _is_class=is_class, _parts=list(parts))
 
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+    def __call__(self, *arguments: object, **keywords: object) -> object:
         keep = "always" if self._is_class else "objects"
         if not self._parts:
             return self._conversation.ask(self._target, arguments, keywords, keep=keep)
         result = self._conversation.ask(self._target, arguments, keywords, keep=keep, record=True)
         return Question({}, tuple(self._parts), self._parts).in_order(result)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name.startswith("__"):
             raise AttributeError(name)
         return self._conversation.ask(self._target, member=name, read=True, keep="objects")
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         self._conversation.ask(self._target, [name, value], member="__setattr__", keep="objects")
 
-    # Comparisons are not forwarded either: an object that claims to equal everything must not pass.
+    # Neither truth nor comparisons are forwarded: an object that claims to equal everything must not pass.
     def __bool__(self) -> bool:
         raise TypeError("an object was given where True or False was wanted")
 
 
-def _forward(name: str) -> Any:
-    return lambda self, *arguments: self._conversation.ask(
-        self._target, arguments, member=name, keep="objects"
-    )
+def _forwarding(method: str) -> Callable[..., object]:
+    def forward(proxy: Proxy, *arguments: object) -> object:
+        return proxy._conversation.ask(proxy._target, arguments, member=method, keep="objects")
+
+    return forward
 
 
 for _name in _FORWARDED.split():
-    setattr(Proxy, f"__{_name}__", _forward(f"__{_name}__"))
+    setattr(Proxy, f"__{_name}__", _forwarding(f"__{_name}__"))
 
 
-def _sendable(value: Any) -> Any:
+def _sendable(value: object) -> object:
     if isinstance(value, Proxy):
         return value._target
     if isinstance(value, np.random.Generator):
         return wire.Seed(int(value.integers(1 << 62)))
     if callable(value):
         return pack(value, secret=False)
-    return np.array(value) if isinstance(value, np.ndarray) else value
+    if isinstance(value, np.ndarray):
+        return np.array(value)
+    return value
 
 
 def run_property(trial: CaseInput, session: Session | LocalSession, seconds: float) -> tuple[Reply, Verdict]:
-    """The reply's value is the list of the first results, by which a mistake is known."""
-    check, conversation = (
-        load_code(trial.arguments["check"]),
-        _Conversation(session, trial, seconds),
-    )
-    verdict = Verdict()
+    """Run one property, and return its verdict with a reply whose value lists the first results."""
+    check = load_code(trial.arguments["check"])
+    conversation, verdict = _Conversation(session, trial, seconds), Verdict()
     try:
-        given: dict[str, Any] = {}
-        for name in inspect.signature(check).parameters:
-            if name == "rng":
-                given[name] = np.random.default_rng(trial.arguments["rng"].number)
-            elif (kind := KINDS[trial.arguments["kinds"][name]]).is_value:
-                given[name] = conversation.ask(name, read=True, keep="objects")
-            else:
-                parts = trial.arguments.get("parts", {}).get(name, ())
-                given[name] = Proxy(conversation, name, kind.makes_objects, parts)
+        given = {name: _argument(name, trial, conversation) for name in inspect.signature(check).parameters}
         with np.errstate(all="ignore"):
-            if check(**given) is not None:  # `return a == b` would pass every answer
-                raise AuthorError(f"{trial.arguments['where']}: it must assert, and not return or yield.")
-    except KeyboardInterrupt:
+            returned = check(**given)
+        if returned is not None:  # `return a == b` would pass every answer
+            raise AuthorError(f"{trial.arguments['where']}: it must assert, and not return or yield.")
+    except (KeyboardInterrupt, PastDeadline, AuthorError, SandboxError):
         raise
     except BaseException as error:
-        if isinstance(error, _Abandoned) or error is conversation.raised:
+        if isinstance(error, _ProcessGone) or error is conversation.raised:
             return conversation.last, wrong(conversation.last.failure or "error", "")
-        if isinstance(error, AuthorError | SandboxError):
-            raise
-        frames = traceback.extract_tb(error.__traceback__)
-        line = next((frame.line for frame in reversed(frames) if frame.filename.startswith("<")), "")
-        if isinstance(error, NameError | ImportError):
-            raise AuthorError(f"{trial.arguments['where']}, at `{line}`: {error!r}") from error
-        # The check ran through on the reference, so any other exception comes from the student's values.
-        cause, hint = (
-            _said(error) if isinstance(error, AssertionError) else (f"`{line}` raised {error!r}", "")
-        )
-        verdict = wrong("property", clean(cause or f"`{line}` failed"))
-        verdict.hint = ("", clean(hint)) if hint else None
+        verdict = _verdict_for(error, trial.arguments["where"])
     return Reply(conversation.results, has_types=conversation.has_types), verdict
 
 
-def _said(error: AssertionError) -> tuple[str, str]:
-    """Its message, and the hint of one that ends in `dict(message=..., hint=...)`."""
+def _argument(name: str, trial: CaseInput, conversation: _Conversation) -> object:
+    """Return what a property gets for one of its parameters."""
+    if name == "rng":
+        return np.random.default_rng(trial.arguments["rng"].number)
+    kind = KINDS[trial.arguments["kinds"][name]]
+    if kind.is_value:
+        return conversation.ask(name, read=True, keep="objects")
+    return Proxy(conversation, name, kind.makes_objects, trial.arguments.get("parts", {}).get(name, ()))
+
+
+def _verdict_for(error: BaseException, where: str) -> Verdict:
+    """Return the verdict for an exception in the author's own code."""
+    frames = traceback.extract_tb(error.__traceback__)
+    line = next((frame.line for frame in reversed(frames) if frame.filename.startswith("<")), "")
+    if isinstance(error, NameError | ImportError):
+        raise AuthorError(f"{where}, at `{line}`: {error!r}") from error
+    # The check ran through on the reference, so any other exception comes from the student's values.
+    message, hint = f"`{line}` raised {error!r}", ""
+    if isinstance(error, AssertionError):
+        message, hint = _message_and_hint(error)
+    verdict = wrong("property", clean(message or f"`{line}` failed"))
+    if hint:
+        verdict.hint = "", clean(hint)
+    return verdict
+
+
+def _message_and_hint(error: AssertionError) -> tuple[str, str]:
+    """Read an assertion's text, which may be given as `dict(message=..., hint=...)`."""
     match error.args:
-        case [{"hint": hint} as said]:
-            return str(said.get("message", "")), str(hint)
+        case [{"hint": hint} as given]:
+            return str(given.get("message", "")), str(hint)
     return str(error), ""

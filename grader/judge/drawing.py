@@ -100,12 +100,16 @@ class Panel:
 def merged(panels: list[Panel]) -> Panel:
     """Return one panel, without limits, that holds what all of these hold."""
     panels = [panel.without_limits() for panel in panels]
+
+    def stacked(table: str) -> np.ndarray:
+        return np.vstack([getattr(panel, table) for panel in panels])
+
     return replace(
         panels[0],
-        points=np.vstack([panel.points for panel in panels]),
-        marks=np.vstack([panel.marks for panel in panels]),
-        segments=np.vstack([panel.segments for panel in panels]),
-        bars=np.vstack([panel.bars for panel in panels]),
+        points=stacked("points"),
+        marks=stacked("marks"),
+        segments=stacked("segments"),
+        bars=stacked("bars"),
         bar_styles=panels[0].bar_styles[:0],
         bar_names=[name for panel in panels for name in panel.bar_names],
         images=[image for panel in panels for image in panel.images],

@@ -59,9 +59,7 @@ def bar_fault(got: Panel, expected: Panel, tolerance: float, extras: bool) -> Fa
     matcher = _Matcher(wanted, tolerance, extras)
     # The same bars in another style are right too, as long as no more of them is hidden.
     if matcher.same(seen, wanted_seen) or (len(seen) >= len(wanted_seen) and matcher.same(drawn, wanted)):
-        if _shows_every_bar(expected) and not _shows_every_bar(got) and not extras:
-            return Fault("drawn", "outside_limits", "A bar ends outside the limits of the axes")
-        return None
+        return None if extras else _limits_fault(got, expected)
     for bars in (wanted_seen, wanted):
         if not (matcher.length_fault(drawn, bars) and matcher.length_fault(seen, bars)):
             return _arrangement_fault(drawn, wanted, wanted_seen)
@@ -74,6 +72,12 @@ def _bars_of(panel: Panel) -> list[Bar]:
         Bar(centre, width, base, length, name, *style)
         for (centre, length, width, base), name, style in zip(panel.bars.tolist(), panel.bar_names, styles)
     ]
+
+
+def _limits_fault(got: Panel, expected: Panel) -> Fault | None:
+    if _shows_every_bar(expected) and not _shows_every_bar(got):
+        return Fault("drawn", "outside_limits", "A bar ends outside the limits of the axes")
+    return None
 
 
 def _shows_every_bar(panel: Panel) -> bool:
@@ -221,14 +225,17 @@ class _Matcher:
 
 def _half_gap_between_groups(bars: list[Bar]) -> float:
     """Return how far a bar of a group may be from its place, since students choose the width. 0 for other bars."""
+    if any(bar.name for bar in bars) or _count_columns(bars) < len(bars):
+        return 0
     centres_by_colour: dict[float, list[float]] = {}
     for bar in bars:
         centres_by_colour.setdefault(bar.colour, []).append(bar.centre)
-    if len(centres_by_colour) < 2 or _count_columns(bars) < len(bars):
-        return 0
-    gaps = [gap for centres in centres_by_colour.values() for gap in np.diff(sorted(centres))]
-    neighbours = np.diff(sorted(bar.centre for bar in bars))
+    between_groups = min(map(_least_gap, centres_by_colour.values()))
     # Bars of one colour that are next to each other, as in a histogram, are not in groups.
-    if not gaps or min(gaps) < 1.5 * neighbours.min() or any(bar.name for bar in bars):
+    if math.isinf(between_groups) or between_groups < 1.5 * _least_gap([bar.centre for bar in bars]):
         return 0
-    return 0.49 * min(gaps)
+    return 0.49 * between_groups
+
+
+def _least_gap(places: list[float]) -> float:
+    return float(np.diff(sorted(places)).min(initial=math.inf))

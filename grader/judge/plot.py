@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -102,41 +103,25 @@ class Plot(Judge):
 
     def _first_fault(self, panels: list[Panel], expected: list[Panel]) -> Fault | None:
         """Give each expected panel one of the student's, and explain the first for which there is none."""
-        drawn = [panel for panel in panels if not panel.is_empty()]
+        drawn = list(filterfalse(Panel.is_empty, panels))
         if not drawn:
             return Fault("drawn", "nothing", "It draws no points, lines, bars or images")
 
-        @cache
-        def fault_of(own: int, wanted: int) -> Fault | None:
-            return self._fault(drawn[own], expected[wanted])
-
-        partners: dict[int, int] = {}  # for each of the student's panels, the expected one that it serves
-
-        def assign(wanted: int, tried: set[int]) -> bool:
-            # A panel with more in it may fit several, so an earlier choice may have to change.
-            for own in range(len(drawn)):
-                if own not in tried and fault_of(own, wanted) is None:
-                    tried.add(own)
-                    if own not in partners or assign(partners[own], tried):
-                        partners[own] = wanted
-                        return True
-            return False
-
-        unmatched = [panel for wanted, panel in enumerate(expected) if not assign(wanted, set())]
+        pairing = _Pairing(len(drawn), lambda own, wanted: not self._fault(drawn[own], expected[wanted]))
+        unmatched = [panel for wanted, panel in enumerate(expected) if not pairing.add(wanted)]
         if not unmatched:
             return None
-        spare = [panel for own, panel in enumerate(drawn) if own not in partners]
+        spare = [panel for own, panel in enumerate(drawn) if own not in pairing.partners]
         if len(panels) < len(expected) or not spare:
             return Fault("drawn", "panels", f"It should draw in {len(expected)} pairs of axes")
-        return self._explain(unmatched[0], spare, panels if len(panels) > len(expected) else [])
+        return self._explain(unmatched[0], spare, panels, len(panels) > len(expected))
 
-    def _explain(self, wanted: Panel, spare: list[Panel], pieces: list[Panel]) -> Fault:
-        """Say why none of the spare panels is the wanted one. It may have been split into the `pieces`."""
+    def _explain(self, wanted: Panel, spare: list[Panel], panels: list[Panel], has_too_many: bool) -> Fault:
+        """Say why none of the spare panels is the wanted one. With too many `panels`, it may have been split."""
         faults = [fault for panel in spare if (fault := self._fault(panel, wanted))]
         # A panel that has the right data comes nearest.
         fault = max(faults, key=lambda fault: fault.failure_kind != "drawn")
-        is_cut_off = fault.name == "outside_limits"
-        if pieces and not is_cut_off and not self._fault(merged(pieces), wanted):
+        if has_too_many and fault.name != "outside_limits" and not self._fault(merged(panels), wanted):
             return fault._replace(name="split")
         if fault.failure_kind == "drawn" and any(self._is_swapped(panel, wanted) for panel in spare):
             return fault._replace(name="swapped")
@@ -197,6 +182,31 @@ class Plot(Judge):
             return bool(trace["fault"] == known["fault"])
         with np.errstate(all="ignore"):
             return not Comparison(merged(own), merged(other), self.tolerance, extras=False).content_fault()
+
+
+class _Pairing:
+    """Gives each expected panel one of the student's. Panels are known by their positions."""
+
+    def __init__(self, drawn: int, fits: Callable[[int, int], bool]) -> None:
+        """`fits(own, wanted)` tells whether one of the `drawn` panels shows an expected one."""
+        self._drawn, self._fits = drawn, cache(fits)
+        self.partners: dict[
+            int, int
+        ] = {}  # for each of the student's panels, the expected one that it serves
+
+    def add(self, wanted: int) -> bool:
+        """Find a partner for one more expected panel. Return False if there is none."""
+        return self._assign(wanted, set())
+
+    def _assign(self, wanted: int, tried: set[int]) -> bool:
+        # A panel with more in it may fit several, so an earlier choice may have to change.
+        for own in range(self._drawn):
+            if own not in tried and self._fits(own, wanted):
+                tried.add(own)
+                if own not in self.partners or self._assign(self.partners[own], tried):
+                    self.partners[own] = wanted
+                    return True
+        return False
 
 
 def _says(label: str, expected: str) -> bool:

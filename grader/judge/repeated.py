@@ -7,7 +7,7 @@ from grader.judge.close import Close
 
 
 class Repeated(Close):
-    """Calls it several times on the same arguments. Each result counts, and the objects as they end up."""
+    """Calls the answer several times on the same arguments. Each result counts, and the objects as they end up."""
 
     def __init__(self, times: int, rtol: float = 1e-6, atol: float = 1e-9) -> None:
         super().__init__(rtol, atol)

@@ -140,7 +140,7 @@ def test_right_answers(grade):
     [
         ("Bigram.pairs", "words[1:]", "words[2:]", "a list of 3"),
         ("Bigram.add", "return self\n", "pass\n", "whether it returns the object is False"),
-        ("Bigram.__init__", "self.counts = defaultdict(lambda: defaultdict(int))\n        self.add(words)", "self.table = {}", "missing attribute"),
+        ("Bigram.__init__", "self.counts = defaultdict(lambda: defaultdict(int))\n        self.add(words)", "self.table = {}", "is not set"),
         ("Bigram.size", "sum(row.values())", "len(row) + 1", "should be 3"),
         ("Bigram.from_text", "text.split()", "text", "the result.counts"),
         ("total", "    return sum(t", "    tokens[0].weight += 1\n    return -1 + sum(t", "changed its argument tokens"),

@@ -5,7 +5,7 @@ import copy
 import math
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,8 @@ from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.guest.recipes import Call, Data, Recipe, Recipes, new_object_recipe
 from grader.sandbox.guest.runner import revive
 from grader.sandbox.packing import pack
+
+_Value = TypeVar("_Value")
 
 
 def describe_arguments(problem: str, bound: Data, checks: Checks) -> tuple[Data, Recipes]:
@@ -54,7 +56,7 @@ def describe_arguments(problem: str, bound: Data, checks: Checks) -> tuple[Data,
     return data, recipes
 
 
-def as_argument(value: Any) -> Any:
+def as_argument(value: object) -> object:
     """Return a function as its source, and any other value as it is."""
     return pack(value, secret=False) if callable(value) else value
 
@@ -72,7 +74,7 @@ def classes_in(recipes: Any) -> set[str]:
     return names
 
 
-def as_received(value: Any) -> Any:
+def as_received(value: _Value) -> _Value:
     """Return a copy of plain data as the sandbox gets it, with tables and tensors as their libraries have them."""
     return wire.decode(bytearray(wire.encode(value)), [])
 
@@ -95,7 +97,7 @@ def _blank_like(value: Any) -> Any:
     return kind.__new__(kind)
 
 
-def _sendable(value: Any) -> Any:
+def _sendable(value: object) -> object:
     if isinstance(value, np.random.Generator):  # kept by an object, or given to its constructor
         return wire.Seed(int(copy.deepcopy(value).integers(1 << 62)))
     return as_argument(value)
@@ -108,7 +110,7 @@ class _ReferenceBuilder(ObjectBuilder):
         super().__init__(checks.answers, _sendable, built_with)
         self._answers, self._handed_out = checks.answers, HandedOut(checks)
 
-    def describe_instance(self, value: Any) -> tuple[Data, Recipe]:
+    def describe_instance(self, value: object) -> tuple[Data, Recipe]:
         if not self._handed_out.is_graded(type(value)):
             return super().describe_instance(value)
         history = self._history(value)
@@ -165,7 +167,7 @@ class _ReferenceBuilder(ObjectBuilder):
         initial = attributes_of(fresh).items()
         return {name: summary(item) for name, item in initial if is_written or is_private(name)}
 
-    def _history(self, value: Any) -> list[Call] | None:
+    def _history(self, value: object) -> list[Call] | None:
         """Return calls that a student's class can repeat and that make an equal object, or None if there are none."""
         steps = steps_of(value)
         if steps is None:
@@ -194,7 +196,7 @@ class _ReferenceBuilder(ObjectBuilder):
         assignments = self._assignments(value, replayed)
         return None if assignments is None else history + assignments
 
-    def _assignments(self, value: Any, replayed: Any) -> list[Call] | None:
+    def _assignments(self, value: object, replayed: object) -> list[Call] | None:
         """Return what else gives the replayed object the value's attributes. None if a private one differs."""
         wanted, reached = attributes_of(value), attributes_of(replayed)
         different = [

@@ -31,9 +31,9 @@ class Step:
 
     member: str
     kind: str  # as in a `Call`
-    function: Callable[..., Any]
-    arguments: tuple[Any, ...]  # without the object
-    keywords: dict[str, Any]
+    function: Callable[..., object]
+    arguments: tuple[object, ...]  # without the object
+    keywords: dict[str, object]
 
     def by_name(self) -> tuple[Data, list[str]]:
         """Return all of the arguments by name, with the defaults, and those that can only be passed by name."""
@@ -61,7 +61,9 @@ class _Record:
 
 
 _records: dict[int, _Record] = {}  # by the id of the object
-_held: list[Any] = []  # objects with slots, whose end cannot be watched; holding them keeps their ids taken
+_held: list[
+    object
+] = []  # objects with slots, whose end cannot be watched; holding them keeps their ids taken
 
 
 def watch_classes(reference: ModuleType) -> dict[str, type]:
@@ -90,9 +92,9 @@ def _watch_class(kind: type) -> None:
             setattr(kind, name, member.setter(_recording(member.fset, name, "set")))
 
 
-def _recording(function: Callable[..., Any], member: str, kind: str) -> Callable[..., Any]:
+def _recording(function: Callable[..., object], member: str, kind: str) -> Callable[..., Any]:
     @functools.wraps(function)
-    def recorded(*arguments: Any, **keywords: Any) -> Any:
+    def recorded(*arguments: object, **keywords: object) -> object:
         record = _record_of(arguments[0]) if arguments else None
         if record is None or record.is_busy or len(record.steps) > MAX_STEPS:
             return function(*arguments, **keywords)
@@ -109,7 +111,7 @@ def _recording(function: Callable[..., Any], member: str, kind: str) -> Callable
     return recorded
 
 
-def _record_of(value: Any) -> _Record | None:
+def _record_of(value: object) -> _Record | None:
     if id(value) not in _records:
         try:
             weakref.finalize(value, _records.pop, id(value), None).atexit = False
@@ -121,12 +123,12 @@ def _record_of(value: Any) -> _Record | None:
     return _records[id(value)]
 
 
-def _copied(argument: Any) -> Any:
+def _copied(argument: object) -> object:
     """Copy a container, which the object may keep and change later."""
     return copy.copy(argument) if isinstance(argument, list | dict | set | deque | np.ndarray) else argument
 
 
-def steps_of(value: Any) -> list[Step] | None:
+def steps_of(value: object) -> list[Step] | None:
     """Return the calls that made the object, from its constructor on, or None if they are not known."""
     steps = list(_records.get(id(value), _Record()).steps)
     if len(steps) > MAX_STEPS:
@@ -140,7 +142,7 @@ def steps_of(value: Any) -> list[Step] | None:
     return [Step("__init__", "call", type(value).__init__, (), arguments), *steps]
 
 
-def built_with(value: Any) -> Data | None:
+def built_with(value: object) -> Data | None:
     """Return the arguments of an object's constructor. For a copy, return those that it keeps by name."""
     if type(value).__module__ != "reference":
         return None

@@ -4,7 +4,6 @@ import enum
 import sys
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from typing import Any
 
 from grader.core import wire
 from grader.core.values.base import Keep
@@ -12,18 +11,18 @@ from grader.sandbox.guest.attributes import attributes_of, is_private
 from grader.sandbox.guest.values import to_data
 
 
-def fingerprint(value: Any) -> list[Any]:
+def fingerprint(value: object) -> list[object]:
     """Return something that is equal for two values just when they hold the same."""
     return [token for _, token in _walk(value)]
 
 
-def holds_private_state(value: Any) -> bool:
+def holds_private_state(value: object) -> bool:
     """Tell whether the value is, or holds, an object with a private attribute."""
     instances = (item for item, _ in _walk(value) if _is_instance(item))
     return any(is_private(name) for item in instances for name in attributes_of(item))
 
 
-def _walk(value: Any) -> Iterator[tuple[Any, Any]]:
+def _walk(value: object) -> Iterator[tuple[object, object]]:
     """Yield each value inside this one, with a token for it. A loop serves, where a long linked list would not."""
     numbers: dict[int, int] = {}
     todo = [value]
@@ -53,19 +52,19 @@ def _open(value: object) -> tuple[object, list[object]]:
     return _encoded(value), []
 
 
-def _is_filled(value: Any) -> bool:
+def _is_filled(value: object) -> bool:
     if isinstance(value, defaultdict):
         return any(map(_is_filled, value.values()))
     return not isinstance(value, int | float | list | set | dict) or bool(value)
 
 
-def _is_instance(value: Any) -> bool:
+def _is_instance(value: object) -> bool:
     return type(value).__module__ == "reference" and not isinstance(
         value, tuple | list | dict | type | enum.Enum
     )
 
 
-def _encoded(value: Any) -> Any:
+def _encoded(value: object) -> object:
     if value is None or isinstance(value, int | float | str | enum.Enum):
         return repr(value)
     if isinstance(value, Iterator):  # reading it would use it up

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from grader.author.checks import Checks
 from grader.author.problem import Problem
@@ -43,7 +42,7 @@ class HandedOut:
         is_in_graded_class = self.full_name(kind, member).partition(".")[0] in self._problems
         return is_in_graded_class or self.is_given(kind, member) or self.problem(kind, member) is not None
 
-    def members(self, kind: type) -> dict[str, Any]:
+    def members(self, kind: type) -> dict[str, object]:
         """Return the members of a class that are given or are problems."""
         found = members_of(kind).items()
         return {

@@ -58,6 +58,10 @@ class ProbeFinder:
         """Tell whether a probe shows something else of another object than of this one."""
         return wire.encode(self.shows(probe, other)) != wire.encode(self.shows(probe, self.value))
 
+    def not_random(self, probes: list[Probe], other: object) -> list[Probe]:
+        """Return the probes that show the same of `other`, which was made with other random numbers."""
+        return [probe for probe in probes if not self.tells_apart(probe, other)]
+
     def undone(self, name: str, before: Data) -> object:
         """Return a copy of the object with one attribute as it was before the call."""
         spare = copy.deepcopy(self.value)

@@ -22,7 +22,7 @@ _first_values: "weakref.WeakKeyDictionary[type, Data]" = weakref.WeakKeyDictiona
 """The plain attributes of each class, as they were before any of its cases ran."""
 
 
-def shown_paths(watch: ObjectWatch, result: Any, returns_nothing: bool, may_learn: bool) -> list[str]:
+def shown_paths(watch: ObjectWatch, result: object, returns_nothing: bool, may_learn: bool) -> list[str]:
     """Return "" for what is returned, and the public attributes of each object that the reference changes.
 
     `may_learn` says that the call was given data, so that the weights of a model that it returns are not random.
@@ -43,7 +43,7 @@ def _changed_paths(watch: ObjectWatch, or_all: bool) -> list[str]:
     return [path for name in changed for path in watch.public_paths(name, watch.objects[name])]
 
 
-def _paths_of_result(watch: ObjectWatch, result: Any, may_learn: bool) -> list[str]:
+def _paths_of_result(watch: ObjectWatch, result: object, may_learn: bool) -> list[str]:
     if watch.design(result) and not watch.builder.class_name(result):
         return [DESIGN, *watch.public_paths("", result)] if may_learn else [DESIGN]
     # A dataclass that holds only its fields is data, for which a dict will do.

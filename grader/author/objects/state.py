@@ -99,7 +99,7 @@ class _Planner:
         if any(holds_private_state(value) for _, _, value in found):
             other, _ = self._run(self._trial.options | {"seed": 1})
         with without_side_effects():
-            arguments, recipes = as_received([self._trial.arguments, self._recipes])
+            arguments, recipes = as_received((self._trial.arguments, self._recipes))
             untouched = ObjectWatch(self._handed_out.checks.answers, arguments, recipes, Inspection(), revive)
             for label, subject, _ in found:
                 before = self._attributes_before(untouched, subject)
@@ -149,7 +149,7 @@ class _Planner:
             elif is_blind or self._can_be_seen(finder, probes, name, before):
                 self._changes_something = True
                 self._is_complete &= self._add_attribute(self._changed, finder.label, finder.subject, name)
-        self._add_probes(finder, probes, other if random else None, is_new=not before)
+        self._add_probes(finder, finder.not_random(probes, other) if random else probes, is_new=not before)
 
     def _can_be_seen(self, finder: ProbeFinder, probes: list[Probe], name: str, before: Data) -> bool:
         """Tell whether a user could see that the attribute changed. Add a procedure to `probes` if it takes one."""
@@ -164,10 +164,7 @@ class _Planner:
             probes.append(procedure)
         return True
 
-    def _add_probes(self, finder: ProbeFinder, probes: list[Probe], other: object, is_new: bool) -> None:
-        """Add the probes, except those that show something else of `other`, which drew other random numbers."""
-        if other is not None:
-            probes = [probe for probe in probes if not finder.tells_apart(probe, other)]
+    def _add_probes(self, finder: ProbeFinder, probes: list[Probe], is_new: bool) -> None:
         for probe in probes:
             self._after[probe["label"]] = finder.shows(probe, finder.value)
             if problem := self._handed_out.problem(type(finder.value), probe["call"]["member"]):

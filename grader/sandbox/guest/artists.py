@@ -212,8 +212,7 @@ def _bars(axes: Any, artists: list[Any]) -> tuple[np.ndarray, bool]:
     rows = []
     for layer, artist in enumerate(artists):
         measures = [_rectangle_bar(artist, sideways)] if artist in rectangles else _step_bars(artist)
-        if measures and (style := _bar_style(artist)):
-            rows += [[*bar, *style, layer] for bar in measures]
+        rows += _with_style(measures, artist, layer)
     table = _stack(rows, 8)
     table = table[(table[:, 1] != 0) & (table[:, 2] != 0)]
     return table[np.lexsort(table.T[::-1])], sideways
@@ -239,13 +238,16 @@ def _step_bars(artist: Any) -> list[list[float]]:
     return [[x + width / 2, y, width, 0] for (x, y), (width, _) in zip(corners, moves) if width > 0]
 
 
-def _bar_style(patch: Any) -> list[float] | None:
-    """Return a bar's colour, whether it is opaque, and whether it has an outline. None if it is invisible."""
+def _with_style(bars: list[list[float]], patch: Any, layer: int) -> list[list[float]]:
+    """Add to each bar its colour, whether it is opaque and has an outline, and its layer. Drop invisible ones."""
+    if not bars:
+        return []
     face, edge = patch.get_facecolor(), patch.get_edgecolor()
     has_outline = edge[3] > 0 and patch.get_linewidth() > 0
     if not (face[3] or has_outline):
-        return None
-    return [_colour_number(face if face[3] else edge), face[3] == 1, has_outline and edge != face]
+        return []
+    style = [_colour_number(face if face[3] else edge), face[3] == 1, has_outline and edge != face, layer]
+    return [bar + style for bar in bars]
 
 
 def _image(axes: Any, artist: Any) -> np.ndarray | None:

@@ -21,7 +21,7 @@ class Layout(enum.IntEnum):
     OTHER = 3  # the student's keeps its state in another way
 
 
-def attributes_of(value: Any) -> Data:
+def attributes_of(value: object) -> Data:
     """Return what an object stores, in slots or in its dict. What a cached property keeps is left out."""
     found = {}
     for owner in reversed(type(value).__mro__):
@@ -48,7 +48,7 @@ def cached_names(kind: type) -> list[str]:
     return [name for name, member in members_of(kind).items() if isinstance(member, cached_property)]
 
 
-def members_of(kind: type) -> dict[str, Any]:
+def members_of(kind: type) -> dict[str, object]:
     """Return what a class defines or inherits, except from `object`."""
     return {name: member for owner in kind.__mro__[-2::-1] for name, member in vars(owner).items()}
 
@@ -97,12 +97,15 @@ def compare_layout(value: object, data: Data, initial: dict[str, str]) -> tuple[
     matched = _match_names(missing, spare)
     names = _properties_among(kind, data) | matched | _match_leftovers(missing, spare, matched)
     keeps_more = _keeps_more(value, {*data, *names.values()})
-    has_unmatched = len(matched) < len(missing)
-    if _types_differ(own, initial) or (keeps_more and has_unmatched):
+    if _types_differ(own, initial):
         return names, Layout.OTHER
+    return names, _layout(keeps_more, has_unmatched=len(matched) < min(len(missing), len(spare)))
+
+
+def _layout(keeps_more: bool, has_unmatched: bool) -> Layout:
     if keeps_more:
-        return names, Layout.MORE
-    return names, Layout.GUESSED if has_unmatched and spare else Layout.SAME
+        return Layout.OTHER if has_unmatched else Layout.MORE
+    return Layout.GUESSED if has_unmatched else Layout.SAME
 
 
 def _properties_among(kind: type, names: Iterable[str]) -> dict[str, str]:
@@ -166,11 +169,11 @@ def _keeps_more(value: object, known: set[str]) -> bool:
     return not {*stored, *attributes_of(value)} <= known
 
 
-def _is_cache(member: Any) -> bool:
+def _is_cache(member: object) -> bool:
     return isinstance(member, cached_property) or hasattr(getattr(member, "fget", member), "cache_info")
 
 
-def _functions(member: Any) -> Iterator[FunctionType]:
+def _functions(member: object) -> Iterator[FunctionType]:
     for function in (member.fget, member.fset) if isinstance(member, property) else (member,):
         if isinstance(function, FunctionType) and isinstance(inner := inspect.unwrap(function), FunctionType):
             yield inner

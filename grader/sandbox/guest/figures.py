@@ -42,7 +42,7 @@ def capture(call: Callable[[], object], picture: bool) -> Drawing:
     drawing = Drawing(panels=[], png=b"")
     most_things = -1
 
-    def read(figure: Any) -> None:
+    def read(figure: object) -> None:
         nonlocal most_things
         panels = artists.read_figure(figure)
         drawing["panels"] += panels

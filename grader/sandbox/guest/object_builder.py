@@ -56,9 +56,9 @@ class ObjectBuilder:
 
     def __init__(
         self,
-        answers: dict[str, Any],
-        convert: Callable[[Any], Any] = lambda value: value,
-        built_with: Callable[[Any], Data | None] = lambda value: None,
+        answers: dict[str, object],
+        convert: Callable[[object], object] = lambda value: value,
+        built_with: Callable[[object], Data | None] = lambda value: None,
         replay: Replay = "never",
     ) -> None:
         """`convert` is applied to each value that is no object. `built_with` gives a constructor's arguments.
@@ -70,7 +70,7 @@ class ObjectBuilder:
         }
         self._class_names = {id(kind): name for name, kind in self.classes.items()}
         self.convert, self._built_with, self._replay = convert, built_with, replay
-        self.parameters: list[Any] = []  # of the modules so far; an optimizer refers to them by position
+        self.parameters: list[object] = []  # of the modules so far; an optimizer refers to them by position
         self.layout = Layout.SAME  # the furthest from the reference's of the objects built so far
         self.numbers: dict[int, int] = {}  # of the instances described so far, by id
         self.built: dict[int, object] = {}  # the instances built so far, by number
@@ -82,7 +82,7 @@ class ObjectBuilder:
         other.numbers, other.built = {}, {}
         return other
 
-    def class_name(self, value: Any) -> str:
+    def class_name(self, value: object) -> str:
         """Return the name of the value's class, or of its nearest base, among the assignment's. "" if none is."""
         names = (self._class_names.get(id(kind)) for kind in type(value).__mro__)
         return next(filter(None, names), "")
@@ -92,23 +92,23 @@ class ObjectBuilder:
             raise NameError(f"name {name!r} is not defined")
         return self.classes[name]
 
-    def codec_for(self, value: Any) -> ObjectCodec | None:
+    def codec_for(self, value: object) -> ObjectCodec | None:
         """Return the codec of an object, or None for a value that travels as plain data."""
         name = self._codec_name(value)
         return CODECS[name] if name else None
 
-    def _codec_name(self, value: Any) -> str:
+    def _codec_name(self, value: object) -> str:
         may_be_object = self.classes or "torch" in sys.modules or type(value) is defaultdict
         if type(value) in _PLAIN_TYPES or not may_be_object:
             return ""
         return next((name for name, codec in CODECS.items() if codec.fits(value, self)), "")
 
-    def is_instance(self, value: Any) -> bool:
+    def is_instance(self, value: object) -> bool:
         """Tell whether the value is a plain object of one of the assignment's classes."""
         return self._codec_name(value) == "object"
 
     @contextlib.contextmanager
-    def visit(self, value: Any) -> Iterator[bool]:
+    def visit(self, value: object) -> Iterator[bool]:
         """Mark the value as being walked through, and yield whether it was already, as in a cycle."""
         is_again = id(value) in self._visited
         self._visited.add(id(value))
@@ -118,7 +118,7 @@ class ObjectBuilder:
             if not is_again:
                 self._visited.remove(id(value))
 
-    def public_paths(self, value: Any, is_new: bool) -> list[str]:
+    def public_paths(self, value: object, is_new: bool) -> list[str]:
         """Return the paths of what a judge may look at in the value. "" is the whole of it."""
         if not (codec := self.codec_for(value)):
             return [""]
@@ -151,7 +151,7 @@ class ObjectBuilder:
             self._add_constructor_arguments(value, data, recipe)
         return data, recipe
 
-    def describe_instance(self, value: Any) -> tuple[Data, Recipe]:
+    def describe_instance(self, value: object) -> tuple[Data, Recipe]:
         """Return an object's attributes, under the reference's names for them, and its recipe."""
         found = attributes_of(value)
         for name, own in own_names.get(type(value), {}).items():
@@ -164,7 +164,7 @@ class ObjectBuilder:
             "private": list(filter(is_private, data)),
         }
 
-    def _add_constructor_arguments(self, value: Any, data: Data, recipe: Recipe) -> None:
+    def _add_constructor_arguments(self, value: object, data: Data, recipe: Recipe) -> None:
         """An argument that is kept as an attribute is passed with that attribute's present value."""
         if (given := self._built_with(value)) is None:
             return
@@ -184,11 +184,11 @@ class ObjectBuilder:
                 made[name] = CODECS[recipe["makeup"]].build(data[name], recipe, self)
         return made
 
-    def fill(self, value: Any, data: Data, recipe: Recipe) -> None:
+    def fill(self, value: object, data: Data, recipe: Recipe) -> None:
         """Give an existing object this data."""
         CODECS[recipe["makeup"]].fill(value, data, recipe, self)
 
-    def build_instance(self, data: Data, recipe: Recipe) -> Any:
+    def build_instance(self, data: Data, recipe: Recipe) -> object:
         """Build an object of one of the assignment's classes, by replaying or by copying."""
         is_needed = self._replay == "if needed" and recipe.get("needs_replay")
         if "history" in recipe and (self._replay == "always" or is_needed):
@@ -217,7 +217,7 @@ class ObjectBuilder:
                 call_by_name(value.__init__, {name: self.convert(item) for name, item in arguments.items()})
         return value
 
-    def set_attributes(self, value: Any, data: Data, recipe: Recipe) -> None:
+    def set_attributes(self, value: object, data: Data, recipe: Recipe) -> None:
         """Give an object of one of the assignment's classes these attributes."""
         names = own_names.get(type(value), {})
         if "number" in recipe:  # before its parts are built, which may link back to it

@@ -18,26 +18,26 @@ _SENDABLE_DEFAULTS = (None, int, float, list, set, dict, Counter)  # what the wi
 class ObjectCodec:
     """Handles one kind of object."""
 
-    def fits(self, value: Any, builder: "ObjectBuilder") -> bool:
+    def fits(self, value: object, builder: "ObjectBuilder") -> bool:
         """Tell whether the value is of this kind."""
         raise NotImplementedError
 
-    def describe(self, value: Any, builder: "ObjectBuilder") -> tuple[Any, Recipe]:
+    def describe(self, value: object, builder: "ObjectBuilder") -> tuple[Any, Recipe]:
         """Return the value's data and its recipe."""
         raise NotImplementedError
 
-    def build(self, data: Any, recipe: Recipe, builder: "ObjectBuilder") -> Any:
+    def build(self, data: Any, recipe: Recipe, builder: "ObjectBuilder") -> object:
         """Return a new object with this data."""
         raise NotImplementedError
 
     def fill(self, value: Any, data: Any, recipe: Recipe, builder: "ObjectBuilder") -> None:
         """Give an existing object this data."""
 
-    def public_paths(self, value: Any, builder: "ObjectBuilder", is_new: bool) -> list[str]:
+    def public_paths(self, value: object, builder: "ObjectBuilder", is_new: bool) -> list[str]:
         """Return the names of what a judge may look at. A dot leads into a part, and "" is the whole."""
         return [""]
 
-    def design(self, value: Any) -> Any:
+    def design(self, value: object) -> object:
         """Return, as data, what a function that builds such an object of a library's is judged on."""
         return None
 
@@ -45,10 +45,10 @@ class ObjectCodec:
 class InstanceCodec(ObjectCodec):
     """An object of one of the assignment's own classes. Its data are its attributes."""
 
-    def fits(self, value: Any, builder: "ObjectBuilder") -> bool:
+    def fits(self, value: object, builder: "ObjectBuilder") -> bool:
         return bool(builder.class_name(value)) and not isinstance(value, _DATA_TYPES)
 
-    def describe(self, value: Any, builder: "ObjectBuilder") -> tuple[Data, Recipe]:
+    def describe(self, value: object, builder: "ObjectBuilder") -> tuple[Data, Recipe]:
         return builder.describe_instance(value)
 
     def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> Any:
@@ -57,7 +57,7 @@ class InstanceCodec(ObjectCodec):
     def fill(self, value: Any, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> None:
         builder.set_attributes(value, data, recipe)
 
-    def public_paths(self, value: Any, builder: "ObjectBuilder", is_new: bool) -> list[str]:
+    def public_paths(self, value: object, builder: "ObjectBuilder", is_new: bool) -> list[str]:
         paths = []
         for name, item in attributes_of(value).items():
             if not is_private(name) and (builder.codec_for(item) or not callable(item)):
@@ -68,7 +68,7 @@ class InstanceCodec(ObjectCodec):
 class SameCodec(ObjectCodec):
     """An object that the call's values hold once more. It has no data of its own."""
 
-    def fits(self, value: Any, builder: "ObjectBuilder") -> bool:
+    def fits(self, value: object, builder: "ObjectBuilder") -> bool:
         return False  # the builder chooses it
 
     def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> Any:
@@ -78,7 +78,7 @@ class SameCodec(ObjectCodec):
 class EnumCodec(ObjectCodec):
     """A member of one of the assignment's enumerations. Its data is its name."""
 
-    def fits(self, value: Any, builder: "ObjectBuilder") -> bool:
+    def fits(self, value: object, builder: "ObjectBuilder") -> bool:
         return isinstance(value, enum.Enum) and bool(builder.class_name(value))
 
     def describe(self, value: Any, builder: "ObjectBuilder") -> tuple[Data, Recipe]:
@@ -87,7 +87,7 @@ class EnumCodec(ObjectCodec):
     def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> Any:
         return builder.class_named(recipe["class"])[data["name"]]
 
-    def public_paths(self, value: Any, builder: "ObjectBuilder", is_new: bool) -> list[str]:
+    def public_paths(self, value: object, builder: "ObjectBuilder", is_new: bool) -> list[str]:
         return ["name"]
 
 
@@ -103,7 +103,7 @@ class ContainerCodec(ObjectCodec):
             return False
         return any(map(builder.codec_for, value.values() if isinstance(value, dict) else value))
 
-    def describe(self, value: Any, builder: "ObjectBuilder") -> tuple[Any, Recipe]:
+    def describe(self, value: object, builder: "ObjectBuilder") -> tuple[Any, Recipe]:
         data, parts = builder.describe_all(items_of(value))
         recipe: Recipe = {"holder": type(value).__name__, "parts": parts}
         if name := builder.class_name(value):
@@ -112,7 +112,7 @@ class ContainerCodec(ObjectCodec):
             recipe["default"] = builder.describe_all({"": factory()})
         return data if isinstance(value, dict) else list(data.values()), recipe
 
-    def build(self, data: Any, recipe: Recipe, builder: "ObjectBuilder") -> Any:
+    def build(self, data: Any, recipe: Recipe, builder: "ObjectBuilder") -> object:
         items = builder.build_all(items_of(data), recipe["parts"])
         if recipe["holder"] == "tuple":
             make = getattr(builder.classes.get(recipe.get("class", "")), "_make", tuple)
@@ -122,7 +122,7 @@ class ContainerCodec(ObjectCodec):
             return defaultdict(lambda: copy.deepcopy(default), items)
         return list(items.values()) if recipe["holder"] == "list" else items
 
-    def fill(self, value: Any, data: Any, recipe: Recipe, builder: "ObjectBuilder") -> None:
+    def fill(self, value: object, data: Any, recipe: Recipe, builder: "ObjectBuilder") -> None:
         items = builder.build_all(items_of(data), recipe["parts"])
         if isinstance(value, dict):
             value.clear()

@@ -23,7 +23,7 @@ from grader.sandbox.guest.values import TooLarge, to_data
 RETURNS_SELF = "whether it returns the object"
 DESIGN = "its design"
 BEFORE = "before the call, "  # starts the label of what a probe showed then
-_MISSING = type("missing attribute", (), {})()  # a report calls what is not data by its class
+MISSING = wire.Opaque("not set: the object has no attribute of that name")
 _MAX_SNAPSHOT_BYTES = 4 << 20
 _MUTABLE_TYPES = (list, dict, set, deque, np.ndarray)
 
@@ -145,7 +145,7 @@ class ObjectWatch:
         for label, (subject, name) in wanted.items():
             with contextlib.suppress(Exception):  # a student's property may raise anything
                 value = self._attribute(self.find(subject), name, is_new=subject[0] in self._new)
-                if value is not _MISSING:
+                if value is not MISSING:
                     found[label] = self.snapshot(value)
         if found.keys() != wanted.keys():
             # The judge looks for a missing value among the attributes that the constructor did set.
@@ -162,7 +162,7 @@ class ObjectWatch:
             for is_item, key in steps:
                 value = value[key] if is_item else self._attribute(value, key)
         except Exception:
-            return _MISSING
+            return MISSING
         return value
 
     def snapshot(self, value: object) -> object:
@@ -219,7 +219,7 @@ class ObjectWatch:
         kind = type(owner)
         if not isinstance(getattr(kind, name, None), property):
             name = own_names.get(kind, {}).get(name, name)
-        value = getattr(owner, name, _MISSING)
+        value = getattr(owner, name, MISSING)
         if is_new and isinstance(value, _MUTABLE_TYPES) and getattr(kind, name, None) is value:
             return wire.Opaque(f"a {type(value).__name__} that all objects of the class share")
         return value
@@ -250,7 +250,7 @@ class ObjectWatch:
                     name for name in names if isinstance(self._attribute(value, name), int | float | str)
                 ]
             found = {name: self._read(f".{name}", value) for name in names}
-        return {name: item for name, item in found.items() if item is not _MISSING}
+        return {name: item for name, item in found.items() if item is not MISSING}
 
 
 def _leads_into(path: str, names: list[str]) -> bool:

@@ -20,7 +20,7 @@ _SPEED_SETTINGS = ("foreach", "fused", "capturable", "param_names")  # they chan
 class ModuleCodec(ObjectCodec):
     """An `nn.Module`. Its data are its state_dict and its own plain attributes."""
 
-    def fits(self, value: Any, builder: "ObjectBuilder") -> bool:
+    def fits(self, value: object, builder: "ObjectBuilder") -> bool:
         return _is_torch(value, "nn", "Module")
 
     def describe(self, value: Any, builder: "ObjectBuilder") -> tuple[Data, Recipe]:
@@ -84,7 +84,7 @@ class ModuleCodec(ObjectCodec):
 class OptimizerCodec(ObjectCodec):
     """An optimizer over the parameters of modules that are among the same call's arguments."""
 
-    def fits(self, value: Any, builder: "ObjectBuilder") -> bool:
+    def fits(self, value: object, builder: "ObjectBuilder") -> bool:
         return _is_torch(value, "optim", "Optimizer")
 
     def describe(self, value: Any, builder: "ObjectBuilder") -> tuple[Data, Recipe]:
@@ -117,7 +117,7 @@ class OptimizerCodec(ObjectCodec):
         state = {builder.parameters[number]: kept for number, kept in recipe["state"].items()}
         value.state = defaultdict(dict, state)
 
-    def public_paths(self, value: Any, builder: "ObjectBuilder", is_new: bool) -> list[str]:
+    def public_paths(self, value: object, builder: "ObjectBuilder", is_new: bool) -> list[str]:
         return []
 
     def design(self, value: Any) -> Any:
@@ -152,15 +152,24 @@ def _add_reference_names(module: Any, data: Data, recipe: Recipe) -> None:
     layers = recipe["layers"]
     known = {id(layer) for path, layer in module.named_modules(remove_duplicate=False) if path in layers}
     spare = [layer for layer in module.modules() if id(layer) not in known]
-    for name in [path for path in layers if path and "." not in path and path not in module._modules]:
-        shapes = [data[f"{name}.{key}"].shape for key in layers[name][2] if f"{name}.{key}" in data]
-        alike = [layer for layer in spare if type(layer).__name__ == layers[name][0]]
-        # Layers of one class are told apart by their shapes, and then by their order.
-        alike.sort(key=lambda layer: [item.shape for item in layer.parameters(recurse=False)] != shapes)
-        if alike:
-            module._modules[name] = alike[0]
-            spare.remove(alike[0])
+    for name in layers:
+        is_missing = name and "." not in name and name not in module._modules
+        if is_missing and (layer := _most_alike(spare, name, layers[name], data)) is not None:
+            module._modules[name] = layer
+            spare.remove(layer)
     _add_parameter_names(module, data, layers[""][2])
+
+
+def _most_alike(layers: list[Any], name: str, description: list[Any], data: Data) -> object:
+    """Return the layer of the described class, or None. Several are told apart by their shapes, then by order."""
+    class_name, _, parameter_names, _ = description
+    shapes = [data[f"{name}.{key}"].shape for key in parameter_names if f"{name}.{key}" in data]
+    of_class = [layer for layer in layers if type(layer).__name__ == class_name]
+    return min(of_class, key=lambda layer: _shapes(layer) != shapes, default=None)
+
+
+def _shapes(layer: Any) -> list[object]:
+    return [parameter.shape for parameter in layer.parameters(recurse=False)]
 
 
 def _add_parameter_names(module: Any, data: Data, names: list[str]) -> None:
@@ -179,7 +188,7 @@ def _child(parent: Any, name: str, kind: type) -> Any:
     return parent._modules[name]
 
 
-def _is_torch(value: Any, module: str, name: str) -> bool:
+def _is_torch(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(f"torch.{module}"), name, ()))
 
 
@@ -195,7 +204,7 @@ def _layer_class(name: str, builder: "ObjectBuilder") -> type:
     return kind
 
 
-def _settings(layer: Any) -> Data:
+def _settings(layer: object) -> Data:
     """Return a layer's attributes, except those that every module has."""
     common = vars(sys.modules["torch.nn"].Module())
     return {name: item for name, item in vars(layer).items() if name not in common}

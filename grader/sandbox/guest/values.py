@@ -4,7 +4,7 @@ import dataclasses
 import numbers
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, MappingView
+from collections.abc import Callable, Collection, Iterator, Mapping, MappingView
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,125 +18,174 @@ MAX_DEPTH = 20
 NOT_IMPLEMENTED = Opaque("NotImplemented")  # as a comparison returns for what it cannot compare
 _LONG_LIST = 64  # from this many entries, a list of numbers travels as an array
 _EXACT_BITS = 13_000  # Python writes no integer of more than 4,300 digits
-_AS_THEY_ARE = frozenset({type(None), bool, float})
+_SENT_AS_THEY_ARE = frozenset({type(None), bool, float})
 _SENT_DTYPES = frozenset(DTYPES.values())
 
 
 class TooLarge(Exception):
-    """Its text names the value."""
+    """A value is past the size limit. The text describes the value."""
 
 
-def name_only(value: Any) -> Any:
+def name_only(value: object) -> Opaque:
+    """Return a description in place of a value that is not data."""
     return Opaque(refusal(value) or f"a {type(value).__name__[:60]}")
 
 
 def to_data(
-    value: Any,
+    value: object,
     max_bytes: int,
-    other: Callable[[Any], Any] = name_only,
+    other: Callable[[Any], object] = name_only,
     compact: bool = True,
     keep: int = Keep.VALUES,
-    refuse: Callable[[str], Any] = Opaque,
+    refuse: Callable[[str], object] = Opaque,
 ) -> Any:
-    """Raises TooLarge past `max_bytes` bytes. `other` stands in for what is not data, and `refuse` for
-    what an adapter cannot send.
+    """Return the value as data that the wire format carries. Raise TooLarge past `max_bytes` bytes.
 
+    `other` gives what stands for a value that is not data, and `refuse` for one that its adapter cannot send.
     Unless `compact`, lists stay lists, and an iterator or a record is left to `other`, which may keep it alive.
     """
-
-    def spend(size: int) -> None:
-        nonlocal max_bytes
-        max_bytes -= size
-        if max_bytes < 0:
-            raise TooLarge
-
-    def array(value: np.ndarray, depth: int) -> Any:
-        spend(value.nbytes)
-        if value.dtype in _SENT_DTYPES:
-            return value
-        if value.dtype.kind in "iufc":
-            return value.astype(complex if value.dtype.kind == "c" else float)
-        if value.dtype.kind in "Mm":  # `tolist` would make integers of nanoseconds
-            return convert(list(value) if value.ndim else value[()], depth + 1)
-        return convert(value.tolist(), depth + 1)
-
-    def convert(value: Any, depth: int) -> Any:
-        spend(8)
-        kind = type(value)
-        if kind in _AS_THEY_ARE:
-            return value
-        if value is NotImplemented:
-            return NOT_IMPLEMENTED
-        if kind is np.ndarray and (value.dtype in _SENT_DTYPES or keep < Keep.TYPES):
-            return array(value, depth)
-        if depth > MAX_DEPTH:
-            raise RecursionError
-        if (adapter := adapter_for(kind)) and not _holds_numbers(value):
-            try:
-                if keep >= adapter.kept_from:
-                    return adapter.of(value, lambda inner: convert(inner, depth + 1))
-                value = adapter.stripped(value)
-                kind = type(value)
-            except CannotCross as error:
-                return refuse(str(error))
-        elif isinstance(value, Adapter | Opaque):
-            return value
-        if isinstance(value, np.generic):
-            if value.dtype.kind == "f":  # single precision stays visible to the judge
-                return np.asarray(value) if value.itemsize < 8 else float(value)
-            return value.item() if value.dtype.kind in "biu" else convert(value.item(), depth + 1)
-        if isinstance(value, int):
-            return int(value) if value.bit_length() <= (63 if compact else _EXACT_BITS) else _as_float(value)
-        if isinstance(value, str | bytes):
-            spend(len(value))
-            return bytes(value) if isinstance(value, bytes) else str.__str__(value)[:]
-        if isinstance(value, Mapping):
-            return {key(k, depth): convert(v, depth + 1) for k, v in value.items()}
-        if isinstance(value, set | frozenset):
-            return {key(item, depth) for item in value}
-        if isinstance(value, list | tuple | range | deque | MappingView):
-            if compact and (packed := _numeric(value, max_bytes)) is not None:
-                return array(packed, depth)
-            items = [convert(item, depth + 1) for item in value]  # type: ignore[union-attr]
-            return tuple(items) if isinstance(value, tuple) else items
-        if isinstance(value, np.ma.MaskedArray):
-            return array(
-                np.ma.filled(value.astype(float), np.nan) if np.ma.is_masked(value) else value.data, depth
-            )
-        if isinstance(value, numbers.Number):
-            return complex(value) if isinstance(value, complex) else _as_float(value)
-        if hasattr(kind, "__array__") or kind.__module__ == "array":
-            return array(np.asarray(value), depth)
-        if compact and isinstance(value, Iterator) and not refusal(value):
-            items = [convert(item, depth + 1) for item in value]
-            packed = _numeric(items, max_bytes)
-            return items if packed is None else packed
-        if compact and dataclasses.is_dataclass(kind):
-            return convert({part.name: getattr(value, part.name) for part in dataclasses.fields(kind)}, depth)
-        return convert(vars(value), depth) if compact and isinstance(value, SimpleNamespace) else other(value)
-
-    def key(value: Any, depth: int) -> Any:
-        if isinstance(value, tuple):
-            return tuple(key(item, depth + 1) for item in value)
-        made = convert(value, depth + 1)
-        if isinstance(made, np.ndarray) and made.ndim == 0:
-            return made.item()
-        if isinstance(value, frozenset) and isinstance(made, set):
-            return frozenset(made)
-        return name_only(value) if isinstance(made, set | list | dict | np.ndarray) else made
-
     try:
-        return convert(value, 0)
+        return _Converter(max_bytes, other, compact, keep, refuse).convert(value, 0)
     except RecursionError:
         return Opaque("a value that contains itself or is nested too deeply")
     except TooLarge:
         shape = getattr(value, "shape", None)
+        if not isinstance(shape, tuple):
+            raise TooLarge("a value") from None
         kind = "an array" if isinstance(value, np.ndarray) else f"a {type(value).__name__[:30]}"
-        raise TooLarge(f"{kind} of shape {tuple(shape)}" if isinstance(shape, tuple) else "a value") from None
+        raise TooLarge(f"{kind} of shape {tuple(shape)}") from None
 
 
-def is_unchanged(now: Any, then: Any) -> bool:
-    """Of an argument. That a tensor now asks for a gradient, or has one, changes none of its values."""
+@dataclasses.dataclass
+class _Converter:
+    """Converts one value. Its fields are the arguments of `to_data`."""
+
+    bytes_left: int
+    other: Callable[[object], object]
+    compact: bool
+    keep: int
+    refuse: Callable[[str], object]
+
+    def convert(self, value: Any, depth: int) -> object:
+        self._spend(8)
+        kind = type(value)
+        if kind in _SENT_AS_THEY_ARE:
+            return value
+        if kind is np.ndarray and (value.dtype in _SENT_DTYPES or self.keep < Keep.TYPES):
+            return self._array(value, depth)
+        if depth > MAX_DEPTH:
+            raise RecursionError
+        if (adapter := adapter_for(kind)) and not _holds_numbers(value):
+            return self._adapted(adapter, value, depth)
+        if isinstance(value, Adapter | Opaque):
+            return value
+        return self._without_adapter(value, depth)
+
+    def _spend(self, size: int) -> None:
+        self.bytes_left -= size
+        if self.bytes_left < 0:
+            raise TooLarge
+
+    def _adapted(self, adapter: type[Adapter], value: object, depth: int) -> object:
+        try:
+            if self.keep >= adapter.kept_from:
+                return adapter.of(value, lambda inner: self.convert(inner, depth + 1))
+            value = adapter.stripped(value)
+        except CannotCross as error:
+            return self.refuse(str(error))
+        return self._without_adapter(value, depth)
+
+    def _without_adapter(self, value: object, depth: int) -> object:
+        if isinstance(value, np.generic):
+            return self._numpy_scalar(value, depth)
+        if isinstance(value, int):
+            return self._integer(value)
+        if isinstance(value, str | bytes):
+            return self._text(value)
+        if isinstance(value, Mapping):
+            return {self._key(key, depth): self.convert(item, depth + 1) for key, item in value.items()}
+        if isinstance(value, set | frozenset):
+            return {self._key(item, depth) for item in value}
+        if isinstance(value, list | tuple | range | deque | MappingView):
+            return self._sequence(value, depth)
+        return self._uncommon(value, depth)
+
+    def _uncommon(self, value: Any, depth: int) -> object:
+        if value is NotImplemented:
+            return NOT_IMPLEMENTED
+        if isinstance(value, np.ma.MaskedArray):
+            return self._array(_unmasked(value), depth)
+        if isinstance(value, complex):
+            return complex(value)
+        if isinstance(value, numbers.Number):
+            return _as_float(value)
+        if hasattr(type(value), "__array__") or type(value).__module__ == "array":
+            return self._array(np.asarray(value), depth)
+        if not self.compact:
+            return self.other(value)
+        return self._iterator_or_record(value, depth)
+
+    def _iterator_or_record(self, value: Any, depth: int) -> object:
+        if isinstance(value, Iterator) and not refusal(value):
+            items = [self.convert(item, depth + 1) for item in value]
+            packed = _as_numeric_array(items, self.bytes_left)
+            return items if packed is None else packed
+        if dataclasses.is_dataclass(type(value)):
+            return self.convert({f.name: getattr(value, f.name) for f in dataclasses.fields(value)}, depth)
+        if isinstance(value, SimpleNamespace):
+            return self.convert(vars(value), depth)
+        return self.other(value)
+
+    def _array(self, value: np.ndarray, depth: int) -> object:
+        self._spend(value.nbytes)
+        if value.dtype in _SENT_DTYPES:
+            return value
+        if value.dtype.kind in "iuf":
+            return value.astype(float)
+        if value.dtype.kind == "c":
+            return value.astype(complex)
+        if value.dtype.kind in "Mm":  # `tolist` would make integers of nanoseconds
+            return self.convert(list(value) if value.ndim else value[()], depth + 1)
+        return self.convert(value.tolist(), depth + 1)
+
+    def _numpy_scalar(self, value: Any, depth: int) -> object:
+        if value.dtype.kind == "f":  # single precision stays visible to the judge
+            return np.asarray(value) if value.itemsize < 8 else float(value)
+        if value.dtype.kind in "biu":
+            return value.item()
+        return self.convert(value.item(), depth + 1)
+
+    def _integer(self, value: int) -> object:
+        most_bits = 63 if self.compact else _EXACT_BITS
+        return int(value) if value.bit_length() <= most_bits else _as_float(value)
+
+    def _text(self, value: str | bytes) -> object:
+        """Return a plain copy, so that nothing of a student's subclass is sent."""
+        self._spend(len(value))
+        return bytes(value) if isinstance(value, bytes) else str.__str__(value)[:]
+
+    def _sequence(self, value: Any, depth: int) -> object:
+        if self.compact and (packed := _as_numeric_array(value, self.bytes_left)) is not None:
+            return self._array(packed, depth)
+        items = [self.convert(item, depth + 1) for item in value]
+        return tuple(items) if isinstance(value, tuple) else items
+
+    def _key(self, value: object, depth: int) -> object:
+        """Convert a dict's key or a set's member, which must stay hashable."""
+        if isinstance(value, tuple):
+            return tuple(self._key(item, depth + 1) for item in value)
+        converted = self.convert(value, depth + 1)
+        if isinstance(converted, np.ndarray) and converted.ndim == 0:
+            return converted.item()
+        if isinstance(value, frozenset) and isinstance(converted, set):
+            return frozenset(converted)
+        if isinstance(converted, set | list | dict | np.ndarray):
+            return name_only(value)
+        return converted
+
+
+def is_unchanged(now: object, then: object) -> bool:
+    """Tell whether an argument has the same values as before. A tensor's gradient is none of its values."""
     try:
         if adapter_for(type(now)) and type(now) is type(then):
             now, then = (to_data(value, sys.maxsize, keep=Keep.LABELS) for value in (now, then))
@@ -145,8 +194,14 @@ def is_unchanged(now: Any, then: Any) -> bool:
         return False
 
 
-def _holds_numbers(value: Any) -> bool:
+def _holds_numbers(value: object) -> bool:
     return isinstance(value, np.ndarray) and value.dtype.kind in "biufc"
+
+
+def _unmasked(value: np.ma.MaskedArray) -> np.ndarray:
+    if np.ma.is_masked(value):
+        return np.ma.filled(value.astype(float), np.nan)
+    return value.data
 
 
 def _as_float(value: Any) -> float:
@@ -156,17 +211,11 @@ def _as_float(value: Any) -> float:
         return float("inf") if value > 0 else float("-inf")
 
 
-def _numeric(items: Any, max_bytes: int) -> np.ndarray | None:
+def _as_numeric_array(items: Collection[object], max_bytes: int) -> np.ndarray | None:
+    """Return a long, regular list of numbers as an array, and None for any other."""
     if isinstance(items, MappingView) or (isinstance(items, tuple) and len(items) < _LONG_LIST):
         return None
-    entries, first = 1, items
-    for _ in range(MAX_DEPTH):
-        if not isinstance(first, list | tuple | range) or not first:
-            break
-        entries, first = entries * len(first), first[0]
-    if not isinstance(first, int | float | np.generic | np.ndarray):
-        return None
-    entries *= np.size(first)
+    entries = _estimated_entries(items)
     if entries > max_bytes:
         raise TooLarge
     if entries < _LONG_LIST:
@@ -176,3 +225,15 @@ def _numeric(items: Any, max_bytes: int) -> np.ndarray | None:
     except (ValueError, TypeError, OverflowError, RuntimeError):  # the last is torch's
         return None
     return packed if packed.dtype.kind in "biufc" else None
+
+
+def _estimated_entries(items: object) -> int:
+    """Count the numbers in nested lists, as if each row were like the first. Return 0 if they hold no numbers."""
+    entries, first = 1, items
+    for _ in range(MAX_DEPTH):
+        if not isinstance(first, list | tuple | range) or not first:
+            break
+        entries, first = entries * len(first), first[0]
+    if not isinstance(first, int | float | np.generic | np.ndarray):
+        return 0
+    return entries * np.size(first)
