@@ -74,7 +74,9 @@ class Gradebook(Store):
     def markable(self, student: str) -> Grade:
         """Return the grade on the last result, for staff to mark or override while a regrade withholds `grade`."""
         entry, outline = self._entry(student), self.outline()
-        result = self.result(student) if entry["attempt"] is not None else None
+        result = None
+        if entry["attempt"] is not None:
+            result = self.result(student)
         return finalise(result or self._automatic(entry, outline, None), outline, self._state(entry))
 
     def grades(self) -> Iterator[Grade]:
@@ -89,13 +91,11 @@ class Gradebook(Store):
     def row(self, student: str) -> Row:
         """Return one student's grade in brief."""
         query = "SELECT row FROM students WHERE student = ? AND NOT dirty"
-        stored = self.db.execute(query, (student,)).fetchone()
-        return json.loads(stored[0]) if stored else row_of(self.grade(student))
+        return self.fetch_json(query, student) or row_of(self.grade(student))
 
     def result(self, student: str) -> Result | None:
         """Return the engine's last result, which may be of an earlier attempt or plan."""
-        row = self.db.execute("SELECT result FROM results WHERE student = ?", (student,)).fetchone()
-        return json.loads(row[0]) if row else None
+        return self.fetch_json("SELECT result FROM results WHERE student = ?", student)
 
     def submission(self, student: str) -> Files:
         """Return the files of the attempt that counts. A result's `file` is one of the keys."""
@@ -131,8 +131,8 @@ class Gradebook(Store):
         }
 
     def allowance(self, student: str) -> Allowance:
-        row = self.db.execute("SELECT allowance FROM students WHERE student = ?", (student,)).fetchone()
-        return Allowance(*json.loads(row[0])) if row and row[0] else Allowance()
+        stored = self.fetch_json("SELECT allowance FROM students WHERE student = ?", student) or []
+        return Allowance(*stored)
 
     def log(self, student: str) -> list[Event]:
         rows = self.db.execute(

@@ -11,8 +11,7 @@ from grader.gradebook.types import Grade
 
 def changes_behind(book: Gradebook, student: str) -> int:
     """Count the changes that a student's files do not show yet. Read it in one snapshot with their grade."""
-    row = book.db.execute("SELECT dirty FROM students WHERE student = ?", (student,)).fetchone()
-    return row[0] if row else 0
+    return book.fetch("SELECT dirty FROM students WHERE student = ?", student) or 0
 
 
 def note_written(book: Gradebook, grade: Grade, behind: int) -> None:

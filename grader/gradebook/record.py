@@ -122,8 +122,7 @@ def enrolled(book: Gradebook) -> list[Enrolled]:
 
 def counted_attempt(book: Gradebook, student: str) -> AttemptDetails | None:
     query = "SELECT a.details FROM students JOIN attempts a ON id = attempt WHERE student = ?"
-    row = book.db.execute(query, (student,)).fetchone()
-    return json.loads(row[0]) if row else None
+    return book.fetch_json(query, student)
 
 
 def sender_platforms(book: Gradebook) -> dict[str, str]:

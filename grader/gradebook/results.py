@@ -1,6 +1,5 @@
 """What a run writes into the gradebook: plans and results."""
 
-import json
 import re
 
 from grader.core.result import ProblemResult, Result
@@ -11,8 +10,7 @@ _FIGURE = r"!\[Figure]\(attachment:[^)]*\)"
 
 
 def stored_plan(book: Gradebook, fingerprint: str) -> bytes | None:
-    row = book.db.execute("SELECT plan FROM plans WHERE fingerprint = ?", (fingerprint,)).fetchone()
-    return row[0] if row else None
+    return book.fetch("SELECT plan FROM plans WHERE fingerprint = ?", fingerprint)
 
 
 def store_plan(book: Gradebook, fingerprint: str, plan: bytes) -> None:
@@ -33,8 +31,7 @@ def pending(book: Gradebook) -> list[str]:
 def reusable_result(book: Gradebook, student: str) -> Result | None:
     """Return a student's last result, of which the engine keeps what still holds."""
     query = "SELECT result FROM results WHERE student = ? AND fingerprint != ''"
-    row = book.db.execute(query, (student,)).fetchone()
-    return json.loads(row[0]) if row else None
+    return book.fetch_json(query, student)
 
 
 def distrust_results(book: Gradebook) -> None:
@@ -72,10 +69,9 @@ def _keep_marks(book: Gradebook, student: str, result: Result) -> None:
         "SELECT result FROM students JOIN attempts a ON id = attempt JOIN results r USING (student)"
         " WHERE student = ? AND r.digest = a.digest"
     )
-    row = book.db.execute(query, (student,)).fetchone() if with_figures else None
-    if not row:
+    if not with_figures or not (earlier := book.fetch_json(query, student)):
         return
-    for old in json.loads(row[0])["problems"]:
+    for old in earlier["problems"]:
         if (new := with_figures.get(old["name"])) and _prose(old) and _prose(old) == _prose(new):
             book.db.execute(
                 "UPDATE decisions SET basis = ? WHERE student = ? AND subject = ? AND basis = ?",

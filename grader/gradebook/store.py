@@ -96,16 +96,23 @@ class Store(ABC):
             database.check(self.db, self.path, self.format)
             self._checked = True
 
+    def fetch(self, query: str, *values: object) -> Any:
+        """Return the first column of a query's first row, or None if it has no row."""
+        row = self.db.execute(query, values).fetchone()
+        return row[0] if row else None
+
+    def fetch_json(self, query: str, *values: object) -> Any:
+        """Return what `fetch` does, decoded from JSON."""
+        return json.loads(self.fetch(query, *values) or "null")
+
     def metadata(self, key: str) -> Any:
         """Return what `set_metadata` stored, or None."""
-        row = self.db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
-        return json.loads(row[0]) if row else None
+        return self.fetch_json("SELECT value FROM facts WHERE key = ?", key)
 
     def set_metadata(self, key: str, value: object) -> bool:
         """Store something about the whole class, and say whether it changed."""
         text = to_json(value)
-        row = self.db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
-        if row and row[0] == text:
+        if self.fetch("SELECT value FROM facts WHERE key = ?", key) == text:
             return False
         self.db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (key, text))
         return True

@@ -295,4 +295,6 @@ def _heirs(old: record.Enrolled, students: dict[str, Student], owners: dict[str,
     if old.student in students:
         return []
     same = [name for name, student in students.items() if old.student in student.person["keys"]]
-    return same if len(same) == 1 else []
+    if len(same) > 1:
+        return []
+    return same

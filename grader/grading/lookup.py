@@ -37,4 +37,6 @@ class Lookup:
 
 def _nearest(text: str, names: list[str]) -> str:
     near = difflib.get_close_matches(text, names, n=1)
-    return f"Did you mean {near[0]}?" if near else "grades.csv lists them."
+    if near:
+        return f"Did you mean {near[0]}?"
+    return "grades.csv lists them."

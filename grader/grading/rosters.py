@@ -116,8 +116,9 @@ def with_first_ids(known: list[Person], listed: list[Person]) -> list[Person]:
     listed_ids, known_ids = {person["id"] for person in listed}, {person["id"] for person in known}
     old_index, new_index, people = _Index(known), _Index(listed), []
     for person in listed:
-        earlier = old_index.with_other_id(person) if person["id"] not in known_ids else None
-        if earlier and earlier["id"] not in listed_ids and new_index.with_other_id(earlier) is person:
+        earlier = old_index.with_other_id(person)
+        has_new_id = earlier and person["id"] not in known_ids and earlier["id"] not in listed_ids
+        if earlier and has_new_id and new_index.with_other_id(earlier) is person:
             person = person.copy()
             person["id"], person["keys"] = (
                 earlier["id"],

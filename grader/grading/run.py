@@ -145,8 +145,10 @@ def _require_work(book: Gradebook | None, inputs: _Inputs, download: Download, s
 
 def _private_paths(book: Gradebook, assignment: "Assignment", source: Path | None) -> list[Path]:
     """List what student code must not be able to read."""
-    downloads = [source] if source else [Path(path) for path in book.downloads() if Path(path).exists()]
-    return [assignment.folder.parent, *downloads, book.folder]
+    private = [assignment.folder.parent, book.folder]
+    if source:
+        return [*private, source]
+    return private + [Path(path) for path in book.downloads() if Path(path).exists()]
 
 
 def _require_sandbox(inputs: _Inputs, students: list[str], private: list[Path]) -> None:
@@ -309,4 +311,6 @@ def _upload_of(book: Gradebook, student: str) -> Upload:
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

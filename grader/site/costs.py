@@ -13,7 +13,9 @@ def forecast(term: StudentTerm, standing: Standing, time: str) -> list[str]:
     if standing.entry.set_aside:
         return []
     if work and not standing.would_replace(work, days):
-        rule = "Only the first attempt counts" if standing.rule == "first" else "The due time has passed"
+        rule = "The due time has passed"
+        if standing.rule == "first":
+            rule = "Only the first attempt counts"
         return [f"{rule}, so an upload now does not take the place of {_name_of(work)}."]
     sentences = _lateness(term, standing, days)
     if work and not work.is_blank:
@@ -34,7 +36,9 @@ def _lateness(term: StudentTerm, standing: Standing, days: int) -> list[str]:
 def _replacement(work: Work, days: int, subject: str) -> list[str]:
     """Warn of replacing work that is less late, or that is not in the student's own list of attempts."""
     if days > work.days_late:
-        state = f"is only {count(work.days_late, 'day')} late" if work.days_late else "is not late"
+        state = "is not late"
+        if work.days_late:
+            state = f"is only {count(work.days_late, 'day')} late"
         return [f"{subject} takes the place of {_name_of(work)}, which {state}.", "Your score may go down."]
     if not work.upload:
         return [f"{subject} takes the place of {_name_of(work)}."]
@@ -43,8 +47,9 @@ def _replacement(work: Work, days: int, subject: str) -> list[str]:
 
 def _may_count_for_a_partner(standing: Standing) -> bool:
     entry = standing.entry
-    known_to_have_uploaded = 1 if entry.partner or entry.partners_differ else 0
-    return len(entry.partners) > known_to_have_uploaded
+    if entry.partner or entry.partners_differ:  # Then one partner has an upload of their own.
+        return len(entry.partners) > 1
+    return bool(entry.partners)
 
 
 def on_receipt(term: StudentTerm, standing: Standing, upload: Upload) -> list[str]:

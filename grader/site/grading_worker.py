@@ -151,7 +151,9 @@ def _time_of_policy(course: Path | None) -> int | None:
 def _admissible(site: Site, book: Gradebook) -> list[Upload]:
     """List the checked uploads of enrolled students. Any other's would be taken for someone else's, and waits."""
     checked = uploads.to_admit(site, book.folder.name)
-    accounts = (book.metadata("accounts") or {}) if checked else {}
+    if not checked:
+        return []
+    accounts = book.metadata("accounts") or {}
     return [upload for upload in checked if upload.student in accounts][:MAX_ADMITTED]
 
 
@@ -159,7 +161,9 @@ def _take_class(site: Site, book: Gradebook, is_published: bool) -> None:
     with book.transaction():
         before = book.metadata("roster")
         clashes = enrolling.take_class(site, book)
-        gone = _enrol(book, is_published) if book.metadata("roster") != before else []
+        gone = []
+        if book.metadata("roster") != before:
+            gone = _enrol(book, is_published)
     outputs.remove_students(book, gone)
     if clashes:
         raise UsageError(

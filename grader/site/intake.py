@@ -34,7 +34,10 @@ def receive(site: Site, opened: Opened, student: str, files: Files, arrived: str
         raise UsageError("No file was chosen.")
     if not any(files.values()):
         raise UsageError(f"{next(iter(files))} is empty. Save your work, and choose the file again.")
-    filename, content = next(iter(files.items())) if len(files) == 1 else (f"{opened.name}.zip", _zip(files))
+    if len(files) == 1:
+        filename, content = next(iter(files.items()))
+    else:
+        filename, content = (f"{opened.name}.zip", _zip(files))
     unpacked = unpack(entries_of(filename, content))
     if unpacked.refusal:
         raise UsageError(unpacked.refusal)

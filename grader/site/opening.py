@@ -39,7 +39,9 @@ def open_site(term: Path) -> Site:
 def course_of(site: Site) -> Path | None:
     """Return the course of the last `grader open`."""
     relative = site.metadata("course")
-    return (site.folder.resolve() / relative).resolve() if relative else None
+    if relative:
+        return (site.folder.resolve() / relative).resolve()
+    return None
 
 
 def open_assignment(term: Path, assignment: Assignment, at: str | None) -> list[str]:
@@ -87,7 +89,9 @@ def _prepare_gradebook(site: Site, assignment: Assignment, earlier: Opened | Non
     elif earlier and not out.exists() and (kept := sorted((site.folder / REMOVED).glob(f"*/{name}"))):
         kept[-1].rename(out)
     folder.is_begun(out, None)
-    notes = enrolling.enrol_class(site, name, earlier) if not earlier or earlier.removed else []
+    notes = []
+    if not earlier or earlier.removed:
+        notes = enrolling.enrol_class(site, name, earlier)
     with folder.sole_use(out, name) as book, book.transaction():
         if clashes := enrolling.take_class(site, book):
             raise UsageError(
@@ -115,7 +119,10 @@ def close(term: Path, name: str, undo: bool = False) -> list[str]:
     """End hand-in without showing any feedback, or with `undo` allow it again."""
     with _existing_site(term) as site:
         opened = _visible(site, name)
-        assignments.set_time(site, name, "closed", None if undo else opened.closed or now())
+        if undo:
+            assignments.set_time(site, name, "closed", None)
+        elif not opened.closed:
+            assignments.set_time(site, name, "closed", now())
         if undo and opened.published:
             lines = [f"{name} is published, so hand-in stays closed until `grader publish --withdraw`."]
         elif undo:
@@ -227,4 +234,6 @@ def _opening_time(assignment: Assignment, at: str | None) -> str:
 def _in_course_zone(assignment: Assignment, time: datetime) -> datetime:
     """Convert a time to the zone of the due time or, with none, to this machine's."""
     policy = assignment.late_policy
-    return in_zone(time, due_time(policy, None).tzinfo) if policy else time.astimezone()
+    if policy:
+        return in_zone(time, due_time(policy, None).tzinfo)
+    return time.astimezone()

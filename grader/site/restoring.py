@@ -46,9 +46,11 @@ def back_up_term(term: Path, out: Path) -> list[str]:
         )
     folders = graded_in(term)
     with ExitStack() as stack:
-        store = stack.enter_context(TermStore(term)) if TermStore.is_in(term) else None
-        for name in store.assignments() if store else ():
-            folder_of(term, name)
+        store = None
+        if TermStore.is_in(term):
+            store = stack.enter_context(TermStore(term))
+            for name in store.assignments():
+                folder_of(term, name)
         partial = stack.enter_context(whole(out))
         partial.touch(mode=PRIVATE_FILE)
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=out.parent)))
@@ -113,12 +115,14 @@ def _is_zip(path: Path | None) -> bool:
 
 
 def _restore_term(term: Path, backup: Path | None) -> list[str]:
-    if backup and _is_zip(backup):
-        with _site_stopped(term), _unpacked(backup, term) as copies:
-            lines = [f"Went back to {backup}.", *_restore_copies(term, copies)]
-    else:
-        with _site_stopped(term):
-            lines = _restore_store(term, backups.choose(term, TERM, backup)) if backup else _repair(term)
+    with _site_stopped(term):
+        if backup is None:
+            lines = _repair(term)
+        elif _is_zip(backup):
+            with _unpacked(backup, term) as copies:
+                lines = [f"Went back to {backup}.", *_restore_copies(term, copies)]
+        else:
+            lines = [f"Went back to {backup}.", *_restore_store(term, backups.choose(term, TERM, backup))]
     return lines + _catch_up(graded_in(term))
 
 
@@ -253,8 +257,7 @@ def _lost_from(old: sqlite3.Connection, site: Site) -> list[str]:
 
 def _catch_up(folders: list[Path]) -> list[str]:
     """Bring the site and the totals into step with restored gradebooks."""
-    term = term_of(folders[0]) if folders else None
-    if not term:
+    if not folders or not (term := term_of(folders[0])):
         return []
     reopened = []
     try:

@@ -121,7 +121,9 @@ def standing_of(
     attempts = uploads.of_student(site, member.id, book.folder.name)
     with book.snapshot():
         outline = book.outline()
-        student = books.student_for(book, member.id) if opened else books.student_with_key(book, member.keys)
+        student = books.student_for(book, member.id)
+        if not opened:  # Nobody was enrolled in it by the site.
+            student = books.student_with_key(book, member.keys)
         entry = books.entry_of(book, student)
         standing = Standing(opened, outline, entry, book.metadata("attempt_rule") or "latest", attempts)
         standing.can_hand_in = bool(opened and not opened.is_closed)

@@ -17,8 +17,9 @@ from grader.term.store import TermStore
 
 def term_of(folder: Path) -> Path | None:
     """Return the term that an assignment's folder is in, if `grader term` or the site has made it one."""
-    parent = folder.resolve().parent if folder.name in ("", "..") else folder.parent
-    return parent if TermStore.is_in(parent) else None
+    if folder.name in ("", ".."):  # Such a path does not show its parent.
+        folder = folder.resolve()
+    return folder.parent if TermStore.is_in(folder.parent) else None
 
 
 def follow(folder: Path, course: Path | None = None) -> list[str]:

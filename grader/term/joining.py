@@ -298,4 +298,6 @@ def _kind(key: str) -> str:
 
 def _fold(key: str) -> str:
     """Return an id as it is after a spreadsheet has dropped its zeros."""
-    return key.lstrip("0") if key.isdigit() else key.strip().casefold()
+    if key.isdigit():
+        return key.lstrip("0")
+    return key.strip().casefold()

@@ -41,8 +41,8 @@ class TermOutcome(NamedTuple):
         return [
             f"{count(len(self.columns), 'assignment')}: {names}.",
             f"{count(len(self.totals), 'student')}: {tally}.",
-            *([] if self.source.note else [self.source.summary()]),
-            *self.notes,
+            self.source.note or self.source.summary(),
+            *(note for note in self.notes if note != self.source.note),
             *section("Scores that moved", self.moved, len(self.moved)),
             *_concerns(self.totals),
             "",
@@ -136,7 +136,9 @@ def _weight_notes(names: list[str], weights: dict[str, float], source: PolicySou
 
 
 def _policy_notes(folders: list[Graded], source: PolicySource) -> list[str]:
-    notes = [source.note] if source.note else []
+    notes = []
+    if source.note:
+        notes.append(source.note)
     undated = [graded.name for graded in folders if not graded.outline["policy"]]
     if undated and (source.policy.slip_days or source.policy.accommodations):
         notes.append(f"With no late policy, so nothing is late there: {', '.join(undated)}.")

@@ -74,7 +74,9 @@ class Total(NamedTuple):
         if self.status in SET_ASIDE:
             return self.status
         is_unsure = any(flag.kind == "provisional" or RULES[flag.kind].holds for flag in self.flags)
-        return "provisional" if self.status in UNFINISHED or is_unsure else "final"
+        if self.status in UNFINISHED or is_unsure:
+            return "provisional"
+        return "final"
 
 
 def total_of(member: TermStudent, columns: list[TermColumn], drop_lowest: int, now: datetime) -> Total:
@@ -176,7 +178,9 @@ def _doubts(cell: TermCell, member: TermStudent, lowest: list[str], now: datetim
 def row_of_total(total: Total) -> Row:
     """Return a total in the form of a grade, in which it is exported."""
     member = total.member
-    score = None if total.percent is None or total.status == "missing" else round(total.percent, 2)
+    score = None
+    if total.percent is not None and total.status != "missing":
+        score = round(total.percent, 2)
     return Row(
         student=member.student,
         name=member.name,

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
-from grader.core.errors import UsageError
 
+from grader.errors import UsageError
 from grader.gradebook import published
 from grader.site.tables import Site
 from grader.term.run import total_term

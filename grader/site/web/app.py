@@ -96,14 +96,19 @@ def _admit() -> None:
     if request.blueprint != auth.name:
         _identify(is_program)
     if request.endpoint in UPLOADS:
-        request.max_content_length = visit.options().most_bytes + (0 if is_program else FORM_ROOM)
+        request.max_content_length = (
+            visit.options().most_bytes + FORM_ROOM
+        )  # `receive` checks the files exactly.
     # The marking pages send JSON, which they guard themselves.
     if request.method == "POST" and not is_program and "staff.marking" not in request.blueprints:
         current_app.extensions["csrf"].protect()
 
 
 def _identify(is_program: bool) -> None:
-    g.member = visit.by_link((request.view_args or {})["secret"]) if is_program else visit.signed_in()
+    if is_program:
+        g.member = visit.by_link((request.view_args or {})["secret"])
+    else:
+        g.member = visit.signed_in()
     if g.member.staff != (staff.name in request.blueprints):
         raise Forbidden("This is for students." if g.member.staff else "This is for the staff.")
 
@@ -135,7 +140,10 @@ def _close_store(error: BaseException | None) -> None:
 
 def _refuse(error: Exception) -> Response:
     """Turn any error into a page, or into JSON for a program."""
-    status, message = _explain_refusal(error) if isinstance(error, HTTPException) else _explain_fault(error)
+    if isinstance(error, HTTPException):
+        status, message = _explain_refusal(error)
+    else:
+        status, message = _explain_fault(error)
     if request.endpoint in UPLOADS and status != 500:
         message += " Nothing was handed in, and any earlier attempt stands."
     if request.endpoint == "student.hand_in" and _can_show_the_form(status):
@@ -188,7 +196,9 @@ def _explain_fault(error: Exception) -> tuple[int, str]:
     if not isinstance(error, GraderError | OSError | MemoryError):
         log(f"{request.endpoint}: {''.join(traceback.format_exception(error))}")
         return 500, "The site has a fault. Try again, and tell the staff."
-    cause = "The site has run out of memory" if isinstance(error, MemoryError) else str(error).rstrip(".")
+    cause = str(error).rstrip(".")
+    if isinstance(error, MemoryError):
+        cause = "The site has run out of memory"
     log(f"{request.endpoint}: {cause}.")
     if "member" in g and g.member.staff:
         return 503, f"That could not be done: {cause}."

@@ -20,7 +20,9 @@ program = Blueprint("program", __name__, url_prefix="/in/<secret>/<name>")
 def forecast(secret: str, name: str) -> dict[str, Any]:
     """Say whether an upload would be taken now, and what it would cost."""
     standing = visit.standing_in(name)
-    warnings = costs.forecast(visit.term(), standing, visit.arrived()) if standing.can_hand_in else []
+    warnings = []
+    if standing.can_hand_in:
+        warnings = costs.forecast(visit.term(), standing, visit.arrived())
     return {"can_hand_in": standing.can_hand_in, "warnings": warnings}
 
 

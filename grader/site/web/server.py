@@ -75,7 +75,9 @@ def serve(
         site.check()
         term, private = term.resolve(), _private_folders(site, course)
         require_sandbox(private)
-        url = site_address(options.url) if options.url else site.metadata("url") or ""
+        url = site.metadata("url") or ""
+        if options.url:
+            url = site_address(options.url)
         server = _listen(create_app(term, options._replace(url=url)), host, port, url, options.most_bytes)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         stack.enter_context(workers(term, private, jobs or min(os.cpu_count() or 1, MAX_JOBS), scheduler))

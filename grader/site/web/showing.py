@@ -34,7 +34,9 @@ def when(time: str | datetime, policy: LatePolicy | None = None, seconds: bool =
 def _in_course_zone(time: str | datetime, policy: LatePolicy | None) -> datetime:
     if isinstance(time, str):
         time = datetime.fromisoformat(time)
-    return due_time(policy, time.isoformat()) if policy else time.astimezone()
+    if policy:
+        return due_time(policy, time.isoformat())
+    return time.astimezone()
 
 
 def _format(time: datetime, seconds: bool = False) -> str:
@@ -55,7 +57,9 @@ def until(time: datetime) -> str:
 def size(many: int) -> str:
     if many < 1024:
         return count(many, "byte")
-    return f"{many / 1024:.0f} kB" if many < 1 << 20 else f"{many / (1 << 20):.1f} MB"
+    if many < 1 << 20:
+        return f"{many / 1024:.0f} kB"
+    return f"{many / (1 << 20):.1f} MB"
 
 
 def state_of(standing: Standing) -> tuple[str, str]:
@@ -67,7 +71,9 @@ def state_of(standing: Standing) -> tuple[str, str]:
         return "wait", "Feedback is ready"
     if work is None:
         is_overdue = standing.due and not until(standing.due)
-        return ("bad", "Overdue") if is_overdue else ("idle", "Not handed in")
+        if is_overdue:
+            return ("bad", "Overdue")
+        return ("idle", "Not handed in")
     if work.is_blank:
         return "bad", "No work was found"
     if work.days_late:

@@ -85,4 +85,6 @@ def _signed_on() -> str:
         return ""
     peer = ipaddress.ip_address(request.remote_addr)
     peer = getattr(peer, "ipv4_mapped", None) or peer
-    return request.headers.get(header, "") if any(peer in ipaddress.ip_network(p) for p in proxies) else ""
+    if any(peer in ipaddress.ip_network(p) for p in proxies):
+        return request.headers.get(header, "")
+    return ""
