@@ -5,10 +5,13 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
+import workshop
 
 from grader import TiesInAnyOrder
+from grader.author.planning import build_plan
 from grader.core import wire
 from grader.core.values.base import Keep
+from grader.engine import Engine
 from grader.judge.base import Question
 from grader.sandbox.guest.values import to_data
 
@@ -68,3 +71,19 @@ def test_an_answer_of_another_form_fails(kind, junk):
 def test_a_sort_key_that_does_not_fit_is_refused(by, answer):
     with pytest.raises(ValueError, match="TiesInAnyOrder"):
         TiesInAnyOrder(by).expect(sent(answer))
+
+
+def test_the_manuals_example(tmp_path):
+    files = workshop.files_in("judges.md", tail=", of another assignment")
+    settings = "title: Ties\nseed: the-secret-seed\npoints: 1\n"
+    assignment = workshop.assignment(
+        tmp_path, settings=settings, reference=files["reference.py"], checks=files["checks.py"]
+    )
+    answer = "def word_counts(words): return sorted({{(w, words.count(w)) for w in words}}, key=lambda p: {})"
+    orders = ["(-p[1], p[0])", "(-p[1], -ord(p[0][0]))", "p[1]"]
+    with Engine(build_plan(assignment)) as engine:
+        assert [engine.grade(workshop.as_files(answer.format(order)))["score"] for order in orders] == [
+            1,
+            1,
+            0,
+        ]
