@@ -34,10 +34,15 @@ _WRONG_STATE = (
 )
 
 
-def judge_objects(seen: "Observation", run: Callable[[CaseInput], "Observation"] | None) -> "Observation":
-    """Return the observation that counts for a trial with a `state`. `run` makes and judges a second call."""
+def judge_objects(
+    seen: "Observation", run: Callable[[CaseInput], "Observation"] | None, faulty_members: set[str]
+) -> "Observation":
+    """Return the observation that counts for a trial with a `state`.
+
+    `run` makes and judges a second call. What the `faulty_members` show there cannot undo a right first call.
+    """
     assert seen.trial.state
-    judge = _StateJudge(seen, seen.trial.state)
+    judge = _StateJudge(seen, seen.trial.state, faulty_members)
     replay = seen.trial.state["replay"]
     if run is None or replay is None or not judge.needs_second_call():
         return judge.first
@@ -53,7 +58,8 @@ def _replayed(trial: CaseInput, replay: Inspection) -> CaseInput:
 class _StateJudge:
     """Judges the objects of one trial."""
 
-    def __init__(self, seen: "Observation", check: StateCheck) -> None:
+    def __init__(self, seen: "Observation", check: StateCheck, faulty_members: set[str]) -> None:
+        self._faulty_members = faulty_members
         self._check, self._layout = check, seen.reply.layout
         self._probes = {probe["label"]: probe for probe in (check["replay"] or {}).get("probes", [])}
         self._recipes = seen.trial.options.get("objects", {})
@@ -131,6 +137,8 @@ class _StateJudge:
             left_out = self._probes_through_procedures()
         elif self._has_own_layout:
             left_out = self._probes_of_faulty_members(wrong_before)
+        if self._is_proof:
+            left_out = left_out | self._probes_of(self._faulty_members)
         lacks_attributes = self._check["attributes"].keys() - self._attributes.keys()
         if lacks_attributes or (self._has_own_layout and not self._is_constructor):
             left_out = left_out | {
@@ -155,9 +163,12 @@ class _StateJudge:
         faulty = {self._probes[label]["call"]["member"] for label in wrong_before}
         if len(faulty) > 1 and self._helped_to_build():  # more likely, this method built the object wrongly
             return set()
-        left_out = {label for label, probe in self._probes.items() if probe["call"]["member"] in faulty}
+        left_out = self._probes_of(faulty)
         working = self._check["after"].keys() - left_out
         return left_out if self._check["is_query"] or any(map(self._shows_the_change, working)) else set()
+
+    def _probes_of(self, members: set[str]) -> set[str]:
+        return {label for label, probe in self._probes.items() if probe["call"]["member"] in members}
 
     def _shows_the_change(self, label: str) -> bool:
         before, after = self._check["before"], self._check["after"]

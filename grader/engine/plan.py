@@ -141,6 +141,12 @@ class ProblemPlan:
     def traits(self) -> Kind:
         return KINDS[self.kind]
 
+    @property
+    def replays(self) -> list[Inspection]:
+        """The second calls that its cases may make, in which the student's other methods run too."""
+        states = [trial.state for case in self.cases for trial in case.trials if trial.state]
+        return [state["replay"] for state in states if state["replay"]]
+
     def hints_of(self, cases: list[Case]) -> dict[str, str]:
         """A hint that none of these cases can give would only be a list of traps."""
         shown = {name for case in cases for trial in case.trials for name in trial.mistakes}

@@ -83,6 +83,7 @@ class ProblemRun:
     timeouts: int = 0
     crashes: int = 0
     patience: float = math.inf  # seconds that failed properties may take before the rest is left out
+    faulty_members: set[str] = field(default_factory=set)  # of its class, which fail their own problems
     _may_replay = True  # until a call on replayed objects has run out of time
 
     def run(self, public: bool) -> "ProblemRun":
@@ -142,7 +143,7 @@ class ProblemRun:
             if seen.trial.state and seen.case.public == public:
                 may_replay = self._may_replay and not self._given_up()
                 self.observations[index] = judge_objects(
-                    seen, partial(run, seen.case) if may_replay else None
+                    seen, partial(run, seen.case) if may_replay else None, self.faulty_members
                 )
 
     def requests(self, public: bool) -> list[Request]:

@@ -26,12 +26,13 @@ class EarlierResults:
 
         It rests on its own checks and code and, through carry-forward, on those of the problems that it calls.
         Where the working folder held anything of the student's, any code may have read it, so it rests on every file.
+        So does a method that may be judged through the student's other methods.
         """
         names = self._dependencies.with_callees([problem.name])
         checks = [other.fingerprint for other in self._plan.problems if other.name in names]
         reference = b"".join(self._plan.reference.values()) if len(names) > 1 else b""
         work = self._dependencies.self_contained_work(names)
-        if not work or self._session.used_folder:
+        if not work or self._session.used_folder or problem.replays:
             work = self._files
         return f"{sha256(' '.join([*checks, work]).encode() + reference, 16)}-{self._files}"
 

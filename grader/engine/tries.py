@@ -40,6 +40,9 @@ class Try:
     )  # by problem; none runs what it plainly needs
     stand_ins: list[str] = field(default_factory=list)  # the earlier problems that the reference answers
     budget: Budget | None = None
+    faulty_members: set[str] = field(
+        default_factory=set
+    )  # what these show of an object is not held against it
 
     @property
     def statements(self) -> list[int] | None:
@@ -73,6 +76,7 @@ class SecondTries:
         yield from self._from_the_top(self._failing(problems))
         yield from self._other_readings(problems, "another_order")
         yield from self._other_readings(problems, "before_later_work")
+        yield from self._without_faulty_probes(self._failing(problems))
         if self._plan.reference:
             yield from self._carried_forward(problems)
         # Last, since it grades with a definition that the student has replaced.
@@ -124,6 +128,15 @@ class SecondTries:
                 if reading["kind"] == kind and self._failing([problem]):
                     yield Try([problem], {problem.name: reading}, budget=self._budget)
 
+    def _without_faulty_probes(self, problems: list[ProblemPlan]) -> Iterator[Try]:
+        """Yield a try for each method whose object was looked at through a member that fails its own problem."""
+        for problem in problems:
+            others = {name: result for name, result in self._results.items() if name != problem.name}
+            faulty = {name.partition(".")[2] for name, result in others.items() if _is_faulty(result)}
+            probed = {probe["call"]["member"] for replay in problem.replays for probe in replay["probes"]}
+            if faulty & probed and self._results[problem.name]["outcome"] == "wrong":
+                yield Try([problem], faulty_members=faulty & probed)
+
     def _carried_forward(self, problems: list[ProblemPlan]) -> Iterator[Try]:
         budget = budget_for(self._runner.seconds)
         faulty = {name for name, result in self._results.items() if _is_faulty(result)}
@@ -159,6 +172,7 @@ class SecondTries:
     def _prepare(self, problem: ProblemPlan, session: Session, second: Try) -> ProblemRun:
         reading = second.readings.get(problem.name)
         run = self._runner.prepare(problem, session, reading["code"] if reading else None)
+        run.faulty_members = second.faulty_members
         was_slow = self._results[problem.name]["outcome"] == "timeout"
         if not second.stand_ins:
             run.patience = self._runner.seconds  # or a slow wrong answer would cost as much in each try

@@ -81,6 +81,23 @@ def test_a_fault_that_a_user_could_see_costs_its_problem(grade, name, number):
     assert lost(grade(name, code)) == set(costs.split()), code
 
 
+def test_a_stale_cache_is_charged_to_the_method_that_fails_its_own_cases(grade):
+    stale = FAMILIES["sample"].others["a lazy cache"].replace('vars(self).pop("_centre", None)', "pass")
+    assert lost(grade("sample", stale)) == {"extend"}
+    assert lost(
+        grade("sample", stale.replace("abs(x - self._centre)", "abs(x - self._centre) * (x < 5)"))
+    ) == {"distance"}
+
+
+def test_a_pass_that_rests_on_another_method_is_not_reused_once_that_changes(plan):
+    right = IMPORTS + FAMILIES["tin"].others["room left"]
+    changed = as_files(right.replace("self.left -= n", "self.left -= 2 * n"))
+    with Engine(plan) as engine:
+        earlier = engine.grade(as_files(right), only=["Tin.size"])
+        assert lost(earlier) == set()
+        assert lost(engine.grade(changed, only=["Tin.size"], previous=earlier)) == {"size"}
+
+
 def test_a_report_shows_an_object_as_its_user_sees_it(grade):
     result = grade("stack", FAMILIES["stack"].reference.replace("self._items.pop()", "self._items[-1]"))
     evidence = problem(result, "Stack.pop")["cases"][0]["evidence"]
