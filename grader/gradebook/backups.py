@@ -90,3 +90,13 @@ def files_of(path: Path) -> list[Path]:
 def stamp() -> str:
     """Return the time as a part of a file's name, which sorts in order."""
     return f"{datetime.now(timezone.utc):%Y%m%dT%H%M%S.%fZ}"
+
+
+def lost_rows(store: Store, replaced: Path, query: str) -> list[tuple[str, ...]]:
+    """Return the rows that a query gives in a database that was replaced, and does not give in `store`.
+
+    It raises sqlite3.Error if the replaced database cannot be read.
+    """
+    kept = {tuple(row) for row in store.db.execute(query)}
+    with closing(database.open_as_it_is(replaced)) as db:
+        return [row for row in db.execute(query) if row not in kept]

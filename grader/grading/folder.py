@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from grader.core.terminal import who
 from grader.errors import UsageError
-from grader.gradebook import Gradebook, backups, database, record
+from grader.gradebook import Gradebook, backups, history, record
 from grader.gradebook.schema import BACKUPS, FILE_NAME, GRADEBOOK
 from grader.grading import outputs
 from grader.grading.summary import section
@@ -90,22 +90,20 @@ def put_back(out: Path, backup: Path) -> list[str]:
 
 def _lost_decisions(old_path: Path, book: Gradebook, names: dict[str, str]) -> list[str]:
     """Describe what staff decided in the old gradebook and not in this one, as far as the old can be read."""
-    query = "SELECT student, kind, subject, value, reason, author, at FROM decisions ORDER BY id"
-    kept = {tuple(row) for row in book.db.execute(query)}
     try:
-        with closing(database.open_as_it_is(old_path)) as old:
-            lost = [row for row in old.execute(query) if row not in kept]
+        lost = history.lost_decisions(book, old_path)
     except sqlite3.Error:
         return [
             "Not known, since the old gradebook cannot be read. Its reports show its marks and extensions."
         ]
     latest = {}
-    for student, kind, subject, value, reason, author, _ in lost:
-        what = " ".join(filter(None, [kind, subject, _describe_value(kind, value)]))
-        why = f" ({reason})" if reason else ""
-        latest[student, kind, subject] = (
-            f"{names.get(student) or student or 'Everyone'}: {what}, by {author}{why}"
-        )
+    for event in lost:
+        student, kind, subject = event["student"], event["kind"], event["subject"]
+        what = " ".join(filter(None, [kind, subject, _describe_value(kind, event["value"])]))
+        line = f"{names.get(student) or student or 'Everyone'}: {what}, by {event['by']}"
+        if event["reason"]:
+            line += f" ({event['reason']})"
+        latest[student, kind, subject] = line
     return list(latest.values())
 
 

@@ -37,7 +37,7 @@ def marking_blueprint(open_workspace: Callable[[str], Workspace]) -> Blueprint:
         _refuse_other_sites()
         g.marking_book = Gradebook(g.marking_workspace.folder)
         # A mark that the page calls saved must outlive a power cut.
-        g.marking_book.db.execute("PRAGMA synchronous = FULL")
+        g.marking_book.make_durable()
 
     blueprint.url_value_preprocessor(_take_workspace_key)
     blueprint.url_defaults(_add_workspace_key)

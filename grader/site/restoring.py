@@ -5,7 +5,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -224,9 +224,8 @@ def _restore_store(term: Path, backup: Path) -> list[str]:
 def _compare_with_old(site: Site, aside: Path) -> list[str]:
     lines = [f"The {TERM.file_name} that was there, if any, is now in {aside}."]
     try:
-        with closing(database.open_as_it_is(aside / TERM.file_name)) as old:
-            people.copy_access(old, site)
-            lost = _lost_from(old, site)
+        people.copy_access(aside / TERM.file_name, site)
+        lost = site.lost_since(aside / TERM.file_name)
     except sqlite3.Error:
         return [
             *lines,
@@ -234,25 +233,6 @@ def _compare_with_old(site: Site, aside: Path) -> list[str]:
             " removed someone since then, do that again with `grader links`.",
         ]
     return lines + section("Not in the backup", lost, len(lost))
-
-
-_LISTED_IF_LOST = (
-    "SELECT assignment || ', ' || student || ': attempt ' || number || ', of ' || received FROM uploads",
-    "SELECT assignment || ', ' || student || ': regrade request on ' || problem || ', of ' || asked FROM regrades",
-    "SELECT assignment || ', ' || student || ': reply on ' || problem || ', of ' || answered FROM regrades"
-    " WHERE answered NOTNULL",
-    "SELECT name || ': its publishing' FROM assignments WHERE published NOTNULL",
-    "SELECT name || ': its closing' FROM assignments WHERE closed NOTNULL",
-    "SELECT id || ': their place on the site, and their link' FROM people",
-)
-
-
-def _lost_from(old: sqlite3.Connection, site: Site) -> list[str]:
-    lost = []
-    for query in _LISTED_IF_LOST:
-        kept = {row[0] for row in site.db.execute(query)}
-        lost += [row[0] for row in old.execute(query) if row[0] not in kept]
-    return lost
 
 
 def _catch_up(folders: list[Path]) -> list[str]:

@@ -3,9 +3,12 @@
 import json
 import secrets
 import sqlite3
+from contextlib import closing
+from pathlib import Path
 from typing import NamedTuple
 
 from grader.core.hashing import sha256
+from grader.gradebook import database
 from grader.gradebook.store import now, to_json
 from grader.site.tables.store import Site
 
@@ -81,9 +84,10 @@ def new_secret(site: Site, member: Member) -> str:
     return secret
 
 
-def copy_access(source: sqlite3.Connection, site: Site) -> None:
+def copy_access(newer: Path, site: Site) -> None:
     """Take each person's link from a newer store, so that restoring a backup lets nobody back in."""
-    access = source.execute("SELECT link, removed, staff, id FROM people").fetchall()
+    with closing(database.open_as_it_is(newer)) as db:
+        access = db.execute("SELECT link, removed, staff, id FROM people").fetchall()
     with site.transaction():
         site.db.executemany("UPDATE people SET link = ?, removed = ? WHERE staff = ? AND id = ?", access)
         site.note_change()
