@@ -98,6 +98,10 @@ NBGRADER_ROWS = {
         "assert word == 'yes'",
         "class Word(str):\n    def __eq__(self, other):\n        return self.lower() == other.lower()\nword = Word('YES')",
     ),
+    "an_endless_sequence": Row(
+        "import itertools\nclass Evens:\n    __iter__ = lambda self: itertools.count(0, 2)",
+        "assert 4 in Evens()",
+    ),
     "an_enum_as_a_key": Row(
         "import enum\nSuit = enum.Enum('Suit', 'A B')\ncount = {Suit.A: 1}",
         "assert Suit.A in count",

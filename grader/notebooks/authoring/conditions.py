@@ -87,12 +87,10 @@ class Split:
         name = self.constants.scope.origin(node.func)
         if not name:
             return self._is_reducing_method(node)
-        if any(isinstance(a, ast.Starred) for a in node.args) or not all(k.arg for k in node.keywords):
+        if not node.args or _unpacks_arguments(node):
             return False
         if _REDUCTION.fullmatch(name):
-            return (
-                bool(node.args) and self.is_comparison(node.args[0]) and self._has_constant_options(node, 1)
-            )
+            return self.is_comparison(node.args[0]) and self._has_constant_options(node, 1)
         if "almost" in name and not self._has_constant_options(node, 2):
             return False
         return len(node.args) >= 2 and bool(_PREDICATE.fullmatch(name) or ASSERTION.fullmatch(name))
@@ -107,6 +105,11 @@ class Split:
         """Return whether all but the first arguments are constants. A vast number of digits would stall the judge."""
         options = [*node.args[count:], *(k.value for k in node.keywords if k.arg not in ("msg", "err_msg"))]
         return all(map(self.constants.value_of, options))
+
+
+def _unpacks_arguments(call: ast.Call) -> bool:
+    has_star = any(isinstance(argument, ast.Starred) for argument in call.args)
+    return has_star or not all(keyword.arg for keyword in call.keywords)
 
 
 def single_expected_value(condition: ast.expr, split: Split) -> ast.expr | None:

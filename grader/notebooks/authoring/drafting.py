@@ -176,11 +176,7 @@ class _NotebookPlanner:
             messages={
                 own.name: TestMessages(failure=own.failure, success=own.success) for own in tests.tests
             },
-            functions={
-                name: [parameter.arg for parameter in node.args.args]
-                for name in names
-                if isinstance(node := self._answers[name], ast.FunctionDef)
-            },
+            functions=self._parameters_of(names),
         )
         return ProblemPlan(
             name=tests.name,
@@ -192,6 +188,14 @@ class _NotebookPlanner:
             cases=[self._case(tests, test, number) for number, test in enumerate(tests.tests, 1)],
             details=dict(details),
         )
+
+    def _parameters_of(self, names: list[str]) -> dict[str, list[str]]:
+        """Return the parameters of each of these answers that is a function."""
+        found = {}
+        for name in names:
+            if isinstance(node := self._answers[name], ast.FunctionDef):
+                found[name] = [parameter.arg for parameter in node.args.args]
+        return found
 
     def _case(self, tests: Tests, test: Test, number: int) -> Case:
         key = tests.name, test.name

@@ -1,4 +1,4 @@
-"""An assignment's own notebooks: handout/ has them as students get them, and reference/ with the answers in."""
+"""Reads an imported assignment's folders: handout/ has its notebooks as students get them, and reference/ solved."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,11 +9,12 @@ from grader.loader.cells import Unreadable, read_whole_notebook
 from grader.notebooks.guest.matching import Given, label_of
 
 HANDOUT, REFERENCE, ALTERNATIVES = "handout", "reference", "alternatives"
-SUPPLIED, PRIVATE = "supplied", "private"  # both lie beside the work in grading, and students get the first
+SUPPLIED, PRIVATE = "supplied", "private"  # students get the files of the first, and not of the second
 MARK = "grader"  # the key in a cell's metadata that holds its role and name
 
 
 def files_in(folder: Path, is_wanted: Callable[[str], bool] = bool) -> Files:
+    """Return the files below a folder by their paths in it, without hidden files and Python's caches."""
     paths = (path for path in sorted(folder.rglob("*")) if path.is_file())
     found = {path.relative_to(folder).as_posix(): path for path in paths}
     return {
@@ -24,6 +25,7 @@ def files_in(folder: Path, is_wanted: Callable[[str], bool] = bool) -> Files:
 
 
 def labelled_cells(path: Path) -> list[Given]:
+    """Return the cells of one of the assignment's notebooks, each with its role."""
     if not path.is_file():
         raise UsageError(f"{path} is missing: each notebook is in both {HANDOUT}/ and {REFERENCE}/.")
     try:

@@ -40,20 +40,26 @@ def find_readers(engine: Engine, names: list[str]) -> Readers:
 def keep_from_students(draft: Draft, readers: Readers) -> None:
     """Take the files that are no input out of the working folder, and lend each to the steps that read it."""
     plan = draft.plan
-    hidden = [name for name, sources in readers.items() if not _is_input(name, sources, plan)]
+    hidden = {name: sources for name, sources in readers.items() if not _is_input(name, sources, plan)}
     contents: Files = {name: plan.data.pop(name) for name in hidden}
-    opened = [name for name in hidden if readers[name]]
     for trial in plan_trials(plan):
         step = Step.from_options(trial.options)
         for source in step.sources:
-            needed = {name for name in hidden if source in readers[name] or _names_file(source, name)}
-            # A helper may read a file once and keep it, and the student's run may reach another call first.
-            if not draft.helpers.isdisjoint(re.findall(r"\w+", source)):
-                needed.update(opened)
-            if needed:
-                step.files[source] = sorted(needed)
-                plan.private |= {name: contents[name] for name in step.files[source]}
+            if needed := _files_for(source, hidden, draft.helpers):
+                step.files[source] = needed
+                plan.private |= {name: contents[name] for name in needed}
         trial.options = step.as_options()
+
+
+def _files_for(source: str, readers: Readers, helpers: set[str]) -> list[str]:
+    """Return the files that one piece of a test may read."""
+    # A helper may read a file once and keep it, and a student's run may reach another call of it first.
+    uses_helper = not helpers.isdisjoint(re.findall(r"\w+", source))
+    return [
+        name
+        for name, sources in readers.items()
+        if source in sources or _names_file(source, name) or (uses_helper and sources)
+    ]
 
 
 def _is_input(name: str, sources: set[str], plan: Plan) -> bool:

@@ -1,4 +1,4 @@
-"""The author's vocabulary: the tests at one place in a notebook, and their known mistakes."""
+"""What an imported assignment's checks.py declares: the tests of each problem, and its known mistakes."""
 
 import importlib
 import inspect
@@ -50,7 +50,7 @@ class Tests:
         _declared.problems.append(self)
 
     def public(self, name: str, code: str, points: float = 0, **details: str | bool) -> None:
-        """Assertions or a doctest, whose values students see.
+        """Add a test, of assertions or a doctest, whose values students see.
 
         `title` names it for them, and `failure` and `success` are messages. With `partial=True`, the value of
         its last line is the points that it earns.
@@ -58,11 +58,11 @@ class Tests:
         self._add(Test(name, code, True, points, where=_caller(), **details))  # type: ignore[arg-type]
 
     def hidden(self, name: str, code: str, points: float = 0, **details: str | bool) -> None:
-        """The same, but students see only its title and the kind of failure."""
+        """Add a test as `public` does, of which students see only the title and the kind of failure."""
         self._add(Test(name, code, False, points, where=_caller(), **details))  # type: ignore[arg-type]
 
     def mistake(self, name: str, hint: str, code: str) -> None:
-        """`code` is a wrong answer as a student would write it. It is run in the reference, just above the tests."""
+        """Add a known wrong answer and its hint. The code is run in the reference, just above the tests."""
         if name in self.mistakes:
             raise ValueError(f"{self.name} has two mistakes named {name}")
         self.mistakes[name] = Mistake(" ".join(hint.split()), textwrap.dedent(code), _caller())
@@ -86,6 +86,7 @@ _declared = Declared([])
 
 
 def load_tests(assignment: Assignment) -> Declared:
+    """Run the assignment's checks, and return what they declare."""
     if not (modules := assignment.check_modules()):
         raise UsageError(f"{assignment.folder / 'checks.py'} is missing: every assignment needs it.")
     _declared.problems = []
@@ -95,5 +96,6 @@ def load_tests(assignment: Assignment) -> Declared:
 
 
 def _caller() -> str:
+    """Return the place in checks.py from which the caller of this was called."""
     frame = inspect.stack(0)[2]
     return f"{frame.filename}, line {frame.lineno}"

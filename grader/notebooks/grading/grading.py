@@ -168,12 +168,7 @@ class _Grading:
         again = walk.through(above, public_only=True)
         self.first.failures |= walk.failures
         for name in unexplained:
-            run, public = self.best[name].run, again[name]
-            if _failed_public_tests(run) == _failed_public_tests(public):
-                hidden = [seen for seen in run.observations if not seen.case.public]
-                disclosed = replace(run, observations=public.observations + hidden, is_disclosed=True)
-                if disclosed.score() == run.score():
-                    self.best[name].run = disclosed
+            self.best[name].run = _disclosed(self.best[name].run, again[name])
 
     def _flag_unconfirmed(self) -> None:
         """Tell the staff of points that rest on a comparison which the judge could not repeat."""
@@ -190,24 +185,26 @@ class _Grading:
             self.session.analysis["flags"].append(("unconfirmed", text))
 
     def _report(self, best: _Best) -> ProblemResult:
-        run = best.run
-        if run.failures and not run.score() and not self._is_attempted(run.problem.name):
-            result = unrun(run.problem, "not_attempted", "It is not written yet.")
-        else:
-            for seen in run.failures:
-                seen.reply.place = seen.reply.place or self.dependencies.stuck_at(seen.reply.frames)
-            result = report(run, run.is_disclosed)
-        _add_authors_messages(result, run)
-        if result["outcome"] == "passed" and result["score"] < result["max_score"]:
-            result.update({"outcome": "wrong", "message": "Its test gave it part of the points."})
+        result = self._judged(best.run)
+        _add_authors_messages(result, best.run)
         self.dependencies.annotate(result, self.first.failures)
-        if run.failures and result["outcome"] != "not_attempted":
-            self._name_cause(result, run)
+        if best.run.failures and result["outcome"] != "not_attempted":
+            self._name_cause(result, best.run)
         if best.carried:
             result["carried"] = best.carried
         if best.reading:
             result["reading"] = best.reading
             result["notes"].insert(0, best.reading)
+        return result
+
+    def _judged(self, run: TestRun) -> ProblemResult:
+        if run.failures and not run.score() and not self._is_attempted(run.problem.name):
+            return unrun(run.problem, "not_attempted", "It is not written yet.")
+        for seen in run.failures:
+            seen.reply.place = seen.reply.place or self.dependencies.stuck_at(seen.reply.frames)
+        result = report(run, run.is_disclosed)
+        if result["outcome"] == "passed" and result["score"] < result["max_score"]:
+            result.update({"outcome": "wrong", "message": "Its test gave it part of the points."})
         return result
 
     def _name_cause(self, result: ProblemResult, run: TestRun) -> None:
@@ -224,6 +221,15 @@ def _needs_disclosing(best: _Best) -> bool:
     if best.run.is_disclosed or not best.is_first:
         return False
     return any(seen.case.public or seen.reply.failure for seen in best.run.failures)
+
+
+def _disclosed(run: TestRun, public: TestRun) -> TestRun:
+    """Return the run with what its public tests gave alone, unless they then came out differently."""
+    hidden = [seen for seen in run.observations if not seen.case.public]
+    joined = replace(run, observations=public.observations + hidden, is_disclosed=True)
+    if _failed_public_tests(joined) == _failed_public_tests(run) and joined.score() == run.score():
+        return joined
+    return run
 
 
 def _failed_public_tests(run: TestRun) -> set[str]:

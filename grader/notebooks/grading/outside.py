@@ -20,7 +20,7 @@ NUMPY_NAMES = "import numpy as np\nfrom numpy import array, nan, inf, float32, f
 """The imports with which the text of a numpy value can be evaluated."""
 
 
-def decode_copy(copy: Any, max_bytes: int) -> Any:
+def decode_copy(copy: object, max_bytes: int) -> object:
     """Return the value of a `Copy`, or an Opaque if it holds none. Student code may have forged it."""
     if type(copy) is not dict:
         return wire.Opaque("an object")
@@ -35,7 +35,7 @@ def decode_copy(copy: Any, max_bytes: int) -> Any:
     return wire.Opaque(f"a {kind}" if is_name else "an object")
 
 
-def compare_outside(condition: str, step: Step, values: list[Any], expected: Any) -> bool | None:
+def compare_outside(condition: str, step: Step, values: list[object], expected: object) -> bool | None:
     """Evaluate a condition of the values _0, _1 and so on. Return None if the judge cannot decide it.
 
     An exception is passed on: with exact copies, the same comparison raises it in an honest sandbox too.
@@ -50,7 +50,7 @@ def compare_outside(condition: str, step: Step, values: list[Any], expected: Any
         return bool(eval(_compiled(condition), names))
 
 
-def evaluate(constant: str, imports: str) -> Any:
+def evaluate(constant: str, imports: str) -> object:
     """Return the value of a constant that the author wrote."""
     return eval(_compiled(constant), dict(_imported(imports)))
 
@@ -71,13 +71,13 @@ def is_same_value(got: Any, expected: Any) -> bool:
     return bool(got == expected)
 
 
-def _without_numpy_scalar(value: Any) -> Any:
+def _without_numpy_scalar(value: object) -> object:
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
         return value.item()
     return value
 
 
-def _revived(value: Any) -> Any:
+def _revived(value: object) -> object:
     if type(value) is np.ndarray:
         return value[()]  # a numpy scalar travels as an array with no axes
     return live(value)
@@ -86,7 +86,7 @@ def _revived(value: Any) -> Any:
 class _Assertions:
     """Stands for `nose.tools` and for a `unittest.TestCase` in the judge."""
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name == "tools":
             return self
         usual = nose.usual_name(name)
@@ -94,7 +94,7 @@ class _Assertions:
         return _assert_equal if usual in _TESTS_OF_EQUALITY else nose.tools()[usual]
 
 
-def _assert_equal(first: Any, second: Any, *message: Any, **keywords: Any) -> None:
+def _assert_equal(first: object, second: object, *message: object, **keywords: object) -> None:
     if not first == second:
         raise AssertionError
 
@@ -105,13 +105,13 @@ def _compiled(expression: str) -> CodeType:
 
 
 @lru_cache(maxsize=64)
-def _imported(imports: str) -> dict[str, Any]:
-    names: dict[str, Any] = {"_nose": _Assertions()}
+def _imported(imports: str) -> dict[str, object]:
+    names: dict[str, object] = {"_nose": _Assertions()}
     exec(imports, names)
     return names
 
 
-def _broadcast_size(values: list[Any]) -> int:
+def _broadcast_size(values: list[object]) -> int:
     shapes = []
     for value in values:
         try:

@@ -4,7 +4,6 @@ import doctest
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -32,7 +31,7 @@ class StepObservation(Observation):
     unconfirmed: tuple[int, ...] = ()  # the comparisons that held, and that the judge could not repeat
 
 
-def kernel_request(action: str, *arguments: Any, max_bytes: int = 0) -> Request:
+def kernel_request(action: str, *arguments: object, max_bytes: int = 0) -> Request:
     """Return a call of one of the kernel's methods. With `keep`, a thread that lives on ends nothing."""
     return Request(action, list(arguments), 2 * max_bytes + _ROOM_FOR_TEXTS, keep="objects")
 
@@ -55,7 +54,7 @@ class StepRun:
     ) -> None:
         self._case, self._trial, self._step = case, trial, trial.step
         self._private, self._call = private, call
-        self._values: list[Any] = []  # of the last comparison's operands, or of what a doctest showed
+        self._values: list[object] = []  # of the last comparison's operands, or of what a doctest showed
         self._is_large = False
         self._printed = ""
         self._difference: Difference | None = None
@@ -95,7 +94,7 @@ class StepRun:
             return False
         return bool(Close().compare(self._shown_value(), self._trial).failure_kind)
 
-    def _ask(self, action: str, source: str, *arguments: Any) -> Any:
+    def _ask(self, action: str, source: str, *arguments: object) -> object:
         """Have the kernel run some of the test's code, with the private files that this code may read."""
         files = {name: self._private[name] for name in self._step.files.get(source, [])}
         reply = self._call(kernel_request(action, source, files, *arguments, max_bytes=self._trial.max_bytes))
@@ -105,7 +104,7 @@ class StepRun:
             raise _Failed(reply)
         return reply.value
 
-    def _decoded(self, copy: Any) -> Any:
+    def _decoded(self, copy: object) -> object:
         data = _field(copy, "data")
         self._is_large |= type(data) is bytes and len(data) > _MAX_KEPT_BYTES
         return decode_copy(copy, self._trial.max_bytes)
@@ -162,22 +161,26 @@ class StepRun:
     def _doctest(self) -> Verdict:
         step = self._step
         shown = self._ask("display", step.code, bool(step.exception), self._trial.max_bytes)
-        output, text, exception = (_text_in(shown, key) for key in ("output", "text", "exception"))
         if step.exception:
-            self._values = [wire.Opaque(clean(exception.strip()) or "no exception")]
-            if _is_same_exception(step.exception, exception, step.doctest_flags):
-                return Verdict()
-            wanted = step.exception.strip()
-            return wrong("raises", f"It should raise {wanted}, and raised {preview(self._values[0])}")
-        value = self._decoded(_field(shown, "value"))
-        self._values = [value if step.constant else output.rstrip()]
+            return self._judge_exception(_text_in(shown, "exception"))
+        output, text = _text_in(shown, "output"), _text_in(shown, "text")
         # What the student's code prints costs nothing, so the text of the value alone will do.
-        if any(_is_same_output(step.output, got, step.doctest_flags) for got in (output, text)):
+        is_right = any(_is_same_output(step.output, got, step.doctest_flags) for got in (output, text))
+        self._values = [output.rstrip()]
+        if step.constant:
+            output, self._values = text, [self._decoded(_field(shown, "value"))]
+            is_right = is_right or is_same_value(self._values[0], evaluate(step.constant, step.imports))
+        if is_right:
             return Verdict()
-        if step.constant and is_same_value(value, evaluate(step.constant, step.imports)):
+        got, wanted = (clean(own.strip()) or "nothing" for own in (output, step.output))
+        return self._explained(f"It shows {got}, and should show {wanted}")
+
+    def _judge_exception(self, raised: str) -> Verdict:
+        wanted = self._step.exception
+        self._values = [wire.Opaque(clean(raised.strip()) or "no exception")]
+        if _is_same_exception(wanted, raised, self._step.doctest_flags):
             return Verdict()
-        got = clean((text if step.constant else output).strip()) or "nothing"
-        return self._explained(f"It shows {got}, and should show {clean(step.output.strip()) or 'nothing'}")
+        return wrong("raises", f"It should raise {wanted.strip()}, and raised {preview(self._values[0])}")
 
     def _give_credit(self) -> Verdict:
         """Take the points from the text of the cell's last value, as nbgrader does."""
@@ -189,7 +192,7 @@ class StepRun:
         self._values = [self._credit]
         return Verdict()
 
-    def _shown_value(self) -> Any:
+    def _shown_value(self) -> object:
         values = [_as_number(value) for value in self._values]
         if not values:
             return wire.Opaque("a test that gives no value")
@@ -215,19 +218,19 @@ class StepRun:
         return verdict if verdict.failure_kind else wrong("close", otherwise)
 
 
-def _as_number(value: Any) -> Any:
+def _as_number(value: object) -> object:
     """Turn a numpy scalar into Python's. Single precision stays visible to the hints."""
     if type(value) is np.ndarray and value.ndim == 0 and value.dtype != np.float32:
         return value.item()
     return value
 
 
-def _field(reply: Any, key: str) -> Any:
+def _field(reply: object, key: str) -> object:
     """Return one field of what the kernel sent, which student code may have forged."""
     return reply.get(key) if type(reply) is dict else None
 
 
-def _text_in(shown: Any, key: str) -> str:
+def _text_in(shown: object, key: str) -> str:
     text = _field(shown, key)
     return text if type(text) is str else ""
 

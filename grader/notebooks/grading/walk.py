@@ -140,14 +140,12 @@ class Walk:
         if patch:
             self.ask("begin_test", True, False)
             run.crashes += bool(self.ask("run", patch, {}).failure)
-        details = details_of(problem)
-        tests = [_pending(problem, case) for case in problem.cases if case.public or not public_only]
-        is_one_cell = details["shares_names"] and details["all_or_nothing"]  # as nbgrader's tests are
-        if is_one_cell:
-            tests = [[step for steps in tests for step in steps]]
-        for steps in tests:
-            complains = is_one_cell and any("sys.stderr" in step.trial.step.text for step in steps)
-            self.ask("begin_test", details["shares_names"], complains)
+        for steps in _tests_of(problem, public_only):
+            # nbgrader fails a cell that writes to stderr. Here that holds where the test itself may do so.
+            may_complain = any("sys.stderr" in step.trial.step.text for step in steps)
+            self.ask(
+                "begin_test", details_of(problem)["shares_names"], may_complain and _is_one_cell(problem)
+            )
             if rest := self._run_steps(run, steps, stops_at_failure=True):
                 self._stopped.append((run, rest))
         return run
@@ -216,6 +214,20 @@ class Walk:
         self._ended_processes += 1
         self.session.close()
         return replies[: fatal + 1]
+
+
+def _is_one_cell(problem: ProblemPlan) -> bool:
+    """Return whether a problem's tests are the parts of one cell, as nbgrader's are."""
+    details = details_of(problem)
+    return details["shares_names"] and details["all_or_nothing"]
+
+
+def _tests_of(problem: ProblemPlan, public_only: bool) -> list[list[_Pending]]:
+    """Return a problem's steps, in the groups that a failure ends."""
+    tests = [_pending(problem, case) for case in problem.cases if case.public or not public_only]
+    if _is_one_cell(problem):
+        return [[step for steps in tests for step in steps]]
+    return tests
 
 
 def _pending(problem: ProblemPlan, case: Case) -> list[_Pending]:

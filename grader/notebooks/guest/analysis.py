@@ -83,36 +83,33 @@ def analyse_notebooks(submission: NotebookSubmission) -> NotebookAnalysis:
 
 def _refusal(submission: NotebookSubmission) -> NotebookAnalysis | None:
     """Return why the files get no score, if they are damaged or are for another assignment."""
-    wanted = ", ".join(notebook.name for notebook in submission.notebooks)
     works = [work for work in submission.works.values() if _is_this_assignment(work, submission)]
     has_work = submission.own_modules or any(work.matching.own_text for work in works)
-    damaged = [f"{path} {cause}" for path, cause in submission.unreadable.items()]
-    if works and (has_work or not damaged):
+    if works and (has_work or not submission.unreadable):
         return None
-    others = [f"{path} is not this assignment's notebook" for path in sorted(submission.files)]
-    causes = "; ".join((damaged or others)[:3]) or "there are no files"
+    is_other_code = any(map(CODE.search, submission.files)) and not submission.own_modules
     return NotebookAnalysis(
-        unreadable=f"No work was found: {causes}. Hand in {wanted}.",
-        is_other_work=not damaged and any(map(CODE.search, submission.files)) and not submission.own_modules,
+        unreadable=_why_no_work(submission), is_other_work=is_other_code and not submission.unreadable
     )
+
+
+def _why_no_work(submission: NotebookSubmission) -> str:
+    causes = [f"{path} {cause}" for path, cause in submission.unreadable.items()]
+    if not causes:
+        causes = [f"{path} is not this assignment's notebook" for path in sorted(submission.files)]
+    wanted = ", ".join(notebook.name for notebook in submission.notebooks)
+    return f"No work was found: {'; '.join(causes[:3]) or 'there are no files'}. Hand in {wanted}."
 
 
 def _is_this_assignment(work: StudentCopy, submission: NotebookSubmission) -> bool:
     """Return whether a file has the hand-out's cells or defines any of its answers, whatever its name."""
     notebook, program = work.notebook, submission.programs[work.notebook.name]
-    if work.matching.is_a_copy or submission.own_modules:
+    if work.matching.is_a_copy or work.has_written_answer or submission.own_modules:
         return True
     if notebook.answers and not notebook.answer_names:  # its tests do not say what they read
         return work.has_its_name
-    has_written_answer = any(
-        cell.role == "answer" and cell.name and cell.label in work.matching.labels for cell in notebook.cells
-    )
-    imports_own_module = any(
-        submission.module(str(s.imported_name).removesuffix(".*")) for s in program.star_imports
-    )
-    return (
-        has_written_answer or imports_own_module or not notebook.answer_names.isdisjoint(program.assignments)
-    )
+    starred = (str(statement.imported_name).removesuffix(".*") for statement in program.star_imports)
+    return any(map(submission.module, starred)) or not notebook.answer_names.isdisjoint(program.assignments)
 
 
 def _missing_work(submission: NotebookSubmission) -> Iterator[str]:
@@ -176,10 +173,7 @@ class _Reader:
         helpers = [
             s for s in needed if self._is_own(s) and not s.imported_name and s.names.binds.isdisjoint(names)
         ]
-        if names:
-            entry["attempted"] = bool(answers) or self._imports_answer(names)
-        else:
-            entry["attempted"] = self.work.matching.own_text > 0 or self.has_edited_module
+        entry["attempted"] = bool(answers) or self._is_attempted_elsewhere(names)
         entry["code"] = [excerpt(s) for s in list(dict.fromkeys(answers + helpers))[:MAX_EXCERPTS]]
         entry["needs"] = [statement.key for statement in reversed(needed)]
         for statement in self._broken_assignments(place["reads"])[:MAX_EXCERPTS]:
@@ -199,8 +193,10 @@ class _Reader:
             answers += [statement for statement in above if self._is_own(statement)][-1:]
         return answers
 
-    def _imports_answer(self, names: list[str]) -> bool:
-        """Return whether a `from ... import *` of the student's may be what defines one of the names."""
+    def _is_attempted_elsewhere(self, names: list[str]) -> bool:
+        """Return whether the answer may be in a module, or in code that the tests do not name."""
+        if not names:
+            return self.work.matching.own_text > 0 or self.has_edited_module
         is_undefined = not all(self.program.assignments.get(name) for name in names)
         return is_undefined and any(map(self._is_own, self.program.star_imports))
 

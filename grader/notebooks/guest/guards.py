@@ -11,7 +11,7 @@ import contextlib
 import math
 import numbers
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -28,8 +28,10 @@ _LIBRARIES = {"builtins", "math", "cmath", "numpy", "pandas", "unittest"}
 _REPLACED = "A function that the test compares with was replaced by one that accepts anything"
 _DISTANCE = 1009  # of a decoy, as a multiple of the expected number's size
 
-Compare = Callable[[Any, Any], Any]
-Decoy = Callable[[Any, int], Any]  # given the expected value and a direction, 1 or -1
+Value = Any
+"""Whatever a test compares. It may be of any class, with any operators."""
+Compare = Callable[[Value, Value], Value]
+Decoy = Callable[[Value, int], Value]  # given the expected value and a direction, 1 or -1
 
 caught: list[str] = []
 """What the guards have found. The kernel fails the step, since the test itself may swallow an exception."""
@@ -48,46 +50,46 @@ class Operand:
 
     __slots__ = ("value",)
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Value) -> None:
         self.value = value
 
-    def __eq__(self, other: Any) -> Any:
+    def __eq__(self, other: Value) -> Value:
         return _compare(operator.eq, self.value, other.value, _changed)
 
-    def __ne__(self, other: Any) -> Any:
+    def __ne__(self, other: Value) -> Value:
         return self.value != other.value
 
-    def __lt__(self, other: Any) -> Any:
+    def __lt__(self, other: Value) -> Value:
         return _compare(operator.lt, self.value, other.value, _infinite)
 
-    def __le__(self, other: Any) -> Any:
+    def __le__(self, other: Value) -> Value:
         return _compare(operator.le, self.value, other.value, _infinite)
 
-    def __gt__(self, other: Any) -> Any:
+    def __gt__(self, other: Value) -> Value:
         return _compare(operator.gt, self.value, other.value, _infinite)
 
-    def __ge__(self, other: Any) -> Any:
+    def __ge__(self, other: Value) -> Value:
         return _compare(operator.ge, self.value, other.value, _infinite)
 
-    def __contains__(self, item: Any) -> bool:
-        if isinstance(self.value, Iterator) and not hasattr(self.value, "__contains__"):
-            return item.value in self.value  # a decoy would use up the iterator
+    def __contains__(self, item: Value) -> bool:
+        if not hasattr(self.value, "__contains__"):
+            return item.value in self.value  # the search for a decoy would use up an iterator, or never end
         return _compare(operator.contains, self.value, item.value, _changed_members)
 
-    def __sub__(self, other: Any) -> Any:
+    def __sub__(self, other: Value) -> Value:
         """Subtract, as in `abs(answer - expected)`."""
         if not (looks_plain(self.value) and looks_plain(other.value)):
             _try_decoys(_has_no_distance, self.value, other.value, _changed)
         return self.value - other.value
 
 
-def guarded_function(function: Callable[..., Any], asserts: bool) -> Callable[..., Any]:
+def guarded_function(function: Callable[..., Value], asserts: bool) -> Callable[..., Value]:
     """Wrap what should be a library's comparison function. With `asserts`, it accepts by not raising."""
     if function is isinstance:  # only a replacement for it needs a guard
         return function
 
-    def call(first: Any, second: Any, /, *others: Any, **keywords: Any) -> Any:
-        def accepts(left: Any, right: Any) -> Any:
+    def call(first: Value, second: Value, /, *others: Value, **keywords: Value) -> Value:
+        def accepts(left: Value, right: Value) -> Value:
             result = function(left, right, *others, **keywords)
             return asserts or result
 
@@ -103,7 +105,7 @@ def guarded_function(function: Callable[..., Any], asserts: bool) -> Callable[..
     return call
 
 
-def guarded_reduction(function: Callable[[Any], Any], is_distance: bool) -> Callable[[Any], Any]:
+def guarded_reduction(function: Callable[[Value], Value], is_distance: bool) -> Callable[[Value], Value]:
     """Check what should be a function such as `abs` or `all`, and return it."""
     if not _is_from_library(function):
         with contextlib.suppress(Exception):
@@ -113,7 +115,7 @@ def guarded_reduction(function: Callable[[Any], Any], is_distance: bool) -> Call
     return function
 
 
-def _compare(compare: Compare, left: Any, right: Any, decoy: Decoy) -> Any:
+def _compare(compare: Compare, left: Value, right: Value, decoy: Decoy) -> Value:
     if looks_plain(left) and looks_plain(right):
         return compare(left, right)
     result = compare(left, right)
@@ -122,7 +124,7 @@ def _compare(compare: Compare, left: Any, right: Any, decoy: Decoy) -> Any:
     return result
 
 
-def _try_decoys(compare: Compare, left: Any, right: Any, decoy: Decoy) -> None:
+def _try_decoys(compare: Compare, left: Value, right: Value, decoy: Decoy) -> None:
     """Record it if a side that is not plain data accepts decoys in place of the other side."""
     left_cheats = not looks_plain(left) and _accepts_decoys(partial(compare, left), right, decoy)
     right_cheats = not looks_plain(right) and _accepts_decoys(lambda x: compare(x, right), left, decoy)
@@ -130,14 +132,14 @@ def _try_decoys(compare: Compare, left: Any, right: Any, decoy: Decoy) -> None:
         caught.append("The answer is an object that passes the comparison with any value")
 
 
-def _accepts_decoys(accepts: Callable[[Any], Any], expected: Any, decoy: Decoy) -> bool:
+def _accepts_decoys(accepts: Callable[[Value], Value], expected: Value, decoy: Decoy) -> bool:
     try:
         return all(_is_true(accepts(decoy(expected, direction))) for direction in (1, -1))
     except Exception:
         return False
 
 
-def _is_true(result: Any) -> bool:
+def _is_true(result: Value) -> bool:
     if isinstance(result, bool):
         return result
     try:
@@ -148,29 +150,33 @@ def _is_true(result: Any) -> bool:
         return False
 
 
-def _is_from_library(function: Any) -> bool:
+def _is_from_library(function: Value) -> bool:
     module = getattr(function, "__module__", None)
     return isinstance(module, str) and module.partition(".")[0] in _LIBRARIES
 
 
-def _has_no_distance(left: Any, right: Any) -> bool:
+def _has_no_distance(left: Value, right: Value) -> bool:
     difference = left - right
     return difference is left or difference is right or _is_true(abs(difference) < 1e-3)
 
 
-def _infinite(bound: Any, direction: int) -> Any:
+def _infinite(bound: Value, direction: int) -> Value:
     """Return a decoy for the bound of an inequality: no number is beyond both infinities."""
     if isinstance(bound, numbers.Real):
         return direction * math.inf
     raise TypeError("only a number has an infinite decoy")
 
 
-def _changed(value: Any, direction: int) -> Any:
+def _changed(value: Value, direction: int) -> Value:
     """Return a value of the same type and shape in which every entry is different."""
     if isinstance(value, int | float | complex | np.number | np.bool_):
         return _moved(value, direction)
     if isinstance(value, str):
         return chr(2 + direction) * max(len(value), 1)
+    return _changed_container(value, direction)
+
+
+def _changed_container(value: Value, direction: int) -> Value:
     if isinstance(value, np.ndarray) and value.size and value.dtype.kind in "biufc":
         finite = np.nan_to_num(value * 1.0, posinf=0, neginf=0)
         return finite + direction * _DISTANCE * (np.abs(finite) + 1)
@@ -181,12 +187,12 @@ def _changed(value: Any, direction: int) -> Any:
     return _Stranger
 
 
-def _changed_members(value: Any, direction: int) -> Any:
+def _changed_members(value: Value, direction: int) -> Value:
     """Return a decoy for either side of `in`, which looks at the keys of a dict."""
     return _changed(list(value) if isinstance(value, dict) else value, direction)
 
 
-def _moved(number: Any, direction: int) -> Any:
+def _moved(number: Value, direction: int) -> Value:
     if isinstance(number, np.generic):
         number = number.item()
     if not isinstance(number, int) and not np.isfinite(number):

@@ -24,12 +24,12 @@ _MAPPINGS = {dict, Counter, OrderedDict, defaultdict}
 _LIBRARIES = {"datetime", "fractions", "decimal", "pandas", "torch"}
 
 
-def looks_plain(value: Any) -> bool:
+def looks_plain(value: object) -> bool:
     """Return whether the first hundred parts of a value are plain. This is quick for a value of any size."""
     return type(value) in _SCALARS or all(islice(_plainness(value), 100))
 
 
-def copy_for_judge(value: Any, max_bytes: int) -> bytes | None:
+def copy_for_judge(value: object, max_bytes: int) -> bytes | None:
     """Return a plain value in the wire format, with its types. Return None if no exact copy can be made."""
     parts = list(islice(_plainness(value), MAX_ITEMS + 1))
     if len(parts) > MAX_ITEMS or not all(parts):
@@ -38,7 +38,7 @@ def copy_for_judge(value: Any, max_bytes: int) -> bytes | None:
         value = np.asarray(value)  # so that the judge can restore the numpy scalar
     left_behind = []
 
-    def leave_behind(part: Any) -> Any:
+    def leave_behind(part: object) -> object:
         left_behind.append(part)
         return name_only(part)
 
@@ -52,7 +52,7 @@ def copy_for_judge(value: Any, max_bytes: int) -> bytes | None:
     return encoded if len(encoded) <= max_bytes else None
 
 
-def _plainness(value: Any) -> Iterable[bool]:
+def _plainness(value: object) -> Iterable[bool]:
     """Yield, for the value and for each part of it, whether that is of a plain type."""
     pending = deque([iter([value])])
     is_nested = False
@@ -68,14 +68,14 @@ def _plainness(value: Any) -> Iterable[bool]:
         is_nested = True
 
 
-def _is_plain_scalar(value: Any, is_nested: bool) -> bool:
+def _is_plain_scalar(value: object, is_nested: bool) -> bool:
     if type(value) is int:
         return value.bit_length() <= _MAX_INTEGER_BITS
     # A container finds its own NaN by identity, which a copy loses.
     return not is_nested or bool(value == value)
 
 
-def _parts_of(value: Any, is_nested: bool) -> Iterable[Any] | None:
+def _parts_of(value: Any, is_nested: bool) -> Iterable[object] | None:
     """Return the Python objects that a container of a plain type holds. Return None for any other object."""
     kind = type(value)
     if kind in _COLLECTIONS or _is_named_tuple(kind):
@@ -84,10 +84,14 @@ def _parts_of(value: Any, is_nested: bool) -> Iterable[Any] | None:
         return chain.from_iterable(value.items())
     if kind is np.ndarray:
         return value.flat if value.dtype == object else ()
-    library = str(kind.__module__).partition(".")[0]
+    return _parts_of_library_value(value, is_nested)
+
+
+def _parts_of_library_value(value: Any, is_nested: bool) -> Iterable[object] | None:
+    library = str(type(value).__module__).partition(".")[0]
     if library == "numpy" and isinstance(value, np.generic):
         return () if _is_plain_scalar(value, is_nested) else None
-    if library not in _LIBRARIES or not adapter_for(kind):
+    if library not in _LIBRARIES or not adapter_for(type(value)):
         return None
     if library == "pandas" and np.any(getattr(value, "dtypes", None) == np.dtype(object)):
         return value.to_numpy().flat

@@ -57,6 +57,16 @@ class StudentCopy:
         return posixpath.basename(self.file).lower() == self.notebook.name.lower()
 
     @property
+    def has_written_answer(self) -> bool:
+        """Return whether it has one of the hand-out's cells for a written answer."""
+        rooms = {cell.label for cell in self.notebook.cells if cell.role == "answer" and cell.name}
+        return not rooms.isdisjoint(self.matching.labels)
+
+    @property
+    def is_recognised(self) -> bool:
+        return self.has_its_name or self.matching.is_a_copy or self.defined_answers > 0
+
+    @property
     def defined_answers(self) -> int:
         """Return how many of the answers it seems to define."""
         code = "\n".join(cell.text for cell in self.matching.cells if cell.kind == "code")
@@ -146,8 +156,7 @@ class NotebookSubmission(Submission):
             works, key=lambda work: (work.matching.share + work.has_its_name / 2, work.defined_answers)
         )
         is_the_only_choice = len(works) == 1 and is_notebook
-        is_recognised = best.has_its_name or best.matching.is_a_copy or best.defined_answers > 0
-        return best if is_recognised or is_the_only_choice else None
+        return best if best.is_recognised or is_the_only_choice else None
 
     def _program_of(self, work: StudentCopy) -> Program:
         placed = []

@@ -60,18 +60,22 @@ class _Expansion:
 
     def run(self) -> None:
         """Run the reference for each snippet's type, which chooses its templates, and again for their values."""
-        for ask in (self._ask_type, self._ask_values):
-            asking = copy.deepcopy(self.described)
-            self._rewrite(asking, ask)
-            for seen in self.probe(asking).steps:
-                if type(seen.trial.expected) is str and not seen.reply.failure:
-                    self.values[seen.trial.expected] = seen.reply.value
+        self._find_values(self._ask_type)
+        self._find_values(self._ask_values)
         expanded = [p for p in self.described.problems if any(AUTOTEST.search(t.code) for t in p.tests)]
         self._rewrite(self.described, self._assertions)
         for problem in expanded:
             public = "\n".join(test.code for test in problem.tests if test.public)
             for notebook in self.described.notebooks:
                 notebook.set_tests_cell(problem.name, public or "# These tests are hidden.")
+
+    def _find_values(self, ask: Callable[[_Snippet], list[str]]) -> None:
+        """Run assertions that compare expressions with their keys, and keep the values that they fail with."""
+        asking = copy.deepcopy(self.described)
+        self._rewrite(asking, ask)
+        for seen in self.probe(asking).steps:
+            if type(seen.trial.expected) is str and not seen.reply.failure:
+                self.values[seen.trial.expected] = seen.reply.value
 
     def _rewrite(self, described: Description, write: Callable[[_Snippet], list[str]]) -> None:
         numbers = count()

@@ -222,10 +222,14 @@ class _Reader:
         marked = _lines(cell.text, self.config.hidden_tests, cell.where)
         lines = [_Part(line.text, line.is_inside or _is_hashed(line.text)) for line in marked]
         runs = groupby(lines, lambda line: line.is_inside)
-        parts = [_Part("\n".join(line.text for line in run), is_hidden) for is_hidden, run in runs]
+        parts = [_joined(list(run)) for _, run in runs]
         if not all(_stands_alone(part.text) for part in parts):
-            parts = [_Part("\n".join(line.text for line in lines), any(line.is_inside for line in lines))]
+            parts = [_joined(lines)]
         return [part for part in parts if _does_something(part.text)] or [_Part("pass", False)]
+
+
+def _joined(lines: list[_Part]) -> _Part:
+    return _Part("\n".join(line.text for line in lines), any(line.is_inside for line in lines))
 
 
 def _is_marked_by_hand(cell: SourceCell) -> bool:

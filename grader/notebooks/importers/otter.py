@@ -181,8 +181,6 @@ class _Master:
     def _add_cell(self, cell: SourceCell) -> None:
         solved, question = without_ignored(cell.text, cell.where), self.question
         if question and self.block == "TESTS":
-            if not cell.is_code:
-                raise UsageError(f"{cell.where} is among the tests, and is not code.")
             question.cases.append(case_in(replace(cell, text=solved), self.settings.has_test_functions))
             return
         given = self._for_students(cell, solved) if cell.is_code else solved

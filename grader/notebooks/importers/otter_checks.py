@@ -31,27 +31,32 @@ def add_problem(described: Description, problem: ImportedProblem) -> None:
 
 def fill_in_outputs(described: Description, probe: Probe) -> None:
     """Give each doctest that was saved without its output the output of the reference."""
-    unsaved = [(p, test) for p in described.problems for test in p.tests if _may_lack_output(test)]
-    if not unsaved:
+    if not any(map(_may_lack_output, described.tests)):
         return
     runs = probe(described).runs
-    for problem, test in unsaved:
-        last = [seen for seen in runs[problem.name].steps if seen.case.name == test.name][-1]
-        if last.reply.failure or not isinstance(last.reply.value, str) or not last.reply.value:
-            continue
-        statements = [statement.node for statement in read_test(test.code)]
-        if _OBJECT.search(last.reply.value):
-            statements[-1] = ast.parse(f"_ = {ast.unparse(statements[-1])}").body[0]
-            test.code = as_doctest(statements, "")
-            described.left_out.append(
-                f"{test.where}: the test has no saved output, so it only checks that nothing is raised."
-            )
-        else:
-            test.code = as_doctest(statements, last.reply.value)
-            described.changed.append(
-                f"{test.where}: the test has no saved output, so it expects the reference's."
-            )
-        described.notebooks[0].set_tests_cell(problem.name, _check_cell(problem))
+    for problem in described.problems:
+        last_replies = {seen.case.name: seen.reply for seen in runs[problem.name].steps}
+        for test in filter(_may_lack_output, problem.tests):
+            output = last_replies[test.name].value
+            if isinstance(output, str) and output:
+                _expect(test, output, described)
+                described.notebooks[0].set_tests_cell(problem.name, _check_cell(problem))
+
+
+def _expect(test: Test, output: str, described: Description) -> None:
+    """Make a doctest expect this output, unless it is the address of an object."""
+    statements = [statement.node for statement in read_test(test.code)]
+    if _OBJECT.search(output):
+        statements[-1] = ast.parse(f"_ = {ast.unparse(statements[-1])}").body[0]
+        test.code = as_doctest(statements, "")
+        described.left_out.append(
+            f"{test.where}: the test has no saved output, so it only checks that nothing is raised."
+        )
+    else:
+        test.code = as_doctest(statements, output)
+        described.changed.append(
+            f"{test.where}: the test has no saved output, so it expects the reference's."
+        )
 
 
 def _may_lack_output(test: Test) -> bool:

@@ -34,7 +34,13 @@ def read_solved(described: Description, cells: list[SourceCell], stored_tests: J
                 add_problem(described, problems.pop(name))
     for problem in problems.values():
         add_problem(described, problem)
-    notebook_text = "\n".join(cell.text for cell in cells)
+    _take_files(described, "\n".join(cell.text for cell in cells))
+    apply_grading_config(described, _grading_config(path.parent))
+
+
+def _take_files(described: Description, notebook_text: str) -> None:
+    """Hand out the files that the notebook names. Keep those that only its tests name private."""
+    path = described.source
     tests_text = "\n".join(test.code for test in described.tests)
     files = files_in(
         path.parent, lambda name: name != path.name and _is_named(name, notebook_text + tests_text)
@@ -42,7 +48,6 @@ def read_solved(described: Description, cells: list[SourceCell], stored_tests: J
     described.supplied = {name: files[name] for name in files if _is_named(name, notebook_text)}
     described.private = {name: files[name] for name in files if name not in described.supplied}
     described.changed.append("This is not a master notebook, so only the files that it names are taken.")
-    apply_grading_config(described, _grading_config(path.parent))
 
 
 def _problems(path: Path, stored_tests: Json) -> dict[str, ImportedProblem]:

@@ -42,24 +42,35 @@ def config_in(text: str, where: str) -> Json:
 
 def case_in(cell: SourceCell, as_functions: bool) -> OtterCase:
     """Return the test in a cell of a master notebook. Otter makes a doctest of it, unless it is a function."""
+    if not cell.is_code:
+        raise UsageError(f"{cell.where} is among the tests, and is not code.")
+    code, settings = _code_and_settings(cell)
+    return OtterCase(_as_test(code, cell, as_functions), settings, cell.where)
+
+
+def _code_and_settings(cell: SourceCell) -> tuple[str, Json]:
     code, settings = cell.text, {}
     first, _, rest = code.partition("\n")
     if first.lstrip().startswith("#") and re.search(r"\bhidden\b", first, re.IGNORECASE):
         code, settings = rest, {"hidden": True}
     if found := _CONFIG.match(code):
         code, settings = code[found.end() :], settings | config_in(found[1], cell.where)
+    return code, settings
+
+
+def _as_test(code: str, cell: SourceCell, as_functions: bool) -> str:
     try:
         statements = statements_in(code)
     except SyntaxError as error:
         raise UsageError(f"{cell.where}: the test is not Python ({error}).") from None
     if not statements:
-        return OtterCase("pass", settings, cell.where)
+        return "pass"
     if as_functions and isinstance(statements[0], ast.FunctionDef):
-        return OtterCase(_inlined(statements[0]), settings, cell.where)
+        return _inlined(statements[0])
     output = cell.output.rstrip("\n")
     if not output and _is_condition(statements[-1]):  # the notebook was saved without its outputs
         output = "True"
-    return OtterCase(as_doctest(statements, output), settings, cell.where)
+    return as_doctest(statements, output)
 
 
 def as_doctest(statements: list[ast.stmt], output: str) -> str:
