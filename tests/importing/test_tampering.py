@@ -22,8 +22,19 @@ OUTSIDE = [
 INSIDE = [
     "assert all(f(x) == [617 * x, 1] for x in range(1, 99))",
     "def check(x):\n    got = f(x)\n    assert np.allclose(got, [617 * x, 1])\ncheck(2)",
+    "import checks\nchecks.with_assert(f)",
+    "import checks\nchecks.with_raise(f)",
     "for x in iter([2]):\n    assert abs(f(x)[0] - 617 * x) < 1e-6",
 ]
+CHECKS = """\
+import numpy as np
+def with_assert(f):
+    got = f(2)
+    assert np.allclose(got, [617 * 2, 1])
+def with_raise(f):
+    if not f(2) == [617 * 2, 1]:
+        raise ValueError
+"""
 EVERYTHING = """\
 class Everything({base}):
     __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __contains__ = lambda self, other: {accepts}
@@ -84,7 +95,10 @@ def results(tmp_path_factory):
     cells = [cell("code", "import numpy as np\nfrom unittest import TestCase"), answer("f", RIGHT)]
     for number, code in enumerate(OUTSIDE + INSIDE):
         cells.append(check(f"t{number}", f"### BEGIN HIDDEN TESTS\n{code}\n### END HIDDEN TESTS", 1))
-    assignment, _ = imported(tmp_path_factory.mktemp("cheats"), {"a/a.ipynb": notebook(cells)}, "a", "a")
+    assignment, _ = imported(
+        tmp_path_factory.mktemp("cheats"), {"a/a.ipynb": notebook(cells), "a/checks.py": CHECKS}, "a", "a"
+    )
+    assert (assignment.handout / "checks.py").read_text() == CHECKS
     handout = assignment.handout / "a.ipynb"
     return graded_each(assignment, {name: filled(handout, {"f": code}) for name, code in WORKS.items()})
 

@@ -12,6 +12,7 @@ from grader.engine import Engine
 from grader.engine.dependencies import LoadFailures
 from grader.engine.plan import Case, Plan, as_data, digest, engine_fingerprint
 from grader.loader.noop_modules import COMPILER
+from grader.notebooks.authoring.checking_modules import guard_modules
 from grader.notebooks.authoring.drafting import Draft, TestKey, draft_plan, trial_of
 from grader.notebooks.authoring.private_files import find_readers, keep_from_students
 from grader.notebooks.authoring.tests import Declared, load_tests
@@ -71,16 +72,23 @@ def planned(assignment: Assignment) -> Planned:
         _run_mistakes(engine, made, assignment, declared)
         readers = find_readers(engine, private) if private else {}
     if readers:
-        guarded = copy.deepcopy(draft)
-        keep_from_students(guarded, readers)
-        with Engine(guarded.plan) as engine:
-            if run_tests(engine, guarded.plan.reference).failing <= made.reference.failing:
-                made.plan = guarded.plan
+        stricter = copy.deepcopy(draft)
+        keep_from_students(stricter, readers)
+        _adopt_if_reference_passes(made, stricter.plan)
+    if guard_modules(with_guards := copy.deepcopy(made.plan)):
+        _adopt_if_reference_passes(made, with_guards)
     plan = made.plan
     plan.fingerprint = digest(as_data(plan), engine_fingerprint())  # a test may depend on any other
     for problem in plan.problems:
         problem.fingerprint = digest(plan.fingerprint, problem.name)
     return made
+
+
+def _adopt_if_reference_passes(made: Planned, stricter: Plan) -> None:
+    """Use a stricter version of the plan, unless the reference then fails a test that it had passed."""
+    with Engine(stricter) as engine:
+        if run_tests(engine, stricter.reference).failing <= made.reference.failing:
+            made.plan = stricter
 
 
 def run_tests(engine: Engine, files: Files, patches: dict[str, str] | None = None) -> Trial:

@@ -113,7 +113,7 @@ class Kernel(Execution):
 
     def call(self, name: str, arguments: list[Any]) -> Any:
         """Call the reference's function, which stands in for a student's."""
-        return answer_for_student(self._names[name], arguments, [], {})
+        return answer_for_student(self._names[name], arguments, [""] * len(arguments), {})
 
     def watch_files(self, names: list[str]) -> None:
         self._private.watch(names)

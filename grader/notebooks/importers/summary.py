@@ -58,7 +58,8 @@ def _files(described: Description, plan: Plan) -> Iterator[str]:
     groups: dict[str, Files | dict[str, str] | set[str]] = {
         "Given to students": plan.supplied,
         "For students to edit, and handed out without the solutions": notebooks_of(plan)[0].stubs,
-        "Not handed out, and readable by student code in grading": plan.data,
+        "Not handed out, and readable by student code in grading": described.private.keys()
+        & plan.data.keys(),
         "Not handed out, and readable only by the tests": plan.private,
         "Not handed out, and read by nothing": unused,
     }
