@@ -8,17 +8,9 @@ import typer
 
 from grader.core.result import ProblemResult, Result, is_blank
 from grader.core.terminal import one_line
+from grader.core.view import fails, not_passing
 from grader.errors import GraderError, UsageError
-from grader.student.text import (
-    WIDTH,
-    as_text,
-    checker_fault,
-    explain,
-    fails,
-    not_passing,
-    tally,
-    verdict,
-)
+from grader.student.text import WIDTH, as_text, checker_fault, explain, tally, verdict
 
 if TYPE_CHECKING:
     from grader.student.handout import Handout
@@ -50,23 +42,17 @@ def check(
     problems = handout.named(problems or [])
     files = handout.work(file)
     result = handout.check(files, problems)
-    if result["status"] == "unreadable":
-        raise UsageError(one_line(" ".join(result["notes"])))
-    if result["status"] == "withheld":
-        raise GraderError(checker_fault(result))
+    _require_checked(result)
     shown = [problem for problem in result["problems"] if not problems or problem["name"] in problems]
 
     _say(f"{handout.plan.title}. Checked {result['file']}, as it was last saved.")
     for note in result["notes"]:
         _say(f"Note: {note}", "yellow")
-    _other_copies(handout, result, file)
-    _table(shown)
-    for problem in shown:
-        if rows := explain(problem, result["problems"]):
-            typer.secho(f"\n{problem['name']}: {verdict(problem)}", bold=True, fg=_colour(problem))
-            typer.echo(as_text(rows))
+    _suggest_other_copies(handout, result, file)
+    _print_table(shown)
+    _print_explanations(shown, result)
     typer.echo()
-    for caution in cautions.of_saved_work(handout, files, problems or []):
+    for caution in cautions.of_saved_work(handout, files, problems):
         _say(f"Warning: {caution}", "yellow")
     _say(tally(shown))
     _say(form_of(handout.plan).note_on_hidden_cases)
@@ -96,7 +82,7 @@ def submit(
     submitted = submission.submit(handout, handout.work(file))
     for text, colour in submitted.lines:
         _say(text, colour)
-    _other_copies(handout, submitted.result, file)
+    _suggest_other_copies(handout, submitted.result, file)
     if to:
         for line in sending.send(to, handout.name, submitted.archive):
             typer.echo(line)
@@ -106,18 +92,28 @@ def submit(
         raise typer.Exit(1)
 
 
+def _require_checked(result: Result) -> None:
+    """Raise the error to show if the work could not be read, or the checker itself failed."""
+    if result["status"] == "unreadable":
+        raise UsageError(one_line(" ".join(result["notes"])))
+    if result["status"] == "withheld":
+        raise GraderError(checker_fault(result))
+
+
 def _say(text: str, colour: str | None = None) -> None:
+    """Print a paragraph, wrapped to the terminal's usual width."""
     lines = textwrap.fill(one_line(text), WIDTH, subsequent_indent="  ", break_on_hyphens=False)
     typer.secho(lines, fg=colour)
 
 
-def _other_copies(handout: "Handout", result: Result, file: Path | None) -> None:
+def _suggest_other_copies(handout: "Handout", result: Result, file: Path | None) -> None:
+    """Name the files that may hold the work, if the usual ones are blank."""
     if not file and is_blank(result):
         for copy in handout.other_copies():
             _say(f'Note: if your work is in {copy}, add --file "{copy}".', "yellow")
 
 
-def _table(problems: list[ProblemResult]) -> None:
+def _print_table(problems: list[ProblemResult]) -> None:
     width = max(len(problem["name"]) for problem in problems)
     typer.secho(f"\n  {'Problem':{width}}  Worth  Result", dim=True)
     for problem in problems:
@@ -125,5 +121,17 @@ def _table(problems: list[ProblemResult]) -> None:
         typer.echo(row + typer.style(verdict(problem), fg=_colour(problem)))
 
 
+def _print_explanations(problems: list[ProblemResult], result: Result) -> None:
+    """Print the details of each of these problems that fails or has a note."""
+    for problem in problems:
+        if rows := explain(problem, result["problems"]):
+            typer.secho(f"\n{problem['name']}: {verdict(problem)}", bold=True, fg=_colour(problem))
+            typer.echo(as_text(rows))
+
+
 def _colour(problem: ProblemResult) -> str | None:
-    return "red" if fails(problem) else None if problem["outcome"] == "not_attempted" else "green"
+    if fails(problem):
+        return "red"
+    if problem["outcome"] == "not_attempted":
+        return None
+    return "green"

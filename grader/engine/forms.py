@@ -51,7 +51,7 @@ class NativeForm(Form):
 
     reader = NATIVE_READER
     note_on_hidden_cases = (
-        "These cases are public. The points come from hidden ones, which ask the same with other numbers."
+        "These cases are public. The points come from hidden cases, which test the same with other inputs."
     )
 
     def packages(self) -> list[str]:

@@ -1,73 +1,95 @@
-"""The versions of Python and packages that code runs on, and the errors that a difference is known to cause."""
+"""Compares the versions of Python and packages that code ran on, and recognises errors that a version causes."""
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+
+from grader.sandbox.host.libraries import package_name
 
 Versions = dict[str, str]
 """By name: "Python", "numpy", and each of the assignment's packages."""
 
-_MAX_LINE = 500
-_SCALARS = "took an array of one element as a number"
-_NO = r"(?:has no attribute|cannot import name|No module named) '(?:{})'".format
-# An error's text, the release that brought it in, and what was so until then.
+
+class _Change(NamedTuple):
+    """A release that started or stopped raising some errors."""
+
+    package: str
+    version: str
+    errors: tuple[str, ...]  # patterns for their text
+
+
+def _no_name(names: str) -> str:
+    """Return a pattern for the errors that say that one of these names, separated by `|`, does not exist."""
+    return rf"(?:has no attribute|cannot import name|No module named) '(?:{names})'"
+
+
+# A receipt shows any failure that a version causes, and needs no list. These lists serve only work that comes
+# without one, such as a bare script, where the error's text is the only sign. So they hold only common cases.
 _REMOVED = (
-    ("only 0-dimensional arrays can be converted", "numpy", "2.4", _SCALARS),
-    ("setting an array element with a sequence\\.$", "numpy", "2.4", _SCALARS),
-    (_NO("trapz|in1d"), "numpy", "2.4", "had this function"),
-    (
+    _Change("numpy", "2.0", (
+        r"was removed .*NumPy 2\.0",
+        "Unable to avoid copy",
+        "ndarray' object " + _no_name("ptp|itemset"),
+        "'numpy' " + _no_name("product|cumproduct|math|sometrue"),
+    )),
+    _Change("numpy", "2.4", (
+        "only 0-dimensional arrays can be converted",
+        r"setting an array element with a sequence\.$",
         r"(?:reshape|quantile|percentile)\(\) got .* '(?:newshape|interpolation)'",
-        "numpy",
-        "2.4",
-        "took this argument",
-    ),
-    (r"was removed .*NumPy 2\.0|ndarray' object " + _NO("ptp|itemset"), "numpy", "2.0", "had this name"),
-    ("'numpy' " + _NO("product|cumproduct|math|sometrue"), "numpy", "2.0", "had this name"),
-    ("Unable to avoid copy", "numpy", "2.0", "allowed this"),
-    (
-        "(?:DataFrame|Series)' object " + _NO("applymap|swapaxes|first|last|bool|view|ravel"),
-        "pandas",
-        "3.0",
-        "had this method",
-    ),
-    (
+        _no_name("trapz|in1d"),
+    )),
+    _Change("pandas", "3.0", (
+        "(?:DataFrame|Series)' object " + _no_name("applymap|swapaxes|first|last|bool|view|ravel"),
         r"fillna\(\) got .* 'method'|(?:groupby|rolling|resample)\(\) got .* 'axis'|delim_whitespace",
-        "pandas",
-        "3.0",
-        "took this argument",
-    ),
-    ("Invalid value .* for dtype", "pandas", "3.0", "changed the column's type to fit the value"),
-    ("Invalid frequency: \\d*(?:[AHLMQSTY]|BM)\\b", "pandas", "3.0", "had this name for a frequency"),
-    ("(?:destination|output array) is read-only", "pandas", "3.0", "let code change the array of `.values`"),
-    (_NO("distutils|imp"), "Python", "3.12", "had this module"),
-)
-# An error's text, and the release that ends it.
-_ADDED = (
-    ("numpy.*" + _NO("trapezoid|vecdot|mT|matrix_transpose|concat|pow|permute_dims|unique_counts"), "numpy", "2.0"),
-    ("numpy.*" + _NO("vector_norm|matrix_norm|svdvals|unique_values|unique_inverse|unique_all"), "numpy", "2.0"),
-    ("numpy.*" + _NO("cumulative_sum|cumulative_prod|unstack"), "numpy", "2.1"),
-    ("numpy.*" + _NO("matvec|vecmat"), "numpy", "2.2"),
-    ("'math' " + _NO("cbrt|exp2") + "|" + _NO("Self|StrEnum|tomllib"), "Python", "3.11"),
-    (_NO("sumprod|batched|binomialvariate|override"), "Python", "3.12"),
-    (_NO("fma|kde|TypeIs") + "|'copy' " + _NO("replace"), "Python", "3.13"),
+        "Invalid value .* for dtype",
+        r"Invalid frequency: \d*(?:[AHLMQSTY]|BM)\b",
+        "(?:destination|output array) is read-only",
+    )),
+    _Change("Python", "3.12", (_no_name("distutils|imp"),)),
 )  # fmt: skip
-_FIELD = r"""\{(?!\{)(?:[^{}'"]|'[^']*'|"[^"]*"|\{[^{}]*\})*\}"""
-_F_STRING = re.compile(
+_ADDED = (
+    _Change("numpy", "2.0", (
+        "numpy.*" + _no_name("trapezoid|vecdot|mT|matrix_transpose|concat|pow|permute_dims|unique_counts"),
+        "numpy.*" + _no_name("vector_norm|matrix_norm|svdvals|unique_values|unique_inverse|unique_all"),
+    )),
+    _Change("numpy", "2.1", ("numpy.*" + _no_name("cumulative_sum|cumulative_prod|unstack"),)),
+    _Change("numpy", "2.2", ("numpy.*" + _no_name("matvec|vecmat"),)),
+    _Change("Python", "3.11", ("'math' " + _no_name("cbrt|exp2"), _no_name("Self|StrEnum|tomllib"))),
+    _Change("Python", "3.12", (_no_name("sumprod|batched|binomialvariate|override"),)),
+    _Change("Python", "3.13", (_no_name("fma|kde|TypeIs"), "'copy' " + _no_name("replace"))),
+)  # fmt: skip
+
+
+class Syntax(NamedTuple):
+    """A piece of syntax, and the version of Python that first allows it."""
+
+    description: str
+    since: str
+
+
+# An older Python cannot parse newer syntax, so it is found by its text.
+_NEW_STATEMENTS = {
+    re.compile(r"\s*(?:type \w+(?:\[.*\])? *=|(?:def|class) \w+\[)"): Syntax(
+        "type parameters or `type`", "3.12"
+    ),
+    re.compile(r"\s*except\*"): Syntax("`except*`", "3.11"),
+    re.compile(r"\s*except [\w.]+(?:, *[\w.]+)+:"): Syntax("`except` without brackets", "3.14"),
+}
+_NEW_F_STRING = Syntax("an f-string with its own kind of quote, or a backslash, in its braces", "3.12")
+_FIELD = r"""\{(?!\{)(?:[^{}'"]|'[^']*'|"[^"]*"|\{[^{}]*\})*\}"""  # one pair of braces in an f-string
+_F_STRING = re.compile(  # It gives the quote, and the text between the quotes.
     rf"""\b(?:[fF][rR]?|[rR][fF])(["'])(?!\1\1)((?:\{{\{{|\\[^{{]|\\(?=\{{)|{_FIELD}|(?!\1)[^{{\\])*)\1"""
 )
-_STATEMENTS = (
-    (re.compile(r"\s*(?:type \w+(?:\[.*\])? *=|(?:def|class) \w+\[)"), "3.12", "type parameters or `type`"),
-    (re.compile(r"\s*except\*"), "3.11", "`except*`"),
-    (re.compile(r"\s*except [\w.]+(?:, *[\w.]+)+:"), "3.14", "`except` without brackets"),
-)
+_MAX_LINE = 500  # Longer lines are skipped, since the patterns could be slow on them.
 
 
 def installed(requirements: Iterable[str]) -> Versions:
-    names = [re.split(r"[^\w.-]", requirement.strip())[0] for requirement in requirements]
-    found = {name: version for name in names if (version := _version_of(name))}
+    """Return the versions that this process has of Python, numpy and the required packages."""
+    found = {name: version for name in map(package_name, requirements) if (version := _version_of(name))}
     return {"Python": ".".join(map(str, sys.version_info[:3])), **found, "numpy": np.__version__}
 
 
@@ -82,51 +104,61 @@ def _version_of(package: str) -> str | None:
 
 
 def release(version: str) -> tuple[int, ...]:
-    """(2, 4) for "2.4.6". Later numbers count only repairs, which break no code."""
+    """Return (2, 4) for "2.4.6". The later numbers count only bug fixes, which break no code."""
     return tuple(map(int, re.findall(r"\d{1,9}", version)[:2]))
 
 
 def minor(version: str) -> str:
+    """Return "2.4" for "2.4.6"."""
     return ".".join(map(str, release(version)))
 
 
 def differing(ours: Versions, theirs: Versions) -> list[str]:
+    """Return the packages of which the two sides have different releases."""
     return [name for name in ours if name in theirs and release(ours[name]) != release(theirs[name])]
 
 
 def in_words(versions: Versions, names: Iterable[str] | None = None) -> str:
+    """Return text such as "Python 3.12.1 and numpy 2.4.6", for these names or for all."""
     return " and ".join(f"{name} {versions[name]}" for name in names or versions)
 
 
 def known_change(error: str, here: Versions, there: Versions) -> str | None:
-    """How another version would not have raised `error`, unless `there` is known not to be such a one."""
-
-    def is_before(versions: Versions, name: str, change: str) -> bool | None:
-        return release(versions[name]) < release(change) if name in versions else None
-
-    for text, name, change, until in _REMOVED:
-        crossed = is_before(here, name, change) is False and is_before(there, name, change) is not False
-        if crossed and re.search(text, error):
-            return f"{name} before {change} {until}, and this is {name} {here[name]}"
-    for text, name, change in _ADDED:
-        if is_before(here, name, change) and not is_before(there, name, change) and re.search(text, error):
-            return f"that name came with {name} {change}, and this is {name} {here[name]}"
+    """Say which other version would not have raised this error, if one is known and the student may have had it."""
+    for change in _changes_that_match(_REMOVED, error, here):
+        if _has(here, change) and not (change.package in there and _has(there, change)):
+            return f"{change.package} before {change.version} allowed this, and this is {in_words(here, [change.package])}"
+    for change in _changes_that_match(_ADDED, error, here):
+        if not _has(here, change) and (change.package not in there or _has(there, change)):
+            return f"that name came with {change.package} {change.version}, and this is {in_words(here, [change.package])}"
     return None
 
 
-def newer_syntax(code: str, python: str) -> tuple[str, str] | None:
-    """What in `code` is too new for that Python, and the release that allows it. Any Python can tell."""
+def _changes_that_match(changes: Iterable[_Change], error: str, here: Versions) -> list[_Change]:
+    return [
+        c for c in changes if c.package in here and any(re.search(pattern, error) for pattern in c.errors)
+    ]
+
+
+def _has(versions: Versions, change: _Change) -> bool:
+    return release(versions[change.package]) >= release(change.version)
+
+
+def newer_syntax(code: str, python: str) -> Syntax | None:
+    """Return the first syntax in `code` that is too new for that version of Python, if there is any."""
     for line in code.split("\n"):
-        if len(line) > _MAX_LINE or line.lstrip().startswith("#"):
-            continue
-        found = [(what, since) for pattern, since, what in _STATEMENTS if pattern.match(line)]
-        for quote, text in _F_STRING.findall(line):
-            fields = "".join(re.findall(_FIELD, text.replace("{{", "")))
-            if quote in fields or "\\" in fields:
-                found.append(
-                    ("an f-string with its own kind of quote, or a backslash, in its braces", "3.12")
-                )
-        for what, since in found:
-            if release(python) < release(since):
-                return what, since
+        if len(line) <= _MAX_LINE and not line.lstrip().startswith("#"):
+            for syntax in _new_syntax_in(line):
+                if release(python) < release(syntax.since):
+                    return syntax
     return None
+
+
+def _new_syntax_in(line: str) -> Iterator[Syntax]:
+    for pattern, syntax in _NEW_STATEMENTS.items():
+        if pattern.match(line):
+            yield syntax
+    for quote, text in _F_STRING.findall(line):
+        fields = "".join(re.findall(_FIELD, text.replace("{{", "")))
+        if quote in fields or "\\" in fields:
+            yield _NEW_F_STRING

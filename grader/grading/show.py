@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from grader.core.parsing import format_number as number
 from grader.core.result import CaseResult, Excerpt, describe_place, evidence_rows
 from grader.core.terminal import count, one_line, who
+from grader.core.view import in_columns, view_of
 from grader.gradebook import Gradebook, record
 from grader.gradebook.flags import RULES, flags_of
 from grader.gradebook.types import Event, Grade, GradedProblem
@@ -63,7 +64,8 @@ def _flags(grade: Grade) -> Iterator[str]:
     for kind, text in flags_of(grade):
         rule = RULES[kind]
         yield f"Flag {kind}{', which holds the grade back' if rule.holds else ''}: {text}"
-        yield f"  For the {rule.who}: {rule.clears} Or accept it in `grader adjust`."
+        command = f"grader accept DIR {kind} --student {one_line(grade['student'])} --reason TEXT"
+        yield f"  For the {rule.who}: {rule.clears} Or accept it with `{command}`."
 
 
 def _table(problems: list[GradedProblem]) -> list[str]:
@@ -108,14 +110,15 @@ def _problem(problem: GradedProblem) -> Iterator[str]:
 
 
 def _remarks(problem: GradedProblem) -> Iterator[str]:
-    if problem["hint"]:
-        yield f"Hint: {problem['hint']}"
-    yield from problem.get("notes", [])
-    message = problem.get("message")
-    if message and all(case["message"] != message for case in problem["cases"]):
-        yield message
-    if carried := problem.get("carried"):
-        yield f"Credit was carried forward, with the reference in place of {', '.join(carried)}."
+    view = view_of(problem)
+    if view.hint:
+        yield f"Hint: {view.hint}"
+    yield from view.notes
+    # Each failed case has its own message below.
+    if view.message and all(case["message"] != view.message for case in problem["cases"]):
+        yield view.message
+    if view.value:
+        yield in_columns([("Their value:", view.value)], label_width=13, indent=0)
     if override := problem.get("override"):
         yield f"Was {number(problem['automatic_score'])}. {override['by']}: {override['reason']}"
 
@@ -145,10 +148,8 @@ def _case(case: CaseResult, is_void: bool) -> Iterator[str]:
         verdict = "void"
     yield f"  {verdict:6} {case['name']} ({worth}): {case['title']}"
     if not case["passed"]:
-        for label, text in _failure(case).items():
-            if text:
-                # The label replaces the first line's indent, so that a table's columns stay in line.
-                yield f"    {label + ':':11}{_indent(text, 15)[15:]}"
+        rows = [(f"{label}:", text.rstrip()) for label, text in _failure(case).items() if text]
+        yield in_columns(rows, label_width=11, indent=4)
 
 
 def _failure(case: CaseResult) -> dict[str, str | None]:

@@ -1,30 +1,20 @@
-"""Decides what a student's feedback says, and in what order. The page and the plain text both draw this."""
+"""Decides what a student's feedback says, and in what order. The page and the plain text both draw this.
+
+`core/view.py` decides what is said of each problem. This module adds what the gradebook knows.
+"""
 
 from typing import NamedTuple
 
-from grader.core.result import CaseResult, Evidence, Place
+from grader.core.view import ProblemView, notes_on, view_of
 from grader.gradebook.types import SET_ASIDE, Change, Grade, GradedProblem, Mark
 from grader.reports import words
-
-
-class CaseLine(NamedTuple):
-    title: str
-    passed: bool
-    public: bool
-    score: float
-    max_score: float
-    message: str  # what failed, unless that was said already
 
 
 class LostPoints(NamedTuple):
     """A problem that was attempted, and lost points."""
 
     problem: GradedProblem
-    message: str
-    place: Place | None  # the line of the failure that the message or the hint explains
-    value: str  # of a variable, as the student has it
-    example: tuple[str, Evidence] | None  # a failed public case's title, and what happened in it
-    cases: list[CaseLine]
+    view: ProblemView
 
 
 class Feedback(NamedTuple):
@@ -46,7 +36,7 @@ def arrange(grade: Grade) -> Feedback:
         elif problem["outcome"] == "not_attempted":
             unattempted.append(problem)
         else:
-            to_fix.append(_lost_points(problem))
+            to_fix.append(LostPoints(problem, view_of(problem)))
     changes = [
         f"On {change['at'][:10]} it went {words.move(change)}: {change['why']}"
         for change in _changes_from_shown_scores(grade["changes"])
@@ -76,14 +66,8 @@ def mark_parts(mark: Mark) -> list[tuple[float, str]]:
 
 
 def remarks_on(problem: GradedProblem) -> list[str]:
-    """Return the grader's notes on a problem, and sentences on carried credit, voided cases and an override."""
-    remarks = list(problem.get("notes", ()))
-    carried = problem.get("carried")
-    if carried and not any(carried[0] in note for note in remarks):  # The engine's own note is more exact.
-        earlier = " and ".join(f"`{name}`" for name in carried)
-        remarks.append(
-            f"This was graded with a correct {earlier} in place of yours, so that mistake costs you only once."
-        )
+    """Return the grader's notes on a problem, and sentences on voided cases and an override."""
+    remarks = notes_on(problem)
     if voided := problem.get("voided"):
         titles = " ".join(f"“{case['title']}”" for case in problem["cases"] if case["name"] in voided)
         remarks.append(f"Withdrawn for the whole class, and counted as passed: {titles}")
@@ -115,37 +99,6 @@ def _as_one_change(run: list[Change]) -> Change:
     if first["shown"] != first["before"]:
         causes.append("staff also marked or adjusted your work")
     return Change(before=first["shown"], after=last["after"], why="; ".join(causes), at=last["at"])
-
-
-def _lost_points(problem: GradedProblem) -> LostPoints:
-    message = problem.get("message") or ""
-    value = str(dict(problem).get("value") or "")
-    cases = _case_lines(problem["cases"], message)
-    return LostPoints(problem, message, problem.get("place"), value, _failed_example(problem["cases"]), cases)
-
-
-def _failed_example(cases: list[CaseResult]) -> tuple[str, Evidence] | None:
-    for case in cases:
-        if not case["passed"] and case["disclosed"] and case["evidence"]:
-            return case["title"], case["evidence"]
-    return None
-
-
-def _case_lines(cases: list[CaseResult], main_message: str) -> list[CaseLine]:
-    """Return a line for each case that has points or failed. No message is repeated."""
-    lines, said = [], {main_message}
-    for case in cases:
-        message = ""
-        if not case["passed"] and case["message"] and case["message"] not in said:
-            message = case["message"]
-            said.add(message)
-        if case["max_score"] or not case["passed"]:
-            lines.append(
-                CaseLine(
-                    case["title"], case["passed"], case["public"], case["score"], case["max_score"], message
-                )
-            )
-    return lines
 
 
 def _sums(grade: Grade, code: list[GradedProblem], written: list[GradedProblem]) -> list[tuple[str, str]]:

@@ -5,12 +5,13 @@ from textwrap import indent
 
 from grader.core.result import describe_place, evidence_rows
 from grader.core.terminal import one_line, printable
+from grader.core.view import in_columns
 from grader.gradebook.types import Grade, GradedProblem
 from grader.reports import words
 from grader.reports.disclosure import Feedback, LostPoints, arrange, mark_parts, remarks_on, without_score
 
 LABEL_WIDTH = 10
-CODE_INDENT = " " * 4
+CODE_INDENT = 4
 
 
 def feedback_text(grade: Grade) -> str:
@@ -56,26 +57,21 @@ def _heading(grade: Grade, feedback: Feedback) -> Iterator[str]:
 
 
 def _lost_points(lost: LostPoints) -> Iterator[str]:
-    problem = lost.problem
+    problem, view = lost
     yield f"### `{problem['name']}`: {_score(problem)}"
-    yield one_line(lost.message)
-    if lost.place:
-        yield f"See {one_line(describe_place(lost.place))}."
-    if problem["hint"]:
-        yield f"Hint: {one_line(problem['hint'])}"
+    yield one_line(view.message)
+    if view.place:
+        yield f"See {one_line(describe_place(view.place))}."
+    if view.hint:
+        yield f"Hint: {one_line(view.hint)}"
     yield from map(one_line, remarks_on(problem))
-    if lost.value:
+    if view.value:
         yield "Your value:"
-        yield indent(lost.value, CODE_INDENT)
-    if lost.example:
-        _, evidence = lost.example
-        rows = evidence_rows(evidence, ("Input:", "Yours:", "Expected:"))
-        # The label replaces the first line's indent, so that a table's columns stay in line.
-        lines = [
-            label + indent(text, " " * LABEL_WIDTH, lambda line: True)[len(label) :] for label, text in rows
-        ]
-        yield indent("\n".join(lines), CODE_INDENT)
-    yield _bullets([f"Failed: {case.title} {case.message}" for case in lost.cases if not case.passed])
+        yield indent(view.value, " " * CODE_INDENT)
+    if view.example:
+        rows = evidence_rows(view.example.evidence, ("Input:", "Yours:", "Expected:"))
+        yield in_columns(rows, LABEL_WIDTH, CODE_INDENT)
+    yield _bullets([f"Failed: {case.title} {case.message}" for case in view.failed_cases])
 
 
 def _unattempted(problem: GradedProblem) -> str:

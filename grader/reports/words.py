@@ -4,19 +4,9 @@ import re
 from functools import lru_cache
 
 from grader.core.parsing import format_number
+from grader.core.view import OUTCOMES
 from grader.gradebook.types import Change, GradedProblem
 
-OUTCOMES = {
-    "passed": "Right",
-    "wrong": "Wrong answer",
-    "not_attempted": "Not attempted",
-    "error": "Raised an error",
-    "timeout": "Too slow",
-    "out_of_memory": "Out of memory",
-    "forbidden": "Not allowed",
-    "unmarked": "Not marked yet",
-    "marked": "Marked",
-}
 STATUSES = {
     "graded": "Graded",
     "awaiting_marks": "Awaiting marks",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from grader.core.result import ProblemResult, Result
 from grader.core.terminal import printable
+from grader.core.view import fails, not_passing
 from grader.engine.engine import Engine, withheld
 from grader.engine.plan import Plan
 from grader.engine.unpack import unpack
@@ -75,9 +76,9 @@ def report_of(result: Result) -> Report:
 
 
 def _checked(problem: ProblemResult, problems: list[ProblemResult]) -> CheckedProblem:
-    if text.fails(problem):
+    if fails(problem):
         tone = "bad"
-    elif text.not_passing([problem]):
+    elif not_passing([problem]):
         tone = "idle"
     else:
         tone = "good"

@@ -1,3 +1,4 @@
-"""What a student runs: the self-check, in a terminal or a notebook, and `submit`. It is copied into every hand-out,
-so it needs little but numpy.
+"""What a student runs: `check` and `submit`, in a terminal or a notebook.
+
+This package is copied into every hand-out, so it may import only what a hand-out's requirements.txt lists.
 """

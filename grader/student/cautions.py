@@ -1,4 +1,4 @@
-"""What may work on the student's machine and not in grading. Every kind of check says these."""
+"""Warns of what may work on the student's machine and fail in grading. Every kind of check shows these."""
 
 import ast
 import sys
@@ -16,103 +16,127 @@ from grader.sandbox.host.libraries import import_names
 from grader.student.handout import MAX_DATA_MB, Handout
 from grader.student.saved import in_colab
 
-# Pillow and psutil come with the checker. The rest of this package, and the notebook's, are stood in for.
+# Pillow and psutil come with the checker. Grading has stand-ins for `grader` and for a notebook's own packages.
 _ALWAYS_THERE = {*sys.stdlib_module_names, *noop_modules.PACKAGES, "numpy", "PIL", "psutil", "grader", ""}
 
 
 def of_saved_work(handout: Handout, files: Files, names: Collection[str] = ()) -> list[str]:
+    """Return every warning, about the machine and about the work. Every hand-out's test file calls this."""
     return [*of_machine(handout), *of_work(handout, files, names)]
 
 
 def of_machine(handout: Handout) -> list[str]:
-    return [*_versions(handout), *_hiding(handout), *_changed(handout)]
+    """Return the warnings about the student's versions and folder."""
+    return [*_other_versions(handout), *_hidden_modules(handout), *_changed_files(handout)]
 
 
 def of_work(handout: Handout, files: Files, names: Collection[str] = ()) -> list[str]:
-    """Of the code that these answers need, or that all do."""
-    plan = handout.cases
-    modules = import_names(plan.packages)
-    try:
-        submission = Submission(files, plan.loader_spec(modules))
-    except (RecursionError, MemoryError):
-        return []  # the check itself says so
-    concerned = defaultdict(list)
-    for name, program in submission.answer_files.items():
-        if not names or name in names:
-            reached = submission.reach({program: {name}}, stop=submission.spec.graded.keys() - {name})
-            statements = [statement for found in reached.statements.values() for statement in found]
-            for caution in {*_imports(submission, statements, modules), *_lines(handout, statements)}:
-                concerned[caution].append(name)
-    order = handout.problem_names().index
-    cautions = [f"{', '.join(sorted(whose, key=order))}: {text}" for text, whose in sorted(concerned.items())]
+    """Return the warnings about the code that these answers need. Without `names`, all answers are looked at."""
+    in_order = handout.problem_names().index
+    cautions = []
+    for text, problems in sorted(_problems_by_warning(handout, files, names).items()):
+        cautions.append(f"{', '.join(sorted(problems, key=in_order))}: {text}")
     if handout.left_out:
+        left_out = ", ".join(handout.left_out[:5])
         cautions.append(
-            f"Left out, since your data files may be {MAX_DATA_MB} MB in all: {', '.join(handout.left_out[:5])}."
+            f"You can hand in up to {MAX_DATA_MB} MB of data, so these files were left out: {left_out}."
         )
     return cautions
 
 
-def _versions(handout: Handout) -> Iterator[str]:
+def _problems_by_warning(handout: Handout, files: Files, names: Collection[str]) -> dict[str, list[str]]:
+    """Return each warning about the code, with the problems whose answers need that code."""
+    modules = import_names(handout.cases.packages)
+    try:
+        submission = Submission(files, handout.cases.loader_spec(modules))
+    except (RecursionError, MemoryError):
+        return {}  # The check itself reports this.
+    problems = defaultdict(list)
+    for name, program in submission.answer_files.items():
+        if names and name not in names:
+            continue
+        reached = submission.reach({program: {name}}, stop=submission.spec.graded.keys() - {name})
+        statements = [statement for found in reached.statements.values() for statement in found]
+        for text in {
+            *_missing_imports(submission, statements, modules),
+            *_failing_lines(handout, statements),
+        }:
+            problems[text].append(name)
+    return problems
+
+
+def _other_versions(handout: Handout) -> Iterator[str]:
+    """Yield a warning if Python or a package is not the version that grading uses."""
     graders, own = handout.versions, installed(handout.cases.packages)
     names = differing(graders, own)
     if not names:
         return
-    steps = []
-    if "Python" in names and not in_colab():  # Colab's Python cannot be changed
-        steps.append(f"use Python {minor(graders['Python'])}")
-    if pins := [f'"{name}=={minor(graders[name])}.*"' for name in names if name != "Python"]:
-        steps.append(f"run pip install {' '.join(pins)}")
     caution = (
         f"You have {in_words(own, names)}, but grading uses {in_words(graders, names)}. Most code does "
-        "the same on both, but some that passes here fails there."
+        "the same on both, but some code that passes here fails there."
     )
-    if steps:
-        caution += f" To be sure, {', and '.join(steps)}"
-    yield caution + ("." if steps and not pins else "")
+    if "Python" in names and not in_colab():  # Colab's Python cannot be changed.
+        caution += f" To be sure, use Python {minor(graders['Python'])}."
+    if pins := [f'"{name}=={minor(graders[name])}.*"' for name in names if name != "Python"]:
+        caution += f" To get the same packages, run: pip install {' '.join(pins)}"
+    yield caution
 
 
-def _hiding(handout: Handout) -> Iterator[str]:
-    """A statistics.py of one's own is harmless. One that hides what numpy or this checker imports is not."""
+def _hidden_modules(handout: Handout) -> Iterator[str]:
+    """Yield a warning for each file, such as random.py, that hides a module which numpy or the checker imports."""
     for path in sorted({*handout.folder.glob("*.py"), *Path.cwd().glob("*.py")}):
-        home = getattr(sys.modules.get(path.stem), "__file__", None)
         is_library = path.stem in (*sys.stdlib_module_names, "numpy", "matplotlib", "pytest")
-        if is_library and home and Path(home).resolve() != path.resolve():
+        # A statistics.py of one's own is harmless, as long as nothing has imported the real one.
+        imported_from = getattr(sys.modules.get(path.stem), "__file__", None)
+        if is_library and imported_from and Path(imported_from).resolve() != path.resolve():
             yield (
                 f"Your {path.name} has the name of a module that Python's libraries need, and hides it from "
                 "programs that start in this folder. Rename your file."
             )
 
 
-def _changed(handout: Handout) -> Iterator[str]:
+def _changed_files(handout: Handout) -> Iterator[str]:
     if names := handout.changed():
         yield f"You have changed {', '.join(names[:5])}. Grading uses the original, from the hand-out's zip."
 
 
-def _imports(submission: Submission, statements: list[Statement], modules: list[str]) -> Iterator[str]:
+def _missing_imports(
+    submission: Submission, statements: list[Statement], modules: list[str]
+) -> Iterator[str]:
+    """Yield a warning for each imported package that grading may not have."""
     imported = {module.partition(".")[0] for statement in statements for module in statement.names.imports}
-    for module in imported - _ALWAYS_THERE - set(modules) - _with_fallback(statements):
+    for module in imported - _ALWAYS_THERE - set(modules) - _optional_imports(statements):
         if not submission.module(module) and not submission.is_folder(module):
             yield (
-                f"It imports {module}, which grading does not promise to have, even if you do. "
+                f"It imports {module}, which may not be installed where your work is graded. "
                 f"Use {', '.join(['numpy', *modules])}, the standard library and files of your own."
             )
 
 
-def _with_fallback(statements: list[Statement]) -> set[str]:
-    """Modules that are imported under a `try`."""
-    nodes = [node for s in statements if s.node and s.code for node in ast.walk(s.node)]
-    tried = [inner for node in nodes if isinstance(node, ast.Try) and node.handlers for inner in node.body]
-    imports = (names_of(node).imports for node in tried if isinstance(node, IMPORTS))
-    return {module.partition(".")[0] for modules in imports for module in modules}
+def _optional_imports(statements: list[Statement]) -> set[str]:
+    """Return the packages that are imported under a `try`, so that the code can do without them."""
+    modules: set[str] = set()
+    for statement in statements:
+        if statement.node and statement.code:
+            for node in _guarded_imports(statement.node):
+                modules.update(names_of(node).imports)
+    return {module.partition(".")[0] for module in modules}
 
 
-def _lines(handout: Handout, statements: list[Statement]) -> Iterator[str]:
+def _guarded_imports(root: ast.AST) -> Iterator[ast.stmt]:
+    for node in ast.walk(root):
+        if isinstance(node, ast.Try) and node.handlers:
+            yield from (inner for inner in node.body if isinstance(inner, IMPORTS))
+
+
+def _failing_lines(handout: Handout, statements: list[Statement]) -> Iterator[str]:
+    """Yield a warning for a call of the debugger, and for syntax that is too new for the grader's Python."""
     python = handout.versions.get("Python")
     for statement in statements:
         if {"breakpoint", "set_trace"} & statement.names.mentions:
             yield "It calls breakpoint() or set_trace(), which fails in grading. Take that line out."
-        if python and statement.node and (found := newer_syntax(statement.text, python)):
+        if python and statement.node and (syntax := newer_syntax(statement.text, python)):
             yield (
-                f"It has {found[0]}, which needs Python {found[1]}. Grading uses Python {python}, "
+                f"It has {syntax.description}, which needs Python {syntax.since}. Grading uses Python {python}, "
                 "where that is a syntax error. Write it another way."
             )

@@ -8,12 +8,13 @@ from functools import cached_property
 from pathlib import Path
 
 from grader.core import hashing
+from grader.core.limits import MEGABYTE
 from grader.core.result import Files, Result
+from grader.core.view import fails
 from grader.engine.forms import form_of
 from grader.engine.plan import Plan
 from grader.errors import UsageError
 from grader.student.own_files import named_files
-from grader.student.text import fails
 
 FORMAT = 1
 MANIFEST = "handout.json"
@@ -23,9 +24,11 @@ MAX_DATA_MB = 50
 
 
 class Handout:
+    """The folder that a student unpacked from the hand-out's zip."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.left_out: list[str] = []
+        self.left_out: list[str] = []  # the data files that `with_own_files` had no room for
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
             if manifest["format"] > FORMAT:
@@ -34,7 +37,7 @@ class Handout:
                 )
             self.name: str = manifest["assignment"]
             self.checksums: dict[str, str] = dict(manifest["files"])
-            # The first release recorded neither.
+            # A handout.json of the first release has neither of these.
             self.versions: dict[str, str] = dict(manifest.get("versions", {}))
             self._datasets: dict[str, str] | None = manifest.get("datasets")
         except (ValueError, KeyError, TypeError):
@@ -42,8 +45,10 @@ class Handout:
 
     @classmethod
     def find(cls, near: Path | None = None) -> "Handout":
-        """The hand-out at or above `near` or the working directory, or the one this package came in."""
-        starts = [*([near.resolve()] if near else []), Path.cwd(), Path(__file__).resolve().parent]
+        """Return the hand-out at or above `near` or the working directory, or the one that this package came in."""
+        starts = [Path.cwd(), Path(__file__).resolve().parent]
+        if near:
+            starts.insert(0, near.resolve())
         for start in starts:
             for folder in (start, *start.parents):
                 if (folder / MANIFEST).is_file():
@@ -52,12 +57,13 @@ class Handout:
 
     @cached_property
     def plan(self) -> Plan:
+        """The public plan, with the data files that graded code may read."""
         data = {name: path.read_bytes() for name, path in self._dataset_paths.items()}
         return dataclasses.replace(self.cases, data=data)
 
     @cached_property
     def cases(self) -> Plan:
-        """The plan without its data, which a notebook's functions read for themselves."""
+        """The public plan without the data files, which a notebook's functions read for themselves."""
         try:
             return Plan.from_json((self.folder / PUBLIC_CASES).read_text(encoding="utf-8-sig"))
         except (FileNotFoundError, ValueError, KeyError, TypeError):
@@ -65,16 +71,18 @@ class Handout:
 
     @cached_property
     def _dataset_paths(self) -> dict[str, Path]:
-        """In a course they lie two folders up, among those of other assignments."""
-        folder = self.folder.resolve()
-        in_course = folder.parent.name == "assignments" and not (folder / "datasets").is_dir()
-        root = folder.parents[1] if in_course else folder
-        names = self._datasets
-        paths = sorted(root.glob("datasets/**/*")) if names is None else [root / name for name in names]
+        """The assignment's data files, by their paths in the zip."""
+        root = self.folder.resolve()
+        # Inside a course the data is two folders up, among that of other assignments.
+        if root.parent.name == "assignments" and not (root / "datasets").is_dir():
+            root = root.parents[1]
+        paths = [root / name for name in self._datasets or ()]
+        if self._datasets is None:
+            paths = sorted(root.glob("datasets/**/*"))
         return {path.relative_to(root).as_posix(): path for path in paths if path.is_file()}
 
     def changed(self) -> list[str]:
-        """The supplied modules and data that are not as they were handed out."""
+        """Return the supplied modules and data files that are not as they were handed out."""
         paths = {name: self.folder / name for name in self.cases.supplied} | self._dataset_paths
         original = self.checksums | (self._datasets or {})
         return [
@@ -84,61 +92,77 @@ class Handout:
         ]
 
     def problem_names(self) -> list[str]:
+        """Return the names of the problems that are answered in code."""
         return [problem.name for problem in self.cases.problems]
 
     def named(self, names: Sequence[str]) -> list[str]:
-        """The problems and questions that are meant. A class stands for its methods, and `bic` for `Mixture.bic`."""
-        known, meant = [*self.problem_names(), *(question.name for question in self.cases.written)], []
-        for name in names:
-            meant += [name] if name in known else [k for k in known if name in k.split(".")] or [name]
-        self.require_known(meant)
-        return list(dict.fromkeys(meant))
+        """Return the problems and questions that these names mean. Raise UsageError for a name that means none.
 
-    def require_known(self, names: Sequence[str]) -> None:
+        A class stands for its methods, and `bic` for `Mixture.bic`.
+        """
         known = [*self.problem_names(), *(question.name for question in self.cases.written)]
+        meant = []
         for name in names:
             if name in known:
-                continue
-            if name.lower().endswith((".py", ".ipynb")):
-                raise UsageError(f"{name} is a file, not a problem. To check a file, write --file {name}.")
-            close = difflib.get_close_matches(name, known, n=1)
-            mend = f"Did you mean {close[0]}?" if close else f"It has {', '.join(known)}."
-            raise UsageError(f"{self.name} has no problem named {name}. {mend}")
+                meant.append(name)
+            elif matching := [other for other in known if name in other.split(".")]:
+                meant += matching
+            else:
+                raise self._unknown_name(name, known)
+        return list(dict.fromkeys(meant))
+
+    def _unknown_name(self, name: str, known: list[str]) -> UsageError:
+        if name.lower().endswith((".py", ".ipynb")):
+            return UsageError(f"{name} is a file, not a problem. To check a file, write --file {name}.")
+        if close := difflib.get_close_matches(name, known, n=1):
+            return UsageError(f"{self.name} has no problem named {name}. Did you mean {close[0]}?")
+        return UsageError(f"{self.name} has no problem named {name}. It has {', '.join(known)}.")
 
     def work(self, file: Path | None = None) -> Files:
-        """`file`, or else the edited script and notebook, with the student's own files that they name."""
-        paths = [file] if file else [path for path in self._usual_files() if path.is_file()]
-        if not paths:
-            raise UsageError(
-                f"{self.folder} has neither {self.name}.py nor {self.name}.ipynb. Name your file with --file."
-            )
-        paths = [
-            path for path in paths if file_digest(read_work(path)) != self.checksums.get(path.name)
-        ] or paths[:1]
+        """Return `file`, or else the edited script and notebook, with the student's own files that they name."""
+        paths = [file] if file else self._edited_files()
         folder = paths[0].parent
         work = {path.name: read_work(path) for path in paths}
         modules = form_of(self.cases).edited_modules()
         work |= {name: read_work(folder / name) for name in modules if (folder / name).is_file()}
         return self.with_own_files(work, folder)
 
+    def _edited_files(self) -> list[Path]:
+        """Return the usual files that the student has edited, or the first of them if none is edited."""
+        usual = [self.folder / name for name in form_of(self.cases).work_files()]
+        paths = [path for path in usual if path.is_file()]
+        if not paths:
+            raise UsageError(
+                f"{self.folder} has neither {self.name}.py nor {self.name}.ipynb. Name your file with --file."
+            )
+        edited = [path for path in paths if file_digest(read_work(path)) != self.checksums.get(path.name)]
+        return edited or paths[:1]
+
     def with_own_files(self, work: Files, folder: Path) -> Files:
-        """Data past the limit are left out, the largest first, and named in `left_out`."""
-        files, room, self.left_out = dict(work), MAX_DATA_MB * 2**20, []
-        own = named_files(work, folder, self._is_supplied)
-        for name, path in sorted(own.items(), key=lambda item: item[1].stat().st_size):
-            room -= 0 if name.endswith(".py") else path.stat().st_size
-            if room < 0 and not name.endswith(".py"):
-                self.left_out.append(name)
-            else:
-                files[name] = path.read_bytes()
+        """Return the work with the modules and data files in `folder` that it names.
+
+        If the data is past the limit, the largest files are left out and named in `left_out`.
+        """
+        files = dict(work)
+        self.left_out = []
+        data_bytes = 0
+        named = named_files(work, folder, self._is_supplied)
+        for name, path in sorted(named.items(), key=lambda item: item[1].stat().st_size):
+            if not name.endswith(".py"):
+                data_bytes += path.stat().st_size
+                if data_bytes > MAX_DATA_MB * MEGABYTE:
+                    self.left_out.append(name)
+                    continue
+            files[name] = path.read_bytes()
         return files
 
     def _is_supplied(self, name: str) -> bool:
+        """Return whether a file came in the zip. The script does not count, since a notebook may import it."""
         given = {*self.checksums, MANIFEST, PUBLIC_CASES, *self._dataset_paths} - {f"{self.name}.py"}
         return name in given or name.startswith("grader/")
 
     def other_copies(self) -> list[str]:
-        """Files such as "ps1 (1).ipynb", where the work may be if the usual two are blank."""
+        """Return files such as "ps1 (1).ipynb", where the work may be if the usual two are blank."""
         return sorted(
             path.name
             for path in self.folder.iterdir()
@@ -148,8 +172,11 @@ class Handout:
         )
 
     def check(self, files: Files, only: Sequence[str] = ()) -> Result:
-        """A problem in `only` that fails brings along the problems that it calls, which may be the cause."""
-        from grader.engine import Engine  # Not needed in a notebook.
+        """Grade the files on the public cases, of all problems or of those in `only`.
+
+        If one of those fails, the problems that it calls are graded too, since they may be the cause.
+        """
+        from grader.engine import Engine  # It is slow to import, and a notebook's check does without it.
 
         with Engine(self.plan) as engine:
             result = engine.grade(files, only=only or None)
@@ -158,21 +185,19 @@ class Handout:
                 result = engine.grade(files, only={*only, *callees}, previous=result)
         return result
 
-    def _usual_files(self) -> list[Path]:
-        return [self.folder / name for name in form_of(self.cases).work_files()]
-
 
 def file_digest(content: bytes) -> str:
-    """Blind to line endings, which git and editors may change."""
+    """Return a file's checksum. It ignores line endings, which git and editors may change."""
     return hashing.sha256(content.replace(b"\r\n", b"\n"), 16)
 
 
 def read_work(path: Path) -> bytes:
+    """Return the content of a script or notebook. Raise UsageError if the path cannot be one."""
     if not path.is_file():
         raise UsageError(f"{path} is not a file. Name the script or notebook that holds your work.")
     if path.suffix.lower() == ".zip":
         raise UsageError(f"{path} is an archive. Name the script or notebook that holds your work.")
-    if path.stat().st_size > MAX_FILE_MB * 2**20:
+    if path.stat().st_size > MAX_FILE_MB * MEGABYTE:
         raise UsageError(f"{path} is over {MAX_FILE_MB} MB. Clear its outputs and save it again.")
     return path.read_bytes()
 

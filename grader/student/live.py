@@ -1,4 +1,4 @@
-"""What a notebook calls: `check` and `demo`, on the functions that are alive in its kernel, and `submit`."""
+"""What a notebook calls: `check` and `demo`, on the functions that its kernel has in memory, and `submit`."""
 
 import contextlib
 import functools
@@ -9,12 +9,14 @@ import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import CodeType
-from typing import Any, cast
+from typing import Any
 
 from grader.core.result import Answer, Files, ProblemResult
 from grader.core.terminal import one_line
+from grader.core.view import fails, not_passing
 from grader.engine import receipt
 from grader.engine.dependencies import Dependencies
+from grader.engine.forms import form_of
 from grader.engine.live import as_notebook, check_live, dependencies_in
 from grader.engine.versions import in_words, installed
 from grader.errors import GraderError
@@ -22,26 +24,32 @@ from grader.loader.cells import Unreadable, read_cells
 from grader.loader.classes import is_called_unseen
 from grader.loader.written import find_answers
 from grader.student import cautions, submission
-from grader.student.boxes import AMBER, GREEN, GREY, RED, report, say, summary
+from grader.student.boxes import AMBER, GREEN, GREY, RED, Line, report, say, summary
 from grader.student.handout import Handout
-from grader.student.saved import SavedNotebook, find_notebook, in_colab, saved_notebook
-from grader.student.text import HIDDEN, answered, fails, not_passing, tally
+from grader.student.saved import SavedNotebook, cells_run, find_notebook, in_colab, saved_notebook
+from grader.student.text import answered, tally
 
-_said: set[str] = set()  # of the machine, which one problem's check need not repeat
+Namespace = dict[str, Any]
+"""The notebook's variables."""
+
+# The warnings about this machine that were shown, so that the check of each problem need not repeat them.
+_shown_cautions: set[str] = set()
 
 
-def check(*problems: str | Callable[..., Any]) -> None:
-    """Tries your functions on the public cases: `check("name")` for one, `check()` for all.
+def check(*problems: str | Callable[..., object]) -> None:
+    """Try your functions on the public cases: `check("name")` for one, or `check()` for all.
 
     For a written question, it says whether your answer is found.
     """
     namespace = sys._getframe(1).f_globals
     try:
         handout = Handout.find()
+        if not problems:
+            _check_everything(handout, namespace)
+            return
         names = handout.named([getattr(problem, "__qualname__", str(problem)) for problem in problems])
-        code = [name for name in names or handout.problem_names() if name in handout.problem_names()]
-        if code:
-            _check_code(handout, code, namespace, everything=not names)
+        if code := [name for name in names if name in handout.problem_names()]:
+            _check_problems(handout, code, namespace)
         if written := [name for name in names if name not in code]:
             _check_written(handout, written, find_notebook(handout, namespace))
     except GraderError as error:
@@ -49,13 +57,13 @@ def check(*problems: str | Callable[..., Any]) -> None:
 
 
 def submit(file: str | None = None) -> None:
-    """Checks this notebook, or `file`, as it will be graded, and writes the file to upload. Save first."""
+    """Check this notebook, or `file`, as it will be graded, and write the file to upload. Save first."""
     namespace = sys._getframe(1).f_globals
     try:
         handout = Handout.find()
         notebook = saved_notebook(Path(file)) if file else find_notebook(handout, namespace)
         files = handout.with_own_files({notebook.path.name: notebook.content}, notebook.path.parent)
-        if not file and not in_colab() and (unsaved := _unsaved(handout, namespace, files)):
+        if not file and not in_colab() and (unsaved := _unsaved_answers(handout, namespace, files)):
             say(
                 f"Warning: {notebook.path.name} does not hold what you last ran for {', '.join(unsaved)}. "
                 "If that is the version you want, save the notebook and run submit() again.",
@@ -63,38 +71,171 @@ def submit(file: str | None = None) -> None:
             )
         submitted = submission.submit(handout, files, notebook.state)
     except (GraderError, OSError) as error:
-        return say(str(error), RED)
-    last = f"Nothing has been sent yet. Upload this file: {submitted.archive}"
-    summary([*submitted.lines, (last, None)], GREEN if submitted.checked else RED).show()
+        say(str(error), RED)
+        return
+    last = Line(f"Nothing has been sent yet. Upload this file: {submitted.archive}")
+    summary([*submitted.lines, last], GREEN if submitted.checked else RED).show()
     if in_colab():
         sys.modules["google.colab"].files.download(str(submitted.archive))
-    return None
 
 
-def _check_code(handout: Handout, names: list[str], namespace: dict[str, Any], everything: bool) -> None:
-    results = _check(handout, names, namespace)
+def demo(show: Callable[[], object]) -> None:
+    """Run `show`. If a function that it uses is wrong or not written yet, say so instead of crashing."""
+    namespace = sys._getframe(1).f_globals
+    try:
+        handout = Handout.find()
+        used = set(_names_in(show.__code__))
+        results = _results(
+            handout, [name for name in handout.problem_names() if _is_used(name, used)], namespace
+        )
+    except GraderError as error:
+        say(str(error), RED)
+        return
+    if blank := _blank(results):
+        say(f"Nothing to show yet. Write {', '.join(blank)}, then run this again.")
+        return
+    if failing := not_passing(results):
+        say(f"Do not trust what follows: the check fails for {', '.join(failing)}.", RED)
+    try:
+        show()
+    except Exception as error:
+        _report_stopped_demo(error, namespace)
+
+
+# Checking code
+
+
+def _check_problems(handout: Handout, names: list[str], namespace: Namespace) -> None:
+    """Show a box for each of these problems, and then any new warnings."""
+    results = _results(handout, names, namespace)
+    _show_boxes(handout, results, namespace)
+    _show_cautions(handout, names, namespace)
+
+
+def _check_everything(handout: Handout, namespace: Namespace) -> None:
+    """Show a box for each problem that needs attention, then every warning, and then a summary."""
+    results = _results(handout, handout.problem_names(), namespace)
+    _show_boxes(handout, list(filter(_needs_attention, results)), namespace)
+    _shown_cautions.clear()
+    _show_cautions(handout, handout.problem_names(), namespace)
+    versions = installed(handout.cases.packages)
+    counts = tally(results)
+    if blank := _blank(results):
+        counts += f" Not written yet: {', '.join(blank)}."
+    lines = [
+        Line(f"{counts} {form_of(handout.cases).note_on_hidden_cases}"),
+        Line(_written_tally(handout, namespace)),
+        Line(f"Checked with {in_words(versions)}. To hand in, save the notebook and run submit()."),
+    ]
+    summary(lines, GREY if not_passing(results) else GREEN).show(receipt.write(results, versions))
+
+
+def _needs_attention(result: ProblemResult) -> bool:
+    return fails(result) or (result["outcome"] == "passed" and bool(result.get("notes")))
+
+
+def _blank(results: list[ProblemResult]) -> list[str]:
+    return [result["name"] for result in results if result["outcome"] == "not_attempted"]
+
+
+def _show_boxes(handout: Handout, results: list[ProblemResult], namespace: Namespace) -> None:
+    """Show each result. The problems that a failing one calls are checked too, since they may be the cause."""
     callees = {name for result in results if fails(result) for name in result.get("calls", [])}
-    others = _check(handout, sorted(callees), namespace)
+    others = _results(handout, sorted(callees), namespace)
     versions = installed(handout.cases.packages)
     for result in results:
-        if not everything or fails(result) or (result["outcome"] == "passed" and result.get("notes")):
-            report(result, others).show(receipt.write([result], versions))
-    news = [caution for caution in cautions.of_machine(handout) if everything or caution not in _said]
-    _said.update(news)
+        report(result, others).show(receipt.write([result], versions))
+
+
+def _show_cautions(handout: Handout, names: list[str], namespace: Namespace) -> None:
+    new = [caution for caution in cautions.of_machine(handout) if caution not in _shown_cautions]
+    _shown_cautions.update(new)
     files = handout.with_own_files(_history(namespace), Path.cwd())
-    for caution in [*cautions.of_work(handout, files, names), *news]:
+    for caution in [*cautions.of_work(handout, files, names), *new]:
         say(f"Warning: {caution}", AMBER)
-    if everything:
-        blank = [result["name"] for result in results if result["outcome"] == "not_attempted"]
-        left = f" Not written yet: {', '.join(blank)}." if blank else ""
-        lines = [f"{tally(results)}{left} {HIDDEN}", *_written_tally(handout, namespace)]
-        lines.append(f"Checked with {in_words(versions)}. To hand in, save the notebook and run submit().")
-        box = summary([(line, None) for line in lines], GREY if not_passing(results) else GREEN)
-        box.show(receipt.write(results, versions))
+
+
+def _results(handout: Handout, names: list[str], namespace: Namespace) -> list[ProblemResult]:
+    """Run the answers that the kernel has in memory on their public cases."""
+    if not names:
+        return []
+    dependencies = dependencies_in(handout.cases, _history(namespace))
+    return [_result(handout, name, namespace, dependencies) for name in names]
+
+
+def _result(
+    handout: Handout, name: str, namespace: Namespace, dependencies: Dependencies | None
+) -> ProblemResult:
+    """Run one answer on its public cases. A cell has no place in a file, so an error quotes its line instead."""
+    raised_at: list[traceback.FrameSummary] = []
+    watched = {}
+    with contextlib.suppress(KeyError):  # It is not defined.
+        answer = next(p for p in handout.cases.problems if p.name == name).traits.find(name, namespace)
+        if inspect.isfunction(answer):
+            watched[name] = _noting_errors(answer, namespace, raised_at)
+    result = check_live(handout.cases, name, namespace | watched, dependencies)
+    result["place"] = None
+    failed = [case for case in result["cases"] if not case["passed"]]
+    if raised_at and failed and failed[0]["step"] == "error":
+        result["message"] = f"{result['message']}\nin {raised_at[0].name}, at: {raised_at[0].line}"
+    return result
+
+
+def _noting_errors(
+    function: Callable[..., object], namespace: Namespace, raised_at: list[traceback.FrameSummary]
+) -> Callable[..., object]:
+    """Wrap a function, so that each exception adds the student's line that raised it to `raised_at`."""
+
+    @functools.wraps(function)
+    def watched(*arguments: object, **keywords: object) -> object:
+        try:
+            return function(*arguments, **keywords)
+        except Exception as error:
+            if frame := _innermost_own_frame(error, namespace):
+                raised_at.append(frame)
+            raise
+
+    return watched
+
+
+def _innermost_own_frame(error: Exception, namespace: Namespace) -> traceback.FrameSummary | None:
+    """Return the last line of the notebook's own code in an exception's traceback."""
+    own = [
+        (frame, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals is namespace
+    ]
+    if not own:
+        return None
+    return traceback.StackSummary.extract(iter(own))[-1]
+
+
+def _history(namespace: Namespace) -> Files:
+    """Return the cells that the kernel has run, as if they were a notebook's file."""
+    return as_notebook(cells_run(namespace))
+
+
+def _unsaved_answers(handout: Handout, namespace: Namespace, files: Files) -> list[str]:
+    """Return the problems whose code in the kernel is not the code in the saved file."""
+    in_kernel = dependencies_in(handout.cases, _history(namespace))
+    in_file = dependencies_in(handout.cases, files)
+    if not in_kernel:
+        return []
+    unsaved = []
+    for name in handout.problem_names():
+        run = receipt.code_digest(in_kernel.code(name))
+        if run and (not in_file or run != receipt.code_digest(in_file.code(name))):
+            unsaved.append(name)
+    return unsaved
+
+
+# Finding written answers
 
 
 def _check_written(handout: Handout, names: list[str], notebook: SavedNotebook) -> None:
-    answers, where = _answers(handout, notebook), f"{notebook.path.name}, {notebook.state}"
+    """Say for each of these questions whether the notebook has an answer to it."""
+    answers = _written_answers(handout, notebook)
+    where = f"{notebook.path.name}, {notebook.state}"
     for name in names:
         if answer := answers.get(name):
             start = textwrap.shorten(one_line(answer["text"]), 80, placeholder="…")
@@ -106,112 +247,52 @@ def _check_written(handout: Handout, names: list[str], notebook: SavedNotebook) 
             )
 
 
-def _written_tally(handout: Handout, namespace: dict[str, Any]) -> list[str]:
+def _written_tally(handout: Handout, namespace: Namespace) -> str:
+    """Return a line that counts the written answers, or "" if there is no question or no saved notebook."""
     names = [question.name for question in handout.cases.written]
     if not names:
-        return []
+        return ""
     try:
         notebook = find_notebook(handout, namespace)
-        answers = _answers(handout, notebook)
+        answers = _written_answers(handout, notebook)
     except GraderError:
-        return []
-    blank = ", ".join(name for name in names if name not in answers)
-    found = f"Written answers in {notebook.path.name}, {notebook.state}: {len(answers)} of {len(names)}."
-    return [f"{found} Not found: {blank}." if blank else found]
+        return ""
+    line = f"Written answers in {notebook.path.name}, {notebook.state}: {len(answers)} of {len(names)}."
+    if blank := [name for name in names if name not in answers]:
+        line += f" Not found: {', '.join(blank)}."
+    return line
 
 
-def _answers(handout: Handout, notebook: SavedNotebook) -> dict[str, Answer]:
+def _written_answers(handout: Handout, notebook: SavedNotebook) -> dict[str, Answer]:
     try:
         return find_answers(read_cells(notebook.content), handout.cases.loader_spec([]).questions)
     except Unreadable as cause:
         raise GraderError(f"{notebook.path.name} {cause}. Save it again.") from None
 
 
-def _unsaved(handout: Handout, namespace: dict[str, Any], files: Files) -> list[str]:
-    """The answers whose code in the kernel is not in the file."""
-    run, saved = (dependencies_in(handout.cases, found) for found in (_history(namespace), files))
-    return [
-        name
-        for name in handout.problem_names()
-        if run and run.code(name)
-        if receipt.code_digest(run.code(name)) != receipt.code_digest(saved.code(name) if saved else [])
-    ]
+# Demonstrations
 
 
-def _history(namespace: dict[str, Any]) -> Files:
-    return as_notebook(list(namespace.get("_ih", [])))
-
-
-def demo(show: Callable[[], object]) -> None:
-    """Runs `show`. Where the functions that it uses are unwritten or wrong, it says so and does not crash."""
-    namespace = sys._getframe(1).f_globals
-    try:
-        handout = Handout.find()
-        used = set(_global_names(show.__code__))
-        results = _check(
-            handout, [name for name in handout.problem_names() if _is_used(name, used)], namespace
-        )
-    except GraderError as error:
-        return say(str(error), RED)
-    if blank := [result["name"] for result in results if result["outcome"] == "not_attempted"]:
-        return say(f"Nothing to show yet. Write {', '.join(blank)}, then run this again.")
-    if failing := not_passing(results):
-        say(f"Do not trust what follows: the check fails for {', '.join(failing)}.", RED)
-    try:
-        show()
-    except Exception as error:
-        if pyplot := sys.modules.get("matplotlib.pyplot"):
-            pyplot.close("all")  # or the notebook would show half a picture
-        culprit = _own_frames(error, namespace)[-1:] or traceback.extract_tb(error.__traceback__)
-        advice = " Have you run all the cells above?" if isinstance(error, NameError) else ""
-        say(
-            f"This stopped in {culprit[-1].name}, with {type(error).__name__}: {str(error)[:300]}.{advice}",
-            RED,
-        )
-    return None
+def _report_stopped_demo(error: Exception, namespace: Namespace) -> None:
+    """Say in one line where a demonstration raised an exception."""
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")  # Otherwise the notebook would show half a picture.
+    frame = _innermost_own_frame(error, namespace) or traceback.extract_tb(error.__traceback__)[-1]
+    message = f"This stopped in {frame.name}, with {type(error).__name__}: {str(error)[:300]}."
+    if isinstance(error, NameError):
+        message += " Have you run all the cells above?"
+    say(message, RED)
 
 
 def _is_used(problem: str, names: set[str]) -> bool:
+    """Return whether code that mentions these names uses the answer to a problem."""
     owner, _, method = problem.partition(".")
     return owner in names and (not method or method in names or is_called_unseen(method, [""]))
 
 
-def _check(handout: Handout, names: list[str], namespace: dict[str, Any]) -> list[ProblemResult]:
-    dependencies = dependencies_in(handout.cases, _history(namespace)) if names else None
-    return [_check_one(handout, name, namespace, dependencies) for name in names]
-
-
-def _check_one(
-    handout: Handout, name: str, namespace: dict[str, Any], dependencies: Dependencies | None
-) -> ProblemResult:
-    """A kernel's cells have no place in a file, so a function is watched for the line that raises."""
-    function, lines = None, []
-    with contextlib.suppress(KeyError):
-        function = next(p for p in handout.cases.problems if p.name == name).traits.find(name, namespace)
-
-    def watched(*arguments: Any, **keywords: Any) -> Any:
-        try:
-            return cast(Any, function)(*arguments, **keywords)
-        except Exception as error:
-            lines.extend(_own_frames(error, namespace)[-1:])
-            raise
-
-    watching = {name: functools.wraps(function)(watched)} if inspect.isfunction(function) else {}
-    result = check_live(handout.cases, name, namespace | watching, dependencies)
-    result["place"] = None
-    first = next((case for case in result["cases"] if not case["passed"]), None)
-    if lines and first and first["step"] == "error":
-        result["message"] = f"{result['message']}\nin {lines[0].name}, at: {lines[0].line}"
-    return result
-
-
-def _own_frames(error: Exception, home: dict[str, Any]) -> traceback.StackSummary:
-    frames = traceback.walk_tb(error.__traceback__)
-    return traceback.StackSummary.extract((frame, line) for frame, line in frames if frame.f_globals is home)
-
-
-def _global_names(code: CodeType) -> Iterator[str]:
+def _names_in(code: CodeType) -> Iterator[str]:
+    """Yield the global names and the attributes that a function mentions, with those of its inner functions."""
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _global_names(constant)
+            yield from _names_in(constant)

@@ -1,8 +1,10 @@
-"""The student's own modules and data files that their work names, which are checked and handed in with it."""
+"""Finds the student's own modules and data files that their work names. These are checked and handed in with it.
+
+A file that the code does not name is never taken, since a student's folder may hold anything.
+"""
 
 import ast
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,172 +13,154 @@ from grader.core.result import Files
 from grader.loader.cells import Unreadable, read_cells
 
 MAX_FILES = 400
-_NEVER = re.compile(r"(^|/)(\.|__pycache__/|site-packages/)|\.(ipynb|receipt|partial)$|-submission\.zip$")
-_WRITES = re.compile(
-    r"save|savez.*|savetxt|savefig|imsave|to_(csv|json|pickle)|tofile|write_(text|bytes)|dump"
+_MAX_PATH_LENGTH = 200
+
+_NEVER_TAKEN = re.compile(
+    r"(^|/)(\.|__pycache__/|site-packages/)|\.(ipynb|receipt|partial)$|-submission\.zip$"
 )
-_NEITHER = {
-    "exists",
-    "isfile",
-    "is_file",
-    "isdir",
-    "is_dir",
-    "mkdir",
-    "makedirs",
-    "remove",
-    "unlink",
-    "print",
-}
-_LOGS = {"FileHandler", "basicConfig"}
-_MAKES_PATH = {"Path", "join", "joinpath", "str", "resolve", "format"}
-_COMMAND = re.compile(r"^([ \t]*)[%!].*", re.MULTILINE)
-_RUN = re.compile(r"^%run +(?:-\w +)*(\S+)", re.MULTILINE)
+# Functions that write the path that they are given, or do not open it at all.
+_DOES_NOT_READ = re.compile(
+    r"save|savez.*|savetxt|savefig|imsave|to_(csv|json|pickle)|tofile|write_(text|bytes)|dump|FileHandler|basicConfig"
+    r"|exists|isfile|is_file|isdir|is_dir|mkdir|makedirs|remove|unlink|print"
+)
+_WRITING_MODE = re.compile(r"[bt]?(?:[wx][bt+]*|a[bt]?)")
+_FORMAT_FIELD = re.compile(r"\{[^{}]*\}|%\d*[sd]")
+_NOTEBOOK_COMMAND = re.compile(r"^([ \t]*)[%!].*", re.MULTILINE)
+_RUN_COMMAND = re.compile(r"^%run +(?:-\w +)*(\S+)", re.MULTILINE)
+# Imports are found by their text, since the code may have a syntax error.
+_IMPORT = re.compile(r"(?:\bfrom[ \t]+([\w.]+)[ \t]+)?\bimport[ \t]+(\([^()]*\)|[^\n#;]*)")
+_IMPORTED_NAME = re.compile(r"(?:^|[,(])\s*([\w.]+)")
+_IMPORT_CALL = re.compile(r"""(?:import_module|__import__)\(\s*["']([\w.]+)""")
 
 
 def named_files(work: Files, folder: Path, is_supplied: Callable[[str], bool]) -> dict[str, Path]:
-    """By their paths from `folder`. What a module names in turn is followed."""
+    """Return the files in `folder` that the work names, and those that its modules name, by their relative paths."""
     found: dict[str, Path] = {}
-    waiting = [("", content) for content in work.values()]
-    while waiting and len(found) < MAX_FILES:
-        package, content = waiting.pop()
-        cells = _code(content)
-        for path in (*_modules("\n".join(cells), folder, package), *_data(cells, folder)):
+    unread = [("", content) for content in work.values()]  # each with the package that it is in
+    while unread and len(found) < MAX_FILES:
+        package, content = unread.pop()
+        cells = _code_cells(content)
+        for path in (*_imported_files("\n".join(cells), folder, package), *_data_files(cells, folder)):
             name = path.relative_to(folder).as_posix()
-            if name not in found and name not in work and not _NEVER.search(name) and not is_supplied(name):
-                found[name] = path
-                if path.suffix == ".py":
-                    waiting.append((name.rpartition("/")[0], path.read_bytes()))
+            if name in found or name in work or _NEVER_TAKEN.search(name) or is_supplied(name):
+                continue
+            found[name] = path
+            if path.suffix == ".py":
+                unread.append((name.rpartition("/")[0], path.read_bytes()))
     return dict(sorted(found.items()))
 
 
-def _code(content: bytes) -> list[str]:
+def _code_cells(content: bytes) -> list[str]:
     try:
         return [cell.text for cell in read_cells(content) if cell.kind == "code"]
     except Unreadable:
         return []
 
 
-def _modules(code: str, folder: Path, package: str) -> Iterator[Path]:
-    """By text, since the code may not parse."""
-    names = re.findall(r"""(?:import_module|__import__)\(\s*["']([\w.]+)""", code)
-    for home, listed in re.findall(
-        r"(?:\bfrom[ \t]+([\w.]+)[ \t]+)?\bimport[ \t]+(\([^()]*\)|[^\n#;]*)", code
-    ):
-        names += [home, *(f"{home}.{name}" for name in re.findall(r"(?:^|[,(])\s*([\w.]+)", listed))]
+def _imported_files(code: str, folder: Path, package: str) -> Iterator[Path]:
+    """Yield the files of the modules that the code imports, and of the packages above them."""
+    names = _IMPORT_CALL.findall(code)
+    for home, listed in _IMPORT.findall(code):
+        names += [home, *(f"{home}.{name}" for name in _IMPORTED_NAME.findall(listed))]
     for name in names:
-        parts = [part for part in name.split(".") if part]
-        for start in {folder, folder / package}:
-            for depth in range(1, len(parts) + 1):
-                stem = start.joinpath(*parts[:depth])
-                yield from filter(_is_file, (stem.with_suffix(".py"), stem / "__init__.py"))
+        for path in {folder, folder / package}:  # The import may be relative.
+            for part in filter(None, name.split(".")):
+                path /= part
+                yield from filter(_is_file, (path.with_suffix(".py"), path / "__init__.py"))
 
 
-def _data(cells: list[str], folder: Path) -> Iterator[Path]:
-    trees = [tree for cell in cells for tree in _parsed(cell)]
-    uses = _Uses(trees)
-    texts = {text for cell in cells for text in _RUN.findall(cell)}
-    for node in uses.parents:
-        if (text := _as_pattern(node)) and not isinstance(uses.parents[node], ast.JoinedStr):
-            texts |= {text} if uses.may_read(node) else set()
-    for text in sorted(texts):
-        yield from _matches(text.replace("\\", "/").removeprefix("./"), folder)
+def _data_files(cells: list[str], folder: Path) -> Iterator[Path]:
+    """Yield the files that a string in the code names, or that a `%run` does."""
+    patterns = set()
+    for cell in cells:
+        patterns.update(_RUN_COMMAND.findall(cell))
+        for tree in _parse(cell):
+            patterns.update(_strings_that_may_be_read(tree))
+    for pattern in sorted(patterns):
+        yield from _matching_files(pattern.replace("\\", "/").removeprefix("./"), folder)
 
 
-def _parsed(cell: str) -> Iterator[ast.AST]:
-    """A cell with a syntax error is tried a paragraph at a time."""
-    cell = _COMMAND.sub(r"\1pass", cell)
+def _parse(cell: str) -> Iterator[ast.AST]:
+    """Yield a cell's syntax tree. If it has a syntax error, yield the tree of each top-level statement that has none."""
+    cell = _NOTEBOOK_COMMAND.sub(r"\1pass", cell)
     try:
         yield ast.parse(cell)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        if len(parts := re.split(r"\n(?=[^\s)\]}])", cell)) > 1:
-            for part in parts:
-                yield from _parsed(part)
+        statements = re.split(r"\n(?=[^\s)\]}])", cell)
+        if len(statements) > 1:
+            for statement in statements:
+                yield from _parse(statement)
 
 
-def _as_pattern(node: ast.AST) -> str | None:
+def _strings_that_may_be_read(tree: ast.AST) -> Iterator[str]:
+    """Yield each string in the code as a pattern, except docstrings and those given straight to a call that writes."""
+    skipped: set[ast.AST] = set()
+    for node in ast.walk(tree):  # It visits a node before the nodes inside it.
+        if node not in skipped and (pattern := _as_pattern(node)):
+            yield pattern
+        if isinstance(node, ast.JoinedStr):
+            skipped.update(node.values)
+        elif isinstance(node, ast.Expr):
+            skipped.add(node.value)
+        elif isinstance(node, ast.Call) and _does_not_read(node):
+            skipped.update(_arguments(node))
+
+
+def _does_not_read(call: ast.Call) -> bool:
+    name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+    if name == "open":
+        return any(_WRITING_MODE.fullmatch(_as_pattern(argument)) for argument in _arguments(call))
+    return bool(_DOES_NOT_READ.fullmatch(name))
+
+
+def _arguments(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(keyword.value for keyword in call.keywords)]
+
+
+def _as_pattern(node: ast.AST) -> str:
+    """Return a string with `*` for each part that is filled in later, or "" for a node that is no string."""
     if isinstance(node, ast.JoinedStr):
         return "".join(_as_pattern(part) or "*" for part in node.values)
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
-        return re.sub(r"\{[^{}]*\}|%\d*[sd]", "*", node.value)
-    return None
+        return _FORMAT_FIELD.sub("*", node.value)
+    return ""
 
 
-def _matches(text: str, folder: Path) -> Iterator[Path]:
-    """The file of that name, those in the folder of that name, or the data that fit a pattern."""
-    if (
-        len(text) > 200
-        or text.startswith("/")
-        or re.search(r"\.\.|[\0\n:]", text)
-        or not re.search(r"\w", text)
-    ):
-        return
-    if _is_file(folder / text):
-        yield folder / text
-        return
+def _matching_files(pattern: str, folder: Path) -> list[Path]:
+    """Return the file of that name, the data in the folder of that name, or the data files that fit a pattern."""
+    if not _may_be_a_path(pattern):
+        return []
+    if _is_file(folder / pattern):
+        return [folder / pattern]
     try:
-        tops = list(islice(folder.glob(re.sub(r"\*+", "*", text)), MAX_FILES))
+        paths = list(islice(folder.glob(re.sub(r"\*+", "*", pattern)), MAX_FILES))
     except (OSError, ValueError):
-        return
-    if "*" in text:  # f"{n}s" is seldom a path
-        tops = [top for top in tops if _is_file(top) and re.search(r"/|\.\w+$", text)]
-    for top in tops:
-        inside = [] if (top / "pyvenv.cfg").exists() else islice(top.rglob("*"), MAX_FILES)
-        yield from (path for path in (top, *inside) if _is_file(path) and path.suffix != ".py")
+        return []
+    if "*" not in pattern:
+        paths = [inner for path in paths for inner in _inside(path)]
+    return [path for path in paths if _is_file(path) and path.suffix != ".py"]
+
+
+def _may_be_a_path(pattern: str) -> bool:
+    """Return whether a string could name something inside the student's folder."""
+    if (
+        len(pattern) > _MAX_PATH_LENGTH
+        or re.search(r"^/|\.\.|[\0\n:]", pattern)
+        or not re.search(r"\w", pattern)
+    ):
+        return False
+    # A string such as f"{n}s" is seldom a path, so a pattern needs a folder or an extension.
+    return "*" not in pattern or bool(re.search(r"/|\.\w+$", pattern))
+
+
+def _inside(folder: Path) -> list[Path]:
+    if (folder / "pyvenv.cfg").exists():  # It is a virtual environment.
+        return []
+    return list(islice(folder.rglob("*"), MAX_FILES))
 
 
 def _is_file(path: Path) -> bool:
     try:
         return path.is_file()
-    except OSError:  # too long to be a name
+    except OSError:  # It is too long to be a name.
         return False
-
-
-class _Uses:
-    """Follows a path from where it is written to where it is used."""
-
-    def __init__(self, trees: list[ast.AST]) -> None:
-        nodes = [node for tree in trees for node in ast.walk(tree)]
-        self.parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
-        self._loads: dict[str, list[ast.AST]] = defaultdict(list)
-        self._is_read: dict[str, bool] = {}
-        for node in nodes:
-            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-                self._loads[node.id].append(node)
-
-    def may_read(self, node: ast.AST) -> bool:
-        """False only if every use is known to write."""
-        while True:
-            parent = self.parents[node]
-            match parent:
-                case ast.Expr():
-                    return False
-                case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(target=ast.Name(name)):
-                    return self._variable_may_be_read(name)
-                case ast.Call() if _called(parent) not in _MAKES_PATH:
-                    return not _writes(parent)
-                case ast.Call() | ast.Attribute() | ast.BinOp() | ast.keyword():
-                    node = parent
-                case ast.JoinedStr() | ast.FormattedValue():
-                    node = parent
-                case _:
-                    return True
-
-    def _variable_may_be_read(self, name: str) -> bool:
-        if name not in self._is_read:
-            self._is_read[name] = len(self._is_read) > 200  # ends a circle, and a chain that is too deep
-            # One that is never used here may be for another module.
-            self._is_read[name] |= not self._loads[name]
-            self._is_read[name] = self._is_read[name] or any(map(self.may_read, self._loads[name]))
-        return self._is_read[name]
-
-
-def _called(call: ast.Call) -> str:
-    return getattr(call.func, "attr", None) or getattr(call.func, "id", None) or ""
-
-
-def _writes(call: ast.Call) -> bool:
-    name = _called(call)
-    if name == "open":
-        modes = [_as_pattern(given) or "" for given in (*call.args, *(k.value for k in call.keywords))]
-        return any(re.fullmatch(r"[bt]?(?:[wx][bt+]*|a[bt]?)", mode) for mode in modes)
-    return name in _NEITHER or name in _LOGS or bool(_WRITES.fullmatch(name))

@@ -1,4 +1,4 @@
-"""`submit`, in a terminal or a notebook: what it says, and the file that it writes."""
+"""Does the work of `submit`, for a terminal or a notebook: checks the files, packs them, and says what it found."""
 
 import re
 import zipfile
@@ -7,66 +7,76 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.core.files import RECEIPT_SUFFIX, whole
+from grader.core.limits import MEGABYTE
 from grader.core.result import Files, Result
+from grader.core.view import fails
 from grader.engine import receipt
 from grader.engine.surprise import surprises
 from grader.engine.versions import installed
 from grader.loader.cells import checksum
 from grader.student import cautions
+from grader.student.boxes import Line
 from grader.student.handout import Handout
-from grader.student.text import checker_fault, fails, not_passing, tally
+from grader.student.text import checker_fault, tally
 
 _LINKED_PICTURE = re.compile(r"!\[[^\]]{0,200}\]\((?!attachment:)([^)]{1,200})\)")
 
 
 @dataclass
 class Submitted:
+    """What `submit` did."""
+
     result: Result
     archive: Path
-    lines: list[tuple[str, str | None]]  # each with its colour
+    lines: list[Line]  # what to tell the student
 
     @property
     def checked(self) -> bool:
+        """Whether the work could be read and checked. It is packed either way."""
         return bool(self.result["problems"])
 
 
 def submit(handout: Handout, files: Files, state: str = "as it was last saved") -> Submitted:
-    """Checks the files and packs them, finished or not, with a receipt of what passed."""
-    result, packed = handout.check(files), dict(files)
-    submitted = Submitted(result, handout.folder / f"{handout.name}-submission.zip", [])
-    lines = submitted.lines
-    if submitted.checked:
-        lines.append((f"{handout.cases.title}. Checked {result['file']}, {state}.", None))
-        lines += [(f"Note: {note}", "yellow") for note in result["notes"]]
-        lines += [(text, None) for text in ("", tally(result["problems"]), *_unfinished(result))]
-        warnings = [*cautions.of_saved_work(handout, files), *_warnings(handout, result, files)]
-        lines += [(f"Warning: {warning}", "yellow") for warning in warnings]
+    """Check the files and pack them, finished or not, with a receipt of what passed."""
+    result = handout.check(files)
+    packed = dict(files)
+    closing = []
+    if result["problems"]:
+        lines = _findings(handout, result, files, state)
         versions = installed(handout.cases.packages)
         packed[handout.name + RECEIPT_SUFFIX] = receipt.write(result["problems"], versions).encode()
+        name = result["file"]
+        closing = [
+            Line(f"The checksum of {name} is {checksum(files[name])}. Your feedback will show the same.")
+        ]
     elif result["status"] == "withheld":
-        lines.append((f"{checker_fault(result)} Your work is packed unchecked.", "yellow"))
+        lines = [Line(f"{checker_fault(result)} Your work was packed without a check.", "yellow")]
     else:
-        lines.append((f"Warning: {' '.join(result['notes'])} As it is, this cannot be graded.", "red"))
-    pack(packed, submitted.archive)
-    lines += [("", None), (f"Packed {', '.join(packed)}.", None)]
-    if submitted.checked:
-        graded = result["file"]
-        same = f"The checksum of {graded} is {checksum(files[graded])}. Your feedback will show the same."
-        lines.append((same, None))
-    return submitted
+        lines = [Line(f"Warning: {' '.join(result['notes'])} As it is, this cannot be graded.", "red")]
+    archive = handout.folder / f"{handout.name}-submission.zip"
+    _pack(packed, archive)
+    listed = ", ".join(_with_size(name, content) for name, content in packed.items())
+    return Submitted(result, archive, [*lines, Line(""), Line(f"Packed {listed}."), *closing])
 
 
-def _unfinished(result: Result) -> Iterator[str]:
-    for label, failing in (("Failing", True), ("Blank", False)):
-        if left := [p["name"] for p in result["problems"] if not_passing([p]) and fails(p) == failing]:
-            yield f"{label}: {', '.join(left)}."
+def _findings(handout: Handout, result: Result, files: Files, state: str) -> list[Line]:
+    """Return the lines on what passes, what fails and what is blank, and then the warnings."""
+    problems = result["problems"]
+    lines = [Line(f"{handout.cases.title}. Checked {result['file']}, {state}.")]
+    lines += [Line(f"Note: {note}", "yellow") for note in result["notes"]]
+    lines += [Line(""), Line(tally(problems))]
+    if failing := [problem["name"] for problem in problems if fails(problem)]:
+        lines.append(Line(f"Failing: {', '.join(failing)}."))
+    if blank := [problem["name"] for problem in problems if problem["outcome"] == "not_attempted"]:
+        lines.append(Line(f"Blank: {', '.join(blank)}."))
+    warnings = [*cautions.of_saved_work(handout, files), *_kernel_warnings(handout, result, files)]
+    return lines + [Line(f"Warning: {text}", "yellow") for text in [*warnings, *_picture_warnings(result)]]
 
 
-def _warnings(handout: Handout, result: Result, files: Files) -> Iterator[str]:
-    """What looks fine on the student's screen and will not be so for the marker."""
-    causes = {
-        s.problem["name"]: s.cause for s in surprises(result, files, handout.cases.packages) if s.passed
-    }
+def _kernel_warnings(handout: Handout, result: Result, files: Files) -> Iterator[str]:
+    """Yield a warning for each answer that may work in the running notebook, but fails from the saved file."""
+    found = surprises(result, files, handout.cases.packages)
+    causes = {surprise.problem["name"]: surprise.cause for surprise in found if surprise.passed}
     for problem in result["problems"]:
         name = problem["name"]
         if name in causes:
@@ -76,12 +86,24 @@ def _warnings(handout: Handout, result: Result, files: Files) -> Iterator[str]:
                 f"{name} uses a name that the saved file does not define. If it works for you, that is only "
                 "because your running kernel or console still has the name."
             )
-        answer = problem.get("answer")
-        for link in _LINKED_PICTURE.findall(answer["text"] if answer else ""):
-            yield f"{name} links to {link}, which the marker will not see. Paste it into the notebook."
 
 
-def pack(files: Files, path: Path) -> None:
+def _picture_warnings(result: Result) -> Iterator[str]:
+    """Yield a warning for each picture in a written answer that is only a link."""
+    for problem in result["problems"]:
+        if answer := problem.get("answer"):
+            for link in _LINKED_PICTURE.findall(answer["text"]):
+                yield f"{problem['name']} links to {link}, which the marker will not see. Paste it into the notebook."
+
+
+def _with_size(name: str, content: bytes) -> str:
+    """Return a file's name, with its size if it is large enough for the student to care."""
+    if len(content) < MEGABYTE:
+        return name
+    return f"{name} ({len(content) / MEGABYTE:.0f} MB)"
+
+
+def _pack(files: Files, path: Path) -> None:
     with whole(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
             archive.writestr(name, content)

@@ -1,132 +1,130 @@
-"""A self-check's result in words, for the terminal, the notebook, pytest and Gradescope."""
+"""Writes the result of a student's check as plain text, for the terminal, pytest, the site and Gradescope."""
 
 import textwrap
 from collections.abc import Sequence
 
-from grader.core.result import Answer, Place, ProblemResult, Result, describe_place, evidence_rows
+from grader.core.result import Answer, ProblemResult, Result, describe_place, evidence_rows
 from grader.core.terminal import count, one_line, printable
+from grader.core.view import OUTCOMES, ProblemView, Rows, fails, in_columns, not_passing, view_of
 
-HIDDEN = "These cases are public. The points come from hidden ones, which ask the same with other numbers."
 WIDTH = 100
-_PROSE = ("Case", "Problem", "Hint", "Note", "Also")
-_OF_A_SECRET_VALUE = ("is_set", "is_option")  # the public cases of a variable, and of a choice
-_VERDICTS = {
-    "not_attempted": "not written yet",
-    "wrong": "wrong",
-    "error": "error",
-    "timeout": "too slow",
-    "out_of_memory": "out of memory",
-    "forbidden": "uses a forbidden name",
-}
+CODE_LABELS = ("Input", "Yours", "Expected", "Printed", "Where")  # Their texts keep their own layout.
 
-Rows = list[tuple[str, str]]
-
-
-def fails(problem: ProblemResult) -> bool:
-    """Whether it was attempted and is not right."""
-    return problem["outcome"] not in ("passed", "unmarked", "not_attempted")
-
-
-def is_unjudged(problem: ProblemResult) -> bool:
-    """Return whether the problem passes a check that cannot see if it is right, since its value is secret."""
-    is_secret = any(case["name"] in _OF_A_SECRET_VALUE for case in problem["cases"])
-    return is_secret and problem["outcome"] == "passed" and all(case["public"] for case in problem["cases"])
+_INDENT = 2
+_LABEL_WIDTH = 10
+_MAX_OTHER_CASES = 2  # how many failed cases are listed after the first
+_CASES_OF_A_SECRET_VALUE = ("is_set", "is_option")  # the public cases of a variable, and of a choice
 
 
 def verdict(problem: ProblemResult) -> str:
+    """Return a problem's result in a few words, such as "wrong answer: passes 1 of 2 public cases"."""
     if problem["kind"] == "written":
         answer = problem.get("answer")
         return answered(answer) if answer else "not answered yet"
-    passed, total = sum(case["passed"] for case in problem["cases"]), len(problem["cases"])
+    if problem["outcome"] == "not_attempted":
+        return "not written yet"
+    cases = count(len(problem["cases"]), "public case")
+    if _is_unjudged(problem):
+        return f"passes {cases} (it is set; only grading checks its value)"
     if problem["outcome"] == "passed":
-        if is_unjudged(problem):
-            return f"passes {count(total, 'public case')} (it is set; only grading checks its value)"
-        return f"passes {count(total, 'public case')}"
-    words = _VERDICTS[problem["outcome"]]
-    return f"{words}: passes {passed} of {count(total, 'public case')}" if passed else words
+        return f"passes {cases}"
+    outcome = OUTCOMES[problem["outcome"]].lower()
+    if passed := sum(case["passed"] for case in problem["cases"]):
+        return f"{outcome}: passes {passed} of {cases}"
+    return outcome
 
 
 def answered(answer: Answer) -> str:
-    pictures = f", {count(len(answer['pictures']), 'picture')}" if answer["pictures"] else ""
-    return f"answered ({count(len(answer['text'].split()), 'word')}{pictures})"
+    """Return how long a written answer is, such as "answered (40 words, 1 picture)"."""
+    size = count(len(answer["text"].split()), "word")
+    if answer["pictures"]:
+        size += f", {count(len(answer['pictures']), 'picture')}"
+    return f"answered ({size})"
 
 
 def explain(problem: ProblemResult, others: Sequence[ProblemResult] = ()) -> Rows:
-    """Labelled lines on the first failing case. `others` are the results of the problems that it may call."""
-    notes = [("Note", note) for note in problem.get("notes", [])]
-    rows = [*_failure(problem, others), *notes] if fails(problem) else notes
+    """Return the rows that explain a problem's result. `others` are the results of the problems that it may call."""
+    view = view_of(problem, others)
+    rows = _failure_rows(view) if fails(problem) else []
+    rows += [("Note", note) for note in view.notes]
     return [(label, printable(text).strip("\n").rstrip()) for label, text in rows if text.strip()]
 
 
-def _failure(problem: ProblemResult, others: Sequence[ProblemResult]) -> Rows:
-    failed = [case for case in problem["cases"] if not case["passed"]]
-    rows = [("Case", case["title"]) for case in failed[:1]]
-    if failed and failed[0]["disclosed"] and (evidence := failed[0]["evidence"]):
-        rows += evidence_rows({**evidence, "got": ""} if failed[0]["step"] == "error" else evidence)
-    rows.append(("Yours", problem.get("value", "")))
-    rows.append(("Problem", problem.get("message") or ""))
-    if place := problem.get("place"):
-        rows.append(("Where", f"{describe_place(place)}\n{_line_at(problem, place)}"))
-    hint = problem["hint"] or ""
-    if callees := [
-        other["name"] for other in others if other["name"] in problem.get("calls", []) and fails(other)
-    ]:
-        hint = (
-            f"It calls {', '.join(callees)}, which {'fails' if len(callees) == 1 else 'fail'} too "
-            "and may be the cause. In grading, a slip in an earlier problem is not charged twice."
-        ) + (f" If the slip is here: {hint}" if hint else "")
-    rows.append(("Hint", hint))
-    for case in failed[1:3]:
-        cause = "" if case["message"] == failed[0]["message"] else case["message"] or ""
-        rows.append(("Also", f"{case['title']} {cause or 'It fails in the same way.'}"))
+def _failure_rows(view: ProblemView) -> Rows:
+    """Return the first failed case in full, then the hint, and then a few more failed cases."""
+    rows = _first_case_rows(view)
+    rows += [("Yours", view.value), ("Problem", view.message)]
+    if view.place:
+        rows.append(("Where", f"{describe_place(view.place)}\n{view.source_line}"))
+    rows.append(("Hint", view.hint))
+    for case in view.failed_cases[1 : 1 + _MAX_OTHER_CASES]:
+        rows.append(("Also", f"{case.title} {case.message or 'It fails in the same way.'}"))
     return rows
 
 
-def _line_at(problem: ProblemResult, place: Place) -> str:
-    for excerpt in problem.get("code", []):
-        lines, index = excerpt["text"].split("\n"), place["line"] - excerpt["line"]
-        if (excerpt["file"], excerpt["cell"]) == (place["file"], place["cell"]) and 0 <= index < len(lines):
-            return lines[index].strip()[:200]
-    return ""
+def _first_case_rows(view: ProblemView) -> Rows:
+    if not view.failed_cases:  # No case was run.
+        return []
+    title = view.failed_cases[0].title
+    if not view.example or view.example.title != title:
+        return [("Case", title)]
+    evidence = view.example.evidence.copy()
+    if view.example.raised:  # The message already shows the exception.
+        evidence["got"] = ""
+    return [("Case", title), *evidence_rows(evidence)]
 
 
 def as_text(rows: Rows) -> str:
-    lines = []
+    """Return rows as indented text, with their sentences wrapped to the terminal's width."""
+    wrapped = []
     for label, text in rows:
-        body = textwrap.wrap(text, WIDTH - 12) if label in _PROSE and "\n" not in text else text.split("\n")
-        lines += [f"  {label if i == 0 else '':10}{line}".rstrip() for i, line in enumerate(body)]
-    return "\n".join(lines)
-
-
-def not_passing(problems: Sequence[ProblemResult]) -> list[str]:
-    return [problem["name"] for problem in problems if problem["outcome"] not in ("passed", "unmarked")]
+        if label not in CODE_LABELS and "\n" not in text:
+            text = textwrap.fill(text, WIDTH - _INDENT - _LABEL_WIDTH)
+        wrapped.append((label, text))
+    return in_columns(wrapped, _LABEL_WIDTH, _INDENT)
 
 
 def tally(problems: Sequence[ProblemResult]) -> str:
     """Return the line that counts what passes. What the check cannot judge is counted apart."""
-    unjudged = [problem for problem in problems if is_unjudged(problem)]
-    code = [problem for problem in problems if problem["kind"] == "code" and not is_unjudged(problem)]
+    unjudged = list(filter(_is_unjudged, problems))
+    code = [problem for problem in problems if problem["kind"] == "code" and not _is_unjudged(problem)]
     written = [problem for problem in problems if problem["kind"] == "written"]
     parts = []
     if code:
-        parts.append(f"Problems that pass: {len(code) - len(not_passing(code))} of {len(code)}.")
+        parts.append(f"Problems that pass: {_share_passing(code)}.")
     if unjudged:
-        points = sum(problem["max_score"] for problem in unjudged)
-        parts.append(
-            f"Set, but only grading can tell if right: {len(unjudged)}, worth {points:g} of the points."
-        )
+        parts.append(_about_unjudged(unjudged))
     if written:
-        parts.append(f"Written answers: {len(written) - len(not_passing(written))} of {len(written)}.")
+        parts.append(f"Written answers: {_share_passing(written)}.")
     return " ".join(parts)
 
 
+def _share_passing(problems: list[ProblemResult]) -> str:
+    return f"{len(problems) - len(not_passing(problems))} of {len(problems)}"
+
+
+def _about_unjudged(problems: list[ProblemResult]) -> str:
+    points = count(sum(problem["max_score"] for problem in problems), "point")
+    return f"Values that are set, but that only grading can check: {len(problems)}, worth {points}."
+
+
+def _is_unjudged(problem: ProblemResult) -> bool:
+    """Return whether the problem passes a check that cannot see if it is right, since its value is secret."""
+    is_secret = any(case["name"] in _CASES_OF_A_SECRET_VALUE for case in problem["cases"])
+    return is_secret and problem["outcome"] == "passed" and all(case["public"] for case in problem["cases"])
+
+
 def checker_fault(result: Result) -> str:
-    return f"The checker failed, through no fault of yours. Tell the staff: {one_line(result['fault'])}"
+    """Return what a student is told when the checker itself has failed."""
+    return f"The checker failed. This is not your fault. Tell the staff: {one_line(result['fault'])}"
 
 
 def failure_for_pytest(result: Result, name: str) -> str | None:
+    """Return why a problem does not pass, or None if it does. Every hand-out's test file calls this."""
     for problem in result["problems"]:
-        if problem["name"] == name:
-            rows = explain(problem, result["problems"])
-            return None if problem["outcome"] == "passed" else f"{verdict(problem)}\n{as_text(rows)}"
-    return printable(" ".join(result["notes"]))
+        if problem["name"] != name:
+            continue
+        if problem["outcome"] == "passed":
+            return None
+        return f"{verdict(problem)}\n{as_text(explain(problem, result['problems']))}"
+    return printable(" ".join(result["notes"]))  # The file could not be read.

@@ -242,7 +242,8 @@ def test_the_students_check_in_a_terminal(assignment, unpacked, run):
     status, said = run(folder, "grader", "check", "Gaussian", "more_data")
     assert (
         status == 1
-        and "Problems that pass: 2 of 3. Set, but only grading can tell if right: 1, worth 1" in said
+        and "Problems that pass: 2 of 3. Values that are set, but that only grading can check: 1, worth 1"
+        in said
     )
     assert said.count("only grading checks its value") == 1
     assert "self.mu = 1 self.sigma = 2" in said and "sigma is the standard deviation" in said
@@ -254,7 +255,7 @@ def test_the_students_check_in_a_notebook(assignment, unpacked, grade, kernel_en
     notebook = code_in_notebook((folder / "ps1.ipynb").read_text("utf-8"), code)
     said = text(*execute(cells_of(notebook), folder))
     assert (
-        "Problems that pass: 3 of 5. Set, but only grading can tell if right: 3" in said
+        "Problems that pass: 3 of 5. Values that are set, but that only grading can check: 3" in said
         and "the options are A, B, C" in said
     )
     assert "in score, at: return np.sum" in said and "You changed the given code for standardized" in said

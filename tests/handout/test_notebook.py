@@ -145,7 +145,7 @@ def test_a_notebook_from_its_checks_to_the_flags(toy, unpacked, tmp_path):
         ["deleted = __import__('numpy').var", *notebook.cells, "check('why_centre')"], folder
     )
     assert text(*outputs).count("Your random.py") == 2  # at the first check, and with everything
-    assert text(*outputs).count("spread: It imports yaml, which grading does not promise") == 2
+    assert text(*outputs).count("spread: It imports yaml") == 2
     assert "why_centre: no answer was found in my copy.ipynb, as it was saved" in text(written)
 
     (folder / "my copy.ipynb").write_text(

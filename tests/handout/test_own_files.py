@@ -28,7 +28,8 @@ CASES = {
     "np.loadtxt('table.csv')": ["table.csv"],
     "%time x = 1\nPATH = Path(__file__).parent / './table.csv'\ndef f(:\n  1\nopen(PATH)": ["table.csv"],
     "def f(path='table.csv'): pass": ["table.csv"],
-    "np.save('out.npy', x)\nLOG = Path('log.txt')\nLOG.write_text('')\nopen(LOG, mode='a')": [],
+    "np.save('out.npy', x)\nopen('log.txt', mode='a')\n'table.csv'": [],
+    "LOG = Path('log.txt')\nLOG.write_text('')": ["log.txt"],
     "if not os.path.exists('words'):\n    os.makedirs('words')\nopen(f'words/{n}.txt', 'w')": [],
     "np.save('out.npy', x)\nnp.load('out.npy')": ["out.npy"],
     "open(f'words/{n}.txt')": ["words/a.txt", "words/b.txt"],
@@ -54,7 +55,7 @@ def test_data_past_the_limit_are_left_out_and_named(handout, monkeypatch):
     (handout.folder / "toy.py").write_text("open('table.csv'), open('log.txt')")
     files = handout.work()
     assert list(files) == ["toy.py", "log.txt"]
-    assert of_work(handout, files)[0].endswith("in all: table.csv.")
+    assert handout.left_out == ["table.csv"] and "table.csv" in of_work(handout, files)[0]
 
 
 def test_the_plan_holds_this_assignments_data(toy, unpacked):

@@ -10,6 +10,7 @@ import pytest
 from grader.author.planning import build_plan
 from grader.author.release.handout import write_handout
 from grader.engine import Engine
+from grader.engine.receipt import as_attribute
 from grader.simulation.filling import answer_in_notebook, answer_in_script, code_in_notebook
 
 CENTRE = "import numpy as np\ndef centre(x):\n    return x - np.mean(x)\n"
@@ -79,7 +80,6 @@ def test_a_slip_in_an_earlier_problem_is_pointed_to(folder, run):
     (folder / "toy.py").write_text(CENTRE.replace("mean", "median") + SPREAD)
     said = run(folder, "grader", "check", "spread")[1]
     assert "It calls centre, which fails" in said
-    assert "not charged twice" in said
 
 
 @pytest.mark.parametrize(
@@ -133,9 +133,9 @@ def test_submit_warns_of_what_only_the_kernel_had(folder, run):
     work = CENTRE.replace("np.mean", "deleted") + "def spread(x):\n    return 0\n"
     notebook = json.loads(code_in_notebook((folder / "toy.ipynb").read_text(encoding="utf-8"), work))
     (cell,) = (cell for cell in notebook["cells"] if cell["id"] == "check-spread")
-    cell["outputs"] = [
-        {"output_type": "display_data", "data": {"text/plain": ["spread: passes 1 public case"]}}
-    ]
+    passed = {"format": 1, "versions": {}, "problems": {"spread": {"passed": ["example_1"], "code": None}}}
+    box = f"<div {as_attribute(json.dumps(passed))}></div>"
+    cell["outputs"] = [{"output_type": "display_data", "data": {"text/html": [box]}}]
     (folder / "toy.ipynb").write_text(json.dumps(notebook))
     said = run(folder, "grader", "submit")[1]
     assert "centre uses a name that the saved file does not define" in said

@@ -79,16 +79,11 @@ def test_each_other_cause_is_named(engine):
     assert "holds no answer" in graded(engine, "def centre(x):\n    return x - x.mean()\n", record)[1]
 
 
-def test_the_first_releases_outputs_count_too(engine):
-    def flags(said):
-        outputs = [{"output_type": "display_data", "data": {"text/plain": [said]}}]
-        cell = {"cell_type": "code", "source": RIGHT.replace("var", "std"), "outputs": outputs}
-        notebook = {"cells": [cell], "metadata": {"language_info": {"name": "python", "version": "3.9.1"}}}
-        return " ".join(engine.grade({"toy.ipynb": json.dumps(notebook).encode()}).get("flags", []))
-
-    assert "The check ran on Python 3.9.1" in flags("spread: passes 1 public case")
-    assert "spread: passed" in flags("Problems that pass: 4 of 4.")
-    assert not flags("Problems that pass: 3 of 4.") and not flags("spread: wrong: passes 1 of 2 public cases")
+def test_a_receipt_names_both_versions_for_a_change_that_is_in_no_list(engine):
+    code = RIGHT.replace("np.var(x)", "np.only_in_their_numpy(x)")
+    result, flag = graded(engine, code, passed(engine, code, numpy="1.20.3"))
+    assert all(part in flag for part in ("numpy 1.20.3", f"numpy {np.__version__}", "only_in_their_numpy"))
+    assert "numpy 1.20.3" in result["problems"][1]["notes"][-1]
 
 
 def test_work_that_does_the_same_on_both_sides_is_not_flagged(engine):

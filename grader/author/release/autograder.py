@@ -11,11 +11,13 @@ from grader.author.release.deadline import grade_within
 from grader.core.files import whole
 from grader.core.result import ProblemResult, Result
 from grader.core.terminal import printable
+from grader.core.view import not_passing, view_of
 from grader.engine import Engine
+from grader.engine.forms import form_of
 from grader.engine.plan import Plan, ProblemPlan
 from grader.engine.unpack import unpack_path
 from grader.sandbox.host.doctor import require_confinement
-from grader.student.text import HIDDEN, as_text, explain, not_passing, tally, verdict
+from grader.student.text import as_text, explain, tally, verdict
 
 WHOLE_PLAN = "plan.bin"
 PUBLIC_PLAN = "public_cases.json"
@@ -93,7 +95,7 @@ def _summary(public: Result | None, plan: Plan) -> list[str]:
     checked = {problem["name"] for problem in public["problems"]}
     if left := [problem.name for problem in plan.problems if problem.name not in checked]:
         lines.append(f"There was no time for the public cases of {', '.join(left)}.")
-    return [*lines, tally(public["problems"]), HIDDEN]
+    return [*lines, tally(public["problems"]), form_of(plan).note_on_hidden_cases]
 
 
 def _staff_rows(flags: list[str]) -> list[Json]:
@@ -131,14 +133,13 @@ def _public_row(problem: ProblemResult, others: list[ProblemResult]) -> Json:
 
 
 def _scored_row(problem: ProblemResult) -> Json:
-    rows = [
-        (f"{case['score']:g}/{case['max_score']:g}", f"{case['title']} {case['message'] or ''}")
-        for case in problem["cases"]
-        if not case["public"]
-    ]
-    rows = rows or [("Problem", problem.get("message") or "")]  # no case was run
-    rows.append(("Hint", problem["hint"] or ""))
-    rows += [("Note", note) for note in problem.get("notes", [])]
+    """Return the row with a problem's score and its hidden cases, which students see once grades are published."""
+    view = view_of(problem)
+    rows = [("Problem", view.message), ("Yours", view.value), ("Hint", view.hint)]
+    rows += [("Note", note) for note in view.notes]
+    for case in view.cases:
+        if not case.public:
+            rows.append((f"{case.score:g}/{case.max_score:g}", f"{case.title} {case.message}"))
     return {
         "name": f"{problem['name']}: hidden cases",
         "score": problem["score"],

@@ -18,8 +18,8 @@ from grader.engine.versions import differing, installed
 from grader.errors import UsageError
 from grader.student.handout import FORMAT, MANIFEST, PUBLIC_CASES, Handout, file_digest
 
-CHECKER_NEEDS = ("numpy>=1.26", "pillow>=10.0", "psutil>=6.0")
-STUDENTS_NEED = (*CHECKER_NEEDS, "matplotlib>=3.8", "pytest>=8.0", "typer>=0.18")
+CHECKER_NEEDS = ("matplotlib>=3.8", "numpy>=1.26", "packaging>=23.0", "pillow>=10.0", "psutil>=6.0")
+STUDENTS_NEED = (*CHECKER_NEEDS, "pytest>=8.0", "typer>=0.18")
 
 
 def handout_files(assignment: Assignment, plan: Plan | None = None) -> Files:

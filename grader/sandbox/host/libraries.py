@@ -2,7 +2,6 @@
 
 import importlib.util
 import os
-import re
 import sys
 import sysconfig
 from pathlib import Path
@@ -52,11 +51,24 @@ def _first_inside(folder: str) -> str:
     return marker
 
 
+def package_name(requirement: str) -> str:
+    """Return the package that a requirement is for, such as `scikit-learn` for `scikit-learn>=1.4`."""
+    # It is slow to import, and most assignments name no package.
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    try:
+        return Requirement(requirement).name
+    except InvalidRequirement:
+        raise UsageError(
+            f"{requirement!r} does not name a package. Write it as for pip, such as pandas>=2.1."
+        ) from None
+
+
 def import_names(requirements: list[str]) -> list[str]:
-    """`sklearn` for `scikit-learn>=1.4`."""
+    """Return the modules that these packages provide, such as `sklearn` for `scikit-learn>=1.4`."""
     names = []
     for requirement in requirements:
-        name = re.split(r"[^\w.-]", requirement.strip())[0].replace("-", "_")
+        name = package_name(requirement).replace("-", "_")
         if importlib.util.find_spec(name):
             names.append(name)
             continue
