@@ -1,6 +1,7 @@
 """Length-prefixed messages over a socket, for both sides."""
 
 import contextlib
+import selectors
 import socket
 from collections.abc import Callable, Sequence
 
@@ -61,6 +62,12 @@ class Channel:
         if wire.decoded_size(message) > limit:
             raise wire.WireError("too large")
         return message
+
+    def has_input(self) -> bool:
+        """Return whether the other end has sent something that has not been read from the socket yet."""
+        with selectors.DefaultSelector() as selector:
+            selector.register(self.connection, selectors.EVENT_READ)
+            return bool(selector.select(0))
 
     def _read_into(self, space: memoryview) -> int:
         """Read what has arrived into `space`, and return how many bytes that was: 0 if the wait timed out."""

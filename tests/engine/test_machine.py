@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import venv
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,8 @@ import grader
 from grader.author.planning import build_plan
 from grader.engine import Engine
 from grader.sandbox.host import watch
+from grader.sandbox.host.calls import Request
+from grader.sandbox.host.session import Session
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it uses Linux's own calls")
 ANSWER = "return -p[p > 0] @ np.log(p[p > 0])"
@@ -29,6 +32,8 @@ import sys, pathlib
 from grader.author.course import Course
 from grader.author.planning import build_plan
 from grader.engine import Engine
+from grader.sandbox.host.calls import Request
+from grader.sandbox.host.session import Session
 with Engine(build_plan(Course.find().assignment("ps1"))) as engine:
     result = engine.grade({"ps1.py": sys.argv[1].encode()})
 print(result["status"], result["score"], result.get("fault"))
@@ -165,3 +170,16 @@ def test_a_write_that_fails_at_the_shells_limit_withholds_the_grade(assignment):
     command = ["bash", "-c", 'ulimit -f 2000; exec "$@"', "-", sys.executable, "-c", GRADE, writes]
     said = subprocess.check_output(command, cwd=assignment.course.root, text=True)
     assert said.startswith("withheld") and "`ulimit -f`" in said
+
+
+def test_a_judge_that_is_kept_from_its_core_costs_the_student_no_time(plan):
+    with (
+        Engine(plan) as engine,
+        closing(Session(engine.backend, engine.loader_spec, as_files(RIGHT))) as session,
+    ):
+        request = Request("mean", [[1.0, 3.0]], 1000)
+        session.send_ahead([request])
+        process = session._process
+        process.allow(0.05)
+        time.sleep(0.3)  # the reply comes, and the process sleeps until the next call
+        assert process.receive(1 << 20)["value"] == 2

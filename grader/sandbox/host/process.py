@@ -192,12 +192,13 @@ class Process:
             return
         self._checked, cpu = now, self._watch.cpu_time()
         used = max(cpu - self._cpu, 0)
-        asleep = max(min(waited, 2 * TICK) - used, 0) if self._watch.is_asleep(used) else 0
-        self._charged, self.slept, self._cpu = (
-            self._charged + used + asleep,
-            self.slept + asleep,
-            max(cpu, self._cpu),
-        )
+        asleep = 0.0
+        # A process that has replied sleeps because this one was kept from its core, and that is not its fault.
+        if self._watch.is_asleep(used) and not self._channel.has_input():
+            asleep = max(min(waited, 2 * TICK) - used, 0)
+        self._charged += used + asleep
+        self.slept += asleep
+        self._cpu = max(cpu, self._cpu)
         self._enforce(cpu)
 
     def _weigh(self) -> None:
