@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from grader.core.files import whole
+from grader.core.files import atomic_write
 from grader.core.limits import MEGABYTE
 from grader.core.terminal import one_line
 from grader.errors import GraderError, UsageError
@@ -103,7 +103,7 @@ class Connection:
                     raise Refusal(f"status {response.status_code}")
                 file.writelines(response.iter_content(MEGABYTE))
 
-        with self._explained("a file"), whole(path, ".partial") as partial:
+        with self._explained("a file"), atomic_write(path, ".partial") as partial:
             _until_complete("GET", fetch)
             if partial.stat().st_size != size:  # It may be a page that asks for a login.
                 raise Refusal("not of the size that Canvas lists")

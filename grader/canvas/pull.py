@@ -9,7 +9,7 @@ from pathlib import Path
 from grader.canvas.connection import CanvasError, Connection, Refusal
 from grader.canvas.course import CanvasClass, fetch_class
 from grader.canvas.replies import Attachment, Attempt, Submission, iso
-from grader.core.files import whole
+from grader.core.files import atomic_write
 from grader.core.terminal import Progress, count, one_line, who
 from grader.engine.archives import file_entry, is_clutter
 from grader.errors import UsageError
@@ -123,7 +123,7 @@ class _Fetcher:
 
     def _get(self, attachment: Attachment, path: Path) -> None:
         if attachment["id"] in self._paths:
-            with whole(path, ".partial") as partial:
+            with atomic_write(path, ".partial") as partial:
                 shutil.copyfile(self._paths[attachment["id"]], partial)
         elif attachment.get("url"):
             self._canvas.download(attachment["url"], attachment["size"], path)
@@ -167,5 +167,5 @@ def _safe_name(name: str) -> str:
 
 
 def _write(path: Path, text: str) -> None:
-    with whole(path, ".partial") as partial:
+    with atomic_write(path, ".partial") as partial:
         partial.write_text(text, encoding="utf-8", errors="replace")

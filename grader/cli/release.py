@@ -30,9 +30,10 @@ def release(
     """
     from grader.author.course import Course
     from grader.author.planning import build_plan
-    from grader.author.release.archives import check_destinations, gradescope_zip, student_zip
+    from grader.author.release.archives import check_destinations, student_zip
     from grader.author.release.handout import handout_files, write_handout
     from grader.author.verify.whole import release_warnings, require_releasable
+    from grader.gradescope.package import gradescope_zip
 
     chosen = Course.find(course).assignment(assignment)
     check_destinations(chosen, zip_file, gradescope)

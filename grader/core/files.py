@@ -19,8 +19,8 @@ def is_checkpoint(path: str) -> bool:
 
 
 @contextmanager
-def whole(path: Path, partial_name: str = "") -> Iterator[Path]:
-    """Gives a path to write, which takes the place of `path` only if the block ends well."""
+def atomic_write(path: Path, partial_name: str = "") -> Iterator[Path]:
+    """Yield a path to write to. It takes the place of `path` only if the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(partial_name or f".{path.name}.{os.getpid()}.partial")
     try:

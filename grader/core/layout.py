@@ -12,22 +12,17 @@ ENGINE = (
     *(f"{package}/**/*.py" for package in ("core", "loader", "sandbox", "judge", "hints", "engine")),
     *("notebooks/*.py", "notebooks/grading/*.py", "notebooks/guest/*.py"),
 )
-DECIDES_RESULTS = (*ENGINE, "author/planning.py", "author/trials.py")
+DECIDES_RESULTS = (
+    *ENGINE,
+    "author/planning.py",
+    "author/trials.py",
+    "author/objects/*.py",
+    "notebooks/authoring/*.py",
+)
 FOR_STUDENTS = (
     *ENGINE,
     *("__init__.py", "__main__.py", "student/*.py", "cli/__init__.py", "cli/student.py"),
     "pytest_plugin.py",  # where the package is installed too, pytest looks for its plugin in this copy
-)
-FOR_GRADESCOPE = (
-    *ENGINE,
-    *(
-        "__init__.py",
-        "student/__init__.py",
-        "student/text.py",
-        "author/__init__.py",
-        "author/release/__init__.py",
-    ),
-    *("author/release/autograder.py", "author/release/deadline.py"),
 )
 NEVER_COPIED = ("engine/batch.py", "engine/cluster.py", "core/settings.py", "core/parsing.py")
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.core import hashing
-from grader.core.files import whole
+from grader.core.files import atomic_write
 from grader.errors import UsageError
 
 PRIVATE_FILE = 0o600
@@ -146,7 +146,7 @@ def open_as_it_is(path: Path) -> sqlite3.Connection:
 
 def copy(path: Path, target: Path) -> None:
     """Copy a database, even while it is in use, to one file that only its owner can read."""
-    with whole(target) as partial:
+    with atomic_write(target) as partial:
         partial.touch(mode=PRIVATE_FILE)
         with closing(open_as_it_is(path)) as source, closing(sqlite3.connect(partial)) as db:
             source.backup(db)

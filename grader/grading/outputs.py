@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from grader.core.files import whole
+from grader.core.files import atomic_write
 from grader.core.parsing import format_number as number
 from grader.core.result import Result
 from grader.core.terminal import one_line
@@ -152,7 +152,7 @@ def write_file(path: Path, content: str | bytes) -> None:
         pass
     try:
         # Writers take turns, so one name will do, and a killed run's leftover is reused.
-        with whole(path, ".partial") as partial:
+        with atomic_write(path, ".partial") as partial:
             partial.write_bytes(data)
     except OSError as error:
         raise UsageError(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from grader.core.files import whole
+from grader.core.files import atomic_write
 from grader.core.terminal import count, one_line, who
 from grader.errors import UsageError
 from grader.gradebook import backups
@@ -59,7 +59,7 @@ def make_links(term: Path, changes: Changes, url: str | None, out: Path) -> list
     listed = people_in(read_people(changes.roster)) if changes.roster else []
     staff, earlier = [_ta(text) for text in changes.staff], _secrets_in(out)
     with open_site(term) as site:
-        with whole(out) as partial, site.transaction():
+        with atomic_write(out) as partial, site.transaction():
             address, address_notes = _set_address(site, url)
             had_links = {member.key for member in people.everyone(site)}
             if not (had_links or listed or staff):

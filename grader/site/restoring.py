@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from grader.core.files import whole
+from grader.core.files import atomic_write
 from grader.core.terminal import count
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, backups, database
@@ -51,7 +51,7 @@ def back_up_term(term: Path, out: Path) -> list[str]:
             store = stack.enter_context(TermStore(term))
             for name in store.assignments():
                 folder_of(term, name)
-        partial = stack.enter_context(whole(out))
+        partial = stack.enter_context(atomic_write(out))
         partial.touch(mode=PRIVATE_FILE)
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=out.parent)))
         archive = stack.enter_context(zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.core.files import RECEIPT_SUFFIX, whole
+from grader.core.files import RECEIPT_SUFFIX, atomic_write
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files, Result
 from grader.core.view import fails
@@ -104,6 +104,6 @@ def _with_size(name: str, content: bytes) -> str:
 
 
 def _pack(files: Files, path: Path) -> None:
-    with whole(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+    with atomic_write(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
             archive.writestr(name, content)

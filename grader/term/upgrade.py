@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from grader.core.files import whole
+from grader.core.files import atomic_write
 from grader.errors import UsageError
 from grader.gradebook import backups, database
 from grader.gradebook.database import PRIVATE_FILE, PRIVATE_FOLDER
@@ -71,7 +71,7 @@ def _site_stopped(folder: Path) -> Iterator[None]:
 
 def _write_store(folder: Path, kept: Path) -> None:
     kept.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
-    with whole(folder / FILE_NAME) as partial, ExitStack() as stack:
+    with atomic_write(folder / FILE_NAME) as partial, ExitStack() as stack:
         partial.touch(mode=PRIVATE_FILE)
         db = stack.enter_context(closing(database.connect(partial, TERM, create=True)))
         if (folder / _SITE).exists():

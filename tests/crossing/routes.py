@@ -20,11 +20,11 @@ from classroom import write
 from typer.testing import CliRunner
 
 from grader import grade_files, read_grades
-from grader.author.release import autograder
-from grader.author.release.archives import gradescope_zip
 from grader.author.release.handout import handout_files, write_handout
 from grader.cli import build_app
 from grader.errors import UsageError
+from grader.gradescope import autograder
+from grader.gradescope.package import gradescope_zip
 from grader.grading.run import Options, grade_class
 from grader.loader.cells import checksum
 from grader.student.handout import Handout

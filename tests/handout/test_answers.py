@@ -13,11 +13,11 @@ from workshop import as_files, files_in, problem
 
 from grader.author.course import Course
 from grader.author.planning import build_plan
-from grader.author.release.archives import gradescope_zip
 from grader.author.release.handout import handout_files, write_handout
 from grader.author.verify.whole import release_warnings
 from grader.engine import Engine
 from grader.errors import AuthorError
+from grader.gradescope.package import gradescope_zip
 from grader.simulation.filling import code_in_notebook
 from grader.simulation.maker import Maker
 from grader.verify import verify
@@ -270,7 +270,7 @@ def test_gradescopes_copy_of_the_grader(assignment, run, tmp_path):
     shutil.unpack_archive(tmp_path / "autograder.zip", tmp_path / "source")
     write(tmp_path, {"submission/ps1.py": RIGHT.replace("-0.5 *", "0.5 *"), "results/results.json": ""})
     write(tmp_path, {"submission_metadata.json": "{}"})
-    run(tmp_path / "source", "grader.author.release.autograder", tmp_path, 60)
+    run(tmp_path / "source", "grader.gradescope.autograder", tmp_path, 60)
     tests = json.loads((tmp_path / "results/results.json").read_text())["tests"]
     assert [test["name"] for test in tests if test.get("score") == 0] == [
         "Gaussian.log_density: hidden cases"

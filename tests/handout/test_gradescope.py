@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from grader.author.release import autograder
-from grader.author.release.archives import gradescope_zip
 from grader.author.release.handout import handout_files
+from grader.gradescope import autograder
+from grader.gradescope.package import gradescope_zip
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from grader.author.release import autograder
+from grader.gradescope import results as gradescope
 from grader.grading import show
 from grader.reports.feedback import feedback_body
 from grader.reports.text import feedback_text
@@ -84,7 +84,7 @@ def from_the_repairs(feedback):
 RENDERERS = {
     "terminal": lambda grade: f"{text.verdict(CHECKED)}\n{text.as_text(text.explain(CHECKED, CALLED))}",
     "notebook": lambda grade: words_of(boxes.report(CHECKED, CALLED)._repr_html_()),
-    "gradescope": lambda grade: json.dumps(autograder._scored_row(GRADED), indent=1).replace("\\n", "\n"),
+    "gradescope": lambda grade: json.dumps(gradescope._scored_row(GRADED), indent=1).replace("\\n", "\n"),
     "feedback-text": lambda grade: from_the_repairs(feedback_text(grade)),
     "feedback-page": lambda grade: from_the_repairs(words_of(str(feedback_body(grade)))),
     "show": lambda grade: "\n".join(show._problem(GRADED)),

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from grader.core.files import whole
+from grader.core.files import atomic_write
 from grader.core.terminal import count
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published
@@ -39,7 +39,7 @@ def write_uploads(
         lines, held = _write_scores(book, gradebook, out, column, scale, ExportRules(platform, include, raw))
     if feedback and isinstance(book, Gradebook):
         try:
-            with whole(feedback) as partial, partial.open("wb") as file:
+            with atomic_write(feedback) as partial, partial.open("wb") as file:
                 lines += pack_feedback(book, platform, file, include, held)
         except UsageError as error:
             raise UsageError("\n".join([*lines, str(error)])) from None
@@ -84,7 +84,7 @@ def _write_scores(
         heading = "There is no score to export. See --include in `grader export --help`."
         raise UsageError("\n".join([heading, *notes]))
     published.note_exported(book, file.target, decision.sent)
-    with whole(out) as partial:
+    with atomic_write(out) as partial:
         partial.write_bytes(file.filled_in(decision.scores))
     published.note_given(book, decision.given)
     filled = f"Filled in {count(len(decision.scores), 'score')} under {file.title}"

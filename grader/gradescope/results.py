@@ -1,97 +1,76 @@
-"""Runs on Gradescope: grades the one submission there, and writes results.json."""
+"""Turns results into Gradescope's results.json."""
 
-import json
-import sys
-import time
-import traceback
-from pathlib import Path
-from typing import Any
-
-from grader.author.release.deadline import grade_within
-from grader.core.files import whole
 from grader.core.result import ProblemResult, Result
 from grader.core.terminal import printable
 from grader.core.view import not_passing, view_of
-from grader.engine import Engine
 from grader.engine.forms import form_of
 from grader.engine.plan import Plan, ProblemPlan
-from grader.engine.unpack import unpack_path
-from grader.sandbox.host.doctor import require_confinement
 from grader.student.text import as_text, explain, tally, verdict
 
-WHOLE_PLAN = "plan.bin"
-PUBLIC_PLAN = "public_cases.json"
 MAX_OUTPUT_CHARACTERS = 20_000
-SHARE_FOR_PUBLIC_CASES = 0.3
 UNFINISHED = "The autograder ran out of time."
-HELD = ("machine", "sandbox")  # the kinds of flag that say that marks may have been lost to the grader
+_NOT_FINAL = "NOT FINAL: the grader may have cost you marks, so the staff will look at this upload."
 
-Json = dict[str, Any]
+Json = dict[str, object]
 
 
 def no_grade(cause: str, status: str = "withheld") -> Json:
-    """Gradescope's format needs a score, so the text says that this 0 is none."""
-    mend = (
-        "Upload your work again." if status == "unreadable" else "This is no fault of yours. Tell the staff."
-    )
+    """Return the results of an upload that has no grade. Gradescope needs a score, so the text says that 0 is none."""
+    advice = "This is no fault of yours. Tell the staff."
+    if status == "unreadable":
+        advice = "Upload your work again."
     return {
         "score": 0,
-        "output": f"NOT GRADED: this 0 is not your score. {printable(cause)} {mend}",
+        "output": f"NOT GRADED: this 0 is not your score. {printable(cause)} {advice}",
         "output_format": "text",
         "extra_data": {"status": status},
     }
 
 
-def grade(root: Path, seconds: float) -> Json:
-    """Grade the submission in Gradescope's folder `root`, and return the content of results.json."""
-    end = time.monotonic() + seconds
-    private = [root / "source" / WHOLE_PLAN, root / "results", root / "submission_metadata.json"]
-    require_confinement([path for path in private if path.exists()], unconfined=False)
-    upload = unpack_path(root / "submission")
-    plan = Plan.loads((root / "source" / WHOLE_PLAN).read_bytes())
-    # What students see at once comes from a run that holds no hidden case, so it cannot tell of one.
-    public_plan = Plan.from_json((root / "source" / PUBLIC_PLAN).read_text(encoding="utf-8"))
-    with Engine(plan) as engine:
-        public = grade_within(seconds * SHARE_FOR_PUBLIC_CASES, engine.with_plan(public_plan), upload)
-        whole = grade_within(end - time.monotonic(), engine, upload)
-    if not whole:
-        return no_grade(UNFINISHED)
-    if whole["status"] == "unreadable":
-        return no_grade(" ".join(whole["notes"]), "unreadable")
-    scored = {problem["name"]: problem for problem in whole["problems"]}
+def results_json(plan: Plan, public: Result | None, whole: Result, unopened: list[str]) -> Json:
+    """Return the results of a graded upload. Either result may lack the problems for which there was no time.
+
+    Students see `public` at once, and `whole` when grades are published. `unopened` tells of files that were not read.
+    """
+    scored = {problem["name"]: _scored_row(problem) for problem in whole["problems"]}
     unfinished = [problem.name for problem in plan.problems if problem.name not in scored]
-    flags = [*whole.get("flags", []), *upload.notes]
-    summary = _summary(public, public_plan)
-    is_held = any(kind in HELD for kind in whole.get("flag_kinds", {}).values())
-    if public and any(kind in HELD for kind in public.get("flag_kinds", {}).values()):
-        summary.insert(
-            0, "NOT FINAL: the grader may have cost you marks, so the staff will look at this upload."
-        )
+    status, flags, summary = whole["status"], [*whole.get("flags", []), *unopened], _summary(public, plan)
     if unfinished:
         flags.insert(0, f"{UNFINISHED} Not graded, and counted as 0 so far: {', '.join(unfinished)}.")
         summary.insert(0, f"NOT GRADED in full: the total is not your score. {UNFINISHED} Tell the staff.")
-    shown = public["problems"] if public else []
+    if unfinished or _may_be_our_fault(whole):
+        status = "withheld"
     return {
         "output": printable("\n".join(summary)),
         "output_format": "text",
         "test_output_format": "text",
-        "extra_data": {
-            "status": "withheld" if unfinished or is_held else whole["status"],
-            "protections": whole.get("protections"),
-            "flags": flags,
-        },
+        "extra_data": {"status": status, "protections": whole.get("protections"), "flags": flags},
         "tests": [
             *_staff_rows(flags),
-            *(_public_row(problem, shown) for problem in shown),
-            *(_scored_row(scored[p.name]) if p.name in scored else _unfinished_row(p) for p in plan.problems),
+            *_public_rows(public),
+            *(scored.get(problem.name) or _unfinished_row(problem) for problem in plan.problems),
         ],
     }
 
 
+def _may_be_our_fault(result: Result) -> bool:
+    """Return whether a flag says that marks may have been lost to the grader, and not to a mistake."""
+    return any(kind in ("machine", "sandbox") for kind in result.get("flag_kinds", {}).values())
+
+
+def _public_rows(public: Result | None) -> list[Json]:
+    if not public:
+        return []
+    return [_public_row(problem, public["problems"]) for problem in public["problems"]]
+
+
 def _summary(public: Result | None, plan: Plan) -> list[str]:
+    """Return the lines that students see above the rows."""
     if not public:
         return ["There was no time for the public cases."]
     lines = [f"Checked {public['file']}, checksum {public['checksum']}.", *public["notes"]]
+    if _may_be_our_fault(public):
+        lines.insert(0, _NOT_FINAL)
     checked = {problem["name"] for problem in public["problems"]}
     if left := [problem.name for problem in plan.problems if problem.name not in checked]:
         lines.append(f"There was no time for the public cases of {', '.join(left)}.")
@@ -99,9 +78,9 @@ def _summary(public: Result | None, plan: Plan) -> list[str]:
 
 
 def _staff_rows(flags: list[str]) -> list[Json]:
-    """Staff see a hidden test, and students never do."""
+    """Return the row that lists the flags, if there are any. It is a hidden test, which only staff see."""
     text = printable("\n\n".join(flags))[:MAX_OUTPUT_CHARACTERS]
-    row = {
+    row: Json = {
         "name": "For staff: look before publishing",
         "status": "failed",
         "output": text,
@@ -148,17 +127,3 @@ def _scored_row(problem: ProblemResult) -> Json:
         "visibility": "after_published",
         "extra_data": {"outcome": problem["outcome"], "mistake": problem["mistake"]},
     }
-
-
-def main(root: Path, seconds: float) -> None:
-    try:
-        results = json.dumps(grade(root, seconds), allow_nan=False, indent=1)
-    except Exception:
-        traceback.print_exc()  # for staff: it may quote a hidden case
-        results = json.dumps(no_grade("The autograder failed."))
-    with whole(root / "results" / "results.json") as partial:
-        partial.write_text(results, encoding="ascii")
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), float(sys.argv[2]))

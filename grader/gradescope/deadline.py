@@ -1,6 +1,7 @@
 """Grades as much of a submission as a time allows. What is graded has the score that it would have had."""
 
 import time
+from collections.abc import Callable
 
 from grader.core.result import Result
 from grader.engine import Engine
@@ -28,10 +29,17 @@ def grade_within(seconds: float, engine: Engine, upload: Upload) -> Result | Non
 
     if whole := run(seconds * SHARE_FOR_ALL_AT_ONCE, None):
         return whole
-    done = [question.name for question in plan.written]
-    result = run(seconds, done)
-    if not result or result["status"] == "unreadable":
-        return result
+    written = run(seconds, [question.name for question in plan.written])
+    if not written or written["status"] == "unreadable":
+        return written
+    return _one_by_one(plan, seconds, written, run)
+
+
+def _one_by_one(
+    plan: Plan, seconds: float, result: Result, run: Callable[[float, list[str], Result], Result | None]
+) -> Result:
+    """Add to the result each problem that `run` can finish in time."""
+    done = [problem["name"] for problem in result["problems"]]
     # First each problem gets an equal share, so that a slow one does not cost the quick ones below it.
     for allowed in (seconds / 2 / max(len(plan.problems), 1), seconds):
         for name in [problem.name for problem in plan.problems if problem.name not in done]:
