@@ -142,7 +142,12 @@ def _changed_arguments(given: ast.expr, definitions: Mapping[str, ast.stmt]) -> 
         given = _single_expression(_with_defaults(given, definitions))
     elif isinstance(given, ast.Name) and isinstance(assignment := definitions[given.id], ast.Assign):
         given = assignment.value
-    match given:
+    return _items_of_dict(given)
+
+
+def _items_of_dict(node: ast.expr) -> dict[str, ast.expr]:
+    """Return the items of `dict(x=1)` or of `{"x": 1}`."""
+    match node:
         case ast.Call(ast.Name("dict"), [], keywords) if keywords and all(k.arg for k in keywords):
             return {str(keyword.arg): keyword.value for keyword in keywords}
         case ast.Dict(keys, values) if keys and all(isinstance(key, ast.Constant) for key in keys):

@@ -1,3 +1,4 @@
+import shutil
 import sys
 
 import pytest
@@ -18,7 +19,7 @@ class Author:
         write(self.root, files)
 
     def edit(self, name, old, new):
-        """With no `old`, it appends. Gives the number of the last line."""
+        """Replace `old` by `new`, or append `new` if `old` is empty. Return the number of the last line."""
         text = (self.folder / name).read_text()
         assert old in text
         text = text.replace(old, new) if old else text + new
@@ -38,9 +39,23 @@ class Author:
         return self.run("verify", "--seeds", "1", *options, status=status)
 
 
+@pytest.fixture(scope="session")
+def new_course(tmp_path_factory):
+    """What `grader init` writes. Each test edits a copy."""
+    folder = tmp_path_factory.mktemp("new-course")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("secrets.token_hex", same_seed)
+        init_course(folder)
+    return folder
+
+
 @pytest.fixture
-def author(tmp_path, monkeypatch, capsys):
+def author(new_course, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("secrets.token_hex", lambda size: "the-same-seed-each-time")
-    init_course(tmp_path)
+    monkeypatch.setattr("secrets.token_hex", same_seed)
+    shutil.copytree(new_course, tmp_path, dirs_exist_ok=True)
     return Author(tmp_path, monkeypatch, capsys)
+
+
+def same_seed(size):
+    return "the-same-seed-each-time"
