@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from enum import Enum as Platform
 else:
     Platform = Enum("Platform", {name: name for name in known.NAMES})
-    Included = Enum("Included", {s: s for s in (*get_args(Status), "flagged", "changed") if s != "graded"})
+    _INCLUDED = (*get_args(Status), "flagged", "changed", "not_due")
+    Included = Enum("Included", {name: name for name in _INCLUDED if name != "graded"})
 
 
 class AttemptRule(str, Enum):
@@ -43,7 +44,8 @@ IncludeOption = Annotated[
     typer.Option(
         metavar="STATUS",
         help="Also send grades with this status: awaiting_marks sends the score so far, and missing, unreadable"
-        " or withheld sends 0. Give flagged to ignore flags, or changed to replace scores entered on the platform.",
+        " or withheld sends 0. Give flagged to ignore flags, changed to replace scores entered on the platform,"
+        " or not_due to send results that students should not see yet.",
     ),
 ]
 ScaleOption = Annotated[

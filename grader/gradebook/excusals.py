@@ -35,6 +35,16 @@ def follow(book: Gradebook, excused: dict[str, bool], platform: str, source: Sou
                 continue
             if is_excused or seen_in in _MAY_WITHDRAW[source]:
                 status = "excused" if is_excused else None
-                marking.decide(book, student, "status", TOTAL, status, platform, f"As on {platform}.", source)
+                marking.decide(
+                    book,
+                    student,
+                    "status",
+                    TOTAL,
+                    status,
+                    platform,
+                    f"As on {platform}.",
+                    source,
+                    revision=None,
+                )
                 news[student] = is_excused
     return news

@@ -135,7 +135,7 @@ GRADE_RULES = {
 
 # A term's total has these, as well as the flags of its grades.
 TOTAL_RULES = {
-    "not_due": Rule("Work is not due yet", "TA", "Wait until it is due."),
+    "not_due": Rule("Work is not due yet", "TA", "Wait until it is due, or export with `--include not_due`."),
     "doubtful_identity": Rule(
         "The row may be two students, or part of one",
         "TA",

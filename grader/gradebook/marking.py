@@ -2,8 +2,8 @@
 
 Every write names the revision that its author saw. If what they are about to replace has changed since, the
 write raises Conflict and saves nothing. A page gets its revision from `current_revision` or `revision_of`
-when it is drawn, and sends it back with the change. A command that reads and writes in one transaction has
-seen the latest revision, and gives None.
+when it is drawn, and sends it back with the change. A command that checks and writes in one transaction has
+seen the latest revision, and must say so by giving None.
 """
 
 import json
@@ -113,7 +113,8 @@ def decide(
     by: str,
     reason: str,
     work_hash: str = "",
-    revision: Revision | None = None,
+    *,
+    revision: Revision | None,
 ) -> None:
     """Add a decision to the log, unless the same one holds already.
 
@@ -144,7 +145,7 @@ def save_mark(
     points: float | None = 0,
     comment: str = "",
     reason: str = "",
-    revision: Revision | None = None,
+    revision: Revision | None,
     confirm: bool = True,
 ) -> None:
     """Mark an answer with rubric items, plus or minus `points`.
@@ -166,9 +167,19 @@ def save_mark(
         else:
             read = store_files(book, {question: to_json(problem.get("answer")).encode()})[question]
             value, work_hash = value | {"out_of": problem["max_score"], "read": read}, work_hash_of(problem)
-        decide(book, student, "mark", question, value, marker, reason, work_hash, revision)
+        decide(book, student, "mark", question, value, marker, reason, work_hash, revision=revision)
         for partner in _followers(book, student, question):
-            decide(book, partner, "mark", question, value | {"via": student}, marker, reason, work_hash)
+            decide(
+                book,
+                partner,
+                "mark",
+                question,
+                value | {"via": student},
+                marker,
+                reason,
+                work_hash,
+                revision=None,
+            )
 
 
 def _items_to_store(
@@ -190,13 +201,13 @@ def clear_mark(
     *,
     marker: str,
     reason: str = "",
-    revision: Revision | None = None,
+    revision: Revision | None,
 ) -> None:
     """Withdraw a mark and its comment, from the student and from the partners who share it."""
     with book.transaction():
         decide(book, student, "mark", question, None, marker, reason, revision=revision)
         for partner in _followers(book, student, question):
-            decide(book, partner, "mark", question, None, marker, reason)
+            decide(book, partner, "mark", question, None, marker, reason, revision=None)
 
 
 def marked_answer(book: Gradebook, student: str, question: str) -> Answer | None:
@@ -217,7 +228,7 @@ def set_override(
     *,
     reason: str,
     by: str,
-    revision: Revision | None = None,
+    revision: Revision | None,
 ) -> None:
     """Set the score of a problem, or with problem TOTAL the whole grade. A score of None withdraws it."""
     if score is not None and not reason.strip():
@@ -232,7 +243,7 @@ def set_override(
             found = _problem(book, student, problem)
             _require_within(score, 0, found["max_score"], problem)
             work_hash = work_hash_of(found)
-        decide(book, student, "override", problem, score, by, reason, work_hash, revision)
+        decide(book, student, "override", problem, score, by, reason, work_hash, revision=revision)
 
 
 def add_rubric_item(book: Gradebook, question: str, text: str, points: float) -> int:

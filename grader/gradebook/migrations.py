@@ -70,6 +70,7 @@ def _from_2(db: sqlite3.Connection) -> None:
     _add_partners(db)
     _add_site_class(db)
     _add_shown_scores(db)
+    _keep_counted_attempts(db)
     db.execute("UPDATE students SET dirty = dirty + 1, row = NULL")
 
 
@@ -97,8 +98,17 @@ def _add_partners(db: sqlite3.Connection) -> None:
 
 def _add_shown_scores(db: sqlite3.Connection) -> None:
     """Add the score that each student was shown. Format 2 did not record it, so none is taken to be known."""
+    db.execute("INSERT OR REPLACE INTO facts VALUES ('shown_is_unknown', 'true')")
     db.execute("ALTER TABLE students ADD shown REAL")
     db.execute("ALTER TABLE moves ADD shown REAL")
+
+
+def _keep_counted_attempts(db: sqlite3.Connection) -> None:
+    """Record which attempt counts for each student. Format 2 put attempts in another order."""
+    counted = dict(db.execute("SELECT student, attempt FROM students WHERE attempt NOTNULL").fetchall())
+    last = db.execute("SELECT max(id) FROM attempts").fetchone()[0]
+    kept = json.dumps({"counted": counted, "last_attempt": last})
+    db.execute("INSERT OR REPLACE INTO facts VALUES ('before_upgrade', ?)", (kept,))
 
 
 def _add_site_class(db: sqlite3.Connection) -> None:

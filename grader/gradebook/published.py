@@ -6,7 +6,7 @@ from grader.gradebook import score_changes
 from grader.gradebook.book import Gradebook, now, to_json
 from grader.gradebook.scoring import row_of
 from grader.gradebook.store import Store
-from grader.gradebook.types import Grade
+from grader.gradebook.types import Grade, Row
 
 
 def changes_behind(book: Gradebook, student: str) -> int:
@@ -37,6 +37,13 @@ def note_given(book: Store, scores: dict[str, float | None]) -> None:
     with book.transaction():
         for student, score in scores.items():
             score_changes.note_shown(book, student, score)
+
+
+def was_given(book: Gradebook, row: Row) -> bool:
+    """Say whether a student may know their score already, since it was sent or shown to them."""
+    if row["score"] is None or book.metadata("shown_is_unknown"):
+        return True
+    return book.fetch("SELECT shown FROM students WHERE student = ?", row["student"]) == row["score"]
 
 
 def exported(book: Store, target: str) -> dict[str, list[str]]:

@@ -98,7 +98,7 @@ def _note_replacement(book: Gradebook, student: str, question: str, item: int, r
     listed = set(mark.value.get("replaced", ()))
     if replaced != (item in listed):
         value = mark.value | {"replaced": sorted(listed ^ {item})}
-        decide(book, student, "mark", question, value, mark.by, mark.reason, mark.work_hash)
+        decide(book, student, "mark", question, value, mark.by, mark.reason, mark.work_hash, revision=None)
 
 
 def _pair_items(known: dict[int, GivenItem], wanted: list[GivenItem]) -> dict[int, GivenItem]:

@@ -81,7 +81,7 @@ def accept(book: Gradebook, grades: list[Grade], kind: str, by: str, reason: str
     attempts = record.counted_ids(book)
     for grade in grades:
         student, facts = grade["student"], grade["flag_facts"][kind]
-        marking.decide(book, student, "accept", kind, facts, by, reason, attempts[student])
+        marking.decide(book, student, "accept", kind, facts, by, reason, attempts[student], revision=None)
 
 
 def _accept_kind(book: Gradebook, grades: list[Grade], kind: str, by: str, reason: str) -> str:

@@ -158,17 +158,24 @@ def _save(book: Gradebook, change: Adjustment) -> None:
     student, subject, by, reason = change.student, change.subject, change.by, change.reason
     score = cast(float | None, change.value)
     if change.kind == "mark" and score is None:
-        marking.clear_mark(book, student, subject, marker=by, reason=reason)
+        marking.clear_mark(book, student, subject, marker=by, reason=reason, revision=None)
     elif change.kind == "mark":
         marking.save_mark(
-            book, student, subject, marker=by, points=score, comment=change.comment, reason=reason
+            book,
+            student,
+            subject,
+            marker=by,
+            points=score,
+            comment=change.comment,
+            reason=reason,
+            revision=None,
         )
     elif change.kind == "override":
-        marking.set_override(book, student, subject, score, reason=reason, by=by)
+        marking.set_override(book, student, subject, score, reason=reason, by=by, revision=None)
     elif change.kind == "submitted":
         _save_time(book, change)
     else:
-        marking.decide(book, student, change.kind, subject, change.value, by, reason)
+        marking.decide(book, student, change.kind, subject, change.value, by, reason, revision=None)
 
 
 def _save_time(book: Gradebook, change: Adjustment) -> None:
@@ -180,7 +187,15 @@ def _save_time(book: Gradebook, change: Adjustment) -> None:
     )
     for student in sharers:
         marking.decide(
-            book, student, change.kind, change.subject, change.value, change.by, change.reason, attempt
+            book,
+            student,
+            change.kind,
+            change.subject,
+            change.value,
+            change.by,
+            change.reason,
+            attempt,
+            revision=None,
         )
 
 

@@ -9,6 +9,7 @@ from grader.gradebook import Gradebook, record
 from grader.gradebook.flags import Flag
 from grader.gradebook.record import StoredAttempt
 from grader.gradebook.types import StudentDetails
+from grader.gradebook.visibility import extension_for
 from grader.grading import attempts
 from grader.grading.identity import Identifier
 from grader.platforms.known import platform_named
@@ -61,6 +62,7 @@ def enrol(book: Gradebook, downloaded: bool = False) -> list[str]:
     for team in teams:
         _share(book, team)
     _note_partners(students, teams)
+    _keep_choices_from_before_upgrade(book, students)
     _store_file_records(book, students, records)
     return _replace_students(book, students, owners)
 
@@ -78,6 +80,34 @@ def _choose_attempts(book: Gradebook, students: dict[str, Student], everyones: l
         last = attempts.in_order(student.sent)[-1]
         if rule == "latest" and student.counted.details["has_code"] and not last.details["has_code"]:
             student.notes.append("The latest attempt held no code, so the one before it was graded.")
+
+
+def _keep_choices_from_before_upgrade(book: Gradebook, students: dict[str, Student]) -> None:
+    """Keep the attempt that an older version counted, until new work comes or staff give --attempt."""
+    before = book.metadata("before_upgrade")
+    if not before:
+        return
+    is_by_time = book.metadata("attempt_rule") == "on-time"
+    for name in before["counted"].keys() & students.keys():
+        student = students[name]
+        team = [students[member] for member in (*student.partners, name)]
+        choices = {attempt.id: (member, attempt) for member in team for attempt in member.sent}
+        kept = before["counted"][name]
+        if kept not in choices or max(choices) > before["last_attempt"]:
+            continue
+        # Under the rule on-time, an extension is a request to choose again.
+        if not (is_by_time and extension_for(book, name)):
+            _keep_choice(student, *choices[kept])
+
+
+def _keep_choice(student: Student, uploader: Student, attempt: StoredAttempt) -> None:
+    if not student.counted or student.counted.id == attempt.id:
+        return
+    student.counted, student.partner, student.notes = attempt, "", []
+    if uploader is not student:
+        _count_for(student, uploader, attempt)
+    text = "An older version chose this attempt, and this version would choose another. See files.csv."
+    student.flags.append(Flag("which_attempt", text))
 
 
 def _teams(students: dict[str, Student]) -> list[list[Student]]:
@@ -115,7 +145,8 @@ def _match(
     """Return the students, whom each sender's id stands for, and the files that are nobody's."""
     people: list[Person] = book.metadata("roster") or []
     senders = {sender_id: sent[-1].details for sender_id, sent in by_handle.items()}
-    identifier = Identifier(people, senders, book.outline()["assignment"], book.metadata("accounts") or {})
+    accounts = book.metadata("accounts") or {}
+    identifier = Identifier(people, senders, book.outline()["assignment"], accounts, _earlier_matches(book))
     students = {person["id"]: Student(person) for person in people}
     owners: dict[str, list[str]] = {}
     records: set[Record] = set()
@@ -128,6 +159,15 @@ def _match(
         owners[sender_id] = found or [identifier.id_as_stranger(sender_id)]
         _add_attempts(students, owners[sender_id], sent, flags)
     return students, owners, records
+
+
+def _earlier_matches(book: Gradebook) -> dict[str, str]:
+    """Return the student whom each sender has stood for so far. A group's upload has no one student."""
+    owners = defaultdict(list)
+    for entry in record.enrolled(book):
+        if entry.sender_id and not entry.partner:
+            owners[entry.sender_id].append(entry.student)
+    return {sender_id: found[0] for sender_id, found in owners.items() if len(found) == 1}
 
 
 def _is_stray(sent: list[StoredAttempt]) -> bool:

@@ -26,10 +26,13 @@ class Identifier:
         senders: dict[str, AttemptDetails],
         assignment: str,
         accounts: dict[str, str],
+        earlier: dict[str, str],
     ) -> None:
-        """`senders` has the last attempt of each sender's id. `accounts` has the matches that rosters.py made."""
+        """`senders` has the last attempt of each sender's id. `accounts` has the matches that rosters.py made,
+        and `earlier` has those that this gradebook's grades rest on.
+        """
         self._directory, self._senders = Directory(roster), senders
-        self._assignment, self._accounts = assignment, accounts
+        self._assignment, self._accounts, self._earlier = assignment, accounts, earlier
         self._namesakes = Counter(squash(sent["name"]) for sent in senders.values())
         # Where hardly any id is on the roster, a match by name is the rule and no cause for doubt.
         self._ids_known = 2 * sum(sender_id in self._directory for sender_id in senders) > len(senders)
@@ -48,13 +51,21 @@ class Identifier:
             return _match(group)
         if person and platform.could_be(name, person["name"]):
             return _match([person])
-        return self._by_name(sender_id, person)
+        return self._unless_matched_before(sender_id, self._by_name(sender_id, person), person)
 
     def id_as_stranger(self, sender_id: str) -> str:
         """Return an id for a sender who is not on the roster. Their number may be the id of someone who is."""
         if sender_id in self._directory.by_id:
             return f"{self._senders[sender_id]['platform']}-{sender_id}"
         return sender_id
+
+    def _unless_matched_before(self, sender_id: str, guess: Match, with_that_id: Person | None) -> Match:
+        """Keep work with the student who has it. Only an id or a group in the roster moves it, and no guess does."""
+        earlier = self._earlier.get(sender_id, "")
+        if with_that_id or earlier not in self._directory.by_id or earlier in guess.students:
+            return guess
+        text = f"The work of {sender_id} stays theirs, though the name alone no longer shows that."
+        return Match([earlier], [Flag("matched_by_name", text)])
 
     def _by_name(self, sender_id: str, with_that_id: Person | None) -> Match:
         """Match a sender whose id is nobody's, or is that of someone with another name."""

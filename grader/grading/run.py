@@ -207,6 +207,7 @@ def _adopt(book: Gradebook, inputs: _Inputs) -> list[str]:
         results.distrust_results(book)
     if options.attempt:
         book.set_metadata("attempt_rule", options.attempt)
+        book.set_metadata("before_upgrade", None)
     if inputs.people:
         rosters.take_roster(book, inputs.people, options.renamed)
     for student in options.forget:

@@ -22,6 +22,7 @@ SHOWN = 10  # items of a list, before the rest are only counted
 class Summary:
     statuses: Counter[str]
     lines: list[str]
+    moves: list[str]  # those of the lines that list the scores that moved
 
 
 def summarise(book: Gradebook, download: Download | None, graded_now: int) -> Summary:
@@ -29,18 +30,19 @@ def summarise(book: Gradebook, download: Download | None, graded_now: int) -> Su
     rows, outline = list(book.rows()), book.outline()
     statuses: Counter[str] = Counter(row["status"] for row in rows)
     tally = [f"{statuses[status]:,} {status.replace('_', ' ')}" for status in STATUSES if statuses[status]]
+    moves = _moves(book, rows)
     lines = [
         one_line(outline["title"]),
         _describe_run(download, graded_now, statuses["withheld"]),
         f"{count(len(rows), 'student')}: {', '.join(tally)}.",
         *_describe_scores(rows, outline["max_score"]),
         *_describe_lateness([row for row in rows if row["score"] is not None]),
-        *_moves(book, rows),
+        *moves,
         *_things_to_look_at(book, rows),
         "",
         *_next_steps(book.folder, rows),
     ]
-    return Summary(statuses, lines)
+    return Summary(statuses, lines, moves)
 
 
 def describe_change(change: Change) -> str:

@@ -4,6 +4,7 @@ import dataclasses
 import os
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -82,7 +83,7 @@ def _handout(assignment: Assignment, plan: Plan) -> bytes:
 
 
 def _prepare_gradebook(site: Site, assignment: Assignment, earlier: Opened | None) -> list[str]:
-    """Give the assignment a gradebook with its class and its plan. Return what to say of the class."""
+    """Give the assignment a gradebook with its class and its plan. Return what to say of the class and its scores."""
     name, out = assignment.name, site.folder / assignment.name
     if earlier and not earlier.removed:
         folder_of(site.folder, name)  # A new gradebook in place of a lost one would have no marks.
@@ -97,7 +98,7 @@ def _prepare_gradebook(site: Site, assignment: Assignment, earlier: Opened | Non
             raise UsageError(
                 f"The site's {clashes[0]} in the roster of {out}. Grade it with a roster that has the site's ids."
             )
-    grade_class(assignment, None, out)
+    notes += grade_class(assignment, None, out).moves
     with Gradebook(out) as book:
         if not book.metadata("fingerprint"):
             raise AuthorError(f"{name} has a fault, so it was not opened. Run `grader verify {name}`.")
@@ -135,17 +136,27 @@ def close(term: Path, name: str, undo: bool = False) -> list[str]:
 def remove(term: Path, name: str) -> list[str]:
     """Take an assignment off the site and out of the term's totals. Nothing is deleted."""
     with _existing_site(term) as site:
-        is_on_site, out = name in site.assignments(), term / name
+        is_on_site, out = name in site.assignments(), _folder_holding(term, name)
         if not is_on_site and out not in graded_in(term):
             raise UsageError(f"There is no assignment {name} in {term}.")
         lines = [f"Removed {name} from the site and from the term's totals."]
         if out.exists():
             with folder.locked(out):
-                lines.append(f"Its folder is now {move_to_removed(out)}.")
+                lines.append(f"Its folder is now {move_to_removed(out, name)}.")
         assignments.set_time(site, name, "removed", now())
         if is_on_site:
             lines.append(f"Its uploads are kept, and `grader open {term} {name}` brings it back.")
         return lines + _finish(site)
+
+
+def _folder_holding(term: Path, name: str) -> Path:
+    """Return an assignment's folder. One that was renamed would otherwise stay in the term's totals."""
+    if not (term / name).exists():
+        for path in graded_in(term):
+            with suppress(UsageError), Gradebook(path) as book:
+                if book.outline()["assignment"] == name:
+                    return path
+    return term / name
 
 
 def publish(term: Path, name: str, withdraw: bool) -> list[str]:

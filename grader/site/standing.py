@@ -16,7 +16,7 @@ from grader.site.tables.people import Member
 from grader.site.tables.regrades import Regrade
 from grader.site.tables.uploads import Upload
 from grader.term.folders import folder_of, graded_in, in_due_order
-from grader.term.slip_days import Charge, charge_for
+from grader.term.slip_days import Charge, charge_for, is_returned
 from grader.term.store import Opened
 
 
@@ -97,6 +97,10 @@ class Standing:
             return upload
         return next(attempt for attempt in reversed(self.attempts) if attempt.sha256 == upload.sha256)
 
+    def is_late_copy(self, upload: Upload) -> bool:
+        """Say whether an upload is late, and is the very file that the gradebook counts."""
+        return self.entry.checksums == (upload.sha256,) and bool(self.days_late_at(upload.received))
+
     def _graded_work(self) -> Work | None:
         entry = self.entry
         if entry.label is None:
@@ -108,6 +112,9 @@ class Standing:
     def _takes_the_place(self, upload: Upload, work: Work | None) -> bool:
         if upload.is_blank:
             return work is None or work.is_blank
+        # A late copy of the work that counts, such as a partner's file, keeps that work's time.
+        if self.is_late_copy(upload) and work == self._graded_work():
+            return False
         # The latest upload is checked first, so an older one may still be in the queue.
         if work and work.upload and not work.is_blank and work.upload.number > upload.number:
             return self.rule == "first"
@@ -143,7 +150,7 @@ def _add_results(standing: Standing, book: Gradebook, student: str, now: datetim
     standing.hold = feedback_hold(book, student, now, closed=bool(opened))
     if opened and (until := open_until(book, student, closed=True)):
         standing.can_hand_in = not has_passed(until, now)
-    if standing.hold or standing.is_queued or (opened and not opened.published):
+    if standing.hold or standing.is_queued or not is_returned(book, row, opened):
         return
     standing.has_points_to_lose = _has_points_to_lose(row)
     if opened:

@@ -61,9 +61,9 @@ def folder_of(term: Path, name: str) -> Path:
     return term / name
 
 
-def move_to_removed(folder: Path) -> Path:
-    """Move an assignment's folder out of its term's sight, and return its new place."""
-    kept = folder.parent / REMOVED / backups.stamp() / folder.name
+def move_to_removed(folder: Path, name: str = "") -> Path:
+    """Move an assignment's folder out of its term's sight, under `name` if that is given, and return its new place."""
+    kept = folder.parent / REMOVED / backups.stamp() / (name or folder.name)
     kept.parent.mkdir(parents=True)
     return folder.rename(kept)
 

@@ -48,6 +48,7 @@ def open_to_send(
         term = total_term(folder, course)
         lines = term.notes + section("Scores that moved", term.moved, len(term.moved))
     elif is_graded(folder):
+        _require_policy_applied(folder, course)
         lines = _settle(folder, course)
     if lines:
         say(lines)
@@ -82,7 +83,9 @@ def open_for_export(
         finally:
             if isinstance(book, Gradebook) and book.outdated():  # The platform has told of an excusal.
                 outputs.refresh(book)
-                say(follow(folder, course))
+            # A score that has now been handed back may free slip days, or a later grade.
+            if isinstance(book, Gradebook) and term_of(folder) and (lines := follow(folder, course)):
+                say(lines)
         backups.back_up(book)
 
 
@@ -92,9 +95,35 @@ def _settle(folder: Path, course: Path | None) -> list[str]:
 
         moved = total_term(term).moved
         return section("Scores that the term moved", moved, len(moved))
+    if _unapplied_policy(folder, course):
+        return ["", f"{POLICY_FILE} is not applied to {folder} until you run: grader term {folder.parent}"]
+    return []
+
+
+def _unapplied_policy(folder: Path, course: Path | None) -> Path | None:
+    """Return the course's course.yaml, if it has one and this assignment's folder is not in a term yet."""
     from grader.term.policy import course_near
 
     root = course or course_near(folder.resolve())
-    if root and (root / POLICY_FILE).exists():
-        return ["", f"{POLICY_FILE} is not applied to {folder} until you run: grader term {folder.parent}"]
-    return []
+    if root and (root / POLICY_FILE).exists() and not term_of(folder):
+        return root / POLICY_FILE
+    return None
+
+
+def _require_policy_applied(folder: Path, course: Path | None) -> None:
+    """Refuse to send grades that lack the slip days or the accommodations of course.yaml."""
+    from grader.core.settings import read_yaml
+    from grader.term.policy import TermPolicy
+
+    path = _unapplied_policy(folder, course)
+    if not path:
+        return
+    policy = read_yaml(path, TermPolicy)
+    with Gradebook(folder) as book:
+        lacks_accommodations = policy.accommodations and book.outline()["policy"]
+        lacks_slip_days = policy.slip_days and any(row["penalty"] for row in book.rows())
+    if lacks_accommodations or lacks_slip_days:
+        raise UsageError(
+            f"Nothing was sent, since the slip days and accommodations of {path} are not applied to {folder}."
+            f" Run this first: grader term {folder.parent}"
+        )

@@ -75,6 +75,7 @@ class TermClass:
         self._names = Directory([new_person([name], name) for name in self._by_name if name])
         self._join_by_ids()
         self._join_as_told()
+        self._refuse_shifted_ids()
         self._join_as_before(entries, name_matches)
         self._join_by_names()
         self._members = {joined: self._member(joined) for joined in self._everyone()}
@@ -158,6 +159,22 @@ class TermClass:
                     raise self._not_one(text, "same_student", found)
                 group += found
             self._merge(list(dict.fromkeys(group)), f"same_student in {self._source.path}").vouched = True
+
+    def _refuse_shifted_ids(self) -> None:
+        """Refuse an id that joins two names if another id has one of them, as when ids are row numbers."""
+        for joined in self._everyone():
+            entries = list(joined.entries.values())
+            names = [entry.row["name"] for entry in entries if entry.row["name"]] or [""]
+            if joined.vouched or not _doubts_of_names(entries, names):
+                continue
+            if any(self._named(name) != [joined] for name in names):
+                raise UsageError(
+                    one_line(
+                        f"One id stands for different students: {', '.join(map(str, entries))}. They would get each"
+                        " other's slip days and totals. Grade those assignments with rosters that have emails."
+                        f" If it is one student, list these ids under same_student in {self._source.path}."
+                    )
+                )
 
     def _join_as_before(self, entries: list[Enrolment], name_matches: dict[str, int]) -> None:
         by_person = defaultdict(list)

@@ -14,7 +14,7 @@ from grader.gradebook.visibility import Hold, feedback_holds
 from grader.grading import enrolment, outputs
 from grader.term.folders import Graded
 from grader.term.policy import TermPolicy
-from grader.term.slip_days import charge_for
+from grader.term.slip_days import charge_for, is_returned
 from grader.term.store import Opened
 from grader.term.totals import TermStudent
 
@@ -37,7 +37,7 @@ def settle(
     for member in members:
         member.slip_days_left = policy.slip_days
     for graded in folders:
-        _settle_one(graded, members, policy, on_site.get(graded.path.name), settlement)
+        _settle_one(graded, members, policy, on_site, settlement)
     return settlement
 
 
@@ -45,44 +45,62 @@ def _settle_one(
     graded: Graded,
     members: list[TermStudent],
     policy: TermPolicy,
-    opened: Opened | None,
+    on_site: dict[str, Opened],
     settlement: Settlement,
 ) -> None:
+    opened = on_site.get(graded.path.name)
     present = {m.rows[graded.name]["student"]: m for m in members if graded.name in m.rows}
     allowances = {
         student: Allowance(member.slip_days_left, policy.slip_days_each, member.extra_hours)
         for student, member in present.items()
     }
     with Gradebook(graded.path) as book:
-        rows = _give(book, graded, allowances)
+        rows = [row for row in _give(book, graded, allowances) if row["student"] in present]
         holds = _holds(book, rows, closed=bool(opened and opened.is_closed))
-    settlement.hold_ends += [hold.until for hold in holds.values()]
-    is_unpublished = bool(opened and not opened.published)
-    for row in rows:
-        student = row["student"]
-        if member := present.get(student):
+        _note_revealing_grades(book, rows, present)
+        for row in rows:
+            student, member = row["student"], present[row["student"]]
             settlement.moved += _describe_move(graded.name, member.rows[graded.name], row)
-            _spend(member, graded, row, allowances[student], student in holds, is_unpublished)
+            member.rows[graded.name] = row
+            member.slip_days_left -= row["slip_days"]
+            if student in holds:
+                member.can_hand_in.add(graded.name)
+            spared = _days_spared(graded, row, allowances[student])
+            if spared and (student in holds or not is_returned(book, row, opened)):
+                _hide_spared_days(member, graded.name, spared, shows_slip_days=bool(on_site))
+    settlement.hold_ends += [hold.until for hold in holds.values()]
 
 
-def _spend(
-    member: TermStudent, graded: Graded, row: Row, allowance: Allowance, is_held: bool, is_unpublished: bool
-) -> None:
-    """Take one assignment's slip days from a student.
+def _days_spared(graded: Graded, row: Row, allowance: Allowance) -> int:
+    """Count the slip days that late work did not take because of its score, such as a 0."""
+    policy = graded.outline["policy"]
+    if not policy or not row["days_late"] or row["status"] in SET_ASIDE:
+        return 0
+    return max(0, charge_for(policy, row["days_late"], allowance).slip_days - row["slip_days"])
 
-    Work that scores 0 spends none. While the score is hidden its days are set aside all the same, or the days
-    that are left for the next assignment would give the 0 away.
+
+def _hide_spared_days(member: TermStudent, name: str, days: int, shows_slip_days: bool) -> None:
+    """Keep the days that a hidden score has spared from giving that score away.
+
+    The course site shows a student's slip days at all times, so they are set aside. Without a site they show only
+    in a later grade. That grade waits instead, since staff may have handed this score back in their own way.
     """
-    name, policy, spent = graded.name, graded.outline["policy"], row["slip_days"]
-    member.rows[name] = row
-    if is_held:
-        member.can_hand_in.add(name)
-    if policy and (is_held or is_unpublished) and row["status"] not in SET_ASIDE:
-        spent = charge_for(policy, row["days_late"], allowance).slip_days
-    if spent > row["slip_days"]:
-        text = f"{name} keeps {count(spent, 'slip day')} set aside until its feedback is published."
+    if shows_slip_days or name in member.can_hand_in:
+        member.slip_days_left -= days
+        text = f"{name} keeps {count(days, 'slip day')} set aside until its score is published or exported."
         member.flags.append(Flag("provisional", text))
-    member.slip_days_left -= spent
+    else:
+        member.unreturned = name
+
+
+def _note_revealing_grades(book: Gradebook, rows: list[Row], present: dict[str, TermStudent]) -> None:
+    """Record whose slip days here would give away an earlier score, so that an export holds their grade."""
+    revealing = {}
+    for row in rows:
+        if row["slip_days"] and (earlier := present[row["student"]].unreturned):
+            revealing[row["student"]] = earlier
+    if revealing != (book.metadata("slip_days_reveal") or {}):
+        book.set_metadata("slip_days_reveal", revealing)
 
 
 def _holds(book: Gradebook, rows: list[Row], closed: bool) -> dict[str, Hold]:

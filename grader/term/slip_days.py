@@ -1,9 +1,11 @@
-"""Work out what lateness costs from the number of days alone, without looking at a score."""
+"""Work out what lateness costs from the number of days alone, for as long as the score is hidden."""
 
 from typing import NamedTuple
 
+from grader.gradebook import Gradebook, published
 from grader.gradebook.lateness import judge_lateness, penalty_percent, spend_slip_days
-from grader.gradebook.types import Allowance, LatePolicy
+from grader.gradebook.types import Allowance, LatePolicy, Row
+from grader.term.store import Opened
 
 
 class Charge(NamedTuple):
@@ -21,3 +23,10 @@ def charge_for(policy: LatePolicy, days: int, allowance: Allowance) -> Charge:
     lateness["percent"] = penalty_percent(policy, days)
     spend_slip_days(policy, lateness, allowance)
     return Charge(days, lateness["slip_days"], lateness["percent"])
+
+
+def is_returned(book: Gradebook, row: Row, opened: Opened | None) -> bool:
+    """Say whether a score has been handed back, so that slip days may depend on it."""
+    if opened:
+        return bool(opened.published)
+    return published.was_given(book, row)

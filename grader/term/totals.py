@@ -32,6 +32,7 @@ class TermStudent:
     slip_days_left: int = 0
     extra_hours: float = 0
     can_hand_in: set[str] = field(default_factory=set)  # the assignments whose results they may not see yet
+    unreturned: str = ""  # an assignment that took no slip days because of a score that they were not given
     joined: datetime | None = None  # when they joined the course site, if that was after it began
 
 

@@ -41,6 +41,7 @@ def upgrade(folder: Path) -> None:
     with FileLock(folder / ".upgrade.lock"):
         if not is_needed(folder):  # Another process came first.
             return
+        _require_site_file(folder)
         with _site_stopped(folder):
             kept = folder / BACKUPS / "format-1"
             try:
@@ -54,6 +55,19 @@ def upgrade(folder: Path) -> None:
                 part.unlink()
             if (folder / _TOTALS).exists():
                 shutil.rmtree((folder / _TOTALS).parent)
+
+
+def _require_site_file(folder: Path) -> None:
+    """Refuse a term that has lost site.sqlite. Its gradebooks show whether it had one."""
+    if (folder / _SITE).exists():
+        return
+    for gradebook in sorted(folder.glob("*/gradebook.sqlite")):
+        if _fact_in(gradebook, "site_roster"):
+            raise UsageError(
+                f"{gradebook.parent} was on a course site, but {folder / _SITE}, which holds its links and uploads,"
+                f" is gone. Nothing was changed. Put a copy in its place. To go on without them, move"
+                f" {(folder / _TOTALS).parent} out of {folder}."
+            )
 
 
 @contextmanager
@@ -116,10 +130,17 @@ def _enrol(db: sqlite3.Connection, folder: Path) -> None:
 
 def _teams_in(gradebook: Path) -> dict[str, str] | None:
     """Return the group of each student whom the site enrolled, or None if the gradebook cannot be read."""
+    roster = _fact_in(gradebook, "roster")
+    if roster is None:
+        return None
+    return {person["id"]: person["group"] for person in json.loads(roster) if person["line"] == -1}
+
+
+def _fact_in(gradebook: Path, key: str) -> str | None:
+    """Return one of a gradebook's facts as JSON, without upgrading it, or None if that cannot be read."""
     try:
         with closing(database.open_as_it_is(gradebook)) as db:
-            row = db.execute("SELECT value FROM facts WHERE key = 'roster'").fetchone()
+            row = db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
     except sqlite3.Error:
         return None
-    roster = json.loads(row[0]) if row else []
-    return {person["id"]: person["group"] for person in roster if person["line"] == -1}
+    return row[0] if row else None

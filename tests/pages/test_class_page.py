@@ -187,8 +187,8 @@ def test_print_has_every_row_and_headings_on_every_sheet(book, visit):
 
 
 def test_flags_moves_overrides_and_students_set_aside(book, visit):
-    marking.set_override(book, "ben", "", 9.25, reason="Agreed.", by="Sam")
-    marking.decide(book, "fay", "status", "", "dropped", "Sam", "")
+    marking.set_override(book, "ben", "", 9.25, reason="Agreed.", by="Sam", revision=None)
+    marking.decide(book, "fay", "status", "", "dropped", "Sam", "", revision=None)
     ben, dee, fay = map(book.grade, ("ben", "dee", "fay"))
     dee.update(flags=["A <draft>."], flag_kinds={"A <draft>.": "draft"}, kept=1, score=7.25)
     dee["changes"] = [

@@ -34,8 +34,8 @@ def test_the_most_valuable_repair_is_first(book, render):
 
 @both_forms
 def test_nothing_hidden_is_shown(book, render):
-    marking.save_mark(book, "cy", "why", marker="THE-MARKER", points=1)
-    marking.set_override(book, "cy", "centre", 1, reason="Nearly.", by="THE-MARKER")
+    marking.save_mark(book, "cy", "why", marker="THE-MARKER", points=1, revision=None)
+    marking.set_override(book, "cy", "centre", 1, reason="Nearly.", by="THE-MARKER", revision=None)
     final = book.grade("cy")
     final["fault"], final["flags"] = "THE-FAULT", ["THE-FLAG"]
     cases = final["problems"][0]["cases"]
@@ -51,8 +51,10 @@ def test_nothing_hidden_is_shown(book, render):
 @both_forms
 def test_marks_overrides_voids_and_lateness(book, render):
     first, second = book.rubric("why")
-    marking.save_mark(book, "ben", "why", marker="Sam", items=[first["id"]], comment="Show the gradient.")
-    marking.set_override(book, "ben", "spread", 3, reason="The lecture used N - 1.", by="Sam")
+    marking.save_mark(
+        book, "ben", "why", marker="Sam", items=[first["id"]], comment="Show the gradient.", revision=None
+    )
+    marking.set_override(book, "ben", "spread", 3, reason="The lecture used N - 1.", by="Sam", revision=None)
     final = book.grade("ben")
     final["penalty"], final["kept"] = 0.85, 0.25
     final["lateness"].update(percent=10, note="1 day late.")
@@ -62,7 +64,7 @@ def test_marks_overrides_voids_and_lateness(book, render):
     for words in ("Late penalty, 10%", "−0.85", "1 day late.", "+0.25"):
         assert words in shown
     assert "Sets the gradient" not in shown
-    marking.decide(book, "", "void", "centre.secret", True, "Sam", "Unfair.")
+    marking.decide(book, "", "void", "centre.secret", True, "Sam", "Unfair.", revision=None)
     assert "counted as passed: “Large numbers.”" in render(book.grade("dee"))
 
 
@@ -71,7 +73,7 @@ def test_marks_overrides_voids_and_lateness(book, render):
 def test_no_score_is_not_a_zero(book, render, student, words):
     shown = render(book.grade(student))
     assert words in shown and "/ 10" not in shown and "of 10" not in shown
-    marking.set_override(book, student, "", 7, reason="Marked on paper.", by="Sam")
+    marking.set_override(book, student, "", 7, reason="Marked on paper.", by="Sam", revision=None)
     assert "Marked on paper." in render(book.grade(student))
 
 
@@ -114,7 +116,7 @@ def test_in_a_browser_the_line_is_marked_and_text_stays_text(course, visit):
 
 
 def test_pictures_and_formulas_are_drawn_on_a_phone_and_in_print(book, visit):
-    marking.save_mark(book, "ada", "why", marker="Sam", points=2, comment="Yes: $x^2$")
+    marking.save_mark(book, "ada", "why", marker="Sam", points=2, comment="Yes: $x^2$", revision=None)
     refresh(book)
     for student, drawn in (
         ("ada", ["mfrac", "msup", "img[alt=sketch]"]),
@@ -130,7 +132,7 @@ def test_pictures_and_formulas_are_drawn_on_a_phone_and_in_print(book, visit):
 
 @both_forms
 def test_a_total_override_says_from_what_to_what(book, render):
-    marking.set_override(book, "ben", "", 9, reason="Agreed.", by="Sam")
+    marking.set_override(book, "ben", "", 9, reason="Agreed.", by="Sam", revision=None)
     shown = render(book.grade("ben"))
     assert "from 4 to 9" in shown and "+5" in shown and "to be marked" not in shown
 
@@ -138,7 +140,7 @@ def test_a_total_override_says_from_what_to_what(book, render):
 @both_forms
 @pytest.mark.parametrize("items, points, total, cap", [([1, 2], 1, "3", "−1"), ([2], -2, "−1.5", "+1.5")])
 def test_a_capped_mark_says_so(book, render, items, points, total, cap):
-    marking.save_mark(book, "ben", "why", marker="Sam", items=items, points=points)
+    marking.save_mark(book, "ben", "why", marker="Sam", items=items, points=points, revision=None)
     assert re.search(
         rf"{re.escape(cap)}\D*add up to {total}, and a mark is capped", render(book.grade("ben"))
     )
@@ -146,7 +148,7 @@ def test_a_capped_mark_says_so(book, render, items, points, total, cap):
 
 @both_forms
 def test_an_unfinished_comment_is_not_shown(book, render):
-    marking.save_mark(book, "ben", "why", marker="Sam", points=None, comment="Ask Kim")
+    marking.save_mark(book, "ben", "why", marker="Sam", points=None, comment="Ask Kim", revision=None)
     assert "Ask Kim" not in render(book.grade("ben"))
 
 
@@ -170,7 +172,7 @@ def test_only_a_change_from_a_score_that_was_shown_is_reported(book, render, ste
         if step == "shown":
             score_changes.note_shown(book, "ben", book.grade("ben")["score"])
         elif step == "marked":
-            marking.save_mark(book, "ben", "why", marker="Sam", points=2)
+            marking.save_mark(book, "ben", "why", marker="Sam", points=2, revision=None)
             write_students(book)
         else:
             result = book.result("ben")
@@ -208,7 +210,7 @@ def test_on_a_phone_code_is_whole_and_a_table_keeps_its_columns(book, visit):
 @both_forms
 @pytest.mark.parametrize("student", ["ben", "hal"])
 def test_an_excused_student_awaits_nothing(book, render, student):
-    marking.decide(book, student, "status", "", "excused", "Sam", "")
+    marking.decide(book, student, "status", "", "excused", "Sam", "", revision=None)
     shown = render(book.grade(student))
     assert "Excused." in shown and "no score yet" not in shown and "to be marked" not in shown
 

@@ -60,9 +60,11 @@ def named(site, book):
         book, "ben", "Ada Ångström helped. ![](attachment:Fay.png)", {"Fay.png": "data:image/png;base64,AAAA"}
     )
     item = marking.add_rubric_item(book, "why", "As Dee did", 0.5)
-    marking.save_mark(book, "ben", "why", marker="Sam", items=[item], comment="Good, Ben. Tell Eli.")
-    marking.set_override(book, "ben", "spread", 1, reason="Ben and Gus asked.", by="Sam")
-    marking.set_override(book, "ben", "", 9, reason="Agreed with Hal.", by="Sam")
+    marking.save_mark(
+        book, "ben", "why", marker="Sam", items=[item], comment="Good, Ben. Tell Eli.", revision=None
+    )
+    marking.set_override(book, "ben", "spread", 1, reason="Ben and Gus asked.", by="Sam", revision=None)
+    marking.set_override(book, "ben", "", 9, reason="Agreed with Hal.", by="Sam", revision=None)
     return site.client
 
 

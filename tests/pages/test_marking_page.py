@@ -134,9 +134,9 @@ def test_a_long_answer_is_whole_and_a_failed_save_is_in_sight(site, visit, book,
 
 def test_a_blank_resubmission_is_shown_beside_what_was_marked(site, visit, book):
     for student in ("ada", "ben", "cy"):
-        marking.save_mark(book, student, "why", marker="Kim", points=2)
+        marking.save_mark(book, student, "why", marker="Kim", points=2, revision=None)
     rewrite_answer(book, "ben", "")
-    marking.set_override(book, "ben", "", 9, reason="Agreed.", by="Kim")
+    marking.set_override(book, "ben", "", 9, reason="Agreed.", by="Kim", revision=None)
     page = settled(visit(site.address))
     assert (page.inner_text("#name"), page.inner_text("#done")) == ("Ben", "2 marked")
     assert page.inner_text("#earlier") == "It maximises the likelihood." and page.is_visible("#stale")
@@ -185,7 +185,9 @@ def test_a_site_says_who_is_marking(site, visit, book):
 
 
 def test_a_comment_with_a_hidden_name_can_be_edited_and_keeps_the_name(site, visit, book):
-    marking.save_mark(book, "ben", "why", marker="Sam", points=1, comment="Ben, this is Ada's answer.")
+    marking.save_mark(
+        book, "ben", "why", marker="Sam", points=1, comment="Ben, this is Ada's answer.", revision=None
+    )
     page = settled(visit(site.address + "mark/why?student=ben"))
     press(page, "h")
     eventually(lambda: not re.search("Ben|Ada", page.input_value("#comment")))
@@ -198,7 +200,7 @@ def test_text_for_the_next_student_is_not_saved_on_this_one(site, visit, book, c
     page = settled(visit(site.address))
     site.down = cause == "server"
     if cause == "conflict":
-        marking.save_mark(book, "ada", "why", marker="Kim", points=0)
+        marking.save_mark(book, "ada", "why", marker="Kim", points=0, revision=None)
     press(page, "1")
     if cause == "points":
         press(page, "p", "x", "Escape")
@@ -223,7 +225,7 @@ def test_a_new_hand_in_does_not_change_whom_a_reload_or_an_arrow_opens(site, vis
 
 
 def test_only_a_decision_confirms_a_stale_mark(site, visit, book):
-    marking.save_mark(book, "ben", "why", marker="Kim", points=1)
+    marking.save_mark(book, "ben", "why", marker="Kim", points=1, revision=None)
     rewrite_answer(book, "ben", "A second thought.")
     page = settled(visit(site.address + "mark/why?student=ben"))
     press(page, "c", "x", "Backspace", "Escape")
@@ -250,7 +252,7 @@ def test_number_keys_stay_when_another_marker_deletes_an_item(site, visit, book)
 
 
 def test_a_replaced_item_is_named_and_the_mark_can_stand(site, visit, book):
-    marking.save_mark(book, "ada", "why", marker="Kim", items=[1], points=None)
+    marking.save_mark(book, "ada", "why", marker="Kim", items=[1], points=None, revision=None)
     rubric_file.adopt_rubric(book, {("why", "Is neat"): 1.5})
     page = settled(visit(site.address))
     assert "Writes the likelihood" in page.inner_text("#stale")

@@ -104,7 +104,7 @@ def test_a_changed_rubric_item_applies_to_everyone(site, visit, book):
 
 
 def test_an_answer_that_a_regrade_changed_is_read_again(course, site, visit, book, out, tmp_path):
-    marking.save_mark(book, "ben", "why", marker="Kim", points=1)
+    marking.save_mark(book, "ben", "why", marker="Kim", points=1, revision=None)
     page = settled(visit(site.address + "mark/why?student=cy"))
     root = shutil.copytree(course.root, tmp_path / "course")
     for student in ("ben", "cy"):
@@ -138,7 +138,7 @@ def test_reading_a_notebook_and_overriding_a_score(course, site, visit, book):
     page.wait_for_selector("#score:text-is('5')")
     assert book.grade("ada")["problems"][1]["override"]["by"] == "Sam"
     assert "Copied from the lecture." in ask(site.address, "feedback/ada.html")[1]
-    marking.set_override(book, "ada", "spread", 2, reason="Half.", by="Kim")
+    marking.set_override(book, "ada", "spread", 2, reason="Half.", by="Kim", revision=None)
     page.click("#p-spread >> text=Withdraw")
     assert "Kim" in page.wait_for_selector("#p-spread [role=alert]").inner_text()
     page.reload()

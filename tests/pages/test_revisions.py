@@ -86,7 +86,7 @@ def test_a_score_is_refused_for_an_answer_that_has_changed(book, kind):
 
 def test_a_rubric_edit_stops_an_override_and_a_second_edit(book):
     item = book.rubric()[0]
-    marking.save_mark(book, "ben", "why", marker="Alex", items=[item["id"]], points=None)
+    marking.save_mark(book, "ben", "why", marker="Alex", items=[item["id"]], points=None, revision=None)
     seen = opened(book, "why")
     marking.edit_rubric_item(book, item["id"], item["text"], 1, item["revision"])
     with pytest.raises(Conflict):

@@ -17,7 +17,9 @@ def adopt(book, items):
 
 @pytest.fixture
 def marked(book):
-    marking.save_mark(book, "ben", "why", marker="Sam", items=[book.rubric()[0]["id"]], points=None)
+    marking.save_mark(
+        book, "ben", "why", marker="Sam", items=[book.rubric()[0]["id"]], points=None, revision=None
+    )
     return book
 
 
@@ -43,14 +45,18 @@ def test_a_reworded_item_is_one_item(marked, items, held, score):
     ["Is neat", "Writes the posterior", "Never writes the likelihood", "Writes the likelihood - 1"],
 )
 def test_ticks_do_not_move_to_an_item_that_replaces_theirs(marked, text):
-    marking.save_mark(marked, "cy", "why", marker="Sam", items=[marked.rubric()[1]["id"]], points=None)
+    marking.save_mark(
+        marked, "cy", "why", marker="Sam", items=[marked.rubric()[1]["id"]], points=None, revision=None
+    )
     for _ in range(2):
         assert adopt(marked, {text: 1.5, GRADIENT: 0.5}) == {LIKELIHOOD: 1.5, GRADIENT: 0.5, text: 1.5}
         assert [item["text"] for item in mark_of(marked, "ben")["items"]] == [LIKELIHOOD]
         assert queue.answers(marked, "why")[1:] == [("ben", False), ("cy", True)]
         assert list(marked.grade("ben")["flag_kinds"].values()) == ["stale_mark"]
         assert not marked.grade("cy")["flags"]
-    marking.save_mark(marked, "ben", "why", marker="Sam", items=[marked.rubric()[2]["id"]], points=None)
+    marking.save_mark(
+        marked, "ben", "why", marker="Sam", items=[marked.rubric()[2]["id"]], points=None, revision=None
+    )
     assert ("ben", True) in queue.answers(marked, "why")
 
 
@@ -81,7 +87,7 @@ def test_a_deletion_is_undone_even_after_a_new_comment(marked):
     assert marked.grade("ben")["status"] == "awaiting_marks" and ("ben", False) in queue.answers(
         marked, "why"
     )
-    marking.save_mark(marked, "ben", "why", marker="Sam", points=None, comment="Good.")
+    marking.save_mark(marked, "ben", "why", marker="Sam", points=None, comment="Good.", revision=None)
     marking.restore_rubric_item(marked, item, 2)
     assert mark_of(marked, "ben")["score"] == 1.5 and ("ben", True) in queue.answers(marked, "why")
 
@@ -95,15 +101,15 @@ def test_new_points_send_a_mark_back_to_the_queue(course, marked, out, tmp_path)
     assert ("ben", False) in queue.answers(marked, "why") and list(
         marked.grade("ben")["flag_kinds"].values()
     ) == ["stale_mark"]
-    marking.save_mark(marked, "ben", "why", marker="Sam", points=3)
+    marking.save_mark(marked, "ben", "why", marker="Sam", points=3, revision=None)
     assert ("ben", True) in queue.answers(marked, "why") and not marked.grade("ben")["flags"]
 
 
 def test_the_queue_leaves_out_who_dropped_and_goes_on_during_a_regrade(book):
-    marking.decide(book, "ada", "status", "", "dropped", "Sam", "")
+    marking.decide(book, "ada", "status", "", "dropped", "Sam", "", revision=None)
     book.set_metadata("fingerprint", "of a run that has just begun")
     assert book.grade("ben")["status"] == "withheld"
-    marking.save_mark(book, "ben", "why", marker="Sam", points=1)
+    marking.save_mark(book, "ben", "why", marker="Sam", points=1, revision=None)
     assert queue.answers(book, "why") == [("ben", True), ("cy", False)]
 
 

@@ -22,9 +22,9 @@ def address(course, tmp_path_factory):
         ]
         term.fill(f"ps{week}", works, late_policy(f"2026-03-{week:02}T23:59"))
     with Gradebook(term.folder / "ps3") as book:
-        marking.set_override(book, "ben", "", 4, reason="Agreed.", by="Sam")
+        marking.set_override(book, "ben", "", 4, reason="Agreed.", by="Sam", revision=None)
     with Gradebook(term.folder / "ps4") as book:
-        marking.set_override(book, "ben", "fit", 4, reason="Agreed.", by="Sam")
+        marking.set_override(book, "ben", "fit", 4, reason="Agreed.", by="Sam", revision=None)
     term.total("slip_days: 1\ndrop_lowest: 1")
     return (term.folder / "term.html").as_uri()
 

@@ -93,3 +93,29 @@ def test_an_upgrade_waits_for_the_old_site_and_leaves_a_damaged_term_alone(old_t
     with pytest.raises(UsageError, match="cannot be upgraded"):
         Site(old_term, create=True)
     assert (old_term / ".term/gradebook.sqlite").exists() and not list(old_term.glob("*term.sqlite*"))
+
+
+def test_a_term_that_has_lost_its_site_is_not_upgraded(old_term):
+    (old_term / "site.sqlite").unlink()
+    with pytest.raises(UsageError, match=r"site\.sqlite.* is gone"):
+        total_term(old_term)
+    assert not (old_term / "term.sqlite").exists()
+
+
+def test_the_attempt_that_counted_before_the_upgrade_goes_on_counting(old_term, campus_in):
+    # Cy had also mailed other work. It came last, but the released version counted the site's upload.
+    with closing(sqlite3.connect(old_term / "spread/gradebook.sqlite")) as db, db:
+        db.execute(
+            "INSERT INTO attempts SELECT NULL, 'cy', '0', digest, seen,"
+            " json_set(details, '$.submitted', NULL, '$.tops', json('[]')), NULL"
+            " FROM attempts WHERE id = 2"
+        )
+    campus = campus_in(old_term.parent)
+    scores = campus.scores()
+    campus.make_links("student\neve\n")
+    campus.settle()
+    assert campus.scores() == scores | {"eve": None}
+    assert "which_attempt" in campus.grade("cy")["flag_kinds"].values()
+
+    campus.mail("cy", campus.work.worthless)
+    assert campus.scores()["cy"] < scores["cy"]

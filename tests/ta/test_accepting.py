@@ -109,7 +109,7 @@ def test_flags_that_were_accepted_in_the_last_release_stay_accepted(tmp_path):
 
 def test_a_table_replaces_anothers_decision_only_once_it_has_been_shown(desk):
     with desk.book() as book:
-        marking.save_mark(book, "3", "why", marker="alex", points=2)
+        marking.save_mark(book, "3", "why", marker="alex", points=2, revision=None)
     desk.adjust("student,problem,score,reason\n3,why,1,\n1,mean,3,Misread\n")  # The first row is an old one.
     assert (desk.column("why")["3"], desk.column("mean")["1"]) == ("2", "3")
     with pytest.raises(marking.Conflict) as refusal:
@@ -117,7 +117,7 @@ def test_a_table_replaces_anothers_decision_only_once_it_has_been_shown(desk):
     assert (desk.column("why")["3"], desk.column("mean")["1"]) == ("2", "3")
     seen = int(re.search(r"--revision (\d+)", str(refusal.value))[1])
     with desk.book() as book:
-        marking.save_mark(book, "3", "why", marker="alex", points=1.5)
+        marking.save_mark(book, "3", "why", marker="alex", points=1.5, revision=None)
         with pytest.raises(marking.Conflict):
             adjust(book, desk.root / "adjustments.csv", "sam", seen)
     desk.call("adjust", "graded", "adjustments.csv", "--by", "sam", "--revision", str(seen + 1))

@@ -143,6 +143,6 @@ def test_a_mark_holds_when_the_same_files_only_gain_a_figure(desk, read_then, fl
         assert result["problems"][-1]["answer"]["pictures"]
         result["problems"][-1]["answer"] = {"text": read_then, "pictures": {}}  # as the first release read it
         outputs.commit_result(book, "ana", False, result)
-        marking.save_mark(book, "ana", "why", marker="sam", points=2)
+        marking.save_mark(book, "ana", "why", marker="sam", points=2, revision=None)
     desk.grade(afresh=True)
     assert desk.flags() == flags

@@ -167,3 +167,20 @@ def test_a_worksheet_in_another_language(desk, worksheet):
     desk.grade(roster="worksheet.csv")
     assert list(desk.export("moodle", worksheet)[0].values()) == ["7,2"]
     assert "xxx" not in (desk.root / "upload.csv").read_text()
+
+
+def test_no_later_namesake_or_new_name_takes_work_from_a_student(desk):
+    first = "student,name\ns100,Sam Lee\n"
+    desk.write({"class/leesam_11_501_ps1.py": RIGHT, "roster.csv": first})
+    desk.grade(roster="roster.csv")
+    desk.write({"later/leesam_13_503_ps1.py": HALF})
+    desk.grade("later")
+    assert desk.column("score") == {"s100": "8", "13": "4"}
+    for roster in (first + "s200,Sam Lee\n", "student,name\ns100,Sam Lee-Park\n"):
+        desk.write({"roster.csv": roster})
+        desk.grade(None, roster="roster.csv", renamed=["s100"])
+        assert desk.column("score")["s100"] == "8" and desk.flags()["s100"] == ["matched_by_name"]
+
+    desk.write({"roster.csv": "student,name,platform id\ns100,Sam Lee,13\ns200,Sam Lee,11\n"})
+    assert "8 -> 4" in desk.grade(None, roster="roster.csv")
+    assert desk.column("score") == {"s100": "4", "s200": "8"}

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from classroom import HALF, RIGHT, canvas, write
+from classroom import HALF, RIGHT, Desk, canvas, write
 from terms import Work, late_policy
 
 from grader.errors import UsageError
@@ -48,7 +48,8 @@ def test_slip_days_reach_feedback_and_a_late_extension_hands_them_on(term):
 def test_an_export_never_leaves_with_old_slip_days(term):
     fill(term, "ps0", FIRST, 8, days_late=1)
     write(term.root, {"course.yaml": "slip_days: 2"})
-    assert "course.yaml is not applied" in export(term.folder / "ps0", canvas())[1]
+    with pytest.raises(UsageError, match="grader term"):
+        export(term.folder / "ps0", canvas())
     term.total()
     fill(term, "ps1", SECOND, 8, days_late=2)
     assert export(term.folder / "ps1", canvas())[0] == {"1": "7.2"}
@@ -199,3 +200,57 @@ def test_an_accommodation_changes_which_attempt_was_on_time(desk):
     assert "4 -> no score: an accommodation changed; another attempt counts" in desk.call("term", "term")
     desk.grade(None)
     assert desk.table("../term.csv")[0]["total"] == "80"
+
+
+def export_by_command(term, folder, *options, content=None):
+    """Return the scores that `grader export` writes, by id."""
+    write(term.root, {"platform.csv": content or canvas()})
+    files = "--gradebook", "platform.csv", "--out", "up.csv", "--column", "88", "--scale"
+    term.desk.call("export", folder, "--to", "canvas", *files, *options)
+    rows = [line.split(",") for line in (term.root / "up.csv").read_text().splitlines()[2:]]
+    return {row[1]: row[-1] for row in rows}
+
+
+@pytest.fixture
+def desk_term(term):
+    term.desk = Desk(term.root)
+    return term
+
+
+@pytest.mark.parametrize("folder", ["term/ps0", "term"])
+def test_staff_can_send_results_before_they_are_due(desk_term, folder):
+    fill(desk_term, "ps0", late_policy("2199-02-03T23:59"), 8, 5)
+    desk_term.total()
+    with pytest.raises(UsageError, match="--include not_due"):
+        export_by_command(desk_term, folder)
+    assert export_by_command(desk_term, folder, "--include", "not_due") == {"1": "8", "2": "5"}
+
+
+def test_a_grade_waits_while_its_slip_days_would_give_away_an_unreturned_zero(desk_term):
+    fill(desk_term, "ps0", FIRST, 0, 8, days_late=1)
+    fill(desk_term, "ps1", SECOND, 8, 8, days_late=2)
+    desk_term.total("slip_days: 2")
+    assert desk_term.column("ps1") == {"1": "8", "2": "7.2"}
+    assert export_by_command(desk_term, "term/ps1") == {"2": "7.2"}
+    assert export_by_command(desk_term, "term/ps0") == {"1": "0", "2": "8"}
+    assert export_by_command(desk_term, "term/ps1") == {"1": "8", "2": "7.2"}
+
+
+def test_a_total_leaves_out_what_canvas_has_excused(desk_term):
+    fill(desk_term, "ps0", FIRST, 8, None, None)
+    fill(desk_term, "ps1", SECOND, 6, 6, 6)
+    desk_term.total()
+    content = (
+        "Student,ID,Section,PS0 (1),PS1 (2),Term total (88)\nPoints Possible,,,10,10,100\n"
+        "Ada King,1,A,8,6,\nBo Berg,2,A,EX,6,\nCy Diaz,3,A,,6,\n"
+    )
+    assert export_by_command(desk_term, "term", content=content) == {"1": "70", "2": "60", "3": "30"}
+
+
+def test_row_numbers_that_shift_between_assignments_are_refused(term):
+    term.fill("ps0", [Work("1", "Ada King", 8), Work("2", "Bo Berg", 4)])
+    term.total()
+    term.fill("ps1", [Work("1", "Abe Aldo", 2), Work("2", "Ada King", 8), Work("3", "Bo Berg", 4)])
+    with pytest.raises(UsageError, match="One id stands for different students"):
+        term.total()
+    assert term.column("total") == {"1": "80", "2": "40"}

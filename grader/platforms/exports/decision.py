@@ -14,16 +14,15 @@ from grader.gradebook.lateness import due_time, has_passed, is_later
 from grader.gradebook.types import LatePolicy, Row
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.cells import EXCUSED, NOT_ASSIGNED, Matches, PlatformCell
-from grader.platforms.exports.scores import Scores
+from grader.platforms.exports.scores import SEND_ANYWAY, STILL_OPEN, Scores
 from grader.platforms.person import Person, new_person
 
-STILL_OPEN = "since they or a partner can still hand in on time"
 _ONE_POLICY = "turn it off, or give --raw-scores"
 
 
 class ExportRules(NamedTuple):
     platform: GradebookPlatform
-    include: Collection[str] = ()  # statuses to send anyway, and "flagged" and "changed"
+    include: Collection[str] = ()  # statuses to send anyway, and "flagged", "changed" and "not_due"
     raw: bool = False  # whether to leave the late penalty to the platform
     factor: float = 1  # by which to multiply each score
     maximum: float | None = None  # of the platform's column
@@ -49,11 +48,13 @@ class ExportDecision:
     given: dict[str, float | None] = field(default_factory=dict)  # by student, the unscaled scores that leave
     no_feedback: dict[str, str] = field(default_factory=dict)  # by student, why their feedback must wait
     notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # heading to names
-    has_flagged: bool = False  # whether a flag held any grade back
+    holding_flags: set[str] = field(default_factory=set)  # the kinds that held any grade back
 
     def lines(self) -> list[str]:
         lines = [one_line(f"{note}: {', '.join(names)}") for note, names in sorted(self.notes.items())]
-        if self.has_flagged:
+        if "not_due" in self.holding_flags:
+            lines.append(SEND_ANYWAY)
+        if self.holding_flags - {"not_due"}:
             lines.append(
                 "To see an assignment's flags, and accept those that are harmless, run `grader accept`."
             )
@@ -72,15 +73,15 @@ class ExportDecision:
 def decide_export(scores: Scores, cells: dict[str, PlatformCell], rules: ExportRules) -> ExportDecision:
     """Let each grade leave, or hold it back and say why. `cells` are by student."""
     decision = ExportDecision()
-    waiting = _still_open(scores, cells)
+    waiting = _waiting(scores, cells, rules.include)
     for row in scores.rows:
         student = row["student"]
         if student in cells:
-            _decide_one(decision, row, cells[student], scores, rules, student in waiting)
+            _decide_one(decision, row, cells[student], scores, rules, waiting.get(student, ""))
         else:
             why = held_back(row, rules.include) or "not found in the platform's file"
             decision.notes[f"Left out, {why}"].append(_name(row))
-        decision.has_flagged |= bool(_holding_flags(row, rules.include))
+        decision.holding_flags.update(_holding_flags(row, rules.include))
     sent = {
         student: decision.scores[cell.person["id"]]
         for student, cell in cells.items()
@@ -110,7 +111,7 @@ def feedback_held_back(row: Row, include: Collection[str]) -> str:
 def _holding_flags(row: Row, include: Collection[str]) -> list[str]:
     if "flagged" in include:
         return []
-    kinds = [flag.kind for flag in flags_of(row) if RULES[flag.kind].holds]
+    kinds = [flag.kind for flag in flags_of(row) if RULES[flag.kind].holds and flag.kind not in include]
     if row["status"] == "unreadable" and row["score"] is None:  # It has no score that could be in doubt.
         return [kind for kind in kinds if not RULES[kind].only_score]
     return kinds
@@ -120,9 +121,11 @@ def _name(row: Row) -> str:
     return who(row["student"], row["name"])
 
 
-def _still_open(scores: Scores, cells: dict[str, PlatformCell]) -> set[str]:
-    """Return who may not see results yet, by the gradebook or by a due time that only the platform has."""
-    waiting, now = set(scores.waiting), datetime.now(timezone.utc)
+def _waiting(scores: Scores, cells: dict[str, PlatformCell], include: Collection[str]) -> dict[str, str]:
+    """Return why each student may not see results yet, by the gradebook or by the platform's own due times."""
+    if "not_due" in include:
+        return {}
+    waiting, now = dict(scores.waiting), datetime.now(timezone.utc)
     for student in cells.keys() & scores.partners.keys():
         cell, due = cells[student], cells[student].person["due"]
         if not due or cell.score == EXCUSED:
@@ -130,7 +133,7 @@ def _still_open(scores: Scores, cells: dict[str, PlatformCell]) -> set[str]:
         if not has_passed(
             due_time(scores.policy, due) if scores.policy else datetime.fromisoformat(due), now
         ):
-            waiting.update([student, *scores.partners[student]])
+            waiting |= dict.fromkeys([student, *scores.partners[student]], STILL_OPEN)
     return waiting
 
 
@@ -140,10 +143,10 @@ def _decide_one(
     cell: PlatformCell,
     scores: Scores,
     rules: ExportRules,
-    must_wait: bool,
+    why_wait: str,
 ) -> None:
     name, user, score = _name(row), cell.person["id"], _score_to_send(row, rules, scores.max_score)
-    objection = _objection(row, cell, score, scores, rules, must_wait)
+    objection = _objection(row, cell, score, scores, rules, why_wait)
     if not objection and cell.was_changed and cell.score != score and "changed" not in rules.include:
         objection = "changed on the platform and kept"
         name += f" {cell.score} there and {score} here"
@@ -157,6 +160,8 @@ def _decide_one(
         decision.scores[user] = score
         decision.given[row["student"]] = row["score"]
         _note_sent(decision, row, cell, score, scores.policy, rules)
+    if why_wait and objection == why_wait:
+        decision.holding_flags.add("not_due")
     decision.sent[user] = cell.sent_after(decision.scores.get(user))
 
 
@@ -170,15 +175,15 @@ def _score_to_send(row: Row, rules: ExportRules, max_score: float) -> str:
 
 
 def _objection(
-    row: Row, cell: PlatformCell, score: str, scores: Scores, rules: ExportRules, must_wait: bool
+    row: Row, cell: PlatformCell, score: str, scores: Scores, rules: ExportRules, why_wait: str
 ) -> str:
     """Return why this grade must not go into this cell, or nothing if it may."""
     if why := _cell_objection(row, cell, rules.platform):
         return why
     if score == EXCUSED:
         return cell.objection
-    if must_wait:
-        return STILL_OPEN
+    if why_wait:
+        return why_wait
     if "flagged" not in rules.include and (news := _news(row, cell.person, scores)):
         return f"since the platform now has {news} ({rules.refresh})"
     return cell.objection or _double_penalty(cell, score, scores.policy, rules)

@@ -12,9 +12,9 @@ from grader.core.terminal import count, one_line, who
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published, record
 from grader.gradebook.types import Grade, GradedProblem, Row
-from grader.gradebook.visibility import feedback_holds
 from grader.platforms.base import GradebookPlatform
-from grader.platforms.exports.decision import STILL_OPEN, feedback_held_back
+from grader.platforms.exports.decision import feedback_held_back
+from grader.platforms.exports.scores import SEND_ANYWAY, reasons_to_wait
 
 
 def pack_feedback(
@@ -27,7 +27,8 @@ def pack_feedback(
     """Write a zip of feedback, and return the lines to print. `held` gives, by student, a reason to send none."""
     packed: list[Row] = []
     with book.snapshot(), zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        readers, left_out = _sort_readers(book, platform, include, held)
+        waiting = reasons_to_wait(book, include)
+        readers, left_out = _sort_readers(book, platform, include, waiting | held)
         for name, rows in _without_divided_groups(book, platform, readers, left_out).items():
             if grade := shared_grade([book.grade(row["student"]) for row in rows]):
                 archive.writestr(name, platform.feedback_file(grade, name))
@@ -35,6 +36,8 @@ def pack_feedback(
             else:
                 left_out["in a group whose members' grades differ"] += rows
     lines = [_describe_left_out(why, rows) for why, rows in sorted(left_out.items())]
+    if waiting and not held:  # An export of scores has said this already.
+        lines.append(SEND_ANYWAY)
     if not packed:
         raise UsageError("\n".join(["There is no feedback to pack.", *lines]))
     published.note_given(book, {row["student"]: row["score"] for row in packed})
@@ -45,7 +48,6 @@ def _sort_readers(
     book: Gradebook, platform: GradebookPlatform, include: Collection[str], held: dict[str, str]
 ) -> tuple[dict[str, list[Row]], dict[str, list[Row]]]:
     """Return those who get feedback, by the name of their file, and those who get none, by the reason."""
-    held = dict.fromkeys(feedback_holds(book), STILL_OPEN) | held
     readers, left_out = defaultdict(list), defaultdict(list)
     for row in book.rows():
         name = _file_name(book, platform, row["student"])
