@@ -32,9 +32,12 @@ class StoredAttempt(NamedTuple):
 
     @property
     def checksums(self) -> list[str]:
-        """The checksums of its work, whatever the files are called. A receipt is new each time, and is no work."""
-        files = self.details["files"]
-        return sorted(files[path] for path in files if not path.endswith(RECEIPT_SUFFIX))
+        return checksums_of_work(self.details["files"])
+
+
+def checksums_of_work(files: dict[str, str]) -> list[str]:
+    """Sort the checksums of some files, whatever they are called. A receipt is new each time, and is no work."""
+    return sorted(files[path] for path in files if not path.endswith(RECEIPT_SUFFIX))
 
 
 class Enrolled(NamedTuple):

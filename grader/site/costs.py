@@ -68,8 +68,8 @@ def whether_it_counts(standing: Standing, upload: Upload) -> str:
         return "This attempt counts."
     if work.upload and work.upload.sha256 == upload.sha256 and work.upload.number < upload.number:
         return f"This is the same file as attempt {work.upload.number}, so that attempt and its time count."
-    if standing.is_late_copy(upload):
-        return f"This is the same file as {_name_of(work)}, so that work and its time count."
+    if upload in standing.late_copies:
+        return f"This is the same work as {_name_of(work)}, so the earlier time counts."
     return f"This attempt does not count. What counts is {_name_of(work)}."
 
 

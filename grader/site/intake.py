@@ -5,7 +5,10 @@ import io
 import re
 import threading
 import zipfile
+from functools import lru_cache
+from pathlib import Path
 
+from grader.core.hashing import sha256
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files
 from grader.core.terminal import one_line
@@ -15,6 +18,7 @@ from grader.engine.unpack import Upload as Unpacked
 from grader.engine.unpack import unpack
 from grader.engine.upload import Inspector, Refusal
 from grader.errors import GraderError, UsageError
+from grader.gradebook.record import checksums_of_work
 from grader.site.tables import Site, uploads
 from grader.site.tables.uploads import Upload
 from grader.term.store import Opened
@@ -53,6 +57,14 @@ def receive(site: Site, opened: Opened, student: str, files: Files, arrived: str
 
 def entries_of(filename: str, content: bytes, folder: str = "") -> dict[str, Entry]:
     return {filename: Entry(folder + filename, len(content), lambda: io.BytesIO(content))}
+
+
+@lru_cache(maxsize=1024)
+def work_in(term: Path, filename: str, upload_sha256: str) -> tuple[str, ...]:
+    """Return the checksums by which a gradebook will know the work in a stored upload."""
+    with Site(term) as site:
+        files = unpack(entries_of(filename, site.content(upload_sha256))).files
+    return tuple(checksums_of_work({path: sha256(content) for path, content in files.items()}))
 
 
 def _refusal(site: Site, opened: Opened, unpacked: Unpacked) -> Refusal | None:

@@ -11,6 +11,7 @@ from grader.gradebook import Gradebook, score_changes
 from grader.gradebook.lateness import days_late, due_time, has_passed, is_extended
 from grader.gradebook.types import Allowance, Grade, Outline, Row
 from grader.gradebook.visibility import Hold, feedback_hold, open_until
+from grader.site.intake import work_in
 from grader.site.tables import Site, books, regrades, uploads
 from grader.site.tables.people import Member
 from grader.site.tables.regrades import Regrade
@@ -38,6 +39,7 @@ class Standing:
     entry: books.Entry
     rule: str = "latest"  # which attempt counts
     attempts: list[Upload] = field(default_factory=list)  # the latest first
+    late_copies: list[Upload] = field(default_factory=list)  # queued, and the same as the work that counts
     requests: list[Regrade] = field(default_factory=list)
     graded_days_late: int = 0  # of the work that the gradebook counts
     can_hand_in: bool = False
@@ -97,10 +99,6 @@ class Standing:
             return upload
         return next(attempt for attempt in reversed(self.attempts) if attempt.sha256 == upload.sha256)
 
-    def is_late_copy(self, upload: Upload) -> bool:
-        """Say whether an upload is late, and is the very file that the gradebook counts."""
-        return self.entry.checksums == (upload.sha256,) and bool(self.days_late_at(upload.received))
-
     def _graded_work(self) -> Work | None:
         entry = self.entry
         if entry.label is None:
@@ -113,7 +111,7 @@ class Standing:
         if upload.is_blank:
             return work is None or work.is_blank
         # A late copy of the work that counts, such as a partner's file, keeps that work's time.
-        if self.is_late_copy(upload) and work == self._graded_work():
+        if upload in self.late_copies and work == self._graded_work():
             return False
         # The latest upload is checked first, so an older one may still be in the queue.
         if work and work.upload and not work.is_blank and work.upload.number > upload.number:
@@ -136,9 +134,18 @@ def standing_of(
         standing.can_hand_in = bool(opened and not opened.is_closed)
         if entry.student:
             _add_results(standing, book, entry.student, now)
+    standing.late_copies = _late_copies(site, standing)
     if standing.grade:
         standing.requests = regrades.of_student(site, member.id, book.folder.name)
     return standing
+
+
+def _late_copies(site: Site, standing: Standing) -> list[Upload]:
+    """List the late uploads in the queue that hold the very work which the gradebook counts."""
+    if not standing.entry.checksums:
+        return []
+    late = [one for one in standing.attempts if one.is_queued and standing.days_late_at(one.received)]
+    return [one for one in late if work_in(site.folder, one.filename, one.sha256) == standing.entry.checksums]
 
 
 def _add_results(standing: Standing, book: Gradebook, student: str, now: datetime) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 
+from classroom import zipped
 from terms import Term, Work, late_policy
 
 from grader.author.course import Course
@@ -33,8 +34,8 @@ def test_slip_days_do_not_show_a_downloaded_zero_until_it_is_exported(weeks):
 def test_the_receipt_for_a_late_copy_of_a_partners_file_gives_no_penalty(weeks):
     weeks.hand_in("ben", weeks.work.right, days_late=0)
     weeks.settle()
-    receipt = weeks.hand_in("ada", weeks.work.right, "copy.py").json["receipt"]
-    assert "same file" in receipt["late"] and weeks.standing("ada").charge.days == 0
+    receipt = weeks.hand_in("ada", zipped({"copy.py": weeks.work.right}), "copy.zip").json["receipt"]
+    assert "same work" in receipt["late"] and weeks.standing("ada").charge.days == 0
     weeks.settle()
     assert weeks.scores()["ada"] == 8
 

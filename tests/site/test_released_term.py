@@ -117,5 +117,7 @@ def test_the_attempt_that_counted_before_the_upgrade_goes_on_counting(old_term, 
     assert campus.scores() == scores | {"eve": None}
     assert "which_attempt" in campus.grade("cy")["flag_kinds"].values()
 
-    campus.mail("cy", campus.work.worthless)
+    campus.publish(withdraw=True)
+    campus.hand_in("cy", campus.work.worthless)
+    campus.settle()
     assert campus.scores()["cy"] < scores["cy"]

@@ -181,6 +181,6 @@ def test_no_later_namesake_or_new_name_takes_work_from_a_student(desk):
         desk.grade(None, roster="roster.csv", renamed=["s100"])
         assert desk.column("score")["s100"] == "8" and desk.flags()["s100"] == ["matched_by_name"]
 
-    desk.write({"roster.csv": "student,name,platform id\ns100,Sam Lee,13\ns200,Sam Lee,11\n"})
+    desk.write({"roster.csv": "student,name,platform id\ns100,Sam Lee-Park,13\ns200,Samuel Lee,11\n"})
     assert "8 -> 4" in desk.grade(None, roster="roster.csv")
     assert desk.column("score") == {"s100": "4", "s200": "8"}

@@ -17,7 +17,7 @@ class Entry(NamedTuple):
     label: str | None = None  # of the attempt that counts, if there is one
     received: str | None = None  # that attempt's own time, if it has one
     has_work: bool = False
-    checksums: tuple[str, ...] = ()  # of that attempt's files
+    checksums: tuple[str, ...] = ()  # of that attempt's work
     partner: str = ""  # the name of the partner whose upload that is, if it is not their own
     partners: tuple[str, ...] = ()  # the names of the others in their group
     partners_differ: bool = False
@@ -53,7 +53,7 @@ def entry_of(book: Gradebook, student: str | None) -> Entry:
         label=found["label"],
         received=attempt.get("submitted"),
         has_work=attempt.get("has_code", False),
-        checksums=tuple(attempt.get("files", {}).values()),
+        checksums=tuple(record.checksums_of_work(attempt.get("files", {}))),
         partner=details["partner"] and _name_of(book, details["partner"]),
         partners=tuple(_name_of(book, partner) for partner in details["partners"]),
         partners_differ="partners_differ" in details["flag_kinds"].values(),
