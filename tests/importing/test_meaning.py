@@ -128,6 +128,7 @@ PLOT_ROWS = {
 }
 OTTER_ROWS = {
     "no_output_means_none": Row("find = lambda: None", ("find()", None), wrong="find = lambda: -1"),
+    "also_from_an_and": Row("none = None", ("none and none == 1", None), wrong="none = 1"),
     "true_is_not_an_array": Row("k = 3", ("k == 3", "True"), "k = np.int64(3)", "k = np.array([3])"),
     "nor_is_false": Row("j = 3", ("j == 4 or j > 5", "False"), wrong="j = np.array([3])"),
     "a_class_as_jupyter_shows_it": Row("n = 3", ("type(n)", "int"), wrong="n = '3'"),

@@ -80,15 +80,18 @@ def as_doctest(statements: list[ast.stmt], output: str) -> str:
     return "\n".join(prompted + shown)
 
 
-def _is_condition(statement: ast.stmt) -> bool:
-    match statement:
-        case ast.Expr(
-            ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()) | ast.Call(ast.Name("isinstance"))
-        ):
+def _is_condition(node: ast.AST) -> bool:
+    """Return whether a statement can only show True or False. An `and` or an `or` may give any value."""
+    match node:
+        case ast.Expr(value):
+            return _is_condition(value)
+        case ast.BoolOp(_, parts):
+            return all(map(_is_condition, parts))
+        case ast.Compare() | ast.UnaryOp(ast.Not()) | ast.Call(ast.Name("isinstance")):
             return True
-        case ast.Expr(ast.Call(ast.Name(name) | ast.Attribute(attr=name))):
+        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
             is_predicate = bool(re.fullmatch(r"all|any|isclose|allclose|array_equal|equals", name))
-            return is_predicate and compares_values(statement) and not asserts_something(statement)
+            return is_predicate and compares_values(node) and not asserts_something(node)
     return False
 
 
