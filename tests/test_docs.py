@@ -17,9 +17,9 @@ from grader.cli import build_app
 
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
-MANUAL = sorted((ROOT / "docs").glob("*.md"))
+MANUAL = sorted((ROOT / "docs").rglob("*.md"))
 COMMANDS = get_command(build_app()).commands
-each_page = pytest.mark.parametrize("page", [README, *MANUAL], ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", [README, *MANUAL], ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def tokens(page):

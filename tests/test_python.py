@@ -35,7 +35,7 @@ RELEASED = {
 
 
 def test_the_manuals_example(tmp_path, monkeypatch):
-    page = ROOT / "docs/python.md"
+    page = ROOT / "docs/staff/results.md"
     for name in ("solutions", "datasets"):
         (tmp_path / name).symlink_to(ROOT / name)
     monkeypatch.chdir(tmp_path)

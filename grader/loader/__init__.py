@@ -21,5 +21,5 @@ Files become statements. None of the student's code runs in these steps:
 Last, `execute` runs the chosen statements one at a time, so that each fails alone. While they run,
 `noop_modules` stands in for plots and progress bars.
 
-docs/readings.md describes the same rules for students and TAs.
+docs/students/running.md describes the same rules for students and TAs.
 """

@@ -1,6 +1,6 @@
 """Lists the other honest ways to run a file, for an answer that fails when only what it plainly needs is run.
 
-A reading is a choice of statements and an order for them. docs/readings.md has an example of each sort.
+A reading is a choice of statements and an order for them. docs/students/running.md has an example of each sort.
 """
 
 from collections.abc import Iterator

@@ -1,5 +1,5 @@
 """`grader similar`: finds pairs of submissions that a person should look at. It runs no student code.
 
 submissions.py reads a class. flow.py and tokens.py cut each answer into pieces, scoring.py weighs the pieces
-that two answers share, pairs.py ranks the pairs, and report.py writes the files. docs/copying.md has the method.
+that two answers share, pairs.py ranks the pairs, and report.py writes the files. docs/staff/copying.md has the method.
 """

@@ -12,7 +12,7 @@ import typer.main
 
 from grader.cli import build_app
 
-PAGE = (Path(__file__).parents[2] / "docs/author.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/authors/start.md").read_text(encoding="utf-8")
 COMMANDS = typer.main.get_command(build_app()).commands
 FRAGILE_JUDGE = """
 from grader import Close

@@ -1,4 +1,4 @@
-"""docs/author.md and the pages that go on from it, run as they are written."""
+"""docs/authors/start.md and the page that extends it, run as they are written."""
 
 import re
 
@@ -15,7 +15,7 @@ from grader.engine import Engine
 from grader.simulation.cohort import simulate
 from grader.verify import verify
 
-PAGES = "author.md", "checks.md", "properties.md", "judges.md"
+PAGES = "authors/start.md", "authors/checks.md"
 SETTINGS = "points: 12\nforbidden: [numpy.var, statistics]\nlimits: {cpu_seconds: 2}"
 NAIVE = """\
 import math
@@ -111,7 +111,7 @@ def lost(result):
 
 
 def test_the_first_page_is_a_whole_assignment(tmp_path):
-    write(tmp_path / "solutions/ps1", files_in("author.md"))
+    write(tmp_path / "solutions/ps1", files_in("authors/start.md"))
     write_handout(first := Course(tmp_path).assignment("ps1"))
     report = verify(first, seeds=1)
     assert (list(report.problems), report.all_faults(), report.all_warnings()) == (["variance"], [], [])
@@ -154,7 +154,9 @@ def test_a_wrong_answer_loses_its_own_problem(grade, name, right, wrong, mistake
 def test_a_forbidden_name(grade):
     found = problem(
         grade(
-            re.findall(r"# a student's file\n(.*?)```", (DOCS / "checks.md").read_text("utf-8"), re.DOTALL)[0]
+            re.findall(
+                r"# a student's file\n(.*?)```", (DOCS / "authors/checks.md").read_text("utf-8"), re.DOTALL
+            )[0]
         ),
         "variance",
     )
@@ -171,5 +173,5 @@ def test_a_made_up_class_has_every_kind_of_mistake(assignment, grade, tmp_path):
 
 def test_every_public_name_and_setting_is_described():
     names = {*grader.__all__, *Settings.model_fields, *LimitSettings.model_fields} - {"check", "submit"}
-    manual = "\n".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
+    manual = "\n".join(page.read_text("utf-8") for page in DOCS.rglob("*.md"))
     assert [name for name in names if not re.search(rf"(`|import (\w+, )*|grader\.){name}\b", manual)] == []

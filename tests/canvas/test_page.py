@@ -1,4 +1,4 @@
-"""docs/canvas.md, run as it is written."""
+"""docs/staff/canvas.md, run as it is written."""
 
 import re
 import shlex
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from classroom import HALF, NEARLY, RIGHT
 
-PAGE = (Path(__file__).parents[2] / "docs/canvas.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/staff/canvas.md").read_text(encoding="utf-8")
 
 
 def test_the_page(desk):

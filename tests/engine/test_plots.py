@@ -1,4 +1,4 @@
-"""docs/plots.md, graded in the sandbox."""
+"""The plots of docs/authors/values.md, graded in the sandbox."""
 
 import base64
 import re
@@ -11,8 +11,9 @@ from workshop import as_files, problem
 from grader.author.planning import build_plan
 from grader.engine import Engine
 
-PAGE = (Path(__file__).parents[2] / "docs/plots.md").read_text(encoding="utf-8")
-FILES = dict(zip(["settings", "reference", "checks"], re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL)))
+PAGE = (Path(__file__).parents[2] / "docs/authors/values.md").read_text(encoding="utf-8")
+SECTION = PAGE.partition("\n## Plots\n")[2]
+FILES = dict(zip(["settings", "reference", "checks"], re.findall(r"```\w+\n(.*?)```", SECTION, re.DOTALL)))
 START = "import matplotlib.pyplot as plt\nimport pandas as pd\nimport seaborn as sns\n"
 LABELS = "plt.xlabel('$x_1$'); plt.ylabel('y')"
 

@@ -1,4 +1,4 @@
-"""The class with private state of docs/methods.md, by each route; and the objects of a stored plan."""
+"""The class with private state of docs/authors/answers.md, by each route; and the objects of a stored plan."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from grader.engine.plan import Plan
 from grader.sandbox.guest.objects import ObjectWatch
 from grader.verify import verify
 
-FILES = files_in("methods.md", tail=", with private state")
+FILES = files_in("authors/answers.md", tail=", with private state")
 REFERENCE = FILES["reference.py"]
 IN_A_LIST = """
 class Tally:

@@ -1,4 +1,4 @@
-"""Tensors and gradients, on the examples of docs/values.md."""
+"""Tensors and gradients, on the examples of docs/authors/values.md."""
 
 import re
 from pathlib import Path
@@ -15,8 +15,8 @@ from grader.core import wire
 from grader.engine import Engine
 from grader.errors import AuthorError
 
-PAGE = (Path(__file__).parents[2] / "docs/values.md").read_text(encoding="utf-8")
-TABLE, TABLE_CHECKS, RIGHT, CHECKS = re.findall(r"```python\n(.*?)```", PAGE, re.S)
+PAGE = (Path(__file__).parents[2] / "docs/authors/values.md").read_text(encoding="utf-8")
+TABLE, TABLE_CHECKS, RIGHT, CHECKS = re.findall(r"```python\n(.*?)```", PAGE, re.S)[:4]
 SETTINGS = "format: 2\ntitle: Values\nseed: the-secret-seed\npoints: {}\npackages: [{}]\n"
 RIGHT += """
 def gated(x):

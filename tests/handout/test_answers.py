@@ -1,4 +1,4 @@
-"""docs/answers.md and methods.md, run as written: each kind of answer, from the author's files to the student's check."""
+"""docs/authors/answers.md, run as written: each kind of answer, from the author's files to the student's check."""
 
 # ruff: noqa: E501
 import hashlib
@@ -81,7 +81,7 @@ def precision(sigma):
 
 
 def course(root, *changes):
-    files = files_in("answers.md", "methods.md") | {
+    files = files_in("authors/answers.md") | {
         "alternatives/naive.py": NAIVE,
         "alternatives/other.py": RIGHT,
     }
@@ -280,7 +280,7 @@ def test_gradescopes_copy_of_the_grader(assignment, run, tmp_path):
 
 @pytest.mark.torch
 def test_the_torch_module(tmp_path):
-    files = files_in("methods.md", tail=", with `packages: [torch]`")
+    files = files_in("authors/answers.md", tail=", with `packages: [torch]`")
     write(
         tmp_path / "solutions/ps1", files | {"assignment.yaml": f"{SETTINGS}points: 2\npackages: [torch]\n"}
     )

@@ -51,7 +51,7 @@ def test_without_prose_the_notebook_has_every_problem_and_its_check(toy):
 
 
 def test_the_documented_prose_places_problems_and_cells(toy):
-    page = (Path(__file__).parents[2] / "docs" / "handout.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/authors/release.md").read_text(encoding="utf-8")
     (toy.folder / "handout.md").write_text(re.search(r"````markdown\n(.*?)````", page, re.DOTALL)[1])
     files = handout_files(toy)
     starts = ["## Part 1", "### The variance (`spread`, 2 points)", "def spread", 'check("spread")']

@@ -35,7 +35,7 @@ from grader.errors import UsageError
 from grader.notebooks.importers.importing import import_assignment, read_source
 from grader.verify import verify
 
-PAGE = Path(__file__).parents[2] / "docs" / "moving.md"
+PAGE = Path(__file__).parents[2] / "docs/authors/importing.md"
 STUB = answer("a", "# YOUR CODE HERE\nraise NotImplementedError()")
 HANDED_IN = answer("a", "x = 1")
 HANDED_IN["metadata"]["nbgrader"]["checksum"] = "0f"

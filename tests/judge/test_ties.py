@@ -74,7 +74,7 @@ def test_a_sort_key_that_does_not_fit_is_refused(by, answer):
 
 
 def test_the_manuals_example(tmp_path):
-    files = workshop.files_in("judges.md", tail=", of another assignment")
+    files = workshop.files_in("authors/checks.md", tail=", of another assignment")
     settings = "title: Ties\nseed: the-secret-seed\npoints: 1\n"
     assignment = workshop.assignment(
         tmp_path, settings=settings, reference=files["reference.py"], checks=files["checks.py"]

@@ -72,7 +72,7 @@ def desk(tmp_path_factory):
     shutil.move(desk.out, desk.root / "last-year")
     desk.grade(roster="roster.csv")
     desk.before = {path: path.read_bytes() for path in desk.out.rglob("*.*") if path.is_file()}
-    manual = (Path(__file__).parents[2] / "docs/copying.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/staff/copying.md").read_text(encoding="utf-8")
     desk.said = desk.run(*shlex.split(re.search(r"^\$ grader (.*)", manual, re.MULTILINE)[1]))
     return desk
 

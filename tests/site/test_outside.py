@@ -19,7 +19,7 @@ from serving import link_of, serving
 from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
-MANUAL = (Path(__file__).parents[2] / "docs/server.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/staff/site.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.slow

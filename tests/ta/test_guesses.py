@@ -36,7 +36,7 @@ def desk(desk):
 
 
 def test_the_table_has_the_engines_flags_and_the_manual_has_the_table():
-    manual = (Path(__file__).parents[2] / "docs/flags.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/staff/grading.md").read_text(encoding="utf-8")
     assert set(get_args(FlagKind)) <= set(RULES)
     for kind, rule in RULES.items():
         export = "held back" if rule.holds else "named"

@@ -1,4 +1,4 @@
-"""docs/term.md's walk, run as it is written."""
+"""docs/staff/term.md's walk, run as it is written."""
 
 import csv
 import re
@@ -11,7 +11,7 @@ from classroom import LATE, NEARLY, RIGHT, SETTINGS, answered, zipped
 from grader.core.settings import read_yaml
 from grader.term.policy import TermPolicy
 
-PAGE = (Path(__file__).parents[2] / "docs/term.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/staff/term.md").read_text(encoding="utf-8")
 WALK = "".join(part for part in PAGE.split("\n## ") if part.startswith(("Totals", "A dry run")))
 PEOPLE = {"mokafor": "Mira Okafor", "jberg": "Jonas Berg", "wli": "Wei Li"}
 

@@ -1,4 +1,4 @@
-"""docs/ta.md, with the late policy and the repairs that it links to, run as they are written."""
+"""docs/staff/grading.md, and the repairs that it links to, run as they are written."""
 
 import re
 import shlex
@@ -6,7 +6,7 @@ import shlex
 from classroom import NEARLY, RIGHT, SETTINGS, answered, notebook, zipped
 from workshop import DOCS
 
-PAGES = "".join((DOCS / page).read_text("utf-8") for page in ("ta.md", "adjusting.md", "folder.md"))
+PAGES = "".join((DOCS / page).read_text("utf-8") for page in ("staff/grading.md", "staff/results.md"))
 GRADEBOOK = """\
 Student,ID,SIS Login ID,Section,Problem Set 1 (88213)
     Points Possible,,,,10.00
