@@ -19,7 +19,9 @@ ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
 COMMANDS = get_command(build_app()).commands
-each_page = pytest.mark.parametrize("page", [README, *MANUAL], ids=lambda page: str(page.relative_to(ROOT)))
+each_page = pytest.mark.parametrize(
+    "page", [README, ROOT / "CHANGELOG.md", *MANUAL], ids=lambda page: str(page.relative_to(ROOT))
+)
 
 
 def tokens(page):
@@ -52,8 +54,9 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(file)
 
 
-def test_the_readme_leads_to_every_page():
-    assert set(MANUAL) <= {file for file, _ in links(README)}
+@pytest.mark.parametrize("index", [README, ROOT / "docs/README.md"], ids=["README", "index"])
+def test_the_readme_and_the_index_lead_to_every_page(index):
+    assert set(MANUAL) - {index} <= {file for file, _ in links(index)}
 
 
 @each_page
