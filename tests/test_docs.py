@@ -66,6 +66,15 @@ def test_commands_have_the_options_that_are_shown(page):
         assert {word for word in words if word.startswith("--")} <= options | {"--help"}
 
 
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/*/*.md")), ids=lambda page: page.name)
+def test_options_in_the_text_exist(page):
+    parameters = [parameter for command in COMMANDS.values() for parameter in command.params]
+    options = {option for one in parameters for option in (*one.opts, *getattr(one, "secondary_opts", ()))}
+    spans = [token.content for token in tokens(page) if token.type == "code_inline"]
+    shown = {word for span in spans if span.startswith("--") for word in re.findall(r"--[\w-]+", span)}
+    assert shown <= options
+
+
 def test_every_command_is_in_the_manual():
     assert {name for page in MANUAL for name, *_ in calls(page)} == set(COMMANDS)
 
