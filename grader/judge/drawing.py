@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grader.core.terminal import count, one_line
+from grader.sandbox.guest.artists import BOX_COLOUR
 
 LABELS = {"x": "label on the x axis", "y": "label on the y axis", "title": "title", "legend": "legend"}
 MAX_PANELS = 64
@@ -15,6 +16,9 @@ _COLUMNS = {
     "clipped_points": 5,
     "marks": 2,
     "segments": 5,
+    "outlines": 5,
+    "boxes": 5,
+    "slices": 1,
     "bars": 4,
     "bar_styles": 4,
     "limits": 2,
@@ -53,12 +57,27 @@ class Panel:
     periods: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
     # For x and for y, the names that stand at 0, 1, 2 and so on.
     categories: list[list[str]] = field(default_factory=lambda: [[], []])
+    # The edges of filled areas: x and y of one end, x and y of the other, and whether seaborn made the area.
+    outlines: np.ndarray = field(default_factory=lambda: np.empty((0, 5)))
+    # For each box of a box plot: the lower whisker's end, the three quartiles, and the upper whisker's end.
+    boxes: np.ndarray = field(default_factory=lambda: np.empty((0, 5)))
+    box_names: list[str] = field(default_factory=list)
+    # Each slice's share of a pie chart.
+    slices: np.ndarray = field(default_factory=lambda: np.empty((0, 1)))
+    slice_names: list[str] = field(default_factory=list)
 
     def counts(self) -> dict[str, int]:
-        """Count the points, lines, bars and images. A kind of which there is none is left out."""
-        joints = (self.segments[1:, :2] == self.segments[:-1, 2:4]).all(axis=1).sum()
-        lines = len(self.segments) - int(joints)
-        found = {"point": len(self.points), "line": lines, "bar": len(self.bars), "image": len(self.images)}
+        """Count the things of each kind. A kind of which there is none is left out."""
+        rest = self.without_box_parts()
+        found = {
+            "point": len(rest.points),
+            "line": _count_paths(rest.segments),
+            "bar": len(self.bars),
+            "image": len(self.images),
+            "filled area": _count_paths(self.outlines),
+            "box plot": len(self.boxes),
+            "slice": len(self.slices),
+        }
         return {kind: amount for kind, amount in found.items() if amount}
 
     def is_empty(self) -> bool:
@@ -68,7 +87,7 @@ class Panel:
     def in_words(self) -> str:
         """Describe the panel in one line, for a report."""
         parts = [count(amount, kind) for kind, amount in self.counts().items()]
-        if len(self.points):
+        if "point" in self.counts():
             parts[0] += f" in {count(len(np.unique(self.points[:, 2])), 'colour')}"
         if len(self.clipped_points):
             parts.append(f"{count(len(self.clipped_points), 'point')} outside the limits")
@@ -83,6 +102,7 @@ class Panel:
             clipped_points=self.clipped_points[:, [1, 0, 2, 3, 4]],
             marks=self.marks[:, ::-1],
             segments=self.segments[:, [1, 0, 3, 2, 4]],
+            outlines=self.outlines[:, [1, 0, 3, 2, 4]],
             sideways=not self.sideways,
             images=[image.swapaxes(0, 1) for image in self.images],
             scales=self.scales[::-1],
@@ -91,10 +111,20 @@ class Panel:
             categories=self.categories[::-1],
         )
 
+    def without_box_parts(self) -> "Panel":
+        """Return the panel without the lines and points of its boxes, whose places and widths are style."""
+        points, segments = self.points[:, 2] != BOX_COLOUR, self.segments[:, 4] != BOX_COLOUR
+        return replace(self, points=self.points[points], segments=self.segments[segments])
+
     def without_limits(self) -> "Panel":
         """Return the panel as it would be if its axes showed everything."""
         points = np.vstack([self.points, self.clipped_points])
         return replace(self, points=points, clipped_points=points[:0], limits=self.limits[:0])
+
+
+def _count_paths(segments: np.ndarray) -> int:
+    joints = (segments[1:, :2] == segments[:-1, 2:4]).all(axis=1).sum()
+    return len(segments) - int(joints)
 
 
 def merged(panels: list[Panel]) -> Panel:
@@ -109,6 +139,11 @@ def merged(panels: list[Panel]) -> Panel:
         points=stacked("points"),
         marks=stacked("marks"),
         segments=stacked("segments"),
+        outlines=stacked("outlines"),
+        boxes=stacked("boxes"),
+        box_names=[name for panel in panels for name in panel.box_names],
+        slices=stacked("slices"),
+        slice_names=[name for panel in panels for name in panel.slice_names],
         bars=stacked("bars"),
         bar_styles=panels[0].bar_styles[:0],
         bar_names=[name for panel in panels for name in panel.bar_names],
@@ -149,9 +184,17 @@ def _is_table(table: Any, columns: int) -> bool:
 
 
 def _has_valid_texts(panel: Panel) -> bool:
-    lists = [panel.bar_names, panel.scales, list(panel.labels.values()), *panel.categories]
+    lists = [
+        panel.bar_names,
+        panel.box_names,
+        panel.slice_names,
+        panel.scales,
+        list(panel.labels.values()),
+        *panel.categories,
+    ]
     return (
         all(type(texts) is list and all(type(text) is str for text in texts) for texts in lists)
         and (len(panel.bar_names), len(panel.scales), len(panel.categories)) == (len(panel.bars), 2, 2)
+        and (len(panel.box_names), len(panel.slice_names)) == (len(panel.boxes), len(panel.slices))
         and panel.labels.keys() == LABELS.keys()
     )

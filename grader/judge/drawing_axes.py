@@ -112,5 +112,6 @@ def _moved(panel: Panel, axis: int, move: Move) -> Panel:
         clipped_points=moved(panel.clipped_points, [axis]),
         marks=moved(panel.marks, [axis]),
         segments=moved(panel.segments, [axis, axis + 2]),
+        outlines=moved(panel.outlines, [axis, axis + 2]),
         limits=limits,
     )

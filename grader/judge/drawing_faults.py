@@ -15,6 +15,7 @@ from grader.judge.preview import number
 from grader.sandbox.guest.artists import ENDLESS, within
 
 _PAIRS_AT_ONCE = 1 << 20  # bounds the memory that distances take
+_MIN_STROKES = 3  # one or two are more likely guides of the reference's own
 _FAR = 1e6  # in widths of the expected data
 
 
@@ -23,13 +24,23 @@ class Comparison:
 
     def __init__(self, got: Panel, expected: Panel, tolerance: float, extras: bool) -> None:
         """`tolerance` is a share of the extent of the expected data. With `extras`, `got` may hold more."""
+        if len(expected.boxes):
+            got, expected = got.without_box_parts(), expected.without_box_parts()
         self.got, self.expected = in_same_coordinates(got, expected)
         self.tolerance, self.extras = tolerance, extras
         self._ruler = _Ruler(self.expected, tolerance)
 
     def content_fault(self) -> Fault | None:
-        """Return the first difference in the points, lines, bars, images or axes."""
-        checks = {"point": self._points, "line": self._lines, "bar": self._bars, "image": self._images}
+        """Return the first difference in what is drawn, or in the axes."""
+        checks = {
+            "point": self._points,
+            "line": self._lines,
+            "bar": self._bars,
+            "image": self._images,
+            "filled area": self._areas,
+            "box plot": self._boxes,
+            "slice": self._slices,
+        }
         for kind in self.expected.counts():
             if fault := checks[kind]():
                 return fault
@@ -110,11 +121,50 @@ class Comparison:
         return None
 
     def _extra_line(self, got: np.ndarray, expected: np.ndarray) -> Fault | None:
-        slanted = got[(got[:, :2] != got[:, 2:]).all(axis=1)]  # horizontal and vertical lines pass for guides
-        if self.extras or not len(others := self._ruler.places_off(slanted, expected)):
+        lines = got[~self._are_guides(got, expected)]
+        if self.extras or not len(others := self._ruler.places_off(lines, expected)):
             return None
-        name = "more_lines" if len(self._ruler.absent(_ends(slanted), _ends(expected))) else "out_of_order"
+        name = "more_lines" if len(self._ruler.absent(_ends(lines), _ends(expected))) else "out_of_order"
         return Fault("drawn", name, f"A line passes through {_place(others[0])}, where none belongs")
+
+    def _are_guides(self, got: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """Tell which segments pass for guides: the horizontal and vertical ones, but for a stroke that is too long.
+
+        Where several strokes stand alone, as error bars and stems do, their lengths are the data.
+        """
+        are_guides = (got[:, :2] == got[:, 2:]).any(axis=1)
+        strokes = _lone_segments(expected[(np.abs(expected) < ENDLESS).all(axis=1)])
+        if len(strokes) < _MIN_STROKES:
+            return are_guides
+        for index in np.flatnonzero(are_guides & (np.abs(got) < ENDLESS).all(axis=1)):
+            are_guides[index] = not self._ruler.covers_any(got[index], strokes)
+        return are_guides
+
+    def _areas(self) -> Fault | None:
+        """Compare the edges of filled areas. Upright edges follow from the others, and depend on how areas are cut."""
+        got, expected = (_not_upright(panel.outlines) for panel in (self.got, self.expected))
+        if len(missing := self._ruler.places_off(expected, got)):
+            name = "other_area" if len(got) else "no_area"
+            return Fault("drawn", name, f"No filled area has an edge at {_place(missing[0])}")
+        return None
+
+    def _boxes(self) -> Fault | None:
+        """Compare the boxes by name if they have the same names, and otherwise in order."""
+        got, expected = self.got.boxes, self.expected.boxes
+        if (order := _order_by_name(self.got.box_names, self.expected.box_names)) is not None:
+            got = got[order]
+        if _is_near(got, expected, self.tolerance * (np.ptp(expected) or 1)):
+            return None
+        return Fault("drawn", "other_boxes", "Its box plots do not have the expected quartiles and whiskers")
+
+    def _slices(self) -> Fault | None:
+        """Compare the slices of a pie by name if they have the same names, and otherwise by size."""
+        got, expected = np.sort(self.got.slices, axis=0), np.sort(self.expected.slices, axis=0)
+        if (order := _order_by_name(self.got.slice_names, self.expected.slice_names)) is not None:
+            got, expected = self.got.slices[order], self.expected.slices
+        if _is_near(got, expected, self.tolerance):
+            return None
+        return Fault("drawn", "other_slices", "It has no pie chart with the expected shares")
 
     def _line_outside_limits(self, places: np.ndarray) -> Fault | None:
         if not len(self.expected.limits):
@@ -150,8 +200,8 @@ class Comparison:
         return None
 
     def _has_only_points_and_lines(self) -> bool:
-        """Bars and images are compared as they are seen, with their names and their directions."""
-        return not (len(self.expected.bars) or self.expected.images)
+        """Bars, boxes and images are compared as they are seen, with their names and their directions."""
+        return not (len(self.expected.bars) or len(self.expected.boxes) or self.expected.images)
 
     def _axis_names(self) -> Fault | None:
         for axis, got, expected in zip("xy", self.got.categories, self.expected.categories):
@@ -174,7 +224,7 @@ class _Ruler:
         self._tolerance = tolerance
         self._is_logarithmic = [scale == "log" for scale in expected.scales]
         self._low, self._extent = np.zeros(2), np.ones(2)
-        places = np.vstack([expected.points[:, :2], _ends(expected.segments)])
+        places = np.vstack([expected.points[:, :2], _ends(expected.segments), _ends(expected.outlines)])
         for axis, values in enumerate(self._stretched(places).T):
             values = values[np.abs(places[:, axis]) < ENDLESS]
             if len(values):
@@ -200,6 +250,13 @@ class _Ruler:
     def absent(self, places: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Return the places at which there is none of the others."""
         return places[[not at.any() for at in self.near(places, others)]]
+
+    def covers_any(self, segment: np.ndarray, others: np.ndarray) -> bool:
+        """Tell whether one of the other segments lies wholly on this horizontal or vertical one."""
+        ends = self.scaled(segment.reshape(2, 2))
+        low, high = ends.min(axis=0) - self._tolerance, ends.max(axis=0) + self._tolerance
+        other_ends = self.scaled(others.reshape(-1, 2, 2))
+        return bool(((low <= other_ends) & (other_ends <= high)).all(axis=(1, 2)).any())
 
     def places_off(self, segments: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Return the starts, middles and ends of the segments that lie on none of the other segments."""
@@ -232,6 +289,29 @@ def _grouping_fault(expected_colours: np.ndarray, colours: np.ndarray) -> Fault 
 
 def _ends(segments: np.ndarray) -> np.ndarray:
     return segments[:, :4].reshape(-1, 2)
+
+
+def _lone_segments(segments: np.ndarray) -> np.ndarray:
+    """Return the segments that have some length, and are joined neither to the one before nor to the next."""
+    is_joined = np.zeros(len(segments) + 1, bool)
+    is_joined[1:-1] = (segments[1:, :2] == segments[:-1, 2:]).all(axis=1)
+    has_length = (segments[:, :2] != segments[:, 2:]).any(axis=1)
+    return segments[has_length & ~is_joined[:-1] & ~is_joined[1:]]
+
+
+def _order_by_name(names: list[str], expected: list[str]) -> list[int] | None:
+    """Return the position of each expected name, or None unless both lists have the same names, once each."""
+    if not sorted(names) == sorted(set(expected)) == sorted(expected):
+        return None
+    return [names.index(name) for name in expected]
+
+
+def _is_near(got: np.ndarray, expected: np.ndarray, error: float) -> bool:
+    return got.shape == expected.shape and np.allclose(got, expected, rtol=0, atol=error)
+
+
+def _not_upright(outlines: np.ndarray) -> np.ndarray:
+    return outlines[outlines[:, 0] != outlines[:, 2], :4]
 
 
 def _blocks(rows: np.ndarray, others: int) -> Iterator[np.ndarray]:

@@ -45,6 +45,10 @@ _HINTS = {
     "bars_not_grouped": "The bars have the right lengths, but those of a group should stand side by side.",
     "bars_hidden": "The bars have the right lengths, but some are hidden behind others, or share their colour.",
     "bars_misplaced": "The bars have the right lengths, but do not start or stand where they should.",
+    "no_area": "It fills no area. Look at fill_between.",
+    "other_area": "Its filled area does not have the expected edges. Check its lower and its upper bound.",
+    "other_boxes": "Its box plots do not show the expected groups of values.",
+    "other_slices": "It shows no pie chart whose slices have the expected sizes.",
     "upside_down": "Its image is upside down. Look at `origin`, and at which way the y axis runs.",
     "other_image": "It shows no image with the expected values.",
     "scale": "The data are right, but an axis has the wrong scale. Check which axes should be logarithmic.",
@@ -57,7 +61,7 @@ _HINTS = {
 
 
 class Plot(Judge):
-    """Requires the points, lines, bars and images that the reference draws, by any calls.
+    """Requires the points, lines, bars, boxes, pies, filled areas and images that the reference draws, by any calls.
 
     `labels` names those that must be there, of x, y, title and legend: by default, those that the reference has.
     With `wording` they must hold the reference's words. With `colours`, points must be grouped by colour as
@@ -83,10 +87,13 @@ class Plot(Judge):
         return lambda call, arguments: capture(call, public)
 
     def expect(self, answer: Any) -> Any:
-        panels = [vars(panel) for panel in read_panels(answer) or [] if panel.counts()]
+        drawn = read_panels(answer) or []
+        for panel in drawn:  # seaborn's bands come unasked, and are random
+            panel.outlines = panel.outlines[panel.outlines[:, 4] == 0]
+        panels = [vars(panel) for panel in drawn if panel.counts()]
         if not panels:
             raise AuthorError(
-                "the reference draws no points, lines, bars or images, which are what Plot judges"
+                "the reference draws no points, lines, bars, boxes, pies, filled areas or images, which Plot judges"
             )
         return {"panels": panels}
 

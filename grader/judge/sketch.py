@@ -29,6 +29,9 @@ def sketch(encoded_drawing: bytes) -> bytes:
 def _draw(axes: Any, panel: Panel) -> None:
     for image in panel.images:
         axes.imshow(image, cmap="gray")
+    if len(panel.slices):
+        axes.pie(panel.slices[:, 0], labels=panel.slice_names)
+    _draw_areas(axes, panel.outlines)
     _draw_bars(axes, panel)
     _draw_lines(axes, panel.segments)
     for shape in dict.fromkeys(panel.points[:, 3]):
@@ -40,6 +43,12 @@ def _draw(axes: Any, panel: Panel) -> None:
             set_scale(scale)
     if not (len(panel.bars) or panel.images):
         _set_up_axes(axes, panel)
+
+
+def _draw_areas(axes: Any, outlines: np.ndarray) -> None:
+    starts = np.flatnonzero((outlines[1:, :2] != outlines[:-1, 2:4]).any(axis=1)) + 1
+    for outline in filter(len, np.split(outlines, starts)):
+        axes.fill(*np.vstack([outline[:, :2], outline[-1:, 2:4]]).T, alpha=0.4)
 
 
 def _draw_bars(axes: Any, panel: Panel) -> None:
@@ -83,4 +92,4 @@ def _set_up_axes(axes: Any, panel: Panel) -> None:
 
 
 def _colour(number: float) -> str:
-    return f"#{int(number):06x}"
+    return f"#{max(int(number), 0):06x}"  # the parts of a box plot have none, and are drawn in black

@@ -11,6 +11,7 @@ from grader import Plot
 from grader.core import wire
 from grader.errors import AuthorError
 from grader.judge.base import Question
+from grader.judge.sketch import sketch
 from grader.sandbox.guest.figures import capture
 from grader.sandbox.guest.values import to_data
 
@@ -26,6 +27,38 @@ SCOPE = globals() | {"sns": sns, "Figure": Figure}
 
 # For each reference and judge: other drawings, each with its hint, or None if it is right.
 WAYS = {
+    ("plt.errorbar([0, 1, 2], A, yerr=B, fmt='o')", ""): {
+        "plt.errorbar([0, 1, 2], A, yerr=B, fmt='s', capsize=4); plt.axvline(1); plt.hlines(2, 0, 2)": None,
+        "plt.scatter([0, 1, 2], A); plt.vlines([0, 1, 2], A - B, A + B)": None,
+        "plt.errorbar([0, 1, 2], A, yerr=2 * B, fmt='o')": "more_lines",
+        "plt.errorbar([0, 1, 2], A, yerr=B / 2, fmt='o')": "other_line",
+    },
+    ("plt.boxplot([x, y]); plt.xticks([1, 2], ['x', 'y'])", ""): {
+        "plt.boxplot([x, y], patch_artist=True, widths=0.7, showmeans=True)": None,
+        "sns.boxplot(frame[['y', 'x']])": None,
+        "sns.boxplot(frame[['y', 'x']], orient='h')": None,
+        "frame[['x', 'y']].plot.box()": None,
+        "plt.boxplot([y, x]); plt.xticks([1, 2], ['x', 'y'])": "other_boxes",
+        "plt.boxplot(x)": "other_boxes",
+    },
+    ("plt.plot(A); plt.fill_between([0, 1, 2], A - B, A + B)", ""): {
+        "sns.lineplot(A); plt.fill_between([0, 1, 2], A + B, A - B, alpha=0.2)": None,
+        "plt.plot(A); plt.fill([0, 1, 2, 2, 1, 0], [*(A - B), *(A + B)[::-1]])": None,
+        "plt.plot(A)": "no_area",
+        "plt.plot(A); plt.fill_between([0, 1, 2], A - 2 * B, A + 2 * B)": "other_area",
+    },
+    ("plt.stackplot([0, 1, 2], A, B)", ""): {
+        "pd.DataFrame({'a': A, 'b': B}).plot.area(legend=False)": None,
+        "plt.fill_between([0, 1, 2], A); plt.fill_between([0, 1, 2], B)": "other_area",
+    },
+    ("sns.lineplot(x=[0, 0, 1, 1], y=[1, 3, 4, 8])", ""): {"plt.plot([2, 6])": None},
+    ("plt.pie(A, labels=names)", ""): {
+        "table['a'][::-1].plot.pie(startangle=90, autopct='%d', shadow=True, counterclock=False)": None,
+        "plt.pie(A[::-1] / 10); plt.legend(names[::-1])": None,
+        "plt.pie(A[::-1], labels=names)": "other_slices",
+        "plt.bar(names, A)": "other_slices",
+    },
+    ("plt.matshow(M)", ""): {"plt.pcolor(M[::-1])": None, "plt.pcolor(M)": "upside_down"},
     ("plt.scatter(x, y, c=g)", "colours=True"): {
         "for k in 2, 0, 1: plt.plot(x[g == k], y[g == k], '+')": None,
         "for a, b, k in zip(x, y, g): plt.scatter(a, b, color='rgb'[k], alpha=a / 9)": None,
@@ -141,6 +174,8 @@ WAYS = {
     ("plt.bar([1990, 2000, 2005], counts)", ""): {"pd.Series(counts, [1990, 2000, 2005]).plot.bar()": None},
     ("plt.hist(x, 4)", ""): {
         "sns.histplot(x, bins=4)": None,
+        "sns.histplot(x, bins=4, element='step')": None,
+        "sns.histplot(x, bins=4, element='step', stat='density')": "bars_scaled",
         "plt.hist(x, 4, histtype='step')": None,
         "plt.stairs(*np.histogram(x, 4))": None,
         "plt.hist(x, 5)": "other_bars",
@@ -211,6 +246,13 @@ def test_the_expected_figure_is_drawn_as_it_is_judged():
     assert Plot(colours=True).compare(again, question).failure_kind is None
 
 
+@pytest.mark.parametrize("code", ["plt.pie(A, labels=names)", "plt.stackplot([0, 1, 2], A, B)"])
+def test_an_expected_pie_or_area_is_drawn_as_it_is_judged(code):
+    question = Question({}, Plot().expect(drawn(code)), [])
+    again = capture(lambda: sketch.__wrapped__(wire.encode(question.expected)), picture=False)
+    assert Plot().compare(again, question).failure_kind is None
+
+
 def test_a_notebooks_own_figures_are_left_alone():
     own = plt.figure()
     assert len(drawn("plt.plot(t); plt.show(); plt.plot(t)")["panels"]) == 2
@@ -234,6 +276,6 @@ def test_forged_drawings_fail_and_show_nothing():
 
 def test_an_author_is_told_what_cannot_be_judged():
     with pytest.raises(AuthorError, match="draws no points"):
-        Plot().expect(drawn("plt.pie(counts)"))
+        Plot().expect(drawn("plt.contour(M)"))
     with pytest.raises(ValueError, match="names xlabel"):
         Plot(labels=["xlabel"])

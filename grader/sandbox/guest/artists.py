@@ -8,10 +8,11 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from grader.sandbox.guest import axis_values
+from grader.sandbox.guest import axis_values, origins
 
 MARKERS = "o.,xX+P*sDd^v<>ph|_"  # a point's shape is its position in this text
 ENDLESS = 1e300  # the coordinate at which a line from axhline or axvline ends
+BOX_COLOUR = -1  # marks the lines and points that make up a box plot
 _NO_LINE = ("None", "none", " ", "")
 
 
@@ -20,6 +21,11 @@ class PanelData(TypedDict):
     clipped_points: np.ndarray
     marks: np.ndarray
     segments: np.ndarray
+    outlines: np.ndarray
+    boxes: np.ndarray
+    box_names: list[str]
+    slices: np.ndarray
+    slice_names: list[str]
     bars: np.ndarray
     bar_styles: np.ndarray
     bar_names: list[str]
@@ -39,8 +45,9 @@ def read_figure(figure: Any) -> list[PanelData]:
 
 
 def count_things(panel: PanelData) -> int:
-    """Count the points, line segments, bars and images of a panel."""
-    return len(panel["points"]) + len(panel["segments"]) + len(panel["bars"]) + len(panel["images"])
+    """Count the points, line segments, edges of areas, bars, slices and images of a panel."""
+    tables = [panel["points"], panel["segments"], panel["outlines"], panel["bars"], panel["slices"]]
+    return sum(len(table) for table in tables) + len(panel["images"])
 
 
 def within(limits: np.ndarray, places: np.ndarray, share: float = 1e-9) -> np.ndarray:
@@ -61,16 +68,24 @@ def _read_axes(axes: Any) -> PanelData:
     limits = np.array([axes.get_xlim(), axes.get_ylim()], float)
     if axes.name == "polar":  # an angle beyond the limits goes round again
         limits = np.empty((0, 2))
-    points = _stack([_points(axes, artist) for artist in artists], 5)
+    caps = _caps_of_error_bars(axes)
+    points = _stack([_points(axes, artist) for artist in artists if artist not in caps], 5)
     is_in_view = within(limits, points[:, :2])
     segments = _stack([_segments(axes, artist) for artist in artists], 5)
     bars, sideways = _bars(axes, artists)
+    slices = _slices(artists)
+    boxes, boxes_are_sideways = origins.boxes_among(artists)
     x = np.concatenate([points[:, 0], segments[:, 0], segments[:, 2], bars[:, 0]])
     return PanelData(
         points=points[is_in_view],
         clipped_points=points[~is_in_view],
-        marks=_stack([_marks(axes, artist) for artist in artists], 2),
+        marks=_stack([*(_marks(axes, artist) for artist in artists), *(cap.get_xydata() for cap in caps)], 2),
         segments=segments,
+        outlines=_stack([_outline(axes, artist) for artist in artists], 5),
+        slices=_stack([[(wedge.theta2 - wedge.theta1) / 360] for wedge in slices], 1),
+        slice_names=[str(wedge.get_label()) for wedge in slices],
+        boxes=boxes[:, 1:],
+        box_names=axis_values.tick_names(axes.yaxis if boxes_are_sideways else axes.xaxis, boxes[:, 0]),
         bars=bars[:, :4],
         bar_styles=bars[:, 4:],
         bar_names=axis_values.tick_names(axes.yaxis if sideways else axes.xaxis, bars[:, 0]),
@@ -82,6 +97,20 @@ def _read_axes(axes: Any) -> PanelData:
         periods=axis_values.periods(axes.xaxis, x[np.abs(x) < ENDLESS]),
         categories=[axis_values.categories(axes.xaxis), axis_values.categories(axes.yaxis)],
     )
+
+
+def _caps_of_error_bars(axes: Any) -> list[Any]:
+    """Return the little strokes that end error bars. They mark a place, but are never points too many."""
+    from matplotlib.container import ErrorbarContainer
+
+    return [cap for bars in axes.containers if isinstance(bars, ErrorbarContainer) for cap in bars.lines[1]]
+
+
+def _slices(artists: list[Any]) -> list[Any]:
+    """Return the slices of a pie chart."""
+    from matplotlib.patches import Wedge
+
+    return [artist for artist in artists if isinstance(artist, Wedge) and artist.theta2 > artist.theta1]
 
 
 def _is_visible(artist: Any) -> bool:
@@ -123,7 +152,8 @@ def _points(axes: Any, artist: Any) -> np.ndarray | None:
         edges = to_rgba_array(artist.get_markeredgecolor())
         faces = to_rgba_array(artist.get_markerfacecolor()) if marker.is_filled() else edges
         shapes = [_shape_number(_marker_path(marker))]
-        return _point_rows(places, faces, edges, shapes, [artist.get_markersize() ** 2])
+        rows = _point_rows(places, faces, edges, shapes, [artist.get_markersize() ** 2])
+        return _marked_if_in_box(artist, rows, colour_column=2)
     return None
 
 
@@ -188,7 +218,33 @@ def _segments(axes: Any, artist: Any) -> np.ndarray | None:
         return None
     coloured = zip(lines, np.resize(colours, (len(lines), 4)))
     transform = artist.get_transform()
-    return _stack([_line_rows(axes, transform, line, colour) for line, colour in coloured if colour[3]], 5)
+    rows = _stack([_line_rows(axes, transform, line, colour) for line, colour in coloured if colour[3]], 5)
+    return _marked_if_in_box(artist, rows, colour_column=4)
+
+
+def _marked_if_in_box(artist: Any, rows: np.ndarray, colour_column: int) -> np.ndarray:
+    if origins.is_part_of_box(artist):
+        rows[:, colour_column] = BOX_COLOUR
+    return rows
+
+
+def _outline(axes: Any, artist: Any) -> np.ndarray | None:
+    """Return the straight pieces around a filled area, each with whether seaborn made the area."""
+    from matplotlib.collections import PolyCollection
+    from matplotlib.patches import Polygon
+
+    # Hexagons, arrows and heat maps are collections of polygons too, and `fill_between` has marked its own.
+    if isinstance(artist, PolyCollection) and hasattr(artist, "is_seaborns"):
+        paths = artist.get_paths()
+    elif type(artist) is Polygon and artist.get_fill() and not _step_bars(artist):
+        paths = [artist.get_path()]
+    else:
+        return None
+    if artist.get_transform() != axes.transData:
+        return None
+    corners = [np.asarray(path.vertices) for path in paths]
+    ends = _stack([np.hstack([places[:-1], places[1:]]) for places in corners], 4)
+    return np.column_stack([ends, np.full(len(ends), origins.is_seaborns(artist))])
 
 
 def _line_rows(axes: Any, transform: Any, line: Any, colour: np.ndarray) -> np.ndarray:
@@ -229,9 +285,12 @@ def _step_bars(artist: Any) -> list[list[float]]:
     """Return the bars of a histogram that is drawn as one outline of steps."""
     from matplotlib.patches import Polygon, StepPatch
 
-    if not isinstance(artist, Polygon | StepPatch):
+    if isinstance(artist, Polygon | StepPatch):
+        corners = np.asarray(artist.get_path().vertices)
+    elif origins.is_seaborns(artist) and artist.get_paths():  # it goes along the base, and back over the top
+        corners = artist.get_paths()[0].vertices[::-1]
+    else:
         return []
-    corners = np.asarray(artist.get_path().vertices)
     moves = np.diff(corners, axis=0)
     if moves.all(axis=1).any():  # it has a slanted side
         return []
@@ -242,8 +301,9 @@ def _with_style(bars: list[list[float]], patch: Any, layer: int) -> list[list[fl
     """Add to each bar its colour, whether it is opaque and has an outline, and its layer. Drop invisible ones."""
     if not bars:
         return []
-    face, edge = patch.get_facecolor(), patch.get_edgecolor()
-    has_outline = edge[3] > 0 and patch.get_linewidth() > 0
+    # A collection has a list of each, which may be empty.
+    face, edge = (tuple(np.resize(colour, 4)) for colour in (patch.get_facecolor(), patch.get_edgecolor()))
+    has_outline = bool(edge[3] > 0 and np.any(patch.get_linewidth()))
     if not (face[3] or has_outline):
         return []
     style = [_colour_number(face if face[3] else edge), face[3] == 1, has_outline and edge != face, layer]
@@ -252,10 +312,10 @@ def _with_style(bars: list[list[float]], patch: Any, layer: int) -> list[list[fl
 
 def _image(axes: Any, artist: Any) -> np.ndarray | None:
     """Return an image's values as they are seen: the first row at the top, and the first column on the left."""
-    from matplotlib.collections import QuadMesh
+    from matplotlib.collections import PolyQuadMesh, QuadMesh
     from matplotlib.image import AxesImage
 
-    if not isinstance(artist, AxesImage | QuadMesh) or (values := artist.get_array()) is None:
+    if not isinstance(artist, AxesImage | QuadMesh | PolyQuadMesh) or (values := artist.get_array()) is None:
         return None
     if isinstance(artist, AxesImage):
         left, right, first_row, last_row = artist.get_extent()

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 from typing import Any, TypedDict
 
-from grader.sandbox.guest import artists
+from grader.sandbox.guest import artists, origins
 
 PICTURE_WIDTH = 520  # pixels
 
@@ -62,6 +62,7 @@ def _hidden_figures(before_clearing: Callable[[Any], None]) -> Iterator[list[Any
     """Collect the figures that are made in the block, and keep them apart from a notebook's own."""
     import matplotlib
     from matplotlib import _pylab_helpers, pyplot
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     figures: list[Figure] = []
@@ -81,6 +82,9 @@ def _hidden_figures(before_clearing: Callable[[Any], None]) -> Iterator[list[Any
         (pyplot, "_get_backend_mod", _hidden_backend),
         (Figure, "__init__", init),
         (Figure, "clear", clear),
+        (Axes, "bxp", origins.recording_boxes(Axes.bxp)),
+        (Axes, "fill_between", origins.recording_seaborn(Axes.fill_between)),
+        (Axes, "fill_betweenx", origins.recording_seaborn(Axes.fill_betweenx)),
     ]
     with ExitStack() as stack:
         stack.enter_context(matplotlib.rc_context({"interactive": False}))
