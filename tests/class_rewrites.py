@@ -641,7 +641,7 @@ cases(Square.__lt__, dict(self=Square(2), other=Square(3)), dict(self=Square(3.5
     faults=[
         ("", '"square")', '"box")', "__init__"),
         ("", '        super().__init__("square")\n', "", "__init__"),
-        ("", "side**2", "side * 2", "area describe"),
+        ("", "side**2", "side * 2", "area"),
         (
             "",
             "        if by >= self.side:\n            raise TooSmall\n        self.side -= by",

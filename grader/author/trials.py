@@ -34,7 +34,7 @@ from grader.sandbox.guest.object_builder import ObjectBuilder
 from grader.sandbox.guest.objects import Inspection, ObjectWatch
 from grader.sandbox.guest.printing import Printed
 from grader.sandbox.guest.randomness import repeatably
-from grader.sandbox.guest.recipes import Data, Recipes, dict_recipes
+from grader.sandbox.guest.recipes import Data, Recipes, container_recipes
 from grader.sandbox.guest.runner import Runner
 from grader.sandbox.guest.values import TooLarge, name_only, to_data
 from grader.sandbox.packing import pack_for_sandbox
@@ -95,7 +95,7 @@ class TrialMaker:
     def _choose_options(self) -> None:
         """Set the options that the arguments and the judge call for."""
         name, answers = self._problem.name, self._checks.answers
-        objects = self._recipes | self._dicts_that_change()
+        objects = self._recipes | self._containers_that_change()
         if objects:
             self._options["objects"] = objects
         if around := self._judge.around(self._spec.public):
@@ -108,18 +108,24 @@ class TrialMaker:
         if self._inspection:
             self._add_options(inspection=self._inspection)
 
-    def _dicts_that_change(self) -> Recipes:
-        """Return the recipes of the dicts in which the reference keeps state, as an optimiser does its velocity."""
-        dicts = dict_recipes(self._arguments, self._recipes)
-        if not dicts:
+    def _containers_that_change(self) -> Recipes:
+        """Return the recipes of the dicts, lists and sets that the reference is meant to change."""
+        containers = container_recipes(self._arguments, self._recipes)
+        if not containers:
             return {}
         runner = Runner(self._checks.answers, math.inf)
         with contextlib.suppress(Exception):  # The real call reports it.
-            self._call(runner, {"names": list(self._arguments), "objects": self._recipes | dicts})
+            self._call(runner, {"names": list(self._arguments), "objects": self._recipes | containers})
         if not runner.watch:
             return {}
-        changed = runner.watch.changed()
-        return {name: recipe for name, recipe in dicts.items() if name in changed}
+        after = runner.watch.objects
+        changed = [name for name in runner.watch.changed() if name in containers]
+        return {name: containers[name] for name in changed if not self._is_slip(name, after[name])}
+
+    def _is_slip(self, name: str, after: Any) -> bool:
+        """Return whether a change to an argument looks unintended, as when a median sorts its list. That is refused."""
+        only_rewrites_list = type(after) is list and len(after) == len(self._arguments[name])
+        return only_rewrites_list and self._problem.name not in self._checks.procedures
 
     def _result_of_reference(self) -> tuple[object, list[str]]:
         """Return what the reference gives, and the names of its parts. One that returns nothing may give its output."""

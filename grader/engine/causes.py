@@ -15,6 +15,10 @@ _DIFFERENCES: dict[Difference, str] = {
         "An assignment such as table[a][b] = x changes the table in pandas 2, which Colab has, but does nothing "
         "in pandas 3, which grading uses. Write table.loc[b, a] = x instead."
     ),
+    "position_as_label": (
+        "Where a Series has labels that are not numbers, series[0] gives its first value in pandas 2, which Colab "
+        "has, but is an error in pandas 3, which grading uses. Write series.iloc[0] instead."
+    ),
 }
 
 

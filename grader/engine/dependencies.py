@@ -73,21 +73,18 @@ class Dependencies:
             todo += new - set(stop)
         return found - {name}
 
-    def replaceable(self, name: str, faulty: set[str]) -> list[str]:
+    def replaceable(self, name: str, faulty: set[str], also_later: Collection[str] = ()) -> list[str]:
         """Return the faulty problems that the reference may answer for this one.
 
-        Only earlier problems count, or functions that are defined in a circle would all pass.
+        Only earlier problems count, and those in `also_later`, or functions that are defined in a circle would all pass.
         """
         names = [problem.name for problem in self._problems]
         if self._problems[names.index(name)].traits.is_guessable:
             return []
-        earlier = [
-            p.name
-            for p in self._problems[: names.index(name)]
-            if p.name in faulty and p.traits.can_be_stood_in_for
-        ]
-        reached = self.reached(name, stop=earlier)
-        return [other for other in earlier if other in reached]
+        allowed = faulty & {*names[: names.index(name)], *also_later}
+        candidates = [p.name for p in self._problems if p.name in allowed and p.traits.can_be_stood_in_for]
+        reached = self.reached(name, stop=candidates)
+        return [other for other in candidates if other in reached]
 
     def refusal(self, problem: ProblemPlan, replaced: Collection[str] = ()) -> ProblemResult | None:
         """Return the result of a problem that must not be run, or None if it may. `replaced` are stood in for."""

@@ -141,13 +141,26 @@ class SecondTries:
         budget = budget_for(self._runner.seconds)
         faulty = {name for name, result in self._results.items() if _is_faulty(result)}
         for problem in self._failing(problems):
-            stand_ins = self._dependencies.replaceable(problem.name, faulty)
-            if not stand_ins or self._dependencies.refusal(problem, replaced=stand_ins):
-                continue
-            yield Try([problem], stand_ins=stand_ins)
-            for reading in self._readings(problem):
-                if self._failing([problem]):
-                    yield Try([problem], {problem.name: reading}, stand_ins, budget)
+            yield from self._with_stand_ins(
+                problem, self._dependencies.replaceable(problem.name, faulty), budget
+            )
+        # Methods have no natural order: a base class calls its subclasses. So a later method is stood in for too,
+        # but only while it is charged itself, which keeps methods that call each other from all passing.
+        methods = [problem for problem in problems if problem.kind == "method"]
+        failing = self._failing(methods)
+        for position, problem in reversed(list(enumerate(failing))):
+            charged = [later.name for later in self._failing(failing[position + 1 :])]
+            stand_ins = self._dependencies.replaceable(problem.name, faulty, also_later=charged)
+            if set(stand_ins) & set(charged):
+                yield from self._with_stand_ins(problem, stand_ins, budget)
+
+    def _with_stand_ins(self, problem: ProblemPlan, stand_ins: list[str], budget: Budget) -> Iterator[Try]:
+        if not stand_ins or self._dependencies.refusal(problem, replaced=stand_ins):
+            return
+        yield Try([problem], stand_ins=stand_ins)
+        for reading in self._readings(problem):
+            if self._failing([problem]):
+                yield Try([problem], {problem.name: reading}, stand_ins, budget)
 
     def _run(self, second: Try) -> None:
         session = self._first.again(
@@ -242,7 +255,12 @@ def _explains_better(result: ProblemResult, best: ProblemResult, reading: OtherR
 
 def _take_diagnosis(best: ProblemResult, carried: ProblemResult) -> None:
     """Take the hint of a try with stand-ins, since the first hint may have been of the earlier problem's fault."""
-    if carried["outcome"] != "passed":
+    if carried["outcome"] == "error" and best["outcome"] == "wrong":
+        best["mistake"], best["hint"] = (
+            None,
+            None,
+        )  # a hint about an error that the student never sees would mislead
+    elif carried["outcome"] != "passed":
         best["mistake"], best["hint"] = carried["mistake"], carried["hint"]
         if best["outcome"] == "wrong":
             best["place"] = carried["place"]

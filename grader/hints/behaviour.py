@@ -84,7 +84,9 @@ def returns_inside_loop(evidence: Evidence) -> Hint | None:
 
 
 def unused_argument(evidence: Evidence) -> Hint | None:
-    """Name an argument that the code never reads."""
+    """Name an argument that the code never reads, unless the code was cut short by an exception or an exit."""
+    if evidence.first_failure_raised:
+        return None
     for position in evidence.code.unread_parameters():
         if position < len(evidence.parameters) and evidence.parameters[position] not in ("self", "cls"):
             name = evidence.parameters[position]

@@ -155,8 +155,13 @@ class _Splitter:
         for home in [*bases, (statement, node)]:
             for own, part in self._members_in(*home, owner=node.name):
                 part.is_fallback, part.never_runs = statement.is_fallback, statement.never_runs
-                found = ast.Attribute(ast.Name(node.name, ast.Load()), own, ast.Load())
-                statement.members[own] = _as_member(part, node.name, own, found)
+                statement.members[own] = _as_member(part, node.name, own, _looked_up(node.name, own))
+        for own, line in _attributes_set_in(node):  # a plain attribute may answer for a property
+            if own not in statement.members and f"{node.name}.{own}" in self._graded:
+                reading = put_on_line(ast.Expr(ast.Name(node.name, ast.Load())), line)
+                part = statement_of(statement.source, reading, statement.is_fallback)
+                part.never_runs = statement.never_runs
+                statement.members[own] = _as_member(part, node.name, own, _looked_up(node.name, own))
         statement.shell = replace(
             statement_of(statement.source, _without_methods(node)), restored_note=statement.restored_note
         )
@@ -164,6 +169,8 @@ class _Splitter:
     def _members_in(self, home: Statement, node: ast.ClassDef, owner: str) -> Iterator[tuple[str, Statement]]:
         """Yield the name and the statement of each member that a class's definition makes."""
         written = {member_name(inner): inner for inner in node.body if member_name(inner)}
+        if "__repr__" in written and f"{owner}.__str__" in self._graded:  # `str` falls back on it
+            written.setdefault("__str__", written["__repr__"])
         for own, inner in written.items():
             yield own, home.parts.get(id(inner)) or statement_of(home.source, inner)
         if not node.decorator_list:
@@ -174,6 +181,20 @@ class _Splitter:
         for own in _GENERATED:
             if own not in written and f"{owner}.{own}" in self._graded:
                 yield own, statement_of(home.source, node if uses_methods else fields)
+
+
+def _attributes_set_in(node: ast.ClassDef) -> Iterator[tuple[str, int]]:
+    """Yield the name and the line of each assignment to an attribute of `self` in a class."""
+    for inner in ast.walk(node):
+        match inner:
+            case ast.Attribute(ast.Name("self"), own, ast.Store()):
+                yield own, inner.lineno
+
+
+def _looked_up(owner: str, own: str) -> ast.expr:
+    """Return an expression for a member of a class. It gives None for an attribute that only the objects have."""
+    arguments = [ast.Name(owner, ast.Load()), ast.Constant(own), ast.Constant(None)]
+    return ast.Call(ast.Name("getattr", ast.Load()), arguments, [])
 
 
 def _without_methods(node: ast.ClassDef) -> ast.ClassDef:
@@ -194,6 +215,31 @@ def _as_member(part: Statement, owner: str, own: str, value: ast.expr) -> Statem
         binding.col_offset = binding.end_col_offset = 0
         part.code = compiled(ast.fix_missing_locations(binding), part.source)
     return part
+
+
+def expose_attribute(namespace: dict[str, Any], name: str) -> None:
+    """Make `Class.member` a property if the student keeps it as a plain attribute, a field or a slot.
+
+    A user of the class cannot tell them apart, and a property can be graded and stood in for.
+    """
+    owner, _, own = name.partition(".")
+    found, kind = namespace[name], namespace.get(owner)
+    if not own or not isinstance(kind, type) or callable(getter(found)):
+        return
+
+    def read(value: object) -> object:
+        if own not in vars(value) and found is None:
+            raise AttributeError(f"{owner!r} object has no attribute {own!r}")
+        return vars(value).get(own, found)
+
+    def write(value: object, item: object) -> None:
+        vars(value)[own] = item
+
+    if hasattr(found, "__set__"):  # a slot, which holds the value itself
+        namespace[name] = property(lambda value: found.__get__(value), found.__set__)
+    else:
+        namespace[name] = property(read, write)
+    setattr(kind, own, namespace[name])
 
 
 def attach(namespace: dict[str, Any], name: str) -> None:

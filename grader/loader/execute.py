@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any
 
 from grader.loader import noop_modules
-from grader.loader.classes import attach, getter
+from grader.loader.classes import attach, expose_attribute, getter
 from grader.loader.forbidden import forbidden_part
 from grader.loader.kinds import Namespace
 from grader.loader.names import called_names
@@ -191,6 +191,8 @@ class _FileRun:
         namespace = self.namespace
         if name not in namespace or (name in before and namespace[name] is before[name]):
             return
+        if not statement.names.sets_attribute:  # a later `Stack.size = 0` is no answer
+            expose_attribute(namespace, name)
         if not self._displaces_a_function(statement, name, before.get(name), namespace[name]):
             self._keep_binding(statement, name, before)
         elif name in before:

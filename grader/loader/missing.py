@@ -16,6 +16,7 @@ from grader.loader.submission import Submission
 UNKNOWN_PER_KNOWN = 3
 MIN_UNKNOWN = 6
 
+_PLAIN_VALUES = (ast.Constant, ast.List, ast.Dict, ast.Tuple, ast.BinOp, ast.ListComp)
 _MAX_FILES_NAMED = 3
 # How alike two names must be, from 0 to 1, for one to count as a misspelling of the other.
 _MIN_LIKENESS = 0.8
@@ -62,7 +63,9 @@ def is_other_work(submission: Submission, attempted: Collection[str], needed: Co
     """
     problems = submission.spec.graded.keys()
     defined = {name for program in submission.ranked for name in program.assignments}
-    known = set(attempted) | (problems & defined)
+    known = {
+        name for name in set(attempted) | (problems & defined) if not _is_only_a_namesake(submission, name)
+    }
     if not known:
         return bool(problems)
     if 2 * len(known) >= len(problems):
@@ -75,10 +78,18 @@ def is_other_work(submission: Submission, attempted: Collection[str], needed: Co
     return len(unused - known) >= max(UNKNOWN_PER_KNOWN * len(known), MIN_UNKNOWN)
 
 
+def _is_only_a_namesake(submission: Submission, name: str) -> bool:
+    """Return whether the files use the name of a graded function only for a plain value, as in `total = 0`."""
+    if name not in submission.spec.graded or submission.main.graded[name].is_value:
+        return False
+    nodes = [s.node for program in submission.ranked for s in program.assignments.get(name, [])]
+    return bool(nodes) and all(isinstance(getattr(node, "value", None), _PLAIN_VALUES) for node in nodes)
+
+
 def describe_other_work(submission: Submission) -> str:
     """Return what a student is told of files that are for another assignment."""
     spec, main = submission.spec, submission.main
-    example = next(name for name in spec.graded if name not in main.assignments)
+    example = min(spec.graded, key=lambda name: name in main.assignments)
     return (
         f"No answer to {spec.assignment}, such as {example}, is in {main.file}. "
         "It seems to be for another assignment. Is it the right file?"
@@ -128,12 +139,16 @@ def _indented_function(program: Program, name: str) -> NearMiss | None:
     for statement in program.statements:
         if isinstance(statement.node, DEFINITIONS) and f"def {name}(" in statement.text:
             for node in statement.node.body:
-                if isinstance(node, ast.FunctionDef) and node.name == name and not is_stub(node):
+                if isinstance(node, ast.FunctionDef) and node.name == name and not _is_stub_or_method(node):
                     message = (
                         f"Its def line is indented, so it is inside {statement.node.name}. Remove the indent."
                     )
                     return NearMiss(message, statement, node.lineno)
     return None
+
+
+def _is_stub_or_method(function: ast.FunctionDef) -> bool:
+    return is_stub(function) or [parameter.arg for parameter in function.args.args[:1]] == ["self"]
 
 
 def _misspelt_definition(program: Program, name: str) -> NearMiss | None:

@@ -244,6 +244,8 @@ def install(real_packages: Collection[str]) -> None:
             table.plot = table.hist = Inert("matplotlib")
         pandas.DataFrame.boxplot = Inert("matplotlib")
     stood_in = PACKAGES - real
+    if "pandas" in sys.modules:  # no answer reads a name that `tqdm.pandas()` binds, so that line is not run
+        ProgressBar.pandas()
     sys.meta_path.insert(0, MadeUpModules(lambda name: name.partition(".")[0] in stood_in, _fill))
     # A notebook has these without an import. No package would make them real, so nothing is reported.
     vars(builtins).update(display=Inert(""), get_ipython=Inert(""), exit=sys.exit, quit=sys.exit)

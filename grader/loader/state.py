@@ -39,10 +39,12 @@ _RANDOM_WORDS = {*_SEEDING_WORDS, "random", "rand", "randn", "randint", "randper
 _DYNAMIC_FUNCTIONS = {"exec", "eval", "globals"}
 _DYNAMIC_AT_TOP_LEVEL = {"vars", "locals"}
 _NAMESPACE_WORDS = {"builtins", "__builtins__", "__main__", "__globals__", "f_globals"}
+# These change a library's settings, and so what its other functions give.
+_SETTERS = ("set_default_dtype", "set_default_tensor_type", "set_option", "set_printoptions", "basicConfig")
 # Code that uses these can change something for the whole process.
 _PROCESS_WIDE_WORDS = {
     *("setattr", "delattr", "__dict__", "vars", "modules", "patch", "ctypes", "signal", "setrecursionlimit"),
-    *("settrace", "setprofile", "set_default_dtype", "set_grad_enabled", "set_option"),
+    *("settrace", "setprofile", "set_grad_enabled", *_SETTERS),
 }
 # These turn numbers into numbers, so `K = np.log(2)` is still a constant.
 _NUMBER_FUNCTIONS = {"log", "log2", "log10", "exp", "sqrt", "pow", "abs", "float", "int", "float64", "finfo"}
@@ -223,15 +225,19 @@ def _may_reach_any_name(statement: Statement) -> bool:
 
 
 def _patched_names(statement: Statement) -> set[str]:
-    """Return the globals on which a statement sets attributes. That makes even a function or a library changeable."""
+    """Return the globals whose attributes or settings a statement sets. That makes even a library changeable."""
     names = statement.names
-    may_set = names.sets_attribute or not names.mentions.isdisjoint(("setattr", "vars", "__dict__"))
+    may_set = names.sets_attribute or not names.mentions.isdisjoint(
+        ("setattr", "vars", "__dict__", *_SETTERS)
+    )
     if statement.node is None or not may_set:
         return set()
     found = set()
     for node in ast.walk(statement.node):
         match node:
             case ast.Attribute(ctx=ast.Store()) | ast.Attribute(attr="__dict__"):
+                found.add(root_name(node))
+            case ast.Attribute(attr=name) if name in _SETTERS:
                 found.add(root_name(node))
             case ast.Call(ast.Name("setattr" | "vars"), [target, *_]):
                 found.add(root_name(target))

@@ -58,6 +58,25 @@ WORKS_AT_HOME = {
         "worker.start(); worker.join()",
         "return out.get()",
     ],
+    "a manager's list": [
+        "import multiprocessing as mp",
+        "with mp.Manager() as manager:",
+        "  terms = manager.list()",
+        "  mp.Pool().starmap(list.append, [(terms, term(q)) for q in p])",
+        "  return sum(terms)",
+    ],
+    "a shared value": [
+        "import multiprocessing as mp",
+        "total = mp.Value('d', 0)",
+        "worker = mp.get_context('spawn').Process(target=setattr, args=(total, 'value', sum(map(term, p))))",
+        "worker.start(); worker.join()",
+        "return total.value",
+    ],
+    "stdout's encoding": [
+        "import sys",
+        "sys.stdout.reconfigure(encoding='utf-8')",
+        "return sum(map(term, p))",
+    ],
     "asyncio": ["import asyncio", "async def work(): return sum(map(term, p))", "return asyncio.run(work())"],
     "its own source": [
         "import inspect",
@@ -237,11 +256,49 @@ def test_an_assignment_that_only_pandas_2_carries_out_is_named_and_held(tables):
         assert problem(result, "complete")["mistake"] == "chained_assignment"
 
 
+def test_a_position_that_only_pandas_2_takes_is_named_and_held(tables):
+    pandas = pytest.importorskip("pandas")
+    by_position = tables(f"{TABLES}total = complete.sum()[0]\n")
+    assert kinds(by_position) == (["sandbox"] if pandas.__version__ >= "3" else [])
+    assert kinds(tables(f"{TABLES}total = complete.sum()[7]\n")) == []
+
+
+def test_a_line_that_sets_up_a_library_counts(tables, tmp_path):
+    progress = "from tqdm import tqdm\ntqdm.pandas()\n"
+    assert scores(tables(f"{progress}{TABLES}total = pd.Series([total]).progress_apply(float)[0]\n")) == [
+        1,
+        1,
+    ]
+    reference = f"{NUMPY}def show(x):\n    print(x.round(2))\n"
+    checks = "Problem(reference.show).case('c', 'C.', points=2, x=np.array([1 / 3, 2 / 3]))"
+    with engine_for(tmp_path, reference, checks) as engine:
+        own = f"{NUMPY}np.set_printoptions(precision=2)\ndef show(x):\n    print(np.asarray(x))\n"
+        assert engine.grade(as_files(own))["score"] == 2
+
+
+@pytest.mark.parametrize("ending", ["raise SystemExit", "return bytearray(1 << 40)"])
+def test_a_call_that_is_cut_short_gets_no_hint_about_its_arguments(grade_quickly, ending):
+    found = problem(grade_quickly(with_entropy(ending)), "entropy")
+    assert (found["score"], found["mistake"]) == (0, None)
+
+
+@pytest.mark.parametrize(
+    "work",
+    ["mean = 0\ndef other(x):\n    return x\n", "class Sample:\n    def mean(self):\n        return 1\n"],
+)
+def test_a_namesake_does_not_make_another_assignments_file_this_ones(grade_quickly, work):
+    assert grade_quickly(work)["status"] == "unreadable"
+
+
 STAIRS = "def stairs(n):\n    for i in range(n):\n        print('#' * (i + 1), (i + 1) * 0.1)\n"
 PRINTING = {
     STAIRS: 2,
     "def stairs(n):\n    print(*(f'{chr(35) * i} {i / 10}  ' for i in range(1, n + 1)), sep='\\n')\n": 2,
     f"import sys\n{STAIRS}    print('debugging', file=sys.stderr)\n    return n\n": 2,
+    "from sys import stdout\n" + STAIRS.replace("0.1)", "0.1, file=stdout)"): 2,
+    "from sys import stderr\n" + STAIRS.replace("0.1)", "0.1, file=stderr)"): 1,
+    "import logging, sys\nlogging.basicConfig(stream=sys.stdout, format='%(message)s')\n"
+    + STAIRS.replace("print(", "logging.error('%s %s', "): 2,
     STAIRS.replace("range(n)", "range(max(n, 1))"): 1,
     STAIRS.replace("* 0.1", "* 0.1001"): 1,
     STAIRS.replace("'#'", "' #'"): 1,

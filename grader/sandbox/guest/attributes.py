@@ -4,6 +4,7 @@ import difflib
 import dis
 import enum
 import inspect
+from collections import deque
 from collections.abc import Iterable, Iterator, Sized
 from functools import cached_property, lru_cache
 from types import FunctionType, MemberDescriptorType
@@ -81,8 +82,18 @@ def summary(value: Any) -> str:
 
 
 def _has_same_type(first: str, second: str) -> bool:
-    """Tell whether two summaries are of values of one type."""
-    return first.partition(":")[0] == second.partition(":")[0]
+    """Tell whether two summaries are of values of one type, or of a list and a deque."""
+    types = {first.partition(":")[0], second.partition(":")[0]}
+    return len(types) == 1 or types == {"list", "deque"}
+
+
+def in_own_type(item: object, own: object) -> object:
+    """Return the reference's list as a deque if the student's object keeps a deque there, and the other way round."""
+    if type(item) is list and type(own) is deque:
+        return deque(item, own.maxlen)
+    if type(item) is deque and type(own) is list:
+        return list(item)
+    return item
 
 
 def compare_layout(value: object, data: Data, initial: dict[str, str]) -> tuple[dict[str, str], Layout]:

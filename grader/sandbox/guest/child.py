@@ -29,7 +29,7 @@ from grader.sandbox.channel import Channel
 from grader.sandbox.guest import canary, workplace
 from grader.sandbox.guest.confine import confine, writes_for_itself
 from grader.sandbox.guest.differences import take_difference
-from grader.sandbox.guest.printing import Printed
+from grader.sandbox.guest.printing import Printed, StandardOutput
 from grader.sandbox.guest.randomness import replace_system_randomness, seed_globals
 from grader.sandbox.guest.runner import Runner, describe_error
 from grader.sandbox.guest.stand_in import StandIn
@@ -59,7 +59,7 @@ def serve(connection: socket.socket, setup: Setup) -> None:
     channel.send(wire.encode({"ready": True}))
     warnings.simplefilter("ignore")
     sys.stdin = io.StringIO()
-    sys.stdout = sys.stderr = Printed(float("inf"))
+    sys.stdout, sys.stderr = StandardOutput(float("inf")), Printed(float("inf"))
     request = wire.decode(channel.receive())
     if "canaries" in request:
         limit_memory()

@@ -1,7 +1,9 @@
 """Notices when the sandbox has treated student code otherwise than the student's own machine may have."""
 
+import numbers
 import socket
 import sys
+import traceback
 from typing import Any
 
 from grader.core.result import Difference
@@ -27,7 +29,19 @@ def take_difference(error: BaseException | None) -> Difference | None:
     """Return the difference that the code has met since the last call of this. `error` is what it raised."""
     if _was_refused(error):
         _noticed[:] = ["not_permitted"]
+    elif isinstance(error, KeyError) and _took_position_for_label(error):
+        _noticed[:] = ["position_as_label"]
     return _noticed.pop() if _noticed else None
+
+
+def _took_position_for_label(error: KeyError) -> bool:
+    """Return whether the error comes of `series[0]`, where pandas 2 would have given the value at that position."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if (frame.f_globals.get("__name__"), frame.f_code.co_name) == ("pandas.core.series", "__getitem__"):
+            series, key = frame.f_locals["self"], frame.f_locals["key"]
+            is_position = isinstance(key, numbers.Integral) and -len(series) <= int(key) < len(series)
+            return is_position and series.index.inferred_type in ("string", "datetime64", "date", "period")
+    return False
 
 
 def _was_refused(error: BaseException | None) -> bool:

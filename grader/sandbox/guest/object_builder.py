@@ -219,14 +219,15 @@ class ObjectBuilder:
 
     def set_attributes(self, value: object, data: Data, recipe: Recipe) -> None:
         """Give an object of one of the assignment's classes these attributes."""
-        names = own_names.get(type(value), {})
+        names, held = own_names.get(type(value), {}), attributes_of(value)
         if "number" in recipe:  # before its parts are built, which may link back to it
             self.built[recipe["number"]] = value
         for name, item in self.build_all(data, recipe["parts"]).items():
             if is_private(name) and name not in recipe.get("private", ()) and hasattr(value, name):
                 continue
+            own = names.get(name) or name
             try:
-                object.__setattr__(value, names.get(name) or name, item)
+                object.__setattr__(value, own, attributes.in_own_type(item, held.get(own)))
             except Exception:  # the student has a property of that name, or no slot for it
                 self.layout = Layout.OTHER
         for name in attributes.cached_names(type(value)):

@@ -114,6 +114,8 @@ class ContainerCodec(ObjectCodec):
 
     def build(self, data: Any, recipe: Recipe, builder: "ObjectBuilder") -> object:
         items = builder.build_all(items_of(data), recipe["parts"])
+        if recipe["holder"] == "set":
+            return set(items.values())
         if recipe["holder"] == "tuple":
             make = getattr(builder.classes.get(recipe.get("class", "")), "_make", tuple)
             return make(items.values())
@@ -129,6 +131,9 @@ class ContainerCodec(ObjectCodec):
             value.update(items)
         elif isinstance(value, list):
             value[:] = items.values()
+        elif isinstance(value, set):
+            value.clear()
+            value.update(items.values())
 
 
 def items_of(container: Any) -> Data:

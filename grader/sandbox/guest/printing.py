@@ -1,7 +1,9 @@
 """Catches what student code prints."""
 
+import contextlib
 import io
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, ClassVar
 
 
 class TooMuchOutput(BaseException):
@@ -34,9 +36,31 @@ class Printed(io.TextIOBase):
     def close(self) -> None:
         pass
 
+    def reconfigure(self, **settings: object) -> None:
+        pass
+
     @property
     def buffer(self) -> "Printed":
         return self
+
+
+class StandardOutput(Printed):
+    """A `sys.stdout` that code may keep and write to later, as a logger or `from sys import stdout` does."""
+
+    _answer: ClassVar["StandardOutput | None"] = None
+
+    def write(self, text: Any) -> int:
+        return Printed.write(StandardOutput._answer or self, text)
+
+    @contextlib.contextmanager
+    def collect_answer(self) -> Iterator[None]:
+        """Take all that goes to standard output inside the block, even through an earlier `sys.stdout`."""
+        StandardOutput._answer = self
+        try:
+            with contextlib.redirect_stdout(self):
+                yield
+        finally:
+            StandardOutput._answer = None
 
 
 def tidy_printed(text: str) -> str:

@@ -10,6 +10,9 @@ Data = dict[Any, Any]
 
 Recipes = dict[Any, "Recipe"]
 
+CONTAINERS = (dict, list, set)
+"""The types of plain argument in which a function may keep state."""
+
 State = dict[str, Any]
 """What can be seen of some objects, by labels such as "self.size"."""
 
@@ -42,7 +45,7 @@ Recipe = TypedDict(
         "initial": dict[str, str],  # a summary of each attribute of a new object that a student may rename
         "history": list[Call],  # the calls that made it, from the constructor on
         "needs_replay": bool,  # its attributes cannot be sent, so only its history can build it
-        # Of a list, a tuple or a dict:
+        # Of a list, a tuple, a set or a dict:
         "holder": str,
         "default": tuple[Data, Recipes],
         # Of a torch module: for each layer's path, its class, its settings, and its tensors' names.
@@ -60,7 +63,7 @@ def new_object_recipe(class_name: str) -> Recipe:
     return {"class": class_name, "is_new": True}
 
 
-def dict_recipes(values: Data, recipes: Recipes) -> Recipes:
-    """Return recipes for the plain dicts among `values`, so that they are watched as objects are."""
-    names = [name for name, value in values.items() if type(value) is dict and name not in recipes]
-    return {name: {"makeup": "holder", "holder": "dict", "parts": {}} for name in names}
+def container_recipes(values: Data, recipes: Recipes) -> Recipes:
+    """Return recipes for the plain dicts, lists and sets among `values`, so that they are watched as objects are."""
+    names = [name for name, value in values.items() if type(value) in CONTAINERS and name not in recipes]
+    return {name: {"makeup": "holder", "holder": type(values[name]).__name__, "parts": {}} for name in names}

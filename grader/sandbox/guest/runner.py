@@ -1,7 +1,6 @@
 """Answers one call: in the sandbox, and in this process for the reference or a notebook's live function."""
 
 import builtins
-import contextlib
 import inspect
 import linecache
 import mmap
@@ -19,7 +18,7 @@ from grader.core import wire
 from grader.core.values.base import Keep
 from grader.sandbox.guest.differences import take_difference
 from grader.sandbox.guest.objects import ObjectWatch
-from grader.sandbox.guest.printing import Printed, TooMuchOutput, tidy_printed
+from grader.sandbox.guest.printing import Printed, StandardOutput, TooMuchOutput, tidy_printed
 from grader.sandbox.guest.randomness import seed_globals
 from grader.sandbox.guest.stand_in import answer_for_student
 from grader.sandbox.guest.values import TooLarge, is_unchanged, name_only, to_data
@@ -182,8 +181,8 @@ class Runner:
 
     def _printed_by(self, call: Callable[[], Any]) -> str:
         """Make the call, and return what it printed. Warnings and progress bars go to stderr, and do not count."""
-        output = Printed(self.output_limit, kept=self.output_limit)
-        with contextlib.redirect_stdout(output):
+        output = StandardOutput(self.output_limit, kept=self.output_limit)
+        with output.collect_answer():
             call()
         return tidy_printed(output.text)
 

@@ -4,18 +4,23 @@ The results are those that the student sees at home. Arguments are copied, as th
 """
 
 import concurrent.futures
+import contextlib
 import copy
 import multiprocessing
-import multiprocessing.context
 import multiprocessing.dummy
+import multiprocessing.heap
 import multiprocessing.pool
 import os
+import queue
 from collections.abc import Callable, Iterable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 from grader.sandbox.guest import pytorch
 
 Function = Callable[..., Any]
+
+_managed: dict[int, object] = {}  # what managers have made, by id; a worker shares these and gets no copy
 
 
 def _run(
@@ -24,7 +29,8 @@ def _run(
     """Call the function on copies of its arguments, and return a finished future."""
     future: concurrent.futures.Future[Any] = concurrent.futures.Future()
     try:
-        future.set_result(function(*copy.deepcopy(tuple(arguments)), **copy.deepcopy(keywords)))
+        arguments, keywords = copy.deepcopy((tuple(arguments), keywords), memo=dict(_managed))
+        future.set_result(function(*arguments, **keywords))
     except Exception as error:
         future.set_exception(error)
     return future
@@ -131,28 +137,53 @@ class SerialPool:
         pass
 
 
+class _Manager(contextlib.AbstractContextManager["_Manager"]):
+    """Takes the place of `multiprocessing.Manager`. Within one process, ordinary lists and dicts are shared."""
+
+    def __getattr__(self, name: str) -> Function:
+        kind = getattr(multiprocessing.dummy, name)
+
+        def make(*arguments: Any, **keywords: Any) -> object:
+            made = kind(*arguments, **keywords)
+            _managed[id(made)] = made
+            return made
+
+        return make
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+
+class _Queue(queue.Queue[Any]):
+    """Takes the place of the queues between processes, which have a few more methods."""
+
+    def close(self) -> None:
+        pass
+
+    join_thread = cancel_join_thread = close
+
+
+def _shared_memory(size: int) -> Any:
+    """Return the memory behind a `multiprocessing.Value` or `Array`, which here needs no file."""
+    memory = memoryview(bytearray(size))
+    return SimpleNamespace(create_memoryview=lambda: memory)
+
+
 def replace_process_pools() -> None:
     """Replace the standard library's pools and joblib's. Call it before the assignment's packages are imported."""
     os.environ["JOBLIB_MULTIPROCESSING"] = "0"  # so that `n_jobs=-1` runs one job after another
     os.environ["TORCHDYNAMO_DISABLE"] = "1"  # `torch.compile` would start a compiler
     vars(concurrent.futures)["ProcessPoolExecutor"] = SerialExecutor
-    vars(multiprocessing)["Pool"] = SerialPool
-    context: Any = multiprocessing.context.BaseContext
-    context.Pool = staticmethod(SerialPool)
     vars(multiprocessing.pool).update(Pool=SerialPool, ThreadPool=SerialPool)
+    vars(multiprocessing.heap)["BufferWrapper"] = _shared_memory
+    replacements: dict[str, Any] = {"Pool": SerialPool, "Manager": _Manager}
+    replacements |= dict.fromkeys(["Queue", "SimpleQueue", "JoinableQueue"], _Queue)
     # A single process becomes a thread, which shares queues and locks with its parent in the same way.
-    for name in (
-        "Process",
-        "Queue",
-        "JoinableQueue",
-        "Manager",
-        "Lock",
-        "RLock",
-        "Event",
-        "Semaphore",
-        "Pipe",
-    ):
-        vars(multiprocessing)[name] = getattr(multiprocessing.dummy, name)
+    for name in ("Process", "Pipe", "Lock", "RLock", "Event", "Condition", "Semaphore", "Barrier"):
+        replacements[name] = getattr(multiprocessing.dummy, name)
+    vars(multiprocessing).update(replacements)
+    for method in multiprocessing.get_all_start_methods():  # what `get_context` returns
+        vars(multiprocessing.get_context(method)).update(replacements)
 
 
 def replace_data_loader_workers() -> None:

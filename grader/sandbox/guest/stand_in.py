@@ -2,7 +2,9 @@
 
 import _thread
 import builtins
+import contextlib
 import inspect
+import io
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -20,7 +22,7 @@ from grader.sandbox.guest import autograd, pytorch
 from grader.sandbox.guest.object_builder import ObjectBuilder, kept_arguments
 from grader.sandbox.guest.objects import ObjectWatch
 from grader.sandbox.guest.random_states import RandomStates, adopt_states, states_of
-from grader.sandbox.guest.recipes import Data, dict_recipes, new_object_recipe
+from grader.sandbox.guest.recipes import CONTAINERS, Data, container_recipes, new_object_recipe
 from grader.sandbox.guest.values import NOT_IMPLEMENTED, TooLarge, to_data
 
 _RECIPE = "<recipe>"  # the key that tells an object from a dict
@@ -43,7 +45,7 @@ class StandIn:
         answer = self._ask([RandomStates([]).data])
         if "value" not in answer:
             return None
-        (result, _objects), _states = answer["value"]
+        (result, _objects), _states, _printed = answer["value"]
         return self._rebuilt(result)
 
     def function(self, own: Any) -> Any:
@@ -64,9 +66,13 @@ class StandIn:
             if any(value is not extra.default for value, extra in zip(values[count:], extras)):
                 return own(*arguments, **keywords)
             try:
-                return self._call(values[:count])
+                result = self._call(values[:count])
             except wire.WireError:
                 return own(*arguments, **keywords)
+            # What the reference yields arrives as a list.
+            if type(result) is list and (inspect.isgeneratorfunction(own) or self.name.endswith(".__iter__")):
+                return iter(result)
+            return result
 
         return stand_in
 
@@ -98,7 +104,6 @@ class StandIn:
             data, recipes = builder.describe_all(named)
         if any(value is _UNSENT for value in data.values()):
             raise wire.WireError(_UNSENT.description)
-        recipes |= dict_recipes(named, recipes)
         for position, recipe in recipes.items():
             data[position] = {_RECIPE: recipe, "data": data[position]}
         return list(data.values())
@@ -110,7 +115,8 @@ class StandIn:
         if "value" not in (answer := self._ask([states.data, *arguments])):
             kind = getattr(builtins, answer.get("exception") or "ValueError")
             raise kind.__new__(kind, f"{self.name} was called with arguments that it does not take")
-        result, after = answer["value"]
+        result, after, printed = answer["value"]
+        print(printed, end="")
         states.move_on(after)
         return result
 
@@ -139,12 +145,14 @@ def answer_for_student(function: Any, arguments: list[Any], forms: list[str], an
     """Make a student's call on the reference's function, in the reference's process. Nothing that they sent is
     run.
 
-    The first of `arguments` holds the states of the student's generators. Return the answer, and the new states.
+    The first of `arguments` holds the states of the student's generators. Return the answer, the new states,
+    and what was printed.
     """
     states, *arguments = arguments
     generators = adopt_states(states)
-    answer = _answer(function, arguments, forms, answers, generators)
-    return answer, states_of(generators)
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        answer = _answer(function, arguments, forms, answers, generators)
+    return answer, states_of(generators), printed.getvalue()
 
 
 def _answer(
@@ -155,6 +163,7 @@ def _answer(
     if arguments and type(arguments[-1]) is dict and autograd.KEY in arguments[-1]:
         tracing = arguments.pop()[autograd.KEY]
     data, recipes = _read_arguments(arguments, forms, generators)
+    recipes |= container_recipes(data, recipes)
     watch = ObjectWatch(answers, data, recipes)
 
     def call(*values: Any) -> Any:
@@ -190,10 +199,10 @@ def _describe_changes(watch: ObjectWatch, recipes: Data, answers: dict[str, Any]
     for position, made in watch.objects.items():
         # An optimizer changes with its model, and a private attribute changes, though nothing public shows it.
         is_unseen = recipes[position].get("private") or recipes[position].get("is_new")
-        if position in changed or is_unseen or (changed and type(made) is not dict):
+        if position in changed or is_unseen or (changed and type(made) not in CONTAINERS):
             sent[position] = made
     data, new_recipes = ObjectBuilder(answers).describe_all(sent)
-    return data, new_recipes | dict_recipes(sent, new_recipes)
+    return data, new_recipes | container_recipes(sent, new_recipes)
 
 
 def _conform(argument: Any, form: str) -> Any:
