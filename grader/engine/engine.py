@@ -45,7 +45,7 @@ class Engine:
         self.plan, self._form, self._private = plan, form_of(plan), list(private)
         self._backends: dict[frozenset[str], Backend] = {}
         self.backend = self._backend_with(set())
-        self.loader_spec = plan.loader_spec(self.backend.modules)
+        self.loader_spec = self._form.loader_spec(self.backend.modules)
         self._probe: Probe | None = None
 
     def __enter__(self) -> "Engine":
@@ -62,7 +62,7 @@ class Engine:
         """Return an engine for another plan of the same assignment. It shares this one's warm process."""
         other = copy.copy(self)
         other.plan, other._form = plan, form_of(plan)
-        other.loader_spec = plan.loader_spec(self.backend.modules)
+        other.loader_spec = other._form.loader_spec(self.backend.modules)
         return other
 
     def grade(
@@ -152,7 +152,7 @@ class Engine:
     ) -> None:
         """Run the problems again with these packages in place of their stand-ins. No problem loses by it."""
         backend, again = self._backend_with(packages), dict(results)
-        with contextlib.closing(Session(backend, self.plan.loader_spec(backend.modules), files)) as session:
+        with contextlib.closing(Session(backend, self._form.loader_spec(backend.modules), files)) as session:
             self._form.run(session, Dependencies(self.plan, session.open()), problems, again)
         for name, result in again.items():
             if results[name]["outcome"] != "passed" and result["score"] >= results[name]["score"]:

@@ -12,6 +12,7 @@ from grader.engine.dependencies import Dependencies
 from grader.engine.plan import Plan, ProblemPlan
 from grader.engine.problem_runner import ProblemRunner
 from grader.engine.tries import SecondTries
+from grader.loader.submission import LoaderSpec
 from grader.sandbox.host.backends import NATIVE_READER
 from grader.sandbox.host.session import Session
 
@@ -26,6 +27,10 @@ class Form(ABC):
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
+
+    def loader_spec(self, modules: list[str]) -> LoaderSpec:
+        """Return what the loader is told of the assignment. `modules` are the import names of its packages."""
+        return self.plan.loader_spec(modules)
 
     @abstractmethod
     def packages(self) -> list[str]:

@@ -42,8 +42,9 @@ class Inspector:
     """
 
     def __init__(self, plan: Plan) -> None:
-        self._spec = plan.loader_spec(import_names(plan.packages))
-        self._backend = open_backend(plan.limits, [], {}, form_of(plan).reader)
+        form = form_of(plan)
+        self._spec = form.loader_spec(import_names(plan.packages))
+        self._backend = open_backend(plan.limits, [], {}, form.reader)
 
     def refusal(self, upload: Upload) -> Refusal | None:
         """Return why the upload cannot be graded, or None if it can."""

@@ -1,8 +1,11 @@
 """An imported assignment, as the engine sees it."""
 
+from dataclasses import replace
+
 from grader.engine.dependencies import Dependencies
 from grader.engine.forms import Form, Results
 from grader.engine.plan import ProblemPlan
+from grader.loader.submission import LoaderSpec
 from grader.notebooks.grading.grading import grade_in_order
 from grader.sandbox.host.session import Session
 
@@ -12,6 +15,10 @@ class NotebookForm(Form):
 
     reader = "grader.notebooks.guest.reader"
     note_on_hidden_cases = "Grading may run hidden tests too."
+
+    def loader_spec(self, modules: list[str]) -> LoaderSpec:
+        # A notebook imports from its folder, which has the supplied files already.
+        return replace(super().loader_spec(modules), supplied={})
 
     def packages(self) -> list[str]:
         return self.plan.packages + [
