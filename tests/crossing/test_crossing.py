@@ -175,6 +175,7 @@ def test_a_fault_costs_its_own_problem_and_no_other(course, name, submission):
         assert seen.scores[kind.problem] == (outcomes == {"passed"}), kind.problem
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", sorted(ROUTES.keys() - {"python", "check"}))
 @pytest.mark.parametrize("name", ASSIGNMENTS)
 def test_every_route_gives_the_same_result(course, name, route):

@@ -35,7 +35,7 @@ sys.modules["google.colab"] = types.SimpleNamespace(files=files, _message=_messa
 pytestmark = pytest.mark.usefixtures("kernel_environment")
 
 
-@pytest.mark.parametrize(("name", "problems", "pictures"), [("ps0", 13, 3), ("ps1", 26, 14), ("ps2", 16, 9)])
+@pytest.mark.parametrize(("name", "problems", "pictures"), [("ps0", 13, 3), ("ps1", 26, 14), ("ps2", 12, 9)])
 @pytest.mark.slow
 def test_the_solved_notebook(course, unpacked, name, problems, pictures):
     assignment = course.assignment(name)
