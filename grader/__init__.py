@@ -1,4 +1,4 @@
-"""Autograded numeric problem sets. Names are imported on first use, to keep the command quick."""
+"""Exports what authors, students and scripts use. Names are imported on first use, to keep the command quick."""
 
 import importlib
 

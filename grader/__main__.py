@@ -1,3 +1,5 @@
+"""Runs the `grader` command as `python -m grader`."""
+
 import os
 import sys
 

@@ -1,4 +1,4 @@
-"""The errors that a command reports as one sentence, without a traceback."""
+"""Defines the errors that a command reports as one sentence, without a traceback."""
 
 
 class GraderError(Exception):

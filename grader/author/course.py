@@ -1,4 +1,4 @@
-"""A course on disk, and the assignments in it."""
+"""Finds a course on disk, and the assignments in it."""
 
 import ast
 import os

@@ -1,4 +1,4 @@
-"""The forms of assignment, as the author's commands see them. `grader.engine.forms` is the engine's side."""
+"""Defines the forms of assignment, as the author's commands see them. `grader.engine.forms` is the engine's side."""
 
 import importlib
 from abc import ABC, abstractmethod

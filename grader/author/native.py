@@ -1,4 +1,4 @@
-"""A native assignment, which is a reference.py and its checks, as the author's commands see it."""
+"""Gives the author's commands a native assignment, which is a reference.py and its checks."""
 
 from grader.author.checks import load_checks
 from grader.author.forms import AuthorForm

@@ -161,6 +161,7 @@ class _Planner:
             return [plain_arguments(problem, given, rng, self.checks)[0] for given in _draw(spec, rng)]
 
     def _assemble(self, problem: Problem, cases: list[Case], returned_classes: set[str]) -> ProblemPlan:
+        """Make a problem's plan from its planned cases, or refuse one that has too many inputs."""
         if sum(len(case.trials) for case in cases) > MAX_TRIALS:
             raise AuthorError(f"{problem.name} has more than {MAX_TRIALS} inputs")
         details: dict[str, object] = dict(problem.details)

@@ -1,4 +1,4 @@
-"""What an author declares in checks.py: a problem, its cases and its known mistakes."""
+"""Defines what an author declares in checks.py: a problem, its cases and its known mistakes."""
 
 import inspect
 import re

@@ -146,6 +146,7 @@ class TrialMaker:
         return trial
 
     def _expecting_result(self, result: object, parts: list[str]) -> CaseInput:
+        """Return the input that expects this result of the reference, with the checks on any objects in the call."""
         if self._is_secret:
             value = _as_data(result, self._max_bytes, name_only)
             return self._trial_for_value(value, parts)

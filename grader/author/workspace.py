@@ -1,4 +1,4 @@
-"""The folders in which an author's code runs. It finds datasets/ there, and leaves nothing in the course."""
+"""Makes the folders in which an author's code runs. It finds datasets/ there, and leaves nothing in the course."""
 
 import contextlib
 import os

@@ -153,7 +153,7 @@ class Connection:
 
 
 class _CanvasRetry(Retry):
-    """Also repeats a request that Canvas has throttled, which is safe whatever its method."""
+    """A retry policy that also repeats a request that Canvas has throttled, which is safe whatever its method."""
 
     def is_retry(self, method: str, status_code: int, has_retry_after: bool = False) -> bool:
         return status_code in _THROTTLED or super().is_retry(method, status_code, has_retry_after)
@@ -204,6 +204,7 @@ class _Adapter(requests.adapters.HTTPAdapter):
         self._token = token
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:  # type: ignore[override]
+        """Send a request, with the token only if it goes to Canvas. Refuse a server error, or a next page elsewhere."""
         request.headers.pop("Authorization", None)
         if _origin(request.url or "") == _origin(self._site):
             request.headers["Authorization"] = f"Bearer {self._token}"

@@ -1,5 +1,7 @@
-"""The `grader` command. A command parses its arguments, calls one function and prints. Each imports what it
-needs when it runs, so `--help` is instant.
+"""Builds the `grader` command.
+
+A command parses its arguments, calls one function and prints. Each imports what it needs when it runs, so `--help`
+is instant.
 """
 
 import importlib

@@ -1,4 +1,4 @@
-"""The author's commands, and `doctor`."""
+"""Defines the author's commands, and `doctor`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

@@ -1,4 +1,4 @@
-"""The command that brings an assignment from nbgrader or Otter."""
+"""Defines the command that brings an assignment from nbgrader or Otter."""
 
 from pathlib import Path
 from typing import Annotated

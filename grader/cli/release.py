@@ -1,4 +1,4 @@
-"""The command that makes what students and Gradescope get."""
+"""Defines the command that makes what students and Gradescope get."""
 
 from pathlib import Path
 from typing import Annotated

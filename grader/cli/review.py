@@ -1,4 +1,4 @@
-"""The marking page's command."""
+"""Defines `grader review`, which opens the marking pages."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The command that finds similar submissions."""
+"""Defines the command that finds similar submissions."""
 
 from pathlib import Path
 from typing import Annotated

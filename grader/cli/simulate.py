@@ -1,4 +1,4 @@
-"""`grader simulate`."""
+"""Defines `grader simulate`, which makes up students' work."""
 
 from pathlib import Path
 from typing import Annotated

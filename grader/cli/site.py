@@ -1,4 +1,4 @@
-"""The course site's commands."""
+"""Defines the course site's commands."""
 
 from pathlib import Path
 from typing import Annotated

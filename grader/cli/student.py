@@ -1,4 +1,4 @@
-"""The student's two commands."""
+"""Defines the student's two commands."""
 
 import textwrap
 from pathlib import Path

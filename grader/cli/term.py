@@ -1,4 +1,4 @@
-"""The commands for a whole term: term, backup and restore."""
+"""Defines the commands for a whole term: term, backup and restore."""
 
 from pathlib import Path
 from typing import Annotated

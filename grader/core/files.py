@@ -1,4 +1,4 @@
-"""Which files are code, and how a file is written."""
+"""Tells which files are code, and writes files."""
 
 import os
 import re

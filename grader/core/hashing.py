@@ -1,4 +1,4 @@
-"""The one hash that keys and checksums use."""
+"""Computes the one hash that keys and checksums use."""
 
 import hashlib
 

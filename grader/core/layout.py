@@ -1,4 +1,4 @@
-"""Which of this package's files make up the engine, and which are copied for students and for Gradescope."""
+"""Lists which of this package's files make up the engine, and which are copied for students and for Gradescope."""
 
 from pathlib import Path
 

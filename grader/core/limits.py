@@ -1,4 +1,4 @@
-"""The limits on student code."""
+"""Defines the limits on student code."""
 
 from dataclasses import dataclass
 

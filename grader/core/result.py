@@ -1,4 +1,4 @@
-"""A result: plain JSON data, from which every report is made."""
+"""Defines a result: plain JSON data, from which every report is made."""
 
 from collections.abc import Iterable
 from typing import Literal, TypedDict

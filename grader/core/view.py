@@ -117,6 +117,7 @@ def in_columns(rows: Rows, label_width: int, indent: int) -> str:
 
 
 def _hint(problem: ProblemResult, others: Sequence[ProblemResult]) -> str:
+    """Return a problem's hint, after a note on the failing problems that it calls."""
     hint = problem["hint"] or ""
     callees = [
         other["name"] for other in others if other["name"] in problem.get("calls", []) and fails(other)

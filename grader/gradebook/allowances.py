@@ -1,4 +1,4 @@
-"""Store in an assignment's gradebook what the term allows each student: slip days and extra time."""
+"""Stores in an assignment's gradebook what the term allows each student: slip days and extra time."""
 
 from grader.gradebook.book import Gradebook
 from grader.gradebook.store import to_json

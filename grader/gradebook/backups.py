@@ -1,4 +1,4 @@
-"""Make automatic backups of a gradebook or a term's store, and put one back."""
+"""Makes automatic backups of a gradebook or a term's store, and puts one back."""
 
 import shutil
 import sqlite3

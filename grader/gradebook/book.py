@@ -1,4 +1,4 @@
-"""An open gradebook, and reading from it."""
+"""Opens a gradebook, and reads from it."""
 
 import json
 import sqlite3
@@ -147,6 +147,7 @@ class Gradebook(Store):
         return [cast(Change, dict(row)) for row in self.db.execute(query, (student,))]
 
     def _state(self, entry: sqlite3.Row, before: int | None = None) -> StudentState:
+        """Gather what is stored about a student. `before` limits their decisions to those before that revision."""
         return StudentState(
             student=entry["student"],
             stem=entry["stem"],
@@ -173,6 +174,7 @@ class Gradebook(Store):
         return entry
 
     def _automatic(self, entry: sqlite3.Row, outline: Outline, result: Result | None) -> Result:
+        """Return the grader's own result for a student: the stored one if it is current, or else missing or withheld."""
         student, assignment, max_score = entry["student"], outline["assignment"], outline["max_score"]
         if entry["attempt"] is None:
             return ungraded(assignment, student, "missing", max_score, "Nothing was handed in.")

@@ -1,4 +1,4 @@
-"""Open, upgrade, copy and check the SQLite files that hold grades: a gradebook, or a term's store."""
+"""Opens, upgrades, copies and checks the SQLite files that hold grades: a gradebook, or a term's store."""
 
 import os
 import shutil

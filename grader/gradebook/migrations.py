@@ -1,4 +1,4 @@
-"""The steps that bring an older gradebook up to today's format. database.py runs them in one transaction.
+"""Holds the steps that bring an older gradebook up to today's format. database.py runs them in one transaction.
 
 A step is frozen once it is released, so it uses only SQL and json, and no code that may change.
 """

@@ -1,4 +1,4 @@
-"""What a run writes into the gradebook: attempts and students."""
+"""Writes a run's attempts and students into the gradebook."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""What a run writes into the gradebook: plans and results."""
+"""Writes a run's plans and results into the gradebook."""
 
 import re
 

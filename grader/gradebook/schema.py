@@ -1,4 +1,4 @@
-"""The gradebook's tables. A change to them, or to the JSON in them, needs a step in migrations.py."""
+"""Defines the gradebook's tables. A change to them, or to the JSON in them, needs a step in migrations.py."""
 
 import sqlite3
 import zlib

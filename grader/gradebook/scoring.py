@@ -120,6 +120,7 @@ def _notes(result: Result, state: StudentState) -> list[str]:
 def _add_up(
     result: Result, problems: list[GradedProblem], lateness: Lateness | None, state: StudentState
 ) -> _Total:
+    """Add up the problems' scores, then apply lateness, kept points, and a status or an override that staff set."""
     total = _Total(result["status"])
     if result["score"] is not None:
         raw_score = round(sum(problem["score"] for problem in problems), 2)
@@ -278,6 +279,7 @@ def _with_decisions(automatic: ProblemResult, state: StudentState) -> GradedProb
 
 
 def _mark(decision: Decision, problem: ProblemResult, rubric: dict[int, RubricItem]) -> Mark:
+    """Work out a written answer's mark from the marker's decision and the rubric as it is now."""
     items = [rubric[item] for item in decision.value["items"] if item in rubric]
     points = decision.value["points"]
     out_of = decision.value.get("out_of", problem["max_score"])

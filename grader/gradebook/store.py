@@ -1,4 +1,4 @@
-"""What an open gradebook and an open term have in common: transactions, metadata and the damage check."""
+"""Defines what an open gradebook and an open term have in common: transactions, metadata and the damage check."""
 
 import json
 import sqlite3

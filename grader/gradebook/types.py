@@ -1,4 +1,4 @@
-"""What the gradebook holds and gives, as plain JSON data. Times are ISO 8601 text."""
+"""Defines what the gradebook holds and gives, as plain JSON data. Times are ISO 8601 text."""
 
 from typing import Literal, NamedTuple, TypedDict
 
@@ -19,7 +19,7 @@ class Heading(TypedDict):
 
 
 class WrittenQuestion(TypedDict):
-    """As written.yaml has it. Its rubric, which markers change, has a table of its own."""
+    """A written question, as written.yaml has it. Its rubric, which markers change, has a table of its own."""
 
     name: str
     title: str

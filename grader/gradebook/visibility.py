@@ -1,4 +1,4 @@
-"""Decide whether a student may see hidden results. The site, `export` and `push` all ask here.
+"""Decides whether a student may see hidden results. The site, `export` and `push` all ask here.
 
 A score and its feedback both tell of the hidden cases. They wait while the student, or a partner with whom
 they would share what they learn, can still hand in on time.

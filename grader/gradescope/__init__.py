@@ -1,1 +1,1 @@
-"""The autograder for Gradescope. `package.py` builds its zip, and the other modules run inside Gradescope."""
+"""Grades on Gradescope. `package.py` builds the autograder's zip, and the other modules run inside Gradescope."""

@@ -92,9 +92,8 @@ def _find_columns(table: Table) -> dict[str, int]:
             _refuse_misspelling(table, heading)
         elif column not in columns:
             columns[column] = at
-        elif (
-            column != "student" or table.labels.count("student") > 1
-        ):  # An id and an email may both be there.
+        elif column != "student" or table.labels.count("student") > 1:
+            # An id and an email may both be there.
             raise UsageError(f"{table.path} has two columns for the {column}. Delete one.")
     if "student" not in columns or not columns.keys() & _CHANGES:
         raise UsageError(f"{table.path} lacks a column. {_EXPECTED}.")
@@ -102,7 +101,7 @@ def _find_columns(table: Table) -> dict[str, int]:
 
 
 def _refuse_misspelling(table: Table, heading: str) -> None:
-    """Other columns are the TA's own, but a misspelt one would silently lose its adjustments."""
+    """Refuse a heading that is nearly a known one, since its adjustments would silently be lost."""
     if near := difflib.get_close_matches(label(heading), COLUMNS, n=1, cutoff=0.8):
         raise UsageError(f"{table.path} has a column {heading!r}. Did you mean {near[0]}?")
 

@@ -155,6 +155,7 @@ def _apply(book: Gradebook, change: Adjustment) -> str | None:
 
 
 def _save(book: Gradebook, change: Adjustment) -> None:
+    """Store one adjustment in the gradebook, in the way that its kind needs."""
     student, subject, by, reason = change.student, change.subject, change.by, change.reason
     score = cast(float | None, change.value)
     if change.kind == "mark" and score is None:

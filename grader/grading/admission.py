@@ -1,4 +1,4 @@
-"""Taking a download's attempts into the gradebook, unless it is another assignment's."""
+"""Takes a download's attempts into the gradebook, unless it is another assignment's."""
 
 import re
 from contextlib import closing

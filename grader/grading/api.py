@@ -1,4 +1,4 @@
-"""Grading from Python."""
+"""Lets a Python program grade submissions."""
 
 import os
 from collections.abc import Iterable

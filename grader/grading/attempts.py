@@ -1,4 +1,4 @@
-"""Choose which of a student's attempts counts."""
+"""Chooses which of a student's attempts counts."""
 
 from collections import defaultdict
 from datetime import datetime, timezone

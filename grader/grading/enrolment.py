@@ -1,4 +1,4 @@
-"""From attempts and the roster to students: who sent what, what counts, and what became of each file."""
+"""Turns attempts and the roster into students: who sent what, what counts, and what became of each file."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -271,6 +271,7 @@ def _file_records(student: str, sent: list[StoredAttempt], counted: StoredAttemp
 
 
 def _details(student: Student, owners: dict[str, list[str]]) -> StudentDetails:
+    """Return what the gradebook stores about a student, from the roster and the attempt that counts."""
     person, counted = student.person, student.counted
     details = StudentDetails(
         name=person["name"],
@@ -290,9 +291,8 @@ def _details(student: Student, owners: dict[str, list[str]]) -> StudentDetails:
         return details
     details["submitted"], details["late"] = counted.submitted, counted.details["late"]
     details["notes"] = student.notes + counted.details["notes"]
-    if owners[counted.sender_id] == [
-        person["id"]
-    ]:  # The sender's name and ids are theirs, and not a group's.
+    if owners[counted.sender_id] == [person["id"]]:
+        # The sender's name and ids are theirs, and not a group's.
         details["name"] = person["name"] or counted.details["name"]
         details["keys"] = list(dict.fromkeys([*person["keys"], *counted.details["keys"], counted.sender_id]))
     return details

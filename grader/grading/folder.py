@@ -1,4 +1,4 @@
-"""The --out folder: whether it is ours and whole, having it to ourselves, and going back to a backup."""
+"""Checks that the --out folder is the grader's and is complete, locks it, and restores it from a backup."""
 
 import csv
 import shutil

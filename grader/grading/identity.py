@@ -1,4 +1,4 @@
-"""Find whom, on an assignment's roster, each sender of a download stands for."""
+"""Finds the student on an assignment's roster that each sender in a download stands for."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -28,8 +28,10 @@ class Identifier:
         accounts: dict[str, str],
         earlier: dict[str, str],
     ) -> None:
-        """`senders` has the last attempt of each sender's id. `accounts` has the matches that rosters.py made,
-        and `earlier` has those that this gradebook's grades rest on.
+        """Prepare to match a download's senders to the roster.
+
+        `senders` has the last attempt of each sender's id. `accounts` has the matches that rosters.py made, and
+        `earlier` has those that this gradebook's grades rest on.
         """
         self._directory, self._senders = Directory(roster), senders
         self._assignment, self._accounts, self._earlier = assignment, accounts, earlier

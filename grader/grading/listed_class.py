@@ -82,8 +82,7 @@ def _excusals_of_file(book: Gradebook, roster: Table) -> list[str]:
         return []
     try:
         file = read_gradebook(roster, platform, scores_in(book))
-    except (
-        UsageError
-    ):  # No column has the assignment's title. An export with --column will find the excusals.
+    except UsageError:
+        # No column has the assignment's title. An export with --column will find the excusals.
         return []
     return follow_excusals(book, file.cells({}), platform, "roster")

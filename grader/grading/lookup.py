@@ -1,4 +1,4 @@
-"""Finding the student or the problem that a TA has typed."""
+"""Finds the student or the problem that a TA has typed."""
 
 import difflib
 

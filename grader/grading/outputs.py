@@ -169,6 +169,7 @@ def _problem_heading(name: str) -> str:
 
 
 def _cells(row: Row, max_score: float, names: list[str]) -> list[str]:
+    """Return one student's row of grades.csv. `names` are the problems that have a column."""
     return [
         cell(row["student"]),
         cell(row["name"]),

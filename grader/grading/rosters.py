@@ -1,4 +1,4 @@
-"""Decide who is who when a roster comes in, from `grader grade` or from `grader links`.
+"""Decides who is who when a roster comes in, from `grader grade` or from `grader links`.
 
 Grades, files and links all hang on a student's id. So a roster may not give an id to another person, and which
 student of a gradebook each student of the course site is, is settled here and stored.

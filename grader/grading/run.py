@@ -1,4 +1,4 @@
-"""`grader grade`: bring an output folder up to date with a download, a roster and the assignment."""
+"""Brings an output folder up to date with a download, a roster and the assignment, for `grader grade`."""
 
 import difflib
 import os
@@ -82,9 +82,8 @@ def grade_class(
     with ExitStack() as stack:
         book = _open_with_work(stack, inputs, source, out)
         private = _private_paths(book, assignment, source)
-        outputs.write_students(
-            book
-        )  # What staff did since the last run must not be taken for this run's doing.
+        # What staff did since the last run must not be taken for this run's doing.
+        outputs.write_students(book)
         with book.transaction():
             gone = _adopt(book, inputs)
             if roster:

@@ -1,4 +1,4 @@
-"""`grader show`: prints all that is known of one student's grade, hidden cases included."""
+"""Prints all that is known of one student's grade, hidden cases included, for `grader show`."""
 
 import json
 import textwrap
@@ -183,6 +183,7 @@ def _event(event: Event) -> str:
 
 
 def _event_value(event: Event) -> str:
+    """Say in a few words what an event in a grade's history set."""
     value = json.loads(event["value"])
     match event["kind"], value:
         case _, None:

@@ -32,6 +32,7 @@ def _whole_result_is_none(call: Call) -> bool:
 
 
 def _why_none(evidence: Evidence, always: bool) -> Hint:
+    """Return the hint for an answer that gives None, for every input or only for some."""
     if evidence.is_variable:
         advice = (
             "Does it hold the result of a call that returns nothing, such as print or one with inplace=True?"

@@ -51,9 +51,9 @@ class Code:
 
     @cached_property
     def answer(self) -> ast.FunctionDef | None:
-        for statement in self.tree.body[:1]:
-            if isinstance(statement, ast.FunctionDef) and statement.name == self.name:
-                return statement
+        match self.tree.body:
+            case [ast.FunctionDef() as first, *_] if first.name == self.name:
+                return first
         return None
 
     @cached_property

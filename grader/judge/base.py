@@ -98,7 +98,7 @@ class Judge:
 
     by_chance = False  # whether it judges random draws, which come as a list with one item for each run
 
-    def compare(self, got: Any, question: Question) -> Verdict:
+    def compare(self, got: object, question: Question) -> Verdict:
         """Decide whether `got`, the student's answer, is right."""
         raise NotImplementedError
 
@@ -123,7 +123,7 @@ class Judge:
         """Return the seed of each run of one input. If there are several runs, `got` is a list."""
         return [0]
 
-    def answer(self, got: Any, question: Question) -> Any:
+    def answer(self, got: object, question: Question) -> Any:
         """Return the part of `got` that is shown to the student as their answer."""
         return question.in_order(got)
 
@@ -131,15 +131,15 @@ class Judge:
         """Return the text to show as the expected value, or None to show that value itself."""
         return None
 
-    def pictures(self, got: Any, question: Question) -> dict[str, bytes]:
+    def pictures(self, got: object, question: Question) -> dict[str, bytes]:
         """Return PNG files by caption, for an answer to a public case."""
         return {}
 
-    def remark(self, got: Any, question: Question) -> str | None:
+    def remark(self, got: object, question: Question) -> str | None:
         """Return a sentence about an answer to a public case, whether it is right or wrong."""
         return None
 
-    def for_patterns(self, got: Any, question: Question) -> tuple[Any, Tolerance] | None:
+    def for_patterns(self, got: object, question: Question) -> tuple[Any, Tolerance] | None:
         """Return `got`, laid out like the expected value, and the tolerance; or None for no general hints."""
         return None
 
@@ -147,7 +147,7 @@ class Judge:
         """Return the question without what the judge added to the expected result, such as gradients."""
         return question
 
-    def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
+    def trace(self, got: object, question: Question, verdict: Verdict) -> Any:
         """Return what is stored of a wrong answer, so that `alike` can recognise the same mistake later."""
         return question.in_order(got)
 

@@ -55,7 +55,7 @@ class IsOption(Judge):
     def expect(self, answer: Any) -> Any:
         return f"one or more of {', '.join(self.options)}"
 
-    def compare(self, got: Any, question: Question) -> Verdict:
+    def compare(self, got: object, question: Question) -> Verdict:
         if self.read(got) is None:
             return wrong("option", f"It is {preview(got)}, and the options are {', '.join(self.options)}")
         return Verdict()
@@ -65,13 +65,16 @@ class Chosen(IsOption):
     """Accepts an answer that has all the right options and no others."""
 
     def __init__(self, options: dict[str, str], hinted: list[str]) -> None:
-        """`hinted` has the keys of the wrong options that have a hint."""
+        """Make the judge of one choice question.
+
+        `hinted` has the keys of the wrong options that have a hint.
+        """
         self.options, self.hinted = options, hinted
 
     def expect(self, answer: Any) -> Any:
         return self.read(answer)
 
-    def compare(self, got: Any, question: Question) -> Verdict:
+    def compare(self, got: object, question: Question) -> Verdict:
         chosen = self.read(got)
         if chosen is None:
             return super().compare(got, question)
@@ -79,7 +82,7 @@ class Chosen(IsOption):
             return Verdict()
         return wrong("choice", f"It is {preview(chosen)} and should be {preview(question.expected)}")
 
-    def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
+    def trace(self, got: object, question: Question, verdict: Verdict) -> Any:
         """Keep the first chosen option that has a hint, so that the student gets that hint."""
         chosen = self.read(got) or []
         return {"chose": next((key for key in chosen if key in self.hinted), chosen)}

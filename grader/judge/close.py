@@ -36,18 +36,18 @@ class Close(Judge):
             attributes["atol"] = wider.atol
         return attributes
 
-    def align(self, got: Any, expected: Any) -> Any:
+    def align(self, got: object, expected: object) -> Any:
         """Return the form of `got` that is nearest to `expected`, among the forms that mean the same."""
         return got
 
-    def aligned(self, got: Any, question: Question) -> Any:
+    def aligned(self, got: object, question: Question) -> Any:
         """Do what `align` does, for a subclass that needs more of the question than the expected value."""
         return self.align(question.in_order(got), question.expected)
 
-    def compare(self, got: Any, question: Question) -> Verdict:
+    def compare(self, got: object, question: Question) -> Verdict:
         return compare(self.aligned(got, question), question.expected, self._tolerance(), question.parts)
 
-    def for_patterns(self, got: Any, question: Question) -> tuple[Any, Tolerance] | None:
+    def for_patterns(self, got: object, question: Question) -> tuple[Any, Tolerance] | None:
         return self.aligned(got, question), self._tolerance()
 
     def alike(self, trace: Any, known: Any) -> bool | None:
@@ -81,7 +81,7 @@ class Part(Close):
         super().__init__(rtol, atol)
         self.name = name
 
-    def compare(self, got: Any, question: Question) -> Verdict:
+    def compare(self, got: object, question: Question) -> Verdict:
         if self.name not in question.returned_parts + question.parts:
             names = ", ".join(question.returned_parts or question.parts)
             raise ValueError(f"the reference returns {names}, and no {self.name}")
@@ -101,13 +101,13 @@ class Identity(Close):
         super().__init__(rtol, atol)
         self.equation = equation
 
-    def compare(self, got: Any, question: Question) -> Verdict:
+    def compare(self, got: object, question: Question) -> Verdict:
         verdict = super().compare(got, question)
         if verdict.failure_kind and (remark := self.remark(got, question)):
             verdict.message += f". {remark}"
         return verdict
 
-    def remark(self, got: Any, question: Question) -> str | None:
+    def remark(self, got: object, question: Question) -> str | None:
         if question.returned_parts and type(got) is tuple and got:
             return self.remark(got[0], question.about_returned())
         terms = as_array(question.in_order(got))
@@ -132,7 +132,7 @@ class UpToSign(Close):
         super().__init__(rtol, atol)
         self.axis = axis
 
-    def align(self, got: Any, expected: Any) -> Any:
+    def align(self, got: object, expected: object) -> Any:
         values, target = as_array(got), as_array(expected)
         if values is None or target is None:
             return got
@@ -149,7 +149,7 @@ class AnyOrder(Close):
     In `return means, variances` the parts keep their places, and parts of equal length are reordered together.
     """
 
-    def aligned(self, got: Any, question: Question) -> Any:
+    def aligned(self, got: object, question: Question) -> Any:
         got, expected = question.in_order(got), question.expected
         if len(question.parts) == 1 or isinstance(expected, Adapter):
             return self._reorder_items(got, expected)
@@ -157,13 +157,13 @@ class AnyOrder(Close):
             return self._reorder_parts(got, expected)
         return self.align(got, expected)
 
-    def align(self, got: Any, expected: Any) -> Any:
+    def align(self, got: object, expected: object) -> Any:
         # With no names to go by, a tuple holds parts if one of its items is a list or an array.
         if type(expected) is tuple and any(type(item) is not tuple and as_items(item) for item in expected):
             return self._reorder_parts(got, expected)
         return self._reorder_items(got, expected)
 
-    def _reorder_parts(self, got: Any, expected: tuple[Any, ...]) -> Any:
+    def _reorder_parts(self, got: object, expected: tuple[Any, ...]) -> Any:
         parts = as_items(got)
         if parts is None or len(parts) != len(expected):
             return got
@@ -176,7 +176,7 @@ class AnyOrder(Close):
                 parts[index] = list(part)
         return tuple(parts)
 
-    def _reorder_items(self, got: Any, expected: Any) -> Any:
+    def _reorder_items(self, got: object, expected: object) -> Any:
         if isinstance(expected, Adapter):
             return expected.aligned(got, self._tolerance().near)
         if type(expected) is dict and type(got) is dict:
@@ -215,8 +215,10 @@ def as_rows(parts: Sequence[Any], indices: list[int]) -> list[tuple[Any, ...]]:
     return list(zip(*(_members(parts[index]) or [] for index in indices)))
 
 
-def _members(value: Any) -> list[Any] | None:
-    return list(value) if type(value) is set else as_items(value)
+def _members(value: object) -> list[Any] | None:
+    if type(value) is set:
+        return list(value)
+    return as_items(value)
 
 
 class IsSet(Judge):
@@ -225,5 +227,7 @@ class IsSet(Judge):
     def expect(self, answer: Any) -> Any:
         return "any value"
 
-    def compare(self, got: Any, question: Question) -> Verdict:
-        return wrong("present", "It is None") if got is None else Verdict()
+    def compare(self, got: object, question: Question) -> Verdict:
+        if got is None:
+            return wrong("present", "It is None")
+        return Verdict()

@@ -21,7 +21,7 @@ _MOST_ITEMS = 1 << 17  # a longer array is not split into a list, which would be
 _RESULT = "the result"
 
 
-def compare(got: Any, expected: Any, tolerance: Tolerance, parts: list[str]) -> Verdict:
+def compare(got: object, expected: object, tolerance: Tolerance, parts: list[str]) -> Verdict:
     """Compare `got` with `expected`. `parts` has the names that messages use for the value or its items."""
     comparer = _Comparer(tolerance, [_RESULT, *parts])
     if len(parts) == 1:
@@ -29,7 +29,7 @@ def compare(got: Any, expected: Any, tolerance: Tolerance, parts: list[str]) -> 
     return comparer.compare(got, expected, _RESULT, parts)
 
 
-def matches(got: Any, expected: Any, tolerance: Tolerance) -> bool:
+def matches(got: object, expected: object, tolerance: Tolerance) -> bool:
     """Return whether `compare` would accept `got`."""
     # The search for a hint asks this hundreds of times, so a plain float is decided without a message.
     if type(got) is float:
@@ -40,7 +40,7 @@ def matches(got: Any, expected: Any, tolerance: Tolerance) -> bool:
     return compare(got, expected, tolerance, []).failure_kind is None
 
 
-def as_array(value: Any) -> np.ndarray | None:
+def as_array(value: object) -> np.ndarray | None:
     """Return the value as an array if it is numbers in a regular container, or else None."""
     value = _bare(value)
     if type(value) is np.ndarray:
@@ -53,10 +53,12 @@ def as_array(value: Any) -> np.ndarray | None:
         array = np.array(value)
     except (ValueError, OverflowError):
         return None
-    return array if array.dtype.kind in "biufc" else None
+    if array.dtype.kind in "biufc":
+        return array
+    return None
 
 
-def as_items(value: Any) -> list[Any] | None:
+def as_items(value: object) -> list[Any] | None:
     """Return the items of a list or a tuple, or the rows of an array. Return None for anything else."""
     value = _bare(value)
     if type(value) in (list, tuple):
@@ -66,8 +68,10 @@ def as_items(value: Any) -> list[Any] | None:
     return None
 
 
-def _bare(value: Any) -> Any:
-    return value.bare() if isinstance(value, Adapter) else value
+def _bare(value: object) -> Any:
+    if isinstance(value, Adapter):
+        return value.bare()
+    return value
 
 
 def _all_numbers(items: Any) -> bool:
@@ -87,9 +91,11 @@ class _Comparer:
     tolerance: Tolerance
     outer_names: list[str]  # of the whole result and of its named parts
 
-    def compare(self, got: Any, expected: Any, name: str, parts: list[str] | None = None) -> Verdict:
+    def compare(self, got: object, expected: object, name: str, parts: list[str] | None = None) -> Verdict:
         if expected is None:
-            return Verdict() if got is None else _wrong_kind("type", name, got, expected)
+            if got is None:
+                return Verdict()
+            return _wrong_kind("type", name, got, expected)
         if got is None:
             return wrong("present", f"{name} is None and should be {describe(expected)}")
         if type(got) is Opaque and ": " in got.description:  # the description says how to fix it
@@ -101,6 +107,7 @@ class _Comparer:
         return self._plain_value(got, expected, name, parts or [])
 
     def _plain_value(self, got: Any, expected: Any, name: str, parts: list[str]) -> Verdict:
+        """Compare with an expected value that has no adapter, in the way that its type needs."""
         kind = type(expected)
         if kind is np.ndarray or kind in _NUMBERS:
             return self._numbers(got, expected, name)
@@ -116,7 +123,7 @@ class _Comparer:
             return wrong("close", f"{name} {_missing_and_extra('member', got, expected)}")
         return _wrong_value(name, got, expected)
 
-    def _sequence(self, got: Any, expected: Any, name: str, parts: list[str]) -> Verdict:
+    def _sequence(self, got: object, expected: Any, name: str, parts: list[str]) -> Verdict:
         items = as_items(got)
         if items is None or len(items) != len(expected):
             wanted = f"({', '.join(parts)})" if parts else describe(expected)
@@ -138,7 +145,7 @@ class _Comparer:
                 break
         return _first_failure(verdicts)
 
-    def _numbers(self, got: Any, expected: Any, name: str) -> Verdict:
+    def _numbers(self, got: object, expected: object, name: str) -> Verdict:
         if type(got) is float and type(expected) is float and math.isfinite(got - expected):
             return self._floats(got, expected, name)
         values, target = as_array(got), np.asarray(expected)
@@ -173,7 +180,7 @@ class _Comparer:
             verdict.difference = name, np.where(errors.ratios > 1, errors.absolute, 0)
         return verdict
 
-    def _library_value(self, got: Any, expected: Adapter, name: str) -> Verdict:
+    def _library_value(self, got: object, expected: Adapter, name: str) -> Verdict:
         """Compare with a table, a date or the like. Its adapter says which entries belong together."""
         try:
             runs = list(expected.against(got, preview))
@@ -205,6 +212,7 @@ class _Comparer:
         return errors.verdict(name + cells.where(errors.worst[0])), errors.wrong_count
 
     def _mixed_cells(self, cells: Cells, name: str) -> tuple[Verdict, int]:
+        """Compare entries that are not all numbers. Return the verdict on the first wrong one, and how many are wrong."""
         wrong_rows = [
             row
             for row, (got, expected) in enumerate(zip(cells.got, cells.expected))
@@ -215,7 +223,8 @@ class _Comparer:
         row = wrong_rows[0]
         got, expected, place = cells.got[row], cells.expected[row], name + cells.where(row)
         if got is None or expected is None:
-            yours, right = ("missing" if item is None else preview(item) for item in (got, expected))
+            yours = "missing" if got is None else preview(got)
+            right = "missing" if expected is None else preview(expected)
             return wrong("close", f"{place} is {yours} and should be {right}"), len(wrong_rows)
         return self.compare(got, expected, place), len(wrong_rows)
 
@@ -235,7 +244,10 @@ class _Errors:
         self.values, self.target, self.failure_kind = values, target, "close"
         with np.errstate(all="ignore"):
             self.absolute = np.abs(np.subtract(values, target, dtype=np.result_type(values, target, float)))
-            allowed = _WHOLE_TOLERANCE if target.dtype.kind in "biu" else tolerance.around(target)
+            if target.dtype.kind in "biu":
+                allowed = _WHOLE_TOLERANCE
+            else:
+                allowed = tolerance.around(target)
             self.ratios = np.asarray(self.absolute / allowed)
         self.margin = float(self.ratios.max())
         if not math.isfinite(self.margin):
@@ -268,7 +280,7 @@ class _Errors:
         return Verdict(self.failure_kind, message, self.margin)
 
 
-def _is_same_text(got: Any, expected: Any) -> bool:
+def _is_same_text(got: object, expected: object) -> bool:
     return type(got) is type(expected) is str and got == expected
 
 
@@ -279,7 +291,7 @@ def _first_failure(verdicts: list[Verdict]) -> Verdict:
     return first
 
 
-def _of_mismatch(mismatch: Mismatch, name: str, got: Any, expected: Any) -> Verdict:
+def _of_mismatch(mismatch: Mismatch, name: str, got: object, expected: object) -> Verdict:
     if mismatch.message:
         verdict = wrong(mismatch.failure_kind, f"{name} {mismatch.message}")
     elif mismatch.failure_kind == "close":
@@ -290,11 +302,11 @@ def _of_mismatch(mismatch: Mismatch, name: str, got: Any, expected: Any) -> Verd
     return verdict
 
 
-def _wrong_kind(failure_kind: str, name: str, got: Any, expected: Any) -> Verdict:
+def _wrong_kind(failure_kind: str, name: str, got: object, expected: object) -> Verdict:
     return wrong(failure_kind, f"{name} is {describe(got)} and should be {describe(expected)}")
 
 
-def _wrong_value(name: str, got: Any, expected: Any) -> Verdict:
+def _wrong_value(name: str, got: object, expected: object) -> Verdict:
     return wrong("close", f"{name} is {preview(got)} and should be {preview(expected)}")
 
 
@@ -310,7 +322,7 @@ def _missing_and_extra(thing: str, got: Any, expected: Any) -> str:
     return " and ".join(faults)
 
 
-def _numbers_differ(name: str, got: Any, expected: Any) -> str:
+def _numbers_differ(name: str, got: object, expected: object) -> str:
     """Say that two numbers differ, with as many digits as it takes to show that."""
     for digits in (6, 9, 12, 17):
         yours, right = number(got, digits), number(expected, digits)

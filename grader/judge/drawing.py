@@ -1,4 +1,4 @@
-"""What was drawn in one pair of axes, as it comes from `grader.sandbox.guest.artists`."""
+"""Describes what was drawn in one pair of axes, as it comes from `grader.sandbox.guest.artists`."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -169,6 +169,7 @@ def read_panels(drawing: Any) -> list[Panel] | None:
 
 
 def _has_valid_numbers(panel: Panel) -> bool:
+    """Return whether a panel's numeric fields have the right types and shapes, since student code can send any."""
     return (
         all(_is_table(getattr(panel, name), columns) for name, columns in _COLUMNS.items())
         and len(panel.bar_styles) in (0, len(panel.bars))

@@ -45,9 +45,9 @@ def with_dates(panel: Panel) -> Panel:
 def number_named(name: str) -> float:
     """Return the place of the number or the date that a tick's text gives, or NaN for any other text."""
     try:
-        return (
-            days_since_1970(np.datetime64(name)) if _DATE.fullmatch(name) else float(name.replace("−", "-"))
-        )
+        if _DATE.fullmatch(name):
+            return days_since_1970(np.datetime64(name))
+        return float(name.replace("−", "-"))
     except ValueError:
         return math.nan
 

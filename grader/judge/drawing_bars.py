@@ -41,7 +41,9 @@ class Bar:
 
         pandas and seaborn put the bar for 1990 at 0, and name it.
         """
-        return number_named(self.name) if self.name else self.centre
+        if self.name:
+            return number_named(self.name)
+        return self.centre
 
     def part(self, low: float, high: float) -> "Bar":
         """Return the part of the bar between two heights."""
@@ -59,7 +61,9 @@ def bar_fault(got: Panel, expected: Panel, tolerance: float, extras: bool) -> Fa
     matcher = _Matcher(wanted, tolerance, extras)
     # The same bars in another style are right too, as long as no more of them is hidden.
     if matcher.same(seen, wanted_seen) or (len(seen) >= len(wanted_seen) and matcher.same(drawn, wanted)):
-        return None if extras else _limits_fault(got, expected)
+        if extras:
+            return None
+        return _limits_fault(got, expected)
     for bars in (wanted_seen, wanted):
         if not (matcher.length_fault(drawn, bars) and matcher.length_fault(seen, bars)):
             return _arrangement_fault(drawn, wanted, wanted_seen)
@@ -82,7 +86,9 @@ def _limits_fault(got: Panel, expected: Panel) -> Fault | None:
 
 def _shows_every_bar(panel: Panel) -> bool:
     ends = np.column_stack([panel.bars[:, 0], panel.bars[:, 1] + panel.bars[:, 3]])
-    return bool(within(panel.limits, ends[:, ::-1] if panel.sideways else ends, share=0.01).all())
+    if panel.sideways:
+        ends = ends[:, ::-1]
+    return bool(within(panel.limits, ends, share=0.01).all())
 
 
 def _visible_parts(bars: list[Bar]) -> list[Bar]:
@@ -162,7 +168,10 @@ class _Matcher:
         self.place_error = max(tolerance * span, _half_gap_between_groups(wanted))
         # Case and punctuation do not count, unless they tell two names apart, as in the grades A and A+.
         names = {bar.name for bar in wanted}
-        self.simplify = plain_words if len(set(map(plain_words, names))) == len(names) else str.strip
+        if len(set(map(plain_words, names))) == len(names):
+            self.simplify: Callable[[str], str] = plain_words
+        else:
+            self.simplify = str.strip
 
     def same(self, bars: list[Bar], wanted: list[Bar]) -> bool:
         """Tell whether the bars start and end where the wanted ones do, in as many columns."""
@@ -179,7 +188,10 @@ class _Matcher:
                 return Fault("drawn", "other_bars", f"It has {len(bars)} bars and should have {len(wanted)}")
             return None
         missing = wanted[len(pairs)]
-        which = f"for {missing.name}" if missing.name else f"at {number(missing.centre)}"
+        if missing.name:
+            which = f"for {missing.name}"
+        else:
+            which = f"at {number(missing.centre)}"
         taken = set(map(id, pairs))
         there = [bars[i] for i in np.flatnonzero(self._finder(bars)(missing)) if id(bars[i]) not in taken]
         if not there:
@@ -191,7 +203,9 @@ class _Matcher:
         """Return a partner for each wanted bar in turn, up to the first that has none."""
 
         def measures(bar: Bar) -> tuple[float, float]:
-            return (bar.low, bar.high) if by_ends else (0, bar.length)
+            if by_ends:
+                return (bar.low, bar.high)
+            return (0, bar.length)
 
         table, find = np.array([measures(bar) for bar in bars]).reshape(-1, 2), self._finder(bars)
         is_free, partners = np.ones(len(bars), bool), []
@@ -220,7 +234,9 @@ class _Matcher:
         ratios = np.sort([bar.length for bar in bars]) / np.sort([bar.length for bar in wanted])
         if not np.allclose(ratios, ratios[0], rtol=self.tolerance):
             return "bar_lengths"
-        return "bars_misnamed" if np.isclose(ratios[0], 1, rtol=self.tolerance) else "bars_scaled"
+        if np.isclose(ratios[0], 1, rtol=self.tolerance):
+            return "bars_misnamed"
+        return "bars_scaled"
 
 
 def _half_gap_between_groups(bars: list[Bar]) -> float:

@@ -23,7 +23,10 @@ class Comparison:
     """Compares the student's panel with the expected one."""
 
     def __init__(self, got: Panel, expected: Panel, tolerance: float, extras: bool) -> None:
-        """`tolerance` is a share of the extent of the expected data. With `extras`, `got` may hold more."""
+        """Prepare to compare a drawn panel with the expected one.
+
+        `tolerance` is a share of the extent of the expected data. With `extras`, `got` may hold more.
+        """
         if len(expected.boxes):
             got, expected = got.without_box_parts(), expected.without_box_parts()
         self.got, self.expected = in_same_coordinates(got, expected)
@@ -78,10 +81,14 @@ class Comparison:
         if not len(absent(missing, _ends(self.got.segments))):
             return "joined"
         if not len(absent(missing, np.vstack([drawn, self.got.marks])[:, ::-1])):
-            return "swapped" if len(missing) == len(expected) else "some_swapped"
+            if len(missing) == len(expected):
+                return "swapped"
+            return "some_swapped"
         if len(absent(expected, drawn)) == len(expected):
             return "no_points"
-        return "misplaced_points" if len(others) else "some_points"
+        if len(others):
+            return "misplaced_points"
+        return "some_points"
 
     def _lines(self) -> Fault | None:
         got, expected = self.got.segments[:, :4], self.expected.segments[:, :4]
@@ -99,7 +106,10 @@ class Comparison:
             return None
         name = "no_line"
         if len(got):
-            name = "out_of_order" if self._joins_the_same_places(got, expected) else "other_line"
+            if self._joins_the_same_places(got, expected):
+                name = "out_of_order"
+            else:
+                name = "other_line"
         return Fault("drawn", name, f"No line passes through {_place(missing[0])}")
 
     def _joins_the_same_places(self, got: np.ndarray, expected: np.ndarray) -> bool:
@@ -200,7 +210,7 @@ class Comparison:
         return None
 
     def _has_only_points_and_lines(self) -> bool:
-        """Bars, boxes and images are compared as they are seen, with their names and their directions."""
+        """Return whether the expected panel has no bars, boxes or images, whose names and directions must be kept."""
         return not (len(self.expected.bars) or len(self.expected.boxes) or self.expected.images)
 
     def _axis_names(self) -> Fault | None:

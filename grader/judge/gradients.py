@@ -40,9 +40,11 @@ def _with_gradients(call: Callable[..., Any], arguments: dict[str, Any]) -> dict
     return {"result": result, "gradients": gradients}
 
 
-def _part(value: Any, name: str) -> Any:
+def _part(value: object, name: str) -> Any:
     """Return one entry of a reply. A reply that is no dict, such as a note that it was too large, is kept."""
-    return value.get(name) if type(value) is dict else value
+    if type(value) is dict:
+        return value.get(name)
+    return value
 
 
 class Gradients(Close):
@@ -62,16 +64,16 @@ class Gradients(Close):
     def about_result(self, question: Question) -> Question:
         return Question(question.arguments, question.expected["result"], question.parts)
 
-    def answer(self, got: Any, question: Question) -> Any:
+    def answer(self, got: object, question: Question) -> Any:
         return self.about_result(question).in_order(_part(got, "result"))
 
     def shown(self, question: Question) -> str:
         return preview(question.expected["result"])
 
-    def for_patterns(self, got: Any, question: Question) -> tuple[Any, Tolerance] | None:
+    def for_patterns(self, got: object, question: Question) -> tuple[Any, Tolerance] | None:
         return self.answer(got, question), self._tolerance()
 
-    def compare(self, got: Any, question: Question) -> Verdict:
+    def compare(self, got: object, question: Question) -> Verdict:
         verdict = self._compare_result(got, question)
         if verdict.failure_kind:
             return verdict
@@ -80,10 +82,10 @@ class Gradients(Close):
         )
         return replace(of_gradients, margin=max(verdict.margin, of_gradients.margin))
 
-    def _compare_result(self, got: Any, question: Question) -> Verdict:
+    def _compare_result(self, got: object, question: Question) -> Verdict:
         return super().compare(_part(got, "result"), self.about_result(question))
 
-    def _compare_gradients(self, got: Any, expected: dict[str, np.ndarray], opening: str) -> Verdict:
+    def _compare_gradients(self, got: object, expected: dict[str, np.ndarray], opening: str) -> Verdict:
         """Compare each gradient. The message of a failure starts with `opening`."""
         margin = 0.0
         for name, right in expected.items():
@@ -98,7 +100,7 @@ class Gradients(Close):
             margin = max(margin, verdict.margin)
         return Verdict(margin=margin)
 
-    def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
+    def trace(self, got: object, question: Question, verdict: Verdict) -> Any:
         """Keep the wrong result or, if that is right, the wrong gradients.
 
         Keep nothing of a cut graph, because many different faults cut it in the same way.
@@ -129,10 +131,10 @@ class Reparameterized(Gradients):
     def shown(self, question: Question) -> str:
         return f"draws of shape {np.shape(question.expected['result'])}"
 
-    def for_patterns(self, got: Any, question: Question) -> None:
+    def for_patterns(self, got: object, question: Question) -> None:
         return None
 
-    def compare(self, got: Any, question: Question) -> Verdict:
+    def compare(self, got: object, question: Question) -> Verdict:
         result = self.answer(got, question)
         draws = as_array(result)
         misfit = f"The result is {describe(result)} and should be {self.shown(question)}"
@@ -151,7 +153,7 @@ class Reparameterized(Gradients):
         expected = {name: weights * slope for name, slope in slopes.items()}
         return self._compare_gradients(got, expected, "For these draws,")
 
-    def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
+    def trace(self, got: object, question: Question, verdict: Verdict) -> Any:
         return None
 
     def would_recur(self, trace: Any, verdict: Verdict) -> bool:

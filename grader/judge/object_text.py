@@ -23,7 +23,10 @@ def input_lines(arguments: Data, recipes: Recipes) -> list[str]:
 
 def _history_lines(name: str, recipe: Recipe) -> list[str]:
     calls = list(recipe["history"])
-    arguments = _arguments_text(calls.pop(0)) if calls and calls[0]["member"] == "__init__" else ""
+    if calls and calls[0]["member"] == "__init__":
+        arguments = _arguments_text(calls.pop(0))
+    else:
+        arguments = ""
     lines = [f"{name} = {recipe['class']}({arguments})", *(call_text(name, c) for c in calls[:_MAX_CALLS])]
     if len(calls) > _MAX_CALLS:
         lines.append(f"... and {len(calls) - _MAX_CALLS} more calls")
@@ -44,6 +47,9 @@ def _arguments_text(call: Call) -> str:
     texts = []
     for name, value in call["arguments"].items():
         recipe = call["objects"].get(name, {})
-        text = f"<a {recipe['class']}>" if "class" in recipe else preview(value)[:80]
+        if "class" in recipe:
+            text = f"<a {recipe['class']}>"
+        else:
+            text = preview(value)[:80]
         texts.append(f"{name}={text}" if name in call["keywords"] else text)
     return ", ".join(texts)

@@ -1,4 +1,4 @@
-"""The judge of a function that draws."""
+"""Judges a function that draws."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -97,7 +97,7 @@ class Plot(Judge):
             )
         return {"panels": panels}
 
-    def compare(self, got: Any, question: Question) -> Verdict:
+    def compare(self, got: object, question: Question) -> Verdict:
         panels = read_panels(got)
         if panels is None:
             return wrong("drawn", f"What it drew cannot be judged: it is {self.answer(got, question)}")
@@ -156,19 +156,24 @@ class Plot(Judge):
             if not got.labels[name]:
                 return Fault("labels", f"no_{name}", f"It has no {LABELS[name]}")
             if self.wording and text and not _says(got.labels[name], text):
-                hint = "labels_swapped" if _says(got.swapped().labels[name], text) else f"other_{name}"
+                if _says(got.swapped().labels[name], text):
+                    hint = "labels_swapped"
+                else:
+                    hint = f"other_{name}"
                 return Fault("labels", hint, f"The {LABELS[name]} should say {text!r}")
         return None
 
-    def answer(self, got: Any, question: Question) -> Any:
+    def answer(self, got: object, question: Question) -> Any:
         if (panels := read_panels(got)) is None:
-            return got.description if type(got) is wire.Opaque else "not a drawing"
+            if type(got) is wire.Opaque:
+                return got.description
+            return "not a drawing"
         return wire.Opaque("\n".join(panel.in_words() for panel in panels[:6]) or "no figure")
 
     def shown(self, question: Question) -> str:
         return str(self.answer(question.expected, question).description)
 
-    def pictures(self, got: Any, question: Question) -> dict[str, bytes]:
+    def pictures(self, got: object, question: Question) -> dict[str, bytes]:
         pictures = {}
         png = got.get("png") if type(got) is dict else None
         if type(png) is bytes and png.startswith(_PNG_SIGNATURE) and len(png) < _MAX_PNG_BYTES:
@@ -176,7 +181,7 @@ class Plot(Judge):
         pictures["Expected, in any style"] = sketch(wire.encode(question.expected))
         return pictures
 
-    def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
+    def trace(self, got: object, question: Question, verdict: Verdict) -> Any:
         """Keep the kind of fault and, if the data are wrong, the data."""
         drawing = None
         if verdict.failure_kind == "drawn":
@@ -195,11 +200,13 @@ class _Pairing:
     """Gives each expected panel one of the student's. Panels are known by their positions."""
 
     def __init__(self, drawn: int, fits: Callable[[int, int], bool]) -> None:
-        """`fits(own, wanted)` tells whether one of the `drawn` panels shows an expected one."""
+        """Prepare to pair the drawn panels with the expected ones.
+
+        `fits(own, wanted)` tells whether one of the `drawn` panels shows an expected one.
+        """
         self._drawn, self._fits = drawn, cache(fits)
-        self.partners: dict[
-            int, int
-        ] = {}  # for each of the student's panels, the expected one that it serves
+        # For each of the student's panels, the expected one that it serves.
+        self.partners: dict[int, int] = {}
 
     def add(self, wanted: int) -> bool:
         """Find a partner for one more expected panel. Return False if there is none."""

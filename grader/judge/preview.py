@@ -30,27 +30,33 @@ _KINDS: dict[type, str] = {
 }
 
 
-def number(value: Any, digits: int = 6) -> str:
+def number(value: object, digits: int = 6) -> str:
     """Write a number with at most that many significant digits."""
     if isinstance(value, np.generic):
         value = value.item()
-    return f"{value:.{digits}g}" if isinstance(value, float | complex) else str(value)
+    if isinstance(value, float | complex):
+        return f"{value:.{digits}g}"
+    return str(value)
 
 
-def preview(value: Any) -> str:
+def preview(value: object) -> str:
     """Write the value, or its beginning if it is long."""
     text = _text(value, _ENTRIES)
-    return text if len(text) <= _CHARACTERS else f"{text[:_CHARACTERS]} ..."
+    if len(text) <= _CHARACTERS:
+        return text
+    return f"{text[:_CHARACTERS]} ..."
 
 
-def describe(value: Any) -> str:
+def describe(value: object) -> str:
     """Say what kind of value it is, as in "a dict" or "an array of shape (2, 3)"."""
     if isinstance(value, wire.Opaque):
         return preview(value)
     if isinstance(value, Adapter):
         return value.describe()
     if isinstance(value, np.ndarray):
-        return f"an array of shape {value.shape}" if value.ndim else "a single number"
+        if value.ndim:
+            return f"an array of shape {value.shape}"
+        return "a single number"
     if isinstance(value, list | tuple):
         return f"a {type(value).__name__} of {len(value)}"
     return _KINDS.get(type(value), "an object")
@@ -83,6 +89,7 @@ def _single_value(value: Any) -> str:
 
 
 def _container(value: Any, room: int) -> str:
+    """Write a dict, list, tuple or set, with about `room` of the values inside it."""
     if room < 1:
         return "..."
     count = min(len(value), max(room // 4, 2))
@@ -101,12 +108,13 @@ def _container(value: Any, room: int) -> str:
 
 
 def _array(array: np.ndarray, room: int) -> str:
+    """Write an array in full, or as its shape and first entries if it has more than `room` entries."""
     if array.size > max(room, 1) or array.ndim > 3 or not array.size:
         return f"shape {array.shape}: [{', '.join(map(number, array.flat[:6].tolist()))}, ...]"
     return _nested_lists(array.tolist())
 
 
-def _nested_lists(value: Any) -> str:
+def _nested_lists(value: object) -> str:
     if type(value) is list:
         return f"[{', '.join(map(_nested_lists, value))}]"
     return number(value)

@@ -1,4 +1,4 @@
-"""The judge of a function that prints its answer and returns nothing."""
+"""Judges a function that prints its answer and returns nothing."""
 
 import math
 import re
@@ -16,7 +16,7 @@ _SHOWN_CHARACTERS = 80
 class PrintedText(Judge):
     """The lines must be the reference's, but for the last digits of a float that is printed in full."""
 
-    def compare(self, got: Any, question: Question) -> Verdict:
+    def compare(self, got: object, question: Question) -> Verdict:
         if type(got) is not str:
             return wrong("printed", "It printed far more than it should")
         if question.expected and not got:
@@ -55,4 +55,6 @@ def _same_number(number: str, expected: str) -> bool:
 
 
 def _show(line: str) -> str:
-    return repr(line if len(line) <= _SHOWN_CHARACTERS else f"{line[:_SHOWN_CHARACTERS]}...")
+    if len(line) > _SHOWN_CHARACTERS:
+        line = f"{line[:_SHOWN_CHARACTERS]}..."
+    return repr(line)

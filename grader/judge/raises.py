@@ -22,7 +22,7 @@ class Raises(Close):
     Two such answers are alike if they return the same value, or raise the same other class of exception.
     """
 
-    def compare(self, got: Any, question: Question) -> Verdict:
+    def compare(self, got: object, question: Question) -> Verdict:
         verdict = wrong("raises", f"It returned {preview(got)} and should raise {question.expected}")
         verdict.hint = _RETURNS
         return verdict
@@ -36,7 +36,7 @@ class Raises(Close):
     def shown(self, question: Question) -> str:
         return f"raises {question.expected}"
 
-    def for_patterns(self, got: Any, question: Question) -> None:
+    def for_patterns(self, got: object, question: Question) -> None:
         return None
 
     def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:

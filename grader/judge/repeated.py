@@ -1,4 +1,4 @@
-"""A judge for a step that is meant to be taken again and again."""
+"""Judges a step that is meant to be taken again and again."""
 
 from collections.abc import Callable
 from typing import Any
@@ -20,6 +20,8 @@ class Repeated(Close):
 
         def again_and_again(call: Callable[[], Any], arguments: dict[str, Any]) -> Any:
             results = [call() for _ in range(times)]
-            return None if all(result is None for result in results) else results
+            if all(result is None for result in results):
+                return None
+            return results
 
         return again_and_again

@@ -41,7 +41,8 @@ class Sampler(Judge):
         """Test the distribution of the draws."""
         yield "distribution", evidence.histogram(uniform), "The draws' histogram has the wrong shape"
         strength, too_even = evidence.occupancy(uniform)
-        yield "regular" if too_even else "distribution", strength, ""
+        failure_kind = "regular" if too_even else "distribution"
+        yield failure_kind, strength, ""
 
     def examine(self, draws: np.ndarray, arguments: Arguments) -> tuple[np.ndarray, list[TestResult]]:
         """Return the uniform numbers and the results of the tests."""
@@ -65,7 +66,9 @@ class Sampler(Judge):
 
     def runs(self, answer: Any) -> list[int]:
         """Run a small sample twice with one seed and once with another, to see that it uses its generator."""
-        return [0, 0, 1] if np.size(answer) <= RERUN_UP_TO else [0]
+        if np.size(answer) <= RERUN_UP_TO:
+            return [0, 0, 1]
+        return [0]
 
     def answer(self, got: Any, question: Question) -> Any:
         return got[0]
@@ -88,6 +91,7 @@ class Sampler(Judge):
             return self._test_runs(runs, arguments, _has_generator(question))
 
     def _test_runs(self, runs: list[np.ndarray], arguments: Arguments, has_generator: bool) -> Verdict:
+        """Test the first run's distribution, and then whether the reruns show that the draws follow the seed."""
         draws = runs[0]
         verdict = self._test_distribution(draws, arguments)
         if len(runs) == 1:
@@ -143,7 +147,9 @@ class Sampler(Judge):
                 return bool((np.abs(trace["means"] - known["means"]) <= allowed).all())
         if "means" in trace or "means" in known:
             # A small sample may show that something is wrong without showing what.
-            return None if trace.get("count", known.get("count")) < RERUN_UP_TO else False
+            if trace.get("count", known.get("count")) < RERUN_UP_TO:
+                return None
+            return False
         return bool(trace == known)
 
 
@@ -208,7 +214,10 @@ class MarkovChain(Sampler):
     def _steps(self, draws: np.ndarray, arguments: Arguments) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the ids, a table whose last row is the initial distribution, and the row that each id came from."""
         initial = np.asarray(arguments[self.initial], float)
-        table = np.vstack([arguments[self.table], initial]) if draws.shape[1] > 1 else initial[None]
+        if draws.shape[1] > 1:
+            table = np.vstack([arguments[self.table], initial])
+        else:
+            table = initial[None]
         ids = draws.astype(np.intp)
         return ids, table, np.hstack([np.full((len(ids), 1), len(table) - 1), ids[:, :-1]])
 

@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from grader.judge.drawing import Panel, read_panels
 from grader.judge.drawing_axes import with_dates
 from grader.sandbox.guest.artists import ENDLESS, MARKERS
 from grader.sandbox.guest.figures import as_png
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @lru_cache(maxsize=32)  # the picture is the same for the whole class
@@ -26,7 +29,8 @@ def sketch(encoded_drawing: bytes) -> bytes:
     return as_png(figure)
 
 
-def _draw(axes: Any, panel: Panel) -> None:
+def _draw(axes: "Axes", panel: Panel) -> None:
+    """Draw a panel's images, slices, areas, bars, lines and points on matplotlib's axes."""
     for image in panel.images:
         axes.imshow(image, cmap="gray")
     if len(panel.slices):
@@ -45,17 +49,18 @@ def _draw(axes: Any, panel: Panel) -> None:
         _set_up_axes(axes, panel)
 
 
-def _draw_areas(axes: Any, outlines: np.ndarray) -> None:
+def _draw_areas(axes: "Axes", outlines: np.ndarray) -> None:
     starts = np.flatnonzero((outlines[1:, :2] != outlines[:-1, 2:4]).any(axis=1)) + 1
     for outline in filter(len, np.split(outlines, starts)):
         axes.fill(*np.vstack([outline[:, :2], outline[-1:, 2:4]]).T, alpha=0.4)
 
 
-def _draw_bars(axes: Any, panel: Panel) -> None:
+def _draw_bars(axes: "Axes", panel: Panel) -> None:
     if not len(panel.bars):
         return
     centres, lengths, widths, bases = panel.bars.T
-    draw, axis = (axes.barh, axes.yaxis) if panel.sideways else (axes.bar, axes.xaxis)
+    draw = axes.barh if panel.sideways else axes.bar
+    axis = axes.yaxis if panel.sideways else axes.xaxis
     for bar, style in zip(draw(centres, lengths, widths, bases), panel.bar_styles):
         colour, is_opaque, has_outline, layer = style
         bar.set(facecolor=_colour(colour), alpha=1 if is_opaque else 0.5, zorder=1 - 1 / (layer + 2))
@@ -65,7 +70,7 @@ def _draw_bars(axes: Any, panel: Panel) -> None:
         axis.set_ticks([centres[names == name].mean() for name in labels], labels)
 
 
-def _draw_lines(axes: Any, segments: np.ndarray) -> None:
+def _draw_lines(axes: "Axes", segments: np.ndarray) -> None:
     is_endless = (np.abs(segments) >= ENDLESS).any(axis=1)
     for x, y, _, _, colour in segments[is_endless]:
         if abs(x) >= ENDLESS:
@@ -79,7 +84,7 @@ def _draw_lines(axes: Any, segments: np.ndarray) -> None:
         axes.plot(*ends.reshape(-1, 2).T, color=_colour(colour))
 
 
-def _set_up_axes(axes: Any, panel: Panel) -> None:
+def _set_up_axes(axes: "Axes", panel: Panel) -> None:
     """Give the axes of points and lines their names or dates, and their directions."""
     for axis, names in zip((axes.xaxis, axes.yaxis), panel.categories):
         if names and all(names):

@@ -21,7 +21,7 @@ class SameSpread(Close):
     They are alike if they fail the same assertion, and have the same values or the same mean and spread.
     """
 
-    def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
+    def trace(self, got: object, question: Question, verdict: Verdict) -> Any:
         return {"failed": _NUMBER.sub("", verdict.message), "values": got}
 
     def alike(self, trace: Any, known: Any) -> bool | None:
@@ -35,7 +35,7 @@ class SameSpread(Close):
         return True
 
 
-def _same_mean_and_spread(first: Any, second: Any) -> bool:
+def _same_mean_and_spread(first: object, second: object) -> bool:
     a, b = as_array(first), as_array(second)
     if a is None or b is None or a.shape != b.shape or a.size < _ENOUGH_DRAWS:
         return False

@@ -37,7 +37,7 @@ class TiesInAnyOrder(Close):
             raise ValueError(f"TiesInAnyOrder needs by= to name columns among {answer.column_labels}")
         return answer
 
-    def aligned(self, got: Any, question: Question) -> Any:
+    def aligned(self, got: object, question: Question) -> Any:
         """Put the rows in the reference's order, if that only moves rows that tie."""
         got, expected = question.in_order(got), question.expected
         if type(expected) is Table:
@@ -51,12 +51,16 @@ class TiesInAnyOrder(Close):
         return self._align_items(items, targets, sort_keys)
 
     def _keys(self) -> list[Any]:
-        return list(self.by) if isinstance(self.by, list | tuple) else [self.by]
+        if isinstance(self.by, list | tuple):
+            return list(self.by)
+        return [self.by]
 
     def _sort_key(self, item: Any, arguments: dict[str, Any]) -> Any:
         if callable(self.by):
             # An entry of an array comes as an array with no axes, which could not be looked up in a dict.
-            return self.by(item.item() if getattr(item, "shape", None) == () else item, arguments)
+            if getattr(item, "shape", None) == ():  # a numpy scalar
+                item = item.item()
+            return self.by(item, arguments)
         return [item[key] for key in self._keys()]
 
     def _runs(self, sort_keys: list[Any]) -> list[slice]:
@@ -75,7 +79,7 @@ class TiesInAnyOrder(Close):
             aligned += [tied[position] for position in pair_items(tied, targets[run], self._tolerance())]
         return aligned
 
-    def _align_parts(self, got: Any, question: Question) -> Any:
+    def _align_parts(self, got: object, question: Question) -> Any:
         """Reorder together all the parts that are as long as the part that they are sorted by."""
         parts = as_items(got)
         if parts is None or len(parts) != len(question.expected):
@@ -90,7 +94,7 @@ class TiesInAnyOrder(Close):
             parts[index] = list(part)
         return tuple(parts)
 
-    def _align_table(self, got: Any, expected: Table) -> Any:
+    def _align_table(self, got: object, expected: Table) -> Any:
         got = expected.aligned(got)
         if type(got) is not Table or (len(got), got.column_labels) != (len(expected), expected.column_labels):
             return got
@@ -108,4 +112,6 @@ def _plain(sort_key: Any) -> Any:
     """Turn numpy's numbers, which an author's function may return, into Python's."""
     if type(sort_key) in (list, tuple):
         return [_plain(item) for item in sort_key]
-    return sort_key.tolist() if hasattr(sort_key, "tolist") else sort_key
+    if hasattr(sort_key, "tolist"):
+        return sort_key.tolist()
+    return sort_key

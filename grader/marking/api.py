@@ -1,4 +1,4 @@
-"""What the pages' scripts read and save. Every change names the revision that the marker saw."""
+"""Serves what the pages' scripts read and save. Every change names the revision that the marker saw."""
 
 from typing import Annotated, TypedDict
 
@@ -138,6 +138,7 @@ def reading() -> Response:
 
 @api.post("/mark")
 def mark() -> Response:
+    """Save or clear the mark of one answer, and return what the page should now show."""
     change = MarkChange.model_validate(request.get_json())
     book, marker, question = current_book(), _marker(change), change.question
     student, revision = names.identify(change.student), Revision(change.revision, change.basis)
@@ -164,6 +165,7 @@ def mark() -> Response:
 
 @api.post("/rubric")
 def rubric() -> Response:
+    """Add, restore, delete or edit one rubric item, and return its id."""
     change = ItemChange.model_validate(request.get_json())
     _marker(change)
     book, item = current_book(), change.id
@@ -187,6 +189,7 @@ def holders(item: int) -> Response:
 
 @api.post("/override")
 def override() -> Response:
+    """Set or remove an override, and return the student's new total."""
     change = OverrideChange.model_validate(request.get_json())
     book, student = current_book(), names.identify(change.student)
     marking.set_override(
@@ -251,6 +254,7 @@ def _is_free(entry: QueuedAnswer, taken: dict[str, str]) -> bool:
 
 
 def _mark_view(entries: list[QueuedAnswer], grade: Grade, question: str) -> MarkView:
+    """Return what the marking page shows beside one answer, with names hidden if the marker asked for that."""
     book, student, problem = current_book(), grade["student"], _problem(grade, question)
     decision = book.decisions(student).get(("mark", question))
     revision = marking.current_revision(book).showing(problem)

@@ -33,6 +33,7 @@ NameHider = Callable[[Answer], Answer]
 
 
 def notebook_html(path: str, content: bytes, hide: NameHider = lambda answer: answer) -> Markup:
+    """Render a student's notebook as safe HTML, or a note on why it cannot be shown."""
     try:
         cells = read_cells(content)
     except Unreadable as cause:

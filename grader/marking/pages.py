@@ -1,4 +1,4 @@
-"""The marking pages: one for each written question, the list of students, and each student's work."""
+"""Serves the marking pages: one for each written question, the list of students, and each student's work."""
 
 from functools import partial
 from typing import NamedTuple
@@ -63,6 +63,7 @@ def students() -> Response:
 
 @pages.get("/student")
 def student() -> Response:
+    """Serve the page of one student's grade, on which staff can override scores."""
     book, student = current_book(), names.identify(request.args["id"])
     with book.snapshot():
         grade = book.grade(student)

@@ -50,7 +50,10 @@ class NameFinder:
     """Finds full names in any order, ids, and single words of a name that are written as names are."""
 
     def __init__(self, people: Iterable[Person], course_text: str) -> None:
-        """A name that `course_text` has too, such as Bayes, is found only as part of a full name."""
+        """Prepare to find people's names in a text.
+
+        A name that `course_text` has too, such as Bayes, is found only as part of a full name.
+        """
         course_words = [(course_text[word.start], word.folded) for word in _words(course_text)]
         self._ordinary = COMMON_WORDS | {folded for _, folded in course_words}
         terms = {folded for first, folded in course_words if first.isupper()}

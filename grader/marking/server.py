@@ -1,4 +1,4 @@
-"""`grader review`: serves the marking pages on this machine only, until it is stopped.
+"""Serves the marking pages for `grader review`, on this machine only, until it is stopped.
 
 A secret token is the first part of every path. A cookie would not do, since a browser sends it to every other
 server on this machine, and with the requests that other sites make.
@@ -31,6 +31,7 @@ THREADS = 8
 
 
 def serve(folder: Path, marker: str, hide_names: bool, port: int, browser: bool) -> None:
+    """Serve the marking pages at a private address until Ctrl-C, and then bring the reports up to date."""
     with Gradebook(folder) as book:
         book.check()
         title = book.outline()["title"]
@@ -55,6 +56,7 @@ def serve(folder: Path, marker: str, hide_names: bool, port: int, browser: bool)
 
 
 def create_app(refresher: ReportRefresher, token: str, marker: str, hide_names: bool) -> Flask:
+    """Make the application that serves the marking pages only to requests that have the token."""
     app = Flask(__name__, static_folder=None)
 
     @app.before_request

@@ -1,4 +1,4 @@
-"""What the application that hosts the marking pages tells them about one request."""
+"""Defines what the application that hosts the marking pages tells them about one request."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

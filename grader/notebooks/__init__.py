@@ -1,4 +1,4 @@
-"""Imported assignments: notebooks from nbgrader or Otter, which run from the top with tests at places in them.
+"""Handles imported assignments: nbgrader's or Otter's notebooks, which run from the top with tests among their cells.
 
 The core reaches this package only through `form.py` and `authoring/form.py`.
 

@@ -1,4 +1,4 @@
-"""An imported assignment, as the engine sees it."""
+"""Tells the engine how to grade an imported assignment."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from grader.sandbox.host.session import Session
 
 
 class NotebookForm(Form):
-    """Each notebook runs from the top, and each test at its place in it."""
+    """The form in which each notebook runs from the top, and each test at its place in it."""
 
     reader = "grader.notebooks.guest.reader"
     note_on_hidden_cases = "Grading may run hidden tests too."

@@ -140,6 +140,7 @@ class _Sorter:
         return download
 
     def sort(self, entries: list[Entry], is_zip: bool) -> Download:
+        """Recognise the platform, looking inside wrapping folders, and sort the entries by who sent them."""
         by_path = {entry.path: entry for entry in entries}
         ignored: dict[str, str] = {}
         listing = self._list(by_path, ignored)

@@ -1,4 +1,4 @@
-"""Each student's feedback, and the class's and the term's pages, as pure functions of grades.
+"""Makes each student's feedback and the class's page, as pure functions of grades.
 
 Nothing here reads the gradebook or writes a file.
 """

@@ -27,6 +27,7 @@ class Feedback(NamedTuple):
 
 
 def arrange(grade: Grade) -> Feedback:
+    """Sort a grade into the sections of its feedback, with the problem that lost most points first."""
     code = [problem for problem in grade["problems"] if problem["kind"] == "code"]
     written = [problem for problem in grade["problems"] if problem["kind"] == "written"]
     to_fix, unattempted, remarks = [], [], []

@@ -75,6 +75,7 @@ class Typesetter:
         return f'<span class="formula display" dir="ltr" style="--width:{width:.0f}">{drawn}</span>'
 
     def _convert(self, latex: str, display: bool) -> str | None:
+        """Convert one formula to MathML, or return None. One that might take long goes to a subprocess."""
         if len(latex) > MAX_FORMULA:
             return None
         latex = _DEFINITION.sub(self._define, latex)

@@ -1,4 +1,4 @@
-"""The HTTP headers with which pages are served."""
+"""Lists the HTTP headers with which pages are served."""
 
 PAGE_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:;"

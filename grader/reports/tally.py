@@ -124,6 +124,7 @@ class Tally:
         self._examples = 0
 
     def add(self, grade: Grade) -> None:
+        """Count one student's grade towards the class page."""
         index = len(self.students)
         lateness, tones = grade["lateness"], ""
         if grade["status"] not in SET_ASIDE:
@@ -186,9 +187,8 @@ class Tally:
     def _add_wrong_output(self, index: int, problem: GradedProblem, digest: str) -> None:
         message = problem.get("message") or ""
         key: tuple[str, ...] = (problem["name"], digest)
-        if (
-            problem["outcome"] != "wrong"
-        ):  # A group shows one student's error, which must be true of them all.
+        if problem["outcome"] != "wrong":
+            # A group shows one student's error, which must be true of them all.
             key += (message,)
         first = self._first_with_output.setdefault(key, index)
         if first == index:

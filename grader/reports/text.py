@@ -57,6 +57,7 @@ def _heading(grade: Grade, feedback: Feedback) -> Iterator[str]:
 
 
 def _lost_points(lost: LostPoints) -> Iterator[str]:
+    """Yield the paragraphs of feedback on a problem that lost points."""
     problem, view = lost
     yield f"### `{problem['name']}`: {_score(problem)}"
     yield one_line(view.message)

@@ -1,4 +1,4 @@
-"""The words and the forms of numbers that the reports use."""
+"""Holds the words and the forms of numbers that the reports use."""
 
 import re
 from functools import lru_cache

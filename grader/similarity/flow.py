@@ -84,6 +84,7 @@ class _Tracer:
                 self.branch(node, node.body, node.orelse, scope)
 
     def statement(self, node: ast.stmt, scope: Scope) -> None:
+        """Follow one statement, and update the terms that the names in `scope` stand for."""
         match node:
             case ast.FunctionDef(name=name):
                 scope[name] = Definition(node, scope, self.excerpt)
@@ -171,6 +172,7 @@ class _Tracer:
             scope[name] = self.locate(loop(over, bound), node) if isinstance(bound, Term) else bound
 
     def bind(self, target: ast.expr, term: Term, scope: Scope) -> None:
+        """Assign a term to a target. Storing into an item or an attribute gives its owner a new term."""
         match target:
             case ast.Name(name):
                 scope[name] = term
@@ -295,6 +297,7 @@ class _Tracer:
     def function_body(
         self, node: ast.FunctionDef | ast.Lambda, scope: Scope, arguments: dict[str, Term]
     ) -> Term:
+        """Follow a function's body with these arguments, and return the term for its result."""
         self.spend(len(arguments))
         scope.update(arguments)
         if isinstance(node, ast.Lambda):

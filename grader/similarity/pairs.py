@@ -81,6 +81,7 @@ def matches_of(
 def _match(
     pair: SimilarPair, problem: str, question: str, submissions: list[Submission], scores: Similarities
 ) -> Match:
+    """Describe what a pair's answers to one problem share, and how many other students come as near."""
     likeness = scores.problems[problem]
     a, b = submissions[pair.a].answers[problem], submissions[pair.b].answers[problem]
     pieces_a, pieces_b = main_pieces(a, problem, question), main_pieces(b, problem, question)

@@ -55,6 +55,7 @@ class Similarities:
 
 
 def score_class(outline: Outline, submissions: list[Submission]) -> Similarities:
+    """Weigh, for every pair of submissions, the evidence that one was copied from the other."""
     size = len(submissions)
     questions = {question["name"]: question["question"] for question in outline["questions"]}
     by_share = np.zeros((len(SHARES_COPIED), size, size), np.float32)

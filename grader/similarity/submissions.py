@@ -62,14 +62,14 @@ class Cohort:
 
 
 def read_class(folder: Path, term: str = "") -> Cohort:
+    """Read the answers in a graded folder, with one submission for each attempt that counts."""
     with Gradebook(folder) as book, book.snapshot():
         book.check()
         course, details, attempts = _CourseCode(book), record.student_details(book), record.counted_ids(book)
         teams = _teams(details)
         rows = [row for row in book.rows() if attempts[row["student"]]]
-        rows.sort(
-            key=lambda row: bool(details[row["student"]]["partner"])
-        )  # Senders come before their partners.
+        # Senders come before their partners.
+        rows.sort(key=lambda row: bool(details[row["student"]]["partner"]))
         by_attempt: dict[str, Submission] = {}
         left_out = []
         for row in rows:

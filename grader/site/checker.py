@@ -1,4 +1,4 @@
-"""A worker that runs public checks. Its plan is the hand-out's, so it has no hidden case to give away."""
+"""Runs public checks in a worker. Its plan is the hand-out's, so it has no hidden case to give away."""
 
 import time
 from pathlib import Path

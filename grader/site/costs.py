@@ -1,4 +1,4 @@
-"""Tell a student what an upload costs: before they make it, and on its receipt."""
+"""Tells a student what an upload costs: before they make it, and on its receipt."""
 
 from grader.core.parsing import format_number as number
 from grader.core.terminal import count

@@ -1,4 +1,4 @@
-"""Decide who takes each assignment of the site, and in which group, and pass that on to its gradebook.
+"""Decides who takes each assignment of the site, and in which group, and passes that on to its gradebook.
 
 Groups belong to an assignment. It follows the latest roster until work is handed in, and then keeps its own.
 """

@@ -1,4 +1,4 @@
-"""The worker that keeps the gradebooks. It admits uploads, grades them, and updates reports, totals and backups."""
+"""Keeps the gradebooks in a worker: admits uploads, grades them, and updates reports, totals and backups."""
 
 import time
 from datetime import datetime, timezone
@@ -70,6 +70,7 @@ class GradingWorker:
         """Do nothing, since the grading worker holds nothing open between rounds."""
 
     def _keep(self, site: Site, book: Gradebook, is_published: bool) -> None:
+        """Bring one gradebook up to date with the site's class and uploads, unless another command is using it."""
         self._notice_a_restore(site, book)
         is_behind = enrolling.is_behind(site, book)
         # Nobody waits for a hidden score at a deadline, so the cores are left to the pages and the checks.

@@ -1,4 +1,4 @@
-"""Taking an upload, or saying at once what is wrong with it. No student code runs here."""
+"""Takes an upload, or says at once what is wrong with it. No student code runs here."""
 
 import atexit
 import io

@@ -1,4 +1,4 @@
-"""`grader links`: say who may use the site, and write a CSV of their links for a mail merge."""
+"""Records who may use the site, and writes a CSV of their links for a mail merge, for `grader links`."""
 
 import csv
 import io
@@ -139,6 +139,7 @@ def _completed(member: Member, earlier: Member) -> Member:
 
 
 def _enrol(site: Site, regroup: Sequence[str]) -> list[str]:
+    """Enrol the class in every assignment on the site, and return the notes for staff."""
     opened = site.assignments()
     for name in regroup:
         if name not in opened:

@@ -1,4 +1,4 @@
-"""An assignment's life on the site: `grader open`, `grader close` and `grader publish`."""
+"""Opens, closes and publishes an assignment on the site, for the commands of those names."""
 
 import dataclasses
 import os
@@ -176,6 +176,7 @@ def publish(term: Path, name: str, withdraw: bool) -> list[str]:
 
 
 def _describe_publishing(site: Site, book: Gradebook) -> list[str]:
+    """Return the lines that `grader publish` prints, with who cannot see a finished grade yet."""
     name, policy, rows = book.folder.name, book.outline()["policy"], list(book.rows())
     lines = [f"Published {name}: students can read their feedback and ask for regrades. Hand-in is closed."]
     if policy and not has_passed(due_time(policy, None), datetime.now(timezone.utc)):

@@ -1,4 +1,4 @@
-"""Regrade requests and extensions. Each write by staff names the revision that its page showed."""
+"""Handles regrade requests and extensions. Each write by staff names the revision that its page showed."""
 
 import sqlite3
 import threading

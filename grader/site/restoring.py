@@ -1,4 +1,4 @@
-"""`grader backup` and `grader restore`, for a whole term or for one assignment in it."""
+"""Backs up and restores a whole term or one assignment in it, for `grader backup` and `grader restore`."""
 
 import sqlite3
 import tempfile

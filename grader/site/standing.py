@@ -1,4 +1,4 @@
-"""Where a student stands on each assignment. Until they may see a score, nothing here depends on it."""
+"""Works out where a student stands on each assignment. Until they may see a score, nothing here depends on it."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -122,6 +122,7 @@ class Standing:
 def standing_of(
     site: Site, book: Gradebook, opened: Opened | None, member: Member, now: datetime
 ) -> Standing:
+    """Gather a student's attempts, results and regrade requests for one assignment."""
     # The uploads are read first: one that is admitted meanwhile is then seen twice, and never missed.
     attempts = uploads.of_student(site, member.id, book.folder.name)
     with book.snapshot():

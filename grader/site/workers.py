@@ -1,4 +1,4 @@
-"""The site's worker processes. They are started again if they die, and end when the web process does."""
+"""Runs the site's worker processes. They are started again if they die, and end when the web process does."""
 
 import contextlib
 import multiprocessing
@@ -104,6 +104,7 @@ def _follow(parent: int, niceness: int) -> None:
 
 
 def _work(parent: int, term: Path, private: list[Path], role: str, *options: Any) -> None:
+    """Run a checker or the grading worker in this process, until the web process ends."""
     _follow(parent, 0)
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit())
     if role == "checker":

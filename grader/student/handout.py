@@ -1,4 +1,4 @@
-"""An unpacked hand-out: its public cases, and the student's files in it."""
+"""Reads an unpacked hand-out: its public cases, and the student's files in it."""
 
 import dataclasses
 import difflib

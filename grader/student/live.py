@@ -1,4 +1,4 @@
-"""What a notebook calls: `check` and `demo`, on the functions that its kernel has in memory, and `submit`."""
+"""Defines what a notebook calls: `check` and `demo`, on the functions that its kernel has in memory, and `submit`."""
 
 import contextlib
 import functools

@@ -1,3 +1,3 @@
-"""A term: the graded folders in one folder, and course.yaml. Slip days and totals are worked out on every run."""
+"""Works out slip days and totals, on every run, for a term: the graded folders in one folder, and course.yaml."""
 
 POLICY_FILE = "course.yaml"

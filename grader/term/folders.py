@@ -1,4 +1,4 @@
-"""Find and read the graded folders of a term."""
+"""Finds and reads the graded folders of a term."""
 
 import re
 import sqlite3
@@ -137,7 +137,8 @@ def _lasting_id(key: str, platform: Platform | None, assignment: str) -> str | N
     if platform is None:
         return key
     if not platform.local_ids:
-        return [key, *platform.aliases(key, assignment)][-1]
+        aliases = list(platform.aliases(key, assignment))
+        return aliases[-1] if aliases else key
     if platform.renumbers:
         return None
     return f"{platform.name}:{key}"

@@ -1,4 +1,4 @@
-"""Keep a term up to date when one of its assignments changes, or is about to be sent to a platform."""
+"""Keeps a term up to date when one of its assignments changes, or is about to be sent to a platform."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

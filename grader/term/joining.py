@@ -1,4 +1,4 @@
-"""Join the students of a term's gradebooks: by emails, then other ids, and last by a name that only one has.
+"""Joins the students of a term's gradebooks: by emails, then other ids, and last by a name that only one has.
 
 A match by name is made once, and remembered. A namesake who joins the course later does not undo it.
 """
@@ -67,7 +67,10 @@ class TermClass:
     """The term's students."""
 
     def __init__(self, folders: list[Graded], source: PolicySource, name_matches: dict[str, int]) -> None:
-        """`name_matches` is what the method of that name returned in the last run."""
+        """Prepare to join the students of several gradebooks.
+
+        `name_matches` is what the method of that name returned in the last run.
+        """
         entries = [entry for graded in folders for entry in _entries(graded)]
         self._source, self._order = source, [graded.name for graded in folders]
         self._joined = {entry.place: Joined({entry.assignment: entry}) for entry in entries}
@@ -118,6 +121,7 @@ class TermClass:
         return self._source.error(setting, one_line(cause))
 
     def _merge(self, group: list[Joined], why: str) -> Joined:
+        """Merge the group into its first student, or refuse if two of them are in one gradebook and neither dropped."""
         first, *others = group
         for other in others:
             for name, entry in other.entries.items():

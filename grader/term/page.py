@@ -139,6 +139,7 @@ def _shown_cell(total: Total, cell: TermCell) -> ShownCell:
 
 
 def _tone(percent: float) -> str:
+    """Return the CSS class that colours a percentage."""
     if percent >= GOOD_PERCENT:
         return "good"
     if percent >= PASSING_PERCENT:

@@ -1,4 +1,4 @@
-"""course.yaml: what it may say, and where it is."""
+"""Finds and reads course.yaml, and defines what it may say."""
 
 import difflib
 import os

@@ -1,4 +1,4 @@
-"""`grader term`: bring a term's gradebooks, totals and reports up to date."""
+"""Brings a term's gradebooks, totals and reports up to date, for `grader term`."""
 
 from collections import Counter
 from datetime import datetime, timezone

@@ -1,4 +1,4 @@
-"""The tables of a term's store. A change to them, or to the JSON in them, needs a new version and a step."""
+"""Defines the tables of a term's store. A change to them, or to the JSON in them, needs a new version and a step."""
 
 import sqlite3
 

@@ -1,4 +1,4 @@
-"""Hand out slip days and accommodations, one assignment after another."""
+"""Hands out slip days and accommodations, one assignment after another."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
@@ -48,6 +48,7 @@ def _settle_one(
     on_site: dict[str, Opened],
     settlement: Settlement,
 ) -> None:
+    """Give one assignment's gradebook each student's allowance, and take off the slip days that they spend on it."""
     opened = on_site.get(graded.path.name)
     present = {m.rows[graded.name]["student"]: m for m in members if graded.name in m.rows}
     allowances = {

@@ -1,4 +1,4 @@
-"""Work out what lateness costs from the number of days alone, for as long as the score is hidden."""
+"""Works out what lateness costs from the number of days alone, for as long as the score is hidden."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""An open term.sqlite."""
+"""Opens term.sqlite, the term's store."""
 
 import json
 from collections.abc import Iterator

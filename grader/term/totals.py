@@ -1,4 +1,4 @@
-"""From one student's grades to their total for the term. Nothing here reads or writes."""
+"""Adds up one student's grades to their total for the term. Nothing here reads or writes."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -160,6 +160,7 @@ def _has_left(cells: list[TermCell]) -> bool:
 
 
 def _doubts(cell: TermCell, member: TermStudent, lowest: list[str], now: datetime) -> list[Flag]:
+    """Return the flags that one assignment puts on a student's total."""
     name, flags = cell.column.name, []
     if cell.row:
         flags = [Flag(kind, f"{name}: {text}") for kind, text in flags_of(cell.row)]

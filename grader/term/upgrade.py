@@ -1,4 +1,4 @@
-"""Turn a term of format 1, which was `site.sqlite` and `.term/gradebook.sqlite`, into one `term.sqlite`."""
+"""Turns a term of format 1, which was `site.sqlite` and `.term/gradebook.sqlite`, into one `term.sqlite`."""
 
 import json
 import secrets

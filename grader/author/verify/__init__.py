@@ -1,1 +1,1 @@
-"""What `grader verify` requires of a native assignment. `grader.verify` is the way in."""
+"""Checks what `grader verify` requires of a native assignment. `grader.verify` is the way in."""

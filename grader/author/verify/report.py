@@ -1,4 +1,4 @@
-"""What `verify` finds. A fault makes it fail, and a warning does not."""
+"""Collects what `verify` finds. A fault makes it fail, and a warning does not."""
 
 import math
 from dataclasses import dataclass, field

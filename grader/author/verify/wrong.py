@@ -84,6 +84,7 @@ def _check_mistake(findings: ProblemReport, declared: Problem, mistake: str, att
 
 
 def _check_hint(findings: ProblemReport, mistake: str, attempt: ProblemRun) -> None:
+    """Report a declared mistake that does not get its own hint."""
     named = _hint_name(attempt)
     if named == mistake:
         return

@@ -57,17 +57,21 @@ def adapter_for(kind: type) -> type[Adapter] | None:
     return _FOUND[kind]
 
 
-def refusal(value: Any) -> str | None:
+def refusal(value: object) -> str | None:
     """Say what a value that cannot be sent is and how to fix it, if that is known."""
-    known = (_REFUSALS_BY_CLASS[name] for name in _names(type(value)) if name in _REFUSALS_BY_CLASS)
-    return OPEN_FILE if isinstance(value, io.IOBase) else next(known, None)
+    if isinstance(value, io.IOBase):
+        return OPEN_FILE
+    for name in _names(type(value)):
+        if name in _REFUSALS_BY_CLASS:
+            return _REFUSALS_BY_CLASS[name]
+    return None
 
 
 def field_values(value: Adapter) -> list[Any]:
     return [getattr(value, field.name) for field in fields(value)]
 
 
-def adapted_in(value: Any) -> Iterator[Adapter]:
+def adapted_in(value: object) -> Iterator[Adapter]:
     """Yield the adapters in a value, at any depth."""
     if isinstance(value, Adapter):
         yield value
@@ -78,7 +82,7 @@ def adapted_in(value: Any) -> Iterator[Adapter]:
             yield from adapted_in(item)
 
 
-def bare(value: Any) -> Any:
+def bare(value: object) -> Any:
     """Return the value with arrays in place of tensors and tables, and floats in place of exact numbers."""
     return _replacing(value, lambda adapted: adapted.bare())
 
@@ -88,7 +92,7 @@ def bare_each(arguments: dict[str, Any]) -> dict[str, Any]:
     return {name: value.bare() if isinstance(value, Adapter) else value for name, value in arguments.items()}
 
 
-def live(value: Any) -> Any:
+def live(value: object) -> Any:
     """Return the value with each library's own objects in place of adapters. This imports those libraries."""
 
     def revive(adapted: Adapter) -> Any:
@@ -98,7 +102,8 @@ def live(value: Any) -> Any:
     return _replacing(value, revive)
 
 
-def _replacing(value: Any, change: Callable[[Adapter], Any]) -> Any:
+def _replacing(value: Any, change: Callable[[Adapter], object]) -> Any:
+    """Return the value with `change` applied to each adapter in it, at any depth."""
     if isinstance(value, Adapter):
         return change(value)
     if type(value) in (list, tuple, set, frozenset):

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, NamedTuple, TypeGuard
 
 import numpy as np
 
-Convert = Callable[[Any], Any]  # turns a value into plain data
-Show = Callable[[Any], str]  # writes a value for a message
+Convert = Callable[[object], Any]  # turns a value into plain data
+Show = Callable[[object], str]  # writes a value for a message
 Near = Callable[[np.ndarray, np.ndarray], np.ndarray]  # says which entries are within the tolerance
 
 
@@ -24,7 +24,9 @@ class Mismatch(Exception):
     """Raised when two values differ before any of their entries is compared."""
 
     def __init__(self, failure_kind: str, message: str = "", summary: str = "") -> None:
-        """`message` continues a sentence that starts with the value's name. Without it, both values are shown.
+        """Record the kind of failure, and the words for it.
+
+        `message` continues a sentence that starts with the value's name. Without it, both values are shown.
 
         `summary` is a sentence that quotes no value, for a hidden case.
         """
@@ -45,7 +47,7 @@ class Cells(NamedTuple):
     got: Any
     expected: Any
     where: Callable[[int], str]  # the words that follow the value's name to say where an entry is
-    column: Any = None  # the label of the table's column that they come from
+    column: object = None  # the label of the table's column that they come from
     size: int | None = None  # how many entries they stand for, if equal ones were left out
 
 
@@ -79,11 +81,11 @@ class Adapter:
         """Return only the entries, as numbers, arrays and lists; or the adapter itself if it has no such form."""
         return self
 
-    def like(self, expected: Any) -> Any:
+    def like(self, expected: object) -> Any:
         """Return what this value counts as when it is compared with `expected`, which is plain data."""
         return self.bare()
 
-    def against(self, got: Any, show: Show) -> Iterable[Cells]:
+    def against(self, got: object, show: Show) -> Iterable[Cells]:
         """Return the entries of `got` and of this expected value that must be compared, or raise Mismatch."""
         entries = self.bare()
         if entries is not self:
@@ -92,7 +94,7 @@ class Adapter:
             raise Mismatch("close")
         return []
 
-    def aligned(self, got: Any, near: Near | None = None) -> Any:
+    def aligned(self, got: object, near: Near | None = None) -> Any:
         """Return `got`, laid out like this value. If `near` is given, the rows of `got` may be reordered too."""
         return got
 
@@ -109,7 +111,7 @@ class Adapter:
         return show(self.bare())
 
 
-def is_array(value: Any, kinds: str, ndim: int | None = None) -> bool:
+def is_array(value: object, kinds: str, ndim: int | None = None) -> bool:
     """Return whether the value is an array with one of these dtype kinds and, if given, that many axes."""
     return type(value) is np.ndarray and value.dtype.kind in kinds and ndim in (None, value.ndim)
 
@@ -121,4 +123,6 @@ def is_shape(value: object) -> TypeGuard[tuple[int, ...]]:
 
 def counted(count: int, thing: str) -> str:
     """Write a count with its noun, as in "1 row" or "2 rows"."""
-    return f"1 {thing}" if count == 1 else f"{count} {thing}s"
+    if count == 1:
+        return f"1 {thing}"
+    return f"{count} {thing}s"

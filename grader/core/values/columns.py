@@ -48,7 +48,9 @@ class PandasScalar(Adapter):
         return {"Interval": "an interval", "Period": "a period"}.get(self.kind, "a missing value")
 
     def preview(self, show: Show) -> str:
-        return f"{self.kind}({', '.join(map(show, self.parts))})" if self.parts else self.kind
+        if self.parts:
+            return f"{self.kind}({', '.join(map(show, self.parts))})"
+        return self.kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,10 @@ class Column(Adapter):
             return cls(convert(np.asarray(value).view(np.int64)), dtype.str[1:])
         if isinstance(dtype, np.dtype) and dtype.kind in "biufc":
             return cls(convert(np.asarray(value)), "numbers")
-        name = str(dtype) if re.fullmatch(f"{_NULLABLE}|object", str(dtype)) else "inferred"
+        if re.fullmatch(f"{_NULLABLE}|object", str(dtype)):
+            name = str(dtype)
+        else:
+            name = "inferred"
         return cls([convert(item) for item in value.tolist()], name)
 
     @classmethod
@@ -92,7 +97,9 @@ class Column(Adapter):
     def fields(self) -> tuple[Any, ...]:
         """Return the arguments that make this column again. The last two are needed only for a frequency."""
         fields = self.values, self.dtype, self.detail, self.name
-        return (*fields, self.is_index, self.freq) if self.freq else fields
+        if self.freq:
+            return (*fields, self.is_index, self.freq)
+        return fields
 
     def is_sound(self) -> bool:
         if not (self.freq is None or re.fullmatch(_FREQUENCY, self.freq)):
@@ -109,15 +116,18 @@ class Column(Adapter):
         categories, codes = Column(*self.detail[0]), self.values
         if len(self.detail) != 2 or categories.dtype == "category" or not categories.is_sound():
             return False
-        return is_array(codes, "i", 1) and bool(
-            ((codes >= -1) & (codes < len(categories))).all()
-        )  # -1 is missing
+        if not is_array(codes, "i", 1):
+            return False
+        is_in_range = (codes >= -1) & (codes < len(categories))  # -1 stands for a missing value
+        return bool(is_in_range.all())
 
     def __len__(self) -> int:
         return len(self.values)
 
     def live(self) -> Any:
-        return self.as_index() if self.is_index else self.as_series().array
+        if self.is_index:
+            return self.as_index()
+        return self.as_series().array
 
     def as_series(self) -> Any:
         """Return the values as a pandas Series."""
@@ -129,11 +139,15 @@ class Column(Adapter):
             )
         if re.fullmatch(_TIMES, self.dtype):
             times = pandas.Series(self.values.astype(self.dtype))
-            return times.dt.tz_localize("UTC").dt.tz_convert(find_zone(self.detail)) if self.detail else times
+            if self.detail:
+                return times.dt.tz_localize("UTC").dt.tz_convert(find_zone(self.detail))
+            return times
         if type(self.values) is np.ndarray:
             return pandas.Series(self.values.copy())
         objects = pandas.Series(np.fromiter(self.values, object, len(self)), dtype=object)
-        return objects.infer_objects() if self.dtype == "inferred" else objects.astype(self.dtype)
+        if self.dtype == "inferred":
+            return objects.infer_objects()
+        return objects.astype(self.dtype)
 
     def as_index(self) -> Any:
         """Return the values as a pandas Index."""
@@ -143,15 +157,18 @@ class Column(Adapter):
         series = self.as_series()
         index = pandas.Index(series, dtype=series.dtype, name=self.name, tupleize_cols=False)
         if self.freq:
-            with contextlib.suppress(
-                ValueError
-            ):  # a frequency with its own holidays cannot be made from its name
+            # A frequency with its own holidays cannot be made from its name.
+            with contextlib.suppress(ValueError):
                 index.freq = self.freq
         return index
 
     def take(self, order: list[int]) -> "Column":
         """Return a column of the values at these positions."""
-        values = self.values[order] if type(self.values) is np.ndarray else [self.values[i] for i in order]
+        values: np.ndarray | list[object]
+        if type(self.values) is np.ndarray:
+            values = self.values[order]
+        else:
+            values = [self.values[i] for i in order]
         dtype = "numbers" if self.dtype == "range" else self.dtype
         return replace(self, values=values, dtype=dtype, freq=None)
 
@@ -162,9 +179,13 @@ class Column(Adapter):
             categories = [*Column(*self.detail[0]).items, None]
             return [categories[code] for code in self.values.tolist()]
         if times := re.fullmatch(_TIMES, self.dtype):
-            kind, scale = "datetime" if times["kind"] == "M" else "duration", NANOSECONDS[times["unit"]]
+            kind = "datetime" if times["kind"] == "M" else "duration"
+            scale = NANOSECONDS[times["unit"]]
             return [None if n == _NAT else Time(kind, n * scale, self.detail) for n in self.values.tolist()]
-        values = self.values.tolist() if type(self.values) is np.ndarray else self.values
+        if type(self.values) is np.ndarray:
+            values = self.values.tolist()
+        else:
+            values = self.values
         return [None if _is_missing(item) else item for item in values]
 
     @cached_property
@@ -175,21 +196,32 @@ class Column(Adapter):
         if not all(item is None or type(item) in (bool, int, float) for item in self.items):
             return None
         numbers = np.array([math.nan if item is None else item for item in self.items])
-        return numbers if numbers.dtype.kind in "biuf" else None
+        if numbers.dtype.kind in "biuf":
+            return numbers
+        return None
 
     def bare(self) -> Any:
-        return self.items if self.numbers is None else self.numbers
+        if self.numbers is None:
+            return self.items
+        return self.numbers
 
     def describe(self) -> str:
-        return f"an index of {len(self)}" if self.is_index else f"an array of {len(self)}"
+        if self.is_index:
+            return f"an index of {len(self)}"
+        return f"an array of {len(self)}"
 
 
 def _frequency(index: Any) -> str | None:
-    name = getattr(index, "freqstr", None) if index.dtype.kind in "Mm" else None
-    return name if name and re.fullmatch(_FREQUENCY, name) else None
+    """Return the name of the frequency of an index of dates or durations, if it has one."""
+    if index.dtype.kind not in "Mm":
+        return None
+    name = getattr(index, "freqstr", None)
+    if name and re.fullmatch(_FREQUENCY, name):
+        return name
+    return None
 
 
-def _is_missing(item: Any) -> bool:
+def _is_missing(item: object) -> bool:
     if type(item) is PandasScalar:
         return not item.parts
     return (type(item) is float and math.isnan(item)) or (type(item) is Time and item.nanoseconds is None)

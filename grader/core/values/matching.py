@@ -1,7 +1,7 @@
 """Pairs the rows of two tables by the values in them."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,11 @@ _SEARCHED_UP_TO = 3000  # rows that sorting did not pair; the search takes quadr
 
 
 def match_rows(
-    got: list[Column], expected: list[Column], got_keys: list[Any], keys: list[Any], near: Near
+    got: list[Column],
+    expected: list[Column],
+    got_keys: Sequence[Hashable],
+    keys: Sequence[Hashable],
+    near: Near,
 ) -> list[int]:
     """Return, for each expected row, the position of an equal row with the same key, or else of a leftover row.
 
@@ -57,18 +61,18 @@ def _pair_by_numbers(
 
 
 def _split(
-    columns: list[Column], is_numeric: list[bool], keys: list[Any]
-) -> tuple[np.ndarray, dict[Any, list[int]]]:
+    columns: list[Column], is_numeric: list[bool], keys: Sequence[Hashable]
+) -> tuple[np.ndarray, dict[Hashable, list[int]]]:
     """Return the table's numbers as a matrix, and its rows grouped by their key and their other entries."""
     numbers = [np.asarray(column.numbers) for column, numeric in zip(columns, is_numeric) if numeric]
     others = [column.items for column, numeric in zip(columns, is_numeric) if not numeric]
-    groups = defaultdict(list)
+    groups: dict[Hashable, list[int]] = defaultdict(list)
     for row, (key, *items) in enumerate(zip(keys, *others)):
         groups[key, _exact_form(items)].append(row)
     return np.column_stack([np.zeros(len(keys)), *numbers]), groups
 
 
-def _exact_form(item: Any) -> Any:
+def _exact_form(item: Any) -> Hashable:
     """Return an entry in a form that can be hashed, with floats rounded so that near ones are usually equal."""
     if type(item) in (list, tuple):
         return tuple(map(_exact_form, item))

@@ -32,7 +32,10 @@ class Sparse(Adapter):
         coo.sum_duplicates()
         at = np.ravel_multi_index(getattr(coo, "coords", None) or (coo.row, coo.col), coo.shape)
         order = np.argsort(at)
-        family = "matrix" if import_module("scipy.sparse").isspmatrix(value) else "array"
+        if import_module("scipy.sparse").isspmatrix(value):
+            family = "matrix"
+        else:
+            family = "array"
         kind = f"{value.format}_{family}"
         return cls(tuple(map(int, coo.shape)), convert(at[order]), convert(coo.data[order]), kind)
 
@@ -60,16 +63,22 @@ class Sparse(Adapter):
         return dense
 
     def bare(self) -> Any:
-        return self._dense() if math.prod(self.shape) <= _DENSE_UP_TO else self
+        if math.prod(self.shape) <= _DENSE_UP_TO:
+            return self._dense()
+        return self
 
-    def like(self, expected: Any) -> Any:
-        return self._dense() if getattr(expected, "shape", None) == self.shape else self.bare()
+    def like(self, expected: object) -> Any:
+        if getattr(expected, "shape", None) == self.shape:
+            return self._dense()
+        return self.bare()
 
     def against(self, got: Any, show: Show) -> Iterable[Cells]:
         if is_array(got, "biufc"):
             got = Sparse(got.shape, np.flatnonzero(got), got.flat[np.flatnonzero(got)])
-        if type(got) is not Sparse or got.shape != self.shape:
-            raise Mismatch("shape" if type(got) is Sparse else "type")
+        if type(got) is not Sparse:
+            raise Mismatch("type")
+        if got.shape != self.shape:
+            raise Mismatch("shape")
         either = np.union1d(got.positions, self.positions)
 
         def where(index: int) -> str:

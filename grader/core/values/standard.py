@@ -26,18 +26,22 @@ class Exact(Adapter):
     text: str
 
     @classmethod
-    def of(cls, value: Any, convert: Convert) -> "Exact":
+    def of(cls, value: Fraction | Decimal, convert: Convert) -> "Exact":
         return cls("Fraction" if isinstance(value, Fraction) else "Decimal", str(value))
 
     def is_sound(self) -> bool:
         return bool(re.fullmatch(_SPELLINGS[self.kind], self.text))
 
-    def live(self) -> Any:
-        return Fraction(self.text) if self.kind == "Fraction" else Decimal(self.text)
+    def live(self) -> Fraction | Decimal:
+        if self.kind == "Fraction":
+            return Fraction(self.text)
+        return Decimal(self.text)
 
     def bare(self) -> float:
         above, _, below = self.text.partition("/")
-        return float(Decimal(above) / Decimal(below) if below else above)
+        if below:
+            return float(Decimal(above) / Decimal(below))
+        return float(above)
 
     def describe(self) -> str:
         return "a single number"
@@ -70,7 +74,9 @@ class Container(Adapter):
         items = convert(dict(value))
         if isinstance(value, collections.defaultdict):
             factory = next((name for name, kind in _FACTORIES.items() if kind is value.default_factory), None)
-            return cls("defaultdict", items, factory) if factory else items
+            if factory:
+                return cls("defaultdict", items, factory)
+            return items
         return cls("Counter" if isinstance(value, collections.Counter) else "OrderedDict", items)
 
     def is_sound(self) -> bool:

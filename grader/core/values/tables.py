@@ -58,12 +58,14 @@ class Table(Adapter):
         return [Column(*fields) for fields in self.data]
 
     @cached_property
-    def row_labels(self) -> list[Any]:
+    def row_labels(self) -> list[Hashable]:
         return _labels(self.index)
 
     @cached_property
-    def column_labels(self) -> list[Any]:
-        return [None] if self.is_series else _labels(self.header)
+    def column_labels(self) -> list[Hashable]:
+        if self.is_series:
+            return [None]
+        return _labels(self.header)
 
     def __len__(self) -> int:
         return len(self.index[0])
@@ -103,21 +105,26 @@ class Table(Adapter):
         numbers = [column.numbers for column in self.columns if column.numbers is not None]
         if len(numbers) < len(self.columns):
             return [list(row) for row in zip(*(column.items for column in self.columns))]
-        return np.column_stack(numbers) if numbers else np.empty((len(self), 0))
+        if numbers:
+            return np.column_stack(numbers)
+        return np.empty((len(self), 0))
 
-    def like(self, expected: Any) -> Any:
+    def like(self, expected: object) -> Any:
         if self.is_series and type(expected) is dict and len(set(self.row_labels)) == len(self):
             return dict(zip(self.row_labels, self.columns[0].items))
         return self.bare()
 
     def take(self, rows: list[int] | None = None, columns: list[int] | None = None) -> "Table":
         """Return a table of the rows and columns at these positions. None stands for all of them."""
-        data = self.columns if columns is None else [self.columns[position] for position in columns]
+        if columns is None:
+            data = self.columns
+        else:
+            data = [self.columns[position] for position in columns]
         return Table(
             _taken(self.index, rows), _taken(self.header, columns), _taken(data, rows), self.is_series
         )
 
-    def aligned(self, got: Any, near: Near | None = None) -> Any:
+    def aligned(self, got: object, near: Near | None = None) -> Any:
         if self.is_series and type(got) is dict:
             index, values = (list(got), "object"), (list(got.values()), "object")
             got = Table([index], [([None], "object")], [values], True)
@@ -127,7 +134,9 @@ class Table(Adapter):
         if columns is None:
             return got
         got = got.take(columns=columns)
-        return got if near is None else self._with_rows_paired(got, near)
+        if near is None:
+            return got
+        return self._with_rows_paired(got, near)
 
     def _with_rows_paired(self, got: "Table", near: Near) -> "Table":
         rows = _order(got.row_labels, self.row_labels)
@@ -153,7 +162,7 @@ class Table(Adapter):
             return got
         return got.take(match_rows(got.columns, self.columns, got_keys, keys, near))
 
-    def against(self, got: Any, show: Show) -> Iterable[Cells]:
+    def against(self, got: object, show: Show) -> Iterable[Cells]:
         got = self.aligned(got)
         if type(got) is not Table:
             raise Mismatch("type", summary=f"The result should be {self._kind}.")
@@ -177,10 +186,12 @@ class Table(Adapter):
                 summary = "The rows of the table are in the wrong order."
                 raise Mismatch("close", f"has its rows in the wrong order: {where}", summary)
 
-    def _cells(self, label: Any, got: Column, expected: Column, show: Show) -> Cells:
+    def _cells(self, label: object, got: Column, expected: Column, show: Show) -> Cells:
         def where(row: int) -> str:
             at_row = f" at row {show(self.row_labels[row])}"
-            return at_row if self.is_series else f"{at_row}, column {show(label)}"
+            if self.is_series:
+                return at_row
+            return f"{at_row}, column {show(label)}"
 
         if got.numbers is None or expected.numbers is None:
             return Cells(got.items, expected.items, where, column=label)
@@ -188,14 +199,18 @@ class Table(Adapter):
 
     @property
     def _kind(self) -> str:
-        return "a Series" if self.is_series else "a DataFrame"
+        if self.is_series:
+            return "a Series"
+        return "a DataFrame"
 
     def describe(self) -> str:
         rows = f"{self._kind} of {counted(len(self), 'row')}"
-        return rows if self.is_series else f"{rows} and {counted(len(self.columns), 'column')}"
+        if self.is_series:
+            return rows
+        return f"{rows} and {counted(len(self.columns), 'column')}"
 
     def preview(self, show: Show) -> str:
-        def cell(value: Any) -> str:
+        def cell(value: object) -> str:
             if value is None:
                 return "NaN"
             text = show(value)
@@ -223,29 +238,35 @@ def _taken(columns: list[Column], positions: list[int] | None) -> Fields:
 
 def _pandas_index(levels: list[Column]) -> Any:
     indexes = [level.as_index() for level in levels]
-    return import_module("pandas").MultiIndex.from_arrays(indexes) if len(indexes) > 1 else indexes[0]
+    if len(indexes) > 1:
+        return import_module("pandas").MultiIndex.from_arrays(indexes)
+    return indexes[0]
 
 
-def _labels(levels: list[Column]) -> list[Any]:
+def _labels(levels: list[Column]) -> list[Hashable]:
     """Return the labels along one axis. With several levels, each label is a tuple."""
     labels = [list(map(_label, level.items)) for level in levels]
-    return labels[0] if len(labels) == 1 else list(zip(*labels))
+    if len(labels) == 1:
+        return labels[0]
+    return list(zip(*labels))
 
 
-def _label(item: Any) -> Any:
+def _label(item: object) -> Hashable:
     """Return a label in a form that can be hashed and compared exactly."""
     if type(item) is float and not item.is_integer():
         return float(f"{item:.12g}")  # a computed label may differ in its last bits
     if type(item) is tuple:
         return tuple(map(_label, item))
-    return item if isinstance(item, Hashable) else type(item).__name__
+    if isinstance(item, Hashable):
+        return item
+    return type(item).__name__
 
 
-def _order(labels: list[Any], wanted: list[Any]) -> list[int] | None:
+def _order(labels: list[Hashable], wanted: list[Hashable]) -> list[int] | None:
     """Return the positions that put `labels` in the order of `wanted`, or None if they are not the same labels."""
     if len(labels) != len(wanted):
         return None
-    positions: dict[Any, deque[int]] = {label: deque() for label in wanted}
+    positions: dict[Hashable, deque[int]] = {label: deque() for label in wanted}
     for position, label in enumerate(labels):
         if label not in positions:
             return None
@@ -254,7 +275,7 @@ def _order(labels: list[Any], wanted: list[Any]) -> list[int] | None:
     return order if len(order) == len(wanted) else None
 
 
-def _missing_and_extra(thing: str, labels: list[Any], wanted: list[Any], show: Show) -> str:
+def _missing_and_extra(thing: str, labels: list[Hashable], wanted: list[Hashable], show: Show) -> str:
     """Say which rows or columns are missing and which are extra. Return "" if there are none."""
     if labels == wanted:
         return ""

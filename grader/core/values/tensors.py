@@ -60,19 +60,23 @@ class Tensor(Adapter):
     def bare(self) -> np.ndarray:
         return self.entries
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+    def __array__(self, dtype: Any = None, copy: object = None) -> np.ndarray:
         return np.array(self.entries, dtype)
 
     def rounding(self) -> float:
         if self.entries.dtype.kind not in "fc":
             return 0.0
-        return _BFLOAT16_EPSILON if self.is_bfloat16 else float(np.finfo(self.entries.dtype).eps)
+        if self.is_bfloat16:
+            return _BFLOAT16_EPSILON
+        return float(np.finfo(self.entries.dtype).eps)
 
     def describe(self) -> str:
         return f"a tensor of shape {self.entries.shape}"
 
     def preview(self, show: Show) -> str:
-        return f"tensor({show(self.entries)}{', requires_grad=True' if self.requires_grad else ''})"
+        if self.requires_grad:
+            return f"tensor({show(self.entries)}, requires_grad=True)"
+        return f"tensor({show(self.entries)})"
 
 
 @dataclass(frozen=True)
@@ -92,9 +96,9 @@ class TorchName(Adapter):
 
     def live(self) -> Any:
         torch = import_module("torch")
-        return (
-            getattr(torch, self.text.removeprefix("torch.")) if "." in self.text else torch.device(self.text)
-        )
+        if "." in self.text:
+            return getattr(torch, self.text.removeprefix("torch."))
+        return torch.device(self.text)
 
     def describe(self) -> str:
         return "a dtype" if "." in self.text else "a device"

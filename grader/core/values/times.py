@@ -38,7 +38,10 @@ class Time(Adapter):
     def of(cls, value: Any, convert: Convert) -> "Time":
         if isinstance(value, np.generic):
             return cls._of_numpy(value, None, "numpy")
-        zone = zone_name(value.tzinfo, value.utcoffset()) if getattr(value, "tzinfo", None) else None
+        if getattr(value, "tzinfo", None):
+            zone = zone_name(value.tzinfo, value.utcoffset())
+        else:
+            zone = None
         if hasattr(value, "asm8"):
             return cls._of_numpy(value.asm8, zone, "pandas")
         if isinstance(value, dt.timedelta):
@@ -74,7 +77,7 @@ class Time(Adapter):
     def live(self) -> Any:
         if self.library == "datetime":
             return self._in_python()
-        count: Any = "NaT" if self.nanoseconds is None else self.nanoseconds // _UNITS[self.unit]
+        count: str | int = "NaT" if self.nanoseconds is None else self.nanoseconds // _UNITS[self.unit]
         dtype = "timedelta64" if self.kind == "duration" else "datetime64"
         value = np.array(count, f"{dtype}[{self.unit}]")[()]
         if self.library == "numpy":
@@ -83,21 +86,29 @@ class Time(Adapter):
         if self.kind == "duration":
             return pandas.Timedelta(value)
         moment = pandas.Timestamp(value)
-        return moment.tz_localize("UTC").tz_convert(find_zone(self.zone)) if self.zone else moment
+        if self.zone:
+            return moment.tz_localize("UTC").tz_convert(find_zone(self.zone))
+        return moment
 
-    def _in_python(self) -> Any:
+    def _in_python(self) -> dt.date | dt.time | dt.timedelta:
         since = dt.timedelta(microseconds=(self.nanoseconds or 0) // 1000)
         if self.kind == "duration":
             return since
-        moment, zone = _EPOCH + since, find_zone(self.zone) if self.zone else None
+        moment = _EPOCH + since
+        zone = find_zone(self.zone) if self.zone else None
         if self.kind == "datetime":
-            return moment.replace(tzinfo=dt.timezone.utc).astimezone(zone) if zone else moment
-        return moment.date() if self.kind == "date" else moment.time().replace(tzinfo=zone)
+            if zone:
+                return moment.replace(tzinfo=dt.timezone.utc).astimezone(zone)
+            return moment
+        if self.kind == "date":
+            return moment.date()
+        return moment.time().replace(tzinfo=zone)
 
     @property
     def _family(self) -> tuple[str, bool]:
         """What two times must share to be compared: their kind, and whether they have a time zone."""
-        return "datetime" if self.kind == "date" else self.kind, self.zone is not None
+        kind = "datetime" if self.kind == "date" else self.kind
+        return kind, self.zone is not None
 
     def __eq__(self, other: object) -> bool:
         return type(other) is Time and (other._family, other.nanoseconds) == (self._family, self.nanoseconds)
@@ -105,7 +116,7 @@ class Time(Adapter):
     def __hash__(self) -> int:
         return hash(self.nanoseconds)
 
-    def against(self, got: Any, show: Show) -> Iterable[Cells]:
+    def against(self, got: object, show: Show) -> Iterable[Cells]:
         if type(got) is not Time or got._family != self._family:
             raise Mismatch("type")
         # Libraries round to different units, of which a microsecond is the coarsest in use.
@@ -117,22 +128,27 @@ class Time(Adapter):
         return []
 
     def describe(self) -> str:
-        return _KINDS[self.kind] + (" with a time zone" if self.zone else "")
+        if self.zone:
+            return f"{_KINDS[self.kind]} with a time zone"
+        return _KINDS[self.kind]
 
     def preview(self, show: Show) -> str:
         try:
-            return "NaT" if self.nanoseconds is None else str(self._in_python()).removesuffix(" 00:00:00")
+            if self.nanoseconds is None:
+                return "NaT"
+            return str(self._in_python()).removesuffix(" 00:00:00")
         except (OverflowError, ValueError, LookupError, OSError):
             return f"{self.describe()} that is out of range"
 
 
-def zone_name(zone: Any, offset: dt.timedelta | None) -> str:
+def zone_name(zone: object, offset: dt.timedelta | None) -> str:
     """Return a time zone's name in the tz database, or else its offset in seconds."""
     name = getattr(zone, "key", None) or getattr(zone, "zone", None)
-    return name or str(int(offset.total_seconds()) if offset else 0)
+    seconds = int(offset.total_seconds()) if offset else 0
+    return name or str(seconds)
 
 
-def is_zone(name: Any) -> bool:
+def is_zone(name: str | None) -> bool:
     """Return whether this is None or has the form of a result of `zone_name`, so that it is safe to look up."""
     return name is None or bool(
         re.fullmatch(r"-?\d{1,5}|[A-Z][\w+-]{0,30}(/[\w+-]{1,30}){0,2}", name, re.ASCII)
@@ -141,4 +157,6 @@ def is_zone(name: Any) -> bool:
 
 def find_zone(name: str) -> dt.tzinfo:
     """Return the time zone for a result of `zone_name`."""
-    return ZoneInfo(name) if name[0].isalpha() else dt.timezone(dt.timedelta(seconds=int(name)))
+    if name[0].isalpha():
+        return ZoneInfo(name)
+    return dt.timezone(dt.timedelta(seconds=int(name)))

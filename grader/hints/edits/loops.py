@@ -37,6 +37,7 @@ _BOUND = Hint(
     "bound_off_by_one", "A range, a slice or a count is off by one. Check its first and last value by hand."
 )
 _OTHER_END = {"1:": ":-1", ":-1": "1:"}
+# The functions that make starting values.
 _MAKERS = {
     "np",
     "float",
@@ -47,7 +48,7 @@ _MAKERS = {
     "list",
     "set",
     "int",
-}  # of starting values
+}
 
 
 def misplaced_statements(code: Code) -> Iterator[Edit]:
@@ -80,6 +81,7 @@ def bounds(code: Code) -> Iterator[Edit]:
 
 
 def _edits_of_bounds(code: Code, node: ast.AST) -> Iterator[Edit]:
+    """Yield the edits that move the ends of a range or a slice, or drop a `+ 1` or a `- 1`."""
     match node:
         case ast.Call(args=[first, *rest]) if called(node) in ("range", "arange"):
             if not rest:

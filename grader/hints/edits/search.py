@@ -133,9 +133,8 @@ def _is_right(replies: list[Reply], call: Call) -> bool:
     try:
         got = values if call.judge.by_chance else call.question.in_order(values[0])
         return not call.judge.compare(got, call.question).failure_kind
-    except (
-        Exception
-    ):  # an author's judge may not foresee what a wrong edit returns, and the next edit may work
+    except Exception:
+        # An author's judge may not foresee what a wrong edit returns, and the next edit may work.
         return False
 
 

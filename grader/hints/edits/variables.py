@@ -64,6 +64,7 @@ def _swapped_arguments(code: Code, call: ast.Call, similar: Similar) -> Iterator
 
 
 def _similar_variables(code: Code, arguments: dict[str, Any]) -> Similar:
+    """Return, for each variable, those that play a like part in the code and so could be mistaken for it."""
     groups: dict[Any, set[str]] = defaultdict(set)
     for name, value in arguments.items():  # parameters of one type and one number of axes
         groups[type(value), value.ndim if type(value) is np.ndarray else 0].add(name)

@@ -95,9 +95,8 @@ def describe(results: list[Numbers], code: Code) -> Iterator[Hint]:
 
 def describe_epsilon(results: list[Numbers], code: Code) -> Iterator[Hint]:
     """Ask about a small constant that fits the failures, where no edit has proved that it is their cause."""
-    if all(
-        (result.got % 1 == 0).all() for result in results
-    ):  # an epsilon does not give counts or truth values
+    if all((result.got % 1 == 0).all() for result in results):
+        # An epsilon does not give counts or truth values.
         return
     if code.has_epsilon and _fits_an_epsilon(results):
         fact = "is right, or nearly right, unless an input is tiny or 0"

@@ -1,1 +1,1 @@
-"""Assignments that keep their own notebooks, with tests at places in them. `grader import` writes such ones."""
+"""Turns an assignment that `grader import` wrote into a plan, a hand-out and a verdict of `verify`."""

@@ -21,6 +21,7 @@ def guard_modules(plan: Plan) -> bool:
 
 
 def _guarded_copies(files: Files) -> Files:
+    """Return a copy, with its assertions guarded, of each Python file that asserts or raises."""
     copies = {}
     for path, content in files.items():
         if not path.endswith(".py") or not re.search(rb"assert|raise", content):

@@ -168,6 +168,7 @@ class _NotebookPlanner:
         self._modules.update(self._scope.imports.values())
 
     def _problem(self, tests: Tests) -> ProblemPlan:
+        """Draft the plan of one problem from its tests."""
         read = {name for test in tests.tests for name in self._reads[tests.name, test.name]}
         names = self._notebook.answers[tests.name] = [name for name in self._answers if name in read]
         details = ProblemDetails(
@@ -198,6 +199,7 @@ class _NotebookPlanner:
         return found
 
     def _case(self, tests: Tests, test: Test, number: int) -> Case:
+        """Translate one test into a case, with an input for each of its steps."""
         key = tests.name, test.name
         scope, read_elsewhere = self._scope, set[str]()
         if tests.shares_names:

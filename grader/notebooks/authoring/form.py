@@ -1,4 +1,4 @@
-"""An imported assignment, as the author's commands see it."""
+"""Gives the author's commands an imported assignment."""
 
 from grader.author.forms import AuthorForm
 from grader.author.verify.report import Report

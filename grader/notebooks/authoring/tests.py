@@ -1,4 +1,4 @@
-"""What an imported assignment's checks.py declares: the tests of each problem, and its known mistakes."""
+"""Defines what an imported assignment's checks.py declares: the tests of each problem, and its known mistakes."""
 
 import importlib
 import inspect

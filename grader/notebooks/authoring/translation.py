@@ -112,6 +112,7 @@ class _Translator:
         return guarded(node, self.scope.origin) if self._has_guards else ast.unparse(node)
 
     def _statement(self, node: ast.stmt, is_nested: bool) -> None:
+        """Translate one statement of a test: an assignment of constants, a loop, an assertion, or code to run."""
         match node:
             case ast.Expr(ast.Constant()) | ast.Pass():
                 pass
@@ -150,6 +151,7 @@ class _Translator:
         return True
 
     def _as_assertion(self, node: ast.stmt) -> "_Assertion | None":
+        """Read an `assert`, an `if` with a branch that always fails, or a library's check as an assertion."""
         match node:
             case ast.Assert(condition, message):
                 error = ast.Call(ast.Name("AssertionError"), [message] if message else [], [])
@@ -209,6 +211,10 @@ class _Translator:
                 step.comparisons.append(comparison)
 
     def _comparison(self, step: Step, node: ast.expr) -> Comparison:
+        """Split a condition into the operands that the sandbox computes and the comparison that is made of them.
+
+        The step is marked as weak if what it expects has to be inside the sandbox.
+        """
         split = Split(self.constants)
         condition = split.rewrite(node) if split.is_comparison(node) and compares_values(node) else node
         returns_none = " is None" if self._is_library_assertion(node) else ""

@@ -1,1 +1,1 @@
-"""Grades notebooks that are run from the top, with tests at places in them."""
+"""Runs an imported assignment's tests from the judge's side, each at its place in the notebook."""

@@ -114,6 +114,7 @@ class StepRun:
         return Verdict()
 
     def _assert(self) -> Verdict:
+        """Follow an assertion's comparisons until it passes or fails. A failure gets the test's own message."""
         at = 0
         while at not in (PASS, FAIL):
             at = self._follow(at)
@@ -159,6 +160,7 @@ class StepRun:
             return not comparison.wanted
 
     def _doctest(self) -> Verdict:
+        """Run a doctest's example, and judge what it shows or raises."""
         step = self._step
         shown = self._ask("display", step.code, bool(step.exception), self._trial.max_bytes)
         if step.exception:

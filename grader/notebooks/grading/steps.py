@@ -1,4 +1,4 @@
-"""The steps of an imported test, as a plan holds them.
+"""Defines the steps of an imported test, as a plan holds them.
 
 A step is one statement of the test. It runs in the sandbox as its author wrote it, and that decides whether it
 passes. Where it compares values, the judge repeats the comparison on copies of them. That second comparison can

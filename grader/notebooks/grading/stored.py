@@ -33,6 +33,7 @@ def steps_of(case: Case) -> list[StepInput]:
 
 
 def _step(options: dict[str, Any]) -> Step:
+    """Read a step from a stored plan, and convert it if an older version wrote it."""
     if "form" not in options:
         return Step.from_options(options)
     form, text, sources = options["form"], options["text"], options["sources"]

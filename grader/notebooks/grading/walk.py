@@ -135,6 +135,7 @@ class Walk:
             self.first_forgiven = self._place
 
     def _test(self, problem: ProblemPlan, public_only: bool, patch: str | None) -> TestRun:
+        """Run a problem's tests, after `patch` if there is one. The steps after a failure are put aside for later."""
         run = TestRun(problem, self.session, self._seconds, is_disclosed=not self._has_seen_hidden)
         self.ask("begin_problem")
         if patch:
@@ -164,6 +165,7 @@ class Walk:
         return []
 
     def _observe(self, run: TestRun, step: _Pending) -> StepObservation:
+        """Run one step, and record what it did. A step that once ended the process is not run again."""
         if step.case.public and self._has_seen_hidden:
             run.is_disclosed = False
         self._has_seen_hidden |= not step.case.public

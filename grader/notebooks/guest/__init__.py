@@ -1,1 +1,1 @@
-"""A notebook that is run from the top, with tests at places in it, as an imported assignment's is."""
+"""Runs an imported assignment's notebook and the code of its tests, inside the sandbox."""

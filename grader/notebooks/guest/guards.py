@@ -19,11 +19,8 @@ import numpy as np
 
 from grader.notebooks.guest.plain import looks_plain
 
-OPERAND, FUNCTION, REDUCTION = (
-    "__operand__",
-    "__comparison__",
-    "__reduction__",
-)  # their names in a test's code
+# The guards' names in a test's code.
+OPERAND, FUNCTION, REDUCTION = "__operand__", "__comparison__", "__reduction__"
 _LIBRARIES = {"builtins", "math", "cmath", "numpy", "pandas", "unittest"}
 _REPLACED = "A function that the test compares with was replaced by one that accepts anything"
 _DISTANCE = 1009  # of a decoy, as a multiple of the expected number's size

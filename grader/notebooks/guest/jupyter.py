@@ -1,4 +1,7 @@
-"""What Jupyter does around a notebook's code: its magics, its figures, its history and its module path."""
+"""Imitates what Jupyter does around a notebook's code: its figures, its history, its module path and some magics.
+
+Magics that hold Python, such as `%%time`, are unwrapped earlier, by `grader.loader.repair`.
+"""
 
 import ast
 import builtins

@@ -64,6 +64,7 @@ class Kernel(Execution):
         self._fails_on_stderr = False
 
     def answers(self) -> dict[str, Any]:
+        """Set up the notebook's namespace and stand-ins, and return the methods that the judge may call, by name."""
         packages = self.submission.spec.packages
         noop_modules.install(packages)
         nose.install()

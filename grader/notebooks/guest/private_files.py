@@ -21,13 +21,15 @@ BY_NOTEBOOK = ""
 
 class PrivateFiles:
     def __init__(self, own_modules: Collection[str]) -> None:
-        """`own_modules` are the paths of the student's files, whose code counts as the notebook's."""
+        """Start with no private file lent.
+
+        `own_modules` are the paths of the student's files, whose code counts as the notebook's.
+        """
         self.readers: dict[str, list[str]] = {}  # for each watched file, the test code that opened it
         self._folder = os.getcwd()
         paths = (os.path.join(self._folder, path) for path in own_modules)
-        self._own_modules = {
-            path for path in paths if not os.path.islink(path)
-        }  # a link is the course's file
+        # A link is the course's file.
+        self._own_modules = {path for path in paths if not os.path.islink(path)}
         self._watched: dict[str, str] = {}  # names, by their real paths
         self._lent: set[str] = set()
         self._running = BY_NOTEBOOK
@@ -52,6 +54,7 @@ class PrivateFiles:
 
     @contextlib.contextmanager
     def _laid_out(self, path: str, content: bytes) -> Iterator[None]:
+        """Put a private file at its path for the length of the block, and then put back what was there."""
         self._install_hook()
         displaced = f"{path}.displaced"
         if os.path.lexists(path):

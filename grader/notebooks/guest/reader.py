@@ -1,4 +1,4 @@
-"""How the sandbox loads a submission to an imported assignment."""
+"""Tells the sandbox how to load a submission to an imported assignment."""
 
 from grader.loader.reader import Reader
 from grader.notebooks.guest.analysis import analyse_notebooks

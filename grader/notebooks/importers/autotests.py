@@ -78,6 +78,7 @@ class _Expansion:
                 self.values[seen.trial.expected] = seen.reply.value
 
     def _rewrite(self, described: Description, write: Callable[[_Snippet], list[str]]) -> None:
+        """Replace each AUTOTEST line in the tests with the code that `write` gives for its snippets."""
         numbers = count()
         setup = self.templates.get("setup") or ""
         if setup == "from hashlib import sha1":  # nothing is hashed here

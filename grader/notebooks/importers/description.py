@@ -1,4 +1,4 @@
-"""One plain description of an assignment, whichever grader it was written for."""
+"""Defines one plain description of an assignment, whichever grader it was written for."""
 
 import re
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,4 @@
-"""`grader import`: reads a source, tries it in a folder of its own, and only then adds it to the course."""
+"""Reads a source for `grader import`, tries it in a folder of its own, and only then adds it to the course."""
 
 import math
 import shutil
@@ -87,8 +87,11 @@ def _give_points(described: Description) -> None:
         described.changed.append("No test is worth any points, so only the written questions count.")
         return
     for problem in described.problems:
-        # The parts of one nbgrader cell earn their points together, at the last of them.
-        for test in problem.tests[-1:] if problem.shares_names else problem.tests:
+        scored = problem.tests
+        if problem.shares_names:
+            # The parts of one nbgrader cell earn their points together, at the last of them.
+            scored = problem.tests[-1:]
+        for test in scored:
             test.points = 1
     described.changed.append("No problem is worth any points, so each test is given 1.")
 

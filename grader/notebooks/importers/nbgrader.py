@@ -132,6 +132,7 @@ class _Reader:
         self.text_above: list[str] = []  # since that heading
 
     def add(self, cell: SourceCell) -> None:
+        """Add a source cell as a written question, tests, an answer or given content, as its metadata says."""
         flags = _flags(cell)
         given = self._for_students(cell)
         solved = "\n".join(line.text for line in _lines(cell.text, self.config.solution, cell.where))
@@ -171,6 +172,7 @@ class _Reader:
         return name
 
     def _add_written(self, cell: SourceCell, given: str, solved: str) -> None:
+        """Add a cell that is marked by hand as a written question, unless it is worth no points."""
         name, points, is_task = self._name(cell, as_identifier=True), _points(cell), _flags(cell).get("task")
         if not points:
             self.described.left_out.append(

@@ -34,9 +34,8 @@ class CourseConfig:
     text_stub: str
     ignore: list[str]
     timeout: float
-    around: dict[str, Path] = field(
-        default_factory=dict
-    )  # the notebooks that are the "header" and the "footer"
+    # The notebooks that are the "header" and the "footer".
+    around: dict[str, Path] = field(default_factory=dict)
 
 
 def read_config(folder: Path, described: Description) -> CourseConfig:

@@ -84,6 +84,7 @@ def _check_cell(problem: ImportedProblem) -> str:
 
 
 def _as_plain_python(statement: TestStatement) -> str:
+    """Rewrite a statement of an Otter test so that it asserts, or else prints, what its doctest expects."""
     source = ast.unparse(statement.node)
     wanted = statement.example.want.strip() if statement.example else ""
     if not wanted:

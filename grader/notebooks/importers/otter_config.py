@@ -69,6 +69,7 @@ def _section(config: Json, key: str) -> Json:
 
 
 def _files(described: Description, config: Json, key: str) -> Files:
+    """Read the files and folders that the configuration lists under `key`, and note those that cannot be had."""
     folder, listed = described.source.resolve().parent, config.get(key) or []
     files: Files = {}
     for name in map(str, listed if isinstance(listed, list) else [listed]):

@@ -18,6 +18,7 @@ Places = dict[tuple[str, str], str]
 
 
 def summary(described: Description, tried: Planned, name: str) -> str:
+    """Return what `grader import` prints: what was converted, weakened, decided and left out."""
     plan = tried.plan
     places = {(own.name, test.name): test.where for own in described.problems for test in own.tests}
     limit = (
@@ -54,6 +55,7 @@ def _converted(described: Description, plan: Plan, places: Places) -> Iterator[s
 
 
 def _files(described: Description, plan: Plan) -> Iterator[str]:
+    """Yield a line for each group of the assignment's files, by who may read them."""
     unused = described.private.keys() - plan.data.keys() - plan.private.keys()
     groups: dict[str, Files | dict[str, str] | set[str]] = {
         "Given to students": plan.supplied,

@@ -51,6 +51,7 @@ def write(described: Description, needs: Needs, folder: Path) -> None:
 
 
 def _files(described: Description, needs: Needs) -> Files:
+    """Return the contents of the imported assignment's files, by their paths in its folder."""
     texts = {"assignment.yaml": _as_yaml(_settings(described, needs)), "checks.py": _checks(described)}
     if described.written:
         texts["written.yaml"] = _as_yaml({"questions": list(map(_question, described.written))})

@@ -104,7 +104,10 @@ def held_back(row: Row, include: Collection[str]) -> str:
 
 
 def feedback_held_back(row: Row, include: Collection[str]) -> str:
-    """Like `held_back`, but unreadable work gets its feedback, which tells the student what was wrong."""
+    """Say why a student's feedback is held back, or return "".
+
+    Unlike its score, unreadable work's feedback is sent, since it tells the student what was wrong.
+    """
     return held_back(row, ("unreadable", *include))
 
 
@@ -145,6 +148,7 @@ def _decide_one(
     rules: ExportRules,
     why_wait: str,
 ) -> None:
+    """Add to the decision whether one student's score and feedback are sent, and why if they are not."""
     name, user, score = _name(row), cell.person["id"], _score_to_send(row, rules, scores.max_score)
     objection = _objection(row, cell, score, scores, rules, why_wait)
     if not objection and cell.was_changed and cell.score != score and "changed" not in rules.include:

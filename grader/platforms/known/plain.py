@@ -5,7 +5,7 @@ from grader.platforms.naming import Claim, Listing, Sender, without_extension
 
 
 class Plain(Platform):
-    """It would claim anything, so it gets a download only when no other platform does."""
+    """A plain folder or zip. It would claim anything, so it gets a download only when no other platform does."""
 
     free_names = True
     source = "a folder"

@@ -1,4 +1,4 @@
-"""The course site's part of a term's store: people and their links, assignments, uploads and regrade requests."""
+"""Keeps the course site's part of a term's store: people and their links, assignments, uploads and regrade requests."""
 
 from grader.site.tables.store import Site
 

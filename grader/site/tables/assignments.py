@@ -1,4 +1,4 @@
-"""The assignments that have been opened on the site, and who takes each in which group."""
+"""Stores the assignments that have been opened on the site, and who takes each in which group."""
 
 import secrets
 from typing import Literal

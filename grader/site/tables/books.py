@@ -1,4 +1,4 @@
-"""What the site reads from an assignment's gradebook, and writes to it, beyond what the commands do."""
+"""Reads and writes what only the site needs of an assignment's gradebook."""
 
 import json
 from typing import NamedTuple
@@ -41,6 +41,7 @@ def student_with_key(book: Gradebook, keys: list[str]) -> str | None:
 
 
 def entry_of(book: Gradebook, student: str | None) -> Entry:
+    """Return what the gradebook holds on a student's hand-in, or an empty entry if it does not list them."""
     query = "SELECT label, a.details FROM students LEFT JOIN attempts a ON id = attempt WHERE student = ?"
     found = book.db.execute(query, (student,)).fetchone()
     if student is None or found is None:

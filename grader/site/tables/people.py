@@ -1,4 +1,4 @@
-"""Who may use the site. Only a checksum of each link's secret is stored."""
+"""Stores who may use the site. Only a checksum of each link's secret is stored."""
 
 import json
 import secrets

@@ -1,4 +1,4 @@
-"""Students' requests for a second look at one problem, and the replies."""
+"""Stores students' requests for a second look at one problem, and the replies."""
 
 from typing import NamedTuple
 

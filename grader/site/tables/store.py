@@ -1,4 +1,4 @@
-"""A term's store, with the files that the course site keeps in it."""
+"""Opens a term's store, with the files that the course site keeps in it."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Every upload, and the queue for their public checks."""
+"""Stores every upload, and the queue for their public checks."""
 
 import json
 import time

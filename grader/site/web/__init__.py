@@ -1,1 +1,1 @@
-"""The course site's Flask application, and the server that runs it."""
+"""Holds the course site's Flask application, and the server that runs it."""

@@ -1,4 +1,4 @@
-"""The Flask application. A route is for whom its blueprint says, and that is enforced here, once."""
+"""Builds the Flask application. A route's blueprint says who may use it, and that is enforced here, once."""
 
 import secrets
 import sqlite3
@@ -49,6 +49,7 @@ SESSION = timedelta(days=30)
 
 
 def create_app(term: Path, options: SiteOptions) -> Flask:
+    """Make the site's application for a term, with its sessions, routes, access checks and rate limits."""
     app = Flask(__package__)
     app.jinja_env.loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("grader.reports")])
     equip(app.jinja_env)
@@ -96,9 +97,8 @@ def _admit() -> None:
     if request.blueprint != auth.name:
         _identify(is_program)
     if request.endpoint in UPLOADS:
-        request.max_content_length = (
-            visit.options().most_bytes + FORM_ROOM
-        )  # `receive` checks the files exactly.
+        # `receive` checks the files exactly.
+        request.max_content_length = visit.options().most_bytes + FORM_ROOM
     # The marking pages send JSON, which they guard themselves.
     if request.method == "POST" and not is_program and "staff.marking" not in request.blueprints:
         current_app.extensions["csrf"].protect()
@@ -170,6 +170,7 @@ def _can_show_the_form(status: int) -> bool:
 
 
 def _explain_refusal(error: HTTPException) -> tuple[int, str]:
+    """Return the HTTP status and the sentence to show for a refused request."""
     if isinstance(error, RequestEntityTooLarge) and request.endpoint in UPLOADS:
         limit = visit.options().max_upload_mb
         return (

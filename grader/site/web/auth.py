@@ -1,4 +1,4 @@
-"""The routes that anyone may ask for: coming in, going out, and the site's health."""
+"""Serves the routes that are open to anyone: signing in, signing out, and the site's health."""
 
 from flask import Blueprint, g, redirect, render_template, session, url_for
 from werkzeug.wrappers import Response

@@ -1,4 +1,4 @@
-"""The options of `grader serve`, and the checks that need nothing else to be loaded."""
+"""Defines the options of `grader serve`, and the checks that need nothing else to be loaded."""
 
 import ipaddress
 import re
@@ -53,6 +53,7 @@ class SiteOptions(NamedTuple):
                 )
 
     def _check_sign_on(self) -> None:
+        """Refuse sign-on options that are malformed, or that would let a visitor claim to be anyone."""
         if bool(self.header) != bool(self.proxies):
             raise UsageError(
                 "Give --sign-on-header and --proxy together: the header is trusted only from the proxy."

@@ -1,4 +1,4 @@
-"""Handing in from a program, such as `grader submit --to LINK`. It is known by the link, and never by a cookie.
+"""Takes uploads from a program, such as `grader submit --to LINK`. The link identifies it, and never a cookie.
 
 Every hand-out has its own copy of the grader, so a key that a reply once had must stay.
 """
@@ -40,6 +40,7 @@ def attempt(secret: str, name: str, number: int) -> dict[str, Any]:
 
 
 def _reply(upload: Upload) -> dict[str, Any]:
+    """Return the JSON reply about an upload: its receipt, and the report of its public check."""
     standing = visit.standing_in(upload.assignment)
     upload = own_attempt(standing, upload.number)
     outcome = [costs.whether_it_counts(standing, upload), *costs.on_receipt(visit.term(), standing, upload)]

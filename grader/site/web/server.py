@@ -1,4 +1,4 @@
-"""Serve the site with waitress, beside its workers, until it is stopped."""
+"""Serves the site with waitress, beside its workers, until it is stopped."""
 
 import logging
 import os
@@ -98,6 +98,7 @@ def _private_folders(site: Site, course: Path | None) -> list[Path]:
 
 
 def _listen(app: Flask, host: str, port: int, url: str, most_bytes: int) -> Any:
+    """Return a waitress server that is bound to the port, or raise UsageError with the reason why it cannot be."""
     logger = logging.getLogger("waitress")
     logger.setLevel(logging.ERROR)
     logger.handlers, logger.propagate = [_LogWithoutLinks()], False

@@ -1,4 +1,4 @@
-"""How the site's pages show times, sizes and a student's state."""
+"""Words times, sizes and a student's state for the site's pages."""
 
 from datetime import datetime, timezone
 

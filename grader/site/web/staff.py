@@ -1,4 +1,4 @@
-"""A TA's pages. Each assignment's marking page is mounted under them, with the TA as its marker."""
+"""Serves a TA's pages. Each assignment's marking page is mounted under them, with the TA as its marker."""
 
 from collections import Counter
 from contextlib import suppress
@@ -100,6 +100,7 @@ def home() -> str:
 
 @staff.route("/regrades", methods=["GET", "POST"], endpoint="regrades")
 def answer_regrades() -> AnyResponse | tuple[str, int]:
+    """Serve the page of regrade requests, and save a reply that is posted from it."""
     refusal, status = None, 200
     if request.method == "POST":
         try:
@@ -137,6 +138,7 @@ def _refusal(error: UsageError) -> tuple[str, int]:
 
 @staff.route("/extensions", methods=["GET", "POST"])
 def extensions() -> AnyResponse | tuple[str, int]:
+    """Serve the page of extensions, and give one that is posted from it."""
     refusal, status = None, 200
     if request.method == "POST":
         form, name = request.form, request.form.get("assignment", "")

@@ -1,4 +1,4 @@
-"""A student's pages."""
+"""Serves a student's pages."""
 
 import io
 
@@ -62,6 +62,7 @@ def attempt_file(name: str, number: int) -> Response:
 
 @student.route("/feedback", methods=["GET", "POST"])
 def feedback(name: str) -> AnyResponse | tuple[str, int]:
+    """Serve a student's feedback, and take a regrade request that is posted from it."""
     standing, refusal = visit.standing_in(name), None
     if not (grade := standing.grade):
         raise NotFound(showing.why_no_feedback(standing) or "There is no feedback for you yet.")

@@ -1,4 +1,7 @@
-"""Who is asking. The session holds their link's secret, so replacing a link ends it, and the store cannot forge one."""
+"""Tells who is asking.
+
+The session holds their link's secret, so replacing a link ends the session, and the store cannot forge one.
+"""
 
 import ipaddress
 import time

@@ -1,4 +1,4 @@
-"""The fixed texts and scripts of a release."""
+"""Holds the fixed texts and scripts of a release."""
 
 from functools import cache
 
