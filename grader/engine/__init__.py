@@ -1,5 +1,6 @@
-"""From a plan and a student's files to a result. The student's check, bulk grading, `verify` and Gradescope differ
-only in the plan.
+"""Grades a student's files against a plan, and returns a result.
+
+The student's check, bulk grading, `verify` and Gradescope differ only in the plan.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ __all__ = ["Engine"]
 
 
 def __getattr__(name: str) -> Any:
-    """On first use, so that a run with nothing to grade does not pay for it."""
+    """Import `Engine` on first use, so that a run with nothing to grade does not pay for it."""
     if name != "Engine":
         raise AttributeError(f"module 'grader.engine' has no attribute {name!r}")
     from grader.engine.engine import Engine

@@ -1,4 +1,4 @@
-"""What the loader's analysis means for each problem: whether it is run, and what it depends on."""
+"""Works out, from the loader's analysis, whether each problem is run and what it depends on."""
 
 import math
 import re

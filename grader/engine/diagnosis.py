@@ -22,6 +22,7 @@ def diagnose(attempt: ProblemRun, editor: Editor | None = None) -> Hint | None:
 
 
 def _diagnose(attempt: ProblemRun, editor: Editor) -> Hint | None:
+    """Gather the evidence from a failed run of a problem, and return the hint that explains it, if any."""
     problem = attempt.problem
     editor.faulty.add(problem.name)
     # A call that was stopped has no result and no exception, so it says nothing about the code's logic.
@@ -43,6 +44,7 @@ def _diagnose(attempt: ProblemRun, editor: Editor) -> Hint | None:
 
 
 def _call(seen: Observation, with_signature: bool) -> Call:
+    """Turn an observation into the `Call` that the hint rules read."""
     call = Call(
         judge=seen.case.judge,
         question=seen.trial,

@@ -41,7 +41,10 @@ class Engine:
     """Grades uploads by one plan, one after another. It keeps a warm sandbox, so close it when done."""
 
     def __init__(self, plan: Plan, private: Iterable[Path] = ()) -> None:
-        """`private` are the paths that student code must not read. Each result records whether that held."""
+        """Prepare to grade against one plan.
+
+        `private` are the paths that student code must not read. Each result records whether that held.
+        """
         self.plan, self._form, self._private = plan, form_of(plan), list(private)
         self._backends: dict[frozenset[str], Backend] = {}
         self.backend = self._backend_with(set())
@@ -102,6 +105,7 @@ class Engine:
     def _grade(
         self, session: Session, upload: Upload, only: Collection[str] | None, previous: Result | None
     ) -> Result:
+        """Grade the upload in an open session, and return its result with its flags."""
         plan, analysis = self.plan, session.open()
         if refusal := find_refusal(upload, analysis):
             return unreadable(plan, refusal.cause)

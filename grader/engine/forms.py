@@ -1,4 +1,4 @@
-"""The forms of assignment, as the engine and the student's check see them.
+"""Defines the forms of assignment, as the engine and the student's check see them.
 
 A native assignment has stubs, whose answers are found by name and called. An imported one keeps its own notebooks,
 which run from the top. Only `form_of` asks which of the two a plan is. `grader.author.forms` is the author's side.
@@ -52,7 +52,7 @@ class Form(ABC):
 
 
 class NativeForm(Form):
-    """Each answer is found by its name, and is run with only what it needs."""
+    """The form in which each answer is found by its name, and is run with only what it needs."""
 
     reader = NATIVE_READER
     note_on_hidden_cases = (

@@ -1,4 +1,4 @@
-"""A plan: every input and expected value of an assignment, computed once, as plain data."""
+"""Defines a plan: every input and expected value of an assignment, computed once, as plain data."""
 
 import json
 import zlib
@@ -148,7 +148,7 @@ class ProblemPlan:
         return [state["replay"] for state in states if state["replay"]]
 
     def hints_of(self, cases: list[Case]) -> dict[str, str]:
-        """A hint that none of these cases can give would only be a list of traps."""
+        """Return the hints that these cases can give. Any others would only be a list of traps."""
         shown = {name for case in cases for trial in case.trials for name in trial.mistakes}
         return {name: hint for name, hint in self.hints.items() if name in shown}
 
@@ -205,7 +205,7 @@ class Plan:
         return _from_data(wire.decode(zlib.decompress(packed)))
 
     def to_json(self) -> str:
-        """A line for each problem, so that a change shows where it is."""
+        """Return the plan as JSON, with a line for each problem, so that a change shows where it is."""
         tree = wire.to_tree({"format": FORMAT, **as_data(self)})
         problems = ",\n".join(json.dumps(problem) for problem in tree.pop("problems")[1])
         return f'{json.dumps(tree)[:-1]}, "problems": ["list", [\n{problems}\n]]}}\n'
@@ -216,13 +216,15 @@ class Plan:
 
 
 def same_frozen(first: str, second: str) -> bool:
-    """Whether two plans in JSON differ only as numbers do from one machine to the next."""
+    """Return whether two plans in JSON differ only as numbers do from one machine to the next."""
     try:
         a, b = (wire.from_tree(json.loads(text)) for text in (first, second))
     except (ValueError, TypeError, LookupError):
         return False
     is_coarse = any(value.rounding() > 1e-8 for value in adapted_in(a))  # as float32 tensors are
-    return matches(a, b, Tolerance(*((1e-3, 1e-5) if is_coarse else (1e-6, 1e-9)), nan_matches=True))
+    if is_coarse:
+        return matches(a, b, Tolerance(1e-3, 1e-5, nan_matches=True))
+    return matches(a, b, Tolerance(1e-6, 1e-9, nan_matches=True))
 
 
 def as_data(value: Any) -> Any:
@@ -240,7 +242,7 @@ def digest(*values: Any) -> str:
 
 
 def engine_fingerprint() -> str:
-    """Changes with any of our code that could change a result."""
+    """Return a hash that changes with any of this package's code that could change a result."""
     return digest(layout.sources(layout.DECIDES_RESULTS))
 
 

@@ -122,7 +122,10 @@ class Proxy:
     def __init__(
         self, conversation: _Conversation, target: Target, is_class: bool = False, parts: Sequence[str] = ()
     ) -> None:
-        """`parts` names the items of the tuple that the reference's function returns."""
+        """Stand for a function, a class or an object that is in the sandbox.
+
+        `parts` names the items of the tuple that the reference's function returns.
+        """
         # An assignment would be forwarded.
         vars(self).update(_conversation=conversation, _target=target, _is_class=is_class, _parts=list(parts))
 

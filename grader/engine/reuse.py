@@ -1,4 +1,4 @@
-"""Which of a student's earlier results still hold, after a regrade or a new upload."""
+"""Decides which of a student's earlier results still hold, after a regrade or a new upload."""
 
 import copy
 
@@ -47,6 +47,7 @@ class EarlierResults:
         return kept
 
     def _reuse(self, problem: ProblemPlan) -> ProblemResult | None:
+        """Return a copy of the problem's earlier result if that still holds, or else None."""
         old = self._earlier.get(problem.name)
         if not old:
             return None

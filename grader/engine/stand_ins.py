@@ -1,4 +1,4 @@
-"""The reference as a stand-in: it answers a student's calls to their own faulty earlier answers."""
+"""Has the reference answer a student's calls to their own faulty earlier answers."""
 
 from dataclasses import replace
 from typing import Any

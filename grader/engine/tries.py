@@ -1,4 +1,4 @@
-"""Second tries for the problems that failed. One loop runs them all, and keeps each problem's best result.
+"""Tries the failed problems again. One loop runs every try, and keeps each problem's best result.
 
 A problem is tried away from the others, under other readings of its file, and with the reference standing in for
 the student's faulty earlier answers. The last is carry-forward, by which one fault costs one problem.
@@ -35,14 +35,12 @@ class Try:
     """One more run of some problems, in a new process."""
 
     problems: list[ProblemPlan]
-    readings: dict[str, OtherReading] = field(
-        default_factory=dict
-    )  # by problem; none runs what it plainly needs
+    # By problem. One that has none runs only what it plainly needs.
+    readings: dict[str, OtherReading] = field(default_factory=dict)
     stand_ins: list[str] = field(default_factory=list)  # the earlier problems that the reference answers
     budget: Budget | None = None
-    faulty_members: set[str] = field(
-        default_factory=set
-    )  # what these show of an object is not held against it
+    # What these members show of an object is not held against it.
+    faulty_members: set[str] = field(default_factory=set)
 
     @property
     def statements(self) -> list[int] | None:
@@ -163,6 +161,7 @@ class SecondTries:
                 yield Try([problem], {problem.name: reading}, stand_ins, budget)
 
     def _run(self, second: Try) -> None:
+        """Run one second try in a new session, and keep each result that beats the problem's best."""
         session = self._first.again(
             only=self._dependencies.with_callees([problem.name for problem in second.problems]),
             reading=second.statements,
@@ -256,10 +255,11 @@ def _explains_better(result: ProblemResult, best: ProblemResult, reading: OtherR
 def _take_diagnosis(best: ProblemResult, carried: ProblemResult) -> None:
     """Take the hint of a try with stand-ins, since the first hint may have been of the earlier problem's fault."""
     if carried["outcome"] == "error" and best["outcome"] == "wrong":
+        # A hint about an error that the student never sees would mislead.
         best["mistake"], best["hint"] = (
             None,
             None,
-        )  # a hint about an error that the student never sees would mislead
+        )
     elif carried["outcome"] != "passed":
         best["mistake"], best["hint"] = carried["mistake"], carried["hint"]
         if best["outcome"] == "wrong":

@@ -204,6 +204,7 @@ class MadeUpModules(MetaPathFinder, Loader):
 
 
 def _fill(module: ModuleType) -> None:
+    """Give an empty stand-in module the few names that must really work, such as tqdm's progress bar."""
     package, names = module.__name__.partition(".")[0], vars(module)
     names["__getattr__"] = functools.partial(_missing_attribute, module.__name__)
     if package == "tqdm":

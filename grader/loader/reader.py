@@ -1,4 +1,4 @@
-"""The three steps by which the sandbox loads a submission."""
+"""Defines the three steps by which the sandbox loads a submission."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from grader.loader.submission import Submission
 
 
 class Reader(NamedTuple):
-    """Each form of assignment has one, as READER in the module that its `Form.reader` names."""
+    """The steps that load a submission. Each form has one, as READER in the module that `Form.reader` names."""
 
     parse: type[Submission]
     analyse: Callable[..., StaticAnalysis]  # takes what `parse` made

@@ -222,9 +222,8 @@ def _stopping_at(statements: list[Statement], stop: int, needed: set[Statement])
         if _does_work(statement) and statement not in needed:
             continue
         binds = statement.names.binds
-        if (binds or statement.imported_name) and bound.isdisjoint(
-            binds
-        ):  # a star import binds no known name
+        if (binds or statement.imported_name) and bound.isdisjoint(binds):
+            # A star import binds no known name.
             kept.append(statement)
             bound |= binds
     return kept

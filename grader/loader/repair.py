@@ -285,6 +285,7 @@ class _Nesting:
         return self.brackets <= 0 and not self.triple_quote and not self.is_continued
 
     def read_line(self, line: str) -> None:
+        """Update the open brackets, the open string and the continuation with one more line of source."""
         self.is_continued = line.endswith("\\") or line.startswith("@")
         at = 0
         while True:

@@ -54,7 +54,10 @@ class State:
     """What is known of the changeable state in one file."""
 
     def __init__(self, program: Program, channel_of_module: Callable[[str], str | None]) -> None:
-        """`channel_of_module` returns the channel that importing a module touches, if any."""
+        """Prepare to find the state that statements share.
+
+        `channel_of_module` returns the channel that importing a module touches, if any.
+        """
         self._program = program
         self._channel_of_module = channel_of_module
         self._statements = [s for s in program.statements if s.code and program.would_run(s)]

@@ -1,4 +1,4 @@
-"""Length-prefixed messages over a socket, for both sides."""
+"""Sends and receives length-prefixed messages over a socket, for both sides."""
 
 import contextlib
 import selectors
@@ -18,7 +18,9 @@ class Channel:
     """One end of the connection between the judge and a sandboxed process."""
 
     def __init__(self, connection: socket.socket, tick: Callable[[], None] = lambda: None) -> None:
-        """`tick` is called before each wait, and may raise to give up.
+        """Wrap a connected socket.
+
+        `tick` is called before each wait, and may raise to give up.
 
         It is not called after a wait, where it could charge one call with the time of the next.
         """

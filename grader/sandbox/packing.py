@@ -51,7 +51,10 @@ class _Packer:
     """Collects the statements that define some values, each after the statements that it needs."""
 
     def __init__(self, secret: bool, taken: set[str], copied: tuple[str, ...] = ()) -> None:
-        """`copied` has the prefixes of modules whose functions are copied in, and not imported."""
+        """Start with nothing packed.
+
+        `copied` has the prefixes of modules whose functions are copied in, and not imported.
+        """
         self.secret, self.taken, self.copied = secret, taken, copied
         self.lines: list[str] = []
         # By id. Each value is kept with its alias, so that no other object can get its id.

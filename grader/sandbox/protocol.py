@@ -1,4 +1,4 @@
-"""What the judge sends to a sandboxed process.
+"""Defines what the judge sends to a sandboxed process.
 
 A process is started with a `Setup`, gets one `LoadRequest`, and then any number of `CallRequest`s. What it sends back
 has no type here, since student code can write any message: `sandbox.host.calls` checks each part.

@@ -111,6 +111,7 @@ class _ReferenceBuilder(ObjectBuilder):
         self._answers, self._handed_out = checks.answers, HandedOut(checks)
 
     def describe_instance(self, value: object) -> tuple[Data, Recipe]:
+        """Describe an object. For a graded class, add the calls that made it, so that the student's can replay them."""
         if not self._handed_out.is_graded(type(value)):
             return super().describe_instance(value)
         history = self._history(value)
@@ -178,6 +179,7 @@ class _ReferenceBuilder(ObjectBuilder):
             return None
 
     def _replayed_history(self, value: Any, steps: list[Step]) -> list[Call] | None:
+        """Return the calls and assignments that make the object again, or None if a student's class could not."""
         builder = ObjectBuilder(self._answers, revive, replay="always")
         replayed, history = _blank_like(value), []
         state = fingerprint(replayed)

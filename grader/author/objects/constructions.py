@@ -61,9 +61,8 @@ class _Record:
 
 
 _records: dict[int, _Record] = {}  # by the id of the object
-_held: list[
-    object
-] = []  # objects with slots, whose end cannot be watched; holding them keeps their ids taken
+# Objects with slots, whose end cannot be watched; holding them keeps their ids taken.
+_held: list[object] = []
 
 
 def watch_classes(reference: ModuleType) -> dict[str, type]:
@@ -93,6 +92,8 @@ def _watch_class(kind: type) -> None:
 
 
 def _recording(function: Callable[..., object], member: str, kind: str) -> Callable[..., Any]:
+    """Wrap a method so that each outermost call is added to its object's record."""
+
     @functools.wraps(function)
     def recorded(*arguments: object, **keywords: object) -> object:
         record = _record_of(arguments[0]) if arguments else None

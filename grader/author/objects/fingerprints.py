@@ -65,6 +65,7 @@ def _is_instance(value: object) -> bool:
 
 
 def _encoded(value: object) -> object:
+    """Return a value in a form that can be compared with its later state, without using up an iterator."""
     if value is None or isinstance(value, int | float | str | enum.Enum):
         return repr(value)
     if isinstance(value, Iterator):  # reading it would use it up

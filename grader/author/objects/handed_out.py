@@ -1,4 +1,4 @@
-"""Which classes and members of the reference a student has too."""
+"""Tells which classes and members of the reference a student has too."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -38,7 +38,10 @@ class ProbeFinder:
     def __init__(
         self, watch: ObjectWatch, handed_out: HandedOut, label: str, subject: Subject, known: list[Data]
     ) -> None:
-        """`known` has the arguments of this call and of those that made the object, which other methods may take."""
+        """Start with no probes found.
+
+        `known` has the arguments of this call and of those that made the object, which other methods may take.
+        """
         self._watch, self._handed_out, self._known = watch, handed_out, known
         self.label, self.subject, self.value = label, subject, watch.find(subject)
         self.observers: list[Probe] = []  # these return a value
@@ -129,7 +132,10 @@ class ProbeFinder:
         return True
 
     def _keep_observer(self, call: Call, results: list[object], states: list[list[object]]) -> None:
-        """`states` has the object's fingerprint before the first of the repeated calls, and after each."""
+        """Keep a call as a probe if its results can be used, and note whether it fills a cache.
+
+        `states` has the object's fingerprint before the first of the repeated calls, and after each.
+        """
         usable = list(takewhile(lambda result: _is_usable(result, call), results))
         if not usable:
             return

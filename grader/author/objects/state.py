@@ -122,7 +122,10 @@ class _Planner:
                 self._changes_something = True
 
     def _plan_object(self, label: str, subject: Subject, before: Data, other: object) -> None:
-        """`other` is the same object after a call that drew other random numbers."""
+        """Plan what is checked of one object after the call.
+
+        `other` is the same object after a call that drew other random numbers.
+        """
         value = self._watch.find(subject)
         changed = _different(attributes_of(value), before)
         self._changes_something |= not all(map(is_private, changed))

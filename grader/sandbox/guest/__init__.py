@@ -1,1 +1,1 @@
-"""The confined side: `warm` forks, `confine` locks the fork in, `child` loads, and `runner` answers calls."""
+"""Runs on the confined side: `warm` forks, `confine` locks the fork in, `child` loads, and `runner` answers calls."""

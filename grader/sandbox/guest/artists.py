@@ -4,11 +4,20 @@ Each pair of axes becomes a `PanelData`. `grader.judge.drawing.Panel` says what 
 """
 
 from functools import cache
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
 from grader.sandbox.guest import axis_values, origins
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.legend import Legend
+    from matplotlib.markers import MarkerStyle
+    from matplotlib.patches import Patch, Rectangle, Wedge
+    from matplotlib.transforms import Transform
+    from numpy.typing import ArrayLike
 
 MARKERS = "o.,xX+P*sDd^v<>ph|_"  # a point's shape is its position in this text
 ENDLESS = 1e300  # the coordinate at which a line from axhline or axvline ends
@@ -62,7 +71,7 @@ def within(limits: np.ndarray, places: np.ndarray, share: float = 1e-9) -> np.nd
     return np.all((places >= low - margin) & (places <= high + margin), axis=1)
 
 
-def _read_axes(axes: Any) -> PanelData:
+def _read_axes(axes: "Axes") -> PanelData:
     # From the lowest to the topmost, which is the order in which matplotlib paints them.
     artists = sorted(filter(_is_visible, axes.get_children()), key=lambda artist: artist.get_zorder())
     limits = np.array([axes.get_xlim(), axes.get_ylim()], float)
@@ -99,21 +108,21 @@ def _read_axes(axes: Any) -> PanelData:
     )
 
 
-def _caps_of_error_bars(axes: Any) -> list[Any]:
+def _caps_of_error_bars(axes: "Axes") -> list[Any]:
     """Return the little strokes that end error bars. They mark a place, but are never points too many."""
     from matplotlib.container import ErrorbarContainer
 
     return [cap for bars in axes.containers if isinstance(bars, ErrorbarContainer) for cap in bars.lines[1]]
 
 
-def _slices(artists: list[Any]) -> list[Any]:
+def _slices(artists: "list[Artist]") -> "list[Wedge]":
     """Return the slices of a pie chart."""
     from matplotlib.patches import Wedge
 
     return [artist for artist in artists if isinstance(artist, Wedge) and artist.theta2 > artist.theta1]
 
 
-def _is_visible(artist: Any) -> bool:
+def _is_visible(artist: "Artist") -> bool:
     alpha = artist.get_alpha()
     return artist.get_visible() and (alpha is None or bool(np.any(alpha)))
 
@@ -124,18 +133,18 @@ def _stack(tables: list[Any], width: int) -> np.ndarray:
     return table[np.isfinite(table).all(axis=1)]
 
 
-def _in_data_coordinates(axes: Any, transform: Any, places: Any) -> np.ndarray:
+def _in_data_coordinates(axes: "Axes", transform: "Transform", places: "ArrayLike") -> np.ndarray:
     places = np.ma.filled(np.ma.asarray(places, float), np.nan).reshape(-1, 2)
     if transform is axes.transData:
         return places
     return (transform - axes.transData).transform(places)
 
 
-def _colour_number(rgba: Any) -> Any:
+def _colour_number(rgba: "ArrayLike") -> Any:
     return np.round(np.asarray(rgba)[..., :3] * 255) @ [1 << 16, 1 << 8, 1]
 
 
-def _points(axes: Any, artist: Any) -> np.ndarray | None:
+def _points(axes: "Axes", artist: "Artist") -> np.ndarray | None:
     """Return the points of a scatter plot, or the markers of a line."""
     from matplotlib.collections import PathCollection
     from matplotlib.colors import to_rgba_array
@@ -150,14 +159,19 @@ def _points(axes: Any, artist: Any) -> np.ndarray | None:
     if isinstance(artist, Line2D) and (marker := MarkerStyle(artist.get_marker())):
         places = _in_data_coordinates(axes, artist.get_transform(), artist.get_xydata())
         edges = to_rgba_array(artist.get_markeredgecolor())
-        faces = to_rgba_array(artist.get_markerfacecolor()) if marker.is_filled() else edges
+        if marker.is_filled():
+            faces = to_rgba_array(artist.get_markerfacecolor())
+        else:
+            faces = edges
         shapes = [_shape_number(_marker_path(marker))]
         rows = _point_rows(places, faces, edges, shapes, [artist.get_markersize() ** 2])
         return _marked_if_in_box(artist, rows, colour_column=2)
     return None
 
 
-def _point_rows(places: np.ndarray, faces: Any, edges: Any, shapes: Any, areas: Any) -> np.ndarray:
+def _point_rows(
+    places: np.ndarray, faces: Any, edges: Any, shapes: "ArrayLike", areas: "ArrayLike"
+) -> np.ndarray:
     """Return a row for each visible point. Styles that are fewer than the places are repeated."""
     face = np.resize(faces, (len(places), 4))
     edge = np.resize(edges, (len(places), 4))
@@ -170,7 +184,7 @@ def _point_rows(places: np.ndarray, faces: Any, edges: Any, shapes: Any, areas: 
     return rows[(colour[:, 3] > 0) & (area > 0)]
 
 
-def _marker_path(marker: Any) -> Any:
+def _marker_path(marker: "MarkerStyle") -> Any:
     return marker.get_path().transformed(marker.get_transform())
 
 
@@ -185,7 +199,7 @@ def _shape_numbers() -> dict[bytes, int]:
     return {_marker_path(MarkerStyle(name)).vertices.tobytes(): index for index, name in enumerate(MARKERS)}
 
 
-def _marks(axes: Any, artist: Any) -> np.ndarray | None:
+def _marks(axes: "Axes", artist: "Artist") -> np.ndarray | None:
     """Return where a text or a round patch stands, since those are other ways to mark a place."""
     from matplotlib.patches import Ellipse, RegularPolygon
     from matplotlib.text import Annotation, Text
@@ -201,7 +215,7 @@ def _marks(axes: Any, artist: Any) -> np.ndarray | None:
     return None
 
 
-def _segments(axes: Any, artist: Any) -> np.ndarray | None:
+def _segments(axes: "Axes", artist: "Artist") -> np.ndarray | None:
     """Return the straight pieces of a line, or of a collection of lines."""
     from matplotlib.collections import LineCollection
     from matplotlib.colors import to_rgba_array
@@ -222,13 +236,13 @@ def _segments(axes: Any, artist: Any) -> np.ndarray | None:
     return _marked_if_in_box(artist, rows, colour_column=4)
 
 
-def _marked_if_in_box(artist: Any, rows: np.ndarray, colour_column: int) -> np.ndarray:
+def _marked_if_in_box(artist: "Artist", rows: np.ndarray, colour_column: int) -> np.ndarray:
     if origins.is_part_of_box(artist):
         rows[:, colour_column] = BOX_COLOUR
     return rows
 
 
-def _outline(axes: Any, artist: Any) -> np.ndarray | None:
+def _outline(axes: "Axes", artist: "Artist") -> np.ndarray | None:
     """Return the straight pieces around a filled area, each with whether seaborn made the area."""
     from matplotlib.collections import PolyCollection
     from matplotlib.patches import Polygon
@@ -247,7 +261,7 @@ def _outline(axes: Any, artist: Any) -> np.ndarray | None:
     return np.column_stack([ends, np.full(len(ends), origins.is_seaborns(artist))])
 
 
-def _line_rows(axes: Any, transform: Any, line: Any, colour: np.ndarray) -> np.ndarray:
+def _line_rows(axes: "Axes", transform: "Transform", line: "ArrayLike", colour: np.ndarray) -> np.ndarray:
     places = _in_data_coordinates(axes, transform, line)
     ends = np.hstack([places[:-1], places[1:]])
     # A line from axhline or axvline spans the view, whatever that happens to be.
@@ -258,7 +272,7 @@ def _line_rows(axes: Any, transform: Any, line: Any, colour: np.ndarray) -> np.n
     return np.column_stack([ends, np.full(len(ends), _colour_number(colour))])
 
 
-def _bars(axes: Any, artists: list[Any]) -> tuple[np.ndarray, bool]:
+def _bars(axes: "Axes", artists: list[Any]) -> tuple[np.ndarray, bool]:
     """Return each bar's measures followed by its style, and whether the bars are horizontal."""
     from matplotlib.container import BarContainer
 
@@ -267,14 +281,17 @@ def _bars(axes: Any, artists: list[Any]) -> tuple[np.ndarray, bool]:
     rectangles = {bar for bars in containers for bar in bars}
     rows = []
     for layer, artist in enumerate(artists):
-        measures = [_rectangle_bar(artist, sideways)] if artist in rectangles else _step_bars(artist)
+        if artist in rectangles:
+            measures = [_rectangle_bar(artist, sideways)]
+        else:
+            measures = _step_bars(artist)
         rows += _with_style(measures, artist, layer)
     table = _stack(rows, 8)
     table = table[(table[:, 1] != 0) & (table[:, 2] != 0)]
     return table[np.lexsort(table.T[::-1])], sideways
 
 
-def _rectangle_bar(rectangle: Any, sideways: bool) -> list[float]:
+def _rectangle_bar(rectangle: "Rectangle", sideways: bool) -> list[float]:
     across, along = rectangle.get_bbox().get_points().T
     if sideways:
         across, along = along, across
@@ -297,7 +314,7 @@ def _step_bars(artist: Any) -> list[list[float]]:
     return [[x + width / 2, y, width, 0] for (x, y), (width, _) in zip(corners, moves) if width > 0]
 
 
-def _with_style(bars: list[list[float]], patch: Any, layer: int) -> list[list[float]]:
+def _with_style(bars: list[list[float]], patch: "Patch", layer: int) -> list[list[float]]:
     """Add to each bar its colour, whether it is opaque and has an outline, and its layer. Drop invisible ones."""
     if not bars:
         return []
@@ -310,7 +327,7 @@ def _with_style(bars: list[list[float]], patch: Any, layer: int) -> list[list[fl
     return [bar + style for bar in bars]
 
 
-def _image(axes: Any, artist: Any) -> np.ndarray | None:
+def _image(axes: "Axes", artist: "Artist") -> np.ndarray | None:
     """Return an image's values as they are seen: the first row at the top, and the first column on the left."""
     from matplotlib.collections import PolyQuadMesh, QuadMesh
     from matplotlib.image import AxesImage
@@ -343,7 +360,7 @@ def _pixel_values(values: np.ndarray) -> np.ndarray:
     return image[..., :3] / white
 
 
-def _labels(axes: Any) -> dict[str, str]:
+def _labels(axes: "Axes") -> dict[str, str]:
     """Return the panel's labels. A label of the whole figure, or of a shared axis, serves each panel."""
     figure = axes.figure
     x, y = [], []
@@ -359,7 +376,7 @@ def _labels(axes: Any) -> dict[str, str]:
     }
 
 
-def _legend_text(legend: Any) -> str:
+def _legend_text(legend: "Legend | None") -> str:
     if legend is None or not legend.get_visible():
         return ""
     return "\n".join(text.get_text() for text in legend.get_texts())

@@ -72,7 +72,9 @@ def is_private(name: str) -> bool:
 def summary(value: Any) -> str:
     """Describe a value briefly, as "type: detail", to recognise it under another name."""
     if isinstance(value, int | float) or type(value).__name__.startswith(("int", "float")):
-        return f"number: {value:.6g}" if abs(value) < 1e300 else "number: large"
+        if abs(value) < 1e300:
+            return f"number: {value:.6g}"
+        return "number: large"
     detail = getattr(value, "shape", "")
     if isinstance(value, str):
         detail = value[:40]
@@ -115,8 +117,12 @@ def compare_layout(value: object, data: Data, initial: dict[str, str]) -> tuple[
 
 def _layout(keeps_more: bool, has_unmatched: bool) -> Layout:
     if keeps_more:
-        return Layout.OTHER if has_unmatched else Layout.MORE
-    return Layout.GUESSED if has_unmatched else Layout.SAME
+        if has_unmatched:
+            return Layout.OTHER
+        return Layout.MORE
+    if has_unmatched:
+        return Layout.GUESSED
+    return Layout.SAME
 
 
 def _properties_among(kind: type, names: Iterable[str]) -> dict[str, str]:
@@ -185,7 +191,11 @@ def _is_cache(member: object) -> bool:
 
 
 def _functions(member: object) -> Iterator[FunctionType]:
-    for function in (member.fget, member.fset) if isinstance(member, property) else (member,):
+    """Yield the functions behind a member of a class: a method itself, or a property's getter and setter."""
+    functions = [member]
+    if isinstance(member, property):
+        functions = [member.fget, member.fset]
+    for function in functions:
         if isinstance(function, FunctionType) and isinstance(inner := inspect.unwrap(function), FunctionType):
             yield inner
 

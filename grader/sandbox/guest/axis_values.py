@@ -3,17 +3,22 @@
 import math
 import sys
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.axis import Axis
 
 _MAX_CATEGORIES = 500
 _UNIX_EPOCH = np.datetime64("1970-01-01")  # matplotlib counts days from here
 
 
-def tick_names(axis: Any, places: np.ndarray) -> list[str]:
+def tick_names(axis: "Axis", places: np.ndarray) -> list[str]:
     """Return the text of the tick that each place belongs to, or "" where the ticks have no names."""
-    ticks = np.asarray(axis.get_majorticklocs(), float) if len(places) and _has_names(axis) else np.empty(0)
+    if not len(places) or not _has_names(axis):
+        return [""] * len(places)
+    ticks = np.asarray(axis.get_majorticklocs(), float)
     if not len(ticks):
         return [""] * len(places)
     names = axis.get_major_formatter().format_ticks(list(ticks))
@@ -23,7 +28,7 @@ def tick_names(axis: Any, places: np.ndarray) -> list[str]:
     return [str(names[tick]) if abs(ticks[tick] - at) < reach else "" for tick, at in zip(nearest, places)]
 
 
-def categories(axis: Any) -> list[str]:
+def categories(axis: "Axis") -> list[str]:
     """Return the names at 0, 1, 2 and so on, if the axis shows categories. A place without one has ""."""
     from matplotlib.ticker import FixedLocator, FuncFormatter
 
@@ -42,14 +47,14 @@ def categories(axis: Any) -> list[str]:
     return names if any(names) else []
 
 
-def _has_names(axis: Any) -> bool:
+def _has_names(axis: "Axis") -> bool:
     from matplotlib.category import StrCategoryFormatter
     from matplotlib.ticker import FixedFormatter, FuncFormatter
 
     return isinstance(axis.get_major_formatter(), StrCategoryFormatter | FixedFormatter | FuncFormatter)
 
 
-def periods(axis: Any, places: np.ndarray) -> np.ndarray:
+def periods(axis: "Axis", places: np.ndarray) -> np.ndarray:
     """Return the number, the start and the end of each period in which something is drawn.
 
     pandas draws evenly spaced dates at the numbers of their periods, such as 648 for January 2024.

@@ -1,4 +1,4 @@
-"""The life of one sandboxed process: confine, load the submission, answer calls."""
+"""Runs one sandboxed process, which confines itself, loads the submission and answers calls."""
 
 import _thread
 import faulthandler
@@ -71,8 +71,9 @@ def serve(connection: socket.socket, setup: Setup) -> None:
 
 
 def _find_thread_pools() -> None:
-    """Have scikit-learn look for its thread pools now. It does that once, by reading /proc, which confined code
-    may not.
+    """Have scikit-learn look for its thread pools now.
+
+    It does that once, by reading /proc, which confined code may not.
     """
     if find := getattr(sys.modules.get("sklearn.utils.parallel"), "_get_threadpool_controller", None):
         find()
@@ -102,11 +103,14 @@ def _read(channel: Channel, reader: Reader, request: LoadRequest) -> Execution |
 def _analyse(
     channel: Channel, reader: Reader, request: LoadRequest
 ) -> tuple[StaticAnalysis, Execution | None]:
+    """Parse and analyse the submission. Return the analysis, and the execution to run unless none is needed."""
     submission = reader.parse(request["files"], LoaderSpec(**request["spec"]))
-    request[
-        "files"
-    ] = {}  # the submission keeps what it needs, and the rest should not count as the student's memory
-    analysis = reader.analyse(submission) if request["analyse"] else StaticAnalysis()
+    # The submission keeps what it needs, and the rest should not count as the student's memory.
+    request["files"] = {}
+    if request["analyse"]:
+        analysis = reader.analyse(submission)
+    else:
+        analysis = StaticAnalysis()
     if "unreadable" in analysis or request["analysis_only"]:
         return analysis, None
 
@@ -198,8 +202,9 @@ def _answer_calls(channel: Channel, runner: Runner) -> None:
 
 
 def _map_shared(channel: Channel) -> tuple[mmap.mmap, mmap.mmap]:
-    """Map a large request, which comes as sealed shared memory, twice. Only the pages that are written get
-    copied.
+    """Map a large request, which comes as sealed shared memory, twice.
+
+    Only the pages that are written get copied.
     """
     assert channel.descriptors
     descriptor = channel.descriptors.pop(0)

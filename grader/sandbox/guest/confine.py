@@ -75,7 +75,9 @@ def _set_limit(kind: int, value: int | None, option: str = "", least: float = 0)
                 "Raise it, or use another shell."
             )
         value = hard if value is None else min(value, hard)
-    resource.setrlimit(kind, (hard, hard) if value is None else (value, value))
+    if value is None:
+        value = hard
+    resource.setrlimit(kind, (value, value))
 
 
 def changes_user() -> bool:

@@ -4,7 +4,6 @@ import numbers
 import socket
 import sys
 import traceback
-from typing import Any
 
 from grader.core.result import Difference
 
@@ -18,7 +17,7 @@ def watch_libraries() -> None:
         return
 
     # Python makes a warning's object before it looks at the filters, so this works though warnings are off.
-    def notice(warning: Warning, *arguments: Any) -> None:
+    def notice(warning: Warning, *arguments: object) -> None:
         Warning.__init__(warning, *arguments)
         _noticed[:] = ["chained_assignment"]
 

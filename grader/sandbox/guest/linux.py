@@ -1,4 +1,4 @@
-"""Landlock, seccomp and capabilities, through their system calls."""
+"""Applies Landlock and seccomp, and drops capabilities, through their system calls."""
 
 import ctypes
 import errno
@@ -126,7 +126,9 @@ def allow_only(readable: list[str], writable: str) -> None:
     granted = dict.fromkeys(readable, 0) | {writable: _CHANGE, os.devnull: _WRITE_FILE | _TRUNCATE}
     for path, rights in granted.items():
         descriptor = os.open(path, os.O_PATH)
-        rights |= _READ_FILE | (_READ_DIR if stat.S_ISDIR(os.fstat(descriptor).st_mode) else 0)
+        rights |= _READ_FILE
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            rights |= _READ_DIR
         _call(_syscall, _LANDLOCK_ADD_RULE, ruleset, 1, struct.pack("=Qi", rights & handled, descriptor), 0)
         os.close(descriptor)
     _call(_prctl, _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)

@@ -61,7 +61,9 @@ class ObjectBuilder:
         built_with: Callable[[object], Data | None] = lambda value: None,
         replay: Replay = "never",
     ) -> None:
-        """`convert` is applied to each value that is no object. `built_with` gives a constructor's arguments.
+        """Prepare to describe or build the objects of one call.
+
+        `convert` is applied to each value that is no object. `built_with` gives a constructor's arguments.
 
         A history in a recipe from a student's process must never be replayed: it could call any of the reference.
         """
@@ -123,7 +125,9 @@ class ObjectBuilder:
         if not (codec := self.codec_for(value)):
             return [""]
         with self.visit(value) as is_again:
-            return [""] if is_again else codec.public_paths(value, self, is_new)
+            if is_again:
+                return [""]
+            return codec.public_paths(value, self, is_new)
 
     def describe_all(self, values: Data) -> tuple[Data, Recipes]:
         """Return the values with each object as its data, and the objects' recipes."""
@@ -136,6 +140,7 @@ class ObjectBuilder:
         return data, recipes
 
     def _describe(self, value: object, codec: str) -> tuple[Data, Recipe]:
+        """Return an object's data and recipe. An instance that was described before is given only by its number."""
         if id(value) in self.numbers:
             return {}, {"makeup": "same", "number": self.numbers[id(value)]}
         if codec == "object":
@@ -165,7 +170,10 @@ class ObjectBuilder:
         }
 
     def _add_constructor_arguments(self, value: object, data: Data, recipe: Recipe) -> None:
-        """An argument that is kept as an attribute is passed with that attribute's present value."""
+        """Add to the recipe the arguments that the object was made with, if they are known and can be sent.
+
+        An argument that is kept as an attribute is passed with that attribute's present value.
+        """
         if (given := self._built_with(value)) is None:
             return
         same = [name for name in given if name in data and not self.codec_for(getattr(value, name, None))]
@@ -233,13 +241,15 @@ class ObjectBuilder:
         for name in attributes.cached_names(type(value)):
             vars(value).pop(name, None)
 
-    def apply(self, value: Any, call: Call) -> Any:
+    def apply(self, value: object, call: Call) -> Any:
         """Use a member of the object as the call says, and return the result."""
         arguments = self.for_other_objects().build_all(*copy.deepcopy((call["arguments"], call["objects"])))
         if call["kind"] == "set":
             return setattr(value, call["member"], *arguments.values())
         member = getattr(value, call["member"])
-        return member if call["kind"] == "get" else call_by_name(member, arguments, call["keywords"])
+        if call["kind"] == "get":
+            return member
+        return call_by_name(member, arguments, call["keywords"])
 
 
 def kept_arguments(value: Any) -> Data | None:

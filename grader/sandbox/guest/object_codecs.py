@@ -101,7 +101,8 @@ class ContainerCodec(ObjectCodec):
             return bool(builder.class_name(value))
         if type(value) not in (list, tuple, dict, defaultdict):
             return False
-        return any(map(builder.codec_for, value.values() if isinstance(value, dict) else value))
+        items = value.values() if isinstance(value, dict) else value
+        return any(map(builder.codec_for, items))
 
     def describe(self, value: object, builder: "ObjectBuilder") -> tuple[Any, Recipe]:
         data, parts = builder.describe_all(items_of(value))
@@ -110,7 +111,9 @@ class ContainerCodec(ObjectCodec):
             recipe["holder"], recipe["class"] = "tuple", name
         if factory := getattr(value, "default_factory", None):  # what it makes is sent, and not its code
             recipe["default"] = builder.describe_all({"": factory()})
-        return data if isinstance(value, dict) else list(data.values()), recipe
+        if isinstance(value, dict):
+            return data, recipe
+        return list(data.values()), recipe
 
     def build(self, data: Any, recipe: Recipe, builder: "ObjectBuilder") -> object:
         items = builder.build_all(items_of(data), recipe["parts"])
@@ -122,7 +125,9 @@ class ContainerCodec(ObjectCodec):
         if "default" in recipe:
             default = builder.build_all(*recipe["default"])[""]
             return defaultdict(lambda: copy.deepcopy(default), items)
-        return list(items.values()) if recipe["holder"] == "list" else items
+        if recipe["holder"] == "list":
+            return list(items.values())
+        return items
 
     def fill(self, value: object, data: Any, recipe: Recipe, builder: "ObjectBuilder") -> None:
         items = builder.build_all(items_of(data), recipe["parts"])
@@ -138,4 +143,6 @@ class ContainerCodec(ObjectCodec):
 
 def items_of(container: Any) -> Data:
     """Return the items of a dict by their keys, or those of a sequence by their positions."""
-    return container if isinstance(container, dict) else dict(enumerate(container))
+    if isinstance(container, dict):
+        return container
+    return dict(enumerate(container))

@@ -52,7 +52,9 @@ class ObjectWatch:
         inspection: Inspection | None = None,
         convert: Callable[[object], object] = lambda value: value,
     ) -> None:
-        """`arguments` holds the data of the objects, and the other arguments.
+        """Build the objects of one call, and prepare to inspect them.
+
+        `arguments` holds the data of the objects, and the other arguments.
 
         `inspection` is None where they come from a student's process, whose recipes are not trusted with a history.
         """
@@ -70,6 +72,7 @@ class ObjectWatch:
         self._before = {name: self._given_parts(name, arguments[name], recipes[name]) for name in given}
 
     def _build(self, arguments: Data, recipes: Recipes) -> Data:
+        """Build a call's arguments with their output silenced, and set the class attributes that it starts with."""
         own_names.clear()
         with _silenced():
             if "samples" in self._inspection:
@@ -140,6 +143,7 @@ class ObjectWatch:
         return self._seen_before | self._wanted_attributes() | self._probe([*self.objects, ""], "")
 
     def _wanted_attributes(self) -> State:
+        """Return a snapshot of each attribute that the judge asked for, by its label."""
         wanted = self._inspection.get("attributes", {})
         found = {}
         for label, (subject, name) in wanted.items():
@@ -187,9 +191,8 @@ class ObjectWatch:
         if "holder" in recipe:
             return {name: self._encoded(name)}
         paths = self.public_paths(name, self.objects[name])
-        if (
-            recipe.get("needs_replay") or recipe.get("makeup") == "same"
-        ):  # its data do not list its attributes
+        if recipe.get("needs_replay") or recipe.get("makeup") == "same":
+            # Its data do not list its attributes.
             given = self.public.get(self.builder.class_name(self.objects[name]))
         else:
             given = list(items_of(data))
@@ -212,7 +215,9 @@ class ObjectWatch:
             for attribute in inner:
                 above.enter_context(self.builder.visit(value))
                 value = self._attribute(value, attribute, is_new)
-            return self._as_data(without_weights(value) if is_new else value)
+            if is_new:
+                value = without_weights(value)
+            return self._as_data(value)
 
     def _attribute(self, owner: object, name: str, is_new: bool = False) -> object:
         """Read an attribute by the reference's name for it. A property of that name comes first."""
@@ -262,7 +267,9 @@ def _leads_into(path: str, names: list[str]) -> bool:
 def _replay_for(inspection: Inspection | None) -> Replay:
     if inspection is None:
         return "never"
-    return "always" if inspection.get("replay") else "if needed"
+    if inspection.get("replay"):
+        return "always"
+    return "if needed"
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ def recording_boxes(bxp: Method) -> Method:
     """Wrap `Axes.bxp`, through which matplotlib, pandas and seaborn all draw their box plots."""
 
     @functools.wraps(bxp)
-    def wrapper(axes: Any, bxpstats: Any, *arguments: Any, **keywords: Any) -> Any:
+    def wrapper(axes: Any, bxpstats: Any, *arguments: object, **keywords: object) -> Any:
         parts = bxp(axes, bxpstats, *arguments, **keywords)
         for artists in parts.values():
             for artist in artists:
@@ -31,7 +31,7 @@ def recording_seaborn(fill: Method) -> Method:
     """Wrap a method that fills an area. seaborn adds bands that nobody asked for, and draws histograms this way."""
 
     @functools.wraps(fill)
-    def wrapper(*arguments: Any, **keywords: Any) -> Any:
+    def wrapper(*arguments: object, **keywords: object) -> Any:
         area = fill(*arguments, **keywords)
         area.is_seaborns = sys._getframe(1).f_globals.get("__name__", "").startswith("seaborn.")
         return area
@@ -39,11 +39,11 @@ def recording_seaborn(fill: Method) -> Method:
     return wrapper
 
 
-def is_part_of_box(artist: Any) -> bool:
+def is_part_of_box(artist: object) -> bool:
     return getattr(artist, "is_part_of_box", False)
 
 
-def is_seaborns(artist: Any) -> bool:
+def is_seaborns(artist: object) -> bool:
     return getattr(artist, "is_seaborns", False)
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 
 class TooMuchOutput(BaseException):
-    """Not an Exception, so that `except Exception` in a printing loop does not swallow it."""
+    """Raised when too much is printed. It is no Exception, so `except Exception` in a loop does not swallow it."""
 
 
 class Printed(io.TextIOBase):
@@ -28,7 +28,10 @@ class Printed(io.TextIOBase):
             raise TooMuchOutput
         self.room -= len(text)
         if self._to_keep > 0 and text:
-            piece = text if isinstance(text, str) else bytes(text).decode(errors="replace")
+            if isinstance(text, str):
+                piece = text
+            else:
+                piece = bytes(text).decode(errors="replace")
             self._pieces.append(piece[: int(min(self._to_keep, len(piece)))])
             self._to_keep -= len(piece)
         return len(text)

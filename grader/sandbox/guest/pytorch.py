@@ -1,18 +1,24 @@
-"""What torch needs in a sandboxed process. Nothing here imports it unless the assignment has."""
+"""Provides what torch needs in a sandboxed process. Nothing here imports it unless the assignment has."""
 
 import os
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 def loaded() -> Any:
     """Return the module torch if it has been imported, or else None."""
-    return sys.modules.get("torch") if "torch._C" in sys.modules else None
+    if "torch._C" in sys.modules:
+        return sys.modules.get("torch")
+    return None
 
 
 def warm_up(scratch: str) -> None:
-    """Train a tiny model once. The first optimiser imports torch's compiler, which no student's call should pay
-    for.
+    """Train a tiny model once.
+
+    The first optimiser imports torch's compiler, which no student's call should pay for.
     """
     if not (torch := loaded()):
         return
@@ -29,9 +35,10 @@ def warm_up(scratch: str) -> None:
     torch.manual_seed(0)
 
 
-def as_tensor(value: Any) -> Any:
-    """Return a number or a list as a tensor. A student's own function may take those where the reference takes
-    tensors.
+def as_tensor(value: object) -> "Tensor":
+    """Return a number or a list as a tensor.
+
+    A student's own function may take those where the reference takes tensors.
     """
     torch = loaded()
     if isinstance(value, list | tuple) and value and isinstance(value[0], torch.Tensor):
@@ -39,7 +46,7 @@ def as_tensor(value: Any) -> Any:
     return torch.as_tensor(value)
 
 
-def tensors_in(value: Any, name: str, numbers: bool = False, depth: int = 8) -> list[tuple[str, Any]]:
+def tensors_in(value: object, name: str, numbers: bool = False, depth: int = 8) -> "list[tuple[str, Tensor]]":
     """Return each tensor in a value with its path, in an order that is the same in every process.
 
     With `numbers`, plain numbers count as tensors too.

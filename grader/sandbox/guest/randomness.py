@@ -85,7 +85,7 @@ def _seed_new_generators() -> None:
     _set_seeders(seed, seed.__get__(vars(random)["_inst"]), _entropy.getrandbits)
 
 
-def _set_seeders(method: Any, function: Any, numpy_bits: Any) -> None:
+def _set_seeders(method: Any, function: Any, numpy_bits: object) -> None:
     random.Random.seed = method  # type: ignore[method-assign]
     random.seed = function
     vars(np.random.bit_generator)["randbits"] = numpy_bits

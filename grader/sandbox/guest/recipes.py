@@ -1,4 +1,4 @@
-"""How an object travels between processes: as its data, which a judge sees, and a recipe for building it.
+"""Defines how an object travels between processes: as its data, which a judge sees, and a recipe for building it.
 
 A recipe names classes and never holds code. Plans store recipes, so their keys must keep their names.
 """

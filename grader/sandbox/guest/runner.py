@@ -46,11 +46,13 @@ def _compiled(source: str) -> CodeType:
     return compile(source, "<edited>", "exec", dont_inherit=True)
 
 
-def revive(argument: Any) -> Any:
+def revive(argument: object) -> Any:
     """Return an argument as the function gets it: a seed becomes a generator, and packed code a function."""
     if type(argument) is wire.Seed:
         return np.random.default_rng(argument.number)
-    return load_code.__wrapped__(argument) if type(argument) is wire.Code else argument
+    if type(argument) is wire.Code:
+        return load_code.__wrapped__(argument)
+    return argument
 
 
 def describe_error(error: BaseException) -> dict[str, str]:
@@ -60,7 +62,10 @@ def describe_error(error: BaseException) -> dict[str, str]:
         text = str(error)
     except Exception:
         text = ""
-    text = f"{type(error).__name__}: {text}" if text else type(error).__name__
+    if text:
+        text = f"{type(error).__name__}: {text}"
+    else:
+        text = type(error).__name__
     if "DefaultCPUAllocator: can't allocate memory" in text:  # torch raises a RuntimeError
         builtin = MemoryError
     return {"exception": builtin.__name__, "text": text[:KEPT_CHARACTERS]}
@@ -142,6 +147,7 @@ class Runner:
         return function(*arguments, **keywords)
 
     def _find_target(self, request: CallRequest) -> Any:
+        """Return what a request calls: a kept value, an answer or an edited copy of it, or a member of one of these."""
         name = request["target"]
         if isinstance(name, wire.Handle):
             target = self.kept[name.number]
@@ -164,7 +170,7 @@ class Runner:
             self.watch = ObjectWatch(self.answers, named, recipes, inspection, revive)
             named = self.watch.arguments
 
-        def call(**others: Any) -> Any:
+        def call(**others: object) -> Any:
             if self.watch:
                 return self.watch.call(function, named | others)
             return function(*(named | others).values())
@@ -186,12 +192,16 @@ class Runner:
             call()
         return tidy_printed(output.text)
 
-    def _revive(self, argument: Any) -> Any:
-        return self.kept[argument.number] if type(argument) is wire.Handle else revive(argument)
+    def _revive(self, argument: object) -> Any:
+        if type(argument) is wire.Handle:
+            return self.kept[argument.number]
+        return revive(argument)
 
-    def _as_data(self, value: Any, request: CallRequest) -> Any:
+    def _as_data(self, value: object, request: CallRequest) -> Any:
         """Return a result as plain data that can be sent. A property's objects stay here, behind handles."""
-        types = Keep.TYPES if "like" in request else request.get("types", Keep.VALUES)
+        types = request.get("types", Keep.VALUES)
+        if "like" in request:
+            types = Keep.TYPES
         if request.get("keep") == "always":
             return self._keep(value)
         try:
@@ -203,20 +213,22 @@ class Runner:
         except TooLarge as error:
             return wire.Opaque(f"{error} far larger than the answer")
 
-    def _keep(self, value: Any) -> wire.Handle:
+    def _keep(self, value: object) -> wire.Handle:
         self.kept.append(value)
         return wire.Handle(len(self.kept) - 1)
 
 
 def _is_named(error: BaseException, name: str) -> bool:
-    """Return whether the error is of the class with that name. A subclass will do, unless it means unfinished
-    code.
+    """Return whether the error is of the class with that name.
+
+    A subclass will do, unless it means unfinished code.
     """
-    kinds = [type(error)] if isinstance(error, NotImplementedError | RecursionError) else type(error).__mro__
-    return any(kind.__name__ == name for kind in kinds)
+    if isinstance(error, NotImplementedError | RecursionError):
+        return type(error).__name__ == name
+    return any(kind.__name__ == name for kind in type(error).__mro__)
 
 
-def _record_as_dict(value: Any) -> Any:
+def _record_as_dict(value: object) -> Any:
     """Return the fields of a dataclass or a namespace as a dict, and any other value as it is."""
     if is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in fields(value)}

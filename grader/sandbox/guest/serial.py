@@ -42,15 +42,15 @@ class SerialExecutor(concurrent.futures.Executor):
     def __init__(
         self,
         max_workers: int | None = None,
-        mp_context: Any = None,
+        mp_context: object = None,
         initializer: Function | None = None,
         initargs: Iterable[Any] = (),
-        **options: Any,
+        **options: object,
     ) -> None:
         if initializer:
             initializer(*initargs)
 
-    def submit(self, function: Function, /, *arguments: Any, **keywords: Any) -> Any:
+    def submit(self, function: Function, /, *arguments: object, **keywords: object) -> Any:
         return _run(function, arguments, keywords)
 
 
@@ -85,8 +85,8 @@ class SerialPool:
         processes: int | None = None,
         initializer: Function | None = None,
         initargs: Iterable[Any] = (),
-        *others: Any,
-        **options: Any,
+        *others: object,
+        **options: object,
     ) -> None:
         if initializer:
             initializer(*initargs)
@@ -116,12 +116,12 @@ class SerialPool:
         return _Finished(_run(func, args, kwds or {}), callback, error_callback)
 
     def map_async(
-        self, func: Function, iterable: Iterable[Any], chunksize: Any = None, **calls: Any
+        self, func: Function, iterable: Iterable[Any], chunksize: object = None, **calls: Any
     ) -> _Finished:
         return self.apply_async(lambda: self.map(func, iterable), **calls)
 
     def starmap_async(
-        self, func: Function, iterable: Iterable[Any], chunksize: Any = None, **calls: Any
+        self, func: Function, iterable: Iterable[Any], chunksize: object = None, **calls: Any
     ) -> _Finished:
         return self.apply_async(lambda: self.starmap(func, iterable), **calls)
 
@@ -143,7 +143,7 @@ class _Manager(contextlib.AbstractContextManager["_Manager"]):
     def __getattr__(self, name: str) -> Function:
         kind = getattr(multiprocessing.dummy, name)
 
-        def make(*arguments: Any, **keywords: Any) -> object:
+        def make(*arguments: object, **keywords: object) -> object:
             made = kind(*arguments, **keywords)
             _managed[id(made)] = made
             return made
@@ -193,7 +193,7 @@ def replace_data_loader_workers() -> None:
     loader = torch.utils.data.DataLoader
     usual = loader._get_iterator
 
-    def without_workers(own: Any) -> Any:
+    def without_workers(own: object) -> Any:
         serial = copy.copy(own)
         vars(serial).update(num_workers=0, timeout=0, pin_memory=False)
         return usual(serial)

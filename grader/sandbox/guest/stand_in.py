@@ -1,4 +1,4 @@
-"""Both ends of a stand-in: a student's code calls it, and the reference answers in a process of its own."""
+"""Holds both ends of a stand-in: a student's code calls it, and the reference answers in a process of its own."""
 
 import _thread
 import builtins
@@ -82,7 +82,10 @@ class StandIn:
         values = states.without_generators()
         named = {str(position): value for position, value in enumerate(values)}
         arguments, ask = self._describe(named), partial(self._result, states)
-        crossing = autograd.Crossing(values, arguments, ask) if pytorch.loaded() else None
+        if pytorch.loaded():
+            crossing = autograd.Crossing(values, arguments, ask)
+        else:
+            crossing = None
         result, (data, recipes) = crossing.forward() if crossing else ask(arguments)
         builder = ObjectBuilder(self.classes())
         for position, recipe in recipes.items():
@@ -141,9 +144,12 @@ class StandIn:
             return _UNSENT
 
 
-def answer_for_student(function: Any, arguments: list[Any], forms: list[str], answers: dict[str, Any]) -> Any:
-    """Make a student's call on the reference's function, in the reference's process. Nothing that they sent is
-    run.
+def answer_for_student(
+    function: Callable[..., object], arguments: list[Any], forms: list[str], answers: dict[str, Any]
+) -> Any:
+    """Make a student's call on the reference's function, in the reference's process.
+
+    Nothing that they sent is run.
 
     The first of `arguments` holds the states of the student's generators. Return the answer, the new states,
     and what was printed.
@@ -220,7 +226,7 @@ def _conform(argument: Any, form: str) -> Any:
     return _as_builtin(argument, form)
 
 
-def _as_array(argument: Any, wants_integers: bool) -> np.ndarray:
+def _as_array(argument: object, wants_integers: bool) -> np.ndarray:
     array = np.asarray(argument, float)
     if wants_integers and (array % 1 == 0).all():
         return array.astype(np.int64)
@@ -237,7 +243,7 @@ def _as_builtin(argument: Any, form: str) -> Any:
     return argument
 
 
-def _as_students_have_it(value: Any) -> Any:
+def _as_students_have_it(value: object) -> Any:
     """Return the reference's result in the type that a student's own version would most likely give."""
     if type(value) is wire.Opaque and value == NOT_IMPLEMENTED:
         return NotImplemented

@@ -1,4 +1,4 @@
-"""The codecs of torch's modules and optimizers. Nothing here imports torch until it has one of those."""
+"""Holds the codecs of torch's modules and optimizers. Nothing here imports torch until it has one of those."""
 
 import re
 import sys
@@ -12,6 +12,10 @@ from grader.sandbox.guest.object_codecs import ObjectCodec
 from grader.sandbox.guest.recipes import Data, Recipe
 
 if TYPE_CHECKING:
+    from torch import Tensor
+    from torch.nn import Module
+    from torch.optim import Optimizer
+
     from grader.sandbox.guest.object_builder import ObjectBuilder
 
 _SPEED_SETTINGS = ("foreach", "fused", "capturable", "param_names")  # they change no step of an optimizer
@@ -23,7 +27,7 @@ class ModuleCodec(ObjectCodec):
     def fits(self, value: object, builder: "ObjectBuilder") -> bool:
         return _is_torch(value, "nn", "Module")
 
-    def describe(self, value: Any, builder: "ObjectBuilder") -> tuple[Data, Recipe]:
+    def describe(self, value: "Module", builder: "ObjectBuilder") -> tuple[Data, Recipe]:
         data, parts = builder.describe_all(_settings(value))
         layers: dict[str, list[Any]] = {}
         for path, layer in value.named_modules(remove_duplicate=False):
@@ -37,7 +41,7 @@ class ModuleCodec(ObjectCodec):
         builder.parameters += value.parameters()
         return data, {"class": layers[""][0], "layers": layers, "parts": parts}
 
-    def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> Any:
+    def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> "Module":
         if recipe["class"] in builder.classes:
             module = builder.construct(data, recipe)
             if "_modules" in vars(module):
@@ -47,7 +51,7 @@ class ModuleCodec(ObjectCodec):
         self.fill(module, data, recipe, builder)
         return module
 
-    def fill(self, value: Any, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> None:
+    def fill(self, value: "Module", data: Data, recipe: Recipe, builder: "ObjectBuilder") -> None:
         left, layers = dict(data), {"": value}
         parameters: Data = {}  # by id, since layers may share one
         for path, (name, settings, parameter_names, buffer_names) in recipe["layers"].items():
@@ -69,13 +73,16 @@ class ModuleCodec(ObjectCodec):
         vars(value).update(builder.build_all(left, recipe["parts"]))
         builder.parameters += parameters.values()
 
-    def public_paths(self, value: Any, builder: "ObjectBuilder", is_new: bool) -> list[str]:
+    def public_paths(self, value: "Module", builder: "ObjectBuilder", is_new: bool) -> list[str]:
         # New layers hold random numbers, so each is looked at as a whole.
-        inner = [*value._modules, *value._parameters, *value._buffers] if is_new else list(value.state_dict())
+        if is_new:
+            inner = [*value._modules, *value._parameters, *value._buffers]
+        else:
+            inner = list(value.state_dict())
         plain = [name for name, item in _settings(value).items() if not callable(item)]
         return [name for name in [*inner, *plain] if not is_private(name)]
 
-    def design(self, value: Any) -> Any:
+    def design(self, value: "Module") -> Any:
         """Return its layers in order, however they are named or nested."""
         layers = (layer for _, layer in value.named_modules(remove_duplicate=False))
         return [without_weights(layer) for layer in layers if not layer._modules]
@@ -87,7 +94,7 @@ class OptimizerCodec(ObjectCodec):
     def fits(self, value: object, builder: "ObjectBuilder") -> bool:
         return _is_torch(value, "optim", "Optimizer")
 
-    def describe(self, value: Any, builder: "ObjectBuilder") -> tuple[Data, Recipe]:
+    def describe(self, value: "Optimizer", builder: "ObjectBuilder") -> tuple[Data, Recipe]:
         kind = type(value)
         numbers = {id(item): number for number, item in enumerate(builder.parameters)}
         if any(id(item) not in numbers for group in value.param_groups for item in group["params"]):
@@ -100,7 +107,7 @@ class OptimizerCodec(ObjectCodec):
         data = {"kind": kind.__name__, "lr": groups[0].get("lr", defaults.get("lr"))}
         return data, {"class": kind.__name__, "groups": groups, "state": state}
 
-    def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> Any:
+    def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> "Optimizer":
         optim = import_module("torch.optim")
         kind = getattr(optim, recipe["class"])
         if not issubclass(kind, optim.Optimizer):
@@ -113,14 +120,14 @@ class OptimizerCodec(ObjectCodec):
         self.fill(optimizer, data, recipe, builder)
         return optimizer
 
-    def fill(self, value: Any, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> None:
+    def fill(self, value: "Optimizer", data: Data, recipe: Recipe, builder: "ObjectBuilder") -> None:
         state = {builder.parameters[number]: kept for number, kept in recipe["state"].items()}
         value.state = defaultdict(dict, state)
 
     def public_paths(self, value: object, builder: "ObjectBuilder", is_new: bool) -> list[str]:
         return []
 
-    def design(self, value: Any) -> Any:
+    def design(self, value: "Optimizer") -> Any:
         """Return its kind, and each group's settings and the shapes of its parameters."""
         groups = [
             {key: item for key, item in group.items() if key not in _SPEED_SETTINGS}
@@ -144,7 +151,7 @@ def _describe_group(group: Data, defaults: Data, numbers: dict[int, int]) -> Dat
     return settings | {"params": [numbers[id(item)] for item in group["params"]]}
 
 
-def _add_reference_names(module: Any, data: Data, recipe: Recipe) -> None:
+def _add_reference_names(module: "Module", data: Data, recipe: Recipe) -> None:
     """Give layers and parameters that the student named otherwise the reference's names as well.
 
     They then get the reference's weights, so that the wrong names cost `__init__` and no other method.
@@ -160,7 +167,7 @@ def _add_reference_names(module: Any, data: Data, recipe: Recipe) -> None:
     _add_parameter_names(module, data, layers[""][2])
 
 
-def _most_alike(layers: list[Any], name: str, description: list[Any], data: Data) -> object:
+def _most_alike(layers: "list[Module]", name: str, description: list[Any], data: Data) -> object:
     """Return the layer of the described class, or None. Several are told apart by their shapes, then by order."""
     class_name, _, parameter_names, _ = description
     shapes = [data[f"{name}.{key}"].shape for key in parameter_names if f"{name}.{key}" in data]
@@ -168,11 +175,11 @@ def _most_alike(layers: list[Any], name: str, description: list[Any], data: Data
     return min(of_class, key=lambda layer: _shapes(layer) != shapes, default=None)
 
 
-def _shapes(layer: Any) -> list[object]:
+def _shapes(layer: "Module") -> list[object]:
     return [parameter.shape for parameter in layer.parameters(recurse=False)]
 
 
-def _add_parameter_names(module: Any, data: Data, names: list[str]) -> None:
+def _add_parameter_names(module: "Module", data: Data, names: list[str]) -> None:
     spare = {own: item for own, item in module._parameters.items() if own not in names and item is not None}
     for name in names:
         alike = [own for own, item in spare.items() if name in data and item.shape == data[name].shape]
@@ -180,7 +187,7 @@ def _add_parameter_names(module: Any, data: Data, names: list[str]) -> None:
             module._parameters[name] = spare.pop(alike[0])
 
 
-def _child(parent: Any, name: str, kind: type) -> Any:
+def _child(parent: "Module", name: str, kind: type) -> "Module":
     """Return the parent's layer of that name. One of the right class is kept, since other layers may share it."""
     if type(parent._modules.get(name)) is not kind:
         parent._modules[name] = object.__new__(kind)
@@ -216,7 +223,7 @@ def _is_plain(value: Any) -> bool:
     return type(value) in (type(None), bool, int, float, str)
 
 
-def _overwritten(old: Any, new: Any) -> Any:
+def _overwritten(old: "Tensor | None", new: "Tensor | None") -> "Tensor | None":
     """Return a tensor with the new values: the old one where they fit, since something else may hold it."""
     if old is None or new is None or (old.shape, old.dtype) != (new.shape, new.dtype):
         return new

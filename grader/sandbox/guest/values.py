@@ -52,7 +52,10 @@ def to_data(
         shape = getattr(value, "shape", None)
         if not isinstance(shape, tuple):
             raise TooLarge("a value") from None
-        kind = "an array" if isinstance(value, np.ndarray) else f"a {type(value).__name__[:30]}"
+        if isinstance(value, np.ndarray):
+            kind = "an array"
+        else:
+            kind = f"a {type(value).__name__[:30]}"
         raise TooLarge(f"{kind} of shape {tuple(shape)}") from None
 
 
@@ -67,6 +70,7 @@ class _Converter:
     refuse: Callable[[str], object]
 
     def convert(self, value: Any, depth: int) -> object:
+        """Return a value as plain data, and count its size against the limit."""
         self._spend(8)
         kind = type(value)
         if kind in _SENT_AS_THEY_ARE:
@@ -96,6 +100,7 @@ class _Converter:
         return self._without_adapter(value, depth)
 
     def _without_adapter(self, value: object, depth: int) -> object:
+        """Convert a scalar or a container that has no adapter."""
         if isinstance(value, np.generic):
             return self._numpy_scalar(value, depth)
         if isinstance(value, int):
@@ -110,7 +115,8 @@ class _Converter:
             return self._sequence(value, depth)
         return self._uncommon(value, depth)
 
-    def _uncommon(self, value: Any, depth: int) -> object:
+    def _uncommon(self, value: object, depth: int) -> object:
+        """Convert a value of a rarer type, such as a masked array, another kind of number or an iterator."""
         if value is NotImplemented:
             return NOT_IMPLEMENTED
         if isinstance(value, np.ma.MaskedArray):
@@ -145,30 +151,40 @@ class _Converter:
         if value.dtype.kind == "c":
             return value.astype(complex)
         if value.dtype.kind in "Mm":  # `tolist` would make integers of nanoseconds
-            return self.convert(list(value) if value.ndim else value[()], depth + 1)
+            if not value.ndim:
+                return self.convert(value[()], depth + 1)
+            return self.convert(list(value), depth + 1)
         return self.convert(value.tolist(), depth + 1)
 
     def _numpy_scalar(self, value: Any, depth: int) -> object:
         if value.dtype.kind == "f":  # single precision stays visible to the judge
-            return np.asarray(value) if value.itemsize < 8 else float(value)
+            if value.itemsize < 8:
+                return np.asarray(value)
+            return float(value)
         if value.dtype.kind in "biu":
             return value.item()
         return self.convert(value.item(), depth + 1)
 
     def _integer(self, value: int) -> object:
         most_bits = 63 if self.compact else _EXACT_BITS
-        return int(value) if value.bit_length() <= most_bits else _as_float(value)
+        if value.bit_length() <= most_bits:
+            return int(value)
+        return _as_float(value)
 
     def _text(self, value: str | bytes) -> object:
         """Return a plain copy, so that nothing of a student's subclass is sent."""
         self._spend(len(value))
-        return bytes(value) if isinstance(value, bytes) else str.__str__(value)[:]
+        if isinstance(value, bytes):
+            return bytes(value)
+        return str.__str__(value)[:]
 
     def _sequence(self, value: Any, depth: int) -> object:
         if self.compact and (packed := _as_numeric_array(value, self.bytes_left)) is not None:
             return self._array(packed, depth)
         items = [self.convert(item, depth + 1) for item in value]
-        return tuple(items) if isinstance(value, tuple) else items
+        if isinstance(value, tuple):
+            return tuple(items)
+        return items
 
     def _key(self, value: object, depth: int) -> object:
         """Convert a dict's key or a set's member, which must stay hashable."""
@@ -224,7 +240,9 @@ def _as_numeric_array(items: Collection[object], max_bytes: int) -> np.ndarray |
         packed = np.array(items)
     except (ValueError, TypeError, OverflowError, RuntimeError):  # the last is torch's
         return None
-    return packed if packed.dtype.kind in "biufc" else None
+    if packed.dtype.kind in "biufc":
+        return packed
+    return None
 
 
 def _estimated_entries(items: object) -> int:

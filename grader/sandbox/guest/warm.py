@@ -1,4 +1,4 @@
-"""The warm process: holds numpy and no secret, and forks a child for each request of the judge's."""
+"""Runs the warm process, which holds numpy and no secret, and forks a child whenever the judge asks."""
 
 import contextlib
 import gc
@@ -37,7 +37,10 @@ def main(setup: Setup) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the judge, whose end is ours
     gc.disable()  # imports make many objects and little garbage
     serial.replace_process_pools()
-    for name in [*_COMMON.split(), *(_LESS_COMMON.split() if changes_user() else []), *setup["packages"]]:
+    modules = _COMMON.split()
+    if changes_user():
+        modules += _LESS_COMMON.split()
+    for name in [*modules, *setup["packages"]]:
         importlib.import_module(name)
     importlib.import_module(setup["reader"])  # now, since confined code cannot read this package
     if "matplotlib" in sys.modules:

@@ -1,4 +1,4 @@
-"""The working folder, as the sandboxed process sees it."""
+"""Manages the working folder from inside the sandboxed process."""
 
 import _thread
 import builtins
@@ -52,8 +52,9 @@ def _passed_over_inside(folder: str, change: Any) -> Any:
 
 
 def write_through_judge(channel: Channel) -> None:
-    """Make Python's own calls ask the judge to write for them. Without Landlock, this process may not write at
-    all.
+    """Make Python's own calls ask the judge to write for them.
+
+    Without Landlock, this process may not write at all.
     """
     lock = _thread.allocate_lock()
 

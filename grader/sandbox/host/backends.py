@@ -57,7 +57,10 @@ class Backend:
     """Starts a fresh interpreter for each process."""
 
     def __init__(self, limits: Limits, packages: list[str], shared: Files, reader: str) -> None:
-        """Each process finds the `shared` files in its working folder."""
+        """Prepare to start sandboxed processes.
+
+        Each process finds the `shared` files in its working folder.
+        """
         self.limits, self.modules = limits, import_names(packages)
         path = library_path(["numpy", *self.modules])
         self.folders = Folders(shared)

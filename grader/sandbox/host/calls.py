@@ -1,4 +1,4 @@
-"""A call to student code, and what came back."""
+"""Defines a call to student code, and what came back."""
 
 import builtins
 import os
@@ -23,7 +23,10 @@ class Request:
         time_factor: float = 1,
         **options: Any,
     ) -> None:
-        """`max_bytes` is the most that the result may weigh, and `options` are `CallOptions`."""
+        """Describe one call to student code.
+
+        `max_bytes` is the most that the result may weigh, and `options` are `CallOptions`.
+        """
         self.max_bytes, self.time_factor, self.keeps_objects = max_bytes, time_factor, "keep" in options
         self.message = wire.encode(
             {"target": target, "arguments": arguments, "max_bytes": max_bytes, **options}

@@ -80,8 +80,9 @@ def probe(backend: Backend, private: Iterable[Path] = ()) -> Probe:
 
 
 def examine(private: Iterable[Path] = ()) -> tuple[dict[str, bool], list[str]]:
-    """Try every protection, the slow ones too. Return whether each held, and the private paths that could be
-    read.
+    """Try every protection, the slow ones too.
+
+    Return whether each held, and the private paths that could be read.
     """
     with contextlib.closing(open_backend(_SMALL, [])) as backend:
         held, exposed, _ = probe(backend, private)

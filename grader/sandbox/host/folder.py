@@ -1,4 +1,4 @@
-"""The working folders, as the judge keeps them: one for each process, linked to one copy of the hand-out's data."""
+"""Keeps a working folder for each process, linked to one copy of the hand-out's data."""
 
 import contextlib
 import itertools
@@ -176,8 +176,9 @@ def _nameless_files(folder: str, pid: int) -> list[int]:
 
 
 def _remove(top: str) -> None:
-    """Remove a folder. Unlike shutil.rmtree, this takes any depth, and folders that were made with no
-    permissions.
+    """Remove a folder.
+
+    Unlike shutil.rmtree, this takes any depth, and folders that were made with no permissions.
     """
     with contextlib.suppress(OSError):
         while entries := list(os.scandir(top)):

@@ -1,4 +1,4 @@
-"""Where Python and its packages lie: all that student code may read, beside its working folder."""
+"""Finds where Python and its packages are. Student code may read only these and its working folder."""
 
 import importlib.util
 import os

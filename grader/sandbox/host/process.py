@@ -1,4 +1,4 @@
-"""One sandboxed process as the judge sees it. The judge owns the deadlines; only a kill is reliable."""
+"""Controls one sandboxed process. The judge owns the deadlines, since only a kill is reliable."""
 
 import contextlib
 import errno
@@ -35,7 +35,10 @@ class Stopped(Exception):
     """The process gave no answer, through the student's fault, and has been ended."""
 
     def __init__(self, outcome: Outcome, message: str, frames: Sequence[list[int]] = ()) -> None:
-        """`frames` are the sources and lines at which it stood, the innermost first."""
+        """Record why the process was stopped, and where.
+
+        `frames` are the sources and lines at which it stood, the innermost first.
+        """
         super().__init__(message)
         self.outcome, self.message, self.frames = outcome, message, frames
 
@@ -84,15 +87,17 @@ class Process:
             raise SandboxError(f"The sandbox did not start: confinement failed: {greeting['fault']}.")
 
     def limit_memory(self) -> None:
-        """Start to count the memory of the process against its limit. On Linux the process has set that limit
-        itself.
+        """Start to count the memory of the process against its limit.
+
+        On Linux the process has set that limit itself.
         """
         if sys.platform != "linux":
             self._base_memory = self._watch.memory()
 
     def allow(self, seconds: float) -> None:
-        """Give the process this many seconds from now. CPU time and sleep count, and waiting for a busy machine
-        does not.
+        """Give the process this many seconds from now.
+
+        CPU time and sleep count, and waiting for a busy machine does not.
         """
         self._seconds, self._charged = seconds, 0.0
         self._cpu = self._watch.cpu_time()
@@ -116,8 +121,9 @@ class Process:
             raise self._crash() from None
 
     def receive(self, limit: float) -> dict[str, Any]:
-        """Return the next message of at most `limit` bytes. Raise Stopped if the process crashes or passes a
-        limit.
+        """Return the next message of at most `limit` bytes.
+
+        Raise Stopped if the process crashes or passes a limit.
         """
         while True:
             try:

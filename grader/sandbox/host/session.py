@@ -1,4 +1,4 @@
-"""One submission in the sandbox. After a crash or a time-out, a new process goes on with the next call."""
+"""Runs one submission in the sandbox. After a crash or a time-out, a new process goes on with the next call."""
 
 import contextlib
 import errno
@@ -98,8 +98,9 @@ class Session:
         return self._used_folder or bool(self._process and self._process.used_folder())
 
     def open(self) -> StaticAnalysis:
-        """Load the submission, unless it is loaded, and return its analysis. Statements that never return are
-        left out.
+        """Load the submission, unless it is loaded, and return its analysis.
+
+        Statements that never return are left out.
         """
         while not (self._process and self._process.alive) and not self._not_loaded:
             self._retire()
@@ -113,8 +114,9 @@ class Session:
         self._retire()
 
     def leave_budget(self) -> None:
-        """Stop charging the shared budget. What runs from now on bears on no grade, so other sessions must not
-        pay for it.
+        """Stop charging the shared budget.
+
+        What runs from now on bears on no grade, so other sessions must not pay for it.
         """
         if self.budget and self._process:
             self.budget.seconds -= self._process.time_used()
@@ -129,8 +131,9 @@ class Session:
         return self._process.time_used() if self._process and self._process.alive else 0.0
 
     def send_ahead(self, requests: Iterable[Request]) -> None:
-        """Let the process start on the next calls, in this order. Fewer turns between the processes cost less
-        CPU.
+        """Let the process start on the next calls, in this order.
+
+        Fewer turns between the processes cost less CPU.
         """
         self.open()
         if not self._sent and not self._not_loaded:
