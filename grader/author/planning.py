@@ -183,7 +183,10 @@ class _Planner:
         )
 
     def _try_reference(self, problem: Problem, plan: ProblemPlan) -> None:
-        """Raise AuthorError if the reference fails a case, or the author's picture of it cannot be drawn."""
+        """Raise AuthorError if the reference fails a case, or the author's picture of it cannot be drawn.
+
+        It also drops the `types` option from each property whose results turn out not to need it.
+        """
         with blame(self.assignment, problem.where):
             run = self._run(plan, self.answers[problem.name])
         if run.failures and not self.checks.altered:

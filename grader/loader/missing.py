@@ -148,7 +148,9 @@ def _indented_function(program: Program, name: str) -> NearMiss | None:
 
 
 def _is_stub_or_method(function: ast.FunctionDef) -> bool:
-    return is_stub(function) or [parameter.arg for parameter in function.args.args[:1]] == ["self"]
+    parameters = function.args.args
+    is_method = bool(parameters) and parameters[0].arg == "self"
+    return is_stub(function) or is_method
 
 
 def _misspelt_definition(program: Program, name: str) -> NearMiss | None:

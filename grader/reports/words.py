@@ -33,6 +33,7 @@ def signed(value: float) -> str:
 
 
 def points(value: float) -> str:
+    """Write a number of points with its noun, as in "1 point" or "2.5 points"."""
     if value == 1:
         return "1 point"
     return f"{number(value)} points"

@@ -40,6 +40,7 @@ def main_pieces(answer: ComparedAnswer, problem: str, question: str) -> list[Pie
 
 
 def _main_code_pieces(texts: tuple[str, ...], problem: str) -> list[Piece]:
+    """Return the pieces by which code is compared: those of its data flow, or else of its masked tokens."""
     flow = flow_features(texts, problem)
     if flow is None:  # It is not valid Python, or it is too long to follow.
         return token_features(texts).masked

@@ -136,6 +136,7 @@ def _weight_notes(names: list[str], weights: dict[str, float], source: PolicySou
 
 
 def _policy_notes(folders: list[Graded], source: PolicySource) -> list[str]:
+    """Return the note on where the policy came from, and one on assignments that have no late policy."""
     notes = []
     if source.note:
         notes.append(source.note)

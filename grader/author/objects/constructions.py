@@ -113,6 +113,7 @@ def _recording(function: Callable[..., object], member: str, kind: str) -> Calla
 
 
 def _record_of(value: object) -> _Record | None:
+    """Return the record of an object's calls, starting one if it has none. Return None if too many are held."""
     if id(value) not in _records:
         try:
             weakref.finalize(value, _records.pop, id(value), None).atexit = False
