@@ -23,6 +23,7 @@ _COLUMNS = {
     "bar_styles": 4,
     "limits": 2,
     "periods": 3,
+    "legend_colours": 1,
 }
 
 
@@ -65,6 +66,9 @@ class Panel:
     # Each slice's share of a pie chart.
     slices: np.ndarray = field(default_factory=lambda: np.empty((0, 1)))
     slice_names: list[str] = field(default_factory=list)
+    # The legend's entries, and the colour that each one shows.
+    legend_names: list[str] = field(default_factory=list)
+    legend_colours: np.ndarray = field(default_factory=lambda: np.empty((0, 1)))
 
     def counts(self) -> dict[str, int]:
         """Count the things of each kind. A kind of which there is none is left out."""
@@ -110,6 +114,21 @@ class Panel:
             limits=self.limits[::-1],
             categories=self.categories[::-1],
         )
+
+    def series(self) -> dict[str, "Panel"]:
+        """Return the points, lines and bars that each entry of the legend stands for, by the entry's words."""
+        found = {}
+        for name, (colour,) in zip(self.legend_names, self.legend_colours):
+            bars = np.flatnonzero(self.bar_styles[:, 0] == colour)
+            found[plain_words(name)] = replace(
+                self,
+                points=self.points[self.points[:, 2] == colour],
+                segments=self.segments[self.segments[:, 4] == colour],
+                bars=self.bars[bars],
+                bar_styles=self.bar_styles[bars],
+                bar_names=[self.bar_names[index] for index in bars],
+            )
+        return found
 
     def without_box_parts(self) -> "Panel":
         """Return the panel without the lines and points of its boxes, whose places and widths are style."""
@@ -189,6 +208,7 @@ def _has_valid_texts(panel: Panel) -> bool:
         panel.bar_names,
         panel.box_names,
         panel.slice_names,
+        panel.legend_names,
         panel.scales,
         list(panel.labels.values()),
         *panel.categories,
@@ -197,5 +217,6 @@ def _has_valid_texts(panel: Panel) -> bool:
         all(type(texts) is list and all(type(text) is str for text in texts) for texts in lists)
         and (len(panel.bar_names), len(panel.scales), len(panel.categories)) == (len(panel.bars), 2, 2)
         and (len(panel.box_names), len(panel.slice_names)) == (len(panel.boxes), len(panel.slices))
+        and len(panel.legend_names) == len(panel.legend_colours)
         and panel.labels.keys() == LABELS.keys()
     )

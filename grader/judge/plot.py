@@ -55,6 +55,8 @@ _HINTS = {
     "reversed": "The data are right, but an axis runs the wrong way.",
     "no_names": "An axis shows numbers where it should show the names of the categories.",
     "labels_swapped": "The labels of its axes are swapped.",
+    "titles_swapped": "The data are right, but one panel has the title of another.",
+    "legend_swapped": "The data are right, but the legend gives one series the name of another.",
     **{f"no_{name}": f"It draws the right data, with no {what}." for name, what in LABELS.items()},
     **{f"other_{name}": f"Its {what} does not say what was asked." for name, what in LABELS.items()},
 }
@@ -117,11 +119,22 @@ class Plot(Judge):
         pairing = _Pairing(len(drawn), lambda own, wanted: not self._fault(drawn[own], expected[wanted]))
         unmatched = [panel for wanted, panel in enumerate(expected) if not pairing.add(wanted)]
         if not unmatched:
-            return None
+            return self._title_fault(drawn, expected)
         spare = [panel for own, panel in enumerate(drawn) if own not in pairing.partners]
         if len(panels) < len(expected) or not spare:
             return Fault("drawn", "panels", f"It should draw in {len(expected)} pairs of axes")
         return self._explain(unmatched[0], spare, panels, len(panels) > len(expected))
+
+    def _title_fault(self, drawn: list[Panel], expected: list[Panel]) -> Fault | None:
+        """Find a panel that has the title of another, if the student's titles are the reference's own."""
+        titled = {plain_words(panel.labels["title"]): panel for panel in drawn}
+        titles = [plain_words(panel.labels["title"]) for panel in expected]
+        if sorted(titled) != sorted(titles):
+            return None
+        for title, wanted in zip(titles, expected):
+            if title and self._fault(titled[title], wanted):
+                return Fault("labels", "titles_swapped", f"The title {title!r} is on the wrong panel")
+        return None
 
     def _explain(self, wanted: Panel, spare: list[Panel], panels: list[Panel], has_too_many: bool) -> Fault:
         """Say why none of the spare panels is the wanted one. With too many `panels`, it may have been split."""
@@ -145,7 +158,20 @@ class Plot(Judge):
         fault = comparison.content_fault()
         if not fault and self.colours:
             fault = comparison.colour_fault()
-        return fault or self._label_fault(comparison.got, expected)
+        return fault or self._label_fault(comparison.got, expected) or self._legend_fault(got, expected)
+
+    def _legend_fault(self, got: Panel, expected: Panel) -> Fault | None:
+        """Find a series that has the reference's name for another one. A student's own names are free."""
+        drawn, wanted = got.series(), expected.series()
+        shared = [name for name in wanted if name in drawn]
+
+        def shows(own: str, name: str) -> bool:
+            return not Comparison(drawn[own], wanted[name], self.tolerance, extras=True).content_fault()
+
+        for name in shared:
+            if not shows(name, name) and any(shows(other, name) for other in shared):
+                return Fault("labels", "legend_swapped", f"The legend's {name!r} stands for another series")
+        return None
 
     def _label_fault(self, got: Panel, expected: Panel) -> Fault | None:
         required = self.labels
@@ -155,12 +181,12 @@ class Plot(Judge):
             text = expected.labels[name]
             if not got.labels[name]:
                 return Fault("labels", f"no_{name}", f"It has no {LABELS[name]}")
-            if self.wording and text and not _says(got.labels[name], text):
-                if _says(got.swapped().labels[name], text):
-                    hint = "labels_swapped"
-                else:
-                    hint = f"other_{name}"
-                return Fault("labels", hint, f"The {LABELS[name]} should say {text!r}")
+            if not text or _says(got.labels[name], text):
+                continue
+            if name in ("x", "y") and _has_swapped_labels(got, expected):
+                return Fault("labels", "labels_swapped", f"The {LABELS[name]} should say {text!r}")
+            if self.wording:
+                return Fault("labels", f"other_{name}", f"The {LABELS[name]} should say {text!r}")
         return None
 
     def answer(self, got: object, question: Question) -> Any:
@@ -221,6 +247,11 @@ class _Pairing:
                     self.partners[own] = wanted
                     return True
         return False
+
+
+def _has_swapped_labels(got: Panel, expected: Panel) -> bool:
+    """Tell whether each axis has the reference's words for the other one."""
+    return all(_says(got.swapped().labels[axis], expected.labels[axis]) for axis in "xy")
 
 
 def _says(label: str, expected: str) -> bool:

@@ -27,6 +27,22 @@ SCOPE = globals() | {"sns": sns, "Figure": Figure}
 
 # For each reference and judge: other drawings, each with its hint, or None if it is right.
 WAYS = {
+    ("plt.subplot(121, title='loss').plot(A); plt.subplot(122, title='gain').plot(B)", ""): {
+        "plt.subplot(211, title='Gain').plot(B); plt.subplot(212, title='Loss').plot(A)": None,
+        "plt.subplot(121, title='one').plot(B); plt.subplot(122, title='two').plot(A)": None,
+        "plt.subplot(121, title='loss').plot(B); plt.subplot(122, title='gain').plot(A)": "titles_swapped",
+    },
+    ("plt.plot(A); plt.plot(B); plt.plot(A + B, 'o'); plt.legend(['a', 'b', 'sum'])", ""): {
+        "plt.plot(B); plt.plot(A); plt.plot(A + B, 'o', mfc='C0'); plt.legend(['B', 'A', 'Sum'])": None,
+        "plt.plot(A, 'k'); plt.plot(B, 'k:'); plt.plot(A + B, 'ko'); plt.legend(['a', 'b', 'sum'])": None,
+        "plt.plot(B); plt.plot(A); plt.plot(A + B, 'o'); plt.legend(['one', 'two', 'all'])": None,
+        "plt.plot(B); plt.plot(A); plt.plot(A + B, 'o'); plt.legend(['a', 'b', 'sum'])": "legend_swapped",
+    },
+    ("table.plot.bar(xlabel='shop', ylabel='sales')", ""): {
+        "table[['b', 'a']].plot.barh(ylabel='shop', xlabel='sales')": None,
+        "table[['b', 'a']].plot.bar(xlabel='shop', ylabel='sales').legend(['a', 'b'])": "legend_swapped",
+        "table.plot.bar(xlabel='Sales', ylabel='Shop')": "labels_swapped",
+    },
     ("plt.errorbar([0, 1, 2], A, yerr=B, fmt='o')", ""): {
         "plt.errorbar([0, 1, 2], A, yerr=B, fmt='s', capsize=4); plt.axvline(1); plt.hlines(2, 0, 2)": None,
         "plt.scatter([0, 1, 2], A); plt.vlines([0, 1, 2], A - B, A + B)": None,

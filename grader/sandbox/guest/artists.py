@@ -42,6 +42,8 @@ class PanelData(TypedDict):
     images: list[np.ndarray]
     scales: list[str]
     labels: dict[str, str]
+    legend_names: list[str]
+    legend_colours: np.ndarray
     limits: np.ndarray
     periods: np.ndarray
     categories: list[list[str]]
@@ -85,6 +87,7 @@ def _read_axes(axes: "Axes") -> PanelData:
     slices = _slices(artists)
     boxes, boxes_are_sideways = origins.boxes_among(artists)
     x = np.concatenate([points[:, 0], segments[:, 0], segments[:, 2], bars[:, 0]])
+    legend = _legend_entries(axes)
     return PanelData(
         points=points[is_in_view],
         clipped_points=points[~is_in_view],
@@ -102,6 +105,8 @@ def _read_axes(axes: "Axes") -> PanelData:
         images=[image for artist in artists if (image := _image(axes, artist)) is not None],
         scales=[axes.get_xscale(), axes.get_yscale()],
         labels=_labels(axes),
+        legend_names=list(legend),
+        legend_colours=_stack([[colour] for colour in legend.values()], 1),
         limits=limits,
         periods=axis_values.periods(axes.xaxis, x[np.abs(x) < ENDLESS]),
         categories=[axis_values.categories(axes.xaxis), axis_values.categories(axes.yaxis)],
@@ -374,6 +379,25 @@ def _labels(axes: "Axes") -> dict[str, str]:
         "title": _first_text([*titles, figure.get_suptitle()]),
         "legend": _first_text([_legend_text(legend) for legend in (axes.get_legend(), *figure.legends)]),
     }
+
+
+def _legend_entries(axes: "Axes") -> dict[str, float]:
+    """Return the colour that the legend shows beside each of its names."""
+    from matplotlib.colors import to_rgba_array
+    from matplotlib.lines import Line2D
+
+    entries = {}
+    for legend in filter(None, [*axes.figure.legends, axes.get_legend()]):
+        for text, handle in zip(legend.get_texts(), legend.legend_handles):
+            if not isinstance(handle, Line2D):
+                colours = to_rgba_array(getattr(handle, "get_facecolor", list)())
+            elif handle.get_linestyle() in _NO_LINE:
+                colours = to_rgba_array(handle.get_markerfacecolor())
+            else:
+                colours = to_rgba_array(handle.get_color())
+            if len(colours):
+                entries[text.get_text()] = float(_colour_number(colours[0]))
+    return entries
 
 
 def _legend_text(legend: "Legend | None") -> str:
