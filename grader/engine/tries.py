@@ -247,9 +247,11 @@ def _explains_better(result: ProblemResult, best: ProblemResult, reading: OtherR
     """Return whether a try that does as well as the best says more. The run from the top is what the student saw."""
     if best["outcome"] == "error":
         return True
-    if not reading or reading["kind"] != "from_the_top" or result.get("digest") == best.get("digest"):
+    if not reading or result.get("digest") == best.get("digest"):
         return False
-    return bool(result["hint"]) or not best["hint"]
+    if reading["kind"] == "before_later_work":  # what later work added, such as a column, is not the fault
+        return True
+    return reading["kind"] == "from_the_top" and (bool(result["hint"]) or not best["hint"])
 
 
 def _take_diagnosis(best: ProblemResult, carried: ProblemResult) -> None:

@@ -173,14 +173,18 @@ class _Splitter:
             written.setdefault("__str__", written["__repr__"])
         for own, inner in written.items():
             yield own, home.parts.get(id(inner)) or statement_of(home.source, inner)
-        if not node.decorator_list:
+        if not node.decorator_list and not _is_named_tuple(node):
             return
-        # A decorator such as @dataclass writes special methods, from the class's fields or from its other methods.
+        # A named tuple, or a decorator such as @dataclass, writes special methods from the fields or other methods.
         fields = _without_methods(node)
-        uses_methods = "__post_init__" in written or is_stub(fields)
+        uses_methods = bool(written.keys() & {"__post_init__", "__new__"}) or is_stub(fields)
         for own in _GENERATED:
             if own not in written and f"{owner}.{own}" in self._graded:
                 yield own, statement_of(home.source, node if uses_methods else fields)
+
+
+def _is_named_tuple(node: ast.ClassDef) -> bool:
+    return any("namedtuple" in ast.unparse(base).lower() for base in node.bases)
 
 
 def _attributes_set_in(node: ast.ClassDef) -> Iterator[tuple[str, int]]:

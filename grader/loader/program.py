@@ -286,6 +286,12 @@ class _NeedsSearch:
             for name, member in split_class.members.items():
                 if name in mentions or is_called_unseen(name, self._roots):
                     self._queue_member(member)
+        # A method that the class lacks is used all the same, so a misspelt one can be stood in for.
+        classes = {name for split_class in self._split_classes for name in split_class.names.binds}
+        for problem in self._program.graded.keys() - self._program.assignments.keys():
+            owner, _, name = problem.partition(".")
+            if owner in classes and (name in mentions or is_called_unseen(name, self._roots)):
+                self._reads.add(problem)
 
     def _queue_member(self, member: Statement) -> None:
         """Queue a member of a class. A graded method is followed by name, since it may be redefined elsewhere."""

@@ -83,9 +83,10 @@ class Submission:
             # A file such as ps1.py.txt counts only if it really binds a problem's name.
             if CODE.search(program.file) or program.assignments.keys() & self.spec.graded.keys():
                 programs.append(program)
-        if not programs:
-            code_paths = list(filter(CODE.search, paths))
-            programs = self._read_all(code_paths[:_MAX_UNLIKELY_FILES])
+        if not any(program.answers for program in programs):
+            # Reading the other files also finds those that are damaged, and one of them is probably the work.
+            others = self._read_all(list(filter(CODE.search, paths))[:_MAX_UNLIKELY_FILES])
+            programs = programs or others
         return sorted(programs, key=self._likelihood, reverse=True)
 
     def _may_hold_answers(self, path: str) -> bool:

@@ -226,6 +226,12 @@ def test_later_work_on_a_table_does_not_cost_its_marks(tables, later):
     assert scores(tables([TABLES, later])) == scores(tables(f"{TABLES}{later}\n")) == [1, 1]
 
 
+def test_a_wrong_table_is_not_blamed_for_a_column_that_later_work_adds(tables):
+    wrong = TABLES.replace("RAW.dropna()", "RAW.copy()")
+    alone, with_later_work = tables([wrong]), tables([wrong, 'complete["cluster"] = 0'])
+    assert problem(with_later_work, "complete")["message"] == problem(alone, "complete")["message"]
+
+
 def test_a_variable_gets_no_second_guess(tables):
     assert scores(tables([TABLES, "total = 3.0"])) == [1, 0]
     assert scores(tables([TABLES, "complete = complete.copy()", "total = total + 1"])) == [1, 0]

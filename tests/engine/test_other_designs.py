@@ -144,6 +144,50 @@ def test_only_the_faulty_problems_lose_marks(engine, replacements, lost):
     assert [problem["name"] for problem in result["problems"] if problem["score"] < 1] == lost
 
 
+POINT = """
+class Point:
+    def __init__(self, x, y):
+        self.x, self.y = x, y
+
+    def norm(self):
+        return (self.x**2 + self.y**2) ** 0.5
+
+    def unit(self):
+        return Point(self.x / self.norm(), self.y / self.norm())
+
+def units(points):
+    return [point.unit() for point in points]
+"""
+POINT_CHECKS = """
+from grader import Problem
+from reference import *
+
+Problem(Point.__init__).case("c", "Works.", points=1, x=1.3, y=4.1)
+Problem(Point.norm).case("c", "Works.", points=1, self=Point(1.3, 4.1))
+Problem(Point.unit).case("c", "Works.", points=1, self=Point(1.3, 4.1))
+Problem(units).case("c", "Works.", lambda rng: dict(points=[Point(1.3, 4.1)]), points=12)
+"""
+AS_NAMED_TUPLE = POINT.replace(
+    "class Point:\n    def __init__(self, x, y):\n        self.x, self.y = x, y",
+    "import typing\nclass Point(typing.NamedTuple):\n    x: float\n    y: float",
+)
+
+
+def test_a_named_tuple_and_a_misspelt_method_cost_only_what_is_wrong(tmp_path):
+    assignment = workshop.assignment(tmp_path, settings=SETTINGS, reference=POINT, checks=POINT_CHECKS)
+    with Engine(build_plan(assignment)) as engine:
+        for code, lost in [
+            (POINT, []),
+            (AS_NAMED_TUPLE, []),
+            (AS_NAMED_TUPLE.replace(" ** 0.5", ""), ["Point.norm"]),
+            (AS_NAMED_TUPLE.replace("self.y /", "self.x /"), ["Point.unit"]),
+            (POINT.replace("__init__", "_init_"), ["Point.__init__"]),
+            (POINT.replace("def norm", "def normm"), ["Point.norm"]),
+        ]:
+            problems = engine.grade(workshop.as_files(code))["problems"]
+            assert [problem["name"] for problem in problems if problem["outcome"] != "passed"] == lost, code
+
+
 def test_a_reference_that_sorts_its_list_in_passing_is_refused(tmp_path):
     reference = "def median(xs):\n    xs.sort()\n    return xs[1]\n"
     checks = (

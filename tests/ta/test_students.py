@@ -128,9 +128,10 @@ def test_a_worksheet_times_only_the_attempts_that_it_knew(desk):
     assert desk.flags() == {"5": ["unknown_time"]}
 
 
-def test_a_broken_zip_beside_untouched_stubs_is_no_zero(desk):
+@pytest.mark.parametrize(("name", "text"), [("work.zip", "PK"), ("work.py", ""), ("work.py", "\0" * 99)])
+def test_a_broken_file_beside_untouched_stubs_is_no_zero(desk, name, text):
     desk.write(
-        {"class/ada/ps1.py": "def mean(x):\n    raise NotImplementedError\n", "class/ada/work.zip": "PK"}
+        {"class/ada/ps1.py": "def mean(x):\n    raise NotImplementedError\n", f"class/ada/{name}": text}
     )
     desk.grade()
     assert desk.column("status") == {"ada": "unreadable"}

@@ -29,15 +29,15 @@ def explain_order(pairs: list[Pair]) -> Iterator[Hint]:
     if not parts or len(parts[0]) > _MOST_PARTS:
         return
     names = pairs[0].question.parts
-    wanted = (
-        f"this order: ({', '.join(names)})" if len(names) == len(parts[0]) else "the order that is asked for"
-    )
+    advice = "Return them in the order that is asked for."
+    if any("." in name for name in names):
+        advice = "Check which attribute gets which value."
+    elif len(names) == len(parts[0]):
+        advice = f"Return them in this order: ({', '.join(names)})."
     for order in permutations(range(len(parts[0]))):
         reordered = ([items[index] for index in order] for items in parts)
         if all(matches(got, pair.expected, pair.tolerance) for got, pair in zip(reordered, pairs)):
-            yield Hint(
-                "wrong_order", f"The values are right, but in the wrong order. Return them in {wanted}."
-            )
+            yield Hint("wrong_order", f"The values are right, but in the wrong order. {advice}")
 
 
 def explain_unsent(pairs: list[Pair]) -> Iterator[Hint]:

@@ -198,6 +198,10 @@ class ObjectBuilder:
 
     def build_instance(self, data: Data, recipe: Recipe) -> object:
         """Build an object of one of the assignment's classes, by replaying or by copying."""
+        kind = self.class_named(recipe["class"])
+        if hasattr(kind, "_make"):
+            self.built[recipe["number"]] = _named_tuple(kind, self.build_all(data, recipe["parts"]))
+            return self.built[recipe["number"]]
         is_needed = self._replay == "if needed" and recipe.get("needs_replay")
         if "history" in recipe and (self._replay == "always" or is_needed):
             value = self.construct({}, {"class": recipe["class"]})
@@ -217,6 +221,8 @@ class ObjectBuilder:
     def construct(self, data: Data, recipe: Recipe) -> Any:
         """Make an object, and run its constructor for whatever the student's adds to the reference's."""
         kind = self.class_named(recipe["class"])
+        if hasattr(kind, "_make"):  # it cannot be filled in later, so `ObjectWatch.call` replaces it
+            return tuple.__new__(kind)
         value = kind.__new__(kind)
         if "built_with" in recipe:
             kept = {name: data[name] for name in recipe["as_attributes"]}
@@ -250,6 +256,13 @@ class ObjectBuilder:
         if call["kind"] == "get":
             return member
         return call_by_name(member, arguments, call["keywords"])
+
+
+def _named_tuple(kind: Any, items: Data) -> object:
+    """Build the named tuple that a student has written for a plain class, from the reference's attributes."""
+    if set(kind._fields) <= items.keys():
+        return kind._make(items[name] for name in kind._fields)
+    return kind(*list(items.values())[: len(kind._fields)])
 
 
 def kept_arguments(value: Any) -> Data | None:

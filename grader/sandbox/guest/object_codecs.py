@@ -120,8 +120,10 @@ class ContainerCodec(ObjectCodec):
         if recipe["holder"] == "set":
             return set(items.values())
         if recipe["holder"] == "tuple":
-            make = getattr(builder.classes.get(recipe.get("class", "")), "_make", tuple)
-            return make(items.values())
+            kind = builder.classes.get(recipe.get("class", ""), tuple)
+            if issubclass(kind, tuple):
+                return getattr(kind, "_make", tuple)(items.values())
+            return kind(*items.values())  # only the other process has this class as a named tuple
         if "default" in recipe:
             default = builder.build_all(*recipe["default"])[""]
             return defaultdict(lambda: copy.deepcopy(default), items)

@@ -89,6 +89,10 @@ class ObjectWatch:
 
     def call(self, function: calling.Function, arguments: Data) -> object:
         """Call a student's function or method, and return its result."""
+        if "self" in self._new and isinstance(arguments["self"], tuple):  # it gets its values as it is made
+            values = {name: item for name, item in arguments.items() if name != "self"}
+            self.objects["self"] = calling.call_by_name(type(arguments["self"]), values)
+            return None
         member = self._inspection.get("member", "")
         if member:
             calling.check_kind_of_member(arguments["self"], member, self._inspection["is_property"])
@@ -238,7 +242,7 @@ class ObjectWatch:
             return value
         if isinstance(value, list):
             return list(map(self._as_data, value))
-        if isinstance(value, tuple):
+        if isinstance(value, tuple) and self.builder.class_name(value) not in self.public:
             return tuple(map(self._as_data, value))
         if isinstance(value, dict):
             return {key: self._as_data(item) for key, item in value.items()}
