@@ -18,7 +18,7 @@ from grader.loader import noop_modules
 from grader.loader.classes import attach, expose_attribute, getter
 from grader.loader.forbidden import forbidden_part
 from grader.loader.kinds import Namespace
-from grader.loader.names import called_names
+from grader.loader.names import called_names, run_code
 from grader.loader.program import Program
 from grader.loader.statements import DEFINITIONS, Statement, compiled
 from grader.loader.submission import Submission
@@ -173,7 +173,7 @@ class _FileRun:
         before = {name: namespace[name] for name in watched if name in namespace}
         execution.failures.pop(statement, None)
         try:
-            exec(statement.code, namespace)
+            run_code(statement.code, namespace)
         except BaseException as error:
             execution.failures[statement] = error
         for name in watched:

@@ -3,12 +3,15 @@
 import __future__
 
 import ast
+import functools
+import inspect
 import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from opcode import opmap
 from types import CodeType
+from typing import Any
 
 _IMPORT_NAME = opmap["IMPORT_NAME"]
 _LOAD_GLOBAL = opmap["LOAD_GLOBAL"]
@@ -41,8 +44,24 @@ class Names:
 
 def compile_statement(node: ast.stmt, filename: str) -> CodeType:
     """Compile one statement. Its annotations are never evaluated, so one that names a missing import is harmless."""
-    flags = __future__.annotations.compiler_flag
+    flags = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     return compile(ast.Module([node], []), filename, "exec", flags, dont_inherit=True)
+
+
+def run_code(code: CodeType, names: dict[str, Any], local_names: dict[str, Any] | None = None) -> Any:
+    """Run compiled code and return its value. As in Jupyter, it may use `await` outside a function."""
+    value = eval(code, names, local_names)
+    if code.co_flags & inspect.CO_COROUTINE:
+        return _event_loop().run_until_complete(value)
+    return value
+
+
+@functools.cache
+def _event_loop() -> Any:
+    """Return the one event loop of this process, so that a task can outlive the statement that made it."""
+    import asyncio  # slow to import, and seldom needed
+
+    return asyncio.new_event_loop()
 
 
 def names_of(statement: ast.stmt) -> Names:

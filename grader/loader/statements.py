@@ -113,6 +113,8 @@ def statements_of(source: Source, parsed: ParsedCell) -> list[Statement]:
     for piece in parsed.pieces:
         if isinstance(piece, Broken):
             statements.append(_broken_statement(source, piece))
+        elif source.cell is not None and piece is parsed.pieces[-1] and is_bare_constant(piece):
+            statements.append(statement_of(source, piece))  # Jupyter keeps it as `_`
         else:
             statements += _split(source, piece, is_fallback=parsed.binds_nothing)
     for statement in statements:

@@ -21,6 +21,7 @@ from importing.sources import (
     write,
 )
 
+from grader.errors import UsageError
 from grader.student.handout import Handout
 from grader.verify import verify
 
@@ -56,6 +57,28 @@ NBGRADER_ROWS = {
         given="import io, sys\nold = sys.stdout\nout = sys.stdout = io.StringIO()\nhello()\nsys.stdout = old",
     ),
     "the_last_value": Row("6 * 7", "assert _ == 42", wrong="6 * 8"),
+    "a_constant_as_the_last_value": Row("42", "assert _ == 42 == Out[len(In) - 2]", wrong="41"),
+    "the_value_before": Row("5", "assert __ == 5", wrong="4", given="6"),
+    "await": Row(
+        "async def later():\n    return 1\nfirst = await later()",
+        "import asyncio\nawait asyncio.sleep(0)\nassert await later() == first == 1",
+        wrong="async def later():\n    return 2\nfirst = 2",
+    ),
+    "timeit_runs_its_statement": Row(
+        "inverse = abs", "for n in 1, 0:\n    %timeit -n 1 inverse(n)", wrong="inverse = lambda n: 1 / n"
+    ),
+    "timeit_gives_times": Row(
+        "times = %timeit -o -n2 -r 3 1 + 1", "assert (times.loops, len(times.timings)) == (2, 3)"
+    ),
+    "a_test_sets_env": Row(
+        "mode = lambda: __import__('os').environ['MODE']",
+        "%env MODE=slow\nassert mode() == 'slow'",
+        wrong="mode = str",
+    ),
+    "a_test_captures": Row("shout = lambda: print('A')", "%%capture heard\nshout()"),
+    "for_the_next_test": Row("letter = 'A'", "assert heard.stdout == letter + '\\n'", wrong="letter = 'B'"),
+    "a_test_runs_a_script": Row("given = 7", "%run -i checks/given.py 7", wrong="given = 8"),
+    "and_runs_it_again": Row("given = 8", "%run -i checks/given 8", wrong="given = 7"),
     "the_last_cell": Row("sorted([2, 1])", "assert 'sorted' in In[-2]"),
     "env": Row("%env MODE=fast", "import os\nassert os.environ['MODE'] == 'fast'"),
     "annotations": Row(
@@ -146,10 +169,14 @@ OTTER_ROWS = {
     "an_unsaved_output": Row("g = lambda: [7]", ("g()", None), wrong="g = lambda: [8]"),
     "an_unsaved_print": Row("h = lambda: print(7)", ("h()", None), wrong="h = lambda: print(8)"),
     "an_unsaved_object": Row("make = object", ("make()", None)),
+    "ignore_does_not_cut_a_test": Row(
+        "c = 8", ("def test(c):\n    assert c == 8\ntest(c) # IGNORE", None), wrong="c = 9"
+    ),
     "a_value_on_the_way": Row("s = [1, 2]", ("s.pop()\ns", "[1]"), wrong="s = [1]"),
 }
 BESIDE = {
     "a/out.txt": "1",
+    "a/checks/given.py": "import sys\nif __name__ == '__main__':\n    assert given == int(sys.argv[1])\n    sys.exit(0)",
     "a/tests.py": "def test_n(n):\n    assert n == 3",
     "a/grader.py": "def is_three(n):\n    return n == 3",
 }
@@ -196,6 +223,11 @@ def test_a_test_cell(with_nbgrader, name):
 @pytest.mark.parametrize("name", OTTER_ROWS)
 def test_a_doctest(with_otter, name):
     assert (with_otter["right"][name], with_otter["wrong"][name]) == (1, 0)
+
+
+def test_a_test_cell_in_another_language_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="%%bash"):
+        for_nbgrader(tmp_path, {"shell": Row("x = 1", "%%bash\ngrep 1 out.txt")}, "")
 
 
 def test_figures_are_closed_as_in_jupyter(tmp_path):

@@ -164,10 +164,11 @@ def test_only_the_tests_can_read_a_file_of_expected_values(tmp_path):
     assert (sorted(plan.data), sorted(plan.private)) == (["input.txt"], ["expected.json", "secret.py"])
     assert not [path for path in assignment.handout.iterdir() if "1234" in path.read_text()]
     works = {"right": READER, "nearly": READER.replace("0 if", "1 / 0 if"), "thief": THIEF}
+    works["importer"] = "def g(path):\n    import secret\n    return secret.wanted()"
     handout = assignment.handout / "a.ipynb"
     files = {name: {"a.ipynb": notebook(filled(handout, {"g": code}))} for name, code in works.items()}
     files["own file"] = {
         "a.ipynb": notebook(filled(handout, {"g": "g = lambda path: 5"})),
         "expected.json": "[5]",
     }
-    assert [result["score"] for result in graded_each(assignment, files).values()] == [5, 4, 0, 0]
+    assert [result["score"] for result in graded_each(assignment, files).values()] == [5, 4, 0, 0, 0]

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from grader.loader.names import Names, scan
 from grader.loader.repair import parse_cell
+from grader.notebooks.guest import magics
+from grader.notebooks.guest.jupyter import compile_cell
 
 _STARTS_AS_DOCTEST = re.compile(r"(\s*#.*\n)*\s*>>>")
 _ASSERTING = re.compile(r"assert|raises|^(ok|eq)_$")
@@ -21,13 +23,26 @@ class TestStatement:
 
 
 def statements_in(code: str) -> list[ast.stmt]:
-    """Return the statements of a cell, without IPython's magics. Raises SyntaxError."""
+    """Return the statements of a cell, with IPython's magics as plain Python. Raises SyntaxError."""
     statements = []
-    for piece in parse_cell(code).pieces:
+    cell = parse_cell(code)
+    for piece in cell.pieces:
         if not isinstance(piece, ast.stmt):
             raise SyntaxError(f"line {piece.line}: {piece.message.removeprefix('SyntaxError: ')}")
-        statements.append(piece)
+        statements.append(_LineMagics(cell.lines).visit(piece))
     return statements
+
+
+class _LineMagics(ast.NodeTransformer):
+    """Puts back, as calls, the magics that do something. The loader leaves a `pass` or an import for each."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self._lines = lines
+
+    def visit_Pass(self, node: ast.stmt) -> ast.stmt:
+        return ast.copy_location(magics.as_python(self._lines[node.lineno - 1]) or node, node)
+
+    visit_ImportFrom = visit_Pass
 
 
 def read_test(code: str) -> list[TestStatement]:
@@ -50,8 +65,8 @@ def names_in(nodes: Iterable[ast.stmt | ast.expr]) -> Names:
     """Return the globals that some code reads and binds."""
     source = "\n".join(map(ast.unparse, nodes))
     try:
-        return scan(compile(source, "<test>", "exec", dont_inherit=True))
-    except SyntaxError:  # such as an `await`, which only IPython allows
+        return scan(compile_cell(source, "<test>", "exec"))
+    except SyntaxError:  # such as a `return` outside a function
         return Names()
 
 

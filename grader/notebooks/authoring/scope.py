@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import re
 from dataclasses import dataclass, field
 
 from grader.loader.names import called_names, root_name
@@ -117,6 +118,10 @@ class Scope:
                     self.imports[alias.asname or top] = alias.name if alias.asname else top
             case ast.ImportFrom(str(module), [ast.alias("*")]):
                 self.star_imports.append(module)
+            case ast.Call(
+                ast.Attribute(attr="run_line_magic"), [ast.Constant("run"), ast.Constant(str(line))]
+            ):
+                self.star_imports += re.findall(r"(?<![-.\w])\w+", line)  # the script's name is among these
             case ast.ImportFrom(str(module), aliases):
                 self.imports |= {alias.asname or alias.name: f"{module}.{alias.name}" for alias in aliases}
             case ast.Assign([ast.Name(name)], ast.Call(maker)) if self.origin(maker) == "unittest.TestCase":

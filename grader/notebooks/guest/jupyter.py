@@ -1,6 +1,6 @@
-"""Imitates what Jupyter does around a notebook's code: its figures, its history, its module path and some magics.
+"""Imitates what Jupyter does around a notebook's code: its figures, its history, its module path and `%%capture`.
 
-Magics that hold Python, such as `%%time`, are unwrapped earlier, by `grader.loader.repair`.
+Magics that hold Python, such as `%%time`, are unwrapped earlier, by `grader.loader.repair`. `magics` runs the others.
 """
 
 import ast
@@ -18,12 +18,11 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from grader.loader.names import compile_statement, run_code
 from grader.loader.statements import Statement
+from grader.notebooks.guest import magics
 from grader.sandbox.guest.printing import Printed
 
-_CAPTURE = re.compile(r"\s*%%capture\b(?P<options>(?: +--[\w-]+)*) *(?P<name>\w*)")
-_CHANGE_FOLDER = re.compile(r"""%cd +(?:-q +)?["']?([^"'\n]+?)["']?\s*$""")
-_SET_VARIABLE = re.compile(r"%(?:set_)?env +(\w+)(?: *= *| +)(.*)")
 _OTHER_BACKEND = re.compile(r"\b(?:matplotlib|mpl)\.use\(|\bswitch_backend\(|%matplotlib +(?!inline)\w")
 
 
@@ -66,7 +65,11 @@ class Shell:
         warnings.resetwarnings()  # a test may record warnings
         warnings.showwarning = lambda *arguments, **keywords: None
         self._warning_filters = list(warnings.filters)
-        vars(builtins).update(In=self._history, _ih=self._history)
+        self._outputs: dict[int, object] = {}
+        ipython = magics.InteractiveShell(self._capture)
+        vars(builtins).update(
+            In=self._history, _ih=self._history, Out=self._outputs, get_ipython=lambda: ipython
+        )
 
     def start_cell(self, text: str) -> None:
         """Finish the cell that was running, and start one with this text."""
@@ -78,8 +81,6 @@ class Shell:
         self._history.append(text)
         if _OTHER_BACKEND.search(text):
             self._draws_inline = False
-        if magic := _CAPTURE.match(text):
-            self._capture(magic["name"], magic["options"])
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -99,24 +100,32 @@ class Shell:
     def run(self, statement: Statement, code: CodeType, ends_cell: bool) -> None:
         """Run one statement of the notebook, whose compiled form is `code`."""
         node, filename = statement.node, statement.source.filename
-        if isinstance(node, ast.Pass):  # the loader puts one in place of a line magic
-            _run_line_magic(statement.text)
+        if statement.text.startswith("%timeit"):  # it can be slow, and nothing reads its times
+            return
+        if magic := magics.as_python(statement.text):
+            exec(compile_statement(magic, filename), self.names)
         elif isinstance(node, ast.Expr) and ends_cell:
-            value = eval(compile(ast.Expression(node.value), filename, "eval", dont_inherit=True), self.names)
-            if value is not None:
-                vars(builtins)["_"] = value
+            self._remember(run_code(compile_cell(ast.Expression(node.value), filename, "eval"), self.names))
         else:
-            exec(code, self.names)
+            run_code(code, self.names)
             if isinstance(node, ast.FunctionDef):
                 _evaluate_annotations(self.names.get(node.name), self.names)
 
-    def _capture(self, name: str, options: str) -> None:
-        captured = CapturedOutput()
+    def _remember(self, value: object) -> None:
+        """Keep a cell's last value in `Out`, and as the newest of `_`, `__` and `___`."""
+        if value is not None:
+            self._outputs[len(self._history) - 1] = value
+            known = vars(builtins)
+            known.update(_=value, __=known.get("_", ""), ___=known.get("__", ""))
+
+    def _capture(self, line: str) -> None:
+        """Start a `%%capture` with these options and name. It lasts to the end of the cell."""
+        captured, words = CapturedOutput(), line.partition("#")[0].split()
         self._is_capturing = True
         for stream, buffer in captured.streams.items():
-            if f"--no-{stream}" not in options:
-                self._redirected[stream] = buffer
-        if name:
+            if f"--no-{stream}" not in words:
+                setattr(sys, stream, buffer)
+        for name in filter(str.isidentifier, words):
             self.names[name] = captured
 
     def _close_figures(self) -> None:
@@ -132,11 +141,9 @@ class Shell:
             self._has_replaced_show = True
 
 
-def _run_line_magic(line: str) -> None:
-    if magic := _SET_VARIABLE.match(line):
-        os.environ[magic[1]] = magic[2].strip()
-    elif (magic := _CHANGE_FOLDER.match(line)) and os.path.isdir(magic[1]):
-        os.chdir(magic[1])
+def compile_cell(source: str | ast.Expression, filename: str, mode: str) -> CodeType:
+    """Compile code as Jupyter does, which allows `await` outside a function. `run_code` runs it."""
+    return compile(source, filename, mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
 
 
 def _evaluate_annotations(function: Any, names: dict[str, Any]) -> None:

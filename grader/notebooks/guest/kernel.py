@@ -15,6 +15,7 @@ import numpy as np
 from grader.core.result import Files
 from grader.loader import noop_modules
 from grader.loader.execute import Execution
+from grader.loader.names import run_code
 from grader.loader.statements import Source
 from grader.notebooks.guest import guards, jupyter, nose
 from grader.notebooks.guest.plain import copy_for_judge
@@ -23,7 +24,7 @@ from grader.notebooks.guest.submission import NotebookSubmission
 from grader.sandbox.guest.stand_in import answer_for_student
 
 _RESTORED_MODULES = ("numpy.linalg", "numpy.random", "numpy.testing", "pandas.testing", "pytest")
-_OFTEN_MOCKED = {"input", "print", "open", "_", "_i"}
+_OFTEN_MOCKED = {"input", "print", "open", "_", "__", "___", "_i"}
 _MAX_TEXT = 200_000
 Names = dict[str, Any]
 
@@ -149,19 +150,19 @@ class Kernel(Execution):
 
     def run(self, source: str, files: Files) -> None:
         with self._testing(source, files):
-            exec(_compiled(source, "exec"), self._test_names)
+            run_code(_compiled(source, "exec"), self._test_names)
 
     def operand(self, source: str, files: Files, name: str, max_bytes: int) -> Copy:
         """Evaluate one operand of a comparison, keep it under `name`, and return a copy of it."""
         with self._testing(source, files):
-            value = self._operands[name] = eval(_compiled(source, "eval"), self._test_names)
+            value = self._operands[name] = run_code(_compiled(source, "eval"), self._test_names)
         return _copy(value, max_bytes)
 
     def compare(self, source: str, files: Files) -> Truth:
         """Evaluate a condition of the operands that are kept."""
         operands, self._operands = self._operands, {}
         with self._testing(source, files):
-            result = eval(_compiled(source, "eval"), self._test_names, operands or None)
+            result = run_code(_compiled(source, "eval"), self._test_names, operands or None)
             return Truth(holds=bool(result), is_bool=isinstance(result, bool | np.bool_))
 
     def display(self, source: str, files: Files, may_raise: bool, max_bytes: int) -> Displayed:
@@ -180,7 +181,7 @@ class Kernel(Execution):
         usual_hook, sys.displayhook = sys.displayhook, display_hook
         try:
             with self._testing(source, files), _printing_to(output):
-                exec(_compiled(f"{source}\n", "single"), self._test_names)
+                run_code(_compiled(f"{source}\n", "single"), self._test_names)
         except Exception as error:
             if not may_raise or isinstance(error, MemoryError):
                 raise
@@ -233,7 +234,7 @@ def _library_contents(mocked: set[str]) -> list[tuple[Names, Names]]:
 
 
 def _compiled(source: str, mode: str) -> CodeType:
-    return compile(source, "<test>", mode, dont_inherit=True)
+    return jupyter.compile_cell(source, "<test>", mode)
 
 
 def _copy(value: Any, max_bytes: int) -> Copy:

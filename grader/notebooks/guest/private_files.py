@@ -1,7 +1,8 @@
 """Files that only a test's own code may read, such as its expected values.
 
 The judge sends such a file with the one request that needs it. It lies in the working folder for the length of
-that request, and the student's code cannot open it even then.
+that request, and the student's code cannot open it even then. A private module stays imported, so it hides its
+contents from the student's code.
 """
 
 import contextlib
@@ -10,7 +11,7 @@ import importlib
 import os
 import sys
 from collections.abc import Collection, Iterator
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 from grader.core.result import Files
@@ -79,7 +80,10 @@ class PrivateFiles:
             sys.addaudithook(self._on_event)
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in ("open", "os.rename", "os.link") or not (self._lent or self._watched):
+        if event not in ("open", "os.rename", "os.link", "exec") or not (self._lent or self._watched):
+            return
+        if event == "exec":
+            self._hide_module(getattr(arguments[0], "co_filename", ""))
             return
         if not isinstance(arguments[0], str | bytes | os.PathLike):
             return
@@ -90,13 +94,37 @@ class PrivateFiles:
             reader = BY_NOTEBOOK if self._is_in_notebook() else self._running
             self.readers.setdefault(self._watched[path], []).append(reader)
 
+    def _hide_module(self, filename: str) -> None:
+        """Keep the notebook's code from reading the module that is being imported from a private file."""
+        path = os.path.realpath(filename)
+        if path not in self._lent and path not in self._watched:
+            return
+        files = self
+
+        class PrivateModule(ModuleType):
+            def __getattribute__(self, name: str) -> Any:
+                value = super().__getattribute__(name)
+                is_content = name == "__dict__" or not name.startswith("__")
+                if is_content and files._is_notebooks(sys._getframe(1)):
+                    if path not in files._watched:
+                        raise AttributeError(f"{name} is only for the tests")
+                    files.readers.setdefault(files._watched[path], []).append(BY_NOTEBOOK)
+                return value
+
+        for module in list(sys.modules.values()):
+            if type(module) is ModuleType and vars(module).get("__file__") == filename:
+                module.__class__ = PrivateModule
+
+    def _is_notebooks(self, frame: FrameType) -> bool:
+        """Return whether a frame runs code of the notebook or of the student's modules."""
+        filename = frame.f_code.co_filename
+        return filename.startswith("<source ") or filename in self._own_modules - self._lent
+
     def _is_in_notebook(self) -> bool:
         """Return whether any of the calls in progress is one of the notebook's or its modules'."""
-        own_modules = self._own_modules - self._lent
         frame: FrameType | None = sys._getframe()
         while frame:
-            filename = frame.f_code.co_filename
-            if filename.startswith("<source ") or filename in own_modules:
+            if self._is_notebooks(frame):
                 return True
             frame = frame.f_back
         return False

@@ -25,6 +25,7 @@ from grader.notebooks.importers.nbgrader_config import CONFIG, CourseConfig, Reg
 
 _HEADING = re.compile(r"^#{1,6} +(.+)", re.MULTILINE)
 _GIVES_NO_VALUE = re.compile(r"(^|\.)assert\w*$|^print$|^display$|raises$|(ok|eq)_$")
+_RUNS_NO_PYTHON = re.compile(r"\s*(%%(?!(?:time|timeit|capture|prun)\b)\w+)")
 AUTOTEST = re.compile(r"^[ \t]*#.*?(?P<hashed>HASHED.*?)?AUTOTEST(?P<snippets>.*)$", re.MULTILINE)
 
 
@@ -202,6 +203,8 @@ class _Reader:
 
     def _add_tests(self, cell: SourceCell, given: str) -> None:
         name, points = self._name(cell, as_identifier=False), _points(cell)
+        if points and (magic := _RUNS_NO_PYTHON.match(cell.text)):  # every student would pass it
+            raise UsageError(f"{cell.where}: the test {name} is not Python (it is a {magic[1]} cell).")
         try:
             parts = self._public_and_hidden_parts(cell)
         except SyntaxError as error:

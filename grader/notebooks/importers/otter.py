@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader.errors import UsageError
@@ -179,10 +179,11 @@ class _Master:
         return _Question(config, cell.where, written_name)
 
     def _add_cell(self, cell: SourceCell) -> None:
-        solved, question = without_ignored(cell.text, cell.where), self.question
-        if question and self.block == "TESTS":
-            question.cases.append(case_in(replace(cell, text=solved), self.settings.has_test_functions))
+        question = self.question
+        if question and self.block == "TESTS":  # Otter reads a test before it strips `# IGNORE` lines
+            question.cases.append(case_in(cell, self.settings.has_test_functions))
             return
+        solved = without_ignored(cell.text, cell.where)
         given = self._for_students(cell, solved) if cell.is_code else solved
         is_included = not cell.is_code and "otter_include" in cell.metadata.get("tags", [])
         if question and self.block and not (self.block == "SOLUTION" and is_included):
