@@ -17,8 +17,9 @@ class NotebookForm(Form):
     note_on_hidden_cases = "Grading may run hidden tests too."
 
     def loader_spec(self, modules: list[str]) -> LoaderSpec:
-        # A notebook imports from its folder, which has the supplied files already.
-        return replace(super().loader_spec(modules), supplied={})
+        # The notebook's folder has the supplied files already, so the loader needs only their names.
+        spec = super().loader_spec(modules)
+        return replace(spec, supplied=dict.fromkeys(spec.supplied, b""))
 
     def packages(self) -> list[str]:
         return self.plan.packages + [

@@ -172,3 +172,17 @@ def test_only_the_tests_can_read_a_file_of_expected_values(tmp_path):
         "expected.json": "[5]",
     }
     assert [result["score"] for result in graded_each(assignment, files).values()] == [5, 4, 0, 0, 0]
+
+
+def test_an_edited_copy_of_a_supplied_script_is_not_run(tmp_path):
+    cells = [cell("raw", "# ASSIGNMENT CONFIG\nfiles: [setup.py]"), cell("code", "%run setup.py")]
+    cells += question("n", "Set n.", cell("code", "n = 2 * base # SOLUTION", "n"), [("n", "6")])
+    assignment, _ = imported(tmp_path, {"a.ipynb": notebook(cells), "setup.py": "base = 3"}, "a.ipynb", "a")
+    works = {
+        code: {
+            "a.ipynb": notebook(filled(assignment.handout / "a.ipynb", {"n": code})),
+            "setup.py": "base = 6",
+        }
+        for code in ("n = base + base", "n = base")
+    }
+    assert [result["score"] for result in graded_each(assignment, works).values()] == [1, 0]

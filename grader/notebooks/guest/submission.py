@@ -95,6 +95,7 @@ class NotebookSubmission(Submission):
     def __init__(self, files: Files, spec: LoaderSpec) -> None:
         self.notebooks = [Notebook.from_data(data) for data in spec.notebooks]
         self.stubs = self.notebooks[0].stubs
+        self._course_files = spec.supplied.keys() - self.stubs.keys()
         self.works: dict[str, StudentCopy] = {}
         self.programs: dict[str, Program] = {}
         self.rivals: list[StudentCopy] = []  # other copies, with work in them, that are not graded
@@ -160,8 +161,12 @@ class NotebookSubmission(Submission):
 
     def _program_of(self, work: StudentCopy) -> Program:
         placed = []
+        # `%run` of a supplied file runs the course's version, and not a copy that was handed in.
+        folder = posixpath.dirname(work.file)
+        copies = {posixpath.join(folder, path) for path in self._course_files}
+        files = {path: content for path, content in self.files.items() if path not in copies}
         for at, cell in work.cells_to_run():
-            placed += [(at, inner) for inner in with_files_run(work.file, [cell], self.files)]
+            placed += [(at, inner) for inner in with_files_run(work.file, [cell], files)]
         first = len(self.sources)
         program = Program(work.file, [cell for _, cell in placed], {}, {}, self.sources)
         work.positions = dict(enumerate((at for at, cell in placed if cell.kind == "code"), first))
