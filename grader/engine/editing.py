@@ -50,7 +50,9 @@ class Editor:
         if isinstance(attempt.session, LocalSession):  # a notebook's kernel may have no way to end a loop
             return not any(isinstance(node, ast.While) for node in code.nodes)
         # If it calls another failed problem, the fault is more likely there, unless the reference stands in.
-        calls_a_faulty_problem = code.names & (self.faulty - {code.name})
+        # The text is searched first, since most hints need no parsing.
+        mentioned = {name for name in self.faulty - {code.name} if name.encode() in code.text}
+        calls_a_faulty_problem = mentioned and mentioned & code.names
         return bool(attempt.session.stand_ins) or not calls_a_faulty_problem
 
 

@@ -66,7 +66,13 @@ def _broken_lines(problems: list[ProblemResult]) -> Iterator[str]:
 
 def _weak_cases(problems: list[ProblemResult]) -> Iterator[str]:
     """Yield a flag's text for each problem that fails a case and still has full marks."""
+    # A case may fail through an answer that it is given, which says nothing of this problem's cases.
+    doubtful = {
+        problem["name"] for problem in problems if problem["outcome"] != "passed" or "reading" in problem
+    }
     for problem in problems:
+        if doubtful.intersection(problem.get("calls", [])):
+            continue
         failed = [case["name"] for case in problem["cases"] if not case["passed"]]
         if failed and problem["score"] == problem["max_score"] > 0:
             yield f"{problem['name']} has full marks, though it fails {failed[0]}, which has no points."

@@ -51,7 +51,8 @@ def declared_mistake(evidence: Evidence) -> Hint | None:
 
 
 def _fitting_mistakes(evidence: Evidence) -> dict[str, Votes]:
-    tallies = {name: _count_votes(name, evidence) for name in evidence.declared}
+    failed_first = sorted(evidence.calls, key=lambda call: not call.failed)
+    tallies = {name: _count_votes(name, failed_first, len(evidence.failures)) for name in evidence.declared}
     candidates = {name: votes for name, votes in tallies.items() if votes is not None}
     fitting = {name: votes for name, votes in candidates.items() if _rules_out_chance(votes, evidence)}
     if candidates and not fitting and patterns.results_follow_a_formula(evidence):
@@ -60,17 +61,17 @@ def _fitting_mistakes(evidence: Evidence) -> dict[str, Votes]:
     return fitting
 
 
-def _count_votes(mistake: str, evidence: Evidence) -> Votes | None:
+def _count_votes(mistake: str, calls: list[Call], failures: int) -> Votes | None:
     """Return the votes on a mistake, or None as soon as too many are against it."""
     votes: Votes = Counter()
     agreeing = []
-    for call in sorted(evidence.calls, key=lambda call: not call.failed):
+    for call in calls:
         vote = _vote(call, call.mistakes.get(mistake))
         votes[vote] += 1
         if vote in (Vote.STRONG, Vote.WEAK):
             agreeing.append(call)
         against = votes[Vote.AGAINST]
-        if against > len(evidence.failures) // 3 or (against > 1 and not votes[Vote.STRONG]):
+        if against > failures // 3 or (against > 1 and not votes[Vote.STRONG]):
             return None
     # Different handling of edge cases is excused only if the mistake shows on ordinary inputs too.
     if votes[Vote.EDGE] and all(map(_expects_infinity, agreeing)):

@@ -232,6 +232,22 @@ def test_a_wrong_table_is_not_blamed_for_a_column_that_later_work_adds(tables):
     assert problem(with_later_work, "complete")["message"] == problem(alone, "complete")["message"]
 
 
+def test_a_public_property_that_fails_through_another_answer_raises_no_flag(tmp_path):
+    reference = "first = [1.0, 2.0]\nsecond = len(first)\n"
+    checks = (
+        "Variable('first', points=1)\n@Variable('second', points=1).property(public=True)\n"
+        "def fits(first, second):\n    assert first[-1] == second\n"
+    )
+    with engine_for(tmp_path, reference, checks) as engine:
+        result = engine.grade(as_files(reference.replace("2.0", "5.0")))
+    assert (scores(result), kinds(result)) == ([0, 1], [])
+
+
+def test_a_deliberate_crash_is_not_taken_for_swapped_operands(grade_quickly):
+    entropy = problem(grade_quickly(with_entropy("1 / 0", "return sum(map(term, p))")), "entropy")
+    assert entropy["outcome"] == "error" and entropy["mistake"] != "swapped_operands"
+
+
 def test_a_variable_gets_no_second_guess(tables):
     assert scores(tables([TABLES, "total = 3.0"])) == [1, 0]
     assert scores(tables([TABLES, "complete = complete.copy()", "total = total + 1"])) == [1, 0]

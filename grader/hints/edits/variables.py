@@ -46,6 +46,8 @@ def _edits_of_node(code: Code, node: ast.AST, similar: Similar, floats: list[str
             yield from (replace_node(code, node, name, _HARD_CODED) for name in floats)
         case ast.Call():
             yield from _swapped_arguments(code, node, similar)
+        case ast.BinOp(ast.Constant(), ast.Div(), ast.Constant(0)):
+            pass  # `1 / 0` is a crash on purpose, which a swap would only hide
         case ast.BinOp(left, ast.Div() | ast.Sub() as operator, right) if type(left) is type(right):
             text = f"({bracketed(code, right)} {symbol_of(operator)} {bracketed(code, left)})"
             yield replace_node(code, node, text, _SWAPPED)
