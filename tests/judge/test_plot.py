@@ -270,6 +270,7 @@ def test_an_expected_pie_or_area_is_drawn_as_it_is_judged(code):
 
 
 def test_a_notebooks_own_figures_are_left_alone():
+    plt.close("all")  # those of earlier tests in this process
     own = plt.figure()
     assert len(drawn("plt.plot(t); plt.show(); plt.plot(t)")["panels"]) == 2
     assert (plt.get_fignums(), own.axes) == ([own.number], [])
