@@ -84,7 +84,9 @@ class Store(ABC):
         try:
             yield
         finally:
-            self.db.rollback()
+            # On Python 3.10, `rollback()` would also break any query that the caller is still reading.
+            if self.db.in_transaction:
+                self.db.execute("ROLLBACK")
 
     def make_durable(self) -> None:
         """Make every later commit reach the disk before it returns."""

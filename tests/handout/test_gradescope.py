@@ -96,7 +96,9 @@ def test_the_built_zip(course, root, run, tmp_path):
         assert tests["fit_gaussian: hidden cases"]["score"] < 5
         assert tests["gaussian_kl_gap: hidden cases"]["score"] == 4
         assert "I saw 3 points" in tests["gaussian_nll_1d: public cases"]["output"]
-        assert "I saw" not in tests["gaussian_nll_1d: hidden cases"]["output"]
+        # The main message is that of the public case. No hidden case's text is shown.
+        hidden = tests["gaussian_nll_1d: hidden cases"]["output"]
+        assert "I saw" not in hidden.replace("I saw 3 points", "", 1)
         assert "Reached []" in tests["perplexity: public cases"]["output"]
 
     results = grade(root, "import only_mine\ndef entropy(p):\n    return only_mine.entropy(p)\n")

@@ -44,7 +44,7 @@ def test_ps1_in_an_empty_environment_on_an_old_console(course, unpacked, run, tm
 
     status, said = run(folder, "grader", "check", **console)
     assert (status, said.count("not written yet")) == (1, 26)
-    assert "The points come from hidden ones" in said
+    assert "The points come from hidden cases" in said
 
     script = (ps1.folder / "reference.py").read_text(encoding="utf-8")
     for question in ps1.questions:
