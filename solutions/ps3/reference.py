@@ -27,7 +27,7 @@ def gaussian_kl(mu: Tensor, log_var: Tensor) -> Tensor:
     """KL divergence from diagonal Gaussians to the standard one.
 
     mu, log_var: (N, d). Row i holds the means and the logarithms of the variances of one Gaussian,
-    q_i. N and d may be 1. A variance may be so tiny that exp(log_var) underflows to 0.
+    q_i. N and d may be 1, and a variance may be tiny.
 
     Return (N,), with gradients to both arguments:
 

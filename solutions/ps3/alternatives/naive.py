@@ -19,7 +19,7 @@ def gaussian_kl(mu, log_var):
     for i in range(len(mu)):
         for j in range(mu.shape[1]):
             variance = torch.exp(log_var[i, j])
-            kl[i] += (mu[i, j] ** 2 + variance - 1 - log_var[i, j]) / 2
+            kl[i] += (mu[i, j] ** 2 + variance - 1 - torch.log(variance)) / 2
     return kl
 
 

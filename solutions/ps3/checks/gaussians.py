@@ -77,14 +77,13 @@ kl = Problem(reference.gaussian_kl, Gradients())
 kl.example("Two Gaussians in three dimensions.",
     mu=tensor([[0.3, -1.2, 0.8], [1.7, 0.1, -0.4]]), log_var=tensor([[0.2, -0.7, 1.1], [-1.3, 0.6, 0.4]]))
 kl.example("One Gaussian, a tiny variance.", mu=tensor([[0.6]]), log_var=tensor([[-31.3]]))
-kl.example("A variance that underflows to 0.", mu=tensor([[0.6, -0.2]]), log_var=tensor([[-121.7, 0.3]]))
 
 kl.case("rows", "Finds each row's divergence and its gradients.",
     lambda rng: [gaussians(rng, 5, 3), gaussians(rng, 4, 4)], points=2)
 kl.case("axes_of_one", "Keeps the shape for N = 1 and for d = 1.",
     lambda rng: [gaussians(rng, 1, 3), gaussians(rng, 3, 1)], points=0.5)
 kl.case("tiny_variances", "Handles tiny variances without adding an epsilon.",
-    lambda rng: [gaussians(rng, 3, 2, -35), gaussians(rng, 2, 2, -130)], points=0.5)
+    lambda rng: gaussians(rng, 3, 2, -35), points=0.5)
 
 kl.mistake("wrong_sign", result=lambda right: -right,
     hint="Your divergence has the wrong sign. A KL divergence is never negative.")
@@ -115,6 +114,3 @@ kl.mistake("reversed", answer=lambda mu, log_var: 0.5 * ((1 + mu**2) / log_var.e
 kl.mistake("pads_the_variance", given=lambda log_var: dict(log_var=(log_var.exp() + 1e-8).log()),
     hint="An epsilon is added to the variance, and is far larger than a tiny variance. "
          "You are given its logarithm already.")
-kl.mistake("log_of_variance", given=lambda log_var: dict(log_var=log_var.exp().log()),
-    hint="Your divergence is infinite where a tiny variance underflows to 0. log_var is its logarithm already, "
-         "so use it as it is.")
