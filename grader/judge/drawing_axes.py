@@ -7,8 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from grader.judge.drawing import Panel
-from grader.sandbox.guest.artists import ENDLESS
+from grader.sandbox.drawing import ENDLESS, Panel
 from grader.sandbox.guest.axis_values import days_since_1970
 
 Move = Callable[[np.ndarray], np.ndarray]

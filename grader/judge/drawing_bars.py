@@ -3,16 +3,24 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from grader.judge.drawing import Fault, Panel, plain_words
 from grader.judge.drawing_axes import number_named
 from grader.judge.preview import number
-from grader.sandbox.guest.artists import within
+from grader.sandbox.drawing import Panel, simplifier, within
 
 _MAX_PAINTED = 2000  # finding what covers what takes time with the square of the number of bars
 _ROUNDING = 1e-9
+
+
+class Fault(NamedTuple):
+    """One way in which a drawing differs from the expected one."""
+
+    name: str  # of its hint
+    message: str  # may quote values, so students see it for public cases only
+    failure_kind: str = "drawn"
 
 
 @dataclass(frozen=True)
@@ -80,7 +88,7 @@ def _bars_of(panel: Panel) -> list[Bar]:
 
 def _limits_fault(got: Panel, expected: Panel) -> Fault | None:
     if _shows_every_bar(expected) and not _shows_every_bar(got):
-        return Fault("drawn", "outside_limits", "A bar ends outside the limits of the axes")
+        return Fault("outside_limits", "A bar ends outside the limits of the axes")
     return None
 
 
@@ -150,12 +158,12 @@ def _is_stacked(bars: list[Bar]) -> bool:
 def _arrangement_fault(drawn: list[Bar], wanted: list[Bar], wanted_seen: list[Bar]) -> Fault:
     """Say what is wrong with bars that have the right lengths."""
     if _is_stacked(wanted_seen) and not _is_stacked(drawn):
-        return Fault("drawn", "bars_not_stacked", "The bars should be stacked on top of each other")
+        return Fault("bars_not_stacked", "The bars should be stacked on top of each other")
     if _count_columns(drawn) < _count_columns(wanted):
-        return Fault("drawn", "bars_not_grouped", "The bars of a group should stand side by side")
+        return Fault("bars_not_grouped", "The bars of a group should stand side by side")
     if len(_visible_parts(drawn)) < len(wanted_seen):
-        return Fault("drawn", "bars_hidden", "Some bars cannot be seen, or cannot be told apart")
-    return Fault("drawn", "bars_misplaced", "The bars do not start or stand where they should")
+        return Fault("bars_hidden", "Some bars cannot be seen, or cannot be told apart")
+    return Fault("bars_misplaced", "The bars do not start or stand where they should")
 
 
 class _Matcher:
@@ -166,12 +174,7 @@ class _Matcher:
         self.length_error = tolerance * max(abs(bar.length) for bar in wanted)
         span = np.ptp([bar.centre for bar in wanted]) + wanted[0].width
         self.place_error = max(tolerance * span, _half_gap_between_groups(wanted))
-        # Case and punctuation do not count, unless they tell two names apart, as in the grades A and A+.
-        names = {bar.name for bar in wanted}
-        if len(set(map(plain_words, names))) == len(names):
-            self.simplify: Callable[[str], str] = plain_words
-        else:
-            self.simplify = str.strip
+        self.simplify = simplifier(bar.name for bar in wanted)
 
     def same(self, bars: list[Bar], wanted: list[Bar]) -> bool:
         """Tell whether the bars start and end where the wanted ones do, in as many columns."""
@@ -185,7 +188,7 @@ class _Matcher:
         pairs = self._pair(bars, wanted, by_ends=False)
         if len(pairs) == len(wanted):
             if len(bars) > len(wanted) and not self.extras:
-                return Fault("drawn", "other_bars", f"It has {len(bars)} bars and should have {len(wanted)}")
+                return Fault("other_bars", f"It has {len(bars)} bars and should have {len(wanted)}")
             return None
         missing = wanted[len(pairs)]
         if missing.name:
@@ -195,9 +198,9 @@ class _Matcher:
         taken = set(map(id, pairs))
         there = [bars[i] for i in np.flatnonzero(self._finder(bars)(missing)) if id(bars[i]) not in taken]
         if not there:
-            return Fault("drawn", "other_bars" if bars else "no_bars", f"There is no bar {which}")
+            return Fault("other_bars" if bars else "no_bars", f"There is no bar {which}")
         message = f"The bar {which} measures {number(there[0].length)}, not {number(missing.length)}"
-        return Fault("drawn", self._kind_of_length_fault(bars, wanted), message)
+        return Fault(self._kind_of_length_fault(bars, wanted), message)
 
     def _pair(self, bars: list[Bar], wanted: list[Bar], by_ends: bool) -> list[Bar]:
         """Return a partner for each wanted bar in turn, up to the first that has none."""

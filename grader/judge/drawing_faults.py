@@ -8,11 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from grader.judge.drawing import Fault, Panel
 from grader.judge.drawing_axes import in_same_coordinates, number_named
-from grader.judge.drawing_bars import bar_fault
+from grader.judge.drawing_bars import Fault, bar_fault
 from grader.judge.preview import number
-from grader.sandbox.guest.artists import ENDLESS, within
+from grader.sandbox.drawing import ENDLESS, Panel, simplifier, within
 
 _PAIRS_AT_ONCE = 1 << 20  # bounds the memory that distances take
 _MIN_STROKES = 3  # one or two are more likely guides of the reference's own
@@ -61,14 +60,40 @@ class Comparison:
                 return fault
         return None
 
+    def image_name_fault(self) -> Fault | None:
+        """Find a heat map that has the reference's names on other rows or columns. A student's own names are free."""
+        drawn = list(zip(self.got.images, self.got.row_names, self.got.column_names))
+        for image, *wanted in zip(self.expected.images, self.expected.row_names, self.expected.column_names):
+            namings = [names for got, *names in drawn if self._is_same_image(got, image)]
+            if namings and all(self._is_misnamed(image, names, wanted) for names in namings):
+                return Fault(
+                    "names_swapped", "A row or a column of the image has the name of another", "labels"
+                )
+        return None
+
+    def _is_misnamed(self, image: np.ndarray, own: list[list[str]], wanted: list[list[str]]) -> bool:
+        """Tell whether a reader who goes by the student's names of rows and columns would find other values."""
+        simplify = simplifier(wanted[0] + wanted[1])
+        rows, columns, wanted_rows, wanted_columns = (list(map(simplify, names)) for names in own + wanted)
+        if (
+            _are_among(rows, wanted_columns)
+            and _are_among(columns, wanted_rows)
+            and not _are_among(rows, wanted_rows)
+        ):
+            return True
+        places = np.ix_(
+            _places_of(rows, wanted_rows, len(image)), _places_of(columns, wanted_columns, image.shape[1])
+        )
+        return not self._is_same_image(image[places], image)
+
     def _points(self) -> Fault | None:
         got, expected, absent = self.got.points, self.expected.points, self._ruler.absent
         missing = absent(expected, np.vstack([got[:, :2], self.got.marks]))
         if len(missing):
             message = f"It lacks {len(missing)} of the {len(expected)} points, such as {_place(missing[0])}"
-            return Fault("drawn", self._why_points_are_missing(missing), message)
+            return Fault(self._why_points_are_missing(missing), message)
         if not self.extras and len(others := absent(got, expected)):
-            return Fault("drawn", "more_points", f"It has a point at {_place(others[0])}, where none belongs")
+            return Fault("more_points", f"It has a point at {_place(others[0])}, where none belongs")
         return None
 
     def _why_points_are_missing(self, missing: np.ndarray) -> str:
@@ -110,7 +135,7 @@ class Comparison:
                 name = "out_of_order"
             else:
                 name = "other_line"
-        return Fault("drawn", name, f"No line passes through {_place(missing[0])}")
+        return Fault(name, f"No line passes through {_place(missing[0])}")
 
     def _joins_the_same_places(self, got: np.ndarray, expected: np.ndarray) -> bool:
         absent = self._ruler.absent
@@ -127,7 +152,7 @@ class Comparison:
             axis = int(abs(line[0]) >= ENDLESS)
             is_there = np.abs(starts[:, axis] - self._ruler.scaled(line[:2])[axis]) <= self.tolerance
             if not (is_there & is_constant[:, axis]).any():
-                return Fault("drawn", "no_line", f"There is no line at {'xy'[axis]} = {number(line[axis])}")
+                return Fault("no_line", f"There is no line at {'xy'[axis]} = {number(line[axis])}")
         return None
 
     def _extra_line(self, got: np.ndarray, expected: np.ndarray) -> Fault | None:
@@ -135,7 +160,7 @@ class Comparison:
         if self.extras or not len(others := self._ruler.places_off(lines, expected)):
             return None
         name = "more_lines" if len(self._ruler.absent(_ends(lines), _ends(expected))) else "out_of_order"
-        return Fault("drawn", name, f"A line passes through {_place(others[0])}, where none belongs")
+        return Fault(name, f"A line passes through {_place(others[0])}, where none belongs")
 
     def _are_guides(self, got: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """Tell which segments pass for guides: the horizontal and vertical ones, but for a stroke that is too long.
@@ -155,7 +180,7 @@ class Comparison:
         got, expected = (_not_upright(panel.outlines) for panel in (self.got, self.expected))
         if len(missing := self._ruler.places_off(expected, got)):
             name = "other_area" if len(got) else "no_area"
-            return Fault("drawn", name, f"No filled area has an edge at {_place(missing[0])}")
+            return Fault(name, f"No filled area has an edge at {_place(missing[0])}")
         return None
 
     def _boxes(self) -> Fault | None:
@@ -165,7 +190,7 @@ class Comparison:
             got = got[order]
         if _is_near(got, expected, self.tolerance * (np.ptp(expected) or 1)):
             return None
-        return Fault("drawn", "other_boxes", "Its box plots do not have the expected quartiles and whiskers")
+        return Fault("other_boxes", "Its box plots do not have the expected quartiles and whiskers")
 
     def _slices(self) -> Fault | None:
         """Compare the slices of a pie by name if they have the same names, and otherwise by size."""
@@ -174,7 +199,7 @@ class Comparison:
             got, expected = self.got.slices[order], self.expected.slices
         if _is_near(got, expected, self.tolerance):
             return None
-        return Fault("drawn", "other_slices", "It has no pie chart with the expected shares")
+        return Fault("other_slices", "It has no pie chart with the expected shares")
 
     def _line_outside_limits(self, places: np.ndarray) -> Fault | None:
         if not len(self.expected.limits):
@@ -184,7 +209,7 @@ class Comparison:
         if not is_cut_off.any():
             return None
         where = _place(places[is_cut_off][0])
-        return Fault("drawn", "outside_limits", f"The line leaves the limits of the axes, as at {where}")
+        return Fault("outside_limits", f"The line leaves the limits of the axes, as at {where}")
 
     def _bars(self) -> Fault | None:
         return bar_fault(self.got, self.expected, self.tolerance, self.extras)
@@ -193,20 +218,19 @@ class Comparison:
         for image in self.expected.images:
             if not self._shows_image(image):
                 name = "upside_down" if self._shows_image(image[::-1]) else "other_image"
-                return Fault(
-                    "drawn", name, f"No image has the expected {len(image)} × {image.shape[1]} values"
-                )
+                return Fault(name, f"No image has the expected {len(image)} × {image.shape[1]} values")
         return None
 
     def _shows_image(self, image: np.ndarray) -> bool:
-        error = self.tolerance * (np.ptp(np.nan_to_num(image)) or 1)
-        same_shape = (got for got in self.got.images if got.shape == image.shape)
-        return any(np.allclose(got, image, rtol=0, atol=error, equal_nan=True) for got in same_shape)
+        return any(self._is_same_image(got, image) for got in self.got.images)
+
+    def _is_same_image(self, got: np.ndarray, image: np.ndarray) -> bool:
+        return _is_near(got, image, self.tolerance * (np.ptp(np.nan_to_num(image)) or 1))
 
     def _scales(self) -> Fault | None:
         for axis, got, expected in zip("xy", self.got.scales, self.expected.scales):
             if got != expected:
-                return Fault("drawn", "scale", f"The {axis} axis should have a {expected} scale")
+                return Fault("scale", f"The {axis} axis should have a {expected} scale")
         return None
 
     def _has_only_points_and_lines(self) -> bool:
@@ -217,13 +241,13 @@ class Comparison:
         for axis, got, expected in zip("xy", self.got.categories, self.expected.categories):
             has_words = any(name and math.isnan(number_named(name)) for name in expected)
             if has_words and all(expected) and not got and self._has_only_points_and_lines():
-                return Fault("drawn", "no_names", f"The {axis} axis should show names, such as {expected[0]}")
+                return Fault("no_names", f"The {axis} axis should show names, such as {expected[0]}")
         return None
 
     def _directions(self) -> Fault | None:
         for axis, got, expected in zip("xy", self.got.limits, self.expected.limits):
             if (got[1] - got[0]) * (expected[1] - expected[0]) < 0 and self._has_only_points_and_lines():
-                return Fault("drawn", "reversed", f"The {axis} axis runs the wrong way")
+                return Fault("reversed", f"The {axis} axis runs the wrong way")
         return None
 
 
@@ -289,11 +313,11 @@ def _grouping_fault(expected_colours: np.ndarray, colours: np.ndarray) -> Fault 
     if groups < 2:
         return None
     if used == 1:
-        return Fault("colours", "one_colour", f"Points that should have {groups} colours have one")
+        return Fault("one_colour", f"Points that should have {groups} colours have one", "colours")
     if len(set(zip(expected_colours, colours))) > groups:
-        return Fault("colours", "mixed_colours", "Points of one group have different colours")
+        return Fault("mixed_colours", "Points of one group have different colours", "colours")
     if used < groups:
-        return Fault("colours", "shared_colour", f"The {groups} groups have only {used} colours")
+        return Fault("shared_colour", f"The {groups} groups have only {used} colours", "colours")
     return None
 
 
@@ -316,8 +340,29 @@ def _order_by_name(names: list[str], expected: list[str]) -> list[int] | None:
     return [names.index(name) for name in expected]
 
 
+def _are_among(names: list[str], wanted: list[str]) -> bool:
+    """Tell whether there are names, and all of them are among the wanted ones."""
+    return any(names) and set(filter(None, names)) <= set(wanted)
+
+
+def _places_of(names: list[str], wanted: list[str], count: int) -> np.ndarray:
+    """Return, for each of an image's `count` rows or columns, the place at which the reference has its name."""
+    places = np.arange(count)
+    # Rows that are counted from 1 share most of their names with rows that are counted from 0.
+    has_only_wanted_names = _are_among(names, wanted)
+    for place, name, right in zip(range(count), names, wanted):
+        if (
+            name
+            and name != right
+            and name in wanted
+            and (has_only_wanted_names or math.isnan(number_named(name)))
+        ):
+            places[place] = wanted.index(name)
+    return places
+
+
 def _is_near(got: np.ndarray, expected: np.ndarray, error: float) -> bool:
-    return got.shape == expected.shape and np.allclose(got, expected, rtol=0, atol=error)
+    return got.shape == expected.shape and np.allclose(got, expected, rtol=0, atol=error, equal_nan=True)
 
 
 def _not_upright(outlines: np.ndarray) -> np.ndarray:

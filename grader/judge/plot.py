@@ -10,9 +10,10 @@ import numpy as np
 from grader.core import wire
 from grader.errors import AuthorError
 from grader.judge.base import Judge, Question, Verdict, wrong
-from grader.judge.drawing import LABELS, Fault, Panel, merged, plain_words, read_panels
+from grader.judge.drawing_bars import Fault
 from grader.judge.drawing_faults import Comparison
 from grader.judge.sketch import sketch
+from grader.sandbox.drawing import LABELS, Panel, merged, plain_words, read_panels
 from grader.sandbox.guest.figures import capture
 
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -56,6 +57,7 @@ _HINTS = {
     "no_names": "An axis shows numbers where it should show the names of the categories.",
     "labels_swapped": "The labels of its axes are swapped.",
     "titles_swapped": "The data are right, but one panel has the title of another.",
+    "names_swapped": "The values are right, but a row or a column of the image has the name of another.",
     "legend_swapped": "The data are right, but the legend gives one series the name of another.",
     **{f"no_{name}": f"It draws the right data, with no {what}." for name, what in LABELS.items()},
     **{f"other_{name}": f"Its {what} does not say what was asked." for name, what in LABELS.items()},
@@ -114,7 +116,7 @@ class Plot(Judge):
         """Give each expected panel one of the student's, and explain the first for which there is none."""
         drawn = list(filterfalse(Panel.is_empty, panels))
         if not drawn:
-            return Fault("drawn", "nothing", "It draws no points, lines, bars or images")
+            return Fault("nothing", "It draws no points, lines, bars or images")
 
         pairing = _Pairing(len(drawn), lambda own, wanted: not self._fault(drawn[own], expected[wanted]))
         unmatched = [panel for wanted, panel in enumerate(expected) if not pairing.add(wanted)]
@@ -122,7 +124,7 @@ class Plot(Judge):
             return self._title_fault(drawn, expected)
         spare = [panel for own, panel in enumerate(drawn) if own not in pairing.partners]
         if len(panels) < len(expected) or not spare:
-            return Fault("drawn", "panels", f"It should draw in {len(expected)} pairs of axes")
+            return Fault("panels", f"It should draw in {len(expected)} pairs of axes")
         return self._explain(unmatched[0], spare, panels, len(panels) > len(expected))
 
     def _title_fault(self, drawn: list[Panel], expected: list[Panel]) -> Fault | None:
@@ -133,7 +135,7 @@ class Plot(Judge):
             return None
         for title, wanted in zip(titles, expected):
             if title and self._fault(titled[title], wanted):
-                return Fault("labels", "titles_swapped", f"The title {title!r} is on the wrong panel")
+                return Fault("titles_swapped", f"The title {title!r} is on the wrong panel", "labels")
         return None
 
     def _explain(self, wanted: Panel, spare: list[Panel], panels: list[Panel], has_too_many: bool) -> Fault:
@@ -158,7 +160,12 @@ class Plot(Judge):
         fault = comparison.content_fault()
         if not fault and self.colours:
             fault = comparison.colour_fault()
-        return fault or self._label_fault(comparison.got, expected) or self._legend_fault(got, expected)
+        return (
+            fault
+            or comparison.image_name_fault()
+            or self._label_fault(comparison.got, expected)
+            or self._legend_fault(got, expected)
+        )
 
     def _legend_fault(self, got: Panel, expected: Panel) -> Fault | None:
         """Find a series that has the reference's name for another one. A student's own names are free."""
@@ -170,7 +177,7 @@ class Plot(Judge):
 
         for name in shared:
             if not shows(name, name) and any(shows(other, name) for other in shared):
-                return Fault("labels", "legend_swapped", f"The legend's {name!r} stands for another series")
+                return Fault("legend_swapped", f"The legend's {name!r} stands for another series", "labels")
         return None
 
     def _label_fault(self, got: Panel, expected: Panel) -> Fault | None:
@@ -180,13 +187,13 @@ class Plot(Judge):
         for name in required:
             text = expected.labels[name]
             if not got.labels[name]:
-                return Fault("labels", f"no_{name}", f"It has no {LABELS[name]}")
+                return Fault(f"no_{name}", f"It has no {LABELS[name]}", "labels")
             if not text or _says(got.labels[name], text):
                 continue
             if name in ("x", "y") and _has_swapped_labels(got, expected):
-                return Fault("labels", "labels_swapped", f"The {LABELS[name]} should say {text!r}")
+                return Fault("labels_swapped", f"The {LABELS[name]} should say {text!r}", "labels")
             if self.wording:
-                return Fault("labels", f"other_{name}", f"The {LABELS[name]} should say {text!r}")
+                return Fault(f"other_{name}", f"The {LABELS[name]} should say {text!r}", "labels")
         return None
 
     def answer(self, got: object, question: Question) -> Any:

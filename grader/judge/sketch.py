@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from grader.core import wire
-from grader.judge.drawing import Panel, read_panels
 from grader.judge.drawing_axes import with_dates
-from grader.sandbox.guest.artists import ENDLESS, MARKERS
+from grader.sandbox.drawing import ENDLESS, MARKERS, Panel, read_panels
 from grader.sandbox.guest.figures import as_png
 
 if TYPE_CHECKING:
@@ -33,6 +32,9 @@ def _draw(axes: "Axes", panel: Panel) -> None:
     """Draw a panel's images, slices, areas, bars, lines and points on matplotlib's axes."""
     for image in panel.images:
         axes.imshow(image, cmap="gray")
+    for axis, names in zip((axes.yaxis, axes.xaxis), panel.row_names[-1:] + panel.column_names[-1:]):
+        if any(names):
+            axis.set_ticks(np.flatnonzero(np.array(names) != ""), list(filter(None, names)))
     if len(panel.slices):
         axes.pie(panel.slices[:, 0], labels=panel.slice_names)
     _draw_areas(axes, panel.outlines)

@@ -204,6 +204,21 @@ WAYS = {
         "plt.matshow(M.T)": "swapped",
         "plt.imshow(M + 1)": "other_image",
     },
+    ("sns.heatmap(table.set_axis(['u', 'v'], axis=1))", ""): {
+        "plt.imshow(table); plt.xticks([0, 1], ['U', 'V']); plt.yticks([0, 1, 2], names)": None,
+        "plt.pcolor(table[::-1]); plt.yticks([0.5, 1.5, 2.5], names[::-1])": None,
+        "plt.imshow(table); plt.yticks([0, 2], names[::2])": None,
+        "sns.heatmap(table.values, xticklabels=['one', 'two'])": None,
+        "plt.imshow(table); plt.xticks([0, 1], ['V', 'U'])": "names_swapped",
+        "plt.pcolor(table[::-1]); plt.yticks([0.5, 1.5, 2.5], names)": "names_swapped",
+        "sns.heatmap(table, yticklabels=['c', 'b', 'other'])": "names_swapped",
+    },
+    ("sns.heatmap(M[:, :2], xticklabels=['u', 'v'])", ""): {
+        "sns.heatmap(M[:, :2], yticklabels=[1, 2])": None,
+        "sns.heatmap(M[:, :2], yticklabels=[1, 0])": "names_swapped",
+        "sns.heatmap(M[:, :2], yticklabels=['u', 'v'])": "names_swapped",
+    },
+    ("sns.heatmap(table.corr())", ""): {"sns.heatmap(table[['b', 'a']].corr())": None},
     ("a, b = plt.subplots(2)[1]; a.plot(t); b.hist(x)", ""): {
         "plt.hist(x); plt.figure(); plt.plot(t)": None,
         "plt.hist(x); plt.plot(t)": "panels",

@@ -1,79 +1,37 @@
 """Reads a matplotlib figure as what can be seen in it, whichever calls put it there.
 
-Each pair of axes becomes a `PanelData`. `grader.judge.drawing.Panel` says what its columns mean.
+Each pair of axes becomes a `Panel`, which says what the columns of its tables mean.
 """
 
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from grader.sandbox.drawing import BOX_COLOUR, ENDLESS, MARKERS, Panel, within
 from grader.sandbox.guest import axis_values, origins
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
     from matplotlib.legend import Legend
     from matplotlib.markers import MarkerStyle
     from matplotlib.patches import Patch, Rectangle, Wedge
+    from matplotlib.path import Path
     from matplotlib.transforms import Transform
     from numpy.typing import ArrayLike
 
-MARKERS = "o.,xX+P*sDd^v<>ph|_"  # a point's shape is its position in this text
-ENDLESS = 1e300  # the coordinate at which a line from axhline or axvline ends
-BOX_COLOUR = -1  # marks the lines and points that make up a box plot
 _NO_LINE = ("None", "none", " ", "")
 
 
-class PanelData(TypedDict):
-    points: np.ndarray
-    clipped_points: np.ndarray
-    marks: np.ndarray
-    segments: np.ndarray
-    outlines: np.ndarray
-    boxes: np.ndarray
-    box_names: list[str]
-    slices: np.ndarray
-    slice_names: list[str]
-    bars: np.ndarray
-    bar_styles: np.ndarray
-    bar_names: list[str]
-    sideways: bool
-    images: list[np.ndarray]
-    scales: list[str]
-    labels: dict[str, str]
-    legend_names: list[str]
-    legend_colours: np.ndarray
-    limits: np.ndarray
-    periods: np.ndarray
-    categories: list[list[str]]
-
-
-def read_figure(figure: Any) -> list[PanelData]:
+def read_figure(figure: "Figure") -> list[Panel]:
     """Return a panel for each visible pair of axes. Colour bars and 3-D axes are left out."""
     flat = [axes for axes in figure.axes if axes.name != "3d" and not hasattr(axes, "_colorbar")]
     return [_read_axes(axes) for axes in flat if axes.get_visible()]
 
 
-def count_things(panel: PanelData) -> int:
-    """Count the points, line segments, edges of areas, bars, slices and images of a panel."""
-    tables = [panel["points"], panel["segments"], panel["outlines"], panel["bars"], panel["slices"]]
-    return sum(len(table) for table in tables) + len(panel["images"])
-
-
-def within(limits: np.ndarray, places: np.ndarray, share: float = 1e-9) -> np.ndarray:
-    """Tell for each place whether it is inside the limits, widened by a `share` of their range.
-
-    Where there are no limits, every place is inside.
-    """
-    if not len(limits):
-        return np.ones(len(places), bool)
-    low, high = np.sort(limits).T
-    margin = (high - low) * share
-    return np.all((places >= low - margin) & (places <= high + margin), axis=1)
-
-
-def _read_axes(axes: "Axes") -> PanelData:
+def _read_axes(axes: "Axes") -> Panel:
     # From the lowest to the topmost, which is the order in which matplotlib paints them.
     artists = sorted(filter(_is_visible, axes.get_children()), key=lambda artist: artist.get_zorder())
     limits = np.array([axes.get_xlim(), axes.get_ylim()], float)
@@ -88,7 +46,8 @@ def _read_axes(axes: "Axes") -> PanelData:
     boxes, boxes_are_sideways = origins.boxes_among(artists)
     x = np.concatenate([points[:, 0], segments[:, 0], segments[:, 2], bars[:, 0]])
     legend = _legend_entries(axes)
-    return PanelData(
+    images = [image for artist in artists if (image := _image(axes, artist))]
+    return Panel(
         points=points[is_in_view],
         clipped_points=points[~is_in_view],
         marks=_stack([*(_marks(axes, artist) for artist in artists), *(cap.get_xydata() for cap in caps)], 2),
@@ -102,7 +61,9 @@ def _read_axes(axes: "Axes") -> PanelData:
         bar_styles=bars[:, 4:],
         bar_names=axis_values.tick_names(axes.yaxis if sideways else axes.xaxis, bars[:, 0]),
         sideways=sideways,
-        images=[image for artist in artists if (image := _image(axes, artist)) is not None],
+        images=[values for values, _, _ in images],
+        row_names=[names for _, names, _ in images],
+        column_names=[names for _, _, names in images],
         scales=[axes.get_xscale(), axes.get_yscale()],
         labels=_labels(axes),
         legend_names=list(legend),
@@ -175,7 +136,7 @@ def _points(axes: "Axes", artist: "Artist") -> np.ndarray | None:
 
 
 def _point_rows(
-    places: np.ndarray, faces: Any, edges: Any, shapes: "ArrayLike", areas: "ArrayLike"
+    places: np.ndarray, faces: "ArrayLike", edges: "ArrayLike", shapes: "ArrayLike", areas: "ArrayLike"
 ) -> np.ndarray:
     """Return a row for each visible point. Styles that are fewer than the places are repeated."""
     face = np.resize(faces, (len(places), 4))
@@ -189,19 +150,20 @@ def _point_rows(
     return rows[(colour[:, 3] > 0) & (area > 0)]
 
 
-def _marker_path(marker: "MarkerStyle") -> Any:
+def _marker_path(marker: "MarkerStyle") -> "Path":
     return marker.get_path().transformed(marker.get_transform())
 
 
-def _shape_number(path: Any) -> int:
-    return _shape_numbers().get(path.vertices.tobytes(), 0)
+def _shape_number(path: "Path") -> int:
+    return _shape_numbers().get(np.asarray(path.vertices).tobytes(), 0)
 
 
 @cache
 def _shape_numbers() -> dict[bytes, int]:
     from matplotlib.markers import MarkerStyle
 
-    return {_marker_path(MarkerStyle(name)).vertices.tobytes(): index for index, name in enumerate(MARKERS)}
+    paths = [_marker_path(MarkerStyle(name)) for name in MARKERS]
+    return {np.asarray(path.vertices).tobytes(): index for index, path in enumerate(paths)}
 
 
 def _marks(axes: "Axes", artist: "Artist") -> np.ndarray | None:
@@ -332,28 +294,30 @@ def _with_style(bars: list[list[float]], patch: "Patch", layer: int) -> list[lis
     return [bar + style for bar in bars]
 
 
-def _image(axes: "Axes", artist: "Artist") -> np.ndarray | None:
-    """Return an image's values as they are seen: the first row at the top, and the first column on the left."""
+def _image(axes: "Axes", artist: "Artist") -> tuple[np.ndarray, list[str], list[str]] | None:
+    """Return an image's values and the names of its rows and its columns, as they are seen from the top left."""
     from matplotlib.collections import PolyQuadMesh, QuadMesh
     from matplotlib.image import AxesImage
 
     if not isinstance(artist, AxesImage | QuadMesh | PolyQuadMesh) or (values := artist.get_array()) is None:
         return None
+    # x and y are the edges of the cells, in the order of the values.
     if isinstance(artist, AxesImage):
-        left, right, first_row, last_row = artist.get_extent()
+        left, right, bottom, top = artist.get_extent()
+        x, y = np.linspace(left, right, values.shape[1] + 1), np.linspace(bottom, top, len(values) + 1)
         if artist.origin == "upper":
-            first_row, last_row = last_row, first_row
+            y = y[::-1]
     else:
         corners = np.asarray(artist.get_coordinates())
-        (left, first_row), (right, last_row) = corners[0, 0], corners[-1, -1]
+        x, y = corners[0, :, 0], corners[:, 0, 1]
         if values.ndim == 1:
             values = values.reshape(len(corners) - 1, -1)
     image = _pixel_values(values)
-    if (first_row > last_row) == axes.yaxis_inverted():
-        image = image[::-1]
-    if (left < right) == axes.xaxis_inverted():
-        image = image[:, ::-1]
-    return image
+    if (y[0] > y[-1]) == axes.yaxis_inverted():
+        image, y = image[::-1], y[::-1]
+    if (x[0] < x[-1]) == axes.xaxis_inverted():
+        image, x = image[:, ::-1], x[::-1]
+    return image, axis_values.cell_names(axes.yaxis, y), axis_values.cell_names(axes.xaxis, x)
 
 
 def _pixel_values(values: np.ndarray) -> np.ndarray:

@@ -14,18 +14,27 @@ _MAX_CATEGORIES = 500
 _UNIX_EPOCH = np.datetime64("1970-01-01")  # matplotlib counts days from here
 
 
-def tick_names(axis: "Axis", places: np.ndarray) -> list[str]:
-    """Return the text of the tick that each place belongs to, or "" where the ticks have no names."""
+def tick_names(axis: "Axis", places: np.ndarray, reach: np.ndarray | None = None) -> list[str]:
+    """Return the text of the tick that each place belongs to, or "" where the ticks have no names.
+
+    `reach` says how far from each place its tick may be. By default, that is half the gap between ticks.
+    """
     if not len(places) or not _has_names(axis):
         return [""] * len(places)
     ticks = np.asarray(axis.get_majorticklocs(), float)
     if not len(ticks):
         return [""] * len(places)
     names = axis.get_major_formatter().format_ticks(list(ticks))
-    # The bars of a group stand on both sides of their tick.
-    reach = np.diff(np.sort(ticks)).min() / 2 if len(ticks) > 1 else 0.5
-    nearest = np.abs(ticks - places[:, None]).argmin(axis=1)
-    return [str(names[tick]) if abs(ticks[tick] - at) < reach else "" for tick, at in zip(nearest, places)]
+    if reach is None:  # the bars of a group stand on both sides of their tick
+        reach = np.array(min(np.diff(np.sort(ticks)), default=1.0) / 2)
+    distances = np.abs(ticks - places[:, None])
+    is_near = distances.min(axis=1) < reach
+    return [str(names[tick]) if near else "" for tick, near in zip(distances.argmin(axis=1), is_near)]
+
+
+def cell_names(axis: "Axis", edges: np.ndarray) -> list[str]:
+    """Return the text of the tick inside each row or column of an image, or "" for one that has none."""
+    return tick_names(axis, (edges[:-1] + edges[1:]) / 2, reach=0.499 * np.abs(np.diff(edges)))
 
 
 def categories(axis: "Axis") -> list[str]:

@@ -8,15 +8,18 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from grader.sandbox.guest import artists, origins
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PICTURE_WIDTH = 520  # pixels
 
 
 class Drawing(TypedDict):
-    panels: list[artists.PanelData]
+    panels: list[dict[str, object]]  # the fields of each `Panel`
     png: bytes  # empty where no picture is wanted
 
 
@@ -42,11 +45,11 @@ def capture(call: Callable[[], object], picture: bool) -> Drawing:
     drawing = Drawing(panels=[], png=b"")
     most_things = -1
 
-    def read(figure: object) -> None:
+    def read(figure: "Figure") -> None:
         nonlocal most_things
         panels = artists.read_figure(figure)
-        drawing["panels"] += panels
-        things = sum(map(artists.count_things, panels))
+        drawing["panels"] += map(vars, panels)
+        things = sum(panel.size() for panel in panels)
         if picture and panels and things > most_things:
             drawing["png"], most_things = as_png(figure), things
 
@@ -58,7 +61,7 @@ def capture(call: Callable[[], object], picture: bool) -> Drawing:
 
 
 @contextmanager
-def _hidden_figures(before_clearing: Callable[[Any], None]) -> Iterator[list[Any]]:
+def _hidden_figures(before_clearing: Callable[["Figure"], None]) -> Iterator[list["Figure"]]:
     """Collect the figures that are made in the block, and keep them apart from a notebook's own."""
     import matplotlib
     from matplotlib import _pylab_helpers, pyplot
@@ -98,7 +101,9 @@ def _hidden_backend() -> SimpleNamespace:
     """Return a backend that shows nothing. As on a screen, what is drawn after `show` goes to a new figure."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-    def new_figure_manager(number: int, *arguments: Any, FigureClass: Any, **keywords: Any) -> Any:
+    def new_figure_manager(
+        number: int, *arguments: object, FigureClass: Callable[..., "Figure"], **keywords: object
+    ) -> object:
         manager = FigureCanvasAgg.new_manager(FigureClass(*arguments, **keywords), number)
         vars(manager)["show"] = lambda: None
         return manager
@@ -111,7 +116,7 @@ def _hidden_backend() -> SimpleNamespace:
     )
 
 
-def as_png(figure: Any) -> bytes:
+def as_png(figure: "Figure") -> bytes:
     """Render a figure. Return no bytes if that fails, as with text that needs LaTeX, which costs no marks."""
     file = io.BytesIO()
     try:

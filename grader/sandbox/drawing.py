@@ -1,16 +1,19 @@
-"""Describes what was drawn in one pair of axes, as it comes from `grader.sandbox.guest.artists`."""
+"""Describes what was drawn in one pair of axes, as the guest sends it and the judge reads it."""
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from grader.core.terminal import count, one_line
-from grader.sandbox.guest.artists import BOX_COLOUR
 
 LABELS = {"x": "label on the x axis", "y": "label on the y axis", "title": "title", "legend": "legend"}
 MAX_PANELS = 64
+MARKERS = "o.,xX+P*sDd^v<>ph|_"  # a point's shape is its position in this text
+ENDLESS = 1e300  # the coordinate at which a line from axhline or axvline ends
+BOX_COLOUR = -1  # marks the lines and points that make up a box plot
 _COLUMNS = {
     "points": 5,
     "clipped_points": 5,
@@ -25,14 +28,6 @@ _COLUMNS = {
     "periods": 3,
     "legend_colours": 1,
 }
-
-
-class Fault(NamedTuple):
-    """One way in which a drawing differs from the expected one."""
-
-    failure_kind: str
-    name: str  # of its hint
-    message: str  # may quote values, so students see it for public cases only
 
 
 @dataclass
@@ -69,6 +64,14 @@ class Panel:
     # The legend's entries, and the colour that each one shows.
     legend_names: list[str] = field(default_factory=list)
     legend_colours: np.ndarray = field(default_factory=lambda: np.empty((0, 1)))
+    # For each image, the names of its rows from the top, and of its columns from the left. "" is no name.
+    row_names: list[list[str]] = field(default_factory=list)
+    column_names: list[list[str]] = field(default_factory=list)
+
+    def size(self) -> int:
+        """Count the points, line segments, edges of areas, bars, slices and images."""
+        tables = [self.points, self.segments, self.outlines, self.bars, self.slices]
+        return sum(map(len, tables)) + len(self.images)
 
     def counts(self) -> dict[str, int]:
         """Count the things of each kind. A kind of which there is none is left out."""
@@ -109,6 +112,8 @@ class Panel:
             outlines=self.outlines[:, [1, 0, 3, 2, 4]],
             sideways=not self.sideways,
             images=[image.swapaxes(0, 1) for image in self.images],
+            row_names=self.column_names,
+            column_names=self.row_names,
             scales=self.scales[::-1],
             labels=self.labels | {"x": self.labels["y"], "y": self.labels["x"]},
             limits=self.limits[::-1],
@@ -149,31 +154,38 @@ def _count_paths(segments: np.ndarray) -> int:
 def merged(panels: list[Panel]) -> Panel:
     """Return one panel, without limits, that holds what all of these hold."""
     panels = [panel.without_limits() for panel in panels]
+    joined: dict[str, Any] = {}
+    for table in ("points", "marks", "segments", "outlines", "boxes", "slices", "bars"):
+        joined[table] = np.vstack([getattr(panel, table) for panel in panels])
+    for items in ("box_names", "slice_names", "bar_names", "images", "row_names", "column_names"):
+        joined[items] = [item for panel in panels for item in getattr(panel, items)]
+    labels = {name: max(panel.labels[name] for panel in panels) for name in LABELS}
+    return replace(panels[0], **joined, bar_styles=panels[0].bar_styles[:0], labels=labels)
 
-    def stacked(table: str) -> np.ndarray:
-        return np.vstack([getattr(panel, table) for panel in panels])
 
-    return replace(
-        panels[0],
-        points=stacked("points"),
-        marks=stacked("marks"),
-        segments=stacked("segments"),
-        outlines=stacked("outlines"),
-        boxes=stacked("boxes"),
-        box_names=[name for panel in panels for name in panel.box_names],
-        slices=stacked("slices"),
-        slice_names=[name for panel in panels for name in panel.slice_names],
-        bars=stacked("bars"),
-        bar_styles=panels[0].bar_styles[:0],
-        bar_names=[name for panel in panels for name in panel.bar_names],
-        images=[image for panel in panels for image in panel.images],
-        labels={name: max(panel.labels[name] for panel in panels) for name in LABELS},
-    )
+def within(limits: np.ndarray, places: np.ndarray, share: float = 1e-9) -> np.ndarray:
+    """Tell for each place whether it is inside the limits, widened by a `share` of their range.
+
+    Where there are no limits, every place is inside.
+    """
+    if not len(limits):
+        return np.ones(len(places), bool)
+    low, high = np.sort(limits).T
+    margin = (high - low) * share
+    return np.all((places >= low - margin) & (places <= high + margin), axis=1)
 
 
 def plain_words(text: str) -> str:
     """Return the words of a label in lower case, without punctuation."""
     return " ".join(re.findall(r"[^\W_]+", text.casefold())) or text
+
+
+def simplifier(names: Iterable[str]) -> Callable[[str], str]:
+    """Return a function that drops a name's case and punctuation, unless they tell names apart, as in A and A+."""
+    distinct = set(names)
+    if len(set(map(plain_words, distinct))) == len(distinct):
+        return plain_words
+    return str.strip
 
 
 def read_panels(drawing: Any) -> list[Panel] | None:
@@ -199,7 +211,7 @@ def _has_valid_numbers(panel: Panel) -> bool:
     )
 
 
-def _is_table(table: Any, columns: int) -> bool:
+def _is_table(table: np.ndarray, columns: int) -> bool:
     return table.dtype == float and table.shape[1:] == (columns,) and bool(np.isfinite(table).all())
 
 
@@ -212,6 +224,8 @@ def _has_valid_texts(panel: Panel) -> bool:
         panel.scales,
         list(panel.labels.values()),
         *panel.categories,
+        *panel.row_names,
+        *panel.column_names,
     ]
     return (
         all(type(texts) is list and all(type(text) is str for text in texts) for texts in lists)
