@@ -5,9 +5,11 @@ the student's faulty earlier answers. The last is carry-forward, by which one fa
 """
 
 import contextlib
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, TypeVar
 
 from grader.core.result import ProblemResult
 from grader.engine.plan import Plan, ProblemPlan
@@ -25,19 +27,73 @@ _OUT_OF_TIME = (
 )
 
 
+@dataclass
+class Try:
+    """One more run of some problems, in a new process. Each form adds how its tries are run."""
+
+    problems: list[ProblemPlan]
+    stand_ins: list[str] = field(default_factory=list)  # what the reference answers in the student's place
+
+
+class Merit(NamedTuple):
+    """How well one run of a problem did."""
+
+    score: float
+    cases_passed: int
+
+    @staticmethod
+    def of_run(run: ProblemRun) -> "Merit":
+        failed = {seen.case.name for seen in run.failures}
+        return Merit(run.score(), len(run.problem.cases) - len(failed))
+
+    def beats(self, other: "Merit", second: Try) -> bool:
+        """Return whether this does better. A try with stand-ins shows no evidence, so it needs a higher score."""
+        if second.stand_ins:
+            return self.score > other.score
+        return self > other
+
+
+T = TypeVar("T", bound=Try)
+R = TypeVar("R")
+
+
+class TryLoop(ABC, Generic[T, R]):
+    """Runs a form's tries `T`, and keeps the best `R` that any of them gave for each problem."""
+
+    best: dict[str, R]  # by the name of the problem
+
+    def keep_best(self, tries: Iterable[T]) -> None:
+        """Run each try. The next is asked for only afterwards, so a generator can leave out what has passed."""
+        for second in tries:
+            for name, found in self.run_try(second):
+                if self.merit(found).beats(self.merit(self.best[name]), second):
+                    self.best[name] = found
+                else:
+                    self.learn_from(found, second)
+
+    @abstractmethod
+    def run_try(self, second: T) -> Iterable[tuple[str, R]]:
+        """Run one try, and give what it found for each problem, after the problem's name."""
+
+    @abstractmethod
+    def merit(self, found: R) -> Merit:
+        """Return how well a problem did."""
+
+    def learn_from(self, found: R, second: T) -> None:
+        """Take what explains the failure better from a try that did not win. By default, nothing does."""
+
+
 def budget_for(seconds: float) -> Budget:
     """Return the time that several tries share, given the limit on one call."""
     return Budget(BUDGET_IN_LIMITS * max(seconds, 1))
 
 
 @dataclass
-class Try:
-    """One more run of some problems, in a new process."""
+class _NativeTry(Try):
+    """A try of answers that are found by name."""
 
-    problems: list[ProblemPlan]
     # By problem. One that has none runs only what it plainly needs.
     readings: dict[str, OtherReading] = field(default_factory=dict)
-    stand_ins: list[str] = field(default_factory=list)  # the earlier problems that the reference answers
     budget: Budget | None = None
     # What these members show of an object is not held against it.
     faulty_members: set[str] = field(default_factory=set)
@@ -51,13 +107,13 @@ class Try:
         return next(iter(orders), None)
 
 
-class SecondTries:
+class SecondTries(TryLoop[_NativeTry, ProblemResult]):
     """Serves one submission. It replaces a problem's entry in `results` wherever a try does better."""
 
     def __init__(
         self, plan: Plan, runner: ProblemRunner, first: Session, results: dict[str, ProblemResult]
     ) -> None:
-        self._plan, self._runner, self._first, self._results = plan, runner, first, results
+        self._plan, self._runner, self._first, self.best = plan, runner, first, results
         self._dependencies = runner.dependencies
         self._budget = budget_for(runner.seconds)
         self._stuck = dict(first.stuck)  # shared by the tries, so that each statement is waited for once
@@ -65,10 +121,9 @@ class SecondTries:
 
     def run(self, problems: list[ProblemPlan]) -> None:
         with contextlib.closing(self._reference):
-            for second in self._tries(problems):
-                self._run(second)
+            self.keep_best(self._tries(problems))
 
-    def _tries(self, problems: list[ProblemPlan]) -> Iterator[Try]:
+    def _tries(self, problems: list[ProblemPlan]) -> Iterator[_NativeTry]:
         """Yield each try once the one before it has run, since a problem that has passed needs no more."""
         yield from self._away_from_others(self._failing(problems))
         yield from self._from_the_top(self._failing(problems))
@@ -81,7 +136,7 @@ class SecondTries:
         yield from self._other_readings(problems, "with_a_draft")
 
     def _failing(self, problems: list[ProblemPlan]) -> list[ProblemPlan]:
-        return [problem for problem in problems if self._results[problem.name]["outcome"] != "passed"]
+        return [problem for problem in problems if self.best[problem.name]["outcome"] != "passed"]
 
     def _readings(self, problem: ProblemPlan) -> list[OtherReading]:
         """Return the problem's other readings. A single number or word gets no earlier value, which would be a guess."""
@@ -91,23 +146,23 @@ class SecondTries:
             return [reading for reading in readings if reading["kind"] != "before_later_work"]
         return readings
 
-    def _away_from_others(self, problems: list[ProblemPlan]) -> Iterator[Try]:
+    def _away_from_others(self, problems: list[ProblemPlan]) -> Iterator[_NativeTry]:
         """Yield tries for failures that may come of what another problem's code left in the process."""
         disturbers, harmless = self._dependencies.disturbers, []
         for problem in problems:
-            cases = self._results[problem.name]["cases"]
+            cases = self.best[problem.name]["cases"]
             own = {problem.name, *self._dependencies.reached(problem.name)}
             if any(case["step"] == "out_of_memory" for case in cases):
-                yield Try([problem])
+                yield _NativeTry([problem])
             elif cases and (self._first.did_not_load or disturbers - own):
                 if disturbers & own:
-                    yield Try([problem])
+                    yield _NativeTry([problem])
                 else:
                     harmless.append(problem)
         if harmless:  # code that leaves nothing behind can share a process
-            yield Try(harmless)
+            yield _NativeTry(harmless)
 
-    def _from_the_top(self, problems: list[ProblemPlan]) -> Iterator[Try]:
+    def _from_the_top(self, problems: list[ProblemPlan]) -> Iterator[_NativeTry]:
         """Yield one try for each file, which serves all of its problems and leaves half of the time for others."""
         by_file: dict[str, dict[str, OtherReading]] = defaultdict(dict)
         for problem in problems:
@@ -117,27 +172,29 @@ class SecondTries:
         for readings in by_file.values():
             half = Budget(self._budget.seconds / 2)
             self._budget.seconds -= half.seconds
-            yield Try([problem for problem in problems if problem.name in readings], readings, budget=half)
+            yield _NativeTry(
+                [problem for problem in problems if problem.name in readings], readings=readings, budget=half
+            )
             self._budget.seconds += max(half.seconds, 0)
 
-    def _other_readings(self, problems: list[ProblemPlan], kind: str) -> Iterator[Try]:
+    def _other_readings(self, problems: list[ProblemPlan], kind: str) -> Iterator[_NativeTry]:
         for problem in problems:
             for reading in self._readings(problem):
                 if reading["kind"] == kind and self._failing([problem]):
-                    yield Try([problem], {problem.name: reading}, budget=self._budget)
+                    yield _NativeTry([problem], readings={problem.name: reading}, budget=self._budget)
 
-    def _without_faulty_probes(self, problems: list[ProblemPlan]) -> Iterator[Try]:
+    def _without_faulty_probes(self, problems: list[ProblemPlan]) -> Iterator[_NativeTry]:
         """Yield a try for each method whose object was looked at through a member that fails its own problem."""
         for problem in problems:
-            others = {name: result for name, result in self._results.items() if name != problem.name}
+            others = {name: result for name, result in self.best.items() if name != problem.name}
             faulty = {name.partition(".")[2] for name, result in others.items() if _is_faulty(result)}
             probed = {probe["call"]["member"] for replay in problem.replays for probe in replay["probes"]}
-            if faulty & probed and self._results[problem.name]["outcome"] == "wrong":
-                yield Try([problem], faulty_members=faulty & probed)
+            if faulty & probed and self.best[problem.name]["outcome"] == "wrong":
+                yield _NativeTry([problem], faulty_members=faulty & probed)
 
-    def _carried_forward(self, problems: list[ProblemPlan]) -> Iterator[Try]:
+    def _carried_forward(self, problems: list[ProblemPlan]) -> Iterator[_NativeTry]:
         budget = budget_for(self._runner.seconds)
-        faulty = {name for name, result in self._results.items() if _is_faulty(result)}
+        faulty = {name for name, result in self.best.items() if _is_faulty(result)}
         for problem in self._failing(problems):
             yield from self._with_stand_ins(
                 problem, self._dependencies.replaceable(problem.name, faulty), budget
@@ -152,16 +209,17 @@ class SecondTries:
             if set(stand_ins) & set(charged):
                 yield from self._with_stand_ins(problem, stand_ins, budget)
 
-    def _with_stand_ins(self, problem: ProblemPlan, stand_ins: list[str], budget: Budget) -> Iterator[Try]:
+    def _with_stand_ins(
+        self, problem: ProblemPlan, stand_ins: list[str], budget: Budget
+    ) -> Iterator[_NativeTry]:
         if not stand_ins or self._dependencies.refusal(problem, replaced=stand_ins):
             return
-        yield Try([problem], stand_ins=stand_ins)
+        yield _NativeTry([problem], stand_ins=stand_ins)
         for reading in self._readings(problem):
             if self._failing([problem]):
-                yield Try([problem], {problem.name: reading}, stand_ins, budget)
+                yield _NativeTry([problem], stand_ins, {problem.name: reading}, budget)
 
-    def _run(self, second: Try) -> None:
-        """Run one second try in a new session, and keep each result that beats the problem's best."""
+    def run_try(self, second: _NativeTry) -> Iterator[tuple[str, ProblemResult]]:
         session = self._first.again(
             only=self._dependencies.with_callees([problem.name for problem in second.problems]),
             reading=second.statements,
@@ -174,73 +232,66 @@ class SecondTries:
         # What the reference returns is secret, so nothing that came of it is shown.
         disclose = not second.stand_ins
         for result in self._runner.run(session, runs, lambda run: self._may_win(run, second), disclose):
-            self._keep_best(result, second)
+            name = result["name"]
+            if second.stand_ins:
+                self._mark_as_carried(result, second)
+            elif reading := second.readings.get(name):
+                result["reading"] = reading["note"]
+                result["notes"].insert(0, reading["note"])
+            yield name, result
         if second.budget and second.budget.seconds <= 0 and session.did_not_load:
             for problem in self._failing(second.problems):
-                notes = self._results[problem.name]["notes"]
+                notes = self.best[problem.name]["notes"]
                 if _OUT_OF_TIME not in notes:
                     notes.append(_OUT_OF_TIME)
 
-    def _prepare(self, problem: ProblemPlan, session: Session, second: Try) -> ProblemRun:
+    def _prepare(self, problem: ProblemPlan, session: Session, second: _NativeTry) -> ProblemRun:
         reading = second.readings.get(problem.name)
         run = self._runner.prepare(problem, session, reading["code"] if reading else None)
         run.faulty_members = second.faulty_members
-        was_slow = self._results[problem.name]["outcome"] == "timeout"
+        was_slow = self.best[problem.name]["outcome"] == "timeout"
         if not second.stand_ins:
             run.patience = self._runner.seconds  # or a slow wrong answer would cost as much in each try
             if was_slow:
                 run.seconds *= LIMIT_AFTER_TIMEOUT
-        elif not was_slow or any(self._results[name]["outcome"] == "timeout" for name in second.stand_ins):
+        elif not was_slow or any(self.best[name]["outcome"] == "timeout" for name in second.stand_ins):
             run.seconds *= STAND_IN_TIME_FACTOR
         return run
 
-    def _may_win(self, run: ProblemRun, second: Try) -> bool:
+    def _may_win(self, run: ProblemRun, second: _NativeTry) -> bool:
         """Return whether the run is worth a diagnosis: it does better, or does as well and may explain better."""
-        failed = {seen.case.name for seen in run.failures}
-        merit = _merit(run.score(), len(run.problem.cases) - len(failed), second)
-        best = _merit_of(self._results[run.problem.name], second)
-        if merit != best:
-            return merit > best
+        merit, best = Merit.of_run(run), self.merit(self.best[run.problem.name])
+        if merit.beats(best, second):
+            return True
+        if best.beats(merit, second):
+            return False
         if second.stand_ins:
             return not second.readings
         return bool(second.readings) and not any(seen.reply.failure for seen in run.failures)
 
-    def _keep_best(self, result: ProblemResult, second: Try) -> None:
-        name = result["name"]
-        best, reading = self._results[name], second.readings.get(name)
-        is_better = _merit_of(result, second) > _merit_of(best, second)
-        if second.stand_ins and is_better:
-            self._results[name] = self._as_carried(result, best, second)
-        elif second.stand_ins:
-            _take_diagnosis(best, result)
-        elif is_better or _explains_better(result, best, reading):
-            if reading:
-                result["reading"] = reading["note"]
-                result["notes"].insert(0, reading["note"])
-            self._results[name] = result
+    def merit(self, found: ProblemResult) -> Merit:
+        return Merit(found["score"], sum(case["passed"] for case in found["cases"]))
 
-    def _as_carried(self, result: ProblemResult, best: ProblemResult, second: Try) -> ProblemResult:
+    def learn_from(self, found: ProblemResult, second: _NativeTry) -> None:
+        name = found["name"]
+        if second.stand_ins:
+            _take_diagnosis(self.best[name], found)
+        elif _explains_better(found, self.best[name], second.readings.get(name)):
+            self.best[name] = found
+
+    def _mark_as_carried(self, result: ProblemResult, second: _NativeTry) -> None:
         """Name the earlier problems that are to blame. One that was itself excused is not."""
         causes: list[str] = []
-        for earlier in (self._results[name] for name in second.stand_ins):
+        for earlier in (self.best[name] for name in second.stand_ins):
             causes += earlier["carried"] if earlier["outcome"] == "passed" else [earlier["name"]]
         result["carried"], result["notes"] = list(dict.fromkeys(causes)), []
+        best = self.best[result["name"]]
         if "pictures" in best:
             result["pictures"] = best["pictures"]
-        return result
 
 
 def _is_faulty(result: ProblemResult) -> bool:
     return result["outcome"] not in ("passed", "not_attempted") or bool(result.get("carried"))
-
-
-def _merit(score: float, cases_passed: int, second: Try) -> tuple[float, int]:
-    """Return what tries are ranked by. One with stand-ins shows no evidence, so only a higher score is a gain."""
-    return score, 0 if second.stand_ins else cases_passed
-
-
-def _merit_of(result: ProblemResult, second: Try) -> tuple[float, int]:
-    return _merit(result["score"], sum(case["passed"] for case in result["cases"]), second)
 
 
 def _explains_better(result: ProblemResult, best: ProblemResult, reading: OtherReading | None) -> bool:
@@ -258,10 +309,7 @@ def _take_diagnosis(best: ProblemResult, carried: ProblemResult) -> None:
     """Take the hint of a try with stand-ins, since the first hint may have been of the earlier problem's fault."""
     if carried["outcome"] == "error" and best["outcome"] == "wrong":
         # A hint about an error that the student never sees would mislead.
-        best["mistake"], best["hint"] = (
-            None,
-            None,
-        )
+        best["mistake"], best["hint"] = None, None
     elif carried["outcome"] != "passed":
         best["mistake"], best["hint"] = carried["mistake"], carried["hint"]
         if best["outcome"] == "wrong":

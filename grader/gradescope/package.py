@@ -10,6 +10,7 @@ from grader.author.release.handout import CHECKER_NEEDS
 from grader.author.release.templates import render
 from grader.core import layout
 from grader.core.result import Files
+from grader.engine.plan import Plan
 from grader.engine.versions import Versions, installed, minor
 from grader.gradescope.autograder import PUBLIC_PLAN, WHOLE_PLAN
 from grader.gradescope.results import no_grade
@@ -23,9 +24,9 @@ _CODE = (
 )
 
 
-def gradescope_zip(assignment: Assignment, handout: Files, path: Path) -> None:
-    """Write the autograder, which holds the whole plan and so the solutions."""
-    plan = build_plan(assignment)
+def gradescope_zip(assignment: Assignment, handout: Files, path: Path, plan: Plan | None = None) -> None:
+    """Write the autograder, which holds the whole plan and so the solutions. Passing `plan` saves building it."""
+    plan = plan or build_plan(assignment)
     versions = installed(plan.packages)
     values = {
         "stopped": json.dumps(no_grade("The autograder was stopped before it had finished.")),
