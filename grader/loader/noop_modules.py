@@ -6,9 +6,11 @@ such a value, the stand-in tells the judge, which grades the work again with the
 
 import builtins
 import functools
+import importlib
+import itertools
 import operator
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
@@ -24,6 +26,8 @@ COMPILER = "compiler"  # reported in place of a package, when code runs that num
 _NOT_IN_PYLAB = {"abs", "bool", "bytes", "max", "min", "pow", "round", "f2py", "testing"}  # of numpy's names
 _WRITE_FILES = {"savefig", "imsave", "save"}
 _OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or")
+_OTHER_OPERATORS = ("neg", "pos", "invert", "abs", "round")
+_CONVERSIONS = ("len", "int", "float", "complex", "index", "array", "next", "await", "fspath")
 
 
 class Reporter:
@@ -50,7 +54,8 @@ class Inert:
 
     def __call__(self, *arguments: object, **keywords: object) -> "Inert":
         # The real one may write a file, or call or wrap the function.
-        takes_code = any(isinstance(item, FunctionType | type) for item in (*arguments, *keywords.values()))
+        items = (*arguments, *keywords.values())
+        takes_code = any(callable(item) and not isinstance(item, Inert) for item in items)
         if takes_code or self._name in _WRITE_FILES:
             reporter.report(self._package)
         return self
@@ -79,31 +84,31 @@ class Inert:
     __hash__ = object.__hash__
 
 
-def _reading(result: Callable[[Inert], object]) -> Callable[..., object]:
-    """Return a special method for `Inert` that reports the reading, and then gives `result`."""
+def _reading(result: object) -> Callable[..., object]:
+    """Return a special method for `Inert` that reports the reading.
+
+    It then gives `result`. For `Inert` it gives the stand-in itself, and for `TypeError` it raises one.
+    """
 
     def method(inert: Inert, *arguments: object, **keywords: object) -> object:
         reporter.report(inert._package)
-        return result(inert)
+        if result is TypeError:
+            raise TypeError(f"{inert._package} does nothing during grading, so what it returns has no value")
+        return inert if result is Inert else result
 
     return method
 
 
-def _refuse(inert: Inert) -> object:
-    raise TypeError(f"{inert._package} does nothing during grading, so what it returns has no value")
-
-
-def _add_reading_methods() -> None:
-    for name in [*_OPERATORS, *(f"r{name}" for name in _OPERATORS), "neg", "abs", "round"]:
-        setattr(Inert, f"__{name}__", _reading(lambda inert: inert))
-    for name in ("len", "int", "float", "index", "array", "next", "lt", "le", "gt", "ge"):
-        setattr(Inert, f"__{name}__", _reading(_refuse))
-    fixed = {"bool": True, "eq": False, "instancecheck": False, "subclasscheck": False, "mro_entries": ()}
-    for name, result in (fixed | {"repr": "<not drawn>", "format": "<not drawn>"}).items():
-        setattr(Inert, f"__{name}__", _reading(lambda inert, result=result: result))  # type: ignore[misc]
-
-
-_add_reading_methods()
+for _names, _result in [
+    ([*_OPERATORS, *(f"r{name}" for name in _OPERATORS), *_OTHER_OPERATORS], Inert),
+    ([*_CONVERSIONS, "lt", "le", "gt", "ge"], TypeError),
+    (["bool"], True),
+    (["eq", "instancecheck", "subclasscheck"], False),
+    (["mro_entries"], ()),
+    (["repr", "format"], "<not drawn>"),
+]:
+    for _name in _names:
+        setattr(Inert, f"__{_name}__", _reading(_result))
 
 
 def _subplots(
@@ -118,12 +123,14 @@ def _subplots(
     return inert, inert if axes.size == 1 else axes.squeeze()
 
 
-def _hist(*arguments: object, **keywords: object) -> tuple[Inert, ...]:
-    """Return counts, edges and bars, which code often names and never reads."""
-    return (Inert("matplotlib"),) * 3
+class _ProgressBarClass(type):
+    """Gives the class itself the attributes that it lacks, such as `tqdm.set_lock`."""
+
+    def __getattr__(cls, name: str) -> Inert:
+        return getattr(Inert("tqdm"), name)
 
 
-class ProgressBar(Inert):
+class ProgressBar(Inert, metaclass=_ProgressBarClass):
     """A tqdm bar that shows nothing. It yields its items and counts them."""
 
     def __init__(
@@ -171,21 +178,81 @@ class ProgressBar(Inert):
                     setattr(kind, f"progress_{name}", getattr(kind, name))
 
 
-def _progress_range(*arguments: int, **options: Any) -> ProgressBar:
-    return ProgressBar(range(*arguments), **options)
+def _without_bar(function: Callable[..., object], *kept: str) -> Callable[..., object]:
+    """Return one of tqdm's wrappers of a plain function. It drops all keywords but those in `kept`."""
+
+    def wrapper(*arguments: object, **options: object) -> object:
+        return function(*arguments, **{name: options[name] for name in kept if name in options})
+
+    return wrapper
 
 
-def _not_compiled(wrap: Callable[[FunctionType], object]) -> Callable[..., object]:
+def _enumerate(iterable: Iterable[object], start: int = 0, *_: object, **options: object) -> object:
+    """Do as `tqdm.contrib.tenumerate`, which numbers the items of an array by tuples."""
+    if isinstance(iterable, np.ndarray):
+        return np.ndenumerate(iterable)
+    return enumerate(iterable, start)
+
+
+class _TypedList(list[object]):
+    """Stands for `numba.typed.List`."""
+
+    @classmethod
+    def empty_list(cls, *types: object, **options: object) -> "_TypedList":
+        return cls()
+
+
+class _TypedDict(dict[object, object]):
+    """Stands for `numba.typed.Dict`."""
+
+    @classmethod
+    def empty(cls, *types: object, **options: object) -> "_TypedDict":
+        return cls()
+
+
+def _not_compiled(wrap: Callable[[Callable[..., object]], object]) -> Callable[..., object]:
     """Return one of numba's decorators, which may be used with or without arguments."""
 
     def decorator(function: object = None, *arguments: object, **options: object) -> object:
-        if not isinstance(function, FunctionType):
+        if not isinstance(function, FunctionType | type):
             return decorator
         reporter.report(COMPILER)
-        vars(function)["py_func"] = function
+        function.py_func = function  # type: ignore[union-attr]
         return wrap(function)
 
     return decorator
+
+
+_BARS: dict[str, object] = {
+    **dict.fromkeys(["tqdm", "tqdm_notebook", "tqdm_gui", "tqdm_asyncio"], ProgressBar),
+    **dict.fromkeys(["trange", "tnrange"], lambda *limits, **options: ProgressBar(range(*limits), **options)),
+}
+_ITERTOOLS = ("chain", "product", "permutations", "combinations", "combinations_with_replacement")
+_PYPLOT = {
+    "subplots": _subplots,
+    # Code often names the counts, edges and bars, and never reads them.
+    "hist": lambda *arguments, **keywords: (Inert("matplotlib"),) * 3,
+}
+_JIT = _not_compiled(lambda function: function)
+
+# The names that really work, by module. Every module of tqdm has the bars too. Any other name is an `Inert`.
+_WORKING_NAMES: dict[str, Mapping[str, object]] = {
+    "tqdm.contrib": {"tenumerate": _enumerate, "tzip": _without_bar(zip), "tmap": _without_bar(map)},
+    "tqdm.contrib.itertools": {
+        name: _without_bar(getattr(itertools, name), "r", "repeat") for name in _ITERTOOLS
+    },
+    "tqdm.contrib.concurrent": dict.fromkeys(
+        ["thread_map", "process_map"], lambda *arguments, **options: list(map(*arguments))
+    ),
+    **dict.fromkeys(["tqdm.auto", "tqdm.autonotebook", "tqdm.notebook", "tqdm.std", "tqdm.gui"], _BARS),
+    "IPython": {"get_ipython": lambda: None, "version_info": (9, 0)},  # a real matplotlib asks for these
+    "numba": {"jit": _JIT, "njit": _JIT, "vectorize": _not_compiled(np.vectorize), "prange": range},
+    "numba.core.decorators": {"jit": _JIT, "njit": _JIT},
+    "numba.extending": {"register_jitable": _JIT},
+    "numba.experimental": {"jitclass": _JIT},
+    "numba.typed": {"List": _TypedList, "Dict": _TypedDict},
+    **dict.fromkeys(["matplotlib.pyplot", "matplotlib.pylab", "pylab"], _PYPLOT),
+}
 
 
 class MadeUpModules(MetaPathFinder, Loader):
@@ -194,9 +261,7 @@ class MadeUpModules(MetaPathFinder, Loader):
     def __init__(self, provides: Callable[[str], bool], fill: Callable[[ModuleType], None]) -> None:
         self._provides, self._fill = provides, fill
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         return ModuleSpec(name, self, is_package=True) if self._provides(name) else None
 
     def exec_module(self, module: ModuleType) -> None:
@@ -205,19 +270,11 @@ class MadeUpModules(MetaPathFinder, Loader):
 
 def _fill(module: ModuleType) -> None:
     """Give an empty stand-in module the few names that must really work, such as tqdm's progress bar."""
-    package, names = module.__name__.partition(".")[0], vars(module)
+    names = vars(module)
     names["__getattr__"] = functools.partial(_missing_attribute, module.__name__)
-    if package == "tqdm":
-        names.update(
-            tqdm=ProgressBar, tqdm_notebook=ProgressBar, trange=_progress_range, tnrange=_progress_range
-        )
-    if module.__name__ == "IPython":  # a real matplotlib asks for these
-        names.update(get_ipython=lambda: None, version_info=(9, 0))
-    if module.__name__ == "numba":
-        jit = _not_compiled(lambda function: function)
-        names.update(jit=jit, njit=jit, vectorize=_not_compiled(np.vectorize), prange=range)
-    if module.__name__.endswith(("pyplot", "pylab")):
-        names.update(subplots=_subplots, hist=_hist)
+    names.update(_WORKING_NAMES.get(module.__name__, {}))
+    if module.__name__.partition(".")[0] == "tqdm":
+        names.update(_BARS)
     if module.__name__.endswith("pylab"):  # it also hands on numpy's names
         for home in (np, np.random, np.linalg):
             names.update({name: getattr(home, name) for name in home.__all__ if name not in _NOT_IN_PYLAB})
@@ -230,8 +287,8 @@ def _missing_attribute(module: str, name: str) -> object:
         reporter.report(package)
     if name.startswith("__") and name != "__version__":
         raise AttributeError(name)
-    if name in ("pyplot", "pylab", "auto", "autonotebook", "notebook"):
-        return __import__(f"{module}.{name}", fromlist=["subplots"])
+    if f"{module}.{name}" in _WORKING_NAMES:
+        return importlib.import_module(f"{module}.{name}")
     return Inert(package, name)
 
 

@@ -43,6 +43,7 @@ def submission(body, rest=DOUBLE):
         f"a, b = plt.plot(x, x, x, -x); return {COUNTS}",
         f"plt.plot(x); plt.savefig('a.png'); open('a.png').close(); return {COUNTS}",
         f"assert isinstance(plt.gca(), plt.Axes); return {COUNTS}",
+        f"import matplotlib.colors; return {COUNTS} * +matplotlib.colors.to_rgb('red')[0]",
         "exec('from pylab import *', names := {}); return names['hist'](x, 3)[0]",
         "import seaborn as sns; return [bar.get_height() for bar in sns.histplot(x, bins=3).patches]",
     ],
@@ -67,6 +68,12 @@ def test_a_wrong_answer_from_a_plot_is_explained_by_its_real_values(engine):
         "import seaborn as sns; from mpl_toolkits.mplot3d import Axes3D; sns.histplot(x).set(title='x')",
         "from tqdm.auto import tqdm\nfor _ in (bar := tqdm(x)): bar.set_description('x')\nassert bar.n == len(bar) == 9",
         "import tqdm; tqdm.tqdm.pandas(); x = pd.Series(x).progress_apply(float).to_numpy()",
+        "from tqdm.contrib import tenumerate; x = [x[i] for (i,), _ in tenumerate(x, desc='x')]",
+        "import tqdm; x = [v for v, _ in tqdm.contrib.tzip(tqdm.contrib.tmap(float, x), tqdm.std.tqdm(x))]",
+        "from tqdm.contrib import itertools; x = np.unique(list(itertools.product(x, repeat=2, leave=False)))",
+        "from tqdm.contrib.concurrent import thread_map; x = thread_map(np.add, x, 0 * x, max_workers=2)",
+        "from tqdm import tqdm; tqdm._instances.clear(); tqdm.set_lock(tqdm.get_lock())",
+        "from numba.typed import List; from numba.experimental import jitclass; x = jitclass([])(List)(x)",
         "import numba; x = numba.vectorize(['f8(f8)'])(lambda v: float(v))(numba.njit(lambda v: v)(x))",
         "from IPython.display import HTML; display(HTML('x')); assert 'colab' not in str(get_ipython())",
     ],
@@ -82,7 +89,7 @@ def test_leftovers_need_no_real_package_even_beside_a_wrong_answer(engine, lefto
 @pytest.mark.parametrize(
     "body",
     [
-        f"from numba.typed import List; return List({COUNTS})",
+        f"from numba.np.extensions import cross2d; return {COUNTS} * cross2d([1, 0], [0, 1])",
         f"import numba; numba.njit(lambda: sum(range(10**11)))(); return {COUNTS}",
     ],
 )
