@@ -6,7 +6,7 @@ Files become statements. None of the student's code runs in these steps:
     repair       parses a cell, and keeps going after a line that is not Python
     statements   compiles each top-level statement alone; `names` finds the globals that it binds and reads
     given        puts back the hand-out's given code; `classes` makes each graded method a statement
-    program      holds one file's statements, and finds those that a name needs
+    code_file    holds one file's statements, and finds those that a name needs
     definitions  picks the statements that answer a problem, in the way that its entry in `kinds` asks for
     submission   holds all of a student's files, picks the one with the work, and follows imports between them
 

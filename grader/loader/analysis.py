@@ -8,9 +8,9 @@ from typing import TypedDict, cast
 
 from grader.core.result import Answer, Excerpt, FlagKind, Place
 from grader.loader.cells import checksum
+from grader.loader.code_file import CodeFile
 from grader.loader.forbidden import first_use, using_forbidden
 from grader.loader.missing import describe_other_work, find_near_miss, is_other_work, why_unreadable
-from grader.loader.program import Program
 from grader.loader.readings import Reading, ReadingKind, other_readings
 from grader.loader.remarks import choice_note, problem_notes, submission_flags, submission_notes
 from grader.loader.statements import Statement
@@ -81,8 +81,8 @@ def analyse(submission: Submission) -> StaticAnalysis:
     if is_other_work(submission, [*written, *attempted], needed):
         return StaticAnalysis(unreadable=describe_other_work(submission), is_other_work=True)
     return StaticAnalysis(
-        file=submission.main.file,
-        checksum=checksum(submission.files[submission.main.file]),
+        file=submission.main.path,
+        checksum=checksum(submission.files[submission.main.path]),
         notes=submission_notes(submission, needed),
         flags=submission_flags(submission, needed),
         sources=[source.place(len(source.lines)) for source in submission.sources],
@@ -119,20 +119,20 @@ def excerpt(statement: Statement) -> Excerpt:
 def _written_answers(submission: Submission) -> dict[str, Answer]:
     """Return the answer to each written question, from the likeliest file that has one."""
     answers: dict[str, Answer] = {}
-    for program in reversed(submission.ranked):
-        answers |= find_answers(program.cells, submission.spec.questions)
+    for file in reversed(submission.ranked):
+        answers |= find_answers(file.cells, submission.spec.questions)
     return answers
 
 
 def _analyse_problem(submission: Submission, name: str) -> ProblemAnalysis:
-    program = submission.answer_files.get(name)
-    if program is None:
+    file = submission.answer_files.get(name)
+    if file is None:
         return _analyse_missing_answer(submission, name)
     other_problems = submission.spec.graded.keys() - {name}
-    reach = submission.reach({program: {name}}, stop=other_problems)
+    reach = submission.reach({file: {name}}, stop=other_problems)
     own = [statement for statements in reach.statements.values() for statement in statements]
     own.sort(key=lambda statement: statement.start)
-    answer = program.answers[name][-1]
+    answer = file.answers[name][-1]
     analysis = ProblemAnalysis(
         attempted=True,
         fault=None,
@@ -140,11 +140,11 @@ def _analyse_problem(submission: Submission, name: str) -> ProblemAnalysis:
         calls=sorted(reach.reads & other_problems),
         needs=[statement.key for statement in own],
         code=_excerpts(name, answer, own),
-        notes=problem_notes(program, answer, own),
+        notes=problem_notes(file, answer, own),
         broken=_broken_lines(own),
         tail=None,
         work=checksum("\0".join(statement.text for statement in own).encode()),
-        choice=choice_note(program, name),
+        choice=choice_note(file, name),
         readings=[],
         may_disturb=_may_disturb(submission, reach),
     )
@@ -178,8 +178,8 @@ def _forbidden_use(reach: Reach, forbidden: list[str]) -> Finding | None:
 
 def _may_disturb(submission: Submission, reach: Reach) -> bool:
     """Return whether any of the reached statements could affect code that does not use it."""
-    for program, statements in reach.statements.items():
-        if any(submission.state(program).may_disturb(statement) for statement in statements):
+    for file, statements in reach.statements.items():
+        if any(submission.state(file).may_disturb(statement) for statement in statements):
             return True
     return False
 
@@ -197,23 +197,23 @@ def _syntax_error(statement: Statement) -> Finding:
 
 def _allowed_readings(submission: Submission, name: str) -> list[OtherReading]:
     """Return the other readings of a problem, without those that would use a forbidden name."""
-    program = submission.answer_files[name]
+    file = submission.answer_files[name]
     readings = []
     for reading in other_readings(submission, name):
-        offenders = using_forbidden(program, reading.statements, submission.spec.forbidden)
+        offenders = using_forbidden(file, reading.statements, submission.spec.forbidden)
         if all(statement.imported_name for statement in offenders):  # a forbidden import is simply never run
-            readings.append(_describe_reading(program, name, reading))
+            readings.append(_describe_reading(file, name, reading))
     return readings
 
 
-def _describe_reading(program: Program, name: str, reading: Reading) -> OtherReading:
-    answer = next(s for s in reversed(reading.statements) if s in program.answers[name])
-    other_problems = program.graded.keys() - {name}
-    own_names = program.needed([name], stop=program.graded).reads - other_problems
+def _describe_reading(file: CodeFile, name: str, reading: Reading) -> OtherReading:
+    answer = next(s for s in reversed(reading.statements) if s in file.answers[name])
+    other_problems = file.graded.keys() - {name}
+    own_names = file.needed([name], stop=file.graded).reads - other_problems
     shown = [s for s in reading.statements if own_names & (s.names.binds | s.names.reads_now)]
     return OtherReading(
-        file=program.file,
-        statements=[program.order[statement] for statement in reading.statements],
+        file=file.path,
+        statements=[file.order[statement] for statement in reading.statements],
         note=reading.note,
         kind=reading.kind,
         code=_excerpts(name, answer, shown),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from grader.core.result import Files
 from grader.loader.cells import Cell, Unreadable, read_cells
-from grader.loader.program import Program
+from grader.loader.code_file import CodeFile
 from grader.loader.repair import WRITEFILE
 
 _RUNS_FILE = re.compile(
@@ -66,11 +66,11 @@ def _code_cells(path: str, content: bytes, execution_count: int | None) -> list[
     return [replace(cell, file=path, execution_count=execution_count) for cell in cells]
 
 
-def written_by_cells(programs: list[Program]) -> dict[str, WrittenFile]:
-    """Return the files that `%%writefile` makes, by path. Where programs disagree, the first one wins."""
+def written_by_cells(code_files: list[CodeFile]) -> dict[str, WrittenFile]:
+    """Return the files that `%%writefile` makes, by path. Where notebooks disagree, the first one wins."""
     written: dict[str, WrittenFile] = {}
-    for program in reversed(programs):
-        for cell in program.cells:
+    for file in reversed(code_files):
+        for cell in file.cells:
             if cell.kind == "code" and (magic := WRITEFILE.match(cell.text)):
                 path = posixpath.normpath(magic["path"]).removeprefix("/content/")  # Colab's working folder
                 blank_lines = "\n" * (magic[0].count("\n") + 1)
@@ -78,5 +78,5 @@ def written_by_cells(programs: list[Program]) -> dict[str, WrittenFile]:
                 cells = [replace(cell, text=blank_lines + body)]
                 if magic["append"] and path in written:
                     cells = written[path].cells + cells
-                written[path] = WrittenFile(program.file, cells)
+                written[path] = WrittenFile(file.path, cells)
     return written

@@ -16,10 +16,10 @@ from typing import Any
 
 from grader.loader import noop_modules
 from grader.loader.classes import attach, expose_attribute, getter
+from grader.loader.code_file import CodeFile
 from grader.loader.forbidden import forbidden_part
 from grader.loader.kinds import Namespace
 from grader.loader.names import called_names, run_code
-from grader.loader.program import Program
 from grader.loader.statements import DEFINITIONS, Statement, compiled
 from grader.loader.submission import Submission
 
@@ -44,21 +44,21 @@ class Execution:
         answer_files = self.submission.answer_files
         wanted = self.only or answer_files
         self._answer_files = {name: answer_files[name] for name in wanted if name in answer_files}
-        self._runs: dict[Program, _FileRun] = {}
+        self._runs: dict[CodeFile, _FileRun] = {}
         self.needed = self._choose_statements()
 
-    def _choose_statements(self) -> dict[Program, list[Statement]]:
+    def _choose_statements(self) -> dict[CodeFile, list[Statement]]:
         """Return the statements to run in each file, in order."""
-        roots: dict[Program, set[str]] = {}
-        for name, program in self._answer_files.items():
-            roots.setdefault(program, set()).add(name)
+        roots: dict[CodeFile, set[str]] = {}
+        for name, file in self._answer_files.items():
+            roots.setdefault(file, set()).add(name)
         needed = {}
-        for program, statements in self.submission.to_run(roots).items():
-            if self.reading is None or program in roots:  # in another reading, a module is run whole
-                needed[program] = program.in_order(statements)
+        for file, statements in self.submission.to_run(roots).items():
+            if self.reading is None or file in roots:  # in another reading, a module is run whole
+                needed[file] = file.in_order(statements)
         if self.reading is not None:
-            program = next(iter(roots))
-            needed[program] = [program.statements[index] for index in self.reading]
+            file = next(iter(roots))
+            needed[file] = [file.statements[index] for index in self.reading]
         return needed
 
     def answers(self) -> Namespace:
@@ -67,15 +67,15 @@ class Execution:
         importer.install()
         noop_modules.install(self.submission.spec.packages)
         files = list(dict.fromkeys(self._answer_files.values()))
-        for program in files:
-            importer.load(program)
+        for file in files:
+            importer.load(file)
         answers = {}
-        for name, program in self._answer_files.items():
-            if program.answers[name][-1] not in self.failures:
+        for name, file in self._answer_files.items():
+            if file.answers[name][-1] not in self.failures:
                 with contextlib.suppress(KeyError):
-                    answers[name] = self._runs[program].answer(name)
-        for program in files:
-            self._runs[program].add_answers_of_other_files(answers)
+                    answers[name] = self._runs[file].answer(name)
+        for file in files:
+            self._runs[file].add_answers_of_other_files(answers)
         return self.classes() | answers
 
     def classes(self) -> Namespace:
@@ -83,41 +83,41 @@ class Execution:
         found = {}
         for name in {name for names in self.submission.spec.takes.values() for name in names}:
             homes = [file for problem, file in self._answer_files.items() if problem.startswith(f"{name}.")]
-            for program in sorted(self._runs, key=homes.count):
-                if name in self._runs[program].namespace:
-                    found[name] = self._runs[program].namespace[name]
+            for file in sorted(self._runs, key=homes.count):
+                if name in self._runs[file].namespace:
+                    found[name] = self._runs[file].namespace[name]
         return found
 
-    def _run_file(self, program: Program, namespace: Namespace) -> None:
+    def _run_file(self, file: CodeFile, namespace: Namespace) -> None:
         """Run one file's needed statements in its module's namespace."""
-        if program not in self.needed:  # a module in another reading, or one imported by a computed name
-            self.needed[program] = [s for s in self.submission.runnable(program) if not s.is_fallback]
+        if file not in self.needed:  # a module in another reading, or one imported by a computed name
+            self.needed[file] = [s for s in self.submission.runnable(file) if not s.is_fallback]
         for name in self.replaced:
-            if not program.graded[name].is_value:
+            if not file.graded[name].is_value:
                 namespace[name] = self.stand_in(name, None)
-        self._runs[program] = _FileRun(self, program, namespace)
-        self._runs[program].run_all()
+        self._runs[file] = _FileRun(self, file, namespace)
+        self._runs[file].run_all()
 
 
 class _FileRun:
     """Runs one file's statements, and keeps later ones from spoiling the answers."""
 
-    def __init__(self, execution: Execution, program: Program, namespace: Namespace) -> None:
+    def __init__(self, execution: Execution, file: CodeFile, namespace: Namespace) -> None:
         self.namespace = namespace
         self._execution = execution
-        self._program = program
-        self._positions = {statement: index for index, statement in enumerate(execution.needed[program])}
+        self._file = file
+        self._positions = {statement: index for index, statement in enumerate(execution.needed[file])}
         self._bound_by: dict[str, Statement] = {}  # the statement that gave each name its present value
         self._before_misfit: Namespace = {}  # answers whose name was then taken by another kind of function
         self._replaced_variables: dict[Statement, list[str]] = defaultdict(list)  # by each of their writers
         for name in execution.replaced:
-            if program.graded[name].is_value:
-                for statement in program.writers(name):
+            if file.graded[name].is_value:
+                for statement in file.writers(name):
                     self._replaced_variables[statement].append(name)
 
     def answer(self, name: str) -> object:
         """Return the answer to a problem. Raise KeyError if the file did not make one."""
-        found = self._program.graded[name].find(name, self.namespace)
+        found = self._file.graded[name].find(name, self.namespace)
         if self._is_bound_to_misfit(name):
             return self._before_misfit.get(name, found)
         return found
@@ -125,10 +125,10 @@ class _FileRun:
     def add_answers_of_other_files(self, answers: Namespace) -> None:
         """Let this file call the answers that it lacks, since work may be split between a script and a notebook."""
         for name, answer in answers.items():
-            if name not in self._program.answers:
+            if name not in self._file.answers:
                 self.namespace[name] = answer
-        if self._program.classes:
-            for name in self._program.graded:
+        if self._file.classes:
+            for name in self._file.graded:
                 attach(self.namespace, name)
 
     def run_all(self) -> None:
@@ -169,7 +169,7 @@ class _FileRun:
         if _may_not_return(statement):
             execution.announce(statement.key)
         # A statement that binds no known name, such as a star import, could bind any answer's.
-        watched = statement.names.binds or {*self._program.answers, *execution.replaced}
+        watched = statement.names.binds or {*self._file.answers, *execution.replaced}
         before = {name: namespace[name] for name in watched if name in namespace}
         execution.failures.pop(statement, None)
         try:
@@ -203,15 +203,15 @@ class _FileRun:
     def _keep_binding(self, statement: Statement, name: str, before: Namespace) -> None:
         """Record that a statement has bound a name, and put the name's stand-in in its place if it has one."""
         # Other code may call the misfit, so it keeps the name. The function that it hides is the one graded.
-        if statement in self._program.misfits and name in before and not self._is_bound_to_misfit(name):
+        if statement in self._file.misfits and name in before and not self._is_bound_to_misfit(name):
             self._before_misfit[name] = before[name]
         self._bound_by[name] = statement
-        if name in self._execution.replaced and not self._program.graded[name].is_value:
+        if name in self._execution.replaced and not self._file.graded[name].is_value:
             self.namespace[name] = self._execution.stand_in(name, getter(self.namespace[name]))
         attach(self.namespace, name)
 
     def _is_bound_to_misfit(self, name: str) -> bool:
-        return self._bound_by.get(name) in self._program.misfits
+        return self._bound_by.get(name) in self._file.misfits
 
     def _displaces_a_function(self, statement: Statement, name: str, old: object, new: object) -> bool:
         """Return whether a draft or an experiment has just taken the name of a function that is still wanted."""
@@ -219,7 +219,7 @@ class _FileRun:
         previous = self._bound_by.get(name, statement)
         if isinstance(statement.node, DEFINITIONS) and self._positions[previous] > self._positions[statement]:
             return True
-        if name in self._program.answers and not self._program.graded[name].is_value:
+        if name in self._file.answers and not self._file.graded[name].is_value:
             return self._displaces_answer(statement, name, old, new)
         # As in `len = 3`, where an answer goes on to call `len`.
         if old is None:
@@ -230,7 +230,7 @@ class _FileRun:
         """Return whether a graded function's name has just been given to something that is not an attempt at it."""
         if callable(old) and not callable(getter(new)):  # entropy = entropy(p)
             return True
-        if statement in self._program.answers[name]:
+        if statement in self._file.answers[name]:
             return False
         # Another reading runs the file as it is written, except that an import still never replaces an answer.
         return self._execution.reading is None or bool(statement.imported_name)
@@ -295,10 +295,10 @@ def _without_failing_defaults(function: ast.FunctionDef, namespace: Namespace) -
 class _Importer:
     """Makes `import` find the student's own modules. It is both a finder and a loader, in importlib's terms."""
 
-    def __init__(self, submission: Submission, run_file: Callable[[Program, Namespace], None]) -> None:
+    def __init__(self, submission: Submission, run_file: Callable[[CodeFile, Namespace], None]) -> None:
         self._submission = submission
         self._run_file = run_file
-        self._modules: dict[Program, ModuleType] = {}
+        self._modules: dict[CodeFile, ModuleType] = {}
         self._usual_import = builtins.__import__
 
     def install(self) -> None:
@@ -307,24 +307,24 @@ class _Importer:
         if self._submission.shadowed_modules:
             builtins.__import__ = self._import_with_shadows  # type: ignore[assignment]
 
-    def load(self, program: Program, module: ModuleType | None = None) -> ModuleType:
+    def load(self, file: CodeFile, module: ModuleType | None = None) -> ModuleType:
         """Return a file's module. The first call runs the file, in `module` or else in a new one."""
-        if program not in self._modules:
+        if file not in self._modules:
             if module is None:
                 module = ModuleType(f"submission_{len(self._modules)}")
                 sys.modules[module.__name__] = module  # dataclasses look their module up
-            self._modules[program] = module
-            module.__file__ = self._submission.own_path(program.file)
-            self._run_file(program, vars(module))
-        return self._modules[program]
+            self._modules[file] = module
+            module.__file__ = self._submission.own_path(file.path)
+            self._run_file(file, vars(module))
+        return self._modules[file]
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        program = self._submission.module(name)
+        file = self._submission.module(name)
         if name in self._submission.shadowed_modules:
             return None
-        if program is None and not self._submission.is_folder(name):
+        if file is None and not self._submission.is_folder(name):
             return None
-        return ModuleSpec(name, self, loader_state=program, is_package=True)  # type: ignore[arg-type]
+        return ModuleSpec(name, self, loader_state=file, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> ModuleType | None:
         return self._modules.get(spec.loader_state)
@@ -337,18 +337,18 @@ class _Importer:
         self, name: str, namespace: Any = None, *others: Any, **keywords: Any
     ) -> ModuleType:
         """Import a module, giving the student's code their own statistics.py, and libraries the standard one."""
-        program = None
+        file = None
         if name in self._submission.shadowed_modules:
-            program = self._submission.module(name)
-        if program is None or not self._belongs_to_another_file(namespace, program):
+            file = self._submission.module(name)
+        if file is None or not self._belongs_to_another_file(namespace, file):
             return self._usual_import(name, namespace, *others, **keywords)
         # Their kernel may have had the standard module loaded, so its names stay available too.
         standard = vars(importlib.import_module(name))
         module = ModuleType(name)
         vars(module).update({key: value for key, value in standard.items() if not key.startswith("_")})
-        return self.load(program, module)
+        return self.load(file, module)
 
-    def _belongs_to_another_file(self, namespace: object, program: Program) -> bool:
-        """Return whether a namespace is that of one of the student's files other than `program`."""
-        others = (module for other, module in self._modules.items() if other is not program)
+    def _belongs_to_another_file(self, namespace: object, file: CodeFile) -> bool:
+        """Return whether a namespace is that of one of the student's files other than `file`."""
+        others = (module for other, module in self._modules.items() if other is not file)
         return any(vars(module) is namespace for module in others)

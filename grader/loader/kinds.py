@@ -7,7 +7,7 @@ from grader.loader.definitions import definitions_of
 from grader.loader.statements import Statement
 
 if TYPE_CHECKING:
-    from grader.loader.program import Program
+    from grader.loader.code_file import CodeFile
 
 Namespace = dict[str, Any]  # the globals of a student's file
 
@@ -21,9 +21,9 @@ class Kind:
     can_be_stood_in_for = False  # the reference may take its place when a later problem uses it
     is_guessable = False  # a second try of any kind would be a second guess
 
-    def attempts(self, name: str, program: "Program") -> list[Statement]:
+    def attempts(self, name: str, file: "CodeFile") -> list[Statement]:
         """Return the statements that answer the problem, in order. The last one is graded."""
-        return definitions_of(name, _own_assignments(name, program), program.assignments, program.misfits)
+        return definitions_of(name, _own_assignments(name, file), file.assignments, file.misfits)
 
     def find(self, name: str, namespace: Namespace) -> Any:
         """Return the answer, once its file has run. Raise KeyError if there is none."""
@@ -54,17 +54,17 @@ class Variable(Kind):
     is_value = True
     can_be_stood_in_for = True
 
-    def attempts(self, name: str, program: "Program") -> list[Statement]:
-        return _own_assignments(name, program)
+    def attempts(self, name: str, file: "CodeFile") -> list[Statement]:
+        return _own_assignments(name, file)
 
 
 class Choice(Variable):
     is_guessable = True
 
 
-def _own_assignments(name: str, program: "Program") -> list[Statement]:
+def _own_assignments(name: str, file: "CodeFile") -> list[Statement]:
     """Return the statements that bind a name, without stubs and without changed copies of given code."""
-    assignments = program.assignments.get(name, [])
+    assignments = file.assignments.get(name, [])
     return [s for s in assignments if (s.error or not s.is_stub) and not s.is_superseded]
 
 

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from grader.loader.cells import Unreadable, read_cells
+from grader.loader.code_file import CodeFile
 from grader.loader.definitions import parameters_of
-from grader.loader.program import Program
 from grader.loader.statements import DEFINITIONS, Statement, is_stub
 from grader.loader.submission import Submission
 
@@ -62,7 +62,7 @@ def is_other_work(submission: Submission, attempted: Collection[str], needed: Co
     statements that those answers use.
     """
     problems = submission.spec.graded.keys()
-    defined = {name for program in submission.ranked for name in program.assignments}
+    defined = {name for file in submission.ranked for name in file.assignments}
     known = {
         name for name in set(attempted) | (problems & defined) if not _is_only_a_namesake(submission, name)
     }
@@ -82,7 +82,7 @@ def _is_only_a_namesake(submission: Submission, name: str) -> bool:
     """Return whether the files use the name of a graded function only for a plain value, as in `total = 0`."""
     if name not in submission.spec.graded or submission.main.graded[name].is_value:
         return False
-    nodes = [s.node for program in submission.ranked for s in program.assignments.get(name, [])]
+    nodes = [s.node for file in submission.ranked for s in file.assignments.get(name, [])]
     return bool(nodes) and all(isinstance(getattr(node, "value", None), _PLAIN_VALUES) for node in nodes)
 
 
@@ -91,41 +91,41 @@ def describe_other_work(submission: Submission) -> str:
     spec, main = submission.spec, submission.main
     example = min(spec.graded, key=lambda name: name in main.assignments)
     return (
-        f"No answer to {spec.assignment}, such as {example}, is in {main.file}. "
+        f"No answer to {spec.assignment}, such as {example}, is in {main.path}. "
         "It seems to be for another assignment. Is it the right file?"
     )
 
 
-def find_near_miss(program: Program, name: str) -> NearMiss | None:
-    """Return the statement that was probably meant to answer a problem which the program does not define."""
+def find_near_miss(file: CodeFile, name: str) -> NearMiss | None:
+    """Return the statement that was probably meant to answer a problem which the file does not define."""
     class_name, _, method = name.partition(".")
     if method:
-        miss = _unindented_method(program, class_name, method) or _fault_in_class(program, class_name, method)
+        miss = _unindented_method(file, class_name, method) or _fault_in_class(file, class_name, method)
         if miss:
             return miss
-    return _indented_function(program, name) or _misspelt_definition(program, name)
+    return _indented_function(file, name) or _misspelt_definition(file, name)
 
 
-def _unindented_method(program: Program, class_name: str, method: str) -> NearMiss | None:
+def _unindented_method(file: CodeFile, class_name: str, method: str) -> NearMiss | None:
     """Find a method that has lost its indent, and so is a function outside its class."""
-    for statement in program.assignments.get(method, []):
+    for statement in file.assignments.get(method, []):
         if parameters_of(statement)[:1] == ["self"] and not statement.is_stub:
             message = f"Its def line is not indented, so it is outside {class_name}. Indent it."
             return NearMiss(message, statement, statement.first)
     return None
 
 
-def _fault_in_class(program: Program, class_name: str, method: str) -> NearMiss | None:
+def _fault_in_class(file: CodeFile, class_name: str, method: str) -> NearMiss | None:
     """Find why a class lacks a method: the class is not Python, or the method's name is misspelt."""
-    if not program.assignments.get(class_name):
+    if not file.assignments.get(class_name):
         return None
-    definition = program.assignments[class_name][-1]
+    definition = file.assignments[class_name][-1]
     if definition.error:
         line, message = definition.error
         return NearMiss(message, definition, line)
     if method in definition.members:
         return None
-    ungraded = [name for name in definition.members if f"{class_name}.{name}" not in program.graded]
+    ungraded = [name for name in definition.members if f"{class_name}.{name}" not in file.graded]
     similar = difflib.get_close_matches(method, ungraded, n=1, cutoff=_MIN_LIKENESS)
     if not similar:
         return None
@@ -134,9 +134,9 @@ def _fault_in_class(program: Program, class_name: str, method: str) -> NearMiss 
     return NearMiss(message, member, member.first)
 
 
-def _indented_function(program: Program, name: str) -> NearMiss | None:
+def _indented_function(file: CodeFile, name: str) -> NearMiss | None:
     """Find a function that is indented, and so is inside the definition above it."""
-    for statement in program.statements:
+    for statement in file.statements:
         if isinstance(statement.node, DEFINITIONS) and f"def {name}(" in statement.text:
             for node in statement.node.body:
                 if isinstance(node, ast.FunctionDef) and node.name == name and not _is_stub_or_method(node):
@@ -153,28 +153,28 @@ def _is_stub_or_method(function: ast.FunctionDef) -> bool:
     return is_stub(function) or is_method
 
 
-def _misspelt_definition(program: Program, name: str) -> NearMiss | None:
+def _misspelt_definition(file: CodeFile, name: str) -> NearMiss | None:
     """Find a function or class whose name is very like this problem's, and more like it than any other problem's."""
-    helpers = {helper.lower(): helper for helper in _helper_names(program)}
+    helpers = {helper.lower(): helper for helper in _helper_names(file)}
     # Beside a stub that is still to do, a similar name is more often a helper or a demonstration.
-    has_stub = name in program.assignments
+    has_stub = name in file.assignments
     cutoff = _MIN_LIKENESS_BESIDE_STUB if has_stub else _MIN_LIKENESS
     for similar in difflib.get_close_matches(name.lower(), helpers, cutoff=cutoff):
         helper = helpers[similar]
         if has_stub and name in helper:  # such as see_entropy
             continue
-        if difflib.get_close_matches(similar, program.graded, n=1, cutoff=0) == [name]:
-            statement = program.assignments[helper][-1]
+        if difflib.get_close_matches(similar, file.graded, n=1, cutoff=0) == [name]:
+            statement = file.assignments[helper][-1]
             message = f"There is no answer named {name}, but there is {helper}. Did you mean {name}?"
             return NearMiss(message, statement, statement.first)
     return None
 
 
-def _helper_names(program: Program) -> list[str]:
+def _helper_names(file: CodeFile) -> list[str]:
     """Return the names of the functions and classes that the student has added."""
     names = []
-    for name, assignments in program.assignments.items():
-        is_graded = name in program.graded or name in program.classes
+    for name, assignments in file.assignments.items():
+        is_graded = name in file.graded or name in file.classes
         last = assignments[-1]
         if not is_graded and isinstance(last.node, DEFINITIONS) and not last.is_given:
             names.append(name)

@@ -29,14 +29,14 @@ class Reading(NamedTuple):
 
 def other_readings(submission: Submission, name: str) -> list[Reading]:
     """Return the readings that could give a problem another outcome than its first run does."""
-    program = submission.answer_files[name]
-    kind = program.graded[name]
+    file = submission.answer_files[name]
+    kind = file.graded[name]
     if kind.is_guessable:
         return []
     readings: list[Reading] = []
     if kind.is_value:
         readings += _before_later_work(submission, name)
-    elif submission.state(program).depends_on_order(name):
+    elif submission.state(file).depends_on_order(name):
         readings += _FunctionReadings(submission, name).distinct()
     readings += _with_students_given_code(submission, name)
     return readings
@@ -47,15 +47,15 @@ def _before_later_work(submission: Submission, name: str) -> Iterator[Reading]:
 
     A variable gets no other order, or a student could hand in several values.
     """
-    program = submission.answer_files[name]
-    start = _last_fresh_start(name, program.answers[name])
+    file = submission.answer_files[name]
+    start = _last_fresh_start(name, file.answers[name])
     moved_on = _where_moved_on(submission, name, start)
-    statements = program.in_order(submission.to_run({program: {name}})[program])
-    later = [s for s in statements if program.order[s] >= moved_on and _does_work(s)]
+    statements = file.in_order(submission.to_run({file: {name}})[file])
+    later = [s for s in statements if file.order[s] >= moved_on and _does_work(s)]
     if not later or start.error:
         return
     where = "further down"
-    if changes := [statement for statement in later if statement in program.writers(name)]:
+    if changes := [statement for statement in later if statement in file.writers(name)]:
         where = f"at {describe_place(changes[0].place)}"
     note = f"{name} is changed later, {where}. It was graded with the value that it had before that."
     yield Reading(_stopping_at(statements, statements.index(later[0]), set()), note, "before_later_work")
@@ -71,20 +71,20 @@ def _last_fresh_start(name: str, attempts: list[Statement]) -> Statement:
 
 def _where_moved_on(submission: Submission, name: str, start: Statement) -> int:
     """Return the position of the first statement below `start` that answers another question or has another heading."""
-    program = submission.answer_files[name]
-    others = {*program.answers, *(question["name"] for question in submission.spec.questions)} - {name}
-    for statement in program.statements[program.order[start] :]:
+    file = submission.answer_files[name]
+    others = {*file.answers, *(question["name"] for question in submission.spec.questions)} - {name}
+    for statement in file.statements[file.order[start] :]:
         if statement.source.heading != start.source.heading or statement.names.binds & others:
-            return program.order[statement]
-    return len(program.statements)
+            return file.order[statement]
+    return len(file.statements)
 
 
 def _with_students_given_code(submission: Submission, name: str) -> Iterator[Reading]:
     """Yield the reading that keeps the student's changes to the given code, if the answer uses changed code."""
-    program = submission.answer_files[name]
-    if not any(statement.students_version for statement in program.statements):
+    file = submission.answer_files[name]
+    if not any(statement.students_version for statement in file.statements):
         return
-    usual = submission.to_run({program: {name}})[program]
+    usual = submission.to_run({file: {name}})[file]
     swaps = {}
     reads = set()
     for statement in usual:
@@ -93,8 +93,8 @@ def _with_students_given_code(submission: Submission, name: str) -> Iterator[Rea
             swaps[statement] = changed
             reads |= changed.names.reads
     if swaps:
-        statements = {swaps.get(s, s) for s in usual | program.needed(reads).statements}
-        yield Reading(program.in_order(statements), "It was graded with your own version of the given code.")
+        statements = {swaps.get(s, s) for s in usual | file.needed(reads).statements}
+        yield Reading(file.in_order(statements), "It was graded with your own version of the given code.")
 
 
 class _FunctionReadings:
@@ -103,18 +103,18 @@ class _FunctionReadings:
     def __init__(self, submission: Submission, name: str) -> None:
         self._submission = submission
         self._name = name
-        self._program = submission.answer_files[name]
-        self._is_stateful = submission.state(self._program).is_stateful(name)
-        self._first_run, self._reads = self._program.needed([name])
-        bearing = submission.all_that_bears_on(self._program, [name])
-        self._from_the_top = self._program.in_order(bearing | self._first_run)
+        self._file = submission.answer_files[name]
+        self._is_stateful = submission.state(self._file).is_stateful(name)
+        self._first_run, self._reads = self._file.needed([name])
+        bearing = submission.all_that_bears_on(self._file, [name])
+        self._from_the_top = self._file.in_order(bearing | self._first_run)
 
     def distinct(self) -> list[Reading]:
         """Return the readings whose effect differs from the first run's, and from each other's."""
         effects = []
         # A module is run whole in any other reading, so using one makes a difference by itself.
         if not self._uses_students_module():
-            effects.append(self._effect(self._program.in_order(self._first_run)))
+            effects.append(self._effect(self._file.in_order(self._first_run)))
         readings = []
         for reading in self._candidates():
             effect = self._effect(reading.statements)
@@ -146,7 +146,7 @@ class _FunctionReadings:
 
     def _intended_answers(self) -> list[Statement]:
         """Return the last attempt, and an earlier one with the stub's parameters if the last has none of them."""
-        attempts = self._program.answers[self._name]
+        attempts = self._file.answers[self._name]
         last = attempts[-1]
         parameters = self._submission.spec.parameters.get(self._name, [])
         is_method = "." in self._name  # a method's name is never reused by chance
@@ -196,7 +196,7 @@ class _FunctionReadings:
 
     def _marked_if_it_uses_a_draft(self, reading: Reading) -> Reading:
         """Return the reading, marked as such if it calls another problem's earlier definition in place of its last."""
-        answers = self._program.answers
+        answers = self._file.answers
         for other in sorted((self._reads & answers.keys()) - {self._name}):
             used = [statement for statement in reading.statements if statement in answers[other]]
             if used and used[-1] is not answers[other][-1]:

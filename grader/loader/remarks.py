@@ -7,7 +7,7 @@ from itertools import islice
 
 from grader.core.result import FlagKind, describe_place
 from grader.loader.cells import BLANK
-from grader.loader.program import Program
+from grader.loader.code_file import CodeFile
 from grader.loader.statements import Statement
 from grader.loader.submission import Submission
 
@@ -33,17 +33,17 @@ def submission_notes(submission: Submission, needed: Collection[str]) -> list[st
 def submission_flags(submission: Submission, needed: Collection[str]) -> list[Flag]:
     """Return what staff should look at. `needed` has the keys of the statements that answers use."""
     flags = [*_unreadable_file_flags(submission), *_checkpoint_flags(submission)]
-    for program in dict.fromkeys(submission.answer_files.values()):
-        flags += _statement_flags(program, needed)
+    for file in dict.fromkeys(submission.answer_files.values()):
+        flags += _statement_flags(file, needed)
     return flags
 
 
-def problem_notes(program: Program, answer: Statement, used: list[Statement]) -> list[str]:
+def problem_notes(file: CodeFile, answer: Statement, used: list[Statement]) -> list[str]:
     """Return the notes on one answer: the outside variables that it reads, and given code that was put back."""
     notes = []
     for name in sorted(answer.names.reads_later):
-        if _is_outside_variable(program, name):
-            where = describe_place(program.assignments[name][-1].place)
+        if _is_outside_variable(file, name):
+            where = describe_place(file.assignments[name][-1].place)
             notes.append(
                 f"It reads the variable {name} from outside the function ({where}). "
                 "If you meant a parameter, use its name."
@@ -52,16 +52,16 @@ def problem_notes(program: Program, answer: Statement, used: list[Statement]) ->
     return notes
 
 
-def choice_note(program: Program, name: str) -> str:
+def choice_note(file: CodeFile, name: str) -> str:
     """Return a note that says which definition of a name is graded, or an empty string if there was no choice."""
-    attempts = program.answers[name]
-    graded, last = attempts[-1], program.assignments[name][-1]
+    attempts = file.answers[name]
+    graded, last = attempts[-1], file.assignments[name][-1]
     if len(attempts) == 1 and last is graded:
         return ""
-    if program.graded[name].is_value and name in last.names.reads_now:  # it is made in steps
+    if file.graded[name].is_value and name in last.names.reads_now:  # it is made in steps
         return ""
     where, later = describe_place(graded.place), describe_place(last.place)
-    if last in program.misfits and last is not graded:
+    if last in file.misfits and last is not graded:
         return (
             f"The {name} at {later} does not take the arguments that the assignment asks for. "
             f"The one at {where} was graded."
@@ -90,15 +90,15 @@ def checkpoint_note(path: str) -> str:
 def _notes_on_other_files(submission: Submission) -> Iterator[str]:
     """Yield notes on the files, other than the main one, that also hold answers."""
     main, *others = submission.ranked
-    with_answers = [other.file for other in others if other.assignments.keys() & other.graded.keys()]
+    with_answers = [other.path for other in others if other.assignments.keys() & other.graded.keys()]
     if with_answers:
         listed = ", ".join(with_answers[:MAX_REMARKS])
-        yield f"{main.file} was graded, because it has the most answers. The other files are: {listed}."
+        yield f"{main.path} was graded, because it has the most answers. The other files are: {listed}."
     for other in others[:MAX_REMARKS]:
         yield from _notes_on_split_work(submission, other)
 
 
-def _notes_on_split_work(submission: Submission, other: Program) -> Iterator[str]:
+def _notes_on_split_work(submission: Submission, other: CodeFile) -> Iterator[str]:
     """Yield notes that say which answers were taken from a second file, and which of its versions were not."""
     taken, ignored = [], []
     for name, attempts in other.answers.items():
@@ -109,12 +109,12 @@ def _notes_on_split_work(submission: Submission, other: Program) -> Iterator[str
             ignored.append(name)
     if taken:
         yield (
-            f"These answers were taken from {other.file}, because {submission.main.file} has no version "
+            f"These answers were taken from {other.path}, because {submission.main.path} has no version "
             f"of them that can be graded: {', '.join(taken)}."
         )
     if ignored:
         yield (
-            f"{other.file} has a different version of {', '.join(ignored)}. That version was NOT graded. "
+            f"{other.path} has a different version of {', '.join(ignored)}. That version was NOT graded. "
             "Keep all your work in one file."
         )
 
@@ -130,34 +130,34 @@ def _unreadable_file_flags(submission: Submission) -> Iterator[Flag]:
 def _checkpoint_flags(submission: Submission) -> Iterator[Flag]:
     """Flag a checkpoint of Jupyter's that holds work which no other file has."""
     if submission.main in submission.checkpoints:
-        yield "misplaced_work", checkpoint_note(submission.main.file)
+        yield "misplaced_work", checkpoint_note(submission.main.path)
     elif submission.checkpoints:
         checkpoint = submission.checkpoints[0]
         lost = ", ".join(name for name in checkpoint.answers if name not in submission.answer_files)
-        text = f"Jupyter's automatic copy, {checkpoint.file}, was NOT graded. Only that copy has {lost}."
+        text = f"Jupyter's automatic copy, {checkpoint.path}, was NOT graded. Only that copy has {lost}."
         yield "misplaced_work", text
 
 
-def _statement_flags(program: Program, needed: Collection[str]) -> Iterator[Flag]:
+def _statement_flags(file: CodeFile, needed: Collection[str]) -> Iterator[Flag]:
     """Flag the needed statements that were taken from a Markdown cell, or whose indent was removed."""
-    from_markdown = [s for s in program.from_markdown if s.key in needed]
+    from_markdown = [s for s in file.from_markdown if s.key in needed]
     for statement in from_markdown[:MAX_REMARKS]:
         where = describe_place(statement.place)
         yield "misplaced_work", f"Code in a Markdown cell was graded ({where}). Make it a code cell."
-    dedented = [s for s in program.statements if s.was_dedented and s.key in needed]
+    dedented = [s for s in file.statements if s.was_dedented and s.key in needed]
     for statement in dedented[:MAX_REMARKS]:
         where = describe_place(statement.place)
         yield "repaired", f"A line should not be indented, so it was read without its indent ({where})."
 
 
-def _is_outside_variable(program: Program, name: str) -> bool:
+def _is_outside_variable(file: CodeFile, name: str) -> bool:
     """Return whether a global is an ordinary variable, which a function may be reading by mistake."""
-    if name in program.graded or name in program.classes or hasattr(builtins, name):
+    if name in file.graded or name in file.classes or hasattr(builtins, name):
         return False
     # A name such as EPSILON is a constant, whereas X or N is often data.
     if name.startswith("_") or (name.isupper() and len(name) > 2):
         return False
-    assignments = program.assignments.get(name, [])
+    assignments = file.assignments.get(name, [])
     if any(statement.is_given for statement in assignments):
         return False
     return any(map(_assigns_data, assignments))

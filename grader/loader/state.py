@@ -14,8 +14,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
+from grader.loader.code_file import CodeFile
 from grader.loader.names import root_name
-from grader.loader.program import Program
 from grader.loader.statements import Statement
 
 MODULES = "<modules>"
@@ -53,22 +53,22 @@ _NUMBER_FUNCTIONS = {"log", "log2", "log10", "exp", "sqrt", "pow", "abs", "float
 class State:
     """What is known of the changeable state in one file."""
 
-    def __init__(self, program: Program, channel_of_module: Callable[[str], str | None]) -> None:
+    def __init__(self, file: CodeFile, channel_of_module: Callable[[str], str | None]) -> None:
         """Prepare to find the state that statements share.
 
         `channel_of_module` returns the channel that importing a module touches, if any.
         """
-        self._program = program
+        self._file = file
         self._channel_of_module = channel_of_module
-        self._statements = [s for s in program.statements if s.code and program.would_run(s)]
+        self._statements = [s for s in file.statements if s.code and file.would_run(s)]
         self._is_dynamic = any(map(_may_reach_any_name, self._statements))
         self._is_seeded = any(map(_seeds_a_generator, self._statements))
         self._star_channels = set[str]()
-        for star_import in program.star_imports:
+        for star_import in file.star_imports:
             self._star_channels |= self._channels_of_imports(star_import)
         self._channels = {statement: self._find_channels(statement) for statement in self._statements}
         self._changeable = self._with_dependants(self._find_changeable_names())
-        self._rebound = self._with_dependants(filter(self._is_bound_in_two_ways, program.assignments))
+        self._rebound = self._with_dependants(filter(self._is_bound_in_two_ways, file.assignments))
 
     def is_stateful(self, name: str) -> bool:
         """Return whether a name, or anything that it is made from, may change without being bound again."""
@@ -134,11 +134,11 @@ class State:
 
     def _reads_an_unbound_name(self, statement: Statement) -> bool:
         """Return whether a statement reads a name that could only come from a star import."""
-        bound = self._program.assignments
+        bound = self._file.assignments
         return any(name not in bound and not hasattr(builtins, name) for name in statement.names.reads)
 
     def _is_graded_function(self, statement: Statement) -> bool:
-        graded = self._program.graded
+        graded = self._file.graded
         return any(graded[name].has_parameters for name in statement.names.binds & graded.keys())
 
     def _find_changeable_names(self) -> set[str]:
@@ -160,7 +160,7 @@ class State:
                 return _is_constant_value(value)
             case ast.FunctionDef(args=arguments, decorator_list=decorators):
                 return all(map(self._is_from_a_library, decorators)) and _has_constant_defaults(arguments)
-            case ast.ClassDef(name, body=body) if name in self._program.classes:
+            case ast.ClassDef(name, body=body) if name in self._file.classes:
                 members = [inner for inner in body if not isinstance(inner, ast.Expr | ast.Pass)]
                 return all(map(self._is_constant, members))
         return False
@@ -170,22 +170,22 @@ class State:
         if isinstance(decorator, ast.Call):
             decorator = decorator.func
         return all(
-            statement.imported_name for statement in self._program.assignments.get(root_name(decorator), [])
+            statement.imported_name for statement in self._file.assignments.get(root_name(decorator), [])
         )
 
     def _is_bound_in_two_ways(self, name: str) -> bool:
         """Return whether different statements bind a name. A repeated import or a copied cell is no difference."""
-        assignments = self._program.assignments[name]
+        assignments = self._file.assignments[name]
         if len(assignments) < 2:
             return False
-        return len({s.imported_name or s.text for s in assignments if self._program.would_run(s)}) > 1
+        return len({s.imported_name or s.text for s in assignments if self._file.would_run(s)}) > 1
 
     def _with_dependants(self, names: Iterable[str]) -> set[str]:
         """Return these names, and all the names that are made from them."""
         found = set(names)
         todo = list(found)
         while todo:
-            for reader in self._program.readers.get(todo.pop(), []):
+            for reader in self._file.readers.get(todo.pop(), []):
                 new = reader.names.binds - found
                 todo += new
                 found |= new

@@ -11,8 +11,8 @@ from grader.core.result import Files
 from grader.loader import noop_modules
 from grader.loader.cell_files import with_files_run, written_by_cells
 from grader.loader.cells import NO_CODE, Cell, JsonObject, Unreadable, read_cells
+from grader.loader.code_file import CodeFile
 from grader.loader.forbidden import forbidden_part, using_forbidden
-from grader.loader.program import Program
 from grader.loader.state import FILES, MODULES, State
 from grader.loader.statements import DEFINITIONS, Source, Statement
 
@@ -42,7 +42,7 @@ class LoaderSpec:
 class Reach:
     """What some answers need, across all of the student's files."""
 
-    statements: dict[Program, set[Statement]] = field(default_factory=dict)
+    statements: dict[CodeFile, set[Statement]] = field(default_factory=dict)
     reads: set[str] = field(default_factory=set)  # every global that those statements read
 
 
@@ -54,40 +54,40 @@ class Submission:
         self.files = {path: content for path, content in files.items() if not _LITTER.search(path)}
         self.sources: list[Source] = []  # every cell and script that has been parsed
         self.unreadable: dict[str, str] = {}  # the cause, by path
-        self._programs: dict[str, Program | None] = {}  # by path; None for a file that is unreadable
-        self._written_programs: dict[str, Program] = {}
-        self._states: dict[Program, State] = {}
-        self._runnable: dict[Program, Collection[Statement]] = {}
+        self._parsed: dict[str, CodeFile | None] = {}  # by path; None for a file that is unreadable
+        self._parsed_written: dict[str, CodeFile] = {}
+        self._states: dict[CodeFile, State] = {}
+        self._runnable: dict[CodeFile, Collection[Statement]] = {}
 
         self.ranked = self._rank(path for path in self.files if not is_checkpoint(path))
         self.checkpoints = self._checkpoints_with_more_work()
         # Jupyter's automatic copy is graded only if the work is nowhere else.
-        if self.checkpoints and not any(program.answers for program in self.ranked):
+        if self.checkpoints and not any(file.answers for file in self.ranked):
             self.ranked.insert(0, self.checkpoints[0])
         self.answer_files = _files_of_answers(self.ranked)
         self._written = written_by_cells(self.ranked)
         self.shadowed_modules = self._find_shadowed_modules()
 
     @property
-    def main(self) -> Program:
+    def main(self) -> CodeFile:
         """Return the file that is likeliest to hold the work. A submission without any code has none."""
         return self.ranked[0]
 
     # Which file holds the work.
 
-    def _rank(self, among: Iterable[str]) -> list[Program]:
+    def _rank(self, among: Iterable[str]) -> list[CodeFile]:
         """Parse the files that may hold the work, and return them with the likeliest first."""
         paths = sorted(filter(MAYBE_CODE.search, among))
-        programs = []
-        for program in self._read_all(filter(self._may_hold_answers, paths)):
+        code_files = []
+        for file in self._read_all(filter(self._may_hold_answers, paths)):
             # A file such as ps1.py.txt counts only if it really binds a problem's name.
-            if CODE.search(program.file) or program.assignments.keys() & self.spec.graded.keys():
-                programs.append(program)
-        if not any(program.answers for program in programs):
+            if CODE.search(file.path) or file.assignments.keys() & self.spec.graded.keys():
+                code_files.append(file)
+        if not any(file.answers for file in code_files):
             # Reading the other files also finds those that are damaged, and one of them is probably the work.
             others = self._read_all(list(filter(CODE.search, paths))[:_MAX_UNLIKELY_FILES])
-            programs = programs or others
-        return sorted(programs, key=self._likelihood, reverse=True)
+            code_files = code_files or others
+        return sorted(code_files, key=self._likelihood, reverse=True)
 
     def _may_hold_answers(self, path: str) -> bool:
         """Return whether a file is worth parsing: it is a notebook, or it is code that names a problem."""
@@ -98,58 +98,58 @@ class Submission:
             return False
         return any(name.partition(".")[0].encode() in content for name in self.spec.graded)
 
-    def _likelihood(self, program: Program) -> tuple[int, ...]:
+    def _likelihood(self, file: CodeFile) -> tuple[int, ...]:
         """Return a sort key that is highest for the file that the student most likely meant to hand in."""
-        attempts = program.answers.values()
+        attempts = file.answers.values()
         own_answers = sum(any(not statement.imported_name for statement in found) for found in attempts)
-        is_current = not OLD_COPY.search(program.file)
-        depth = program.file.count("/")
+        is_current = not OLD_COPY.search(file.path)
+        depth = file.path.count("/")
         length = sum(len(statement.text) for found in attempts for statement in found)
-        return own_answers, is_current, self.is_named_after_assignment(program.file), -depth, length
+        return own_answers, is_current, self.is_named_after_assignment(file.path), -depth, length
 
     def is_named_after_assignment(self, path: str) -> bool:
         """Return whether a file's name holds the assignment's, as "Copy of ps1.ipynb" does."""
         return self.spec.assignment.lower() in posixpath.basename(path).lower()
 
-    def _checkpoints_with_more_work(self) -> list[Program]:
+    def _checkpoints_with_more_work(self) -> list[CodeFile]:
         """Return Jupyter's automatic copies that answer a problem which no other file answers."""
-        answered = {name for program in self.ranked for name in program.answers}
+        answered = {name for file in self.ranked for name in file.answers}
         missing = self.spec.graded.keys() - answered
         if not missing:
             return []
         checkpoints = self._rank(filter(is_checkpoint, self.files))
-        return [program for program in checkpoints if missing & program.answers.keys()]
+        return [file for file in checkpoints if missing & file.answers.keys()]
 
-    def _read_all(self, paths: Iterable[str]) -> list[Program]:
-        """Return the programs in those of the files that can be read."""
-        programs = [self._read(path, self.files[path]) for path in paths]
-        return [program for program in programs if program]
+    def _read_all(self, paths: Iterable[str]) -> list[CodeFile]:
+        """return the code in those of the files that can be read."""
+        code_files = [self._read(path, self.files[path]) for path in paths]
+        return [file for file in code_files if file]
 
-    def _read(self, path: str, content: bytes) -> Program | None:
-        """Return the program in a file, which is parsed only once. Return None if the file is unreadable."""
-        if path not in self._programs:
-            self._programs[path] = None
+    def _read(self, path: str, content: bytes) -> CodeFile | None:
+        """Return the code in a file, which is parsed only once. Return None if the file is unreadable."""
+        if path not in self._parsed:
+            self._parsed[path] = None
             try:
                 cells = list(with_files_run(path, read_cells(content), self.files))
-                program = self._parse(path, cells)
-                if not any(statement.code or statement.names.binds for statement in program.statements):
+                file = self._parse(path, cells)
+                if not any(statement.code or statement.names.binds for statement in file.statements):
                     raise Unreadable(NO_CODE)
-                self._programs[path] = program
+                self._parsed[path] = file
             except Unreadable as cause:
                 self._record_unreadable(path, cause)
-        return self._programs[path]
+        return self._parsed[path]
 
     def _record_unreadable(self, path: str, cause: Unreadable) -> None:
         """Record why a file is unreadable, if it is one that the student could have meant as their work."""
         if CODE.search(path) and not is_checkpoint(path) and not path.endswith("__init__.py"):
             self.unreadable[path] = str(cause)
 
-    def _parse(self, path: str, cells: list[Cell]) -> Program:
+    def _parse(self, path: str, cells: list[Cell]) -> CodeFile:
         spec = self.spec
-        program = Program(path, cells, spec.graded, spec.parameters, self.sources, spec.given, spec.takes)
-        outside_definitions = [s for s in program.statements if not isinstance(s.node, DEFINITIONS)]
-        program.comparisons = using_forbidden(program, outside_definitions, spec.forbidden)
-        return program
+        file = CodeFile(path, cells, spec.graded, spec.parameters, self.sources, spec.given, spec.takes)
+        outside_definitions = [s for s in file.statements if not isinstance(s.node, DEFINITIONS)]
+        file.comparisons = using_forbidden(file, outside_definitions, spec.forbidden)
+        return file
 
     # The student's other files and modules.
 
@@ -157,7 +157,7 @@ class Submission:
         """Return the path that a file gets in the working folder, which is the folder of the main file."""
         folder = ""
         if self.ranked:
-            folder = posixpath.dirname(_outside_checkpoints(self.main.file))
+            folder = posixpath.dirname(_outside_checkpoints(self.main.path))
         while folder and not path.startswith(f"{folder}/"):
             folder = posixpath.dirname(folder)
         relative = _outside_checkpoints(path[len(folder) :].lstrip("/"))
@@ -167,21 +167,21 @@ class Submission:
         """Return the files for the working folder: the student's data and modules, and what %%writefile makes."""
         files = {}
         for path, content in self.files.items():
-            if path != self.main.file and ".ipynb" not in path.lower() and not path.endswith(RECEIPT_SUFFIX):
+            if path != self.main.path and ".ipynb" not in path.lower() and not path.endswith(RECEIPT_SUFFIX):
                 files[self.own_path(path)] = content
         for path, written in self._written.items():
             files[path] = written.content
         return files
 
-    def module(self, name: str) -> Program | None:
+    def module(self, name: str) -> CodeFile | None:
         """Return the student's module of that name, or else the hand-out's. Neither hides an installed package."""
         if self._is_library(name):
             return None
         if path := _path_of_module(name, self._written):
-            if path not in self._written_programs:
+            if path not in self._parsed_written:
                 written = self._written[path]
-                self._written_programs[path] = self._parse(written.notebook, written.cells)
-            return self._written_programs[path]
+                self._parsed_written[path] = self._parse(written.notebook, written.cells)
+            return self._parsed_written[path]
         if path := _path_of_module(name, self.files) or _path_of_module(name, self.spec.supplied):
             return self._read(path, self.files.get(path) or self.spec.supplied.get(path, b""))
         return None
@@ -205,23 +205,23 @@ class Submission:
 
     # Which statements run.
 
-    def to_run(self, roots: dict[Program, set[str]]) -> dict[Program, set[Statement]]:
+    def to_run(self, roots: dict[CodeFile, set[str]]) -> dict[CodeFile, set[Statement]]:
         """Return the statements to run, in each file, for the first try at these answers.
 
         A function gets only what it plainly needs. A variable is never tried again from the top, so it gets
         all that bears on it at once.
         """
         for_variables = {}
-        for program, names in roots.items():
-            if variables := [name for name in names if program.graded[name].is_value]:
-                for_variables[program] = self.all_that_bears_on(program, variables)
+        for file, names in roots.items():
+            if variables := [name for name in names if file.graded[name].is_value]:
+                for_variables[file] = self.all_that_bears_on(file, variables)
         return self.reach(roots, also=for_variables).statements
 
     def reach(
         self,
-        roots: dict[Program, set[str]],
+        roots: dict[CodeFile, set[str]],
         stop: Collection[str] = (),
-        also: dict[Program, set[Statement]] | None = None,
+        also: dict[CodeFile, set[Statement]] | None = None,
     ) -> Reach:
         """Return what the names in `roots` plainly need, following imports into the student's modules.
 
@@ -229,14 +229,14 @@ class Submission:
         """
         also = also or {}
         reach = Reach()
-        wanted = {program: set(names) for program, names in roots.items()}
+        wanted = {file: set(names) for file, names in roots.items()}
         todo = list(wanted)
         while todo:
-            program = todo.pop()
-            needs = program.needed(wanted[program], stop)
-            reach.statements[program] = needs.statements | also.get(program, set())
+            file = todo.pop()
+            needs = file.needed(wanted[file], stop)
+            reach.statements[file] = needs.statements | also.get(file, set())
             reach.reads |= needs.reads
-            for module, names in self._used_from_modules(reach.statements[program]):
+            for module, names in self._used_from_modules(reach.statements[file]):
                 reach.reads |= names
                 names = names.difference(stop)
                 if module not in wanted or not names <= wanted[module]:
@@ -244,7 +244,7 @@ class Submission:
                     todo.append(module)
         return reach
 
-    def _used_from_modules(self, statements: set[Statement]) -> Iterator[tuple[Program, set[str]]]:
+    def _used_from_modules(self, statements: set[Statement]) -> Iterator[tuple[CodeFile, set[str]]]:
         """Yield each student's module that the statements import, with the names of it that they may use."""
         imported = {module for statement in statements for module in statement.names.imports}
         modules = {module for module in imported if not self._is_library(module)}
@@ -260,21 +260,21 @@ class Submission:
         stems = {posixpath.basename(path).removesuffix(".py") for path in self.files}
         return {f"{package}.{stem}".lstrip(".") for package in packages for stem in mentions & stems}
 
-    def runnable(self, program: Program) -> Collection[Statement]:
+    def runnable(self, file: CodeFile) -> Collection[Statement]:
         """Return what a run from the top runs, in order. It leaves out stubs, and what uses a forbidden name."""
-        if program not in self._runnable:
-            refused = using_forbidden(program, program.statements, self.spec.forbidden)
-            kept = (s for s in program.statements if program.would_run(s) and s not in refused)
-            self._runnable[program] = dict.fromkeys(kept)  # keeps the order, and is quick to search
-        return self._runnable[program]
+        if file not in self._runnable:
+            refused = using_forbidden(file, file.statements, self.spec.forbidden)
+            kept = (s for s in file.statements if file.would_run(s) and s not in refused)
+            self._runnable[file] = dict.fromkeys(kept)  # keeps the order, and is quick to search
+        return self._runnable[file]
 
-    def all_that_bears_on(self, program: Program, names: Iterable[str]) -> set[Statement]:
+    def all_that_bears_on(self, file: CodeFile, names: Iterable[str]) -> set[Statement]:
         """Return a run from the top, without the statements that cannot change what these names hold."""
-        runnable = self.runnable(program)
+        runnable = self.runnable(file)
         reads = set(names)
-        todo = list(self.state(program).linked(reads))
+        todo = list(self.state(file).linked(reads))
         for name in reads:
-            todo += program.assignments.get(name, [])
+            todo += file.assignments.get(name, [])
         found = set()
         while todo:
             statement = todo.pop()
@@ -282,14 +282,14 @@ class Submission:
                 found.add(statement)
                 for name in statement.names.reads - reads:
                     reads.add(name)
-                    todo += program.assignments.get(name, [])
+                    todo += file.assignments.get(name, [])
         return found
 
-    def state(self, program: Program) -> State:
+    def state(self, file: CodeFile) -> State:
         """Return what is known of the changeable state in one file."""
-        if program not in self._states:
-            self._states[program] = State(program, self._channel_of_module)
-        return self._states[program]
+        if file not in self._states:
+            self._states[file] = State(file, self._channel_of_module)
+        return self._states[file]
 
     def _channel_of_module(self, module: str) -> str | None:
         """Return the channel of state that importing a module touches, if any. `state` explains channels."""
@@ -304,19 +304,17 @@ class Submission:
         return FILES  # a module that is nowhere to be seen may be written as the file runs
 
 
-def _files_of_answers(ranked: list[Program]) -> dict[str, Program]:
+def _files_of_answers(ranked: list[CodeFile]) -> dict[str, CodeFile]:
     """Return the file that each answer comes from: the likeliest whose version can take the stub's arguments.
 
     Two files may each have a `main`, of which only one is meant.
     """
-    attempts = [(name, program) for program in reversed(ranked) for name in program.answers]
-    fitting = [
-        (name, program) for name, program in attempts if program.answers[name][-1] not in program.misfits
-    ]
+    attempts = [(name, file) for file in reversed(ranked) for name in file.answers]
+    fitting = [(name, file) for name, file in attempts if file.answers[name][-1] not in file.misfits]
     return dict(attempts) | dict(fitting)
 
 
-def _mentioned_names(module: Program, mentions: set[str]) -> set[str]:
+def _mentioned_names(module: CodeFile, mentions: set[str]) -> set[str]:
     """Return the names of a module that are among the mentions, with the graded methods of its classes."""
     names = {name for name in mentions if name in module.assignments}
     if names & module.classes:

@@ -52,10 +52,10 @@ def _problems_by_warning(handout: Handout, files: Files, names: Collection[str])
     except (RecursionError, MemoryError):
         return {}  # The check itself reports this.
     problems = defaultdict(list)
-    for name, program in submission.answer_files.items():
+    for name, file in submission.answer_files.items():
         if names and name not in names:
             continue
-        reached = submission.reach({program: {name}}, stop=submission.spec.graded.keys() - {name})
+        reached = submission.reach({file: {name}}, stop=submission.spec.graded.keys() - {name})
         statements = [statement for found in reached.statements.values() for statement in found]
         for text in {
             *_missing_imports(submission, statements, modules),
