@@ -5,6 +5,7 @@ A flagged grade is held back from every export until the cause is fixed, or a pe
 
 from typing import NamedTuple
 
+from grader.core.result import Result
 from grader.gradebook.types import Grade, Row
 
 
@@ -158,6 +159,11 @@ TOTAL_RULES = {
 RULES = GRADE_RULES | TOTAL_RULES
 
 
-def flags_of(grade: Grade | Row) -> list[Flag]:
-    """Return the flags on a grade that nobody has accepted."""
-    return [Flag(grade["flag_kinds"][text], text) for text in grade["flags"]]
+def flags_of(grade: Result | Grade | Row) -> list[Flag]:
+    """Return the flags on a result of the engine, or those on a grade that nobody has accepted."""
+    return [Flag(kind, text) for text, kind in grade.get("flag_kinds", {}).items()]
+
+
+def holding_kinds(grade: Result | Grade | Row) -> list[str]:
+    """Return the kinds of the flags that hold a grade, or a result of the engine, back."""
+    return [flag.kind for flag in flags_of(grade) if RULES[flag.kind].holds]

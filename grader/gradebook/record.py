@@ -11,6 +11,7 @@ from grader.core.files import CODE, RECEIPT_SUFFIX, is_checkpoint
 from grader.core.result import Files
 from grader.errors import UsageError
 from grader.gradebook.book import Gradebook
+from grader.gradebook.flags import Flag
 from grader.gradebook.store import now, to_json
 from grader.gradebook.types import AttemptDetails, StudentDetails
 
@@ -235,3 +236,8 @@ def _new_stem(student: str, taken: set[str]) -> str:
 
 def _fold(stem: str) -> str:
     return unicodedata.normalize("NFKC", stem).casefold()
+
+
+def upload_flags(details: StudentDetails) -> list[Flag]:
+    """Return the flags that a student's uploads and roster entry raised, accepted or not."""
+    return [Flag(kind, text) for text, kind in details["flag_kinds"].items()]

@@ -11,7 +11,7 @@ from grader.gradebook.record import StoredAttempt
 from grader.gradebook.types import StudentDetails
 from grader.gradebook.visibility import extension_for
 from grader.grading import attempts
-from grader.grading.identity import Identifier
+from grader.grading.rosters import SenderMatcher
 from grader.platforms.known import platform_named
 from grader.platforms.matching import squash
 from grader.platforms.person import platform_state
@@ -51,13 +51,13 @@ def enrol(book: Gradebook, downloaded: bool = False) -> list[str]:
     `downloaded` says whether this run read a download.
     """
     forgotten: dict[str, int] = book.metadata("forgotten") or {}
-    by_handle: dict[str, list[StoredAttempt]] = defaultdict(list)
+    by_sender: dict[str, list[StoredAttempt]] = defaultdict(list)
     for attempt in record.attempts(book):
         if attempt.seen > forgotten.get(attempt.sender_id, 0):
-            by_handle[attempt.sender_id].append(attempt)
-    students, owners, records = _match(book, by_handle)
+            by_sender[attempt.sender_id].append(attempt)
+    students, owners, records = _match(book, by_sender)
     _take_roster_times(book, students, owners, book.metadata("runs") if downloaded else None)
-    _choose_attempts(book, students, [attempt for sent in by_handle.values() for attempt in sent])
+    _choose_attempts(book, students, [attempt for sent in by_sender.values() for attempt in sent])
     teams = _teams(students)
     for team in teams:
         _share(book, team)
@@ -140,47 +140,30 @@ def _store_file_records(book: Gradebook, students: dict[str, Student], records: 
 
 
 def _match(
-    book: Gradebook, by_handle: dict[str, list[StoredAttempt]]
+    book: Gradebook, by_sender: dict[str, list[StoredAttempt]]
 ) -> tuple[dict[str, Student], dict[str, list[str]], set[Record]]:
     """Return the students, whom each sender's id stands for, and the files that are nobody's."""
     people: list[Person] = book.metadata("roster") or []
-    senders = {sender_id: sent[-1].details for sender_id, sent in by_handle.items()}
-    accounts = book.metadata("accounts") or {}
-    identifier = Identifier(people, senders, book.outline()["assignment"], accounts, _earlier_matches(book))
+    matcher = SenderMatcher(book, {sender_id: sent[-1].details for sender_id, sent in by_sender.items()})
     students = {person["id"]: Student(person) for person in people}
     owners: dict[str, list[str]] = {}
     records: set[Record] = set()
-    for sender_id, sent in by_handle.items():
-        found, flags = identifier.identify(sender_id)
-        if people and not found and _is_stray(sent):
+    for sender_id, sent in by_sender.items():
+        found, flags = matcher.students_for(sender_id)
+        if people and not found and not any(map(_could_be_a_students, sent)):
             reason = "holds no code, and nobody on the roster has this id"
-            records |= {(path, "unmatched", "", reason) for path in senders[sender_id]["used"]}
+            records |= {(path, "unmatched", "", reason) for path in sent[-1].details["used"]}
             continue
-        owners[sender_id] = found or [identifier.id_as_stranger(sender_id)]
-        _add_attempts(students, owners[sender_id], sent, flags)
+        owners[sender_id] = found or [matcher.id_as_stranger(sender_id)]
+        for name in owners[sender_id]:
+            student = students.setdefault(name, Student(new_person([name], "")))
+            student.sent += sent
+            student.flags += flags
     return students, owners, records
 
 
-def _earlier_matches(book: Gradebook) -> dict[str, str]:
-    """Return the student whom each sender has stood for so far. A group's upload has no one student."""
-    owners = defaultdict(list)
-    for entry in record.enrolled(book):
-        if entry.sender_id and not entry.partner:
-            owners[entry.sender_id].append(entry.student)
-    return {sender_id: found[0] for sender_id, found in owners.items() if len(found) == 1}
-
-
-def _is_stray(sent: list[StoredAttempt]) -> bool:
-    return not any(attempt.details["has_code"] or attempt.details["name"] for attempt in sent)
-
-
-def _add_attempts(
-    students: dict[str, Student], owners: list[str], sent: list[StoredAttempt], flags: list[Flag]
-) -> None:
-    for name in owners:
-        student = students.setdefault(name, Student(new_person([name], "")))
-        student.sent += sent
-        student.flags += flags
+def _could_be_a_students(attempt: StoredAttempt) -> bool:
+    return attempt.details["has_code"] or bool(attempt.details["name"])
 
 
 def _take_roster_times(

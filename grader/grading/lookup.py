@@ -18,8 +18,7 @@ class Lookup:
 
     def student(self, text: str) -> str:
         """Return the student with this id, or with this name if only one has it."""
-        person = self._directory.with_key([text, as_id(text)])
-        found = [person] if person else self._directory.named(text)
+        found = self._directory.find([text, as_id(text)], text).people
         if len(found) > 1:
             raise UsageError(f"{text!r} could be {' or '.join(p['id'] for p in found)}. Give the id.")
         if not found:

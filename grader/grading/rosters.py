@@ -1,90 +1,42 @@
-"""Decides who is who when a roster comes in, from `grader grade` or from `grader links`.
+"""Decides who is who in a gradebook, as rosters, the course site's class and downloads come in.
 
-Grades, files and links all hang on a student's id. So a roster may not give an id to another person, and which
-student of a gradebook each student of the course site is, is settled here and stored.
+Grades, files and links all hang on a student's id. So a roster may not give an id to another person, and each
+match is settled here and stored. The rules for comparing ids and names are in platforms/matching.py.
 """
 
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
 from grader.core.terminal import one_line, who
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, record
-from grader.platforms.matching import Directory, names_differ, squash
+from grader.gradebook.flags import Flag
+from grader.gradebook.lateness import is_later
+from grader.gradebook.types import AttemptDetails, LatePolicy
+from grader.platforms.known import platform_named
+from grader.platforms.matching import Directory, addresses, is_same_person, squash
+from grader.platforms.naming import Enrolment
 from grader.platforms.person import Person
+
+Match = tuple[list[Person], list[Flag]]
+"""The people whom a sender stands for, and any doubt about that. A group has several, and a stranger has none."""
 
 FROM_SITE = -1
 """The `line` of a person who is on a gradebook's roster only because the course site lists them."""
-_ROW_NUMBER = re.compile(r"\D{0,8}\d{1,4}")  # an id that a spreadsheet may have filled in, such as 7 or s07
 _MAX_NAMED = 20
-
-
-def is_same_person(one: Person, other: Person) -> bool:
-    """Say whether two entries with an id in common are one person, judging by their other ids and names."""
-    if _other_ids(one) & _other_ids(other):
-        return True
-    words, other_words = _words(one), _words(other)
-    if _addresses(one) and _addresses(other):
-        return not words or not other_words or _has_same_name(one, other)
-    if _ROW_NUMBER.fullmatch(one["id"]):
-        return words <= other_words or other_words <= words or _has_same_name(one, other)
-    return not names_differ(one["name"], other["name"])
-
-
-def _other_ids(person: Person) -> set[str]:
-    """Return a person's addresses, and the ids after their first that cannot be row numbers."""
-    return _addresses(person) | {
-        key.casefold() for key in person["keys"][1:] if not _ROW_NUMBER.fullmatch(key)
-    }
-
-
-def _addresses(person: Person) -> set[str]:
-    return {key.casefold() for key in person["keys"] if "@" in key}
-
-
-def _words(person: Person) -> set[str]:
-    return set(map(squash, re.split(r"[\s,]+", person["name"]))) - {""}
-
-
-def _has_same_name(one: Person, other: Person) -> bool:
-    return bool(Directory([one]).named(other["name"]))
-
-
-class _Index:
-    """Finds a person in a roster by something that nobody else there has."""
-
-    def __init__(self, people: list[Person]) -> None:
-        self._directory = Directory(people)
-        self._by_other_id: dict[str, list[Person]] = defaultdict(list)
-        for person in people:
-            for key in _other_ids(person):
-                self._by_other_id[key].append(person)
-
-    def with_other_id(self, person: Person) -> Person | None:
-        for key in sorted(_other_ids(person)):
-            if len(found := self._by_other_id.get(key, [])) == 1:
-                return found[0]
-        return None
-
-    def has_under_another_id(self, person: Person) -> bool:
-        if found := self.with_other_id(person):
-            return found["id"] != person["id"]
-        namesakes = [namesake["id"] for namesake in self._directory.named(person["name"])]
-        return bool(namesakes) and person["id"] not in namesakes
 
 
 def require_same_people(
     known: list[Person], listed: list[Person], renamed: Collection[str], at_stake: Collection[str]
 ) -> None:
     """Refuse a roster that gives one of the ids `at_stake` to another person, unless staff say it is `renamed`."""
-    before, old_index, new_index = Directory(known).by_id, _Index(known), _Index(listed)
+    old, new = Directory(known), Directory(listed)
     faults = []
     for person in listed:
-        earlier = before.get(person["id"])
+        earlier = old.by_id.get(person["id"])
         is_checked = person["id"] in at_stake and person["id"] not in renamed
-        if earlier and is_checked and _is_someone_else(earlier, person, old_index, new_index):
+        if earlier and is_checked and _is_someone_else(earlier, person, old, new):
             faults.append(
                 one_line(f"{person['id']} was {_describe(earlier)}, and is now {_describe(person)}")
             )
@@ -100,30 +52,27 @@ def require_same_people(
     )
 
 
-def _is_someone_else(earlier: Person, person: Person, old_index: _Index, new_index: _Index) -> bool:
+def _is_someone_else(earlier: Person, person: Person, old: Directory, new: Directory) -> bool:
     if (earlier["name"], earlier["keys"]) == (person["name"], person["keys"]):
         return False
-    has_moved = old_index.has_under_another_id(person) or new_index.has_under_another_id(earlier)
+    has_moved = old.has_under_another_id(person) or new.has_under_another_id(earlier)
     return has_moved or not is_same_person(earlier, person)
 
 
 def _describe(person: Person) -> str:
-    return " ".join(filter(None, [person["name"], *(f"<{key}>" for key in sorted(_addresses(person)))]))
+    return " ".join(filter(None, [person["name"], *(f"<{key}>" for key in sorted(addresses(person)))]))
 
 
 def with_first_ids(known: list[Person], listed: list[Person]) -> list[Person]:
     """Return `listed`, where a known person who has come under a new id keeps the one that they had."""
-    listed_ids, known_ids = {person["id"] for person in listed}, {person["id"] for person in known}
-    old_index, new_index, people = _Index(known), _Index(listed), []
+    old, new, people = Directory(known), Directory(listed), []
     for person in listed:
-        earlier = old_index.with_other_id(person)
-        has_new_id = earlier and person["id"] not in known_ids and earlier["id"] not in listed_ids
-        if earlier and has_new_id and new_index.with_other_id(earlier) is person:
+        earlier = old.with_other_id(person)
+        has_new_id = earlier and person["id"] not in old.by_id and earlier["id"] not in new.by_id
+        if earlier and has_new_id and new.with_other_id(earlier) is person:
             person = person.copy()
-            person["id"], person["keys"] = (
-                earlier["id"],
-                list(dict.fromkeys([earlier["id"], *person["keys"]])),
-            )
+            person["id"] = earlier["id"]
+            person["keys"] = list(dict.fromkeys([earlier["id"], *person["keys"]]))
         people.append(person)
     return people
 
@@ -179,7 +128,7 @@ def _store(
     directory = Directory(given)
     added, accounts, clashes = [], {}, []
     for member in site_class:
-        twin = directory.by_id.get(member["id"]) or directory.with_key(member["keys"])
+        twin = directory.find([member["id"], *member["keys"]]).by_id
         if twin and (settled.get(member["id"]) == twin["id"] or is_same_person(member, twin)):
             twin["keys"] = list(dict.fromkeys(twin["keys"] + member["keys"]))
             twin["group"] = twin["group"] or member["group"]
@@ -192,3 +141,117 @@ def _store(
     book.set_metadata("roster", given + added)
     book.set_metadata("accounts", accounts)
     return clashes
+
+
+def listed_by_download(
+    book: Gradebook, listed: Enrolment, given: list[Person] | None, policy: LatePolicy | None
+) -> list[Person]:
+    """Return the class that a download lists, followed by those whom only the `given` roster has.
+
+    A roster that was given or stored adds its ids to the download's, and its groups if the platform has none.
+    """
+    known = Directory(given or book.metadata("roster") or [])
+    has_groups = any(person["group"] for person in listed.people)
+    people, ids = [person.copy() for person in listed.people], set()
+    for person in people:
+        ids.add(person["id"])
+        if _is_class_due(person["due"], policy, listed.due):
+            person["due"] = None  # so that they follow assignment.yaml if it changes
+        if same := known.find(person["keys"], person["name"], strict=True).by_id:
+            ids.add(same["id"])
+            person["keys"] = list(dict.fromkeys(person["keys"] + same["keys"]))
+            # One with no line is from an earlier download, whose groups may be gone.
+            if same["line"] and not has_groups:
+                person["group"] = same["group"]
+                person["line"] = same["line"]
+    return people + [person for person in given or [] if person["id"] not in ids]
+
+
+def _is_class_due(due: str | None, policy: LatePolicy | None, platform_due: str | None) -> bool:
+    if policy and due:
+        return not is_later(policy, due, None) and not is_later(policy, None, due)
+    return due == platform_due
+
+
+class SenderMatcher:
+    """Finds the students on an assignment's roster that each sender in its downloads stands for."""
+
+    def __init__(self, book: Gradebook, senders: dict[str, AttemptDetails]) -> None:
+        """Prepare to match `senders`, which has the last attempt of each sender's id."""
+        self._roster, self._senders = Directory(book.metadata("roster") or []), senders
+        self._assignment, self._accounts = book.outline()["assignment"], book.metadata("accounts") or {}
+        self._earlier = defaultdict(list)  # by sender, the students whose grades rest on their work
+        for entry in record.enrolled(book):
+            if not entry.partner:
+                self._earlier[entry.sender_id].append(entry.student)
+        self._namesakes = Counter(squash(sent["name"]) for sent in senders.values())
+        # Where hardly any id is on the roster, a match by name is the rule and no cause for doubt.
+        self._ids_known = 2 * sum(sender_id in self._roster for sender_id in senders) > len(senders)
+
+    def students_for(self, sender_id: str) -> tuple[list[str], list[Flag]]:
+        """Return the ids of the students whom a sender stands for, and any doubt about it."""
+        if not self._roster.by_id:
+            return [], []
+        if sender_id in self._accounts and self._senders[sender_id]["platform"] == "plain":
+            return [self._accounts[sender_id]], []
+        people, flags = self._match(sender_id)
+        return [person["id"] for person in people], flags
+
+    def id_as_stranger(self, sender_id: str) -> str:
+        """Return an id for a sender who is not on the roster. Their number may be the id of someone who is."""
+        if sender_id in self._roster.by_id:
+            return f"{self._senders[sender_id]['platform']}-{sender_id}"
+        return sender_id
+
+    def _match(self, sender_id: str) -> Match:
+        sent = self._senders[sender_id]
+        name, platform = sent["name"], platform_named(sent["platform"])
+        keys = [*sent["keys"], sender_id, *platform.aliases(sender_id, self._assignment)]
+        person = self._roster.find(keys, name, strict=platform.local_ids).by_id
+        if (name or not person) and (group := self._roster.in_group(name or keys[-1])):
+            return group, []
+        if person and platform.could_be(name, person["name"]):
+            return [person], []
+        guess, flags = self._by_name(sender_id, person)
+        # Work stays with the student who has it. Only an id or a group in the roster moves it, and no guess does.
+        earlier = self._earlier[sender_id]
+        owner = self._roster.by_id.get(earlier[0]) if len(earlier) == 1 else None
+        if owner and not person and owner not in guess:
+            text = f"The work of {sender_id} stays theirs, though the name alone no longer shows that."
+            return [owner], [Flag("matched_by_name", text)]
+        return guess, flags
+
+    def _by_name(self, sender_id: str, with_that_id: Person | None) -> Match:
+        """Match a sender whose id is nobody's, or is that of someone with another name."""
+        name = self._senders[sender_id]["name"]
+        named = self._roster.named(name or sender_id)
+        if len(named) == 1 and not name:
+            return named, []
+        is_plausible = len(named) == 1 and self._namesakes[squash(name)] == 1
+        if with_that_id and not is_plausible:
+            text = f"Handed in as {name}. If that is a group, give the roster a group column."
+            return [with_that_id], [Flag("unknown_group", text)]
+        if not named and platform_named(self._senders[sender_id]["platform"]).free_names:
+            named = self._roster.standing_in(sender_id)
+            is_plausible = _is_one_or_one_group(named)
+        if not is_plausible:
+            return [], [Flag("not_on_roster", _why_unmatched(sender_id, named))]
+        if self._ids_known:
+            return named, [
+                Flag("matched_by_name", f"Matched by name, since the id {sender_id} is not theirs.")
+            ]
+        return named, []
+
+
+def _is_one_or_one_group(people: list[Person]) -> bool:
+    groups = {squash(person["group"]) for person in people}
+    return len(people) == 1 or (len(groups) == 1 and "" not in groups)
+
+
+def _why_unmatched(sender_id: str, candidates: list[Person]) -> str:
+    if not candidates:
+        return "Not on the roster."
+    cause = "The file names several people"
+    if len({squash(person["name"]) for person in candidates}) == 1:
+        cause = "Two people have this name"
+    return f"{cause}. Put {sender_id} in a roster column headed platform id."

@@ -131,7 +131,9 @@ def _store_download(
         _require_work(book, inputs, download, source)
         book = book or stack.enter_context(folder.sole_use(out, assignment.name))
         admission.admit(book, download, source)
-        inputs.people = listed_class.take_roster(book, download, inputs.people, assignment.late_policy)
+        if listed := download.enrolment:
+            book.set_metadata("address", listed.address)
+            inputs.people = rosters.listed_by_download(book, listed, inputs.people, assignment.late_policy)
     return book
 
 

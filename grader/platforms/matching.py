@@ -1,15 +1,34 @@
-"""Finds a sender among the people of a roster. When in doubt, there is no match."""
+"""Holds the rules by which people are recognised. When in doubt, there is no match.
+
+`Directory.find` matches anything that names a person: a sender, a row of another roster, or what staff typed.
+`is_same_person` tells whether an id that two rosters share still stands for one person.
+"""
 
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import combinations
+from typing import NamedTuple
 
 from grader.platforms.person import Person
 
+_ROW_NUMBER = re.compile(r"\D{0,8}\d{1,4}")  # an id that a spreadsheet may have filled in, such as 7 or s07
+
 Span = tuple[int, int]
 """The first word of a part of a name, and the word after its last."""
+
+
+class Found(NamedTuple):
+    """Whom some ids and a name may stand for."""
+
+    by_id: Person | None
+    by_name: list[Person]
+
+    @property
+    def people(self) -> list[Person]:
+        """Return the one who has the id or, failing that, all who have the name."""
+        return [self.by_id] if self.by_id else self.by_name
 
 
 class Directory:
@@ -20,19 +39,36 @@ class Directory:
         self._by_key = _index(people, lambda person: map(str.casefold, person["keys"]))
         self._by_loose_key = _index(people, lambda person: map(_loose, person["keys"]))
         self._by_squashed_key = _index(people, _squashed_keys)
+        self._by_other_id = _index(people, _other_ids)
         self._by_name = _index(people, _name_rotations)
         self._by_group = _index(people, lambda person: filter(None, [squash(person["group"])]))
 
     def __contains__(self, key: object) -> bool:
         return str(key).casefold() in self._by_key
 
-    def with_key(self, keys: Iterable[str], name: str = "", strict: bool = False) -> Person | None:
-        """Return the one person who has one of these ids. If `strict`, the name must not contradict that."""
+    def find(self, keys: Iterable[str], name: str = "", strict: bool = False) -> Found:
+        """Find the one person who has any of these ids, and all who have this name.
+
+        If `strict`, an id does not count when the name is plainly someone else's.
+        """
+        namesakes = self.named(name)
         for key in keys:
-            found = self._holders_of(key)
-            if len(found) == 1 and not (strict and self._contradicts(name, found[0])):
+            holders = self._holders_of(key)
+            if len(holders) == 1 and not (strict and _contradicts(name, namesakes, holders[0])):
+                return Found(holders[0], namesakes)
+        return Found(None, namesakes)
+
+    def with_other_id(self, person: Person) -> Person | None:
+        """Return the one entry that has a person's address or another lasting id of theirs, under any main id."""
+        for key in sorted(_other_ids(person)):
+            if len(found := self._by_other_id.get(key, [])) == 1:
                 return found[0]
         return None
+
+    def has_under_another_id(self, person: Person) -> bool:
+        """Say whether this roster lists a person from another roster, and gives them a different main id."""
+        found = Found(self.with_other_id(person), self.named(person["name"])).people
+        return bool(found) and all(entry["id"] != person["id"] for entry in found)
 
     def named(self, name: str) -> list[Person]:
         """Return everyone who has this name, with the family name first or last."""
@@ -59,10 +95,6 @@ class Directory:
             return [self.by_id[key]]
         return self._by_key.get(key.casefold()) or self._by_loose_key.get(_loose(key), [])
 
-    def _contradicts(self, name: str, person: Person) -> bool:
-        namesakes = self.named(name)
-        return names_differ(name, person["name"]) or (bool(namesakes) and person not in namesakes)
-
     def _mentions(self, words: list[str]) -> dict[Span, list[Person]]:
         spans = {}
         for start, end in combinations(range(len(words) + 1), 2):
@@ -74,6 +106,38 @@ class Directory:
             elif len(part) >= shortest_id and part in self._by_squashed_key:
                 spans[start, end] = self._by_squashed_key[part]
         return spans
+
+
+def is_same_person(one: Person, other: Person) -> bool:
+    """Say whether two entries with an id in common are one person, judging by their other ids and names."""
+    if _other_ids(one) & _other_ids(other):
+        return True
+    words, other_words = _name_parts(one), _name_parts(other)
+    has_same_name = squash(other["name"]) in _name_rotations(one)
+    if addresses(one) and addresses(other):
+        return not words or not other_words or has_same_name
+    if _ROW_NUMBER.fullmatch(one["id"]):
+        return words <= other_words or other_words <= words or has_same_name
+    return not names_differ(one["name"], other["name"])
+
+
+def _other_ids(person: Person) -> set[str]:
+    """Return a person's addresses, and the ids after their first that cannot be row numbers."""
+    return addresses(person) | {
+        key.casefold() for key in person["keys"][1:] if not _ROW_NUMBER.fullmatch(key)
+    }
+
+
+def addresses(person: Person) -> set[str]:
+    return {key.casefold() for key in person["keys"] if "@" in key}
+
+
+def _name_parts(person: Person) -> set[str]:
+    return set(map(squash, re.split(r"[\s,]+", person["name"]))) - {""}
+
+
+def _contradicts(name: str, namesakes: list[Person], person: Person) -> bool:
+    return names_differ(name, person["name"]) or (bool(namesakes) and person not in namesakes)
 
 
 def squash(name: str) -> str:

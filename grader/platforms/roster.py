@@ -1,7 +1,7 @@
 """Reads who is in the class, from a plain table or from any platform's gradebook export."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from grader.core.parsing import parse_time
 from grader.errors import UsageError
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.known import platforms
+from grader.platforms.matching import Directory
 from grader.platforms.person import (
     FIRST_NAMES,
     GROUPS,
@@ -72,7 +73,8 @@ def people_in(table: Table) -> list[Person]:
             partners[keys[0]] = _first(cells, PARTNERS)
     if not people:
         raise UsageError(f"{table.path} lists no students below its header.")
-    _pair_up(table, people, partners)
+    if partners:
+        _pair_up(table, people, partners)
     _mark_earlier_sections(list(people.values()))
     return list(people.values())
 
@@ -145,12 +147,9 @@ def _require_id(table: Table, line: int, keys: list[str], columns: _Columns) -> 
 
 def _pair_up(table: Table, people: dict[str, Person], partners: dict[str, str]) -> None:
     """Put each student who names a partner in a group with them. It is enough that one names the other."""
-    known: dict[str, list[Person]] = defaultdict(list)
-    for person in people.values():
-        for key in set(map(label, [person["name"], *person["keys"]])):
-            known[key].append(person)
+    directory = Directory(list(people.values()))
     for student, named in partners.items():
-        person, found = people[student], known[label(as_id(named))]
+        person, found = people[student], directory.find([as_id(named)], named).people
         if len(found) != 1:
             raise table.error(person["line"], f"the partner {named!r} is not one person here. Give their id")
         partner = found[0]

@@ -78,7 +78,7 @@ def test_valid_utf_8_is_utf_8(tmp_path, text):
 @pytest.mark.parametrize("typed", ["44,170", "44.170", "44 170", "0044170"])
 def test_an_id_is_found_however_a_spreadsheet_has_formatted_it(tmp_path, typed):
     people = people_in(read_people(save(tmp_path, f'id,name\n"{typed}",Ada\n4417,Bo\n')))
-    assert Directory(people).with_key(["44170"])["name"] == "Ada"
+    assert Directory(people).find(["44170"]).by_id["name"] == "Ada"
 
 
 def workbook(rows, change=None):

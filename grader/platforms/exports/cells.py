@@ -64,10 +64,11 @@ def match(scores: Scores, platform: GradebookPlatform, people: list[Person]) -> 
     for row in scores.rows:
         student, name = row["student"], row["name"]
         trust_id = scores.platforms.get(student) == platform.name and not platform.local_ids
-        if person := directory.with_key([student, *row["ids"]], name, strict=not trust_id):
+        person, named = directory.find([student, *row["ids"]], name, strict=not trust_id)
+        if person:
             found[student] = person
-        elif len(directory.named(name)) == 1 and namesakes[squash(name)] == 1:
-            found[student] = directory.named(name)[0]
+        elif len(named) == 1 and namesakes[squash(name)] == 1:
+            found[student] = named[0]
             by_name.add(student)
     found = _without_shared_rows(found)
     taken = {person["id"] for person in found.values()}
