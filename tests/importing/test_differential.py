@@ -11,7 +11,7 @@ from importing.sources import filled, imported, notebook, scores
 
 from grader.author.planning import build_plan
 from grader.engine import Engine
-from grader.notebooks.grading.stored import steps_of
+from grader.notebooks.grading.steps import steps_of
 
 SEEDS = range(int(os.environ.get("IMPORT_SEEDS", "2")))
 TESTS, STUDENTS = 40, 8

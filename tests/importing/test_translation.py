@@ -5,7 +5,7 @@ from importing.sources import answer, check, imported, notebook, scores
 
 from grader.author.planning import build_plan
 from grader.engine import Engine
-from grader.notebooks.grading.stored import steps_of
+from grader.notebooks.grading.steps import steps_of
 
 GIVEN = """\
 import math, unittest

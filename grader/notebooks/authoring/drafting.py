@@ -13,8 +13,7 @@ from grader.engine.plan import Case, CaseInput, Plan, ProblemPlan
 from grader.errors import AuthorError, UsageError
 from grader.loader.cells import read_cells
 from grader.loader.repair import parse_cell
-from grader.notebooks.authoring.code import names_in, read_test
-from grader.notebooks.authoring.markers import module_stubs
+from grader.notebooks.authoring.code import Scope, names_in, read_test
 from grader.notebooks.authoring.notebook import (
     HANDOUT,
     PRIVATE,
@@ -22,11 +21,11 @@ from grader.notebooks.authoring.notebook import (
     SUPPLIED,
     files_in,
     labelled_cells,
+    module_stubs,
 )
-from grader.notebooks.authoring.scope import Scope
 from grader.notebooks.authoring.tests import Declared, Test, Tests
 from grader.notebooks.authoring.translation import translate
-from grader.notebooks.grading.outside import evaluate
+from grader.notebooks.grading.step_run import evaluate
 from grader.notebooks.grading.steps import Compared, ProblemDetails, Step, TestMessages
 from grader.notebooks.guest.matching import Matching
 from grader.notebooks.guest.submission import Notebook

@@ -6,7 +6,7 @@ from grader.author.course import Assignment
 from grader.engine.plan import Plan
 from grader.errors import AuthorError
 from grader.notebooks.authoring.notebook import HANDOUT
-from grader.notebooks.grading.grading import notebooks_of
+from grader.notebooks.grading.walk import notebooks_of
 
 _LEFT_IN = re.compile(r"#+ *(BEGIN SOLUTION|BEGIN HIDDEN TESTS)")
 

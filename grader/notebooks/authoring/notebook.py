@@ -1,5 +1,9 @@
-"""Reads an imported assignment's folders: handout/ has its notebooks as students get them, and reference/ solved."""
+"""Reads an imported assignment's folders, and takes out what `# SOLUTION` and `# IGNORE` comments mark, as Otter does.
 
+handout/ has the notebooks as students get them, and reference/ has them solved.
+"""
+
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,6 +15,13 @@ from grader.notebooks.guest.matching import Given, label_of
 HANDOUT, REFERENCE, ALTERNATIVES = "handout", "reference", "alternatives"
 SUPPLIED, PRIVATE = "supplied", "private"  # students get the files of the first, and not of the second
 MARK = "grader"  # the key in a cell's metadata that holds its role and name
+
+HAS_SOLUTION = re.compile(r"# ?SOLUTION|# BEGIN SOLUTION")
+_DROPPED = ("# SOLUTION NO PROMPT", "# BEGIN PROMPT", "# END PROMPT", "# SEED")
+_TARGET = r"[\w.]+(?:\[.*\])*"
+_ASSIGNED = re.compile(rf"\s*{_TARGET}(?:, *{_TARGET})*,? *=")
+_REGION_MARKER = re.compile(r"^([ \t]*)#[#= \t]*(BEGIN|END) SOLUTION( NO PROMPT)?\b.*$", re.MULTILINE)
+_LINE_MARKER = re.compile(r"^[ \t]*[^#\s].*# ?SOLUTION( NO PROMPT)?[ \t]*$", re.MULTILINE)
 
 
 def files_in(folder: Path, is_wanted: Callable[[str], bool] = bool) -> Files:
@@ -38,3 +49,60 @@ def labelled_cells(path: Path) -> list[Given]:
         label = label_of(cell) or f"cell {cell.number}"
         given.append(Given(label, cell.kind, cell.text, mark.get("role", ""), mark.get("name", "")))
     return given
+
+
+def without_ignored(text: str, where: str) -> str:
+    """Return a cell without the lines that neither the students nor the reference get."""
+    kept = []
+    for line, starts_block in _outside_blocks(text, "IGNORE", where):
+        if not starts_block and not line.rstrip().endswith("# IGNORE"):
+            kept.append(line)
+    return "\n".join(kept)
+
+
+def without_solutions(text: str, where: str) -> str:
+    """Return a cell as students get it, with `...` for each solution."""
+    given = []
+    for line, starts_block in _outside_blocks(text, "SOLUTION", where):
+        if line.rstrip().endswith(_DROPPED) or (starts_block and "NO PROMPT" in line):
+            continue
+        if starts_block or re.search("# ?SOLUTION", line):
+            given.append(_stub_of(line))
+        else:
+            given.append(line)
+    return "\n".join(given)
+
+
+def module_stubs(files: Files) -> dict[str, str]:
+    """Return each `.py` file that has solution markers, as students get it. Such a file is theirs to edit."""
+    stubs = {}
+    for path, content in files.items():
+        if not path.endswith(".py"):
+            continue
+        text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        if _REGION_MARKER.search(text) or _LINE_MARKER.search(text):
+            stubs[path] = without_solutions(_REGION_MARKER.sub(r"\1# \2 SOLUTION\3", text), path)
+    return stubs
+
+
+def _stub_of(line: str) -> str:
+    if assigned := _ASSIGNED.match(line):
+        return f"{assigned[0]} ..."
+    indent = line[: len(line) - len(line.lstrip())]
+    return f"{indent}..."
+
+
+def _outside_blocks(text: str, block: str, where: str) -> list[tuple[str, bool]]:
+    """Return the lines outside such blocks, and the first line of each block, which is marked True."""
+    start = re.compile(rf"\s*#\s*BEGIN\s*{block}", re.IGNORECASE if block == "IGNORE" else 0)
+    kept, is_inside = [], False
+    for line in text.split("\n"):
+        begins, ends = bool(start.match(line)), line.rstrip().endswith(f"# END {block}")
+        if (begins and is_inside) or (ends and not is_inside):
+            raise UsageError(f"{where}: its BEGIN {block} and END {block} do not pair up.")
+        if not is_inside:
+            kept.append((line, begins))
+        is_inside = begins or (is_inside and not ends)
+    if is_inside:
+        raise UsageError(f"{where} has BEGIN {block} and no END {block}.")
+    return kept

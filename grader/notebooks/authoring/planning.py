@@ -1,8 +1,14 @@
-"""Runs the reference notebooks and the known mistakes in the sandbox, to make a plan."""
+"""Makes a plan from a draft, by running the reference notebooks and the known mistakes in the sandbox.
+
+The plan is then made as strict as the reference allows. Private files are kept from the students' code, and the
+assertions in the course's own modules get the sandbox's guards.
+"""
 
 import ast
 import contextlib
 import copy
+import posixpath
+import re
 from dataclasses import dataclass, field, replace
 
 from grader.author.checks import blame
@@ -11,19 +17,23 @@ from grader.core.result import Files
 from grader.engine import Engine
 from grader.engine.dependencies import LoadFailures
 from grader.engine.plan import Case, Plan, as_data, digest, engine_fingerprint
+from grader.loader.cells import read_cells
 from grader.loader.noop_modules import COMPILER
-from grader.notebooks.authoring.checking_modules import guard_modules
-from grader.notebooks.authoring.drafting import Draft, TestKey, draft_plan, trial_of
-from grader.notebooks.authoring.private_files import find_readers, keep_from_students
+from grader.notebooks.authoring.code import Scope, asserts_something
+from grader.notebooks.authoring.drafting import Draft, TestKey, draft_plan, plan_trials, trial_of
 from grader.notebooks.authoring.tests import Declared, load_tests
 from grader.notebooks.authoring.translation import as_written
-from grader.notebooks.grading.grading import notebooks_of, problems_in, routes_of
 from grader.notebooks.grading.step_run import StepObservation
-from grader.notebooks.grading.steps import details_of
-from grader.notebooks.grading.walk import TestRun, Walk
+from grader.notebooks.grading.steps import Step, details_of
+from grader.notebooks.grading.walk import TestRun, Walk, notebooks_of, problems_in, routes_of
+from grader.notebooks.guest.guards import guarded
+from grader.notebooks.guest.private_files import BY_NOTEBOOK
 from grader.sandbox.host.session import Budget, Session
 
 _NO_LIMIT = 1e6  # seconds
+
+Readers = dict[str, set[str]]
+"""For each file, the pieces of test code that open it, and BY_NOTEBOOK if the notebook's code does."""
 
 
 @dataclass
@@ -179,3 +189,107 @@ def _run_mistakes(engine: Engine, made: Planned, assignment: Assignment, declare
             made.mistakes[tests.name, name] = run
             for seen in run.failures:
                 seen.trial.mistakes[name] = seen.failure_signature
+
+
+def find_readers(engine: Engine, names: list[str]) -> Readers:
+    """Run the reference with the files beside it, and return who opened each."""
+    plan, readers = engine.plan, {name: set[str]() for name in names}
+    with contextlib.closing(Session(engine.backend, engine.loader_spec, plan.reference)) as session:
+        routes = routes_of(session)
+        for notebook in notebooks_of(plan):
+            walk = Walk(session, notebook.name, routes[notebook.name])
+            walk.ask("watch_files", names)
+            walk.through(problems_in(plan, notebook))
+            for name, sources in (walk.ask("file_readers").value or {}).items():
+                readers[name].update(sources)
+    return readers
+
+
+def keep_from_students(draft: Draft, readers: Readers) -> None:
+    """Take the files that are no input out of the working folder, and lend each to the steps that read it."""
+    plan = draft.plan
+    hidden = {name: sources for name, sources in readers.items() if not _is_input(name, sources, plan)}
+    contents: Files = {name: plan.data.pop(name) for name in hidden}
+    for trial in plan_trials(plan):
+        step = Step.from_options(trial.options)
+        for source in step.sources:
+            if needed := _files_for(source, hidden, draft.helpers):
+                step.files[source] = needed
+                plan.private |= {name: contents[name] for name in needed}
+        trial.options = step.as_options()
+
+
+def _files_for(source: str, readers: Readers, helpers: set[str]) -> list[str]:
+    """Return the files that one piece of a test may read."""
+    # A helper may read a file once and keep it, and a student's run may reach another call of it first.
+    uses_helper = not helpers.isdisjoint(re.findall(r"\w+", source))
+    return [
+        name
+        for name, sources in readers.items()
+        if source in sources or _names_file(source, name) or (uses_helper and sources)
+    ]
+
+
+def _is_input(name: str, sources: set[str], plan: Plan) -> bool:
+    """Return whether the notebook reads the file. A library written in C opens one unseen, so a mention counts."""
+    if sources:
+        return BY_NOTEBOOK in sources
+    for notebook in notebooks_of(plan):
+        tests = {cell.text for cell in notebook.cells if cell.role == "tests"}
+        cells = read_cells(plan.reference[notebook.name])
+        if any(
+            cell.kind == "code" and cell.text not in tests and _names_file(cell.text, name) for cell in cells
+        ):
+            return True
+    return False
+
+
+def _names_file(code: str, name: str) -> bool:
+    return bool(re.search(rf"""["'/]{re.escape(posixpath.basename(name))}["']""", code))
+
+
+def guard_modules(plan: Plan) -> bool:
+    """Give grading a guarded copy of each module that has assertions. Return whether there is any."""
+    # In the working folder, a file of `data` takes the place of the supplied one, which students still get.
+    supplied = _guarded_copies(plan.supplied | plan.data)
+    private = _guarded_copies(plan.private)
+    plan.data |= supplied
+    plan.private |= private
+    return bool(supplied or private)
+
+
+def _guarded_copies(files: Files) -> Files:
+    """Return a copy, with its assertions guarded, of each Python file that asserts or raises."""
+    copies = {}
+    for path, content in files.items():
+        if not path.endswith(".py") or not re.search(rb"assert|raise", content):
+            continue
+        try:
+            module = ast.parse(content)
+        except (SyntaxError, ValueError):
+            continue
+        scope = Scope(set())
+        for statement in module.body:
+            scope.note(statement)
+        copies[path] = ast.unparse(_Assertions(scope).visit(module)).encode()
+    return copies
+
+
+class _Assertions(ast.NodeTransformer):
+    """Guards only what checks something, since students' code may use the rest of the module."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def visit_Assert(self, node: ast.stmt) -> ast.AST:
+        if not asserts_something(node):
+            return node
+        return ast.parse(guarded(node, self._scope.origin)).body[0]
+
+    visit_Expr = visit_Assert
+
+    def visit_If(self, node: ast.If) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.body[-1], ast.Raise):
+            node.test = ast.parse(guarded(node.test, self._scope.origin), mode="eval").body
+        return node

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from grader.notebooks.authoring.code import (
+    Scope,
     TestStatement,
     asserts_something,
     compares_values,
@@ -19,13 +20,17 @@ from grader.notebooks.authoring.code import (
     names_in,
     read_test,
 )
-from grader.notebooks.authoring.conditions import ASSERTION, Split, single_expected_value
-from grader.notebooks.authoring.constants import Assignment, Constants
-from grader.notebooks.authoring.scope import Scope
+from grader.notebooks.authoring.conditions import (
+    ASSERTION,
+    Assignment,
+    Constants,
+    Split,
+    single_expected_value,
+)
 from grader.notebooks.authoring.tests import Test
-from grader.notebooks.grading.guarding import guarded
-from grader.notebooks.grading.outside import NUMPY_NAMES, evaluate
+from grader.notebooks.grading.step_run import NUMPY_NAMES, evaluate
 from grader.notebooks.grading.steps import FAIL, PASS, Comparison, Step
+from grader.notebooks.guest.guards import guarded
 
 _MAX_STEPS = 600  # after which no more loops are unrolled
 _TRUTH = re.compile(r"(?:np\.)?(True|False)_?")

@@ -5,16 +5,37 @@ passes. Where it compares values, the judge repeats the comparison on copies of 
 only fail a step that passed: it takes away what tampering inside the sandbox gained.
 """
 
+import ast
+import textwrap
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypedDict, cast
 
-from grader.engine.plan import CaseInput, ProblemPlan
+from grader.engine.plan import Case, CaseInput, ProblemPlan
 from grader.judge.base import Question
 from grader.judge.close import Close
 from grader.judge.compare import Tolerance
+from grader.notebooks.guest.guards import guarded
 
 PASS, FAIL = -1, -2  # where a comparison leads, if not to another comparison
 StepKind = Literal["run", "assert", "doctest", "credit"]
+
+_EXPECTS_EXCEPTION = """\
+try:
+{body}
+except (Exception, SystemExit) as __error__:
+    assert (lambda re, _0, _1: {condition})(
+        __import__("re"), [kind.__name__ for kind in type(__error__).__mro__], str(__error__)
+    ), {message!r}
+else:
+    raise AssertionError({message!r})
+"""
+_OLD_VIEWS = {
+    "value": "{}",
+    "members": "{}",
+    "truth": "bool({})",
+    "none": "(None if ({}) is None else 'an object')",
+    "types": "[c.__module__.partition('.')[0] + '.' + c.__name__ for c in type({}).__mro__]",
+}
 
 
 @dataclass
@@ -115,3 +136,40 @@ class Compared(Close):
         if isinstance(question, StepInput) and not question.step.constant and question.expected is None:
             return "that the test holds"
         return None
+
+
+def steps_of(case: Case) -> list[StepInput]:
+    """Return the steps of one test, in order."""
+    return [StepInput.of(trial, _step(trial.options)) for trial in case.trials]
+
+
+def _step(options: dict[str, Any]) -> Step:
+    """Read a step from a stored plan, and convert it if an older version wrote it."""
+    if "form" not in options:
+        return Step.from_options(options)
+    form, text, sources = options["form"], options["text"], options["sources"]
+    # These plans hold tests that were taken apart, in which a later step may tidy up after a failure.
+    step = Step("run", text, constant=options["constant"], imports=options["imports"], ends_test=False)
+    if form == "run":
+        step.code = sources[0]
+    elif form == "credit":
+        step.kind, step.code = "credit", sources[0].removeprefix("value:")
+    elif form == "shows":
+        step.kind, step.code, step.output = "doctest", sources[0], options["condition"] + "\n"
+    elif form == "raises":
+        body, message = textwrap.indent(sources[0], "    "), f"It should raise {options['message']}"
+        step.code = _EXPECTS_EXCEPTION.format(body=body, condition=options["condition"], message=message)
+    elif form == "either":  # its operands must be evaluated lazily, which only the whole statement does
+        step.code = guarded(ast.parse(options["whole"]), ast.unparse)
+    else:
+        step.kind, step.comparisons = "assert", [_comparison(sources, options["condition"])]
+        step.code = f"raise AssertionError({options['message']!r})"
+    return step
+
+
+def _comparison(sources: list[str], condition: str) -> Comparison:
+    """Convert a condition of the values _0, _1 and so on. A prefix of each source says what is taken of it."""
+    views = [source.partition(":") for source in sources]
+    operands = [_OLD_VIEWS[view].format(expression) for view, _, expression in views]
+    inside = ast.parse(condition.replace("_nose.", "__import__('nose')."), mode="eval")
+    return Comparison(operands, guarded(inside, ast.unparse), outside=condition)

@@ -9,13 +9,13 @@ from typing import cast
 
 from grader.core.result import Difference, Files, Outcome
 from grader.engine.dependencies import LoadFailures
-from grader.engine.plan import Case, ProblemPlan
+from grader.engine.plan import Case, Plan, ProblemPlan
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT, MAX_CRASHES, ProblemRun
 from grader.judge.base import wrong
 from grader.notebooks.grading.step_run import StepObservation, StepRun, is_fatal, kernel_request
-from grader.notebooks.grading.steps import StepInput, details_of
-from grader.notebooks.grading.stored import steps_of
-from grader.notebooks.guest.analysis import Route, RouteStatement
+from grader.notebooks.grading.steps import StepInput, details_of, steps_of
+from grader.notebooks.guest.analysis import NotebookAnalysis, Route, RouteStatement
+from grader.notebooks.guest.submission import Notebook
 from grader.sandbox.host.calls import Reply, Request
 from grader.sandbox.host.session import LoadFailure, Session
 
@@ -240,3 +240,16 @@ def _pending(problem: ProblemPlan, case: Case) -> list[_Pending]:
 def _not_reached(step: _Pending, cause: Reply) -> StepObservation:
     reply = Reply(failure=cause.failure, message=_NOT_REACHED)
     return StepObservation(step.case, step.trial, reply, wrong(cause.failure or "error", ""), tried=False)
+
+
+def routes_of(session: Session) -> dict[str, Route]:
+    """Return the route through each notebook that was handed in, by the notebook's name."""
+    return cast(NotebookAnalysis, session.open()).get("routes", {})
+
+
+def notebooks_of(plan: Plan) -> list[Notebook]:
+    return [Notebook.from_data(data) for data in plan.notebooks]
+
+
+def problems_in(plan: Plan, notebook: Notebook) -> list[ProblemPlan]:
+    return [problem for problem in plan.problems if problem.name in notebook.answers]

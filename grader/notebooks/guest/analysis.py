@@ -23,8 +23,8 @@ from grader.loader.remarks import (
     skipped_file_note,
 )
 from grader.loader.statements import Statement, is_stub
+from grader.notebooks.guest.matching import written_answers
 from grader.notebooks.guest.submission import NotebookSubmission, StudentCopy
-from grader.notebooks.guest.written import written_answers
 
 
 class TestPlace(TypedDict):
@@ -75,7 +75,7 @@ def analyse_notebooks(submission: NotebookSubmission) -> NotebookAnalysis:
         route = found["routes"][name] = reader.route()
         for problem, place in route["tests"].items():
             found["problems"][problem] = reader.entry(problem, place)
-        found["written"] |= written_answers(work)
+        found["written"] |= written_answers(work.matching, work.is_notebook)
         broken = [statement for statement in reader.program.statements if statement.error]
         found["notes"] += map(broken_statement_note, broken[:MAX_REMARKS])
     return found

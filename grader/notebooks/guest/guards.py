@@ -1,16 +1,19 @@
 """Catches an object that equals everything, and a comparison function that accepts everything.
 
-The author's side wraps the operands of a test's comparisons in `Operand`, and its comparison functions in
-`guarded_function`. Both give the result that Python gives. If a true result came from the student's code, they
-repeat the comparison with two decoys: wrong values on either side of the expected one. No honest comparison
-accepts both.
+`guarded` rewrites a test's code, on the author's side. It wraps the operands of comparisons in `Operand`, and
+comparison functions in `guarded_function`. In the sandbox, both give the result that Python gives. If a true result
+came from the student's code, they repeat the comparison with two decoys: wrong values on either side of the expected
+one. No honest comparison accepts both.
 """
 
+import ast
 import builtins
 import contextlib
+import copy
 import math
 import numbers
 import operator
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -18,6 +21,13 @@ from typing import Any
 import numpy as np
 
 from grader.notebooks.guest.plain import looks_plain
+
+_PREDICATE = re.compile(r"(.*\.)?(isclose|allclose|array_equal|array_equiv|isinstance)")
+_ASSERTION = re.compile(r".*\.assert_(?!not_|less|greater)\w*(equal|allclose)")
+_DISTANCE_FUNCTION = re.compile(r"(.*\.)?(abs|absolute|fabs|round|norm)")
+
+Origin = Callable[[ast.expr], str]
+"""Gives the dotted name of a library's function, such as `numpy.isclose`, and "" for anything else."""
 
 # The guards' names in a test's code.
 OPERAND, FUNCTION, REDUCTION = "__operand__", "__comparison__", "__reduction__"
@@ -32,6 +42,52 @@ Decoy = Callable[[Value, int], Value]  # given the expected value and a directio
 
 caught: list[str] = []
 """What the guards have found. The kernel fails the step, since the test itself may swallow an exception."""
+
+
+def guarded(node: ast.AST, origin: Origin) -> str:
+    """Return the source of a statement or expression, with guards."""
+    return ast.unparse(ast.fix_missing_locations(_Guarding(origin).visit(copy.deepcopy(node))))
+
+
+class _Guarding(ast.NodeTransformer):
+    def __init__(self, origin: Origin) -> None:
+        self._origin = origin
+
+    def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
+        return node  # it is an input for the student's code, as a sort key is, and not a check
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+        return node
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+        return node
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        if any(isinstance(operator, ast.Is | ast.IsNot) for operator in node.ops):
+            return node
+        return ast.Compare(_operand(node.left), node.ops, [_operand(side) for side in node.comparators])
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        name = self._origin(node.func)
+        self.generic_visit(node)
+        match node.args:
+            case [ast.BinOp(left, ast.Sub(), right), *_] if _DISTANCE_FUNCTION.fullmatch(name):
+                node.args[0] = ast.BinOp(_operand(left), ast.Sub(), _operand(right))
+                node.func = _wrapped(REDUCTION, node.func, True)
+            case [_] if name in ("builtins.all", "builtins.any", "numpy.all"):
+                node.func = _wrapped(REDUCTION, node.func, False)
+            case [_, _, *_] if _PREDICATE.fullmatch(name) or _ASSERTION.fullmatch(name):
+                node.func = _wrapped(FUNCTION, node.func, bool(_ASSERTION.fullmatch(name)))
+        return node
+
+
+def _wrapped(guard: str, function: ast.expr, option: bool) -> ast.expr:
+    return ast.Call(ast.Name(guard), [function, ast.Constant(option)], [])
+
+
+def _operand(node: ast.expr) -> ast.expr:
+    return ast.Call(ast.Name(OPERAND), [node], [])
 
 
 def install() -> None:

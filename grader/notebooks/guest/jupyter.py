@@ -1,29 +1,39 @@
-"""Imitates what Jupyter does around a notebook's code: its figures, its history, its module path and `%%capture`.
+"""Imitates what Jupyter does around a notebook's code: its figures, its history, its module path and some magics.
 
-Magics that hold Python, such as `%%time`, are unwrapped earlier, by `grader.loader.repair`. `magics` runs the others.
+Magics that hold Python, such as `%%time`, are unwrapped earlier, by `grader.loader.repair`. This module runs those
+that a test or an answer can depend on: `%%capture`, `%run`, `%timeit`, `%env` and `%cd`.
 """
 
 import ast
 import builtins
 import contextlib
 import io
+import itertools
 import os
 import re
+import shlex
+import statistics
 import sys
+import timeit
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from types import CodeType
+from types import CodeType, SimpleNamespace
 from typing import Any, TextIO
 
 import numpy as np
 
 from grader.loader.names import compile_statement, run_code
+from grader.loader.noop_modules import Inert
 from grader.loader.statements import Statement
-from grader.notebooks.guest import magics
 from grader.sandbox.guest.printing import Printed
 
 _OTHER_BACKEND = re.compile(r"\b(?:matplotlib|mpl)\.use\(|\bswitch_backend\(|%matplotlib +(?!inline)\w")
+
+_MAGIC = re.compile(r"\s*(?P<target>\w+ *= *)?%(?P<name>%capture|run|timeit|env|set_env|cd)\b *(?P<line>.*)")
+_TIMEIT_OPTIONS = re.compile(r"(?:(?:-[qoct]*[nrp] *\d+|-[qoct]+) +)*")
+_VARIABLE = re.compile(r"(\w+)(?: *= *| +)(.*)")
+_DEFAULT_RUNS = 7  # as in IPython
 
 
 class CapturedOutput:
@@ -66,7 +76,7 @@ class Shell:
         warnings.showwarning = lambda *arguments, **keywords: None
         self._warning_filters = list(warnings.filters)
         self._outputs: dict[int, object] = {}
-        ipython = magics.InteractiveShell(self._capture)
+        ipython = InteractiveShell(self._capture)
         vars(builtins).update(
             In=self._history, _ih=self._history, Out=self._outputs, get_ipython=lambda: ipython
         )
@@ -102,7 +112,7 @@ class Shell:
         node, filename = statement.node, statement.source.filename
         if statement.text.startswith("%timeit"):  # it can be slow, and nothing reads its times
             return
-        if magic := magics.as_python(statement.text):
+        if magic := magic_as_python(statement.text):
             exec(compile_statement(magic, filename), self.names)
         elif isinstance(node, ast.Expr) and ends_cell:
             self._remember(run_code(compile_cell(ast.Expression(node.value), filename, "eval"), self.names))
@@ -186,3 +196,81 @@ def copy_supplied_files_on_write() -> None:
 
 def _is_standard_library(path: str) -> bool:
     return path.startswith(os.path.dirname(os.__file__)) and "-packages" not in path
+
+
+def magic_as_python(line: str) -> ast.stmt | None:
+    """Return the call that runs a line of magic, or None if the line is not one of these magics."""
+    magic = _MAGIC.match(line)
+    if magic is None:
+        return None
+    call = f"get_ipython().run_line_magic({magic['name'].lstrip('%')!r}, {magic['line'].strip()!r})"
+    return ast.parse((magic["target"] or "") + call).body[0]
+
+
+class InteractiveShell(Inert):
+    """What `get_ipython()` returns. All but these magics does nothing."""
+
+    def __init__(self, capture: Callable[[str], None]) -> None:
+        super().__init__("")
+        self._capture = capture
+
+    def run_line_magic(self, name: str, line: str = "") -> object:
+        caller = sys._getframe(1)
+        if name == "timeit":
+            return _time(line, {**caller.f_globals, **caller.f_locals})
+        if name == "run":
+            _run_script(line, caller.f_globals)
+        if name == "capture":
+            self._capture(line)
+        if name in ("env", "set_env") and (variable := _VARIABLE.match(line)):
+            os.environ[variable[1]] = variable[2]
+        folder = line.removeprefix("-q ").strip(" \"'")
+        if name == "cd" and os.path.isdir(folder):
+            os.chdir(folder)
+        return None
+
+
+def _run_script(line: str, names: dict[str, Any]) -> None:
+    """Run a script as the main program, and keep what it defines. With `-i`, it also sees the notebook's names."""
+    words = shlex.split(line, comments=True)
+    options = list(itertools.takewhile(lambda word: word.startswith("-"), words))
+    script, *arguments = words[len(options) :]
+    if script.endswith(".ipynb") or "-m" in options:  # these are skipped, like other magics
+        return
+    path = Path(script if os.path.isfile(script) else f"{script}.py").absolute()
+    own_names = names if "-i" in options else {"__name__": "__main__", "__file__": str(path)}
+    usual_arguments, sys.argv = sys.argv, [script, *arguments]
+    sys.path.insert(0, str(path.parent))
+    try:
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), own_names)
+    except SystemExit as stop:
+        if stop.code and "-e" not in options:
+            raise
+    finally:
+        sys.argv = usual_arguments
+        sys.path.remove(str(path.parent))
+    names.update({name: value for name, value in own_names.items() if not name.startswith("__")})
+
+
+def _time(line: str, names: dict[str, Any]) -> SimpleNamespace | None:
+    """Run the statement of a `%timeit`. It runs only once, unless the option `-o` asks for the times."""
+    statement = _TIMEIT_OPTIONS.sub("", line, count=1)
+    options = line.removesuffix(statement)
+    timer = timeit.Timer(statement, globals=names)
+    if "o" not in options:
+        timer.timeit(1)
+        return None
+    counts = {letter: int(count) for letter, count in re.findall(r"([nr]) *(\d+)", options)}
+    loops, runs = counts.get("n", 1), counts.get("r", _DEFAULT_RUNS)
+    all_runs = timer.repeat(runs, loops)
+    timings = [seconds / loops for seconds in all_runs]
+    return SimpleNamespace(
+        loops=loops,
+        repeat=runs,
+        all_runs=all_runs,
+        timings=timings,
+        best=min(timings),
+        worst=max(timings),
+        average=statistics.fmean(timings),
+        stdev=statistics.pstdev(timings),
+    )

@@ -16,8 +16,10 @@ from grader.core.result import Files
 from grader.loader import noop_modules
 from grader.loader.execute import Execution
 from grader.loader.names import run_code
+from grader.loader.reader import Reader
 from grader.loader.statements import Source
 from grader.notebooks.guest import guards, jupyter, nose
+from grader.notebooks.guest.analysis import analyse_notebooks
 from grader.notebooks.guest.plain import copy_for_judge
 from grader.notebooks.guest.private_files import PrivateFiles
 from grader.notebooks.guest.submission import NotebookSubmission
@@ -239,3 +241,6 @@ def _compiled(source: str, mode: str) -> CodeType:
 
 def _copy(value: Any, max_bytes: int) -> Copy:
     return Copy(data=copy_for_judge(value, max_bytes), type=type(value).__name__[:60])
+
+
+READER = Reader(NotebookSubmission, analyse_notebooks, Kernel)

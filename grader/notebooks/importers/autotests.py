@@ -13,8 +13,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from grader.errors import UsageError
 from grader.notebooks.authoring.planning import Trial
-from grader.notebooks.importers.cells import Json
-from grader.notebooks.importers.description import Description
+from grader.notebooks.importers.description import Description, Json
 from grader.notebooks.importers.nbgrader import AUTOTEST
 
 TEMPLATES = "autotests.yml"

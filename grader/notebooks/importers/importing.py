@@ -1,10 +1,14 @@
-"""Reads a source for `grader import`, tries it in a folder of its own, and only then adds it to the course."""
+"""Reads a source for `grader import`, finds the packages and time that it needs, and then adds it to the course."""
 
+import importlib.util
 import math
+import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 from grader.author.course import Assignment, Course
@@ -13,19 +17,27 @@ from grader.author.scaffold import require_free_name
 from grader.engine import Engine
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT
 from grader.errors import UsageError
+from grader.loader import noop_modules
 from grader.notebooks.authoring.drafting import draft_plan, plan_trials
 from grader.notebooks.authoring.planning import Planned, Trial, planned, public_part, run_tests
 from grader.notebooks.authoring.tests import load_tests
-from grader.notebooks.importers import autotests, nbgrader, otter, packages
-from grader.notebooks.importers.cells import read_notebook
-from grader.notebooks.importers.description import Description
-from grader.notebooks.importers.otter_checks import fill_in_outputs
+from grader.notebooks.importers import autotests, nbgrader, otter
+from grader.notebooks.importers.description import Description, read_notebook
+from grader.notebooks.importers.otter_tests import fill_in_outputs
 from grader.notebooks.importers.summary import summary
 from grader.notebooks.importers.writer import Needs, write
 
 LEAST_SECONDS = 10
 _SECONDS_TO_TRY = 120
 _WHAT_TO_NAME = "Name an nbgrader source folder or an Otter master notebook."
+
+_IMPORTED = re.compile(
+    r"^[ \t]*(?:(?:>>>|\.\.\.) +)?(?:from +(\w+)[\w.]* +import|import +([\w., ]+))", re.MULTILINE
+)
+_WRITTEN_MODULE = re.compile(r"%%(?:write)?file +(\w+)\.py")
+_NEVER_NEEDED = {"numpy", "nose", "otter", "nbgrader", "ipywidgets", "google", "__future__"}
+_PLOTTING = ("matplotlib", "seaborn")
+_LOOKS_AT_A_PLOT = re.compile(r"\b(plt|matplotlib|ax|axes|fig|figure)\b")
 
 
 def import_assignment(source: Path, name: str, course: Course) -> str:
@@ -38,8 +50,8 @@ def import_assignment(source: Path, name: str, course: Course) -> str:
         for path in [path for path in described.supplied if path.startswith(("solutions/", "assignments/"))]:
             del described.supplied[path]
     _give_points(described)
-    modules = packages.imported_by(described)
-    needs = Needs(_SECONDS_TO_TRY, packages.needed_at_first(described, modules))
+    modules = imported_by(described)
+    needs = Needs(_SECONDS_TO_TRY, needed_at_first(described, modules))
     for complete in (autotests.expand, fill_in_outputs):
         complete(described, lambda asking: _probe(asking, needs, name))
     tried = _try(described, needs, name)
@@ -101,7 +113,7 @@ def _try(described: Description, needs: Needs, name: str) -> Planned:
     while True:
         with _staged(described, needs, name) as staged:
             tried = planned(staged)
-        if not needs.add(packages.stand_ins_that_fail(tried.reference)):
+        if not needs.add(stand_ins_that_fail(tried.reference)):
             return tried
 
 
@@ -123,7 +135,7 @@ def _require_sources(described: Description, reference: Trial) -> None:
 def _require_packages(described: Description, reference: Trial, modules: list[str]) -> None:
     """Refuse the assignment if the reference fails for want of a package."""
     for module in modules:
-        if packages.is_installed(module):
+        if is_installed(module):
             continue
         if reference.failing and f"No module named '{module}" in reference.errors:
             raise UsageError(
@@ -141,7 +153,7 @@ def _probe(asking: Description, needs: Needs, name: str) -> Trial:
     with Engine(plan) as engine:
         reference = run_tests(engine, plan.reference)
     # The values go into the tests, so none may come from a stand-in.
-    if needs.add(packages.in_place_of(reference.stand_ins)):
+    if needs.add(in_place_of(reference.stand_ins)):
         return _probe(asking, needs, name)
     return reference
 
@@ -167,3 +179,54 @@ def _move_in(staged: Assignment, course: Course) -> None:
     finally:
         for partial in partials:
             shutil.rmtree(partial, ignore_errors=True)
+
+
+def imported_by(described: Description) -> list[str]:
+    """Return the top-level modules that are neither Python's nor the assignment's own."""
+    files = described.supplied | described.private | described.beside_reference
+    cells = [cell for notebook in described.notebooks for cell in notebook.reference if cell.is_code]
+    texts = [cell.text for cell in cells] + [test.code for test in described.tests]
+    texts += [files[name].decode(errors="replace") for name in files if name.endswith(".py")]
+    code = "\n".join(texts)
+    own = {part.removesuffix(".py") for name in files for part in name.split("/")}
+    own.update(_WRITTEN_MODULE.findall(code))
+    return sorted(set(_modules_in(code)) - own - _NEVER_NEEDED - sys.stdlib_module_names)
+
+
+def _modules_in(code: str) -> Iterator[str]:
+    for origin, names in _IMPORTED.findall(code):
+        for name in (origin or names).split(","):
+            if top := re.match(r"\s*(\w+)", name):
+                yield top[1]
+
+
+def is_installed(module: str) -> bool:
+    return importlib.util.find_spec(module) is not None
+
+
+def needed_at_first(described: Description, modules: list[str]) -> list[str]:
+    """Return the packages for these modules. Unless a test looks at a plot, nothing is drawn, which is quicker."""
+    real = [module for module in modules if module not in noop_modules.PACKAGES]
+    if any(_LOOKS_AT_A_PLOT.search(test.code) for test in described.tests):
+        real += ["matplotlib", *(module for module in modules if module in _PLOTTING)]
+    return _as_pip_names(real)
+
+
+def stand_ins_that_fail(reference: Trial) -> list[str]:
+    """Return the packages that must be real, if the reference fails a test after it used their stand-ins."""
+    if not reference.failing:
+        return []
+    return in_place_of(reference.stand_ins | {name for name in _PLOTTING if name in reference.errors})
+
+
+def in_place_of(stand_ins: set[str]) -> list[str]:
+    """Return the packages that replace these stand-ins."""
+    modules = stand_ins - {"mpl_toolkits", "pylab"}
+    if stand_ins & noop_modules.DRAWING:
+        modules.add("matplotlib")
+    return _as_pip_names(sorted(modules))
+
+
+def _as_pip_names(modules: list[str]) -> list[str]:
+    providers = packages_distributions() if modules else {}
+    return sorted({providers.get(module, [module])[0] for module in modules if is_installed(module)})

@@ -1,13 +1,18 @@
-"""Carries over the settings of an Otter assignment: its seed and its files."""
+"""Reads the settings of an Otter assignment, and carries over its seed and its files."""
 
+import json
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.core.result import Files
-from grader.notebooks.authoring.notebook import files_in
-from grader.notebooks.importers.cells import Json
-from grader.notebooks.importers.description import Description
+import yaml
 
+from grader.core.result import Files
+from grader.errors import UsageError
+from grader.notebooks.authoring.notebook import files_in
+from grader.notebooks.importers.description import Description, Json
+
+CONFIG = "otter_config.json"
 _NOT_CARRIED_OVER = {
     "plugins": "plugins are not run",
     "environment": "the conda environment is not made",
@@ -85,3 +90,31 @@ def _files(described: Description, config: Json, key: str) -> Files:
             described.left_out.append(f"{name}, under {key}, is missing.")
             described.missing_files.append(name)
     return files
+
+
+def config_in(text: str, where: str) -> Json:
+    """Return the YAML settings in a text. Raises UsageError if it is anything else."""
+    try:
+        config = yaml.safe_load(text) or {}
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UsageError(
+            f"{where}: its settings are not valid YAML: {getattr(error, 'problem', error)}."
+        ) from None
+    if not isinstance(config, dict):
+        raise UsageError(f"{where}: its settings should be lines of `key: value`.")
+    return config
+
+
+def read_grading_config(folder: Path) -> Json:
+    """Return the otter_config.json beside the notebook, or else the one in the autograder's zip."""
+    source = folder / CONFIG
+    try:
+        if source.is_file():
+            return dict(json.loads(source.read_bytes()))
+        for source in sorted(folder.glob("*autograder*.zip"), reverse=True):
+            with zipfile.ZipFile(source) as archive:
+                if CONFIG in archive.namelist():
+                    return dict(json.loads(archive.read(CONFIG)))
+    except (ValueError, TypeError, zipfile.BadZipFile):
+        raise UsageError(f"{source} is damaged, and holds the seed. Fix it, or move it away.") from None
+    return {}

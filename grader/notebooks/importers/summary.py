@@ -7,9 +7,8 @@ from grader.core.terminal import count, one_line
 from grader.engine.plan import Case, Plan
 from grader.notebooks.authoring.planning import Planned
 from grader.notebooks.authoring.verify import failure_of
-from grader.notebooks.grading.grading import notebooks_of
-from grader.notebooks.grading.steps import Step
-from grader.notebooks.grading.stored import steps_of
+from grader.notebooks.grading.steps import Step, steps_of
+from grader.notebooks.grading.walk import notebooks_of
 from grader.notebooks.importers.description import Description
 
 _MAX_NAMES = 12

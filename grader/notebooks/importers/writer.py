@@ -13,8 +13,14 @@ from grader.core.result import Files
 from grader.core.settings import SETTINGS_FORMAT
 from grader.notebooks.authoring.notebook import HANDOUT, PRIVATE, REFERENCE, SUPPLIED
 from grader.notebooks.authoring.tests import Test
-from grader.notebooks.importers.cells import Json, SourceCell
-from grader.notebooks.importers.description import Description, ImportedProblem, ImportedQuestion, identifier
+from grader.notebooks.importers.description import (
+    Description,
+    ImportedProblem,
+    ImportedQuestion,
+    Json,
+    SourceCell,
+    identifier,
+)
 
 NO_MODEL = "The source gave no model answer."
 MEMORY_MB = 2048  # the peers set no limit
