@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from grader.core.values import Adapter
-from grader.core.values.base import Cells, Mismatch
+from grader.core.values.base import Cells, Mismatch, missing_and_extra
 from grader.core.wire import Opaque
 from grader.judge.base import Tolerance, Verdict, wrong
 from grader.judge.preview import describe, number, preview
@@ -120,7 +120,7 @@ class _Comparer:
         if got == expected:
             return Verdict()
         if kind is set:
-            return wrong("close", f"{name} {_missing_and_extra('member', got, expected)}")
+            return wrong("close", f"{name} {missing_and_extra('member', got, expected, preview)}")
         return _wrong_value(name, got, expected)
 
     def _sequence(self, got: object, expected: Any, name: str, parts: list[str]) -> Verdict:
@@ -135,7 +135,7 @@ class _Comparer:
 
     def _dict(self, got: dict[Any, Any], expected: dict[Any, Any], name: str) -> Verdict:
         if got.keys() != expected.keys():
-            return wrong("keys", f"{name} {_missing_and_extra('key', got, expected)}")
+            return wrong("keys", f"{name} {missing_and_extra('key', got, expected, preview)}")
         verdicts = []
         for key, value in expected.items():
             if type(value) is int and type(got[key]) in (int, float) and got[key] == value:
@@ -216,7 +216,7 @@ class _Comparer:
         wrong_rows = [
             row
             for row, (got, expected) in enumerate(zip(cells.got, cells.expected))
-            if not (_is_same_text(got, expected) or matches(got, expected, self.tolerance))
+            if not matches(got, expected, self.tolerance)
         ]
         if not wrong_rows:
             return Verdict(), 0
@@ -280,10 +280,6 @@ class _Errors:
         return Verdict(self.failure_kind, message, self.margin)
 
 
-def _is_same_text(got: object, expected: object) -> bool:
-    return type(got) is type(expected) is str and got == expected
-
-
 def _first_failure(verdicts: list[Verdict]) -> Verdict:
     """Return the first failure among the verdicts, or a pass, with the largest margin of them all."""
     first = next((verdict for verdict in verdicts if verdict.failure_kind), Verdict())
@@ -308,18 +304,6 @@ def _wrong_kind(failure_kind: str, name: str, got: object, expected: object) -> 
 
 def _wrong_value(name: str, got: object, expected: object) -> Verdict:
     return wrong("close", f"{name} is {preview(got)} and should be {preview(expected)}")
-
-
-def _missing_and_extra(thing: str, got: Any, expected: Any) -> str:
-    """Say which keys of a dict, or members of a set, are missing and which are extra."""
-    missing = [key for key in expected if key not in got]
-    extra = [key for key in got if key not in expected]
-    faults = []
-    if missing:
-        faults.append(f"lacks the {thing} {preview(missing[0])} ({len(missing)} missing)")
-    if extra:
-        faults.append(f"should not have the {thing} {preview(extra[0])} ({len(extra)} extra)")
-    return " and ".join(faults)
 
 
 def _numbers_differ(name: str, got: object, expected: object) -> str:

@@ -139,6 +139,13 @@ def test_a_failure_says_where(got, expected, message):
     assert message in judged(got, expected).message
 
 
+def test_one_wrong_row_in_a_long_shuffled_table_counts_once():
+    table = pd.DataFrame({"mass": np.arange(8000) / 7, "day": pd.Timestamp("2024-01-01"), "kind": "a"})
+    shuffled = table.sample(frac=1, random_state=0)
+    assert judged(shuffled, table, AnyOrder()).failure_kind is None
+    assert "(1 of 24000 entries" in judged(shuffled.replace(0.0, 9999.0), table, AnyOrder()).message
+
+
 def test_any_order_moves_whole_rows():
     shuffled, twice = NUMBERED.iloc[[2, 0, 3, 1]], BIRDS.set_index("kind")
     right = [(MEANS[::-1], MEANS), (shuffled, NUMBERED), (shuffled.reset_index(drop=True), NUMBERED)]

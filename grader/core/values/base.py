@@ -1,6 +1,7 @@
 """Defines what all adapters share. An adapter holds a library's value, such as a table, as plain data."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple, TypeGuard
@@ -121,8 +122,15 @@ def is_shape(value: object) -> TypeGuard[tuple[int, ...]]:
     return type(value) is tuple and len(value) <= 8 and all(type(size) is int and size >= 0 for size in value)
 
 
-def counted(count: int, thing: str) -> str:
-    """Write a count with its noun, as in "1 row" or "2 rows"."""
-    if count == 1:
-        return f"1 {thing}"
-    return f"{count} {thing}s"
+def missing_and_extra(thing: str, labels: Iterable[Hashable], wanted: Iterable[Hashable], show: Show) -> str:
+    """Say which rows, columns, keys or members are missing and which are extra. Return "" if there are none."""
+    given, right = Counter(list(labels)), Counter(list(wanted))
+    missing, extra = list((right - given).elements()), list((given - right).elements())
+    faults = []
+    if missing:
+        faults.append(f"lacks the {thing} {show(missing[0])} ({len(missing)} missing)")
+    if extra and extra[0] in right:
+        faults.append(f"has the {thing} {show(extra[0])} too many times ({len(extra)} extra)")
+    elif extra:
+        faults.append(f"should not have the {thing} {show(extra[0])} ({len(extra)} extra)")
+    return " and ".join(faults)

@@ -17,6 +17,13 @@ _TIMES = r"(?P<kind>[Mm])8\[(?P<unit>s|ms|us|ns)]"
 _NULLABLE = r"U?Int(8|16|32|64)|Float(32|64)|boolean|string"
 _FREQUENCY = r"[\w-]{1,40}"
 _NAT = np.iinfo(np.int64).min
+EXACT_TYPES = {
+    str,
+    int,
+    bool,
+    type(None),
+}  # entries of these types need no rounding, and hide no missing value
+Positions = list[int] | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -162,15 +169,32 @@ class Column(Adapter):
                 index.freq = self.freq
         return index
 
-    def take(self, order: list[int]) -> "Column":
+    def take(self, positions: Positions) -> "Column":
         """Return a column of the values at these positions."""
+        positions = np.asarray(positions, int)
         values: np.ndarray | list[object]
         if type(self.values) is np.ndarray:
-            values = self.values[order]
+            values = self.values[positions]
         else:
-            values = [self.values[i] for i in order]
+            values = [self.values[position] for position in positions.tolist()]
         dtype = "numbers" if self.dtype == "range" else self.dtype
         return replace(self, values=values, dtype=dtype, freq=None)
+
+    def has_integers_like(self, other: "Column") -> bool:
+        """Return whether both columns hold integers that mean the same, as times in one unit do."""
+        if not (is_array(self.values, "i") and is_array(other.values, "i")) or self.dtype == "category":
+            return False
+        return (self.dtype, self.detail is None) == (other.dtype, other.detail is None)
+
+    def rows_that_may_differ(self, other: "Column") -> list[int]:
+        """Return the positions at which an equally long column does not plainly hold the same value."""
+        if self.has_integers_like(other):
+            return np.flatnonzero(self.values != other.values).tolist()
+        return [
+            row
+            for row, (own, theirs) in enumerate(zip(self.items, other.items))
+            if not (type(own) is type(theirs) and type(own) in EXACT_TYPES and own == theirs)
+        ]
 
     @cached_property
     def items(self) -> list[Any]:
@@ -186,6 +210,8 @@ class Column(Adapter):
             values = self.values.tolist()
         else:
             values = self.values
+        if set(map(type, values)) <= EXACT_TYPES:
+            return values
         return [None if _is_missing(item) else item for item in values]
 
     @cached_property
@@ -193,6 +219,8 @@ class Column(Adapter):
         """The values as an array, with NaN for each missing value; or None if some of them are not numbers."""
         if self.dtype in ("numbers", "range"):
             return np.asarray(self.values)
+        if re.fullmatch(_TIMES, self.dtype) and (self.values != _NAT).any():  # making their items is slow
+            return None
         if not all(item is None or type(item) in (bool, int, float) for item in self.items):
             return None
         numbers = np.array([math.nan if item is None else item for item in self.items])

@@ -1,86 +1,135 @@
-"""Pairs the rows of two tables by the values in them."""
+"""Pairs the rows of two tables of equal length, by their labels or by the values in them.
+
+The work is done on *keys*: an array with a row of small integers for each table, the student's first.
+Rows of the tables that belong together have the same integer.
+"""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from itertools import count
 
 import numpy as np
 
 from grader.core.values.base import Near
-from grader.core.values.columns import Column
+from grader.core.values.columns import EXACT_TYPES, Column
 
 _SEARCHED_UP_TO = 3000  # rows that sorting did not pair; the search takes quadratic time
 
 
-def match_rows(
-    got: list[Column],
-    expected: list[Column],
-    got_keys: Sequence[Hashable],
-    keys: Sequence[Hashable],
-    near: Near,
-) -> list[int]:
+def keys_of(got: Column, expected: Column, form: Callable[[object], Hashable]) -> np.ndarray:
+    """Return keys that are equal where the entries of two columns have the same `form`."""
+    if got.has_integers_like(expected):
+        return _numbered(np.stack([got.values, expected.values]))
+    items = got.items + expected.items
+    if not set(map(type, items)) <= EXACT_TYPES:
+        items = list(map(form, items))
+    numbers: dict[object, int] = {}
+    return np.fromiter(map(numbers.setdefault, items, count()), int, len(items)).reshape(2, -1)
+
+
+def combined(keys: np.ndarray, others: Iterable[np.ndarray]) -> np.ndarray:
+    """Return keys that are equal only where `keys` and all the other keys are."""
+    for other in others:
+        keys = _numbered(keys * other.size + other)
+    return keys
+
+
+def _numbered(values: np.ndarray) -> np.ndarray:
+    """Replace each value by its position among the distinct values."""
+    return np.unique(values, return_inverse=True)[1].reshape(values.shape)
+
+
+def order_by_keys(keys: np.ndarray) -> np.ndarray | None:
+    """Return, for each expected row, the position of a row with its key; or None if the tables' keys differ."""
+    got, expected = np.argsort(keys, kind="stable")
+    if not np.array_equal(keys[0, got], keys[1, expected]):
+        return None
+    order = np.empty_like(got)
+    order[expected] = got
+    return order
+
+
+def match_rows(got: list[Column], expected: list[Column], keys: np.ndarray, near: Near) -> np.ndarray:
     """Return, for each expected row, the position of an equal row with the same key, or else of a leftover row.
 
     The two tables must have the same keys, in any order.
     """
-    is_numeric = [a.numbers is not None and b.numbers is not None for a, b in zip(got, expected)]
-    values, groups = _split(got, is_numeric, got_keys)
-    targets, expected_groups = _split(expected, is_numeric, keys)
-    paired: dict[int, int] = {}
-    for group, rows in expected_groups.items():
-        if group in groups:
-            paired |= _pair_by_numbers(values, groups[group], targets, rows, near)
-    # A leftover row goes to an expected row with the same key, so that the message compares like with like.
-    leftover = defaultdict(list)
-    for row in sorted(set(range(len(keys))) - set(paired.values()), reverse=True):
-        leftover[got_keys[row]].append(row)
-    for row, key in enumerate(keys):
-        if row not in paired:
-            paired[row] = leftover[key].pop()
-    return [paired[row] for row in range(len(keys))]
+    numbers, others = [np.zeros(keys.shape)], []
+    for own, right in zip(got, expected):
+        if own.numbers is None or right.numbers is None:
+            others.append(keys_of(own, right, _exact_form))
+        else:
+            numbers.append(np.stack([own.numbers, right.numbers]))
+    groups = combined(keys, others)  # rows that agree in everything but their numbers
+    pairing = _Pairing(np.stack(numbers, axis=-1), near)
+    pairing.pair_sorted(groups)
+    if pairing.is_open.any():  # one wrong row shifts many others in the sorted order
+        pairing.pair_sorted(pairing.with_equal_numbers(groups))
+        pairing.search(groups)
+        # A leftover row goes to an expected row with the same key, so that the message compares like with like.
+        free, wanted = map(np.flatnonzero, pairing.is_open)
+        pairing.order[wanted] = free[order_by_keys(np.stack([keys[0, free], keys[1, wanted]]))]
+    return pairing.order
 
 
-def _pair_by_numbers(
-    values: np.ndarray, got_rows: list[int], targets: np.ndarray, expected_rows: list[int], near: Near
-) -> dict[int, int]:
-    """Pair rows that agree in everything but their numbers. Return the row of `values` for each row of `targets`."""
-    free, wanted = _sorted(got_rows, values), _sorted(expected_rows, targets)
-    paired = {}
-    if len(free) == len(wanted):  # sorting pairs most rows at once
-        fits = near(values[free], targets[wanted]).all(axis=1)
-        paired = dict(zip(wanted[fits].tolist(), free[fits].tolist()))
-        free, wanted = free[~fits], wanted[~fits]
-    if len(wanted) <= _SEARCHED_UP_TO:
-        for row in wanted.tolist():
-            found = np.flatnonzero(near(values[free], targets[row]).all(axis=1))
+class _Pairing:
+    """Pairs rows by their numbers. Each method pairs rows that are still open, and only within their groups."""
+
+    def __init__(self, numbers: np.ndarray, near: Near) -> None:
+        self.numbers, self.near = numbers, near  # the numbers are by table, row and column
+        self.rounded = numbers.real.astype(np.float32)  # so that rounding errors seldom decide an order
+        self.is_open = np.ones(numbers.shape[:2], bool)
+        self.order = np.empty(numbers.shape[1], int)  # for each expected row, its partner
+
+    def _pair(self, rows: np.ndarray | int, expected_rows: np.ndarray | int) -> None:
+        self.order[expected_rows] = rows
+        self.is_open[0, rows] = self.is_open[1, expected_rows] = False
+
+    def _sorted(self, table: int, groups: np.ndarray) -> np.ndarray:
+        """Return a table's open rows, sorted by their group and then by their numbers."""
+        rows = np.flatnonzero(self.is_open[table])
+        return rows[np.lexsort([*self.rounded[table, rows].T[::-1], groups[table, rows]])]
+
+    def with_equal_numbers(self, groups: np.ndarray) -> np.ndarray:
+        """Split the groups so that the rows of each have the same rounded numbers."""
+        return combined(groups, map(_numbered, np.moveaxis(self.rounded, -1, 0)))
+
+    def pair_sorted(self, groups: np.ndarray) -> None:
+        """Sort each group that has as many rows in both tables, and pair the rows that then agree."""
+        free, wanted = self._sorted(0, groups), self._sorted(1, groups)
+        sizes = np.bincount(groups[0, free], minlength=groups.size)
+        is_even = sizes == np.bincount(groups[1, wanted], minlength=groups.size)
+        free, wanted = free[is_even[groups[0, free]]], wanted[is_even[groups[1, wanted]]]
+        fits = self.near(self.numbers[0, free], self.numbers[1, wanted]).all(axis=1)
+        self._pair(free[fits], wanted[fits])
+
+    def search(self, groups: np.ndarray) -> None:
+        """Look through its group for a row that agrees with each expected row. Pair the rest in sorted order."""
+        members: dict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        for table in (0, 1):
+            for row in self._sorted(table, groups).tolist():
+                members[groups[table, row]][table].append(row)
+        for rows, wanted in members.values():
+            free = np.array(rows, int)
+            if len(free) * len(wanted) > 1 and len(wanted) <= _SEARCHED_UP_TO:
+                free = self._search_group(free, wanted)
+            for row, expected_row in zip(free, [row for row in wanted if self.is_open[1, row]]):
+                self._pair(row, expected_row)
+
+    def _search_group(self, free: np.ndarray, wanted: list[int]) -> np.ndarray:
+        """Pair each wanted row with the first free row that agrees with it. Return the rows that stay free."""
+        for row in wanted:
+            found = np.flatnonzero(self.near(self.numbers[0, free], self.numbers[1, row]).all(axis=1))
             if len(found):
-                paired[row] = int(free[found[0]])
+                self._pair(free[found[0]], row)
                 free = np.delete(free, found[0])
-    unpaired = [row for row in wanted.tolist() if row not in paired]
-    return paired | dict(zip(unpaired, free.tolist()))
+        return free
 
 
-def _split(
-    columns: list[Column], is_numeric: list[bool], keys: Sequence[Hashable]
-) -> tuple[np.ndarray, dict[Hashable, list[int]]]:
-    """Return the table's numbers as a matrix, and its rows grouped by their key and their other entries."""
-    numbers = [np.asarray(column.numbers) for column, numeric in zip(columns, is_numeric) if numeric]
-    others = [column.items for column, numeric in zip(columns, is_numeric) if not numeric]
-    groups: dict[Hashable, list[int]] = defaultdict(list)
-    for row, (key, *items) in enumerate(zip(keys, *others)):
-        groups[key, _exact_form(items)].append(row)
-    return np.column_stack([np.zeros(len(keys)), *numbers]), groups
-
-
-def _exact_form(item: Any) -> Hashable:
+def _exact_form(item: object) -> Hashable:
     """Return an entry in a form that can be hashed, with floats rounded so that near ones are usually equal."""
-    if type(item) in (list, tuple):
+    if type(item) is list or type(item) is tuple:
         return tuple(map(_exact_form, item))
     if type(item) is float:
         return float(f"{item:.6g}")
     return item if isinstance(item, Hashable) else None
-
-
-def _sorted(rows: list[int], numbers: np.ndarray) -> np.ndarray:
-    """Sort rows by their numbers, in single precision so that rounding errors seldom decide the order."""
-    return np.array(rows)[np.lexsort(numbers[rows].real.astype(np.float32).T[::-1])]

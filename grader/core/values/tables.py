@@ -3,7 +3,7 @@
 Labels count in a comparison. Dtypes, the names of axes and the order of columns do not.
 """
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from grader.core.values.base import Adapter, Cells, Convert, Keep, Mismatch, Near, Show, counted
-from grader.core.values.columns import Column
-from grader.core.values.matching import match_rows
+from grader.core.terminal import count
+from grader.core.values.base import Adapter, Cells, Convert, Keep, Mismatch, Near, Show, missing_and_extra
+from grader.core.values.columns import Column, Positions
+from grader.core.values.matching import combined, keys_of, match_rows, order_by_keys
 
 _SHOWN_ROWS, _SHOWN_COLUMNS, _SHOWN_CHARACTERS = 6, 6, 20
 Fields = list[tuple[Any, ...]]  # the fields of a `Column`, for each of several columns
@@ -114,7 +115,7 @@ class Table(Adapter):
             return dict(zip(self.row_labels, self.columns[0].items))
         return self.bare()
 
-    def take(self, rows: list[int] | None = None, columns: list[int] | None = None) -> "Table":
+    def take(self, rows: Positions | None = None, columns: Positions | None = None) -> "Table":
         """Return a table of the rows and columns at these positions. None stands for all of them."""
         if columns is None:
             data = self.columns
@@ -130,37 +131,46 @@ class Table(Adapter):
             got = Table([index], [([None], "object")], [values], True)
         if type(got) is not Table or got.is_series != self.is_series:
             return got
-        columns = _order(got.column_labels, self.column_labels)
-        if columns is None:
-            return got
-        got = got.take(columns=columns)
-        if near is None:
+        if got.column_labels != self.column_labels:
+            if Counter(got.column_labels) != Counter(self.column_labels):
+                return got
+            got = got.take(columns=order_by_keys(_label_keys(got.column_labels, self.column_labels)))
+        if near is None or len(got) != len(self):
             return got
         return self._with_rows_paired(got, near)
 
+    def _row_keys(self, got: "Table") -> np.ndarray:
+        """Return keys that are equal where the rows of an equally long table have the same labels as these."""
+        if len(got.index) != len(self.index):  # one level of tuples equals several levels
+            return _label_keys(got.row_labels, self.row_labels)
+        first, *others = (keys_of(own, right, _label) for own, right in zip(got.index, self.index))
+        return combined(first, others)
+
     def _with_rows_paired(self, got: "Table", near: Near) -> "Table":
-        rows = _order(got.row_labels, self.row_labels)
+        keys = self._row_keys(got)
+        rows = order_by_keys(keys)
         if rows is None:
             return got
         if self.is_numbered:  # labels that only count the rows do not say which row is which
-            rows = match_rows(got.columns, self.columns, [None] * len(self), [None] * len(self), near)
-        elif len(set(self.row_labels)) < len(self):  # nor do labels that occur twice
-            rows = match_rows(got.columns, self.columns, got.row_labels, self.row_labels, near)
-        return replace(got.take(rows), index_levels=self.index_levels)
+            rows = match_rows(got.columns, self.columns, np.zeros_like(keys), near)
+        elif (np.bincount(keys[1]) > 1).any():  # nor do labels that occur twice
+            rows = match_rows(got.columns, self.columns, keys, near)
+        return Table(self.index_levels, got.header_levels, _taken(got.columns, rows), got.is_series)
 
     def aligned_within(self, got: "Table", runs: list[slice], near: Near) -> "Table":
         """Reorder the rows of `got` to match this table's, moving each row only within its run of positions.
 
         `got` must have the same columns in the same order, and the same number of rows.
         """
-        run_numbers = [number for number, run in enumerate(runs) for _ in range(run.start, run.stop)]
-        if self.is_numbered and got.row_labels == self.row_labels:
-            rows = match_rows(got.columns, self.columns, run_numbers, run_numbers, near)
+        run_numbers = np.repeat(np.arange(len(runs)), [run.stop - run.start for run in runs])
+        run_keys, row_keys = np.stack([run_numbers, run_numbers]), self._row_keys(got)
+        if self.is_numbered and np.array_equal(*row_keys):
+            rows = match_rows(got.columns, self.columns, run_keys, near)
             return replace(got.take(rows), index_levels=got.index_levels)
-        got_keys, keys = (list(zip(run_numbers, table.row_labels)) for table in (got, self))
-        if Counter(got_keys) != Counter(keys):
+        keys = combined(run_keys, [row_keys])
+        if order_by_keys(keys) is None:
             return got
-        return got.take(match_rows(got.columns, self.columns, got_keys, keys, near))
+        return got.take(match_rows(got.columns, self.columns, keys, near))
 
     def against(self, got: object, show: Show) -> Iterable[Cells]:
         got = self.aligned(got)
@@ -168,15 +178,21 @@ class Table(Adapter):
             raise Mismatch("type", summary=f"The result should be {self._kind}.")
         if got.is_series != self.is_series:
             raise Mismatch("shape", summary=f"The result is {got._kind} and should be {self._kind}.")
-        if faults := _missing_and_extra("column", got.column_labels, self.column_labels, show):
+        if got.column_labels != self.column_labels:
+            faults = missing_and_extra("column", got.column_labels, self.column_labels, show)
             raise Mismatch("keys", faults, "The table has the wrong columns.")
         self._require_same_rows(got, show)
         return [self._cells(*column, show) for column in zip(self.column_labels, got.columns, self.columns)]
 
     def _require_same_rows(self, got: "Table", show: Show) -> None:
-        faults = _missing_and_extra("row", got.row_labels, self.row_labels, show)
+        has_same_shape = (len(got), len(got.index)) == (len(self), len(self.index))
+        if has_same_shape and not any(map(Column.rows_that_may_differ, got.index, self.index)):
+            return
+        if got.row_labels == self.row_labels:
+            return
+        faults = missing_and_extra("row", got.row_labels, self.row_labels, show)
         if len(got) != len(self):
-            message = f"has {counted(len(got), 'row')}, not {len(self)}: it {faults}"
+            message = f"has {count(len(got), 'row')}, not {len(self)}: it {faults}"
             raise Mismatch("shape", message, "The table has the wrong number of rows.")
         if faults:
             raise Mismatch("keys", faults, "The table has the wrong index (the labels of its rows).")
@@ -188,14 +204,16 @@ class Table(Adapter):
 
     def _cells(self, label: object, got: Column, expected: Column, show: Show) -> Cells:
         def where(row: int) -> str:
-            at_row = f" at row {show(self.row_labels[row])}"
+            at_row = f" at row {show(self.take([row], []).row_labels[0])}"
             if self.is_series:
                 return at_row
             return f"{at_row}, column {show(label)}"
 
-        if got.numbers is None or expected.numbers is None:
-            return Cells(got.items, expected.items, where, column=label)
-        return Cells(got.numbers, expected.numbers, where, column=label)
+        if got.numbers is not None and expected.numbers is not None:
+            return Cells(got.numbers, expected.numbers, where, column=label)
+        rows = got.rows_that_may_differ(expected)
+        items = got.take(rows).items, expected.take(rows).items
+        return Cells(*items, lambda position: where(rows[position]), column=label, size=len(self))
 
     @property
     def _kind(self) -> str:
@@ -204,10 +222,10 @@ class Table(Adapter):
         return "a DataFrame"
 
     def describe(self) -> str:
-        rows = f"{self._kind} of {counted(len(self), 'row')}"
+        rows = f"{self._kind} of {count(len(self), 'row')}"
         if self.is_series:
             return rows
-        return f"{rows} and {counted(len(self.columns), 'column')}"
+        return f"{rows} and {count(len(self.columns), 'column')}"
 
     def preview(self, show: Show) -> str:
         def cell(value: object) -> str:
@@ -230,7 +248,7 @@ class Table(Adapter):
         return "\n".join([self.describe(), *rows])
 
 
-def _taken(columns: list[Column], positions: list[int] | None) -> Fields:
+def _taken(columns: list[Column], positions: Positions | None) -> Fields:
     if positions is not None:
         columns = [column.take(positions) for column in columns]
     return [column.fields() for column in columns]
@@ -262,30 +280,5 @@ def _label(item: object) -> Hashable:
     return type(item).__name__
 
 
-def _order(labels: list[Hashable], wanted: list[Hashable]) -> list[int] | None:
-    """Return the positions that put `labels` in the order of `wanted`, or None if they are not the same labels."""
-    if len(labels) != len(wanted):
-        return None
-    positions: dict[Hashable, deque[int]] = {label: deque() for label in wanted}
-    for position, label in enumerate(labels):
-        if label not in positions:
-            return None
-        positions[label].append(position)
-    order = [positions[label].popleft() for label in wanted if positions[label]]
-    return order if len(order) == len(wanted) else None
-
-
-def _missing_and_extra(thing: str, labels: list[Hashable], wanted: list[Hashable], show: Show) -> str:
-    """Say which rows or columns are missing and which are extra. Return "" if there are none."""
-    if labels == wanted:
-        return ""
-    given, right = Counter(labels), Counter(wanted)
-    missing, extra = list((right - given).elements()), list((given - right).elements())
-    faults = []
-    if missing:
-        faults.append(f"lacks the {thing} {show(missing[0])} ({len(missing)} missing)")
-    if extra and extra[0] in right:
-        faults.append(f"has the {thing} {show(extra[0])} too many times ({len(extra)} extra)")
-    elif extra:
-        faults.append(f"should not have the {thing} {show(extra[0])} ({len(extra)} extra)")
-    return " and ".join(faults)
+def _label_keys(labels: list[Hashable], wanted: list[Hashable]) -> np.ndarray:
+    return keys_of(Column(labels, "object"), Column(wanted, "object"), _label)
