@@ -15,5 +15,9 @@ class AuthorError(GraderError):
     """A fault in an assignment's own code. The message names the file and line. It withholds grades."""
 
 
+class LocatedError(AuthorError):
+    """An AuthorError whose message already starts with its place in the author's files."""
+
+
 class SandboxError(GraderError):
     """The sandbox itself failed, through no fault of the student's. It withholds that grade."""

@@ -97,8 +97,7 @@ def not_passing(problems: Iterable[ProblemResult]) -> list[str]:
 def notes_on(problem: ProblemResult) -> list[str]:
     """Return the grader's notes on a problem, with a sentence on any credit that was carried forward."""
     notes = list(problem.get("notes", ()))
-    carried = problem.get("carried")
-    if carried and not any(carried[0] in note for note in notes):  # The engine's own note is more exact.
+    if carried := problem.get("carried"):
         earlier = " and ".join(f"`{name}`" for name in carried)
         notes.append(
             f"This was graded with a correct {earlier} in place of yours, so that mistake costs you only once."

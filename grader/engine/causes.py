@@ -1,12 +1,12 @@
 """Traces a problem's failure back to its first cause: a statement that failed, or a difference of the sandbox."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 
 from grader.core.result import Difference, ProblemResult
 from grader.engine.problem_run import ProblemRun
 from grader.sandbox.host.session import LoadFailure
 
-_DIFFERENCES: dict[Difference, str] = {
+DIFFERENCES: dict[Difference, str] = {
     "not_permitted": (
         "Grading does not let code start another program, use the network, or use a file outside its own folder. "
         "This code tried one of those, which may work on your machine."
@@ -20,6 +20,22 @@ _DIFFERENCES: dict[Difference, str] = {
         "has, but is an error in pandas 3, which grading uses. Write series.iloc[0] instead."
     ),
 }
+
+
+def name_cause(
+    result: ProblemResult,
+    run: ProblemRun,
+    needed: list[str],
+    failures: Mapping[str, LoadFailure],
+    differences: Mapping[str, Difference],
+) -> None:
+    """Explain a failure by a top-level statement that failed, or by a difference that the code met.
+
+    `needed` are the keys of the statements that the problem needs, in order. The two tables are by those keys.
+    """
+    name_first_cause(result, run, [failures[key] for key in needed if key in failures])
+    met = [seen.reply.difference for seen in run.failures if seen.reply.difference]
+    name_difference(result, met + [differences[key] for key in needed if key in differences])
 
 
 def name_first_cause(result: ProblemResult, run: ProblemRun, failures: list[LoadFailure]) -> None:
@@ -55,11 +71,4 @@ def name_difference(result: ProblemResult, met: list[Difference]) -> None:
     """Tell the student of a difference that a failed problem met. It replaces the hint, which would mislead."""
     if met and result["outcome"] != "passed":
         result["difference"] = met[0]
-        result["mistake"], result["hint"] = met[0], _DIFFERENCES[met[0]]
-
-
-def difference_flags(problems: list[ProblemResult]) -> Iterator[str]:
-    """Yield a flag's text for each kind of difference that may have cost marks."""
-    for kind, words in _DIFFERENCES.items():
-        if names := [problem["name"] for problem in problems if problem.get("difference") == kind]:
-            yield f"{', '.join(names)}: the marks may have been lost to the grader and not to a mistake. {words}"
+        result["mistake"], result["hint"] = met[0], DIFFERENCES[met[0]]

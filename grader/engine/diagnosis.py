@@ -1,46 +1,91 @@
-"""Collects the evidence about a failed problem, and asks the hint rules for a hint."""
+"""Collects the evidence about a failed problem, and asks the hint rules for a hint.
 
+Some rules run edited versions of the student's code. That happens after every graded call, within a budget, and has
+no effect on a grade.
+"""
+
+import ast
 import logging
-from typing import cast
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from grader.engine.editing import Editor
+from grader.engine.plan import CaseInput
 from grader.engine.problem_run import Observation, ProblemRun
 from grader.hints.behaviour import TOO_SLOW
 from grader.hints.code import Code
-from grader.hints.evidence import Call, Evidence, Signature
+from grader.hints.evidence import Call, Evidence
 from grader.hints.hint import Hint
 from grader.hints.rules import find_hint
+from grader.sandbox.host.calls import Reply
+from grader.sandbox.host.session import LocalSession
+
+# Work is counted in calls on a small input, and not in seconds, so that the same code gets the same hint.
+CALLS_A_PROBLEM = 70
+CALLS_A_SUBMISSION = 130
+_BYTES_A_CALL = 50_000
+_DRAWS_A_CALL = 100
+_SECONDS = 0.25  # for one call, since an edit may make a loop endless
 
 
-def diagnose(attempt: ProblemRun, editor: Editor | None = None) -> Hint | None:
+@dataclass
+class Editor:
+    """Shares one budget for edited code among the problems of one submission."""
+
+    calls_left: int = CALLS_A_SUBMISSION
+    faulty: set[str] = field(default_factory=set)  # the problems that have failed so far
+
+    def may_edit(self, run: ProblemRun, code: Code) -> bool:
+        """Return whether it is safe, and could help, to run edits of a problem's code."""
+        if run.timeouts or run.crashes:
+            return False
+        if isinstance(run.session, LocalSession):  # a notebook's kernel may have no way to end a loop
+            return not any(isinstance(node, ast.While) for node in code.nodes)
+        if run.session.stand_ins:
+            return True
+        # If it calls another failed problem, the fault is more likely there.
+        # The text is searched first, since most hints need no parsing.
+        mentioned = {name for name in self.faulty - {code.name} if _has_word(code.text, name.encode())}
+        return not (mentioned and mentioned & code.names)
+
+
+def _has_word(text: bytes, word: bytes) -> bool:
+    return word in text and re.search(rb"(?<!\w)%b(?!\w)" % re.escape(word), text) is not None
+
+
+def diagnose(run: ProblemRun, editor: Editor | None = None) -> Hint | None:
     """Return the hint for a failed problem, if there is one. It never raises, since no grade may depend on it."""
     try:
-        return _diagnose(attempt, editor or Editor())
+        return _diagnose(run, editor or Editor())
     except Exception:  # an author's judge may not foresee every wrong answer
-        logging.getLogger(__name__).info("No hint for %s.", attempt.problem.name, exc_info=True)
+        logging.getLogger(__name__).info("No hint for %s.", run.problem.name, exc_info=True)
         return None
 
 
-def _diagnose(attempt: ProblemRun, editor: Editor) -> Hint | None:
+def _diagnose(run: ProblemRun, editor: Editor) -> Hint | None:
     """Gather the evidence from a failed run of a problem, and return the hint that explains it, if any."""
-    problem = attempt.problem
+    problem = run.problem
     editor.faulty.add(problem.name)
     # A call that was stopped has no result and no exception, so it says nothing about the code's logic.
-    ended = [seen for seen in attempt.observations if seen.reply.exception or not seen.reply.failure]
+    ended = [seen for seen in run.observations if seen.reply.exception or not seen.reply.failure]
     if not any(seen.verdict.failure_kind for seen in ended):
-        return TOO_SLOW if attempt.timeouts else None
+        return TOO_SLOW if run.timeouts else None
     calls = {_call(seen, with_signature=bool(problem.hints)): seen.trial for seen in ended}
-    code = Code(attempt.code, problem.name)
-    with editor.rerunner(attempt, code, calls) as rerunner:
-        evidence = Evidence(
-            calls=list(calls),
-            code=code,
-            parameters=list(problem.parameters),
-            declared=problem.hints,
-            is_variable=problem.traits.is_value,
-            rerunner=rerunner,
-        )
-        return find_hint(evidence)
+    code = Code(run.code, problem.name)
+    allowed = min(editor.calls_left, CALLS_A_PROBLEM)
+    rerunner = _SessionRerunner(run, calls, allowed)
+    evidence = Evidence(
+        calls=list(calls),
+        code=code,
+        parameters=list(problem.parameters),
+        declared=problem.hints,
+        is_variable=problem.traits.is_value,
+        rerunner=rerunner if editor.may_edit(run, code) else None,
+    )
+    hint = find_hint(evidence)
+    editor.calls_left -= allowed - rerunner.budget
+    return hint
 
 
 def _call(seen: Observation, with_signature: bool) -> Call:
@@ -53,8 +98,38 @@ def _call(seen: Observation, with_signature: bool) -> Call:
         is_public=seen.case.public,
         is_property=seen.case.is_property,
         must_raise=seen.trial.must_raise,
-        mistakes=cast(dict[str, Signature], seen.trial.mistakes),
+        mistakes=seen.trial.mistakes,
     )
     if call.failed and with_signature:  # a sampler's signature is slow to compute
-        call.signature = cast(Signature, seen.failure_signature)
+        call.signature = seen.failure_signature
     return call
+
+
+@dataclass
+class _SessionRerunner:
+    """Runs edited code in the session in which the problem was graded."""
+
+    failed: ProblemRun
+    inputs: dict[Call, CaseInput]
+    budget: int
+
+    def cost(self, call: Call) -> int:
+        requests = self.inputs[call].requests(self.failed.problem)
+        cost = 1 + len(requests[0].message) // _BYTES_A_CALL
+        if call.judge.by_chance:  # a small input may ask for many draws
+            counts = [value for value in call.question.arguments.values() if type(value) is int]
+            cost += abs(math.prod(counts)) // _DRAWS_A_CALL
+        return cost * len(requests)
+
+    def run(self, sources: Sequence[str], call: Call) -> list[list[Reply]]:
+        problem, trial = self.failed.problem, self.inputs[call]
+        self.budget -= len(sources) * self.cost(call)
+        requests = [request for source in sources for request in trial.requests(problem, edited=source)]
+        replies: list[Reply] = []
+        while len(replies) < len(requests):
+            replies += self.failed.session.call(requests[len(replies) :], _SECONDS)
+            if any(reply.failure and not reply.exception for reply in replies):
+                self.budget = -CALLS_A_SUBMISSION  # after a time-out or a crash, nothing more is tried
+                return []
+        size = len(trial.runs)
+        return [replies[start : start + size] for start in range(0, len(replies), size)]

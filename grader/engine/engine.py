@@ -4,19 +4,21 @@ import contextlib
 import copy
 import traceback
 from collections.abc import Collection, Iterable
+from importlib.util import find_spec
 from pathlib import Path
 
 from grader.core.result import FORMAT, Answer, Files, ProblemResult, Result, add_flag, status_of, ungraded
+from grader.core.view import fails
 from grader.engine.dependencies import Dependencies
 from grader.engine.flags import blame_machine, flag_result
 from grader.engine.forms import Results, form_of
 from grader.engine.plan import Plan, ProblemPlan, WrittenPlan
-from grader.engine.real_packages import not_installed, packages_needed
 from grader.engine.reuse import EarlierResults
 from grader.engine.surprise import flag_surprises
 from grader.engine.unpack import Upload
 from grader.engine.upload import find_refusal
 from grader.errors import GraderError, SandboxError
+from grader.loader.noop_modules import COMPILER, DRAWING
 from grader.sandbox.host.backends import Backend, open_backend
 from grader.sandbox.host.doctor import Probe, probe
 from grader.sandbox.host.session import Session
@@ -141,10 +143,10 @@ class Engine:
         results = earlier.reusable(wanted)
         fresh = [problem for problem in wanted if problem.name not in results]
         self._form.run(session, dependencies, fresh, results)
-        needed = packages_needed(
+        needed = _packages_needed(
             session.relied_on, [results[problem.name] for problem in fresh], session.files
         )
-        missing = not_installed(needed)
+        missing = {name for name in needed if not find_spec(name)}
         if needed - missing:
             self._run_with_real_packages(needed - missing, session.files, fresh, results)
         for problem in wanted:
@@ -171,6 +173,24 @@ class Engine:
                 plan.limits, loaded, plan.supplied | plan.data, self._form.reader
             )
         return self._backends[key]
+
+
+def _packages_needed(
+    relied_on: Collection[str], results: Collection[ProblemResult], files: Files
+) -> set[str]:
+    """Return the packages whose stand-ins may have cost marks. `relied_on` is what the stand-ins reported."""
+    outcomes = {result["outcome"] for result in results if fails(result)}
+    if not outcomes:
+        return set()
+    needed = set(relied_on) - {COMPILER}
+    if COMPILER in relied_on and "timeout" in outcomes:
+        needed.add("numba")
+    if needed & DRAWING:
+        needed = (needed - {"mpl_toolkits", "pylab"}) | {"matplotlib"}
+        # seaborn becomes real with matplotlib, and importing it during a call would use up the time limit.
+        if find_spec("seaborn") and any(b"seaborn" in content for content in files.values()):
+            needed.add("seaborn")
+    return needed
 
 
 def _written(question: WrittenPlan, answer: Answer | None) -> ProblemResult:

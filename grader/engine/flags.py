@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from grader.core.result import ProblemResult, Result, add_flag, describe_place
-from grader.engine.causes import difference_flags
-from grader.engine.real_packages import missing_package_flags
+from grader.core.view import fails
+from grader.engine.causes import DIFFERENCES
 from grader.errors import SandboxError
 from grader.loader.analysis import StaticAnalysis
 from grader.sandbox.guest.confine import writes_for_itself
@@ -29,7 +29,7 @@ def flag_result(result: Result, analysis: StaticAnalysis, missing_packages: set[
         add_flag(result, "repaired", text)
     if analysis["problems"] and not any(entry["attempted"] for entry in analysis["problems"].values()):
         add_flag(result, "no_work", f"{analysis['file']} attempts no problem in code. Is it the right file?")
-    for text in [*difference_flags(problems), *missing_package_flags(missing_packages, problems)]:
+    for text in _lost_to_the_sandbox(problems, missing_packages):
         add_flag(result, "sandbox", text)
     for text in _weak_cases(problems):
         add_flag(result, "weak_cases", text)
@@ -62,6 +62,19 @@ def _broken_lines(problems: list[ProblemResult]) -> Iterator[str]:
     for where, count in Counter(describe_place(place) for place in places if place).items():
         if count > 1:
             yield f"One line that is not Python costs {count} problems: {where}."
+
+
+def _lost_to_the_sandbox(problems: list[ProblemResult], missing_packages: set[str]) -> Iterator[str]:
+    """Yield a flag's text for each difference, and each package that is not installed, that may have cost marks."""
+    for kind, words in DIFFERENCES.items():
+        if names := [problem["name"] for problem in problems if problem.get("difference") == kind]:
+            yield f"{', '.join(names)}: the marks may have been lost to the grader and not to a mistake. {words}"
+    if any(map(fails, problems)):
+        for name in sorted(missing_packages):
+            yield (
+                f"The work uses {name}, which is not installed here, so a stand-in took its place. "
+                f"Marks may have been lost to that and not to a mistake. Install {name}, and grade this work again."
+            )
 
 
 def _weak_cases(problems: list[ProblemResult]) -> Iterator[str]:

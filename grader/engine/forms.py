@@ -9,9 +9,8 @@ from abc import ABC, abstractmethod
 
 from grader.core.result import ProblemResult
 from grader.engine.dependencies import Dependencies
+from grader.engine.native import NativeGrading
 from grader.engine.plan import Plan, ProblemPlan
-from grader.engine.problem_runner import ProblemRunner
-from grader.engine.tries import SecondTries
 from grader.loader.submission import LoaderSpec
 from grader.sandbox.host.backends import NATIVE_READER
 from grader.sandbox.host.session import Session
@@ -71,15 +70,7 @@ class NativeForm(Form):
     def run(
         self, session: Session, dependencies: Dependencies, problems: list[ProblemPlan], results: Results
     ) -> None:
-        runner, runs = ProblemRunner(dependencies, self.plan.limits.cpu_seconds), []
-        for problem in problems:
-            if refusal := dependencies.refusal(problem):
-                dependencies.annotate(refusal, {})
-                results[problem.name] = refusal
-            else:
-                runs.append(runner.prepare(problem, session))
-        results |= {result["name"]: result for result in runner.run(session, runs)}
-        SecondTries(self.plan, runner, session, results).run(problems)
+        NativeGrading(self.plan, session, dependencies, results).grade(problems)
 
 
 def form_of(plan: Plan) -> Form:

@@ -13,29 +13,29 @@ from grader.sandbox.guest.runner import load_code
 _CANNOT_BE_DRAWN = ("present", "type", "shape", "finite", "keys")  # kinds of failure
 
 
-def public_results(attempt: ProblemRun) -> list[Observation]:
+def public_results(run: ProblemRun) -> list[Observation]:
     """Return the calls of public cases that returned a value, properties apart."""
-    public = (seen for seen in attempt.observations if seen.case.public)
+    public = (seen for seen in run.observations if seen.case.public)
     return [seen for seen in public if not (seen.case.is_property or seen.reply.failure)]
 
 
-def feedback_pictures(attempt: ProblemRun) -> list[Picture]:
+def feedback_pictures(run: ProblemRun) -> list[Picture]:
     """Return the judge's pictures and the author's. Those that cannot be drawn are left out, at no cost in marks."""
     pictures = []
     for draw in _judges_pictures, authors_pictures:
         try:
-            pictures += draw(attempt)
+            pictures += draw(run)
         except Exception:  # drawing code may not foresee every wrong answer
-            logging.getLogger(__name__).info("No picture for %s.", attempt.problem.name, exc_info=True)
+            logging.getLogger(__name__).info("No picture for %s.", run.problem.name, exc_info=True)
     return pictures
 
 
-def authors_pictures(attempt: ProblemRun) -> list[Picture]:
+def authors_pictures(run: ProblemRun) -> list[Picture]:
     """Return what the problem's own `picture` function draws of each answer to a public case."""
-    if attempt.problem.picture is None:
+    if run.problem.picture is None:
         return []
-    draw, pictures = load_code(attempt.problem.picture), []
-    for seen in public_results(attempt):
+    draw, pictures = load_code(run.problem.picture), []
+    for seen in public_results(run):
         if seen.trial.must_raise or seen.verdict.failure_kind in _CANNOT_BE_DRAWN:
             continue
         with np.errstate(all="ignore"):
@@ -44,9 +44,9 @@ def authors_pictures(attempt: ProblemRun) -> list[Picture]:
     return pictures
 
 
-def _judges_pictures(attempt: ProblemRun) -> list[Picture]:
+def _judges_pictures(run: ProblemRun) -> list[Picture]:
     """Return the judge's pictures of one public input: the first that failed, or else the first."""
-    results = public_results(attempt)
+    results = public_results(run)
     if not results:
         return []
     seen = next((seen for seen in results if seen.verdict.failure_kind), results[0])

@@ -11,6 +11,7 @@ from grader.core.limits import Limits
 from grader.core.result import Files
 from grader.core.values import adapted_in
 from grader.engine.stored_plans import FORMAT, upgraded
+from grader.hints.evidence import Signature
 from grader.judge.base import Judge, Question, Verdict
 from grader.judge.close import Close
 from grader.judge.compare import Tolerance, matches
@@ -43,20 +44,20 @@ class StateCheck(TypedDict):
 
 @dataclass
 class CaseInput(Question):
-    """One input. A property's arguments are its `check` and the `rng` to run it with."""
+    """One input of a case, with how the call is made. A property's arguments are its `check` and its `rng`."""
 
-    runs: list[int] = field(default_factory=lambda: [0])
+    runs: list[int] = field(default_factory=lambda: [0])  # a seed for each call; a sampler has several
     max_bytes: int = 0  # the most that an answer may weigh
-    mistakes: dict[str, dict[str, Any]] = field(default_factory=dict)  # how each one fails here, if it does
+    mistakes: dict[str, Signature] = field(default_factory=dict)  # how each one fails here, if it does
     time_factor: float = 1
     options: dict[str, Any] = field(default_factory=dict)  # how the call is made: see `Runner`
     state: StateCheck | None = None
 
     def __post_init__(self) -> None:
         self._requests: list[Request] = []
-        self.passed: tuple[list[bytes], Verdict] | None = None  # the first draws that did, encoded
+        self.passed: tuple[list[bytes], Verdict] | None = None  # the first draws that passed, encoded
 
-    def requests(self, problem: "ProblemPlan", **options: Any) -> list[Request]:
+    def requests(self, problem: "ProblemPlan", **options: object) -> list[Request]:
         """Return the calls to make, one for each run. Without further `options` they are encoded only once."""
         if options:
             return [self._request(problem, index, options) for index in range(len(self.runs))]
@@ -64,7 +65,7 @@ class CaseInput(Question):
             self._requests = [self._request(problem, index, {}) for index in range(len(self.runs))]
         return self._requests
 
-    def _request(self, problem: "ProblemPlan", index: int, options: dict[str, Any]) -> Request:
+    def _request(self, problem: "ProblemPlan", index: int, options: dict[str, object]) -> Request:
         run = self.runs[index]
         options = options | self.options | {"seed": run}
         if problem.traits.is_value:
@@ -73,10 +74,10 @@ class CaseInput(Question):
             # An answer that is given a generator must not pass by drawing from a global one. numpy's then
             # differs between runs that should agree, and torch's is the same in runs that should differ.
             options |= {"seed": index, "torch_seed": 0}
-        return Request(problem.name, self._seeded(run), self.max_bytes, self.time_factor, **options)
-
-    def _seeded(self, run: int) -> list[Any]:
-        return [wire.Seed(a.number + run) if type(a) is wire.Seed else a for a in self.arguments.values()]
+        arguments = [
+            wire.Seed(a.number + run) if type(a) is wire.Seed else a for a in self.arguments.values()
+        ]
+        return Request(problem.name, arguments, self.max_bytes, self.time_factor, **options)
 
     @property
     def must_raise(self) -> bool:
@@ -98,7 +99,7 @@ class CaseInput(Question):
 
 @dataclass
 class Case:
-    """All of its trials must pass."""
+    """Some inputs that earn their points together: all of its trials must pass."""
 
     name: str
     title: str
@@ -114,7 +115,7 @@ class Case:
 
     @cached_property
     def judge(self) -> Judge:
-        """A property's only tells one wrong answer from another."""
+        """The judge of its trials. A property gets one too, which serves only to recognise declared mistakes."""
         if not self.judging:
             kinds = self.trials[0].arguments.get("kinds", {}).values()
             return SameSpread() if kinds and all(KINDS[kind].is_value for kind in kinds) else Close()
@@ -126,6 +127,8 @@ class Case:
 
 @dataclass
 class ProblemPlan:
+    """One problem that is graded by running code."""
+
     name: str
     title: str
     kind: str  # a key of KINDS
@@ -155,6 +158,8 @@ class ProblemPlan:
 
 @dataclass
 class WrittenPlan:
+    """One question that a person marks."""
+
     name: str
     title: str
     points: float
@@ -163,6 +168,8 @@ class WrittenPlan:
 
 @dataclass
 class Plan:
+    """All that is needed to grade one assignment. A hand-out's plan has only the public cases."""
+
     assignment: str
     title: str
     problems: list[ProblemPlan]
@@ -227,7 +234,8 @@ def same_frozen(first: str, second: str) -> bool:
     return matches(a, b, Tolerance(1e-6, 1e-9, nan_matches=True))
 
 
-def as_data(value: Any) -> Any:
+def as_data(value: object) -> Any:
+    """Return a plan, or a part of one, as the dicts and lists that are stored."""
     if isinstance(value, Plan | ProblemPlan | WrittenPlan | Case | CaseInput | Limits):
         return {
             _STORED_AS.get(name, name): as_data(getattr(value, name))
@@ -237,7 +245,8 @@ def as_data(value: Any) -> Any:
     return [as_data(item) for item in value] if type(value) is list else value
 
 
-def digest(*values: Any) -> str:
+def digest(*values: object) -> str:
+    """Return a short hash of plain values."""
     return hashing.sha256(wire.encode(values), 16)
 
 

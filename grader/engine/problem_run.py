@@ -6,7 +6,6 @@ import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from grader.engine.object_state import judge_objects
 from grader.engine.plan import Case, CaseInput, ProblemPlan
 from grader.engine.properties import run_property
 from grader.errors import AuthorError
+from grader.hints.evidence import Signature
 from grader.judge.base import Verdict, wrong
 from grader.judge.preview import describe
 from grader.judge.raises import Raises
@@ -49,7 +49,7 @@ class Observation:
         return self.reply.text or self.reply.message or self.verdict.message
 
     @cached_property
-    def failure_signature(self) -> dict[str, Any]:
+    def failure_signature(self) -> Signature:
         """How the trial failed, in the form in which the plan keeps each mistake's failures."""
         if self.reply.failure:
             return {"exception": self.reply.exception, "text": self.reply.text, "finite": False}
@@ -63,8 +63,8 @@ class Observation:
         }
 
 
-def _is_finite(value: Any) -> bool:
-    if type(value) in (list, tuple):
+def _is_finite(value: object) -> bool:
+    if isinstance(value, list | tuple):
         return all(map(_is_finite, value))
     if type(value) is np.ndarray:
         return bool(np.isfinite(value).all())
@@ -127,7 +127,9 @@ class ProblemRun:
         self.observations.append(Observation(case, case.trials[0], reply, verdict))
 
     def _fail_untried(self, case: Case, trial: CaseInput) -> None:
-        failure = next((o.reply.failure for o in reversed(self.observations) if o.reply.failure), "timeout")
+        """Fail an input without running it, in the way in which the answer was last stopped."""
+        stops = [seen.reply.failure for seen in self.observations if seen.reply.failure]
+        failure = stops[-1] if stops else "timeout"
         reply = Reply(failure=failure, message="It was not run, after being stopped several times.")
         self.observations.append(Observation(case, trial, reply, wrong(failure, ""), tried=False))
 
@@ -180,26 +182,29 @@ class ProblemRun:
         return self.seconds * LIMIT_AFTER_TIMEOUT if self.timeouts else self.seconds
 
     def _count(self, reply: Reply) -> None:
-        self.timeouts += reply.failure == "timeout"
-        self.crashes += reply.failure == "out_of_memory" or (reply.failure == "error" and not reply.exception)
+        """Count a reply towards giving up, if its call had to be stopped or ended the process."""
+        if reply.failure == "timeout":
+            self.timeouts += 1
+        elif reply.failure == "out_of_memory" or (reply.failure and not reply.exception):
+            self.crashes += 1
 
     def _given_up(self) -> bool:
         """Return whether the answer has been stopped so often that the rest of its cases fail without being run."""
         return self.timeouts >= MAX_TIMEOUTS or self.crashes >= MAX_CRASHES or self.patience < 0
 
 
-def run_in_turn(session: Session, attempts: list[ProblemRun], public: bool) -> Iterator[ProblemRun]:
+def run_in_turn(session: Session, runs: list[ProblemRun], public: bool) -> Iterator[ProblemRun]:
     """Run the public or the hidden cases of each problem, and yield each once it has run. This empties the list."""
 
     def foreseen() -> Iterator[Request]:
-        for attempt in attempts:
-            yield from attempt.requests(public)
-            if attempt.properties(public):
+        for run in runs:
+            yield from run.requests(public)
+            if run.properties(public):
                 return  # a property's calls depend on the replies
 
-    while attempts:
+    while runs:
         session.send_ahead(foreseen())
-        yield attempts.pop(0).run(public)
+        yield runs.pop(0).run(public)
 
 
 def _judge(case: Case, trial: CaseInput, replies: list[Reply]) -> Observation:
@@ -250,7 +255,7 @@ def _is_oversized(reply: Reply, trial: CaseInput, case: Case, verdict: Verdict) 
     return reply.size > _SIZE_FACTOR * wire.decoded_size(wire.encode(trial.expected))
 
 
-def _compare(case: Case, trial: CaseInput, value: Any) -> Verdict:
+def _compare(case: Case, trial: CaseInput, value: object) -> Verdict:
     """Return the judge's verdict on a value."""
     if not case.judge.by_chance:
         return case.judge.compare(trial.in_order(value), trial)

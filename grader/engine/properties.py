@@ -12,7 +12,7 @@ import numpy as np
 from grader.core import wire
 from grader.core.values import adapted_in, live
 from grader.engine.plan import CaseInput
-from grader.errors import AuthorError, SandboxError
+from grader.errors import AuthorError, LocatedError, SandboxError
 from grader.judge.base import Question, Verdict, wrong
 from grader.loader.kinds import KINDS
 from grader.sandbox.guest.runner import load_code
@@ -181,7 +181,7 @@ def run_property(trial: CaseInput, session: Session | LocalSession, seconds: flo
         with np.errstate(all="ignore"):
             returned = check(**given)
         if returned is not None:  # `return a == b` would pass every answer
-            raise AuthorError(f"{trial.arguments['where']}: it must assert, and not return or yield.")
+            raise LocatedError(f"{trial.arguments['where']}: it must assert, and not return or yield.")
     except (KeyboardInterrupt, PastDeadline, AuthorError, SandboxError):
         raise
     except BaseException as error:
@@ -206,7 +206,7 @@ def _verdict_for(error: BaseException, where: str) -> Verdict:
     frames = traceback.extract_tb(error.__traceback__)
     line = next((frame.line for frame in reversed(frames) if frame.filename.startswith("<")), "")
     if isinstance(error, NameError | ImportError):
-        raise AuthorError(f"{where}, at `{line}`: {error!r}") from error
+        raise LocatedError(f"{where}, at `{line}`: {error!r}") from error
     # The check ran through on the reference, so any other exception comes from the student's values.
     message, hint = f"`{line}` raised {error!r}", ""
     if isinstance(error, AssertionError):

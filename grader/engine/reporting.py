@@ -1,17 +1,14 @@
 """Turns the run of one problem into its result. This module decides what a student may see."""
 
-from typing import Any
-
 import numpy as np
 
 from grader.core import hashing
 from grader.core.result import CaseResult, Evidence, Grid, Outcome, Place, ProblemResult
 from grader.core.values import adapted_in
 from grader.core.values.tables import Table
-from grader.engine.diagnosis import diagnose
-from grader.engine.editing import Editor
+from grader.engine.diagnosis import Editor, diagnose
 from grader.engine.pictures import feedback_pictures, public_results
-from grader.engine.plan import Case, CaseInput, ProblemPlan
+from grader.engine.plan import CaseInput, ProblemPlan
 from grader.engine.problem_run import Observation, ProblemRun
 from grader.judge.base import FAILURE_KINDS, Verdict
 from grader.judge.preview import preview
@@ -44,27 +41,27 @@ def unrun(problem: ProblemPlan, outcome: Outcome, message: str, place: Place | N
     )
 
 
-def report(attempt: ProblemRun, disclose: bool, editor: Editor | None = None) -> ProblemResult:
+def report(run: ProblemRun, disclose: bool, editor: Editor | None = None) -> ProblemResult:
     """Return a problem's result. The student sees the values and texts of public cases only if `disclose` is set.
 
     One `editor` should serve all the problems of a submission, because it limits what their hints cost.
     """
-    problem = attempt.problem
+    problem = run.problem
     result = unrun(problem, "passed", "")
-    result["message"], result["score"] = None, attempt.score()
-    result["cases"] = _cases(attempt, disclose)
+    result["message"], result["score"] = None, run.score()
+    result["cases"] = _cases(run, disclose)
     has_full_marks = any(case.points for case in problem.cases) and result["score"] == problem.points
-    if attempt.failures and not has_full_marks:
-        _explain(result, attempt, editor)
+    if run.failures and not has_full_marks:
+        _explain(result, run, editor)
         if disclose and problem.traits.is_value:
-            _add_own_value(result, attempt)
+            _add_own_value(result, run)
     if disclose:
-        result["pictures"] = feedback_pictures(attempt)
-        result["notes"] = _remarks(attempt, message=result["message"] or "")
+        result["pictures"] = feedback_pictures(run)
+        result["notes"] = _remarks(run, message=result["message"] or "")
     return result
 
 
-def _explain(result: ProblemResult, attempt: ProblemRun, editor: Editor | None) -> None:
+def _explain(result: ProblemResult, run: ProblemRun, editor: Editor | None) -> None:
     """Fill in the outcome, the message, the hint and the line to mark.
 
     The line is the hint's, or else that of the failure in the message. It is never that of another failure.
@@ -72,13 +69,14 @@ def _explain(result: ProblemResult, attempt: ProblemRun, editor: Editor | None) 
     first = next(case for case in result["cases"] if not case["passed"])
     result["outcome"] = _OUTCOMES.get(first["step"], "wrong")
     result["message"], result["place"] = first["message"], first["place"]
-    if hint := diagnose(attempt, editor):
+    if hint := diagnose(run, editor):
         result["mistake"], result["hint"] = hint.name or None, hint.text
         result["place"] = hint.place or result["place"]
     result["digest"] = _digest_of_outputs(result["cases"])
 
 
 def _digest_of_outputs(cases: list[CaseResult]) -> str:
+    """Return a hash that is equal for students whose failed cases gave the same outputs."""
     outputs = []
     for case in cases:
         if evidence := case["evidence"]:
@@ -87,43 +85,40 @@ def _digest_of_outputs(cases: list[CaseResult]) -> str:
     return hashing.sha256(repr(outputs), 12)
 
 
-def _add_own_value(result: ProblemResult, attempt: ProblemRun) -> None:
+def _add_own_value(result: ProblemResult, run: ProblemRun) -> None:
     """Show students the value of their own variable, as it was read before any hidden input was sent."""
-    for seen in public_results(attempt):
+    for seen in public_results(run):
         if not seen.verdict.failure_kind:  # or else the case's own evidence shows it
             result["value"] = preview(seen.reply.value)
 
 
-def _cases(attempt: ProblemRun, disclose: bool) -> list[CaseResult]:
-    shares = attempt.shares()
-    first_failures = {seen.case.name: seen for seen in reversed(attempt.failures)}
-    known_columns = _public_columns(attempt) if disclose and first_failures else []
+def _cases(run: ProblemRun, disclose: bool) -> list[CaseResult]:
+    """Return the result of each case, which tells of its first input that failed."""
+    shares = run.shares()
+    first_failures = {seen.case.name: seen for seen in reversed(run.failures)}
+    known_columns = _public_columns(run) if disclose and first_failures else []
     results = []
-    for case in attempt.problem.cases:
-        result = _passed_case(case, shares[case.name], disclose)
+    for case in run.problem.cases:
+        result = CaseResult(
+            name=case.name,
+            title=case.title,
+            public=case.public,
+            passed=True,
+            score=case.points * shares[case.name],
+            max_score=case.points,
+            step=None,
+            message=None,
+            place=None,
+            disclosed=disclose and case.public,
+            evidence=None,
+        )
         if case.name in first_failures:
             _add_failure(result, first_failures[case.name], known_columns)
         results.append(result)
     return results
 
 
-def _passed_case(case: Case, share: float, disclose: bool) -> CaseResult:
-    return CaseResult(
-        name=case.name,
-        title=case.title,
-        public=case.public,
-        passed=True,
-        score=case.points * share,
-        max_score=case.points,
-        step=None,
-        message=None,
-        place=None,
-        disclosed=disclose and case.public,
-        evidence=None,
-    )
-
-
-def _add_failure(result: CaseResult, failure: Observation, known_columns: list[Any]) -> None:
+def _add_failure(result: CaseResult, failure: Observation, known_columns: list[object]) -> None:
     reply, verdict = failure.reply, failure.verdict
     evidence = _evidence(failure)
     result["passed"], result["evidence"] = False, evidence
@@ -136,7 +131,7 @@ def _add_failure(result: CaseResult, failure: Observation, known_columns: list[A
         evidence["grid"] = _grid(*verdict.difference)
 
 
-def _without_values(verdict: Verdict, known_columns: list[Any]) -> str:
+def _without_values(verdict: Verdict, known_columns: list[object]) -> str:
     """Word a failure with no value in it. A column is named only if the student has seen its label already."""
     columns = verdict.columns
     if not columns or len(columns) > _MOST_COLUMNS or any(label not in known_columns for label in columns):
@@ -145,9 +140,9 @@ def _without_values(verdict: Verdict, known_columns: list[Any]) -> str:
     return f"The table has wrong values in the {noun} {', '.join(map(preview, columns))}."
 
 
-def _public_columns(attempt: ProblemRun) -> list[Any]:
+def _public_columns(run: ProblemRun) -> list[object]:
     """Return the column labels of the tables that the student's code gave for public cases."""
-    values = adapted_in([seen.reply.value for seen in public_results(attempt)])
+    values = adapted_in([seen.reply.value for seen in public_results(run)])
     return [label for value in values if type(value) is Table for label in value.column_labels]
 
 
@@ -171,7 +166,7 @@ def _evidence(failure: Observation) -> Evidence:
     return evidence
 
 
-def _by_parts(value: Any, trial: CaseInput) -> str | None:
+def _by_parts(value: object, trial: CaseInput) -> str | None:
     """Write a value that holds what a call changed, such as attributes of `self`, with one named part a line."""
     if "shown" not in trial.options or not trial.parts:
         return None
@@ -193,9 +188,9 @@ def _grid(name: str, errors: np.ndarray) -> Grid:
     return Grid(name=name, errors=(np.ceil(errors / (errors.max() or 1) * 100) / 100).tolist())
 
 
-def _remarks(attempt: ProblemRun, message: str) -> list[str]:
+def _remarks(run: ProblemRun, message: str) -> list[str]:
     """Return the judge's most detailed remark on the public cases, unless the message has one already."""
-    found = (seen.case.judge.remark(seen.reply.value, seen.trial) for seen in public_results(attempt))
+    found = (seen.case.judge.remark(seen.reply.value, seen.trial) for seen in public_results(run))
     remarks = [remark for remark in found if remark]
     if not remarks or any(remark in message for remark in remarks):
         return []

@@ -7,16 +7,19 @@ import traceback
 from pathlib import Path
 
 from grader.core.files import atomic_write
+from grader.core.result import Result
 from grader.engine import Engine
 from grader.engine.plan import Plan
-from grader.engine.unpack import unpack_path
-from grader.gradescope.deadline import grade_within
+from grader.engine.unpack import Upload, unpack_path
+from grader.errors import SandboxError
 from grader.gradescope.results import UNFINISHED, Json, no_grade, results_json
 from grader.sandbox.host.doctor import require_confinement
+from grader.sandbox.host.process import PastDeadline, deadline
 
 WHOLE_PLAN = "plan.bin"
 PUBLIC_PLAN = "public_cases.json"
 SHARE_FOR_PUBLIC_CASES = 0.3
+SHARE_FOR_ALL_AT_ONCE = 0.2  # after which the problems are graded one by one
 
 
 def grade(root: Path, seconds: float) -> Json:
@@ -36,6 +39,45 @@ def grade(root: Path, seconds: float) -> Json:
     if whole["status"] == "unreadable":
         return no_grade(" ".join(whole["notes"]), "unreadable")
     return results_json(plan, public, whole, upload.notes)
+
+
+def grade_within(seconds: float, engine: Engine, upload: Upload) -> Result | None:
+    """Return the result, less the problems that were not finished in time; None if the files did not even load."""
+    end, plan = time.monotonic() + seconds, engine.plan
+
+    def run(allowed: float, only: list[str] | None, previous: Result | None = None) -> Result | None:
+        try:
+            with deadline(min(allowed, end - time.monotonic())):
+                result = engine.grade_upload(upload, only, previous)
+        except PastDeadline:
+            return None
+        if result["status"] == "withheld":
+            raise SandboxError(result.get("fault"))
+        return result
+
+    if whole := run(seconds * SHARE_FOR_ALL_AT_ONCE, None):
+        return whole
+    result = run(seconds, [question.name for question in plan.written])
+    if not result or result["status"] == "unreadable":
+        return result
+    done = [problem["name"] for problem in result["problems"]]
+    # First each problem gets an equal share, so that a slow one does not cost the quick ones below it.
+    for allowed in (seconds / 2 / max(len(plan.problems), 1), seconds):
+        for name in [problem.name for problem in plan.problems if problem.name not in done]:
+            more = run(allowed, [*done, name], result)
+            if more and not _awaits_another(plan, more, name, done):
+                result, done = more, [*done, name]
+    return result
+
+
+def _awaits_another(plan: Plan, result: Result, name: str, done: list[str]) -> bool:
+    """Return whether the problem fails and calls an earlier one that is not graded yet, which may be to blame."""
+    names = [problem.name for problem in plan.problems]
+    waiting = set(names[: names.index(name)]) - set(done)
+    return any(
+        problem["name"] == name and problem["outcome"] != "passed" and waiting & set(problem.get("calls", []))
+        for problem in result["problems"]
+    )
 
 
 def main(root: Path, seconds: float) -> None:

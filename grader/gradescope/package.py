@@ -20,7 +20,8 @@ SCRIPTS = ("setup.sh", "run_autograder")
 _CODE = (
     *layout.ENGINE,
     *("__init__.py", "student/__init__.py", "student/text.py"),
-    *(f"gradescope/{module}.py" for module in ("__init__", "autograder", "deadline", "results")),
+    *("gradebook/flags.py", "gradebook/types.py"),
+    *(f"gradescope/{module}.py" for module in ("__init__", "autograder", "results")),
 )
 
 
@@ -37,6 +38,7 @@ def gradescope_zip(assignment: Assignment, handout: Files, path: Path, plan: Pla
     files["requirements.txt"] = "\n".join([*CHECKER_NEEDS, *plan.packages, *_pins(versions), ""]).encode()
     files[WHOLE_PLAN] = plan.dumps()
     files[PUBLIC_PLAN] = handout[PUBLIC_CASES]
+    files["grader/gradebook/__init__.py"] = b""  # the real one imports the whole gradebook
     write_zip(path, files | layout.copy_of(_CODE), executable=SCRIPTS)
 
 

@@ -5,11 +5,12 @@ from grader.core.terminal import printable
 from grader.core.view import not_passing, view_of
 from grader.engine.forms import form_of
 from grader.engine.plan import Plan, ProblemPlan
+from grader.gradebook.flags import GRADE_RULES
 from grader.student.text import as_text, explain, tally, verdict
 
 MAX_OUTPUT_CHARACTERS = 20_000
 UNFINISHED = "The autograder ran out of time."
-_NOT_FINAL = "NOT FINAL: the grader may have cost you marks, so the staff will look at this upload."
+_NOT_FINAL = "NOT FINAL: the staff will look at this upload before its score counts."
 
 Json = dict[str, object]
 
@@ -34,12 +35,17 @@ def results_json(plan: Plan, public: Result | None, whole: Result, unopened: lis
     """
     scored = {problem["name"]: _scored_row(problem) for problem in whole["problems"]}
     unfinished = [problem.name for problem in plan.problems if problem.name not in scored]
-    status, flags, summary = whole["status"], [*whole.get("flags", []), *unopened], _summary(public, plan)
+    status, flags, summary = (
+        whole["status"],
+        [*whole.get("flags", []), *unopened],
+        _summary(public, plan, unopened),
+    )
     if unfinished:
         flags.insert(0, f"{UNFINISHED} Not graded, and counted as 0 so far: {', '.join(unfinished)}.")
         summary.insert(0, f"NOT GRADED in full: the total is not your score. {UNFINISHED} Tell the staff.")
-    if unfinished or _may_be_our_fault(whole):
+    if unfinished or _is_held(whole, unopened):
         status = "withheld"
+    checked = public["problems"] if public else []
     return {
         "output": printable("\n".join(summary)),
         "output_format": "text",
@@ -47,29 +53,26 @@ def results_json(plan: Plan, public: Result | None, whole: Result, unopened: lis
         "extra_data": {"status": status, "protections": whole.get("protections"), "flags": flags},
         "tests": [
             *_staff_rows(flags),
-            *_public_rows(public),
+            *(_public_row(problem, checked) for problem in checked),
             *(scored.get(problem.name) or _unfinished_row(problem) for problem in plan.problems),
         ],
     }
 
 
-def _may_be_our_fault(result: Result) -> bool:
-    """Return whether a flag says that marks may have been lost to the grader, and not to a mistake."""
-    return any(kind in ("machine", "sandbox") for kind in result.get("flag_kinds", {}).values())
+def _is_held(result: Result, unopened: list[str]) -> bool:
+    """Return whether `grader grade` would hold this result back from an export."""
+    kinds: list[str] = list(result.get("flag_kinds", {}).values())
+    if unopened:
+        kinds.append("unread_file")
+    return any(GRADE_RULES[kind].holds for kind in kinds)
 
 
-def _public_rows(public: Result | None) -> list[Json]:
-    if not public:
-        return []
-    return [_public_row(problem, public["problems"]) for problem in public["problems"]]
-
-
-def _summary(public: Result | None, plan: Plan) -> list[str]:
+def _summary(public: Result | None, plan: Plan, unopened: list[str]) -> list[str]:
     """Return the lines that students see above the rows."""
     if not public:
         return ["There was no time for the public cases."]
     lines = [f"Checked {public['file']}, checksum {public['checksum']}.", *public["notes"]]
-    if _may_be_our_fault(public):
+    if _is_held(public, unopened):
         lines.insert(0, _NOT_FINAL)
     checked = {problem["name"] for problem in public["problems"]}
     if left := [problem.name for problem in plan.problems if problem.name not in checked]:

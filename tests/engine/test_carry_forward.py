@@ -14,10 +14,14 @@ WRONG_MEAN = "def mean(x):\n    return np.sum(x) / (len(x) + 1)\n"
         "import scipy\ndef mean(x):\n    return scipy.mean(x)",
     ],
 )
-def test_a_fault_is_charged_once(grade, mean):
-    result = grade([NUMPY, mean, VARIANCE, ENTROPY])
+def test_a_fault_is_charged_once(grade_quickly, mean):
+    result = grade_quickly([NUMPY, mean, VARIANCE, ENTROPY])
     assert scores(result) == [0, 2, 2]
     assert problem(result, "variance")["carried"] == ["mean"]
+
+
+def test_the_reference_stands_in_on_both_back_ends(grade):
+    assert scores(grade([NUMPY, WRONG_MEAN, VARIANCE, ENTROPY])) == [0, 2, 2]
 
 
 def test_a_stand_in_takes_the_students_keywords_and_lists(grade_quickly):

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from classroom import write
 
 from grader.author.release.handout import handout_files
 from grader.gradescope import autograder
@@ -132,3 +133,23 @@ def test_when_time_runs_out_what_is_graded_stands_and_the_rest_is_named(toy, roo
     assert results["tests"][0]["output"].endswith("counted as 0 so far: centre, spread.")
     scored = {test["name"].partition(":")[0]: test for test in results["tests"] if "score" in test}
     assert (scored["BEST"]["score"], scored["spread"]["output"][:10]) == (1, "NOT GRADED")
+
+
+@pytest.mark.parametrize(
+    ("files", "status"),
+    [
+        ({"toy.py": "def centre(x):\n    return x\n"}, "graded"),
+        ({"toy.py": "import only_mine\ndef centre(x):\n    return only_mine.centre(x)\n"}, "withheld"),
+        ({"toy.py": "def centre(x):\n    return x\n", "rest.zip": "damaged"}, "withheld"),
+    ],
+)
+def test_the_zips_own_code_withholds_what_grade_would_hold(toy, root, files, status):
+    gradescope_zip(toy, handout_files(toy), root / "autograder.zip")
+    shutil.unpack_archive(root / "autograder.zip", root / "source")
+    (root / "source").chmod(0o700)
+    write(root / "submission", files)
+    command = [sys.executable, "-m", "grader.gradescope.autograder", root, "600"]
+    subprocess.run(command, cwd=root / "source", check=True)
+    results = json.loads((root / "results" / "results.json").read_text())
+    assert results["extra_data"]["status"] == status
+    assert results["output"].startswith("NOT FINAL") == (status == "withheld")
