@@ -248,6 +248,7 @@ class Stack:
         ("linked", "return self.depth", "return self.depth - 1", "__init__ __len__"),
         ("linked", "return self.top.item", "return self.top.below.item", "peek"),
         ("linked", "self.top.below, self.depth - 1", "self.top, self.depth - 1", "pop"),
+        ("linked", "self.top.below, self.depth - 1", "self.top, self.depth", "pop"),
     ],
     renamable=["_items"],
 )  # fmt: skip
@@ -749,7 +750,7 @@ class Stats:
         ("", "self._m2 / self._n)", "self._m2 / (self._n - 1))", "std"),
         ("", " + (self._mean - other._mean) ** 2 * self._n * other._n / both._n", "", "merged"),
         ("", "for x in xs", "for x in xs[1:]", "of"),
-        ("a list", "np.std(self.seen)", "np.var(self.seen)", "std of"),
+        ("a list", "np.std(self.seen)", "np.var(self.seen)", "std"),
         ("a list", "Stats.of(self.seen + other.seen)", "self.seen.extend(other.seen) or self", "merged"),
     ],
     renamable=["_n", "_m2", "_mean", "_std"],

@@ -144,7 +144,18 @@ class _StateJudge:
             left_out = left_out | {
                 label for label in after if _is_unspecified(state.get(label), after[label])
             }
-        return {label: value for label, value in after.items() if label not in left_out}
+        required = {label: value for label, value in after.items() if label not in left_out}
+        for label in required.keys() & wrong_before & self._probes_of(self._faulty_members):
+            # A faulty `pop` that takes nothing out still shows the top item, again and again.
+            if self._repeats_first_item(label, state):
+                required[label] = [after[label][0]] * len(after[label])
+        return required
+
+    def _repeats_first_item(self, label: str, state: State) -> bool:
+        """Tell whether, before the call, a repeated probe gave the right first item each time."""
+        got, expected = state.get(BEFORE + label), self._check["before"][label]
+        times = self._probes[label]["times"]
+        return times > 1 and not self._probes[label]["then"] and self._matches(got, [expected[0]] * times)
 
     def _probes_through_procedures(self) -> set[str]:
         """Return the probes that use a method which changes the object, unless a constructor gave cause for them.
@@ -163,7 +174,7 @@ class _StateJudge:
         faulty = {self._probes[label]["call"]["member"] for label in wrong_before}
         if len(faulty) > 1 and self._helped_to_build():  # more likely, this method built the object wrongly
             return set()
-        left_out = self._probes_of(faulty)
+        left_out = self._probes_of(faulty | self._faulty_members)
         working = self._check["after"].keys() - left_out
         return left_out if self._check["is_query"] or any(map(self._shows_the_change, working)) else set()
 

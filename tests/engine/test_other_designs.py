@@ -101,6 +101,7 @@ SETTINGS = f"title: Designs\nseed: {workshop.SEED}\npoints: 15\n"
 
 AS_ATTRIBUTE = {"    @property\n    def area(self):\n        return": "        self.area ="}
 IN_A_DEQUE = {"_items = []": "_items = __import__('collections').deque()", "_items": "data"}
+IN_PAIRS = {"_items = []": "top = None", "_items.append(x)": "top = x, self.top"}
 THROUGH_ITER = {"self.area * rate": "max(self) * min(self) * rate"}
 # Each set of replacements in the reference, with the problems that it must lose.
 DESIGNS = [
@@ -119,11 +120,23 @@ DESIGNS = [
     (IN_A_DEQUE, []),
     ({"_items.pop()": "_items.popleft()"} | IN_A_DEQUE, ["Stack.pop"]),
     ({"_items.append(x)": "_items.appendleft(x)"} | IN_A_DEQUE, ["Stack.push"]),
+    (IN_PAIRS | {"return self._items.pop()": "return self.top[0]"}, ["Stack.pop"]),
+    (
+        IN_PAIRS | {"return self._items.pop()": "return self.top[0]", "x, self.top": "0, self.top"},
+        ["Stack.push", "Stack.pop"],
+    ),
     ({"xs.sort()": "xs[:] = sorted(xs)"}, []),
     ({"xs.sort()": "return sorted(xs)"}, ["sort"]),
     ({"seen.add(x)": "seen = seen | {x}"}, ["visit"]),
     ({"order.append(x)": "order = order + [x]"}, ["visit"]),
 ]
+
+
+def edited(code, replacements):
+    for old, new in replacements.items():
+        assert old in code
+        code = code.replace(old, new)
+    return code
 
 
 @pytest.fixture(scope="module")
@@ -136,19 +149,11 @@ def engine(tmp_path_factory):
 
 @pytest.mark.parametrize(("replacements", "lost"), DESIGNS)
 def test_only_the_faulty_problems_lose_marks(engine, replacements, lost):
-    code = REFERENCE
-    for old, new in replacements.items():
-        assert old in code
-        code = code.replace(old, new)
-    result = engine.grade(workshop.as_files(code))
+    result = engine.grade(workshop.as_files(edited(REFERENCE, replacements)))
     assert [problem["name"] for problem in result["problems"] if problem["score"] < 1] == lost
 
 
 POINT = """
-class Point:
-    def __init__(self, x, y):
-        self.x, self.y = x, y
-
     def norm(self):
         return (self.x**2 + self.y**2) ** 0.5
 
@@ -158,34 +163,137 @@ class Point:
 def units(points):
     return [point.unit() for point in points]
 """
-POINT_CHECKS = """
-from grader import Problem
-from reference import *
-
-Problem(Point.__init__).case("c", "Works.", points=1, x=1.3, y=4.1)
-Problem(Point.norm).case("c", "Works.", points=1, self=Point(1.3, 4.1))
-Problem(Point.unit).case("c", "Works.", points=1, self=Point(1.3, 4.1))
-Problem(units).case("c", "Works.", lambda rng: dict(points=[Point(1.3, 4.1)]), points=12)
-"""
-AS_NAMED_TUPLE = POINT.replace(
-    "class Point:\n    def __init__(self, x, y):\n        self.x, self.y = x, y",
-    "import typing\nclass Point(typing.NamedTuple):\n    x: float\n    y: float",
-)
+PLAIN = "class Point:\n    def __init__(self, x, y):\n        self.x, self.y = x, y"
+NAMED_TUPLE = "import typing\nclass Point(typing.NamedTuple):\n    x: float\n    y: float"
+POINT_CASES = {
+    "Point.__init__": "x=1.3, y=4.1",
+    "Point.norm": "self=Point(1.3, 4.1)",
+    "Point.unit": "self=Point(1.3, 4.1)",
+    "units": "points=[Point(1.3, 4.1)]",
+}
 
 
-def test_a_named_tuple_and_a_misspelt_method_cost_only_what_is_wrong(tmp_path):
-    assignment = workshop.assignment(tmp_path, settings=SETTINGS, reference=POINT, checks=POINT_CHECKS)
+def assert_losses(folder, reference, cases, versions):
+    """Make each case a problem of one point, and check that each version of the code loses just these."""
+    checks = "from grader import Problem\nfrom reference import *\n"
+    checks += "".join(
+        f"Problem({name}).case('c', 'C.', lambda: dict({case}), points=1)\n" for name, case in cases.items()
+    )
+    settings = SETTINGS.replace("15", str(len(cases)))
+    assignment = workshop.assignment(folder, settings=settings, reference=reference, checks=checks)
     with Engine(build_plan(assignment)) as engine:
-        for code, lost in [
-            (POINT, []),
-            (AS_NAMED_TUPLE, []),
-            (AS_NAMED_TUPLE.replace(" ** 0.5", ""), ["Point.norm"]),
-            (AS_NAMED_TUPLE.replace("self.y /", "self.x /"), ["Point.unit"]),
-            (POINT.replace("__init__", "_init_"), ["Point.__init__"]),
-            (POINT.replace("def norm", "def normm"), ["Point.norm"]),
-        ]:
+        for code, lost in versions:
             problems = engine.grade(workshop.as_files(code))["problems"]
-            assert [problem["name"] for problem in problems if problem["outcome"] != "passed"] == lost, code
+            assert problems and [p["name"] for p in problems if p["outcome"] != "passed"] == lost, code
+
+
+@pytest.mark.parametrize("reference", [PLAIN, NAMED_TUPLE], ids=["plain", "named tuple"])
+def test_a_named_tuple_and_a_plain_class_stand_for_each_other(tmp_path, reference):
+    cases = dict(POINT_CASES)
+    versions = [
+        (PLAIN + POINT, []),
+        (NAMED_TUPLE + POINT, []),
+        (NAMED_TUPLE + "\n    name: str = ''" + POINT, []),
+        (NAMED_TUPLE + POINT.replace(" ** 0.5", ""), ["Point.norm"]),
+        (NAMED_TUPLE + POINT.replace("self.y /", "self.x /"), ["Point.unit"]),
+        (PLAIN + POINT.replace("def norm", "def normm"), ["Point.norm"]),
+    ]
+    if reference == PLAIN:
+        versions.append((PLAIN.replace("__init__", "_init_") + POINT, ["Point.__init__"]))
+    else:
+        del cases["Point.__init__"]
+    assert_losses(tmp_path, reference + POINT, cases, versions)
+
+
+SHOP = """
+from dataclasses import dataclass
+from typing import NamedTuple
+
+class Money:
+    def __init__(self, euros, cents):
+        self._cents = 100 * euros + cents
+
+    def total(self):
+        return self._cents
+
+@dataclass
+class Range:
+    low: float
+    high: float
+
+def span(xs):
+    return Range(min(xs), max(xs))
+
+class Item:
+    count = 0
+
+    def __init__(self, name):
+        self.name = name
+        Item.count += 1
+
+class Book(Item):
+    def __init__(self, name, pages):
+        super().__init__(name)
+        self.pages = pages
+
+class Till:
+    def __init__(self, cash):
+        self._cash = cash
+
+    def cash(self):
+        return self._cash
+
+    def put(self, amount):
+        self._cash += amount
+
+    def take(self, amount):
+        self._cash -= amount
+
+    def move(self, other, amount):
+        self.take(amount)
+        other.put(amount)
+"""
+SHOP_CASES = {
+    "Money.__init__": "euros=3, cents=17",
+    "Money.total": "self=Money(3, 17)",
+    "span": "xs=[2.3, 1.1, 4.7]",
+    "Item.__init__": "name='pen'",
+    "Book.__init__": "name='atlas', pages=37",
+    "Till.__init__": "cash=7.3",
+    "Till.cash": "self=Till(7.3)",
+    "Till.put": "self=Till(7.3), amount=1.7",
+    "Till.take": "self=Till(7.3), amount=1.7",
+    "Till.move": "self=Till(7.3), other=Till(2.9), amount=1.7",
+}
+AS_LEDGER = {
+    "_cash = cash": "_log = [cash]",
+    "return self._cash": "return sum(self._log)",
+    "_cash += amount": "_log.append(amount)",
+}
+AS_TUPLES = {
+    "Money:\n    def __init__(self, euros, cents):": "Money(NamedTuple):\n    euros: int",
+    "    self._cents = 100 * euros + cents": "cents: int",
+    "return self._cents": "return 100 * self.euros + self.cents",
+    "@dataclass\nclass Range:": "class Range(NamedTuple):",
+}
+
+
+def test_state_that_is_kept_elsewhere_than_in_the_references_attributes(tmp_path):
+    designs = [
+        (AS_TUPLES, []),
+        (AS_TUPLES | {"min(xs), max(xs)": "max(xs), min(xs)"}, ["span"]),
+        ({"Item.count +=": "self.count +="}, ["Item.__init__"]),
+        (
+            {"Item.count +=": "Item.count -=", "(name)": "(name); Item.count += 1"},
+            ["Item.__init__", "Book.__init__"],
+        ),
+        (AS_LEDGER | {"_cash -= amount": "_log.append(-amount)"}, []),
+        (
+            AS_LEDGER | {"_cash -= amount": "_log.append(amount)", "other.put": "self.put"},
+            ["Till.take", "Till.move"],
+        ),
+    ]
+    assert_losses(tmp_path, SHOP, SHOP_CASES, [(edited(SHOP, changes), lost) for changes, lost in designs])
 
 
 def test_a_reference_that_sorts_its_list_in_passing_is_refused(tmp_path):

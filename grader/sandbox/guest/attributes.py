@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 from types import FunctionType, MemberDescriptorType
 from typing import Any
 
-from grader.sandbox.guest.recipes import Data
+from grader.sandbox.guest.recipes import Data, State
 
 
 class Layout(enum.IntEnum):
@@ -63,6 +63,33 @@ def class_defaults(kind: type) -> Data:
         if isinstance(value, int | float | list | dict | set)
         and not (name.isupper() or name.startswith("__"))
     }
+
+
+def set_class_attributes(classes: dict[str, type], values: State) -> None:
+    """Set attributes by paths such as "Account.opened", each on the base class that defines it."""
+    for path, value in values.items():
+        class_name, _, name = path.partition(".")
+        if kind := classes.get(class_name):
+            setattr(defining_class(kind, name), name, value)
+
+
+def get_class_attributes(classes: dict[str, type], paths: Iterable[str]) -> State:
+    """Return the values at paths such as "Account.opened". A path that leads to no plain value is left out."""
+    found = {}
+    for path in paths:
+        class_name, _, name = path.partition(".")
+        if class_name in classes and name in (defaults := class_defaults(classes[class_name])):
+            found[path] = defaults[name]
+    return found
+
+
+def defining_class(kind: type, name: str) -> type:
+    """Return the class, or the base of it, in whose body a member is defined."""
+    return next((owner for owner in kind.__mro__ if name in vars(owner)), kind)
+
+
+def is_named_tuple(kind: type) -> bool:
+    return issubclass(kind, tuple) and hasattr(kind, "_make")
 
 
 def is_private(name: str) -> bool:

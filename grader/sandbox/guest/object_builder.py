@@ -18,7 +18,7 @@ from typing import Any, Literal, TypeVar
 
 from grader.core import wire
 from grader.sandbox.guest import attributes
-from grader.sandbox.guest.attributes import Layout, attributes_of, is_private
+from grader.sandbox.guest.attributes import Layout, attributes_of, is_named_tuple, is_private
 from grader.sandbox.guest.calling import call_by_name
 from grader.sandbox.guest.object_codecs import (
     ContainerCodec,
@@ -76,6 +76,8 @@ class ObjectBuilder:
         self.layout = Layout.SAME  # the furthest from the reference's of the objects built so far
         self.numbers: dict[int, int] = {}  # of the instances described so far, by id
         self.built: dict[int, object] = {}  # the instances built so far, by number
+        # The length of each of the reference's named tuples that the student has written in another way.
+        self.tuple_sizes: dict[str, int] = {}
         self._visited: set[int] = set()
 
     def for_other_objects(self: _Builder) -> _Builder:
@@ -199,29 +201,40 @@ class ObjectBuilder:
     def build_instance(self, data: Data, recipe: Recipe) -> object:
         """Build an object of one of the assignment's classes, by replaying or by copying."""
         kind = self.class_named(recipe["class"])
-        if hasattr(kind, "_make"):
-            self.built[recipe["number"]] = _named_tuple(kind, self.build_all(data, recipe["parts"]))
-            return self.built[recipe["number"]]
-        is_needed = self._replay == "if needed" and recipe.get("needs_replay")
-        if "history" in recipe and (self._replay == "always" or is_needed):
-            value = self.construct({}, {"class": recipe["class"]})
-            for call in recipe["history"]:
-                self.apply(value, call)
-            self.built[recipe["number"]] = value
+        # A student's named tuple can be copied only if each of its fields is one of the reference's attributes.
+        cannot_copy = recipe.get("needs_replay") or not set(getattr(kind, "_fields", ())) <= data.keys()
+        if "history" in recipe and (
+            self._replay == "always" or (self._replay == "if needed" and cannot_copy)
+        ):
+            value = self._replayed(recipe)
             self.layout = Layout.OTHER
-            return value
-        value = self.construct(data, recipe)
-        if "initial" in recipe:
-            names, layout = attributes.compare_layout(value, data, recipe["initial"])
-            own_names.setdefault(type(value), names)
-            self.layout = max(self.layout, layout)
-        self.set_attributes(value, data, recipe)
+        elif is_named_tuple(kind):
+            value = _named_tuple(kind, self.build_all(data, recipe["parts"]))
+        else:
+            value = self.construct(data, recipe)
+            if "initial" in recipe:
+                names, layout = attributes.compare_layout(value, data, recipe["initial"])
+                own_names.setdefault(type(value), names)
+                self.layout = max(self.layout, layout)
+            self.set_attributes(value, data, recipe)
+        if "number" in recipe:
+            self.built[recipe["number"]] = value
+        return value
+
+    def _replayed(self, recipe: Recipe) -> object:
+        """Return an object that is made by the calls that made the reference's."""
+        value = self.construct({}, {"class": recipe["class"]})
+        for call in recipe["history"]:
+            if call["member"] == "__init__" and isinstance(value, tuple):  # it gets its values as it is made
+                value = call_by_name(type(value), self._arguments_of(call))
+            else:
+                self.apply(value, call)
         return value
 
     def construct(self, data: Data, recipe: Recipe) -> Any:
         """Make an object, and run its constructor for whatever the student's adds to the reference's."""
         kind = self.class_named(recipe["class"])
-        if hasattr(kind, "_make"):  # it cannot be filled in later, so `ObjectWatch.call` replaces it
+        if is_named_tuple(kind):  # it cannot be filled in later, so the call of `__init__` replaces it
             return tuple.__new__(kind)
         value = kind.__new__(kind)
         if "built_with" in recipe:
@@ -249,13 +262,16 @@ class ObjectBuilder:
 
     def apply(self, value: object, call: Call) -> Any:
         """Use a member of the object as the call says, and return the result."""
-        arguments = self.for_other_objects().build_all(*copy.deepcopy((call["arguments"], call["objects"])))
+        arguments = self._arguments_of(call)
         if call["kind"] == "set":
             return setattr(value, call["member"], *arguments.values())
         member = getattr(value, call["member"])
         if call["kind"] == "get":
             return member
         return call_by_name(member, arguments, call["keywords"])
+
+    def _arguments_of(self, call: Call) -> Data:
+        return self.for_other_objects().build_all(*copy.deepcopy((call["arguments"], call["objects"])))
 
 
 def _named_tuple(kind: Any, items: Data) -> object:

@@ -5,7 +5,7 @@ import enum
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
-from grader.sandbox.guest.attributes import attributes_of, is_private
+from grader.sandbox.guest.attributes import attributes_of, is_named_tuple, is_private
 from grader.sandbox.guest.recipes import Data, Recipe
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class ContainerCodec(ObjectCodec):
     def fits(self, value: Any, builder: "ObjectBuilder") -> bool:
         if type(value) is defaultdict and value.default_factory not in _SENDABLE_DEFAULTS:
             return True
-        if isinstance(value, tuple) and hasattr(value, "_make"):
+        if is_named_tuple(type(value)):
             return bool(builder.class_name(value))
         if type(value) not in (list, tuple, dict, defaultdict):
             return False
@@ -120,10 +120,7 @@ class ContainerCodec(ObjectCodec):
         if recipe["holder"] == "set":
             return set(items.values())
         if recipe["holder"] == "tuple":
-            kind = builder.classes.get(recipe.get("class", ""), tuple)
-            if issubclass(kind, tuple):
-                return getattr(kind, "_make", tuple)(items.values())
-            return kind(*items.values())  # only the other process has this class as a named tuple
+            return _as_tuple(list(items.values()), recipe.get("class", ""), builder)
         if "default" in recipe:
             default = builder.build_all(*recipe["default"])[""]
             return defaultdict(lambda: copy.deepcopy(default), items)
@@ -141,6 +138,17 @@ class ContainerCodec(ObjectCodec):
         elif isinstance(value, set):
             value.clear()
             value.update(items.values())
+
+
+def _as_tuple(items: list[object], class_name: str, builder: "ObjectBuilder") -> object:
+    """Return a tuple or, for one of the reference's named tuples, an object of this process's version of its class."""
+    if class_name not in builder.classes:
+        return tuple(items)
+    kind = builder.classes[class_name]
+    if is_named_tuple(kind) and len(kind._fields) == len(items):
+        return kind._make(items)
+    builder.tuple_sizes[class_name] = len(items)
+    return kind(*items)
 
 
 def items_of(container: Any) -> Data:

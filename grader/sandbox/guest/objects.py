@@ -11,8 +11,8 @@ import numpy as np
 from grader.core import wire
 from grader.core.values.base import Keep
 from grader.sandbox.guest import calling
-from grader.sandbox.guest.attributes import attributes_of
-from grader.sandbox.guest.object_builder import CODECS, ObjectBuilder, Replay, own_names
+from grader.sandbox.guest.attributes import attributes_of, is_named_tuple, set_class_attributes
+from grader.sandbox.guest.object_builder import CODECS, ObjectBuilder, Replay, kept_arguments, own_names
 from grader.sandbox.guest.object_codecs import items_of
 from grader.sandbox.guest.printing import Printed
 from grader.sandbox.guest.probes import Probe, Prober
@@ -26,6 +26,9 @@ BEFORE = "before the call, "  # starts the label of what a probe showed then
 MISSING = wire.Opaque("not set: the object has no attribute of that name")
 _MAX_SNAPSHOT_BYTES = 4 << 20
 _MUTABLE_TYPES = (list, dict, set, deque, np.ndarray)
+
+shared_paths: list[str] = []
+"""The class attributes that the present call changes, such as "Account.opened". A stand-in carries them across."""
 
 
 class Inspection(TypedDict, total=False):
@@ -81,10 +84,9 @@ class ObjectWatch:
                     for_samples.build_all(*self._inspection["samples"])
                     self.builder.layout = for_samples.layout
             built = self.builder.build_all(arguments, recipes)
-        for path, value in self._inspection.get("class_attributes", {}).items():
-            class_name, _, name = path.partition(".")
-            kind = self.builder.class_named(class_name)
-            setattr(next((owner for owner in kind.__mro__ if name in vars(owner)), kind), name, value)
+        shared = self._inspection.get("class_attributes", {})
+        set_class_attributes(self.builder.classes, shared)
+        shared_paths[:] = shared
         return built
 
     def call(self, function: calling.Function, arguments: Data) -> object:
@@ -238,21 +240,30 @@ class ObjectWatch:
         if isinstance(value, defaultdict):  # merely reading one adds empty entries to it
             items = {key: self._as_data(item) for key, item in value.items()}
             return {key: item for key, item in items.items() if not _is_empty(item)}
+        class_name = self.builder.class_name(value) or type(value).__name__
+        if is_named_tuple(type(value)) and class_name in self.public:  # the reference's is a plain object
+            return self._public_attributes(value, self.public[class_name])
         if not self.builder.codec_for(value):
             return value
         if isinstance(value, list):
             return list(map(self._as_data, value))
-        if isinstance(value, tuple) and self.builder.class_name(value) not in self.public:
-            return tuple(map(self._as_data, value))
         if isinstance(value, dict):
             return {key: self._as_data(item) for key, item in value.items()}
-        return self._public_attributes(value)
-
-    def _public_attributes(self, value: object) -> State:
-        """Return an object's attributes by name: those that the reference's has, if the plan lists them."""
-        names = self.public.get(self.builder.class_name(value))
-        if names is None:
+        if isinstance(value, tuple) or class_name in self.builder.tuple_sizes:
+            return self._as_tuple(value, class_name)
+        names = self.public.get(class_name)
+        if names is None:  # the plan does not list the attributes of the reference's object
             names = [path[1:] for path in self.public_paths("", value) if path]
+        return self._public_attributes(value, names)
+
+    def _as_tuple(self, value: object, class_name: str) -> tuple[object, ...]:
+        """Return the items of a tuple, or the values of an object that stands for a named tuple of the reference's."""
+        if not isinstance(value, tuple):
+            value = tuple((kept_arguments(value) or attributes_of(value)).values())
+        return tuple(map(self._as_data, value[: self.builder.tuple_sizes.get(class_name)]))
+
+    def _public_attributes(self, value: object, names: list[str]) -> State:
+        """Return those of these attributes that the object has, as data."""
         with self.builder.visit(value) as is_again:
             if is_again:  # a link back, as to a parent, is known by the plain values of what it leads to
                 names = [

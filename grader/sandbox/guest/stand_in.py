@@ -5,12 +5,12 @@ import builtins
 import contextlib
 import inspect
 import io
+import json
 import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -19,15 +19,50 @@ from grader.core.values import adapter_for
 from grader.core.values.base import Keep
 from grader.sandbox.channel import Channel
 from grader.sandbox.guest import autograd, pytorch
+from grader.sandbox.guest.attributes import get_class_attributes, set_class_attributes
+from grader.sandbox.guest.calling import Function
 from grader.sandbox.guest.object_builder import ObjectBuilder, kept_arguments
-from grader.sandbox.guest.objects import ObjectWatch
-from grader.sandbox.guest.random_states import RandomStates, adopt_states, states_of
-from grader.sandbox.guest.recipes import CONTAINERS, Data, container_recipes, new_object_recipe
+from grader.sandbox.guest.objects import ObjectWatch, shared_paths
+from grader.sandbox.guest.randomness import GlobalStates, global_states, set_global_states
+from grader.sandbox.guest.recipes import (
+    CONTAINERS,
+    Data,
+    Recipes,
+    State,
+    container_recipes,
+    new_object_recipe,
+)
 from grader.sandbox.guest.values import NOT_IMPLEMENTED, TooLarge, to_data
 
 _RECIPE = "<recipe>"  # the key that tells an object from a dict
 _UNSENT = wire.Opaque("a value that cannot be sent")
 _asking = _thread.allocate_lock()
+Generators = dict[str, np.random.Generator]  # those among a call's arguments, by position
+
+
+class Surroundings(TypedDict):
+    """What a call may use and change besides its arguments. It travels to the reference and back.
+
+    The reference then draws the numbers that a right answer would have drawn, and the student's code goes on from there.
+    """
+
+    global_generators: GlobalStates
+    generators: dict[str, str]  # the state of each, as JSON
+    class_attributes: State
+
+
+def _surroundings(generators: Generators, class_attributes: State) -> Surroundings:
+    states = {position: json.dumps(rng.bit_generator.state) for position, rng in generators.items()}
+    return Surroundings(
+        global_generators=global_states(), generators=states, class_attributes=class_attributes
+    )
+
+
+def _take_on(surroundings: Surroundings, generators: Generators) -> None:
+    """Put the global generators, and these, into the states that the other process has sent."""
+    set_global_states(surroundings["global_generators"])
+    for position, generator in generators.items():
+        generator.bit_generator.state = json.loads(surroundings["generators"][position])
 
 
 @dataclass
@@ -38,17 +73,17 @@ class StandIn:
     name: str
     parameters: list[str]
     max_bytes: int
-    classes: Callable[[], dict[str, Any]]  # the student's own, as they now are
+    classes: Callable[[], State]  # the student's own, as they now are
 
-    def value(self) -> Any:
+    def value(self) -> object:
         """Return the reference's value of a variable, or None if it could not be had."""
-        answer = self._ask([RandomStates([]).data])
+        answer = self._ask([_surroundings({}, {})])
         if "value" not in answer:
             return None
         (result, _objects), _states, _printed = answer["value"]
         return self._rebuilt(result)
 
-    def function(self, own: Any) -> Any:
+    def function(self, own: Any) -> Function:
         """Return the function that takes the place of `own`, the student's version. It accepts the same keywords."""
         try:
             signature = inspect.signature(own)
@@ -58,7 +93,7 @@ class StandIn:
         count = len(self.parameters)
         extras = list(signature.parameters.values())[count:]
 
-        def stand_in(*arguments: Any, **keywords: Any) -> Any:
+        def stand_in(*arguments: object, **keywords: object) -> object:
             bound = signature.bind(*arguments, **keywords)
             bound.apply_defaults()
             values = [*bound.args, *bound.kwargs.values()]
@@ -76,27 +111,43 @@ class StandIn:
 
         return stand_in
 
-    def _call(self, values: list[Any]) -> Any:
+    def _call(self, values: list[object]) -> object:
         """Have the reference make this call, and bring about here what it did to objects, generators and graphs."""
-        states = RandomStates(values)
-        values = states.without_generators()
         named = {str(position): value for position, value in enumerate(values)}
-        arguments, ask = self._describe(named), partial(self._result, states)
-        if pytorch.loaded():
-            crossing = autograd.Crossing(values, arguments, ask)
-        else:
-            crossing = None
+        generators = {
+            position: value
+            for position, value in named.items()
+            if isinstance(value, np.random.Generator) and type(value.bit_generator) is np.random.PCG64
+        }
+        named |= dict.fromkeys(generators)  # only their states are sent
+        before = _surroundings(generators, get_class_attributes(self.classes(), shared_paths))
+        arguments = self._describe(named)
+        after: list[Surroundings] = []  # a gradient repeats the call later, and only the first call counts
+
+        def ask(arguments: list[object]) -> Any:
+            if "value" not in (answer := self._ask([before, *arguments])):
+                kind = getattr(builtins, answer.get("exception") or "ValueError")
+                raise kind.__new__(kind, f"{self.name} was called with arguments that it does not take")
+            result, surroundings, printed = answer["value"]
+            print(printed, end="")
+            after.append(surroundings)
+            return result
+
+        crossing = autograd.Crossing(named.values(), arguments, ask) if pytorch.loaded() else None
         result, (data, recipes) = crossing.forward() if crossing else ask(arguments)
+        _take_on(after[0], generators)
         builder = ObjectBuilder(self.classes())
         for position, recipe in recipes.items():
             builder.fill(named[position], data[position], recipe)
         if type(result) is str:  # the reference returned one of its arguments, such as `self`
-            return named[result]
-        if crossing:
-            result = crossing.linked(result)
-        return self._rebuilt(result)
+            result = named[result]
+        else:
+            result = self._rebuilt(crossing.linked(result) if crossing else result)
+        # This comes last, since rebuilding the result runs the student's constructors.
+        set_class_attributes(self.classes(), after[0]["class_attributes"])
+        return result
 
-    def _describe(self, named: dict[str, Any]) -> list[Any]:
+    def _describe(self, named: Data) -> list[object]:
         """Return the arguments as data, each object with its recipe. Raise WireError if one cannot be sent."""
         builder = ObjectBuilder(self.classes(), self._sendable)
         owner, _, method = self.name.partition(".")
@@ -111,27 +162,20 @@ class StandIn:
             data[position] = {_RECIPE: recipe, "data": data[position]}
         return list(data.values())
 
-    def _rebuilt(self, result: tuple[Data, Data]) -> Any:
+    def _rebuilt(self, result: tuple[Data, Recipes]) -> object:
         return _as_students_have_it(ObjectBuilder(self.classes()).build_all(*result)[""])
 
-    def _result(self, states: RandomStates, arguments: list[Any]) -> Any:
-        if "value" not in (answer := self._ask([states.data, *arguments])):
-            kind = getattr(builtins, answer.get("exception") or "ValueError")
-            raise kind.__new__(kind, f"{self.name} was called with arguments that it does not take")
-        result, after, printed = answer["value"]
-        print(printed, end="")
-        states.move_on(after)
-        return result
-
-    def _ask(self, arguments: list[Any]) -> dict[str, Any]:
+    def _ask(self, arguments: list[object]) -> Data:
         question = wire.encode({"ask": self.name, "arguments": arguments})
         with _asking:
             self.channel.send(question)
-            answer: dict[str, Any] = wire.decode(self.channel.receive(), [])
+            answer: Data = wire.decode(self.channel.receive(), [])
         return answer
 
-    def _sendable(self, value: Any) -> Any:
-        def other(value: Any) -> Any:
+    def _sendable(self, value: object) -> object:
+        """Return an argument as data, or `_UNSENT`. An iterable becomes a list, and a generator a seed."""
+
+        def other(value: Any) -> object:
             if isinstance(value, np.random.Generator):
                 return wire.Seed(int(value.integers(1 << 62)))
             if callable(value):
@@ -145,25 +189,27 @@ class StandIn:
 
 
 def answer_for_student(
-    function: Callable[..., object], arguments: list[Any], forms: list[str], answers: dict[str, Any]
-) -> Any:
-    """Make a student's call on the reference's function, in the reference's process.
+    function: Function, arguments: list[Any], forms: list[str], answers: State
+) -> tuple[object, Surroundings, str]:
+    """Make a student's call on the reference's function, in the reference's process. Nothing that they sent is run.
 
-    Nothing that they sent is run.
-
-    The first of `arguments` holds the states of the student's generators. Return the answer, the new states,
-    and what was printed.
+    The first of `arguments` is the student's `Surroundings`. Return the answer, the new ones, and what was printed.
     """
-    states, *arguments = arguments
-    generators = adopt_states(states)
+    surroundings, *arguments = arguments
+    generators = {position: np.random.default_rng(0) for position in surroundings["generators"]}
+    _take_on(surroundings, generators)
+    # Only plain values are replaced, and only what was replaced is sent back, so nothing else can be read this way.
+    classes, sent = ObjectBuilder(answers).classes, surroundings["class_attributes"]
+    paths = list(get_class_attributes(classes, sent))
+    set_class_attributes(classes, {path: sent[path] for path in paths})
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         answer = _answer(function, arguments, forms, answers, generators)
-    return answer, states_of(generators), printed.getvalue()
+    return answer, _surroundings(generators, get_class_attributes(classes, paths)), printed.getvalue()
 
 
 def _answer(
-    function: Any, arguments: list[Any], forms: list[str], answers: dict[str, Any], generators: dict[str, Any]
-) -> Any:
+    function: Function, arguments: list[Any], forms: list[str], answers: State, generators: Generators
+) -> object:
     """Return the result as data, or the position of the argument that it is; and what became of the objects."""
     tracing = None
     if arguments and type(arguments[-1]) is dict and autograd.KEY in arguments[-1]:
@@ -172,7 +218,7 @@ def _answer(
     recipes |= container_recipes(data, recipes)
     watch = ObjectWatch(answers, data, recipes)
 
-    def call(*values: Any) -> Any:
+    def call(*values: object) -> object:
         value = function(*values)
         for position, made in watch.objects.items():
             if made is value:
@@ -185,9 +231,12 @@ def _answer(
     return (traced(*watch.arguments.values()), _describe_changes(watch, recipes, answers)), traced.gradients
 
 
-def _read_arguments(arguments: list[Any], forms: list[str], generators: dict[str, Any]) -> tuple[Data, Data]:
+def _read_arguments(
+    arguments: list[object], forms: list[str], generators: Generators
+) -> tuple[Data, Recipes]:
     """Return a stand-in's arguments, and the recipes of those that are objects, by position."""
-    data, recipes = {}, {}
+    data: Data = {}
+    recipes: Recipes = {}
     for index, (argument, form) in enumerate(zip(arguments, forms)):
         position = str(index)
         if position in generators:
@@ -199,7 +248,7 @@ def _read_arguments(arguments: list[Any], forms: list[str], generators: dict[str
     return data, recipes
 
 
-def _describe_changes(watch: ObjectWatch, recipes: Data, answers: dict[str, Any]) -> tuple[Data, Data]:
+def _describe_changes(watch: ObjectWatch, recipes: Recipes, answers: State) -> tuple[Data, Recipes]:
     """Return the data and recipes of the objects that the call may have changed."""
     changed, sent = watch.changed(even_by_adding=True), {}
     for position, made in watch.objects.items():
@@ -211,7 +260,7 @@ def _describe_changes(watch: ObjectWatch, recipes: Data, answers: dict[str, Any]
     return data, new_recipes | container_recipes(sent, new_recipes)
 
 
-def _conform(argument: Any, form: str) -> Any:
+def _conform(argument: Any, form: str) -> object:
     """Return what a student passed to a stand-in, in the form that the reference is promised."""
     if adapter_for(type(argument)) and form in ("int array", "float array", "list", "tuple"):
         argument = to_data(argument, sys.maxsize)
@@ -233,7 +282,7 @@ def _as_array(argument: object, wants_integers: bool) -> np.ndarray:
     return array
 
 
-def _as_builtin(argument: Any, form: str) -> Any:
+def _as_builtin(argument: Any, form: str) -> object:
     if isinstance(argument, np.ndarray) and form != "OtherArray":
         argument = argument.tolist()
     if form == "int" and isinstance(argument, float) and argument.is_integer():
@@ -243,7 +292,7 @@ def _as_builtin(argument: Any, form: str) -> Any:
     return argument
 
 
-def _as_students_have_it(value: object) -> Any:
+def _as_students_have_it(value: object) -> object:
     """Return the reference's result in the type that a student's own version would most likely give."""
     if type(value) is wire.Opaque and value == NOT_IMPLEMENTED:
         return NotImplemented
