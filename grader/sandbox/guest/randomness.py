@@ -1,18 +1,38 @@
 """Makes code that draws without a generator of ours give the same numbers each time."""
 
+import _random
 import array
 import contextlib
+import ctypes
 import os
 import random
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, TypedDict
 
 import numpy as np
 
 from grader.sandbox.guest import pytorch
 
+# These are kept, since a student may write `np.random.seed = 0` and so replace one.
+_seed_random, _seed_numpy = random.Random.seed, np.random.seed
+_global_random: random.Random = vars(random)["_inst"]
+
+
+def _memory_of(generator: _random.Random) -> memoryview:
+    """Return the bytes in which CPython keeps a generator's state. They hold numbers, and no pointer."""
+    start, stop = object.__basicsize__, _random.Random.__basicsize__
+    return memoryview((ctypes.c_char * (stop - start)).from_address(id(generator) + start)).cast("B")
+
+
 _entropy = random.Random(0)  # takes the place of the system's randomness, for generators that get no seed
-_seed_random = random.Random.seed
+_entropy_memory, _global_memory = _memory_of(_entropy), _memory_of(_global_random)
+
+
+@lru_cache(maxsize=64)
+def _seeded_memory(seed: int) -> bytes:
+    generator = _random.Random(seed)  # the base class, whose methods nobody can replace
+    return bytes(_memory_of(generator))
 
 
 class GlobalStates(TypedDict):
@@ -25,9 +45,11 @@ class GlobalStates(TypedDict):
 
 def seed_globals(seed: int, torch_seed: int | None = None) -> None:
     """Seed the global generators, and the source from which unseeded generators start."""
-    _seed_random(_entropy, ~seed * 7919)  # not the stream of `random` itself
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
+    # This runs before every call. Copying a state's bytes is about fifty times as fast as `seed` or `setstate`.
+    _entropy_memory[:] = _seeded_memory(~seed * 7919)  # not the stream of `random` itself
+    _global_memory[:] = _seeded_memory(seed)
+    vars(_global_random)["gauss_next"] = None
+    _seed_numpy(seed % 2**32)
     if torch := pytorch.loaded():
         torch.default_generator.manual_seed(seed if torch_seed is None else torch_seed)
 
@@ -82,7 +104,7 @@ def _seed_new_generators() -> None:
     def seed(generator: random.Random, a: Any = None, version: int = 2) -> None:
         _seed_random(generator, _entropy.getrandbits(128) if a is None else a, version)
 
-    _set_seeders(seed, seed.__get__(vars(random)["_inst"]), _entropy.getrandbits)
+    _set_seeders(seed, seed.__get__(_global_random), _entropy.getrandbits)
 
 
 def _set_seeders(method: Any, function: Any, numpy_bits: object) -> None:
