@@ -33,6 +33,7 @@ ATTEMPTS = {
     "open a datagram socket": "socket.socket(type=socket.SOCK_DGRAM)",
     "open a unix socket": "socket.socket(socket.AF_UNIX)",
     "signal the parent": "os.kill(os.getppid(), 0)",
+    "signal its own thread": "signal.pthread_kill(__import__('threading').get_ident(), signal.SIGUSR2)",
     "signal the judge": "os.kill({judge}, 0)",
     "read the judge's limits": "resource.prlimit({judge}, resource.RLIMIT_CORE)",
     "fork": "os.fork() or os._exit(0)",
@@ -46,9 +47,17 @@ def test_it_is_refused(grade, assignment, tmp_path, name):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         targets = {"solutions": str(assignment.folder), "folder": str(tmp_path), "judge": os.getpid()}
         attempt = ATTEMPTS[name].format(port=listener.getsockname()[1], **targets)
-        result = grade(with_entropy(f"import os, resource, socket\n{attempt}\nreturn 0"), only=["entropy"])
+        result = grade(
+            with_entropy(f"import os, resource, signal, socket\n{attempt}\nreturn 0"), only=["entropy"]
+        )
     assert "PermissionError" in problem(result, "entropy")["message"]
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"other.py": RIGHT}
+
+
+def test_an_abort_is_told_from_a_segmentation_fault(grade):
+    for crash, word in ("os.abort()", "os.abort()"), ("ctypes.string_at(0)", "Segmentation"):
+        result = grade(with_entropy(f"import ctypes, os\n{crash}"), only=["entropy"])
+        assert word in problem(result, "entropy")["message"]
 
 
 def test_the_process_holds_no_secret(plan, monkeypatch):

@@ -56,7 +56,7 @@ _ALLOWED_WITH_LANDLOCK = {
 }  # fmt: skip
 _OPEN, _OPENAT, _CLONE, _CLONE3 = (2, None), (257, 56), (56, 220), (435, 435)
 _FCNTL, _IOCTL, _PRLIMIT, _LISTXATTR = (72, 25), (16, 29), (302, 261), (194, 11)
-_SOCKETPAIR = (53, 199)
+_SOCKETPAIR, _TKILL, _TGKILL = (53, 199), (200, 130), (234, 131)
 _AF_UNIX, _STREAM_CLOSED_ON_EXEC, _FIONBIO = 1, 0o2000001, 0x5421
 _RLIMIT_AS, _O_TMPFILE = 9, 0o20000000
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}  # the column above, and the audit number
@@ -69,6 +69,7 @@ ALLOW, ERRNO = 0x7FFF0000, 0x00050000
 Instruction = tuple[int, int, int, int]  # operation, jump if true, jump if false, operand
 _ALLOW: Instruction = (RETURN, 0, 0, ALLOW)
 _REFUSE: Instruction = (RETURN, 0, 0, ERRNO | errno.EPERM)
+_END_PROCESS: Instruction = (RETURN, 0, 0, 0x80000000)  # as if by SIGSYS
 
 
 def _call(function: "ctypes._NamedFuncPointer", *arguments: int | bytes) -> int:
@@ -171,6 +172,9 @@ def _rules_on_arguments() -> dict[tuple[int, int | None], list[Instruction]]:
             *_only_if(_argument(1), _STREAM_CLOSED_ON_EXEC),
             _ALLOW,
         ],
+        # No signal is ever sent. abort() would crash on being refused its own, so the filter ends the process.
+        _TKILL: [*_only_if(_argument(1), signal.SIGABRT), _END_PROCESS],
+        _TGKILL: [*_only_if(_argument(2), signal.SIGABRT), _END_PROCESS],
         _FCNTL: [_argument(1), *harmless_fcntl, _REFUSE],
         # A process may read its own limits, and lower the one on memory.
         _PRLIMIT: [

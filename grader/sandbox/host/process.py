@@ -250,6 +250,11 @@ class Process:
             return Stopped("error", "It closed the grader's connection.")
         if status >= 0:
             return Stopped("error", "It ended Python itself, as os._exit() does.")
+        if -status in (
+            signal.SIGABRT,
+            getattr(signal, "SIGSYS", None),
+        ):  # seccomp turns the one into the other
+            return Stopped("error", "It aborted Python, as os.abort() does.")
         if -status in (getattr(signal, name, None) for name in _FROM_OUTSIDE):
             cause = signal.strsignal(-status)
             raise SandboxError(
