@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Callable
 
-from grader.hints import behaviour, declared, draws, edits, exceptions, inputs, patterns, training
+from grader.hints import behaviour, declared, exceptions, inputs, patterns
+from grader.hints.edits import search
 from grader.hints.evidence import Evidence
 from grader.hints.hint import Hint
 
@@ -12,27 +13,27 @@ Rule = Callable[[Evidence], Hint | None]
 RULES: list[Rule] = [
     behaviour.returns_none,
     declared.declared_mistake,
-    # These name a cause. The two from `edits` prove it by running edited code.
+    # These name a cause. The two from `search` prove it by running edited code.
     behaviour.only_modifies_argument,
     exceptions.certain_cause,
     behaviour.judges_own_hint,
-    draws.ignores_generator,
-    draws.choice_without_weights,
-    training.broken_gradient,
-    edits.harmful_epsilon,
+    behaviour.ignores_generator,
+    behaviour.choice_without_weights,
+    behaviour.broken_gradient,
+    search.harmful_epsilon,
     patterns.explain_results,
-    edits.edit_that_fixes_it,
+    search.edit_that_fixes_it,
     # These do not know the cause. They say something true that narrows the search.
     exceptions.clue_from_first_failure,
     behaviour.returns_inside_loop,
-    draws.failed_test,
-    training.missing_step,
+    behaviour.failed_statistical_test,
+    behaviour.missing_step,
     behaviour.unused_argument,
     patterns.describe_results,
     inputs.kind_of_failing_input,
     behaviour.also_modifies_argument,
     exceptions.clue,
-    training.ends_elsewhere,
+    behaviour.ends_elsewhere,
     patterns.direction_of_error,
 ]
 

@@ -12,8 +12,7 @@ from grader.core.wire import Seed
 from grader.judge import evidence
 from grader.judge.base import FAILURE_KINDS, Judge, Question, Verdict, wrong
 from grader.judge.compare import as_array
-from grader.judge.evidence import TestResult
-from grader.judge.moments import FINE_COLUMNS, GaussianMoments
+from grader.judge.evidence import FINE_COLUMNS, GaussianMoments, TestResult
 from grader.judge.preview import describe, number
 
 RERUN_UP_TO = 2000  # numbers; a larger sample is drawn only once

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from grader.hints.code import Code
-from grader.hints.edits import propose
+from grader.hints.edits.search import propose
 
 A, B = np.random.default_rng(0).normal(size=(2, 3, 3))
 LOOP = "t = 0\nfor i in range(len(a)):\n\tt += a[i]\n\tu = t\nt = t / 2\nreturn t"

@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from typing import Any
 
-from grader.core.values.arrays import OtherArray
+from grader.core.values.arrays import OtherArray, Sparse
 from grader.core.values.base import Adapter
 from grader.core.values.columns import Column, PandasScalar
-from grader.core.values.sparse import Sparse
 from grader.core.values.standard import Container, Exact
 from grader.core.values.tables import Table
 from grader.core.values.tensors import OFF_THE_CPU, Tensor, TorchName

@@ -1,16 +1,58 @@
-"""Runs the proposed edits until one of them fixes the student's code."""
+"""Finds a fault by making one small edit to the student's code, and running the edited code.
 
-from collections.abc import Callable, Iterator
+An edit is only a guess. Its hint is given once the edited code has been run and found right.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from grader.core.values import bare_each
+from grader.hints.code import Code
 from grader.hints.declared import is_telling
-from grader.hints.edits.arithmetic import smaller_epsilons
+from grader.hints.edits import arithmetic, arrays, loops, variables
 from grader.hints.edits.edit import Edit
-from grader.hints.edits.proposals import propose
 from grader.hints.evidence import Call, Evidence, Rerunner
 from grader.hints.hint import Hint
+from grader.hints.mutations import WRONG_CONDITION
 from grader.sandbox.host.calls import Reply
+
+
+def propose(code: Code, arguments: dict[str, Any]) -> Iterator[Edit]:
+    """Yield the edits to try. Only so many are run, so faults with few possible places come first.
+
+    `arguments` are those of one input, and show which parameters are of the same kind.
+    """
+    works_with_sizes = "range" in code.names and int in map(type, arguments.values())
+    # Code may be nested too deeply to print, and before Python 3.12 the places in an f-string are not exact.
+    with contextlib.suppress(RecursionError, ValueError, IndexError):
+        yield from loops.misplaced_statements(code)
+        yield from loops.wrong_statements(code)
+        yield from arithmetic.rare_operators_and_calls(code)
+        yield from arrays.products(code)
+        yield from arrays.axes(code)
+        yield from arithmetic.brackets(code)
+        yield from loops.bounds(code)
+        guesses = [
+            variables.misplaced_values(code, bare_each(arguments)),
+            arithmetic.common_operators(code),
+        ]
+        for edits in guesses:
+            for edit in _without_blame_in_conditions(code, edits):
+                yield replace(edit, fits_by_chance=works_with_sizes)
+
+
+def _without_blame_in_conditions(code: Code, edits: Iterable[Edit]) -> Iterator[Edit]:
+    """Word each edit inside a condition as a fact about that condition.
+
+    Almost any change to a condition can switch a faulty branch off. That shows that the condition is wrong, but
+    not that the name or the operator that was changed is.
+    """
+    for edit in edits:
+        yield replace(edit, hint=WRONG_CONDITION) if code.is_in_condition(edit.offset) else edit
+
 
 Proposals = Callable[[dict[str, Any]], Iterator[Edit]]  # gives the edits to try, from one input's arguments
 
@@ -30,7 +72,7 @@ def harmful_epsilon(evidence: Evidence) -> Hint | None:
     """Blame the code's small constants, if making them far smaller fixes failed inputs and breaks no other input."""
     if not evidence.code.small_constants or evidence.first_failure_raised:
         return None
-    return _search(evidence, lambda arguments: smaller_epsilons(evidence.code))
+    return _search(evidence, lambda arguments: arithmetic.smaller_epsilons(evidence.code))
 
 
 def edit_that_fixes_it(evidence: Evidence) -> Hint | None:

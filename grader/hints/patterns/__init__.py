@@ -13,15 +13,15 @@ from grader.core.wire import Opaque
 from grader.hints.code import Code
 from grader.hints.evidence import Evidence, Pair
 from grader.hints.hint import Hint
-from grader.hints.patterns import containers, entries, formulas, numerics, shapes, tables
+from grader.hints.patterns import arrays, containers, formulas, numerics, tables
 from grader.hints.patterns.answers import Numbers, wrong_parts
 
 NumberPattern = Callable[[list[Numbers], Code], Iterator[Hint]]  # its texts start with their verb
 
 _EXPLAIN_NUMBERS: list[NumberPattern] = [
     numerics.explain_inexact_integers,
-    shapes.explain_axes,
-    shapes.explain_order,
+    arrays.explain_axes,
+    arrays.explain_order,
     formulas.explain_function,
     formulas.explain_factor,
     formulas.explain_offset,
@@ -31,14 +31,14 @@ _EXPLAIN_NUMBERS: list[NumberPattern] = [
     numerics.explain_small_errors,
 ]
 _DESCRIBE_NUMBERS: list[NumberPattern] = [
-    shapes.describe,
+    arrays.describe_shapes,
     numerics.describe,
     numerics.describe_epsilon,
-    entries.describe,
+    arrays.describe_entries,
 ]
 _FORMULAS: list[NumberPattern] = [
-    shapes.explain_axes,
-    shapes.explain_order,
+    arrays.explain_axes,
+    arrays.explain_order,
     formulas.explain_function,
     formulas.explain_factor,
     formulas.explain_offset,
@@ -80,7 +80,7 @@ def direction_of_error(evidence: Evidence) -> Hint | None:
     """Say whether the wrong results are all too high or all too low."""
     if evidence.exceptions or not _some_failed(evidence.pairs):
         return None
-    return _first(_in_each_part(evidence.pairs, evidence.code, [entries.describe_direction]))
+    return _first(_in_each_part(evidence.pairs, evidence.code, [arrays.describe_direction]))
 
 
 def _some_failed(pairs: list[Pair]) -> bool:
