@@ -197,7 +197,7 @@ def missing_step(evidence: Evidence) -> Hint | None:
     code = evidence.code
     if "close" not in evidence.failure_kinds or "grad" in code.names:  # it may handle the gradients itself
         return None
-    missing = {"zero_grad", "backward", "step"} - code.calls
+    missing = {"zero_grad", "backward", "step"} - set(map(called, code.nodes))
     if missing == {"zero_grad"}:
         fact = "It calls backward() but never zero_grad()."
         return Hint(

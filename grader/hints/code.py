@@ -72,11 +72,6 @@ class Code:
         return names
 
     @cached_property
-    def calls(self) -> set[str]:
-        """The names of all functions and methods that are called."""
-        return set(map(called, self.nodes))
-
-    @cached_property
     def small_constants(self) -> list[ast.AST]:
         """The literal numbers that are small enough to be meant as an epsilon."""
         return [node for node in self.nodes if _is_small_constant(node)]

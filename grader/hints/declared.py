@@ -7,7 +7,7 @@ votes are as good.
 import math
 import re
 from collections import Counter
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ _MANY = 3  # inputs
 _LONGEST_BY_CHANCE: dict[type, int] = {str: 13, set: 1, dict: 0}
 
 
-class Vote(Enum):
+class Vote(IntEnum):
     """What one input says about whether the student has a mistake."""
 
     STRONG = auto()  # both fail alike, with an answer that chance would not give

@@ -86,6 +86,9 @@ class Evidence:
     declared: dict[str, str] = field(default_factory=dict)  # the hint of each declared mistake
     is_variable: bool = False
     rerunner: Rerunner | None = None  # None if no edited code may be run
+    faulty: set[str] = field(
+        default_factory=set
+    )  # other failed problems, unless the reference stands in for them
 
     @cached_property
     def failures(self) -> list[Call]:

@@ -201,7 +201,8 @@ def clue(evidence: Evidence) -> Hint | None:
 def _look_up(table: dict[str, Hint], texts: list[str]) -> Hint | None:
     """Return the first hint that fits the first exception, and at least half of all the exceptions."""
     for pattern, hint in table.items():
-        fits = [bool(re.search(pattern, text)) for text in texts]
-        if fits and fits[0] and 2 * sum(fits) >= len(fits):
-            return hint
+        if texts and re.search(pattern, texts[0]):
+            fitting = [text for text in texts if re.search(pattern, text)]
+            if 2 * len(fitting) >= len(texts):
+                return hint
     return None

@@ -9,6 +9,7 @@ import numpy as np
 from grader.core.values import bare_each
 from grader.hints.evidence import Evidence
 from grader.hints.hint import Hint
+from grader.judge.base import Arguments
 
 _TINY = 1e-6
 _CHANCE = 0.02  # the largest probability that a condition fits the failures by accident
@@ -131,22 +132,19 @@ def kind_of_failing_input(evidence: Evidence) -> Hint | None:
     return Hint(f"fails_on_{condition.name}", text)
 
 
-def _best_fits(failed: list[dict[str, Any]], passed: list[dict[str, Any]]) -> list[_Fit]:
+def _best_fits(failed: list[Arguments], passed: list[Arguments]) -> list[_Fit]:
     if len(failed) < 2 or not passed:
         return []
     fits = []
     for condition in _CONDITIONS:
         for name in failed[0]:
-            also_passed = _count(condition, name, passed)
-            is_common = _count(condition, name, failed) == len(failed)
-            if is_common and _is_no_accident(len(failed), len(passed), also_passed):
+            if not all(condition.holds(arguments[name]) for arguments in failed):
+                continue
+            also_passed = sum(bool(condition.holds(arguments[name])) for arguments in passed)
+            if _is_no_accident(len(failed), len(passed), also_passed):
                 fits.append(_Fit(condition, name, also_passed))
     fewest = min((fit.also_passed for fit in fits), default=0)
     return [fit for fit in fits if fit.also_passed == fewest]
-
-
-def _count(condition: _Condition, name: str, inputs: list[dict[str, Any]]) -> int:
-    return sum(bool(condition.holds(arguments[name])) for arguments in inputs)
 
 
 def _is_no_accident(failed: int, passed: int, also_passed: int) -> bool:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+Arguments = dict[str, Any]  # of one call, by name
+
 
 @dataclass(frozen=True)
 class Tolerance:
@@ -31,7 +33,7 @@ class Tolerance:
 class Question:
     """One input and the reference's answer to it, as a judge sees them."""
 
-    arguments: dict[str, Any]
+    arguments: Arguments
     expected: Any
     parts: list[str]  # the names of the parts of `expected`, as in `return mean, cov`
     # If the function also changes an argument, `expected` is (what it returns, the changed values...).

@@ -65,11 +65,8 @@ class Chosen(IsOption):
     """Accepts an answer that has all the right options and no others."""
 
     def __init__(self, options: dict[str, str], hinted: list[str]) -> None:
-        """Make the judge of one choice question.
-
-        `hinted` has the keys of the wrong options that have a hint.
-        """
-        self.options, self.hinted = options, hinted
+        self.options = options
+        self.hinted = hinted  # the keys of the wrong options that have a hint
 
     def expect(self, answer: Any) -> Any:
         return self.read(answer)

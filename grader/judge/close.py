@@ -10,7 +10,7 @@ from grader.judge.base import Judge, Question, Tolerance, Verdict, wrong
 from grader.judge.compare import as_array, as_items, compare, matches
 from grader.judge.preview import number
 
-_RTOL, _ATOL = 1e-6, 1e-9
+RTOL, ATOL = 1e-6, 1e-9
 # The default tolerances for bfloat16, float16 and float32, each under the least machine epsilon that it is for.
 # Each leaves room for sums that are taken in another order.
 _LOW_PRECISION = {5e-3: Tolerance(5e-2, 1e-2), 5e-4: Tolerance(1e-2, 1e-3), 1e-7: Tolerance(1e-4, 1e-5)}
@@ -19,7 +19,7 @@ _LOW_PRECISION = {5e-3: Tolerance(5e-2, 1e-2), 5e-4: Tolerance(1e-2, 1e-3), 1e-7
 class Close(Judge):
     """Accepts an answer in which each number is within `atol + rtol * |expected|`. Integers must be exact."""
 
-    def __init__(self, rtol: float = _RTOL, atol: float = _ATOL) -> None:
+    def __init__(self, rtol: float = RTOL, atol: float = ATOL) -> None:
         self.rtol, self.atol = rtol, atol
 
     def _tolerance(self) -> Tolerance:
@@ -30,9 +30,9 @@ class Close(Judge):
         attributes = dict(vars(self))
         epsilon = max(_machine_epsilon(question) for question in questions)
         wider = next((tolerance for least, tolerance in _LOW_PRECISION.items() if epsilon >= least), None)
-        if wider and self.rtol == _RTOL:
+        if wider and self.rtol == RTOL:
             attributes["rtol"] = wider.rtol
-        if wider and self.atol == _ATOL:
+        if wider and self.atol == ATOL:
             attributes["atol"] = wider.atol
         return attributes
 
@@ -77,7 +77,7 @@ def _epsilons(value: Any) -> Iterator[float]:
 class Part(Close):
     """Judges one named part of a tuple, for partial credit."""
 
-    def __init__(self, name: str, rtol: float = _RTOL, atol: float = _ATOL) -> None:
+    def __init__(self, name: str, rtol: float = RTOL, atol: float = ATOL) -> None:
         super().__init__(rtol, atol)
         self.name = name
 
@@ -97,7 +97,7 @@ class Part(Close):
 class Identity(Close):
     """Compares each term, and also says whether the student's own terms satisfy `equation`."""
 
-    def __init__(self, equation: str, rtol: float = _RTOL, atol: float = _ATOL) -> None:
+    def __init__(self, equation: str, rtol: float = RTOL, atol: float = ATOL) -> None:
         super().__init__(rtol, atol)
         self.equation = equation
 
@@ -128,7 +128,7 @@ class UpToSign(Close):
     With `axis=0` each column may be negated alone. With `axis=1` each row may be.
     """
 
-    def __init__(self, axis: int | None = None, rtol: float = _RTOL, atol: float = _ATOL) -> None:
+    def __init__(self, axis: int | None = None, rtol: float = RTOL, atol: float = ATOL) -> None:
         super().__init__(rtol, atol)
         self.axis = axis
 

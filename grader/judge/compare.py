@@ -5,6 +5,7 @@ Shapes must be equal. Nothing is broadcast.
 
 import math
 from dataclasses import dataclass, replace
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
@@ -31,13 +32,28 @@ def compare(got: object, expected: object, tolerance: Tolerance, parts: list[str
 
 def matches(got: object, expected: object, tolerance: Tolerance) -> bool:
     """Return whether `compare` would accept `got`."""
-    # The search for a hint asks this hundreds of times, so a plain float is decided without a message.
-    if type(got) is float:
-        if type(expected) is float and math.isfinite(expected):
-            return bool(abs(got - expected) <= tolerance.around(expected))
-        if type(expected) in (list, tuple, dict) or (type(expected) is np.ndarray and expected.ndim):
-            return False
+    # The search for a hint asks this hundreds of times, so the usual answers are decided without a message.
+    if type(got) is float and type(expected) is float and math.isfinite(expected):
+        return bool(abs(got - expected) <= tolerance.around(expected))
+    if isinstance(got, list | tuple) and isinstance(expected, list | tuple):
+        return len(got) == len(expected) and all(map(matches, got, expected, repeat(tolerance)))
+    if plainly_differ(got, expected, tolerance):
+        return False
     return compare(got, expected, tolerance, []).failure_kind is None
+
+
+def plainly_differ(got: object, expected: object, tolerance: Tolerance) -> bool:
+    """Return whether the types, the keys, the shapes or the first entries are enough to show a difference."""
+    if type(got) is dict and type(expected) is dict:
+        return got.keys() != expected.keys()
+    if type(got) is np.ndarray and type(expected) is np.ndarray and got.size:
+        if got.shape != expected.shape:
+            return True
+        own, right = got.item(0), expected.item(0)
+        # The factor leaves an error that is near the limit to the full comparison, in the arrays' own precision.
+        return type(own) is type(right) is float and abs(own - right) > 2 * tolerance.around(right)
+    is_array = type(expected) is np.ndarray and expected.ndim > 0
+    return type(got) is float and (is_array or type(expected) in (list, tuple, dict))
 
 
 def as_array(value: object) -> np.ndarray | None:
@@ -190,15 +206,13 @@ class _Comparer:
         outcomes = [inner._cells(cells, name) for cells in runs]
         verdict = _first_failure([verdict for verdict, _ in outcomes])
         if verdict.failure_kind:
-            self._add_totals(verdict, runs, [count for _, count in outcomes], name)
+            wrong_counts = [count for _, count in outcomes]
+            size = sum(cells.size or len(cells.expected) for cells in runs)
+            verdict.message += self._count(sum(wrong_counts), size, name)
+            verdict.columns = tuple(
+                cells.column for cells in compress(runs, wrong_counts) if cells.column is not None
+            )
         return verdict
-
-    def _add_totals(self, verdict: Verdict, runs: list[Cells], wrong_counts: list[int], name: str) -> None:
-        """Add to a failure how many entries differ in all the runs, and in which columns they are."""
-        size = sum(cells.size or len(cells.expected) for cells in runs)
-        verdict.message += self._count(sum(wrong_counts), size, name)
-        columns = (cells.column for cells, count in zip(runs, wrong_counts) if count)
-        verdict.columns = tuple(label for label in columns if label is not None)
 
     def _cells(self, cells: Cells, name: str) -> tuple[Verdict, int]:
         """Return the verdict on one run of entries, and the number of its entries that are wrong."""

@@ -69,9 +69,9 @@ def bar_fault(got: Panel, expected: Panel, tolerance: float, extras: bool) -> Fa
     matcher = _Matcher(wanted, tolerance, extras)
     # The same bars in another style are right too, as long as no more of them is hidden.
     if matcher.same(seen, wanted_seen) or (len(seen) >= len(wanted_seen) and matcher.same(drawn, wanted)):
-        if extras:
-            return None
-        return _limits_fault(got, expected)
+        if not extras and _shows_every_bar(expected) and not _shows_every_bar(got):
+            return Fault("outside_limits", "A bar ends outside the limits of the axes")
+        return None
     for bars in (wanted_seen, wanted):
         if not (matcher.length_fault(drawn, bars) and matcher.length_fault(seen, bars)):
             return _arrangement_fault(drawn, wanted, wanted_seen)
@@ -84,12 +84,6 @@ def _bars_of(panel: Panel) -> list[Bar]:
         Bar(centre, width, base, length, name, *style)
         for (centre, length, width, base), name, style in zip(panel.bars.tolist(), panel.bar_names, styles)
     ]
-
-
-def _limits_fault(got: Panel, expected: Panel) -> Fault | None:
-    if _shows_every_bar(expected) and not _shows_every_bar(got):
-        return Fault("outside_limits", "A bar ends outside the limits of the axes")
-    return None
 
 
 def _shows_every_bar(panel: Panel) -> bool:

@@ -19,13 +19,12 @@ _FAR = 1e6  # in widths of the expected data
 
 
 class Comparison:
-    """Compares the student's panel with the expected one."""
+    """Compares the student's panel with the expected one.
+
+    `tolerance` is a share of the extent of the expected data. With `extras`, `got` may hold more.
+    """
 
     def __init__(self, got: Panel, expected: Panel, tolerance: float, extras: bool) -> None:
-        """Prepare to compare a drawn panel with the expected one.
-
-        `tolerance` is a share of the extent of the expected data. With `extras`, `got` may hold more.
-        """
         if len(expected.boxes):
             got, expected = got.without_box_parts(), expected.without_box_parts()
         self.got, self.expected = in_same_coordinates(got, expected)
@@ -129,21 +128,20 @@ class Comparison:
         missing = self._ruler.places_off(expected, got)
         if not len(missing):
             return None
-        name = "no_line"
-        if len(got):
-            if self._joins_the_same_places(got, expected):
-                name = "out_of_order"
-            else:
-                name = "other_line"
+        if not len(got):
+            name = "no_line"
+        elif self._joins_the_same_places(got, expected):
+            name = "out_of_order"
+        else:
+            name = "other_line"
         return Fault(name, f"No line passes through {_place(missing[0])}")
 
     def _joins_the_same_places(self, got: np.ndarray, expected: np.ndarray) -> bool:
         absent = self._ruler.absent
         finite = got[(np.abs(got) < ENDLESS).all(axis=1)]
-        has_same_ends = not len(absent(_ends(expected), _ends(got))) and not len(
-            absent(_ends(finite), _ends(expected))
-        )
-        return has_same_ends and len(self._ruler.places_off(finite, expected)) > 0
+        if len(absent(_ends(expected), _ends(got))) or len(absent(_ends(finite), _ends(expected))):
+            return False
+        return len(self._ruler.places_off(finite, expected)) > 0
 
     def _missing_endless_line(self, got: np.ndarray, expected: np.ndarray) -> Fault | None:
         """Look for each line from axhline or axvline. A line of any length at that place will do."""

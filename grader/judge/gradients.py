@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from grader.core.values import bare_each
-from grader.judge.base import Question, Tolerance, Verdict, wrong
+from grader.judge.base import Arguments, Question, Tolerance, Verdict, wrong
 from grader.judge.close import Close
 from grader.judge.compare import as_array, compare
 from grader.judge.preview import describe, preview
@@ -19,7 +19,7 @@ def _weights(size: int) -> np.ndarray:
     return 1 + np.sin(2.5 * np.arange(size)) / 2
 
 
-def _with_gradients(call: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
+def _with_gradients(call: Callable[..., Any], arguments: Arguments) -> dict[str, Any]:
     """Call the answer, in its own process, and return its result and the gradient for each input tensor."""
     import torch
 
@@ -124,7 +124,7 @@ class Reparameterized(Gradients):
     `slopes(draws, arguments)` gives, by an argument's name, the derivative of each draw with respect to it.
     """
 
-    def __init__(self, slopes: Callable[[np.ndarray, dict[str, Any]], dict[str, Any]]) -> None:
+    def __init__(self, slopes: Callable[[np.ndarray, Arguments], dict[str, Any]]) -> None:
         super().__init__()
         self.slopes = slopes
 

@@ -118,14 +118,15 @@ class Plot(Judge):
         if not drawn:
             return Fault("nothing", "It draws no points, lines, bars or images")
 
-        pairing = _Pairing(len(drawn), lambda own, wanted: not self._fault(drawn[own], expected[wanted]))
-        unmatched = [panel for wanted, panel in enumerate(expected) if not pairing.add(wanted)]
+        fits = cache(lambda own, wanted: not self._fault(drawn[own], expected[wanted]))
+        partners = _pair_panels(len(drawn), len(expected), fits)
+        unmatched = [panel for wanted, panel in enumerate(expected) if wanted not in partners.values()]
         if not unmatched:
             return self._title_fault(drawn, expected)
-        spare = [panel for own, panel in enumerate(drawn) if own not in pairing.partners]
+        spare = [panel for own, panel in enumerate(drawn) if own not in partners]
         if len(panels) < len(expected) or not spare:
             return Fault("panels", f"It should draw in {len(expected)} pairs of axes")
-        return self._explain(unmatched[0], spare, panels, len(panels) > len(expected))
+        return self._explain(unmatched[0], spare, panels, has_too_many=len(panels) > len(expected))
 
     def _title_fault(self, drawn: list[Panel], expected: list[Panel]) -> Fault | None:
         """Find a panel that has the title of another, if the student's titles are the reference's own."""
@@ -229,31 +230,26 @@ class Plot(Judge):
             return not Comparison(merged(own), merged(other), self.tolerance, extras=False).content_fault()
 
 
-class _Pairing:
-    """Gives each expected panel one of the student's. Panels are known by their positions."""
+def _pair_panels(drawn: int, expected: int, fits: Callable[[int, int], bool]) -> dict[int, int]:
+    """Give as many expected panels as possible one of the student's. Return the one that each of those serves.
 
-    def __init__(self, drawn: int, fits: Callable[[int, int], bool]) -> None:
-        """Prepare to pair the drawn panels with the expected ones.
+    Panels are known by their positions. `fits(own, wanted)` tells whether a drawn panel shows an expected one.
+    """
+    partners: dict[int, int] = {}
 
-        `fits(own, wanted)` tells whether one of the `drawn` panels shows an expected one.
-        """
-        self._drawn, self._fits = drawn, cache(fits)
-        # For each of the student's panels, the expected one that it serves.
-        self.partners: dict[int, int] = {}
-
-    def add(self, wanted: int) -> bool:
-        """Find a partner for one more expected panel. Return False if there is none."""
-        return self._assign(wanted, set())
-
-    def _assign(self, wanted: int, tried: set[int]) -> bool:
+    def assign(wanted: int, tried: set[int]) -> bool:
         # A panel with more in it may fit several, so an earlier choice may have to change.
-        for own in range(self._drawn):
-            if own not in tried and self._fits(own, wanted):
+        for own in range(drawn):
+            if own not in tried and fits(own, wanted):
                 tried.add(own)
-                if own not in self.partners or self._assign(self.partners[own], tried):
-                    self.partners[own] = wanted
+                if own not in partners or assign(partners[own], tried):
+                    partners[own] = wanted
                     return True
         return False
+
+    for wanted in range(expected):
+        assign(wanted, set())
+    return partners
 
 
 def _has_swapped_labels(got: Panel, expected: Panel) -> bool:

@@ -1,8 +1,9 @@
 """Defines the judge for an input on which the reference raises an exception."""
 
+import math
 from typing import Any
 
-from grader.judge.base import Question, Verdict, wrong
+from grader.judge.base import Question, Verdict
 from grader.judge.close import Close
 from grader.judge.preview import preview
 
@@ -23,15 +24,13 @@ class Raises(Close):
     """
 
     def compare(self, got: object, question: Question) -> Verdict:
-        verdict = wrong("raises", f"It returned {preview(got)} and should raise {question.expected}")
-        verdict.hint = _RETURNS
-        return verdict
+        message = f"It returned {preview(got)} and should raise {question.expected}"
+        return Verdict("raises", message, math.inf, hint=_RETURNS)
 
     def another(self, text: str, question: Question) -> Verdict:
         """Return the verdict on an answer that raised another exception, whose text is given."""
-        verdict = wrong("raises", f"It should raise {question.expected}, and raised {text}")
-        verdict.hint = _OTHER_EXCEPTION
-        return verdict
+        message = f"It should raise {question.expected}, and raised {text}"
+        return Verdict("raises", message, math.inf, hint=_OTHER_EXCEPTION)
 
     def shown(self, question: Question) -> str:
         return f"raises {question.expected}"

@@ -10,7 +10,7 @@ from grader.core.values import adapted_in, bare_each
 from grader.core.values.tensors import Tensor
 from grader.core.wire import Seed
 from grader.judge import evidence
-from grader.judge.base import FAILURE_KINDS, Judge, Question, Verdict, wrong
+from grader.judge.base import FAILURE_KINDS, Arguments, Judge, Question, Verdict, wrong
 from grader.judge.compare import as_array
 from grader.judge.evidence import FINE_COLUMNS, GaussianMoments, TestResult
 from grader.judge.preview import describe, number
@@ -20,8 +20,6 @@ _SKETCHED_IDS = 8  # for `features`, ids are folded into this many classes
 _MOST_CELLS = 1 << 20  # in a table of counts
 # For these failures, the kind alone is kept to recognise a mistake by.
 _KNOWN_BY_KIND = ("rng", "repeats", "dependent", "regular", "present", "type", "finite")
-
-Arguments = dict[str, Any]
 
 
 class Sampler(Judge):

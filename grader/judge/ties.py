@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from grader.core.values.tables import Table
-from grader.judge.base import Question
-from grader.judge.close import Close, as_rows, pair_items
+from grader.judge.base import Arguments, Question
+from grader.judge.close import ATOL, RTOL, Close, as_rows, pair_items
 from grader.judge.compare import as_items, matches
 
-SortKey = str | int | list[Any] | Callable[[Any, dict[str, Any]], Any] | None
+SortKey = str | int | list[Any] | Callable[[Any, Arguments], Any] | None
 
 
 class TiesInAnyOrder(Close):
@@ -24,7 +24,7 @@ class TiesInAnyOrder(Close):
     - for any list or array, a function `(item, arguments)` that returns the item's sort key
     """
 
-    def __init__(self, by: SortKey = None, rtol: float = 1e-6, atol: float = 1e-9) -> None:
+    def __init__(self, by: SortKey = None, rtol: float = RTOL, atol: float = ATOL) -> None:
         super().__init__(rtol, atol)
         self.by = by
 
@@ -55,10 +55,10 @@ class TiesInAnyOrder(Close):
             return list(self.by)
         return [self.by]
 
-    def _sort_key(self, item: Any, arguments: dict[str, Any]) -> Any:
+    def _sort_key(self, item: Any, arguments: Arguments) -> object:
         if callable(self.by):
             # An entry of an array comes as an array with no axes, which could not be looked up in a dict.
-            if getattr(item, "shape", None) == ():  # a numpy scalar
+            if getattr(item, "shape", None) == ():
                 item = item.item()
             return self.by(item, arguments)
         return [item[key] for key in self._keys()]

@@ -6,6 +6,7 @@ Classes are recognised by name, so a library is imported only when one of its va
 import io
 from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
+from functools import cache
 from typing import Any
 
 from grader.core.values.arrays import OtherArray, Sparse
@@ -66,7 +67,8 @@ def refusal(value: object) -> str | None:
     return None
 
 
-def field_values(value: Adapter) -> list[Any]:
+def field_values(value: Adapter) -> list[object]:
+    """Return the fields of an adapter, in the order in which they are sent."""
     return [getattr(value, field.name) for field in fields(value)]
 
 

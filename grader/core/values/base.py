@@ -21,17 +21,15 @@ class CannotCross(WireError):
     """Raised for a value that cannot be sent. Its text names the value and the fix: "an open file: use ..."."""
 
 
+@dataclass(eq=False)
 class Mismatch(Exception):
     """Raised when two values differ before any of their entries is compared."""
 
-    def __init__(self, failure_kind: str, message: str = "", summary: str = "") -> None:
-        """Record the kind of failure, and the words for it.
-
-        `message` continues a sentence that starts with the value's name. Without it, both values are shown.
-
-        `summary` is a sentence that quotes no value, for a hidden case.
-        """
-        self.failure_kind, self.message, self.summary = failure_kind, message, summary
+    failure_kind: str
+    message: str = (
+        ""  # continues a sentence that starts with the value's name; without it, both values are shown
+    )
+    summary: str = ""  # a sentence that quotes no value, for a hidden case
 
 
 class Keep(IntEnum):

@@ -119,11 +119,11 @@ class Time(Adapter):
     def against(self, got: object, show: Show) -> Iterable[Cells]:
         if type(got) is not Time or got._family != self._family:
             raise Mismatch("type")
-        # Libraries round to different units, of which a microsecond is the coarsest in use.
         if got.nanoseconds is None or self.nanoseconds is None:
-            if got != self:
-                raise Mismatch("close")
-        elif abs(got.nanoseconds - self.nanoseconds) > 1000:
+            is_same = got == self
+        else:  # libraries round to different units, of which a microsecond is the coarsest in use
+            is_same = abs(got.nanoseconds - self.nanoseconds) <= 1000
+        if not is_same:
             raise Mismatch("close")
         return []
 

@@ -38,17 +38,7 @@ _BOUND = Hint(
 )
 _OTHER_END = {"1:": ":-1", ":-1": "1:"}
 # The functions that make starting values.
-_MAKERS = {
-    "np",
-    "float",
-    "math",
-    "Counter",
-    "defaultdict",
-    "dict",
-    "list",
-    "set",
-    "int",
-}
+_MAKERS = {"np", "float", "math", "Counter", "defaultdict", "dict", "list", "set", "int"}
 
 
 def misplaced_statements(code: Code) -> Iterator[Edit]:

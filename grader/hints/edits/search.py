@@ -7,7 +7,6 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 from grader.core.values import bare_each
 from grader.hints.code import Code
@@ -17,10 +16,11 @@ from grader.hints.edits.edit import Edit
 from grader.hints.evidence import Call, Evidence, Rerunner
 from grader.hints.hint import Hint
 from grader.hints.mutations import WRONG_CONDITION
+from grader.judge.base import Arguments
 from grader.sandbox.host.calls import Reply
 
 
-def propose(code: Code, arguments: dict[str, Any]) -> Iterator[Edit]:
+def propose(code: Code, arguments: Arguments) -> Iterator[Edit]:
     """Yield the edits to try. Only so many are run, so faults with few possible places come first.
 
     `arguments` are those of one input, and show which parameters are of the same kind.
@@ -54,7 +54,7 @@ def _without_blame_in_conditions(code: Code, edits: Iterable[Edit]) -> Iterator[
         yield replace(edit, hint=WRONG_CONDITION) if code.is_in_condition(edit.offset) else edit
 
 
-Proposals = Callable[[dict[str, Any]], Iterator[Edit]]  # gives the edits to try, from one input's arguments
+Proposals = Callable[[Arguments], Iterator[Edit]]  # gives the edits to try, from one input's arguments
 
 _NODES_A_CALL = 300  # compiling this much code costs as much as one call
 _KEPT_FOR_CONFIRMING = 30  # calls that are kept back for an edit that passes its first input
@@ -83,6 +83,8 @@ def edit_that_fixes_it(evidence: Evidence) -> Hint | None:
 def _search(evidence: Evidence, proposals: Proposals) -> Hint | None:
     calls = [call for call in evidence.calls if not (call.is_property or call.must_raise)]
     if evidence.rerunner is None or evidence.code.answer is None or not any(call.failed for call in calls):
+        return None
+    if evidence.faulty & evidence.code.names:  # the fault is more likely in the failed problem that it calls
         return None
     return _Search(evidence, evidence.rerunner, calls).find(proposals)
 

@@ -4,7 +4,6 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from grader.hints.code import Code, called, last_name, names_read
 from grader.hints.edits.edit import Edit, bracketed, replace_node
 from grader.hints.hint import Hint
 from grader.hints.mutations import symbol_of
+from grader.judge.base import Arguments
 
 _WRONG = Hint(
     "wrong_variable", "One variable is used in place of another. Check each name against the formula."
@@ -25,7 +25,7 @@ _POSITION = Hint(
 Similar = dict[str, set[str]]  # for each variable, the variables that are easily confused with it
 
 
-def misplaced_values(code: Code, arguments: dict[str, Any]) -> Iterator[Edit]:
+def misplaced_values(code: Code, arguments: Arguments) -> Iterator[Edit]:
     """Swap two values, or replace a variable, a number or an index. `arguments` are those of one input."""
     by_name = dict(zip(code.parameters, arguments.values()))  # the student may have renamed the parameters
     similar = _similar_variables(code, by_name)
@@ -65,9 +65,9 @@ def _swapped_arguments(code: Code, call: ast.Call, similar: Similar) -> Iterator
             yield replace_node(code, call, f"{code.source(call.func)}({', '.join(texts)})", _SWAPPED)
 
 
-def _similar_variables(code: Code, arguments: dict[str, Any]) -> Similar:
+def _similar_variables(code: Code, arguments: Arguments) -> Similar:
     """Return, for each variable, those that play a like part in the code and so could be mistaken for it."""
-    groups: dict[Any, set[str]] = defaultdict(set)
+    groups: dict[object, set[str]] = defaultdict(set)
     for name, value in arguments.items():  # parameters of one type and one number of axes
         groups[type(value), value.ndim if type(value) is np.ndarray else 0].add(name)
     for node in code.nodes:
@@ -80,7 +80,7 @@ def _similar_variables(code: Code, arguments: dict[str, Any]) -> Similar:
     return similar
 
 
-def _groups_of(node: ast.AST) -> list[tuple[Any, str]]:
+def _groups_of(node: ast.AST) -> list[tuple[object, str]]:
     """Return each variable that the node sets, after a key that it shares with the variables like it."""
     match node:
         case ast.Tuple(items, ast.Store()):  # names that are unpacked together

@@ -18,13 +18,16 @@ from grader.hints.patterns.answers import Numbers, wrong_parts
 
 NumberPattern = Callable[[list[Numbers], Code], Iterator[Hint]]  # its texts start with their verb
 
-_EXPLAIN_NUMBERS: list[NumberPattern] = [
-    numerics.explain_inexact_integers,
+_FORMULAS: list[NumberPattern] = [
     arrays.explain_axes,
     arrays.explain_order,
     formulas.explain_function,
     formulas.explain_factor,
     formulas.explain_offset,
+]
+_EXPLAIN_NUMBERS: list[NumberPattern] = [
+    numerics.explain_inexact_integers,
+    *_FORMULAS,
     numerics.explain_single_precision,
     numerics.explain_infinities,
     numerics.explain_rounding,
@@ -35,13 +38,6 @@ _DESCRIBE_NUMBERS: list[NumberPattern] = [
     numerics.describe,
     numerics.describe_epsilon,
     arrays.describe_entries,
-]
-_FORMULAS: list[NumberPattern] = [
-    arrays.explain_axes,
-    arrays.explain_order,
-    formulas.explain_function,
-    formulas.explain_factor,
-    formulas.explain_offset,
 ]
 
 

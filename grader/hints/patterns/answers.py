@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from grader.core.values import bare_each
 from grader.core.values.tables import Table
 from grader.hints.evidence import Pair
-from grader.judge.base import Question, Tolerance
-from grader.judge.compare import as_array, as_items, matches
+from grader.judge.base import Arguments, Question, Tolerance
+from grader.judge.compare import as_array, as_items, matches, plainly_differ
 
 
 @dataclass
@@ -19,18 +20,22 @@ class Numbers:
 
     got: np.ndarray
     expected: np.ndarray
-    arguments: dict[str, Any]
+    arguments: Arguments
     tolerance: Tolerance
     failed: bool
 
-    def near(self, predicted: Any, rtol: float = 0, atol: float = 0) -> np.ndarray:
-        """Return, for each entry of `got`, whether it is near the prediction. `rtol` and `atol` only widen."""
-        tolerance = Tolerance(max(self.tolerance.rtol, rtol), max(self.tolerance.atol, atol))
-        return tolerance.near(self.got, np.asarray(predicted))
+    def near(self, predicted: np.ndarray) -> np.ndarray:
+        """Return, for each entry of `got`, whether it is near the prediction."""
+        return self.tolerance.near(self.got, predicted)
 
-    def equals(self, predicted: Any, rtol: float = 0, atol: float = 0) -> bool:
-        """Return whether `got` has the prediction's shape, and is near it in every entry."""
-        return np.shape(predicted) == self.got.shape and bool(self.near(predicted, rtol, atol).all())
+    def equals(self, predicted: ArrayLike, rtol: float = 0, atol: float = 0) -> bool:
+        """Return whether `got` has the prediction's shape, and is near it in every entry. `rtol` and `atol` only widen."""
+        predicted, tolerance = np.asarray(predicted), self.tolerance
+        if rtol or atol:
+            tolerance = Tolerance(max(tolerance.rtol, rtol), max(tolerance.atol, atol))
+        if predicted.shape != self.got.shape or plainly_differ(self.got, predicted, tolerance):
+            return False
+        return bool(tolerance.near(self.got, predicted).all())
 
     @property
     def has_right_shape(self) -> bool:
@@ -96,15 +101,16 @@ def _under_same_labels(got: Any, expected: Any) -> Any:
     if type(expected) is not Table:
         return got
     got = expected.aligned(got)
-    if type(got) is Table and (got.row_labels, got.column_labels) == (
-        expected.row_labels,
-        expected.column_labels,
+    if (
+        type(got) is Table
+        and got.row_labels == expected.row_labels
+        and got.column_labels == expected.column_labels
     ):
         return got
     return None
 
 
-def sizes(arguments: dict[str, Any]) -> dict[str, int]:
+def sizes(arguments: Arguments) -> dict[str, int]:
     """Return each positive size in an input, by the words for it, such as "the length of x"."""
     found = {}
     for name, value in arguments.items():

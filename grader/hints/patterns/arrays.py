@@ -1,7 +1,6 @@
 """Recognises results that have the wrong shape, or whose entries are wrong in certain places or break a rule."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -108,7 +107,7 @@ def _normalised_axes(array: np.ndarray) -> set[int]:
 
 
 # The words for a region, the number of axes that it needs, and whether an index lies in it given the shape.
-_REGIONS: list[tuple[str, int, Callable[..., Any]]] = [
+_REGIONS: list[tuple[str, int, Callable[..., np.ndarray]]] = [
     ("in its first entry", 1, lambda i, length: i == 0),
     ("in its last entry", 1, lambda i, length: i == length - 1),
     ("in its first row", 2, lambda i, j, rows, columns: i == 0),
@@ -190,7 +189,7 @@ def _wrong_regions(failed: list[Numbers], miscount: str) -> Iterator[Hint]:
             yield Hint("wrong_region", f"is wrong only {where}{also}. What should be there?")
 
 
-def _is_right_outside(result: Numbers, contains: Callable[..., Any]) -> bool:
+def _is_right_outside(result: Numbers, contains: Callable[..., np.ndarray]) -> bool:
     shape = result.got.shape
     return bool((result.near(result.expected) | contains(*np.indices(shape, sparse=True), *shape)).all())
 

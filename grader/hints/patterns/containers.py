@@ -1,7 +1,8 @@
 """Recognises patterns in results that are tuples of parts, or dicts, or of the wrong type altogether."""
 
 import math
-from collections.abc import Iterator
+import operator
+from collections.abc import Collection, Iterator
 from itertools import permutations
 from typing import Any
 
@@ -17,9 +18,8 @@ _MOST_PARTS = 4  # every order of the parts is tried
 
 def explain_constant(pairs: list[Pair]) -> Iterator[Hint]:
     """Recognise a result that is the same number for every input."""
-    if sum(pair.failed for pair in pairs) > 2 and all(
-        _same_constant(pair.got, pairs[0].got) for pair in pairs
-    ):
+    is_constant = all(_same_constant(pair.got, pairs[0].got) for pair in pairs)
+    if is_constant and sum(pair.failed for pair in pairs) > 2:
         yield Hint("constant", "It returns the same value for every input that was tried.")
 
 
@@ -93,16 +93,35 @@ def _describe_parts(pairs: list[Pair], parts: list[list[Any]]) -> Iterator[Hint]
         yield Hint("", f"It gets {' and '.join(right)} right for every input. Look at {' and '.join(wrong)}.")
 
 
+# By how the keys of every wrong dict compare with the right keys.
+_KEY_FACTS = {
+    operator.eq: Hint(
+        "", "Your dict has the right keys but wrong values. Check how each value starts and is updated."
+    ),
+    operator.lt: Hint("missing_keys", "Your dict lacks some keys. Check where each loop starts and stops."),
+    operator.gt: Hint(
+        "extra_keys", "Your dict has all the right keys, and some extra ones. Check where they are added."
+    ),
+    operator.ne: Hint(
+        "", "Your dict has the wrong keys. Print them for a small input, and list the right ones by hand."
+    ),
+}
+
+
 def _describe_dicts(failed: list[Pair]) -> Iterator[Hint]:
     if all(type(pair.got) is not dict for pair in failed):
         yield Hint("not_a_dict", "Your result should be a dict, but it is not.")
     elif all(type(pair.got) is dict for pair in failed):
-        for holds, hint in _KEY_FACTS:
+        if all(_have_different_forms(pair.got, pair.expected) for pair in failed):
+            yield Hint(
+                "wrong_keys", "Where it fails, no key has the type and length that the keys should have."
+            )
+        for holds, hint in _KEY_FACTS.items():
             if all(holds(pair.got.keys(), pair.expected.keys()) for pair in failed):
                 yield hint
 
 
-def _have_different_forms(keys: Any, right_keys: Any) -> bool:
+def _have_different_forms(keys: Collection[object], right_keys: Collection[object]) -> bool:
     return bool(keys and right_keys) and not set(map(_form, keys)) & set(map(_form, right_keys))
 
 
@@ -110,36 +129,6 @@ def _form(key: Any) -> Any:
     if type(key) is tuple:
         return len(key)
     return float if type(key) is int else type(key)
-
-
-_KEY_FACTS = [
-    (
-        _have_different_forms,
-        Hint("wrong_keys", "Where it fails, no key has the type and length that the keys should have."),
-    ),
-    (
-        lambda keys, right_keys: keys == right_keys,
-        Hint(
-            "", "Your dict has the right keys but wrong values. Check how each value starts and is updated."
-        ),
-    ),
-    (
-        lambda keys, right_keys: keys < right_keys,
-        Hint("missing_keys", "Your dict lacks some keys. Check where each loop starts and stops."),
-    ),
-    (
-        lambda keys, right_keys: keys > right_keys,
-        Hint(
-            "extra_keys", "Your dict has all the right keys, and some extra ones. Check where they are added."
-        ),
-    ),
-    (
-        lambda keys, right_keys: keys != right_keys,
-        Hint(
-            "", "Your dict has the wrong keys. Print them for a small input, and list the right ones by hand."
-        ),
-    ),
-]
 
 
 def _same_constant(a: Any, b: Any) -> bool:

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from grader.hints.code import Code
 from grader.hints.hint import Hint
 from grader.hints.patterns.answers import Numbers, failures, sizes
 
-Function = Callable[[np.ndarray], Any]
+Function = Callable[[np.ndarray], ArrayLike]
 
 _FUNCTIONS: list[tuple[Function, Hint]] = [
     (np.transpose, Hint("transposed", "is transposed. Which index should run along the rows?")),

@@ -1,7 +1,6 @@
 """Recognises results that are right except for NaN, infinities or small errors."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ _INFINITE = "is infinite for some inputs whose right answer is finite."
 _MAY_OVERFLOW = {"det", "prod", "cumprod", "exp"}
 _SMALL = 1e-4  # an input below this is one on which an epsilon matters
 
-Entries = Callable[[Numbers], Any]  # selects some entries of a result, as a mask
+Entries = Callable[[Numbers], np.ndarray]  # selects some entries of a result, as a mask
 
 
 def explain_inexact_integers(results: list[Numbers], code: Code) -> Iterator[Hint]:
@@ -35,7 +34,9 @@ def explain_single_precision(results: list[Numbers], code: Code) -> Iterator[Hin
     failed = failures(results)
     if any(result.got.itemsize >= 8 or _single_precision_is_enough(result) for result in failed):
         return
-    if _some_finite(results) and _right_apart_from(results, _not_finite, rtol=1e-3):
+    if _some_finite(results) and _right_apart_from(
+        results, lambda result: ~np.isfinite(result.got), rtol=1e-3
+    ):
         yield Hint(
             "single_precision",
             "is nearly right, but its dtype, such as float32, is not precise enough. Use float64.",
@@ -81,9 +82,8 @@ def describe(results: list[Numbers], code: Code) -> Iterator[Hint]:
     failed = failures(results)
 
     def mostly(entries: Entries) -> bool:
-        return 2 * sum(result.has_right_shape and bool(entries(result).any()) for result in failed) >= len(
-            failed
-        )
+        having = [result for result in failed if result.has_right_shape and entries(result).any()]
+        return 2 * len(having) >= len(failed)
 
     if mostly(_stray_nan):
         yield _NAN
@@ -165,18 +165,14 @@ def _some_finite(results: list[Numbers]) -> bool:
     return any(np.isfinite(result.got).any() for result in results)
 
 
-def _not_finite(result: Numbers) -> Any:
-    return ~np.isfinite(result.got)
-
-
-def _stray_nan(result: Numbers) -> Any:
+def _stray_nan(result: Numbers) -> np.ndarray:
     """Select the NaNs that should not be there. The right answer to a table may have missing values."""
     return np.isnan(result.got) & ~np.isnan(result.expected)
 
 
-def _finite_for_infinite(result: Numbers) -> Any:
+def _finite_for_infinite(result: Numbers) -> np.ndarray:
     return np.isinf(result.expected) & np.isfinite(result.got)
 
 
-def _infinite_for_finite(result: Numbers) -> Any:
+def _infinite_for_finite(result: Numbers) -> np.ndarray:
     return np.isfinite(result.expected) & np.isinf(result.got)

@@ -213,7 +213,7 @@ def explain(pairs: list[Pair]) -> Iterator[Hint]:
 
 def describe(pairs: list[Pair]) -> Iterator[Hint]:
     """State the first way in which every wrong table differs from the right one."""
-    yield from _that_hold(_FACTS, [pair for pair in pairs if pair.failed])
+    return _that_hold(_FACTS, [pair for pair in pairs if pair.failed])
 
 
 def _that_hold(patterns: Patterns, failed: list[Pair]) -> Iterator[Hint]:
