@@ -74,14 +74,15 @@ _RECORD_TAGS = {record: tag for tag, (record, _) in _RECORDS.items()}
 
 Pieces = list[bytes | memoryview]
 Blob = Pieces  # the arrays of a message, each followed by its padding
+Fields = list[Any]  # the JSON values that follow a tag, not yet checked
 
 
-def encode(value: Any) -> bytes:
+def encode(value: object) -> bytes:
     """Return the message that holds a value. Raise WireError if the value is not plain data."""
     return b"".join(encode_in_pieces(value))
 
 
-def encode_in_pieces(value: Any) -> Pieces:
+def encode_in_pieces(value: object) -> Pieces:
     """Return a message as its tree and then views of its arrays, so that it can be sent without a copy."""
     blob: Blob = []
     tree = _to_json(_pack(value, blob, 0)).encode()
@@ -108,12 +109,12 @@ def decoded_size(*pieces: bytes | memoryview) -> int:
     return sum(map(len, pieces)) + TREE_WEIGHT * tree
 
 
-def to_tree(value: Any) -> Any:
+def to_tree(value: object) -> Any:
     """Return a value as JSON data alone, with its arrays written out, for files that people read."""
     return _pack(value, None, 0)
 
 
-def from_tree(tree: Any) -> Any:
+def from_tree(tree: object) -> Any:
     """Return the value of which `to_tree` made this tree."""
     return _unpack(tree, None, 0)
 
@@ -121,7 +122,7 @@ def from_tree(tree: Any) -> Any:
 class _Reader:
     """Hands out each byte of a blob once, so that a small message cannot decode to a large value."""
 
-    def __init__(self, view: memoryview, revived: list[Any] | None) -> None:
+    def __init__(self, view: memoryview, revived: list[object] | None) -> None:
         self.view, self.revived = view, revived
         self.position = 0
 
@@ -133,7 +134,7 @@ class _Reader:
         return piece
 
 
-def _pack(value: Any, blob: Blob | None, depth: int) -> Any:
+def _pack(value: Any, blob: Blob | None, depth: int) -> object:
     """Return the JSON tree of a value. Its arrays go into `blob`, or into the tree if there is none."""
     kind = type(value)
     if kind in _SCALARS:
@@ -153,18 +154,18 @@ def _pack(value: Any, blob: Blob | None, depth: int) -> Any:
     return _pack_single(value, blob, depth)
 
 
-def _pack_each(items: Iterable[Any], blob: Blob | None, depth: int) -> list[Any]:
+def _pack_each(items: Iterable[object], blob: Blob | None, depth: int) -> list[object]:
     # Most items are scalars, and testing for that here saves a call for each.
     return [item if type(item) in _SCALARS else _pack(item, blob, depth + 1) for item in items]
 
 
-def _pack_dict(value: dict[Any, Any], blob: Blob | None, depth: int) -> Any:
+def _pack_dict(value: dict[object, object], blob: Blob | None, depth: int) -> object:
     if all(type(key) is str for key in value):
         return dict(zip(value, _pack_each(value.values(), blob, depth)))
     return ["dict", _pack_each(value, blob, depth), _pack_each(value.values(), blob, depth)]
 
 
-def _pack_container(value: Collection[Any], blob: Blob | None, depth: int) -> list[Any]:
+def _pack_container(value: Collection[object], blob: Blob | None, depth: int) -> list[object]:
     if isinstance(value, set):
         return ["set", _pack_each(sorted(value, key=repr), blob, depth)]
     if isinstance(value, tuple):
@@ -175,7 +176,7 @@ def _pack_container(value: Collection[Any], blob: Blob | None, depth: int) -> li
     return ["list", _pack_each(value, blob, depth)]
 
 
-def _pack_single(value: Any, blob: Blob | None, depth: int) -> Any:
+def _pack_single(value: Any, blob: Blob | None, depth: int) -> object:
     """Return the tree of bytes, a complex number, one of this module's records or a numpy scalar."""
     kind = type(value)
     if kind is bytes and blob is None:
@@ -216,11 +217,11 @@ def _unpack(tree: Any, blob: _Reader | None, depth: int) -> Any:
     return record(*fields)
 
 
-def _unpack_each(trees: Iterable[Any], blob: _Reader | None, depth: int) -> list[Any]:
+def _unpack_each(trees: Iterable[object], blob: _Reader | None, depth: int) -> list[Any]:
     return [tree if type(tree) in _SCALARS else _unpack(tree, blob, depth + 1) for tree in trees]
 
 
-def _unpack_array(fields: list[Any], blob: _Reader | None, depth: int) -> np.ndarray:
+def _unpack_array(fields: Fields, blob: _Reader | None, depth: int) -> np.ndarray:
     dtype, shape, data = DTYPES[fields[0]], fields[1], fields[2]
     if len(shape) > MAX_DEPTH or not _are_sizes(shape):
         raise WireError("bad shape")
@@ -231,25 +232,25 @@ def _unpack_array(fields: list[Any], blob: _Reader | None, depth: int) -> np.nda
     return blob.take(math.prod(shape), dtype).reshape(shape)
 
 
-def _unpack_rows(fields: list[Any], blob: _Reader | None, depth: int) -> list[np.ndarray]:
+def _unpack_rows(fields: Fields, blob: _Reader | None, depth: int) -> list[np.ndarray]:
     lengths, joined = fields[0], _unpack(fields[1], blob, depth + 1)
     if type(joined) is not np.ndarray or not _are_sizes(lengths):
         raise WireError("bad rows")
     return [joined[start:stop] for start, stop in pairwise(accumulate(lengths, initial=0))]
 
 
-def _unpack_dict(fields: list[Any], blob: _Reader | None, depth: int) -> dict[Any, Any]:
+def _unpack_dict(fields: Fields, blob: _Reader | None, depth: int) -> dict[object, object]:
     keys, values = (_unpack_each(part, blob, depth) for part in fields)
     return dict(zip(_hashable(keys), values, strict=True))
 
 
-def _unpack_bytes(fields: list[Any], blob: _Reader | None, depth: int) -> bytes:
+def _unpack_bytes(fields: Fields, blob: _Reader | None, depth: int) -> bytes:
     if blob is None:
         return bytes(fields[1].encode("latin-1"))
     return blob.take(fields[0], DTYPES["u1"]).tobytes()
 
 
-_UNPACKERS: dict[str, Callable[[list[Any], _Reader | None, int], object]] = {
+_UNPACKERS: dict[str, Callable[[Fields, _Reader | None, int], object]] = {
     "list": lambda fields, blob, depth: _unpack_each(fields[0], blob, depth),
     "tuple": lambda fields, blob, depth: tuple(_unpack_each(fields[0], blob, depth)),
     "set": lambda fields, blob, depth: set(_hashable(_unpack_each(fields[0], blob, depth))),
@@ -265,7 +266,7 @@ def _are_sizes(numbers: Iterable[object]) -> bool:
     return all(type(number) is int and number >= 0 for number in numbers)
 
 
-def _adapted(value: Adapter, blob: _Reader | None) -> Any:
+def _adapted(value: Adapter, blob: _Reader | None) -> object:
     """Check an adapter that came in a message, and return it, or its library's own value if that is wanted."""
     if not value.is_sound():
         raise WireError(f"bad {_ADAPTER_TAGS[type(value)]}")
@@ -277,7 +278,7 @@ def _adapted(value: Adapter, blob: _Reader | None) -> Any:
     return made
 
 
-def _store(flat: np.ndarray, blob: Blob | None) -> list[Any] | None:
+def _store(flat: np.ndarray, blob: Blob | None) -> list[object] | None:
     """Add the entries of an array to the blob. If there is no blob, return them for the tree."""
     if blob is None:
         return flat.tolist()
@@ -285,7 +286,7 @@ def _store(flat: np.ndarray, blob: Blob | None) -> list[Any] | None:
     return None
 
 
-def _hashable(keys: list[Any]) -> list[Any]:
+def _hashable(keys: list[object]) -> list[object]:
     """Return the keys of a dict or a set, unless they were chosen to make hashing slow."""
     # Thousands of keys with one hash would cost the judge quadratic time.
     if len(keys) > 256 and max(Counter(map(hash, keys)).values()) > 256:

@@ -155,7 +155,7 @@ def _agreement(call: Call, own: Signature, known: Signature) -> Vote | None:
     return Vote.STRONG if is_telling(_wrong_parts(known["trace"], call), call) else Vote.WEAK
 
 
-def _holds_parameters(trace: Any) -> bool:
+def _holds_parameters(trace: object) -> bool:
     """Return whether a trace has a module's parameters. They start at random, so they need not be the same."""
     return any(type(value) is Tensor and value.is_parameter for value in adapted_in(trace))
 
@@ -174,7 +174,7 @@ def _gist(text: str) -> str:
     return re.sub(r"(ZeroDivisionError|KeyError).*|[^A-Za-z]+", r"\1", text)
 
 
-def _wrong_parts(trace: Any, call: Call) -> Any:
+def _wrong_parts(trace: object, call: Call) -> object:
     """Leave out the right parts of a tuple where the evidence is thin, since they say nothing about the mistake."""
     expected = call.question.expected
     is_thin = call.is_public or not _is_finite(call)

@@ -18,22 +18,22 @@ _BY_HAND = "Follow your code by hand for that case."
 
 class _Condition(NamedTuple):
     name: str
-    holds: Callable[[Any], Any]  # of one argument
+    holds: Callable[[Any], bool | np.bool_]  # of one argument
     description: str  # follows the argument's name
     advice: str
     family: str = ""  # conditions of one family overlap, so it does not matter if several of them fit
 
 
-def _numbers(value: Any) -> np.ndarray:
+def _numbers(value: object) -> np.ndarray:
     return np.asarray(value if type(value) in (np.ndarray, int, float) else [])
 
 
-def _floats(value: Any) -> np.ndarray:
+def _floats(value: object) -> np.ndarray:
     numbers = _numbers(value)
     return numbers if numbers.dtype.kind == "f" else np.empty(0)
 
 
-def _is_matrix(value: Any) -> bool:
+def _is_matrix(value: object) -> bool:
     return type(value) is np.ndarray and value.ndim == 2
 
 

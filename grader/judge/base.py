@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 Arguments = dict[str, Any]  # of one call, by name
+Numbers = TypeVar("Numbers", float, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Tolerance:
     atol: float
     nan_matches: bool = False  # set for tables, and for comparing two wrong answers
 
-    def around(self, expected: Any) -> Any:
+    def around(self, expected: Numbers) -> Numbers:
         """Return the largest error that is allowed for this expected number or array."""
         return self.atol + self.rtol * abs(expected)
 
@@ -44,7 +45,7 @@ class Question:
         """Return the question about only the returned value of a function that also changes an argument."""
         return Question(self.arguments, self.expected[0], self.returned_parts)
 
-    def in_order(self, got: Any) -> Any:
+    def in_order(self, got: Any) -> object:
         """Turn a dict of the parts into the tuple that it stands for. Any other value is returned as it is.
 
         A dataclass also arrives as such a dict.
@@ -60,7 +61,7 @@ class Question:
         return got
 
 
-def _values_in_order(values: dict[str, Any], parts: list[str]) -> tuple[Any, ...]:
+def _values_in_order(values: dict[str, object], parts: list[str]) -> tuple[object, ...]:
     """Give each part the value whose key is the part's name. Other keys fill the remaining parts in order."""
     if len(parts) != len(values):
         return tuple(values.values())
@@ -81,10 +82,10 @@ class Verdict:
     failure_kind: str | None = None  # such as "shape", "close" or "timeout"; None if the answer is right
     message: str = ""  # may quote values, so it is shown for public cases only
     margin: float = 0.0  # the error as a multiple of the tolerance: above 1 is wrong
-    difference: tuple[str, Any] | None = None  # a matrix's name, and the error of each entry
+    difference: tuple[str, np.ndarray] | None = None  # a matrix's name, and the error of each entry
     hint: tuple[str, str] | None = None  # the name and text of the judge's own hint, which quotes no value
     summary: str = ""  # for a hidden case, where it says more than FAILURE_KINDS; it quotes no value
-    columns: tuple[Any, ...] = ()  # the labels of a table's columns that hold wrong values
+    columns: tuple[object, ...] = ()  # the labels of a table's columns that hold wrong values
 
 
 def wrong(failure_kind: str, message: str) -> Verdict:
@@ -104,7 +105,7 @@ class Judge:
         """Decide whether `got`, the student's answer, is right."""
         raise NotImplementedError
 
-    def around(self, public: bool) -> Callable[..., Any] | None:
+    def around(self, public: bool) -> Callable[..., object] | None:
         """Return a function `(call, arguments)` that runs in the same process as the answer, or None.
 
         `arguments` holds what the answer gets, by name. `call()` calls the answer, and `call(x=...)` does so
@@ -117,11 +118,11 @@ class Judge:
         """Return the attributes that the plan stores for this judge, in the case that has these inputs."""
         return vars(self)
 
-    def expect(self, answer: Any) -> Any:
+    def expect(self, answer: object) -> object:
         """Return what the plan stores as the expected value, given the reference's answer."""
         return answer
 
-    def runs(self, answer: Any) -> list[int]:
+    def runs(self, answer: object) -> list[int]:
         """Return the seed of each run of one input. If there are several runs, `got` is a list."""
         return [0]
 
@@ -141,7 +142,7 @@ class Judge:
         """Return a sentence about an answer to a public case, whether it is right or wrong."""
         return None
 
-    def for_patterns(self, got: object, question: Question) -> tuple[Any, Tolerance] | None:
+    def for_patterns(self, got: object, question: Question) -> tuple[object, Tolerance] | None:
         """Return `got`, laid out like the expected value, and the tolerance; or None for no general hints."""
         return None
 
@@ -149,15 +150,15 @@ class Judge:
         """Return the question without what the judge added to the expected result, such as gradients."""
         return question
 
-    def trace(self, got: object, question: Question, verdict: Verdict) -> Any:
+    def trace(self, got: object, question: Question, verdict: Verdict) -> object:
         """Return what is stored of a wrong answer, so that `alike` can recognise the same mistake later."""
         return question.in_order(got)
 
-    def would_recur(self, trace: Any, verdict: Verdict) -> bool:
+    def would_recur(self, trace: object, verdict: Verdict) -> bool:
         """Return whether the same code would certainly fail on this input again."""
         return True
 
-    def alike(self, trace: Any, known: Any) -> bool | None:
+    def alike(self, trace: object, known: object) -> bool | None:
         """Return whether two traces show the same wrong answer, or None if they cannot tell."""
         return None
 

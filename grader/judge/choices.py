@@ -52,7 +52,7 @@ class IsOption(Judge):
             return None
         return wordings.get(text)
 
-    def expect(self, answer: Any) -> Any:
+    def expect(self, answer: object) -> object:
         return f"one or more of {', '.join(self.options)}"
 
     def compare(self, got: object, question: Question) -> Verdict:
@@ -68,7 +68,7 @@ class Chosen(IsOption):
         self.options = options
         self.hinted = hinted  # the keys of the wrong options that have a hint
 
-    def expect(self, answer: Any) -> Any:
+    def expect(self, answer: object) -> object:
         return self.read(answer)
 
     def compare(self, got: object, question: Question) -> Verdict:
@@ -79,12 +79,12 @@ class Chosen(IsOption):
             return Verdict()
         return wrong("choice", f"It is {preview(chosen)} and should be {preview(question.expected)}")
 
-    def trace(self, got: object, question: Question, verdict: Verdict) -> Any:
+    def trace(self, got: object, question: Question, verdict: Verdict) -> object:
         """Keep the first chosen option that has a hint, so that the student gets that hint."""
         chosen = self.read(got) or []
         return {"chose": next((key for key in chosen if key in self.hinted), chosen)}
 
-    def alike(self, trace: Any, known: Any) -> bool | None:
+    def alike(self, trace: object, known: object) -> bool | None:
         return bool(trace == known)
 
 

@@ -36,21 +36,21 @@ class Close(Judge):
             attributes["atol"] = wider.atol
         return attributes
 
-    def align(self, got: object, expected: object) -> Any:
+    def align(self, got: object, expected: object) -> object:
         """Return the form of `got` that is nearest to `expected`, among the forms that mean the same."""
         return got
 
-    def aligned(self, got: object, question: Question) -> Any:
+    def aligned(self, got: object, question: Question) -> object:
         """Do what `align` does, for a subclass that needs more of the question than the expected value."""
         return self.align(question.in_order(got), question.expected)
 
     def compare(self, got: object, question: Question) -> Verdict:
         return compare(self.aligned(got, question), question.expected, self._tolerance(), question.parts)
 
-    def for_patterns(self, got: object, question: Question) -> tuple[Any, Tolerance] | None:
+    def for_patterns(self, got: object, question: Question) -> tuple[object, Tolerance] | None:
         return self.aligned(got, question), self._tolerance()
 
-    def alike(self, trace: Any, known: Any) -> bool | None:
+    def alike(self, trace: object, known: object) -> bool | None:
         return matches(self.align(trace, known), known, Tolerance(self.rtol, self.atol, nan_matches=True))
 
 
@@ -132,7 +132,7 @@ class UpToSign(Close):
         super().__init__(rtol, atol)
         self.axis = axis
 
-    def align(self, got: object, expected: object) -> Any:
+    def align(self, got: object, expected: object) -> object:
         values, target = as_array(got), as_array(expected)
         if values is None or target is None:
             return got
@@ -149,7 +149,7 @@ class AnyOrder(Close):
     In `return means, variances` the parts keep their places, and parts of equal length are reordered together.
     """
 
-    def aligned(self, got: object, question: Question) -> Any:
+    def aligned(self, got: object, question: Question) -> object:
         got, expected = question.in_order(got), question.expected
         if len(question.parts) == 1 or isinstance(expected, Adapter):
             return self._reorder_items(got, expected)
@@ -157,13 +157,13 @@ class AnyOrder(Close):
             return self._reorder_parts(got, expected)
         return self.align(got, expected)
 
-    def align(self, got: object, expected: object) -> Any:
+    def align(self, got: object, expected: object) -> object:
         # With no names to go by, a tuple holds parts if one of its items is a list or an array.
         if type(expected) is tuple and any(type(item) is not tuple and as_items(item) for item in expected):
             return self._reorder_parts(got, expected)
         return self._reorder_items(got, expected)
 
-    def _reorder_parts(self, got: object, expected: tuple[Any, ...]) -> Any:
+    def _reorder_parts(self, got: object, expected: tuple[object, ...]) -> object:
         parts = as_items(got)
         if parts is None or len(parts) != len(expected):
             return got
@@ -171,12 +171,11 @@ class AnyOrder(Close):
             if isinstance(right, Adapter):
                 parts[index] = self._reorder_items(parts[index], right)
         for indices in _parts_by_length(parts, expected).values():
-            rows = self._reorder_items(as_rows(parts, indices), as_rows(expected, indices))
-            for index, part in zip(indices, zip(*rows)):
-                parts[index] = list(part)
+            order = pair_items(as_rows(parts, indices), as_rows(expected, indices), self._tolerance())
+            reorder_together(parts, indices, order)
         return tuple(parts)
 
-    def _reorder_items(self, got: object, expected: object) -> Any:
+    def _reorder_items(self, got: object, expected: object) -> object:
         if isinstance(expected, Adapter):
             return expected.aligned(got, self._tolerance().near)
         if type(expected) is dict and type(got) is dict:
@@ -188,7 +187,7 @@ class AnyOrder(Close):
         return [items[position] for position in pair_items(items, targets, self._tolerance())]
 
 
-def pair_items(items: list[Any], targets: list[Any], tolerance: Tolerance) -> list[int]:
+def pair_items(items: Sequence[object], targets: Sequence[object], tolerance: Tolerance) -> list[int]:
     """Return, for each target, the position of an item that matches it, or else of an item that is left over."""
     left = list(range(len(items)))
     paired = {}
@@ -200,7 +199,7 @@ def pair_items(items: list[Any], targets: list[Any], tolerance: Tolerance) -> li
     return [paired[index] if index in paired else left.pop(0) for index in range(len(targets))]
 
 
-def _parts_by_length(parts: list[Any], expected: tuple[Any, ...]) -> dict[int, list[int]]:
+def _parts_by_length(parts: Sequence[object], expected: tuple[object, ...]) -> dict[int, list[int]]:
     """Group the positions of the parts that are lists or arrays of the right length, by that length."""
     groups: dict[int, list[int]] = {}
     for index, (part, right) in enumerate(zip(parts, expected)):
@@ -210,12 +209,19 @@ def _parts_by_length(parts: list[Any], expected: tuple[Any, ...]) -> dict[int, l
     return groups
 
 
-def as_rows(parts: Sequence[Any], indices: list[int]) -> list[tuple[Any, ...]]:
+def as_rows(parts: Sequence[object], indices: list[int]) -> list[tuple[object, ...]]:
     """Turn the parts at these positions, which have equal lengths, into rows with one item of each part."""
     return list(zip(*(_members(parts[index]) or [] for index in indices)))
 
 
-def _members(value: object) -> list[Any] | None:
+def reorder_together(parts: list[object], indices: list[int], order: list[int]) -> None:
+    """Replace each of the parts at these positions by a list of its items in the given order."""
+    for index in indices:
+        items = _members(parts[index]) or []
+        parts[index] = [items[position] for position in order]
+
+
+def _members(value: object) -> list[object] | None:
     if type(value) is set:
         return list(value)
     return as_items(value)
@@ -224,7 +230,7 @@ def _members(value: object) -> list[Any] | None:
 class IsSet(Judge):
     """Accepts any value but None. A public case can check no more of a variable without revealing its value."""
 
-    def expect(self, answer: Any) -> Any:
+    def expect(self, answer: object) -> object:
         return "any value"
 
     def compare(self, got: object, question: Question) -> Verdict:

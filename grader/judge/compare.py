@@ -149,7 +149,7 @@ class _Comparer:
             parts = [f"{name}[{index}]" for index in range(len(items))]
         return _first_failure(list(map(self.compare, items, expected, parts)))
 
-    def _dict(self, got: dict[Any, Any], expected: dict[Any, Any], name: str) -> Verdict:
+    def _dict(self, got: dict[object, object], expected: dict[object, object], name: str) -> Verdict:
         if got.keys() != expected.keys():
             return wrong("keys", f"{name} {missing_and_extra('key', got, expected, preview)}")
         verdicts = []
@@ -258,6 +258,7 @@ class _Errors:
         self.values, self.target, self.failure_kind = values, target, "close"
         with np.errstate(all="ignore"):
             self.absolute = np.abs(np.subtract(values, target, dtype=np.result_type(values, target, float)))
+            allowed: float | np.ndarray
             if target.dtype.kind in "biu":
                 allowed = _WHOLE_TOLERANCE
             else:

@@ -19,7 +19,7 @@ def _weights(size: int) -> np.ndarray:
     return 1 + np.sin(2.5 * np.arange(size)) / 2
 
 
-def _with_gradients(call: Callable[..., Any], arguments: Arguments) -> dict[str, Any]:
+def _with_gradients(call: Callable[..., object], arguments: Arguments) -> dict[str, object]:
     """Call the answer, in its own process, and return its result and the gradient for each input tensor."""
     import torch
 
@@ -40,7 +40,7 @@ def _with_gradients(call: Callable[..., Any], arguments: Arguments) -> dict[str,
     return {"result": result, "gradients": gradients}
 
 
-def _part(value: object, name: str) -> Any:
+def _part(value: object, name: str) -> object:
     """Return one entry of a reply. A reply that is no dict, such as a note that it was too large, is kept."""
     if type(value) is dict:
         return value.get(name)
@@ -50,10 +50,10 @@ def _part(value: object, name: str) -> Any:
 class Gradients(Close):
     """Judges the value, and its gradient for each argument that requires one and for each module's parameters."""
 
-    def around(self, public: bool) -> Callable[..., Any]:
+    def around(self, public: bool) -> Callable[..., object]:
         return _with_gradients
 
-    def expect(self, answer: Any) -> Any:
+    def expect(self, answer: Any) -> object:
         if not answer["gradients"]:
             raise ValueError("Gradients() needs a module, or an argument made with requires_grad=True")
         return answer
@@ -64,13 +64,13 @@ class Gradients(Close):
     def about_result(self, question: Question) -> Question:
         return Question(question.arguments, question.expected["result"], question.parts)
 
-    def answer(self, got: object, question: Question) -> Any:
+    def answer(self, got: object, question: Question) -> object:
         return self.about_result(question).in_order(_part(got, "result"))
 
     def shown(self, question: Question) -> str:
         return preview(question.expected["result"])
 
-    def for_patterns(self, got: object, question: Question) -> tuple[Any, Tolerance] | None:
+    def for_patterns(self, got: object, question: Question) -> tuple[object, Tolerance] | None:
         return self.answer(got, question), self._tolerance()
 
     def compare(self, got: object, question: Question) -> Verdict:
@@ -100,7 +100,7 @@ class Gradients(Close):
             margin = max(margin, verdict.margin)
         return Verdict(margin=margin)
 
-    def trace(self, got: object, question: Question, verdict: Verdict) -> Any:
+    def trace(self, got: object, question: Question, verdict: Verdict) -> object:
         """Keep the wrong result or, if that is right, the wrong gradients.
 
         Keep nothing of a cut graph, because many different faults cut it in the same way.
@@ -112,7 +112,7 @@ class Gradients(Close):
             return [gradients.get(name) for name in question.expected["gradients"]]
         return self.answer(got, question)
 
-    def alike(self, trace: Any, known: Any) -> bool | None:
+    def alike(self, trace: object, known: object) -> bool | None:
         if trace is None and known is None:
             return None
         return super().alike(trace, known)
@@ -153,8 +153,8 @@ class Reparameterized(Gradients):
         expected = {name: weights * slope for name, slope in slopes.items()}
         return self._compare_gradients(got, expected, "For these draws,")
 
-    def trace(self, got: object, question: Question, verdict: Verdict) -> Any:
+    def trace(self, got: object, question: Question, verdict: Verdict) -> object:
         return None
 
-    def would_recur(self, trace: Any, verdict: Verdict) -> bool:
+    def would_recur(self, trace: object, verdict: Verdict) -> bool:
         return False

@@ -87,10 +87,10 @@ class Plot(Judge):
             raise ValueError(f"labels= names {min(unknown)}, and a figure has: {', '.join(LABELS)}")
         self.wording, self.colours, self.extras, self.tolerance = wording, colours, extras, tolerance
 
-    def around(self, public: bool) -> Callable[..., Any]:
+    def around(self, public: bool) -> Callable[..., object]:
         return lambda call, arguments: capture(call, public)
 
-    def expect(self, answer: Any) -> Any:
+    def expect(self, answer: object) -> object:
         drawn = read_panels(answer) or []
         for panel in drawn:  # seaborn's bands come unasked, and are random
             panel.outlines = panel.outlines[panel.outlines[:, 4] == 0]
@@ -197,15 +197,15 @@ class Plot(Judge):
                 return Fault(f"other_{name}", f"The {LABELS[name]} should say {text!r}", "labels")
         return None
 
-    def answer(self, got: object, question: Question) -> Any:
+    def answer(self, got: object, question: Question) -> object:
         if (panels := read_panels(got)) is None:
             if type(got) is wire.Opaque:
                 return got.description
             return "not a drawing"
-        return wire.Opaque("\n".join(panel.in_words() for panel in panels[:6]) or "no figure")
+        return wire.Opaque(_in_words(panels))
 
     def shown(self, question: Question) -> str:
-        return str(self.answer(question.expected, question).description)
+        return _in_words(read_panels(question.expected) or [])
 
     def pictures(self, got: object, question: Question) -> dict[str, bytes]:
         pictures = {}
@@ -215,7 +215,7 @@ class Plot(Judge):
         pictures["Expected, in any style"] = sketch(wire.encode(question.expected))
         return pictures
 
-    def trace(self, got: object, question: Question, verdict: Verdict) -> Any:
+    def trace(self, got: object, question: Question, verdict: Verdict) -> object:
         """Keep the kind of fault and, if the data are wrong, the data."""
         drawing = None
         if verdict.failure_kind == "drawn":
@@ -250,6 +250,10 @@ def _pair_panels(drawn: int, expected: int, fits: Callable[[int, int], bool]) ->
     for wanted in range(expected):
         assign(wanted, set())
     return partners
+
+
+def _in_words(panels: list[Panel]) -> str:
+    return "\n".join(panel.in_words() for panel in panels[:6]) or "no figure"
 
 
 def _has_swapped_labels(got: Panel, expected: Panel) -> bool:

@@ -3,7 +3,6 @@
 import math
 import re
 from itertools import zip_longest
-from typing import Any
 
 from grader.judge.base import Judge, Question, Verdict, wrong
 
@@ -33,7 +32,7 @@ class PrintedText(Judge):
                 return wrong("printed", f"Line {number} is {_show(line)}, and should be {_show(due)}")
         return Verdict()
 
-    def alike(self, trace: Any, known: Any) -> bool | None:
+    def alike(self, trace: object, known: object) -> bool | None:
         return type(known) is str and not self.compare(trace, Question({}, known, [])).failure_kind
 
 

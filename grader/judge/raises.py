@@ -38,7 +38,7 @@ class Raises(Close):
     def for_patterns(self, got: object, question: Question) -> None:
         return None
 
-    def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
+    def trace(self, got: Any, question: Question, verdict: Verdict) -> object:
         if verdict.hint is _OTHER_EXCEPTION:
             return {"raised": got.description.partition(":")[0]}
         return got

@@ -1,7 +1,6 @@
 """Judges a step that is meant to be taken again and again."""
 
 from collections.abc import Callable
-from typing import Any
 
 from grader.judge.base import Arguments
 from grader.judge.close import ATOL, RTOL, Close
@@ -16,10 +15,10 @@ class Repeated(Close):
             raise ValueError("Repeated takes the number of calls, as in Repeated(3)")
         self.times = times
 
-    def around(self, public: bool) -> Callable[..., Any]:
+    def around(self, public: bool) -> Callable[..., object]:
         times = self.times
 
-        def again_and_again(call: Callable[[], Any], arguments: Arguments) -> Any:
+        def again_and_again(call: Callable[[], object], arguments: Arguments) -> object:
             results = [call() for _ in range(times)]
             if all(result is None for result in results):
                 return None

@@ -58,7 +58,7 @@ class Sampler(Judge):
         """Return a row of numbers for each draw. Their means distinguish one wrong distribution from another."""
         return (self.uniforms(draws, arguments)[:, :1] < np.linspace(0.1, 0.9, 9)).astype(float)
 
-    def expect(self, answer: Any) -> Any:
+    def expect(self, answer: Any) -> object:
         return f"draws of shape {np.shape(answer)}"
 
     def runs(self, answer: Any) -> list[int]:
@@ -67,7 +67,7 @@ class Sampler(Judge):
             return [0, 0, 1]
         return [0]
 
-    def answer(self, got: Any, question: Question) -> Any:
+    def answer(self, got: Any, question: Question) -> object:
         return got[0]
 
     def compare(self, got: Any, question: Question) -> Verdict:
@@ -119,7 +119,7 @@ class Sampler(Judge):
             failure_kind, message = "dependent", ""
         return Verdict(failure_kind, message or FAILURE_KINDS[failure_kind].rstrip("."), margin)
 
-    def trace(self, got: Any, question: Question, verdict: Verdict) -> Any:
+    def trace(self, got: Any, question: Question, verdict: Verdict) -> object:
         # Stored plans hold these keys. "step" is the kind of failure.
         values = as_array(got[0])
         if verdict.failure_kind in _KNOWN_BY_KIND or values is None:

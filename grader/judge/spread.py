@@ -21,7 +21,7 @@ class SameSpread(Close):
     They are alike if they fail the same assertion, and have the same values or the same mean and spread.
     """
 
-    def trace(self, got: object, question: Question, verdict: Verdict) -> Any:
+    def trace(self, got: object, question: Question, verdict: Verdict) -> object:
         return {"failed": _NUMBER.sub("", verdict.message), "values": got}
 
     def alike(self, trace: Any, known: Any) -> bool | None:

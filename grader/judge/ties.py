@@ -1,15 +1,15 @@
 """Defines the judge for a sorted answer, such as "the most common first", in which rows may tie."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from grader.core.values.tables import Table
 from grader.judge.base import Arguments, Question
-from grader.judge.close import ATOL, RTOL, Close, as_rows, pair_items
+from grader.judge.close import ATOL, RTOL, Close, as_rows, pair_items, reorder_together
 from grader.judge.compare import as_items, matches
 
-SortKey = str | int | list[Any] | Callable[[Any, Arguments], Any] | None
+SortKey = str | int | list[str | int] | Callable[[Any, Arguments], object] | None
 
 
 class TiesInAnyOrder(Close):
@@ -28,7 +28,7 @@ class TiesInAnyOrder(Close):
         super().__init__(rtol, atol)
         self.by = by
 
-    def expect(self, answer: Any) -> Any:
+    def expect(self, answer: object) -> object:
         """Refuse, when the plan is made, a `by` that does not suit the reference's answer."""
         if type(answer) is not Table:
             if self.by is None or as_items(answer) is None:
@@ -37,7 +37,7 @@ class TiesInAnyOrder(Close):
             raise ValueError(f"TiesInAnyOrder needs by= to name columns among {answer.column_labels}")
         return answer
 
-    def aligned(self, got: object, question: Question) -> Any:
+    def aligned(self, got: object, question: Question) -> object:
         """Put the rows in the reference's order, if that only moves rows that tie."""
         got, expected = question.in_order(got), question.expected
         if type(expected) is Table:
@@ -48,7 +48,7 @@ class TiesInAnyOrder(Close):
         if items is None or targets is None or len(items) != len(targets):
             return got
         sort_keys = [self._sort_key(target, question.arguments) for target in targets]
-        return self._align_items(items, targets, sort_keys)
+        return [items[position] for position in self._order(items, targets, sort_keys)]
 
     def _keys(self) -> list[Any]:
         if isinstance(self.by, list | tuple):
@@ -63,7 +63,7 @@ class TiesInAnyOrder(Close):
             return self.by(item, arguments)
         return [item[key] for key in self._keys()]
 
-    def _runs(self, sort_keys: list[Any]) -> list[slice]:
+    def _runs(self, sort_keys: Sequence[object]) -> list[slice]:
         """Split the positions into runs in which the reference's sort keys tie."""
         tolerance = replace(self._tolerance(), nan_matches=True)
         starts = [0]
@@ -72,14 +72,18 @@ class TiesInAnyOrder(Close):
                 starts.append(position)
         return [slice(start, stop) for start, stop in zip(starts, [*starts[1:], len(sort_keys)])]
 
-    def _align_items(self, items: list[Any], targets: list[Any], sort_keys: list[Any]) -> list[Any]:
-        aligned = []
+    def _order(
+        self, items: Sequence[object], targets: Sequence[object], sort_keys: Sequence[object]
+    ) -> list[int]:
+        """Return, for each target, the position of its item among those that tie with it."""
+        order = []
         for run in self._runs(sort_keys):
-            tied = items[run]
-            aligned += [tied[position] for position in pair_items(tied, targets[run], self._tolerance())]
-        return aligned
+            order += [
+                run.start + position for position in pair_items(items[run], targets[run], self._tolerance())
+            ]
+        return order
 
-    def _align_parts(self, got: object, question: Question) -> Any:
+    def _align_parts(self, got: object, question: Question) -> object:
         """Reorder together all the parts that are as long as the part that they are sorted by."""
         parts = as_items(got)
         if parts is None or len(parts) != len(question.expected):
@@ -87,14 +91,13 @@ class TiesInAnyOrder(Close):
         expected = question.expected
         sort_keys = as_rows(expected, [question.parts.index(key) for key in self._keys()])
         indices = [index for index, part in enumerate(expected) if _length(part) == len(sort_keys)]
-        if any(_length(parts[index]) != len(sort_keys) for index in indices):
+        if not sort_keys or any(_length(parts[index]) != len(sort_keys) for index in indices):
             return got
-        rows = self._align_items(as_rows(parts, indices), as_rows(expected, indices), sort_keys)
-        for index, part in zip(indices, zip(*rows)):
-            parts[index] = list(part)
+        order = self._order(as_rows(parts, indices), as_rows(expected, indices), sort_keys)
+        reorder_together(parts, indices, order)
         return tuple(parts)
 
-    def _align_table(self, got: object, expected: Table) -> Any:
+    def _align_table(self, got: object, expected: Table) -> object:
         got = expected.aligned(got)
         if type(got) is not Table or (len(got), got.column_labels) != (len(expected), expected.column_labels):
             return got
@@ -108,7 +111,7 @@ def _length(part: object) -> int:
     return len(as_items(part) or [])
 
 
-def _plain(sort_key: Any) -> Any:
+def _plain(sort_key: Any) -> object:
     """Turn numpy's numbers, which an author's function may return, into Python's."""
     if type(sort_key) in (list, tuple):
         return [_plain(item) for item in sort_key]

@@ -87,3 +87,8 @@ def test_the_manuals_example(tmp_path):
             1,
             0,
         ]
+
+
+def test_empty_parts_leave_the_other_parts_alone():
+    question = Question({}, ([], [], 0.5), ["words", "counts", "share"])
+    assert TiesInAnyOrder("counts").compare(([], [], 0.5), question).failure_kind is None

@@ -6,7 +6,6 @@ Classes are recognised by name, so a library is imported only when one of its va
 import io
 from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
-from functools import cache
 from typing import Any
 
 from grader.core.values.arrays import OtherArray, Sparse
@@ -96,14 +95,14 @@ def bare_each(arguments: dict[str, Any]) -> dict[str, Any]:
 def live(value: object) -> Any:
     """Return the value with each library's own objects in place of adapters. This imports those libraries."""
 
-    def revive(adapted: Adapter) -> Any:
+    def revive(adapted: Adapter) -> object:
         inner = {field.name: live(getattr(adapted, field.name)) for field in fields(adapted)}
         return replace(adapted, **inner).live()
 
     return _replacing(value, revive)
 
 
-def _replacing(value: Any, change: Callable[[Adapter], object]) -> Any:
+def _replacing(value: Any, change: Callable[[Adapter], object]) -> object:
     """Return the value with `change` applied to each adapter in it, at any depth."""
     if isinstance(value, Adapter):
         return change(value)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from grader.core.values.base import (
     is_shape,
 )
 
+if TYPE_CHECKING:
+    from scipy.sparse import sparray
+
 
 @dataclass(frozen=True, eq=False)
 class OtherArray(Adapter):
@@ -32,7 +35,7 @@ class OtherArray(Adapter):
     dtype: str
 
     @classmethod
-    def of(cls, value: Any, convert: Convert) -> "OtherArray":
+    def of(cls, value: np.ndarray, convert: Convert) -> "OtherArray":
         if value.dtype.names:
             raise CannotCross("a structured array: use a DataFrame, or a dict of arrays")
         if value.dtype.kind not in "USOMmT":
@@ -60,7 +63,7 @@ class OtherArray(Adapter):
     def live(self) -> np.ndarray:
         return self._objects().astype(self.dtype)
 
-    def bare(self) -> Any:
+    def bare(self) -> object:
         return self._objects().tolist()
 
     def describe(self) -> str:
@@ -83,7 +86,7 @@ class Sparse(Adapter):
     kind: str = "coo_array"
 
     @classmethod
-    def of(cls, value: Any, convert: Convert) -> "Sparse":
+    def of(cls, value: "sparray", convert: Convert) -> "Sparse":
         coo = value.tocoo(copy=True)
         coo.sum_duplicates()
         at = np.ravel_multi_index(getattr(coo, "coords", None) or (coo.row, coo.col), coo.shape)
@@ -107,7 +110,7 @@ class Sparse(Adapter):
         is_known_kind = re.fullmatch("(bsr|coo|csc|csr|dia|dok|lil)_(array|matrix)", self.kind)
         return bool(has_valid_positions and is_known_kind and len(self.positions) == len(self.entries))
 
-    def live(self) -> Any:
+    def live(self) -> "sparray":
         form, family = self.kind.split("_")
         make = getattr(import_module("scipy.sparse"), f"coo_{family}")
         coordinates = np.unravel_index(self.positions, self.shape)
@@ -118,17 +121,17 @@ class Sparse(Adapter):
         dense.flat[self.positions] = self.entries
         return dense
 
-    def bare(self) -> Any:
+    def bare(self) -> object:
         if math.prod(self.shape) <= _DENSE_UP_TO:
             return self._dense()
         return self
 
-    def like(self, expected: object) -> Any:
+    def like(self, expected: object) -> object:
         if getattr(expected, "shape", None) == self.shape:
             return self._dense()
         return self.bare()
 
-    def against(self, got: Any, show: Show) -> Iterable[Cells]:
+    def against(self, got: object, show: Show) -> Iterable[Cells]:
         if is_array(got, "biufc"):
             got = Sparse(got.shape, np.flatnonzero(got), got.flat[np.flatnonzero(got)])
         if type(got) is not Sparse:

@@ -80,7 +80,7 @@ class Adapter:
         """Return only the entries, as numbers, arrays and lists; or the adapter itself if it has no such form."""
         return self
 
-    def like(self, expected: object) -> Any:
+    def like(self, expected: object) -> object:
         """Return what this value counts as when it is compared with `expected`, which is plain data."""
         return self.bare()
 
@@ -110,7 +110,7 @@ class Adapter:
         return show(self.bare())
 
 
-def is_array(value: object, kinds: str, ndim: int | None = None) -> bool:
+def is_array(value: object, kinds: str, ndim: int | None = None) -> TypeGuard[np.ndarray]:
     """Return whether the value is an array with one of these dtype kinds and, if given, that many axes."""
     return type(value) is np.ndarray and value.dtype.kind in kinds and ndim in (None, value.ndim)
 

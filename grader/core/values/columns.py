@@ -6,12 +6,15 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from grader.core.values.base import Adapter, Convert, Keep, Show, is_array
 from grader.core.values.times import NANOSECONDS, Time, find_zone, is_zone, zone_name
+
+if TYPE_CHECKING:
+    from pandas import Index, Series
 
 _TIMES = r"(?P<kind>[Mm])8\[(?P<unit>s|ms|us|ns)]"
 _NULLABLE = r"U?Int(8|16|32|64)|Float(32|64)|boolean|string"
@@ -47,7 +50,7 @@ class PandasScalar(Adapter):
         size = {"NA": 0, "NaT": 0, "Period": 2, "Interval": 3}[self.kind]
         return type(self.parts) is tuple and len(self.parts) == size and type(hash(self.parts)) is int
 
-    def live(self) -> Any:
+    def live(self) -> object:
         found = getattr(import_module("pandas"), self.kind)
         return found(*self.parts) if self.parts else found
 
@@ -68,12 +71,12 @@ class Column(Adapter):
     values: Any  # an array of numbers, of times as integers or of categories' codes; or a list
     dtype: str
     detail: Any = None  # a time zone; or the categories' fields, and whether they are ordered
-    name: Any = None
+    name: object = None
     is_index: bool = False
     freq: str | None = None  # of an index of dates or durations
 
     @classmethod
-    def of(cls, value: Any, convert: Convert) -> "Column":
+    def of(cls, value: "Series | Index", convert: Convert) -> "Column":
         pandas, dtype = import_module("pandas"), value.dtype
         if isinstance(value, pandas.Index):
             return cls._of_index(value, convert)
@@ -94,7 +97,7 @@ class Column(Adapter):
         return cls([convert(item) for item in value.tolist()], name)
 
     @classmethod
-    def _of_index(cls, index: Any, convert: Convert) -> "Column":
+    def _of_index(cls, index: "Index", convert: Convert) -> "Column":
         pandas = import_module("pandas")
         column = cls.of(pandas.Series(index.to_flat_index(), copy=False), convert)
         if isinstance(index, pandas.RangeIndex) and index.equals(pandas.RangeIndex(len(index))):
@@ -131,12 +134,12 @@ class Column(Adapter):
     def __len__(self) -> int:
         return len(self.values)
 
-    def live(self) -> Any:
+    def live(self) -> object:
         if self.is_index:
             return self.as_index()
         return self.as_series().array
 
-    def as_series(self) -> Any:
+    def as_series(self) -> "Series":
         """Return the values as a pandas Series."""
         pandas = import_module("pandas")
         if self.dtype == "category":
@@ -156,7 +159,7 @@ class Column(Adapter):
             return objects.infer_objects()
         return objects.astype(self.dtype)
 
-    def as_index(self) -> Any:
+    def as_index(self) -> "Index":
         """Return the values as a pandas Index."""
         pandas = import_module("pandas")
         if self.dtype == "range":
@@ -228,7 +231,7 @@ class Column(Adapter):
             return numbers
         return None
 
-    def bare(self) -> Any:
+    def bare(self) -> object:
         if self.numbers is None:
             return self.items
         return self.numbers
@@ -239,7 +242,7 @@ class Column(Adapter):
         return f"an array of {len(self)}"
 
 
-def _frequency(index: Any) -> str | None:
+def _frequency(index: "Index") -> str | None:
     """Return the name of the frequency of an index of dates or durations, if it has one."""
     if index.dtype.kind not in "Mm":
         return None

@@ -64,7 +64,7 @@ class Container(Adapter):
     option: Any = None  # a defaultdict's factory, or a deque's greatest length
 
     @classmethod
-    def of(cls, value: Any, convert: Convert) -> Any:
+    def of(cls, value: Any, convert: Convert) -> object:
         if isinstance(value, range):
             return cls("range", [value.start, value.stop, value.step])
         if isinstance(value, frozenset):
@@ -83,7 +83,7 @@ class Container(Adapter):
         holder = {"range": list, "deque": list, "frozenset": set}.get(self.kind, dict)
         return type(self.items) is holder
 
-    def live(self) -> Any:
+    def live(self) -> object:
         if self.kind == "range":
             if len(made := range(*self.items)) > 1 << 24:
                 raise WireError("a range that is too long")

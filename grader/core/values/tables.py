@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from grader.core.terminal import count
 from grader.core.values.base import Adapter, Cells, Convert, Keep, Mismatch, Near, Show, missing_and_extra
 from grader.core.values.columns import Column, Positions
 from grader.core.values.matching import combined, keys_of, match_rows, order_by_keys
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Index, Series
 
 _SHOWN_ROWS, _SHOWN_COLUMNS, _SHOWN_CHARACTERS = 6, 6, 20
 Fields = list[tuple[Any, ...]]  # the fields of a `Column`, for each of several columns
@@ -34,8 +37,8 @@ class Table(Adapter):
     is_datascience: bool = False
 
     @classmethod
-    def of(cls, value: Any, convert: Convert) -> "Table":
-        def levels(index: Any) -> Fields:
+    def of(cls, value: "DataFrame | Series", convert: Convert) -> "Table":
+        def levels(index: "Index") -> Fields:
             return [Column.of(index.get_level_values(n), convert).fields() for n in range(index.nlevels)]
 
         if not hasattr(type(value), "iloc"):
@@ -87,7 +90,7 @@ class Table(Adapter):
             return False
         return self.is_series is False or (self.is_series is True and len(self.columns) == 1)
 
-    def live(self) -> Any:
+    def live(self) -> object:
         if self.is_series:
             series = self.columns[0].as_series().set_axis(_pandas_index(self.index))
             series.name = self.header[0].values[0]
@@ -100,7 +103,7 @@ class Table(Adapter):
             return import_module("datascience").Table().with_columns(pairs)
         return frame
 
-    def bare(self) -> Any:
+    def bare(self) -> object:
         if self.is_series:
             return self.columns[0].bare()
         numbers = [column.numbers for column in self.columns if column.numbers is not None]
@@ -110,7 +113,7 @@ class Table(Adapter):
             return np.column_stack(numbers)
         return np.empty((len(self), 0))
 
-    def like(self, expected: object) -> Any:
+    def like(self, expected: object) -> object:
         if self.is_series and type(expected) is dict and len(set(self.row_labels)) == len(self):
             return dict(zip(self.row_labels, self.columns[0].items))
         return self.bare()
@@ -175,9 +178,9 @@ class Table(Adapter):
     def against(self, got: object, show: Show) -> Iterable[Cells]:
         got = self.aligned(got)
         if type(got) is not Table:
-            raise Mismatch("type", summary=f"The result should be {self._kind}.")
+            raise Mismatch("type", summary=f"The result should be {self.kind}.")
         if got.is_series != self.is_series:
-            raise Mismatch("shape", summary=f"The result is {got._kind} and should be {self._kind}.")
+            raise Mismatch("shape", summary=f"The result is {got.kind} and should be {self.kind}.")
         if got.column_labels != self.column_labels:
             faults = missing_and_extra("column", got.column_labels, self.column_labels, show)
             raise Mismatch("keys", faults, "The table has the wrong columns.")
@@ -216,13 +219,13 @@ class Table(Adapter):
         return Cells(*items, lambda position: where(rows[position]), column=label, size=len(self))
 
     @property
-    def _kind(self) -> str:
+    def kind(self) -> str:
         if self.is_series:
             return "a Series"
         return "a DataFrame"
 
     def describe(self) -> str:
-        rows = f"{self._kind} of {count(len(self), 'row')}"
+        rows = f"{self.kind} of {count(len(self), 'row')}"
         if self.is_series:
             return rows
         return f"{rows} and {count(len(self.columns), 'column')}"
@@ -254,7 +257,7 @@ def _taken(columns: list[Column], positions: Positions | None) -> Fields:
     return [column.fields() for column in columns]
 
 
-def _pandas_index(levels: list[Column]) -> Any:
+def _pandas_index(levels: list[Column]) -> "Index":
     indexes = [level.as_index() for level in levels]
     if len(indexes) > 1:
         return import_module("pandas").MultiIndex.from_arrays(indexes)

@@ -3,11 +3,14 @@
 import re
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from grader.core.values.base import Adapter, CannotCross, Convert, Keep, Show, is_array
+
+if TYPE_CHECKING:
+    from torch import Tensor as TorchTensor
 
 OFF_THE_CPU = "a tensor on a GPU or another device: move it with .cpu()"
 _BFLOAT16_EPSILON = 2.0**-7
@@ -24,7 +27,7 @@ class Tensor(Adapter):
     is_parameter: bool = False
 
     @classmethod
-    def of(cls, value: Any, convert: Convert) -> "Tensor":
+    def of(cls, value: "TorchTensor", convert: Convert) -> "Tensor":
         torch = import_module("torch")
         is_parameter = isinstance(value, torch.nn.Parameter)
         return cls(
@@ -32,7 +35,7 @@ class Tensor(Adapter):
         )
 
     @classmethod
-    def stripped(cls, value: Any) -> Any:
+    def stripped(cls, value: "TorchTensor") -> np.ndarray:
         if value.device.type != "cpu":
             raise CannotCross(OFF_THE_CPU)
         try:
@@ -48,7 +51,7 @@ class Tensor(Adapter):
         kinds = "fc" if self.requires_grad or self.is_bfloat16 else "biufc"
         return is_array(self.entries, kinds) and all(type(flag) is bool for flag in flags)
 
-    def live(self) -> Any:
+    def live(self) -> object:
         torch = import_module("torch")
         tensor = torch.from_numpy(self.entries.copy()).clone()  # with a storage that torch may resize
         if self.is_bfloat16:
@@ -60,7 +63,7 @@ class Tensor(Adapter):
     def bare(self) -> np.ndarray:
         return self.entries
 
-    def __array__(self, dtype: Any = None, copy: object = None) -> np.ndarray:
+    def __array__(self, dtype: np.dtype | None = None, copy: object = None) -> np.ndarray:
         return np.array(self.entries, dtype)
 
     def rounding(self) -> float:
@@ -88,13 +91,13 @@ class TorchName(Adapter):
     text: str
 
     @classmethod
-    def of(cls, value: Any, convert: Convert) -> "TorchName":
+    def of(cls, value: object, convert: Convert) -> "TorchName":
         return cls(str(value))
 
     def is_sound(self) -> bool:
         return bool(re.fullmatch(r"torch\.(bool|(u?int|b?float|complex)\d+)|[a-z]+(:\d+)?", self.text))
 
-    def live(self) -> Any:
+    def live(self) -> object:
         torch = import_module("torch")
         if "." in self.text:
             return getattr(torch, self.text.removeprefix("torch."))

@@ -36,7 +36,7 @@ class Time(Adapter):
 
     @classmethod
     def of(cls, value: Any, convert: Convert) -> "Time":
-        if isinstance(value, np.generic):
+        if isinstance(value, np.datetime64 | np.timedelta64):
             return cls._of_numpy(value, None, "numpy")
         if getattr(value, "tzinfo", None):
             zone = zone_name(value.tzinfo, value.utcoffset())
@@ -56,7 +56,7 @@ class Time(Adapter):
         return cls(kind, since // _MICROSECOND * 1000, zone)
 
     @classmethod
-    def _of_numpy(cls, value: Any, zone: str | None, library: str) -> "Time":
+    def _of_numpy(cls, value: np.datetime64 | np.timedelta64, zone: str | None, library: str) -> "Time":
         unit = np.datetime_data(value.dtype)[0]
         if unit in ("Y", "M"):  # years and months have no fixed length
             unit = "D"
@@ -74,7 +74,7 @@ class Time(Adapter):
         is_known = self.kind in _KINDS and self.unit in _UNITS and self.library in _LIBRARIES
         return is_known and is_zone(self.zone)
 
-    def live(self) -> Any:
+    def live(self) -> object:
         if self.library == "datetime":
             return self._in_python()
         count: str | int = "NaT" if self.nanoseconds is None else self.nanoseconds // _UNITS[self.unit]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -91,12 +90,12 @@ def _numbers(pair: Pair, index: int | None) -> Numbers | None:
     return Numbers(values, target.astype(float, copy=False), arguments, pair.tolerance, failed)
 
 
-def _real_array(value: Any) -> np.ndarray | None:
+def _real_array(value: object) -> np.ndarray | None:
     array = as_array(value)
     return None if array is None or array.dtype.kind == "c" else array
 
 
-def _under_same_labels(got: Any, expected: Any) -> Any:
+def _under_same_labels(got: object, expected: object) -> object:
     """Return `got`, or None if a table is expected and `got` has other labels, so its numbers mean nothing."""
     if type(expected) is not Table:
         return got

@@ -29,9 +29,8 @@ def explain_axes(results: list[Numbers], code: Code) -> Iterator[Hint]:
 def explain_order(results: list[Numbers], code: Code) -> Iterator[Hint]:
     """Recognise values that are not sorted, or are normalised along the wrong axis."""
     failed = failures(results)
-    if not all(result.has_right_shape for result in results) or all(
-        result.got.size <= 3 for result in failed
-    ):
+    are_too_short = all(result.got.size <= 3 for result in failed)
+    if are_too_short or not all(result.has_right_shape for result in results):
         return
     if all(map(_is_right_once_sorted, results)):
         yield Hint("unsorted", "has the right values, but they are not sorted in the right order.")

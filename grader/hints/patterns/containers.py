@@ -69,7 +69,7 @@ def describe(pairs: list[Pair]) -> Iterator[Hint]:
             )
 
 
-def _parts(pairs: list[Pair]) -> list[list[Any]] | None:
+def _parts(pairs: list[Pair]) -> list[list[object]] | None:
     """Return each result's parts, if every result has the right number of them."""
     if any(type(pair.expected) is not tuple for pair in pairs):
         return None
@@ -78,7 +78,7 @@ def _parts(pairs: list[Pair]) -> list[list[Any]] | None:
     return parts if len(lengths) == 1 else None
 
 
-def _describe_parts(pairs: list[Pair], parts: list[list[Any]]) -> Iterator[Hint]:
+def _describe_parts(pairs: list[Pair], parts: list[list[object]]) -> Iterator[Hint]:
     right, wrong = [], []
     for index, name in enumerate(part_names(pairs[0].question)):
         if all(
@@ -125,7 +125,7 @@ def _have_different_forms(keys: Collection[object], right_keys: Collection[objec
     return bool(keys and right_keys) and not set(map(_form, keys)) & set(map(_form, right_keys))
 
 
-def _form(key: Any) -> Any:
+def _form(key: object) -> object:
     if type(key) is tuple:
         return len(key)
     return float if type(key) is int else type(key)

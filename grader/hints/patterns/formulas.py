@@ -37,7 +37,10 @@ _FUNCTIONS: list[tuple[Function, Hint]] = [
         Hint("clipped_at_zero", "is 0 where the right answer is negative. Is it clipped at 0?"),
     ),
     (np.sum, Hint("summed", "is the sum of the right entries. Return the entries themselves.")),
-    (np.mean, Hint("averaged", "is the mean of the right entries. Check the axis of each mean or sum.")),
+    (
+        lambda x: x.sum() / x.size,
+        Hint("averaged", "is the mean of the right entries. Check the axis of each mean or sum."),
+    ),
     (np.ravel, Hint("flattened", "has the right values, but is flattened into one dimension.")),
     (np.flip, Hint("reversed", "has the right values in reverse order.")),
     (
@@ -84,9 +87,8 @@ Ratios = list[tuple[float, Numbers]]  # each result, after its ratio to the expe
 def explain_function(results: list[Numbers], code: Code) -> Iterator[Hint]:
     """Recognise results that are one function, such as the square, of the right ones."""
     for function, hint in _FUNCTIONS:
-        if _is_enough_for(hint, results) and all(
-            result.equals(function(result.expected)) for result in results
-        ):
+        fits = all(result.equals(function(result.expected)) for result in results)
+        if fits and _is_enough_for(hint, results):
             yield hint
 
 
@@ -185,9 +187,8 @@ def explain_offset(results: list[Numbers], code: Code) -> Iterator[Hint]:
     offset = float(results[0].got.flat[0] - results[0].expected.flat[0])
     if not 1e-3 < abs(offset) < math.inf:
         return
-    if len(_missed_numbers(results)) > 1 and all(
-        result.equals(result.expected + offset) for result in results
-    ):
+    fits = all(result.equals(result.expected + offset) for result in results)
+    if fits and len(_missed_numbers(results)) > 1:
         yield _constant_offset(offset)
     for size in sizes(results[0].arguments):
         if _grows_with(size, offset, results):

@@ -40,17 +40,11 @@ class _Tables:
         turned = Table(got.header_levels, got.index_levels, rows, is_series=False)
         return len(rows) == len(got) and self._same_in_any_order(turned, right)
 
-    def is_series_for_frame(self) -> bool:
-        return self.got.is_series and not self.right.is_series
-
-    def is_frame_for_series(self) -> bool:
-        return self.right.is_series and not self.got.is_series
-
     def is_right_but_a_series(self) -> bool:
-        return self.is_series_for_frame() and self._same_single_column()
+        return self.got.is_series and not self.right.is_series and self._same_single_column()
 
     def is_right_but_a_frame(self) -> bool:
-        return self.is_frame_for_series() and self._same_single_column()
+        return self.right.is_series and not self.got.is_series and self._same_single_column()
 
     def has_a_column_as_index(self) -> bool:
         return self.right.is_numbered and self._same_but_for_index(_reset_index(self.got), self.right)
@@ -104,28 +98,8 @@ class _Tables:
     def has_zero_for_missing(self) -> bool:
         return _has_missing(self.right) and self._same(self.got, _fill_with_zero(self.right))
 
-    def lacks_a_column(self) -> bool:
-        return set(self.got.column_labels) < set(self.right.column_labels)
 
-    def has_other_columns(self) -> bool:
-        return Counter(self.got.column_labels) != Counter(self.right.column_labels)
-
-    def has_too_few_rows(self) -> bool:
-        return len(self.got) < len(self.right)
-
-    def has_too_many_rows(self) -> bool:
-        return len(self.got) > len(self.right)
-
-    def has_another_index(self) -> bool:
-        return Counter(self.got.row_labels) != Counter(self.right.row_labels)
-
-    def has_stray_missing_values(self) -> bool:
-        return _has_missing(self.got) and not _has_missing(self.right)
-
-
-Patterns = dict[Callable[[_Tables], bool], Hint]
-
-_EXPLANATIONS: Patterns = {
+_EXPLANATIONS: dict[Callable[[_Tables], bool], Hint] = {
     _Tables.is_transposed: Hint(
         "table_transposed", "Its rows and columns are swapped. Which labels should be in the index?"
     ),
@@ -177,28 +151,6 @@ _EXPLANATIONS: Patterns = {
         "zero_for_missing", "It has 0 where the right answer has missing values. Leave them missing."
     ),
 }
-_FACTS: Patterns = {
-    _Tables.is_series_for_frame: Hint("", "It is a Series, but it should be a DataFrame."),
-    _Tables.is_frame_for_series: Hint("", "It is a DataFrame, but it should be a Series."),
-    _Tables.lacks_a_column: Hint(
-        "missing_columns", "It lacks a column. Compare its columns with those that the problem lists."
-    ),
-    _Tables.has_other_columns: Hint(
-        "", "It has the wrong columns. Compare their labels with those in the problem, letter by letter."
-    ),
-    _Tables.has_too_few_rows: Hint(
-        "missing_rows", "It has too few rows. Check what each filter, dropna, merge or groupby leaves out."
-    ),
-    _Tables.has_too_many_rows: Hint(
-        "extra_rows", "It has too many rows. Check what each filter keeps, and whether a merge repeats rows."
-    ),
-    _Tables.has_another_index: Hint("", "It has the wrong index. Print the labels of its rows."),
-    _Tables.has_stray_missing_values: Hint(
-        "missing_values",
-        "It has missing values, but the right answer has none. Find the step at which they first appear. Note "
-        "that pandas matches rows by label, not by position.",
-    ),
-}
 
 
 def explain(pairs: list[Pair]) -> Iterator[Hint]:
@@ -208,21 +160,56 @@ def explain(pairs: list[Pair]) -> Iterator[Hint]:
         yield Hint(
             "no_labels", "Its values are right, but it has no labels. It should be a DataFrame or a Series."
         )
-    yield from _that_hold(_EXPLANATIONS, failed)
+    if not _are_tables(failed):
+        return
+    tables = [_Tables(pair.got, pair.expected, pair.tolerance) for pair in failed]
+    for holds, hint in _EXPLANATIONS.items():
+        if all(map(holds, tables)):
+            yield hint
 
 
 def describe(pairs: list[Pair]) -> Iterator[Hint]:
-    """State the first way in which every wrong table differs from the right one."""
-    return _that_hold(_FACTS, [pair for pair in pairs if pair.failed])
+    """State each way in which every wrong table differs from the right one."""
+    failed = [pair for pair in pairs if pair.failed]
+    if _are_tables(failed):
+        first, *others = (list(_differences(pair.got, pair.expected)) for pair in failed)
+        yield from (hint for hint in first if all(hint in hints for hints in others))
 
 
-def _that_hold(patterns: Patterns, failed: list[Pair]) -> Iterator[Hint]:
-    if not all(type(pair.got) is type(pair.expected) is Table for pair in failed):
-        return
-    tables = [_Tables(pair.got, pair.expected, pair.tolerance) for pair in failed]
-    for holds, hint in patterns.items():
-        if all(map(holds, tables)):
-            yield hint
+def _differences(got: Table, right: Table) -> Iterator[Hint]:
+    """Yield the facts about how one table differs from the right one."""
+    if got.is_series != right.is_series:
+        yield Hint("", f"It is {got.kind}, but it should be {right.kind}.")
+    if set(got.column_labels) < set(right.column_labels):
+        yield Hint(
+            "missing_columns", "It lacks a column. Compare its columns with those that the problem lists."
+        )
+    if Counter(got.column_labels) != Counter(right.column_labels):
+        yield Hint(
+            "", "It has the wrong columns. Compare their labels with those in the problem, letter by letter."
+        )
+    if len(got) < len(right):
+        yield Hint(
+            "missing_rows",
+            "It has too few rows. Check what each filter, dropna, merge or groupby leaves out.",
+        )
+    if len(got) > len(right):
+        yield Hint(
+            "extra_rows",
+            "It has too many rows. Check what each filter keeps, and whether a merge repeats rows.",
+        )
+    if Counter(got.row_labels) != Counter(right.row_labels):
+        yield Hint("", "It has the wrong index. Print the labels of its rows.")
+    if _has_missing(got) and not _has_missing(right):
+        yield Hint(
+            "missing_values",
+            "It has missing values, but the right answer has none. Find the step at which they first appear. Note "
+            "that pandas matches rows by label, not by position.",
+        )
+
+
+def _are_tables(pairs: list[Pair]) -> bool:
+    return all(type(pair.got) is type(pair.expected) is Table for pair in pairs)
 
 
 def _is_right_but_unlabelled(pair: Pair) -> bool:

@@ -3,6 +3,7 @@
 Each pair of axes becomes a `Panel`, which says what the columns of its tables mean.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from matplotlib.legend import Legend
+    from matplotlib.lines import Line2D
     from matplotlib.markers import MarkerStyle
     from matplotlib.patches import Patch, Rectangle, Wedge
     from matplotlib.path import Path
@@ -74,7 +76,7 @@ def _read_axes(axes: "Axes") -> Panel:
     )
 
 
-def _caps_of_error_bars(axes: "Axes") -> list[Any]:
+def _caps_of_error_bars(axes: "Axes") -> "list[Line2D]":
     """Return the little strokes that end error bars. They mark a place, but are never points too many."""
     from matplotlib.container import ErrorbarContainer
 
@@ -93,7 +95,7 @@ def _is_visible(artist: "Artist") -> bool:
     return artist.get_visible() and (alpha is None or bool(np.any(alpha)))
 
 
-def _stack(tables: list[Any], width: int) -> np.ndarray:
+def _stack(tables: "Sequence[ArrayLike | None]", width: int) -> np.ndarray:
     """Join rows, or tables of rows, into one table. None and the rows that are not finite are left out."""
     table = np.vstack([np.empty((0, width)), *(rows for rows in tables if rows is not None)])
     return table[np.isfinite(table).all(axis=1)]
@@ -106,7 +108,7 @@ def _in_data_coordinates(axes: "Axes", transform: "Transform", places: "ArrayLik
     return (transform - axes.transData).transform(places)
 
 
-def _colour_number(rgba: "ArrayLike") -> Any:
+def _colour_number(rgba: "ArrayLike") -> np.ndarray:
     return np.round(np.asarray(rgba)[..., :3] * 255) @ [1 << 16, 1 << 8, 1]
 
 
@@ -290,7 +292,8 @@ def _with_style(bars: list[list[float]], patch: "Patch", layer: int) -> list[lis
     has_outline = bool(edge[3] > 0 and np.any(patch.get_linewidth()))
     if not (face[3] or has_outline):
         return []
-    style = [_colour_number(face if face[3] else edge), face[3] == 1, has_outline and edge != face, layer]
+    colour = float(_colour_number(face if face[3] else edge))
+    style: list[float] = [colour, face[3] == 1, has_outline and edge != face, layer]
     return [bar + style for bar in bars]
 
 
