@@ -69,9 +69,7 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _tidy_keys(cls, data: object) -> object:
-        """Return the keys in their usual spelling: they may be in any case, with spaces or hyphens. Drop empty
-        ones.
-        """
+        """Respell keys that have capitals, spaces or hyphens, and drop those with no value."""
         if not isinstance(data, dict):
             return data
         tidy = {}

@@ -23,6 +23,7 @@ MAX_ARCHIVE_BYTES = 200 * MEGABYTE  # of an archive that is held in memory: one 
 
 CLUTTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
 ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+_TOO_MANY = f"holds more than the limit of {MAX_ENTRIES:,} files"
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError, ValueError, RuntimeError)
 
 
@@ -39,9 +40,7 @@ class Entry(NamedTuple):
     on_disk: bool = False
 
     def read(self, limit: int) -> bytes:
-        """Return the content. Raise Refused if it is damaged, is no ordinary file, or has more than `limit`
-        bytes.
-        """
+        """Return the content. Raise Refused if it is damaged, is no ordinary file, or is over `limit` bytes."""
         if self.open is None:
             raise Refused("is a link or a special file, not an ordinary one")
         if self.size > limit:
@@ -84,12 +83,21 @@ def list_folder(folder: Path, leave_out: Iterable[Path] = ()) -> Iterator[Entry]
             yield whole
             continue
         for child in children:
+            path = prefix + _text(child.name)
             if child.path in unwanted:
                 continue
             if _is_searched(child, prefix):
-                pending.append((child.path, f"{prefix}{_text(child.name)}/"))
+                pending.append((child.path, path + "/"))
+            elif child.is_file(follow_symlinks=False):
+                yield Entry(path, child.stat().st_size, partial(_open_file, child.path), on_disk=True)
             else:
-                yield _child_entry(child, prefix)
+                yield Entry(path, 0, None)
+
+
+def _is_searched(child: os.DirEntry[str], prefix: str) -> bool:
+    """Return whether this is a folder that may hold work. Of all clutter, only a student's checkpoints may."""
+    is_checkpoints = bool(prefix) and child.name == CHECKPOINTS
+    return (is_checkpoints or not is_clutter(child.name)) and child.is_dir(follow_symlinks=False)
 
 
 def _as_one_entry(prefix: str, children: list[os.DirEntry[str]]) -> Entry | None:
@@ -100,18 +108,6 @@ def _as_one_entry(prefix: str, children: list[os.DirEntry[str]]) -> Entry | None
     if depth == 1 and not children:
         return Entry(prefix + ".empty", 0, None)
     return None
-
-
-def _is_searched(child: os.DirEntry[str], prefix: str) -> bool:
-    is_checkpoints = bool(prefix) and child.name == CHECKPOINTS
-    return (is_checkpoints or not is_clutter(child.name)) and child.is_dir(follow_symlinks=False)
-
-
-def _child_entry(child: os.DirEntry[str], prefix: str) -> Entry:
-    path = prefix + _text(child.name)
-    if child.is_file(follow_symlinks=False):
-        return Entry(path, child.stat().st_size, partial(_open_file, child.path), on_disk=True)
-    return Entry(path, 0, None)
 
 
 def file_entry(path: Path) -> Entry:
@@ -139,7 +135,7 @@ def opened(entry: Entry) -> Iterator[list[Entry]]:
         with damage_refused():
             entries = list_zip(zipfile.ZipFile(_SmallReads(stream)))
         if len(entries) > MAX_ENTRIES:
-            raise _too_many()
+            raise Refused(_TOO_MANY)
         yield entries
 
 
@@ -154,7 +150,7 @@ class _SmallReads:
 
     def read(self, size: int = -1) -> bytes:
         if size > MAX_INDEX_BYTES:
-            raise _too_many()
+            raise Refused(_TOO_MANY)
         return self._stream.read(size)
 
 
@@ -166,15 +162,11 @@ def _list_tar(data: bytes) -> list[Entry]:
         entries = []
         for number, member in enumerate(archive):
             if number >= MAX_ENTRIES:
-                raise _too_many()
+                raise Refused(_TOO_MANY)
             if (path := _inside(member.name)) and not member.isdir():
                 opener: Any = partial(archive.extractfile, member) if member.isfile() else None
                 entries.append(Entry(path, member.size, opener))
     return entries
-
-
-def _too_many() -> Refused:
-    return Refused(f"holds more than the limit of {MAX_ENTRIES:,} files")
 
 
 def _open_file(path: str) -> IO[bytes]:
@@ -205,4 +197,5 @@ def _inside(name: str) -> str:
 
 
 def _text(name: str) -> str:
+    """Return a file's name as valid Unicode, in the same form from every operating system."""
     return unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())

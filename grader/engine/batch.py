@@ -6,7 +6,7 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Generator, Iterable
+from collections.abc import Container, Generator, Iterable, Iterator
 from itertools import islice
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -43,79 +43,73 @@ def grade_all(
         yield from grade_on_cluster(plan, jobs, scheduler, list(private), unconfined)
         return
     require_room(plan.limits, plan.packages)  # so that what is lacking is reported once, here
-    waiting = iter(jobs)
-    with contextlib.closing(_Pool(plan, list(private), workers)) as pool:
-        for job in islice(waiting, workers):
-            pool.start(job)
-        upcoming = next(waiting, None)  # read from the gradebook while the workers are busy
-        while pool.is_busy():
-            finished = pool.next_result()
-            if upcoming:
-                pool.start(upcoming)
-            yield finished
-            upcoming = next(waiting, None)
+    yield from _grade_on_cores(plan, iter(jobs), workers, list(private))
 
 
-class _Pool:
-    """Worker processes that each keep an engine warm. One that dies costs only its own job, and is replaced."""
+def _grade_on_cores(
+    plan: Plan, jobs: Iterator[Job], workers: int, private: list[Path]
+) -> Iterator[tuple[str, Result]]:
+    """Grade in worker processes that each keep an engine warm. One that dies costs only its own job."""
+    processes: dict[Connection, BaseProcess] = {}
+    busy: dict[Connection, str] = {}  # with the key of each one's job
+    cores = _cores_to_share_out(workers)
 
-    def __init__(self, plan: Plan, private: list[Path], size: int) -> None:
-        self._plan, self._private = plan, private
-        self._processes: dict[Connection, BaseProcess] = {}
-        self._busy: dict[Connection, str] = {}  # with the key of each one's job
-        self._idle: list[Connection] = []
-        self._cores = _cores_to_share_out(size)
-
-    def is_busy(self) -> bool:
-        return bool(self._busy)
-
-    def start(self, job: Job) -> None:
-        worker = self._idle.pop() if self._idle else self._new_worker()
-        self._busy[worker] = job.key
+    def start(job: Job, worker: Connection | None = None) -> None:
+        if worker is None:
+            worker, process = _new_worker(plan, private, next(cores, None))
+            processes[worker] = process
+        busy[worker] = job.key
         with contextlib.suppress(OSError):  # a dead worker shows when it is waited for
             worker.send(job)
 
-    def next_result(self) -> tuple[str, Result]:
-        worker = cast(Connection, wait(list(self._busy))[0])
-        key = self._busy.pop(worker)
-        try:
-            result = worker.recv()
-        except (EOFError, OSError):
-            return key, withheld(self._plan, "The worker process died.")
-        self._idle.append(worker)
-        return key, result
-
-    def close(self) -> None:
-        for worker, process in self._processes.items():
-            with contextlib.suppress(OSError):
-                if worker in self._busy:
-                    process.terminate()
-                else:
-                    worker.send(None)
-        for worker, process in self._processes.items():
-            process.join()
-            worker.close()
-
-    def _new_worker(self) -> Connection:
-        # A fork shares the plan's memory, but is safe only on Linux.
-        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        ours, theirs = context.Pipe()
-        core = self._cores.pop() if self._cores else None
-        arguments = theirs, self._plan, self._private, os.getpid(), core
-        self._processes[ours] = context.Process(target=_work, args=arguments, daemon=True)
-        self._processes[ours].start()
-        theirs.close()
-        return cast(Connection, ours)
+    try:
+        for job in islice(jobs, workers):
+            start(job)
+        while busy:
+            upcoming = next(jobs, None)  # read from the gradebook while the workers are busy
+            worker = cast(Connection, wait(list(busy))[0])
+            key = busy.pop(worker)
+            try:
+                result, idle = worker.recv(), worker
+            except (EOFError, OSError):
+                result, idle = withheld(plan, "The worker process died."), None
+            if upcoming:
+                start(upcoming, idle)
+            yield key, result
+    finally:
+        _stop(processes, busy)
 
 
-def _cores_to_share_out(workers: int) -> list[int]:
-    """Return a core for each worker, if there are as many workers as cores; otherwise none.
+def _new_worker(plan: Plan, private: list[Path], core: int | None) -> tuple[Connection, BaseProcess]:
+    # A fork shares the plan's memory, but is safe only on Linux.
+    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_work, args=(theirs, plan, private, os.getpid(), core), daemon=True)
+    process.start()
+    theirs.close()
+    return ours, process
+
+
+def _stop(processes: dict[Connection, BaseProcess], busy: Container[Connection]) -> None:
+    """End the workers. An idle one is asked to, so that it closes its sandbox first."""
+    for worker, process in processes.items():
+        with contextlib.suppress(OSError):
+            if worker in busy:
+                process.terminate()
+            else:
+                worker.send(None)
+    for worker, process in processes.items():
+        process.join()
+        worker.close()
+
+
+def _cores_to_share_out(workers: int) -> Iterator[int]:
+    """Yield a core for each worker, if there are as many workers as cores; otherwise none.
 
     A judge and its sandbox are quicker on one core. But with cores to spare, the system finds the idle ones.
     """
-    if sys.platform == "linux" and len(cores := sorted(os.sched_getaffinity(0))) == workers:
-        return cores
-    return []
+    if sys.platform == "linux" and len(cores := os.sched_getaffinity(0)) == workers:
+        yield from cores
 
 
 def _work(connection: Connection, plan: Plan, private: list[Path], parent: int, core: int | None) -> None:

@@ -3,9 +3,10 @@
 import threading
 import uuid
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from grader.core.result import Result
 from grader.engine.engine import Engine, withheld
@@ -31,12 +32,12 @@ class _Grader(distributed.WorkerPlugin):
         self.packed, self.private, self.unconfined = plan.dumps(), private, unconfined
         self.version = engine_fingerprint()
 
-    def setup(self, worker: Any) -> None:
+    def setup(self, worker: distributed.Worker) -> None:
         self.plan = Plan.loads(self.packed)
         self.private = [*self.private, Path(worker.local_directory)]
         self.engines: dict[int, Engine] = {}
 
-    def teardown(self, worker: Any) -> None:
+    def teardown(self, worker: distributed.Worker) -> None:
         for engine in self.engines.values():
             engine.close()
 
@@ -50,17 +51,8 @@ class _Grader(distributed.WorkerPlugin):
         return self.engines[thread].grade_upload(upload, previous=previous)
 
 
-def _grade(plugin: str, work: "_Work") -> Result:
-    grader: Any = distributed.get_worker().plugins[plugin]
-    result: Result = grader.grade(work.upload, work.previous)
-    return result
-
-
-class _Work:
-    """Hides a submission from Dask, which would search a dict or a tuple for the keys of tasks."""
-
-    def __init__(self, upload: Upload, previous: Result | None) -> None:
-        self.upload, self.previous = upload, previous
+def _grade(plugin: str, upload: Upload, previous: Result | None) -> Result:
+    return cast(_Grader, distributed.get_worker().plugins[plugin]).grade(upload, previous)
 
 
 def grade_on_cluster(
@@ -70,16 +62,14 @@ def grade_on_cluster(
     private: list[Path],
     unconfined: bool,
 ) -> Iterator[tuple[str, Result]]:
-    """Yield each job's key and result as the cluster finishes it. Only a few jobs for each thread are queued at a
-    time.
-    """
+    """Yield each job's key and result as the cluster finishes it. Only a few jobs are queued for each thread."""
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise UsageError(
             f"No Dask scheduler answers at {address}: start one with `dask scheduler`."
         ) from None
-    plugin, waiting, keys = f"pset-grader-{uuid.uuid4().hex}", iter(jobs), dict[Any, str]()
+    plugin, waiting, keys = f"pset-grader-{uuid.uuid4().hex}", iter(jobs), dict[object, str]()
     with client:
         try:
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
@@ -93,7 +83,8 @@ def grade_on_cluster(
         def top_up() -> None:
             room = _QUEUED_PER_THREAD * max(sum(client.nthreads().values()), 1) - len(keys)
             for key, upload, previous in islice(waiting, max(room, 0)):
-                future = client.submit(_grade, plugin, _Work(upload, previous), pure=False)
+                # Dask would search an argument that is a dict for the keys of tasks.
+                future = client.submit(partial(_grade, plugin, upload, previous), pure=False)
                 keys[future.key] = key
                 running.add(future)
 

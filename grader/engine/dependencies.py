@@ -33,9 +33,7 @@ class Dependencies:
         return [*names, *sorted({callee for name in names for callee in self.reached(name)} - set(names))]
 
     def self_contained_work(self, names: list[str]) -> str:
-        """Return a hash of all the code that these problems run, or an empty text if anything else could bear on
-        them.
-        """
+        """Return a hash of all the code that these problems run, or "" if anything else could bear on them."""
         entries = [self._entries[name] for name in names]
         if any(e["may_disturb"] or e["readings"] or e["notes"] or not e["work"] for e in entries):
             return ""

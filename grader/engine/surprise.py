@@ -30,9 +30,8 @@ def flag_surprises(result: Result, files: Files, packages: list[str]) -> None:
     for surprise in surprises(result, files, packages):
         if "difference" in surprise.problem:
             continue  # It has a flag of its own.
-        problems_by_text.setdefault(f"{_claim(surprise)}. {surprise.cause}", []).append(
-            surprise.problem["name"]
-        )
+        text = f"{_claim(surprise)}. {surprise.cause}"
+        problems_by_text.setdefault(text, []).append(surprise.problem["name"])
         notes = surprise.problem.setdefault("notes", [])
         if surprise.of_versions and surprise.cause not in notes:  # A regrade keeps the notes.
             notes.append(surprise.cause)

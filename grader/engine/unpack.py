@@ -80,14 +80,12 @@ def unpack(entries: dict[str, Entry]) -> Upload:
         walk.add_data()
     else:
         walk.explain_no_code(fates)
+        # With no code, every file but the clutter counts as the attempt.
         fates = dict.fromkeys(fates, _USED) | {name: fate for name, fate in fates.items() if fate == _CLUTTER}
-    _record_fates(upload, {entries[name].path: fate for name, fate in fates.items()})
+    by_path = {entries[name].path: fate for name, fate in fates.items()}
+    upload.used = [path for path, fate in by_path.items() if fate == _USED]
+    upload.ignored = _summarise({path: fate for path, fate in by_path.items() if fate != _USED})
     return upload
-
-
-def _record_fates(upload: Upload, fates: dict[str, str]) -> None:
-    upload.used = [path for path, fate in fates.items() if fate == _USED]
-    upload.ignored = _summarise({path: fate for path, fate in fates.items() if fate != _USED})
 
 
 class _Walk:
@@ -119,6 +117,7 @@ class _Walk:
         return fates
 
     def _take_one(self, name: str, entry: Entry, depth: int) -> str:
+        """Keep a file of code or open an archive, and return its fate. Raise Refused if it cannot be read."""
         if CODE.search(name):
             self._keep(name, entry)
         elif ARCHIVE.search(name):

@@ -125,23 +125,23 @@ def in_words(versions: Versions, names: Iterable[str] | None = None) -> str:
 
 def known_change(error: str, here: Versions, there: Versions) -> str | None:
     """Say which other version would not have raised this error, if one is known and the student may have had it."""
-    for change in _changes_that_match(_REMOVED, error, here):
-        if _has(here, change) and not (change.package in there and _has(there, change)):
-            return f"{change.package} before {change.version} allowed this, and this is {in_words(here, [change.package])}"
-    for change in _changes_that_match(_ADDED, error, here):
-        if not _has(here, change) and (change.package not in there or _has(there, change)):
-            return f"that name came with {change.package} {change.version}, and this is {in_words(here, [change.package])}"
+    for change in (*_REMOVED, *_ADDED):
+        if not _raises_on(here, change) or _raises_on(there, change):
+            continue
+        if any(re.search(pattern, error) for pattern in change.errors):
+            now = in_words(here, [change.package])
+            if change in _REMOVED:
+                return f"{change.package} before {change.version} allowed this, and this is {now}"
+            return f"that name came with {change.package} {change.version}, and this is {now}"
     return None
 
 
-def _changes_that_match(changes: Iterable[_Change], error: str, here: Versions) -> list[_Change]:
-    return [
-        c for c in changes if c.package in here and any(re.search(pattern, error) for pattern in c.errors)
-    ]
-
-
-def _has(versions: Versions, change: _Change) -> bool:
-    return release(versions[change.package]) >= release(change.version)
+def _raises_on(versions: Versions, change: _Change) -> bool:
+    """Return whether these versions are known to raise the errors of this change."""
+    if change.package not in versions:
+        return False
+    has_change = release(versions[change.package]) >= release(change.version)
+    return has_change == (change in _REMOVED)
 
 
 def newer_syntax(code: str, python: str) -> Syntax | None:

@@ -5,7 +5,7 @@ from grader.core.terminal import printable
 from grader.core.view import not_passing, view_of
 from grader.engine.forms import form_of
 from grader.engine.plan import Plan, ProblemPlan
-from grader.gradebook.flags import GRADE_RULES
+from grader.gradebook.flags import GRADE_RULES, holding_kinds
 from grader.student.text import as_text, explain, tally, verdict
 
 MAX_OUTPUT_CHARACTERS = 20_000
@@ -61,10 +61,7 @@ def results_json(plan: Plan, public: Result | None, whole: Result, unopened: lis
 
 def _is_held(result: Result, unopened: list[str]) -> bool:
     """Return whether `grader grade` would hold this result back from an export."""
-    kinds: list[str] = list(result.get("flag_kinds", {}).values())
-    if unopened:
-        kinds.append("unread_file")
-    return any(GRADE_RULES[kind].holds for kind in kinds)
+    return bool(holding_kinds(result)) or (bool(unopened) and GRADE_RULES["unread_file"].holds)
 
 
 def _summary(public: Result | None, plan: Plan, unopened: list[str]) -> list[str]:

@@ -18,7 +18,7 @@ from grader.engine import engine
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the site and Gradescope need Linux")
 
 ASSIGNMENTS = {"native": kinds.NATIVE, "imported": kinds.IMPORTED}
-LIMITS = "limits: {cpu_seconds: 0.25, output_mb: 1}\n"
+LIMITS = "limits: {cpu_seconds: 0.15, output_mb: 1}\n"
 OUTCOMES = {
     "wrong": {"wrong"},
     "crashing": {"error"},
@@ -182,6 +182,7 @@ def test_every_route_gives_the_same_result(course, name, route):
     assert results_by(route, course, name) == results_by("python", course, name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ASSIGNMENTS)
 def test_the_students_check_gives_the_same_outcomes(course, name):
     for submission, graded in results_by("python", course, name).items():

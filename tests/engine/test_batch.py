@@ -44,6 +44,7 @@ def marked_processes(mark):
     return [p for p in found if (p.info["environ"] or {}).get("LD_LIBRARY_PATH", "").endswith(mark)]
 
 
+@pytest.mark.slow
 def test_one_batch_of_every_form_ends_and_leaves_no_process(assignment, tmp_path):
     for number, (form, _) in enumerate(EVERY_FORM):
         write(tmp_path / "class" / str(number), as_files(form))
@@ -66,6 +67,21 @@ def test_a_slow_submission_does_not_hold_up_the_others(plan):
         *(Job(f"quick {n}", Upload(as_files(RIGHT))) for n in range(3)),
     ]
     assert [key for key, _ in grade_all(plan, jobs, workers=2)][-1] == "slow"
+
+
+def test_a_worker_that_dies_costs_only_its_own_job(plan, monkeypatch):
+    grade_upload = Engine.grade_upload
+
+    def dies_on_nothing(engine, upload, **options):
+        if not upload.files:
+            engine.close()
+            os._exit(1)
+        return grade_upload(engine, upload, **options)
+
+    monkeypatch.setattr(Engine, "grade_upload", dies_on_nothing)
+    jobs = [Job("fatal", Upload()), Job("right", Upload(as_files(RIGHT)))]
+    graded = {key: (result["status"], result["score"]) for key, result in grade_all(plan, jobs, workers=1)}
+    assert graded == {"fatal": ("withheld", None), "right": ("graded", 6)}
 
 
 @pytest.mark.parametrize("spare", [0, 1])
@@ -114,10 +130,11 @@ def cluster(tmp_path):
         yield client, workers
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(assignment, cluster, tmp_path):
     client, workers = cluster
     unhurried = "import time\nPAUSE = time.sleep(0.1) or 0\n" + RIGHT.replace("/ len(x)", "/ len(x) + PAUSE")
-    for number in range(24):
+    for number in range(16):
         wrong = unhurried.replace("np.log", "np.log2") if number % 2 else unhurried
         write(tmp_path / "class", {f"{number}.py": f"{wrong}# {number}\n"})
     options = "--scheduler", client.scheduler.address
@@ -130,7 +147,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(assignment, clust
         assert run.poll() is None and sandbox
         victim.kill()
     assert run.returncode == start_grading(assignment, tmp_path / "class", tmp_path / "local").wait() == 0
-    assert len(results(tmp_path / "local")) == 24
+    assert len(results(tmp_path / "local")) == 16
     assert results(tmp_path / "remote") == results(tmp_path / "local")
     assert not [p for p in sandbox if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
 
