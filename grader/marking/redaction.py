@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import permutations
 from typing import NamedTuple
 
-from grader.reports.search import fold_words
+from grader.reports.words import fold_words
 
 MAX_NAME_WORDS = 6
 MIN_ID_LETTERS = 3

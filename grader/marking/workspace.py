@@ -1,4 +1,4 @@
-"""Defines what the application that hosts the marking pages tells them about one request."""
+"""Defines what the marking pages share with the application that hosts them: the request's workspace, and headers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +7,20 @@ from pathlib import Path
 from flask import g
 
 from grader.gradebook import Gradebook
+
+PAGE_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:;"
+    " connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+REPORT_POLICY = "frame-ancestors 'none'"  # A report carries the rest of its policy itself.
+SECURITY_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": PAGE_POLICY,
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,23 @@
 
 import html
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import nh3
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, table
+from markdown_it.rules_block.table import escapedSplit, getLine
+from markdown_it.rules_core import StateCore
+from markdown_it.rules_inline import StateInline, image, link
 from markdown_it.token import Token
 from markupsafe import Markup
 
 from grader.loader.written import INLINE_PICTURE
 from grader.reports import formulas
-from grader.reports.delimiters import Formula, find_formulas
-from grader.reports.dialect import new_parser
-from grader.reports.tags import FORMATTING_TAGS, formatting_tags
+from grader.reports.formulas import Formula, find_formulas
 
 MAX_RENDERED = 100_000  # characters; what follows is shown as typed
 MAX_ADDRESS = 200  # characters
@@ -42,6 +46,32 @@ _ALLOWED_VALUES = {
     "href": re.compile(r"https?://.*"),
     "style": re.compile(r"[\w\s:;.%#-]*"),
 }
+
+
+_PRODUCT = re.compile(r"(?<=[a-zA-Z0-9α-ωΑ-Ω)\]])\*{1,2}(?=[a-zA-Z0-9α-ωΑ-Ω(\[])")
+_LABEL = r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]\("
+_LINK, _IMAGE = re.compile(_LABEL + "https?://"), re.compile("!" + _LABEL)
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+
+
+# fmt: off
+FORMATTING_TAGS = {
+    "b", "blockquote", "br", "center", "code", "del", "div", "em", "font", "h1", "h2", "h3", "h4", "h5", "h6",
+    "hr", "i", "li", "mark", "ol", "p", "pre", "s", "small", "span", "strong", "sub", "sup", "table", "tbody",
+    "td", "th", "thead", "tr", "u", "ul",
+}
+# fmt: on
+_ALWAYS_TEXT = {"s"}  # In a language model's sentences, <s> and </s> are tokens.
+_BREAKS = {"br", "hr"}
+_CONTAINERS = ("table", "ul", "ol")
+_CONTAINER_PARTS = {"thead", "tbody", "tr", "th", "td", "li"}
+
+_TYPED_TAG = re.compile(
+    r"""`[^`\n]+`|<(?P<slash>/?)(?P<name>[a-z]+[1-6]?)(?:\s+[\w-]+=(?:"[^"<>]*"|'[^'<>]*'|[\w#%]+))*\s*/?>""",
+    re.IGNORECASE,
+)
+_CONTENT = re.compile(r"[^\s.,;:/…]")
+_ENDS_TEXT = re.compile(r"[\w.:!?)*\ue001]")  # \ue001 ends the placeholder of a formula
 
 
 def markdown_html(text: str, pictures: Mapping[str, str] | None = None) -> Markup:
@@ -103,7 +133,7 @@ class _Placeholders:
     def hide(self, text: str) -> str:
         text = self._replace(text, [(formula.start, formula.end, formula) for formula in find_formulas(text)])
         text = _IMG.sub(r"![](<\1>)", text)
-        return self._replace(text, [(tag.start, tag.end, tag.bare) for tag in formatting_tags(text)])
+        return self._replace(text, [(tag.start, tag.end, tag.bare) for tag in _formatting_tags(text)])
 
     def restore(self, rendered: str) -> str:
         """Draw what was hidden. In code, and in a tag's attributes, put it back as it was typed."""
@@ -156,5 +186,147 @@ def _render_picture(
     return f'<span class="absent">Picture not shown: {html.escape(description)}</span>'
 
 
-_PARSER = new_parser()
+def _new_parser() -> MarkdownIt:
+    # A line like "[1]: Bishop" would be taken for a link's definition, and not shown.
+    markdown = MarkdownIt("js-default", {"maxNesting": 20}).disable("reference")
+    markdown.block.ruler.at("table", _table, {"alt": ["paragraph"]})
+    markdown.inline.ruler.before("emphasis", "product", _product)
+    markdown.inline.ruler.at("link", _link)
+    markdown.inline.ruler.at("image", _picture)
+    markdown.core.ruler.push("direction", _direction)
+    return markdown
+
+
+def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Parse a table. If a row has more cells than the header, as P(a|b) makes, its last cell keeps them."""
+    first = len(state.tokens)
+    if not table(state, start, end, silent):
+        return False
+    row: list[Token] = []
+    for token in state.tokens[first:]:
+        if token.type == "inline":
+            row.append(token)
+        elif token.type == "tr_close" and row[0].map:
+            cells = escapedSplit(getLine(state, row[0].map[0]).strip().removeprefix("|"))
+            if not cells[-1]:
+                cells.pop()
+            row[-1].content = "|".join(cells[len(row) - 1 :]).strip()
+            row = []
+    return True
+
+
+def _product(state: StateInline, silent: bool) -> bool:
+    """Keep the stars of p*q*r and x**2 as text, unless they end an emphasis, as in *n*th."""
+    if not (stars := _PRODUCT.match(state.src, state.pos)):
+        return False
+    last = state.delimiters[-1] if state.delimiters else None
+    if last and last.open and not last.close and last.length == len(stars[0]):
+        return False
+    if not silent:
+        state.pending += stars[0]
+    state.pos = stars.end()
+    return True
+
+
+def _link(state: StateInline, silent: bool) -> bool:
+    """Parse a link, but only to an address on the web, so that E[f](x) stays text."""
+    return bool(_LINK.match(state.src, state.pos)) and link(state, silent)
+
+
+def _picture(state: StateInline, silent: bool) -> bool:
+    """Parse a picture. Look ahead first, since the parser is slow over a run of open brackets."""
+    return bool(_IMAGE.match(state.src, state.pos)) and image(state, silent)
+
+
+def _direction(state: StateCore) -> None:
+    """Set each block's direction. A browser goes by the first letter, which may be that of an English term."""
+    for token in state.tokens:
+        if token.level == 0 and token.nesting == 1:
+            token.attrSet("dir", "auto")
+        elif token.children and _is_mostly_right_to_left(token.content):
+            token.children.insert(0, Token("text", "", 0, content="\N{RIGHT-TO-LEFT MARK}"))
+
+
+def _is_mostly_right_to_left(text: str) -> bool:
+    return 2 * len(_RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
+
+
+class Tag(NamedTuple):
+    start: int
+    end: int
+    name: str
+    is_closing: bool
+
+    @property
+    def bare(self) -> str:
+        """Return the tag without its attributes."""
+        return f"</{self.name}>" if self.is_closing else f"<{self.name}>"
+
+
+def _formatting_tags(text: str) -> list[Tag]:
+    """Return the tags to draw, in order. Any other stays text, since it may be a word or an inequality."""
+    found: list[Tag] = []
+    open_tags: dict[str, list[Tag]] = defaultdict(list)
+    content_end = 0  # of the last text between two tags that had more than spaces and punctuation
+    previous_end = 0
+    for tag in _tags(text):
+        if _CONTENT.search(text, previous_end, tag.start):
+            content_end = tag.start
+        previous_end = tag.end
+        if tag.name in _BREAKS:
+            if _is_break(text, tag, found):
+                found.append(tag)
+        elif not tag.is_closing:
+            open_tags[tag.name].append(tag)
+        elif open_tags[tag.name]:
+            opening = open_tags[tag.name].pop()
+            if _wraps_words(text, opening, tag, content_end) or _is_cell_or_item(tag, open_tags):
+                found += [opening, tag]
+    return sorted(found)
+
+
+def _tags(text: str) -> list[Tag]:
+    """Return the known tags that are outside code."""
+    tags = []
+    for match in _TYPED_TAG.finditer(text):
+        name = (match["name"] or "").lower()
+        if name in FORMATTING_TAGS and name not in _ALWAYS_TEXT:
+            tags.append(Tag(match.start(), match.end(), name, bool(match["slash"])))
+    return tags
+
+
+def _wraps_words(text: str, opening: Tag, closing: Tag, content_end: int) -> bool:
+    return content_end > opening.end and not _stand_as_words(text, opening, closing)
+
+
+def _is_cell_or_item(tag: Tag, open_tags: dict[str, list[Tag]]) -> bool:
+    """Say whether a tag is part of an open table or list, which needs it even if it is empty."""
+    return tag.name in _CONTAINER_PARTS and any(open_tags[name] for name in _CONTAINERS)
+
+
+def _is_break(text: str, tag: Tag, found: list[Tag]) -> bool:
+    """Say whether a <br> or <hr> ends some text or has a line to itself, and so is no word of a sentence."""
+    before, after = text[max(0, tag.start - 1) : tag.start], text[tag.end : tag.end + 1]
+    has_own_line = before in ("", "\n") and after == "\n"
+    follows_markup = bool(found) and found[-1].end == tag.start
+    return follows_markup or has_own_line or bool(_ENDS_TEXT.match(before))
+
+
+def _stand_as_words(text: str, opening: Tag, closing: Tag) -> bool:
+    """Say whether two tags are set off from the text between them, as in "<p> opens and </p> closes"."""
+    return (
+        text[opening.end] in " ,)\"'"
+        and text[closing.start - 1] in " (\"'"
+        and not _fills_line(text, opening, closing)
+    )
+
+
+def _fills_line(text: str, opening: Tag, closing: Tag) -> bool:
+    return (
+        text[max(0, opening.start - 1) : opening.start] in ("", "\n")
+        and text[closing.end : closing.end + 1] == "\n"
+    )
+
+
+_PARSER = _new_parser()
 _PARSER.add_render_rule("image", _render_picture)

@@ -15,7 +15,6 @@ from markupsafe import Markup
 from grader.core.result import Grid, evidence_rows
 from grader.core.terminal import count
 from grader.reports import words
-from grader.reports.delimiters import find_formulas
 from grader.reports.listing import listing
 
 OPENING_LENGTH = 120  # characters of an unmarked answer that the feedback quotes
@@ -104,7 +103,7 @@ def opening(text: str) -> Markup:
     text = text[:OPENING_SEARCHED]
     shown, done, room = "", 0, OPENING_LENGTH
     if "$" in text or "\\" in text:
-        from grader.reports.formulas import Typesetter
+        from grader.reports.formulas import Typesetter, find_formulas
 
         typesetter = Typesetter()
         for formula in find_formulas(text):

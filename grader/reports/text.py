@@ -8,7 +8,7 @@ from grader.core.terminal import one_line, printable
 from grader.core.view import in_columns
 from grader.gradebook.types import Grade, GradedProblem
 from grader.reports import words
-from grader.reports.disclosure import Feedback, LostPoints, arrange, mark_parts, remarks_on, without_score
+from grader.reports.feedback import Feedback, LostPoints, arrange, mark_parts, remarks_on, without_score
 
 LABEL_WIDTH = 10
 CODE_INDENT = 4

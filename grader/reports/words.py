@@ -1,6 +1,7 @@
-"""Holds the words and the forms of numbers that the reports use."""
+"""Holds the words and the forms of numbers that the reports use, and finds a name that is typed on any keyboard."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 from grader.core.parsing import format_number
@@ -19,6 +20,18 @@ STATUSES = {
 
 # A frame's lines are indented, and the error follows the last frame.
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)+")
+
+
+# Letters that Unicode does not split into a plain letter and an accent, and the marks used as apostrophes.
+# static/words.js searches with this table too.
+PLAIN_LETTERS = {
+    **dict(zip("łøđðħıŧ", "loddhit")),
+    "ß": "ss",
+    "æ": "ae",
+    "œ": "oe",
+    "þ": "th",
+    **dict.fromkeys("'’‘ʼʻ`", ""),
+}
 
 
 @lru_cache(maxsize=1024)
@@ -90,3 +103,17 @@ def verdict(problem: GradedProblem) -> str:
     if problem["outcome"] == "wrong" and problem["score"] > 0:
         return "Partly right"
     return OUTCOMES[problem["outcome"]]
+
+
+def matches(query: str, text: str) -> bool:
+    """Say whether each word of `query` is in `text`, in any order."""
+    folded = " ".join(fold_words(text))
+    return all(word in folded for word in fold_words(query))
+
+
+def fold_words(text: str) -> list[str]:
+    """Return the words of a text, in lower case and without accents."""
+    letters = unicodedata.normalize("NFKD", text).lower()
+    unaccented = (letter for letter in letters if not unicodedata.category(letter).startswith("M"))
+    plain = "".join(PLAIN_LETTERS.get(letter, letter) for letter in unaccented)
+    return re.findall(r"[^\W_]+", plain)

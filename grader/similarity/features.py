@@ -1,16 +1,53 @@
-"""Turns an answer into the sets of pieces by which it is compared."""
+"""Turns an answer into the sets of pieces by which it is compared: its flow of data, and runs of tokens or words.
 
+Unlike the flow of data, the runs keep a writer's habits, and they need no valid Python.
+"""
+
+import keyword
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from grader.core.result import Excerpt
 from grader.similarity.flow import flow_features
-from grader.similarity.submissions import ComparedAnswer
 from grader.similarity.terms import Piece
-from grader.similarity.tokens import phrase_features, token_features
 
 MIN_PHRASES = 5  # Two students who both write "Yes, it is biased" have not copied.
+
+
+WORD = re.compile(r"\w+")
+PHRASE_WORDS = 4
+MASKED_RUN = 5  # tokens
+EXACT_RUN = 2  # tokens, or words of a comment
+
+# A string that is never closed takes the rest of the text, so that no text is searched twice.
+_LONG_STRING = r"""[rR]?(?:\"\"\"(?s:.*?)(?:\"\"\"|\Z)|'''(?s:.*?)(?:'''|\Z))"""
+_TOKEN = re.compile(rf"""{_LONG_STRING}|"[^"\n]*"?|'[^'\n]*'?|#.*|\w+|\n|\S""")
+_DOCSTRING = re.compile(rf"""[ \t]*(?:{_LONG_STRING}|"[^"\n]*"|'[^'\n]*')[ \t]*(?=\n|\Z)""")
+_LAYOUT = set("(),;\\\n")
+_BRACKET_DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+_COMMON_BUILTINS = ("len", "range", "sum", "zip", "enumerate", "min", "max", "float", "int", "tuple")
+_NEVER_MASKED = {*keyword.kwlist, *_COMMON_BUILTINS}
+# Signatures and `raise` lines come with the stub. Each is skipped up to the token that ends it.
+_SKIPPED_UNTIL = {"def": ":", "raise": "\n"}
+
+
+@dataclass
+class WrongOutput:
+    digest: str
+    example: str
+    foreseen: bool  # The author declared this mistake, so students make it by themselves.
+
+
+@dataclass
+class ComparedAnswer:
+    code: list[Excerpt] = field(default_factory=list)
+    prose: str = ""
+    wrong: WrongOutput | None = None
 
 
 class Features(NamedTuple):
@@ -63,3 +100,79 @@ def _phrases_of(text: str) -> set[int]:
 
 def _distinct(pieces: list[Piece]) -> np.ndarray:
     return np.fromiter({piece for piece, _ in pieces}, np.int64)
+
+
+class TokenRuns(NamedTuple):
+    masked: list[Piece]  # with the writer's own names and strings masked
+    exact: list[Piece]  # as they were written, comments included
+
+
+def without_docstrings(text: str) -> str:
+    """Replace each docstring, which came with the hand-out, by `...`. Every other line keeps its number."""
+    kept, done, depth = [], 0, 0
+    in_heading = starts_body = False
+    for token in _TOKEN.finditer(text):
+        word = token[0]
+        if word == "\n" or word.startswith("#"):
+            continue
+        if starts_body and (docstring := _DOCSTRING.match(text, token.start())):
+            kept += [text[done : token.start()], "..." + "\n" * docstring[0].count("\n")]
+            done = docstring.end()
+        depth += _BRACKET_DEPTH.get(word, 0)
+        starts_body = in_heading and word == ":" and depth == 0
+        in_heading = word in ("def", "class") or (in_heading and not starts_body)
+    return "".join(kept) + text[done:]
+
+
+def token_features(texts: Sequence[str]) -> TokenRuns:
+    """Return the runs of tokens in an answer and its helpers."""
+    runs = TokenRuns([], [])
+    for excerpt, text in enumerate(texts):
+        masked, exact, spots, previous = [], [], [], ""
+        for word, line in _tokens(text):
+            if word.startswith("#"):
+                phrases = _runs(WORD.findall(word.lower()), EXACT_RUN)
+                runs.exact.extend((phrase, (excerpt, line)) for phrase in phrases)
+            else:
+                masked.append(_mask(word, previous))
+                exact.append(word)
+                spots.append((excerpt, line))
+                previous = word
+        # A masked run stands at the line of its middle token.
+        runs.masked.extend(zip(_runs(masked, MASKED_RUN), spots[MASKED_RUN // 2 :]))
+        runs.exact.extend(zip(_runs(exact, EXACT_RUN), spots))
+    return runs
+
+
+def phrase_features(text: str) -> list[Piece]:
+    """Return the runs of words in a written answer."""
+    words = [word.casefold() for word in WORD.findall(text)]
+    return [(phrase, (0, index)) for index, phrase in enumerate(_runs(words, PHRASE_WORDS))]
+
+
+def _mask(word: str, previous: str) -> str:
+    if word.isidentifier() and previous != "." and word not in _NEVER_MASKED:
+        return "name"
+    if word[0] in "'\"":
+        return "text"
+    return word
+
+
+def _tokens(text: str) -> Iterator[tuple[str, int]]:
+    """Yield each token with its line, but for those that came with the stub or that a formatter adds."""
+    line, depth, skip_until = 0, 0, ""
+    for word in _TOKEN.findall(text.replace("...", "")):
+        depth += _BRACKET_DEPTH.get(word, 0)
+        if skip_until:
+            if word == skip_until and depth <= 0:
+                skip_until = ""
+        elif word in _SKIPPED_UNTIL:
+            skip_until, depth = _SKIPPED_UNTIL[word], 0
+        elif word not in _LAYOUT:
+            yield word, line
+        line += word.count("\n")
+
+
+def _runs(words: list[str], length: int) -> Iterator[int]:
+    """Yield a hash of each run of `length` consecutive words."""
+    return map(hash, zip(*(words[start:] for start in range(length))))

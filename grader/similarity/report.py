@@ -1,4 +1,4 @@
-"""Compares a graded class, and writes similar.csv and similar.html."""
+"""Compares a graded class, and writes similar.csv, similar.html and the export for MOSS, JPlag or Dolos."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,11 +7,18 @@ from pathlib import Path
 from filelock import FileLock
 
 from grader.core.terminal import count, one_line, who
+from grader.errors import UsageError
 from grader.gradebook.types import Outline
 from grader.grading.outputs import as_csv, cell, write_file
-from grader.similarity.export import earlier_export, export_code
-from grader.similarity.page import ShownPair, similar_page
-from grader.similarity.pairs import SimilarPair, matches_of, rank, same_wrong_output, shared_problems
+from grader.similarity.pairs import (
+    ShownPair,
+    SimilarPair,
+    matches_of,
+    rank,
+    same_wrong_output,
+    shared_problems,
+    similar_page,
+)
 from grader.similarity.scoring import Similarities, score_class
 from grader.similarity.submissions import Submission, read_class, read_earlier
 
@@ -28,6 +35,9 @@ COLUMNS = [
 MAX_PRINTED = 5
 MAX_SHOWN = 50
 MAX_SHOWN_EACH = 2  # One large group must leave room on the page for the others.
+
+
+HEADING = "# Graded code, exported by `grader similar`.\n"
 
 
 def report_similar(folder: Path, against: Sequence[Path] = (), export: Path | None = None) -> list[str]:
@@ -102,3 +112,49 @@ def _rows(
         wrong = [name for name in problems if same_wrong_output(a, b, name)]
         cells = [a.label, b.label, f"{pair.score:.1f}", a.name, b.name, " ".join(problems), " ".join(wrong)]
         yield [*map(cell, cells), "yes" if pair.score >= chance else "no"]
+
+
+def earlier_export(folder: Path) -> list[Path]:
+    """Return the files that a new export would replace. Refuse a folder that holds anything else."""
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file. Give --export a new folder.")
+    found = [path for path in folder.glob("*") if not path.name.startswith(".")]
+    for path in found:
+        if not path.is_file() or not _was_exported(path):
+            raise UsageError(
+                f"{folder} holds {path.name}, which is not from an export. Give --export a new folder."
+            )
+    return found
+
+
+def export_code(submissions: list[Submission], folder: Path) -> int:
+    """Replace the export in `folder`, and return the number of files."""
+    earlier, written = set(earlier_export(folder)), set()
+    folder.mkdir(parents=True, exist_ok=True)
+    for submission in submissions:
+        if code := _code_of(submission):
+            path = folder / _file_name(submission)
+            write_file(path, f"{HEADING}{code}\n")
+            written.add(path)
+    for path in earlier - written:
+        path.unlink()
+    return len(written)
+
+
+def _code_of(submission: Submission) -> str:
+    """Return each answer and helper once, without blank lines."""
+    texts = dict.fromkeys(
+        excerpt["text"] for answer in submission.answers.values() for excerpt in answer.code
+    )
+    return "\n\n\n".join("\n".join(filter(str.strip, text.split("\n"))) for text in texts)
+
+
+def _file_name(submission: Submission) -> str:
+    if submission.term:
+        return f"{submission.term}={submission.stem}.py"  # No stem has an equals sign.
+    return f"{submission.stem}.py"
+
+
+def _was_exported(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(HEADING)) == HEADING.encode()

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from grader.gradebook.types import Outline
-from grader.similarity.features import Features, features_of
-from grader.similarity.submissions import ComparedAnswer, Submission
+from grader.similarity.features import ComparedAnswer, Features, features_of
+from grader.similarity.submissions import Submission
 
 
 class Medium(NamedTuple):

@@ -13,27 +13,13 @@ from grader.gradebook.schema import FILE_NAME
 from grader.gradebook.types import Outline, StudentDetails
 from grader.grading.enrolment import MAX_TEAM
 from grader.platforms.matching import squash
-from grader.similarity.tokens import without_docstrings
+from grader.similarity.features import ComparedAnswer, WrongOutput, without_docstrings
 
 MAX_CHARACTERS = 12_000  # of one answer with its helpers. The rest is not compared.
 MIN_DISTINCT_DIGITS = 3  # in a wrong output that is worth comparing
 
 _SHAPE = re.compile(r"shape \([^)]*\)")
 _CONSTANT = re.compile(r"[A-Z][A-Z_\d]*\s*[:=]")
-
-
-@dataclass
-class WrongOutput:
-    digest: str
-    example: str
-    foreseen: bool  # The author declared this mistake, so students make it by themselves.
-
-
-@dataclass
-class ComparedAnswer:
-    code: list[Excerpt] = field(default_factory=list)
-    prose: str = ""
-    wrong: WrongOutput | None = None
 
 
 @dataclass

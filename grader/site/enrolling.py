@@ -3,30 +3,32 @@
 Groups belong to an assignment. It follows the latest roster until work is handed in, and then keeps its own.
 """
 
+import secrets
 from collections import defaultdict
 
 from grader.core.terminal import who
 from grader.errors import UsageError
 from grader.gradebook import Gradebook
+from grader.gradebook.store import to_json
 from grader.grading import rosters
 from grader.grading.summary import listed
 from grader.platforms.matching import squash
 from grader.platforms.person import Person, new_person
-from grader.site.tables import Site, assignments, books, people, uploads
-from grader.site.tables.people import Member
-from grader.term.store import Opened
+from grader.site import people, uploads
+from grader.site.people import Member
+from grader.term.store import Opened, TermStore
 
 
 def as_person(member: Member, team: str = "") -> Person:
     return new_person(member.keys, member.name, team, rosters.FROM_SITE)
 
 
-def enrol_class(site: Site, name: str, opened: Opened | None, regroup: bool = False) -> list[str]:
+def enrol_class(site: TermStore, name: str, opened: Opened | None, regroup: bool = False) -> list[str]:
     """Bring an assignment's class up to date with the site's, and return what staff should be told.
 
     `opened` is None for an assignment that is being opened. `regroup` changes its groups even if it has work.
     """
-    before = assignments.teams(site, name)
+    before = _teams(site, name)
     latest = {member.id: member.team for member in people.students(site)}
     is_closed = opened is not None and opened.is_closed
     if not is_closed and not _has_work(site, name, is_new=opened is None):
@@ -36,7 +38,7 @@ def enrol_class(site: Site, name: str, opened: Opened | None, regroup: bool = Fa
     if regroup or (not is_closed and _only_adds_newcomers(before, wanted)):
         return _set_teams(site, name, before, wanted)
     kept = dict.fromkeys(latest, "") | before
-    assignments.set_teams(site, name, kept)
+    _store_teams(site, name, kept)
     if _regrouped(kept, wanted):
         return [
             f"{name} keeps its groups, since it has begun. To change them: `grader links --regroup {name}`."
@@ -44,9 +46,9 @@ def enrol_class(site: Site, name: str, opened: Opened | None, regroup: bool = Fa
     return []
 
 
-def _set_teams(site: Site, name: str, before: dict[str, str], after: dict[str, str]) -> list[str]:
+def _set_teams(site: TermStore, name: str, before: dict[str, str], after: dict[str, str]) -> list[str]:
     """Give an assignment new groups, and name the students whose partners change."""
-    assignments.set_teams(site, name, after)
+    _store_teams(site, name, after)
     changed = _regrouped(before, after)
     if not before or not changed:
         return []
@@ -59,10 +61,10 @@ def _only_adds_newcomers(before: dict[str, str], after: dict[str, str]) -> bool:
     return bool(before) and all(squash(after[student]) == squash(team) for student, team in before.items())
 
 
-def _has_work(site: Site, name: str, is_new: bool) -> bool:
+def _has_work(site: TermStore, name: str, is_new: bool) -> bool:
     try:
         with Gradebook(site.folder / name) as book:
-            return uploads.has_any(site, name) or bool(books.labels(book))
+            return uploads.has_any(site, name) or bool(labels(book))
     except UsageError:
         return not is_new  # A new one has no gradebook yet. One that cannot be read is left as it is.
 
@@ -81,15 +83,15 @@ def _regrouped(before: dict[str, str], after: dict[str, str]) -> list[str]:
     return [student for student in after if new[student] != old.get(student, {student})]
 
 
-def is_behind(site: Site, book: Gradebook) -> bool:
+def is_behind(site: TermStore, book: Gradebook) -> bool:
     """Say whether the site's class has changed since this gradebook took it."""
     return site.metadata("roster") != book.metadata("site_roster")
 
 
-def take_class(site: Site, book: Gradebook) -> list[rosters.Clash]:
+def take_class(site: TermStore, book: Gradebook) -> list[rosters.Clash]:
     """Put the assignment's class on its gradebook's roster, and return those who had to be left off it."""
     with site.snapshot():
-        version, teams = site.metadata("roster"), assignments.teams(site, book.folder.name)
+        version, teams = site.metadata("roster"), _teams(site, book.folder.name)
         students = [member for member in people.students(site, removed_too=True) if member.id in teams]
     clashes = rosters.take_site_class(book, [as_person(member, teams[member.id]) for member in students])
     book.set_metadata("site_roster", version)
@@ -97,3 +99,41 @@ def take_class(site: Site, book: Gradebook) -> list[rosters.Clash]:
     book.set_downloads(book.downloads() | {str(site.path.resolve()): {}})
     book.note_change()
     return clashes
+
+
+def _teams(site: TermStore, name: str) -> dict[str, str]:
+    """Return the group of each student who takes an assignment. It is empty for one who works alone."""
+    query = "SELECT student, team FROM enrolments WHERE assignment = ? ORDER BY student"
+    return dict(site.db.execute(query, (name,)).fetchall())
+
+
+def _store_teams(site: TermStore, name: str, teams: dict[str, str]) -> None:
+    """Replace the class of an assignment."""
+    with site.transaction():
+        site.db.execute("DELETE FROM enrolments WHERE assignment = ?", (name,))
+        site.db.executemany(
+            "INSERT INTO enrolments VALUES (?, ?, ?)", [(name, *one) for one in teams.items()]
+        )
+        # Each gradebook remembers the version that it last took, and so can tell that it is behind.
+        site.set_metadata("roster", secrets.token_hex(8))
+        site.note_change()
+
+
+def student_for(book: Gradebook, account: str) -> str | None:
+    """Return the gradebook's id for a student of the site, as it was settled when they were enrolled."""
+    return (book.metadata("accounts") or {}).get(account)
+
+
+def student_with_key(book: Gradebook, keys: list[str]) -> str | None:
+    """Return the one student who has any of these ids, in a gradebook that is not on the site."""
+    query = (
+        "SELECT DISTINCT student FROM students, json_each(details, '$.keys')"
+        " WHERE value IN (SELECT value FROM json_each(?))"
+    )
+    found = book.db.execute(query, (to_json(keys),)).fetchall()
+    return found[0][0] if len(found) == 1 else None
+
+
+def labels(book: Gradebook) -> set[tuple[str, str]]:
+    """Return the sender and the label of every attempt that the gradebook holds."""
+    return {(sender, label) for sender, label in book.db.execute("SELECT handle, label FROM attempts")}

@@ -7,19 +7,19 @@ from pathlib import Path
 from grader.errors import GraderError, UsageError
 from grader.gradebook import Gradebook, backups, record, results, score_changes
 from grader.gradebook.lateness import has_passed
+from grader.gradebook.store import to_json
 from grader.grading import enrolment, outputs, run
 from grader.grading.admission import admit_one
 from grader.grading.folder import borrowed
 from grader.platforms.download import Attempt
 from grader.platforms.naming import Sender
-from grader.site import enrolling, requests
-from grader.site.intake import entries_of
+from grader.site import enrolling, requests, uploads
 from grader.site.opening import course_of
-from grader.site.tables import Site, books, uploads
-from grader.site.tables.uploads import Upload
+from grader.site.uploads import Upload, entries_of
 from grader.term import POLICY_FILE
 from grader.term.folders import graded_in
 from grader.term.run import total_term
+from grader.term.store import TermStore
 
 BATCH = 20  # students for each core, between which a command can have the folder
 CLUSTER_BATCH = 500
@@ -45,7 +45,7 @@ class GradingWorker:
         self._next_backup = 0.0
         self._in_rush = False
 
-    def step(self, site: Site) -> bool:
+    def step(self, site: TermStore) -> bool:
         """Do one round of work. It returns False, so the worker pauses and a waiting command gets its turn."""
         opened, troubles, changes = site.assignments(), [], {}
         arrived = uploads.arrived_within(site, RUSH_SECONDS)
@@ -69,7 +69,7 @@ class GradingWorker:
     def close(self) -> None:
         """Do nothing, since the grading worker holds nothing open between rounds."""
 
-    def _keep(self, site: Site, book: Gradebook, is_published: bool) -> None:
+    def _keep(self, site: TermStore, book: Gradebook, is_published: bool) -> None:
         """Bring one gradebook up to date with the site's class and uploads, unless another command is using it."""
         self._notice_a_restore(site, book)
         is_behind = enrolling.is_behind(site, book)
@@ -86,11 +86,11 @@ class GradingWorker:
                 _admit(site, book, new, is_published)
             self._grade(book)
 
-    def _notice_a_restore(self, site: Site, book: Gradebook) -> None:
+    def _notice_a_restore(self, site: TermStore, book: Gradebook) -> None:
         """Queue again the uploads and the regrade requests whose outcome a restored gradebook lacks."""
         name, file = book.folder.name, (book.path.stat().st_ino, book.metadata("runs"))
         if self._files_seen.get(name) != file:
-            uploads.admit_again(site, name, books.labels(book))
+            uploads.admit_again(site, name, enrolling.labels(book))
             requests.reopen_lost_replies(site, book)
             self._files_seen[name] = file
 
@@ -114,7 +114,7 @@ class GradingWorker:
             outputs.commit_result(book, student, keep_scores=False)
         outputs.refresh(book, overview=False)
 
-    def _back_up(self, site: Site, names: list[str]) -> None:
+    def _back_up(self, site: TermStore, names: list[str]) -> None:
         """Every few minutes, back up each database that has changed since its last backup."""
         start = time.monotonic()
         if self._in_rush or start < self._next_backup:
@@ -126,7 +126,7 @@ class GradingWorker:
                 backups.back_up(book)
         self._next_backup = max(self._next_backup, start + (time.monotonic() - start) / CHORE_SHARE)
 
-    def _total(self, site: Site, changes: dict[str, object]) -> None:
+    def _total(self, site: TermStore, changes: dict[str, object]) -> None:
         """Work out slip days and totals again, if anything that they depend on has changed."""
         course = course_of(site)
         inputs = changes, _time_of_policy(course)
@@ -149,7 +149,7 @@ def _time_of_policy(course: Path | None) -> int | None:
     return None
 
 
-def _admissible(site: Site, book: Gradebook) -> list[Upload]:
+def _admissible(site: TermStore, book: Gradebook) -> list[Upload]:
     """List the checked uploads of enrolled students. Any other's would be taken for someone else's, and waits."""
     checked = uploads.to_admit(site, book.folder.name)
     if not checked:
@@ -158,7 +158,7 @@ def _admissible(site: Site, book: Gradebook) -> list[Upload]:
     return [upload for upload in checked if upload.student in accounts][:MAX_ADMITTED]
 
 
-def _take_class(site: Site, book: Gradebook, is_published: bool) -> None:
+def _take_class(site: TermStore, book: Gradebook, is_published: bool) -> None:
     with book.transaction():
         before = book.metadata("roster")
         clashes = enrolling.take_class(site, book)
@@ -173,7 +173,7 @@ def _take_class(site: Site, book: Gradebook, is_published: bool) -> None:
         )
 
 
-def _admit(site: Site, book: Gradebook, new: list[Upload], is_published: bool) -> None:
+def _admit(site: TermStore, book: Gradebook, new: list[Upload], is_published: bool) -> None:
     """Copy uploads into the gradebook. Doing it twice changes nothing, so a kill half way loses nothing."""
     this_run = (book.metadata("runs") or 0) + 1
     book.set_metadata("runs", this_run)
@@ -204,6 +204,12 @@ def _enrol(book: Gradebook, is_published: bool) -> list[str]:
     gone = enrolment.enrol(book)
     changed = [student for student, now in record.counted_ids(book).items() if now != before.get(student)]
     if not is_published:
-        books.forget_scores(book, changed)
+        forget_scores(book, changed)
     score_changes.expect(book)
     return gone
+
+
+def forget_scores(book: Gradebook, students: list[str]) -> None:
+    """Forget these students' scores, so that staff are not told of a move each time that they hand in again."""
+    query = "UPDATE students SET scored = NULL WHERE NOT kept AND student IN (SELECT value FROM json_each(?))"
+    book.db.execute(query, (to_json(students),))

@@ -18,10 +18,10 @@ from grader.grading.outputs import as_csv, cell
 from grader.grading.summary import section
 from grader.platforms.person import Person
 from grader.platforms.roster import people_in, read_people
-from grader.site import enrolling
+from grader.site import enrolling, people
 from grader.site.opening import open_site
-from grader.site.tables import Site, people
-from grader.site.tables.people import Member
+from grader.site.people import Member
+from grader.term.store import TermStore
 
 COLUMNS = ["student", "name", "email", "link"]
 _SECRET = re.compile(r"/in/([0-9a-f]{40})")
@@ -83,7 +83,7 @@ def make_links(term: Path, changes: Changes, url: str | None, out: Path) -> list
     return lines + address_notes + notes
 
 
-def _set_address(site: Site, url: str | None) -> tuple[str, list[str]]:
+def _set_address(site: TermStore, url: str | None) -> tuple[str, list[str]]:
     """Store the site's address, if a new one is given. Return the address, and what to say of it."""
     earlier = site.metadata("url") or ""
     address = site_address(url) if url else earlier
@@ -98,7 +98,7 @@ def _set_address(site: Site, url: str | None) -> tuple[str, list[str]]:
     return address, notes
 
 
-def _update_people(site: Site, listed: list[Person], staff: list[Member], changes: Changes) -> list[str]:
+def _update_people(site: TermStore, listed: list[Person], staff: list[Member], changes: Changes) -> list[str]:
     """Add, update and remove people, and enrol the students. Return what to say of that."""
     students = _recognise(site, listed, changes.renamed)
     for member in (*students, *staff):
@@ -117,7 +117,7 @@ def _update_people(site: Site, listed: list[Person], staff: list[Member], change
     return notes
 
 
-def _recognise(site: Site, listed: list[Person], renamed: Sequence[str]) -> list[Member]:
+def _recognise(site: TermStore, listed: list[Person], renamed: Sequence[str]) -> list[Member]:
     """Turn a roster into members of the site. It is refused if it gives a known id to someone else."""
     known = {member.id: member for member in people.students(site, removed_too=True)}
     known_people = [enrolling.as_person(member) for member in known.values()]
@@ -138,7 +138,7 @@ def _completed(member: Member, earlier: Member) -> Member:
     return member._replace(name=member.name or earlier.name)
 
 
-def _enrol(site: Site, regroup: Sequence[str]) -> list[str]:
+def _enrol(site: TermStore, regroup: Sequence[str]) -> list[str]:
     """Enrol the class in every assignment on the site, and return the notes for staff."""
     opened = site.assignments()
     for name in regroup:
@@ -155,7 +155,7 @@ def _enrol(site: Site, regroup: Sequence[str]) -> list[str]:
     return notes
 
 
-def _new_secrets(site: Site, had_links: set[tuple[bool, str]], changes: Changes) -> Secrets:
+def _new_secrets(site: TermStore, had_links: set[tuple[bool, str]], changes: Changes) -> Secrets:
     replaced = {_find(site, text).key for text in changes.replace}
     return {
         member.key: people.new_secret(site, member)
@@ -164,7 +164,7 @@ def _new_secrets(site: Site, had_links: set[tuple[bool, str]], changes: Changes)
     }
 
 
-def _still_working(site: Site, secrets: list[str]) -> Secrets:
+def _still_working(site: TermStore, secrets: list[str]) -> Secrets:
     return {member.key: secret for secret in secrets if (member := people.with_secret(site, secret))}
 
 
@@ -182,7 +182,7 @@ def _ta(text: str) -> Member:
     return Member(True, name, name, [login or name])
 
 
-def _find(site: Site, text: str) -> Member:
+def _find(site: TermStore, text: str) -> Member:
     wanted, everyone = one_line(text).casefold(), people.everyone(site)
     found = [member for member in everyone if wanted in map(str.casefold, [member.id, *member.keys])]
     if not found:

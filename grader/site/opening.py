@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import Literal
 
 from grader.author.course import Assignment
 from grader.author.planning import build_plan
@@ -24,20 +25,19 @@ from grader.gradebook.visibility import feedback_holds
 from grader.grading import folder
 from grader.grading.run import grade_class
 from grader.grading.summary import section
-from grader.site import enrolling
-from grader.site.tables import Site, assignments, people, uploads
+from grader.site import enrolling, people, uploads
 from grader.term.folders import REMOVED, folder_of, graded_in, move_to_removed, require_term
 from grader.term.run import total_term
-from grader.term.store import Opened
+from grader.term.store import Opened, TermStore
 
 
-def open_site(term: Path) -> Site:
+def open_site(term: Path) -> TermStore:
     """Open a term's store, or start one in a folder that has never had one."""
     require_term(term)
-    return Site(term, create=True)
+    return TermStore(term, create=True)
 
 
-def course_of(site: Site) -> Path | None:
+def course_of(site: TermStore) -> Path | None:
     """Return the course of the last `grader open`."""
     relative = site.metadata("course")
     if relative:
@@ -62,8 +62,8 @@ def open_assignment(term: Path, assignment: Assignment, at: str | None) -> list[
         with site.transaction():
             site.set_metadata("course", os.path.relpath(assignment.course.root, term.resolve()))
             public_plan = dataclasses.replace(plan, data=assignment.datasets).dumps()
-            assignments.store(site, name, opens, handout, public_plan)
-            assignments.set_time(site, name, "removed", None)
+            store_assignment(site, name, opens, handout, public_plan)
+            _set_time(site, name, "removed", None)
         if earlier and earlier.published:
             notes.append(f"It is still published. To reopen hand-in: grader publish {term} {name} --withdraw")
         elif earlier and earlier.closed:
@@ -82,7 +82,7 @@ def _handout(assignment: Assignment, plan: Plan) -> bytes:
         return path.read_bytes()
 
 
-def _prepare_gradebook(site: Site, assignment: Assignment, earlier: Opened | None) -> list[str]:
+def _prepare_gradebook(site: TermStore, assignment: Assignment, earlier: Opened | None) -> list[str]:
     """Give the assignment a gradebook with its class and its plan. Return what to say of the class and its scores."""
     name, out = assignment.name, site.folder / assignment.name
     if earlier and not earlier.removed:
@@ -121,9 +121,9 @@ def close(term: Path, name: str, undo: bool = False) -> list[str]:
     with _existing_site(term) as site:
         opened = _visible(site, name)
         if undo:
-            assignments.set_time(site, name, "closed", None)
+            _set_time(site, name, "closed", None)
         elif not opened.closed:
-            assignments.set_time(site, name, "closed", now())
+            _set_time(site, name, "closed", now())
         if undo and opened.published:
             lines = [f"{name} is published, so hand-in stays closed until `grader publish --withdraw`."]
         elif undo:
@@ -143,7 +143,7 @@ def remove(term: Path, name: str) -> list[str]:
         if out.exists():
             with folder.locked(out):
                 lines.append(f"Its folder is now {move_to_removed(out, name)}.")
-        assignments.set_time(site, name, "removed", now())
+        _set_time(site, name, "removed", now())
         if is_on_site:
             lines.append(f"Its uploads are kept, and `grader open {term} {name}` brings it back.")
         return lines + _finish(site)
@@ -164,18 +164,18 @@ def publish(term: Path, name: str, withdraw: bool) -> list[str]:
     with _existing_site(term) as site:
         opened = _visible(site, name)
         if withdraw:
-            assignments.set_time(site, name, "published", None)
+            _set_time(site, name, "published", None)
             state = "Hand-in stays closed" if opened.closed else "Students can hand in"
             return [f"The feedback on {name} is hidden again. {state}.", *_finish(site)]
         moved = _total(site)  # The first reader must find their slip days spent.
-        assignments.set_time(site, name, "published", opened.published or now())
+        _set_time(site, name, "published", opened.published or now())
         notes = _finish(site)
         with Gradebook(term / name) as book:
             lines = _describe_publishing(site, book)
     return lines + notes + [line for line in moved if line not in notes]
 
 
-def _describe_publishing(site: Site, book: Gradebook) -> list[str]:
+def _describe_publishing(site: TermStore, book: Gradebook) -> list[str]:
     """Return the lines that `grader publish` prints, with who cannot see a finished grade yet."""
     name, policy, rows = book.folder.name, book.outline()["policy"], list(book.rows())
     lines = [f"Published {name}: students can read their feedback and ask for regrades. Hand-in is closed."]
@@ -200,12 +200,12 @@ def _describe_publishing(site: Site, book: Gradebook) -> list[str]:
     )
 
 
-def _existing_site(term: Path) -> Site:
+def _existing_site(term: Path) -> TermStore:
     require_term(term)
-    return Site(term)
+    return TermStore(term)
 
 
-def _visible(site: Site, name: str) -> Opened:
+def _visible(site: TermStore, name: str) -> Opened:
     """Return an assignment that students can see, and whose folder is in place."""
     opened = site.assignments().get(name)
     if not opened or not opened.is_open:
@@ -214,14 +214,14 @@ def _visible(site: Site, name: str) -> Opened:
     return opened
 
 
-def _finish(site: Site) -> list[str]:
+def _finish(site: TermStore) -> list[str]:
     """Bring the term up to date after a change, back its store up, and return what to say."""
     lines = _total(site)
     backups.back_up(site)
     return lines
 
 
-def _total(site: Site) -> list[str]:
+def _total(site: TermStore) -> list[str]:
     if not graded_in(site.folder):
         return []
     try:
@@ -249,3 +249,24 @@ def _in_course_zone(assignment: Assignment, time: datetime) -> datetime:
     if policy:
         return in_zone(time, due_time(policy, None).tzinfo)
     return time.astimezone()
+
+
+def store_assignment(site: TermStore, name: str, opens: str, handout: bytes, public_plan: bytes) -> None:
+    """Add an assignment, or replace what students get of it."""
+    with site.transaction():
+        site.db.execute(
+            "INSERT INTO assignments (name, opens, handout, public_plan) VALUES (?, ?, ?, ?)"
+            " ON CONFLICT (name) DO UPDATE SET opens = excluded.opens, handout = excluded.handout,"
+            " public_plan = excluded.public_plan",
+            (name, opens, site.keep(handout), site.keep(public_plan)),
+        )
+        site.note_change()
+
+
+def _set_time(
+    site: TermStore, name: str, event: Literal["closed", "published", "removed"], time: str | None
+) -> None:
+    """Record when an assignment was closed, published or removed. None undoes that."""
+    with site.transaction():
+        site.db.execute(f"UPDATE assignments SET {event} = ? WHERE name = ?", (time, name))
+        site.note_change()

@@ -1,5 +1,6 @@
-"""Handles regrade requests and extensions. Each write by staff names the revision that its page showed."""
+"""Stores and answers regrade requests, and gives extensions. Each write by staff names the revision that its page showed."""
 
+import json
 import sqlite3
 import threading
 from datetime import datetime, timezone
@@ -13,17 +14,72 @@ from grader.gradebook import Gradebook, backups, marking
 from grader.gradebook.lateness import due_time, has_passed
 from grader.gradebook.marking import Conflict, Revision
 from grader.gradebook.scoring import TOTAL
+from grader.gradebook.store import now
 from grader.gradebook.types import Grade, GradedProblem, LatePolicy
 from grader.grading import adjustment_table, enrolment
 from grader.grading.lookup import Lookup
-from grader.site.tables import Site, books, regrades
-from grader.site.tables.regrades import Regrade
+from grader.site.enrolling import student_for
 from grader.term.folders import folder_of
-from grader.term.store import Opened
+from grader.term.store import Opened, TermStore
 
 MAX_CHARACTERS = 2000
 MAX_REQUESTS = 2  # on one problem
 _one_at_a_time = threading.Lock()  # A reply changes two databases, and only one server has the folder.
+
+
+class Regrade(NamedTuple):
+    id: int
+    student: str
+    assignment: str
+    problem: str
+    request: str
+    asked: str
+    before: float
+    after: float | None  # None if it waits or was refused
+    reply: str | None
+    marker: str | None  # for staff only
+    answered: str | None
+
+
+def all_requests(site: TermStore) -> list[Regrade]:
+    """List the requests on every assignment that has not been removed, the oldest first."""
+    query = (
+        "SELECT r.* FROM regrades r JOIN assignments ON name = assignment WHERE removed ISNULL ORDER BY id"
+    )
+    return [Regrade(*row) for row in site.db.execute(query)]
+
+
+def requests_of(site: TermStore, student: str, assignment: str) -> list[Regrade]:
+    query = "SELECT * FROM regrades WHERE student = ? AND assignment = ? ORDER BY id"
+    return [Regrade(*row) for row in site.db.execute(query, (student, assignment))]
+
+
+def ask(site: TermStore, student: str, assignment: str, problem: str, request: str, score: float) -> None:
+    _write(
+        site,
+        "INSERT INTO regrades (student, assignment, problem, request, asked, before) VALUES (?, ?, ?, ?, ?, ?)",
+        (student, assignment, problem, request, now(), score),
+    )
+
+
+def answer(site: TermStore, number: int, before: float, after: float | None, reply: str, marker: str) -> None:
+    _write(
+        site,
+        "UPDATE regrades SET before = ?, after = ?, reply = ?, marker = ?, answered = ? WHERE id = ?",
+        (before, after, reply, marker, now(), number),
+    )
+
+
+def reopen(site: TermStore, number: int) -> None:
+    """Take a reply back, so that the request waits again."""
+    query = "UPDATE regrades SET after = NULL, reply = NULL, marker = NULL, answered = NULL WHERE id = ?"
+    _write(site, query, (number,))
+
+
+def _write(site: TermStore, statement: str, values: tuple[object, ...]) -> None:
+    with site.transaction():
+        site.db.execute(statement, values)
+        site.note_change()
 
 
 class Reply(NamedTuple):
@@ -68,26 +124,28 @@ def askable(grade: Grade, earlier: list[Regrade]) -> list[GradedProblem]:
     ]
 
 
-def ask_regrade(site: Site, student: str, assignment: str, grade: Grade, name: str, request: str) -> None:
+def ask_regrade(
+    site: TermStore, student: str, assignment: str, grade: Grade, name: str, request: str
+) -> None:
     with site.transaction():
-        earlier = regrades.of_student(site, student, assignment)
+        earlier = requests_of(site, student, assignment)
         problem = next((problem for problem in askable(grade, earlier) if problem["name"] == name), None)
         if not problem:
             raise UsageError(
                 f"Choose a problem that has a score and no request waiting. Each may have {MAX_REQUESTS} requests."
             )
         words = _required_text(request, "Say what you think was missed.")
-        regrades.ask(site, student, assignment, name, words, problem["score"])
+        ask(site, student, assignment, name, words, problem["score"])
 
 
 def asked_about(book: Gradebook, asked: Regrade) -> tuple[str, GradedProblem | None]:
     """Return the gradebook's id for the student who asked, and their problem if it still exists."""
-    student = books.student_for(book, asked.student) or asked.student
+    student = student_for(book, asked.student) or asked.student
     problems = book.markable(student)["problems"] if student in book.students() else []
     return student, next((problem for problem in problems if problem["name"] == asked.problem), None)
 
 
-def answer_regrade(site: Site, reply: Reply, by: str) -> str:
+def answer_regrade(site: TermStore, reply: Reply, by: str) -> str:
     """Save a reply, with the new score if there is one, and say what was done."""
     reason = _required_text(reply.reason, "Give a reason. The student reads it.")
     with _one_at_a_time:
@@ -96,7 +154,7 @@ def answer_regrade(site: Site, reply: Reply, by: str) -> str:
             book.make_durable()
             with book.transaction():
                 before, after = _apply_reply(book, asked, reply, reason, by)
-            regrades.answer(site, asked.id, before, after, reason, by)
+            answer(site, asked.id, before, after, reason, by)
             if after is None:
                 return f"Refused {asked.student}'s request on {asked.problem}."
             said = f"{asked.student}'s {asked.problem} went from {number(before)} to {number(after)}."
@@ -105,8 +163,8 @@ def answer_regrade(site: Site, reply: Reply, by: str) -> str:
             return said + _back_up(book)
 
 
-def _waiting_request(site: Site, request_id: int) -> Regrade:
-    asked = next((one for one in regrades.everyones(site) if one.id == request_id), None)
+def _waiting_request(site: TermStore, request_id: int) -> Regrade:
+    asked = next((one for one in all_requests(site) if one.id == request_id), None)
     if not asked:
         raise Conflict("There is no such request.")
     if asked.answered:
@@ -147,19 +205,19 @@ def _new_score(text: str) -> float:
         raise UsageError("Give the problem's new score, as a number.") from None
 
 
-def reopen_lost_replies(site: Site, book: Gradebook) -> list[Regrade]:
+def reopen_lost_replies(site: TermStore, book: Gradebook) -> list[Regrade]:
     """Let each request wait again whose new score a restored gradebook lacks, and return those requests."""
     lost = []
-    for asked in regrades.everyones(site):
+    for asked in all_requests(site):
         if asked.assignment != book.folder.name or asked.after is None:
             continue
-        if not books.has_logged_override(book, asked.student, asked.problem, asked.after, asked.reply or ""):
-            regrades.reopen(site, asked.id)
+        if not has_logged_override(book, asked.student, asked.problem, asked.after, asked.reply or ""):
+            reopen(site, asked.id)
             lost.append(asked)
     return lost
 
 
-def give_extension(site: Site, book: Gradebook, given: NewExtension, by: str) -> str:
+def give_extension(site: TermStore, book: Gradebook, given: NewExtension, by: str) -> str:
     """Give or withdraw an extension, and say what was done."""
     name, policy = book.folder.name, book.outline()["policy"]
     if not policy:
@@ -206,7 +264,7 @@ def _effect_on_hand_in(opened: Opened | None, due: datetime) -> str:
 def extensions(book: Gradebook) -> list[Extension]:
     """List the extensions that staff have given, and not withdrawn."""
     found, name, policy = [], book.folder.name, book.outline()["policy"]
-    for student in books.extended(book):
+    for student in extended(book):
         if given := book.decisions(student).get(("extension", TOTAL)):
             row = book.row(student)
             found.append(
@@ -231,3 +289,19 @@ def _required_text(text: str, if_blank: str) -> str:
     if len(text) > MAX_CHARACTERS:
         raise UsageError(f"That is {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}.")
     return text
+
+
+def extended(book: Gradebook) -> list[str]:
+    """List those who have, or had, an extension from staff."""
+    query = "SELECT DISTINCT student FROM decisions JOIN students USING (student) WHERE kind = 'extension'"
+    return [row[0] for row in book.db.execute(query)]
+
+
+def has_logged_override(book: Gradebook, account: str, problem: str, score: float, reason: str) -> bool:
+    """Say whether this override was ever made, even if another has replaced it since."""
+    query = (
+        "SELECT value, reason FROM decisions"
+        " WHERE student = coalesce(?, student) AND kind = 'override' AND subject = ?"
+    )
+    logged = book.db.execute(query, (student_for(book, account), problem))
+    return any((json.loads(row["value"]), row["reason"]) == (score, reason) for row in logged)

@@ -18,8 +18,7 @@ from grader.gradebook.database import PRIVATE_FILE, Damaged
 from grader.gradebook.schema import GRADEBOOK
 from grader.grading import folder as graded
 from grader.grading.summary import section
-from grader.site import requests
-from grader.site.tables import Site, books, people, uploads
+from grader.site import enrolling, people, requests, uploads
 from grader.term.folders import (
     REMOVED,
     folder_of,
@@ -32,6 +31,15 @@ from grader.term.following import follow, term_of
 from grader.term.schema import SERVE_LOCK, TERM
 from grader.term.store import TermStore
 
+_LISTED_IF_LOST = (
+    "SELECT assignment || ', ' || student || ': attempt ' || number || ', of ' || received FROM uploads",
+    "SELECT assignment || ', ' || student || ': regrade request on ' || problem || ', of ' || asked FROM regrades",
+    "SELECT assignment || ', ' || student || ': reply on ' || problem || ', of ' || answered FROM regrades"
+    " WHERE answered NOTNULL",
+    "SELECT name || ': its publishing' FROM assignments WHERE published NOTNULL",
+    "SELECT name || ': its closing' FROM assignments WHERE closed NOTNULL",
+    "SELECT id || ': their place on the site, and their link' FROM people",
+)
 _UNREADABLE_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
@@ -215,17 +223,21 @@ def _restore_store(term: Path, backup: Path) -> list[str]:
     """Replace term.sqlite, and say what the old one had that the backup lacks."""
     had_one = TermStore.is_in(term)
     aside = backups.restore(term, TERM, backup)
-    with Site(term) as site:
+    with TermStore(term) as site:
         lines = _compare_with_old(site, aside) if had_one else []
         backups.back_up(site)
     return lines
 
 
-def _compare_with_old(site: Site, aside: Path) -> list[str]:
+def _compare_with_old(site: TermStore, aside: Path) -> list[str]:
     lines = [f"The {TERM.file_name} that was there, if any, is now in {aside}."]
     try:
         people.copy_access(aside / TERM.file_name, site)
-        lost = site.lost_since(aside / TERM.file_name)
+        lost = [
+            row[0]
+            for query in _LISTED_IF_LOST
+            for row in backups.lost_rows(site, aside / TERM.file_name, query)
+        ]
     except sqlite3.Error:
         return [
             *lines,
@@ -241,10 +253,10 @@ def _catch_up(folders: list[Path]) -> list[str]:
         return []
     reopened = []
     try:
-        with Site(term) as site:
+        with TermStore(term) as site:
             for folder in folders:
                 with Gradebook(folder) as book:
-                    uploads.admit_again(site, folder.name, books.labels(book))
+                    uploads.admit_again(site, folder.name, enrolling.labels(book))
                     reopened += requests.reopen_lost_replies(site, book)
     except UsageError as error:
         return ["", f"The term could not be brought up to date: {error}"]

@@ -1,5 +1,6 @@
 """Works out where a student stands on each assignment. Until they may see a score, nothing here depends on it."""
 
+import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
@@ -7,18 +8,33 @@ from functools import cached_property
 from typing import NamedTuple
 
 from grader.errors import UsageError
-from grader.gradebook import Gradebook, score_changes
+from grader.gradebook import Gradebook, record, score_changes
 from grader.gradebook.lateness import days_late, due_time, has_passed, is_extended
+from grader.gradebook.scoring import TOTAL
 from grader.gradebook.types import Allowance, Grade, Outline, Row
-from grader.gradebook.visibility import Hold, feedback_hold, open_until
-from grader.site.intake import work_in
-from grader.site.tables import Site, books, regrades, uploads
-from grader.site.tables.people import Member
-from grader.site.tables.regrades import Regrade
-from grader.site.tables.uploads import Upload
+from grader.gradebook.visibility import Hold, extension_for, feedback_hold, open_until
+from grader.site import enrolling, uploads
+from grader.site.people import Member
+from grader.site.requests import Regrade, requests_of
+from grader.site.uploads import Upload, work_in
 from grader.term.folders import folder_of, graded_in, in_due_order
-from grader.term.slip_days import Charge, charge_for, is_returned
-from grader.term.store import Opened
+from grader.term.settling import Charge, charge_for, is_returned
+from grader.term.store import Opened, TermStore
+
+
+class Entry(NamedTuple):
+    """One student's place in a gradebook. Nothing here depends on a score."""
+
+    student: str | None = None  # their id there; None until they are enrolled
+    label: str | None = None  # of the attempt that counts, if there is one
+    received: str | None = None  # that attempt's own time, if it has one
+    has_work: bool = False
+    checksums: tuple[str, ...] = ()  # of that attempt's work
+    partner: str = ""  # the name of the partner whose upload that is, if it is not their own
+    partners: tuple[str, ...] = ()  # the names of the others in their group
+    partners_differ: bool = False
+    extension: str | float | None = None
+    set_aside: str | None = None  # "dropped" or "excused"
 
 
 class Work(NamedTuple):
@@ -36,7 +52,7 @@ class Standing:
 
     opened: Opened | None  # None if the assignment is in the term but not on the site
     outline: Outline
-    entry: books.Entry
+    entry: Entry
     rule: str = "latest"  # which attempt counts
     attempts: list[Upload] = field(default_factory=list)  # the latest first
     late_copies: list[Upload] = field(default_factory=list)  # queued, and the same as the work that counts
@@ -120,28 +136,28 @@ class Standing:
 
 
 def standing_of(
-    site: Site, book: Gradebook, opened: Opened | None, member: Member, now: datetime
+    site: TermStore, book: Gradebook, opened: Opened | None, member: Member, now: datetime
 ) -> Standing:
     """Gather a student's attempts, results and regrade requests for one assignment."""
     # The uploads are read first: one that is admitted meanwhile is then seen twice, and never missed.
     attempts = uploads.of_student(site, member.id, book.folder.name)
     with book.snapshot():
         outline = book.outline()
-        student = books.student_for(book, member.id)
+        student = enrolling.student_for(book, member.id)
         if not opened:  # Nobody was enrolled in it by the site.
-            student = books.student_with_key(book, member.keys)
-        entry = books.entry_of(book, student)
+            student = enrolling.student_with_key(book, member.keys)
+        entry = entry_of(book, student)
         standing = Standing(opened, outline, entry, book.metadata("attempt_rule") or "latest", attempts)
         standing.can_hand_in = bool(opened and not opened.is_closed)
         if entry.student:
             _add_results(standing, book, entry.student, now)
     standing.late_copies = _late_copies(site, standing)
     if standing.grade:
-        standing.requests = regrades.of_student(site, member.id, book.folder.name)
+        standing.requests = requests_of(site, member.id, book.folder.name)
     return standing
 
 
-def _late_copies(site: Site, standing: Standing) -> list[Upload]:
+def _late_copies(site: TermStore, standing: Standing) -> list[Upload]:
     """List the late uploads in the queue that hold the very work which the gradebook counts."""
     if not standing.entry.checksums:
         return []
@@ -172,7 +188,7 @@ def _has_points_to_lose(row: Row) -> bool:
     )
 
 
-def note_shown(site: Site, standing: Standing) -> None:
+def note_shown(site: TermStore, standing: Standing) -> None:
     """Record that a student is being shown their score, so that feedback tells them if it changes later."""
     if standing.grade:
         # They can read their feedback even when the disk is too full to record that.
@@ -215,7 +231,7 @@ class StudentTerm:
         return charges
 
 
-def term_of(site: Site, member: Member, now: datetime | None = None) -> StudentTerm:
+def term_of(site: TermStore, member: Member, now: datetime | None = None) -> StudentTerm:
     """Read a student's term as it stands at `now`."""
     found, unusable = _read_standings(site, member, now or datetime.now(timezone.utc))
     names = in_due_order([standing.outline for standing in found.values()])
@@ -226,7 +242,7 @@ def term_of(site: Site, member: Member, now: datetime | None = None) -> StudentT
 
 
 def _read_standings(
-    site: Site, member: Member, now: datetime
+    site: TermStore, member: Member, now: datetime
 ) -> tuple[dict[str, Standing], dict[str, UsageError]]:
     """Return a student's standing on each assignment, and the fault of each open one that cannot be read."""
     on_site, found, unusable = site.assignments(), {}, {}
@@ -243,9 +259,36 @@ def _read_standings(
     return found, unusable
 
 
-def _allowance(site: Site) -> Allowance:
+def _allowance(site: TermStore) -> Allowance:
     """Return the slip days of course.yaml, as the term last applied it."""
     stored = site.metadata("policy")
     if not stored:
         return Allowance()
     return Allowance(stored["policy"]["slip_days"], stored["policy"]["slip_days_each"])
+
+
+def entry_of(book: Gradebook, student: str | None) -> Entry:
+    """Return what the gradebook holds on a student's hand-in, or an empty entry if it does not list them."""
+    query = "SELECT label, a.details FROM students LEFT JOIN attempts a ON id = attempt WHERE student = ?"
+    found = book.db.execute(query, (student,)).fetchone()
+    if student is None or found is None:
+        return Entry()
+    attempt = json.loads(found["details"] or "{}")
+    details, decisions = record.details_of(book, student), book.decisions(student)
+    status = decisions.get(("status", TOTAL))
+    return Entry(
+        student=student,
+        label=found["label"],
+        received=attempt.get("submitted"),
+        has_work=attempt.get("has_code", False),
+        checksums=tuple(record.checksums_of_work(attempt.get("files", {}))),
+        partner=details["partner"] and _name_of(book, details["partner"]),
+        partners=tuple(_name_of(book, partner) for partner in details["partners"]),
+        partners_differ="partners_differ" in details["flag_kinds"].values(),
+        extension=extension_for(book, student),
+        set_aside=status.value if status else None,
+    )
+
+
+def _name_of(book: Gradebook, student: str) -> str:
+    return record.details_of(book, student)["name"] or student

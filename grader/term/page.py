@@ -9,7 +9,7 @@ from urllib.parse import quote
 from grader.core.terminal import count
 from grader.gradebook.flags import RULES, Rule
 from grader.gradebook.types import SET_ASIDE, Outline, Row
-from grader.reports import search, words
+from grader.reports import words
 from grader.reports.overview import MAX_GROUPS, figures, histogram
 from grader.reports.rendering import template
 from grader.term.totals import TermCell, TermColumn, Total
@@ -78,7 +78,7 @@ def term_page(
         mistakes=mistakes,
         groups=groups,
         shown_cell=_shown_cell,
-        table={"groups": groups, "letters": search.PLAIN_LETTERS},
+        table={"groups": groups, "letters": words.PLAIN_LETTERS},
     )
 
 

@@ -2,21 +2,45 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
+from typing import NamedTuple
 
 from grader.core.parsing import format_number as number
 from grader.core.terminal import count, who
-from grader.gradebook import Gradebook
+from grader.gradebook import Gradebook, published
 from grader.gradebook.allowances import changed_allowances, store_allowances
 from grader.gradebook.flags import Flag
-from grader.gradebook.lateness import due_time, has_passed
-from grader.gradebook.types import SET_ASIDE, Allowance, Row
+from grader.gradebook.lateness import due_time, has_passed, judge_lateness, penalty_percent, spend_slip_days
+from grader.gradebook.types import SET_ASIDE, Allowance, LatePolicy, Row
 from grader.gradebook.visibility import Hold, feedback_holds
 from grader.grading import enrolment, outputs
 from grader.term.folders import Graded
 from grader.term.policy import TermPolicy
-from grader.term.slip_days import charge_for, is_returned
 from grader.term.store import Opened
 from grader.term.totals import TermStudent
+
+
+class Charge(NamedTuple):
+    """What one assignment's lateness costs."""
+
+    days: int = 0
+    slip_days: int = 0  # those of the days that cost no points
+    percent: float = 0
+
+
+def charge_for(policy: LatePolicy, days: int, allowance: Allowance) -> Charge:
+    """Return the cost of work that is `days` late, supposing that it has points to lose."""
+    lateness = judge_lateness(policy, None, None, None)
+    lateness["days"] = days
+    lateness["percent"] = penalty_percent(policy, days)
+    spend_slip_days(policy, lateness, allowance)
+    return Charge(days, lateness["slip_days"], lateness["percent"])
+
+
+def is_returned(book: Gradebook, row: Row, opened: Opened | None) -> bool:
+    """Say whether a score has been handed back, so that slip days may depend on it."""
+    if opened:
+        return bool(opened.published)
+    return published.was_given(book, row)
 
 
 @dataclass

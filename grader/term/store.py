@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from grader.core.hashing import sha256
 from grader.errors import UsageError
 from grader.gradebook.database import PRIVATE_FILE, PRIVATE_FOLDER, Damaged
 from grader.gradebook.store import Store, now, to_json
 from grader.gradebook.types import Outline, Row
-from grader.term import upgrade
-from grader.term.schema import BACKUPS, FILE_NAME, TERM
+from grader.term.schema import BACKUPS, FILE_NAME, TERM, needs_upgrade, upgrade
 
 
 class Opened(NamedTuple):
@@ -21,7 +21,7 @@ class Opened(NamedTuple):
     closed: str | None  # when `grader close` ended hand-in
     published: str | None
     removed: str | None
-    handout: str  # this and the next are checksums for `Site.content`
+    handout: str  # this and the next are checksums for `TermStore.content`
     public_plan: str
 
     @property
@@ -42,8 +42,8 @@ class TermStore(Store):
 
     def __init__(self, folder: Path, create: bool = False) -> None:
         """Open the store. With `create`, a folder that has never had one gets a new one."""
-        if upgrade.is_needed(folder):
-            upgrade.upgrade(folder)
+        if needs_upgrade(folder):
+            upgrade(folder)
         path = folder / FILE_NAME
         # The folder of backups is made along with the store, and shows that a missing store was lost.
         has_had_one = (folder / BACKUPS).is_dir()
@@ -62,7 +62,7 @@ class TermStore(Store):
     @staticmethod
     def is_in(folder: Path) -> bool:
         """Say whether a folder has a term's store of any format, or has lost one."""
-        return (folder / FILE_NAME).exists() or (folder / BACKUPS).is_dir() or upgrade.is_needed(folder)
+        return (folder / FILE_NAME).exists() or (folder / BACKUPS).is_dir() or needs_upgrade(folder)
 
     def outline(self) -> Outline:
         """Describe the totals as a column of a platform's gradebook."""
@@ -85,6 +85,19 @@ class TermStore(Store):
         columns = ", ".join(Opened._fields)
         query = f"SELECT {columns} FROM assignments WHERE removed ISNULL OR ? ORDER BY opens, name"
         return {row["name"]: Opened(*row) for row in self.db.execute(query, (removed_too,))}
+
+    def content(self, checksum: str) -> bytes:
+        """Return a stored file: an upload, a hand-out or a plan."""
+        content = self.db.execute("SELECT content FROM contents WHERE sha256 = ?", (checksum,)).fetchone()[0]
+        if sha256(content) != checksum:
+            raise Damaged(self.path, self.format, "a file in it is damaged")
+        return bytes(content)
+
+    def keep(self, content: bytes) -> str:
+        """Store a file once, however often it is given, and return its checksum."""
+        checksum = sha256(content)
+        self.db.execute("INSERT OR IGNORE INTO contents VALUES (?, ?)", (checksum, content))
+        return checksum
 
     def late_joiners(self) -> dict[str, str]:
         """Return when each student was added to the course site, for those who came after it had begun."""

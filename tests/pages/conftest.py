@@ -18,8 +18,8 @@ from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from werkzeug.serving import make_server
 
 from grader.gradebook import Gradebook
-from grader.marking.blueprint import marking_blueprint
-from grader.marking.refresher import ReportRefresher
+from grader.marking.pages import marking_blueprint
+from grader.marking.server import ReportRefresher
 from grader.marking.workspace import Workspace
 
 LATENCY_SECONDS = 0.03

@@ -6,9 +6,8 @@ import weakref
 import pytest
 
 from grader.gradebook import marking
-from grader.reports import search
-from grader.reports.overview import class_page
-from grader.reports.tally import Tally
+from grader.reports import words
+from grader.reports.overview import Tally, class_page
 
 
 class Watched(dict):
@@ -171,7 +170,7 @@ def test_search_finds_names_typed_on_any_keyboard(book, visit):
     for query, name in sought.items():
         page.fill("#search", query)
         assert page.locator("#rows a").all_inner_texts() == [name]
-        assert [other for other in sought.values() if search.matches(query, other)] == [name]
+        assert [other for other in sought.values() if words.matches(query, other)] == [name]
 
 
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="On Debian: apt-get install poppler-utils")

@@ -16,15 +16,16 @@ from pages.conftest import CHECKS, REFERENCE, SETTINGS, WRITTEN, browser, visit 
 from grader.author.course import Course
 from grader.gradebook import Gradebook
 from grader.grading.run import Options, grade_class
-from grader.site.checker import Checker
+from grader.site import people
 from grader.site.grading_worker import GradingWorker
 from grader.site.links import Changes, make_links
 from grader.site.opening import open_assignment, publish
 from grader.site.standing import term_of
-from grader.site.tables import Site, people
 from grader.site.web.app import create_app
 from grader.site.web.options import SiteOptions
 from grader.site.web.visit import ARRIVED
+from grader.site.workers import Checker
+from grader.term.store import TermStore
 
 ROSTER = "student,name,email\nada,Ada Ångström,ada@example.edu\nben,Ben <b>Bold,ben@example.edu\ncy,Cy,\n"
 PAIRS = """\
@@ -158,13 +159,13 @@ class Campus:
         return self.post(client, path, **{**self.hidden_fields(client, path), "reply": "Agreed", **typed})
 
     def check(self):
-        with Site(self.term) as site:
+        with TermStore(self.term) as site:
             while self.checker.step(site):
                 pass
 
     def settle(self):
         self.check()
-        with Site(self.term) as site:
+        with TermStore(self.term) as site:
             GradingWorker(self.term, [self.root], 1, None).step(site)
 
     def publish(self, withdraw=False, name="spread"):
@@ -179,7 +180,7 @@ class Campus:
             return {row["student"]: row["score"] for row in book.rows()}
 
     def standing(self, student, name="spread"):
-        with Site(self.term) as site:
+        with TermStore(self.term) as site:
             term = term_of(site, people.student(site, student))
         return next(standing for standing in term.standings if standing.name == name)
 

@@ -11,8 +11,8 @@ from filelock import FileLock
 
 from grader.errors import UsageError
 from grader.site import restoring
-from grader.site.tables import Site
 from grader.site.web import server
+from grader.term.store import TermStore
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_one_command_backs_a_term_up_and_one_restores_it_elsewhere(asked, tmp_pa
 def test_going_back_lists_what_is_lost_and_lets_nobody_back_in(asked, tmp_path):
     restoring.back_up_term(asked.term, backup := tmp_path / "term.zip")
     old_links = dict(asked.links)
-    with Site(asked.term):  # While it is open, the changes below stay in its log.
+    with TermStore(asked.term):  # While it is open, the changes below stay in its log.
         asked.reply(score="3")
         asked.extend("dee", "2 days")
         asked.hand_in("ada", asked.work.right, name="second")

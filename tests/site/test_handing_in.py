@@ -17,11 +17,11 @@ from grader.gradebook import Gradebook
 from grader.grading.folder import borrowed, restore, sole_use
 from grader.grading.run import Options, grade_class
 from grader.sandbox.host import doctor
-from grader.site import grading_worker
+from grader.site import grading_worker, uploads
 from grader.site.opening import open_assignment
-from grader.site.tables import Site, uploads
 from grader.site.web import server
 from grader.site.web.visit import ARRIVED
+from grader.term.store import TermStore
 
 
 def zipped(files):
@@ -54,7 +54,7 @@ def test_a_wrong_file_is_refused_with_its_cause(campus):
         assert (reply.status_code, cause in reply.json["error"]) == (status, True), reply.json
         assert reply.json["error"].endswith("any earlier attempt stands.")
     assert "limit of 0.1 MB" in campus.upload(campus.visitor("ada"), spread="#" * 200_000).text
-    with Site(campus.term) as site:
+    with TermStore(campus.term) as site:
         assert len(uploads.of_student(site, "ada", "spread")) == 1
 
 
@@ -107,7 +107,7 @@ def test_one_student_is_held_to_the_rate_and_delays_nobody(campus):
     assert "limit of 4 per 1 minute" in campus.upload(campus.visitor("ada"), spread=campus.work.right).text
     for student in ("ben", "cy"):
         assert campus.hand_in(student, campus.work.right).status_code == 201
-    with Site(campus.term) as site:
+    with TermStore(campus.term) as site:
 
         def turn(checker):
             return (upload := uploads.take_turn(site, checker, checker == 0)) and upload[1:4:2]
@@ -273,4 +273,4 @@ def test_a_newer_store_is_left_alone(campus):
     with closing(sqlite3.connect(campus.term / "term.sqlite")) as db:
         db.execute("PRAGMA user_version = 3")
     with pytest.raises(UsageError, match="Upgrade the grader"):
-        Site(campus.term)
+        TermStore(campus.term)

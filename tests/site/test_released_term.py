@@ -10,8 +10,8 @@ from filelock import FileLock
 
 from grader.errors import UsageError
 from grader.gradebook import published
-from grader.site.tables import Site
 from grader.term.run import total_term
+from grader.term.store import TermStore
 
 DUMPS = Path(__file__).with_name("released-term")
 PLACES = {
@@ -53,7 +53,7 @@ def test_it_keeps_every_link_upload_request_mark_and_score(old_term, campus_in):
     assert all(before) and read(old_term / "term.sqlite") == before
     assert read(old_term / ".backups/format-1/site.sqlite") == before
     assert not (old_term / "site.sqlite").exists() and not (old_term / ".term").exists()
-    with Site(old_term) as site:
+    with TermStore(old_term) as site:
         assert published.exported(site, "canvas 9") == {"3": ["85"]}
 
     scores = {"ada": 8.5, "ben": 5.5, "cy": 9, "dee": 7}
@@ -88,10 +88,10 @@ def test_the_released_submit_finds_all_that_it_reads_in_a_reply(old_term, campus
 
 def test_an_upgrade_waits_for_the_old_site_and_leaves_a_damaged_term_alone(old_term):
     with FileLock(old_term / ".serve.lock"), pytest.raises(UsageError, match="Stop it"):
-        Site(old_term)
+        TermStore(old_term)
     (old_term / "site.sqlite").write_bytes(b"")
     with pytest.raises(UsageError, match="cannot be upgraded"):
-        Site(old_term, create=True)
+        TermStore(old_term, create=True)
     assert (old_term / ".term/gradebook.sqlite").exists() and not list(old_term.glob("*term.sqlite*"))
 
 

@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from grader.site.tables import Site, assignments
+from grader.site.opening import store_assignment
 from grader.site.web import staff
+from grader.term.store import TermStore
 
 HIDDEN = ["7654", "Large numbers", "Ordinary data", "THE-MODEL-ANSWER", "a-seed-for-the-pages"]
 ADAS = ["ADAS-OWN", "ADAS-PLEA", "Ångström", "ada@example.edu"]
@@ -132,8 +133,8 @@ def test_a_fault_tells_a_student_nothing_and_logs_no_link(campus, capsys):
 
 
 def test_a_lost_gradebook_closes_no_other_assignment(campus):
-    with Site(campus.term) as site:
-        assignments.store(site, "lost", "2000-01-01T00:00:00+00:00", b"", b"")
+    with TermStore(campus.term) as site:
+        store_assignment(site, "lost", "2000-01-01T00:00:00+00:00", b"", b"")
     assert campus.hand_in("ada", campus.work.right).status_code == 201
     home = campus.visitor("ada").get("/").text
     assert "lost cannot be shown" in home and "Attempt 1" in home and "sqlite" not in home

@@ -6,7 +6,7 @@ from grader.author.course import Course
 from grader.gradebook import Gradebook, marking
 from grader.grading.run import Options, grade_class
 from grader.term.run import total_term
-from grader.term.slip_days import Charge
+from grader.term.settling import Charge
 
 
 def warnings(weeks, student, name="spread"):

@@ -5,11 +5,11 @@ import random
 
 import pytest
 
+from grader.similarity.features import ComparedAnswer, WrongOutput, without_docstrings
 from grader.similarity.flow import flow_features
 from grader.similarity.pairs import rank
 from grader.similarity.scoring import score_class
-from grader.similarity.submissions import MAX_CHARACTERS, ComparedAnswer, Submission, WrongOutput
-from grader.similarity.tokens import without_docstrings
+from grader.similarity.submissions import MAX_CHARACTERS, Submission
 
 ORIGINAL = """\
 def f(p, q):

@@ -28,17 +28,17 @@ from werkzeug.wrappers import Response
 from grader.core.hashing import sha256
 from grader.errors import GraderError
 from grader.gradebook import database
-from grader.reports.headers import SECURITY_HEADERS
+from grader.marking.workspace import SECURITY_HEADERS
 from grader.reports.rendering import equip
-from grader.site.tables import Site
-from grader.site.web import showing, visit
-from grader.site.web.auth import auth
+from grader.site import wording
+from grader.site.web import visit
 from grader.site.web.options import SiteOptions
-from grader.site.web.program import program
 from grader.site.web.staff import staff
-from grader.site.web.student import student
+from grader.site.web.student import program, student
+from grader.site.web.visit import auth
 from grader.site.workers import log
 from grader.term.folders import MissingFolder
+from grader.term.store import TermStore
 
 PAGE_RATE = "1200/minute"  # for one person
 FORM_BYTES = 200_000
@@ -68,7 +68,7 @@ def create_app(term: Path, options: SiteOptions) -> Flask:
         WTF_CSRF_TIME_LIMIT=None,  # a page may be left open until the deadline
     )
     app.session_interface = visit.Cookies()
-    showing.equip(app.jinja_env)
+    wording.equip(app.jinja_env)
     for blueprint in (auth, student, program, staff):
         app.register_blueprint(blueprint)
     CSRFProtect(app)
@@ -81,7 +81,7 @@ def create_app(term: Path, options: SiteOptions) -> Flask:
 
 
 def _session_key(term: Path) -> str:
-    with Site(term) as site:
+    with TermStore(term) as site:
         if not site.metadata("session_key"):
             site.set_metadata("session_key", secrets.token_hex(32))
             site.note_change()
@@ -92,7 +92,7 @@ def _admit() -> None:
     """Find out who is asking, and refuse a route that is not for them."""
     if request.blueprint is None:  # It is a style sheet, a script, or no route at all.
         return
-    g.site = Site(current_app.config["TERM"])
+    g.site = TermStore(current_app.config["TERM"])
     is_program = request.blueprint == program.name
     if request.blueprint != auth.name:
         _identify(is_program)

@@ -19,12 +19,12 @@ from grader.author.course import Course
 from grader.errors import UsageError
 from grader.site.links import site_address
 from grader.site.opening import course_of, open_site
-from grader.site.tables import Site
 from grader.site.web.app import create_app
 from grader.site.web.options import THREADS, SiteOptions
 from grader.site.web.visit import ARRIVED
 from grader.site.workers import log, require_sandbox, workers
 from grader.term.schema import SERVE_LOCK
+from grader.term.store import TermStore
 
 MAX_CONNECTIONS = 500
 MAX_JOBS = 8  # by default
@@ -86,7 +86,7 @@ def serve(
         server.run()
 
 
-def _private_folders(site: Site, course: Path | None) -> list[Path]:
+def _private_folders(site: TermStore, course: Path | None) -> list[Path]:
     """List what student code must not be able to read: the term, and the course's solutions."""
     root = Course.find(course).root if course else course_of(site)
     if root is None:
@@ -125,7 +125,7 @@ def _listen(app: Flask, host: str, port: int, url: str, most_bytes: int) -> Any:
         ) from None
 
 
-def _announce(site: Site, address: str) -> None:
+def _announce(site: TermStore, address: str) -> None:
     term, names = site.folder.resolve(), ", ".join(site.assignments())
     with suppress(OSError):  # The log may be on a full disk.
         print(f"Serving {term} at {address}")

@@ -26,17 +26,15 @@ from grader.gradebook import Gradebook, marking, queue
 from grader.gradebook.marking import Conflict
 from grader.gradebook.types import GradedProblem, LatePolicy, Outline
 from grader.grading import outputs
-from grader.marking.blueprint import marking_blueprint
-from grader.marking.workspace import Workspace
+from grader.marking.pages import marking_blueprint
+from grader.marking.workspace import REPORT_POLICY, Workspace
 from grader.platforms.matching import Directory
 from grader.platforms.roster import new_person
-from grader.reports.headers import REPORT_POLICY
 from grader.similarity.report import report_similar
-from grader.site import requests
+from grader.site import people, requests, uploads
 from grader.site.opening import course_of
-from grader.site.tables import people, regrades, uploads
-from grader.site.tables.regrades import Regrade
-from grader.site.tables.uploads import Upload
+from grader.site.requests import Regrade
+from grader.site.uploads import Upload
 from grader.site.web.student import download
 from grader.site.workers import run_in_subprocess
 from grader.term.folders import folder_of, graded_in
@@ -76,7 +74,7 @@ class Waiting:
 
 @staff.context_processor
 def shared() -> dict[str, Any]:
-    return {"to_answer": sum(not one.answered for one in regrades.everyones(g.site))}
+    return {"to_answer": sum(not one.answered for one in requests.all_requests(g.site))}
 
 
 @staff.after_request
@@ -108,7 +106,7 @@ def answer_regrades() -> AnyResponse | tuple[str, int]:
             return redirect(url_for(".regrades"), 303)
         except UsageError as error:
             refusal, status = _refusal(error)
-    everyones = regrades.everyones(g.site)
+    everyones = requests.all_requests(g.site)
     waiting = [one for one in everyones if not one.answered][:MAX_REQUESTS_SHOWN]
     answered = [one for one in everyones if one.answered]
     answered.sort(key=lambda one: one.answered or "", reverse=True)

@@ -1,6 +1,11 @@
-"""Serves a student's pages."""
+"""Serves a student's pages, and takes uploads from a program, such as `grader submit --to LINK`.
+
+A program is identified by the link, and never by a cookie. Every hand-out has its own copy of the grader, so a
+key that a reply once had must stay.
+"""
 
 import io
+from typing import Any
 
 from flask import Blueprint, Response, flash, g, redirect, render_template, request, send_file, url_for
 from werkzeug.exceptions import BadRequest, Forbidden, NotFound, RequestEntityTooLarge
@@ -10,19 +15,21 @@ from grader.core.result import Files
 from grader.errors import UsageError
 from grader.gradebook.database import Damaged
 from grader.reports.feedback import feedback_body
-from grader.site import costs, intake, requests
+from grader.site import requests, uploads, wording
 from grader.site.standing import Standing, note_shown
-from grader.site.tables import uploads
-from grader.site.tables.uploads import Upload
-from grader.site.web import showing, visit
+from grader.site.uploads import Upload
+from grader.site.web import visit
 
 student = Blueprint("student", __name__, url_prefix="/work/<name>")
+
+
+program = Blueprint("program", __name__, url_prefix="/in/<secret>/<name>")
 
 
 @student.get("")
 def work(name: str) -> str:
     term, standing = visit.term(), visit.standing_in(name)
-    warnings = costs.forecast(term, standing, visit.arrived())
+    warnings = wording.forecast(term, standing, visit.arrived())
     return render_template("work.html", term=term, standing=standing, warnings=warnings)
 
 
@@ -49,8 +56,8 @@ def attempt(name: str, number: int) -> str:
         standing=standing,
         upload=upload,
         report=uploads.report(g.site, upload),
-        counts=costs.whether_it_counts(standing, upload),
-        cost=costs.on_receipt(visit.term(), standing, upload),
+        counts=wording.whether_it_counts(standing, upload),
+        cost=wording.on_receipt(visit.term(), standing, upload),
     )
 
 
@@ -65,7 +72,7 @@ def feedback(name: str) -> AnyResponse | tuple[str, int]:
     """Serve a student's feedback, and take a regrade request that is posted from it."""
     standing, refusal = visit.standing_in(name), None
     if not (grade := standing.grade):
-        raise NotFound(showing.why_no_feedback(standing) or "There is no feedback for you yet.")
+        raise NotFound(wording.why_no_feedback(standing) or "There is no feedback for you yet.")
     if request.method == "POST":
         problem, words = request.form.get("problem", ""), request.form.get("request", "")
         try:
@@ -95,7 +102,7 @@ def receive(standing: Standing, files: Files) -> Upload:
     if sum(map(len, files.values())) > most:
         raise RequestEntityTooLarge
     try:
-        return intake.receive(g.site, visit.opened(standing), g.member.id, files, visit.arrived(), most)
+        return uploads.receive(g.site, visit.opened(standing), g.member.id, files, visit.arrived(), most)
     except Damaged:
         raise  # That is the site's fault, and its message is for the staff.
     except UsageError as error:
@@ -116,3 +123,50 @@ def download(content: bytes, filename: str) -> Response:
         {"Content-Security-Policy": "sandbox; default-src 'none'", "Cache-Control": "no-store"}
     )
     return response
+
+
+@program.get("", endpoint="forecast")
+def forecast_to_program(secret: str, name: str) -> dict[str, Any]:
+    """Say whether an upload would be taken now, and what it would cost."""
+    standing = visit.standing_in(name)
+    warnings = []
+    if standing.can_hand_in:
+        warnings = wording.forecast(visit.term(), standing, visit.arrived())
+    return {"can_hand_in": standing.can_hand_in, "warnings": warnings}
+
+
+@program.post("", endpoint="hand_in")
+def hand_in_from_program(secret: str, name: str) -> tuple[dict[str, Any], int]:
+    files = {request.args.get("filename") or f"{name}.zip": request.get_data()}
+    upload = receive(visit.standing_in(name), files)
+    g.pop("term")  # It was read before this upload was stored.
+    return _reply(upload), 201
+
+
+@program.get("/<int:number>", endpoint="attempt")
+def attempt_to_program(secret: str, name: str, number: int) -> dict[str, Any]:
+    return _reply(own_attempt(visit.standing_in(name), number))
+
+
+def _reply(upload: Upload) -> dict[str, Any]:
+    """Return the JSON reply about an upload: its receipt, and the report of its public check."""
+    standing = visit.standing_in(upload.assignment)
+    upload = own_attempt(standing, upload.number)
+    outcome = [
+        wording.whether_it_counts(standing, upload),
+        *wording.on_receipt(visit.term(), standing, upload),
+    ]
+    receipt = {
+        "assignment": upload.assignment,
+        "student": upload.student,
+        "name": g.member.name,
+        "attempt": upload.number,
+        "received": upload.received,
+        "filename": upload.filename,
+        "size": upload.size,
+        "sha256": upload.sha256,
+        "found": upload.found,
+        "counts": upload == standing.counted,
+        "late": " ".join(outcome),
+    }
+    return {"receipt": receipt, "check": uploads.report(g.site, upload)}

@@ -1,6 +1,6 @@
-"""Tells who is asking.
+"""Tells who is asking, and serves the routes that are open to anyone: signing in, signing out, and the site's health.
 
-The session holds their link's secret, so replacing a link ends the session, and the store cannot forge one.
+The session holds the secret of the visitor's link, so replacing a link ends the session, and the store cannot forge one.
 """
 
 import ipaddress
@@ -8,17 +8,23 @@ import time
 from datetime import datetime, timezone
 from urllib.parse import urlsplit
 
-from flask import Flask, current_app, g, request, session
+from flask import Blueprint, Flask, current_app, g, redirect, render_template, request, session, url_for
 from flask.sessions import SecureCookieSessionInterface
 from werkzeug.exceptions import Forbidden, NotFound
+from werkzeug.wrappers import Response
 
-from grader.site.standing import Standing, StudentTerm, term_of
-from grader.site.tables import people
-from grader.site.tables.people import Member
+from grader.gradebook import Gradebook
+from grader.site import people, uploads
+from grader.site.people import Member
+from grader.site.standing import Standing, StudentTerm, note_shown, term_of
 from grader.site.web.options import SiteOptions
+from grader.term.folders import folder_of
 from grader.term.store import Opened
 
 ARRIVED = "grader.arrived"
+
+
+auth = Blueprint("auth", __name__)
 
 
 class Cookies(SecureCookieSessionInterface):
@@ -91,3 +97,38 @@ def _signed_on() -> str:
     if any(peer in ipaddress.ip_network(p) for p in proxies):
         return request.headers.get(header, "")
     return ""
+
+
+@auth.get("/")
+def home() -> Response | str:
+    g.member = signed_in()
+    if g.member.staff:
+        return redirect(url_for("staff.home"))
+    for standing in term().standings:
+        note_shown(g.site, standing)
+    return render_template("home.html", term=term())
+
+
+@auth.get("/in/<secret>")
+def enter(secret: str) -> Response:
+    """Sign in by a link, and redirect at once so that the link does not stay in the address bar."""
+    by_link(secret)
+    if session.get("link") != secret:  # A new session would make the forms in their other tabs stop working.
+        session.clear()
+        session["link"], session.permanent = secret, True
+    return redirect(url_for(".home"), 303)
+
+
+@auth.post("/out")
+def leave() -> Response:
+    session.clear()
+    return redirect(url_for(".home"), 303)
+
+
+@auth.get("/health")
+def health() -> dict[str, int]:
+    """Give the length of the queue. The status is 503 if the store or an assignment's gradebook cannot be opened."""
+    for name in g.site.assignments():
+        with Gradebook(folder_of(g.site.folder, name)):
+            pass
+    return uploads.waiting(g.site)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from grader.core.hashing import sha256
 from grader.gradebook import database
 from grader.gradebook.store import now, to_json
-from grader.site.tables.store import Site
+from grader.term.store import TermStore
 
 
 class Member(NamedTuple):
@@ -30,35 +30,35 @@ class Member(NamedTuple):
         return self.staff, self.id
 
 
-def everyone(site: Site, removed_too: bool = False) -> list[Member]:
+def everyone(site: TermStore, removed_too: bool = False) -> list[Member]:
     """List the students and then the TAs, in the order in which they were added."""
     query = "SELECT * FROM people WHERE NOT removed OR ? ORDER BY staff, rowid"
     return [_member(row) for row in site.db.execute(query, (removed_too,))]
 
 
-def students(site: Site, removed_too: bool = False) -> list[Member]:
+def students(site: TermStore, removed_too: bool = False) -> list[Member]:
     return [member for member in everyone(site, removed_too) if not member.staff]
 
 
-def student(site: Site, id: str) -> Member | None:
+def student(site: TermStore, id: str) -> Member | None:
     """Return the student with this id, even if they have been removed."""
     row = site.db.execute("SELECT * FROM people WHERE staff = 0 AND id = ?", (id,)).fetchone()
     return row and _member(row)
 
 
-def with_secret(site: Site, secret: str) -> Member | None:
+def with_secret(site: TermStore, secret: str) -> Member | None:
     row = site.db.execute("SELECT * FROM people WHERE link = ?", (sha256(secret),)).fetchone()
     return row and _member(row)
 
 
-def with_login(site: Site, login: str) -> Member | None:
+def with_login(site: TermStore, login: str) -> Member | None:
     """Return the person with this id or address, if exactly one has it."""
     query = "SELECT * FROM logins JOIN people USING (staff, id) WHERE login = ? AND NOT removed"
     rows = site.db.execute(query, (login.strip().casefold(),)).fetchall()
     return _member(rows[0]) if len(rows) == 1 else None
 
 
-def store(site: Site, member: Member) -> None:
+def store(site: TermStore, member: Member) -> None:
     """Add a person, or update one who is here already. They keep their link."""
     has_begun = site.db.execute("SELECT 1 FROM assignments").fetchone()
     site.db.execute(
@@ -72,19 +72,19 @@ def store(site: Site, member: Member) -> None:
     site.db.executemany("INSERT OR IGNORE INTO logins VALUES (?, ?, ?)", logins)
 
 
-def remove(site: Site, member: Member) -> None:
+def remove(site: TermStore, member: Member) -> None:
     """Shut a person out. Their uploads and their grades stay."""
     site.db.execute("UPDATE people SET removed = 1, link = NULL WHERE staff = ? AND id = ?", member.key)
 
 
-def new_secret(site: Site, member: Member) -> str:
+def new_secret(site: TermStore, member: Member) -> str:
     """Make a new link's secret. That ends the old link, and every session that began with it."""
     secret = secrets.token_hex(20)  # A mail program may cut a link that ends in punctuation.
     site.db.execute("UPDATE people SET link = ? WHERE staff = ? AND id = ?", (sha256(secret), *member.key))
     return secret
 
 
-def copy_access(newer: Path, site: Site) -> None:
+def copy_access(newer: Path, site: TermStore) -> None:
     """Take each person's link from a newer store, so that restoring a backup lets nobody back in."""
     with closing(database.open_as_it_is(newer)) as db:
         access = db.execute("SELECT link, removed, staff, id FROM people").fetchall()

@@ -1,13 +1,39 @@
-"""Stores every upload, and the queue for their public checks."""
+"""Takes each upload or says at once what is wrong with it, and keeps the queue of uploads. No student code runs here."""
 
+import atexit
+import io
 import json
+import re
+import threading
 import time
+import zipfile
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple, TypedDict
 
+from grader.core.hashing import sha256
+from grader.core.limits import MEGABYTE
+from grader.core.result import Files
+from grader.core.terminal import one_line
+from grader.engine.archives import Entry
+from grader.engine.plan import Plan
+from grader.engine.unpack import Upload as Unpacked
+from grader.engine.unpack import unpack
+from grader.engine.upload import Inspector, Refusal
+from grader.errors import GraderError, UsageError
+from grader.gradebook.record import checksums_of_work
 from grader.gradebook.store import to_json
-from grader.site.tables.store import Site
+from grader.term.store import Opened, TermStore
 
 _STILL_ON_THE_SITE = "assignment NOT IN (SELECT name FROM assignments WHERE removed NOTNULL)"
+
+
+MAX_NAME = 120
+MAX_FOUND = 20  # names on a receipt
+MAX_GROWTH = 5  # how many times the limit on an upload its files may weigh, unpacked
+
+_inspectors: dict[str, Inspector] = {}  # by public plan, for as long as the site runs
+_inspectors_lock = threading.Lock()
 
 
 class Upload(NamedTuple):
@@ -53,13 +79,19 @@ class Report(TypedDict):
     problems: list[CheckedProblem]
 
 
-def _select(site: Site, condition: str, *values: object) -> list[Upload]:
+def _select(site: TermStore, condition: str, *values: object) -> list[Upload]:
     rows = site.db.execute(f"SELECT {', '.join(Upload._fields)} FROM uploads WHERE {condition}", values)
     return [Upload(**{**row, "found": json.loads(row["found"])}) for row in rows]
 
 
 def store(
-    site: Site, student: str, assignment: str, received: str, filename: str, content: bytes, found: list[str]
+    site: TermStore,
+    student: str,
+    assignment: str,
+    received: str,
+    filename: str,
+    content: bytes,
+    found: list[str],
 ) -> Upload:
     """Add an upload to the queue, as the student's next attempt."""
     with site.transaction():
@@ -74,23 +106,23 @@ def store(
         return _select(site, "id = ?", added.lastrowid)[0]
 
 
-def of_student(site: Site, student: str, assignment: str) -> list[Upload]:
+def of_student(site: TermStore, student: str, assignment: str) -> list[Upload]:
     """List a student's uploads, the latest first."""
     return _select(site, "student = ? AND assignment = ? ORDER BY number DESC", student, assignment)
 
 
-def has_any(site: Site, assignment: str) -> bool:
+def has_any(site: TermStore, assignment: str) -> bool:
     return bool(_select(site, "assignment = ? LIMIT 1", assignment))
 
 
-def report(site: Site, upload: Upload) -> Report | None:
+def report(site: TermStore, upload: Upload) -> Report | None:
     """Return an upload's public check, or None if it had not been checked when `upload` was read."""
     if upload.has_work is None:
         return None
     return json.loads(site.db.execute("SELECT report FROM uploads WHERE id = ?", (upload.id,)).fetchone()[0])
 
 
-def waiting(site: Site, assignment: str | None = None) -> dict[str, int]:
+def waiting(site: TermStore, assignment: str | None = None) -> dict[str, int]:
     """Count the uploads in each stage of the queue."""
     query = (
         "SELECT count(*) FROM uploads WHERE state = ? AND assignment = coalesce(?, assignment)"
@@ -101,7 +133,7 @@ def waiting(site: Site, assignment: str | None = None) -> dict[str, int]:
     }
 
 
-def arrived_within(site: Site, seconds: float) -> int:
+def arrived_within(site: TermStore, seconds: float) -> int:
     """Count the uploads of the last `seconds`, up to a hundred."""
     query = (
         "SELECT count(*) FROM (SELECT received FROM uploads ORDER BY id DESC LIMIT 100)"
@@ -110,7 +142,7 @@ def arrived_within(site: Site, seconds: float) -> int:
     return int(site.db.execute(query, (time.time() - seconds,)).fetchone()[0])
 
 
-def take_turn(site: Site, checker: int, slow_too: bool) -> Upload | None:
+def take_turn(site: TermStore, checker: int, slow_too: bool) -> Upload | None:
     """Give a checker the latest upload of the student who has waited longest and is not being served."""
     query = (
         f"SELECT id FROM uploads LEFT JOIN turns USING (student) WHERE state = 'to_check' AND {_STILL_ON_THE_SITE}"
@@ -130,12 +162,12 @@ def take_turn(site: Site, checker: int, slow_too: bool) -> Upload | None:
         return _select(site, "id = ?", found[0]["id"])[0]
 
 
-def release_turns(site: Site) -> None:
+def release_turns(site: TermStore) -> None:
     """Put back the uploads that were being checked when the site last stopped."""
     site.db.execute("UPDATE uploads SET checker = NULL WHERE state = 'to_check' AND checker NOTNULL")
 
 
-def store_report(site: Site, upload: Upload, report: Report, was_slow: bool) -> None:
+def store_report(site: TermStore, upload: Upload, report: Report, was_slow: bool) -> None:
     with site.transaction():
         site.db.execute(
             "UPDATE uploads SET state = 'to_admit', checker = NULL, has_work = ?, summary = ?, report = ?"
@@ -147,23 +179,23 @@ def store_report(site: Site, upload: Upload, report: Report, was_slow: bool) -> 
         )
 
 
-def to_admit(site: Site, assignment: str) -> list[Upload]:
+def to_admit(site: TermStore, assignment: str) -> list[Upload]:
     """List the checked uploads that wait for their gradebook, the oldest first."""
     return _select(site, "state = 'to_admit' AND assignment = ? ORDER BY id", assignment)
 
 
-def note_admitted(site: Site, admitted: list[Upload]) -> None:
+def note_admitted(site: TermStore, admitted: list[Upload]) -> None:
     _set_state(site, admitted, "admitted")
 
 
-def admit_again(site: Site, assignment: str, held: set[tuple[str, str]]) -> None:
+def admit_again(site: TermStore, assignment: str, held: set[tuple[str, str]]) -> None:
     """Queue the uploads that a restored gradebook lacks. `held` has the sender and label of its attempts."""
     admitted = _select(site, "state = 'admitted' AND assignment = ?", assignment)
     lost = [upload for upload in admitted if (upload.student, label(upload.number)) not in held]
     _set_state(site, lost, "to_admit")
 
 
-def _set_state(site: Site, uploads: list[Upload], state: str) -> None:
+def _set_state(site: TermStore, uploads: list[Upload], state: str) -> None:
     if uploads:
         query = "UPDATE uploads SET state = ? WHERE id IN (SELECT value FROM json_each(?))"
         site.db.execute(query, (state, to_json([upload.id for upload in uploads])))
@@ -172,3 +204,65 @@ def _set_state(site: Site, uploads: list[Upload], state: str) -> None:
 def label(number: int) -> str:
     """Return the label that an upload's attempt has in the gradebook."""
     return f"site {number}"
+
+
+def receive(
+    site: TermStore, opened: Opened, student: str, files: Files, arrived: str, most_bytes: int
+) -> Upload:
+    """Check an upload and store it. When this returns, it is on the disk. Several files become one zip."""
+    files = {_plain_name(name): content for name, content in files.items()}
+    if not files:
+        raise UsageError("No file was chosen.")
+    if not any(files.values()):
+        raise UsageError(f"{next(iter(files))} is empty. Save your work, and choose the file again.")
+    if len(files) == 1:
+        filename, content = next(iter(files.items()))
+    else:
+        filename, content = (f"{opened.name}.zip", _zip(files))
+    unpacked = unpack(entries_of(filename, content))
+    if unpacked.refusal:
+        raise UsageError(unpacked.refusal)
+    if sum(map(len, unpacked.files.values())) > MAX_GROWTH * most_bytes:
+        raise UsageError(
+            f"Unpacked, {filename} is over the limit of {MAX_GROWTH * most_bytes / MEGABYTE:g} MB."
+        )
+    if refusal := _refusal(site, opened, unpacked):
+        raise UsageError(one_line(" ".join([refusal.cause, *unpacked.notes])))
+    found = [one_line(path.removeprefix(f"{filename}/"))[-MAX_NAME:] for path in unpacked.files]
+    return store(site, student, opened.name, arrived, filename, content, found[:MAX_FOUND])
+
+
+def entries_of(filename: str, content: bytes, folder: str = "") -> dict[str, Entry]:
+    return {filename: Entry(folder + filename, len(content), lambda: io.BytesIO(content))}
+
+
+@lru_cache(maxsize=1024)
+def work_in(term: Path, filename: str, upload_sha256: str) -> tuple[str, ...]:
+    """Return the checksums by which a gradebook will know the work in a stored upload."""
+    with TermStore(term) as site:
+        files = unpack(entries_of(filename, site.content(upload_sha256))).files
+    return tuple(checksums_of_work({path: sha256(content) for path, content in files.items()}))
+
+
+def _refusal(site: TermStore, opened: Opened, unpacked: Unpacked) -> Refusal | None:
+    """Return why the upload cannot be graded. If the grader cannot tell, the upload is taken, and checked later."""
+    try:
+        with _inspectors_lock:
+            if opened.public_plan not in _inspectors:
+                _inspectors[opened.public_plan] = Inspector(Plan.loads(site.content(opened.public_plan)))
+                atexit.register(_inspectors[opened.public_plan].close)
+        return _inspectors[opened.public_plan].refusal(unpacked)
+    except (GraderError, OSError):
+        return None
+
+
+def _plain_name(name: str) -> str:
+    return one_line(re.split(r"[/\\]", name)[-1])[-MAX_NAME:].lstrip(". ") or "upload"
+
+
+def _zip(files: Files) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in sorted(files.items()):
+            archive.writestr(zipfile.ZipInfo(name), content)
+    return packed.getvalue()
