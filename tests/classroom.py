@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -135,6 +136,11 @@ class Desk:
         for folder in ("assignments", "datasets"):
             (root / folder).mkdir()
 
+    def copy_from(self, other):
+        """Take all the files of a desk that several tests share."""
+        shutil.copytree(other.root, self.root, dirs_exist_ok=True)
+        return self
+
     def write(self, files):
         write(self.root, files)
 
@@ -147,7 +153,10 @@ class Desk:
         self.write({"solutions/ps1/assignment.yaml": SETTINGS + LATE})
 
     def grade(self, source="class", **options):
-        """In this process, which is quicker than the command. Gives the summary."""
+        """In this process, which is quicker than the command. Gives the summary.
+
+        Students' code is sandboxed as ever. Only the sandbox's test of itself is skipped, which `run` makes.
+        """
         from grader.author.course import Course
         from grader.grading.run import Options, grade_class
         from grader.term.following import follow
@@ -159,7 +168,7 @@ class Desk:
             assignment,
             source and self.root / source,
             self.out,
-            Options(jobs=1, by="sam", **options),
+            Options(**{"jobs": 1, "by": "sam", "unconfined": True} | options),
             follow_up=lambda: follow(self.out, self.root),
         )
         return "\n".join(summary.lines)
@@ -209,18 +218,25 @@ class Desk:
         assert "Traceback" not in output
         return output
 
-    def call(self, name, *arguments):
+    def call(self, name, *arguments, status=0):
         """As `run`, but in this process and on one core, which is quicker."""
         from typer.testing import CliRunner
 
         from grader.cli import build_app
+        from grader.errors import GraderError
 
         with pytest.MonkeyPatch.context() as patch:
             patch.chdir(self.root)
             jobs = ["--jobs", "1"] if name == "grade" else []
-            done = CliRunner().invoke(build_app(), [name, *arguments, *jobs], catch_exceptions=False)
-        assert done.exit_code == 0, done.output
-        return done.output
+            try:
+                done = CliRunner().invoke(build_app(), [name, *arguments, *jobs], catch_exceptions=False)
+                said, exit_status = done.output, done.exit_code
+            except GraderError as error:
+                if not status:
+                    raise
+                said, exit_status = str(error), error.exit_status
+        assert exit_status == status, said
+        return said
 
     def table(self, name="grades.csv"):
         with (self.out / name).open(newline="", encoding="utf-8") as file:

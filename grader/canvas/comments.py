@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from grader.canvas.replies import Comment, Submission, iso
+from grader.canvas.course import Comment, Submission, iso
 from grader.gradebook import Gradebook
 from grader.gradebook.types import Grade
 from grader.platforms.exports.feedback import feedback_digest

@@ -34,7 +34,7 @@ _CUT_OFF = (requests.exceptions.ChunkedEncodingError, requests.ConnectionError)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 T = TypeVar("T")
-Json = Any  # `replies` gives the types of the replies that are kept.
+Json = Any  # course.py gives the types of the replies that are kept.
 
 
 class CanvasError(GraderError):

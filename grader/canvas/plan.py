@@ -6,18 +6,25 @@ from typing import NamedTuple
 
 from grader.canvas.comments import is_up_to_date, tag_of
 from grader.canvas.connection import Connection, NotFound, Refusal
-from grader.canvas.course import CanvasClass, fetch_class, score_on
-from grader.canvas.replies import Assignment, Submission, iso
+from grader.canvas.course import Assignment, CanvasClass, Submission, fetch_class, iso, score_on
 from grader.core.terminal import count, one_line, who
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published, record
 from grader.gradebook.store import Store
 from grader.gradebook.types import Row
-from grader.platforms.exports.cells import EXCUSED, Matches, PlatformCell, follow_excusals, match
 from grader.platforms.exports.decision import ExportDecision, ExportRules, decide_export
 from grader.platforms.exports.feedback import shared_grade
-from grader.platforms.exports.grades import describe_scaling, scale_factor
-from grader.platforms.exports.scores import Scores, scores_in
+from grader.platforms.exports.scores import (
+    EXCUSED,
+    Matches,
+    PlatformCell,
+    Scores,
+    describe_scaling,
+    follow_excusals,
+    match,
+    scale_factor,
+    scores_in,
+)
 from grader.platforms.known.canvas import PLATFORM as CANVAS
 from grader.platforms.known.canvas_pull import PLATFORM as PULLED
 
@@ -106,9 +113,8 @@ def _take_excusals(book: Store, found: CanvasClass) -> list[str]:
     """Record who is excused on Canvas now. Return the lines that name those for whom that is news."""
     if not isinstance(book, Gradebook):
         return []
-    scores = scores_in(book)
-    cells = _cells(book, found, match(scores, CANVAS, found.people), deducts=False)
-    return follow_excusals(book, cells, CANVAS, "current")
+    matches = match(scores_in(book), CANVAS, found.people)
+    return follow_excusals(book, matches, found.excused, CANVAS.title, "current")
 
 
 def amount(updates: list[Update]) -> str:

@@ -7,8 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from grader.canvas.connection import CanvasError, Connection, Refusal
-from grader.canvas.course import CanvasClass, fetch_class
-from grader.canvas.replies import Attachment, Attempt, Submission, iso
+from grader.canvas.course import Attachment, Attempt, CanvasClass, Submission, fetch_class, iso
 from grader.core.files import atomic_write
 from grader.core.terminal import Progress, count, one_line, who
 from grader.engine.archives import file_entry, is_clutter
@@ -38,7 +37,7 @@ def pull(canvas: Connection, out: Path, progress: Progress) -> tuple[list[str], 
         finished=False,
         due=iso(found.assignment.get("due_at")),
         people=found.people,
-        excused=[user for user, submission in found.submissions.items() if submission.get("excused")],
+        excused=found.excused,
         attempts={},
     )
     _write(out / MANIFEST, json.dumps(manifest))

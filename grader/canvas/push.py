@@ -8,15 +8,14 @@ from filelock import FileLock, Timeout
 
 from grader.canvas.comments import last_feedback, tag_of
 from grader.canvas.connection import CanvasError, Connection, Refusal
-from grader.canvas.course import read_submissions, score_on
+from grader.canvas.course import Assignment, Submission, read_submissions, score_on
 from grader.canvas.plan import SCHEME_TYPES, PushOptions, PushPlan, Update, amount, plan_push
-from grader.canvas.replies import Assignment, Submission
 from grader.core.terminal import Progress, one_line
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published
 from grader.gradebook.store import Store
-from grader.platforms.exports.cells import EXCUSED
 from grader.platforms.exports.feedback import shared_grade
+from grader.platforms.exports.scores import EXCUSED
 from grader.reports.feedback import feedback_page
 
 BATCH = 100

@@ -247,8 +247,7 @@ def export(
     course: CourseOption = None,
 ) -> None:
     """Fill in a platform's gradebook file, or pack feedback for it."""
-    from grader.grading.listed_class import take_excusals
-    from grader.platforms.exports.upload import write_uploads
+    from grader.platforms.exports.upload import take_roster_excusals, write_uploads
     from grader.platforms.roster import read_people
     from grader.term.following import open_for_export
 
@@ -257,7 +256,7 @@ def export(
     statuses = [status.value for status in include or []]
     roster = read_people(gradebook) if gradebook else None
     with open_for_export(
-        folder, course, say, lambda book: take_excusals(book, roster), bool(feedback or raw_scores)
+        folder, course, say, lambda book: take_roster_excusals(book, roster), bool(feedback or raw_scores)
     ) as book:
         say(write_uploads(book, to, gradebook, out, feedback, column, statuses, scale, raw_scores))
 

@@ -5,17 +5,30 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from grader.core.result import Files, Result, ungraded
 from grader.errors import UsageError
 from grader.gradebook.database import Damaged
 from grader.gradebook.schema import BACKUPS, FILE_NAME, GRADEBOOK
-from grader.gradebook.scoring import Decision, StudentState, finalise, row_of
-from grader.gradebook.store import Store, now, to_json
-from grader.gradebook.types import Allowance, Change, Event, FileRecord, Grade, Outline, Row, RubricItem
+from grader.gradebook.scoring import finalise, row_of
+from grader.gradebook.store import Store
+from grader.gradebook.types import (
+    TOTAL,
+    Allowance,
+    Change,
+    Decision,
+    Downloads,
+    Event,
+    FileRecord,
+    Grade,
+    Outline,
+    Row,
+    RubricItem,
+    StudentState,
+)
 
-__all__ = ["Gradebook", "now", "to_json"]
+EVENTS = 'SELECT student, kind, subject, value, reason, author AS "by", at FROM decisions'
 
 
 class Gradebook(Store):
@@ -49,14 +62,15 @@ class Gradebook(Store):
     def outline(self) -> Outline:
         return self.metadata("outline")
 
-    def downloads(self) -> dict[str, Any]:
+    def downloads(self) -> Downloads:
         """Return the unmatched and ignored files of each download that was read, by the download's path."""
         return self.metadata("strays") or {}
 
-    def set_downloads(self, downloads: dict[str, Any]) -> None:
+    def set_downloads(self, downloads: Downloads) -> None:
         self.set_metadata("strays", downloads)
 
     def points_of(self, question: str) -> float | None:
+        """Return what a written question is out of, or None if there is no such question."""
         return next((q["points"] for q in self.outline()["questions"] if q["name"] == question), None)
 
     def students(self) -> list[str]:
@@ -124,25 +138,29 @@ class Gradebook(Store):
             for row in self.db.execute("SELECT * FROM decisions WHERE student = ? ORDER BY id", (student,))
             if before is None or row["id"] < before
         }
-        return {
-            key: Decision(json.loads(r["value"]), r["basis"], r["reason"], r["author"], r["at"], r["id"])
-            for key, r in latest.items()
-            if r["value"] != "null"
-        }
+        return {key: _decision(row) for key, row in latest.items() if row["value"] != "null"}
+
+    def last_decisions(self, kind: str, subject: str = TOTAL) -> dict[str, Decision]:
+        """Return each student's last decision on one subject. One whose value is None is a withdrawal."""
+        query = "SELECT *, max(id) FROM decisions WHERE kind = ? AND subject = ? GROUP BY student"
+        return {row["student"]: _decision(row) for row in self.db.execute(query, (kind, subject))}
+
+    def history(self, student: str, kind: str, subject: str) -> list[Decision]:
+        """Return every decision on one subject of a student's, withdrawals too, the latest last."""
+        query = "SELECT * FROM decisions WHERE student = ? AND kind = ? AND subject = ? ORDER BY id"
+        return [_decision(row) for row in self.db.execute(query, (student, kind, subject))]
 
     def allowance(self, student: str) -> Allowance:
         stored = self.fetch_json("SELECT allowance FROM students WHERE student = ?", student) or []
         return Allowance(*stored)
 
     def log(self, student: str) -> list[Event]:
-        rows = self.db.execute(
-            'SELECT student, kind, subject, value, reason, author AS "by", at FROM decisions'
-            " WHERE student IN (?, '') ORDER BY id",
-            (student,),
-        )
-        return [cast(Event, dict(row)) for row in rows]
+        """Return all that staff have decided on a student or on the whole class, the oldest first."""
+        query = f"{EVENTS} WHERE student IN (?, '') ORDER BY id"
+        return [cast(Event, dict(row)) for row in self.db.execute(query, (student,))]
 
     def changes(self, student: str) -> list[Change]:
+        """Return each move in a student's score that a run made, the oldest first."""
         query = "SELECT before, after, why, at, shown FROM moves WHERE student = ? ORDER BY rowid"
         return [cast(Change, dict(row)) for row in self.db.execute(query, (student,))]
 
@@ -190,3 +208,9 @@ class Gradebook(Store):
             entry["fault"] or "The run has not reached this student. Run `grader grade` again."
         )
         return withheld
+
+
+def _decision(row: sqlite3.Row) -> Decision:
+    return Decision(
+        json.loads(row["value"]), row["basis"], row["reason"], row["author"], row["at"], row["id"]
+    )

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.core.result import Result
-from grader.gradebook.flags import RULES
+from grader.gradebook.flags import RULES, flags_of
 from grader.gradebook.lateness import days_late, is_later, penalty_percent
-from grader.gradebook.student_state import TOTAL, StudentState, decided
-from grader.gradebook.types import GradedProblem, Lateness, LatePolicy, Override
+from grader.gradebook.types import TOTAL, GradedProblem, Lateness, LatePolicy, Override, StudentState, decided
 
 Facts = dict[str, list[str]]
 """By kind of flag, the facts that a person vouches for when they accept it."""
@@ -33,7 +32,7 @@ def doubts_of_engine(result: Result) -> list[Doubt]:
         if problem["kind"] == "code"
         and (problem["outcome"] != "passed" or not all(case["passed"] for case in problem["cases"]))
     ]
-    return [Doubt(result["flag_kinds"][text], failed, text) for text in result.get("flags", [])]
+    return [Doubt(kind, failed, text) for kind, text in flags_of(result)]
 
 
 def doubts_of_upload(state: StudentState) -> list[Doubt]:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
 from grader.core.terminal import count
-from grader.gradebook.types import Allowance, Lateness, LatePolicy
+from grader.gradebook.types import TOTAL, Allowance, Decisions, Lateness, LatePolicy, Outline, decided
 
 DAY = timedelta(days=1)
 
@@ -42,6 +42,53 @@ def has_passed(due: datetime, now: datetime) -> bool:
 def is_later(policy: LatePolicy, one: Extension, other: Extension) -> bool:
     """Say whether one extension ends after another. 23:59 and 23:59:59 end together."""
     return has_passed(due_time(policy, other), last_second(due_time(policy, one)))
+
+
+def extension_of(
+    outline: Outline,
+    decisions: Decisions,
+    platform_due: str | None,
+    extra_hours: float = 0,
+    has_section_due: bool = False,
+) -> Extension:
+    """Return a student's extension: the longer of the one that staff gave and the platform's.
+
+    If their section is due before the class, the result is a due time, and any hours count from the section's.
+    """
+    granted, policy = decided(decisions, "extension"), outline["policy"]
+    if policy is None:
+        return platform_due if granted is None else granted
+    if platform_due and has_section_due and is_later(policy, None, platform_due):
+        section_policy = policy.copy()
+        section_policy["due"] = due_time(policy, platform_due).isoformat()
+        return due_time(section_policy, _with_accommodation(section_policy, granted, extra_hours)).isoformat()
+    extension = _with_accommodation(policy, granted, extra_hours)
+    if platform_due and is_later(policy, platform_due, extension):
+        return platform_due
+    return extension
+
+
+def _with_accommodation(policy: LatePolicy, granted: Extension, extra_hours: float) -> Extension:
+    """Add a standing accommodation to an extension. A new due time may include it already, so the later counts."""
+    if not extra_hours:
+        return granted
+    if not isinstance(granted, str):
+        return (granted or 0) + extra_hours
+    return extra_hours if is_later(policy, extra_hours, granted) else granted
+
+
+def end_of_extension(extension: Extension, outline: Outline, decisions: Decisions) -> str | None:
+    """Return the time at which an extension ends, or None if the student has no longer than the class."""
+    policy = outline["policy"]
+    if extension is None or not is_extended(policy, extension):
+        return None
+    if policy:
+        return due_time(policy, extension).isoformat()
+    if isinstance(extension, str):
+        return extension
+    # With no due time to count from, the hours run from when they were given.
+    given_at = datetime.fromisoformat(decisions["extension", TOTAL].at)
+    return (given_at + timedelta(hours=extension)).isoformat()
 
 
 def days_late(policy: LatePolicy, submitted: str, extension: Extension) -> int:
@@ -127,7 +174,8 @@ def spend_slip_days(policy: LatePolicy, lateness: Lateness, allowance: Allowance
     lateness["percent"] = percent
     rest = f"the penalty is for {count(charged, 'day')}" if charged else "there is no penalty"
     left = allowance.slip_days - spent
-    lateness["note"] += f" You spent {count(spent, 'slip day')}, so {rest}. That left you {left}."
+    lateness["note"] += f" You spent {count(spent, 'slip day')}, so {rest}."
+    lateness["note"] += f" After this assignment, you had {count(left, 'slip day')} left."
 
 
 def penalty_percent(policy: LatePolicy, days: int) -> float:

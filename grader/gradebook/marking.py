@@ -6,7 +6,6 @@ when it is drawn, and sends it back with the change. A command that checks and w
 seen the latest revision, and must say so by giving None.
 """
 
-import json
 import math
 import sqlite3
 from collections.abc import Iterable
@@ -14,9 +13,10 @@ from typing import NamedTuple, cast
 
 from grader.core.result import Answer
 from grader.errors import UsageError
-from grader.gradebook.book import Gradebook, now, to_json
+from grader.gradebook.book import Gradebook
 from grader.gradebook.record import store_files
 from grader.gradebook.scoring import TOTAL, work_hash_of
+from grader.gradebook.store import now, to_json
 from grader.gradebook.types import GradedProblem, RubricItem
 
 _SCORE_KINDS = ("mark", "override")
@@ -76,17 +76,13 @@ def require_unchanged(book: Gradebook, student: str, kind: str, subject: str, se
         return
     if seen.decision > current_revision(book).decision:
         raise Conflict("The gradebook has been restored from a backup since you opened this page.")
-    for later in _decisions_after(book, student, seen.decision):
+    query = "SELECT kind, subject, author FROM decisions WHERE student = ? AND id > ? ORDER BY id DESC"
+    for later in book.db.execute(query, (student, seen.decision)).fetchall():
         if _bears_on(later, kind, subject):
             noun = _NOUNS.get(later["kind"], later["kind"])
             raise Conflict(f"{later['author'] or 'Someone'} has changed the {noun} since you saw it.")
     if seen.work and kind in _KINDS_ABOUT_WORK:
         _require_same_work(book, student, kind, subject, seen)
-
-
-def _decisions_after(book: Gradebook, student: str, decision: int) -> list[sqlite3.Row]:
-    query = "SELECT kind, subject, author FROM decisions WHERE student = ? AND id > ? ORDER BY id DESC"
-    return book.db.execute(query, (student, decision)).fetchall()
 
 
 def _bears_on(later: sqlite3.Row, kind: str, subject: str) -> bool:
@@ -168,18 +164,9 @@ def save_mark(
             read = store_files(book, {question: to_json(problem.get("answer")).encode()})[question]
             value, work_hash = value | {"out_of": problem["max_score"], "read": read}, work_hash_of(problem)
         decide(book, student, "mark", question, value, marker, reason, work_hash, revision=revision)
+        shared = value | {"via": student}
         for partner in _followers(book, student, question):
-            decide(
-                book,
-                partner,
-                "mark",
-                question,
-                value | {"via": student},
-                marker,
-                reason,
-                work_hash,
-                revision=None,
-            )
+            decide(book, partner, "mark", question, shared, marker, reason, work_hash, revision=None)
 
 
 def _items_to_store(
@@ -195,13 +182,7 @@ def _items_to_store(
 
 
 def clear_mark(
-    book: Gradebook,
-    student: str,
-    question: str,
-    *,
-    marker: str,
-    reason: str = "",
-    revision: Revision | None,
+    book: Gradebook, student: str, question: str, *, marker: str, reason: str = "", revision: Revision | None
 ) -> None:
     """Withdraw a mark and its comment, from the student and from the partners who share it."""
     with book.transaction():
@@ -215,9 +196,7 @@ def marked_answer(book: Gradebook, student: str, question: str) -> Answer | None
     mark = book.decisions(student).get(("mark", question))
     if mark is None:
         return None
-    query = "SELECT content FROM contents WHERE sha256 = ?"
-    row = book.db.execute(query, (mark.value.get("read"),)).fetchone()
-    return json.loads(row[0]) if row else None
+    return book.fetch_json("SELECT content FROM contents WHERE sha256 = ?", mark.value.get("read"))
 
 
 def set_override(
@@ -296,12 +275,8 @@ def deleted_rubric_items(book: Gradebook, question: str) -> list[RubricItem]:
 
 def holders(book: Gradebook, item: int) -> list[str]:
     """Return the students whose mark includes a rubric item."""
-    rows = book.db.execute(
-        "SELECT student, value, max(id) FROM decisions WHERE kind = 'mark'"
-        " AND subject = (SELECT question FROM rubric WHERE id = ?) GROUP BY student",
-        (item,),
-    )
-    return [student for student, value, _ in rows if value != "null" and item in json.loads(value)["items"]]
+    marks = book.last_decisions("mark", book.fetch("SELECT question FROM rubric WHERE id = ?", item))
+    return [student for student, mark in marks.items() if mark.value and item in mark.value["items"]]
 
 
 def _followers(book: Gradebook, student: str, question: str) -> list[str]:
@@ -319,8 +294,7 @@ def _followers(book: Gradebook, student: str, question: str) -> list[str]:
 
 def _attempt_digest(book: Gradebook, student: str) -> str:
     query = "SELECT digest FROM students JOIN attempts ON id = attempt WHERE student = ?"
-    row = book.db.execute(query, (student,)).fetchone()
-    return row[0] if row else ""
+    return book.fetch(query, student) or ""
 
 
 def _check_item(book: Gradebook, question: str, text: str, points: float) -> None:

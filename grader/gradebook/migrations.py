@@ -1,14 +1,16 @@
 """Holds the steps that bring an older gradebook up to today's format. database.py runs them in one transaction.
 
-A step is frozen once it is released, so it uses only SQL and json, and no code that may change.
+A step is frozen once it is released, so it uses only SQL and the standard library, and no code that may change.
 """
 
+import hashlib
 import json
 import re
 import sqlite3
 from collections import defaultdict
 
-from grader.gradebook import accepted_flags_of_2
+# The words of these were made when a grade was read, and never stored.
+_UNSTORED_KINDS = ("stale_mark", "stale_override", "unknown_time")
 
 _FLAGS_OF_1 = {
     "Matched by name": "matched_by_name",
@@ -66,7 +68,7 @@ def _from_1(db: sqlite3.Connection) -> None:
 def _from_2(db: sqlite3.Connection) -> None:
     """Add each attempt's arrival, each student's partners, and who is who on the course site."""
     db.execute("ALTER TABLE attempts ADD arrived TEXT NOT NULL DEFAULT ''")
-    accepted_flags_of_2.upgrade(db)
+    _keep_accepted_flags(db)
     _add_partners(db)
     _add_site_class(db)
     _add_shown_scores(db)
@@ -119,6 +121,32 @@ def _add_site_class(db: sqlite3.Connection) -> None:
         accounts = {person["id"]: person["id"] for person in from_site}
         facts = [("site_class", json.dumps(from_site)), ("accounts", json.dumps(accounts))]
         db.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts)
+
+
+def _keep_accepted_flags(db: sqlite3.Connection) -> None:
+    """Tie each acceptance that is in force to the attempt that counts. Call it before rows are reset.
+
+    Format 2 knew an accepted flag by a hash of its words.
+    """
+    acceptances = db.execute(
+        "SELECT d.id, subject, basis, attempt, details, result, iif(dirty, NULL, row)"
+        " FROM decisions d JOIN students USING (student) LEFT JOIN results USING (student)"
+        " WHERE value = 'true' AND d.id IN"
+        " (SELECT max(id) FROM decisions WHERE kind = 'accept' GROUP BY student, subject)"
+    ).fetchall()
+    for decision, kind, basis, attempt_id, details, result, row in acceptances:
+        attempt = str(attempt_id or "")
+        words = sorted({*_flag_texts(details, kind), *_flag_texts(result, kind)})
+        in_force = basis == hashlib.sha256(json.dumps([attempt, words]).encode()).hexdigest()[:32]
+        if kind in _UNSTORED_KINDS and row:
+            in_force = not _flag_texts(row, kind)  # A row lists only the flags that were not accepted.
+        if in_force:
+            db.execute("UPDATE decisions SET basis = ? WHERE id = ?", (attempt, decision))
+
+
+def _flag_texts(stored: str | None, kind: str) -> list[str]:
+    kinds = json.loads(stored or "{}").get("flag_kinds", {})
+    return [text for text, its_kind in kinds.items() if its_kind == kind]
 
 
 STEPS = {1: _from_1, 2: _from_2}

@@ -1,12 +1,19 @@
-"""Records what has left the gradebook: the students' own files, and the scores that were sent to a platform."""
+"""Records what passes between the gradebook and the outside: students' files, exported scores and excusals."""
 
 import json
+from typing import Literal
 
-from grader.gradebook import score_changes
-from grader.gradebook.book import Gradebook, now, to_json
+from grader.gradebook import marking, score_changes
+from grader.gradebook.book import Gradebook
 from grader.gradebook.scoring import row_of
-from grader.gradebook.store import Store
-from grader.gradebook.types import Grade, Row
+from grader.gradebook.store import Store, now, to_json
+from grader.gradebook.types import TOTAL, Grade, Row
+
+ExcusalSource = Literal["roster", "pull", "current"]
+"""Where an excusal was seen. Only what `export` and `push` read is known to be current."""
+
+# A roster or a pulled folder may be older than what was seen elsewhere.
+_MAY_WITHDRAW = {"roster": (), "pull": ("pull",), "current": ("roster", "pull", "current")}
 
 
 def changes_behind(book: Gradebook, student: str) -> int:
@@ -61,3 +68,25 @@ def note_exported(book: Store, target: str, scores: dict[str, list[str]]) -> Non
             " DO UPDATE SET scores = excluded.scores, at = excluded.at WHERE scores != excluded.scores",
             [(target, person, to_json(["", *sent]), now()) for person, sent in scores.items()],
         )
+
+
+def note_excused(
+    book: Gradebook, excused: dict[str, bool], platform: str, source: ExcusalSource
+) -> list[str]:
+    """Record whether a platform has excused each of these students. Return those for whom that is news.
+
+    Such an excusal is an ordinary decision, which has its source in place of a hash of the work. One that staff
+    made here has no source, and is never changed by a platform.
+    """
+    news, reason = [], f"As on {platform}."
+    with book.transaction():
+        last = {student: (bool(d.value), d.work_hash) for student, d in book.last_decisions("status").items()}
+        for student, is_excused in excused.items():
+            was_excused, seen_in = last.get(student, (False, source))
+            if seen_in and is_excused != was_excused and (is_excused or seen_in in _MAY_WITHDRAW[source]):
+                status = "excused" if is_excused else None
+                marking.decide(
+                    book, student, "status", TOTAL, status, platform, reason, source, revision=None
+                )
+                news.append(student)
+    return news

@@ -1,6 +1,5 @@
 """Lists the answers that are still to mark, and which marker has which one open."""
 
-import json
 import time
 from typing import NamedTuple
 
@@ -26,34 +25,26 @@ def answers(book: Gradebook, question: str) -> list[QueuedAnswer]:
 
     Students who have dropped or are excused are left out. This reads few results, so every key can call it.
     """
-    most = book.points_of(question)
-    items = {item["id"] for item in book.rubric(question)}
-    set_aside = _set_aside(book)
+    most, items = book.points_of(question), {item["id"] for item in book.rubric(question)}
+    marks = book.last_decisions("mark", question)
+    set_aside = {student for student, status in book.last_decisions("status").items() if status.value}
     rows = book.db.execute(
-        "SELECT s.student, coalesce(digest, ''), coalesce(value, 'null'), basis FROM students s"
-        " LEFT JOIN answers a ON a.student = s.student AND question = :question"
-        " LEFT JOIN decisions d ON d.id = (SELECT max(id) FROM decisions"
-        "   WHERE student = s.student AND kind = 'mark' AND subject = :question)"
-        " WHERE attempt NOTNULL AND (digest NOTNULL OR value NOTNULL) ORDER BY s.student",
-        {"question": question},
+        "SELECT s.student, coalesce(digest, '') FROM students s"
+        " LEFT JOIN answers a ON a.student = s.student AND question = ? WHERE attempt NOTNULL ORDER BY 1",
+        (question,),
     )
     entries = []
-    for student, answer_hash, value, marked_hash in rows.fetchall():
-        is_blank = not answer_hash
-        if student in set_aside or (is_blank and not book.markable(student)["problems"]):
+    for student, answer_hash in rows.fetchall():
+        is_listed = answer_hash or (student in marks and book.markable(student)["problems"])
+        if student in set_aside or not is_listed:
             continue
-        mark = json.loads(value)
+        mark = student in marks and marks[student].value
         if mark and (mark["points"] is not None or items.intersection(mark["items"])):
-            is_current = (marked_hash, mark.get("out_of", most)) == (answer_hash, most)
+            is_current = (marks[student].work_hash, mark.get("out_of", most)) == (answer_hash, most)
             entries.append(QueuedAnswer(student, done=is_current and not mark.get("replaced")))
         else:
-            entries.append(QueuedAnswer(student, done=is_blank))
+            entries.append(QueuedAnswer(student, done=not answer_hash))
     return entries
-
-
-def _set_aside(book: Gradebook) -> set[str]:
-    query = "SELECT student, value, max(id) FROM decisions WHERE kind = 'status' GROUP BY student"
-    return {student for student, value, _ in book.db.execute(query) if value != "null"}
 
 
 def held_by_others(book: Gradebook, reader: str, question: str) -> dict[str, str]:

@@ -56,11 +56,9 @@ def holds_files(book: Gradebook, files: Files) -> bool:
 
 def store_files(book: Gradebook, files: Files) -> dict[str, str]:
     """Store each content once, however many hand it in. Return each path's checksum."""
-    checksums = {}
-    for path, content in sorted(files.items()):
-        checksums[path] = hashing.sha256(content)
-        if not book.db.execute("SELECT 1 FROM contents WHERE sha256 = ?", (checksums[path],)).fetchone():
-            book.db.execute("INSERT INTO contents VALUES (?, ?)", (checksums[path], content))
+    checksums = {path: hashing.sha256(content) for path, content in sorted(files.items())}
+    rows = [(sha256, files[path]) for path, sha256 in checksums.items()]
+    book.db.executemany("INSERT OR IGNORE INTO contents VALUES (?, ?)", rows)
     return checksums
 
 
@@ -94,6 +92,7 @@ def code_in(details: AttemptDetails) -> dict[str, str]:
 
 
 def _is_same_upload(stored: AttemptDetails, new: AttemptDetails) -> bool:
+    """Say whether two attempts are one upload. Format 1 stored only the code, without data files."""
     if stored["refusal"] != new["refusal"] or not stored["files"].items() <= new["files"].items():
         return False
     return stored["files"] == new["files"] or (
@@ -102,6 +101,7 @@ def _is_same_upload(stored: AttemptDetails, new: AttemptDetails) -> bool:
 
 
 def attempts(book: Gradebook) -> Iterator[StoredAttempt]:
+    """Yield all that was ever handed in, in the order in which it was stored."""
     query = "SELECT id, handle, seen, details, digest, roster_time, arrived FROM attempts ORDER BY id"
     for number, sender_id, seen, details, *rest in book.db.execute(query):
         yield StoredAttempt(number, sender_id, seen, json.loads(details), *rest)
@@ -117,6 +117,7 @@ def counted_ids(book: Gradebook) -> dict[str, str]:
 
 
 def enrolled(book: Gradebook) -> list[Enrolled]:
+    """List the students, each with whose upload counts for them."""
     rows = book.db.execute(
         "SELECT student, stem, handle, json_extract(s.details, '$.partner')"
         " FROM students s LEFT JOIN attempts ON id = attempt"

@@ -3,8 +3,9 @@
 import re
 
 from grader.core.result import ProblemResult, Result
-from grader.gradebook.book import Gradebook, to_json
+from grader.gradebook.book import Gradebook
 from grader.gradebook.scoring import work_hash_of
+from grader.gradebook.store import to_json
 
 _FIGURE = r"!\[Figure]\(attachment:[^)]*\)"
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from grader.core.parsing import format_number as number
 from grader.core.result import Result
 from grader.gradebook import results
-from grader.gradebook.book import Gradebook, now, to_json
+from grader.gradebook.book import Gradebook
 from grader.gradebook.scoring import row_of
+from grader.gradebook.store import now, to_json
 from grader.gradebook.types import Change, Grade, GradedProblem, Row
 
 MAX_CAUSES = 5

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from typing import cast
 
 from grader.core import hashing
@@ -11,15 +10,16 @@ from grader.gradebook import doubts
 from grader.gradebook.doubts import Doubt
 from grader.gradebook.lateness import (
     Extension,
-    due_time,
-    is_extended,
-    is_later,
+    end_of_extension,
+    extension_of,
     judge_lateness,
     set_by_teacher,
     spend_slip_days,
 )
-from grader.gradebook.student_state import TOTAL, Decision, Decisions, StudentState, decided
 from grader.gradebook.types import (
+    TOTAL,
+    Decision,
+    Decisions,
     Grade,
     GradedProblem,
     GradeStatus,
@@ -30,6 +30,8 @@ from grader.gradebook.types import (
     Override,
     Row,
     RubricItem,
+    StudentState,
+    decided,
 )
 
 
@@ -147,53 +149,6 @@ def _may_lose_points(result: Result, problems: list[GradedProblem], decisions: D
     return any(problem["score"] or problem["outcome"] == "unmarked" for problem in problems)
 
 
-def extension_of(
-    outline: Outline,
-    decisions: Decisions,
-    platform_due: str | None,
-    extra_hours: float = 0,
-    has_section_due: bool = False,
-) -> Extension:
-    """Return a student's extension: the longer of the one that staff gave and the platform's.
-
-    If their section is due before the class, the result is a due time, and any hours count from the section's.
-    """
-    granted, policy = decided(decisions, "extension"), outline["policy"]
-    if policy is None:
-        return platform_due if granted is None else granted
-    if platform_due and has_section_due and is_later(policy, None, platform_due):
-        section_policy = policy.copy()
-        section_policy["due"] = due_time(policy, platform_due).isoformat()
-        return due_time(section_policy, _with_accommodation(section_policy, granted, extra_hours)).isoformat()
-    extension = _with_accommodation(policy, granted, extra_hours)
-    if platform_due and is_later(policy, platform_due, extension):
-        return platform_due
-    return extension
-
-
-def _with_accommodation(policy: LatePolicy, granted: Extension, extra_hours: float) -> Extension:
-    """Add a standing accommodation to an extension. A new due time may include it already, so the later counts."""
-    if not extra_hours:
-        return granted
-    if not isinstance(granted, str):
-        return (granted or 0) + extra_hours
-    return extra_hours if is_later(policy, extra_hours, granted) else granted
-
-
-def end_of_extension(extension: Extension, outline: Outline, decisions: Decisions) -> str | None:
-    """Return the time at which an extension ends, or None if the student has no longer than the class."""
-    policy = outline["policy"]
-    if extension is None or not is_extended(policy, extension):
-        return None
-    if policy:
-        return due_time(policy, extension).isoformat()
-    if isinstance(extension, str):
-        return extension
-    # With no due time to count from, the hours run from when they were given.
-    given_at = datetime.fromisoformat(decisions["extension", TOTAL].at)
-    return (given_at + timedelta(hours=extension)).isoformat()
-
-
 def _lateness(policy: LatePolicy | None, state: StudentState, extension: Extension) -> Lateness | None:
     """Judge the attempt that counts. A time given here comes before a teacher's on the platform, and the clock's."""
     if not state.attempt:
@@ -240,10 +195,6 @@ def row_of(grade: Grade) -> Row:
     if grade["score"] is None:
         row["cause"] = grade.get("fault") or " ".join(grade["notes"])
     return row
-
-
-def _score_so_far(problem: GradedProblem) -> float | None:
-    return None if problem["outcome"] == "unmarked" else problem["score"]
 
 
 def _override(decision: Decision, work_hash: str) -> Override:
@@ -322,3 +273,8 @@ def _describe_first_failure(problem: GradedProblem) -> None:
             return
     problem.update({"outcome": "passed", "mistake": None, "hint": None, "digest": None})
     problem.update({"message": None, "place": None})
+
+
+def _score_so_far(problem: GradedProblem) -> float | None:
+    """Return a problem's score, or None for an answer that is not marked yet."""
+    return None if problem["outcome"] == "unmarked" else problem["score"]

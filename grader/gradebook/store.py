@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
@@ -57,7 +57,7 @@ class Store(ABC):
         """Yield everyone's grade in brief, in order of id."""
 
     @abstractmethod
-    def downloads(self) -> dict[str, Any]:
+    def downloads(self) -> Mapping[str, object]:
         """Return, by path, the files that the grades are made from. An export must not overwrite them."""
 
     @contextmanager

@@ -9,8 +9,15 @@ from typing import NamedTuple
 
 from grader.gradebook import record
 from grader.gradebook.book import Gradebook
-from grader.gradebook.lateness import Extension, due_time, has_passed, is_extended
-from grader.gradebook.scoring import TOTAL, end_of_extension, extension_of
+from grader.gradebook.lateness import (
+    Extension,
+    due_time,
+    end_of_extension,
+    extension_of,
+    has_passed,
+    is_extended,
+)
+from grader.gradebook.types import TOTAL
 
 
 class Hold(NamedTuple):

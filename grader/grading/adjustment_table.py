@@ -10,8 +10,7 @@ from typing import NamedTuple
 from grader.core.parsing import parse_number, parse_time
 from grader.errors import UsageError
 from grader.gradebook.flags import GRADE_RULES
-from grader.gradebook.student_state import TOTAL
-from grader.gradebook.types import SET_ASIDE
+from grader.gradebook.types import SET_ASIDE, TOTAL
 from grader.grading.accepting import require_kinds
 from grader.grading.lookup import Lookup
 from grader.grading.spans import hours_in

@@ -7,8 +7,7 @@ from typing import cast
 from grader.core.parsing import format_number
 from grader.core.terminal import count, one_line, who
 from grader.gradebook import Gradebook, marking, record
-from grader.gradebook.history import history_of
-from grader.gradebook.student_state import Decision
+from grader.gradebook.types import Decision
 from grader.grading import accepting, enrolment, outputs
 from grader.grading.adjustment_table import Adjustment, adjustments_in, blaming, read_adjustment_table
 from grader.grading.lookup import Lookup
@@ -75,7 +74,7 @@ def _check_against_others(
     """
     changes, outdated, clashes = [], [], []
     for change in asked:
-        history = history_of(book, change.student, change.kind, change.subject)
+        history = book.history(change.student, change.kind, change.subject)
         if not history or not _is_unseen(history[-1], change, revision):
             changes.append(change)
         elif any(earlier.by == change.by and _has_value(earlier, change) for earlier in history):
@@ -156,48 +155,24 @@ def _apply(book: Gradebook, change: Adjustment) -> str | None:
 
 def _save(book: Gradebook, change: Adjustment) -> None:
     """Store one adjustment in the gradebook, in the way that its kind needs."""
-    student, subject, by, reason = change.student, change.subject, change.by, change.reason
-    score = cast(float | None, change.value)
-    if change.kind == "mark" and score is None:
+    student, kind, subject, value, comment, reason, by, _ = change
+    score = cast(float | None, value)
+    if kind == "mark" and score is None:
         marking.clear_mark(book, student, subject, marker=by, reason=reason, revision=None)
-    elif change.kind == "mark":
+    elif kind == "mark":
         marking.save_mark(
-            book,
-            student,
-            subject,
-            marker=by,
-            points=score,
-            comment=change.comment,
-            reason=reason,
-            revision=None,
+            book, student, subject, marker=by, points=score, comment=comment, reason=reason, revision=None
         )
-    elif change.kind == "override":
+    elif kind == "override":
         marking.set_override(book, student, subject, score, reason=reason, by=by, revision=None)
-    elif change.kind == "submitted":
-        _save_time(book, change)
+    elif kind == "submitted":
+        # A time belongs to the attempt that counts now, and so to all who share that attempt.
+        attempts = record.counted_ids(book)
+        for sharer, attempt in attempts.items():
+            if sharer == student or (attempt and attempt == attempts[student]):
+                marking.decide(book, sharer, kind, subject, value, by, reason, attempt, revision=None)
     else:
-        marking.decide(book, student, change.kind, subject, change.value, by, reason, revision=None)
-
-
-def _save_time(book: Gradebook, change: Adjustment) -> None:
-    """Give a time to the attempt that counts now, and so to all who share that attempt."""
-    attempts = record.counted_ids(book)
-    attempt = attempts[change.student]
-    sharers = (
-        [student for student in attempts if attempts[student] == attempt] if attempt else [change.student]
-    )
-    for student in sharers:
-        marking.decide(
-            book,
-            student,
-            change.kind,
-            change.subject,
-            change.value,
-            change.by,
-            change.reason,
-            attempt,
-            revision=None,
-        )
+        marking.decide(book, student, kind, subject, value, by, reason, revision=None)
 
 
 def _accept(book: Gradebook, change: Adjustment, held: Decision | None) -> str | None:

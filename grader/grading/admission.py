@@ -4,28 +4,27 @@ import re
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from grader.core.files import CODE
+from grader.engine.plan import Plan
 from grader.engine.unpack import unpack
 from grader.errors import SandboxError, UsageError
 from grader.gradebook import Gradebook, record
 from grader.gradebook.types import AttemptDetails
 from grader.platforms.download import Attempt, Download
 
-if TYPE_CHECKING:
-    from grader.engine.plan import Plan
 
-
-def is_known(book: Gradebook, download: Download) -> bool:
-    """Return whether the download starts with work that the gradebook holds, and so is for its assignment."""
+def may_be_misplaced(book: Gradebook | None, download: Download, others: list[str]) -> bool:
+    """Say whether `require_work` could refuse a download. This is quick, since it needs no plan and no sandbox."""
     uploads = (unpack(attempt.entries) for attempt in download.attempts)
-    first = next((upload for upload in uploads if upload.files), None)
-    return first is not None and record.holds_files(book, first.files)
+    files = next((upload.files for upload in uploads if upload.files), None)
+    if files and book and record.holds_files(book, files):
+        return False
+    return len(download.attempts) > 1 or bool(_named_in(list(files or ()), others))
 
 
-def require_work(download: Download, source: Path, plan: "Plan", assignments: list[str]) -> None:
-    """Refuse a download in which all the code is for another assignment. `assignments` are the course's.
+def require_work(download: Download, source: Path, plan: Plan, others: list[str]) -> None:
+    """Refuse a download in which all the code is for another assignment. `others` are the course's other assignments.
 
     A single file may be one student's slip. It is taken in, and gets no score, unless it is named for another
     of the course's assignments.
@@ -45,7 +44,7 @@ def require_work(download: Download, source: Path, plan: "Plan", assignments: li
             if refusal.is_other_work:
                 misplaced += 1
                 paths += filter(CODE.search, upload.files)
-    named = [other for other in _named_in(paths, assignments) if other != plan.assignment]
+    named = _named_in(paths, others)
     if misplaced > 1 or named:
         guess = f" Its files are named for {named[0]}." if named else ""
         raise UsageError(

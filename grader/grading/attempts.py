@@ -5,9 +5,9 @@ from datetime import datetime, timezone
 
 from grader.gradebook import Gradebook
 from grader.gradebook.flags import Flag
-from grader.gradebook.lateness import due_time, judge_lateness
+from grader.gradebook.lateness import due_time, extension_of, judge_lateness
 from grader.gradebook.record import StoredAttempt
-from grader.gradebook.scoring import TOTAL, extension_of
+from grader.gradebook.types import TOTAL
 from grader.platforms.person import Person
 
 

@@ -8,14 +8,13 @@ from grader.errors import UsageError
 from grader.gradebook import Gradebook, record
 from grader.gradebook.flags import Flag
 from grader.gradebook.record import StoredAttempt
-from grader.gradebook.types import StudentDetails
+from grader.gradebook.types import PlatformState, StudentDetails
 from grader.gradebook.visibility import extension_for
 from grader.grading import attempts
 from grader.grading.rosters import SenderMatcher
 from grader.platforms.known import platform_named
 from grader.platforms.matching import squash
-from grader.platforms.person import platform_state
-from grader.platforms.roster import Person, new_person
+from grader.platforms.person import Person, new_person
 
 MAX_TEAM = 6
 """A larger group is taken for a section, whose members hand in their own work."""
@@ -263,7 +262,12 @@ def _details(student: Student, owners: dict[str, list[str]]) -> StudentDetails:
         submitted=None,
         late=None,
         due=person["due"],
-        platform=platform_state(person),
+        platform=PlatformState(
+            has_section_due=person.get("has_section_due", False),
+            set_lateness=person.get("set_lateness"),
+            last_upload=person["submitted"],
+            unread_due=person["unread_due"],
+        ),
         partner=student.partner,
         partners=sorted(student.partners),
         notes=student.notes,

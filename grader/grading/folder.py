@@ -13,10 +13,12 @@ from filelock import FileLock, Timeout
 
 from grader.core.terminal import who
 from grader.errors import UsageError
-from grader.gradebook import Gradebook, backups, history, record
+from grader.gradebook import Gradebook, backups, record
+from grader.gradebook.book import EVENTS
 from grader.gradebook.schema import BACKUPS, FILE_NAME, GRADEBOOK
+from grader.gradebook.types import Event
 from grader.grading import outputs
-from grader.grading.summary import section
+from grader.grading.summary import describe_event, section
 
 QUIET_SECONDS = 0.5  # of waiting, before a command says why
 
@@ -91,30 +93,18 @@ def put_back(out: Path, backup: Path) -> list[str]:
 def _lost_decisions(old_path: Path, book: Gradebook, names: dict[str, str]) -> list[str]:
     """Describe what staff decided in the old gradebook and not in this one, as far as the old can be read."""
     try:
-        lost = history.lost_decisions(book, old_path)
+        lost = backups.lost_rows(book, old_path, f"{EVENTS} ORDER BY id")
     except sqlite3.Error:
         return [
             "Not known, since the old gradebook cannot be read. Its reports show its marks and extensions."
         ]
     latest = {}
-    for event in lost:
-        student, kind, subject = event["student"], event["kind"], event["subject"]
-        what = " ".join(filter(None, [kind, subject, _describe_value(kind, event["value"])]))
-        line = f"{names.get(student) or student or 'Everyone'}: {what}, by {event['by']}"
-        if event["reason"]:
-            line += f" ({event['reason']})"
-        latest[student, kind, subject] = line
+    for student, kind, subject, value, reason, by, at in lost:
+        event = Event(student=student, kind=kind, subject=subject, value=value, reason=reason, by=by, at=at)
+        latest[student, kind, subject] = (
+            f"{names.get(student) or student or 'Everyone'}: {describe_event(event)}"
+        )
     return list(latest.values())
-
-
-def _describe_value(kind: str, value: str) -> str:
-    if value == "null":
-        return "withdrawn"
-    if kind == "extension" and not value.startswith('"'):
-        return f"of {float(value):g} hours"
-    if kind in ("extension", "submitted", "status", "override"):
-        return "set to " + value.strip('"')
-    return ""
 
 
 @contextmanager

@@ -15,6 +15,8 @@ from grader.core.terminal import one_line
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, backups, published, record, score_changes
 from grader.gradebook.types import Grade, Row
+from grader.reports.feedback import feedback_page
+from grader.reports.overview import class_page
 
 STUDENT_FILES = {"results": ".json", "feedback": ".html"}
 REPORTS = ("grades.csv", "files.csv", "class.html", *STUDENT_FILES)
@@ -43,18 +45,13 @@ def refresh(book: Gradebook, overview: bool = True) -> None:
     write_tables(book)
     if overview:
         write_overview(book)
-    back_up(book, 0 if overview else BACKUP_SECONDS)
+    backups.back_up(book, 0 if overview else BACKUP_SECONDS)
 
 
 def rebuild(book: Gradebook) -> None:
     """Write every file again."""
     book.mark_stale()
     refresh(book)
-
-
-def back_up(book: Gradebook, spacing_seconds: float = 0) -> None:
-    """Back the gradebook up, unless the last backup is less than `spacing_seconds` old."""
-    backups.back_up(book, spacing_seconds)
 
 
 def commit_result(book: Gradebook, student: str, keep_scores: bool, result: Result | None = None) -> None:
@@ -96,8 +93,6 @@ def _lock(book: Gradebook, job: str) -> FileLock:
 
 
 def _write_student(book: Gradebook, grade: Grade, behind: int) -> None:
-    from grader.reports.feedback import feedback_page
-
     stem = grade["stem"]
     write_file(book.folder / "results" / f"{stem}.json", json.dumps(grade, check_circular=False) + "\n")
     write_file(book.folder / "feedback" / f"{stem}.html", feedback_page(grade))
@@ -111,8 +106,6 @@ def write_overview(book: Gradebook) -> None:
             changes = book.metadata("changes")
             if changes == book.metadata("overview") and (book.folder / "class.html").exists():
                 return
-            from grader.reports.overview import class_page
-
             page = class_page(book.outline(), book.grades(), list(book.files("unmatched")))
         with _lock(book, "pages"):
             write_file(book.folder / "class.html", page)

@@ -25,6 +25,7 @@ Match = tuple[list[Person], list[Flag]]
 FROM_SITE = -1
 """The `line` of a person who is on a gradebook's roster only because the course site lists them."""
 _MAX_NAMED = 20
+_SITE_PREFIX = "site:"  # starts the sender's id of a student whose own id is on a classmate's file
 
 
 def require_same_people(
@@ -113,8 +114,31 @@ def take_site_class(book: Gradebook, site_class: list[Person]) -> list[Clash]:
         if person["group"] == site_groups.get(person["id"]):
             person["group"] = ""  # It came from the site, which is about to give it again.
         given.append(person)
+    owners = _owners_of(book, {member["id"] for member in site_class} - accounts.keys())
     book.set_metadata("site_class", site_class)
-    return _store(book, given, site_class, accounts)
+    clashes = _store(book, given, site_class, accounts)
+    # A newcomer's id may be the name of a file that is already a classmate's. That work stays where it is.
+    for account, student in book.metadata("accounts").items():
+        if owners.get(account) and student not in owners[account]:
+            taken = book.metadata("taken_senders") or {}
+            book.set_metadata("taken_senders", taken | {account: owners[account]})
+    return clashes
+
+
+def _owners_of(book: Gradebook, sender_ids: set[str]) -> dict[str, list[str]]:
+    """Return the students on the roster who have the work that was sent under any of these ids."""
+    senders = {attempt.sender_id: attempt.details for attempt in record.attempts(book)}
+    if sender_ids.isdisjoint(senders):
+        return {}
+    matcher = SenderMatcher(book, senders)
+    return {sender_id: matcher.students_for(sender_id)[0] for sender_id in sender_ids & senders.keys()}
+
+
+def site_sender(book: Gradebook, account: str) -> str:
+    """Return the sender's id under which to store the uploads of a student of the course site."""
+    if account in (book.metadata("taken_senders") or {}):
+        return _SITE_PREFIX + account
+    return account
 
 
 def _store(
@@ -180,6 +204,7 @@ class SenderMatcher:
         """Prepare to match `senders`, which has the last attempt of each sender's id."""
         self._roster, self._senders = Directory(book.metadata("roster") or []), senders
         self._assignment, self._accounts = book.outline()["assignment"], book.metadata("accounts") or {}
+        self._taken = book.metadata("taken_senders") or {}
         self._earlier = defaultdict(list)  # by sender, the students whose grades rest on their work
         for entry in record.enrolled(book):
             if not entry.partner:
@@ -192,8 +217,11 @@ class SenderMatcher:
         """Return the ids of the students whom a sender stands for, and any doubt about it."""
         if not self._roster.by_id:
             return [], []
-        if sender_id in self._accounts and self._senders[sender_id]["platform"] == "plain":
-            return [self._accounts[sender_id]], []
+        if sender_id in self._taken:
+            return self._first_owners(sender_id)
+        account = sender_id.removeprefix(_SITE_PREFIX)
+        if account in self._accounts and self._senders[sender_id]["platform"] == "plain":
+            return [self._accounts[account]], []
         people, flags = self._match(sender_id)
         return [person["id"] for person in people], flags
 
@@ -202,6 +230,16 @@ class SenderMatcher:
         if sender_id in self._roster.by_id:
             return f"{self._senders[sender_id]['platform']}-{sender_id}"
         return sender_id
+
+    def _first_owners(self, sender_id: str) -> tuple[list[str], list[Flag]]:
+        """Return those who had a sender's work before a student with that id joined the course site."""
+        owners = [
+            person["id"] for key in self._taken[sender_id] for person in self._roster.find([key]).people
+        ]
+        if not owners:
+            return [], [Flag("not_on_roster", _why_unmatched(sender_id, []))]
+        text = f"The work of {sender_id} stays theirs, though a classmate who joined later has that id."
+        return owners, [Flag("matched_by_name", text)]
 
     def _match(self, sender_id: str) -> Match:
         sent = self._senders[sender_id]

@@ -6,22 +6,22 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import cast
 
+from grader.author.course import Assignment
 from grader.core.terminal import Progress
+from grader.engine.plan import Plan
 from grader.engine.unpack import Upload
 from grader.errors import AuthorError, SandboxError, UsageError
 from grader.gradebook import Gradebook, marking, record, results, rubric_file, score_changes
 from grader.gradebook.types import Heading, Outline, WrittenQuestion
-from grader.grading import admission, enrolment, folder, listed_class, outputs, rosters
+from grader.grading import admission, enrolment, folder, outputs, rosters
 from grader.grading.summary import Summary, summarise
 from grader.platforms.download import Download, open_download
+from grader.platforms.exports.upload import take_download_excusals, take_roster_excusals
 from grader.platforms.matching import Directory
 from grader.platforms.roster import Person, people_in, platform_of, read_people
-
-if TYPE_CHECKING:
-    from grader.author.course import Assignment
-    from grader.engine.plan import Plan
+from grader.sandbox.host.doctor import require_confinement
 
 
 @dataclass
@@ -44,26 +44,8 @@ class Options:
     by: str = ""
 
 
-class _Planned(NamedTuple):
-    """The outcome of planning. It has neither part if the gradebook's stored plan still holds."""
-
-    plan: "Plan | None" = None
-    fault: str | None = None  # why the assignment has no plan
-
-
-@dataclass
-class _Inputs:
-    """What one run has read, and is about to make the gradebook's."""
-
-    assignment: "Assignment"
-    options: Options
-    people: list[Person] | None
-    planned: _Planned = field(default_factory=_Planned)
-    download: Download | None = None
-
-
 def grade_class(
-    assignment: "Assignment",
+    assignment: Assignment,
     source: Path | None,
     out: Path,
     options: Options | None = None,
@@ -78,164 +60,147 @@ def grade_class(
     if options.void and not options.reason.strip():
         raise UsageError('--void needs a --reason, such as --reason "the tolerance was too tight".')
     roster = read_people(options.roster) if options.roster else None
-    inputs = _Inputs(assignment, options, people_in(roster) if roster else None)
+    run = _Run(assignment, options, people_in(roster) if roster else None)
     with ExitStack() as stack:
-        book = _open_with_work(stack, inputs, source, out)
-        private = _private_paths(book, assignment, source)
+        book = run.open_with_work(stack, source, out)
         # What staff did since the last run must not be taken for this run's doing.
         outputs.write_students(book)
+        downloads = [source] if source else [Path(path) for path in book.downloads() if Path(path).exists()]
+        private = [assignment.folder.parent, book.folder, *downloads]  # Student code must not read these.
         with book.transaction():
-            gone = _adopt(book, inputs)
+            gone = run.adopt(book)
             if roster:
                 origin = platform_of(roster)
                 book.set_metadata("roster_platform", origin.name if origin else "plain")
             students = results.pending(book)
-            _require_sandbox(inputs, students, private)
+            if students and not run.fault and not options.scheduler:  # A cluster's workers test themselves.
+                require_confinement(private, options.unconfined)
         outputs.remove_students(book, gone)
-        _grade_and_commit(book, inputs, students, private, progress)
-        lines = listed_class.take_excusals(book, roster, inputs.download)
+        run.grade(book, students, private, progress)
+        lines = take_roster_excusals(book, roster) + take_download_excusals(book, run.download)
         outputs.find_lost_files(book)
         outputs.refresh(book)
         lines += follow_up()
-        summary = summarise(book, inputs.download, len(students))
+        summary = summarise(book, run.download, len(students))
         summary.lines += lines
         return summary
 
 
-def _open_with_work(stack: ExitStack, inputs: _Inputs, source: Path | None, out: Path) -> Gradebook:
-    """Lock the folder, plan the assignment, and store the download if there is one."""
-    book = None
-    if folder.is_begun(out, source):
-        book = stack.enter_context(folder.sole_use(out, inputs.assignment.name))
-    if book and inputs.people:
-        # This comes first, since the download's files may be named by the wrong ids too.
-        rosters.require_same_class(book, inputs.people, inputs.options.renamed)
-    if source:
-        return _store_download(stack, book, inputs, source, out)
-    if not book or not book.downloads():
-        name = inputs.assignment.name
-        raise UsageError(f"{out} holds no submissions to regrade. Give the download after {name}.")
-    inputs.planned = _plan(book, inputs.assignment)
-    return book
+@dataclass
+class _Run:
+    """What one run has read, and the steps by which it makes that the gradebook's."""
 
+    assignment: Assignment
+    options: Options
+    people: list[Person] | None  # the new roster, if there is one
+    download: Download | None = None
+    plan: Plan | None = None  # None if the gradebook's own still holds, or there is a fault
+    fault: str | None = None  # why the assignment has no plan
 
-def _store_download(
-    stack: ExitStack, book: Gradebook | None, inputs: _Inputs, source: Path, out: Path
-) -> Gradebook:
-    """Copy a download into the gradebook. A new folder is made only once the download has proved usable."""
-    assignment, options = inputs.assignment, inputs.options
-    known_ids = Directory(inputs.people or (book and book.metadata("roster")) or [])
-    leave_out = [path for path in (out, options.roster) if path]
-    with open_download(source, assignment.name, known_ids, options.platform, leave_out) as download:
-        inputs.planned, inputs.download = _plan(book, assignment), download
-        _require_work(book, inputs, download, source)
-        book = book or stack.enter_context(folder.sole_use(out, assignment.name))
-        admission.admit(book, download, source)
+    def open_with_work(self, stack: ExitStack, source: Path | None, out: Path) -> Gradebook:
+        """Lock the folder, plan the assignment, and store the download if there is one."""
+        book, name = None, self.assignment.name
+        if folder.is_begun(out, source):
+            book = stack.enter_context(folder.sole_use(out, name))
+        if book and self.people:
+            # This comes first, since the download's files may be named by the wrong ids too.
+            rosters.require_same_class(book, self.people, self.options.renamed)
+        if source:
+            return self._store_download(stack, book, source, out)
+        if not book or not book.downloads():
+            raise UsageError(f"{out} holds no submissions to regrade. Give the download after {name}.")
+        self._make_plan(book)
+        return book
+
+    def _store_download(self, stack: ExitStack, book: Gradebook | None, source: Path, out: Path) -> Gradebook:
+        """Copy a download into the gradebook. A new folder is made only once the download has proved usable."""
+        assignment, options = self.assignment, self.options
+        known_ids = Directory(self.people or (book and book.metadata("roster")) or [])
+        leave_out = [path for path in (out, options.roster) if path]
+        with open_download(source, assignment.name, known_ids, options.platform, leave_out) as download:
+            self.download = download
+            self._make_plan(book)
+            others = [name for name in assignment.course.names() if name != assignment.name]
+            if admission.may_be_misplaced(book, download, others) and (
+                plan := self.plan or _stored_plan(book)
+            ):
+                admission.require_work(download, source, plan, others)
+            book = book or stack.enter_context(folder.sole_use(out, assignment.name))
+            admission.admit(book, download, source)
         if listed := download.enrolment:
             book.set_metadata("address", listed.address)
-            inputs.people = rosters.listed_by_download(book, listed, inputs.people, assignment.late_policy)
-    return book
+            self.people = rosters.listed_by_download(book, listed, self.people, assignment.late_policy)
+        return book
+
+    def _make_plan(self, book: Gradebook | None) -> None:
+        """Set `plan` or `fault`, unless the assignment is as the gradebook last saw it."""
+        try:
+            fingerprint = self.assignment.fingerprint()
+            if book and fingerprint == book.metadata("fingerprint"):
+                return
+            from grader.author.planning import build_plan
+
+            stored = book and results.stored_plan(book, fingerprint)
+            self.plan = Plan.loads(stored) if stored else build_plan(self.assignment)
+        except (AuthorError, SandboxError) as error:
+            self.fault = str(error)
+
+    def adopt(self, book: Gradebook) -> list[str]:
+        """Make the assignment, the roster and the options the gradebook's. Return the stems of those who have gone."""
+        options, downloaded = self.options, self.download is not None
+        self._adopt_assignment(book)
+        if options.afresh:
+            results.distrust_results(book)
+        if options.attempt:
+            book.set_metadata("attempt_rule", options.attempt)
+            book.set_metadata("before_upgrade", None)
+        if self.people:
+            rosters.take_roster(book, self.people, options.renamed)
+        for student in options.forget:
+            enrolment.forget(book, student, downloaded)
+        gone = enrolment.enrol(book, downloaded)
+        if not self.fault:
+            _void(book, options)
+        score_changes.expect(book)
+        return gone
+
+    def _adopt_assignment(self, book: Gradebook) -> None:
+        assignment, plan = self.assignment, self.plan
+        changed = book.set_metadata("outline", _outline_of(assignment, plan, book.metadata("outline")))
+        if plan:
+            fingerprint = assignment.fingerprint()
+            results.store_plan(book, fingerprint, plan.dumps())
+            book.set_metadata("cases", [f"{p.name}.{case.name}" for p in plan.problems for case in p.cases])
+            changed |= book.set_metadata("fingerprint", fingerprint)
+        elif self.fault:
+            changed |= book.set_metadata("fingerprint", None)
+        if changed:
+            book.mark_stale()
+        given = {(q.name, item.text): item.points for q in assignment.questions for item in q.rubric}
+        rubric_file.adopt_rubric(book, given)
+
+    def grade(self, book: Gradebook, students: list[str], private: list[Path], progress: Progress) -> None:
+        """Grade the students, withhold those whom a fault kept from being graded, and record each score's move."""
+        try:
+            fault = self.fault or grade_students(book, self.plan, students, self.options, private, progress)
+        except KeyboardInterrupt:
+            outputs.write_tables(book)
+            raise
+        if fault:
+            with book.transaction():
+                for student in results.pending(book):
+                    results.withhold(book, student, fault)
+        for student in score_changes.unsettled(book):
+            outputs.commit_result(book, student, self.options.keep_scores)
 
 
-def _require_work(book: Gradebook | None, inputs: _Inputs, download: Download, source: Path) -> None:
-    if book and admission.is_known(book, download):
-        return
-    if plan := inputs.planned.plan or _stored_plan(book):
-        admission.require_work(download, source, plan, inputs.assignment.course.names())
-
-
-def _private_paths(book: Gradebook, assignment: "Assignment", source: Path | None) -> list[Path]:
-    """List what student code must not be able to read."""
-    private = [assignment.folder.parent, book.folder]
-    if source:
-        return [*private, source]
-    return private + [Path(path) for path in book.downloads() if Path(path).exists()]
-
-
-def _require_sandbox(inputs: _Inputs, students: list[str], private: list[Path]) -> None:
-    # A cluster's workers test themselves.
-    if students and not inputs.planned.fault and not inputs.options.scheduler:
-        from grader.sandbox.host.doctor import require_confinement
-
-        require_confinement(private, inputs.options.unconfined)
-
-
-def _grade_and_commit(
-    book: Gradebook, inputs: _Inputs, students: list[str], private: list[Path], progress: Progress
-) -> None:
-    """Grade the students, withhold those whom a fault kept from being graded, and record each score's move."""
-    (plan, fault), options = inputs.planned, inputs.options
-    try:
-        fault = fault or grade_students(book, plan, students, options, private, progress)
-    except KeyboardInterrupt:
-        outputs.write_tables(book)
-        raise
-    if fault:
-        with book.transaction():
-            for student in results.pending(book):
-                results.withhold(book, student, fault)
-    for student in score_changes.unsettled(book):
-        outputs.commit_result(book, student, options.keep_scores)
-
-
-def _plan(book: Gradebook | None, assignment: "Assignment") -> _Planned:
-    try:
-        fingerprint = assignment.fingerprint()
-        if book and fingerprint == book.metadata("fingerprint"):
-            return _Planned()
-        from grader.author.planning import build_plan
-        from grader.engine.plan import Plan
-
-        stored = book and results.stored_plan(book, fingerprint)
-        return _Planned(Plan.loads(stored) if stored else build_plan(assignment))
-    except (AuthorError, SandboxError) as error:
-        return _Planned(fault=str(error))
-
-
-def _stored_plan(book: Gradebook | None) -> "Plan | None":
+def _stored_plan(book: Gradebook | None) -> Plan | None:
     """Return the plan that the gradebook grades by, if it has one."""
-    from grader.engine.plan import Plan
-
     packed = book and results.stored_plan(book, book.metadata("fingerprint"))
     return Plan.loads(packed) if packed else None
 
 
-def _adopt(book: Gradebook, inputs: _Inputs) -> list[str]:
-    """Make this run's assignment, roster and options the gradebook's. Return the stems of those who have gone."""
-    options, downloaded = inputs.options, inputs.download is not None
-    _adopt_assignment(book, inputs.assignment, inputs.planned)
-    if options.afresh:
-        results.distrust_results(book)
-    if options.attempt:
-        book.set_metadata("attempt_rule", options.attempt)
-        book.set_metadata("before_upgrade", None)
-    if inputs.people:
-        rosters.take_roster(book, inputs.people, options.renamed)
-    for student in options.forget:
-        enrolment.forget(book, student, downloaded)
-    gone = enrolment.enrol(book, downloaded)
-    if not inputs.planned.fault:
-        _void(book, options)
-    score_changes.expect(book)
-    return gone
-
-
-def _adopt_assignment(book: Gradebook, assignment: "Assignment", planned: _Planned) -> None:
-    plan, fault = planned
-    changed = book.set_metadata("outline", _outline_of(assignment, plan, book.metadata("outline")))
-    if plan:
-        results.store_plan(book, assignment.fingerprint(), plan.dumps())
-        book.set_metadata("cases", [f"{p.name}.{case.name}" for p in plan.problems for case in p.cases])
-        changed |= book.set_metadata("fingerprint", assignment.fingerprint())
-    elif fault:
-        changed |= book.set_metadata("fingerprint", None)
-    if changed:
-        book.mark_stale()
-    given = {(q.name, item.text): item.points for q in assignment.questions for item in q.rubric}
-    rubric_file.adopt_rubric(book, given)
-
-
-def _outline_of(assignment: "Assignment", plan: "Plan | None", earlier: Outline | None) -> Outline:
+def _outline_of(assignment: Assignment, plan: Plan | None, earlier: Outline | None) -> Outline:
     """Describe the assignment as the gradebook keeps it, so that reports need no course."""
     outline = Outline(
         assignment=assignment.name,
@@ -272,7 +237,7 @@ def _suggest_cases(name: str, cases: list[str]) -> str:
 
 def grade_students(
     book: Gradebook,
-    plan: "Plan | None",
+    plan: Plan | None,
     students: list[str],
     options: Options,
     private: list[Path],

@@ -1,18 +1,17 @@
 """Prints all that is known of one student's grade, hidden cases included, for `grader show`."""
 
-import json
 import textwrap
 from collections.abc import Iterator
 
 from grader.core.parsing import format_number as number
 from grader.core.result import CaseResult, Excerpt, describe_place, evidence_rows
-from grader.core.terminal import count, one_line, who
+from grader.core.terminal import one_line, who
 from grader.core.view import in_columns, view_of
 from grader.gradebook import Gradebook, record
 from grader.gradebook.flags import RULES, flags_of
-from grader.gradebook.types import Event, Grade, GradedProblem
+from grader.gradebook.types import Grade, GradedProblem
 from grader.grading.lookup import Lookup
-from grader.grading.summary import describe_change, section
+from grader.grading.summary import describe_change, describe_event, section
 from grader.reports.words import error_first
 
 
@@ -168,38 +167,8 @@ def _indent(text: str, width: int) -> str:
 
 
 def _history(book: Gradebook, student: str) -> list[str]:
-    events = [(event["at"], _event(event)) for event in book.log(student)]
+    events = [(event["at"], describe_event(event)) for event in book.log(student)]
     events += [(change["at"], f"regrade, {describe_change(change)}") for change in book.changes(student)]
     events.sort(key=lambda event: event[0])
     lines = [f"{at[:16].replace('T', ' ')} UTC  {what}" for at, what in events]
     return section("History", lines, len(lines))
-
-
-def _event(event: Event) -> str:
-    what = " ".join(filter(None, [event["kind"], event["subject"], _event_value(event)]))
-    if event["reason"]:
-        return f"{what}, by {event['by']}: {event['reason']}"
-    return f"{what}, by {event['by']}"
-
-
-def _event_value(event: Event) -> str:
-    """Say in a few words what an event in a grade's history set."""
-    value = json.loads(event["value"])
-    match event["kind"], value:
-        case _, None:
-            return "removed"
-        case "mark", {"replaced": [_, *_]}:
-            return "with a rubric item that was replaced"
-        case "mark", {"items": [_, *_] as items}:
-            return f"with {count(len(items), 'rubric item')}"
-        case "mark", {"points": None}:
-            return "not finished"
-        case "mark", {"points": points}:
-            return f"{points:g}"
-        case _, str():
-            return value
-        case "extension", hours:
-            return count(hours, "hour")
-        case "override", score:
-            return f"{score:g}"
-    return ""

@@ -1,5 +1,6 @@
 """Writes what a grading run says when it ends."""
 
+import json
 import shlex
 import statistics
 from collections import Counter, defaultdict
@@ -10,8 +11,8 @@ from pathlib import Path
 from grader.core.parsing import format_number as number
 from grader.core.terminal import count, one_line, who
 from grader.gradebook import Gradebook, score_changes
-from grader.gradebook.flags import RULES, flags_of
-from grader.gradebook.types import Change, Row
+from grader.gradebook.flags import holding_kinds
+from grader.gradebook.types import Change, Event, Row
 from grader.platforms.download import Download
 from grader.reports.words import STATUSES
 
@@ -47,6 +48,37 @@ def summarise(book: Gradebook, download: Download | None, graded_now: int) -> Su
 
 def describe_change(change: Change) -> str:
     return f"{describe_move(change['before'], change['after'])}: {change['why']}"
+
+
+def describe_event(event: Event) -> str:
+    """Say what a decision in a gradebook's log set, who made it, and why."""
+    what = " ".join(filter(None, [event["kind"], event["subject"], _event_value(event)]))
+    if event["reason"]:
+        return f"{what}, by {event['by']}: {event['reason']}"
+    return f"{what}, by {event['by']}"
+
+
+def _event_value(event: Event) -> str:
+    """Say in a few words what an event in a grade's history set."""
+    value = json.loads(event["value"])
+    match event["kind"], value:
+        case _, None:
+            return "removed"
+        case "mark", {"replaced": [_, *_]}:
+            return "with a rubric item that was replaced"
+        case "mark", {"items": [_, *_] as items}:
+            return f"with {count(len(items), 'rubric item')}"
+        case "mark", {"points": None}:
+            return "not finished"
+        case "mark", {"points": points}:
+            return f"{points:g}"
+        case _, str():
+            return f"set to {value}"
+        case "extension", hours:
+            return f"of {count(hours, 'hour')}"
+        case "override", score:
+            return f"set to {score:g}"
+    return ""
 
 
 def describe_move(before: float | None, after: float | None) -> str:
@@ -147,9 +179,7 @@ def _next_steps(folder: Path, rows: list[Row]) -> Iterator[str]:
     yield f"Wrote grades.csv, files.csv, results/ and feedback/. Open {folder / 'class.html'}"
     if any(row["status"] == "awaiting_marks" for row in rows):
         yield f"Mark the written answers with: grader review {shlex.quote(str(folder))}"
-    held = [
-        row for row in rows if row["score"] is not None and any(RULES[f.kind].holds for f in flags_of(row))
-    ]
+    held = [row for row in rows if row["score"] is not None and holding_kinds(row)]
     if held:
         yield (
             f"Flags hold {count(len(held), 'grade')} back from export."

@@ -10,21 +10,24 @@ from grader.errors import UsageError
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.known import platforms
 from grader.platforms.matching import Directory
-from grader.platforms.person import (
-    FIRST_NAMES,
-    GROUPS,
-    IDS,
-    KNOWN,
-    LAST_NAMES,
-    NAMES,
-    PARTNERS,
-    TIMES,
-    Person,
-    WorkState,
-    new_person,
-)
+from grader.platforms.person import Person, WorkState, new_person
 from grader.platforms.table import FORMULA_ERROR, Table, label, read_table, value
 
+# Each list is in order of preference. The first of these that a roster has is the student's id.
+# The others also identify the student.
+IDS = (
+    "student", "orgdefinedid", "username", "githubusername", "id", "studentid", "sid", "studentnumber",
+    "studentno", "identifier", "idnumber", "userid", "netid", "login", "loginid", "sisloginid",
+    "sisuserid", "platformid", "canvasid", "canvasuserid", "rosteridentifier",
+    "studentrepositoryname", "email", "emailaddress",
+)  # fmt: skip
+NAMES = ("name", "fullname", "studentname", "displayname")
+FIRST_NAMES = ("firstname", "givenname", "forename", "first")
+LAST_NAMES = ("lastname", "surname", "familyname", "last")
+GROUPS = ("group", "groupname", "team", "teamname", "pair")
+PARTNERS = ("partner", "partnerid", "partneremail", "partnername")
+TIMES = ("submitted", "submittedat", "submissiontime", "submissiontimestamp", "lastmodifiedsubmission")
+KNOWN = {*IDS, *NAMES, *FIRST_NAMES, *LAST_NAMES, *GROUPS, *TIMES}
 _NOBODY = ("", "none", "na", "solo")
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 
@@ -65,7 +68,7 @@ def people_in(table: Table) -> list[Person]:
             continue
         keys = _ids_in(row, columns, platform.own_id(cells), name)
         _require_id(table, line, keys, columns)
-        state = platform.state_in(cells) or WorkState(_time(table, line, _first(cells, TIMES)))
+        state = platform.state_in(cells) or WorkState(submitted=_time(table, line, _first(cells, TIMES)))
         earlier = people.setdefault(keys[0], new_person(keys, name, _group_in(cells), line, state))
         if earlier["name"] != name:
             raise table.error(line, f"the id {keys[0]} is also on line {earlier['line']}, with another name")

@@ -6,7 +6,7 @@ import sqlite3
 from pathlib import Path
 
 import pytest
-from classroom import HALF, NEARLY, RIGHT, answered, canvas
+from classroom import HALF, NEARLY, RIGHT, Desk, answered, canvas
 
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, marking
@@ -16,9 +16,10 @@ from grader.grading.adjustments import adjust
 LATE = ["unknown_time"]
 
 
-@pytest.fixture
-def desk(desk):
+@pytest.fixture(scope="module")
+def graded_once(tmp_path_factory):
     """Ada and Bo are late by Canvas's mark alone. Cy is on time, and has a written answer."""
+    desk = Desk(tmp_path_factory.mktemp("graded"))
     desk.set_late_policy()
     desk.write(
         {
@@ -31,6 +32,11 @@ def desk(desk):
     desk.grade(roster="roster.csv")
     desk.adjust("student,problem,score\n3,why,1\n")
     return desk
+
+
+@pytest.fixture
+def desk(graded_once, desk):
+    return desk.copy_from(graded_once)
 
 
 def accept(desk, *options):

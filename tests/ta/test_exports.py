@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import shutil
 import zipfile
 
 import openpyxl
@@ -63,8 +62,7 @@ def graded_once(tmp_path_factory):
 
 @pytest.fixture
 def graded(graded_once, desk):
-    shutil.copytree(graded_once.root, desk.root, dirs_exist_ok=True)
-    return desk
+    return desk.copy_from(graded_once)
 
 
 def export(desk, platform, content, column=None, include=(), scale=None):

@@ -200,7 +200,7 @@ def test_every_zero_is_named_and_none_is_given_during_an_extension(desk):
 def test_another_assignments_download_is_refused_and_nothing_is_stored(desk):
     other = "import numpy as np\n\ndef spread(x):\n    mean = np.mean(x)\n    return x - mean\n"
     desk.write({"ps0/a_1_10_ps0.py": other, "ps0/b_2_11_ps0.ipynb": notebook(other)})
-    assert "No answer to ps1 is in any file" in desk.run("grade", "ps1", "ps0", "--out", "graded", status=2)
+    assert "No answer to ps1 is in any file" in desk.call("grade", "ps1", "ps0", "--out", "graded", status=2)
     assert not desk.out.exists()
     desk.write({"class/a_1_5_ps1.ipynb": notebook(RIGHT)})
     desk.grade()

@@ -14,7 +14,7 @@ from grader.errors import UsageError
 
 GRADE = ("grade", "ps1", "class", "--out", "graded", "--jobs", "1")
 SLOW = "import time\n" + RIGHT.replace("    return sum", "    time.sleep(0.1)\n    return sum")
-CLASS = {"a": NEARLY, "b": HALF} | {f"s{n}": f"{SLOW}# {n}\n" for n in range(8)}
+CLASS = {"a": NEARLY, "b": HALF} | {f"s{n}": f"{SLOW}# {n}\n" for n in range(5)}
 SCORES = dict.fromkeys(CLASS, "8") | {"a": "5", "b": "4"}
 
 
@@ -89,7 +89,7 @@ def test_a_second_run_is_turned_away_and_adjusting_is_not(desk):
     ],
 )
 def test_a_wrong_call_gets_one_line_and_writes_nothing(desk, arguments, message):
-    (line,) = desk.run(*arguments, status=2).splitlines()
+    (line,) = desk.call(*arguments, status=2).splitlines()
     assert message in line
     assert not desk.out.exists()
 

@@ -8,7 +8,7 @@ import sys
 from contextlib import closing
 
 import pytest
-from classroom import HALF, NEARLY, RIGHT, answered, canvas
+from classroom import HALF, NEARLY, RIGHT, Desk, answered, canvas
 
 from grader.errors import UsageError
 from grader.grading import folder, outputs, run
@@ -17,8 +17,9 @@ GRADE = ("grade", "ps1", "class", "--out", "graded")
 LONG = "".join(f"# a comment, line {n}\n" for n in range(900))
 
 
-@pytest.fixture
-def graded(desk):
+@pytest.fixture(scope="module")
+def graded_once(tmp_path_factory):
+    desk = Desk(tmp_path_factory.mktemp("graded"))
     files = {"kingada_1_10_ps1.py": answered(RIGHT), "bergbo_2_11_ps1.py": NEARLY + LONG}
     desk.write({f"class/{name}": code for name, code in files.items()} | {"roster.csv": canvas()})
     desk.grade(roster="roster.csv")
@@ -26,14 +27,19 @@ def graded(desk):
     return desk
 
 
+@pytest.fixture
+def graded(graded_once, desk):
+    return desk.copy_from(graded_once)
+
+
 def test_a_lost_gradebook_is_refused_and_comes_back(graded):
     path, before = graded.out / "gradebook.sqlite", graded.table()
     for lose in (lambda: path.write_bytes(b""), path.unlink):
         lose()
         for command in (GRADE, ("rebuild", "graded")):
-            assert "grader restore graded" in graded.run(*command, status=2)
+            assert "grader restore graded" in graded.call(*command, status=2)
         assert (graded.table(), path.exists() and path.read_bytes()) in [(before, b""), (before, False)]
-        assert "differ" not in graded.run("restore", "graded")
+        assert "differ" not in graded.call("restore", "graded")
         assert graded.table() == before
     shutil.rmtree(graded.out / "backups")
     path.write_bytes(b"")
@@ -62,7 +68,7 @@ def test_any_zeroed_page_is_noticed_or_held_nothing(graded):
     assert refused > 20
     path.write_bytes(whole[:8192] + bytes(4096) + whole[12288:])
     for command in (GRADE, ("rebuild", "graded")):
-        assert "grader restore graded" in graded.run(*command, status=2)
+        assert "grader restore graded" in graded.call(*command, status=2)
 
 
 def test_going_back_passes_over_a_damaged_backup_and_says_what_is_lost(graded):
@@ -85,14 +91,14 @@ def test_a_regrade_needs_no_download_and_tells_who_moved(graded):
         "checks.py", "dict(x=rng.normal(size=5))\n\n\n@variance", "dict(x=np.zeros(5))\n\n\n@variance"
     )
     why = "variance 1 -> 4 (spread now passes)"
-    assert f"2 (Bo Berg): 5 -> 8: {why}" in graded.run("grade", "ps1", "--out", "graded")
+    assert f"2 (Bo Berg): 5 -> 8: {why}" in graded.call("grade", "ps1", "--out", "graded")
     assert [(c["before"], c["after"], c["why"]) for c in graded.result("2")["changes"]] == [(5, 8, why)]
     assert graded.result("1")["changes"] == []
     assert "spread now passes" in (graded.out / "class.html").read_text(encoding="utf-8")
     assert "spread now passes" not in (graded.out / "feedback/2.html").read_text(
         encoding="utf-8"
     )  # never shown 5
-    assert "holds no submissions" in graded.run("grade", "ps1", "--out", "elsewhere", status=2)
+    assert "holds no submissions" in graded.call("grade", "ps1", "--out", "elsewhere", status=2)
 
 
 def test_staff_work_on_during_a_regrade_and_that_is_no_move(graded, monkeypatch):

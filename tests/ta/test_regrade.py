@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from classroom import HALF, NEARLY, RIGHT, answered
+from classroom import HALF, NEARLY, RIGHT, Desk, answered
 
 from grader.errors import UsageError
 from grader.gradebook import marking
@@ -18,12 +18,18 @@ def matrix(rng):
 '''
 
 
-@pytest.fixture
-def graded(desk):
+@pytest.fixture(scope="module")
+def graded_once(tmp_path_factory):
+    desk = Desk(tmp_path_factory.mktemp("graded"))
     desk.set_late_policy()
     desk.write({"class/ada.py": answered(RIGHT), "class/bo.py": NEARLY, "class/cy.py": HALF})
     desk.grade()
     return desk
+
+
+@pytest.fixture
+def graded(graded_once, desk):
+    return desk.copy_from(graded_once)
 
 
 def outputs(desk):
@@ -51,7 +57,7 @@ def test_the_gradebook_alone_gives_every_other_file(graded):
     for folder in ("class", "solutions", "graded/results", "graded/feedback"):
         shutil.rmtree(graded.root / folder)
     graded.write({"graded/grades.csv": "scribbled on", "graded/class.html": ""})
-    graded.run("rebuild", "graded")
+    graded.call("rebuild", "graded")
     assert outputs(graded) == before
 
 
@@ -106,7 +112,7 @@ def test_decisions_survive_and_are_flagged_when_the_answer_changes(graded):
 def test_a_fault_in_the_checks_withholds_and_destroys_nothing(graded):
     graded.adjust("student,problem,score\nada,why,2\n")
     graded.edit("checks.py", "np.full(3, 2.0)", "np.full(3, 2 / 0)")
-    assert "checks.py, line" in graded.run("grade", "ps1", "class", "--out", "graded", status=1)
+    assert "checks.py, line" in graded.call("grade", "ps1", "class", "--out", "graded", status=1)
     assert set(graded.column("status").values()) == {"withheld"}
     assert set(graded.column("score").values()) == {""}
     assert "checks.py" not in (graded.out / "feedback/ada.html").read_text()
@@ -124,7 +130,7 @@ def test_times_extensions_and_totals(graded):
     )
     assert graded.column("score") == {"ada": "8", "bo": "4.5", "cy": "4", "di": "7.5"}
     assert graded.column("status")["di"] == "graded"
-    assert "extension 24 hours, by kim: Ill" in graded.run("show", "graded", "bo")
+    assert "extension of 24 hours, by kim: Ill" in graded.call("show", "graded", "bo")
 
 
 @pytest.mark.parametrize(

@@ -124,7 +124,7 @@ def test_an_upload_whose_checkpoints_are_now_kept_is_no_new_attempt(released):
 def test_a_released_gradebook_takes_its_place_in_a_term(desk):
     load(desk, "gradebook-1-week.sql")
     desk.write({"course.yaml": "slip_days: 1"})
-    assert "5 (Ed Fox): 6.4 -> 6.8: spends 1 slip day" in desk.run("term", ".")
+    assert "5 (Ed Fox): 6.4 -> 6.8: spends 1 slip day" in desk.call("term", ".")
     desk.out = desk.root
     totals = {row["student"]: (row["total"], row["slip_days_left"]) for row in desk.table("term.csv")}
     assert [totals[student] for student in "567"] == [("68", "0"), ("75", "1"), ("0", "1")]

@@ -37,11 +37,14 @@ def test_slip_days_reach_feedback_and_a_late_extension_hands_them_on(term):
     fill(term, "ps1", SECOND, 8, days_late=2)
     assert "ps1, 1 (Ada King): 6.4 -> 7.2: spends 1 slip day" in term.total("slip_days: 3")
     page = term.folder / "ps1/feedback/1.html"
-    assert "You spent 1 slip day, so the penalty is for 1 day. That left you 0." in page.read_text()
+    assert "You spent 1 slip day, so the penalty is for 1 day." in page.read_text()
     assert '["1 slip day"]' in (term.folder / "ps1/class.html").read_text()
     said = term.adjust("ps0", "student,extension,reason\n1,2 days,Ill")
     assert "ps1, 1 (Ada King): 7.2 -> 8: spends 2 slip days, not 1" in said
-    assert "You spent 2 slip days, so there is no penalty. That left you 1." in page.read_text()
+    assert (
+        "You spent 2 slip days, so there is no penalty. After this assignment, you had 1 slip day"
+        in page.read_text()
+    )
     assert "slip day" not in (term.folder / "ps0/feedback/1.html").read_text()
 
 

@@ -9,12 +9,19 @@ from typing import NamedTuple
 from grader.core.parsing import format_number
 from grader.core.terminal import one_line, who
 from grader.errors import UsageError
-from grader.gradebook.flags import RULES, flags_of
+from grader.gradebook.flags import RULES, flags_of, holding_kinds
 from grader.gradebook.lateness import due_time, has_passed, is_later
 from grader.gradebook.types import LatePolicy, Row
 from grader.platforms.base import GradebookPlatform
-from grader.platforms.exports.cells import EXCUSED, NOT_ASSIGNED, Matches, PlatformCell
-from grader.platforms.exports.scores import SEND_ANYWAY, STILL_OPEN, Scores
+from grader.platforms.exports.scores import (
+    EXCUSED,
+    NOT_ASSIGNED,
+    SEND_ANYWAY,
+    STILL_OPEN,
+    Matches,
+    PlatformCell,
+    Scores,
+)
 from grader.platforms.person import Person, new_person
 
 _ONE_POLICY = "turn it off, or give --raw-scores"
@@ -77,7 +84,7 @@ def decide_export(scores: Scores, cells: dict[str, PlatformCell], rules: ExportR
     for row in scores.rows:
         student = row["student"]
         if student in cells:
-            _decide_one(decision, row, cells[student], scores, rules, waiting.get(student, ""))
+            _Transfer(row, cells[student], scores, rules).decide(decision, waiting.get(student, ""))
         else:
             why = held_back(row, rules.include) or "not found in the platform's file"
             decision.notes[f"Left out, {why}"].append(_name(row))
@@ -114,7 +121,7 @@ def feedback_held_back(row: Row, include: Collection[str]) -> str:
 def _holding_flags(row: Row, include: Collection[str]) -> list[str]:
     if "flagged" in include:
         return []
-    kinds = [flag.kind for flag in flags_of(row) if RULES[flag.kind].holds and flag.kind not in include]
+    kinds = [kind for kind in holding_kinds(row) if kind not in include]
     if row["status"] == "unreadable" and row["score"] is None:  # It has no score that could be in doubt.
         return [kind for kind in kinds if not RULES[kind].only_score]
     return kinds
@@ -140,66 +147,97 @@ def _waiting(scores: Scores, cells: dict[str, PlatformCell], include: Collection
     return waiting
 
 
-def _decide_one(
-    decision: ExportDecision,
-    row: Row,
-    cell: PlatformCell,
-    scores: Scores,
-    rules: ExportRules,
-    why_wait: str,
-) -> None:
-    """Add to the decision whether one student's score and feedback are sent, and why if they are not."""
-    name, user, score = _name(row), cell.person["id"], _score_to_send(row, rules, scores.max_score)
-    objection = _objection(row, cell, score, scores, rules, why_wait)
-    if not objection and cell.was_changed and cell.score != score and "changed" not in rules.include:
-        objection = "changed on the platform and kept"
-        name += f" {cell.score} there and {score} here"
-    if why := feedback_held_back(row, rules.include) or objection:
-        decision.no_feedback[row["student"]] = why
-    if why := held_back(row, rules.include):
-        decision.notes[f"Left out, {why}"].append(_name(row))
-    elif objection:
-        decision.notes[f"Left out, {objection}"].append(name)
-    else:
-        decision.scores[user] = score
+class _Transfer:
+    """One student's grade, on its way to their cell."""
+
+    def __init__(self, row: Row, cell: PlatformCell, scores: Scores, rules: ExportRules) -> None:
+        self._row, self._cell, self._scores, self._rules = row, cell, scores, rules
+        points = row["score"] or 0
+        if rules.raw and not row["overridden"]:
+            points = min(points + row["penalty"], scores.max_score)
+        self._score = EXCUSED if row["status"] == "excused" else format_number(points * rules.factor)
+
+    def decide(self, decision: ExportDecision, why_wait: str) -> None:
+        """Add to the decision whether the score and the feedback are sent, and why if they are not."""
+        row, cell, score, include = self._row, self._cell, self._score, self._rules.include
+        name, user = _name(row), cell.person["id"]
+        objection = _cell_objection(row, cell, self._rules.platform)
+        if not objection and why_wait and score != EXCUSED:
+            objection = why_wait
+            decision.holding_flags.add("not_due")
+        objection = objection or self._objection_to_score()
+        if not objection and cell.was_changed and cell.score != score and "changed" not in include:
+            objection = "changed on the platform and kept"
+            name += f" {cell.score} there and {score} here"
+        if why := feedback_held_back(row, include) or objection:
+            decision.no_feedback[row["student"]] = why
+        if why := held_back(row, include):
+            decision.notes[f"Left out, {why}"].append(_name(row))
+        elif objection:
+            decision.notes[f"Left out, {objection}"].append(name)
+        else:
+            self._send(decision)
+        decision.sent[user] = cell.sent_after(decision.scores.get(user))
+
+    def _objection_to_score(self) -> str:
+        """Return why the score may be out of date, or would be penalised twice. Return nothing if it is sound."""
+        cell, rules = self._cell, self._rules
+        if self._score == EXCUSED:
+            return cell.objection
+        if "flagged" not in rules.include and (news := _news(self._row, cell.person, self._scores)):
+            return f"since the platform now has {news} ({rules.refresh})"
+        if cell.objection:
+            return cell.objection
+        if cell.will_deduct and self._scores.policy and not rules.raw and float(self._score):
+            return f"late, where {rules.platform.title}'s own late policy would deduct too ({_ONE_POLICY})"
+        return ""
+
+    def _send(self, decision: ExportDecision) -> None:
+        row, cell, score = self._row, self._cell, self._score
+        decision.scores[cell.person["id"]] = score
         decision.given[row["student"]] = row["score"]
-        _note_sent(decision, row, cell, score, scores.policy, rules)
-    if why_wait and objection == why_wait:
-        decision.holding_flags.add("not_due")
-    decision.sent[user] = cell.sent_after(decision.scores.get(user))
+        if cell.score not in ("", score):
+            decision.notes["Replaces another score"].append(f"{_name(row)} {cell.score} -> {score}")
+        remarks = ["Excused"] if score == EXCUSED else [*self._remarks(), *self._remarks_on_penalty()]
+        for remark in dict.fromkeys(remarks):
+            decision.notes[remark].append(_name(row))
 
+    def _remarks(self) -> Iterator[str]:
+        """Yield what staff should know about a score that is sent."""
+        row, rules = self._row, self._rules
+        if row["score"] is None:
+            yield f"Given 0, {row['status']}"
+        if row["status"] == "awaiting_marks":
+            yield "Exported as it stands, awaiting marks"
+        for flag in flags_of(row):
+            yield f"Exported, but flagged {flag.kind} ({RULES[flag.kind].cause})"
+        if rules.maximum and float(self._score) > rules.maximum:
+            yield "Above the column's points, so the platform may skip or cap it"
+        if self._cell.will_deduct and row["score"]:
+            remark = f"Will lose {rules.platform.title}'s own late penalty"
+            is_forgiven = row["overridden"] or (self._scores.policy and not row["penalty"])
+            yield f"{remark}, though there is none here" if is_forgiven else remark
 
-def _score_to_send(row: Row, rules: ExportRules, max_score: float) -> str:
-    if row["status"] == "excused":
-        return EXCUSED
-    score = row["score"] or 0
-    if rules.raw and not row["overridden"]:
-        score = min(score + row["penalty"], max_score)
-    return format_number(score * rules.factor)
-
-
-def _objection(
-    row: Row, cell: PlatformCell, score: str, scores: Scores, rules: ExportRules, why_wait: str
-) -> str:
-    """Return why this grade must not go into this cell, or nothing if it may."""
-    if why := _cell_objection(row, cell, rules.platform):
-        return why
-    if score == EXCUSED:
-        return cell.objection
-    if why_wait:
-        return why_wait
-    if "flagged" not in rules.include and (news := _news(row, cell.person, scores)):
-        return f"since the platform now has {news} ({rules.refresh})"
-    return cell.objection or _double_penalty(cell, score, scores.policy, rules)
-
-
-def _double_penalty(cell: PlatformCell, score: str, policy: LatePolicy | None, rules: ExportRules) -> str:
-    if cell.will_deduct and policy and not rules.raw and float(score):
-        return f"late, where {rules.platform.title}'s own late policy would deduct too ({_ONE_POLICY})"
-    return ""
+    def _remarks_on_penalty(self) -> Iterator[str]:
+        """Yield what staff should know where the platform's late policy and ours may both apply, or neither."""
+        row, rules = self._row, self._rules
+        if row["overridden"] or row["raw_score"] is None:
+            return
+        if row["slip_days"] and rules.may_deduct:
+            yield "Spent slip days, which a late policy on the platform knows nothing of (turn it off)"
+        if not row["penalty"]:
+            return
+        if rules.raw and (rules.may_deduct or self._cell.will_deduct):
+            yield "Written without the late penalty"
+        elif rules.raw:
+            yield "Written without the late penalty, and the platform will take none"
+        elif rules.may_deduct:
+            title = rules.platform.title
+            yield f"Has a late penalty, which a late policy in {title} would deduct again ({_ONE_POLICY})"
 
 
 def _cell_objection(row: Row, cell: PlatformCell, platform: GradebookPlatform) -> str:
+    """Return why a cell must keep what it holds, or nothing if it may be written."""
     if cell.is_excused_there or cell.score == NOT_ASSIGNED:
         return "excused or not assigned on the platform"
     if row["status"] == "excused":
@@ -248,61 +286,6 @@ def _is_after(time: str | None, due: str | None, policy: LatePolicy) -> bool:
     return time is not None and is_later(policy, time, due)
 
 
-def _note_sent(
-    decision: ExportDecision,
-    row: Row,
-    cell: PlatformCell,
-    score: str,
-    policy: LatePolicy | None,
-    rules: ExportRules,
-) -> None:
-    if cell.score not in ("", score):
-        decision.notes["Replaces another score"].append(f"{_name(row)} {cell.score} -> {score}")
-    if score == EXCUSED:
-        decision.notes["Excused"].append(_name(row))
-        return
-    remarks = [*_remarks_on_grade(row, float(score), rules), *_remarks_on_penalty(row, cell, policy, rules)]
-    for remark in dict.fromkeys(remarks):
-        decision.notes[remark].append(_name(row))
-
-
-def _remarks_on_grade(row: Row, score: float, rules: ExportRules) -> Iterator[str]:
-    if row["score"] is None:
-        yield f"Given 0, {row['status']}"
-    if row["status"] == "awaiting_marks":
-        yield "Exported as it stands, awaiting marks"
-    for flag in flags_of(row):
-        yield f"Exported, but flagged {flag.kind} ({RULES[flag.kind].cause})"
-    if rules.maximum and score > rules.maximum:
-        yield "Above the column's points, so the platform may skip or cap it"
-
-
-def _remarks_on_penalty(
-    row: Row, cell: PlatformCell, policy: LatePolicy | None, rules: ExportRules
-) -> Iterator[str]:
-    """Yield what staff should know where the platform's late policy and ours may both apply, or neither."""
-    if cell.will_deduct and row["score"]:
-        remark = f"Will lose {rules.platform.title}'s own late penalty"
-        is_forgiven = row["overridden"] or (policy and not row["penalty"])
-        yield f"{remark}, though there is none here" if is_forgiven else remark
-    if not row["overridden"] and row["raw_score"] is not None:
-        yield from _remarks_on_our_penalty(row, cell, rules)
-
-
-def _remarks_on_our_penalty(row: Row, cell: PlatformCell, rules: ExportRules) -> Iterator[str]:
-    if row["slip_days"] and rules.may_deduct:
-        yield "Spent slip days, which a late policy on the platform knows nothing of (turn it off)"
-    if not row["penalty"]:
-        return
-    if rules.raw and (rules.may_deduct or cell.will_deduct):
-        yield "Written without the late penalty"
-    elif rules.raw:
-        yield "Written without the late penalty, and the platform will take none"
-    elif rules.may_deduct:
-        title = rules.platform.title
-        yield f"Has a late penalty, which a late policy in {title} would deduct again ({_ONE_POLICY})"
-
-
 def _note_uneven_groups(
     decision: ExportDecision, scores: Scores, sent: dict[str, str], platform: GradebookPlatform
 ) -> None:
@@ -321,7 +304,7 @@ def _check_zeros(scores: Scores, rules: ExportRules, decision: ExportDecision) -
     """Refuse or warn if a student who is given 0 may be behind an upload that was not matched to them."""
 
     def flagged(kind: str) -> list[str]:
-        return [_name(row) for row in scores.rows if kind in row["flag_kinds"].values()]
+        return [_name(row) for row in scores.rows if kind in holding_kinds(row)]
 
     title = rules.platform.title
     if rules.may_spread and (groups := flagged("unknown_group")):

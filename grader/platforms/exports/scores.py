@@ -1,14 +1,23 @@
-"""Gathers the grades that are to be exported: one assignment's, or a term's totals."""
+"""Gathers the grades that are to be exported, and finds each student's cell in a platform's gradebook."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from grader.core.terminal import one_line, who
+from grader.errors import UsageError
 from grader.gradebook import Gradebook, record
+from grader.gradebook.published import ExcusalSource, note_excused
 from grader.gradebook.store import Store
 from grader.gradebook.types import LatePolicy, Row
 from grader.gradebook.visibility import feedback_holds
+from grader.platforms.base import Platform
 from grader.platforms.known import platform_named
+from grader.platforms.matching import Directory, squash
 from grader.platforms.person import Person
+
+EXCUSED = "EX"
+NOT_ASSIGNED = "N/A"
 
 STILL_OPEN = "since they or a partner can still hand in on time"
 SEND_ANYWAY = "To send results that students should not see yet, give --include not_due."
@@ -61,3 +70,106 @@ def _add_assignment_details(scores: Scores, book: Gradebook) -> None:
         scores.partners[student] = details["partners"]
         if attempt := record.counted_attempt(book, student):
             scores.platforms[student] = platform_named(attempt["platform"]).ids_from
+
+
+@dataclass
+class PlatformCell:
+    """A student's place in the platform's gradebook."""
+
+    person: Person
+    score: str  # a number as `format_number` writes it, EXCUSED, NOT_ASSIGNED, a letter grade, or empty
+    sent: Sequence[str] = ()  # the scores from here that it may hold, the latest last
+    is_automatic: bool = False  # whether the platform is known to have given the score by itself
+    objection: str = ""  # a further reason to hold the grade back
+    will_deduct: bool = False  # whether the platform is known to take its own late penalty from this score
+
+    @property
+    def was_changed(self) -> bool:
+        """Say whether a person entered this score on the platform."""
+        return self.score not in ("", *self.sent) and not self.is_automatic
+
+    @property
+    def is_excused_there(self) -> bool:
+        """Say whether the excusal was set on the platform, and not sent from here."""
+        return self.score == EXCUSED and EXCUSED not in self.sent
+
+    def sent_after(self, new_score: str | None) -> list[str]:
+        """Return what to remember as `sent`, once this export has sent a score or has sent none."""
+        earlier = list(self.sent)
+        # Once a score has arrived, an older one in the cell would be someone's choice.
+        if self.score in (new_score, *earlier[-1:]):
+            earlier = [self.score]
+        if new_score is None:
+            return earlier
+        return [*(score for score in earlier if score != new_score), new_score]
+
+
+@dataclass
+class Matches:
+    """Who each student is among the platform's people."""
+
+    people: dict[str, Person]  # by student
+    by_name: set[str]  # the students whom no id matched
+    strangers: list[Person]  # those whom only the platform has
+
+
+def match(scores: Scores, platform: Platform, people: list[Person]) -> Matches:
+    """Match by id, or else by a name that is unique on both sides. Two students never share a row."""
+    directory = Directory(people)
+    namesakes = Counter(squash(row["name"]) for row in scores.rows)
+    found, by_name = {}, set()
+    for row in scores.rows:
+        student, name = row["student"], row["name"]
+        trust_id = scores.platforms.get(student) == platform.name and not platform.local_ids
+        person, named = directory.find([student, *row["ids"]], name, strict=not trust_id)
+        if person:
+            found[student] = person
+        elif len(named) == 1 and namesakes[squash(name)] == 1:
+            found[student] = named[0]
+            by_name.add(student)
+    found = _without_shared_rows(found)
+    taken = {person["id"] for person in found.values()}
+    return Matches(found, by_name, [person for person in people if person["id"] not in taken])
+
+
+def _without_shared_rows(found: dict[str, Person]) -> dict[str, Person]:
+    """Give a row that several students claim to the one who has its very id, or else to none of them."""
+    claims = Counter(person["id"] for person in found.values())
+    return {
+        student: person
+        for student, person in found.items()
+        if claims[person["id"]] == 1 or student == person["id"]
+    }
+
+
+def follow_excusals(
+    book: Gradebook, matches: Matches, excused_ids: Collection[str], platform: str, source: ExcusalSource
+) -> list[str]:
+    """Excuse here those whom the platform has excused, by its ids, and the reverse. Return lines that name them."""
+    excused = {student: person["id"] in excused_ids for student, person in matches.people.items()}
+    news, lines = note_excused(book, excused, platform, source), []
+    for is_excused, heading in ((True, "Now excused"), (False, "No longer excused")):
+        if names := [who(one, matches.people[one]["name"]) for one in news if excused[one] == is_excused]:
+            lines.append(one_line(f"{heading}, as on {platform}: {', '.join(names)}"))
+    return lines
+
+
+def scale_factor(scores: Scores, column: str, maximum: float | None, scale: bool | None) -> float:
+    """Return what to multiply the scores by. If the column has another maximum, staff must choose."""
+    if scale is None and maximum not in (None, scores.max_score):
+        raise UsageError(
+            f"{column} is out of {maximum:g}, and {scores.name} is out of {scores.max_score:g}."
+            " Give --scale to convert the scores, or --no-scale to write them as they are."
+        )
+    if not scale:
+        return 1
+    if not maximum:
+        raise UsageError(f"{column} does not say what it is out of, so --scale cannot be used.")
+    return maximum / scores.max_score
+
+
+def describe_scaling(scores: Scores, factor: float) -> str:
+    """Return a phrase to add to a sentence if the scores were scaled, or else nothing."""
+    if factor == 1:
+        return ""
+    return f", scaled from {scores.max_score:g} to {scores.max_score * factor:g}"

@@ -1,20 +1,92 @@
-"""Runs `grader export`: writes the files to upload to a platform, each whole or not at all."""
+"""Reads a platform's own gradebook file, and writes the files to upload to it, each whole or not at all."""
 
+import csv
+import io
+import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
 from grader.core.files import atomic_write
-from grader.core.terminal import count
+from grader.core.parsing import format_number
+from grader.core.terminal import count, one_line
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published
+from grader.gradebook.published import ExcusalSource
 from grader.gradebook.store import Store
 from grader.platforms.base import GradebookPlatform
-from grader.platforms.exports.cells import follow_excusals
+from grader.platforms.download import Download
 from grader.platforms.exports.decision import ExportRules, decide_export
 from grader.platforms.exports.feedback import pack_feedback
-from grader.platforms.exports.grades import describe_scaling, destination, read_gradebook, scale_factor
-from grader.platforms.exports.scores import scores_in
-from grader.platforms.roster import gradebook_platforms, read_people
+from grader.platforms.exports.scores import (
+    EXCUSED,
+    NOT_ASSIGNED,
+    Matches,
+    PlatformCell,
+    Scores,
+    describe_scaling,
+    follow_excusals,
+    match,
+    scale_factor,
+    scores_in,
+)
+from grader.platforms.exports.sheets import Sheet, Wanted, number_in
+from grader.platforms.known import platform_named
+from grader.platforms.roster import gradebook_platforms, people_in, platform_of, read_people
+from grader.platforms.table import FORMULA_ERROR, Table, value
+
+_NOT_A_SCORE = {"EX": EXCUSED, "EXEMPT": EXCUSED, "EXCUSED": EXCUSED, "N/A": NOT_ASSIGNED}
+
+
+@dataclass
+class GradebookFile:
+    """A platform's gradebook, with one assignment's column and each student's row found."""
+
+    platform: GradebookPlatform
+    table: Table
+    sheet: Sheet
+    matches: Matches
+
+    @property
+    def title(self) -> str:
+        """Return the heading of the assignment's column."""
+        return one_line(self.table.header[self.sheet.column])
+
+    @property
+    def target(self) -> str:
+        """Return the name under which the scores that were sent to this column are remembered."""
+        return f"{self.platform.name} {self.sheet.key}"
+
+    def cells(self, sent: dict[str, list[str]]) -> dict[str, PlatformCell]:
+        """Return each student's cell. `sent` is what earlier exports remembered, by the platform's id."""
+        rows, cells = dict(self.table.rows), {}
+        for student, person in self.matches.people.items():
+            score = _score_in(rows[person["line"]][self.sheet.column], self.sheet.mark)
+            cells[student] = PlatformCell(person, score, sent.get(person["id"], []))
+        return cells
+
+    def take_excusals(self, book: Gradebook, source: ExcusalSource) -> list[str]:
+        """Record whom this file shows as excused. Return lines that name those for whom that is news."""
+        excused = {cell.person["id"] for cell in self.cells({}).values() if cell.score == EXCUSED}
+        return follow_excusals(book, self.matches, excused, self.platform.title, source)
+
+    def filled_in(self, scores: dict[str, str]) -> bytes:
+        """Return a CSV file with only the rows that get a score. `scores` are by the platform's id."""
+        by_line = {
+            person["line"]: scores[person["id"]]
+            for person in self.matches.people.values()
+            if person["id"] in scores
+        }
+        rows = [self.table.header, *self.sheet.leading]
+        for line, row in self.table.rows:
+            if line in by_line:
+                rows.append(row.copy())
+                rows[-1][self.sheet.column] = by_line[line].replace(".", self.sheet.mark)
+        text = io.StringIO()
+        quoting = csv.QUOTE_ALL if self.table.quoted or self.platform.quotes_all else csv.QUOTE_MINIMAL
+        writer = csv.writer(text, delimiter=self.table.separator, quoting=quoting)  # type: ignore[arg-type]
+        writer.writerows([row[column] for column in self.sheet.kept] for row in rows)
+        return text.getvalue().encode(self.table.encoding)
 
 
 def write_uploads(
@@ -29,7 +101,7 @@ def write_uploads(
     raw: bool = False,
 ) -> list[str]:
     """Write the scores to `out` and the feedback to `feedback`, where given. Return the lines to print."""
-    platform = destination(to)
+    platform = _destination(to)
     if feedback:
         _require_takes_feedback(platform, book)
     _require_new_files(book, gradebook, list(filter(None, [out, feedback])))
@@ -68,12 +140,12 @@ def _write_scores(
 ) -> tuple[list[str], dict[str, str]]:
     """Return the lines to print and, by student, why their feedback must wait with their score."""
     scores = scores_in(book)
-    file = read_gradebook(read_people(gradebook), rules.platform, scores, column)
+    file = _read_gradebook(read_people(gradebook), rules.platform, scores, column)
     factor = scale_factor(scores, f"{file.title} in {gradebook}", file.sheet.maximum, scale)
     cells = file.cells(published.exported(book, file.target))
     excusals = []
     if isinstance(book, Gradebook) and rules.platform.takes_excusals:
-        excusals = follow_excusals(book, cells, rules.platform, "current")
+        excusals = file.take_excusals(book, "current")
     if excusals:
         scores = scores_in(book)
 
@@ -94,3 +166,58 @@ def _write_scores(
         f"Import {out} into {rules.platform.title}.",
     ]
     return lines, decision.no_feedback
+
+
+def take_roster_excusals(book: Gradebook, roster: Table | None) -> list[str]:
+    """Excuse those whom a roster shows as excused, if it is a platform's gradebook. Return lines that name them."""
+    platform = platform_of(roster) if roster else None
+    if not roster or not platform or not platform.takes_excusals:
+        return []
+    try:
+        file = _read_gradebook(roster, platform, scores_in(book))
+    except UsageError:
+        # No column has the assignment's title. An export with --column will find the excusals.
+        return []
+    return file.take_excusals(book, "roster")
+
+
+def take_download_excusals(book: Gradebook, download: Download | None) -> list[str]:
+    """Excuse those whom a download lists as excused. Return lines that name them."""
+    if not download or not download.enrolment:
+        return []
+    platform = platform_named(platform_named(download.platform).ids_from)
+    matches = match(scores_in(book), platform, download.enrolment.people)
+    return follow_excusals(book, matches, download.enrolment.excused, platform.title, "pull")
+
+
+def _destination(name: str) -> GradebookPlatform:
+    """Return the platform that `--to` names."""
+    known = {platform.name: platform for platform in gradebook_platforms()}
+    if name not in known:
+        raise UsageError(f"There is no export to {name!r}. Give --to one of {', '.join(sorted(known))}.")
+    return known[name]
+
+
+def _read_gradebook(
+    table: Table, platform: GradebookPlatform, scores: Scores, column: str | None = None
+) -> GradebookFile:
+    """Find the students, and the column that is named or else has the assignment's title."""
+    found = platform_of(table)
+    if found is not platform:
+        remedy = f"Use --to {found.name}" if found else f"Give the file from {platform.where_from}"
+        raise UsageError(f"{table.path} is not a {platform.title} gradebook file. {remedy}.")
+    matches = match(scores, platform, people_in(table))
+    return GradebookFile(platform, table, platform.lay_out(table, Wanted(column, scores.titles)), matches)
+
+
+def _score_in(cell: str, mark: str) -> str:
+    """Read a cell's score. Words such as Needs Grading are no score, but may have one beside them."""
+    text = value(cell)
+    if text.upper() in _NOT_A_SCORE:
+        return _NOT_A_SCORE[text.upper()]
+    if FORMULA_ERROR.fullmatch(text):
+        return text
+    if figure := re.search(r"-?\d(.*\d)?", text):
+        return format_number(number_in(figure[0], mark)) or text
+    is_letter_grade = re.fullmatch(r"[A-F][+-]?", text)
+    return text if is_letter_grade else ""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import NoReturn, TypedDict
+from typing import NoReturn, TypedDict, cast
 
 from grader.engine.archives import Entry, Refused
 from grader.engine.unpack import DOCUMENT
@@ -41,15 +41,8 @@ def read_manifest(entry: Entry) -> PullManifest:
         manifest = json.loads(entry.read(MAX_TABLE_BYTES))
         if manifest["format"] > FORMAT:
             raise UsageError(f"{MANIFEST} has format {manifest['format']}. Upgrade the grader.")
-        return PullManifest(
-            format=manifest["format"],
-            address=manifest["address"],
-            finished=manifest["finished"],
-            due=manifest["due"],
-            people=manifest["people"],
-            excused=manifest.get("excused", []),  # The first version of this format had none.
-            attempts=manifest["attempts"],
-        )
+        manifest.setdefault("excused", [])  # The first version of this format had none.
+        return cast(PullManifest, {key: manifest[key] for key in PullManifest.__annotations__})
     except (Refused, ValueError, KeyError, TypeError):
         raise UsageError(f"{MANIFEST} is damaged. Run `grader pull` into a new folder.") from None
 

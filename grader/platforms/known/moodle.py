@@ -11,7 +11,8 @@ from grader.errors import UsageError
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.sheets import Sheet, Wanted, decimal_mark, number_in
 from grader.platforms.naming import Claim, Listing, Sender
-from grader.platforms.person import KNOWN, NAMES, WorkState
+from grader.platforms.person import WorkState
+from grader.platforms.roster import KNOWN, NAMES
 from grader.platforms.table import Table, label, value
 
 _NAME = re.compile(r"(?P<name>.*?)(?:_(?P<user>\d+))?_assignsubmission_[a-z]+(?:_(?P<file>.*))?")
