@@ -7,7 +7,6 @@ no effect on a grade.
 import ast
 import logging
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -36,23 +35,6 @@ class Editor:
     calls_left: int = CALLS_A_SUBMISSION
     faulty: set[str] = field(default_factory=set)  # the problems that have failed so far
 
-    def may_edit(self, run: ProblemRun, code: Code) -> bool:
-        """Return whether it is safe, and could help, to run edits of a problem's code."""
-        if run.timeouts or run.crashes:
-            return False
-        if isinstance(run.session, LocalSession):  # a notebook's kernel may have no way to end a loop
-            return not any(isinstance(node, ast.While) for node in code.nodes)
-        if run.session.stand_ins:
-            return True
-        # If it calls another failed problem, the fault is more likely there.
-        # The text is searched first, since most hints need no parsing.
-        mentioned = {name for name in self.faulty - {code.name} if _has_word(code.text, name.encode())}
-        return not (mentioned and mentioned & code.names)
-
-
-def _has_word(text: bytes, word: bytes) -> bool:
-    return word in text and re.search(rb"(?<!\w)%b(?!\w)" % re.escape(word), text) is not None
-
 
 def diagnose(run: ProblemRun, editor: Editor | None = None) -> Hint | None:
     """Return the hint for a failed problem, if there is one. It never raises, since no grade may depend on it."""
@@ -73,19 +55,30 @@ def _diagnose(run: ProblemRun, editor: Editor) -> Hint | None:
         return TOO_SLOW if run.timeouts else None
     calls = {_call(seen, with_signature=bool(problem.hints)): seen.trial for seen in ended}
     code = Code(run.code, problem.name)
-    allowed = min(editor.calls_left, CALLS_A_PROBLEM)
-    rerunner = _SessionRerunner(run, calls, allowed)
     evidence = Evidence(
         calls=list(calls),
         code=code,
         parameters=list(problem.parameters),
         declared=problem.hints,
         is_variable=problem.traits.is_value,
-        rerunner=rerunner if editor.may_edit(run, code) else None,
     )
+    allowed = min(editor.calls_left, CALLS_A_PROBLEM)
+    rerunner = _SessionRerunner(run, calls, allowed)
+    if _can_run_edits(run, code):
+        evidence.rerunner = rerunner
+    if not isinstance(run.session, LocalSession) and not run.session.stand_ins:
+        evidence.faulty = editor.faulty - {problem.name}
     hint = find_hint(evidence)
     editor.calls_left -= allowed - rerunner.budget
     return hint
+
+
+def _can_run_edits(run: ProblemRun, code: Code) -> bool:
+    if run.timeouts or run.crashes:
+        return False
+    if isinstance(run.session, LocalSession):  # a notebook's kernel may have no way to end a loop
+        return not any(isinstance(node, ast.While) for node in code.nodes)
+    return True
 
 
 def _call(seen: Observation, with_signature: bool) -> Call:

@@ -201,14 +201,28 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
             yield from self._with_stand_ins(
                 problem, self._dependencies.replaceable(problem.name, faulty), budget
             )
+        methods = [problem for problem in problems if problem.kind == "method"]
+        yield from self._carried_among_methods(methods, faulty, budget)
+
+    def _carried_among_methods(
+        self, methods: list[ProblemPlan], faulty: set[str], budget: Budget
+    ) -> Iterator[_NativeTry]:
+        """Yield the tries of methods in which the reference stands in for more than the faulty earlier answers."""
         # Methods have no natural order: a base class calls its subclasses. So a later method is stood in for too,
         # but only while it is charged itself, which keeps methods that call each other from all passing.
-        methods = [problem for problem in problems if problem.kind == "method"]
         failing = self._failing(methods)
         for position, problem in reversed(list(enumerate(failing))):
             charged = [later.name for later in self._failing(failing[position + 1 :])]
             stand_ins = self._dependencies.replaceable(problem.name, faulty, also_later=charged)
             if set(stand_ins) & set(charged):
+                yield from self._with_stand_ins(problem, stand_ins, budget)
+        # A stand-in works on the reference's attributes, which a class with a design of its own does not read.
+        # So the right methods that a method calls are replaced too, along with the faulty one.
+        passed = {method.name for method in methods if self.best[method.name]["outcome"] == "passed"}
+        right = passed - faulty
+        for problem in self._failing(methods):
+            stand_ins = self._dependencies.replaceable(problem.name, faulty | right)
+            if set(stand_ins) & faulty and set(stand_ins) & right:
                 yield from self._with_stand_ins(problem, stand_ins, budget)
 
     def _with_stand_ins(
@@ -308,7 +322,10 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         """Name the earlier problems that are to blame. One that was itself excused is not."""
         causes: list[str] = []
         for earlier in (self.best[name] for name in second.stand_ins):
-            causes += earlier["carried"] if earlier["outcome"] == "passed" else [earlier["name"]]
+            if earlier["outcome"] == "passed":
+                causes += earlier.get("carried", [])
+            else:
+                causes.append(earlier["name"])
         result["carried"], result["notes"] = list(dict.fromkeys(causes)), []
         best = self.best[result["name"]]
         if "pictures" in best:

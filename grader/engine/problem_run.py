@@ -5,7 +5,7 @@ import math
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class Observation:
         """Why the input failed. This is for staff, since it may quote a hidden input."""
         return self.reply.text or self.reply.message or self.verdict.message
 
-    @cached_property
+    @property
     def failure_signature(self) -> Signature:
         """How the trial failed, in the form in which the plan keeps each mistake's failures."""
         if self.reply.failure:
