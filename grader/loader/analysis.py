@@ -9,12 +9,12 @@ from typing import TypedDict, cast
 from grader.core.result import Answer, Excerpt, FlagKind, Place
 from grader.loader.cells import checksum
 from grader.loader.code_file import CodeFile
-from grader.loader.forbidden import first_use, using_forbidden
 from grader.loader.missing import describe_other_work, find_near_miss, is_other_work, why_unreadable
+from grader.loader.needs import needs_in, own_code
 from grader.loader.readings import Reading, ReadingKind, other_readings
 from grader.loader.remarks import choice_note, problem_notes, submission_flags, submission_notes
 from grader.loader.statements import Statement
-from grader.loader.submission import Reach, Submission
+from grader.loader.submission import Submission
 from grader.loader.written import find_answers
 
 MAX_EXCERPT_CHARACTERS = 20_000
@@ -128,25 +128,28 @@ def _analyse_problem(submission: Submission, name: str) -> ProblemAnalysis:
     file = submission.answer_files.get(name)
     if file is None:
         return _analyse_missing_answer(submission, name)
-    other_problems = submission.spec.graded.keys() - {name}
-    reach = submission.reach({file: {name}}, stop=other_problems)
-    own = [statement for statements in reach.statements.values() for statement in statements]
+    needs = own_code(submission, name)
+    own = [statement for found in needs.values() for statement in found.statements]
+    reads = {read for found in needs.values() for read in found.reads}
     own.sort(key=lambda statement: statement.start)
+    broken = [statement for statement in own if statement.error][:MAX_EXCERPTS]
     answer = file.answers[name][-1]
     analysis = ProblemAnalysis(
         attempted=True,
         fault=None,
-        forbidden=_forbidden_use(reach, submission.spec.forbidden),
-        calls=sorted(reach.reads & other_problems),
+        forbidden=_forbidden_use(own),
+        calls=sorted((reads & file.graded.keys()) - {name}),
         needs=[statement.key for statement in own],
         code=_excerpts(name, answer, own),
         notes=problem_notes(file, answer, own),
-        broken=_broken_lines(own),
+        broken=[(sorted(s.names.binds), _syntax_error(s)) for s in broken],
         tail=None,
         work=checksum("\0".join(statement.text for statement in own).encode()),
         choice=choice_note(file, name),
         readings=[],
-        may_disturb=_may_disturb(submission, reach),
+        may_disturb=any(
+            submission.state(home).may_disturb(s) for home in needs for s in needs[home].statements
+        ),
     )
     if answer.error:
         analysis["fault"] = _syntax_error(answer)
@@ -154,7 +157,10 @@ def _analyse_problem(submission: Submission, name: str) -> ProblemAnalysis:
     if answer.broken_tail:
         analysis["tail"] = _syntax_error(answer.broken_tail)
         analysis["code"].append(excerpt(answer.broken_tail))
-    analysis["readings"] = _allowed_readings(submission, name)
+    for reading in other_readings(submission, name):
+        # A forbidden import does no harm, since it is never run.
+        if not any(s.forbidden_use and not s.imported_name for s in reading.statements):
+            analysis["readings"].append(_describe_reading(file, name, reading))
     return analysis
 
 
@@ -168,48 +174,28 @@ def _analyse_missing_answer(submission: Submission, name: str) -> ProblemAnalysi
     return analysis
 
 
-def _forbidden_use(reach: Reach, forbidden: list[str]) -> Finding | None:
-    use = first_use(reach.statements, forbidden)
-    if use is None:
-        return None
-    message = f"It uses {use.name}, which this assignment does not allow in graded code."
-    return Finding(message=message, place=use.statement.source.place(use.line))
-
-
-def _may_disturb(submission: Submission, reach: Reach) -> bool:
-    """Return whether any of the reached statements could affect code that does not use it."""
-    for file, statements in reach.statements.items():
-        if any(submission.state(file).may_disturb(statement) for statement in statements):
-            return True
-    return False
-
-
-def _broken_lines(statements: list[Statement]) -> list[tuple[list[str], Finding]]:
-    """Return the error in each statement that is not Python, with the names that it was meant to bind."""
-    broken = [statement for statement in statements if statement.error][:MAX_EXCERPTS]
-    return [(sorted(statement.names.binds), _syntax_error(statement)) for statement in broken]
+def _forbidden_use(statements: list[Statement]) -> Finding | None:
+    """Return the use of a forbidden name to show the student, or None if these statements have none."""
+    # Imports come last, since the line that uses a name says more than the line that imports it.
+    for statement in sorted(statements, key=lambda statement: bool(statement.imported_name)):
+        if statement.forbidden_use:
+            line, name = statement.forbidden_use
+            message = f"It uses {name}, which this assignment does not allow in graded code."
+            return Finding(message=message, place=statement.source.place(line))
+    return None
 
 
 def _syntax_error(statement: Statement) -> Finding:
+    """Return the error in a statement that is not Python."""
     assert statement.error
     return Finding(message=statement.error[1], place=statement.place)
 
 
-def _allowed_readings(submission: Submission, name: str) -> list[OtherReading]:
-    """Return the other readings of a problem, without those that would use a forbidden name."""
-    file = submission.answer_files[name]
-    readings = []
-    for reading in other_readings(submission, name):
-        offenders = using_forbidden(file, reading.statements, submission.spec.forbidden)
-        if all(statement.imported_name for statement in offenders):  # a forbidden import is simply never run
-            readings.append(_describe_reading(file, name, reading))
-    return readings
-
-
 def _describe_reading(file: CodeFile, name: str, reading: Reading) -> OtherReading:
+    """Return a reading as the judge gets it, with the code to show if it is the one that counts."""
     answer = next(s for s in reversed(reading.statements) if s in file.answers[name])
     other_problems = file.graded.keys() - {name}
-    own_names = file.needed([name], stop=file.graded).reads - other_problems
+    own_names = needs_in(file, [name], stop=file.graded).reads - other_problems
     shown = [s for s in reading.statements if own_names & (s.names.binds | s.names.reads_now)]
     return OtherReading(
         file=file.path,

@@ -139,7 +139,7 @@ def join_lines(value: object, separator: str = "") -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, list):
-        return separator.join(line for line in value if isinstance(line, str))
+        return separator.join([line for line in value if isinstance(line, str)])
     return ""
 
 
@@ -205,10 +205,9 @@ def _source_of(saved: JsonObject, is_format_3: bool) -> str | None:
         return source
     if not isinstance(source, list):
         return None
-    lines = [line for line in source if isinstance(line, str)]
-    if is_format_3 and lines and not lines[0].endswith("\n"):  # it allowed lines without their ends
-        return "\n".join(lines)
-    return "".join(lines)
+    if is_format_3 and source and not str(source[0]).endswith("\n"):  # it allowed lines without their ends
+        return join_lines(source, "\n")
+    return join_lines(source)
 
 
 def _make_cell(saved: JsonObject, text: str, number: int) -> Cell:

@@ -9,10 +9,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+from grader.loader.names import compile_statement
 from grader.loader.repair import Broken, parse_cell
-from grader.loader.statements import Source, Statement, compiled, is_stub, statement_of
+from grader.loader.statements import Source, Statement, is_stub, statement_of
 
 _Node = TypeVar("_Node", bound=ast.AST)
+_Class = tuple[Statement, ast.ClassDef]  # a class's statement, and that statement's node
 _GENERATED = ("__init__", "__repr__", "__eq__", "__hash__", "__lt__", "__le__", "__gt__", "__ge__")
 _STARTS_METHOD = re.compile(r"(\s+)(?:@|(?:async\s+)?def\s)")
 _METHOD_NAME = re.compile(r"^\s*(?:async\s+)?def\s+(\w+)", re.MULTILINE)
@@ -115,90 +117,67 @@ def put_on_line(node: _Node, line: int) -> _Node:
 
 def with_methods(statements: list[Statement], graded: Collection[str]) -> Iterator[Statement]:
     """Yield the statements, with each graded method after its class, or after the line that attaches it."""
-    splitter = _Splitter(graded)
+    graded_classes = owners(graded)
+    defined: dict[str, _Class] = {}
+    attempted = set()
     for statement in statements:
         yield statement
         match statement.node:
-            case ast.ClassDef() as node if statement.code:
-                yield from splitter.graded_methods(statement, node)
+            case ast.ClassDef(name) as node if statement.code:
+                if name in graded_classes and not statement.is_superseded:
+                    _split(statement, node, defined, graded)
+                    methods = [part for own, part in statement.members.items() if f"{name}.{own}" in graded]
+                    if not all(method.is_stub for method in methods):
+                        attempted.add(name)
+                    elif name in attempted:  # it is the stub again, below the work
+                        statement.is_fallback = statement.never_runs = True
+                    yield from methods
+                defined[name] = statement, node
             case ast.Assign([ast.Attribute(ast.Name(name), own)], value) if f"{name}.{own}" in graded:
                 yield _as_member(replace(statement, names=copy.deepcopy(statement.names)), name, own, value)
 
 
-class _Splitter:
-    """Goes through the classes of one file in order."""
-
-    def __init__(self, graded: Collection[str]) -> None:
-        self._graded, self._owners = graded, owners(graded)
-        self._defined: dict[str, tuple[Statement, ast.ClassDef]] = {}
-        self._attempted: set[str] = set()
-
-    def graded_methods(self, statement: Statement, node: ast.ClassDef) -> list[Statement]:
-        """Split a class if its methods are problems, and return those methods."""
-        methods = []
-        if node.name in self._owners and not statement.is_superseded:
-            self._split(statement, node)
-            methods = [
-                part for own, part in statement.members.items() if f"{node.name}.{own}" in self._graded
-            ]
-            if not all(method.is_stub for method in methods):
-                self._attempted.add(node.name)
-            elif node.name in self._attempted:  # it is the stub again, below the work
-                statement.is_fallback = statement.never_runs = True
-        self._defined[node.name] = statement, node
-        return methods
-
-    def _split(self, statement: Statement, node: ast.ClassDef) -> None:
-        """Give the statement its members, with those that it inherits from classes in the file, and its shell."""
-        names = [base.id for base in node.bases if isinstance(base, ast.Name) and base.id != node.name]
-        bases = [self._defined[name] for name in reversed(names) if name in self._defined]
-        for home in [*bases, (statement, node)]:
-            for own, part in self._members_in(*home, owner=node.name):
-                part.is_fallback, part.never_runs = statement.is_fallback, statement.never_runs
-                statement.members[own] = _as_member(part, node.name, own, _looked_up(node.name, own))
-        for own, line in _attributes_set_in(node):  # a plain attribute may answer for a property
-            if own not in statement.members and f"{node.name}.{own}" in self._graded:
-                reading = put_on_line(ast.Expr(ast.Name(node.name, ast.Load())), line)
-                part = statement_of(statement.source, reading, statement.is_fallback)
-                part.never_runs = statement.never_runs
-                statement.members[own] = _as_member(part, node.name, own, _looked_up(node.name, own))
-        statement.shell = replace(
-            statement_of(statement.source, _without_methods(node)), restored_note=statement.restored_note
-        )
-
-    def _members_in(self, home: Statement, node: ast.ClassDef, owner: str) -> Iterator[tuple[str, Statement]]:
-        """Yield the name and the statement of each member that a class's definition makes."""
-        written = {member_name(inner): inner for inner in node.body if member_name(inner)}
-        if "__repr__" in written and f"{owner}.__str__" in self._graded:  # `str` falls back on it
-            written.setdefault("__str__", written["__repr__"])
-        for own, inner in written.items():
-            yield own, home.parts.get(id(inner)) or statement_of(home.source, inner)
-        if not node.decorator_list and not _is_named_tuple(node):
-            return
-        # A named tuple, or a decorator such as @dataclass, writes special methods from the fields or other methods.
-        fields = _without_methods(node)
-        uses_methods = bool(written.keys() & {"__post_init__", "__new__"}) or is_stub(fields)
-        for own in _GENERATED:
-            if own not in written and f"{owner}.{own}" in self._graded:
-                yield own, statement_of(home.source, node if uses_methods else fields)
-
-
-def _is_named_tuple(node: ast.ClassDef) -> bool:
-    return any("namedtuple" in ast.unparse(base).lower() for base in node.bases)
-
-
-def _attributes_set_in(node: ast.ClassDef) -> Iterator[tuple[str, int]]:
-    """Yield the name and the line of each assignment to an attribute of `self` in a class."""
-    for inner in ast.walk(node):
+def _split(
+    statement: Statement, node: ast.ClassDef, defined: dict[str, _Class], graded: Collection[str]
+) -> None:
+    """Give a class its shell and its members, with those that it inherits from the classes `defined` above it."""
+    names = [base.id for base in node.bases if isinstance(base, ast.Name) and base.id != node.name]
+    bases = [defined[name] for name in reversed(names) if name in defined]
+    members: dict[str, Statement] = {}
+    for home in [*bases, (statement, node)]:
+        members.update(_members_in(*home, node.name, graded))
+    for inner in ast.walk(node):  # a plain attribute may answer for a property
         match inner:
-            case ast.Attribute(ast.Name("self"), own, ast.Store()):
-                yield own, inner.lineno
+            case ast.Attribute(ast.Name("self"), own, ast.Store()) if f"{node.name}.{own}" in graded:
+                reading = put_on_line(ast.Expr(ast.Name(node.name, ast.Load())), inner.lineno)
+                members.setdefault(own, statement_of(statement.source, reading))
+    for own, part in members.items():
+        part.is_fallback, part.never_runs = statement.is_fallback, statement.never_runs
+        # This gives None for an attribute that only the objects have.
+        lookup = ast.parse(f"getattr({node.name}, {own!r}, None)", mode="eval").body
+        statement.members[own] = _as_member(part, node.name, own, put_on_line(lookup, part.first))
+    statement.shell = statement_of(statement.source, _without_methods(node))
+    statement.shell.restored_note = statement.restored_note
 
 
-def _looked_up(owner: str, own: str) -> ast.expr:
-    """Return an expression for a member of a class. It gives None for an attribute that only the objects have."""
-    arguments = [ast.Name(owner, ast.Load()), ast.Constant(own), ast.Constant(None)]
-    return ast.Call(ast.Name("getattr", ast.Load()), arguments, [])
+def _members_in(
+    home: Statement, node: ast.ClassDef, owner: str, graded: Collection[str]
+) -> Iterator[tuple[str, Statement]]:
+    """Yield the name and the statement of each member that a class's definition gives to the class `owner`."""
+    written = {member_name(inner): inner for inner in node.body if member_name(inner)}
+    if "__repr__" in written and f"{owner}.__str__" in graded:  # `str` falls back on it
+        written.setdefault("__str__", written["__repr__"])
+    for own, inner in written.items():
+        yield own, home.parts.get(id(inner)) or statement_of(home.source, inner)
+    is_named_tuple = any("namedtuple" in ast.unparse(base).lower() for base in node.bases)
+    if not node.decorator_list and not is_named_tuple:
+        return
+    # A named tuple, or a decorator such as @dataclass, writes special methods from the fields or other methods.
+    fields = _without_methods(node)
+    uses_methods = bool(written.keys() & {"__post_init__", "__new__"}) or is_stub(fields)
+    for own in _GENERATED:
+        if own not in written and f"{owner}.{own}" in graded:
+            yield own, statement_of(home.source, node if uses_methods else fields)
 
 
 def _without_methods(node: ast.ClassDef) -> ast.ClassDef:
@@ -217,7 +196,7 @@ def _as_member(part: Statement, owner: str, own: str, value: ast.expr) -> Statem
         binding = ast.Assign([ast.Name(f"{owner}.{own}", ast.Store())], value)
         binding.lineno = binding.end_lineno = part.first
         binding.col_offset = binding.end_col_offset = 0
-        part.code = compiled(ast.fix_missing_locations(binding), part.source)
+        part.code = compile_statement(ast.fix_missing_locations(binding), part.source.filename)
     return part
 
 

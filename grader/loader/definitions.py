@@ -23,7 +23,9 @@ def definitions_of(
     definitions = without_fallbacks([s for s in candidates if _defines(s, name, assignments)])
     if not definitions:  # the answer may still be an import, or the result of a call
         return [s for s in candidates if name not in s.names.reads_now and not s.error]
-    definitions = _without_last_misfits(definitions, misfits)
+    if not all(statement in misfits for statement in definitions):
+        while definitions[-1] in misfits:
+            definitions.pop()
     chosen = set(definitions)
     from_first = candidates[candidates.index(definitions[0]) :]
     return [statement for statement in from_first if statement in chosen or _wraps(statement, name)]
@@ -39,6 +41,11 @@ def is_definition(node: ast.stmt | None) -> bool:
     if isinstance(node, ast.Assign):
         return isinstance(node.value, ast.Lambda)
     return isinstance(node, DEFINITIONS)
+
+
+def does_work(statement: Statement) -> bool:
+    """Return whether a statement is something other than an import or a definition."""
+    return not statement.imported_name and not is_definition(statement.node)
 
 
 def has_definition_inside(node: ast.AST, name: str) -> bool:
@@ -73,29 +80,14 @@ def bound_by_string(statement: Statement, graded: Collection[str], assignments: 
         return set()
     found = set()
     if "exec" in reads:
-        code = _code_given_to_exec(statement, graded, assignments)
+        # The code is in the statement itself, or in a variable that it reads.
+        variables = [assignments[name][-1] for name in reads.difference(graded) if assignments.get(name)]
+        code = "\n".join(holder.text for holder in [statement, *variables])
         found |= {name for name in graded if f"def {name}(" in code}
     text = statement.text
     if _SETS_GLOBAL_BY_STRING.search(text):
         found |= {name for name in graded if re.search(rf"""["']{name}["']""", text)}
     return found
-
-
-def _code_given_to_exec(statement: Statement, graded: Collection[str], assignments: Assignments) -> str:
-    """Return the text that may hold the code which an `exec` runs: its own, and that of the variables it reads."""
-    texts = [statement.text]
-    for name in statement.names.reads_now.difference(graded):
-        if assignments.get(name):
-            texts.append(assignments[name][-1].text)
-    return "\n".join(texts)
-
-
-def _without_last_misfits(definitions: list[Statement], misfits: Collection[Statement]) -> list[Statement]:
-    """Return the definitions up to the last one that fits the stub, or all of them if none does."""
-    for index in reversed(range(len(definitions))):
-        if definitions[index] not in misfits:
-            return definitions[: index + 1]
-    return definitions
 
 
 def _signature(statement: Statement) -> ast.arguments | None:

@@ -4,23 +4,20 @@ import ast
 import builtins
 import contextlib
 import copy
-import importlib
-import sys
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.machinery import ModuleSpec
-from types import ModuleType
-from typing import Any
 
 from grader.loader import noop_modules
 from grader.loader.classes import attach, expose_attribute, getter
 from grader.loader.code_file import CodeFile
 from grader.loader.forbidden import forbidden_part
+from grader.loader.importer import Importer
 from grader.loader.kinds import Namespace
-from grader.loader.names import called_names, run_code
-from grader.loader.statements import DEFINITIONS, Statement, compiled
+from grader.loader.names import called_names, compile_statement, run_code
+from grader.loader.needs import first_run
+from grader.loader.statements import DEFINITIONS, Statement
 from grader.loader.submission import Submission
 
 StandInMaker = Callable[[str, object], object]
@@ -45,25 +42,15 @@ class Execution:
         wanted = self.only or answer_files
         self._answer_files = {name: answer_files[name] for name in wanted if name in answer_files}
         self._runs: dict[CodeFile, _FileRun] = {}
-        self.needed = self._choose_statements()
-
-    def _choose_statements(self) -> dict[CodeFile, list[Statement]]:
-        """Return the statements to run in each file, in order."""
-        roots: dict[CodeFile, set[str]] = {}
-        for name, file in self._answer_files.items():
-            roots.setdefault(file, set()).add(name)
-        needed = {}
-        for file, statements in self.submission.to_run(roots).items():
-            if self.reading is None or file in roots:  # in another reading, a module is run whole
-                needed[file] = file.in_order(statements)
+        self.needed = first_run(self.submission, self._answer_files)  # the statements to run in each file
         if self.reading is not None:
-            file = next(iter(roots))
-            needed[file] = [file.statements[index] for index in self.reading]
-        return needed
+            files = list(self._answer_files.values())
+            self.needed = {file: self.needed[file] for file in files}  # any other module is run whole
+            self.needed[files[0]] = [files[0].statements[index] for index in self.reading]
 
     def answers(self) -> Namespace:
         """Run the student's code. Return the answers that it made, and the classes that their cases need."""
-        importer = _Importer(self.submission, self._run_file)
+        importer = Importer(self.submission, self._run_file)
         importer.install()
         noop_modules.install(self.submission.spec.packages)
         files = list(dict.fromkeys(self._answer_files.values()))
@@ -91,7 +78,9 @@ class Execution:
     def _run_file(self, file: CodeFile, namespace: Namespace) -> None:
         """Run one file's needed statements in its module's namespace."""
         if file not in self.needed:  # a module in another reading, or one imported by a computed name
-            self.needed[file] = [s for s in self.submission.runnable(file) if not s.is_fallback]
+            self.needed[file] = [
+                s for s in file.statements if file.would_run(s) and not (s.is_fallback or s.forbidden_use)
+            ]
         for name in self.replaced:
             if not file.graded[name].is_value:
                 namespace[name] = self.stand_in(name, None)
@@ -108,6 +97,7 @@ class _FileRun:
         self._file = file
         self._positions = {statement: index for index, statement in enumerate(execution.needed[file])}
         self._bound_by: dict[str, Statement] = {}  # the statement that gave each name its present value
+        self._waiting: dict[str, list[Statement]] = {}  # failed statements, by the name that they lack
         self._before_misfit: Namespace = {}  # answers whose name was then taken by another kind of function
         self._replaced_variables: dict[Statement, list[str]] = defaultdict(list)  # by each of their writers
         for name in execution.replaced:
@@ -134,7 +124,7 @@ class _FileRun:
     def run_all(self) -> None:
         """Run the statements. Cells may be out of order, so one that lacks a name is run again once it is set."""
         todo = deque(self._positions)
-        waiting = _WaitingStatements(self.namespace)
+        has_waited = set()  # a statement waits only once for a name, or the run might never end
         while todo:
             statement = todo.popleft()
             self._run(statement)
@@ -142,12 +132,21 @@ class _FileRun:
             for name in self._replaced_variables.get(statement, ()):
                 self.namespace[name] = self._execution.stand_in(name, None)
             error = self._execution.failures.get(statement)
-            if isinstance(error, NameError) and error.name:
-                waiting.add(statement, error.name)
-            todo += waiting.take_ready(statement.names.binds)
+            if isinstance(error, NameError) and error.name and (statement, error.name) not in has_waited:
+                has_waited.add((statement, error.name))
+                self._waiting.setdefault(error.name, []).append(statement)
+            todo += self._take_waiting(statement.names.binds)
             if not todo:  # a name may also have been set out of sight, as by a star import
-                todo += waiting.take_all_ready()
+                todo += self._take_waiting(self._waiting)
         self._retry_without_failing_defaults()
+
+    def _take_waiting(self, names: Collection[str]) -> list[Statement]:
+        """Remove and return the statements that wait for one of these names, if it is now set."""
+        ready = []
+        for name in sorted(names):
+            if name in self.namespace:
+                ready += self._waiting.pop(name, [])
+        return ready
 
     def _retry_without_failing_defaults(self) -> None:
         """Define each failed function again, with None for any default value that cannot be worked out.
@@ -158,7 +157,8 @@ class _FileRun:
         for statement in failed:
             node = statement.node
             if isinstance(node, ast.FunctionDef) and node.name in statement.names.binds:
-                statement.code = compiled(_without_failing_defaults(node, self.namespace), statement.source)
+                node = _without_failing_defaults(node, self.namespace)
+                statement.code = compile_statement(node, statement.source.filename)
                 self._run(statement)
 
     def _run(self, statement: Statement) -> None:
@@ -166,7 +166,8 @@ class _FileRun:
         execution, namespace = self._execution, self.namespace
         if statement.code is None or self._must_skip(statement):
             return
-        if _may_not_return(statement):
+        is_plain_def = isinstance(statement.node, ast.FunctionDef) and not statement.names.reads_now
+        if not is_plain_def:  # anything else may never return
             execution.announce(statement.key)
         # A statement that binds no known name, such as a star import, could bind any answer's.
         watched = statement.names.binds or {*self._file.answers, *execution.replaced}
@@ -242,37 +243,6 @@ class _FileRun:
         return {name for function in functions for name in called_names(function)}
 
 
-class _WaitingStatements:
-    """Holds the statements that failed for want of a name, until the namespace has that name."""
-
-    def __init__(self, namespace: Namespace) -> None:
-        self._namespace = namespace
-        self._by_name: dict[str, list[Statement]] = {}
-        self._seen: set[tuple[Statement, str]] = set()
-
-    def add(self, statement: Statement, name: str) -> None:
-        """Make a statement wait for a name. It does so only once, or the run might never end."""
-        if (statement, name) not in self._seen:
-            self._seen.add((statement, name))
-            self._by_name.setdefault(name, []).append(statement)
-
-    def take_ready(self, names: Collection[str]) -> list[Statement]:
-        """Remove and return the statements that wait for one of these names, if it is now set."""
-        ready = []
-        for name in sorted(names):
-            if name in self._namespace:
-                ready += self._by_name.pop(name, [])
-        return ready
-
-    def take_all_ready(self) -> list[Statement]:
-        return self.take_ready(self._by_name)
-
-
-def _may_not_return(statement: Statement) -> bool:
-    """Return whether running a statement could take any time. A plain `def` cannot."""
-    return not isinstance(statement.node, ast.FunctionDef) or bool(statement.names.reads_now)
-
-
 def _without_failing_defaults(function: ast.FunctionDef, namespace: Namespace) -> ast.FunctionDef:
     """Return a copy of a function in which each default value that raises an exception is None."""
 
@@ -290,65 +260,3 @@ def _without_failing_defaults(function: ast.FunctionDef, namespace: Namespace) -
         if default is not None:
             arguments.kw_defaults[index] = or_none(default)
     return function
-
-
-class _Importer:
-    """Makes `import` find the student's own modules. It is both a finder and a loader, in importlib's terms."""
-
-    def __init__(self, submission: Submission, run_file: Callable[[CodeFile, Namespace], None]) -> None:
-        self._submission = submission
-        self._run_file = run_file
-        self._modules: dict[CodeFile, ModuleType] = {}
-        self._usual_import = builtins.__import__
-
-    def install(self) -> None:
-        sys.meta_path.insert(0, self)
-        # Python asks no finder about a module that is already loaded, as a standard one may be.
-        if self._submission.shadowed_modules:
-            builtins.__import__ = self._import_with_shadows  # type: ignore[assignment]
-
-    def load(self, file: CodeFile, module: ModuleType | None = None) -> ModuleType:
-        """Return a file's module. The first call runs the file, in `module` or else in a new one."""
-        if file not in self._modules:
-            if module is None:
-                module = ModuleType(f"submission_{len(self._modules)}")
-                sys.modules[module.__name__] = module  # dataclasses look their module up
-            self._modules[file] = module
-            module.__file__ = self._submission.own_path(file.path)
-            self._run_file(file, vars(module))
-        return self._modules[file]
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        file = self._submission.module(name)
-        if name in self._submission.shadowed_modules:
-            return None
-        if file is None and not self._submission.is_folder(name):
-            return None
-        return ModuleSpec(name, self, loader_state=file, is_package=True)  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> ModuleType | None:
-        return self._modules.get(spec.loader_state)
-
-    def exec_module(self, module: ModuleType) -> None:
-        if module.__spec__ and module.__spec__.loader_state:
-            self.load(module.__spec__.loader_state, module)
-
-    def _import_with_shadows(
-        self, name: str, namespace: Any = None, *others: Any, **keywords: Any
-    ) -> ModuleType:
-        """Import a module, giving the student's code their own statistics.py, and libraries the standard one."""
-        file = None
-        if name in self._submission.shadowed_modules:
-            file = self._submission.module(name)
-        if file is None or not self._belongs_to_another_file(namespace, file):
-            return self._usual_import(name, namespace, *others, **keywords)
-        # Their kernel may have had the standard module loaded, so its names stay available too.
-        standard = vars(importlib.import_module(name))
-        module = ModuleType(name)
-        vars(module).update({key: value for key, value in standard.items() if not key.startswith("_")})
-        return self.load(file, module)
-
-    def _belongs_to_another_file(self, namespace: object, file: CodeFile) -> bool:
-        """Return whether a namespace is that of one of the student's files other than `file`."""
-        others = (module for other, module in self._modules.items() if other is not file)
-        return any(vars(module) is namespace for module in others)

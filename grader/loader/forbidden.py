@@ -2,22 +2,13 @@
 
 import ast
 import builtins
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from grader.loader.code_file import CodeFile
 from grader.loader.definitions import has_definition_inside
-from grader.loader.statements import DEFINITIONS, IMPORTS, Statement
+from grader.loader.statements import DEFINITIONS, Statement
 
 _LOOKUPS_BY_STRING = {"__import__", "import_module", "getattr"}
-
-
-class Use(NamedTuple):
-    """One use of a forbidden name."""
-
-    name: str
-    statement: Statement
-    line: int
 
 
 def forbidden_part(dotted: str, forbidden: list[str]) -> str | None:
@@ -28,81 +19,56 @@ def forbidden_part(dotted: str, forbidden: list[str]) -> str | None:
     return None
 
 
-def first_use(reached: dict[CodeFile, set[Statement]], forbidden: list[str]) -> Use | None:
-    """Return the use of a forbidden name to show the student, or None if these statements have none."""
-    uses = [use for file, statements in reached.items() for use in _uses(file, statements, forbidden)]
-    # Imports sort last, since the line that uses a name says more than the line that imports it.
-    return min(
-        uses,
-        key=lambda use: (bool(use.statement.imported_name), use.statement.source.index, use.line),
-        default=None,
-    )
-
-
-def using_forbidden(
-    file: CodeFile, statements: Collection[Statement], forbidden: list[str]
-) -> set[Statement]:
-    """Return those of the statements that use a forbidden name."""
-    return {use.statement for use in _uses(file, statements, forbidden)}
-
-
-def _uses(file: CodeFile, statements: Collection[Statement], forbidden: list[str]) -> Iterator[Use]:
-    if not forbidden:
-        return
-    for statement in _suspects(file, statements, forbidden):
+def mark_uses(file: CodeFile, forbidden: list[str]) -> None:
+    """Set `forbidden_use` on each of the student's statements that uses a forbidden name."""
+    for statement in _suspects(file, forbidden):
         if statement.is_given or statement.error:
             continue
-        for dotted, line in _dotted_names(file, statement):
+        uses = []
+        for dotted, line in _dotted_names(file, statement, forbidden):
             if name := forbidden_part(dotted, forbidden):
-                yield Use(name, statement, line)
+                uses.append((line, name))
+        statement.forbidden_use = min(uses, key=lambda use: use[0], default=None)
 
 
-def _suspects(file: CodeFile, statements: Collection[Statement], forbidden: list[str]) -> Iterator[Statement]:
+def _suspects(file: CodeFile, forbidden: list[str]) -> Iterator[Statement]:
     """Yield the statements that could use a forbidden name. This quick test spares most a walk of their tree."""
-    if any(_is_forbidden_import(star_import, forbidden) for star_import in file.star_imports):
-        yield from statements
+    if not forbidden:
         return
     words = {name.rpartition(".")[2] for name in forbidden} | _LOOKUPS_BY_STRING
-    for statement in statements:
-        if _is_forbidden_import(statement, forbidden):
+    has_star_import = False
+    for statement in file.statements:
+        if statement.imported_name and forbidden_part(statement.imported_name, forbidden):
             words |= statement.names.binds  # an alias
-    for statement in statements:
-        names = statement.names
-        if words & names.mentions or any(forbidden_part(module, forbidden) for module in names.imports):
+            has_star_import |= statement in file.star_imports
+    for statement in file.order:  # it has the members of classes too
+        imports_one = any(forbidden_part(module, forbidden) for module in statement.names.imports)
+        if has_star_import or imports_one or words & statement.names.mentions:
             yield statement
 
 
-def _is_forbidden_import(statement: Statement, forbidden: list[str]) -> bool:
-    return bool(statement.imported_name and forbidden_part(statement.imported_name, forbidden))
-
-
-def _dotted_names(file: CodeFile, statement: Statement) -> Iterator[tuple[str, int]]:
+def _dotted_names(file: CodeFile, statement: Statement, forbidden: list[str]) -> Iterator[tuple[str, int]]:
     """Yield each dotted name that a statement uses, with its line. An alias is replaced by what it stands for."""
+    assert statement.node
     if statement.imported_name:
         # An import does no harm if the student defines the same name, which then wins.
         if not all(_is_students_own(file, name) for name in statement.names.binds):
             yield _what_import_binds(statement), statement.first
-    elif statement.node:
-        for node in ast.walk(statement.node):
-            if isinstance(node, ast.stmt | ast.expr):
-                for dotted in _names_in_node(file, statement, node):
-                    yield dotted, node.lineno
+        return
+    for node in ast.walk(statement.node):
+        match node:
+            # An import in a top-level block is left out, since it has a statement of its own.
+            case ast.Import() | ast.ImportFrom() if isinstance(statement.node, DEFINITIONS):
+                module = getattr(node, "module", "")
+                yield from ((f"{module}.{alias.name}", node.lineno) for alias in node.names)
+            case ast.Name() | ast.Attribute():
+                yield _resolve(file, statement, node, forbidden), node.lineno
+            case ast.Call(ast.Name(callee) | ast.Attribute(attr=callee)) if callee in _LOOKUPS_BY_STRING:
+                strings = [argument for argument in node.args if isinstance(argument, ast.Constant)]
+                yield from ((str(string.value), node.lineno) for string in strings)
 
 
-def _names_in_node(file: CodeFile, statement: Statement, node: ast.AST) -> list[str]:
-    """Return the dotted names that one node of a statement uses."""
-    match node:
-        # An import in a top-level block is left out, since it has a statement of its own.
-        case ast.Import() | ast.ImportFrom() if isinstance(statement.node, DEFINITIONS):
-            return [f"{getattr(node, 'module', '')}.{alias.name}" for alias in node.names]
-        case ast.Name() | ast.Attribute():
-            return [_resolve(file, statement, node)]
-        case ast.Call(ast.Name(callee) | ast.Attribute(attr=callee)) if callee in _LOOKUPS_BY_STRING:
-            return [str(argument.value) for argument in node.args if isinstance(argument, ast.Constant)]
-    return []
-
-
-def _resolve(file: CodeFile, statement: Statement, node: ast.expr) -> str:
+def _resolve(file: CodeFile, statement: Statement, node: ast.expr, forbidden: list[str]) -> str:
     """Return `numpy.linalg.inv` for `np.linalg.inv`. The first part is empty unless it is from a library."""
     attributes = []
     while isinstance(node, ast.Attribute):
@@ -111,30 +77,23 @@ def _resolve(file: CodeFile, statement: Statement, node: ast.expr) -> str:
     root = ""
     names = statement.names
     if isinstance(node, ast.Name) and (node.id in names.reads_now or node.id in names.reads_later):
-        root = _library_name(file, node.id)
+        root = _library_name(file, node.id, forbidden)
     return ".".join([root, *reversed(attributes)])
 
 
-def _library_name(file: CodeFile, name: str) -> str:
+def _library_name(file: CodeFile, name: str, forbidden: list[str]) -> str:
     """Return the dotted name that a global stands for, or an empty string if the student defines it."""
     assignments = _assignments(file, name)
-    if not assignments:
-        return _unbound_name(file, name)
-    if _is_students_own(file, name):
+    if not assignments:  # it is a builtin, or from a star import
+        if len(file.star_imports) != 1 or hasattr(builtins, name) or name in file.graded:
+            return name
+        return str(file.star_imports[0].imported_name).removesuffix("*") + name
+    imported = [_what_import_binds(statement) for statement in assignments if statement.imported_name]
+    if not imported or _is_students_own(file, name):
         return ""
-    outside_comparisons = [s for s in assignments if s not in file.comparisons]
-    for statement in reversed(outside_comparisons or assignments):
-        if statement.imported_name:
-            return _what_import_binds(statement)
-    return ""
-
-
-def _unbound_name(file: CodeFile, name: str) -> str:
-    """Return the dotted name of a global that no statement binds: it is a builtin, or from a star import."""
-    if len(file.star_imports) != 1 or hasattr(builtins, name) or name in file.graded:
-        return name
-    imported = file.star_imports[0].imported_name or ""
-    return imported.removesuffix("*") + name
+    # A forbidden import is never run, so an allowed one of the same name wins.
+    allowed = [dotted for dotted in imported if not forbidden_part(dotted, forbidden)]
+    return (allowed or imported)[-1]
 
 
 def _assignments(file: CodeFile, name: str) -> list[Statement]:
@@ -143,14 +102,11 @@ def _assignments(file: CodeFile, name: str) -> list[Statement]:
 
 
 def _is_students_own(file: CodeFile, name: str) -> bool:
-    return any(_binds_without_import(statement, name) for statement in _assignments(file, name))
-
-
-def _binds_without_import(statement: Statement, name: str) -> bool:
-    """Return whether a statement that binds a name does so by the student's own code."""
-    if statement.node is None or isinstance(statement.node, IMPORTS):
-        return False
-    return not statement.names.imports or has_definition_inside(statement.node, name)
+    """Return whether any statement binds a name by the student's own code, and not by an import."""
+    for statement in _assignments(file, name):
+        if statement.node and (not statement.names.imports or has_definition_inside(statement.node, name)):
+            return True
+    return False
 
 
 def _what_import_binds(statement: Statement) -> str:

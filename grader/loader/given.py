@@ -73,13 +73,14 @@ def _restore_statement(
             candidate.is_given = True
             return statements.index(candidate)
     given.is_given = True
+    what = ", ".join(sorted(given.names.binds)) or f"`{given.text.partition('#')[0].strip()}`"
     if changed := _changed_copy(candidates, given):
-        given.restored_note = _changed_note(_describe(given), changed)
+        given.restored_note = _changed_note(what, changed)
         given.students_version = changed
         changed.is_superseded = True
         position = statements.index(changed) + 1
     else:
-        given.restored_note = _missing_note(_describe(given))
+        given.restored_note = _missing_note(what)
         position = max(earliest, _position_below_inputs(statements, given, graded))
     statements.insert(position, given)
     return position
@@ -90,14 +91,11 @@ def _possible_copies(statements: list[Statement], given: Statement) -> list[Stat
     candidates = [statement for statement in statements if not statement.never_runs]
     if given.names.binds:
         candidates = [statement for statement in candidates if statement.names.binds & given.names.binds]
-    if isinstance(given.node, DEFINITIONS):  # only the last definition of a name counts
-        return list(filter(_may_define, candidates))[-1:]
+    if isinstance(given.node, DEFINITIONS):  # only the last definition counts, and broken code may be one
+        return [s for s in candidates if not s.node or s.imported_name or isinstance(s.node, DEFINITIONS)][
+            -1:
+        ]
     return candidates
-
-
-def _may_define(statement: Statement) -> bool:
-    """Return whether a statement is a definition, an import, or broken code that may be either."""
-    return statement.node is None or bool(statement.imported_name) or isinstance(statement.node, DEFINITIONS)
 
 
 def _changed_copy(candidates: list[Statement], given: Statement) -> Statement | None:
@@ -120,11 +118,6 @@ def _position_below_inputs(statements: list[Statement], given: Statement, graded
         binder = binders[-1] if name in graded else binders[0]
         position = max(position, binder + 1)
     return position
-
-
-def _describe(given: Statement) -> str:
-    """Return what to call a given statement in a note: the names that it binds, or else its code."""
-    return ", ".join(sorted(given.names.binds)) or f"`{given.text.partition('#')[0].strip()}`"
 
 
 def _restore_class(statements: list[Statement], given: Statement) -> None:

@@ -137,20 +137,16 @@ def _fault_in_class(file: CodeFile, class_name: str, method: str) -> NearMiss | 
 def _indented_function(file: CodeFile, name: str) -> NearMiss | None:
     """Find a function that is indented, and so is inside the definition above it."""
     for statement in file.statements:
-        if isinstance(statement.node, DEFINITIONS) and f"def {name}(" in statement.text:
-            for node in statement.node.body:
-                if isinstance(node, ast.FunctionDef) and node.name == name and not _is_stub_or_method(node):
-                    message = (
-                        f"Its def line is indented, so it is inside {statement.node.name}. Remove the indent."
-                    )
+        outer = statement.node
+        if not isinstance(outer, DEFINITIONS):
+            continue
+        for node in outer.body:
+            if isinstance(node, ast.FunctionDef) and node.name == name and not is_stub(node):
+                is_method = bool(node.args.args) and node.args.args[0].arg == "self"
+                if not is_method:
+                    message = f"Its def line is indented, so it is inside {outer.name}. Remove the indent."
                     return NearMiss(message, statement, node.lineno)
     return None
-
-
-def _is_stub_or_method(function: ast.FunctionDef) -> bool:
-    parameters = function.args.args
-    is_method = bool(parameters) and parameters[0].arg == "self"
-    return is_stub(function) or is_method
 
 
 def _misspelt_definition(file: CodeFile, name: str) -> NearMiss | None:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from grader.core.result import describe_place
-from grader.loader.definitions import is_definition, parameters_of
+from grader.loader.definitions import does_work, parameters_of
+from grader.loader.needs import first_run, needs_in
 from grader.loader.statements import Statement
 from grader.loader.submission import Submission
 
@@ -38,7 +39,8 @@ def other_readings(submission: Submission, name: str) -> list[Reading]:
         readings += _before_later_work(submission, name)
     elif submission.state(file).depends_on_order(name):
         readings += _FunctionReadings(submission, name).distinct()
-    readings += _with_students_given_code(submission, name)
+    if submission.spec.given and any(statement.students_version for statement in file.statements):
+        readings += _with_students_given_code(submission, name)
     return readings
 
 
@@ -48,10 +50,12 @@ def _before_later_work(submission: Submission, name: str) -> Iterator[Reading]:
     A variable gets no other order, or a student could hand in several values.
     """
     file = submission.answer_files[name]
-    start = _last_fresh_start(name, file.answers[name])
+    # `t = load()` starts a variable afresh, and `t = t.dropna()` does not.
+    fresh_starts = [attempt for attempt in file.answers[name] if name not in attempt.names.reads_now]
+    start = fresh_starts[-1] if fresh_starts else file.answers[name][0]
     moved_on = _where_moved_on(submission, name, start)
-    statements = file.in_order(submission.to_run({file: {name}})[file])
-    later = [s for s in statements if file.order[s] >= moved_on and _does_work(s)]
+    statements = first_run(submission, [name])[file]
+    later = [s for s in statements if file.order[s] >= moved_on and does_work(s)]
     if not later or start.error:
         return
     where = "further down"
@@ -59,14 +63,6 @@ def _before_later_work(submission: Submission, name: str) -> Iterator[Reading]:
         where = f"at {describe_place(changes[0].place)}"
     note = f"{name} is changed later, {where}. It was graded with the value that it had before that."
     yield Reading(_stopping_at(statements, statements.index(later[0]), set()), note, "before_later_work")
-
-
-def _last_fresh_start(name: str, attempts: list[Statement]) -> Statement:
-    """Return the last attempt that starts a variable afresh, as `t = load()` does and `t = t.dropna()` does not."""
-    for statement in reversed(attempts):
-        if name not in statement.names.reads_now:
-            return statement
-    return attempts[0]
 
 
 def _where_moved_on(submission: Submission, name: str, start: Statement) -> int:
@@ -82,9 +78,7 @@ def _where_moved_on(submission: Submission, name: str, start: Statement) -> int:
 def _with_students_given_code(submission: Submission, name: str) -> Iterator[Reading]:
     """Yield the reading that keeps the student's changes to the given code, if the answer uses changed code."""
     file = submission.answer_files[name]
-    if not any(statement.students_version for statement in file.statements):
-        return
-    usual = submission.to_run({file: {name}})[file]
+    usual = first_run(submission, [name])[file]
     swaps = {}
     reads = set()
     for statement in usual:
@@ -93,7 +87,7 @@ def _with_students_given_code(submission: Submission, name: str) -> Iterator[Rea
             swaps[statement] = changed
             reads |= changed.names.reads
     if swaps:
-        statements = {swaps.get(s, s) for s in usual | file.needed(reads).statements}
+        statements = {swaps.get(s, s) for s in [*usual, *needs_in(file, reads).statements]}
         yield Reading(file.in_order(statements), "It was graded with your own version of the given code.")
 
 
@@ -105,15 +99,15 @@ class _FunctionReadings:
         self._name = name
         self._file = submission.answer_files[name]
         self._is_stateful = submission.state(self._file).is_stateful(name)
-        self._first_run, self._reads = self._file.needed([name])
-        bearing = submission.all_that_bears_on(self._file, [name])
+        self._first_run, self._reads = needs_in(self._file, [name])
+        bearing = submission.state(self._file).bearing_on([name])
         self._from_the_top = self._file.in_order(bearing | self._first_run)
 
     def distinct(self) -> list[Reading]:
         """Return the readings whose effect differs from the first run's, and from each other's."""
         effects = []
         # A module is run whole in any other reading, so using one makes a difference by itself.
-        if not self._uses_students_module():
+        if not any(self._submission.module(module) for s in self._first_run for module in s.names.imports):
             effects.append(self._effect(self._file.in_order(self._first_run)))
         readings = []
         for reading in self._candidates():
@@ -122,9 +116,6 @@ class _FunctionReadings:
                 effects.append(effect)
                 readings.append(self._marked_if_it_uses_a_draft(reading))
         return readings
-
-    def _uses_students_module(self) -> bool:
-        return any(self._submission.module(module) for s in self._first_run for module in s.names.imports)
 
     def _effect(self, statements: list[Statement]) -> object:
         """Return a value that is equal for any two runs that must leave the answer behaving alike."""
@@ -135,7 +126,7 @@ class _FunctionReadings:
         for statement in statements:
             for name in statement.names.binds & self._reads:
                 last_bindings[name] = statement.imported_name or statement.text
-        return last_bindings, list(filter(_does_work, statements))
+        return last_bindings, list(filter(does_work, statements))
 
     def _candidates(self) -> Iterator[Reading]:
         note = "It depends on other code in your file, so the file was run from the top to grade it."
@@ -206,11 +197,6 @@ class _FunctionReadings:
         return reading
 
 
-def _does_work(statement: Statement) -> bool:
-    """Return whether a statement is something other than an import or a definition."""
-    return not statement.imported_name and not is_definition(statement.node)
-
-
 def _stopping_at(statements: list[Statement], stop: int, needed: set[Statement]) -> list[Statement]:
     """Return the statements before index `stop`, and then the later ones that supply a name which is still unset.
 
@@ -219,7 +205,7 @@ def _stopping_at(statements: list[Statement], stop: int, needed: set[Statement])
     kept = statements[:stop]
     bound = {name for statement in kept for name in statement.names.binds}
     for statement in statements[stop:]:
-        if _does_work(statement) and statement not in needed:
+        if does_work(statement) and statement not in needed:
             continue
         binds = statement.names.binds
         if (binds or statement.imported_name) and bound.isdisjoint(binds):

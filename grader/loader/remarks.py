@@ -160,11 +160,10 @@ def _is_outside_variable(file: CodeFile, name: str) -> bool:
     assignments = file.assignments.get(name, [])
     if any(statement.is_given for statement in assignments):
         return False
-    return any(map(_assigns_data, assignments))
-
-
-def _assigns_data(statement: Statement) -> bool:
-    """Return whether a statement is a loop or an assignment, other than of a lambda or an alias like `np.log`."""
-    if isinstance(statement.node, ast.Assign):
-        return not isinstance(statement.node.value, ast.Lambda | ast.Attribute)
-    return isinstance(statement.node, ast.For)
+    for statement in assignments:
+        match statement.node:
+            case ast.Assign(value=ast.Lambda() | ast.Attribute()):  # a function, or an alias such as `np.log`
+                continue
+            case ast.Assign() | ast.For():
+                return True
+    return False

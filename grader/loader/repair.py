@@ -80,7 +80,9 @@ class ParsedCell:
 
 def parse_cell(text: str) -> ParsedCell:
     """Parse a code cell or a script. Lines that are not Python become `Broken` pieces, and nothing is raised."""
-    cell = ParsedCell(_without_prompts(text).split("\n"))
+    if text.lstrip().startswith(">>>"):  # it was pasted from a console, which IPython allows
+        text = _CONSOLE_PROMPT.sub("", text)
+    cell = ParsedCell(text.split("\n"))
     if _is_another_language(text):
         return cell
     if magic := _CELL_MAGIC.match(text):
@@ -90,7 +92,8 @@ def parse_cell(text: str) -> ParsedCell:
     try:
         cell.pieces += _parse("\n".join(cell.lines))
     except SyntaxError:
-        cell.lines = _without_common_indent(cell.lines)
+        if _indent_of(next((line for line in cell.lines if line.strip()), "")):  # IPython dedents such a cell
+            cell.lines = textwrap.dedent("\n".join(cell.lines)).split("\n")
         _PiecewiseParser(cell).parse()
     if _EXPORTED_MAGIC in text:
         cell.pieces = [inner for piece in cell.pieces for inner in _unwrap_exported_magic(piece)]
@@ -103,21 +106,6 @@ def _parse(text: str) -> list[ast.stmt]:
         return ast.parse(text).body
     except (RecursionError, MemoryError, ValueError):
         raise SyntaxError("this statement is too complex to parse", ("", 1, 1, "")) from None
-
-
-def _without_prompts(text: str) -> str:
-    """Remove the `>>>` and `...` from code that was pasted from a console, as IPython does."""
-    if text.lstrip().startswith(">>>"):
-        return _CONSOLE_PROMPT.sub("", text)
-    return text
-
-
-def _without_common_indent(lines: list[str]) -> list[str]:
-    """Dedent a cell whose first line is indented, as IPython does."""
-    first = next((line for line in lines if line.strip()), "")
-    if _indent_of(first):
-        return textwrap.dedent("\n".join(lines)).split("\n")
-    return lines
 
 
 def _is_another_language(text: str) -> bool:
@@ -348,7 +336,9 @@ def _is_exported_markdown(lines: list[str]) -> bool:
 
 def _broken_lines(lines: list[str], start: int, stop: int, at: int, error: SyntaxError) -> Broken:
     """Describe `lines[start:stop]`, in which Python found the error at index `at`."""
-    name = _intended_name(lines[start:stop])
+    first = next((line for line in lines[start:stop] if line.strip() and line.lstrip()[0] not in "@#"), "")
+    intended = _DEFINITION.match(first) or _ASSIGNED_NAME.match(first) or _IMPORTED_NAME.match(first)
+    name = intended[1] if intended else None
     for index in (at, stop):
         if index < len(lines) and CONFLICT_MARK.match(lines[index]):
             message = "SyntaxError: a git merge conflict is not resolved"
@@ -356,12 +346,3 @@ def _broken_lines(lines: list[str], start: int, stop: int, at: int, error: Synta
     # A line number inside Python's message would count from `start`, and mislead.
     message = re.sub(r" \(detected at line \d+\)| on line \d+", "", error.msg)
     return Broken(start + 1, stop, at + 1, f"{type(error).__name__}: {message}", name)
-
-
-def _intended_name(lines: list[str]) -> str | None:
-    """Return the name that broken lines seem to define, assign or import."""
-    first = next((line for line in lines if line.strip() and line.lstrip()[0] not in "@#"), "")
-    for pattern in (_DEFINITION, _ASSIGNED_NAME, _IMPORTED_NAME):
-        if found := pattern.match(first):
-            return found[1]
-    return None

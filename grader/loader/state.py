@@ -62,7 +62,8 @@ class State:
         self._channel_of_module = channel_of_module
         self._statements = [s for s in file.statements if s.code and file.would_run(s)]
         self._is_dynamic = any(map(_may_reach_any_name, self._statements))
-        self._is_seeded = any(map(_seeds_a_generator, self._statements))
+        calls = [statement for statement in self._statements if isinstance(statement.node, ast.Expr)]
+        self._is_seeded = any(_SEEDING_WORDS & call.names.mentions for call in calls)
         self._star_channels = set[str]()
         for star_import in file.star_imports:
             self._star_channels |= self._channels_of_imports(star_import)
@@ -78,7 +79,24 @@ class State:
         """Return whether what a name holds could depend on which statements run, and in what order."""
         return self.is_stateful(name) or name in self._rebound
 
-    def linked(self, names: Iterable[str]) -> set[Statement]:
+    def bearing_on(self, names: Iterable[str]) -> set[Statement]:
+        """Return a run from the top, without the statements that cannot change what these names hold."""
+        assignments = self._file.assignments
+        reads = set(names)
+        todo = list(self._linked(reads))
+        for name in reads:
+            todo += assignments.get(name, [])
+        found = set()
+        while todo:
+            statement = todo.pop()
+            if statement not in found and self._file.would_run(statement) and not statement.forbidden_use:
+                found.add(statement)
+                for name in statement.names.reads - reads:
+                    reads.add(name)
+                    todo += assignments.get(name, [])
+        return found
+
+    def _linked(self, names: Iterable[str]) -> set[Statement]:
         """Return every statement that could change what these names hold."""
         if self._is_dynamic:
             return set(self._statements)
@@ -212,10 +230,6 @@ def _is_constant_value(node: ast.expr | None) -> bool:
 
 def _has_constant_defaults(arguments: ast.arguments) -> bool:
     return all(map(_is_constant_value, [*arguments.defaults, *arguments.kw_defaults]))
-
-
-def _seeds_a_generator(statement: Statement) -> bool:
-    return isinstance(statement.node, ast.Expr) and not _SEEDING_WORDS.isdisjoint(statement.names.mentions)
 
 
 def _may_reach_any_name(statement: Statement) -> bool:

@@ -54,6 +54,8 @@ class Statement:
     code: CodeType | None = None
     names: Names = field(default_factory=Names)
     error: tuple[int, str] | None = None  # the line and the message, if it is not Python
+    imported_name: str | None = None  # the dotted name that it imports, if it is an import
+    forbidden_use: tuple[int, str] | None = None  # the line and the name of its first; `forbidden` sets it
     # It counts only for a name that nothing else sets: it is under `if __name__ == "__main__"`, say.
     is_fallback: bool = False
     never_runs: bool = False  # running the file would not run it, as under %%timeit
@@ -98,13 +100,9 @@ class Statement:
         return "\n".join(self.source.lines[self.first - 1 : self.last]).rstrip()
 
     @property
-    def imported_name(self) -> str | None:
-        """Return the dotted name that the statement imports, or None if it is not an import."""
-        if isinstance(self.node, ast.Import):
-            return self.node.names[0].name
-        if isinstance(self.node, ast.ImportFrom):
-            return f"{self.node.module}.{self.node.names[0].name}"
-        return None
+    def is_comparison(self) -> bool:
+        """Return whether it uses a forbidden name outside a definition, as a check against a library does."""
+        return bool(self.forbidden_use) and not isinstance(self.node, DEFINITIONS)
 
 
 def statements_of(source: Source, parsed: ParsedCell) -> list[Statement]:
@@ -112,7 +110,9 @@ def statements_of(source: Source, parsed: ParsedCell) -> list[Statement]:
     statements: list[Statement] = []
     for piece in parsed.pieces:
         if isinstance(piece, Broken):
-            statements.append(_broken_statement(source, piece))
+            names = Names(binds={piece.name} if piece.name else set())
+            error = piece.line, piece.message
+            statements.append(Statement(source, piece.first, piece.last, names=names, error=error))
         elif source.cell is not None and piece is parsed.pieces[-1] and is_bare_constant(piece):
             statements.append(statement_of(source, piece))  # Jupyter keeps it as `_`
         else:
@@ -129,7 +129,7 @@ def statement_of(source: Source, node: ast.stmt, is_fallback: bool = False) -> S
     first = first_line(node)
     statement = Statement(source, first, node.end_lineno or first, node, is_fallback=is_fallback)
     try:
-        statement.code = compiled(node, source)
+        statement.code = compile_statement(node, source.filename)
         statement.names = scan(statement.code)
     except SyntaxError as error:  # such as a `return` outside a function
         statement.error = error.lineno or first, f"SyntaxError: {error.msg}"
@@ -140,14 +140,11 @@ def statement_of(source: Source, node: ast.stmt, is_fallback: bool = False) -> S
     return statement
 
 
-def compiled(node: ast.stmt, source: Source) -> CodeType:
-    """Compile a node so that tracebacks point into its source."""
-    return compile_statement(node, source.filename)
-
-
 def first_line(node: ast.stmt | ast.expr) -> int:
     """Return the line on which a node starts, counting its decorators."""
-    return min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
+    if isinstance(node, DEFINITIONS) and node.decorator_list:
+        return node.decorator_list[0].lineno
+    return node.lineno
 
 
 def is_stub(node: ast.AST | None) -> bool:
@@ -167,13 +164,6 @@ def is_bare_constant(node: object) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def _broken_statement(source: Source, piece: Broken) -> Statement:
-    statement = Statement(source, piece.first, piece.last, error=(piece.line, piece.message))
-    if piece.name:
-        statement.names.binds.add(piece.name)
-    return statement
-
-
 def _link_broken_tails(statements: list[Statement]) -> None:
     """Give each function the broken code below it that holds a `return`, which has probably lost its indent."""
     function = first_broken = None
@@ -188,31 +178,30 @@ def _link_broken_tails(statements: list[Statement]) -> None:
 
 def _split(source: Source, node: ast.stmt, is_fallback: bool) -> Iterator[Statement]:
     """Yield the statements that one top-level node makes. Each imported name gets a statement of its own."""
-    if isinstance(node, IMPORTS):
-        for alias in node.names:
-            yield statement_of(source, _import_of_one(node, alias), is_fallback)
-    elif isinstance(node, ast.If) and _is_main_guard(node.test):
-        for inner in node.body:
-            yield from _split(source, inner, is_fallback=True)
-    elif not is_bare_constant(node):
-        # An import in a `try` must not depend on the one above it, which may work only in Colab.
-        for inner in _imports_in_blocks(node):
-            yield from _split(source, inner, is_fallback)
-        yield statement_of(source, node, is_fallback)
+    match node:
+        case ast.Import(aliases) | ast.ImportFrom(names=aliases):
+            for alias in aliases:
+                yield _import_of_one(source, node, alias, is_fallback)
+        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]), body):
+            for inner in body:
+                yield from _split(source, inner, is_fallback=True)
+        case _ if not is_bare_constant(node):
+            # An import in a `try` must not depend on the one above it, which may work only in Colab.
+            for inner in _imports_in_blocks(node):
+                yield from _split(source, inner, is_fallback)
+            yield statement_of(source, node, is_fallback)
 
 
-def _import_of_one(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> ast.stmt:
-    """Return a copy of an import statement that imports only one of its names."""
-    if isinstance(node, ast.Import):
-        return ast.copy_location(ast.Import([alias]), node)
-    return ast.copy_location(ast.ImportFrom(node.module, [alias], node.level), node)
-
-
-def _is_main_guard(test: ast.expr) -> bool:
-    match test:
-        case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]):
-            return True
-    return False
+def _import_of_one(source: Source, node: ast.stmt, alias: ast.alias, is_fallback: bool) -> Statement:
+    """Return a statement that imports only one of the names of an import."""
+    single: ast.stmt = ast.Import([alias])
+    dotted = alias.name
+    if isinstance(node, ast.ImportFrom):
+        single = ast.ImportFrom(node.module, [alias], node.level)
+        dotted = f"{node.module}.{alias.name}"
+    statement = statement_of(source, ast.copy_location(single, node), is_fallback)
+    statement.imported_name = dotted
+    return statement
 
 
 def _imports_in_blocks(node: ast.AST) -> Iterator[ast.stmt]:

@@ -1,9 +1,16 @@
-"""Holds all of one student's files: it picks the one with the work, and follows imports between them."""
+"""Holds all of one student's files, and makes each decision about them that depends on their paths.
+
+    `Submission.answer_files`   the file in which each problem is graded
+    `Submission.own_path`       where a file goes in the working folder
+    `Submission.module`         the file that an import means
+
+The rest of the loader takes any number of files, and follows these three.
+"""
 
 import posixpath
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, RECEIPT_SUFFIX, is_checkpoint
@@ -12,9 +19,9 @@ from grader.loader import noop_modules
 from grader.loader.cell_files import with_files_run, written_by_cells
 from grader.loader.cells import NO_CODE, Cell, JsonObject, Unreadable, read_cells
 from grader.loader.code_file import CodeFile
-from grader.loader.forbidden import forbidden_part, using_forbidden
+from grader.loader.forbidden import forbidden_part, mark_uses
 from grader.loader.state import FILES, MODULES, State
-from grader.loader.statements import DEFINITIONS, Source, Statement
+from grader.loader.statements import Source
 
 OLD_COPY = re.compile(r"(?<![a-z])(old|backup|bak|draft|scratch)(?![a-z])", re.IGNORECASE)
 _LITTER = re.compile(r"(^|/)(__MACOSX/|__pycache__/|\._)")
@@ -38,14 +45,6 @@ class LoaderSpec:
     notebooks: list[JsonObject] = field(default_factory=list)  # of an imported assignment
 
 
-@dataclass
-class Reach:
-    """What some answers need, across all of the student's files."""
-
-    statements: dict[CodeFile, set[Statement]] = field(default_factory=dict)
-    reads: set[str] = field(default_factory=set)  # every global that those statements read
-
-
 class Submission:
     """One student's files. Making it parses those that may hold work, and runs none of them."""
 
@@ -57,7 +56,6 @@ class Submission:
         self._parsed: dict[str, CodeFile | None] = {}  # by path; None for a file that is unreadable
         self._parsed_written: dict[str, CodeFile] = {}
         self._states: dict[CodeFile, State] = {}
-        self._runnable: dict[CodeFile, Collection[Statement]] = {}
 
         self.ranked = self._rank(path for path in self.files if not is_checkpoint(path))
         self.checkpoints = self._checkpoints_with_more_work()
@@ -147,8 +145,7 @@ class Submission:
     def _parse(self, path: str, cells: list[Cell]) -> CodeFile:
         spec = self.spec
         file = CodeFile(path, cells, spec.graded, spec.parameters, self.sources, spec.given, spec.takes)
-        outside_definitions = [s for s in file.statements if not isinstance(s.node, DEFINITIONS)]
-        file.comparisons = using_forbidden(file, outside_definitions, spec.forbidden)
+        mark_uses(file, spec.forbidden)
         return file
 
     # The student's other files and modules.
@@ -175,7 +172,7 @@ class Submission:
 
     def module(self, name: str) -> CodeFile | None:
         """Return the student's module of that name, or else the hand-out's. Neither hides an installed package."""
-        if self._is_library(name):
+        if self.is_library(name):
             return None
         if path := _path_of_module(name, self._written):
             if path not in self._parsed_written:
@@ -189,7 +186,7 @@ class Submission:
     def is_folder(self, name: str) -> bool:
         """Return whether a dotted name is a folder of the student's, which they can import as a package."""
         folder = f"/{name.replace('.', '/')}/"
-        return not self._is_library(name) and any(folder in f"/{path}" for path in self.files)
+        return not self.is_library(name) and any(folder in f"/{path}" for path in self.files)
 
     def _find_shadowed_modules(self) -> set[str]:
         """Return the standard modules, such as `statistics`, for which the student has a file of the same name."""
@@ -197,93 +194,11 @@ class Submission:
         own_modules = {self.own_path(path).removesuffix(".py") for path in paths}
         return (own_modules & sys.stdlib_module_names) - set(sys.builtin_module_names)
 
-    def _is_library(self, module: str) -> bool:
+    def is_library(self, module: str) -> bool:
         """Return whether importing this name gives an installed module, whatever files the student has."""
         package = module.partition(".")[0]
         is_standard = package in sys.stdlib_module_names and module not in self.shadowed_modules
         return is_standard or package in ("numpy", "grader", *self.spec.packages)
-
-    # Which statements run.
-
-    def to_run(self, roots: dict[CodeFile, set[str]]) -> dict[CodeFile, set[Statement]]:
-        """Return the statements to run, in each file, for the first try at these answers.
-
-        A function gets only what it plainly needs. A variable is never tried again from the top, so it gets
-        all that bears on it at once.
-        """
-        for_variables = {}
-        for file, names in roots.items():
-            if variables := [name for name in names if file.graded[name].is_value]:
-                for_variables[file] = self.all_that_bears_on(file, variables)
-        return self.reach(roots, also=for_variables).statements
-
-    def reach(
-        self,
-        roots: dict[CodeFile, set[str]],
-        stop: Collection[str] = (),
-        also: dict[CodeFile, set[Statement]] | None = None,
-    ) -> Reach:
-        """Return what the names in `roots` plainly need, following imports into the student's modules.
-
-        The names in `stop` are not looked into. The statements in `also` count as needed too.
-        """
-        also = also or {}
-        reach = Reach()
-        wanted = {file: set(names) for file, names in roots.items()}
-        todo = list(wanted)
-        while todo:
-            file = todo.pop()
-            needs = file.needed(wanted[file], stop)
-            reach.statements[file] = needs.statements | also.get(file, set())
-            reach.reads |= needs.reads
-            for module, names in self._used_from_modules(reach.statements[file]):
-                reach.reads |= names
-                names = names.difference(stop)
-                if module not in wanted or not names <= wanted[module]:
-                    wanted.setdefault(module, set()).update(names)
-                    todo.append(module)
-        return reach
-
-    def _used_from_modules(self, statements: set[Statement]) -> Iterator[tuple[CodeFile, set[str]]]:
-        """Yield each student's module that the statements import, with the names of it that they may use."""
-        imported = {module for statement in statements for module in statement.names.imports}
-        modules = {module for module in imported if not self._is_library(module)}
-        if not modules:
-            return
-        mentions = {name for statement in statements for name in statement.names.mentions}
-        for name in sorted(modules | self._submodules(modules, mentions)):
-            if module := self.module(name):
-                yield module, _mentioned_names(module, mentions)
-
-    def _submodules(self, packages: set[str], mentions: set[str]) -> set[str]:
-        """Return the dotted names that code such as `from package import tools` may import."""
-        stems = {posixpath.basename(path).removesuffix(".py") for path in self.files}
-        return {f"{package}.{stem}".lstrip(".") for package in packages for stem in mentions & stems}
-
-    def runnable(self, file: CodeFile) -> Collection[Statement]:
-        """Return what a run from the top runs, in order. It leaves out stubs, and what uses a forbidden name."""
-        if file not in self._runnable:
-            refused = using_forbidden(file, file.statements, self.spec.forbidden)
-            kept = (s for s in file.statements if file.would_run(s) and s not in refused)
-            self._runnable[file] = dict.fromkeys(kept)  # keeps the order, and is quick to search
-        return self._runnable[file]
-
-    def all_that_bears_on(self, file: CodeFile, names: Iterable[str]) -> set[Statement]:
-        """Return a run from the top, without the statements that cannot change what these names hold."""
-        runnable = self.runnable(file)
-        reads = set(names)
-        todo = list(self.state(file).linked(reads))
-        for name in reads:
-            todo += file.assignments.get(name, [])
-        found = set()
-        while todo:
-            statement = todo.pop()
-            if statement in runnable and statement not in found:
-                found.add(statement)
-                for name in statement.names.reads - reads:
-                    reads.add(name)
-                    todo += file.assignments.get(name, [])
-        return found
 
     def state(self, file: CodeFile) -> State:
         """Return what is known of the changeable state in one file."""
@@ -295,7 +210,7 @@ class Submission:
         """Return the channel of state that importing a module touches, if any. `state` explains channels."""
         package = module.partition(".")[0]
         never_runs = package in (*noop_modules.PACKAGES, "google")
-        if never_runs or self._is_library(module) or forbidden_part(package, self.spec.forbidden):
+        if never_runs or self.is_library(module) or forbidden_part(package, self.spec.forbidden):
             return None
         if f"{package}.py" in self.spec.supplied:
             return f"<{package}>"
@@ -312,14 +227,6 @@ def _files_of_answers(ranked: list[CodeFile]) -> dict[str, CodeFile]:
     attempts = [(name, file) for file in reversed(ranked) for name in file.answers]
     fitting = [(name, file) for name, file in attempts if file.answers[name][-1] not in file.misfits]
     return dict(attempts) | dict(fitting)
-
-
-def _mentioned_names(module: CodeFile, mentions: set[str]) -> set[str]:
-    """Return the names of a module that are among the mentions, with the graded methods of its classes."""
-    names = {name for name in mentions if name in module.assignments}
-    if names & module.classes:
-        names |= {problem for problem in module.graded if problem.partition(".")[2] in mentions}
-    return names
 
 
 def _path_of_module(name: str, paths: Iterable[str]) -> str | None:

@@ -20,6 +20,11 @@ _PLACEHOLDER = re.compile(rf"\*?{re.escape(PLACEHOLDER)}\*?")
 _END_MARK = re.compile(rf"{END}\s*(?:---)?")
 _HEADING = re.compile(r"\s*#{1,6} ")
 _PROBLEM_HEADING = re.compile(r"\s*### .* points?\)")
+_LABEL = re.compile(
+    rf"^[ \t#*]*{LABEL}[^\w\n]*(?:to\W+)?(?P<name>\w+)[`*):. \t]*", re.MULTILINE | re.IGNORECASE
+)
+_BOLD_HEADING = re.compile(r"\s*\*\*.*?\*\*:?(?P<rest>.*)")
+_WORD_CHARACTER = re.compile(r"\w")
 _HANDOUT_CALL = re.compile(r"^(?:demo|check)\(", re.MULTILINE)
 
 # What may stand before a question's name in its heading. Only a few words may, or any sentence that holds the
@@ -124,7 +129,7 @@ def _occurrences(text: str, word: str) -> Iterator[int]:
     while word and at >= 0:
         end = at + len(word)
         neighbours = text[max(at - 1, 0) : at] + text[end : end + 1]
-        if not re.search(r"\w", neighbours):
+        if not _WORD_CHARACTER.search(neighbours):
             yield at
         at = text.find(word, end)
 
@@ -264,15 +269,16 @@ def _find(pattern: re.Pattern[str], text: str, start: int) -> int:
 
 def _without_question(text: str, question: Question) -> str:
     """Return an answer without what the hand-out printed: the heading, the question and the answer's label."""
-    name = re.escape(question["name"])
-    label = re.compile(
-        rf"^[ \t#*]*{LABEL}[^\w\n]*(?:to\W+)?{name}\b[`*):. \t]*", re.MULTILINE | re.IGNORECASE
-    )
-    above_label, *below_labels = label.split(text)
+    pieces, at = [], 0
+    for label in _LABEL.finditer(text):
+        if label["name"].lower() == question["name"].lower():
+            pieces.append(text[at : label.start()])
+            at = label.end()
+    above_label, *below_labels = *pieces, text[at:]
     heading, _, below_heading = above_label.partition("\n")
     parts = []
-    if bold := re.match(r"\s*\*\*.*?\*\*:?(.*)", heading):  # the answer may start on a bold heading's line
-        parts.append(bold[1])
+    if bold := _BOLD_HEADING.match(heading):  # the answer may start on a bold heading's line
+        parts.append(bold["rest"])
     # Above a label, text that does not hold today's question is an earlier wording of it.
     asked = question["question"].strip()
     if not below_labels or asked in below_heading:

@@ -10,6 +10,7 @@ from grader.core.result import Files
 from grader.engine.versions import differing, in_words, installed, minor, newer_syntax
 from grader.loader import noop_modules
 from grader.loader.names import names_of
+from grader.loader.needs import own_code
 from grader.loader.statements import IMPORTS, Statement
 from grader.loader.submission import Submission
 from grader.sandbox.host.libraries import import_names
@@ -27,7 +28,10 @@ def of_saved_work(handout: Handout, files: Files, names: Collection[str] = ()) -
 
 def of_machine(handout: Handout) -> list[str]:
     """Return the warnings about the student's versions and folder."""
-    return [*_other_versions(handout), *_hidden_modules(handout), *_changed_files(handout)]
+    cautions = [*_other_versions(handout), *_hidden_modules(handout)]
+    if names := ", ".join(handout.changed()[:5]):
+        cautions.append(f"You have changed {names}. Grading uses the original, from the hand-out's zip.")
+    return cautions
 
 
 def of_work(handout: Handout, files: Files, names: Collection[str] = ()) -> list[str]:
@@ -52,11 +56,10 @@ def _problems_by_warning(handout: Handout, files: Files, names: Collection[str])
     except (RecursionError, MemoryError):
         return {}  # The check itself reports this.
     problems = defaultdict(list)
-    for name, file in submission.answer_files.items():
+    for name in submission.answer_files:
         if names and name not in names:
             continue
-        reached = submission.reach({file: {name}}, stop=submission.spec.graded.keys() - {name})
-        statements = [statement for found in reached.statements.values() for statement in found]
+        statements = [s for needs in own_code(submission, name).values() for s in needs.statements]
         for text in {
             *_missing_imports(submission, statements, modules),
             *_failing_lines(handout, statements),
@@ -95,11 +98,6 @@ def _hidden_modules(handout: Handout) -> Iterator[str]:
             )
 
 
-def _changed_files(handout: Handout) -> Iterator[str]:
-    if names := handout.changed():
-        yield f"You have changed {', '.join(names[:5])}. Grading uses the original, from the hand-out's zip."
-
-
 def _missing_imports(
     submission: Submission, statements: list[Statement], modules: list[str]
 ) -> Iterator[str]:
@@ -115,18 +113,14 @@ def _missing_imports(
 
 def _optional_imports(statements: list[Statement]) -> set[str]:
     """Return the packages that are imported under a `try`, so that the code can do without them."""
-    modules: set[str] = set()
-    for statement in statements:
-        if statement.node and statement.code:
-            for node in _guarded_imports(statement.node):
-                modules.update(names_of(node).imports)
+    modules = set()
+    for tree in (statement.node for statement in statements if statement.node and statement.names.imports):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Try) and node.handlers:
+                for inner in node.body:
+                    if isinstance(inner, IMPORTS):
+                        modules |= names_of(inner).imports
     return {module.partition(".")[0] for module in modules}
-
-
-def _guarded_imports(root: ast.AST) -> Iterator[ast.stmt]:
-    for node in ast.walk(root):
-        if isinstance(node, ast.Try) and node.handlers:
-            yield from (inner for inner in node.body if isinstance(inner, IMPORTS))
 
 
 def _failing_lines(handout: Handout, statements: list[Statement]) -> Iterator[str]:
