@@ -42,15 +42,17 @@ def check(
     problems = handout.named(problems or [])
     files = handout.work(file)
     result = handout.check(files, problems)
-    _require_checked(result)
+    if result["status"] == "unreadable":
+        raise UsageError(one_line(" ".join(result["notes"])))
+    if result["status"] == "withheld":
+        raise GraderError(checker_fault(result))
     shown = [problem for problem in result["problems"] if not problems or problem["name"] in problems]
 
     _say(f"{handout.plan.title}. Checked {result['file']}, as it was last saved.")
     for note in result["notes"]:
         _say(f"Note: {note}", "yellow")
     _suggest_other_copies(handout, result, file)
-    _print_table(shown)
-    _print_explanations(shown, result)
+    _print_problems(shown, result)
     typer.echo()
     for caution in cautions.of_saved_work(handout, files, problems):
         _say(f"Warning: {caution}", "yellow")
@@ -92,14 +94,6 @@ def submit(
         raise typer.Exit(1)
 
 
-def _require_checked(result: Result) -> None:
-    """Raise the error to show if the work could not be read, or the checker itself failed."""
-    if result["status"] == "unreadable":
-        raise UsageError(one_line(" ".join(result["notes"])))
-    if result["status"] == "withheld":
-        raise GraderError(checker_fault(result))
-
-
 def _say(text: str, colour: str | None = None) -> None:
     """Print a paragraph, wrapped to the terminal's usual width."""
     lines = textwrap.fill(one_line(text), WIDTH, subsequent_indent="  ", break_on_hyphens=False)
@@ -113,16 +107,13 @@ def _suggest_other_copies(handout: "Handout", result: Result, file: Path | None)
             _say(f'Note: if your work is in {copy}, add --file "{copy}".', "yellow")
 
 
-def _print_table(problems: list[ProblemResult]) -> None:
+def _print_problems(problems: list[ProblemResult], result: Result) -> None:
+    """Print a table of these problems, and then the details of each that fails or has a note."""
     width = max(len(problem["name"]) for problem in problems)
     typer.secho(f"\n  {'Problem':{width}}  Worth  Result", dim=True)
     for problem in problems:
         row = f"  {problem['name']:{width}}  {problem['max_score']:5g}  "
         typer.echo(row + typer.style(verdict(problem), fg=_colour(problem)))
-
-
-def _print_explanations(problems: list[ProblemResult], result: Result) -> None:
-    """Print the details of each of these problems that fails or has a note."""
     for problem in problems:
         if rows := explain(problem, result["problems"]):
             typer.secho(f"\n{problem['name']}: {verdict(problem)}", bold=True, fg=_colour(problem))

@@ -6,10 +6,8 @@ import inspect
 import sys
 import textwrap
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from types import CodeType
-from typing import Any
 
 from grader.core.result import Answer, Files, ProblemResult
 from grader.core.terminal import one_line
@@ -22,15 +20,14 @@ from grader.engine.versions import in_words, installed
 from grader.errors import GraderError
 from grader.loader.cells import Unreadable, read_cells
 from grader.loader.classes import is_called_unseen
+from grader.loader.kinds import Namespace
+from grader.loader.names import scan
 from grader.loader.written import find_answers
 from grader.student import cautions, submission
 from grader.student.boxes import AMBER, GREEN, GREY, RED, Line, report, say, summary
 from grader.student.handout import Handout
 from grader.student.saved import SavedNotebook, cells_run, find_notebook, in_colab, saved_notebook
-from grader.student.text import answered, tally
-
-Namespace = dict[str, Any]
-"""The notebook's variables."""
+from grader.student.text import answered, not_written, tally
 
 # The warnings about this machine that were shown, so that the check of each problem need not repeat them.
 _shown_cautions: set[str] = set()
@@ -49,7 +46,8 @@ def check(*problems: str | Callable[..., object]) -> None:
             return
         names = handout.named([getattr(problem, "__qualname__", str(problem)) for problem in problems])
         if code := [name for name in names if name in handout.problem_names()]:
-            _check_problems(handout, code, namespace)
+            _show_boxes(handout, _results(handout, code, namespace), namespace)
+            _show_cautions(handout, code, namespace)
         if written := [name for name in names if name not in code]:
             _check_written(handout, written, find_notebook(handout, namespace))
     except GraderError as error:
@@ -84,14 +82,14 @@ def demo(show: Callable[[], object]) -> None:
     namespace = sys._getframe(1).f_globals
     try:
         handout = Handout.find()
-        used = set(_names_in(show.__code__))
+        used = scan(show.__code__).mentions
         results = _results(
             handout, [name for name in handout.problem_names() if _is_used(name, used)], namespace
         )
     except GraderError as error:
         say(str(error), RED)
         return
-    if blank := _blank(results):
+    if blank := not_written(results):
         say(f"Nothing to show yet. Write {', '.join(blank)}, then run this again.")
         return
     if failing := not_passing(results):
@@ -105,22 +103,16 @@ def demo(show: Callable[[], object]) -> None:
 # Checking code
 
 
-def _check_problems(handout: Handout, names: list[str], namespace: Namespace) -> None:
-    """Show a box for each of these problems, and then any new warnings."""
-    results = _results(handout, names, namespace)
-    _show_boxes(handout, results, namespace)
-    _show_cautions(handout, names, namespace)
-
-
 def _check_everything(handout: Handout, namespace: Namespace) -> None:
     """Show a box for each problem that needs attention, then every warning, and then a summary."""
     results = _results(handout, handout.problem_names(), namespace)
-    _show_boxes(handout, list(filter(_needs_attention, results)), namespace)
+    notable = [r for r in results if fails(r) or (r["outcome"] == "passed" and r.get("notes"))]
+    _show_boxes(handout, notable, namespace)
     _shown_cautions.clear()
     _show_cautions(handout, handout.problem_names(), namespace)
     versions = installed(handout.cases.packages)
     counts = tally(results)
-    if blank := _blank(results):
+    if blank := not_written(results):
         counts += f" Not written yet: {', '.join(blank)}."
     lines = [
         Line(f"{counts} {form_of(handout.cases).note_on_hidden_cases}"),
@@ -128,14 +120,6 @@ def _check_everything(handout: Handout, namespace: Namespace) -> None:
         Line(f"Checked with {in_words(versions)}. To hand in, save the notebook and run submit()."),
     ]
     summary(lines, GREY if not_passing(results) else GREEN).show(receipt.write(results, versions))
-
-
-def _needs_attention(result: ProblemResult) -> bool:
-    return fails(result) or (result["outcome"] == "passed" and bool(result.get("notes")))
-
-
-def _blank(results: list[ProblemResult]) -> list[str]:
-    return [result["name"] for result in results if result["outcome"] == "not_attempted"]
 
 
 def _show_boxes(handout: Handout, results: list[ProblemResult], namespace: Namespace) -> None:
@@ -148,9 +132,10 @@ def _show_boxes(handout: Handout, results: list[ProblemResult], namespace: Names
 
 
 def _show_cautions(handout: Handout, names: list[str], namespace: Namespace) -> None:
+    """Show the warnings about these answers, and those about this machine that have not been shown yet."""
     new = [caution for caution in cautions.of_machine(handout) if caution not in _shown_cautions]
     _shown_cautions.update(new)
-    files = handout.with_own_files(_history(namespace), Path.cwd())
+    files = handout.with_own_files(as_notebook(cells_run(namespace)), Path.cwd())
     for caution in [*cautions.of_work(handout, files, names), *new]:
         say(f"Warning: {caution}", AMBER)
 
@@ -159,7 +144,7 @@ def _results(handout: Handout, names: list[str], namespace: Namespace) -> list[P
     """Run the answers that the kernel has in memory on their public cases."""
     if not names:
         return []
-    dependencies = dependencies_in(handout.cases, _history(namespace))
+    dependencies = dependencies_in(handout.cases, as_notebook(cells_run(namespace)))
     return [_result(handout, name, namespace, dependencies) for name in names]
 
 
@@ -210,14 +195,9 @@ def _innermost_own_frame(error: Exception, namespace: Namespace) -> traceback.Fr
     return traceback.StackSummary.extract(iter(own))[-1]
 
 
-def _history(namespace: Namespace) -> Files:
-    """Return the cells that the kernel has run, as if they were a notebook's file."""
-    return as_notebook(cells_run(namespace))
-
-
 def _unsaved_answers(handout: Handout, namespace: Namespace, files: Files) -> list[str]:
     """Return the problems whose code in the kernel is not the code in the saved file."""
-    in_kernel = dependencies_in(handout.cases, _history(namespace))
+    in_kernel = dependencies_in(handout.cases, as_notebook(cells_run(namespace)))
     in_file = dependencies_in(handout.cases, files)
     if not in_kernel:
         return []
@@ -264,6 +244,7 @@ def _written_tally(handout: Handout, namespace: Namespace) -> str:
 
 
 def _written_answers(handout: Handout, notebook: SavedNotebook) -> dict[str, Answer]:
+    """Return the written answers in a saved notebook. Raise GraderError if it is damaged."""
     try:
         return find_answers(read_cells(notebook.content), handout.cases.loader_spec([]).questions)
     except Unreadable as cause:
@@ -288,11 +269,3 @@ def _is_used(problem: str, names: set[str]) -> bool:
     """Return whether code that mentions these names uses the answer to a problem."""
     owner, _, method = problem.partition(".")
     return owner in names and (not method or method in names or is_called_unseen(method, [""]))
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    """Yield the global names and the attributes that a function mentions, with those of its inner functions."""
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)

@@ -7,10 +7,12 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
+from os.path import isfile  # Unlike `Path.is_file`, it takes a string that is too long to be a name.
 from pathlib import Path
 
 from grader.core.result import Files
 from grader.loader.cells import Unreadable, read_cells
+from grader.loader.repair import parse_cell
 
 MAX_FILES = 400
 _MAX_PATH_LENGTH = 200
@@ -25,7 +27,6 @@ _DOES_NOT_READ = re.compile(
 )
 _WRITING_MODE = re.compile(r"[bt]?(?:[wx][bt+]*|a[bt]?)")
 _FORMAT_FIELD = re.compile(r"\{[^{}]*\}|%\d*[sd]")
-_NOTEBOOK_COMMAND = re.compile(r"^([ \t]*)[%!].*", re.MULTILINE)
 _RUN_COMMAND = re.compile(r"^%run +(?:-\w +)*(\S+)", re.MULTILINE)
 # Imports are found by their text, since the code may have a syntax error.
 _IMPORT = re.compile(r"(?:\bfrom[ \t]+([\w.]+)[ \t]+)?\bimport[ \t]+(\([^()]*\)|[^\n#;]*)")
@@ -39,7 +40,10 @@ def named_files(work: Files, folder: Path, is_supplied: Callable[[str], bool]) -
     unread = [("", content) for content in work.values()]  # each with the package that it is in
     while unread and len(found) < MAX_FILES:
         package, content = unread.pop()
-        cells = _code_cells(content)
+        try:
+            cells = [cell.text for cell in read_cells(content) if cell.kind == "code"]
+        except Unreadable:
+            continue
         for path in (*_imported_files("\n".join(cells), folder, package), *_data_files(cells, folder)):
             name = path.relative_to(folder).as_posix()
             if name in found or name in work or _NEVER_TAKEN.search(name) or is_supplied(name):
@@ -48,13 +52,6 @@ def named_files(work: Files, folder: Path, is_supplied: Callable[[str], bool]) -
             if path.suffix == ".py":
                 unread.append((name.rpartition("/")[0], path.read_bytes()))
     return dict(sorted(found.items()))
-
-
-def _code_cells(content: bytes) -> list[str]:
-    try:
-        return [cell.text for cell in read_cells(content) if cell.kind == "code"]
-    except Unreadable:
-        return []
 
 
 def _imported_files(code: str, folder: Path, package: str) -> Iterator[Path]:
@@ -66,7 +63,7 @@ def _imported_files(code: str, folder: Path, package: str) -> Iterator[Path]:
         for path in {folder, folder / package}:  # The import may be relative.
             for part in filter(None, name.split(".")):
                 path /= part
-                yield from filter(_is_file, (path.with_suffix(".py"), path / "__init__.py"))
+                yield from filter(isfile, (path.with_suffix(".py"), path / "__init__.py"))
 
 
 def _data_files(cells: list[str], folder: Path) -> Iterator[Path]:
@@ -74,22 +71,11 @@ def _data_files(cells: list[str], folder: Path) -> Iterator[Path]:
     patterns = set()
     for cell in cells:
         patterns.update(_RUN_COMMAND.findall(cell))
-        for tree in _parse(cell):
-            patterns.update(_strings_that_may_be_read(tree))
+        for piece in parse_cell(cell).pieces:
+            if isinstance(piece, ast.stmt):
+                patterns.update(_strings_that_may_be_read(piece))
     for pattern in sorted(patterns):
         yield from _matching_files(pattern.replace("\\", "/").removeprefix("./"), folder)
-
-
-def _parse(cell: str) -> Iterator[ast.AST]:
-    """Yield a cell's syntax tree. If it has a syntax error, yield the tree of each top-level statement that has none."""
-    cell = _NOTEBOOK_COMMAND.sub(r"\1pass", cell)
-    try:
-        yield ast.parse(cell)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        statements = re.split(r"\n(?=[^\s)\]}])", cell)
-        if len(statements) > 1:
-            for statement in statements:
-                yield from _parse(statement)
 
 
 def _strings_that_may_be_read(tree: ast.AST) -> Iterator[str]:
@@ -107,6 +93,7 @@ def _strings_that_may_be_read(tree: ast.AST) -> Iterator[str]:
 
 
 def _does_not_read(call: ast.Call) -> bool:
+    """Return whether a call writes the path that it is given, or does not open it at all."""
     name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
     if name == "open":
         return any(_WRITING_MODE.fullmatch(_as_pattern(argument)) for argument in _arguments(call))
@@ -130,7 +117,7 @@ def _matching_files(pattern: str, folder: Path) -> list[Path]:
     """Return the file of that name, the data in the folder of that name, or the data files that fit a pattern."""
     if not _may_be_a_path(pattern):
         return []
-    if _is_file(folder / pattern):
+    if isfile(folder / pattern):
         return [folder / pattern]
     try:
         paths = list(islice(folder.glob(re.sub(r"\*+", "*", pattern)), MAX_FILES))
@@ -138,7 +125,7 @@ def _matching_files(pattern: str, folder: Path) -> list[Path]:
         return []
     if "*" not in pattern:
         paths = [inner for path in paths for inner in _inside(path)]
-    return [path for path in paths if _is_file(path) and path.suffix != ".py"]
+    return [path for path in paths if isfile(path) and path.suffix != ".py"]
 
 
 def _may_be_a_path(pattern: str) -> bool:
@@ -154,13 +141,7 @@ def _may_be_a_path(pattern: str) -> bool:
 
 
 def _inside(folder: Path) -> list[Path]:
+    """Return what a folder holds, at any depth."""
     if (folder / "pyvenv.cfg").exists():  # It is a virtual environment.
         return []
     return list(islice(folder.rglob("*"), MAX_FILES))
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # It is too long to be a name.
-        return False

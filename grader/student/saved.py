@@ -6,11 +6,11 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from grader.core.terminal import count
 from grader.errors import UsageError
 from grader.loader.cells import Unreadable, read_cells
+from grader.loader.kinds import Namespace
 from grader.student.handout import Handout, read_work
 
 COLAB_SECONDS = 60
@@ -30,7 +30,7 @@ def in_colab() -> bool:
     return "google.colab" in sys.modules
 
 
-def find_notebook(handout: Handout, namespace: dict[str, Any]) -> SavedNotebook:
+def find_notebook(handout: Handout, namespace: Namespace) -> SavedNotebook:
     """Return the running notebook: in Colab as it is on the screen, and elsewhere as it was last saved."""
     if in_colab():
         return SavedNotebook(Path.cwd() / f"{handout.name}.ipynb", _from_colab(), "as it is on your screen")
@@ -54,12 +54,12 @@ def saved_notebook(path: Path) -> SavedNotebook:
     return SavedNotebook(path.resolve(), content, f"as it was saved {age} ago")
 
 
-def cells_run(namespace: dict[str, Any]) -> list[str]:
+def cells_run(namespace: Namespace) -> list[str]:
     """Return the code of every cell that this kernel has run, which IPython keeps in `_ih`."""
     return list(namespace.get("_ih", []))
 
 
-def _named_by_the_editor(namespace: dict[str, Any]) -> list[Path]:
+def _named_by_the_editor(namespace: Namespace) -> list[Path]:
     """Return the notebook's path as VS Code or Jupyter gave it. Neither updates it when the file is renamed."""
     names = [namespace.get("__vsc_ipynb_file__"), os.environ.get("JPY_SESSION_NAME")]
     return [Path(name) for name in names if name and name.endswith(".ipynb") and Path(name).is_file()]

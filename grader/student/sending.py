@@ -39,13 +39,10 @@ def require_link(link: str) -> None:
     found = _LINK.fullmatch(link)
     if found and not _HOST_NAME.search(found["folders"]):
         return
-    if link.lower().startswith(("http://", "https://")) and _is_wrapped(link):
+    is_wrapped = _SECRET.search(unquote(link)) or "?" in link
+    if is_wrapped and link.lower().startswith(("http://", "https://")):
         raise UsageError(_WRAPPED)
     raise UsageError("--to needs your own link to the course site, complete, as the staff sent it.")
-
-
-def _is_wrapped(link: str) -> bool:
-    return bool(_SECRET.search(unquote(link))) or "?" in link
 
 
 def send(link: str, assignment: str, archive: Path) -> Iterator[str]:
@@ -96,6 +93,7 @@ def _confirm() -> None:
 
 
 def _wait_for_check(address: str) -> Reply | None:
+    """Return the site's check of an upload, or None if it does not come in time."""
     deadline = time.monotonic() + WAIT_SECONDS
     while time.monotonic() < deadline:
         time.sleep(0.5)
@@ -108,6 +106,7 @@ def _wait_for_check(address: str) -> Reply | None:
 
 
 def _describe(check: Reply) -> Iterator[str]:
+    """Yield the lines that tell the student what the site's check found."""
     yield f"On the grader's machine: {check['summary']}"
     yield from (f"Note: {note}" for note in check["notes"])
     if not check["has_work"]:
@@ -118,6 +117,7 @@ def _describe(check: Reply) -> Iterator[str]:
 
 
 def _ask(address: str, content: bytes | None = None) -> Reply:
+    """Return the site's reply to a GET, or to a POST of `content`."""
     request = Request(address, content, {"Content-Type": "application/octet-stream"})
     with _explained(address), urlopen(request, timeout=_REPLY_SECONDS) as response:
         return _parse(response.read())
@@ -141,6 +141,7 @@ def _explained(address: str) -> Iterator[None]:
 
 
 def _parse(body: bytes) -> Reply:
+    """Return the JSON object in a reply, or an empty one if it has none."""
     try:
         return dict(json.loads(body))
     except (ValueError, TypeError):  # It is a proxy's page, or a sign-on page.

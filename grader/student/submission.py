@@ -17,7 +17,7 @@ from grader.loader.cells import checksum
 from grader.student import cautions
 from grader.student.boxes import Line
 from grader.student.handout import Handout
-from grader.student.text import checker_fault, tally
+from grader.student.text import checker_fault, not_written, tally
 
 _LINKED_PICTURE = re.compile(r"!\[[^\]]{0,200}\]\((?!attachment:)([^)]{1,200})\)")
 
@@ -54,7 +54,9 @@ def submit(handout: Handout, files: Files, state: str = "as it was last saved") 
     else:
         lines = [Line(f"Warning: {' '.join(result['notes'])} As it is, this cannot be graded.", "red")]
     archive = handout.folder / f"{handout.name}-submission.zip"
-    _pack(packed, archive)
+    with atomic_write(archive) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as zipped:
+        for name, content in packed.items():
+            zipped.writestr(name, content)
     listed = ", ".join(_with_size(name, content) for name, content in packed.items())
     return Submitted(result, archive, [*lines, Line(""), Line(f"Packed {listed}."), *closing])
 
@@ -67,7 +69,7 @@ def _findings(handout: Handout, result: Result, files: Files, state: str) -> lis
     lines += [Line(""), Line(tally(problems))]
     if failing := [problem["name"] for problem in problems if fails(problem)]:
         lines.append(Line(f"Failing: {', '.join(failing)}."))
-    if blank := [problem["name"] for problem in problems if problem["outcome"] == "not_attempted"]:
+    if blank := not_written(problems):
         lines.append(Line(f"Blank: {', '.join(blank)}."))
     warnings = [*cautions.of_saved_work(handout, files), *_kernel_warnings(handout, result, files)]
     return lines + [Line(f"Warning: {text}", "yellow") for text in [*warnings, *_picture_warnings(result)]]
@@ -101,9 +103,3 @@ def _with_size(name: str, content: bytes) -> str:
     if len(content) < MEGABYTE:
         return name
     return f"{name} ({len(content) / MEGABYTE:.0f} MB)"
-
-
-def _pack(files: Files, path: Path) -> None:
-    with atomic_write(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)

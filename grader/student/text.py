@@ -91,21 +91,20 @@ def tally(problems: Sequence[ProblemResult]) -> str:
     written = [problem for problem in problems if problem["kind"] == "written"]
     parts = []
     if code:
-        parts.append(f"Problems that pass: {_share_passing(code)}.")
+        parts.append(f"Problems that pass: {len(code) - len(not_passing(code))} of {len(code)}.")
     if unjudged:
-        parts.append(_about_unjudged(unjudged))
+        points = count(sum(problem["max_score"] for problem in unjudged), "point")
+        parts.append(
+            f"Values that are set, but that only grading can check: {len(unjudged)}, worth {points}."
+        )
     if written:
-        parts.append(f"Written answers: {_share_passing(written)}.")
+        parts.append(f"Written answers: {len(written) - len(not_passing(written))} of {len(written)}.")
     return " ".join(parts)
 
 
-def _share_passing(problems: list[ProblemResult]) -> str:
-    return f"{len(problems) - len(not_passing(problems))} of {len(problems)}"
-
-
-def _about_unjudged(problems: list[ProblemResult]) -> str:
-    points = count(sum(problem["max_score"] for problem in problems), "point")
-    return f"Values that are set, but that only grading can check: {len(problems)}, worth {points}."
+def not_written(problems: Sequence[ProblemResult]) -> list[str]:
+    """Return the names of the problems that have no answer yet."""
+    return [problem["name"] for problem in problems if problem["outcome"] == "not_attempted"]
 
 
 def _is_unjudged(problem: ProblemResult) -> bool:
