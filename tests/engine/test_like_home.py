@@ -21,8 +21,9 @@ def kinds(result):
     return sorted(result.get("flag_kinds", {}).values())
 
 
-def engine_for(root, reference, checks, packages="[]", seconds=2):
-    settings = f"title: T\nseed: {workshop.SEED}\npoints: 2\npackages: {packages}\nlimits: {{cpu_seconds: {seconds}}}\n"
+def engine_for(root, reference, checks, packages="[]", seconds=2, points=2):
+    settings = f"title: T\nseed: {workshop.SEED}\npoints: {points}\npackages: {packages}\n"
+    settings += f"limits: {{cpu_seconds: {seconds}}}\n"
     checks = f"import numpy as np\nimport reference\nfrom grader import *\n{checks}"
     return Engine(
         build_plan(workshop.assignment(root, settings=settings, reference=reference, checks=checks))
@@ -161,34 +162,29 @@ def test_a_redefined_answer_gets_one_true_note(grade_quickly):
     assert (scores(result), variance["carried"], variance["notes"]) == ([0, 2, 2], ["mean"], [])
 
 
-HELPERS = {
-    "rng": ("x, rng", "rng.normal(size=2)", "noise(x, rng)", "rng.random()", "[]"),
-    "numpy's global": ("x", "np.random.normal(size=2)", "noise(x)", "np.random.rand()", "[]"),
-    "Python's global": ("x", "random.gauss(0, 1)", "noise(x)", "random.random()", "[]"),
-    "torch's global": (
-        "x",
-        "torch.randn(2).double().numpy()",
-        "noise(x)",
-        "torch.rand(()).item()",
-        "[torch]",
-    ),
-}
-
-
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.torch] * ("torch" in name)) for name in HELPERS]
-)
-def test_a_faulty_random_helper_is_charged_once(tmp_path, name):
-    parameters, draw, call, later, packages = HELPERS[name]
-    reference = (
-        f"import random\n{NUMPY}{'import torch' * ('torch' in name)}\n"
-        f"def noise({parameters}):\n    return x + {draw}\n"
-        f"def energy({parameters}):\n    return {later} + np.sum({call} * {call}) + {later}\n"
+def with_random_helper(number, parameters, draw, later):
+    """Return a helper that adds noise, and an answer that calls it between draws of its own."""
+    call = f"noise_{number}({parameters})"
+    return (
+        f"def {call}:\n    return x + {draw}\n"
+        f"def energy_{number}({parameters}):\n    return {later} + np.sum({call} * {call}) + {later}\n"
     )
-    checks = "for f in reference.noise, reference.energy:\n    Problem(f).case('c', 'C.', points=1, x=1.5)\n"
-    with engine_for(tmp_path, reference, checks, packages) as engine:
-        assert scores(engine.grade(as_files(reference))) == [1, 1]
-        assert scores(engine.grade(as_files(reference.replace("x +", "2 * x +")))) == [0, 1]
+
+
+def test_a_faulty_random_helper_is_charged_once(tmp_path):
+    reference = (
+        f"import random\n{NUMPY}"
+        + with_random_helper(1, "x, rng", "rng.normal(size=2)", "rng.random()")
+        + with_random_helper(2, "x", "np.random.normal(size=2)", "np.random.rand()")
+        + with_random_helper(3, "x", "random.gauss(0, 1)", "random.random()")
+    )
+    checks = (
+        "for n in 1, 2, 3:\n    for name in f'noise_{n}', f'energy_{n}':\n"
+        "        Problem(getattr(reference, name)).case('c', 'C.', points=1, x=1.5)\n"
+    )
+    with engine_for(tmp_path, reference, checks, points=6) as engine:
+        assert scores(engine.grade(as_files(reference))) == [1, 1] * 3
+        assert scores(engine.grade(as_files(reference.replace("x +", "2 * x +")))) == [0, 1] * 3
 
 
 TABLES = """\
@@ -370,19 +366,38 @@ def test_each_run_of_an_authors_code_has_its_own_folder(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["solutions"]
 
 
+TORCH_HELPER = f"{NUMPY}import torch\n" + with_random_helper(
+    1, "x", "torch.randn(2).double().numpy()", "torch.rand(()).item()"
+)
+
+
+@pytest.fixture(scope="module")
+def with_torch(tmp_path_factory):
+    reference = f"{TORCH_HELPER}def total(n):\n    return n * (n - 1) / 2\n"
+    checks = (
+        "for f in reference.noise_1, reference.energy_1:\n    Problem(f).case('c', 'C.', points=1, x=1.5)\n"
+        "Problem(reference.total).case('c', 'C.', points=2, n=9)"
+    )
+    with engine_for(
+        tmp_path_factory.mktemp("torch"), reference, checks, "[torch, joblib]", 10, points=4
+    ) as engine:
+        yield lambda code: engine.grade(as_files(code))
+
+
 @pytest.mark.torch
-def test_torchs_workers_compiler_and_scripts_and_scikit_learns_jobs(tmp_path):
-    reference = "def total(n):\n    return n * (n - 1) / 2\n"
+def test_a_faulty_helper_that_draws_from_torch_is_charged_once(with_torch):
+    assert scores(with_torch(TORCH_HELPER)) == [1, 1, 0]
+    assert scores(with_torch(TORCH_HELPER.replace("x +", "2 * x +"))) == [0, 1, 0]
+
+
+@pytest.mark.torch
+def test_torchs_workers_compiler_and_scripts_and_scikit_learns_jobs(with_torch):
     answers = [
         "def total(n):\n    return sum(b.sum() for b in DataLoader(range(n), 3, num_workers=2, prefetch_factor=4))",
         "@torch.jit.script\ndef add(x):\n    return x.sum()\ndef total(n):\n    return add(torch.arange(n))",
         "def total(n):\n    return torch.compile(lambda x: (x + 0).sum())(torch.arange(n))",
         "from joblib import Parallel, delayed\ndef total(n):\n    return sum(Parallel(-1)(map(delayed(int), range(n))))",
     ]
-    checks = "Problem(reference.total).case('c', 'C.', points=2, n=9)"
-    with engine_for(tmp_path, reference, checks, "[torch, joblib]", 10) as engine:
-        for answer in answers:
-            result = engine.grade(
-                as_files(f"import torch\nfrom torch.utils.data import DataLoader\n{answer}\n")
-            )
-            assert result["score"] == 2, result["problems"][0]["cases"]
+    for answer in answers:
+        result = with_torch(f"import torch\nfrom torch.utils.data import DataLoader\n{answer}\n")
+        assert result["score"] == 2, problem(result, "total")["cases"]

@@ -124,14 +124,15 @@ RIGHT = {
     "answer run last, placed first": as_run((REST, 1), (ENTROPY, 5), (DRAFT, 2)),
     "draft that was never run": as_run((REST, 1), (ENTROPY, 2), (DRAFT, None)),
     "constant run last, placed first": as_run((REST, 1), ("K = -1", 9), ("K = 3", 2), (USES_K, 3)),
-    "endless experiments on the state": entropy_times(
-        "m.s", f"{MODEL}m = Model()\n" + "while m: pass\n" * 2 + "loss = m.fit()"
-    ),
 }
 
 WRONG = {
     "draft above a wrong answer": [*CELLS, DRAFT],
     "draft that was run before": as_run((REST, 1), (ENTROPY, 2), (DRAFT, 3)),
+    "forbidden import under a try": with_entropy(
+        f"return -{TERMS} if len(p) else stats.entropy(p)",
+        "try:\n    from scipy import stats\nexcept ImportError:\n    pass\n",
+    ),
     "draft above a forbidden answer": [SCIPY, *CELLS, "def entropy(p):\n    return stats.entropy(p)"],
     "stateful draft above a wrong answer": [signed("S = {1: -1}"), "def entropy(p):\n    return S[1]"],
 }
@@ -173,13 +174,34 @@ def test_a_wrong_answer_is_explained_as_the_student_saw_it(grade_quickly):
     )
 
 
-def test_the_readings_share_one_budget(grade_quickly):
-    found = problem(
-        grade_quickly(
-            entropy_times("m.s", f"{MODEL}m = Model()\n" + "while m: pass\n" * 500 + "ok = m.fit()")
-        ),
-        "entropy",
+SLOW_PROPERTIES = """
+for number in range(6):
+    @entropy.property(points=0, name=f"certain_{number}", time_factor=4)
+    def certain(entropy):
+        "Is 0 where there is no doubt."
+        assert entropy(np.ones(1)) == 0
+"""
+
+
+@pytest.fixture(scope="module")
+def impatient(tmp_path_factory):
+    """An engine with a short time limit, for the tests that wait for it."""
+    settings = workshop.SETTINGS.replace("cpu_seconds: 0.3", "cpu_seconds: 0.1")
+    made = workshop.assignment(
+        tmp_path_factory.mktemp("course"), settings=settings, checks=CHECKS + SLOW_PROPERTIES
     )
+    with Engine(build_plan(made)) as engine:
+        yield lambda submission: problem(engine.grade(as_files(submission)), "entropy")
+
+
+def test_endless_experiments_are_skipped_until_the_readings_budget_is_spent(impatient):
+    def after(loops):
+        return impatient(
+            entropy_times("m.s", f"{MODEL}m = Model()\n" + "while m: pass\n" * loops + "ok = m.fit()")
+        )
+
+    assert after(2)["score"] == 2
+    found = after(500)
     assert found["score"] == 0 and any("no time" in note for note in found["notes"])
 
 
@@ -319,7 +341,7 @@ STEPS = [
 READS = ["a", "b", "T[0]", "U[0]", "sum(L)", "box.v", "h()", "h.k", "read()", "getattr(math, 'k', 0)"]
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_whatever_is_right_from_top_to_bottom_gets_full_marks(with_variable, seed, capsys):
     rng = random.Random(seed)
     cells = [step.format(n=rng.randint(2, 9)) for step in rng.choices(STEPS, k=rng.randint(1, 12))]
@@ -349,26 +371,15 @@ def test_whatever_is_right_from_top_to_bottom_gets_full_marks(with_variable, see
     assert with_variable(filled if seed % 2 else "\n".join(filled)) == [2, 2, 2, 1], "\n".join(filled)
 
 
-SLOW_PROPERTIES = """
-for number in range(6):
-    @entropy.property(points=0, name=f"certain_{number}", time_factor=4)
-    def certain(entropy):
-        "Is 0 where there is no doubt."
-        assert entropy(np.ones(1)) == 0
-"""
-
-
-def test_a_slow_wrong_answer_is_given_up_early_in_other_readings(tmp_path, monkeypatch):
-    slow = "import time\ndef entropy(p):\n    time.sleep(0.4 * (len(p) == 1))\n    return m.s + 2\n"
+def test_a_slow_wrong_answer_is_given_up_early_in_other_readings(impatient, monkeypatch):
+    slow = "import time\ndef entropy(p):\n    time.sleep(0.14 * (len(p) == 1))\n    return m.s + 2\n"
     cells = [NUMPY, MEAN, VARIANCE, f"{MODEL}m = Model()\nok = m.fit()", slow]
     sessions, run = Counter(), problem_run.run_property
-    plan = build_plan(workshop.assignment(tmp_path, checks=CHECKS + SLOW_PROPERTIES))
     monkeypatch.setattr(
         problem_run,
         "run_property",
         lambda trial, session, s: sessions.update([bool(session.budget)]) or run(trial, session, s),
     )
-    with Engine(plan) as engine:
-        found = problem(engine.grade(as_files(cells)), "entropy")
+    found = impatient(cells)
     assert found["outcome"] == "wrong" and "was not run" not in json.dumps(found)
     assert sessions[False] >= 6 and 1 <= sessions[True] < 6

@@ -1,16 +1,23 @@
 """A small course with every kind of problem, and hand-outs unpacked as a student has them."""
 
+import compileall
 import os
+import py_compile
+import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import pytest
+from classroom import write
 
 from grader.author.course import Course
+from grader.author.planning import build_plan
 from grader.author.release.archives import student_zip
 from grader.author.release.handout import handout_files
+from grader.core import layout
+from grader.engine import Engine
 
 TOY = {
     "assignment.yaml": """
@@ -111,13 +118,26 @@ def goes_on(Tally):
 }
 
 
+def make_toy(root):
+    write(root / "solutions" / "toy", TOY)
+    return Course.find(root).assignment("toy")
+
+
 @pytest.fixture
 def toy(tmp_path):
-    folder = tmp_path / "course" / "solutions" / "toy"
-    folder.mkdir(parents=True)
-    for name, text in TOY.items():
-        (folder / name).write_text(text, encoding="utf-8")
-    return Course.find(tmp_path / "course").assignment("toy")
+    return make_toy(tmp_path / "course")
+
+
+@pytest.fixture(scope="session")
+def shared_toy(tmp_path_factory):
+    """The toy for tests that do not change it."""
+    return make_toy(tmp_path_factory.mktemp("course"))
+
+
+@pytest.fixture(scope="session")
+def toy_engine(shared_toy):
+    with Engine(build_plan(shared_toy)) as engine:
+        yield engine
 
 
 @pytest.fixture(scope="session")
@@ -139,14 +159,33 @@ def zipped(tmp_path_factory):
     return zip_of
 
 
+@pytest.fixture(scope="session")
+def bytecode(tmp_path_factory):
+    """The compiled modules of a hand-out's grader. Python uses each only beside the very source that made it."""
+    folder = tmp_path_factory.mktemp("bytecode")
+    for name, content in layout.copy_of(layout.FOR_STUDENTS).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    compileall.compile_dir(folder, quiet=1, invalidation_mode=py_compile.PycInvalidationMode.CHECKED_HASH)
+    return folder
+
+
 @pytest.fixture
-def unpacked(zipped, tmp_path):
+def unpacked(zipped, bytecode, tmp_path):
     def unpack(assignment):
+        folder = tmp_path / "mes devoirs d'été" / assignment.name
         with zipfile.ZipFile(zipped(assignment)) as archive:
-            archive.extractall(tmp_path / "mes devoirs d'été")
-        return tmp_path / "mes devoirs d'été" / assignment.name
+            archive.extractall(folder.parent)
+        shutil.copytree(bytecode, folder, ignore=shutil.ignore_patterns("*.py"), dirs_exist_ok=True)
+        return folder
 
     return unpack
+
+
+@pytest.fixture
+def folder(shared_toy, unpacked):
+    """The toy's hand-out, as a student has it."""
+    return unpacked(shared_toy)
 
 
 @pytest.fixture(scope="session")

@@ -126,7 +126,7 @@ def test_when_time_runs_out_what_is_graded_stands_and_the_rest_is_named(toy, roo
         "import time\ndef centre(x):\n    time.sleep(0 if len(x) == 3 else 99)\n    return x\n"
         "def spread(x):\n    return (centre(x[:3]) ** 2).mean()\nBEST = 42\n"
     )
-    results = autograder.grade(root, seconds=8)
+    results = autograder.grade(root, seconds=5)
     assert results["output"].startswith("NOT GRADED in full")
     assert results["extra_data"]["status"] == "withheld"
     # spread fails, but it calls centre, whose slip would not be charged to it.

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -11,10 +12,7 @@ import pytest
 from kernels import cells_of, execute, text
 
 from grader.author.planning import build_plan
-from grader.author.release.archives import student_zip
-from grader.author.release.handout import handout_files
 from grader.author.release.notebook import stub_notebook
-from grader.engine import Engine
 from grader.loader.cells import read_cells
 from grader.loader.written import find_answers
 from grader.simulation.filling import answer_in_notebook, code_in_notebook
@@ -66,13 +64,13 @@ def test_the_blank_notebook_and_then_nonsense(course, unpacked, name):
     assert "This stopped" in text(*wrong)
 
 
-def test_colab_sets_up_from_the_zip_and_checks_live_functions(toy, tmp_path):
-    files = handout_files(toy)
-    student_zip(toy, files, tmp_path / "toy (1).zip")
+def test_colab_sets_up_from_the_zip_and_checks_live_functions(shared_toy, zipped, folder, tmp_path):
+    blank = (folder / "toy.ipynb").read_text(encoding="utf-8")
+    shutil.copy(zipped(shared_toy), tmp_path / "toy (1).zip")
     (tmp_path / "other.zip").write_text("Something else.")
     (tmp_path / "content").mkdir()
-    set_up, _, _, imports, *_ = (cell.source for cell in cells_of(files["toy.ipynb"].decode()))
-    page = code_in_notebook(files["toy.ipynb"].decode(), "def spread(x):\n    return np.var(x)\n")
+    set_up, _, _, imports, *_ = (cell.source for cell in cells_of(blank))
+    page = code_in_notebook(blank, "def spread(x):\n    return np.var(x)\n")
     page = answer_in_notebook(page, "why_centre", "To <b>ignore</b> a shift.")
     steps = {
         "colab": COLAB.format(
@@ -116,20 +114,19 @@ def test_colab_sets_up_from_the_zip_and_checks_live_functions(toy, tmp_path):
     ("packages", "ready"),
     [(["numpy>=1.26,<9", "pillow; python_version > '3'"], True), (["not a requirement"], False)],
 )
-def test_colab_installs_packages_as_they_are_written(toy, tmp_path, packages, ready):
-    plan = build_plan(toy, public_only=True)
+def test_colab_installs_packages_as_they_are_written(shared_toy, tmp_path, packages, ready):
+    plan = build_plan(shared_toy, public_only=True)
     plan.packages = packages
     (tmp_path / "toy").mkdir()
     (tmp_path / "toy" / "handout.json").touch()
-    cell = COLAB.format(choices=[], page="") + cells_of(stub_notebook(toy, plan))[0].source
+    cell = COLAB.format(choices=[], page="") + cells_of(stub_notebook(shared_toy, plan))[0].source
     done = subprocess.run(
         [sys.executable, "-c", cell], cwd=tmp_path, capture_output=True, text=True, check=True
     )
     assert ("Ready." in done.stdout, "could not be installed" in done.stdout) == (ready, not ready)
 
 
-def test_a_notebook_from_its_checks_to_the_flags(toy, unpacked, tmp_path):
-    folder = unpacked(toy)
+def test_a_notebook_from_its_checks_to_the_flags(toy_engine, folder, tmp_path):
     (tmp_path / "elsewhere.txt").write_text("42")
     (folder / "random.py").touch()
     work = (
@@ -158,8 +155,8 @@ def test_a_notebook_from_its_checks_to_the_flags(toy, unpacked, tmp_path):
     assert "does not hold what you last ran for BEST" in said
     assert re.search("centre passed in the running notebook, .* a file that is outside its folder", said)
     assert re.search("spread passed in the running notebook, .* only the running kernel had", said)
-    with zipfile.ZipFile(folder / "toy-submission.zip") as archive, Engine(build_plan(toy)) as engine:
-        flags = engine.grade({name: archive.read(name) for name in archive.namelist()})["flags"]
+    with zipfile.ZipFile(folder / "toy-submission.zip") as archive:
+        flags = toy_engine.grade({name: archive.read(name) for name in archive.namelist()})["flags"]
     assert [flag.partition(":")[0] for flag in flags] == ["centre", "spread"]
 
 

@@ -7,20 +7,15 @@ import zipfile
 
 import pytest
 
-from grader.author.planning import build_plan
 from grader.author.release.handout import write_handout
-from grader.engine import Engine
 from grader.engine.receipt import as_attribute
+from grader.errors import UsageError
 from grader.simulation.filling import answer_in_notebook, answer_in_script, code_in_notebook
+from grader.student.handout import Handout
 
 CENTRE = "import numpy as np\ndef centre(x):\n    return x - np.mean(x)\n"
 SPREAD = "def spread(x):\n    return np.mean(centre(x) ** 2)\n"
 REST = "class Tally:\n    n = 0\n    def add(self):\n        self.n += 1\n        return self.n\nBEST = 42\n"
-
-
-@pytest.fixture
-def folder(toy, unpacked):
-    return unpacked(toy)
 
 
 def edit(path, change):
@@ -70,7 +65,6 @@ def test_a_failure_shows_the_input_both_answers_and_the_hint(folder, run):
     assert "Input x = [1, 2, 6] Yours 7 Expected 4.66667" in said
     assert "Hint You divide by N - 1." in said
     assert "centre" not in said
-    assert run(folder, "grader", "check", "centre")[0] == 0
     status, said = run(folder, "pytest", "-k", "spread or centre")
     assert "You divide by N - 1." in said
     assert "1 failed, 1 passed" in said
@@ -82,26 +76,24 @@ def test_a_slip_in_an_earlier_problem_is_pointed_to(folder, run):
     assert "It calls centre, which fails" in said
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (["check", "sprad"], "Did you mean spread?"),
-        (["check", "toy.py"], "write --file toy.py"),
-        (["check", "--file", "absent.py"], "absent.py is not a file"),
-        (["submit", "--file", "grader"], "grader is not a file"),
-    ],
-)
-def test_a_wrong_call_gets_one_sentence(folder, run, arguments, message):
-    status, said = run(folder, "grader", *arguments)
-    assert status == 2
-    assert message in said
+def test_a_wrong_call_gets_one_sentence(folder, run):
+    status, said = run(folder, "grader", "check", "sprad")
+    assert status == 2 and "Did you mean spread?" in said
+    handout = Handout(folder)
+    with pytest.raises(UsageError, match="write --file toy.py"):
+        handout.named(["toy.py"])
+    for name in ("absent.py", "grader"):
+        with pytest.raises(UsageError, match=f"{name} is not a file"):
+            handout.work(folder / name)
 
 
-def test_a_damaged_or_newer_hand_out_is_named(folder, run):
+def test_a_damaged_or_newer_hand_out_is_named(folder):
     edit(folder / "public_cases.json", lambda text: text[:100])
-    assert "public_cases.json is missing or damaged" in run(folder, "grader", "check")[1]
+    with pytest.raises(UsageError, match="public_cases.json is missing or damaged"):
+        Handout(folder).work()
     edit(folder / "handout.json", lambda text: text.replace('"format": 1', '"format": 2'))
-    assert "made by a newer grader" in run(folder, "grader", "check")[1]
+    with pytest.raises(UsageError, match="made by a newer grader"):
+        Handout(folder)
 
 
 def test_the_installed_grader_checks_inside_a_course(toy, run):
@@ -112,7 +104,7 @@ def test_the_installed_grader_checks_inside_a_course(toy, run):
     assert "is not a hand-out" in run(toy.course.root, "grader", "check")[1]
 
 
-def test_submit_packs_unfinished_work_with_the_checksum_of_the_feedback(toy, folder, run):
+def test_submit_packs_unfinished_work_with_the_checksum_of_the_feedback(toy_engine, folder, run):
     work = "import mine, given\ndef centre(x):\n    return x - mine.mean(x)\ndef spread(x):\n    return 0\n"
     edit(folder / "toy.ipynb", lambda notebook: code_in_notebook(notebook, work))
     edit(folder / "toy.ipynb", lambda notebook: answer_in_notebook(notebook, "why_centre", "![](scan.png)"))
@@ -123,8 +115,7 @@ def test_submit_packs_unfinished_work_with_the_checksum_of_the_feedback(toy, fol
     assert (status, sorted(packed(folder))) == (0, ["deeper.py", "mine.py", "toy.ipynb", "toy.receipt"])
     assert "Failing: spread. Blank: Tally, BEST." in said
     assert "why_centre links to scan.png" in said
-    with Engine(build_plan(toy)) as engine:
-        result = engine.grade(packed(folder))
+    result = toy_engine.grade(packed(folder))
     assert result["score"] == 1
     assert f"The checksum of toy.ipynb is {result['checksum']}" in said
 

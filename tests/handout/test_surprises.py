@@ -6,9 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-from grader.author.planning import build_plan
 from grader.author.release.handout import stale_files, write_handout
-from grader.engine import Engine, receipt
+from grader.engine import receipt
 from grader.engine.versions import installed, known_change, newer_syntax, release
 from grader.student import cautions
 from grader.student.handout import Handout
@@ -22,15 +21,20 @@ HERE = installed([])
 
 
 @pytest.fixture
-def engine(toy):
-    with Engine(build_plan(toy)) as engine:
-        yield engine
+def engine(toy_engine):
+    return toy_engine
 
 
 @pytest.fixture
 def handout(toy):
     write_handout(toy)
     return Handout(toy.handout)
+
+
+@pytest.fixture(scope="module")
+def shared_handout(shared_toy):
+    write_handout(shared_toy)
+    return Handout(shared_toy.handout)
 
 
 def passed(engine, code, **versions):
@@ -180,14 +184,13 @@ def test_a_hand_out_from_other_versions_is_current_and_every_check_warns(toy, ha
         ("try:\n    import cupy as np\nexcept ImportError:\n    import numpy as np\nspread = np.var\n", None),
     ],
 )
-def test_only_what_an_answer_needs_is_warned_of(handout, code, warning):
+def test_only_what_an_answer_needs_is_warned_of(shared_handout, code, warning):
     files = {"toy.py": code.encode(), "mine.py": b"import pandas\ndef f(x):\n    return pandas.Series(x)\n"}
-    said = cautions.of_work(handout, files)
+    said = cautions.of_work(shared_handout, files)
     assert [caution[: len(warning or "")] for caution in said] == ([warning] if warning else [])
 
 
-def test_files_that_hide_pythons_or_differ_from_the_graders_are_named(toy, unpacked, run):
-    folder = unpacked(toy)
+def test_files_that_hide_pythons_or_differ_from_the_graders_are_named(folder, run):
     for name in ("random.py", "numpy.py", "re.py", "given.py"):
         (folder / name).write_text("raise SystemExit('mine')")
     (folder / "toy.py").write_text("def spread(x):\n    return x.var()\n")
