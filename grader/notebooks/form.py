@@ -1,8 +1,8 @@
 """Grades an imported assignment: each notebook in one walk, and in more only where a failure calls for that."""
 
 import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from grader.core.limits import MEGABYTE
 from grader.core.result import ProblemResult
@@ -11,8 +11,9 @@ from grader.engine.dependencies import Dependencies
 from grader.engine.forms import Form, Results
 from grader.engine.plan import Plan, ProblemPlan
 from grader.engine.reporting import report, unrun
+from grader.engine.tries import Merit, Try, TryLoop
 from grader.loader.submission import LoaderSpec
-from grader.notebooks.grading.step_run import StepObservation, kernel_request
+from grader.notebooks.grading.step_run import kernel_request
 from grader.notebooks.grading.steps import details_of
 from grader.notebooks.grading.walk import Fatal, TestRun, Walk, notebooks_of, problems_in, routes_of
 from grader.notebooks.guest.submission import Notebook
@@ -49,110 +50,136 @@ class NotebookForm(Form):
     def run(
         self, session: Session, dependencies: Dependencies, problems: list[ProblemPlan], results: Results
     ) -> None:
-        results |= grade_in_order(self.plan, session, dependencies, problems)
-
-
-def grade_in_order(
-    plan: Plan, session: Session, dependencies: Dependencies, wanted: list[ProblemPlan]
-) -> dict[str, ProblemResult]:
-    """Grade the wanted problems. A test may depend on those above it, so all of a notebook's tests are run."""
-    results: dict[str, ProblemResult] = {}
-    routes, names = routes_of(session), {problem.name for problem in wanted}
-    for notebook in notebooks_of(plan):
-        if notebook.name not in routes:
-            for problem in problems_in(plan, notebook):
-                results[problem.name] = unrun(problem, "not_attempted", f"{notebook.name} was not handed in.")
-        elif names.intersection(notebook.answers):
-            results |= _Grading(plan, session, dependencies, notebook).results()
-    return {name: result for name, result in results.items() if name in names}
+        wanted = {problem.name for problem in problems}
+        for notebook in notebooks_of(self.plan):
+            found: Results = {}
+            if notebook.name not in routes_of(session):
+                for problem in problems_in(self.plan, notebook):
+                    found[problem.name] = unrun(
+                        problem, "not_attempted", f"{notebook.name} was not handed in."
+                    )
+            elif wanted.intersection(notebook.answers):
+                # A test may depend on those above it, so all of a notebook's tests are run.
+                found = _Grading(self.plan, session, dependencies, notebook).results()
+            results |= {name: result for name, result in found.items() if name in wanted}
 
 
 @dataclass
-class _Best:
-    """The best run of a problem's tests so far, and how it came about."""
+class _NotebookTry(Try):
+    """One more walk through the whole notebook, of which only the runs of `problems` count."""
+
+    fatal: Fatal = field(default_factory=dict)  # what is not waited for again
+    forgives_errors: bool = True
+    is_further_down: bool = False  # whether the problems are tested where their answers are complete
+    # The functions that the reference replaces, each with the problem that timed out on it.
+    replaced: dict[str, ProblemPlan] = field(default_factory=dict)
+    carried: dict[str, list[str]] = field(
+        default_factory=dict
+    )  # the problems to blame, for each of `problems`
+
+
+@dataclass
+class _Found:
+    """One run of a problem's tests, and the try that gave it unless that was the first walk."""
 
     run: TestRun
-    is_first: bool = True
-    reading: str = ""
-    carried: list[str] = field(default_factory=list)
+    second: _NotebookTry | None = None
+
+    @property
+    def needs_disclosing(self) -> bool:
+        """Whether the first walk hid a failure that the student could be shown."""
+        if self.run.is_disclosed or self.second:
+            return False
+        return any(seen.case.public or seen.reply.failure for seen in self.run.failures)
 
 
-class _Grading:
+class _Grading(TryLoop[_NotebookTry, _Found]):
     """Grades one notebook."""
 
     def __init__(self, plan: Plan, session: Session, dependencies: Dependencies, notebook: Notebook) -> None:
         self.plan, self.session, self.dependencies, self.notebook = plan, session, dependencies, notebook
         self.problems = problems_in(plan, notebook)
         self.route = routes_of(session)[notebook.name]
-        self.first = self._walk({})
-        self.best = {name: _Best(run) for name, run in self.first.through(self.problems).items()}
+        self.places = self.route["tests"]
+        self.attempted = {name for name, own in session.analysis["problems"].items() if own["attempted"]}
+        self.first = Walk(session, notebook.name, self.route, plan.private)
+        self.best = {name: _Found(run) for name, run in self.first.through(self.problems).items()}
 
-    def results(self) -> dict[str, ProblemResult]:
-        self._stop_cells_at_errors()
-        self._further_down()
-        if self.plan.reference:
-            self._carry_past_loops()
+    def results(self) -> Results:
+        """Try the failed problems again, and return the best result of each."""
+        self.keep_best(self._stopping_at_errors())
+        self.keep_best(self._further_down())
+        self.keep_best(self._past_endless_loops())
         self._disclose()
         self._flag_unconfirmed()
         return {name: self._report(best) for name, best in self.best.items()}
 
-    def _walk(self, fatal: Fatal, forgives_errors: bool = True) -> Walk:
-        name, private = self.notebook.name, self.plan.private
-        return Walk(self.session, name, self.route, private, fatal, forgives_errors=forgives_errors)
+    def run_try(self, second: _NotebookTry) -> list[tuple[str, _Found]]:
+        names = [problem.name for problem in second.problems]
+        if second.replaced:
+            runs = self._walk_with_reference(second.replaced)
+        else:
+            walk = Walk(
+                self.session,
+                self.notebook.name,
+                self.route,
+                self.plan.private,
+                second.fatal,
+                second.forgives_errors,
+            )
+            runs = walk.through(self.problems, later=names if second.is_further_down else ())
+        return [(name, _Found(runs[name], second)) for name in names]
 
-    def _failing(self) -> list[str]:
-        return [name for name, best in self.best.items() if best.run.failures and self._is_attempted(name)]
+    def merit(self, found: _Found) -> Merit:
+        # Only the first walk's failures can be shown in full, so passing some more tests for no points is no gain.
+        if found.run.failures:
+            return Merit(found.run.score(), cases_passed=0)
+        return Merit.of_run(found.run)
 
-    def _is_attempted(self, name: str) -> bool:
-        return self.session.analysis["problems"][name]["attempted"]
+    def _failing(self) -> list[ProblemPlan]:
+        """Return the problems that were attempted, and that no walk has passed yet."""
+        return [
+            best.run.problem
+            for name, best in self.best.items()
+            if best.run.failures and name in self.attempted
+        ]
 
-    def _keep_better(self, other: _Best) -> None:
-        name = other.run.problem.name
-        new, old = other.run, self.best[name].run
-        if (new.score(), not new.failures) > (old.score(), not old.failures):
-            self.best[name] = replace(other, is_first=False)
+    def _stuck(self, except_tests_of: list[ProblemPlan]) -> Fatal:
+        """Return what ended a process in the first walk, but for these problems' tests, which may end this time."""
+        retried = {problem.name for problem in except_tests_of}
+        fatal = self.first.fatal
+        return {key: fatal[key] for key in fatal if isinstance(key, int) or key[0] not in retried}
 
-    def _stop_cells_at_errors(self) -> None:
-        """Run the notebook as Jupyter does, so that going on after an error can only help."""
+    def _stopping_at_errors(self) -> Iterator[_NotebookTry]:
+        """Yield a try in which an error ends its cell, as in Jupyter, so that going on after one can only help."""
         forgiven = self.first.first_forgiven
         if forgiven is None:
             return
-        below = [best.run for name, best in self.best.items() if self.route["tests"][name]["at"] >= forgiven]
+        below = [best.run for name, best in self.best.items() if self.places[name]["at"] >= forgiven]
         if any(run.failures or run.score() < run.problem.points for run in below):
-            # A test that never ended may do so now, with the value that the cell had before its error.
-            stuck: Fatal = {key: reply for key, reply in self.first.fatal.items() if isinstance(key, int)}
-            for run in self._walk(stuck, forgives_errors=False).through(self.problems).values():
-                self._keep_better(_Best(run))
+            yield _NotebookTry(self.problems, fatal=self._stuck(self.problems), forgives_errors=False)
 
-    def _further_down(self) -> None:
-        """Test again where a function is corrected, or a helper is defined, below the tests."""
-        places = self.route["tests"]
-        later = [name for name in self._failing() if places[name]["later"] > places[name]["at"]]
-        if not later:
-            return
-        fatal = self.first.fatal
-        stuck = {key: fatal[key] for key in fatal if isinstance(key, int) or key[0] not in later}
-        runs = self._walk(stuck).through(self.problems, later)
-        for name in later:
-            self._keep_better(_Best(runs[name], reading=FURTHER_DOWN))
+    def _further_down(self) -> Iterator[_NotebookTry]:
+        """Yield a try for the problems whose function is corrected, or whose helper is defined, below their tests."""
+        places = self.places
+        later = [own for own in self._failing() if places[own.name]["later"] > places[own.name]["at"]]
+        if later:
+            yield _NotebookTry(later, fatal=self._stuck(later), is_further_down=True)
 
-    def _carry_past_loops(self) -> None:
-        """Let the reference stand in for a function that never returns, so that it costs only its own problems."""
+    def _past_endless_loops(self) -> Iterator[_NotebookTry]:
+        """Yield a try with the reference in place of each function that never returns, for the problems that call it."""
         looping: dict[str, ProblemPlan] = {}  # each such function, and the first problem that timed out on it
-        callers: dict[str, set[str]] = {}  # for each later problem, those of the functions that it calls
-        for name in self._failing():
-            run = self.best[name].run
-            reached = looping.keys() & self.route["tests"][name]["reads"]
-            if reached and reached.isdisjoint(self.notebook.answers[name]):
-                callers[name] = reached
-            elif run.timeouts and not reached:
-                looping |= dict.fromkeys(details_of(run.problem)["functions"], run.problem)
-        if not callers:
-            return
-        runs = self._walk_with_reference({name: looping[name] for name in set().union(*callers.values())})
-        for name, functions in callers.items():
-            runs[name].is_disclosed = False  # its text could carry the reference's answers out
-            self._keep_better(_Best(runs[name], carried=sorted({looping[own].name for own in functions})))
+        second = _NotebookTry([])
+        for problem in self._failing():
+            reached = {name: looping[name] for name in self.places[problem.name]["reads"] if name in looping}
+            if reached and reached.keys().isdisjoint(self.notebook.answers[problem.name]):
+                second.problems.append(problem)
+                second.replaced |= reached
+                second.carried[problem.name] = sorted({cause.name for cause in reached.values()})
+            elif self.best[problem.name].run.timeouts and not reached:
+                looping |= dict.fromkeys(details_of(problem)["functions"], problem)
+        if second.problems and self.plan.reference:
+            yield second
 
     def _walk_with_reference(self, replaced: dict[str, ProblemPlan]) -> dict[str, TestRun]:
         """Run every test with the reference's version of these functions."""
@@ -162,7 +189,7 @@ class _Grading:
             last = max(route["tests"][problem.name]["at"] for problem in replaced.values())
             Walk(reference, name, route).advance(last)
 
-            def ask(function: str, arguments: list[Any]) -> tuple[Reply, float]:
+            def ask(function: str, arguments: list[object]) -> tuple[Reply, float]:
                 before = reference.cpu_time()
                 max_bytes = int(limits.result_mb * MEGABYTE) // 2
                 request = kernel_request("call", function, arguments, max_bytes=max_bytes)
@@ -171,16 +198,19 @@ class _Grading:
 
             parameters = {own: details_of(problem)["functions"][own] for own, problem in replaced.items()}
             with contextlib.closing(self.session.again(stand_ins=StandIns(parameters, ask))) as session:
-                return Walk(session, name, self.route, self.plan.private).through(self.problems)
+                runs = Walk(session, name, self.route, self.plan.private).through(self.problems)
+        for run in runs.values():
+            run.is_disclosed = False  # its text could carry the reference's answers out
+        return runs
 
     def _disclose(self) -> None:
         """Repeat the public tests alone: what students see of a failure must come from no hidden test."""
-        unexplained = [name for name in self._failing() if _needs_disclosing(self.best[name])]
+        unexplained = [own.name for own in self._failing() if self.best[own.name].needs_disclosing]
         if not unexplained:
             return
-        last = max(self.route["tests"][name]["at"] for name in unexplained)
-        above = [problem for problem in self.problems if self.route["tests"][problem.name]["at"] <= last]
-        walk = self._walk(self.first.fatal)
+        last = max(self.places[name]["at"] for name in unexplained)
+        above = [problem for problem in self.problems if self.places[problem.name]["at"] <= last]
+        walk = Walk(self.session, self.notebook.name, self.route, self.plan.private, self.first.fatal)
         again = walk.through(above, public_only=True)
         self.first.failures |= walk.failures
         for name in unexplained:
@@ -188,11 +218,7 @@ class _Grading:
 
     def _flag_unconfirmed(self) -> None:
         """Tell the staff of points that rest on a comparison which the judge could not repeat."""
-        names = [
-            name
-            for name, best in self.best.items()
-            if best.run.score() and any(_rests_on_the_sandbox(seen) for seen in best.run.steps)
-        ]
+        names = [name for name, best in self.best.items() if best.run.score() and best.run.is_unconfirmed]
         if names:
             text = (
                 f"{', '.join(names)}: the answer is not plain data, or is very large, "
@@ -200,21 +226,24 @@ class _Grading:
             )
             self.session.analysis["flags"].append(("unconfirmed", text))
 
-    def _report(self, best: _Best) -> ProblemResult:
-        result = self._judged(best.run)
-        _add_authors_messages(result, best.run)
+    def _report(self, best: _Found) -> ProblemResult:
+        """Turn a problem's best run into its result, with the cause of a failure and how the run came about."""
+        run, second = best.run, best.second
+        result = self._judged(run)
+        _add_authors_messages(result, run)
         self.dependencies.annotate(result, self.first.failures)
-        if best.run.failures and result["outcome"] != "not_attempted":
-            self._name_cause(result, best.run)
-        if best.carried:
-            result["carried"] = best.carried
-        if best.reading:
-            result["reading"] = best.reading
-            result["notes"].insert(0, best.reading)
+        if run.failures and result["outcome"] != "not_attempted":
+            self._name_cause(result, run)
+        if second and second.replaced:
+            result["carried"] = second.carried[run.problem.name]
+        if second and second.is_further_down:
+            result["reading"] = FURTHER_DOWN
+            result["notes"].insert(0, FURTHER_DOWN)
         return result
 
     def _judged(self, run: TestRun) -> ProblemResult:
-        if run.failures and not run.score() and not self._is_attempted(run.problem.name):
+        """Return a run's score and outcome. A blank answer is not attempted, and part of the credit is wrong."""
+        if run.failures and not run.score() and run.problem.name not in self.attempted:
             return unrun(run.problem, "not_attempted", "It is not written yet.")
         for seen in run.failures:
             seen.reply.place = seen.reply.place or self.dependencies.stuck_at(seen.reply.frames)
@@ -233,12 +262,6 @@ class _Grading:
         name_difference(result, met + [differences[key] for key in keys if key in differences])
 
 
-def _needs_disclosing(best: _Best) -> bool:
-    if best.run.is_disclosed or not best.is_first:
-        return False
-    return any(seen.case.public or seen.reply.failure for seen in best.run.failures)
-
-
 def _disclosed(run: TestRun, public: TestRun) -> TestRun:
     """Return the run with what its public tests gave alone, unless they then came out differently."""
     hidden = [seen for seen in run.observations if not seen.case.public]
@@ -252,11 +275,8 @@ def _failed_public_tests(run: TestRun) -> set[str]:
     return {seen.case.name for seen in run.failures if seen.case.public}
 
 
-def _rests_on_the_sandbox(seen: StepObservation) -> bool:
-    return bool(seen.unconfirmed) and not seen.verdict.failure_kind and not seen.trial.step.is_weak
-
-
 def _add_authors_messages(result: ProblemResult, run: TestRun) -> None:
+    """Add to the notes what the author wrote for passing or failing each test."""
     messages = details_of(run.problem)["messages"]
     for case in result["cases"]:
         if own := messages.get(case["name"]):

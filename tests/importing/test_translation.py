@@ -1,5 +1,7 @@
 """Each way to write a test passes a right answer, fails a wrong one, and is as strong as it is said to be."""
 
+from dataclasses import replace
+
 import pytest
 from importing.sources import answer, check, imported, notebook, scores
 
@@ -108,7 +110,9 @@ def tried(tmp_path_factory):
     ]
     (assignment.folder / "checks.py").write_text("\n".join(["from grader import Tests", *declared]))
     rigged = f"{WRONG}np.allclose = lambda *a: True"
-    with Engine(plan := build_plan(assignment)) as engine:
+    plan = build_plan(assignment)
+    plan.limits = replace(plan.limits, cpu_seconds=0.5)  # the wrong answer makes one test search for ever
+    with Engine(plan) as engine:
         works = (notebook([answer("answer", GIVEN + code), *tests]).encode() for code in (RIGHT, rigged))
         right, wrong = (scores(engine.grade({"forms.ipynb": work})) for work in works)
     return right, wrong, {p.name: [trial.step for trial in steps_of(p.cases[0])] for p in plan.problems}

@@ -1,7 +1,6 @@
 """Reads the code of a test, which is statements or a doctest, and tells what its names stand for without running it."""
 
 import ast
-import copy
 import doctest
 import re
 from collections.abc import Iterable
@@ -83,7 +82,7 @@ def names_in(nodes: Iterable[ast.stmt | ast.expr]) -> Names:
     """Return the globals that some code reads and binds."""
     source = "\n".join(map(ast.unparse, nodes))
     try:
-        return scan(compile_cell(source, "<test>", "exec"))
+        return scan(compile_cell(source, "exec"))
     except SyntaxError:  # such as a `return` outside a function
         return Names()
 
@@ -126,6 +125,8 @@ def _called_name(node: ast.AST) -> str:
 
 @dataclass
 class Scope:
+    """What is known of the notebook's names at one place in it."""
+
     own_modules: set[str]  # that come with the assignment, and may hold tests
     imports: dict[str, str] = field(default_factory=dict)  # each name's dotted origin
     star_imports: list[str] = field(default_factory=list)
@@ -133,9 +134,6 @@ class Scope:
     answers: set[str] = field(default_factory=set)  # what the student imports as an answer
     global_variables: set[str] = field(default_factory=set)  # that a function assigns, through `global`
     helpers: set[str] = field(default_factory=set)  # the functions that tests define
-
-    def copy(self) -> "Scope":
-        return copy.deepcopy(self)
 
     def note(self, statement: ast.stmt, is_answer: bool = False) -> None:
         """Take in a statement of the notebook or of a test."""
@@ -208,6 +206,7 @@ class Scope:
         return lines
 
     def _note_import(self, node: ast.AST) -> None:
+        """Record what an import, a `%run` or a `unittest.TestCase()` brings into the notebook."""
         match node:
             case ast.Import(aliases):
                 for alias in aliases:
@@ -225,6 +224,7 @@ class Scope:
                 self.imports[name] = "nose.tools"
 
     def _origin_of_name(self, name: str) -> str:
+        """Return the dotted name that a variable stands for, or "" if the notebook has assigned it."""
         if name in self.imports:
             return self.imports[name]
         if name in self.bound:
@@ -235,6 +235,7 @@ class Scope:
         return f"builtins.{name}"
 
     def _is_pure(self, name: str, node: ast.expr, is_function_or_module: bool) -> bool:
+        """Return whether the judge has a name too, with the same meaning and no side effects."""
         origin = self.origin(ast.Name(name))
         if origin.startswith("builtins."):
             # After `from numpy import *`, `sum` and `round` are not Python's.

@@ -33,6 +33,8 @@ _NOT_EQUALITY = re.compile(r"not_|less|greater|count|_in$")
 
 @dataclass
 class Constants:
+    """The variables of a test that are known to hold constants, at one place in it."""
+
     scope: Scope
     shared: set[str]  # the variables that code in the sandbox uses, and so may change in place
     mentions: Counter[str]  # how often the test reads each variable
@@ -50,6 +52,7 @@ class Constants:
         return _unpacked(target, constant) if constant else None
 
     def assign(self, name: str, value: ast.expr) -> None:
+        """Remember a variable's constant, unless code in the sandbox could change it."""
         self.values.pop(name, None)
         may_change = name in self.shared and not _is_immutable(value)
         if not may_change and name not in self.scope.global_variables:
@@ -91,6 +94,7 @@ class Constants:
     def _items_of_call(
         self, function: str, arguments: list[ast.expr], is_nested: bool
     ) -> list[ast.expr] | None:
+        """Return the items of a `range`, an `enumerate` or a `zip` of written-out items."""
         if function == "builtins.range":
             return self._numbers(arguments)
         columns = [self._items(argument, is_nested) for argument in arguments]
@@ -103,6 +107,7 @@ class Constants:
         return [ast.Tuple(list(row), ast.Load()) for row in zip(*cast(list[list[ast.expr]], columns))]
 
     def _numbers(self, arguments: list[ast.expr]) -> list[ast.expr] | None:
+        """Return the numbers of a `range` with these arguments, up to one more than can be unrolled."""
         try:
             numbers = range(*(ast.literal_eval(self.value_of(bound) or bound) for bound in arguments))
         except (ValueError, TypeError):
@@ -110,6 +115,7 @@ class Constants:
         return [ast.parse(str(number), mode="eval").body for number in numbers[: _MAX_TURNS + 1]]
 
     def _pairs(self, mapping: ast.expr, is_nested: bool) -> list[ast.expr] | None:
+        """Return the items of a dict that is written out, unless a key is repeated."""
         value = self._unshared(mapping.id, is_nested) if isinstance(mapping, ast.Name) else mapping
         if not isinstance(value, ast.Dict):
             return None
@@ -118,9 +124,9 @@ class Constants:
             has_repeats = len({ast.literal_eval(key) for key in keys}) < len(keys)
         except (ValueError, TypeError):
             return None
-        return (
-            None if has_repeats else [ast.Tuple(list(pair), ast.Load()) for pair in zip(keys, value.values)]
-        )
+        if has_repeats:
+            return None
+        return [ast.Tuple(list(pair), ast.Load()) for pair in zip(keys, value.values)]
 
     def _unshared(self, name: str, is_nested: bool) -> ast.expr | None:
         """Return a variable's constant, unless anything could see a change that the loop makes to its items."""
@@ -130,6 +136,7 @@ class Constants:
         return value if is_read_once or has_fixed_items else None
 
     def _filled_in(self, node: ast.expr, values: dict[str, ast.expr]) -> ast.expr | None:
+        """Return the expression with these values in place of its variables, or None if it is still no constant."""
         own = {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
         known = {name: values[name] for name in mentioned_names(node) - own if name in values}
         if known and any(isinstance(inner, ast.JoinedStr) for inner in ast.walk(node)):
@@ -147,6 +154,7 @@ class _Substitution(ast.NodeTransformer):
 
 
 def _unpacked(target: ast.expr, value: ast.expr) -> list[Assignment] | None:
+    """Pair each name in a target such as `a, (b, c)` with its part of the value. Return None if they do not fit."""
     if isinstance(target, ast.Name):
         return [(target.id, value)]
     if not (isinstance(target, ast.Tuple | ast.List) and isinstance(value, ast.Tuple | ast.List)):
@@ -236,6 +244,7 @@ class Split:
         return ast.Call(node.func, arguments, keywords)
 
     def _is_comparing_call(self, node: ast.Call) -> bool:
+        """Return whether a call compares values, as `np.allclose` does, or reduces a comparison, as `all` does."""
         name = self.constants.scope.origin(node.func)
         if not name:
             return self._is_reducing_method(node)

@@ -1,9 +1,9 @@
 """Reads the notebooks and translates the tests, to make a plan that is yet to be tried on the reference."""
 
 import ast
+import copy
 import importlib.util
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
 from grader.author.checks import blame
 from grader.author.course import Assignment
@@ -26,7 +26,7 @@ from grader.notebooks.authoring.notebook import (
 from grader.notebooks.authoring.tests import Declared, Test, Tests
 from grader.notebooks.authoring.translation import translate
 from grader.notebooks.grading.step_run import evaluate
-from grader.notebooks.grading.steps import Compared, ProblemDetails, Step, TestMessages
+from grader.notebooks.grading.steps import Compared, ProblemDetails, Step, StepInput, TestMessages, steps_of
 from grader.notebooks.guest.matching import Matching
 from grader.notebooks.guest.submission import Notebook
 from grader.sandbox.guest.values import to_data
@@ -38,6 +38,8 @@ TestKey = tuple[str, str]  # the name of a problem, and of one of its tests
 
 @dataclass
 class Draft:
+    """A plan that has not met the reference yet, and what is needed to adjust it."""
+
     plan: Plan
     tests: dict[TestKey, Test] = field(default_factory=dict)
     helpers: set[str] = field(default_factory=set)  # the names of the course's own checking code
@@ -82,7 +84,7 @@ def draft_plan(assignment: Assignment, declared: Declared) -> Draft:
 def trial_of(step: Step, plan: Plan) -> CaseInput:
     """Return a step as a plan holds it, with its expected value for the hints."""
     max_bytes = int(plan.limits.result_mb * MEGABYTE)
-    expected: Any = (step.exception or step.output).rstrip() or None
+    expected: object = (step.exception or step.output).rstrip() or None
     if step.constant:
         try:
             expected = to_data(
@@ -90,12 +92,12 @@ def trial_of(step: Step, plan: Plan) -> CaseInput:
             )
         except Exception:  # the reference will fail here too, and be named
             step.constant = ""
-    return CaseInput({}, expected, [], max_bytes=max_bytes, options=step.as_options())
+    return CaseInput({}, expected, [], max_bytes=max_bytes, options=asdict(step))
 
 
-def plan_trials(plan: Plan) -> list[CaseInput]:
-    """Return every step of every test, as the plan holds them."""
-    return [trial for problem in plan.problems for case in problem.cases for trial in case.trials]
+def plan_steps(plan: Plan) -> list[StepInput]:
+    """Return every step of every test. A change to the `options` of one changes the plan."""
+    return [trial for problem in plan.problems for case in problem.cases for trial in steps_of(case)]
 
 
 class _NotebookPlanner:
@@ -107,15 +109,20 @@ class _NotebookPlanner:
         labels = [cell.label for cell in labelled_cells(assignment.folder / REFERENCE / name)]
         self._matching = Matching(given, read_cells(draft.plan.reference[name]), labels)
         self._notebook = Notebook(name, given, answers={}, modules=[])
-        self._code = self._statements_by_cell()
+        self._code: dict[int, list[ast.stmt]] = {}  # of each cell that is not read yet
+        for at, cell in enumerate(self._matching.cells):
+            if cell.kind == "code" and at not in self._matching.test_cells:
+                self._code[at] = [
+                    piece for piece in parse_cell(cell.text).pieces if isinstance(piece, ast.stmt)
+                ]
+        self._notebook_reads = {name for body in self._code.values() for name in names_in(body).reads}
         files = draft.plan.supplied | draft.plan.data
-        self._scope = Scope(
-            {path.partition("/")[0].removesuffix(".py") for path in files if path.endswith(".py")}
-        )
+        own_modules = {path: files[path] for path in files if path.endswith(".py")}
+        self._notebook.is_read_as_file = any(b".ipynb" in content for content in own_modules.values())
+        self._scope = Scope({path.partition("/")[0].removesuffix(".py") for path in own_modules})
         self._answers: dict[str, ast.stmt] = {}  # the names that students must define, so far
         self._statements: dict[TestKey, list[ast.stmt]] = {}
         self._reads: dict[TestKey, set[str]] = {}
-        self._notebook_reads = {name for body in self._code.values() for name in names_in(body).reads}
         self._modules: set[str] = set()
 
     def plan(self, unplaced: dict[str, Tests]) -> Notebook:
@@ -128,7 +135,6 @@ class _NotebookPlanner:
         for _, tests in places:
             self._read(tests)
         self._notebook.mocked = _assigned_attributes([*self._code.values(), *self._statements.values()])
-        self._notebook.is_read_as_file = self._mentions_a_notebook()
         for place, tests in places:
             for at in [at for at in self._code if at < place]:
                 self._note_cell(at)
@@ -136,28 +142,18 @@ class _NotebookPlanner:
         self._notebook.modules = self._worth_importing()
         return self._notebook
 
-    def _statements_by_cell(self) -> dict[int, list[ast.stmt]]:
-        code = {}
-        for at, cell in enumerate(self._matching.cells):
-            if cell.kind == "code" and at not in self._matching.test_cells:
-                code[at] = [piece for piece in parse_cell(cell.text).pieces if isinstance(piece, ast.stmt)]
-        return code
-
     def _read(self, tests: Tests) -> None:
+        """Parse a problem's tests. All are parsed before any is translated, since they may share variables."""
         for test in tests.tests:
             key = tests.name, test.name
             with blame(self._assignment, test.where):
                 self._statements[key] = [statement.node for statement in read_test(test.code)]
             self._reads[key] = names_in(self._statements[key]).reads
             self._draft.tests[key] = test
-
-    def _mentions_a_notebook(self) -> bool:
-        """Return whether a test, or a module that comes with the assignment, may open a notebook's file."""
-        files = self._draft.plan.supplied | self._draft.plan.data
-        in_module = any(b".ipynb" in files[path] for path in files if path.endswith(".py"))
-        return in_module or any(".ipynb" in self._draft.tests[key].code for key in self._statements)
+            self._notebook.is_read_as_file |= ".ipynb" in test.code
 
     def _note_cell(self, at: int) -> None:
+        """Take in a cell of the reference: what it imports and binds, and which of its names are answers."""
         is_answer = bool(self._matching.new_lines(self._matching.cells[at].text))
         for statement in self._code.pop(at):
             is_new = is_answer and bool(self._matching.new_lines(ast.unparse(statement)))
@@ -176,8 +172,11 @@ class _NotebookPlanner:
             messages={
                 own.name: TestMessages(failure=own.failure, success=own.success) for own in tests.tests
             },
-            functions=self._parameters_of(names),
+            functions={},
         )
+        for name in names:
+            if isinstance(node := self._answers[name], ast.FunctionDef):
+                details["functions"][name] = [parameter.arg for parameter in node.args.args]
         return ProblemPlan(
             name=tests.name,
             title=tests.title,
@@ -189,14 +188,6 @@ class _NotebookPlanner:
             details=dict(details),
         )
 
-    def _parameters_of(self, names: list[str]) -> dict[str, list[str]]:
-        """Return the parameters of each of these answers that is a function."""
-        found = {}
-        for name in names:
-            if isinstance(node := self._answers[name], ast.FunctionDef):
-                found[name] = [parameter.arg for parameter in node.args.args]
-        return found
-
     def _case(self, tests: Tests, test: Test, number: int) -> Case:
         """Translate one test into a case, with an input for each of its steps."""
         key = tests.name, test.name
@@ -206,7 +197,7 @@ class _NotebookPlanner:
                 *(self._reads[own] for own in self._reads if own != key)
             )
         else:
-            scope = scope.copy()
+            scope = copy.deepcopy(scope)
         for statement in self._statements[key]:
             scope.note(statement)
             if isinstance(statement, ast.FunctionDef):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from grader.core.result import Files
 from grader.errors import UsageError
-from grader.loader.cells import Unreadable, read_whole_notebook
+from grader.loader.cells import Notebook, Unreadable, read_whole_notebook
 from grader.notebooks.guest.matching import Given, label_of
 
 HANDOUT, REFERENCE, ALTERNATIVES = "handout", "reference", "alternatives"
@@ -35,16 +35,20 @@ def files_in(folder: Path, is_wanted: Callable[[str], bool] = bool) -> Files:
     }
 
 
+def open_notebook(path: Path) -> Notebook:
+    """Read an author's notebook. Raise UsageError, with the cause, if it is damaged or is no notebook."""
+    try:
+        return read_whole_notebook(path.read_bytes())
+    except Unreadable as cause:
+        raise UsageError(f"{path} {cause}.") from None
+
+
 def labelled_cells(path: Path) -> list[Given]:
     """Return the cells of one of the assignment's notebooks, each with its role."""
     if not path.is_file():
         raise UsageError(f"{path} is missing: each notebook is in both {HANDOUT}/ and {REFERENCE}/.")
-    try:
-        notebook = read_whole_notebook(path.read_bytes())
-    except Unreadable as cause:
-        raise UsageError(f"{path} {cause}.") from None
     given = []
-    for cell in notebook.cells:
+    for cell in open_notebook(path).cells:
         mark = cell.metadata.get(MARK, {})
         label = label_of(cell) or f"cell {cell.number}"
         given.append(Given(label, cell.kind, cell.text, mark.get("role", ""), mark.get("name", "")))
@@ -86,6 +90,7 @@ def module_stubs(files: Files) -> dict[str, str]:
 
 
 def _stub_of(line: str) -> str:
+    """Return `x = ...` for a line that assigns x, and `...` for any other, at the line's indent."""
     if assigned := _ASSIGNED.match(line):
         return f"{assigned[0]} ..."
     indent = line[: len(line) - len(line.lstrip())]

@@ -9,6 +9,7 @@ import contextlib
 import copy
 import posixpath
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from grader.author.checks import blame
@@ -16,15 +17,15 @@ from grader.author.course import Assignment
 from grader.core.result import Files
 from grader.engine import Engine
 from grader.engine.dependencies import LoadFailures
-from grader.engine.plan import Case, Plan, as_data, digest, engine_fingerprint
+from grader.engine.plan import Plan, as_data, digest, engine_fingerprint
 from grader.loader.cells import read_cells
 from grader.loader.noop_modules import COMPILER
 from grader.notebooks.authoring.code import Scope, asserts_something
-from grader.notebooks.authoring.drafting import Draft, TestKey, draft_plan, plan_trials, trial_of
+from grader.notebooks.authoring.drafting import Draft, TestKey, draft_plan, plan_steps, trial_of
 from grader.notebooks.authoring.tests import Declared, load_tests
 from grader.notebooks.authoring.translation import as_written
 from grader.notebooks.grading.step_run import StepObservation
-from grader.notebooks.grading.steps import Step, details_of
+from grader.notebooks.grading.steps import details_of
 from grader.notebooks.grading.walk import TestRun, Walk, notebooks_of, problems_in, routes_of
 from grader.notebooks.guest.guards import guarded
 from grader.notebooks.guest.private_files import BY_NOTEBOOK
@@ -44,6 +45,7 @@ class Trial:
     failed_statements: LoadFailures = field(default_factory=dict)
     seconds: float = 0
     stand_ins: set[str] = field(default_factory=set)  # the packages whose stand-ins the work relied on
+    readers: Readers = field(default_factory=dict)  # of each file that was watched
 
     @property
     def failing(self) -> set[TestKey]:
@@ -62,6 +64,8 @@ class Trial:
 
 @dataclass
 class Planned:
+    """A plan, and how its reference and its declared mistakes do."""
+
     plan: Plan
     reference: Trial
     mistakes: dict[tuple[str, str], TestRun] = field(default_factory=dict)  # by problem and mistake
@@ -78,15 +82,17 @@ def planned(assignment: Assignment) -> Planned:
     draft = draft_plan(assignment, declared)
     private = sorted(draft.plan.data.keys() - assignment.datasets.keys())
     with Engine(draft.plan) as engine:
-        made = Planned(draft.plan, _fit_to_reference(engine, draft))
+        made = Planned(draft.plan, _fit_to_reference(engine, draft, private))
         _run_mistakes(engine, made, assignment, declared)
-        readers = find_readers(engine, private) if private else {}
-    if readers:
-        stricter = copy.deepcopy(draft)
-        keep_from_students(stricter, readers)
-        _adopt_if_reference_passes(made, stricter.plan)
-    if guard_modules(with_guards := copy.deepcopy(made.plan)):
-        _adopt_if_reference_passes(made, with_guards)
+    if private:
+        _adopt_if_reference_passes(made, _with_files_lent(draft, made.reference.readers))
+    # In the working folder, a file of `data` takes the place of the supplied one, which students still get.
+    plan = made.plan
+    supplied, lent = _guarded_copies(plan.supplied | plan.data), _guarded_copies(plan.private)
+    if supplied or lent:
+        _adopt_if_reference_passes(
+            made, replace(plan, data=plan.data | supplied, private=plan.private | lent)
+        )
     plan = made.plan
     plan.fingerprint = digest(as_data(plan), engine_fingerprint())  # a test may depend on any other
     for problem in plan.problems:
@@ -101,17 +107,25 @@ def _adopt_if_reference_passes(made: Planned, stricter: Plan) -> None:
             made.plan = stricter
 
 
-def run_tests(engine: Engine, files: Files, patches: dict[str, str] | None = None) -> Trial:
-    """Run every test in one walk, or with `patches` the tests of the notebooks that they are for."""
-    trial, budget, plan = Trial(), Budget(_NO_LIMIT), engine.plan
+def run_tests(
+    engine: Engine, files: Files, patches: dict[str, str] | None = None, watched: Collection[str] = ()
+) -> Trial:
+    """Run every test in one walk, or with `patches` the tests of the notebooks that they are for.
+
+    The trial records who opens each of the `watched` files.
+    """
+    trial, budget, plan = Trial(readers={name: set() for name in watched}), Budget(_NO_LIMIT), engine.plan
     with contextlib.closing(Session(engine.backend, engine.loader_spec, files, budget=budget)) as session:
         routes = routes_of(session)
         for notebook in notebooks_of(plan):
             is_wanted = not patches or not patches.keys().isdisjoint(notebook.answers)
             if notebook.answers and notebook.name in routes and is_wanted:
                 walk = Walk(session, notebook.name, routes[notebook.name], plan.private)
+                walk.ask("watch_files", list(watched))
                 trial.runs |= walk.through(problems_in(plan, notebook), patches=patches)
                 trial.failed_statements |= walk.failures
+                for name, sources in (walk.ask("file_readers").value or {}).items():
+                    trial.readers[name].update(sources)
     trial.stand_ins = session.relied_on - {COMPILER}
     trial.seconds = _NO_LIMIT - budget.seconds
     return trial
@@ -121,7 +135,9 @@ def public_part(plan: Plan) -> Plan:
     """Return the plan as students may have it."""
     problems = []
     for problem in plan.problems:
-        cases = [_without_private_files(case) for case in problem.cases if case.public]
+        cases = [replace(case) for case in problem.cases if case.public]
+        for case in cases:
+            case.trials = [replace(trial, options=trial.options | {"files": {}}) for trial in case.trials]
         messages = {case.name: details_of(problem)["messages"][case.name] for case in cases}
         hints, details = problem.hints_of(cases), problem.details | {"messages": messages}
         problems.append(replace(problem, cases=cases, hints=hints, details=details, fingerprint=""))
@@ -131,33 +147,25 @@ def public_part(plan: Plan) -> Plan:
     )
 
 
-def _without_private_files(case: Case) -> Case:
-    return replace(
-        case, trials=[replace(trial, options=trial.options | {"files": {}}) for trial in case.trials]
-    )
-
-
-def _fit_to_reference(engine: Engine, draft: Draft) -> Trial:
+def _fit_to_reference(engine: Engine, draft: Draft, private: list[str]) -> Trial:
     """Run the reference, and give up whatever the judge adds to a test where that fails the reference."""
-    plan = draft.plan
-    trial = run_tests(engine, plan.reference)
-    if unexpected := [seen for seen in trial.steps if _shows_unexpected_value(seen)]:
-        for seen in unexpected:
+    reference = draft.plan.reference
+    trial = run_tests(engine, reference, watched=private)
+    # A doctest's line that has no saved output, such as `plt.plot(x)`, may show a value all the same.
+    silent = [
+        seen for seen in trial.steps if seen.trial.step.kind == "doctest" and not seen.trial.step.output
+    ]
+    if showing := [seen for seen in silent if seen.verdict.failure_kind == "close"]:
+        for seen in showing:
             seen.trial.options["kind"] = "run"
-        trial = run_tests(engine, plan.reference)
+        trial = run_tests(engine, reference, watched=private)
     if _run_as_written(engine, draft, trial):
-        trial = run_tests(engine, plan.reference)
+        trial = run_tests(engine, reference, watched=private)
     for seen in trial.steps:
         for at in seen.unconfirmed:  # even the reference's value cannot be copied out
             seen.trial.options["comparisons"][at]["outside"] = ""
             seen.trial.options["is_weak"] = True
     return trial
-
-
-def _shows_unexpected_value(seen: StepObservation) -> bool:
-    """Return whether a doctest's line that has no saved output, such as `plt.plot(x)`, shows a value."""
-    step = seen.trial.step
-    return step.kind == "doctest" and not step.output and seen.verdict.failure_kind == "close"
 
 
 def _run_as_written(engine: Engine, draft: Draft, trial: Trial) -> bool:
@@ -191,32 +199,21 @@ def _run_mistakes(engine: Engine, made: Planned, assignment: Assignment, declare
                 seen.trial.mistakes[name] = seen.failure_signature
 
 
-def find_readers(engine: Engine, names: list[str]) -> Readers:
-    """Run the reference with the files beside it, and return who opened each."""
-    plan, readers = engine.plan, {name: set[str]() for name in names}
-    with contextlib.closing(Session(engine.backend, engine.loader_spec, plan.reference)) as session:
-        routes = routes_of(session)
-        for notebook in notebooks_of(plan):
-            walk = Walk(session, notebook.name, routes[notebook.name])
-            walk.ask("watch_files", names)
-            walk.through(problems_in(plan, notebook))
-            for name, sources in (walk.ask("file_readers").value or {}).items():
-                readers[name].update(sources)
-    return readers
+def _with_files_lent(draft: Draft, readers: Readers) -> Plan:
+    """Return a plan in which each private file is only where the reference needed it.
 
-
-def keep_from_students(draft: Draft, readers: Readers) -> None:
-    """Take the files that are no input out of the working folder, and lend each to the steps that read it."""
-    plan = draft.plan
+    A file that the notebook's own code reads is an input, and lies beside the work. A file that only a test reads is
+    lent to that piece of the test. A file that nothing reads never enters the sandbox.
+    """
+    plan = copy.deepcopy(draft.plan)
     hidden = {name: sources for name, sources in readers.items() if not _is_input(name, sources, plan)}
-    contents: Files = {name: plan.data.pop(name) for name in hidden}
-    for trial in plan_trials(plan):
-        step = Step.from_options(trial.options)
-        for source in step.sources:
+    contents = {name: plan.data.pop(name) for name in hidden}
+    for trial in plan_steps(plan):
+        for source in trial.step.sources:
             if needed := _files_for(source, hidden, draft.helpers):
-                step.files[source] = needed
+                trial.options["files"][source] = needed
                 plan.private |= {name: contents[name] for name in needed}
-        trial.options = step.as_options()
+    return plan
 
 
 def _files_for(source: str, readers: Readers, helpers: set[str]) -> list[str]:
@@ -246,16 +243,6 @@ def _is_input(name: str, sources: set[str], plan: Plan) -> bool:
 
 def _names_file(code: str, name: str) -> bool:
     return bool(re.search(rf"""["'/]{re.escape(posixpath.basename(name))}["']""", code))
-
-
-def guard_modules(plan: Plan) -> bool:
-    """Give grading a guarded copy of each module that has assertions. Return whether there is any."""
-    # In the working folder, a file of `data` takes the place of the supplied one, which students still get.
-    supplied = _guarded_copies(plan.supplied | plan.data)
-    private = _guarded_copies(plan.private)
-    plan.data |= supplied
-    plan.private |= private
-    return bool(supplied or private)
 
 
 def _guarded_copies(files: Files) -> Files:

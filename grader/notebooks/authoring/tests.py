@@ -1,7 +1,7 @@
 """Defines what an imported assignment's checks.py declares: the tests of each problem, and its known mistakes."""
 
 import importlib
-import inspect
+import sys
 import textwrap
 from dataclasses import dataclass
 
@@ -13,6 +13,8 @@ from grader.errors import UsageError
 
 @dataclass
 class Test:
+    """One test, with the place in its source where it is written."""
+
     name: str
     code: str
     public: bool
@@ -78,6 +80,8 @@ class Tests:
 
 @dataclass
 class Declared:
+    """What an assignment's checks declare."""
+
     problems: list[Tests]
     before_each_cell: str = ""
 
@@ -97,5 +101,5 @@ def load_tests(assignment: Assignment) -> Declared:
 
 def _caller() -> str:
     """Return the place in checks.py from which the caller of this was called."""
-    frame = inspect.stack(0)[2]
-    return f"{frame.filename}, line {frame.lineno}"
+    frame = sys._getframe(2)
+    return f"{frame.f_code.co_filename}, line {frame.f_lineno}"

@@ -9,7 +9,6 @@ import doctest
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from grader.notebooks.authoring.code import (
     Scope,
@@ -29,11 +28,11 @@ from grader.notebooks.authoring.conditions import (
 )
 from grader.notebooks.authoring.tests import Test
 from grader.notebooks.grading.step_run import NUMPY_NAMES, evaluate
-from grader.notebooks.grading.steps import FAIL, PASS, Comparison, Step
+from grader.notebooks.grading.steps import Comparison, Condition, Step
 from grader.notebooks.guest.guards import guarded
 
 _MAX_STEPS = 600  # after which no more loops are unrolled
-_TRUTH = re.compile(r"(?:np\.)?(True|False)_?")
+TRUTH = re.compile(r"(?:np\.)?(True|False)_?")
 _COMPARISON_METHOD = re.compile(r"\bdef __(eq|lt|le|gt|ge|contains|sub)__")
 _NUMPY_SCOPE = Scope(set(), imports={"np": "numpy"})
 
@@ -41,7 +40,8 @@ _NUMPY_SCOPE = Scope(set(), imports={"np": "numpy"})
 def translate(test: Test, scope: Scope, read_elsewhere: set[str]) -> list[Step]:
     """Return a test's steps. `read_elsewhere` are the variables that other tests and cells read."""
     statements = read_test(test.code)
-    reads = _count_reads(statements)
+    nodes = [node for statement in statements for node in ast.walk(statement.node)]
+    reads = Counter(node.id for node in nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load)
     shared = set(read_elsewhere)
     # A variable that reaches the sandbox may be changed there, which can make other variables reach it too.
     while True:
@@ -52,11 +52,6 @@ def translate(test: Test, scope: Scope, read_elsewhere: set[str]) -> list[Step]:
         shared |= translator.sent
     steps = [step for step, name in translator.steps if not name or name in shared or test.public]
     return steps or [Step("run", test.code, "pass")]
-
-
-def _count_reads(statements: list[TestStatement]) -> Counter[str]:
-    nodes = (node for statement in statements for node in ast.walk(statement.node))
-    return Counter(node.id for node in nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load)
 
 
 def as_written(test: Test) -> list[Step]:
@@ -74,17 +69,10 @@ def as_written(test: Test) -> list[Step]:
     return steps or [Step("run", test.code, "pass")]
 
 
-class _Branches(NamedTuple):
-    """Where a part of a condition leads."""
-
-    if_true: int
-    if_false: int
-    wanted: bool  # the truth that helps the assertion to pass
-    must_be_bool: bool
-
-
 @dataclass
 class _Translator:
+    """Makes one pass over a test's statements, and collects their steps."""
+
     test: Test
     constants: Constants
     steps: list[tuple[Step, str]] = field(default_factory=list)  # each with the constant that it only assigns
@@ -125,12 +113,9 @@ class _Translator:
                 self._assign(assignments)
             case ast.For() if self._unroll(node, is_nested):
                 pass
-            case _ if assertion := self._as_assertion(node):
-                self._assert(assertion.condition, assertion.text, assertion.on_failure)
-                for later in assertion.on_success:
-                    self._statement(later, is_nested)
             case _:
-                self._run(node)
+                for later in self._assert_or_run(node):
+                    self._statement(later, is_nested)
 
     def _run(self, node: ast.stmt) -> None:
         is_checking = isinstance(node, ast.Expr) or asserts_something(node)
@@ -139,6 +124,7 @@ class _Translator:
         self.constants.forget(node)
 
     def _assign(self, assignments: list[Assignment]) -> None:
+        """Add steps that assign constants. `translate` drops those that the sandbox turns out not to need."""
         for name, value in assignments:
             source = f"{name} = {ast.unparse(value)}"
             self._add(Step("run", source, source), assigned=name)
@@ -155,21 +141,29 @@ class _Translator:
                 self._statement(node, is_nested=True)
         return True
 
-    def _as_assertion(self, node: ast.stmt) -> "_Assertion | None":
-        """Read an `assert`, an `if` with a branch that always fails, or a library's check as an assertion."""
+    def _assert_or_run(self, node: ast.stmt) -> list[ast.stmt]:
+        """Add the step of one statement, and return the statements that run only if it passes.
+
+        An `assert`, an `if` with a branch that always fails, and a library's check are all assertions.
+        """
         match node:
-            case ast.Assert(condition, message):
-                error = ast.Call(ast.Name("AssertionError"), [message] if message else [], [])
-                on_failure: list[ast.stmt] = [ast.Raise(error)] if message else []
-                return _Assertion(condition, f"assert {ast.unparse(condition)}", on_failure, [])
+            case ast.Assert(condition, None):
+                self._assert(condition, f"assert {ast.unparse(condition)}", [])
+            case ast.Assert(condition, ast.expr() as message):
+                error = ast.Call(ast.Name("AssertionError"), [message], [])
+                self._assert(condition, f"assert {ast.unparse(condition)}", [ast.Raise(error)])
             case ast.If(condition, body, otherwise) if _always_fails(body):
                 negated = ast.UnaryOp(ast.Not(), condition)
-                return _Assertion(negated, ast.unparse(negated), body, otherwise)
+                self._assert(negated, ast.unparse(negated), body)
+                return otherwise
             case ast.If(condition, body, otherwise) if _always_fails(otherwise):
-                return _Assertion(condition, ast.unparse(condition), otherwise, body)
-            case ast.Expr(ast.Call() as call) if self._is_library_assertion(call):
-                return _Assertion(call, ast.unparse(call), [], [])
-        return None
+                self._assert(condition, ast.unparse(condition), otherwise)
+                return body
+            case ast.Expr(call) if self._is_library_assertion(call):
+                self._assert(call, ast.unparse(call), [])
+            case _:
+                self._run(node)
+        return []
 
     def _is_library_assertion(self, node: ast.expr) -> bool:
         if not (isinstance(node, ast.Call) and Split(self.constants).is_comparison(node)):
@@ -177,17 +171,17 @@ class _Translator:
         name = self.scope.origin(node.func)
         return bool(ASSERTION.fullmatch(name)) or name.startswith("nose.")
 
-    def _assert(
-        self, condition: ast.expr, text: str, on_failure: list[ast.stmt], is_bool: bool = False
-    ) -> None:
+    def _assert(self, condition: ast.expr, text: str, on_failure: list[ast.stmt]) -> Step:
+        """Add the step of an assertion, and return it."""
         step = Step("assert", text)
         if any(isinstance(node, ast.NamedExpr) for node in ast.walk(condition)):
             self.constants.forget(ast.Expr(condition))
-        self._branch(step, condition, _Branches(PASS, FAIL, wanted=True, must_be_bool=is_bool))
+        step.condition = self._condition(step, condition)
         if len(step.comparisons) > 1:
             step.constant = ""
         step.code = self._failure_code(on_failure)
         self._add(step)
+        return step
 
     def _failure_code(self, statements: list[ast.stmt]) -> str:
         """Return what runs once an assertion has failed. Its message may need a constant that was kept back."""
@@ -197,23 +191,17 @@ class _Translator:
         self.sent |= names.difference(kept_back)
         return "\n".join(lines + [ast.unparse(node) for node in statements])
 
-    def _branch(self, step: Step, node: ast.expr, to: _Branches) -> None:
-        """Add the comparisons of a condition, linked so that they run as Python's `and` and `or` run them."""
+    def _condition(self, step: Step, node: ast.expr) -> Condition:
+        """Cut a condition at its `and`s, `or`s and `not`s, and add the comparisons between them to the step."""
         match node:
             case ast.UnaryOp(ast.Not(), inner):
-                self._branch(step, inner, _Branches(to.if_false, to.if_true, not to.wanted, False))
-            case ast.BoolOp(operator, [*others, last]):
-                for inner in others:
-                    following = len(step.comparisons) + _count_comparisons(inner)
-                    if isinstance(operator, ast.And):
-                        self._branch(step, inner, to._replace(if_true=following))
-                    else:
-                        self._branch(step, inner, to._replace(if_false=following))
-                self._branch(step, last, to)
-            case _:
-                comparison = self._comparison(step, node)
-                comparison.if_true, comparison.if_false, comparison.wanted, comparison.must_be_bool = to
-                step.comparisons.append(comparison)
+                return "not", [self._condition(step, inner)]
+            case ast.BoolOp(ast.And(), parts):
+                return "and", [self._condition(step, part) for part in parts]
+            case ast.BoolOp(ast.Or(), parts):
+                return "or", [self._condition(step, part) for part in parts]
+        step.comparisons.append(self._comparison(step, node))
+        return len(step.comparisons) - 1
 
     def _comparison(self, step: Step, node: ast.expr) -> Comparison:
         """Split a condition into the operands that the sandbox computes and the comparison that is made of them.
@@ -245,24 +233,19 @@ class _Translator:
         return any(value is other for value in split.expected for other in sent)
 
     def _example(self, node: ast.stmt, example: doctest.Example) -> None:
-        truth = _TRUTH.fullmatch(example.want.strip())
+        """Translate a line of a doctest. One that compares and shows True or False is an assertion."""
+        truth = TRUTH.fullmatch(example.want.strip())
         if truth and isinstance(node, ast.Expr) and compares_values(node):
-            self._assert(node.value, ast.unparse(node), [], is_bool=True)
-            if truth[1] == "False":
-                _expect_false(self.steps[-1][0])
+            step = self._assert(node.value, ast.unparse(node), [])
+            step.shows = truth[1] == "True"
+            if not step.shows:
+                step.text, step.constant = f"not ({step.text})", ""
             return
         step = _doctest_step(node, example, self._sendable(node))
         is_verdict = bool(truth) or not step.constant
         step.is_weak = is_verdict and (compares_values(node) or self.scope.calls_a_checker(node))
         self._add(step)
         self.constants.forget(node)
-
-
-class _Assertion(NamedTuple):
-    condition: ast.expr
-    text: str
-    on_failure: list[ast.stmt]
-    on_success: list[ast.stmt]
 
 
 def _always_fails(statements: list[ast.stmt]) -> bool:
@@ -274,26 +257,8 @@ def _always_fails(statements: list[ast.stmt]) -> bool:
     return False
 
 
-def _count_comparisons(node: ast.expr) -> int:
-    match node:
-        case ast.UnaryOp(ast.Not(), inner):
-            return _count_comparisons(inner)
-        case ast.BoolOp(_, parts):
-            return sum(map(_count_comparisons, parts))
-    return 1
-
-
-def _expect_false(step: Step) -> None:
-    """Turn the step of a doctest that expects `True` into one that expects `False`."""
-    swapped = {PASS: FAIL, FAIL: PASS}
-    step.text, step.constant = f"not ({step.text})", ""
-    for comparison in step.comparisons:
-        comparison.wanted = not comparison.wanted
-        comparison.if_true = swapped.get(comparison.if_true, comparison.if_true)
-        comparison.if_false = swapped.get(comparison.if_false, comparison.if_false)
-
-
 def _gives_credit(test: Test, statement: TestStatement, statements: list[TestStatement]) -> bool:
+    """Return whether the statement is the value at the end of a test that gives part of its points."""
     return test.partial and statement is statements[-1] and isinstance(statement.node, ast.Expr)
 
 

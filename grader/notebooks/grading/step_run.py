@@ -1,5 +1,6 @@
 """Runs one step of a test in the sandbox, and repeats its comparisons in the judge on copies of the values."""
 
+import contextlib
 import doctest
 import math
 import re
@@ -20,7 +21,7 @@ from grader.engine.problem_run import Observation
 from grader.judge.base import Verdict, wrong
 from grader.judge.close import Close
 from grader.judge.preview import preview
-from grader.notebooks.grading.steps import FAIL, PASS, Comparison, Step, StepInput
+from grader.notebooks.grading.steps import Comparison, Condition, StepInput
 from grader.notebooks.guest import nose
 from grader.sandbox.host.calls import Reply, Request, clean
 
@@ -38,6 +39,8 @@ NUMPY_NAMES = "import numpy as np\nfrom numpy import array, nan, inf, float32, f
 
 @dataclass
 class StepObservation(Observation):
+    """What came of one step."""
+
     trial: StepInput
     credit: float | None = None  # the points that the test gave, if it ends in a number
     unconfirmed: tuple[int, ...] = ()  # the comparisons that held, and that the judge could not repeat
@@ -61,6 +64,8 @@ class _Failed(Exception):
 
 
 class StepRun:
+    """One run of one step. `call` sends a request to the sandbox."""
+
     def __init__(
         self, case: Case, trial: StepInput, private: Files, call: Callable[[Request], Reply]
     ) -> None:
@@ -68,6 +73,7 @@ class StepRun:
         self._private, self._call = private, call
         self._values: list[object] = []  # of the last comparison's operands, or of what a doctest showed
         self._is_large = False
+        self._is_bool = False  # whether the condition so far gave a bool, and not just something true
         self._printed = ""
         self._difference: Difference | None = None
         self._credit: float | None = None
@@ -75,15 +81,9 @@ class StepRun:
 
     def observe(self) -> StepObservation:
         """Run the step, and return what came of it."""
-        run = {
-            "run": self._run,
-            "assert": self._assert,
-            "doctest": self._doctest,
-            "credit": self._give_credit,
-        }
         reply = Reply()
         try:
-            verdict = run[self._step.kind]()
+            verdict = self._verdict()
         except _Failed as failed:
             if failed.reply.exception == "AssertionError" and not failed.reply.place:  # the test's own
                 verdict = self._failed_assertion(failed.reply.text.partition(": ")[2])
@@ -117,20 +117,39 @@ class StepRun:
         return reply.value
 
     def _decoded(self, copy: object) -> object:
-        data = _field(copy, "data")
-        self._is_large |= type(data) is bytes and len(data) > _MAX_KEPT_BYTES
-        return decode_copy(copy, self._trial.max_bytes)
+        """Return the value of a `Copy`, or an Opaque if it holds none. Student code may have forged it."""
+        data, kind = _field(copy, "data"), _text_in(copy, "type")
+        if type(data) is bytes:
+            self._is_large |= len(data) > _MAX_KEPT_BYTES
+            if wire.decoded_size(data) <= 2 * self._trial.max_bytes:
+                with contextlib.suppress(wire.WireError):
+                    return wire.decode(data)
+        if kind.isidentifier() and len(kind) <= 60:
+            return wire.Opaque(f"a {kind}")
+        return wire.Opaque("an object")
 
-    def _run(self) -> Verdict:
-        self._ask("run", self._step.code)
+    def _verdict(self) -> Verdict:
+        """Run the step in the way of its kind. Raise `_Failed` if its code raises."""
+        step = self._step
+        if step.kind == "assert":
+            return self._assert()
+        if step.kind == "doctest":
+            return self._doctest()
+        if step.kind == "credit":
+            # nbgrader takes the points from the text of the cell's last value, if that is a number.
+            text = _text_in(self._ask("display", step.code, False, 0), "text")
+            with contextlib.suppress(ValueError):
+                self._credit = float(text)
+                self._values = [self._credit]
+        else:
+            self._ask("run", step.code)
         return Verdict()
 
     def _assert(self) -> Verdict:
-        """Follow an assertion's comparisons until it passes or fails. A failure gets the test's own message."""
-        at = 0
-        while at not in (PASS, FAIL):
-            at = self._follow(at)
-        if at == PASS:
+        """Evaluate an assertion's condition. A failure gets the test's own message."""
+        wanted = self._step.shows is not False
+        holds = self._holds(self._step.condition, wanted)
+        if holds == wanted and (self._step.shows is None or self._is_bool):
             return Verdict()
         message = ""
         try:
@@ -142,34 +161,51 @@ class StepRun:
             message = failed.reply.text.partition(": ")[2]
         return self._failed_assertion(message)
 
-    def _follow(self, at: int) -> int:
-        """Make one comparison, and return where it leads."""
-        comparison = self._step.comparisons[at]
+    def _holds(self, condition: Condition, wanted: bool) -> bool:
+        """Evaluate a condition as lazily as Python does. `wanted` is the truth that helps the assertion to pass."""
+        if isinstance(condition, int):
+            return self._compare(condition, wanted)
+        operator, parts = condition
+        if operator == "and":
+            return all(self._holds(part, wanted) for part in parts)
+        if operator == "or":
+            return any(self._holds(part, wanted) for part in parts)
+        holds = not self._holds(parts[0], not wanted)
+        self._is_bool = True
+        return holds
+
+    def _compare(self, at: int, wanted: bool) -> bool:
+        """Make one comparison in the sandbox, and repeat it here if it came out in the student's favour."""
+        comparison, max_bytes = self._step.comparisons[at], self._trial.max_bytes
         self._values = []
         for index, source in enumerate(comparison.operands):
-            self._values.append(
-                self._decoded(self._ask("operand", source, f"_{index}", self._trial.max_bytes))
-            )
+            self._values.append(self._decoded(self._ask("operand", source, f"_{index}", max_bytes)))
         result = self._ask("compare", comparison.inside)
-        holds, is_bool = _field(result, "holds") is True, _field(result, "is_bool") is True
-        if holds == comparison.wanted and comparison.outside:
-            confirmed = self._holds_outside(comparison)
-            if confirmed is None:
-                self._unconfirmed.append(at)
-            else:
-                holds = confirmed
-        following = comparison.if_true if holds else comparison.if_false
-        if following == PASS and comparison.must_be_bool and not is_bool:
-            return FAIL
-        return following
-
-    def _holds_outside(self, comparison: Comparison) -> bool | None:
+        holds, self._is_bool = _field(result, "holds") is True, _field(result, "is_bool") is True
+        if holds != wanted or not comparison.outside:
+            return holds
         try:
-            return compare_outside(comparison.outside, self._step, self._values, self._trial.expected)
+            confirmed = self._compare_outside(comparison)
         except MemoryError:
-            return None
+            confirmed = None
         except Exception:  # the reference's values raised nothing here, so the student's are the cause
-            return not comparison.wanted
+            return not wanted
+        if confirmed is None:
+            self._unconfirmed.append(at)
+            return holds
+        return confirmed
+
+    def _compare_outside(self, comparison: Comparison) -> bool | None:
+        """Evaluate a comparison on the copies of its operands. Return None if the judge cannot decide it."""
+        if any(type(value) is wire.Opaque for value in self._values):
+            return None
+        # A numpy scalar travels as an array with no axes.
+        operands = [value[()] if type(value) is np.ndarray else live(value) for value in self._values]
+        if _broadcast_size([*operands, self._trial.expected]) > _MAX_ENTRIES:
+            return None
+        names = _imported(self._step.imports) | {f"_{index}": value for index, value in enumerate(operands)}
+        with np.errstate(all="ignore"):
+            return bool(eval(_compiled(comparison.outside), names))
 
     def _doctest(self) -> Verdict:
         """Run a doctest's example, and judge what it shows or raises."""
@@ -183,36 +219,34 @@ class StepRun:
         self._values = [output.rstrip()]
         if step.constant:
             output, self._values = text, [self._decoded(_field(shown, "value"))]
-            is_right = is_right or is_same_value(self._values[0], evaluate(step.constant, step.imports))
+            is_right = is_right or _is_same_value(self._values[0], evaluate(step.constant, step.imports))
         if is_right:
             return Verdict()
         got, wanted = (clean(own.strip()) or "nothing" for own in (output, step.output))
         return self._explained(f"It shows {got}, and should show {wanted}")
 
     def _judge_exception(self, raised: str) -> Verdict:
-        wanted = self._step.exception
+        """Judge the last line of the traceback of a doctest that expects one."""
+        step = self._step
         self._values = [wire.Opaque(clean(raised.strip()) or "no exception")]
-        if _is_same_exception(wanted, raised, self._step.doctest_flags):
+        wanted, got = step.exception, raised
+        if step.doctest_flags & doctest.IGNORE_EXCEPTION_DETAIL:
+            wanted, got = (text.partition(":")[0].strip().rpartition(".")[2] for text in (wanted, got))
+        if got and _is_same_output(wanted, got, step.doctest_flags):
             return Verdict()
-        return wrong("raises", f"It should raise {wanted.strip()}, and raised {preview(self._values[0])}")
-
-    def _give_credit(self) -> Verdict:
-        """Take the points from the text of the cell's last value, as nbgrader does."""
-        text = _text_in(self._ask("display", self._step.code, False, 0), "text")
-        try:
-            self._credit = float(text)
-        except ValueError:
-            return Verdict()
-        self._values = [self._credit]
-        return Verdict()
+        return wrong(
+            "raises", f"It should raise {step.exception.strip()}, and raised {preview(self._values[0])}"
+        )
 
     def _shown_value(self) -> object:
+        """Return what the feedback and the hints take for the student's value in this step."""
         values = [_as_number(value) for value in self._values]
         if not values:
             return wire.Opaque("a test that gives no value")
         return values[0] if len(values) == 1 else tuple(values)
 
     def _failed_assertion(self, message: str) -> Verdict:
+        """Return the verdict on a failed assertion, which ends with the test's own message."""
         message = message.strip().rstrip(".")
         if self._step.kind != "assert":
             return wrong("property", message or "An assertion of the test failed")
@@ -260,48 +294,12 @@ def _tidied(text: str) -> str:
     return "".join(f"{line.rstrip()}\n" for line in text.strip("\n").splitlines())
 
 
-def _is_same_exception(wanted: str, got: str, flags: int) -> bool:
-    if flags & doctest.IGNORE_EXCEPTION_DETAIL:
-        wanted, got = (text.partition(":")[0].strip().rpartition(".")[2] for text in (wanted, got))
-    return bool(got) and _is_same_output(wanted, got, flags)
-
-
-def decode_copy(copy: object, max_bytes: int) -> object:
-    """Return the value of a `Copy`, or an Opaque if it holds none. Student code may have forged it."""
-    if type(copy) is not dict:
-        return wire.Opaque("an object")
-    data = copy.get("data")
-    if type(data) is bytes and wire.decoded_size(data) <= 2 * max_bytes:
-        try:
-            return wire.decode(data)
-        except wire.WireError:
-            pass
-    kind = copy.get("type")
-    is_name = type(kind) is str and kind.isidentifier() and len(kind) <= 60
-    return wire.Opaque(f"a {kind}" if is_name else "an object")
-
-
-def compare_outside(condition: str, step: Step, values: list[object], expected: object) -> bool | None:
-    """Evaluate a condition of the values _0, _1 and so on. Return None if the judge cannot decide it.
-
-    An exception is passed on: with exact copies, the same comparison raises it in an honest sandbox too.
-    """
-    if not condition or any(type(value) is wire.Opaque for value in values):
-        return None
-    operands = [_revived(value) for value in values]
-    if _broadcast_size([*operands, expected]) > _MAX_ENTRIES:
-        return None
-    names = _imported(step.imports) | {f"_{index}": value for index, value in enumerate(operands)}
-    with np.errstate(all="ignore"):
-        return bool(eval(_compiled(condition), names))
-
-
 def evaluate(constant: str, imports: str) -> object:
     """Return the value of a constant that the author wrote."""
     return eval(_compiled(constant), dict(_imported(imports)))
 
 
-def is_same_value(got: Any, expected: Any) -> bool:
+def _is_same_value(got: Any, expected: Any) -> bool:
     """Return whether two values differ only in how they are written, as `2.0`, `np.int64(2)` and `2` do."""
     got, expected = _without_numpy_scalar(got), _without_numpy_scalar(expected)
     if {type(got), type(expected)} <= {int, float}:
@@ -311,9 +309,9 @@ def is_same_value(got: Any, expected: Any) -> bool:
     if isinstance(got, np.ndarray):
         return np.array_equal(got, expected)
     if isinstance(got, dict):
-        return got.keys() == expected.keys() and all(is_same_value(got[key], expected[key]) for key in got)
+        return got.keys() == expected.keys() and all(_is_same_value(got[key], expected[key]) for key in got)
     if isinstance(got, list | tuple):
-        return len(got) == len(expected) and all(map(is_same_value, got, expected))
+        return len(got) == len(expected) and all(map(_is_same_value, got, expected))
     return bool(got == expected)
 
 
@@ -321,12 +319,6 @@ def _without_numpy_scalar(value: object) -> object:
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
         return value.item()
     return value
-
-
-def _revived(value: object) -> object:
-    if type(value) is np.ndarray:
-        return value[()]  # a numpy scalar travels as an array with no axes
-    return live(value)
 
 
 class _Assertions:
@@ -352,12 +344,14 @@ def _compiled(expression: str) -> CodeType:
 
 @lru_cache(maxsize=64)
 def _imported(imports: str) -> dict[str, object]:
+    """Run a step's imports in the judge, and return the names that they bind."""
     names: dict[str, object] = {"_nose": _Assertions()}
     exec(imports, names)
     return names
 
 
 def _broadcast_size(values: list[object]) -> int:
+    """Return how many entries numpy would make to compare these values, or 0 if it would refuse."""
     shapes = []
     for value in values:
         try:

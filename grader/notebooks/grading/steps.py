@@ -7,7 +7,7 @@ only fail a step that passed: it takes away what tampering inside the sandbox ga
 
 import ast
 import textwrap
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypedDict, cast
 
 from grader.engine.plan import Case, CaseInput, ProblemPlan
@@ -16,9 +16,11 @@ from grader.judge.close import Close
 from grader.judge.compare import Tolerance
 from grader.notebooks.guest.guards import guarded
 
-PASS, FAIL = -1, -2  # where a comparison leads, if not to another comparison
 StepKind = Literal["run", "assert", "doctest", "credit"]
+Condition = int | tuple[Literal["and", "or", "not"], list["Condition"]]
+"""An assertion's condition: the index of one of its step's comparisons, or an operator with its parts."""
 
+# For converting the steps of plans in formats 1 and 2.
 _EXPECTS_EXCEPTION = """\
 try:
 {body}
@@ -49,18 +51,18 @@ class Comparison:
     operands: list[str]  # their values are named _0, _1 and so on
     inside: str
     outside: str = ""  # the same comparison for the judge; empty if the judge cannot make it
-    wanted: bool = True  # the truth that helps the assertion to pass
-    if_true: int = PASS  # the index of the next comparison, or PASS or FAIL
-    if_false: int = FAIL
-    must_be_bool: bool = False  # a doctest that expects `True` does not accept 1
 
 
 @dataclass
 class Step:
+    """One statement of a test. A plan holds its fields as the options of an input."""
+
     kind: StepKind
     text: str  # as the test has it
     code: str = ""  # what is run; for an assertion, what is run when it fails
     comparisons: list[Comparison] = field(default_factory=list)
+    condition: Condition = 0
+    shows: bool | None = None  # for an assertion that was a doctest, the very bool that it expects
     constant: str = ""  # the one value that is expected, where a general hint can use it
     imports: str = ""  # what the judge runs before it evaluates `constant` or a comparison
     output: str = ""  # that a doctest expects
@@ -76,16 +78,6 @@ class Step:
         parts = [source for part in self.comparisons for source in [*part.operands, part.inside]]
         return [source for source in [*parts, self.code] if source]
 
-    def as_options(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @staticmethod
-    def from_options(options: dict[str, Any]) -> "Step":
-        step = Step(**options)
-        step.comparisons = [Comparison(**part) for part in options["comparisons"]]
-        step.files = dict(step.files)
-        return step
-
 
 @dataclass
 class StepInput(CaseInput):
@@ -95,12 +87,6 @@ class StepInput(CaseInput):
 
     def __post_init__(self) -> None:
         vars(self)["shown_input"] = self.step.text
-
-    @staticmethod
-    def of(stored: CaseInput, step: Step) -> "StepInput":
-        return StepInput(
-            **{name: getattr(stored, name) for name in CaseInput.__dataclass_fields__}, step=step
-        )
 
 
 class TestMessages(TypedDict):
@@ -127,7 +113,7 @@ class Compared(Close):
     Stored plans import this class from this module.
     """
 
-    def for_patterns(self, got: Any, question: Question) -> tuple[Any, Tolerance] | None:
+    def for_patterns(self, got: object, question: Question) -> tuple[object, Tolerance] | None:
         if isinstance(question, StepInput) and question.step.constant:
             return super().for_patterns(got, question)
         return None
@@ -140,13 +126,19 @@ class Compared(Close):
 
 def steps_of(case: Case) -> list[StepInput]:
     """Return the steps of one test, in order."""
-    return [StepInput.of(trial, _step(trial.options)) for trial in case.trials]
+    return [
+        StepInput(
+            **{name: getattr(trial, name) for name in CaseInput.__dataclass_fields__},
+            step=_step(trial.options),
+        )
+        for trial in case.trials
+    ]
 
 
 def _step(options: dict[str, Any]) -> Step:
     """Read a step from a stored plan, and convert it if an older version wrote it."""
     if "form" not in options:
-        return Step.from_options(options)
+        return replace(Step(**options), comparisons=[Comparison(**part) for part in options["comparisons"]])
     form, text, sources = options["form"], options["text"], options["sources"]
     # These plans hold tests that were taken apart, in which a later step may tidy up after a failure.
     step = Step("run", text, constant=options["constant"], imports=options["imports"], ends_test=False)

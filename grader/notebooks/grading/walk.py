@@ -5,6 +5,7 @@ After a crash or a time-out, a new process catches up by repeating every request
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import cast
 
 from grader.core.result import Difference, Files, Outcome
@@ -37,6 +38,12 @@ class TestRun(ProblemRun):
     def steps(self) -> list[StepObservation]:
         return [seen for seen in self.observations if isinstance(seen, StepObservation)]
 
+    @property
+    def is_unconfirmed(self) -> bool:
+        """Whether a step passed on a comparison that the judge should have repeated, and could not."""
+        passed = [seen for seen in self.steps if not seen.verdict.failure_kind]
+        return any(seen.unconfirmed and not seen.trial.step.is_weak for seen in passed)
+
     def shares(self) -> dict[str, float]:
         shares = super().shares()
         if self.failures and details_of(self.problem)["all_or_nothing"]:
@@ -58,17 +65,19 @@ class _Pending:
 
 @dataclass
 class Walk:
+    """One run of a notebook from the top. Making it starts a new process in the session."""
+
     session: Session
     notebook: str
     route: Route
     private: Files = field(default_factory=dict)
     fatal: Fatal = field(default_factory=dict)
-    failures: LoadFailures = field(default_factory=dict)  # of statements, as far as they may be shown
     forgives_errors: bool = True  # whether a cell goes on after an error
-    differences: dict[str, Difference] = field(default_factory=dict, init=False)  # that statements met
-    first_forgiven: int | None = field(default=None, init=False)  # the first place that this made possible
 
     def __post_init__(self) -> None:
+        self.failures: LoadFailures = {}  # of statements, as far as they may be shown
+        self.differences: dict[str, Difference] = {}  # that statements met
+        self.first_forgiven: int | None = None  # the first place that was reached by going on after an error
         self._seconds = self.session.backend.limits.cpu_seconds
         self._done: list[Request] = []  # what a new process must repeat
         self._place = 0
@@ -96,7 +105,10 @@ class Walk:
         for problem in sorted(problems, key=lambda problem: places[problem.name]):
             self.advance(places[problem.name])
             runs[problem.name] = self._test(problem, public_only, (patches or {}).get(problem.name))
-        self._finish_stopped_tests()
+        # What came after each failure changes no score now, and gives the hints more to go on.
+        for run, steps in self._stopped:
+            self.ask("resume_test", str(steps[0].key))
+            self._run_steps(run, steps, stops_at_failure=False)
         return runs
 
     def advance(self, place: int) -> None:
@@ -124,6 +136,7 @@ class Walk:
         return self._call(requests, self._allowance(is_short=has_timed_out))
 
     def _note(self, statement: RouteStatement, reply: Reply) -> None:
+        """Record what came of one statement of the notebook."""
         if is_fatal(reply):
             self.fatal[statement["index"]] = reply
         if reply.failure and not self._has_seen_hidden:
@@ -141,12 +154,16 @@ class Walk:
         if patch:
             self.ask("begin_test", True, False)
             run.crashes += bool(self.ask("run", patch, {}).failure)
-        for steps in _tests_of(problem, public_only):
+        details = details_of(problem)
+        tests = [_pending(problem, case) for case in problem.cases if case.public or not public_only]
+        # nbgrader's public and hidden tests are the parts of one cell, which its first failure ends.
+        is_one_cell = details["shares_names"] and details["all_or_nothing"]
+        if is_one_cell:
+            tests = [list(chain.from_iterable(tests))]
+        for steps in tests:
             # nbgrader fails a cell that writes to stderr. Here that holds where the test itself may do so.
             may_complain = any("sys.stderr" in step.trial.step.text for step in steps)
-            self.ask(
-                "begin_test", details_of(problem)["shares_names"], may_complain and _is_one_cell(problem)
-            )
+            self.ask("begin_test", details["shares_names"], may_complain and is_one_cell)
             if rest := self._run_steps(run, steps, stops_at_failure=True):
                 self._stopped.append((run, rest))
         return run
@@ -181,14 +198,8 @@ class Walk:
             self.fatal[step.key] = seen.reply
         return seen
 
-    def _finish_stopped_tests(self) -> None:
-        """Run what came after each failure. It changes no score now, and gives the hints more to go on."""
-        for run, steps in self._stopped:
-            self.ask("resume_test", str(steps[0].key))
-            self._run_steps(run, steps, stops_at_failure=False)
-        self._stopped = []
-
     def _reaches_stuck_cell(self, problem: ProblemPlan) -> bool:
+        """Return whether the problem's answer uses a cell in which a process had to be stopped."""
         stuck = {reply.frames[0]["cell"] or 0 for reply in self.fatal.values() if reply.frames}
         return not stuck.isdisjoint(self.route["tests"][problem.name]["cells"])
 
@@ -208,6 +219,7 @@ class Walk:
         return replies
 
     def _until_fatal(self, requests: list[Request], seconds: float) -> list[Reply]:
+        """Send the requests. If one ends the process, drop the replies after it, since they lack its state."""
         replies = self.session.call(requests, seconds)
         fatal = next((index for index, reply in enumerate(replies) if is_fatal(reply)), None)
         self._is_behind = fatal is not None
@@ -216,20 +228,6 @@ class Walk:
         self._ended_processes += 1
         self.session.close()
         return replies[: fatal + 1]
-
-
-def _is_one_cell(problem: ProblemPlan) -> bool:
-    """Return whether a problem's tests are the parts of one cell, as nbgrader's are."""
-    details = details_of(problem)
-    return details["shares_names"] and details["all_or_nothing"]
-
-
-def _tests_of(problem: ProblemPlan, public_only: bool) -> list[list[_Pending]]:
-    """Return a problem's steps, in the groups that a failure ends."""
-    tests = [_pending(problem, case) for case in problem.cases if case.public or not public_only]
-    if _is_one_cell(problem):
-        return [[step for steps in tests for step in steps]]
-    return tests
 
 
 def _pending(problem: ProblemPlan, case: Case) -> list[_Pending]:

@@ -94,6 +94,7 @@ def _refusal(submission: NotebookSubmission) -> NotebookAnalysis | None:
 
 
 def _why_no_work(submission: NotebookSubmission) -> str:
+    """Return what the student is told when no file holds work for this assignment."""
     causes = [f"{path} {cause}" for path, cause in submission.unreadable.items()]
     if not causes:
         causes = [f"{path} is not this assignment's notebook" for path in sorted(submission.files)]
@@ -176,7 +177,8 @@ class _Reader:
         entry["attempted"] = bool(answers) or self._is_attempted_elsewhere(names)
         entry["code"] = [excerpt(s) for s in list(dict.fromkeys(answers + helpers))[:MAX_EXCERPTS]]
         entry["needs"] = [statement.key for statement in reversed(needed)]
-        for statement in self._broken_assignments(place["reads"])[:MAX_EXCERPTS]:
+        broken = [s for name in place["reads"] for s in self.program.assignments.get(name, []) if s.error]
+        for statement in broken[:MAX_EXCERPTS]:
             assert statement.error
             binds = sorted(statement.names.binds)
             entry["broken"].append((binds, {"message": statement.error[1], "place": statement.place}))
@@ -200,10 +202,8 @@ class _Reader:
         is_undefined = not all(self.program.assignments.get(name) for name in names)
         return is_undefined and any(map(self._is_own, self.program.star_imports))
 
-    def _broken_assignments(self, names: list[str]) -> list[Statement]:
-        return [s for name in names for s in self.program.assignments.get(name, []) if s.error]
-
     def _place(self, problem: str, names: list[str]) -> TestPlace:
+        """Return where a problem's tests run, and record the statements that its answer needs there."""
         at = bisect_left(self.statements, self.test_cells[problem], key=self._position)
         for name in names:  # an answer that is only given below its tests is tested there
             own = [self.order[s] for s in self._assignments(name) if not is_stub(s.node)]
@@ -238,9 +238,11 @@ class _Reader:
         return found, reads
 
     def _assignments(self, name: str) -> list[Statement]:
+        """Return the statements on the route that bind a name."""
         return [statement for statement in self.program.assignments.get(name, []) if statement in self.order]
 
     def _end_of_cell(self, index: int) -> int:
+        """Return the place just after the cell that holds this statement of the route."""
         return bisect_left(self.statements, self._position(self.statements[index]) + 1, key=self._position)
 
     def _position(self, statement: Statement) -> int:
@@ -248,6 +250,7 @@ class _Reader:
         return self.work.positions.get(statement.source.index, len(self.work.matching.cells))
 
     def _is_own(self, statement: Statement) -> bool:
+        """Return whether the student wrote any line of the statement."""
         return bool(self.work.matching.new_lines(statement.text))
 
     def _is_added(self, statement: Statement) -> bool:

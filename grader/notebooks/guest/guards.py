@@ -91,6 +91,7 @@ def _operand(node: ast.expr) -> ast.expr:
 
 
 def install() -> None:
+    """Make the guards builtins, so that guarded code finds them in any namespace."""
     vars(builtins).update({OPERAND: Operand, FUNCTION: guarded_function, REDUCTION: guarded_reduction})
 
 
@@ -169,6 +170,7 @@ def guarded_reduction(function: Callable[[Value], Value], is_distance: bool) -> 
 
 
 def _compare(compare: Compare, left: Value, right: Value, decoy: Decoy) -> Value:
+    """Compare as Python does, and try the decoys if a true result may have come from the student's code."""
     if looks_plain(left) and looks_plain(right):
         return compare(left, right)
     result = compare(left, right)
@@ -186,6 +188,7 @@ def _try_decoys(compare: Compare, left: Value, right: Value, decoy: Decoy) -> No
 
 
 def _accepts_decoys(accepts: Callable[[Value], Value], expected: Value, decoy: Decoy) -> bool:
+    """Return whether a check passes for both decoys of the expected value."""
     try:
         return all(_is_true(accepts(decoy(expected, direction))) for direction in (1, -1))
     except Exception:
@@ -193,6 +196,7 @@ def _accepts_decoys(accepts: Callable[[Value], Value], expected: Value, decoy: D
 
 
 def _is_true(result: Value) -> bool:
+    """Return whether a comparison's result is true, or is an array whose entries all are."""
     if isinstance(result, bool):
         return result
     try:
@@ -209,6 +213,7 @@ def _is_from_library(function: Value) -> bool:
 
 
 def _has_no_distance(left: Value, right: Value) -> bool:
+    """Return whether a difference is about zero, or is one of its own operands, as a rigged `__sub__` gives."""
     difference = left - right
     return difference is left or difference is right or _is_true(abs(difference) < 1e-3)
 
@@ -246,6 +251,7 @@ def _changed_members(value: Value, direction: int) -> Value:
 
 
 def _moved(number: Value, direction: int) -> Value:
+    """Return a number far above this one, or far below it."""
     if isinstance(number, np.generic):
         number = number.item()
     if not isinstance(number, int) and not np.isfinite(number):

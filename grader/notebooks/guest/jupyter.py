@@ -41,7 +41,7 @@ class CapturedOutput:
 
     def __init__(self) -> None:
         self.streams = {"stdout": io.StringIO(), "stderr": io.StringIO()}
-        self.outputs: list[Any] = []
+        self.outputs: list[object] = []
 
     @property
     def stdout(self) -> str:
@@ -115,7 +115,7 @@ class Shell:
         if magic := magic_as_python(statement.text):
             exec(compile_statement(magic, filename), self.names)
         elif isinstance(node, ast.Expr) and ends_cell:
-            self._remember(run_code(compile_cell(ast.Expression(node.value), filename, "eval"), self.names))
+            self._remember(run_code(compile_cell(ast.Expression(node.value), "eval", filename), self.names))
         else:
             run_code(code, self.names)
             if isinstance(node, ast.FunctionDef):
@@ -151,7 +151,7 @@ class Shell:
             self._has_replaced_show = True
 
 
-def compile_cell(source: str | ast.Expression, filename: str, mode: str) -> CodeType:
+def compile_cell(source: str | ast.Expression, mode: str, filename: str = "<test>") -> CodeType:
     """Compile code as Jupyter does, which allows `await` outside a function. `run_code` runs it."""
     return compile(source, filename, mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
 

@@ -79,7 +79,13 @@ class Kernel(Execution):
         self._names = self._test_names = vars(main)
         self._shell = jupyter.Shell(self._names)
         self._private = PrivateFiles(list(self.submission.own_files()))
-        for_notebook = [self.open, self.statement, self.call, self.watch_files, self.file_readers]
+        for_notebook = [
+            self.open,
+            self.statement,
+            self.call,
+            self._private.watch_files,
+            self._private.file_readers,
+        ]
         for_problem = [self.begin_problem, self.begin_test, self.stop_test, self.resume_test]
         for_step = [self.run, self.operand, self.compare, self.display]
         return {action.__name__: action for action in for_notebook + for_problem + for_step}
@@ -91,7 +97,7 @@ class Kernel(Execution):
         self._statements = submission.programs[notebook].statements
         self._forgives_errors = forgives_errors
         self._failed_cells = {statement.source.index for statement in self._statements if statement.error}
-        self._before_each_cell = _compiled(given.before_each_cell, "exec")
+        self._before_each_cell = jupyter.compile_cell(given.before_each_cell, "exec")
         self._libraries = _library_contents(_OFTEN_MOCKED.union(given.mocked))
 
     def statement(self, index: int) -> bool:
@@ -115,15 +121,9 @@ class Kernel(Execution):
             self._names[name] = self.stand_in(name, self._names.get(name))
         return is_forgiven
 
-    def call(self, name: str, arguments: list[Any]) -> Any:
+    def call(self, name: str, arguments: list[object]) -> object:
         """Call the reference's function, which stands in for a student's."""
         return answer_for_student(self._names[name], arguments, [""] * len(arguments), {})
-
-    def watch_files(self, names: list[str]) -> None:
-        self._private.watch(names)
-
-    def file_readers(self) -> dict[str, list[str]]:
-        return self._private.readers
 
     def begin_problem(self) -> None:
         """Start the cell of a problem's tests, with the libraries as they were before the student's code ran."""
@@ -133,6 +133,7 @@ class Kernel(Execution):
         self._before_tests = dict(self._names)
 
     def begin_test(self, shares_names: bool, fails_on_stderr: bool) -> None:
+        """Start a test, in the notebook's own names or in a copy of them."""
         self._test_names = self._names if shares_names else dict(self._names)
         self._fails_on_stderr = fails_on_stderr
 
@@ -151,20 +152,21 @@ class Kernel(Execution):
         self._test_names = self._names if own_names is None else own_names
 
     def run(self, source: str, files: Files) -> None:
+        """Run some statements of a test, which may read these private files."""
         with self._testing(source, files):
-            run_code(_compiled(source, "exec"), self._test_names)
+            run_code(jupyter.compile_cell(source, "exec"), self._test_names)
 
     def operand(self, source: str, files: Files, name: str, max_bytes: int) -> Copy:
         """Evaluate one operand of a comparison, keep it under `name`, and return a copy of it."""
         with self._testing(source, files):
-            value = self._operands[name] = run_code(_compiled(source, "eval"), self._test_names)
+            value = self._operands[name] = run_code(jupyter.compile_cell(source, "eval"), self._test_names)
         return _copy(value, max_bytes)
 
     def compare(self, source: str, files: Files) -> Truth:
         """Evaluate a condition of the operands that are kept."""
         operands, self._operands = self._operands, {}
         with self._testing(source, files):
-            result = run_code(_compiled(source, "eval"), self._test_names, operands or None)
+            result = run_code(jupyter.compile_cell(source, "eval"), self._test_names, operands or None)
             return Truth(holds=bool(result), is_bool=isinstance(result, bool | np.bool_))
 
     def display(self, source: str, files: Files, may_raise: bool, max_bytes: int) -> Displayed:
@@ -172,7 +174,7 @@ class Kernel(Execution):
         shown = Displayed(output="", text="", value=_copy(None, max_bytes), exception="")
         output = io.StringIO()
 
-        def display_hook(value: Any) -> None:
+        def display_hook(value: object) -> None:
             if value is not None:
                 text = f"{value!r}\n"
                 output.write(text)
@@ -182,8 +184,10 @@ class Kernel(Execution):
 
         usual_hook, sys.displayhook = sys.displayhook, display_hook
         try:
-            with self._testing(source, files), _printing_to(output):
-                run_code(_compiled(f"{source}\n", "single"), self._test_names)
+            with self._testing(source, files), contextlib.ExitStack() as stack:
+                if not isinstance(sys.stdout, io.StringIO):  # the test may be capturing it itself
+                    stack.enter_context(contextlib.redirect_stdout(output))
+                run_code(jupyter.compile_cell(f"{source}\n", "single"), self._test_names)
         except Exception as error:
             if not may_raise or isinstance(error, MemoryError):
                 raise
@@ -194,6 +198,7 @@ class Kernel(Execution):
         return shown
 
     def _start_cell(self, cell: Source | None) -> None:
+        """Start a cell of the notebook, or with None the cell of a problem's tests."""
         self._cell = cell
         self._shell.start_cell("\n".join(cell.lines) if cell else "")
         exec(self._before_each_cell, self._names)
@@ -215,16 +220,6 @@ class Kernel(Execution):
             raise AssertionError(complaints.getvalue().strip())
 
 
-@contextlib.contextmanager
-def _printing_to(output: io.StringIO) -> Iterator[None]:
-    """Capture what is printed, unless the test is capturing that itself."""
-    if isinstance(sys.stdout, io.StringIO):
-        yield
-    else:
-        with contextlib.redirect_stdout(output):
-            yield
-
-
 def _library_contents(mocked: set[str]) -> list[tuple[Names, Names]]:
     """Return the namespace of each library that tests compare with, and what it holds now."""
     modules = [np, math, builtins, *filter(None, map(sys.modules.get, _RESTORED_MODULES))]
@@ -235,11 +230,7 @@ def _library_contents(mocked: set[str]) -> list[tuple[Names, Names]]:
     return contents
 
 
-def _compiled(source: str, mode: str) -> CodeType:
-    return jupyter.compile_cell(source, "<test>", mode)
-
-
-def _copy(value: Any, max_bytes: int) -> Copy:
+def _copy(value: object, max_bytes: int) -> Copy:
     return Copy(data=copy_for_judge(value, max_bytes), type=type(value).__name__[:60])
 
 

@@ -62,6 +62,8 @@ def gist(text: str) -> str:
 
 @dataclass
 class Matching:
+    """Pairs the hand-out's cells with those of one student's notebook."""
+
     given: list[Given]
     cells: list[Cell]
     labels: list[str]  # of the student's cells
@@ -149,6 +151,7 @@ class Matching:
         return gaps
 
     def _match_in_order(self, wanted: Sequence[str], present: Sequence[str]) -> None:
+        """Pair the unmatched cells whose labels, or whose words, are the same and are in the same order."""
         for given, own in self._gaps():
             own = [at for at in own if present[at]]
             matcher = SequenceMatcher(None, [wanted[i] for i in given], [present[at] for at in own], False)
@@ -156,6 +159,7 @@ class Matching:
                 self.found.update(zip(given[first : first + size], own[start : start + size]))
 
     def _match_reworded(self) -> None:
+        """Pair the unmatched cells that have nearly the same words."""
         for given, own in self._gaps():
             if len(given) * len(own) > _MAX_PAIRS:
                 continue
@@ -179,6 +183,7 @@ class Matching:
         return max((at for at in shares if shares[at] >= _ALIKE), key=shares.__getitem__, default=None)
 
     def _match_moved(self) -> None:
+        """Pair the cells that are out of order: any by its label, and a test or a locked cell by its words too."""
         free = sorted(set(range(len(self.cells))) - set(self.found.values()))
         for index, cell in enumerate(self.given):
             if index in self.found:
@@ -215,6 +220,7 @@ def written_answers(matching: Matching, is_notebook: bool) -> dict[str, Answer]:
 
 
 def _answer_text(matching: Matching, is_notebook: bool, room: list[int], pictures: dict[str, str]) -> str:
+    """Return the Markdown of one written answer, and add its pictures to `pictures`."""
     cells = _answer_cells(matching, room) if is_notebook and matching.share else []
     parts = [_as_markdown(matching.cells[at], pictures) for at in cells]
     text = "\n\n".join(filter(None, parts)) or _typed_into_the_question(matching, room[0])

@@ -88,6 +88,7 @@ def _parts_of(value: Any, is_nested: bool) -> Iterable[object] | None:
 
 
 def _parts_of_library_value(value: Any, is_nested: bool) -> Iterable[object] | None:
+    """Do as `_parts_of` does, for a numpy scalar or a value of a library such as pandas."""
     library = str(type(value).__module__).partition(".")[0]
     if library == "numpy" and isinstance(value, np.generic):
         return () if _is_plain_scalar(value, is_nested) else None

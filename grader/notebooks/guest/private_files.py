@@ -26,7 +26,7 @@ class PrivateFiles:
 
         `own_modules` are the paths of the student's files, whose code counts as the notebook's.
         """
-        self.readers: dict[str, list[str]] = {}  # for each watched file, the test code that opened it
+        self._readers: dict[str, list[str]] = {}
         self._folder = os.getcwd()
         paths = (os.path.join(self._folder, path) for path in own_modules)
         # A link is the course's file.
@@ -36,10 +36,15 @@ class PrivateFiles:
         self._running = BY_NOTEBOOK
         self._has_hook = False
 
-    def watch(self, names: list[str]) -> None:
-        """Record from now on who opens these files. This is done once, with the reference."""
+    def watch_files(self, names: list[str]) -> None:
+        """Record from now on who opens these files. Only the reference is watched."""
         self._watched = {os.path.realpath(name): name for name in names}
-        self._install_hook()
+        if names:
+            self._install_hook()
+
+    def file_readers(self) -> dict[str, list[str]]:
+        """Return, for each watched file, the test code that opened it, and BY_NOTEBOOK if the notebook did."""
+        return self._readers
 
     @contextlib.contextmanager
     def lent_to(self, source: str, files: Files) -> Iterator[None]:
@@ -80,6 +85,7 @@ class PrivateFiles:
             sys.addaudithook(self._on_event)
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Refuse the notebook's code a file that is lent, and record who opens one that is watched."""
         if event not in ("open", "os.rename", "os.link", "exec") or not (self._lent or self._watched):
             return
         if event == "exec":
@@ -92,7 +98,7 @@ class PrivateFiles:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), arguments[0])
         if path in self._watched:
             reader = BY_NOTEBOOK if self._is_in_notebook() else self._running
-            self.readers.setdefault(self._watched[path], []).append(reader)
+            self._readers.setdefault(self._watched[path], []).append(reader)
 
     def _hide_module(self, filename: str) -> None:
         """Keep the notebook's code from reading the module that is being imported from a private file."""
@@ -102,13 +108,13 @@ class PrivateFiles:
         files = self
 
         class PrivateModule(ModuleType):
-            def __getattribute__(self, name: str) -> Any:
+            def __getattribute__(self, name: str) -> object:
                 value = super().__getattribute__(name)
                 is_content = name == "__dict__" or not name.startswith("__")
                 if is_content and files._is_notebooks(sys._getframe(1)):
                     if path not in files._watched:
                         raise AttributeError(f"{name} is only for the tests")
-                    files.readers.setdefault(files._watched[path], []).append(BY_NOTEBOOK)
+                    files._readers.setdefault(files._watched[path], []).append(BY_NOTEBOOK)
                 return value
 
         for module in list(sys.modules.values()):

@@ -92,6 +92,8 @@ class StudentCopy:
 
 
 class NotebookSubmission(Submission):
+    """One student's files, with the copy of each notebook that is graded."""
+
     def __init__(self, files: Files, spec: LoaderSpec) -> None:
         self.notebooks = [Notebook.from_data(data) for data in spec.notebooks]
         self.stubs = self.notebooks[0].stubs
@@ -125,6 +127,7 @@ class NotebookSubmission(Submission):
         return stubs | super().own_files() | self.own_modules | notebooks
 
     def _rank(self, among: Iterable[str]) -> list[Program]:
+        """Choose the student's copy of each notebook, and return their programs."""
         paths = [path for path in self.files if MAYBE_CODE.search(path) and not self._is_module(path)]
         paths.sort(key=lambda path: (".ipynb" not in path, path))
         candidates = list(filter(None, map(self._as_work, paths[:_MAX_FILES])))
@@ -160,6 +163,7 @@ class NotebookSubmission(Submission):
         return best if best.is_recognised or is_the_only_choice else None
 
     def _program_of(self, work: StudentCopy) -> Program:
+        """Parse what runs of a notebook, and record which of its cells each source came from."""
         placed = []
         # `%run` of a supplied file runs the course's version, and not a copy that was handed in.
         folder = posixpath.dirname(work.file)
@@ -174,6 +178,7 @@ class NotebookSubmission(Submission):
 
 
 def _is_copy_of(path: str, module: str) -> bool:
+    """Return whether a file has the name of a module that students edit, perhaps with a number added."""
     name, wanted = _COPY_SUFFIX.sub("", posixpath.basename(path)), posixpath.basename(module)
     if wanted == "__init__.py":
         return f"/{path}".endswith(f"/{module}")

@@ -10,8 +10,8 @@ from grader.core.limits import MEGABYTE
 from grader.core.result import Files
 from grader.engine.plan import WrittenPlan
 from grader.errors import UsageError
-from grader.loader.cells import Cell, Unreadable, join_lines, read_whole_notebook
-from grader.notebooks.authoring.notebook import MARK, module_stubs
+from grader.loader.cells import Cell, join_lines
+from grader.notebooks.authoring.notebook import MARK, module_stubs, open_notebook
 from grader.notebooks.authoring.tests import Test
 
 MAX_NOTEBOOK_MB = 100
@@ -23,6 +23,8 @@ Json = dict[str, Any]
 
 @dataclass
 class SourceCell:
+    """A cell as its author wrote it, and as it will be written out."""
+
     kind: str  # "code", "markdown" or "raw"
     text: str = ""
     where: str = ""  # the file and the cell's number, for messages
@@ -51,11 +53,9 @@ def read_notebook(path: Path) -> SourceNotebook:
     """Read a Python notebook. Raises UsageError, with the cause, for anything else."""
     if path.stat().st_size > MAX_NOTEBOOK_MB * MEGABYTE:
         raise UsageError(f"{path} is over {MAX_NOTEBOOK_MB} MB. Clear its largest outputs and save it again.")
+    notebook = open_notebook(path)
     try:
-        notebook = read_whole_notebook(path.read_bytes())
         language = _language(notebook.metadata)
-    except Unreadable as cause:
-        raise UsageError(f"{path} {cause}.") from None
     except AttributeError:  # its metadata has the wrong shape
         raise UsageError(f"{path} is not a Jupyter notebook, or is damaged.") from None
     if not language.lower().startswith(("python", "ipython")):
@@ -106,6 +106,8 @@ class ImportedQuestion(WrittenPlan):
 
 @dataclass
 class ImportedNotebook:
+    """One notebook in its two versions, which have the same cells."""
+
     name: str
     metadata: Json
     handout: list[SourceCell] = field(default_factory=list)
@@ -116,7 +118,9 @@ class ImportedNotebook:
         metadata = {key: value for key, value in cell.metadata.items() if key not in (MARK, "otter")}
         if role:
             metadata[MARK] = {"role": role, "name": name} if name else {"role": role}
-        label = self._free_label(cell.label)
+        label, taken = cell.label, {own.label for own in self.handout}
+        if label in taken or not re.fullmatch(r"[\w-]{1,64}", label, re.ASCII):  # Jupyter's rule for an id
+            label = f"imported-{len(taken)}"
         self.handout.append(replace(cell, text=given, label=label, metadata=metadata))
         self.reference.append(replace(cell, text=solved, label=label, metadata=metadata))
 
@@ -126,15 +130,11 @@ class ImportedNotebook:
             if cell.metadata.get(MARK) == {"role": "tests", "name": problem}:
                 cell.text = text
 
-    def _free_label(self, wanted: str) -> str:
-        taken = {cell.label for cell in self.handout}
-        if re.fullmatch(r"[\w-]{1,64}", wanted, re.ASCII) and wanted not in taken:
-            return wanted
-        return f"imported-{len(taken)}"
-
 
 @dataclass
 class Description:
+    """All that the writer and the summary need to know of an assignment."""
+
     peer: str
     source: Path
     title: str = ""

@@ -1,14 +1,15 @@
 """Reads a source for `grader import`, finds the packages and time that it needs, and then adds it to the course."""
 
-import importlib.util
 import math
 import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.metadata import packages_distributions
+from importlib.util import find_spec
 from pathlib import Path
 
 from grader.author.course import Assignment, Course
@@ -18,14 +19,14 @@ from grader.engine import Engine
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT
 from grader.errors import UsageError
 from grader.loader import noop_modules
-from grader.notebooks.authoring.drafting import draft_plan, plan_trials
+from grader.notebooks.authoring.drafting import draft_plan, plan_steps
 from grader.notebooks.authoring.planning import Planned, Trial, planned, public_part, run_tests
 from grader.notebooks.authoring.tests import load_tests
 from grader.notebooks.importers import autotests, nbgrader, otter
 from grader.notebooks.importers.description import Description, read_notebook
 from grader.notebooks.importers.otter_tests import fill_in_outputs
 from grader.notebooks.importers.summary import summary
-from grader.notebooks.importers.writer import Needs, write
+from grader.notebooks.importers.writer import write
 
 LEAST_SECONDS = 10
 _SECONDS_TO_TRY = 120
@@ -50,16 +51,19 @@ def import_assignment(source: Path, name: str, course: Course) -> str:
         for path in [path for path in described.supplied if path.startswith(("solutions/", "assignments/"))]:
             del described.supplied[path]
     _give_points(described)
-    modules = imported_by(described)
-    needs = Needs(_SECONDS_TO_TRY, needed_at_first(described, modules))
-    for complete in (autotests.expand, fill_in_outputs):
-        complete(described, lambda asking: _probe(asking, needs, name))
-    tried = _try(described, needs, name)
-    _require_sources(described, tried.reference)
-    _require_packages(described, tried.reference, modules)
+    modules = _imported_by(described)
+    stage = _Stage(name, _packages_at_first(described, modules))
+    autotests.expand(described, stage.probe)
+    fill_in_outputs(described, stage.probe)
+    tried = stage.plan(described)
+    uninstalled = [module for module in modules if not find_spec(module)]
+    if tried.reference.failing:
+        _refuse_if_incomplete(described, tried.reference, uninstalled)
+    described.left_out += [
+        f"The code imports {module}, which is not installed here." for module in uninstalled
+    ]
     needed = math.ceil(tried.reference.seconds / LIMIT_AFTER_TIMEOUT / LEAST_SECONDS) * LEAST_SECONDS
-    needs.seconds = max(needed, described.seconds, LEAST_SECONDS)
-    with _staged(described, needs, name) as staged:
+    with stage.written(described, seconds=max(needed, described.seconds, LEAST_SECONDS)) as staged:
         tried.plan.limits = staged.limits
         write_handout(staged, files=handout_files(staged, public_part(tried.plan)))
         _move_in(staged, course)
@@ -79,16 +83,12 @@ def read_source(source: Path) -> Description:
     masters = list(filter(otter.is_for_otter, notebooks))
     if len(masters) == 1:
         return otter.read(masters[0])
-    if choices := [master.path for master in masters] or _folders_with_notebooks(source):
+    below = [*source.glob("[!.]*/*.ipynb"), *source.glob("source/[!.]*/*.ipynb")]
+    if choices := [master.path for master in masters] or sorted({path.parent for path in below}):
         raise UsageError(f"{source} is not one assignment. Name one of: {', '.join(map(str, choices[:8]))}.")
     if not paths:
         raise UsageError(f"{source} holds no notebook. {_WHAT_TO_NAME}")
     raise UsageError(f"{source} has neither nbgrader's cell metadata nor Otter's BEGIN QUESTION cells.")
-
-
-def _folders_with_notebooks(source: Path) -> list[Path]:
-    notebooks = [*source.glob("[!.]*/*.ipynb"), *source.glob("source/[!.]*/*.ipynb")]
-    return sorted({path.parent for path in notebooks})
 
 
 def _give_points(described: Description) -> None:
@@ -108,62 +108,67 @@ def _give_points(described: Description) -> None:
     described.changed.append("No problem is worth any points, so each test is given 1.")
 
 
-def _try(described: Description, needs: Needs, name: str) -> Planned:
-    """Make the plan, with each package real whose stand-in will not do for the reference."""
-    while True:
-        with _staged(described, needs, name) as staged:
-            tried = planned(staged)
-        if not needs.add(stand_ins_that_fail(tried.reference)):
-            return tried
-
-
-def _require_sources(described: Description, reference: Trial) -> None:
-    """Refuse the assignment if the reference fails, and the source lacks its solutions or some of its files."""
-    if not reference.failing:
-        return
+def _refuse_if_incomplete(described: Description, reference: Trial, uninstalled: list[str]) -> None:
+    """Raise UsageError if the reference fails for want of its solutions, a file or a package."""
+    source = described.source
     if not described.has_solutions:
-        raise UsageError(
-            f"{described.source} has tests, and no solutions that pass them. Name the solved notebook."
-        )
+        raise UsageError(f"{source} has tests, and no solutions that pass them. Name the solved notebook.")
     if described.missing_files:
         raise UsageError(
-            f"{described.source} names {', '.join(described.missing_files)}, which is not in its folder, "
+            f"{source} names {', '.join(described.missing_files)}, which is not in its folder, "
             "and the solutions fail their tests. Put that beside the notebook, and import again."
         )
-
-
-def _require_packages(described: Description, reference: Trial, modules: list[str]) -> None:
-    """Refuse the assignment if the reference fails for want of a package."""
-    for module in modules:
-        if is_installed(module):
-            continue
-        if reference.failing and f"No module named '{module}" in reference.errors:
+    for module in uninstalled:
+        if f"No module named '{module}" in reference.errors:
             raise UsageError(
-                f"{described.source} needs {module}, which is not installed here. Install it, and import again."
+                f"{source} needs {module}, which is not installed here. Install it, and import again."
             )
-        described.left_out.append(f"The code imports {module}, which is not installed here.")
 
 
-def _probe(asking: Description, needs: Needs, name: str) -> Trial:
-    """Run the reference through every step of the tests, whichever of them fail."""
-    with _staged(asking, needs, name) as staged:
-        plan = draft_plan(staged, load_tests(staged)).plan
-    for trial in plan_trials(plan):
-        trial.options["ends_test"] = False
-    with Engine(plan) as engine:
-        reference = run_tests(engine, plan.reference)
-    # The values go into the tests, so none may come from a stand-in.
-    if needs.add(in_place_of(reference.stand_ins)):
-        return _probe(asking, needs, name)
-    return reference
+@dataclass
+class _Stage:
+    """Tries an assignment in a temporary course, and finds out which packages must be real and not stand-ins."""
 
+    name: str
+    packages: set[str]
 
-@contextmanager
-def _staged(described: Description, needs: Needs, name: str) -> Iterator[Assignment]:
-    """Yield the assignment, written into a course of its own that is deleted afterwards."""
-    with tempfile.TemporaryDirectory() as root:
-        write(described, needs, Path(root, "solutions", name))
-        yield Course(Path(root)).assignment(name)
+    @contextmanager
+    def written(self, described: Description, seconds: float = _SECONDS_TO_TRY) -> Iterator[Assignment]:
+        """Yield the assignment, written into a course of its own that is deleted afterwards."""
+        with tempfile.TemporaryDirectory() as root:
+            write(described, sorted(self.packages), seconds, Path(root, "solutions", self.name))
+            yield Course(Path(root)).assignment(self.name)
+
+    def plan(self, described: Description) -> Planned:
+        """Make the plan. If the reference fails after it used a stand-in, make it again with the real package."""
+        with self.written(described) as staged:
+            tried = planned(staged)
+        reference = tried.reference
+        suspects = reference.stand_ins | {name for name in _PLOTTING if name in reference.errors}
+        if reference.failing and self._make_real(suspects):
+            return self.plan(described)
+        return tried
+
+    def probe(self, described: Description) -> Trial:
+        """Run the reference through every step of the tests, whichever of them fail."""
+        with self.written(described) as staged:
+            plan = draft_plan(staged, load_tests(staged)).plan
+        for trial in plan_steps(plan):
+            trial.options["ends_test"] = False
+        with Engine(plan) as engine:
+            reference = run_tests(engine, plan.reference)
+        if self._make_real(reference.stand_ins):  # the values go into the tests, so none may come from one
+            return self.probe(described)
+        return reference
+
+    def _make_real(self, stand_ins: set[str]) -> bool:
+        """Add the packages that replace these stand-ins, and return whether any of them is new."""
+        modules = stand_ins - {"mpl_toolkits", "pylab"}
+        if stand_ins & noop_modules.DRAWING:
+            modules.add("matplotlib")
+        added = _as_pip_names(modules) - self.packages
+        self.packages |= added
+        return bool(added)
 
 
 def _move_in(staged: Assignment, course: Course) -> None:
@@ -181,7 +186,7 @@ def _move_in(staged: Assignment, course: Course) -> None:
             shutil.rmtree(partial, ignore_errors=True)
 
 
-def imported_by(described: Description) -> list[str]:
+def _imported_by(described: Description) -> list[str]:
     """Return the top-level modules that are neither Python's nor the assignment's own."""
     files = described.supplied | described.private | described.beside_reference
     cells = [cell for notebook in described.notebooks for cell in notebook.reference if cell.is_code]
@@ -190,21 +195,13 @@ def imported_by(described: Description) -> list[str]:
     code = "\n".join(texts)
     own = {part.removesuffix(".py") for name in files for part in name.split("/")}
     own.update(_WRITTEN_MODULE.findall(code))
-    return sorted(set(_modules_in(code)) - own - _NEVER_NEEDED - sys.stdlib_module_names)
-
-
-def _modules_in(code: str) -> Iterator[str]:
+    modules = set()
     for origin, names in _IMPORTED.findall(code):
-        for name in (origin or names).split(","):
-            if top := re.match(r"\s*(\w+)", name):
-                yield top[1]
+        modules.update(re.findall(r"(?:^|,)\s*(\w+)", origin or names))
+    return sorted(modules - own - _NEVER_NEEDED - sys.stdlib_module_names)
 
 
-def is_installed(module: str) -> bool:
-    return importlib.util.find_spec(module) is not None
-
-
-def needed_at_first(described: Description, modules: list[str]) -> list[str]:
+def _packages_at_first(described: Description, modules: list[str]) -> set[str]:
     """Return the packages for these modules. Unless a test looks at a plot, nothing is drawn, which is quicker."""
     real = [module for module in modules if module not in noop_modules.PACKAGES]
     if any(_LOOKS_AT_A_PLOT.search(test.code) for test in described.tests):
@@ -212,21 +209,10 @@ def needed_at_first(described: Description, modules: list[str]) -> list[str]:
     return _as_pip_names(real)
 
 
-def stand_ins_that_fail(reference: Trial) -> list[str]:
-    """Return the packages that must be real, if the reference fails a test after it used their stand-ins."""
-    if not reference.failing:
-        return []
-    return in_place_of(reference.stand_ins | {name for name in _PLOTTING if name in reference.errors})
-
-
-def in_place_of(stand_ins: set[str]) -> list[str]:
-    """Return the packages that replace these stand-ins."""
-    modules = stand_ins - {"mpl_toolkits", "pylab"}
-    if stand_ins & noop_modules.DRAWING:
-        modules.add("matplotlib")
-    return _as_pip_names(sorted(modules))
-
-
-def _as_pip_names(modules: list[str]) -> list[str]:
-    providers = packages_distributions() if modules else {}
-    return sorted({providers.get(module, [module])[0] for module in modules if is_installed(module)})
+def _as_pip_names(modules: Iterable[str]) -> set[str]:
+    """Return the names under which pip installed these modules. One that is not installed is left out."""
+    installed = list(filter(find_spec, modules))
+    if not installed:  # listing what is installed is slow
+        return set()
+    providers = packages_distributions()
+    return {providers.get(module, [module])[0] for module in installed}

@@ -2,11 +2,11 @@
 
 import ast
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import fnmatch
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from grader.core.result import Files
 from grader.errors import UsageError
@@ -38,7 +38,8 @@ _PLAIN_KEYS = ("code_stub", "text_stub", "ignore", "header", "footer")
 _HEADING = re.compile(r"^#{1,6} +(.+)", re.MULTILINE)
 _GIVES_NO_VALUE = re.compile(r"(^|\.)assert\w*$|^print$|^display$|raises$|(ok|eq)_$")
 _RUNS_NO_PYTHON = re.compile(r"\s*(%%(?!(?:time|timeit|capture|prun)\b)\w+)")
-AUTOTEST = re.compile(r"^[ \t]*#.*?(?P<hashed>HASHED.*?)?AUTOTEST(?P<snippets>.*)$", re.MULTILINE)
+_HASHED = re.compile(r"[ \t]*#(?:(?!AUTOTEST).)*HASHED.*AUTOTEST")
+AUTOTEST = re.compile(r"^[ \t]*#.*?AUTOTEST(?P<snippets>.*)$", re.MULTILINE)
 
 
 class Region(NamedTuple):
@@ -56,53 +57,52 @@ class CourseConfig:
     code_stub: str
     text_stub: str
     ignore: list[str]
-    timeout: float
-    # The notebooks that are the "header" and the "footer".
-    around: dict[str, Path] = field(default_factory=dict)
+    header: list[SourceCell]  # the cells that go above those of every notebook
+    footer: list[SourceCell]
 
 
-def read_config(folder: Path, described: Description) -> CourseConfig:
+def _read_config(folder: Path, described: Description) -> CourseConfig:
     """Return the settings of the course that holds the assignment's folder, or else nbgrader's defaults."""
     root = next((parent for parent in list(folder.parents)[:3] if (parent / CONFIG).is_file()), None)
     values = _plain_values(root / CONFIG, described) if root else {}
+    regions = [  # nbgrader spells it "delimeter"
+        Region(
+            values.get(f"begin_{key}_delimeter", f"BEGIN {usual}"),
+            values.get(f"end_{key}_delimeter", f"END {usual}"),
+        )
+        for key, usual in _MARKERS.items()
+    ]
     stub, timeout = values.get("code_stub", _CODE_STUB), values.get("timeout")
-    solution, hidden_tests, mark_scheme = (_region(key, values) for key in _MARKERS)
-    return CourseConfig(
-        solution,
-        hidden_tests,
-        mark_scheme,
-        code_stub=stub.get("python", _CODE_STUB) if isinstance(stub, dict) else stub,
-        text_stub=values.get("text_stub", "YOUR ANSWER HERE"),
-        ignore=values.get("ignore", ["*.pyc", "feedback"]),
-        timeout=timeout if isinstance(timeout, int | float) else 0,
-        around=_named_notebooks(root, values) if root else _usual_notebooks(folder, described),
+    if isinstance(stub, dict):  # by language
+        stub = stub.get("python", _CODE_STUB)
+    if isinstance(timeout, int | float):
+        described.seconds = timeout
+    header, footer = (_added_cells(part, folder, root, values, described) for part in ("header", "footer"))
+    text_stub, ignore = (
+        values.get("text_stub", "YOUR ANSWER HERE"),
+        values.get("ignore", ["*.pyc", "feedback"]),
     )
+    return CourseConfig(regions[0], regions[1], regions[2], stub, text_stub, ignore, header, footer)
 
 
-def _region(key: str, values: dict[str, Any]) -> Region:
-    begin = values.get(f"begin_{key}_delimeter", f"BEGIN {_MARKERS[key]}")  # as nbgrader spells it
-    return Region(begin, values.get(f"end_{key}_delimeter", f"END {_MARKERS[key]}"))
-
-
-def _named_notebooks(root: Path, values: dict[str, Any]) -> dict[str, Path]:
-    found = {part: root / values[part] for part in ("header", "footer") if values.get(part)}
-    for part, path in found.items():
+def _added_cells(
+    part: str, folder: Path, root: Path | None, values: Json, described: Description
+) -> list[SourceCell]:
+    """Return the cells of the "header" or the "footer". `root` is the folder of the course's settings, if it has any."""
+    if root and values.get(part):
+        path = root / values[part]
         if not path.is_file():
             raise UsageError(f"{root / CONFIG} names the {part} {path}, which is missing.")
-    return found
+        return read_notebook(path).cells
+    path = folder.parent / f"{part}.ipynb"
+    if not root and path.is_file():
+        described.changed.append(f"There is no {CONFIG}, so {path.name} is taken as the {part}.")
+        return read_notebook(path).cells
+    return []
 
 
-def _usual_notebooks(folder: Path, described: Description) -> dict[str, Path]:
-    found = {}
-    for part in ("header", "footer"):
-        if (path := folder.parent / f"{part}.ipynb").is_file():
-            found[part] = path
-            described.changed.append(f"There is no {CONFIG}, so {path.name} is taken as the {part}.")
-    return found
-
-
-def _plain_values(path: Path, described: Description) -> dict[str, Any]:
-    """Return the value of each line such as `c.Section.key = "text"` that bears on the assignment."""
+def _plain_values(path: Path, described: Description) -> Json:
+    """Return the value of each line such as `c.Section.key = "text"` that bears on the assignment. The file is never run."""
     try:
         statements = ast.parse(path.read_bytes()).body
     except (SyntaxError, ValueError):
@@ -114,16 +114,16 @@ def _plain_values(path: Path, described: Description) -> dict[str, Any]:
             case ast.Assign([ast.Attribute(ast.Attribute(attr=section), key)], value):
                 if "Late" in section or key.endswith("preprocessors"):
                     described.left_out.append(f"{where}: {section}.{key} is not carried over.")
-                elif _is_used(section, key):
+                elif (
+                    key in _PLAIN_KEYS
+                    or key.endswith("_delimeter")
+                    or (key == "timeout" and "Execute" in section)
+                ):
                     try:
                         values[key] = ast.literal_eval(value)
                     except ValueError:
                         described.left_out.append(f"{where}: {key} is not a plain value.")
     return values
-
-
-def _is_used(section: str, key: str) -> bool:
-    return key in _PLAIN_KEYS or key.endswith("_delimeter") or (key == "timeout" and "Execute" in section)
 
 
 class _Part(NamedTuple):
@@ -141,8 +141,7 @@ def read(notebooks: list[SourceNotebook], whole_folder: bool) -> Description:
     """Describe the assignment. Of the files beside a notebook that is named alone, take those that it mentions."""
     folder = notebooks[0].path.resolve().parent
     described = Description("nbgrader", folder, title=folder.name)
-    config = read_config(folder, described)
-    around = {part: read_notebook(path).cells for part, path in config.around.items()}
+    config = _read_config(folder, described)
     cells = [cell for notebook in notebooks for cell in notebook.cells]
     if _is_students_copy(cells, config):
         source = notebooks[0].path if len(notebooks) == 1 else folder
@@ -151,7 +150,7 @@ def read(notebooks: list[SourceNotebook], whole_folder: bool) -> Description:
         )
     for notebook in notebooks:
         reader = _Reader(described, ImportedNotebook(notebook.path.name, notebook.metadata), config)
-        for cell in [*around.get("header", []), *notebook.cells, *around.get("footer", [])]:
+        for cell in [*config.header, *notebook.cells, *config.footer]:
             reader.add(cell)
         described.notebooks.append(reader.notebook)
     text = "\n".join(cell.text for cell in cells)
@@ -159,7 +158,6 @@ def read(notebooks: list[SourceNotebook], whole_folder: bool) -> Description:
         folder, lambda name: _is_supplied(name, config) and (whole_folder or _is_named(name, text))
     )
     described.supplied = _with_usual_markers(files, config.solution)
-    described.seconds = config.timeout
     return described
 
 
@@ -170,6 +168,7 @@ def _is_supplied(path: str, config: CourseConfig) -> bool:
 
 
 def _is_named(path: str, text: str) -> bool:
+    """Return whether a notebook's text imports a file, or names it or its folder."""
     top = path.partition("/")[0].removesuffix(".py")
     return bool(re.search(rf"(import|from) +{re.escape(top)}\b", text)) or path in text or f"{top}/" in text
 
@@ -186,6 +185,7 @@ def _with_usual_markers(files: Files, solution: Region) -> Files:
 
 
 def _is_students_copy(cells: list[SourceCell], config: CourseConfig) -> bool:
+    """Return whether the answer cells are blank, or have the checksums of a released notebook, and hold no solution."""
     answers = [cell for cell in cells if _flags(cell).get("solution")]
     if not answers or any(config.solution.begin in cell.text for cell in cells):
         return False
@@ -195,6 +195,7 @@ def _is_students_copy(cells: list[SourceCell], config: CourseConfig) -> bool:
 
 
 def _flags(cell: SourceCell) -> Json:
+    """Return nbgrader's metadata of a cell."""
     flags = cell.metadata.get("nbgrader")
     return flags if isinstance(flags, dict) else {}
 
@@ -218,6 +219,7 @@ def _lines(text: str, region: Region, where: str, stub: str = "") -> list[_Part]
 
 
 def _outside(text: str, region: Region, where: str, stub: str = "") -> str:
+    """Return the text without the marked regions, with the stub in place of each."""
     return "\n".join(line.text for line in _lines(text, region, where, stub) if not line.is_inside)
 
 
@@ -246,11 +248,13 @@ class _Reader:
             self.notebook.add(cell, given, solved, "locked" if flags.get("locked") else "")
 
     def _note_text(self, text: str) -> None:
+        """Remember the latest heading and the text below it, which become a title and a question."""
         if headings := _HEADING.findall(text):
             self.heading, self.text_above = headings[-1].strip(), []
         self.text_above.append(text)
 
     def _for_students(self, cell: SourceCell) -> str:
+        """Return a cell's text without its solutions, hidden tests and mark schemes."""
         config = self.config
         stub = config.code_stub if cell.is_code else config.text_stub
         if _flags(cell).get("solution") and config.solution.begin not in cell.text:
@@ -260,6 +264,7 @@ class _Reader:
         return _outside(text, config.mark_scheme, cell.where)
 
     def _name(self, cell: SourceCell, as_identifier: bool) -> str:
+        """Return a name for a graded cell that is not taken yet, as near to its id as can be."""
         own = str(_flags(cell).get("grade_id") or "")
         if not own:
             raise UsageError(f"{cell.where} is graded, and has no id. Give it one in nbgrader's toolbar.")
@@ -299,6 +304,7 @@ class _Reader:
         return "\n\n".join(parts)
 
     def _add_tests(self, cell: SourceCell, given: str) -> None:
+        """Add a test cell as a problem, whose last part earns all of its points."""
         name, points = self._name(cell, as_identifier=False), _points(cell)
         if points and (magic := _RUNS_NO_PYTHON.match(cell.text)):  # every student would pass it
             raise UsageError(f"{cell.where}: the test {name} is not Python (it is a {magic[1]} cell).")
@@ -322,30 +328,16 @@ class _Reader:
     def _public_and_hidden_parts(self, cell: SourceCell) -> list[_Part]:
         """Cut a test cell where its hidden regions start and end, unless that would cut a statement."""
         marked = _lines(cell.text, self.config.hidden_tests, cell.where)
-        lines = [_Part(line.text, line.is_inside or _is_hashed(line.text)) for line in marked]
-        runs = groupby(lines, lambda line: line.is_inside)
-        parts = [_joined(list(run)) for _, run in runs]
+        runs = groupby(marked, lambda line: line.is_inside or bool(_HASHED.match(line.text)))
+        parts = [_Part("\n".join(line.text for line in run), is_hidden) for is_hidden, run in runs]
         if not all(_stands_alone(part.text) for part in parts):
-            parts = [_joined(lines)]
+            parts = [_Part("\n".join(part.text for part in parts), any(part.is_inside for part in parts))]
         return [part for part in parts if _does_something(part.text)] or [_Part("pass", False)]
-
-
-def _joined(lines: list[_Part]) -> _Part:
-    return _Part("\n".join(line.text for line in lines), any(line.is_inside for line in lines))
 
 
 def _is_marked_by_hand(cell: SourceCell) -> bool:
     flags = _flags(cell)
     return bool(flags.get("task") or (flags.get("grade") and (flags.get("solution") or not cell.is_code)))
-
-
-def _points(cell: SourceCell) -> float:
-    return points_of(_flags(cell).get("points") or 0, cell.where)
-
-
-def _is_hashed(line: str) -> bool:
-    found = AUTOTEST.match(line)
-    return bool(found and found["hashed"])
 
 
 def _stands_alone(text: str) -> bool:
@@ -358,17 +350,6 @@ def _stands_alone(text: str) -> bool:
     return not first[:1].isspace()
 
 
-def _is_text(statement: ast.stmt) -> bool:
-    match statement:
-        case ast.Expr(ast.Constant(str())):
-            return True
-    return False
-
-
-def _does_something(text: str) -> bool:
-    return not all(map(_is_text, statements_in(text))) or bool(AUTOTEST.search(text))
-
-
 def _may_give_credit(code: str) -> bool:
     """Return whether a test cell ends in a value, which nbgrader takes as the points earned if it is a number."""
     statements = statements_in(code)
@@ -378,3 +359,19 @@ def _may_give_credit(code: str) -> bool:
         case ast.Expr(ast.Call(function)):
             return not _GIVES_NO_VALUE.search(ast.unparse(function))
     return isinstance(statements[-1], ast.Expr)
+
+
+def _points(cell: SourceCell) -> float:
+    return points_of(_flags(cell).get("points") or 0, cell.where)
+
+
+def _does_something(code: str) -> bool:
+    """Return whether a part of a test cell holds more than comments and a docstring."""
+    return not all(map(_is_text, statements_in(code))) or bool(AUTOTEST.search(code))
+
+
+def _is_text(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(ast.Constant(str())):
+            return True
+    return False

@@ -29,6 +29,7 @@ from grader.notebooks.importers.otter_tests import OtterCase, add_problem, case_
 PROMPT = "_Type your answer here, replacing this text._"
 _BOUNDARY = re.compile(r"\s*#\s+(begin|end)\s+(question|prompt|solution|tests)", re.IGNORECASE)
 _CONFIG = re.compile(r"\s*#\s+assignment\s+config", re.IGNORECASE)
+_HEADING = re.compile(r"^# +(.+)", re.MULTILINE)
 _IGNORED = re.compile(r"##? *ignore\b", re.IGNORECASE)
 _FENCE = re.compile(r"^ *```otter *\n(.*?)^ *``` *$", re.DOTALL | re.MULTILINE)
 
@@ -50,14 +51,14 @@ def read(notebook: SourceNotebook) -> Description:
     path, metadata = notebook.path, dict(notebook.metadata)
     stored_tests = (metadata.pop("otter", None) or {}).get("tests") or {}
     cells = [cell for cell in _unfenced(notebook.cells) if not _IGNORED.match(cell.text)]
-    described = Description(
-        "Otter", path, _heading(cells) or path.stem, [ImportedNotebook(path.name, metadata)]
-    )
+    headings = [found for cell in cells if cell.kind == "markdown" for found in _HEADING.findall(cell.text)]
+    title = headings[0].strip() if headings else ""
+    described = Description("Otter", path, title or path.stem, [ImportedNotebook(path.name, metadata)])
     if any(map(_boundary, cells)):
         _Master(described, cells).read()
     else:
         _refuse_other_formats(cells, path)
-        read_solved(described, cells, stored_tests)
+        _read_solved(described, cells, stored_tests)
     return described
 
 
@@ -68,13 +69,6 @@ def _refuse_other_formats(cells: list[SourceCell], path: Path) -> None:
         )
     if any(_BOUNDARY.match(cell.text) and "QUESTION" in cell.text[:20].upper() for cell in cells):
         raise UsageError(f"{path} has its BEGIN QUESTION in a cell that is not raw. Make such cells raw.")
-
-
-def _heading(cells: list[SourceCell]) -> str:
-    for cell in cells:
-        if cell.kind == "markdown" and (heading := re.search(r"^# +(.+)", cell.text, re.MULTILINE)):
-            return heading[1].strip()
-    return ""
 
 
 def _unfenced(cells: list[SourceCell]) -> Iterator[SourceCell]:
@@ -95,13 +89,10 @@ def _boundary(cell: SourceCell) -> tuple[str, str] | None:
     return None
 
 
-def _is_config(cell: SourceCell) -> bool:
-    return cell.kind == "raw" and bool(_CONFIG.match(cell.text))
-
-
 def _assignment_config(cells: list[SourceCell], path: Path) -> Json:
+    """Return the settings in the ASSIGNMENT CONFIG cells, over those of any `config_file` that they name."""
     config: Json = {}
-    for cell in filter(_is_config, cells):
+    for cell in cells:
         own = config_in(cell.text, cell.where)
         if shared := own.get("config_file"):
             file = path.parent / str(shared)
@@ -125,6 +116,8 @@ def _questions_with_tests(cells: list[SourceCell]) -> dict[int, str]:
 
 @dataclass
 class _Question:
+    """What has been read of the question that is open."""
+
     config: Json
     where: str
     written_name: str  # empty unless it is marked by hand
@@ -136,10 +129,13 @@ class _Question:
 
 
 class _Master:
+    """Reads a master notebook, a cell at a time."""
+
     def __init__(self, described: Description, cells: list[SourceCell]) -> None:
         self.described, self.notebook = described, described.notebooks[0]
-        self.settings = apply_master_config(described, _assignment_config(cells, described.source))
-        self.cells = [cell for cell in cells if not _is_config(cell)]
+        configs = [cell for cell in cells if cell.kind == "raw" and _CONFIG.match(cell.text)]
+        self.settings = apply_master_config(described, _assignment_config(configs, described.source))
+        self.cells = [cell for cell in cells if cell not in configs]
         self.tested = _questions_with_tests(self.cells)
         self.question: _Question | None = None
         self.block = ""  # "PROMPT", "SOLUTION" or "TESTS", inside one of those
@@ -172,6 +168,7 @@ class _Master:
                 raise UsageError(f"{where} has {side} {block} {inside}. Is a BEGIN or an END missing?")
 
     def _begin_question(self, index: int) -> _Question:
+        """Open the question whose settings are in this cell, and name its written part if it has one."""
         cell = self.cells[index]
         config = config_in(cell.text, cell.where)
         if not config.get("name"):
@@ -218,6 +215,7 @@ class _Master:
             question.text.append(cell.fenced(given))
 
     def _for_students(self, cell: SourceCell, code: str) -> str:
+        """Return a cell's code without its solutions, and with the students' seed."""
         has_stray_solution = self.block != "SOLUTION" and bool(HAS_SOLUTION.search(code))
         if has_stray_solution and not self.settings.strips_all_cells:
             self.described.changed.append(
@@ -231,6 +229,7 @@ class _Master:
         return code
 
     def _end_question(self, question: _Question) -> None:
+        """Add a finished question as a written question, as a problem, or as both."""
         config, where = question.config, question.where
         title = _title(question.text) or str(config["name"])
         if question.written_name:
@@ -265,7 +264,7 @@ def _title(texts: list[str]) -> str:
     return f"{plain[:70].rpartition(' ')[0]} ..."
 
 
-def read_solved(described: Description, cells: list[SourceCell], stored_tests: Json) -> None:
+def _read_solved(described: Description, cells: list[SourceCell], stored_tests: Json) -> None:
     """Read a notebook whose tests are in its metadata or in tests/, and whose check cells say where they run."""
     path = described.source
     if not any(cell.is_code and HAS_SOLUTION.search(cell.text) for cell in cells):
@@ -295,6 +294,7 @@ def _take_files(described: Description, notebook_text: str) -> None:
 
 
 def _problems(path: Path, stored_tests: Json) -> dict[str, ImportedProblem]:
+    """Return the problems that have tests, from the notebook's metadata and from tests/, by name."""
     found = [
         stored_problem(test, f"{path.name}, the test {name} in its metadata")
         for name, test in stored_tests.items()
@@ -305,6 +305,7 @@ def _problems(path: Path, stored_tests: Json) -> dict[str, ImportedProblem]:
 
 
 def _add_solved_cell(described: Description, cell: SourceCell) -> None:
+    """Add a cell of a solved notebook, without the lines that call Otter."""
     notebook, text = described.notebooks[0], without_ignored(cell.text, cell.where)
     if not cell.is_code:
         if "otter_assign_solution_cell" in cell.metadata.get("tags", []):
@@ -328,6 +329,7 @@ def _checked_after(cell: SourceCell) -> list[str]:
 
 
 def _is_named(path: str, text: str) -> bool:
+    """Return whether a text names a file, or imports it."""
     module = path.removesuffix(".py").replace("/", ".")
     is_imported = path.endswith(".py") and re.search(rf"(import|from) +{re.escape(module)}\b", text)
     return path in text or bool(is_imported)

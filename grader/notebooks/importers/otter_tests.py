@@ -17,6 +17,7 @@ from grader.notebooks.authoring.code import (
     statements_in,
 )
 from grader.notebooks.authoring.tests import Test
+from grader.notebooks.authoring.translation import TRUTH
 from grader.notebooks.importers.autotests import Probe
 from grader.notebooks.importers.description import Description, ImportedProblem, Json, SourceCell, points_of
 from grader.notebooks.importers.otter_config import config_in
@@ -27,7 +28,6 @@ _CONFIG = re.compile(
 )
 _FILE_SETTINGS = ("test", "name", "points", "all_or_nothing", "OK_FORMAT")
 
-_TRUTH = re.compile(r"(?:np\.)?(True|False)_?")
 _OBJECT = re.compile(r"<(?!class )[\w.]+.*>")  # how an object with no text of its own is shown
 _EXPECTS_EXCEPTION = """\
 try:
@@ -46,33 +46,28 @@ class OtterCase:
 
 
 def case_in(cell: SourceCell, as_functions: bool) -> OtterCase:
-    """Return the test in a cell of a master notebook. Otter makes a doctest of it, unless it is a function."""
+    """Return the test in a cell of a master notebook, with the settings at its top."""
     if not cell.is_code:
         raise UsageError(f"{cell.where} is among the tests, and is not code.")
-    code, settings = _code_and_settings(cell)
-    return OtterCase(_as_test(code, cell, as_functions), settings, cell.where)
-
-
-def _code_and_settings(cell: SourceCell) -> tuple[str, Json]:
     code, settings = cell.text, {}
     first, _, rest = code.partition("\n")
     if first.lstrip().startswith("#") and re.search(r"\bhidden\b", first, re.IGNORECASE):
         code, settings = rest, {"hidden": True}
     if found := _CONFIG.match(code):
         code, settings = code[found.end() :], settings | config_in(found[1], cell.where)
-    return code, settings
-
-
-def _as_test(code: str, cell: SourceCell, as_functions: bool) -> str:
     try:
         statements = statements_in(code)
     except SyntaxError as error:
         raise UsageError(f"{cell.where}: the test is not Python ({error}).") from None
+    return OtterCase(_as_test(statements, cell.output.rstrip("\n"), as_functions), settings, cell.where)
+
+
+def _as_test(statements: list[ast.stmt], output: str, as_functions: bool) -> str:
+    """Return a test cell as a doctest of its saved output, as Otter does, unless it is a test function."""
     if not statements:
         return "pass"
     if as_functions and isinstance(statements[0], ast.FunctionDef):
         return _inlined(statements[0])
-    output = cell.output.rstrip("\n")
     if not output and _is_condition(statements[-1]):  # the notebook was saved without its outputs
         output = "True"
     return as_doctest(statements, output)
@@ -113,6 +108,7 @@ def _inlined(function: ast.FunctionDef) -> str:
 
 
 def _needs_own_scope(function: ast.FunctionDef) -> bool:
+    """Return whether a function's body uses `return` or `nonlocal`, and so cannot run at the top level."""
     own = [node for node in function.body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
     returns = any(isinstance(node, ast.Return) for statement in own for node in ast.walk(statement))
     return returns or any(isinstance(node, ast.Nonlocal) for node in ast.walk(function))
@@ -142,17 +138,14 @@ def _points(total: object, cases: list[OtterCase], where: str) -> list[float]:
         stated = list(total)
         total = None
     own = {at: points_of(value, cases[at].where) for at, value in enumerate(stated) if value is not None}
-    left = _points_left(total, sum(own.values()), where)
-    return [own[at] if at in own else left / (len(cases) - len(own)) for at in range(len(cases))]
-
-
-def _points_left(total: object, stated: float, where: str) -> float:
+    taken = sum(own.values())
     if total is None:
-        return 0 if stated else 1
-    left = points_of(total, where) - stated
+        total = taken or 1
+    left = points_of(total, where) - taken
     if left < -1e-9:
-        raise UsageError(f"{where} is worth {total}, and its tests state {stated:g}.")
-    return max(left, 0)
+        raise UsageError(f"{where} is worth {total}, and its tests state {taken:g}.")
+    share = max(left, 0) / max(len(cases) - len(own), 1)
+    return [own.get(at, share) for at in range(len(cases))]
 
 
 def stored_problem(stored: str | Json, where: str) -> ImportedProblem:
@@ -169,6 +162,7 @@ def stored_problem(stored: str | Json, where: str) -> ImportedProblem:
 
 
 def _file_settings(body: list[ast.stmt]) -> Json:
+    """Return a test file's settings: its `test` dict, or else its variables such as `name` and `points`."""
     settings = {}
     for statement in body:
         match statement:
@@ -178,6 +172,7 @@ def _file_settings(body: list[ast.stmt]) -> Json:
 
 
 def _doctest_cases(config: Json, where: str) -> list[OtterCase]:
+    """Return the doctests in a `test` dict. Each is hidden unless it says otherwise."""
     cases = [case for suite in config.get("suites", []) for case in suite["cases"]]
     return [
         OtterCase(textwrap.dedent(own["code"]).strip("\n"), {"hidden": True, **own}, where) for own in cases
@@ -189,7 +184,12 @@ def _function_cases(body: list[ast.stmt], where: str) -> list[OtterCase]:
     shared, functions = [], []
     for statement in body:
         match statement:
-            case ast.FunctionDef(decorator_list=[ast.Call(mark, _, options), *_]) if _is_case_mark(mark):
+            case ast.FunctionDef(
+                decorator_list=[
+                    ast.Call(ast.Name("test_case") | ast.Attribute(attr="test_case"), _, options),
+                    *_,
+                ]
+            ):
                 functions.append((statement, {str(own.arg): ast.literal_eval(own.value) for own in options}))
             case ast.Assign([ast.Name(name)]) if name in _FILE_SETTINGS:
                 pass
@@ -198,10 +198,6 @@ def _function_cases(body: list[ast.stmt], where: str) -> list[OtterCase]:
             case _:
                 shared.append(ast.unparse(statement))
     return [OtterCase("\n".join([*shared, _inlined(own)]), settings, where) for own, settings in functions]
-
-
-def _is_case_mark(decorator: ast.expr) -> bool:
-    return ast.unparse(decorator).endswith("test_case")
 
 
 def add_problem(described: Description, problem: ImportedProblem) -> None:
@@ -242,13 +238,12 @@ def _expect(test: Test, output: str, described: Description) -> None:
 
 
 def _may_lack_output(test: Test) -> bool:
+    """Return whether a test is a doctest that ends in a value, and has no saved output at all."""
     statements = read_test(test.code)
-    has_no_output = all(statement.example and not statement.example.want for statement in statements)
-    return bool(statements) and has_no_output and _is_shown(statements[-1].node)
-
-
-def _is_shown(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Expr) and not asserts_something(node)
+    if not statements or not all(own.example and not own.example.want for own in statements):
+        return False
+    last = statements[-1].node
+    return isinstance(last, ast.Expr) and not asserts_something(last)
 
 
 def _check_cell(problem: ImportedProblem) -> str:
@@ -276,7 +271,7 @@ def _as_plain_python(statement: TestStatement) -> str:
     says_expected = f"print({f'Expected: {wanted}'!r})"
     if not isinstance(statement.node, ast.Expr) or source.startswith("print("):
         return f"{source}\n{says_expected}"
-    if truth := _TRUTH.fullmatch(wanted):
+    if truth := TRUTH.fullmatch(wanted):
         return f"assert {source}" if truth[1] == "True" else f"assert not ({source})"
     try:
         return f"assert ({source}) == {ast.literal_eval(wanted)!r}"

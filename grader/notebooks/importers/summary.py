@@ -1,13 +1,12 @@
 """Writes what `import` says at the end: what it converted, what is weaker, and what it could not do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from grader.core.result import Files
 from grader.core.terminal import count, one_line
 from grader.engine.plan import Case, Plan
 from grader.notebooks.authoring.planning import Planned
 from grader.notebooks.authoring.verify import failure_of
-from grader.notebooks.grading.steps import Step, steps_of
+from grader.notebooks.grading.steps import steps_of
 from grader.notebooks.grading.walk import notebooks_of
 from grader.notebooks.importers.description import Description
 
@@ -46,6 +45,7 @@ def summary(described: Description, tried: Planned, name: str) -> str:
 
 
 def _converted(described: Description, plan: Plan, places: Places) -> Iterator[str]:
+    """Yield a line for each problem and written question."""
     for problem in plan.problems:
         where = places[problem.name, problem.cases[0].name]
         yield f"{where}: {problem.name}, {count(len(problem.cases), 'test')}, {count(problem.points, 'point')}"
@@ -56,11 +56,11 @@ def _converted(described: Description, plan: Plan, places: Places) -> Iterator[s
 def _files(described: Description, plan: Plan) -> Iterator[str]:
     """Yield a line for each group of the assignment's files, by who may read them."""
     unused = described.private.keys() - plan.data.keys() - plan.private.keys()
-    groups: dict[str, Files | dict[str, str] | set[str]] = {
+    inputs = described.private.keys() & plan.data.keys()
+    groups: dict[str, Iterable[str]] = {
         "Given to students": plan.supplied,
         "For students to edit, and handed out without the solutions": notebooks_of(plan)[0].stubs,
-        "Not handed out, and readable by student code in grading": described.private.keys()
-        & plan.data.keys(),
+        "Not handed out, and readable by student code in grading": inputs,
         "Not handed out, and readable only by the tests": plan.private,
         "Not handed out, and read by nothing": unused,
     }
@@ -73,14 +73,16 @@ def _files(described: Description, plan: Plan) -> Iterator[str]:
 
 
 def _weaker(plan: Plan, places: Places) -> Iterator[str]:
+    """Yield a line for each test whose expected value is inside the sandbox."""
     for problem in plan.problems:
         for case in problem.cases:
-            if weak := [step for step in _steps(case) if step.is_weak]:
+            if weak := [trial.step for trial in steps_of(case) if trial.step.is_weak]:
                 start = weak[0].text.partition("\n")[0][:70]
                 yield f"{places[problem.name, case.name]}: {problem.name}, {case.name}, at `{start}`"
 
 
 def _failing(tried: Planned, places: Places) -> Iterator[str]:
+    """Yield a line for each test that the reference fails."""
     for problem, run in tried.reference.runs.items():
         for case in run.problem.cases:
             if first := next((seen for seen in run.failures if seen.case.name == case.name), None):
@@ -89,10 +91,6 @@ def _failing(tried: Planned, places: Places) -> Iterator[str]:
 
 def _is_judged_outside(case: Case) -> bool:
     """Return whether the judge makes a comparison of the test's, and nothing that it expects is inside."""
-    steps = _steps(case)
+    steps = [trial.step for trial in steps_of(case)]
     compares = any(step.output or any(part.outside for part in step.comparisons) for step in steps)
     return compares and not any(step.is_weak for step in steps)
-
-
-def _steps(case: Case) -> list[Step]:
-    return [trial.step for trial in steps_of(case)]

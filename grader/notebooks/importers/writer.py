@@ -4,7 +4,6 @@ import json
 import keyword
 import secrets
 import textwrap
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
@@ -26,20 +25,6 @@ NO_MODEL = "The source gave no model answer."
 MEMORY_MB = 2048  # the peers set no limit
 
 
-@dataclass
-class Needs:
-    """What is found out by running the reference."""
-
-    seconds: float
-    packages: list[str] = field(default_factory=list)
-
-    def add(self, packages: list[str]) -> bool:
-        """Add packages, and return whether any of them is new."""
-        is_new = not set(packages) <= set(self.packages)
-        self.packages = sorted({*self.packages, *packages})
-        return is_new
-
-
 class _Dumper(yaml.SafeDumper):
     """Writes a text of several lines as a block."""
 
@@ -50,43 +35,42 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
-def write(described: Description, needs: Needs, folder: Path) -> None:
-    for name, content in _files(described, needs).items():
+def write(described: Description, packages: list[str], seconds: float, folder: Path) -> None:
+    """Write the assignment's files into the folder. `seconds` is its time limit."""
+    points = sum(round(sum(test.points for test in problem.tests), 6) for problem in described.problems)
+    points += sum(question.points for question in described.written)
+    settings = {
+        "format": SETTINGS_FORMAT,
+        "title": described.title,
+        "seed": secrets.token_hex(16),
+        "points": _short(round(points, 6)),
+        "packages": packages,
+        "limits": {"cpu_seconds": _short(seconds), "memory_mb": MEMORY_MB},
+    }
+    for name, content in (_contents(described) | {"assignment.yaml": _as_yaml(settings)}).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
 
 
-def _files(described: Description, needs: Needs) -> Files:
-    """Return the contents of the imported assignment's files, by their paths in its folder."""
-    texts = {"assignment.yaml": _as_yaml(_settings(described, needs)), "checks.py": _checks(described)}
-    if described.written:
-        texts["written.yaml"] = _as_yaml({"questions": list(map(_question, described.written))})
-    for notebook in described.notebooks:
-        texts[f"{HANDOUT}/{notebook.name}"] = _as_notebook(notebook.handout, notebook.metadata)
-        texts[f"{REFERENCE}/{notebook.name}"] = _as_notebook(notebook.reference, notebook.metadata)
+def _contents(described: Description) -> Files:
+    """Return all of the assignment's files but its settings, by their paths in its folder."""
     folders = {
         SUPPLIED: described.supplied,
         PRIVATE: described.private,
         REFERENCE: described.beside_reference,
     }
     files = {f"{folder}/{name}": content for folder, own in folders.items() for name, content in own.items()}
-    return files | {name: text.encode() for name, text in texts.items()}
-
-
-def _settings(described: Description, needs: Needs) -> Json:
-    points = sum(round(sum(test.points for test in problem.tests), 6) for problem in described.problems)
-    points += sum(question.points for question in described.written)
-    return {
-        "format": SETTINGS_FORMAT,
-        "title": described.title,
-        "seed": secrets.token_hex(16),
-        "points": _short(round(points, 6)),
-        "packages": needs.packages,
-        "limits": {"cpu_seconds": _short(needs.seconds), "memory_mb": MEMORY_MB},
-    }
+    files["checks.py"] = _checks(described).encode()
+    if described.written:
+        files["written.yaml"] = _as_yaml({"questions": list(map(_question, described.written))})
+    for notebook in described.notebooks:
+        files[f"{HANDOUT}/{notebook.name}"] = _as_notebook(notebook.handout, notebook.metadata)
+        files[f"{REFERENCE}/{notebook.name}"] = _as_notebook(notebook.reference, notebook.metadata)
+    return files
 
 
 def _question(question: ImportedQuestion) -> Json:
+    """Return a written question's entry in written.yaml."""
     return {
         "name": question.name,
         "title": question.title,
@@ -97,16 +81,17 @@ def _question(question: ImportedQuestion) -> Json:
     }
 
 
-def _as_yaml(data: Json) -> str:
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+def _as_yaml(data: Json) -> bytes:
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110).encode()
 
 
-def _as_notebook(cells: list[SourceCell], metadata: Json) -> str:
+def _as_notebook(cells: list[SourceCell], metadata: Json) -> bytes:
     whole = {"cells": list(map(_as_saved, cells)), "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
-    return json.dumps(whole, indent=1, sort_keys=True) + "\n"
+    return f"{json.dumps(whole, indent=1, sort_keys=True)}\n".encode()
 
 
 def _as_saved(cell: SourceCell) -> Json:
+    """Return a cell as a notebook's JSON holds it, with no outputs."""
     source = cell.text.splitlines(keepends=True)
     saved: Json = {"cell_type": cell.kind, "id": cell.label, "metadata": cell.metadata, "source": source}
     if cell.is_code:
@@ -119,6 +104,7 @@ def _as_saved(cell: SourceCell) -> Json:
 
 
 def _checks(described: Description) -> str:
+    """Return the text of checks.py."""
     parts = [
         f'"""The tests, as {described.peer} had them. A problem\'s tests run at its cell of the notebook in {HANDOUT}/."""',
         "from grader import Tests",
@@ -129,6 +115,7 @@ def _checks(described: Description) -> str:
 
 
 def _problem(problem: ImportedProblem) -> str:
+    """Return the lines of checks.py that declare a problem and its tests."""
     variable = identifier(problem.name)
     if keyword.iskeyword(variable) or variable == "Tests":
         variable += "_"
@@ -142,6 +129,7 @@ def _problem(problem: ImportedProblem) -> str:
 
 
 def _test(test: Test) -> str:
+    """Return the call of `public` or `hidden` that declares a test."""
     arguments = [_quoted(test.name), _block(test.code)]
     if test.points:
         arguments.append(f"points={_short(test.points)!r}")
@@ -165,6 +153,7 @@ def _block(code: str) -> str:
 
 
 def _quoted(text: str) -> str:
+    """Return a string literal, in double quotes where it needs no escapes."""
     if text.isprintable() and '"' not in text and "\\" not in text:
         return f'"{text}"'
     return repr(text)
