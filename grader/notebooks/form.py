@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from grader.core.limits import MEGABYTE
 from grader.core.result import ProblemResult
-from grader.engine.causes import name_difference, name_first_cause
+from grader.engine.causes import name_cause
 from grader.engine.dependencies import Dependencies
 from grader.engine.forms import Form, Results
 from grader.engine.plan import Plan, ProblemPlan
@@ -77,6 +77,14 @@ class _NotebookTry(Try):
         default_factory=dict
     )  # the problems to blame, for each of `problems`
 
+    def explain(self, result: ProblemResult) -> None:
+        """Say in a result that this try gave how it came about."""
+        if self.replaced:
+            result["carried"] = self.carried[result["name"]]
+        if self.is_further_down:
+            result["reading"] = FURTHER_DOWN
+            result["notes"].insert(0, FURTHER_DOWN)
+
 
 @dataclass
 class _Found:
@@ -109,7 +117,8 @@ class _Grading(TryLoop[_NotebookTry, _Found]):
         """Try the failed problems again, and return the best result of each."""
         self.keep_best(self._stopping_at_errors())
         self.keep_best(self._further_down())
-        self.keep_best(self._past_endless_loops())
+        if self.plan.reference:
+            self.keep_best(self._past_endless_loops())
         self._disclose()
         self._flag_unconfirmed()
         return {name: self._report(best) for name, best in self.best.items()}
@@ -178,7 +187,7 @@ class _Grading(TryLoop[_NotebookTry, _Found]):
                 second.carried[problem.name] = sorted({cause.name for cause in reached.values()})
             elif self.best[problem.name].run.timeouts and not reached:
                 looping |= dict.fromkeys(details_of(problem)["functions"], problem)
-        if second.problems and self.plan.reference:
+        if second.problems:
             yield second
 
     def _walk_with_reference(self, replaced: dict[str, ProblemPlan]) -> dict[str, TestRun]:
@@ -228,17 +237,16 @@ class _Grading(TryLoop[_NotebookTry, _Found]):
 
     def _report(self, best: _Found) -> ProblemResult:
         """Turn a problem's best run into its result, with the cause of a failure and how the run came about."""
-        run, second = best.run, best.second
+        run = best.run
         result = self._judged(run)
         _add_authors_messages(result, run)
         self.dependencies.annotate(result, self.first.failures)
         if run.failures and result["outcome"] != "not_attempted":
-            self._name_cause(result, run)
-        if second and second.replaced:
-            result["carried"] = second.carried[run.problem.name]
-        if second and second.is_further_down:
-            result["reading"] = FURTHER_DOWN
-            result["notes"].insert(0, FURTHER_DOWN)
+            needed = set(self.dependencies.statements(run.problem.name))
+            keys = [statement["key"] for statement in self.route["statements"] if statement["key"] in needed]
+            name_cause(result, run, keys, self.first.failures, self.first.differences)
+        if best.second:
+            best.second.explain(result)
         return result
 
     def _judged(self, run: TestRun) -> ProblemResult:
@@ -251,15 +259,6 @@ class _Grading(TryLoop[_NotebookTry, _Found]):
         if result["outcome"] == "passed" and result["score"] < result["max_score"]:
             result.update({"outcome": "wrong", "message": "Its test gave it part of the points."})
         return result
-
-    def _name_cause(self, result: ProblemResult, run: TestRun) -> None:
-        """Name the statement that failed first, or a difference of the sandbox, where that is the cause."""
-        needed = set(self.dependencies.statements(run.problem.name))
-        keys = [statement["key"] for statement in self.route["statements"] if statement["key"] in needed]
-        failures, differences = self.first.failures, self.first.differences
-        name_first_cause(result, run, [failures[key] for key in keys if key in failures])
-        met = [seen.reply.difference for seen in run.failures if seen.reply.difference]
-        name_difference(result, met + [differences[key] for key in keys if key in differences])
 
 
 def _disclosed(run: TestRun, public: TestRun) -> TestRun:

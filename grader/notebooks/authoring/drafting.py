@@ -109,12 +109,7 @@ class _NotebookPlanner:
         labels = [cell.label for cell in labelled_cells(assignment.folder / REFERENCE / name)]
         self._matching = Matching(given, read_cells(draft.plan.reference[name]), labels)
         self._notebook = Notebook(name, given, answers={}, modules=[])
-        self._code: dict[int, list[ast.stmt]] = {}  # of each cell that is not read yet
-        for at, cell in enumerate(self._matching.cells):
-            if cell.kind == "code" and at not in self._matching.test_cells:
-                self._code[at] = [
-                    piece for piece in parse_cell(cell.text).pieces if isinstance(piece, ast.stmt)
-                ]
+        self._code = _statements_by_cell(self._matching)  # a cell is taken out once it is read
         self._notebook_reads = {name for body in self._code.values() for name in names_in(body).reads}
         files = draft.plan.supplied | draft.plan.data
         own_modules = {path: files[path] for path in files if path.endswith(".py")}
@@ -172,11 +167,8 @@ class _NotebookPlanner:
             messages={
                 own.name: TestMessages(failure=own.failure, success=own.success) for own in tests.tests
             },
-            functions={},
+            functions=self._parameters_of(names),
         )
-        for name in names:
-            if isinstance(node := self._answers[name], ast.FunctionDef):
-                details["functions"][name] = [parameter.arg for parameter in node.args.args]
         return ProblemPlan(
             name=tests.name,
             title=tests.title,
@@ -187,6 +179,14 @@ class _NotebookPlanner:
             cases=[self._case(tests, test, number) for number, test in enumerate(tests.tests, 1)],
             details=dict(details),
         )
+
+    def _parameters_of(self, names: list[str]) -> dict[str, list[str]]:
+        """Return the parameters of each of these answers that is a function."""
+        found = {}
+        for name in names:
+            if isinstance(node := self._answers[name], ast.FunctionDef):
+                found[name] = [parameter.arg for parameter in node.args.args]
+        return found
 
     def _case(self, tests: Tests, test: Test, number: int) -> Case:
         """Translate one test into a case, with an input for each of its steps."""
@@ -221,6 +221,15 @@ class _NotebookPlanner:
         return sorted(
             module for module in submodules if module.split(".")[0] in installed and _exists(module)
         )
+
+
+def _statements_by_cell(matching: Matching) -> dict[int, list[ast.stmt]]:
+    """Return the statements of each code cell that is no test, by the cell's index."""
+    code = {}
+    for at, cell in enumerate(matching.cells):
+        if cell.kind == "code" and at not in matching.test_cells:
+            code[at] = [piece for piece in parse_cell(cell.text).pieces if isinstance(piece, ast.stmt)]
+    return code
 
 
 def _assigned_attributes(bodies: list[list[ast.stmt]]) -> list[str]:

@@ -17,7 +17,7 @@ from grader.author.course import Assignment
 from grader.core.result import Files
 from grader.engine import Engine
 from grader.engine.dependencies import LoadFailures
-from grader.engine.plan import Plan, as_data, digest, engine_fingerprint
+from grader.engine.plan import Case, Plan, as_data, digest, engine_fingerprint
 from grader.loader.cells import read_cells
 from grader.loader.noop_modules import COMPILER
 from grader.notebooks.authoring.code import Scope, asserts_something
@@ -38,7 +38,7 @@ Readers = dict[str, set[str]]
 
 
 @dataclass
-class Trial:
+class DryRun:
     """How some work does in a plan's tests."""
 
     runs: dict[str, TestRun] = field(default_factory=dict)  # by problem
@@ -67,7 +67,7 @@ class Planned:
     """A plan, and how its reference and its declared mistakes do."""
 
     plan: Plan
-    reference: Trial
+    reference: DryRun
     mistakes: dict[tuple[str, str], TestRun] = field(default_factory=dict)  # by problem and mistake
 
 
@@ -109,12 +109,12 @@ def _adopt_if_reference_passes(made: Planned, stricter: Plan) -> None:
 
 def run_tests(
     engine: Engine, files: Files, patches: dict[str, str] | None = None, watched: Collection[str] = ()
-) -> Trial:
+) -> DryRun:
     """Run every test in one walk, or with `patches` the tests of the notebooks that they are for.
 
-    The trial records who opens each of the `watched` files.
+    It records who opens each of the `watched` files.
     """
-    trial, budget, plan = Trial(readers={name: set() for name in watched}), Budget(_NO_LIMIT), engine.plan
+    dry_run, budget, plan = DryRun(readers={name: set() for name in watched}), Budget(_NO_LIMIT), engine.plan
     with contextlib.closing(Session(engine.backend, engine.loader_spec, files, budget=budget)) as session:
         routes = routes_of(session)
         for notebook in notebooks_of(plan):
@@ -122,13 +122,13 @@ def run_tests(
             if notebook.answers and notebook.name in routes and is_wanted:
                 walk = Walk(session, notebook.name, routes[notebook.name], plan.private)
                 walk.ask("watch_files", list(watched))
-                trial.runs |= walk.through(problems_in(plan, notebook), patches=patches)
-                trial.failed_statements |= walk.failures
+                dry_run.runs |= walk.through(problems_in(plan, notebook), patches=patches)
+                dry_run.failed_statements |= walk.failures
                 for name, sources in (walk.ask("file_readers").value or {}).items():
-                    trial.readers[name].update(sources)
-    trial.stand_ins = session.relied_on - {COMPILER}
-    trial.seconds = _NO_LIMIT - budget.seconds
-    return trial
+                    dry_run.readers[name].update(sources)
+    dry_run.stand_ins = session.relied_on - {COMPILER}
+    dry_run.seconds = _NO_LIMIT - budget.seconds
+    return dry_run
 
 
 def public_part(plan: Plan) -> Plan:
@@ -147,44 +147,45 @@ def public_part(plan: Plan) -> Plan:
     )
 
 
-def _fit_to_reference(engine: Engine, draft: Draft, private: list[str]) -> Trial:
+def _fit_to_reference(engine: Engine, draft: Draft, private: list[str]) -> DryRun:
     """Run the reference, and give up whatever the judge adds to a test where that fails the reference."""
     reference = draft.plan.reference
-    trial = run_tests(engine, reference, watched=private)
-    # A doctest's line that has no saved output, such as `plt.plot(x)`, may show a value all the same.
-    silent = [
-        seen for seen in trial.steps if seen.trial.step.kind == "doctest" and not seen.trial.step.output
-    ]
-    if showing := [seen for seen in silent if seen.verdict.failure_kind == "close"]:
+    dry_run = run_tests(engine, reference, watched=private)
+    if showing := list(filter(_shows_unexpected_value, dry_run.steps)):
         for seen in showing:
             seen.trial.options["kind"] = "run"
-        trial = run_tests(engine, reference, watched=private)
-    if _run_as_written(engine, draft, trial):
-        trial = run_tests(engine, reference, watched=private)
-    for seen in trial.steps:
+        dry_run = run_tests(engine, reference, watched=private)
+    if _run_as_written(engine, draft, dry_run):
+        dry_run = run_tests(engine, reference, watched=private)
+    for seen in dry_run.steps:
         for at in seen.unconfirmed:  # even the reference's value cannot be copied out
             seen.trial.options["comparisons"][at]["outside"] = ""
             seen.trial.options["is_weak"] = True
-    return trial
+    return dry_run
 
 
-def _run_as_written(engine: Engine, draft: Draft, trial: Trial) -> bool:
+def _shows_unexpected_value(seen: StepObservation) -> bool:
+    """Return whether a doctest's line that has no saved output, such as `plt.plot(x)`, shows a value."""
+    step = seen.trial.step
+    return step.kind == "doctest" and not step.output and seen.verdict.failure_kind == "close"
+
+
+def _run_as_written(engine: Engine, draft: Draft, dry_run: DryRun) -> bool:
     """Let a test that the reference fails run wholly in the sandbox, if it passes so. Return whether any does."""
-    plan = draft.plan
-    cases = {(problem.name, case.name): case for problem in plan.problems for case in problem.cases}
-    doubtful = {
-        (name, seen.case.name)
-        for name, run in trial.runs.items()
-        for seen in run.failures
-        if seen.reply.failure in (None, "error")
-    }
-    translated = {key: cases[key].trials for key in doubtful}
-    for key in doubtful:
-        cases[key].trials = [trial_of(step, plan) for step in as_written(draft.tests[key])]
-    still_failing = run_tests(engine, plan.reference).failing & doubtful if doubtful else set()
+    doubtful: dict[TestKey, Case] = {}
+    for name, run in dry_run.runs.items():
+        for seen in run.failures:
+            if seen.reply.failure in (None, "error"):  # and not a time-out, which no translation causes
+                doubtful[name, seen.case.name] = seen.case
+    if not doubtful:
+        return False
+    translated = {key: case.trials for key, case in doubtful.items()}
+    for key, case in doubtful.items():
+        case.trials = [trial_of(step, draft.plan) for step in as_written(draft.tests[key])]
+    still_failing = run_tests(engine, draft.plan.reference).failing.intersection(doubtful)
     for key in still_failing:  # the reference is at fault, and not the translation
-        cases[key].trials = translated[key]
-    return still_failing != doubtful
+        doubtful[key].trials = translated[key]
+    return len(still_failing) < len(doubtful)
 
 
 def _run_mistakes(engine: Engine, made: Planned, assignment: Assignment, declared: Declared) -> None:

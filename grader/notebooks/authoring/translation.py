@@ -40,8 +40,7 @@ _NUMPY_SCOPE = Scope(set(), imports={"np": "numpy"})
 def translate(test: Test, scope: Scope, read_elsewhere: set[str]) -> list[Step]:
     """Return a test's steps. `read_elsewhere` are the variables that other tests and cells read."""
     statements = read_test(test.code)
-    nodes = [node for statement in statements for node in ast.walk(statement.node)]
-    reads = Counter(node.id for node in nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load)
+    reads = _count_reads(statements)
     shared = set(read_elsewhere)
     # A variable that reaches the sandbox may be changed there, which can make other variables reach it too.
     while True:
@@ -52,6 +51,11 @@ def translate(test: Test, scope: Scope, read_elsewhere: set[str]) -> list[Step]:
         shared |= translator.sent
     steps = [step for step, name in translator.steps if not name or name in shared or test.public]
     return steps or [Step("run", test.code, "pass")]
+
+
+def _count_reads(statements: list[TestStatement]) -> Counter[str]:
+    nodes = (node for statement in statements for node in ast.walk(statement.node))
+    return Counter(node.id for node in nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load)
 
 
 def as_written(test: Test) -> list[Step]:

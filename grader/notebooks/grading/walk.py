@@ -155,7 +155,7 @@ class Walk:
             self.ask("begin_test", True, False)
             run.crashes += bool(self.ask("run", patch, {}).failure)
         details = details_of(problem)
-        tests = [_pending(problem, case) for case in problem.cases if case.public or not public_only]
+        tests = _tests_of(problem, public_only)
         # nbgrader's public and hidden tests are the parts of one cell, which its first failure ends.
         is_one_cell = details["shares_names"] and details["all_or_nothing"]
         if is_one_cell:
@@ -230,9 +230,14 @@ class Walk:
         return replies[: fatal + 1]
 
 
-def _pending(problem: ProblemPlan, case: Case) -> list[_Pending]:
-    trials = enumerate(steps_of(case))
-    return [_Pending(case, trial, (problem.name, case.name, index)) for index, trial in trials]
+def _tests_of(problem: ProblemPlan, public_only: bool) -> list[list[_Pending]]:
+    """Return the steps of each of a problem's tests."""
+    tests = []
+    for case in problem.cases:
+        if case.public or not public_only:
+            steps = enumerate(steps_of(case))
+            tests.append([_Pending(case, trial, (problem.name, case.name, index)) for index, trial in steps])
+    return tests
 
 
 def _not_reached(step: _Pending, cause: Reply) -> StepObservation:

@@ -8,14 +8,15 @@ from grader.core.files import CODE, is_checkpoint
 from grader.core.result import Place
 from grader.loader.analysis import (
     MAX_EXCERPTS,
+    Finding,
     ProblemAnalysis,
     StaticAnalysis,
     excerpt,
     not_attempted,
 )
 from grader.loader.cells import BLANK, checksum
+from grader.loader.code_file import CodeFile
 from grader.loader.definitions import is_definition
-from grader.loader.program import Program
 from grader.loader.remarks import (
     MAX_REMARKS,
     broken_statement_note,
@@ -143,7 +144,7 @@ def _work_passed_over(submission: NotebookSubmission) -> Iterator[str]:
 class _Reader:
     """Reads one notebook of the student's."""
 
-    def __init__(self, work: StudentCopy, program: Program, has_edited_module: bool) -> None:
+    def __init__(self, work: StudentCopy, program: CodeFile, has_edited_module: bool) -> None:
         self.work, self.program, self.has_edited_module = work, program, has_edited_module
         matching = work.matching
         self.test_cells = {  # for each problem, how many of the student's cells come before its tests
@@ -177,12 +178,18 @@ class _Reader:
         entry["attempted"] = bool(answers) or self._is_attempted_elsewhere(names)
         entry["code"] = [excerpt(s) for s in list(dict.fromkeys(answers + helpers))[:MAX_EXCERPTS]]
         entry["needs"] = [statement.key for statement in reversed(needed)]
-        broken = [s for name in place["reads"] for s in self.program.assignments.get(name, []) if s.error]
-        for statement in broken[:MAX_EXCERPTS]:
-            assert statement.error
-            binds = sorted(statement.names.binds)
-            entry["broken"].append((binds, {"message": statement.error[1], "place": statement.place}))
+        entry["broken"] = self._broken_assignments(place["reads"])[:MAX_EXCERPTS]
         return entry
+
+    def _broken_assignments(self, names: list[str]) -> list[tuple[list[str], Finding]]:
+        """Return the error in each line that is not Python and was meant to bind one of these names."""
+        found = []
+        for name in names:
+            for statement in self.program.assignments.get(name, []):
+                if statement.error:
+                    error = Finding(message=statement.error[1], place=statement.place)
+                    found.append((sorted(statement.names.binds), error))
+        return found
 
     def _own_answers(self, problem: str, place: TestPlace) -> list[Statement]:
         """Return the last statement that the student wrote for each of the problem's names, above its tests."""

@@ -11,7 +11,7 @@ from grader.core.files import CODE, MAYBE_CODE, is_checkpoint
 from grader.core.result import Files
 from grader.loader.cell_files import with_files_run
 from grader.loader.cells import Cell, Unreadable, read_cells
-from grader.loader.program import Program
+from grader.loader.code_file import CodeFile
 from grader.loader.submission import OLD_COPY, LoaderSpec, Submission
 from grader.notebooks.guest.matching import Given, Matching, label_of
 
@@ -99,7 +99,7 @@ class NotebookSubmission(Submission):
         self.stubs = self.notebooks[0].stubs
         self._course_files = spec.supplied.keys() - self.stubs.keys()
         self.works: dict[str, StudentCopy] = {}
-        self.programs: dict[str, Program] = {}
+        self.programs: dict[str, CodeFile] = {}
         self.rivals: list[StudentCopy] = []  # other copies, with work in them, that are not graded
         super().__init__(files, replace(spec, supplied={}, graded={}, parameters={}))
 
@@ -126,7 +126,7 @@ class NotebookSubmission(Submission):
         notebooks = {work.notebook.name: self.files[work.file] for work in works}
         return stubs | super().own_files() | self.own_modules | notebooks
 
-    def _rank(self, among: Iterable[str]) -> list[Program]:
+    def _rank(self, among: Iterable[str]) -> list[CodeFile]:
         """Choose the student's copy of each notebook, and return their programs."""
         paths = [path for path in self.files if MAYBE_CODE.search(path) and not self._is_module(path)]
         paths.sort(key=lambda path: (".ipynb" not in path, path))
@@ -162,7 +162,7 @@ class NotebookSubmission(Submission):
         is_the_only_choice = len(works) == 1 and is_notebook
         return best if best.is_recognised or is_the_only_choice else None
 
-    def _program_of(self, work: StudentCopy) -> Program:
+    def _program_of(self, work: StudentCopy) -> CodeFile:
         """Parse what runs of a notebook, and record which of its cells each source came from."""
         placed = []
         # `%run` of a supplied file runs the course's version, and not a copy that was handed in.
@@ -172,7 +172,7 @@ class NotebookSubmission(Submission):
         for at, cell in work.cells_to_run():
             placed += [(at, inner) for inner in with_files_run(work.file, [cell], files)]
         first = len(self.sources)
-        program = Program(work.file, [cell for _, cell in placed], {}, {}, self.sources)
+        program = CodeFile(work.file, [cell for _, cell in placed], {}, {}, self.sources)
         work.positions = dict(enumerate((at for at, cell in placed if cell.kind == "code"), first))
         return program
 

@@ -12,12 +12,12 @@ import yaml
 from jinja2.sandbox import SandboxedEnvironment
 
 from grader.errors import UsageError
-from grader.notebooks.authoring.planning import Trial
+from grader.notebooks.authoring.planning import DryRun
 from grader.notebooks.importers.description import Description, Json
 from grader.notebooks.importers.nbgrader import AUTOTEST
 
 TEMPLATES = "autotests.yml"
-Probe = Callable[[Description], Trial]
+Probe = Callable[[Description], DryRun]
 """Runs the reference through every step of the tests, whichever of them fail."""
 
 

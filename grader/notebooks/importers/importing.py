@@ -20,7 +20,7 @@ from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT
 from grader.errors import UsageError
 from grader.loader import noop_modules
 from grader.notebooks.authoring.drafting import draft_plan, plan_steps
-from grader.notebooks.authoring.planning import Planned, Trial, planned, public_part, run_tests
+from grader.notebooks.authoring.planning import DryRun, Planned, planned, public_part, run_tests
 from grader.notebooks.authoring.tests import load_tests
 from grader.notebooks.importers import autotests, nbgrader, otter
 from grader.notebooks.importers.description import Description, read_notebook
@@ -48,8 +48,10 @@ def import_assignment(source: Path, name: str, course: Course) -> str:
     if not (described.problems or described.written):
         raise UsageError(f"{source} has nothing to grade: no test, and no question that is marked by hand.")
     if course.root == described.source:  # its other assignments are no files to hand out
-        for path in [path for path in described.supplied if path.startswith(("solutions/", "assignments/"))]:
-            del described.supplied[path]
+        ours = ("solutions/", "assignments/")
+        described.supplied = {
+            path: own for path, own in described.supplied.items() if not path.startswith(ours)
+        }
     _give_points(described)
     modules = _imported_by(described)
     stage = _Stage(name, _packages_at_first(described, modules))
@@ -108,7 +110,7 @@ def _give_points(described: Description) -> None:
     described.changed.append("No problem is worth any points, so each test is given 1.")
 
 
-def _refuse_if_incomplete(described: Description, reference: Trial, uninstalled: list[str]) -> None:
+def _refuse_if_incomplete(described: Description, reference: DryRun, uninstalled: list[str]) -> None:
     """Raise UsageError if the reference fails for want of its solutions, a file or a package."""
     source = described.source
     if not described.has_solutions:
@@ -149,7 +151,7 @@ class _Stage:
             return self.plan(described)
         return tried
 
-    def probe(self, described: Description) -> Trial:
+    def probe(self, described: Description) -> DryRun:
         """Run the reference through every step of the tests, whichever of them fail."""
         with self.written(described) as staged:
             plan = draft_plan(staged, load_tests(staged)).plan
@@ -195,10 +197,15 @@ def _imported_by(described: Description) -> list[str]:
     code = "\n".join(texts)
     own = {part.removesuffix(".py") for name in files for part in name.split("/")}
     own.update(_WRITTEN_MODULE.findall(code))
+    return sorted(_modules_in(code) - own - _NEVER_NEEDED - sys.stdlib_module_names)
+
+
+def _modules_in(code: str) -> set[str]:
+    """Return the top-level modules that some text imports. It is searched, since magics and doctests do not parse."""
     modules = set()
     for origin, names in _IMPORTED.findall(code):
         modules.update(re.findall(r"(?:^|,)\s*(\w+)", origin or names))
-    return sorted(modules - own - _NEVER_NEEDED - sys.stdlib_module_names)
+    return modules
 
 
 def _packages_at_first(described: Description, modules: list[str]) -> set[str]:

@@ -38,7 +38,7 @@ _PLAIN_KEYS = ("code_stub", "text_stub", "ignore", "header", "footer")
 _HEADING = re.compile(r"^#{1,6} +(.+)", re.MULTILINE)
 _GIVES_NO_VALUE = re.compile(r"(^|\.)assert\w*$|^print$|^display$|raises$|(ok|eq)_$")
 _RUNS_NO_PYTHON = re.compile(r"\s*(%%(?!(?:time|timeit|capture|prun)\b)\w+)")
-_HASHED = re.compile(r"[ \t]*#(?:(?!AUTOTEST).)*HASHED.*AUTOTEST")
+_HASHED = re.compile(r"[ \t]*#.*HASHED.*AUTOTEST")
 AUTOTEST = re.compile(r"^[ \t]*#.*?AUTOTEST(?P<snippets>.*)$", re.MULTILINE)
 
 

@@ -29,7 +29,7 @@ from grader.notebooks.importers.otter_tests import OtterCase, add_problem, case_
 PROMPT = "_Type your answer here, replacing this text._"
 _BOUNDARY = re.compile(r"\s*#\s+(begin|end)\s+(question|prompt|solution|tests)", re.IGNORECASE)
 _CONFIG = re.compile(r"\s*#\s+assignment\s+config", re.IGNORECASE)
-_HEADING = re.compile(r"^# +(.+)", re.MULTILINE)
+_HEADING = re.compile(r"^# +(\S.*)", re.MULTILINE)
 _IGNORED = re.compile(r"##? *ignore\b", re.IGNORECASE)
 _FENCE = re.compile(r"^ *```otter *\n(.*?)^ *``` *$", re.DOTALL | re.MULTILINE)
 
@@ -51,9 +51,9 @@ def read(notebook: SourceNotebook) -> Description:
     path, metadata = notebook.path, dict(notebook.metadata)
     stored_tests = (metadata.pop("otter", None) or {}).get("tests") or {}
     cells = [cell for cell in _unfenced(notebook.cells) if not _IGNORED.match(cell.text)]
-    headings = [found for cell in cells if cell.kind == "markdown" for found in _HEADING.findall(cell.text)]
-    title = headings[0].strip() if headings else ""
-    described = Description("Otter", path, title or path.stem, [ImportedNotebook(path.name, metadata)])
+    described = Description("Otter", path, path.stem, [ImportedNotebook(path.name, metadata)])
+    if heading := _HEADING.search("\n".join(cell.text for cell in cells if cell.kind == "markdown")):
+        described.title = heading[1].strip()
     if any(map(_boundary, cells)):
         _Master(described, cells).read()
     else:

@@ -184,12 +184,9 @@ def _function_cases(body: list[ast.stmt], where: str) -> list[OtterCase]:
     shared, functions = [], []
     for statement in body:
         match statement:
-            case ast.FunctionDef(
-                decorator_list=[
-                    ast.Call(ast.Name("test_case") | ast.Attribute(attr="test_case"), _, options),
-                    *_,
-                ]
-            ):
+            case ast.FunctionDef(decorator_list=[ast.Call(mark, _, options), *_]) if ast.unparse(
+                mark
+            ).endswith("test_case"):
                 functions.append((statement, {str(own.arg): ast.literal_eval(own.value) for own in options}))
             case ast.Assign([ast.Name(name)]) if name in _FILE_SETTINGS:
                 pass
