@@ -26,7 +26,7 @@ _MANY = 3  # inputs
 _LONGEST_BY_CHANCE: dict[type, int] = {str: 13, set: 1, dict: 0}
 
 
-class Vote(IntEnum):
+class Vote(IntEnum):  # these are counted often, and a plain Enum is slow to hash
     """What one input says about whether the student has a mistake."""
 
     STRONG = auto()  # both fail alike, with an answer that chance would not give

@@ -33,27 +33,34 @@ def compare(got: object, expected: object, tolerance: Tolerance, parts: list[str
 def matches(got: object, expected: object, tolerance: Tolerance) -> bool:
     """Return whether `compare` would accept `got`."""
     # The search for a hint asks this hundreds of times, so the usual answers are decided without a message.
-    if type(got) is float and type(expected) is float and math.isfinite(expected):
-        return bool(abs(got - expected) <= tolerance.around(expected))
+    if type(got) is float:
+        return _float_matches(got, expected, tolerance)
     if isinstance(got, list | tuple) and isinstance(expected, list | tuple):
         return len(got) == len(expected) and all(map(matches, got, expected, repeat(tolerance)))
-    if plainly_differ(got, expected, tolerance):
+    if type(got) is dict and type(expected) is dict and got.keys() != expected.keys():
+        return False
+    if type(got) is np.ndarray and type(expected) is np.ndarray and plainly_differ(got, expected, tolerance):
         return False
     return compare(got, expected, tolerance, []).failure_kind is None
 
 
-def plainly_differ(got: object, expected: object, tolerance: Tolerance) -> bool:
-    """Return whether the types, the keys, the shapes or the first entries are enough to show a difference."""
-    if type(got) is dict and type(expected) is dict:
-        return got.keys() != expected.keys()
-    if type(got) is np.ndarray and type(expected) is np.ndarray and got.size:
-        if got.shape != expected.shape:
-            return True
-        own, right = got.item(0), expected.item(0)
-        # The factor leaves an error that is near the limit to the full comparison, in the arrays' own precision.
-        return type(own) is type(right) is float and abs(own - right) > 2 * tolerance.around(right)
-    is_array = type(expected) is np.ndarray and expected.ndim > 0
-    return type(got) is float and (is_array or type(expected) in (list, tuple, dict))
+def _float_matches(got: float, expected: object, tolerance: Tolerance) -> bool:
+    if type(expected) is float and math.isfinite(expected):
+        return bool(abs(got - expected) <= tolerance.around(expected))
+    if type(expected) in (list, tuple, dict) or (type(expected) is np.ndarray and expected.ndim):
+        return False
+    return compare(got, expected, tolerance, []).failure_kind is None
+
+
+def plainly_differ(got: np.ndarray, expected: np.ndarray, tolerance: Tolerance) -> bool:
+    """Return whether the shapes or the first entries of two arrays are enough to show that they differ."""
+    if got.shape != expected.shape:
+        return True
+    if not got.size:
+        return False
+    own, right = got.item(0), expected.item(0)
+    # The factor leaves an error that is near the limit to the full comparison, in the arrays' own precision.
+    return type(own) is type(right) is float and abs(own - right) > 2 * tolerance.around(right)
 
 
 def as_array(value: object) -> np.ndarray | None:

@@ -81,12 +81,15 @@ def edit_that_fixes_it(evidence: Evidence) -> Hint | None:
 
 
 def _search(evidence: Evidence, proposals: Proposals) -> Hint | None:
+    """Run the proposed edits, if that is allowed and could find the fault."""
     calls = [call for call in evidence.calls if not (call.is_property or call.must_raise)]
-    if evidence.rerunner is None or evidence.code.answer is None or not any(call.failed for call in calls):
+    rerunner, code = evidence.rerunner, evidence.code
+    if rerunner is None or rerunner.budget <= _KEPT_FOR_CONFIRMING or not any(call.failed for call in calls):
         return None
-    if evidence.faulty & evidence.code.names:  # the fault is more likely in the failed problem that it calls
+    # If it calls another failed problem, the fault is more likely there.
+    if code.answer is None or evidence.faulty & code.names:
         return None
-    return _Search(evidence, evidence.rerunner, calls).find(proposals)
+    return _Search(evidence, rerunner, calls).find(proposals)
 
 
 class _Search:

@@ -32,7 +32,7 @@ class Numbers:
         predicted, tolerance = np.asarray(predicted), self.tolerance
         if rtol or atol:
             tolerance = Tolerance(max(tolerance.rtol, rtol), max(tolerance.atol, atol))
-        if predicted.shape != self.got.shape or plainly_differ(self.got, predicted, tolerance):
+        if plainly_differ(self.got, predicted, tolerance):
             return False
         return bool(tolerance.near(self.got, predicted).all())
 
