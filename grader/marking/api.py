@@ -115,8 +115,9 @@ def answer() -> Response:
         grade = book.markable(student)
         view = _mark_view(entries, grade, question)
         marked = marking.marked_answer(book, student, question) if view["changed"] else None
-    written = _shown_answer(_problem(grade, question).get("answer"), grade)
-    earlier = _shown_answer(marked, grade)
+    blank = Answer(text="", pictures={})
+    written = names.hide_in_answer(_problem(grade, question).get("answer") or blank, grade["name"])
+    earlier = names.hide_in_answer(marked or blank, grade["name"])
     return jsonify(
         **view,
         html=prose(written["text"], written["pictures"]),
@@ -159,7 +160,7 @@ def mark() -> Response:
             )
         # Read in the same transaction, so that the new revision covers no change but this marker's own.
         view = _mark_view(queue.answers(book, question), book.markable(student), question)
-    _announce_change()
+    current_workspace().on_change()
     return jsonify(view)
 
 
@@ -178,7 +179,7 @@ def rubric() -> Response:
     else:
         text = names.restore(change.text, [known["text"] for known in book.rubric(change.question)])
         marking.edit_rubric_item(book, item, text, change.points, change.revision)
-    _announce_change()
+    current_workspace().on_change()
     return jsonify(id=item)
 
 
@@ -201,7 +202,7 @@ def override() -> Response:
         by=_marker(change),
         revision=Revision.parse(change.revision),
     )
-    _announce_change()
+    current_workspace().on_change()
     return jsonify(score=book.markable(student)["score"])
 
 
@@ -214,11 +215,6 @@ def _marker(change: MarkerRequest) -> str:
             f" Sign in again as {change.marker}, or reload the page to mark as {workspace.marker}."
         )
     return change.marker
-
-
-def _announce_change() -> None:
-    if on_change := current_workspace().on_change:
-        on_change()
 
 
 def _choose(entries: list[QueuedAnswer], taken: dict[str, str]) -> int:
@@ -282,10 +278,6 @@ def _mark_view(entries: list[QueuedAnswer], grade: Grade, question: str) -> Mark
 def _shown_item(item: RubricItem) -> ShownItem:
     text = names.hide_editable(item["text"])
     return {**item, "text": text, "html": prose(text)}
-
-
-def _shown_answer(answer: Answer | None, grade: Grade) -> Answer:
-    return names.hide_in_answer(answer or Answer(text="", pictures={}), grade["name"])
 
 
 def _index(entries: list[QueuedAnswer], student: str) -> int:

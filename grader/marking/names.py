@@ -137,17 +137,13 @@ def _hide_in(value: Any, field: str, about: str, files: dict[str, str]) -> Any:
         return {key: _hide_in(part, key, about, files) for key, part in value.items()}
     if isinstance(value, list):
         return [_hide_in(part, field, about, files) for part in value]
-    if isinstance(value, str):
-        return _hide_in_text(value, field, about, files)
-    return value
-
-
-def _hide_in_text(text: str, field: str, about: str, files: dict[str, str]) -> str:
+    if not isinstance(value, str):
+        return value
     if field in _EDITABLE_FIELDS:
-        return hide_editable(text, about)
+        return hide_editable(value, about)
     for path in sorted(files, key=len, reverse=True):
-        text = text.replace(path, files[path])
-    return hide(text, about)
+        value = value.replace(path, files[path])
+    return hide(value, about)
 
 
 def _code(name: str) -> str:

@@ -6,9 +6,9 @@
 import sqlite3
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from flask import Blueprint, Response, g, jsonify, redirect, request, send_from_directory, url_for
+from flask import Blueprint, Response, g, jsonify, redirect, request, url_for
 from pydantic import ValidationError
 from werkzeug.exceptions import Forbidden, NotFound, UnsupportedMediaType
 from werkzeug.wrappers import Response as AnyResponse
@@ -17,15 +17,15 @@ from grader.errors import GraderError
 from grader.gradebook import Gradebook, marking, queue
 from grader.gradebook.marking import Conflict
 from grader.gradebook.scoring import TOTAL
-from grader.gradebook.types import Row
 from grader.marking import names
 from grader.marking.api import MAX_NAME, api
 from grader.marking.workspace import (
     REPORT_POLICY,
-    SECURITY_HEADERS,
     Workspace,
+    add_security_headers,
     current_book,
     current_workspace,
+    send_report,
 )
 from grader.reports import words
 from grader.reports.feedback import feedback_page, remarks_on
@@ -64,18 +64,18 @@ def marking_blueprint(open_workspace: Callable[[str], Workspace]) -> Blueprint:
 
     blueprint.url_value_preprocessor(_take_workspace_key)
     blueprint.url_defaults(_add_workspace_key)
-    blueprint.after_request(_add_headers)
+    blueprint.after_request(add_security_headers)
     blueprint.teardown_request(_close_gradebook)
     for kind in (GraderError, ValidationError, sqlite3.OperationalError):
         blueprint.register_error_handler(kind, _refuse)
     return blueprint
 
 
-def _take_workspace_key(endpoint: str | None, values: dict[str, Any] | None) -> None:
+def _take_workspace_key(endpoint: str | None, values: dict[str, str] | None) -> None:
     g.marking_key = (values or {}).pop("workspace")
 
 
-def _add_workspace_key(endpoint: str, values: dict[str, Any]) -> None:
+def _add_workspace_key(endpoint: str, values: dict[str, str]) -> None:
     if "workspace" not in values:
         values["workspace"] = g.marking_key
 
@@ -88,12 +88,6 @@ def _refuse_other_sites() -> None:
         raise Forbidden("That request did not come from the marking page.")
     if not request.is_json:
         raise UnsupportedMediaType("That request did not come from the marking page.")
-
-
-def _add_headers(response: Response) -> Response:
-    for name, value in SECURITY_HEADERS.items():
-        response.headers.setdefault(name, value)
-    return response
 
 
 def _close_gradebook(error: BaseException | None) -> None:
@@ -151,11 +145,14 @@ def mark(name: str) -> Response:
 
 @pages.get("/students")
 def students() -> Response:
-    query = request.args.get("q", "")
-    rows = [(names.label(row["student"], row["name"]), row) for row in current_book().rows()]
+    query, rows = request.args.get("q", ""), []
+    for row in current_book().rows():
+        name = names.label(row["student"], row["name"])
+        ids = [] if names.hidden() else [row["student"], *row["ids"]]
+        if words.matches(query, " ".join([name, *ids])):
+            rows.append((name, row))
     if names.hidden():
         rows.sort(key=lambda entry: entry[0])  # The order of the ids would say who is who.
-    rows = [(name, row) for name, row in rows if words.matches(query, " ".join([name, *_shown_ids(row)]))]
     return _page("students.html", in_students=True, rows=rows[:MAX_ROWS], matches=len(rows), query=query)
 
 
@@ -204,9 +201,7 @@ def overview() -> Response:
         return _page("names-hidden.html")
     workspace = current_workspace()
     workspace.update_class_page()
-    response = send_from_directory(workspace.folder.resolve(), "class.html")
-    response.headers.update({"Content-Security-Policy": REPORT_POLICY, "Cache-Control": "no-store"})
-    return response
+    return send_report(workspace.folder, "class.html")
 
 
 @pages.get("/feedback/<stem>.html")
@@ -226,12 +221,6 @@ def _tabs() -> list[Tab]:
     return tabs
 
 
-def _shown_ids(row: Row) -> list[str]:
-    if names.hidden():
-        return []
-    return [row["student"], *row["ids"]]
-
-
 def _page(name: str, **values: object) -> Response:
     """Render a page that has the tabs. The templates have their own environment, so they need nothing of the host."""
     workspace = current_workspace()
@@ -245,9 +234,10 @@ def _page(name: str, **values: object) -> Response:
         url_for=url_for,
         **values,
     )
-    return Response(page.encode(errors="replace"), mimetype="text/html")
+    return _html(page)
 
 
-def _html(page: str, policy: str) -> Response:
-    headers = {"Content-Security-Policy": policy}
+def _html(page: str, policy: str = "") -> Response:
+    """Send a page, with its own Content-Security-Policy if it has one."""
+    headers = {"Content-Security-Policy": policy} if policy else {}
     return Response(page.encode(errors="replace"), mimetype="text/html", headers=headers)

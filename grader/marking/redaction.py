@@ -68,7 +68,7 @@ class NameFinder:
     def _add(self, person: Person) -> None:
         name = _phrase(person.name)[:MAX_NAME_WORDS]
         self._phrases.update(_forms_of(name))
-        self._single_words.update(filter(_can_stand_alone, name))
+        self._single_words.update(word for word in name if len(word) > 1 and not word.isdigit())
         for key in person.ids:
             login = key.partition("@")[0]
             self._phrases.update(filter(self._is_distinctive, [_phrase(key), _phrase(login)]))
@@ -132,10 +132,6 @@ def _forms_of(name: Phrase) -> set[Phrase]:
     if re.fullmatch(f"[{_UNSPACED}]+", "".join(name)):
         forms.add(name[-2:])  # the given name
     return forms | {("".join(form),) for form in forms if len("".join(form)) > 4}
-
-
-def _can_stand_alone(word: str) -> bool:
-    return len(word) > 1 and not word.isdigit()
 
 
 def _phrase(text: str) -> Phrase:

@@ -34,7 +34,7 @@ THREADS = 8
 
 
 class ReportRefresher:
-    """A thread that runs for the length of a `with` block."""
+    """Rewrites grades.csv and the feedback in the background during a `with` block, so that no marker waits."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -85,7 +85,13 @@ def serve(folder: Path, marker: str, hide_names: bool, port: int, browser: bool)
     token = secrets.token_urlsafe(24)
     logging.getLogger("waitress").setLevel(logging.CRITICAL)  # Its lines may hold the token.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with _listen(port) as listener, ReportRefresher(folder) as refresher, suppress(KeyboardInterrupt):
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError:
+        raise UsageError(
+            f"Port {port} is taken or not allowed. Choose another, or leave out --port."
+        ) from None
+    with listener, ReportRefresher(folder) as refresher, suppress(KeyboardInterrupt):
         server = create_server(
             create_app(refresher, token, marker, hide_names),
             sockets=[listener],
@@ -108,7 +114,11 @@ def create_app(refresher: ReportRefresher, token: str, marker: str, hide_names: 
 
     @app.before_request
     def require_token() -> None:
-        if not _is_from_our_page(token):
+        """Check the token, the host name (against DNS rebinding) and the origin (against other sites' pages)."""
+        origin = request.host_url.rstrip("/")
+        has_token = secrets.compare_digest(request.path.split("/")[1].encode(), token.encode())
+        is_local = urlsplit(origin).hostname in LOOPBACK_NAMES
+        if not (has_token and is_local and request.headers.get("Origin", origin) == origin):
             raise Forbidden("Open the address that grader review printed. It changes each time it starts.")
 
     def open_workspace(key: str) -> Workspace:
@@ -123,21 +133,3 @@ def create_app(refresher: ReportRefresher, token: str, marker: str, hide_names: 
 
     app.register_blueprint(marking_blueprint(open_workspace))
     return app
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server((HOST, port))
-    except OSError:
-        message = f"Port {port} is taken or not allowed. Choose another, or leave out --port."
-        raise UsageError(message) from None
-
-
-def _is_from_our_page(token: str) -> bool:
-    """Check the token, the host name (against DNS rebinding) and the origin (against other sites' pages)."""
-    origin = request.host_url.rstrip("/")
-    return (
-        secrets.compare_digest(request.path.split("/")[1].encode(), token.encode())
-        and urlsplit(origin).hostname in LOOPBACK_NAMES
-        and request.headers.get("Origin", origin) == origin
-    )

@@ -132,12 +132,8 @@ def _adjustments(grade: Grade) -> list[tuple[str, str]]:
     if grade["override"] and grade["raw_score"] is not None:
         after = grade["override"]["score"]
         before = after - grade["adjustment"]
-        parts.append(
-            (
-                f"Staff changed the total from {words.number(before)} to {words.number(after)}",
-                grade["adjustment"],
-            )
-        )
+        label = f"Staff changed the total from {words.number(before)} to {words.number(after)}"
+        parts.append((label, grade["adjustment"]))
     return [(label, words.signed(points)) for label, points in parts]
 
 
@@ -164,15 +160,8 @@ def feedback_page(grade: Grade) -> str:
 def feedback_body(grade: Grade) -> Markup:
     """Return the feedback for another page to hold. That page needs the styles base.css and feedback.css."""
     problems = [
-        (
-            problem["name"],
-            problem["kind"],
-            problem["score"],
-            problem["max_score"],
-            words.tone(problem),
-            words.verdict(problem),
-        )
-        for problem in grade["problems"]
+        (one["name"], one["kind"], one["score"], one["max_score"], words.tone(one), words.verdict(one))
+        for one in grade["problems"]
     ]
     body = template("feedback-body.html").render(
         grade=grade,

@@ -3,7 +3,7 @@
 import html
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -187,6 +187,7 @@ def _render_picture(
 
 
 def _new_parser() -> MarkdownIt:
+    """Make a parser that reads Markdown as notebooks do, except where that would change what a student said."""
     # A line like "[1]: Bishop" would be taken for a link's definition, and not shown.
     markdown = MarkdownIt("js-default", {"maxNesting": 20}).disable("reference")
     markdown.block.ruler.at("table", _table, {"alt": ["paragraph"]})
@@ -194,6 +195,7 @@ def _new_parser() -> MarkdownIt:
     markdown.inline.ruler.at("link", _link)
     markdown.inline.ruler.at("image", _picture)
     markdown.core.ruler.push("direction", _direction)
+    markdown.add_render_rule("image", _render_picture)
     return markdown
 
 
@@ -243,12 +245,10 @@ def _direction(state: StateCore) -> None:
     for token in state.tokens:
         if token.level == 0 and token.nesting == 1:
             token.attrSet("dir", "auto")
-        elif token.children and _is_mostly_right_to_left(token.content):
-            token.children.insert(0, Token("text", "", 0, content="\N{RIGHT-TO-LEFT MARK}"))
-
-
-def _is_mostly_right_to_left(text: str) -> bool:
-    return 2 * len(_RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
+        elif token.children:
+            letters = sum(map(str.isalpha, token.content))
+            if 2 * len(_RIGHT_TO_LEFT.findall(token.content)) > letters:
+                token.children.insert(0, Token("text", "", 0, content="\N{RIGHT-TO-LEFT MARK}"))
 
 
 class Tag(NamedTuple):
@@ -269,7 +269,7 @@ def _formatting_tags(text: str) -> list[Tag]:
     open_tags: dict[str, list[Tag]] = defaultdict(list)
     content_end = 0  # of the last text between two tags that had more than spaces and punctuation
     previous_end = 0
-    for tag in _tags(text):
+    for tag in _tags_outside_code(text):
         if _CONTENT.search(text, previous_end, tag.start):
             content_end = tag.start
         previous_end = tag.end
@@ -280,28 +280,11 @@ def _formatting_tags(text: str) -> list[Tag]:
             open_tags[tag.name].append(tag)
         elif open_tags[tag.name]:
             opening = open_tags[tag.name].pop()
-            if _wraps_words(text, opening, tag, content_end) or _is_cell_or_item(tag, open_tags):
+            # A table or a list needs its parts even if they are empty.
+            is_part = tag.name in _CONTAINER_PARTS and any(open_tags[name] for name in _CONTAINERS)
+            if is_part or (content_end > opening.end and not _stand_as_words(text, opening, tag)):
                 found += [opening, tag]
     return sorted(found)
-
-
-def _tags(text: str) -> list[Tag]:
-    """Return the known tags that are outside code."""
-    tags = []
-    for match in _TYPED_TAG.finditer(text):
-        name = (match["name"] or "").lower()
-        if name in FORMATTING_TAGS and name not in _ALWAYS_TEXT:
-            tags.append(Tag(match.start(), match.end(), name, bool(match["slash"])))
-    return tags
-
-
-def _wraps_words(text: str, opening: Tag, closing: Tag, content_end: int) -> bool:
-    return content_end > opening.end and not _stand_as_words(text, opening, closing)
-
-
-def _is_cell_or_item(tag: Tag, open_tags: dict[str, list[Tag]]) -> bool:
-    """Say whether a tag is part of an open table or list, which needs it even if it is empty."""
-    return tag.name in _CONTAINER_PARTS and any(open_tags[name] for name in _CONTAINERS)
 
 
 def _is_break(text: str, tag: Tag, found: list[Tag]) -> bool:
@@ -314,19 +297,16 @@ def _is_break(text: str, tag: Tag, found: list[Tag]) -> bool:
 
 def _stand_as_words(text: str, opening: Tag, closing: Tag) -> bool:
     """Say whether two tags are set off from the text between them, as in "<p> opens and </p> closes"."""
-    return (
-        text[opening.end] in " ,)\"'"
-        and text[closing.start - 1] in " (\"'"
-        and not _fills_line(text, opening, closing)
-    )
+    before, after = text[max(0, opening.start - 1) : opening.start], text[closing.end : closing.end + 1]
+    fill_a_line = before in ("", "\n") and after == "\n"
+    return text[opening.end] in " ,)\"'" and text[closing.start - 1] in " (\"'" and not fill_a_line
 
 
-def _fills_line(text: str, opening: Tag, closing: Tag) -> bool:
-    return (
-        text[max(0, opening.start - 1) : opening.start] in ("", "\n")
-        and text[closing.end : closing.end + 1] == "\n"
-    )
+def _tags_outside_code(text: str) -> Iterator[Tag]:
+    for match in _TYPED_TAG.finditer(text):
+        name = (match["name"] or "").lower()
+        if name in FORMATTING_TAGS and name not in _ALWAYS_TEXT:
+            yield Tag(match.start(), match.end(), name, bool(match["slash"]))
 
 
 _PARSER = _new_parser()
-_PARSER.add_render_rule("image", _render_picture)

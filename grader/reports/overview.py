@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import quote
 
-from grader.core.result import Evidence, Excerpt, Place
+from grader.core.result import CaseResult
 from grader.core.terminal import count
-from grader.gradebook.flags import RULES, Rule, flags_of
+from grader.gradebook.flags import RULES, flags_of
 from grader.gradebook.types import SET_ASIDE, Change, FileRecord, Grade, GradedProblem, Heading, Outline
 from grader.reports import words
 from grader.reports.rendering import template
@@ -44,12 +44,11 @@ class StudentRow(NamedTuple):
 
 
 class Example(NamedTuple):
+    """One student's problem, which stands for their group's."""
+
     student: int
-    code: list[Excerpt]
-    place: Place | None
-    case: str
-    evidence: Evidence | None
-    returned: bool  # rather than raised an error or ran out of time
+    problem: GradedProblem
+    case: CaseResult | None  # the first that failed with evidence
 
 
 @dataclass
@@ -210,7 +209,8 @@ class Tally:
         group = self.outputs.setdefault(key, Group(problem["name"], [first], text=message))
         group.members.append(index)
         if not group.example and len(group.members) >= 2 + self._examples // EXAMPLES_PER_STEP:
-            group.example = _example(index, problem)
+            failed = (case for case in problem["cases"] if not case["passed"] and case["evidence"])
+            group.example = Example(index, problem, next(failed, None))
             self._examples += 1
 
 
@@ -223,15 +223,6 @@ def _strengths(grade: Grade) -> dict[str, int]:
         problem["name"]: round(100 * (score - problem["score"]) / (most - problem["max_score"] or 1))
         for problem in code
     }
-
-
-def _example(student: int, problem: GradedProblem) -> Example:
-    failed = [case for case in problem["cases"] if not case["passed"] and case["evidence"]]
-    title, evidence = "", None
-    if failed:
-        title, evidence = failed[0]["title"], failed[0]["evidence"]
-    returned = problem["outcome"] == "wrong"
-    return Example(student, problem.get("code", []), problem.get("place"), title, evidence, returned)
 
 
 def _notes(grade: Grade) -> list[str]:
@@ -259,14 +250,26 @@ def class_page(outline: Outline, grades: Iterable[Grade], unmatched: list[FileRe
     mistakes = _largest(tally.mistakes.values())
     alike = _largest(group for group in tally.outputs.values() if group.example)
     links = [f"feedback/{quote(student.stem)}.html" for student in tally.students]
+    # This is what class.js needs to draw and filter the table of students.
+    table = {
+        "students": [student._replace(stem=link) for student, link in zip(tally.students, links)],
+        "problems": list(tally.problems),
+        "statuses": words.STATUSES,
+        "groups": [group.members for group in mistakes + alike],
+        "flagged": sorted(set().union(*tally.flags.values())),
+        "moved": sorted({index for index, _ in tally.changes}),
+        "letters": words.PLAIN_LETTERS,
+    }
     return template("class.html").render(
         outline=outline,
         tally=tally,
         links=links,
         unmatched=unmatched,
         unmarked=[problem for problem in tally.problems.values() if problem.tones["wait"]],
-        suspects=_suspect_problems(tally),
-        flags=_flags(tally),
+        suspects=[(name, found) for name, problem in tally.problems.items() if (found := problem.suspects())],
+        flags=[
+            (kind, rule, list(tally.flags[kind].items())) for kind, rule in RULES.items() if tally.flags[kind]
+        ],
         changes=sorted(tally.changes, key=lambda entry: entry[1]["at"], reverse=True),
         move=words.move,
         figures=figures(scores),
@@ -274,32 +277,8 @@ def class_page(outline: Outline, grades: Iterable[Grade], unmatched: list[FileRe
         mistakes=mistakes,
         alike=alike,
         statuses=words.STATUSES,
-        table=_script_data(tally, links, mistakes + alike),
+        table=table,
     )
-
-
-def _flags(tally: Tally) -> list[tuple[str, Rule, list[tuple[int, str]]]]:
-    """Return each kind of flag with its rule, and the students who have it with the flag's text."""
-    return [
-        (kind, rule, list(tally.flags[kind].items())) for kind, rule in RULES.items() if tally.flags[kind]
-    ]
-
-
-def _suspect_problems(tally: Tally) -> list[tuple[str, list[Suspect]]]:
-    return [(name, suspects) for name, problem in tally.problems.items() if (suspects := problem.suspects())]
-
-
-def _script_data(tally: Tally, links: list[str], groups: list[Group]) -> dict[str, object]:
-    """Return what class.js needs to draw and filter the table of students."""
-    return {
-        "students": [student._replace(stem=link) for student, link in zip(tally.students, links)],
-        "problems": list(tally.problems),
-        "statuses": words.STATUSES,
-        "groups": [group.members for group in groups],
-        "flagged": sorted({index for flagged in tally.flags.values() for index in flagged}),
-        "moved": sorted({index for index, _ in tally.changes}),
-        "letters": words.PLAIN_LETTERS,
-    }
 
 
 def _largest(groups: Iterable[Group]) -> list[Group]:

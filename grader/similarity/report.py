@@ -1,25 +1,17 @@
 """Compares a graded class, and writes similar.csv, similar.html and the export for MOSS, JPlag or Dolos."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from filelock import FileLock
 
-from grader.core.terminal import count, one_line, who
+from grader.core.terminal import count, one_line, printable, who
 from grader.errors import UsageError
-from grader.gradebook.types import Outline
 from grader.grading.outputs import as_csv, cell, write_file
-from grader.similarity.pairs import (
-    ShownPair,
-    SimilarPair,
-    matches_of,
-    rank,
-    same_wrong_output,
-    shared_problems,
-    similar_page,
-)
-from grader.similarity.scoring import Similarities, score_class
+from grader.reports.rendering import template
+from grader.similarity.pairs import SimilarPair, draw_side, rank
+from grader.similarity.scoring import Similarities
 from grader.similarity.submissions import Submission, read_class, read_earlier
 
 COLUMNS = [
@@ -33,6 +25,7 @@ COLUMNS = [
     "stands_out",
 ]
 MAX_PRINTED = 5
+OPEN_MATCHES = 3  # of a pair, besides those with the same wrong output
 MAX_SHOWN = 50
 MAX_SHOWN_EACH = 2  # One large group must leave room on the page for the others.
 
@@ -43,54 +36,62 @@ HEADING = "# Graded code, exported by `grader similar`.\n"
 def report_similar(folder: Path, against: Sequence[Path] = (), export: Path | None = None) -> list[str]:
     """Write the two files, and the export if one is asked for. Return the lines to print."""
     if export:
-        earlier_export(export)  # A wrong folder is refused before the slow part.
+        _earlier_export(export)  # A wrong folder is refused before the slow part.
     present, term_names = read_class(folder), {folder.resolve().name}
     submissions = list(present.submissions)
     for path in dict.fromkeys(against):
         submissions += read_earlier(path, folder, present.outline, term_names).submissions
-    scores = score_class(present.outline, submissions)
-    pairs, chance = rank(submissions, scores)
+    pairs, chance = rank(Similarities(present.outline, submissions))
 
     compared = count(len(present.submissions), "submission")
     if against:
         compared += f" and {len(submissions) - len(present.submissions):,} from earlier terms"
-    shown = _pairs_to_show(pairs, present.outline, submissions, scores)
-    page = similar_page(present.outline, shown, compared, len(pairs), chance, present.left_out)
+    shown = _pairs_to_show(pairs)
+    page = template("similar.html", __package__).render(
+        outline=present.outline,
+        titles={problem["name"]: problem["title"] for problem in present.outline["problems"]},
+        pairs=shown,
+        above=sum(pair.score >= chance for pair in shown),
+        compared=compared,
+        listed=len(pairs),
+        chance=chance,
+        left_out=present.left_out,
+        open_matches=OPEN_MATCHES,
+        show=draw_side,
+    )
     with FileLock(folder / ".pages.lock"):
-        write_file(folder / "similar.csv", as_csv(COLUMNS, _rows(pairs, chance, submissions, scores)))
-        write_file(folder / "similar.html", page)
+        write_file(folder / "similar.csv", as_csv(COLUMNS, (_cells(pair, chance) for pair in pairs)))
+        # A character that reorders a line would show other code than was graded.
+        write_file(folder / "similar.html", printable(page))
 
-    lines = _summary(compared, pairs, chance, submissions)
+    lines = _summary(compared, pairs, chance)
     if present.left_out:
         lines.append(f"Left out as unreadable or withheld, and named on the page: {len(present.left_out):,}.")
     lines.append(f"Wrote similar.csv and similar.html. Open {folder / 'similar.html'}")
     if export:
-        lines.append(f"Wrote {count(export_code(submissions, export), 'file')} of code to {export}.")
+        lines.append(f"Wrote {count(_export_code(submissions, export), 'file')} of code to {export}.")
     return lines
 
 
-def _pairs_to_show(
-    pairs: list[SimilarPair], outline: Outline, submissions: list[Submission], scores: Similarities
-) -> list[ShownPair]:
-    shown: list[ShownPair] = []
+def _pairs_to_show(pairs: list[SimilarPair]) -> list[SimilarPair]:
+    shown: list[SimilarPair] = []
     times_shown: Counter[int] = Counter()
     for pair in pairs:
         if len(shown) < MAX_SHOWN and min(times_shown[pair.a], times_shown[pair.b]) < MAX_SHOWN_EACH:
             times_shown.update((pair.a, pair.b))
-            matches = matches_of(pair, outline, submissions, scores)
-            shown.append(ShownPair(submissions[pair.a], submissions[pair.b], pair.score, matches))
+            shown.append(pair)
     return shown
 
 
-def _summary(
-    compared: str, pairs: list[SimilarPair], chance: float, submissions: list[Submission]
-) -> list[str]:
+def _summary(compared: str, pairs: list[SimilarPair], chance: float) -> list[str]:
     above = [pair for pair in pairs if pair.score >= chance]
     if not above:
         lines = [f"Compared {compared}. No pair stands out from the class."]
     else:
         lines = [f"Compared {compared}. {count(len(above), 'pair')} to look at:"]
-        lines += [f"  {_describe(pair, submissions)}" for pair in above[:MAX_PRINTED]]
+        for pair in above[:MAX_PRINTED]:
+            names = " and ".join(who(one.label, one.name) for one in pair.submissions)
+            lines.append(f"  {one_line(names)}: {pair.score:g}")
         if len(above) > MAX_PRINTED:
             lines.append(f"  and {len(above) - MAX_PRINTED:,} more")
         lines.append("Similar work has many causes, so read the work before you judge.")
@@ -99,22 +100,14 @@ def _summary(
     return lines
 
 
-def _describe(pair: SimilarPair, submissions: list[Submission]) -> str:
-    a, b = submissions[pair.a], submissions[pair.b]
-    return one_line(f"{who(a.label, a.name)} and {who(b.label, b.name)}: {pair.score:g}")
+def _cells(pair: SimilarPair, chance: float) -> list[str]:
+    a, b = pair.submissions
+    problems, wrong = " ".join(pair.problems), " ".join(pair.wrong_outputs)
+    cells = [a.label, b.label, f"{pair.score:.1f}", a.name, b.name, problems, wrong]
+    return [*map(cell, cells), "yes" if pair.score >= chance else "no"]
 
 
-def _rows(
-    pairs: list[SimilarPair], chance: float, submissions: list[Submission], scores: Similarities
-) -> Iterator[list[str]]:
-    for pair in pairs:
-        a, b, problems = submissions[pair.a], submissions[pair.b], shared_problems(pair, scores)
-        wrong = [name for name in problems if same_wrong_output(a, b, name)]
-        cells = [a.label, b.label, f"{pair.score:.1f}", a.name, b.name, " ".join(problems), " ".join(wrong)]
-        yield [*map(cell, cells), "yes" if pair.score >= chance else "no"]
-
-
-def earlier_export(folder: Path) -> list[Path]:
+def _earlier_export(folder: Path) -> list[Path]:
     """Return the files that a new export would replace. Refuse a folder that holds anything else."""
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file. Give --export a new folder.")
@@ -127,13 +120,14 @@ def earlier_export(folder: Path) -> list[Path]:
     return found
 
 
-def export_code(submissions: list[Submission], folder: Path) -> int:
+def _export_code(submissions: list[Submission], folder: Path) -> int:
     """Replace the export in `folder`, and return the number of files."""
-    earlier, written = set(earlier_export(folder)), set()
+    earlier, written = set(_earlier_export(folder)), set()
     folder.mkdir(parents=True, exist_ok=True)
     for submission in submissions:
         if code := _code_of(submission):
-            path = folder / _file_name(submission)
+            prefix = f"{submission.term}=" if submission.term else ""  # No stem has an equals sign.
+            path = folder / f"{prefix}{submission.stem}.py"
             write_file(path, f"{HEADING}{code}\n")
             written.add(path)
     for path in earlier - written:
@@ -147,12 +141,6 @@ def _code_of(submission: Submission) -> str:
         excerpt["text"] for answer in submission.answers.values() for excerpt in answer.code
     )
     return "\n\n\n".join("\n".join(filter(str.strip, text.split("\n"))) for text in texts)
-
-
-def _file_name(submission: Submission) -> str:
-    if submission.term:
-        return f"{submission.term}={submission.stem}.py"  # No stem has an equals sign.
-    return f"{submission.stem}.py"
 
 
 def _was_exported(path: Path) -> bool:

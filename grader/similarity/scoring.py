@@ -48,37 +48,44 @@ class Likeness:
     weight: np.ndarray  # in tenths of a score
 
 
-@dataclass
 class Similarities:
-    pairs: np.ndarray
-    problems: dict[str, Likeness]
+    """The evidence, for every pair of submissions, that one was copied from the other."""
 
+    def __init__(self, outline: Outline, submissions: list[Submission]) -> None:
+        size = len(submissions)
+        self.submissions = submissions
+        self.questions = {question["name"]: question["question"] for question in outline["questions"]}
+        self.problems: dict[str, Likeness] = {}
+        self._piece_counts = np.zeros(size)
+        by_share = np.zeros((len(SHARES_COPIED), size, size), np.float32)
+        other_evidence = np.zeros((size, size), np.float32)  # from wrong outputs and identical files
+        for problem in outline["problems"]:
+            self._add_problem(problem["name"], by_share, other_evidence)
+        # An identical file is more evidence, unless it holds so little that anyone might write it.
+        for rows, rarity in _groups({row: one.checksum for row, one in enumerate(submissions)}, size):
+            ordinary = math.exp(-self._piece_counts[rows[0]] / (4 * CODE.short))
+            other_evidence[np.ix_(rows, rows)] += rarity * (1 - ordinary)
+        self.pairs = _subtract_crowd(by_share.max(axis=0, initial=0) + other_evidence)
 
-def score_class(outline: Outline, submissions: list[Submission]) -> Similarities:
-    """Weigh, for every pair of submissions, the evidence that one was copied from the other."""
-    size = len(submissions)
-    questions = {question["name"]: question["question"] for question in outline["questions"]}
-    by_share = np.zeros((len(SHARES_COPIED), size, size), np.float32)
-    other_evidence = np.zeros((size, size), np.float32)  # from wrong outputs and identical files
-    piece_counts, problems = np.zeros(size), {}
-    for problem in outline["problems"]:
-        name = problem["name"]
-        answers = {row: one.answers[name] for row, one in enumerate(submissions) if name in one.answers}
-        features = _features_by_row(answers, name, questions.get(name, ""))
-        piece_counts[list(features)] += [len(found.main) for found in features.values()]
-        alike, odds = _compare_problem(features, size, PROSE if name in questions else CODE)
+    def _add_problem(self, name: str, by_share: np.ndarray, other_evidence: np.ndarray) -> None:
+        """Compare the answers to one problem, and add their evidence to the totals."""
+        answers = {row: one.answers[name] for row, one in enumerate(self.submissions) if name in one.answers}
+        found = {
+            row: features_of(answer, name, self.questions.get(name, "")) for row, answer in answers.items()
+        }
+        features = {row: one for row, one in found.items() if one}
+        self._piece_counts[list(features)] += [len(one.main) for one in features.values()]
+        # A missing answer is like no other, at even odds.
+        alike, odds = np.zeros(other_evidence.shape, np.float32), np.ones(other_evidence.shape, np.float32)
+        if len(features) > 1:
+            among, medium = np.ix_(list(features), list(features)), PROSE if name in self.questions else CODE
+            alike[among], odds[among] = _compare(list(features.values()), medium)
         for total, share in zip(by_share, SHARES_COPIED):
             total += np.log(1 - share + share * odds)
         outputs = _wrong_output_evidence(answers, features, alike)
         other_evidence += outputs
         weight = np.log(np.maximum(odds, 1)) + outputs
-        problems[name] = Likeness(len(answers), _as_bytes(alike * 100), _as_bytes(weight * 10))
-    # An identical file is more evidence, unless it holds so little that anyone might write it.
-    for rows, rarity in _groups({row: one.checksum for row, one in enumerate(submissions)}, size):
-        other_evidence[np.ix_(rows, rows)] += rarity * (
-            1 - math.exp(-piece_counts[rows[0]] / (4 * CODE.short))
-        )
-    return Similarities(_subtract_crowd(by_share.max(axis=0, initial=0) + other_evidence), problems)
+        self.problems[name] = Likeness(len(answers), _as_bytes(alike * 100), _as_bytes(weight * 10))
 
 
 def chance_level(scores: np.ndarray, compared: np.ndarray) -> float:
@@ -87,35 +94,13 @@ def chance_level(scores: np.ndarray, compared: np.ndarray) -> float:
     If answers were independent, odds of n to 1 would be met once in n such pairs. They are not: one choice of
     method decides several answers, so its evidence is counted several times.
     """
-    pairs = max(1, int(compared.sum()))
-    return _inflation(scores, compared | compared.T) * math.log(CLASSES_PER_FALSE_ALARM * pairs)
-
-
-def _inflation(scores: np.ndarray, compared: np.ndarray) -> float:
-    """Return how many times too large the scores of ordinary students are.
-
-    With independent answers, about a third of n students would have no match that scores above log(n).
-    """
+    level = math.log(CLASSES_PER_FALSE_ALARM * max(1, int(compared.sum())))
     if len(scores) < MIN_CLASS_TO_CALIBRATE:
-        return 1.0
-    best_matches = np.where(compared, scores, 0).max(axis=1)
-    return max(1.0, float(np.quantile(best_matches, CALIBRATION_QUANTILE)) / math.log(len(scores)))
-
-
-def _features_by_row(answers: dict[int, ComparedAnswer], problem: str, question: str) -> dict[int, Features]:
-    found = {row: features_of(answer, problem, question) for row, answer in answers.items()}
-    return {row: features for row, features in found.items() if features}
-
-
-def _compare_problem(
-    features: dict[int, Features], size: int, medium: Medium
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return `_compare`'s matrices for the whole class. A missing answer is like no other, at even odds."""
-    alike, odds = np.zeros((size, size), np.float32), np.ones((size, size), np.float32)
-    if len(features) > 1:
-        among = np.ix_(list(features), list(features))
-        alike[among], odds[among] = _compare(list(features.values()), medium)
-    return alike, odds
+        return level
+    # With independent answers, about a third of n students would have no match that scores above log(n).
+    best_matches = np.where(compared | compared.T, scores, 0).max(axis=1)
+    inflation = float(np.quantile(best_matches, CALIBRATION_QUANTILE)) / math.log(len(scores))
+    return max(1.0, inflation) * level
 
 
 def _compare(answers: list[Features], medium: Medium) -> tuple[np.ndarray, np.ndarray]:

@@ -84,30 +84,22 @@ def read_earlier(folder: Path, present: Path, outline: Outline, taken: set[str])
 
     `folder` is a graded folder, or a term's folder that holds one under the assignment's name.
     """
-    term = _term_name(folder.resolve(), taken)
+    term = folder.resolve().name
+    if term in taken:
+        term = f"{folder.resolve().parent.name}-{term}"
+    while term in taken:
+        term += "+"
     taken.add(term)
     if not (folder / FILE_NAME).exists() and (folder / outline["assignment"] / FILE_NAME).exists():
         folder /= outline["assignment"]
     if folder.resolve() == present.resolve():
         raise UsageError(f"--against {folder} is the class itself. Give an earlier term's graded folder.")
     earlier = read_class(folder, term)
-    if not _problem_names(outline) & _problem_names(earlier.outline):
+    names = {problem["name"] for problem in outline["problems"]}
+    if not any(problem["name"] in names for problem in earlier.outline["problems"]):
         theirs, ours = earlier.outline["assignment"], outline["assignment"]
         raise UsageError(f"{folder} holds {theirs}, which shares no problem with {ours}.")
     return earlier
-
-
-def _term_name(folder: Path, taken: set[str]) -> str:
-    name = folder.name
-    if name in taken:
-        name = f"{folder.parent.name}-{name}"
-    while name in taken:
-        name += "+"
-    return name
-
-
-def _problem_names(outline: Outline) -> set[str]:
-    return {problem["name"] for problem in outline["problems"]}
 
 
 def _teams(details: dict[str, StudentDetails]) -> dict[str, str]:

@@ -14,7 +14,7 @@ from grader.grading import rosters
 from grader.grading.summary import listed
 from grader.platforms.matching import squash
 from grader.platforms.person import Person, new_person
-from grader.site import people, uploads
+from grader.site import people
 from grader.site.people import Member
 from grader.term.store import Opened, TermStore
 
@@ -32,11 +32,11 @@ def enrol_class(site: TermStore, name: str, opened: Opened | None, regroup: bool
     latest = {member.id: member.team for member in people.students(site)}
     is_closed = opened is not None and opened.is_closed
     if not is_closed and not _has_work(site, name, is_new=opened is None):
-        return _set_teams(site, name, before, latest)
+        return _regroup(site, name, before, latest)
     # Once it has begun, one who is removed from the site stays in it, and their work still counts for a partner.
     wanted = before | latest
     if regroup or (not is_closed and _only_adds_newcomers(before, wanted)):
-        return _set_teams(site, name, before, wanted)
+        return _regroup(site, name, before, wanted)
     kept = dict.fromkeys(latest, "") | before
     _store_teams(site, name, kept)
     if _regrouped(kept, wanted):
@@ -46,7 +46,7 @@ def enrol_class(site: TermStore, name: str, opened: Opened | None, regroup: bool
     return []
 
 
-def _set_teams(site: TermStore, name: str, before: dict[str, str], after: dict[str, str]) -> list[str]:
+def _regroup(site: TermStore, name: str, before: dict[str, str], after: dict[str, str]) -> list[str]:
     """Give an assignment new groups, and name the students whose partners change."""
     _store_teams(site, name, after)
     changed = _regrouped(before, after)
@@ -64,7 +64,8 @@ def _only_adds_newcomers(before: dict[str, str], after: dict[str, str]) -> bool:
 def _has_work(site: TermStore, name: str, is_new: bool) -> bool:
     try:
         with Gradebook(site.folder / name) as book:
-            return uploads.has_any(site, name) or bool(labels(book))
+            has_uploads = site.fetch("SELECT 1 FROM uploads WHERE assignment = ?", name)
+            return bool(has_uploads or book.fetch("SELECT 1 FROM attempts"))
     except UsageError:
         return not is_new  # A new one has no gradebook yet. One that cannot be read is left as it is.
 
@@ -81,11 +82,6 @@ def _regrouped(before: dict[str, str], after: dict[str, str]) -> list[str]:
     """List the students of `after` whose partners are not those of `before`."""
     old, new = _partners(before), _partners(after)
     return [student for student in after if new[student] != old.get(student, {student})]
-
-
-def is_behind(site: TermStore, book: Gradebook) -> bool:
-    """Say whether the site's class has changed since this gradebook took it."""
-    return site.metadata("roster") != book.metadata("site_roster")
 
 
 def take_class(site: TermStore, book: Gradebook) -> list[rosters.Clash]:
@@ -132,8 +128,3 @@ def student_with_key(book: Gradebook, keys: list[str]) -> str | None:
     )
     found = book.db.execute(query, (to_json(keys),)).fetchall()
     return found[0][0] if len(found) == 1 else None
-
-
-def labels(book: Gradebook) -> set[tuple[str, str]]:
-    """Return the sender and the label of every attempt that the gradebook holds."""
-    return {(sender, label) for sender, label in book.db.execute("SELECT handle, label FROM attempts")}

@@ -7,7 +7,6 @@ from pathlib import Path
 from grader.errors import GraderError, UsageError
 from grader.gradebook import Gradebook, backups, record, results, score_changes
 from grader.gradebook.lateness import has_passed
-from grader.gradebook.store import to_json
 from grader.grading import enrolment, outputs, run
 from grader.grading.admission import admit_one
 from grader.grading.folder import borrowed
@@ -71,8 +70,12 @@ class GradingWorker:
 
     def _keep(self, site: TermStore, book: Gradebook, is_published: bool) -> None:
         """Bring one gradebook up to date with the site's class and uploads, unless another command is using it."""
-        self._notice_a_restore(site, book)
-        is_behind = enrolling.is_behind(site, book)
+        file = book.path.stat().st_ino, book.metadata("runs")
+        if self._files_seen.get(book.folder.name) != file:  # It may have been restored, and so lack things.
+            uploads.admit_again(site, book)
+            requests.reopen_lost_replies(site, book)
+            self._files_seen[book.folder.name] = file
+        is_behind = site.metadata("roster") != book.metadata("site_roster")
         # Nobody waits for a hidden score at a deadline, so the cores are left to the pages and the checks.
         has_work = not self._in_rush and (_admissible(site, book) or self._to_grade(book))
         if not has_work and not is_behind:
@@ -85,14 +88,6 @@ class GradingWorker:
             if new := _admissible(site, book):
                 _admit(site, book, new, is_published)
             self._grade(book)
-
-    def _notice_a_restore(self, site: TermStore, book: Gradebook) -> None:
-        """Queue again the uploads and the regrade requests whose outcome a restored gradebook lacks."""
-        name, file = book.folder.name, (book.path.stat().st_ino, book.metadata("runs"))
-        if self._files_seen.get(name) != file:
-            uploads.admit_again(site, name, enrolling.labels(book))
-            requests.reopen_lost_replies(site, book)
-            self._files_seen[name] = file
 
     def _to_grade(self, book: Gradebook) -> list[str]:
         if not book.metadata("fingerprint"):  # The assignment has a fault, which `grader grade` has reported.
@@ -129,24 +124,17 @@ class GradingWorker:
     def _total(self, site: TermStore, changes: dict[str, object]) -> None:
         """Work out slip days and totals again, if anything that they depend on has changed."""
         course = course_of(site)
-        inputs = changes, _time_of_policy(course)
+        inputs: list[object] = [changes]
+        if course and (course / POLICY_FILE).exists():
+            inputs.append((course / POLICY_FILE).stat().st_mtime_ns)
         has_expired = self._totals_expire and has_passed(self._totals_expire, datetime.now(timezone.utc))
-        if (
-            not changes
-            or time.monotonic() < self._next_total
-            or (inputs == self._totalled and not has_expired)
-        ):
+        is_current = inputs == self._totalled and not has_expired
+        if not changes or is_current or time.monotonic() < self._next_total:
             return
         start, self._next_total = time.process_time(), time.monotonic() + RETRY_SECONDS
         self._totals_expire = total_term(self.term, course).expires
         self._totalled = inputs
         self._next_total = time.monotonic() + (time.process_time() - start) / CHORE_SHARE
-
-
-def _time_of_policy(course: Path | None) -> int | None:
-    if course and (course / POLICY_FILE).exists():
-        return (course / POLICY_FILE).stat().st_mtime_ns
-    return None
 
 
 def _admissible(site: TermStore, book: Gradebook) -> list[Upload]:
@@ -178,24 +166,23 @@ def _admit(site: TermStore, book: Gradebook, new: list[Upload], is_published: bo
     this_run = (book.metadata("runs") or 0) + 1
     book.set_metadata("runs", this_run)
     for upload in new:
-        label, place = uploads.label(upload.number), f"{upload.student}/{upload.number}/"
+        place = f"{upload.student}/{upload.number}/"
         entries = entries_of(upload.filename, site.content(upload.sha256), place)
         attempt = Attempt(
             (Sender(upload.student),),
-            label,
+            upload.label,
             upload.received,
             sequence=upload.number,
             entries=entries,
             upload_names=[entry.path for entry in entries.values()],
         )
         with book.transaction():
-            # With a source of their own, a student is not taken to have gone from the latest download.
-            admit_one(book, attempt, "plain", f"the site, {upload.student}", this_run, upload.is_blank)
-            record.set_arrival(book, upload.student, label, upload.received)
+            admit_one(book, attempt, "plain", upload.source, this_run, upload.is_blank)
+            record.set_arrival(book, upload.student, upload.label, upload.received)
     with book.transaction():
         gone = _enrol(book, is_published)
     outputs.remove_students(book, gone)
-    uploads.note_admitted(site, new)
+    uploads.set_state(site, new, "admitted")
 
 
 def _enrol(book: Gradebook, is_published: bool) -> list[str]:
@@ -203,13 +190,8 @@ def _enrol(book: Gradebook, is_published: bool) -> list[str]:
     before = record.counted_ids(book)
     gone = enrolment.enrol(book)
     changed = [student for student, now in record.counted_ids(book).items() if now != before.get(student)]
-    if not is_published:
-        forget_scores(book, changed)
+    if not is_published:  # Staff need not be told of a moved score each time that a student hands in again.
+        query = "UPDATE students SET scored = NULL WHERE NOT kept AND student = ?"
+        book.db.executemany(query, [(student,) for student in changed])
     score_changes.expect(book)
     return gone
-
-
-def forget_scores(book: Gradebook, students: list[str]) -> None:
-    """Forget these students' scores, so that staff are not told of a move each time that they hand in again."""
-    query = "UPDATE students SET scored = NULL WHERE NOT kept AND student IN (SELECT value FROM json_each(?))"
-    book.db.execute(query, (to_json(students),))

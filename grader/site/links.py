@@ -27,9 +27,6 @@ COLUMNS = ["student", "name", "email", "link"]
 _SECRET = re.compile(r"/in/([0-9a-f]{40})")
 _THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
 
-Secrets = dict[tuple[bool, str], str]
-"""Links' secrets, by `Member.key`."""
-
 
 class Changes(NamedTuple):
     """The options of `grader links`."""
@@ -58,7 +55,7 @@ def make_links(term: Path, changes: Changes, url: str | None, out: Path) -> list
     """
     listed = people_in(read_people(changes.roster)) if changes.roster else []
     staff, earlier = [_ta(text) for text in changes.staff], _secrets_in(out)
-    with open_site(term) as site:
+    with open_site(term, create=True) as site:
         with atomic_write(out) as partial, site.transaction():
             address, address_notes = _set_address(site, url)
             had_links = {member.key for member in people.everyone(site)}
@@ -66,9 +63,8 @@ def make_links(term: Path, changes: Changes, url: str | None, out: Path) -> list
                 raise UsageError("There is nobody to let in. Give a --roster, or --staff NAME.")
             notes = _update_people(site, listed, staff, changes)
             fresh = _new_secrets(site, had_links, changes)
-            shown = fresh | _still_working(site, earlier)
-            everyone = people.everyone(site)
-            rows = [_row(member, address, shown[member.key]) for member in everyone if member.key in shown]
+            rows = _rows(site, address, fresh + earlier)
+            kept = len(people.everyone(site)) - len(rows)
             partial.touch(mode=PRIVATE_FILE)
             partial.write_text(as_csv(COLUMNS, rows), encoding="utf-8", newline="")
             site.note_change()
@@ -76,7 +72,7 @@ def make_links(term: Path, changes: Changes, url: str | None, out: Path) -> list
     lines = [
         f"Wrote {count(len(rows), 'link')} to {out}, {len(fresh):,} new. Each is a secret: send it to one person."
     ]
-    if kept := len(everyone) - len(rows):
+    if kept:
         lines.append(
             f"Made earlier, so still good and not shown again: {kept:,}. --replace ID makes a new one."
         )
@@ -125,17 +121,13 @@ def _recognise(site: TermStore, listed: list[Person], renamed: Sequence[str]) ->
     members = []
     for person in rosters.with_first_ids(known_people, listed):
         member = Member(False, person["id"], person["name"], person["keys"], person["group"])
+        # A name or an address that this roster leaves out is kept. Sign-on and the next roster may need it.
         if earlier := known.get(member.id):
-            member = _completed(member, earlier)
+            member = member._replace(name=member.name or earlier.name)
+            if earlier.email and not member.email:
+                member = member._replace(keys=[*member.keys, earlier.email])
         members.append(member)
     return members
-
-
-def _completed(member: Member, earlier: Member) -> Member:
-    """Keep a name or an address that the new roster leaves out. Sign-on and the next roster may need them."""
-    if earlier.email and not member.email:
-        member = member._replace(keys=[*member.keys, earlier.email])
-    return member._replace(name=member.name or earlier.name)
 
 
 def _enrol(site: TermStore, regroup: Sequence[str]) -> list[str]:
@@ -155,22 +147,22 @@ def _enrol(site: TermStore, regroup: Sequence[str]) -> list[str]:
     return notes
 
 
-def _new_secrets(site: TermStore, had_links: set[tuple[bool, str]], changes: Changes) -> Secrets:
-    replaced = {_find(site, text).key for text in changes.replace}
-    return {
-        member.key: people.new_secret(site, member)
-        for member in people.everyone(site)
-        if changes.replace_all or member.key in replaced or member.key not in had_links
-    }
+def _new_secrets(site: TermStore, had_links: set[tuple[bool, str]], changes: Changes) -> list[str]:
+    """Make a link for each newcomer, and for each person whose link is to be replaced."""
+    keeping = had_links - {_find(site, text).key for text in changes.replace}
+    without = [member for member in people.everyone(site) if changes.replace_all or member.key not in keeping]
+    return [people.new_secret(site, member) for member in without]
 
 
-def _still_working(site: TermStore, secrets: list[str]) -> Secrets:
-    return {member.key: secret for secret in secrets if (member := people.with_secret(site, secret))}
-
-
-def _row(member: Member, address: str, secret: str) -> list[str]:
-    student = "" if member.staff else member.id
-    return [cell(student), cell(member.name), cell(member.email), f"{address}/in/{secret}"]
+def _rows(site: TermStore, address: str, secrets: list[str]) -> list[list[str]]:
+    """Return a row of the file for each of these secrets that works."""
+    working = {member.key: secret for secret in secrets if (member := people.with_secret(site, secret))}
+    rows = []
+    for member in people.everyone(site):
+        if secret := working.get(member.key):
+            student = "" if member.staff else member.id
+            rows.append([cell(student), cell(member.name), cell(member.email), f"{address}/in/{secret}"])
+    return rows
 
 
 def _ta(text: str) -> Member:
@@ -183,10 +175,7 @@ def _ta(text: str) -> Member:
 
 
 def _find(site: TermStore, text: str) -> Member:
-    wanted, everyone = one_line(text).casefold(), people.everyone(site)
-    found = [member for member in everyone if wanted in map(str.casefold, [member.id, *member.keys])]
-    if not found:
-        found = [member for member in everyone if wanted == member.name.casefold()]
+    found = people.matching(people.everyone(site), one_line(text))
     if len(found) != 1:
         cause = "could be several people" if found else "is nobody here"
         raise UsageError(f"{text!r} {cause}, so nothing was changed. Give a student's id or a TA's name.")

@@ -16,7 +16,6 @@ from grader.author.release.handout import handout_files
 from grader.author.verify.whole import require_releasable
 from grader.core.parsing import parse_time
 from grader.core.terminal import count, who
-from grader.engine.plan import Plan
 from grader.errors import AuthorError, UsageError
 from grader.gradebook import Gradebook, backups
 from grader.gradebook.lateness import due_time, has_passed, in_zone
@@ -31,10 +30,10 @@ from grader.term.run import total_term
 from grader.term.store import Opened, TermStore
 
 
-def open_site(term: Path) -> TermStore:
-    """Open a term's store, or start one in a folder that has never had one."""
+def open_site(term: Path, create: bool = False) -> TermStore:
+    """Open a term's store. With `create`, a folder that has never had one gets a new one."""
     require_term(term)
-    return TermStore(term, create=True)
+    return TermStore(term, create)
 
 
 def course_of(site: TermStore) -> Path | None:
@@ -53,8 +52,10 @@ def open_assignment(term: Path, assignment: Assignment, at: str | None) -> list[
     name, opens = assignment.name, _opening_time(assignment, at)
     plan = build_plan(assignment, public_only=True)
     require_releasable(assignment, plan)
-    handout = _handout(assignment, plan)
-    with open_site(term) as site:
+    with tempfile.TemporaryDirectory() as scratch:
+        student_zip(assignment, handout_files(assignment, plan), Path(scratch, "handout.zip"))
+        handout = Path(scratch, "handout.zip").read_bytes()
+    with open_site(term, create=True) as site:
         earlier = site.assignments(removed_too=True).get(name)
         notes = _prepare_gradebook(site, assignment, earlier)
         if earlier and earlier.is_open and not at:
@@ -63,7 +64,6 @@ def open_assignment(term: Path, assignment: Assignment, at: str | None) -> list[
             site.set_metadata("course", os.path.relpath(assignment.course.root, term.resolve()))
             public_plan = dataclasses.replace(plan, data=assignment.datasets).dumps()
             store_assignment(site, name, opens, handout, public_plan)
-            _set_time(site, name, "removed", None)
         if earlier and earlier.published:
             notes.append(f"It is still published. To reopen hand-in: grader publish {term} {name} --withdraw")
         elif earlier and earlier.closed:
@@ -73,13 +73,6 @@ def open_assignment(term: Path, assignment: Assignment, at: str | None) -> list[
                 f"Nobody can come in yet: run `grader links {term} --roster FILE --url ADDRESS --out FILE`."
             )
         return _describe_opening(assignment, opens) + notes + _finish(site)
-
-
-def _handout(assignment: Assignment, plan: Plan) -> bytes:
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "handout.zip")
-        student_zip(assignment, handout_files(assignment, plan), path)
-        return path.read_bytes()
 
 
 def _prepare_gradebook(site: TermStore, assignment: Assignment, earlier: Opened | None) -> list[str]:
@@ -118,12 +111,9 @@ def _describe_opening(assignment: Assignment, opens: str) -> list[str]:
 
 def close(term: Path, name: str, undo: bool = False) -> list[str]:
     """End hand-in without showing any feedback, or with `undo` allow it again."""
-    with _existing_site(term) as site:
+    with open_site(term) as site:
         opened = _visible(site, name)
-        if undo:
-            _set_time(site, name, "closed", None)
-        elif not opened.closed:
-            _set_time(site, name, "closed", now())
+        _set_time(site, name, "closed", None if undo else opened.closed or now())
         if undo and opened.published:
             lines = [f"{name} is published, so hand-in stays closed until `grader publish --withdraw`."]
         elif undo:
@@ -135,7 +125,7 @@ def close(term: Path, name: str, undo: bool = False) -> list[str]:
 
 def remove(term: Path, name: str) -> list[str]:
     """Take an assignment off the site and out of the term's totals. Nothing is deleted."""
-    with _existing_site(term) as site:
+    with open_site(term) as site:
         is_on_site, out = name in site.assignments(), _folder_holding(term, name)
         if not is_on_site and out not in graded_in(term):
             raise UsageError(f"There is no assignment {name} in {term}.")
@@ -161,7 +151,7 @@ def _folder_holding(term: Path, name: str) -> Path:
 
 def publish(term: Path, name: str, withdraw: bool) -> list[str]:
     """Show students their feedback and close hand-in, or with `withdraw` undo that."""
-    with _existing_site(term) as site:
+    with open_site(term) as site:
         opened = _visible(site, name)
         if withdraw:
             _set_time(site, name, "published", None)
@@ -182,14 +172,11 @@ def _describe_publishing(site: TermStore, book: Gradebook) -> list[str]:
     if policy and not has_passed(due_time(policy, None), datetime.now(timezone.utc)):
         lines.append(f"It is not yet due. To undo this: grader publish {site.folder} {name} --withdraw")
     states = Counter(row["status"] for row in rows)
+    queued = sum(uploads.waiting(site, name).values())
     for many, noun, state in [
         (states["awaiting_marks"], "grade", "Awaiting marks, and shown as unfinished"),
         (states["withheld"], "grade", "Withheld or still being graded, and shown with no score"),
-        (
-            sum(uploads.waiting(site, name).values()),
-            "upload",
-            "In the queue, which `grader serve` works through",
-        ),
+        (queued, "upload", "In the queue, which `grader serve` works through"),
     ]:
         if many:
             lines.append(f"{state}: {count(many, noun)}.")
@@ -198,11 +185,6 @@ def _describe_publishing(site: TermStore, book: Gradebook) -> list[str]:
     return lines + section(
         "They or a partner have an extension, so feedback waits until it ends", held, len(held)
     )
-
-
-def _existing_site(term: Path) -> TermStore:
-    require_term(term)
-    return TermStore(term)
 
 
 def _visible(site: TermStore, name: str) -> Opened:
@@ -225,10 +207,9 @@ def _total(site: TermStore) -> list[str]:
     if not graded_in(site.folder):
         return []
     try:
-        moved = total_term(site.folder, course_of(site)).moved
+        return total_term(site.folder, course_of(site)).moved_lines()
     except UsageError as error:
         return [f"The term's slip days and totals are out of date: {error}"]
-    return section("Scores that the term moved", moved, len(moved))
 
 
 def _opening_time(assignment: Assignment, at: str | None) -> str:
@@ -251,22 +232,17 @@ def _in_course_zone(assignment: Assignment, time: datetime) -> datetime:
     return time.astimezone()
 
 
-def store_assignment(site: TermStore, name: str, opens: str, handout: bytes, public_plan: bytes) -> None:
-    """Add an assignment, or replace what students get of it."""
-    with site.transaction():
-        site.db.execute(
-            "INSERT INTO assignments (name, opens, handout, public_plan) VALUES (?, ?, ?, ?)"
-            " ON CONFLICT (name) DO UPDATE SET opens = excluded.opens, handout = excluded.handout,"
-            " public_plan = excluded.public_plan",
-            (name, opens, site.keep(handout), site.keep(public_plan)),
-        )
-        site.note_change()
-
-
 def _set_time(
     site: TermStore, name: str, event: Literal["closed", "published", "removed"], time: str | None
 ) -> None:
     """Record when an assignment was closed, published or removed. None undoes that."""
-    with site.transaction():
-        site.db.execute(f"UPDATE assignments SET {event} = ? WHERE name = ?", (time, name))
-        site.note_change()
+    site.change(f"UPDATE assignments SET {event} = ? WHERE name = ?", time, name)
+
+
+def store_assignment(site: TermStore, name: str, opens: str, handout: bytes, public_plan: bytes) -> None:
+    """Add an assignment to the site, or replace what students get of it."""
+    statement = (
+        "INSERT INTO assignments (name, opens, handout, public_plan) VALUES (?, ?, ?, ?) ON CONFLICT (name) DO UPDATE"
+        " SET opens = excluded.opens, handout = excluded.handout, public_plan = excluded.public_plan, removed = NULL"
+    )
+    site.change(statement, name, opens, site.keep(handout), site.keep(public_plan))

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from grader.core.hashing import sha256
 from grader.gradebook import database
 from grader.gradebook.store import now, to_json
+from grader.platforms.matching import Directory
+from grader.platforms.person import new_person
 from grader.term.store import TermStore
 
 
@@ -40,10 +42,11 @@ def students(site: TermStore, removed_too: bool = False) -> list[Member]:
     return [member for member in everyone(site, removed_too) if not member.staff]
 
 
-def student(site: TermStore, id: str) -> Member | None:
-    """Return the student with this id, even if they have been removed."""
-    row = site.db.execute("SELECT * FROM people WHERE staff = 0 AND id = ?", (id,)).fetchone()
-    return row and _member(row)
+def matching(members: list[Member], text: str) -> list[Member]:
+    """Return those whom staff may mean by what they typed: an id, an address or a name."""
+    directory = Directory([new_person([member.id, *member.keys], member.name) for member in members])
+    ids = {person["id"] for person in directory.find([text], text).people}
+    return [member for member in members if member.id in ids]
 
 
 def with_secret(site: TermStore, secret: str) -> Member | None:

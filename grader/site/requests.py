@@ -15,7 +15,7 @@ from grader.gradebook.lateness import due_time, has_passed
 from grader.gradebook.marking import Conflict, Revision
 from grader.gradebook.scoring import TOTAL
 from grader.gradebook.store import now
-from grader.gradebook.types import Grade, GradedProblem, LatePolicy
+from grader.gradebook.types import Grade, GradedProblem, LatePolicy, Outline, Row
 from grader.grading import adjustment_table, enrolment
 from grader.grading.lookup import Lookup
 from grader.site.enrolling import student_for
@@ -24,6 +24,7 @@ from grader.term.store import Opened, TermStore
 
 MAX_CHARACTERS = 2000
 MAX_REQUESTS = 2  # on one problem
+_SET_REPLY = "UPDATE regrades SET before = ?, after = ?, reply = ?, marker = ?, answered = ? WHERE id = ?"
 _one_at_a_time = threading.Lock()  # A reply changes two databases, and only one server has the folder.
 
 
@@ -54,34 +55,6 @@ def requests_of(site: TermStore, student: str, assignment: str) -> list[Regrade]
     return [Regrade(*row) for row in site.db.execute(query, (student, assignment))]
 
 
-def ask(site: TermStore, student: str, assignment: str, problem: str, request: str, score: float) -> None:
-    _write(
-        site,
-        "INSERT INTO regrades (student, assignment, problem, request, asked, before) VALUES (?, ?, ?, ?, ?, ?)",
-        (student, assignment, problem, request, now(), score),
-    )
-
-
-def answer(site: TermStore, number: int, before: float, after: float | None, reply: str, marker: str) -> None:
-    _write(
-        site,
-        "UPDATE regrades SET before = ?, after = ?, reply = ?, marker = ?, answered = ? WHERE id = ?",
-        (before, after, reply, marker, now(), number),
-    )
-
-
-def reopen(site: TermStore, number: int) -> None:
-    """Take a reply back, so that the request waits again."""
-    query = "UPDATE regrades SET after = NULL, reply = NULL, marker = NULL, answered = NULL WHERE id = ?"
-    _write(site, query, (number,))
-
-
-def _write(site: TermStore, statement: str, values: tuple[object, ...]) -> None:
-    with site.transaction():
-        site.db.execute(statement, values)
-        site.note_change()
-
-
 class Reply(NamedTuple):
     """A TA's answer to a regrade request, as they typed it."""
 
@@ -102,11 +75,10 @@ class NewExtension(NamedTuple):
 
 
 class Extension(NamedTuple):
-    assignment: str
-    student: str
-    name: str
-    due: str | None
-    policy: LatePolicy | None
+    """An extension that staff have given."""
+
+    outline: Outline
+    row: Row
     reason: str
     by: str
 
@@ -135,7 +107,8 @@ def ask_regrade(
                 f"Choose a problem that has a score and no request waiting. Each may have {MAX_REQUESTS} requests."
             )
         words = _required_text(request, "Say what you think was missed.")
-        ask(site, student, assignment, name, words, problem["score"])
+        statement = "INSERT INTO regrades (student, assignment, problem, request, asked, before) VALUES (?, ?, ?, ?, ?, ?)"
+        site.change(statement, student, assignment, name, words, now(), problem["score"])
 
 
 def asked_about(book: Gradebook, asked: Regrade) -> tuple[str, GradedProblem | None]:
@@ -149,27 +122,22 @@ def answer_regrade(site: TermStore, reply: Reply, by: str) -> str:
     """Save a reply, with the new score if there is one, and say what was done."""
     reason = _required_text(reply.reason, "Give a reason. The student reads it.")
     with _one_at_a_time:
-        asked = _waiting_request(site, reply.request)
+        asked = next((one for one in all_requests(site) if one.id == reply.request), None)
+        if not asked:
+            raise Conflict("There is no such request.")
+        if asked.answered:
+            raise Conflict(f"{asked.marker} has answered it already.")
         with Gradebook(folder_of(site.folder, asked.assignment)) as book:
             book.make_durable()
             with book.transaction():
                 before, after = _apply_reply(book, asked, reply, reason, by)
-            answer(site, asked.id, before, after, reason, by)
+            site.change(_SET_REPLY, before, after, reason, by, now(), asked.id)
             if after is None:
                 return f"Refused {asked.student}'s request on {asked.problem}."
             said = f"{asked.student}'s {asked.problem} went from {number(before)} to {number(after)}."
             if book.markable(asked_about(book, asked)[0])["override"]:
                 said += " Staff have set their total, which stays as it is."
             return said + _back_up(book)
-
-
-def _waiting_request(site: TermStore, request_id: int) -> Regrade:
-    asked = next((one for one in all_requests(site) if one.id == request_id), None)
-    if not asked:
-        raise Conflict("There is no such request.")
-    if asked.answered:
-        raise Conflict(f"{asked.marker} has answered it already.")
-    return asked
 
 
 def _apply_reply(
@@ -207,12 +175,15 @@ def _new_score(text: str) -> float:
 
 def reopen_lost_replies(site: TermStore, book: Gradebook) -> list[Regrade]:
     """Let each request wait again whose new score a restored gradebook lacks, and return those requests."""
+    # The whole log is read, since another override may have replaced the reply's.
+    query = "SELECT value, reason FROM decisions WHERE student = coalesce(?, student) AND kind = 'override' AND subject = ?"
     lost = []
     for asked in all_requests(site):
         if asked.assignment != book.folder.name or asked.after is None:
             continue
-        if not has_logged_override(book, asked.student, asked.problem, asked.after, asked.reply or ""):
-            reopen(site, asked.id)
+        logged = book.db.execute(query, (student_for(book, asked.student), asked.problem))
+        if (asked.after, asked.reply) not in [(json.loads(score), reason) for score, reason in logged]:
+            site.change(_SET_REPLY, asked.before, None, None, None, None, asked.id)
             lost.append(asked)
     return lost
 
@@ -263,13 +234,11 @@ def _effect_on_hand_in(opened: Opened | None, due: datetime) -> str:
 
 def extensions(book: Gradebook) -> list[Extension]:
     """List the extensions that staff have given, and not withdrawn."""
-    found, name, policy = [], book.folder.name, book.outline()["policy"]
-    for student in extended(book):
+    found, outline = [], book.outline()
+    query = "SELECT DISTINCT student FROM decisions JOIN students USING (student) WHERE kind = 'extension'"
+    for (student,) in book.db.execute(query).fetchall():
         if given := book.decisions(student).get(("extension", TOTAL)):
-            row = book.row(student)
-            found.append(
-                Extension(name, student, row["name"], row["extended_to"], policy, given.reason, given.by)
-            )
+            found.append(Extension(outline, book.row(student), given.reason, given.by))
     return found
 
 
@@ -289,19 +258,3 @@ def _required_text(text: str, if_blank: str) -> str:
     if len(text) > MAX_CHARACTERS:
         raise UsageError(f"That is {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}.")
     return text
-
-
-def extended(book: Gradebook) -> list[str]:
-    """List those who have, or had, an extension from staff."""
-    query = "SELECT DISTINCT student FROM decisions JOIN students USING (student) WHERE kind = 'extension'"
-    return [row[0] for row in book.db.execute(query)]
-
-
-def has_logged_override(book: Gradebook, account: str, problem: str, score: float, reason: str) -> bool:
-    """Say whether this override was ever made, even if another has replaced it since."""
-    query = (
-        "SELECT value, reason FROM decisions"
-        " WHERE student = coalesce(?, student) AND kind = 'override' AND subject = ?"
-    )
-    logged = book.db.execute(query, (student_for(book, account), problem))
-    return any((json.loads(row["value"]), row["reason"]) == (score, reason) for row in logged)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from grader.core.files import atomic_write
 from grader.core.terminal import count
@@ -18,7 +18,7 @@ from grader.gradebook.database import PRIVATE_FILE, Damaged
 from grader.gradebook.schema import GRADEBOOK
 from grader.grading import folder as graded
 from grader.grading.summary import section
-from grader.site import enrolling, people, requests, uploads
+from grader.site import people, requests, uploads
 from grader.term.folders import (
     REMOVED,
     folder_of,
@@ -28,7 +28,7 @@ from grader.term.folders import (
     require_term,
 )
 from grader.term.following import follow, term_of
-from grader.term.schema import SERVE_LOCK, TERM
+from grader.term.schema import TERM, take_serve_lock
 from grader.term.store import TermStore
 
 _LISTED_IF_LOST = (
@@ -63,7 +63,8 @@ def back_up_term(term: Path, out: Path) -> list[str]:
         partial.touch(mode=PRIVATE_FILE)
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=out.parent)))
         archive = stack.enter_context(zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1))
-        for folder in [*folders, *_removed_in(term)]:
+        removed = [folder for parent in sorted((term / REMOVED).glob("*")) for folder in graded_in(parent)]
+        for folder in folders + removed:
             with Gradebook(folder) as book:
                 _add(archive, book, book.path.relative_to(term), scratch)
         # The store goes last, so that it has every upload that the gradebooks have.
@@ -73,10 +74,6 @@ def back_up_term(term: Path, out: Path) -> list[str]:
         f"Backed up {term}, with {count(len(folders), 'assignment')}, to {out}. Only you can read it.",
         f"To go back to it: grader restore {term} {out}",
     ]
-
-
-def _removed_in(term: Path) -> list[Path]:
-    return [folder for parent in sorted((term / REMOVED).glob("*")) for folder in graded_in(parent)]
 
 
 def _add(archive: zipfile.ZipFile, store: Gradebook | TermStore, name: Path, scratch: Path) -> None:
@@ -123,7 +120,9 @@ def _is_zip(path: Path | None) -> bool:
 
 
 def _restore_term(term: Path, backup: Path | None) -> list[str]:
-    with _site_stopped(term):
+    term.mkdir(parents=True, exist_ok=True)
+    refusal = f"`grader serve` is serving {term}. Stop it, and then restore the term."
+    with take_serve_lock(term, refusal), FileLock(term / ".term.lock"):
         if backup is None:
             lines = _repair(term)
         elif _is_zip(backup):
@@ -132,17 +131,6 @@ def _restore_term(term: Path, backup: Path | None) -> list[str]:
         else:
             lines = [f"Went back to {backup}.", *_restore_store(term, backups.choose(term, TERM, backup))]
     return lines + _catch_up(graded_in(term))
-
-
-@contextmanager
-def _site_stopped(term: Path) -> Iterator[None]:
-    term.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(term / SERVE_LOCK).acquire(timeout=0)
-    except Timeout:
-        raise UsageError(f"`grader serve` is serving {term}. Stop it, and then restore the term.") from None
-    with lock, FileLock(term / ".term.lock"):
-        yield
 
 
 @contextmanager
@@ -175,22 +163,14 @@ def _restore_copies(term: Path, copies: Path) -> list[str]:
             lines += _restore_store(term, copies / TERM.file_name)
         for name in names:
             lines += graded.put_back(term / name, copies / name / GRADEBOOK.file_name)
-        lines += map(_set_aside, later)
-    _restore_removed(term, copies)
+        for folder in later:
+            lines.append(
+                f"{folder.name} is not in the backup, so its folder is now {move_to_removed(folder)}."
+            )
+    for copy in copies.glob(f"{REMOVED}/*/*/{GRADEBOOK.file_name}"):
+        if not (target := term / copy.relative_to(copies)).parent.exists():
+            database.copy(copy, target)
     return lines
-
-
-def _set_aside(folder: Path) -> str:
-    kept = move_to_removed(folder)
-    return f"{folder.name} is not in the backup, so its folder is now {kept}."
-
-
-def _restore_removed(term: Path, copies: Path) -> None:
-    """Put back the gradebooks of removed assignments, where the term no longer has them."""
-    for folder in _removed_in(copies):
-        target = term / folder.relative_to(copies)
-        if not target.exists():
-            database.copy(folder / GRADEBOOK.file_name, target / GRADEBOOK.file_name)
 
 
 def _repair(term: Path) -> list[str]:
@@ -223,28 +203,21 @@ def _restore_store(term: Path, backup: Path) -> list[str]:
     """Replace term.sqlite, and say what the old one had that the backup lacks."""
     had_one = TermStore.is_in(term)
     aside = backups.restore(term, TERM, backup)
+    old, lines = aside / TERM.file_name, []
     with TermStore(term) as site:
-        lines = _compare_with_old(site, aside) if had_one else []
+        if had_one:
+            lines.append(f"The {TERM.file_name} that was there, if any, is now in {aside}.")
+            try:
+                people.copy_access(old, site)
+                lost = [row[0] for query in _LISTED_IF_LOST for row in backups.lost_rows(site, old, query)]
+                lines += section("Not in the backup", lost, len(lost))
+            except sqlite3.Error:
+                lines.append(
+                    "It cannot be read, so what came after the backup is not known. If you have replaced a link or"
+                    " removed someone since then, do that again with `grader links`."
+                )
         backups.back_up(site)
     return lines
-
-
-def _compare_with_old(site: TermStore, aside: Path) -> list[str]:
-    lines = [f"The {TERM.file_name} that was there, if any, is now in {aside}."]
-    try:
-        people.copy_access(aside / TERM.file_name, site)
-        lost = [
-            row[0]
-            for query in _LISTED_IF_LOST
-            for row in backups.lost_rows(site, aside / TERM.file_name, query)
-        ]
-    except sqlite3.Error:
-        return [
-            *lines,
-            "It cannot be read, so what came after the backup is not known. If you have replaced a link or"
-            " removed someone since then, do that again with `grader links`.",
-        ]
-    return lines + section("Not in the backup", lost, len(lost))
 
 
 def _catch_up(folders: list[Path]) -> list[str]:
@@ -256,7 +229,7 @@ def _catch_up(folders: list[Path]) -> list[str]:
         with TermStore(term) as site:
             for folder in folders:
                 with Gradebook(folder) as book:
-                    uploads.admit_again(site, folder.name, enrolling.labels(book))
+                    uploads.admit_again(site, book)
                     reopened += requests.reopen_lost_replies(site, book)
     except UsageError as error:
         return ["", f"The term could not be brought up to date: {error}"]

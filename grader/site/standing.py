@@ -11,7 +11,7 @@ from grader.errors import UsageError
 from grader.gradebook import Gradebook, record, score_changes
 from grader.gradebook.lateness import days_late, due_time, has_passed, is_extended
 from grader.gradebook.scoring import TOTAL
-from grader.gradebook.types import Allowance, Grade, Outline, Row
+from grader.gradebook.types import Allowance, Grade, Outline
 from grader.gradebook.visibility import Hold, extension_for, feedback_hold, open_until
 from grader.site import enrolling, uploads
 from grader.site.people import Member
@@ -119,7 +119,7 @@ class Standing:
         entry = self.entry
         if entry.label is None:
             return None
-        own = {(uploads.label(attempt.number), attempt.received): attempt for attempt in self.attempts}
+        own = {(attempt.label, attempt.received): attempt for attempt in self.attempts}
         upload = None if entry.partner else own.get((entry.label, entry.received or ""))
         return Work(upload, entry.partner, self.graded_days_late, not entry.has_work)
 
@@ -135,7 +135,7 @@ class Standing:
         return self.would_replace(work, self.days_late_at(upload.received))
 
 
-def standing_of(
+def _standing_of(
     site: TermStore, book: Gradebook, opened: Opened | None, member: Member, now: datetime
 ) -> Standing:
     """Gather a student's attempts, results and regrade requests for one assignment."""
@@ -146,7 +146,7 @@ def standing_of(
         student = enrolling.student_for(book, member.id)
         if not opened:  # Nobody was enrolled in it by the site.
             student = enrolling.student_with_key(book, member.keys)
-        entry = entry_of(book, student)
+        entry = _entry_of(book, student)
         standing = Standing(opened, outline, entry, book.metadata("attempt_rule") or "latest", attempts)
         standing.can_hand_in = bool(opened and not opened.is_closed)
         if entry.student:
@@ -176,16 +176,10 @@ def _add_results(standing: Standing, book: Gradebook, student: str, now: datetim
         standing.can_hand_in = not has_passed(until, now)
     if standing.hold or standing.is_queued or not is_returned(book, row, opened):
         return
-    standing.has_points_to_lose = _has_points_to_lose(row)
+    may_get_points = row["status"] in ("withheld", "awaiting_marks")
+    standing.has_points_to_lose = not row["overridden"] and (bool(row["raw_score"]) or may_get_points)
     if opened:
         standing.grade = book.grade(student)
-
-
-def _has_points_to_lose(row: Row) -> bool:
-    """Say whether a late penalty could take anything from a grade. An unfinished one may still get points."""
-    return not row["overridden"] and (
-        bool(row["raw_score"]) or row["status"] in ("withheld", "awaiting_marks")
-    )
 
 
 def note_shown(site: TermStore, standing: Standing) -> None:
@@ -231,25 +225,32 @@ class StudentTerm:
         return charges
 
 
-def term_of(site: TermStore, member: Member, now: datetime | None = None) -> StudentTerm:
-    """Read a student's term as it stands at `now`."""
-    found, unusable = _read_standings(site, member, now or datetime.now(timezone.utc))
-    names = in_due_order([standing.outline for standing in found.values()])
-    term = StudentTerm([found[name] for name in names], _allowance(site), unusable)
+def term_of(site: TermStore, member: Member, now: datetime | None = None, needed: str = "") -> StudentTerm:
+    """Read a student's term as it stands at `now`. If one assignment is `needed`, others may be left out."""
+    on_site, allowance = site.assignments(), Allowance()
+    if stored := site.metadata("policy"):  # It is course.yaml, as the term last applied it.
+        allowance = Allowance(stored["policy"]["slip_days"], stored["policy"]["slip_days_each"])
+    if needed and not allowance.slip_days:  # Only slip days make one assignment depend on another.
+        names = {needed} & on_site.keys()
+    else:
+        names = {*on_site, *(path.name for path in graded_in(site.folder))}
+    found, unusable = _read_standings(site, member, names, now or datetime.now(timezone.utc))
+    in_order = [found[name] for name in in_due_order([standing.outline for standing in found.values()])]
+    term = StudentTerm(in_order, allowance, unusable)
     for name, charge in term.charges({}).items():
         found[name].charge = charge
     return term
 
 
 def _read_standings(
-    site: TermStore, member: Member, now: datetime
+    site: TermStore, member: Member, names: set[str], now: datetime
 ) -> tuple[dict[str, Standing], dict[str, UsageError]]:
-    """Return a student's standing on each assignment, and the fault of each open one that cannot be read."""
+    """Return a student's standing on these assignments, and the fault of each open one that cannot be read."""
     on_site, found, unusable = site.assignments(), {}, {}
-    for name in {*on_site, *(path.name for path in graded_in(site.folder))}:
+    for name in names:
         try:
             with Gradebook(folder_of(site.folder, name)) as book:
-                standing = standing_of(site, book, on_site.get(name), member, now)
+                standing = _standing_of(site, book, on_site.get(name), member, now)
         except UsageError as error:
             if name in on_site and on_site[name].is_open:
                 unusable[name] = error
@@ -259,15 +260,7 @@ def _read_standings(
     return found, unusable
 
 
-def _allowance(site: TermStore) -> Allowance:
-    """Return the slip days of course.yaml, as the term last applied it."""
-    stored = site.metadata("policy")
-    if not stored:
-        return Allowance()
-    return Allowance(stored["policy"]["slip_days"], stored["policy"]["slip_days_each"])
-
-
-def entry_of(book: Gradebook, student: str | None) -> Entry:
+def _entry_of(book: Gradebook, student: str | None) -> Entry:
     """Return what the gradebook holds on a student's hand-in, or an empty entry if it does not list them."""
     query = "SELECT label, a.details FROM students LEFT JOIN attempts a ON id = attempt WHERE student = ?"
     found = book.db.execute(query, (student,)).fetchone()
@@ -284,7 +277,7 @@ def entry_of(book: Gradebook, student: str | None) -> Entry:
         checksums=tuple(record.checksums_of_work(attempt.get("files", {}))),
         partner=details["partner"] and _name_of(book, details["partner"]),
         partners=tuple(_name_of(book, partner) for partner in details["partners"]),
-        partners_differ="partners_differ" in details["flag_kinds"].values(),
+        partners_differ=any(flag.kind == "partners_differ" for flag in record.upload_flags(details)),
         extension=extension_for(book, student),
         set_aside=status.value if status else None,
     )

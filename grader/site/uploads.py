@@ -9,7 +9,7 @@ import time
 import zipfile
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from grader.core.hashing import sha256
 from grader.core.limits import MEGABYTE
@@ -21,6 +21,7 @@ from grader.engine.unpack import Upload as Unpacked
 from grader.engine.unpack import unpack
 from grader.engine.upload import Inspector, Refusal
 from grader.errors import GraderError, UsageError
+from grader.gradebook import Gradebook
 from grader.gradebook.record import checksums_of_work
 from grader.gradebook.store import to_json
 from grader.term.store import Opened, TermStore
@@ -49,6 +50,16 @@ class Upload(NamedTuple):
     state: str
     has_work: bool | None  # None until it is checked
     summary: str | None
+
+    @property
+    def label(self) -> str:
+        """The label that its attempt has in the gradebook."""
+        return f"site {self.number}"
+
+    @property
+    def source(self) -> str:
+        """The source that its attempt has. Each student has their own, so as never to be gone from a download."""
+        return f"the site, {self.student}"
 
     @property
     def is_blank(self) -> bool:
@@ -84,35 +95,9 @@ def _select(site: TermStore, condition: str, *values: object) -> list[Upload]:
     return [Upload(**{**row, "found": json.loads(row["found"])}) for row in rows]
 
 
-def store(
-    site: TermStore,
-    student: str,
-    assignment: str,
-    received: str,
-    filename: str,
-    content: bytes,
-    found: list[str],
-) -> Upload:
-    """Add an upload to the queue, as the student's next attempt."""
-    with site.transaction():
-        checksum = site.keep(content)
-        query = "SELECT count(*) + 1 FROM uploads WHERE student = ? AND assignment = ?"
-        (number,) = site.db.execute(query, (student, assignment)).fetchone()
-        added = site.db.execute(
-            "INSERT INTO uploads (student, assignment, number, received, filename, size, sha256, found)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (student, assignment, number, received, filename, len(content), checksum, to_json(found)),
-        )
-        return _select(site, "id = ?", added.lastrowid)[0]
-
-
 def of_student(site: TermStore, student: str, assignment: str) -> list[Upload]:
     """List a student's uploads, the latest first."""
     return _select(site, "student = ? AND assignment = ? ORDER BY number DESC", student, assignment)
-
-
-def has_any(site: TermStore, assignment: str) -> bool:
-    return bool(_select(site, "assignment = ? LIMIT 1", assignment))
 
 
 def report(site: TermStore, upload: Upload) -> Report | None:
@@ -184,26 +169,19 @@ def to_admit(site: TermStore, assignment: str) -> list[Upload]:
     return _select(site, "state = 'to_admit' AND assignment = ? ORDER BY id", assignment)
 
 
-def note_admitted(site: TermStore, admitted: list[Upload]) -> None:
-    _set_state(site, admitted, "admitted")
+def admit_again(site: TermStore, book: Gradebook) -> None:
+    """Queue the uploads that a restored gradebook lacks."""
+    query = "SELECT json_extract(details, '$.source'), label FROM attempts"
+    held = {tuple(row) for row in book.db.execute(query)}
+    admitted = _select(site, "state = 'admitted' AND assignment = ?", book.folder.name)
+    set_state(site, [upload for upload in admitted if (upload.source, upload.label) not in held], "to_admit")
 
 
-def admit_again(site: TermStore, assignment: str, held: set[tuple[str, str]]) -> None:
-    """Queue the uploads that a restored gradebook lacks. `held` has the sender and label of its attempts."""
-    admitted = _select(site, "state = 'admitted' AND assignment = ?", assignment)
-    lost = [upload for upload in admitted if (upload.student, label(upload.number)) not in held]
-    _set_state(site, lost, "to_admit")
-
-
-def _set_state(site: TermStore, uploads: list[Upload], state: str) -> None:
+def set_state(site: TermStore, uploads: list[Upload], state: Literal["to_admit", "admitted"]) -> None:
+    """Move uploads to another stage of the queue."""
     if uploads:
         query = "UPDATE uploads SET state = ? WHERE id IN (SELECT value FROM json_each(?))"
         site.db.execute(query, (state, to_json([upload.id for upload in uploads])))
-
-
-def label(number: int) -> str:
-    """Return the label that an upload's attempt has in the gradebook."""
-    return f"site {number}"
 
 
 def receive(
@@ -229,7 +207,24 @@ def receive(
     if refusal := _refusal(site, opened, unpacked):
         raise UsageError(one_line(" ".join([refusal.cause, *unpacked.notes])))
     found = [one_line(path.removeprefix(f"{filename}/"))[-MAX_NAME:] for path in unpacked.files]
-    return store(site, student, opened.name, arrived, filename, content, found[:MAX_FOUND])
+    del found[MAX_FOUND:]
+    with site.transaction():
+        number = len(of_student(site, student, opened.name)) + 1
+        added = site.db.execute(
+            "INSERT INTO uploads (student, assignment, number, received, filename, size, sha256, found)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                student,
+                opened.name,
+                number,
+                arrived,
+                filename,
+                len(content),
+                site.keep(content),
+                to_json(found),
+            ),
+        )
+        return _select(site, "id = ?", added.lastrowid)[0]
 
 
 def entries_of(filename: str, content: bytes, folder: str = "") -> dict[str, Entry]:
@@ -256,13 +251,14 @@ def _refusal(site: TermStore, opened: Opened, unpacked: Unpacked) -> Refusal | N
         return None
 
 
-def _plain_name(name: str) -> str:
-    return one_line(re.split(r"[/\\]", name)[-1])[-MAX_NAME:].lstrip(". ") or "upload"
-
-
 def _zip(files: Files) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name, content in sorted(files.items()):
             archive.writestr(zipfile.ZipInfo(name), content)
     return packed.getvalue()
+
+
+def _plain_name(name: str) -> str:
+    """Return a file's name without its folders, short and on one line."""
+    return one_line(re.split(r"[/\\]", name)[-1])[-MAX_NAME:].lstrip(". ") or "upload"

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 from grader.core.result import ProblemResult, Result
 from grader.core.terminal import printable
@@ -31,12 +31,19 @@ TROUBLE_SECONDS = 2
 NICENESS = 8  # so that pages come first. Any nicer, and other programs could starve the workers
 _SPAWN = multiprocessing.get_context("spawn")  # the web process has threads, so it must not fork
 
-Role = tuple[object, ...]
-"""The name of a kind of worker, and then the options of its class."""
-
-
 SLOW_SECONDS = 5  # after such a check, a student's next is left to the first worker, so the others stay free
 MAX_ENGINES = 2
+
+
+class Worker(Protocol):
+    """A job that runs in steps, in a process of its own. `step` says whether there may be more to do at once."""
+
+    term: Path
+    pause_seconds: float
+
+    def step(self, site: TermStore) -> bool: ...
+
+    def close(self) -> None: ...
 
 
 def require_sandbox(private: list[Path]) -> None:
@@ -48,15 +55,14 @@ def require_sandbox(private: list[Path]) -> None:
 
 
 @contextlib.contextmanager
-def workers(term: Path, private: list[Path], jobs: int, scheduler: str | None) -> Iterator[None]:
+def workers(grading: Worker, private: list[Path], jobs: int) -> Iterator[None]:
     """Run the workers during the block. There is one checker more than `jobs`, for slow code to hold up."""
+    term = grading.term
     with TermStore(term) as site:
         uploads.release_turns(site)
-    roles: list[Role] = [("checker", number) for number in range(jobs + 1)]
-    roles.append(("grading worker", jobs, scheduler))
+    checkers = [Checker(term, private, number) for number in range(jobs + 1)]
     stopped = threading.Event()
-
-    supervisor = threading.Thread(target=_supervise, args=(term, private, roles, stopped))
+    supervisor = threading.Thread(target=_supervise, args=([*checkers, grading], stopped))
     supervisor.start()
     try:
         yield
@@ -65,25 +71,25 @@ def workers(term: Path, private: list[Path], jobs: int, scheduler: str | None) -
         supervisor.join()
 
 
-def _supervise(term: Path, private: list[Path], roles: list[Role], stopped: threading.Event) -> None:
-    """Keep a process running for each role, until `stopped` is set."""
-    running: dict[Role, BaseProcess] = {}
+def _supervise(workers: list[Worker], stopped: threading.Event) -> None:
+    """Keep a process running with a copy of each worker, until `stopped` is set."""
+    running: dict[Worker, BaseProcess] = {}
     while not stopped.is_set():
-        for role in roles:
-            if role in running and running[role].is_alive():
+        for worker in workers:
+            if worker in running and running[worker].is_alive():
                 continue
-            process = _SPAWN.Process(target=_work, args=(os.getpid(), term, private, *role))
+            process = _SPAWN.Process(target=_work, args=(os.getpid(), worker))
             try:
                 process.start()
-                running[role] = process
+                running[worker] = process
             except (OSError, MemoryError) as error:
-                log(f"A {role[0]} could not be started, and will be tried again: {error!r}")
+                log(f"A worker could not be started, and will be tried again: {error!r}")
         stopped.wait(1)
-    for worker in running.values():
-        worker.terminate()
-    for worker in running.values():
-        worker.join(10)
-        worker.kill()
+    for started in running.values():
+        started.terminate()
+    for started in running.values():
+        started.join(10)
+        started.kill()
 
 
 def log(message: str) -> None:
@@ -115,37 +121,25 @@ def _follow(parent: int, niceness: int) -> None:
         sys.exit()
 
 
-def _work(parent: int, term: Path, private: list[Path], role: str, *options: Any) -> None:
-    """Run a checker or the grading worker in this process, until the web process ends."""
-    _follow(parent, 0)
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit())
-    if role == "checker":
-        worker: Any = Checker(term, private, *options)
-    else:
-        from grader.site.grading_worker import GradingWorker
-
-        worker = GradingWorker(term, private, *options)
-    os.nice(NICENESS)
-    with contextlib.closing(worker):
-        _repeat(worker, parent, term)
-
-
-def _repeat(worker: Any, parent: int, term: Path) -> None:
+def _work(parent: int, worker: Worker) -> None:
     """Call the worker's `step` for as long as the web process lives. A trouble that repeats is logged once."""
+    _follow(parent, NICENESS)
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit())
     logged = ""
-    while os.getppid() == parent:
-        try:
-            with TermStore(term) as site:
-                while os.getppid() == parent:
-                    if not worker.step(site):
-                        time.sleep(worker.pause_seconds)
-                    logged = ""
-        except Exception as error:
-            trouble = str(error) if isinstance(error, GraderError | OSError) else traceback.format_exc()
-            if trouble != logged:
-                log(trouble)
-            logged = trouble
-            time.sleep(TROUBLE_SECONDS)
+    with contextlib.closing(worker):
+        while os.getppid() == parent:
+            try:
+                with TermStore(worker.term) as site:
+                    while os.getppid() == parent:
+                        if not worker.step(site):
+                            time.sleep(worker.pause_seconds)
+                        logged = ""
+            except Exception as error:
+                trouble = str(error) if isinstance(error, GraderError | OSError) else traceback.format_exc()
+                if trouble != logged:
+                    log(trouble)
+                logged = trouble
+                time.sleep(TROUBLE_SECONDS)
 
 
 class Checker:
@@ -169,7 +163,7 @@ class Checker:
             result = engine.grade_upload(unpacked)
         except UsageError as error:  # such as a package that this machine lacks
             result, start = withheld(Plan.loads(site.content(key)), str(error)), time.monotonic()
-        uploads.store_report(site, upload, report_of(result), time.monotonic() - start > SLOW_SECONDS)
+        uploads.store_report(site, upload, _report_of(result), time.monotonic() - start > SLOW_SECONDS)
         if result["status"] == "withheld":
             self.close()
             raise UsageError(f"A public check of {upload.assignment} failed: {result['fault']}")
@@ -187,7 +181,7 @@ class Checker:
         return self._engines[key]
 
 
-def report_of(result: Result) -> Report:
+def _report_of(result: Result) -> Report:
     """Return what `grader check` would say. An upload with no work in it does not replace an earlier one."""
     problems = result["problems"]
     if result["status"] == "withheld":

@@ -90,11 +90,11 @@ def open_for_export(
 
 
 def _settle(folder: Path, course: Path | None) -> list[str]:
+    """Total the term that an assignment is in or, if it should be in one, say so."""
     if term := term_of(folder):
         from grader.term.run import total_term
 
-        moved = total_term(term).moved
-        return section("Scores that the term moved", moved, len(moved))
+        return total_term(term).moved_lines()
     if _unapplied_policy(folder, course):
         return ["", f"{POLICY_FILE} is not applied to {folder} until you run: grader term {folder.parent}"]
     return []

@@ -21,6 +21,7 @@ from grader.term.folders import Graded
 from grader.term.policy import PolicySource
 from grader.term.totals import TermStudent
 
+MAX_NAMED = 6  # namesakes in one message
 _BY_NAME = Flag("matched_by_name", "Joined across assignments by name, since no id is shared.")
 
 
@@ -129,11 +130,9 @@ class TermClass:
                 if rival.row["status"] == "dropped":
                     first.entries[name] = entry
                 elif rival is not entry and entry.row["status"] != "dropped":
-                    raise UsageError(
-                        one_line(
-                            f"{rival} and {entry} cannot be told apart: {why} makes them one student. Grade {name}"
-                            " with a roster that gives each student's ids, or mark one `dropped` in `grader adjust`."
-                        )
+                    raise _refusal(
+                        f"{rival} and {entry} cannot be told apart: {why} makes them one student. Grade {name}"
+                        " with a roster that gives each student's ids, or mark one `dropped` in `grader adjust`."
                     )
                 self._joined[entry.place] = self._joined[rival.place] = first
             first.flags += other.flags
@@ -147,7 +146,10 @@ class TermClass:
                 addresses[key.partition("@")[0]].append(key)
                 self._merge(self._holders(self._by_key[key]), f"the address {key}")
         for key, entries in self._by_key.items():
-            if len(group := self._holders(entries)) > 1 and not _have_own_addresses(group):
+            if len(group := self._holders(entries)) == 1:
+                continue
+            # If they are classmates with different addresses, the id was just given out again.
+            if not (_meet(group) and all("email" in joined.kinds() for joined in group)):
                 self._merge(group, f"the id {key}")
         for login, keys in addresses.items():
             if len(keys) == 1 and login in self._by_key:
@@ -168,16 +170,13 @@ class TermClass:
         """Refuse an id that joins two names if another id has one of them, as when ids are row numbers."""
         for joined in self._everyone():
             entries = list(joined.entries.values())
-            names = [entry.row["name"] for entry in entries if entry.row["name"]] or [""]
-            if joined.vouched or not _doubts_of_names(entries, names):
+            if joined.vouched or not _doubts_of_names(entries):
                 continue
-            if any(self._named(name) != [joined] for name in names):
-                raise UsageError(
-                    one_line(
-                        f"One id stands for different students: {', '.join(map(str, entries))}. They would get each"
-                        " other's slip days and totals. Grade those assignments with rosters that have emails."
-                        f" If it is one student, list these ids under same_student in {self._source.path}."
-                    )
+            if any(self._named(name) != [joined] for name in _names(entries)):
+                raise _refusal(
+                    f"One id stands for different students: {', '.join(map(str, entries))}. They would get each"
+                    " other's slip days and totals. Grade those assignments with rosters that have emails."
+                    f" If it is one student, list these ids under same_student in {self._source.path}."
                 )
 
     def _join_as_before(self, entries: list[Enrolment], name_matches: dict[str, int]) -> None:
@@ -192,26 +191,22 @@ class TermClass:
 
     def _join_by_names(self) -> None:
         for group in self._namesakes():
+            named = [str(joined) for joined in group[:MAX_NAMED]]
+            # One of each sort is enough, so that a large class of namesakes is compared quickly.
+            sorts = {joined.traits(): joined for joined in group}.values()
             if _could_be_one(group):
                 self._merge(group, "the name").flags.append(_BY_NAME)
-            elif any(_could_be_one(list(pair)) for pair in combinations(_one_of_each_sort(group), 2)):
-                raise self._cannot_tell_apart(group)
+            elif any(map(_could_be_one, combinations(sorts, 2))):
+                more = " and more" if len(group) > MAX_NAMED else ""
+                raise _refusal(
+                    f"{', '.join(named)}{more} cannot be told apart: two students have this name, and no id joins"
+                    " their work. Grade those assignments with a --roster that has emails, such as Moodle's grading"
+                    f" worksheet, or list each student's ids under same_student in {self._source.path}."
+                )
             elif not _meet(group):
-                text = f"{' and '.join(map(str, group[:6]))} have one name and other ids, so each has a row."
+                text = f"{' and '.join(named)} have one name and other ids, so each has a row."
                 for joined in group:
                     joined.flags.append(Flag("doubtful_identity", text))
-
-    def _cannot_tell_apart(self, group: list[Joined]) -> UsageError:
-        named = ", ".join(map(str, group[:6]))
-        if len(group) > 6:
-            named += " and more"
-        return UsageError(
-            one_line(
-                f"{named} cannot be told apart: two students have this name, and no id joins their work."
-                " Grade those assignments with a --roster that has emails, such as Moodle's grading worksheet,"
-                f" or list each student's ids under same_student in {self._source.path}."
-            )
-        )
 
     def _namesakes(self) -> list[list[Joined]]:
         groups = {joined: [joined] for joined in self._everyone()}
@@ -227,13 +222,15 @@ class TermClass:
         """Make the term's student. They go by their latest name, and by the ids of a roster if one has them."""
         entries = [joined.entries[name] for name in self._order if name in joined.entries]
         ids = _ids_best_first(entries)
-        names = [entry.row["name"] for entry in entries if entry.row["name"]] or [""]
         flags = list(dict.fromkeys(joined.flags))
         if not joined.vouched:
-            flags += _doubts_of_names(entries, names)
-        return TermStudent(
-            ids[0], names[-1], ids[1:], {entry.assignment: entry.row for entry in entries}, flags
-        )
+            flags += _doubts_of_names(entries)
+        rows = {entry.assignment: entry.row for entry in entries}
+        return TermStudent(ids[0], _names(entries)[-1], ids[1:], rows, flags)
+
+
+def _refusal(message: str) -> UsageError:
+    return UsageError(one_line(message))  # It quotes names, which may hold line breaks.
 
 
 def _ids_best_first(entries: list[Enrolment]) -> list[str]:
@@ -243,10 +240,15 @@ def _ids_best_first(entries: list[Enrolment]) -> list[str]:
     return list(dict.fromkeys(key for entry in best_first for key in entry.ids)) or [entries[0].place]
 
 
-def _doubts_of_names(entries: list[Enrolment], names: list[str]) -> list[Flag]:
+def _names(entries: list[Enrolment]) -> list[str]:
+    return [entry.row["name"] for entry in entries if entry.row["name"]] or [""]
+
+
+def _doubts_of_names(entries: list[Enrolment]) -> list[Flag]:
     """Flag a student with two unlike names, unless each of their entries has an address to vouch for it."""
     if all(any("@" in key for key in entry.ids) for entry in entries):
         return []
+    names = _names(entries)
     if not any(names_differ(name, names[-1]) for name in set(names) - {names[-1]}):
         return []
     return [Flag("doubtful_identity", f"An id joins the names {' and '.join(dict.fromkeys(names))}.")]
@@ -288,24 +290,14 @@ def _with_own_ids(members: dict[Joined, TermStudent]) -> list[TermStudent]:
     return sorted(members.values(), key=lambda member: member.student)
 
 
-def _could_be_one(group: list[Joined]) -> bool:
+def _could_be_one(group: Iterable[Joined]) -> bool:
     traits = [joined.traits() for joined in group]
     return len(frozenset().union(*traits)) == sum(map(len, traits))
-
-
-def _one_of_each_sort(group: list[Joined]) -> list[Joined]:
-    """Drop those whose traits repeat, so that a large class of namesakes is compared quickly."""
-    return list({joined.traits(): joined for joined in group}.values())
 
 
 def _meet(group: list[Joined]) -> bool:
     """Say whether one gradebook has two of them."""
     return len({name for joined in group for name in joined.entries}) < sum(len(j.entries) for j in group)
-
-
-def _have_own_addresses(group: list[Joined]) -> bool:
-    """Say whether they are classmates with different addresses, so that a shared id was just given out again."""
-    return _meet(group) and all("email" in joined.kinds() for joined in group)
 
 
 def _kind(key: str) -> str:

@@ -2,6 +2,7 @@
 
 import statistics
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import quote
@@ -12,6 +13,7 @@ from grader.gradebook.types import SET_ASIDE, Outline, Row
 from grader.reports import words
 from grader.reports.overview import MAX_GROUPS, figures, histogram
 from grader.reports.rendering import template
+from grader.term.policy import TermPolicy
 from grader.term.totals import TermCell, TermColumn, Total
 
 GOOD_PERCENT, PASSING_PERCENT = 80, 50  # for a score's colour
@@ -53,24 +55,18 @@ class MistakeRow:
     repeated_by: list[int] = field(default_factory=list)  # students, by their index in the totals
 
 
-def term_page(
-    title: str,
-    columns: list[TermColumn],
-    totals: list[Total],
-    slip_days: int,
-    drop_lowest: int,
-    notes: list[str],
-) -> str:
+def term_page(policy: TermPolicy, columns: list[TermColumn], totals: list[Total], notes: list[str]) -> str:
+    """Return term.html. `notes` are on the whole term."""
     percents = sorted(total.percent for total in totals if total.percent is not None)
     mistakes = _repeated_mistakes(totals)
-    groups = _groups(totals, slip_days)
+    groups = _groups(totals, policy.slip_days)
     groups.update((f"mistake-{number}", mistake.repeated_by) for number, mistake in enumerate(mistakes))
     return template("term.html", __package__).render(
-        title=title,
+        title=policy.title,
         columns=[_assignment_row(columns, index, totals) for index in range(len(columns))],
         totals=totals,
-        slip_days=slip_days,
-        drop_lowest=drop_lowest,
+        slip_days=policy.slip_days,
+        drop_lowest=policy.drop_lowest,
         notes=notes,
         flags=_flags(totals),
         figures=figures(percents),
@@ -98,20 +94,16 @@ def notes_on(total: Total) -> list[str]:
 
 def _groups(totals: list[Total], slip_days: int) -> dict[str, list[int]]:
     """Return the students that each filter of the table shows, by their index."""
-    groups: dict[str, list[int]] = {
-        name: [] for name in ("provisional", "stopped", "missed", "spent", "overridden")
+    filters: dict[str, Callable[[Total], bool]] = {
+        "provisional": lambda total: total.state == "provisional",
+        "stopped": lambda total: total.missed > 1,
+        "missed": lambda total: total.missed == 1,
+        "spent": lambda total: slip_days > 0 and not total.member.slip_days_left,
+        "overridden": lambda total: any(_set_by_staff(cell.row) for cell in total.cells if cell.row),
     }
-    for index, total in enumerate(totals):
-        belongs = {
-            "provisional": total.state == "provisional",
-            "stopped": total.missed > 1,
-            "missed": total.missed == 1,
-            "spent": slip_days > 0 and not total.member.slip_days_left,
-            "overridden": any(_set_by_staff(cell.row) for cell in total.cells if cell.row),
-        }
-        for name in groups:
-            if belongs[name]:
-                groups[name].append(index)
+    groups = {
+        name: [at for at, total in enumerate(totals) if shows(total)] for name, shows in filters.items()
+    }
     groups["stopped"].sort(key=lambda index: -totals[index].missed)
     return groups
 
@@ -132,19 +124,14 @@ def _shown_cell(total: Total, cell: TermCell) -> ShownCell:
     link = f"{quote(column.folder)}/feedback/{quote(row['stem'])}.html" if row else ""
     if not row or row["score"] is None or cell.status in SET_ASIDE:
         return ShownCell(link, cell.status, _TONES_WITHOUT_SCORE[cell.status], [], is_dropped)
-    tone = _tone(100 * row["score"] / (column.outline["max_score"] or 1))
+    percent = 100 * row["score"] / (column.outline["max_score"] or 1)
     if row["status"] == "awaiting_marks":
         tone = "wait"
+    elif percent >= GOOD_PERCENT:
+        tone = "good"
+    else:
+        tone = "part" if percent >= PASSING_PERCENT else "bad"
     return ShownCell(link, words.number(row["score"]), tone, _cell_notes(row), is_dropped)
-
-
-def _tone(percent: float) -> str:
-    """Return the CSS class that colours a percentage."""
-    if percent >= GOOD_PERCENT:
-        return "good"
-    if percent >= PASSING_PERCENT:
-        return "part"
-    return "bad"
 
 
 def _cell_notes(row: Row) -> list[str]:
@@ -171,29 +158,20 @@ def _set_by_staff(row: Row) -> str:
 
 def _assignment_row(columns: list[TermColumn], index: int, totals: list[Total]) -> AssignmentRow:
     column = columns[index]
-    expected = _expected_cells(totals, index)
+    cells = [total.cells[index] for total in totals if total.state != "dropped"]
+    expected = [cell for cell in cells if cell.status not in SET_ASIDE]
     rows = [cell.row for cell in expected if cell.row and cell.status != "missing"]
+    scores = [row["score"] for row in rows if row["score"] is not None]
     return AssignmentRow(
         name=column.name,
         outline=column.outline,
         link=f"{quote(column.folder)}/class.html",
         weight=words.number(100 * column.weight / (sum(other.weight for other in columns) or 1)),
         handed_in=words.percent(len(rows), len(expected)),
-        median=_median(rows),
+        median=words.number(statistics.median(scores)) if scores else "–",
         late=f"{sum(bool(row['late']) for row in rows):,}",
         slip_days=f"{sum(row['slip_days'] for row in rows):,}",
     )
-
-
-def _expected_cells(totals: list[Total], index: int) -> list[TermCell]:
-    """Return one assignment's cells, of the students who have not dropped or been excused."""
-    cells = [total.cells[index] for total in totals if total.state != "dropped"]
-    return [cell for cell in cells if cell.status not in SET_ASIDE]
-
-
-def _median(rows: list[Row]) -> str:
-    scores = [row["score"] for row in rows if row["score"] is not None]
-    return words.number(statistics.median(scores)) if scores else "–"
 
 
 def _repeated_mistakes(totals: list[Total]) -> list[MistakeRow]:
@@ -201,9 +179,11 @@ def _repeated_mistakes(totals: list[Total]) -> list[MistakeRow]:
     found: dict[str, MistakeRow] = {}
     for index, total in enumerate(totals):
         assignments_of: dict[str, set[str]] = defaultdict(set)
-        for assignment, problem, name in _mistakes_of(total):
-            found.setdefault(name, MistakeRow(name)).problems.add(problem)
-            assignments_of[name].add(assignment)
+        for column, row in total.cells:
+            if row and row["score"] is not None:
+                for problem, name in row["mistakes"].items():
+                    found.setdefault(name, MistakeRow(name)).problems.add(problem)
+                    assignments_of[name].add(column.name)
         for name, assignments in assignments_of.items():
             found[name].made.update(assignments)
             if len(assignments) > 1:
@@ -211,13 +191,3 @@ def _repeated_mistakes(totals: list[Total]) -> list[MistakeRow]:
     repeated = [mistake for mistake in found.values() if len(mistake.made) > 1]
     repeated.sort(key=lambda mistake: (len(mistake.repeated_by), mistake.made.total()), reverse=True)
     return repeated[:MAX_GROUPS]
-
-
-def _mistakes_of(total: Total) -> list[tuple[str, str, str]]:
-    """Return each named mistake of a student's term, as its assignment, its problem and its name."""
-    return [
-        (cell.column.name, problem, name)
-        for cell in total.cells
-        if cell.row and cell.row["score"] is not None
-        for problem, name in cell.row["mistakes"].items()
-    ]

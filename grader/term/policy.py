@@ -106,27 +106,14 @@ def read_policy(term: Path, course: Path | None, stored: StoredPolicy | None) ->
     if course and not course.is_dir():
         raise UsageError(f"{course} is not a folder. Give --course the folder that holds {POLICY_FILE}.")
     if stored and not course:
-        last = (term / stored["path"]).resolve()
+        last, policy = (term / stored["path"]).resolve(), TermPolicy.model_validate(stored["policy"])
         course = last.parent if last.exists() else course_near(term)
-        if not course and (remembered := _remembered(stored, last)):
-            return remembered
-    return _read_from((course or _likely_course(term)).resolve(), term)
-
-
-def _likely_course(term: Path) -> Path:
-    return course_near(term) or course_near(term, "solutions") or term
-
-
-def _remembered(stored: StoredPolicy, last: Path) -> PolicySource | None:
-    """Return the last run's policy if the whole course is away, as it is on another person's laptop.
-
-    Without it, the term would take everyone's slip days back.
-    """
-    policy = TermPolicy.model_validate(stored["policy"])
-    if policy == TermPolicy() or (last.parent / "solutions").is_dir():
-        return None
-    note = f"There is no {last}, so the last run's policy holds. Name the course with --course."
-    return PolicySource(policy, last, stored["assignments"], note)
+        # The whole course may be away, as on another person's laptop. That must not take slip days back.
+        if not course and policy != TermPolicy() and not (last.parent / "solutions").is_dir():
+            note = f"There is no {last}, so the last run's policy holds. Name the course with --course."
+            return PolicySource(policy, last, stored["assignments"], note)
+    root = course or course_near(term) or course_near(term, "solutions") or term
+    return _read_from(root.resolve(), term)
 
 
 def _read_from(root: Path, term: Path) -> PolicySource:

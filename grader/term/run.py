@@ -33,10 +33,14 @@ class TermOutcome(NamedTuple):
     notes: list[str]  # on the whole term
     expires: datetime | None  # when somebody's hidden results come out, which may free slip days
 
+    def moved_lines(self) -> list[str]:
+        """Return what another command prints of the scores that this run moved."""
+        return section("Scores that the term moved", self.moved, len(self.moved))
+
     def lines(self) -> list[str]:
         """Return what `grader term` prints."""
         states = Counter(total.state for total in self.totals)
-        tally = ", ".join(f"{many:,} {state}" for state, many in sorted(states.items(), key=lambda s: -s[1]))
+        tally = ", ".join(f"{many:,} {state}" for state, many in states.most_common())
         names = ", ".join(column.name for column in self.columns)
         return [
             f"{count(len(self.columns), 'assignment')}: {names}.",
@@ -77,70 +81,66 @@ def total_term(folder: Path, course: Path | None = None, back_up: bool = False) 
         for name in on_site:
             folder_of(folder, name)  # Without it, the totals and the slip days would change in silence.
         folders = read_folders(folder)
-        columns, notes = _columns(folders, source)
+        weights = source.weights([graded.name for graded in folders])
+        columns = _columns(folders, weights)
         students = TermClass(folders, source, store.name_matches())
-        _give_accommodations(students, source)
-        _note_late_joiners(students.members, store)
-        settlement = settle(folders, students.members, source.policy, on_site)
+        members, moved, hold_ends = _members(students, source, store.late_joiners()), [], []
+        # Every run starts from the whole allowance, so it repairs whatever an earlier one left.
+        for graded in folders:
+            lines, holds = settle(graded, members, source.policy, on_site)
+            moved += lines
+            hold_ends += [hold.until for hold in holds]
         now = datetime.now(timezone.utc)
-        totals = [total_of(member, columns, source.policy.drop_lowest, now) for member in students.members]
+        totals = [total_of(member, columns, source.policy.drop_lowest, now) for member in members]
         with store.transaction():
             if store.set_metadata("policy", source.stored(folder.resolve())):
                 store.note_change()
             store.store_name_matches(students.name_matches())
             store.store_totals([row_of_total(total) for total in totals])
-        expires = min(settlement.hold_ends, default=None)
-        result = TermOutcome(folder, source, columns, totals, settlement.moved, notes, expires)
+        notes = _notes(columns, weights, source)
+        result = TermOutcome(folder, source, columns, totals, moved, notes, min(hold_ends, default=None))
         _write(result)
         if back_up:
             backups.back_up(store)
     return result
 
 
-def _give_accommodations(students: TermClass, source: PolicySource) -> None:
+def _members(students: TermClass, source: PolicySource, late_joiners: dict[str, str]) -> list[TermStudent]:
+    """Return the term's students, each with all their slip days, their accommodation and when they joined."""
     for text, hours in source.policy.accommodations.items():
         member = students.find(text, "accommodations")
         if member.extra_hours:
             raise source.error("accommodations", f"{member.student} is given twice, once as {text!r}.")
         member.extra_hours = hours
-
-
-def _note_late_joiners(members: list[TermStudent], store: TermStore) -> None:
-    joined = store.late_joiners()
-    for member in members:
+    for member in students.members:
+        member.slip_days_left = source.policy.slip_days
         for key in (member.student, *member.ids):
-            if time := joined.get(key):
+            if time := late_joiners.get(key):
                 member.joined = datetime.fromisoformat(time)
+    return students.members
 
 
-def _columns(folders: list[Graded], source: PolicySource) -> tuple[list[TermColumn], list[str]]:
-    """Return each assignment's place in the term, and notes on the whole term."""
-    names = [graded.name for graded in folders]
-    if taken := set(names) & {"student", "name", *LAST_COLUMNS}:
-        raise UsageError(f"An assignment is called {min(taken)}, as a column of term.csv is. Rename it.")
-    weights, columns = source.weights(names), []
+def _columns(folders: list[Graded], weights: dict[str, float]) -> list[TermColumn]:
+    columns = []
     for graded in folders:
+        if graded.name in ("student", "name", *LAST_COLUMNS):
+            raise UsageError(f"An assignment is called {graded.name}, as a column of term.csv is. Rename it.")
         # An assignment whose first run failed before it had a plan is out of 0 points.
         weight = weights.get(graded.name, 1) if graded.outline["max_score"] else 0
         columns.append(TermColumn(graded.name, graded.path.name, graded.outline, weight))
-    return columns, _weight_notes(names, weights, source) + _policy_notes(folders, source)
+    return columns
 
 
-def _weight_notes(names: list[str], weights: dict[str, float], source: PolicySource) -> list[str]:
-    notes = []
+def _notes(columns: list[TermColumn], weights: dict[str, float], source: PolicySource) -> list[str]:
+    """Return a note on each way in which course.yaml and the graded assignments do not fit."""
+    names, notes = [column.name for column in columns], []
     if weights and (unweighted := [name for name in names if name not in weights]):
         notes.append(f"Given a weight of 1, since {source.path.name} gives none: {', '.join(unweighted)}.")
     if to_come := [name for name in weights if name not in names]:
         notes.append(f"Not graded in this folder, so in no total: {', '.join(to_come)}.")
-    return notes
-
-
-def _policy_notes(folders: list[Graded], source: PolicySource) -> list[str]:
-    """Return the note on where the policy came from, and one on assignments that have no late policy."""
-    notes = []
     if source.note:
         notes.append(source.note)
-    undated = [graded.name for graded in folders if not graded.outline["policy"]]
+    undated = [column.name for column in columns if not column.outline["policy"]]
     if undated and (source.policy.slip_days or source.policy.accommodations):
         notes.append(f"With no late policy, so nothing is late there: {', '.join(undated)}.")
     return notes
@@ -149,10 +149,7 @@ def _policy_notes(folders: list[Graded], source: PolicySource) -> list[str]:
 def _write(result: TermOutcome) -> None:
     header = ["student", "name", *(outputs.cell(column.name) for column in result.columns), *LAST_COLUMNS]
     outputs.write_file(result.folder / "term.csv", outputs.as_csv(header, map(_cells, result.totals)))
-    policy = result.source.policy
-    page = term_page(
-        policy.title, result.columns, result.totals, policy.slip_days, policy.drop_lowest, result.notes
-    )
+    page = term_page(result.source.policy, result.columns, result.totals, result.notes)
     outputs.write_file(result.folder / "term.html", page)
 
 

@@ -7,8 +7,7 @@ import json
 import secrets
 import shutil
 import sqlite3
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -21,7 +20,6 @@ from grader.gradebook.schema import EXPORTS_TABLE
 
 FILE_NAME = "term.sqlite"
 BACKUPS = ".backups"
-SERVE_LOCK = ".serve.lock"  # held by `grader serve` while it runs
 
 SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS facts (key TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -127,10 +125,6 @@ _SITE_COLUMNS = {
 }
 
 
-def _find_damage(db: sqlite3.Connection) -> str | None:
-    return database.find_zeroed_text(db, _TEXT_COLUMNS)
-
-
 TERM = database.Format(
     file_name=FILE_NAME,
     backups=BACKUPS,
@@ -138,12 +132,20 @@ TERM = database.Format(
     version=2,  # Format 1 was two other files, which `upgrade` reads.
     schema=SCHEMA,
     steps={},
-    find_damage=_find_damage,
+    find_damage=lambda db: database.find_zeroed_text(db, _TEXT_COLUMNS),
     state_query=(
         "SELECT (SELECT value FROM facts WHERE key = 'changes'), (SELECT max(id) FROM uploads),"
         " (SELECT group_concat(scores) FROM exports)"
     ),
 )
+
+
+def take_serve_lock(folder: Path, refusal: str) -> AbstractContextManager[object]:
+    """Take the lock that `grader serve` holds while it runs. If it is running, raise `refusal` as a UsageError."""
+    try:
+        return FileLock(folder / ".serve.lock").acquire(timeout=0)
+    except Timeout:
+        raise UsageError(refusal) from None
 
 
 def needs_upgrade(folder: Path) -> bool:
@@ -157,7 +159,9 @@ def upgrade(folder: Path) -> None:
         if not needs_upgrade(folder):  # Another process came first.
             return
         _require_site_file(folder)
-        with _site_stopped(folder):
+        # An older site would go on writing uploads to the old file.
+        refusal = f"An older `grader serve` is serving {folder}. Stop it, so that the term can be upgraded."
+        with take_serve_lock(folder, refusal):
             kept = folder / BACKUPS / "format-1"
             try:
                 _write_store(folder, kept)
@@ -183,19 +187,6 @@ def _require_site_file(folder: Path) -> None:
                 f" is gone. Nothing was changed. Put a copy in its place. To go on without them, move"
                 f" {(folder / _TOTALS).parent} out of {folder}."
             )
-
-
-@contextmanager
-def _site_stopped(folder: Path) -> Iterator[None]:
-    """Refuse while an older site runs, since it would go on writing uploads to the old file."""
-    try:
-        lock = FileLock(folder / SERVE_LOCK).acquire(timeout=0)
-    except Timeout:
-        raise UsageError(
-            f"An older `grader serve` is serving {folder}. Stop it, so that the term can be upgraded."
-        ) from None
-    with lock:
-        yield
 
 
 def _write_store(folder: Path, kept: Path) -> None:

@@ -1,6 +1,5 @@
 """Hands out slip days and accommodations, one assignment after another."""
 
-from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import NamedTuple
 
@@ -43,37 +42,14 @@ def is_returned(book: Gradebook, row: Row, opened: Opened | None) -> bool:
     return published.was_given(book, row)
 
 
-@dataclass
-class Settlement:
-    moved: list[str] = field(default_factory=list)  # a line for each score that moved
-    hold_ends: list[datetime] = field(default_factory=list)  # after each, the term must be settled again
-
-
 def settle(
-    folders: list[Graded], members: list[TermStudent], policy: TermPolicy, on_site: dict[str, Opened]
-) -> Settlement:
-    """Bring each gradebook, its reports and `members` up to date.
+    graded: Graded, members: list[TermStudent], policy: TermPolicy, on_site: dict[str, Opened]
+) -> tuple[list[str], list[Hold]]:
+    """Give one gradebook each student's allowance, and take from `members` the slip days that they spend there.
 
-    A gradebook is told what each student has left, and works out what they spend. Every run starts from the
-    whole allowance, so it repairs whatever an earlier one left, even one that was cut off.
+    Return a line for each score that moved, and the holds on hidden results.
     """
-    settlement = Settlement()
-    for member in members:
-        member.slip_days_left = policy.slip_days
-    for graded in folders:
-        _settle_one(graded, members, policy, on_site, settlement)
-    return settlement
-
-
-def _settle_one(
-    graded: Graded,
-    members: list[TermStudent],
-    policy: TermPolicy,
-    on_site: dict[str, Opened],
-    settlement: Settlement,
-) -> None:
-    """Give one assignment's gradebook each student's allowance, and take off the slip days that they spend on it."""
-    opened = on_site.get(graded.path.name)
+    opened, moved = on_site.get(graded.path.name), []
     present = {m.rows[graded.name]["student"]: m for m in members if graded.name in m.rows}
     allowances = {
         student: Allowance(member.slip_days_left, policy.slip_days_each, member.extra_hours)
@@ -85,7 +61,7 @@ def _settle_one(
         _note_revealing_grades(book, rows, present)
         for row in rows:
             student, member = row["student"], present[row["student"]]
-            settlement.moved += _describe_move(graded.name, member.rows[graded.name], row)
+            moved += _describe_move(graded.name, member.rows[graded.name], row)
             member.rows[graded.name] = row
             member.slip_days_left -= row["slip_days"]
             if student in holds:
@@ -93,7 +69,7 @@ def _settle_one(
             spared = _days_spared(graded, row, allowances[student])
             if spared and (student in holds or not is_returned(book, row, opened)):
                 _hide_spared_days(member, graded.name, spared, shows_slip_days=bool(on_site))
-    settlement.hold_ends += [hold.until for hold in holds.values()]
+    return moved, list(holds.values())
 
 
 def _days_spared(graded: Graded, row: Row, allowance: Allowance) -> int:
@@ -154,13 +130,10 @@ def _give(book: Gradebook, graded: Graded, allowances: dict[str, Allowance]) -> 
     outputs.write_tables(book)
     rows = list(book.rows())
     # class.html reads every result, and shows no due time.
-    if behind or list(map(_undated, rows)) != list(map(_undated, graded.rows)):
+    undated = {"extended_to": None}
+    if behind or [{**row, **undated} for row in rows] != [{**row, **undated} for row in graded.rows]:
         outputs.write_overview(book)
     return rows
-
-
-def _undated(row: Row) -> dict[str, object]:
-    return {**row, "extended_to": None}
 
 
 def _describe_move(assignment: str, before: Row, after: Row) -> list[str]:

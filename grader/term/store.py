@@ -86,6 +86,12 @@ class TermStore(Store):
         query = f"SELECT {columns} FROM assignments WHERE removed ISNULL OR ? ORDER BY opens, name"
         return {row["name"]: Opened(*row) for row in self.db.execute(query, (removed_too,))}
 
+    def change(self, statement: str, *values: object) -> None:
+        """Run one SQL statement, and note that the store needs a new backup."""
+        with self.transaction():
+            self.db.execute(statement, values)
+            self.note_change()
+
     def content(self, checksum: str) -> bytes:
         """Return a stored file: an upload, a hand-out or a plan."""
         content = self.db.execute("SELECT content FROM contents WHERE sha256 = ?", (checksum,)).fetchone()[0]

@@ -83,7 +83,9 @@ class Total(NamedTuple):
 def total_of(member: TermStudent, columns: list[TermColumn], drop_lowest: int, now: datetime) -> Total:
     """Work out one student's total, with every doubt about it."""
     cells = [TermCell(column, member.rows.get(column.name)) for column in columns]
-    if _has_left(cells):
+    # They have left the course if staff said so on one assignment, and no work came after it.
+    signs = [cell.status for cell in cells if cell.status not in ("missing", "excused")]
+    if signs and signs[-1] == "dropped":
         return Total(member, cells, None, [], "dropped", [], 0)
     weighed = [cell for cell in cells if cell.column.weight and cell.status not in SET_ASIDE]
     percent, lowest = _mean(weighed, drop_lowest)
@@ -151,12 +153,6 @@ def best_mean(shares: dict[str, tuple[float, float]], drop: int) -> tuple[float,
         if mean <= best:
             return best, kept
         best, kept = mean, chosen
-
-
-def _has_left(cells: list[TermCell]) -> bool:
-    """Say whether a student has dropped the course: staff said so on one assignment, and no work came after it."""
-    signs = [cell.status for cell in cells if cell.status not in ("missing", "excused")]
-    return signs[-1:] == ["dropped"]
 
 
 def _doubts(cell: TermCell, member: TermStudent, lowest: list[str], now: datetime) -> list[Flag]:

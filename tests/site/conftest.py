@@ -181,7 +181,8 @@ class Campus:
 
     def standing(self, student, name="spread"):
         with TermStore(self.term) as site:
-            term = term_of(site, people.student(site, student))
+            (member,) = people.matching(people.students(site, removed_too=True), student)
+            term = term_of(site, member)
         return next(standing for standing in term.standings if standing.name == name)
 
     def make_links(self, roster=None, out="links.csv", **changes):

@@ -8,7 +8,7 @@ import pytest
 from grader.similarity.features import ComparedAnswer, WrongOutput, without_docstrings
 from grader.similarity.flow import flow_features
 from grader.similarity.pairs import rank
-from grader.similarity.scoring import score_class
+from grader.similarity.scoring import Similarities
 from grader.similarity.submissions import MAX_CHARACTERS, Submission
 
 ORIGINAL = """\
@@ -85,7 +85,7 @@ def ranked(students):
         "problems": [{"name": at} for at in range(max(map(len, students), default=0))],
         "questions": [],
     }
-    pairs, chance = rank(works, score_class(outline, works))
+    pairs, chance = rank(Similarities(outline, works))
     return {(pair.a, pair.b): pair.score for pair in pairs}, chance
 
 

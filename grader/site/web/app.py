@@ -28,7 +28,7 @@ from werkzeug.wrappers import Response
 from grader.core.hashing import sha256
 from grader.errors import GraderError
 from grader.gradebook import database
-from grader.marking.workspace import SECURITY_HEADERS
+from grader.marking.workspace import add_security_headers
 from grader.reports.rendering import equip
 from grader.site import wording
 from grader.site.web import visit
@@ -74,7 +74,7 @@ def create_app(term: Path, options: SiteOptions) -> Flask:
     CSRFProtect(app)
     app.before_request(_admit)
     _limit_rates(app, options)
-    app.after_request(_add_headers)
+    app.after_request(add_security_headers)
     app.teardown_request(_close_store)
     app.register_error_handler(Exception, _refuse)
     return app
@@ -95,22 +95,15 @@ def _admit() -> None:
     g.site = TermStore(current_app.config["TERM"])
     is_program = request.blueprint == program.name
     if request.blueprint != auth.name:
-        _identify(is_program)
+        g.member = visit.by_link((request.view_args or {})["secret"]) if is_program else visit.signed_in()
+        if g.member.staff != (staff.name in request.blueprints):
+            raise Forbidden("This is for students." if g.member.staff else "This is for the staff.")
     if request.endpoint in UPLOADS:
         # `receive` checks the files exactly.
         request.max_content_length = visit.options().most_bytes + FORM_ROOM
     # The marking pages send JSON, which they guard themselves.
     if request.method == "POST" and not is_program and "staff.marking" not in request.blueprints:
         current_app.extensions["csrf"].protect()
-
-
-def _identify(is_program: bool) -> None:
-    if is_program:
-        g.member = visit.by_link((request.view_args or {})["secret"])
-    else:
-        g.member = visit.signed_in()
-    if g.member.staff != (staff.name in request.blueprints):
-        raise Forbidden("This is for students." if g.member.staff else "This is for the staff.")
 
 
 def _limit_rates(app: Flask, options: SiteOptions) -> None:
@@ -127,12 +120,6 @@ def _limit_rates(app: Flask, options: SiteOptions) -> None:
         app.view_functions[endpoint] = limited(app.view_functions[endpoint])
 
 
-def _add_headers(response: Response) -> Response:
-    for name, value in SECURITY_HEADERS.items():
-        response.headers.setdefault(name, value)
-    return response
-
-
 def _close_store(error: BaseException | None) -> None:
     if "site" in g:
         g.site.db.close()
@@ -146,7 +133,8 @@ def _refuse(error: Exception) -> Response:
         status, message = _explain_fault(error)
     if request.endpoint in UPLOADS and status != 500:
         message += " Nothing was handed in, and any earlier attempt stands."
-    if request.endpoint == "student.hand_in" and _can_show_the_form(status):
+    is_student = "member" in g and not g.member.staff
+    if request.endpoint == "student.hand_in" and is_student and status in (400, 403, 413, 429):
         return _back_to_the_form(message)
     if request.blueprint == program.name or "/api/" in request.path:
         response = make_response(jsonify(error=message), status)
@@ -165,18 +153,12 @@ def _back_to_the_form(message: str) -> Response:
     return redirect(url_for("student.work", **(request.view_args or {})), 303)
 
 
-def _can_show_the_form(status: int) -> bool:
-    return "member" in g and not g.member.staff and status in (400, 403, 413, 429)
-
-
 def _explain_refusal(error: HTTPException) -> tuple[int, str]:
     """Return the HTTP status and the sentence to show for a refused request."""
     if isinstance(error, RequestEntityTooLarge) and request.endpoint in UPLOADS:
         limit = visit.options().max_upload_mb
-        return (
-            413,
-            f"That is over the limit of {limit:g} MB. Clear the notebook's outputs, or leave out data.",
-        )
+        advice = "Clear the notebook's outputs, or leave out data files."
+        return 413, f"That is over the limit of {limit:g} MB. {advice}"
     if isinstance(error, RequestEntityTooLarge):
         return 413, "That is over the limit."
     if isinstance(error, RateLimitExceeded):

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from filelock import FileLock, Timeout
 from flask import Flask
 from waitress.channel import HTTPChannel
 from waitress.server import TcpWSGIServer
@@ -17,13 +16,14 @@ from waitress.task import WSGITask
 
 from grader.author.course import Course
 from grader.errors import UsageError
+from grader.site.grading_worker import GradingWorker
 from grader.site.links import site_address
 from grader.site.opening import course_of, open_site
 from grader.site.web.app import create_app
 from grader.site.web.options import THREADS, SiteOptions
 from grader.site.web.visit import ARRIVED
 from grader.site.workers import log, require_sandbox, workers
-from grader.term.schema import SERVE_LOCK
+from grader.term.schema import take_serve_lock
 from grader.term.store import TermStore
 
 MAX_CONNECTIONS = 500
@@ -67,11 +67,8 @@ def serve(
     options.check()
     with ExitStack() as stack:
         # While this connection is open SQLite keeps its log's files, so pages can be read on a full disk.
-        site = stack.enter_context(open_site(term))
-        try:
-            stack.enter_context(FileLock(term / SERVE_LOCK).acquire(timeout=0))
-        except Timeout:
-            raise UsageError(f"Another `grader serve` is serving {term}.") from None
+        site = stack.enter_context(open_site(term, create=True))
+        stack.enter_context(take_serve_lock(term, f"Another `grader serve` is serving {term}."))
         site.check()
         term, private = term.resolve(), _private_folders(site, course)
         require_sandbox(private)
@@ -80,7 +77,8 @@ def serve(
             url = site_address(options.url)
         server = _listen(create_app(term, options._replace(url=url)), host, port, url, options.most_bytes)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        stack.enter_context(workers(term, private, jobs or min(os.cpu_count() or 1, MAX_JOBS), scheduler))
+        jobs = jobs or min(os.cpu_count() or 1, MAX_JOBS)
+        stack.enter_context(workers(GradingWorker(term, private, jobs, scheduler), private, jobs))
         place = f"[{host}]" if ":" in host else host
         _announce(site, f"http://{place}:{server.effective_port}{urlsplit(url).path}/")
         server.run()

@@ -4,7 +4,6 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from flask import (
     Blueprint,
@@ -14,7 +13,6 @@ from flask import (
     redirect,
     render_template,
     request,
-    send_from_directory,
     url_for,
 )
 from markupsafe import Markup
@@ -27,9 +25,7 @@ from grader.gradebook.marking import Conflict
 from grader.gradebook.types import GradedProblem, LatePolicy, Outline
 from grader.grading import outputs
 from grader.marking.pages import marking_blueprint
-from grader.marking.workspace import REPORT_POLICY, Workspace
-from grader.platforms.matching import Directory
-from grader.platforms.roster import new_person
+from grader.marking.workspace import Workspace, send_report
 from grader.similarity.report import report_similar
 from grader.site import people, requests, uploads
 from grader.site.opening import course_of
@@ -73,7 +69,7 @@ class Waiting:
 
 
 @staff.context_processor
-def shared() -> dict[str, Any]:
+def shared() -> dict[str, int]:
     return {"to_answer": sum(not one.answered for one in requests.all_requests(g.site))}
 
 
@@ -101,8 +97,16 @@ def answer_regrades() -> AnyResponse | tuple[str, int]:
     """Serve the page of regrade requests, and save a reply that is posted from it."""
     refusal, status = None, 200
     if request.method == "POST":
+        form = request.form
+        reply = requests.Reply(
+            request=form.get("request", 0, type=int),
+            is_refusal=form.get("verdict") == "refuse",
+            score=form.get("score", ""),
+            reason=form.get("reply", ""),
+            revision=form.get("revision", ""),
+        )
         try:
-            flash(requests.answer_regrade(g.site, _typed_reply(), g.member.name))
+            flash(requests.answer_regrade(g.site, reply, g.member.name))
             return redirect(url_for(".regrades"), 303)
         except UsageError as error:
             refusal, status = _refusal(error)
@@ -114,17 +118,6 @@ def answer_regrades() -> AnyResponse | tuple[str, int]:
         "regrades.html", waiting=_with_problems(waiting), answered=answered, refusal=refusal, names=_names()
     )
     return page, status
-
-
-def _typed_reply() -> requests.Reply:
-    form = request.form
-    return requests.Reply(
-        request=form.get("request", 0, type=int),
-        is_refusal=form.get("verdict") == "refuse",
-        score=form.get("score", ""),
-        reason=form.get("reply", ""),
-        revision=form.get("revision", ""),
-    )
 
 
 def _refusal(error: UsageError) -> tuple[str, int]:
@@ -164,7 +157,8 @@ def extensions() -> AnyResponse | tuple[str, int]:
 def attempts() -> str:
     """Show every attempt of one student, such as one who says that they handed in."""
     wanted = request.args.get("student", "").strip()
-    member = people.student(g.site, wanted) or people.with_login(g.site, wanted) or _named(wanted)
+    meant = people.matching(people.students(g.site, removed_too=True), wanted)
+    member = meant[0] if len(meant) == 1 else None
     found: list[Upload] = []
     policies: dict[str, LatePolicy | None] = {}
     for name in g.site.assignments(removed_too=True):
@@ -188,19 +182,19 @@ def attempt_file(name: str, number: int) -> Response:
 @staff.get("/term.<any(html, csv):kind>")
 def term(kind: str) -> Response:
     run_in_subprocess(total_term, g.site.folder, course_of(g.site))
-    return _report(g.site.folder, f"term.{kind}")
+    return send_report(g.site.folder, f"term.{kind}")
 
 
 @staff.get("/<name>/similar.<any(html, csv):kind>")
 def similar(name: str, kind: str) -> Response:
     run_in_subprocess(report_similar, _folder(name))
-    return _report(_folder(name), f"similar.{kind}")
+    return send_report(_folder(name), f"similar.{kind}")
 
 
 @staff.get("/<name>/grades.csv")
 def grades(name: str) -> Response:
     run_in_subprocess(_refresh, _folder(name), False)
-    return _report(_folder(name), "grades.csv")
+    return send_report(_folder(name), "grades.csv")
 
 
 def _marking_workspace(name: str) -> Workspace:
@@ -229,19 +223,8 @@ def _refresh(folder: Path, overview: bool) -> None:
         outputs.refresh(book, overview)
 
 
-def _report(folder: Path, name: str) -> Response:
-    response = send_from_directory(folder, name, as_attachment=name.endswith(".csv"))
-    response.headers.update({"Content-Security-Policy": REPORT_POLICY, "Cache-Control": "no-store"})
-    return response
-
-
 def _names() -> dict[str, str]:
     return {member.id: member.name for member in people.students(g.site, removed_too=True)}
-
-
-def _named(name: str) -> people.Member | None:
-    found = Directory([new_person([id], full) for id, full in _names().items()]).named(name)
-    return people.student(g.site, found[0]["id"]) if len(found) == 1 else None
 
 
 def _card(name: str, opened: Opened | None) -> Card:

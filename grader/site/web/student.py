@@ -5,7 +5,6 @@ key that a reply once had must stay.
 """
 
 import io
-from typing import Any
 
 from flask import Blueprint, Response, flash, g, redirect, render_template, request, send_file, url_for
 from werkzeug.exceptions import BadRequest, Forbidden, NotFound, RequestEntityTooLarge
@@ -38,19 +37,20 @@ def hand_in(name: str) -> AnyResponse:
     """Take an upload. A refusal is redirected too, by app.py, so that Back never has to send the file again."""
     standing = visit.standing_in(name)
     files = {file.filename: file.read() for file in request.files.getlist("file") if file.filename}
-    upload = receive(standing, files)
+    upload = _receive(standing, files)
     return redirect(url_for(".attempt", name=name, number=upload.number), 303)
 
 
 @student.get("/handout.zip")
 def handout(name: str) -> Response:
-    return download(g.site.content(visit.opened(visit.standing_in(name)).handout), f"{name}.zip")
+    visit.standing_in(name)  # It refuses an assignment that is not open.
+    return download(g.site.content(g.site.assignments()[name].handout), f"{name}.zip")
 
 
 @student.get("/attempts/<int:number>")
 def attempt(name: str, number: int) -> str:
     standing = visit.standing_in(name)
-    upload = own_attempt(standing, number)
+    upload = _own_attempt(standing, number)
     return render_template(
         "attempt.html",
         standing=standing,
@@ -63,7 +63,7 @@ def attempt(name: str, number: int) -> str:
 
 @student.get("/attempts/<int:number>/file")
 def attempt_file(name: str, number: int) -> Response:
-    upload = own_attempt(visit.standing_in(name), number)
+    upload = _own_attempt(visit.standing_in(name), number)
     return download(g.site.content(upload.sha256), upload.filename)
 
 
@@ -94,22 +94,22 @@ def feedback(name: str) -> AnyResponse | tuple[str, int]:
     return page, 400 if refusal else 200
 
 
-def receive(standing: Standing, files: Files) -> Upload:
+def _receive(standing: Standing, files: Files) -> Upload:
     """Store the visitor's upload, or raise the HTTP error that says why it is refused."""
     most = visit.options().most_bytes
-    if not standing.can_hand_in:
+    if not standing.opened or not standing.can_hand_in:
         raise Forbidden(f"For {standing.name}, hand-in is closed.")
     if sum(map(len, files.values())) > most:
         raise RequestEntityTooLarge
     try:
-        return uploads.receive(g.site, visit.opened(standing), g.member.id, files, visit.arrived(), most)
+        return uploads.receive(g.site, standing.opened, g.member.id, files, visit.arrived(), most)
     except Damaged:
         raise  # That is the site's fault, and its message is for the staff.
     except UsageError as error:
         raise BadRequest(str(error)) from None
 
 
-def own_attempt(standing: Standing, number: int) -> Upload:
+def _own_attempt(standing: Standing, number: int) -> Upload:
     for upload in standing.attempts:
         if upload.number == number:
             return upload
@@ -126,7 +126,7 @@ def download(content: bytes, filename: str) -> Response:
 
 
 @program.get("", endpoint="forecast")
-def forecast_to_program(secret: str, name: str) -> dict[str, Any]:
+def forecast_to_program(secret: str, name: str) -> dict[str, object]:
     """Say whether an upload would be taken now, and what it would cost."""
     standing = visit.standing_in(name)
     warnings = []
@@ -136,22 +136,22 @@ def forecast_to_program(secret: str, name: str) -> dict[str, Any]:
 
 
 @program.post("", endpoint="hand_in")
-def hand_in_from_program(secret: str, name: str) -> tuple[dict[str, Any], int]:
+def hand_in_from_program(secret: str, name: str) -> tuple[dict[str, object], int]:
     files = {request.args.get("filename") or f"{name}.zip": request.get_data()}
-    upload = receive(visit.standing_in(name), files)
+    upload = _receive(visit.standing_in(name), files)
     g.pop("term")  # It was read before this upload was stored.
     return _reply(upload), 201
 
 
 @program.get("/<int:number>", endpoint="attempt")
-def attempt_to_program(secret: str, name: str, number: int) -> dict[str, Any]:
-    return _reply(own_attempt(visit.standing_in(name), number))
+def attempt_to_program(secret: str, name: str, number: int) -> dict[str, object]:
+    return _reply(_own_attempt(visit.standing_in(name), number))
 
 
-def _reply(upload: Upload) -> dict[str, Any]:
+def _reply(upload: Upload) -> dict[str, object]:
     """Return the JSON reply about an upload: its receipt, and the report of its public check."""
     standing = visit.standing_in(upload.assignment)
-    upload = own_attempt(standing, upload.number)
+    upload = _own_attempt(standing, upload.number)
     outcome = [
         wording.whether_it_counts(standing, upload),
         *wording.on_receipt(visit.term(), standing, upload),

@@ -19,7 +19,6 @@ from grader.site.people import Member
 from grader.site.standing import Standing, StudentTerm, note_shown, term_of
 from grader.site.web.options import SiteOptions
 from grader.term.folders import folder_of
-from grader.term.store import Opened
 
 ARRIVED = "grader.arrived"
 
@@ -68,7 +67,8 @@ def signed_in() -> Member:
 def term() -> StudentTerm:
     """Return the visiting student's term, as it stood when their request arrived."""
     if "term" not in g:
-        g.term = term_of(g.site, g.member, datetime.fromisoformat(arrived()))
+        needed = (request.view_args or {}).get("name", "")
+        g.term = term_of(g.site, g.member, datetime.fromisoformat(arrived()), needed)
     return g.term
 
 
@@ -80,11 +80,6 @@ def standing_in(name: str) -> Standing:
         if standing.name == name:
             return standing
     raise NotFound("There is no such assignment, or it is not open yet.")
-
-
-def opened(standing: Standing) -> Opened:
-    assert standing.opened, "standing_in gives only assignments that are on the site"
-    return standing.opened
 
 
 def _signed_on() -> str:
