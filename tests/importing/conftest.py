@@ -4,15 +4,13 @@ from types import SimpleNamespace
 import pytest
 from importing.sources import NBGRADER, OTTER, imported
 
-from grader.author.planning import build_plan
 from grader.engine import Engine
 
 collect_ignore = ["released"]  # our pytest plugin would verify the assignment there
 
 
 def _ready(root, files, source, name):
-    assignment, said = imported(root, files, source, name)
-    plan = build_plan(assignment)
+    assignment, plan, said = imported(root, files, source, name)
     plan.limits = replace(plan.limits, cpu_seconds=0.5)
     with Engine(plan) as engine:
         yield SimpleNamespace(assignment=assignment, said=said, plan=plan, grade=engine.grade, root=root)

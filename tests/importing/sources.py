@@ -3,11 +3,13 @@
 import json
 import re
 from pathlib import Path
+from typing import NamedTuple
 
-from grader.author.course import Course
-from grader.author.planning import build_plan
+from grader.author.course import Assignment, Course
 from grader.engine import Engine
-from grader.notebooks.importers.importing import import_assignment
+from grader.engine.plan import Plan
+from grader.notebooks.importers.importing import add_assignment
+from grader.notebooks.importers.summary import summary
 
 KERNEL = {"kernelspec": {"name": "python3", "language": "python", "display_name": "Python 3"}}
 
@@ -221,16 +223,22 @@ def filled(handout: Path, answers):
     return [own | {"source": sources.get(own.get("id"), "".join(own["source"]))} for own in cells]
 
 
+class Imported(NamedTuple):
+    assignment: Assignment
+    plan: Plan
+    said: str  # what `import` prints
+
+
 def imported(root, files, source, name):
-    """The assignment, and what `import` said."""
-    said = import_assignment(write(root / "theirs", files) / source, name, course := Course(root / "ours"))
-    return course.assignment(name), said
+    course = Course(root / "ours")
+    described, tried = add_assignment(write(root / "theirs", files) / source, name, course)
+    return Imported(course.assignment(name), tried.plan, summary(described, tried))
 
 
-def graded_each(assignment, works):
+def graded_each(plan, works):
     """The result of each piece of work, which is a list of cells for a.ipynb, or that and other files."""
     results = {}
-    with Engine(build_plan(assignment)) as engine:
+    with Engine(plan) as engine:
         for name, work in works.items():
             files = work if isinstance(work, dict) else {"a.ipynb": notebook(work)}
             results[name] = engine.grade({path: text.encode() for path, text in files.items()})

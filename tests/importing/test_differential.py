@@ -9,16 +9,15 @@ import pytest
 from importing import generated
 from importing.sources import filled, imported, notebook, scores
 
-from grader.author.planning import build_plan
 from grader.engine import Engine
 from grader.notebooks.grading.steps import steps_of
 
-SEEDS = range(int(os.environ.get("IMPORT_SEEDS", "2")))
-TESTS, STUDENTS = 40, 8
+SEEDS = range(int(os.environ.get("IMPORT_SEEDS", "1")))
+TESTS, STUDENTS = 60, 8
 
 
-def compare(assignment, seed, expected_scores, for_doctests):
-    plan, outcomes = build_plan(assignment), set()
+def compare(made, seed, expected_scores, for_doctests):
+    assignment, plan, outcomes = made.assignment, made.plan, set()
     with Engine(plan) as engine:
         for number in [0, *range(seed * STUDENTS + 1, (seed + 1) * STUDENTS)]:
             answers = generated.student(number, for_doctests)
@@ -36,12 +35,12 @@ def compare(assignment, seed, expected_scores, for_doctests):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_assertions(tmp_path, seed):
     tests = generated.assertion_tests(seed, TESTS)
-    assignment, _ = imported(tmp_path, {"a/a.ipynb": generated.nbgrader_source(tests)}, "a", "a")
-    compare(assignment, seed, lambda answers: generated.assertion_scores(tests, answers), for_doctests=False)
+    made = imported(tmp_path, {"a/a.ipynb": generated.nbgrader_source(tests)}, "a", "a")
+    compare(made, seed, lambda answers: generated.assertion_scores(tests, answers), for_doctests=False)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_doctests(tmp_path, seed):
     tests = generated.doctests(seed, TESTS)
-    assignment, _ = imported(tmp_path, {"a.ipynb": generated.otter_master(tests)}, "a.ipynb", "a")
-    compare(assignment, seed, lambda answers: generated.doctest_scores(tests, answers), for_doctests=True)
+    made = imported(tmp_path, {"a.ipynb": generated.otter_master(tests)}, "a.ipynb", "a")
+    compare(made, seed, lambda answers: generated.doctest_scores(tests, answers), for_doctests=True)

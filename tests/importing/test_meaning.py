@@ -1,9 +1,5 @@
 """An imported test means what it meant in Jupyter, but for the kindnesses that the manual lists."""
 
-import json
-import os
-import subprocess
-import sys
 from typing import NamedTuple
 
 import pytest
@@ -22,6 +18,7 @@ from importing.sources import (
 )
 
 from grader.errors import UsageError
+from grader.notebooks.importers.importing import read_source
 from grader.student.handout import Handout
 from grader.verify import verify
 
@@ -182,12 +179,13 @@ BESIDE = {
 }
 
 
-def right_and_wrong(assignment, rows):
+def right_and_wrong(made, rows):
+    assignment = made.assignment
     works = {
         "right": filled(assignment.handout / "a.ipynb", {n: r.right or r.solution for n, r in rows.items()}),
         "wrong": filled(assignment.handout / "a.ipynb", {name: row.wrong for name, row in rows.items()}),
     }
-    return {student: scores(result) for student, result in graded_each(assignment, works).items()}
+    return {student: scores(result) for student, result in graded_each(made.plan, works).items()}
 
 
 def for_nbgrader(root, rows, imports):
@@ -197,13 +195,13 @@ def for_nbgrader(root, rows, imports):
         if row.given:
             cells.append(marked("code", f"{name}_given", row.given, locked=True))
         cells.append(check(f"{name}_test", row.test, 1))
-    return imported(root, {"a/a.ipynb": notebook(cells), **BESIDE}, "a", "a")[0]
+    return imported(root, {"a/a.ipynb": notebook(cells), **BESIDE}, "a", "a")
 
 
 @pytest.fixture(scope="module")
 def with_nbgrader(tmp_path_factory):
-    assignment = for_nbgrader(tmp_path_factory.mktemp("rows"), NBGRADER_ROWS, "import numpy as np")
-    return right_and_wrong(assignment, NBGRADER_ROWS)
+    made = for_nbgrader(tmp_path_factory.mktemp("rows"), NBGRADER_ROWS, "import numpy as np")
+    return right_and_wrong(made, NBGRADER_ROWS)
 
 
 @pytest.fixture(scope="module")
@@ -211,8 +209,8 @@ def with_otter(tmp_path_factory):
     cells = [cell("code", "import numpy as np")]
     for name, row in OTTER_ROWS.items():
         cells += question(name, "Write it.", cell("code", f"{row.solution} # SOLUTION", name), [row.test])
-    assignment, _ = imported(tmp_path_factory.mktemp("rows"), {"a.ipynb": notebook(cells)}, "a.ipynb", "a")
-    return right_and_wrong(assignment, OTTER_ROWS)
+    made = imported(tmp_path_factory.mktemp("rows"), {"a.ipynb": notebook(cells)}, "a.ipynb", "a")
+    return right_and_wrong(made, OTTER_ROWS)
 
 
 @pytest.mark.parametrize("name", NBGRADER_ROWS)
@@ -228,6 +226,13 @@ def test_a_doctest(with_otter, name):
 def test_a_test_cell_in_another_language_is_refused(tmp_path):
     with pytest.raises(UsageError, match="%%bash"):
         for_nbgrader(tmp_path, {"shell": Row("x = 1", "%%bash\ngrep 1 out.txt")}, "")
+
+
+def test_a_plot_that_a_test_draws_is_real(tmp_path):
+    draws = "def draw():\n    size = 2\n\n    plt.plot(range(size), {})"
+    rows = {"drawn": Row(draws.format([3, 4]), "draw()", wrong=draws.format([3]))}
+    found = right_and_wrong(for_nbgrader(tmp_path, rows, "import matplotlib.pyplot as plt"), rows)
+    assert found == {"right": {"drawn_test": 1}, "wrong": {"drawn_test": 0}}
 
 
 def test_figures_are_closed_as_in_jupyter(tmp_path):
@@ -252,7 +257,7 @@ def test_a_module_with_solutions_is_the_students(tmp_path):
         check("area", "assert area(2, 3) == 6", 2),
         check("sides", "assert SIDES == 4", 1),
     ]
-    assignment, _ = imported(tmp_path, {"a/a.ipynb": notebook(cells), "a/shapes.py": SHAPES}, "a", "a")
+    assignment, plan, _ = imported(tmp_path, {"a/a.ipynb": notebook(cells), "a/shapes.py": SHAPES}, "a", "a")
     assert not [path for path in assignment.handout.iterdir() if "a * b" in path.read_text()]
     assert verify(assignment).all_faults() == []
     blank = {"a.ipynb": (assignment.handout / "a.ipynb").read_text()}
@@ -263,7 +268,7 @@ def test_a_module_with_solutions_is_the_students(tmp_path):
         "blank": blank | {"shapes.py": (assignment.handout / "shapes.py").read_text()},
         "missing": blank,
     }
-    results = graded_each(assignment, works)
+    results = graded_each(plan, works)
     assert [result["score"] for result in results.values()] == [3, 3, 1, 1, 1]
     assert results["wrong"]["problems"][0]["outcome"] == "wrong" and not results["wrong"].get("flags")
     assert "misplaced_work" in results["missing"]["flag_kinds"].values()
@@ -284,26 +289,22 @@ def test_the_seed_beside_a_solved_notebook_is_used(tmp_path):
         cell("code", 'grader.check("q")'),
     ]
     files = {"a.ipynb": notebook(cells, otter={"tests": {"q": stored}}), "otter_config.json": '{"seed": 7}'}
-    assert verify(imported(tmp_path, files, "a.ipynb", "a")[0]).all_faults() == []
+    assert verify(imported(tmp_path, files, "a.ipynb", "a").assignment).all_faults() == []
 
 
 def test_manual_questions_may_share_a_name(tmp_path):
     manual = question("q1", "Why?", cell("markdown", "Because."), [], "manual: true")
     tested = question("q1", "Set x.", cell("code", "x = 1 # SOLUTION"), [("x", "1")])
-    assignment, _ = imported(tmp_path, {"a.ipynb": notebook(manual + manual + tested)}, "a.ipynb", "a")
-    assert [own.name for own in assignment.questions] == ["q1_2", "q1_3"]
+    write(tmp_path, {"a.ipynb": notebook(manual + manual + tested)})
+    assert [own.name for own in read_source(tmp_path / "a.ipynb").written] == ["q1_2", "q1_3"]
 
 
-def test_the_hand_out_does_not_depend_on_the_hash_seed(tmp_path):
-    names = "a, b, c, d, e"
-    cells = [answer("all", f"{names} = range(5)"), check("t", f"assert [{names}] == [0, 1, 2, 3, 4]", 1)]
-    write(tmp_path, {"source/a.ipynb": notebook(cells)})
-    for seed, command in enumerate(["import source --name a", "verify a"]):
-        environment = os.environ | {"PYTHONHASHSEED": str(seed)}
-        subprocess.run(
-            [sys.executable, "-m", "grader", *command.split()], cwd=tmp_path, env=environment, check=True
-        )
-    assert json.loads((tmp_path / "assignments/a/handout.json").read_text())["assignment"] == "a"
+def test_answers_that_are_assigned_together_have_a_fixed_order(tmp_path):
+    """Otherwise the hand-out would depend on the hash seed, and `verify` would call it out of date."""
+    names = ", ".join("hgfedcba")
+    cells = [answer("all", f"{names} = range(8)"), check("t", f"assert sum([{names}]) == 28", 1)]
+    plan = imported(tmp_path, {"a/a.ipynb": notebook(cells)}, "a", "a").plan
+    assert plan.notebooks[0]["answers"] == {"t": list("abcdefgh")}
 
 
 def test_only_a_constant_counts_as_kept_outside(tmp_path):
@@ -314,4 +315,4 @@ def test_only_a_constant_counts_as_kept_outside(tmp_path):
     ]
     tests += ["assert callable(f)", "def check():\n    if f(2) != 4:\n        raise ValueError\ncheck()"]
     cells = [answer("f", "f = lambda x: 2 * x"), *(check(f"t{n}", code, 1) for n, code in enumerate(tests))]
-    assert "2 of 5 tests keep" in imported(tmp_path, {"a/a.ipynb": notebook(cells)}, "a", "a")[1]
+    assert "2 of 5 tests keep" in imported(tmp_path, {"a/a.ipynb": notebook(cells)}, "a", "a").said

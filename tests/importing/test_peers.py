@@ -73,19 +73,19 @@ def generated_class(released, folder, layout, for_doctests):
 def test_generated_assertions_with_nbgrader(tmp_path):
     files = {"source/a/a.ipynb": generated.nbgrader_source(generated.assertion_tests(7, 60))}
     files["nbgrader_config.py"] = 'c = get_config()\nc.CourseDirectory.course_id = "made-up"\n'
-    assignment, _ = imported(tmp_path, files, "source/a", "a")
+    plan = imported(tmp_path, files, "source/a", "a").plan
     released = real_peers.release_with_nbgrader(course := tmp_path / "theirs", "a")
     works = generated_class(released, course, "submitted/{}/a/a.ipynb", for_doctests=False)
-    ours = {student: scores(result) for student, result in graded_each(assignment, works).items()}
+    ours = {student: scores(result) for student, result in graded_each(plan, works).items()}
     assert ours == real_peers.grade_with_nbgrader(course, "a")[1]
     assert sum(ours["s0"].values()) == 60 > sum(ours["s1"].values()) > 0
 
 
 def test_generated_doctests_with_otter(tmp_path):
     master = generated.otter_master(generated.doctests(7, 40))
-    assignment, _ = imported(tmp_path, {"a.ipynb": master}, "a.ipynb", "a")
+    plan = imported(tmp_path, {"a.ipynb": master}, "a.ipynb", "a").plan
     released = real_peers.release_with_otter(tmp_path / "theirs/a.ipynb", tmp_path / "dist")
     works = generated_class(released, tmp_path / "submissions", "{}/a.ipynb", for_doctests=True)
-    ours = {student: scores(result) for student, result in graded_each(assignment, works).items()}
+    ours = {student: scores(result) for student, result in graded_each(plan, works).items()}
     assert ours == real_peers.grade_with_otter(tmp_path / "dist", tmp_path / "submissions")[1]
     assert sum(ours["s0"].values()) == 40 > sum(ours["s1"].values()) > 0

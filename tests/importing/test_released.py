@@ -17,6 +17,7 @@ from importing.sources import (
 )
 
 from grader.author.course import Course
+from grader.author.planning import build_plan
 from grader.author.release.handout import write_handout
 from grader.engine import Engine
 from grader.engine.plan import Plan
@@ -67,7 +68,7 @@ def test_a_stored_plan_from_otter(lab_works):
 
 def test_an_assignment_that_was_imported_then(tmp_path, lab_works):
     assignment = Course(shutil.copytree(RELEASED, tmp_path / "course")).assignment("lab")
-    check_lab(graded_each(assignment, lab_works))
+    check_lab(graded_each(build_plan(assignment), lab_works))
     write_handout(assignment)
     assert (assignment.handout / "lab.ipynb").read_text() == LAB.read_text()
     assert verify(assignment).all_faults() == []

@@ -27,7 +27,6 @@ from importing.sources import (
 )
 
 from grader.author.course import Course
-from grader.author.planning import build_plan
 from grader.author.release.archives import student_zip
 from grader.author.release.handout import handout_files
 from grader.engine import Engine
@@ -135,7 +134,7 @@ def test_a_reference_that_fails_is_named_and_pointless_tests_get_a_point(tmp_pat
     files = {
         "a/a.ipynb": notebook([SOLVED, check("good", "assert x == 1", 0), check("bad", "assert x == 2", 0)])
     }
-    assignment, said = imported(tmp_path, files, "a", "a")
+    assignment, _, said = imported(tmp_path, files, "a", "a")
     assert (
         "a.ipynb, cell 3: bad" in said.partition("The reference fails")[2] and "each test is given 1" in said
     )
@@ -158,11 +157,11 @@ def test_otters_other_forms(tmp_path):
     stored = {"name": "q", "points": 1, "suites": [{"cases": [{"code": ">>> twice(n)\n8", "hidden": False}]}]}
     solved = notebook([solution, cell("code", 'grader.check("q")')], otter={"tests": {"q": stored}})
     for name, text in {"functions": notebook(fenced), "stored": solved}.items():
-        assignment, said = imported(tmp_path, {f"{name}.ipynb": text}, f"{name}.ipynb", name)
+        assignment, plan, said = imported(tmp_path, {f"{name}.ipynb": text}, f"{name}.ipynb", name)
         assert (
             "1 of 1 test keep" in said and "2 * x" not in (assignment.handout / f"{name}.ipynb").read_text()
         )
-        with Engine(build_plan(assignment)) as engine:
+        with Engine(plan) as engine:
             for factor, score in (2, 1), (3, 0):
                 work = [
                     cell("code", f"n = 4\ntwice = lambda x: {factor} * x"),
@@ -173,6 +172,7 @@ def test_otters_other_forms(tmp_path):
                 ) == {"q": score}
 
 
+@pytest.mark.slow
 def test_the_manual_from_import_to_a_first_mistake(tmp_path):
     def grader(*words):
         done = subprocess.run(

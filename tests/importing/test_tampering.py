@@ -5,8 +5,6 @@ import json
 import pytest
 from importing.sources import answer, cell, check, filled, graded_each, imported, notebook, question, scores
 
-from grader.author.planning import build_plan
-
 RIGHT = "def f(x):\n    return [617.0 * x, 1.0]"
 OUTSIDE = [
     "assert f(2) == [1234, 1]",
@@ -95,12 +93,12 @@ def results(tmp_path_factory):
     cells = [cell("code", "import numpy as np\nfrom unittest import TestCase"), answer("f", RIGHT)]
     for number, code in enumerate(OUTSIDE + INSIDE):
         cells.append(check(f"t{number}", f"### BEGIN HIDDEN TESTS\n{code}\n### END HIDDEN TESTS", 1))
-    assignment, _ = imported(
+    assignment, plan, _ = imported(
         tmp_path_factory.mktemp("cheats"), {"a/a.ipynb": notebook(cells), "a/checks.py": CHECKS}, "a", "a"
     )
     assert (assignment.handout / "checks.py").read_text() == CHECKS
     handout = assignment.handout / "a.ipynb"
-    return graded_each(assignment, {name: filled(handout, {"f": code}) for name, code in WORKS.items()})
+    return graded_each(plan, {name: filled(handout, {"f": code}) for name, code in WORKS.items()})
 
 
 def passed(result):
@@ -159,8 +157,7 @@ def test_only_the_tests_can_read_a_file_of_expected_values(tmp_path):
     cells += question("g", "Write g.", cell("code", f"# BEGIN SOLUTION\n{READER}\n# END SOLUTION", "g"), [])
     for name, code in READS_PRIVATE.items():
         cells += question(name, "Test it.", cell("code", "pass"), [(f"# HIDDEN\n{code}", None)])
-    assignment, _ = imported(tmp_path, {"a.ipynb": notebook(cells), **PRIVATE}, "a.ipynb", "a")
-    plan = build_plan(assignment)
+    assignment, plan, _ = imported(tmp_path, {"a.ipynb": notebook(cells), **PRIVATE}, "a.ipynb", "a")
     assert (sorted(plan.data), sorted(plan.private)) == (["input.txt"], ["expected.json", "secret.py"])
     assert not [path for path in assignment.handout.iterdir() if "1234" in path.read_text()]
     works = {"right": READER, "nearly": READER.replace("0 if", "1 / 0 if"), "thief": THIEF}
@@ -171,13 +168,15 @@ def test_only_the_tests_can_read_a_file_of_expected_values(tmp_path):
         "a.ipynb": notebook(filled(handout, {"g": "g = lambda path: 5"})),
         "expected.json": "[5]",
     }
-    assert [result["score"] for result in graded_each(assignment, files).values()] == [5, 4, 0, 0, 0]
+    assert [result["score"] for result in graded_each(plan, files).values()] == [5, 4, 0, 0, 0]
 
 
 def test_an_edited_copy_of_a_supplied_script_is_not_run(tmp_path):
     cells = [cell("raw", "# ASSIGNMENT CONFIG\nfiles: [setup.py]"), cell("code", "%run setup.py")]
     cells += question("n", "Set n.", cell("code", "n = 2 * base # SOLUTION", "n"), [("n", "6")])
-    assignment, _ = imported(tmp_path, {"a.ipynb": notebook(cells), "setup.py": "base = 3"}, "a.ipynb", "a")
+    assignment, plan, _ = imported(
+        tmp_path, {"a.ipynb": notebook(cells), "setup.py": "base = 3"}, "a.ipynb", "a"
+    )
     works = {
         code: {
             "a.ipynb": notebook(filled(assignment.handout / "a.ipynb", {"n": code})),
@@ -185,4 +184,4 @@ def test_an_edited_copy_of_a_supplied_script_is_not_run(tmp_path):
         }
         for code in ("n = base + base", "n = base")
     }
-    assert [result["score"] for result in graded_each(assignment, works).values()] == [1, 0]
+    assert [result["score"] for result in graded_each(plan, works).values()] == [1, 0]

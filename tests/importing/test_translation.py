@@ -104,7 +104,7 @@ def tried(tmp_path_factory):
     cells = [answer("answer", f"{GIVEN}### BEGIN SOLUTION\n{RIGHT}### END SOLUTION")]
     tests = [check(name, "pass", 1) for name in TESTS]
     files = {"forms/forms.ipynb": notebook(cells + tests)}
-    assignment, _ = imported(tmp_path_factory.mktemp("forms"), files, "forms", "forms")
+    assignment = imported(tmp_path_factory.mktemp("forms"), files, "forms", "forms").assignment
     declared = [
         f"Tests({name!r}, shares_names=True).hidden('only', {code!r}, 1)" for name, code in TESTS.items()
     ]

@@ -155,6 +155,10 @@ class Description:
         return [test for problem in self.problems for test in problem.tests]
 
     @property
+    def all_files(self) -> Files:
+        return self.supplied | self.private | self.beside_reference
+
+    @property
     def has_solutions(self) -> bool:
         """Return whether the reference has any code that students do not get."""
         pairs = (pair for own in self.notebooks for pair in zip(own.handout, own.reference))

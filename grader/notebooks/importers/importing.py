@@ -38,11 +38,18 @@ _IMPORTED = re.compile(
 _WRITTEN_MODULE = re.compile(r"%%(?:write)?file +(\w+)\.py")
 _NEVER_NEEDED = {"numpy", "nose", "otter", "nbgrader", "ipywidgets", "google", "__future__"}
 _PLOTTING = ("matplotlib", "seaborn")
+_FUNCTION = re.compile(r"^def +(\w+)((?:.*\n(?=[\s#)]))*.*)", re.MULTILINE)  # its name, and the rest of it
+_DRAWS = re.compile(r"\b(plt|sns|ax)\.")
 _LOOKS_AT_A_PLOT = re.compile(r"\b(plt|matplotlib|ax|axes|fig|figure)\b")
 
 
 def import_assignment(source: Path, name: str, course: Course) -> str:
     """Add the assignment to the course, and return an account of what was done."""
+    return summary(*add_assignment(source, name, course))
+
+
+def add_assignment(source: Path, name: str, course: Course) -> tuple[Description, Planned]:
+    """Add the assignment to the course. Return what was read of it, and its plan."""
     require_free_name(course, name)
     described = read_source(source)
     if not (described.problems or described.written):
@@ -69,7 +76,7 @@ def import_assignment(source: Path, name: str, course: Course) -> str:
         tried.plan.limits = staged.limits
         write_handout(staged, files=handout_files(staged, public_part(tried.plan)))
         _move_in(staged, course)
-    return summary(described, tried, name)
+    return described, tried
 
 
 def read_source(source: Path) -> Description:
@@ -188,31 +195,33 @@ def _move_in(staged: Assignment, course: Course) -> None:
             shutil.rmtree(partial, ignore_errors=True)
 
 
-def _imported_by(described: Description) -> list[str]:
-    """Return the top-level modules that are neither Python's nor the assignment's own."""
-    files = described.supplied | described.private | described.beside_reference
+def _code_of(described: Description) -> str:
+    """Return all of the assignment's code as one text: the reference's cells, the tests and the modules."""
+    files = described.all_files
     cells = [cell for notebook in described.notebooks for cell in notebook.reference if cell.is_code]
     texts = [cell.text for cell in cells] + [test.code for test in described.tests]
     texts += [files[name].decode(errors="replace") for name in files if name.endswith(".py")]
-    code = "\n".join(texts)
-    own = {part.removesuffix(".py") for name in files for part in name.split("/")}
-    own.update(_WRITTEN_MODULE.findall(code))
-    return sorted(_modules_in(code) - own - _NEVER_NEEDED - sys.stdlib_module_names)
+    return "\n".join(texts)
 
 
-def _modules_in(code: str) -> set[str]:
-    """Return the top-level modules that some text imports. It is searched, since magics and doctests do not parse."""
-    modules = set()
-    for origin, names in _IMPORTED.findall(code):
+def _imported_by(described: Description) -> list[str]:
+    """Return the top-level modules that are neither Python's nor the assignment's own."""
+    code, modules = _code_of(described), set()
+    for origin, names in _IMPORTED.findall(code):  # magics and doctests would not parse
         modules.update(re.findall(r"(?:^|,)\s*(\w+)", origin or names))
-    return modules
+    own = {part.removesuffix(".py") for name in described.all_files for part in name.split("/")}
+    own.update(_WRITTEN_MODULE.findall(code))
+    return sorted(modules - own - _NEVER_NEEDED - sys.stdlib_module_names)
 
 
 def _packages_at_first(described: Description, modules: list[str]) -> set[str]:
-    """Return the packages for these modules. Unless a test looks at a plot, nothing is drawn, which is quicker."""
-    real = [module for module in modules if module not in noop_modules.PACKAGES]
-    if any(_LOOKS_AT_A_PLOT.search(test.code) for test in described.tests):
-        real += ["matplotlib", *(module for module in modules if module in _PLOTTING)]
+    """Return the packages for these modules. Unless a test depends on a plot, nothing is drawn, which is quicker."""
+    real = set(modules) - noop_modules.PACKAGES
+    tests = "\n".join(test.code for test in described.tests)
+    # A test may only call a function that draws, to see that it raises nothing. A stand-in never would.
+    drawing = {name for name, body in _FUNCTION.findall(_code_of(described)) if _DRAWS.search(body)}
+    if _LOOKS_AT_A_PLOT.search(tests) or drawing.intersection(re.findall(r"\w+", tests)):
+        real |= {"matplotlib", *set(_PLOTTING).intersection(modules)}
     return _as_pip_names(real)
 
 

@@ -15,9 +15,9 @@ Places = dict[tuple[str, str], str]
 """Where each test is in the source, by the names of its problem and of the test."""
 
 
-def summary(described: Description, tried: Planned, name: str) -> str:
+def summary(described: Description, tried: Planned) -> str:
     """Return what `grader import` prints: what was converted, weakened, decided and left out."""
-    plan = tried.plan
+    plan, name = tried.plan, tried.plan.assignment
     places = {(own.name, test.name): test.where for own in described.problems for test in own.tests}
     limit = (
         f"A statement or a test's step may take {plan.limits.cpu_seconds:g} s: `limits` in assignment.yaml."
