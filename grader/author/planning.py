@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from grader.author.objects.arguments import as_argument, classes_in
 from grader.author.problem import CaseSpec, Problem
 from grader.author.stubs import Stubs
 from grader.author.trials import TrialMaker, plain_arguments
+from grader.author.verify.shortcuts import doing_nothing
 from grader.author.workspace import in_fresh_folder
 from grader.core import wire
 from grader.core.limits import MEGABYTE, Limits
@@ -149,6 +151,8 @@ class _Planner:
         self._try_mistakes(problem, plan)
         if self.public_only:
             plan.hints = plan.hints_of(cases)
+        else:
+            self._try_doing_nothing(plan)
         return plan
 
     def inputs(self, problem: Problem, spec: CaseSpec) -> list[dict[str, object]]:
@@ -210,6 +214,22 @@ class _Planner:
                     # How a mistake fails would show students the variable's value, or one that is made from it.
                     if not (self.public_only and _reads_a_variable(problem, seen.case)):
                         seen.trial.mistakes[name] = seen.failure_signature
+
+    def _try_doing_nothing(self, plan: ProblemPlan) -> None:
+        """Raise AuthorError if an answer that does nothing earns points, since no grade could then be trusted."""
+        for case in plan.cases:
+            if case.points and self._earns(replace(plan, cases=[case]), doing_nothing(plan)):
+                raise AuthorError(
+                    f"{plan.name}: an answer that does nothing earns the points of the case {case.name}. "
+                    "The grader judges what a function returns, what it prints if it returns nothing, and how it "
+                    "changes an object. Give the case an input on which one of those shows, or use a property."
+                )
+
+    def _earns(self, plan: ProblemPlan, answer: object) -> bool:
+        try:
+            return self._run(plan, answer).score() > 0
+        except AuthorError:
+            return False  # A judge that fails on such an answer withholds that one grade. `verify` names it.
 
     def _run(self, plan: ProblemPlan, answer: object) -> ProblemRun:
         return run_locally(plan, self.answers | {plan.name: answer}, self.limits)

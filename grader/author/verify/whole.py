@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from grader.author.checks import load_checks
 from grader.author.course import MANIFEST, Assignment
 from grader.author.forms import form_of
-from grader.author.planning import build_plan, plan_from_checks, run_locally
+from grader.author.planning import build_plan, plan_from_checks
 from grader.author.stubs import Stubs
-from grader.author.verify.shortcuts import doing_nothing
 from grader.core import hashing
 from grader.core.settings import Manifest, read_yaml
 from grader.engine.plan import Plan, as_data, digest
@@ -25,18 +24,7 @@ def require_releasable(assignment: Assignment, public: Plan) -> None:
     if revealed := next(revealed_variables(assignment, public), None):
         name, how = revealed
         raise AuthorError(f"{name}: {how}")
-    checks = load_checks(assignment)
-    plan = plan_from_checks(assignment, checks=checks)
-    with checks.workspace.entered():
-        for problem in plan.problems:
-            answers = checks.answers | {problem.name: doing_nothing(problem)}
-            shares = run_locally(problem, answers, plan.limits).shares()
-            if earned := [case.name for case in problem.cases if case.points and shares[case.name]]:
-                raise AuthorError(
-                    f"{problem.name}: an answer that does nothing earns the points of the case {earned[0]}. "
-                    "The grader judges what a function returns, what it prints if it returns nothing, and how it "
-                    "changes an object. Give the case an input on which one of those shows, or use a property."
-                )
+    build_plan(assignment)
 
 
 def release_warnings(assignment: Assignment, public: Plan) -> list[str]:
