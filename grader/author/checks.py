@@ -16,7 +16,7 @@ from grader.author.objects.constructions import watch_classes
 from grader.author.problem import Problem
 from grader.author.snapshots import finish_snapshots
 from grader.author.workspace import Workspace
-from grader.errors import AuthorError, UsageError
+from grader.errors import AuthorError, LocatedError, UsageError
 from grader.loader.given import is_given
 from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.host.libraries import import_names
@@ -44,17 +44,15 @@ def blame(assignment: Assignment, where: str = "") -> Iterator[None]:
     """
     try:
         yield
-    except UsageError:
+    except (UsageError, LocatedError):
         raise
     except (Exception, SystemExit) as error:
-        if isinstance(error, AuthorError) and str(error).startswith("solutions"):
-            raise  # It already starts with its place.
         place = _authors_line(error, assignment.folder) or where or str(assignment.folder)
         file_of_declaration = where.rpartition(",")[0]
         if file_of_declaration not in place:
             place += f", for {where}"
         message = f"{place}: {_cause(error)}."
-        raise AuthorError(message.replace(f"{assignment.course.root}/", "")) from error
+        raise LocatedError(message.replace(f"{assignment.course.root}/", "")) from error
 
 
 def _authors_line(error: BaseException, folder: Path) -> str | None:
@@ -80,7 +78,7 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
 
     `altered` names a variable of the reference that gets another value, to see what depends on it.
     """
-    workspace = Workspace(assignment.course.root)
+    workspace = Workspace(set(assignment.course.root.iterdir()))
     reference, classes = _import_modules(assignment, workspace, altered)
     problems = list(problem.declared)
     answers: dict[str, object] = dict(classes)
@@ -90,7 +88,7 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
             _require_declared_once(declared, problems)
     source = importlib.util.decode_source((assignment.folder / "reference.py").read_bytes())
     tree, lines = ast.parse(source), source.split("\n")
-    functions = _functions_and_methods(tree)
+    functions = functions_and_methods(tree)
     return Checks(
         answers=answers,
         problems=sorted(problems, key=lambda declared: declared.position_in(reference)),
@@ -144,7 +142,7 @@ def _require_declared_once(declared: Problem, problems: list[Problem]) -> None:
         raise AuthorError(f"{declared.name} is declared twice")
 
 
-def _functions_and_methods(module: ast.Module) -> dict[str, ast.FunctionDef]:
+def functions_and_methods(module: ast.Module) -> dict[str, ast.FunctionDef]:
     """Return the top-level functions by name, and the methods by names such as "Stack.push"."""
     functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
     for node in module.body:

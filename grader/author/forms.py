@@ -28,6 +28,10 @@ class AuthorForm(ABC):
     def plan(self, public_only: bool) -> Plan:
         """Return the plan. With `public_only`, it holds nothing secret."""
 
+    def both_plans(self) -> tuple[Plan, Plan]:
+        """Return the whole plan and the public one. A form that can cut the second from the first overrides this."""
+        return self.plan(public_only=False), self.plan(public_only=True)
+
     @abstractmethod
     def handout_texts(self, public: Plan) -> dict[str, str]:
         """Return the files that are written for students, by their paths in the hand-out."""

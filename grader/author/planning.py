@@ -3,8 +3,8 @@
 import contextlib
 import inspect
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,14 +15,13 @@ from grader.author.objects.arguments import as_argument, classes_in
 from grader.author.problem import CaseSpec, Problem
 from grader.author.stubs import Stubs
 from grader.author.trials import TrialMaker, plain_arguments
-from grader.author.verify.shortcuts import doing_nothing
 from grader.author.workspace import in_fresh_folder
 from grader.core import wire
 from grader.core.limits import MEGABYTE, Limits
 from grader.core.values.base import Keep
 from grader.engine.pictures import authors_pictures
 from grader.engine.plan import Case, CaseInput, Plan, ProblemPlan, as_data, digest, engine_fingerprint
-from grader.engine.problem_run import ProblemRun
+from grader.engine.problem_run import Observation, ProblemRun
 from grader.errors import AuthorError
 from grader.judge.base import Judge
 from grader.judge.close import Close
@@ -44,56 +43,23 @@ def build_plan(assignment: Assignment, public_only: bool = False) -> Plan:
     return form_of(assignment).plan(public_only)
 
 
-def plan_from_checks(
-    assignment: Assignment, public_only: bool = False, seed: str | None = None, checks: Checks | None = None
-) -> Plan:
-    """Run the reference and the mistakes on every case, and return the plan of a native assignment.
-
-    `seed` and `checks` replace the assignment's own.
-    """
-    settings = assignment.settings
-    checks = checks or load_checks(assignment)
-    planner = _Planner(assignment, checks, seed or settings.seed, public_only)
-    with checks.workspace.entered():
-        problems = [planner.plan_problem(problem) for problem in checks.problems]
-    plan = Plan(
-        assignment=assignment.name,
-        title=settings.title,
-        problems=problems,
-        written=assignment.written,
-        limits=assignment.limits,
-        forbidden=settings.forbidden,
-        packages=settings.packages,
-        supplied=assignment.supplied,
-        reference={},
-    )
-    plan.given = Stubs(assignment.folder / "reference.py", plan).given()
-    if not public_only:
-        plan.reference = _reference_files(assignment)
-        plan.data = assignment.datasets
-        _add_fingerprints(plan)
-    return plan
+def plan_from_checks(assignment: Assignment, public_only: bool = False, checks: Checks | None = None) -> Plan:
+    """Return the plan of a native assignment. `checks` replaces the assignment's own."""
+    return Planner(assignment, public_only, checks).plan()
 
 
-def digest_inputs(assignment: Assignment) -> dict[tuple[str, str], str]:
-    """Import the checks afresh, and return a digest of each case's inputs, by problem and case. No answer is run."""
-    checks = load_checks(assignment)
-    planner = _Planner(assignment, checks, assignment.settings.seed, public_only=False)
-    digests = {}
-    with checks.workspace.entered():
-        for problem in checks.problems:
-            for spec in _public_first(problem):
-                with blame(assignment, spec.where):
-                    digests[problem.name, spec.name] = digest(planner.inputs(problem, spec))
-    return digests
+def doing_nothing(problem: ProblemPlan) -> object:
+    """Return the answer that does nothing: a function that returns None, or None itself for a variable."""
+    if problem.traits.is_value:
+        return None
+    return lambda *arguments, **keywords: None
 
 
-def run_locally(problem: ProblemPlan, answers: dict[str, object], limits: Limits) -> ProblemRun:
-    """Run one of the author's own answers, right or wrong, on every case in this process."""
-    session = LocalSession(Runner(answers, limits.output_mb * MEGABYTE))
-    with warnings.catch_warnings(), repeatably(), in_fresh_folder(), _on_its_class(problem.name, answers):
-        warnings.simplefilter("ignore")  # Mistakes are meant to go wrong.
-        return ProblemRun(problem, session, limits.cpu_seconds).run(public=True).run(public=False)
+def draws_numbers(case: Case) -> bool:
+    """Return whether an answer is expected to draw random numbers in this case, from seeds that can be changed."""
+    if case.is_property:
+        return False
+    return case.judge.by_chance or any(wire.Seed in map(type, t.arguments.values()) for t in case.trials)
 
 
 @contextlib.contextmanager
@@ -128,34 +94,107 @@ def _add_fingerprints(plan: Plan) -> None:
     plan.fingerprint = digest(fingerprints, as_data(plan.written), plan.reference)
 
 
-class _Planner:
-    """Makes the plan of each problem, for one seed."""
+@dataclass
+class PlannedProblem:
+    """A problem's plan for one seed, with the runs that it was made from."""
 
-    def __init__(self, assignment: Assignment, checks: Checks, seed: str, public_only: bool) -> None:
-        self.assignment, self.checks, self.seed, self.public_only = assignment, checks, seed, public_only
+    declared: Problem
+    plan: ProblemPlan
+    checks: Checks
+    limits: Limits
+    # What each mistake gave, by its name, and what the reference gave, under None.
+    seen: dict[str | None, list[Observation]] = field(default_factory=dict)
+
+    def run(self, answer: object, cases: list[Case], known: Sequence[Observation] = ()) -> ProblemRun:
+        """Run one of the author's own answers, right or wrong, on these cases in this process.
+
+        `known` has what the same answer gave on some of the cases. Those are not run again.
+        """
+        name, limits = self.plan.name, self.limits
+        answers = self.checks.answers | {name: answer}
+        done = {seen.case.name for seen in known}
+        rest = replace(self.plan, cases=[case for case in cases if case.name not in done])
+        run = ProblemRun(rest, LocalSession(Runner(answers, limits.output_mb * MEGABYTE)), limits.cpu_seconds)
+        if rest.cases:
+            with (
+                self.checks.workspace.entered(),
+                in_fresh_folder(),
+                warnings.catch_warnings(),
+                repeatably(),
+                _on_its_class(name, answers),
+            ):
+                warnings.simplefilter("ignore")  # Mistakes are meant to go wrong.
+                run.run(public=True).run(public=False)
+        # A hint may depend on the order, so it must be that of a whole run.
+        order = {case.name: (not case.public, case.is_property, index) for index, case in enumerate(cases)}
+        run.observations = sorted([*known, *run.observations], key=lambda seen: order[seen.case.name])
+        run.problem = replace(self.plan, cases=cases)
+        return run
+
+
+class Planner:
+    """Runs the reference and the mistakes on every case of a native assignment, for one seed.
+
+    `checks` and `seed` replace the assignment's own. The public cases are the same for every seed, so those of
+    another planner can be taken over with `like`.
+    """
+
+    def __init__(
+        self,
+        assignment: Assignment,
+        public_only: bool = False,
+        checks: Checks | None = None,
+        seed: str | None = None,
+        like: "Planner | None" = None,
+    ) -> None:
+        self.assignment, self.public_only = assignment, public_only
+        self.checks = checks or load_checks(assignment)
+        self.seed = seed or assignment.settings.seed
         self.limits = assignment.limits
         self.max_bytes = int(self.limits.result_mb * MEGABYTE)
-        self.answers = checks.answers
+        self.answers = self.checks.answers
+        self._declared = {problem.name: problem for problem in self.checks.problems}
+        self._like = like
+        self._planned: dict[str, PlannedProblem] = {}
 
-    def plan_problem(self, problem: Problem) -> ProblemPlan:
-        """Return a problem's cases, with what the reference gives and how each mistake fails."""
-        cases = []
-        returned_classes: set[str] = set()
-        for spec in _public_first(problem):
-            if spec.public or not self.public_only:
-                with blame(self.assignment, spec.where):
-                    cases.append(self._case(problem, spec, returned_classes))
-        with blame(self.assignment, problem.where):
-            plan = self._assemble(problem, cases, returned_classes)
-        self._try_reference(problem, plan)
-        self._try_mistakes(problem, plan)
-        if self.public_only:
-            plan.hints = plan.hints_of(cases)
-        else:
-            self._try_doing_nothing(plan)
+    def plan(self) -> Plan:
+        """Return the plan of the whole assignment."""
+        assignment, settings = self.assignment, self.assignment.settings
+        plan = Plan(
+            assignment=assignment.name,
+            title=settings.title,
+            problems=[self.planned(name).plan for name in self._declared],
+            written=assignment.written,
+            limits=self.limits,
+            forbidden=settings.forbidden,
+            packages=settings.packages,
+            supplied=assignment.supplied,
+            reference={},
+        )
+        plan.given = Stubs(assignment.folder / "reference.py", plan).given()
+        if not self.public_only:
+            plan.reference = _reference_files(assignment)
+            plan.data = assignment.datasets
+            _add_fingerprints(plan)
         return plan
 
-    def inputs(self, problem: Problem, spec: CaseSpec) -> list[dict[str, object]]:
+    def planned(self, name: str) -> PlannedProblem:
+        """Return a problem's cases, with what the reference gives and how each mistake fails. It is planned once."""
+        if name not in self._planned:
+            with self.checks.workspace.entered():
+                self._planned[name] = self._plan_problem(self._declared[name])
+        return self._planned[name]
+
+    def digest_inputs(self, name: str) -> dict[str, str]:
+        """Return a digest of the inputs of each of a problem's cases, by the case's name. No answer is run."""
+        problem = self._declared[name]
+        digests = {}
+        for spec in _public_first(problem):
+            with self.checks.workspace.entered(), blame(self.assignment, spec.where):
+                digests[spec.name] = digest(self._inputs(problem, spec))
+        return digests
+
+    def _inputs(self, problem: Problem, spec: CaseSpec) -> list[dict[str, object]]:
         """Return each set of a case's arguments as plain data."""
         seed = self._seed_of(problem, spec)
         if spec.judge is None:
@@ -163,6 +202,28 @@ class _Planner:
         rng = np.random.default_rng(seed)
         with repeatably(seed):
             return [plain_arguments(problem, given, rng, self.checks)[0] for given in _draw(spec, rng)]
+
+    def _plan_problem(self, problem: Problem) -> PlannedProblem:
+        cases: list[Case] = []
+        known = {}
+        if self._like:
+            other = self._like.planned(problem.name)
+            cases = [case for case in other.plan.cases if case.public]
+            known = {name: [seen for seen in run if seen.case.public] for name, run in other.seen.items()}
+        returned_classes: set[str] = set()
+        for spec in _public_first(problem)[len(cases) :]:
+            if spec.public or not self.public_only:
+                with blame(self.assignment, spec.where):
+                    cases.append(self._case(problem, spec, returned_classes))
+        with blame(self.assignment, problem.where):
+            plan = self._assemble(problem, cases, returned_classes)
+        planned = PlannedProblem(problem, plan, self.checks, self.limits, known)
+        self._try_reference(planned)
+        self._try_mistakes(planned)
+        if self.public_only:
+            plan.hints = plan.hints_of(cases)
+        _refuse_reward_for_nothing(planned)
+        return planned
 
     def _assemble(self, problem: Problem, cases: list[Case], returned_classes: set[str]) -> ProblemPlan:
         """Make a problem's plan from its planned cases, or refuse one that has too many inputs."""
@@ -186,13 +247,15 @@ class _Planner:
             picture=picture,
         )
 
-    def _try_reference(self, problem: Problem, plan: ProblemPlan) -> None:
+    def _try_reference(self, planned: PlannedProblem) -> None:
         """Raise AuthorError if the reference fails a case, or the author's picture of it cannot be drawn.
 
         It also drops the `types` option from each property whose results turn out not to need it.
         """
+        problem = planned.declared
         with blame(self.assignment, problem.where):
-            run = self._run(plan, self.answers[problem.name])
+            run = planned.run(self.answers[problem.name], planned.plan.cases, planned.seen.get(None, []))
+        planned.seen[None] = run.observations
         if run.failures and not self.checks.altered:
             first = run.failures[0]
             spec = next(spec for spec in problem.cases if spec.name == first.case.name)
@@ -202,37 +265,23 @@ class _Planner:
             # A property that the reference gives only numbers and arrays is written for those.
             if seen.case.is_property and not seen.reply.has_types:
                 seen.trial.options.pop("types", None)
-        if plan.picture:
+        if planned.plan.picture:
             with blame(self.assignment, problem.where):
                 authors_pictures(run)
 
-    def _try_mistakes(self, problem: Problem, plan: ProblemPlan) -> None:
+    def _try_mistakes(self, planned: PlannedProblem) -> None:
         """Record in each input how each mistake fails on it, so that a student's failure can be recognised."""
+        problem = planned.declared
         for name, spec in problem.mistake_specs.items():
             with blame(self.assignment, spec.where):
-                for seen in self._run(plan, problem.wrong_answer(name)).failures:
+                run = planned.run(problem.wrong_answer(name), planned.plan.cases, planned.seen.get(name, []))
+                # A hidden case's draws are large, and are of no further use.
+                kept = [seen for seen in run.observations if seen.case.public or not draws_numbers(seen.case)]
+                planned.seen[name] = kept
+                for seen in run.failures:
                     # How a mistake fails would show students the variable's value, or one that is made from it.
                     if not (self.public_only and _reads_a_variable(problem, seen.case)):
                         seen.trial.mistakes[name] = seen.failure_signature
-
-    def _try_doing_nothing(self, plan: ProblemPlan) -> None:
-        """Raise AuthorError if an answer that does nothing earns points, since no grade could then be trusted."""
-        for case in plan.cases:
-            if case.points and self._earns(replace(plan, cases=[case]), doing_nothing(plan)):
-                raise AuthorError(
-                    f"{plan.name}: an answer that does nothing earns the points of the case {case.name}. "
-                    "The grader judges what a function returns, what it prints if it returns nothing, and how it "
-                    "changes an object. Give the case an input on which one of those shows, or use a property."
-                )
-
-    def _earns(self, plan: ProblemPlan, answer: object) -> bool:
-        try:
-            return self._run(plan, answer).score() > 0
-        except AuthorError:
-            return False  # A judge that fails on such an answer withholds that one grade. `verify` names it.
-
-    def _run(self, plan: ProblemPlan, answer: object) -> ProblemRun:
-        return run_locally(plan, self.answers | {plan.name: answer}, self.limits)
 
     def _seed_of(self, problem: Problem, spec: CaseSpec) -> int:
         """Return a case's own seed. No case depends on another, and a public one does not depend on the secret."""
@@ -309,6 +358,22 @@ class _Planner:
             # Where the cases pass both, "float" sorts before "int" and loses nothing.
             parameters[name] = min((_form(trial.arguments[name]) for trial in trials), default="")
         return parameters
+
+
+def _refuse_reward_for_nothing(planned: PlannedProblem) -> None:
+    """Raise AuthorError if an answer that does nothing earns points, since no grade could then be trusted."""
+    plan = planned.plan
+    for case in [case for case in plan.cases if case.points]:
+        try:
+            earned = planned.run(doing_nothing(plan), [case]).score()
+        except AuthorError:
+            continue  # A judge that fails on such an answer withholds that one grade, and `verify` names it.
+        if earned:
+            raise AuthorError(
+                f"{plan.name}: an answer that does nothing earns the points of the case {case.name}. "
+                "The grader judges what a function returns, what it prints if it returns nothing, and how it "
+                "changes an object. Give the case an input on which one of those shows, or use a property."
+            )
 
 
 def _public_first(problem: Problem) -> list[CaseSpec]:

@@ -29,17 +29,15 @@ def release(
     Example: grader release ps1 --zip ps1.zip
     """
     from grader.author.course import Course
-    from grader.author.planning import build_plan
     from grader.author.release.archives import check_destinations, student_zip
     from grader.author.release.handout import handout_files, write_handout
-    from grader.author.verify.whole import release_warnings, require_releasable
+    from grader.author.verify.whole import plans_to_release, release_warnings
     from grader.gradescope.package import gradescope_zip
 
     chosen = Course.find(course).assignment(assignment)
     check_destinations(chosen, zip_file, gradescope)
-    plan = build_plan(chosen, public_only=True)
-    require_releasable(chosen, plan)
-    files, warnings = handout_files(chosen, plan), release_warnings(chosen, plan)
+    whole, public = plans_to_release(chosen)
+    files, warnings = handout_files(chosen, public), release_warnings(chosen, public)
     changes = write_handout(chosen, force, files)
     typer.echo("\n".join([*changes, f"{chosen.handout} is up to date."]))
     if zip_file:
@@ -48,7 +46,7 @@ def release(
             f"Wrote {zip_file}, for students. It was scanned for solutions, hidden cases and the seed."
         )
     if gradescope:
-        gradescope_zip(chosen, files, gradescope)
+        gradescope_zip(chosen, files, gradescope, whole)
         typer.echo(f"Wrote {gradescope}, for Gradescope. It holds the solutions: keep it from students.")
     for warning in warnings:
         typer.echo(f"Warning: {warning}", err=True)

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from grader.author.checks import load_checks
 from grader.author.course import Course
-from grader.author.planning import plan_from_checks, run_locally
+from grader.author.planning import Planner
 from grader.simulation.maker import Maker
 
 REFERENCE = '''
@@ -62,15 +61,14 @@ def test_every_short_form_is_written_out_and_computes_the_same(maker):
 
 def test_each_mistake_of_ps0_fails_as_it_was_declared_to():
     assignment = Course(Path(__file__).parents[2]).assignment("ps0")
-    maker, checks = Maker(assignment), load_checks(assignment)
-    plan = plan_from_checks(assignment, public_only=True, checks=checks)
+    maker, planner = Maker(assignment), Planner(assignment, public_only=True)
 
-    def failures(problem, answer):
-        run = run_locally(problem, checks.answers | {problem.name: answer}, plan.limits)
-        return [(seen.case.name, seen.cause) for seen in run.failures]
+    def failures(planned, answer):
+        return [(seen.case.name, seen.cause) for seen in planned.run(answer, planned.plan.cases).failures]
 
-    for declared, problem in zip(maker.problems, plan.problems):
+    for declared in maker.problems:
+        planned = planner.planned(declared.name)
         for name, wrong in declared.mistakes.items():
             namespace = {}
             exec("\n".join(maker.with_mistake(maker.styles[0], declared, name).values()), namespace)
-            assert failures(problem, namespace[problem.name]) == failures(problem, wrong), name
+            assert failures(planned, namespace[declared.name]) == failures(planned, wrong), name

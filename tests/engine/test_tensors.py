@@ -7,13 +7,11 @@ import pytest
 import workshop
 from workshop import as_files, problem
 
-from grader.author.checks import load_checks
 from grader.author.planning import build_plan
-from grader.author.verify.report import ProblemReport, Report
-from grader.author.verify.wrong import wrong_answers
 from grader.core import wire
 from grader.engine import Engine
 from grader.errors import AuthorError
+from grader.verify import verify
 
 PAGE = (Path(__file__).parents[2] / "docs/authors/values.md").read_text(encoding="utf-8")
 TABLE, TABLE_CHECKS, RIGHT, CHECKS = re.findall(r"```python\n(.*?)```", PAGE, re.S)[:4]
@@ -184,6 +182,5 @@ def test_a_declared_mistake_that_only_cuts_the_graph_is_no_fault(tmp_path):
     )
     settings = SETTINGS.format(1, "torch")
     assignment = workshop.assignment(tmp_path, settings=settings, reference=RIGHT, checks=checks)
-    report = Report({"softplus": ProblemReport("softplus", 1, 1)}, [])
-    wrong_answers(load_checks(assignment), build_plan(assignment), report)
+    report = verify(assignment, seeds=1)
     assert "mistake cut" not in str(report.all_faults()) and "general hint" in report.all_warnings()[0]

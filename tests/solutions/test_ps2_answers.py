@@ -7,7 +7,7 @@ import pytest
 from ps2_answers import RIGHT, WRONG
 
 from grader.author.course import Course
-from grader.author.planning import build_plan, run_locally
+from grader.author.planning import Planner
 from grader.engine import Engine
 from grader.engine.diagnosis import diagnose
 
@@ -39,23 +39,28 @@ def with_answers(answers):
 
 
 @pytest.fixture(scope="module")
-def plan():
-    return build_plan(Course(ROOT).assignment("ps2"))
+def planner():
+    return Planner(Course(ROOT).assignment("ps2"))
+
+
+@pytest.fixture(scope="module")
+def engine(planner):
+    with Engine(planner.plan()) as engine:
+        yield engine
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", WRONG)
 @pytest.mark.slow
-def test_the_right_answers_and_no_others_get_full_marks(plan, name, monkeypatch):
+def test_the_right_answers_and_no_others_get_full_marks(planner, name, monkeypatch):
     monkeypatch.chdir(ROOT)
-    problem = next(problem for problem in plan.problems if problem.name == name)
-
+    planned = planner.planned(name)
+    problem = planned.plan
     hints = []
 
     def passes(answer):
         exec(with_answers({name: answer}), scope := {})
-        answers = scope | {name: problem.traits.find(name, scope)}
-        run = run_locally(problem, answers, plan.limits)
+        run = planned.run(problem.traits.find(name, scope), problem.cases)
         if name in HINTS and run.failures:
             hints.append(diagnose(run).text)
         return run.score() == problem.points
@@ -64,10 +69,9 @@ def test_the_right_answers_and_no_others_get_full_marks(plan, name, monkeypatch)
     assert all(said in hint for said, hint in zip(HINTS.get(name, []), hints, strict=True)), hints
 
 
-def test_in_the_sandbox_a_slip_is_charged_once(plan):
+def test_in_the_sandbox_a_slip_is_charged_once(engine):
     slips = {name: WRONG[name][0] for name in ("log_sum_exp", "Mixture.em_step", "complete")}
-    with Engine(plan) as engine:
-        problems = engine.grade({"ps2.py": with_answers(slips).encode()})["problems"]
+    problems = engine.grade({"ps2.py": with_answers(slips).encode()})["problems"]
     assert [p["name"] for p in problems if p["kind"] == "code" and p["score"] < p["max_score"]] == list(slips)
 
 
@@ -79,8 +83,7 @@ def test_in_the_sandbox_a_slip_is_charged_once(plan):
                         "(k * (d + 1) * (d + 2) / 2 - 1) * np.log(len(X))"),
     ],
 )  # fmt: skip
-def test_a_method_that_keeps_old_attributes_is_charged_alone(plan, name, body):
+def test_a_method_that_keeps_old_attributes_is_charged_alone(engine, name, body):
     keeps = "old = vars(self).setdefault('_old', (self.weights, self.means, self.covs)); "
-    with Engine(plan) as engine:
-        problems = engine.grade({"ps2.py": with_answers({name: keeps + body}).encode()})["problems"]
+    problems = engine.grade({"ps2.py": with_answers({name: keeps + body}).encode()})["problems"]
     assert [p["name"] for p in problems if p["kind"] == "code" and p["score"] < p["max_score"]] == [name]

@@ -2,10 +2,78 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+FaultKind = Literal[
+    # Of the assignment as a whole
+    "points_do_not_add_up",
+    "dataset_missing",
+    "dataset_changed",
+    "dataset_unlisted",
+    "stale_handout",
+    "blank_not_graded",
+    "blank_is_an_attempt",
+    "unknown_alternative",
+    # Of a problem's cases
+    "no_points",
+    "no_public_case",
+    "inputs_vary",
+    "variable_revealed",
+    # Of its right answers
+    "right_answer_fails",
+    "right_answer_refused",
+    "naive_too_slow",
+    "no_naive_answer",
+    "no_independent_answer",
+    # Of its wrong answers
+    "mistake_passes",
+    "mistake_cannot_run",
+    "mistake_has_twin",
+    "mistake_misdiagnosed",
+    "mistake_passes_publicly",
+    "mistake_misdiagnosed_publicly",
+    "shortcut_earns_points",
+    "rng_ignored",
+]
+WarningKind = Literal[
+    "copied_answer", "mistake_cuts_graph", "needless_hidden_only", "blank_earns_points", "advice"
+]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault or warning."""
+
+    kind: FaultKind | WarningKind
+    text: str
+    problem: str | None = None  # None for the assignment as a whole
+
+    @property
+    def is_fault(self) -> bool:
+        return self.kind in get_args(FaultKind)
+
+    def __str__(self) -> str:
+        if self.problem:
+            return f"{self.problem}: {self.text}"
+        return self.text
+
+
+class _Findings:
+    findings: list[Finding]
+
+    @property
+    def faults(self) -> list[str]:
+        """The text of each of its own faults."""
+        return [finding.text for finding in self.findings if finding.is_fault]
+
+    @property
+    def warnings(self) -> list[str]:
+        """The text of each of its own warnings."""
+        return [finding.text for finding in self.findings if not finding.is_fault]
 
 
 @dataclass
-class ProblemReport:
+class ProblemReport(_Findings):
     """What `verify` finds of one problem."""
 
     name: str
@@ -14,31 +82,30 @@ class ProblemReport:
     worst_right: float = 0.0  # the largest error of a right answer, as a share of the tolerance
     nearest_wrong: float = math.inf  # the error of the mistake that comes closest to passing, in tolerances
     naive_share: float = 0.0  # the slowest call of the naive answer, as a share of the time limit
-    faults: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
 
-    def fault(self, text: str) -> None:
-        """Add a fault, unless an earlier seed has already shown it."""
-        if text not in self.faults:
-            self.faults.append(text)
-
-    def warn(self, text: str) -> None:
-        """Add a warning, unless an earlier seed has already shown it."""
-        if text not in self.warnings:
-            self.warnings.append(text)
+    def add(self, kind: FaultKind | WarningKind, text: str) -> None:
+        """Add a finding, unless an earlier seed has already shown it."""
+        finding = Finding(kind, text, self.name)
+        if finding not in self.findings:
+            self.findings.append(finding)
 
 
 @dataclass
-class Report:
+class Report(_Findings):
     """What `verify` finds of an assignment."""
 
     problems: dict[str, ProblemReport]
-    faults: list[str]  # those of the assignment as a whole
+    findings: list[Finding]  # those of the assignment as a whole
+
+    def all_findings(self) -> list[Finding]:
+        """Return the faults and warnings of the assignment, and then those of each problem."""
+        return self.findings + [finding for problem in self.problems.values() for finding in problem.findings]
 
     def all_faults(self) -> list[str]:
-        """Return the faults of the assignment and of its problems."""
-        return self.faults + [f"{p.name}: {fault}" for p in self.problems.values() for fault in p.faults]
+        """Return the text of every fault, after the name of its problem if it has one."""
+        return [str(finding) for finding in self.all_findings() if finding.is_fault]
 
     def all_warnings(self) -> list[str]:
-        """Return the warnings of every problem, each after the problem's name."""
-        return [f"{p.name}: {warning}" for p in self.problems.values() for warning in p.warnings]
+        """Return the text of every warning, after the name of its problem if it has one."""
+        return [str(finding) for finding in self.all_findings() if not finding.is_fault]

@@ -1,14 +1,15 @@
 """Verifies that right answers pass in good time, and that enough of them were written independently."""
 
 import ast
-import contextlib
 import copy
+from functools import cached_property
 
-from grader.author.verify.report import ProblemReport, Report
+from grader.author.checks import functions_and_methods
+from grader.author.verify.report import ProblemReport
 from grader.core.result import Files
 from grader.engine import Engine
 from grader.engine.dependencies import Dependencies
-from grader.engine.plan import Plan
+from grader.engine.plan import ProblemPlan
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT, ProblemRun
 from grader.errors import AuthorError
 from grader.sandbox.host.calls import Reply, Request
@@ -36,92 +37,106 @@ class _TimedSession(Session):
         return replies
 
 
-def right_answers(alternatives: Files, plan: Plan, engine: Engine, report: Report) -> None:
-    """Run the reference and each alternative in the sandbox, and add what is wrong with them to the report."""
-    submissions = {REFERENCE: plan.reference} | {name: {name: code} for name, code in alternatives.items()}
-    # For each problem, the skeleton of its answer in each file that answers it.
-    answers: dict[str, dict[str, str | None]] = {problem.name: {} for problem in plan.problems}
-    for file, files in submissions.items():
-        skeletons = _skeletons(files[file])
-        for name in _run_file(file, files, plan, engine, report):
-            answers[name][file] = skeletons.get(name)
-    for problem in plan.problems:
-        findings = report.problems[problem.name]
-        if findings.naive_share > LIMIT_AFTER_TIMEOUT:
-            findings.fault(
-                f"alternatives/{NAIVE} needs over a fifth of the time limit: shrink the case, or raise its time_factor."
+class _AnswerFile:
+    """One file of right answers. It is loaded in the sandbox once, for all problems."""
+
+    def __init__(self, name: str, files: Files, engine: Engine) -> None:
+        self.name, self._plan = name, engine.plan
+        session_type = _TimedSession if name == NAIVE else Session
+        self.session = session_type(engine.backend, engine.loader_spec, files)
+
+    @cached_property
+    def dependencies(self) -> Dependencies:
+        analysis = self.session.open()
+        if "unreadable" in analysis:
+            raise AuthorError(f"{self.name} holds no answer: write one in it, or delete it.")
+        return Dependencies(self._plan, analysis)
+
+    @cached_property
+    def definitions(self) -> dict[str, _Definition]:
+        """Its top-level functions and classes, and their methods."""
+        module = ast.parse(self.session.files[self.name])
+        classes = {node.name: node for node in module.body if isinstance(node, ast.ClassDef)}
+        return {**classes, **functions_and_methods(module)}
+
+    def run(self, versions: list[ProblemPlan], report: ProblemReport) -> None:
+        """Run a problem on each seed's cases, and record how it fails, its margin and, if it is timed, its time."""
+        seconds = self._plan.limits.cpu_seconds
+        for problem in versions:
+            run = ProblemRun(problem, self.session, seconds)
+            if problem is versions[0]:  # Every seed has the same public cases.
+                run.run(public=True)
+            run.run(public=False)
+            if run.failures:
+                first = run.failures[0]
+                report.add(
+                    "right_answer_fails", f"{self.name} fails the case {first.case.name}: {first.cause}"
+                )
+            report.worst_right = max(
+                [report.worst_right, *(seen.verdict.margin for seen in run.observations)]
+            )
+        if isinstance(self.session, _TimedSession):
+            report.naive_share = self.session.slowest / seconds
+            self.session.slowest = 0.0
+
+
+class RightAnswers:
+    """The reference and the alternatives, each in a sandbox of its own. Close it when done."""
+
+    def __init__(self, engine: Engine, alternatives: Files) -> None:
+        self._files = [_AnswerFile(REFERENCE, engine.plan.reference, engine)]
+        self._files += [_AnswerFile(name, {name: code}, engine) for name, code in alternatives.items()]
+
+    def close(self) -> None:
+        for file in self._files:
+            file.session.close()
+
+    def try_on(self, versions: list[ProblemPlan], report: ProblemReport) -> None:
+        """Run every answer to one problem, which is given once for each seed, and report what is wrong."""
+        problem = versions[0]
+        skeletons = {}
+        for file in self._files:
+            refusal = file.dependencies.refusal(problem)
+            if not refusal:
+                file.run(versions, report)
+            elif refusal["outcome"] == "not_attempted" and file.name != REFERENCE:
+                continue  # An alternative need not answer every problem.
+            else:
+                report.add("right_answer_refused", f"{file.name} is refused. {refusal['message']}")
+            skeletons[file.name] = _skeleton(problem.name, file.definitions)
+        if report.naive_share > LIMIT_AFTER_TIMEOUT:
+            report.add(
+                "naive_too_slow",
+                f"alternatives/{NAIVE} needs over a fifth of the time limit: shrink the case, or raise its time_factor.",
             )
         if not problem.traits.is_value:
-            _require_independent_answers(findings, answers[problem.name])
+            _require_independent_answers(report, skeletons)
 
 
-def _run_file(file: str, files: Files, plan: Plan, engine: Engine, report: Report) -> list[str]:
-    """Run one file of right answers on every case, and return the names of the problems that it answers."""
-    answered = []
-    seconds = plan.limits.cpu_seconds
-    with contextlib.closing(_TimedSession(engine.backend, engine.loader_spec, files)) as session:
-        analysis = session.open()
-        if "unreadable" in analysis:
-            raise AuthorError(f"{file} holds no answer: write one in it, or delete it.")
-        dependencies = Dependencies(plan, analysis)
-        for problem in plan.problems:
-            findings = report.problems[problem.name]
-            refusal = dependencies.refusal(problem)
-            if refusal and refusal["outcome"] == "not_attempted" and file != REFERENCE:
-                continue  # An alternative need not answer every problem.
-            answered.append(problem.name)
-            if refusal:
-                findings.fault(f"{file} is refused. {refusal['message']}")
-                continue
-            session.slowest = 0.0
-            _record_run(
-                findings, file, ProblemRun(problem, session, seconds).run(public=True).run(public=False)
-            )
-            if file == NAIVE:
-                findings.naive_share = max(findings.naive_share, session.slowest / seconds)
-    return answered
-
-
-def _record_run(findings: ProblemReport, file: str, run: ProblemRun) -> None:
-    """Record the first case that a right answer fails, and how much of the tolerance it uses."""
-    if run.failures:
-        first = run.failures[0]
-        findings.fault(f"{file} fails the case {first.case.name}: {first.cause}")
-    margins = [seen.verdict.margin for seen in run.observations]
-    findings.worst_right = max([findings.worst_right, *margins])
-
-
-def _require_independent_answers(findings: ProblemReport, skeletons: dict[str, str | None]) -> None:
-    """Require a naive answer, and another that is no copy. A skeleton is None unless the answer is a definition."""
+def _require_independent_answers(report: ProblemReport, skeletons: dict[str, str | None]) -> None:
+    """Require a naive answer, and another that is no copy. `skeletons` has an entry for each file that answers."""
     copies = {}
     for original in (NAIVE, REFERENCE):
         for file in sorted(skeletons.keys() - {original, REFERENCE}):
             if skeletons[file] and skeletons[file] == skeletons.get(original):
                 copies[file] = original
     for file, original in copies.items():
-        findings.warn(
-            f"The answer in alternatives/{file} is a copy of that in {original}, so it tests nothing."
-        )
+        text = f"The answer in alternatives/{file} is a copy of that in {original}, so it tests nothing."
+        report.add("copied_answer", text)
     if NAIVE not in skeletons:
-        findings.fault(f"alternatives/{NAIVE} has no answer in plain loops.")
+        report.add("no_naive_answer", f"alternatives/{NAIVE} has no answer in plain loops.")
     if not skeletons.keys() - {NAIVE, REFERENCE} - copies.keys():
-        findings.fault(f"No file in alternatives/, apart from {NAIVE}, has an independently written answer.")
+        text = f"No file in alternatives/, apart from {NAIVE}, has an independently written answer."
+        report.add("no_independent_answer", text)
 
 
-def _skeletons(source: bytes) -> dict[str, str]:
-    """Return the skeleton of each top-level function, class and method.
+def _skeleton(name: str, definitions: dict[str, _Definition]) -> str | None:
+    """Return an answer's code with its helpers, and without local names, docstrings or annotations.
 
-    A skeleton is the code with its helpers, and without local names, docstrings or annotations.
-    So two answers have the same skeleton when one is a copy of the other.
+    So two answers have the same skeleton when one is a copy of the other. One that is no definition has none.
     """
-    definitions = {node.name: node for node in ast.parse(source).body if isinstance(node, _Definition)}
-    for owner in list(definitions.values()):
-        if isinstance(owner, ast.ClassDef):
-            definitions |= {f"{owner.name}.{m.name}": m for m in owner.body if isinstance(m, ast.FunctionDef)}
-    return {name: _skeleton(name, definitions) for name in definitions}
-
-
-def _skeleton(name: str, definitions: dict[str, _Definition]) -> str:
+    if name not in definitions:
+        return None
     reached = [name]
     parts = []
     for current in reached:  # The list grows as helpers are met.

@@ -1,66 +1,77 @@
-"""Runs every test that `grader verify` makes of an assignment."""
+"""Verifies a native assignment: a proof for each problem, and a few for the whole."""
 
-from grader.author.checks import load_checks
+import contextlib
+from collections.abc import Iterator
+
 from grader.author.course import Assignment
-from grader.author.planning import build_plan, digest_inputs, plan_from_checks
-from grader.author.release.handout import handout_files, stale_files
-from grader.author.verify.report import ProblemReport, Report
-from grader.author.verify.right import right_answers
-from grader.author.verify.whole import dataset_faults, point_faults, revealed_variables
-from grader.author.verify.wrong import students_check, wrong_answers
+from grader.author.planning import Planner
+from grader.author.release.handout import handout_files
+from grader.author.verify.report import Finding, ProblemReport, Report
+from grader.author.verify.right import RightAnswers
+from grader.author.verify.whole import NO_POINTS, file_faults, revealed_variables
+from grader.author.verify.wrong import try_students_check, try_wrong_answers
 from grader.core.result import Files
 from grader.engine import Engine
-from grader.engine.plan import Plan
 
 
 def verify_checks(assignment: Assignment, seeds: int) -> Report:
     """Test a native assignment on this many sets of hidden inputs, and return its faults, warnings and margins."""
-    checks = load_checks(assignment)
-    # Each plan imports the checks afresh, as grading does, since running them may change their variables.
-    plan = build_plan(assignment)
-    public = build_plan(assignment, public_only=True)
+    proofs = _ProblemProofs(assignment, seeds)
+    plan, public = proofs.whole.plan(), proofs.public.plan()
     alternatives = assignment.alternatives()
-    problems = {p.name: ProblemReport(p.name, p.points, len(p.hints)) for p in plan.problems}
-    report = Report(problems, [*point_faults(assignment, plan), *dataset_faults(assignment)])
     handout = handout_files(assignment, public)
-    _test_handout(assignment, handout, public, report)
-    _test_repeatability(assignment, report)
-    with Engine(plan) as engine, checks.workspace.entered():
-        _test_blanks(engine, handout, report)
-        for index in range(seeds):
-            if index > 0:
-                plan = plan_from_checks(assignment, seed=f"{assignment.settings.seed} {index}")
-            right_answers(alternatives, plan, engine, report)
-            wrong_answers(checks, plan, report)
-        students_check(checks, public, report)
+    report = Report({}, file_faults(assignment, plan, handout))
+    with Engine(plan) as engine, contextlib.closing(RightAnswers(engine, alternatives)) as right_answers:
+        report.findings += _blank_faults(engine, handout)
+        for problem in plan.problems:
+            report.problems[problem.name] = proofs.prove(problem.name, right_answers)
+    for fault in revealed_variables(assignment, public):
+        report.problems[str(fault.problem)].findings.append(fault)
     return report
 
 
-def _test_handout(assignment: Assignment, handout: Files, public: Plan, report: Report) -> None:
-    """Test that the released hand-out is up to date, and gives no variable away."""
-    if stale := stale_files(assignment, handout):
-        names = ", ".join(stale)
-        report.faults.append(f"assignments/{assignment.name} is out of date ({names}): run `grader release`.")
-    for name, how in revealed_variables(assignment, public):
-        report.problems[name].fault(how)
+class _ProblemProofs:
+    """Proves one problem at a time. No proof depends on another."""
+
+    def __init__(self, assignment: Assignment, seeds: int) -> None:
+        # Each planner imports the checks afresh, as grading does, since running them may change their variables.
+        self.whole = Planner(assignment)
+        self.public = Planner(assignment, public_only=True)
+        self._other_seeds = [
+            Planner(assignment, seed=f"{assignment.settings.seed} {index}", like=self.whole)
+            for index in range(1, seeds)
+        ]
+        self._repeats = Planner(assignment), Planner(assignment)
+
+    def prove(self, name: str, right_answers: RightAnswers) -> ProblemReport:
+        """Return what is wrong with one problem, over all the seeds."""
+        versions = [planner.planned(name) for planner in (self.whole, *self._other_seeds)]
+        problem = versions[0].plan
+        report = ProblemReport(name, problem.points, len(problem.hints))
+        first, second = (planner.digest_inputs(name) for planner in self._repeats)
+        for case in first:
+            if first[case] != second.get(case):
+                advice = "draw them from rng, or fix them"
+                report.add("inputs_vary", f"The case {case} has other inputs on each run: {advice}.")
+        right_answers.try_on([version.plan for version in versions], report)
+        if not problem.points:
+            report.add("no_points", NO_POINTS)
+        else:
+            if not any(case.public for case in problem.cases):
+                report.add("no_public_case", "It has no public case, so students cannot check it.")
+            try_wrong_answers(versions, report)
+        try_students_check(self.public.planned(name), report)
+        return report
 
 
-def _test_repeatability(assignment: Assignment, report: Report) -> None:
-    """Test that each case has the same inputs when it is made a second time."""
-    first, second = digest_inputs(assignment), digest_inputs(assignment)
-    for (problem, case), inputs in first.items():
-        if second.get((problem, case)) != inputs:
-            report.problems[problem].fault(
-                f"The case {case} has other inputs on each run: draw them from rng, or fix them."
-            )
-
-
-def _test_blanks(engine: Engine, handout: Files, report: Report) -> None:
-    """Test that the blank script and the blank notebook can be graded, and count as no attempt."""
+def _blank_faults(engine: Engine, handout: Files) -> Iterator[Finding]:
+    """Yield a fault if the blank script or the blank notebook cannot be graded, or counts as an attempt."""
     for name in (f"{engine.plan.assignment}.py", f"{engine.plan.assignment}.ipynb"):
         result = engine.grade({name: handout[name]})
         if result["score"] is None:
-            report.faults.append(f"The blank {name} cannot be graded: {result.get('fault', result['notes'])}")
+            cause = result.get("fault", result["notes"])
+            yield Finding("blank_not_graded", f"The blank {name} cannot be graded: {cause}")
         for problem in result["problems"]:
             if problem["outcome"] != "not_attempted":
-                report.faults.append(f"The blank {name} counts as an attempt at {problem['name']}.")
+                text = f"The blank {name} counts as an attempt at {problem['name']}."
+                yield Finding("blank_is_an_attempt", text)

@@ -1,20 +1,23 @@
-"""Checks that declared mistakes and shortcuts lose marks, and that each mistake gets its own hint."""
+"""Verifies that declared mistakes and shortcuts lose marks, and that each mistake gets its own hint."""
 
-import dataclasses
+import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-from grader.author.checks import Checks
-from grader.author.planning import run_locally
-from grader.author.problem import Problem
-from grader.author.verify.report import ProblemReport, Report
-from grader.author.verify.shortcuts import Function, ignoring_rng, shortcuts
-from grader.author.verify.whole import NO_POINTS
+import numpy as np
+
+from grader.author.planning import PlannedProblem, doing_nothing, draws_numbers
+from grader.author.verify.report import ProblemReport
 from grader.engine.diagnosis import diagnose
-from grader.engine.plan import Case, Plan, ProblemPlan
+from grader.engine.plan import Case, CaseInput, ProblemPlan
 from grader.engine.problem_run import ProblemRun
 from grader.judge.compare import Tolerance, matches
 
+Function = Callable[..., object]
+
+CONSTANTS = (0, math.inf, -math.inf, math.nan, True, False)
+_EXACT = Tolerance(0, 0)
 _SAME = Tolerance(1e-9, 0, nan_matches=True)
 # An exception that shows a slip in the mistake's own code, and not the mistake that it is meant to be.
 _TYPO = re.compile(
@@ -22,84 +25,103 @@ _TYPO = re.compile(
     r"|\S+ got an unexpected keyword argument|.* object is not a mapping)"
 )
 
-Run = Callable[[object], ProblemRun]  # runs a problem's cases on one answer
+
+def try_wrong_answers(versions: list[PlannedProblem], report: ProblemReport) -> None:
+    """Report the mistakes and shortcuts that earn too much or get the wrong hint, on each seed's plan of a problem."""
+    for planned in versions:
+        cases = _as_a_student_draws(planned.plan.cases)
+        for mistake, spec in planned.declared.mistake_specs.items():
+            _check_mistake(report, mistake, spec.where, _run_mistake(planned, mistake, cases))
+        if planned is not versions[0]:  # Every seed has the same public cases, and they earn nothing.
+            cases = [case for case in cases if not case.public]
+        _check_shortcuts(report, planned, cases)
+        _check_use_of_rng(report, planned, cases)
 
 
-def wrong_answers(checks: Checks, plan: Plan, report: Report) -> None:
-    """Grade each mistake and each shortcut, and report those that earn too much or get the wrong hint."""
-    for declared, problem in zip(checks.problems, plan.problems):
-        findings = report.problems[problem.name]
-        if not problem.points:
-            findings.fault(NO_POINTS)
-            continue
-        if not any(case.public for case in problem.cases):
-            findings.fault("It has no public case, so students cannot check it.")
-        run = _runner(checks, plan, problem)
-        for mistake in declared.mistakes:
-            _check_mistake(findings, declared, mistake, run(declared.wrong_answer(mistake)))
-        _check_shortcuts(findings, problem, run)
-        _check_use_of_rng(findings, problem, checks.answers[problem.name], run)
+def try_students_check(public: PlannedProblem, report: ProblemReport) -> None:
+    """Report each mistake that passes the student's own check, or is taken for another mistake there."""
+    if (
+        public.plan.traits.is_value or not public.plan.cases
+    ):  # A public case may not reveal a variable's value.
+        return
+    cases = _as_a_student_draws(public.plan.cases)
+    for mistake, spec in public.declared.mistake_specs.items():
+        run = _run_mistake(public, mistake, cases)
+        if not run.failures and not spec.hidden_only:
+            report.add(
+                "mistake_passes_publicly",
+                f"The mistake {mistake} passes every public case, so a student's check would not show it: "
+                "change or add an example, or give the mistake hidden_only=True.",
+            )
+        if run.failures and spec.hidden_only:
+            report.add(
+                "needless_hidden_only",
+                f"The mistake {mistake} is marked hidden_only, and fails a public case: drop the mark.",
+            )
+        named = _hint_name(run)
+        if named != mistake and named in run.problem.hints:
+            report.add(
+                "mistake_misdiagnosed_publicly",
+                f"A student's check takes the mistake {mistake} for {named}: add an example that tells them apart.",
+            )
 
 
-def students_check(checks: Checks, public: Plan, report: Report) -> None:
-    """Check that each mistake fails the student's own check, and is never taken for another mistake there."""
-    for declared, problem in zip(checks.problems, public.problems):
-        if problem.traits.is_value or not problem.cases:  # a public case may not reveal a variable's value
-            continue
-        run = _runner(checks, public, problem)
-        for mistake, answer in declared.mistakes.items():
-            is_hidden_only = declared.mistake_specs[mistake].hidden_only
-            _check_public_run(report.problems[problem.name], mistake, is_hidden_only, run(answer))
+# Mistakes
 
 
-def _runner(checks: Checks, plan: Plan, problem: ProblemPlan) -> Run:
-    """Return a function that runs the problem's cases on an answer, with other seeds than the plan's.
-
-    A student whose sampler has a declared mistake also draws other numbers than the plan recorded for it.
-    """
-    cases = []
-    for case in problem.cases:
-        trials = [dataclasses.replace(trial, runs=[seed + 2 for seed in trial.runs]) for trial in case.trials]
-        cases.append(dataclasses.replace(case, trials=trials))
-    reseeded = dataclasses.replace(problem, cases=cases)
-    return lambda answer: run_locally(reseeded, checks.answers | {problem.name: answer}, plan.limits)
+def _as_a_student_draws(cases: list[Case]) -> list[Case]:
+    """Return the cases with other seeds, since a student's sampler draws other numbers than the plan recorded."""
+    reseeded = []
+    for case in cases:
+        if draws_numbers(case):
+            trials = [replace(trial, runs=[seed + 2 for seed in trial.runs]) for trial in case.trials]
+            case = replace(case, trials=trials)
+        reseeded.append(case)
+    return reseeded
 
 
-def _hint_name(attempt: ProblemRun) -> str:
-    hint = diagnose(attempt)
+def _run_mistake(planned: PlannedProblem, mistake: str, cases: list[Case]) -> ProblemRun:
+    """Return a mistake's run. Planning has run it already, so only the cases that draw are run again."""
+    known = [seen for seen in planned.seen[mistake] if not draws_numbers(seen.case)]
+    return planned.run(planned.declared.wrong_answer(mistake), cases, known)
+
+
+def _hint_name(run: ProblemRun) -> str:
+    hint = diagnose(run)
     return hint.name if hint else ""
 
 
-def _check_mistake(findings: ProblemReport, declared: Problem, mistake: str, attempt: ProblemRun) -> None:
-    margins = [seen.verdict.margin for seen in attempt.observations if seen.case.points]
-    findings.nearest_wrong = min(findings.nearest_wrong, max(margins))
-    exception = next((seen.reply.text for seen in attempt.failures if seen.reply.exception), "")
-    if attempt.score() == attempt.problem.points:
-        findings.fault(f"The mistake {mistake} gets full marks: add a case that catches it.")
+def _check_mistake(report: ProblemReport, mistake: str, where: str, run: ProblemRun) -> None:
+    margins = [seen.verdict.margin for seen in run.observations if seen.case.points]
+    report.nearest_wrong = min(report.nearest_wrong, max(margins))
+    exception = next((seen.reply.text for seen in run.failures if seen.reply.exception), "")
+    if run.score() == run.problem.points:
+        report.add("mistake_passes", f"The mistake {mistake} gets full marks: add a case that catches it.")
     elif _TYPO.match(exception):
-        place = "solutions/" + declared.mistake_specs[mistake].where.rpartition("/solutions/")[2]
-        findings.fault(f"The mistake {mistake} cannot run: {exception} ({place})")
+        place = "solutions/" + where.rpartition("/solutions/")[2]
+        report.add("mistake_cannot_run", f"The mistake {mistake} cannot run: {exception} ({place})")
     else:
-        _check_hint(findings, mistake, attempt)
+        _check_hint(report, mistake, run)
 
 
-def _check_hint(findings: ProblemReport, mistake: str, attempt: ProblemRun) -> None:
+def _check_hint(report: ProblemReport, mistake: str, run: ProblemRun) -> None:
     """Report a declared mistake that does not get its own hint."""
-    named = _hint_name(attempt)
+    named = _hint_name(run)
     if named == mistake:
         return
-    if named == "cut_graph":  # every cut looks the same from outside
-        findings.warn(
-            f"The mistake {mistake} cuts the graph, and gets the general hint for that, not its own."
-        )
-    elif twin := _twin(attempt.problem, mistake):
-        findings.fault(f"The mistake {mistake} fails just as {twin} does: add an input that tells it apart.")
-    elif named in attempt.problem.hints:
-        findings.fault(f"The mistake {mistake} is diagnosed as {named}: add an input that tells it apart.")
+    advice = "add an input that tells it apart"
+    if named == "cut_graph":  # Every cut looks the same from outside.
+        text = f"The mistake {mistake} cuts the graph, and gets the general hint for that, not its own."
+        report.add("mistake_cuts_graph", text)
+    elif twin := _twin(run.problem, mistake):
+        report.add("mistake_has_twin", f"The mistake {mistake} fails just as {twin} does: {advice}.")
+    elif named in run.problem.hints:
+        report.add("mistake_misdiagnosed", f"The mistake {mistake} is diagnosed as {named}: {advice}.")
     else:
-        findings.fault(
+        report.add(
+            "mistake_misdiagnosed",
             f"The mistake {mistake} is diagnosed as {named or 'nothing'}, since other faults could give its answers "
-            "too: add an input on which it gives an unround number, or three on which it gives different wrong answers."
+            "too: add an input on which it gives an unround number, or three on which it gives different wrong answers.",
         )
 
 
@@ -113,20 +135,49 @@ def _twin(problem: ProblemPlan, mistake: str) -> str | None:
     return None
 
 
-def _check_shortcuts(findings: ProblemReport, problem: ProblemPlan, run: Run) -> None:
-    shares = {shortcut: run(answer).shares() for shortcut, answer in shortcuts(problem)}
-    for case in problem.cases:
-        rewarded = [shortcut for shortcut in shares if shares[shortcut][case.name]]
-        if case.points and rewarded:
-            findings.fault(f"{rewarded[0]} earns the case {case.name}: {_remedy(problem, case)}")
+# Shortcuts: answers that take no work
 
 
-def _check_use_of_rng(findings: ProblemReport, problem: ProblemPlan, right: Function, run: Run) -> None:
-    for generator, answer in ignoring_rng(problem, right):
-        if run(answer).score() == problem.points:
-            findings.fault(
-                f"A sampler that uses {generator} gets full marks: add a case of a few hundred draws."
-            )
+def _check_shortcuts(report: ProblemReport, planned: PlannedProblem, cases: list[Case]) -> None:
+    """Report each case whose points a shortcut earns, naming the first such shortcut."""
+    for shortcut, answer in _shortcuts(planned.plan):
+        # Nearly every shortcut fails a case's first input, and then the others need not be run.
+        shares = planned.run(answer, [replace(case, trials=case.trials[:1]) for case in cases]).shares()
+        for case in [case for case in cases if case.points and shares[case.name]]:
+            if planned.run(answer, [case]).score():
+                remedy = _remedy(planned.plan, case)
+                report.add("shortcut_earns_points", f"{shortcut} earns the case {case.name}: {remedy}")
+                cases = [other for other in cases if other is not case]
+
+
+def _shortcuts(problem: ProblemPlan) -> Iterator[tuple[str, object]]:
+    """Yield each answer that takes no work, after its name for the author."""
+    yield "Doing nothing", doing_nothing(problem)  # It earns nothing, but a judge may fail on it.
+    expected = [trial.expected for case in problem.cases for trial in case.trials]
+    for constant in CONSTANTS:
+        if not problem.traits.is_value:
+            yield f"Always returning {constant}", _always(constant)
+        elif not any(matches(constant, value, _EXACT) for value in expected):
+            yield f"The value {constant}", constant
+    examples = [t for case in problem.cases if case.public and not case.is_property for t in case.trials]
+    if examples and problem.traits.has_parameters:
+        yield "A table of the public answers", _looking_up(examples)
+
+
+def _always(value: object) -> Function:
+    return lambda *arguments, **keywords: value
+
+
+def _looking_up(examples: list[CaseInput]) -> Function:
+    """Return a function that knows the answers to these inputs, and gives the first answer for any other."""
+
+    def look_up(*arguments: object, **keywords: object) -> object:
+        for example in examples:
+            if matches(list(arguments), list(example.arguments.values()), _EXACT):
+                return example.expected
+        return examples[0].expected
+
+    return look_up
 
 
 def _remedy(problem: ProblemPlan, case: Case) -> str:
@@ -141,18 +192,23 @@ def _remedy(problem: ProblemPlan, case: Case) -> str:
     return "give that case a second, different input."
 
 
-def _check_public_run(
-    findings: ProblemReport, mistake: str, is_hidden_only: bool, attempt: ProblemRun
-) -> None:
-    if not attempt.failures and not is_hidden_only:
-        findings.fault(
-            f"The mistake {mistake} passes every public case, so a student's check would not show it: "
-            "change or add an example, or give the mistake hidden_only=True."
-        )
-    if attempt.failures and is_hidden_only:
-        findings.warn(f"The mistake {mistake} is marked hidden_only, and fails a public case: drop the mark.")
-    named = _hint_name(attempt)
-    if named != mistake and named in attempt.problem.hints:
-        findings.fault(
-            f"A student's check takes the mistake {mistake} for {named}: add an example that tells them apart."
-        )
+def _check_use_of_rng(report: ProblemReport, planned: PlannedProblem, cases: list[Case]) -> None:
+    """Report a problem that gives full marks to a sampler that is right, but ignores the `rng` that it is given."""
+    problem = planned.plan
+    is_sampler = any(case.judge.by_chance for case in problem.cases if not case.is_property)
+    if not (is_sampler and "rng" in problem.parameters):
+        return
+    for generator, seed in [("a fixed seed of its own", 0), ("an unseeded generator of its own", None)]:
+        answer = _with_own_generator(planned.checks.answers[problem.name], seed)
+        if planned.run(answer, cases).score() == problem.points:
+            text = f"A sampler that uses {generator} gets full marks: add a case of a few hundred draws."
+            report.add("rng_ignored", text)
+
+
+def _with_own_generator(sampler: Function, seed: int | None) -> Function:
+    def replaced(argument: object) -> object:
+        if isinstance(argument, np.random.Generator):
+            return np.random.default_rng(seed)
+        return argument
+
+    return lambda *arguments: sampler(*map(replaced, arguments))

@@ -1,11 +1,9 @@
 """Verifies an assignment that keeps its own notebooks. What its source could not have had is only advice."""
 
-from dataclasses import dataclass, field
-
 from grader.author.course import Assignment
-from grader.author.release.handout import handout_files, stale_files
-from grader.author.verify.report import ProblemReport, Report
-from grader.author.verify.whole import dataset_faults, point_faults
+from grader.author.release.handout import handout_files
+from grader.author.verify.report import Finding, ProblemReport, Report
+from grader.author.verify.whole import file_faults
 from grader.core.result import Files
 from grader.engine import Engine
 from grader.engine.diagnosis import diagnose
@@ -15,40 +13,31 @@ from grader.notebooks.authoring.planning import Planned, planned, public_part, r
 from grader.notebooks.grading.walk import TestRun
 
 
-@dataclass
-class _Report(Report):
-    advice: list[str] = field(default_factory=list)
-
-    def all_warnings(self) -> list[str]:
-        return super().all_warnings() + self.advice
-
-
 def verify_notebooks(assignment: Assignment) -> Report:
     """Check that the hand-out is current, that right work passes, and that each declared mistake is named."""
     tried = planned(assignment)
     plan = tried.plan
     problems = {own.name: ProblemReport(own.name, own.points, len(own.hints)) for own in plan.problems}
-    report = _Report(problems, [*point_faults(assignment, plan), *dataset_faults(assignment)])
     handout = handout_files(assignment, public_part(plan))
-    if stale := stale_files(assignment, handout):
-        report.faults.append(
-            f"assignments/{plan.assignment} is out of date ({', '.join(stale)}): run `grader release`."
-        )
+    report = Report(problems, file_faults(assignment, plan, handout))
     _require_full_marks("The reference", tried.reference.runs, report)
     alternatives = _alternatives(assignment)
     with Engine(plan) as engine:
         for label, files in alternatives.items():
             runs = run_tests(engine, files).runs
             if not runs:
-                report.faults.append(f"{label} is not a copy of any of the notebooks.")
+                text = f"{label} is not a copy of any of the notebooks."
+                report.findings.append(Finding("unknown_alternative", text))
             _require_full_marks(label, runs, report)
         blank = run_tests(engine, {name: handout[name] for name in assignment.notebooks})
     for name, run in blank.runs.items():
         if run.score():
-            problems[name].warn(f"The blank hand-out earns {run.score():g} of its points.")
+            problems[name].add(
+                "blank_earns_points", f"The blank hand-out earns {run.score():g} of its points."
+            )
     for (problem, mistake), run in tried.mistakes.items():
         _require_diagnosis(mistake, run, problems[problem])
-    report.advice = _advice(tried, bool(alternatives))
+    report.findings += [Finding("advice", text) for text in _advice(tried, bool(alternatives))]
     return report
 
 
@@ -72,23 +61,28 @@ def _require_full_marks(label: str, runs: dict[str, TestRun], report: Report) ->
     for name, run in runs.items():
         if run.failures:
             first = run.failures[0]
-            report.problems[name].fault(f"{label} fails the test {first.case.name}. {failure_of(first)}")
+            report.problems[name].add(
+                "right_answer_fails", f"{label} fails the test {first.case.name}. {failure_of(first)}"
+            )
         elif run.score() < run.problem.points:
-            report.problems[name].fault(f"{label} earns only {run.score():g} of its points.")
+            report.problems[name].add(
+                "right_answer_fails", f"{label} earns only {run.score():g} of its points."
+            )
 
 
 def _require_diagnosis(mistake: str, run: TestRun, report: ProblemReport) -> None:
     if run.crashes:
-        report.fault(f"The mistake {mistake} cannot run in the reference notebook.")
+        report.add("mistake_cannot_run", f"The mistake {mistake} cannot run in the reference notebook.")
         return
     if not run.failures or run.score() == run.problem.points > 0:
-        report.fault(f"The mistake {mistake} gets full marks: add a test that catches it.")
+        report.add("mistake_passes", f"The mistake {mistake} gets full marks: add a test that catches it.")
         return
     diagnosis = diagnose(run)
     named = diagnosis.name if diagnosis else ""
     if named != mistake:
-        report.fault(
-            f"The mistake {mistake} is diagnosed as {named or 'nothing'}: add a test that tells it apart."
+        report.add(
+            "mistake_misdiagnosed",
+            f"The mistake {mistake} is diagnosed as {named or 'nothing'}: add a test that tells it apart.",
         )
 
 
