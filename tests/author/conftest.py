@@ -4,8 +4,10 @@ import sys
 import pytest
 from classroom import write
 
+from grader.author.course import Course
 from grader.author.scaffold import init_course
 from grader.cli import main
+from grader.verify import verify
 
 
 class Author:
@@ -34,9 +36,13 @@ class Author:
         assert stop.value.code == status, output
         return output
 
-    def verify(self, *options, status=1):
-        self.run("release", "example")
-        return self.run("verify", "--seeds", "1", *options, status=status)
+    def findings(self):
+        """What `verify` finds, apart from the hand-out that every edit outdates."""
+        found = verify(Course(self.root).assignment("example"), seeds=1).all_findings()
+        return [finding for finding in found if finding.kind != "stale_handout"]
+
+    def kinds(self):
+        return {(finding.problem, finding.kind) for finding in self.findings()}
 
 
 @pytest.fixture(scope="session")

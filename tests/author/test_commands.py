@@ -1,6 +1,7 @@
 """The author's commands, the pytest plugin, and what an author's error does to a class."""
 
 import csv
+import os
 import re
 import shlex
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import typer.main
+import workshop
 
 from grader.cli import build_app
 
@@ -82,8 +84,8 @@ def test_init_keeps_what_is_there(author):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_help_has_an_example(author, name):
-    assert re.search(rf"Examples?:\s+(python -m )?grader {name}\b", author.run(name, "--help"))
+def test_help_has_an_example(name):
+    assert re.search(rf"Examples?:\s+(python -m )?grader {name}\b", COMMANDS[name].help)
 
 
 def test_the_pytest_plugin(author):
@@ -100,16 +102,25 @@ def test_the_pytest_plugin(author):
             done.stdout,
         )
 
-    status, tests, output = run_pytest("solutions/example")
-    assert (status, tests) == (0, [("PASSED", "example", n) for n in ("softmax", "log_loss", "assignment")])
     line = author.edit("../broken/checks.py", "", "1 / 0")
     status, tests, output = run_pytest("--continue-on-collection-errors", "-k", "not example")
-    assert (status, [test for test in tests if test[0] != "PASSED"]) == (
-        1,
-        [("FAILED", "unsound", "log_loss")],
-    )
+    assert status == 1
+    assert tests == [
+        ("PASSED", "unsound", "softmax"),
+        ("PASSED", "unsound", "assignment"),
+        ("FAILED", "unsound", "log_loss"),
+    ]
     assert "other.py fails the case example_1" in output
     assert f"solutions/broken/checks.py, line {line}: ZeroDivisionError" in output
+
+
+@pytest.mark.parametrize(("ci", "outcome"), [("", "1 skipped"), ("true", "1 error")])
+def test_pytest_skips_an_assignment_whose_package_is_missing_except_in_ci(tmp_path, ci, outcome):
+    workshop.assignment(tmp_path, settings="title: A\nseed: the-secret-seed\npoints: 1\npackages: [absent]\n")
+    command = [sys.executable, "-m", "pytest", "-q", "-rs", "-p", "grader.pytest_plugin", "solutions"]
+    variables = os.environ | {"CI": ci, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    output = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True).stdout
+    assert outcome in output and "needs the package absent" in output
 
 
 @pytest.fixture

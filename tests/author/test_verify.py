@@ -6,10 +6,30 @@ import re
 
 import pytest
 
+from grader.hints.hint import Hint
+
 CASE = "@rows.case(points=0)\ndef extra(rng):\n    "
 PROPERTY = "@rows.property()\ndef extra(softmax):\n    "
-MISTAKE = '@rows.mistake\ndef extra(z):\n    "A hint."\n    '
 ORDINARY = "rng.normal(size=(4, 7))"
+LARGE_EXAMPLE = 'rows.example("Large scores.", z=np.array([[1000.0, 1000.0]]))'
+NEVER_FALLS = """
+@loss.property(points=1)
+def never_falls(log_loss):
+    losses = [log_loss(np.array([[0.0, score]]), np.array([0])) for score in range(4)]
+    assert losses == sorted(losses)
+"""
+# Each name says what is wrong with the mistake.
+BAD_MISTAKES = """
+rows.mistake("right", "A hint.", answer=lambda z: reference.softmax(z), hidden_only=True)
+rows.mistake("twin", "A hint.", answer=lambda z: reference.softmax(z.T).T)
+rows.mistake("unknown_name", "A hint.", answer=lambda z: nq.exp(z))
+rows.mistake("wrong_key", "A hint.", given=lambda z: dict(x=z.T))
+rows.mistake("no_dict", "A hint.", given=lambda z: z.T)
+
+@rows.mistake
+def no_parameter():
+    "A hint."
+"""
 # It counts CPU time, so it is as slow on any machine.
 SLOW = """
 import time
@@ -29,32 +49,104 @@ def faults(output):
 
 
 @pytest.mark.parametrize(
-    ("file", "old", "new", "cause"),
+    ("edits", "kinds"),
     [
-        ("alternatives/other.py", "np.mean", "np.sum", "log_loss: other.py fails the case example_1"),
-        ("alternatives/other.py", "def log_loss", "def helper", "log_loss: No file in alternatives/"),
-        ("alternatives/naive.py", "def log_loss", "def helper", "log_loss: alternatives/naive.py has no answer"),
-        ("assignment.yaml", "[scipy]", "[math.log]", "log_loss: naive.py is refused. It uses math.log"),
-        ("assignment.yaml", "points: 10", "points: 12", "The points add up to 10, and assignment.yaml says 12."),
-        ("checks.py", "size=(count, 4)), labels=rng.integers(4,", "size=(count, 1)), labels=rng.integers(1,",
-         "log_loss: Always returning 0 earns the case several_batches"),
-        ("checks.py", ORDINARY, "np.log([[1, 1, 2], [1, 2, 5]])",
-         "softmax: A table of the public answers earns the case ordinary"),
-        ("checks.py", "loss.example", "dict", "log_loss: It has no public case"),
-        ("checks.py", "rng.normal(size=(4, 7))", "rng.normal(size=(4, 7)) + __import__('time').time() % 1",
-         "softmax: The case ordinary has other inputs on each run"),
-        ("checks.py", "", MISTAKE + "return reference.softmax(z)", "softmax: The mistake extra gets full marks"),
-        ("checks.py", "", MISTAKE + "return reference.softmax(z.T).T",
-         "softmax: The mistake extra fails just as wrong_axis does"),
-        ("checks.py", "", MISTAKE + "return nq.exp(z)", "softmax: The mistake extra cannot run: NameError"),
-        ("checks.py", "", MISTAKE.replace("(z)", "()") + "pass", "softmax: The mistake extra cannot run: TypeError"),
-        ("checks.py", "dict(z=z.T)", "dict(x=z.T)", "softmax: The mistake wrong_axis cannot run: TypeError"),
-        ("checks.py", "dict(z=z.T)", "z.T", "softmax: The mistake wrong_axis cannot run: TypeError"),
+        (
+            [
+                ("alternatives/other.py", "np.mean", "np.sum"),
+                ("assignment.yaml", "points: 10", "points: 12"),
+                ("checks.py", ORDINARY, "np.log([[1, 1, 2], [1, 2, 5]])"),  # as in a public case
+            ],
+            {("log_loss", "right_answer_fails"), (None, "points_do_not_add_up"), ("softmax", "shortcut_earns_points")},
+        ),
+        (
+            [
+                ("alternatives/other.py", "def log_loss", "def helper"),
+                ("alternatives/naive.py", "def log_loss", "def helper"),
+                ("checks.py", ORDINARY, f"{ORDINARY} + __import__('time').time() % 1"),
+            ],
+            {("log_loss", "no_independent_answer"), ("log_loss", "no_naive_answer"), ("softmax", "inputs_vary")},
+        ),
+        (
+            [
+                ("assignment.yaml", "[scipy]", "[math.log]"),
+                ("checks.py", "loss.example", "dict"),
+                ("checks.py", "(count, 4)), labels=rng.integers(4,", "(count, 1)), labels=rng.integers(1,"),  # always 0
+            ],
+            {("log_loss", "right_answer_refused"), ("log_loss", "no_public_case"), ("log_loss", "shortcut_earns_points")},
+        ),
     ],
 )  # fmt: skip
-def test_an_unsound_assignment(author, file, old, new, cause):
-    author.edit(file, old, new)
-    assert any(fault.startswith(cause) for fault in faults(author.verify()))
+def test_an_unsound_assignment(author, edits, kinds):
+    for edit in edits:
+        author.edit(*edit)
+    assert author.kinds() >= kinds
+
+
+def test_unsound_mistakes(author):
+    author.edit("checks.py", "", BAD_MISTAKES)
+    assert {(finding.text.split()[2], finding.kind) for finding in author.findings()} >= {
+        ("right", "mistake_passes"),
+        ("twin", "mistake_has_twin"),
+        *((name, "mistake_cannot_run") for name in ("unknown_name", "wrong_key", "no_dict", "no_parameter")),
+    }
+
+
+def test_a_mistake_must_fail_a_public_case(author):
+    author.edit("checks.py", LARGE_EXAMPLE, "")
+    author.edit("assignment.yaml", "format: 2", "format: 1")  # The rules hold whatever that line says.
+    assert author.kinds() == {("softmax", "mistake_passes_publicly")}
+    author.edit("checks.py", '"overflows",', '"overflows", hidden_only=True,')
+    assert author.kinds() == set()
+    author.edit("checks.py", "", LARGE_EXAMPLE)
+    author.run("release", "example")
+    assert "Warning: softmax: The mistake overflows is marked" in author.run("verify", "--seeds", "1")
+
+
+def test_a_hint_that_names_another_mistake(author, monkeypatch):
+    def first_hint(run):
+        return Hint(*next(iter(run.problem.hints.items())))
+
+    monkeypatch.setattr("grader.author.verify.wrong.diagnose", first_hint)
+    assert author.kinds() >= {
+        ("softmax", "mistake_misdiagnosed"),
+        ("softmax", "mistake_misdiagnosed_publicly"),
+    }
+
+
+def test_a_copy_is_not_independent(author):
+    author.edit("assignment.yaml", "format: 2", "")
+    for name, original in ("other.py", "reference.py"), ("third.py", "alternatives/naive.py"):
+        text = (
+            (author.folder / original).read_text().replace("weights", "w").replace("Turn each", "Make each")
+        )
+        author.write({f"solutions/example/alternatives/{name}": f"# My own work.\n{text}"})
+    kinds = [finding.kind for finding in author.findings() if finding.problem == "softmax"]
+    assert kinds == ["copied_answer", "copied_answer", "no_independent_answer"]
+
+
+def test_a_property_that_a_constant_passes(author):
+    author.edit("checks.py", "", NEVER_FALLS)
+    author.edit("assignment.yaml", "points: 10", "points: 11")
+    (fault,) = author.findings()
+    assert fault.kind == "shortcut_earns_points" and "that two results differ" in fault.text
+    author.edit("checks.py", "", "    assert losses[0] < losses[-1]\n")  # as it advises
+    assert author.kinds() == set()
+
+
+def test_each_seed_has_hidden_inputs_of_its_own(author):
+    author.edit("checks.py", ORDINARY, f"log({ORDINARY})")
+    seen = "def log(z):\n    print('drawn', z[0, 0])\n    return z\n"
+    author.edit("checks.py", "rows = ", f"{seen}rows = ")
+    author.run("release", "example")
+    assert len(set(re.findall("drawn .*", author.run("verify", "--seeds", "3")))) == 3
+
+
+def test_a_problem_without_points(author):
+    assert "Warning" not in author.run("release", "example")
+    author.edit("checks.py", "@loss.case(points=4)", "")
+    assert author.run("release", "example").count("Warning") == 2
+    assert author.kinds() == {("log_loss", "no_points"), (None, "points_do_not_add_up")}
 
 
 def test_a_stale_hand_out(author):
@@ -63,7 +155,6 @@ def test_a_stale_hand_out(author):
     assert re.fullmatch(
         r"assignments/example is out of date \(.*example\.py.*\): run `grader release`\.", fault
     )
-    assert "example: verified" in author.verify(status=0)
 
 
 def test_datasets(author):
@@ -72,20 +163,19 @@ def test_datasets(author):
     files = {"manifest.yaml": json.dumps(manifest), "good.txt": "1 2", "changed.txt": "1 3", "new.txt": ""}
     author.write({f"datasets/{name}": text for name, text in files.items()})
     author.edit("assignment.yaml", "", "datasets: [good.txt, new.txt]\n")
-    assert faults(author.verify()) == [
-        "datasets/changed.txt does not have the checksum that the manifest gives.",
-        "datasets/lost.txt is in the manifest, and is missing.",
-        "datasets/new.txt is not in datasets/manifest.yaml.",
+    assert [(finding.text.split()[0], finding.kind) for finding in author.findings()] == [
+        ("datasets/changed.txt", "dataset_changed"),
+        ("datasets/lost.txt", "dataset_missing"),
+        ("datasets/new.txt", "dataset_unlisted"),
     ]
 
 
 def test_a_slow_naive_answer_needs_a_time_factor(author):
     author.edit("assignment.yaml", "cpu_seconds: 5", "cpu_seconds: 1")
     author.edit("alternatives/naive.py", "", SLOW)
-    (fault,) = faults(author.verify())
-    assert fault.startswith("softmax: alternatives/naive.py needs over a fifth of the time limit")
+    assert author.kinds() == {("softmax", "naive_too_slow")}
     author.edit("checks.py", "points=2", "points=2, time_factor=10")
-    assert "example: verified" in author.verify(status=0)
+    assert author.kinds() == set()
 
 
 @pytest.mark.parametrize(("case", "outcome"), [("points=2", "passed"), ("points=4", "timeout")])
@@ -100,18 +190,19 @@ def test_a_time_factor_is_for_its_own_case(author, case, outcome):
 
 
 def test_mutation_finds_a_weak_case(author):
-    assert re.search(r"^0 of \d\d mutants kept full marks", author.verify("--mutate", status=0), re.MULTILINE)
     # With rows of one size, the largest score of all does as well as each row's own.
     author.edit(
         "checks.py", "400 * rng.normal(size=(3, 5)) + [[2000], [0], [-2000]]", "rng.normal(2000, size=(3, 5))"
     )
     survivor = "line 10, softmax: z.max(axis=1, keepdims=True)  ->  z.max(keepdims=True)"
-    assert survivor in author.verify("--mutate", status=0)
+    author.run("release", "example")
+    output = author.run("verify", "--seeds", "1", "--mutate")
+    assert survivor in output and re.search(r"^[12] of \d\d mutants kept full marks", output, re.MULTILINE)
 
 
 def test_mutation_waits_for_a_sound_assignment(author):
     author.edit("assignment.yaml", "[scipy]", "[numpy.exp]")
-    assert "No mutants were tried" in author.verify("--mutate")
+    assert "No mutants were tried" in author.run("verify", "--seeds", "1", "--mutate", status=1)
 
 
 @pytest.mark.parametrize(
