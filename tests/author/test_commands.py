@@ -84,8 +84,8 @@ def test_init_keeps_what_is_there(author):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_help_has_an_example(name):
-    assert re.search(rf"Examples?:\s+(python -m )?grader {name}\b", COMMANDS[name].help)
+def test_help_has_an_example(author, name):
+    assert re.search(rf"Examples?:\s+(python -m )?grader {name}\b", author.run(name, "--help"))
 
 
 def test_the_pytest_plugin(author):

@@ -5,7 +5,6 @@ import workshop
 from workshop import CELLS, MEAN, NUMPY, RIGHT, VARIANCE, as_files, problem, scores
 
 from grader.author.planning import build_plan
-from grader.author.verify.whole import require_releasable
 from grader.engine import Engine
 from grader.errors import AuthorError
 
@@ -314,19 +313,22 @@ PRINTING = {
     "def stairs(n):\n    print(*(f'{chr(35) * i} {i / 10}  ' for i in range(1, n + 1)), sep='\\n')\n": 2,
     f"import sys\n{STAIRS}    print('debugging', file=sys.stderr)\n    return n\n": 2,
     "from sys import stdout\n" + STAIRS.replace("0.1)", "0.1, file=stdout)"): 2,
-    "from sys import stderr\n" + STAIRS.replace("0.1)", "0.1, file=stderr)"): 1,
+    "from sys import stderr\n" + STAIRS.replace("0.1)", "0.1, file=stderr)"): 0,
     "import logging, sys\nlogging.basicConfig(stream=sys.stdout, format='%(message)s')\n"
     + STAIRS.replace("print(", "logging.error('%s %s', "): 2,
     STAIRS.replace("range(n)", "range(max(n, 1))"): 1,
-    STAIRS.replace("* 0.1", "* 0.1001"): 1,
-    STAIRS.replace("'#'", "' #'"): 1,
-    STAIRS.replace("print(", "return ("): 1,
+    STAIRS.replace("* 0.1", "* 0.1001"): 0,
+    STAIRS.replace("'#'", "' #'"): 0,
+    STAIRS.replace("print(", "return ("): 0,
     "def stairs(n):\n    print('wrong')\n": 0,
 }
 
 
 def test_what_a_procedure_prints_is_judged(tmp_path):
-    checks = "p = Problem(reference.stairs)\np.case('some', 'S.', points=1, n=7)\np.case('none', 'N.', points=1, n=0)"
+    checks = (
+        "p = Problem(reference.stairs)\np.case('some', 'S.', points=1, n=7)\n"
+        "p.case('few', 'F.', lambda: [dict(n=0), dict(n=2)], points=1)"
+    )
     with engine_for(tmp_path, STAIRS, checks) as engine:
         assert {code: engine.grade(as_files(code))["score"] for code in PRINTING} == PRINTING
 
@@ -348,11 +350,11 @@ def test_a_valid_answer_far_larger_than_the_references_is_judged(tmp_path):
 SAVING = f"{NUMPY}def save(x):\n    np.save('kept.npy', x)\ndef load():\n    return np.load('kept.npy')\n"
 
 
-def test_release_refuses_a_problem_on_which_doing_nothing_earns_points(tmp_path):
+def test_planning_refuses_a_problem_on_which_doing_nothing_earns_points(tmp_path):
     checks = "import reference\nfrom grader import Problem\nProblem(reference.save).case('c', 'C.', points=6, x=[1])"
     assignment = workshop.assignment(tmp_path, reference=SAVING, checks=checks)
     with pytest.raises(AuthorError, match="save: an answer that does nothing earns"):
-        require_releasable(assignment, build_plan(assignment, public_only=True))
+        build_plan(assignment)
 
 
 def test_each_run_of_an_authors_code_has_its_own_folder(tmp_path):
@@ -362,7 +364,7 @@ def test_each_run_of_an_authors_code_has_its_own_folder(tmp_path):
         "def comes_back(save, load):\n    save([1, 2])\n    assert list(load()) == [1, 2]\n"
     )
     assignment = workshop.assignment(tmp_path, reference=SAVING, checks=checks)
-    require_releasable(assignment, build_plan(assignment, public_only=True))
+    build_plan(assignment)
     assert [path.name for path in tmp_path.iterdir()] == ["solutions"]
 
 

@@ -95,7 +95,8 @@ for answer, arguments in [
     (visit, dict(seen={1, 2}, order=[2, 1], x=7)),
     (smallest, dict(xs=[3.1, 1.2, 2.3])),
 ]:
-    Problem(answer).case("ordinary", "Works.", points=1, **arguments)
+    # Nothing shows what this __init__ does, so it can carry no points.
+    Problem(answer).case("ordinary", "Works.", points=int(answer is not Stack.__init__), **arguments)
 """
 SETTINGS = f"title: Designs\nseed: {workshop.SEED}\npoints: 15\n"
 
@@ -150,7 +151,9 @@ def engine(tmp_path_factory):
 @pytest.mark.parametrize(("replacements", "lost"), DESIGNS)
 def test_only_the_faulty_problems_lose_marks(engine, replacements, lost):
     result = engine.grade(workshop.as_files(edited(REFERENCE, replacements)))
-    assert [problem["name"] for problem in result["problems"] if problem["score"] < 1] == lost
+    assert [
+        problem["name"] for problem in result["problems"] if problem["score"] < problem["max_score"]
+    ] == lost
 
 
 POINT = """
