@@ -17,8 +17,7 @@ from grader.judge.base import Verdict, wrong
 from grader.judge.close import Close
 from grader.judge.compare import Tolerance, matches
 from grader.sandbox.guest.attributes import Layout
-from grader.sandbox.guest.objects import BEFORE, MISSING, Inspection
-from grader.sandbox.guest.probes import error_value
+from grader.sandbox.guest.objects import BEFORE, MISSING, Inspection, error_value
 from grader.sandbox.guest.recipes import State
 
 if TYPE_CHECKING:

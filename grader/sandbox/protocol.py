@@ -1,10 +1,16 @@
-"""Defines what the judge sends to a sandboxed process.
+"""Defines what the judge sends to a sandboxed process, and the channel that carries messages both ways.
 
 A process is started with a `Setup`, gets one `LoadRequest`, and then any number of `CallRequest`s. What it sends back
 has no type here, since student code can write any message: `sandbox.host.calls` checks each part.
 """
 
+import contextlib
+import selectors
+import socket
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+import numpy as np
 
 from grader.core import wire
 from grader.core.result import Files
@@ -12,7 +18,11 @@ from grader.core.result import Files
 if TYPE_CHECKING:
     from grader.sandbox.guest.objects import Inspection
 
+
 REPLY_OVERHEAD = 256 * 1024  # room in a reply for the texts that go with a value
+MAX_DESCRIPTORS = 64
+CUT_OFF = 174  # the exit status of a sandboxed process whose connection is gone
+_CHUNK = 1 << 16
 
 
 class Setup(TypedDict):
@@ -74,3 +84,80 @@ class CallRequest(CallOptions):
     target: str | wire.Handle  # a problem's name, or an object that an earlier call left behind
     arguments: list[Any]
     max_bytes: int  # the most that the result may weigh
+
+
+class Channel:
+    """One end of the connection between the judge and a sandboxed process."""
+
+    def __init__(self, connection: socket.socket, tick: Callable[[], None] = lambda: None) -> None:
+        """Wrap a connected socket.
+
+        `tick` is called before each wait, and may raise to give up.
+
+        It is not called after a wait, where it could charge one call with the time of the next.
+        """
+        self.connection, self.tick = connection, tick
+        self.descriptors: list[int] | None = None  # set to a list to accept them
+        self._buffer, self._scratch = bytearray(), np.empty(_CHUNK, np.uint8).data
+
+    def send(self, *pieces: bytes | memoryview, descriptors: Sequence[int] = ()) -> None:
+        """Send one message, which is the pieces joined, and with it any open file descriptors."""
+        size = sum(map(len, pieces))
+        parts = [wire.LENGTH.pack(size), *pieces]
+        if size <= _CHUNK * len(pieces):  # joining small pieces costs less than a system call for each
+            parts = [b"".join(parts)]
+        for part in parts:
+            rest = memoryview(part)
+            while rest:
+                with contextlib.suppress(TimeoutError):
+                    if descriptors:
+                        rest = rest[socket.send_fds(self.connection, [rest], descriptors) :]
+                        descriptors = ()
+                    else:
+                        rest = rest[self.connection.send(rest) :]
+                if rest:
+                    self.tick()
+
+    def receive(self, limit: float = float("inf")) -> memoryview:
+        """Return the next message. Raise EOFError at the end, and WireError if it weighs more than `limit`."""
+        while len(self._buffer) < wire.LENGTH.size:
+            self._buffer += self._scratch[: self._read_into(self._scratch)]
+        size = wire.LENGTH.unpack_from(self._buffer)[0]
+        if size > limit:
+            raise wire.WireError("too large")
+        start = self._buffer[wire.LENGTH.size : wire.LENGTH.size + size]
+        del self._buffer[: wire.LENGTH.size + size]
+        message, filled = memoryview(start), len(start)
+        if filled < size:
+            message = np.empty(size, np.uint8).data
+            message[:filled] = start
+        while filled < size:
+            filled += self._read_into(message[filled:])
+        if wire.decoded_size(message) > limit:
+            raise wire.WireError("too large")
+        return message
+
+    def has_input(self) -> bool:
+        """Return whether the other end has sent something that has not been read from the socket yet."""
+        with selectors.DefaultSelector() as selector:
+            selector.register(self.connection, selectors.EVENT_READ)
+            return bool(selector.select(0))
+
+    def _read_into(self, space: memoryview) -> int:
+        """Read what has arrived into `space`, and return how many bytes that was: 0 if the wait timed out."""
+        self.tick()
+        try:
+            if self.descriptors is None:
+                count = self.connection.recv_into(space)
+            else:
+                piece, received, _, _ = socket.recv_fds(
+                    self.connection, min(len(space), _CHUNK), MAX_DESCRIPTORS
+                )
+                self.descriptors += received
+                count = len(piece)
+                space[:count] = piece
+            if not count:
+                raise EOFError
+        except TimeoutError:
+            count = 0
+        return count

@@ -21,7 +21,7 @@ from workshop import CELLS, RIGHT, as_files, notebook
 import grader
 from grader.author.planning import build_plan
 from grader.engine import Engine
-from grader.sandbox.host import watch
+from grader.sandbox.host import process
 from grader.sandbox.host.calls import Request
 from grader.sandbox.host.session import Session
 
@@ -103,7 +103,7 @@ def test_work_in_a_thread_is_not_charged_for_a_busy_core(patient):
 
 
 def test_sleep_is_charged_where_the_system_does_not_report_it(grade_quickly, monkeypatch):
-    monkeypatch.setattr(watch, "sys", type("Elsewhere", (), {"platform": "darwin"}))
+    monkeypatch.setattr(process, "sys", type("Elsewhere", (), {"platform": "darwin"}))
     monkeypatch.setattr(psutil.Process, "status", lambda self: psutil.STATUS_RUNNING)
     result = grade_quickly(with_entropy(f"import time\ntime.sleep(2)\n{ANSWER}"))
     assert result["problems"][2]["outcome"] == "timeout"

@@ -15,10 +15,10 @@ from grader.core import wire
 from grader.core.limits import Limits
 from grader.engine import Engine
 from grader.loader.submission import LoaderSpec
-from grader.sandbox.channel import MAX_DESCRIPTORS, Channel
 from grader.sandbox.host.backends import open_backend
 from grader.sandbox.host.calls import SHARED_FROM, Request
 from grader.sandbox.host.session import BATCH_WEIGHT, Session
+from grader.sandbox.protocol import MAX_DESCRIPTORS, Channel
 
 COUNTING = "seen = []\ndef count(x):\n    seen.append(1)\n    return len(seen), float(x[0])\n"
 

@@ -11,17 +11,15 @@ from types import FunctionType
 
 import numpy as np
 
-from grader.author.objects.arguments import as_received
-from grader.author.objects.fingerprints import fingerprint
-from grader.author.objects.handed_out import HandedOut
+from grader.author.objects.arguments import HandedOut, as_received
+from grader.author.objects.constructions import fingerprint
 from grader.author.problem import Problem
 from grader.core import wire
 from grader.judge.close import Close, Part
 from grader.judge.object_text import call_text
 from grader.judge.repeated import Repeated
 from grader.sandbox.guest.attributes import is_private, public_attributes
-from grader.sandbox.guest.objects import ObjectWatch
-from grader.sandbox.guest.probes import Probe
+from grader.sandbox.guest.objects import ObjectWatch, Probe
 from grader.sandbox.guest.recipes import Call, Data, Subject
 
 EXACT_JUDGES = (Close, Repeated)  # under these a problem has one right answer

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.author.objects.fingerprints import fingerprint
+from grader.author.objects.constructions import fingerprint
 from grader.core import wire
 from grader.core.values import Adapter
 from grader.sandbox.guest.attributes import attributes_of, class_defaults, members_of

@@ -5,9 +5,14 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from grader.author.checks import Checks
-from grader.author.objects.arguments import as_received, classes_in, describe_arguments, without_side_effects
-from grader.author.objects.fingerprints import fingerprint, holds_private_state
-from grader.author.objects.handed_out import HandedOut
+from grader.author.objects.arguments import (
+    HandedOut,
+    as_received,
+    classes_in,
+    describe_arguments,
+    without_side_effects,
+)
+from grader.author.objects.constructions import fingerprint, holds_private_state
 from grader.author.objects.probing import EXACT_JUDGES, ProbeFinder, examples_of, is_comparable, leaves_of
 from grader.author.problem import Problem
 from grader.core import wire
@@ -16,8 +21,7 @@ from grader.judge.base import Judge, Question
 from grader.judge.close import Close
 from grader.sandbox.guest.attributes import attributes_of, is_private, public_attributes
 from grader.sandbox.guest.object_codecs import items_of
-from grader.sandbox.guest.objects import BEFORE, Inspection, ObjectWatch
-from grader.sandbox.guest.probes import Probe
+from grader.sandbox.guest.objects import BEFORE, Inspection, ObjectWatch, Probe
 from grader.sandbox.guest.recipes import Data, Recipes, State, Subject
 from grader.sandbox.guest.runner import revive
 

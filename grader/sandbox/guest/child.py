@@ -25,15 +25,14 @@ from grader.loader.execute import Execution
 from grader.loader.kinds import KINDS
 from grader.loader.reader import Reader
 from grader.loader.submission import LoaderSpec, Submission
-from grader.sandbox.channel import Channel
-from grader.sandbox.guest import canary, workplace
-from grader.sandbox.guest.confine import confine, writes_for_itself
+from grader.sandbox.guest import workplace
+from grader.sandbox.guest.confine import confine, try_protections, writes_for_itself
 from grader.sandbox.guest.differences import take_difference
 from grader.sandbox.guest.printing import Printed, StandardOutput
 from grader.sandbox.guest.randomness import replace_system_randomness, seed_globals
 from grader.sandbox.guest.runner import Runner, describe_error
 from grader.sandbox.guest.stand_in import StandIn
-from grader.sandbox.protocol import LoadRequest, Setup
+from grader.sandbox.protocol import Channel, LoadRequest, Setup
 
 _DEPTH_TO_READ = 6000  # a tree takes more frames to compile than the source that it came from
 
@@ -63,7 +62,7 @@ def serve(connection: socket.socket, setup: Setup) -> None:
     request = wire.decode(channel.receive())
     if "canaries" in request:
         limit_memory()
-        channel.send(wire.encode(canary.try_all(request["canaries"])))
+        channel.send(wire.encode(try_protections(request["canaries"])))
     elif execution := _read(channel, sys.modules[setup["reader"]].READER, request):
         limit_memory()
         _answer_calls(channel, _load(channel, execution, request["output"]))

@@ -1,9 +1,11 @@
 """Watches what a call does to the objects that it is given, such as `self` or a model."""
 
 import contextlib
+import copy
 import sys
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any, TypedDict
 
 import numpy as np
@@ -15,8 +17,7 @@ from grader.sandbox.guest.attributes import attributes_of, is_named_tuple, set_c
 from grader.sandbox.guest.object_builder import CODECS, ObjectBuilder, Replay, kept_arguments, own_names
 from grader.sandbox.guest.object_codecs import items_of
 from grader.sandbox.guest.printing import Printed
-from grader.sandbox.guest.probes import Probe, Prober
-from grader.sandbox.guest.recipes import Data, Recipe, Recipes, State, Subject
+from grader.sandbox.guest.recipes import Call, Data, Recipe, Recipes, State, Subject
 from grader.sandbox.guest.torch_codecs import without_weights
 from grader.sandbox.guest.values import TooLarge, to_data
 
@@ -29,6 +30,64 @@ _MUTABLE_TYPES = (list, dict, set, deque, np.ndarray)
 
 shared_paths: list[str] = []
 """The class attributes that the present call changes, such as "Account.opened". A stand-in carries them across."""
+
+
+class Probe(TypedDict):
+    """One way to look at an object."""
+
+    label: str  # as in "self.peek()"
+    subject: Subject
+    call: Call
+    changes_it: bool  # so it is tried on a copy
+    times: int  # how often a call that changes the object is repeated
+    then: list[Call] | None  # for a method that returns nothing, the calls that show what it did
+
+
+def error_value(exception: str) -> wire.Opaque:
+    """Return what a probe shows when it raises an exception of this name."""
+    return wire.Opaque(f"an error ({exception})")
+
+
+@dataclass
+class Prober:
+    """Applies probes. `snapshot` turns a value into plain data that no later change to the value affects."""
+
+    builder: ObjectBuilder
+    snapshot: Callable[[object], object]
+
+    def look(self, value: object, probe: Probe) -> object:
+        """Return what the probe shows of the object, and leave the object as it was."""
+        try:
+            spare = copy.deepcopy(value)
+        except Exception:  # it holds a file, a generator or the like
+            if probe["changes_it"]:
+                return wire.Opaque("an object that cannot be copied")
+            return self._try(value, probe["call"])
+        if probe["then"] is not None:
+            worked = self._repeat(spare, probe)
+            return [worked, *(self._try(spare, call) for call in probe["then"])]
+        if probe["times"] > 1:
+            return [self._try(spare, probe["call"]) for _ in range(probe["times"])]
+        result = self._try(spare, probe["call"])
+        if probe["changes_it"] or wire.encode(result) != wire.encode(self._try(spare, probe["call"])):
+            return result  # the student's version may change the object where the reference's does not
+        # Using the object itself fills any cache, so a method that forgets to clear one is found out.
+        return self._try(value, probe["call"])
+
+    def _try(self, value: object, call: Call) -> object:
+        try:
+            return self.snapshot(self.builder.apply(value, call))
+        except Exception as error:
+            return error_value(type(error).__name__)
+
+    def _repeat(self, value: object, probe: Probe) -> int:
+        """Repeat the probe's call until it raises, and return how often it worked."""
+        for worked in range(probe["times"]):
+            try:
+                self.builder.apply(value, probe["call"])
+            except Exception:
+                return worked
+        return probe["times"]
 
 
 class Inspection(TypedDict, total=False):

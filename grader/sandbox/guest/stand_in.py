@@ -17,8 +17,7 @@ import numpy as np
 from grader.core import wire
 from grader.core.values import adapter_for
 from grader.core.values.base import Keep
-from grader.sandbox.channel import Channel
-from grader.sandbox.guest import autograd, pytorch
+from grader.sandbox.guest import pytorch
 from grader.sandbox.guest.attributes import get_class_attributes, set_class_attributes
 from grader.sandbox.guest.calling import Function
 from grader.sandbox.guest.object_builder import ObjectBuilder, kept_arguments
@@ -33,6 +32,7 @@ from grader.sandbox.guest.recipes import (
     new_object_recipe,
 )
 from grader.sandbox.guest.values import NOT_IMPLEMENTED, TooLarge, to_data
+from grader.sandbox.protocol import Channel
 
 _RECIPE = "<recipe>"  # the key that tells an object from a dict
 _UNSENT = wire.Opaque("a value that cannot be sent")
@@ -133,7 +133,7 @@ class StandIn:
             after.append(surroundings)
             return result
 
-        crossing = autograd.Crossing(named.values(), arguments, ask) if pytorch.loaded() else None
+        crossing = pytorch.Crossing(named.values(), arguments, ask) if pytorch.loaded() else None
         result, (data, recipes) = crossing.forward() if crossing else ask(arguments)
         _take_on(after[0], generators)
         builder = ObjectBuilder(self.classes())
@@ -212,8 +212,8 @@ def _answer(
 ) -> object:
     """Return the result as data, or the position of the argument that it is; and what became of the objects."""
     tracing = None
-    if arguments and type(arguments[-1]) is dict and autograd.KEY in arguments[-1]:
-        tracing = arguments.pop()[autograd.KEY]
+    if arguments and type(arguments[-1]) is dict and pytorch.WEIGHTS_KEY in arguments[-1]:
+        tracing = arguments.pop()[pytorch.WEIGHTS_KEY]
     data, recipes = _read_arguments(arguments, forms, generators)
     recipes |= container_recipes(data, recipes)
     watch = ObjectWatch(answers, data, recipes)
@@ -227,7 +227,7 @@ def _answer(
 
     if not tracing:
         return call(*watch.arguments.values()), _describe_changes(watch, recipes, answers)
-    traced = autograd.Traced(call, **tracing)
+    traced = pytorch.Traced(call, **tracing)
     return (traced(*watch.arguments.values()), _describe_changes(watch, recipes, answers)), traced.gradients
 
 

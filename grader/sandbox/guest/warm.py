@@ -14,10 +14,9 @@ import time
 
 import numpy as np
 
-from grader.sandbox.channel import CUT_OFF
 from grader.sandbox.guest import child, differences, figures, pytorch, serial
 from grader.sandbox.guest.confine import changes_user
-from grader.sandbox.protocol import Setup
+from grader.sandbox.protocol import CUT_OFF, Setup
 
 NUMBER = struct.Struct("q")
 FORK, STOP = 0, -1  # any other number asks for that child's end

@@ -12,7 +12,7 @@ from typing import Any
 from grader.core import wire
 from grader.core.files import WRITING_FLAGS
 from grader.core.result import Files
-from grader.sandbox.channel import Channel
+from grader.sandbox.protocol import Channel
 
 _usual_open, _usual_os_open = io.open, os.open
 

@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
+from functools import cached_property
 from typing import Any
 
 from grader.core import wire
@@ -17,11 +18,10 @@ from grader.core.limits import MEGABYTE
 from grader.core.result import Outcome
 from grader.errors import SandboxError, UsageError
 from grader.loader.noop_modules import COMPILER, PACKAGES
-from grader.sandbox.channel import CUT_OFF, Channel
 from grader.sandbox.guest.confine import writes_for_itself
 from grader.sandbox.host import folder
 from grader.sandbox.host.backends import Backend
-from grader.sandbox.host.watch import Watch
+from grader.sandbox.protocol import CUT_OFF, Channel
 
 TICK = 0.05
 _START_SECONDS = 120
@@ -265,3 +265,57 @@ class Process:
 
 def out_of_memory(megabytes: float) -> Stopped:
     return Stopped("out_of_memory", f"It asked for more than {megabytes:g} MB of memory.")
+
+
+class Watch:
+    """Watches one process. Once that has died every figure is 0, and the judge learns the rest from its socket."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+
+    @cached_property
+    def _process(self) -> Any:
+        import psutil
+
+        return psutil.Process(self._pid)
+
+    def cpu_time(self) -> float:
+        """Return the CPU seconds that the process has used, in all of its threads."""
+        with contextlib.suppress(Exception):
+            if sys.platform == "linux":
+                return time.clock_gettime((~self._pid << 3) | 2)  # what clock_getcpuclockid(pid) gives
+            return float(sum(self._process.cpu_times()[:2]))
+        return 0.0
+
+    def memory(self) -> int:
+        """Return the bytes of memory that the process holds."""
+        with contextlib.suppress(Exception):
+            return int(self._process.memory_info().rss)
+        return 0
+
+    def is_asleep(self, cpu_since_last_look: float) -> bool:
+        """Return whether the process waits by its own choice. Only Linux tells that from waiting for a core."""
+        if sys.platform != "linux":
+            return cpu_since_last_look < 0.001
+        states = set()
+        with contextlib.suppress(OSError):
+            for thread in os.scandir(f"/proc/{self._pid}/task"):
+                with contextlib.suppress(OSError), open(f"{thread.path}/stat", "rb") as stat:
+                    states.add(stat.read().rpartition(b") ")[2][:1])
+        return states <= {b"S", b"Z"}
+
+    def is_still_running(self) -> bool:
+        """Return whether a process whose socket has closed is alive, and not dying. This stops the process."""
+        import psutil
+
+        deadline = time.monotonic() + 5
+        with contextlib.suppress(OSError, psutil.Error):
+            if sys.platform == "win32":
+                return False
+            os.kill(self._pid, signal.SIGSTOP)
+            while (status := self._process.status()) not in (psutil.STATUS_ZOMBIE, psutil.STATUS_STOPPED):
+                if time.monotonic() > deadline:
+                    break
+                time.sleep(0.001)
+            return bool(status == psutil.STATUS_STOPPED)
+        return False

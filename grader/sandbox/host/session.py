@@ -15,12 +15,11 @@ from grader.core.result import Difference, Files, Outcome, Place, describe_place
 from grader.errors import SandboxError
 from grader.loader.analysis import StaticAnalysis
 from grader.loader.submission import LoaderSpec
-from grader.sandbox.channel import MAX_DESCRIPTORS
 from grader.sandbox.guest.runner import Runner
 from grader.sandbox.host.backends import Backend
 from grader.sandbox.host.calls import Reply, Request, clean, read_difference, read_place, read_reply
 from grader.sandbox.host.process import Process, Stopped, out_of_memory
-from grader.sandbox.protocol import REPLY_OVERHEAD, LoadRequest
+from grader.sandbox.protocol import MAX_DESCRIPTORS, REPLY_OVERHEAD, LoadRequest
 
 ANALYSIS_SECONDS = 20
 ANALYSIS_WEIGHT = 400 * MEGABYTE  # pasted pictures, as text; no student code has run yet
