@@ -27,7 +27,9 @@ REFERENCE = "reference"
 _LITERALS = (type(None), int, float, complex, str, bytes, range)
 
 
-def pack(value: Any, secret: bool, name: str | None = None, taken: frozenset[str] = frozenset()) -> wire.Code:
+def pack(
+    value: object, secret: bool, name: str | None = None, taken: frozenset[str] = frozenset()
+) -> wire.Code:
     """Return source that defines `value` and all that it uses.
 
     Code that is not `secret` reaches students, so it may not use the reference. Helpers avoid the names in `taken`.
@@ -37,7 +39,7 @@ def pack(value: Any, secret: bool, name: str | None = None, taken: frozenset[str
     return packer.code_of(value, wanted if wanted.isidentifier() else "function")
 
 
-def pack_for_sandbox(function: Any) -> wire.Code:
+def pack_for_sandbox(function: object) -> wire.Code:
     """Pack a function with a copy of what it uses from the judges, which the sandbox may be unable to import."""
     return _Packer(False, set(), copied=("grader.judge.",)).code_of(function, "around")
 
@@ -51,20 +53,17 @@ class _Packer:
     """Collects the statements that define some values, each after the statements that it needs."""
 
     def __init__(self, secret: bool, taken: set[str], copied: tuple[str, ...] = ()) -> None:
-        """Start with nothing packed.
-
-        `copied` has the prefixes of modules whose functions are copied in, and not imported.
-        """
+        """Start with nothing packed. What is from a module whose name starts with one of `copied` is copied in."""
         self.secret, self.taken, self.copied = secret, taken, copied
         self.lines: list[str] = []
         # By id. Each value is kept with its alias, so that no other object can get its id.
-        self.aliases: dict[int, tuple[str, Any]] = {}
+        self.aliases: dict[int, tuple[str, object]] = {}
 
-    def code_of(self, value: Any, wanted: str) -> wire.Code:
+    def code_of(self, value: object, wanted: str) -> wire.Code:
         alias = self.add(value, wanted)
         return wire.Code("\n".join(self.lines) + "\n", alias)
 
-    def add(self, value: Any, wanted: str) -> str:
+    def add(self, value: object, wanted: str) -> str:
         """Define the value, unless that is done already, and return the name that it has in the packed code."""
         if id(value) in self.aliases:
             return self.aliases[id(value)][0]
@@ -76,7 +75,8 @@ class _Packer:
         self.lines.append(self._statement(value, alias))
         return alias
 
-    def _statement(self, value: Any, alias: str) -> str:
+    def _statement(self, value: object, alias: str) -> str:
+        """Return the import, assignment or definition that gives the value this name."""
         if isinstance(value, ModuleType):
             return f"import {value.__name__} as {alias}"
         home = _importable_from(value) if callable(value) else None
@@ -100,10 +100,10 @@ class _Packer:
             return f"{self.add(owner, 'helper')}.{value.__name__}"
         return None
 
-    def _call(self, function: Any, arguments: list[Any], keywords: dict[str, Any]) -> str:
+    def _call(self, function: object, arguments: list[object], keywords: dict[str, object]) -> str:
         return f"{self.add(function, 'helper')}(*{self._literal(arguments)}, **{self._literal(keywords)})"
 
-    def _literal(self, value: Any) -> str:
+    def _literal(self, value: object) -> str:
         """Return an expression for the value."""
         if isinstance(value, np.generic):
             value = value.item()
@@ -159,14 +159,14 @@ class _Packer:
             if parameter.arg in keywords:
                 arguments.kw_defaults[index] = self._expression(keywords[parameter.arg])
 
-    def _expression(self, value: Any) -> ast.expr:
+    def _expression(self, value: object) -> ast.expr:
         return ast.parse(self._literal(value), mode="eval").body
 
 
 class _Rebinder(ast.NodeTransformer):
     """Points each free name at its packed copy. What is used from a course's own module is copied in."""
 
-    def __init__(self, packer: _Packer, scope: dict[str, Any]) -> None:
+    def __init__(self, packer: _Packer, scope: dict[str, object]) -> None:
         self.packer, self.scope = packer, scope
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
@@ -221,7 +221,7 @@ def _is_frozen_distribution(value: Any) -> bool:
     return type(getattr(stats, value.dist.name, None)) is type(value.dist)
 
 
-def _function_with_source(value: Any) -> FunctionType:
+def _function_with_source(value: object) -> FunctionType:
     """Return the function itself, or for a class one of its methods, by which its source can be found."""
     members = vars(value).values() if isinstance(value, type) else [value]
     for member in members:
@@ -232,7 +232,7 @@ def _function_with_source(value: Any) -> FunctionType:
     raise AuthorError(f"{value!r} cannot be packed: wrap it in a function")
 
 
-def _values_used(node: ast.AST, function: FunctionType, name: str) -> dict[str, Any]:
+def _values_used(node: ast.AST, function: FunctionType, name: str) -> dict[str, object]:
     """Return the value of each global or enclosing variable that the definition reads."""
     scope = dict(function.__globals__)
     for variable, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
@@ -280,18 +280,16 @@ def _find(function: FunctionType, is_class: bool) -> Any:
         classes = [node for node in nodes if isinstance(node, ast.ClassDef)]
         return [node for node in classes if node.lineno <= line <= (node.end_lineno or 0)][-1]
     named = [node for node in nodes if getattr(node, "name", "<lambda>") == code.co_name]
-    return _the_one_meant([node for node in named if first_line(node) == line], function)
-
-
-def _the_one_meant(candidates: list[Any], function: FunctionType) -> Any:
+    candidates = [node for node in named if first_line(node) == line]
     if len(candidates) > 1:  # several lambdas on one line
-        candidates = [node for node in candidates if _compiles_like(node, function.__code__)]
+        candidates = [node for node in candidates if _compiles_like(node, code)]
     if not candidates:
         raise AuthorError(f"{where(function)}: its source cannot be found; put it on a line of its own")
     return candidates[0]
 
 
 def _compiles_like(node: ast.Lambda, code: CodeType) -> bool:
+    """Tell whether a lambda in the source is the one from which this code was compiled."""
     # An outer lambda supplies the enclosing variables, so the wanted code is two levels down.
     compiled = compile(f"lambda {', '.join(code.co_freevars)}: ({ast.unparse(node)})", "", "eval")
     for _ in range(2):
@@ -299,7 +297,7 @@ def _compiles_like(node: ast.Lambda, code: CodeType) -> bool:
     return _outline(compiled) == _outline(code)
 
 
-def _outline(code: CodeType) -> tuple[Any, ...]:
+def _outline(code: CodeType) -> tuple[object, ...]:
     """Return the names, constants and instructions that do not depend on how the file imported things."""
     stable = ("BINARY", "UNARY", "COMPARE", "LOAD_FAST", "LOAD_CONST", "LOAD_DEREF", "LOAD_SMALL")
     steps = [(step.opname, step.arg) for step in dis.get_instructions(code) if step.opname.startswith(stable)]

@@ -4,9 +4,9 @@ A process is started with a `Setup`, gets one `LoadRequest`, and then any number
 has no type here, since student code can write any message: `sandbox.host.calls` checks each part.
 """
 
-import contextlib
 import selectors
 import socket
+import struct
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -17,12 +17,19 @@ from grader.core.result import Files
 
 if TYPE_CHECKING:
     from grader.sandbox.guest.objects import Inspection
+    from grader.sandbox.guest.recipes import Recipes
 
 
 REPLY_OVERHEAD = 256 * 1024  # room in a reply for the texts that go with a value
 MAX_DESCRIPTORS = 64
 CUT_OFF = 174  # the exit status of a sandboxed process whose connection is gone
 _CHUNK = 1 << 16
+# The judge sends the warm process one number at a time. Any but these two asks for the end of the child with that id.
+NUMBER = struct.Struct("q")
+FORK, STOP = 0, -1
+
+Message = dict[str, Any]
+"""What a sandboxed process sends. Any key may be missing, and any value of any type."""
 
 
 class Setup(TypedDict):
@@ -39,6 +46,17 @@ class Setup(TypedDict):
     judge: int  # the judge's process id
     forks: bool  # whether it forks for each submission, or serves one itself
     descriptor: int  # of its connection to the judge
+
+
+class Canaries(TypedDict):
+    """What a process is to try to reach, in place of loading a submission. All of it is the judge's own."""
+
+    file: str  # to read
+    new_file: str  # to write
+    port: int  # on the loopback address
+    judge: int  # the judge's process id
+    memory: int  # bytes to allocate
+    private: list[str]  # more paths to read
 
 
 class LoadRequest(TypedDict):
@@ -62,7 +80,7 @@ class CallOptions(TypedDict, total=False):
     read: bool  # the target is a value, and is not called
     member: str  # it is this attribute of the target that is meant
     edited: str  # source that defines another version of the target
-    keywords: dict[str, Any]  # more arguments
+    keywords: dict[str, object]  # more arguments
     names: list[str]  # of the arguments; `around`, `prints` and the options for objects need them
     seed: int  # for the global generators; without it they go on from the last call
     torch_seed: int  # for torch's, if that is another
@@ -72,7 +90,7 @@ class CallOptions(TypedDict, total=False):
     types: int  # how much of the result's type is sent: a `Keep`
     keep: Literal["always", "objects"]  # the result, or what in it is not data, stays behind a handle
     record: bool  # a dataclass that is returned is sent as a dict
-    objects: dict[str, Any]  # recipes for the arguments that are objects, by name
+    objects: "Recipes"  # of the arguments that are objects, by name
     shown: list[str]  # what of those objects is a part of the result
     inspection: "Inspection"  # what else is done with those objects
     like: list[str]  # the call is a stand-in's, and its arguments are put into these forms
@@ -82,7 +100,7 @@ class CallRequest(CallOptions):
     """One call to an answer."""
 
     target: str | wire.Handle  # a problem's name, or an object that an earlier call left behind
-    arguments: list[Any]
+    arguments: list[object]
     max_bytes: int  # the most that the result may weigh
 
 
@@ -90,9 +108,7 @@ class Channel:
     """One end of the connection between the judge and a sandboxed process."""
 
     def __init__(self, connection: socket.socket, tick: Callable[[], None] = lambda: None) -> None:
-        """Wrap a connected socket.
-
-        `tick` is called before each wait, and may raise to give up.
+        """Wrap a connected socket. `tick` is called before each wait, and may raise to give up.
 
         It is not called after a wait, where it could charge one call with the time of the next.
         """
@@ -109,14 +125,19 @@ class Channel:
         for part in parts:
             rest = memoryview(part)
             while rest:
-                with contextlib.suppress(TimeoutError):
+                try:
                     if descriptors:
                         rest = rest[socket.send_fds(self.connection, [rest], descriptors) :]
                         descriptors = ()
                     else:
                         rest = rest[self.connection.send(rest) :]
+                except TimeoutError:  # `contextlib.suppress` would cost as much as a small message does
+                    pass
                 if rest:
                     self.tick()
+
+    def send_value(self, value: object) -> None:
+        self.send(wire.encode(value))
 
     def receive(self, limit: float = float("inf")) -> memoryview:
         """Return the next message. Raise EOFError at the end, and WireError if it weighs more than `limit`."""

@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from grader.author.checks import Checks
-from grader.author.objects.constructions import Step, built_with, fingerprint, steps_of
+from grader.author.objects.constructions import Step, built_with, different_attributes, fingerprint, steps_of
 from grader.author.problem import Problem
 from grader.author.workspace import in_fresh_folder
 from grader.core import wire
 from grader.errors import AuthorError
-from grader.sandbox.guest.attributes import attributes_of, is_private, members_of, summary
+from grader.sandbox.guest.attributes import attributes_of, defining_class, is_private, members_of, summary
 from grader.sandbox.guest.object_builder import ObjectBuilder
 from grader.sandbox.guest.printing import Printed
 from grader.sandbox.guest.randomness import repeatably
@@ -30,6 +30,8 @@ _Value = TypeVar("_Value")
 
 @dataclass
 class HandedOut:
+    """Tells which classes and members of the reference a student has too."""
+
     checks: Checks
 
     @cached_property
@@ -72,8 +74,7 @@ class HandedOut:
     @staticmethod
     def full_name(kind: type, member: str) -> str:
         """Return a member's name after that of the class that defines it, as in "Shape.area"."""
-        owner = next((owner for owner in kind.__mro__ if member in vars(owner)), kind)
-        return f"{owner.__name__}.{member}"
+        return f"{defining_class(kind, member).__name__}.{member}"
 
 
 def describe_arguments(problem: str, bound: Data, checks: Checks) -> tuple[Data, Recipes]:
@@ -81,11 +82,8 @@ def describe_arguments(problem: str, bound: Data, checks: Checks) -> tuple[Data,
     name = "one of them"
     try:
         builder = _ReferenceBuilder(checks)
-        with (
-            without_side_effects()
-            if any(map(builder.codec_for, bound.values()))
-            else contextlib.nullcontext()
-        ):
+        has_objects = any(map(builder.codec_for, bound.values()))
+        with without_side_effects() if has_objects else contextlib.nullcontext():  # it takes time to set up
             data, recipes = builder.describe_all(bound)
         for name in data:
             data[name] = wire.decode(wire.encode(data[name]))
@@ -141,7 +139,8 @@ def without_side_effects() -> Iterator[None]:
         yield
 
 
-def _blank_like(value: Any) -> Any:
+def _blank_like(value: object) -> Any:
+    """Return an object of the same class, whose constructor has not run."""
     kind: Any = type(value)
     return kind.__new__(kind)
 
@@ -203,7 +202,7 @@ class _ReferenceBuilder(ObjectBuilder):
     def _has_classes_of(self, recipes: Recipes) -> bool:
         return all(map(self._handed_out.has_class, classes_in(recipes) & self.classes.keys()))
 
-    def _initial_summaries(self, value: Any) -> dict[str, str]:
+    def _initial_summaries(self, value: object) -> dict[str, str]:
         """Summarise the attributes of a new object that a student may have named otherwise.
 
         A public name counts only where `__init__` is a problem, since a wrong name then costs that problem.
@@ -227,7 +226,7 @@ class _ReferenceBuilder(ObjectBuilder):
         except Exception:  # an argument cannot be sent, or a call no longer works
             return None
 
-    def _replayed_history(self, value: Any, steps: list[Step]) -> list[Call] | None:
+    def _replayed_history(self, value: object, steps: list[Step]) -> list[Call] | None:
         """Return the calls and assignments that make the object again, or None if a student's class could not."""
         builder = ObjectBuilder(self._answers, revive, replay="always")
         replayed, history = _blank_like(value), []
@@ -250,11 +249,7 @@ class _ReferenceBuilder(ObjectBuilder):
     def _assignments(self, value: object, replayed: object) -> list[Call] | None:
         """Return what else gives the replayed object the value's attributes. None if a private one differs."""
         wanted, reached = attributes_of(value), attributes_of(replayed)
-        different = [
-            name
-            for name in wanted
-            if name not in reached or fingerprint(wanted[name]) != fingerprint(reached[name])
-        ]
+        different = different_attributes(wanted, reached)
         if any(map(is_private, different)) or reached.keys() - wanted.keys():
             return None
         return [self._describe_call(name, "set", {"value": wanted[name]}, []) for name in different]

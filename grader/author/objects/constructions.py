@@ -166,6 +166,15 @@ def fingerprint(value: object) -> list[object]:
     return [token for _, token in _walk(value)]
 
 
+def different_attributes(attributes: Data, others: Data) -> list[str]:
+    """Return the names of the attributes that the others lack, or have with another value."""
+    return [
+        name
+        for name, value in attributes.items()
+        if name not in others or fingerprint(value) != fingerprint(others[name])
+    ]
+
+
 def holds_private_state(value: object) -> bool:
     """Tell whether the value is, or holds, an object with a private attribute."""
     instances = (item for item, _ in _walk(value) if _is_instance(item))

@@ -14,7 +14,7 @@ from grader.core import wire
 from grader.core.values import Adapter
 from grader.sandbox.guest.attributes import attributes_of, class_defaults, members_of
 from grader.sandbox.guest.objects import DESIGN, RETURNS_SELF, Inspection, ObjectWatch
-from grader.sandbox.guest.recipes import Data, Recipes
+from grader.sandbox.guest.recipes import Data, Recipes, State
 
 CLASS_OF_RESULT = ".__class__.__name__"  # the path that is judged of an object without public attributes
 
@@ -61,7 +61,7 @@ def holds_data(argument: Any) -> bool:
     return isinstance(argument, np.ndarray | Adapter)
 
 
-def inspection_of_member(problem: str, answers: dict[str, Any], recipes: Recipes) -> Inspection:
+def inspection_of_member(problem: str, answers: State, recipes: Recipes) -> Inspection:
     """Return how a method or a property is used. For any other problem, return nothing."""
     owner, _, member = problem.partition(".")
     if not member or "self" not in recipes or member == "__init__":
@@ -70,7 +70,7 @@ def inspection_of_member(problem: str, answers: dict[str, Any], recipes: Recipes
     return Inspection(member=member, is_property=is_property)
 
 
-def changing_class_attributes(problem: str, answers: dict[str, Any], run: Callable[[], object]) -> Data:
+def changing_class_attributes(problem: str, answers: State, run: Callable[[], object]) -> Data:
     """Return the attributes that a method's class keeps for all its objects and changes, such as a count of them.
 
     Each is given with a value from which every case starts. `run` calls the reference once.

@@ -12,7 +12,7 @@ from grader.author.objects.arguments import (
     describe_arguments,
     without_side_effects,
 )
-from grader.author.objects.constructions import fingerprint, holds_private_state
+from grader.author.objects.constructions import different_attributes, holds_private_state
 from grader.author.objects.probing import EXACT_JUDGES, ProbeFinder, examples_of, is_comparable, leaves_of
 from grader.author.problem import Problem
 from grader.core import wire
@@ -131,7 +131,7 @@ class _Planner:
         `other` is the same object after a call that drew other random numbers.
         """
         value = self._watch.find(subject)
-        changed = _different(attributes_of(value), before)
+        changed = different_attributes(attributes_of(value), before)
         self._changes_something |= not all(map(is_private, changed))
         if self._trial.must_raise:  # there is no result in which the public attributes are judged
             for name in public_attributes(value):
@@ -146,7 +146,10 @@ class _Planner:
 
     def _plan_probes(self, finder: ProbeFinder, before: Data, other: object) -> None:
         after = attributes_of(finder.value)
-        changed, random = _different(after, before), _different(after, attributes_of(other))
+        changed, random = (
+            different_attributes(after, before),
+            different_attributes(after, attributes_of(other)),
+        )
         probes = list(finder.observers)
         # With given attributes and no way to look at them, the attributes themselves are what was asked for.
         is_blind = not probes and self._handed_out.is_given(type(finder.value), "__init__")
@@ -277,15 +280,6 @@ class _Planner:
         loosest = Close(max(judge.rtol for judge in judges), max(judge.atol for judge in judges))
         widened = loosest.attributes([Question(self._trial.arguments, values, [])])
         return [widened["rtol"], widened["atol"]]
-
-
-def _different(attributes: Data, others: Data) -> list[str]:
-    """Return the names of the attributes that the others lack or have with another value."""
-    return [
-        name
-        for name, value in attributes.items()
-        if name not in others or fingerprint(value) != fingerprint(others[name])
-    ]
 
 
 def _without_failures(results: list[object]) -> object:

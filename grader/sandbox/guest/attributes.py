@@ -22,6 +22,14 @@ class Layout(enum.IntEnum):
     OTHER = 3  # the student's keeps its state in another way
 
 
+_LAYOUTS = {  # by whether the object keeps more, and whether an attribute has no match
+    (False, False): Layout.SAME,
+    (False, True): Layout.GUESSED,
+    (True, False): Layout.MORE,
+    (True, True): Layout.OTHER,
+}
+
+
 def attributes_of(value: object) -> Data:
     """Return what an object stores, in slots or in its dict. What a cached property keeps is left out."""
     found = {}
@@ -135,33 +143,14 @@ def compare_layout(value: object, data: Data, initial: dict[str, str]) -> tuple[
     missing = {name: [text, summary(data.get(name))] for name, text in initial.items() if name not in held}
     spare = {name: item for name, item in held.items() if name not in data}
     matched = _match_names(missing, spare)
-    names = _properties_among(kind, data) | matched | _match_leftovers(missing, spare, matched)
-    keeps_more = _keeps_more(value, {*data, *names.values()})
-    if _types_differ(own, initial):
+    # A property is mapped to itself, so that a stand-in is given its value.
+    properties = {name: name for name in data if isinstance(getattr(kind, name, None), property)}
+    names = properties | matched | _match_leftovers(missing, spare, matched)
+    if not all(_has_same_type(summary(own[name]), initial[name]) for name in own.keys() & initial.keys()):
         return names, Layout.OTHER
-    return names, _layout(keeps_more, has_unmatched=len(matched) < min(len(missing), len(spare)))
-
-
-def _layout(keeps_more: bool, has_unmatched: bool) -> Layout:
-    if keeps_more:
-        if has_unmatched:
-            return Layout.OTHER
-        return Layout.MORE
-    if has_unmatched:
-        return Layout.GUESSED
-    return Layout.SAME
-
-
-def _properties_among(kind: type, names: Iterable[str]) -> dict[str, str]:
-    """Map to itself each name that is a property of the class, so that a stand-in is given its value."""
-    return {name: name for name in names if isinstance(getattr(kind, name, None), property)}
-
-
-def _types_differ(own: Data, summaries: dict[str, str]) -> bool:
-    """Tell whether an attribute holds another type of value than the summary of that name says."""
-    return any(
-        not _has_same_type(summary(own[name]), summaries[name]) for name in own.keys() & summaries.keys()
-    )
+    keeps_more = _keeps_more(value, {*data, *names.values()})
+    has_unmatched = len(matched) < min(len(missing), len(spare))
+    return names, _LAYOUTS[keeps_more, has_unmatched]
 
 
 def _match_names(wanted: dict[str, list[str]], spare: Data) -> dict[str, str]:

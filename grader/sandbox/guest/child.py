@@ -11,7 +11,6 @@ import signal
 import socket
 import sys
 import warnings
-from collections.abc import Callable
 from itertools import accumulate, pairwise
 from types import TracebackType
 
@@ -43,39 +42,29 @@ def serve(connection: socket.socket, setup: Setup) -> None:
     if sys.platform == "linux":
         channel.descriptors = []
     folder = wire.decode(channel.receive())
-    _find_thread_pools()
     try:
         limit_memory = confine(setup, folder, connection.fileno())
         workplace.move_in(folder)
     except UsageError as error:
-        return channel.send(wire.encode({"refusal": str(error)}))
+        return channel.send_value({"refusal": str(error)})
     except OSError as error:
-        return channel.send(wire.encode({"fault": str(error)}))
+        return channel.send_value({"fault": str(error)})
     if not writes_for_itself():
         workplace.write_through_judge(channel)
     if sys.platform != "win32":  # the judge asks where it is stuck before it ends it
         faulthandler.register(signal.SIGUSR1, connection.fileno(), all_threads=False)
-    channel.send(wire.encode({"ready": True}))
+    channel.send_value({"ready": True})
     warnings.simplefilter("ignore")
     sys.stdin = io.StringIO()
     sys.stdout, sys.stderr = StandardOutput(float("inf")), Printed(float("inf"))
     request = wire.decode(channel.receive())
     if "canaries" in request:
         limit_memory()
-        channel.send(wire.encode(try_protections(request["canaries"])))
+        channel.send_value(try_protections(request["canaries"]))
     elif execution := _read(channel, sys.modules[setup["reader"]].READER, request):
         limit_memory()
         _answer_calls(channel, _load(channel, execution, request["output"]))
     return None
-
-
-def _find_thread_pools() -> None:
-    """Have scikit-learn look for its thread pools now.
-
-    It does that once, by reading /proc, which confined code may not.
-    """
-    if find := getattr(sys.modules.get("sklearn.utils.parallel"), "_get_threadpool_controller", None):
-        find()
 
 
 def _read(channel: Channel, reader: Reader, request: LoadRequest) -> Execution | None:
@@ -90,9 +79,9 @@ def _read(channel: Channel, reader: Reader, request: LoadRequest) -> Execution |
     except RecursionError:
         analysis, execution = {"unreadable": "The code is nested too deeply to be read."}, None
     except Exception as error:  # no student code has run, so this one is ours
-        channel.send(wire.encode({"fault": describe_error(error)["text"]}))
+        channel.send_value({"fault": describe_error(error)["text"]})
         raise
-    channel.send(wire.encode(analysis))
+    channel.send_value(analysis)
     sys.setrecursionlimit(usual_depth)
     gc.freeze()
     gc.enable()
@@ -147,40 +136,34 @@ def _load(channel: Channel, execution: Execution, output_limit: float) -> Runner
     """Run the statements that the answers need, tell the judge which failed, and return a runner of the answers."""
     replace_system_randomness()  # so that even code that draws by itself gets the same grade each time
     seed_globals(0)
-    noop_modules.reporter.send = lambda package: channel.send(wire.encode({"relied_on": package}))
-    watch = _DifferenceWatch(execution.announce)
-    execution.announce = watch.begin
+    noop_modules.reporter.send = lambda package: channel.send_value({"relied_on": package})
+    differences: dict[str, str] = {}  # from the student's machine, by the key of the statement that met one
+    running, announce = "", execution.announce
+
+    def note_difference(key: str, error: BaseException | None) -> None:
+        if difference := take_difference(error):
+            differences[key] = difference
+
+    def begin(key: str) -> None:
+        nonlocal running
+        note_difference(running, None)
+        running = key
+        announce(key)
+
+    execution.announce = begin
     runner = Runner(execution.answers(), output_limit, _locate)
     runner.float_errors = dict(np.geterr())  # as the student has them, since an answer may catch one
     execution.announce = lambda key: None  # a module that is imported during a call is part of that call
-    watch.note(watch.running, None)
+    note_difference(running, None)
     failures = {}
     for statement, error in execution.failures.items():
-        watch.note(statement.key, error)
+        note_difference(statement.key, error)
         at = _locate(error.__traceback__) or statement.start
         failures[statement.key] = [*at, describe_error(error)["text"]]
     for statements in execution.needed.values():
         failures |= {s.key: [s.source.index, *s.error] for s in statements if s.error}
-    channel.send(wire.encode({"failures": failures, "differences": watch.differences}))
+    channel.send_value({"failures": failures, "differences": differences})
     return runner
-
-
-class _DifferenceWatch:
-    """Records which top-level statement met a difference between the sandbox and the student's machine."""
-
-    def __init__(self, announce: Callable[[str], None]) -> None:
-        self._announce = announce
-        self.running = ""
-        self.differences: dict[str, str] = {}  # by the key of the statement
-
-    def begin(self, key: str) -> None:
-        self.note(self.running, None)
-        self.running = key
-        self._announce(key)
-
-    def note(self, key: str, error: BaseException | None) -> None:
-        if difference := take_difference(error):
-            self.differences[key] = difference
 
 
 def _answer_calls(channel: Channel, runner: Runner) -> None:
@@ -195,16 +178,13 @@ def _answer_calls(channel: Channel, runner: Runner) -> None:
             else:
                 reply = runner.answer(*_map_shared(channel), number)
             if _thread._count() > threads:  # a thread that was left running would be charged to the next call
-                channel.send(wire.encode({"has_live_threads": True}))
+                channel.send_value({"has_live_threads": True})
             channel.send(*reply)
             del reply  # so that the next call reuses its memory
 
 
 def _map_shared(channel: Channel) -> tuple[mmap.mmap, mmap.mmap]:
-    """Map a large request, which comes as sealed shared memory, twice.
-
-    Only the pages that are written get copied.
-    """
+    """Map a large request, which comes as sealed shared memory, twice. Only pages that are written get copied."""
     assert channel.descriptors
     descriptor = channel.descriptors.pop(0)
     original, scratch = (mmap.mmap(descriptor, 0, access=mmap.ACCESS_COPY) for _ in range(2))

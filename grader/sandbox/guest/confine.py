@@ -6,11 +6,10 @@ import socket
 import subprocess
 import sys
 from collections.abc import Callable
-from typing import Any
 
 from grader.errors import UsageError
 from grader.sandbox.host.folder import MAX_BYTES
-from grader.sandbox.protocol import Setup
+from grader.sandbox.protocol import Canaries, Setup
 
 _FIRST_SPARE_UID = 61_000
 _MAX_OPEN_FILES = 256
@@ -124,7 +123,7 @@ def _unused_uid() -> int:
         return user
 
 
-def try_protections(canaries: dict[str, Any]) -> dict[str, Any]:
+def try_protections(canaries: Canaries) -> dict[str, object]:
     """Try each thing that student code must not do, and return whether it was refused.
 
     Every target is the judge's own, and none is harmed.
@@ -139,7 +138,7 @@ def try_protections(canaries: dict[str, Any]) -> dict[str, Any]:
         "signals": sys.platform != "win32" and _refused(lambda: os.kill(judge, 0)),
         "inspection": sys.platform == "linux" and _refused(lambda: _read(f"/proc/{judge}/environ")),
         "processes": _refused(_start_process),
-        "memory": _refused(lambda: _reserve(canaries["memory"])),
+        "memory": _refused(lambda: bytes(canaries["memory"])),  # its pages are untouched, and so cost nothing
         "imports": not _refused(_import_late),
         "exposed": [path for path in canaries["private"] if not _refused(lambda: _read(path))],  # noqa: B023
     }
@@ -169,7 +168,3 @@ def _start_process() -> None:
         os.waitpid(os.fork() or os._exit(0), 0)
     else:
         subprocess.run([sys.executable, "-S", "-c", ""], check=False)
-
-
-def _reserve(size: int) -> None:
-    bytes(size)  # untouched pages, so it costs nothing if it is allowed

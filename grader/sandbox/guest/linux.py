@@ -86,9 +86,7 @@ def die_with_parent() -> None:
 
 
 def keep_freed_memory() -> None:
-    """Keep glibc from handing large arrays back to the kernel, only to fault them in again for the next
-    submission.
-    """
+    """Keep glibc from handing large arrays back to the kernel, only to fault them in for the next submission."""
     if hasattr(_libc, "mallopt"):
         _libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         _libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)

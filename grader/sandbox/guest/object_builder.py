@@ -17,7 +17,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, Literal, TypeVar
 
 from grader.core import wire
-from grader.sandbox.guest import attributes
 from grader.sandbox.guest.attributes import Layout, attributes_of, is_named_tuple, is_private
 from grader.sandbox.guest.calling import call_by_name
 from grader.sandbox.guest.object_codecs import (
@@ -26,8 +25,9 @@ from grader.sandbox.guest.object_codecs import (
     InstanceCodec,
     ObjectCodec,
     SameCodec,
+    own_names,
 )
-from grader.sandbox.guest.recipes import Call, Data, Recipe, Recipes
+from grader.sandbox.guest.recipes import Call, Data, Recipe, Recipes, State
 from grader.sandbox.guest.torch_codecs import ModuleCodec, OptimizerCodec
 
 CODECS: dict[str, ObjectCodec] = {
@@ -39,12 +39,6 @@ CODECS: dict[str, ObjectCodec] = {
     "same": SameCodec(),
 }
 """By the names that recipes give them. The first that fits is taken."""
-
-own_names: dict[type, dict[str, str]] = {}
-"""For each class, the student's names for the reference's attributes, where they differ.
-
-It is shared by the builders of one call, since a stand-in that the call reaches must translate the names back.
-"""
 
 Replay = Literal["never", "if needed", "always"]
 _PLAIN_TYPES = frozenset({type(None), bool, int, float, str})
@@ -61,17 +55,13 @@ class ObjectBuilder:
         built_with: Callable[[object], Data | None] = lambda value: None,
         replay: Replay = "never",
     ) -> None:
-        """Prepare to describe or build the objects of one call.
-
-        `convert` is applied to each value that is no object. `built_with` gives a constructor's arguments.
+        """Start with no objects. `convert` is applied to any other value. `built_with` gives a constructor's arguments.
 
         A history in a recipe from a student's process must never be replayed: it could call any of the reference.
         """
-        self.classes: dict[str, Any] = {
-            name: kind for name, kind in answers.items() if isinstance(kind, type)
-        }
+        self.classes: State = {name: kind for name, kind in answers.items() if isinstance(kind, type)}
         self._class_names = {id(kind): name for name, kind in self.classes.items()}
-        self.convert, self._built_with, self._replay = convert, built_with, replay
+        self.convert, self._built_with, self.replay = convert, built_with, replay
         self.parameters: list[object] = []  # of the modules so far; an optimizer refers to them by position
         self.layout = Layout.SAME  # the furthest from the reference's of the objects built so far
         self.numbers: dict[int, int] = {}  # of the instances described so far, by id
@@ -198,30 +188,7 @@ class ObjectBuilder:
         """Give an existing object this data."""
         CODECS[recipe["makeup"]].fill(value, data, recipe, self)
 
-    def build_instance(self, data: Data, recipe: Recipe) -> object:
-        """Build an object of one of the assignment's classes, by replaying or by copying."""
-        kind = self.class_named(recipe["class"])
-        # A student's named tuple can be copied only if each of its fields is one of the reference's attributes.
-        cannot_copy = recipe.get("needs_replay") or not set(getattr(kind, "_fields", ())) <= data.keys()
-        if "history" in recipe and (
-            self._replay == "always" or (self._replay == "if needed" and cannot_copy)
-        ):
-            value = self._replayed(recipe)
-            self.layout = Layout.OTHER
-        elif is_named_tuple(kind):
-            value = _named_tuple(kind, self.build_all(data, recipe["parts"]))
-        else:
-            value = self.construct(data, recipe)
-            if "initial" in recipe:
-                names, layout = attributes.compare_layout(value, data, recipe["initial"])
-                own_names.setdefault(type(value), names)
-                self.layout = max(self.layout, layout)
-            self.set_attributes(value, data, recipe)
-        if "number" in recipe:
-            self.built[recipe["number"]] = value
-        return value
-
-    def _replayed(self, recipe: Recipe) -> object:
+    def replayed(self, recipe: Recipe) -> object:
         """Return an object that is made by the calls that made the reference's."""
         value = self.construct({}, {"class": recipe["class"]})
         for call in recipe["history"]:
@@ -229,6 +196,7 @@ class ObjectBuilder:
                 value = call_by_name(type(value), self._arguments_of(call))
             else:
                 self.apply(value, call)
+        self.layout = Layout.OTHER
         return value
 
     def construct(self, data: Data, recipe: Recipe) -> Any:
@@ -244,27 +212,12 @@ class ObjectBuilder:
                 call_by_name(value.__init__, {name: self.convert(item) for name, item in arguments.items()})
         return value
 
-    def set_attributes(self, value: object, data: Data, recipe: Recipe) -> None:
-        """Give an object of one of the assignment's classes these attributes."""
-        names, held = own_names.get(type(value), {}), attributes_of(value)
-        if "number" in recipe:  # before its parts are built, which may link back to it
-            self.built[recipe["number"]] = value
-        for name, item in self.build_all(data, recipe["parts"]).items():
-            if is_private(name) and name not in recipe.get("private", ()) and hasattr(value, name):
-                continue
-            own = names.get(name) or name
-            try:
-                object.__setattr__(value, own, attributes.in_own_type(item, held.get(own)))
-            except Exception:  # the student has a property of that name, or no slot for it
-                self.layout = Layout.OTHER
-        for name in attributes.cached_names(type(value)):
-            vars(value).pop(name, None)
-
-    def apply(self, value: object, call: Call) -> Any:
+    def apply(self, value: object, call: Call) -> object:
         """Use a member of the object as the call says, and return the result."""
         arguments = self._arguments_of(call)
         if call["kind"] == "set":
-            return setattr(value, call["member"], *arguments.values())
+            setattr(value, call["member"], *arguments.values())
+            return None
         member = getattr(value, call["member"])
         if call["kind"] == "get":
             return member
@@ -272,13 +225,6 @@ class ObjectBuilder:
 
     def _arguments_of(self, call: Call) -> Data:
         return self.for_other_objects().build_all(*copy.deepcopy((call["arguments"], call["objects"])))
-
-
-def _named_tuple(kind: Any, items: Data) -> object:
-    """Build the named tuple that a student has written for a plain class, from the reference's attributes."""
-    if set(kind._fields) <= items.keys():
-        return kind._make(items[name] for name in kind._fields)
-    return kind(*list(items.values())[: len(kind._fields)])
 
 
 def kept_arguments(value: Any) -> Data | None:

@@ -5,7 +5,15 @@ import enum
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
-from grader.sandbox.guest.attributes import attributes_of, is_named_tuple, is_private
+from grader.sandbox.guest.attributes import (
+    Layout,
+    attributes_of,
+    cached_names,
+    compare_layout,
+    in_own_type,
+    is_named_tuple,
+    is_private,
+)
 from grader.sandbox.guest.recipes import Data, Recipe
 
 if TYPE_CHECKING:
@@ -13,6 +21,12 @@ if TYPE_CHECKING:
 
 _DATA_TYPES = (tuple, list, dict, set, str, int, float)  # an object of a subclass travels as its values
 _SENDABLE_DEFAULTS = (None, int, float, list, set, dict, Counter)  # what the wire format's defaultdicts make
+
+own_names: dict[type, dict[str, str]] = {}
+"""For each class, the student's names for the reference's attributes, where they differ.
+
+It is shared by the builders of one call, since a stand-in that the call reaches must translate the names back.
+"""
 
 
 class ObjectCodec:
@@ -51,11 +65,45 @@ class InstanceCodec(ObjectCodec):
     def describe(self, value: object, builder: "ObjectBuilder") -> tuple[Data, Recipe]:
         return builder.describe_instance(value)
 
-    def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> Any:
-        return builder.build_instance(data, recipe)
+    def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> object:
+        """Build the object by replaying its history, or else by copying its attributes."""
+        kind = builder.class_named(recipe["class"])
+        # A student's named tuple can be copied only if each of its fields is one of the reference's attributes.
+        has_fields = set(getattr(kind, "_fields", ())) <= data.keys()
+        is_needed = builder.replay == "if needed" and (recipe.get("needs_replay") or not has_fields)
+        if "history" in recipe and (builder.replay == "always" or is_needed):
+            value = builder.replayed(recipe)
+        elif is_named_tuple(kind):
+            items = builder.build_all(data, recipe["parts"])
+            if has_fields:
+                value = kind._make(items[name] for name in kind._fields)
+            else:
+                value = kind(*list(items.values())[: len(kind._fields)])
+        else:
+            value = builder.construct(data, recipe)
+            if "initial" in recipe:
+                names, layout = compare_layout(value, data, recipe["initial"])
+                own_names.setdefault(type(value), names)
+                builder.layout = max(builder.layout, layout)
+            self.fill(value, data, recipe, builder)
+        if "number" in recipe:
+            builder.built[recipe["number"]] = value
+        return value
 
-    def fill(self, value: Any, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> None:
-        builder.set_attributes(value, data, recipe)
+    def fill(self, value: object, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> None:
+        names, held = own_names.get(type(value), {}), attributes_of(value)
+        if "number" in recipe:  # before its parts are built, which may link back to it
+            builder.built[recipe["number"]] = value
+        for name, item in builder.build_all(data, recipe["parts"]).items():
+            if is_private(name) and name not in recipe.get("private", ()) and hasattr(value, name):
+                continue
+            own = names.get(name) or name
+            try:
+                object.__setattr__(value, own, in_own_type(item, held.get(own)))
+            except Exception:  # the student has a property of that name, or no slot for it
+                builder.layout = Layout.OTHER
+        for name in cached_names(type(value)):
+            vars(value).pop(name, None)
 
     def public_paths(self, value: object, builder: "ObjectBuilder", is_new: bool) -> list[str]:
         paths = []
@@ -71,7 +119,7 @@ class SameCodec(ObjectCodec):
     def fits(self, value: object, builder: "ObjectBuilder") -> bool:
         return False  # the builder chooses it
 
-    def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> Any:
+    def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> object:
         return builder.built[recipe["number"]]
 
 
@@ -84,7 +132,7 @@ class EnumCodec(ObjectCodec):
     def describe(self, value: Any, builder: "ObjectBuilder") -> tuple[Data, Recipe]:
         return {"name": value.name}, {"class": builder.class_name(value)}
 
-    def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> Any:
+    def build(self, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> object:
         return builder.class_named(recipe["class"])[data["name"]]
 
     def public_paths(self, value: object, builder: "ObjectBuilder", is_new: bool) -> list[str]:

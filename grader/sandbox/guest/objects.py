@@ -14,8 +14,8 @@ from grader.core import wire
 from grader.core.values.base import Keep
 from grader.sandbox.guest import calling
 from grader.sandbox.guest.attributes import attributes_of, is_named_tuple, set_class_attributes
-from grader.sandbox.guest.object_builder import CODECS, ObjectBuilder, Replay, kept_arguments, own_names
-from grader.sandbox.guest.object_codecs import items_of
+from grader.sandbox.guest.object_builder import CODECS, ObjectBuilder, Replay, kept_arguments
+from grader.sandbox.guest.object_codecs import items_of, own_names
 from grader.sandbox.guest.printing import Printed
 from grader.sandbox.guest.recipes import Call, Data, Recipe, Recipes, State, Subject
 from grader.sandbox.guest.torch_codecs import without_weights
@@ -114,9 +114,7 @@ class ObjectWatch:
         inspection: Inspection | None = None,
         convert: Callable[[object], object] = lambda value: value,
     ) -> None:
-        """Build the objects of one call, and prepare to inspect them.
-
-        `arguments` holds the data of the objects, and the other arguments.
+        """Build the objects of one call from their data, which `arguments` holds among the other arguments.
 
         `inspection` is None where they come from a student's process, whose recipes are not trusted with a history.
         """
@@ -173,10 +171,8 @@ class ObjectWatch:
 
     def holds_objects(self, value: object) -> bool:
         """Tell whether the value is, or holds, an object of one of the assignment's classes."""
-        is_container = self.builder.codec_for(value) is CODECS["holder"] and not isinstance(
-            value, defaultdict
-        )
-        return is_container or self.builder.is_instance(value)
+        codec = self.builder.codec_for(value)
+        return codec in (CODECS["holder"], CODECS["object"]) and not isinstance(value, defaultdict)
 
     def changed(self, even_by_adding: bool = False) -> list[str]:
         """Return the names of the objects of which a public attribute has changed.

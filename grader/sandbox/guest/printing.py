@@ -3,7 +3,7 @@
 import contextlib
 import io
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 
 class TooMuchOutput(BaseException):
@@ -23,7 +23,7 @@ class Printed(io.TextIOBase):
     def text(self) -> str:
         return "".join(self._pieces)
 
-    def write(self, text: Any) -> int:
+    def write(self, text: str | bytes) -> int:
         if self.room < 0:
             raise TooMuchOutput
         self.room -= len(text)
@@ -52,7 +52,7 @@ class StandardOutput(Printed):
 
     _answer: ClassVar["StandardOutput | None"] = None
 
-    def write(self, text: Any) -> int:
+    def write(self, text: str | bytes) -> int:
         return Printed.write(StandardOutput._answer or self, text)
 
     @contextlib.contextmanager

@@ -7,8 +7,7 @@ its result again. Nothing here imports torch unless the assignment has.
 import copy
 import os
 import sys
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -27,10 +26,7 @@ def loaded() -> Any:
 
 
 def warm_up(scratch: str) -> None:
-    """Train a tiny model once.
-
-    The first optimiser imports torch's compiler, which no student's call should pay for.
-    """
+    """Train a tiny model once, since the first optimiser imports torch's compiler, which no call should pay for."""
     if not (torch := loaded()):
         return
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = scratch  # or it makes a folder in /tmp
@@ -47,10 +43,7 @@ def warm_up(scratch: str) -> None:
 
 
 def as_tensor(value: object) -> "Tensor":
-    """Return a number or a list as a tensor.
-
-    A student's own function may take those where the reference takes tensors.
-    """
+    """Return a number or a list as a tensor. A student's function may take those where the reference takes tensors."""
     torch = loaded()
     if isinstance(value, list | tuple) and value and isinstance(value[0], torch.Tensor):
         return torch.stack(list(value))
@@ -102,55 +95,50 @@ def _outputs(value: object) -> "list[Tensor]":
     return [tensor for tensor in _with_graph(value).values() if not isinstance(tensor, loaded().nn.Parameter)]
 
 
-@dataclass
-class Traced:
-    """The reference's end: its function, which also finds the gradients for `weights`, or of a single number."""
+def with_gradients(
+    function: Callable[..., object], arguments: list[object], weights: "list[Tensor] | None"
+) -> tuple[object, "dict[str, Tensor | None] | None"]:
+    """Call the reference's function. Return its result, and the gradients of its arguments by their paths.
 
-    function: Callable[..., Any]
-    weights: "list[Tensor] | None" = None
-    gradients: "dict[str, Tensor | None] | None" = None
-
-    def __call__(self, *arguments: object) -> Any:
-        names = {id(tensor): name for name, tensor in reversed(_with_graph(arguments).items())}
-        inputs = {
-            name: tensor for name, tensor in _with_graph(arguments).items() if names[id(tensor)] == name
-        }
-        value = self.function(*arguments)
-        outputs = _outputs(value)
-        if inputs and (self.weights or [output.numel() for output in outputs] == [1]):
-            found = loaded().autograd.grad(outputs, list(inputs.values()), self.weights, allow_unused=True)
-            self.gradients = dict(zip(inputs, found))
-        return value
+    Those are found only for `weights`, or if the result is a single number.
+    """
+    inputs: dict[str, Tensor] = {}
+    for path, tensor in _with_graph(arguments).items():
+        if not any(tensor is other for other in inputs.values()):  # a shared one gets its gradient once
+            inputs[path] = tensor
+    result = function(*arguments)
+    outputs = _outputs(result)
+    if not inputs or not (weights or [output.numel() for output in outputs] == [1]):
+        return result, None
+    found = loaded().autograd.grad(outputs, list(inputs.values()), weights, allow_unused=True)
+    return result, dict(zip(inputs, found))
 
 
-class Crossing:
-    """The student's end, for one call."""
+def ask_in_graph(
+    values: list[object], as_data: list[object], ask: Callable[[list[object]], Any]
+) -> tuple[object, Any]:
+    """Ask the reference for a call on these values. Return its result, and what became of the call's objects.
 
-    def __init__(self, values: Iterable[Any], as_data: list[Any], ask: Callable[[list[Any]], Any]) -> None:
-        self._inputs = _with_graph(list(values))
-        self._arguments, self._ask = copy.deepcopy(as_data), ask  # they may be changed before `backward`
+    The result's tensors are joined to the graph of the values, as if they had been computed in this process.
+    """
+    inputs = _with_graph(values)
+    arguments = copy.deepcopy(as_data)  # they may be changed before `backward`
+    (result, changes), slopes = ask([*arguments, {WEIGHTS_KEY: None}])
 
-    def forward(self) -> Any:
-        value, self._slopes = self._ask([*self._arguments, {WEIGHTS_KEY: {"weights": None}}])
-        return value
-
-    def linked(self, value: object) -> Any:
-        """Return the value with its tensors joined to the inputs' graph, as if it had been computed in this process."""
-        if not (outputs := _outputs(value)):
-            return value
-        made = _link().apply(self._backward, outputs, *self._inputs.values())
-        return _swapped(value, dict(zip(map(id, outputs), made)))
-
-    def _backward(self, weights: "list[Tensor]") -> "list[Tensor | None]":
-        if self._slopes:
-            found, scale = self._slopes, weights[0].sum()
+    def backward(weights: "list[Tensor]") -> "list[Tensor | None]":
+        if slopes:
+            found, scale = slopes, weights[0].sum()
         else:
-            found = self._ask([*self._arguments, {WEIGHTS_KEY: {"weights": weights}}])[1]
-            scale = 1
-        return [None if found.get(name) is None else scale * found[name] for name in self._inputs]
+            found, scale = ask([*arguments, {WEIGHTS_KEY: weights}])[1], 1
+        return [None if found.get(path) is None else scale * found[path] for path in inputs]
+
+    if outputs := _outputs(result):
+        linked = _link().apply(backward, outputs, *inputs.values())
+        result = _swapped(result, dict(zip(map(id, outputs), linked)))
+    return result, changes
 
 
-def _swapped(value: Any, new: "dict[int, Tensor]") -> Any:
+def _swapped(value: Any, new: "dict[int, Tensor]") -> object:
     """Return the value with each item whose id is in `new` replaced, inside lists, tuples and dicts too."""
     if type(value) in (list, tuple):
         return type(value)(_swapped(item, new) for item in value)
@@ -166,13 +154,13 @@ def _link() -> Any:
 
     class Link(function.Function):  # type: ignore[name-defined]
         @staticmethod
-        def forward(context: Any, backward: Any, outputs: "list[Tensor]", *inputs: "Tensor") -> Any:
+        def forward(context: Any, backward: object, outputs: "list[Tensor]", *inputs: "Tensor") -> object:
             context.ask = backward
             return tuple(output.detach().clone() for output in outputs)
 
         @staticmethod
         @function.once_differentiable
-        def backward(context: Any, *weights: "Tensor") -> Any:
+        def backward(context: Any, *weights: "Tensor") -> object:
             return None, None, *context.ask(list(weights))
 
     return Link

@@ -6,7 +6,7 @@ import contextlib
 import ctypes
 import os
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, TypedDict
 
@@ -107,7 +107,7 @@ def _seed_new_generators() -> None:
     _set_seeders(seed, seed.__get__(_global_random), _entropy.getrandbits)
 
 
-def _set_seeders(method: Any, function: Any, numpy_bits: object) -> None:
+def _set_seeders(method: Any, function: Callable[..., None], numpy_bits: object) -> None:
     random.Random.seed = method  # type: ignore[method-assign]
     random.seed = function
     vars(np.random.bit_generator)["randbits"] = numpy_bits

@@ -7,28 +7,28 @@ import mmap
 import sys
 import warnings
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
 from functools import lru_cache
-from types import CodeType, SimpleNamespace, TracebackType
+from types import CodeType, TracebackType
 from typing import Any
 
 import numpy as np
 
 from grader.core import wire
 from grader.core.values.base import Keep
+from grader.sandbox.guest.calling import Function
 from grader.sandbox.guest.differences import take_difference
 from grader.sandbox.guest.objects import ObjectWatch
 from grader.sandbox.guest.printing import Printed, StandardOutput, TooMuchOutput, tidy_printed
 from grader.sandbox.guest.randomness import seed_globals
+from grader.sandbox.guest.recipes import Data, State
 from grader.sandbox.guest.stand_in import answer_for_student
-from grader.sandbox.guest.values import TooLarge, is_unchanged, name_only, to_data
-from grader.sandbox.protocol import REPLY_OVERHEAD, CallRequest
+from grader.sandbox.guest.values import TooLarge, is_unchanged, name_only, record_as_dict, to_data
+from grader.sandbox.protocol import REPLY_OVERHEAD, CallRequest, Message
 
 KEPT_CHARACTERS = 400
 _CONTAINERS = frozenset({list, tuple, dict, set})
 Locate = Callable[[TracebackType | None], list[int] | None]
 Buffer = bytes | bytearray | mmap.mmap
-Message = dict[str, object]  # a reply, as it is sent
 
 
 @lru_cache(maxsize=256)
@@ -36,7 +36,7 @@ def load_code(code: wire.Code) -> Any:
     """Run the author's packed code, and return what it defines. Never call this on what a student's process sent."""
     filename = f"<{code.name} {hash(code.source):x}>"
     linecache.cache[filename] = len(code.source), None, code.source.splitlines(keepends=True), filename
-    namespace: dict[str, Any] = {"__name__": "builtins"}
+    namespace: dict[str, object] = {"__name__": "builtins"}
     exec(compile(code.source, filename, "exec", dont_inherit=True), namespace)
     return namespace[code.name]
 
@@ -46,7 +46,7 @@ def _compiled(source: str) -> CodeType:
     return compile(source, "<edited>", "exec", dont_inherit=True)
 
 
-def revive(argument: object) -> Any:
+def revive(argument: object) -> object:
     """Return an argument as the function gets it: a seed becomes a generator, and packed code a function."""
     if type(argument) is wire.Seed:
         return np.random.default_rng(argument.number)
@@ -74,9 +74,9 @@ def describe_error(error: BaseException) -> dict[str, str]:
 class Runner:
     """Makes the calls that the judge asks for, on these answers. `CallOptions` says what may be asked."""
 
-    def __init__(self, answers: dict[str, Any], output_limit: float, locate: Locate = lambda _: None) -> None:
+    def __init__(self, answers: State, output_limit: float, locate: Locate = lambda _: None) -> None:
         self.answers, self.output_limit, self.locate = answers, output_limit, locate
-        self.kept: list[Any] = []
+        self.kept: list[object] = []
         self.watch: ObjectWatch | None = None  # of the last call's objects
         self.interruptible = False
         self.float_errors: dict[str, Any] = {"all": "ignore"}
@@ -133,7 +133,7 @@ class Runner:
             return {"flooded": True, "at": at}
         return {**describe_error(error), "at": at}
 
-    def call(self, request: CallRequest) -> Any:
+    def call(self, request: CallRequest) -> object:
         """Make the call, and return its result as it is."""
         self.watch = None
         target = self._find_target(request)
@@ -163,18 +163,19 @@ class Runner:
             return getattr(target, request["member"])
         return target
 
-    def _call_by_name(self, function: Callable[..., Any], named: dict[str, Any], request: CallRequest) -> Any:
+    def _call_by_name(self, function: Function, named: Data, request: CallRequest) -> object:
         """Make a call whose arguments are objects, or whose result is more than what it returns."""
         if request.keys() & {"objects", "shown", "inspection"}:
             recipes, inspection = request.get("objects", {}), request.get("inspection", {})
             self.watch = ObjectWatch(self.answers, named, recipes, inspection, revive)
             named = self.watch.arguments
 
-        def call(**others: object) -> Any:
+        def call(**others: object) -> object:
             if self.watch:
                 return self.watch.call(function, named | others)
             return function(*(named | others).values())
 
+        result: object
         if "prints" in request:
             result = self._printed_by(call)
         elif "around" in request:
@@ -185,19 +186,19 @@ class Runner:
             return self.watch.result(result, request["shown"])
         return result
 
-    def _printed_by(self, call: Callable[[], Any]) -> str:
+    def _printed_by(self, call: Callable[[], object]) -> str:
         """Make the call, and return what it printed. Warnings and progress bars go to stderr, and do not count."""
         output = StandardOutput(self.output_limit, kept=self.output_limit)
         with output.collect_answer():
             call()
         return tidy_printed(output.text)
 
-    def _revive(self, argument: object) -> Any:
+    def _revive(self, argument: object) -> object:
         if type(argument) is wire.Handle:
             return self.kept[argument.number]
         return revive(argument)
 
-    def _as_data(self, value: object, request: CallRequest) -> Any:
+    def _as_data(self, value: object, request: CallRequest) -> object:
         """Return a result as plain data that can be sent. A property's objects stay here, behind handles."""
         types = request.get("types", Keep.VALUES)
         if "like" in request:
@@ -208,7 +209,7 @@ class Runner:
             if not request.get("keep"):
                 return to_data(value, request["max_bytes"], name_only, keep=types)
             if request.get("record"):
-                value = _record_as_dict(value)
+                value = record_as_dict(value)
             return to_data(value, request["max_bytes"], self._keep, compact=False, keep=types)
         except TooLarge as error:
             return wire.Opaque(f"{error} far larger than the answer")
@@ -219,22 +220,10 @@ class Runner:
 
 
 def _is_named(error: BaseException, name: str) -> bool:
-    """Return whether the error is of the class with that name.
-
-    A subclass will do, unless it means unfinished code.
-    """
+    """Return whether the error is of the class with that name. A subclass will do, unless it means unfinished code."""
     if isinstance(error, NotImplementedError | RecursionError):
         return type(error).__name__ == name
     return any(kind.__name__ == name for kind in type(error).__mro__)
-
-
-def _record_as_dict(value: object) -> Any:
-    """Return the fields of a dataclass or a namespace as a dict, and any other value as it is."""
-    if is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
-    if isinstance(value, SimpleNamespace):
-        return vars(value)
-    return value
 
 
 def _with_objects(modified: list[int], watch: ObjectWatch, request: CallRequest) -> list[int]:
@@ -275,7 +264,7 @@ class _WatchedArguments:
         self._held.append(items)
         if len(items) > 8 and _CONTAINERS.isdisjoint(map(type, items)):
             return list(map(id, items))
-        return list(map(id, items)), [self._outline(item) for item in items]
+        return list(map(id, items)), list(map(self._outline, items))
 
     def _same_bytes(self) -> bool:
         if type(self._scratch) is bytearray:

@@ -13,21 +13,21 @@ import multiprocessing.pool
 import os
 import queue
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from types import SimpleNamespace
 from typing import Any
 
 from grader.sandbox.guest import pytorch
 
-Function = Callable[..., Any]
+Function = Callable[..., object]
+Rows = Iterable[Iterable[object]]  # the arguments of several calls
 
 _managed: dict[int, object] = {}  # what managers have made, by id; a worker shares these and gets no copy
 
 
-def _run(
-    function: Function, arguments: Iterable[Any], keywords: dict[str, Any]
-) -> "concurrent.futures.Future[Any]":
+def _run(function: Function, arguments: Iterable[object], keywords: dict[str, object]) -> Future[object]:
     """Call the function on copies of its arguments, and return a finished future."""
-    future: concurrent.futures.Future[Any] = concurrent.futures.Future()
+    future: Future[object] = Future()
     try:
         arguments, keywords = copy.deepcopy((tuple(arguments), keywords), memo=dict(_managed))
         future.set_result(function(*arguments, **keywords))
@@ -44,7 +44,7 @@ class SerialExecutor(concurrent.futures.Executor):
         max_workers: int | None = None,
         mp_context: object = None,
         initializer: Function | None = None,
-        initargs: Iterable[Any] = (),
+        initargs: Iterable[object] = (),
         **options: object,
     ) -> None:
         if initializer:
@@ -57,9 +57,7 @@ class SerialExecutor(concurrent.futures.Executor):
 class _Finished:
     """Takes the place of a pool's `AsyncResult`."""
 
-    def __init__(
-        self, future: "concurrent.futures.Future[Any]", callback: Function | None, on_error: Function | None
-    ) -> None:
+    def __init__(self, future: Future[object], callback: Function | None, on_error: Function | None) -> None:
         self.get = future.result
         self._error = future.exception()
         if callback and not self._error:
@@ -84,23 +82,25 @@ class SerialPool:
         self,
         processes: int | None = None,
         initializer: Function | None = None,
-        initargs: Iterable[Any] = (),
+        initargs: Iterable[object] = (),
         *others: object,
         **options: object,
     ) -> None:
         if initializer:
             initializer(*initargs)
 
-    def apply(self, func: Function, args: Iterable[Any] = (), kwds: dict[str, Any] | None = None) -> Any:
+    def apply(
+        self, func: Function, args: Iterable[object] = (), kwds: dict[str, object] | None = None
+    ) -> object:
         return _run(func, args, kwds or {}).result()
 
-    def map(self, func: Function, iterable: Iterable[Any], chunksize: int | None = None) -> list[Any]:
+    def map(self, func: Function, iterable: Iterable[object], chunksize: int | None = None) -> list[object]:
         return [self.apply(func, [item]) for item in iterable]
 
-    def starmap(self, func: Function, iterable: Iterable[Any], chunksize: int | None = None) -> list[Any]:
+    def starmap(self, func: Function, iterable: Rows, chunksize: int | None = None) -> list[object]:
         return [self.apply(func, arguments) for arguments in iterable]
 
-    def imap(self, func: Function, iterable: Iterable[Any], chunksize: int = 1) -> Iterator[Any]:
+    def imap(self, func: Function, iterable: Iterable[object], chunksize: int = 1) -> Iterator[object]:
         return iter(self.map(func, iterable))
 
     imap_unordered = imap
@@ -108,20 +108,20 @@ class SerialPool:
     def apply_async(
         self,
         func: Function,
-        args: Iterable[Any] = (),
-        kwds: dict[str, Any] | None = None,
+        args: Iterable[object] = (),
+        kwds: dict[str, object] | None = None,
         callback: Function | None = None,
         error_callback: Function | None = None,
     ) -> _Finished:
         return _Finished(_run(func, args, kwds or {}), callback, error_callback)
 
     def map_async(
-        self, func: Function, iterable: Iterable[Any], chunksize: object = None, **calls: Any
+        self, func: Function, iterable: Iterable[object], chunksize: object = None, **calls: Any
     ) -> _Finished:
         return self.apply_async(lambda: self.map(func, iterable), **calls)
 
     def starmap_async(
-        self, func: Function, iterable: Iterable[Any], chunksize: object = None, **calls: Any
+        self, func: Function, iterable: Rows, chunksize: object = None, **calls: Any
     ) -> _Finished:
         return self.apply_async(lambda: self.starmap(func, iterable), **calls)
 
@@ -154,7 +154,7 @@ class _Manager(contextlib.AbstractContextManager["_Manager"]):
         pass
 
 
-class _Queue(queue.Queue[Any]):
+class _Queue(queue.Queue[object]):
     """Takes the place of the queues between processes, which have a few more methods."""
 
     def close(self) -> None:
@@ -163,7 +163,7 @@ class _Queue(queue.Queue[Any]):
     join_thread = cancel_join_thread = close
 
 
-def _shared_memory(size: int) -> Any:
+def _shared_memory(size: int) -> SimpleNamespace:
     """Return the memory behind a `multiprocessing.Value` or `Array`, which here needs no file."""
     memory = memoryview(bytearray(size))
     return SimpleNamespace(create_memoryview=lambda: memory)
@@ -176,7 +176,7 @@ def replace_process_pools() -> None:
     vars(concurrent.futures)["ProcessPoolExecutor"] = SerialExecutor
     vars(multiprocessing.pool).update(Pool=SerialPool, ThreadPool=SerialPool)
     vars(multiprocessing.heap)["BufferWrapper"] = _shared_memory
-    replacements: dict[str, Any] = {"Pool": SerialPool, "Manager": _Manager}
+    replacements: dict[str, object] = {"Pool": SerialPool, "Manager": _Manager}
     replacements |= dict.fromkeys(["Queue", "SimpleQueue", "JoinableQueue"], _Queue)
     # A single process becomes a thread, which shares queues and locks with its parent in the same way.
     for name in ("Process", "Pipe", "Lock", "RLock", "Event", "Condition", "Semaphore", "Barrier"):
@@ -193,7 +193,7 @@ def replace_data_loader_workers() -> None:
     loader = torch.utils.data.DataLoader
     usual = loader._get_iterator
 
-    def without_workers(own: object) -> Any:
+    def without_workers(own: object) -> object:
         serial = copy.copy(own)
         vars(serial).update(num_workers=0, timeout=0, pin_memory=False)
         return usual(serial)

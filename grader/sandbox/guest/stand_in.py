@@ -133,8 +133,10 @@ class StandIn:
             after.append(surroundings)
             return result
 
-        crossing = pytorch.Crossing(named.values(), arguments, ask) if pytorch.loaded() else None
-        result, (data, recipes) = crossing.forward() if crossing else ask(arguments)
+        if pytorch.loaded():
+            result, (data, recipes) = pytorch.ask_in_graph(list(named.values()), arguments, ask)
+        else:
+            result, (data, recipes) = ask(arguments)
         _take_on(after[0], generators)
         builder = ObjectBuilder(self.classes())
         for position, recipe in recipes.items():
@@ -142,7 +144,7 @@ class StandIn:
         if type(result) is str:  # the reference returned one of its arguments, such as `self`
             result = named[result]
         else:
-            result = self._rebuilt(crossing.linked(result) if crossing else result)
+            result = self._rebuilt(result)
         # This comes last, since rebuilding the result runs the student's constructors.
         set_class_attributes(self.classes(), after[0]["class_attributes"])
         return result
@@ -162,7 +164,7 @@ class StandIn:
             data[position] = {_RECIPE: recipe, "data": data[position]}
         return list(data.values())
 
-    def _rebuilt(self, result: tuple[Data, Recipes]) -> object:
+    def _rebuilt(self, result: Any) -> object:
         return _as_students_have_it(ObjectBuilder(self.classes()).build_all(*result)[""])
 
     def _ask(self, arguments: list[object]) -> Data:
@@ -211,9 +213,9 @@ def _answer(
     function: Function, arguments: list[Any], forms: list[str], answers: State, generators: Generators
 ) -> object:
     """Return the result as data, or the position of the argument that it is; and what became of the objects."""
-    tracing = None
+    tracing = {}
     if arguments and type(arguments[-1]) is dict and pytorch.WEIGHTS_KEY in arguments[-1]:
-        tracing = arguments.pop()[pytorch.WEIGHTS_KEY]
+        tracing = arguments.pop()
     data, recipes = _read_arguments(arguments, forms, generators)
     recipes |= container_recipes(data, recipes)
     watch = ObjectWatch(answers, data, recipes)
@@ -225,10 +227,11 @@ def _answer(
                 return position
         return ObjectBuilder(answers, built_with=kept_arguments).describe_all({"": value})
 
+    values = list(watch.arguments.values())
     if not tracing:
-        return call(*watch.arguments.values()), _describe_changes(watch, recipes, answers)
-    traced = pytorch.Traced(call, **tracing)
-    return (traced(*watch.arguments.values()), _describe_changes(watch, recipes, answers)), traced.gradients
+        return call(*values), _describe_changes(watch, recipes, answers)
+    result, gradients = pytorch.with_gradients(call, values, tracing[pytorch.WEIGHTS_KEY])
+    return (result, _describe_changes(watch, recipes, answers)), gradients
 
 
 def _read_arguments(

@@ -82,7 +82,7 @@ class ModuleCodec(ObjectCodec):
         plain = [name for name, item in _settings(value).items() if not callable(item)]
         return [name for name in [*inner, *plain] if not is_private(name)]
 
-    def design(self, value: "Module") -> Any:
+    def design(self, value: "Module") -> object:
         """Return its layers in order, however they are named or nested."""
         layers = (layer for _, layer in value.named_modules(remove_duplicate=False))
         return [without_weights(layer) for layer in layers if not layer._modules]
@@ -127,7 +127,7 @@ class OptimizerCodec(ObjectCodec):
     def public_paths(self, value: object, builder: "ObjectBuilder", is_new: bool) -> list[str]:
         return []
 
-    def design(self, value: "Optimizer") -> Any:
+    def design(self, value: "Optimizer") -> object:
         """Return its kind, and each group's settings and the shapes of its parameters."""
         groups = [
             {key: item for key, item in group.items() if key not in _SPEED_SETTINGS}
@@ -137,7 +137,7 @@ class OptimizerCodec(ObjectCodec):
         return {"kind": type(value).__name__, "groups": groups}
 
 
-def without_weights(value: Any) -> Any:
+def without_weights(value: Any) -> object:
     """Describe a new layer or parameter without its random numbers. Return any other value as it is."""
     if _is_torch(value, "nn", "Parameter"):
         return f"a Parameter of shape {tuple(value.shape)}"
@@ -217,8 +217,8 @@ def _settings(layer: object) -> Data:
     return {name: item for name, item in vars(layer).items() if name not in common}
 
 
-def _is_plain(value: Any) -> bool:
-    if type(value) in (list, tuple):
+def _is_plain(value: object) -> bool:
+    if type(value) is list or type(value) is tuple:
         return all(map(_is_plain, value))
     return type(value) in (type(None), bool, int, float, str)
 

@@ -131,15 +131,13 @@ class _Converter:
             return self.other(value)
         return self._iterator_or_record(value, depth)
 
-    def _iterator_or_record(self, value: Any, depth: int) -> object:
+    def _iterator_or_record(self, value: object, depth: int) -> object:
         if isinstance(value, Iterator) and not refusal(value):
             items = [self.convert(item, depth + 1) for item in value]
             packed = _as_numeric_array(items, self.bytes_left)
             return items if packed is None else packed
-        if dataclasses.is_dataclass(type(value)):
-            return self.convert({f.name: getattr(value, f.name) for f in dataclasses.fields(value)}, depth)
-        if isinstance(value, SimpleNamespace):
-            return self.convert(vars(value), depth)
+        if (fields := record_as_dict(value)) is not value:
+            return self.convert(fields, depth)
         return self.other(value)
 
     def _array(self, value: np.ndarray, depth: int) -> object:
@@ -156,7 +154,7 @@ class _Converter:
             return self.convert(list(value), depth + 1)
         return self.convert(value.tolist(), depth + 1)
 
-    def _numpy_scalar(self, value: Any, depth: int) -> object:
+    def _numpy_scalar(self, value: np.generic, depth: int) -> object:
         if value.dtype.kind == "f":  # single precision stays visible to the judge
             if value.itemsize < 8:
                 return np.asarray(value)
@@ -198,6 +196,15 @@ class _Converter:
         if isinstance(converted, set | list | dict | np.ndarray):
             return name_only(value)
         return converted
+
+
+def record_as_dict(value: object) -> object:
+    """Return the fields of a dataclass or a namespace as a dict, and any other value as it is."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, SimpleNamespace):
+        return vars(value)
+    return value
 
 
 def is_unchanged(now: object, then: object) -> bool:

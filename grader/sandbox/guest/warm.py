@@ -7,7 +7,6 @@ import os
 import shutil
 import signal
 import socket
-import struct
 import sys
 import threading
 import time
@@ -16,10 +15,8 @@ import numpy as np
 
 from grader.sandbox.guest import child, differences, figures, pytorch, serial
 from grader.sandbox.guest.confine import changes_user
-from grader.sandbox.protocol import CUT_OFF, Setup
+from grader.sandbox.protocol import CUT_OFF, FORK, NUMBER, STOP, Setup
 
-NUMBER = struct.Struct("q")
-FORK, STOP = 0, -1  # any other number asks for that child's end
 _COMMON = (
     "numpy.random numpy.linalg numpy.ma numpy.typing bisect collections copy dataclasses decimal fractions "
     "functools heapq itertools math operator statistics string typing encodings.idna encodings.utf_8_sig"
@@ -47,6 +44,9 @@ def main(setup: Setup) -> None:
     pytorch.warm_up(setup["folders"])
     serial.replace_data_loader_workers()
     differences.watch_libraries()
+    # scikit-learn looks for its thread pools once, by reading /proc, which confined code may not.
+    if find := getattr(sys.modules.get("sklearn.utils.parallel"), "_get_threadpool_controller", None):
+        find()
     gc.enable()
     if sys.platform == "win32":
         connection = socket.fromshare(sys.stdin.buffer.read())

@@ -7,6 +7,7 @@ import io
 import os
 import sys
 import tempfile
+from collections.abc import Callable
 from typing import Any
 
 from grader.core import wire
@@ -38,13 +39,13 @@ def lay_out(files: Files) -> None:
                     file.write(content)
 
 
-def _passed_over_inside(folder: str, change: Any) -> Any:
+def _passed_over_inside(folder: str, change: Callable[..., None]) -> Callable[..., None]:
     """Return a version of `os.chmod` or `os.utime` that does nothing inside the folder.
 
     Landlock cannot confine those calls, so seccomp refuses them all. But `shutil.copy` makes them, and must work.
     """
 
-    def lenient(path: Any, *arguments: Any, **keywords: Any) -> None:
+    def lenient(path: str | int, *arguments: object, **keywords: object) -> None:
         if isinstance(path, int) or not (os.path.exists(path) and os.path.realpath(path).startswith(folder)):
             change(path, *arguments, **keywords)
 
@@ -52,33 +53,30 @@ def _passed_over_inside(folder: str, change: Any) -> Any:
 
 
 def write_through_judge(channel: Channel) -> None:
-    """Make Python's own calls ask the judge to write for them.
-
-    Without Landlock, this process may not write at all.
-    """
+    """Make Python's own calls ask the judge to write for them, since without Landlock this process may not."""
     lock = _thread.allocate_lock()
 
-    def ask(action: str, paths: list[Any], flags: int = 0, dir_fd: int | None = None) -> Any:
+    def ask(action: str, paths: list[str], flags: int = 0, dir_fd: int | None = None) -> Any:
         start = os.getcwd() if dir_fd is None else os.readlink(f"/proc/self/fd/{dir_fd}")
         whole = [os.path.normpath(os.path.join(start, os.fsdecode(path))) for path in paths]
         with lock:
-            channel.send(wire.encode({"file": action, "paths": whole, "flags": flags}))
+            channel.send_value({"file": action, "paths": whole, "flags": flags})
             if number := wire.decode(channel.receive()):
                 raise OSError(number, os.strerror(number), os.fspath(paths[0]))
             return channel.descriptors.pop() if action == "open" and channel.descriptors else None
 
-    def os_open(path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | None = None) -> int:
+    def os_open(path: str, flags: int, mode: int = 0o777, *, dir_fd: int | None = None) -> int:
         if not flags & WRITING_FLAGS:
             return _usual_os_open(path, flags, dir_fd=dir_fd)
         return os.dup(0) if path == os.devnull else int(ask("open", [path], flags, dir_fd))
 
-    def open_file(*arguments: Any, **keywords: Any) -> Any:
+    def open_file(*arguments: Any, **keywords: Any) -> object:
         return _usual_open(*arguments, **{"opener": os_open, **keywords})
 
-    def on_one_path(action: str) -> Any:
+    def on_one_path(action: str) -> Callable[..., object]:
         return lambda path, mode=0, *, dir_fd=None: ask(action, [path], dir_fd=dir_fd)
 
-    def rename(old: Any, new: Any) -> None:
+    def rename(old: str, new: str) -> None:
         ask("rename", [old, new])
 
     vars(builtins)["open"] = vars(io)["open"] = open_file

@@ -17,10 +17,9 @@ from grader.core.result import Files
 from grader.errors import SandboxError, UsageError
 from grader.sandbox.host.folder import Folders
 from grader.sandbox.host.libraries import import_names, library_path, readable_paths
-from grader.sandbox.protocol import Setup
+from grader.sandbox.protocol import FORK, NUMBER, STOP, Setup
 
 NATIVE_READER = "grader.loader.reader"
-_NUMBER = struct.Struct("q")
 # Freed arrays are reused, not handed back to the kernel and faulted in again.
 MALLOC_SETTINGS = {
     "MALLOC_ARENA_MAX": "1",
@@ -57,10 +56,7 @@ class Backend:
     """Starts a fresh interpreter for each process."""
 
     def __init__(self, limits: Limits, packages: list[str], shared: Files, reader: str) -> None:
-        """Prepare to start sandboxed processes.
-
-        Each process finds the `shared` files in its working folder.
-        """
+        """Prepare to start processes, each of which finds the `shared` files in its working folder."""
         self.limits, self.modules = limits, import_names(packages)
         path = library_path(["numpy", *self.modules])
         self.folders = Folders(shared)
@@ -154,7 +150,7 @@ class ForkBackend(Backend):
                 self._warm = self._launch(forks=True)
             ours, theirs = socket.socketpair()
             with theirs:
-                return ours, self._ask(0, [theirs.fileno()])
+                return ours, self._ask(FORK, [theirs.fileno()])
 
     def end(self, pid: int) -> int:
         with self._asking:
@@ -165,12 +161,12 @@ class ForkBackend(Backend):
         self.folders.close()
 
     def _ask(self, number: int, descriptors: list[int]) -> int:
-        """Ask the warm process for a fork (0) or for a child's end (its id). Return the id, or the exit status."""
+        """Ask the warm process for a fork, or for the end of a child. Return the id, or the exit status."""
         if self._warm is None:
             raise SandboxError("The warm process is gone.")
         try:
-            socket.send_fds(self._warm[0], [_NUMBER.pack(number)], descriptors)
-            return int(_NUMBER.unpack(self._warm[0].recv(_NUMBER.size, socket.MSG_WAITALL))[0])
+            socket.send_fds(self._warm[0], [NUMBER.pack(number)], descriptors)
+            return int(NUMBER.unpack(self._warm[0].recv(NUMBER.size, socket.MSG_WAITALL))[0])
         except (OSError, struct.error):
             raise SandboxError(f"The warm process ended: {self._stop_warm() or 'it was killed'}.") from None
         except BaseException:  # interrupted between the question and the answer
@@ -184,7 +180,7 @@ class ForkBackend(Backend):
         (connection, process), self._warm = self._warm, None
         with connection:
             with contextlib.suppress(OSError):
-                connection.send(_NUMBER.pack(-1))
+                connection.send(NUMBER.pack(STOP))
             return process.communicate()[1].decode(errors="replace").strip().rpartition("\n")[2]
 
 

@@ -3,40 +3,43 @@
 import builtins
 import os
 import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from grader.core import wire
 from grader.core.result import Difference, Place
+from grader.sandbox.guest.recipes import State
+from grader.sandbox.protocol import Message
 
 SHARED_FROM = 128 * 1024  # bytes; a larger request is shared, not copied
+_DIFFERENCES: dict[str, Difference] = {kind: kind for kind in get_args(Difference)}
 
 
 class Request:
     """One call. It is encoded once, however many students it is sent to."""
 
+    _descriptor: int | None = None  # of its copy in shared memory
+
     def __init__(
         self,
         target: str | wire.Handle,
-        arguments: list[Any],
+        arguments: Sequence[object],
         max_bytes: int,
         time_factor: float = 1,
-        **options: Any,
+        **options: object,
     ) -> None:
-        """Describe one call to student code.
+        """Encode a call whose result may weigh `max_bytes`, and which gets `time_factor` times the usual time.
 
-        `max_bytes` is the most that the result may weigh, and `options` are `CallOptions`.
+        `options` are `CallOptions`.
         """
         self.max_bytes, self.time_factor, self.keeps_objects = max_bytes, time_factor, "keep" in options
         self.message = wire.encode(
-            {"target": target, "arguments": arguments, "max_bytes": max_bytes, **options}
+            {"target": target, "arguments": list(arguments), "max_bytes": max_bytes, **options}
         )
-        self._descriptor: int | None = None
 
     def share(self) -> int | None:
-        """Return a descriptor of sealed memory that holds the message, if that is quicker than sending it; else
-        None.
-        """
+        """Return a descriptor of sealed memory that holds the message, or None if sending it is quicker."""
         if sys.platform == "linux" and self._descriptor is None and len(self.message) >= SHARED_FROM:
             import fcntl
 
@@ -51,8 +54,8 @@ class Request:
             self._descriptor = descriptor
         return self._descriptor
 
-    def __del__(self, close: Any = os.close) -> None:
-        if getattr(self, "_descriptor", None) is not None:
+    def __del__(self, close: Callable[[int], None] = os.close) -> None:
+        if self._descriptor is not None:
             close(self._descriptor)
 
 
@@ -71,13 +74,13 @@ class Reply:
     modified: list[int] = field(default_factory=list)  # positions of arguments
     caught: bool = False  # it raised the exception that was due
     difference: Difference | None = None  # between the sandbox and the student's machine, that the call met
-    state: dict[str, Any] = field(default_factory=dict)  # of the call's objects, by label
+    state: State = field(default_factory=dict)  # of the call's objects, by label
     layout: int = 0  # how those objects keep their state: a `Layout`
     size: int = 0  # of the reply, in bytes
     has_types: bool = False  # of a property: whether any result was a table, a tensor or the like
 
 
-def read_reply(message: dict[str, Any], sources: list[Place]) -> Reply:
+def read_reply(message: Message, sources: list[Place]) -> Reply:
     """Return the reply in a message. Nothing in it is taken on trust, since student code can write any message."""
     reply = Reply(message.get("value"), caught="caught" in message)
     reply.difference = read_difference(message.get("difference"))
@@ -94,7 +97,8 @@ def read_reply(message: dict[str, Any], sources: list[Place]) -> Reply:
     return reply
 
 
-def _read_error(message: dict[str, Any], reply: Reply) -> None:
+def _read_error(message: Message, reply: Reply) -> None:
+    """Put into the reply why the call gave no value."""
     name = message.get("exception")
     builtin = getattr(builtins, name, None) if type(name) is str else None
     if "flooded" in message:
@@ -108,12 +112,12 @@ def _read_error(message: dict[str, Any], reply: Reply) -> None:
         reply.message = "It gave no result."
 
 
-def read_difference(kind: Any) -> Difference | None:
+def read_difference(kind: object) -> Difference | None:
     """Return the kind of difference that student code reported, if it is one."""
-    return next((known for known in get_args(Difference) if type(kind) is str and kind == known), None)
+    return _DIFFERENCES.get(kind) if type(kind) is str else None
 
 
-def read_place(at: Any, sources: list[Place]) -> Place | None:
+def read_place(at: object, sources: list[Place]) -> Place | None:
     """Return the place that a source index and a line number stand for, or None if there is no such place."""
     if type(at) is not list or [type(number) for number in at] != [int, int]:
         return None
@@ -123,6 +127,6 @@ def read_place(at: Any, sources: list[Place]) -> Place | None:
     return {**sources[index], "line": line}
 
 
-def clean(text: Any) -> str:
+def clean(text: object) -> str:
     """Return the start of a text that student code sent, or an empty text if it is not one."""
     return text[:400].encode(errors="replace").decode() if type(text) is str else ""

@@ -20,6 +20,7 @@ from grader.sandbox.host.calls import Request
 from grader.sandbox.host.libraries import import_names
 from grader.sandbox.host.process import Process, Stopped
 from grader.sandbox.host.session import Session
+from grader.sandbox.protocol import Canaries
 
 PROTECTIONS = {
     "files": "read solutions or other submissions",
@@ -57,14 +58,14 @@ def probe(backend: Backend, private: Iterable[Path] = ()) -> Probe:
             with contextlib.suppress(OSError):  # a machine without loopback
                 listener.bind(("127.0.0.1", 0))
                 listener.listen()
-            canaries = {
-                "file": os.path.join(closed, "canary"),
-                "new_file": os.path.join(opened, "canary"),
-                "port": listener.getsockname()[1],
-                "judge": os.getpid(),
-                "memory": int(2 * backend.limits.memory_mb * MEGABYTE),
-                "private": [str(sample) for path in private for sample in _samples(path)],
-            }
+            canaries = Canaries(
+                file=os.path.join(closed, "canary"),
+                new_file=os.path.join(opened, "canary"),
+                port=listener.getsockname()[1],
+                judge=os.getpid(),
+                memory=int(2 * backend.limits.memory_mb * MEGABYTE),
+                private=[str(sample) for path in private for sample in _samples(path)],
+            )
             process = Process(backend)
             try:
                 process.send(wire.encode({"canaries": canaries}))
@@ -80,10 +81,7 @@ def probe(backend: Backend, private: Iterable[Path] = ()) -> Probe:
 
 
 def examine(private: Iterable[Path] = ()) -> tuple[dict[str, bool], list[str]]:
-    """Try every protection, the slow ones too.
-
-    Return whether each held, and the private paths that could be read.
-    """
+    """Try every protection, the slow ones too. Return whether each held, and the private paths that were readable."""
     with contextlib.closing(open_backend(_SMALL, [])) as backend:
         held, exposed, _ = probe(backend, private)
         with contextlib.closing(_excessive(backend)) as session:
@@ -129,9 +127,7 @@ def _excessive(backend: Backend) -> Session:
 
 
 def _samples(path: Path) -> list[Path]:
-    """Return the path and one file below it, since a folder that cannot be listed may still let its files be
-    read.
-    """
+    """Return the path and one file below it, since the files of a folder that cannot be listed may still be read."""
     path = path.resolve()
     inside = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
     return [path, next(inside, path)]
@@ -166,6 +162,7 @@ def _is_running(pid: int) -> bool:
 
 
 def _be_a_judge() -> None:
+    """Start a call that never ends, and print a line to say so. `_dies_with_judge` runs this, and kills it."""
     session = _excessive(open_backend(_SMALL, []))
     session.open()
     print(flush=True)

@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from typing import Any
+from collections.abc import Callable
 
 from grader.core.result import Files
 from grader.errors import SandboxError
@@ -59,9 +59,9 @@ class Folders:
 
     def is_overfull(self, path: str, pid: int) -> bool:
         """Return whether the process has put more into its folder than the quota allows."""
-        if self.is_untouched(path) and not _nameless_files(path, pid):
-            return False
         sizes, todo = _nameless_files(path, pid), [path]
+        if not sizes and self.is_untouched(path):
+            return False
         while todo and len(sizes) <= MAX_FILES + len(self._links):
             try:
                 with os.scandir(todo.pop()) as entries:
@@ -77,9 +77,7 @@ class Folders:
         return sum(sizes) > MAX_BYTES or len(sizes) > MAX_FILES + len(self._links)
 
     def require_space(self) -> None:
-        """Raise SandboxError if a write has failed through the machine's fault: a full disk, or a low `ulimit
-        -f`.
-        """
+        """Raise SandboxError if a failed write was the machine's fault: a full disk, or a low `ulimit -f`."""
         if sys.platform != "win32":
             import resource
 
@@ -128,7 +126,7 @@ def _plan_links(files: Files) -> tuple[list[str], list[str]]:
     return sorted(made), sorted(shown - made)
 
 
-def act_for(folder: str, action: Any, paths: Any, flags: Any) -> int | None:
+def act_for(folder: str, action: str, paths: list[str], flags: int) -> int | None:
     """Open, make, remove or rename a file for a process whose kernel cannot confine its writes to its folder.
 
     Return the descriptor of a file that was opened.
@@ -145,7 +143,7 @@ def act_for(folder: str, action: Any, paths: Any, flags: Any) -> int | None:
         descriptor = os.open(real[0], flags & allowed, 0o644)
         os.fchmod(descriptor, 0o644)
         return descriptor
-    actions: dict[str, Any] = {
+    actions: dict[str, Callable[..., None]] = {
         "mkdir": _make_folder,
         "rmdir": os.rmdir,
         "unlink": os.unlink,
@@ -176,10 +174,7 @@ def _nameless_files(folder: str, pid: int) -> list[int]:
 
 
 def _remove(top: str) -> None:
-    """Remove a folder.
-
-    Unlike shutil.rmtree, this takes any depth, and folders that were made with no permissions.
-    """
+    """Remove a folder. Unlike shutil.rmtree, this takes any depth, and folders that have no permissions."""
     with contextlib.suppress(OSError):
         while entries := list(os.scandir(top)):
             for entry in entries:

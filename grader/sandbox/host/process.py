@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 from grader.core import wire
 from grader.core.limits import MEGABYTE
@@ -21,7 +21,10 @@ from grader.loader.noop_modules import COMPILER, PACKAGES
 from grader.sandbox.guest.confine import writes_for_itself
 from grader.sandbox.host import folder
 from grader.sandbox.host.backends import Backend
-from grader.sandbox.protocol import CUT_OFF, Channel
+from grader.sandbox.protocol import CUT_OFF, Channel, Message
+
+if TYPE_CHECKING:
+    import psutil
 
 TICK = 0.05
 _START_SECONDS = 120
@@ -35,10 +38,7 @@ class Stopped(Exception):
     """The process gave no answer, through the student's fault, and has been ended."""
 
     def __init__(self, outcome: Outcome, message: str, frames: Sequence[list[int]] = ()) -> None:
-        """Record why the process was stopped, and where.
-
-        `frames` are the sources and lines at which it stood, the innermost first.
-        """
+        """Record why the process was stopped. `frames` are the sources and lines where it stood, innermost first."""
         super().__init__(message)
         self.outcome, self.message, self.frames = outcome, message, frames
 
@@ -87,18 +87,12 @@ class Process:
             raise SandboxError(f"The sandbox did not start: confinement failed: {greeting['fault']}.")
 
     def limit_memory(self) -> None:
-        """Start to count the memory of the process against its limit.
-
-        On Linux the process has set that limit itself.
-        """
+        """Start to count the memory of the process against its limit, which on Linux it has set itself."""
         if sys.platform != "linux":
             self._base_memory = self._watch.memory()
 
     def allow(self, seconds: float) -> None:
-        """Give the process this many seconds from now.
-
-        CPU time and sleep count, and waiting for a busy machine does not.
-        """
+        """Give the process this many seconds of CPU time and sleep from now. Waiting for a core does not count."""
         self._seconds, self._charged = seconds, 0.0
         self._cpu = self._watch.cpu_time()
         self._started = self._checked = time.monotonic()
@@ -120,11 +114,8 @@ class Process:
         except OSError:
             raise self._crash() from None
 
-    def receive(self, limit: float) -> dict[str, Any]:
-        """Return the next message of at most `limit` bytes.
-
-        Raise Stopped if the process crashes or passes a limit.
-        """
+    def receive(self, limit: float) -> Message:
+        """Return the next message of at most `limit` bytes. Raise Stopped if the process crashes or passes a limit."""
         while True:
             try:
                 received = self._channel.receive(limit)
@@ -170,7 +161,7 @@ class Process:
             self.end()
             raise PastDeadline
 
-    def _write_for_it(self, message: dict[str, Any]) -> None:
+    def _write_for_it(self, message: Message) -> None:
         """Carry out a write for a process that may not write for itself, and send it the outcome."""
         if writes_for_itself():
             raise self.garbled()
@@ -274,18 +265,19 @@ class Watch:
         self._pid = pid
 
     @cached_property
-    def _process(self) -> Any:
+    def _process(self) -> "psutil.Process":
         import psutil
 
         return psutil.Process(self._pid)
 
     def cpu_time(self) -> float:
         """Return the CPU seconds that the process has used, in all of its threads."""
-        with contextlib.suppress(Exception):
+        try:
             if sys.platform == "linux":
                 return time.clock_gettime((~self._pid << 3) | 2)  # what clock_getcpuclockid(pid) gives
             return float(sum(self._process.cpu_times()[:2]))
-        return 0.0
+        except Exception:
+            return 0.0
 
     def memory(self) -> int:
         """Return the bytes of memory that the process holds."""

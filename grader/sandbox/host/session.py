@@ -19,7 +19,7 @@ from grader.sandbox.guest.runner import Runner
 from grader.sandbox.host.backends import Backend
 from grader.sandbox.host.calls import Reply, Request, clean, read_difference, read_place, read_reply
 from grader.sandbox.host.process import Process, Stopped, out_of_memory
-from grader.sandbox.protocol import MAX_DESCRIPTORS, REPLY_OVERHEAD, LoadRequest
+from grader.sandbox.protocol import MAX_DESCRIPTORS, REPLY_OVERHEAD, LoadRequest, Message
 
 ANALYSIS_SECONDS = 20
 ANALYSIS_WEIGHT = 400 * MEGABYTE  # pasted pictures, as text; no student code has run yet
@@ -34,7 +34,7 @@ class StandIns:
     """The problems that the reference answers in the student's place, and how it is asked."""
 
     parameters: dict[str, list[str]]  # of each problem that is stood in for
-    ask: Callable[[str, list[Any]], tuple[Reply, float]]  # gives the reply, and the time that it took
+    ask: Callable[[str, list[object]], tuple[Reply, float]]  # gives the reply, and the time that it took
 
 
 @dataclass
@@ -97,12 +97,9 @@ class Session:
         return self._used_folder or bool(self._process and self._process.used_folder())
 
     def open(self) -> StaticAnalysis:
-        """Load the submission, unless it is loaded, and return its analysis.
-
-        Statements that never return are left out.
-        """
+        """Load the submission if it is not loaded, without the statements that never return. Return its analysis."""
         while not (self._process and self._process.alive) and not self._not_loaded:
-            self._retire()
+            self.close()
             if self.budget and self.budget.seconds <= 0:
                 self._not_loaded = Stopped("timeout", _NO_TIME)
             else:
@@ -110,13 +107,16 @@ class Session:
         return self.analysis
 
     def close(self) -> None:
-        self._retire()
+        """End the present process, and charge its time to the budget. A later call starts another."""
+        if self._process:
+            process, self._process = self._process, None
+            process.end()
+            self._used_folder |= process.used_folder()
+            if self.budget:
+                self.budget.seconds -= process.time_used()
 
     def leave_budget(self) -> None:
-        """Stop charging the shared budget.
-
-        What runs from now on bears on no grade, so other sessions must not pay for it.
-        """
+        """Stop charging the shared budget, since what runs from now on bears on no grade."""
         if self.budget and self._process:
             self.budget.seconds -= self._process.time_used()
         self.budget = None
@@ -130,10 +130,7 @@ class Session:
         return self._process.time_used() if self._process and self._process.alive else 0.0
 
     def send_ahead(self, requests: Iterable[Request]) -> None:
-        """Let the process start on the next calls, in this order.
-
-        Fewer turns between the processes cost less CPU.
-        """
+        """Let the process start on the next calls, in this order. Fewer turns between processes cost less CPU."""
         self.open()
         if not self._sent and not self._not_loaded:
             with contextlib.suppress(Stopped):  # `call` starts again with a new process
@@ -145,7 +142,7 @@ class Session:
         There is at least one. They end early if the process ends, or once they weigh as much as one result may.
         """
         if any(sent is not request for sent, request in zip(self._sent, requests)):
-            self._retire()  # it is at work on other calls
+            self.close()  # it is at work on other calls
         self.open()
         if self._not_loaded:
             return [Reply(failure=self._not_loaded.outcome, message=self._not_loaded.message)]
@@ -166,15 +163,6 @@ class Session:
                 Reply(failure=stopped.outcome, message=stopped.message, frames=list(filter(None, places)))
             )
         return replies
-
-    def _retire(self) -> None:
-        """End the present process, and charge its time to the budget."""
-        if self._process:
-            process, self._process = self._process, None
-            process.end()
-            self._used_folder |= process.used_folder()
-            if self.budget:
-                self.budget.seconds -= process.time_used()
 
     def _send(self, requests: Iterable[Request], seconds: float) -> None:
         """Send as many of the requests as fit in one batch. A large one goes as shared memory, and is empty here."""
@@ -202,16 +190,14 @@ class Session:
         if reply.exception == "OSError" and any(cause in reply.text for cause in _NO_SPACE):
             self.backend.folders.require_space()
         if reply.exception == "MemoryError":
-            reply.failure, reply.message = (
-                "out_of_memory",
-                out_of_memory(self.backend.limits.memory_mb).message,
-            )
+            reply.failure = "out_of_memory"
+            reply.message = out_of_memory(self.backend.limits.memory_mb).message
             process.end()
         elif has_live_threads and not request.keeps_objects:
             process.end()
         return reply
 
-    def _receive_reply(self, process: Process, request: Request) -> tuple[dict[str, Any], bool]:
+    def _receive_reply(self, process: Process, request: Request) -> tuple[Message, bool]:
         """Serve the process until its reply comes. Return that, and whether the call left a thread running."""
         self._number += 1
         limit = max(request.max_bytes, self.backend.limits.result_mb * MEGABYTE) + 2 * REPLY_OVERHEAD
@@ -228,7 +214,7 @@ class Session:
             elif type(number) is not int:  # a reply with another number is left over from a forgery
                 raise process.garbled()
 
-    def _stand_in(self, process: Process, message: dict[str, Any]) -> None:
+    def _stand_in(self, process: Process, message: Message) -> None:
         """Pass a student's call on to the reference, and charge the student with the time that it takes."""
         name, arguments = message["ask"], message.get("arguments")
         if not (
@@ -261,10 +247,11 @@ class Session:
             else:
                 self._follow_statements(process)
         except Stopped as stopped:
-            self._retire()
+            self.close()
             self._note_stop(stopped)
 
     def _receive_analysis(self, process: Process) -> None:
+        """Send the files to a new process, and keep its analysis of them if the session has none yet."""
         limits = self.backend.limits
         request = LoadRequest(
             files=self.files,
@@ -317,7 +304,7 @@ class Session:
         else:
             self.stuck[self._running] = stopped.with_traceback(None)
 
-    def _read_failures(self, failures: Any, differences: Any) -> None:
+    def _read_failures(self, failures: object, differences: object) -> None:
         """Take in what the process says of its top-level statements. Student code may have written it."""
         sources = self.analysis.get("sources", [])
         for key, failure in _items(failures):
@@ -331,14 +318,13 @@ class Session:
                 self.differences[key] = difference
 
 
-def _items(value: Any) -> Iterable[tuple[Any, Any]]:
+def _items(value: object) -> Iterable[tuple[str, object]]:
+    """Return the items of what student code sent, if that is a dict."""
     return value.items() if type(value) is dict else ()
 
 
 class LocalSession:
-    """Makes the same calls in this process, on trusted functions: the reference's, or those of a student's own
-    notebook.
-    """
+    """Makes the same calls in this process, on trusted functions: the reference's, or a student's own at home."""
 
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
