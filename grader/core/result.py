@@ -18,6 +18,7 @@ FlagKind = Literal[
     "surprise",  # work fails a public case that it passed in the student's check
     "weak_cases",  # work fails a case and still earns every point
     "no_work",
+    "unread_file",  # a file that was handed in could not be opened
     "misplaced_work",  # work lay, or may lie, where it does not belong
     "repaired",  # broken code was fixed by a guess
     "machine",  # this machine could not give the code what it needs

@@ -33,26 +33,27 @@ def name_cause(
 
     `needed` are the keys of the statements that the problem needs, in order. The two tables are by those keys.
     """
-    name_first_cause(result, run, [failures[key] for key in needed if key in failures])
-    met = [seen.reply.difference for seen in run.failures if seen.reply.difference]
-    name_difference(result, met + [differences[key] for key in needed if key in differences])
-
-
-def name_first_cause(result: ProblemResult, run: ProblemRun, failures: list[LoadFailure]) -> None:
-    """Make the first failed statement the main message, where the problem's own failure only follows from it.
-
-    `failures` are of the top-level statements that the problem needs, in the order in which they ran.
-    """
-    if result["outcome"] == "passed" or result.get("needs_broken_line"):
+    if result["outcome"] == "passed":
         return
+    failed = [failures[key] for key in needed if key in failures]
     if run.failures[0].reply.exception != "NameError":
         # A loop that was stopped leaves its list empty. Any other failure may have had no effect.
-        failures = [failure for failure in failures if failure.outcome != "error"]
-    if failures:
-        _blame_statement(result, run, failures[0])
+        failed = [failure for failure in failed if failure.outcome != "error"]
+    if failed and not result.get("needs_broken_line"):
+        _blame_statement(result, run, failed[0])
+    _name_difference(result, run, [differences[key] for key in needed if key in differences])
+
+
+def _name_difference(result: ProblemResult, run: ProblemRun, in_statements: list[Difference]) -> None:
+    """Tell the student of the first difference that the code met. It replaces the hint, which would mislead."""
+    met = [seen.reply.difference for seen in run.failures if seen.reply.difference] + in_statements
+    if met:
+        result["difference"] = met[0]
+        result["mistake"], result["hint"] = met[0], DIFFERENCES[met[0]]
 
 
 def _blame_statement(result: ProblemResult, run: ProblemRun, failure: LoadFailure) -> None:
+    """Make a failed statement the main message, since the problem's own failure only follows from it."""
     if failure.outcome == "timeout":
         message = f"It needs {failure.where}, which was stopped for taking too long. {failure.text}"
     else:
@@ -65,10 +66,3 @@ def _blame_statement(result: ProblemResult, run: ProblemRun, failure: LoadFailur
     for case in result["cases"]:
         if case["name"] in lacking:
             case["message"] = message
-
-
-def name_difference(result: ProblemResult, met: list[Difference]) -> None:
-    """Tell the student of a difference that a failed problem met. It replaces the hint, which would mislead."""
-    if met and result["outcome"] != "passed":
-        result["difference"] = met[0]
-        result["mistake"], result["hint"] = met[0], DIFFERENCES[met[0]]

@@ -255,10 +255,13 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
                 result["notes"].insert(0, reading["note"])
             yield name, result
         if second.budget and second.budget.seconds <= 0 and session.did_not_load:
-            for problem in self._failing(second.problems):
-                notes = self.best[problem.name]["notes"]
-                if _OUT_OF_TIME not in notes:
-                    notes.append(_OUT_OF_TIME)
+            self._note_out_of_time(self._failing(second.problems))
+
+    def _note_out_of_time(self, problems: list[ProblemPlan]) -> None:
+        for problem in problems:
+            notes = self.best[problem.name]["notes"]
+            if _OUT_OF_TIME not in notes:
+                notes.append(_OUT_OF_TIME)
 
     def _stand_ins(self, names: list[str]) -> StandIns | None:
         """Return what has the reference answer the student's calls to these problems, if there are any."""

@@ -82,10 +82,13 @@ def unpack(entries: dict[str, Entry]) -> Upload:
         walk.explain_no_code(fates)
         # With no code, every file but the clutter counts as the attempt.
         fates = dict.fromkeys(fates, _USED) | {name: fate for name, fate in fates.items() if fate == _CLUTTER}
-    by_path = {entries[name].path: fate for name, fate in fates.items()}
-    upload.used = [path for path, fate in by_path.items() if fate == _USED]
-    upload.ignored = _summarise({path: fate for path, fate in by_path.items() if fate != _USED})
+    _record_fates(upload, {entries[name].path: fate for name, fate in fates.items()})
     return upload
+
+
+def _record_fates(upload: Upload, fates: dict[str, str]) -> None:
+    upload.used = [path for path, fate in fates.items() if fate == _USED]
+    upload.ignored = _summarise({path: fate for path, fate in fates.items() if fate != _USED})
 
 
 class _Walk:

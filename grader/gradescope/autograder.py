@@ -1,5 +1,6 @@
 """Runs on Gradescope: grades the one submission there, and writes results.json."""
 
+import itertools
 import json
 import sys
 import time
@@ -7,7 +8,7 @@ import traceback
 from pathlib import Path
 
 from grader.core.files import atomic_write
-from grader.core.result import Result
+from grader.core.result import Result, add_flag
 from grader.engine import Engine
 from grader.engine.plan import Plan
 from grader.engine.unpack import Upload, unpack_path
@@ -38,7 +39,7 @@ def grade(root: Path, seconds: float) -> Json:
         return no_grade(UNFINISHED)
     if whole["status"] == "unreadable":
         return no_grade(" ".join(whole["notes"]), "unreadable")
-    return results_json(plan, public, whole, upload.notes)
+    return results_json(plan, public, whole)
 
 
 def grade_within(seconds: float, engine: Engine, upload: Upload) -> Result | None:
@@ -46,27 +47,38 @@ def grade_within(seconds: float, engine: Engine, upload: Upload) -> Result | Non
     end, plan = time.monotonic() + seconds, engine.plan
 
     def run(allowed: float, only: list[str] | None, previous: Result | None = None) -> Result | None:
-        try:
-            with deadline(min(allowed, end - time.monotonic())):
-                result = engine.grade_upload(upload, only, previous)
-        except PastDeadline:
-            return None
-        if result["status"] == "withheld":
-            raise SandboxError(result.get("fault"))
-        return result
+        return _grade_some(min(allowed, end - time.monotonic()), engine, upload, only, previous)
 
     if whole := run(seconds * SHARE_FOR_ALL_AT_ONCE, None):
         return whole
-    result = run(seconds, [question.name for question in plan.written])
+    done = [question.name for question in plan.written]
+    result = run(seconds, done)
     if not result or result["status"] == "unreadable":
         return result
-    done = [problem["name"] for problem in result["problems"]]
     # First each problem gets an equal share, so that a slow one does not cost the quick ones below it.
-    for allowed in (seconds / 2 / max(len(plan.problems), 1), seconds):
-        for name in [problem.name for problem in plan.problems if problem.name not in done]:
-            more = run(allowed, [*done, name], result)
-            if more and not _awaits_another(plan, more, name, done):
-                result, done = more, [*done, name]
+    equal_share = seconds / 2 / max(len(plan.problems), 1)
+    for allowed, problem in itertools.product((equal_share, seconds), plan.problems):
+        if problem.name in done:
+            continue
+        more = run(allowed, [*done, problem.name], result)
+        if more and not _awaits_another(plan, more, problem.name, done):
+            result, done = more, [*done, problem.name]
+    return result
+
+
+def _grade_some(
+    seconds: float, engine: Engine, upload: Upload, only: list[str] | None, previous: Result | None
+) -> Result | None:
+    """Return the result of the problems in `only`, or of all; None if that takes longer than `seconds`."""
+    try:
+        with deadline(seconds):
+            result = engine.grade_upload(upload, only, previous)
+    except PastDeadline:
+        return None
+    if result["status"] == "withheld":
+        raise SandboxError(result.get("fault"))
+    for note in upload.notes:
+        add_flag(result, "unread_file", note)
     return result
 
 

@@ -5,7 +5,7 @@ from grader.core.terminal import printable
 from grader.core.view import not_passing, view_of
 from grader.engine.forms import form_of
 from grader.engine.plan import Plan, ProblemPlan
-from grader.gradebook.flags import GRADE_RULES, holding_kinds
+from grader.gradebook.flags import holding_kinds
 from grader.student.text import as_text, explain, tally, verdict
 
 MAX_OUTPUT_CHARACTERS = 20_000
@@ -28,24 +28,19 @@ def no_grade(cause: str, status: str = "withheld") -> Json:
     }
 
 
-def results_json(plan: Plan, public: Result | None, whole: Result, unopened: list[str]) -> Json:
+def results_json(plan: Plan, public: Result | None, whole: Result) -> Json:
     """Return the results of a graded upload. Either result may lack the problems for which there was no time.
 
-    Students see `public` at once, and `whole` when grades are published. `unopened` tells of files that were not read.
+    Students see `public` at once, and `whole` when grades are published.
     """
     scored = {problem["name"]: _scored_row(problem) for problem in whole["problems"]}
     unfinished = [problem.name for problem in plan.problems if problem.name not in scored]
-    status, flags, summary = (
-        whole["status"],
-        [*whole.get("flags", []), *unopened],
-        _summary(public, plan, unopened),
-    )
+    status, flags, summary = whole["status"], list(whole.get("flags", [])), _summary(public, plan)
     if unfinished:
         flags.insert(0, f"{UNFINISHED} Not graded, and counted as 0 so far: {', '.join(unfinished)}.")
         summary.insert(0, f"NOT GRADED in full: the total is not your score. {UNFINISHED} Tell the staff.")
-    if unfinished or _is_held(whole, unopened):
+    if unfinished or holding_kinds(whole):  # as `grader grade` holds such a grade back
         status = "withheld"
-    checked = public["problems"] if public else []
     return {
         "output": printable("\n".join(summary)),
         "output_format": "text",
@@ -53,23 +48,18 @@ def results_json(plan: Plan, public: Result | None, whole: Result, unopened: lis
         "extra_data": {"status": status, "protections": whole.get("protections"), "flags": flags},
         "tests": [
             *_staff_rows(flags),
-            *(_public_row(problem, checked) for problem in checked),
+            *_public_rows(public),
             *(scored.get(problem.name) or _unfinished_row(problem) for problem in plan.problems),
         ],
     }
 
 
-def _is_held(result: Result, unopened: list[str]) -> bool:
-    """Return whether `grader grade` would hold this result back from an export."""
-    return bool(holding_kinds(result)) or (bool(unopened) and GRADE_RULES["unread_file"].holds)
-
-
-def _summary(public: Result | None, plan: Plan, unopened: list[str]) -> list[str]:
+def _summary(public: Result | None, plan: Plan) -> list[str]:
     """Return the lines that students see above the rows."""
     if not public:
         return ["There was no time for the public cases."]
     lines = [f"Checked {public['file']}, checksum {public['checksum']}.", *public["notes"]]
-    if _is_held(public, unopened):
+    if holding_kinds(public):
         lines.insert(0, _NOT_FINAL)
     checked = {problem["name"] for problem in public["problems"]}
     if left := [problem.name for problem in plan.problems if problem.name not in checked]:
@@ -98,6 +88,12 @@ def _unfinished_row(problem: ProblemPlan) -> Json:
         "visibility": "after_published",
         "extra_data": {"outcome": "withheld", "mistake": None},
     }
+
+
+def _public_rows(public: Result | None) -> list[Json]:
+    if not public:
+        return []
+    return [_public_row(problem, public["problems"]) for problem in public["problems"]]
 
 
 def _public_row(problem: ProblemResult, others: list[ProblemResult]) -> Json:
