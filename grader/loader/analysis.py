@@ -125,6 +125,7 @@ def _written_answers(submission: Submission) -> dict[str, Answer]:
 
 
 def _analyse_problem(submission: Submission, name: str) -> ProblemAnalysis:
+    """Return what is known of one problem before any code runs."""
     file = submission.answer_files.get(name)
     if file is None:
         return _analyse_missing_answer(submission, name)

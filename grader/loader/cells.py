@@ -43,6 +43,10 @@ class Unreadable(Exception):
     """The file holds no code. The message completes a sentence that starts with the file's name."""
 
 
+class Blank(Unreadable):
+    """The file is empty or holds only text, so no work was lost with it."""
+
+
 @dataclass
 class Output:
     """One thing that a code cell showed, as the notebook saved it."""
@@ -150,7 +154,7 @@ def _decode(content: bytes) -> str:
             raise Unreadable(f"is {description}")
     text = content.decode("utf-8-sig", errors="replace")
     if not text or text.isspace():
-        raise Unreadable(EMPTY)
+        raise Blank(EMPTY)
     if _WEB_PAGE.match(text):
         raise Unreadable("is a saved web page")
     if text.count("\0", 0, 4096) > 4:
@@ -211,6 +215,7 @@ def _source_of(saved: JsonObject, is_format_3: bool) -> str | None:
 
 
 def _make_cell(saved: JsonObject, text: str, number: int) -> Cell:
+    """Return a saved cell as a `Cell`. Any cell that is not code counts as Markdown."""
     if saved.get("cell_type") == "code":
         count = saved.get("execution_count", saved.get("prompt_number"))
         if type(count) is not int:

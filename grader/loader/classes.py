@@ -97,6 +97,7 @@ def _parse_method(source: Source, start: int, stop: int) -> ast.ClassDef | Broke
 
 
 def _parse_class(lines_above: int, lines: list[str]) -> ast.ClassDef | Broken:
+    """Parse lines that should be one class, numbering them as if `lines_above` lines came first."""
     pieces = parse_cell("\n" * lines_above + "\n".join(lines)).pieces
     for piece in pieces:
         if isinstance(piece, Broken):
@@ -181,6 +182,7 @@ def _members_in(
 
 
 def _without_methods(node: ast.ClassDef) -> ast.ClassDef:
+    """Return a copy of a class that keeps only its fields and other plain statements."""
     bare = copy.copy(node)
     bare.body = [inner for inner in node.body if not isinstance(inner, ast.FunctionDef)]
     bare.body.append(put_on_line(ast.Pass(), node.lineno))
@@ -200,7 +202,7 @@ def _as_member(part: Statement, owner: str, own: str, value: ast.expr) -> Statem
     return part
 
 
-def expose_attribute(namespace: dict[str, Any], name: str) -> None:
+def expose_attribute(namespace: dict[str, object], name: str) -> None:
     """Make `Class.member` a property if the student keeps it as a plain attribute, a field or a slot.
 
     A user of the class cannot tell them apart, and a property can be graded and stood in for.
@@ -218,14 +220,14 @@ def expose_attribute(namespace: dict[str, Any], name: str) -> None:
     def write(value: object, item: object) -> None:
         vars(value)[own] = item
 
-    if hasattr(found, "__set__"):  # a slot, which holds the value itself
+    if hasattr(found, "__get__") and hasattr(found, "__set__"):  # a slot, which holds the value itself
         namespace[name] = property(lambda value: found.__get__(value), found.__set__)
     else:
         namespace[name] = property(read, write)
     setattr(kind, own, namespace[name])
 
 
-def attach(namespace: dict[str, Any], name: str) -> None:
+def attach(namespace: dict[str, object], name: str) -> None:
     """Put what the namespace has as `Class.method` on that class, if the class has another version."""
     owner, _, own = name.partition(".")
     kind = namespace.get(owner)

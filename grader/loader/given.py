@@ -134,70 +134,48 @@ def _restore_class(statements: list[Statement], given: Statement) -> None:
         # One that extends an earlier class of this name inherits the given members.
         if is_copy and statement.code and name not in statement.names.reads_now:
             position = statements.index(statement)
-            statements[position : position + 1] = _ClassRestorer(statement).restore(given)
+            statements[position : position + 1] = _with_given_members(statement, given)
 
 
-class _ClassRestorer:
-    """Puts the given members back into one copy of a class that the student has."""
-
-    def __init__(self, statement: Statement) -> None:
-        assert isinstance(statement.node, ast.ClassDef)
-        self._statement = statement
-        self._node = copy.copy(statement.node)  # its body is replaced, so the student's class stays as it was
-        self._own_members = {member_name(member): member for member in self._node.body}
-        self._parts = dict(statement.parts)
-        self._notes: list[str] = []
-        self._has_changed_member = False
-
-    def restore(self, given: Statement) -> list[Statement]:
-        """Return what takes the class's place: itself, the restored class, or both if a member was changed."""
-        assert isinstance(given.node, ast.ClassDef)
-        for member in given.node.body:
-            if member_name(member) and is_given(member, given.source.lines):
-                self._restore_member(member, given)
-        statement = self._statement
-        statement.is_blank_class = all(map(self._is_given_or_stub, self._node.body))
-        if not self._notes:
-            statement.parts = self._parts
-            return [statement]
-        recompiled = statement_of(statement.source, self._node)
-        restored = replace(
-            statement,
-            node=self._node,
-            code=recompiled.code,
-            names=recompiled.names,
-            parts=self._parts,
-            members={},
-            restored_note=" ".join(self._notes),
-        )
-        if not self._has_changed_member:
-            return [restored]
-        restored.students_version = statement
-        statement.is_superseded = True
-        return [statement, restored]
-
-    def _restore_member(self, member: ast.stmt, given: Statement) -> None:
-        """Put one given member into the class, unless the student has it unchanged."""
-        source = self._statement.source
-        own = self._own_members.get(member_name(member))
-        full_name = f"{self._node.name}.{member_name(member)}"
+def _with_given_members(statement: Statement, given: Statement) -> list[Statement]:
+    """Return what takes the place of a student's class: itself, a restored class, or both if a member was changed."""
+    assert isinstance(statement.node, ast.ClassDef) and isinstance(given.node, ast.ClassDef)
+    node = copy.copy(statement.node)  # its body is replaced, so the student's class stays as it was
+    own_members = {member_name(member): member for member in node.body}
+    parts = dict(statement.parts)
+    notes = []
+    for member in given.node.body:
+        name = member_name(member)
+        if not name or not is_given(member, given.source.lines):
+            continue
+        own = own_members.get(name)
         if own is None:
-            self._notes.append(_missing_note(full_name))
+            notes.append(_missing_note(f"{node.name}.{name}"))
         elif _is_same_code(own, member):
-            self._parts[id(own)] = replace(statement_of(source, own), is_given=True)
-            return
+            parts[id(own)] = replace(statement_of(statement.source, own), is_given=True)
+            continue
         else:
-            self._has_changed_member = True
-            changed = self._parts.get(id(own)) or statement_of(source, own)
-            self._notes.append(_changed_note(full_name, changed))
+            statement.is_superseded = True
+            changed = parts.get(id(own)) or statement_of(statement.source, own)
+            notes.append(_changed_note(f"{node.name}.{name}", changed))
         # The hand-out's line numbers mean nothing in the student's file, so errors point at the class.
-        restored = put_on_line(copy.deepcopy(member), self._statement.first)
-        self._node.body = [inner for inner in self._node.body if inner is not own] + [restored]
-        self._parts[id(restored)] = replace(statement_of(given.source, member), is_given=True)
-
-    def _is_given_or_stub(self, member: ast.stmt) -> bool:
-        part = self._parts.get(id(member))
-        return (part is not None and part.is_given) or is_stub(member)
+        original = put_on_line(copy.deepcopy(member), statement.first)
+        node.body = [inner for inner in node.body if inner is not own] + [original]
+        parts[id(original)] = replace(statement_of(given.source, member), is_given=True)
+    given_ids = {key for key, part in parts.items() if part.is_given}
+    statement.is_blank_class = all(id(member) in given_ids or is_stub(member) for member in node.body)
+    if not notes:
+        statement.parts = parts
+        return [statement]
+    recompiled = statement_of(statement.source, node)
+    restored = replace(
+        statement, node=node, code=recompiled.code, names=recompiled.names, parts=parts, members={}
+    )
+    restored.restored_note = " ".join(notes)
+    if not statement.is_superseded:
+        return [restored]
+    restored.students_version, restored.is_superseded = statement, False
+    return [statement, restored]
 
 
 def _missing_note(what: str) -> str:

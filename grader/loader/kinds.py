@@ -1,5 +1,6 @@
 """Lists the kinds of problem, and how the loader and the engine treat each. A plan stores the name of a kind."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from grader.loader.classes import getter
@@ -7,29 +8,21 @@ from grader.loader.classes import getter
 Namespace = dict[str, Any]  # the globals of a student's file
 
 
+@dataclass(frozen=True)
 class Kind:
     """A kind of problem. By default its answer is something that the student defines and the grader calls."""
 
-    is_value = False  # the answer is read after the file has run, so no public case may show it
-    has_parameters = False  # each case gives the arguments of a call
-    makes_objects = False  # what a call returns stays in the sandbox, for a property to examine
-    can_be_stood_in_for = False  # the reference may take its place when a later problem uses it
-    is_guessable = False  # a second try of any kind would be a second guess
+    is_value: bool = False  # the answer is read after the file has run, so no public case may show it
+    is_method: bool = False  # it is graded as `Class.method`, a name that `classes` puts in the namespace
+    has_parameters: bool = False  # each case gives the arguments of a call
+    makes_objects: bool = False  # what a call returns stays in the sandbox, for a property to examine
+    can_be_stood_in_for: bool = False  # the reference may take its place when a later problem uses it
+    is_guessable: bool = False  # a second try of any kind would be a second guess
 
     def find(self, name: str, namespace: Namespace) -> Any:
         """Return the answer, once its file has run. Raise KeyError if there is none."""
-        return namespace[name]
-
-
-class Function(Kind):
-    has_parameters = True
-    can_be_stood_in_for = True
-
-
-class Method(Function):
-    """A method, which is graded under the name `Class.method`. `classes` puts that name in the namespace."""
-
-    def find(self, name: str, namespace: Namespace) -> Any:
+        if not self.is_method:
+            return namespace[name]
         class_name, _, method_name = name.partition(".")
         method = namespace.get(name) or getattr(namespace[class_name], method_name, None)
         if method is None:
@@ -37,24 +30,11 @@ class Method(Function):
         return getter(method)
 
 
-class Class(Kind):
-    makes_objects = True
-
-
-class Variable(Kind):
-    is_value = True
-    can_be_stood_in_for = True
-
-
-class Choice(Variable):
-    is_guessable = True
-
-
-KINDS: dict[str, Kind] = {
-    "function": Function(),
-    "method": Method(),
-    "class": Class(),
-    "variable": Variable(),
-    "choice": Choice(),
+KINDS = {
+    "function": Kind(has_parameters=True, can_be_stood_in_for=True),
+    "method": Kind(has_parameters=True, can_be_stood_in_for=True, is_method=True),
+    "class": Kind(makes_objects=True),
+    "variable": Kind(is_value=True, can_be_stood_in_for=True),
+    "choice": Kind(is_value=True, can_be_stood_in_for=True, is_guessable=True),
     "notebook": Kind(),  # tests at a place in an imported notebook
 }

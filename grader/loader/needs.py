@@ -105,6 +105,7 @@ class _Search:
         self._split_classes: set[Statement] = set()
 
     def run(self) -> Needs:
+        """Return what the roots need."""
         for name in self._roots:
             self._queue_writers(name)
         while self._todo:

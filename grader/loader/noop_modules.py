@@ -15,7 +15,7 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -163,7 +163,7 @@ class ProgressBar(Inert, metaclass=_ProgressBarClass):
         self.n, self.total = 0, total or self.total
 
     @staticmethod
-    def write(text: str, file: Any = None, end: str = "\n", **options: object) -> None:
+    def write(text: str, file: TextIO | None = None, end: str = "\n", **options: object) -> None:
         print(text, file=file, end=end)
 
     @staticmethod
@@ -248,6 +248,7 @@ _WORKING_NAMES: dict[str, Mapping[str, object]] = {
     "IPython": {"get_ipython": lambda: None, "version_info": (9, 0)},  # a real matplotlib asks for these
     "numba": {"jit": _JIT, "njit": _JIT, "vectorize": _not_compiled(np.vectorize), "prange": range},
     "numba.core.decorators": {"jit": _JIT, "njit": _JIT},
+    "numba.cuda": {"is_available": lambda: False},
     "numba.extending": {"register_jitable": _JIT},
     "numba.experimental": {"jitclass": _JIT},
     "numba.typed": {"List": _TypedList, "Dict": _TypedDict},
@@ -282,6 +283,7 @@ def _fill(module: ModuleType) -> None:
 
 
 def _missing_attribute(module: str, name: str) -> object:
+    """Return what a stand-in module gives for a name that it lacks: a submodule, or else an `Inert`."""
     package = module.partition(".")[0]
     if name == "__all__":  # `import *` gets only the few names that the stand-in has
         reporter.report(package)

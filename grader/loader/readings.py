@@ -129,6 +129,7 @@ class _FunctionReadings:
         return last_bindings, list(filter(does_work, statements))
 
     def _candidates(self) -> Iterator[Reading]:
+        """Yield every reading that may apply, in the order in which to try them."""
         note = "It depends on other code in your file, so the file was run from the top to grade it."
         yield Reading(self._from_the_top, note, "from_the_top")
         for answer in self._intended_answers():
@@ -140,7 +141,7 @@ class _FunctionReadings:
         attempts = self._file.answers[self._name]
         last = attempts[-1]
         parameters = self._submission.spec.parameters.get(self._name, [])
-        is_method = "." in self._name  # a method's name is never reused by chance
+        is_method = self._file.graded[self._name].is_method  # a method's name is never reused by chance
         if is_method or not parameters or set(parameters) & set(parameters_of(last)):
             return [last]
         like_stub = [s for s in attempts if parameters_of(s)[: len(parameters)] == parameters]

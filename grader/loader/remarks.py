@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from grader.core.result import FlagKind, describe_place
-from grader.loader.cells import BLANK
 from grader.loader.code_file import CodeFile
 from grader.loader.statements import Statement
 from grader.loader.submission import Submission
@@ -123,7 +122,7 @@ def _unreadable_file_flags(submission: Submission) -> Iterator[Flag]:
     """Flag each damaged file. Flag a blank one only if it has the assignment's name and answers are missing."""
     is_complete = submission.answer_files.keys() == submission.spec.graded.keys()
     for path, cause in islice(submission.unreadable.items(), MAX_REMARKS):
-        if cause not in BLANK or (submission.is_named_after_assignment(path) and not is_complete):
+        if path not in submission.blank or (submission.is_named_after_assignment(path) and not is_complete):
             yield "misplaced_work", skipped_file_note(path, cause)
 
 

@@ -12,12 +12,13 @@ import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 
 from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, RECEIPT_SUFFIX, is_checkpoint
 from grader.core.result import Files
 from grader.loader import noop_modules
 from grader.loader.cell_files import with_files_run, written_by_cells
-from grader.loader.cells import NO_CODE, Cell, JsonObject, Unreadable, read_cells
+from grader.loader.cells import NO_CODE, Blank, Cell, JsonObject, Unreadable, read_cells
 from grader.loader.code_file import CodeFile
 from grader.loader.forbidden import forbidden_part, mark_uses
 from grader.loader.state import FILES, MODULES, State
@@ -53,6 +54,7 @@ class Submission:
         self.files = {path: content for path, content in files.items() if not _LITTER.search(path)}
         self.sources: list[Source] = []  # every cell and script that has been parsed
         self.unreadable: dict[str, str] = {}  # the cause, by path
+        self.blank: set[str] = set()  # those of the unreadable files with which no work was lost
         self._parsed: dict[str, CodeFile | None] = {}  # by path; None for a file that is unreadable
         self._parsed_written: dict[str, CodeFile] = {}
         self._states: dict[CodeFile, State] = {}
@@ -64,7 +66,10 @@ class Submission:
             self.ranked.insert(0, self.checkpoints[0])
         self.answer_files = _files_of_answers(self.ranked)
         self._written = written_by_cells(self.ranked)
-        self.shadowed_modules = self._find_shadowed_modules()
+        # The standard modules, such as `statistics`, for which the student has a file of the same name.
+        scripts = [path for path in [*self.files, *self._written] if path.endswith(".py")]
+        own_modules = {self.own_path(path).removesuffix(".py") for path in scripts}
+        self.shadowed_modules = (own_modules & sys.stdlib_module_names) - set(sys.builtin_module_names)
 
     @property
     def main(self) -> CodeFile:
@@ -77,14 +82,15 @@ class Submission:
         """Parse the files that may hold the work, and return them with the likeliest first."""
         paths = sorted(filter(MAYBE_CODE.search, among))
         code_files = []
-        for file in self._read_all(filter(self._may_hold_answers, paths)):
+        for path in filter(self._may_hold_answers, paths):
+            file = self._read(path)
             # A file such as ps1.py.txt counts only if it really binds a problem's name.
-            if CODE.search(file.path) or file.assignments.keys() & self.spec.graded.keys():
+            if file and (CODE.search(path) or file.assignments.keys() & self.spec.graded.keys()):
                 code_files.append(file)
         if not any(file.answers for file in code_files):
             # Reading the other files also finds those that are damaged, and one of them is probably the work.
-            others = self._read_all(list(filter(CODE.search, paths))[:_MAX_UNLIKELY_FILES])
-            code_files = code_files or others
+            others = [self._read(path) for path in islice(filter(CODE.search, paths), _MAX_UNLIKELY_FILES)]
+            code_files = code_files or list(filter(None, others))
         return sorted(code_files, key=self._likelihood, reverse=True)
 
     def _may_hold_answers(self, path: str) -> bool:
@@ -118,20 +124,16 @@ class Submission:
         checkpoints = self._rank(filter(is_checkpoint, self.files))
         return [file for file in checkpoints if missing & file.answers.keys()]
 
-    def _read_all(self, paths: Iterable[str]) -> list[CodeFile]:
-        """return the code in those of the files that can be read."""
-        code_files = [self._read(path, self.files[path]) for path in paths]
-        return [file for file in code_files if file]
-
-    def _read(self, path: str, content: bytes) -> CodeFile | None:
+    def _read(self, path: str) -> CodeFile | None:
         """Return the code in a file, which is parsed only once. Return None if the file is unreadable."""
         if path not in self._parsed:
             self._parsed[path] = None
+            content = self.files.get(path) or self.spec.supplied.get(path, b"")
             try:
                 cells = list(with_files_run(path, read_cells(content), self.files))
                 file = self._parse(path, cells)
                 if not any(statement.code or statement.names.binds for statement in file.statements):
-                    raise Unreadable(NO_CODE)
+                    raise Blank(NO_CODE)
                 self._parsed[path] = file
             except Unreadable as cause:
                 self._record_unreadable(path, cause)
@@ -141,8 +143,11 @@ class Submission:
         """Record why a file is unreadable, if it is one that the student could have meant as their work."""
         if CODE.search(path) and not is_checkpoint(path) and not path.endswith("__init__.py"):
             self.unreadable[path] = str(cause)
+            if isinstance(cause, Blank):
+                self.blank.add(path)
 
     def _parse(self, path: str, cells: list[Cell]) -> CodeFile:
+        """Return the cells as a `CodeFile`, with its uses of forbidden names marked."""
         spec = self.spec
         file = CodeFile(path, cells, spec.graded, spec.parameters, self.sources, spec.given, spec.takes)
         mark_uses(file, spec.forbidden)
@@ -180,19 +185,13 @@ class Submission:
                 self._parsed_written[path] = self._parse(written.notebook, written.cells)
             return self._parsed_written[path]
         if path := _path_of_module(name, self.files) or _path_of_module(name, self.spec.supplied):
-            return self._read(path, self.files.get(path) or self.spec.supplied.get(path, b""))
+            return self._read(path)
         return None
 
     def is_folder(self, name: str) -> bool:
         """Return whether a dotted name is a folder of the student's, which they can import as a package."""
         folder = f"/{name.replace('.', '/')}/"
         return not self.is_library(name) and any(folder in f"/{path}" for path in self.files)
-
-    def _find_shadowed_modules(self) -> set[str]:
-        """Return the standard modules, such as `statistics`, for which the student has a file of the same name."""
-        paths = [path for path in [*self.files, *self._written] if path.endswith(".py")]
-        own_modules = {self.own_path(path).removesuffix(".py") for path in paths}
-        return (own_modules & sys.stdlib_module_names) - set(sys.builtin_module_names)
 
     def is_library(self, module: str) -> bool:
         """Return whether importing this name gives an installed module, whatever files the student has."""

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from grader.author.course import Assignment
 from grader.errors import UsageError
+from grader.loader.cells import JsonObject
 from grader.notebooks.authoring.notebook import HANDOUT, MARK, REFERENCE, files_in
 from grader.notebooks.authoring.tests import Tests, load_tests
-from grader.simulation.filling import Cell, code_cell
+from grader.simulation.filling import code_cell
 from grader.simulation.maker import KINDS, Maker, draw_in_turn
 
 # The kinds of work for an assignment that keeps its own notebooks, and how common each is.
@@ -67,8 +68,12 @@ def _write_folders(assignment: Assignment, students: int, out: Path, rng: random
 
 
 def _student_cells(
-    kind: str, solved: list[Cell], blank: list[Cell], problems: dict[str, Tests], rng: random.Random
-) -> list[Cell]:
+    kind: str,
+    solved: list[JsonObject],
+    blank: list[JsonObject],
+    problems: dict[str, Tests],
+    rng: random.Random,
+) -> list[JsonObject]:
     """Return the cells of the solved notebook, with the mistake or the blank answers of this kind of work."""
     mistakes = _declared_mistakes(solved, problems)
     if kind == "nearly-right" and mistakes:
@@ -79,7 +84,7 @@ def _student_cells(
     return [unanswered.get(cell.get("id", ""), cell) for cell in solved]
 
 
-def _declared_mistakes(cells: list[Cell], problems: dict[str, Tests]) -> list[tuple[int, str]]:
+def _declared_mistakes(cells: list[JsonObject], problems: dict[str, Tests]) -> list[tuple[int, str]]:
     """Return the code of each declared mistake, after the index of the test cell that should catch it."""
     found = []
     for index, cell in enumerate(cells):
@@ -99,6 +104,6 @@ def _left_blank(kind: str, answer_ids: list[str], rng: random.Random) -> list[st
     return []
 
 
-def _mark(cell: Cell) -> dict[str, str]:
+def _mark(cell: JsonObject) -> dict[str, str]:
     """Return what the importer noted in a cell's metadata."""
     return cell.get("metadata", {}).get(MARK, {})

@@ -3,14 +3,11 @@
 import ast
 import json
 import re
-from typing import Any
 
 from grader.author.release.notebook import answer_cell
 from grader.author.stubs import bound_names
+from grader.loader.cells import JsonObject
 from grader.loader.written import PLACEHOLDER
-
-Cell = dict[str, Any]
-"""A notebook's cell, as its JSON file has it."""
 
 
 def answer_in_script(script: str, name: str, text: str) -> str:
@@ -31,7 +28,7 @@ def answer_in_notebook(notebook: str, name: str, text: str) -> str:
     return json.dumps(document, indent=1)
 
 
-def code_in_notebook(notebook: str, script: str) -> str:
+def code_in_notebook(notebook: str, script: str, first_cell: str = "") -> str:
     """Move a script's code into the notebook. Each answer replaces its stub, with its helpers above it."""
     document = json.loads(notebook)
     cells = {cell["id"]: cell for cell in document["cells"]}
@@ -56,17 +53,12 @@ def code_in_notebook(notebook: str, script: str) -> str:
             code = "\n".join(lines[moved : node.end_lineno]).strip()
             cell["source"] = "".join(cell["source"]) + f"\n\n\n{code}"
             moved = node.end_lineno or moved
+    if first_cell:
+        document["cells"].insert(0, code_cell("leftovers", first_cell))
     return json.dumps(document, indent=1)
 
 
-def with_first_cell(notebook: str, key: str, code: str) -> str:
-    """Add a code cell at the top of the notebook."""
-    document = json.loads(notebook)
-    document["cells"].insert(0, code_cell(key, code))
-    return json.dumps(document, indent=1)
-
-
-def code_cell(key: str, code: str) -> Cell:
+def code_cell(key: str, code: str) -> JsonObject:
     """Return a code cell that has not been run."""
     return {
         "cell_type": "code",

@@ -123,8 +123,7 @@ class Maker:
         """Return the text of a script or notebook that holds this code and some written answers."""
         text = heading + "\n\n\n".join(code.values()) + "\n"
         if suffix == ".ipynb":
-            text = filling.code_in_notebook(self._blanks[suffix], text)
-            text = filling.with_first_cell(text, "leftovers", _LEFTOVERS)
+            text = filling.code_in_notebook(self._blanks[suffix], text, first_cell=_LEFTOVERS)
         if kind == "syntax-error":
             text = text.replace(_LINE_TO_BREAK, _LINE_TO_BREAK.removesuffix(")"))
         if kind == "unfinished":
@@ -179,6 +178,7 @@ def disguised(code: Code) -> Code:
 
 
 def _rename_locals(function: ast.FunctionDef) -> None:
+    """Give new names to a function's local variables, in place."""
     assigned, fixed = set(), set(dir(builtins))
     for node in ast.walk(function):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):

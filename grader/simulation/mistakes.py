@@ -193,6 +193,7 @@ class _ApplyResult(ast.NodeTransformer):
 
 
 def _called(call: ast.Call, definitions: Mapping[str, ast.stmt]) -> ast.FunctionDef:
+    """Return the definition of the function that a call names."""
     function = definitions.get(ast.unparse(call.func))
     if not isinstance(function, ast.FunctionDef):
         raise _CannotFold
@@ -212,6 +213,7 @@ def _with_defaults(call: ast.Call, definitions: Mapping[str, ast.stmt]) -> list[
 
 
 def _single_expression(body: list[ast.stmt]) -> ast.expr:
+    """Return the value of a body that is only a `return`."""
     match body:
         case [ast.Return(ast.expr() as value)]:
             return value

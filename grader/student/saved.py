@@ -74,6 +74,7 @@ def _cells_in_common(path: Path, history: set[str]) -> int:
 
 
 def _from_colab() -> bytes:
+    """Return the notebook that is open in Colab, as the bytes of its file."""
     try:
         from google.colab import _message  # Not documented, but it is the only way.
 

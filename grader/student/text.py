@@ -63,6 +63,7 @@ def _failure_rows(view: ProblemView) -> Rows:
 
 
 def _first_case_rows(view: ProblemView) -> Rows:
+    """Return the rows for the first failed case: its title, and its input and answers if they are public."""
     if not view.failed_cases:  # No case was run.
         return []
     title = view.failed_cases[0].title

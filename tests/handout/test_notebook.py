@@ -114,7 +114,8 @@ def test_colab_sets_up_from_the_zip_and_checks_live_functions(shared_toy, zipped
     ("packages", "ready"),
     [(["numpy>=1.26,<9", "pillow; python_version > '3'"], True), (["not a requirement"], False)],
 )
-def test_colab_installs_packages_as_they_are_written(shared_toy, tmp_path, packages, ready):
+def test_colab_installs_packages_as_they_are_written(shared_toy, tmp_path, monkeypatch, packages, ready):
+    monkeypatch.setenv("PIP_NO_INDEX", "1")  # both are installed, so pip needs no network
     plan = build_plan(shared_toy, public_only=True)
     plan.packages = packages
     (tmp_path / "toy").mkdir()

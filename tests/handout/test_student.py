@@ -96,12 +96,14 @@ def test_a_damaged_or_newer_hand_out_is_named(folder):
         Handout(folder)
 
 
-def test_the_installed_grader_checks_inside_a_course(toy, run):
+def test_the_installed_grader_checks_inside_a_course(toy, run, monkeypatch):
     write_handout(toy)
     (toy.handout / "toy (1).py").write_text(CENTRE)
     assert 'add --file "toy (1).py"' in run(toy.handout, "grader", "check")[1]
     assert run(toy.course.root, "grader", "check", "centre", "--file", toy.handout / "toy (1).py")[0] == 0
-    assert "is not a hand-out" in run(toy.course.root, "grader", "check")[1]
+    monkeypatch.chdir(toy.course.root)
+    with pytest.raises(UsageError, match="is not a hand-out"):
+        Handout.find()
 
 
 def test_submit_packs_unfinished_work_with_the_checksum_of_the_feedback(toy_engine, folder, run):
