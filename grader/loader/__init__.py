@@ -15,8 +15,7 @@ Files become statements. None of the student's code runs in these steps:
 `analysis` then describes the submission to the judge, still without running it:
 
     written      finds the answers to written questions
-    missing      explains why no answer was found
-    remarks      words the notes for the student and the flags for staff
+    remarks      words the notes for the student, the flags for staff, and why no answer was found
     readings     lists other ways to run a file, for an answer that fails; `state` says when they could differ
 
 Last, `execute` runs the chosen statements one at a time, so that each fails alone. While they run,

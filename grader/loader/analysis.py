@@ -9,10 +9,18 @@ from typing import TypedDict, cast
 from grader.core.result import Answer, Excerpt, FlagKind, Place
 from grader.loader.cells import checksum
 from grader.loader.code_file import CodeFile
-from grader.loader.missing import describe_other_work, find_near_miss, is_other_work, why_unreadable
 from grader.loader.needs import needs_in, own_code
 from grader.loader.readings import Reading, ReadingKind, other_readings
-from grader.loader.remarks import choice_note, problem_notes, submission_flags, submission_notes
+from grader.loader.remarks import (
+    choice_note,
+    describe_other_work,
+    find_near_miss,
+    is_other_work,
+    problem_notes,
+    submission_flags,
+    submission_notes,
+    why_unreadable,
+)
 from grader.loader.statements import Statement
 from grader.loader.submission import Submission
 from grader.loader.written import find_answers

@@ -1,18 +1,36 @@
-"""Says what the loader had to choose or repair, in notes for the student and flags for staff."""
+"""Words what the loader tells people: what it had to choose or repair, and why it found no answer."""
 
 import ast
 import builtins
+import difflib
 from collections.abc import Collection, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from grader.core.result import FlagKind, describe_place
+from grader.loader.cells import Unreadable, read_cells
 from grader.loader.code_file import CodeFile
-from grader.loader.statements import Statement
+from grader.loader.definitions import parameters_of
+from grader.loader.statements import DEFINITIONS, Statement, is_stub
 from grader.loader.submission import Submission
 
 MAX_REMARKS = 5  # of each sort
 
+# Two assignments may share a name or two, such as `entropy`. Such a file is taken for the other's when it has
+# this many definitions that are unknown here for each name that is known, and at least the minimum in all.
+UNKNOWN_PER_KNOWN = 3
+MIN_UNKNOWN = 6
+
+_PLAIN_VALUES = (ast.Constant, ast.List, ast.Dict, ast.Tuple, ast.BinOp, ast.ListComp)
+_MAX_FILES_NAMED = 3
+# How alike two names must be, from 0 to 1, for one to count as a misspelling of the other.
+_MIN_LIKENESS = 0.8
+_MIN_LIKENESS_BESIDE_STUB = 0.9
+
 Flag = tuple[FlagKind, str]
+
+
+# Notes for the student, and flags for staff.
 
 
 def submission_notes(submission: Submission, needed: Collection[str]) -> list[str]:
@@ -166,3 +184,160 @@ def _is_outside_variable(file: CodeFile, name: str) -> bool:
             case ast.Assign() | ast.For():
                 return True
     return False
+
+
+# Why no answer was found.
+
+
+class NearMiss(NamedTuple):
+    """A statement that was probably meant as an answer, and why it is not one."""
+
+    message: str
+    statement: Statement
+    line: int
+
+
+def why_unreadable(submission: Submission) -> str | None:
+    """Return what to tell a student whose files cannot be graded, or None if they can.
+
+    A damaged or empty file beside an untouched hand-out is probably the work, so that does not get a 0 either.
+    """
+    if submission.answer_files or (submission.ranked and not submission.unreadable):
+        return None
+    causes = list(submission.unreadable.items())[:_MAX_FILES_NAMED]
+    if not causes:
+        paths = sorted(submission.files)[:_MAX_FILES_NAMED]
+        causes = [(path, _why_not_code(submission.files[path])) for path in paths]
+    listed = "; ".join(f"{path} {cause}" for path, cause in causes) or "there are no files"
+    return f"No code was found: {listed}. Hand in the .py or .ipynb file."
+
+
+def _why_not_code(content: bytes) -> str:
+    """Return what a file is, given that its name is not that of a script or a notebook."""
+    try:
+        read_cells(content)
+    except Unreadable as cause:
+        return str(cause)
+    return "is not a Python script or notebook"
+
+
+def is_other_work(submission: Submission, attempted: Collection[str], needed: Collection[str]) -> bool:
+    """Return whether the files are for another assignment. The untouched hand-out is not.
+
+    `attempted` names the problems and written questions that have an answer, and `needed` has the keys of the
+    statements that those answers use.
+    """
+    problems = submission.spec.graded.keys()
+    defined = {name for file in submission.ranked for name in file.assignments}
+    known = {
+        name for name in set(attempted) | (problems & defined) if not _is_only_a_namesake(submission, name)
+    }
+    if not known:
+        return bool(problems)
+    if 2 * len(known) >= len(problems):
+        return False
+    unused = {
+        statement.node.name
+        for statement in submission.main.statements
+        if isinstance(statement.node, DEFINITIONS) and statement.key not in needed and not statement.is_given
+    }
+    return len(unused - known) >= max(UNKNOWN_PER_KNOWN * len(known), MIN_UNKNOWN)
+
+
+def _is_only_a_namesake(submission: Submission, name: str) -> bool:
+    """Return whether the files use the name of a graded function only for a plain value, as in `total = 0`."""
+    if name not in submission.spec.graded or submission.main.graded[name].is_value:
+        return False
+    nodes = [s.node for file in submission.ranked for s in file.assignments.get(name, [])]
+    return bool(nodes) and all(isinstance(getattr(node, "value", None), _PLAIN_VALUES) for node in nodes)
+
+
+def describe_other_work(submission: Submission) -> str:
+    """Return what a student is told of files that are for another assignment."""
+    spec, main = submission.spec, submission.main
+    example = min(spec.graded, key=lambda name: name in main.assignments)
+    return (
+        f"No answer to {spec.assignment}, such as {example}, is in {main.path}. "
+        "It seems to be for another assignment. Is it the right file?"
+    )
+
+
+def find_near_miss(file: CodeFile, name: str) -> NearMiss | None:
+    """Return the statement that was probably meant to answer a problem which the file does not define."""
+    class_name, _, method = name.partition(".")
+    if method:
+        miss = _unindented_method(file, class_name, method) or _fault_in_class(file, class_name, method)
+        if miss:
+            return miss
+    return _indented_function(file, name) or _misspelt_definition(file, name)
+
+
+def _unindented_method(file: CodeFile, class_name: str, method: str) -> NearMiss | None:
+    """Find a method that has lost its indent, and so is a function outside its class."""
+    for statement in file.assignments.get(method, []):
+        if parameters_of(statement)[:1] == ["self"] and not statement.is_stub:
+            message = f"Its def line is not indented, so it is outside {class_name}. Indent it."
+            return NearMiss(message, statement, statement.first)
+    return None
+
+
+def _fault_in_class(file: CodeFile, class_name: str, method: str) -> NearMiss | None:
+    """Find why a class lacks a method: the class is not Python, or the method's name is misspelt."""
+    if not file.assignments.get(class_name):
+        return None
+    definition = file.assignments[class_name][-1]
+    if definition.error:
+        line, message = definition.error
+        return NearMiss(message, definition, line)
+    if method in definition.members:
+        return None
+    ungraded = [name for name in definition.members if f"{class_name}.{name}" not in file.graded]
+    similar = difflib.get_close_matches(method, ungraded, n=1, cutoff=_MIN_LIKENESS)
+    if not similar:
+        return None
+    member = definition.members[similar[0]]
+    message = f"{class_name} has no method {method}, but it has {similar[0]}. Did you mean {method}?"
+    return NearMiss(message, member, member.first)
+
+
+def _indented_function(file: CodeFile, name: str) -> NearMiss | None:
+    """Find a function that is indented, and so is inside the definition above it."""
+    for statement in file.statements:
+        outer = statement.node
+        if not isinstance(outer, DEFINITIONS):
+            continue
+        for node in outer.body:
+            if isinstance(node, ast.FunctionDef) and node.name == name and not is_stub(node):
+                is_method = bool(node.args.args) and node.args.args[0].arg == "self"
+                if not is_method:
+                    message = f"Its def line is indented, so it is inside {outer.name}. Remove the indent."
+                    return NearMiss(message, statement, node.lineno)
+    return None
+
+
+def _misspelt_definition(file: CodeFile, name: str) -> NearMiss | None:
+    """Find a function or class whose name is very like this problem's, and more like it than any other problem's."""
+    helpers = {helper.lower(): helper for helper in _helper_names(file)}
+    # Beside a stub that is still to do, a similar name is more often a helper or a demonstration.
+    has_stub = name in file.assignments
+    cutoff = _MIN_LIKENESS_BESIDE_STUB if has_stub else _MIN_LIKENESS
+    for similar in difflib.get_close_matches(name.lower(), helpers, cutoff=cutoff):
+        helper = helpers[similar]
+        if has_stub and name in helper:  # such as see_entropy
+            continue
+        if difflib.get_close_matches(similar, file.graded, n=1, cutoff=0) == [name]:
+            statement = file.assignments[helper][-1]
+            message = f"There is no answer named {name}, but there is {helper}. Did you mean {name}?"
+            return NearMiss(message, statement, statement.first)
+    return None
+
+
+def _helper_names(file: CodeFile) -> list[str]:
+    """Return the names of the functions and classes that the student has added."""
+    names = []
+    for name, assignments in file.assignments.items():
+        is_graded = name in file.graded or name in file.classes
+        last = assignments[-1]
+        if not is_graded and isinstance(last.node, DEFINITIONS) and not last.is_given:
+            names.append(name)
+    return names
