@@ -32,6 +32,7 @@ from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.guest.runner import Runner
 from grader.sandbox.host.session import LocalSession
 from grader.sandbox.packing import pack
+from grader.sandbox.protocol import CallOptions
 from grader.student.own_files import named_files
 
 # The most inputs that one problem may have. A sampler's false-alarm rate is stated for this many, with a retry.
@@ -229,7 +230,7 @@ class Planner:
         """Make a problem's plan from its planned cases, or refuse one that has too many inputs."""
         if sum(len(case.trials) for case in cases) > MAX_TRIALS:
             raise AuthorError(f"{problem.name} has more than {MAX_TRIALS} inputs")
-        details: dict[str, object] = dict(problem.details)
+        details = problem.details.copy()
         if classes := self._classes_taken(problem, cases, returned_classes):
             details["takes"] = classes
         picture = None
@@ -320,7 +321,7 @@ class Planner:
         parts = {name: self.checks.parts[name] for name in kinds if len(self.checks.parts.get(name, [])) > 1}
         if parts:
             arguments["parts"] = parts
-        options = {"types": int(Keep.TYPES)}
+        options: CallOptions = {"types": int(Keep.TYPES)}
         return CaseInput(
             arguments, None, [], max_bytes=self.max_bytes, time_factor=spec.time_factor, options=options
         )

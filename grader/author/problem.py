@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from grader.author.short import Function, case_function, mistake_function
 from grader.author.snapshots import snapshot
+from grader.engine.plan import Details
 from grader.judge.base import Judge
 from grader.judge.close import Close
 from grader.loader.classes import getter
@@ -118,7 +119,7 @@ class Problem:
         self.where = _caller()
         self.traits = KINDS[kind]
         self.judge = judge or Close()
-        self.details: dict[str, str] = {}  # copied into the plan
+        self.details: Details = {}  # copied into the plan
         self.cases: list[CaseSpec] = []
         self.mistakes: dict[str, Callable[..., Any]] = {}  # the wrong functions or classes
         self.mistake_specs: dict[str, MistakeSpec] = {}

@@ -38,7 +38,7 @@ from grader.sandbox.guest.recipes import Data, Recipes, container_recipes
 from grader.sandbox.guest.runner import Runner
 from grader.sandbox.guest.values import TooLarge, name_only, to_data
 from grader.sandbox.packing import pack_for_sandbox
-from grader.sandbox.protocol import REPLY_OVERHEAD
+from grader.sandbox.protocol import REPLY_OVERHEAD, CallOptions
 
 
 def plain_arguments(
@@ -73,7 +73,7 @@ class TrialMaker:
         self._runner = Runner(checks.answers, max_bytes)
         # A public case of a variable tests only that it is set, and must not tell its value.
         self._is_secret = problem.traits.is_value and spec.public
-        self._options: dict[str, Any] = {}  # how the call is made: see `Runner`
+        self._options: CallOptions = {}
         self._inspection = Inspection()
         self.returned_classes: set[str] = set()  # those of the objects that the reference returns
 
@@ -88,9 +88,9 @@ class TrialMaker:
             raise
         return self._expecting_result(result, parts)
 
-    def _add_options(self, **options: object) -> None:
+    def _add_options(self, options: CallOptions) -> None:
         """Add options of the kind that needs the arguments' names."""
-        self._options.update(options, names=list(self._arguments))
+        self._options.update(options | {"names": list(self._arguments)})
 
     def _choose_options(self) -> None:
         """Set the options that the arguments and the judge call for."""
@@ -101,12 +101,12 @@ class TrialMaker:
         if around := self._judge.around(self._spec.public):
             self._options["around"] = pack_for_sandbox(around)
         if self._options:
-            self._add_options()
+            self._add_options({})
         self._inspection = inspection_of_member(name, answers, objects)
         if shared := changing_class_attributes(name, answers, lambda: self._try(self._options)):
             self._inspection["class_attributes"] = shared
         if self._inspection:
-            self._add_options(inspection=self._inspection)
+            self._add_options({"inspection": self._inspection})
 
     def _containers_that_change(self) -> Recipes:
         """Return the recipes of the dicts, lists and sets that the reference is meant to change."""
@@ -133,7 +133,7 @@ class TrialMaker:
         result, printed = self._call(self._runner, self._options)
         returns_nothing = result is None and name in self._checks.procedures and "around" not in self._options
         if returns_nothing and (printed or _calls_print(self._function)):
-            self._add_options(prints=True)
+            self._add_options({"prints": True})
             return self._call(self._runner, self._options)[0], ["the printed text"]
         parts = self._checks.parts.get(name, [name])
         return result, parts if all(parts) else []
@@ -159,10 +159,10 @@ class TrialMaker:
         shown = self._shown_paths(watch, result)
         if has_objects:
             watch.public = self._inspection["public"] = public_names(watch, result)
-            self._add_options(inspection=self._inspection)
+            self._add_options({"inspection": self._inspection})
         if shown != [""] or watch.holds_objects(result):
             result = watch.result(result, shown)
-            self._add_options(shown=shown)
+            self._add_options({"shown": shown})
         value = _as_data(result, self._max_bytes, _refuse_object)
         trial = self._trial_for_value(value, _part_names(shown, parts))
         if len(shown) > 1 and shown[0] == "":
@@ -194,9 +194,9 @@ class TrialMaker:
         """The objects of the latest call."""
         return self._runner.watch or ObjectWatch(self._checks.answers, {}, {})
 
-    def _try(self, options: dict[str, Any]) -> tuple[ObjectWatch, bytes]:
+    def _try(self, options: CallOptions) -> tuple[ObjectWatch, bytes]:
         """Call the reference with other options, and return its objects and its result or exception, encoded."""
-        defaults = {"names": list(self._arguments), "inspection": {}}
+        defaults: CallOptions = {"names": list(self._arguments), "inspection": {}}
         try:
             result, _ = self._call(self._runner, defaults | options)
             outcome = to_data(result, self._max_bytes, keep=Keep.LABELS)
@@ -204,7 +204,7 @@ class TrialMaker:
             outcome = wire.Opaque(type(error).__name__)
         return self._watch, wire.encode(outcome)
 
-    def _call(self, runner: Runner, options: dict[str, Any]) -> tuple[object, str]:
+    def _call(self, runner: Runner, options: CallOptions) -> tuple[object, str]:
         """Call the reference as the sandbox calls an answer, and return its result and the start of its output."""
         request = {
             "target": self._problem.name,

@@ -199,8 +199,9 @@ class _StateJudge:
             return seen
         case = copy.copy(seen.case)
         case.judge = Close(*self._check["tolerance"])
-        options = {key: value for key, value in seen.trial.options.items() if key not in ("catch", "prints")}
-        options["shown"] = labels
+        options = seen.trial.options | {"shown": labels}
+        options.pop("catch", None)
+        options.pop("prints", None)
         trial = replace(
             seen.trial, expected=_as_result(expected, labels), parts=labels, options=options, state=None
         )

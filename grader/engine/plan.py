@@ -23,6 +23,7 @@ from grader.loader.submission import LoaderSpec
 from grader.sandbox.guest.objects import Inspection
 from grader.sandbox.guest.runner import load_code
 from grader.sandbox.host.calls import Request
+from grader.sandbox.protocol import CallOptions
 
 _STORED_AS = {"max_bytes": "room"}
 _STORED_IF_SET = {"options", "returned_parts", "state", "details", "given", "notebooks", "private"}
@@ -50,22 +51,22 @@ class CaseInput(Question):
     max_bytes: int = 0  # the most that an answer may weigh
     mistakes: dict[str, Signature] = field(default_factory=dict)  # how each one fails here, if it does
     time_factor: float = 1
-    options: dict[str, Any] = field(default_factory=dict)  # how the call is made: see `Runner`
+    options: CallOptions = field(default_factory=lambda: CallOptions())  # an imported test has its step here
     state: StateCheck | None = None
 
     def __post_init__(self) -> None:
         self._requests: list[Request] = []
         self.passed: tuple[list[bytes], Verdict] | None = None  # the first draws that passed, encoded
 
-    def requests(self, problem: "ProblemPlan", **options: object) -> list[Request]:
-        """Return the calls to make, one for each run. Without further `options` they are encoded only once."""
-        if options:
-            return [self._request(problem, index, options) for index in range(len(self.runs))]
-        if not self._requests:
+    def requests(self, problem: "ProblemPlan", edited: str | None = None) -> list[Request]:
+        """Return the calls to make, one for each run. `edited` is the source of another version of the answer."""
+        if edited is not None:
+            return [self._request(problem, index, {"edited": edited}) for index in range(len(self.runs))]
+        if not self._requests:  # they are encoded once for the whole class
             self._requests = [self._request(problem, index, {}) for index in range(len(self.runs))]
         return self._requests
 
-    def _request(self, problem: "ProblemPlan", index: int, options: dict[str, object]) -> Request:
+    def _request(self, problem: "ProblemPlan", index: int, options: CallOptions) -> Request:
         run = self.runs[index]
         options = options | self.options | {"seed": run}
         if problem.traits.is_value:
@@ -125,6 +126,13 @@ class Case:
         return judge
 
 
+class Details(TypedDict, total=False):
+    """What only some kinds of problem need. Students see it. The imported form adds keys of its own."""
+
+    prompt: str  # of a choice: its options, as the hand-out lists them
+    takes: list[str]  # the student's classes whose objects it is given
+
+
 @dataclass
 class ProblemPlan:
     """One problem that is graded by running code."""
@@ -138,7 +146,7 @@ class ProblemPlan:
     cases: list[Case]
     picture: wire.Code | None = None
     fingerprint: str = ""
-    details: dict[str, Any] = field(default_factory=dict)  # whatever its kind needs; students see it
+    details: Details = field(default_factory=lambda: Details())
 
     @property
     def traits(self) -> Kind:

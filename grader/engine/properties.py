@@ -4,8 +4,8 @@ import builtins
 import inspect
 import time
 import traceback
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -20,6 +20,10 @@ from grader.sandbox.host.calls import Reply, Request, clean
 from grader.sandbox.host.process import PastDeadline
 from grader.sandbox.host.session import LocalSession, Session
 from grader.sandbox.packing import pack
+from grader.sandbox.protocol import CallOptions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Target = str | wire.Handle
 """The name of an answer, or an object that stays in the sandbox."""
@@ -42,21 +46,17 @@ class _Conversation:
         self._started = time.thread_time()
         self._used_in_sandbox = 0.0
         # Only the first call seeds the global generators, so that later calls go on drawing from them.
-        self._seed = {"seed": trial.arguments["rng"].number % 2**32}
+        self._seed: CallOptions = {"seed": trial.arguments["rng"].number % 2**32}
         self.results: list[object] = []  # the first few, by which a declared mistake is known
         self.has_types = False  # whether any result was a table, a tensor or the like
         self.last = Reply()
         self.raised: BaseException | None = None  # in the author's code, for an exception of the student's
 
     def ask(
-        self,
-        target: Target,
-        arguments: Sequence[object] = (),
-        keywords: Mapping[str, object] | None = None,
-        **options: object,
+        self, target: Target, arguments: Sequence[object] = (), **options: "Unpack[CallOptions]"
     ) -> object:
         """Make one call in the sandbox, and return its result or raise its exception."""
-        options["keywords"] = {name: _sendable(value) for name, value in (keywords or {}).items()}
+        options["keywords"] = {name: _sendable(value) for name, value in options.get("keywords", {}).items()}
         options |= self._trial.options | self._seed
         self._seed = {}
         sent = list(map(_sendable, arguments))
@@ -130,10 +130,10 @@ class Proxy:
         vars(self).update(_conversation=conversation, _target=target, _is_class=is_class, _parts=list(parts))
 
     def __call__(self, *arguments: object, **keywords: object) -> object:
-        keep = "always" if self._is_class else "objects"
+        keep: Literal["always", "objects"] = "always" if self._is_class else "objects"
         if not self._parts:
-            return self._conversation.ask(self._target, arguments, keywords, keep=keep)
-        result = self._conversation.ask(self._target, arguments, keywords, keep=keep, record=True)
+            return self._conversation.ask(self._target, arguments, keywords=keywords, keep=keep)
+        result = self._conversation.ask(self._target, arguments, keywords=keywords, keep=keep, record=True)
         return Question({}, tuple(self._parts), self._parts).in_order(result)
 
     def __getattr__(self, name: str) -> object:

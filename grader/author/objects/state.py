@@ -24,8 +24,9 @@ from grader.sandbox.guest.object_codecs import items_of
 from grader.sandbox.guest.objects import BEFORE, Inspection, ObjectWatch, Probe
 from grader.sandbox.guest.recipes import Data, Recipes, State, Subject
 from grader.sandbox.guest.runner import revive
+from grader.sandbox.protocol import CallOptions
 
-Run = Callable[[Data], tuple[ObjectWatch, bytes]]
+Run = Callable[[CallOptions], tuple[ObjectWatch, bytes]]
 """Calls the reference with these options, and returns its objects and its encoded result."""
 
 Places = dict[str, tuple[Subject, str]]

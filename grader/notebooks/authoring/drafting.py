@@ -4,12 +4,13 @@ import ast
 import copy
 import importlib.util
 from dataclasses import asdict, dataclass, field
+from typing import cast
 
 from grader.author.checks import blame
 from grader.author.course import Assignment
 from grader.core.limits import MEGABYTE
 from grader.core.values.base import Keep
-from grader.engine.plan import Case, CaseInput, Plan, ProblemPlan
+from grader.engine.plan import Case, CaseInput, Details, Plan, ProblemPlan
 from grader.errors import AuthorError, UsageError
 from grader.loader.cells import read_cells
 from grader.loader.repair import parse_cell
@@ -32,6 +33,7 @@ from grader.notebooks.guest.submission import Notebook
 from grader.sandbox.guest.values import to_data
 from grader.sandbox.host.libraries import import_names
 from grader.sandbox.packing import pack
+from grader.sandbox.protocol import CallOptions
 
 TestKey = tuple[str, str]  # the name of a problem, and of one of its tests
 
@@ -92,7 +94,7 @@ def trial_of(step: Step, plan: Plan) -> CaseInput:
             )
         except Exception:  # the reference will fail here too, and be named
             step.constant = ""
-    return CaseInput({}, expected, [], max_bytes=max_bytes, options=asdict(step))
+    return CaseInput({}, expected, [], max_bytes=max_bytes, options=cast(CallOptions, asdict(step)))
 
 
 def plan_steps(plan: Plan) -> list[StepInput]:
@@ -177,7 +179,7 @@ class _NotebookPlanner:
             parameters={},
             hints={name: mistake.hint for name, mistake in tests.mistakes.items()},
             cases=[self._case(tests, test, number) for number, test in enumerate(tests.tests, 1)],
-            details=dict(details),
+            details=cast(Details, details),
         )
 
     def _parameters_of(self, names: list[str]) -> dict[str, list[str]]:

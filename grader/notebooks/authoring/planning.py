@@ -11,13 +11,14 @@ import posixpath
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 from grader.author.checks import blame
 from grader.author.course import Assignment
 from grader.core.result import Files
 from grader.engine import Engine
 from grader.engine.dependencies import LoadFailures
-from grader.engine.plan import Case, Plan, as_data, digest, engine_fingerprint
+from grader.engine.plan import Case, Details, Plan, as_data, digest, engine_fingerprint
 from grader.loader.cells import read_cells
 from grader.loader.noop_modules import COMPILER
 from grader.notebooks.authoring.code import Scope, asserts_something
@@ -25,7 +26,7 @@ from grader.notebooks.authoring.drafting import Draft, TestKey, draft_plan, plan
 from grader.notebooks.authoring.tests import Declared, load_tests
 from grader.notebooks.authoring.translation import as_written
 from grader.notebooks.grading.step_run import StepObservation
-from grader.notebooks.grading.steps import details_of
+from grader.notebooks.grading.steps import details_of, stored_step
 from grader.notebooks.grading.walk import TestRun, Walk, notebooks_of, problems_in, routes_of
 from grader.notebooks.guest.guards import guarded
 from grader.notebooks.guest.private_files import BY_NOTEBOOK
@@ -137,9 +138,11 @@ def public_part(plan: Plan) -> Plan:
     for problem in plan.problems:
         cases = [replace(case) for case in problem.cases if case.public]
         for case in cases:
-            case.trials = [replace(trial, options=trial.options | {"files": {}}) for trial in case.trials]
+            case.trials = [replace(trial, options=trial.options.copy()) for trial in case.trials]
+            for trial in case.trials:
+                stored_step(trial)["files"] = {}
         messages = {case.name: details_of(problem)["messages"][case.name] for case in cases}
-        hints, details = problem.hints_of(cases), problem.details | {"messages": messages}
+        hints, details = problem.hints_of(cases), cast(Details, details_of(problem) | {"messages": messages})
         problems.append(replace(problem, cases=cases, hints=hints, details=details, fingerprint=""))
     notebooks = [notebook | {"before_each_cell": ""} for notebook in plan.notebooks]
     return replace(
@@ -153,14 +156,14 @@ def _fit_to_reference(engine: Engine, draft: Draft, private: list[str]) -> DryRu
     dry_run = run_tests(engine, reference, watched=private)
     if showing := list(filter(_shows_unexpected_value, dry_run.steps)):
         for seen in showing:
-            seen.trial.options["kind"] = "run"
+            stored_step(seen.trial)["kind"] = "run"
         dry_run = run_tests(engine, reference, watched=private)
     if _run_as_written(engine, draft, dry_run):
         dry_run = run_tests(engine, reference, watched=private)
     for seen in dry_run.steps:
         for at in seen.unconfirmed:  # even the reference's value cannot be copied out
-            seen.trial.options["comparisons"][at]["outside"] = ""
-            seen.trial.options["is_weak"] = True
+            stored_step(seen.trial)["comparisons"][at]["outside"] = ""
+            stored_step(seen.trial)["is_weak"] = True
     return dry_run
 
 
@@ -212,7 +215,7 @@ def _with_files_lent(draft: Draft, readers: Readers) -> Plan:
     for trial in plan_steps(plan):
         for source in trial.step.sources:
             if needed := _files_for(source, hidden, draft.helpers):
-                trial.options["files"][source] = needed
+                stored_step(trial)["files"][source] = needed
                 plan.private |= {name: contents[name] for name in needed}
     return plan
 

@@ -129,10 +129,15 @@ def steps_of(case: Case) -> list[StepInput]:
     return [
         StepInput(
             **{name: getattr(trial, name) for name in CaseInput.__dataclass_fields__},
-            step=_step(trial.options),
+            step=_step(stored_step(trial)),
         )
         for trial in case.trials
     ]
+
+
+def stored_step(trial: CaseInput) -> dict[str, Any]:
+    """Return the fields of a step, which the plan keeps in place of a call's options."""
+    return cast(dict[str, Any], trial.options)
 
 
 def _step(options: dict[str, Any]) -> Step:

@@ -22,6 +22,7 @@ from grader.loader import noop_modules
 from grader.notebooks.authoring.drafting import draft_plan, plan_steps
 from grader.notebooks.authoring.planning import DryRun, Planned, planned, public_part, run_tests
 from grader.notebooks.authoring.tests import load_tests
+from grader.notebooks.grading.steps import stored_step
 from grader.notebooks.importers import autotests, nbgrader, otter
 from grader.notebooks.importers.description import Description, read_notebook
 from grader.notebooks.importers.otter_tests import fill_in_outputs
@@ -163,7 +164,7 @@ class _Stage:
         with self.written(described) as staged:
             plan = draft_plan(staged, load_tests(staged)).plan
         for trial in plan_steps(plan):
-            trial.options["ends_test"] = False
+            stored_step(trial)["ends_test"] = False
         with Engine(plan) as engine:
             reference = run_tests(engine, plan.reference)
         if self._make_real(reference.stand_ins):  # the values go into the tests, so none may come from one

@@ -5,12 +5,15 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from grader.core import wire
 from grader.core.result import Difference, Place
 from grader.sandbox.guest.recipes import State
-from grader.sandbox.protocol import Message
+from grader.sandbox.protocol import CallOptions, Message
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 SHARED_FROM = 128 * 1024  # bytes; a larger request is shared, not copied
 _DIFFERENCES: dict[str, Difference] = {kind: kind for kind in get_args(Difference)}
@@ -27,7 +30,7 @@ class Request:
         arguments: Sequence[object],
         max_bytes: int,
         time_factor: float = 1,
-        **options: object,
+        **options: "Unpack[CallOptions]",
     ) -> None:
         """Encode a call whose result may weigh `max_bytes`, and which gets `time_factor` times the usual time.
 
