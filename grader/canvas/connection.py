@@ -233,6 +233,7 @@ def _origin(url: str) -> tuple[str, str | None, int | None] | None:
 
 
 def _site() -> str:
+    """Return Canvas's origin from the environment. Plain http is refused, except on this machine."""
     given = os.environ.get(SITE, "").strip()
     if "://" not in given:
         given = f"https://{given}"
@@ -245,6 +246,7 @@ def _site() -> str:
 
 
 def _token() -> str:
+    """Return the token from the environment, if it is safe to put in a header."""
     token = os.environ.get(TOKEN, "").strip()
     if not re.fullmatch(r"[!-~]+", token):
         raise UsageError(

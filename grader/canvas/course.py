@@ -121,7 +121,9 @@ def fetch_class(canvas: Connection, include: str) -> CanvasClass:
 
     found = CanvasClass(assignment, [], [], submissions, list(groups.values()))
     for user_id, user in users.items():
-        person = _person(user, group_of.get(user_id, ""))
+        ids = [user_id, user.get("login_id"), user.get("sis_user_id"), user.get("email")]
+        keys = list(dict.fromkeys(filter(None, ids)))
+        person = new_person(keys, user.get("sortable_name") or user["name"], group_of.get(user_id, ""))
         if user_id in submissions:
             _add_lateness(person, submissions[user_id], class_due, has_dates)
             found.people.append(person)
@@ -154,18 +156,12 @@ def _fetch_students(canvas: Connection) -> dict[str, User]:
     return {str(user["id"]): user for user in users}
 
 
-def _person(user: User, group: str) -> Person:
-    keys = [str(user["id"]), user.get("login_id"), user.get("sis_user_id"), user.get("email")]
-    return new_person(
-        list(dict.fromkeys(filter(None, keys))), user.get("sortable_name") or user["name"], group
-    )
-
-
 def _add_lateness(person: Person, submission: Submission, class_due: str | None, has_dates: bool) -> None:
     """Give a person their own due time, and whatever a teacher has decided about their lateness."""
     due, submitted = submission.get("cached_due_date", class_due), iso(submission.get("submitted_at"))
     person["due"] = iso(due)
-    person["has_section_due"] = _is_section_due(due, class_due)
+    # A section's due time counts even if it is earlier than the one in assignment.yaml.
+    person["has_section_due"] = due is not None and (class_due is None or due < class_due)
     if not submitted:
         return
     status = submission.get("late_policy_status")
@@ -174,11 +170,6 @@ def _add_lateness(person: Person, submission: Submission, class_due: str | None,
     elif status or submission.get("custom_grade_status_id") or (has_dates and not due):
         # Canvas never calls such work late, so it was due no sooner than it was handed in.
         person["due"] = max(submitted, person["due"] or "")
-
-
-def _is_section_due(due: str | None, class_due: str | None) -> bool:
-    """Say whether a due time is one that counts even if it is earlier than assignment.yaml's."""
-    return due is not None and (class_due is None or due < class_due)
 
 
 def _fetch_groups(canvas: Connection, assignment: Assignment) -> dict[str, list[str]]:

@@ -1,19 +1,24 @@
-"""Works out what a push would change. It decides as an export does, and adds what only Canvas can tell."""
+"""Works out what a push would change. It decides as an export does, and adds what only Canvas can tell.
 
+Each comment of feedback ends in a tag, so Canvas itself is the record of which feedback it has.
+"""
+
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
-from grader.canvas.comments import is_up_to_date, tag_of
 from grader.canvas.connection import Connection, NotFound, Refusal
-from grader.canvas.course import Assignment, CanvasClass, Submission, fetch_class, iso, score_on
-from grader.core.terminal import count, one_line, who
+from grader.canvas.course import Assignment, CanvasClass, Comment, Submission, fetch_class, iso, score_on
+from grader.core.terminal import count, one_line
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published, record
+from grader.gradebook.scoring import name_of
 from grader.gradebook.store import Store
-from grader.gradebook.types import Row
+from grader.gradebook.types import Grade, Row
 from grader.platforms.exports.decision import ExportDecision, ExportRules, decide_export
-from grader.platforms.exports.feedback import shared_grade
+from grader.platforms.exports.feedback import feedback_digest, shared_grade
 from grader.platforms.exports.scores import (
     EXCUSED,
     Matches,
@@ -27,6 +32,10 @@ from grader.platforms.exports.scores import (
 )
 from grader.platforms.known.canvas import PLATFORM as CANVAS
 from grader.platforms.known.canvas_pull import PLATFORM as PULLED
+
+_DIGITS = 12
+# A tag of 8 digits was made from the feedback's words, by a version that worded it differently.
+_TAG = re.compile(r"\[feedback (?:[0-9a-f]{12}|(?P<of_words>[0-9a-f]{8}))\]")
 
 REFRESH = "pull and grade again"
 SCHEME_TYPES = ("letter_grade", "gpa_scale")  # the ways of grading that have a scheme of named grades
@@ -130,6 +139,7 @@ def _target(assignment: Assignment) -> str:
 
 
 def _require_gradable(assignment: Assignment, title: str) -> None:
+    """Refuse an assignment that cannot take a number of points now."""
     if not assignment.get("published", True):
         raise UsageError(f"{title} is not published on Canvas, so it takes no scores.")
     if assignment.get("moderated_grading") and not assignment.get("grades_published"):
@@ -154,6 +164,7 @@ def _deducts_for_lateness(canvas: Connection) -> bool | None:
 
 
 def _cells(book: Store, found: CanvasClass, matches: Matches, deducts: bool) -> dict[str, PlatformCell]:
+    """Return each matched student's score on Canvas, with what was sent there before."""
     sent, cells = published.exported(book, _target(found.assignment)), {}
     for student, person in matches.people.items():
         submission = found.submissions[person["id"]]
@@ -183,6 +194,7 @@ def _object_to_new_uploads(
 def _has_new_upload(
     row: Row, submission: Submission, pulled: set[tuple[str, str | None]], zipped: set[int]
 ) -> bool:
+    """Say whether Canvas's latest attempt is neither among the `pulled` times nor the `zipped` attachments."""
     time = iso(submission.get("submitted_at"))
     if not time or row["overridden"] or row["status"] == "excused":
         return False
@@ -223,7 +235,7 @@ def _score_updates(
     scores: Scores, cells: dict[str, PlatformCell], decision: ExportDecision, found: CanvasClass
 ) -> dict[str, Update]:
     """Return an update for each student on Canvas, by user id. Most may have nothing to send."""
-    names = {row["student"]: who(row["student"], row["name"]) for row in scores.rows}
+    names = {row["student"]: name_of(row) for row in scores.rows}
     updates = {}
     for student, cell in cells.items():
         user = cell.person["id"]
@@ -264,24 +276,13 @@ def _share_feedback(
         else:
             members.append(update)
     # A group comment would also reach a member of whom nothing is known here.
-    if updates.keys() >= set(users) and _can_share(book, members):
+    reaches_only_them = members and updates.keys() >= set(users) and all(member.tag for member in members)
+    if reaches_only_them and shared_grade([book.grade(member.student) for member in members]):
         students = tuple(member.student for member in members)
         updates.update((member.user, member._replace(group=students)) for member in members)
-    else:
-        _note_private_comments(decision, members)
-
-
-def _can_share(book: Gradebook, members: list[Update]) -> bool:
-    if not members or not all(member.tag for member in members):
-        return False
-    return shared_grade([book.grade(member.student) for member in members]) is not None
-
-
-def _note_private_comments(decision: ExportDecision, members: list[Update]) -> None:
-    heading = "Feedback differs within a group, so it goes in private comments, which SpeedGrader hides"
-    for member in members:
-        if member.tag:
-            decision.notes[heading].append(member.name)
+    elif private := [member.name for member in members if member.tag]:
+        heading = "Feedback differs within a group, so it goes in private comments, which SpeedGrader hides"
+        decision.notes[heading] += private
 
 
 def _describe(update: Update) -> str:
@@ -294,6 +295,7 @@ def _describe(update: Update) -> str:
 
 
 def _summary(updates: list[Update]) -> str:
+    """Say how much is to be sent, and who will see it at once."""
     shown = [update.name for update in updates if update.is_shown]
     if not updates:
         return "There is nothing to send."
@@ -304,4 +306,45 @@ def _summary(updates: list[Update]) -> str:
     return one_line(
         f"To send: {amount(updates)}. Those whose grades are already posted see theirs at once:"
         f" {', '.join(shown)}. The others see theirs once you post the grades."
+    )
+
+
+class PostedFeedback(NamedTuple):
+    tag: str
+    is_of_words: bool
+    comment: Comment
+
+
+def tag_of(grade: Grade) -> str:
+    """Return the tag of a grade's feedback. It changes with the facts, and not with their wording."""
+    return f"[feedback {feedback_digest(grade)[:_DIGITS]}]"
+
+
+def last_feedback(submission: Submission, students: Collection[str]) -> PostedFeedback | None:
+    """Return the latest tagged comment that none of `students` wrote."""
+    comments = sorted(submission.get("submission_comments") or [], key=lambda comment: comment["id"])
+    for comment in reversed(comments):
+        tag = _TAG.search(comment.get("comment") or "")
+        if tag and str(comment.get("author_id")) not in students:
+            return PostedFeedback(tag[0], bool(tag["of_words"]), comment)
+    return None
+
+
+def is_up_to_date(
+    book: Gradebook, grade: Grade, submission: Submission, students: Collection[str], score_moves: bool
+) -> bool:
+    """Say whether the last feedback on a submission is still that of this grade."""
+    posted = last_feedback(submission, students)
+    if posted is None:
+        return False
+    if not posted.is_of_words:
+        return posted.tag == tag_of(grade)
+    # Such a tag cannot be made again, so it stands unless something has happened since it was posted.
+    if score_moves or posted.comment.get("attempt") not in (None, submission.get("attempt")):
+        return False
+    posted_at = iso(posted.comment.get("created_at"))
+    times = [event["at"] for event in book.log(grade["student"]) if event["kind"] != "accept"]
+    times += [change["at"] for change in book.changes(grade["student"])]
+    return not posted_at or all(
+        datetime.fromisoformat(at) <= datetime.fromisoformat(posted_at) for at in times
     )

@@ -69,6 +69,7 @@ def _attempts(submission: Submission) -> dict[int, Attempt]:
 
 
 def _pulled_attempt(person: Person, number: int, attempt: Attempt) -> PulledAttempt:
+    """Describe an attempt for the manifest, with whether Canvas calls it late."""
     time = iso(attempt["submitted_at"]) or ""
     late = time > person["due"] if person["due"] else None
     declared = person.get("set_lateness")
@@ -121,6 +122,7 @@ class _Fetcher:
         return None
 
     def _get(self, attachment: Attachment, path: Path) -> None:
+        """Download an attachment, or copy it from the partner for whom it was downloaded."""
         if attachment["id"] in self._paths:
             with atomic_write(path, ".partial") as partial:
                 shutil.copyfile(self._paths[attachment["id"]], partial)
@@ -150,6 +152,7 @@ def _notes(found: CanvasClass) -> dict[str, list[str]]:
 
 
 def _require_own_folder(out: Path, address: str) -> None:
+    """Refuse a folder that holds anything but an earlier pull of this assignment."""
     if (out / MANIFEST).is_file():
         earlier = read_manifest(file_entry(out / MANIFEST))["address"]
         if earlier != address:

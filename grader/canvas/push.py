@@ -6,10 +6,18 @@ from contextlib import AbstractContextManager, contextmanager
 
 from filelock import FileLock, Timeout
 
-from grader.canvas.comments import last_feedback, tag_of
 from grader.canvas.connection import CanvasError, Connection, Refusal
 from grader.canvas.course import Assignment, Submission, read_submissions, score_on
-from grader.canvas.plan import SCHEME_TYPES, PushOptions, PushPlan, Update, amount, plan_push
+from grader.canvas.plan import (
+    SCHEME_TYPES,
+    PushOptions,
+    PushPlan,
+    Update,
+    amount,
+    last_feedback,
+    plan_push,
+    tag_of,
+)
 from grader.core.terminal import Progress, one_line
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published
@@ -123,6 +131,7 @@ def _send_scores(canvas: Connection, book: Store, plan: PushPlan) -> list[str]:
 
 
 def _grade_fields(update: Update, assignment: Assignment) -> dict[str, str]:
+    """Return the fields with which Canvas takes one score or excusal."""
     score = update.score or ""
     if score == EXCUSED:
         return {"excuse": "true"}
@@ -134,6 +143,7 @@ def _grade_fields(update: Update, assignment: Assignment) -> dict[str, str]:
 
 
 def _send_singly(canvas: Connection, updates: list[Update], assignment: Assignment) -> list[str]:
+    """Send each score that has not arrived in a request of its own. Return a line on those that are refused."""
     there, refused = read_submissions(canvas, "submission_comments"), []
     for update in updates:
         if _has_score(update, there):
@@ -198,6 +208,7 @@ def _post_comments(
 
 
 def _post_comment(canvas: Connection, book: Gradebook, update: Update, attempt: int | None) -> None:
+    """Upload the feedback page, and attach it to a tagged comment."""
     grade = shared_grade([book.grade(student) for student in update.group or [update.student]])
     if grade is None or tag_of(grade) != update.tag:
         raise Refusal("A grade changed here during the push.")

@@ -22,6 +22,8 @@ app = typer.Typer()
 if TYPE_CHECKING:
     from enum import Enum as Included
     from enum import Enum as Platform
+
+    from grader.gradebook import Gradebook
 else:
     Platform = Enum("Platform", {name: name for name in known.NAMES})
     _INCLUDED = (*get_args(Status), "flagged", "changed", "not_due")
@@ -123,7 +125,7 @@ def grade(
         forget=forget or [],
         renamed=renamed or [],
         reason=printable(reason),
-        by=printable(by or _login()),
+        by=_author(by),
     )
     try:
         with progress_bar("Grading") as progress:
@@ -151,11 +153,9 @@ def show(
     course: UnusedCourse = None,
 ) -> None:
     """Show the code that was graded, each failing input and both answers. It shows hidden cases."""
-    from grader.gradebook import Gradebook
     from grader.grading.show import show_student
 
-    with Gradebook(folder) as book:
-        book.check()
+    with _checked(folder) as book:
         say(show_student(book, student, problem))
 
 
@@ -176,13 +176,11 @@ def adjust(
     course: UnusedCourse = None,
 ) -> None:
     """Take marks, overrides, extensions, and who has dropped or is excused, with their reasons, from a table."""
-    from grader.gradebook import Gradebook
     from grader.grading import adjustments
     from grader.term.following import follow
 
-    with Gradebook(folder) as book:
-        book.check()
-        say(adjustments.adjust(book, file, printable(by or _login()), revision) + follow(folder))
+    with _checked(folder) as book:
+        say(adjustments.adjust(book, file, _author(by), revision) + follow(folder))
 
 
 @app.command(epilog='Example: grader accept graded unknown_time --reason "nobody was more than a day late"')
@@ -206,7 +204,6 @@ def accept(
     course: UnusedCourse = None,
 ) -> None:
     """List the flags that hold grades back, or accept them so that those grades can be exported."""
-    from grader.gradebook import Gradebook
     from grader.grading import accepting
     from grader.term.following import follow
 
@@ -214,11 +211,9 @@ def accept(
         raise UsageError(
             "Name the flag to accept after the folder. With the folder alone, the flags are listed."
         )
-    with Gradebook(folder) as book:
-        book.check()
+    with _checked(folder) as book:
         if flags:
-            author = printable(by or _login())
-            say(accepting.accept_flags(book, flags, student or [], printable(reason), author, revision))
+            say(accepting.accept_flags(book, flags, student or [], printable(reason), _author(by), revision))
             if lines := follow(folder):
                 say(lines)
         else:
@@ -264,11 +259,9 @@ def export(
 @app.command(epilog="Example: grader rebuild graded")
 def rebuild(folder: Folder, course: UnusedCourse = None) -> None:
     """Write every report again from gradebook.sqlite alone."""
-    from grader.gradebook import Gradebook
     from grader.grading import outputs
 
-    with Gradebook(folder) as book:
-        book.check()
+    with _checked(folder) as book:
         outputs.rebuild(book)
     say([f"Rebuilt grades.csv, files.csv, class.html, results/ and feedback/ in {folder}."])
 
@@ -278,13 +271,24 @@ def say(lines: Iterable[str]) -> None:
     print(printable("\n".join(lines)), flush=True)
 
 
-def _login() -> str:
+def _author(by: str | None) -> str:
+    """Return who is deciding: the name that --by gives, or else the login."""
     import getpass
 
     try:
-        return getpass.getuser()
+        return printable(by or getpass.getuser())
     except (KeyError, OSError):
         return "staff"
+
+
+@contextmanager
+def _checked(folder: Path) -> Iterator["Gradebook"]:
+    """Open a gradebook, and refuse it if it is damaged."""
+    from grader.gradebook import Gradebook
+
+    with Gradebook(folder) as book:
+        book.check()
+        yield book
 
 
 @contextmanager

@@ -124,6 +124,7 @@ class Gradebook(Store):
         return (cast(FileRecord, dict(row)) for row in self.db.execute(query, (state,)))
 
     def rubric(self, question: str | None = None) -> list[RubricItem]:
+        """Return the rubric items of one question, or of all, without those that were deleted."""
         rows = self.db.execute(
             "SELECT id, question, text, points, revision FROM rubric"
             " WHERE NOT deleted AND question = coalesce(?, question) ORDER BY id",
@@ -181,6 +182,7 @@ class Gradebook(Store):
         )
 
     def _entry(self, student: str) -> sqlite3.Row:
+        """Read a student's row, with their attempt that counts and the digests of their last result."""
         entry = self.db.execute(
             "SELECT student, stem, s.details, attempt, fault, kept, a.details AS attempt_details, a.digest,"
             " r.digest AS graded_digest, r.fingerprint FROM students s"

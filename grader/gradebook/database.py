@@ -59,9 +59,23 @@ def connect(path: Path, kind: Format, create: bool) -> sqlite3.Connection:
     if not create and not path.stat().st_size:
         raise Damaged(path, kind, "it is empty")
     writable = all(os.access(place, os.W_OK) for place in (path.parent, path) if place.exists())
-    db = _connect_to_write(path) if writable else _temporary_copy(path)
+    if writable:
+        db = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
+    else:
+        db = _temporary_copy(path)
     try:
-        _bring_up_to_date(db, path, kind, create, writable)
+        version = _version(db, path, kind)
+        if not version and not create:
+            raise Damaged(path, kind, "it is empty")
+        if not version:
+            db.execute("PRAGMA journal_mode = WAL")
+            db.executescript(
+                f"BEGIN IMMEDIATE; {kind.schema} PRAGMA application_id = {kind.application_id};"
+                f" PRAGMA user_version = {kind.version}; COMMIT;"
+            )
+        elif version < kind.version:
+            check(db, path, kind)
+            _upgrade(db, path, kind, back_up=writable)
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA foreign_keys = ON")
         db.execute(f"PRAGMA query_only = {not writable}")
@@ -70,21 +84,6 @@ def connect(path: Path, kind: Format, create: bool) -> sqlite3.Connection:
         raise
     db.row_factory = sqlite3.Row
     return db
-
-
-def _connect_to_write(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
-
-
-def _bring_up_to_date(db: sqlite3.Connection, path: Path, kind: Format, create: bool, writable: bool) -> None:
-    version = _version(db, path, kind)
-    if not version and not create:
-        raise Damaged(path, kind, "it is empty")
-    if not version:
-        _create(db, kind)
-    elif version < kind.version:
-        check(db, path, kind)
-        _upgrade(db, path, kind, back_up=writable)
 
 
 def _version(db: sqlite3.Connection, path: Path, kind: Format) -> int:
@@ -103,18 +102,10 @@ def _version(db: sqlite3.Connection, path: Path, kind: Format) -> int:
     return int(version)
 
 
-def _create(db: sqlite3.Connection, kind: Format) -> None:
-    db.execute("PRAGMA journal_mode = WAL")
-    db.executescript(
-        f"BEGIN IMMEDIATE; {kind.schema} PRAGMA application_id = {kind.application_id};"
-        f" PRAGMA user_version = {kind.version}; COMMIT;"
-    )
-
-
 def _upgrade(db: sqlite3.Connection, path: Path, kind: Format, back_up: bool) -> None:
     """Run the migrations in one transaction. The backup is made while nobody else can write."""
-    db.execute("BEGIN IMMEDIATE")
-    try:
+    with db:
+        db.execute("BEGIN IMMEDIATE")
         (version,) = db.execute("PRAGMA user_version").fetchone()
         if version < kind.version:  # Another process may have upgraded it meanwhile.
             if back_up:
@@ -122,10 +113,6 @@ def _upgrade(db: sqlite3.Connection, path: Path, kind: Format, back_up: bool) ->
             for older in range(version, kind.version):
                 kind.steps[older](db)
             db.execute(f"PRAGMA user_version = {kind.version}")
-        db.commit()
-    except BaseException:
-        db.rollback()
-        raise
 
 
 def _temporary_copy(path: Path) -> sqlite3.Connection:

@@ -45,6 +45,7 @@ class Revision(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Revision":
+        """Read back what `str` wrote. Other text must come from a page of an older version."""
         try:
             decision, work, score = text.split(":")
             return cls(int(decision), work, score)
@@ -93,6 +94,7 @@ def _bears_on(later: sqlite3.Row, kind: str, subject: str) -> bool:
 
 
 def _require_same_work(book: Gradebook, student: str, kind: str, subject: str, seen: Revision) -> None:
+    """Raise Conflict if the work, or the score that an override would replace, has changed since it was seen."""
     latest = revision_of(book, student, subject if kind in _SCORE_KINDS else TOTAL)
     if latest.work != seen.work:
         raise Conflict("A new hand-in or a regrade has changed this work, or its points, since you saw it.")
@@ -266,6 +268,7 @@ def _revise_item(book: Gradebook, item: int, seen: int) -> str:
 
 
 def deleted_rubric_items(book: Gradebook, question: str) -> list[RubricItem]:
+    """Return the items of a question that `restore_rubric_item` can bring back."""
     rows = book.db.execute(
         "SELECT id, question, text, points, revision FROM rubric WHERE deleted AND question = ? ORDER BY id",
         (question,),
@@ -298,6 +301,7 @@ def _attempt_digest(book: Gradebook, student: str) -> str:
 
 
 def _check_item(book: Gradebook, question: str, text: str, points: float) -> None:
+    """Refuse a rubric item that has no text, or more points than its question."""
     most = book.points_of(question)
     if most is None:
         raise UsageError(f"There is no written question {question!r}.")
@@ -307,6 +311,7 @@ def _check_item(book: Gradebook, question: str, text: str, points: float) -> Non
 
 
 def _problem(book: Gradebook, student: str, name: str) -> GradedProblem:
+    """Return one problem of a student's last result, or raise UsageError."""
     grade = book.markable(student)
     if not grade["problems"]:
         raise UsageError(f"{student} has no graded work ({grade['status']}), so only the total can be set.")

@@ -84,6 +84,7 @@ def _follow_item(book: Gradebook, item: int, old: GivenItem, new: GivenItem) -> 
 
 
 def _retire_item(book: Gradebook, item: int, question: str, replaced: bool) -> None:
+    """Take out an item that has left the file. It stays in the rubric while any mark has it."""
     students = holders(book, item)
     query = "UPDATE rubric SET given_text = NULL, deleted = deleted OR ? WHERE id = ?"
     book.db.execute(query, (not students, item))
@@ -119,6 +120,7 @@ def _pair_items(known: dict[int, GivenItem], wanted: list[GivenItem]) -> dict[in
 
 
 def _is_same_item(old: GivenItem, new: GivenItem) -> bool:
+    """Say whether a new item is an old one, perhaps reworded, so that its ticks may follow it."""
     if old.question != new.question:
         return False
     if old.text == new.text:
@@ -150,6 +152,7 @@ def _words_missing(words: list[str], others: list[str]) -> list[str]:
 
 
 def _is_same_word(one: str, other: str) -> bool:
+    """Say whether two words are equal, or one is the other misspelt."""
     if one == other:
         return True
     return (

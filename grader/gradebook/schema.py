@@ -107,6 +107,7 @@ _JSON_COLUMNS = [
 
 
 def _find_damage(db: sqlite3.Connection) -> str | None:
+    """Name any damage to the plans or the JSON, which SQLite's own check cannot see."""
     for (plan,) in db.execute("SELECT plan FROM plans"):
         try:
             zlib.decompress(plan)

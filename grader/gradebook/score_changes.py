@@ -86,6 +86,7 @@ def _earlier(book: Gradebook, student: str) -> _Earlier | None:
 def _record_change(
     book: Gradebook, student: str, earlier: _Earlier, keep_scores: bool, result: Result | None
 ) -> None:
+    """Compare a student's score with the earlier one, keep points if asked to, and log any move."""
     grade = book.grade(student, result, before=earlier.first_later_decision)
     if grade["status"] == "withheld":
         return
@@ -135,6 +136,7 @@ def _explain(earlier: _Earlier, grade: Grade, regraded: bool) -> str:
 
 
 def _problem_changes(earlier: _Earlier, grade: Grade, regraded: bool) -> list[str]:
+    """Describe each problem whose score has changed, with the cause."""
     scores, passed_before, changes = earlier.row["scores"], _cases_passed(earlier.result), []
     for problem in grade["problems"]:
         name = problem["name"]
@@ -160,6 +162,7 @@ def _cases_passed(result: str | None) -> dict[str, dict[str, bool]]:
 
 
 def _case_changes(problem: GradedProblem, passed_before: dict[str, bool]) -> list[str]:
+    """Describe the cases of a problem that are void, new, or have another outcome than before."""
     voided = problem.get("voided", [])
     changes = [f"{name} is void" for name in voided]
     for case in problem["cases"]:
@@ -174,6 +177,7 @@ def _case_changes(problem: GradedProblem, passed_before: dict[str, bool]) -> lis
 
 
 def _other_cause(problem: GradedProblem, regraded: bool) -> str:
+    """Say why a problem's score changed though no case did."""
     if problem["kind"] == "written":
         return "the marks changed"
     if regraded:

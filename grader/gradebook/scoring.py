@@ -1,18 +1,26 @@
-"""Makes a grade from the engine's result and what staff decided. Nothing here reads or writes."""
+"""Makes a grade from the engine's result and what staff decided. Nothing here reads or writes.
+
+A flag is a kind with facts, such as the problems that it may affect. An acceptance stores the kind, the facts
+and the attempt, and never the words. It lapses when another attempt counts, or the kind gets a new fact.
+"""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 
 from grader.core import hashing
 from grader.core.result import ProblemResult, Result, status_of
-from grader.gradebook import doubts
-from grader.gradebook.doubts import Doubt
+from grader.core.terminal import who
+from grader.gradebook.flags import RULES, flags_of
 from grader.gradebook.lateness import (
     Extension,
+    days_late,
     end_of_extension,
     extension_of,
+    is_later,
     judge_lateness,
+    penalty_percent,
     set_by_teacher,
     spend_slip_days,
 )
@@ -34,6 +42,17 @@ from grader.gradebook.types import (
     decided,
 )
 
+Facts = dict[str, list[str]]
+"""By kind of flag, the facts that a person vouches for when they accept it."""
+
+
+class Doubt(NamedTuple):
+    """A flag, before acceptances are applied."""
+
+    kind: str
+    facts: list[str]
+    text: str
+
 
 @dataclass
 class _Total:
@@ -48,17 +67,6 @@ class _Total:
     override: Override | None = None
 
 
-def work_hash_of(problem: ProblemResult) -> str:
-    """Return a digest of the student's work on one problem."""
-    if problem["kind"] == "code":
-        return problem.get("code_digest") or ""
-    answer = problem.get("answer")
-    if not answer:
-        return ""
-    work = [answer["text"].split(), sorted(answer["pictures"].values())]
-    return hashing.sha256(json.dumps(work), 32)
-
-
 def finalise(result: Result, outline: Outline, state: StudentState) -> Grade:
     """Add marks, overrides, lateness and flags to a result."""
     details, policy = state.details, outline["policy"]
@@ -67,14 +75,17 @@ def finalise(result: Result, outline: Outline, state: StudentState) -> Grade:
     extension = extension_of(
         outline, state.decisions, details["due"], state.allowance.extra_hours, has_section_due
     )
-    found = _doubts_of_work(result, problems, state)
     lateness = _lateness(policy, state, extension)
+    found = _doubts_of_work(result, problems, state)
     if lateness and policy and _may_lose_points(result, problems, state.decisions):
-        found += doubts.doubts_of_lateness(policy, lateness, state)
+        found += _doubts_of_lateness(policy, lateness, state)
         spend_slip_days(policy, lateness, state.allowance)
 
     total = _add_up(result, problems, lateness, state)
-    flags, facts = doubts.unaccepted(_unanswered(found, total, state), state)
+    flags, facts = _unanswered(found, total.override, state)
+    notes = list(dict.fromkeys(result["notes"] + details["notes"]))
+    if decided(state.decisions, "status") and not problems:
+        notes = []  # One who is excused need not be told that nothing was handed in.
     grade = {
         **result,
         **vars(total),
@@ -90,33 +101,10 @@ def finalise(result: Result, outline: Outline, state: StudentState) -> Grade:
         "flags": list(dict.fromkeys(flag.text for flag in flags)),
         "flag_kinds": {flag.text: flag.kind for flag in flags},
         "flag_facts": facts,
-        "notes": _notes(result, state),
+        "notes": notes,
         "problems": problems,
     }
     return cast(Grade, grade)
-
-
-def _doubts_of_work(result: Result, problems: list[GradedProblem], state: StudentState) -> list[Doubt]:
-    found = doubts.doubts_of_engine(result) + doubts.doubts_of_upload(state)
-    for problem in problems:
-        if "mark" in problem or "override" in problem:
-            found += doubts.doubts_of_problem(problem, work_hash_of(problem), state)
-    return found
-
-
-def _unanswered(found: list[Doubt], total: _Total, state: StudentState) -> list[Doubt]:
-    """Leave out the flags that no longer matter, since staff have set the status or the total."""
-    if decided(state.decisions, "status"):
-        return []
-    if total.override:
-        return doubts.after_override(found, total.override, state)
-    return found
-
-
-def _notes(result: Result, state: StudentState) -> list[str]:
-    if decided(state.decisions, "status") and not result["problems"]:
-        return []  # One who is excused need not be told that nothing was handed in.
-    return list(dict.fromkeys(result["notes"] + state.details["notes"]))
 
 
 def _add_up(
@@ -198,6 +186,7 @@ def row_of(grade: Grade) -> Row:
 
 
 def _override(decision: Decision, work_hash: str) -> Override:
+    """Describe an override. It is stale if the present work is not the work that it was given to."""
     return Override(
         score=decision.value,
         reason=decision.reason,
@@ -263,18 +252,138 @@ def _void(problem: GradedProblem, voided: set[str]) -> None:
             problem["score"] = min(round(regained, 6), problem["max_score"])
             case.update({"passed": True, "score": case["max_score"], "step": None, "message": None})
             case.update({"place": None, "evidence": None})
-    _describe_first_failure(problem)
+    if failed := next((case for case in problem["cases"] if not case["passed"]), None):
+        problem.update({"message": failed["message"], "place": failed["place"]})
+    else:
+        problem.update({"outcome": "passed", "mistake": None, "hint": None, "digest": None})
+        problem.update({"message": None, "place": None})
 
 
-def _describe_first_failure(problem: GradedProblem) -> None:
-    for case in problem["cases"]:
-        if not case["passed"]:
-            problem.update({"message": case["message"], "place": case["place"]})
-            return
-    problem.update({"outcome": "passed", "mistake": None, "hint": None, "digest": None})
-    problem.update({"message": None, "place": None})
+def name_of(grade: Grade | Row) -> str:
+    """Return a student's id with their name, as messages give them."""
+    return who(grade["student"], grade["name"])
 
 
 def _score_so_far(problem: GradedProblem) -> float | None:
     """Return a problem's score, or None for an answer that is not marked yet."""
     return None if problem["outcome"] == "unmarked" else problem["score"]
+
+
+def work_hash_of(problem: ProblemResult) -> str:
+    """Return a digest of the student's work on one problem."""
+    if problem["kind"] == "code":
+        return problem.get("code_digest") or ""
+    answer = problem.get("answer")
+    if not answer:
+        return ""
+    work = [answer["text"].split(), sorted(answer["pictures"].values())]
+    return hashing.sha256(json.dumps(work), 32)
+
+
+def _doubts_of_work(result: Result, problems: list[GradedProblem], state: StudentState) -> list[Doubt]:
+    """Return the flags of the engine, of the upload, and of marks and overrides that were given to other work."""
+    failed = [  # An acceptance of the engine's flags covers these problems, and no others that fail later.
+        problem["name"]
+        for problem in result["problems"]
+        if problem["kind"] == "code"
+        and (problem["outcome"] != "passed" or not all(case["passed"] for case in problem["cases"]))
+    ]
+    found = [Doubt(kind, failed, text) for kind, text in flags_of(result)] + _doubts_of_upload(state)
+    for problem in problems:
+        if "mark" in problem or "override" in problem:
+            found += _doubts_of_problem(problem, state)
+    return found
+
+
+def _doubts_of_upload(state: StudentState) -> list[Doubt]:
+    """Return the flags that were raised when the download and the roster were read."""
+    details, platform = state.details, state.details.get("platform", {})
+    facts = {
+        "newer_upload": [platform.get("last_upload") or ""],
+        "unread_extension": [platform.get("unread_due", "")],
+    }
+    answered = {"unknown_time"}  # Format 2 stored some of these, which `_doubts_of_lateness` now finds.
+    if decided(state.decisions, "extension") is not None:
+        answered.add("unread_extension")
+    flags = [(details["flag_kinds"][text], text) for text in details["flags"]]
+    return [Doubt(kind, facts.get(kind, []), text) for kind, text in flags if kind not in answered]
+
+
+def _doubts_of_problem(problem: GradedProblem, state: StudentState) -> Iterator[Doubt]:
+    """Yield a flag for a mark or an override that was given to something other than the present work."""
+    name, mark, override = problem["name"], problem.get("mark"), problem.get("override")
+    if mark and mark["stale"] and not mark["pending"]:
+        replaced = state.decisions["mark", name].value.get("replaced")
+        if mark["out_of"] != problem["max_score"]:
+            text = f"{name} was marked out of {mark['out_of']:g}, and its points have changed."
+        elif replaced:
+            text = f"The mark for {name} has a rubric item that written.yaml has replaced."
+        else:
+            text = f"The answer to {name} changed after it was marked."
+        fact = f"{name} {work_hash_of(problem)} {problem['max_score']:g} {replaced or []}"
+        yield Doubt("stale_mark", [fact], text)
+    if override and override["stale"]:
+        text = f"The answer to {name} changed after its score was overridden."
+        yield Doubt("stale_override", [f"{name} {work_hash_of(problem)}"], text)
+
+
+def _doubts_of_lateness(policy: LatePolicy, lateness: Lateness, state: StudentState) -> Iterator[Doubt]:
+    """Yield a flag if the late penalty, or its absence, rests on a guess."""
+    if not policy["percent_per_day"]:
+        return
+    if lateness["submitted"]:
+        yield from _doubts_of_due_time(policy, lateness["submitted"], lateness, state)
+        return
+    if state.details["late"] is False:  # The platform has said that it was on time.
+        return
+    if lateness["days"]:
+        text = "The platform marked this late and gives no time, so it is charged 1 day."
+    elif state.details["late"]:
+        text = "The platform marked this late and gives no time, so it is taken to be within the extension."
+    else:
+        text = "No hand-in time is known, so it is taken to be on time."
+    yield Doubt("unknown_time", [f"{lateness['days']} days"], text)
+
+
+def _doubts_of_due_time(
+    policy: LatePolicy, submitted: str, lateness: Lateness, state: StudentState
+) -> Iterator[Doubt]:
+    """Yield a flag if the platform's date for the whole class is earlier than ours, and would cost more."""
+    due, platform = state.details["due"], state.details.get("platform")
+    if not due or not platform or platform.get("has_section_due") or platform.get("set_lateness"):
+        return
+    if lateness["extended"] or not is_later(policy, None, due):
+        return
+    if penalty_percent(policy, days_late(policy, submitted, due)) > penalty_percent(policy, lateness["days"]):
+        text = "It is later by the platform's due time than by the one in assignment.yaml, which was used."
+        yield Doubt("earlier_due", [due], text)
+
+
+def _unanswered(
+    doubts: list[Doubt], override: Override | None, state: StudentState
+) -> tuple[list[Doubt], Facts]:
+    """Return the flags that staff have not answered, and the facts that an acceptance of each kind must store.
+
+    A status answers them all, and an `override` of the total answers those that doubt only the score.
+    """
+    if decided(state.decisions, "status"):
+        return [], {}
+    if override and override["stale"]:
+        text = "The submission changed after the total was overridden."
+        doubts = [*doubts, Doubt("stale_override", [f"{TOTAL} {state.digest}"], text)]
+    elif override:
+        doubts = [doubt for doubt in doubts if not RULES[doubt.kind].only_score]
+    facts: Facts = {}
+    for doubt in doubts:
+        facts[doubt.kind] = sorted({*facts.get(doubt.kind, []), *doubt.facts})
+    unaccepted = {kind: known for kind, known in facts.items() if not _is_accepted(kind, known, state)}
+    return [doubt for doubt in doubts if doubt.kind in unaccepted], unaccepted
+
+
+def _is_accepted(kind: str, facts: list[str], state: StudentState) -> bool:
+    """Say whether staff have accepted a kind of flag on the attempt that counts, knowing all these facts."""
+    acceptance = state.decisions.get(("accept", kind))
+    if acceptance is None or acceptance.work_hash != state.attempt:
+        return False
+    # An acceptance from a gradebook of format 2 stored no facts, and covers its whole attempt.
+    return acceptance.value is True or set(facts) <= set(acceptance.value)

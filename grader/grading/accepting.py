@@ -5,10 +5,11 @@ import shlex
 from collections.abc import Collection, Iterable
 
 from grader.core import hashing
-from grader.core.terminal import count, one_line, who
+from grader.core.terminal import count, one_line
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, marking, record
 from grader.gradebook.flags import GRADE_RULES, flags_of
+from grader.gradebook.scoring import name_of
 from grader.gradebook.types import Grade
 from grader.grading import outputs
 from grader.grading.lookup import Lookup
@@ -34,7 +35,7 @@ def list_flags(book: Gradebook) -> list[str]:
         if not flagged:
             continue
         texts = [
-            (_name(grade), flag.text) for grade in flagged for flag in flags_of(grade) if flag.kind == kind
+            (name_of(grade), flag.text) for grade in flagged for flag in flags_of(grade) if flag.kind == kind
         ]
         revision = _revision(flagged, [kind], attempts)
         lines += [
@@ -69,42 +70,40 @@ def accept_flags(
             )
         if students:
             grades = _only_those_of(book, grades, students, kinds)
-        lines = [_accept_kind(book, grades, kind, by, reason) for kind in dict.fromkeys(kinds)]
+        lines = [accept(book, grades, kind, by, reason) for kind in dict.fromkeys(kinds)]
     outputs.refresh(book)
     if still_flagged := sum(bool(row["flags"]) for row in book.rows()):
         lines.append(f"Still flagged: {count(still_flagged, 'grade')}.")
     return lines
 
 
-def accept(book: Gradebook, grades: list[Grade], kind: str, by: str, reason: str) -> None:
-    """Record that a person has found these grades right in spite of their flags of one kind."""
-    attempts = record.counted_ids(book)
-    for grade in grades:
-        student, facts = grade["student"], grade["flag_facts"][kind]
-        marking.decide(book, student, "accept", kind, facts, by, reason, attempts[student], revision=None)
-
-
-def _accept_kind(book: Gradebook, grades: list[Grade], kind: str, by: str, reason: str) -> str:
-    flagged = [grade for grade in grades if kind in grade["flag_facts"]]
+def accept(book: Gradebook, grades: list[Grade], kind: str, by: str, reason: str) -> str:
+    """Record that these grades are right in spite of any flags of one kind. Return a line that says whose."""
+    flagged, attempts = [grade for grade in grades if kind in grade["flag_facts"]], record.counted_ids(book)
     if not flagged:
         return f"Nobody has the flag {kind}."
-    accept(book, flagged, kind, by, reason)
-    return one_line(f"Accepted {kind} for {count(len(flagged), 'student')}: {', '.join(map(_name, flagged))}")
-
-
-def _flagged_grades(book: Gradebook) -> list[Grade]:
-    return [book.grade(row["student"]) for row in book.rows() if row["flags"]]
+    for grade in flagged:
+        student, facts = grade["student"], grade["flag_facts"][kind]
+        marking.decide(book, student, "accept", kind, facts, by, reason, attempts[student], revision=None)
+    return one_line(
+        f"Accepted {kind} for {count(len(flagged), 'student')}: {', '.join(map(name_of, flagged))}"
+    )
 
 
 def _only_those_of(
     book: Gradebook, grades: list[Grade], students: list[str], kinds: list[str]
 ) -> list[Grade]:
-    lookup, by_student = Lookup(book), {grade["student"]: grade for grade in grades}
-    wanted = list(dict.fromkeys(map(lookup.student, students)))
+    """Pick out the grades of the students whom staff named. Refuse a student who has none of these flags."""
+    by_student = {grade["student"]: grade for grade in grades}
+    wanted = dict.fromkeys(map(Lookup(book).student, students))
     for student in wanted:
         if student not in by_student:
             raise UsageError(f"{student} has no flag {' or '.join(kinds)}, so nothing was accepted.")
     return [by_student[student] for student in wanted]
+
+
+def _flagged_grades(book: Gradebook) -> list[Grade]:
+    return [book.grade(row["student"]) for row in book.rows() if row["flags"]]
 
 
 def _revision(grades: list[Grade], kinds: Collection[str], attempts: dict[str, str]) -> str:
@@ -116,7 +115,3 @@ def _revision(grades: list[Grade], kinds: Collection[str], attempts: dict[str, s
         if kind in kinds
     ]
     return hashing.sha256(json.dumps(state), 6)
-
-
-def _name(grade: Grade) -> str:
-    return who(grade["student"], grade["name"])

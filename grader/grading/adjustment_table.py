@@ -84,11 +84,14 @@ def blaming(table: Table, line: int) -> Iterator[None]:
 
 
 def _find_columns(table: Table) -> dict[str, int]:
+    """Return the position of each column of COLUMNS that the table has."""
     columns: dict[str, int] = {}
     for at, heading in enumerate(table.header):
         column = _COLUMN_OF.get(label(heading))
         if column is None:
-            _refuse_misspelling(table, heading)
+            # A heading that is nearly a known one is refused, since its adjustments would silently be lost.
+            if near := difflib.get_close_matches(label(heading), COLUMNS, n=1, cutoff=0.8):
+                raise UsageError(f"{table.path} has a column {heading!r}. Did you mean {near[0]}?")
         elif column not in columns:
             columns[column] = at
         elif column != "student" or table.labels.count("student") > 1:
@@ -99,13 +102,8 @@ def _find_columns(table: Table) -> dict[str, int]:
     return columns
 
 
-def _refuse_misspelling(table: Table, heading: str) -> None:
-    """Refuse a heading that is nearly a known one, since its adjustments would silently be lost."""
-    if near := difflib.get_close_matches(label(heading), COLUMNS, n=1, cutoff=0.8):
-        raise UsageError(f"{table.path} has a column {heading!r}. Did you mean {near[0]}?")
-
-
 def _read_row(lookup: Lookup, cells: dict[str, str], by: str, line: int) -> Iterator[Adjustment]:
+    """Yield each change that one row asks for. Raise ValueError if the row is incomplete."""
     _settle_status(cells)
     filled = [column for column in _CHANGES if cells[column]]
     if not filled:

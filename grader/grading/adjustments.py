@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import cast
 
 from grader.core.parsing import format_number
-from grader.core.terminal import count, one_line, who
+from grader.core.terminal import count, one_line
 from grader.gradebook import Gradebook, marking, record
+from grader.gradebook.scoring import name_of
 from grader.gradebook.types import Decision
 from grader.grading import accepting, enrolment, outputs
 from grader.grading.adjustment_table import Adjustment, adjustments_in, blaming, read_adjustment_table
@@ -52,13 +53,14 @@ def _headline(path: Path, changes: list[Adjustment], made: int) -> str:
 def _describe_results(
     book: Gradebook, changes: list[Adjustment], before: dict[str, float | None], done: dict[str, list[str]]
 ) -> list[str]:
+    """List each adjusted student's old and new score, with what was done."""
     rows, lines = [row for row in book.rows() if row["student"] in done], []
     if not book.outline()["policy"] and any(change.kind == "extension" for change in changes):
         lines.append("The assignment has no late policy, so an extension changes no score.")
     if any(row["status"] == "withheld" for row in rows):
         lines.append("A withheld grade gets its score when `grader grade` has run to its end.")
     moves = [
-        f"{who(row['student'], row['name'])}: {describe_move(before[row['student']], row['score'])}:"
+        f"{name_of(row)}: {describe_move(before[row['student']], row['score'])}:"
         f" {'; '.join(done[row['student']])}"
         for row in rows
     ]
@@ -94,6 +96,7 @@ def _check_against_others(
 
 
 def _is_unseen(last: Decision, change: Adjustment, revision: int) -> bool:
+    """Say whether another person has decided otherwise, later than the table's author is known to have looked."""
     if change.kind == "accept" or last.by == change.by:
         return False
     return last.revision > revision and not _has_value(last, change)
@@ -108,6 +111,7 @@ def _has_value(decision: Decision, change: Adjustment) -> bool:
 
 
 def _describe_clash(change: Adjustment, theirs: Decision) -> str:
+    """Say what someone else has decided, and what the table would put in its place."""
     if theirs.value is None:
         action = "removed it"
     elif change.kind == "mark":

@@ -19,23 +19,16 @@ def in_order(sent: list[StoredAttempt]) -> list[StoredAttempt]:
     """
     by_route = defaultdict(list)
     for attempt in sent:
-        by_route[_route(attempt)].append(attempt)
+        by_route[attempt.details["platform"], bool(attempt.details["submitted"])].append(attempt)
     places = {}
     for attempts in by_route.values():
         arrival = ("", 0)
-        for position, attempt in enumerate(sorted(attempts, key=_place_in_route)):
+        attempts.sort(key=lambda a: (instant(a.details["submitted"]), a.details["sequence"], a.seen, a.id))
+        for position, attempt in enumerate(attempts):
             # An attempt never goes before an earlier one of its route, even if it was downloaded first.
             arrival = max(arrival, (attempt.arrived, attempt.id))
             places[attempt.id] = (arrival, position)
     return sorted(sent, key=lambda attempt: places[attempt.id])
-
-
-def _route(attempt: StoredAttempt) -> tuple[str, bool]:
-    return attempt.details["platform"], bool(attempt.details["submitted"])
-
-
-def _place_in_route(attempt: StoredAttempt) -> tuple[float, int, int, int]:
-    return instant(attempt.details["submitted"]), attempt.details["sequence"], attempt.seen, attempt.id
 
 
 def choose(
@@ -43,21 +36,16 @@ def choose(
 ) -> tuple[StoredAttempt, list[Flag]]:
     """Return the attempt that counts under `rule`, and any doubts."""
     ordered = in_order(sent)
-    usable = _usable(book, person, ordered, rule)
+    # Attempts with no code, and under the rule on-time the late ones, count only if there is no other.
+    usable = [attempt for attempt in ordered if attempt.details["has_code"]] or ordered
+    if rule == "on-time":
+        usable = [attempt for attempt in usable if not is_late(book, person, attempt)] or usable
     chosen = usable[0] if rule == "first" else usable[-1]
     doubts = _doubts(book, chosen, usable, rule)
     if rule == "latest" and chosen is not ordered[-1]:
         doubts.insert(0, "The latest attempt holds no code, so an earlier one counts.")
     counted = first_receipt(book, person, chosen, usable)
     return counted, [Flag("which_attempt", text) for text in doubts]
-
-
-def _usable(book: Gradebook, person: Person, ordered: list[StoredAttempt], rule: str) -> list[StoredAttempt]:
-    """Leave out the attempts with no code and, under the rule on-time, the late ones, unless none would remain."""
-    usable = [attempt for attempt in ordered if attempt.details["has_code"]] or ordered
-    if rule == "on-time":
-        return [attempt for attempt in usable if not is_late(book, person, attempt)] or usable
-    return usable
 
 
 def first_receipt(
@@ -72,6 +60,7 @@ def first_receipt(
 
 
 def _doubts(book: Gradebook, chosen: StoredAttempt, usable: list[StoredAttempt], rule: str) -> list[str]:
+    """Return the reasons to think that another attempt than `chosen` should count."""
     doubts = []
     rivals = [attempt for attempt in usable if attempt.details["files"] != chosen.details["files"]]
     if not chosen.details["submitted"] and any(rival.seen == chosen.seen for rival in rivals):
@@ -84,6 +73,7 @@ def _doubts(book: Gradebook, chosen: StoredAttempt, usable: list[StoredAttempt],
 
 
 def _is_dated_later(book: Gradebook, attempt: StoredAttempt, than: StoredAttempt) -> bool:
+    """Say whether both attempts have a time, and that of the first is later."""
     one, other = attempt.details["submitted"], than.details["submitted"]
     if not one or not other:
         return False

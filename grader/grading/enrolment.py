@@ -62,11 +62,16 @@ def enrol(book: Gradebook, downloaded: bool = False) -> list[str]:
         _share(book, team)
     _note_partners(students, teams)
     _keep_choices_from_before_upgrade(book, students)
-    _store_file_records(book, students, records)
+    for name, student in students.items():
+        records |= _file_records(name, student)
+    for files in book.downloads().values():
+        records |= {(path, state, "", why) for state, paths in files.items() for path, why in paths.items()}
+    record.store_file_records(book, records)
     return _replace_students(book, students, owners)
 
 
 def _choose_attempts(book: Gradebook, students: dict[str, Student], everyones: list[StoredAttempt]) -> None:
+    """Choose which of their own attempts counts for each student, and flag any doubt."""
     if not everyones:
         return
     rule, has_policy = book.metadata("attempt_rule") or "latest", bool(book.outline()["policy"])
@@ -100,6 +105,7 @@ def _keep_choices_from_before_upgrade(book: Gradebook, students: dict[str, Stude
 
 
 def _keep_choice(student: Student, uploader: Student, attempt: StoredAttempt) -> None:
+    """Count an attempt that this version would not have chosen, and flag that."""
     if not student.counted or student.counted.id == attempt.id:
         return
     student.counted, student.partner, student.notes = attempt, "", []
@@ -110,6 +116,7 @@ def _keep_choice(student: Student, uploader: Student, attempt: StoredAttempt) ->
 
 
 def _teams(students: dict[str, Student]) -> list[list[Student]]:
+    """Return the roster's groups that are small enough to hand in together."""
     groups: dict[str, list[Student]] = defaultdict(list)
     for student in students.values():
         if group := squash(student.person["group"]):
@@ -127,15 +134,6 @@ def _note_partners(students: dict[str, Student], teams: list[list[Student]]) -> 
     for team in [*teams, *sharers.values()]:
         for student in team:
             student.partners |= {other.person["id"] for other in team if other is not student}
-
-
-def _store_file_records(book: Gradebook, students: dict[str, Student], records: set[Record]) -> None:
-    for name, student in students.items():
-        if student.counted:
-            records |= _file_records(name, student.sent, student.counted)
-    for files in book.downloads().values():
-        records |= {(path, state, "", why) for state, paths in files.items() for path, why in paths.items()}
-    record.store_file_records(book, records)
 
 
 def _match(
@@ -170,27 +168,29 @@ def _take_roster_times(
 ) -> None:
     """Give a roster's time to the attempt that is the latest when that time is first seen. It stays there."""
     for student in students.values():
-        if student.sent and student.person["submitted"]:
-            last = attempts.in_order(student.sent)[-1]
-            times = [students[owner].person["submitted"] or "" for owner in owners[last.sender_id]]
-            _take_roster_time(book, student, last, max(times, key=attempts.instant), run)
-
-
-def _take_roster_time(
-    book: Gradebook, student: Student, last: StoredAttempt, time: str, run: int | None
-) -> None:
-    if any(attempt.roster_time == time for attempt in student.sent):
-        return
-    platform = platform_named(last.details["platform"])
-    if last.roster_time and last.seen != run and platform.roster_times_uploads:
-        text = f"The worksheet has an upload of {time[:16].replace('T', ' ')}, which no download has held."
-        student.flags.append(Flag("newer_upload", text))
-    else:
-        record.set_roster_time(book, last.id, time)
-        student.sent[student.sent.index(last)] = last._replace(roster_time=time)
+        if not student.sent or not student.person["submitted"]:
+            continue
+        last = attempts.in_order(student.sent)[-1]
+        times = [students[owner].person["submitted"] or "" for owner in owners[last.sender_id]]
+        time = max(times, key=attempts.instant)
+        if any(attempt.roster_time == time for attempt in student.sent):
+            continue
+        if (
+            last.roster_time
+            and last.seen != run
+            and platform_named(last.details["platform"]).roster_times_uploads
+        ):
+            text = (
+                f"The worksheet has an upload of {time[:16].replace('T', ' ')}, which no download has held."
+            )
+            student.flags.append(Flag("newer_upload", text))
+        else:
+            record.set_roster_time(book, last.id, time)
+            student.sent[student.sent.index(last)] = last._replace(roster_time=time)
 
 
 def _doubts(student: Student, counted: StoredAttempt, latest: StoredAttempt, has_policy: bool) -> list[Flag]:
+    """Return the flags that come from a student's files and from their row in the roster."""
     flags = [Flag("unread_file", note) for note in counted.details["notes"]]
     last = max(student.sent, key=lambda attempt: attempt.seen)
     if last.seen < latest.seen and last.details["source"] == latest.details["source"]:
@@ -216,39 +216,32 @@ def _share(book: Gradebook, team: list[Student]) -> None:
         shared = attempts.first_receipt(book, student.person, own.get(name, latest), handed_in)
         if shared is not own.get(name):
             _count_for(student, uploaders[shared.id], shared)
-    _flag_different_work(members, own)
-
-
-def _flag_different_work(members: dict[str, Student], own: dict[str, StoredAttempt]) -> None:
-    versions = {frozenset(record.code_in(attempt.details).values()) for attempt in own.values()}
-    if len(versions) > 1:
+    if len({frozenset(record.code_in(attempt.details).values()) for attempt in handed_in}) > 1:
         names = " and ".join(who(name, members[name].person["name"]) for name in own)
-        for student in members.values():
+        for student in team:
             student.flags.append(
                 Flag("partners_differ", f"{names} are partners, and handed in different files.")
             )
 
 
 def _count_for(student: Student, uploader: Student, attempt: StoredAttempt) -> None:
+    """Count a partner's attempt for a student, with the partner's flags."""
     student.counted, student.partner = attempt, uploader.person["id"]
     student.flags = list(uploader.flags)
     student.notes = [f"This was handed in by {uploader.person['name'] or student.partner}."]
 
 
-def _file_records(student: str, sent: list[StoredAttempt], counted: StoredAttempt) -> set[Record]:
+def _file_records(name: str, student: Student) -> set[Record]:
     """Say what became of each file that a student sent."""
-    records = {
-        (path, "graded", student, counted.details["refusal"] or "") for path in counted.details["used"]
-    }
-    records |= {(path, "ignored", student, why) for path, why in counted.details["ignored"].items()}
-    for attempt in sent:
-        if attempt is not counted:
-            paths = [*attempt.details["used"], *attempt.details["ignored"]]
-            records |= {
-                (path, "superseded", student, "another attempt counts")
-                for path in paths
-                if path not in counted.details["ignored"]
-            }
+    if not student.counted:
+        return set()
+    counted = student.counted.details
+    records = {(path, "graded", name, counted["refusal"] or "") for path in counted["used"]}
+    records |= {(path, "ignored", name, why) for path, why in counted["ignored"].items()}
+    for attempt in student.sent:
+        if attempt is not student.counted:
+            paths = {*attempt.details["used"], *attempt.details["ignored"]} - counted["ignored"].keys()
+            records |= {(path, "superseded", name, "another attempt counts") for path in paths}
     return records
 
 
@@ -304,15 +297,11 @@ def _replace_students(
             record.remove_student(book, old.student)
             gone.append(old.stem)
     record.bind_times(book)
-    _share_decisions(book, students, had)
-    return gone
-
-
-def _share_decisions(book: Gradebook, students: dict[str, Student], had: set[tuple[str, str | None]]) -> None:
-    """Give a partner's marks to each student who has just come to share their upload."""
     for name, student in students.items():
+        # One who has just come to share a partner's upload gets its marks too.
         if student.partner and student.counted and (name, student.counted.sender_id) not in had:
             record.share_decisions(book, name, student.partner)
+    return gone
 
 
 def _heirs(old: record.Enrolled, students: dict[str, Student], owners: dict[str, list[str]]) -> list[str]:

@@ -26,6 +26,7 @@ class Lookup:
         return found[0]["id"]
 
     def problem(self, text: str) -> Heading:
+        """Return the problem that has this name or title."""
         found = [p for p in self._problems if p["name"] == text]
         found = found or [p for p in self._problems if label(text) in (label(p["name"]), label(p["title"]))]
         if len(found) != 1:

@@ -54,6 +54,7 @@ def require_same_people(
 
 
 def _is_someone_else(earlier: Person, person: Person, old: Directory, new: Directory) -> bool:
+    """Say whether an id has passed to another person between the old roster and the new."""
     if (earlier["name"], earlier["keys"]) == (person["name"], person["keys"]):
         return False
     has_moved = old.has_under_another_id(person) or new.has_under_another_id(earlier)
@@ -192,6 +193,7 @@ def listed_by_download(
 
 
 def _is_class_due(due: str | None, policy: LatePolicy | None, platform_due: str | None) -> bool:
+    """Say whether a due time is just the whole class's, here or on the platform."""
     if policy and due:
         return not is_later(policy, due, None) and not is_later(policy, None, due)
     return due == platform_due
@@ -242,6 +244,7 @@ class SenderMatcher:
         return owners, [Flag("matched_by_name", text)]
 
     def _match(self, sender_id: str) -> Match:
+        """Match a sender by their group's name, then by their ids, and last by their own name."""
         sent = self._senders[sender_id]
         name, platform = sent["name"], platform_named(sent["platform"])
         keys = [*sent["keys"], sender_id, *platform.aliases(sender_id, self._assignment)]

@@ -165,6 +165,7 @@ class _Run:
         return gone
 
     def _adopt_assignment(self, book: Gradebook) -> None:
+        """Store the outline, the plan and the rubric. If the first two have changed, every grade is out of date."""
         assignment, plan = self.assignment, self.plan
         changed = book.set_metadata("outline", _outline_of(assignment, plan, book.metadata("outline")))
         if plan:
@@ -220,6 +221,7 @@ def _outline_of(assignment: Assignment, plan: Plan | None, earlier: Outline | No
 
 
 def _void(book: Gradebook, options: Options) -> None:
+    """Record the cases that --void and --unvoid name."""
     cases = book.metadata("cases")
     for name in options.void + options.unvoid:
         if name not in cases and ("void", name) not in book.decisions(""):

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from grader.core.parsing import format_number as number
 from grader.core.result import CaseResult, Excerpt, describe_place, evidence_rows
-from grader.core.terminal import one_line, who
+from grader.core.terminal import one_line
 from grader.core.view import in_columns, view_of
 from grader.gradebook import Gradebook, record
 from grader.gradebook.flags import RULES, flags_of
+from grader.gradebook.scoring import name_of
 from grader.gradebook.types import Grade, GradedProblem
 from grader.grading.lookup import Lookup
 from grader.grading.summary import describe_change, describe_event, section
@@ -34,10 +35,11 @@ def show_student(book: Gradebook, student: str, problem: str | None) -> Iterator
 
 
 def _totals(grade: Grade) -> Iterator[str]:
+    """Yield the lines on the score, the late penalty and any override of the total."""
     state = grade["status"].replace("_", " ")
     if grade["score"] is not None:
         state = f"{number(grade['score'])} of {number(grade['max_score'])}, {state}"
-    yield f"{one_line(who(grade['student'], grade['name']))}: {state}"
+    yield f"{one_line(name_of(grade))}: {state}"
     if grade["penalty"] or grade["kept"]:
         kept = f", {number(grade['kept'])} kept from before a regrade" if grade["kept"] else ""
         yield f"Raw score {number(grade['raw_score'])}, late penalty {number(grade['penalty'])}{kept}."
@@ -49,6 +51,7 @@ def _totals(grade: Grade) -> Iterator[str]:
 
 
 def _upload(book: Gradebook, grade: Grade) -> Iterator[str]:
+    """Yield the lines on which file was graded, when it came, and what went wrong with it."""
     if attempt := record.counted_attempt(book, grade["student"]):
         yield one_line(f"Handed in: {', '.join(attempt['tops'])}")
     if "file" in grade:
@@ -60,6 +63,7 @@ def _upload(book: Gradebook, grade: Grade) -> Iterator[str]:
 
 
 def _flags(grade: Grade) -> Iterator[str]:
+    """Yield each flag, with who must act and how."""
     for kind, text in flags_of(grade):
         rule = RULES[kind]
         yield f"Flag {kind}{', which holds the grade back' if rule.holds else ''}: {text}"
@@ -68,6 +72,7 @@ def _flags(grade: Grade) -> Iterator[str]:
 
 
 def _table(problems: list[GradedProblem]) -> list[str]:
+    """Return a line for each problem, with its score and its outcome."""
     if not problems:
         return []
     width = max(len(problem["name"]) for problem in problems)
@@ -95,6 +100,7 @@ def _verdict(problem: GradedProblem) -> str:
 
 
 def _problem(problem: GradedProblem) -> Iterator[str]:
+    """Yield all that is known of one problem: remarks, the code or the answer, and each case."""
     yield ""
     yield f"{problem['name']}: {_score(problem)}, {_verdict(problem)}"
     for remark in _remarks(problem):
@@ -109,6 +115,7 @@ def _problem(problem: GradedProblem) -> Iterator[str]:
 
 
 def _remarks(problem: GradedProblem) -> Iterator[str]:
+    """Yield a problem's hint, notes, message and override."""
     view = view_of(problem)
     if view.hint:
         yield f"Hint: {view.hint}"
@@ -130,6 +137,7 @@ def _code(excerpt: Excerpt) -> Iterator[str]:
 
 
 def _written(problem: GradedProblem) -> Iterator[str]:
+    """Yield a written answer and its mark."""
     if answer := problem.get("answer"):
         yield ""
         yield textwrap.indent(answer["text"], "  | ", lambda line: True)
@@ -141,6 +149,7 @@ def _written(problem: GradedProblem) -> Iterator[str]:
 
 
 def _case(case: CaseResult, is_void: bool) -> Iterator[str]:
+    """Yield a case's outcome and, if it failed, the evidence."""
     worth = "public" if case["public"] else _score(case)
     verdict = "passed" if case["passed"] else "FAILED"
     if is_void:
@@ -167,6 +176,7 @@ def _indent(text: str, width: int) -> str:
 
 
 def _history(book: Gradebook, student: str) -> list[str]:
+    """Return the decisions and the regrades of one student, in order of time."""
     events = [(event["at"], describe_event(event)) for event in book.log(student)]
     events += [(change["at"], f"regrade, {describe_change(change)}") for change in book.changes(student)]
     events.sort(key=lambda event: event[0])

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.core.parsing import format_number as number
-from grader.core.terminal import count, one_line, who
+from grader.core.terminal import count, one_line
 from grader.gradebook import Gradebook, score_changes
 from grader.gradebook.flags import holding_kinds
+from grader.gradebook.scoring import name_of
 from grader.gradebook.types import Change, Event, Row
 from grader.platforms.download import Download
 from grader.reports.words import STATUSES
@@ -111,10 +112,6 @@ def listed(students: list[str], limit: int = SHOWN) -> str:
     return text
 
 
-def _name(row: Row) -> str:
-    return who(row["student"], row["name"])
-
-
 def _describe_run(download: Download | None, graded_now: int, withheld: int) -> str:
     source = "Used the stored submissions"
     if download:
@@ -149,7 +146,8 @@ def _describe_lateness(rows: list[Row]) -> Iterator[str]:
 
 
 def _moves(book: Gradebook, rows: list[Row]) -> list[str]:
-    names = {row["student"]: _name(row) for row in rows}
+    """List the changes of score that staff have not been told of, and note that they now have."""
+    names = {row["student"]: name_of(row) for row in rows}
     moves = [
         f"{names[student]}: {describe_change(move)}" for student, move in score_changes.take_untold(book)
     ]
@@ -157,13 +155,14 @@ def _moves(book: Gradebook, rows: list[Row]) -> list[str]:
 
 
 def _things_to_look_at(book: Gradebook, rows: list[Row]) -> list[str]:
+    """List the withheld, unreadable, flagged and missing grades, and the files that are nobody's."""
     unmatched = [f"{file['path']}: {file['reason']}" for file in book.files("unmatched")]
-    missing = [_name(row) for row in rows if row["status"] == "missing"]
+    missing = [name_of(row) for row in rows if row["status"] == "missing"]
     return [
         *section("Withheld (fix the cause and run this again)", _causes(rows, "withheld")),
         *section("Unreadable", _causes(rows, "unreadable")),
         *section("Unmatched files", unmatched),
-        *section("To look at", grouped((_name(row), flag) for row in rows for flag in row["flags"])),
+        *section("To look at", grouped((name_of(row), flag) for row in rows for flag in row["flags"])),
         *section("Missing", [listed(missing)] if missing else []),
     ]
 
@@ -171,11 +170,12 @@ def _things_to_look_at(book: Gradebook, rows: list[Row]) -> list[str]:
 def _causes(rows: list[Row], status: str) -> list[str]:
     # A cause may be a whole traceback, whose last line says the most.
     return grouped(
-        (_name(row), row["cause"].strip().rpartition("\n")[2]) for row in rows if row["status"] == status
+        (name_of(row), row["cause"].strip().rpartition("\n")[2]) for row in rows if row["status"] == status
     )
 
 
 def _next_steps(folder: Path, rows: list[Row]) -> Iterator[str]:
+    """Yield the commands that staff will need next."""
     yield f"Wrote grades.csv, files.csv, results/ and feedback/. Open {folder / 'class.html'}"
     if any(row["status"] == "awaiting_marks" for row in rows):
         yield f"Mark the written answers with: grader review {shlex.quote(str(folder))}"

@@ -72,11 +72,12 @@ def open_download(
     sorter = _Sorter(assignment, known_ids, platform)
     if source.is_dir():
         entries = list(list_folder(source, leave_out))
-        only_zip = _only_zip(entries)
-        if only_zip is None:
+        visible = [entry for entry in entries if not is_clutter(entry.path)]
+        is_one_zip = len(visible) == 1 and re.fullmatch(r"[^/]+\.zip", visible[0].path) and visible[0].open
+        if not is_one_zip:
             yield _require_work(source, sorter.sort(entries, is_zip=False))
             return
-        source = source / only_zip
+        source = source / visible[0].path
     if not source.is_file():
         raise UsageError(f"{source} is not a file or a folder. {_GIVE_A_DOWNLOAD}")
     if source.suffix.lower() != ".zip":
@@ -87,14 +88,6 @@ def open_download(
         if download.platform == PLAIN.name and platform is None and _is_one_students(download, assignment):
             download = sorter.sort_one_file(source)
         yield _require_work(source, download)
-
-
-def _only_zip(entries: list[Entry]) -> str | None:
-    """Return the name of a zip, if a folder holds nothing else."""
-    visible = [entry for entry in entries if not is_clutter(entry.path)]
-    if len(visible) == 1 and re.fullmatch(r"[^/]+\.zip", visible[0].path) and visible[0].open:
-        return visible[0].path
-    return None
 
 
 def _open_zip(path: Path) -> zipfile.ZipFile:
@@ -147,11 +140,12 @@ class _Sorter:
         while True:
             if recognised := self._recognise(listing):
                 return _gather(*recognised, listing, ignored)
-            wrapper = _wrapping_folder(listing)
-            if wrapper is None:
+            # Zipping or unpacking often adds a folder that holds everything.
+            folders = [name for name, entry in listing.top.items() if entry is None]
+            if len(folders) != 1 or any(map(could_be_work, listing.top)):
                 break
             ignored |= {entry.path: "beside the download" for entry in listing.top.values() if entry}
-            listing = self._list(dict(listing.under[wrapper]), ignored)
+            listing = self._list(dict(listing.under[folders[0]]), ignored)
         if not is_zip:  # In a plain folder, a lone subfolder is one student's and wraps nothing.
             ignored = {}
             listing = self._list(by_path, ignored)
@@ -171,26 +165,16 @@ class _Sorter:
         return Listing(under, self.assignment, self.known_ids)
 
     def _recognise(self, listing: Listing) -> tuple[Platform, dict[str, Claim]] | None:
+        """Return the first platform that claims at least half of the work, with its claims."""
+        work = {name for name, entry in listing.top.items() if entry is None or could_be_work(name)}
         for platform in sorted(platforms(), key=lambda platform: platform.download_rank):
             if platform is PLAIN or self.wanted not in (None, platform.name):
                 continue
             claims = platform.claims(listing)
-            if claims and (self.wanted or platform.unmistakable or _claims_half_the_work(claims, listing)):
+            has_half = len(work & claims.keys()) >= len(work) / 2
+            if claims and (has_half or self.wanted or platform.unmistakable):
                 return platform, claims
         return None
-
-
-def _claims_half_the_work(claims: dict[str, Claim], listing: Listing) -> bool:
-    work = {name for name, entry in listing.top.items() if entry is None or could_be_work(name)}
-    return len(work & claims.keys()) >= len(work) / 2
-
-
-def _wrapping_folder(listing: Listing) -> str | None:
-    """Return the folder that holds everything, if there is one. Zipping or unpacking often adds it."""
-    folders = [name for name, entry in listing.top.items() if entry is None]
-    if len(folders) == 1 and not any(map(could_be_work, listing.top)):
-        return folders[0]
-    return None
 
 
 def _gather(

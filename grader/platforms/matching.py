@@ -91,11 +91,13 @@ class Directory:
         return list(people.values())
 
     def _holders_of(self, key: str) -> list[Person]:
+        """Return those who have an id exactly, or else in another case, or else loosely."""
         if key in self.by_id:
             return [self.by_id[key]]
         return self._by_key.get(key.casefold()) or self._by_loose_key.get(_loose(key), [])
 
     def _mentions(self, words: list[str]) -> dict[Span, list[Person]]:
+        """Return the people whose name or id is spelt by each run of consecutive words."""
         spans = {}
         for start, end in combinations(range(len(words) + 1), 2):
             part = "".join(words[start:end])
@@ -137,6 +139,7 @@ def _name_parts(person: Person) -> set[str]:
 
 
 def _contradicts(name: str, namesakes: list[Person], person: Person) -> bool:
+    """Say whether a name shares no word with a person's, or belongs to others."""
     return names_differ(name, person["name"]) or (bool(namesakes) and person not in namesakes)
 
 

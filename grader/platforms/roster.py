@@ -69,11 +69,11 @@ def people_in(table: Table) -> list[Person]:
         keys = _ids_in(row, columns, platform.own_id(cells), name)
         _require_id(table, line, keys, columns)
         state = platform.state_in(cells) or WorkState(submitted=_time(table, line, _first(cells, TIMES)))
-        earlier = people.setdefault(keys[0], new_person(keys, name, _group_in(cells), line, state))
+        earlier = people.setdefault(keys[0], new_person(keys, name, _answer(cells, GROUPS), line, state))
         if earlier["name"] != name:
             raise table.error(line, f"the id {keys[0]} is also on line {earlier['line']}, with another name")
-        if label(_first(cells, PARTNERS)) not in _NOBODY:
-            partners[keys[0]] = _first(cells, PARTNERS)
+        if partner := _answer(cells, PARTNERS):
+            partners[keys[0]] = partner
     if not people:
         raise UsageError(f"{table.path} lists no students below its header.")
     if partners:
@@ -90,27 +90,20 @@ def as_id(text: str) -> str:
 
 
 def _find_columns(table: Table, platform: GradebookPlatform) -> _Columns:
+    """Find the columns of ids and of names."""
     labels = platform.labels(table)
     ids = [labels.index(name) for name in IDS if name in labels]
-    name = _first_column(labels, NAMES)
+    name = next((labels.index(heading) for heading in NAMES if heading in labels), None)
     # A column headed Student holds ids in some files, and names in others.
     may_be_names = name is None and "student" in labels and len(ids) > 1
     if may_be_names and (platform.student_is_name or _holds_names(table, ids[0])):
         name = ids.pop(0)
     if not ids and name is None:
         raise UsageError(f"{table.path} has no column of ids. Head one student, id, username or email.")
-    _require_unique(table, labels, ids)
-    return _Columns(labels, ids, name)
-
-
-def _first_column(labels: list[str], wanted: tuple[str, ...]) -> int | None:
-    return next((labels.index(name) for name in wanted if name in labels), None)
-
-
-def _require_unique(table: Table, labels: list[str], columns: list[int]) -> None:
-    for column in columns:
+    for column in ids:
         if labels.count(labels[column]) > 1:
             raise UsageError(f"{table.path} has two columns headed {table.header[column]!r}. Delete one.")
+    return _Columns(labels, ids, name)
 
 
 def _holds_names(table: Table, column: int) -> bool:
@@ -124,10 +117,10 @@ def _name_in(row: list[str], cells: dict[str, str], columns: _Columns) -> str:
     return f"{_first(cells, FIRST_NAMES)} {_first(cells, LAST_NAMES)}".strip()
 
 
-def _group_in(cells: dict[str, str]) -> str:
-    """Return the name of a student's group. Those who wrote "none" or "N/A" are not one group."""
-    group = _first(cells, GROUPS)
-    return "" if label(group) in _NOBODY else group
+def _answer(cells: dict[str, str], labels: tuple[str, ...]) -> str:
+    """Return a student's group or partner. Those who wrote "none" or "N/A" have none."""
+    text = _first(cells, labels)
+    return "" if label(text) in _NOBODY else text
 
 
 def _ids_in(row: list[str], columns: _Columns, own_id: tuple[str, str] | None, name: str) -> list[str]:
@@ -141,6 +134,7 @@ def _ids_in(row: list[str], columns: _Columns, own_id: tuple[str, str] | None, n
 
 
 def _require_id(table: Table, line: int, keys: list[str], columns: _Columns) -> None:
+    """Refuse a row whose id is missing, or was rounded by a spreadsheet."""
     if not keys:
         heading = table.header[columns.ids[0] if columns.ids else columns.name or 0]
         raise table.error(line, f"there is no id under {heading!r}. Add one")
@@ -180,6 +174,7 @@ def _first(cells: dict[str, str], labels: tuple[str, ...]) -> str:
 
 
 def _time(table: Table, line: int, text: str) -> str | None:
+    """Read a hand-in time. A cell with no digit, such as a dash, has none."""
     if not re.search(r"\d", text):
         return None
     try:

@@ -109,6 +109,7 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _read_workbook(path: Path, data: bytes, is_heading: IsHeading) -> Table | None:
+    """Read the one visible sheet that has a header. Return None if no sheet has."""
     from grader.platforms.workbook import read_sheets
 
     sheets = read_sheets(path, data, MAX_TABLE_BYTES)
@@ -135,6 +136,7 @@ def _read_workbook(path: Path, data: bytes, is_heading: IsHeading) -> Table | No
 
 
 def _read_csv(path: Path, data: bytes, is_heading: IsHeading) -> Table | None:
+    """Read a CSV file with the separator that gives the best header. Return None if none gives one."""
     text, encoding = _decode(path, data)
     headers = {mark: _find_header(_csv_rows(text, mark), is_heading) for mark in SEPARATORS}
     separator = max(headers, key=lambda mark: headers[mark].rank)
@@ -169,6 +171,7 @@ def _decode(path: Path, data: bytes) -> tuple[str, str]:
 
 
 def _csv_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row with the number of the line that it starts on."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     line = 1
     for row in reader:
@@ -177,6 +180,7 @@ def _csv_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _find_header(rows: Rows, is_heading: IsHeading) -> _Header:
+    """Return the earliest of the first rows that has the most known headings."""
     candidates = [_Header(0, 0, [])]
     for line, row in islice(rows, MAX_ROWS_ABOVE_HEADER):
         # A cell that holds a separator is a whole line that was split at the wrong one.

@@ -54,6 +54,7 @@ def _cells(sheet: Worksheet) -> list[Cell]:
 
 
 def _rows(sheet: Worksheet) -> list[tuple[int, list[str]]]:
+    """Return each row that is not empty with its number, leaving out empty columns."""
     texts: dict[int, dict[int, str]] = defaultdict(dict)  # by row, then by column
     for cell in _cells(sheet):
         if cell.value is not None:
@@ -68,6 +69,7 @@ def _rows(sheet: Worksheet) -> list[tuple[int, list[str]]]:
 
 
 def _first_uncalculated(values: Worksheet, formulas: Worksheet) -> str | None:
+    """Return the address of the first formula whose result the file does not hold."""
     for cell in _cells(formulas):
         if cell.data_type == "f":
             result = values[cell.coordinate]

@@ -4,6 +4,8 @@ import pytest
 from classroom import HALF, NEARLY, RIGHT, answered, zipped
 
 from grader.errors import UsageError
+from grader.grading import rosters
+from grader.platforms.person import new_person
 
 
 def test_a_plain_folder_with_a_roster(desk):
@@ -185,3 +187,14 @@ def test_no_later_namesake_or_new_name_takes_work_from_a_student(desk):
     desk.write({"roster.csv": "student,name,platform id\ns100,Sam Lee-Park,13\ns200,Samuel Lee,11\n"})
     assert "8 -> 4" in desk.grade(None, roster="roster.csv")
     assert desk.column("score") == {"s100": "4", "s200": "8"}
+
+
+def test_one_who_joins_the_site_does_not_get_a_classmates_file(desk):
+    desk.write({"class/cydiaz.py": RIGHT, "roster.csv": "student,name\ncy,Cy Diaz\n"})
+    desk.grade(roster="roster.csv")
+    with desk.book() as book:
+        rosters.take_site_class(book, [new_person(["cydiaz"], "Cynthia Diazo", line=rosters.FROM_SITE)])
+        assert rosters.site_sender(book, "cydiaz") != "cydiaz"
+    desk.grade(None)
+    assert desk.column("score") == {"cy": "8", "cydiaz": ""}
+    assert desk.flags() == {"cy": ["matched_by_name"]}

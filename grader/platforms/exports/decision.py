@@ -11,6 +11,7 @@ from grader.core.terminal import one_line, who
 from grader.errors import UsageError
 from grader.gradebook.flags import RULES, flags_of, holding_kinds
 from grader.gradebook.lateness import due_time, has_passed, is_later
+from grader.gradebook.scoring import name_of
 from grader.gradebook.types import LatePolicy, Row
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.scores import (
@@ -58,6 +59,7 @@ class ExportDecision:
     holding_flags: set[str] = field(default_factory=set)  # the kinds that held any grade back
 
     def lines(self) -> list[str]:
+        """Return the notes to print, and then how to send what was held back."""
         lines = [one_line(f"{note}: {', '.join(names)}") for note, names in sorted(self.notes.items())]
         if "not_due" in self.holding_flags:
             lines.append(SEND_ANYWAY)
@@ -87,7 +89,7 @@ def decide_export(scores: Scores, cells: dict[str, PlatformCell], rules: ExportR
             _Transfer(row, cells[student], scores, rules).decide(decision, waiting.get(student, ""))
         else:
             why = held_back(row, rules.include) or "not found in the platform's file"
-            decision.notes[f"Left out, {why}"].append(_name(row))
+            decision.notes[f"Left out, {why}"].append(name_of(row))
         decision.holding_flags.update(_holding_flags(row, rules.include))
     sent = {
         student: decision.scores[cell.person["id"]]
@@ -119,16 +121,13 @@ def feedback_held_back(row: Row, include: Collection[str]) -> str:
 
 
 def _holding_flags(row: Row, include: Collection[str]) -> list[str]:
+    """Return the kinds of flag that hold a grade back, apart from those that staff `include`."""
     if "flagged" in include:
         return []
     kinds = [kind for kind in holding_kinds(row) if kind not in include]
     if row["status"] == "unreadable" and row["score"] is None:  # It has no score that could be in doubt.
         return [kind for kind in kinds if not RULES[kind].only_score]
     return kinds
-
-
-def _name(row: Row) -> str:
-    return who(row["student"], row["name"])
 
 
 def _waiting(scores: Scores, cells: dict[str, PlatformCell], include: Collection[str]) -> dict[str, str]:
@@ -160,7 +159,7 @@ class _Transfer:
     def decide(self, decision: ExportDecision, why_wait: str) -> None:
         """Add to the decision whether the score and the feedback are sent, and why if they are not."""
         row, cell, score, include = self._row, self._cell, self._score, self._rules.include
-        name, user = _name(row), cell.person["id"]
+        name, user = name_of(row), cell.person["id"]
         objection = _cell_objection(row, cell, self._rules.platform)
         if not objection and why_wait and score != EXCUSED:
             objection = why_wait
@@ -172,7 +171,7 @@ class _Transfer:
         if why := feedback_held_back(row, include) or objection:
             decision.no_feedback[row["student"]] = why
         if why := held_back(row, include):
-            decision.notes[f"Left out, {why}"].append(_name(row))
+            decision.notes[f"Left out, {why}"].append(name_of(row))
         elif objection:
             decision.notes[f"Left out, {objection}"].append(name)
         else:
@@ -197,10 +196,10 @@ class _Transfer:
         decision.scores[cell.person["id"]] = score
         decision.given[row["student"]] = row["score"]
         if cell.score not in ("", score):
-            decision.notes["Replaces another score"].append(f"{_name(row)} {cell.score} -> {score}")
+            decision.notes["Replaces another score"].append(f"{name_of(row)} {cell.score} -> {score}")
         remarks = ["Excused"] if score == EXCUSED else [*self._remarks(), *self._remarks_on_penalty()]
         for remark in dict.fromkeys(remarks):
-            decision.notes[remark].append(_name(row))
+            decision.notes[remark].append(name_of(row))
 
     def _remarks(self) -> Iterator[str]:
         """Yield what staff should know about a score that is sent."""
@@ -264,6 +263,7 @@ def _news(row: Row, current: Person, scores: Scores) -> str:
 
 
 def _news_of_due_time(row: Row, current: Person, stored: Person, policy: LatePolicy) -> str:
+    """Return what the platform now says of a student's due time that could change their penalty."""
     if current.get("set_lateness") != stored.get("set_lateness"):
         return "a lateness that a teacher has set"
     section_due = _earlier_section_due(current, policy)
@@ -297,14 +297,14 @@ def _note_uneven_groups(
     heading = f"Differs within a group, which {platform.title} evens out unless it grades individually"
     for group in groups.values():
         if len({sent.get(row["student"]) for row in group}) > 1:
-            decision.notes[heading] += map(_name, group)
+            decision.notes[heading] += map(name_of, group)
 
 
 def _check_zeros(scores: Scores, rules: ExportRules, decision: ExportDecision) -> None:
     """Refuse or warn if a student who is given 0 may be behind an upload that was not matched to them."""
 
     def flagged(kind: str) -> list[str]:
-        return [_name(row) for row in scores.rows if kind in holding_kinds(row)]
+        return [name_of(row) for row in scores.rows if kind in holding_kinds(row)]
 
     title = rules.platform.title
     if rules.may_spread and (groups := flagged("unknown_group")):

@@ -8,9 +8,10 @@ from typing import IO
 
 from grader.core import hashing
 from grader.core.parsing import format_number
-from grader.core.terminal import count, one_line, who
+from grader.core.terminal import count, one_line
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published, record
+from grader.gradebook.scoring import name_of
 from grader.gradebook.types import Grade, GradedProblem, Row
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.decision import feedback_held_back
@@ -86,7 +87,7 @@ def _without_divided_groups(
 
 
 def _describe_left_out(why: str, rows: list[Row]) -> str:
-    return one_line(f"No feedback, {why}: {', '.join(who(row['student'], row['name']) for row in rows)}")
+    return one_line(f"No feedback, {why}: {', '.join(map(name_of, rows))}")
 
 
 def shared_grade(grades: list[Grade]) -> Grade | None:

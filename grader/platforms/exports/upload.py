@@ -126,6 +126,7 @@ def _require_takes_feedback(platform: GradebookPlatform, book: Store) -> None:
 
 
 def _require_new_files(book: Store, gradebook: Path | None, targets: list[Path]) -> None:
+    """Refuse to write over the gradebook, a download or the platform's own file."""
     needed = [book.path, book.folder / "grades.csv", *map(Path, book.downloads()), gradebook]
     for target in targets:
         if target.is_dir() or any(path and path.resolve() == target.resolve() for path in needed):

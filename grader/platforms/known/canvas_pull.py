@@ -87,6 +87,7 @@ class CanvasPull(Platform):
         return Enrolment(manifest["people"], manifest["due"], manifest["address"], manifest["excused"])
 
     def restore_names(self, entries: dict[str, Entry], assignment: str) -> None:
+        """Undo Canvas's renaming, and make an attempt unreadable if any of its code could not be fetched."""
         lost = [name.removesuffix(UNFETCHED) for name in entries if name.endswith(UNFETCHED)]
         # Grading the other files alone could take marks for work that was done, so none of them may be read.
         if not all(map(DOCUMENT.search, lost)):

@@ -152,6 +152,7 @@ def _time(text: str) -> str | None:
 
 
 def _with_month_as_number(text: str) -> str:
+    """Rewrite a date with a named month in ISO form. Other text is returned as it is."""
     if found := _DATE.search(text):
         day, name, year, hour, rest = found.groups()
         for month, start in enumerate(_MONTHS, 1):

@@ -31,6 +31,7 @@ class Nbgrader(Platform):
 
 
 def _claims_of_tree(listing: Listing) -> dict[str, Claim]:
+    """Claim each student's folder in a submitted/ tree, if any of them holds a timestamp."""
     stamped, folders = _assignment_folders(listing)
     if not stamped or any(map(_EXCHANGED.fullmatch, stamped)):
         return {}
@@ -59,6 +60,7 @@ def _assignment_folders(listing: Listing) -> tuple[set[str], set[str]]:
 
 
 def _claims_of_exchange(listing: Listing) -> dict[str, Claim]:
+    """Claim the exchange's folders that are for this assignment."""
     folders = [name for name, entry in listing.top.items() if entry is None]
     names = list(filter(None, map(_EXCHANGED.fullmatch, folders)))
     if not names:
