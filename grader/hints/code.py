@@ -12,7 +12,7 @@ from grader.core.result import Excerpt, Place
 
 MAX_CHARACTERS = 12_000
 _EPSILON = 1e-3  # a positive constant up to this size may be meant as an epsilon
-_SMALL_NUMBER = re.compile(rb"\.00|[eE]-")  # part of any way to write such a constant
+_SMALL_NUMBER = re.compile(r"\.00|[eE]-")  # part of any way to write such a constant
 _FUNCTION_OR_NUMBER = re.compile(r"def |@|\w+ *= *[-\d.e]+ *(#.*)?$")
 
 
@@ -75,7 +75,8 @@ class Code:
     @cached_property
     def small_constants(self) -> list[ast.AST]:
         """The literal numbers that are small enough to be meant as an epsilon."""
-        if not _SMALL_NUMBER.search(self.text):  # most code has none, and need not be parsed for this
+        # Most code has none, and need not be parsed for this.
+        if not any(_SMALL_NUMBER.search(excerpt["text"]) for excerpt in self._excerpts):
             return []
         return [node for node in self.nodes if _is_small_constant(node)]
 

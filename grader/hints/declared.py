@@ -121,24 +121,28 @@ def _is_finite(call: Call) -> bool:
 def _vote(call: Call, known: Signature | None) -> Vote:
     """Return one input's vote. `known` is how the mistake fails on it, or None if the mistake passes."""
     own = call.signature
-    if own and known and (agreement := _agreement(call, own, known)):
-        return agreement
-    failures = [signature for signature in (own, known) if signature]
-    if not failures:
+    if own and known:
+        return _agreement(call, own, known) or _vote_on_different_failures(call, own, known)
+    failure = own or known
+    if not failure:
         return Vote.BOTH_RIGHT
-    if call.judge.by_chance and not call.is_property:
-        by_luck = len(failures) == 1 and not failures[0].get("sure", True)
-        return Vote.UNSURE if by_luck else Vote.AGAINST
-    return _vote_of_disagreement(call, failures)
-
-
-def _vote_of_disagreement(call: Call, failures: list[Signature]) -> Vote:
-    broken = sum(not signature["finite"] for signature in failures)
-    if broken == 2:
-        return Vote.BOTH_BREAK
-    if broken or (not call.failed and _expects_infinity(call)):
+    if _is_by_chance(call):
+        return Vote.AGAINST if failure.get("sure", True) else Vote.UNSURE
+    if not failure["finite"] or (not call.failed and _expects_infinity(call)):
         return Vote.EDGE
     return Vote.AGAINST
+
+
+def _is_by_chance(call: Call) -> bool:
+    return call.judge.by_chance and not call.is_property
+
+
+def _vote_on_different_failures(call: Call, own: Signature, known: Signature) -> Vote:
+    if _is_by_chance(call) or (own["finite"] and known["finite"]):
+        return Vote.AGAINST
+    if own["finite"] or known["finite"]:
+        return Vote.EDGE
+    return Vote.BOTH_BREAK
 
 
 def _agreement(call: Call, own: Signature, known: Signature) -> Vote | None:

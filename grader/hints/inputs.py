@@ -124,6 +124,8 @@ def kind_of_failing_input(evidence: Evidence) -> Hint | None:
     passed = [
         bare_each(call.question.arguments) for call in evidence.calls if not (call.failed or call.is_property)
     ]
+    if len(failed) < 2 or not passed:
+        return None
     fits = _best_fits(failed, passed)
     if len({fit.condition.family or fit.condition.name for fit in fits}) != 1:
         return None
@@ -133,8 +135,7 @@ def kind_of_failing_input(evidence: Evidence) -> Hint | None:
 
 
 def _best_fits(failed: list[Arguments], passed: list[Arguments]) -> list[_Fit]:
-    if len(failed) < 2 or not passed:
-        return []
+    """Return the conditions that hold for every failed input, and for the fewest of the inputs that passed."""
     fits = []
     for condition in _CONDITIONS:
         for name in failed[0]:

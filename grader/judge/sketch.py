@@ -13,6 +13,7 @@ from grader.sandbox.guest.figures import as_png
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 
 @lru_cache(maxsize=32)  # the picture is the same for the whole class
@@ -61,9 +62,12 @@ def _draw_bars(axes: "Axes", panel: Panel) -> None:
     if not len(panel.bars):
         return
     centres, lengths, widths, bases = panel.bars.T
-    draw = axes.barh if panel.sideways else axes.bar
-    axis = axes.yaxis if panel.sideways else axes.xaxis
-    for bar, style in zip(draw(centres, lengths, widths, bases), panel.bar_styles):
+    axis: Axis
+    if panel.sideways:
+        bars, axis = axes.barh(centres, lengths, widths, bases), axes.yaxis
+    else:
+        bars, axis = axes.bar(centres, lengths, widths, bases), axes.xaxis
+    for bar, style in zip(bars, panel.bar_styles):
         colour, is_opaque, has_outline, layer = style
         bar.set(facecolor=_colour(colour), alpha=1 if is_opaque else 0.5, zorder=1 - 1 / (layer + 2))
         bar.set_edgecolor("black" if has_outline else "none")

@@ -210,12 +210,8 @@ class Column(Adapter):
             scale = NANOSECONDS[times["unit"]]
             return [None if n == _NAT else Time(kind, n * scale, self.detail) for n in self.values.tolist()]
         if type(self.values) is np.ndarray:
-            values = self.values.tolist()
-        else:
-            values = self.values
-        if set(map(type, values)) <= EXACT_TYPES:
-            return values
-        return [None if _is_missing(item) else item for item in values]
+            return _with_none_for_missing(self.values.tolist())
+        return _with_none_for_missing(self.values)
 
     @cached_property
     def numbers(self) -> np.ndarray | None:
@@ -250,6 +246,12 @@ def _frequency(index: "Index") -> str | None:
     if name and re.fullmatch(_FREQUENCY, name):
         return name
     return None
+
+
+def _with_none_for_missing(items: list[object]) -> list[object]:
+    if set(map(type, items)) <= EXACT_TYPES:
+        return items
+    return [None if _is_missing(item) else item for item in items]
 
 
 def _is_missing(item: object) -> bool:
