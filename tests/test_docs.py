@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -24,9 +25,10 @@ each_page = pytest.mark.parametrize(
 )
 
 
+@cache
 def tokens(page):
-    for block in MarkdownIt("js-default").parse(page.read_text("utf-8")):
-        yield from [block, *(block.children or [])]
+    blocks = MarkdownIt("js-default").parse(page.read_text("utf-8"))
+    return [token for block in blocks for token in (block, *(block.children or []))]
 
 
 def anchors(page):

@@ -4,7 +4,7 @@ import ast
 import contextlib
 import importlib.util
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -84,7 +84,10 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
     answers: dict[str, object] = dict(classes)
     for declared in problems:
         with blame(assignment, declared.where):
-            answers[declared.name] = _right_answer(declared, reference)
+            try:
+                answers[declared.name] = declared.traits.find(declared.name, reference)
+            except KeyError:
+                raise AuthorError(f"reference.py does not define {declared.name}") from None
             _require_declared_once(declared, problems)
     source = importlib.util.decode_source((assignment.folder / "reference.py").read_bytes())
     tree, lines = ast.parse(source), source.split("\n")
@@ -94,8 +97,8 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
         problems=sorted(problems, key=lambda declared: declared.position_in(reference)),
         parts={name: _returned_names(node) for name, node in functions.items()},
         procedures={name for name, node in functions.items() if not _returns_a_value(node)},
-        given_classes=_given({n.name: n for n in tree.body if isinstance(n, ast.ClassDef)}, lines),
-        given_members={name for name in _given(functions, lines) if "." in name},
+        given_classes={n.name for n in tree.body if isinstance(n, ast.ClassDef) and is_given(n, lines)},
+        given_members={name for name, node in functions.items() if "." in name and is_given(node, lines)},
         workspace=workspace,
         altered=bool(altered),
     )
@@ -126,13 +129,6 @@ def _import_modules(
     return vars(reference), classes
 
 
-def _right_answer(declared: Problem, reference: dict[str, object]) -> object:
-    try:
-        return declared.answer_in(reference)
-    except KeyError:
-        raise AuthorError(f"reference.py does not define {declared.name}") from None
-
-
 def _require_declared_once(declared: Problem, problems: list[Problem]) -> None:
     names = [other.name for other in problems]
     owner, _, method = declared.name.partition(".")
@@ -149,11 +145,6 @@ def functions_and_methods(module: ast.Module) -> dict[str, ast.FunctionDef]:
         if isinstance(node, ast.ClassDef):
             functions |= {f"{node.name}.{m.name}": m for m in node.body if isinstance(m, ast.FunctionDef)}
     return functions
-
-
-def _given(definitions: Mapping[str, ast.stmt], lines: list[str]) -> set[str]:
-    """Return the names of the definitions that are marked `# given`."""
-    return {name for name, node in definitions.items() if is_given(node, lines)}
 
 
 def _returns_a_value(node: ast.AST) -> bool:

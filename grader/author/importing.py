@@ -7,6 +7,7 @@ import linecache
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -70,15 +71,21 @@ class _Finder:
 
 
 class _Loader(SourceFileLoader):
-    """Compiles a module afresh. Cached bytecode misses an edit of the same size that is made within a second."""
+    """Compiles a module from its present source. Python's bytecode files miss an edit of the same size that is made within a second."""
 
     altered: str | None = None
 
     def get_code(self, fullname: str) -> CodeType:
-        tree = ast.parse(self.get_data(self.path), self.path)
-        if self.altered and fullname == "reference":
-            _alter(tree, self.altered)
-        return compile(tree, self.path, "exec", dont_inherit=True)
+        altered = self.altered if fullname == "reference" else None
+        return _compile(self.get_data(self.path), self.path, altered)
+
+
+@lru_cache(maxsize=64)  # `verify` imports each module several times.
+def _compile(source: bytes, path: str, altered: str | None) -> CodeType:
+    tree = ast.parse(source, path)
+    if altered:
+        _alter(tree, altered)
+    return compile(tree, path, "exec", dont_inherit=True)
 
 
 def _alter(module: ast.Module, name: str) -> None:

@@ -2,7 +2,7 @@
 
 from grader.author.checks import load_checks
 from grader.author.forms import AuthorForm
-from grader.author.planning import plan_from_checks
+from grader.author.planning import Planner
 from grader.author.release.handout import generated_texts
 from grader.author.verify.report import Report
 from grader.author.verify.verification import verify_checks
@@ -16,7 +16,7 @@ class NativeForm(AuthorForm):
         return [problem.name for problem in load_checks(self.assignment).problems]
 
     def plan(self, public_only: bool) -> Plan:
-        return plan_from_checks(self.assignment, public_only)
+        return Planner(self.assignment, public_only).plan()
 
     def handout_texts(self, public: Plan) -> dict[str, str]:
         return generated_texts(self.assignment, public)

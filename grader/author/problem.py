@@ -15,7 +15,7 @@ from grader.loader.classes import getter
 from grader.loader.kinds import KINDS
 from grader.loader.names import scan
 
-F = TypeVar("F", bound=Callable[..., Any])
+F = TypeVar("F", bound=Function)
 T = TypeVar("T")
 
 declared: list["Problem"] = []
@@ -31,7 +31,7 @@ class CaseSpec:
     points: float
     public: bool
     judge: Judge | None  # None for a property
-    make: Callable[..., Any]  # returns the arguments, or is the property itself
+    make: Function  # returns the arguments, or is the property itself
     where: str  # the file and line of the declaration
     time_factor: float = 1
 
@@ -106,7 +106,7 @@ def _kind_and_name(reference: Function) -> tuple[str, str]:
 class Problem:
     """A function, a method or a class of the reference, to be written by students."""
 
-    def __init__(self, reference: Callable[..., Any], judge: Judge | None = None) -> None:
+    def __init__(self, reference: Function, judge: Judge | None = None) -> None:
         if not callable(reference := getter(reference)):
             raise ValueError('write Problem(reference.name), or for a value Variable("name", points=1)')
         kind, name = _kind_and_name(reference)
@@ -121,14 +121,10 @@ class Problem:
         self.judge = judge or Close()
         self.details: Details = {}  # copied into the plan
         self.cases: list[CaseSpec] = []
-        self.mistakes: dict[str, Callable[..., Any]] = {}  # the wrong functions or classes
+        self.mistakes: dict[str, Function] = {}  # the wrong functions or classes
         self.mistake_specs: dict[str, MistakeSpec] = {}
         self.draw: Function | None = None
         declared.append(self)
-
-    def answer_in(self, reference: dict[str, object]) -> object:
-        """Return the right answer from among the reference's names. Raise KeyError if it is not there."""
-        return self.traits.find(self.name, reference)
 
     def position_in(self, reference: dict[str, Any]) -> tuple[int, int]:
         """Return a key that sorts problems as the reference defines them, with a method after those it calls."""

@@ -18,6 +18,7 @@ class Workspace:
     def __init__(self, targets: set[Path]) -> None:
         self.path = Path(tempfile.mkdtemp(prefix="grader-"))
         self._targets, self._owner = targets, os.getpid()
+        self.folders = {target for target in targets if target.is_dir()}
         self.spare: Workspace | None = None  # the folder of the last run that was made from this one
         weakref.finalize(self, _remove, self.path, self._owner)
         for target in targets:
@@ -52,7 +53,7 @@ def in_fresh_folder() -> Iterator[None]:
     The folder has the present workspace's folders, and the files that the reference made as it was imported.
     """
     present = _entered[-1]
-    shared = {Path(entry) for entry in os.scandir(present.path) if entry.is_dir() or not entry.is_symlink()}
+    shared = present.folders | {Path(entry) for entry in os.scandir(present.path) if not entry.is_symlink()}
     # Making and removing a folder takes longer than most runs do, so one that is left untouched is used again.
     if not (present.spare and present.spare.is_as_new(shared)):
         present.spare = Workspace(shared)

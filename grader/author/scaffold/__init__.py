@@ -10,7 +10,7 @@ from grader.author.release.handout import write_handout
 from grader.errors import UsageError
 
 _HERE = Path(__file__).parent
-# The name of each template, and the path of the file that it becomes.
+# The name of each template of a course, and the path of the file that it becomes.
 _COURSE = {
     "README.md": "README.md",
     "manifest.yaml": "datasets/manifest.yaml",
@@ -18,13 +18,6 @@ _COURSE = {
     "pytest.ini": "pytest.ini",
     "gitignore": ".gitignore",
     "gitattributes": ".gitattributes",
-}
-_ASSIGNMENT = {
-    "assignment.yaml": "assignment.yaml",
-    "reference.py": "reference.py",
-    "checks.py": "checks.py",
-    "naive.py": "alternatives/naive.py",
-    "other.py": "alternatives/other.py",
 }
 
 
@@ -52,10 +45,11 @@ def require_free_name(course: Course, name: str) -> None:
 def new_assignment(course: Course, name: str) -> None:
     """Add a working example under this name, with a new secret seed, and release it."""
     require_free_name(course, name)
-    for template, path in _ASSIGNMENT.items():
-        text = (_HERE / "assignment" / f"{template}.txt").read_text("utf-8")
+    templates = _HERE / "assignment"
+    for template in templates.rglob("*.txt"):
+        text = template.read_text("utf-8")
         text = text.replace("$name", name).replace("$seed", secrets.token_hex(16))
-        _write(course.root / "solutions" / name / path, text)
+        _write(course.root / "solutions" / name / template.relative_to(templates).with_suffix(""), text)
     write_handout(course.assignment(name))
 
 

@@ -6,7 +6,6 @@ import dataclasses
 import importlib.util
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from grader.author.course import Assignment
 from grader.author.forms import form_of
@@ -96,7 +95,7 @@ def _changes(node: ast.AST) -> list[ast.AST]:
     return [*_swaps(node), *_simplifications(node), *_other_constants(node), *_other_arguments(node)]
 
 
-def _with(node: ast.AST, **fields: Any) -> ast.AST:
+def _with(node: ast.AST, **fields: object) -> ast.AST:
     return ast.copy_location(type(node)(**dict(ast.iter_fields(node)) | fields), node)
 
 
@@ -104,15 +103,11 @@ def _swaps(node: ast.AST) -> list[ast.AST]:
     """Replace an operator or a function, by the table that the hints use too."""
     match node:
         case ast.BinOp(op=operator) | ast.AugAssign(op=operator) | ast.BoolOp(op=operator):
-            return [_with(node, op=other) for other in _other_operators(operator)]
+            return [_with(node, op=OPERATORS[swap.new]()) for swap in operator_swaps(operator)]
         case ast.Compare(ops=[operator, *rest]):
-            return [_with(node, ops=[other, *rest]) for other in _other_operators(operator)]
+            return [_with(node, ops=[OPERATORS[swap.new](), *rest]) for swap in operator_swaps(operator)]
     field = "attr" if isinstance(node, ast.Attribute) else "id"
     return [_with(node, **{field: swap.new}) for swap in name_swaps(node)]
-
-
-def _other_operators(operator: ast.AST) -> list[ast.AST]:
-    return [OPERATORS[swap.new]() for swap in operator_swaps(operator)]
 
 
 def _simplifications(node: ast.AST) -> list[ast.AST]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from grader.author.checks import load_checks
 from grader.author.course import MANIFEST, Assignment
 from grader.author.forms import form_of
-from grader.author.planning import build_plan, plan_from_checks
+from grader.author.planning import Planner
 from grader.author.release.handout import stale_files
 from grader.author.stubs import Stubs
 from grader.author.verify.report import Finding
@@ -91,7 +91,7 @@ def revealed_variables(assignment: Assignment, public: Plan) -> Iterator[Finding
     for name in [problem.name for problem in public.problems if problem.traits.is_value]:
         for part in _parts_that_change(assignment, name, before):
             # A part that changes on every run says nothing of the variable.
-            again = again or _public_parts(build_plan(assignment, public_only=True))
+            again = again or _public_parts(Planner(assignment, public_only=True).plan())
             if again.get(part) == before.get(part):
                 advice = "Work that out without the variable, or hide it."
                 text = f"The hand-out would give its value away: {part} depends on it. {advice}"
@@ -102,7 +102,7 @@ def _parts_that_change(assignment: Assignment, variable: str, before: dict[str, 
     """Return the parts of the public plan that differ from `before` when the variable has another value."""
     try:
         checks = load_checks(assignment, altered=variable)
-        altered = plan_from_checks(assignment, public_only=True, checks=checks)
+        altered = Planner(assignment, public_only=True, checks=checks).plan()
     except AuthorError:
         return []  # The author's code cannot run with that value, which says nothing of the hand-out.
     return [part for part, content in _public_parts(altered).items() if content != before.get(part)]

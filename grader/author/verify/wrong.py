@@ -11,7 +11,7 @@ from grader.author.planning import PlannedProblem, doing_nothing, draws_numbers
 from grader.author.verify.report import ProblemReport
 from grader.engine.diagnosis import diagnose
 from grader.engine.plan import Case, CaseInput, ProblemPlan
-from grader.engine.problem_run import ProblemRun
+from grader.engine.problem_run import Observation, ProblemRun
 from grader.judge.compare import Tolerance, matches
 
 Function = Callable[..., object]
@@ -28,10 +28,13 @@ _TYPO = re.compile(
 
 def try_wrong_answers(versions: list[PlannedProblem], report: ProblemReport) -> None:
     """Report the mistakes and shortcuts that earn too much or get the wrong hint, on each seed's plan of a problem."""
+    on_public: dict[str, list[Observation]] = {}  # what each mistake gave, which is the same for every seed
     for planned in versions:
         cases = _as_a_student_draws(planned.plan.cases)
         for mistake, spec in planned.declared.mistake_specs.items():
-            _check_mistake(report, mistake, spec.where, _run_mistake(planned, mistake, cases))
+            run = _run_mistake(planned, mistake, cases, on_public.get(mistake, []))
+            on_public[mistake] = [seen for seen in run.observations if seen.case.public]
+            _check_mistake(report, mistake, spec.where, run)
         if planned is not versions[0]:  # Every seed has the same public cases, and they earn nothing.
             cases = [case for case in cases if not case.public]
         _check_shortcuts(report, planned, cases)
@@ -46,7 +49,7 @@ def try_students_check(public: PlannedProblem, report: ProblemReport) -> None:
         return
     cases = _as_a_student_draws(public.plan.cases)
     for mistake, spec in public.declared.mistake_specs.items():
-        run = _run_mistake(public, mistake, cases)
+        run = _run_mistake(public, mistake, cases, [])
         if not run.failures and not spec.hidden_only:
             report.add(
                 "mistake_passes_publicly",
@@ -80,9 +83,12 @@ def _as_a_student_draws(cases: list[Case]) -> list[Case]:
     return reseeded
 
 
-def _run_mistake(planned: PlannedProblem, mistake: str, cases: list[Case]) -> ProblemRun:
-    """Return a mistake's run. Planning has run it already, so only the cases that draw are run again."""
+def _run_mistake(
+    planned: PlannedProblem, mistake: str, cases: list[Case], earlier: list[Observation]
+) -> ProblemRun:
+    """Return a mistake's run. Planning has run it, so only the cases that draw are run, unless they were `earlier`."""
     known = [seen for seen in planned.seen[mistake] if not draws_numbers(seen.case)]
+    known += [seen for seen in earlier if draws_numbers(seen.case)]
     return planned.run(planned.declared.wrong_answer(mistake), cases, known)
 
 
