@@ -14,7 +14,7 @@ from grader.author.course import Assignment
 from grader.author.importing import own_modules
 from grader.author.objects.constructions import watch_classes
 from grader.author.problem import Problem
-from grader.author.snapshots import finish_snapshots
+from grader.author.short import finish_snapshots
 from grader.author.workspace import Workspace
 from grader.errors import AuthorError, LocatedError, UsageError
 from grader.loader.given import is_given

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from grader.author.short import Function, case_function, mistake_function
-from grader.author.snapshots import snapshot
+from grader.author.short import Function, case_function, mistake_function, snapshot
 from grader.engine.plan import Details
 from grader.judge.base import Judge
 from grader.judge.close import Close

@@ -1,16 +1,26 @@
-"""Turns the short form of a case or a mistake into the function that the long form would have been."""
+"""Turns the short form of a case or a mistake into the function that the long form would have been.
+
+A case or a mistake that is declared in a loop must keep the values of its own turn of the loop. Python looks a
+function's free names up when it is called, so each such function is replaced by a snapshot.
+"""
 
 import inspect
 import itertools
 import linecache
 from collections.abc import Callable, Mapping
 from inspect import Parameter
-from types import FunctionType
+from types import CellType, FunctionType
+from typing import TypeVar, cast
 
 Function = Callable[..., object]
+T = TypeVar("T")
+_Namespace = dict[str, object]
 
 _BY_NAME = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
 _file_numbers = itertools.count()
+
+# Each snapshot's copy of its module's names, with the module's own, until that module has been imported whole.
+_unfinished: list[tuple[_Namespace, _Namespace]] = []
 
 
 def case_function(make: object, arguments: Mapping[str, object]) -> Function:
@@ -112,3 +122,31 @@ def _compiled(parameters: list[Parameter], expression: str, scope: dict[str, obj
     wrong.__defaults__ = tuple(p.default for p in optional if p.kind != p.KEYWORD_ONLY)
     wrong.__kwdefaults__ = {p.name: p.default for p in optional if p.kind == p.KEYWORD_ONLY}
     return wrong
+
+
+def snapshot(value: T, file: str) -> T:
+    """Return a copy of a function of `file` that sees names as they are now. Any other value comes back as it is."""
+    if not isinstance(value, FunctionType) or value.__code__.co_filename != file:
+        return value
+    names = dict(value.__globals__)
+    _unfinished.append((names, value.__globals__))
+    cells = tuple(map(_copy_of_cell, value.__closure__ or ()))
+    copy = FunctionType(value.__code__, names, value.__name__, value.__defaults__, cells)
+    copy.__kwdefaults__ = value.__kwdefaults__
+    copy.__doc__ = value.__doc__
+    return cast(T, copy)
+
+
+def finish_snapshots() -> None:
+    """Add to each snapshot the names that were first defined after it, such as a helper lower in the file."""
+    while _unfinished:
+        names, module_names = _unfinished.pop()
+        for name, value in module_names.items():
+            names.setdefault(name, value)
+
+
+def _copy_of_cell(cell: CellType) -> CellType:
+    try:
+        return CellType(cell.cell_contents)
+    except ValueError:  # The variable has no value yet.
+        return cell

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader.cli.options import CourseOption
+from grader.cli.options import AssignmentArgument, CourseOption
 from grader.core.terminal import count, printable
 from grader.errors import AuthorError, UsageError
 
@@ -88,6 +88,48 @@ def _print_mutants(assignment: "Assignment", report: "Report") -> None:
 
 
 @app.command()
+def release(
+    assignment: AssignmentArgument,
+    zip_file: Annotated[
+        Path | None, typer.Option("--zip", metavar="FILE", help="Also pack the hand-out for students.")
+    ] = None,
+    gradescope: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also pack the autograder, which holds the solutions.")
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Set aside edited files instead of stopping.")
+    ] = False,
+    course: CourseOption = None,
+) -> None:
+    """Regenerate an assignment's hand-out from its solutions.
+
+    Example: grader release ps1 --zip ps1.zip
+    """
+    from grader.author.course import Course
+    from grader.author.release.archives import check_destinations, student_zip
+    from grader.author.release.handout import handout_files, write_handout
+    from grader.author.verify.whole import plans_to_release, release_warnings
+    from grader.gradescope.package import gradescope_zip
+
+    chosen = Course.find(course).assignment(assignment)
+    check_destinations(chosen, zip_file, gradescope)
+    whole, public = plans_to_release(chosen)
+    files, warnings = handout_files(chosen, public), release_warnings(chosen, public)
+    changes = write_handout(chosen, force, files)
+    typer.echo("\n".join([*changes, f"{chosen.handout} is up to date."]))
+    if zip_file:
+        student_zip(chosen, files, zip_file)
+        typer.echo(
+            f"Wrote {zip_file}, for students. It was scanned for solutions, hidden cases and the seed."
+        )
+    if gradescope:
+        gradescope_zip(chosen, files, gradescope, whole)
+        typer.echo(f"Wrote {gradescope}, for Gradescope. It holds the solutions: keep it from students.")
+    for warning in warnings:
+        typer.echo(f"Warning: {warning}", err=True)
+
+
+@app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")], course: CourseOption = None) -> None:
     """Start a course, with a small working assignment and a CI workflow.
 
@@ -110,6 +152,26 @@ def new(name: Annotated[str, typer.Argument(help="Such as ps2.")], course: Cours
 
     new_assignment(Course.find(course), name)
     print(f"Wrote solutions/{name}/. After editing it, run: grader release {name} && grader verify {name}")
+
+
+@app.command("import")
+def import_(
+    source: Annotated[Path, typer.Argument(help="An nbgrader source folder, or an Otter master notebook.")],
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="The assignment's name, such as ps1.")],
+    course: CourseOption = None,
+) -> None:
+    """Add an assignment that was written for nbgrader or Otter. With no course here, it starts one.
+
+    Example: grader import source/ps1 --name ps1
+    """
+    from grader.author.course import Course
+    from grader.notebooks.importers.importing import import_assignment
+
+    try:
+        found = Course.find(course)
+    except UsageError:
+        found = Course((course or Path.cwd()).resolve())
+    typer.echo(import_assignment(source, name, found))
 
 
 @app.command()

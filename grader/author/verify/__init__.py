@@ -1,1 +1,1 @@
-"""Checks what `grader verify` requires of a native assignment. `grader.verify` is the way in."""
+"""Holds the proofs that `grader verify` makes. `grader.verify` is the way in, and `author/native.py` runs them in order."""
