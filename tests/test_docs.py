@@ -85,6 +85,7 @@ def test_every_command_is_in_the_manual():
 def test_the_readmes_demo(tmp_path):
     demo = [call for call in calls(README) if "demo/submissions" in call]
     assert [name for name, *_ in demo] == ["simulate", "grade"]
+    demo[0] += ["--students", "3"]  # The last one counts, and a few students take every step.
     for call in demo:
         subprocess.run([sys.executable, "-m", "grader", *call, "--course", ROOT], cwd=tmp_path, check=True)
     assert (tmp_path / "demo/graded/class.html").exists()

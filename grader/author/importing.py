@@ -71,7 +71,7 @@ class _Finder:
 
 
 class _Loader(SourceFileLoader):
-    """Compiles a module from its present source. Python's bytecode files miss an edit of the same size that is made within a second."""
+    """Compiles a module from its source. A bytecode file misses an edit of the same size within one second."""
 
     altered: str | None = None
 

@@ -30,7 +30,7 @@ class CaseSpec:
     points: float
     public: bool
     judge: Judge | None  # None for a property
-    make: Function  # returns the arguments, or is the property itself
+    make: Callable[..., Any]  # returns the arguments, or is the property itself
     where: str  # the file and line of the declaration
     time_factor: float = 1
 

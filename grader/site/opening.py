@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Literal
 
 from grader.author.course import Assignment
-from grader.author.planning import build_plan
 from grader.author.release.archives import student_zip
 from grader.author.release.handout import handout_files
-from grader.author.verify.whole import require_releasable
+from grader.author.verify.whole import plans_to_release
 from grader.core.parsing import parse_time
 from grader.core.terminal import count, who
 from grader.errors import AuthorError, UsageError
@@ -50,8 +49,7 @@ def open_assignment(term: Path, assignment: Assignment, at: str | None) -> list[
     Opening it again gives students the hand-out as it is now, and regrades if the checks have changed.
     """
     name, opens = assignment.name, _opening_time(assignment, at)
-    plan = build_plan(assignment, public_only=True)
-    require_releasable(assignment, plan)
+    _, plan = plans_to_release(assignment)
     with tempfile.TemporaryDirectory() as scratch:
         student_zip(assignment, handout_files(assignment, plan), Path(scratch, "handout.zip"))
         handout = Path(scratch, "handout.zip").read_bytes()

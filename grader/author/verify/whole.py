@@ -28,11 +28,6 @@ def plans_to_release(assignment: Assignment) -> tuple[Plan, Plan]:
     return whole, public
 
 
-def require_releasable(assignment: Assignment, public: Plan) -> None:
-    """Raise AuthorError if the assignment cannot be graded fairly."""
-    plans_to_release(assignment)
-
-
 def release_warnings(assignment: Assignment, public: Plan) -> list[str]:
     """Return what the author should know of a hand-out that may be released."""
     warnings = []
