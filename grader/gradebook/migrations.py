@@ -69,11 +69,21 @@ def _from_2(db: sqlite3.Connection) -> None:
     """Add each attempt's arrival, each student's partners, and who is who on the course site."""
     db.execute("ALTER TABLE attempts ADD arrived TEXT NOT NULL DEFAULT ''")
     _keep_accepted_flags(db)
+    _store_flags_by_kind(db)
     _add_partners(db)
     _add_site_class(db)
     _add_shown_scores(db)
     _keep_counted_attempts(db)
     db.execute("UPDATE students SET dirty = dirty + 1, row = NULL")
+
+
+def _store_flags_by_kind(db: sqlite3.Connection) -> None:
+    """Store each flag as a kind and a text. Drop unknown_time, which is now found whenever a grade is read."""
+    for student, text in db.execute("SELECT student, details FROM students").fetchall():
+        details = json.loads(text)
+        kinds = details.pop("flag_kinds")
+        details["flags"] = [[kinds[flag], flag] for flag in details["flags"] if kinds[flag] != "unknown_time"]
+        db.execute("UPDATE students SET details = ? WHERE student = ?", (json.dumps(details), student))
 
 
 def _add_partners(db: sqlite3.Connection) -> None:

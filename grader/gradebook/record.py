@@ -241,4 +241,4 @@ def _fold(stem: str) -> str:
 
 def upload_flags(details: StudentDetails) -> list[Flag]:
     """Return the flags that a student's uploads and roster entry raised, accepted or not."""
-    return [Flag(kind, text) for text, kind in details["flag_kinds"].items()]
+    return [Flag(kind, text) for kind, text in details["flags"]]

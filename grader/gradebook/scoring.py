@@ -297,16 +297,15 @@ def _doubts_of_work(result: Result, problems: list[GradedProblem], state: Studen
 
 def _doubts_of_upload(state: StudentState) -> list[Doubt]:
     """Return the flags that were raised when the download and the roster were read."""
-    details, platform = state.details, state.details.get("platform", {})
+    platform = state.details.get("platform", {})
     facts = {
         "newer_upload": [platform.get("last_upload") or ""],
         "unread_extension": [platform.get("unread_due", "")],
     }
-    answered = {"unknown_time"}  # Format 2 stored some of these, which `_doubts_of_lateness` now finds.
+    found = [Doubt(kind, facts.get(kind, []), text) for kind, text in state.details["flags"]]
     if decided(state.decisions, "extension") is not None:
-        answered.add("unread_extension")
-    flags = [(details["flag_kinds"][text], text) for text in details["flags"]]
-    return [Doubt(kind, facts.get(kind, []), text) for kind, text in flags if kind not in answered]
+        return [doubt for doubt in found if doubt.kind != "unread_extension"]
+    return found
 
 
 def _doubts_of_problem(problem: GradedProblem, state: StudentState) -> Iterator[Doubt]:

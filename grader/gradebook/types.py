@@ -113,8 +113,7 @@ class _StudentDetails(TypedDict):
     partner: str  # whose upload counts for them, if it is not their own or their group's
     partners: list[str]  # the others in their team, and all who share their upload
     notes: list[str]  # for the student
-    flags: list[str]  # for staff
-    flag_kinds: dict[str, str]
+    flags: list[tuple[str, str]]  # for staff, each as its kind and its text
 
 
 class StudentDetails(_StudentDetails, total=False):

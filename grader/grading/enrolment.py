@@ -264,8 +264,7 @@ def _details(student: Student, owners: dict[str, list[str]]) -> StudentDetails:
         partner=student.partner,
         partners=sorted(student.partners),
         notes=student.notes,
-        flags=list(dict.fromkeys(flag.text for flag in student.flags)),
-        flag_kinds={flag.text: flag.kind for flag in student.flags},
+        flags=list(dict.fromkeys(student.flags)),
     )
     if not counted:
         return details

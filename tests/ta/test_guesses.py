@@ -1,5 +1,6 @@
 """A grade that rests on a guess is flagged, and an export holds it back."""
 
+import shutil
 from pathlib import Path
 from typing import get_args
 
@@ -254,3 +255,14 @@ def test_the_on_time_rule_heeds_a_later_extension(desk):
     desk.grade(attempt="on-time")
     assert "grader grade" in desk.adjust("student,extension,reason\n1,1 day,Ill\n")
     assert "4 -> 8" in desk.grade(None)
+
+
+def test_one_file_of_other_work_is_refused_only_if_it_is_named_for_another_assignment(desk):
+    shutil.copytree(desk.root / "solutions/ps1", desk.root / "solutions/ps2")
+    other_work = "def median(x):\n    return sorted(x)[len(x) // 2]\n"
+    desk.write({"ada_ps2.py": other_work, "ada.py": other_work})
+    with pytest.raises(UsageError, match="named for ps2"):
+        desk.grade("ada_ps2.py")
+    assert not desk.out.exists()
+    desk.grade("ada.py")
+    assert desk.column("status") == {"ada": "unreadable"}
