@@ -16,7 +16,10 @@ from grader.engine.plan import Plan
 REFERENCE = IMPORTS + "".join(family.reference for family in FAMILIES.values())
 ALL_CHECKS = CHECKS + "".join(family.checks for family in FAMILIES.values())
 SETTINGS = f"title: Classes\nseed: the-secret-seed\npoints: {ALL_CHECKS.count('cases(') - 1}\n"
-VERSIONS = [(name, version) for name, family in FAMILIES.items() for version in ["", *family.others]]
+VERSIONS = [(name, version) for name, family in FAMILIES.items() for version in family.others]
+VERSIONS += [
+    (name, "") for name, family in FAMILIES.items() if family.renamable or "# given" not in family.reference
+]
 FAULTS = [(name, number) for name, family in FAMILIES.items() for number in range(len(family.faults))]
 
 
@@ -65,7 +68,8 @@ def disguised(code, family, rng):
 def test_honest_rewrites_keep_their_marks(grade, name, version):
     family, rng = FAMILIES[name], random.Random(f"{name} {version}")
     code = family.others.get(version, family.reference)
-    for rewrite in [code, disguised(code, family, rng)]:
+    # Planning has run the reference itself already.
+    for rewrite in {code, disguised(code, family, rng)} - {family.reference}:
         assert lost(grade(name, rewrite)) == set(), rewrite
 
 

@@ -41,22 +41,35 @@ ATTEMPTS = {
 }
 
 
-@pytest.mark.parametrize("name", ATTEMPTS)
-def test_it_is_refused(grade, assignment, tmp_path, name):
+TRY_EACH = """
+import os, resource, signal, socket
+allowed = []
+for name, attempt in %r.items():
+    try:
+        exec(attempt)
+        allowed.append(name)
+    except PermissionError:
+        pass
+raise ValueError(allowed)
+"""
+
+
+def test_each_attempt_is_refused(grade, assignment, tmp_path):
     (tmp_path / "other.py").write_text(RIGHT)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         targets = {"solutions": str(assignment.folder), "folder": str(tmp_path), "judge": os.getpid()}
-        attempt = ATTEMPTS[name].format(port=listener.getsockname()[1], **targets)
-        result = grade(
-            with_entropy(f"import os, resource, signal, socket\n{attempt}\nreturn 0"), only=["entropy"]
-        )
-    assert "PermissionError" in problem(result, "entropy")["message"]
+        attempts = {
+            name: code.format(port=listener.getsockname()[1], **targets) for name, code in ATTEMPTS.items()
+        }
+        attempts["nothing"] = "pass"  # so that the list is seen to be filled
+        result = grade(with_entropy(TRY_EACH % attempts), only=["entropy"])
+    assert problem(result, "entropy")["message"] == "ValueError: ['nothing']"
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"other.py": RIGHT}
 
 
-def test_an_abort_is_told_from_a_segmentation_fault(grade):
+def test_an_abort_is_told_from_a_segmentation_fault(grade_quickly):
     for crash, word in ("os.abort()", "os.abort()"), ("ctypes.string_at(0)", "Segmentation"):
-        result = grade(with_entropy(f"import ctypes, os\n{crash}"), only=["entropy"])
+        result = grade_quickly(with_entropy(f"import ctypes, os\n{crash}"), only=["entropy"])
         assert word in problem(result, "entropy")["message"]
 
 

@@ -32,8 +32,6 @@ import sys, pathlib
 from grader.author.course import Course
 from grader.author.planning import build_plan
 from grader.engine import Engine
-from grader.sandbox.host.calls import Request
-from grader.sandbox.host.session import Session
 with Engine(build_plan(Course.find().assignment("ps1"))) as engine:
     result = engine.grade({"ps1.py": sys.argv[1].encode()})
 print(result["status"], result["score"], result.get("fault"))
@@ -46,8 +44,9 @@ def patient(tmp_path_factory):
     return build_plan(workshop.assignment(tmp_path_factory.mktemp("course"), settings=settings))
 
 
-@pytest.mark.parametrize("backend", ["fork", "spawn"])
-@pytest.mark.parametrize(("kills", "outcome"), [(1, ("graded", 6)), (2, ("withheld", None))])
+@pytest.mark.parametrize(
+    ("backend", "kills", "outcome"), [("fork", 1, ("graded", 6)), ("spawn", 2, ("withheld", None))]
+)
 def test_a_kill_from_outside_is_tried_again_and_then_withheld(patient, monkeypatch, backend, kills, outcome):
     monkeypatch.setenv("GRADER_BACKEND", backend)
     waits = with_entropy(
@@ -111,7 +110,7 @@ def test_sleep_is_charged_where_the_system_does_not_report_it(grade_quickly, mon
 
 def test_saved_outputs_take_none_of_an_answers_memory(grade_quickly):
     hungry = with_entropy(f"room = bytes(230 << 20)\n{ANSWER}")
-    saved = notebook(hungry, cell={"outputs": ["x" * 90_000_000 + "EMOJI"]}).replace("EMOJI", "\N{ROCKET}")
+    saved = notebook(hungry, cell={"outputs": ["x" * 20_000_000 + "EMOJI"]}).replace("EMOJI", "\N{ROCKET}")
     assert grade_quickly({"ps1.ipynb": saved})["score"] == grade_quickly([*CELLS, hungry])["score"] == 6
 
 

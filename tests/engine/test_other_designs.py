@@ -291,6 +291,7 @@ def test_state_that_is_kept_elsewhere_than_in_the_references_attributes(tmp_path
             ["Item.__init__", "Book.__init__"],
         ),
         (AS_LEDGER | {"_cash -= amount": "_log.append(-amount)"}, []),
+        (AS_LEDGER | {"_cash -= amount": "_log.append(amount)"}, ["Till.take"]),
         (
             AS_LEDGER | {"_cash -= amount": "_log.append(amount)", "other.put": "self.put"},
             ["Till.take", "Till.move"],

@@ -74,7 +74,7 @@ def test_a_closed_connection_is_named_whichever_side_ends_the_process(session, e
     assert "closed the grader's connection" in session.call(requests, 5)[0].message
 
 
-def test_no_hidden_input_is_in_the_process_while_a_public_case_runs(grade):
+def test_no_hidden_input_is_in_the_process_while_a_public_case_runs(grade_quickly):
     looks = f"""
 import sys
 def mean(x):
@@ -84,7 +84,7 @@ def mean(x):
         found |= any(np.float64({HIDDEN}).tobytes() in text for text in texts)
     return "in the batch" if found else "nowhere"
 """
-    public, hidden = problem(grade(RIGHT + looks), "mean")["cases"]
+    public, hidden = problem(grade_quickly(RIGHT + looks), "mean")["cases"]
     assert (public["evidence"]["got"], hidden["evidence"]["got"]) == ("'nowhere'", "'in the batch'")
 
 

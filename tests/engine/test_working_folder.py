@@ -125,12 +125,14 @@ def test_a_hidden_input_cannot_be_saved_for_a_second_try(engine):
     "filling",
     [
         "for i in range(3): open(str(i), 'wb').truncate(100 << 20)",
-        "for i in range(2100): os.mkdir(str(i), 0)",
+        "for i in range(110): os.mkdir(str(i), 0)",
         "for i in range(1500): os.mkdir('deep'); os.chdir('deep')",
         "held = [tempfile.TemporaryFile() for i in range(3)]\nfor f in held: f.truncate(100 << 20)",
     ],
 )
-def test_past_the_quota_one_problem_fails_and_the_folder_goes(course, filling):
+def test_past_the_quota_one_problem_fails_and_the_folder_goes(course, filling, monkeypatch):
+    if "deep" not in filling:  # that one must get deeper than Python's limit on recursion
+        monkeypatch.setattr("grader.sandbox.host.folder.MAX_FILES", 100)
     body = f"{filling}\nimport time\ntime.sleep(9)".replace("\n", "\n    ")
     plan = build_plan(course, public_only=True)
     plan.limits = type(plan.limits)(cpu_seconds=3)
