@@ -48,7 +48,7 @@ def arrange(grade: Grade) -> Feedback:
         else:
             to_fix.append(LostPoints(problem, view_of(problem)))
     changes = [
-        f"On {change['at'][:10]} it went {words.move(change)}: {change['why']}"
+        f"On {change['at'][:10]} it changed {words.move(change)}: {change['why']}"
         for change in _changes_from_shown_scores(grade["changes"])
     ]
     return Feedback(_sums(grade, code, written), changes, to_fix, unattempted, remarks, written)
@@ -70,8 +70,8 @@ def mark_parts(mark: Mark) -> list[tuple[float, str]]:
     total = sum(points for points, _ in parts)
     cap = round(mark["score"] - total, 2)
     if parts and cap:
-        limit = "the question's points" if cap < 0 else "0"
-        parts.append((cap, f"These add up to {words.number(total)}, and a mark is capped at {limit}"))
+        limit = "above the question's points" if cap < 0 else "below 0"
+        parts.append((cap, f"These add up to {words.number(total)}, but a mark cannot go {limit}"))
     return parts
 
 
@@ -80,7 +80,7 @@ def remarks_on(problem: GradedProblem) -> list[str]:
     remarks = notes_on(problem)
     if voided := problem.get("voided"):
         titles = " ".join(f"“{case['title']}”" for case in problem["cases"] if case["name"] in voided)
-        remarks.append(f"Withdrawn for the whole class, and counted as passed: {titles}")
+        remarks.append(f"Staff removed these cases for the whole class, so they count as passed: {titles}")
     if override := problem.get("override"):
         before, after = words.number(problem["automatic_score"]), words.number(problem["score"])
         remarks.append(f"Staff changed the score from {before} to {after}: {override['reason']}")
@@ -128,7 +128,7 @@ def _adjustments(grade: Grade) -> list[tuple[str, str]]:
     if grade["penalty"] and grade["lateness"]:
         parts.append((f"Late penalty, {words.number(grade['lateness']['percent'])}%", -grade["penalty"]))
     if grade["kept"]:
-        parts.append(("Kept from before a regrade", grade["kept"]))
+        parts.append(("Points kept from before a regrade", grade["kept"]))
     if grade["override"] and grade["raw_score"] is not None:
         after = grade["override"]["score"]
         before = after - grade["adjustment"]

@@ -104,9 +104,10 @@ def ask_regrade(
         problem = next((problem for problem in askable(grade, earlier) if problem["name"] == name), None)
         if not problem:
             raise UsageError(
-                f"Choose a problem that has a score and no request waiting. Each may have {MAX_REQUESTS} requests."
+                f"Choose a problem that has a score and no request waiting."
+                f" You can ask about each problem {MAX_REQUESTS} times."
             )
-        words = _required_text(request, "Say what you think was missed.")
+        words = _required_text(request, "Say why you think that the score is wrong.")
         statement = "INSERT INTO regrades (student, assignment, problem, request, asked, before) VALUES (?, ?, ?, ?, ?, ?)"
         site.change(statement, student, assignment, name, words, now(), problem["score"])
 

@@ -9,7 +9,6 @@ from grader.core.parsing import format_number as number
 from grader.core.terminal import count
 from grader.gradebook.lateness import due_time, has_passed
 from grader.gradebook.types import LatePolicy
-from grader.reports import words
 from grader.site.requests import MAX_CHARACTERS
 from grader.site.standing import Standing, StudentTerm, Work
 from grader.site.uploads import Upload
@@ -25,12 +24,12 @@ def forecast(term: StudentTerm, standing: Standing, time: str) -> list[str]:
         rule = "The due time has passed"
         if standing.rule == "first":
             rule = "Only the first attempt counts"
-        return [f"{rule}, so an upload now does not take the place of {_name_of(work)}."]
+        return [f"{rule}, so an upload now does not replace {_name_of(work)}."]
     sentences = _lateness(term, standing, days)
     if work and not work.is_blank:
         sentences += _replacement(work, days, "It" if sentences else "An upload now")
     if days and _may_count_for_a_partner(standing):
-        sentences.append("It also counts for a partner who has not uploaded, and is late for them too.")
+        sentences.append("If a partner has not uploaded, it also counts for them, and is late for them too.")
     return sentences
 
 
@@ -38,7 +37,7 @@ def _lateness(term: StudentTerm, standing: Standing, days: int) -> list[str]:
     if not days:
         return []
     charges = term.charges({standing.name: days})
-    cost = f"An upload now is {count(days, 'day')} late. {describe(charges[standing.name])}"
+    cost = f"An upload now is {count(days, 'day')} late. {_describe(charges[standing.name])}"
     return [cost, *_effects(term, standing, term.charges({}), charges)]
 
 
@@ -48,9 +47,9 @@ def _replacement(work: Work, days: int, subject: str) -> list[str]:
         state = "is not late"
         if work.days_late:
             state = f"is only {count(work.days_late, 'day')} late"
-        return [f"{subject} takes the place of {_name_of(work)}, which {state}.", "Your score may go down."]
+        return [f"{subject} replaces {_name_of(work)}, which {state}.", "Your score may go down."]
     if not work.upload:
-        return [f"{subject} takes the place of {_name_of(work)}."]
+        return [f"{subject} replaces {_name_of(work)}."]
     return []
 
 
@@ -66,7 +65,7 @@ def on_receipt(term: StudentTerm, standing: Standing, upload: Upload) -> list[st
     days = standing.charge.days
     if upload != standing.counted or not days:
         return []
-    lateness = f"It is {count(days, 'day')} late. {describe(standing.charge)}"
+    lateness = f"It is {count(days, 'day')} late. {_describe(standing.charge)}"
     return [lateness, *_effects(term, standing, term.charges({standing.name: 0}), term.charges({}))]
 
 
@@ -76,19 +75,19 @@ def whether_it_counts(standing: Standing, upload: Upload) -> str:
     if work is None or work.upload == upload:
         return "This attempt counts."
     if work.upload and work.upload.sha256 == upload.sha256 and work.upload.number < upload.number:
-        return f"This is the same file as attempt {work.upload.number}, so that attempt and its time count."
+        return f"This is the same file as attempt {work.upload.number}, so that earlier attempt is graded."
     if upload in standing.late_copies:
         return f"This is the same work as {_name_of(work)}, so the earlier time counts."
-    return f"This attempt does not count. What counts is {_name_of(work)}."
+    return f"This attempt does not count. You are graded on {_name_of(work)}."
 
 
-def describe(charge: Charge) -> str:
+def _describe(charge: Charge) -> str:
     """Say what some days of lateness cost."""
     penalty = "there is no late penalty"
     if charge.percent:
         penalty = f"the late penalty is {number(charge.percent)}% of your score"
     if charge.slip_days:
-        return f"That takes {count(charge.slip_days, 'slip day')}, and {penalty}."
+        return f"That uses {count(charge.slip_days, 'slip day')}, and {penalty}."
     return f"{penalty.capitalize()}."
 
 
@@ -102,7 +101,7 @@ def _effects(
         if other is not standing and new > old:
             title = other.outline["title"]
             sentences.append(
-                f"It takes slip days from {title}, so the late penalty there is {number(new)}%"
+                f"That leaves fewer slip days for {title}, so the late penalty on {title} is {number(new)}%"
                 f" instead of {number(old)}%."
             )
     return sentences
@@ -121,8 +120,6 @@ def equip(environment: Environment) -> None:
     environment.globals.update(
         state_of=state_of,
         why_no_feedback=why_no_feedback,
-        describe_charge=describe,
-        words=words,
         max_characters=MAX_CHARACTERS,
     )
 
@@ -153,7 +150,7 @@ def until(time: datetime) -> str:
     for unit, length in (("day", 1440), ("hour", 60), ("minute", 1)):
         if minutes >= 2 * length:
             return f"in {count(minutes // length, unit)}"
-    return "" if has_passed(time, now) else "now"
+    return "" if has_passed(time, now) else "in less than 2 minutes"
 
 
 def size(many: int) -> str:
@@ -172,10 +169,9 @@ def state_of(standing: Standing) -> tuple[str, str]:
     if standing.grade:
         return "wait", "Feedback is ready"
     if work is None:
-        is_overdue = standing.due and not until(standing.due)
-        if is_overdue:
-            return ("bad", "Overdue")
-        return ("idle", "Not handed in")
+        if standing.due and not until(standing.due):
+            return "bad", "Overdue"
+        return "idle", "Not handed in"
     if work.is_blank:
         return "bad", "No work was found"
     if work.days_late:
@@ -188,7 +184,7 @@ def why_no_feedback(standing: Standing) -> str:
     if standing.grade or not standing.opened or not standing.opened.published:
         return ""
     if not standing.hold:
-        return "The feedback is out. Yours follows when your work has been graded."
+        return "The class has its feedback. You will get yours when your work has been graded."
     time = _format(_in_course_zone(standing.hold.until, standing.outline["policy"]))
     if standing.hold.student == standing.entry.student:
         return f"You have an extension and can still hand in, so your feedback is hidden until {time}."

@@ -22,7 +22,7 @@ from grader.marking.pages import marking_blueprint
 from grader.marking.server import ReportRefresher
 from grader.marking.workspace import Workspace
 
-LATENCY_SECONDS = 0.03
+LATENCY_SECONDS = 0.01
 HOSTILE = "<img src=x onerror=alert(1)></script><script>alert(2)</script>"
 SETTINGS = """\
 title: Spread

@@ -4,7 +4,6 @@ import csv
 import http.client
 import json
 import re
-import shutil
 import socket
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
-from pages.driving import eventually, mark_of, press, settled
+from pages.driving import eventually, mark_of, press, rewrite_answer, settled
 
 from grader.gradebook import marking
 from grader.marking.notebook import MAX_CELLS, notebook_html
@@ -103,14 +102,11 @@ def test_a_changed_rubric_item_applies_to_everyone(site, visit, book):
     assert settled(page).inner_text("#score") == "0.5" and mark_of(book, "ada")["score"] == 0.5
 
 
-def test_an_answer_that_a_regrade_changed_is_read_again(course, site, visit, book, out, tmp_path):
+def test_an_answer_that_a_regrade_changed_is_read_again(site, visit, book):
     marking.save_mark(book, "ben", "why", marker="Kim", points=1, revision=None)
     page = settled(visit(site.address + "mark/why?student=cy"))
-    root = shutil.copytree(course.root, tmp_path / "course")
     for student in ("ben", "cy"):
-        with (root / f"in/{student}.py").open("a") as file:
-            file.write("why = 'A second thought.'\n")
-    course.grade(root, out)
+        rewrite_answer(book, student, "A second thought.")
     press(page, "f")
     assert "regrade" in page.inner_text("#conflict") and page.inner_text("#answer") == "A second thought."
     assert mark_of(book, "cy") is None

@@ -219,9 +219,12 @@ def served(campus):
     yield from serve(campus)
 
 
-@pytest.fixture
-def served_weeks(weeks):
-    yield from serve(weeks)
+@pytest.fixture(scope="module")
+def served_weeks(two_week_course, checker, tmp_path_factory):
+    """One site for a file's tests, so each must keep to students or an assignment of its own."""
+    yield from serve(
+        Campus(shutil.copytree(two_week_course, tmp_path_factory.mktemp("served") / "weeks"), checker)
+    )
 
 
 def serve(campus):

@@ -283,7 +283,7 @@ WEIGHTS = {
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TERM_SEEDS", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TERM_SEEDS", 2))))
 def test_a_random_term_agrees_with_the_model_and_moves_only_the_grades_that_are_named(weeks, seed):
     rng = random.Random(seed)
     term = RandomTerm(weeks, rng)

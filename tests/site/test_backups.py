@@ -38,7 +38,7 @@ def test_one_command_backs_a_term_up_and_one_restores_it_elsewhere(asked, tmp_pa
     assert asked.command("restore", "term", backup).returncode == 0
     asked.settle()
     assert (asked.scores()["cy"], asked.scores("second")["dee"]) == (7, 8)
-    assert "From 0 to 3" in asked.visitor("cy").get("/work/spread/feedback").text
+    assert "from 0 to 3" in asked.visitor("cy").get("/work/spread/feedback").text
     assert (asked.term / "term.csv").exists() and (asked.term / "spread/feedback/cy.html").exists()
     copies = [backup, *asked.term.glob(".backups/*.sqlite"), *asked.term.glob("*/backups/*.sqlite")]
     assert len(copies) > 3 and not any(path.stat().st_mode & 0o077 for path in copies)

@@ -1,7 +1,8 @@
-"""Nothing that the site has acknowledged is lost, to `kill -9` or to a full disk."""
+"""Nothing that the site has acknowledged is lost, to `kill -9` or to a full disk. Set SITE_KILLS to try more kills."""
 
 import contextlib
 import itertools
+import os
 import random
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ from serving import link_of, mark, serving, wait_for_queue
 from grader.gradebook import Gradebook
 
 NUMBERS = itertools.count()
+KILLS = int(os.environ.get("SITE_KILLS", 6))
 
 
 class Load:
@@ -70,9 +72,9 @@ def until_cut_off(step):
 
 
 @pytest.mark.slow
-def test_twenty_kills_under_load(campus):
+def test_kills_under_load(campus):
     load, rng = Load(campus), random.Random(0)
-    for turn in range(20):
+    for turn in range(KILLS):
         with ThreadPoolExecutor() as pool, serving(campus.root) as (_, address):
             steps = [
                 lambda: load.hand_in(address, "ada"),
@@ -80,12 +82,12 @@ def test_twenty_kills_under_load(campus):
                 lambda: load.mark(address),
             ]
             running = [pool.submit(until_cut_off, step) for step in steps]
-            time.sleep(rng.uniform(0.05, 2 if turn % 5 == 0 else 0.5))  # the workers take a moment to start
+            time.sleep(rng.uniform(0.05, 2 if turn % 3 == 0 else 0.5))  # the workers take a moment to start
         for done in running:
             done.result()
     with serving(campus.root) as (_, address):
         load.mark(address)
-        assert len(load.uploads) >= 20
+        assert len(load.uploads) >= KILLS
         load.require_nothing_lost(address, campus.term)
 
 

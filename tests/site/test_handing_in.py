@@ -52,7 +52,7 @@ def test_a_wrong_file_is_refused_with_its_cause(campus):
     ]:
         reply = campus.hand_in("ada", content, filename)
         assert (reply.status_code, cause in reply.json["error"]) == (status, True), reply.json
-        assert reply.json["error"].endswith("any earlier attempt stands.")
+        assert reply.json["error"].endswith("Any earlier attempt still counts.")
     assert "limit of 0.1 MB" in campus.upload(campus.visitor("ada"), spread="#" * 200_000).text
     with TermStore(campus.term) as site:
         assert len(uploads.of_student(site, "ada", "spread")) == 1
@@ -137,7 +137,7 @@ def test_a_rush_is_graded_once_it_ends(campus, monkeypatch):
 def test_publishing_closes_hand_in_until_it_is_withdrawn(campus):
     campus.hand_in("ada", campus.work.right)
     assert "In the queue" in campus.publish()
-    assert "Yours follows" in campus.visitor("ada").get("/work/spread").text
+    assert "You will get yours" in campus.visitor("ada").get("/work/spread").text
     assert campus.visitor("ada").get("/work/spread/feedback").status_code == 404
     assert "hand-in is closed" in campus.hand_in("ben", campus.work.right).json["error"]
     assert "Nothing handed in" in campus.visitor("ben").get("/work/spread/feedback").text

@@ -153,12 +153,12 @@ def test_two_tas_answer_requests_at_once(served_weeks, visit):
     for ta, length in ((sam, "1 day"), (kim, "2 days")):
         ta.get_by_role("link", name="Extensions").click()
         ta.get_by_label("Assignment", exact=True).select_option("second")
-        for label, text in {"Student": "cy", "Length": length, "Reason": "Ill"}.items():
+        for label, text in {"Student": "dee", "Length": length, "Reason": "Ill"}.items():
             ta.get_by_label(label).fill(text)
     submit(sam, "Give")
-    assert "Sam has changed" in submit(kim, "Give") and site.standing("cy", "second").entry.extension == 24
+    assert "Sam has changed" in submit(kim, "Give") and site.standing("dee", "second").entry.extension == 24
     submit(kim, "Give")
-    assert site.standing("cy", "second").entry.extension == 48
+    assert site.standing("dee", "second").entry.extension == 48
 
 
 @pytest.mark.slow

@@ -22,7 +22,7 @@ def total_of(weeks, student):
 
 
 def test_the_form_and_the_receipt_give_the_penalty_that_is_then_charged(weeks):
-    cost = "4 days late. That takes 3 slip days, and the late penalty is 10% of your score."
+    cost = "4 days late. That uses 3 slip days, and the late penalty is 10% of your score."
     assert cost in warnings(weeks, "cy", "second")
     receipt = weeks.hand_in("cy", weeks.work.right, name="second").json["receipt"]
     assert receipt["counts"] and cost in receipt["late"]
@@ -34,7 +34,7 @@ def test_the_form_and_the_receipt_give_the_penalty_that_is_then_charged(weeks):
 
 def test_a_late_upload_warns_of_the_slip_days_that_it_takes_from_another_assignment(weeks):
     weeks.hand_in("cy", weeks.work.right, name="second", days_late=2)
-    effect = "slip days from Second, so the late penalty there is 20% instead of 0%"
+    effect = "the late penalty on Second is 20% instead of 0%"
     assert effect in warnings(weeks, "cy")
     assert effect in weeks.hand_in("cy", weeks.work.right).json["receipt"]["late"]
     weeks.settle()
@@ -45,10 +45,10 @@ def test_a_late_upload_warns_of_the_work_that_it_replaces(weeks):
     weeks.hand_in("ada", weeks.work.right, days_late=0)
     weeks.settle()
     weeks.mail("cy", weeks.work.right)
-    assert "the place of attempt 1, which is not late" in warnings(weeks, "ada")
-    assert "the place of the work that Ada Ångström handed in, which is not late" in warnings(weeks, "ben")
-    assert "the place of the work that the staff already have" in warnings(weeks, "cy")
-    assert "the place of" not in warnings(weeks, "dee")
+    assert "replaces attempt 1, which is not late" in warnings(weeks, "ada")
+    assert "replaces the work that Ada Ångström handed in, which is not late" in warnings(weeks, "ben")
+    assert "replaces the work that the staff already have" in warnings(weeks, "cy")
+    assert "replaces" not in warnings(weeks, "dee")
     weeks.extend("dee", "30 days")
     assert warnings(weeks, "dee") == ""
 
@@ -126,7 +126,7 @@ def test_a_reply_shows_on_the_home_page_with_the_score_that_it_replaced(weeks):
         marking.set_override(book, "cy", "spread", 1, reason="In office hours", by="Kim", revision=None)
     weeks.reply(score="3")
     home = weeks.visitor("cy").get("/").text
-    assert "replied" in home and "From 1 to 3" in home
+    assert "replied" in home and "from 1 to 3" in home
 
 
 def test_an_extension_does_not_replace_one_that_its_author_has_not_seen(weeks):

@@ -132,7 +132,7 @@ def _refuse(error: Exception) -> Response:
     else:
         status, message = _explain_fault(error)
     if request.endpoint in UPLOADS and status != 500:
-        message += " Nothing was handed in, and any earlier attempt stands."
+        message += " Nothing was handed in. Any earlier attempt still counts."
     is_student = "member" in g and not g.member.staff
     if request.endpoint == "student.hand_in" and is_student and status in (400, 403, 413, 429):
         return _back_to_the_form(message)
@@ -162,7 +162,7 @@ def _explain_refusal(error: HTTPException) -> tuple[int, str]:
     if isinstance(error, RequestEntityTooLarge):
         return 413, "That is over the limit."
     if isinstance(error, RateLimitExceeded):
-        return 429, f"That is more often than the limit of {error.description}. Wait, and try again."
+        return 429, f"You have gone over the limit of {error.description}. Wait, and try again."
     if isinstance(error, CSRFError):
         return 400, "This form is out of date, or came from another site. Open the page again."
     if error is request.routing_exception:

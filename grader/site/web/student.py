@@ -80,7 +80,7 @@ def feedback(name: str) -> AnyResponse | tuple[str, int]:
         except UsageError as error:
             refusal = str(error)
         else:
-            flash(f"Your request on {problem} is with the staff. Their reply will show below.")
+            flash(f"Your request on {problem} was sent to the staff. Their reply will appear below.")
             return redirect(url_for(".feedback", name=name), 303)
     note_shown(g.site, standing)
     page = render_template(
@@ -98,7 +98,7 @@ def _receive(standing: Standing, files: Files) -> Upload:
     """Store the visitor's upload, or raise the HTTP error that says why it is refused."""
     most = visit.options().most_bytes
     if not standing.opened or not standing.can_hand_in:
-        raise Forbidden(f"For {standing.name}, hand-in is closed.")
+        raise Forbidden(f"You cannot hand in {standing.name}, because hand-in is closed.")
     if sum(map(len, files.values())) > most:
         raise RequestEntityTooLarge
     try:

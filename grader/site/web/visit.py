@@ -49,7 +49,9 @@ def arrived() -> str:
 def by_link(secret: str) -> Member:
     if member := people.with_secret(g.site, secret):
         return member
-    raise Forbidden("This link does not work. It may be cut short, or replaced. Ask the staff for a new one.")
+    raise Forbidden(
+        "This link does not work. Part of it may be missing, or the staff may have replaced it. Ask them for a new one."
+    )
 
 
 def signed_in() -> Member:
@@ -61,7 +63,7 @@ def signed_in() -> Member:
             raise Forbidden(f"You are signed on as {login[:100]}, who is not in this course. Tell the staff.")
     if "link" in session:
         return by_link(session["link"])
-    raise Forbidden("To come in, open the link that the course's staff sent you.")
+    raise Forbidden("To sign in, open the link that the course's staff sent you.")
 
 
 def term() -> StudentTerm:
