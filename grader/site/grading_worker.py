@@ -7,7 +7,7 @@ from pathlib import Path
 from grader.errors import GraderError, UsageError
 from grader.gradebook import Gradebook, backups, record, results, score_changes
 from grader.gradebook.lateness import has_passed
-from grader.grading import enrolment, outputs, run
+from grader.grading import enrolment, outputs, rosters, run
 from grader.grading.admission import admit_one
 from grader.grading.folder import borrowed
 from grader.platforms.download import Attempt
@@ -166,10 +166,10 @@ def _admit(site: TermStore, book: Gradebook, new: list[Upload], is_published: bo
     this_run = (book.metadata("runs") or 0) + 1
     book.set_metadata("runs", this_run)
     for upload in new:
-        place = f"{upload.student}/{upload.number}/"
+        sender, place = rosters.site_sender(book, upload.student), f"{upload.student}/{upload.number}/"
         entries = entries_of(upload.filename, site.content(upload.sha256), place)
         attempt = Attempt(
-            (Sender(upload.student),),
+            (Sender(sender),),
             upload.label,
             upload.received,
             sequence=upload.number,
@@ -178,7 +178,7 @@ def _admit(site: TermStore, book: Gradebook, new: list[Upload], is_published: bo
         )
         with book.transaction():
             admit_one(book, attempt, "plain", upload.source, this_run, upload.is_blank)
-            record.set_arrival(book, upload.student, upload.label, upload.received)
+            record.set_arrival(book, sender, upload.label, upload.received)
     with book.transaction():
         gone = _enrol(book, is_published)
     outputs.remove_students(book, gone)

@@ -7,7 +7,7 @@ import pytest
 from grader.author.course import Course
 from grader.errors import UsageError
 from grader.grading.run import Options, grade_class
-from grader.site import opening
+from grader.site import opening, restoring
 from grader.term.run import total_term
 
 NEW_PAIRS = "student,group\nada,blue\nben,green\ncy,green\ndee,blue\n"
@@ -165,3 +165,18 @@ def test_a_deleted_or_renamed_folder_breaks_no_page_and_changes_no_total(weeks, 
         total_term(weeks.term)
     opening.remove(weeks.term, "spread")
     assert cy.get("/health").status_code == 200
+
+
+def test_a_newcomer_whose_id_names_a_mailed_file_does_not_get_that_work(weeks):
+    weeks.mail("cydiaz", weeks.work.right)  # The file is named for Cy Diaz.
+    assert weeks.scores()["cy"] == 8
+    weeks.links |= weeks.make_links(weeks.pairs + "cydiaz,Cyrus Yael Diaz,eli@example.edu,\n")[1]
+    weeks.settle()
+    assert (weeks.scores()["cy"], weeks.scores()["cydiaz"]) == (8, None)
+    weeks.hand_in("cydiaz", weeks.work.wrong, days_late=0)
+    weeks.settle()
+    weeks.mail("cydiaz", weeks.work.right)  # The same folder of mail is graded again.
+    assert (weeks.scores()["cy"], weeks.scores()["cydiaz"]) == (8, 4)
+    assert weeks.standing("cydiaz").counted.number == 1
+    restoring.restore(weeks.term / "spread", max(weeks.term.glob("spread/backups/gradebook-*")))
+    assert weeks.visitor().get("/health").json["to_admit"] == 0  # Their upload is known to be there.
