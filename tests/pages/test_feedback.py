@@ -65,7 +65,7 @@ def test_marks_overrides_voids_and_lateness(book, render):
         assert words in shown
     assert "Sets the gradient" not in shown
     marking.decide(book, "", "void", "centre.secret", True, "Sam", "Unfair.", revision=None)
-    assert "counted as passed: “Large numbers.”" in render(book.grade("dee"))
+    assert "count as passed: “Large numbers.”" in render(book.grade("dee"))
 
 
 @both_forms
@@ -142,7 +142,7 @@ def test_a_total_override_says_from_what_to_what(book, render):
 def test_a_capped_mark_says_so(book, render, items, points, total, cap):
     marking.save_mark(book, "ben", "why", marker="Sam", items=items, points=points, revision=None)
     assert re.search(
-        rf"{re.escape(cap)}\D*add up to {total}, and a mark is capped", render(book.grade("ben"))
+        rf"{re.escape(cap)}\D*add up to {total}, but a mark cannot go", render(book.grade("ben"))
     )
 
 
@@ -178,7 +178,7 @@ def test_only_a_change_from_a_score_that_was_shown_is_reported(book, render, ste
             result = book.result("ben")
             result["problems"][1]["score"] = step
             score_changes.commit_result(book, "ben", False, result)
-    found = re.findall(r"went from (\d+) to (\d+)", render(book.grade("ben")))
+    found = re.findall(r"changed from (\d+) to (\d+)", render(book.grade("ben")))
     assert [(int(before), int(after)) for before, after in found] == reported
     assert len(book.changes("ben")) == sum(isinstance(step, int) for step in steps)
 
