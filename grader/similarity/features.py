@@ -58,6 +58,9 @@ class Features(NamedTuple):
     exact_tokens: np.ndarray  # with names and comments; empty for a written answer
 
 
+NO_FEATURES = Features(*[np.zeros(0, np.int64)] * 3)
+
+
 def features_of(answer: ComparedAnswer, problem: str, question: str) -> Features | None:
     """Return an answer's features, or None if it has nothing to compare, as with `return 0`."""
     if answer.code:

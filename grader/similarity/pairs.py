@@ -11,7 +11,14 @@ from markupsafe import Markup
 from grader.core.result import Excerpt, describe_cell
 from grader.reports.listing import code_line
 from grader.similarity.features import PHRASE_WORDS, WORD, ComparedAnswer, main_pieces
-from grader.similarity.scoring import Similarities, chance_level
+from grader.similarity.scoring import (
+    Similarities,
+    blocks_of_rows,
+    chance_level,
+    crowd_scores,
+    group_rows,
+    inflation,
+)
 from grader.similarity.submissions import Submission
 from grader.similarity.terms import Piece, Spot
 
@@ -49,12 +56,13 @@ class Match:
 
 @dataclass
 class SimilarPair:
-    """Two submissions, by their rows in the matrices."""
+    """Two submissions, by their rows."""
 
     scores: Similarities
     a: int
     b: int
     score: float
+    weights: list[int]  # of each problem, in tenths of a score
 
     @property
     def submissions(self) -> tuple[Submission, Submission]:
@@ -63,7 +71,7 @@ class SimilarPair:
     @cached_property
     def problems(self) -> list[str]:
         """The problems on which the two are alike, the weightiest first."""
-        weights = {name: int(found.weight[self.a, self.b]) for name, found in self.scores.problems.items()}
+        weights = dict(zip(self.scores.problems, self.weights))
         return sorted(
             (name for name in weights if weights[name] >= MIN_WEIGHT), key=lambda name: -weights[name]
         )
@@ -89,36 +97,56 @@ def rank(scores: Similarities) -> tuple[list[SimilarPair], float]:
 
     Every pair above that score is listed. Lower ones fill the list up to about a pair for each student.
     """
-    present = np.array([not submission.term for submission in scores.submissions], bool)
-    teams = _team_numbers(scores.submissions)
-    compared = np.triu(present[:, None] & (teams[:, None] != teams), 1)  # The present term's rows come first.
-    chance = round(chance_level(scores.pairs, compared), 1)
-    rounded = scores.pairs.astype(float).round(1)
-    first, second = np.nonzero(compared & (rounded >= MIN_SCORE))
-    found = rounded[first, second]
-    listed = max(MIN_LISTED, int(present.sum()), int((found >= chance).sum()))
-    order = np.argsort(-found, kind="stable")[:listed]
-    return [SimilarPair(scores, int(first[at]), int(second[at]), float(found[at])) for at in order], chance
+    size = len(scores.submissions)
+    present = np.array([not one.term for one in scores.submissions], bool)  # These rows come first.
+    teams, _ = group_rows([one.team and f"{one.term}/{one.team}" for one in scores.submissions], size)
+    crowd, best_matches = np.zeros(size), np.zeros(size)
+    pairs: list[SimilarPair] = []
+    room, count = max(MIN_LISTED, int(present.sum())), 0
+    for rows in blocks_of_rows(size):
+        totals, weights = scores.totals(rows)
+        crowd[rows] = crowd_scores(totals)
+        # Each row is paired with the rows before it, whose crowds are known by now.
+        compared = (np.arange(size) < rows[:, None]) & present & (teams[rows, None] != teams)
+        totals = np.where(compared, totals - np.add.outer(crowd[rows], crowd) / 2, 0)
+        best_matches = np.maximum(best_matches, totals.max(axis=0))
+        best_matches[rows] = np.maximum(best_matches[rows], totals.max(axis=1))
+        count += int(compared.sum())
+        # The level of chance can only rise from here, so no pair that will stand out is dropped.
+        level, rounded = round(chance_level(count), 1), totals.round(1)
+        for a, at in _highest(rounded.T, max(room, int((rounded >= level).sum()))):
+            pairs.append(
+                SimilarPair(scores, a, int(rows[at]), float(rounded[at, a]), weights[:, at, a].tolist())
+            )
+        pairs = _first(pairs, room, level)
+    chance = round(inflation(best_matches) * chance_level(count), 1)
+    return _first(pairs, room, chance), chance
 
 
-def _team_numbers(submissions: list[Submission]) -> np.ndarray:
-    """Return a number for each submission that only its partners share."""
-    numbers = np.arange(len(submissions))
-    first_rows: dict[tuple[str, str], int] = {}
-    for row, submission in enumerate(submissions):
-        if submission.team:
-            numbers[row] = first_rows.setdefault((submission.term, submission.team), row)
-    return numbers
+def _highest(scores: np.ndarray, many: int) -> list[list[int]]:
+    """Return the row and the column of each of a matrix's highest scores."""
+    places = np.argwhere(scores >= MIN_SCORE)
+    return places[np.argsort(-scores[scores >= MIN_SCORE], kind="stable")[:many]].tolist()
+
+
+def _first(pairs: list[SimilarPair], many: int, level: float) -> list[SimilarPair]:
+    """Return this many pairs, the most alike first, and any further ones that reach `level`."""
+    pairs = sorted(pairs, key=lambda pair: (-pair.score, pair.a, pair.b))
+    return pairs[:many] + [pair for pair in pairs[many:] if pair.score >= level]
 
 
 def _match(pair: SimilarPair, problem: str) -> Match:
     """Describe what a pair's answers to one problem share, and how many other students come as near."""
-    likeness, question = pair.scores.problems[problem], pair.scores.questions.get(problem, "")
+    likeness = pair.scores.problems[problem]
     a, b = (submission.answers[problem] for submission in pair.submissions)
-    pieces_a, pieces_b = main_pieces(a, problem, question), main_pieces(b, problem, question)
+    pieces_a, pieces_b = (
+        main_pieces(a, problem, likeness.question),
+        main_pieces(b, problem, likeness.question),
+    )
     shared = {piece for piece, _ in pieces_a} & {piece for piece, _ in pieces_b}
-    percent = int(likeness.percent[pair.a, pair.b])
-    as_near = np.maximum(likeness.percent[pair.a], likeness.percent[pair.b]) >= percent
+    percents = (100 * likeness.main.cosines(np.array([pair.a, pair.b]), len(likeness.lengths))).round()
+    percent = int(percents[0, pair.b])
+    as_near = percents.max(axis=0) >= percent
     as_near[[pair.a, pair.b]] = False
     match = Match(
         problem=problem,

@@ -1,18 +1,17 @@
 """Scores each pair of submissions: how much likelier their answers are if they have one source than if not.
 
-A score is a logarithm of odds. Every matrix has a row and a column for each submission.
+A score is a logarithm of odds. A submission is known by its row, which is its index in the class. Every matrix has
+the rows that were asked for and a column for each submission, so memory grows only as the class does.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from grader.gradebook.types import Outline
-from grader.similarity.features import ComparedAnswer, Features, features_of
+from grader.similarity.features import NO_FEATURES, ComparedAnswer, Features, WrongOutput, features_of
 from grader.similarity.submissions import Submission
 
 
@@ -32,164 +31,167 @@ IMAGINED_CLASSMATES = 12  # Without them, a class of three could not tell rare f
 FORESEEN_WEIGHT = 0.4  # of a wrong output that comes from a declared mistake
 SAME_CODE_DISCOUNT = 0.6  # The same code gives the same output, which is then less news.
 CROWD_SHARE, MIN_CROWD = 0.1, 5  # Likeness that this many of the class have too is subtracted.
-COLUMNS_AT_ONCE = 2048
+ROWS_AT_ONCE, COLUMNS_AT_ONCE = 256, 2048
 
 CLASSES_PER_FALSE_ALARM = 100
 MIN_CLASS_TO_CALIBRATE = 6
 CALIBRATION_QUANTILE = 1 / 3  # It is low, so that copies do not move it unless most of the class copies.
 
 
-@dataclass
-class Likeness:
-    """One problem's part in the scores. The matrices hold bytes, so that a large class fits in memory."""
-
-    answered: int
-    percent: np.ndarray  # of the two answers' main pieces that are shared, with rare pieces weighing more
-    weight: np.ndarray  # in tenths of a score
-
-
 class Similarities:
-    """The evidence, for every pair of submissions, that one was copied from the other."""
+    """The evidence, for any pair of submissions, that one was copied from the other."""
 
     def __init__(self, outline: Outline, submissions: list[Submission]) -> None:
-        size = len(submissions)
         self.submissions = submissions
-        self.questions = {question["name"]: question["question"] for question in outline["questions"]}
-        self.problems: dict[str, Likeness] = {}
-        self._piece_counts = np.zeros(size)
-        by_share = np.zeros((len(SHARES_COPIED), size, size), np.float32)
-        other_evidence = np.zeros((size, size), np.float32)  # from wrong outputs and identical files
-        for problem in outline["problems"]:
-            self._add_problem(problem["name"], by_share, other_evidence)
+        questions = {question["name"]: question["question"] for question in outline["questions"]}
+        names = [problem["name"] for problem in outline["problems"]]
+        self.problems = {name: ProblemScores(submissions, name, questions.get(name)) for name in names}
         # An identical file is more evidence, unless it holds so little that anyone might write it.
-        for rows, rarity in _groups({row: one.checksum for row, one in enumerate(submissions)}, size):
-            ordinary = math.exp(-self._piece_counts[rows[0]] / (4 * CODE.short))
-            other_evidence[np.ix_(rows, rows)] += rarity * (1 - ordinary)
-        self.pairs = _subtract_crowd(by_share.max(axis=0, initial=0) + other_evidence)
+        self._files, rarity = group_rows([one.checksum for one in submissions], len(submissions))
+        pieces = sum((problem.lengths for problem in self.problems.values()), np.zeros(len(submissions)))
+        self._file_evidence = rarity * (1 - np.exp(-pieces[self._files] / (4 * CODE.short)))
 
-    def _add_problem(self, name: str, by_share: np.ndarray, other_evidence: np.ndarray) -> None:
-        """Compare the answers to one problem, and add their evidence to the totals."""
-        answers = {row: one.answers[name] for row, one in enumerate(self.submissions) if name in one.answers}
-        found = {
-            row: features_of(answer, name, self.questions.get(name, "")) for row, answer in answers.items()
-        }
-        features = {row: one for row, one in found.items() if one}
-        self._piece_counts[list(features)] += [len(one.main) for one in features.values()]
-        # A missing answer is like no other, at even odds.
-        alike, odds = np.zeros(other_evidence.shape, np.float32), np.ones(other_evidence.shape, np.float32)
-        if len(features) > 1:
-            among, medium = np.ix_(list(features), list(features)), PROSE if name in self.questions else CODE
-            alike[among], odds[among] = _compare(list(features.values()), medium)
-        for total, share in zip(by_share, SHARES_COPIED):
-            total += np.log(1 - share + share * odds)
-        outputs = _wrong_output_evidence(answers, features, alike)
-        other_evidence += outputs
-        weight = np.log(np.maximum(odds, 1)) + outputs
-        self.problems[name] = Likeness(len(answers), _as_bytes(alike * 100), _as_bytes(weight * 10))
+    def totals(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the scores of some rows, and a matrix for each problem with its weight, in tenths of a score."""
+        shape = len(rows), len(self.submissions)
+        by_share = np.zeros((len(SHARES_COPIED), *shape), np.float32)
+        weights = np.zeros((len(self.problems), *shape), np.uint8)
+        totals = (self._files[rows, None] == self._files) * self._file_evidence[rows, None]
+        for problem, weight in zip(self.problems.values(), weights):
+            odds, outputs = problem.evidence(rows)
+            for total, share in zip(by_share, SHARES_COPIED):
+                total += np.log(1 - share + share * odds)
+            totals += outputs
+            weight[:] = (10 * (np.log(np.maximum(odds, 1)) + outputs)).round().clip(0, 255)
+        totals += by_share.max(axis=0, initial=0)
+        totals[np.arange(len(rows)), rows] = 0
+        return totals, weights
 
 
-def chance_level(scores: np.ndarray, compared: np.ndarray) -> float:
-    """Return a score that pairs who worked apart seldom reach in this class. `compared` marks each pair once.
+class ProblemScores:
+    """Compares the class's answers to one problem. `question` is the text of a written one, and None for code."""
 
-    If answers were independent, odds of n to 1 would be met once in n such pairs. They are not: one choice of
-    method decides several answers, so its evidence is counted several times.
-    """
-    level = math.log(CLASSES_PER_FALSE_ALARM * max(1, int(compared.sum())))
-    if len(scores) < MIN_CLASS_TO_CALIBRATE:
-        return level
-    # With independent answers, about a third of n students would have no match that scores above log(n).
-    best_matches = np.where(compared | compared.T, scores, 0).max(axis=1)
-    inflation = float(np.quantile(best_matches, CALIBRATION_QUANTILE)) / math.log(len(scores))
-    return max(1.0, inflation) * level
+    def __init__(self, submissions: list[Submission], name: str, question: str | None) -> None:
+        self.question, self._medium = question or "", CODE if question is None else PROSE
+        answers = [submission.answers.get(name) for submission in submissions]
+        found = [features_of(answer, name, self.question) if answer else None for answer in answers]
+        features = [one or NO_FEATURES for one in found]
+        self.answered = sum(answer is not None for answer in answers)
+        self.lengths = np.array([len(one.main) for one in features], np.float32)
+        count = int(np.count_nonzero(self.lengths))
+        self.main = Overlap([one.main for one in features], count)
+        self._tokens = [Overlap(sets, count) for sets in list(zip(*features))[1:] if any(map(len, sets))]
+        self._usual = self._usual_matches(max(count, 1))
+        wrong = [_telling_output(answer, one) for answer, one in zip(answers, found)]
+        self._outputs, rarity = group_rows([one.digest if one else "" for one in wrong], self.answered)
+        is_foreseen = np.array([bool(one and one.foreseen) for one in wrong], bool)[self._outputs]
+        self._output_evidence = np.where(is_foreseen, FORESEEN_WEIGHT * rarity, rarity)
 
+    def _matches(self, rows: np.ndarray, size: int) -> list[np.ndarray]:
+        """Return, for each kind of feature, how far these rows match each of the first `size` answers."""
+        alike = self.main.cosines(rows, size)
+        # Tokens count only as far as the main pieces agree, so a common comment or name is no match.
+        kinds = [alike, *(tokens.cosines(rows, size) * np.sqrt(alike) for tokens in self._tokens)]
+        return [kind**self._medium.sharpness for kind in kinds]
 
-def _compare(answers: list[Features], medium: Medium) -> tuple[np.ndarray, np.ndarray]:
-    """Return how alike each two answers are, and the odds: their match against each one's match with the class."""
-    main, *token_sets = zip(*answers)
-    alike, rare_pieces = _overlap(main)
-    lengths = np.array([len(pieces) for pieces in main], np.float32)
-    ordinary = np.exp(-lengths / medium.short)
-    odds, total_weight = FEATURE_WEIGHTS[0] * _odds(alike**medium.sharpness, ordinary), FEATURE_WEIGHTS[0]
-    for weight, sets in zip(FEATURE_WEIGHTS[1:], token_sets):
-        if any(map(len, sets)):
-            # Tokens count only as far as the main pieces agree, so a common comment or name is no match.
-            match = (_overlap(sets)[0] * np.sqrt(alike)) ** medium.sharpness
-            odds += weight * _odds(match, ordinary)
-            total_weight += weight
-    # Rarity alone stops at the size of the class, but a long match that nobody else has says more.
-    peculiar = 1 + rare_pieces / medium.telling
-    return alike, odds / total_weight * np.minimum.outer(peculiar, peculiar) ** (alike**medium.sharpness)
+    def _usual_matches(self, count: int) -> np.ndarray:
+        """Return, for each kind of feature, how well each answer matches the class, imagined classmates included."""
+        sums = np.zeros((1 + len(self._tokens), len(self.lengths)), np.float32)
+        for rows in blocks_of_rows(len(self.lengths)):
+            # A match is symmetric, so each is worked out once and added to both of its answers.
+            for total, match in zip(sums, self._matches(rows, rows[-1] + 1)):
+                total[rows] += match.sum(axis=1)
+                total[: rows[0]] += match[:, : rows[0]].sum(axis=0)
+        ordinary = np.exp(-self.lengths / self._medium.short)
+        imagined = IMAGINED_CLASSMATES * ordinary * min(1, IMAGINED_CLASSMATES / count)
+        return np.sqrt((sums + 0.5 + imagined) / (count + IMAGINED_CLASSMATES))
 
-
-def _odds(match: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
-    """Divide each match by how well the two answers match the class, imagined classmates included."""
-    count = len(match)
-    np.fill_diagonal(match, 0)
-    imagined = IMAGINED_CLASSMATES * ordinary * min(1, IMAGINED_CLASSMATES / count)
-    usual = np.sqrt((match.sum(axis=1) + 0.5 + imagined) / (count + IMAGINED_CLASSMATES))
-    return match / np.outer(usual, usual)
-
-
-def _overlap(sets: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Return the cosine of each two sets, with rare pieces weighing more, and how many rare pieces each has."""
-    count = len(sets)
-    rows = np.repeat(np.arange(count), [len(pieces) for pieces in sets])
-    _, piece, holders = np.unique(np.concatenate(sets), return_inverse=True, return_counts=True)
-    weight = np.log((count + 1) / holders)[piece] + 0.1
-    norms = np.sqrt(np.bincount(rows, weight, count).clip(1e-9)).astype(np.float32)
-    rare_pieces = np.bincount(rows, 1 / np.maximum(holders[piece] - 1, 1) ** 2, count).astype(np.float32)
-
-    # Only a piece that two sets share needs a column. The columns are multiplied in blocks, to bound memory.
-    shared = holders[piece] > 1
-    rows, roots = rows[shared], np.sqrt(weight[shared])
-    columns, width = (np.cumsum(holders > 1) - 1)[piece[shared]], int((holders > 1).sum())
-    products = np.zeros((count, count), np.float32)
-    for start in range(0, width, COLUMNS_AT_ONCE):
-        block = np.zeros((count, min(COLUMNS_AT_ONCE, width - start)), np.float32)
-        inside = (start <= columns) & (columns < start + COLUMNS_AT_ONCE)
-        block[rows[inside], columns[inside] - start] = roots[inside]
-        products += block @ block.T
-    return (products / np.outer(norms, norms)).clip(0, 1), rare_pieces
+    def evidence(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the odds that two answers have one source, and what the same wrong output adds to their score."""
+        matches = self._matches(rows, len(self.lengths))
+        odds = np.zeros_like(matches[0])
+        for weight, match, usual in zip(FEATURE_WEIGHTS, matches, self._usual):
+            odds += weight / sum(FEATURE_WEIGHTS[: len(matches)]) * match / np.outer(usual[rows], usual)
+        # Rarity alone stops at the size of the class, but a long match that nobody else has says more.
+        peculiar = 1 + self.main.rare_pieces / self._medium.telling
+        odds *= np.minimum.outer(peculiar[rows], peculiar) ** matches[0]
+        is_missing = self.lengths == 0  # Such an answer says nothing either way.
+        odds[is_missing[rows]] = odds[:, is_missing] = 1
+        outputs = (self._outputs[rows, None] == self._outputs) * self._output_evidence[rows, None]
+        return odds, outputs * (1 - SAME_CODE_DISCOUNT * matches[0])
 
 
-def _wrong_output_evidence(
-    answers: dict[int, ComparedAnswer], features: dict[int, Features], alike: np.ndarray
-) -> np.ndarray:
-    """Return what it adds to each pair's score that they give the same wrong output."""
+class Overlap:
+    """One kind of feature of all the answers to a problem. `count` is how many answers there are."""
+
+    def __init__(self, sets: Sequence[np.ndarray], count: int) -> None:
+        rows = np.repeat(np.arange(len(sets)), [len(pieces) for pieces in sets])
+        everyones = np.concatenate([NO_FEATURES.main, *sets])
+        _, piece, holders = np.unique(everyones, return_inverse=True, return_counts=True)
+        weights = np.log((count + 1) / holders) + 0.1  # A rare piece weighs more.
+        rarity = 1 / np.maximum(holders - 1, 1) ** 2
+        self.rare_pieces = np.bincount(rows, rarity[piece], len(sets)).astype(np.float32)
+        self._norms = np.sqrt(np.bincount(rows, weights[piece], len(sets)).clip(1e-9)).astype(np.float32)
+        self._weights = weights.astype(np.float32)
+        shared = holders[piece] > 1  # Only these add to a product.
+        self._rows, self._pieces = rows[shared].astype(np.int32), piece[shared].astype(np.int32)
+
+    def cosines(self, rows: np.ndarray, size: int) -> np.ndarray:
+        """Return the weighted share of pieces that these rows have in common with each other one below `size`."""
+        products = np.zeros((len(rows), size), np.float32)
+        held = np.unique(self._pieces[np.isin(self._rows, rows)])
+        end = np.searchsorted(self._rows, np.int32(size))
+        for start in range(0, len(held), COLUMNS_AT_ONCE):
+            pieces = held[start : start + COLUMNS_AT_ONCE]
+            # Each of these pieces has a column. All others go to a last one, which is then cut off.
+            columns = np.full(len(self._weights), len(pieces))
+            columns[pieces] = np.arange(len(pieces))
+            holds = np.zeros((size, len(pieces) + 1), np.float32)
+            holds[self._rows[:end], columns[self._pieces[:end]]] = 1
+            products += (holds[rows, :-1] * self._weights[pieces]) @ holds[:, :-1].T
+        products[np.arange(len(rows)), rows] = 0
+        return (products / np.outer(self._norms[rows], self._norms[:size])).clip(0, 1)
+
+
+def blocks_of_rows(size: int) -> Iterator[np.ndarray]:
+    for start in range(0, size, ROWS_AT_ONCE):
+        yield np.arange(start, min(start + ROWS_AT_ONCE, size))
+
+
+def group_rows(keys: Sequence[str], class_size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return for each row the first row with its key, and how rare that key is. An empty key is shared by nobody."""
+    first_rows: dict[str, int] = {}
+    groups = np.array([first_rows.setdefault(key, row) if key else row for row, key in enumerate(keys)], int)
+    rarity = np.log((class_size + IMAGINED_CLASSMATES) / np.bincount(groups)[groups])
+    return groups, rarity.astype(np.float32)
+
+
+def _telling_output(answer: ComparedAnswer | None, features: Features | None) -> WrongOutput | None:
     # A function that computes nothing gives what any other such function gives. A variable is only its value.
-    outputs = {
-        row: answer.wrong
-        for row, answer in answers.items()
-        if answer.wrong and (row in features or not answer.code[0]["text"].startswith("def "))
-    }
-    evidence = np.zeros_like(alike)
-    for rows, rarity in _groups({row: wrong.digest for row, wrong in outputs.items()}, len(answers)):
-        among = np.ix_(rows, rows)
-        evidence[among] = rarity * (1 - SAME_CODE_DISCOUNT * alike[among] ** CODE.sharpness)
-        if outputs[rows[0]].foreseen:
-            evidence[among] *= FORESEEN_WEIGHT
-    return evidence
+    if answer and answer.wrong and (features or not answer.code[0]["text"].startswith("def ")):
+        return answer.wrong
+    return None
 
 
-def _groups(keys: dict[int, str], class_size: int) -> Iterator[tuple[list[int], float]]:
-    """Yield the rows that share a key, and how rare that key is."""
-    groups = defaultdict(list)
-    for row, key in keys.items():
-        groups[key].append(row)
-    for key, rows in groups.items():
-        if key and len(rows) > 1:
-            yield rows, math.log((class_size + IMAGINED_CLASSMATES) / len(rows))
+def crowd_scores(totals: np.ndarray) -> np.ndarray:
+    """Return the score that each row has with many others, as those who follow one lecture do."""
+    rank = max(MIN_CROWD, round(CROWD_SHARE * totals.shape[1]))
+    if rank >= totals.shape[1]:
+        return np.zeros(len(totals))
+    return np.partition(totals, -rank, axis=1)[:, -rank]
 
 
-def _subtract_crowd(totals: np.ndarray) -> np.ndarray:
-    """Subtract the score that each student has with many others, as those who follow one lecture do."""
-    np.fill_diagonal(totals, 0)
-    rank = max(MIN_CROWD, round(CROWD_SHARE * len(totals)))
-    if rank >= len(totals):
-        return totals
-    crowd = np.partition(totals, -rank, axis=1)[:, -rank]
-    return totals - np.add.outer(crowd, crowd) / 2
+def chance_level(pairs: int) -> float:
+    """Return a score that this many pairs who worked apart seldom reach, if their answers are independent."""
+    return math.log(CLASSES_PER_FALSE_ALARM * max(1, pairs))
 
 
-def _as_bytes(values: np.ndarray) -> np.ndarray:
-    return values.round().clip(0, 255).astype(np.uint8)
+def inflation(best_matches: np.ndarray) -> float:
+    """Return how many times too large the scores of ordinary students are, given each one's highest.
+
+    One choice of method decides several answers, so its evidence is counted several times. With independent
+    answers, about a third of n students would have no match that scores above log(n).
+    """
+    if len(best_matches) < MIN_CLASS_TO_CALIBRATE:
+        return 1.0
+    return max(1.0, float(np.quantile(best_matches, CALIBRATION_QUANTILE)) / math.log(len(best_matches)))

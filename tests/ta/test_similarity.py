@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from grader.similarity import scoring
 from grader.similarity.features import ComparedAnswer, WrongOutput, without_docstrings
 from grader.similarity.flow import flow_features
 from grader.similarity.pairs import rank
@@ -172,3 +173,12 @@ HOSTILE = {
 def test_hostile_code_costs_nobody_else_their_match(kind):
     hostile = [answer(without_docstrings(HOSTILE[kind])[:MAX_CHARACTERS])]
     assert (0, 1) in ranked([[answer(ORIGINAL)], [answer(SAME["renamed"])], hostile])[0]
+
+
+def test_the_ranking_does_not_depend_on_how_much_is_compared_at_once(monkeypatch):
+    rng = random.Random(0)
+    students = [[answer(formula(rng.randrange(9) * 100 + at)) for at in range(4)] for _ in range(30)]
+    whole = ranked(students)
+    monkeypatch.setattr(scoring, "ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(scoring, "COLUMNS_AT_ONCE", 50)
+    assert whole[0] and ranked(students) == whole
