@@ -259,7 +259,7 @@ def test_the_on_time_rule_heeds_a_later_extension(desk):
 
 def test_one_file_of_other_work_is_refused_only_if_it_is_named_for_another_assignment(desk):
     shutil.copytree(desk.root / "solutions/ps1", desk.root / "solutions/ps2")
-    other_work = "def median(x):\n    return sorted(x)[len(x) // 2]\n"
+    other_work = "import numpy as np\n\ndef spread(x):\n    mean = np.mean(x)\n    return x - mean\n"
     desk.write({"ada_ps2.py": other_work, "ada.py": other_work})
     with pytest.raises(UsageError, match="named for ps2"):
         desk.grade("ada_ps2.py")
