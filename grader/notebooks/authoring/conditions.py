@@ -141,8 +141,11 @@ class Constants:
         known = {name: values[name] for name in mentioned_names(node) - own if name in values}
         if known and any(isinstance(inner, ast.JoinedStr) for inner in ast.walk(node)):
             return None  # before Python 3.12, not every constant can be written inside an f-string
-        filled = cast(ast.expr, _Substitution(known).visit(copy.deepcopy(node))) if known else node
-        return filled if self.scope.is_constant(filled) else None
+        if known:
+            node = _Substitution(known).visit(copy.deepcopy(node))
+        if self.scope.is_constant(node):
+            return node
+        return None
 
 
 class _Substitution(ast.NodeTransformer):

@@ -286,9 +286,8 @@ def _is_a_value(output: str) -> bool:
         return False
     if not mentioned_names(written) <= {"np", "set", "frozenset", *re.findall(r"\w+", NUMPY_NAMES)}:
         return False
-    if any(
-        isinstance(node, ast.Attribute) and not _NUMPY_SCOPE.is_constant(node) for node in ast.walk(written)
-    ):
+    attributes = [node for node in ast.walk(written) if isinstance(node, ast.Attribute)]
+    if not all(map(_NUMPY_SCOPE.is_constant, attributes)):
         return False
     try:
         return evaluate(output.strip(), NUMPY_NAMES) is not None

@@ -77,8 +77,7 @@ def analyse_notebooks(submission: NotebookSubmission) -> NotebookAnalysis:
         for problem, place in route["tests"].items():
             found["problems"][problem] = reader.entry(problem, place)
         found["written"] |= written_answers(work.matching, work.is_notebook)
-        broken = [statement for statement in reader.program.statements if statement.error]
-        found["notes"] += map(broken_statement_note, broken[:MAX_REMARKS])
+        found["notes"] += reader.notes()
     return found
 
 
@@ -118,9 +117,10 @@ def _missing_work(submission: NotebookSubmission) -> Iterator[str]:
     """Yield a sentence for each notebook or module that is missing, or is not in its usual form."""
     for notebook in submission.notebooks:
         work = submission.works.get(notebook.name)
-        has_questions = any(cell.name and cell.role != "tests" for cell in notebook.cells)
+        graded_roles = {cell.role for cell in notebook.cells if cell.name}
+        has_questions = bool(graded_roles - {"tests"})
         if not work:
-            if any(cell.name for cell in notebook.cells):
+            if graded_roles:
                 yield f"{notebook.name} was not handed in."
         elif is_checkpoint(work.file):
             yield checkpoint_note(work.file)
@@ -166,6 +166,11 @@ class _Reader:
         ]
         tests = {name: self._place(name, names) for name, names in self.work.notebook.answers.items()}
         return Route(statements=statements, tests=tests)
+
+    def notes(self) -> list[str]:
+        """Return what the student is told of the lines that are not Python."""
+        broken = [statement for statement in self.program.statements if statement.error]
+        return [broken_statement_note(statement) for statement in broken[:MAX_REMARKS]]
 
     def entry(self, problem: str, place: TestPlace) -> ProblemAnalysis:
         """Return what is known of one problem's answer."""

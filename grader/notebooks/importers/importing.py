@@ -86,19 +86,26 @@ def read_source(source: Path) -> Description:
         raise UsageError(f"{source} does not exist. {_WHAT_TO_NAME}")
     if source.suffix.lower() in (".rmd", ".qmd", ".r"):
         raise UsageError(f"{source} is in R, and this grader runs only Python.")
-    paths = sorted(filter(Path.is_file, source.glob("[!.]*.ipynb"))) if source.is_dir() else [source]
+    paths = [source]
+    if source.is_dir():
+        paths = sorted(filter(Path.is_file, source.glob("[!.]*.ipynb")))
     notebooks = list(map(read_notebook, paths))
     if any(map(nbgrader.is_for_nbgrader, notebooks)):
         return nbgrader.read(notebooks, whole_folder=source.is_dir())
     masters = list(filter(otter.is_for_otter, notebooks))
     if len(masters) == 1:
         return otter.read(masters[0])
+    raise UsageError(_why_no_assignment(source, paths, [master.path for master in masters]))
+
+
+def _why_no_assignment(source: Path, notebooks: list[Path], masters: list[Path]) -> str:
+    """Return what to tell an author who named a whole course, or something that neither peer wrote."""
     below = [*source.glob("[!.]*/*.ipynb"), *source.glob("source/[!.]*/*.ipynb")]
-    if choices := [master.path for master in masters] or sorted({path.parent for path in below}):
-        raise UsageError(f"{source} is not one assignment. Name one of: {', '.join(map(str, choices[:8]))}.")
-    if not paths:
-        raise UsageError(f"{source} holds no notebook. {_WHAT_TO_NAME}")
-    raise UsageError(f"{source} has neither nbgrader's cell metadata nor Otter's BEGIN QUESTION cells.")
+    if choices := masters or sorted({path.parent for path in below}):
+        return f"{source} is not one assignment. Name one of: {', '.join(map(str, choices[:8]))}."
+    if not notebooks:
+        return f"{source} holds no notebook. {_WHAT_TO_NAME}"
+    return f"{source} has neither nbgrader's cell metadata nor Otter's BEGIN QUESTION cells."
 
 
 def _give_points(described: Description) -> None:

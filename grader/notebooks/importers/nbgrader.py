@@ -33,7 +33,9 @@ _MARKERS = {  # by the word for the region in nbgrader's keys
     "mark_scheme": "MARK SCHEME",
 }
 _CODE_STUB = "# YOUR CODE HERE\nraise NotImplementedError()"
-_PLAIN_KEYS = ("code_stub", "text_stub", "ignore", "header", "footer")
+_USED_SETTING = re.compile(
+    r"\w+\.(code_stub|text_stub|ignore|header|footer|\w+_delimeter)|\w*Execute\w*\.timeout"
+)
 
 _HEADING = re.compile(r"^#{1,6} +(.+)", re.MULTILINE)
 _GIVES_NO_VALUE = re.compile(r"(^|\.)assert\w*$|^print$|^display$|raises$|(ok|eq)_$")
@@ -114,11 +116,7 @@ def _plain_values(path: Path, described: Description) -> Json:
             case ast.Assign([ast.Attribute(ast.Attribute(attr=section), key)], value):
                 if "Late" in section or key.endswith("preprocessors"):
                     described.left_out.append(f"{where}: {section}.{key} is not carried over.")
-                elif (
-                    key in _PLAIN_KEYS
-                    or key.endswith("_delimeter")
-                    or (key == "timeout" and "Execute" in section)
-                ):
+                elif _USED_SETTING.fullmatch(f"{section}.{key}"):
                     try:
                         values[key] = ast.literal_eval(value)
                     except ValueError:
@@ -331,7 +329,8 @@ class _Reader:
         runs = groupby(marked, lambda line: line.is_inside or bool(_HASHED.match(line.text)))
         parts = [_Part("\n".join(line.text for line in run), is_hidden) for is_hidden, run in runs]
         if not all(_stands_alone(part.text) for part in parts):
-            parts = [_Part("\n".join(part.text for part in parts), any(part.is_inside for part in parts))]
+            texts, are_hidden = zip(*parts)
+            parts = [_Part("\n".join(texts), any(are_hidden))]
         return [part for part in parts if _does_something(part.text)] or [_Part("pass", False)]
 
 

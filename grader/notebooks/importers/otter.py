@@ -192,7 +192,7 @@ class _Master:
             question.cases.append(case_in(cell, self.settings.has_test_functions))
             return
         solved = without_ignored(cell.text, cell.where)
-        given = self._for_students(cell, solved) if cell.is_code else solved
+        given = self._for_students(cell, solved)
         is_included = not cell.is_code and "otter_include" in cell.metadata.get("tags", [])
         if question and self.block and not (self.block == "SOLUTION" and is_included):
             self._add_answer(question, cell, given, solved)
@@ -216,6 +216,8 @@ class _Master:
 
     def _for_students(self, cell: SourceCell, code: str) -> str:
         """Return a cell's code without its solutions, and with the students' seed."""
+        if not cell.is_code:
+            return code
         has_stray_solution = self.block != "SOLUTION" and bool(HAS_SOLUTION.search(code))
         if has_stray_solution and not self.settings.strips_all_cells:
             self.described.changed.append(

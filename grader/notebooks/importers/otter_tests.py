@@ -138,14 +138,18 @@ def _points(total: object, cases: list[OtterCase], where: str) -> list[float]:
         stated = list(total)
         total = None
     own = {at: points_of(value, cases[at].where) for at, value in enumerate(stated) if value is not None}
-    taken = sum(own.values())
-    if total is None:
-        total = taken or 1
-    left = points_of(total, where) - taken
-    if left < -1e-9:
-        raise UsageError(f"{where} is worth {total}, and its tests state {taken:g}.")
-    share = max(left, 0) / max(len(cases) - len(own), 1)
+    share = _points_left(total, sum(own.values()), where) / max(len(cases) - len(own), 1)
     return [own.get(at, share) for at in range(len(cases))]
+
+
+def _points_left(total: object, stated: float, where: str) -> float:
+    """Return the question's points that its tests have not stated as their own."""
+    if total is None:
+        total = stated or 1
+    left = points_of(total, where) - stated
+    if left < -1e-9:
+        raise UsageError(f"{where} is worth {total}, and its tests state {stated:g}.")
+    return max(left, 0)
 
 
 def stored_problem(stored: str | Json, where: str) -> ImportedProblem:
