@@ -1,12 +1,30 @@
-"""Gives the author's commands an imported assignment."""
+"""Gives the author's commands an imported assignment: its plan, its hand-out and the verdict of `verify`."""
 
+import re
+
+from grader.author.course import Assignment
 from grader.author.forms import AuthorForm
-from grader.author.verify.report import Report
+from grader.author.release.handout import handout_files
+from grader.author.verify.report import Finding, ProblemReport, Report
+from grader.author.verify.whole import file_faults
+from grader.core.result import Files
+from grader.engine import Engine
+from grader.engine.diagnosis import diagnose
 from grader.engine.plan import Plan
-from grader.notebooks.authoring.handout import own_notebooks
-from grader.notebooks.authoring.planning import plan_notebooks, public_part
+from grader.errors import AuthorError
+from grader.notebooks.authoring.notebook import ALTERNATIVES, HANDOUT, files_in
+from grader.notebooks.authoring.planning import (
+    Planned,
+    failure_of,
+    plan_notebooks,
+    planned,
+    public_part,
+    run_tests,
+)
 from grader.notebooks.authoring.tests import load_tests
-from grader.notebooks.authoring.verify import verify_notebooks
+from grader.notebooks.grading.walk import TestRun, notebooks_of
+
+_LEFT_IN = re.compile(r"#+ *(BEGIN SOLUTION|BEGIN HIDDEN TESTS)")
 
 
 class NotebookForm(AuthorForm):
@@ -30,3 +48,97 @@ class NotebookForm(AuthorForm):
 
 
 FORM = NotebookForm
+
+
+def own_notebooks(assignment: Assignment, public: Plan) -> dict[str, str]:
+    """Return the text of each file that students edit: the notebooks, and the stubs of their modules."""
+    texts = {}
+    for notebook in notebooks_of(public):
+        for number, cell in enumerate(notebook.cells, 1):
+            if cell.kind == "code" and (marker := _LEFT_IN.search(cell.text)):
+                place = f"solutions/{assignment.name}/{HANDOUT}/{notebook.name}, cell {number}"
+                raise AuthorError(
+                    f"{place} has {marker[1].strip()}, and students get it as it is. Take that part out."
+                )
+        texts[notebook.name] = (assignment.folder / HANDOUT / notebook.name).read_text("utf-8-sig")
+        texts |= notebook.stubs
+    return texts
+
+
+def verify_notebooks(assignment: Assignment) -> Report:
+    """Check that the hand-out is current, that right work passes, and that each declared mistake is named."""
+    tried = planned(assignment)
+    plan = tried.plan
+    problems = {own.name: ProblemReport(own.name, own.points, len(own.hints)) for own in plan.problems}
+    handout = handout_files(assignment, public_part(plan))
+    report = Report(problems, file_faults(assignment, plan, handout))
+    _require_full_marks("The reference", tried.reference.runs, report)
+    alternatives = _alternatives(assignment)
+    with Engine(plan) as engine:
+        for label, files in alternatives.items():
+            runs = run_tests(engine, files).runs
+            if not runs:
+                text = f"{label} is not a copy of any of the notebooks."
+                report.findings.append(Finding("unknown_alternative", text))
+            _require_full_marks(label, runs, report)
+        blank = run_tests(engine, {name: handout[name] for name in assignment.notebooks})
+    for name, run in blank.runs.items():
+        if run.score():
+            problems[name].add(
+                "blank_earns_points", f"The blank hand-out earns {run.score():g} of its points."
+            )
+    for (problem, mistake), run in tried.mistakes.items():
+        _require_diagnosis(mistake, run, problems[problem])
+    report.findings += [Finding("advice", text) for text in _advice(tried, bool(alternatives))]
+    return report
+
+
+def _alternatives(assignment: Assignment) -> dict[str, Files]:
+    """Return the other right answers. Each is a notebook, or a folder as a student would hand it in."""
+    found = {}
+    for path in sorted((assignment.folder / ALTERNATIVES).glob("[!._]*")):
+        found[f"{ALTERNATIVES}/{path.name}"] = (
+            files_in(path) if path.is_dir() else {path.name: path.read_bytes()}
+        )
+    return found
+
+
+def _require_full_marks(label: str, runs: dict[str, TestRun], report: Report) -> None:
+    for name, run in runs.items():
+        if run.failures:
+            first = run.failures[0]
+            report.problems[name].add(
+                "right_answer_fails", f"{label} fails the test {first.case.name}. {failure_of(first)}"
+            )
+        elif run.score() < run.problem.points:
+            report.problems[name].add(
+                "right_answer_fails", f"{label} earns only {run.score():g} of its points."
+            )
+
+
+def _require_diagnosis(mistake: str, run: TestRun, report: ProblemReport) -> None:
+    if run.crashes:
+        report.add("mistake_cannot_run", f"The mistake {mistake} cannot run in the reference notebook.")
+        return
+    if not run.failures or run.score() == run.problem.points > 0:
+        report.add("mistake_passes", f"The mistake {mistake} gets full marks: add a test that catches it.")
+        return
+    diagnosis = diagnose(run)
+    named = diagnosis.name if diagnosis else ""
+    if named != mistake:
+        report.add(
+            "mistake_misdiagnosed",
+            f"The mistake {mistake} is diagnosed as {named or 'nothing'}: add a test that tells it apart.",
+        )
+
+
+def _advice(tried: Planned, has_alternatives: bool) -> list[str]:
+    advice = []
+    unchecked = [own.name for own in tried.plan.problems if not any(case.public for case in own.cases)]
+    if unchecked:
+        advice.append(f"Students have no public test of {', '.join(unchecked)}.")
+    if not has_alternatives:
+        advice.append(f"No other right answer tries the tests: put a solved notebook in {ALTERNATIVES}/.")
+    if not tried.mistakes:
+        advice.append("No mistake is declared, so students get only the general hints.")
+    return advice

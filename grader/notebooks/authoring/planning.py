@@ -19,6 +19,7 @@ from grader.core.result import Files
 from grader.engine import Engine
 from grader.engine.dependencies import LoadFailures
 from grader.engine.plan import Case, Details, Plan, as_data, digest, engine_fingerprint
+from grader.engine.problem_run import Observation
 from grader.loader.cells import read_cells
 from grader.loader.noop_modules import COMPILER
 from grader.notebooks.authoring.code import Scope, asserts_something
@@ -284,3 +285,9 @@ class _Assertions(ast.NodeTransformer):
         if isinstance(node.body[-1], ast.Raise):
             node.test = ast.parse(guarded(node.test, self._scope.origin), mode="eval").body
         return node
+
+
+def failure_of(seen: Observation) -> str:
+    """Return why a step failed, with the start of the step."""
+    step = seen.trial.shown_input.split("\n")[0][:70]
+    return seen.cause if step in seen.cause else f"At `{step}`: {seen.cause}"

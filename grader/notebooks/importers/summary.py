@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from grader.core.terminal import count, one_line
 from grader.engine.plan import Case, Plan
-from grader.notebooks.authoring.planning import Planned
-from grader.notebooks.authoring.verify import failure_of
+from grader.notebooks.authoring.planning import Planned, failure_of
 from grader.notebooks.grading.steps import steps_of
 from grader.notebooks.grading.walk import notebooks_of
 from grader.notebooks.importers.description import Description
