@@ -139,7 +139,7 @@ class Constants:
         """Return the expression with these values in place of its variables, or None if it is still no constant."""
         own = {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
         known = {name: values[name] for name in mentioned_names(node) - own if name in values}
-        if known and any(isinstance(inner, ast.JoinedStr) for inner in ast.walk(node)):
+        if known and ast.JoinedStr in map(type, ast.walk(node)):
             return None  # before Python 3.12, not every constant can be written inside an f-string
         if known:
             node = _Substitution(known).visit(copy.deepcopy(node))

@@ -98,7 +98,7 @@ def trial_of(step: Step, plan: Plan) -> CaseInput:
 
 
 def plan_steps(plan: Plan) -> list[StepInput]:
-    """Return every step of every test. A change to the `options` of one changes the plan."""
+    """Return every step of every test."""
     return [trial for problem in plan.problems for case in problem.cases for trial in steps_of(case)]
 
 

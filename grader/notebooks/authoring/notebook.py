@@ -103,7 +103,8 @@ def _outside_blocks(text: str, block: str, where: str) -> list[tuple[str, bool]]
     kept, is_inside = [], False
     for line in text.split("\n"):
         begins, ends = bool(start.match(line)), line.rstrip().endswith(f"# END {block}")
-        if (begins and is_inside) or (ends and not is_inside):
+        is_misplaced = begins if is_inside else ends
+        if is_misplaced:
             raise UsageError(f"{where}: its BEGIN {block} and END {block} do not pair up.")
         if not is_inside:
             kept.append((line, begins))

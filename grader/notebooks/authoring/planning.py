@@ -11,14 +11,13 @@ import posixpath
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import cast
 
 from grader.author.checks import blame
 from grader.author.course import Assignment
 from grader.core.result import Files
 from grader.engine import Engine
 from grader.engine.dependencies import LoadFailures
-from grader.engine.plan import Case, Details, Plan, as_data, digest, engine_fingerprint
+from grader.engine.plan import Case, Plan, as_data, digest, engine_fingerprint
 from grader.engine.problem_run import Observation
 from grader.loader.cells import read_cells
 from grader.loader.noop_modules import COMPILER
@@ -27,7 +26,7 @@ from grader.notebooks.authoring.drafting import Draft, TestKey, draft_plan, plan
 from grader.notebooks.authoring.tests import Declared, load_tests
 from grader.notebooks.authoring.translation import as_written
 from grader.notebooks.grading.step_run import StepObservation
-from grader.notebooks.grading.steps import details_of, stored_step
+from grader.notebooks.grading.steps import details_of
 from grader.notebooks.grading.walk import TestRun, Walk, notebooks_of, problems_in, routes_of
 from grader.notebooks.guest.guards import guarded
 from grader.notebooks.guest.private_files import BY_NOTEBOOK
@@ -71,11 +70,6 @@ class Planned:
     plan: Plan
     reference: DryRun
     mistakes: dict[tuple[str, str], TestRun] = field(default_factory=dict)  # by problem and mistake
-
-
-def plan_notebooks(assignment: Assignment, public_only: bool = False) -> Plan:
-    plan = planned(assignment).plan
-    return public_part(plan) if public_only else plan
 
 
 def planned(assignment: Assignment) -> Planned:
@@ -135,20 +129,19 @@ def run_tests(
 
 def public_part(plan: Plan) -> Plan:
     """Return the plan as students may have it."""
-    problems = []
-    for problem in plan.problems:
-        cases = [replace(case) for case in problem.cases if case.public]
-        for case in cases:
-            case.trials = [replace(trial, options=trial.options.copy()) for trial in case.trials]
-            for trial in case.trials:
-                stored_step(trial)["files"] = {}
-        messages = {case.name: details_of(problem)["messages"][case.name] for case in cases}
-        hints, details = problem.hints_of(cases), cast(Details, details_of(problem) | {"messages": messages})
-        problems.append(replace(problem, cases=cases, hints=hints, details=details, fingerprint=""))
-    notebooks = [notebook | {"before_each_cell": ""} for notebook in plan.notebooks]
-    return replace(
-        plan, problems=problems, notebooks=notebooks, reference={}, data={}, private={}, fingerprint=""
+    public = replace(
+        plan, problems=copy.deepcopy(plan.problems), reference={}, data={}, private={}, fingerprint=""
     )
+    public.notebooks = [notebook | {"before_each_cell": ""} for notebook in plan.notebooks]
+    for problem in public.problems:
+        problem.cases = [case for case in problem.cases if case.public]
+        problem.hints, problem.fingerprint = problem.hints_of(problem.cases), ""
+        details = details_of(problem)
+        details["messages"] = {case.name: details["messages"][case.name] for case in problem.cases}
+    for trial in plan_steps(public):
+        trial.step.files = {}
+        trial.save_step()
+    return public
 
 
 def _fit_to_reference(engine: Engine, draft: Draft, private: list[str]) -> DryRun:
@@ -157,14 +150,16 @@ def _fit_to_reference(engine: Engine, draft: Draft, private: list[str]) -> DryRu
     dry_run = run_tests(engine, reference, watched=private)
     if showing := list(filter(_shows_unexpected_value, dry_run.steps)):
         for seen in showing:
-            stored_step(seen.trial)["kind"] = "run"
+            seen.trial.step.kind = "run"
+            seen.trial.save_step()
         dry_run = run_tests(engine, reference, watched=private)
     if _run_as_written(engine, draft, dry_run):
         dry_run = run_tests(engine, reference, watched=private)
     for seen in dry_run.steps:
         for at in seen.unconfirmed:  # even the reference's value cannot be copied out
-            stored_step(seen.trial)["comparisons"][at]["outside"] = ""
-            stored_step(seen.trial)["is_weak"] = True
+            seen.trial.step.comparisons[at].outside = ""
+            seen.trial.step.is_weak = True
+            seen.trial.save_step()
     return dry_run
 
 
@@ -216,7 +211,8 @@ def _with_files_lent(draft: Draft, readers: Readers) -> Plan:
     for trial in plan_steps(plan):
         for source in trial.step.sources:
             if needed := _files_for(source, hidden, draft.helpers):
-                stored_step(trial)["files"][source] = needed
+                trial.step.files[source] = needed
+                trial.save_step()
                 plan.private |= {name: contents[name] for name in needed}
     return plan
 

@@ -281,7 +281,8 @@ def _is_a_value(output: str) -> bool:
         written = ast.parse(output.strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError):
         return False
-    is_arithmetic = any(isinstance(node, ast.BinOp | ast.Compare) for node in ast.walk(written))
+    # A date such as 2020-10-11 is no subtraction, but a complex number is written as a sum.
+    is_arithmetic = not {ast.BinOp, ast.Compare}.isdisjoint(map(type, ast.walk(written)))
     if (is_arithmetic and "j" not in output) or "..." in output:
         return False
     if not mentioned_names(written) <= {"np", "set", "frozenset", *re.findall(r"\w+", NUMPY_NAMES)}:

@@ -7,7 +7,7 @@ only fail a step that passed: it takes away what tampering inside the sandbox ga
 
 import ast
 import textwrap
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, TypedDict, cast
 
 from grader.engine.plan import Case, CaseInput, ProblemPlan
@@ -88,6 +88,10 @@ class StepInput(CaseInput):
     def __post_init__(self) -> None:
         vars(self)["shown_input"] = self.step.text
 
+    def save_step(self) -> None:
+        """Write a changed step back into the plan, whose input shares these options."""
+        cast(dict[str, Any], self.options).update(asdict(self.step))
+
 
 class TestMessages(TypedDict):
     failure: str
@@ -129,15 +133,10 @@ def steps_of(case: Case) -> list[StepInput]:
     return [
         StepInput(
             **{name: getattr(trial, name) for name in CaseInput.__dataclass_fields__},
-            step=_step(stored_step(trial)),
+            step=_step(cast(dict[str, Any], trial.options)),
         )
         for trial in case.trials
     ]
-
-
-def stored_step(trial: CaseInput) -> dict[str, Any]:
-    """Return the fields of a step, which the plan keeps in place of a call's options."""
-    return cast(dict[str, Any], trial.options)
 
 
 def _step(options: dict[str, Any]) -> Step:

@@ -14,7 +14,7 @@ from grader.loader.analysis import (
     excerpt,
     not_attempted,
 )
-from grader.loader.cells import BLANK, checksum
+from grader.loader.cells import checksum
 from grader.loader.code_file import CodeFile
 from grader.loader.definitions import is_definition
 from grader.loader.remarks import (
@@ -137,7 +137,7 @@ def _work_passed_over(submission: NotebookSubmission) -> Iterator[str]:
         if rival.matching.is_a_copy and rival.matching.own_text > graded.matching.own_text:
             yield f"{graded.file} was graded, and not {rival.file}, which holds more."
     for path, cause in list(submission.unreadable.items())[:MAX_REMARKS]:
-        if cause not in BLANK:
+        if path not in submission.blank:
             yield skipped_file_note(path, cause)
 
 

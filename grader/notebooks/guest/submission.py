@@ -149,10 +149,10 @@ class NotebookSubmission(Submission):
         except Unreadable as cause:
             self._record_unreadable(path, cause)
             return None
-        is_notebook = any(cell.number for cell in cells)
+        is_notebook = any(cell.number for cell in cells)  # a script is one cell with no number
         if not cells or not (is_notebook or CODE.search(path)):
             return None
-        labels = [label_of(cell) for cell in cells]
+        labels = list(map(label_of, cells))
         works = [
             StudentCopy(own, path, Matching(own.cells, cells, labels), is_notebook) for own in self.notebooks
         ]

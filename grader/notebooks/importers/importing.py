@@ -22,7 +22,6 @@ from grader.loader import noop_modules
 from grader.notebooks.authoring.drafting import draft_plan, plan_steps
 from grader.notebooks.authoring.planning import DryRun, Planned, planned, public_part, run_tests
 from grader.notebooks.authoring.tests import load_tests
-from grader.notebooks.grading.steps import stored_step
 from grader.notebooks.importers import autotests, nbgrader, otter
 from grader.notebooks.importers.description import Description, read_notebook
 from grader.notebooks.importers.otter_tests import fill_in_outputs
@@ -171,7 +170,8 @@ class _Stage:
         with self.written(described) as staged:
             plan = draft_plan(staged, load_tests(staged)).plan
         for trial in plan_steps(plan):
-            stored_step(trial)["ends_test"] = False
+            trial.step.ends_test = False
+            trial.save_step()
         with Engine(plan) as engine:
             reference = run_tests(engine, plan.reference)
         if self._make_real(reference.stand_ins):  # the values go into the tests, so none may come from one
