@@ -24,7 +24,7 @@ from workshop import (
 )
 
 from grader.author.planning import build_plan
-from grader.engine import Engine, problem_run
+from grader.engine import Engine, native, problem_run
 
 TERMS = "p[p > 0] @ np.log(p[p > 0])"
 USES_K = f"def entropy(p):\n    return K * {TERMS}\n"
@@ -194,13 +194,14 @@ def impatient(tmp_path_factory):
         yield lambda submission: problem(engine.grade(as_files(submission)), "entropy")
 
 
-def test_endless_experiments_are_skipped_until_the_readings_budget_is_spent(impatient):
+def test_endless_experiments_are_skipped_until_the_readings_budget_is_spent(impatient, monkeypatch):
     def after(loops):
         return impatient(
             entropy_times("m.s", f"{MODEL}m = Model()\n" + "while m: pass\n" * loops + "ok = m.fit()")
         )
 
-    assert after(2)["score"] == 2
+    assert after(1)["score"] == 2
+    monkeypatch.setattr(native, "BUDGET_IN_LIMITS", 1)  # each loop takes a whole second
     found = after(500)
     assert found["score"] == 0 and any("no time" in note for note in found["notes"])
 
