@@ -3,18 +3,16 @@
 Groups belong to an assignment. It follows the latest roster until work is handed in, and then keeps its own.
 """
 
-import secrets
 from collections import defaultdict
 
 from grader.core.terminal import who
 from grader.errors import UsageError
 from grader.gradebook import Gradebook
-from grader.gradebook.store import to_json
 from grader.grading import rosters
 from grader.grading.summary import listed
 from grader.platforms.matching import squash
 from grader.platforms.person import Person, new_person
-from grader.site import people
+from grader.site import people, tables
 from grader.site.people import Member
 from grader.term.store import Opened, TermStore
 
@@ -28,7 +26,7 @@ def enrol_class(site: TermStore, name: str, opened: Opened | None, regroup: bool
 
     `opened` is None for an assignment that is being opened. `regroup` changes its groups even if it has work.
     """
-    before = _teams(site, name)
+    before = tables.teams(site, name)
     latest = {member.id: member.team for member in people.students(site)}
     is_closed = opened is not None and opened.is_closed
     if not is_closed and not _has_work(site, name, is_new=opened is None):
@@ -38,7 +36,7 @@ def enrol_class(site: TermStore, name: str, opened: Opened | None, regroup: bool
     if regroup or (not is_closed and _only_adds_newcomers(before, wanted)):
         return _regroup(site, name, before, wanted)
     kept = dict.fromkeys(latest, "") | before
-    _store_teams(site, name, kept)
+    tables.store_teams(site, name, kept)
     if _regrouped(kept, wanted):
         return [
             f"{name} keeps its groups, since it has begun. To change them: `grader links --regroup {name}`."
@@ -48,7 +46,7 @@ def enrol_class(site: TermStore, name: str, opened: Opened | None, regroup: bool
 
 def _regroup(site: TermStore, name: str, before: dict[str, str], after: dict[str, str]) -> list[str]:
     """Give an assignment new groups, and name the students whose partners change."""
-    _store_teams(site, name, after)
+    tables.store_teams(site, name, after)
     changed = _regrouped(before, after)
     if not before or not changed:
         return []
@@ -64,8 +62,7 @@ def _only_adds_newcomers(before: dict[str, str], after: dict[str, str]) -> bool:
 def _has_work(site: TermStore, name: str, is_new: bool) -> bool:
     try:
         with Gradebook(site.folder / name) as book:
-            has_uploads = site.fetch("SELECT 1 FROM uploads WHERE assignment = ?", name)
-            return bool(has_uploads or book.fetch("SELECT 1 FROM attempts"))
+            return tables.has_work(site, book)
     except UsageError:
         return not is_new  # A new one has no gradebook yet. One that cannot be read is left as it is.
 
@@ -87,7 +84,7 @@ def _regrouped(before: dict[str, str], after: dict[str, str]) -> list[str]:
 def take_class(site: TermStore, book: Gradebook) -> list[rosters.Clash]:
     """Put the assignment's class on its gradebook's roster, and return those who had to be left off it."""
     with site.snapshot():
-        version, teams = site.metadata("roster"), _teams(site, book.folder.name)
+        version, teams = site.metadata("roster"), tables.teams(site, book.folder.name)
         students = [member for member in people.students(site, removed_too=True) if member.id in teams]
     clashes = rosters.take_site_class(book, [as_person(member, teams[member.id]) for member in students])
     book.set_metadata("site_roster", version)
@@ -95,36 +92,3 @@ def take_class(site: TermStore, book: Gradebook) -> list[rosters.Clash]:
     book.set_downloads(book.downloads() | {str(site.path.resolve()): {}})
     book.note_change()
     return clashes
-
-
-def _teams(site: TermStore, name: str) -> dict[str, str]:
-    """Return the group of each student who takes an assignment. It is empty for one who works alone."""
-    query = "SELECT student, team FROM enrolments WHERE assignment = ? ORDER BY student"
-    return dict(site.db.execute(query, (name,)).fetchall())
-
-
-def _store_teams(site: TermStore, name: str, teams: dict[str, str]) -> None:
-    """Replace the class of an assignment."""
-    with site.transaction():
-        site.db.execute("DELETE FROM enrolments WHERE assignment = ?", (name,))
-        site.db.executemany(
-            "INSERT INTO enrolments VALUES (?, ?, ?)", [(name, *one) for one in teams.items()]
-        )
-        # Each gradebook remembers the version that it last took, and so can tell that it is behind.
-        site.set_metadata("roster", secrets.token_hex(8))
-        site.note_change()
-
-
-def student_for(book: Gradebook, account: str) -> str | None:
-    """Return the gradebook's id for a student of the site, as it was settled when they were enrolled."""
-    return (book.metadata("accounts") or {}).get(account)
-
-
-def student_with_key(book: Gradebook, keys: list[str]) -> str | None:
-    """Return the one student who has any of these ids, in a gradebook that is not on the site."""
-    query = (
-        "SELECT DISTINCT student FROM students, json_each(details, '$.keys')"
-        " WHERE value IN (SELECT value FROM json_each(?))"
-    )
-    found = book.db.execute(query, (to_json(keys),)).fetchall()
-    return found[0][0] if len(found) == 1 else None

@@ -12,7 +12,7 @@ from grader.grading.admission import admit_one
 from grader.grading.folder import borrowed
 from grader.platforms.download import Attempt
 from grader.platforms.naming import Sender
-from grader.site import enrolling, requests, uploads
+from grader.site import enrolling, requests, tables, uploads
 from grader.site.opening import course_of
 from grader.site.uploads import Upload, entries_of
 from grader.term import POLICY_FILE
@@ -190,8 +190,7 @@ def _enrol(book: Gradebook, is_published: bool) -> list[str]:
     before = record.counted_ids(book)
     gone = enrolment.enrol(book)
     changed = [student for student, now in record.counted_ids(book).items() if now != before.get(student)]
-    if not is_published:  # Staff need not be told of a moved score each time that a student hands in again.
-        query = "UPDATE students SET scored = NULL WHERE NOT kept AND student = ?"
-        book.db.executemany(query, [(student,) for student in changed])
+    if not is_published:
+        tables.forget_scores(book, changed)
     score_changes.expect(book)
     return gone

@@ -7,7 +7,6 @@ from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Literal
 
 from grader.author.course import Assignment
 from grader.author.release.archives import student_zip
@@ -23,7 +22,7 @@ from grader.gradebook.visibility import feedback_holds
 from grader.grading import folder
 from grader.grading.run import grade_class
 from grader.grading.summary import section
-from grader.site import enrolling, people, uploads
+from grader.site import enrolling, people, tables, uploads
 from grader.term.folders import REMOVED, folder_of, graded_in, move_to_removed, require_term
 from grader.term.run import total_term
 from grader.term.store import Opened, TermStore
@@ -61,7 +60,7 @@ def open_assignment(term: Path, assignment: Assignment, at: str | None) -> list[
         with site.transaction():
             site.set_metadata("course", os.path.relpath(assignment.course.root, term.resolve()))
             public_plan = dataclasses.replace(plan, data=assignment.datasets).dumps()
-            store_assignment(site, name, opens, handout, public_plan)
+            tables.store_assignment(site, name, opens, handout, public_plan)
         if earlier and earlier.published:
             notes.append(f"It is still published. To reopen hand-in: grader publish {term} {name} --withdraw")
         elif earlier and earlier.closed:
@@ -111,7 +110,7 @@ def close(term: Path, name: str, undo: bool = False) -> list[str]:
     """End hand-in without showing any feedback, or with `undo` allow it again."""
     with open_site(term) as site:
         opened = _visible(site, name)
-        _set_time(site, name, "closed", None if undo else opened.closed or now())
+        tables.set_time(site, name, "closed", None if undo else opened.closed or now())
         if undo and opened.published:
             lines = [f"{name} is published, so hand-in stays closed until `grader publish --withdraw`."]
         elif undo:
@@ -131,7 +130,7 @@ def remove(term: Path, name: str) -> list[str]:
         if out.exists():
             with folder.locked(out):
                 lines.append(f"Its folder is now {move_to_removed(out, name)}.")
-        _set_time(site, name, "removed", now())
+        tables.set_time(site, name, "removed", now())
         if is_on_site:
             lines.append(f"Its uploads are kept, and `grader open {term} {name}` brings it back.")
         return lines + _finish(site)
@@ -152,11 +151,11 @@ def publish(term: Path, name: str, withdraw: bool) -> list[str]:
     with open_site(term) as site:
         opened = _visible(site, name)
         if withdraw:
-            _set_time(site, name, "published", None)
+            tables.set_time(site, name, "published", None)
             state = "Hand-in stays closed" if opened.closed else "Students can hand in"
             return [f"The feedback on {name} is hidden again. {state}.", *_finish(site)]
         moved = _total(site)  # The first reader must find their slip days spent.
-        _set_time(site, name, "published", opened.published or now())
+        tables.set_time(site, name, "published", opened.published or now())
         notes = _finish(site)
         with Gradebook(term / name) as book:
             lines = _describe_publishing(site, book)
@@ -228,19 +227,3 @@ def _in_course_zone(assignment: Assignment, time: datetime) -> datetime:
     if policy:
         return in_zone(time, due_time(policy, None).tzinfo)
     return time.astimezone()
-
-
-def _set_time(
-    site: TermStore, name: str, event: Literal["closed", "published", "removed"], time: str | None
-) -> None:
-    """Record when an assignment was closed, published or removed. None undoes that."""
-    site.change(f"UPDATE assignments SET {event} = ? WHERE name = ?", time, name)
-
-
-def store_assignment(site: TermStore, name: str, opens: str, handout: bytes, public_plan: bytes) -> None:
-    """Add an assignment to the site, or replace what students get of it."""
-    statement = (
-        "INSERT INTO assignments (name, opens, handout, public_plan) VALUES (?, ?, ?, ?) ON CONFLICT (name) DO UPDATE"
-        " SET opens = excluded.opens, handout = excluded.handout, public_plan = excluded.public_plan, removed = NULL"
-    )
-    site.change(statement, name, opens, site.keep(handout), site.keep(public_plan))

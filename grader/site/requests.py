@@ -1,6 +1,5 @@
-"""Stores and answers regrade requests, and gives extensions. Each write by staff names the revision that its page showed."""
+"""Takes and answers regrade requests, and gives extensions. Each write by staff names the revision that its page showed."""
 
-import json
 import sqlite3
 import threading
 from datetime import datetime, timezone
@@ -18,41 +17,14 @@ from grader.gradebook.store import now
 from grader.gradebook.types import Grade, GradedProblem, LatePolicy, Outline, Row
 from grader.grading import adjustment_table, enrolment
 from grader.grading.lookup import Lookup
-from grader.site.enrolling import student_for
+from grader.site import tables
+from grader.site.tables import Regrade
 from grader.term.folders import folder_of
 from grader.term.store import Opened, TermStore
 
 MAX_CHARACTERS = 2000
 MAX_REQUESTS = 2  # on one problem
-_SET_REPLY = "UPDATE regrades SET before = ?, after = ?, reply = ?, marker = ?, answered = ? WHERE id = ?"
 _one_at_a_time = threading.Lock()  # A reply changes two databases, and only one server has the folder.
-
-
-class Regrade(NamedTuple):
-    id: int
-    student: str
-    assignment: str
-    problem: str
-    request: str
-    asked: str
-    before: float
-    after: float | None  # None if it waits or was refused
-    reply: str | None
-    marker: str | None  # for staff only
-    answered: str | None
-
-
-def all_requests(site: TermStore) -> list[Regrade]:
-    """List the requests on every assignment that has not been removed, the oldest first."""
-    query = (
-        "SELECT r.* FROM regrades r JOIN assignments ON name = assignment WHERE removed ISNULL ORDER BY id"
-    )
-    return [Regrade(*row) for row in site.db.execute(query)]
-
-
-def requests_of(site: TermStore, student: str, assignment: str) -> list[Regrade]:
-    query = "SELECT * FROM regrades WHERE student = ? AND assignment = ? ORDER BY id"
-    return [Regrade(*row) for row in site.db.execute(query, (student, assignment))]
 
 
 class Reply(NamedTuple):
@@ -100,7 +72,7 @@ def ask_regrade(
     site: TermStore, student: str, assignment: str, grade: Grade, name: str, request: str
 ) -> None:
     with site.transaction():
-        earlier = requests_of(site, student, assignment)
+        earlier = tables.requests_of(site, student, assignment)
         problem = next((problem for problem in askable(grade, earlier) if problem["name"] == name), None)
         if not problem:
             raise UsageError(
@@ -108,13 +80,12 @@ def ask_regrade(
                 f" You can ask about each problem {MAX_REQUESTS} times."
             )
         words = _required_text(request, "Say why you think that the score is wrong.")
-        statement = "INSERT INTO regrades (student, assignment, problem, request, asked, before) VALUES (?, ?, ?, ?, ?, ?)"
-        site.change(statement, student, assignment, name, words, now(), problem["score"])
+        tables.store_request(site, student, assignment, name, words, problem["score"])
 
 
 def asked_about(book: Gradebook, asked: Regrade) -> tuple[str, GradedProblem | None]:
     """Return the gradebook's id for the student who asked, and their problem if it still exists."""
-    student = student_for(book, asked.student) or asked.student
+    student = tables.student_for(book, asked.student) or asked.student
     problems = book.markable(student)["problems"] if student in book.students() else []
     return student, next((problem for problem in problems if problem["name"] == asked.problem), None)
 
@@ -123,7 +94,7 @@ def answer_regrade(site: TermStore, reply: Reply, by: str) -> str:
     """Save a reply, with the new score if there is one, and say what was done."""
     reason = _required_text(reply.reason, "Give a reason. The student reads it.")
     with _one_at_a_time:
-        asked = next((one for one in all_requests(site) if one.id == reply.request), None)
+        asked = next((one for one in tables.all_requests(site) if one.id == reply.request), None)
         if not asked:
             raise Conflict("There is no such request.")
         if asked.answered:
@@ -132,7 +103,9 @@ def answer_regrade(site: TermStore, reply: Reply, by: str) -> str:
             book.make_durable()
             with book.transaction():
                 before, after = _apply_reply(book, asked, reply, reason, by)
-            site.change(_SET_REPLY, before, after, reason, by, now(), asked.id)
+            tables.store_reply(
+                site, asked._replace(before=before, after=after, reply=reason, marker=by, answered=now())
+            )
             if after is None:
                 return f"Refused {asked.student}'s request on {asked.problem}."
             said = f"{asked.student}'s {asked.problem} went from {number(before)} to {number(after)}."
@@ -176,15 +149,11 @@ def _new_score(text: str) -> float:
 
 def reopen_lost_replies(site: TermStore, book: Gradebook) -> list[Regrade]:
     """Let each request wait again whose new score a restored gradebook lacks, and return those requests."""
-    # The whole log is read, since another override may have replaced the reply's.
-    query = "SELECT value, reason FROM decisions WHERE student = coalesce(?, student) AND kind = 'override' AND subject = ?"
     lost = []
-    for asked in all_requests(site):
-        if asked.assignment != book.folder.name or asked.after is None:
-            continue
-        logged = book.db.execute(query, (student_for(book, asked.student), asked.problem))
-        if (asked.after, asked.reply) not in [(json.loads(score), reason) for score, reason in logged]:
-            site.change(_SET_REPLY, asked.before, None, None, None, None, asked.id)
+    for asked in tables.all_requests(site):
+        is_granted_here = asked.assignment == book.folder.name and asked.after is not None
+        if is_granted_here and not tables.has_override_for(book, asked):
+            tables.store_reply(site, asked._replace(after=None, reply=None, marker=None, answered=None))
             lost.append(asked)
     return lost
 
@@ -236,8 +205,7 @@ def _effect_on_hand_in(opened: Opened | None, due: datetime) -> str:
 def extensions(book: Gradebook) -> list[Extension]:
     """List the extensions that staff have given, and not withdrawn."""
     found, outline = [], book.outline()
-    query = "SELECT DISTINCT student FROM decisions JOIN students USING (student) WHERE kind = 'extension'"
-    for (student,) in book.db.execute(query).fetchall():
+    for student in tables.ever_extended(book):
         if given := book.decisions(student).get(("extension", TOTAL)):
             found.append(Extension(outline, book.row(student), given.reason, given.by))
     return found

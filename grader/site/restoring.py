@@ -18,7 +18,7 @@ from grader.gradebook.database import PRIVATE_FILE, Damaged
 from grader.gradebook.schema import GRADEBOOK
 from grader.grading import folder as graded
 from grader.grading.summary import section
-from grader.site import people, requests, uploads
+from grader.site import people, requests, tables, uploads
 from grader.term.folders import (
     REMOVED,
     folder_of,
@@ -31,15 +31,6 @@ from grader.term.following import follow, term_of
 from grader.term.schema import TERM, take_serve_lock
 from grader.term.store import TermStore
 
-_LISTED_IF_LOST = (
-    "SELECT assignment || ', ' || student || ': attempt ' || number || ', of ' || received FROM uploads",
-    "SELECT assignment || ', ' || student || ': regrade request on ' || problem || ', of ' || asked FROM regrades",
-    "SELECT assignment || ', ' || student || ': reply on ' || problem || ', of ' || answered FROM regrades"
-    " WHERE answered NOTNULL",
-    "SELECT name || ': its publishing' FROM assignments WHERE published NOTNULL",
-    "SELECT name || ': its closing' FROM assignments WHERE closed NOTNULL",
-    "SELECT id || ': their place on the site, and their link' FROM people",
-)
 _UNREADABLE_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
@@ -209,7 +200,7 @@ def _restore_store(term: Path, backup: Path) -> list[str]:
             lines.append(f"The {TERM.file_name} that was there, if any, is now in {aside}.")
             try:
                 people.copy_access(old, site)
-                lost = [row[0] for query in _LISTED_IF_LOST for row in backups.lost_rows(site, old, query)]
+                lost = tables.lost_since(site, old)
                 lines += section("Not in the backup", lost, len(lost))
             except sqlite3.Error:
                 lines.append(

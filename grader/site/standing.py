@@ -1,6 +1,5 @@
 """Works out where a student stands on each assignment. Until they may see a score, nothing here depends on it."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
@@ -8,33 +7,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from grader.errors import UsageError
-from grader.gradebook import Gradebook, record, score_changes
+from grader.gradebook import Gradebook, score_changes
 from grader.gradebook.lateness import days_late, due_time, has_passed, is_extended
-from grader.gradebook.scoring import TOTAL
 from grader.gradebook.types import Allowance, Grade, Outline
-from grader.gradebook.visibility import Hold, extension_for, feedback_hold, open_until
-from grader.site import enrolling, uploads
+from grader.gradebook.visibility import Hold, feedback_hold, open_until
+from grader.site import tables, uploads
 from grader.site.people import Member
-from grader.site.requests import Regrade, requests_of
+from grader.site.tables import Entry, Regrade
 from grader.site.uploads import Upload, work_in
 from grader.term.folders import folder_of, graded_in, in_due_order
 from grader.term.settling import Charge, charge_for, is_returned
 from grader.term.store import Opened, TermStore
-
-
-class Entry(NamedTuple):
-    """One student's place in a gradebook. Nothing here depends on a score."""
-
-    student: str | None = None  # their id there; None until they are enrolled
-    label: str | None = None  # of the attempt that counts, if there is one
-    received: str | None = None  # that attempt's own time, if it has one
-    has_work: bool = False
-    checksums: tuple[str, ...] = ()  # of that attempt's work
-    partner: str = ""  # the name of the partner whose upload that is, if it is not their own
-    partners: tuple[str, ...] = ()  # the names of the others in their group
-    partners_differ: bool = False
-    extension: str | float | None = None
-    set_aside: str | None = None  # "dropped" or "excused"
 
 
 class Work(NamedTuple):
@@ -143,17 +126,17 @@ def _standing_of(
     attempts = uploads.of_student(site, member.id, book.folder.name)
     with book.snapshot():
         outline = book.outline()
-        student = enrolling.student_for(book, member.id)
+        student = tables.student_for(book, member.id)
         if not opened:  # Nobody was enrolled in it by the site.
-            student = enrolling.student_with_key(book, member.keys)
-        entry = _entry_of(book, student)
+            student = tables.student_with_key(book, member.keys)
+        entry = tables.entry_of(book, student)
         standing = Standing(opened, outline, entry, book.metadata("attempt_rule") or "latest", attempts)
         standing.can_hand_in = bool(opened and not opened.is_closed)
         if entry.student:
             _add_results(standing, book, entry.student, now)
     standing.late_copies = _late_copies(site, standing)
     if standing.grade:
-        standing.requests = requests_of(site, member.id, book.folder.name)
+        standing.requests = tables.requests_of(site, member.id, book.folder.name)
     return standing
 
 
@@ -258,30 +241,3 @@ def _read_standings(
         if standing.name == name or standing.name not in on_site:  # A renamed folder is not that assignment.
             found[standing.name] = standing
     return found, unusable
-
-
-def _entry_of(book: Gradebook, student: str | None) -> Entry:
-    """Return what the gradebook holds on a student's hand-in, or an empty entry if it does not list them."""
-    query = "SELECT label, a.details FROM students LEFT JOIN attempts a ON id = attempt WHERE student = ?"
-    found = book.db.execute(query, (student,)).fetchone()
-    if student is None or found is None:
-        return Entry()
-    attempt = json.loads(found["details"] or "{}")
-    details, decisions = record.details_of(book, student), book.decisions(student)
-    status = decisions.get(("status", TOTAL))
-    return Entry(
-        student=student,
-        label=found["label"],
-        received=attempt.get("submitted"),
-        has_work=attempt.get("has_code", False),
-        checksums=tuple(record.checksums_of_work(attempt.get("files", {}))),
-        partner=details["partner"] and _name_of(book, details["partner"]),
-        partners=tuple(_name_of(book, partner) for partner in details["partners"]),
-        partners_differ=any(flag.kind == "partners_differ" for flag in record.upload_flags(details)),
-        extension=extension_for(book, student),
-        set_aside=status.value if status else None,
-    )
-
-
-def _name_of(book: Gradebook, student: str) -> str:
-    return record.details_of(book, student)["name"] or student

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from grader.site.opening import store_assignment
+from grader.site.tables import store_assignment
 from grader.site.web import staff
 from grader.term.store import TermStore
 

@@ -27,9 +27,9 @@ from grader.grading import outputs
 from grader.marking.pages import marking_blueprint
 from grader.marking.workspace import Workspace, send_report
 from grader.similarity.report import report_similar
-from grader.site import people, requests, uploads
+from grader.site import people, requests, tables, uploads
 from grader.site.opening import course_of
-from grader.site.requests import Regrade
+from grader.site.tables import Regrade
 from grader.site.uploads import Upload
 from grader.site.web.student import download
 from grader.site.workers import run_in_subprocess
@@ -70,7 +70,7 @@ class Waiting:
 
 @staff.context_processor
 def shared() -> dict[str, int]:
-    return {"to_answer": sum(not one.answered for one in requests.all_requests(g.site))}
+    return {"to_answer": sum(not one.answered for one in tables.all_requests(g.site))}
 
 
 @staff.after_request
@@ -110,7 +110,7 @@ def answer_regrades() -> AnyResponse | tuple[str, int]:
             return redirect(url_for(".regrades"), 303)
         except UsageError as error:
             refusal, status = _refusal(error)
-    everyones = requests.all_requests(g.site)
+    everyones = tables.all_requests(g.site)
     waiting = [one for one in everyones if not one.answered][:MAX_REQUESTS_SHOWN]
     answered = [one for one in everyones if one.answered]
     answered.sort(key=lambda one: one.answered or "", reverse=True)
