@@ -17,9 +17,6 @@ MAX_CODE_CHARACTERS = 1_000_000
 PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 CONFLICT_MARK = re.compile(r"^(?:<{7}|>{7})(?: |$)|^={7}$", re.MULTILINE)
 
-EMPTY = "is empty"
-NO_CODE = "holds no Python code"
-BLANK = (EMPTY, NO_CODE)  # the causes of `Unreadable` that mean no work was lost
 _NOT_A_NOTEBOOK = "is not a Jupyter notebook, or is damaged"
 
 _SIGNATURES = {
@@ -154,7 +151,7 @@ def _decode(content: bytes) -> str:
             raise Unreadable(f"is {description}")
     text = content.decode("utf-8-sig", errors="replace")
     if not text or text.isspace():
-        raise Blank(EMPTY)
+        raise Blank("is empty")
     if _WEB_PAGE.match(text):
         raise Unreadable("is a saved web page")
     if text.count("\0", 0, 4096) > 4:

@@ -18,7 +18,7 @@ from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, RECEIPT_SUFFIX, is_
 from grader.core.result import Files
 from grader.loader import noop_modules
 from grader.loader.cell_files import with_files_run, written_by_cells
-from grader.loader.cells import NO_CODE, Blank, Cell, JsonObject, Unreadable, read_cells
+from grader.loader.cells import Blank, Cell, JsonObject, Unreadable, read_cells
 from grader.loader.code_file import CodeFile
 from grader.loader.forbidden import forbidden_part, mark_uses
 from grader.loader.state import FILES, MODULES, State
@@ -133,7 +133,7 @@ class Submission:
                 cells = list(with_files_run(path, read_cells(content), self.files))
                 file = self._parse(path, cells)
                 if not any(statement.code or statement.names.binds for statement in file.statements):
-                    raise Blank(NO_CODE)
+                    raise Blank("holds no Python code")
                 self._parsed[path] = file
             except Unreadable as cause:
                 self._record_unreadable(path, cause)
