@@ -9,8 +9,7 @@ from grader.errors import UsageError
 from grader.loader.cells import JsonObject
 from grader.notebooks.authoring.notebook import HANDOUT, MARK, REFERENCE, files_in
 from grader.notebooks.authoring.tests import Tests, load_tests
-from grader.simulation.filling import code_cell
-from grader.simulation.maker import KINDS, Maker, draw_in_turn
+from grader.simulation.maker import KINDS, Maker, code_cell, draw_in_turn
 
 # The kinds of work for an assignment that keeps its own notebooks, and how common each is.
 _NOTEBOOK_KINDS = {"right": 40, "nearly-right": 45, "blank": 3, "unfinished": 12}

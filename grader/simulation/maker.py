@@ -2,7 +2,9 @@
 
 import ast
 import builtins
+import json
 import random
+import re
 from collections.abc import Mapping
 from functools import cache
 
@@ -10,10 +12,11 @@ from grader.author.checks import blame, load_checks
 from grader.author.course import Assignment
 from grader.author.planning import plan_from_checks
 from grader.author.problem import Problem
-from grader.author.release.notebook import stub_notebook
+from grader.author.release.notebook import answer_cell, stub_notebook
 from grader.author.release.script import stub_script
 from grader.author.stubs import bound_names, top_name
-from grader.simulation import filling
+from grader.loader.cells import JsonObject
+from grader.loader.written import PLACEHOLDER
 from grader.simulation.mistakes import names_in, with_mistake
 
 Code = dict[str, str]
@@ -123,7 +126,7 @@ class Maker:
         """Return the text of a script or notebook that holds this code and some written answers."""
         text = heading + "\n\n\n".join(code.values()) + "\n"
         if suffix == ".ipynb":
-            text = filling.code_in_notebook(self._blanks[suffix], text, first_cell=_LEFTOVERS)
+            text = code_in_notebook(self._blanks[suffix], text, first_cell=_LEFTOVERS)
         if kind == "syntax-error":
             text = text.replace(_LINE_TO_BREAK, _LINE_TO_BREAK.removesuffix(")"))
         if kind == "unfinished":
@@ -133,9 +136,9 @@ class Maker:
             if kind != "right" and rng.random() >= 0.5:
                 answer = answer.split(". ")[0]
             if suffix == ".ipynb":
-                text = filling.answer_in_notebook(text, question.name, answer)
+                text = answer_in_notebook(text, question.name, answer)
             else:
-                text = filling.answer_in_script(text, question.name, answer)
+                text = answer_in_script(text, question.name, answer)
         return text
 
     def _functions_to_break(self, kind: str, rng: random.Random) -> list[str]:
@@ -237,3 +240,66 @@ def _without_annotations(text: str) -> str:
 @cache
 def _names_used(text: str) -> set[str]:
     return names_in(ast.parse(text))
+
+
+# Filling in a blank script or notebook as a student would.
+
+
+def answer_in_script(script: str, name: str, text: str) -> str:
+    """Type a written answer into the script. If the script lacks the question, add the answer at its end."""
+    answer = f'\n{name} = r"""\n{text}\n"""'
+    blank = f'\n{name} = r"""\n{PLACEHOLDER}\n"""'
+    if blank in script:
+        return script.replace(blank, answer)
+    return f"{script}\n{answer}\n"
+
+
+def answer_in_notebook(notebook: str, name: str, text: str) -> str:
+    """Type a written answer into its cell."""
+    document = json.loads(notebook)
+    for cell in document["cells"]:
+        if "".join(cell["source"]) == answer_cell(name):
+            cell["source"] = answer_cell(name, text)
+    return json.dumps(document, indent=1)
+
+
+def code_in_notebook(notebook: str, script: str, first_cell: str = "") -> str:
+    """Move a script's code into the notebook. Each answer replaces its stub, with its helpers above it."""
+    document = json.loads(notebook)
+    cells = {cell["id"]: cell for cell in document["cells"]}
+    lines = re.split(r"\r?\n", script)
+    statements = ast.parse(script).body
+    moved = 0  # how many lines of the script are in the notebook so far
+    last_filled = cells["imports"]
+    filled = set()
+    for node in statements:
+        for key in {f"stub-{name}" for name in bound_names(node)} & cells.keys():
+            code = "\n".join(lines[moved : node.end_lineno]).strip()
+            if key in filled:
+                code = f"{cells[key]['source']}\n{code}"
+            last_filled = cells[key]
+            last_filled["source"] = code
+            filled.add(key)
+            moved = node.end_lineno or moved
+    for node in statements:
+        if node.lineno > moved:
+            # A helper below the last answer must be defined before the checks above it run.
+            cell = cells["imports"] if isinstance(node, ast.FunctionDef) else last_filled
+            code = "\n".join(lines[moved : node.end_lineno]).strip()
+            cell["source"] = "".join(cell["source"]) + f"\n\n\n{code}"
+            moved = node.end_lineno or moved
+    if first_cell:
+        document["cells"].insert(0, code_cell("leftovers", first_cell))
+    return json.dumps(document, indent=1)
+
+
+def code_cell(key: str, code: str) -> JsonObject:
+    """Return a code cell that has not been run."""
+    return {
+        "cell_type": "code",
+        "id": key,
+        "metadata": {},
+        "outputs": [],
+        "execution_count": None,
+        "source": code,
+    }

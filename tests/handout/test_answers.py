@@ -18,8 +18,7 @@ from grader.author.verify.whole import release_warnings
 from grader.engine import Engine
 from grader.errors import AuthorError
 from grader.gradescope.package import gradescope_zip
-from grader.simulation.filling import code_in_notebook
-from grader.simulation.maker import Maker
+from grader.simulation.maker import Maker, code_in_notebook
 from grader.verify import verify
 
 SETTINGS = "format: 2\ntitle: Kinds\nseed: the-secret-seed\n"

@@ -15,7 +15,7 @@ from grader.author.planning import build_plan
 from grader.author.release.notebook import stub_notebook
 from grader.loader.cells import read_cells
 from grader.loader.written import find_answers
-from grader.simulation.filling import answer_in_notebook, code_in_notebook
+from grader.simulation.maker import answer_in_notebook, code_in_notebook
 
 # Colab is not at hand, so this plays its part: `upload` puts the chosen file in the working directory,
 # and `blocking_request` gives the notebook that is on the page.

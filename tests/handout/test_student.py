@@ -10,7 +10,7 @@ import pytest
 from grader.author.release.handout import write_handout
 from grader.engine.receipt import as_attribute
 from grader.errors import UsageError
-from grader.simulation.filling import answer_in_notebook, answer_in_script, code_in_notebook
+from grader.simulation.maker import answer_in_notebook, answer_in_script, code_in_notebook
 from grader.student.handout import Handout
 
 CENTRE = "import numpy as np\ndef centre(x):\n    return x - np.mean(x)\n"
