@@ -142,6 +142,8 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
     def _readings(self, problem: ProblemPlan) -> list[OtherReading]:
         """Return the problem's other readings. A single number or word gets no earlier value, which would be a guess."""
         readings = self._dependencies.readings(problem.name)
+        if not readings:
+            return []
         hidden = [trial for case in problem.cases if not case.public for trial in case.trials]
         if any(type(trial.expected) in (bool, int, float, str) for trial in hidden):
             return [reading for reading in readings if reading["kind"] != "before_later_work"]

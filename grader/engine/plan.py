@@ -109,7 +109,7 @@ class Case:
     judging: dict[str, Any] | None  # the judge's class and attributes; None for a property
     trials: list[CaseInput]
 
-    @property
+    @cached_property
     def is_property(self) -> bool:
         """Whether it is an author's assertions, and has no judge."""
         return self.judging is None
@@ -152,7 +152,7 @@ class ProblemPlan:
     def traits(self) -> Kind:
         return KINDS[self.kind]
 
-    @property
+    @cached_property
     def replays(self) -> list[Inspection]:
         """The second calls that its cases may make, in which the student's other methods run too."""
         states = [trial.state for case in self.cases for trial in case.trials if trial.state]

@@ -73,7 +73,8 @@ def by_gradescope(course, name, rounds):
     for student, path in last_uploads(rounds).items():
         shutil.rmtree(root / "submission", ignore_errors=True)
         results = autograder.grade(write(root, {f"submission/{path.name}": path.read_bytes()}), seconds=3000)
-        assert results["extra_data"]["status"] == ("graded" if "tests" in results else "unreadable")
+        status = "withheld" if student == "blank" else "graded"  # `grade` holds a blank upload back too
+        assert results["extra_data"]["status"] == (status if "tests" in results else "unreadable"), student
         rows = {row["name"].partition(":")[0]: row for row in results.get("tests", []) if "score" in row}
         seen[student] = Seen(
             {problem: row["score"] for problem, row in rows.items()},
