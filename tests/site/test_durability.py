@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
+from pages.driving import eventually
 from serving import link_of, mark, serving, wait_for_queue
 
 from grader.gradebook import Gradebook
@@ -81,7 +82,9 @@ def test_kills_under_load(campus):
                 lambda: load.hand_in(address, "ben"),
                 lambda: load.mark(address),
             ]
+            before = len(load.uploads)
             running = [pool.submit(until_cut_off, step) for step in steps]
+            eventually(lambda before=before: len(load.uploads) > before)
             time.sleep(rng.uniform(0.05, 2 if turn % 3 == 0 else 0.5))  # the workers take a moment to start
         for done in running:
             done.result()
