@@ -192,6 +192,11 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
             probed = {probe["call"]["member"] for replay in problem.replays for probe in replay["probes"]}
             if probed and self.best[problem.name]["outcome"] == "wrong":
                 members = {name.partition(".")[2] for name in self._faulty() - {problem.name}}
+                # Where the object's own class has a problem of that name, another class's fault says nothing.
+                own = {
+                    f"{owner}.{member}" for owner in problem.details.get("takes", []) for member in members
+                }
+                members -= {name.partition(".")[2] for name in (own & self.best.keys()) - self._faulty()}
                 if members & probed:
                     yield _NativeTry([problem], faulty_members=members & probed)
 

@@ -93,6 +93,16 @@ def test_a_stale_cache_is_charged_to_the_method_that_fails_its_own_cases(grade):
     ) == {"distance"}
 
 
+def test_a_faulty_member_is_not_taken_for_its_namesake_in_another_class(plan):
+    sample = FAMILIES["sample"].reference.replace("return self.scale *", "return 2 *")
+    stats = FAMILIES["stats"].others["a list"].replace("np.std", "np.var")
+    with Engine(plan) as engine:
+        result = engine.grade(
+            as_files(IMPORTS + sample + stats), only=["Sample.mean", "Stats.mean", "Stats.std", "Stats.of"]
+        )
+    assert [p["name"] for p in result["problems"] if p["outcome"] != "passed"] == ["Sample.mean", "Stats.std"]
+
+
 def test_a_pass_that_rests_on_another_method_is_not_reused_once_that_changes(plan):
     right = IMPORTS + FAMILIES["tin"].others["room left"]
     changed = as_files(right.replace("self.left -= n", "self.left -= 2 * n"))
