@@ -13,7 +13,7 @@ from grader.core.result import Result
 from grader.gradebook import Gradebook, published, record, results
 from grader.gradebook.types import AttemptDetails, LatePolicy, Outline
 from grader.grading import enrolment
-from grader.platforms.person import new_person
+from grader.platforms.matching import new_person
 
 REPOSITORY = Path(__file__).parent.parent
 GRADER = (sys.executable, "-m", "grader")

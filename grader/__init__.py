@@ -10,8 +10,8 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "Problem": "grader.author.problem",
-    "Variable": "grader.author.variables",
-    "Choice": "grader.author.variables",
+    "Variable": "grader.author.problem",
+    "Choice": "grader.author.problem",
     "Tests": "grader.notebooks.authoring.tests",
     "Verdict": "grader.judge.base",
     "Close": "grader.judge.close",

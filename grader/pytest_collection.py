@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from grader.author.course import Assignment, Course
-from grader.author.forms import form_of
+from grader.author.course import Assignment, Course, form_of
 from grader.errors import GraderError, UsageError
 from grader.sandbox.host.libraries import import_names
 from grader.verify import verify

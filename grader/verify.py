@@ -1,7 +1,6 @@
 """Tests an assignment: that its checks separate right answers from wrong ones, and by how much."""
 
-from grader.author.course import Assignment
-from grader.author.forms import form_of
+from grader.author.course import Assignment, form_of
 from grader.author.verify.report import ProblemReport, Report
 
 __all__ = ["ProblemReport", "Report", "verify"]

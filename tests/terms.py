@@ -8,7 +8,7 @@ from classroom import write
 from grader.gradebook import Gradebook, record, results
 from grader.grading import enrolment, outputs
 from grader.grading.adjustments import adjust
-from grader.platforms.person import new_person
+from grader.platforms.matching import new_person
 from grader.term.following import follow
 from grader.term.run import total_term
 

@@ -11,11 +11,10 @@ from typing import Any
 
 from grader.author import problem
 from grader.author.course import Assignment
-from grader.author.importing import own_modules
+from grader.author.importing import Workspace, own_modules
 from grader.author.objects.constructions import watch_classes
 from grader.author.problem import Problem
 from grader.author.short import finish_snapshots
-from grader.author.workspace import Workspace
 from grader.errors import AuthorError, LocatedError, UsageError
 from grader.loader.given import is_given
 from grader.sandbox.guest.randomness import repeatably

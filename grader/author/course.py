@@ -1,7 +1,12 @@
-"""Finds a course on disk, and the assignments in it."""
+"""Finds a course on disk and the assignments in it, and tells which form each has.
+
+`grader.engine.forms` is the engine's side.
+"""
 
 import ast
+import importlib
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,11 +18,13 @@ import yaml
 from grader.core.limits import Limits
 from grader.core.result import Files
 from grader.core.settings import Manifest, Settings, WrittenFile, WrittenSettings, read_yaml
-from grader.engine.plan import WrittenPlan, digest, engine_fingerprint
+from grader.engine.plan import Plan, WrittenPlan, digest, engine_fingerprint
 from grader.errors import AuthorError, UsageError
 
 if TYPE_CHECKING:
+    from grader.author.verify.report import Report
     from grader.gradebook.types import LatePolicy
+
 
 MANIFEST = "datasets/manifest.yaml"
 
@@ -184,3 +191,40 @@ def _files_below(folder: Path) -> Iterator[Path]:
             if not name.startswith((".", "__pycache__")) and Path(place, name).resolve() not in visited
         )
         yield from filter(Path.is_file, (Path(place, name) for name in names))
+
+
+class AuthorForm(ABC):
+    """How one assignment becomes a plan, a hand-out and a verdict."""
+
+    # Whether it has a reference.py with checks. Only then can `verify` mutate it, and `release` try shortcuts on it.
+    has_reference: bool
+
+    def __init__(self, assignment: Assignment) -> None:
+        self.assignment = assignment
+
+    @abstractmethod
+    def problem_names(self) -> list[str]:
+        """Return the names of the problems, without running the reference."""
+
+    @abstractmethod
+    def plan(self, public_only: bool) -> Plan:
+        """Return the plan. With `public_only`, it holds nothing secret."""
+
+    def both_plans(self) -> tuple[Plan, Plan]:
+        """Return the whole plan and the public one. A form that can cut the second from the first overrides this."""
+        return self.plan(public_only=False), self.plan(public_only=True)
+
+    @abstractmethod
+    def handout_texts(self, public: Plan) -> dict[str, str]:
+        """Return the files that are written for students, by their paths in the hand-out."""
+
+    @abstractmethod
+    def verify(self, seeds: int) -> "Report":
+        """Test the assignment, on that many sets of hidden inputs if it draws them."""
+
+
+def form_of(assignment: Assignment) -> AuthorForm:
+    """Return the form of an assignment. It is loaded by name, so that the core does not depend on the imported one."""
+    module = "grader.notebooks.authoring.form" if assignment.notebooks else "grader.author.native"
+    form: AuthorForm = importlib.import_module(module).FORM(assignment)
+    return form

@@ -4,8 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from grader.author.checks import load_checks
-from grader.author.course import Assignment
-from grader.author.forms import AuthorForm
+from grader.author.course import Assignment, AuthorForm
 from grader.author.planning import Planner
 from grader.author.release.handout import generated_texts, handout_files
 from grader.author.verify.report import Finding, ProblemReport, Report

@@ -9,19 +9,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from grader.author.checks import Checks, blame, load_checks
-from grader.author.course import Assignment
-from grader.author.forms import form_of
+from grader.author.course import Assignment, form_of
+from grader.author.importing import in_fresh_folder
 from grader.author.objects.arguments import as_argument, classes_in
 from grader.author.problem import CaseSpec, Problem
 from grader.author.stubs import Stubs
 from grader.author.trials import TrialMaker, plain_arguments
-from grader.author.workspace import in_fresh_folder
 from grader.core import wire
 from grader.core.limits import MEGABYTE, Limits
 from grader.core.values.base import Keep
-from grader.engine.pictures import authors_pictures
 from grader.engine.plan import Case, CaseInput, Plan, ProblemPlan, as_data, digest, engine_fingerprint
 from grader.engine.problem_run import Observation, ProblemRun
+from grader.engine.reporting import authors_pictures
 from grader.errors import AuthorError
 from grader.judge.base import Judge
 from grader.judge.close import Close

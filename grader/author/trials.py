@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from grader.author.checks import Checks
+from grader.author.importing import in_fresh_folder
 from grader.author.objects.arguments import classes_in, describe_arguments
 from grader.author.objects.results import (
     CLASS_OF_RESULT,
@@ -21,7 +22,6 @@ from grader.author.objects.results import (
 )
 from grader.author.objects.state import plan_state_check, public_names, subjects
 from grader.author.problem import CaseSpec, Problem
-from grader.author.workspace import in_fresh_folder
 from grader.core import wire
 from grader.core.limits import MEGABYTE
 from grader.core.values import adapted_in, refusal

@@ -8,7 +8,7 @@ from grader.core.parsing import format_number
 from grader.errors import UsageError
 from grader.gradebook.types import SetLateness
 from grader.platforms.exports.scores import EXCUSED
-from grader.platforms.person import Person, new_person
+from grader.platforms.matching import Person, new_person
 
 
 class Assignment(TypedDict, total=False):

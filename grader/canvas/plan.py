@@ -14,8 +14,8 @@ from grader.canvas.course import Assignment, CanvasClass, Comment, Submission, f
 from grader.core.terminal import count, one_line
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published, record
+from grader.gradebook.database import Store
 from grader.gradebook.scoring import name_of
-from grader.gradebook.store import Store
 from grader.gradebook.types import Grade, Row
 from grader.platforms.exports.decision import ExportDecision, ExportRules, decide_export
 from grader.platforms.exports.feedback import feedback_digest, shared_grade

@@ -20,7 +20,7 @@ from grader.platforms.known.canvas_pull import (
     PullManifest,
     read_manifest,
 )
-from grader.platforms.person import Person
+from grader.platforms.matching import Person
 
 MAX_OUTAGES = 3  # After this many files have failed on every try, Canvas itself is taken to be down.
 MAX_NAME_BYTES = 150

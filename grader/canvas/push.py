@@ -21,7 +21,7 @@ from grader.canvas.plan import (
 from grader.core.terminal import Progress, one_line
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published
-from grader.gradebook.store import Store
+from grader.gradebook.database import Store
 from grader.platforms.exports.feedback import shared_grade
 from grader.platforms.exports.scores import EXCUSED
 from grader.reports.feedback import feedback_page

@@ -106,8 +106,7 @@ def release(
     Example: grader release ps1 --zip ps1.zip
     """
     from grader.author.course import Course
-    from grader.author.release.archives import check_destinations, student_zip
-    from grader.author.release.handout import handout_files, write_handout
+    from grader.author.release.handout import check_destinations, handout_files, student_zip, write_handout
     from grader.author.verify.whole import plans_to_release, release_warnings
     from grader.gradescope.package import gradescope_zip
 

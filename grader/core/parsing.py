@@ -66,3 +66,15 @@ def _offset_of_zone(name: str | None, offset: int | None) -> int | None:
     if name and offset is None:
         raise LookupError(name)
     return offset
+
+
+_SPAN = re.compile(r"\+?(?P<number>\d{1,4}(?:[.,]\d+)?) ?(?P<unit>d|days?|h|hrs?|hours?|weeks?)")
+_HOURS = {"h": 1, "d": 24, "w": 168}
+
+
+def hours_in(text: str) -> float | None:
+    """Return the hours in text such as `2 days`, `36 hours` or `1 week`, or None if it is not like those."""
+    span = _SPAN.fullmatch(text.strip().lower())
+    if span is None:
+        return None
+    return parse_number(span["number"]) * _HOURS[span["unit"][0]]

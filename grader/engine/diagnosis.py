@@ -14,8 +14,7 @@ from grader.engine.plan import CaseInput
 from grader.engine.problem_run import Observation, ProblemRun
 from grader.hints.behaviour import TOO_SLOW
 from grader.hints.code import Code
-from grader.hints.evidence import Call, Evidence
-from grader.hints.hint import Hint
+from grader.hints.evidence import Call, Evidence, Hint
 from grader.hints.rules import find_hint
 from grader.sandbox.host.calls import Reply
 from grader.sandbox.host.session import LocalSession

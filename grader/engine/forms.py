@@ -1,7 +1,7 @@
 """Defines the forms of assignment, as the engine and the student's check see them.
 
 A native assignment has stubs, whose answers are found by name and called. An imported one keeps its own notebooks,
-which run from the top. Only `form_of` asks which of the two a plan is. `grader.author.forms` is the author's side.
+which run from the top. Only `form_of` asks which of the two a plan is. `grader.author.course` is the author's side.
 """
 
 import importlib

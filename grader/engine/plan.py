@@ -13,11 +13,9 @@ from grader.core.values import adapted_in
 from grader.engine.stored_plans import FORMAT, upgraded
 from grader.hints.evidence import Signature
 from grader.judge.base import Judge, Question, Verdict
-from grader.judge.close import Close
+from grader.judge.close import Close, SameSpread
 from grader.judge.compare import Tolerance, matches
-from grader.judge.object_text import input_lines
-from grader.judge.preview import preview
-from grader.judge.spread import SameSpread
+from grader.judge.preview import input_lines, preview
 from grader.loader.kinds import KINDS, Kind
 from grader.loader.submission import LoaderSpec
 from grader.sandbox.guest.objects import Inspection

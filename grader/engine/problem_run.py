@@ -18,8 +18,8 @@ from grader.engine.properties import run_property
 from grader.errors import AuthorError
 from grader.hints.evidence import Signature
 from grader.judge.base import Verdict, wrong
+from grader.judge.close import Raises
 from grader.judge.preview import describe
-from grader.judge.raises import Raises
 from grader.sandbox.host.calls import Reply, Request
 from grader.sandbox.host.session import LocalSession, Session
 

@@ -12,8 +12,7 @@ from filelock import FileLock
 from grader.core import hashing
 from grader.errors import UsageError
 from grader.gradebook import database
-from grader.gradebook.database import PRIVATE_FILE, PRIVATE_FOLDER, Format
-from grader.gradebook.store import Store, to_json
+from grader.gradebook.database import PRIVATE_FILE, PRIVATE_FOLDER, Format, Store, to_json
 
 KEPT = 3
 _LOG_SUFFIXES = ("-wal", "-shm", "-journal")

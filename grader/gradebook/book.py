@@ -9,10 +9,9 @@ from typing import cast
 
 from grader.core.result import Files, Result, ungraded
 from grader.errors import UsageError
-from grader.gradebook.database import Damaged
+from grader.gradebook.database import Damaged, Store
 from grader.gradebook.schema import BACKUPS, FILE_NAME, GRADEBOOK
 from grader.gradebook.scoring import finalise, row_of
-from grader.gradebook.store import Store
 from grader.gradebook.types import (
     TOTAL,
     Allowance,

@@ -14,9 +14,9 @@ from typing import NamedTuple, cast
 from grader.core.result import Answer
 from grader.errors import UsageError
 from grader.gradebook.book import Gradebook
+from grader.gradebook.database import now, to_json
 from grader.gradebook.record import store_files
 from grader.gradebook.scoring import TOTAL, work_hash_of
-from grader.gradebook.store import now, to_json
 from grader.gradebook.types import GradedProblem, RubricItem
 
 _SCORE_KINDS = ("mark", "override")

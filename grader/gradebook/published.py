@@ -1,12 +1,21 @@
-"""Records what passes between the gradebook and the outside: students' files, exported scores and excusals."""
+"""Decides when a student may see hidden results, and records what has left: files, scores and excusals."""
 
 import json
-from typing import Literal
+from datetime import datetime, timezone
+from typing import Literal, NamedTuple
 
-from grader.gradebook import marking, score_changes
+from grader.gradebook import marking, record, results
 from grader.gradebook.book import Gradebook
+from grader.gradebook.database import Store, now, to_json
+from grader.gradebook.lateness import (
+    Extension,
+    due_time,
+    end_of_extension,
+    extension_of,
+    has_passed,
+    is_extended,
+)
 from grader.gradebook.scoring import row_of
-from grader.gradebook.store import Store, now, to_json
 from grader.gradebook.types import TOTAL, Grade, Row
 
 ExcusalSource = Literal["roster", "pull", "current"]
@@ -43,7 +52,7 @@ def note_given(book: Store, scores: dict[str, float | None]) -> None:
         return
     with book.transaction():
         for student, score in scores.items():
-            score_changes.note_shown(book, student, score)
+            results.note_shown(book, student, score)
 
 
 def was_given(book: Gradebook, row: Row) -> bool:
@@ -90,3 +99,55 @@ def note_excused(
                 )
                 news.append(student)
     return news
+
+
+class Hold(NamedTuple):
+    """Why a student's results must wait."""
+
+    until: datetime
+    student: str  # whose due time that is: their own, or a partner's
+
+
+def feedback_hold(
+    book: Gradebook, student: str, now: datetime | None = None, *, closed: bool = False
+) -> Hold | None:
+    """Return why a student may not yet see hidden results, or None if they may.
+
+    `closed` says that hand-in has been closed for the class, so that only a later due time of one's own counts.
+    """
+    now = now or datetime.now(timezone.utc)
+    with book.snapshot():
+        holds = []
+        for member in (student, *record.details_of(book, student)["partners"]):
+            until = open_until(book, member, closed=closed)
+            if until and not has_passed(until, now):
+                holds.append(Hold(until, member))
+    return max(holds, key=lambda hold: hold.until, default=None)
+
+
+def feedback_holds(book: Gradebook, now: datetime | None = None, *, closed: bool = False) -> dict[str, Hold]:
+    """Return `feedback_hold` for each student who must wait."""
+    with book.snapshot():
+        holds = {student: feedback_hold(book, student, now, closed=closed) for student in book.students()}
+    return {student: hold for student, hold in holds.items() if hold}
+
+
+def open_until(book: Gradebook, student: str, *, closed: bool = False) -> datetime | None:
+    """Return the time up to which a student can hand in without being late, if there is one."""
+    outline, decisions = book.outline(), book.decisions(student)
+    if ("status", TOTAL) in decisions:  # One who has dropped or is excused has nothing more to hand in.
+        return None
+    policy, extension = outline["policy"], extension_for(book, student)
+    if closed and not is_extended(policy, extension):
+        return None
+    if policy:
+        return due_time(policy, extension)
+    end = end_of_extension(extension, outline, decisions)
+    return datetime.fromisoformat(end).astimezone() if end else None
+
+
+def extension_for(book: Gradebook, student: str) -> Extension:
+    """Return a student's own due time or extra hours, from staff, course.yaml and the platform together."""
+    details, extra_hours = record.details_of(book, student), book.allowance(student).extra_hours
+    has_section_due = details.get("platform", {}).get("has_section_due", False)
+    return extension_of(book.outline(), book.decisions(student), details["due"], extra_hours, has_section_due)

@@ -1,4 +1,4 @@
-"""Writes a run's attempts and students into the gradebook."""
+"""Writes attempts, students and the term's allowances into the gradebook."""
 
 import json
 import re
@@ -11,9 +11,9 @@ from grader.core.files import CODE, RECEIPT_SUFFIX, is_checkpoint
 from grader.core.result import Files
 from grader.errors import UsageError
 from grader.gradebook.book import Gradebook
+from grader.gradebook.database import now, to_json
 from grader.gradebook.flags import Flag
-from grader.gradebook.store import now, to_json
-from grader.gradebook.types import AttemptDetails, StudentDetails
+from grader.gradebook.types import Allowance, AttemptDetails, StudentDetails
 
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
@@ -242,3 +242,21 @@ def _fold(stem: str) -> str:
 def upload_flags(details: StudentDetails) -> list[Flag]:
     """Return the flags that a student's uploads and roster entry raised, accepted or not."""
     return [Flag(kind, text) for kind, text in details["flags"]]
+
+
+def changed_allowances(book: Gradebook, allowances: dict[str, Allowance]) -> dict[str, Allowance]:
+    """Return those of `allowances` that differ from what the gradebook holds."""
+    stored = dict(book.db.execute("SELECT student, allowance FROM students").fetchall())
+    none = to_json(Allowance())
+    return {
+        student: new for student, new in allowances.items() if to_json(new) != (stored.get(student) or none)
+    }
+
+
+def store_allowances(book: Gradebook, allowances: dict[str, Allowance]) -> None:
+    """Store allowances. Slip days change nothing for work that was on time, so its files stay as they are."""
+    book.db.executemany(
+        "UPDATE students SET allowance = ?, dirty = dirty + (dirty OR json_extract(row, '$.days_late')"
+        " OR coalesce(json_extract(allowance, '$[2]'), 0) != ?) WHERE student = ?",
+        [(to_json(allowance), allowance.extra_hours, student) for student, allowance in allowances.items()],
+    )

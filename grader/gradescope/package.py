@@ -5,8 +5,7 @@ from pathlib import Path
 
 from grader.author.course import Assignment
 from grader.author.planning import build_plan
-from grader.author.release.archives import write_zip
-from grader.author.release.handout import CHECKER_NEEDS
+from grader.author.release.handout import CHECKER_NEEDS, write_zip
 from grader.author.release.templates import render
 from grader.core import layout
 from grader.core.result import Files

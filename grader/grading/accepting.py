@@ -12,7 +12,7 @@ from grader.gradebook.flags import GRADE_RULES, flags_of
 from grader.gradebook.scoring import name_of
 from grader.gradebook.types import Grade
 from grader.grading import outputs
-from grader.grading.lookup import Lookup
+from grader.grading.rosters import Lookup
 from grader.grading.summary import grouped
 
 

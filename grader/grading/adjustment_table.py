@@ -7,13 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.core.parsing import parse_number, parse_time
+from grader.core.parsing import hours_in, parse_number, parse_time
 from grader.errors import UsageError
 from grader.gradebook.flags import GRADE_RULES
 from grader.gradebook.types import SET_ASIDE, TOTAL
 from grader.grading.accepting import require_kinds
-from grader.grading.lookup import Lookup
-from grader.grading.spans import hours_in
+from grader.grading.rosters import Lookup
 from grader.platforms.table import Table, label, read_table, value
 
 COLUMNS = {

@@ -11,7 +11,7 @@ from grader.gradebook.scoring import name_of
 from grader.gradebook.types import Decision
 from grader.grading import accepting, enrolment, outputs
 from grader.grading.adjustment_table import Adjustment, adjustments_in, blaming, read_adjustment_table
-from grader.grading.lookup import Lookup
+from grader.grading.rosters import Lookup
 from grader.grading.summary import describe_move, section
 
 

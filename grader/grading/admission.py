@@ -29,7 +29,7 @@ def require_work(download: Download, source: Path, plan: Plan, others: list[str]
     A single file may be one student's slip. It is taken in, and gets no score, unless it is named for another
     of the course's assignments.
     """
-    from grader.engine.upload import Inspector
+    from grader.engine.engine import Inspector
 
     misplaced, paths = 0, list[str]()
     with closing(Inspector(plan)) as inspector:

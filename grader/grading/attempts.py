@@ -8,7 +8,7 @@ from grader.gradebook.flags import Flag
 from grader.gradebook.lateness import due_time, extension_of, judge_lateness
 from grader.gradebook.record import StoredAttempt
 from grader.gradebook.types import TOTAL
-from grader.platforms.person import Person
+from grader.platforms.matching import Person
 
 
 def in_order(sent: list[StoredAttempt]) -> list[StoredAttempt]:

@@ -7,14 +7,13 @@ from grader.core.terminal import who
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, record
 from grader.gradebook.flags import Flag
+from grader.gradebook.published import extension_for
 from grader.gradebook.record import StoredAttempt
 from grader.gradebook.types import PlatformState, StudentDetails
-from grader.gradebook.visibility import extension_for
 from grader.grading import attempts
 from grader.grading.rosters import SenderMatcher
 from grader.platforms.known import platform_named
-from grader.platforms.matching import squash
-from grader.platforms.person import Person, new_person
+from grader.platforms.matching import Person, new_person, squash
 
 MAX_TEAM = 6
 """A larger group is taken for a section, whose members hand in their own work."""

@@ -13,7 +13,7 @@ from grader.core.parsing import format_number as number
 from grader.core.result import Result
 from grader.core.terminal import one_line
 from grader.errors import UsageError
-from grader.gradebook import Gradebook, backups, published, record, score_changes
+from grader.gradebook import Gradebook, backups, published, record, results
 from grader.gradebook.types import Grade, Row
 from grader.reports.feedback import feedback_page
 from grader.reports.overview import class_page
@@ -58,7 +58,7 @@ def commit_result(book: Gradebook, student: str, keep_scores: bool, result: Resu
     """Commit what a run has found for one student, and then write their files."""
     with _lock(book, "pages"):
         with book.transaction():
-            grade = score_changes.commit_result(book, student, keep_scores, result)
+            grade = results.commit_result(book, student, keep_scores, result)
             behind = published.changes_behind(book, student)
         _write_student(book, grade, behind)
 

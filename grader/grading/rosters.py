@@ -1,9 +1,6 @@
-"""Decides who is who in a gradebook, as rosters, the course site's class and downloads come in.
+"""Decides who is who in a gradebook: for rosters, the site's class, downloads, and what staff type."""
 
-Grades, files and links all hang on a student's id. So a roster may not give an id to another person, and each
-match is settled here and stored. The rules for comparing ids and names are in platforms/matching.py.
-"""
-
+import difflib
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
@@ -13,11 +10,12 @@ from grader.errors import UsageError
 from grader.gradebook import Gradebook, record
 from grader.gradebook.flags import Flag
 from grader.gradebook.lateness import is_later
-from grader.gradebook.types import AttemptDetails, LatePolicy
+from grader.gradebook.types import AttemptDetails, Heading, LatePolicy
+from grader.platforms.base import Enrolment
 from grader.platforms.known import platform_named
-from grader.platforms.matching import Directory, addresses, is_same_person, squash
-from grader.platforms.naming import Enrolment
-from grader.platforms.person import Person
+from grader.platforms.matching import Directory, Person, addresses, is_same_person, squash
+from grader.platforms.roster import as_id, new_person
+from grader.platforms.table import label
 
 Match = tuple[list[Person], list[Flag]]
 """The people whom a sender stands for, and any doubt about that. A group has several, and a stranger has none."""
@@ -296,3 +294,35 @@ def _why_unmatched(sender_id: str, candidates: list[Person]) -> str:
     if len({squash(person["name"]) for person in candidates}) == 1:
         cause = "Two people have this name"
     return f"{cause}. Put {sender_id} in a roster column headed platform id."
+
+
+class Lookup:
+    def __init__(self, book: Gradebook) -> None:
+        self._problems = book.outline()["problems"]
+        students = record.student_details(book).items()
+        self._directory = Directory([new_person([student, *d["keys"]], d["name"]) for student, d in students])
+
+    def student(self, text: str) -> str:
+        """Return the student with this id, or with this name if only one has it."""
+        found = self._directory.find([text, as_id(text)], text).people
+        if len(found) > 1:
+            raise UsageError(f"{text!r} could be {' or '.join(p['id'] for p in found)}. Give the id.")
+        if not found:
+            raise UsageError(f"There is no student {text!r}. {_nearest(text, list(self._directory.by_id))}")
+        return found[0]["id"]
+
+    def problem(self, text: str) -> Heading:
+        """Return the problem that has this name or title."""
+        found = [p for p in self._problems if p["name"] == text]
+        found = found or [p for p in self._problems if label(text) in (label(p["name"]), label(p["title"]))]
+        if len(found) != 1:
+            names = [problem["name"] for problem in self._problems]
+            raise UsageError(f"There is no problem {text!r}. {_nearest(text, names)}")
+        return found[0]
+
+
+def _nearest(text: str, names: list[str]) -> str:
+    near = difflib.get_close_matches(text, names, n=1)
+    if near:
+        return f"Did you mean {near[0]}?"
+    return "grades.csv lists them."

@@ -13,7 +13,7 @@ from grader.core.terminal import Progress
 from grader.engine.plan import Plan
 from grader.engine.unpack import Upload
 from grader.errors import AuthorError, SandboxError, UsageError
-from grader.gradebook import Gradebook, marking, record, results, rubric_file, score_changes
+from grader.gradebook import Gradebook, marking, record, results, rubric_file
 from grader.gradebook.types import Heading, Outline, WrittenQuestion
 from grader.grading import admission, enrolment, folder, outputs, rosters
 from grader.grading.summary import Summary, summarise
@@ -161,7 +161,7 @@ class _Run:
         gone = enrolment.enrol(book, downloaded)
         if not self.fault:
             _void(book, options)
-        score_changes.expect(book)
+        results.expect(book)
         return gone
 
     def _adopt_assignment(self, book: Gradebook) -> None:
@@ -191,7 +191,7 @@ class _Run:
             with book.transaction():
                 for student in results.pending(book):
                     results.withhold(book, student, fault)
-        for student in score_changes.unsettled(book):
+        for student in results.unsettled(book):
             outputs.commit_result(book, student, self.options.keep_scores)
 
 

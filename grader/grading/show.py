@@ -11,7 +11,7 @@ from grader.gradebook import Gradebook, record
 from grader.gradebook.flags import RULES, flags_of
 from grader.gradebook.scoring import name_of
 from grader.gradebook.types import Grade, GradedProblem
-from grader.grading.lookup import Lookup
+from grader.grading.rosters import Lookup
 from grader.grading.summary import describe_change, describe_event, section
 from grader.reports.words import error_first
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from grader.core.parsing import format_number as number
 from grader.core.terminal import count, one_line
-from grader.gradebook import Gradebook, score_changes
+from grader.gradebook import Gradebook, results
 from grader.gradebook.flags import holding_kinds
 from grader.gradebook.scoring import name_of
 from grader.gradebook.types import Change, Event, Row
@@ -148,9 +148,7 @@ def _describe_lateness(rows: list[Row]) -> Iterator[str]:
 def _moves(book: Gradebook, rows: list[Row]) -> list[str]:
     """List the changes of score that staff have not been told of, and note that they now have."""
     names = {row["student"]: name_of(row) for row in rows}
-    moves = [
-        f"{names[student]}: {describe_change(move)}" for student, move in score_changes.take_untold(book)
-    ]
+    moves = [f"{names[student]}: {describe_change(move)}" for student, move in results.take_untold(book)]
     return section("Scores that moved", moves, limit=len(moves))
 
 

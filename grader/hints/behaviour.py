@@ -6,8 +6,7 @@ They are about functions in general, about samplers, and about torch's gradients
 import ast
 
 from grader.hints.code import Code, called
-from grader.hints.evidence import Call, Evidence
-from grader.hints.hint import Hint
+from grader.hints.evidence import Call, Evidence, Hint
 
 TOO_SLOW = Hint(
     "too_slow", "Look for a loop that never ends, or for work inside a loop that could be done once."

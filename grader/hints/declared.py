@@ -15,8 +15,7 @@ import numpy as np
 from grader.core.values import Adapter, adapted_in
 from grader.core.values.tensors import Tensor
 from grader.hints import patterns
-from grader.hints.evidence import Call, Evidence, Signature
-from grader.hints.hint import Hint
+from grader.hints.evidence import Call, Evidence, Hint, Signature
 from grader.judge.close import Close
 from grader.judge.preview import preview
 

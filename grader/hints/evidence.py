@@ -1,10 +1,14 @@
-"""Defines what a hint rule may look at: the calls that were made, how they ended, and the student's code."""
+"""Holds all of one student's files, and makes each decision that depends on their paths.
+
+Those are the calls that were made, how they ended, and the student's code.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, TypedDict
+from typing import Any, NamedTuple, Protocol, TypedDict
 
+from grader.core.result import Place
 from grader.core.values import Adapter
 from grader.hints.code import Code
 from grader.judge.base import Judge, Question, Tolerance, Verdict
@@ -125,3 +129,15 @@ def _pair(call: Call) -> Pair | None:
     # An author's judge may reject a value that equals the expected one. No pattern can explain that.
     failed = call.verdict.failure_kind not in _RIGHT_VALUES and not matches(got, question.expected, tolerance)
     return Pair(got, question, tolerance, failed)
+
+
+class Hint(NamedTuple):
+    """What a student is told about a failed problem."""
+
+    name: str  # staff count students by it, so it is empty if different faults get the same text
+    text: str
+    place: Place | None = None  # the line that the text is about
+
+    def about(self, subject: str) -> "Hint":
+        """Put a subject, such as "Your result", in front of a text that starts with its verb."""
+        return self._replace(text=f"{subject} {self.text}")

@@ -2,8 +2,7 @@
 
 import re
 
-from grader.hints.evidence import Evidence
-from grader.hints.hint import Hint
+from grader.hints.evidence import Evidence, Hint
 
 CARET = Hint("caret_for_power", "In Python, ^ is not a power. Write ** instead.")
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grader.core.values import bare_each
-from grader.hints.evidence import Evidence
-from grader.hints.hint import Hint
+from grader.hints.evidence import Evidence, Hint
 from grader.judge.base import Arguments
 
 _TINY = 1e-6

@@ -7,8 +7,8 @@ tries them on the reference, to find one that the cases do not notice.
 import ast
 from typing import NamedTuple
 
+from grader.hints.evidence import Hint
 from grader.hints.exceptions import CARET
-from grader.hints.hint import Hint
 
 
 class Swap(NamedTuple):

@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 from grader.hints import behaviour, declared, exceptions, inputs, patterns
 from grader.hints.edits import search
-from grader.hints.evidence import Evidence
-from grader.hints.hint import Hint
+from grader.hints.evidence import Evidence, Hint
 
 Rule = Callable[[Evidence], Hint | None]
 

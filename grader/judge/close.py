@@ -1,5 +1,7 @@
 """Defines the judges that compare an answer with the reference's answer."""
 
+import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,7 +10,7 @@ import numpy as np
 from grader.core.values import Adapter, adapted_in
 from grader.judge.base import Judge, Question, Tolerance, Verdict, wrong
 from grader.judge.compare import as_array, as_items, compare, matches
-from grader.judge.preview import number
+from grader.judge.preview import number, preview
 
 RTOL, ATOL = 1e-6, 1e-9
 # The default tolerances for bfloat16, float16 and float32, each under the least machine epsilon that it is for.
@@ -237,3 +239,76 @@ class IsSet(Judge):
         if got is None:
             return wrong("present", "It is None")
         return Verdict()
+
+
+_RETURNS = (
+    "should_raise",
+    "For some inputs it must raise an exception, but it returns a value. The docstring says which inputs.",
+)
+_OTHER_EXCEPTION = (
+    "other_exception",
+    "It raises an exception where it should, but not the kind of exception that the docstring asks for.",
+)
+
+
+class Raises(Close):
+    """Words the failure of an answer that did not raise the expected exception.
+
+    Two such answers are alike if they return the same value, or raise the same other class of exception.
+    """
+
+    def compare(self, got: object, question: Question) -> Verdict:
+        message = f"It returned {preview(got)} and should raise {question.expected}"
+        return Verdict("raises", message, math.inf, hint=_RETURNS)
+
+    def another(self, text: str, question: Question) -> Verdict:
+        """Return the verdict on an answer that raised another exception, whose text is given."""
+        message = f"It should raise {question.expected}, and raised {text}"
+        return Verdict("raises", message, math.inf, hint=_OTHER_EXCEPTION)
+
+    def shown(self, question: Question) -> str:
+        return f"raises {question.expected}"
+
+    def for_patterns(self, got: object, question: Question) -> None:
+        return None
+
+    def trace(self, got: Any, question: Question, verdict: Verdict) -> object:
+        if verdict.hint is _OTHER_EXCEPTION:
+            return {"raised": got.description.partition(":")[0]}
+        return got
+
+
+_ENOUGH_DRAWS = 30
+_STANDARD_ERRORS = 4
+_NUMBER = re.compile(r"-?[\d.]+(e[-+]\d+)?")
+
+
+class SameSpread(Close):
+    """Compares two wrong answers to a property of variables.
+
+    They are alike if they fail the same assertion, and have the same values or the same mean and spread.
+    """
+
+    def trace(self, got: object, question: Question, verdict: Verdict) -> object:
+        return {"failed": _NUMBER.sub("", verdict.message), "values": got}
+
+    def alike(self, trace: Any, known: Any) -> bool | None:
+        if type(known) is not dict:  # a plan of the first release stored only the values
+            return super().alike(trace["values"], known)
+        if trace["failed"] != known["failed"] or len(trace["values"]) != len(known["values"]):
+            return False
+        for yours, theirs in zip(trace["values"], known["values"]):
+            if not (super().alike(yours, theirs) or _same_mean_and_spread(yours, theirs)):
+                return False
+        return True
+
+
+def _same_mean_and_spread(first: object, second: object) -> bool:
+    a, b = as_array(first), as_array(second)
+    if a is None or b is None or a.shape != b.shape or a.size < _ENOUGH_DRAWS:
+        return False
+    with np.errstate(all="ignore"):
+        allowed = _STANDARD_ERRORS / math.sqrt(a.size)
+        same_mean = abs(a.mean() - b.mean()) < allowed * math.hypot(a.std(), b.std())
+        same_spread = abs(np.log(a.std() / b.std())) < allowed
+    return bool(same_mean and same_spread)

@@ -19,18 +19,18 @@ from grader.engine.archives import (
     list_zip,
 )
 from grader.errors import UsageError
-from grader.platforms.base import Platform
-from grader.platforms.known import platform_named, platforms
-from grader.platforms.known.plain import PLATFORM as PLAIN
-from grader.platforms.naming import (
+from grader.platforms.base import (
     NOT_WORK,
     Claim,
     Enrolment,
     Listing,
+    Platform,
     Sender,
     could_be_work,
     without_extension,
 )
+from grader.platforms.known import platform_named, platforms
+from grader.platforms.known.plain import PLATFORM as PLAIN
 
 _GIVE_A_DOWNLOAD = "Give the download, or a folder of submissions."
 

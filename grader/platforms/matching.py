@@ -1,7 +1,6 @@
-"""Holds the rules by which people are recognised. When in doubt, there is no match.
+"""Describes the people of a roster, and holds the rules by which they are recognised.
 
-`Directory.find` matches anything that names a person: a sender, a row of another roster, or what staff typed.
-`is_same_person` tells whether an id that two rosters share still stands for one person.
+When in doubt, there is no match.
 """
 
 import re
@@ -9,9 +8,46 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
-from grader.platforms.person import Person
+from grader.gradebook.types import SetLateness
+
+
+class WorkState(TypedDict, total=False):
+    """What a roster's row says of one student's work."""
+
+    submitted: str | None
+    due: str | None  # their own, by an extension or an override
+    unread_due: str  # such a date, in a language that is not known here
+    draft: bool
+    locked: bool  # whether the platform would skip a grade for them
+    has_section_due: bool  # This and the next are as in PlatformState. Only they may be absent from a Person.
+    set_lateness: SetLateness
+
+
+class Person(WorkState):
+    id: str
+    name: str
+    keys: list[str]  # every id that they are known by
+    group: str
+    line: int  # of the roster's file; 0 if they are not from a file
+
+
+def new_person(
+    keys: list[str], name: str, group: str = "", line: int = 0, state: WorkState | None = None
+) -> Person:
+    """Make a person whose id is the first of `keys`."""
+    unknown = WorkState(submitted=None, due=None, unread_due="", draft=False, locked=False)
+    return {
+        "id": keys[0],
+        "name": name,
+        "keys": keys,
+        "group": group,
+        "line": line,
+        **unknown,
+        **(state or {}),
+    }
+
 
 _ROW_NUMBER = re.compile(r"\D{0,8}\d{1,4}")  # an id that a spreadsheet may have filled in, such as 7 or s07
 

@@ -9,8 +9,7 @@ from grader.core.parsing import parse_time
 from grader.errors import UsageError
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.known import platforms
-from grader.platforms.matching import Directory
-from grader.platforms.person import Person, WorkState, new_person
+from grader.platforms.matching import Directory, Person, WorkState, new_person
 from grader.platforms.table import FORMULA_ERROR, Table, label, read_table, value
 
 # Each list is in order of preference. The first of these that a roster has is the student's id.

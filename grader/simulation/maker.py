@@ -12,8 +12,7 @@ from grader.author.checks import blame, load_checks
 from grader.author.course import Assignment
 from grader.author.planning import plan_from_checks
 from grader.author.problem import Problem
-from grader.author.release.notebook import answer_cell, stub_notebook
-from grader.author.release.script import stub_script
+from grader.author.release.notebook import answer_cell, stub_notebook, stub_script
 from grader.author.stubs import bound_names, top_name
 from grader.loader.cells import JsonObject
 from grader.loader.written import PLACEHOLDER

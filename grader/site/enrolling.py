@@ -10,8 +10,7 @@ from grader.errors import UsageError
 from grader.gradebook import Gradebook
 from grader.grading import rosters
 from grader.grading.summary import listed
-from grader.platforms.matching import squash
-from grader.platforms.person import Person, new_person
+from grader.platforms.matching import Person, new_person, squash
 from grader.site import people, tables
 from grader.site.people import Member
 from grader.term.store import Opened, TermStore

@@ -5,13 +5,13 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from grader.errors import GraderError, UsageError
-from grader.gradebook import Gradebook, backups, record, results, score_changes
+from grader.gradebook import Gradebook, backups, record, results
 from grader.gradebook.lateness import has_passed
 from grader.grading import enrolment, outputs, rosters, run
 from grader.grading.admission import admit_one
 from grader.grading.folder import borrowed
+from grader.platforms.base import Sender
 from grader.platforms.download import Attempt
-from grader.platforms.naming import Sender
 from grader.site import enrolling, requests, tables, uploads
 from grader.site.opening import course_of
 from grader.site.uploads import Upload, entries_of
@@ -105,7 +105,7 @@ class GradingWorker:
             self._retry_at[book.folder.name, student] = time.monotonic() + RETRY_SECONDS
             if fault:
                 results.withhold(book, student, fault)
-        for student in set(score_changes.unsettled(book)) - pending:
+        for student in set(results.unsettled(book)) - pending:
             outputs.commit_result(book, student, keep_scores=False)
         outputs.refresh(book, overview=False)
 
@@ -192,5 +192,5 @@ def _enrol(book: Gradebook, is_published: bool) -> list[str]:
     changed = [student for student, now in record.counted_ids(book).items() if now != before.get(student)]
     if not is_published:
         tables.forget_scores(book, changed)
-    score_changes.expect(book)
+    results.expect(book)
     return gone

@@ -16,7 +16,7 @@ from grader.gradebook.database import PRIVATE_FILE
 from grader.grading import rosters
 from grader.grading.outputs import as_csv, cell
 from grader.grading.summary import section
-from grader.platforms.person import Person
+from grader.platforms.matching import Person
 from grader.platforms.roster import people_in, read_people
 from grader.site import enrolling, people
 from grader.site.opening import open_site

@@ -9,16 +9,15 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from grader.author.course import Assignment
-from grader.author.release.archives import student_zip
-from grader.author.release.handout import handout_files
+from grader.author.release.handout import handout_files, student_zip
 from grader.author.verify.whole import plans_to_release
 from grader.core.parsing import parse_time
 from grader.core.terminal import count, who
 from grader.errors import AuthorError, UsageError
 from grader.gradebook import Gradebook, backups
+from grader.gradebook.database import now
 from grader.gradebook.lateness import due_time, has_passed, in_zone
-from grader.gradebook.store import now
-from grader.gradebook.visibility import feedback_holds
+from grader.gradebook.published import feedback_holds
 from grader.grading import folder
 from grader.grading.run import grade_class
 from grader.grading.summary import section

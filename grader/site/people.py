@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from grader.core.hashing import sha256
 from grader.gradebook import database
-from grader.gradebook.store import now, to_json
-from grader.platforms.matching import Directory
-from grader.platforms.person import new_person
+from grader.gradebook.database import now, to_json
+from grader.platforms.matching import Directory, new_person
 from grader.term.store import TermStore
 
 

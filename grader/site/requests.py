@@ -1,4 +1,7 @@
-"""Takes and answers regrade requests, and gives extensions. Each write by staff names the revision that its page showed."""
+"""Takes and answers regrade requests, and gives extensions.
+
+Each write by staff names the revision that its page showed.
+"""
 
 import sqlite3
 import threading
@@ -10,13 +13,13 @@ from grader.core.parsing import parse_number
 from grader.core.terminal import printable, who
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, backups, marking
+from grader.gradebook.database import now
 from grader.gradebook.lateness import due_time, has_passed
 from grader.gradebook.marking import Conflict, Revision
 from grader.gradebook.scoring import TOTAL
-from grader.gradebook.store import now
 from grader.gradebook.types import Grade, GradedProblem, LatePolicy, Outline, Row
 from grader.grading import adjustment_table, enrolment
-from grader.grading.lookup import Lookup
+from grader.grading.rosters import Lookup
 from grader.site import tables
 from grader.site.tables import Regrade
 from grader.term.folders import folder_of

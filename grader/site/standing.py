@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from grader.errors import UsageError
-from grader.gradebook import Gradebook, score_changes
+from grader.gradebook import Gradebook, results
 from grader.gradebook.lateness import days_late, due_time, has_passed, is_extended
+from grader.gradebook.published import Hold, feedback_hold, open_until
 from grader.gradebook.types import Allowance, Grade, Outline
-from grader.gradebook.visibility import Hold, feedback_hold, open_until
 from grader.site import tables, uploads
 from grader.site.people import Member
 from grader.site.tables import Entry, Regrade
@@ -170,7 +170,7 @@ def note_shown(site: TermStore, standing: Standing) -> None:
     if standing.grade:
         # They can read their feedback even when the disk is too full to record that.
         with suppress(UsageError), Gradebook(site.folder / standing.name) as book:
-            score_changes.note_shown(book, standing.grade["student"], standing.grade["score"])
+            results.note_shown(book, standing.grade["student"], standing.grade["score"])
 
 
 @dataclass

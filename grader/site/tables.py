@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from grader.gradebook import Gradebook, backups, record
+from grader.gradebook.database import now, to_json
+from grader.gradebook.published import extension_for
 from grader.gradebook.scoring import TOTAL
-from grader.gradebook.store import now, to_json
-from grader.gradebook.visibility import extension_for
 from grader.term.store import TermStore
 
 _LISTED_IF_LOST = (

@@ -1,4 +1,7 @@
-"""Takes each upload or says at once what is wrong with it, and keeps the queue of uploads. No student code runs here."""
+"""Takes each upload or says at once what is wrong with it, and keeps the queue of uploads.
+
+No student code runs here.
+"""
 
 import atexit
 import io
@@ -16,14 +19,14 @@ from grader.core.limits import MEGABYTE
 from grader.core.result import Files
 from grader.core.terminal import one_line
 from grader.engine.archives import Entry
+from grader.engine.engine import Inspector, Refusal
 from grader.engine.plan import Plan
 from grader.engine.unpack import Upload as Unpacked
 from grader.engine.unpack import unpack
-from grader.engine.upload import Inspector, Refusal
 from grader.errors import GraderError, UsageError
 from grader.gradebook import Gradebook
+from grader.gradebook.database import to_json
 from grader.gradebook.record import checksums_of_work
-from grader.gradebook.store import to_json
 from grader.term.store import Opened, TermStore
 
 _STILL_ON_THE_SITE = "assignment NOT IN (SELECT name FROM assignments WHERE removed NOTNULL)"

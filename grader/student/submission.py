@@ -11,7 +11,7 @@ from grader.core.limits import MEGABYTE
 from grader.core.result import Files, Result
 from grader.core.view import fails
 from grader.engine import receipt
-from grader.engine.surprise import surprises
+from grader.engine.flags import surprises
 from grader.engine.versions import installed
 from grader.loader.cells import checksum
 from grader.student import cautions

@@ -7,7 +7,7 @@ from pathlib import Path
 from grader.core.terminal import one_line
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, backups
-from grader.gradebook.store import Store
+from grader.gradebook.database import Store
 from grader.grading import outputs
 from grader.grading.summary import section
 from grader.term import POLICY_FILE

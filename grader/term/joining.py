@@ -15,8 +15,7 @@ from grader.core.terminal import one_line, who
 from grader.errors import UsageError
 from grader.gradebook.flags import Flag
 from grader.gradebook.types import Row
-from grader.platforms.matching import Directory, names_differ
-from grader.platforms.person import new_person
+from grader.platforms.matching import Directory, names_differ, new_person
 from grader.term.folders import Graded
 from grader.term.policy import PolicySource
 from grader.term.totals import TermStudent

@@ -8,10 +8,10 @@ from typing import Annotated, NamedTuple, TypedDict
 from pydantic import BeforeValidator, Field, model_validator
 
 from grader.author.course import Course
+from grader.core.parsing import hours_in
 from grader.core.settings import FORMAT, Format, Model, NameList, Weight, read_yaml
 from grader.core.terminal import count
 from grader.errors import UsageError
-from grader.grading.spans import hours_in
 from grader.term import POLICY_FILE
 
 

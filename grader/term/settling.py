@@ -6,11 +6,11 @@ from typing import NamedTuple
 from grader.core.parsing import format_number as number
 from grader.core.terminal import count, who
 from grader.gradebook import Gradebook, published
-from grader.gradebook.allowances import changed_allowances, store_allowances
 from grader.gradebook.flags import Flag
 from grader.gradebook.lateness import due_time, has_passed, judge_lateness, penalty_percent, spend_slip_days
+from grader.gradebook.published import Hold, feedback_holds
+from grader.gradebook.record import changed_allowances, store_allowances
 from grader.gradebook.types import SET_ASIDE, Allowance, LatePolicy, Row
-from grader.gradebook.visibility import Hold, feedback_holds
 from grader.grading import enrolment, outputs
 from grader.term.folders import Graded
 from grader.term.policy import TermPolicy

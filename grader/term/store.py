@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from grader.core.hashing import sha256
 from grader.errors import UsageError
-from grader.gradebook.database import PRIVATE_FILE, PRIVATE_FOLDER, Damaged
-from grader.gradebook.store import Store, now, to_json
+from grader.gradebook.database import PRIVATE_FILE, PRIVATE_FOLDER, Damaged, Store, now, to_json
 from grader.gradebook.types import Outline, Row
 from grader.term.schema import BACKUPS, FILE_NAME, TERM, needs_upgrade, upgrade
 

@@ -8,8 +8,7 @@ from classroom import write
 
 from grader.author.course import Course
 from grader.author.planning import build_plan
-from grader.author.release.archives import student_zip
-from grader.author.release.handout import handout_files
+from grader.author.release.handout import handout_files, student_zip
 from grader.author.verify.whole import release_warnings
 
 COURSE = {

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from grader.hints.hint import Hint
+from grader.hints.evidence import Hint
 
 CASE = "@rows.case(points=0)\ndef extra(rng):\n    "
 PROPERTY = "@rows.property()\ndef extra(softmax):\n    "

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from grader.author.workspace import Workspace, in_fresh_folder
+from grader.author.importing import Workspace, in_fresh_folder
 
 
 def test_no_run_sees_what_an_earlier_one_did(tmp_path):

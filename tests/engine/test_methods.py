@@ -6,8 +6,7 @@ import workshop
 from workshop import as_files, problem
 
 from grader.author.planning import build_plan
-from grader.author.release.notebook import stub_notebook
-from grader.author.release.script import stub_script
+from grader.author.release.notebook import stub_notebook, stub_script
 from grader.engine import Engine
 from grader.engine.live import check_live
 

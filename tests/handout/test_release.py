@@ -8,10 +8,15 @@ import nbformat
 import pytest
 
 from grader.author.planning import build_plan
-from grader.author.release.archives import check_destinations, student_zip
-from grader.author.release.handout import handout_files, stale_files, write_handout
+from grader.author.release.handout import (
+    check_destinations,
+    handout_files,
+    stale_files,
+    student_zip,
+    write_handout,
+)
 from grader.author.release.leaks import require_no_leak
-from grader.author.release.script import stub_script
+from grader.author.release.notebook import stub_script
 from grader.errors import AuthorError, UsageError
 
 

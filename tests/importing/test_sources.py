@@ -27,8 +27,7 @@ from importing.sources import (
 )
 
 from grader.author.course import Course
-from grader.author.release.archives import student_zip
-from grader.author.release.handout import handout_files
+from grader.author.release.handout import handout_files, student_zip
 from grader.engine import Engine
 from grader.errors import UsageError
 from grader.notebooks.importers.importing import import_assignment, read_source

@@ -5,7 +5,7 @@ import sys
 import pytest
 from classroom import RIGHT, Desk
 
-from grader.gradebook import marking, score_changes
+from grader.gradebook import marking, results
 from grader.grading.outputs import refresh, write_students
 from grader.reports.feedback import feedback_page
 from grader.reports.listing import MAX_LINES, listing
@@ -170,14 +170,14 @@ def test_only_a_change_from_a_score_that_was_shown_is_reported(book, render, ste
     """A number is a regrade that gives that score for `spread`."""
     for step in steps:
         if step == "shown":
-            score_changes.note_shown(book, "ben", book.grade("ben")["score"])
+            results.note_shown(book, "ben", book.grade("ben")["score"])
         elif step == "marked":
             marking.save_mark(book, "ben", "why", marker="Sam", points=2, revision=None)
             write_students(book)
         else:
             result = book.result("ben")
             result["problems"][1]["score"] = step
-            score_changes.commit_result(book, "ben", False, result)
+            results.commit_result(book, "ben", False, result)
     found = re.findall(r"changed from (\d+) to (\d+)", render(book.grade("ben")))
     assert [(int(before), int(after)) for before, after in found] == reported
     assert len(book.changes("ben")) == sum(isinstance(step, int) for step in steps)

@@ -196,7 +196,7 @@ def test_an_unusable_download_is_explained(tmp_path, files, source, message):
 
 NEW_PLATFORM = """
 from grader.platforms.base import Platform
-from grader.platforms.naming import Claim, Sender
+from grader.platforms.base import Claim, Sender
 
 
 class Pigeon(Platform):

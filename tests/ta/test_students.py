@@ -5,7 +5,7 @@ from classroom import HALF, NEARLY, RIGHT, answered, zipped
 
 from grader.errors import UsageError
 from grader.grading import rosters
-from grader.platforms.person import new_person
+from grader.platforms.matching import new_person
 
 
 def test_a_plain_folder_with_a_roster(desk):

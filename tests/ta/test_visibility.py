@@ -6,7 +6,7 @@ from classroom import HALF, RIGHT
 from terms import Work, late_policy
 
 from grader.gradebook import Gradebook
-from grader.gradebook.visibility import feedback_holds
+from grader.gradebook.published import feedback_holds
 
 
 def held(folder, day, closed=False):

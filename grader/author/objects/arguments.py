@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from grader.author.checks import Checks
+from grader.author.importing import in_fresh_folder
 from grader.author.objects.constructions import Step, built_with, different_attributes, fingerprint, steps_of
 from grader.author.problem import Problem
-from grader.author.workspace import in_fresh_folder
 from grader.core import wire
 from grader.errors import AuthorError
 from grader.sandbox.guest.attributes import attributes_of, defining_class, is_private, members_of, summary

@@ -16,7 +16,7 @@ from grader.author.objects.constructions import fingerprint
 from grader.author.problem import Problem
 from grader.core import wire
 from grader.judge.close import Close, Part
-from grader.judge.object_text import call_text
+from grader.judge.preview import call_text
 from grader.judge.repeated import Repeated
 from grader.sandbox.guest.attributes import is_private, public_attributes
 from grader.sandbox.guest.objects import ObjectWatch, Probe

@@ -10,8 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.author.course import Assignment
-from grader.author.forms import form_of
+from grader.author.course import Assignment, form_of
 from grader.author.stubs import source_of
 from grader.core.result import Files
 from grader.engine.plan import Plan

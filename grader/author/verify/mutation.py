@@ -7,8 +7,7 @@ import importlib.util
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from grader.author.course import Assignment
-from grader.author.forms import form_of
+from grader.author.course import Assignment, form_of
 from grader.author.planning import build_plan
 from grader.engine import Engine
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT

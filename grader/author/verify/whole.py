@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterator
 
 from grader.author.checks import load_checks
-from grader.author.course import MANIFEST, Assignment
-from grader.author.forms import form_of
+from grader.author.course import MANIFEST, Assignment, form_of
 from grader.author.planning import Planner
 from grader.author.release.handout import stale_files
 from grader.author.stubs import Stubs

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from grader.hints.code import Code, called
 from grader.hints.edits.edit import NUMPY, Edit, bracketed, is_number, replace_node, replace_operator
-from grader.hints.hint import Hint
+from grader.hints.evidence import Hint
 from grader.hints.mutations import PLUS_OR_TIMES, WRONG_SIGN, Swap, name_swaps, operator_swaps, symbol_of
 
 _BRACKETS = Hint("misplaced_brackets", "The terms of an expression are grouped wrongly. Check its brackets.")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from grader.hints.code import Code, called, last_name
 from grader.hints.edits.edit import NUMPY, Edit, bracketed, is_number, replace_node, replace_operator
-from grader.hints.hint import Hint
+from grader.hints.evidence import Hint
 
 _ENTRYWISE = Hint("entrywise_product", "A `*` multiplies entry by entry where a matrix product is needed.")
 _DIAGONAL = Hint("only_the_diagonal", "Multiplying by the identity matrix with `*` keeps only the diagonal.")

@@ -4,7 +4,7 @@ import ast
 from dataclasses import dataclass
 
 from grader.hints.code import Code
-from grader.hints.hint import Hint
+from grader.hints.evidence import Hint
 
 NUMPY = "__import__('numpy')"  # works whatever the student imported numpy as
 

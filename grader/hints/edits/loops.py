@@ -8,7 +8,7 @@ from dataclasses import replace
 from grader.hints.behaviour import RETURNS_EARLY
 from grader.hints.code import Code, called, names_read
 from grader.hints.edits.edit import Edit, bracketed, is_number, replace_node, replace_operator
-from grader.hints.hint import Hint
+from grader.hints.evidence import Hint
 
 Loop = ast.For | ast.While
 

@@ -13,8 +13,7 @@ from grader.hints.code import Code
 from grader.hints.declared import is_telling
 from grader.hints.edits import arithmetic, arrays, loops, variables
 from grader.hints.edits.edit import Edit
-from grader.hints.evidence import Call, Evidence, Rerunner
-from grader.hints.hint import Hint
+from grader.hints.evidence import Call, Evidence, Hint, Rerunner
 from grader.hints.mutations import WRONG_CONDITION
 from grader.judge.base import Arguments
 from grader.sandbox.host.calls import Reply

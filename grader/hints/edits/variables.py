@@ -9,7 +9,7 @@ import numpy as np
 
 from grader.hints.code import Code, called, last_name, names_read
 from grader.hints.edits.edit import Edit, bracketed, replace_node
-from grader.hints.hint import Hint
+from grader.hints.evidence import Hint
 from grader.hints.mutations import symbol_of
 from grader.judge.base import Arguments
 

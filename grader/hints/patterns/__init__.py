@@ -11,8 +11,7 @@ import numpy as np
 
 from grader.core.wire import Opaque
 from grader.hints.code import Code
-from grader.hints.evidence import Evidence, Pair
-from grader.hints.hint import Hint
+from grader.hints.evidence import Evidence, Hint, Pair
 from grader.hints.patterns import arrays, containers, formulas, numerics, tables
 from grader.hints.patterns.answers import Numbers, wrong_parts
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from grader.hints.code import Code
-from grader.hints.hint import Hint
+from grader.hints.evidence import Hint
 from grader.hints.patterns.answers import Numbers, failures, sizes
 from grader.judge.compare import matches
 

@@ -8,8 +8,7 @@ from typing import Any
 
 from grader.core.values import REFUSALS
 from grader.core.wire import Opaque
-from grader.hints.evidence import Pair
-from grader.hints.hint import Hint
+from grader.hints.evidence import Hint, Pair
 from grader.hints.patterns.answers import part_names
 from grader.judge.compare import as_items, matches
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grader.hints.code import Code
-from grader.hints.hint import Hint
+from grader.hints.evidence import Hint
 from grader.hints.patterns.answers import Numbers, failures, sizes
 
 Function = Callable[[np.ndarray], ArrayLike]

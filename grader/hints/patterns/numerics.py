@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from grader.hints.code import Code
-from grader.hints.hint import Hint
+from grader.hints.evidence import Hint
 from grader.hints.patterns.answers import Numbers, failures
 
 _NAN = Hint("nan", "holds NaN. Look for 0/0, 0 * log(0), inf - inf, or the log or root of a negative number.")

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from grader.core.values.tables import Fields, Table
-from grader.hints.evidence import Pair
-from grader.hints.hint import Hint
+from grader.hints.evidence import Hint, Pair
 from grader.judge.base import Tolerance
 from grader.judge.compare import matches
 

@@ -2,8 +2,7 @@
 
 import re
 
-from grader.author.course import Assignment
-from grader.author.forms import AuthorForm
+from grader.author.course import Assignment, AuthorForm
 from grader.author.release.handout import handout_files
 from grader.author.verify.report import Finding, ProblemReport, Report
 from grader.author.verify.whole import file_faults

@@ -23,7 +23,7 @@ from grader.platforms.exports.scores import (
     PlatformCell,
     Scores,
 )
-from grader.platforms.person import Person, new_person
+from grader.platforms.matching import Person, new_person
 
 _ONE_POLICY = "turn it off, or give --raw-scores"
 

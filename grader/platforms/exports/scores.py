@@ -7,14 +7,12 @@ from dataclasses import dataclass, field
 from grader.core.terminal import one_line, who
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, record
-from grader.gradebook.published import ExcusalSource, note_excused
-from grader.gradebook.store import Store
+from grader.gradebook.database import Store
+from grader.gradebook.published import ExcusalSource, feedback_holds, note_excused
 from grader.gradebook.types import LatePolicy, Row
-from grader.gradebook.visibility import feedback_holds
 from grader.platforms.base import Platform
 from grader.platforms.known import platform_named
-from grader.platforms.matching import Directory, squash
-from grader.platforms.person import Person
+from grader.platforms.matching import Directory, Person, squash
 
 EXCUSED = "EX"
 NOT_ASSIGNED = "N/A"

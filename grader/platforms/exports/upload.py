@@ -12,8 +12,8 @@ from grader.core.parsing import format_number
 from grader.core.terminal import count, one_line
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published
+from grader.gradebook.database import Store
 from grader.gradebook.published import ExcusalSource
-from grader.gradebook.store import Store
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.download import Download
 from grader.platforms.exports.decision import ExportRules, decide_export

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from grader.core.limits import MEGABYTE
 from grader.engine.archives import Entry, Refused
-from grader.platforms.base import GradebookPlatform
+from grader.platforms.base import Claim, GradebookPlatform, Listing, Sender
 from grader.platforms.exports.sheets import (
     POINTS,
     Sheet,
@@ -17,7 +17,6 @@ from grader.platforms.exports.sheets import (
     last_number,
     stated_points,
 )
-from grader.platforms.naming import Claim, Listing, Sender
 from grader.platforms.table import Table
 
 # The prefix is the assignment's title and the username. A name that ends right after the time is a receipt's.

@@ -3,7 +3,7 @@
 import re
 
 from grader.core.parsing import parse_time
-from grader.platforms.base import GradebookPlatform
+from grader.platforms.base import NOT_WORK, Claim, GradebookPlatform, Listing, Sender
 from grader.platforms.exports.sheets import (
     POINTS,
     Sheet,
@@ -13,7 +13,6 @@ from grader.platforms.exports.sheets import (
     stated_points,
     title_in,
 )
-from grader.platforms.naming import NOT_WORK, Claim, Listing, Sender
 from grader.platforms.table import Table, label
 
 # Such as "30418-77120 - Mira Okafor - Feb 3, 2026 1004 AM - ps1.py". Some sites add a student number.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from grader.core.files import CODE
 from grader.engine.archives import Entry
 from grader.gradebook.types import Grade
-from grader.platforms.base import GradebookPlatform
+from grader.platforms.base import Claim, GradebookPlatform, Listing, Sender, could_be_work
 from grader.platforms.exports.sheets import (
     Sheet,
     Wanted,
@@ -21,7 +21,6 @@ from grader.platforms.exports.sheets import (
     number_in,
 )
 from grader.platforms.matching import is_run_together
-from grader.platforms.naming import Claim, Listing, Sender, could_be_work
 from grader.platforms.table import Table, value
 from grader.reports.feedback import feedback_page
 from grader.reports.text import feedback_text

@@ -1,4 +1,7 @@
-"""Reads the folder that `grader pull` writes: a folder for each attempt, and a manifest of the class and the times."""
+"""Holds all of one student's files, and makes each decision that depends on their paths.
+
+Those are a folder for each attempt, and a manifest of the class and the times.
+"""
 
 import json
 import re
@@ -7,10 +10,9 @@ from typing import NoReturn, TypedDict, cast
 from grader.engine.archives import Entry, Refused
 from grader.engine.unpack import DOCUMENT
 from grader.errors import UsageError
-from grader.platforms.base import Platform
+from grader.platforms.base import NOT_WORK, Claim, Enrolment, Listing, Platform, Sender
 from grader.platforms.known.canvas import PLATFORM as CANVAS
-from grader.platforms.naming import NOT_WORK, Claim, Enrolment, Listing, Sender
-from grader.platforms.person import Person
+from grader.platforms.matching import Person
 from grader.platforms.table import MAX_TABLE_BYTES
 
 MANIFEST = "canvas-pull.json"

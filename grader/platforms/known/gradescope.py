@@ -10,8 +10,7 @@ import yaml
 from grader.core.parsing import parse_time
 from grader.engine.archives import Refused, damage_refused
 from grader.errors import UsageError
-from grader.platforms.base import Platform
-from grader.platforms.naming import NOT_WORK, Claim, Listing, Sender
+from grader.platforms.base import NOT_WORK, Claim, Listing, Platform, Sender
 
 METADATA = "submission_metadata.yml"
 

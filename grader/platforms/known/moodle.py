@@ -8,10 +8,9 @@ from collections import Counter
 
 from grader.core.parsing import parse_time
 from grader.errors import UsageError
-from grader.platforms.base import GradebookPlatform
+from grader.platforms.base import Claim, GradebookPlatform, Listing, Sender
 from grader.platforms.exports.sheets import Sheet, Wanted, decimal_mark, number_in
-from grader.platforms.naming import Claim, Listing, Sender
-from grader.platforms.person import WorkState
+from grader.platforms.matching import WorkState
 from grader.platforms.roster import KNOWN, NAMES
 from grader.platforms.table import Table, label, value
 

@@ -9,8 +9,7 @@ from grader.core.limits import MEGABYTE
 from grader.core.parsing import parse_time
 from grader.engine.archives import Entry, Refused
 from grader.errors import UsageError
-from grader.platforms.base import Platform
-from grader.platforms.naming import NOT_WORK, Claim, Listing, Sender
+from grader.platforms.base import NOT_WORK, Claim, Listing, Platform, Sender
 from grader.platforms.table import label
 
 TIMESTAMP = "timestamp.txt"

@@ -1,7 +1,6 @@
 """Reads a download from no platform: a file or a folder for each student, named after them."""
 
-from grader.platforms.base import Platform
-from grader.platforms.naming import Claim, Listing, Sender, without_extension
+from grader.platforms.base import Claim, Listing, Platform, Sender, without_extension
 
 
 class Plain(Platform):
