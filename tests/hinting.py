@@ -4,13 +4,13 @@ from grader import Close
 from grader.hints.code import Code
 from grader.hints.evidence import Call, Evidence
 from grader.hints.rules import RULES
-from grader.judge.base import Question
+from grader.judge.base import Trial
 from grader.sandbox.host.calls import Reply
 
 
 def call_of(got, expected, arguments=None, parts=(), judge=None):
-    judge, question = judge or Close(), Question(arguments or {}, expected, list(parts))
-    return Call(judge, question, Reply(got), judge.compare(got, question))
+    judge, trial = judge or Close(), Trial(arguments or {}, expected, list(parts))
+    return Call(judge, trial, Reply(got), judge.compare(got, trial))
 
 
 def hint_for(calls, source=""):

@@ -1,6 +1,6 @@
-"""Holds all of one student's files, and makes each decision that depends on their paths.
+"""Runs an author's code apart from everything else.
 
-Those are with its own modules, and in temporary folders that link to the course.
+It has its own modules, and works in temporary folders that link to the course.
 """
 
 import ast

@@ -18,7 +18,7 @@ from grader.author.trials import TrialMaker, plain_arguments
 from grader.core import wire
 from grader.core.limits import MEGABYTE, Limits
 from grader.core.values.base import Keep
-from grader.engine.plan import Case, CaseInput, Plan, ProblemPlan, as_data, digest, engine_fingerprint
+from grader.engine.plan import Case, Plan, PlannedTrial, ProblemPlan, as_data, digest, engine_fingerprint
 from grader.engine.problem_run import Observation, ProblemRun
 from grader.engine.reporting import authors_pictures
 from grader.errors import AuthorError
@@ -308,7 +308,7 @@ class Planner:
         judging = {"class": pack(type(judge), secret=not spec.public), "attributes": attributes}
         return Case(spec.name, spec.title, spec.public, spec.points, judging, trials)
 
-    def _property(self, spec: CaseSpec, seed: int) -> CaseInput:
+    def _property(self, spec: CaseSpec, seed: int) -> PlannedTrial:
         """Return the one input of a property: its code, its seed, and which of the student's answers it takes."""
         kinds = self._kinds_of_parameters(spec)
         arguments = {
@@ -321,7 +321,7 @@ class Planner:
         if parts:
             arguments["parts"] = parts
         options: CallOptions = {"types": int(Keep.TYPES)}
-        return CaseInput(
+        return PlannedTrial(
             arguments, None, [], max_bytes=self.max_bytes, time_factor=spec.time_factor, options=options
         )
 
@@ -388,7 +388,7 @@ def _draw(spec: CaseSpec, rng: np.random.Generator) -> Iterable[object]:
     return [made]
 
 
-def _judge_for(judge: Judge, trials: list[CaseInput]) -> Judge:
+def _judge_for(judge: Judge, trials: list[PlannedTrial]) -> Judge:
     """Return the author's judge, or `PrintedText` in place of the default one where the answer is printed."""
     always_prints = all(trial.is_printed or trial.must_raise for trial in trials)
     if type(judge) is Close and always_prints and any(trial.is_printed for trial in trials):

@@ -1,7 +1,4 @@
-"""Holds all of one student's files, and makes each decision that depends on their paths.
-
-Those are a problem, a variable or a choice, with its cases and known mistakes.
-"""
+"""Defines what an author declares in checks.py: a problem, a variable or a choice, with its cases and mistakes."""
 
 import copy
 import inspect

@@ -1,4 +1,4 @@
-"""Runs the reference on one set of a case's arguments, and records both as plain data: a `CaseInput`."""
+"""Runs the reference on one set of a case's arguments, and records both as plain data: a `PlannedTrial`."""
 
 import contextlib
 import inspect
@@ -26,7 +26,7 @@ from grader.core import wire
 from grader.core.limits import MEGABYTE
 from grader.core.values import adapted_in, refusal
 from grader.core.values.base import Keep
-from grader.engine.plan import CaseInput
+from grader.engine.plan import PlannedTrial
 from grader.errors import AuthorError
 from grader.judge.preview import describe
 from grader.loader.names import scan
@@ -54,7 +54,7 @@ def plain_arguments(
 
 
 class TrialMaker:
-    """Makes one `CaseInput`. It finds out how the call must be made by trying it on the reference."""
+    """Makes one `PlannedTrial`. It finds out how the call must be made by trying it on the reference."""
 
     def __init__(
         self,
@@ -77,7 +77,7 @@ class TrialMaker:
         self._inspection = Inspection()
         self.returned_classes: set[str] = set()  # those of the objects that the reference returns
 
-    def make(self) -> CaseInput:
+    def make(self) -> PlannedTrial:
         """Run the reference, and return the arguments with the result or the exception that is expected."""
         self._choose_options()
         try:
@@ -138,14 +138,14 @@ class TrialMaker:
         parts = self._checks.parts.get(name, [name])
         return result, parts if all(parts) else []
 
-    def _expecting_exception(self, exception: str) -> CaseInput:
+    def _expecting_exception(self, exception: str) -> PlannedTrial:
         self._options["catch"] = exception
         trial = self._trial(exception, [], [0])
         if any(subjects(self._watch, None)):
             plan_state_check(self._problem, self._judge, trial, self._checks, self._try)
         return trial
 
-    def _expecting_result(self, result: object, parts: list[str]) -> CaseInput:
+    def _expecting_result(self, result: object, parts: list[str]) -> PlannedTrial:
         """Return the input that expects this result of the reference, with the checks on any objects in the call."""
         if self._is_secret:
             value = _as_data(result, self._max_bytes, name_only)
@@ -178,14 +178,14 @@ class TrialMaker:
         may_learn = self._problem.traits.is_value or any(map(holds_data, self._arguments.values()))
         return shown_paths(watch, result, self._problem.name in self._checks.procedures, may_learn)
 
-    def _trial_for_value(self, value: object, parts: list[str]) -> CaseInput:
+    def _trial_for_value(self, value: object, parts: list[str]) -> PlannedTrial:
         # A Series may stand for a dict, so labels are kept. The type of a secret value is secret too.
         if self._is_secret or type(value) is dict or list(adapted_in(value)):
             self._options["types"] = int(Keep.LABELS)
         return self._trial(self._judge.expect(value), parts, self._judge.runs(value))
 
-    def _trial(self, expected: object, parts: list[str], runs: list[int]) -> CaseInput:
-        return CaseInput(
+    def _trial(self, expected: object, parts: list[str], runs: list[int]) -> PlannedTrial:
+        return PlannedTrial(
             self._arguments, expected, parts, runs, self._max_bytes, {}, self._spec.time_factor, self._options
         )
 

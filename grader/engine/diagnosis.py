@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from grader.engine.plan import CaseInput
+from grader.engine.plan import PlannedTrial
 from grader.engine.problem_run import Observation, ProblemRun
 from grader.hints.behaviour import TOO_SLOW
 from grader.hints.code import Code
@@ -84,7 +84,7 @@ def _call(seen: Observation, with_signature: bool) -> Call:
     """Turn an observation into the `Call` that the hint rules read."""
     call = Call(
         judge=seen.case.judge,
-        question=seen.trial,
+        trial=seen.trial,
         reply=seen.reply,
         verdict=seen.verdict,
         is_public=seen.case.public,
@@ -102,14 +102,14 @@ class _SessionRerunner:
     """Runs edited code in the session in which the problem was graded."""
 
     failed: ProblemRun
-    inputs: dict[Call, CaseInput]
+    inputs: dict[Call, PlannedTrial]
     budget: int
 
     def cost(self, call: Call) -> int:
         requests = self.inputs[call].requests(self.failed.problem)
         cost = 1 + len(requests[0].message) // _BYTES_A_CALL
         if call.judge.by_chance:  # a small input may ask for many draws
-            counts = [value for value in call.question.arguments.values() if type(value) is int]
+            counts = [value for value in call.trial.arguments.values() if type(value) is int]
             cost += abs(math.prod(counts)) // _DRAWS_A_CALL
         return cost * len(requests)
 

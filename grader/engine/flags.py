@@ -1,6 +1,6 @@
-"""Holds all of one student's files, and makes each decision that depends on their paths.
+"""Finds the reasons for which staff should look at a result.
 
-Those are
+One is work that passed the student's check and fails here.
 """
 
 import re

@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from grader.core import wire
-from grader.engine.plan import CaseInput, StateCheck
+from grader.engine.plan import PlannedTrial, StateCheck
 from grader.judge.base import Verdict, wrong
 from grader.judge.close import Close
 from grader.judge.compare import Tolerance, matches
@@ -34,7 +34,7 @@ _WRONG_STATE = (
 
 
 def judge_objects(
-    seen: "Observation", run: Callable[[CaseInput], "Observation"] | None, faulty_members: set[str]
+    seen: "Observation", run: Callable[[PlannedTrial], "Observation"] | None, faulty_members: set[str]
 ) -> "Observation":
     """Return the observation that counts for a trial with a `state`.
 
@@ -48,7 +48,7 @@ def judge_objects(
     return judge.decide(run(_replayed(seen.trial, replay)))
 
 
-def _replayed(trial: CaseInput, replay: Inspection) -> CaseInput:
+def _replayed(trial: PlannedTrial, replay: Inspection) -> PlannedTrial:
     """Return the trial with its objects built from their history. It shares the record of the known mistakes."""
     time_factor = trial.time_factor * min(2 + len(replay["probes"]), _MAX_TIME_FACTOR)
     return replace(trial, options=trial.options | {"inspection": replay}, time_factor=time_factor)

@@ -12,7 +12,7 @@ from grader.core.result import Files
 from grader.core.values import adapted_in
 from grader.engine.stored_plans import FORMAT, upgraded
 from grader.hints.evidence import Signature
-from grader.judge.base import Judge, Question, Verdict
+from grader.judge.base import Judge, Trial, Verdict
 from grader.judge.close import Close, SameSpread
 from grader.judge.compare import Tolerance, matches
 from grader.judge.preview import input_lines, preview
@@ -42,7 +42,7 @@ class StateCheck(TypedDict):
 
 
 @dataclass
-class CaseInput(Question):
+class PlannedTrial(Trial):
     """One input of a case, with how the call is made. A property's arguments are its `check` and its `rng`."""
 
     runs: list[int] = field(default_factory=lambda: [0])  # a seed for each call; a sampler has several
@@ -105,7 +105,7 @@ class Case:
     public: bool
     points: float
     judging: dict[str, Any] | None  # the judge's class and attributes; None for a property
-    trials: list[CaseInput]
+    trials: list[PlannedTrial]
 
     @cached_property
     def is_property(self) -> bool:
@@ -242,7 +242,7 @@ def same_frozen(first: str, second: str) -> bool:
 
 def as_data(value: object) -> Any:
     """Return a plan, or a part of one, as the dicts and lists that are stored."""
-    if isinstance(value, Plan | ProblemPlan | WrittenPlan | Case | CaseInput | Limits):
+    if isinstance(value, Plan | ProblemPlan | WrittenPlan | Case | PlannedTrial | Limits):
         return {
             _STORED_AS.get(name, name): as_data(getattr(value, name))
             for name in value.__dataclass_fields__
@@ -265,7 +265,7 @@ def _from_data(data: dict[str, Any]) -> Plan:
     data = upgraded(data)
     for problem in data["problems"]:
         for case in problem["cases"]:
-            case["trials"] = [CaseInput(max_bytes=trial.pop("room"), **trial) for trial in case["trials"]]
+            case["trials"] = [PlannedTrial(max_bytes=trial.pop("room"), **trial) for trial in case["trials"]]
         problem["cases"] = [Case(**case) for case in problem["cases"]]
     data["problems"] = [ProblemPlan(**problem) for problem in data["problems"]]
     data["written"] = [WrittenPlan(**question) for question in data["written"]]

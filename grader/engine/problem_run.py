@@ -13,7 +13,7 @@ from grader.core import wire
 from grader.core.limits import MEGABYTE
 from grader.core.result import Excerpt
 from grader.engine.object_state import judge_objects
-from grader.engine.plan import Case, CaseInput, ProblemPlan
+from grader.engine.plan import Case, PlannedTrial, ProblemPlan
 from grader.engine.properties import run_property
 from grader.errors import AuthorError
 from grader.hints.evidence import Signature
@@ -38,7 +38,7 @@ class Observation:
     """What an answer did on one input, and the judge's verdict on it."""
 
     case: Case
-    trial: CaseInput
+    trial: PlannedTrial
     reply: Reply
     verdict: Verdict
     tried: bool = True
@@ -99,7 +99,7 @@ class ProblemRun:
             self._fail_untried(case, trial)
         return self
 
-    def _run_inputs(self, trials: list[tuple[Case, CaseInput]]) -> list[tuple[Case, CaseInput]]:
+    def _run_inputs(self, trials: list[tuple[Case, PlannedTrial]]) -> list[tuple[Case, PlannedTrial]]:
         """Call the answer on each input, and return those that are left once the problem is given up."""
         while trials and not self._given_up():
             requests = [request for _, trial in trials for request in trial.requests(self.problem)]
@@ -111,7 +111,7 @@ class ProblemRun:
                 self.observations.append(_judge(case, trial, self._completed(trial, own)))
         return trials
 
-    def _completed(self, trial: CaseInput, replies: list[Reply]) -> list[Reply]:
+    def _completed(self, trial: PlannedTrial, replies: list[Reply]) -> list[Reply]:
         """Return the replies to all runs of one input, making the calls that are missing, unless one has failed."""
         for request in trial.requests(self.problem)[len(replies) :]:
             if not (replies and replies[-1].failure):
@@ -126,7 +126,7 @@ class ProblemRun:
             self.patience -= max(self.session.cpu_time() - before, 0)
         self.observations.append(Observation(case, case.trials[0], reply, verdict))
 
-    def _fail_untried(self, case: Case, trial: CaseInput) -> None:
+    def _fail_untried(self, case: Case, trial: PlannedTrial) -> None:
         """Fail an input without running it, in the way in which the answer was last stopped."""
         stops = [seen.reply.failure for seen in self.observations if seen.reply.failure]
         failure = stops[-1] if stops else "timeout"
@@ -136,7 +136,7 @@ class ProblemRun:
     def _judge_objects(self, public: bool) -> None:
         """Judge the state that each call left its objects in, with a second call where that is needed."""
 
-        def run(case: Case, trial: CaseInput) -> Observation:
+        def run(case: Case, trial: PlannedTrial) -> Observation:
             replies = self._completed(trial, [])
             self._may_replay = replies[-1].failure != "timeout"
             return _judge(case, trial, replies)
@@ -173,7 +173,7 @@ class ProblemRun:
         shares = self.shares()
         return round(sum(case.points * shares[case.name] for case in self.problem.cases), 6)
 
-    def _trials(self, public: bool) -> list[tuple[Case, CaseInput]]:
+    def _trials(self, public: bool) -> list[tuple[Case, PlannedTrial]]:
         cases = [case for case in self.problem.cases if case.public == public and not case.is_property]
         return [(case, trial) for case in cases for trial in case.trials]
 
@@ -207,7 +207,7 @@ def run_in_turn(session: Session, runs: list[ProblemRun], public: bool) -> Itera
         yield runs.pop(0).run(public)
 
 
-def _judge(case: Case, trial: CaseInput, replies: list[Reply]) -> Observation:
+def _judge(case: Case, trial: PlannedTrial, replies: list[Reply]) -> Observation:
     """Return what is seen in the replies to all runs of one input."""
     reply = next((reply for reply in replies if reply.failure), replies[0])
     if trial.must_raise:
@@ -227,7 +227,7 @@ def _judge(case: Case, trial: CaseInput, replies: list[Reply]) -> Observation:
     return Observation(case, trial, reply, _judge_value(case, trial, reply))
 
 
-def _judge_value(case: Case, trial: CaseInput, reply: Reply) -> Verdict:
+def _judge_value(case: Case, trial: PlannedTrial, reply: Reply) -> Verdict:
     """Return the verdict on a call that returned. An exception in the judge is the author's fault."""
     try:
         verdict = _compare(case, trial, reply.value)
@@ -246,7 +246,7 @@ def _judge_value(case: Case, trial: CaseInput, reply: Reply) -> Verdict:
     return verdict
 
 
-def _is_oversized(reply: Reply, trial: CaseInput, case: Case, verdict: Verdict) -> bool:
+def _is_oversized(reply: Reply, trial: PlannedTrial, case: Case, verdict: Verdict) -> bool:
     """Return whether a wrong answer weighs far more than the reference's."""
     if reply.size <= _SIZE_OF_ANY_ANSWER:
         return False
@@ -255,7 +255,7 @@ def _is_oversized(reply: Reply, trial: CaseInput, case: Case, verdict: Verdict) 
     return reply.size > _SIZE_FACTOR * wire.decoded_size(wire.encode(trial.expected))
 
 
-def _compare(case: Case, trial: CaseInput, value: object) -> Verdict:
+def _compare(case: Case, trial: PlannedTrial, value: object) -> Verdict:
     """Return the judge's verdict on a value."""
     if not case.judge.by_chance:
         return case.judge.compare(trial.in_order(value), trial)

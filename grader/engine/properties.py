@@ -11,9 +11,9 @@ import numpy as np
 
 from grader.core import wire
 from grader.core.values import adapted_in, live
-from grader.engine.plan import CaseInput
+from grader.engine.plan import PlannedTrial
 from grader.errors import AuthorError, LocatedError, SandboxError
-from grader.judge.base import Question, Verdict, wrong
+from grader.judge.base import Trial, Verdict, wrong
 from grader.loader.kinds import KINDS
 from grader.sandbox.guest.runner import load_code
 from grader.sandbox.host.calls import Reply, Request, clean
@@ -40,7 +40,7 @@ class _ProcessGone(BaseException):
 class _Conversation:
     """Makes the calls of one property, within one time limit for all of them."""
 
-    def __init__(self, session: Session | LocalSession, trial: CaseInput, seconds: float) -> None:
+    def __init__(self, session: Session | LocalSession, trial: PlannedTrial, seconds: float) -> None:
         self._session, self._trial = session, trial
         self._seconds = seconds * trial.time_factor
         self._started = time.thread_time()
@@ -134,7 +134,7 @@ class Proxy:
         if not self._parts:
             return self._conversation.ask(self._target, arguments, keywords=keywords, keep=keep)
         result = self._conversation.ask(self._target, arguments, keywords=keywords, keep=keep, record=True)
-        return Question({}, tuple(self._parts), self._parts).in_order(result)
+        return Trial({}, tuple(self._parts), self._parts).in_order(result)
 
     def __getattr__(self, name: str) -> object:
         if name.startswith("__"):
@@ -172,7 +172,9 @@ def _sendable(value: object) -> object:
     return value
 
 
-def run_property(trial: CaseInput, session: Session | LocalSession, seconds: float) -> tuple[Reply, Verdict]:
+def run_property(
+    trial: PlannedTrial, session: Session | LocalSession, seconds: float
+) -> tuple[Reply, Verdict]:
     """Run one property, and return its verdict with a reply whose value lists the first results."""
     check = load_code(trial.arguments["check"])
     conversation, verdict = _Conversation(session, trial, seconds), Verdict()
@@ -191,7 +193,7 @@ def run_property(trial: CaseInput, session: Session | LocalSession, seconds: flo
     return Reply(conversation.results, has_types=conversation.has_types), verdict
 
 
-def _argument(name: str, trial: CaseInput, conversation: _Conversation) -> object:
+def _argument(name: str, trial: PlannedTrial, conversation: _Conversation) -> object:
     """Return what a property gets for one of its parameters."""
     if name == "rng":
         return np.random.default_rng(trial.arguments["rng"].number)

@@ -11,7 +11,7 @@ from grader.core.result import CaseResult, Evidence, Grid, Outcome, Picture, Pla
 from grader.core.values import adapted_in
 from grader.core.values.tables import Table
 from grader.engine.diagnosis import Editor, diagnose
-from grader.engine.plan import CaseInput, ProblemPlan
+from grader.engine.plan import PlannedTrial, ProblemPlan
 from grader.engine.problem_run import Observation, ProblemRun
 from grader.judge.base import FAILURE_KINDS, Verdict
 from grader.judge.preview import preview
@@ -233,7 +233,7 @@ def _evidence(failure: Observation) -> Evidence:
     return evidence
 
 
-def _by_parts(value: object, trial: CaseInput) -> str | None:
+def _by_parts(value: object, trial: PlannedTrial) -> str | None:
     """Write a value that holds what a call changed, such as attributes of `self`, with one named part a line."""
     if "shown" not in trial.options or not trial.parts:
         return None

@@ -32,8 +32,8 @@ def returns_none(evidence: Evidence) -> Hint | None:
 
 
 def _whole_result_is_none(call: Call) -> bool:
-    is_attribute = any(part.startswith("self.") for part in call.question.parts)
-    return not is_attribute and call.judge.answer(call.reply.value, call.question) is None
+    is_attribute = any(part.startswith("self.") for part in call.trial.parts)
+    return not is_attribute and call.judge.answer(call.reply.value, call.trial) is None
 
 
 def _why_none(evidence: Evidence, always: bool) -> Hint:

@@ -79,7 +79,7 @@ def _count_votes(mistake: str, calls: list[Call], failures: int) -> Votes | None
 
 
 def _expects_infinity(call: Call) -> bool:
-    expected = call.question.expected
+    expected = call.trial.expected
     return type(expected) is float and math.isinf(expected)
 
 
@@ -179,7 +179,7 @@ def _gist(text: str) -> str:
 
 def _wrong_parts(trace: object, call: Call) -> object:
     """Leave out the right parts of a tuple where the evidence is thin, since they say nothing about the mistake."""
-    expected = call.question.expected
+    expected = call.trial.expected
     is_thin = call.is_public or not _is_finite(call)
     if is_thin and type(trace) is type(expected) is tuple and len(trace) == len(expected):
         return [part for part, right in zip(trace, expected) if not Close().alike(part, right)]
@@ -209,7 +209,7 @@ def _is_telling_number(value: float, call: Call) -> bool:
     multiples = (value * denominator for denominator in _SIMPLE_DENOMINATORS)
     if any(math.isclose(multiple, round(multiple), rel_tol=1e-9) for multiple in multiples):
         return False
-    return not any(_holds(argument, value) for argument in call.question.arguments.values())
+    return not any(_holds(argument, value) for argument in call.trial.arguments.values())
 
 
 def _holds(argument: Any, value: float) -> bool:

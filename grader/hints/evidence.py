@@ -1,7 +1,4 @@
-"""Holds all of one student's files, and makes each decision that depends on their paths.
-
-Those are the calls that were made, how they ended, and the student's code.
-"""
+"""Defines a hint, and what a rule may look at: the calls that were made, how they ended, and the student's code."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypedDict
 from grader.core.result import Place
 from grader.core.values import Adapter
 from grader.hints.code import Code
-from grader.judge.base import Judge, Question, Tolerance, Verdict
+from grader.judge.base import Judge, Tolerance, Trial, Verdict
 from grader.judge.compare import matches
 from grader.sandbox.host.calls import Reply
 
@@ -36,7 +33,7 @@ class Call:
     """One input on which the student's code returned or raised an exception."""
 
     judge: Judge
-    question: Question
+    trial: Trial
     reply: Reply
     verdict: Verdict
     is_public: bool = False
@@ -71,13 +68,13 @@ class Pair:
     """A result beside the expected result."""
 
     got: Any
-    question: Question
+    trial: Trial
     tolerance: Tolerance
     failed: bool
 
     @property
     def expected(self) -> Any:
-        return self.question.expected
+        return self.trial.expected
 
 
 @dataclass
@@ -120,15 +117,15 @@ class Evidence:
 
 
 def _pair(call: Call) -> Pair | None:
-    compared = call.judge.for_patterns(call.reply.value, call.question)
+    compared = call.judge.for_patterns(call.reply.value, call.trial)
     if compared is None:
         return None
-    (got, tolerance), question = compared, call.judge.about_result(call.question)
-    if isinstance(got, Adapter) and type(question.expected) is dict:
-        got = got.like(question.expected)  # a Series may stand for a dict
+    (got, tolerance), trial = compared, call.judge.about_result(call.trial)
+    if isinstance(got, Adapter) and type(trial.expected) is dict:
+        got = got.like(trial.expected)  # a Series may stand for a dict
     # An author's judge may reject a value that equals the expected one. No pattern can explain that.
-    failed = call.verdict.failure_kind not in _RIGHT_VALUES and not matches(got, question.expected, tolerance)
-    return Pair(got, question, tolerance, failed)
+    failed = call.verdict.failure_kind not in _RIGHT_VALUES and not matches(got, trial.expected, tolerance)
+    return Pair(got, trial, tolerance, failed)
 
 
 class Hint(NamedTuple):

@@ -119,9 +119,9 @@ def kind_of_failing_input(evidence: Evidence) -> Hint | None:
     """Name the condition that best separates the failures. If two different ones fit equally well, name neither."""
     if any(call.is_property for call in evidence.failures):
         return None
-    failed = [bare_each(call.question.arguments) for call in evidence.failures]
+    failed = [bare_each(call.trial.arguments) for call in evidence.failures]
     passed = [
-        bare_each(call.question.arguments) for call in evidence.calls if not (call.failed or call.is_property)
+        bare_each(call.trial.arguments) for call in evidence.calls if not (call.failed or call.is_property)
     ]
     if len(failed) < 2 or not passed:
         return None

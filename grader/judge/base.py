@@ -1,4 +1,4 @@
-"""Defines what all judges share: the question, the verdict, the tolerance and the base class."""
+"""Defines what all judges share: the trial, the verdict, the tolerance and the base class."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -31,7 +31,7 @@ class Tolerance:
 
 
 @dataclass
-class Question:
+class Trial:
     """One input and the reference's answer to it, as a judge sees them."""
 
     arguments: Arguments
@@ -41,9 +41,9 @@ class Question:
     # These are then the names of the parts of that first item.
     returned_parts: list[str] = field(default_factory=list, kw_only=True)
 
-    def about_returned(self) -> "Question":
-        """Return the question about only the returned value of a function that also changes an argument."""
-        return Question(self.arguments, self.expected[0], self.returned_parts)
+    def about_returned(self) -> "Trial":
+        """Return the trial about only the returned value of a function that also changes an argument."""
+        return Trial(self.arguments, self.expected[0], self.returned_parts)
 
     def in_order(self, got: Any) -> object:
         """Turn a dict of the parts into the tuple that it stands for. Any other value is returned as it is.
@@ -101,7 +101,7 @@ class Judge:
 
     by_chance = False  # whether it judges random draws, which come as a list with one item for each run
 
-    def compare(self, got: object, question: Question) -> Verdict:
+    def compare(self, got: object, trial: Trial) -> Verdict:
         """Decide whether `got`, the student's answer, is right."""
         raise NotImplementedError
 
@@ -114,7 +114,7 @@ class Judge:
         """
         return None
 
-    def attributes(self, questions: Sequence[Question]) -> dict[str, Any]:
+    def attributes(self, trials: Sequence[Trial]) -> dict[str, Any]:
         """Return the attributes that the plan stores for this judge, in the case that has these inputs."""
         return vars(self)
 
@@ -126,33 +126,33 @@ class Judge:
         """Return the seed of each run of one input. If there are several runs, `got` is a list."""
         return [0]
 
-    def answer(self, got: object, question: Question) -> Any:
+    def answer(self, got: object, trial: Trial) -> Any:
         """Return the part of `got` that is shown to the student as their answer."""
-        return question.in_order(got)
+        return trial.in_order(got)
 
-    def shown(self, question: Question) -> str | None:
+    def shown(self, trial: Trial) -> str | None:
         """Return the text to show as the expected value, or None to show that value itself."""
         return None
 
-    def pictures(self, got: object, question: Question) -> dict[str, bytes]:
+    def pictures(self, got: object, trial: Trial) -> dict[str, bytes]:
         """Return PNG files by caption, for an answer to a public case."""
         return {}
 
-    def remark(self, got: object, question: Question) -> str | None:
+    def remark(self, got: object, trial: Trial) -> str | None:
         """Return a sentence about an answer to a public case, whether it is right or wrong."""
         return None
 
-    def for_patterns(self, got: object, question: Question) -> tuple[object, Tolerance] | None:
+    def for_patterns(self, got: object, trial: Trial) -> tuple[object, Tolerance] | None:
         """Return `got`, laid out like the expected value, and the tolerance; or None for no general hints."""
         return None
 
-    def about_result(self, question: Question) -> Question:
-        """Return the question without what the judge added to the expected result, such as gradients."""
-        return question
+    def about_result(self, trial: Trial) -> Trial:
+        """Return the trial without what the judge added to the expected result, such as gradients."""
+        return trial
 
-    def trace(self, got: object, question: Question, verdict: Verdict) -> object:
+    def trace(self, got: object, trial: Trial, verdict: Verdict) -> object:
         """Return what is stored of a wrong answer, so that `alike` can recognise the same mistake later."""
-        return question.in_order(got)
+        return trial.in_order(got)
 
     def would_recur(self, trace: object, verdict: Verdict) -> bool:
         """Return whether the same code would certainly fail on this input again."""

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from grader.judge.base import Judge, Question, Verdict, wrong
+from grader.judge.base import Judge, Trial, Verdict, wrong
 from grader.judge.compare import as_items
 from grader.judge.preview import preview
 
@@ -55,7 +55,7 @@ class IsOption(Judge):
     def expect(self, answer: object) -> object:
         return f"one or more of {', '.join(self.options)}"
 
-    def compare(self, got: object, question: Question) -> Verdict:
+    def compare(self, got: object, trial: Trial) -> Verdict:
         if self.read(got) is None:
             return wrong("option", f"It is {preview(got)}, and the options are {', '.join(self.options)}")
         return Verdict()
@@ -71,15 +71,15 @@ class Chosen(IsOption):
     def expect(self, answer: object) -> object:
         return self.read(answer)
 
-    def compare(self, got: object, question: Question) -> Verdict:
+    def compare(self, got: object, trial: Trial) -> Verdict:
         chosen = self.read(got)
         if chosen is None:
-            return super().compare(got, question)
-        if chosen == question.expected:
+            return super().compare(got, trial)
+        if chosen == trial.expected:
             return Verdict()
-        return wrong("choice", f"It is {preview(chosen)} and should be {preview(question.expected)}")
+        return wrong("choice", f"It is {preview(chosen)} and should be {preview(trial.expected)}")
 
-    def trace(self, got: object, question: Question, verdict: Verdict) -> object:
+    def trace(self, got: object, trial: Trial, verdict: Verdict) -> object:
         """Keep the first chosen option that has a hint, so that the student gets that hint."""
         chosen = self.read(got) or []
         return {"chose": next((key for key in chosen if key in self.hinted), chosen)}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from grader.core.values import Adapter, adapted_in
-from grader.judge.base import Judge, Question, Tolerance, Verdict, wrong
+from grader.judge.base import Judge, Tolerance, Trial, Verdict, wrong
 from grader.judge.compare import as_array, as_items, compare, matches
 from grader.judge.preview import number, preview
 
@@ -27,10 +27,10 @@ class Close(Judge):
     def _tolerance(self) -> Tolerance:
         return Tolerance(self.rtol, self.atol)
 
-    def attributes(self, questions: Sequence[Question]) -> dict[str, Any]:
+    def attributes(self, trials: Sequence[Trial]) -> dict[str, Any]:
         """Widen each tolerance that is at its default, if the reference works in less than double precision."""
         attributes = dict(vars(self))
-        epsilon = max(_machine_epsilon(question) for question in questions)
+        epsilon = max(_machine_epsilon(trial) for trial in trials)
         wider = next((tolerance for least, tolerance in _LOW_PRECISION.items() if epsilon >= least), None)
         if wider and self.rtol == RTOL:
             attributes["rtol"] = wider.rtol
@@ -42,24 +42,24 @@ class Close(Judge):
         """Return the form of `got` that is nearest to `expected`, among the forms that mean the same."""
         return got
 
-    def aligned(self, got: object, question: Question) -> object:
-        """Do what `align` does, for a subclass that needs more of the question than the expected value."""
-        return self.align(question.in_order(got), question.expected)
+    def aligned(self, got: object, trial: Trial) -> object:
+        """Do what `align` does, for a subclass that needs more of the trial than the expected value."""
+        return self.align(trial.in_order(got), trial.expected)
 
-    def compare(self, got: object, question: Question) -> Verdict:
-        return compare(self.aligned(got, question), question.expected, self._tolerance(), question.parts)
+    def compare(self, got: object, trial: Trial) -> Verdict:
+        return compare(self.aligned(got, trial), trial.expected, self._tolerance(), trial.parts)
 
-    def for_patterns(self, got: object, question: Question) -> tuple[object, Tolerance] | None:
-        return self.aligned(got, question), self._tolerance()
+    def for_patterns(self, got: object, trial: Trial) -> tuple[object, Tolerance] | None:
+        return self.aligned(got, trial), self._tolerance()
 
     def alike(self, trace: object, known: object) -> bool | None:
         return matches(self.align(trace, known), known, Tolerance(self.rtol, self.atol, nan_matches=True))
 
 
-def _machine_epsilon(question: Question) -> float:
+def _machine_epsilon(trial: Trial) -> float:
     """Return the machine epsilon of the result. A plain float shows none, so then the arguments decide."""
-    of_arguments = max((value.rounding() for value in adapted_in(question.arguments)), default=0.0)
-    of_result = max(_epsilons(question.expected), default=of_arguments)
+    of_arguments = max((value.rounding() for value in adapted_in(trial.arguments)), default=0.0)
+    of_result = max(_epsilons(trial.expected), default=of_arguments)
     if of_result <= 1e-15:
         return of_result
     return max(of_result, of_arguments)  # a result in bfloat16 arrives as float32
@@ -83,17 +83,17 @@ class Part(Close):
         super().__init__(rtol, atol)
         self.name = name
 
-    def compare(self, got: object, question: Question) -> Verdict:
-        if self.name not in question.returned_parts + question.parts:
-            names = ", ".join(question.returned_parts or question.parts)
+    def compare(self, got: object, trial: Trial) -> Verdict:
+        if self.name not in trial.returned_parts + trial.parts:
+            names = ", ".join(trial.returned_parts or trial.parts)
             raise ValueError(f"the reference returns {names}, and no {self.name}")
-        items = as_items(question.in_order(got))
-        if items is None or len(items) != len(question.parts):
-            return super().compare(got, question)
-        if self.name in question.returned_parts:
-            return self.compare(items[0], question.about_returned())
-        index = question.parts.index(self.name)
-        return compare(items[index], question.expected[index], self._tolerance(), [self.name])
+        items = as_items(trial.in_order(got))
+        if items is None or len(items) != len(trial.parts):
+            return super().compare(got, trial)
+        if self.name in trial.returned_parts:
+            return self.compare(items[0], trial.about_returned())
+        index = trial.parts.index(self.name)
+        return compare(items[index], trial.expected[index], self._tolerance(), [self.name])
 
 
 class Identity(Close):
@@ -103,19 +103,19 @@ class Identity(Close):
         super().__init__(rtol, atol)
         self.equation = equation
 
-    def compare(self, got: object, question: Question) -> Verdict:
-        verdict = super().compare(got, question)
-        if verdict.failure_kind and (remark := self.remark(got, question)):
+    def compare(self, got: object, trial: Trial) -> Verdict:
+        verdict = super().compare(got, trial)
+        if verdict.failure_kind and (remark := self.remark(got, trial)):
             verdict.message += f". {remark}"
         return verdict
 
-    def remark(self, got: object, question: Question) -> str | None:
-        if question.returned_parts and type(got) is tuple and got:
-            return self.remark(got[0], question.about_returned())
-        terms = as_array(question.in_order(got))
-        if terms is None or terms.shape != (len(question.parts),) or terms.dtype.kind == "c":
+    def remark(self, got: object, trial: Trial) -> str | None:
+        if trial.returned_parts and type(got) is tuple and got:
+            return self.remark(got[0], trial.about_returned())
+        terms = as_array(trial.in_order(got))
+        if terms is None or terms.shape != (len(trial.parts),) or terms.dtype.kind == "c":
             return None
-        named = dict(zip(question.parts, terms.astype(float)))
+        named = dict(zip(trial.parts, terms.astype(float)))
         with np.errstate(all="ignore"):
             left, right = (float(eval(side, {"np": np}, named)) for side in self.equation.split("=="))
         equation = self.equation.replace("==", "=")
@@ -151,11 +151,11 @@ class AnyOrder(Close):
     In `return means, variances` the parts keep their places, and parts of equal length are reordered together.
     """
 
-    def aligned(self, got: object, question: Question) -> object:
-        got, expected = question.in_order(got), question.expected
-        if len(question.parts) == 1 or isinstance(expected, Adapter):
+    def aligned(self, got: object, trial: Trial) -> object:
+        got, expected = trial.in_order(got), trial.expected
+        if len(trial.parts) == 1 or isinstance(expected, Adapter):
             return self._reorder_items(got, expected)
-        if question.parts and type(expected) is tuple and any(map(as_items, expected)):
+        if trial.parts and type(expected) is tuple and any(map(as_items, expected)):
             return self._reorder_parts(got, expected)
         return self.align(got, expected)
 
@@ -235,7 +235,7 @@ class IsSet(Judge):
     def expect(self, answer: object) -> object:
         return "any value"
 
-    def compare(self, got: object, question: Question) -> Verdict:
+    def compare(self, got: object, trial: Trial) -> Verdict:
         if got is None:
             return wrong("present", "It is None")
         return Verdict()
@@ -257,22 +257,22 @@ class Raises(Close):
     Two such answers are alike if they return the same value, or raise the same other class of exception.
     """
 
-    def compare(self, got: object, question: Question) -> Verdict:
-        message = f"It returned {preview(got)} and should raise {question.expected}"
+    def compare(self, got: object, trial: Trial) -> Verdict:
+        message = f"It returned {preview(got)} and should raise {trial.expected}"
         return Verdict("raises", message, math.inf, hint=_RETURNS)
 
-    def another(self, text: str, question: Question) -> Verdict:
+    def another(self, text: str, trial: Trial) -> Verdict:
         """Return the verdict on an answer that raised another exception, whose text is given."""
-        message = f"It should raise {question.expected}, and raised {text}"
+        message = f"It should raise {trial.expected}, and raised {text}"
         return Verdict("raises", message, math.inf, hint=_OTHER_EXCEPTION)
 
-    def shown(self, question: Question) -> str:
-        return f"raises {question.expected}"
+    def shown(self, trial: Trial) -> str:
+        return f"raises {trial.expected}"
 
-    def for_patterns(self, got: object, question: Question) -> None:
+    def for_patterns(self, got: object, trial: Trial) -> None:
         return None
 
-    def trace(self, got: Any, question: Question, verdict: Verdict) -> object:
+    def trace(self, got: Any, trial: Trial, verdict: Verdict) -> object:
         if verdict.hint is _OTHER_EXCEPTION:
             return {"raised": got.description.partition(":")[0]}
         return got
@@ -289,7 +289,7 @@ class SameSpread(Close):
     They are alike if they fail the same assertion, and have the same values or the same mean and spread.
     """
 
-    def trace(self, got: object, question: Question, verdict: Verdict) -> object:
+    def trace(self, got: object, trial: Trial, verdict: Verdict) -> object:
         return {"failed": _NUMBER.sub("", verdict.message), "values": got}
 
     def alike(self, trace: Any, known: Any) -> bool | None:

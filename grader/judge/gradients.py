@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from grader.core.values import bare_each
-from grader.judge.base import Arguments, Question, Tolerance, Verdict, wrong
+from grader.judge.base import Arguments, Tolerance, Trial, Verdict, wrong
 from grader.judge.close import Close
 from grader.judge.compare import as_array, compare
 from grader.judge.preview import describe, preview
@@ -58,32 +58,30 @@ class Gradients(Close):
             raise ValueError("Gradients() needs a module, or an argument made with requires_grad=True")
         return answer
 
-    def attributes(self, questions: Sequence[Question]) -> dict[str, Any]:
-        return super().attributes([self.about_result(question) for question in questions])
+    def attributes(self, trials: Sequence[Trial]) -> dict[str, Any]:
+        return super().attributes([self.about_result(trial) for trial in trials])
 
-    def about_result(self, question: Question) -> Question:
-        return Question(question.arguments, question.expected["result"], question.parts)
+    def about_result(self, trial: Trial) -> Trial:
+        return Trial(trial.arguments, trial.expected["result"], trial.parts)
 
-    def answer(self, got: object, question: Question) -> object:
-        return self.about_result(question).in_order(_part(got, "result"))
+    def answer(self, got: object, trial: Trial) -> object:
+        return self.about_result(trial).in_order(_part(got, "result"))
 
-    def shown(self, question: Question) -> str:
-        return preview(question.expected["result"])
+    def shown(self, trial: Trial) -> str:
+        return preview(trial.expected["result"])
 
-    def for_patterns(self, got: object, question: Question) -> tuple[object, Tolerance] | None:
-        return self.answer(got, question), self._tolerance()
+    def for_patterns(self, got: object, trial: Trial) -> tuple[object, Tolerance] | None:
+        return self.answer(got, trial), self._tolerance()
 
-    def compare(self, got: object, question: Question) -> Verdict:
-        verdict = self._compare_result(got, question)
+    def compare(self, got: object, trial: Trial) -> Verdict:
+        verdict = self._compare_result(got, trial)
         if verdict.failure_kind:
             return verdict
-        of_gradients = self._compare_gradients(
-            got, question.expected["gradients"], "The values are right, but"
-        )
+        of_gradients = self._compare_gradients(got, trial.expected["gradients"], "The values are right, but")
         return replace(of_gradients, margin=max(verdict.margin, of_gradients.margin))
 
-    def _compare_result(self, got: object, question: Question) -> Verdict:
-        return super().compare(_part(got, "result"), self.about_result(question))
+    def _compare_result(self, got: object, trial: Trial) -> Verdict:
+        return super().compare(_part(got, "result"), self.about_result(trial))
 
     def _compare_gradients(self, got: object, expected: dict[str, np.ndarray], opening: str) -> Verdict:
         """Compare each gradient. The message of a failure starts with `opening`."""
@@ -100,7 +98,7 @@ class Gradients(Close):
             margin = max(margin, verdict.margin)
         return Verdict(margin=margin)
 
-    def trace(self, got: object, question: Question, verdict: Verdict) -> object:
+    def trace(self, got: object, trial: Trial, verdict: Verdict) -> object:
         """Keep the wrong result or, if that is right, the wrong gradients.
 
         Keep nothing of a cut graph, because many different faults cut it in the same way.
@@ -108,9 +106,9 @@ class Gradients(Close):
         if verdict.failure_kind == "graph":
             return None
         gradients = _part(got, "gradients")
-        if type(gradients) is dict and not self._compare_result(got, question).failure_kind:
-            return [gradients.get(name) for name in question.expected["gradients"]]
-        return self.answer(got, question)
+        if type(gradients) is dict and not self._compare_result(got, trial).failure_kind:
+            return [gradients.get(name) for name in trial.expected["gradients"]]
+        return self.answer(got, trial)
 
     def alike(self, trace: object, known: object) -> bool | None:
         if trace is None and known is None:
@@ -128,24 +126,24 @@ class Reparameterized(Gradients):
         super().__init__()
         self.slopes = slopes
 
-    def shown(self, question: Question) -> str:
-        return f"draws of shape {np.shape(question.expected['result'])}"
+    def shown(self, trial: Trial) -> str:
+        return f"draws of shape {np.shape(trial.expected['result'])}"
 
-    def for_patterns(self, got: object, question: Question) -> None:
+    def for_patterns(self, got: object, trial: Trial) -> None:
         return None
 
-    def compare(self, got: object, question: Question) -> Verdict:
-        result = self.answer(got, question)
+    def compare(self, got: object, trial: Trial) -> Verdict:
+        result = self.answer(got, trial)
         draws = as_array(result)
-        misfit = f"The result is {describe(result)} and should be {self.shown(question)}"
+        misfit = f"The result is {describe(result)} and should be {self.shown(trial)}"
         if draws is None:
             return wrong("present" if result is None else "type", misfit)
-        if draws.shape != np.shape(question.expected["result"]) or draws.dtype.kind == "c":
+        if draws.shape != np.shape(trial.expected["result"]) or draws.dtype.kind == "c":
             return wrong("shape", misfit)
         if not np.isfinite(draws).all():
             return wrong("finite", "Some draws are NaN or infinite")
         with np.errstate(all="ignore"):
-            slopes = self.slopes(draws.astype(float), bare_each(question.arguments))
+            slopes = self.slopes(draws.astype(float), bare_each(trial.arguments))
         for name, slope in slopes.items():
             if not np.any(slope):
                 return wrong("distribution", f"The draws do not vary with {name}")
@@ -153,7 +151,7 @@ class Reparameterized(Gradients):
         expected = {name: weights * slope for name, slope in slopes.items()}
         return self._compare_gradients(got, expected, "For these draws,")
 
-    def trace(self, got: object, question: Question, verdict: Verdict) -> object:
+    def trace(self, got: object, trial: Trial, verdict: Verdict) -> object:
         return None
 
     def would_recur(self, trace: object, verdict: Verdict) -> bool:

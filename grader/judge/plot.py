@@ -9,7 +9,7 @@ import numpy as np
 
 from grader.core import wire
 from grader.errors import AuthorError
-from grader.judge.base import Judge, Question, Verdict, wrong
+from grader.judge.base import Judge, Trial, Verdict, wrong
 from grader.judge.drawing_bars import Fault
 from grader.judge.drawing_faults import Comparison
 from grader.judge.sketch import sketch
@@ -101,12 +101,12 @@ class Plot(Judge):
             )
         return {"panels": panels}
 
-    def compare(self, got: object, question: Question) -> Verdict:
+    def compare(self, got: object, trial: Trial) -> Verdict:
         panels = read_panels(got)
         if panels is None:
-            return wrong("drawn", f"What it drew cannot be judged: it is {self.answer(got, question)}")
+            return wrong("drawn", f"What it drew cannot be judged: it is {self.answer(got, trial)}")
         with np.errstate(all="ignore"):
-            fault = self._first_fault(panels, read_panels(question.expected) or [])
+            fault = self._first_fault(panels, read_panels(trial.expected) or [])
         if fault is None:
             return Verdict()
         hint = f"plot_{fault.name}", _HINTS[fault.name]
@@ -197,25 +197,25 @@ class Plot(Judge):
                 return Fault(f"other_{name}", f"The {LABELS[name]} should say {text!r}", "labels")
         return None
 
-    def answer(self, got: object, question: Question) -> object:
+    def answer(self, got: object, trial: Trial) -> object:
         if (panels := read_panels(got)) is None:
             if type(got) is wire.Opaque:
                 return got.description
             return "not a drawing"
         return wire.Opaque(_in_words(panels))
 
-    def shown(self, question: Question) -> str:
-        return _in_words(read_panels(question.expected) or [])
+    def shown(self, trial: Trial) -> str:
+        return _in_words(read_panels(trial.expected) or [])
 
-    def pictures(self, got: object, question: Question) -> dict[str, bytes]:
+    def pictures(self, got: object, trial: Trial) -> dict[str, bytes]:
         pictures = {}
         png = got.get("png") if type(got) is dict else None
         if type(png) is bytes and png.startswith(_PNG_SIGNATURE) and len(png) < _MAX_PNG_BYTES:
             pictures["Your figure"] = png
-        pictures["Expected, in any style"] = sketch(wire.encode(question.expected))
+        pictures["Expected, in any style"] = sketch(wire.encode(trial.expected))
         return pictures
 
-    def trace(self, got: object, question: Question, verdict: Verdict) -> object:
+    def trace(self, got: object, trial: Trial, verdict: Verdict) -> object:
         """Keep the kind of fault and, if the data are wrong, the data."""
         drawing = None
         if verdict.failure_kind == "drawn":

@@ -4,7 +4,7 @@ import math
 import re
 from itertools import zip_longest
 
-from grader.judge.base import Judge, Question, Verdict, wrong
+from grader.judge.base import Judge, Trial, Verdict, wrong
 
 # A float that is printed in full. Its last digits depend on the order of the arithmetic.
 _LONG_DECIMAL = re.compile(r"(?<![\d.])(\d{1,30}\.\d{1,30}(?:e[-+]\d{1,3})?)")
@@ -15,12 +15,12 @@ _SHOWN_CHARACTERS = 80
 class PrintedText(Judge):
     """The lines must be the reference's, but for the last digits of a float that is printed in full."""
 
-    def compare(self, got: object, question: Question) -> Verdict:
+    def compare(self, got: object, trial: Trial) -> Verdict:
         if type(got) is not str:
             return wrong("printed", "It printed far more than it should")
-        if question.expected and not got:
+        if trial.expected and not got:
             return wrong("printed", "It printed nothing. This function must print its answer, not return it")
-        lines, expected = _lines(got), _lines(question.expected)
+        lines, expected = _lines(got), _lines(trial.expected)
         for number, (line, due) in enumerate(zip_longest(lines, expected), 1):
             if line is None:
                 return wrong(
@@ -33,7 +33,7 @@ class PrintedText(Judge):
         return Verdict()
 
     def alike(self, trace: object, known: object) -> bool | None:
-        return type(known) is str and not self.compare(trace, Question({}, known, [])).failure_kind
+        return type(known) is str and not self.compare(trace, Trial({}, known, [])).failure_kind
 
 
 def _lines(text: str) -> list[str]:

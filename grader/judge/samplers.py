@@ -10,7 +10,7 @@ from grader.core.values import adapted_in, bare_each
 from grader.core.values.tensors import Tensor
 from grader.core.wire import Seed
 from grader.judge import evidence
-from grader.judge.base import FAILURE_KINDS, Arguments, Judge, Question, Verdict, wrong
+from grader.judge.base import FAILURE_KINDS, Arguments, Judge, Trial, Verdict, wrong
 from grader.judge.compare import as_array
 from grader.judge.evidence import FINE_COLUMNS, GaussianMoments, TestResult
 from grader.judge.preview import describe, number
@@ -67,25 +67,25 @@ class Sampler(Judge):
             return [0, 0, 1]
         return [0]
 
-    def answer(self, got: Any, question: Question) -> object:
+    def answer(self, got: Any, trial: Trial) -> object:
         return got[0]
 
-    def compare(self, got: Any, question: Question) -> Verdict:
-        arguments, runs = bare_each(question.arguments), []
+    def compare(self, got: Any, trial: Trial) -> Verdict:
+        arguments, runs = bare_each(trial.arguments), []
         for run in got:
             values = as_array(run)
             if values is None or (values.dtype.kind == "c" and values.imag.any()):
-                message = f"The result is {describe(run)} and should be {question.expected}"
+                message = f"The result is {describe(run)} and should be {trial.expected}"
                 return wrong("present" if run is None else "type", message)
-            if self.expect(values) != question.expected:
-                return wrong("shape", f"The result is {describe(values)} and should be {question.expected}")
+            if self.expect(values) != trial.expected:
+                return wrong("shape", f"The result is {describe(values)} and should be {trial.expected}")
             if not np.isfinite(values).all():
                 return wrong("finite", "Some draws are NaN or infinite")
             runs.append(_rows(values))
             if cause := self.impossible(runs[-1], arguments):
                 return wrong("support", cause)
         with np.errstate(all="ignore"):
-            return self._test_runs(runs, arguments, _has_generator(question))
+            return self._test_runs(runs, arguments, _has_generator(trial))
 
     def _test_runs(self, runs: list[np.ndarray], arguments: Arguments, has_generator: bool) -> Verdict:
         """Test the first run's distribution, and then whether the reruns show that the draws follow the seed."""
@@ -119,7 +119,7 @@ class Sampler(Judge):
             failure_kind, message = "dependent", ""
         return Verdict(failure_kind, message or FAILURE_KINDS[failure_kind].rstrip("."), margin)
 
-    def trace(self, got: Any, question: Question, verdict: Verdict) -> object:
+    def trace(self, got: Any, trial: Trial, verdict: Verdict) -> object:
         # Stored plans hold these keys. "step" is the kind of failure.
         values = as_array(got[0])
         if verdict.failure_kind in _KNOWN_BY_KIND or values is None:
@@ -127,7 +127,7 @@ class Sampler(Judge):
         if verdict.failure_kind == "shape":
             return {"step": "shape", "shape": values.shape}
         with np.errstate(all="ignore"):
-            features = self.features(_rows(values), bare_each(question.arguments))
+            features = self.features(_rows(values), bare_each(trial.arguments))
             errors = features.std(axis=0) / math.sqrt(len(features))
             return {"means": features.mean(axis=0), "errors": errors, "count": len(features)}
 
@@ -150,10 +150,10 @@ class Sampler(Judge):
         return bool(trace == known)
 
 
-def _has_generator(question: Question) -> bool:
+def _has_generator(trial: Trial) -> bool:
     """Return whether the answer is given `rng` or works on tensors. If not, it may use any source of randomness."""
-    is_given = Seed in map(type, question.arguments.values())
-    return is_given or Tensor in map(type, adapted_in(question.arguments))
+    is_given = Seed in map(type, trial.arguments.values())
+    return is_given or Tensor in map(type, adapted_in(trial.arguments))
 
 
 def _rows(values: np.ndarray) -> np.ndarray:

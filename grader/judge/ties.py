@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from grader.core.values.tables import Table
-from grader.judge.base import Arguments, Question
+from grader.judge.base import Arguments, Trial
 from grader.judge.close import ATOL, RTOL, Close, as_rows, pair_items, reorder_together
 from grader.judge.compare import as_items, matches
 
@@ -37,17 +37,17 @@ class TiesInAnyOrder(Close):
             raise ValueError(f"TiesInAnyOrder needs by= to name columns among {answer.column_labels}")
         return answer
 
-    def aligned(self, got: object, question: Question) -> object:
+    def aligned(self, got: object, trial: Trial) -> object:
         """Put the rows in the reference's order, if that only moves rows that tie."""
-        got, expected = question.in_order(got), question.expected
+        got, expected = trial.in_order(got), trial.expected
         if type(expected) is Table:
             return self._align_table(got, expected)
-        if type(expected) is tuple and all(key in question.parts for key in self._keys()):
-            return self._align_parts(got, question)
+        if type(expected) is tuple and all(key in trial.parts for key in self._keys()):
+            return self._align_parts(got, trial)
         items, targets = as_items(got), as_items(expected)
         if items is None or targets is None or len(items) != len(targets):
             return got
-        sort_keys = [self._sort_key(target, question.arguments) for target in targets]
+        sort_keys = [self._sort_key(target, trial.arguments) for target in targets]
         return [items[position] for position in self._order(items, targets, sort_keys)]
 
     def _keys(self) -> list[Any]:
@@ -83,13 +83,13 @@ class TiesInAnyOrder(Close):
             ]
         return order
 
-    def _align_parts(self, got: object, question: Question) -> object:
+    def _align_parts(self, got: object, trial: Trial) -> object:
         """Reorder together all the parts that are as long as the part that they are sorted by."""
         parts = as_items(got)
-        if parts is None or len(parts) != len(question.expected):
+        if parts is None or len(parts) != len(trial.expected):
             return got
-        expected = question.expected
-        sort_keys = as_rows(expected, [question.parts.index(key) for key in self._keys()])
+        expected = trial.expected
+        sort_keys = as_rows(expected, [trial.parts.index(key) for key in self._keys()])
         indices = [index for index, part in enumerate(expected) if _length(part) == len(sort_keys)]
         if not sort_keys or any(_length(parts[index]) != len(sort_keys) for index in indices):
             return got

@@ -13,7 +13,7 @@ from grader import AnyOrder, Close
 from grader.core import wire
 from grader.core.values import ADAPTERS
 from grader.core.values.tensors import Tensor, TorchName
-from grader.judge.base import Question
+from grader.judge.base import Trial
 from grader.judge.preview import describe, preview
 from grader.sandbox.host.calls import read_reply
 
@@ -108,8 +108,8 @@ def test_a_malformed_table_or_the_like_is_refused_or_can_be_judged_and_shown(tex
         return
     assert preview(got) is not None and describe(got) and wire.encode(got)
     for expected in right, np.ones(3), {"a": 1}, [1, "a"]:
-        question = Question({}, expected, ["result"])
-        if Close().compare(got, question).failure_kind and AnyOrder().compare(got, question).failure_kind:
+        trial = Trial({}, expected, ["result"])
+        if Close().compare(got, trial).failure_kind and AnyOrder().compare(got, trial).failure_kind:
             hint = hint_for([call_of(got, expected, parts=["result"])])
             assert hint is None or hint.text
 

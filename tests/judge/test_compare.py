@@ -7,7 +7,7 @@ from hypothesis.extra import numpy as arrays
 from values import PLAIN
 
 from grader import AnyOrder, Close, UpToSign
-from grader.judge.base import FAILURE_KINDS, Question
+from grader.judge.base import FAILURE_KINDS, Trial
 from grader.judge.compare import Tolerance, compare, matches
 
 SHAPES = arrays.array_shapes(min_dims=0, max_dims=3, max_side=4)
@@ -28,7 +28,7 @@ ANSWERS = [
 
 
 def judge(got, expected, parts=(), by=None):
-    return (by or Close()).compare(got, Question({}, expected, list(parts)))
+    return (by or Close()).compare(got, Trial({}, expected, list(parts)))
 
 
 @given(FINITE, st.floats(-0.9, 0.9))

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from grader import AnyOrder, Close, Identity, Part, UpToSign
-from grader.judge.base import Question
+from grader.judge.base import Trial
 
 MEANS, VARIANCES = np.array([0.5, 1.5, 2.5]), np.array([3.5, 4.5, 5.5])
 SHUFFLE = [2, 0, 1]
 
 
 def passes(judge, got, expected, parts):
-    return judge.compare(got, Question({}, expected, parts)).failure_kind is None
+    return judge.compare(got, Trial({}, expected, parts)).failure_kind is None
 
 
 @pytest.mark.parametrize("parts", [["means", "variances"], []])
@@ -70,6 +70,6 @@ def test_parts_whose_names_differ_only_in_case_are_kept_apart():
     [((2.5, 0.5), True), ({"cache": 9.0, "out": 2.5}, True), ((1.5, 2.5), False), (2.5, False)],
 )
 def test_a_part_of_what_is_returned_beside_a_changed_argument(returned, right):
-    question = Question({}, ((2.5, 1.5), {"n": 1}), ["the result", "state"], returned_parts=["out", "cache"])
-    assert (Part("out").compare((returned, {"n": 7}), question).failure_kind is None) is right
-    assert Part("state").compare((returned, {"n": 1}), question).failure_kind is None
+    trial = Trial({}, ((2.5, 1.5), {"n": 1}), ["the result", "state"], returned_parts=["out", "cache"])
+    assert (Part("out").compare((returned, {"n": 7}), trial).failure_kind is None) is right
+    assert Part("state").compare((returned, {"n": 1}), trial).failure_kind is None

@@ -146,7 +146,7 @@ def test_a_vector_that_only_looks_like_its_own_transpose():
 
 def test_no_pattern_explains_what_only_an_authors_judge_can_see():
     class SumsToOne(Close):
-        def compare(self, got, question):
+        def compare(self, got, trial):
             return Verdict(None if got.sum(dtype=float) == 1 else "close")
 
     shares = np.array([0.1, 0.2, 0.3, 0.4])

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from grader import Plot
 from grader.core import wire
 from grader.errors import AuthorError
-from grader.judge.base import Question
+from grader.judge.base import Trial
 from grader.judge.sketch import sketch
 from grader.sandbox.guest.figures import capture
 from grader.sandbox.guest.values import to_data
@@ -244,9 +244,9 @@ def drawn(code, picture=False):
 @pytest.mark.parametrize(("reference", "options"), WAYS)
 def test_ways_to_draw(reference, options):
     judge = eval(f"Plot({options})")
-    question = Question({}, judge.expect(drawn(reference)), [])
+    trial = Trial({}, judge.expect(drawn(reference)), [])
     ways = {reference: None, **WAYS[reference, options]}
-    verdicts = {code: judge.compare(drawn(code), question) for code in ways}
+    verdicts = {code: judge.compare(drawn(code), trial) for code in ways}
     assert {code: v.failure_kind and v.hint[0].removeprefix("plot_") for code, v in verdicts.items()} == ways
 
 
@@ -261,8 +261,8 @@ def test_ways_to_draw(reference, options):
 def test_the_panels_of_a_stored_plan_still_judge(reference, wrong):
     stored = ["points", "marks", "segments", "bars", "bar_names", "sideways", "images", "scales", "labels"]
     panels = [{key: panel[key] for key in stored} for panel in drawn(reference)["panels"]]
-    question = Question({}, {"panels": panels}, [])
-    assert [Plot().compare(drawn(code), question).failure_kind for code in (reference, wrong)] == [
+    trial = Trial({}, {"panels": panels}, [])
+    assert [Plot().compare(drawn(code), trial).failure_kind for code in (reference, wrong)] == [
         None,
         "drawn",
     ]
@@ -270,18 +270,18 @@ def test_the_panels_of_a_stored_plan_still_judge(reference, wrong):
 
 def test_the_expected_figure_is_drawn_as_it_is_judged():
     code = "plt.scatter(x, y, c=g); plt.plot(t, t); plt.axhline(2); plt.bar(names, counts); plt.xlabel('$')"
-    question = Question({}, Plot().expect(got := drawn(code, picture=True)), [])
+    trial = Trial({}, Plot().expect(got := drawn(code, picture=True)), [])
     pictures = {}
-    again = capture(lambda: pictures.update(Plot().pictures(got, question)), picture=False)
+    again = capture(lambda: pictures.update(Plot().pictures(got, trial)), picture=False)
     assert [png[1:4] for png in pictures.values()] == [b"PNG", b"PNG"]
-    assert Plot(colours=True).compare(again, question).failure_kind is None
+    assert Plot(colours=True).compare(again, trial).failure_kind is None
 
 
 @pytest.mark.parametrize("code", ["plt.pie(A, labels=names)", "plt.stackplot([0, 1, 2], A, B)"])
 def test_an_expected_pie_or_area_is_drawn_as_it_is_judged(code):
-    question = Question({}, Plot().expect(drawn(code)), [])
-    again = capture(lambda: sketch.__wrapped__(wire.encode(question.expected)), picture=False)
-    assert Plot().compare(again, question).failure_kind is None
+    trial = Trial({}, Plot().expect(drawn(code)), [])
+    again = capture(lambda: sketch.__wrapped__(wire.encode(trial.expected)), picture=False)
+    assert Plot().compare(again, trial).failure_kind is None
 
 
 def test_a_notebooks_own_figures_are_left_alone():
@@ -295,15 +295,15 @@ def test_a_notebooks_own_figures_are_left_alone():
 def test_forged_drawings_fail_and_show_nothing():
     right = drawn("plt.scatter(x, y); plt.bar(names, counts); plt.imshow(M); plt.plot(t)")
     judge, (panel,) = Plot(colours=True), right["panels"]
-    question = Question({}, judge.expect(right), [])
+    trial = Trial({}, judge.expect(right), [])
     junk = [None, 3, "text", [None], {"x": 1}, np.zeros(3), np.full((2, 5), np.nan), wire.Opaque("large")]
     forged = [{"panels": [panel | {key: value}], "png": b"<svg>"} for key in panel for value in junk]
     for got in [*junk, *forged]:
-        verdict = judge.compare(got, question)
+        verdict = judge.compare(got, trial)
         assert verdict.failure_kind == "drawn"
-        assert judge.answer(got, question)
-        assert judge.alike(*[judge.trace(got, question, verdict)] * 2)
-        assert "Your figure" not in judge.pictures(got, question)
+        assert judge.answer(got, trial)
+        assert judge.alike(*[judge.trace(got, trial, verdict)] * 2)
+        assert "Your figure" not in judge.pictures(got, trial)
 
 
 def test_an_author_is_told_what_cannot_be_judged():

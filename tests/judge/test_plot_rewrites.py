@@ -11,7 +11,7 @@ import seaborn as sns
 
 from grader import Plot
 from grader.core import wire
-from grader.judge.base import Question
+from grader.judge.base import Trial
 from grader.sandbox.guest.figures import capture
 from grader.sandbox.guest.values import to_data
 
@@ -120,8 +120,6 @@ def test_only_what_can_be_seen_counts(picture, seed):
     wrong["a row is left out"] = drawn(rng.choice(ways), table[:-1])
     judge = Plot(labels=[])
     for reference, drawing in right.items():
-        question = Question({}, judge.expect(drawing), [])
-        passed = [
-            name for name, got in (right | wrong).items() if not judge.compare(got, question).failure_kind
-        ]
+        trial = Trial({}, judge.expect(drawing), [])
+        passed = [name for name, got in (right | wrong).items() if not judge.compare(got, trial).failure_kind]
         assert passed == ways, reference

@@ -7,7 +7,7 @@ from scipy import special, stats
 from grader import Categorical, Continuous, MarkovChain, Normal
 from grader.core.wire import Seed
 from grader.judge import evidence
-from grader.judge.base import Question
+from grader.judge.base import Trial
 
 MU, COV = np.array([1.0, -2.0]), np.array([[2.0, 1.2], [1.2, 1.5]])
 START, TABLE = np.array([0.5, 0.3, 0.2]), np.array([[0.1, 0.6, 0.3], [0.5, 0.0, 0.5], [0.3, 0.3, 0.4]])
@@ -55,7 +55,7 @@ def steps(judge, sample, size, seeds):
     for seed in range(seeds):
         first = sample(np.random.default_rng([seed, 0]), size)
         runs = [sample(np.random.default_rng([seed, run]), size) for run in judge.runs(first)]
-        found.add(judge.compare(runs, Question(ARGUMENTS, judge.expect(first), [])).failure_kind)
+        found.add(judge.compare(runs, Trial(ARGUMENTS, judge.expect(first), [])).failure_kind)
     return found
 
 

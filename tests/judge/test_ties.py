@@ -12,7 +12,7 @@ from grader.author.planning import build_plan
 from grader.core import wire
 from grader.core.values.base import Keep
 from grader.engine import Engine
-from grader.judge.base import Question
+from grader.judge.base import Trial
 from grader.sandbox.guest.values import to_data
 
 ROWS = [("the", 5), ("a", 3), ("of", 3), ("it", 1)]
@@ -49,7 +49,7 @@ def sent(value):
 
 def passes(judge, got, expected, parts):
     arguments = {"counts": dict(ROWS), "scores": np.array([0.5, 0.3, 0.3, 0.1])}
-    return not judge.compare(sent(got), Question(arguments, judge.expect(sent(expected)), parts)).failure_kind
+    return not judge.compare(sent(got), Trial(arguments, judge.expect(sent(expected)), parts)).failure_kind
 
 
 @pytest.mark.parametrize("kind", ANSWERS)
@@ -90,5 +90,5 @@ def test_the_manuals_example(tmp_path):
 
 
 def test_empty_parts_leave_the_other_parts_alone():
-    question = Question({}, ([], [], 0.5), ["words", "counts", "share"])
-    assert TiesInAnyOrder("counts").compare(([], [], 0.5), question).failure_kind is None
+    trial = Trial({}, ([], [], 0.5), ["words", "counts", "share"])
+    assert TiesInAnyOrder("counts").compare(([], [], 0.5), trial).failure_kind is None

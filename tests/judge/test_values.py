@@ -22,7 +22,7 @@ from grader.core.values import live
 from grader.core.values.base import Keep
 from grader.core.values.tensors import Tensor
 from grader.engine.plan import same_frozen
-from grader.judge.base import Question
+from grader.judge.base import Trial
 from grader.judge.preview import preview
 from grader.sandbox.guest.values import is_unchanged, to_data
 
@@ -38,7 +38,7 @@ def sent(value, keep=Keep.LABELS):
 
 
 def judged(got, expected, judge=None):
-    return (judge or Close()).compare(sent(got), Question({}, sent(expected), ["result"]))
+    return (judge or Close()).compare(sent(got), Trial({}, sent(expected), ["result"]))
 
 
 def assert_same(got, value):
@@ -151,7 +151,7 @@ def test_any_order_moves_whole_rows():
     right = [(MEANS[::-1], MEANS), (shuffled, NUMBERED), (shuffled.reset_index(drop=True), NUMBERED)]
     for got, expected in [*right, (twice[::-1], twice), ((MEANS[::-1], 1), (MEANS, 1))]:
         parts = ["result"] if type(expected) is not tuple else ["means", "count"]
-        assert AnyOrder().compare(sent(got), Question({}, sent(expected), parts)).failure_kind is None
+        assert AnyOrder().compare(sent(got), Trial({}, sent(expected), parts)).failure_kind is None
     counts = pd.Series([0, 0, 1]).value_counts()
     for got, expected in [
         (MEANS[::-1].set_axis(MEANS.index), MEANS),

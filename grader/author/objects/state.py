@@ -16,8 +16,8 @@ from grader.author.objects.constructions import different_attributes, holds_priv
 from grader.author.objects.probing import EXACT_JUDGES, ProbeFinder, examples_of, is_comparable, leaves_of
 from grader.author.problem import Problem
 from grader.core import wire
-from grader.engine.plan import CaseInput, StateCheck
-from grader.judge.base import Judge, Question
+from grader.engine.plan import PlannedTrial, StateCheck
+from grader.judge.base import Judge, Trial
 from grader.judge.close import Close
 from grader.sandbox.guest.attributes import attributes_of, is_private, public_attributes
 from grader.sandbox.guest.object_codecs import items_of
@@ -36,7 +36,7 @@ _MAX_SUBJECTS = 12
 _MAX_KNOWN_CALLS = 4  # whose arguments the probes may use
 
 
-def plan_state_check(problem: Problem, judge: Judge, trial: CaseInput, checks: Checks, run: Run) -> None:
+def plan_state_check(problem: Problem, judge: Judge, trial: PlannedTrial, checks: Checks, run: Run) -> None:
     """Give the trial its `state`, and the options that it needs, unless its result says all there is to say."""
     planner = _Planner(problem, trial, HandedOut(checks), run)
     if type(judge) in EXACT_JUDGES or (trial.must_raise and not judge.by_chance):
@@ -80,7 +80,7 @@ def public_names(watch: ObjectWatch, returned: object) -> dict[str, list[str]]:
 class _Planner:
     """Collects what is to be compared of one trial's objects."""
 
-    def __init__(self, problem: Problem, trial: CaseInput, handed_out: HandedOut, run: Run) -> None:
+    def __init__(self, problem: Problem, trial: PlannedTrial, handed_out: HandedOut, run: Run) -> None:
         self._problem, self._trial, self._handed_out, self._run = problem, trial, handed_out, run
         self._recipes: Recipes = trial.options.get("objects", {})
         self.inspection: Inspection = trial.options.get("inspection", {})
@@ -279,7 +279,7 @@ class _Planner:
         """Return the loosest tolerance of the judges involved, widened for values in single precision."""
         judges = [judge for judge in [judge, *self._judges] if isinstance(judge, Close)] or [Close()]
         loosest = Close(max(judge.rtol for judge in judges), max(judge.atol for judge in judges))
-        widened = loosest.attributes([Question(self._trial.arguments, values, [])])
+        widened = loosest.attributes([Trial(self._trial.arguments, values, [])])
         return [widened["rtol"], widened["atol"]]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from grader.author.planning import PlannedProblem, doing_nothing, draws_numbers
 from grader.author.verify.report import ProblemReport
 from grader.engine.diagnosis import diagnose
-from grader.engine.plan import Case, CaseInput, ProblemPlan
+from grader.engine.plan import Case, PlannedTrial, ProblemPlan
 from grader.engine.problem_run import Observation, ProblemRun
 from grader.judge.compare import Tolerance, matches
 
@@ -174,7 +174,7 @@ def _always(value: object) -> Function:
     return lambda *arguments, **keywords: value
 
 
-def _looking_up(examples: list[CaseInput]) -> Function:
+def _looking_up(examples: list[PlannedTrial]) -> Function:
     """Return a function that knows the answers to these inputs, and gives the first answer for any other."""
 
     def look_up(*arguments: object, **keywords: object) -> object:

@@ -114,7 +114,7 @@ class _Search:
             return _MUTABLE_DEFAULT._replace(place=self.code.place(line)) if line else None
         if controls[0][0].exception != self.first.reply.exception:
             return None
-        return self._try_edits(proposals(self.first.question.arguments))
+        return self._try_edits(proposals(self.first.trial.arguments))
 
     def _try_edits(self, edits: Iterator[Edit]) -> Hint | None:
         while batch := list(islice(edits, self._batch_size())):
@@ -177,12 +177,12 @@ def _is_right(replies: list[Reply], call: Call) -> bool:
         return False
     values = [reply.value for reply in replies]
     try:
-        got = values if call.judge.by_chance else call.question.in_order(values[0])
-        return not call.judge.compare(got, call.question).failure_kind
+        got = values if call.judge.by_chance else call.trial.in_order(values[0])
+        return not call.judge.compare(got, call.trial).failure_kind
     except Exception:
         # An author's judge may not foresee what a wrong edit returns, and the next edit may work.
         return False
 
 
 def _has_telling_answer(call: Call) -> bool:
-    return is_telling(call.question.expected, call)
+    return is_telling(call.trial.expected, call)

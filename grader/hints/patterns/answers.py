@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from grader.core.values import bare_each
 from grader.core.values.tables import Table
 from grader.hints.evidence import Pair
-from grader.judge.base import Arguments, Question, Tolerance
+from grader.judge.base import Arguments, Tolerance, Trial
 from grader.judge.compare import as_array, as_items, matches, plainly_differ
 
 
@@ -52,7 +52,7 @@ def failures(results: list[Numbers]) -> list[Numbers]:
 
 def wrong_parts(pairs: list[Pair]) -> Iterator[tuple[str, list[Numbers]]]:
     """Yield the result, or each part of it, that consists of numbers and is sometimes wrong, with words for it."""
-    first = pairs[0].question
+    first = pairs[0].trial
     subjects: dict[int | None, str] = {None: "Your result"}
     if type(first.expected) is tuple:
         subjects = {index: f"Your result for {name}" for index, name in enumerate(part_names(first))}
@@ -63,11 +63,11 @@ def wrong_parts(pairs: list[Pair]) -> Iterator[tuple[str, list[Numbers]]]:
             yield subject, sorted(results, key=lambda result: (not result.failed, result.got.size))
 
 
-def part_names(question: Question) -> list[str]:
+def part_names(trial: Trial) -> list[str]:
     """Return a name for each part of an expected tuple."""
-    if len(question.parts) == len(question.expected):
-        return question.parts
-    return [f"item {index}" for index in range(len(question.expected))]
+    if len(trial.parts) == len(trial.expected):
+        return trial.parts
+    return [f"item {index}" for index in range(len(trial.expected))]
 
 
 def _numbers(pair: Pair, index: int | None) -> Numbers | None:
@@ -86,7 +86,7 @@ def _numbers(pair: Pair, index: int | None) -> Numbers | None:
         values = values.astype(float)
     # Equal numbers can fail only for their type, as True does for 1. No pattern in numbers explains that.
     failed = failed and not np.array_equal(values, target, equal_nan=True)
-    arguments = bare_each(pair.question.arguments)
+    arguments = bare_each(pair.trial.arguments)
     return Numbers(values, target.astype(float, copy=False), arguments, pair.tolerance, failed)
 
 

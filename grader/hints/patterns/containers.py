@@ -27,7 +27,7 @@ def explain_order(pairs: list[Pair]) -> Iterator[Hint]:
     parts = _parts(pairs)
     if not parts or len(parts[0]) > _MOST_PARTS:
         return
-    names = pairs[0].question.parts
+    names = pairs[0].trial.parts
     advice = "Return them in the order that is asked for."
     if any("." in name for name in names):
         advice = "Check which attribute gets which value."
@@ -55,7 +55,7 @@ def explain_unsent(pairs: list[Pair]) -> Iterator[Hint]:
 
 def describe(pairs: list[Pair]) -> Iterator[Hint]:
     """Say which keys of a dict, or which parts of a tuple, are wrong."""
-    failed, first = [pair for pair in pairs if pair.failed], pairs[0].question
+    failed, first = [pair for pair in pairs if pair.failed], pairs[0].trial
     if all(type(pair.expected) is dict for pair in failed):
         yield from _describe_dicts(failed)
     elif parts := _parts(pairs):
@@ -79,7 +79,7 @@ def _parts(pairs: list[Pair]) -> list[list[object]] | None:
 
 def _describe_parts(pairs: list[Pair], parts: list[list[object]]) -> Iterator[Hint]:
     right, wrong = [], []
-    for index, name in enumerate(part_names(pairs[0].question)):
+    for index, name in enumerate(part_names(pairs[0].trial)):
         if all(
             matches(items[index], pair.expected[index], pair.tolerance) for items, pair in zip(parts, pairs)
         ):

@@ -10,7 +10,7 @@ from grader.author.checks import blame
 from grader.author.course import Assignment
 from grader.core.limits import MEGABYTE
 from grader.core.values.base import Keep
-from grader.engine.plan import Case, CaseInput, Details, Plan, ProblemPlan
+from grader.engine.plan import Case, Details, Plan, PlannedTrial, ProblemPlan
 from grader.errors import AuthorError, UsageError
 from grader.loader.cells import read_cells
 from grader.loader.repair import parse_cell
@@ -83,7 +83,7 @@ def draft_plan(assignment: Assignment, declared: Declared) -> Draft:
     return draft
 
 
-def trial_of(step: Step, plan: Plan) -> CaseInput:
+def trial_of(step: Step, plan: Plan) -> PlannedTrial:
     """Return a step as a plan holds it, with its expected value for the hints."""
     max_bytes = int(plan.limits.result_mb * MEGABYTE)
     expected: object = (step.exception or step.output).rstrip() or None
@@ -94,7 +94,7 @@ def trial_of(step: Step, plan: Plan) -> CaseInput:
             )
         except Exception:  # the reference will fail here too, and be named
             step.constant = ""
-    return CaseInput({}, expected, [], max_bytes=max_bytes, options=cast(CallOptions, asdict(step)))
+    return PlannedTrial({}, expected, [], max_bytes=max_bytes, options=cast(CallOptions, asdict(step)))
 
 
 def plan_steps(plan: Plan) -> list[StepInput]:

@@ -10,8 +10,8 @@ import textwrap
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, TypedDict, cast
 
-from grader.engine.plan import Case, CaseInput, ProblemPlan
-from grader.judge.base import Question
+from grader.engine.plan import Case, PlannedTrial, ProblemPlan
+from grader.judge.base import Trial
 from grader.judge.close import Close
 from grader.judge.compare import Tolerance
 from grader.notebooks.guest.guards import guarded
@@ -80,7 +80,7 @@ class Step:
 
 
 @dataclass
-class StepInput(CaseInput):
+class StepInput(PlannedTrial):
     """A plan's input together with the step that its options describe."""
 
     step: Step = field(default_factory=lambda: Step("run", ""))
@@ -117,13 +117,13 @@ class Compared(Close):
     Stored plans import this class from this module.
     """
 
-    def for_patterns(self, got: object, question: Question) -> tuple[object, Tolerance] | None:
-        if isinstance(question, StepInput) and question.step.constant:
-            return super().for_patterns(got, question)
+    def for_patterns(self, got: object, trial: Trial) -> tuple[object, Tolerance] | None:
+        if isinstance(trial, StepInput) and trial.step.constant:
+            return super().for_patterns(got, trial)
         return None
 
-    def shown(self, question: Question) -> str | None:
-        if isinstance(question, StepInput) and not question.step.constant and question.expected is None:
+    def shown(self, trial: Trial) -> str | None:
+        if isinstance(trial, StepInput) and not trial.step.constant and trial.expected is None:
             return "that the test holds"
         return None
 
@@ -132,7 +132,7 @@ def steps_of(case: Case) -> list[StepInput]:
     """Return the steps of one test, in order."""
     return [
         StepInput(
-            **{name: getattr(trial, name) for name in CaseInput.__dataclass_fields__},
+            **{name: getattr(trial, name) for name in PlannedTrial.__dataclass_fields__},
             step=_step(cast(dict[str, Any], trial.options)),
         )
         for trial in case.trials

@@ -1,7 +1,4 @@
-"""Holds all of one student's files, and makes each decision that depends on their paths.
-
-Those are a folder for each attempt, and a manifest of the class and the times.
-"""
+"""Reads the folder that `grader pull` writes: a folder for each attempt, and a manifest of the class and the times."""
 
 import json
 import re

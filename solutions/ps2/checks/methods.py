@@ -125,10 +125,10 @@ def stale_responsibilities(self, X):
 class Counted(Close):
     """Tells any wrong count of parameters by an error that is a multiple of log N."""
 
-    def compare(self, got, question):
-        verdict = super().compare(got, question)
+    def compare(self, got, trial):
+        verdict = super().compare(got, trial)
         if verdict.failure_kind == "close" and type(got) is float:
-            extra = (got - question.expected) / np.log(len(question.arguments["X"]))
+            extra = (got - trial.expected) / np.log(len(trial.arguments["X"]))
             if round(2 * extra) and abs(2 * extra - round(2 * extra)) < 1e-6:
                 verdict.hint = "", "The likelihood is right, and the number of free parameters is not. Count them for d = 3."
         return verdict
