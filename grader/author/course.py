@@ -112,6 +112,28 @@ class Assignment:
             return []
         return sorted(path.name for path in self.folder.glob("handout/*.ipynb"))
 
+    @property
+    def is_project(self) -> bool:
+        """Whether its reference is a folder, reference/, of which students get every file under the same path."""
+        return (self.folder / "reference").is_dir() and not self.notebooks
+
+    @property
+    def reference_root(self) -> Path:
+        """The folder from which the reference's modules are imported."""
+        return self.folder / "reference" if self.is_project else self.folder
+
+    @cached_property
+    def reference(self) -> Files:
+        """The files that make up the reference, by their paths below `reference_root`."""
+        root, single = self.reference_root, self.folder / "reference.py"
+        if self.is_project and single.exists():
+            raise UsageError(f"{self.folder} has both reference.py and reference/: keep one of them.")
+        paths = sorted(_files_below(root)) if self.is_project else [single]
+        paths = [path for path in paths if path.is_file() and not path.name.startswith(".")]
+        if not paths:
+            raise UsageError(f"{single} is missing: every assignment needs it, or a folder reference/.")
+        return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
+
     @cached_property
     def supplied(self) -> Files:
         """The files that students get as they are, such as a module of helpers."""
