@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import shutil
 
 import pytest
 
@@ -29,6 +30,18 @@ rows.mistake("no_dict", "A hint.", given=lambda z: z.T)
 @rows.mistake
 def no_parameter():
     "A hint."
+"""
+FIRST_DRAFT = """
+import numpy as np
+import reference
+from grader import Problem
+
+rows = Problem(reference.softmax)
+rows.example(z=np.eye(2))
+rows.case("ordinary", "Scores.", points=5, z=lambda rng: rng.normal(size=(4, 7)))
+loss = Problem(reference.log_loss)
+loss.example(z=np.eye(2), labels=np.arange(2))
+loss.case("ordinary", "Scores.", points=5, z=lambda rng: rng.normal(size=(4, 7)), labels=np.arange(4))
 """
 # It counts CPU time, so it is as slow on any machine.
 SLOW = """
@@ -61,11 +74,9 @@ def faults(output):
         ),
         (
             [
-                ("alternatives/other.py", "def log_loss", "def helper"),
-                ("alternatives/naive.py", "def log_loss", "def helper"),
                 ("checks.py", ORDINARY, f"{ORDINARY} + __import__('time').time() % 1"),
             ],
-            {("log_loss", "no_independent_answer"), ("log_loss", "no_naive_answer"), ("softmax", "inputs_vary")},
+            {("softmax", "inputs_vary")},
         ),
         (
             [
@@ -114,15 +125,11 @@ def test_a_hint_that_names_another_mistake(author, monkeypatch):
     }
 
 
-def test_a_copy_is_not_independent(author):
-    author.edit("assignment.yaml", "format: 2", "")
-    for name, original in ("other.py", "reference.py"), ("third.py", "alternatives/naive.py"):
-        text = (
-            (author.folder / original).read_text().replace("weights", "w").replace("Turn each", "Make each")
-        )
-        author.write({f"solutions/example/alternatives/{name}": f"# My own work.\n{text}"})
-    kinds = [finding.kind for finding in author.findings() if finding.problem == "softmax"]
-    assert kinds == ["copied_answer", "copied_answer", "no_independent_answer"]
+def test_a_first_draft_needs_no_alternative_mistake_or_release(author):
+    shutil.rmtree(author.folder / "alternatives", ignore_errors=True)
+    shutil.rmtree(author.root / "assignments")
+    author.write({"solutions/example/checks.py": FIRST_DRAFT})
+    assert "example: verified" in author.run("verify")
 
 
 def test_a_property_that_a_constant_passes(author):

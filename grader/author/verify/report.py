@@ -23,8 +23,6 @@ FaultKind = Literal[
     "right_answer_fails",
     "right_answer_refused",
     "naive_too_slow",
-    "no_naive_answer",
-    "no_independent_answer",
     # Of its wrong answers
     "mistake_passes",
     "mistake_cannot_run",
@@ -35,9 +33,7 @@ FaultKind = Literal[
     "shortcut_earns_points",
     "rng_ignored",
 ]
-WarningKind = Literal[
-    "copied_answer", "mistake_cuts_graph", "needless_hidden_only", "blank_earns_points", "advice"
-]
+WarningKind = Literal["mistake_cuts_graph", "needless_hidden_only", "blank_earns_points", "advice"]
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ def release_warnings(assignment: Assignment, public: Plan) -> list[str]:
 def file_faults(assignment: Assignment, plan: Plan, handout: Files) -> list[Finding]:
     """Return the faults in the stated points, the datasets and the released hand-out, for either form."""
     faults = [*_point_faults(assignment, plan), *_dataset_faults(assignment)]
-    if stale := stale_files(assignment, handout):
+    is_released = any(assignment.handout.glob("*"))
+    if is_released and (stale := stale_files(assignment, handout)):
         text = f"assignments/{assignment.name} is out of date ({', '.join(stale)}): run `grader release`."
         faults.append(Finding("stale_handout", text))
     return faults
