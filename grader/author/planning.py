@@ -3,7 +3,7 @@
 import contextlib
 import inspect
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from grader.author.course import Assignment, form_of
 from grader.author.importing import in_fresh_folder
 from grader.author.objects.arguments import as_argument, classes_in
 from grader.author.problem import CaseSpec, Problem
+from grader.author.short import sets_of_arguments
 from grader.author.stubs import Stubs
 from grader.author.trials import TrialMaker, plain_arguments
 from grader.core import wire
@@ -201,7 +202,10 @@ class Planner:
             return [self._property(spec, seed).arguments]
         rng = np.random.default_rng(seed)
         with repeatably(seed):
-            return [plain_arguments(problem, given, rng, self.checks)[0] for given in _draw(spec, rng)]
+            return [
+                plain_arguments(problem, given, rng, self.checks)[0]
+                for given in sets_of_arguments(spec.make, rng)
+            ]
 
     def _plan_problem(self, problem: Problem) -> PlannedProblem:
         cases: list[Case] = []
@@ -296,7 +300,7 @@ class Planner:
         rng = np.random.default_rng(seed)
         trials = []
         with repeatably(seed):  # This fixes a model's first weights, and what a case draws from np.random.
-            for given in _draw(spec, rng):
+            for given in sets_of_arguments(spec.make, rng):
                 arguments, recipes = plain_arguments(problem, given, rng, self.checks)
                 maker = TrialMaker(problem, spec, self.checks, self.max_bytes, arguments, recipes)
                 trials.append(maker.make())
@@ -378,14 +382,6 @@ def _refuse_reward_for_nothing(planned: PlannedProblem) -> None:
 
 def _public_first(problem: Problem) -> list[CaseSpec]:
     return sorted(problem.cases, key=lambda spec: not spec.public)
-
-
-def _draw(spec: CaseSpec, rng: np.random.Generator) -> Iterable[object]:
-    """Call the author's function for a case, which may return one set of arguments or yield several."""
-    made = spec.make(rng) if inspect.signature(spec.make).parameters else spec.make()
-    if isinstance(made, Iterable) and not isinstance(made, Mapping):
-        return made
-    return [made]
 
 
 def _judge_for(judge: Judge, trials: list[PlannedTrial]) -> Judge:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from grader.author.short import Function, case_function, mistake_function, snapshot
+from grader.author.short import Function, case_function, is_drawn, mistake_function, repeated, snapshot
 from grader.engine.plan import Details
 from grader.judge.base import Judge
 from grader.judge.choices import Chosen, IsOption
@@ -19,7 +19,11 @@ from grader.loader.names import scan
 from grader.sandbox.guest.randomness import repeatably
 
 F = TypeVar("F", bound=Function)
+P = TypeVar("P", bound="Problem")
 T = TypeVar("T")
+
+DRAWS = 8
+"""How many sets of arguments `inputs` draws for its hidden case. A sampler's judge needs only one."""
 
 declared: list["Problem"] = []
 """Every problem adds itself here, while an assignment's checks are imported."""
@@ -74,6 +78,19 @@ def _checked_name(name: object) -> str:
     if not (isinstance(name, str) and name.isprintable() and name.split() == [name]):
         raise ValueError(f"{name!r} cannot be a name: give one without spaces, such as 'large_scores'")
     return name
+
+
+def _title_and_maker(details: tuple[object, ...]) -> tuple[str, object]:
+    """Return the title and the function that `inputs` was given by position. Either may be absent."""
+    rest = list(details)
+    title = ""
+    if rest and isinstance(rest[0], str):
+        title = " ".join(str(rest.pop(0)).split())
+    if len(rest) > 1 or not all(map(callable, rest)):
+        raise ValueError(
+            "inputs takes points and arguments by name, as in inputs(points=2, x=lambda rng: ...)"
+        )
+    return title, rest[0] if rest else None
 
 
 def _callees_first(owner: type) -> list[str]:
@@ -141,15 +158,55 @@ class Problem:
         """Return what a student with that mistake has under the problem's name."""
         return self.mistakes[mistake]
 
+    def inputs(
+        self: P,
+        /,
+        *details: object,
+        points: object = None,
+        judge: Judge | None = None,
+        time_factor: float = 1,
+        **arguments: object,
+    ) -> P:
+        """Add a public example and a hidden case of several draws, which have different seeds. Return the problem.
+
+            inputs(points=2, x=lambda rng: rng.normal(size=3), k=2)
+            inputs(make, points=2), where make(rng) returns a dict of arguments that depend on each other
+
+        A title for the hidden case may come first.
+        """
+        judge = judge or self.judge
+        hidden = self._spec(points, False, judge, time_factor)
+        title, make = _title_and_maker(details)
+        if self.traits.is_value or self.traits.makes_objects:
+            raise ValueError(f"{self.name} takes no inputs: they are for a function, a method or a program")
+        if not (make or judge.by_chance or any(map(is_drawn, arguments.values()))):
+            raise ValueError(
+                "inputs needs an argument that is drawn, as in x=lambda rng: rng.normal(size=5), or the "
+                "example would show the hidden answer. For fixed arguments, use example and case"
+            )
+        arguments = {key: _as_it_stands(value) for key, value in arguments.items()}
+        function = case_function(_as_it_stands(make), arguments)
+        self._add_example(None, self._spec(0, True, judge, time_factor), function)
+        number = 1 + sum(case.name.startswith("random_inputs") for case in self.cases)
+        name = "random_inputs" if number == 1 else f"random_inputs_{number}"
+        title = title or f"Is right on inputs like those of example {self._count_public()}."
+        self._add(hidden, name, title, repeated(function, 1 if judge.by_chance else DRAWS))
+        return self
+
     def example(
         self, title: str | None = None, /, *, judge: Judge | None = None, **arguments: object
     ) -> None:
         """Add a public case. It carries no points, since its answer can be copied."""
         if not isinstance(title, str | None):
             raise ValueError("an example takes its arguments by name, as in example(x=1)")
-        number = 1 + sum(case.public for case in self.cases)
-        spec = self._spec(0, True, judge or self.judge)
-        self._add(spec, f"example_{number}", title or f"Example {number}.", lambda: arguments)
+        self._add_example(title, self._spec(0, True, judge or self.judge), lambda: arguments)
+
+    def _add_example(self, title: str | None, spec: CaseSpec, make: Function) -> None:
+        number = self._count_public() + 1
+        self._add(spec, f"example_{number}", title or f"Example {number}.", make)
+
+    def _count_public(self) -> int:
+        return sum(case.public for case in self.cases)
 
     def case(self, /, *details: Any, **options: Any) -> Any:
         """Add a hidden case, in either of two forms.

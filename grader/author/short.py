@@ -7,7 +7,7 @@ function's free names up when it is called, so each such function is replaced by
 import inspect
 import itertools
 import linecache
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from inspect import Parameter
 from types import CellType, FunctionType
 from typing import TypeVar, cast
@@ -29,7 +29,7 @@ def case_function(make: object, arguments: Mapping[str, object]) -> Function:
     def draw_arguments(rng: object) -> dict[str, object]:
         drawn = dict(arguments)
         for name, value in arguments.items():
-            if callable(value) and _takes_only_rng(value):  # Any other callable is itself the argument.
+            if callable(value) and is_drawn(value):
                 drawn[name] = value(rng)
         return drawn
 
@@ -42,9 +42,30 @@ def case_function(make: object, arguments: Mapping[str, object]) -> Function:
     return make
 
 
-def _takes_only_rng(function: Function) -> bool:
+def repeated(make: Function, times: int) -> Function:
+    """Return a function that yields the arguments of that many calls of `make`, which may itself yield several."""
+
+    def draw_repeatedly(rng: object) -> Iterator[object]:
+        for _ in range(times):
+            yield from sets_of_arguments(make, rng)
+
+    return draw_repeatedly
+
+
+def sets_of_arguments(make: Function, rng: object) -> Iterable[object]:
+    """Call the author's function for a case, which may return one set of arguments or yield several."""
+    made = make(rng) if inspect.signature(make).parameters else make()
+    if isinstance(made, Iterable) and not isinstance(made, Mapping):
+        return made
+    return [made]
+
+
+def is_drawn(argument: object) -> bool:
+    """Return whether an argument is a function of `rng` alone. Any other callable is itself the argument."""
+    if not callable(argument):
+        return False
     try:
-        parameters = inspect.signature(function).parameters.values()
+        parameters = inspect.signature(argument).parameters.values()
     except (TypeError, ValueError):
         return False
     return [p.name for p in parameters if p.default is p.empty] == ["rng"]
