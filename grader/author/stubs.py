@@ -4,6 +4,7 @@ import ast
 import tokenize
 from pathlib import Path
 
+from grader.author.regions import SolutionRegions, unwritten
 from grader.engine.plan import Plan
 from grader.errors import AuthorError
 from grader.loader.classes import member_name
@@ -23,6 +24,8 @@ class Stubs:
             source = file.read()
         self._path = reference
         self._lines = source.split("\n")
+        self._where = f"solutions/{reference.parent.name}/{reference.name}"
+        self._regions = SolutionRegions(self._lines, self._where)
         self._body = ast.parse(source).body
         self._graded = {problem.name for problem in plan.problems}
         self._given = [node for node in self._body if is_given(node, self._lines)]
@@ -34,6 +37,7 @@ class Stubs:
             self._answers[name] = self._answer(name)
             self.of[name] = self._stub(self._answers[name], name)
         self._kept = self._statements_to_keep(_staff_modules(reference.parent, plan))
+        self._require_no_region_in_given_code()
         self._require_given_code_to_run()
         self._require_classes_to_be_given(plan)
 
@@ -46,14 +50,18 @@ class Stubs:
         return self._joined([node for node in self._kept if self._answers_needed(node) - above == {name}])
 
     def given(self) -> str:
-        """Return all that the loader needs to put given code back, or "" if nothing is given."""
-        classes = {node: self.of[name] for name, node in self._answers.items() if self._given_members(node)}
-        if not (self._given or classes):
+        """Return all that the loader needs to put given code back and to know an untouched region, or else ""."""
+        partly_given = {
+            node: self.of[name]
+            for name, node in self._answers.items()
+            if self._given_members(node) or self._regions.inside(node)
+        }
+        if not (self._given or partly_given):
             return ""
         lines = []
         for node in self._body:
-            if node in classes:
-                lines.append(classes[node])
+            if node in partly_given:
+                lines.append(partly_given[node])
             elif node in self._kept:
                 lines += self._lines_of(node)
         return "\n".join(lines) + "\n"
@@ -86,12 +94,22 @@ class Stubs:
         needed = {name for stub in self.of.values() for name in _signature_names(ast.parse(stub))}
         kept = []
         for node in reversed(self._body):  # From the end, since a kept assignment needs those above it.
-            if node in self._given or _is_public_import(node, staff_modules):
+            if self._regions.covers(node):
+                continue
+            if (
+                node in self._given
+                or _is_public_import(node, staff_modules)
+                or self._is_helper_to_fill_in(node)
+            ):
                 kept.append(node)
             elif self._is_public_assignment(node, needed):
                 kept.append(node)
                 needed |= {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
         return kept[::-1]
+
+    def _is_helper_to_fill_in(self, node: ast.stmt) -> bool:
+        """Return whether a definition has regions, and is graded only through the problems that use it."""
+        return isinstance(node, _Definition) and node.name not in self.of and bool(self._regions.inside(node))
 
     def _is_public_assignment(self, node: ast.stmt, needed: set[str]) -> bool:
         names = bound_names(node)
@@ -106,6 +124,7 @@ class Stubs:
 
     def _members_not_given(self, node: ast.ClassDef) -> set[str]:
         handed_out = [*self._given_members(node), *_fields(node)]
+        handed_out += filter(self._regions.inside, node.body)
         names = [member_name(member) for member in node.body if member not in handed_out]
         return {f"{node.name}.{name}" for name in names if name}
 
@@ -122,13 +141,24 @@ class Stubs:
 
     # What the author must fix
 
+    def _require_no_region_in_given_code(self) -> None:
+        for node in ast.walk(ast.Module(self._body, [])):
+            if not (isinstance(node, ast.stmt) and is_given(node, self._lines)):
+                continue
+            if self._regions.covers(node) or self._regions.inside(node):
+                raise self._fault(node, "code with a solution region cannot be `# given` too")
+
     def _require_given_code_to_run(self) -> None:
         """Raise AuthorError if given code uses a name of the reference that students do not get."""
         handed_out = {name for node in self._kept for name in names_of(node).binds} | self.of.keys()
         kept_back = {name for node in self._body for name in names_of(node).binds} - handed_out
         members = [member for node in self._answers.values() for member in self._given_members(node)]
-        for node in [*self._given, *members]:
-            if missing := names_of(node).reads & kept_back:
+        reads = {node: names_of(node).reads for node in [*self._given, *members]}
+        for node in filter(self._regions.inside, [*self._kept, *self._answers.values()]):
+            handed_out_as = ast.parse(self._stub(node, min(bound_names(node))))
+            reads[node] = names_of(handed_out_as.body[0]).reads
+        for node, names in reads.items():
+            if missing := names & kept_back:
                 cause = f"this given code uses {min(missing)}, which students do not get: give that too"
                 raise self._fault(node, cause)
 
@@ -142,8 +172,7 @@ class Stubs:
                 raise self._fault(node, f"{problem.name} takes a {name}, so end this line in `# given`")
 
     def _fault(self, node: ast.stmt, cause: str) -> AuthorError:
-        place = f"solutions/{self._path.parent.name}/{self._path.name}, line {node.lineno}"
-        return AuthorError(f"{place}: {cause}.")
+        return AuthorError(f"{self._where}, line {node.lineno}: {cause}.")
 
     # The text of statements and stubs
 
@@ -162,6 +191,8 @@ class Stubs:
 
     def _lines_of(self, node: ast.stmt) -> list[str]:
         """Return a statement's lines with their comments, but never another statement, which may be an answer."""
+        if self._regions.inside(node):
+            return self._regions.blanked(node, min(bound_names(node), default="this")).split("\n")
         first, last = first_line(node), node.end_lineno or node.lineno
         others = (other for other in self._body if other is not node)
         if not any(other.lineno <= last and first <= (other.end_lineno or 0) for other in others):
@@ -172,18 +203,21 @@ class Stubs:
         return lines
 
     def _stub(self, node: ast.stmt, name: str) -> str:
+        if isinstance(node, ast.ClassDef) and name in self._answers:
+            return self._class_stub(node)
+        if self._regions.inside(node):
+            return self._regions.blanked(node, name)
         if isinstance(node, FunctionNode):
             return self._function_stub(node, name)
-        if isinstance(node, ast.ClassDef):
-            return self._class_stub(node)
         return f"{name} = ..."
 
     def _function_stub(self, node: FunctionNode, name: str) -> str:
         indent = " " * (node.col_offset + 4)
-        return f'{self._header(node)}\n{indent}raise NotImplementedError("{name} is not written yet")'
+        return f"{self._header(node)}\n{indent}{unwritten(name)}"
 
     def _class_stub(self, node: ast.ClassDef) -> str:
-        fields = [" " * f.col_offset + ast.unparse(f) for f in _fields(node) if not is_given(f, self._lines)]
+        plain = [f for f in _fields(node) if not (self._regions.covers(f) or self._regions.inside(f))]
+        fields = [" " * f.col_offset + ast.unparse(f) for f in plain if not is_given(f, self._lines)]
         parts = ["\n".join(fields), *(self._member_stub(node.name, member) for member in node.body)]
         body = "\n\n".join(filter(None, parts)) or " " * node.body[0].col_offset + "..."
         return f"{self._header(node)}\n\n{body}"
@@ -196,6 +230,8 @@ class Stubs:
                 raise self._fault(member, f"{name} is graded, so it cannot be given too")
             lines = self._lines[first_line(member) - 1 : member.end_lineno]
             return "\n".join(line.expandtabs(4) for line in lines)
+        if self._regions.inside(member):
+            return self._regions.blanked(member, name)
         is_to_be_written = name in self._graded or (owner in self._graded and _is_public(name))
         if isinstance(member, FunctionNode) and is_to_be_written:
             return self._function_stub(member, name)

@@ -98,6 +98,8 @@ def _run(
 
 def _is_unwritten(run: ProblemRun, dependencies: Dependencies | None, refusal: ProblemResult | None) -> bool:
     """Return whether the answer is still its stub, and does not merely call one."""
-    if not all(seen.reply.exception == "NotImplementedError" for seen in run.observations):
-        return False
-    return not dependencies or (refusal is not None and refusal["outcome"] == "not_attempted")
+    unwritten = [seen.reply.exception == "NotImplementedError" for seen in run.observations]
+    if not dependencies:
+        return all(unwritten)
+    # The given part of a function may answer some calls without reaching a placeholder.
+    return any(unwritten) and refusal is not None and refusal["outcome"] == "not_attempted"

@@ -7,7 +7,7 @@ student's version.
 import ast
 import copy
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 from grader.core.result import describe_place
@@ -33,7 +33,8 @@ def is_given(node: ast.stmt, lines: list[str]) -> bool:
 def with_given(own: list[Statement], handout: list[Statement], graded: Collection[str]) -> list[Statement]:
     """Return the student's `own` statements, with any missing or changed given code put back.
 
-    `handout` has the given code, the imports and constants above it, and the stubs of classes with given members.
+    `handout` has the given code, the imports and constants above it, and the stubs that are partly given.
+    A student's copy of such a stub is marked as blank if its regions are untouched.
     """
     statements = list(own)
     earliest = 0  # given statements keep their order
@@ -44,6 +45,11 @@ def with_given(own: list[Statement], handout: list[Statement], graded: Collectio
             earliest = max(earliest, position + 1)
         elif isinstance(given.node, ast.ClassDef):
             _restore_class(statements, given)
+        elif not given.names.binds.isdisjoint(graded):
+            given.is_blank = True
+            for statement in statements:
+                if statement.names.binds == given.names.binds:
+                    statement.is_blank = _is_untouched(statement.node, given.node)
     return _supporting_code(statements, handout) + statements
 
 
@@ -126,7 +132,7 @@ def _restore_class(statements: list[Statement], given: Statement) -> None:
     name = given.node.name
     if name not in _bound_names(statements):
         given.restored_note = _missing_note(name)
-        given.is_blank_class = True
+        given.is_blank = True
         statements.append(given)
         return
     for statement in list(statements):
@@ -146,9 +152,11 @@ def _with_given_members(statement: Statement, given: Statement) -> list[Statemen
     notes = []
     for member in given.node.body:
         name = member_name(member)
-        if not name or not is_given(member, given.source.lines):
-            continue
         own = own_members.get(name)
+        if not name or not is_given(member, given.source.lines):
+            if isinstance(own, ast.FunctionDef) and _is_untouched(own, member):
+                parts[id(own)] = replace(statement_of(statement.source, own), is_blank=True)
+            continue
         if own is None:
             notes.append(_missing_note(f"{node.name}.{name}"))
         elif _is_same_code(own, member):
@@ -162,8 +170,8 @@ def _with_given_members(statement: Statement, given: Statement) -> list[Statemen
         original = put_on_line(copy.deepcopy(member), statement.first)
         node.body = [inner for inner in node.body if inner is not own] + [original]
         parts[id(original)] = replace(statement_of(given.source, member), is_given=True)
-    given_ids = {key for key, part in parts.items() if part.is_given}
-    statement.is_blank_class = all(id(member) in given_ids or is_stub(member) for member in node.body)
+    given_ids = {key for key, part in parts.items() if part.is_given or part.is_blank}
+    statement.is_blank = all(id(member) in given_ids or is_stub(member) for member in node.body)
     if not notes:
         statement.parts = parts
         return [statement]
@@ -192,11 +200,31 @@ def _is_same_code(first: ast.AST | None, second: ast.AST | None) -> bool:
     return first is not None and second is not None and _shape(first) == _shape(second)
 
 
-def _shape(node: object) -> object:
-    """Return a syntax tree as nested tuples and lists, without positions, docstrings or annotations."""
+def _is_untouched(own: ast.AST | None, stub: ast.AST) -> bool:
+    """Return whether a student's copy of a partly given stub has no work in its regions.
+
+    A print is no work while every placeholder is still there. Once one is gone, a print may be the answer.
+    """
+    return any(_shape(own, ignored) == _shape(stub, ignored) for ignored in (_is_remark, _is_placeholder))
+
+
+def _is_remark(node: object) -> bool:
+    """Return whether a statement is a docstring or a call of `print`."""
+    match node:
+        case ast.Expr(ast.Call(ast.Name("print"))):
+            return True
+    return is_bare_constant(node)
+
+
+def _is_placeholder(node: object) -> bool:
+    return isinstance(node, ast.Raise | ast.Pass | ast.Expr) and is_stub(node)
+
+
+def _shape(node: object, ignored: Callable[[object], bool] = is_bare_constant) -> object:
+    """Return a syntax tree as nested tuples and lists, without positions, annotations or the `ignored` statements."""
     if isinstance(node, list):
-        return [_shape(item) for item in node if not is_bare_constant(item)]
+        return [_shape(item, ignored) for item in node if not ignored(item)]
     if not isinstance(node, ast.AST):
         return node
     fields = (value for name, value in ast.iter_fields(node) if name not in ("annotation", "returns"))
-    return type(node), *map(_shape, fields)
+    return type(node), *(_shape(value, ignored) for value in fields)

@@ -64,7 +64,7 @@ class Statement:
 
     # Set by `given`:
     is_given: bool = False  # it is the hand-out's given code, unchanged
-    is_blank_class: bool = False  # it is a class that holds only stubs and given code
+    is_blank: bool = False  # it holds only stubs, untouched regions and given code
     restored_note: str = ""  # tells the student that this given code was put back
     students_version: "Statement | None" = None  # of this given code, if they changed it
     is_superseded: bool = False  # it is the student's version of given code
@@ -76,7 +76,7 @@ class Statement:
 
     @property
     def is_stub(self) -> bool:
-        return self.is_blank_class or is_stub(self.node)
+        return self.is_blank or is_stub(self.node)
 
     @property
     def key(self) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.author.course import Assignment, form_of
+from grader.author.regions import Region, SolutionRegions
 from grader.author.stubs import source_of
 from grader.core.result import Files
 from grader.engine.plan import Plan
@@ -74,10 +75,15 @@ def _secret_code(assignment: Assignment) -> Iterator[_Secret]:
     paths = {*folder.glob("*.py"), *folder.glob("alternatives/*.py"), *assignment.check_modules().values()}
     for path in sorted(paths):
         lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-        for node in ast.walk(ast.parse(path.read_bytes(), path)):
-            if isinstance(node, ast.FunctionDef) and _is_secret(path, node):
+        tree, is_reference = ast.parse(path.read_bytes(), path), path == folder / "reference.py"
+        regions = SolutionRegions(lines if is_reference else [], str(path))
+        for region in regions.regions:
+            for piece in _pieces_of_region(region, regions, tree):
+                yield _Secret(f"the solution at line {region.first} of {path}", piece)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.FunctionDef) and _is_secret(path, node) and not regions.inside(node):
                 name = node.name
-                pieces = _pieces_of_function(node, lines, is_reference=path == folder / "reference.py")
+                pieces = _pieces_of_function(node, lines, is_reference)
             elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("case", "mistake"):
                 name = _declared_name(node)
                 pieces = _pieces_of_short_form(node, lines)
@@ -108,6 +114,20 @@ def _pieces_of_function(function: ast.FunctionDef, lines: list[str], is_referenc
         shortest = MIN_WHOLE_ANSWER_CHARACTERS
     shown = _without_spaces(docstring or "")
     return [piece for piece in pieces if len(piece) >= shortest and piece not in shown]
+
+
+def _pieces_of_region(region: Region, regions: SolutionRegions, tree: ast.Module) -> list[str]:
+    """Return the pieces of a region's code that would give it away."""
+    # Students get the signature of a graded function that lies in a region. Its body is scanned as any other's.
+    members = [member for node in tree.body if isinstance(node, ast.ClassDef) for member in node.body]
+    definitions = [
+        node for node in [*tree.body, *members] if isinstance(node, ast.FunctionDef | ast.ClassDef)
+    ]
+    if any(region.holds(node.lineno) for node in definitions):
+        return []
+    code = [_without_spaces(line) for line in regions.code(region)]
+    pieces = ["".join(code), *_runs_of_lines(code)]
+    return [piece for piece in pieces if len(piece) >= MIN_WHOLE_ANSWER_CHARACTERS]
 
 
 def _runs_of_lines(lines: list[str]) -> Iterator[str]:

@@ -7,8 +7,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from grader.author.regions import SOLUTION, Markers, comment_markers, find_regions
 from grader.core.result import Files
-from grader.errors import UsageError
+from grader.errors import LocatedError, UsageError
 from grader.loader.cells import Notebook, Unreadable, read_whole_notebook
 from grader.notebooks.guest.matching import Given, label_of
 
@@ -20,7 +21,7 @@ HAS_SOLUTION = re.compile(r"# ?SOLUTION|# BEGIN SOLUTION")
 _DROPPED = ("# SOLUTION NO PROMPT", "# BEGIN PROMPT", "# END PROMPT", "# SEED")
 _TARGET = r"[\w.]+(?:\[.*\])*"
 _ASSIGNED = re.compile(rf"\s*{_TARGET}(?:, *{_TARGET})*,? *=")
-_REGION_MARKER = re.compile(r"^([ \t]*)#[#= \t]*(BEGIN|END) SOLUTION( NO PROMPT)?\b.*$", re.MULTILINE)
+_IGNORE = comment_markers("IGNORE", re.IGNORECASE)
 _LINE_MARKER = re.compile(r"^[ \t]*[^#\s].*# ?SOLUTION( NO PROMPT)?[ \t]*$", re.MULTILINE)
 
 
@@ -58,7 +59,7 @@ def labelled_cells(path: Path) -> list[Given]:
 def without_ignored(text: str, where: str) -> str:
     """Return a cell without the lines that neither the students nor the reference get."""
     kept = []
-    for line, starts_block in _outside_blocks(text, "IGNORE", where):
+    for line, starts_block in _outside_blocks(text, _IGNORE, where):
         if not starts_block and not line.rstrip().endswith("# IGNORE"):
             kept.append(line)
     return "\n".join(kept)
@@ -67,7 +68,7 @@ def without_ignored(text: str, where: str) -> str:
 def without_solutions(text: str, where: str) -> str:
     """Return a cell as students get it, with `...` for each solution."""
     given = []
-    for line, starts_block in _outside_blocks(text, "SOLUTION", where):
+    for line, starts_block in _outside_blocks(text, SOLUTION, where):
         if line.rstrip().endswith(_DROPPED) or (starts_block and "NO PROMPT" in line):
             continue
         if starts_block or re.search("# ?SOLUTION", line):
@@ -84,9 +85,14 @@ def module_stubs(files: Files) -> dict[str, str]:
         if not path.endswith(".py"):
             continue
         text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-        if _REGION_MARKER.search(text) or _LINE_MARKER.search(text):
-            stubs[path] = without_solutions(_REGION_MARKER.sub(r"\1# \2 SOLUTION\3", text), path)
+        if _has_markers(text):
+            stubs[path] = without_solutions(text, path)
     return stubs
+
+
+def _has_markers(text: str) -> bool:
+    has_region = any(SOLUTION.begins.search(line) or SOLUTION.ends.search(line) for line in text.split("\n"))
+    return has_region or bool(_LINE_MARKER.search(text))
 
 
 def _stub_of(line: str) -> str:
@@ -97,18 +103,16 @@ def _stub_of(line: str) -> str:
     return f"{indent}..."
 
 
-def _outside_blocks(text: str, block: str, where: str) -> list[tuple[str, bool]]:
+def _outside_blocks(text: str, markers: Markers, where: str) -> list[tuple[str, bool]]:
     """Return the lines outside such blocks, and the first line of each block, which is marked True."""
-    start = re.compile(rf"\s*#\s*BEGIN\s*{block}", re.IGNORECASE if block == "IGNORE" else 0)
-    kept, is_inside = [], False
-    for line in text.split("\n"):
-        begins, ends = bool(start.match(line)), line.rstrip().endswith(f"# END {block}")
-        is_misplaced = begins if is_inside else ends
-        if is_misplaced:
-            raise UsageError(f"{where}: its BEGIN {block} and END {block} do not pair up.")
-        if not is_inside:
-            kept.append((line, begins))
-        is_inside = begins or (is_inside and not ends)
-    if is_inside:
-        raise UsageError(f"{where} has BEGIN {block} and no END {block}.")
-    return kept
+    lines = text.split("\n")
+    try:
+        regions = find_regions(lines, where, markers)
+    except LocatedError as error:
+        raise UsageError(str(error)) from None
+    starts = {region.first for region in regions}
+    return [
+        (line, number in starts)
+        for number, line in enumerate(lines, 1)
+        if number in starts or not any(region.holds(number) for region in regions)
+    ]
