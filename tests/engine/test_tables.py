@@ -74,7 +74,7 @@ def test_a_changed_table_is_noticed(grade, change):
 
 def test_a_table_past_the_size_limit_is_named(grade):
     result = problem(grade("trips[trips.day >= day]", "trips.iloc[[0] * 99_999]"), "since")
-    assert "99999 rows and 3 columns far larger" in result["cases"][0]["evidence"]["got"]
+    assert "99,999 rows and 3 columns far larger" in result["cases"][0]["evidence"]["got"]
 
 
 @pytest.mark.parametrize("format_line", ["format: 1\n", ""])

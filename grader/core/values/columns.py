@@ -112,7 +112,7 @@ class Column(Adapter):
         return fields
 
     def is_sound(self) -> bool:
-        if not (self.freq is None or re.fullmatch(_FREQUENCY, self.freq)):
+        if type(self.is_index) is not bool or not (self.freq is None or re.fullmatch(_FREQUENCY, self.freq)):
             return False
         if self.dtype == "category":
             return self._has_sound_categories()
