@@ -25,3 +25,10 @@ def pytest_runtest_setup(item):
     if item.get_closest_marker("torch") and not importlib.util.find_spec("torch"):
         refuse = pytest.fail if os.environ.get("CI") else pytest.skip
         refuse("PyTorch is not installed: pip install torch==2.13.0")
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses among them
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"browser", "firefox"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker(pytest.mark.slow)
