@@ -58,24 +58,25 @@ class CodeFile:
         if has_graded_name and (given or self.classes or takes):
             self._add_given_code_and_methods(given, takes or {})
 
-        self.order = {statement: index for index, statement in enumerate(self.statements)}
-        for statement in self.statements:
-            if statement.shell:  # a part of a class that is not listed itself gets the class's index
-                for part in (statement.shell, *statement.members.values()):
-                    self.order.setdefault(part, self.order[statement])
+        self.order = self._positions()
         self.star_imports = [s for s in self.statements if s.imported_name and not s.names.binds]
         # Any answer may depend on these, although it reads no name that they are known to bind.
-        self.always_needed = self.star_imports + [
-            s
-            for s in self.statements
-            if "setrecursionlimit" in s.names.mentions and isinstance(s.node, ast.Expr)
-        ]
+        self.always_needed = self.star_imports + list(filter(_sets_recursion_limit, self.statements))
         # The functions that have a problem's name, but cannot take the arguments of its stub.
         self.misfits: set[Statement] = set()
         for name, wanted in parameters.items():
             self.misfits |= {s for s in self.assignments.get(name, []) if cannot_take(s, wanted)}
         # The attempts at each problem that has any. The last attempt is the one that is graded.
         self.answers = {name: attempts for name in graded if (attempts := self._attempts(name))}
+
+    def _positions(self) -> dict[Statement, int]:
+        """Return each statement's index in the file. A part of a class that is not listed itself gets the class's."""
+        order = {statement: index for index, statement in enumerate(self.statements)}
+        for statement in self.statements:
+            if statement.shell:
+                for part in (statement.shell, *statement.members.values()):
+                    order.setdefault(part, order[statement])
+        return order
 
     def _attempts(self, name: str) -> list[Statement]:
         """Return the statements that answer a problem, in order. A stub or changed given code is no answer."""
@@ -197,3 +198,7 @@ class CodeFile:
                 self.assignments[name].append(statement)
             for name in statement.names.reads:
                 self.readers[name].append(statement)
+
+
+def _sets_recursion_limit(statement: Statement) -> bool:
+    return "setrecursionlimit" in statement.names.mentions and isinstance(statement.node, ast.Expr)
