@@ -15,6 +15,7 @@ from grader.author.importing import Workspace, own_modules
 from grader.author.objects.constructions import watch_classes
 from grader.author.problem import Problem
 from grader.author.short import finish_snapshots
+from grader.author.trained import Trained
 from grader.errors import AuthorError, LocatedError, UsageError
 from grader.loader.given import is_given
 from grader.sandbox.guest.randomness import repeatably
@@ -83,10 +84,7 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
     answers: dict[str, object] = dict(classes)
     for declared in problems:
         with blame(assignment, declared.where):
-            try:
-                answers[declared.name] = declared.traits.find(declared.name, reference)
-            except KeyError:
-                raise AuthorError(f"reference.py does not define {declared.name}") from None
+            answers[declared.name] = _own_answer(declared, reference, [assignment.folder, workspace.path])
             _require_declared_once(declared, problems)
     source = importlib.util.decode_source((assignment.folder / "reference.py").read_bytes())
     tree, lines = ast.parse(source), source.split("\n")
@@ -101,6 +99,16 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
         workspace=workspace,
         altered=bool(altered),
     )
+
+
+def _own_answer(declared: Problem, reference: dict[str, object], folders: list[Path]) -> object:
+    """Return the author's answer to a problem. A trained result is a file in one of `folders`."""
+    if isinstance(declared, Trained):
+        return declared.read_own_file(*folders)
+    try:
+        return declared.traits.find(declared.name, reference)
+    except KeyError:
+        raise AuthorError(f"reference.py does not define {declared.name}") from None
 
 
 def _import_modules(

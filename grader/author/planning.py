@@ -11,7 +11,7 @@ import numpy as np
 from grader.author.checks import Checks, blame, load_checks
 from grader.author.course import Assignment, form_of
 from grader.author.importing import in_fresh_folder
-from grader.author.objects.arguments import as_argument, classes_in
+from grader.author.objects.arguments import classes_in
 from grader.author.problem import CaseSpec, Problem
 from grader.author.short import sets_of_arguments
 from grader.author.stubs import Stubs
@@ -26,6 +26,7 @@ from grader.errors import AuthorError
 from grader.judge.base import Judge
 from grader.judge.close import Close
 from grader.judge.printed import PrintedText
+from grader.judge.result_forms import describe_form
 from grader.loader.classes import attach, owners
 from grader.loader.kinds import KINDS
 from grader.sandbox.guest.randomness import repeatably
@@ -175,6 +176,7 @@ class Planner:
         plan.given = Stubs(assignment.folder / "reference.py", plan).given()
         if not self.public_only:
             plan.reference = _reference_files(assignment)
+            plan.reference |= {file: self.answers[name] for name, file in plan.result_files.items()}
             plan.data = assignment.datasets
             _add_fingerprints(plan)
         return plan
@@ -236,6 +238,9 @@ class Planner:
         details = problem.details.copy()
         if classes := self._classes_taken(problem, cases, returned_classes):
             details["takes"] = classes
+        if "result_file" in details:
+            form = describe_form(cases[0].trials[0].expected)
+            details["prompt"] = f"Hand in `{details['result_file']}`, which holds {form}. {details['prompt']}"
         picture = None
         if problem.draw and not self.public_only:
             picture = pack(problem.draw, secret=True)
@@ -308,7 +313,10 @@ class Planner:
         if not trials:
             raise AuthorError(f"the case {spec.name} gives no arguments")
         judge = _judge_for(spec.judge, trials)
-        attributes = {name: as_argument(value) for name, value in judge.attributes(trials).items()}
+        attributes = {
+            name: pack(value, secret=not spec.public) if callable(value) else value
+            for name, value in judge.attributes(trials).items()
+        }
         judging = {"class": pack(type(judge), secret=not spec.public), "attributes": attributes}
         return Case(spec.name, spec.title, spec.public, spec.points, judging, trials)
 

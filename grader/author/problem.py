@@ -25,6 +25,8 @@ T = TypeVar("T")
 DRAWS = 8
 """How many sets of arguments `inputs` draws for its hidden case. A sampler's judge needs only one."""
 
+DRAWS_FOR_AN_ESTIMATE = 3
+
 declared: list["Problem"] = []
 """Every problem adds itself here, while an assignment's checks are imported."""
 
@@ -65,6 +67,13 @@ def _caller() -> str:
 def _as_it_stands(value: T) -> T:
     """Return an author's function as it is at this turn of their loop. Any other value comes back as it is."""
     return snapshot(value, _caller().rpartition(", line ")[0])
+
+
+def _draws_for(judge: Judge) -> int:
+    """Return how many inputs `inputs` draws. A sampler's one input is costly, and so are an estimate's few."""
+    if judge.calls > 1:
+        return DRAWS_FOR_AN_ESTIMATE
+    return 1 if judge.by_chance else DRAWS
 
 
 def _title(docstring: str | None, fallback: str) -> str:
@@ -190,7 +199,7 @@ class Problem:
         number = 1 + sum(case.name.startswith("random_inputs") for case in self.cases)
         name = "random_inputs" if number == 1 else f"random_inputs_{number}"
         title = title or f"Is right on inputs like those of example {self._count_public()}."
-        self._add(hidden, name, title, repeated(function, 1 if judge.by_chance else DRAWS))
+        self._add(hidden, name, title, repeated(function, _draws_for(judge)))
         return self
 
     def example(
@@ -350,15 +359,23 @@ class Problem:
 class Variable(Problem):
     """A top-level variable of the reference. A mistake is a function that returns the wrong value.
 
-    Without `points` its value is not compared, and its properties alone judge it.
+    Without `points` its value is not compared, and its properties alone judge it. With `slow`, top-level
+    statements get their time limit from the time that the reference's take.
     """
 
     kind = "variable"
 
     def __init__(
-        self, name: str, points: float | None = None, judge: Judge | None = None, title: str | None = None
+        self,
+        name: str,
+        points: float | None = None,
+        judge: Judge | None = None,
+        title: str | None = None,
+        slow: bool = False,
     ) -> None:
         self._declare(name, self.kind, title or name, judge)
+        if slow:
+            self.details["slow"] = True
         self._add_public()
         if points is not None:
             self._add(self._spec(points, False, self.judge), "value", f"Value of `{name}`", lambda: {})

@@ -34,6 +34,11 @@ class Stubs:
         self.of: dict[str, str] = {}
         for problem in plan.problems:
             name = top_name(problem.name)
+            if result_file := problem.details.get("result_file"):
+                self.of[name] = (
+                    f"# Save {result_file} in this folder. The check and submit take it from there."
+                )
+                continue
             self._answers[name] = self._answer(name)
             self.of[name] = self._stub(self._answers[name], name)
         self._kept = self._statements_to_keep(_staff_modules(reference.parent, plan))

@@ -9,6 +9,7 @@ from pathlib import Path
 CODE = re.compile(r"\.(py|ipynb)(\.(txt|json))*$", re.IGNORECASE)
 MAYBE_CODE = re.compile(r"(\.(txt|json)|(^|/)[^./]+|\.(py|ipynb)(\W[^/]*)?)$", re.IGNORECASE)
 """Code, and the names under which it is handed in by mistake."""
+RESULT_FILE = re.compile(r"\.(csv|npy|npz|pt|pth)$", re.IGNORECASE)  # may hold predictions or weights
 RECEIPT_SUFFIX = ".receipt"
 CHECKPOINTS = ".ipynb_checkpoints"  # the folder of Jupyter's automatic copies
 WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND

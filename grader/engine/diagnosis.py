@@ -111,7 +111,7 @@ class _SessionRerunner:
         if call.judge.by_chance:  # a small input may ask for many draws
             counts = [value for value in call.trial.arguments.values() if type(value) is int]
             cost += abs(math.prod(counts)) // _DRAWS_A_CALL
-        return cost * len(requests)
+        return cost * len(requests) * call.judge.calls
 
     def run(self, sources: Sequence[str], call: Call) -> list[list[Reply]]:
         problem, trial = self.failed.problem, self.inputs[call]

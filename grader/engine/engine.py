@@ -7,7 +7,7 @@ import contextlib
 import copy
 import traceback
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -18,10 +18,12 @@ from grader.engine.flags import blame_machine, flag_result, flag_surprises
 from grader.engine.forms import Results, form_of
 from grader.engine.plan import Plan, ProblemPlan, WrittenPlan
 from grader.engine.reuse import EarlierResults
+from grader.engine.slow import statement_seconds
 from grader.engine.unpack import Upload
 from grader.errors import GraderError, SandboxError
 from grader.loader.analysis import StaticAnalysis
 from grader.loader.noop_modules import COMPILER, DRAWING
+from grader.loader.submission import LoaderSpec
 from grader.sandbox.host.backends import Backend, open_backend
 from grader.sandbox.host.doctor import Probe, probe
 from grader.sandbox.host.libraries import import_names
@@ -97,7 +99,8 @@ class Engine:
         self.plan, self._form, self._private = plan, form_of(plan), list(private)
         self._backends: dict[frozenset[str], Backend] = {}
         self.backend = self._backend_with(set())
-        self.loader_spec = self._form.loader_spec(self.backend.modules)
+        self._statement_seconds = statement_seconds(plan, self.backend)
+        self.loader_spec = self._loader_spec(self.backend)
         self._probe: Probe | None = None
 
     def __enter__(self) -> "Engine":
@@ -114,8 +117,11 @@ class Engine:
         """Return an engine for another plan of the same assignment. It shares this one's warm process."""
         other = copy.copy(self)
         other.plan, other._form = plan, form_of(plan)
-        other.loader_spec = other._form.loader_spec(self.backend.modules)
+        other.loader_spec = other._loader_spec(self.backend)
         return other
+
+    def _loader_spec(self, backend: Backend) -> LoaderSpec:
+        return replace(self._form.loader_spec(backend.modules), statement_seconds=self._statement_seconds)
 
     def grade(
         self, files: Files, only: Collection[str] | None = None, previous: Result | None = None
@@ -205,7 +211,7 @@ class Engine:
     ) -> None:
         """Run the problems again with these packages in place of their stand-ins. No problem loses by it."""
         backend, again = self._backend_with(packages), dict(results)
-        with contextlib.closing(Session(backend, self._form.loader_spec(backend.modules), files)) as session:
+        with contextlib.closing(Session(backend, self._loader_spec(backend), files)) as session:
             self._form.run(session, Dependencies(self.plan, session.open()), problems, again)
         for name, result in again.items():
             if results[name]["outcome"] != "passed" and result["score"] >= results[name]["score"]:

@@ -114,7 +114,7 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
             yield from map(result_of, failed)
 
     def _new_budget(self) -> Budget:
-        return Budget(BUDGET_IN_LIMITS * max(self._seconds, 1))
+        return Budget(BUDGET_IN_LIMITS * max(self._seconds, self._first.spec.statement_seconds, 1))
 
     def _tries(self, problems: list[ProblemPlan]) -> Iterator[_NativeTry]:
         """Yield each try once the one before it has run, since a problem that has passed needs no more."""

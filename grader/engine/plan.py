@@ -129,6 +129,8 @@ class Details(TypedDict, total=False):
 
     prompt: str  # of a choice: its options, as the hand-out lists them
     takes: list[str]  # the student's classes whose objects it is given
+    result_file: str  # the name of the file that answers it, if it is a trained result
+    slow: bool  # the top-level statements that make its value are meant to be slow
 
 
 @dataclass
@@ -195,10 +197,16 @@ class Plan:
     def max_score(self) -> float:
         return round(sum(p.points for p in self.problems) + sum(q.points for q in self.written), 6)
 
+    @property
+    def result_files(self) -> dict[str, str]:
+        """The name of the file that answers each trained result, by problem."""
+        return {p.name: p.details["result_file"] for p in self.problems if "result_file" in p.details}
+
     def loader_spec(self, modules: list[str]) -> LoaderSpec:
         return LoaderSpec(
             self.assignment,
-            graded={problem.name: problem.kind for problem in self.problems},
+            graded={p.name: p.kind for p in self.problems if "result_file" not in p.details},
+            result_files=self.result_files,
             questions=[vars(question) for question in self.written],
             forbidden=self.forbidden,
             packages=modules,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, RECEIPT_SUFFIX
+from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, RECEIPT_SUFFIX, RESULT_FILE
 from grader.core.layout import MARK_OF_A_COPY
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files
@@ -42,6 +42,7 @@ _USED, _CLUTTER, _NOT_CODE = "", "clutter", "not code"
 ARCHIVE = re.compile(r"\.(zip|tar|tar\.gz|tgz)$", re.IGNORECASE)
 _OTHER_ARCHIVE = re.compile(r"\.(rar|7z|tar\.\w+)$", re.IGNORECASE)
 DOCUMENT = re.compile(r"\.(pdf|docx?|pptx?|odt|pages|rtf|html?|md|tex|mp4|mov|exe|pyc)$", re.IGNORECASE)
+_DATA_FOLDER = re.compile(r"(^|/)data(sets?)?/", re.IGNORECASE)
 _DEFINITION = re.compile(rb"def \w+\(")
 
 
@@ -146,7 +147,7 @@ class _Walk:
             upload.refusal = "No .py or .ipynb file was handed in."
 
     def add_data(self) -> None:
-        """Add the data files that the code might open: those whose ending or folder it names."""
+        """Add the files that may be trained results, and those whose ending or folder the code names."""
         code = list(self.upload.files.values())
         mentions = cache(lambda word: any(word.encode() in text for text in code))
         for name in self.too_large[:MAX_PEEKS]:
@@ -155,7 +156,9 @@ class _Walk:
                 self.upload.notes.append(f"{name} was not read: it is past the limit of {limit}.")
                 break
         for name, content in self.data.items():
-            if name.endswith(RECEIPT_SUFFIX) or CHECKPOINTS in name or any(map(mentions, _signs_of(name))):
+            is_result = RESULT_FILE.search(name) and not _DATA_FOLDER.search(name)
+            is_ours = name.endswith(RECEIPT_SUFFIX) or CHECKPOINTS in name
+            if is_result or is_ours or any(map(mentions, _signs_of(name))):
                 self.upload.files[name] = content
 
     def _keep_data(self, name: str, entry: Entry) -> None:

@@ -100,6 +100,7 @@ class Judge:
     """
 
     by_chance = False  # whether it judges random draws, which come as a list with one item for each run
+    calls = 1  # how often one run calls the answer
 
     def compare(self, got: object, trial: Trial) -> Verdict:
         """Decide whether `got`, the student's answer, is right."""
@@ -190,5 +191,7 @@ FAILURE_KINDS = {
     "mean": "The draws have the wrong mean.",
     "far": "The draws lie too far from the mean.",
     "spread": "The draws have the wrong variance or covariance.",
+    "biased": "The result has the wrong mean over many calls.",
+    "noisy": "The result varies too much from call to call.",
     "distribution": "The draws do not follow the right distribution.",
 }

@@ -83,6 +83,7 @@ def analyse(submission: Submission) -> StaticAnalysis:
     if cause := why_unreadable(submission):
         return StaticAnalysis(unreadable=cause)
     problems = {name: _analyse_problem(submission, name) for name in submission.spec.graded}
+    problems |= {name: _analyse_result_file(submission, name) for name in submission.spec.result_files}
     needed = {key for problem in problems.values() for key in problem["needs"]}
     written = _written_answers(submission)
     attempted = [name for name, problem in problems.items() if problem["attempted"]]
@@ -170,6 +171,21 @@ def _analyse_problem(submission: Submission, name: str) -> ProblemAnalysis:
         # A forbidden import does no harm, since it is never run.
         if not any(s.forbidden_use and not s.imported_name for s in reading.statements):
             analysis["readings"].append(_describe_reading(file, name, reading))
+    return analysis
+
+
+def _analyse_result_file(submission: Submission, name: str) -> ProblemAnalysis:
+    """Return the analysis of a problem that a file of predictions or weights answers."""
+    analysis, file = not_attempted(), submission.spec.result_files[name]
+    path = submission.result_path(name)
+    if path is None:
+        analysis["notes"] = [
+            f"{file} is missing. Save it under that name beside your code, and hand in both."
+        ]
+        return analysis
+    analysis["attempted"], analysis["work"] = True, checksum(submission.files[path])
+    if submission.own_path(path) != file:
+        analysis["notes"] = [f"{submission.own_path(path)} was taken to be your {file}."]
     return analysis
 
 

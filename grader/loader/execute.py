@@ -63,7 +63,13 @@ class Execution:
                     answers[name] = self._runs[file].answer(name)
         for file in files:
             self._runs[file].add_answers_of_other_files(answers)
-        return self.classes() | answers
+        return self.classes() | answers | self._result_files()
+
+    def _result_files(self) -> Namespace:
+        """Return the content of each file of trained results that was handed in, by its problem."""
+        submission = self.submission
+        paths = {name: submission.result_path(name) for name in submission.spec.result_files}
+        return {name: submission.files[path] for name, path in paths.items() if path}
 
     def classes(self) -> Namespace:
         """Return the classes of which cases make objects, each from the file that holds most of its methods."""

@@ -36,5 +36,8 @@ KINDS = {
     "class": Kind(makes_objects=True),
     "variable": Kind(is_value=True, can_be_stood_in_for=True),
     "choice": Kind(is_value=True, can_be_stood_in_for=True, is_guessable=True),
+    "trained": Kind(
+        is_value=True, is_guessable=True
+    ),  # the bytes of a file, which no code of the student's makes
     "notebook": Kind(),  # tests at a place in an imported notebook
 }

@@ -18,6 +18,7 @@ from grader.loader.cells import Blank, Cell, JsonObject, Unreadable, read_cells
 from grader.loader.code_file import CodeFile
 from grader.loader.forbidden import forbidden_part, mark_uses
 from grader.loader.repair import WRITEFILE
+from grader.loader.result_files import find_result_file
 from grader.loader.state import FILES, MODULES, State
 from grader.loader.statements import Source
 
@@ -113,6 +114,10 @@ class LoaderSpec:
     given: str = ""  # the hand-out's given code
     takes: dict[str, list[str]] = field(default_factory=dict)  # the classes of each problem's arguments
     notebooks: list[JsonObject] = field(default_factory=list)  # of an imported assignment
+    result_files: dict[str, str] = field(
+        default_factory=dict
+    )  # the problems that a file answers, with its name
+    statement_seconds: float = 0  # the limit on a top-level statement, if it is more than that on a call
 
 
 class Submission:
@@ -144,6 +149,11 @@ class Submission:
     def main(self) -> CodeFile:
         """Return the file that is likeliest to hold the work. A submission without any code has none."""
         return self.ranked[0]
+
+    def result_path(self, problem: str) -> str | None:
+        """Return the path of the file that answers a trained result, if it was handed in."""
+        wanted = self.spec.result_files
+        return find_result_file(wanted[problem], self.files, wanted.values())
 
     # Which file holds the work.
 
@@ -201,7 +211,8 @@ class Submission:
             try:
                 cells = list(with_files_run(path, read_cells(content), self.files))
                 file = self._parse(path, cells)
-                if not any(statement.code or statement.names.binds for statement in file.statements):
+                needs_code = self.spec.graded or not self.spec.result_files
+                if needs_code and not any(s.code or s.names.binds for s in file.statements):
                     raise Blank("holds no Python code")
                 self._parsed[path] = file
             except Unreadable as cause:

@@ -146,8 +146,11 @@ class Handout:
         files = dict(work)
         self.left_out = []
         data_bytes = 0
-        named = named_files(work, folder, self._is_supplied)
-        for name, path in sorted(named.items(), key=lambda item: item[1].stat().st_size):
+        results = self.result_paths(folder)
+        named = named_files(work, folder, self._is_supplied) | results
+        for name, path in sorted(
+            named.items(), key=lambda item: (item[0] not in results, item[1].stat().st_size)
+        ):
             if not name.endswith(".py"):
                 data_bytes += path.stat().st_size
                 if data_bytes > MAX_DATA_MB * MEGABYTE:
@@ -155,6 +158,13 @@ class Handout:
                     continue
             files[name] = path.read_bytes()
         return files
+
+    def result_paths(self, folder: Path) -> dict[str, Path]:
+        """Return the files of trained results that the student has saved in `folder` or in the hand-out, by name."""
+        names = self.cases.result_files.values()
+        return {
+            name: home / name for home in (self.folder, folder) for name in names if (home / name).is_file()
+        }
 
     def _is_supplied(self, name: str) -> bool:
         """Return whether a file came in the zip. The script does not count, since a notebook may import it."""

@@ -144,7 +144,10 @@ def _results(handout: Handout, names: list[str], namespace: Namespace) -> list[P
     """Run the answers that the kernel has in memory on their public cases."""
     if not names:
         return []
-    dependencies = dependencies_in(handout.cases, as_notebook(cells_run(namespace)))
+    saved = {file: path.read_bytes() for file, path in handout.result_paths(Path.cwd()).items()}
+    dependencies = dependencies_in(handout.cases, as_notebook(cells_run(namespace)) | saved)
+    if result_files := handout.cases.result_files:  # Their answers are on the disk, and not in the kernel.
+        namespace = namespace | {name: saved.get(file, ...) for name, file in result_files.items()}
     return [_result(handout, name, namespace, dependencies) for name in names]
 
 

@@ -13,7 +13,7 @@ CODE_LABELS = ("Input", "Yours", "Expected", "Printed", "Where")  # Their texts 
 _INDENT = 2
 _LABEL_WIDTH = 10
 _MAX_OTHER_CASES = 2  # how many failed cases are listed after the first
-_CASES_OF_A_SECRET_VALUE = ("is_set", "is_option")  # the public cases of a variable, and of a choice
+_CASES_OF_A_SECRET_VALUE = ("is_set", "is_option", "has_form")  # of a variable, a choice and a trained result
 
 
 def verdict(problem: ProblemResult) -> str:

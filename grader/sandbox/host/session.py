@@ -277,7 +277,7 @@ class Session:
     def _follow_statements(self, process: Process) -> None:
         """Give each top-level statement its time, until the process says that it has loaded."""
         limits = self.backend.limits
-        allowance = max(limits.cpu_seconds, 1)
+        allowance = max(limits.cpu_seconds, self.spec.statement_seconds, 1)
         in_all = self.budget.seconds if self.budget else MAX_STUCK_STATEMENTS * allowance
         process.limit_memory()
         process.allow(allowance)
