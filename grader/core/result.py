@@ -35,6 +35,14 @@ Difference = Literal[
 """A way in which grading may have treated code otherwise than the student's own machine does."""
 
 
+Likeness = Literal[
+    "values",  # it returns the same wrong values, and fails on the same inputs
+    "symptoms",  # it fails in a way that unrelated work can too, such as with one error or one constant
+    "nothing",  # it was stopped, as by a time-out
+]
+"""What wrong work has in common with other work that has its digest."""
+
+
 class _Place(TypedDict):
     file: str
     cell: int | None
@@ -123,6 +131,7 @@ class ProblemResult(_Problem, total=False):
     value: str  # the student's own value of a wrong variable; safe to show to the student
     pictures: list[Picture]  # from public cases
     digest: str | None  # equal for students whose wrong outputs are the same
+    likeness: Likeness  # absent from the results of earlier releases
     code_digest: str  # changes when the code that was graded does
     key: str  # changes when the problem must be run again
     answer: Answer | None  # of a written question

@@ -6,13 +6,13 @@ import logging
 
 import numpy as np
 
-from grader.core import hashing
 from grader.core.result import CaseResult, Evidence, Grid, Outcome, Picture, Place, ProblemResult
 from grader.core.values import adapted_in
 from grader.core.values.tables import Table
 from grader.engine.diagnosis import Editor, diagnose
 from grader.engine.plan import PlannedTrial, ProblemPlan
 from grader.engine.problem_run import Observation, ProblemRun
+from grader.engine.wrong_outputs import digest_of
 from grader.judge.base import FAILURE_KINDS, Verdict
 from grader.judge.preview import preview
 from grader.sandbox.guest.runner import load_code
@@ -139,17 +139,7 @@ def _explain(result: ProblemResult, run: ProblemRun, editor: Editor | None) -> N
     if hint := diagnose(run, editor):
         result["mistake"], result["hint"] = hint.name or None, hint.text
         result["place"] = hint.place or result["place"]
-    result["digest"] = _digest_of_outputs(result["cases"])
-
-
-def _digest_of_outputs(cases: list[CaseResult]) -> str:
-    """Return a hash that is equal for students whose failed cases gave the same outputs."""
-    outputs = []
-    for case in cases:
-        if evidence := case["evidence"]:
-            output = evidence["message"] if case["step"] in _OUTCOMES else evidence["got"]
-            outputs.append((case["name"], case["step"], output))
-    return hashing.sha256(repr(outputs), 12)
+    result["digest"], result["likeness"] = digest_of(run)
 
 
 def _add_own_value(result: ProblemResult, run: ProblemRun) -> None:

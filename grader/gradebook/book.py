@@ -21,6 +21,7 @@ from grader.gradebook.types import (
     Event,
     FileRecord,
     Grade,
+    GroupMark,
     Outline,
     Row,
     RubricItem,
@@ -145,6 +146,28 @@ class Gradebook(Store):
         query = "SELECT *, max(id) FROM decisions WHERE kind = ? AND subject = ? GROUP BY student"
         return {row["student"]: _decision(row) for row in self.db.execute(query, (kind, subject))}
 
+    def class_decisions(self, kind: str) -> dict[str, Decision]:
+        """Return the last decision of a kind on the whole class, by subject. A value of None is a withdrawal."""
+        query = "SELECT *, max(id) FROM decisions WHERE student = '' AND kind = ? GROUP BY subject"
+        return {row["subject"]: _decision(row) for row in self.db.execute(query, (kind,))}
+
+    def group_marks(self, student: str, before: int | None = None) -> dict[str, GroupMark]:
+        """Return, by problem, the mark of a student's group, or else of the one that a regrade took them from."""
+        rows = self.db.execute(
+            "SELECT problem, subject, value, author, at, subject != group_id AS stale, max(id)"
+            " FROM wrong_answers w CROSS JOIN decisions d"
+            " ON d.student = '' AND kind = 'group' AND subject IN (group_id, earlier_id)"
+            " WHERE w.student = ? AND coalesce(id < ?, true) GROUP BY problem, subject ORDER BY stale DESC",
+            (student, before),
+        )
+        return {
+            problem: GroupMark(
+                group=group, comment=given["comment"], score=given["score"], by=by, at=at, stale=bool(stale)
+            )
+            for problem, group, value, by, at, stale, _ in rows
+            if (given := json.loads(value))
+        }
+
     def history(self, student: str, kind: str, subject: str) -> list[Decision]:
         """Return every decision on one subject of a student's, withdrawals too, the latest last."""
         query = "SELECT * FROM decisions WHERE student = ? AND kind = ? AND subject = ? ORDER BY id"
@@ -155,9 +178,12 @@ class Gradebook(Store):
         return Allowance(*stored)
 
     def log(self, student: str) -> list[Event]:
-        """Return all that staff have decided on a student or on the whole class, the oldest first."""
-        query = f"{EVENTS} WHERE student IN (?, '') ORDER BY id"
-        return [cast(Event, dict(row)) for row in self.db.execute(query, (student,))]
+        """Return all that staff have decided on a student, their groups or the whole class, the oldest first."""
+        query = (
+            f"{EVENTS} WHERE student IN (?, '') AND (kind != 'group' OR EXISTS (SELECT 1 FROM wrong_answers w"
+            " WHERE w.student = ? AND subject IN (group_id, earlier_id))) ORDER BY id"
+        )
+        return [cast(Event, dict(row)) for row in self.db.execute(query, (student, student))]
 
     def changes(self, student: str) -> list[Change]:
         """Return each move in a student's score that a run made, the oldest first."""
@@ -175,7 +201,8 @@ class Gradebook(Store):
             kept=entry["kept"],
             changes=[change for change in self.changes(entry["student"]) if change["before"] is not None],
             decisions=self.decisions(entry["student"], before),
-            voided={subject for kind, subject in self.decisions("") if kind == "void"},
+            voided={case for case, void in self.class_decisions("void").items() if void.value is not None},
+            group_marks=self.group_marks(entry["student"], before),
             rubric={item["id"]: item for item in self.rubric()},
             allowance=self.allowance(entry["student"]),
         )

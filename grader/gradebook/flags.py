@@ -64,6 +64,12 @@ GRADE_RULES = {
         "Remove the override, or repeat it with a new reason.",
         only_score=True,
     ),
+    "stale_group": Rule(
+        "The cases or the outputs changed after a group was given a score",
+        "TA",
+        "Save or undo the group's mark on the marking page, under Groups.",
+        only_score=True,
+    ),
     "unknown_time": Rule(
         "Lateness is a guess", "TA", "Give the time as `submitted` in `grader adjust`.", only_score=True
     ),

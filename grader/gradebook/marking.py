@@ -21,7 +21,7 @@ from grader.gradebook.types import GradedProblem, RubricItem
 
 _SCORE_KINDS = ("mark", "override")
 _KINDS_ABOUT_WORK = (*_SCORE_KINDS, "submitted", "accept")
-_NOUNS = {"submitted": "hand-in time", "accept": "flag", "void": "voided case"}
+_NOUNS = {"submitted": "hand-in time", "accept": "flag", "void": "voided case", "group": "group's mark"}
 
 
 class Conflict(UsageError):
@@ -125,12 +125,26 @@ def decide(
             return
         if held and (held.value, held.work_hash, held.reason) == (value, work_hash, reason):
             return
-        book.db.execute(
-            "INSERT INTO decisions (student, kind, subject, value, basis, reason, author, at)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (student, kind, subject, to_json(value), work_hash, reason, by, now()),
-        )
+        log_decision(book, student, kind, subject, value, by, reason, work_hash)
         book.mark_stale(student or None)
+
+
+def log_decision(
+    book: Gradebook,
+    student: str,
+    kind: str,
+    subject: str,
+    value: object,
+    by: str,
+    reason: str,
+    work_hash: str = "",
+) -> None:
+    """Add a decision to the log. The caller has checked for conflicts, and marks the outputs that it changes."""
+    book.db.execute(
+        "INSERT INTO decisions (student, kind, subject, value, basis, reason, author, at)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        (student, kind, subject, to_json(value), work_hash, reason, by, now()),
+    )
 
 
 def save_mark(

@@ -74,6 +74,7 @@ def _from_2(db: sqlite3.Connection) -> None:
     _add_site_class(db)
     _add_shown_scores(db)
     _keep_counted_attempts(db)
+    _add_wrong_answers(db)
     db.execute("UPDATE students SET dirty = dirty + 1, row = NULL")
 
 
@@ -121,6 +122,16 @@ def _keep_counted_attempts(db: sqlite3.Connection) -> None:
     last = db.execute("SELECT max(id) FROM attempts").fetchone()[0]
     kept = json.dumps({"counted": counted, "last_attempt": last})
     db.execute("INSERT OR REPLACE INTO facts VALUES ('before_upgrade', ?)", (kept,))
+
+
+def _add_wrong_answers(db: sqlite3.Connection) -> None:
+    """Add the table of groups of wrong answers. The stored results join it when staff first list the groups."""
+    db.execute(
+        "CREATE TABLE wrong_answers (student TEXT NOT NULL REFERENCES students ON DELETE CASCADE,"
+        " problem TEXT NOT NULL, group_id TEXT NOT NULL, earlier_id TEXT NOT NULL,"
+        " explained INTEGER NOT NULL, PRIMARY KEY (student, problem))"
+    )
+    db.execute("INSERT OR REPLACE INTO facts VALUES ('ungrouped', 'true')")
 
 
 def _add_site_class(db: sqlite3.Connection) -> None:

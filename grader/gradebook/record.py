@@ -203,6 +203,11 @@ def inherit(book: Gradebook, new_id: str, old: str) -> None:
         )
         db.execute("INSERT INTO answers SELECT :new, question, digest FROM answers WHERE student = :old", ids)
         db.execute(
+            "INSERT INTO wrong_answers SELECT :new, problem, group_id, earlier_id, explained"
+            " FROM wrong_answers WHERE student = :old",
+            ids,
+        )
+        db.execute(
             "UPDATE students SET (kept, scored, shown, allowance) ="
             " (SELECT kept, scored, shown, allowance FROM students WHERE student = :old) WHERE student = :new",
             ids,

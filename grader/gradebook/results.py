@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from grader.core.parsing import format_number as number
 from grader.core.result import ProblemResult, Result
+from grader.gradebook import groups
 from grader.gradebook.book import Gradebook
 from grader.gradebook.database import now, to_json
 from grader.gradebook.scoring import row_of, work_hash_of
@@ -50,6 +51,7 @@ def store_result(book: Gradebook, student: str, result: Result) -> None:
         withhold(book, student, result.get("fault") or "The grader failed.")
         return
     _keep_marks(book, student, result)
+    groups.note_result(book, student, result)
     book.db.execute(
         "INSERT OR REPLACE INTO results SELECT student, digest, ?, ?"
         " FROM students JOIN attempts ON id = attempt WHERE student = ?",

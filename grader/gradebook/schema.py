@@ -61,6 +61,16 @@ CREATE TABLE IF NOT EXISTS results (
 CREATE TABLE IF NOT EXISTS answers (
     {_STUDENT}, question TEXT NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (student, question)
 );
+
+-- The group of each failed problem in `results`. groups.py explains the ids.
+CREATE TABLE IF NOT EXISTS wrong_answers (
+    {_STUDENT},
+    problem TEXT NOT NULL,
+    group_id TEXT NOT NULL,  -- empty if the work no longer fails
+    earlier_id TEXT NOT NULL,  -- the marked group that this work was in before a regrade, if any
+    explained INTEGER NOT NULL,  -- whether its hint names a mistake
+    PRIMARY KEY (student, problem)
+);
 CREATE TABLE IF NOT EXISTS rubric (
     id INTEGER PRIMARY KEY,
     question TEXT NOT NULL,
@@ -72,8 +82,8 @@ CREATE TABLE IF NOT EXISTS rubric (
     given_points REAL
 );
 
--- Marks, overrides, extensions, times, statuses, accepted flags and voided cases. Rows are never removed:
--- the last of a kind on a subject holds, its id is its revision, and a value of null withdraws it.
+-- Marks, overrides, extensions, times, statuses, accepted flags, voided cases and groups' marks. Rows are never
+-- removed: the last of a kind on a subject holds, its id is its revision, and a value of null withdraws it.
 CREATE TABLE IF NOT EXISTS decisions (
     id INTEGER PRIMARY KEY,
     student TEXT NOT NULL,  -- empty for the whole class

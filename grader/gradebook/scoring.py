@@ -12,6 +12,7 @@ from typing import NamedTuple, cast
 from grader.core import hashing
 from grader.core.result import ProblemResult, Result, status_of
 from grader.core.terminal import who
+from grader.core.view import fails
 from grader.gradebook.flags import RULES, flags_of
 from grader.gradebook.lateness import (
     Extension,
@@ -31,6 +32,7 @@ from grader.gradebook.types import (
     Grade,
     GradedProblem,
     GradeStatus,
+    GroupMark,
     Lateness,
     LatePolicy,
     Mark,
@@ -163,7 +165,9 @@ def row_of(grade: Grade) -> Row:
         kept=grade["kept"],
         adjustment=grade["adjustment"],
         overridden=grade["override"] is not None,
-        overridden_problems=[problem["name"] for problem in grade["problems"] if "override" in problem],
+        overridden_problems=[
+            problem["name"] for problem in grade["problems"] if "automatic_score" in problem
+        ],
         extended_to=grade["extended_to"],
         late=None,
         days_late=0,
@@ -198,8 +202,8 @@ def _override(decision: Decision, work_hash: str) -> Override:
 
 
 def _with_decisions(automatic: ProblemResult, state: StudentState) -> GradedProblem:
-    """Apply voided cases, a mark and an override to one problem, in that order."""
-    if not state.decisions and not state.voided:
+    """Apply voided cases, a mark or a group's mark, and an override to one problem, in that order."""
+    if not (state.decisions or state.voided or state.group_marks):
         return cast(GradedProblem, automatic)
     problem = cast(GradedProblem, dict(automatic))
     if state.voided and problem["outcome"] != "not_attempted":
@@ -209,13 +213,23 @@ def _with_decisions(automatic: ProblemResult, state: StudentState) -> GradedProb
         if not problem["mark"]["pending"]:
             problem["score"] = problem["mark"]["score"]
             problem["outcome"] = "marked"
+    if problem["name"] in state.group_marks and fails(problem):
+        _give_group_mark(problem, state.group_marks[problem["name"]])
     if decision := state.decisions.get(("override", problem["name"])):
         problem["override"] = _override(decision, work_hash_of(problem))
-        problem["automatic_score"] = problem["score"]
+        problem.setdefault("automatic_score", problem["score"])
         problem["score"] = min(decision.value, problem["max_score"])
         if problem["kind"] == "written":
             problem["outcome"] = "marked"
     return problem
+
+
+def _give_group_mark(problem: GradedProblem, mark: GroupMark) -> None:
+    """Add a group's comment, and its score if that is higher. A void or a regrade may have given more."""
+    problem["group_mark"] = mark
+    score = min(mark["score"] or 0, problem["max_score"])
+    if score > problem["score"]:
+        problem["automatic_score"], problem["score"] = problem["score"], score
 
 
 def _mark(decision: Decision, problem: ProblemResult, rubric: dict[int, RubricItem]) -> Mark:
@@ -292,6 +306,12 @@ def _doubts_of_work(result: Result, problems: list[GradedProblem], state: Studen
     for problem in problems:
         if "mark" in problem or "override" in problem:
             found += _doubts_of_problem(problem, state)
+        elif "automatic_score" in problem and problem["group_mark"]["stale"]:
+            name = problem["name"]
+            text = f"{name} has the score of its group, but a regrade has changed its cases or its outputs."
+            found.append(
+                Doubt("stale_group", [f"{name} {problem.get('digest')} {problem['max_score']:g}"], text)
+            )
     return found
 
 

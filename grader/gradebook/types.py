@@ -152,6 +152,17 @@ class Override(TypedDict):
     stale: bool  # the code changed after the score was set
 
 
+class GroupMark(TypedDict):
+    """What staff gave to all work that fails a problem in the same way."""
+
+    group: str  # the id of the group that it was given to
+    comment: str  # shown to the student
+    score: float | None
+    by: str  # for staff only
+    at: str
+    stale: bool  # a regrade has moved this work to another group, which staff have not marked
+
+
 class Lateness(TypedDict):
     late: bool | None  # None when the download does not tell
     submitted: str | None
@@ -164,7 +175,8 @@ class Lateness(TypedDict):
 
 
 class GradedProblem(ProblemResult, total=False):
-    automatic_score: float  # before an override; present only with one
+    automatic_score: float  # present only if an override or a group's score has replaced it
+    group_mark: GroupMark
     override: Override
     mark: Mark
     voided: list[str]  # cases voided for the class, which count as passed
@@ -279,6 +291,7 @@ class StudentState(NamedTuple):
     changes: list[Change]
     decisions: dict[tuple[str, str], Decision]
     voided: set[str]
+    group_marks: dict[str, GroupMark]  # by problem
     rubric: dict[int, RubricItem]
     allowance: Allowance
 

@@ -96,6 +96,8 @@ def _verdict(problem: GradedProblem) -> str:
         verdict += f" ({problem['mistake']})"
     if "override" in problem:
         verdict += ", overridden"
+    elif "automatic_score" in problem:
+        verdict += ", scored with its group"
     return verdict
 
 
@@ -115,7 +117,7 @@ def _problem(problem: GradedProblem) -> Iterator[str]:
 
 
 def _remarks(problem: GradedProblem) -> Iterator[str]:
-    """Yield a problem's hint, notes, message and override."""
+    """Yield a problem's hint, notes, message, group's mark and override."""
     view = view_of(problem)
     if view.hint:
         yield f"Hint: {view.hint}"
@@ -125,6 +127,9 @@ def _remarks(problem: GradedProblem) -> Iterator[str]:
         yield view.message
     if view.value:
         yield in_columns([("Their value:", view.value)], label_width=13, indent=0)
+    if mark := problem.get("group_mark"):
+        score = "no score" if mark["score"] is None else number(mark["score"])
+        yield f"{mark['by']} gave its group {score}. {mark['comment']}"
     if override := problem.get("override"):
         yield f"Was {number(problem['automatic_score'])}. {override['by']}: {override['reason']}"
 

@@ -73,6 +73,8 @@ def _event_value(event: Event) -> str:
             return "not finished"
         case "mark", {"points": points}:
             return f"{points:g}"
+        case "group", {"score": score, "comment": comment}:
+            return f"given {number(score) or 'no score'} and the comment {comment!r}"
         case _, str():
             return f"set to {value}"
         case "extension", hours:

@@ -141,7 +141,7 @@ def reading() -> Response:
 def mark() -> Response:
     """Save or clear the mark of one answer, and return what the page should now show."""
     change = MarkChange.model_validate(request.get_json())
-    book, marker, question = current_book(), _marker(change), change.question
+    book, marker, question = current_book(), marker_of(change), change.question
     student, revision = names.identify(change.student), Revision(change.revision, change.basis)
     with book.transaction():
         if change.mark is None:
@@ -168,7 +168,7 @@ def mark() -> Response:
 def rubric() -> Response:
     """Add, restore, delete or edit one rubric item, and return its id."""
     change = ItemChange.model_validate(request.get_json())
-    _marker(change)
+    marker_of(change)
     book, item = current_book(), change.id
     if item is None:
         item = marking.add_rubric_item(book, change.question, names.restore(change.text, []), change.points)
@@ -199,14 +199,14 @@ def override() -> Response:
         change.problem,
         change.score,
         reason=names.restore_for(book.markable(student), change.reason),
-        by=_marker(change),
+        by=marker_of(change),
         revision=Revision.parse(change.revision),
     )
     current_workspace().on_change()
     return jsonify(score=book.markable(student)["score"])
 
 
-def _marker(change: MarkerRequest) -> str:
+def marker_of(change: MarkerRequest) -> str:
     """Return the name that the page shows. Refuse it if someone else has since signed in, in another tab."""
     workspace = current_workspace()
     if workspace.signed_in and change.marker != workspace.marker[:MAX_NAME].strip():

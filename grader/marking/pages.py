@@ -17,7 +17,7 @@ from grader.errors import GraderError
 from grader.gradebook import Gradebook, marking, queue
 from grader.gradebook.marking import Conflict
 from grader.gradebook.scoring import TOTAL
-from grader.marking import names
+from grader.marking import groups, names
 from grader.marking.api import MAX_NAME, api
 from grader.marking.workspace import (
     REPORT_POLICY,
@@ -141,6 +141,11 @@ def mark(name: str) -> Response:
         if question["name"] == name:
             return _page("mark.html", question=question)
     raise NotFound("There is no such written question.")
+
+
+@pages.get("/groups")
+def wrong_answers() -> Response:
+    return _page("groups.html", in_groups=True, **groups.listing())
 
 
 @pages.get("/students")

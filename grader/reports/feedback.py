@@ -43,6 +43,8 @@ def arrange(grade: Grade) -> Feedback:
     for problem in sorted(code, key=words.lost, reverse=True):
         if not words.lost(problem):
             remarks += [(problem["name"], remark) for remark in remarks_on(problem)]
+            if comment := comment_on(problem):
+                remarks.append((problem["name"], f"Comment from staff: {comment}"))
         elif problem["outcome"] == "not_attempted":
             unattempted.append(problem)
         else:
@@ -76,15 +78,21 @@ def mark_parts(mark: Mark) -> list[tuple[float, str]]:
 
 
 def remarks_on(problem: GradedProblem) -> list[str]:
-    """Return the grader's notes on a problem, and sentences on voided cases and an override."""
+    """Return the grader's notes on a problem, and sentences on voided cases and a score that staff set."""
     remarks = notes_on(problem)
     if voided := problem.get("voided"):
         titles = " ".join(f"“{case['title']}”" for case in problem["cases"] if case["name"] in voided)
         remarks.append(f"Staff removed these cases for the whole class, so they count as passed: {titles}")
-    if override := problem.get("override"):
+    if "automatic_score" in problem:
         before, after = words.number(problem["automatic_score"]), words.number(problem["score"])
-        remarks.append(f"Staff changed the score from {before} to {after}: {override['reason']}")
+        reason = f": {problem['override']['reason']}" if "override" in problem else "."
+        remarks.append(f"Staff changed the score from {before} to {after}{reason}")
     return remarks
+
+
+def comment_on(problem: GradedProblem) -> str:
+    """Return what staff wrote for everyone who has this wrong answer. It is plain text, and may be empty."""
+    return problem["group_mark"]["comment"] if "group_mark" in problem else ""
 
 
 def _changes_from_shown_scores(changes: list[Change]) -> list[Change]:
@@ -171,6 +179,7 @@ def feedback_body(grade: Grade) -> Markup:
         drawn=[
             problem for problem in grade["problems"] if problem.get("pictures") and not words.lost(problem)
         ],
+        comment_on=comment_on,
         is_small=_is_small,
         mark_parts=mark_parts,
         remarks_on=remarks_on,

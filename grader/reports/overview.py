@@ -236,7 +236,7 @@ def _notes(grade: Grade) -> list[str]:
         notes.append("Set by staff")
     elif grade["override"]:
         notes.append(f"Set by staff, from {words.number(grade['override']['score'] - grade['adjustment'])}")
-    elif overridden := sum("override" in problem for problem in grade["problems"]):
+    elif overridden := sum("automatic_score" in problem for problem in grade["problems"]):
         notes.append(f"{count(overridden, 'problem')} set by staff")
     return notes
 

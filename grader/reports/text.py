@@ -8,7 +8,15 @@ from grader.core.terminal import one_line, printable
 from grader.core.view import in_columns
 from grader.gradebook.types import Grade, GradedProblem
 from grader.reports import words
-from grader.reports.feedback import Feedback, LostPoints, arrange, mark_parts, remarks_on, without_score
+from grader.reports.feedback import (
+    Feedback,
+    LostPoints,
+    arrange,
+    comment_on,
+    mark_parts,
+    remarks_on,
+    without_score,
+)
 
 LABEL_WIDTH = 10
 CODE_INDENT = 4
@@ -65,6 +73,9 @@ def _lost_points(lost: LostPoints) -> Iterator[str]:
         yield f"See {one_line(describe_place(view.place))}."
     if view.hint:
         yield f"Hint: {one_line(view.hint)}"
+    if comment := comment_on(problem):
+        yield "Comment from staff:"
+        yield indent(comment, " " * CODE_INDENT)
     yield from map(one_line, remarks_on(problem))
     if view.value:
         yield "Your value:"

@@ -96,7 +96,7 @@ def tone(problem: GradedProblem) -> str:
 
 def verdict(problem: GradedProblem) -> str:
     """Return a problem's outcome in two or three words."""
-    if "override" in problem:
+    if "automatic_score" in problem:
         return "Set by staff"
     if problem.get("carried") and not lost(problem):
         return "Carried forward"

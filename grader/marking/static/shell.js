@@ -21,6 +21,16 @@ export function parsePoints(text) {
   return /^[+-]?(\d+\.?\d*|\.\d+)$/.test(bare) ? Number(bare) : NaN;
 }
 
+/** Reads a score that replaces another. Throws an Error that says what is wrong with any other text. */
+export function readScore(text) {
+  if (/^\s*[+−-]/.test(text)) {
+    throw new Error(`${text.trim()} has a sign. Give the new score, not the change.`);
+  }
+  const score = parsePoints(text);
+  if (score === null || Number.isNaN(score)) throw new Error("The score must be a number, such as 1.5.");
+  return score;
+}
+
 /** Reads from the server. A refusal is thrown as an Error, with the server's sentence and `status`. */
 export function get(path) {
   return request(path, {});

@@ -1,14 +1,5 @@
 // The forms that override a score.
-import { byId, parsePoints, post, say, session } from "./shell.js";
-
-function readScore(text) {
-  if (/^\s*[+−-]/.test(text)) {
-    throw new Error(`${text.trim()} has a sign. Give the new score, not the change.`);
-  }
-  const score = parsePoints(text);
-  if (score === null || Number.isNaN(score)) throw new Error("The score must be a number, such as 1.5.");
-  return score;
-}
+import { byId, post, readScore, say, session } from "./shell.js";
 
 function setUp(form) {
   const { score, reason } = form.elements;

@@ -16,6 +16,7 @@ from grader.gradebook.types import Grade, GradedProblem, Row
 from grader.platforms.base import GradebookPlatform
 from grader.platforms.exports.decision import feedback_held_back
 from grader.platforms.exports.scores import SEND_ANYWAY, reasons_to_wait
+from grader.reports.feedback import comment_on
 
 
 def pack_feedback(
@@ -118,7 +119,7 @@ def feedback_digest(grade: Grade) -> str:
 def _facts_of(problem: GradedProblem) -> list[object]:
     """List a problem's outcome, and the words that staff wrote about it."""
     mark, override = problem.get("mark"), problem.get("override")
-    return [
+    facts: list[object] = [
         problem["name"],
         problem["outcome"],
         _numbers(problem["score"], problem["max_score"]),
@@ -126,6 +127,9 @@ def _facts_of(problem: GradedProblem) -> list[object]:
         mark and [mark["comment"], [[item["text"], *_numbers(item["points"])] for item in mark["items"]]],
         override and override["reason"],
     ]
+    if comment := comment_on(problem):  # Feedback without one keeps the digest that Canvas may hold.
+        facts.append(comment)
+    return facts
 
 
 def _numbers(*numbers: float | None) -> list[str]:
