@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import math
+import os
 import re
 import traceback
 from collections.abc import Callable, Mapping
@@ -22,14 +23,18 @@ from grader.author.objects.results import (
 )
 from grader.author.objects.state import plan_state_check, public_names, subjects
 from grader.author.problem import CaseSpec, Problem
+from grader.author.program import console_inputs
 from grader.core import wire
 from grader.core.limits import MEGABYTE
 from grader.core.values import adapted_in, refusal
 from grader.core.values.base import Keep
 from grader.engine.plan import PlannedTrial
 from grader.errors import AuthorError
+from grader.judge.close import Close
 from grader.judge.preview import describe
+from grader.judge.printed import Output
 from grader.loader.names import scan
+from grader.sandbox.guest.console import ConsoleOptions
 from grader.sandbox.guest.object_builder import ObjectBuilder
 from grader.sandbox.guest.objects import Inspection, ObjectWatch
 from grader.sandbox.guest.printing import Printed
@@ -49,8 +54,23 @@ def plain_arguments(
         raise AuthorError("a class is checked by properties, not by cases")
     bound = {}
     if problem.traits.has_parameters:
-        bound = _bind(problem.name, checks.answers[problem.name], given, rng)
+        if not isinstance(given, Mapping):
+            raise AuthorError("a case must return a dict of arguments")
+        function = checks.answers[problem.name]
+        names = {"stdin", "args", "files"} if problem.traits.is_program else _console_names(function)
+        inputs = console_inputs({name: given[name] for name in given if name in names})
+        if problem.traits.is_program:
+            bound = _bind(problem.name, function, {**given, **inputs}, rng)
+        else:
+            bound = (
+                _bind(problem.name, function, {n: given[n] for n in given if n not in names}, rng) | inputs
+            )
     return describe_arguments(problem.name, bound, checks)
+
+
+def _console_names(function: Callable[..., object]) -> set[str]:
+    """Return which of a case's arguments are for the console in which a function is called."""
+    return {"stdin", "files"} - inspect.signature(function).parameters.keys()
 
 
 class TrialMaker:
@@ -75,10 +95,13 @@ class TrialMaker:
         self._is_secret = problem.traits.is_value and spec.public
         self._options: CallOptions = {}
         self._inspection = Inspection()
+        self._left_files = False  # whether the latest call wrote into its folder
         self.returned_classes: set[str] = set()  # those of the objects that the reference returns
 
     def make(self) -> PlannedTrial:
         """Run the reference, and return the arguments with the result or the exception that is expected."""
+        if self._problem.traits.is_program:
+            return self._trial_for_program()
         self._choose_options()
         try:
             result, parts = self._result_of_reference()
@@ -88,6 +111,13 @@ class TrialMaker:
             raise
         return self._expecting_result(result, parts)
 
+    def _trial_for_program(self) -> PlannedTrial:
+        exchange, _ = self._call(self._runner, {})
+        expected: Any = self._judge.expect(_as_data(exchange, self._max_bytes, _refuse_object))
+        # A copy that was handed in must not pass for a file that the program wrote.
+        self._arguments["files"] = dict.fromkeys(expected["files"]) | self._arguments["files"]
+        return self._trial(expected, [], [0])
+
     def _add_options(self, options: CallOptions) -> None:
         """Add options of the kind that needs the arguments' names."""
         self._options.update(options | {"names": list(self._arguments)})
@@ -95,6 +125,7 @@ class TrialMaker:
     def _choose_options(self) -> None:
         """Set the options that the arguments and the judge call for."""
         name, answers = self._problem.name, self._checks.answers
+        self._choose_console()
         objects = self._recipes | self._containers_that_change()
         if objects:
             self._options["objects"] = objects
@@ -108,14 +139,23 @@ class TrialMaker:
         if self._inspection:
             self._add_options({"inspection": self._inspection})
 
+    def _choose_console(self) -> None:
+        """Take a case's `stdin` and `files` out of the function's arguments, and give them to its console."""
+        if self._arguments.keys() & {"stdin", "files"}:
+            names = _console_names(self._function) & self._arguments.keys()
+            if inputs := {name: self._arguments.pop(name) for name in names}:
+                stdin, files = inputs.get("stdin", ""), inputs.get("files", {})
+                self._options["console"] = ConsoleOptions(stdin=stdin, files=files, whole=False)
+
     def _containers_that_change(self) -> Recipes:
         """Return the recipes of the dicts, lists and sets that the reference is meant to change."""
         containers = container_recipes(self._arguments, self._recipes)
         if not containers:
             return {}
         runner = Runner(self._checks.answers, math.inf)
+        options: CallOptions = {"names": list(self._arguments), "objects": self._recipes | containers}
         with contextlib.suppress(Exception):  # The real call reports it.
-            self._call(runner, {"names": list(self._arguments), "objects": self._recipes | containers})
+            self._call(runner, options)
         if not runner.watch:
             return {}
         after = runner.watch.objects
@@ -132,11 +172,40 @@ class TrialMaker:
         name = self._problem.name
         result, printed = self._call(self._runner, self._options)
         returns_nothing = result is None and name in self._checks.procedures and "around" not in self._options
-        if returns_nothing and (printed or _calls_print(self._function)):
+        prints = returns_nothing and bool(printed or _calls_print(self._function))
+        if exchange := self._exchange_of_reference(returns_nothing, prints):
+            return exchange, []
+        if prints:
             self._add_options({"prints": True})
             return self._call(self._runner, self._options)[0], ["the printed text"]
         parts = self._checks.parts.get(name, [name])
         return result, parts if all(parts) else []
+
+    def _exchange_of_reference(self, returns_nothing: bool, prints: bool) -> object:
+        """Return all that the reference does in a console, if that is what must be judged, or else None.
+
+        It is, where a function writes files that count, or prints its answer after reading input.
+        """
+        given = self._options.get("console")
+        is_suitable = type(self._judge) is Close or isinstance(self._judge, Output)
+        if not (is_suitable and (given or self._left_files)) or self._watch.changed():
+            return None
+        console = ConsoleOptions(stdin="", files={}, whole=True)
+        if given:
+            console = given | {"whole": True}
+        options = self._options | {"names": list(self._arguments), "console": console}
+        judge = self._judge if isinstance(self._judge, Output) else Output()
+        exchange: Any = judge.expect(self._call(self._runner, options)[0])
+        if (
+            not returns_nothing
+        ):  # Such a function may keep a file for itself, unless it is told the file's name.
+            named = {os.path.normpath(value) for value in self._arguments.values() if type(value) is str}
+            exchange["files"] = {path: text for path, text in exchange["files"].items() if path in named}
+        if not (exchange["files"] or (prints and given)):
+            return None
+        console["files"] = dict.fromkeys(exchange["files"]) | console["files"]
+        self._options = options
+        return exchange if prints else exchange | {"screen": None}
 
     def _expecting_exception(self, exception: str) -> PlannedTrial:
         self._options["catch"] = exception
@@ -212,6 +281,8 @@ class TrialMaker:
             "read": self._problem.traits.is_value,
             **options,
         }
+        if "console" in self._options:  # Every kind of call needs the input.
+            request = {"console": self._options["console"], "names": list(self._arguments)} | request
         seed = options.get("seed", 0)
         printed = Printed(math.inf, kept=100)
         with (
@@ -221,15 +292,15 @@ class TrialMaker:
             contextlib.redirect_stdout(printed),
         ):
             # Encoding makes a copy, which the reference may change as it likes.
-            return runner.call(wire.decode(bytearray(wire.encode(request)), [])), printed.text
+            result = runner.call(wire.decode(bytearray(wire.encode(request)), []))
+            self._left_files = not all(entry.is_symlink() for entry in list(os.scandir()))
+            return result, printed.text
 
 
 def _bind(
-    name: str, function: Callable[..., object], given: object, rng: np.random.Generator
+    name: str, function: Callable[..., object], given: Mapping[str, object], rng: np.random.Generator
 ) -> dict[str, object]:
     """Return every argument of the function in order, with its defaults, and with a seed for its `rng`."""
-    if not isinstance(given, Mapping):
-        raise AuthorError("a case must return a dict of arguments")
     signature = inspect.signature(function)
     if any(p.kind > p.POSITIONAL_OR_KEYWORD for p in signature.parameters.values()):
         raise AuthorError(f"a case passes its arguments by position: take * out of {name}, or use a property")

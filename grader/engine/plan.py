@@ -16,6 +16,7 @@ from grader.judge.base import Judge, Trial, Verdict
 from grader.judge.close import Close, SameSpread
 from grader.judge.compare import Tolerance, matches
 from grader.judge.preview import input_lines, preview
+from grader.judge.transcript import Transcript, input_text, is_exchange
 from grader.loader.kinds import KINDS, Kind
 from grader.loader.submission import LoaderSpec
 from grader.sandbox.guest.objects import Inspection
@@ -84,12 +85,17 @@ class PlannedTrial(Trial):
 
     @property
     def is_printed(self) -> bool:
-        """Whether all that is judged is the text that the call prints."""
-        return "prints" in self.options and type(self.expected) is str
+        """Whether the call is judged by the text that it prints, or by the files that it writes."""
+        return is_exchange(self.expected) or ("prints" in self.options and type(self.expected) is str)
 
     @cached_property
     def shown_input(self) -> str:
-        return "\n".join(input_lines(self.arguments, self.options.get("objects", {})))
+        if Transcript(self.expected).is_program:
+            return "\n".join(input_text(self.arguments["stdin"], self.arguments["files"]))
+        lines = input_lines(self.arguments, self.options.get("objects", {}))
+        if console := self.options.get("console"):
+            lines += input_text(console["stdin"], console["files"])
+        return "\n".join(lines)
 
     @cached_property
     def shown_expected(self) -> str:
@@ -130,6 +136,7 @@ class Details(TypedDict, total=False):
     prompt: str  # of a choice: its options, as the hand-out lists them
     takes: list[str]  # the student's classes whose objects it is given
     result_file: str  # the name of the file that answers it, if it is a trained result
+    file: str  # the path of the project's file that holds its answer
     slow: bool  # the top-level statements that make its value are meant to be slow
 
 

@@ -216,7 +216,9 @@ def _evidence(failure: Observation) -> Evidence:
         evidence["got"] = preview(reply.value)
     else:
         answer = judge.answer(reply.value, trial)
-        evidence["got"] = _by_parts(answer, trial) or preview(answer)
+        evidence["got"] = (
+            judge.shown_answer(reply.value, trial) or _by_parts(answer, trial) or preview(answer)
+        )
     if not failure.case.is_property:
         evidence["input"] = trial.shown_input
         evidence["expected"] = judge.shown(trial) or _by_parts(trial.expected, trial) or trial.shown_expected

@@ -18,6 +18,7 @@ from grader.hints import patterns
 from grader.hints.evidence import Call, Evidence, Hint, Signature
 from grader.judge.close import Close
 from grader.judge.preview import preview
+from grader.judge.printed import Output
 
 _SIMPLE_DENOMINATORS = range(2, 9)
 _MANY = 3  # inputs
@@ -155,6 +156,8 @@ def _agreement(call: Call, own: Signature, known: Signature) -> Vote | None:
         return Vote.UNSURE
     if not alike:
         return None
+    if isinstance(call.judge, Output):
+        return Vote.STRONG if call.judge.is_telling(known["trace"]) else Vote.WEAK
     return Vote.STRONG if is_telling(_wrong_parts(known["trace"], call), call) else Vote.WEAK
 
 

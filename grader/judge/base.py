@@ -135,6 +135,10 @@ class Judge:
         """Return the text to show as the expected value, or None to show that value itself."""
         return None
 
+    def shown_answer(self, got: object, trial: Trial) -> str | None:
+        """Return the text to show as the student's answer, or None to show what `answer` returns."""
+        return None
+
     def pictures(self, got: object, trial: Trial) -> dict[str, bytes]:
         """Return PNG files by caption, for an answer to a public case."""
         return {}
@@ -176,6 +180,7 @@ FAILURE_KINDS = {
     "graph": "The values are right, but no gradient flows from them back to an input.",
     "gradient": "The values are right, but their gradient is not.",
     "printed": "It does not print what it should.",
+    "written": "A file that it writes does not hold what it should.",
     "property": "The results fail one of the checks.",
     "option": "The answer is not one of the options.",
     "choice": "That is not the right choice.",

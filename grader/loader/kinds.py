@@ -17,6 +17,7 @@ class Kind:
     has_parameters: bool = False  # each case gives the arguments of a call
     makes_objects: bool = False  # what a call returns stays in the sandbox, for a property to examine
     can_be_stood_in_for: bool = False  # the reference may take its place when a later problem uses it
+    is_program: bool = False  # the answer is a whole file, which runs from the top for each input
     is_guessable: bool = False  # a second try of any kind would be a second guess
 
     def find(self, name: str, namespace: Namespace) -> Any:
@@ -39,5 +40,6 @@ KINDS = {
     "trained": Kind(
         is_value=True, is_guessable=True
     ),  # the bytes of a file, which no code of the student's makes
+    "program": Kind(has_parameters=True, is_program=True),
     "notebook": Kind(),  # tests at a place in an imported notebook
 }

@@ -16,6 +16,7 @@ from grader.core import wire
 from grader.core.result import Files
 
 if TYPE_CHECKING:
+    from grader.sandbox.guest.console import ConsoleOptions
     from grader.sandbox.guest.objects import Inspection
     from grader.sandbox.guest.recipes import Recipes
 
@@ -87,6 +88,7 @@ class CallOptions(TypedDict, total=False):
     catch: str  # the name of the exception that is due
     around: wire.Code  # a judge's function that makes the call
     prints: bool  # what the call prints is its result
+    console: "ConsoleOptions"  # the call gets typed input or files
     types: int  # how much of the result's type is sent: a `Keep`
     keep: Literal["always", "objects"]  # the result, or what in it is not data, stays behind a handle
     record: bool  # a dataclass that is returned is sent as a dict

@@ -352,7 +352,8 @@ SAVING = f"{NUMPY}def save(x):\n    np.save('kept.npy', x)\ndef load():\n    ret
 
 def test_planning_refuses_a_problem_on_which_doing_nothing_earns_points(tmp_path):
     checks = "import reference\nfrom grader import Problem\nProblem(reference.save).case('c', 'C.', points=6, x=[1])"
-    assignment = workshop.assignment(tmp_path, reference=SAVING, checks=checks)
+    in_memory = "kept = []\ndef save(x):\n    kept.append(x)\n"
+    assignment = workshop.assignment(tmp_path, reference=in_memory, checks=checks)
     with pytest.raises(AuthorError, match="save: an answer that does nothing earns"):
         build_plan(assignment)
 

@@ -26,6 +26,7 @@ from grader.loader.reader import Reader
 from grader.loader.submission import LoaderSpec, Submission
 from grader.sandbox.guest import workplace
 from grader.sandbox.guest.confine import confine, try_protections, writes_for_itself
+from grader.sandbox.guest.console import Traces
 from grader.sandbox.guest.differences import take_difference
 from grader.sandbox.guest.printing import Printed, StandardOutput
 from grader.sandbox.guest.randomness import replace_system_randomness, seed_globals
@@ -177,8 +178,9 @@ def _answer_calls(channel: Channel, runner: Runner) -> None:
                 reply = runner.answer(request, bytearray(request), number)
             else:
                 reply = runner.answer(*_map_shared(channel), number)
-            if _thread._count() > threads:  # a thread that was left running would be charged to the next call
-                channel.send_value({"has_live_threads": True})
+            # A thread that was left running would be charged to the next call.
+            if _thread._count() > threads or Traces.are_left:
+                channel.send_value({"is_spent": True})
             channel.send(*reply)
             del reply  # so that the next call reuses its memory
 

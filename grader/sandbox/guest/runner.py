@@ -16,6 +16,7 @@ import numpy as np
 from grader.core import wire
 from grader.core.values.base import Keep
 from grader.sandbox.guest.calling import Function
+from grader.sandbox.guest.console import call_in_console
 from grader.sandbox.guest.differences import take_difference
 from grader.sandbox.guest.objects import ObjectWatch
 from grader.sandbox.guest.printing import Printed, StandardOutput, TooMuchOutput, tidy_printed
@@ -170,10 +171,15 @@ class Runner:
             self.watch = ObjectWatch(self.answers, named, recipes, inspection, revive)
             named = self.watch.arguments
 
-        def call(**others: object) -> object:
+        def call_plainly(arguments: Data) -> object:
             if self.watch:
-                return self.watch.call(function, named | others)
-            return function(*(named | others).values())
+                return self.watch.call(function, arguments)
+            return function(*arguments.values())
+
+        def call(**others: object) -> object:
+            if "console" in request:
+                return call_in_console(lambda: call_plainly(named | others), request["console"])
+            return call_plainly(named | others)
 
         result: object
         if "prints" in request:

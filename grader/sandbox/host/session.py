@@ -184,7 +184,7 @@ class Session:
 
     def _reply(self, process: Process, request: Request) -> Reply:
         """Wait for the reply to the next call, and end the process if it is no longer fit for another."""
-        message, has_live_threads = self._receive_reply(process, request)
+        message, is_spent = self._receive_reply(process, request)
         reply = read_reply(message, self.analysis.get("sources", []))
         reply.size = process.last_size
         if reply.exception == "OSError" and any(cause in reply.text for cause in _NO_SPACE):
@@ -193,24 +193,24 @@ class Session:
             reply.failure = "out_of_memory"
             reply.message = out_of_memory(self.backend.limits.memory_mb).message
             process.end()
-        elif has_live_threads and not request.keeps_objects:
+        elif is_spent and not request.keeps_objects:
             process.end()
         return reply
 
     def _receive_reply(self, process: Process, request: Request) -> tuple[Message, bool]:
-        """Serve the process until its reply comes. Return that, and whether the call left a thread running."""
+        """Serve the process until its reply comes. Return that, and whether the call left a thread or other state behind."""
         self._number += 1
         limit = max(request.max_bytes, self.backend.limits.result_mb * MEGABYTE) + 2 * REPLY_OVERHEAD
-        has_live_threads = False
+        is_spent = False
         while True:
             message = process.receive(limit)
             number = message.get("number")
             if type(number) is int and number == self._number:
-                return message, has_live_threads
+                return message, is_spent
             if "ask" in message:
                 self._stand_in(process, message)
-            elif "has_live_threads" in message:
-                has_live_threads = True
+            elif "is_spent" in message:
+                is_spent = True
             elif type(number) is not int:  # a reply with another number is left over from a forgery
                 raise process.garbled()
 

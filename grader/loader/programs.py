@@ -1,0 +1,83 @@
+"""Finds the code of a program: its own file, and the files beside it that it imports."""
+
+import posixpath
+import sys
+from collections.abc import Mapping
+from functools import cached_property
+from types import CodeType
+
+from grader.core.result import Files
+from grader.loader.names import Names, scan
+
+# Python has loaded these before a program starts, so no file can hide one. The grader needs the last two.
+_NEVER_HIDDEN = {"abc", "builtins", "codecs", "io", "os", "site", "stat", "sys", "time", "grader", "numpy"}
+
+
+class ProgramCode:
+    """The file at `path`, among the other `files`. Unlike any other answer, it is compiled whole and as it is."""
+
+    def __init__(self, path: str, files: Files, filenames: Mapping[str, str]) -> None:
+        """`filenames` has the name that each file gets in a traceback."""
+        self.path, self.files, self.filenames = path, files, filenames
+        self._compiled: dict[str, CodeType] = {}
+
+    def compiled(self, path: str) -> CodeType:
+        """Return the code of one of the files. Raise SyntaxError as Python would."""
+        if path not in self._compiled:
+            self._compiled[path] = compile(
+                self.files[path], self.filenames.get(path, path), "exec", dont_inherit=True
+            )
+        return self._compiled[path]
+
+    @cached_property
+    def modules(self) -> dict[str, str]:
+        """The path of each file that can be imported, by its module's name. A plain folder has an empty path."""
+        modules: dict[str, str] = {}
+        for folder in ("", f"{posixpath.dirname(self.path)}/"):  # the program's own folder wins
+            for path in sorted(self.files, key=len):
+                parts = path.removeprefix(folder).removesuffix(".py").removesuffix("/__init__").split("/")
+                if path.startswith(folder) and path.endswith(".py") and parts[0] not in _NEVER_HIDDEN:
+                    for depth in range(1, len(parts)):
+                        modules.setdefault(".".join(parts[:depth]), "")
+                    modules[".".join(parts)] = path
+        # In calendar.py, `import calendar` can only mean the library. Nor does a plain folder hide one.
+        hiding_nothing = {name for name, path in modules.items() if path in ("", self.path)}
+        libraries = hiding_nothing & sys.stdlib_module_names
+        return {name: path for name, path in modules.items() if name.partition(".")[0] not in libraries}
+
+    @cached_property
+    def reached(self) -> dict[str, Names]:
+        """The names that each file uses, for the program and all that it may import, however indirectly."""
+        reached, todo = {}, [self.path]
+        while todo:
+            path = todo.pop()
+            try:
+                names = reached[path] = scan(self.compiled(path))
+            except (SyntaxError, ValueError):
+                names = reached[path] = Names()
+            todo += {other for other in self._imported(names) if other not in reached}
+        return reached
+
+    @property
+    def mentions(self) -> set[str]:
+        return {name for names in self.reached.values() for name in names.mentions}
+
+    @cached_property
+    def libraries(self) -> set[str]:
+        """The modules that it imports, apart from the files beside it."""
+        own = {"", *self.modules, *(name.rpartition(".")[2] for name in self.modules)}
+        imports = {module for names in self.reached.values() for module in names.imports}
+        return {
+            m for m in imports if m not in self.modules and (m not in own or m in sys.stdlib_module_names)
+        }
+
+    def _imported(self, names: Names) -> list[str]:
+        """Return the files that code may import. In `from package import tools`, the last may be a module too."""
+        words = {word for module in names.imports for word in module.split(".")}
+        found = []
+        for name, path in self.modules.items():
+            package, _, last = name.rpartition(".")
+            is_taken_from_package = package and last in names.mentions and words & {"", *package.split(".")}
+            if path and (last in words or is_taken_from_package):
+                found.append(path)
+        return found

@@ -1,0 +1,347 @@
+"""Runs code as if at a terminal: with typed input and some files, recording all that it shows and writes."""
+
+import builtins
+import contextlib
+import getpass
+import io
+import os
+import sys
+import weakref
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from pathlib import Path
+from types import FrameType
+from typing import IO, Any, Literal, NoReturn, TypedDict
+
+import numpy as np
+
+from grader.core.limits import MEGABYTE
+from grader.sandbox.guest.printing import TooMuchOutput
+
+MAX_SCREEN = 2 * MEGABYTE
+MAX_WRITTEN = 16 * MEGABYTE  # of the files that come back from one run
+_MAX_READS_PAST_THE_END = 100
+_COMPARED_BY_CONTENT = 64 * 1024  # bytes; a larger file is known to be unchanged by its size and time
+_DESCRIPTORS = {0: 0, 1: 1, 2: 2, "/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
+
+Part = Literal["command", "printed", "stderr", "exit", "prompt", "typed", "end"]
+"""What a piece of the screen is. "exit" is the text of `sys.exit(text)`, and "end" a read past the end of the input."""
+
+Ending = Literal["success", "failure", "waiting", "never_stops"]
+"""How a run ended. The last two were asking for more input: one raised EOFError, and the other had to be stopped."""
+
+StartingFiles = dict[str, str | bytes | None]
+"""The files that a run starts with. A path that ends in "/" is a folder. None means that the file must be absent."""
+
+
+class Exchange(TypedDict):
+    """All that one run did."""
+
+    screen: list[tuple[Part, str]]  # in order
+    ending: Ending
+    files: dict[str, str | bytes]  # those that it made or changed
+    returned: object
+
+
+class ConsoleOptions(TypedDict):
+    """How a function is called in a console."""
+
+    stdin: str
+    files: StartingFiles
+    whole: bool  # the result is the whole `Exchange`, and not only what the function returns
+
+
+class Traces:
+    """Records that code has left something behind that cannot be undone. A sandboxed process is then replaced."""
+
+    are_left = False
+
+
+def run_in_console(
+    call: Callable[[], object], stdin: str, files: StartingFiles, command: str = ""
+) -> Exchange:
+    """Make the call with this input and these files, and then tidy the working folder.
+
+    If the call raises an exception, the screen so far is printed, and the exception goes on.
+    """
+    console = _Console(stdin, command)
+    exchange = Exchange(screen=[], ending="success", files={}, returned=None)
+    try:
+        with _folder_with(files, exchange["files"]), console.connected():
+            exchange["returned"] = console.run(call)
+    except BaseException:
+        sys.stdout.write("".join(text for _, text in console.screen()))
+        raise
+    exchange["screen"], exchange["ending"] = console.screen(), console.ending
+    return exchange
+
+
+def call_in_console(call: Callable[[], object], options: ConsoleOptions) -> object:
+    """Call a function in a console. Return the exchange, or else its result or what kept it from giving one."""
+    exchange = run_in_console(call, options["stdin"], options["files"])
+    if options["whole"]:
+        return exchange
+    sys.stdout.write("".join(text for part, text in exchange["screen"] if part == "printed"))
+    if exchange["ending"] in ("waiting", "never_stops"):
+        raise EOFError("it asks for more input than there is")
+    if exchange["ending"] == "failure":
+        raise SystemExit(1)
+    return exchange["returned"]
+
+
+class _Stopped(BaseException):
+    """Ends code that never stops asking for input, or printing."""
+
+
+class _Stopper:
+    """A trace function that raises `_Stopped` at each line of one frame, so that no `except:` can swallow it.
+
+    Python drops a trace function once it has raised. So each of these installs the next as it is dropped.
+    """
+
+    def __init__(self, frame: FrameType, console: "_Console") -> None:
+        self._frame, self._console = frame, console
+        sys.settrace(lambda *event: None)
+        frame.f_trace = self
+
+    def __call__(self, frame: FrameType, event: str, argument: object) -> Any:
+        if event != "line":
+            return self
+        del self  # or the traceback would keep it from being dropped
+        raise _Stopped
+
+    def __del__(self) -> None:
+        if self._console.is_running:
+            _Stopper(self._frame, self._console)
+
+
+class _Stream(io.RawIOBase):
+    """Standard input, output or error. Like a terminal, it gives one line at a time."""
+
+    def __init__(self, console: "_Console", number: int) -> None:
+        self._console, self._number = console, number
+        self.name = ("<stdin>", "<stdout>", "<stderr>")[number]
+
+    def fileno(self) -> int:
+        return self._number
+
+    def readable(self) -> bool:
+        return self._number == 0
+
+    def writable(self) -> bool:
+        return self._number != 0
+
+    def readinto(self, space: Any) -> int:
+        line = self._console.type_in(self._console.keys.readline(len(space)))
+        space[: len(line)] = line
+        return len(line)
+
+    def write(self, data: Any) -> int:
+        return self._console.show("printed" if self._number == 1 else "stderr", bytes(data))
+
+    def close(self) -> None:
+        pass
+
+
+class _Console:
+    """The terminal of one run."""
+
+    def __init__(self, stdin: str, command: str) -> None:
+        self.keys = io.BytesIO(stdin.encode())
+        self.ending: Ending = "success"
+        self.is_running = False
+        self._pieces: list[tuple[Part, bytes]] = [("command", command.encode())]
+        self._room = MAX_SCREEN
+        self._ends: list[int] = []  # the index of each "end" among the pieces
+        self._opened: weakref.WeakSet[IO[Any]] = weakref.WeakSet()
+        self._usual_open, self._usual_read, self._usual_write = io.open, os.read, os.write
+
+    def run(self, call: Callable[[], object]) -> object:
+        """Make the call, note how it ends, and return its result."""
+        usual_trace = sys.gettrace()
+        self.is_running = True
+        try:
+            return call()
+        except SystemExit as exit:
+            self._note_exit(exit.code)
+        except EOFError:
+            if not self._ends:
+                raise
+            self.ending = "waiting"
+        except _Stopped:
+            if self._room < 0:
+                raise TooMuchOutput from None
+            self.ending = "never_stops"
+        finally:
+            self.is_running = False
+            sys.settrace(usual_trace)
+            self._flush([sys.stdout, *self._opened])  # as Python does when it ends
+        return None
+
+    def screen(self) -> list[tuple[Part, str]]:
+        """Return what was shown, with neighbouring pieces of one part joined. An endless exchange is cut short."""
+        pieces = self._pieces
+        if self.ending == "never_stops":
+            pieces = pieces[: self._ends[2] + 1]
+        joined = (
+            (part, b"".join(data for _, data in group)) for part, group in groupby(pieces, lambda p: p[0])
+        )
+        return [(part, data.decode(errors="replace")) for part, data in joined]
+
+    def show(self, part: Part, data: bytes) -> int:
+        """Put some bytes on the screen, and return how many they were."""
+        self._room -= len(data)
+        if self._room < 0 and self.is_running:
+            self._stop()
+        self._pieces.append((part, data))
+        return len(data)
+
+    def type_in(self, data: bytes) -> bytes:
+        """Echo what has been read, and return it. Empty data means the end of the input."""
+        if data:
+            ends_unfinished = not data.endswith(b"\n") and self.keys.tell() == len(self.keys.getbuffer())
+            self._pieces.append(("typed", data + b"\n" if ends_unfinished else data))
+            return data
+        self._ends.append(len(self._pieces))
+        self._pieces.append(("end", b"^D"))
+        if len(self._ends) > _MAX_READS_PAST_THE_END and self.is_running:
+            self._stop()
+        return data
+
+    @contextlib.contextmanager
+    def connected(self) -> Iterator[None]:
+        """Make every usual way to read and print lead to this console, inside the block."""
+        streams = {"stdin": self._open(0), "stdout": self._open(1, "w"), "stderr": self._open(2, "w")}
+        replacements: dict[object, dict[str, object]] = {
+            sys: {**streams, **{f"__{name}__": stream for name, stream in streams.items()}},
+            builtins: {"input": self._input, "open": self._open, "exit": sys.exit, "quit": sys.exit},
+            io: {"open": self._open},
+            os: {"read": self._read, "write": self._write, "_exit": sys.exit},
+            getpass: {"getpass": lambda prompt="Password: ", stream=None: self._input(prompt)},
+        }
+        usual = {
+            module: {name: vars(module).get(name) for name in new} for module, new in replacements.items()
+        }
+        try:
+            for module, new in replacements.items():
+                vars(module).update(new)
+            yield
+        finally:
+            for module, old in usual.items():
+                vars(module).update(old)
+
+    def _input(self, prompt: object = "", /) -> str:
+        self._flush([sys.stdout])
+        self.show("prompt", str(prompt).encode())
+        line: str = sys.stdin.readline()
+        if not line:
+            raise EOFError("EOF when reading a line")
+        return line.removesuffix("\n")
+
+    def _open(self, file: Any, mode: str = "r", *arguments: Any, **keywords: Any) -> Any:
+        opened: Any
+        if type(file) not in (int, str) or file not in _DESCRIPTORS:
+            opened = self._usual_open(file, mode, *arguments, **keywords)
+        else:
+            opened = _Stream(self, _DESCRIPTORS[file])
+            if opened.readable():
+                opened = io.BufferedReader(opened)
+            if "b" not in mode:
+                opened = io.TextIOWrapper(opened, "utf-8", newline="\n", write_through=True)
+        self._opened.add(opened)
+        return opened
+
+    def _read(self, descriptor: int, size: int) -> bytes:
+        if descriptor != 0:
+            return self._usual_read(descriptor, size)
+        return self.type_in(
+            self.keys.read(size or -1)
+        )  # `os.fstat(0).st_size`, which asks for all, is 0 here
+
+    def _write(self, descriptor: int, data: bytes) -> int:
+        if descriptor not in (1, 2):
+            return self._usual_write(descriptor, data)
+        return _Stream(self, descriptor).write(data)
+
+    def _note_exit(self, code: object) -> None:
+        if code not in (None, 0):
+            self.ending = "failure"
+        if not isinstance(code, int | None):
+            self._pieces.append(("exit", f"{code}\n".encode(errors="replace")[:MAX_SCREEN]))
+
+    def _stop(self) -> NoReturn:
+        """End the code that is running, whatever it catches."""
+        frame: FrameType | None = sys._getframe()
+        while frame and frame.f_code is not _Console.run.__code__:
+            if not frame.f_globals.get("__name__", "").startswith("grader.") and not frame.f_trace:
+                _Stopper(frame, self)
+            frame = frame.f_back
+        raise _Stopped
+
+    @staticmethod
+    def _flush(files: list[Any]) -> None:
+        for file in files:
+            with contextlib.suppress(Exception):  # it may be closed
+                file.flush()
+
+
+@contextlib.contextmanager
+def _folder_with(files: StartingFiles, written: dict[str, str | bytes]) -> Iterator[None]:
+    """Put these files into the working folder inside the block. Then fill `written`, and remove all that is new."""
+    home, before = os.getcwd(), _folder_state()
+    for path, content in files.items():
+        _lay_out(path, content)
+    start = _folder_state() if files else before
+    try:
+        yield
+    finally:
+        os.chdir(home)
+        after, room = _folder_state(), MAX_WRITTEN
+        for path in sorted(after, key=lambda path: path not in files):
+            if after[path] not in (None, start.get(path)) and os.path.getsize(path) <= room:
+                room -= os.path.getsize(path)
+                written[path] = _content(path)
+        for path in sorted(after.keys() - before.keys(), reverse=True):
+            remove = os.rmdir if path.endswith("/") else os.unlink
+            remove(path)
+        if not before.items() <= after.items():
+            Traces.are_left = True
+
+
+def _lay_out(path: str, content: str | bytes | None) -> None:
+    """Make one file or folder, in place of any file of that name that was handed in."""
+    if os.path.islink(path) or os.path.isfile(path):
+        os.unlink(path)
+    if content is None:
+        return
+    os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+    if not path.endswith("/"):
+        Path(path).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def _folder_state(folder: str = "") -> dict[str, object]:
+    """Return, for each path in the working folder, a value that changes with it. A folder or a link has None."""
+    state: dict[str, object] = {}
+    for entry in list(os.scandir(folder or ".")):
+        path = folder + entry.name
+        if entry.is_symlink():
+            state[path] = None
+        elif entry.is_dir():
+            state |= {f"{path}/": None} | _folder_state(f"{path}/")
+        elif entry.stat().st_size > _COMPARED_BY_CONTENT:
+            state[path] = entry.stat().st_size, entry.stat().st_mtime_ns
+        else:
+            with io.FileIO(path) as file:
+                state[path] = file.readall()
+    return state
+
+
+def _content(path: str) -> str | bytes:
+    """Return a file as text if it is text. A saved array becomes text too, so that a tolerance applies to it."""
+    content = Path(path).read_bytes()
+    with contextlib.suppress(ValueError, EOFError):
+        if not content.startswith(b"\x93NUMPY"):
+            return content.decode()
+        rows = np.atleast_1d(np.load(io.BytesIO(content))).tolist()
+        return "\n".join(map(str, rows))
+    return content

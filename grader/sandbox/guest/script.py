@@ -1,0 +1,124 @@
+"""Runs a file as `python file.py` would, afresh each time, though in this process.
+
+A new process for each input would cost thirty times as much. So what a program can change through ordinary modules is
+put back after each run, and a program that uses any other module has its process replaced.
+"""
+
+import atexit
+import builtins
+import contextlib
+import importlib
+import importlib.util
+import os
+import posixpath
+import shlex
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from importlib.machinery import ModuleSpec
+from types import CodeType, ModuleType
+from typing import Any
+
+from grader.core.result import Files
+from grader.loader.importer import Importer
+from grader.loader.programs import ProgramCode
+from grader.sandbox.guest.console import Exchange, StartingFiles, Traces, run_in_console
+
+# These keep no state but their globals, and what a function such as `setrecursionlimit` sets.
+_ORDINARY = (
+    "__future__ argparse bisect calendar collections collections.abc copy csv dataclasses datetime enum fileinput "
+    "fractions functools heapq io itertools json math numpy operator os os.path pathlib random re statistics string "
+    "sys textwrap time typing"
+)
+_ORDINARY_MODULES = set(_ORDINARY.split())
+_SETS_STATE = ("set_", "setrecursion", "setfirst", "seterr", "settrace", "register", "environ", "field_size")
+_HIDES_IMPORTS = {"__import__", "exec", "eval", "modules"}
+
+
+class Script:
+    """The answer to a program: one file, with the other files that it may import."""
+
+    def __init__(self, path: str, files: Files, filenames: Mapping[str, str]) -> None:
+        """Prepare to run the file at `path`. `filenames` has the name that each file gets in a traceback."""
+        self.path, self.code = path, ProgramCode(path, files, filenames)
+
+    def __call__(
+        self, stdin: str = "", args: Sequence[str] = (), files: StartingFiles | None = None
+    ) -> Exchange:
+        """Run the program once, and return all that it did."""
+        argv = [self.path, *args]
+        with self._afresh(argv):
+            return run_in_console(self.main, stdin, files or {}, f"$ python {shlex.join(argv)}\n")
+
+    @cached_property
+    def is_ordinary(self) -> bool:
+        """Whether all that the program could leave behind in this process can be undone."""
+        mentions = self.code.mentions
+        sets_state = any(name.startswith(_SETS_STATE) for name in mentions)
+        return self.code.libraries <= _ORDINARY_MODULES and not sets_state and not mentions & _HIDES_IMPORTS
+
+    def main(self) -> None:
+        """Run the file as `__main__`, and then do what Python does before it ends."""
+        module = sys.modules["__main__"] = ModuleType("__main__")
+        threads, last_calls = set(threading.enumerate()), list[Callable[[], object]]()
+
+        def register(function: Callable[..., object], /, *arguments: object, **keywords: object) -> object:
+            last_calls.append(partial(function, *arguments, **keywords))
+            return function
+
+        vars(atexit)["register"] = register
+        try:
+            self._execute(self.path, module)
+        finally:
+            for thread in set(threading.enumerate()) - threads:
+                if not thread.daemon:
+                    thread.join()
+            for call in reversed(last_calls):
+                call()
+
+    @contextlib.contextmanager
+    def _afresh(self, argv: list[str]) -> Iterator[None]:
+        """Give the program its own `sys.argv` and modules inside the block, and then undo what it has changed."""
+        used = [importlib.import_module(name) for name in self.code.libraries & _ORDINARY_MODULES]
+        saved = {module: dict(vars(module)) for module in (sys, builtins, atexit, *used)}
+        own = {"__main__", *self.code.modules}
+        displaced = {name: sys.modules.pop(name) for name in own & sys.modules.keys()}
+        finders = [finder for finder in sys.meta_path if not isinstance(finder, Importer)]
+        sys.argv, sys.meta_path = argv, [self, *finders]
+        sys.path = [os.path.abspath(posixpath.dirname(self.path)), *sys.path]
+        try:
+            yield
+        finally:
+            for module, names in saved.items():
+                vars(module).update(names)
+                # A submodule that was imported meanwhile stays, since its import would not be repeated.
+                for name in vars(module).keys() - names.keys():
+                    if f"{module.__name__}.{name}" not in sys.modules:
+                        delattr(module, name)
+            for name in own:
+                sys.modules.pop(name, None)
+            sys.modules.update(displaced)
+            Traces.are_left |= not self.is_ordinary
+
+    def _execute(self, path: str, module: ModuleType) -> None:
+        module.__file__ = os.path.abspath(path)
+        code: CodeType = self.code.compiled(path)
+        exec(code, vars(module))
+
+    # Python's import system calls these three.
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name not in self.code.modules:
+            return None
+        loader: Any = self
+        return ModuleSpec(name, loader, is_package=True)
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        if path := self.code.modules[module.__name__]:
+            if not path.endswith("__init__.py"):
+                module.__package__ = module.__name__.rpartition(".")[0]
+            self._execute(path, module)
