@@ -89,4 +89,4 @@ def test_a_new_course_from_start_to_grades(venv, user, open_folder):
     grader("grade", "example", "class", "--out", "graded")
     with (course / "graded/grades.csv").open() as file:
         right, nearly, blank, crashing = (float(row["score"]) for row in csv.DictReader(file))
-    assert (right, blank) == (10, 0) and max(nearly, crashing) < 10
+    assert (right, blank) == (9, 0) and max(nearly, crashing) < 9

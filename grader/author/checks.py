@@ -52,7 +52,9 @@ def blame(assignment: Assignment, where: str = "") -> Iterator[None]:
         if file_of_declaration not in place:
             place += f", for {where}"
         message = f"{place}: {_cause(error)}."
-        raise LocatedError(message.replace(f"{assignment.course.root}/", "")) from error
+        raise LocatedError(
+            assignment.in_own_terms(message).replace(f"{assignment.course.root}/", "")
+        ) from error
 
 
 def _authors_line(error: BaseException, folder: Path) -> str | None:
@@ -78,7 +80,7 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
 
     `altered` names a variable of the reference that gets another value, to see what depends on it.
     """
-    workspace = Workspace(set(assignment.course.root.iterdir()))
+    workspace = Workspace(assignment.working_paths())
     reference, classes = _import_modules(assignment, workspace, altered)
     problems = list(problem.declared)
     answers: dict[str, object] = dict(classes)

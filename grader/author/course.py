@@ -4,6 +4,7 @@
 """
 
 import ast
+import contextlib
 import importlib
 import os
 from abc import ABC, abstractmethod
@@ -19,9 +20,10 @@ from grader.core.limits import Limits
 from grader.core.result import Files
 from grader.core.settings import Manifest, Settings, WrittenFile, WrittenSettings, read_yaml
 from grader.engine.plan import Plan, WrittenPlan, digest, engine_fingerprint
-from grader.errors import AuthorError, UsageError
+from grader.errors import AuthorError, GraderError, UsageError
 
 if TYPE_CHECKING:
+    from grader.author.release.outline import Block
     from grader.author.verify.report import Report
     from grader.gradebook.types import LatePolicy
 
@@ -55,7 +57,8 @@ class Course:
 
     def names(self) -> list[str]:
         """Return the names of the course's assignments, in alphabetical order."""
-        return sorted(path.parent.name for path in self.root.glob("solutions/*/assignment.yaml"))
+        folders = sorted(self.root.glob("solutions/*"))
+        return [f.name for f in folders if (f / "assignment.yaml").exists() or source_notebooks(f)]
 
     def assignment(self, name: str) -> "Assignment":
         """Read an assignment's settings and written questions. None of its code is run."""
@@ -64,15 +67,27 @@ class Course:
             raise UsageError(
                 f"{self.root} has no assignment {name}; it has {', '.join(self.names()) or 'none'}."
             )
+        if paths := source_notebooks(folder):
+            reader = importlib.import_module("grader.author.notebook.assignment")
+            return cast(Assignment, reader.NotebookAssignment(self, name, paths))
+        if not any(folder.glob("reference*")) and (misnamed := sorted(folder.glob("*.ipynb"))):
+            raise UsageError(f"{misnamed[0]} must have the name of its folder: rename it {name}.ipynb.")
         questions = []
         if (folder / "written.yaml").exists():
             questions = read_yaml(folder / "written.yaml", WrittenFile).questions
         return Assignment(self, name, read_yaml(folder / "assignment.yaml", Settings), questions)
 
 
+def source_notebooks(folder: Path) -> list[Path]:
+    """Return the notebook that is the whole assignment in this folder, as NAME.ipynb, NAME.py, both or neither."""
+    if any((folder / name).exists() for name in ("reference.py", "reference")):
+        return []
+    return [path for suffix in ("ipynb", "py") if (path := folder / f"{folder.name}.{suffix}").is_file()]
+
+
 @dataclass
 class Assignment:
-    """One folder under solutions/."""
+    """One folder under solutions/. `grader.author.notebook` has a subclass for one that is a single notebook."""
 
     course: Course
     name: str
@@ -193,13 +208,60 @@ class Assignment:
         planned = self.settings.model_dump(
             include={"title", "seed", "packages", "forbidden", "limits", "datasets"}
         )
+        return digest(planned, self.settings.supplied, self._file_digests(), engine_fingerprint())
+
+    def _file_digests(self) -> dict[str, str]:
         unplanned = {self.folder / name for name in ("assignment.yaml", "handout.md")}
         sources = [*_files_below(self.folder), *_files_below(self.course.root / "datasets")]
-        hashes = {
+        return {
             path.relative_to(self.course.root).as_posix(): digest(path.read_bytes())
             for path in sorted(set(sources) - unplanned)
         }
-        return digest(planned, self.settings.supplied, hashes, engine_fingerprint())
+
+    @property
+    def private_folders(self) -> list[Path]:
+        """The folders with solutions, which students' code must be unable to read."""
+        return sorted({self.course.root / "solutions", self.folder.parent})
+
+    def working_paths(self) -> set[Path]:
+        """Return what the author's code finds in its working directory."""
+        return set(self.course.root.iterdir())
+
+    def outline(self, plan: Plan) -> list["Block"]:
+        """Return the pieces of the hand-out, in order."""
+        from grader.author.release.outline import outline  # Grading has no need of a Markdown parser.
+
+        return outline(self.folder / "handout.md", plan)
+
+    @property
+    def has_text(self) -> bool:
+        """Whether the author has written any text for the hand-out."""
+        return (self.folder / "handout.md").exists()
+
+    def withheld(self, plan: Plan) -> list[str] | None:
+        """Return a warning for each cell that students do not get, or None if the assignment has no cells."""
+        return None
+
+    def in_own_terms(self, message: str) -> str:
+        """Return a message with each place in it named as the author knows it."""
+        return message
+
+    @contextlib.contextmanager
+    def errors_in_own_terms(self) -> Iterator[None]:
+        """Apply `in_own_terms` to an error that is raised inside the block."""
+        try:
+            yield
+        except GraderError as error:
+            error.args = (self.in_own_terms(str(error)),)
+            raise
+
+    def require_seed(self) -> None:
+        """Raise UsageError if there is no secret seed yet, as in a notebook that was never released."""
+
+    @contextlib.contextmanager
+    def releasing(self) -> Iterator[list[str]]:
+        """Have a secret seed inside the block, and keep it afterwards. Yield what to tell the author of that."""
+        yield []
 
 
 def _files_below(folder: Path) -> Iterator[Path]:

@@ -42,12 +42,16 @@ MAX_TRIALS = 300
 
 def build_plan(assignment: Assignment, public_only: bool = False) -> Plan:
     """Return the plan of an assignment of any form. With `public_only`, the plan holds nothing secret."""
-    return form_of(assignment).plan(public_only)
+    if not public_only:
+        assignment.require_seed()
+    with assignment.errors_in_own_terms():
+        return form_of(assignment).plan(public_only)
 
 
 def plan_from_checks(assignment: Assignment, public_only: bool = False, checks: Checks | None = None) -> Plan:
     """Return the plan of a native assignment. `checks` replaces the assignment's own."""
-    return Planner(assignment, public_only, checks).plan()
+    with assignment.errors_in_own_terms():
+        return Planner(assignment, public_only, checks).plan()
 
 
 def doing_nothing(problem: ProblemPlan) -> object:

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from types import FrameType
 from typing import Any, TypeVar
 
 from grader.author.short import Function, case_function, is_drawn, mistake_function, repeated, snapshot
@@ -54,11 +55,27 @@ class MistakeSpec:
     where: str  # the file and line of the declaration
 
 
-def _caller() -> str:
-    """Return the file and line from which the author called into this package."""
+def _authors_frame() -> FrameType | None:
+    """Return the frame from which the author called into this package."""
     frame = inspect.currentframe()
     while frame and frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame = frame.f_back
+    return frame
+
+
+def _is_called_from_kernel() -> bool:
+    """Return whether the caller is a cell of a running notebook, and if so start to follow its kernel."""
+    frame = _authors_frame()
+    if not (frame and "get_ipython" in frame.f_globals):
+        return False
+    from grader.author.notebook.kernel import watch
+
+    return watch() is not None
+
+
+def _caller() -> str:
+    """Return the file and line from which the author called into this package."""
+    frame = _authors_frame()
     if not frame:
         return ""
     return f"{frame.f_code.co_filename}, line {frame.f_lineno}"
@@ -135,12 +152,30 @@ def _kind_and_name(reference: Function) -> tuple[str, str]:
 class Problem:
     """A function, a method or a class of the reference, to be written by students."""
 
+    _reference: Function
+
     def __init__(self, reference: Function, judge: Judge | None = None) -> None:
+        if isinstance(reference, Problem):  # `variance = Problem(variance)` has been run before.
+            reference = reference._reference
         if not callable(reference := getter(reference)):
-            raise ValueError('write Problem(reference.name), or for a value Variable("name", points=1)')
+            raise ValueError(
+                'write Problem(name) for a function, a method or a class, or for a value Variable("name", points=1)'
+            )
         kind, name = _kind_and_name(reference)
         self._declare(name, kind, _title(reference.__doc__, name), judge)
-        self._reference = reference
+        self._reference = self.__wrapped__ = reference
+
+    # After `variance = Problem(variance)`, the checks can still call that name, pack it, or derive a class from it.
+
+    def __call__(self, /, *arguments: object, **keywords: object) -> Any:
+        return self._reference(*arguments, **keywords)
+
+    def __mro_entries__(self, bases: object) -> tuple[object]:
+        return (self._reference,)
+
+    def __repr__(self) -> str:
+        points, hidden = sum(case.points for case in self.cases), len(self.cases) - self._count_public()
+        return f"<{self.name}: points {points:g}, public cases {self._count_public()}, hidden cases {hidden}>"
 
     def _declare(self, name: str, kind: str, title: str, judge: Judge | None) -> None:
         self.name, self.kind = name, kind
@@ -154,6 +189,8 @@ class Problem:
         self.mistake_specs: dict[str, MistakeSpec] = {}
         self.draw: Function | None = None
         declared.append(self)
+        # In Jupyter a cell may be run twice, and the declarations are only tried out.
+        self._is_in_kernel = _is_called_from_kernel()
 
     def position_in(self, reference: dict[str, Any]) -> tuple[int, int]:
         """Return a key that sorts problems as the reference defines them, with a method after those it calls."""
@@ -308,7 +345,7 @@ class Problem:
         hint = hint or wrong.__doc__
         if not (isinstance(hint, str) and hint.strip()):
             raise ValueError(f"the mistake {name} needs a hint: a docstring, or text after its name")
-        if name in self.mistakes:
+        if name in self.mistakes and not self._is_in_kernel:
             raise ValueError(f"{self.name} has two mistakes named {name}: give each its own name=")
         self.mistakes[name] = wrong
         self.mistake_specs[name] = MistakeSpec(" ".join(hint.split()), hidden_only, where)
@@ -351,7 +388,7 @@ class Problem:
         return decorate
 
     def _add(self, spec: CaseSpec, name: str, title: str, make: Function) -> None:
-        if any(case.name == name for case in self.cases):
+        if any(case.name == name for case in self.cases) and not self._is_in_kernel:
             raise ValueError(f"{self.name} has two cases named {name}: give each its own name=")
         self.cases.append(replace(spec, name=name, title=title, make=make))
 

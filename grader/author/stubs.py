@@ -50,6 +50,13 @@ class Stubs:
         """Return what goes above the first stub: imports, constants, and the given code that needs no answer."""
         return self._joined([node for node in self._kept if not self._answers_needed(node)])
 
+    def kept(self) -> dict[int, str]:
+        """Return the text of each statement that students get apart from the stubs, by the number of its line."""
+        texts: dict[int, list[str]] = {}
+        for node in self._kept:
+            texts.setdefault(node.lineno, []).extend(self._lines_of(node))
+        return {line: "\n".join(text) for line, text in texts.items()}
+
     def given_below(self, name: str, above: set[str]) -> str:
         """Return the given code that can first run once `name` is defined, after the answers `above`."""
         return self._joined([node for node in self._kept if self._answers_needed(node) - above == {name}])
@@ -120,7 +127,10 @@ class Stubs:
         names = bound_names(node)
         if not isinstance(node, ast.Assign | ast.AnnAssign) or names & self.of.keys():
             return False
-        return bool(names & needed) or any(name.isupper() and not name.startswith("_") for name in names)
+        is_constant = any(name.isupper() and not name.startswith("_") for name in names)
+        return bool(names & needed) or (
+            is_constant and not self._lines[node.lineno - 1].endswith("# private")
+        )
 
     def _given_members(self, node: ast.stmt) -> list[ast.stmt]:
         if not isinstance(node, ast.ClassDef):

@@ -112,8 +112,11 @@ def release(
 
     chosen = Course.find(course).assignment(assignment)
     check_destinations(chosen, zip_file, gradescope)
-    whole, public = plans_to_release(chosen)
-    files, warnings = handout_files(chosen, public), release_warnings(chosen, public)
+    with chosen.errors_in_own_terms(), chosen.releasing() as about_seed:
+        whole, public = plans_to_release(chosen)
+        files, warnings = handout_files(chosen, public), release_warnings(chosen, public)
+    for line in about_seed:
+        typer.echo(line)
     changes = write_handout(chosen, force, files)
     typer.echo("\n".join([*changes, f"{chosen.handout} is up to date."]))
     if zip_file:
@@ -137,20 +140,31 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")], course: CourseO
     from grader.author.scaffold import init_course
 
     init_course(folder)
-    print(f"Started a course in {folder}. Read solutions/example/ there, then run: grader verify")
+    print(f"Started a course in {folder}. Open solutions/example/example.ipynb there, or run: grader verify")
 
 
 @app.command()
-def new(name: Annotated[str, typer.Argument(help="Such as ps2.")], course: CourseOption = None) -> None:
-    """Add an assignment to the course, as a working example to edit.
+def new(
+    name: Annotated[str, typer.Argument(help="Such as ps2.")],
+    files: Annotated[
+        bool, typer.Option("--files", help="Write reference.py and checks.py instead of a notebook.")
+    ] = False,
+    course: CourseOption = None,
+) -> None:
+    """Add an assignment to the course, as a working notebook to edit.
 
     Example: grader new ps2
     """
     from grader.author.course import Course
     from grader.author.scaffold import new_assignment
 
-    new_assignment(Course.find(course), name)
-    print(f"Wrote solutions/{name}/. After editing it, run: grader release {name} && grader verify {name}")
+    new_assignment(Course.find(course), name, files)
+    if files:
+        print(
+            f"Wrote solutions/{name}/. After editing it, run: grader release {name} && grader verify {name}"
+        )
+    else:
+        print(f"Wrote solutions/{name}/{name}.ipynb. Edit it in Jupyter, then run: grader verify {name}")
 
 
 @app.command("import")

@@ -28,7 +28,7 @@ def grade_files(
         if not path.exists():
             raise UsageError(f"{path} does not exist.")
     chosen = Course.find(Path(course) if course else None).assignment(assignment)
-    plan, private = build_plan(chosen), [chosen.folder.parent, *paths]
+    plan, private = build_plan(chosen), [*chosen.private_folders, *paths]
     require_confinement(private, unconfined)
     with Engine(plan, private) as engine:
         results = [engine.grade_upload(unpack_path(path)) for path in paths]

@@ -66,7 +66,7 @@ def grade_class(
         # What staff did since the last run must not be taken for this run's doing.
         outputs.write_students(book)
         downloads = [source] if source else [Path(path) for path in book.downloads() if Path(path).exists()]
-        private = [assignment.folder.parent, book.folder, *downloads]  # Student code must not read these.
+        private = [*assignment.private_folders, book.folder, *downloads]  # Student code must not read these.
         with book.transaction():
             gone = run.adopt(book)
             if roster:

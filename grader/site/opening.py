@@ -47,7 +47,9 @@ def open_assignment(term: Path, assignment: Assignment, at: str | None) -> list[
     Opening it again gives students the hand-out as it is now, and regrades if the checks have changed.
     """
     name, opens = assignment.name, _opening_time(assignment, at)
-    _, plan = plans_to_release(assignment)
+    assignment.require_seed()
+    with assignment.errors_in_own_terms():
+        _, plan = plans_to_release(assignment)
     with tempfile.TemporaryDirectory() as scratch:
         student_zip(assignment, handout_files(assignment, plan), Path(scratch, "handout.zip"))
         handout = Path(scratch, "handout.zip").read_bytes()

@@ -11,7 +11,7 @@ from grader.verify import verify
 
 
 class Author:
-    """At work on the assignment that `grader init` writes. Commands run in this process, which is quicker."""
+    """At work on the assignment that `grader new --files` writes. Commands run in this process, which is quicker."""
 
     def __init__(self, root, monkeypatch, capsys):
         self.root, self._monkeypatch, self._capsys = root, monkeypatch, capsys
@@ -47,11 +47,11 @@ class Author:
 
 @pytest.fixture(scope="session")
 def new_course(tmp_path_factory):
-    """What `grader init` writes. Each test edits a copy."""
+    """A course with what `grader new --files` writes. Each test edits a copy."""
     folder = tmp_path_factory.mktemp("new-course")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("secrets.token_hex", same_seed)
-        init_course(folder)
+        init_course(folder, as_files=True)
     return folder
 
 

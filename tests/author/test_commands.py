@@ -42,17 +42,17 @@ def test_the_manuals_first_commands(author, monkeypatch):
         author.run(*arguments)
         if arguments[0] == "new":  # the made-up class has an endless loop
             settings = Path("solutions/ps1/assignment.yaml")
-            settings.write_text(settings.read_text().replace("cpu_seconds: 5", "cpu_seconds: 0.3"))
+            settings.write_text("points: 10\nlimits: {cpu_seconds: 0.3}\n")
     found = grades(author.root / "my-course")
     assert len(found) == 8
-    assert (found["1-right"], found["3-blank"]) == (("graded", "10"), ("graded", "0"))
+    assert (found["1-right"], found["3-blank"]) == (("awaiting_marks", "9"), ("graded", "0"))
     assert found["8-unreadable"] == ("unreadable", "")
 
 
 def test_a_new_assignment_verifies_and_has_its_own_seed(author, monkeypatch):
     monkeypatch.undo()
     course = ("--course", str(author.root))
-    author.run("new", "ps-2", *course)
+    author.run("new", "ps-2", "--files", *course)
     output = author.run("verify", "--seeds", "1", *course)
     assert "example: verified" in output and "ps-2: verified" in output
     seeds = {re.search("seed: .*", path.read_text())[0] for path in author.root.glob("solutions/*/*.yaml")}
@@ -90,7 +90,7 @@ def test_help_has_an_example(author, name):
 
 def test_the_pytest_plugin(author):
     for name in ("unsound", "broken"):
-        author.run("new", name)
+        author.run("new", name, "--files")
     author.edit("../unsound/alternatives/other.py", "np.mean", "np.sum")
 
     def run_pytest(*arguments):

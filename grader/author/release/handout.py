@@ -10,7 +10,7 @@ from grader.author.course import Assignment, form_of
 from grader.author.planning import build_plan
 from grader.author.release.leaks import require_no_leak
 from grader.author.release.notebook import demos, notes, stub_notebook, stub_script
-from grader.author.release.outline import introduction, outline
+from grader.author.release.outline import introduction
 from grader.author.release.templates import render
 from grader.core import layout
 from grader.core.files import atomic_write
@@ -58,7 +58,7 @@ def _manifest(assignment: Assignment, files: Files) -> bytes:
 def generated_texts(assignment: Assignment, plan: Plan) -> dict[str, str]:
     """Return the text of each file that is generated from the reference and handout.md."""
     name = assignment.name
-    blocks = outline(assignment.folder / "handout.md", plan)
+    blocks = assignment.outline(plan)
     texts = {
         f"{name}.py": stub_script(assignment, plan),
         f"{name}.ipynb": stub_notebook(assignment, plan),
@@ -67,7 +67,7 @@ def generated_texts(assignment: Assignment, plan: Plan) -> dict[str, str]:
         "pytest.ini": f"[pytest]\ntestpaths = test_{name}.py\naddopts = -q --tb=short -rN\n",
         "requirements.txt": "\n".join([*STUDENTS_NEED, *plan.packages]) + "\n",
     }
-    if (assignment.folder / "handout.md").exists():
+    if assignment.has_text:
         texts["notes.md"] = notes(plan, blocks)
     if any(block.kind == "code" for block in blocks):
         texts["demos.py"] = demos(plan, blocks)

@@ -1,5 +1,6 @@
 """Writes the hand-out's blank notebook and blank script, and the notes and demonstrations that go with the script."""
 
+import ast
 import re
 import textwrap
 from itertools import pairwise
@@ -9,13 +10,15 @@ from nbformat import NotebookNode, v4
 
 from grader.author.course import Assignment
 from grader.author.planning import build_plan
-from grader.author.release.outline import Block, introduction, outline
+from grader.author.release.outline import Block, introduction
 from grader.author.release.templates import render
 from grader.author.stubs import Stubs, top_name
 from grader.engine.plan import Plan
+from grader.loader.repair import parse_cell
 from grader.loader.written import END, LABEL, PLACEHOLDER
 
-_METADATA = {
+_CODE = ("code", "given")
+METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
 }
@@ -25,19 +28,21 @@ def stub_notebook(assignment: Assignment, plan: Plan | None = None) -> str:
     """Return the blank notebook. Passing a plan, public or whole, saves building one."""
     plan = plan or build_plan(assignment, public_only=True)
     stubs = Stubs(assignment.folder / "reference.py", plan)
-    blocks = outline(assignment.folder / "handout.md", plan)
+    blocks = assignment.outline(plan)
     intro = introduction(blocks)
+    is_in_place = any(block.kind == "given" for block in blocks)
+    preamble = "" if is_in_place else stubs.preamble()
     cells = [
         # Colab's cell comes first, so that "Run all" asks for the zip at once.
         _code("colab", render("colab.py", plan=plan)),
         _text("title", "\n\n".join([f"# {plan.title}", *(block.text for block in intro)])),
         _text("how", render("how.md", plan=plan)),
-        _code("imports", f"{stubs.preamble()}\n\nfrom grader.student.live import check, demo, submit"),
-        *_body(blocks[len(intro) :], stubs),
+        _code("imports", f"{preamble}\n\nfrom grader.student.live import check, demo, submit"),
+        *_body(blocks[len(intro) :], stubs, is_in_place),
         _text("hand-in", render("hand-in.md", plan=plan)),
         _code("all", "check()"),
     ]
-    return nbformat.writes(v4.new_notebook(cells=cells, metadata=_METADATA)) + "\n"
+    return nbformat.writes(v4.new_notebook(cells=cells, metadata=METADATA)) + "\n"
 
 
 def answer_cell(name: str, text: str = f"*{PLACEHOLDER}*") -> str:
@@ -47,23 +52,31 @@ def answer_cell(name: str, text: str = f"*{PLACEHOLDER}*") -> str:
 
 def notes(plan: Plan, blocks: list[Block]) -> str:
     """Return notes.md, which has the notebook's text without its code."""
-    texts = [_markdown(block) for block in blocks[len(introduction(blocks)) :] if block.kind != "code"]
+    texts = [_markdown(block) for block in blocks[len(introduction(blocks)) :] if block.kind not in _CODE]
     return "\n\n".join([f"# Notes on {plan.title}", *texts]) + "\n"
 
 
 def demos(plan: Plan, blocks: list[Block]) -> str:
     """Return demos.py, which runs the notebook's own code cells on the functions in the script."""
-    return render("demos.py", plan=plan, cells=[block.text for block in blocks if block.kind == "code"])
+    return render("demos.py", plan=plan, cells=[_as_python(b.text) for b in blocks if b.kind == "code"])
 
 
-def _body(blocks: list[Block], stubs: Stubs) -> list[NotebookNode]:
-    """Return the cells from the first part or problem to the last."""
+def _as_python(cell: str) -> str:
+    """Return a cell's code for a script: as it is, or without its notebook commands if it has any."""
+    parsed = parse_cell(cell)
+    if not parsed.repairs:
+        return cell
+    return "\n".join(ast.unparse(node) for node in parsed.pieces if isinstance(node, ast.stmt))
+
+
+def _body(blocks: list[Block], stubs: Stubs, is_in_place: bool) -> list[NotebookNode]:
+    """Return the cells from the first part or problem to the last. With `is_in_place`, blocks hold the given code."""
     cells = []
     placed: set[str] = set()  # the names whose stubs are in the notebook so far
     unchecked: list[str] = []
     for number, (block, following) in enumerate(pairwise([*blocks, Block("text")]), 1):
         key = _cell_key(block.name, number)
-        if block.kind == "code":
+        if block.kind in _CODE:
             cells.append(_code(f"code-{key}", block.text))
             continue
         cells.append(_text(f"text-{key}", _markdown(block)))
@@ -74,22 +87,22 @@ def _body(blocks: list[Block], stubs: Stubs) -> list[NotebookNode]:
             # Methods that stand together share the stub of their class, and one check below it.
             if top_name(block.name) != top_name(following.name):
                 cells += _answer_cells(unchecked, number, stubs, placed)
-                placed.add(top_name(block.name))
+                name = top_name(block.name)
+                if not is_in_place and name not in placed and (given := stubs.given_below(name, placed)):
+                    cells.append(_code(f"given-{key}", given))
+                placed.add(name)
                 unchecked = []
     return cells
 
 
 def _answer_cells(problems: list[str], number: int, stubs: Stubs, placed: set[str]) -> list[NotebookNode]:
-    """Return the stub that answers these problems, their check, and the given code that needs the stub."""
+    """Return the stub that answers these problems, and their check."""
     name, key = top_name(problems[-1]), _cell_key(problems[-1], number)
     arguments = ", ".join(f'"{problem}"' for problem in problems)
     check = _code(f"check-{key}", f"check({arguments})")
     if name in placed:
         return [check]
-    cells = [_code(f"stub-{_cell_key(name, number)}", stubs.of[name]), check]
-    if given := stubs.given_below(name, placed):
-        cells.append(_code(f"given-{key}", given))
-    return cells
+    return [_code(f"stub-{_cell_key(name, number)}", stubs.of[name]), check]
 
 
 def _cell_key(name: str, number: int) -> str:
@@ -127,7 +140,7 @@ def stub_script(assignment: Assignment, plan: Plan | None = None) -> str:
     """Return the blank script. Passing a plan, public or whole, saves building one."""
     plan = plan or build_plan(assignment, public_only=True)
     stubs = Stubs(assignment.folder / "reference.py", plan)
-    blocks = outline(assignment.folder / "handout.md", plan)
+    blocks = assignment.outline(plan)
     parts = [f"{_docstring(plan, blocks)}\n\n{stubs.preamble()}".strip()]
     placed: set[str] = set()
     shown = [block for block in blocks if block.kind in ("part", "problem", "written")]

@@ -13,14 +13,15 @@ from grader.errors import UsageError
 from grader.loader.classes import owners
 
 # A heading that places a problem, such as "`entropy`: Entropy in bits".
-_PROBLEM_HEADING = re.compile(r"`(?P<name>\w+(?:\.\w+)?)`:?\s*(?P<title>.*)")
+PROBLEM_HEADING = re.compile(r"`(?P<name>\w+(?:\.\w+)?)`:?\s*(?P<title>.*)")
 
 
 @dataclass(frozen=True)
 class Block:
     """One piece of a hand-out."""
 
-    kind: Literal["part", "text", "code", "problem", "written"]
+    # "code" is a demonstration. Only an author's notebook has "given" code in a place of its own.
+    kind: Literal["part", "text", "code", "given", "problem", "written"]
     text: str = ""  # for a problem, its explanation
     name: str = ""
     title: str = ""
@@ -48,7 +49,7 @@ class _Section:
 
 def outline(path: Path, plan: Plan) -> list[Block]:
     """Return the hand-out's blocks in order. The problems and questions that `path` does not place come last."""
-    unplaced = _problem_blocks(plan)
+    unplaced = problem_blocks(plan)
     classes = owners(unplaced)
     blocks = []
     for section in _sections(path):
@@ -65,7 +66,7 @@ def introduction(blocks: list[Block]) -> list[Block]:
     return list(takewhile(lambda block: block.kind == "text", blocks))
 
 
-def _problem_blocks(plan: Plan) -> dict[str, Block]:
+def problem_blocks(plan: Plan) -> dict[str, Block]:
     """Return a block for each problem and each written question, by name."""
     blocks = {}
     for p in plan.problems:
@@ -77,7 +78,7 @@ def _problem_blocks(plan: Plan) -> dict[str, Block]:
 
 def _problem_heading(section: _Section, classes: set[str]) -> re.Match[str] | None:
     """Return the name and title in a heading that places a problem, or None for any other section."""
-    heading = _PROBLEM_HEADING.fullmatch(section.head)
+    heading = PROBLEM_HEADING.fullmatch(section.head)
     if section.tag != "h3" or not heading:
         return None
     owner, _, method = heading["name"].partition(".")

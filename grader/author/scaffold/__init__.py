@@ -5,8 +5,11 @@ import secrets
 import sys
 from pathlib import Path
 
+import nbformat
+
 from grader.author.course import Course
 from grader.author.release.handout import write_handout
+from grader.author.release.notebook import METADATA
 from grader.errors import UsageError
 
 _HERE = Path(__file__).parent
@@ -21,11 +24,11 @@ _COURSE = {
 }
 
 
-def init_course(folder: Path) -> None:
+def init_course(folder: Path, as_files: bool = False) -> None:
     """Start a course with one example assignment. Files that are already there, such as a README, are kept."""
     if (folder / "solutions").exists():
         raise UsageError(f"{folder} is already a course: add an assignment to it with `grader new NAME`.")
-    new_assignment(Course(folder.resolve()), "example")
+    new_assignment(Course(folder.resolve()), "example", as_files)
     for template, name in _COURSE.items():
         if not (folder / name).exists():
             _write(folder / name, (_HERE / "course" / f"{template}.txt").read_text("utf-8"))
@@ -42,9 +45,17 @@ def require_free_name(course: Course, name: str) -> None:
             raise UsageError(f"{folder} already exists: choose another name.")
 
 
-def new_assignment(course: Course, name: str) -> None:
-    """Add a working example under this name, with a new secret seed, and release it."""
+def new_assignment(course: Course, name: str, as_files: bool = False) -> None:
+    """Add a working example under this name: a notebook, or else files with a new seed, which are also released."""
     require_free_name(course, name)
+    if not as_files:
+        import jupytext
+
+        text = (_HERE / "notebook.py.txt").read_text("utf-8").replace("$name", name)
+        notebook = jupytext.reads(text, fmt="py:percent")
+        notebook.metadata = METADATA
+        _write(course.root / "solutions" / name / f"{name}.ipynb", nbformat.writes(notebook) + "\n")
+        return
     templates = _HERE / "assignment"
     for template in templates.rglob("*.txt"):
         text = template.read_text("utf-8")

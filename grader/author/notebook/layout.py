@@ -1,0 +1,155 @@
+"""Lays out the hand-out in the order of the author's notebook, and says which cells students do not get."""
+
+import re
+from dataclasses import replace
+
+from markdown_it import MarkdownIt
+
+from grader.author.notebook.cells import Cell
+from grader.author.notebook.code import NotebookCode, Statement
+from grader.author.release.outline import PROBLEM_HEADING, Block, problem_blocks
+from grader.author.stubs import Stubs, top_name
+from grader.engine.plan import Plan
+
+_ONLY_MAGICS = re.compile(r"(\s*(%\w|!).*)+\s*")
+
+
+def split_at_headings(text: str) -> list[tuple[int, str, str]]:
+    """Return the level, the heading and the text of each section. Text above the first heading has level 0."""
+    tokens, lines = MarkdownIt().parse(text), text.split("\n")
+    sections, end = [], len(lines)
+    for index, token in reversed(list(enumerate(tokens))):
+        if token.type == "heading_open" and token.map and not token.level:
+            body = "\n".join(lines[token.map[1] : end]).strip()
+            sections.append((int(token.tag[1]), tokens[index + 1].content, body))
+            end = token.map[0]
+    return [(0, "", "\n".join(lines[:end]).strip()), *reversed(sections)]
+
+
+class Layout:
+    """The blocks of a hand-out, and the warnings about what is left out of it."""
+
+    def __init__(
+        self, cells: list[Cell], questions: dict[int, str], code: NotebookCode, stubs: Stubs, plan: Plan
+    ):
+        """Lay the cells out. `questions` has the name of each written question, by the number of its cell."""
+        self.blocks: list[Block] = []
+        self.warnings: list[str] = []
+        self._code, self._unplaced = code, problem_blocks(plan)
+        self._graded = set(stubs.of)
+        self._kept = {code.origins[line - 1][0].number: {} for line in stubs.kept()}  # type: dict[int, dict[int, str]]
+        for line, text in stubs.kept().items():
+            cell, line_in_cell = code.origins[line - 1]
+            self._kept[cell.number][line_in_cell] = text
+        # What the notebook sets, and students do not have so far.
+        self._missing = {name for statement in code.code for name in statement.names.binds} - self._graded
+        self._missing -= {name for s in code.code if self._text_of(s) for name in s.names.binds}
+        self._has_title = False
+        self._lead: tuple[int, str, str] | None = (
+            None  # the last section of text, which may explain a problem
+        )
+        for cell in cells:
+            if cell.number in questions:
+                self._add(self._unplaced.pop(questions[cell.number]))
+            elif cell.role == "text":
+                self._add_text(cell)
+            elif cell.role != "checks":
+                self._add_code(cell)
+        self.blocks += self._unplaced.values()
+
+    def _add(self, block: Block) -> None:
+        self.blocks.append(block)
+        self._lead = None
+
+    def _add_text(self, cell: Cell) -> None:
+        for level, heading, body in split_at_headings(cell.text):
+            is_title = bool(level) and not self._has_title
+            self._has_title |= is_title
+            if level in (1, 2) and not is_title:
+                self._add(Block("part", body, title=heading))
+            elif level and not is_title:
+                self._add(Block("text", f"{'#' * level} {heading}\n\n{body}".strip()))
+            elif body:
+                self._add(Block("text", body))
+            if not is_title and (level or body):
+                self._lead = level, heading, body
+
+    def _add_code(self, cell: Cell) -> None:
+        statements = self._code.of_cell(cell)
+        answers = [s for s in statements if s.in_reference and s.names.binds & self._graded]
+        shown = self._code.shown_part(cell)
+        is_shown = not answers and self._may_show(cell, shown)
+        if is_shown and all(not s.is_check for s in self._code.statements if s.cell is cell):
+            self._missing -= {name for statement in statements for name in statement.names.binds}
+            self._add(Block("code", cell.text))
+            return
+        for statement in statements:
+            if statement in answers:
+                self._add_problems(statement)
+            elif text := self._text_of(statement):
+                self._add_given(text, is_first=statement is statements[0])
+        if is_shown:  # The cell also imports the grader, which is for the author alone.
+            self._add(Block("code", "\n".join(s.lines[line - 1] for s in shown for line in s.span)))
+
+    def _text_of(self, statement: Statement) -> str:
+        """Return what students get of a statement of the reference that is no answer, or ""."""
+        return self._kept.get(statement.cell.number, {}).get(statement.node.lineno, "")
+
+    def _add_given(self, text: str, is_first: bool) -> None:
+        if not is_first and self.blocks and self.blocks[-1].kind == "given":
+            above = self.blocks.pop().text
+            gap = "\n\n" if "\n" in text or above.rpartition("\n")[2].startswith(" ") else "\n"
+            text = f"{above}{gap}{text}"
+        self._add(Block("given", text))
+
+    def _add_problems(self, statement: Statement) -> None:
+        """Place the problems that a statement answers. One that stands alone takes the text above it as its own."""
+        names = [name for name in self._unplaced if top_name(name) in statement.names.binds]
+        blocks = [self._unplaced.pop(name) for name in names]
+        if len(blocks) == 1 and self._lead:
+            level, heading, body = self._lead
+            above = self.blocks.pop()
+            if named := PROBLEM_HEADING.fullmatch(heading):
+                heading = named["title"]
+            if above.kind == "part":
+                self.blocks.append(replace(above, text=""))
+            blocks[0] = replace(blocks[0], text=body, title=(level > 2 and heading) or blocks[0].title)
+        for block in blocks:
+            self._add(block)
+
+    def _may_show(self, cell: Cell, shown: list[Statement]) -> bool:
+        """Return whether students get the cell as it is. If not, warn of what they lose."""
+        statements = self._code.of_cell(cell)
+        if not statements:
+            return cell.role == "demo" or bool(_ONLY_MAGICS.fullmatch(cell.text))
+        binds = {name for statement in statements for name in statement.names.binds}
+        lacking = {name for statement in statements for name in statement.names.reads} & (
+            self._missing - binds
+        )
+        withheld = [statement for statement in shown if not self._text_of(statement)]
+        names = sorted({name for statement in withheld for name in statement.names.binds})
+        if binds & self._graded:
+            cause = f"it sets {min(binds & self._graded)} again, which would replace their answer"
+        elif self._code.is_demonstration(cell):
+            if not lacking:
+                return True
+            cause = f"it uses {min(lacking)}, which they do not get"
+        elif withheld and not (names and all(name.startswith("_") for name in names)):
+            cause = _why_withheld(names, withheld)
+        else:
+            return False
+        self.warnings.append(f"{cell.place()}: students do not get this, because {cause}.")
+        return False
+
+
+def _why_withheld(names: list[str], statements: list[Statement]) -> str:
+    public = ", ".join(name for name in names if not name.startswith("_")) or "it"
+    if any(statement.in_answer for statement in statements):
+        return (
+            f"{public} is neither given nor graded, though an answer uses it. If they need it, make `# given` the "
+            "cell's first line. If it is a step of the answer, move it into that cell or start its name with _"
+        )
+    return (
+        f"{public} may be a solution that no check grades. To hand it out, make `# given` or `# demo` the cell's "
+        "first line. To keep it back without this warning, start its name with _"
+    )
