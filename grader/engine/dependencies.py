@@ -24,6 +24,8 @@ class Dependencies:
         self._problems = plan.problems
         # The problems whose code could change what another gives in the same process.
         self.disturbers = {name for name, entry in self._entries.items() if entry["may_disturb"]}
+        # The problems whose whole file is missing or cannot be read.
+        self.absent = {name for name, entry in self._entries.items() if entry["absence"]}
 
     def readings(self, name: str) -> list[OtherReading]:
         return self._entries[name]["readings"]
@@ -88,7 +90,7 @@ class Dependencies:
         """Return the result of a problem that must not be run, or None if it may. `replaced` are stood in for."""
         entry = self._entries[problem.name]
         if not entry["attempted"]:
-            return unrun(problem, "not_attempted", "It is not written yet.")
+            return unrun(problem, "not_attempted", entry["absence"] or "It is not written yet.")
         if entry["fault"]:
             return unrun(problem, "error", **entry["fault"])
         if entry["forbidden"]:

@@ -198,9 +198,10 @@ def _argument(name: str, trial: PlannedTrial, conversation: _Conversation) -> ob
     if name == "rng":
         return np.random.default_rng(trial.arguments["rng"].number)
     kind = KINDS[trial.arguments["kinds"][name]]
+    target = trial.arguments.get("targets", {}).get(name, name)
     if kind.is_value:
-        return conversation.ask(name, read=True, keep="objects")
-    return Proxy(conversation, name, kind.makes_objects, trial.arguments.get("parts", {}).get(name, ()))
+        return conversation.ask(target, read=True, keep="objects")
+    return Proxy(conversation, target, kind.makes_objects, trial.arguments.get("parts", {}).get(name, ()))
 
 
 def _verdict_for(error: BaseException, where: str) -> Verdict:

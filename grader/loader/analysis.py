@@ -50,6 +50,7 @@ class ProblemAnalysis(TypedDict):
     """What is known of one problem. Its "own" code is what it reaches without passing through another problem."""
 
     attempted: bool
+    absence: str  # why its file cannot be graded, if that is so
     fault: Finding | None  # why it cannot be run
     forbidden: Finding | None  # its first use of a forbidden name
     calls: list[str]  # the other problems that its own code uses
@@ -89,9 +90,10 @@ def analyse(submission: Submission) -> StaticAnalysis:
     attempted = [name for name, problem in problems.items() if problem["attempted"]]
     if is_other_work(submission, [*written, *attempted], needed):
         return StaticAnalysis(unreadable=describe_other_work(submission), is_other_work=True)
+    paths = [file.path for file in submission.work_files]
     return StaticAnalysis(
-        file=submission.main.path,
-        checksum=checksum(submission.files[submission.main.path]),
+        file=", ".join(dict.fromkeys(submission.placement.origins.get(path, path) for path in paths)),
+        checksum=checksum(b"\0".join(submission.files[path] for path in paths)),
         notes=submission_notes(submission, needed),
         flags=submission_flags(submission, needed),
         sources=[source.place(len(source.lines)) for source in submission.sources],
@@ -104,6 +106,7 @@ def not_attempted() -> ProblemAnalysis:
     """Return the analysis of a problem that has no answer."""
     return ProblemAnalysis(
         attempted=False,
+        absence="",
         fault=None,
         forbidden=None,
         calls=[],
@@ -133,22 +136,23 @@ def _written_answers(submission: Submission) -> dict[str, Answer]:
     return answers
 
 
-def _analyse_problem(submission: Submission, name: str) -> ProblemAnalysis:
+def _analyse_problem(submission: Submission, problem: str) -> ProblemAnalysis:
     """Return what is known of one problem before any code runs."""
-    file = submission.answer_files.get(name)
+    file, name = submission.answer_files.get(problem), submission.spec.local_name(problem)
     if file is None:
-        return _analyse_missing_answer(submission, name)
-    needs = own_code(submission, name)
+        return _analyse_missing_answer(submission, submission.home_of(problem), name)
+    needs = own_code(submission, problem)
     own = [statement for found in needs.values() for statement in found.statements]
-    reads = {read for found in needs.values() for read in found.reads}
+    calls = {home.problems[read] for home in needs for read in needs[home].reads if read in home.problems}
     own.sort(key=lambda statement: statement.start)
     broken = [statement for statement in own if statement.error][:MAX_EXCERPTS]
     answer = file.answers[name][-1]
     analysis = ProblemAnalysis(
         attempted=True,
+        absence="",
         fault=None,
         forbidden=_forbidden_use(own),
-        calls=sorted((reads & file.graded.keys()) - {name}),
+        calls=sorted(calls - {problem}),
         needs=[statement.key for statement in own],
         code=_excerpts(name, answer, own),
         notes=problem_notes(file, answer, own),
@@ -167,7 +171,7 @@ def _analyse_problem(submission: Submission, name: str) -> ProblemAnalysis:
     if answer.broken_tail:
         analysis["tail"] = _syntax_error(answer.broken_tail)
         analysis["code"].append(excerpt(answer.broken_tail))
-    for reading in other_readings(submission, name):
+    for reading in other_readings(submission, file, name):
         # A forbidden import does no harm, since it is never run.
         if not any(s.forbidden_use and not s.imported_name for s in reading.statements):
             analysis["readings"].append(_describe_reading(file, name, reading))
@@ -189,10 +193,12 @@ def _analyse_result_file(submission: Submission, name: str) -> ProblemAnalysis:
     return analysis
 
 
-def _analyse_missing_answer(submission: Submission, name: str) -> ProblemAnalysis:
+def _analyse_missing_answer(submission: Submission, file: CodeFile, name: str) -> ProblemAnalysis:
     """Return the analysis of a problem that no file defines. A near miss counts as a faulty attempt."""
     analysis = not_attempted()
-    if miss := find_near_miss(submission.main, name):
+    if file.path in submission.absent:
+        analysis["absence"] = f"Its file, {file.path}, {submission.absent[file.path]}."
+    elif miss := find_near_miss(file, name):
         analysis["attempted"] = True
         analysis["code"] = [excerpt(miss.statement)]
         analysis["fault"] = Finding(message=miss.message, place=miss.statement.source.place(miss.line))

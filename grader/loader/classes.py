@@ -25,6 +25,11 @@ def owners(graded: Iterable[str]) -> set[str]:
     return {name.partition(".")[0] for name in graded if "." in name}
 
 
+def classes_key(problem: str) -> str:
+    """Return the key under which the answers hold one problem's classes, since two files may each have a `Net`."""
+    return f"classes of {problem}"
+
+
 def member_name(node: ast.AST | None) -> str:
     """Return the name that a statement in a class's body defines, or "" if it is not one plain name."""
     match node:

@@ -43,6 +43,7 @@ class CodeFile:
         self.path = path
         self.cells = cells
         self.graded = {name: KINDS[kind] for name, kind in graded.items()}
+        self.problems = {name: name for name in graded}  # each problem's name, by that of its answer here
         self.classes = owners(graded)  # the classes whose methods are problems
         self.statements: list[Statement] = []
         self.assignments: dict[str, list[Statement]] = defaultdict(list)  # by each name that they bind

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from grader.loader import noop_modules
-from grader.loader.classes import attach, expose_attribute, getter
+from grader.loader.classes import attach, classes_key, expose_attribute, getter
 from grader.loader.code_file import CodeFile
 from grader.loader.forbidden import forbidden_part
 from grader.loader.importer import Importer
@@ -55,15 +55,19 @@ class Execution:
         noop_modules.install(self.submission.spec.packages)
         files = list(dict.fromkeys(self._answer_files.values()))
         for file in files:
-            importer.load(file)
+            importer.load_for_answers(file)
+        for name in self._answer_files:
+            for file in self.submission.class_files(name).values():
+                importer.load_for_answers(file)
         answers = {}
         for name, file in self._answer_files.items():
-            if file.answers[name][-1] not in self.failures:
+            local = self.submission.spec.local_name(name)
+            if file.answers[local][-1] not in self.failures:
                 with contextlib.suppress(KeyError):
-                    answers[name] = self._runs[file].answer(name)
+                    answers[name] = self._runs[file].answer(local)
         for file in files:
             self._runs[file].add_answers_of_other_files(answers)
-        return self.classes() | answers | self._result_files()
+        return self.classes() | self._classes_by_problem() | answers | self._result_files()
 
     def _result_files(self) -> Namespace:
         """Return the content of each file of trained results that was handed in, by its problem."""
@@ -71,14 +75,30 @@ class Execution:
         paths = {name: submission.result_path(name) for name in submission.spec.result_files}
         return {name: submission.files[path] for name, path in paths.items() if path}
 
-    def classes(self) -> Namespace:
-        """Return the classes of which cases make objects, each from the file that holds most of its methods."""
+    def _classes_by_problem(self) -> Namespace:
+        """Return what tells apart a project's classes of one name: those of each problem, and names such as `q1.Net`."""
+        found: Namespace = {}
+        for problem, (_, local) in self.submission.spec.homes.items():
+            classes = found[classes_key(problem)] = self.classes(problem)
+            owner, _, method = local.partition(".")
+            if method and owner in classes:
+                found[problem.removesuffix(f".{method}")] = classes[owner]
+        return found
+
+    def classes(self, problem: str = "") -> Namespace:
+        """Return the classes of which cases make objects, each from the file that holds most of its methods.
+
+        A project says which file has each class of `problem`.
+        """
         found = {}
         for name in {name for names in self.submission.spec.takes.values() for name in names}:
-            homes = [file for problem, file in self._answer_files.items() if problem.startswith(f"{name}.")]
+            homes = [file for other, file in self._answer_files.items() if other.startswith(f"{name}.")]
             for file in sorted(self._runs, key=homes.count):
                 if name in self._runs[file].namespace:
                     found[name] = self._runs[file].namespace[name]
+        for name, file in self.submission.class_files(problem).items():
+            if file in self._runs and name in self._runs[file].namespace:
+                found[name] = self._runs[file].namespace[name]
         return found
 
     def _run_file(self, file: CodeFile, namespace: Namespace) -> None:
@@ -87,9 +107,9 @@ class Execution:
             self.needed[file] = [
                 s for s in file.statements if file.would_run(s) and not (s.is_fallback or s.forbidden_use)
             ]
-        for name in self.replaced:
-            if not file.graded[name].is_value:
-                namespace[name] = self.stand_in(name, None)
+        for name, problem in file.problems.items():
+            if problem in self.replaced and not file.graded[name].is_value:
+                namespace[name] = self.stand_in(problem, None)
         self._runs[file] = _FileRun(self, file, namespace)
         self._runs[file].run_all()
 
@@ -106,7 +126,8 @@ class _FileRun:
         self._waiting: dict[str, list[Statement]] = {}  # failed statements, by the name that they lack
         self._before_misfit: Namespace = {}  # answers whose name was then taken by another kind of function
         self._replaced_variables: dict[Statement, list[str]] = defaultdict(list)  # by each of their writers
-        for name in execution.replaced:
+        self._replaced = {name for name, problem in file.problems.items() if problem in execution.replaced}
+        for name in self._replaced:
             if file.graded[name].is_value:
                 for statement in file.writers(name):
                     self._replaced_variables[statement].append(name)
@@ -120,9 +141,9 @@ class _FileRun:
 
     def add_answers_of_other_files(self, answers: Namespace) -> None:
         """Let this file call the answers that it lacks, since work may be split between a script and a notebook."""
-        for name, answer in answers.items():
-            if name not in self._file.answers:
-                self.namespace[name] = answer
+        for name, problem in self._file.problems.items():
+            if problem in answers and name not in self._file.answers:
+                self.namespace[name] = answers[problem]
         if self._file.classes:
             for name in self._file.graded:
                 attach(self.namespace, name)
@@ -136,7 +157,7 @@ class _FileRun:
             self._run(statement)
             # A replaced variable is set after each line that writes to it, whether or not that line worked.
             for name in self._replaced_variables.get(statement, ()):
-                self.namespace[name] = self._execution.stand_in(name, None)
+                self.namespace[name] = self._execution.stand_in(self._file.problems[name], None)
             error = self._execution.failures.get(statement)
             if isinstance(error, NameError) and error.name and (statement, error.name) not in has_waited:
                 has_waited.add((statement, error.name))
@@ -176,7 +197,7 @@ class _FileRun:
         if not is_plain_def:  # anything else may never return
             execution.announce(statement.key)
         # A statement that binds no known name, such as a star import, could bind any answer's.
-        watched = statement.names.binds or {*self._file.answers, *execution.replaced}
+        watched = statement.names.binds or {*self._file.answers, *self._replaced}
         before = {name: namespace[name] for name in watched if name in namespace}
         execution.failures.pop(statement, None)
         try:
@@ -213,8 +234,10 @@ class _FileRun:
         if statement in self._file.misfits and name in before and not self._is_bound_to_misfit(name):
             self._before_misfit[name] = before[name]
         self._bound_by[name] = statement
-        if name in self._execution.replaced and not self._file.graded[name].is_value:
-            self.namespace[name] = self._execution.stand_in(name, getter(self.namespace[name]))
+        if name in self._replaced and not self._file.graded[name].is_value:
+            self.namespace[name] = self._execution.stand_in(
+                self._file.problems[name], getter(self.namespace[name])
+            )
         attach(self.namespace, name)
 
     def _is_bound_to_misfit(self, name: str) -> bool:

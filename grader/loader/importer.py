@@ -2,6 +2,7 @@
 
 import builtins
 import importlib
+import posixpath
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
@@ -10,6 +11,7 @@ from typing import Any
 
 from grader.loader.code_file import CodeFile
 from grader.loader.kinds import Namespace
+from grader.loader.project import module_name
 from grader.loader.submission import Submission
 
 
@@ -29,6 +31,13 @@ class Importer:
         if self._submission.shadowed_modules:
             builtins.__import__ = self._import_with_shadows  # type: ignore[assignment]
 
+    def load_for_answers(self, file: CodeFile) -> None:
+        """Run a file that the grader needs. One of a project is imported, as it is on the student's machine."""
+        if self._submission.spec.project:
+            importlib.import_module(module_name(file.path))
+        else:
+            self.load(file)
+
     def load(self, file: CodeFile, module: ModuleType | None = None) -> ModuleType:
         """Return a file's module. The first call runs the file, in `module` or else in a new one."""
         if file not in self._modules:
@@ -37,6 +46,8 @@ class Importer:
                 sys.modules[module.__name__] = module  # dataclasses look their module up
             self._modules[file] = module
             module.__file__ = self._submission.own_path(file.path)
+            if self._submission.spec.project:  # whatever name it was imported by
+                module.__package__ = posixpath.dirname(file.path).replace("/", ".")
             self._run_file(file, vars(module))
         return self._modules[file]
 
@@ -45,9 +56,10 @@ class Importer:
         file = self._submission.module(name)
         if name in self._submission.shadowed_modules:
             return None
-        if file is None and not self._submission.is_folder(name):
+        is_package = self._submission.is_folder(name)
+        if file is None and not is_package:
             return None
-        return ModuleSpec(name, self, loader_state=file, is_package=True)  # type: ignore[arg-type]
+        return ModuleSpec(name, self, loader_state=file, is_package=is_package)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> ModuleType | None:
         return self._modules.get(spec.loader_state)

@@ -1,5 +1,6 @@
 """Finds the statements that an answer needs: first within its file, and then in the modules that it imports."""
 
+import ast
 import posixpath
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
@@ -8,6 +9,8 @@ from typing import NamedTuple
 from grader.loader.classes import is_called_unseen
 from grader.loader.code_file import CodeFile
 from grader.loader.definitions import is_definition
+from grader.loader.names import root_name
+from grader.loader.project import module_name
 from grader.loader.statements import Statement
 from grader.loader.submission import Submission
 
@@ -27,68 +30,133 @@ def needs_in(file: CodeFile, names: Iterable[str], stop: Collection[str] = ()) -
     return _Search(file, set(names), stop).run()
 
 
-def own_code(submission: Submission, name: str) -> dict[CodeFile, Needs]:
+def own_code(submission: Submission, problem: str) -> dict[CodeFile, Needs]:
     """Return what an answer needs in each file, without passing through the answer to another problem."""
-    roots = {submission.answer_files[name]: {name}}
-    return _across_files(submission, roots, stop=submission.spec.graded.keys() - {name}, also={})
+    stop = submission.spec.graded.keys() - {problem}
+    return _across_files(submission, _roots(submission, [problem]), stop, also={})
 
 
-def first_run(submission: Submission, names: Iterable[str]) -> dict[CodeFile, list[Statement]]:
+def first_run(submission: Submission, problems: Iterable[str]) -> dict[CodeFile, list[Statement]]:
     """Return the statements to run in each file, in order, for the first try at these answers.
 
     A function gets only what it plainly needs. A variable is never tried again from the top, so it gets
     all that bears on it at once.
     """
-    roots: dict[CodeFile, set[str]] = {}
-    for name in names:
-        roots.setdefault(submission.answer_files[name], set()).add(name)
+    roots = _roots(submission, problems)
     for_variables = {}
-    for file, answers in roots.items():
-        if variables := [name for name in answers if file.graded[name].is_value]:
+    for file, names in roots.items():
+        if variables := [name for name in names if name in file.graded and file.graded[name].is_value]:
             for_variables[file] = submission.state(file).bearing_on(variables)
     found = _across_files(submission, roots, stop=(), also=for_variables)
     return {file: file.in_order(needs.statements) for file, needs in found.items()}
 
 
+def _roots(submission: Submission, problems: Iterable[str]) -> dict[CodeFile, set[str]]:
+    """Return the names of these answers, and of the classes in other files whose objects they take, by file."""
+    roots: dict[CodeFile, set[str]] = {}
+    for problem in problems:
+        home = submission.answer_files[problem]
+        roots.setdefault(home, set()).add(submission.spec.local_name(problem))
+        for name, file in submission.class_files(problem).items():
+            if file is not home:
+                roots.setdefault(file, set()).add(name)
+    return roots
+
+
 def _across_files(
     submission: Submission,
-    wanted: dict[CodeFile, set[str]],
+    roots: dict[CodeFile, set[str]],
     stop: Collection[str],
     also: dict[CodeFile, set[Statement]],
 ) -> dict[CodeFile, Needs]:
-    """Return what the `wanted` names need, following imports. The statements in `also` count as needed too."""
-    found = {}
-    todo = list(wanted)
+    """Return what the `roots` need, following imports, but not into the problems in `stop`.
+
+    The statements in `also` count as needed too.
+    """
+    found: dict[CodeFile, Needs] = {}
+    sought = {
+        file: set(names) for file, names in roots.items()
+    }  # all that other code may take from each file
+    todo = list(roots)
     while todo:
         file = todo.pop()
-        needs = found[file] = needs_in(file, wanted[file], stop)
+        own_stop = {name for name, problem in file.problems.items() if problem in stop}
+        names = {name for name in sought[file] if name in file.assignments}
+        if submission.spec.project:  # an answer that its file lacks may be misspelt, and can be stood in for
+            names |= sought[file] & file.graded.keys()
+        if "getattr" in sought[file] and not stop:  # the code may choose a function by a string
+            names |= {name for name, own in file.assignments.items() if own and is_definition(own[-1].node)}
+        needs = found[file] = needs_in(file, names - own_stop, own_stop)
+        needs.reads.update(names)
         needs.statements.update(also.get(file, ()))
-        for module, names in _used_from_modules(submission, needs.statements):
-            needs.reads.update(names)
-            names = names.difference(stop)
-            if module not in wanted or not names <= wanted[module]:
-                wanted.setdefault(module, set()).update(names)
+        requests = list(_taken_from_modules(submission, file, needs.statements, sought[file] - names))
+        if not todo and len(found) > 1:
+            requests += _methods_in_use(found)
+        for module, more in requests:
+            if module not in sought or not more <= sought[module]:
+                sought.setdefault(module, set()).update(more)
                 todo.append(module)
     return found
 
 
-def _used_from_modules(
-    submission: Submission, statements: set[Statement]
+def _taken_from_modules(
+    submission: Submission, file: CodeFile, statements: set[Statement], passed_on: set[str]
 ) -> Iterator[tuple[CodeFile, set[str]]]:
-    """Yield each student's module that the statements import, with the names of it that they may use."""
+    """Yield each student's module that a file's statements import, with the names that they may take from it.
+
+    `passed_on` are names that other code takes from this file, and that the file may only import in its turn.
+    """
     imported = {module for statement in statements for module in statement.names.imports}
     modules = {module for module in imported if not submission.is_library(module)}
+    if submission.spec.project:
+        yield from ((package, set()) for package in _packages_above(submission, file))
     if not modules:
         return
-    mentions = {name for statement in statements for name in statement.names.mentions}
+    names = _foreign_names(submission, file, statements) | passed_on
     # Code such as `from package import tools` may import a module too.
-    stems = mentions & {posixpath.basename(path).removesuffix(".py") for path in submission.files}
+    stems = names & {posixpath.basename(module_name(path).replace(".", "/")) for path in submission.paths}
+    parents = {module.rpartition(".")[0] for module in modules if "." in module}
     modules |= {f"{package}.{stem}".lstrip(".") for package in modules for stem in stems}
     for module in filter(None, map(submission.module, sorted(modules))):
-        names = mentions & module.assignments.keys()
-        if names & module.classes:
-            names |= {problem for problem in module.graded if problem.partition(".")[2] in mentions}
         yield module, names
+    # After `import package.tools`, code may use what the package itself defines.
+    if "." in "".join(s.imported_name or "" for s in statements if isinstance(s.node, ast.Import)):
+        yield from ((package, names) for package in filter(None, map(submission.module, sorted(parents))))
+
+
+def _packages_above(submission: Submission, file: CodeFile) -> Iterator[CodeFile]:
+    """Yield the `__init__.py` of each package that holds a file, since importing the file runs those too."""
+    parts = module_name(file.path).split(".")
+    for depth in range(1, len(parts)):
+        if package := submission.module(".".join(parts[:depth])):
+            yield package
+
+
+def _foreign_names(submission: Submission, file: CodeFile, statements: set[Statement]) -> set[str]:
+    """Return the names by which the statements may reach into another file. `np.mean` and their own `main` cannot."""
+    names = {name for statement in statements for name in statement.names.reads if name not in file.answers}
+    imports = [statement for statement in statements if statement.imported_name]
+    libraries = {
+        name for s in imports if all(map(submission.is_library, s.names.imports)) for name in s.names.binds
+    }
+    for tree in (statement.node for statement in statements if statement.node):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Attribute) and root_name(node) not in libraries:
+                names.add(node.attr)
+            elif isinstance(node, ast.alias):
+                names.add(node.name)
+    return names
+
+
+def _methods_in_use(found: dict[CodeFile, Needs]) -> Iterator[tuple[CodeFile, set[str]]]:
+    """Yield the graded methods that any file may call, since an object is passed to files that never import its class."""
+    mentions = {name for needs in found.values() for s in needs.statements for name in s.names.mentions}
+    for file, needs in found.items():
+        members = (name.partition(".") for name in file.graded)
+        yield (
+            file,
+            {f"{owner}.{own}" for owner, _, own in members if owner in needs.reads and own in mentions},
+        )
 
 
 class _Search:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from grader.core.result import describe_place
+from grader.loader.code_file import CodeFile
 from grader.loader.definitions import does_work, parameters_of
 from grader.loader.needs import first_run, needs_in
 from grader.loader.statements import Statement
@@ -28,33 +29,33 @@ class Reading(NamedTuple):
     kind: ReadingKind = "another_order"
 
 
-def other_readings(submission: Submission, name: str) -> list[Reading]:
-    """Return the readings that could give a problem another outcome than its first run does."""
-    file = submission.answer_files[name]
+def other_readings(submission: Submission, file: CodeFile, name: str) -> list[Reading]:
+    """Return the readings that could give a file's answer another outcome than its first run does."""
     kind = file.graded[name]
     if kind.is_guessable:
         return []
     readings: list[Reading] = []
     if kind.is_value:
-        readings += _before_later_work(submission, name)
+        readings += _before_later_work(submission, file, name)
     elif submission.state(file).depends_on_order(name):
-        readings += _FunctionReadings(submission, name).distinct()
-    if submission.spec.given and any(statement.students_version for statement in file.statements):
-        readings += _with_students_given_code(submission, name)
+        readings += _FunctionReadings(submission, file, name).distinct()
+    if submission.spec.given_in(file.path) and any(
+        statement.students_version for statement in file.statements
+    ):
+        readings += _with_students_given_code(submission, file, name)
     return readings
 
 
-def _before_later_work(submission: Submission, name: str) -> Iterator[Reading]:
+def _before_later_work(submission: Submission, file: CodeFile, name: str) -> Iterator[Reading]:
     """Yield the reading that stops where the student moved on from a variable, if later work may change it.
 
     A variable gets no other order, or a student could hand in several values.
     """
-    file = submission.answer_files[name]
     # `t = load()` starts a variable afresh, and `t = t.dropna()` does not.
     fresh_starts = [attempt for attempt in file.answers[name] if name not in attempt.names.reads_now]
     start = fresh_starts[-1] if fresh_starts else file.answers[name][0]
-    moved_on = _where_moved_on(submission, name, start)
-    statements = first_run(submission, [name])[file]
+    moved_on = _where_moved_on(submission, file, name, start)
+    statements = first_run(submission, [file.problems[name]])[file]
     later = [s for s in statements if file.order[s] >= moved_on and does_work(s)]
     if not later or start.error:
         return
@@ -65,9 +66,8 @@ def _before_later_work(submission: Submission, name: str) -> Iterator[Reading]:
     yield Reading(_stopping_at(statements, statements.index(later[0]), set()), note, "before_later_work")
 
 
-def _where_moved_on(submission: Submission, name: str, start: Statement) -> int:
+def _where_moved_on(submission: Submission, file: CodeFile, name: str, start: Statement) -> int:
     """Return the position of the first statement below `start` that answers another question or has another heading."""
-    file = submission.answer_files[name]
     others = {*file.answers, *(question["name"] for question in submission.spec.questions)} - {name}
     for statement in file.statements[file.order[start] :]:
         if statement.source.heading != start.source.heading or statement.names.binds & others:
@@ -75,10 +75,9 @@ def _where_moved_on(submission: Submission, name: str, start: Statement) -> int:
     return len(file.statements)
 
 
-def _with_students_given_code(submission: Submission, name: str) -> Iterator[Reading]:
+def _with_students_given_code(submission: Submission, file: CodeFile, name: str) -> Iterator[Reading]:
     """Yield the reading that keeps the student's changes to the given code, if the answer uses changed code."""
-    file = submission.answer_files[name]
-    usual = first_run(submission, [name])[file]
+    usual = first_run(submission, [file.problems[name]])[file]
     swaps = {}
     reads = set()
     for statement in usual:
@@ -94,10 +93,10 @@ def _with_students_given_code(submission: Submission, name: str) -> Iterator[Rea
 class _FunctionReadings:
     """Finds the other orders in which to run a file, for one function, method or class."""
 
-    def __init__(self, submission: Submission, name: str) -> None:
+    def __init__(self, submission: Submission, file: CodeFile, name: str) -> None:
         self._submission = submission
         self._name = name
-        self._file = submission.answer_files[name]
+        self._file = file
         self._is_stateful = submission.state(self._file).is_stateful(name)
         self._first_run, self._reads = needs_in(self._file, [name])
         bearing = submission.state(self._file).bearing_on([name])
@@ -140,7 +139,7 @@ class _FunctionReadings:
         """Return the last attempt, and an earlier one with the stub's parameters if the last has none of them."""
         attempts = self._file.answers[self._name]
         last = attempts[-1]
-        parameters = self._submission.spec.parameters.get(self._name, [])
+        parameters = self._submission.spec.parameters.get(self._file.problems[self._name], [])
         is_method = self._file.graded[self._name].is_method  # a method's name is never reused by chance
         if is_method or not parameters or set(parameters) & set(parameters_of(last)):
             return [last]

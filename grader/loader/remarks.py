@@ -11,6 +11,7 @@ from grader.core.result import FlagKind, describe_place
 from grader.loader.cells import Unreadable, read_cells
 from grader.loader.code_file import CodeFile
 from grader.loader.definitions import parameters_of
+from grader.loader.kinds import KINDS
 from grader.loader.statements import DEFINITIONS, Statement, is_stub
 from grader.loader.submission import Submission
 
@@ -35,14 +36,17 @@ Flag = tuple[FlagKind, str]
 
 def submission_notes(submission: Submission, needed: Collection[str]) -> list[str]:
     """Return the notes on a submission as a whole. `needed` has the keys of the statements that answers use."""
-    notes = list(_notes_on_other_files(submission))
+    if submission.spec.project:
+        notes = [*_notes_on_missing_files(submission), *submission.placement.notes[:MAX_REMARKS]]
+    else:
+        notes = list(_notes_on_other_files(submission))
     notes += [
         skipped_file_note(path, cause) for path, cause in islice(submission.unreadable.items(), MAX_REMARKS)
     ]
     notes += [text for _, text in submission_flags(submission, needed) if text not in notes]
-    notes += sorted(submission.main.repairs)
+    notes += sorted({repair for file in submission.work_files for repair in file.repairs})
     # A broken statement that an answer needs is reported with that answer.
-    broken = [s for s in submission.main.statements if s.error and s.key not in needed]
+    broken = [s for file in submission.work_files for s in file.statements if s.error and s.key not in needed]
     notes += map(broken_statement_note, broken[:MAX_REMARKS])
     return notes
 
@@ -50,6 +54,7 @@ def submission_notes(submission: Submission, needed: Collection[str]) -> list[st
 def submission_flags(submission: Submission, needed: Collection[str]) -> list[Flag]:
     """Return what staff should look at. `needed` has the keys of the statements that answers use."""
     flags = [*_unreadable_file_flags(submission), *_checkpoint_flags(submission)]
+    flags += [("misplaced_work", text) for text in submission.placement.doubts[:MAX_REMARKS]]
     for file in dict.fromkeys(submission.answer_files.values()):
         flags += _statement_flags(file, needed)
     return flags
@@ -102,6 +107,14 @@ def broken_statement_note(statement: Statement) -> str:
 def checkpoint_note(path: str) -> str:
     """Return the note on work that was found only in Jupyter's checkpoint."""
     return f"The work was found only in Jupyter's automatic copy, {path}, so that copy was graded."
+
+
+def _notes_on_missing_files(submission: Submission) -> Iterator[str]:
+    """Yield a note on each file of a project that is not in the upload."""
+    for path, file in submission.spec.project.items():
+        if path not in submission.files:
+            problems = ", ".join(file["problems"].values())
+            yield f"{path} was not handed in, so these problems have no answer: {problems}."
 
 
 def _notes_on_other_files(submission: Submission) -> Iterator[str]:
@@ -209,7 +222,8 @@ def why_unreadable(submission: Submission) -> str | None:
         paths = sorted(submission.files)[:_MAX_FILES_NAMED]
         causes = [(path, _why_not_code(submission.files[path])) for path in paths]
     listed = "; ".join(f"{path} {cause}" for path, cause in causes) or "there are no files"
-    return f"No code was found: {listed}. Hand in the .py or .ipynb file."
+    wanted = ", ".join(submission.spec.project) or "the .py or .ipynb file"
+    return f"No code was found: {listed}. Hand in {wanted}."
 
 
 def _why_not_code(content: bytes) -> str:
@@ -228,33 +242,39 @@ def is_other_work(submission: Submission, attempted: Collection[str], needed: Co
     statements that those answers use.
     """
     problems = submission.spec.graded.keys()
-    defined = {name for file in submission.ranked for name in file.assignments}
-    known = {
-        name for name in set(attempted) | (problems & defined) if not _is_only_a_namesake(submission, name)
+    defined = {
+        file.problems[name] for file in submission.ranked for name in file.graded.keys() & file.assignments
     }
+    known = {name for name in set(attempted) | defined if not _is_only_a_namesake(submission, name)}
     if not known:
         return bool(problems)
     if 2 * len(known) >= len(problems):
         return False
     unused = {
         statement.node.name
-        for statement in submission.main.statements
+        for file in submission.work_files
+        for statement in file.statements
         if isinstance(statement.node, DEFINITIONS) and statement.key not in needed and not statement.is_given
     }
+    unused -= {submission.spec.local_name(name) for name in known & problems}
     return len(unused - known) >= max(UNKNOWN_PER_KNOWN * len(known), MIN_UNKNOWN)
 
 
-def _is_only_a_namesake(submission: Submission, name: str) -> bool:
+def _is_only_a_namesake(submission: Submission, problem: str) -> bool:
     """Return whether the files use the name of a graded function only for a plain value, as in `total = 0`."""
-    if name not in submission.spec.graded or submission.main.graded[name].is_value:
+    if problem not in submission.spec.graded or KINDS[submission.spec.graded[problem]].is_value:
         return False
-    nodes = [s.node for file in submission.ranked for s in file.assignments.get(name, [])]
+    name = submission.spec.local_name(problem)
+    files = [file for file in submission.ranked if file.problems.get(name) == problem]
+    nodes = [s.node for file in files for s in file.assignments.get(name, [])]
     return bool(nodes) and all(isinstance(getattr(node, "value", None), _PLAIN_VALUES) for node in nodes)
 
 
 def describe_other_work(submission: Submission) -> str:
     """Return what a student is told of files that are for another assignment."""
     spec, main = submission.spec, submission.main
+    if spec.project and not submission.placement.origins:
+        return f"None of the files of {spec.assignment} was found. Hand in {', '.join(spec.project)}."
     example = min(spec.graded, key=lambda name: name in main.assignments)
     return (
         f"No answer to {spec.assignment}, such as {example}, is in {main.path}. "

@@ -9,14 +9,23 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 
-from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, RECEIPT_SUFFIX, is_checkpoint
+from grader.core.files import CODE, MAYBE_CODE, RECEIPT_SUFFIX, is_checkpoint
 from grader.core.result import Files
 from grader.loader import noop_modules
 from grader.loader.cells import Blank, Cell, JsonObject, Unreadable, read_cells
 from grader.loader.code_file import CodeFile
 from grader.loader.forbidden import forbidden_part, mark_uses
+from grader.loader.project import (
+    OLD_COPY,
+    ProjectFile,
+    absolute_imports,
+    outside_checkpoints,
+    place,
+    relative_path,
+)
 from grader.loader.repair import WRITEFILE
 from grader.loader.result_files import find_result_file
 from grader.loader.state import FILES, MODULES, State
@@ -94,9 +103,7 @@ def written_by_cells(code_files: list[CodeFile]) -> dict[str, WrittenFile]:
     return written
 
 
-OLD_COPY = re.compile(r"(?<![a-z])(old|backup|bak|draft|scratch)(?![a-z])", re.IGNORECASE)
 _LITTER = re.compile(r"(^|/)(__MACOSX/|__pycache__/|\._)")
-_ARCHIVE_FOLDER = re.compile(r"^.*\.(zip|tar|tgz|gz)/", re.IGNORECASE)
 _MAX_UNLIKELY_FILES = 20  # that are parsed when no file names a problem
 
 
@@ -118,6 +125,29 @@ class LoaderSpec:
         default_factory=dict
     )  # the problems that a file answers, with its name
     statement_seconds: float = 0  # the limit on a top-level statement, if it is more than that on a call
+    project: dict[str, ProjectFile] = field(
+        default_factory=dict
+    )  # by path; empty if any file may hold the work
+
+    @property
+    def homes(self) -> dict[str, tuple[str, str]]:
+        """For each problem of a project, the path of its file and the name that its answer has there."""
+        files = self.project.items()
+        return {name: (path, local) for path, file in files for local, name in file["problems"].items()}
+
+    def local_name(self, problem: str) -> str:
+        """Return the name that a problem's answer has in its file: `main` for `q1.main`."""
+        return self.homes[problem][1] if problem in self.homes else problem
+
+    def problems_in(self, path: str) -> dict[str, str]:
+        """Return the problems that the file at `path` may answer, by the names that their answers have there."""
+        if not self.project:
+            return {name: name for name in self.graded}
+        return self.project[path]["problems"] if path in self.project else {}
+
+    def given_in(self, path: str) -> str:
+        """Return the given code that belongs in the file at `path`."""
+        return self.project[path]["given"] if path in self.project else self.given
 
 
 class Submission:
@@ -125,7 +155,9 @@ class Submission:
 
     def __init__(self, files: Files, spec: LoaderSpec) -> None:
         self.spec = spec
-        self.files = {path: content for path, content in files.items() if not _LITTER.search(path)}
+        files = {path: content for path, content in files.items() if not _LITTER.search(path)}
+        self.placement = place(files, spec.project, spec.supplied)
+        self.files = self.placement.files
         self.sources: list[Source] = []  # every cell and script that has been parsed
         self.unreadable: dict[str, str] = {}  # the cause, by path
         self.blank: set[str] = set()  # those of the unreadable files with which no work was lost
@@ -139,6 +171,12 @@ class Submission:
         if self.checkpoints and not any(file.answers for file in self.ranked):
             self.ranked.insert(0, self.checkpoints[0])
         self.answer_files = _files_of_answers(self.ranked)
+        # Why each file of a project cannot be graded, by its path. The blank one is imported in its place.
+        self.absent: dict[str, str] = {}
+        for path in spec.project:
+            if not self._read(path):
+                self.absent[path] = self.unreadable.get(path, "was not handed in")
+                self._parsed[path] = self._parse(path, read_cells(spec.project[path]["blank"]))
         self._written = written_by_cells(self.ranked)
         # The standard modules, such as `statistics`, for which the student has a file of the same name.
         scripts = [path for path in [*self.files, *self._written] if path.endswith(".py")]
@@ -154,6 +192,30 @@ class Submission:
         """Return the path of the file that answers a trained result, if it was handed in."""
         wanted = self.spec.result_files
         return find_result_file(wanted[problem], self.files, wanted.values())
+
+    @property
+    def work_files(self) -> list[CodeFile]:
+        """Return the files of a project that were handed in, or else the main one."""
+        return [self.file_at(path) for path in self.spec.project if path not in self.absent] or [self.main]
+
+    def file_at(self, path: str) -> CodeFile:
+        """Return a project's file that holds problems or classes."""
+        file = self._read(path)
+        assert file
+        return file
+
+    def home_of(self, problem: str) -> CodeFile:
+        """Return the file in which a problem's answer is, or else should be."""
+        if self.spec.project:
+            return self.file_at(self.spec.homes[problem][0])
+        return self.answer_files.get(problem) or self.main
+
+    def class_files(self, problem: str) -> dict[str, CodeFile]:
+        """Return the file of each class whose objects a project's problem takes, by the name of the class."""
+        if problem not in self.spec.homes:
+            return {}
+        paths = self.spec.project[self.spec.homes[problem][0]]["classes"]
+        return {name: self.file_at(paths[name]) for name in self.spec.takes.get(problem, [])}
 
     # Which file holds the work.
 
@@ -177,6 +239,9 @@ class Submission:
         if path.lower().endswith(".ipynb"):
             return True
         content = self.files[path]
+        if self.spec.project:
+            names_a_question = any(question["name"].encode() in content for question in self.spec.questions)
+            return path in self.spec.project or names_a_question
         if not CODE.search(path) and b"def " not in content:
             return False
         return any(name.partition(".")[0].encode() in content for name in self.spec.graded)
@@ -196,7 +261,7 @@ class Submission:
 
     def _checkpoints_with_more_work(self) -> list[CodeFile]:
         """Return Jupyter's automatic copies that answer a problem which no other file answers."""
-        answered = {name for file in self.ranked for name in file.answers}
+        answered = {file.problems[name] for file in self.ranked for name in file.answers}
         missing = self.spec.graded.keys() - answered
         if not missing:
             return []
@@ -221,7 +286,8 @@ class Submission:
 
     def _record_unreadable(self, path: str, cause: Unreadable) -> None:
         """Record why a file is unreadable, if it is one that the student could have meant as their work."""
-        if CODE.search(path) and not is_checkpoint(path) and not path.endswith("__init__.py"):
+        is_package = path.endswith("__init__.py") and path not in self.spec.project
+        if path in self.files and CODE.search(path) and not is_checkpoint(path) and not is_package:
             self.unreadable[path] = str(cause)
             if isinstance(cause, Blank):
                 self.blank.add(path)
@@ -229,7 +295,16 @@ class Submission:
     def _parse(self, path: str, cells: list[Cell]) -> CodeFile:
         """Return the cells as a `CodeFile`, with its uses of forbidden names marked."""
         spec = self.spec
-        file = CodeFile(path, cells, spec.graded, spec.parameters, self.sources, spec.given, spec.takes)
+        problems = spec.problems_in(path)
+        graded = {local: spec.graded[name] for local, name in problems.items()}
+        parameters = {
+            local: spec.parameters[name] for local, name in problems.items() if name in spec.parameters
+        }
+        takes = {local: spec.takes[name] for local, name in problems.items() if name in spec.takes}
+        file = CodeFile(path, cells, graded, parameters, self.sources, spec.given_in(path), takes)
+        file.problems = problems
+        if spec.project:
+            _mark_as_part_of_project(file, is_supplied=path in spec.supplied)
         mark_uses(file, spec.forbidden)
         return file
 
@@ -238,18 +313,16 @@ class Submission:
     def own_path(self, path: str) -> str:
         """Return the path that a file gets in the working folder, which is the folder of the main file."""
         folder = ""
-        if self.ranked:
-            folder = posixpath.dirname(_outside_checkpoints(self.main.path))
-        while folder and not path.startswith(f"{folder}/"):
-            folder = posixpath.dirname(folder)
-        relative = _outside_checkpoints(path[len(folder) :].lstrip("/"))
-        return _ARCHIVE_FOLDER.sub("", relative)
+        if self.ranked and not self.spec.project:
+            folder = posixpath.dirname(outside_checkpoints(self.main.path))
+        return relative_path(path, folder)
 
     def own_files(self) -> Files:
         """Return the files for the working folder: the student's data and modules, and what %%writefile makes."""
         files = {}
         for path, content in self.files.items():
-            if path != self.main.path and ".ipynb" not in path.lower() and not path.endswith(RECEIPT_SUFFIX):
+            is_module = self.spec.project or path != self.main.path
+            if is_module and ".ipynb" not in path.lower() and not path.endswith(RECEIPT_SUFFIX):
                 files[self.own_path(path)] = content
         for path, written in self._written.items():
             files[path] = written.content
@@ -264,14 +337,39 @@ class Submission:
                 written = self._written[path]
                 self._parsed_written[path] = self._parse(written.notebook, written.cells)
             return self._parsed_written[path]
-        if path := _path_of_module(name, self.files) or _path_of_module(name, self.spec.supplied):
-            return self._read(path)
-        return None
+        if self.spec.project:
+            path = self._path_in_project(name)
+        else:
+            path = _path_of_module(name, self.files) or _path_of_module(name, self.spec.supplied)
+        return self._read(path) if path else None
+
+    @cached_property
+    def paths(self) -> set[str]:
+        """The paths of the student's files, and of all that a project has besides."""
+        if self.spec.project:
+            return {*self.files, *self.spec.project, *self.spec.supplied}
+        return set(self.files)
+
+    def _path_in_project(self, name: str) -> str | None:
+        """Return the path of a project's module. An import that is not quite right for the tree is forgiven."""
+        stem = name.replace(".", "/")
+        for path in (f"{stem}/__init__.py", f"{stem}.py"):
+            if path in self.paths:
+                return path
+        if any(path.startswith(f"{stem}/") for path in self.paths):
+            return None
+        # A platform may have taken the student's own module out of its package.
+        loose = f"{posixpath.basename(stem)}.py"
+        if loose in self.files and loose not in self.spec.project:
+            return loose
+        return _path_of_module(
+            name, sorted(self.paths)
+        )  # as `import layers` works in a script beside layers.py
 
     def is_folder(self, name: str) -> bool:
         """Return whether a dotted name is a folder of the student's, which they can import as a package."""
         folder = f"/{name.replace('.', '/')}/"
-        return not self.is_library(name) and any(folder in f"/{path}" for path in self.files)
+        return not self.is_library(name) and any(folder in f"/{path}" for path in self.paths)
 
     def is_library(self, module: str) -> bool:
         """Return whether importing this name gives an installed module, whatever files the student has."""
@@ -305,7 +403,16 @@ def _files_of_answers(ranked: list[CodeFile]) -> dict[str, CodeFile]:
     """
     attempts = [(name, file) for file in reversed(ranked) for name in file.answers]
     fitting = [(name, file) for name, file in attempts if file.answers[name][-1] not in file.misfits]
-    return dict(attempts) | dict(fitting)
+    return {file.problems[name]: file for name, file in [*attempts, *fitting]}
+
+
+def _mark_as_part_of_project(file: CodeFile, is_supplied: bool) -> None:
+    """Give each import its full name, and mark supplied code as given, so that it is not taken for the student's."""
+    parts = [part for s in file.statements if s.shell for part in (s.shell, *s.members.values())]
+    for statement in [*file.statements, *parts]:
+        statement.is_given |= is_supplied
+        if statement.node and statement.names.imports:
+            statement.names.imports = {module for module, _ in absolute_imports(statement.node, file.path)}
 
 
 def _path_of_module(name: str, paths: Iterable[str]) -> str | None:
@@ -313,7 +420,3 @@ def _path_of_module(name: str, paths: Iterable[str]) -> str | None:
     stem = "/" + name.replace(".", "/")
     endings = (f"{stem}.py", f"{stem}/__init__.py")
     return min((path for path in paths if f"/{path}".endswith(endings)), key=len, default=None)
-
-
-def _outside_checkpoints(path: str) -> str:
-    return path.replace(f"{CHECKPOINTS}/", "")

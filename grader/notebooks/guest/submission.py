@@ -11,7 +11,8 @@ from grader.core.files import CODE, MAYBE_CODE, is_checkpoint
 from grader.core.result import Files
 from grader.loader.cells import Cell, Unreadable, read_cells
 from grader.loader.code_file import CodeFile
-from grader.loader.submission import OLD_COPY, LoaderSpec, Submission, with_files_run
+from grader.loader.project import OLD_COPY
+from grader.loader.submission import LoaderSpec, Submission, with_files_run
 from grader.notebooks.guest.matching import Given, Matching, label_of
 
 _MAX_FILES = 40

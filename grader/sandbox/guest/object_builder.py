@@ -59,7 +59,10 @@ class ObjectBuilder:
 
         A history in a recipe from a student's process must never be replayed: it could call any of the reference.
         """
-        self.classes: State = {name: kind for name, kind in answers.items() if isinstance(kind, type)}
+        # A name such as `q1.Net` is for properties. Recipes know the class as `Net`.
+        self.classes: State = {
+            name: kind for name, kind in answers.items() if isinstance(kind, type) and "." not in name
+        }
         self._class_names = {id(kind): name for name, kind in self.classes.items()}
         self.convert, self._built_with, self.replay = convert, built_with, replay
         self.parameters: list[object] = []  # of the modules so far; an optimizer refers to them by position

@@ -152,10 +152,9 @@ class StandIn:
     def _describe(self, named: Data) -> list[object]:
         """Return the arguments as data, each object with its recipe. Raise WireError if one cannot be sent."""
         builder = ObjectBuilder(self.classes(), self._sendable)
-        owner, _, method = self.name.partition(".")
-        if method == "__init__":  # `self` is still empty
+        if self.name.endswith(".__init__"):  # `self` is still empty
             data, recipes = builder.describe_all(named | {"0": None})
-            data["0"], recipes["0"] = {}, new_object_recipe(owner)
+            data["0"], recipes["0"] = {}, new_object_recipe(self.name.split(".")[-2])
         else:
             data, recipes = builder.describe_all(named)
         if any(value is _UNSENT for value in data.values()):

@@ -1,0 +1,235 @@
+"""Finds the files of a project in an upload, and puts each at the path that it has in the hand-out.
+
+An upload may hold the tree at any depth, or as loose files that a platform has renumbered. Everything after this
+step sees the hand-out's paths.
+"""
+
+import ast
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from itertools import takewhile
+from typing import TypedDict
+
+from grader.core.files import CHECKPOINTS, CODE, is_checkpoint
+from grader.core.result import Files
+
+OLD_COPY = re.compile(r"(?<![a-z])(old|backup|bak|draft|scratch)(?![a-z])", re.IGNORECASE)
+_ARCHIVE_FOLDER = re.compile(r"^.*\.(zip|tar|tgz|gz)/", re.IGNORECASE)
+# What platforms, browsers and file managers put around a name: Canvas's ids, `-1`, ` (2)` and ` copy`.
+_ADDED_TO_A_NAME = r"(copy of |.*_\d+_\d+_)?{}([ _-]*(\(\d+\)|copy( \d+)?)|-\d+)*"
+_DEFINED_NAME = re.compile(rb"(?:^|\")(?:(?:def|class) +(\w+)|(\w+) *=)", re.MULTILINE)
+
+
+class ProjectFile(TypedDict):
+    """One file of a project in which students write answers."""
+
+    blank: bytes  # as it is handed out
+    given: str  # its given code, for the loader to put back
+    problems: dict[str, str]  # the name of each problem, by the name that its answer has in this file
+    classes: dict[str, str]  # the path of each class whose objects those problems take, by its name
+
+
+class _Likeness(IntEnum):
+    """Why a file that was handed in could be one of the hand-out's."""
+
+    DEFINES_AN_ANSWER = 1
+    SIMILAR_NAME = 2
+    SAME_NAME = 3
+
+
+@dataclass
+class Placement:
+    """An upload's files at their places in the hand-out."""
+
+    files: Files
+    origins: dict[str, str] = field(default_factory=dict)  # each project file's path in the upload
+    notes: list[str] = field(default_factory=list)  # for the student
+    doubts: list[str] = field(default_factory=list)  # for the staff too, since work may have been missed
+
+
+def module_name(path: str) -> str:
+    """Return the dotted name under which a file is imported."""
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def absolute_imports(tree: ast.AST, path: str) -> Iterator[tuple[str, str]]:
+    """Yield the full name of each module that code in the file at `path` imports, with a name taken from it or ""."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, "") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            package = path.split("/")[: -node.level]  # empty for an absolute import, whose level is 0
+            module = ".".join(filter(None, [*package, node.module]))
+            yield from ((module, alias.name) for alias in node.names)
+
+
+def relative_path(path: str, folder: str) -> str:
+    """Return a file's path from `folder`, or from the nearest folder above that which holds the file."""
+    while folder and not path.startswith(f"{folder}/"):
+        folder = posixpath.dirname(folder)
+    return _ARCHIVE_FOLDER.sub("", outside_checkpoints(path[len(folder) :].lstrip("/")))
+
+
+def outside_checkpoints(path: str) -> str:
+    return path.replace(f"{CHECKPOINTS}/", "")
+
+
+def has_name_of(path: str, wanted: str) -> bool:
+    """Return whether a file has the name of the hand-out's file `wanted`, apart from what platforms add."""
+    return bool(re.fullmatch(_ADDED_TO_A_NAME.format(re.escape(_stem(wanted))), _stem(path)))
+
+
+def place(files: Files, project: dict[str, ProjectFile], supplied: Files) -> Placement:
+    """Return the upload's files as a copy of the hand-out would hold them, without its supplied files."""
+    if not project:
+        return Placement(files)
+    return _Search(files, project, supplied).run()
+
+
+class _Search:
+    """Carries out one call of `place`."""
+
+    def __init__(self, files: Files, project: dict[str, ProjectFile], supplied: Files) -> None:
+        self._files, self._project = files, project
+        self._originals = {path: content for path, content in supplied.items() if path.endswith(".py")}
+        self._originals |= {path: file["blank"] for path, file in project.items()}
+        # By the hand-out's path: each file of the upload that could be it.
+        self._candidates: dict[str, dict[str, _Likeness]] = defaultdict(dict)
+        self._ambiguous: dict[str, list[str]] = {}  # the files that could as well be any of several
+        self._placement = Placement({})
+
+    def run(self) -> Placement:
+        for path in sorted(filter(CODE.search, self._files)):
+            self._consider(path)
+        for wanted in self._project:
+            if self._candidates[wanted]:
+                self._choose(wanted)
+        placement = self._placement
+        for path, rivals in self._ambiguous.items():
+            if any(rival in self._project and rival not in placement.origins for rival in rivals):
+                placement.doubts.append(
+                    f"{path} was NOT graded, because it could be {' or '.join(rivals)}. "
+                    "Hand in a zip that keeps the folders."
+                )
+        placement.files = dict(self._own_files())
+        placement.files |= {wanted: self._files[path] for wanted, path in placement.origins.items()}
+        return placement
+
+    def _consider(self, path: str) -> None:
+        """Record which of the hand-out's files this one could be. Its name counts first, and then what it defines."""
+        likeness = _Likeness.SAME_NAME
+        rivals = [wanted for wanted in self._originals if has_name_of(path, wanted)]
+        if not rivals:
+            likeness = _Likeness.SIMILAR_NAME
+            rivals = [wanted for wanted in self._project if self._has_similar_name(path, wanted)]
+        if rivals:
+            fits = {wanted: self._fit(path, wanted) for wanted in rivals}
+            best = [wanted for wanted in rivals if fits[wanted] == max(fits.values())]
+            if len(best) == 1:
+                self._candidates[best[0]][path] = likeness
+            else:
+                self._ambiguous[path] = best
+        elif not _stem(path).startswith("test_"):
+            self._consider_by_definitions(path)
+
+    def _consider_by_definitions(self, path: str) -> None:
+        """Record a file under any other name for each file whose answers it defines. One file may hold them all."""
+        defined = _defined_names(self._files[path])
+        for wanted, file in self._project.items():
+            # A name that several files share, such as `main`, says nothing.
+            own = {local.partition(".")[0] for local, name in file["problems"].items() if local == name}
+            if own & defined:
+                self._candidates[wanted][path] = _Likeness.DEFINES_AN_ANSWER
+
+    def _has_similar_name(self, path: str, wanted: str) -> bool:
+        """Return whether a file such as ada_layers.py has the wanted name in its own, and could hold its answers."""
+        stem = _stem(path)
+        if stem.startswith("test_") or not _has_word(stem, _stem(wanted)):
+            return False
+        answers = {local.partition(".")[0] for local in self._project[wanted]["problems"]}
+        answers &= _defined_names(self._originals[wanted])  # a program defines no answer
+        return not answers or bool(answers & _defined_names(self._files[path]))
+
+    def _fit(self, path: str, wanted: str) -> tuple[int, ...]:
+        """Return a sort key that tells apart the hand-out's files of one name: by folder, and then by content."""
+        content, original = self._files[path], self._originals[wanted]
+        folders = _shared_folders(path, wanted)
+        return (
+            folders,
+            _has_word(_stem(path), posixpath.basename(posixpath.dirname(wanted)).lower()),
+            len(_defined_names(content) & _defined_names(original)),
+            len(_lines(content) & _lines(original)),
+            folders == wanted.count("/"),
+        )
+
+    def _choose(self, wanted: str) -> None:
+        """Take the copy of one file that the student most likely meant, and tell them if that was a choice."""
+        candidates, blank = self._candidates[wanted], _lines(self._originals[wanted])
+        edited = [path for path in candidates if _lines(self._files[path]) - blank]
+
+        def likelihood(path: str) -> tuple[int, ...]:
+            is_current = not (is_checkpoint(path) or OLD_COPY.search(path))
+            is_exact = posixpath.basename(path) == posixpath.basename(wanted)
+            folders = _shared_folders(path, wanted)
+            return path in edited, candidates[path], is_current, folders, is_exact, -path.count("/")
+
+        # Of layers-1.py and layers-2.py, the second is the later.
+        chosen = max(reversed(candidates), key=likelihood)
+        placement = self._placement
+        placement.origins[wanted] = chosen
+        if is_checkpoint(chosen):
+            placement.doubts.append(f"{wanted} was graded from Jupyter's automatic copy, {chosen}.")
+        elif candidates[chosen] != _Likeness.SAME_NAME:
+            placement.notes.append(f"{chosen} was graded as {wanted}. Keep the hand-out's file names.")
+        for path in edited:
+            is_copy = candidates[path] > _Likeness.DEFINES_AN_ANSWER and not is_checkpoint(path)
+            if is_copy and _lines(self._files[path]) != _lines(self._files[chosen]):
+                placement.notes.append(f"{chosen} was graded. Its other version, {path}, was NOT graded.")
+
+    def _own_files(self) -> Iterator[tuple[str, bytes]]:
+        """Yield the student's own modules and data, by their paths from the root of the tree."""
+        origins, root = self._placement.origins, ""
+        if origins:
+            wanted = max(origins, key=lambda wanted: _shared_folders(origins[wanted], wanted))
+            parts = outside_checkpoints(origins[wanted]).split("/")
+            root = "/".join(parts[: -1 - _shared_folders(origins[wanted], wanted)])
+        namesakes = {
+            path
+            for found in self._candidates.values()
+            for path in found
+            if found[path] == _Likeness.SAME_NAME
+        }
+        # Where two files get one path, that in the tree wins.
+        for path in sorted(self._files, key=lambda path: path.startswith(f"{root}/")):
+            own = relative_path(path, root)
+            # A namesake in a folder of the student's own may be a module of theirs.
+            is_copy = path in namesakes and ("/" not in own or path in origins.values())
+            if not (is_copy or own in self._originals or is_checkpoint(path)):
+                yield own, self._files[path]
+
+
+def _stem(path: str) -> str:
+    return CODE.sub("", posixpath.basename(path)).lower()
+
+
+def _has_word(text: str, word: str) -> bool:
+    return bool(word and re.search(rf"(?<![a-z\d]){re.escape(word)}(?![a-z\d])", text))
+
+
+def _shared_folders(path: str, wanted: str) -> int:
+    """Return how many of the folders above two files have the same names, counting from the nearest."""
+    folders = (reversed(outside_checkpoints(one).lower().split("/")[:-1]) for one in (path, wanted))
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(*folders))))
+
+
+def _defined_names(content: bytes) -> set[str]:
+    """Return the top-level names of a script or a notebook, going by its text, which may not be valid Python."""
+    return {(defined or assigned).decode() for defined, assigned in _DEFINED_NAME.findall(content)}
+
+
+def _lines(content: bytes) -> set[bytes]:
+    return {line.strip() for line in content.splitlines()} - {b""}
