@@ -1,5 +1,7 @@
 """Tests an assignment: that its checks separate right answers from wrong ones, and by how much."""
 
+from dataclasses import replace
+
 from grader.author.course import Assignment, form_of
 from grader.author.verify.report import ProblemReport, Report
 
@@ -10,4 +12,8 @@ SEEDS = 3
 
 def verify(assignment: Assignment, seeds: int = SEEDS) -> Report:
     """Return what `grader verify` finds in an assignment, over that many sets of hidden inputs."""
-    return form_of(assignment).verify(seeds)
+    with assignment.errors_in_own_terms():
+        report = form_of(assignment).verify(seeds)
+    for findings in (report.findings, *(problem.findings for problem in report.problems.values())):
+        findings[:] = [replace(found, text=assignment.in_own_terms(found.text)) for found in findings]
+    return report

@@ -36,6 +36,7 @@ class NativeForm(AuthorForm):
         alternatives = assignment.alternatives()
         handout = handout_files(assignment, public)
         report = Report({}, file_faults(assignment, plan, handout))
+        report.findings += [Finding("advice", text) for text in assignment.withheld(public) or []]
         with Engine(plan) as engine, contextlib.closing(RightAnswers(engine, alternatives)) as right_answers:
             report.findings += _blank_faults(engine, handout)
             for problem in plan.problems:

@@ -1,7 +1,7 @@
 """Verifies an assignment as a whole. `release` refuses or warns for some of the same reasons."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from grader.author.checks import load_checks
 from grader.author.course import MANIFEST, Assignment, form_of
@@ -12,7 +12,7 @@ from grader.author.verify.report import Finding
 from grader.core import hashing
 from grader.core.result import Files
 from grader.core.settings import Manifest, read_yaml
-from grader.engine.plan import Plan, as_data, digest
+from grader.engine.plan import Plan, ProblemPlan, as_data, digest
 from grader.errors import AuthorError
 
 NO_POINTS = "It has no hidden case that carries points."
@@ -32,7 +32,9 @@ def release_warnings(assignment: Assignment, public: Plan) -> list[str]:
     warnings = []
     if form_of(assignment).has_reference:
         warnings = [f"{problem.name}: {NO_POINTS}" for problem in public.problems if not problem.points]
-        if names := Stubs(assignment.folder / "reference.py", public).left_out():
+        if (withheld := assignment.withheld(public)) is not None:
+            warnings += withheld
+        elif names := Stubs(assignment.folder / "reference.py", public).left_out():
             warnings.append(
                 f"Students do not get {', '.join(names)}: neither given nor graded. "
                 "End the first line of each in `# given` to hand it out, or start its name with _ to keep it back."
@@ -52,7 +54,7 @@ def file_faults(assignment: Assignment, plan: Plan, handout: Files) -> list[Find
 
 def _point_faults(assignment: Assignment, plan: Plan) -> Iterator[Finding]:
     stated = assignment.settings.points
-    if not math.isclose(plan.max_score, stated):
+    if stated and not math.isclose(plan.max_score, stated):
         text = f"The points add up to {plan.max_score:g}, and assignment.yaml says {stated:g}."
         yield Finding("points_do_not_add_up", text)
 
@@ -76,34 +78,48 @@ def _dataset_faults(assignment: Assignment) -> Iterator[Finding]:
                 yield Finding("dataset_unlisted", f"datasets/{path} is not in {MANIFEST}.")
 
 
-def revealed_variables(assignment: Assignment, public: Plan) -> Iterator[Finding]:
+def revealed_variables(
+    assignment: Assignment, public: Plan, suspects: dict[str, list[str]] | None = None
+) -> Iterator[Finding]:
     """Yield a fault for each part of the hand-out that would give a graded variable's value away.
 
     Each variable gets another value in turn. A part of the public plan that changes with it depends on it.
+    `suspects` has the problems that may depend on each variable, if it is known that the others do not.
     """
-    before = _public_parts(public)
+    names = [problem.name for problem in public.problems]
+    if suspects is None:
+        suspects = {problem.name: names for problem in public.problems if problem.traits.is_value}
     again = None
-    for name in [problem.name for problem in public.problems if problem.traits.is_value]:
-        for part in _parts_that_change(assignment, name, before):
+    for name in [name for name in suspects if suspects[name]]:
+        before = _public_parts(problem for problem in public.problems if problem.name in suspects[name])
+        for part in _parts_that_change(assignment, name, suspects[name], before):
             # A part that changes on every run says nothing of the variable.
-            again = again or _public_parts(Planner(assignment, public_only=True).plan())
+            again = again or _public_parts(Planner(assignment, public_only=True).plan().problems)
             if again.get(part) == before.get(part):
                 advice = "Work that out without the variable, or hide it."
                 text = f"The hand-out would give its value away: {part} depends on it. {advice}"
                 yield Finding("variable_revealed", text, name)
 
 
-def _parts_that_change(assignment: Assignment, variable: str, before: dict[str, str]) -> list[str]:
-    """Return the parts of the public plan that differ from `before` when the variable has another value."""
+def _parts_that_change(
+    assignment: Assignment, variable: str, names: list[str], before: dict[str, str]
+) -> list[str]:
+    """Return the public parts of these problems that differ from `before` when the variable has another value."""
     try:
-        checks = load_checks(assignment, altered=variable)
-        altered = Planner(assignment, public_only=True, checks=checks).plan()
+        planner = Planner(assignment, public_only=True, checks=load_checks(assignment, altered=variable))
+        declared = {problem.name for problem in planner.checks.problems}
+        altered = _public_parts(planner.planned(name).plan for name in names if name in declared)
     except AuthorError:
         return []  # The author's code cannot run with that value, which says nothing of the hand-out.
-    return [part for part, content in _public_parts(altered).items() if content != before.get(part)]
+    return [part for part, content in altered.items() if content != before.get(part)]
 
 
-def _public_parts(plan: Plan) -> dict[str, str]:
-    """Return a digest of each part of a plan that students can read, under its name for the author."""
-    cases = {f"{p.name}'s public case {c.name}": digest(as_data(c)) for p in plan.problems for c in p.cases}
-    return cases | {f"the title or a hint of {p.name}": digest(p.title, p.hints) for p in plan.problems}
+def _public_parts(problems: Iterable[ProblemPlan]) -> dict[str, str]:
+    """Return a digest of each part of these problems that students can read, under its name for the author."""
+    parts: dict[str, str] = {}
+    for problem in problems:
+        parts |= {
+            f"{problem.name}'s public case {case.name}": digest(as_data(case)) for case in problem.cases
+        }
+        parts[f"the title or a hint of {problem.name}"] = digest(problem.title, problem.hints)
+    return parts
