@@ -22,6 +22,7 @@ from grader.errors import AuthorError
 from grader.judge.base import Judge
 from grader.judge.printed import Output
 from grader.judge.transcript import Transcript
+from grader.loader.programs import ProgramCode
 from grader.sandbox.guest.console import Exchange, StartingFiles
 from grader.sandbox.guest.script import Script
 from grader.sandbox.packing import pack
@@ -30,13 +31,20 @@ from grader.sandbox.packing import pack
 class AuthorsScript(Script):
     """One of the author's own programs, right or wrong, which runs outside the sandbox."""
 
+    def __init__(self, path: str, files: Files, root: Path) -> None:
+        self._files, self._root = files, root
+        super().__init__(ProgramCode(path, files, self._read))
+
     @property
     def source(self) -> str:
-        return importlib.util.decode_source(self.code.files[self.path])
+        return self._read(self.path)[0]
 
     def with_source(self, source: str) -> "AuthorsScript":
         """Return the same program with other code in its own file."""
-        return AuthorsScript(self.path, self.code.files | {self.path: source.encode()}, self.code.filenames)
+        return AuthorsScript(self.path, self._files | {self.path: source.encode()}, self._root)
+
+    def _read(self, path: str) -> tuple[str, str]:
+        return importlib.util.decode_source(self._files[path]), str(self._root / path)
 
     def __call__(
         self, stdin: str = "", args: Sequence[str] = (), files: StartingFiles | None = None
@@ -93,7 +101,7 @@ class Program(Problem):
             raise AuthorError(
                 f"reference/{path} is missing. A program's answer goes in the folder reference/"
             )
-        self._script = AuthorsScript(path, files, {file: str(root / file) for file in files})
+        self._script = AuthorsScript(path, files, root)
         docstring = ast.get_docstring(ast.parse(files[path], str(root / path)))
         self.title = self.title or _title(docstring, path).rstrip(".")
         return self._script

@@ -86,13 +86,19 @@ class SolutionRegions:
 
     def blanked(self, node: ast.stmt, name: str) -> str:
         """Return a partly given statement as students get it, with a placeholder between each pair of markers."""
+        return self._blanked(first_line(node), node.end_lineno or node.lineno, self.inside(node), name)
+
+    def whole_file(self, name: str) -> str:
+        """Return the file as students get it, with a placeholder in each region."""
+        return self._blanked(1, len(self._lines), self.regions, name).rstrip()
+
+    def _blanked(self, first: int, last: int, regions: list[Region], name: str) -> str:
         lines: list[str] = []
-        number = first_line(node)
-        for region in self.inside(node):
-            lines += self._given_lines(number, region.first - 1)
+        for region in regions:
+            lines += self._given_lines(first, region.first - 1)
             lines += self._blank(region, name)
-            number = region.last + 1
-        lines += self._given_lines(number, node.end_lineno or node.lineno)
+            first = region.last + 1
+        lines += self._given_lines(first, last)
         return "\n".join(line.rstrip().expandtabs(4) for line in lines)
 
     def _given_lines(self, first: int, last: int) -> list[str]:

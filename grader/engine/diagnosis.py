@@ -53,11 +53,13 @@ def _diagnose(run: ProblemRun, editor: Editor) -> Hint | None:
     if not any(seen.verdict.failure_kind for seen in ended):
         return TOO_SLOW if run.timeouts else None
     calls = {_call(seen, with_signature=bool(problem.hints)): seen.trial for seen in ended}
-    code = Code(run.code, problem.name)
+    code, parameters = Code(run.code, problem.name), list(problem.parameters)
+    if problem.traits.is_program:  # The rules that read code are about functions.
+        code, parameters = Code(), []
     evidence = Evidence(
         calls=list(calls),
         code=code,
-        parameters=list(problem.parameters),
+        parameters=parameters,
         declared=problem.hints,
         is_variable=problem.traits.is_value,
     )
@@ -73,7 +75,7 @@ def _diagnose(run: ProblemRun, editor: Editor) -> Hint | None:
 
 
 def _can_run_edits(run: ProblemRun, code: Code) -> bool:
-    if run.timeouts or run.crashes:
+    if run.timeouts or run.crashes or run.problem.traits.is_program:
         return False
     if isinstance(run.session, LocalSession):  # a notebook's kernel may have no way to end a loop
         return not any(isinstance(node, ast.While) for node in code.nodes)

@@ -10,6 +10,7 @@ from grader.core.result import Answer, Excerpt, FlagKind, Place
 from grader.loader.cells import checksum
 from grader.loader.code_file import CodeFile
 from grader.loader.needs import needs_in, own_code
+from grader.loader.programs import PROGRAM
 from grader.loader.readings import Reading, ReadingKind, other_readings
 from grader.loader.remarks import (
     choice_note,
@@ -141,6 +142,8 @@ def _analyse_problem(submission: Submission, problem: str) -> ProblemAnalysis:
     file, name = submission.answer_files.get(problem), submission.spec.local_name(problem)
     if file is None:
         return _analyse_missing_answer(submission, submission.home_of(problem), name)
+    if problem in submission.programs:
+        return _analyse_program(submission, problem)
     needs = own_code(submission, problem)
     own = [statement for found in needs.values() for statement in found.statements]
     calls = {home.problems[read] for home in needs for read in needs[home].reads if read in home.problems}
@@ -178,6 +181,32 @@ def _analyse_problem(submission: Submission, problem: str) -> ProblemAnalysis:
     return analysis
 
 
+def _analyse_program(submission: Submission, problem: str) -> ProblemAnalysis:
+    """Return the analysis of a program. It rests on whole files, so it has no other readings and no hash of its own."""
+    code, files = submission.programs[problem], submission.program_files[problem]
+    answers = {s for file in files for name in file.answers.keys() - {PROGRAM} for s in file.answers[name]}
+    own = [s for file in files for s in file.statements if s not in answers and not s.is_given]
+    mentions = {
+        name for file in files for s in file.statements if s not in answers for name in s.names.mentions
+    }
+    analysis = not_attempted()
+    analysis["attempted"], analysis["forbidden"] = True, _forbidden_use(own)
+    analysis["needs"] = [statement.key for statement in own]
+    for file in files:
+        used = [other for name, other in file.problems.items() if name.partition(".")[0] in mentions]
+        analysis["calls"] += [other for other in used if other not in submission.programs]
+    sources = {s.source.index: s.source for s in [*files[0].answers[PROGRAM], *own]}
+    for source in islice(sources.values(), MAX_EXCERPTS):
+        text = "\n".join(source.lines).rstrip()[:MAX_EXCERPT_CHARACTERS]
+        analysis["code"].append(cast(Excerpt, {**source.place(1), "text": text}))
+    try:
+        code.compiled(code.path)
+    except SyntaxError as error:
+        place = Place(file=code.path, cell=None, line=error.lineno or 1)
+        analysis["fault"] = Finding(message=f"{type(error).__name__}: {error.msg}", place=place)
+    return analysis
+
+
 def _analyse_result_file(submission: Submission, name: str) -> ProblemAnalysis:
     """Return the analysis of a problem that a file of predictions or weights answers."""
     analysis, file = not_attempted(), submission.spec.result_files[name]
@@ -198,7 +227,7 @@ def _analyse_missing_answer(submission: Submission, file: CodeFile, name: str) -
     analysis = not_attempted()
     if file.path in submission.absent:
         analysis["absence"] = f"Its file, {file.path}, {submission.absent[file.path]}."
-    elif miss := find_near_miss(file, name):
+    elif name != PROGRAM and (miss := find_near_miss(file, name)):
         analysis["attempted"] = True
         analysis["code"] = [excerpt(miss.statement)]
         analysis["fault"] = Finding(message=miss.message, place=miss.statement.source.place(miss.line))

@@ -49,7 +49,7 @@ def with_given(own: list[Statement], handout: list[Statement], graded: Collectio
             given.is_blank = True
             for statement in statements:
                 if statement.names.binds == given.names.binds:
-                    statement.is_blank = _is_untouched(statement.node, given.node)
+                    statement.is_blank = is_untouched(statement.node, given.node)
     return _supporting_code(statements, handout) + statements
 
 
@@ -154,7 +154,7 @@ def _with_given_members(statement: Statement, given: Statement) -> list[Statemen
         name = member_name(member)
         own = own_members.get(name)
         if not name or not is_given(member, given.source.lines):
-            if isinstance(own, ast.FunctionDef) and _is_untouched(own, member):
+            if isinstance(own, ast.FunctionDef) and is_untouched(own, member):
                 parts[id(own)] = replace(statement_of(statement.source, own), is_blank=True)
             continue
         if own is None:
@@ -200,7 +200,7 @@ def _is_same_code(first: ast.AST | None, second: ast.AST | None) -> bool:
     return first is not None and second is not None and _shape(first) == _shape(second)
 
 
-def _is_untouched(own: ast.AST | None, stub: ast.AST) -> bool:
+def is_untouched(own: ast.AST | None, stub: ast.AST) -> bool:
     """Return whether a student's copy of a partly given stub has no work in its regions.
 
     A print is no work while every placeholder is still there. Once one is gone, a print may be the answer.

@@ -1,32 +1,50 @@
 """Finds the code of a program: its own file, and the files beside it that it imports."""
 
+import ast
+import contextlib
 import posixpath
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Collection
 from functools import cached_property
 from types import CodeType
 
-from grader.core.result import Files
+from grader.loader.code_file import CodeFile
+from grader.loader.given import is_untouched
 from grader.loader.names import Names, scan
+from grader.loader.statements import IMPORTS, Statement, is_stub
+
+PROGRAM = "__main__"
+"""What a program's answer is called in its file, as a function's answer is called by its name."""
 
 # Python has loaded these before a program starts, so no file can hide one. The grader needs the last two.
 _NEVER_HIDDEN = {"abc", "builtins", "codecs", "io", "os", "site", "stat", "sys", "time", "grader", "numpy"}
 
 
-class ProgramCode:
-    """The file at `path`, among the other `files`. Unlike any other answer, it is compiled whole and as it is."""
+def work_on_program(file: CodeFile, blank: bytes) -> list[Statement]:
+    """Return the statements by which a file attempts its program. There are none if it is as it was handed out."""
+    own = [s for s in file.statements if not (isinstance(s.node, IMPORTS) or is_stub(s.node))]
+    with contextlib.suppress(SyntaxError):
+        if own and is_untouched(ast.parse(text_of(file)), ast.parse(blank)):
+            return []
+    return own
 
-    def __init__(self, path: str, files: Files, filenames: Mapping[str, str]) -> None:
-        """`filenames` has the name that each file gets in a traceback."""
-        self.path, self.files, self.filenames = path, files, filenames
+
+def text_of(file: CodeFile) -> str:
+    return "\n".join(cell.text for cell in file.cells if cell.kind == "code")
+
+
+class ProgramCode:
+    """The file at `path`, among the other `paths`. Unlike any other answer, it is compiled whole and as it is."""
+
+    def __init__(self, path: str, paths: Collection[str], read: Callable[[str], tuple[str, str]]) -> None:
+        """`read` returns the text of a file, and the name that it has in a traceback."""
+        self.path, self._paths, self.read = path, paths, read
         self._compiled: dict[str, CodeType] = {}
 
     def compiled(self, path: str) -> CodeType:
         """Return the code of one of the files. Raise SyntaxError as Python would."""
         if path not in self._compiled:
-            self._compiled[path] = compile(
-                self.files[path], self.filenames.get(path, path), "exec", dont_inherit=True
-            )
+            self._compiled[path] = compile(*self.read(path), "exec", dont_inherit=True)
         return self._compiled[path]
 
     @cached_property
@@ -34,7 +52,7 @@ class ProgramCode:
         """The path of each file that can be imported, by its module's name. A plain folder has an empty path."""
         modules: dict[str, str] = {}
         for folder in ("", f"{posixpath.dirname(self.path)}/"):  # the program's own folder wins
-            for path in sorted(self.files, key=len):
+            for path in sorted(self._paths):
                 parts = path.removeprefix(folder).removesuffix(".py").removesuffix("/__init__").split("/")
                 if path.startswith(folder) and path.endswith(".py") and parts[0] not in _NEVER_HIDDEN:
                     for depth in range(1, len(parts)):

@@ -12,6 +12,7 @@ from grader.loader.cells import Unreadable, read_cells
 from grader.loader.code_file import CodeFile
 from grader.loader.definitions import parameters_of
 from grader.loader.kinds import KINDS
+from grader.loader.programs import PROGRAM
 from grader.loader.statements import DEFINITIONS, Statement, is_stub
 from grader.loader.submission import Submission
 
@@ -245,6 +246,7 @@ def is_other_work(submission: Submission, attempted: Collection[str], needed: Co
     defined = {
         file.problems[name] for file in submission.ranked for name in file.graded.keys() & file.assignments
     }
+    defined |= {file.problems[PROGRAM] for file in submission.ranked if PROGRAM in file.problems}
     known = {name for name in set(attempted) | defined if not _is_only_a_namesake(submission, name)}
     if not known:
         return bool(problems)

@@ -18,6 +18,7 @@ from grader.loader import noop_modules
 from grader.loader.cells import Blank, Cell, JsonObject, Unreadable, read_cells
 from grader.loader.code_file import CodeFile
 from grader.loader.forbidden import forbidden_part, mark_uses
+from grader.loader.programs import PROGRAM, ProgramCode, text_of, work_on_program
 from grader.loader.project import (
     OLD_COPY,
     ProjectFile,
@@ -182,6 +183,16 @@ class Submission:
         scripts = [path for path in [*self.files, *self._written] if path.endswith(".py")]
         own_modules = {self.own_path(path).removesuffix(".py") for path in scripts}
         self.shadowed_modules = (own_modules & sys.stdlib_module_names) - set(sys.builtin_module_names)
+        self.programs = {
+            problem: ProgramCode(file.path, self.paths, self._text_and_filename)
+            for problem, file in self.answer_files.items()
+            if file.problems.get(PROGRAM) == problem
+        }
+        # Every process must parse the files in the same order, since a place is sent as a source's index.
+        self.program_files = {
+            problem: list(filter(None, map(self._read, code.reached)))
+            for problem, code in self.programs.items()
+        }
 
     @property
     def main(self) -> CodeFile:
@@ -277,12 +288,22 @@ class Submission:
                 cells = list(with_files_run(path, read_cells(content), self.files))
                 file = self._parse(path, cells)
                 needs_code = self.spec.graded or not self.spec.result_files
-                if needs_code and not any(s.code or s.names.binds for s in file.statements):
+                if needs_code and not (file.answers or any(s.code or s.names.binds for s in file.statements)):
                     raise Blank("holds no Python code")
                 self._parsed[path] = file
             except Unreadable as cause:
                 self._record_unreadable(path, cause)
         return self._parsed[path]
+
+    def _text_and_filename(self, path: str) -> tuple[str, str]:
+        """Return the code in a file, and the name that it has in tracebacks."""
+        file = self._read(path)
+        if not file:
+            return (self.files.get(path) or self.spec.supplied.get(path, b"")).decode(errors="replace"), path
+        sources = {
+            statement.source.filename for statement in file.statements if statement.source.file == path
+        }
+        return text_of(file), sources.pop() if len(sources) == 1 else path
 
     def _record_unreadable(self, path: str, cause: Unreadable) -> None:
         """Record why a file is unreadable, if it is one that the student could have meant as their work."""
@@ -305,6 +326,12 @@ class Submission:
         file.problems = problems
         if spec.project:
             _mark_as_part_of_project(file, is_supplied=path in spec.supplied)
+        if PROGRAM in graded and (work := work_on_program(file, spec.project[path]["blank"])):
+            file.answers[PROGRAM] = work
+        if graded.keys() == {PROGRAM}:  # it is run as it is, with nothing repaired
+            file.repairs.clear()
+            for statement in file.statements:
+                statement.was_dedented = False
         mark_uses(file, spec.forbidden)
         return file
 

@@ -4,11 +4,11 @@ A new process for each input would cost thirty times as much. So what a program 
 put back after each run, and a program that uses any other module has its process replaced.
 """
 
+import ast
 import atexit
 import builtins
 import contextlib
 import importlib
-import importlib.util
 import os
 import posixpath
 import shlex
@@ -17,11 +17,13 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from importlib.machinery import ModuleSpec
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
-from grader.core.result import Files
+from grader.loader.classes import attach, getter
+from grader.loader.execute import Execution
 from grader.loader.importer import Importer
+from grader.loader.names import compile_statement, scan
 from grader.loader.programs import ProgramCode
 from grader.sandbox.guest.console import Exchange, StartingFiles, Traces, run_in_console
 
@@ -36,12 +38,26 @@ _SETS_STATE = ("set_", "setrecursion", "setfirst", "seterr", "settrace", "regist
 _HIDES_IMPORTS = {"__import__", "exec", "eval", "modules"}
 
 
+StandIns = Mapping[str, Mapping[str, Callable[[object], object]]]
+"""By file and then by name: what takes the student's faulty answer, and returns the reference's in its place."""
+
+
+def scripts_of(execution: Execution) -> dict[str, "Script"]:
+    """Return the answer to each program of a submission."""
+    submission = execution.submission
+    stand_ins: dict[str, dict[str, Callable[[object], object]]] = {}
+    for problem, (path, name) in submission.spec.homes.items():
+        if problem in execution.replaced:
+            stand_ins.setdefault(path, {})[name] = partial(execution.stand_in, problem)
+    return {problem: Script(code, stand_ins) for problem, code in submission.programs.items()}
+
+
 class Script:
     """The answer to a program: one file, with the other files that it may import."""
 
-    def __init__(self, path: str, files: Files, filenames: Mapping[str, str]) -> None:
-        """Prepare to run the file at `path`. `filenames` has the name that each file gets in a traceback."""
-        self.path, self.code = path, ProgramCode(path, files, filenames)
+    def __init__(self, code: ProgramCode, stand_ins: StandIns | None = None) -> None:
+        self.path, self.code = code.path, code
+        self._stand_ins = stand_ins or {}
 
     def __call__(
         self, stdin: str = "", args: Sequence[str] = (), files: StartingFiles | None = None
@@ -103,8 +119,20 @@ class Script:
 
     def _execute(self, path: str, module: ModuleType) -> None:
         module.__file__ = os.path.abspath(path)
-        code: CodeType = self.code.compiled(path)
-        exec(code, vars(module))
+        namespace = vars(module)
+        if path not in self._stand_ins:
+            exec(self.code.compiled(path), namespace)
+            return
+        text, filename = self.code.read(path)
+        for node in ast.parse(text).body:  # one at a time, so that an answer is replaced before it is used
+            code = compile_statement(node, filename)
+            exec(code, namespace)
+            for name, stand_in in self._stand_ins[path].items():
+                owner, _, method = name.partition(".")
+                if owner in scan(code).binds and owner in namespace:
+                    own = getattr(namespace[owner], method, None) if method else namespace[owner]
+                    namespace[name] = stand_in(getter(own))
+                    attach(namespace, name)
 
     # Python's import system calls these three.
 
