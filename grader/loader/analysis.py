@@ -142,7 +142,7 @@ def _analyse_problem(submission: Submission, problem: str) -> ProblemAnalysis:
     file, name = submission.answer_files.get(problem), submission.spec.local_name(problem)
     if file is None:
         return _analyse_missing_answer(submission, submission.home_of(problem), name)
-    if problem in submission.programs:
+    if problem in submission.program_code:
         return _analyse_program(submission, problem)
     needs = own_code(submission, problem)
     own = [statement for found in needs.values() for statement in found.statements]
@@ -183,7 +183,7 @@ def _analyse_problem(submission: Submission, problem: str) -> ProblemAnalysis:
 
 def _analyse_program(submission: Submission, problem: str) -> ProblemAnalysis:
     """Return the analysis of a program. It rests on whole files, so it has no other readings and no hash of its own."""
-    code, files = submission.programs[problem], submission.program_files[problem]
+    code, files = submission.program_code[problem], submission.program_files[problem]
     answers = {s for file in files for name in file.answers.keys() - {PROGRAM} for s in file.answers[name]}
     own = [s for file in files for s in file.statements if s not in answers and not s.is_given]
     mentions = {
@@ -194,7 +194,7 @@ def _analyse_program(submission: Submission, problem: str) -> ProblemAnalysis:
     analysis["needs"] = [statement.key for statement in own]
     for file in files:
         used = [other for name, other in file.problems.items() if name.partition(".")[0] in mentions]
-        analysis["calls"] += [other for other in used if other not in submission.programs]
+        analysis["calls"] += [other for other in used if other not in submission.program_code]
     sources = {s.source.index: s.source for s in [*files[0].answers[PROGRAM], *own]}
     for source in islice(sources.values(), MAX_EXCERPTS):
         text = "\n".join(source.lines).rstrip()[:MAX_EXCERPT_CHARACTERS]

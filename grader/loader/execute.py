@@ -39,7 +39,7 @@ class Execution:
 
     def __post_init__(self) -> None:
         answer_files = self.submission.answer_files
-        wanted = [name for name in self.only or answer_files if name not in self.submission.programs]
+        wanted = [name for name in self.only or answer_files if name not in self.submission.program_code]
         self._answer_files = {name: answer_files[name] for name in wanted if name in answer_files}
         self._runs: dict[CodeFile, _FileRun] = {}
         self.needed = first_run(self.submission, self._answer_files)  # the statements to run in each file

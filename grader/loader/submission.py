@@ -183,7 +183,7 @@ class Submission:
         scripts = [path for path in [*self.files, *self._written] if path.endswith(".py")]
         own_modules = {self.own_path(path).removesuffix(".py") for path in scripts}
         self.shadowed_modules = (own_modules & sys.stdlib_module_names) - set(sys.builtin_module_names)
-        self.programs = {
+        self.program_code = {
             problem: ProgramCode(file.path, self.paths, self._text_and_filename)
             for problem, file in self.answer_files.items()
             if file.problems.get(PROGRAM) == problem
@@ -191,7 +191,7 @@ class Submission:
         # Every process must parse the files in the same order, since a place is sent as a source's index.
         self.program_files = {
             problem: list(filter(None, map(self._read, code.reached)))
-            for problem, code in self.programs.items()
+            for problem, code in self.program_code.items()
         }
 
     @property

@@ -49,7 +49,7 @@ def scripts_of(execution: Execution) -> dict[str, "Script"]:
     for problem, (path, name) in submission.spec.homes.items():
         if problem in execution.replaced:
             stand_ins.setdefault(path, {})[name] = partial(execution.stand_in, problem)
-    return {problem: Script(code, stand_ins) for problem, code in submission.programs.items()}
+    return {problem: Script(code, stand_ins) for problem, code in submission.program_code.items()}
 
 
 class Script:
