@@ -20,6 +20,7 @@ class Markers(NamedTuple):
     end: str
     begins: re.Pattern[str]
     ends: re.Pattern[str]
+    may_end_alone: bool = False  # nbgrader passes over an end that nothing began
 
 
 def comment_markers(word: str, flags: int = 0) -> Markers:
@@ -51,10 +52,11 @@ def find_regions(lines: list[str], where: str, markers: Markers = SOLUTION) -> l
                 break
             begun = number
         elif markers.ends.search(line):
-            if not begun:
+            if begun:
+                regions.append(Region(begun, number))
+            elif not markers.may_end_alone:
                 cause = f"this {markers.end} has no {markers.begin} on a line of its own above it"
                 raise LocatedError(f"{where}, line {number}: {cause}.")
-            regions.append(Region(begun, number))
             begun = 0
     if begun:
         raise LocatedError(f"{where}, line {begun}: this {markers.begin} has no {markers.end}.")

@@ -13,7 +13,7 @@ from grader.core.values.base import Keep
 from grader.judge.trained import Reaches, ResultFile
 from grader.sandbox.guest.values import to_data
 
-MAX_FILE_MB = 20
+MAX_FILE_MB = 15  # The site takes uploads of 20 MB.
 _MAX_LABEL_BYTES = 200 * MEGABYTE
 
 

@@ -18,6 +18,7 @@ SURE_MARGIN = 1.5  # an answer that is this many tolerances off fails again with
 _LEAST_CALLS = 100
 # An answer fails for its noise alone at this many times the allowed spread. Heavy tails need the room.
 _NOISE_MARGIN = 3
+_FARTHEST_USUALLY = 4  # standard deviations from the mean, where the tails are light
 _ALIKE_WITHIN = 4.5  # standard errors
 _ANY_VALUE = Tolerance(0, math.inf)
 
@@ -68,10 +69,12 @@ def _summarise(call: Callable[..., object], arguments: Arguments, calls: int) ->
         return {"mean": first}
     # Sums are taken from the first result, so that a large mean does not round the spread away.
     total, squares = np.zeros_like(origin), np.zeros_like(origin)
+    lowest = highest = np.zeros_like(origin)
     for _ in range(calls - 1):
         step = _flat(call()) - origin
         total += step
         squares += step**2
+        lowest, highest = np.minimum(lowest, step), np.maximum(highest, step)
     spread = np.sqrt(np.maximum(squares - total**2 / calls, 0) / (calls - 1))
     follows_rng = True
     if isinstance(arguments.get("rng"), np.random.Generator):
@@ -81,6 +84,7 @@ def _summarise(call: Callable[..., object], arguments: Arguments, calls: int) ->
         "first": first,
         "mean": _laid_out(origin + total / calls, first),
         "spread": _laid_out(spread, first),
+        "farthest": np.maximum(highest - total / calls, total / calls - lowest),
         "follows_rng": follows_rng,
     }
 
@@ -155,7 +159,7 @@ class Estimate(Close):
             return wrong("finite", "The results are not finite numbers of the same shape on every call")
         if trial.expected["follows_rng"] and _summary(got[0]).get("follows_rng") is not True:
             return wrong("rng", "Two calls with generators in the same state gave different results")
-        return self._test(yours, ours, list(_names(result)))
+        return self._test(yours, ours, trial)
 
     def _sample(self, reply: object, trial: Trial) -> _Sample | None:
         """Return the numbers in a reply, or None if they do not fit the reference's. Student code may have made it."""
@@ -168,18 +172,21 @@ class Estimate(Close):
             return _Sample(mean, np.abs(spread))
         return None
 
-    def _allowed_spread(self, ours: _Sample) -> np.ndarray:
+    def _allowed_spread(self, ours: _Sample, trial: Trial) -> np.ndarray:
         """Return how much each number may vary. One that the reference works out exactly may still be estimated."""
         is_random = ours.spread > self._tolerance().around(ours.mean)
         if not is_random.any():
             return ours.spread
-        return self.noise * np.where(is_random, ours.spread, ours.spread[is_random].min())
+        # Where the tails are heavy, another sample of the reference itself may vary much more than this one.
+        spread = np.maximum(ours.spread, trial.expected["farthest"] / _FARTHEST_USUALLY)
+        return self.noise * np.where(is_random, spread, spread[is_random].min())
 
-    def _test(self, yours: _Sample, ours: _Sample, names: list[str]) -> Verdict:
+    def _test(self, yours: _Sample, ours: _Sample, trial: Trial) -> Verdict:
         """Run Welch's test on each number, with Bonferroni's correction, and a limit on the answer's spread."""
         if not ours.mean.size:
             return Verdict()
-        allowed, rounding = self._allowed_spread(ours), self._tolerance().around(ours.mean) + 1e-300
+        names = list(_names(self.about_result(trial)))
+        allowed, rounding = self._allowed_spread(ours, trial), self._tolerance().around(ours.mean) + 1e-300
         error = np.hypot(np.minimum(yours.spread, allowed), ours.spread) / math.sqrt(self.calls)
         tolerance = self._critical_value(len(error)) * error + rounding
         off = np.abs(yours.mean - ours.mean) / tolerance
@@ -207,7 +214,7 @@ class Estimate(Close):
         if yours is None or ours is None or verdict.failure_kind not in ("biased", "noisy"):
             return {"failure": verdict.failure_kind, "message": verdict.message}
         # Noise must not make an answer look like every mistake.
-        error = np.minimum(yours.spread, self._allowed_spread(ours)) / math.sqrt(self.calls)
+        error = np.minimum(yours.spread, self._allowed_spread(ours, trial)) / math.sqrt(self.calls)
         return {"mean": yours.mean, "error": error, "is_sure": verdict.margin > SURE_MARGIN}
 
     def would_recur(self, trace: object, verdict: Verdict) -> bool:

@@ -80,6 +80,18 @@ NATIVE = [
         called("sample", "n=900", "n=3000", "Continuous(lambda draws, arguments: draws)"),
     ),
     Kind(
+        "shift",
+        "def shift(x):\n    step = 4\n    # BEGIN SOLUTION\n    trouble()\n    x += step\n    # END SOLUTION\n    return x",
+        ("+=", "-="),
+        called("shift", "x=1.5", "x=2.7"),
+    ),
+    Kind(
+        "estimate",
+        "def estimate(x, rng):\n    trouble()\n    return rng.normal(x) ** 2",
+        ("** 2", "** 2 + 40"),
+        called("estimate", "x=1.5", "x=2.7", "Estimate(100)"),
+    ),
+    Kind(
         "greet",
         "def greet(name):\n    trouble()\n    print('Hi,', name)",
         ("Hi,", "Ho,"),

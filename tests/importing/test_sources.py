@@ -48,7 +48,7 @@ WRONG_SOURCES = {
     "is empty": "",
     "is not a Jupyter notebook": '{"cells": 3}',
     "neither nbgrader's": notebook([cell("code", "x = 1")]),
-    "cell 1 has BEGIN SOLUTION and no END": notebook([answer("a", "### BEGIN SOLUTION\nx = 1")]),
+    "cell 1, line 1: this BEGIN SOLUTION has no END": notebook([answer("a", "### BEGIN SOLUTION\nx = 1")]),
     "cell 2: the test t is not Python": notebook([SOLVED, check("t", "assert x ==", 1)]),
     "cell 2: its points are 'many'": notebook([SOLVED, check("t", "assert x", "many")]),
     "no autotests.yml": notebook([SOLVED, check("t", "### AUTOTEST x", 1)]),

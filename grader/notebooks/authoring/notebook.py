@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from grader.author.regions import SOLUTION, Markers, comment_markers, find_regions
+from grader.author.regions import SOLUTION, Markers, Region, comment_markers, find_regions
 from grader.core.result import Files
 from grader.errors import LocatedError, UsageError
 from grader.loader.cells import Notebook, Unreadable, read_whole_notebook
@@ -103,13 +103,18 @@ def _stub_of(line: str) -> str:
     return f"{indent}..."
 
 
+def regions_of_cell(lines: list[str], where: str, markers: Markers) -> list[Region]:
+    """Return the regions in a cell that is being imported. Raise UsageError if its markers do not pair up."""
+    try:
+        return find_regions(lines, where, markers)
+    except LocatedError as error:
+        raise UsageError(str(error)) from None
+
+
 def _outside_blocks(text: str, markers: Markers, where: str) -> list[tuple[str, bool]]:
     """Return the lines outside such blocks, and the first line of each block, which is marked True."""
     lines = text.split("\n")
-    try:
-        regions = find_regions(lines, where, markers)
-    except LocatedError as error:
-        raise UsageError(str(error)) from None
+    regions = regions_of_cell(lines, where, markers)
     starts = {region.first for region in regions}
     return [
         (line, number in starts)

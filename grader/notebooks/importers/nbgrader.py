@@ -8,10 +8,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from grader.author.regions import Markers
 from grader.core.result import Files
 from grader.errors import UsageError
 from grader.notebooks.authoring.code import statements_in
-from grader.notebooks.authoring.notebook import files_in
+from grader.notebooks.authoring.notebook import files_in, regions_of_cell
 from grader.notebooks.authoring.tests import Test
 from grader.notebooks.importers.description import (
     Description,
@@ -200,20 +201,18 @@ def _flags(cell: SourceCell) -> Json:
 
 def _lines(text: str, region: Region, where: str, stub: str = "") -> list[_Part]:
     """Return each line but the region's markers. The stub goes where the region starts, as a line outside it."""
-    lines, is_inside = [], False
-    for line in text.split("\n"):
+    lines = text.split("\n")
+    begins, ends = (re.compile(re.escape(marker)) for marker in region)
+    markers = Markers(region.begin, region.end, begins, ends, may_end_alone=True)
+    found = regions_of_cell(lines, where, markers)
+    parts = []
+    for number, line in enumerate(lines, 1):
         if region.begin in line:
-            if is_inside:
-                raise UsageError(f"{where} has one {region.begin} inside another.")
-            is_inside, indent = True, line[: len(line) - len(line.lstrip())]
-            lines += [_Part(indent + part, False) for part in stub.splitlines()]
-        elif region.end in line:
-            is_inside = False
-        else:
-            lines.append(_Part(line, is_inside))
-    if is_inside:
-        raise UsageError(f"{where} has {region.begin} and no {region.end}.")
-    return lines
+            indent = line[: len(line) - len(line.lstrip())]
+            parts += [_Part(indent + part, False) for part in stub.splitlines()]
+        elif region.end not in line:
+            parts.append(_Part(line, any(marked.holds(number) for marked in found)))
+    return parts
 
 
 def _outside(text: str, region: Region, where: str, stub: str = "") -> str:
