@@ -22,6 +22,7 @@ from grader.core.terminal import Progress, one_line
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published
 from grader.gradebook.database import Store
+from grader.gradebook.pages import with_images
 from grader.platforms.exports.feedback import shared_grade
 from grader.platforms.exports.scores import EXCUSED
 from grader.reports.feedback import feedback_page
@@ -213,7 +214,9 @@ def _post_comment(canvas: Connection, book: Gradebook, update: Update, attempt: 
     if grade is None or tag_of(grade) != update.tag:
         raise Refusal("A grade changed here during the push.")
     path = f"{canvas.assignment}/submissions/{update.user}"
-    page = canvas.upload(f"{path}/comments/files", "feedback.html", feedback_page(grade).encode())
+    page = canvas.upload(
+        f"{path}/comments/files", "feedback.html", feedback_page(with_images(book, grade)).encode()
+    )
     comment = {
         "text_comment": f"Your feedback on {grade['title']} is attached. {update.tag}",
         "file_ids": [page],

@@ -11,6 +11,8 @@ MAYBE_CODE = re.compile(r"(\.(txt|json)|(^|/)[^./]+|\.(py|ipynb)(\W[^/]*)?)$", r
 """Code, and the names under which it is handed in by mistake."""
 RESULT_FILE = re.compile(r"\.(csv|npy|npz|pt|pth)$", re.IGNORECASE)  # may hold predictions or weights
 RECEIPT_SUFFIX = ".receipt"
+# Among an upload's files, work on paper is in this folder. No student's file is, since a dot marks clutter.
+PAPER_FOLDER = ".paper/"
 CHECKPOINTS = ".ipynb_checkpoints"  # the folder of Jupyter's automatic copies
 WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 

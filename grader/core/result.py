@@ -98,11 +98,31 @@ class Picture(TypedDict):
     png: str  # base64
 
 
-class Answer(TypedDict):
-    """A written answer: Markdown with LaTeX, and its pasted pictures as name to data URL."""
+class _Page(TypedDict):
+    file: str
+    checksum: str  # of that file
+    number: int  # in that file, from 1
 
+
+class Page(_Page, total=False):
+    """A page of a PDF, or a photograph. A file that could not be read is one page, which has a fault."""
+
+    given_for: list[str]  # the questions that the student chose for it, or after which its file is named
+    image: str  # the SHA-256 of the WebP image that we made of it
+    starts: list[str]  # the questions that its text names
+    fault: str  # its kind, such as "locked"
+    message: str  # the fault in words; safe to show to the student
+
+
+class _Answer(TypedDict):
     text: str
     pictures: dict[str, str]
+
+
+class Answer(_Answer, total=False):
+    """A written answer: Markdown with LaTeX, its pasted pictures as name to data URL, and its pages on paper."""
+
+    pages: list[Page]
 
 
 class _Problem(TypedDict):
@@ -153,6 +173,8 @@ class Result(_Result, total=False):
     checksum: str  # of that file
     plan: str  # the fingerprint of the plan
     protections: dict[str, bool]
+    paper: list[Page]  # every page that was handed in
+    images: dict[str, str]  # of pages, in base64, by their SHA-256. A gradebook stores them apart
     fault: str  # why a grade is withheld; for staff only
     flags: list[str]  # what a person should look at; for staff only
     flag_kinds: dict[str, FlagKind]  # of each flag that the engine raised

@@ -91,7 +91,19 @@ def fails(problem: ProblemResult) -> bool:
 
 def not_passing(problems: Iterable[ProblemResult]) -> list[str]:
     """Return the names of the problems that fail or are blank. A written answer that awaits its mark is neither."""
-    return [problem["name"] for problem in problems if problem["outcome"] not in ("passed", "unmarked")]
+    return [
+        problem["name"]
+        for problem in problems
+        if problem["outcome"] not in ("passed", "unmarked") or has_unreadable_file(problem)
+    ]
+
+
+def has_unreadable_file(problem: ProblemResult) -> bool:
+    """Return whether an answer on paper has a file that the student must hand in again."""
+    answer = problem.get("answer")
+    return bool(
+        answer and any(page.get("fault", "no_extra") != "no_extra" for page in answer.get("pages", []))
+    )
 
 
 def notes_on(problem: ProblemResult) -> list[str]:

@@ -16,12 +16,16 @@ from grader.core.view import fails
 from grader.engine.dependencies import Dependencies
 from grader.engine.flags import blame_machine, flag_result, flag_surprises
 from grader.engine.forms import Results, form_of
+from grader.engine.paper import Paper, PaperReader, add_to_result, with_pages
+from grader.engine.paper_files import CHOICE_SUFFIX, split
 from grader.engine.plan import Plan, ProblemPlan, WrittenPlan
+from grader.engine.reporting import unrun
 from grader.engine.reuse import EarlierResults
 from grader.engine.slow import statement_seconds
 from grader.engine.unpack import Upload
 from grader.errors import GraderError, SandboxError
 from grader.loader.analysis import StaticAnalysis
+from grader.loader.cells import checksum
 from grader.loader.noop_modules import COMPILER, DRAWING
 from grader.loader.submission import LoaderSpec
 from grader.sandbox.host.backends import Backend, open_backend
@@ -56,21 +60,27 @@ class Inspector:
     """
 
     def __init__(self, plan: Plan) -> None:
-        form = form_of(plan)
+        form, self._has_code = form_of(plan), bool(plan.problems)
         self._spec = form.loader_spec(import_names(plan.packages))
         self._backend = open_backend(plan.limits, [], {}, form.reader)
+        self._paper_reader = PaperReader(plan)
 
     def refusal(self, upload: Upload) -> Refusal | None:
         """Return why the upload cannot be graded, or None if it can."""
         if upload.refusal:
             return Refusal(upload.refusal)
-        with contextlib.closing(
-            Session(self._backend, self._spec, upload.files, analysis_only=True)
-        ) as session:
+        code, paper = split(upload.files)
+        if paper and not code:
+            cause = self._paper_reader.why_unreadable(paper)
+            return Refusal(cause) if cause else None
+        if paper and not self._has_code:
+            return None
+        with contextlib.closing(Session(self._backend, self._spec, code, analysis_only=True)) as session:
             return find_refusal(upload, session.open())
 
     def close(self) -> None:
         self._backend.close()
+        self._paper_reader.close()
 
 
 def withheld(plan: Plan, fault: str) -> Result:
@@ -102,6 +112,7 @@ class Engine:
         self._statement_seconds = statement_seconds(plan, self.backend)
         self.loader_spec = self._loader_spec(self.backend)
         self._probe: Probe | None = None
+        self._paper_reader = PaperReader(plan)
 
     def __enter__(self) -> "Engine":
         return self
@@ -110,6 +121,7 @@ class Engine:
         self.close()
 
     def close(self) -> None:
+        self._paper_reader.close()
         while self._backends:
             self._backends.popitem()[1].close()
 
@@ -143,8 +155,7 @@ class Engine:
         for _ in range(2):  # a process that was killed from outside is given one more chance
             try:
                 self._probe = self._probe or probe(self.backend, self._private)
-                with contextlib.closing(Session(self.backend, self.loader_spec, upload.files)) as session:
-                    result = self._grade(session, upload, only, previous)
+                result = self._grade_files(upload, only, previous)
                 break
             except SandboxError as error:
                 result = withheld(self.plan, str(error))
@@ -155,6 +166,27 @@ class Engine:
         result["notes"] += upload.notes
         result["plan"] = self.plan.fingerprint
         result["protections"] = self._probe.held if self._probe else {}
+        return result
+
+    def _grade_files(self, upload: Upload, only: Collection[str] | None, previous: Result | None) -> Result:
+        """Grade the upload's code, and add its work on paper to the written answers."""
+        code, on_paper = split(upload.files)
+        questions = [question for question in self.plan.written if only is None or question.name in only]
+        if code or not on_paper:
+            with contextlib.closing(Session(self.backend, self.loader_spec, code)) as session:
+                result = self._grade(session, replace(upload, files=code), only, previous)
+        else:
+            result = _without_code(self.plan, on_paper, only, [])
+        if not on_paper or not questions:
+            return result
+        if result["status"] == "unreadable":
+            if self.plan.problems:
+                return result
+            result = _without_code(self.plan, on_paper, only, result["notes"])
+        paper = self._paper_reader.read(on_paper, code, previous)
+        if not code and paper.why_unreadable:
+            return unreadable(self.plan, paper.why_unreadable)
+        _add_paper(result, questions, paper)
         return result
 
     def _grade(
@@ -244,6 +276,38 @@ def _packages_needed(
         if find_spec("seaborn") and any(b"seaborn" in content for content in files.values()):
             needed.add("seaborn")
     return needed
+
+
+def _without_code(plan: Plan, on_paper: Files, only: Collection[str] | None, causes: list[str]) -> Result:
+    """Return the result of an upload that has only paper, before that is added. `causes` say why it has no code."""
+    problems = [unrun(problem, "not_attempted", "No code was handed in.") for problem in plan.problems]
+    problems += [_written(question, None) for question in plan.written]
+    file = min(on_paper, key=lambda path: path.endswith(CHOICE_SUFFIX))
+    result = Result(
+        format=FORMAT,
+        assignment=plan.assignment,
+        student="",
+        status="graded",
+        score=0,
+        max_score=plan.max_score,
+        notes=[*causes, *(["Only work on paper was handed in, and no code."] if plan.problems else [])],
+        problems=[problem for problem in problems if only is None or problem["name"] in only],
+        file=file,
+        checksum=checksum(on_paper[file]),
+    )
+    for note in result["notes"]:
+        add_flag(result, "no_work", note)
+    return result
+
+
+def _add_paper(result: Result, questions: list[WrittenPlan], paper: Paper) -> None:
+    """Give the result's written answers their pages."""
+    code = [problem for problem in result["problems"] if problem["kind"] == "code"]
+    typed = {problem["name"]: answer for problem in result["problems"] if (answer := problem.get("answer"))}
+    answers = with_pages(typed, paper, [question.name for question in questions])
+    result["problems"] = code + [_written(question, answers.get(question.name)) for question in questions]
+    result["status"] = status_of(result["problems"])
+    add_to_result(result, paper)
 
 
 def _written(question: WrittenPlan, answer: Answer | None) -> ProblemResult:

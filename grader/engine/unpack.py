@@ -3,12 +3,12 @@
 import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, RECEIPT_SUFFIX, RESULT_FILE
+from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, PAPER_FOLDER, RECEIPT_SUFFIX, RESULT_FILE
 from grader.core.layout import MARK_OF_A_COPY
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files
@@ -21,6 +21,7 @@ from grader.engine.archives import (
     list_folder,
     opened,
 )
+from grader.engine.paper_files import PAPER, PaperFinder
 
 MAX_FILE_BYTES = 100 * MEGABYTE
 MAX_CODE_BYTES = 150 * MEGABYTE
@@ -62,27 +63,34 @@ class _PastLimit(Exception):
     """Grading the rest could give a 0 for work that was done, so the whole attempt is unreadable."""
 
 
-def unpack_path(path: Path) -> Upload:
+def unpack_path(path: Path, questions: Sequence[str] = ()) -> Upload:
     """Unpack a script, a notebook, an archive or a folder on the disk."""
     entries = list_folder(path) if path.is_dir() else [file_entry(path)]
-    return unpack({entry.path: entry for entry in entries})
+    return unpack({entry.path: entry for entry in entries}, questions)
 
 
-def unpack(entries: dict[str, Entry]) -> Upload:
-    """Take the code and data out of one attempt's files. `entries` are by the student's own name for each."""
-    walk = _Walk()
+def unpack(entries: dict[str, Entry], questions: Sequence[str] = ()) -> Upload:
+    """Take the code and data out of one attempt's files. `entries` are by the student's own name for each.
+
+    If the assignment has written `questions`, work on paper is taken too.
+    """
+    walk = _Walk(questions)
     try:
         fates = walk.take(entries, "", 0)
     except _PastLimit as error:
         return Upload(has_code=True, refusal=f"{error}.", used=[entry.path for entry in entries.values()])
     upload = walk.upload
     upload.has_code = bool(upload.files or upload.notes)
+    paper = walk.paper.files(upload.files)
     if upload.files:
         walk.add_data()
+        fates |= {name: _USED for name in fates if PAPER_FOLDER + name in paper}
     else:
-        walk.explain_no_code(fates)
+        if upload.notes or not paper:
+            walk.explain_no_code(fates)
         # With no code, every file but the clutter counts as the attempt.
         fates = dict.fromkeys(fates, _USED) | {name: fate for name, fate in fates.items() if fate == _CLUTTER}
+    upload.files |= paper
     _record_fates(upload, {entries[name].path: fate for name, fate in fates.items()})
     return upload
 
@@ -95,8 +103,9 @@ def _record_fates(upload: Upload, fates: dict[str, str]) -> None:
 class _Walk:
     """One pass over an attempt and the archives in it, which counts what it reads against the limits."""
 
-    def __init__(self) -> None:
+    def __init__(self, questions: Sequence[str]) -> None:
         self.upload = Upload()
+        self.paper = PaperFinder(questions)
         self.samples: Files = {}
         self.data: Files = {}  # and checkpoints, which count only where there is no other work
         self.too_large: list[str] = []
@@ -118,6 +127,7 @@ class _Walk:
         data = [name for name, fate in fates.items() if _may_be_data(name, fate)]
         for name in sorted(data, key=lambda name: entries[name].size):
             self._keep_data(prefix + name, entries[name])
+        self.paper.take({prefix + name: entries[name] for name, fate in fates.items() if fate == _NOT_CODE})
         return fates
 
     def _take_one(self, name: str, entry: Entry, depth: int) -> str:
@@ -128,6 +138,8 @@ class _Walk:
             self._open(name, entry, depth + 1)
         elif _OTHER_ARCHIVE.search(name):
             raise Refused("is a kind of archive that cannot be opened, unlike .zip and .tar.gz")
+        elif PAPER.search(name) and self.paper.may_be_paper(name):
+            return _NOT_CODE  # If it cannot be read, that costs only its own question.
         elif self._is_misnamed_code(name, entry):
             self._keep(name, entry)
         else:

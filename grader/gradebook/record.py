@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.core import hashing
-from grader.core.files import CODE, RECEIPT_SUFFIX, is_checkpoint
+from grader.core.files import CODE, PAPER_FOLDER, RECEIPT_SUFFIX, is_checkpoint
 from grader.core.result import Files
 from grader.errors import UsageError
 from grader.gradebook.book import Gradebook
@@ -92,12 +92,12 @@ def code_in(details: AttemptDetails) -> dict[str, str]:
 
 
 def _is_same_upload(stored: AttemptDetails, new: AttemptDetails) -> bool:
-    """Say whether two attempts are one upload. Format 1 stored only the code, without data files."""
+    """Say whether two attempts are one upload. Format 1 stored no data files, and format 2 no paper."""
     if stored["refusal"] != new["refusal"] or not stored["files"].items() <= new["files"].items():
         return False
-    return stored["files"] == new["files"] or (
-        stored.get("code_only", False) and code_in(stored) == code_in(new)
-    )
+    if all(path.startswith(PAPER_FOLDER) for path in new["files"].keys() - stored["files"].keys()):
+        return True
+    return stored.get("code_only", False) and code_in(stored) == code_in(new)
 
 
 def attempts(book: Gradebook) -> Iterator[StoredAttempt]:

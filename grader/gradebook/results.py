@@ -9,6 +9,7 @@ from grader.core.result import ProblemResult, Result
 from grader.gradebook import groups
 from grader.gradebook.book import Gradebook
 from grader.gradebook.database import now, to_json
+from grader.gradebook.pages import store_images
 from grader.gradebook.scoring import row_of, work_hash_of
 from grader.gradebook.types import Change, Grade, GradedProblem, Row
 
@@ -50,6 +51,7 @@ def store_result(book: Gradebook, student: str, result: Result) -> None:
     if result["status"] == "withheld":
         withhold(book, student, result.get("fault") or "The grader failed.")
         return
+    store_images(book, result)
     _keep_marks(book, student, result)
     groups.note_result(book, student, result)
     book.db.execute(

@@ -291,6 +291,8 @@ def work_hash_of(problem: ProblemResult) -> str:
     if not answer:
         return ""
     work = [answer["text"].split(), sorted(answer["pictures"].values())]
+    if pages := answer.get("pages"):
+        work.append(sorted({f"{page['checksum']} {page['number']} {page.get('fault')}" for page in pages}))
     return hashing.sha256(json.dumps(work), 32)
 
 

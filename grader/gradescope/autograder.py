@@ -10,6 +10,7 @@ from pathlib import Path
 from grader.core.files import atomic_write
 from grader.core.result import Result, add_flag
 from grader.engine import Engine
+from grader.engine.paper_files import question_names
 from grader.engine.plan import Plan
 from grader.engine.unpack import Upload, unpack_path
 from grader.errors import SandboxError
@@ -28,8 +29,8 @@ def grade(root: Path, seconds: float) -> Json:
     end = time.monotonic() + seconds
     private = [root / "source" / WHOLE_PLAN, root / "results", root / "submission_metadata.json"]
     require_confinement([path for path in private if path.exists()], unconfined=False)
-    upload = unpack_path(root / "submission")
     plan = Plan.loads((root / "source" / WHOLE_PLAN).read_bytes())
+    upload = unpack_path(root / "submission", question_names(plan))
     # What students see at once comes from a run that holds no hidden case, so it cannot tell of one.
     public_plan = Plan.from_json((root / "source" / PUBLIC_PLAN).read_text(encoding="utf-8"))
     with Engine(plan) as engine:
@@ -51,7 +52,7 @@ def grade_within(seconds: float, engine: Engine, upload: Upload) -> Result | Non
 
     if whole := run(seconds * SHARE_FOR_ALL_AT_ONCE, None):
         return whole
-    done = [question.name for question in plan.written]
+    done = question_names(plan)
     result = run(seconds, done)
     if not result or result["status"] == "unreadable":
         return result

@@ -16,6 +16,7 @@ from grader.gradescope.results import no_grade
 from grader.student.handout import PUBLIC_CASES
 
 SCRIPTS = ("setup.sh", "run_autograder")
+_FOR_PAPER = ("pillow-heif>=1.0", "pypdfium2>=5.0")
 _CODE = (
     *layout.ENGINE,
     *("__init__.py", "student/__init__.py", "student/text.py"),
@@ -34,7 +35,8 @@ def gradescope_zip(assignment: Assignment, handout: Files, path: Path, plan: Pla
         "torch": "torch" in versions,
     }
     files = {name: render(name, "grader.gradescope", **values).encode() for name in SCRIPTS}
-    files["requirements.txt"] = "\n".join([*CHECKER_NEEDS, *plan.packages, *_pins(versions), ""]).encode()
+    needs = [*CHECKER_NEEDS, *(_FOR_PAPER if plan.written else ()), *plan.packages]
+    files["requirements.txt"] = "\n".join([*needs, *_pins(versions), ""]).encode()
     files[WHOLE_PLAN] = plan.dumps()
     files[PUBLIC_PLAN] = handout[PUBLIC_CASES]
     files["grader/gradebook/__init__.py"] = b""  # the real one imports the whole gradebook

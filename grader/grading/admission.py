@@ -6,11 +6,12 @@ from itertools import islice
 from pathlib import Path
 
 from grader.core.files import CODE
+from grader.engine.paper_files import split
 from grader.engine.plan import Plan
 from grader.engine.unpack import unpack
 from grader.errors import SandboxError, UsageError
 from grader.gradebook import Gradebook, record
-from grader.gradebook.types import AttemptDetails
+from grader.gradebook.types import AttemptDetails, Outline
 from grader.platforms.download import Attempt, Download
 
 
@@ -57,7 +58,7 @@ def _named_in(paths: list[str], assignments: list[str]) -> list[str]:
     return [name for name in assignments if name.lower() in words]
 
 
-def admit(book: Gradebook, download: Download, source: Path) -> None:
+def admit(book: Gradebook, outline: Outline, download: Download, source: Path) -> None:
     """Copy the download's code into the gradebook, one attempt in memory at a time."""
     run, place = (book.metadata("runs") or 0) + 1, str(source.resolve()).encode(errors="replace").decode()
     book.set_metadata("runs", run)
@@ -65,16 +66,24 @@ def admit(book: Gradebook, download: Download, source: Path) -> None:
     while batch := list(islice(remaining, 50)):
         with book.transaction():
             for attempt in batch:
-                admit_one(book, attempt, download.platform, place, run)
+                admit_one(book, outline, attempt, download.platform, place, run)
     earlier = {old: files for old, files in book.downloads().items() if Path(old).exists()}
     book.set_downloads(earlier | {place: {"unmatched": download.unmatched, "ignored": download.ignored}})
 
 
 def admit_one(
-    book: Gradebook, attempt: Attempt, platform: str, source: str, run: int, is_blank: bool = False
+    book: Gradebook,
+    outline: Outline,
+    attempt: Attempt,
+    platform: str,
+    source: str,
+    run: int,
+    is_blank: bool = False,
 ) -> None:
     """Store one attempt for each of its senders. One that `is_blank` takes no earlier attempt's place."""
-    unpacked = unpack(attempt.entries)
+    unpacked = unpack(attempt.entries, [question["name"] for question in outline["questions"]])
+    if {problem["kind"] for problem in outline["problems"]} == {"written"} and split(unpacked.files)[1]:
+        unpacked.has_code = True  # Where no code is asked for, paper is the whole of the work.
     files = record.store_files(book, unpacked.files)
     for sender in attempt.senders:
         details = AttemptDetails(

@@ -8,6 +8,7 @@ from grader.author.course import Course
 from grader.author.planning import build_plan
 from grader.core.result import Result
 from grader.engine.engine import Engine
+from grader.engine.paper_files import question_names
 from grader.engine.unpack import unpack_path
 from grader.errors import UsageError
 from grader.gradebook import Gradebook
@@ -31,7 +32,7 @@ def grade_files(
     plan, private = build_plan(chosen), [*chosen.private_folders, *paths]
     require_confinement(private, unconfined)
     with Engine(plan, private) as engine:
-        results = [engine.grade_upload(unpack_path(path)) for path in paths]
+        results = [engine.grade_upload(unpack_path(path, question_names(plan))) for path in paths]
     for path, result in zip(paths, results):
         result["student"] = path.stem
     return results

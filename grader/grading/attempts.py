@@ -3,6 +3,7 @@
 from collections import defaultdict
 from datetime import datetime, timezone
 
+from grader.core.files import PAPER_FOLDER
 from grader.gradebook import Gradebook
 from grader.gradebook.flags import Flag
 from grader.gradebook.lateness import due_time, extension_of, judge_lateness
@@ -70,6 +71,24 @@ def _doubts(book: Gradebook, chosen: StoredAttempt, usable: list[StoredAttempt],
     if chosen.details.get("mixed"):
         doubts.append("Its files were uploaded far apart, and may be of two attempts. See files.csv.")
     return doubts
+
+
+def paper_passed_over(sent: list[StoredAttempt], counted: StoredAttempt) -> list[Flag]:
+    """Return a flag if paper was handed in with no code, and the attempt that counts neither has nor replaces it."""
+    ordered, kept = in_order(sent), _paper_in(counted)
+    if kept and counted.details["submitted"] and counted in ordered:
+        ordered = ordered[ordered.index(counted) :]
+    apart = [attempt for attempt in ordered if not attempt.details["has_code"]]
+    if apart and _paper_in(apart[-1]) - kept:
+        text = (
+            "A PDF or a photograph came apart from the work that counts, so no marker sees it. See files.csv."
+        )
+        return [Flag("which_attempt", text)]
+    return []
+
+
+def _paper_in(attempt: StoredAttempt) -> set[str]:
+    return {sha256 for path, sha256 in attempt.details["files"].items() if path.startswith(PAPER_FOLDER)}
 
 
 def _is_dated_later(book: Gradebook, attempt: StoredAttempt, than: StoredAttempt) -> bool:

@@ -63,6 +63,8 @@ def enrol(book: Gradebook, downloaded: bool = False) -> list[str]:
     _keep_choices_from_before_upgrade(book, students)
     for name, student in students.items():
         records |= _file_records(name, student)
+        if student.counted:
+            student.flags += attempts.paper_passed_over(student.sent, student.counted)
     for files in book.downloads().values():
         records |= {(path, state, "", why) for state, paths in files.items() for path, why in paths.items()}
     record.store_file_records(book, records)

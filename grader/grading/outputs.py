@@ -14,6 +14,7 @@ from grader.core.result import Result
 from grader.core.terminal import one_line
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, backups, published, record, results
+from grader.gradebook.pages import with_images
 from grader.gradebook.types import Grade, Row
 from grader.reports.feedback import feedback_page
 from grader.reports.overview import class_page
@@ -95,7 +96,7 @@ def _lock(book: Gradebook, job: str) -> FileLock:
 def _write_student(book: Gradebook, grade: Grade, behind: int) -> None:
     stem = grade["stem"]
     write_file(book.folder / "results" / f"{stem}.json", json.dumps(grade, check_circular=False) + "\n")
-    write_file(book.folder / "feedback" / f"{stem}.html", feedback_page(grade))
+    write_file(book.folder / "feedback" / f"{stem}.html", feedback_page(with_images(book, grade)))
     published.note_written(book, grade, behind)
 
 

@@ -126,7 +126,8 @@ class _Run:
             ):
                 admission.require_work(download, source, plan, others)
             book = book or stack.enter_context(folder.sole_use(out, assignment.name))
-            admission.admit(book, download, source)
+            outline = _outline_of(assignment, self.plan, book.metadata("outline"))
+            admission.admit(book, outline, download, source)
         if listed := download.enrolment:
             book.set_metadata("address", listed.address)
             self.people = rosters.listed_by_download(book, listed, self.people, assignment.late_policy)

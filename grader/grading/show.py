@@ -146,6 +146,8 @@ def _written(problem: GradedProblem) -> Iterator[str]:
     if answer := problem.get("answer"):
         yield ""
         yield textwrap.indent(answer["text"], "  | ", lambda line: True)
+        for page in answer.get("pages", []):
+            yield f"  On paper: {page['file']}, page {page['number']}. {page.get('message', '')}".rstrip()
     if mark := problem.get("mark"):
         yield ""
         yield f"  Marked by {mark['marker']}. {mark['comment']}".rstrip()

@@ -12,7 +12,7 @@ from grader.gradebook.marking import Revision
 from grader.gradebook.queue import QueuedAnswer
 from grader.gradebook.scoring import work_hash_of
 from grader.gradebook.types import Grade, GradedProblem, Mark, Override, RubricItem
-from grader.marking import names
+from grader.marking import names, paper
 from grader.marking.workspace import current_book, current_workspace
 from grader.reports.rendering import prose
 
@@ -116,13 +116,15 @@ def answer() -> Response:
         view = _mark_view(entries, grade, question)
         marked = marking.marked_answer(book, student, question) if view["changed"] else None
     blank = Answer(text="", pictures={})
-    written = names.hide_in_answer(_problem(grade, question).get("answer") or blank, grade["name"])
+    given = _problem(grade, question).get("answer") or blank
+    written = names.hide_in_answer(given, grade["name"])
     earlier = names.hide_in_answer(marked or blank, grade["name"])
     return jsonify(
         **view,
         html=prose(written["text"], written["pictures"]),
         source=written["text"],
         earlier=prose(earlier["text"], earlier["pictures"]) if marked else "",
+        paper=paper.view_of(grade, question, given, marked),
         also_open=taken.get(student),
         free=sum(_is_free(entry, taken) for entry in entries),
     )

@@ -10,7 +10,9 @@ from flask import g, request
 from werkzeug.exceptions import BadRequest, NotFound
 
 from grader.core import hashing
+from grader.core.files import PAPER_FOLDER
 from grader.core.result import Answer
+from grader.engine.paper import name_of
 from grader.gradebook import record
 from grader.gradebook.types import Grade
 from grader.marking.redaction import NameFinder, Person
@@ -22,7 +24,7 @@ HIDDEN_NAME = "(name hidden)"
 _CODED_NAME = re.compile(r"\(name [0-9a-f]{6}\)")
 _EDITABLE_FIELDS = {"comment", "reason"}
 # These hold the course's words, the staff's names or a picture.
-_UNCHANGED_FIELDS = {"name", "title", "kind", "status", "outcome", "marker", "by", "at", "pictures"}
+_UNCHANGED_FIELDS = {"name", "title", "kind", "status", "outcome", "marker", "by", "at", "pictures", "images"}
 
 
 def hidden() -> bool:
@@ -60,7 +62,10 @@ def label(student: str, name: str) -> str:
 
 def file_labels(grade: Grade) -> dict[str, str]:
     """Return what to call each file that was handed in, by its path. The graded file is first."""
-    paths = sorted(current_book().submission(grade["student"]))
+    attempt = record.counted_attempt(current_book(), grade["student"])
+    paths = sorted(
+        path for path in (attempt["files"] if attempt else ()) if not path.startswith(PAPER_FOLDER)
+    )
     paths.sort(key=lambda path: path != grade.get("file"))
     if hidden():
         return {path: f"File {number}" for number, path in enumerate(paths, 1)}
@@ -92,7 +97,14 @@ def hide_in_answer(answer: Answer, about: str) -> Answer:
         pictures[number] = answer["pictures"][name]
         for spelling in (name, name.replace(" ", "%20")):
             text = text.replace(f"attachment:{spelling}", f"attachment:\0{number}")
-    return Answer(text=hide(text.replace("attachment:\0", "attachment:"), about), pictures=pictures)
+    for page in answer.get("pages", []):
+        text = text.replace(name_of(page), "a-page")
+    shown = Answer(text=hide(text.replace("attachment:\0", "attachment:"), about), pictures=pictures)
+    if "pages" in answer:
+        shown["pages"] = [
+            {**page, "file": "", "message": "A file could not be read."} for page in answer["pages"]
+        ]
+    return shown
 
 
 def restore(text: str, originals: Iterable[str], about: str = "") -> str:
@@ -124,6 +136,8 @@ def visible(grade: Grade) -> Grade:
     shown = _hide_in(grade, "", grade["name"], file_labels(grade))
     shown["student"] = shown["name"] = label(grade["student"], "")
     shown.update(stem="", group="", fault="", notes=[], flags=[], ids=[])
+    if any(page["file"] == grade.get("file") for page in grade.get("paper", [])):
+        shown["file"] = "File 1"
     return cast(Grade, shown)
 
 

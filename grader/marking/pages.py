@@ -16,9 +16,11 @@ from werkzeug.wrappers import Response as AnyResponse
 from grader.errors import GraderError
 from grader.gradebook import Gradebook, marking, queue
 from grader.gradebook.marking import Conflict
+from grader.gradebook.pages import with_images
 from grader.gradebook.scoring import TOTAL
 from grader.marking import groups, names
 from grader.marking.api import MAX_NAME, api
+from grader.marking.paper import paper
 from grader.marking.workspace import (
     REPORT_POLICY,
     Workspace,
@@ -51,6 +53,7 @@ def marking_blueprint(open_workspace: Callable[[str], Workspace]) -> Blueprint:
     """
     blueprint = Blueprint("marking", __name__, url_prefix="/<workspace>")
     blueprint.register_blueprint(pages)
+    blueprint.register_blueprint(paper)
     blueprint.register_blueprint(api, url_prefix="/api")
 
     @blueprint.before_request
@@ -215,7 +218,7 @@ def feedback(stem: str) -> Response:
     book = current_book()
     by_stem = {row["stem"]: row["student"] for row in book.rows()}
     student = by_stem.get(stem) or names.identify(stem)
-    return _html(feedback_page(names.visible(book.grade(student))), REPORT_POLICY)
+    return _html(feedback_page(names.visible(with_images(book, book.grade(student)))), REPORT_POLICY)
 
 
 def _tabs() -> list[Tab]:

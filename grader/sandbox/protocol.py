@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 REPLY_OVERHEAD = 256 * 1024  # room in a reply for the texts that go with a value
 MAX_DESCRIPTORS = 64
+MAX_PAGE_PIXELS = 3_000_000  # A4 at 175 dots an inch
+MAX_PAGE_SIDE = 16_000  # WebP allows little more
 CUT_OFF = 174  # the exit status of a sandboxed process whose connection is gone
 _CHUNK = 1 << 16
 # The judge sends the warm process one number at a time. Any but these two asks for the end of the child with that id.
@@ -73,6 +75,15 @@ class LoadRequest(TypedDict):
     replaced: dict[str, list[str]]  # the problems that the reference answers, each with its parameters
     max_bytes: int  # of a call to a stand-in
     output: float  # how many characters a call may print
+
+
+class PagesRequest(TypedDict):
+    """Which PDF or photograph to decode, in place of loading a submission."""
+
+    paper: bytes
+    most_pages: int
+    signs: dict[str, list[str]]  # for each question, the texts that show where its answer starts
+    notebooks: list[bytes]  # of which a PDF may be a mere print
 
 
 class CallOptions(TypedDict, total=False):

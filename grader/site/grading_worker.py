@@ -14,7 +14,7 @@ from grader.platforms.base import Sender
 from grader.platforms.download import Attempt
 from grader.site import enrolling, requests, tables, uploads
 from grader.site.opening import course_of
-from grader.site.uploads import Upload, entries_of
+from grader.site.uploads import Upload, entries_in
 from grader.term import POLICY_FILE
 from grader.term.folders import graded_in
 from grader.term.run import total_term
@@ -167,17 +167,17 @@ def _admit(site: TermStore, book: Gradebook, new: list[Upload], is_published: bo
     book.set_metadata("runs", this_run)
     for upload in new:
         sender, place = rosters.site_sender(book, upload.student), f"{upload.student}/{upload.number}/"
-        entries = entries_of(upload.filename, site.content(upload.sha256), place)
+        entries = entries_in(site, upload, place)
         attempt = Attempt(
             (Sender(sender),),
             upload.label,
             upload.received,
             sequence=upload.number,
             entries=entries,
-            upload_names=[entry.path for entry in entries.values()],
+            upload_names=[entries[upload.filename].path],
         )
         with book.transaction():
-            admit_one(book, attempt, "plain", upload.source, this_run, upload.is_blank)
+            admit_one(book, book.outline(), attempt, "plain", upload.source, this_run, upload.is_blank)
             record.set_arrival(book, sender, upload.label, upload.received)
     with book.transaction():
         gone = _enrol(book, is_published)

@@ -52,6 +52,11 @@ class Standing:
         return self.outline["assignment"]
 
     @property
+    def questions(self) -> list[str]:
+        """The names of the written questions."""
+        return [question["name"] for question in self.outline["questions"]]
+
+    @property
     def due(self) -> datetime | None:
         """Their own due time."""
         policy = self.outline["policy"]
@@ -145,7 +150,10 @@ def _late_copies(site: TermStore, standing: Standing) -> list[Upload]:
     if not standing.entry.checksums:
         return []
     late = [one for one in standing.attempts if one.is_queued and standing.days_late_at(one.received)]
-    return [one for one in late if work_in(site.folder, one.filename, one.sha256) == standing.entry.checksums]
+    questions = tuple(standing.questions)
+    return [
+        one for one in late if work_in(site.folder, one.id, one.sha256, questions) == standing.entry.checksums
+    ]
 
 
 def _add_results(standing: Standing, book: Gradebook, student: str, now: datetime) -> None:

@@ -10,16 +10,19 @@ import re
 import threading
 import time
 import zipfile
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple, TypedDict
 
+from grader.core.files import PAPER_FOLDER
 from grader.core.hashing import sha256
 from grader.core.limits import MEGABYTE
-from grader.core.result import Files
+from grader.core.result import Files, Page
 from grader.core.terminal import one_line
 from grader.engine.archives import Entry
 from grader.engine.engine import Inspector, Refusal
+from grader.engine.paper_files import CHOICE_SUFFIX
 from grader.engine.plan import Plan
 from grader.engine.unpack import Upload as Unpacked
 from grader.engine.unpack import unpack
@@ -27,6 +30,7 @@ from grader.errors import GraderError, UsageError
 from grader.gradebook import Gradebook
 from grader.gradebook.database import to_json
 from grader.gradebook.record import checksums_of_work
+from grader.site.paper import kept_files
 from grader.term.store import Opened, TermStore
 
 _STILL_ON_THE_SITE = "assignment NOT IN (SELECT name FROM assignments WHERE removed NOTNULL)"
@@ -53,6 +57,7 @@ class Upload(NamedTuple):
     state: str
     has_work: bool | None  # None until it is checked
     summary: str | None
+    kept: dict[str, str]  # the files of an earlier attempt that are a part of this one: path to SHA-256
 
     @property
     def label(self) -> str:
@@ -91,16 +96,24 @@ class Report(TypedDict):
     file: str
     checksum: str
     problems: list[CheckedProblem]
+    pages: list[Page]  # An older site's reports lack it.
 
 
 def _select(site: TermStore, condition: str, *values: object) -> list[Upload]:
     rows = site.db.execute(f"SELECT {', '.join(Upload._fields)} FROM uploads WHERE {condition}", values)
-    return [Upload(**{**row, "found": json.loads(row["found"])}) for row in rows]
+    return [
+        Upload(**{**row, "found": json.loads(row["found"]), "kept": json.loads(row["kept"])}) for row in rows
+    ]
 
 
 def of_student(site: TermStore, student: str, assignment: str) -> list[Upload]:
     """List a student's uploads, the latest first."""
     return _select(site, "student = ? AND assignment = ? ORDER BY number DESC", student, assignment)
+
+
+def latest_with_work(attempts: list[Upload]) -> Upload | None:
+    """Return the attempt from which the next keeps its code or pages. `attempts` has the latest first."""
+    return next((upload for upload in attempts if not upload.is_blank), None)
 
 
 def report(site: TermStore, upload: Upload) -> Report | None:
@@ -188,9 +201,19 @@ def set_state(site: TermStore, uploads: list[Upload], state: Literal["to_admit",
 
 
 def receive(
-    site: TermStore, opened: Opened, student: str, files: Files, arrived: str, most_bytes: int
+    site: TermStore,
+    opened: Opened,
+    student: str,
+    files: Files,
+    arrived: str,
+    most_bytes: int,
+    questions: Sequence[str] = (),
+    removed: Collection[str] | None = None,
 ) -> Upload:
-    """Check an upload and store it. When this returns, it is on the disk. Several files become one zip."""
+    """Check an upload and store it. When this returns, it is on the disk. Several files become one zip.
+
+    With written `questions`, it keeps code or pages of the attempt before it, as `kept_files` says.
+    """
     files = {_plain_name(name): content for name, content in files.items()}
     if not files:
         raise UsageError("No file was chosen.")
@@ -200,22 +223,27 @@ def receive(
         filename, content = next(iter(files.items()))
     else:
         filename, content = (f"{opened.name}.zip", _zip(files))
-    unpacked = unpack(entries_of(filename, content))
+    unpacked = unpack(entries_of(filename, content), questions)
     if unpacked.refusal:
         raise UsageError(unpacked.refusal)
-    if sum(map(len, unpacked.files.values())) > MAX_GROWTH * most_bytes:
+    kept: Files = {}
+    if questions and (earlier := latest_with_work(of_student(site, student, opened.name))):
+        kept = kept_files(unpack(entries_in(site, earlier), questions), unpacked, questions, removed)
+    if sum(map(len, [*unpacked.files.values(), *kept.values()])) > MAX_GROWTH * most_bytes:
         raise UsageError(
             f"Unpacked, {filename} is over the limit of {MAX_GROWTH * most_bytes / MEGABYTE:g} MB."
         )
     if refusal := _refusal(site, opened, unpacked):
         raise UsageError(one_line(" ".join([refusal.cause, *unpacked.notes])))
-    found = [one_line(path.removeprefix(f"{filename}/"))[-MAX_NAME:] for path in unpacked.files]
+    paths = [path.removeprefix(PAPER_FOLDER).removeprefix(f"{filename}/") for path in unpacked.files]
+    paths += [f"{path.rpartition('/')[2]} (kept)" for path in kept if not path.endswith(CHOICE_SUFFIX)]
+    found = [one_line(path)[-MAX_NAME:] for path in dict.fromkeys(paths)]
     del found[MAX_FOUND:]
     with site.transaction():
         number = len(of_student(site, student, opened.name)) + 1
         added = site.db.execute(
-            "INSERT INTO uploads (student, assignment, number, received, filename, size, sha256, found)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO uploads (student, assignment, number, received, filename, size, sha256, found, kept)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 student,
                 opened.name,
@@ -225,6 +253,7 @@ def receive(
                 len(content),
                 site.keep(content),
                 to_json(found),
+                to_json({path: site.keep(content) for path, content in kept.items()}),
             ),
         )
         return _select(site, "id = ?", added.lastrowid)[0]
@@ -234,11 +263,20 @@ def entries_of(filename: str, content: bytes, folder: str = "") -> dict[str, Ent
     return {filename: Entry(folder + filename, len(content), lambda: io.BytesIO(content))}
 
 
+def entries_in(site: TermStore, upload: Upload, folder: str = "") -> dict[str, Entry]:
+    """Return the files of a stored upload, with those that it keeps. A blank one keeps nothing."""
+    entries: dict[str, Entry] = {}
+    for path, checksum in {} if upload.is_blank else upload.kept.items():
+        entries |= entries_of(path, site.content(checksum), folder)
+    return entries | entries_of(upload.filename, site.content(upload.sha256), folder)
+
+
 @lru_cache(maxsize=1024)
-def work_in(term: Path, filename: str, upload_sha256: str) -> tuple[str, ...]:
+def work_in(term: Path, upload_id: int, upload_sha256: str, questions: tuple[str, ...]) -> tuple[str, ...]:
     """Return the checksums by which a gradebook will know the work in a stored upload."""
     with TermStore(term) as site:
-        files = unpack(entries_of(filename, site.content(upload_sha256))).files
+        (upload,) = _select(site, "id = ? AND sha256 = ?", upload_id, upload_sha256)
+        files = unpack(entries_in(site, upload), questions).files
     return tuple(checksums_of_work({path: sha256(content) for path, content in files.items()}))
 
 

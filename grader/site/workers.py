@@ -1,5 +1,6 @@
 """Runs the site's worker processes. They are started again if they die, and end when the web process does."""
 
+import base64
 import contextlib
 import multiprocessing
 import os
@@ -18,12 +19,14 @@ from grader.core.result import ProblemResult, Result
 from grader.core.terminal import printable
 from grader.core.view import fails, not_passing
 from grader.engine.engine import Engine, withheld
+from grader.engine.paper_files import question_names
 from grader.engine.plan import Plan
 from grader.engine.unpack import unpack
 from grader.errors import GraderError, UsageError
 from grader.sandbox.host.doctor import require_confinement
 from grader.site import uploads
-from grader.site.uploads import CheckedProblem, Report, entries_of
+from grader.site.paper import adds_work
+from grader.site.uploads import CheckedProblem, Report, entries_in
 from grader.student import text
 from grader.term.store import TermStore
 
@@ -156,14 +159,18 @@ class Checker:
         if not (upload := uploads.take_turn(site, self.number, slow_too=self.number == 0)):
             return False
         key = site.assignments(removed_too=True)[upload.assignment].public_plan
-        unpacked = unpack(entries_of(upload.filename, site.content(upload.sha256)))
         try:
             engine = self._engine(site, key)
+            unpacked = unpack(entries_in(site, upload), question_names(engine.plan))
             start = time.monotonic()
             result = engine.grade_upload(unpacked)
         except UsageError as error:  # such as a package that this machine lacks
             result, start = withheld(Plan.loads(site.content(key)), str(error)), time.monotonic()
-        uploads.store_report(site, upload, _report_of(result), time.monotonic() - start > SLOW_SECONDS)
+        for image in result.get("images", {}).values():  # for the page on which a student chooses among them
+            site.keep(base64.b64decode(image))
+        uploads.store_report(
+            site, upload, _report_of(result, upload), time.monotonic() - start > SLOW_SECONDS
+        )
         if result["status"] == "withheld":
             self.close()
             raise UsageError(f"A public check of {upload.assignment} failed: {result['fault']}")
@@ -181,12 +188,12 @@ class Checker:
         return self._engines[key]
 
 
-def _report_of(result: Result) -> Report:
+def _report_of(result: Result, upload: uploads.Upload) -> Report:
     """Return what `grader check` would say. An upload with no work in it does not replace an earlier one."""
     problems = result["problems"]
     if result["status"] == "withheld":
         has_work, summary = True, "The check could not be run. Your work is kept, and will be graded."
-    elif any(problem["outcome"] != "not_attempted" for problem in problems):
+    elif adds_work(result, upload.filename, upload.kept):
         has_work, summary = True, text.tally(problems)
     else:
         has_work, summary = False, "No work was found in it."
@@ -197,6 +204,7 @@ def _report_of(result: Result) -> Report:
         file=printable(result.get("file", "")),
         checksum=result.get("checksum", ""),
         problems=[_checked(problem, problems) for problem in problems],
+        pages=result.get("paper", []),
     )
 
 

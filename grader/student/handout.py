@@ -12,9 +12,11 @@ from grader.core.limits import MEGABYTE
 from grader.core.result import Files, Result
 from grader.core.view import fails
 from grader.engine.forms import form_of
+from grader.engine.paper_files import question_names
 from grader.engine.plan import Plan
 from grader.errors import UsageError
 from grader.student.own_files import named_files
+from grader.student.paper import with_paper
 
 FORMAT = 1
 MANIFEST = "handout.json"
@@ -157,7 +159,12 @@ class Handout:
                     self.left_out.append(name)
                     continue
             files[name] = path.read_bytes()
-        return files
+        return self.with_paper(files, folder)
+
+    def with_paper(self, files: Files, folder: Path) -> Files:
+        """Return the files with the PDFs and photographs in `folder` that answer written questions."""
+        is_home = folder.resolve() == self.folder.resolve()
+        return with_paper(files, folder, question_names(self.cases), self._is_supplied, is_home)
 
     def result_paths(self, folder: Path) -> dict[str, Path]:
         """Return the files of trained results that the student has saved in `folder` or in the hand-out, by name."""

@@ -16,6 +16,7 @@ from grader.engine import receipt
 from grader.engine.dependencies import Dependencies
 from grader.engine.forms import form_of
 from grader.engine.live import as_notebook, check_live, dependencies_in
+from grader.engine.paper_files import question_names
 from grader.engine.versions import in_words, installed
 from grader.errors import GraderError
 from grader.loader.cells import Unreadable, read_cells
@@ -220,7 +221,12 @@ def _check_written(handout: Handout, names: list[str], notebook: SavedNotebook) 
     answers = _written_answers(handout, notebook)
     where = f"{notebook.path.name}, {notebook.state}"
     for name in names:
-        if answer := answers.get(name):
+        answer = answers.get(name)
+        if answer and "pages" in answer:
+            faults = [page["message"] for page in answer["pages"] if "fault" in page]
+            files = ", ".join(dict.fromkeys(page["file"] for page in answer["pages"]))
+            say(" ".join([f"{name}: {answered(answer)}, in {files}.", *faults]), RED if faults else GREEN)
+        elif answer:
             start = textwrap.shorten(one_line(answer["text"]), 80, placeholder="…")
             say(f"{name}: {answered(answer)}, in {where}. A person will mark it. It starts: {start}", GREEN)
         else:
@@ -249,9 +255,14 @@ def _written_tally(handout: Handout, namespace: Namespace) -> str:
 def _written_answers(handout: Handout, notebook: SavedNotebook) -> dict[str, Answer]:
     """Return the written answers in a saved notebook. Raise GraderError if it is damaged."""
     try:
-        return find_answers(read_cells(notebook.content), handout.cases.loader_spec([]).questions)
+        typed = find_answers(read_cells(notebook.content), handout.cases.loader_spec([]).questions)
     except Unreadable as cause:
         raise GraderError(f"{notebook.path.name} {cause}. Save it again.") from None
+    files = handout.with_paper({notebook.path.name: notebook.content}, notebook.path.parent)
+    if len(files) == 1:
+        return typed
+    problems = handout.check(files, question_names(handout.cases))["problems"]
+    return typed | {problem["name"]: answer for problem in problems if (answer := problem.get("answer"))}
 
 
 # Demonstrations

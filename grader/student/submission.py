@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.core.files import RECEIPT_SUFFIX, atomic_write
+from grader.core.files import PAPER_FOLDER, RECEIPT_SUFFIX, atomic_write
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files, Result
 from grader.core.view import fails
 from grader.engine import receipt
 from grader.engine.flags import surprises
+from grader.engine.paper import name_of
 from grader.engine.versions import installed
 from grader.loader.cells import checksum
 from grader.student import cautions
@@ -39,7 +40,7 @@ class Submitted:
 def submit(handout: Handout, files: Files, state: str = "as it was last saved") -> Submitted:
     """Check the files and pack them, finished or not, with a receipt of what passed."""
     result = handout.check(files)
-    packed = dict(files)
+    packed = {name.removeprefix(PAPER_FOLDER): content for name, content in files.items()}
     closing = []
     if result["problems"]:
         lines = _findings(handout, result, files, state)
@@ -47,7 +48,7 @@ def submit(handout: Handout, files: Files, state: str = "as it was last saved") 
         packed[handout.name + RECEIPT_SUFFIX] = receipt.write(result["problems"], versions).encode()
         name = result["file"]
         closing = [
-            Line(f"The checksum of {name} is {checksum(files[name])}. Your feedback will show the same.")
+            Line(f"The checksum of {name} is {checksum(packed[name])}. Your feedback will show the same.")
         ]
     elif result["status"] == "withheld":
         lines = [Line(f"{checker_fault(result)} Your work was packed without a check.", "yellow")]
@@ -94,7 +95,10 @@ def _picture_warnings(result: Result) -> Iterator[str]:
     """Yield a warning for each picture in a written answer that is only a link."""
     for problem in result["problems"]:
         if answer := problem.get("answer"):
+            on_paper = tuple(map(name_of, answer.get("pages", [])))
             for link in _LINKED_PICTURE.findall(answer["text"]):
+                if link.replace("%20", " ").endswith(on_paper):
+                    continue
                 yield f"{problem['name']} links to {link}, which the marker will not see. Paste it into the notebook."
 
 

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 
 from grader.core.result import Answer, ProblemResult, Result, describe_place, evidence_rows
 from grader.core.terminal import count, one_line, printable
-from grader.core.view import OUTCOMES, ProblemView, Rows, fails, in_columns, not_passing, view_of
+from grader.core.view import (
+    OUTCOMES,
+    ProblemView,
+    Rows,
+    fails,
+    has_unreadable_file,
+    in_columns,
+    not_passing,
+    view_of,
+)
 
 WIDTH = 100
 CODE_LABELS = ("Input", "Yours", "Expected", "Printed", "Where")  # Their texts keep their own layout.
@@ -19,6 +28,8 @@ _CASES_OF_A_SECRET_VALUE = ("is_set", "is_option", "has_form")  # of a variable,
 def verdict(problem: ProblemResult) -> str:
     """Return a problem's result in a few words, such as "wrong answer: passes 1 of 2 public cases"."""
     if problem["kind"] == "written":
+        if has_unreadable_file(problem):
+            return "a file cannot be read: hand it in again"
         answer = problem.get("answer")
         return answered(answer) if answer else "not answered yet"
     if problem["outcome"] == "not_attempted":
@@ -36,10 +47,15 @@ def verdict(problem: ProblemResult) -> str:
 
 def answered(answer: Answer) -> str:
     """Return how long a written answer is, such as "answered (40 words, 1 picture)"."""
-    size = count(len(answer["text"].split()), "word")
-    if answer["pictures"]:
-        size += f", {count(len(answer['pictures']), 'picture')}"
-    return f"answered ({size})"
+    pages = answer.get("pages", [])
+    drawn = sum("image" in page for page in pages)
+    sizes = {
+        "word": len(answer["text"].split()),
+        "picture": len(answer["pictures"]),
+        "page": drawn,
+        "unopened file": len(pages) - drawn,
+    }
+    return f"answered ({', '.join(count(size, unit) for unit, size in sizes.items() if size)})"
 
 
 def explain(problem: ProblemResult, others: Sequence[ProblemResult] = ()) -> Rows:

@@ -87,6 +87,7 @@ CREATE TABLE IF NOT EXISTS uploads (
     has_work INTEGER,
     summary TEXT,
     report TEXT,
+    kept TEXT NOT NULL DEFAULT '{{}}',  -- the files that it keeps of an earlier attempt: path to SHA-256
     UNIQUE (student, assignment, number)
 );
 CREATE INDEX IF NOT EXISTS uploads_waiting ON uploads (state, assignment);

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import datetime, timedelta, timezone
 from types import SimpleNamespace
 
@@ -225,6 +225,12 @@ def served_weeks(two_week_course, checker, tmp_path_factory):
     yield from serve(
         Campus(shutil.copytree(two_week_course, tmp_path_factory.mktemp("served") / "weeks"), checker)
     )
+
+
+@pytest.fixture
+def serve_campus():
+    """Gives a function that serves any Campus during a `with` block."""
+    return contextmanager(serve)
 
 
 def serve(campus):

@@ -22,7 +22,8 @@ PLACES = {
 }
 KEPT = {
     "people": "staff, id, name, keys, team, link",
-    "uploads": "*",
+    "uploads": "id, student, assignment, number, received, filename, size, sha256, found, state, checker,"
+    " has_work, summary, report",
     "regrades": "*",
     "contents": "*",
     "assignments": "name, opens, published, handout, public_plan",

@@ -10,7 +10,7 @@ from grader.term.store import TermStore
 
 HIDDEN = ["7654", "Large numbers", "Ordinary data", "THE-MODEL-ANSWER", "a-seed-for-the-pages"]
 ADAS = ["ADAS-OWN", "ADAS-PLEA", "Ångström", "ada@example.edu"]
-QUERY = {"student": "ada", "id": "ada", "file": "1", "question": "why"}
+QUERY = {"student": "ada", "id": "ada", "file": "1", "question": "why", "image": "0" * 64}
 FOR_ANYONE = ("static", "auth.health")
 
 
@@ -18,7 +18,7 @@ def routes(campus, secret):
     """Each with its method, and with Ada's values wherever it takes one."""
     values = {"number": 1, "kind": "html", "secret": secret, "workspace": "spread", "stem": "ada", "item": 1}
     for rule in campus.app.url_map.iter_rules():
-        own = {"name": "spread", "filename": "site.css"}
+        own = {"name": "spread", "filename": "site.css", "image": "0" * 64}
         if rule.endpoint.startswith("staff.marking."):
             own = {"name": "why", "filename": "mark.js"}
         path = rule.build({key: (values | own)[key] for key in rule.arguments})[1]
@@ -79,6 +79,8 @@ def test_nobody_gets_what_is_not_theirs(graded):
     for endpoint, method, path, status, _ in seen:
         if endpoint.startswith(("student.", "program.")):
             assert status == 403, path
+        elif endpoint == "staff.marking.paper.image":  # Ada has handed in no page.
+            assert status == 404
         elif method == "GET":
             assert status < 400, path
     assert all(word in "".join(text for *_, text in seen) for word in ADAS + HIDDEN[:4])

@@ -1,4 +1,5 @@
 // Draws an answer and its mark.
+import { drawPaper } from "./paper.js";
 import { byId, marker, say } from "./shell.js";
 
 export const round = (points) => Math.round(points * 100) / 100;
@@ -14,6 +15,7 @@ export function drawAnswer(view) {
   byId("name").textContent = view.name;
   byId("position").value = view.position;
   byId("desk").hidden = false;
+  drawPaper(view);
 }
 
 export function drawMark(view, draft) {

@@ -6,6 +6,7 @@ import {
 } from "./draft.js";
 import { drawAnswer, drawMark, round, sum } from "./draw.js";
 import { clearEditor, editItem } from "./editor.js";
+import { PAPER_KEYS } from "./paper.js";
 import { drawRubric, forgetRubric, itemForKey } from "./rubric.js";
 import { byId, names, post, root } from "./shell.js";
 
@@ -147,6 +148,7 @@ const KEYS = {
   g: () => typeInto(byId("position"), (stillTyping) => stillTyping || moveNow(typedPosition)),
   h: () => byId("hide-names").click(),
 };
+for (const [key, action] of Object.entries(PAPER_KEYS)) KEYS[key] = () => enqueue(action);
 for (let digit = 1; digit <= 9; digit++) {
   KEYS[digit] = () => unlessHalted(() => toggle(itemForKey(state.view, digit)));
 }
@@ -208,8 +210,8 @@ names.redraw = async () => {
   forgetRubric();
   if (state.unsaved || queue.busy || isHalted()) {
     // The comment box holds text that is not saved yet, so it must stay as it is.
-    const { name, html, source, earlier, rubric, deleted } = fresh;
-    drawAnswer(Object.assign(state.view, { name, html, source, earlier, rubric, deleted }));
+    const { name, html, source, paper, earlier, rubric, deleted } = fresh;
+    drawAnswer(Object.assign(state.view, { name, html, source, paper, earlier, rubric, deleted }));
   } else {
     adopt(fresh);
   }

@@ -11,6 +11,7 @@ from grader.core.parsing import format_number
 from grader.core.terminal import count, one_line
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, published, record
+from grader.gradebook.pages import with_images
 from grader.gradebook.scoring import name_of
 from grader.gradebook.types import Grade, GradedProblem, Row
 from grader.platforms.base import GradebookPlatform
@@ -33,7 +34,7 @@ def pack_feedback(
         readers, left_out = _sort_readers(book, platform, include, waiting | held)
         for name, rows in _without_divided_groups(book, platform, readers, left_out).items():
             if grade := shared_grade([book.grade(row["student"]) for row in rows]):
-                archive.writestr(name, platform.feedback_file(grade, name))
+                archive.writestr(name, platform.feedback_file(with_images(book, grade), name))
                 packed += rows
             else:
                 left_out["in a group whose members' grades differ"] += rows

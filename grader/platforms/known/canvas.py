@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from grader.core.files import CODE
 from grader.engine.archives import Entry
+from grader.engine.paper_files import PAPER
 from grader.gradebook.types import Grade
 from grader.platforms.base import Claim, GradebookPlatform, Listing, Sender, could_be_work
 from grader.platforms.exports.sheets import (
@@ -184,6 +185,8 @@ def _split_into_attempts(claims: Iterable[Claim]) -> list[list[Claim]]:
 
 
 def _are_of_two_attempts(one: Claim, other: Claim) -> bool:
+    if PAPER.search(one.file or "") and abs(one.sequence - other.sequence) <= _MAX_ID_GAP:
+        return one.late != other.late  # proof-1.jpg and proof-2.jpg are two pages, and not two versions.
     return one.late != other.late or _original_name(one) == _original_name(other)
 
 

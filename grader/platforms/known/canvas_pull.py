@@ -5,6 +5,7 @@ import re
 from typing import NoReturn, TypedDict, cast
 
 from grader.engine.archives import Entry, Refused
+from grader.engine.paper_files import PAPER
 from grader.engine.unpack import DOCUMENT
 from grader.errors import UsageError
 from grader.platforms.base import NOT_WORK, Claim, Enrolment, Listing, Platform, Sender
@@ -89,8 +90,9 @@ class CanvasPull(Platform):
         """Undo Canvas's renaming, and make an attempt unreadable if any of its code could not be fetched."""
         lost = [name.removesuffix(UNFETCHED) for name in entries if name.endswith(UNFETCHED)]
         # Grading the other files alone could take marks for work that was done, so none of them may be read.
-        if not all(map(DOCUMENT.search, lost)):
-            for name in list(entries):
+        lacks_code = not all(DOCUMENT.search(name) or PAPER.search(name) for name in lost)
+        for name in list(entries):
+            if lacks_code or (name.endswith(UNFETCHED) and PAPER.search(name.removesuffix(UNFETCHED))):
                 entries[name.removesuffix(UNFETCHED)] = entries.pop(name)._replace(open=_refuse)
         CANVAS.restore_names(entries, assignment)
 

@@ -31,7 +31,7 @@ from grader.gradebook import database
 from grader.marking.workspace import add_security_headers
 from grader.reports.rendering import equip
 from grader.site import wording
-from grader.site.web import visit
+from grader.site.web import paper, visit  # noqa: F401 (importing `paper` adds its routes to the student's)
 from grader.site.web.options import SiteOptions
 from grader.site.web.staff import staff
 from grader.site.web.student import program, student
@@ -43,7 +43,7 @@ from grader.term.store import TermStore
 PAGE_RATE = "1200/minute"  # for one person
 FORM_BYTES = 200_000
 FORM_ROOM = 4096  # for what a browser wraps an upload in
-UPLOADS = ("student.hand_in", "program.hand_in")
+UPLOADS = ("student.hand_in", "student.add_pages", "student.choose_pages", "program.hand_in")
 MAX_FLASHED = 600  # characters of a refusal, which travels in the session's cookie
 SESSION = timedelta(days=30)
 
@@ -134,7 +134,12 @@ def _refuse(error: Exception) -> Response:
     if request.endpoint in UPLOADS and status != 500:
         message += " Nothing was handed in. Any earlier attempt still counts."
     is_student = "member" in g and not g.member.staff
-    if request.endpoint == "student.hand_in" and is_student and status in (400, 403, 413, 429):
+    if (
+        request.endpoint in UPLOADS
+        and request.blueprint == student.name
+        and is_student
+        and status in (400, 403, 413, 429)
+    ):
         return _back_to_the_form(message)
     if request.blueprint == program.name or "/api/" in request.path:
         response = make_response(jsonify(error=message), status)
@@ -150,14 +155,15 @@ def _back_to_the_form(message: str) -> Response:
     if len(message) > MAX_FLASHED:
         message = f"Nothing was handed in. {message[:MAX_FLASHED]}"
     flash(message, "bad")
-    return redirect(url_for("student.work", **(request.view_args or {})), 303)
+    form = "student.work" if request.endpoint == "student.hand_in" else "student.pages"
+    return redirect(url_for(form, **(request.view_args or {})), 303)
 
 
 def _explain_refusal(error: HTTPException) -> tuple[int, str]:
     """Return the HTTP status and the sentence to show for a refused request."""
     if isinstance(error, RequestEntityTooLarge) and request.endpoint in UPLOADS:
         limit = visit.options().max_upload_mb
-        advice = "Clear the notebook's outputs, or leave out data files."
+        advice = "Clear the notebook's outputs, leave out data files, or hand in fewer pages at a time."
         return 413, f"That is over the limit of {limit:g} MB. {advice}"
     if isinstance(error, RequestEntityTooLarge):
         return 413, "That is over the limit."

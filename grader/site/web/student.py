@@ -5,6 +5,7 @@ key that a reply once had must stay.
 """
 
 import io
+from pathlib import PurePosixPath
 
 from flask import Blueprint, Response, flash, g, redirect, render_template, request, send_file, url_for
 from werkzeug.exceptions import BadRequest, Forbidden, NotFound, RequestEntityTooLarge
@@ -12,12 +13,15 @@ from werkzeug.wrappers import Response as AnyResponse
 
 from grader.core.result import Files
 from grader.errors import UsageError
+from grader.gradebook import Gradebook
 from grader.gradebook.database import Damaged
+from grader.gradebook.pages import with_images
 from grader.reports.feedback import feedback_body
 from grader.site import requests, uploads, wording
 from grader.site.standing import Standing, note_shown
 from grader.site.uploads import Upload
 from grader.site.web import visit
+from grader.term.folders import folder_of
 
 student = Blueprint("student", __name__, url_prefix="/work/<name>")
 
@@ -36,8 +40,14 @@ def work(name: str) -> str:
 def hand_in(name: str) -> AnyResponse:
     """Take an upload. A refusal is redirected too, by app.py, so that Back never has to send the file again."""
     standing = visit.standing_in(name)
-    files = {file.filename: file.read() for file in request.files.getlist("file") if file.filename}
-    upload = _receive(standing, files)
+    files: Files = {}
+    for number, file in enumerate(request.files.getlist("file"), 1):
+        if file.filename in files:  # A phone may call every photograph image.jpg.
+            path = PurePosixPath(file.filename)
+            files[f"{path.stem} ({number}){path.suffix}"] = file.read()
+        elif file.filename:
+            files[file.filename] = file.read()
+    upload = receive(standing, files)
     return redirect(url_for(".attempt", name=name, number=upload.number), 303)
 
 
@@ -83,6 +93,9 @@ def feedback(name: str) -> AnyResponse | tuple[str, int]:
             flash(f"Your request on {problem} was sent to the staff. Their reply will appear below.")
             return redirect(url_for(".feedback", name=name), 303)
     note_shown(g.site, standing)
+    if "paper" in grade:
+        with Gradebook(folder_of(g.site.folder, name)) as book:
+            grade = with_images(book, grade)
     page = render_template(
         "feedback-page.html",
         standing=standing,
@@ -94,7 +107,7 @@ def feedback(name: str) -> AnyResponse | tuple[str, int]:
     return page, 400 if refusal else 200
 
 
-def _receive(standing: Standing, files: Files) -> Upload:
+def receive(standing: Standing, files: Files, removed: list[str] | None = None) -> Upload:
     """Store the visitor's upload, or raise the HTTP error that says why it is refused."""
     most = visit.options().most_bytes
     if not standing.opened or not standing.can_hand_in:
@@ -102,7 +115,9 @@ def _receive(standing: Standing, files: Files) -> Upload:
     if sum(map(len, files.values())) > most:
         raise RequestEntityTooLarge
     try:
-        return uploads.receive(g.site, standing.opened, g.member.id, files, visit.arrived(), most)
+        return uploads.receive(
+            g.site, standing.opened, g.member.id, files, visit.arrived(), most, standing.questions, removed
+        )
     except Damaged:
         raise  # That is the site's fault, and its message is for the staff.
     except UsageError as error:
@@ -138,7 +153,7 @@ def forecast_to_program(secret: str, name: str) -> dict[str, object]:
 @program.post("", endpoint="hand_in")
 def hand_in_from_program(secret: str, name: str) -> tuple[dict[str, object], int]:
     files = {request.args.get("filename") or f"{name}.zip": request.get_data()}
-    upload = _receive(visit.standing_in(name), files)
+    upload = receive(visit.standing_in(name), files)
     g.pop("term")  # It was read before this upload was stored.
     return _reply(upload), 201
 

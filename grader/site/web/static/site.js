@@ -27,7 +27,8 @@ function watchUpload(form) {
     document.querySelector("[role=alert]")?.remove();
     form.file.setCustomValidity("");
     if (megabytes > most) {
-      const textContent = `That is over the limit of ${most} MB. Clear the notebook's outputs, or leave out data.`;
+      const advice = form.dataset.advice ?? "Clear the notebook's outputs, or leave out data.";
+      const textContent = `That is over the limit of ${most} MB. ${advice}`;
       form.file.setCustomValidity(textContent);
       form.file.after(Object.assign(document.createElement("p"), { className: "callout bad", role: "alert", textContent }));
     }

@@ -1,0 +1,59 @@
+"""Decides what a new upload keeps of the attempt before it, so that code and pages can be handed in apart."""
+
+from collections.abc import Collection, Sequence
+from pathlib import PurePosixPath
+
+from grader.core.files import CODE
+from grader.core.result import Files, ProblemResult, Result
+from grader.engine.paper_files import CHOICE_SUFFIX, is_pdf, questions_named, split
+from grader.engine.unpack import Upload as Unpacked
+
+KEPT_FOLDER = "earlier/"  # holds the kept pages whose names the new upload has too
+
+
+def kept_files(
+    earlier: Unpacked, new: Unpacked, questions: Sequence[str], removed: Collection[str] | None
+) -> Files:
+    """Return the files of the earlier attempt that the new upload neither replaces nor removes.
+
+    `removed` is None for an ordinary upload, whose pages replace the earlier ones for the same questions. The
+    form for pages gives it, and there a photograph is added to the others.
+    """
+    (old_code, old_paper), (new_code, new_paper) = split(earlier.files), split(new.files)
+    kept = {} if new.has_code or not earlier.has_code else old_code
+    replacing = [
+        path for path in new_paper if removed is None or is_pdf(path) or path.endswith(CHOICE_SUFFIX)
+    ]
+    has_notebook = any(path.lower().endswith(".ipynb") for path in new_code)
+    for path, content in old_paper.items():
+        is_replaced = any(_replaces(other, path, questions, has_notebook) for other in replacing)
+        if is_replaced or path in (removed or ()) or content in new_paper.values():
+            continue
+        while path in new_paper or path in kept:
+            path = KEPT_FOLDER + path
+        kept[path] = content
+    return kept
+
+
+def _replaces(new: str, old: str, questions: Sequence[str], has_notebook: bool) -> bool:
+    if new.endswith(CHOICE_SUFFIX) or old.endswith(CHOICE_SUFFIX):
+        return new.endswith(CHOICE_SUFFIX) and old.endswith(CHOICE_SUFFIX)
+    if named := questions_named(old, questions):
+        return set(named) <= set(questions_named(new, questions))
+    if not is_pdf(old) or not is_pdf(new) or questions_named(new, questions):
+        return False  # Phones give different photographs the same name.
+    # A PDF that comes with a notebook may be only its export.
+    return not has_notebook or PurePosixPath(new).name == PurePosixPath(old).name
+
+
+def adds_work(result: Result, filename: str, kept: Collection[str]) -> bool:
+    """Return whether an upload has any work of its own. A blank hand-out or a damaged file must replace nothing."""
+    own_pages = [page for page in result.get("paper", []) if page["file"] not in kept]
+    if filename.endswith(CHOICE_SUFFIX) or any(page.get("fault") in (None, "no_extra") for page in own_pages):
+        return True
+    return not any(map(CODE.search, kept)) and any(map(_is_typed, result["problems"]))
+
+
+def _is_typed(problem: ProblemResult) -> bool:
+    answer = problem.get("answer")
+    return bool(answer["text"]) if answer else problem["outcome"] != "not_attempted"
