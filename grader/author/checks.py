@@ -2,29 +2,35 @@
 
 import ast
 import contextlib
-import importlib.util
+import importlib
 import traceback
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from grader.author import problem
 from grader.author.course import Assignment
-from grader.author.importing import Workspace, own_modules
-from grader.author.objects.constructions import watch_classes
-from grader.author.problem import Problem
+from grader.author.importing import OwnModules, Workspace
+from grader.author.problem import Problem, callees_first
+from grader.author.reference import Reference
 from grader.author.short import finish_snapshots
 from grader.author.trained import Trained
 from grader.errors import AuthorError, LocatedError, UsageError
 from grader.loader.given import is_given
+from grader.loader.project import module_name
 from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.host.libraries import import_names
+from grader.sandbox.packing import IS_SUPPLIED
 
 
 @dataclass
 class Checks:
-    """An assignment's reference and checks, once they have been imported."""
+    """An assignment's reference and checks, once they have been imported.
+
+    Two files may each have a class or a function of one name. The name then means what it does in `file`.
+    """
 
     answers: dict[str, Any]  # the reference's answer to each problem, and its classes
     problems: list[Problem]  # in the reference's order
@@ -34,6 +40,13 @@ class Checks:
     given_members: set[str]  # such as "Tin.__init__"
     workspace: Workspace
     altered: bool = False  # whether one variable was given another value on purpose
+    file: str = ""
+    class_files: dict[str, str] = field(default_factory=dict)  # the path of each class, by its name
+    views: dict[str, "Checks"] = field(default_factory=dict, repr=False)  # for each file that holds a problem
+
+    def seen_from(self, file: str) -> "Checks":
+        """Return the checks with each name meaning what it does in one file."""
+        return self.views.get(file, self)
 
 
 @contextlib.contextmanager
@@ -80,68 +93,138 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
 
     `altered` names a variable of the reference that gets another value, to see what depends on it.
     """
-    workspace = Workspace(assignment.working_paths())
-    reference, classes = _import_modules(assignment, workspace, altered)
-    problems = list(problem.declared)
-    answers: dict[str, object] = dict(classes)
+    reference = Reference(assignment)
+    modules = OwnModules(assignment, reference.paths, altered)
+    data = {path: content for path, content in assignment.reference.items() if not path.endswith(".py")}
+    workspace = Workspace(assignment.working_paths(), data)
+    with modules.importable(), blame(assignment), workspace.entered():
+        problems = _import_checks(reference)
+        _name_problems(problems)
+        # A program is never imported, and a trained result has no code.
+        in_modules = [p for p in problems if not (p.traits.is_program or isinstance(p, Trained))]
+        files = {declared.file: reference.module(declared.file) for declared in in_modules}
+        answers = _find_answers(assignment, problems, files, workspace)
+        _sort_problems(problems, reference, files)
+    finish_snapshots()
+    if assignment.is_project:
+        workspace.modules = modules
+    for name, path in reference.paths.items():
+        if path not in files and name in modules.loaded:
+            vars(modules.loaded[name])["__spec__"].loader_state = IS_SUPPLIED
+    views: dict[str, Checks] = {}
+    for file in files or [min(reference.paths.values())]:
+        checks = views[file] = Checks({}, problems, {}, set(), set(), set(), workspace, bool(altered), file)
+        checks.views = views
+        _add_definitions(checks, reference, modules.classes)
+        checks.answers |= answers
+    return next(iter(views.values()))
+
+
+def _import_checks(reference: Reference) -> list[Problem]:
+    """Import the checks, and return the problems that they declare. They import what they use of a project."""
+    assignment = reference.assignment
+    modules = assignment.check_modules()
+    if not modules:
+        raise UsageError(
+            f"{assignment.folder / 'checks.py'} is missing: every assignment needs it, or a folder checks/."
+        )
+    if not reference.paths:
+        raise UsageError(f"{assignment.reference_root} holds no .py file.")
+    if "torch" in import_names(assignment.settings.packages):
+        importlib.import_module("torch")  # `repeatably` seeds it only if it is already imported.
+    problem.declared.clear()
+    problem.being_checked[:] = [reference]
+    try:
+        with repeatably():
+            if not assignment.is_project:
+                importlib.import_module("reference")
+            for name in modules:
+                importlib.import_module(name)
+    finally:
+        problem.being_checked.clear()
+    return list(problem.declared)
+
+
+def _name_problems(problems: list[Problem]) -> None:
+    """Put its module before the name of each problem whose function, class or variable has a namesake in another file."""
+    files: dict[str, set[str]] = {}
     for declared in problems:
+        files.setdefault(declared.local_name.partition(".")[0], set()).add(declared.file)
+    for declared in problems:
+        if len(files[declared.local_name.partition(".")[0]]) > 1:
+            declared.name = f"{module_name(declared.file)}.{declared.local_name}"
+
+
+def _sort_problems(problems: list[Problem], reference: Reference, files: dict[str, ModuleType]) -> None:
+    """Put the problems in the order in which credit is carried forward. Those without a module come last."""
+    order = reference.in_order(files)
+    namespaces = {path: vars(module) for path, module in files.items()}
+    if reference.assignment.is_project:  # Its files often have `main` at the top.
+        for path, module in files.items():
+            namespaces[path] = {name: getattr(module, name) for name in callees_first(module)}
+
+    def position(declared: Problem) -> tuple[int, ...]:
+        if declared.file not in files:
+            return (len(order),)
+        return order.index(declared.file), *declared.position_in(namespaces[declared.file])
+
+    problems.sort(key=position)
+
+
+def _find_answers(
+    assignment: Assignment, problems: list[Problem], files: dict[str, ModuleType], workspace: Workspace
+) -> dict[str, object]:
+    """Return the reference's answer to each problem, and the class of each method under a name such as `q1.Net`."""
+    answers = {}
+    for declared in problems:
+        namespace = vars(files[declared.file]) if declared.file in files else {}
+        owner, _, method = declared.local_name.partition(".")
         with blame(assignment, declared.where):
-            answers[declared.name] = _own_answer(declared, reference, [assignment.folder, workspace.path])
+            answers[declared.name] = _own_answer(declared, namespace, [assignment.folder, workspace.path])
             _require_declared_once(declared, problems)
-    source = importlib.util.decode_source((assignment.folder / "reference.py").read_bytes())
-    tree, lines = ast.parse(source), source.split("\n")
-    functions = functions_and_methods(tree)
-    return Checks(
-        answers=answers,
-        problems=sorted(problems, key=lambda declared: declared.position_in(reference)),
-        parts={name: _returned_names(node) for name, node in functions.items()},
-        procedures={name for name, node in functions.items() if not _returns_a_value(node)},
-        given_classes={n.name for n in tree.body if isinstance(n, ast.ClassDef) and is_given(n, lines)},
-        given_members={name for name, node in functions.items() if "." in name and is_given(node, lines)},
-        workspace=workspace,
-        altered=bool(altered),
-    )
+        if method:
+            answers[declared.name.removesuffix(f".{method}")] = namespace[owner]
+    return answers
 
 
-def _own_answer(declared: Problem, reference: dict[str, object], folders: list[Path]) -> object:
+def _own_answer(declared: Problem, namespace: dict[str, object], folders: list[Path]) -> object:
     """Return the author's answer to a problem. A trained result is a file in one of `folders`."""
     if isinstance(declared, Trained):
         return declared.read_own_file(*folders)
     try:
-        return declared.traits.find(declared.name, reference)
+        return declared.traits.find(declared.local_name, namespace)
     except KeyError:
-        raise AuthorError(f"reference.py does not define {declared.name}") from None
+        raise AuthorError(f"{declared.file} does not define {declared.local_name}") from None
 
 
-def _import_modules(
-    assignment: Assignment, workspace: Workspace, altered: str | None
-) -> tuple[dict[str, object], dict[str, type]]:
-    """Import the reference and then the checks, which fill `problem.declared`. Return the reference's names and classes."""
-    folder, modules = assignment.folder, assignment.check_modules()
-    if not (folder / "reference.py").is_file():
-        raise UsageError(f"{folder / 'reference.py'} is missing: every assignment needs one.")
-    if not modules:
-        raise UsageError(
-            f"{folder / 'checks.py'} is missing: every assignment needs it, or a folder checks/."
-        )
-    problem.declared.clear()
-    with blame(assignment):
-        if "torch" in import_names(assignment.settings.packages):
-            importlib.import_module("torch")  # `repeatably` seeds it only if it is already imported.
-    with own_modules(folder, altered), blame(assignment), workspace.entered(), repeatably():
-        with repeatably():  # What the reference draws must not change what the checks draw.
-            reference = importlib.import_module("reference")
-        classes = watch_classes(reference)
-        for name in modules:
-            importlib.import_module(name)
-    finish_snapshots()
-    return vars(reference), classes
+def _add_definitions(checks: Checks, reference: Reference, classes: dict[str, dict[str, type]]) -> None:
+    """Add what the reference's files define. A name means what it does in `checks.file`, or in a file that it imports."""
+    graded = {declared.file for declared in checks.problems}
+    imported = reference.imported_by(checks.file)
+    paths = sorted(reference.trees, key=lambda path: (path == checks.file, path in imported, path in graded))
+    functions: dict[str, ast.FunctionDef] = {}
+    given = {}
+    for path in paths:
+        tree, lines, module = reference.trees[path], reference.lines[path], module_name(path)
+        checks.answers |= classes.get(module, {})
+        checks.class_files |= dict.fromkeys(classes.get(module, {}), path)
+        own = functions_and_methods(tree)
+        functions |= own | {f"{module}.{name}": node for name, node in own.items()}
+        members = {name: node for name, node in own.items() if "." in name}
+        for name, node in {
+            **members,
+            **{n.name: n for n in tree.body if isinstance(n, ast.ClassDef)},
+        }.items():
+            given[name] = (path not in graded and reference.assignment.is_project) or is_given(node, lines)
+    checks.parts = {name: _returned_names(node) for name, node in functions.items()}
+    checks.procedures = {name for name, node in functions.items() if not _returns_a_value(node)}
+    checks.given_classes = {name for name in given if given[name] and "." not in name}
+    checks.given_members = {name for name in given if given[name] and "." in name}
 
 
 def _require_declared_once(declared: Problem, problems: list[Problem]) -> None:
     names = [other.name for other in problems]
-    owner, _, method = declared.name.partition(".")
-    if method and owner in names:
+    if "." in declared.local_name and declared.name.rpartition(".")[0] in names:
         raise AuthorError(f"{declared.name} is a problem, so its whole class cannot be one too")
     if names.count(declared.name) > 1:
         raise AuthorError(f"{declared.name} is declared twice")

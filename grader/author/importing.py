@@ -12,8 +12,7 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
@@ -22,24 +21,80 @@ from typing import Any
 
 import numpy as np
 
+from grader.author.course import Assignment
+from grader.author.objects.constructions import watch_classes
+from grader.core.result import Files
+from grader.sandbox.guest.randomness import repeatably
+from grader.sandbox.packing import HOLDS_ANSWERS
 
-@contextlib.contextmanager
-def own_modules(folder: Path, altered: str | None = None) -> Iterator[None]:
-    """Make the modules in `folder` importable inside the block. `altered` names a variable to change in the reference.
 
-    Every assignment has modules of the same names, so none of them stays in sys.modules afterwards.
+class OwnModules:
+    """Finds and loads one assignment's modules. `checks` may be a file, a folder, or both.
+
+    Every assignment has modules of the same names, so they are in sys.modules only inside `importable`.
     """
-    names = {"checks", *(path.stem for path in folder.glob("*.py"))} - sys.stdlib_module_names
-    displaced = _remove_modules(names)
-    finder = _Finder(folder, names, altered)
-    sys.meta_path.insert(0, finder)
-    linecache.checkcache()
-    try:
-        yield
-    finally:
-        sys.meta_path.remove(finder)
-        _remove_modules(names)
-        sys.modules.update(displaced)
+
+    def __init__(
+        self, assignment: Assignment, reference: Iterable[str] = (), altered: str | None = None
+    ) -> None:
+        """`reference` names the reference's modules, and `altered` a graded variable that gets another value."""
+        self._assignment, self._altered = assignment, altered
+        self.classes: dict[str, dict[str, type]] = {}  # those that each of the reference's modules defines
+        self.loaded: dict[str, ModuleType] = {}
+        self._reference_names = {name.partition(".")[0] for name in reference}
+        self._names: set[str] = set()  # the top-level names that can be imported at present
+
+    @contextlib.contextmanager
+    def importable(self, reference_only: bool = False) -> Iterator[None]:
+        """Make the modules importable inside the block. Those that an earlier block loaded are not run again."""
+        if sys.meta_path[0] is self:
+            yield
+            return
+        names = set(self._reference_names)
+        if not reference_only:
+            names |= {"checks", *(path.stem for path in self._assignment.folder.glob("*.py"))}
+            linecache.checkcache()
+        self._names = names = names - sys.stdlib_module_names
+        displaced = _remove_modules(names)
+        sys.modules.update(
+            {name: self.loaded[name] for name in self.loaded if name.partition(".")[0] in names}
+        )
+        sys.meta_path.insert(0, self)
+        try:
+            yield
+        finally:
+            sys.meta_path.remove(self)
+            self.loaded |= _remove_modules(names)
+            sys.modules.update(displaced)
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        parts = name.split(".")
+        if parts[0] not in self._names:
+            return None
+        is_reference = parts[0] in self._reference_names
+        root = self._assignment.reference_root if is_reference else self._assignment.folder
+        place = root.joinpath(*parts)
+        files = [
+            file for file in (place.with_name(f"{place.name}.py"), place / "__init__.py") if file.is_file()
+        ]
+        spec = None
+        if files:
+            loader = _Loader(name, str(files[0]))
+            if is_reference:
+                loader.classes, loader.altered = self.classes, self._altered_in(name)
+            spec = importlib.util.spec_from_file_location(name, files[0], loader=loader)
+        if (is_reference or parts[0] == "checks") and place.is_dir():
+            spec = spec or ModuleSpec(name, None)
+            spec.submodule_search_locations = [str(place)]
+        if spec and is_reference:
+            spec.loader_state = HOLDS_ANSWERS
+        return spec
+
+    def _altered_in(self, module: str) -> str | None:
+        """Return the name of the variable to change in a module, if any."""
+        if self._altered is None:
+            return None
+        return self._altered.removeprefix(f"{module}.")
 
 
 def _remove_modules(names: set[str]) -> dict[str, ModuleType]:
@@ -47,44 +102,23 @@ def _remove_modules(names: set[str]) -> dict[str, ModuleType]:
     return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in names}
 
 
-@dataclass
-class _Finder:
-    """Finds an assignment's modules. `checks` may be a file, a folder, or both."""
-
-    folder: Path
-    names: set[str]
-    altered: str | None
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        parts = name.split(".")
-        if parts[0] not in self.names:
-            return None
-        place = self.folder.joinpath(*parts)
-        submodules = None
-        if parts[0] == "checks" and place.is_dir():
-            submodules = [str(place)]
-        for file in (place.with_name(f"{place.name}.py"), place / "__init__.py"):
-            if file.is_file():
-                loader = _Loader(name, str(file))
-                loader.altered = self.altered
-                return importlib.util.spec_from_file_location(
-                    name, file, loader=loader, submodule_search_locations=submodules
-                )
-        if submodules is None:
-            return None
-        package = ModuleSpec(name, None, is_package=True)
-        package.submodule_search_locations = submodules
-        return package
-
-
 class _Loader(SourceFileLoader):
     """Compiles a module from its source. A bytecode file misses an edit of the same size within one second."""
 
+    # Set for a module of the reference:
     altered: str | None = None
+    classes: dict[str, dict[str, type]] | None = None  # where to record its classes
 
     def get_code(self, fullname: str) -> CodeType:
-        altered = self.altered if fullname == "reference" else None
-        return _compile(self.get_data(self.path), self.path, altered)
+        return _compile(self.get_data(self.path), self.path, self.altered)
+
+    def exec_module(self, module: ModuleType) -> None:
+        if self.classes is None:
+            super().exec_module(module)
+            return
+        with repeatably():  # What the reference draws must not change what the checks draw.
+            super().exec_module(module)
+        self.classes[self.name] = watch_classes(module)
 
 
 @lru_cache(maxsize=64)  # `verify` imports each module several times.
@@ -144,7 +178,11 @@ _entered: list["Workspace"] = []  # The last is the working directory.
 class Workspace:
     """A temporary folder with a link to each of some paths. It is removed once nothing refers to it."""
 
-    def __init__(self, targets: set[Path]) -> None:
+    def __init__(self, targets: set[Path], files: Files | None = None) -> None:
+        """`files` are written into the folder, each in place of any link of the same name."""
+        files = files or {}
+        targets = {target for target in targets if target.name not in {path.split("/")[0] for path in files}}
+        self.modules: OwnModules | None = None  # a project's, whose functions may import as they run
         self.path = Path(tempfile.mkdtemp(prefix="grader-"))
         self._targets, self._owner = targets, os.getpid()
         self.folders = {target for target in targets if target.is_dir()}
@@ -155,6 +193,9 @@ class Workspace:
                 (self.path / target.name).symlink_to(target)
             elif target.name == "datasets":  # Links need a privilege there.
                 shutil.copytree(target, self.path / target.name)
+        for path, content in files.items():
+            (self.path / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / path).write_bytes(content)
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:
@@ -163,7 +204,8 @@ class Workspace:
         os.chdir(self.path)
         _entered.append(self)
         try:
-            yield
+            with self.modules.importable(reference_only=True) if self.modules else contextlib.nullcontext():
+                yield
         finally:
             _entered.pop()
             os.chdir(before)

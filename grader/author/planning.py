@@ -13,6 +13,7 @@ from grader.author.course import Assignment, form_of
 from grader.author.importing import in_fresh_folder
 from grader.author.objects.arguments import classes_in
 from grader.author.problem import CaseSpec, Problem
+from grader.author.project import project_files, supplied_files
 from grader.author.short import sets_of_arguments
 from grader.author.stubs import Stubs
 from grader.author.trials import TrialMaker, plain_arguments
@@ -69,23 +70,23 @@ def draws_numbers(case: Case) -> bool:
 
 
 @contextlib.contextmanager
-def _on_its_class(name: str, answers: dict[str, object]) -> Iterator[None]:
+def _on_its_class(problem: ProblemPlan, answers: dict[str, object]) -> Iterator[None]:
     """Put a method's answer on its class inside the block, so that the object's other methods call it too."""
-    owner, _, method = name.partition(".")
+    owner, _, method = problem.local_name.partition(".")
     if not method:
         yield
         return
     right = vars(answers[owner])[method]
-    attach(answers, name)
+    attach({owner: answers[owner], problem.local_name: answers[problem.name]}, problem.local_name)
     try:
         yield
     finally:
         setattr(answers[owner], method, right)
 
 
-def _reference_files(assignment: Assignment) -> dict[str, bytes]:
+def _reference_files(assignment: Assignment, plan: Plan) -> dict[str, bytes]:
     """Return the reference as a submission, with the modules beside it that it imports."""
-    files = {"reference.py": (assignment.folder / "reference.py").read_bytes()}
+    files = {path: content for path, content in assignment.reference.items() if path not in plan.supplied}
     modules = named_files(files, assignment.folder, lambda name: not name.endswith(".py"))
     return files | {name: path.read_bytes() for name, path in modules.items()}
 
@@ -93,7 +94,7 @@ def _reference_files(assignment: Assignment) -> dict[str, bytes]:
 def _add_fingerprints(plan: Plan) -> None:
     """Give the plan and each problem a digest of all that decides its results, so that a regrade can skip it."""
     settings = as_data(plan.limits), plan.forbidden, plan.packages
-    shared = digest(*settings, plan.supplied, plan.data, plan.given, engine_fingerprint())
+    shared = digest(*settings, plan.supplied, plan.data, plan.given, plan.project, engine_fingerprint())
     for problem in plan.problems:
         problem.fingerprint = digest(shared, as_data(problem))
     fingerprints = [problem.fingerprint for problem in plan.problems]
@@ -127,7 +128,7 @@ class PlannedProblem:
                 in_fresh_folder(),
                 warnings.catch_warnings(),
                 repeatably(),
-                _on_its_class(name, answers),
+                _on_its_class(self.plan, answers),
             ):
                 warnings.simplefilter("ignore")  # Mistakes are meant to go wrong.
                 run.run(public=True).run(public=False)
@@ -174,12 +175,15 @@ class Planner:
             limits=self.limits,
             forbidden=settings.forbidden,
             packages=settings.packages,
-            supplied=assignment.supplied,
+            supplied=supplied_files(assignment, self.checks),
             reference={},
         )
-        plan.given = Stubs(assignment.folder / "reference.py", plan).given()
+        if assignment.is_project:
+            plan.project = project_files(assignment, plan, self.checks)
+        else:
+            plan.given = Stubs(assignment, plan).given()
         if not self.public_only:
-            plan.reference = _reference_files(assignment)
+            plan.reference = _reference_files(assignment, plan)
             plan.reference |= {file: self.answers[name] for name, file in plan.result_files.items()}
             plan.data = assignment.datasets
             _add_fingerprints(plan)
@@ -205,11 +209,11 @@ class Planner:
         """Return each set of a case's arguments as plain data."""
         seed = self._seed_of(problem, spec)
         if spec.judge is None:
-            return [self._property(spec, seed).arguments]
+            return [self._property(problem, spec, seed).arguments]
         rng = np.random.default_rng(seed)
         with repeatably(seed):
             return [
-                plain_arguments(problem, given, rng, self.checks)[0]
+                plain_arguments(problem, given, rng, self.checks.seen_from(problem.file))[0]
                 for given in sets_of_arguments(spec.make, rng)
             ]
 
@@ -227,7 +231,7 @@ class Planner:
                     cases.append(self._case(problem, spec, returned_classes))
         with blame(self.assignment, problem.where):
             plan = self._assemble(problem, cases, returned_classes)
-        planned = PlannedProblem(problem, plan, self.checks, self.limits, known)
+        planned = PlannedProblem(problem, plan, self.checks.seen_from(problem.file), self.limits, known)
         self._try_reference(planned)
         self._try_mistakes(planned)
         if self.public_only:
@@ -240,6 +244,8 @@ class Planner:
         if sum(len(case.trials) for case in cases) > MAX_TRIALS:
             raise AuthorError(f"{problem.name} has more than {MAX_TRIALS} inputs")
         details = problem.details.copy()
+        if self.assignment.is_project and problem.file in self.assignment.reference:
+            details["file"], details["local_name"] = problem.file, problem.local_name
         if classes := self._classes_taken(problem, cases, returned_classes):
             details["takes"] = classes
         if "result_file" in details:
@@ -305,13 +311,17 @@ class Planner:
         """Return the plan of one case, and add the classes of any objects that it returns to `returned_classes`."""
         seed = self._seed_of(problem, spec)
         if spec.judge is None:
-            return Case(spec.name, spec.title, spec.public, spec.points, None, [self._property(spec, seed)])
+            return Case(
+                spec.name, spec.title, spec.public, spec.points, None, [self._property(problem, spec, seed)]
+            )
         rng = np.random.default_rng(seed)
         trials = []
         with repeatably(seed):  # This fixes a model's first weights, and what a case draws from np.random.
             for given in sets_of_arguments(spec.make, rng):
-                arguments, recipes = plain_arguments(problem, given, rng, self.checks)
-                maker = TrialMaker(problem, spec, self.checks, self.max_bytes, arguments, recipes)
+                arguments, recipes = plain_arguments(problem, given, rng, self.checks.seen_from(problem.file))
+                maker = TrialMaker(
+                    problem, spec, self.checks.seen_from(problem.file), self.max_bytes, arguments, recipes
+                )
                 trials.append(maker.make())
                 returned_classes |= maker.returned_classes
         if not trials:
@@ -324,16 +334,23 @@ class Planner:
         judging = {"class": pack(type(judge), secret=not spec.public), "attributes": attributes}
         return Case(spec.name, spec.title, spec.public, spec.points, judging, trials)
 
-    def _property(self, spec: CaseSpec, seed: int) -> PlannedTrial:
+    def _property(self, problem: Problem, spec: CaseSpec, seed: int) -> PlannedTrial:
         """Return the one input of a property: its code, its seed, and which of the student's answers it takes."""
-        kinds = self._kinds_of_parameters(spec)
+        targets = self._targets_of_parameters(problem, spec)
+        kinds = {
+            name: self._declared[target].kind if target in self._declared else "class"
+            for name, target in targets.items()
+        }
         arguments = {
             "check": pack(spec.make, secret=not spec.public),
             "rng": wire.Seed(seed),
             "kinds": kinds,
             "where": f"solutions/{self.assignment.name}, the property {spec.name}",
         }
-        parts = {name: self.checks.parts[name] for name in kinds if len(self.checks.parts.get(name, [])) > 1}
+        if any(name != target for name, target in targets.items()):
+            arguments["targets"] = targets
+        returned = {name: self.checks.parts.get(target, []) for name, target in targets.items()}
+        parts = {name: names for name, names in returned.items() if len(names) > 1}
         if parts:
             arguments["parts"] = parts
         options: CallOptions = {"types": int(Keep.TYPES)}
@@ -341,28 +358,31 @@ class Planner:
             arguments, None, [], max_bytes=self.max_bytes, time_factor=spec.time_factor, options=options
         )
 
-    def _kinds_of_parameters(self, spec: CaseSpec) -> dict[str, str]:
-        """Return the kind of problem that each parameter of a property names."""
-        kinds = {problem.name: problem.kind for problem in self.checks.problems}
-        kinds |= dict.fromkeys(owners(kinds), "class")
+    def _targets_of_parameters(self, problem: Problem, spec: CaseSpec) -> dict[str, str]:
+        """Return the problem or the class that each parameter of a property names. `main` is that of its own file."""
+        targets = {}
+        for other in sorted(self.checks.problems, key=lambda other: other.file == problem.file):
+            owner, dot, method = other.local_name.partition(".")
+            targets[owner] = other.name.removesuffix(dot + method)
         names = [name for name in inspect.signature(spec.make).parameters if name != "rng"]
         if not names:
             raise AuthorError("a property takes the student's answers as parameters, and this one has none")
         for name in names:
-            if name not in kinds:
+            if name not in targets:
                 raise AuthorError(f"the parameter {name} is neither rng nor a problem")
-        return {name: kinds[name] for name in names}
+        return {name: targets[name] for name in names}
 
     def _classes_taken(self, problem: Problem, cases: list[Case], returned_classes: set[str]) -> list[str]:
         """Return the student's classes that a problem's cases make objects of, or whose objects it returns."""
-        graded_classes = owners(other.name for other in self.checks.problems)
-        names = owners([problem.name]) | (returned_classes & (graded_classes | self.checks.given_classes))
+        checks = self.checks.seen_from(problem.file)
+        graded_classes = owners(other.local_name for other in checks.problems)
+        names = owners([problem.local_name]) | (returned_classes & (graded_classes | checks.given_classes))
         for case in cases:
             for trial in case.trials:
                 names |= classes_in(trial.options.get("objects", {}))
                 if case.is_property:
                     names |= graded_classes & trial.arguments["kinds"].keys()
-        return sorted(name for name in names if isinstance(self.answers.get(name), type))
+        return sorted(name for name in names if isinstance(checks.answers.get(name), type))
 
     def _parameters(self, problem: Problem, cases: list[Case]) -> dict[str, str]:
         """Return each parameter's name, with the form in which the cases pass it."""

@@ -6,11 +6,12 @@ import re
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any, TypeVar
 
+from grader.author.reference import Reference
 from grader.author.short import Function, case_function, is_drawn, mistake_function, repeated, snapshot
-from grader.engine.plan import Details
+from grader.engine.plan import SINGLE_REFERENCE, Details
 from grader.judge.base import Judge
 from grader.judge.choices import Chosen, IsOption
 from grader.judge.close import Close, IsSet
@@ -30,6 +31,8 @@ DRAWS_FOR_AN_ESTIMATE = 3
 
 declared: list["Problem"] = []
 """Every problem adds itself here, while an assignment's checks are imported."""
+being_checked: list[Reference] = []
+"""The reference of that assignment."""
 
 
 @dataclass
@@ -119,8 +122,8 @@ def _title_and_maker(details: tuple[object, ...]) -> tuple[str, object]:
     return title, rest[0] if rest else None
 
 
-def _callees_first(owner: type) -> list[str]:
-    """Return a class's members in order, but each after those that it uses.
+def callees_first(owner: type | ModuleType) -> list[str]:
+    """Return the members of a class or a module in order, but each after those that it uses.
 
     Credit is carried forward only from an earlier problem, so a method must come after the methods that it calls.
     """
@@ -164,6 +167,7 @@ class Problem:
         kind, name = _kind_and_name(reference)
         self._declare(name, kind, _title(reference.__doc__, name), judge)
         self._reference = self.__wrapped__ = reference
+        self._find_file(getattr(reference, "__module__", ""))
 
     # After `variance = Problem(variance)`, the checks can still call that name, pack it, or derive a class from it.
 
@@ -178,7 +182,9 @@ class Problem:
         return f"<{self.name}: points {points:g}, public cases {self._count_public()}, hidden cases {hidden}>"
 
     def _declare(self, name: str, kind: str, title: str, judge: Judge | None) -> None:
-        self.name, self.kind = name, kind
+        self.name, self.kind = name, kind  # `load_checks` puts its module before a name that two files share
+        self.local_name = name  # what its answer is called in its file
+        self.file = SINGLE_REFERENCE
         self.title = title.rstrip(".")
         self.where = _caller()
         self.traits = KINDS[kind]
@@ -192,13 +198,18 @@ class Problem:
         # In Jupyter a cell may be run twice, and the declarations are only tried out.
         self._is_in_kernel = _is_called_from_kernel()
 
+    def _find_file(self, module: str) -> None:
+        """Find which of the reference's files holds the answer. `module` says which, if several have its name."""
+        if being_checked:
+            self.file = being_checked[0].file_of(self.local_name.partition(".")[0], module)
+
     def position_in(self, reference: dict[str, Any]) -> tuple[int, int]:
-        """Return a key that sorts problems as the reference defines them, with a method after those it calls."""
-        owner, _, method = self.name.partition(".")
+        """Return a key that sorts problems as their file defines them, with a method after those it calls."""
+        owner, _, method = self.local_name.partition(".")
         position = list(reference).index(owner)
         if not method:
             return position, 0
-        return position, _callees_first(reference[owner]).index(method)
+        return position, callees_first(reference[owner]).index(method)
 
     def wrong_answer(self, mistake: str) -> object:
         """Return what a student with that mistake has under the problem's name."""
@@ -410,7 +421,9 @@ class Variable(Problem):
         title: str | None = None,
         slow: bool = False,
     ) -> None:
+        module, _, name = name.rpartition(".")
         self._declare(name, self.kind, title or name, judge)
+        self._find_file(module)
         if slow:
             self.details["slow"] = True
         self._add_public()
@@ -418,7 +431,8 @@ class Variable(Problem):
             self._add(self._spec(points, False, self.judge), "value", f"Value of `{name}`", lambda: {})
         elif judge:
             raise ValueError(f"{name} has a judge and no points: give it points=, or only properties")
-        value = getattr(sys.modules.get("reference"), name, None)
+        home = being_checked[0].module(self.file) if being_checked else sys.modules.get("reference")
+        value = getattr(home, name, None)
         self._reference = lambda: copy.deepcopy(value)
 
     def _add_public(self) -> None:

@@ -1,11 +1,13 @@
-"""Works out what students get of reference.py: signatures and docstrings, imports, constants and given code."""
+"""Works out what students get of the reference: signatures and docstrings, imports, constants and given code."""
 
 import ast
-import tokenize
+import importlib.util
+from itertools import groupby
 from pathlib import Path
 
+from grader.author.course import Assignment
 from grader.author.regions import SolutionRegions, unwritten
-from grader.engine.plan import Plan
+from grader.engine.plan import SINGLE_REFERENCE, Plan
 from grader.errors import AuthorError
 from grader.loader.classes import member_name
 from grader.loader.given import is_given
@@ -17,23 +19,22 @@ _Definition = FunctionNode | ast.ClassDef
 
 
 class Stubs:
-    """The parts of reference.py that go into a hand-out. `of` has the stub of each graded top-level name."""
+    """The parts of one file that go into a hand-out. `of` has the stub of each graded top-level name."""
 
-    def __init__(self, reference: Path, plan: Plan) -> None:
-        with tokenize.open(reference) as file:
-            source = file.read()
-        self._path = reference
+    def __init__(self, assignment: Assignment, plan: Plan, path: str = SINGLE_REFERENCE) -> None:
+        source = importlib.util.decode_source(assignment.reference[path])
+        problems = [problem for problem in plan.problems if problem.file == path]
         self._lines = source.split("\n")
-        self._where = f"solutions/{reference.parent.name}/{reference.name}"
+        self._where = f"solutions/{assignment.name}/{'reference/' if assignment.is_project else ''}{path}"
         self._regions = SolutionRegions(self._lines, self._where)
         self._body = ast.parse(source).body
-        self._graded = {problem.name for problem in plan.problems}
+        self._graded = {problem.local_name for problem in problems}
         self._given = [node for node in self._body if is_given(node, self._lines)]
         # Both are by top-level name, so a class stands for its graded methods.
         self._answers: dict[str, ast.stmt] = {}
         self.of: dict[str, str] = {}
-        for problem in plan.problems:
-            name = top_name(problem.name)
+        for problem in problems:
+            name = top_name(problem.local_name)
             if result_file := problem.details.get("result_file"):
                 self.of[name] = (
                     f"# Save {result_file} in this folder. The check and submit take it from there."
@@ -41,7 +42,7 @@ class Stubs:
                 continue
             self._answers[name] = self._answer(name)
             self.of[name] = self._stub(self._answers[name], name)
-        self._kept = self._statements_to_keep(_staff_modules(reference.parent, plan))
+        self._kept = self._statements_to_keep(_staff_modules(assignment, plan))
         self._require_no_region_in_given_code()
         self._require_given_code_to_run()
         self._require_classes_to_be_given(plan)
@@ -78,6 +79,28 @@ class Stubs:
                 lines += self._lines_of(node)
         return "\n".join(lines) + "\n"
 
+    def whole_file(self, comments: dict[str, str]) -> str:
+        """Return all that students get, in the file's own order. `comments` has the one to put above each stub."""
+        answers = {node: name for name, node in self._answers.items()}
+        parts = []
+        if ast.get_docstring(ast.Module(self._body, [])):
+            parts.append(source_of(self._body[0], self._lines))
+        handed_out = [node for node in self._body if node in answers or node in self._kept]
+        for are_answers, nodes in groupby(handed_out, key=lambda node: node in answers):
+            if not are_answers:
+                parts.append(self._joined(list(nodes)))
+                continue
+            for node in nodes:  # One statement may set several variables.
+                parts += [
+                    f"{comments[name]}\n{self.of[name]}" for name in self.of if self._answers[name] is node
+                ]
+        return "\n\n\n".join(parts)
+
+    def kept_back(self) -> set[str]:
+        """Return the top-level names that students do not get."""
+        handed_out = {name for node in self._kept for name in names_of(node).binds} | self.of.keys()
+        return {name for node in self._body for name in names_of(node).binds} - handed_out
+
     def left_out(self) -> list[str]:
         """Return the public functions, classes, methods and variables that are neither given nor graded."""
         names = set()
@@ -95,7 +118,7 @@ class Stubs:
         """Return the last top-level statement that defines a graded name."""
         nodes = [node for node in self._body if name in bound_names(node)]
         if not nodes:
-            raise AuthorError(f"{self._path} does not define {name} at its top level.")
+            raise AuthorError(f"{self._where} does not define {name} at its top level.")
         for node in nodes:
             if node in self._given:
                 raise self._fault(node, f"{name} is graded, so it cannot be given too")
@@ -165,8 +188,7 @@ class Stubs:
 
     def _require_given_code_to_run(self) -> None:
         """Raise AuthorError if given code uses a name of the reference that students do not get."""
-        handed_out = {name for node in self._kept for name in names_of(node).binds} | self.of.keys()
-        kept_back = {name for node in self._body for name in names_of(node).binds} - handed_out
+        kept_back = self.kept_back()
         members = [member for node in self._answers.values() for member in self._given_members(node)]
         reads = {node: names_of(node).reads for node in [*self._given, *members]}
         for node in filter(self._regions.inside, [*self._kept, *self._answers.values()]):
@@ -179,12 +201,14 @@ class Stubs:
 
     def _require_classes_to_be_given(self, plan: Plan) -> None:
         """Raise AuthorError if a problem takes an object of a class that students do not get."""
-        handed_out = {name for node in self._kept for name in bound_names(node)} | self.of.keys()
+        classes = {node.name: node for node in self._body if isinstance(node, ast.ClassDef)}
+        kept_back = self.kept_back() & classes.keys() if classes else set()
         for problem in plan.problems:
-            if missing := set(problem.details.get("takes", ())) - handed_out:
+            if missing := kept_back.intersection(problem.details.get("takes", ())):
                 name = min(missing)
-                node = next(node for node in self._body if name in bound_names(node))
-                raise self._fault(node, f"{problem.name} takes a {name}, so end this line in `# given`")
+                raise self._fault(
+                    classes[name], f"{problem.name} takes a {name}, so end this line in `# given`"
+                )
 
     def _fault(self, node: ast.stmt, cause: str) -> AuthorError:
         return AuthorError(f"{self._where}, line {node.lineno}: {cause}.")
@@ -291,10 +315,10 @@ def source_of(node: ast.stmt | ast.expr, lines: list[str]) -> str:
     return b"\n".join(own)[node.col_offset :].decode(errors="replace")
 
 
-def _staff_modules(folder: Path, plan: Plan) -> set[str]:
+def _staff_modules(assignment: Assignment, plan: Plan) -> set[str]:
     """Return the names of the modules beside the reference that students are not supplied with."""
-    supplied = {Path(Path(name).parts[0]).stem for name in plan.supplied}
-    return {path.stem for path in folder.iterdir()} - supplied
+    supplied = {Path(Path(name).parts[0]).stem for name in [*plan.supplied, *assignment.reference]}
+    return {path.stem for path in assignment.folder.iterdir()} - supplied
 
 
 def _is_public_import(node: ast.stmt, staff_modules: set[str]) -> bool:

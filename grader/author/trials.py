@@ -65,7 +65,7 @@ def plain_arguments(
             bound = (
                 _bind(problem.name, function, {n: given[n] for n in given if n not in names}, rng) | inputs
             )
-    return describe_arguments(problem.name, bound, checks)
+    return describe_arguments(problem.local_name, bound, checks)
 
 
 def _console_names(function: Callable[..., object]) -> set[str]:
@@ -124,7 +124,7 @@ class TrialMaker:
 
     def _choose_options(self) -> None:
         """Set the options that the arguments and the judge call for."""
-        name, answers = self._problem.name, self._checks.answers
+        name, answers = self._problem.local_name, self._checks.answers
         self._choose_console()
         objects = self._recipes | self._containers_that_change()
         if objects:

@@ -11,6 +11,7 @@ from grader.core.result import ProblemResult
 from grader.engine.dependencies import Dependencies
 from grader.engine.native import NativeGrading
 from grader.engine.plan import Plan, ProblemPlan
+from grader.loader.project import WRITTEN_ANSWERS
 from grader.loader.submission import LoaderSpec
 from grader.sandbox.host.backends import NATIVE_READER
 from grader.sandbox.host.session import Session
@@ -37,7 +38,7 @@ class Form(ABC):
 
     @abstractmethod
     def work_files(self) -> list[str]:
-        """Return the names of the hand-out's files in which a student works."""
+        """Return the paths of the hand-out's files in which a student works."""
 
     @abstractmethod
     def edited_modules(self) -> list[str]:
@@ -62,6 +63,8 @@ class NativeForm(Form):
         return self.plan.packages
 
     def work_files(self) -> list[str]:
+        if self.plan.project:
+            return [*self.plan.project, *([WRITTEN_ANSWERS] if self.plan.written else [])]
         return [f"{self.plan.assignment}.py", f"{self.plan.assignment}.ipynb"]
 
     def edited_modules(self) -> list[str]:

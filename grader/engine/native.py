@@ -58,6 +58,7 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
     ) -> None:
         self.best = results
         self._plan, self._first, self._dependencies = plan, session, dependencies
+        self._names = {problem.name: problem.local_name for problem in plan.problems}
         self._seconds = plan.limits.cpu_seconds
         self._budget = self._new_budget()
         self._stuck = session.stuck  # shared by the tries, so that each statement is waited for once
@@ -132,8 +133,8 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         return [problem for problem in problems if self.best[problem.name]["outcome"] != "passed"]
 
     def _faulty(self) -> set[str]:
-        """Return the problems that were attempted and fail, or that pass only through carry-forward."""
-        return {
+        """Return the problems that were attempted and fail, whose file is missing, or that pass only by carry-forward."""
+        return self._dependencies.absent | {
             name
             for name, result in self.best.items()
             if result["outcome"] not in ("passed", "not_attempted") or result.get("carried")
@@ -191,12 +192,13 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         for problem in problems:
             probed = {probe["call"]["member"] for replay in problem.replays for probe in replay["probes"]}
             if probed and self.best[problem.name]["outcome"] == "wrong":
-                members = {name.partition(".")[2] for name in self._faulty() - {problem.name}}
+                members = {self._names[name].partition(".")[2] for name in self._faulty() - {problem.name}}
                 # Where the object's own class has a problem of that name, another class's fault says nothing.
                 own = {
                     f"{owner}.{member}" for owner in problem.details.get("takes", []) for member in members
                 }
-                members -= {name.partition(".")[2] for name in (own & self.best.keys()) - self._faulty()}
+                right = {self._names[name] for name in self.best.keys() - self._faulty()}
+                members -= {name.partition(".")[2] for name in own & right}
                 if members & probed:
                     yield _NativeTry([problem], faulty_members=members & probed)
 

@@ -18,14 +18,17 @@ from grader.judge.compare import Tolerance, matches
 from grader.judge.preview import input_lines, preview
 from grader.judge.transcript import Transcript, input_text, is_exchange
 from grader.loader.kinds import KINDS, Kind
+from grader.loader.project import ProjectFile
 from grader.loader.submission import LoaderSpec
 from grader.sandbox.guest.objects import Inspection
 from grader.sandbox.guest.runner import load_code
 from grader.sandbox.host.calls import Request
 from grader.sandbox.protocol import CallOptions
 
+SINGLE_REFERENCE = "reference.py"
+
 _STORED_AS = {"max_bytes": "room"}
-_STORED_IF_SET = {"options", "returned_parts", "state", "details", "given", "notebooks", "private"}
+_STORED_IF_SET = {"options", "returned_parts", "state", "details", "given", "notebooks", "private", "project"}
 
 
 class StateCheck(TypedDict):
@@ -134,9 +137,10 @@ class Details(TypedDict, total=False):
     """What only some kinds of problem need. Students see it. The imported form adds keys of its own."""
 
     prompt: str  # of a choice: its options, as the hand-out lists them
+    file: str  # the path of the project's file that holds its answer
+    local_name: str  # the name that its answer has in that file, such as `main` for the problem `q1.main`
     takes: list[str]  # the student's classes whose objects it is given
     result_file: str  # the name of the file that answers it, if it is a trained result
-    file: str  # the path of the project's file that holds its answer
     slow: bool  # the top-level statements that make its value are meant to be slow
 
 
@@ -158,6 +162,15 @@ class ProblemPlan:
     @property
     def traits(self) -> Kind:
         return KINDS[self.kind]
+
+    @property
+    def file(self) -> str:
+        """The path of the reference's file that holds its answer."""
+        return self.details.get("file", SINGLE_REFERENCE)
+
+    @property
+    def local_name(self) -> str:
+        return self.details.get("local_name", self.name)
 
     @cached_property
     def replays(self) -> list[Inspection]:
@@ -199,6 +212,12 @@ class Plan:
     given: str = ""  # the hand-out's given code, for the loader to put back
     notebooks: list[dict[str, Any]] = field(default_factory=list)  # its own, if it keeps any
     private: Files = field(default_factory=dict)  # files that only an imported test's own code may read
+    project: dict[str, ProjectFile] = field(default_factory=dict)  # the files of a tree that hold problems
+
+    @property
+    def answer_files(self) -> list[str]:
+        """The paths of the reference's files that hold problems."""
+        return list(dict.fromkeys(p.file for p in self.problems if p.name not in self.result_files))
 
     @property
     def max_score(self) -> float:
@@ -221,6 +240,7 @@ class Plan:
             notebooks=self.notebooks,
             parameters={p.name: list(p.parameters) for p in self.problems if p.traits.has_parameters},
             given=self.given,
+            project=self.project,
             takes={p.name: p.details["takes"] for p in self.problems if "takes" in p.details},
         )
 

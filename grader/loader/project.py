@@ -17,6 +17,7 @@ from typing import TypedDict
 from grader.core.files import CHECKPOINTS, CODE, is_checkpoint
 from grader.core.result import Files
 
+WRITTEN_ANSWERS = "written_answers.py"  # where a project's hand-out has its written questions
 OLD_COPY = re.compile(r"(?<![a-z])(old|backup|bak|draft|scratch)(?![a-z])", re.IGNORECASE)
 _ARCHIVE_FOLDER = re.compile(r"^.*\.(zip|tar|tgz|gz)/", re.IGNORECASE)
 # What platforms, browsers and file managers put around a name: Canvas's ids, `-1`, ` (2)` and ` copy`.

@@ -23,7 +23,8 @@ from grader.errors import AuthorError
 from grader.loader.names import scan
 from grader.loader.statements import first_line
 
-REFERENCE = "reference"
+# A module of the reference has one of these as the `loader_state` of its spec.
+HOLDS_ANSWERS, IS_SUPPLIED = "holds answers", "is supplied"
 _LITERALS = (type(None), int, float, complex, str, bytes, range)
 
 
@@ -134,7 +135,7 @@ class _Packer:
     def _definition(self, value: Any, alias: str) -> str:
         """Return the source of a function or a class, under the name `alias`."""
         function = _function_with_source(value)
-        if not self.secret and function.__globals__.get("__name__") == REFERENCE:
+        if not self.secret and _role(function.__globals__) == HOLDS_ANSWERS:
             raise AuthorError(
                 f"students would get the reference's {value.__name__}, through code that uses it"
             )
@@ -186,28 +187,41 @@ class _Rebinder(ast.NodeTransformer):
             found = getattr(self._course_module(node.value), node.attr, None)
         elif isinstance(node, ast.Name):
             found = self.scope.get(node.id)
-        if isinstance(found, ModuleType) and sys.modules.get(found.__name__) is not found:
+        if isinstance(found, ModuleType) and _library(found.__name__) is not found:
             return found
         return None
 
 
-def _importable_from(value: Any) -> tuple[str, str] | None:
-    """Return the module and the name under which the value can be imported, if it can.
+def _role(namespace: dict[str, object]) -> object:
+    """Return HOLDS_ANSWERS or IS_SUPPLIED for the globals of a module of the reference."""
+    return getattr(namespace.get("__spec__"), "loader_state", None)
 
-    A course's modules are taken out of sys.modules once they are loaded, so they never count.
+
+def _library(name: str) -> ModuleType | None:
+    """Return the loaded module of that name, unless it is the course's own.
+
+    Of those, only a project's stay in sys.modules while the checks run.
     """
+    module = sys.modules.get(name)
+    if _role(getattr(module, "__dict__", {})) in (HOLDS_ANSWERS, IS_SUPPLIED):
+        return None
+    return module
+
+
+def _importable_from(value: Any) -> tuple[str, str] | None:
+    """Return the module and the name under which the value can be imported, if it is a library's."""
     name = getattr(value, "__name__", "")
     module = getattr(value, "__module__", None) or pickle.whichmodule(value, name)  # type: ignore[attr-defined]
     if module == "__main__":
         return None
-    if getattr(sys.modules.get(module), name, None) is value:
+    if getattr(_library(module), name, None) is value:
         return module, name
     # An object such as scipy.stats.norm does not know its name. Look in the packages around its class,
     # outermost first, since their names are the public ones.
     path = type(value).__module__.split(".")
     for depth in range(1, len(path) + 1):
         package = ".".join(path[:depth])
-        for name, member in getattr(sys.modules.get(package), "__dict__", {}).items():
+        for name, member in getattr(_library(package), "__dict__", {}).items():
             if member is value and not name.startswith("_"):
                 return package, name
     return None

@@ -4,6 +4,7 @@ A file that the code does not name is never taken, since a student's folder may 
 """
 
 import ast
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -37,7 +38,7 @@ _IMPORT_CALL = re.compile(r"""(?:import_module|__import__)\(\s*["']([\w.]+)""")
 def named_files(work: Files, folder: Path, is_supplied: Callable[[str], bool]) -> dict[str, Path]:
     """Return the files in `folder` that the work names, and those that its modules name, by their relative paths."""
     found: dict[str, Path] = {}
-    unread = [("", content) for content in work.values()]  # each with the package that it is in
+    unread = [(posixpath.dirname(name), content) for name, content in work.items()]  # each with its package
     while unread and len(found) < MAX_FILES:
         package, content = unread.pop()
         try:
@@ -60,7 +61,9 @@ def _imported_files(code: str, folder: Path, package: str) -> Iterator[Path]:
     for home, listed in _IMPORT.findall(code):
         names += [home, *(f"{home}.{name}" for name in _IMPORTED_NAME.findall(listed))]
     for name in names:
-        for path in {folder, folder / package}:  # The import may be relative.
+        for path in {
+            folder / above for above in (Path(package), *Path(package).parents)
+        }:  # It may be relative.
             for part in filter(None, name.split(".")):
                 path /= part
                 yield from filter(isfile, (path.with_suffix(".py"), path / "__init__.py"))

@@ -143,7 +143,7 @@ class NotebookAssignment(Assignment):
         return digests | {"the questions": digest([question.model_dump() for question in self.questions])}
 
     def _layout(self, plan: Plan) -> Layout:
-        stubs = Stubs(self.folder / "reference.py", plan)
+        stubs = Stubs(self, plan)
         return Layout(self._cells, self._question_names, self._code, stubs, plan)
 
     def outline(self, plan: Plan) -> list[Block]:

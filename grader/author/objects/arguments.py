@@ -36,7 +36,8 @@ class HandedOut:
 
     @cached_property
     def _problems(self) -> dict[str, Problem]:
-        return {problem.name: problem for problem in self.checks.problems}
+        problems = sorted(self.checks.problems, key=lambda problem: problem.file == self.checks.file)
+        return {problem.local_name: problem for problem in problems}
 
     @cached_property
     def _graded_classes(self) -> set[str]:

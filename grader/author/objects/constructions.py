@@ -70,10 +70,12 @@ class _Record:
 _records: dict[int, _Record] = {}  # by the id of the object
 # Objects with slots, whose end cannot be watched; holding them keeps their ids taken.
 _held: list[object] = []
+_reference_modules = {"reference"}  # the names of the modules whose classes are watched
 
 
 def watch_classes(reference: ModuleType) -> dict[str, type]:
     """Start recording the use of the classes that the reference defines, and return them by name."""
+    _reference_modules.add(reference.__name__)
     classes = {
         name: kind
         for name, kind in vars(reference).items()
@@ -153,7 +155,7 @@ def steps_of(value: object) -> list[Step] | None:
 
 def built_with(value: object) -> Data | None:
     """Return the arguments of an object's constructor. For a copy, return those that it keeps by name."""
-    if type(value).__module__ != "reference":
+    if type(value).__module__ not in _reference_modules:
         return None
     steps = _records.get(id(value), _Record()).steps
     if steps and steps[0].member == "__init__":
@@ -218,7 +220,7 @@ def _is_filled(value: object) -> bool:
 
 
 def _is_instance(value: object) -> bool:
-    return type(value).__module__ == "reference" and not isinstance(
+    return type(value).__module__ in _reference_modules and not isinstance(
         value, tuple | list | dict | type | enum.Enum
     )
 

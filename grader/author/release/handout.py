@@ -9,8 +9,8 @@ from grader.author.course import MANIFEST as DATA_MANIFEST
 from grader.author.course import Assignment, form_of
 from grader.author.planning import build_plan
 from grader.author.release.leaks import require_no_leak
-from grader.author.release.notebook import demos, notes, stub_notebook, stub_script
-from grader.author.release.outline import introduction
+from grader.author.release.notebook import demos, notes, stub_notebook, stub_script, written_script
+from grader.author.release.outline import Block, introduction
 from grader.author.release.templates import render
 from grader.core import layout
 from grader.core.files import atomic_write
@@ -18,6 +18,7 @@ from grader.core.result import Files
 from grader.engine.plan import Plan, same_frozen
 from grader.engine.versions import differing, installed
 from grader.errors import UsageError
+from grader.loader.project import WRITTEN_ANSWERS
 from grader.student.handout import FORMAT, MANIFEST, PUBLIC_CASES, Handout, file_digest
 
 CHECKER_NEEDS = ("matplotlib>=3.8", "numpy>=1.26", "packaging>=23.0", "pillow>=10.0", "psutil>=6.0")
@@ -29,7 +30,8 @@ def handout_files(assignment: Assignment, plan: Plan | None = None) -> Files:
     plan = plan or build_plan(assignment, public_only=True)
     texts = form_of(assignment).handout_texts(plan)
     if clashes := plan.supplied.keys() & {*texts, MANIFEST, PUBLIC_CASES}:
-        raise UsageError(f"{assignment.folder / min(clashes)} has the name of a generated file. Rename it.")
+        root = assignment.reference_root if min(clashes) in assignment.reference else assignment.folder
+        raise UsageError(f"{root / min(clashes)} has the name of a generated file. Rename it.")
     files = {path: text.encode() for path, text in texts.items()} | plan.supplied
     # The public cases get no checksum in the manifest, since their last digits differ between machines.
     files[MANIFEST] = _manifest(assignment, files)
@@ -60,8 +62,6 @@ def generated_texts(assignment: Assignment, plan: Plan) -> dict[str, str]:
     name = assignment.name
     blocks = assignment.outline(plan)
     texts = {
-        f"{name}.py": stub_script(assignment, plan),
-        f"{name}.ipynb": stub_notebook(assignment, plan),
         f"test_{name}.py": render("test.py"),
         # Its own configuration keeps pytest from the student's other files, and from a course's settings.
         "pytest.ini": f"[pytest]\ntestpaths = test_{name}.py\naddopts = -q --tb=short -rN\n",
@@ -71,14 +71,32 @@ def generated_texts(assignment: Assignment, plan: Plan) -> dict[str, str]:
         texts["notes.md"] = notes(plan, blocks)
     if any(block.kind == "code" for block in blocks):
         texts["demos.py"] = demos(plan, blocks)
+    work = _files_to_work_in(assignment, plan, blocks)
+    if clashes := work.keys() & texts.keys():
+        raise UsageError(
+            f"{assignment.reference_root / min(clashes)} has the name of a generated file. Rename it."
+        )
+    texts |= work
     texts["README.md"] = render(
         "README.md",
         plan=plan,
         blocks=blocks,
         files=list(texts),
+        work_files=list(work),
         datasets=assignment.settings.datasets,
         introduction="\n\n".join(block.text for block in introduction(blocks)),
     )
+    return texts
+
+
+def _files_to_work_in(assignment: Assignment, plan: Plan, blocks: list[Block]) -> dict[str, str]:
+    """Return the files in which students write: those of a project, or else a script and a notebook."""
+    if not assignment.is_project:
+        name = assignment.name
+        return {f"{name}.py": stub_script(assignment, plan), f"{name}.ipynb": stub_notebook(assignment, plan)}
+    texts = {path: file["blank"].decode() for path, file in plan.project.items()}
+    if plan.written:
+        texts[WRITTEN_ANSWERS] = written_script(plan, blocks)
     return texts
 
 

@@ -40,8 +40,11 @@ def require_no_leak(assignment: Assignment, files: Files) -> None:
     _require_absent(_secret_texts(assignment), texts)
     # The grader's own code and the data were not written for this assignment, so a match there is chance.
     authored = {name: text for name, text in texts.items() if not name.startswith(("grader/", "datasets/"))}
-    given = _without_spaces(plan.given)  # An answer may share lines with the given code.
-    _require_absent((secret for secret in _secret_code(assignment) if secret.text not in given), authored)
+    # An answer may share lines with the given code.
+    given = _without_spaces(plan.given + "".join(file["given"] for file in plan.project.values()))
+    _require_absent(
+        (secret for secret in _secret_code(assignment, plan) if secret.text not in given), authored
+    )
 
 
 def _require_absent(secrets: Iterable[_Secret], texts: dict[str, str]) -> None:
@@ -69,19 +72,25 @@ def _secret_texts(assignment: Assignment) -> Iterator[_Secret]:
                 yield _Secret(f"the model answer to {question.name}", passage)
 
 
-def _secret_code(assignment: Assignment) -> Iterator[_Secret]:
+def _secret_code(assignment: Assignment, plan: Plan) -> Iterator[_Secret]:
     """Yield the code of the solutions, the hidden cases and the mistakes."""
     folder = assignment.folder
-    paths = {*folder.glob("*.py"), *folder.glob("alternatives/*.py"), *assignment.check_modules().values()}
+    references = {folder / "reference.py", *(assignment.reference_root / path for path in plan.project)}
+    solutions = {*filter(Path.exists, references), *folder.glob("alternatives/**/*.py")}
+    paths = {*solutions, *folder.glob("*.py"), *assignment.check_modules().values()}
     for path in sorted(paths):
         lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-        tree, is_reference = ast.parse(path.read_bytes(), path), path == folder / "reference.py"
+        tree, is_reference = ast.parse(path.read_bytes(), path), path in references
         regions = SolutionRegions(lines if is_reference else [], str(path))
         for region in regions.regions:
             for piece in _pieces_of_region(region, regions, tree):
                 yield _Secret(f"the solution at line {region.first} of {path}", piece)
         for node in ast.walk(tree):
-            if isinstance(node, ast.FunctionDef) and _is_secret(path, node) and not regions.inside(node):
+            if (
+                isinstance(node, ast.FunctionDef)
+                and _is_secret(node, path in solutions)
+                and not regions.inside(node)
+            ):
                 name = node.name
                 pieces = _pieces_of_function(node, lines, is_reference)
             elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("case", "mistake"):
@@ -93,9 +102,9 @@ def _secret_code(assignment: Assignment) -> Iterator[_Secret]:
                 yield _Secret(f"the code of {name} in {path}", piece)
 
 
-def _is_secret(path: Path, function: ast.FunctionDef) -> bool:
+def _is_secret(function: ast.FunctionDef, is_solution: bool) -> bool:
     """Return whether a function is a solution, a hidden case or a mistake. A public property is none of them."""
-    if path.name == "reference.py" or path.parent.name == "alternatives":
+    if is_solution:
         return True
     return any(_SECRET_DECORATOR.search(ast.unparse(decorator)) for decorator in function.decorator_list)
 

@@ -27,7 +27,7 @@ METADATA = {
 def stub_notebook(assignment: Assignment, plan: Plan | None = None) -> str:
     """Return the blank notebook. Passing a plan, public or whole, saves building one."""
     plan = plan or build_plan(assignment, public_only=True)
-    stubs = Stubs(assignment.folder / "reference.py", plan)
+    stubs = Stubs(assignment, plan)
     blocks = assignment.outline(plan)
     intro = introduction(blocks)
     is_in_place = any(block.kind == "given" for block in blocks)
@@ -139,7 +139,7 @@ _SOFT_BREAK = re.compile(r"(.{80,})\n(?=[^\s|-])")
 def stub_script(assignment: Assignment, plan: Plan | None = None) -> str:
     """Return the blank script. Passing a plan, public or whole, saves building one."""
     plan = plan or build_plan(assignment, public_only=True)
-    stubs = Stubs(assignment.folder / "reference.py", plan)
+    stubs = Stubs(assignment, plan)
     blocks = assignment.outline(plan)
     parts = [f"{_docstring(plan, blocks)}\n\n{stubs.preamble()}".strip()]
     placed: set[str] = set()
@@ -155,6 +155,13 @@ def stub_script(assignment: Assignment, plan: Plan | None = None) -> str:
         elif block.kind == "written":
             parts.append(_written_stub(block))
     return "\n\n\n".join(filter(None, parts)) + "\n"
+
+
+def written_script(plan: Plan, blocks: list[Block]) -> str:
+    """Return the file in which a project's written questions are answered."""
+    parts = [_comment(f"The written questions of {plan.title}. Hand this file in with your code.")]
+    parts += [_written_stub(block) for block in blocks if block.kind == "written"]
+    return "\n\n\n".join(parts) + "\n"
 
 
 def _docstring(plan: Plan, blocks: list[Block]) -> str:

@@ -10,10 +10,9 @@ from markdown_it import MarkdownIt
 
 from grader.engine.plan import Plan
 from grader.errors import UsageError
-from grader.loader.classes import owners
 
 # A heading that places a problem, such as "`entropy`: Entropy in bits".
-PROBLEM_HEADING = re.compile(r"`(?P<name>\w+(?:\.\w+)?)`:?\s*(?P<title>.*)")
+PROBLEM_HEADING = re.compile(r"`(?P<name>\w+(?:\.\w+)*)`:?\s*(?P<title>.*)")
 
 
 @dataclass(frozen=True)
@@ -50,10 +49,10 @@ class _Section:
 def outline(path: Path, plan: Plan) -> list[Block]:
     """Return the hand-out's blocks in order. The problems and questions that `path` does not place come last."""
     unplaced = problem_blocks(plan)
-    classes = owners(unplaced)
+    owners = {name.rpartition(".")[0] for name in unplaced}  # the classes and modules in their names
     blocks = []
     for section in _sections(path):
-        if heading := _problem_heading(section, classes):
+        if heading := _problem_heading(section, owners):
             where = f"{path}, line {section.start + 1}"
             blocks.append(_place(heading["name"], heading["title"], section.body, unplaced, where))
         else:
@@ -76,13 +75,13 @@ def problem_blocks(plan: Plan) -> dict[str, Block]:
     return blocks
 
 
-def _problem_heading(section: _Section, classes: set[str]) -> re.Match[str] | None:
+def _problem_heading(section: _Section, owners: set[str]) -> re.Match[str] | None:
     """Return the name and title in a heading that places a problem, or None for any other section."""
     heading = PROBLEM_HEADING.fullmatch(section.head)
     if section.tag != "h3" or not heading:
         return None
-    owner, _, method = heading["name"].partition(".")
-    if method and owner not in classes:  # It is an ordinary heading, such as `np.linalg`.
+    owner = heading["name"].rpartition(".")[0]
+    if owner and owner not in owners:  # It is an ordinary heading, such as `np.linalg`.
         return None
     return heading
 

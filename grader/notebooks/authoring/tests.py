@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from grader.author.checks import blame
 from grader.author.course import Assignment
-from grader.author.importing import own_modules
+from grader.author.importing import OwnModules
 from grader.errors import UsageError
 
 
@@ -94,7 +94,7 @@ def load_tests(assignment: Assignment) -> Declared:
     if not (modules := assignment.check_modules()):
         raise UsageError(f"{assignment.folder / 'checks.py'} is missing: every assignment needs it.")
     _declared.problems = []
-    with own_modules(assignment.folder), blame(assignment):
+    with OwnModules(assignment).importable(), blame(assignment):
         loaded = [importlib.import_module(name) for name in modules]
     return Declared(_declared.problems, "\n".join(getattr(m, "BEFORE_EACH_CELL", "") for m in loaded).strip())
 

@@ -11,6 +11,7 @@ import signal
 import socket
 import sys
 import warnings
+from functools import partial
 from itertools import accumulate, pairwise
 from types import TracebackType
 
@@ -104,7 +105,8 @@ def _analyse(
         return analysis, None
 
     def stand_in(name: str, own: object) -> object:
-        made = StandIn(channel, name, request["replaced"][name], request["max_bytes"], execution.classes)
+        classes = partial(execution.classes, name)
+        made = StandIn(channel, name, request["replaced"][name], request["max_bytes"], classes)
         if KINDS[submission.spec.graded.get(name, "function")].is_value:
             return made.value()
         return made.function(own)

@@ -15,6 +15,7 @@ import numpy as np
 
 from grader.core import wire
 from grader.core.values.base import Keep
+from grader.loader.classes import classes_key
 from grader.sandbox.guest.calling import Function
 from grader.sandbox.guest.console import call_in_console
 from grader.sandbox.guest.differences import take_difference
@@ -140,12 +141,19 @@ class Runner:
         target = self._find_target(request)
         function = (lambda *arguments, **keywords: target) if request.get("read") else target
         if "like" in request:
-            return answer_for_student(function, request["arguments"], request["like"], self.answers)
+            return answer_for_student(
+                function, request["arguments"], request["like"], self._answers_for(request)
+            )
         arguments = list(map(self._revive, request["arguments"]))
         if "names" in request:
             return self._call_by_name(function, dict(zip(request["names"], arguments)), request)
         keywords = {name: self._revive(item) for name, item in request.get("keywords", {}).items()}
         return function(*arguments, **keywords)
+
+    def _answers_for(self, request: CallRequest) -> State:
+        """Return the answers, with the classes that the request's problem means by each name."""
+        classes: State = self.answers.get(classes_key(str(request["target"])), {})
+        return self.answers | classes
 
     def _find_target(self, request: CallRequest) -> Any:
         """Return what a request calls: a kept value, an answer or an edited copy of it, or a member of one of these."""
@@ -168,7 +176,7 @@ class Runner:
         """Make a call whose arguments are objects, or whose result is more than what it returns."""
         if request.keys() & {"objects", "shown", "inspection"}:
             recipes, inspection = request.get("objects", {}), request.get("inspection", {})
-            self.watch = ObjectWatch(self.answers, named, recipes, inspection, revive)
+            self.watch = ObjectWatch(self._answers_for(request), named, recipes, inspection, revive)
             named = self.watch.arguments
 
         def call_plainly(arguments: Data) -> object:

@@ -1,0 +1,76 @@
+"""Writes the files of a project as students get them: those with stubs, and those that are supplied."""
+
+import ast
+
+from grader.author.checks import Checks
+from grader.author.course import Assignment
+from grader.author.stubs import Stubs, top_name
+from grader.core.result import Files
+from grader.engine.plan import Plan, ProblemPlan
+from grader.errors import AuthorError
+from grader.loader.project import ProjectFile, absolute_imports, module_name
+
+
+def supplied_files(assignment: Assignment, checks: Checks) -> Files:
+    """Return all that students get as it is: the files that assignment.yaml lists, and those that hold no problem."""
+    if not assignment.is_project:
+        return assignment.supplied
+    with_problems = {problem.details.get("result_file", problem.file) for problem in checks.problems}
+    rest = {path: content for path, content in assignment.reference.items() if path not in with_problems}
+    return assignment.supplied | rest
+
+
+def project_files(assignment: Assignment, plan: Plan, checks: Checks) -> dict[str, ProjectFile]:
+    """Return each file in which students write answers, by its path."""
+    project = {}
+    kept_back = {}
+    for path in plan.answer_files:
+        problems = [problem for problem in plan.problems if problem.file == path]
+        stubs = Stubs(assignment, plan, path)
+        text = stubs.whole_file({name: _comment_above(name, problems) for name in stubs.of})
+        class_files = checks.seen_from(path).class_files
+        project[path] = ProjectFile(
+            blank=f"{_header(path, plan)}\n\n{text}\n".encode(),
+            given=stubs.given(),
+            problems={problem.local_name: problem.name for problem in problems},
+            classes={name: class_files[name] for p in problems for name in p.details.get("takes", [])},
+        )
+        kept_back[path] = stubs.kept_back()
+    handed_out = assignment.reference | {path: file["blank"] for path, file in project.items()}
+    for path, content in handed_out.items():
+        if path.endswith(".py"):
+            _require_imports_to_work(assignment, path, content, kept_back)
+    return project
+
+
+def _header(path: str, plan: Plan) -> str:
+    """Return a file's first lines. Its path there tells it from a namesake, if a platform drops the folders."""
+    return (
+        f"# {path}, in {plan.assignment}. README.md says how to start.\n"
+        f"# To check this file, run: python -m grader check {path}"
+    )
+
+
+def _comment_above(name: str, problems: list[ProblemPlan]) -> str:
+    """Return the comment above one stub: the name and points of each problem that is answered in it."""
+    lines = []
+    for problem in problems:
+        if top_name(problem.local_name) == name:
+            worth = "1 point" if problem.points == 1 else f"{problem.points:g} points"
+            # A function's title is in its docstring, and a value has none.
+            title = f": {problem.title}" if problem.traits.is_value and problem.title != name else ""
+            lines += [f"{problem.name}{title} ({worth})", *problem.details.get("prompt", "").splitlines()]
+    return "\n".join(f"# {line}".rstrip() for line in lines)
+
+
+def _require_imports_to_work(
+    assignment: Assignment, path: str, content: bytes, kept_back: dict[str, set[str]]
+) -> None:
+    """Raise AuthorError if a file that students get imports a name that is left out of another."""
+    files = {module_name(other): other for other in kept_back}
+    for module, name in absolute_imports(ast.parse(content), path):
+        if module in files and name in kept_back[files[module]]:
+            raise AuthorError(
+                f"solutions/{assignment.name}/reference/{path} imports {name} from {files[module]}, and students "
+                f"do not get {name}. End its first line in `# given`, or import it inside the answer that uses it."
+            )

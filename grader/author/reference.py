@@ -1,0 +1,83 @@
+"""Tells which file of the reference each problem belongs to, and gives the problems their names and order.
+
+A reference.py is a reference of one file.
+"""
+
+import ast
+import importlib
+import importlib.util
+from collections.abc import Iterable
+from functools import cached_property
+from types import ModuleType
+
+from grader.author.course import Assignment
+from grader.author.stubs import bound_names
+from grader.errors import AuthorError
+from grader.loader.project import absolute_imports, module_name
+
+
+class Reference:
+    """The modules of an assignment's reference. They can be imported only while its checks are."""
+
+    def __init__(self, assignment: Assignment) -> None:
+        self.assignment = assignment
+        self.paths = {module_name(path): path for path in assignment.reference if path.endswith(".py")}
+
+    @cached_property
+    def lines(self) -> dict[str, list[str]]:
+        """The lines of each module, by its path."""
+        files = self.assignment.reference
+        return {path: importlib.util.decode_source(files[path]).split("\n") for path in self.paths.values()}
+
+    @cached_property
+    def trees(self) -> dict[str, ast.Module]:
+        """The syntax tree of each module, by its path."""
+        root = self.assignment.reference_root
+        return {path: ast.parse(self.assignment.reference[path], root / path) for path in self.paths.values()}
+
+    def module(self, path: str) -> ModuleType:
+        """Import one of the files."""
+        module = importlib.import_module(module_name(path))
+        if getattr(module, "__file__", None) != str(self.assignment.reference_root / path):
+            raise AuthorError(f"reference/{path} has the name of one of Python's own modules: rename it")
+        return module
+
+    def file_of(self, name: str, module: str = "") -> str:
+        """Return the path of the file that defines a top-level name. `module` says which, if several do."""
+        if not self.assignment.is_project:
+            return next(iter(self.paths.values()))
+        paths = [path for path, tree in self.trees.items() if any(name in bound_names(n) for n in tree.body)]
+        if self.paths.get(module) in paths:
+            return self.paths[module]
+        if not paths:
+            raise AuthorError(f"no file in reference/ defines {name} at its top level")
+        if len(paths) > 1:
+            example = f"{module_name(paths[0])}.{name}"
+            raise AuthorError(f"{' and '.join(paths)} each define {name}: name its module, as in {example}")
+        return paths[0]
+
+    def imported_by(self, path: str) -> list[str]:
+        """Return the paths of the files that one file imports, at its top or inside a function."""
+        names = []
+        for module, member in absolute_imports(self.trees[path], path):
+            names += [module, f"{module}.{member}"]
+        return [self.paths[name] for name in names if name in self.paths]
+
+    def in_order(self, paths: Iterable[str]) -> list[str]:
+        """Return these files and those that they import, each after its imports.
+
+        Credit is carried forward only from an earlier problem, so a file must come after the files that it uses.
+        """
+        order: list[str] = []
+        visited = set()
+
+        def visit(path: str) -> None:
+            if path not in visited:
+                visited.add(path)
+                for other in self.imported_by(path):
+                    visit(other)
+                order.append(path)
+
+        for path in paths:
+            visit(path)
+        return order

@@ -1,0 +1,260 @@
+"""A reference of several files: the manual's example, handed in tidily and untidily."""
+
+import ast
+
+import pytest
+import workshop
+from classroom import write
+from workshop import as_files, problem
+
+from grader.author.course import Course
+from grader.author.planning import build_plan
+from grader.author.release.handout import handout_files
+from grader.engine import Engine
+from grader.errors import AuthorError
+
+EXAMPLE = workshop.files_in("authors/projects.md")
+TREE = {path.removeprefix("reference/"): text for path, text in EXAMPLE.items() if "reference/" in path}
+LAYERS, MODEL = "nets/layers.py", "nets/model.py"
+WORK = {path: TREE[path] for path in (LAYERS, MODEL, "q1.py", "q2.py")}
+NAMES = ["affine", "relu", "Net.scores", "q1.main", "q2.main"]
+
+
+def assignment(root, files):
+    write(root / "solutions/nets", files)
+    return Course(root).assignment("nets")
+
+
+@pytest.fixture(scope="module")
+def nets(tmp_path_factory):
+    return assignment(tmp_path_factory.mktemp("course"), EXAMPLE)
+
+
+@pytest.fixture(scope="module")
+def engine(nets):
+    with Engine(build_plan(nets)) as engine:
+        yield engine
+
+
+@pytest.fixture(scope="module")
+def blank(nets):
+    return handout_files(nets)
+
+
+def grade(engine, files):
+    result = engine.grade(as_files(files))
+    assert result["status"] == "graded", result
+    return result
+
+
+def lost(result):
+    return {p["name"]: p["outcome"] for p in result["problems"] if p["score"] < p["max_score"]}
+
+
+def changed(path, old, new, files=WORK):
+    assert old in files[path]
+    return files | {path: files[path].replace(old, new)}
+
+
+def renamed(rename):
+    return {rename(path): text for path, text in WORK.items()}
+
+
+def flat(pattern):
+    return renamed(lambda path: pattern.format(path.rpartition("/")[2].removesuffix(".py")))
+
+
+def test_the_handout_has_the_same_tree_with_stubs(engine, blank):
+    assert [p.name for p in engine.plan.problems] == NAMES
+    assert {path for path in blank if path.endswith((".py", ".ipynb"))} == {*TREE, "test_nets.py"}
+    assert blank["nets/shapes.py"].decode() == TREE["nets/shapes.py"]
+    assert b"from .shapes import as_rows" in blank[LAYERS] and b"as_rows(x)" not in blank[LAYERS]
+    assert lost(grade(engine, blank)) == dict.fromkeys(NAMES, "not_attempted")
+
+
+LAYOUTS = {
+    "as handed out": TREE,
+    "deep": renamed("work.zip/final/nets/{}".format),
+    "flat": flat("{}.py"),
+    "renumbered": flat("{}-1.py"),
+    "downloaded twice": flat("{} (2).py"),
+    "with Canvas's prefix": flat("okaformira_LATE_4417_90211_{}-3.py"),
+    "with a name": flat("Ada_{}.py"),
+    "in other folders": flat("src/{}.py.txt"),
+    "under another name": {path.replace("layers", "part_a"): text for path, text in WORK.items()},
+    "beside an old copy": WORK | {"old/nets/layers.py": "def affine(x, w):\n    return 0\n"},
+    "beside tests": WORK | {"test_layers.py": "def affine(x, w):\n    return 0\n"},
+    "with supplied code changed": TREE | {"nets/shapes.py": "def as_rows(x):\n    return 0\n"},
+    "with a loose copy of it": flat("{}.py") | {"shapes.py": "def as_rows(x):\n    return 0\n"},
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_files_are_found_wherever_they_are(engine, layout):
+    result = grade(engine, LAYOUTS[layout])
+    assert not lost(result) and not result.get("flags")
+    assert not any(p.get("carried") for p in result["problems"])
+
+
+def test_an_edited_copy_counts_before_the_blank_file(engine, blank):
+    assert not lost(grade(engine, blank | flat("{} (1).py")))
+
+
+@pytest.mark.parametrize(
+    ("line", "prefix"),
+    [
+        ("from .layers import affine, relu", ""),
+        ("from . import layers", "layers."),
+        ("import nets.layers", "nets.layers."),
+        ("import nets.layers as L", "L."),
+        ("import layers", "layers."),
+        ("from .mine import *", ""),
+        ("from nets import mine", "mine.layers."),
+    ],
+)
+def test_a_slip_is_charged_once_through_any_import(engine, line, prefix):
+    files = changed(MODEL, "from nets.layers import *", line)
+    files = changed(MODEL, "relu(affine(", f"{prefix}relu({prefix}affine(", files)
+    files["nets/mine.py"] = "from . import layers\nfrom .layers import *\n"
+    assert not lost(grade(engine, files))
+    result = grade(engine, changed(LAYERS, "return as_rows", "return -as_rows", files))
+    assert lost(result) == {"affine": "wrong"}
+    assert problem(result, "affine")["mistake"] == "negated"
+    assert problem(result, "q1.main")["carried"] == ["affine"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cost"),
+    [
+        ("as_rows(x) @ w", "as_rows(x @ w", {"affine": "error"}),
+        ("def affine", "def afine", {"affine": "error"}),
+        ("def relu", "x = (\n\n\nprint(1 / 0)\n\n\ndef relu", {}),
+    ],
+)
+def test_a_file_that_python_could_not_import_costs_only_the_faulty_answer(engine, old, new, cost):
+    assert lost(grade(engine, changed(LAYERS, old, new))) == cost
+
+
+@pytest.mark.parametrize("content", [None, "", b"\0\1\2"])
+@pytest.mark.parametrize(("path", "names"), [(LAYERS, ["affine", "relu"]), (MODEL, ["Net.scores"])])
+def test_a_missing_file_costs_its_own_problems(engine, path, names, content):
+    files = {other: text for other, text in (WORK | {path: content}).items() if text is not None}
+    result = grade(engine, files)
+    assert lost(result) == dict.fromkeys(names, "not_attempted")
+    assert path in problem(result, names[0])["message"] and path in " ".join(result["notes"])
+
+
+def test_each_main_is_graded_in_its_own_file(engine):
+    files = changed("q2.py", "axis=1", "axis=0")
+    result = grade(engine, changed("q1.py", "import numpy", "from q2 import *\nimport numpy", files))
+    assert lost(result) == {"q2.main": "wrong"}
+    assert "q2.main" not in problem(result, "q1.main")["calls"]
+
+
+def test_a_general_hint_points_into_the_right_file(engine):
+    main = problem(grade(engine, changed("q1.py", "axis=1", "axis=0")), "q1.main")
+    assert "axis" in main["hint"] and [excerpt["file"] for excerpt in main["code"]] == ["q1.py"]
+
+
+def test_work_without_any_of_the_files_gets_no_score(engine):
+    result = engine.grade(as_files({"ps1.py": workshop.RIGHT}))
+    assert result["score"] is None and LAYERS in result["notes"][0]
+
+
+MODEL_OF = """\
+from util import Data
+
+rate = {k}.25
+
+
+def main(x):
+    from util import twice
+
+    return twice(Model().fit(Data(x)))
+
+
+class Model:
+    def __init__(self):  # given
+        self.k = {k}
+
+    def fit(self, data):
+        self.k += data.x
+        return self.k * {k}
+"""
+TWINS = {
+    "assignment.yaml": "title: Twins\nseed: the-secret-seed\npoints: 8\n",
+    "reference/util.py": "class Data:\n    def __init__(self, x):\n        self.x = x\n\n\n"
+    "def twice(x):\n    return 2 * x\n",
+    "reference/a/main.py": MODEL_OF.format(k=2),
+    "reference/b/main.py": MODEL_OF.format(k=3),
+    "checks.py": """\
+import a.main, b.main, util
+from grader import Problem, Variable
+
+for module in (a.main, b.main):
+    main = Problem(module.main).inputs(points=1, x=lambda rng: rng.random())
+    fit = Problem(module.Model.fit)
+    fit.inputs(points=1, self=module.Model(), data=lambda rng: util.Data(rng.random()))
+    Variable(f"{module.__name__}.rate", points=1)
+    k = module.Model().k
+
+    @main.property(points=1, name="at_zero")
+    def at_zero(main, Model):
+        assert main(0) == 2 * k * k and Model().k == k
+""",
+}
+
+
+@pytest.fixture(scope="module")
+def twins(tmp_path_factory):
+    with Engine(build_plan(assignment(tmp_path_factory.mktemp("course"), TWINS))) as engine:
+        yield engine
+
+
+def test_files_classes_and_variables_may_share_their_names(twins):
+    work = {path: TWINS[f"reference/{path}"] for path in ("a/main.py", "b/main.py")}
+    assert [p.name for p in twins.plan.problems][:3] == ["a.main.rate", "a.main.Model.fit", "a.main.main"]
+    assert not lost(grade(twins, work))
+    for module in "ab":
+        result = grade(twins, changed(f"{module}/main.py", "+= data", "-= data", work))
+        assert lost(result) == {f"{module}.main.Model.fit": "wrong"}
+
+
+def test_flattened_namesakes_are_told_apart_or_flagged(twins):
+    work = {
+        name: twins.plan.project[path]["blank"].decode() + TWINS[f"reference/{path}"]
+        for name, path in {"main.py": "b/main.py", "main-1.py": "a/main.py"}.items()
+    }
+    assert not lost(grade(twins, work))
+    unknown = "def main(x):\n    return x\n"
+    assert grade(twins, {"a/main.py": work["main-1.py"], "main.py": unknown})["flags"]
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"reference/solved.py": TREE["q2.py"]}, "would give away"),
+        (
+            {
+                "reference/q2.py": TREE["q2.py"] + "def helper():\n    return 1\n",
+                "reference/run.py": "from q2 import helper\n",
+            },
+            "imports helper",
+        ),
+        ({"reference/nets/shapes.py": "def as_rows(x:\n"}, "reference/nets/shapes.py, line 1"),
+        ({"checks.py": EXAMPLE["checks.py"] + "import queue\nProblem(queue.Queue)\n"}, "Queue"),
+    ],
+)
+def test_release_refuses_a_faulty_tree(tmp_path, files, words):
+    with pytest.raises(AuthorError, match=words):
+        handout_files(assignment(tmp_path, EXAMPLE | files))
+
+
+def test_the_stubs_are_python_in_the_references_order(tmp_path):
+    blank = handout_files(assignment(tmp_path, TWINS))["a/main.py"]
+    assert [type(node) for node in ast.parse(blank).body] == [
+        ast.ImportFrom,
+        ast.Assign,
+        ast.FunctionDef,
+        ast.ClassDef,
+    ]
