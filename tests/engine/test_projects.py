@@ -153,7 +153,7 @@ def test_each_main_is_graded_in_its_own_file(engine):
 
 def test_a_general_hint_points_into_the_right_file(engine):
     main = problem(grade(engine, changed("q1.py", "axis=1", "axis=0")), "q1.main")
-    assert "axis" in main["hint"] and [excerpt["file"] for excerpt in main["code"]] == ["q1.py"]
+    assert "axis" in main["hint"] and main["place"]["file"] == "q1.py"
 
 
 def test_work_without_any_of_the_files_gets_no_score(engine):

@@ -34,7 +34,9 @@ def release_warnings(assignment: Assignment, public: Plan) -> list[str]:
         warnings = [f"{problem.name}: {NO_POINTS}" for problem in public.problems if not problem.points]
         if (withheld := assignment.withheld(public)) is not None:
             warnings += withheld
-        elif names := Stubs(assignment.folder / "reference.py", public).left_out():
+        elif names := [
+            name for path in public.answer_files for name in Stubs(assignment, public, path).left_out()
+        ]:
             warnings.append(
                 f"Students do not get {', '.join(names)}: neither given nor graded. "
                 "End the first line of each in `# given` to hand it out, or start its name with _ to keep it back."
