@@ -1,4 +1,4 @@
-"""docs/authors/start.md and the page that extends it, run as they are written."""
+"""docs/authors/files.md and the page that extends it, run as they are written."""
 
 import re
 
@@ -15,7 +15,7 @@ from grader.engine import Engine
 from grader.simulation.cohort import simulate
 from grader.verify import verify
 
-PAGES = "authors/start.md", "authors/checks.md"
+PAGES = "authors/files.md", "authors/checks.md"
 SETTINGS = "points: 12\nforbidden: [numpy.var, statistics]\nlimits: {cpu_seconds: 2}"
 NAIVE = """\
 import math
@@ -110,8 +110,8 @@ def lost(result):
     return {p["name"] for p in result["problems"] if p["kind"] == "code" and p["score"] < p["max_score"]}
 
 
-def test_the_first_page_is_a_whole_assignment(tmp_path):
-    write(tmp_path / "solutions/ps1", files_in("authors/start.md"))
+def test_the_page_on_files_is_a_whole_assignment(tmp_path):
+    write(tmp_path / "solutions/ps1", files_in("authors/files.md"))
     write_handout(first := Course(tmp_path).assignment("ps1"))
     report = verify(first, seeds=1)
     assert (list(report.problems), report.all_faults(), report.all_warnings()) == (["variance"], [], [])

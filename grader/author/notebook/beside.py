@@ -18,7 +18,7 @@ from grader.loader.cells import join_lines
 # Every student has the first two, and the others come with the notebook's own program.
 _NOT_PACKAGES = {"numpy", "grader", "IPython", "ipywidgets", "google", "reference", *sys.stdlib_module_names}
 _READS = re.compile(r"read|load|open|genfromtxt|fromfile|Path")
-_WRITES = re.compile(r"to_|tofile|save|dump|write")
+_WRITES = re.compile(r"to_|tofile|save|dump|write|Trained")  # The file of a `Trained` problem is its answer.
 _PICTURE = re.compile(r"""(!\[[^\]]*\]\(<?|<img\s[^>]*?src=["'])((?<=[<"'])[^>"']+|[^)"\n]*[^)"\s])""")
 
 

@@ -15,12 +15,14 @@ _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ONE_WORD = re.compile(r"#+\s*(\w+)\W*")
 _CHECKS = re.compile(r"#+\s*(hidden\s+)?checks\b.*", re.IGNORECASE)
 _ROLE_OF_WORD: dict[str, Role] = {"given": "given", "demo": "demo", "demonstration": "demo"}
+_HIDING_TAGS = ("remove-cell", "remove_cell", "solution", "hidden", "private")
+_PRIVATE = re.compile(r"\s*#+\s*(private|hidden|solution)\b", re.IGNORECASE)
 _PERCENT_MARK = re.compile(r"#\s*%%(\s|$)")
 
 
-@dataclass
+@dataclass(eq=False)
 class Cell:
-    """A cell without its outputs and metadata, which are never read."""
+    """A cell without its outputs and metadata, which students never get."""
 
     role: Role
     text: str
@@ -28,6 +30,7 @@ class Cell:
     file: str  # the notebook's path in the course
     attachments: dict[str, Any] = field(default_factory=dict)
     lines_above: int | None = None  # in a file in the percent format
+    is_hidden: bool = False  # by a tag or `# private`: students get neither its text nor its code
 
     def place(self, line: int | None = None) -> str:
         """Return how a message names this cell, or a line in it."""
@@ -70,7 +73,10 @@ def read_notebook(path: Path) -> list[Cell]:
     cells = []
     for number, cell in enumerate(saved, 1):
         cells += _cell_of(
-            cell.saved["cell_type"], cell.text, Cell("text", "", number, file, cell.attachments)
+            cell.saved["cell_type"],
+            cell.text,
+            cell.metadata,
+            Cell("text", "", number, file, cell.attachments),
         )
     return cells
 
@@ -88,16 +94,25 @@ def _percent_cells(path: Path, file: str) -> list[Cell]:
     cells = []
     for number, cell in enumerate(saved, 1):
         blank = Cell("text", "", number, file, lines_above=lines_above.get(number))
-        cells += _cell_of(cell.cell_type, cell.source, blank)
+        cells += _cell_of(cell.cell_type, cell.source, cell.metadata, blank)
     return cells
 
 
-def _cell_of(kind: object, text: str, cell: Cell) -> list[Cell]:
+def _is_hidden(metadata: dict[str, Any]) -> bool:
+    """Return whether a cell's metadata tells other tools, such as nbgrader, to keep it from students."""
+    nbgrader, tags = metadata.get("nbgrader"), metadata.get("tags")
+    is_tagged = isinstance(tags, list) and any(tag in _HIDING_TAGS for tag in tags)
+    return is_tagged or (isinstance(nbgrader, dict) and bool(nbgrader.get("solution")))
+
+
+def _cell_of(kind: object, text: str, metadata: dict[str, Any], cell: Cell) -> list[Cell]:
     """Give a cell its role and its text, and return it in a list, which is empty for a raw cell."""
+    cell.is_hidden = _is_hidden(metadata)
     if kind == "raw":
         return []
     if kind == "code":
         cell.role, cell.text = role_of_code(text), text
+        cell.is_hidden |= bool(_PRIVATE.match(text))
     elif kind == "markdown":
         cell.text = _HTML_COMMENT.sub("", text).strip()  # The author does not see them, and students would.
     else:

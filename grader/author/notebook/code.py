@@ -16,10 +16,6 @@ from grader.loader.names import Names, called_names, names_of, root_name
 from grader.loader.repair import Broken, parse_cell
 from grader.loader.statements import DEFINITIONS, first_line
 
-# Every name of the reference, also those with an underscore, which `import *` would leave out.
-_CHECKS_START = (
-    'import reference; globals().update({k: v for k, v in vars(reference).items() if k[:2] != "__"})'
-)
 _BUILTINS = set(dir(builtins))
 _DECLARES = {"Problem", "Variable", "Choice"}
 _REGION_MARK = re.compile(r"#[#=\s]*(BEGIN|END)?[ _-]*SOLUTION", re.IGNORECASE)
@@ -122,13 +118,22 @@ class NotebookCode:
             if statement.is_given or is_definition:
                 self._include(statement, statement, in_answer=False)
         for check in self.checks:
-            for name in _graded_variables([check]) | (check.names.reads & self._defined):
+            for name in _graded_variables([check]) | self._graded_definitions(check):
                 self._need(name, check, check, in_answer=True)
         for check in self.checks:
             for name in check.names.reads:
                 self._need(name, check, check, in_answer=False)
         for cell in self.cells:
             self._complete(cell)
+
+    def _graded_definitions(self, check: Statement) -> set[str]:
+        """Return the functions and classes that a check makes problems of. In a loop, that may be any that it names."""
+        if "Problem" not in check.names.mentions:
+            return set()
+        named = {
+            root_name(call.args[0]) for call in check.calls if called_name(call) == "Problem" and call.args
+        }
+        return named & self._defined or check.names.reads & self._defined
 
     def _complete(self, cell: Cell) -> None:
         """Add to the reference the rest of a cell that it needs, and the constants that a demonstration reads."""
@@ -140,7 +145,9 @@ class NotebookCode:
                 for constant in filter(self.is_constant, self.code):
                     if constant.names.binds & statement.names.reads and constant.cell is not cell:
                         self._include(constant, constant, in_answer=False)
-            elif statement.is_import or (has_variable and not _only_shows(statement)):
+            elif (statement.is_import and not cell.is_hidden) or (
+                has_variable and not _only_shows(statement)
+            ):
                 self._include(statement, statement, in_answer=False)
 
     def _include(self, statement: Statement, user: Statement, in_answer: bool) -> None:
@@ -160,6 +167,8 @@ class NotebookCode:
         """Include the statements above `below` that give a name the value that it has there."""
         for statement in reversed(self.statements[: self.statements.index(below)]):
             binds = name in statement.names.binds
+            if binds and statement.is_check and below.is_check and name not in _graded_variables([below]):
+                return  # The checks have a name of their own.
             if statement.is_check or not (binds or name in self._changes[statement]):
                 continue
             self._include(statement, user, in_answer)
@@ -207,7 +216,8 @@ class NotebookCode:
         binds = statement.names.binds
         if not (isinstance(statement.node, ast.Assign | ast.AnnAssign) and all(map(str.isupper, binds))):
             return False
-        if any(other.names.binds & self._variables for other in self.of_cell(statement.cell)):
+        cell = statement.cell
+        if cell.is_hidden or any(other.names.binds & self._variables for other in self.of_cell(cell)):
             return False
         sources = [s for s in self.code if s.names.binds & statement.names.reads and not s.is_import]
         above = self.code[: self.code.index(statement)]
@@ -226,7 +236,7 @@ class NotebookCode:
 
     def is_demonstration(self, cell: Cell) -> bool:
         """Return whether the cell's `shown_part` may be handed out as it is."""
-        if cell.role == "checks" or _REGION_MARK.search(cell.text):
+        if cell.role == "checks" or cell.is_hidden or _REGION_MARK.search(cell.text):
             return False
         if cell.role == "demo":
             return True
@@ -244,14 +254,25 @@ class NotebookCode:
     # The files
 
     def reference_source(self) -> str:
-        return self._source("", [statement for statement in self.code if statement.in_reference])
+        lines = self._lines_with([statement for statement in self.code if statement.in_reference])
+        return "\n".join(lines) + "\n"
 
     def checks_source(self) -> str:
-        return self._source(_CHECKS_START, self.checks)
+        """Return checks.py. In place of `# checks`, each cell imports what the reference has set since the last."""
+        lines = self._lines_with(self.checks)
+        lines[0] = "import reference; from reference import *"
+        read = {name for check in self.checks for name in check.names.reads}
+        names: set[str] = set()
+        for cell in self.cells:
+            names |= {name for s in self.of_cell(cell) if s.in_reference for name in s.names.binds & read}
+            if cell.role == "checks" and names:
+                lines[self.origins.index((cell, 1), 1)] = f"from reference import {', '.join(sorted(names))}"
+                names = set()
+        return "\n".join(lines) + "\n"
 
-    def _source(self, first: str, chosen: list[Statement]) -> str:
-        """Return a file with these statements on their own lines, and the comments of their cells."""
-        lines = [first]
+    def _lines_with(self, chosen: list[Statement]) -> list[str]:
+        """Return the lines of a file with these statements in their places, and the comments of their cells."""
+        lines = [""]
         for cell in self.cells:
             own = [statement for statement in chosen if statement.cell is cell]
             text = [line if own and line.lstrip().startswith("#") else "" for line in cell.text.split("\n")]
@@ -259,7 +280,7 @@ class NotebookCode:
                 start = statement.span.start - 1
                 text[start : start + len(statement.span)] = self._lines_of(statement, own)
             lines += text
-        return "\n".join(lines) + "\n"
+        return lines
 
     def _lines_of(self, statement: Statement, neighbours: list[Statement]) -> list[str]:
         """Return a statement's lines as plain Python, with the mark that says whether students get it."""

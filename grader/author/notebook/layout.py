@@ -1,5 +1,6 @@
 """Lays out the hand-out in the order of the author's notebook, and says which cells students do not get."""
 
+import ast
 import re
 from dataclasses import replace
 
@@ -10,8 +11,7 @@ from grader.author.notebook.code import NotebookCode, Statement
 from grader.author.release.outline import PROBLEM_HEADING, Block, problem_blocks
 from grader.author.stubs import Stubs, top_name
 from grader.engine.plan import Plan
-
-_ONLY_MAGICS = re.compile(r"(\s*(%\w|!).*)+\s*")
+from grader.loader.statements import DEFINITIONS
 
 
 def split_at_headings(text: str) -> list[tuple[int, str, str]]:
@@ -37,10 +37,9 @@ class Layout:
         self.warnings: list[str] = []
         self._code, self._unplaced = code, problem_blocks(plan)
         self._graded = set(stubs.of)
-        self._kept = {code.origins[line - 1][0].number: {} for line in stubs.kept()}  # type: dict[int, dict[int, str]]
-        for line, text in stubs.kept().items():
-            cell, line_in_cell = code.origins[line - 1]
-            self._kept[cell.number][line_in_cell] = text
+        self._kept = {code.origins[line - 1]: text for line, text in stubs.kept().items()}
+        self._variables = {name for s in code.code if not s.is_import for name in s.names.binds}
+        self._left_out = stubs.left_out()
         # What the notebook sets, and students do not have so far.
         self._missing = {name for statement in code.code for name in statement.names.binds} - self._graded
         self._missing -= {name for s in code.code if self._text_of(s) for name in s.names.binds}
@@ -88,12 +87,27 @@ class Layout:
                 self._add_problems(statement)
             elif text := self._text_of(statement):
                 self._add_given(text, is_first=statement is statements[0])
+        if answers:
+            self._warn_beside_answer(statements)
         if is_shown:  # The cell also imports the grader, which is for the author alone.
             self._add(Block("code", "\n".join(s.lines[line - 1] for s in shown for line in s.span)))
 
+    def _warn_beside_answer(self, statements: list[Statement]) -> None:
+        """Warn of the functions, methods and data in an answer's cell. Its other variables are steps of the answer."""
+        for statement in statements:
+            names = [name for name in self._left_out if top_name(name) in statement.names.binds]
+            constants = [node for node in ast.walk(statement.node) if isinstance(node, ast.Constant)]
+            is_data = len(constants) > 2 and not statement.names.reads & self._variables
+            if names and (is_data or isinstance(statement.node, DEFINITIONS)):
+                self.warnings.append(
+                    f"{statement.cell.place(statement.node.lineno)}: students do not get {', '.join(names)}, which "
+                    "is neither given nor graded. If they need it, end its first line in `# given`. "
+                    "If not, start its name with _."
+                )
+
     def _text_of(self, statement: Statement) -> str:
         """Return what students get of a statement of the reference that is no answer, or ""."""
-        return self._kept.get(statement.cell.number, {}).get(statement.node.lineno, "")
+        return self._kept.get((statement.cell, statement.node.lineno), "")
 
     def _add_given(self, text: str, is_first: bool) -> None:
         if not is_first and self.blocks and self.blocks[-1].kind == "given":
@@ -121,13 +135,15 @@ class Layout:
         """Return whether students get the cell as it is. If not, warn of what they lose."""
         statements = self._code.of_cell(cell)
         if not statements:
-            return cell.role == "demo" or bool(_ONLY_MAGICS.fullmatch(cell.text))
+            return cell.role == "demo" or (_has_only_magics(cell) and not cell.is_hidden)
         binds = {name for statement in statements for name in statement.names.binds}
         lacking = {name for statement in statements for name in statement.names.reads} & (
             self._missing - binds
         )
         withheld = [statement for statement in shown if not self._text_of(statement)]
         names = sorted({name for statement in withheld for name in statement.names.binds})
+        if cell.is_hidden:
+            return False
         if binds & self._graded:
             cause = f"it sets {min(binds & self._graded)} again, which would replace their answer"
         elif self._code.is_demonstration(cell):
@@ -142,14 +158,19 @@ class Layout:
         return False
 
 
+def _has_only_magics(cell: Cell) -> bool:
+    lines = [line.strip() for line in cell.text.split("\n") if line.strip()]
+    return bool(lines) and all(re.match(r"%\w|!", line) for line in lines)
+
+
 def _why_withheld(names: list[str], statements: list[Statement]) -> str:
-    public = ", ".join(name for name in names if not name.startswith("_")) or "it"
+    public = ", ".join(name for name in names if not name.startswith("_")) or "its code"
     if any(statement.in_answer for statement in statements):
         return (
-            f"{public} is neither given nor graded, though an answer uses it. If they need it, make `# given` the "
-            "cell's first line. If it is a step of the answer, move it into that cell or start its name with _"
+            f"an answer uses {public}, and the cell is neither given nor graded. If they need it, make `# given` "
+            "the cell's first line. If it is a part of your solution, make `# private` that line"
         )
     return (
         f"{public} may be a solution that no check grades. To hand it out, make `# given` or `# demo` the cell's "
-        "first line. To keep it back without this warning, start its name with _"
+        "first line. To keep it back without this warning, make `# private` that line"
     )

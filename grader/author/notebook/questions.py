@@ -17,7 +17,8 @@ _HEADING = re.compile(
 )
 # A word or two that start a line and stand apart, as "**Rubric**", "#### Rubric" and "Rubric: ..." do.
 _LABEL = re.compile(
-    r"[#*_>\s]*(?P<label>[a-z]+(?:[ -][a-z]+)?)(?:\s*[:.]?[*_]+[:.]?|\s*:|\s*$)", re.IGNORECASE
+    r"[#*_>\s]*(?P<label>[a-z]+(?:[ -][a-z]+)?)(?: \(.*?\))?(?:\s*[:.]?[*_]+[:.]?(?!\w)|\s*:|\s*$)",
+    re.IGNORECASE,
 )
 _PART_OF_LABEL = {
     **dict.fromkeys(["model answer", "sample answer", "model solution", "answer", "solution"], "answer"),
@@ -33,6 +34,8 @@ def read_question(cell: Cell) -> WrittenSettings | None:
     first, _, body = cell.text.partition("\n")
     mark = _MARK.match(first)
     if not mark:
+        if cell.is_hidden:
+            cell.text = ""
         _require_no_answer(cell)
         return None
     heading = _HEADING.fullmatch(first, mark.end())
@@ -58,7 +61,9 @@ def read_question(cell: Cell) -> WrittenSettings | None:
 def _label_of(line: str) -> tuple[str, str] | None:
     """Return the part of a question that this line starts, and the rest of the line. A label may be misspelt."""
     if found := _LABEL.match(line):
-        for label in difflib.get_close_matches(found["label"].lower(), _PART_OF_LABEL, n=1, cutoff=0.82):
+        words = found["label"].lower()
+        labels = [label for label in _PART_OF_LABEL if label[0] == words[0]]  # "Evolution" is no "Solution".
+        for label in difflib.get_close_matches(words, labels, n=1, cutoff=0.82):
             return _PART_OF_LABEL[label], line[found.end() :]
     return None
 

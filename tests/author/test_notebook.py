@@ -1,0 +1,236 @@
+"""One notebook is a whole assignment."""
+
+import base64
+import json
+import re
+import zipfile
+
+import jupytext
+import nbformat
+import pytest
+from classroom import write
+from kernels import execute, text
+from nbformat import v4
+from workshop import DOCS, as_files
+
+from grader import grade_files
+from grader.author.course import Course
+from grader.author.planning import build_plan
+from grader.author.release.handout import handout_files
+from grader.engine import Engine
+from grader.errors import GraderError, UsageError
+from grader.verify import verify
+
+DOUBLE = 'def double(x):\n    """Twice x."""\n    return x + x'
+CHECKS = "# checks\nfrom grader import Problem, Variable\nProblem(double).inputs(points=2, x=lambda rng: rng.normal())"
+QUESTION = (
+    "### Written question: Why (`why`, 2 points)\nWhy so?\n\n"
+    "**Model answer**\n\nSECRET\n\n**Rubric**\n- SECRET (2 points)"
+)
+
+
+def markdown(source, **pictures):
+    attachments = {name: {"image/png": base64.b64encode(data).decode()} for name, data in pictures.items()}
+    return v4.new_markdown_cell(source, attachments=attachments)
+
+
+def save(root, *cells, suffix="ipynb"):
+    """Write the cells as the assignment ps1. Text stands for a code cell."""
+    cells = [v4.new_code_cell(cell) if isinstance(cell, str) else cell for cell in cells]
+    notebook = v4.new_notebook(cells=cells, metadata={"note": "SECRET"})
+    content = nbformat.writes(notebook) if suffix == "ipynb" else jupytext.writes(notebook, fmt="py:percent")
+    write(root / "solutions/ps1", {f"ps1.{suffix}": content})
+
+
+def read(root):
+    return Course(root).assignment("ps1")
+
+
+def handed_out(root):
+    """Return the source of each cell of the students' notebook."""
+    return ["".join(cell["source"]) for cell in json.loads(handout_files(read(root))["ps1.ipynb"])["cells"]]
+
+
+def warned_cells(root):
+    assignment = read(root)
+    warnings = assignment.withheld(build_plan(assignment, public_only=True))
+    return [int(re.search(r"cell (\d+)", warning)[1]) for warning in warnings]
+
+
+def cells_of_the_manual():
+    blocks = re.findall(
+        r"```(python|markdown)\n(.*?)\n```", (DOCS / "authors/start.md").read_text("utf-8"), re.DOTALL
+    )
+    return [markdown(source) if kind == "markdown" else source for kind, source in blocks]
+
+
+def test_the_manuals_notebook_verifies_before_any_release(tmp_path):
+    save(tmp_path, *cells_of_the_manual())
+    assignment = read(tmp_path)
+    report = verify(assignment, seeds=1)
+    assert (report.all_faults(), report.all_warnings(), len(report.problems)) == ([], [], 9)
+    assert (assignment.settings.title, assignment.settings.packages) == ("Problem Set 1", ["pandas"])
+    assert [item.points for item in assignment.questions[0].rubric] == [1, 1]
+    assert [path.name for path in assignment.course.root.glob("solutions/ps1/*")] == ["ps1.ipynb"]
+
+
+def test_the_percent_format_gives_the_same_hand_out(tmp_path):
+    cells = (
+        markdown("# T\nText"),
+        "%matplotlib inline",
+        DOUBLE,
+        CHECKS,
+        "print(double(2))",
+        markdown(QUESTION),
+    )
+    save(tmp_path / "a", *cells)
+    save(tmp_path / "b", *cells, suffix="py")
+    assert handout_files(read(tmp_path / "a")) == handout_files(read(tmp_path / "b"))
+    save(tmp_path / "a", *cells, suffix="py")
+    assert Course(tmp_path / "a").names() == ["ps1"] and read(tmp_path / "a").questions
+    save(tmp_path / "a", *cells[:-1], suffix="py")
+    with pytest.raises(UsageError, match="differ"):
+        read(tmp_path / "a")
+
+
+@pytest.mark.parametrize(
+    "first_line", ["# checks", "# check", "#Checks", "\n## CHECKS:", "# chekcs", "# checks of it"]
+)
+def test_nothing_secret_is_handed_out(author, first_line):
+    shown = v4.new_code_cell("print(double(4))", metadata={"note": "SECRET"})
+    shown.outputs = [v4.new_output("stream", text="SECRET")]
+    save(
+        author.root,
+        markdown("# T\n<!-- SECRET -->\n![](attachment:a)", a=b"a public picture", unused=b"SECRET"),
+        v4.new_raw_cell("SECRET"),
+        DOUBLE + "  # SECRET\nprint('SECRET')",
+        shown,
+        CHECKS.replace("# checks", first_line),
+        f"{first_line}\nprint('SECRET')",
+        "def unchecked():\n    return 'SECRET'",
+        "print(unchecked(), 'SECRET')",
+        "answer = 'SECRET'\nprint(answer)",
+        "ANSWER = 'SECRET'",
+        "# answer = 'SECRET'",
+        "assert double('SECRET')",
+        "%%writefile solved.py\nprint('SECRET')",
+        "X = len('SECRET')\ntotal = X + 1\nopen('total.txt', 'w').write('SECRET')\nopen('total.txt').read()",
+        "# checks\nVariable('total', points=1)\nopen('hidden.txt').read()",
+        markdown(QUESTION.replace("SECRET", "SECRET ![](attachment:b)", 1), b=b"SECRET"),
+        v4.new_markdown_cell("SECRET", metadata={"nbgrader": {"solution": True}}),
+        v4.new_code_cell("print('SECRET')", metadata={"tags": ["remove-cell"]}),
+    )
+    author.write({"solutions/ps1/total.txt": "SECRET", "solutions/ps1/hidden.txt": "SECRET"})
+    author.run("release", "ps1", "--zip", "ps1.zip", "--gradescope", "auto.zip")
+    with zipfile.ZipFile("ps1.zip") as students, zipfile.ZipFile("auto.zip") as autograder:
+        files = [students.read(name) for name in students.namelist() if "/grader/" not in name]
+        files += [autograder.read(name) for name in autograder.namelist() if "public" in name]
+    assert b"a public picture" in files and any(b"print(double(4))" in content for content in files)
+    assert not any(
+        secret in content for content in files for secret in (b"SECRET", base64.b64encode(b"SECRET"))
+    )
+    assert warned_cells(author.root) == [7, 8, 9, 10, 12]
+
+
+def test_demonstrations_and_given_code_keep_their_places_and_only_the_reference_is_run(tmp_path):
+    demos = [
+        "# It fails.\nxs = [double(1), 1 / 0]\nprint(xs)",
+        "# demo\ndef show():\n    print(xs, SIZE)\nshow()",
+    ]
+    given = '# given\nrain = open("rain.txt").read().split()\nrain'
+    cells = "SIZE = 3", DOUBLE, CHECKS, *demos, given, "days = list(rain)", "days.append('x')", "print(days)"
+    save(tmp_path, *cells, "# checks\nVariable('days', points=1)")
+    write(tmp_path / "solutions/ps1", {"rain.txt": "1 2", "assignment.yaml": "seed: a-long-seed"})
+    cells = handed_out(tmp_path)
+    wanted = ["SIZE = 3", 'check("double")', *demos, given, "days = ...", "print(days)"]
+    assert [cell for cell in cells if cell in wanted] == wanted
+    assert not any("append" in cell for cell in cells)
+    with Engine(build_plan(read(tmp_path))) as engine:
+        assert engine.grade(as_files([given, DOUBLE, "days = [*rain, 'x']"]))["score"] == 3
+
+
+def test_data_that_students_would_lack_is_named_and_the_advice_works(tmp_path):
+    rest = "mean = sum(data) / 2", "# checks\nfrom grader import Variable\nVariable('mean', points=1)"
+    save(tmp_path, "data = [3, 4]", *rest)
+    assert warned_cells(tmp_path) == [1]
+    save(tmp_path, f"data = [3, 4, 5]\nstep = sum(data)\n{rest[0]}", rest[1])
+    assert warned_cells(tmp_path) == [1]
+    save(tmp_path, "# given\ndata = [3, 4]", *rest)
+    assert warned_cells(tmp_path) == [] and any("data = [3, 4]" in cell for cell in handed_out(tmp_path))
+
+
+REBINDING = [
+    DOUBLE,
+    "# checks\nfrom grader import Problem, Variable, verify\ndouble = Problem(double)",
+    "# checks\ndouble.inputs(points=2, x=lambda rng: double(rng.normal()))\n"
+    "double.mistake('more', 'Too much.', answer=lambda x: double(x) + 1)\n"
+    "@double.property(points=1)\ndef again(four):\n    assert four == double(2)",
+    "four = double(2)",
+    "# checks\nfour = Variable('four', points=1)",
+    "print(four + 1, type(double).__name__)",
+]
+
+
+def test_in_jupyter_checks_may_rebind_a_name_and_run_twice_and_verify_reads_what_is_saved(tmp_path):
+    save(tmp_path, *REBINDING, "verify(seeds=1)")
+    twice = [cell for cell in REBINDING for _ in range(2)]
+    outputs = execute([*twice, "verify(seeds=1)", "four = 5", "verify()"], tmp_path / "solutions/ps1")
+    assert text(outputs[-4]) == "5 function"
+    assert "ps1: verified" in text(outputs[-3])
+    assert "not saved" in text(outputs[-1]) and "four = 5" in text(outputs[-1])
+
+
+@pytest.mark.parametrize(
+    ("cells", "place"),
+    [
+        ([DOUBLE], "cell 2"),
+        ([CHECKS, DOUBLE], "cell 2, line 3"),
+        ([DOUBLE, CHECKS, DOUBLE], "cell 4, line 1"),
+        ([DOUBLE + "\nif x", CHECKS], "cell 2, line 4"),
+        ([DOUBLE + " + missing", CHECKS], "cell 2, line 3"),
+        ([DOUBLE, CHECKS.replace("x=", "y=")], "cell 3, line 3"),
+        ([DOUBLE, CHECKS.replace("# checks", "# tests")], "cell 3, line 3"),
+        ([DOUBLE + "\n" + CHECKS], "cell 2, line 4"),
+        ([DOUBLE, CHECKS + "\np = Problem(len)", "p.example(x='SECRET')"], "cell 4, line 1"),
+        (["k = 2", "def f():  # given\n    return k", DOUBLE, CHECKS], "cell 3, line 1"),
+        (["# given\nopen('absent.txt')", DOUBLE, CHECKS], "cell 2, line 2"),
+        ([DOUBLE, CHECKS, markdown(QUESTION.replace("Written", "Writen"))], "cell 4"),
+        ([DOUBLE, CHECKS, markdown(QUESTION.replace("**Model answer**", "**Key**"))], "cell 4"),
+        ([DOUBLE, CHECKS, markdown(QUESTION.replace(", 2 points", ""))], "cell 4"),
+        ([DOUBLE, CHECKS, markdown(QUESTION), markdown(QUESTION)], "cell 5"),
+        ([DOUBLE, CHECKS, markdown("![](attachment:gone)")], "cell 4"),
+    ],
+)
+def test_a_fault_names_its_cell_and_nothing_is_written(author, cells, place):
+    save(author.root, markdown("# T"), *cells)
+    before = sorted(author.root.rglob("*"))
+    said = author.run("release", "ps1", status=1)
+    assert f"solutions/ps1/ps1.ipynb, {place}:" in said or f"solutions/ps1/ps1.ipynb, {place}, for" in said
+    assert not re.search(r"(reference|checks)\.py", said)
+    assert sorted(author.root.rglob("*")) == before
+
+
+def test_a_damaged_notebook_is_refused(tmp_path):
+    save(tmp_path, DOUBLE, CHECKS)
+    path = tmp_path / "solutions/ps1/ps1.ipynb"
+    path.write_text(path.read_text()[:200])
+    with pytest.raises(GraderError, match="ps1.ipynb"):
+        read(tmp_path)
+
+
+def test_nothing_is_graded_until_the_first_release_has_fixed_the_seed(author):
+    save(author.root, DOUBLE, CHECKS)
+    author.write({"class/ada.py": DOUBLE, "solutions/ps1/assignment.yaml": "forbidden: [math]"})
+    assert "grader release ps1" in author.run("grade", "ps1", "class", "--out", "graded", status=2)
+    with pytest.raises(UsageError):
+        grade_files("ps1", ["class/ada.py"])
+    assert not (author.root / "graded").exists()
+    author.run("release", "ps1")
+    first = read(author.root)
+    save(author.root, markdown("More text."), DOUBLE, CHECKS)
+    assert read(author.root).fingerprint() == first.fingerprint()
+    save(author.root, DOUBLE, CHECKS.replace("points=2", "points=5"))
+    author.run("release", "ps1")
+    author.run("verify", "ps1", "--seeds", "1")
+    assert (read(author.root).settings.seed, first.settings.forbidden) == (first.settings.seed, ["math"])
+    assert grade_files("ps1", ["class/ada.py"])[0]["score"] == 5
