@@ -21,6 +21,7 @@ from grader.core.result import Files
 from grader.core.settings import Manifest, Settings, WrittenFile, WrittenSettings, read_yaml
 from grader.engine.plan import Plan, WrittenPlan, digest, engine_fingerprint
 from grader.errors import AuthorError, GraderError, UsageError
+from grader.loader.project import WRITTEN_ANSWERS
 
 if TYPE_CHECKING:
     from grader.author.release.outline import Block
@@ -144,10 +145,22 @@ class Assignment:
         if self.is_project and single.exists():
             raise UsageError(f"{self.folder} has both reference.py and reference/: keep one of them.")
         paths = sorted(_files_below(root)) if self.is_project else [single]
-        paths = [path for path in paths if path.is_file() and not path.name.startswith(".")]
+        # A .gitkeep gives students a folder that is still empty, such as output/.
+        paths = [
+            path for path in paths if path.is_file() and (path.name[0] != "." or path.name == ".gitkeep")
+        ]
         if not paths:
             raise UsageError(f"{single} is missing: every assignment needs it, or a folder reference/.")
         return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
+
+    @property
+    def project_paths(self) -> list[str]:
+        """The paths that a project's code has in the hand-out, by which its files are known in a download."""
+        if not self.is_project:
+            return []
+        paths = (path.relative_to(self.reference_root) for path in _files_below(self.reference_root))
+        modules = [path.as_posix() for path in paths if path.suffix == ".py" and path.stem != "__init__"]
+        return [*sorted(modules), WRITTEN_ANSWERS]
 
     @cached_property
     def supplied(self) -> Files:
@@ -193,8 +206,13 @@ class Assignment:
         return modules
 
     def alternatives(self) -> Files:
-        """Return the files of other right answers. Raise AuthorError if one has a syntax error."""
-        files = {path.name: path.read_bytes() for path in sorted(self.folder.glob("alternatives/*.py"))}
+        """Return the files of other right answers, by their paths below alternatives/. A project's are in folders.
+
+        Raise AuthorError if one has a syntax error.
+        """
+        root = self.folder / "alternatives"
+        paths = sorted(root.glob("**/*.py" if self.is_project else "*.py"))
+        files = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
         for name, content in files.items():
             try:
                 ast.parse(content)

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from datetime import datetime, timezone
 
-from grader.core.files import PAPER_FOLDER
+from grader.core.files import CODE, PAPER_FOLDER
 from grader.gradebook import Gradebook
 from grader.gradebook.flags import Flag
 from grader.gradebook.lateness import due_time, extension_of, judge_lateness
 from grader.gradebook.record import StoredAttempt
 from grader.gradebook.types import TOTAL
+from grader.loader.project import has_name_of
 from grader.platforms.matching import Person
 
 
@@ -70,7 +71,16 @@ def _doubts(book: Gradebook, chosen: StoredAttempt, usable: list[StoredAttempt],
         doubts.append("The last attempt to arrive counts, but another has a later time. See files.csv.")
     if chosen.details.get("mixed"):
         doubts.append("Its files were uploaded far apart, and may be of two attempts. See files.csv.")
+    project = book.metadata("project") if rivals else None
+    for path in project or []:
+        if not _has_file(chosen, path) and any(_has_file(rival, path) for rival in rivals):
+            doubts.append(f"{path} is in another attempt, and not in the one that counts. See files.csv.")
     return doubts
+
+
+def _has_file(attempt: StoredAttempt, wanted: str) -> bool:
+    """Say whether an attempt has one of a project's files. Some students upload each file by itself."""
+    return any(has_name_of(path, wanted) for path in attempt.details["files"] if CODE.search(path))
 
 
 def paper_passed_over(sent: list[StoredAttempt], counted: StoredAttempt) -> list[Flag]:

@@ -117,7 +117,9 @@ class _Run:
         assignment, options = self.assignment, self.options
         known_ids = Directory(self.people or (book and book.metadata("roster")) or [])
         leave_out = [path for path in (out, options.roster) if path]
-        with open_download(source, assignment.name, known_ids, options.platform, leave_out) as download:
+        with open_download(
+            source, assignment.name, known_ids, options.platform, leave_out, assignment.project_paths
+        ) as download:
             self.download = download
             self._make_plan(book)
             others = [name for name in assignment.course.names() if name != assignment.name]
@@ -173,6 +175,8 @@ class _Run:
             fingerprint = assignment.fingerprint()
             results.store_plan(book, fingerprint, plan.dumps())
             book.set_metadata("cases", [f"{p.name}.{case.name}" for p in plan.problems for case in p.cases])
+            if plan.project or book.metadata("project"):
+                book.set_metadata("project", list(plan.project))
             changed |= book.set_metadata("fingerprint", fingerprint)
         elif self.fault:
             changed |= book.set_metadata("fingerprint", None)

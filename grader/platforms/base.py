@@ -1,7 +1,7 @@
 """Defines what may be asked of a platform, and the terms of its answers. Each platform is a file in `known`."""
 
 import os
-from collections.abc import Collection, Container, Mapping
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -49,6 +49,7 @@ class Listing:
     under: Mapping[str, Mapping[str, Entry]]  # by top-level name, then by the rest of the path, if any
     assignment: str
     known_ids: Container[str]  # the roster's, which settle names that can be read in two ways
+    project: Sequence[str] = ()  # the paths of the assignment's code, if it has several files
 
     @cached_property
     def top(self) -> dict[str, Entry | None]:

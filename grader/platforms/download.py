@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -64,12 +64,14 @@ def open_download(
     known_ids: Container[str] = (),
     platform: str | None = None,
     leave_out: Iterable[Path] = (),
+    project: Sequence[str] = (),
 ) -> Iterator[Download]:
     """Open a download, whose entries can be read only inside the `with` block.
 
-    `known_ids` are the roster's, which settle names that can be read in two ways.
+    `known_ids` are the roster's, which settle names that can be read in two ways. `project` has the paths of
+    the assignment's code, if it has several files.
     """
-    sorter = _Sorter(assignment, known_ids, platform)
+    sorter = _Sorter(assignment, known_ids, platform, project)
     if source.is_dir():
         entries = list(list_folder(source, leave_out))
         visible = [entry for entry in entries if not is_clutter(entry.path)]
@@ -125,6 +127,7 @@ class _Sorter:
     assignment: str
     known_ids: Container[str]
     wanted: str | None  # the platform that --platform names
+    project: Sequence[str]
 
     def sort_one_file(self, path: Path) -> Download:
         download = self.sort([file_entry(path)], is_zip=False)
@@ -162,7 +165,7 @@ class _Sorter:
                 ignored[entry.path.removesuffix(name) + first] = "clutter"
             else:
                 under[first][rest] = entry
-        return Listing(under, self.assignment, self.known_ids)
+        return Listing(under, self.assignment, self.known_ids, self.project)
 
     def _recognise(self, listing: Listing) -> tuple[Platform, dict[str, Claim]] | None:
         """Return the first platform that claims at least half of the work, with its claims."""

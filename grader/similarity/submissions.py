@@ -118,7 +118,7 @@ class _CourseCode:
         if stored := results.stored_plan(book, book.metadata("fingerprint") or ""):
             plan = Plan.loads(stored)
             self.mistakes = {(problem.name, name) for problem in plan.problems for name in problem.hints}
-            self._reference = _text(plan.reference.get("reference.py", b""))
+            self._reference = "\n".join(_text(plan.reference.get(path, b"")) for path in plan.answer_files)
             modules = [content for name, content in plan.supplied.items() if name.endswith(".py")]
             self._supplied = "\n".join(map(_text, modules))
 

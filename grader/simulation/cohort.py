@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 from grader.author.course import Assignment
+from grader.core.result import Files
 from grader.errors import UsageError
 from grader.loader.cells import JsonObject
 from grader.notebooks.authoring.notebook import HANDOUT, MARK, REFERENCE, files_in
@@ -21,6 +22,8 @@ def simulate(assignment: Assignment, students: int, out: Path, seed: int = 0) ->
     rng = random.Random(seed)
     if assignment.notebooks:
         _write_folders(assignment, students, out, rng)
+    elif assignment.is_project:
+        _write_projects(assignment, students, out, rng)
     else:
         _write_files(assignment, students, out, rng)
 
@@ -48,6 +51,21 @@ def _write_files(assignment: Assignment, students: int, out: Path, rng: random.R
         (out / (_student_name(number, students, kind) + suffix)).write_text(text, encoding="utf-8")
 
 
+def _write_projects(assignment: Assignment, students: int, out: Path, rng: random.Random) -> None:
+    """Write a folder for each student, whose faults are all in one file of the project."""
+    makers = Maker(assignment).for_each_file()
+    for number, kind in enumerate(draw_in_turn(KINDS, students, rng), 1):
+        maker = rng.choice([maker for maker in makers if maker.can_make(kind)] or makers)
+        text = maker.submission(kind, ".py", f"# Made-up student {number}\n", rng)
+        write_folder(out / _student_name(number, students, kind), maker.project(text, kind, rng))
+
+
+def write_folder(folder: Path, files: Files) -> None:
+    for path, content in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
+
+
 def _write_folders(assignment: Assignment, students: int, out: Path, rng: random.Random) -> None:
     """Write a folder for each student, with their own version of each of the assignment's notebooks."""
     problems = {tests.name: tests for tests in load_tests(assignment).problems}
@@ -61,9 +79,7 @@ def _write_folders(assignment: Assignment, students: int, out: Path, rng: random
                 notebook["cells"] = _student_cells(kind, notebook["cells"], blank_cells, problems, rng)
                 notebook["metadata"]["authors"] = [{"name": f"Made-up student {number}"}]
                 content = json.dumps(notebook, indent=1).encode()
-            path = out / _student_name(number, students, kind) / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+            write_folder(out / _student_name(number, students, kind), {name: content})
 
 
 def _student_cells(

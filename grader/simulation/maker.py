@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import copy
 import json
 import random
 import re
@@ -14,7 +15,10 @@ from grader.author.planning import plan_from_checks
 from grader.author.problem import Problem
 from grader.author.release.notebook import answer_cell, stub_notebook, stub_script
 from grader.author.stubs import bound_names, top_name
+from grader.core.result import Files
+from grader.engine.plan import SINGLE_REFERENCE
 from grader.loader.cells import JsonObject
+from grader.loader.project import WRITTEN_ANSWERS
 from grader.loader.written import PLACEHOLDER
 from grader.simulation.mistakes import names_in, with_mistake
 
@@ -54,22 +58,60 @@ def draw_in_turn(weights: Mapping[str, float], count: int, rng: random.Random) -
 
 
 class Maker:
-    """Makes up work for one assignment. A style is one of the author's files that answers every problem."""
+    """Makes up work for one file of an assignment. A style is an author's version of it that answers every problem."""
 
     def __init__(self, assignment: Assignment) -> None:
         self.assignment = assignment
         checks = load_checks(assignment)
-        self.problems = checks.problems
-        plan = plan_from_checks(assignment, public_only=True, checks=checks)
-        self._blanks = {".py": stub_script(assignment, plan), ".ipynb": stub_notebook(assignment, plan)}
+        self._declared = checks.problems
+        self._plan = plan_from_checks(assignment, public_only=True, checks=checks)
+        self._work_in(next(iter(self._plan.project), SINGLE_REFERENCE))
+
+    def _work_in(self, path: str) -> None:
+        """Make `path` the file of the reference in which the made-up students differ."""
+        assignment, plan = self.assignment, self._plan
+        self.path = path
+        self.problems = [p for p in self._declared if p.file == path and p.name not in plan.result_files]
+        sources = assignment.alternatives()
+        if plan.project:
+            self._blanks = {".py": plan.project[path]["blank"].decode()}
+            sources = {name: source for name, source in sources.items() if name.partition("/")[2] == path}
+        else:
+            self._blanks = {".py": stub_script(assignment, plan), ".ipynb": stub_notebook(assignment, plan)}
+        is_program = any(problem.traits.is_program for problem in self.problems)
+        if is_program:  # It has no definitions to replace.
+            self.problems = []
         self.styles: list[Code] = []
-        for source in [
-            (assignment.folder / "reference.py").read_bytes(),
-            *assignment.alternatives().values(),
-        ]:
+        for source in [assignment.reference[path], *sources.values()]:
             style = _split(source.decode("utf-8-sig"))
-            if all(top_name(problem.name) in style for problem in self.problems):
+            if all(top_name(problem.local_name) in style for problem in self.problems):
                 self.styles.append(style)
+
+    def for_each_file(self) -> list["Maker"]:
+        """Return a maker for each file of a project. Any other assignment has only this one."""
+        makers = []
+        for path in self._plan.project:
+            makers.append(copy.copy(self))
+            makers[-1]._work_in(path)
+        return makers or [self]
+
+    def can_make(self, kind: str) -> bool:
+        """Return whether this file has a problem that can show the fault of this kind of work."""
+        if kind == "nearly-right":
+            return any(problem.mistakes for problem in self.problems)
+        return kind not in _FAULTY_BODIES or any(problem.kind == "function" for problem in self.problems)
+
+    def project(self, text: str, kind: str, rng: random.Random) -> Files:
+        """Return a project in which this maker's file is `text`. The others are right, unless the work is blank."""
+        project = self._plan.project
+        if kind == "unreadable":
+            return {"project.zip": text.encode()}
+        if kind == "blank":
+            return {path: file["blank"] for path, file in project.items()}
+        files = {path: self.assignment.reference[path] for path in project} | {self.path: text.encode()}
+        if self.assignment.questions:
+            files[WRITTEN_ANSWERS] = self._with_written_answers("", kind, ".py", rng).encode()
+        return files
 
     def submission(self, kind: str, suffix: str, heading: str, rng: random.Random) -> str:
         """Return the text of a script or notebook with this kind of work, in a style drawn at random."""
@@ -102,7 +144,7 @@ class Maker:
 
     def with_mistake(self, code: Code, problem: Problem, mistake: str) -> Code:
         """Return the code with one declared mistake in place of its answer to `problem`."""
-        name = top_name(problem.name)
+        name = top_name(problem.local_name)
         with blame(self.assignment, problem.where):
             return code | {name: with_mistake(problem, mistake, code[name], "\n".join(code.values()))}
 
@@ -112,13 +154,13 @@ class Maker:
         style = self.styles[style_number % len(self.styles)]
         code = imports | {name: text for name, text in style.items() if text not in imports}
         for problem in reversed(self.problems):
-            if problem.name not in code:  # It is a method.
+            if problem.local_name not in code:  # It is a method.
                 continue
             # Styles pass different kinds of value between their answers, so one that is used must stay.
-            is_used = any(problem.name in _names_used(text) for text in code.values())
-            options = self._standalone_answers(problem.name)
+            is_used = any(problem.local_name in _names_used(text) for text in code.values())
+            options = self._standalone_answers(problem.local_name)
             if options and not is_used:
-                code[problem.name] = rng.choice(options)
+                code[problem.local_name] = rng.choice(options)
         return code
 
     def file(self, code: Code, kind: str, suffix: str, heading: str, rng: random.Random) -> str:
@@ -128,6 +170,11 @@ class Maker:
             text = code_in_notebook(self._blanks[suffix], text, first_cell=_LEFTOVERS)
         if kind == "syntax-error":
             text = text.replace(_LINE_TO_BREAK, _LINE_TO_BREAK.removesuffix(")"))
+        if self._plan.project:
+            return text
+        return self._with_written_answers(text, kind, suffix, rng)
+
+    def _with_written_answers(self, text: str, kind: str, suffix: str, rng: random.Random) -> str:
         if kind == "unfinished":
             return text
         for question in self.assignment.questions:
@@ -142,7 +189,7 @@ class Maker:
 
     def _functions_to_break(self, kind: str, rng: random.Random) -> list[str]:
         """Choose the functions whose bodies this kind of work has not written properly."""
-        functions = [p.name for p in self.problems if p.traits.has_parameters and "." not in p.name]
+        functions = [p.local_name for p in self.problems if p.kind == "function"]
         if kind not in _FAULTY_BODIES or not functions:
             return []
         if kind == "looping":
@@ -169,14 +216,14 @@ class Maker:
 
 def disguised(code: Code) -> Code:
     """Return the code as someone who copies it would hand it in: with other local names and no comments."""
-    copy = {}
+    copied = {}
     for name, text in code.items():
         tree = ast.parse(text)
         for node in tree.body:
             if isinstance(node, ast.FunctionDef):
                 _rename_locals(node)
-        copy[name] = ast.unparse(tree)
-    return copy
+        copied[name] = ast.unparse(tree)
+    return copied
 
 
 def _rename_locals(function: ast.FunctionDef) -> None:

@@ -37,17 +37,17 @@ def with_mistake(problem: Problem, mistake: str, right_code: str, whole_file: st
     """Return the code that replaces `right_code`, the top-level statement that holds the answer to `problem`."""
     existing = ast.parse(whole_file).body
     taken = frozenset(name for node in existing for name in bound_names(node))
-    is_member = "." in problem.name
+    is_member = "." in problem.local_name
     # A function or a class is defined under the problem's name. A method or a value is assigned to it.
-    name = None if is_member or problem.traits.is_value else problem.name
+    name = None if is_member or problem.traits.is_value else problem.local_name
     packed = pack(problem.mistakes[mistake], secret=True, name=name, taken=taken)
     *helpers, answer = _tidied(ast.parse(packed.source), taken)
     imported = {ast.unparse(node) for node in existing if isinstance(node, _IMPORTS)}
     parts = [text for text in map(ast.unparse, helpers) if text not in imported]
     if is_member:
-        parts.append(_in_class(right_code, problem.name, answer, packed.name))
+        parts.append(_in_class(right_code, problem.local_name, answer, packed.name))
     elif problem.traits.is_value:
-        parts.append(_assignment(problem.name, answer, packed.name))
+        parts.append(_assignment(problem.local_name, answer, packed.name))
     else:
         parts.append(ast.unparse(answer))
     return "\n\n\n".join(parts)

@@ -13,7 +13,7 @@ from grader.author.course import Assignment, Course
 from grader.core.settings import read_yaml
 from grader.errors import UsageError
 from grader.grading.outputs import as_csv, write_file
-from grader.simulation.cohort import require_empty
+from grader.simulation.cohort import require_empty, write_folder
 from grader.simulation.maker import KINDS, MAX_MISTAKES, Code, Maker, disguised, draw_in_turn
 from grader.term import POLICY_FILE
 from grader.term.policy import TermPolicy
@@ -174,9 +174,12 @@ def _write_submissions(
         work[source] = "nearly-right", code
         work[copier] = "nearly-right", disguised(code)
     for student, (kind, code) in work.items():
-        suffix = rng.choice([".py", ".ipynb"])
+        suffix = ".py" if maker.assignment.is_project else rng.choice([".py", ".ipynb"])
         text = maker.file(code, kind, suffix, f"# Student {student.login}\n", rng)
-        write_file(folder / (student.login + suffix), text)
+        if maker.assignment.is_project:
+            write_folder(folder / student.login, maker.project(text, kind, rng))
+        else:
+            write_file(folder / (student.login + suffix), text)
     return pairs
 
 

@@ -15,6 +15,7 @@ from grader.engine.forms import form_of
 from grader.engine.paper_files import question_names
 from grader.engine.plan import Plan
 from grader.errors import UsageError
+from grader.loader.project import WRITTEN_ANSWERS, has_name_of
 from grader.student.own_files import named_files
 from grader.student.paper import with_paper
 
@@ -100,21 +101,31 @@ class Handout:
     def named(self, names: Sequence[str]) -> list[str]:
         """Return the problems and questions that these names mean. Raise UsageError for a name that means none.
 
-        A class stands for its methods, and `bic` for `Mixture.bic`.
+        A class stands for its methods, `bic` for `Mixture.bic`, and a project's file for its problems.
         """
         known = [*self.problem_names(), *(question.name for question in self.cases.written)]
         meant = []
         for name in names:
             if name in known:
                 meant.append(name)
-            elif matching := [other for other in known if name in other.split(".")]:
+            elif matching := [other for other in known if f".{name}." in f".{other}."] or self._in_file(name):
                 meant += matching
             else:
                 raise self._unknown_name(name, known)
         return list(dict.fromkeys(meant))
 
+    def _in_file(self, name: str) -> list[str]:
+        """Return the problems of the project's files that have this path, name or module, if any do."""
+        ending = (
+            "/" + name.replace("\\", "/").removeprefix("./").removesuffix(".py").replace(".", "/") + ".py"
+        )
+        if self.cases.project and ending == f"/{WRITTEN_ANSWERS}":
+            return [question.name for question in self.cases.written]
+        files = [file for path, file in self.cases.project.items() if f"/{path}".endswith(ending)]
+        return [problem for file in files for problem in file["problems"].values()]
+
     def _unknown_name(self, name: str, known: list[str]) -> UsageError:
-        if name.lower().endswith((".py", ".ipynb")):
+        if name.lower().endswith((".py", ".ipynb")) and not self.cases.project:
             return UsageError(f"{name} is a file, not a problem. To check a file, write --file {name}.")
         if close := difflib.get_close_matches(name, known, n=1):
             return UsageError(f"{self.name} has no problem named {name}. Did you mean {close[0]}?")
@@ -122,12 +133,27 @@ class Handout:
 
     def work(self, file: Path | None = None) -> Files:
         """Return `file`, or else the edited script and notebook, with the student's own files that they name."""
+        if self.cases.project:
+            return self.with_own_files(self._project_files(file), self.folder)
         paths = [file] if file else self._edited_files()
         folder = paths[0].parent
         work = {path.name: read_work(path) for path in paths}
         modules = form_of(self.cases).edited_modules()
         work |= {name: read_work(folder / name) for name in modules if (folder / name).is_file()}
         return self.with_own_files(work, folder)
+
+    def _project_files(self, file: Path | None) -> Files:
+        """Return the files of a project in which the student works. `file` replaces the one whose name it has."""
+        paths = {name: self.folder / name for name in form_of(self.cases).work_files()}
+        if file and file.resolve() not in [path.resolve() for path in paths.values()]:
+            paths = {name: path for name, path in paths.items() if not has_name_of(file.name, name)}
+            paths[file.name] = file
+        work = {name: read_work(path) for name, path in paths.items() if path.is_file() or path == file}
+        if not work:
+            raise UsageError(
+                f"{self.folder} has none of {', '.join(paths)}. Unpack the hand-out's zip again."
+            )
+        return work
 
     def _edited_files(self) -> list[Path]:
         """Return the usual files that the student has edited, or the first of them if none is edited."""

@@ -14,7 +14,6 @@ from grader.engine import receipt
 from grader.engine.flags import surprises
 from grader.engine.paper import name_of
 from grader.engine.versions import installed
-from grader.loader.cells import checksum
 from grader.student import cautions
 from grader.student.boxes import Line
 from grader.student.handout import Handout
@@ -46,9 +45,10 @@ def submit(handout: Handout, files: Files, state: str = "as it was last saved") 
         lines = _findings(handout, result, files, state)
         versions = installed(handout.cases.packages)
         packed[handout.name + RECEIPT_SUFFIX] = receipt.write(result["problems"], versions).encode()
-        name = result["file"]
         closing = [
-            Line(f"The checksum of {name} is {checksum(packed[name])}. Your feedback will show the same.")
+            Line(
+                f"The checksum of {result['file']} is {result['checksum']}. Your feedback will show the same."
+            )
         ]
     elif result["status"] == "withheld":
         lines = [Line(f"{checker_fault(result)} Your work was packed without a check.", "yellow")]

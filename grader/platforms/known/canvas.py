@@ -4,13 +4,14 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from grader.core.files import CODE
 from grader.engine.archives import Entry
 from grader.engine.paper_files import PAPER
 from grader.gradebook.types import Grade
+from grader.loader.project import has_name_of
 from grader.platforms.base import Claim, GradebookPlatform, Listing, Sender, could_be_work
 from grader.platforms.exports.sheets import (
     Sheet,
@@ -75,7 +76,7 @@ class Canvas(GradebookPlatform):
             file = upload.file if listing.top[path] else ""
             sender = Sender(upload.user, upload.name)
             claims[path] = Claim((sender,), file, late=upload.late, sequence=int(upload.attachment or 0))
-        for attempt in _split_into_attempts(claims.values()):
+        for attempt in _split_into_attempts(claims.values(), listing.project):
             _label_attempt(attempt)
         return claims
 
@@ -171,13 +172,16 @@ def _are_consistent(uploads: dict[str, _Upload], listing: Listing) -> bool:
     return len(named_users) == len(users) and len(set(files)) == len(files)
 
 
-def _split_into_attempts(claims: Iterable[Claim]) -> list[list[Claim]]:
+def _split_into_attempts(claims: Iterable[Claim], project: Sequence[str]) -> list[list[Claim]]:
     """Separate a student's attempts. A download has one, but two downloads may be unpacked into one folder."""
     attempts: list[list[Claim]] = []
     latest: dict[tuple[Sender, ...], list[Claim]] = {}
     for claim in sorted(claims, key=lambda claim: claim.sequence):
         earlier = latest.get(claim.senders)
-        if earlier is None or any(_are_of_two_attempts(claim, other) for other in earlier):
+        # One attempt at q1/main.py and q2/main.py has two files of one name.
+        namesakes = max(sum(has_name_of(claim.file or "", path) for path in project), 1)
+        clashes = [other for other in earlier or [] if _are_of_two_attempts(claim, other)]
+        if earlier is None or len(clashes) >= namesakes or any(claim.late != other.late for other in clashes):
             latest[claim.senders] = []
             attempts.append(latest[claim.senders])
         latest[claim.senders].append(claim)
