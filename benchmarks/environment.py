@@ -19,17 +19,22 @@ def install(packages: tuple[str, ...] = ("numpy",)) -> None:
     if "PEERS_VENV" in os.environ:
         return
     requirements = [*PEERS, *(f"{name}=={version(name).partition('+')[0]}" for name in packages)]
-    stamp = VENV / "installed"
+    install_apart(VENV, requirements)
+
+
+def install_apart(venv: Path, requirements: list[str]) -> None:
+    """Make a virtual environment with these requirements, unless it is there already."""
+    stamp = venv / "installed"
     wanted = " ".join([sys.version, *requirements])
     if not stamp.exists() or stamp.read_text() != wanted:
-        print(f"Installing the peers in {VENV}", file=sys.stderr)
-        run(sys.executable, "-m", "venv", "--clear", VENV)
-        run(VENV / "bin" / "python", "-m", "pip", "install", *requirements)
+        print(f"Installing the peers in {venv}", file=sys.stderr)
+        run(sys.executable, "-m", "venv", "--clear", venv)
+        run(venv / "bin" / "python", "-m", "pip", "install", *requirements)
         stamp.write_text(wanted)
 
 
-def installed_version(name: str) -> str:
-    (found,) = VENV.glob(f"lib/*/site-packages/{name.replace('-', '_')}-*.dist-info")
+def installed_version(name: str, venv: Path = VENV) -> str:
+    (found,) = venv.glob(f"lib/*/site-packages/{name.replace('-', '_')}-*.dist-info")
     return found.stem.split("-")[1]
 
 

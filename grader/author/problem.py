@@ -76,7 +76,7 @@ def _is_called_from_kernel() -> bool:
     return watch() is not None
 
 
-def _caller() -> str:
+def caller() -> str:
     """Return the file and line from which the author called into this package."""
     frame = _authors_frame()
     if not frame:
@@ -84,9 +84,9 @@ def _caller() -> str:
     return f"{frame.f_code.co_filename}, line {frame.f_lineno}"
 
 
-def _as_it_stands(value: T) -> T:
+def as_it_stands(value: T) -> T:
     """Return an author's function as it is at this turn of their loop. Any other value comes back as it is."""
-    return snapshot(value, _caller().rpartition(", line ")[0])
+    return snapshot(value, caller().rpartition(", line ")[0])
 
 
 def _draws_for(judge: Judge) -> int:
@@ -96,13 +96,13 @@ def _draws_for(judge: Judge) -> int:
     return 1 if judge.by_chance else DRAWS
 
 
-def _title(docstring: str | None, fallback: str) -> str:
+def first_paragraph(docstring: str | None, fallback: str) -> str:
     """Return a docstring's first paragraph on one line, or else `fallback`."""
     first_paragraph = inspect.cleandoc(docstring or "").split("\n\n")[0]
     return " ".join((first_paragraph or fallback).split())
 
 
-def _checked_name(name: object) -> str:
+def checked_name(name: object) -> str:
     """Return the name of a case or a mistake. Raise ValueError if it cannot be one."""
     if not (isinstance(name, str) and name.isprintable() and name.split() == [name]):
         raise ValueError(f"{name!r} cannot be a name: give one without spaces, such as 'large_scores'")
@@ -165,7 +165,7 @@ class Problem:
                 'write Problem(name) for a function, a method or a class, or for a value Variable("name", points=1)'
             )
         kind, name = _kind_and_name(reference)
-        self._declare(name, kind, _title(reference.__doc__, name), judge)
+        self._declare(name, kind, first_paragraph(reference.__doc__, name), judge)
         self._reference = self.__wrapped__ = reference
         self._find_file(getattr(reference, "__module__", ""))
 
@@ -186,7 +186,7 @@ class Problem:
         self.local_name = name  # what its answer is called in its file
         self.file = SINGLE_REFERENCE
         self.title = title.rstrip(".")
-        self.where = _caller()
+        self.where = caller()
         self.traits = KINDS[kind]
         self.judge = judge or Close()
         self.details: Details = {}  # copied into the plan
@@ -241,8 +241,8 @@ class Problem:
                 "inputs needs an argument that is drawn, as in x=lambda rng: rng.normal(size=5), or the "
                 "example would show the hidden answer. For fixed arguments, use example and case"
             )
-        arguments = {key: _as_it_stands(value) for key, value in arguments.items()}
-        function = case_function(_as_it_stands(make), arguments)
+        arguments = {key: as_it_stands(value) for key, value in arguments.items()}
+        function = case_function(as_it_stands(make), arguments)
         self._add_example(None, self._spec(0, True, judge, time_factor), function)
         number = 1 + sum(case.name.startswith("random_inputs") for case in self.cases)
         name = "random_inputs" if number == 1 else f"random_inputs_{number}"
@@ -293,9 +293,9 @@ class Problem:
         if not isinstance(title, str):
             raise ValueError('a case needs a title after its name, as in case("zeros", "Takes zeros.", ...)')
         spec = self._spec(points, False, judge or self.judge, time_factor)
-        arguments = {key: _as_it_stands(value) for key, value in arguments.items()}
-        function = case_function(_as_it_stands(make), arguments)
-        self._add(spec, _checked_name(name), " ".join(title.split()), function)
+        arguments = {key: as_it_stands(value) for key, value in arguments.items()}
+        function = case_function(as_it_stands(make), arguments)
+        self._add(spec, checked_name(name), " ".join(title.split()), function)
 
     def _long_case(
         self,
@@ -331,22 +331,22 @@ class Problem:
         `given` changes some of the reference's arguments, `result` changes what it returns, and `answer`
         does without it. Each takes the arguments that it needs by name.
         """
-        where = _caller()
+        where = caller()
 
         def decorate(function: F) -> F:
             if name:  # One that is given a name may be declared in a loop.
-                self._add_mistake(_checked_name(name), _as_it_stands(function), hint, hidden_only, where)
+                self._add_mistake(checked_name(name), as_it_stands(function), hint, hidden_only, where)
             else:
                 self._add_mistake(function.__name__, function, hint, hidden_only, where)
             return function
 
-        parts = [_as_it_stands(part) for part in (answer, given, result)]
+        parts = [as_it_stands(part) for part in (answer, given, result)]
         is_short_form = isinstance(wrong, str) or any(part is not None for part in parts)
         if not is_short_form:
             return decorate if wrong is None else decorate(wrong)
         if self.traits.makes_objects:
             raise ValueError(f"a mistake in {self.name} is a class: write it with the decorator")
-        name = _checked_name(wrong or name)
+        name = checked_name(wrong or name)
         self._add_mistake(name, mistake_function(name, self._reference, *parts), hint, hidden_only, where)
         return self.mistakes[name]
 
@@ -383,17 +383,17 @@ class Problem:
             raise ValueError("a hidden case needs points=, a number from 0 up, and a public one carries none")
         if not isinstance(judge, Judge | None):
             raise ValueError(f"{judge!r} is not a judge: give one like Close(rtol=1e-9)")
-        return CaseSpec("", "", points, public, judge, dict, _caller(), time_factor)
+        return CaseSpec("", "", points, public, judge, dict, caller(), time_factor)
 
     def _decorator(self, spec: CaseSpec, name: str | None) -> Callable[[F], F]:
         """Return a decorator that adds its function as this case."""
 
         def decorate(make: F) -> F:
             if name:  # One that is given a name may be declared in a loop.
-                case_name, function = _checked_name(name), _as_it_stands(make)
+                case_name, function = checked_name(name), as_it_stands(make)
             else:
                 case_name, function = make.__name__, make
-            self._add(spec, case_name, _title(make.__doc__, case_name.replace("_", " ")), function)
+            self._add(spec, case_name, first_paragraph(make.__doc__, case_name.replace("_", " ")), function)
             return make
 
         return decorate

@@ -15,7 +15,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from grader.author.problem import F, Problem, _as_it_stands, _caller, _checked_name, _title
+from grader.author.problem import (
+    F,
+    Problem,
+    as_it_stands,
+    being_checked,
+    caller,
+    checked_name,
+    first_paragraph,
+)
 from grader.author.short import Function, mistake_function
 from grader.core.result import Files
 from grader.errors import AuthorError
@@ -91,27 +99,22 @@ class Program(Problem):
         name = name or re.sub(r"\W|^(?=\d)", "_", Path(file).stem)
         if not name.isidentifier():
             raise ValueError(f"{name!r} cannot be a program's name: give one such as 'fuel_gauge'")
-        self._declare(name, "program", title, judge or Output())
-        self.details["file"] = file
+        assignment = being_checked[0].assignment if being_checked else None
+        if not (assignment and assignment.is_project and file in assignment.reference):
+            raise ValueError(f"reference/{file} is missing: a program's answer goes in the folder reference/")
+        self.script = AuthorsScript(file, assignment.reference, assignment.reference_root)
+        docstring = ast.get_docstring(being_checked[0].trees[file])
+        self._declare(name, "program", title or first_paragraph(docstring, file), judge or Output())
+        self.file = file
 
-    def read_reference(self, files: Files, root: Path) -> AuthorsScript:
-        """Return the author's answer, given the files below `root`. Its docstring is the title, if there is none."""
-        path = self.details["file"]
-        if path not in files:
-            raise AuthorError(
-                f"reference/{path} is missing. A program's answer goes in the folder reference/"
-            )
-        self._script = AuthorsScript(path, files, root)
-        docstring = ast.get_docstring(ast.parse(files[path], str(root / path)))
-        self.title = self.title or _title(docstring, path).rstrip(".")
-        return self._script
-
-    def position_in(self, reference: dict[str, Any]) -> tuple[int, int]:
-        return len(reference), 0
+    def wrong_sources(self) -> dict[str, str]:
+        """Return the source of each mistake that has one of its own, by the name of the mistake."""
+        programs = {name: self.wrong_answer(name) for name in self.mistakes}
+        return {name: own.source for name, own in programs.items() if isinstance(own, AuthorsScript)}
 
     def wrong_answer(self, mistake: str) -> object:
         """Return the program of a student who has that mistake."""
-        return self.mistakes[mistake](self._script)
+        return self.mistakes[mistake](self.script)
 
     def mistake(
         self,
@@ -133,20 +136,20 @@ class Program(Problem):
         `replace` changes the reference's source. `given` changes its input, `result` changes the text that it
         prints, and `answer` returns that text. Those three take `stdin`, `args` and `files` by name.
         """
-        where = _caller()
+        where = caller()
 
         def decorate(main: F) -> F:
-            own_name, function = _checked_name(name or main.__name__), _as_it_stands(main)
+            own_name, function = checked_name(name or main.__name__), as_it_stands(main)
             make: Function = partial(_running, function)
             if inspect.signature(main).parameters:
                 make = partial(_printing, own_name, [function, None, None])
             self._add_mistake(own_name, make, hint or main.__doc__ or " ", hidden_only, where)
             return main
 
-        parts = [_as_it_stands(part) for part in (answer, given, result)]
+        parts = [as_it_stands(part) for part in (answer, given, result)]
         if not isinstance(wrong, str) and replace is None and not any(parts):
             return decorate if wrong is None else decorate(wrong)
-        name = _checked_name(wrong or name)
+        name = checked_name(wrong or name)
         if (replace is None) != any(parts):
             raise ValueError(f"the mistake {name} needs replace= alone, or else answer=, given= or result=")
         make = partial(_printing, name, parts) if replace is None else partial(_edited, replace)
@@ -194,6 +197,8 @@ def _printing(name: str, parts: list[object], reference: AuthorsScript) -> Funct
 def console_inputs(given: Mapping[str, Any]) -> dict[str, object]:
     """Return a case's `stdin`, `args` and `files` in their plain forms. Raise AuthorError if one has none."""
     inputs = dict(given)
+    if any(isinstance(value, list | tuple) and any(map(callable, value)) for value in given.values()):
+        raise AuthorError("a function of rng makes the whole list, as in args=lambda rng: [rng.integers(9)]")
     if "stdin" in given and not isinstance(given["stdin"], str):
         if isinstance(given["stdin"], bytes) or not hasattr(given["stdin"], "__iter__"):
             raise AuthorError('stdin is text or a list of lines, as in stdin="3/4\\n"')

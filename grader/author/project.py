@@ -1,14 +1,20 @@
 """Writes the files of a project as students get them: those with stubs, and those that are supplied."""
 
 import ast
+import importlib.util
+import re
 
 from grader.author.checks import Checks
 from grader.author.course import Assignment
-from grader.author.stubs import Stubs, top_name
+from grader.author.regions import SolutionRegions, unwritten
+from grader.author.stubs import Stubs, source_of, top_name
 from grader.core.result import Files
 from grader.engine.plan import Plan, ProblemPlan
 from grader.errors import AuthorError
+from grader.loader.given import is_given
+from grader.loader.programs import PROGRAM
 from grader.loader.project import ProjectFile, absolute_imports, module_name
+from grader.loader.statements import IMPORTS, first_line
 
 
 def supplied_files(assignment: Assignment, checks: Checks) -> Files:
@@ -26,13 +32,21 @@ def project_files(assignment: Assignment, plan: Plan, checks: Checks) -> dict[st
     kept_back = {}
     for path in plan.answer_files:
         problems = [problem for problem in plan.problems if problem.file == path]
+        program = next((problem for problem in problems if problem.traits.is_program), None)
+        if program and len(problems) == 1:
+            blank = f"{_header(path, plan)}\n\n{_blank_program(assignment, program)}\n".encode()
+            project[path] = ProjectFile(blank=blank, given="", problems={PROGRAM: program.name}, classes={})
+            continue
         stubs = Stubs(assignment, plan, path)
         text = stubs.whole_file({name: _comment_above(name, problems) for name in stubs.of})
+        if program and not re.search("^if __name__", text, re.MULTILINE):
+            comment = _comment_above(program.local_name, [program])
+            text += f'\n\n\n{comment}\nif __name__ == "__main__":\n    {unwritten(path)}'
         class_files = checks.seen_from(path).class_files
         project[path] = ProjectFile(
             blank=f"{_header(path, plan)}\n\n{text}\n".encode(),
             given=stubs.given(),
-            problems={problem.local_name: problem.name for problem in problems},
+            problems={PROGRAM if p is program else p.local_name: p.name for p in problems},
             classes={name: class_files[name] for p in problems for name in p.details.get("takes", [])},
         )
         kept_back[path] = stubs.kept_back()
@@ -41,6 +55,27 @@ def project_files(assignment: Assignment, plan: Plan, checks: Checks) -> dict[st
         if path.endswith(".py"):
             _require_imports_to_work(assignment, path, content, kept_back)
     return project
+
+
+def _blank_program(assignment: Assignment, program: ProblemPlan) -> str:
+    """Return what students get of a program: all that is outside its regions, or else its docstring and given code."""
+    source = importlib.util.decode_source(assignment.reference[program.file])
+    lines, tree = source.split("\n"), ast.parse(source)
+    regions = SolutionRegions(lines, f"solutions/{assignment.name}/reference/{program.file}")
+    if regions.regions:
+        return regions.whole_file(program.file)
+    given = [node for node in tree.body if is_given(node, lines)]
+    parts = []
+    placeholder = f"{_comment_above(program.local_name, [program])}\n{unwritten(program.file)}"
+    for node in tree.body:
+        is_docstring = node is tree.body[0] and ast.get_docstring(tree)
+        if is_docstring or (given and isinstance(node, IMPORTS)):
+            parts.append(source_of(node, lines))
+        elif node in given:
+            parts.append("\n".join(lines[first_line(node) - 1 : node.end_lineno]))
+        elif placeholder not in parts:
+            parts.append(placeholder)
+    return "\n\n".join(parts)
 
 
 def _header(path: str, plan: Plan) -> str:

@@ -23,7 +23,7 @@ class Stubs:
 
     def __init__(self, assignment: Assignment, plan: Plan, path: str = SINGLE_REFERENCE) -> None:
         source = importlib.util.decode_source(assignment.reference[path])
-        problems = [problem for problem in plan.problems if problem.file == path]
+        problems = [p for p in plan.problems if p.file == path and not p.traits.is_program]
         self._lines = source.split("\n")
         self._where = f"solutions/{assignment.name}/{'reference/' if assignment.is_project else ''}{path}"
         self._regions = SolutionRegions(self._lines, self._where)

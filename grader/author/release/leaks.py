@@ -16,6 +16,7 @@ from grader.author.stubs import source_of
 from grader.core.result import Files
 from grader.engine.plan import Plan
 from grader.errors import AuthorError
+from grader.loader.statements import DEFINITIONS, IMPORTS, is_bare_constant
 from grader.student.handout import PUBLIC_CASES
 
 # How much must match to count as a copy. Shorter code, such as `mu = X.mean(axis=0)`, turns up by chance.
@@ -42,9 +43,10 @@ def require_no_leak(assignment: Assignment, files: Files) -> None:
     authored = {name: text for name, text in texts.items() if not name.startswith(("grader/", "datasets/"))}
     # An answer may share lines with the given code.
     given = _without_spaces(plan.given + "".join(file["given"] for file in plan.project.values()))
-    _require_absent(
-        (secret for secret in _secret_code(assignment, plan) if secret.text not in given), authored
-    )
+    programs = [problem.file for problem in plan.problems if problem.traits.is_program]
+    given += _without_spaces("".join(plan.project[path]["blank"].decode() for path in programs))
+    secrets = [*_secret_code(assignment, plan), *_secret_programs(assignment, programs)]
+    _require_absent((secret for secret in secrets if secret.text not in given), authored)
 
 
 def _require_absent(secrets: Iterable[_Secret], texts: dict[str, str]) -> None:
@@ -100,6 +102,22 @@ def _secret_code(assignment: Assignment, plan: Plan) -> Iterator[_Secret]:
                 continue
             for piece in pieces:
                 yield _Secret(f"the code of {name} in {path}", piece)
+
+
+def _secret_programs(assignment: Assignment, paths: list[str]) -> Iterator[_Secret]:
+    """Yield the code of each program that stands outside its functions."""
+    for path in paths:
+        lines = assignment.reference[path].decode("utf-8-sig", errors="replace").split("\n")
+        tree = ast.parse(assignment.reference[path])
+        own = [
+            node
+            for node in tree.body
+            if not (isinstance(node, DEFINITIONS + IMPORTS) or is_bare_constant(node))
+        ]
+        body = [_without_spaces(line) for node in own for line in lines[node.lineno - 1 : node.end_lineno]]
+        for piece in ["".join(body), *_runs_of_lines(body)]:
+            if len(piece) >= MIN_WHOLE_ANSWER_CHARACTERS:
+                yield _Secret(f"the code of reference/{path}", piece)
 
 
 def _is_secret(function: ast.FunctionDef, is_solution: bool) -> bool:

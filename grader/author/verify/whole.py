@@ -32,11 +32,12 @@ def release_warnings(assignment: Assignment, public: Plan) -> list[str]:
     warnings = []
     if form_of(assignment).has_reference:
         warnings = [f"{problem.name}: {NO_POINTS}" for problem in public.problems if not problem.points]
+        # All that is left out of a program is for students to write.
+        programs = {problem.file for problem in public.problems if problem.traits.is_program}
+        modules = [path for path in public.answer_files if path not in programs]
         if (withheld := assignment.withheld(public)) is not None:
             warnings += withheld
-        elif names := [
-            name for path in public.answer_files for name in Stubs(assignment, public, path).left_out()
-        ]:
+        elif names := [name for path in modules for name in Stubs(assignment, public, path).left_out()]:
             warnings.append(
                 f"Students do not get {', '.join(names)}: neither given nor graded. "
                 "End the first line of each in `# given` to hand it out, or start its name with _ to keep it back."

@@ -3,7 +3,6 @@
 import _thread
 import faulthandler
 import gc
-import io
 import linecache
 import mmap
 import os
@@ -29,9 +28,10 @@ from grader.sandbox.guest import workplace
 from grader.sandbox.guest.confine import confine, try_protections, writes_for_itself
 from grader.sandbox.guest.console import Traces
 from grader.sandbox.guest.differences import take_difference
-from grader.sandbox.guest.printing import Printed, StandardOutput
+from grader.sandbox.guest.printing import Printed, StandardInput, StandardOutput
 from grader.sandbox.guest.randomness import replace_system_randomness, seed_globals
 from grader.sandbox.guest.runner import Runner, describe_error
+from grader.sandbox.guest.script import scripts_of
 from grader.sandbox.guest.stand_in import StandIn
 from grader.sandbox.protocol import Channel, LoadRequest, Setup
 
@@ -57,7 +57,7 @@ def serve(connection: socket.socket, setup: Setup) -> None:
         faulthandler.register(signal.SIGUSR1, connection.fileno(), all_threads=False)
     channel.send_value({"ready": True})
     warnings.simplefilter("ignore")
-    sys.stdin = io.StringIO()
+    sys.stdin = StandardInput()
     sys.stdout, sys.stderr = StandardOutput(float("inf")), Printed(float("inf"))
     request = wire.decode(channel.receive())
     if "canaries" in request:
@@ -154,7 +154,7 @@ def _load(channel: Channel, execution: Execution, output_limit: float) -> Runner
         announce(key)
 
     execution.announce = begin
-    runner = Runner(execution.answers(), output_limit, _locate)
+    runner = Runner(execution.answers() | scripts_of(execution), output_limit, _locate)
     runner.float_errors = dict(np.geterr())  # as the student has them, since an answer may catch one
     execution.announce = lambda key: None  # a module that is imported during a call is part of that call
     note_difference(running, None)

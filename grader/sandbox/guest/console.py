@@ -16,7 +16,7 @@ from typing import IO, Any, Literal, NoReturn, TypedDict
 import numpy as np
 
 from grader.core.limits import MEGABYTE
-from grader.sandbox.guest.printing import TooMuchOutput
+from grader.sandbox.guest.printing import StandardOutput, TooMuchOutput
 
 MAX_SCREEN = 2 * MEGABYTE
 MAX_WRITTEN = 16 * MEGABYTE  # of the files that come back from one run
@@ -225,8 +225,10 @@ class _Console:
         try:
             for module, new in replacements.items():
                 vars(module).update(new)
+            StandardOutput.console = _Stream(self, 1).write
             yield
         finally:
+            StandardOutput.console = None
             for module, old in usual.items():
                 vars(module).update(old)
 

@@ -2,7 +2,8 @@
 
 import contextlib
 import io
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from typing import ClassVar
 
 
@@ -51,8 +52,11 @@ class StandardOutput(Printed):
     """A `sys.stdout` that code may keep and write to later, as a logger or `from sys import stdout` does."""
 
     _answer: ClassVar["StandardOutput | None"] = None
+    console: ClassVar[Callable[[bytes], int] | None] = None  # writes to the console, during a call in one
 
     def write(self, text: str | bytes) -> int:
+        if StandardOutput.console:
+            return StandardOutput.console(text.encode() if isinstance(text, str) else text)
         return Printed.write(StandardOutput._answer or self, text)
 
     @contextlib.contextmanager
@@ -64,6 +68,16 @@ class StandardOutput(Printed):
                 yield
         finally:
             StandardOutput._answer = None
+
+
+class StandardInput(io.TextIOBase):
+    """An empty `sys.stdin` that code may keep, as `from sys import stdin` does. In a console it reads what is typed."""
+
+    def read(self, size: int | None = -1, /) -> str:
+        return "" if sys.stdin is self else sys.stdin.read(-1 if size is None else size)
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        return "" if sys.stdin is self else sys.stdin.readline(size)
 
 
 def tidy_printed(text: str) -> str:
