@@ -123,6 +123,8 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
 def _import_checks(reference: Reference) -> list[Problem]:
     """Import the checks, and return the problems that they declare. They import what they use of a project."""
     assignment = reference.assignment
+    if assignment.is_written_only:
+        return []
     modules = assignment.check_modules()
     if not modules:
         raise UsageError(

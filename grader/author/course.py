@@ -134,6 +134,12 @@ class Assignment:
         return (self.folder / "reference").is_dir() and not self.notebooks
 
     @property
+    def is_written_only(self) -> bool:
+        """Whether it has written questions and no code, so that it needs no reference and no checks."""
+        code = [*self.folder.glob("reference*"), *self.folder.glob("checks*")]
+        return bool(self.questions) and not code and not self.notebooks
+
+    @property
     def reference_root(self) -> Path:
         """The folder from which the reference's modules are imported."""
         return self.folder / "reference" if self.is_project else self.folder
@@ -141,6 +147,8 @@ class Assignment:
     @cached_property
     def reference(self) -> Files:
         """The files that make up the reference, by their paths below `reference_root`."""
+        if self.is_written_only:
+            return {"reference.py": b""}
         root, single = self.reference_root, self.folder / "reference.py"
         if self.is_project and single.exists():
             raise UsageError(f"{self.folder} has both reference.py and reference/: keep one of them.")

@@ -75,7 +75,10 @@ function turn() {
   layOut();
 }
 
-const scroll = (across, down) => frame.scrollBy(across * SCROLL_SHARE * frame.clientWidth, down * SCROLL_SHARE * frame.clientHeight);
+function scroll(across, down) {
+  byId("paper").scrollIntoView({ block: "nearest" }); // The frame's own end may be below the window's.
+  frame.scrollBy(across * SCROLL_SHARE * frame.clientWidth, down * SCROLL_SHARE * frame.clientHeight);
+}
 
 export const PAPER_KEYS = {
   ",": () => goTo(viewer.at - 1),

@@ -63,6 +63,9 @@ def serve(connection: socket.socket, setup: Setup) -> None:
     if "canaries" in request:
         limit_memory()
         channel.send_value(try_protections(request["canaries"]))
+    elif "paper" in request:
+        limit_memory()
+        sys.modules[setup["reader"]].serve(channel, request)
     elif execution := _read(channel, sys.modules[setup["reader"]].READER, request):
         limit_memory()
         _answer_calls(channel, _load(channel, execution, request["output"]))

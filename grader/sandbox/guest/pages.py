@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from importlib.util import find_spec
+from itertools import groupby
 from typing import Any, Literal, TypedDict
 
 from PIL import Image, ImageOps
@@ -28,11 +29,11 @@ _FORMATS = ["JPEG", "PNG", "WEBP", *(["HEIF"] if HAS_HEIF else [])]
 _WORD = re.compile(
     r"\\[a-z]+|([^\W\d_]{3,})"
 )  # LaTeX's commands are no words, since a print does not show them
-# A rule or a rounded box has fewer segments than a stroke of a pen, and a page has fewer of them.
-_MAX_SEGMENTS, _MAX_PATHS = 20, 300
+_MAX_PATHS = 100  # on a printed page. Some pens draw a stroke as many short paths.
+_MAX_NEW_PHRASES = 8  # in a row, on a printed page. A header or a line that is cut off gives a few.
 
 Fault = Literal["damaged", "locked", "too_long", "too_large", "no_extra"]
-Phrases = set[tuple[str | None, ...]]
+Phrase = tuple[str, str, str]  # three words in a row
 
 
 class Refused(Exception):
@@ -129,18 +130,21 @@ def _is_print_of(notebook: bytes, document: Any, texts: list[str]) -> bool:
     except Unreadable:
         return False
     outputs = [output for cell in cells for output in cell.outputs]
-    typed = _phrases(" ".join(cell.text for cell in cells))
-    known = typed | _phrases(" ".join(output.text for output in outputs))
-    pages = list(map(_phrases, texts))
-    if any(len(page & known) <= 0.6 * len(page) for page in pages):
-        return False
+    typed = set(_phrases(" ".join(cell.text for cell in cells)))
+    known = typed.union(_phrases(" ".join(output.text for output in outputs)))
+    shown: set[Phrase] = set()
+    for phrases in map(_phrases, texts):
+        runs = [len(list(run)) for is_known, run in groupby(phrases, known.__contains__) if not is_known]
+        if sum(runs) >= len(phrases) / 2 or max(runs, default=0) > _MAX_NEW_PHRASES:
+            return False
+        shown.update(phrases)
     pictures = sum(output.has_picture for output in outputs) + sum(len(cell.attachments) for cell in cells)
-    return len(typed & set().union(*pages)) > len(typed) / 2 and not _has_additions(document, pictures)
+    return len(typed & shown) > len(typed) / 2 and not _has_additions(document, pictures)
 
 
-def _phrases(text: str) -> Phrases:
+def _phrases(text: str) -> list[Phrase]:
     words = list(filter(None, _WORD.findall(text.lower())))
-    return set(zip(words, words[1:], words[2:]))
+    return list(zip(words, words[1:], words[2:]))
 
 
 def _has_additions(document: Any, pictures: int) -> bool:
@@ -150,8 +154,14 @@ def _has_additions(document: Any, pictures: int) -> bool:
         annotations = [raw.FPDFPage_GetAnnot(page, at) for at in range(raw.FPDFPage_GetAnnotCount(page))]
         if any(raw.FPDFAnnot_GetSubtype(annotation) != raw.FPDF_ANNOT_LINK for annotation in annotations):
             return True
-        paths = [raw.FPDFPath_CountSegments(path) for path in page.get_objects([raw.FPDF_PAGEOBJ_PATH])]
+        paths = list(page.get_objects([raw.FPDF_PAGEOBJ_PATH]))
         pictures -= len(list(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])))
-        if len(paths) > _MAX_PATHS or max(paths, default=0) > _MAX_SEGMENTS or pictures < 0:
+        if len(paths) > _MAX_PATHS or any(map(_may_be_a_stroke, paths)) or pictures < 0:
             return True
     return False
+
+
+def _may_be_a_stroke(path: Any) -> bool:
+    """Return whether a path has more segments than a rule or a box, and is larger than a list's bullet."""
+    left, bottom, right, top = path.get_bounds()
+    return pdfium.raw.FPDFPath_CountSegments(path) > 20 and max(right - left, top - bottom) > 7
