@@ -95,8 +95,7 @@ def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:
     """
     reference = Reference(assignment)
     modules = OwnModules(assignment, reference.paths, altered)
-    data = {path: content for path, content in assignment.reference.items() if not path.endswith(".py")}
-    workspace = Workspace(assignment.working_paths(), data)
+    workspace = Workspace(set(assignment.course.root.iterdir()), assignment.working_files())
     with modules.importable(), blame(assignment), workspace.entered():
         problems = _import_checks(reference)
         _name_problems(problems)

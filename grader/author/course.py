@@ -249,9 +249,9 @@ class Assignment:
         """The folders with solutions, which students' code must be unable to read."""
         return sorted({self.course.root / "solutions", self.folder.parent})
 
-    def working_paths(self) -> set[Path]:
-        """Return what the author's code finds in its working directory."""
-        return set(self.course.root.iterdir())
+    def working_files(self) -> Files:
+        """Return the data files that the author's code finds in its working directory, besides the course's own."""
+        return {path: content for path, content in self.reference.items() if not path.endswith(".py")}
 
     def outline(self, plan: Plan) -> list["Block"]:
         """Return the pieces of the hand-out, in order."""

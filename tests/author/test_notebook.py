@@ -137,16 +137,29 @@ def test_demonstrations_and_given_code_keep_their_places_and_only_the_reference_
         "# It fails.\nxs = [double(1), 1 / 0]\nprint(xs)",
         "# demo\ndef show():\n    print(xs, SIZE)\nshow()",
     ]
-    given = '# given\nrain = open("rain.txt").read().split()\nrain'
-    cells = "SIZE = 3", DOUBLE, CHECKS, *demos, given, "days = list(rain)", "days.append('x')", "print(days)"
-    save(tmp_path, *cells, "# checks\nVariable('days', points=1)")
+    given = '# given\ndef rain():\n    return open("rain.txt").read().split()\nrain'
+    cells = (
+        "SIZE = 3",
+        DOUBLE,
+        CHECKS,
+        *demos,
+        given,
+        "days = list(rain())",
+        "days.append('x')",
+        "print(days)",
+    )
+    more = (
+        "# checks\nVariable('days', points=1)\nProblem(nth).inputs(points=1, n=lambda rng: rng.integers(2))"
+    )
+    nth = "def nth(n):\n    return rain()[n]"
+    save(tmp_path, *cells, nth, more)
     write(tmp_path / "solutions/ps1", {"rain.txt": "1 2", "assignment.yaml": "seed: a-long-seed"})
     cells = handed_out(tmp_path)
     wanted = ["SIZE = 3", 'check("double")', *demos, given, "days = ...", "print(days)"]
     assert [cell for cell in cells if cell in wanted] == wanted
     assert not any("append" in cell for cell in cells)
     with Engine(build_plan(read(tmp_path))) as engine:
-        assert engine.grade(as_files([given, DOUBLE, "days = [*rain, 'x']"]))["score"] == 3
+        assert engine.grade(as_files([given, DOUBLE, "days = [*rain(), 'x']", nth]))["score"] == 4
 
 
 def test_data_that_students_would_lack_is_named_and_the_advice_works(tmp_path):

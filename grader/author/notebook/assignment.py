@@ -133,9 +133,12 @@ class NotebookAssignment(Assignment):
 
     # What the rest of `author` asks
 
-    def working_paths(self) -> set[Path]:
-        """Add the files beside the notebook, which it reads by the paths that they have in Jupyter."""
-        return set({path.name: path for path in [*super().working_paths(), *self.folder.iterdir()]}.values())
+    def working_files(self) -> Files:
+        """Return the data beside the notebook, which it reads by the paths that they have in Jupyter."""
+        data = {path: content for path, content in self._files.items() if not path.endswith(".py")}
+        if any(path.startswith("datasets/") for path in data):  # That folder then hides the course's.
+            return self.datasets | data
+        return data
 
     def _file_digests(self) -> dict[str, str]:
         """Leave out the text and the saved outputs, so that running the notebook again causes no regrade."""
