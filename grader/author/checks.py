@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import importlib
+import re
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from grader.author import problem
 from grader.author.course import Assignment
 from grader.author.importing import OwnModules, Workspace
 from grader.author.problem import Problem, callees_first
+from grader.author.program import Program
 from grader.author.reference import Reference
 from grader.author.short import finish_snapshots
 from grader.author.trained import Trained
@@ -148,8 +150,11 @@ def _import_checks(reference: Reference) -> list[Problem]:
 
 def _name_problems(problems: list[Problem]) -> None:
     """Put its module before the name of each problem whose function, class or variable has a namesake in another file."""
+    names = [declared.local_name.partition(".")[0] for declared in problems]
     files: dict[str, set[str]] = {}
     for declared in problems:
+        if isinstance(declared, Program) and names.count(declared.name) > 1:  # as hello.py may define `hello`
+            declared.name = declared.local_name = re.sub(r"\W|^(?=\d)", "_", declared.file)
         files.setdefault(declared.local_name.partition(".")[0], set()).add(declared.file)
     for declared in problems:
         if len(files[declared.local_name.partition(".")[0]]) > 1:
@@ -165,7 +170,7 @@ def _sort_problems(problems: list[Problem], reference: Reference, files: dict[st
             namespaces[path] = {name: getattr(module, name) for name in callees_first(module)}
 
     def position(declared: Problem) -> tuple[int, ...]:
-        if declared.file not in files:
+        if declared.file not in files or declared.traits.is_program:
             return (len(order),)
         return order.index(declared.file), *declared.position_in(namespaces[declared.file])
 
@@ -192,6 +197,8 @@ def _own_answer(declared: Problem, namespace: dict[str, object], folders: list[P
     """Return the author's answer to a problem. A trained result is a file in one of `folders`."""
     if isinstance(declared, Trained):
         return declared.read_own_file(*folders)
+    if isinstance(declared, Program):
+        return declared.script
     try:
         return declared.traits.find(declared.local_name, namespace)
     except KeyError:

@@ -60,7 +60,7 @@ def plain_arguments(
         names = {"stdin", "args", "files"} if problem.traits.is_program else _console_names(function)
         inputs = console_inputs({name: given[name] for name in given if name in names})
         if problem.traits.is_program:
-            bound = _bind(problem.name, function, {**given, **inputs}, rng)
+            bound = _bind(problem.name, function, {"args": [], "files": {}, **given, **inputs}, rng)
         else:
             bound = (
                 _bind(problem.name, function, {n: given[n] for n in given if n not in names}, rng) | inputs
