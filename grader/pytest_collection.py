@@ -46,7 +46,7 @@ class AssignmentFile(pytest.File):
     def faults(self) -> dict[str, list[str]]:
         """The faults that fail each test, by the test's name."""
         try:
-            report = verify(self.assignment)
+            report = verify(self.assignment, reuse=False)
         except GraderError as error:
             return {name: [str(error)] for name in self.test_names}
         for warning in report.all_warnings():

@@ -10,10 +10,13 @@ __all__ = ["ProblemReport", "Report", "verify"]
 SEEDS = 3
 
 
-def verify(assignment: Assignment, seeds: int = SEEDS) -> Report:
-    """Return what `grader verify` finds in an assignment, over that many sets of hidden inputs."""
+def verify(assignment: Assignment, seeds: int = SEEDS, *, reuse: bool = True) -> Report:
+    """Return what `grader verify` finds in an assignment, over that many sets of hidden inputs.
+
+    Problems that have not changed since they were last proved are not proved again, unless `reuse` is false.
+    """
     with assignment.errors_in_own_terms():
-        report = form_of(assignment).verify(seeds)
+        report = form_of(assignment).verify(seeds, reuse)
     for findings in (report.findings, *(problem.findings for problem in report.problems.values())):
         findings[:] = [replace(found, text=assignment.in_own_terms(found.text)) for found in findings]
     return report

@@ -152,7 +152,7 @@ class Assignment:
         root, single = self.reference_root, self.folder / "reference.py"
         if self.is_project and single.exists():
             raise UsageError(f"{self.folder} has both reference.py and reference/: keep one of them.")
-        paths = sorted(_files_below(root)) if self.is_project else [single]
+        paths = sorted(files_below(root)) if self.is_project else [single]
         # A .gitkeep gives students a folder that is still empty, such as output/.
         paths = [
             path for path in paths if path.is_file() and (path.name[0] != "." or path.name == ".gitkeep")
@@ -166,7 +166,7 @@ class Assignment:
         """The paths that a project's code has in the hand-out, by which its files are known in a download."""
         if not self.is_project:
             return []
-        paths = (path.relative_to(self.reference_root) for path in _files_below(self.reference_root))
+        paths = (path.relative_to(self.reference_root) for path in files_below(self.reference_root))
         modules = [path.as_posix() for path in paths if path.suffix == ".py" and path.stem != "__init__"]
         return [*sorted(modules), WRITTEN_ANSWERS]
 
@@ -206,7 +206,7 @@ class Assignment:
     def check_modules(self) -> dict[str, Path]:
         """Return checks.py and every module below checks/, each by the name under which it is imported."""
         modules: dict[str, Path] = {}
-        for path in [self.folder / "checks.py", *sorted(_files_below(self.folder / "checks"))]:
+        for path in [self.folder / "checks.py", *sorted(files_below(self.folder / "checks"))]:
             if path.suffix == ".py" and not path.name.startswith(".") and path.is_file():
                 name = ".".join(path.relative_to(self.folder).with_suffix("").parts).removesuffix(".__init__")
                 if "." in path.stem or modules.setdefault(name, path) != path:
@@ -238,7 +238,7 @@ class Assignment:
 
     def _file_digests(self) -> dict[str, str]:
         unplanned = {self.folder / name for name in ("assignment.yaml", "handout.md")}
-        sources = [*_files_below(self.folder), *_files_below(self.course.root / "datasets")]
+        sources = [*files_below(self.folder), *files_below(self.course.root / "datasets")]
         return {
             path.relative_to(self.course.root).as_posix(): digest(path.read_bytes())
             for path in sorted(set(sources) - unplanned)
@@ -290,7 +290,7 @@ class Assignment:
         yield []
 
 
-def _files_below(folder: Path) -> Iterator[Path]:
+def files_below(folder: Path) -> Iterator[Path]:
     """Yield the files below a folder, but none in the folders that tools make. Links to large data are followed."""
     visited = set()
     for place, folders, names in os.walk(folder, followlinks=True):
@@ -329,8 +329,8 @@ class AuthorForm(ABC):
         """Return the files that are written for students, by their paths in the hand-out."""
 
     @abstractmethod
-    def verify(self, seeds: int) -> "Report":
-        """Test the assignment, on that many sets of hidden inputs if it draws them."""
+    def verify(self, seeds: int, reuse: bool) -> "Report":
+        """Test the assignment, on that many sets of hidden inputs if it draws them. `reuse` allows stored proofs."""
 
 
 def form_of(assignment: Assignment) -> AuthorForm:

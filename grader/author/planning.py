@@ -164,13 +164,14 @@ class Planner:
         self._like = like
         self._planned: dict[str, PlannedProblem] = {}
 
-    def plan(self) -> Plan:
-        """Return the plan of the whole assignment."""
+    def plan(self, known: dict[str, ProblemPlan] | None = None) -> Plan:
+        """Return the plan of the whole assignment. The problems in `known` are not planned again."""
+        known = known or {}
         assignment, settings = self.assignment, self.assignment.settings
         plan = Plan(
             assignment=assignment.name,
             title=settings.title,
-            problems=[self.planned(name).plan for name in self._declared],
+            problems=[known.get(name) or self.planned(name).plan for name in self._declared],
             written=assignment.written,
             limits=self.limits,
             forbidden=settings.forbidden,

@@ -20,14 +20,17 @@ app = typer.Typer()
 def verify(
     assignment: Annotated[str | None, typer.Argument(help="Default: every assignment.")] = None,
     mutate: Annotated[
-        bool, typer.Option("--mutate", help="List changes to the reference that go unnoticed.")
+        bool, typer.Option("--mutate", help="List every change to the reference that goes unnoticed.")
     ] = False,
     seeds: Annotated[int, typer.Option(min=1, help="How many sets of hidden inputs to try.")] = 3,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Prove every problem, even if it is unchanged.")
+    ] = False,
     course: CourseOption = None,
 ) -> None:
     """Test that the checks separate right answers from wrong ones.
 
-    Example: grader verify ps1 --mutate
+    Example: grader verify ps1
     """
     from grader.author.course import Course
 
@@ -35,17 +38,17 @@ def verify(
     names = [assignment] if assignment else found.names()
     if not names:
         raise UsageError(f"{found.root} has no assignment: add one with `grader new NAME`.")
-    verified = [_verify_one(found.assignment(name), seeds, mutate) for name in names]
+    verified = [_verify_one(found.assignment(name), seeds, mutate, fresh) for name in names]
     if not all(verified):
         raise typer.Exit(1)
 
 
-def _verify_one(assignment: "Assignment", seeds: int, mutate: bool) -> bool:
+def _verify_one(assignment: "Assignment", seeds: int, mutate: bool, fresh: bool) -> bool:
     """Verify one assignment, print what was found, and return whether it has no fault."""
     from grader.verify import verify
 
     try:
-        report = verify(assignment, seeds)
+        report = verify(assignment, seeds, reuse=not fresh)
     except AuthorError as error:
         print(f"FAILED {assignment.name}: {error}")
         return False
@@ -64,11 +67,20 @@ def _verify_one(assignment: "Assignment", seeds: int, mutate: bool) -> bool:
 
 def _print_margins(name: str, report: "Report") -> None:
     width = max(map(len, [name, *report.problems]))
-    print(f"{name:{width}}  points  mistakes  worst right  nearest wrong  naive time")
+    print(f"{name:{width}}  points  mistakes  worst right  nearest wrong  loop time  mutants caught")
     for p in report.problems.values():
-        margins = f"{p.worst_right:11.2g}  {p.nearest_wrong:13.3g}  {p.naive_share:10.1%}"
-        print(f"{p.name:{width}}  {p.points:6g}  {p.mistakes:8}  {margins}  {'FAILED' if p.faults else 'ok'}")
+        margins = f"{p.worst_right:11.2g}  {p.nearest_wrong:13.3g}  {p.naive_share:9.1%}"
+        tried = p.mutants_caught + p.mutants_missed
+        mutants = f"{p.mutants_caught} of {tried}" if tried else "-"
+        outcome = "FAILED" if p.faults else "ok"
+        print(f"{p.name:{width}}  {p.points:6g}  {p.mistakes:8}  {margins}  {mutants:>14}  {outcome}")
     print("Margins are in tolerances: right is below 1, and inf is a wrong shape, a NaN or an exception.")
+    for p in report.problems.values():
+        if p.estimated:
+            errors = ", ".join(f"{mistake} {margin:.2g}" for mistake, margin in p.estimated.items())
+            print(f"{p.name} tells apart, in tolerances: {errors}")
+    if reused := sum(problem.is_reused for problem in report.problems.values()):
+        print(f"Unchanged, and not proved again: {count(reused, 'problem')}. --fresh proves them all.")
 
 
 def _print_mutants(assignment: "Assignment", report: "Report") -> None:
@@ -84,7 +96,8 @@ def _print_mutants(assignment: "Assignment", report: "Report") -> None:
         summary += " Each is equivalent, or needs a case."
     print(summary)
     for mutant in survivors:
-        print(f"  reference.py, line {mutant.line}, {mutant.function}: {mutant.before}  ->  {mutant.after}")
+        place = assignment.in_own_terms(f"reference.py, line {mutant.line}")
+        print(f"  {place}, {mutant.function}: {mutant.before}  ->  {mutant.after}")
 
 
 @app.command()

@@ -108,7 +108,7 @@ class ProblemRun:
             while replies:
                 case, trial = trials.pop(0)
                 own, replies = replies[: len(trial.runs)], replies[len(trial.runs) :]
-                self.observations.append(_judge(case, trial, self._completed(trial, own)))
+                self.observations.append(judge_replies(case, trial, self._completed(trial, own)))
         return trials
 
     def _completed(self, trial: PlannedTrial, replies: list[Reply]) -> list[Reply]:
@@ -139,7 +139,7 @@ class ProblemRun:
         def run(case: Case, trial: PlannedTrial) -> Observation:
             replies = self._completed(trial, [])
             self._may_replay = replies[-1].failure != "timeout"
-            return _judge(case, trial, replies)
+            return judge_replies(case, trial, replies)
 
         for index, seen in enumerate(self.observations):
             if seen.trial.state and seen.case.public == public:
@@ -207,7 +207,7 @@ def run_in_turn(session: Session, runs: list[ProblemRun], public: bool) -> Itera
         yield runs.pop(0).run(public)
 
 
-def _judge(case: Case, trial: PlannedTrial, replies: list[Reply]) -> Observation:
+def judge_replies(case: Case, trial: PlannedTrial, replies: list[Reply]) -> Observation:
     """Return what is seen in the replies to all runs of one input."""
     reply = next((reply for reply in replies if reply.failure), replies[0])
     if trial.must_raise:

@@ -217,7 +217,7 @@ def test_mutation_waits_for_a_sound_assignment(author):
     [
         ("reference.py", "def f(:", 0, "SyntaxError"),
         ("alternatives/other.py", "def f(:", 0, "SyntaxError"),
-        ("checks.py", "Problem('softmax')", 0, "write Problem(reference.name)"),
+        ("checks.py", "Problem('softmax')", 0, "write Problem(name)"),
         ("checks.py", "rows.example(np.eye(2))", 0, "takes its arguments by name"),
         ("checks.py", "rows.example(z=np.eye(2), judge=1e-6)", 0, "1e-06 is not a judge"),
         ("checks.py", "rows.case(points=1, time_factor=0)", 0, "time_factor is a number from 1 to 100"),

@@ -1,1 +1,1 @@
-"""Holds the proofs that `grader verify` makes. `grader.verify` is the way in, and `author/native.py` runs them in order."""
+"""Holds the proofs that `grader verify` makes. `grader.verify` is the way in, and `run.py` runs them in order."""

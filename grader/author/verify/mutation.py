@@ -1,20 +1,30 @@
 """Changes the reference in small ways, and finds the changes that keep full marks."""
 
 import ast
-import copy
+import contextlib
 import dataclasses
+import functools
 import importlib.util
+import re
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from grader.author.checks import functions_and_methods
 from grader.author.course import Assignment, form_of
 from grader.author.planning import build_plan
+from grader.author.regions import SolutionRegions
 from grader.engine import Engine
+from grader.engine.plan import ProblemPlan
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT
 from grader.errors import SandboxError, UsageError
 from grader.hints.mutations import OPERATORS, name_swaps, operator_swaps
 from grader.loader.given import is_given
+from grader.loader.statements import first_line
 
+# The first line of a loop or a function, as `ast.unparse` writes it.
+_BLOCK_START = re.compile(r"^( *)(while|for|def) .*:$", re.MULTILINE)
 _NOT_CODE = ("annotation", "returns", "decorator_list")  # fields of a node that are left as they are
 
 
@@ -51,34 +61,113 @@ def surviving_mutants(assignment: Assignment) -> tuple[list[Mutant], int]:
 
 def mutants_of(source: bytes) -> Iterator[Mutant]:
     """Yield the mutants of each function and class in a module. Given code is not changed."""
-    module = ast.parse(source)
-    lines = importlib.util.decode_source(source).split("\n")
-    texts = [ast.unparse(statement) for statement in module.body]
-    for index, definition in enumerate(module.body):
-        if not isinstance(definition, ast.FunctionDef | ast.ClassDef) or is_given(definition, lines):
-            continue
-        seen = {texts[index]}
-        for node in _code_nodes(definition, lines):
-            for changed in _changes(node):
-                # deepcopy's memo maps the one node to its replacement.
-                text = ast.unparse(ast.fix_missing_locations(copy.deepcopy(definition, {id(node): changed})))
-                if text not in seen:
-                    seen.add(text)
-                    whole = "\n".join([*texts[:index], text, *texts[index + 1 :]])
-                    yield Mutant(definition.name, node.lineno, _first_line(node), _first_line(changed), whole)
+    module, lines = _parsed(source)
+    for node in module.body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and not is_given(node, lines):
+            definition = Definition("reference.py", node, lines)
+            for change in definition.changes():
+                before, after = _first_line(change.old), _first_line(change.new)
+                yield Mutant(node.name, change.old.lineno, before, after, definition.changed_file(change))
+
+
+class Change(NamedTuple):
+    """One node of a syntax tree, and another to put in its place."""
+
+    parent: ast.AST
+    old: ast.expr | ast.stmt
+    new: ast.AST
+
+    @property
+    def position(self) -> tuple[int, int]:
+        return self.old.lineno, self.old.col_offset
+
+    def __str__(self) -> str:
+        """Describe the change, with enough of the code around it to find the place."""
+        if isinstance(self.new, ast.Pass):
+            return f"`{_first_line(self.old)}` left out"
+        shown = self.parent if isinstance(self.old, ast.Constant | ast.Name | ast.Attribute) else self.old
+        before = _first_line(shown)
+        with self.made():
+            after = _first_line(self.new if shown is self.old else shown)
+        return f"`{after}` in place of `{before}`"
+
+    @contextlib.contextmanager
+    def made(self) -> Iterator[None]:
+        """Make the change inside a `with` block. That is much quicker than changing a copy of the tree."""
+        fields = dict(ast.iter_fields(self.parent))
+        for name, value in fields.items():
+            if value is self.old:
+                setattr(self.parent, name, self.new)
+            elif isinstance(value, list):
+                setattr(self.parent, name, [self.new if item is self.old else item for item in value])
+        try:
+            yield
+        finally:
+            vars(self.parent).update(fields)
+
+
+@dataclass
+class Definition:
+    """A function, a method or a class in one file of the reference."""
+
+    path: str
+    node: ast.FunctionDef | ast.ClassDef
+    lines: list[str]  # of the whole file
+
+    @property
+    def source(self) -> str:
+        return ast.unparse(self.node)
+
+    def changes(self) -> list[Change]:
+        """Return each small change to the code that students write."""
+        regions = SolutionRegions(self.lines, self.path).inside(self.node)
+        found = []
+        for parent, node in _code_nodes(self.node, self.lines):
+            if not regions or any(region.holds(node.lineno) for region in regions):
+                found += [Change(parent, node, new) for new in _changes(node)]
+        return found
+
+    def changed_file(self, change: Change) -> str:
+        """Return the whole file with one change."""
+        with change.made():
+            changed = textwrap.indent(self.source, self.lines[self.node.lineno - 1][: self.node.col_offset])
+        return "\n".join(
+            [*self.lines[: first_line(self.node) - 1], changed, *self.lines[self.node.end_lineno :]]
+        )
+
+    def limited_source(self, change: Change | None, steps: int) -> str:
+        """Return the definition with a change, and made to raise an exception after that many turns or calls."""
+        with change.made() if change else contextlib.nullcontext():
+            source = self.source
+        limited = _BLOCK_START.sub(r"\g<0>\n\1    _step_()", source)
+        return f"_step_ = ([0] * {steps}).pop\n{limited}"
+
+
+def find_definition(assignment: Assignment, problem: ProblemPlan) -> Definition | None:
+    """Return where the reference defines a problem's function or method. Other kinds of problem have none."""
+    if problem.kind not in ("function", "method"):
+        return None
+    module, lines = _parsed(assignment.reference[problem.file])
+    node = functions_and_methods(module).get(problem.local_name)
+    return Definition(problem.file, node, lines) if node else None
+
+
+@functools.lru_cache(maxsize=8)
+def _parsed(source: bytes) -> tuple[ast.Module, list[str]]:
+    return ast.parse(source), importlib.util.decode_source(source).split("\n")
 
 
 def _first_line(node: ast.AST) -> str:
     return ast.unparse(node).partition("\n")[0]
 
 
-def _code_nodes(parent: ast.AST, lines: list[str]) -> Iterator[ast.expr | ast.stmt]:
-    """Yield the expressions and statements below a node, except annotations, decorators and given code."""
+def _code_nodes(parent: ast.AST, lines: list[str]) -> Iterator[tuple[ast.AST, ast.expr | ast.stmt]]:
+    """Yield each expression and statement below a node, after its parent, except annotations and given code."""
     for child in _children(parent):
         if isinstance(child, ast.stmt) and is_given(child, lines):
             continue
         if isinstance(child, ast.expr | ast.stmt):
-            yield child
+            yield parent, child
         yield from _code_nodes(child, lines)
 
 
@@ -133,7 +222,8 @@ def _other_constants(node: ast.AST) -> list[ast.AST]:
         case ast.Constant(int(count)):
             values = [count + 1, count - 1]
         case ast.Constant(float(number)):
-            values = [number * 2, number / 2, number + 1]
+            values = list(dict.fromkeys([number * 2, number / 2, number + 1]))
+            values = [value for value in values if value != number]
     return [_with(node, value=value) for value in values]
 
 

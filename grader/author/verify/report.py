@@ -23,8 +23,12 @@ FaultKind = Literal[
     "right_answer_fails",
     "right_answer_refused",
     "naive_too_slow",
+    "reference_too_slow",
+    "tolerance_too_tight",
+    "ill_conditioned",
     # Of its wrong answers
     "mistake_passes",
+    "mistake_fails_by_luck",
     "mistake_cannot_run",
     "mistake_has_twin",
     "mistake_misdiagnosed",
@@ -32,8 +36,16 @@ FaultKind = Literal[
     "mistake_misdiagnosed_publicly",
     "shortcut_earns_points",
     "rng_ignored",
+    "cases_too_weak",
 ]
-WarningKind = Literal["mistake_cuts_graph", "needless_hidden_only", "blank_earns_points", "advice"]
+WarningKind = Literal[
+    "no_time_for_loops",
+    "mutant_passes",
+    "mistake_cuts_graph",
+    "needless_hidden_only",
+    "blank_earns_points",
+    "advice",
+]
 
 
 @dataclass(frozen=True)
@@ -77,8 +89,12 @@ class ProblemReport(_Findings):
     mistakes: int  # how many are declared
     worst_right: float = 0.0  # the largest error of a right answer, as a share of the tolerance
     nearest_wrong: float = math.inf  # the error of the mistake that comes closest to passing, in tolerances
-    naive_share: float = 0.0  # the slowest call of the naive answer, as a share of the time limit
+    naive_share: float = 0.0  # the slowest call in plain loops, timed or estimated, as a share of the limit
+    estimated: dict[str, float] = field(default_factory=dict)  # each mistake's error, for a random estimate
+    mutants_caught: int = 0
+    mutants_missed: int = 0  # They keep full marks, and some input shows that they are wrong.
     findings: list[Finding] = field(default_factory=list)
+    is_reused: bool = False  # whether an earlier run found all this
 
     def add(self, kind: FaultKind | WarningKind, text: str) -> None:
         """Add a finding, unless an earlier seed has already shown it."""

@@ -1,15 +1,16 @@
 """Verifies that right answers pass in good time: the reference, and any alternatives."""
 
-from functools import cached_property
+from dataclasses import replace
 
 from grader.author.verify.report import ProblemReport
-from grader.core.result import Files
+from grader.core.result import Files, ProblemResult
 from grader.engine import Engine
 from grader.engine.dependencies import Dependencies
 from grader.engine.plan import ProblemPlan
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT, ProblemRun
 from grader.errors import AuthorError
 from grader.sandbox.host.calls import Reply, Request
+from grader.sandbox.host.libraries import import_names
 from grader.sandbox.host.session import Session
 
 NAIVE = "naive.py"
@@ -33,23 +34,37 @@ class _TimedSession(Session):
 
 
 class _AnswerFile:
-    """One file of right answers. It is loaded in the sandbox once, for all problems."""
+    """One file of right answers, in a sandbox of its own."""
 
-    def __init__(self, name: str, files: Files, engine: Engine) -> None:
+    def __init__(self, name: str, files: Files, engine: Engine, only: list[str] | None) -> None:
         self.name, self._plan = name, engine.plan
-        session_type = _TimedSession if name == NAIVE else Session
-        self.session = session_type(engine.backend, engine.loader_spec, files)
+        # Every package is allowed, even one that the sandbox has not loaded beforehand.
+        spec = replace(engine.loader_spec, packages=import_names(engine.plan.packages))
+        self.session = _TimedSession(engine.backend, spec, files, only=only)
 
-    @cached_property
-    def dependencies(self) -> Dependencies:
+    def refusal(self, problem: ProblemPlan) -> ProblemResult | None:
+        """Load the file for a problem, unless it is loaded, and return why its answer would not be run."""
+        spec, takes = self.session.spec, problem.details.get("takes", [])
+        if takes != spec.takes.get(
+            problem.name, []
+        ):  # A hidden case may take a class that no public one does.
+            self.session.close()
+            spec = replace(spec, takes=spec.takes | {problem.name: takes})
+            self.session = _TimedSession(
+                self.session.backend, spec, self.session.files, only=self.session.only
+            )
         analysis = self.session.open()
         if "unreadable" in analysis:
             raise AuthorError(f"{self.name} holds no answer: write one in it, or delete it.")
-        return Dependencies(self._plan, analysis)
+        return Dependencies(self._plan, analysis).refusal(problem)
 
-    def run(self, versions: list[ProblemPlan], report: ProblemReport) -> None:
-        """Run a problem on each seed's cases, and record how it fails, its margin and, if it is timed, its time."""
+    def run(self, versions: list[ProblemPlan], report: ProblemReport) -> float:
+        """Run a problem on each seed's cases, and record how it fails and its margin.
+
+        Return the slowest call as a share of the time limit.
+        """
         seconds = self._plan.limits.cpu_seconds
+        self.session.slowest = 0.0
         for problem in versions:
             run = ProblemRun(problem, self.session, seconds)
             if problem is versions[0]:  # Every seed has the same public cases.
@@ -63,34 +78,41 @@ class _AnswerFile:
             report.worst_right = max(
                 [report.worst_right, *(seen.verdict.margin for seen in run.observations)]
             )
-        if isinstance(self.session, _TimedSession):
-            report.naive_share = self.session.slowest / seconds
-            self.session.slowest = 0.0
+        return self.session.slowest / seconds
 
 
 class RightAnswers:
-    """The reference and the alternatives, each in a sandbox of its own. Close it when done."""
+    """The reference and the alternatives, for a `with` block. `only` names the answers to load, if not all."""
 
-    def __init__(self, engine: Engine, alternatives: Files) -> None:
-        self._files = [_AnswerFile(REFERENCE, engine.plan.reference, engine)]
-        self._files += [_AnswerFile(name, {name: code}, engine) for name, code in alternatives.items()]
+    def __init__(self, engine: Engine, alternatives: Files, only: list[str] | None = None) -> None:
+        self._files = [_AnswerFile(REFERENCE, engine.plan.reference, engine, only)]
+        self._files += [_AnswerFile(name, {name: code}, engine, only) for name, code in alternatives.items()]
 
-    def close(self) -> None:
+    def __enter__(self) -> "RightAnswers":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
         for file in self._files:
             file.session.close()
 
-    def try_on(self, versions: list[ProblemPlan], report: ProblemReport) -> None:
-        """Run every answer to one problem, which is given once for each seed, and report what is wrong."""
-        problem = versions[0]
+    @property
+    def reference_session(self) -> Session:
+        return self._files[0].session
+
+    def try_on(self, versions: list[ProblemPlan], report: ProblemReport) -> bool:
+        """Run every answer to one problem, which is given once for each seed. Return whether one is in plain loops."""
+        shares = {}
         for file in self._files:
-            refusal = file.dependencies.refusal(problem)
+            refusal = file.refusal(versions[0])
             if not refusal:
-                file.run(versions, report)
+                shares[file.name] = file.run(versions, report)
             elif refusal["outcome"] != "not_attempted" or file.name == REFERENCE:
                 # An alternative need not answer every problem.
                 report.add("right_answer_refused", f"{file.name} is refused. {refusal['message']}")
-        if report.naive_share > LIMIT_AFTER_TIMEOUT:
-            report.add(
-                "naive_too_slow",
-                f"alternatives/{NAIVE} needs over a fifth of the time limit: shrink the case, or raise its time_factor.",
-            )
+        report.naive_share = max(shares.get(NAIVE, 0.0), shares.get(REFERENCE, 0.0))
+        advice = "needs over a fifth of the time limit: shrink the case, or raise its time_factor."
+        if shares.get(REFERENCE, 0.0) > LIMIT_AFTER_TIMEOUT:
+            report.add("reference_too_slow", f"The reference {advice}")
+        elif report.naive_share > LIMIT_AFTER_TIMEOUT:
+            report.add("naive_too_slow", f"alternatives/{NAIVE} {advice}")
+        return NAIVE in shares

@@ -13,10 +13,13 @@ from grader.engine.diagnosis import diagnose
 from grader.engine.plan import Case, PlannedTrial, ProblemPlan
 from grader.engine.problem_run import Observation, ProblemRun
 from grader.judge.compare import Tolerance, matches
+from grader.judge.estimates import SURE_MARGIN
+from grader.judge.preview import preview
 
 Function = Callable[..., object]
 
-CONSTANTS = (0, math.inf, -math.inf, math.nan, True, False)
+CONSTANTS = (0, 1, math.inf, -math.inf, math.nan, True, False)
+_TABLE = "A table of the public answers"
 _EXACT = Tolerance(0, 0)
 _SAME = Tolerance(1e-9, 0, nan_matches=True)
 # An exception that shows a slip in the mistake's own code, and not the mistake that it is meant to be.
@@ -39,6 +42,7 @@ def try_wrong_answers(versions: list[PlannedProblem], report: ProblemReport) -> 
             cases = [case for case in cases if not case.public]
         _check_shortcuts(report, planned, cases)
         _check_use_of_rng(report, planned, cases)
+    _check_one_answer_for_all(report, versions)
 
 
 def try_students_check(public: PlannedProblem, report: ProblemReport) -> None:
@@ -101,8 +105,17 @@ def _check_mistake(report: ProblemReport, mistake: str, where: str, run: Problem
     margins = [seen.verdict.margin for seen in run.observations if seen.case.points]
     report.nearest_wrong = min(report.nearest_wrong, max(margins))
     exception = next((seen.reply.text for seen in run.failures if seen.reply.exception), "")
+    advice = "add a case that catches it"
+    if estimates := [
+        seen.verdict.margin for seen in run.observations if seen.case.points and seen.case.judge.calls > 1
+    ]:
+        report.estimated[mistake] = min(max(estimates), report.estimated.get(mistake, math.inf))
+        advice = "raise calls=, or add an input on which it matters more"
+    paid_failures = [seen for seen in run.failures if seen.case.points]
     if run.score() == run.problem.points:
-        report.add("mistake_passes", f"The mistake {mistake} gets full marks: add a case that catches it.")
+        report.add("mistake_passes", f"The mistake {mistake} gets full marks: {advice}.")
+    elif all(seen.case.judge.calls > 1 and seen.verdict.margin < SURE_MARGIN for seen in paid_failures):
+        report.add("mistake_fails_by_luck", f"The mistake {mistake} loses marks only by luck: {advice}.")
     elif _TYPO.match(exception):
         place = "solutions/" + where.rpartition("/solutions/")[2]
         report.add("mistake_cannot_run", f"The mistake {mistake} cannot run: {exception} ({place})")
@@ -151,9 +164,28 @@ def _check_shortcuts(report: ProblemReport, planned: PlannedProblem, cases: list
         shares = planned.run(answer, [replace(case, trials=case.trials[:1]) for case in cases]).shares()
         for case in [case for case in cases if case.points and shares[case.name]]:
             if planned.run(answer, [case]).score():
-                remedy = _remedy(planned.plan, case)
+                remedy = _remedy(planned.plan, case, shortcut == _TABLE)
                 report.add("shortcut_earns_points", f"{shortcut} earns the case {case.name}: {remedy}")
                 cases = [other for other in cases if other is not case]
+
+
+def _check_one_answer_for_all(report: ProblemReport, versions: list[PlannedProblem]) -> None:
+    """Report a function whose hidden inputs differ and all have the same answer, whatever that is."""
+    planned = versions[0]
+    paid = [case for version in versions for case in version.plan.cases if case.points]
+    trials = [trial for case in paid for trial in case.trials]
+    if any(case.is_property or case.judge.by_chance for case in paid) or report.faults:
+        return
+    first = trials[0]
+    if all(matches(trial.arguments, first.arguments, _EXACT) for trial in trials):
+        return
+    if not all(matches(trial.expected, first.expected, _SAME) for trial in trials):
+        return
+    if planned.run(_always(first.expected), planned.plan.cases).score() == planned.plan.points:
+        text = (
+            f"Always returning {preview(first.expected)} gets full marks: add an input with another answer."
+        )
+        report.add("shortcut_earns_points", text)
 
 
 def _shortcuts(problem: ProblemPlan) -> Iterator[tuple[str, object]]:
@@ -167,7 +199,7 @@ def _shortcuts(problem: ProblemPlan) -> Iterator[tuple[str, object]]:
             yield f"The value {constant}", constant
     examples = [t for case in problem.cases if case.public and not case.is_property for t in case.trials]
     if examples and problem.traits.has_parameters:
-        yield "A table of the public answers", _looking_up(examples)
+        yield _TABLE, _looking_up(examples)
 
 
 def _always(value: object) -> Function:
@@ -186,8 +218,8 @@ def _looking_up(examples: list[PlannedTrial]) -> Function:
     return look_up
 
 
-def _remedy(problem: ProblemPlan, case: Case) -> str:
-    """Say how to change a case so that a shortcut no longer earns it."""
+def _remedy(problem: ProblemPlan, case: Case, is_table: bool) -> str:
+    """Say why a shortcut earns a case, and how to change that."""
     if case.is_property:
         return (
             "its assertions hold for an answer that ignores its input. Also assert something that such an "
@@ -195,7 +227,13 @@ def _remedy(problem: ProblemPlan, case: Case) -> str:
         )
     if problem.traits.is_value:
         return "the tolerance reaches that far. Give the variable a tighter judge."
-    return "give that case a second, different input."
+    examples = [trial for other in problem.cases if other.public for trial in other.trials]
+    if is_table and any(matches(t.arguments, e.arguments, _EXACT) for t in case.trials for e in examples):
+        return "it repeats the input of a public example. Give it inputs that no example has."
+    if not all(matches(trial.expected, case.trials[0].expected, _SAME) for trial in case.trials):
+        return "its answers differ by less than the tolerance. Use inputs with larger answers, or a smaller atol."
+    answer = preview(case.trials[0].expected)
+    return f"the right answer is {answer} for all of its inputs. Add an input whose answer is far from that."
 
 
 def _check_use_of_rng(report: ProblemReport, planned: PlannedProblem, cases: list[Case]) -> None:

@@ -55,7 +55,7 @@ class NotebookForm(AuthorForm):
             texts |= notebook.stubs
         return texts
 
-    def verify(self, seeds: int) -> Report:
+    def verify(self, seeds: int, reuse: bool) -> Report:
         """Check that the hand-out is current, that right work passes, and that each declared mistake is named."""
         assignment = self.assignment
         tried = planned(assignment)

@@ -1,0 +1,166 @@
+"""What `grader verify` shows from the reference alone: the tolerance, the time and the strength of the cases."""
+
+import pytest
+
+from grader.author.course import Course
+from grader.author.release import handout
+from grader.errors import AuthorError
+from grader.verify import verify
+
+NORMAL = "x=lambda rng: rng.normal(size=7)"
+
+
+@pytest.fixture
+def findings(tmp_path):
+    """Verify functions that are given as {name: (signature and body, checks)}. Return their findings by name."""
+
+    def run(problems, settings="", top=""):
+        reference = [f"def {name}{code}\n" for name, (code, _) in problems.items()]
+        checks = [f"p = Problem(reference.{name})\n{lines}\n" for name, (_, lines) in problems.items()]
+        files = {
+            "assignment.yaml": f"title: A\nseed: a-made-up-seed\npoints: {len(problems)}\n{settings}",
+            "reference.py": "\n".join(["import numpy as np", top, *reference]),
+            "checks.py": "\n".join(["import numpy as np, reference\nfrom grader import *", *checks]),
+        }
+        (tmp_path / "solutions/a").mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            (tmp_path / "solutions/a" / name).write_text(text)
+        report = verify(Course(tmp_path).assignment("a"), seeds=2, reuse=False)
+        return {None: report.findings} | {name: problem.findings for name, problem in report.problems.items()}
+
+    return run
+
+
+def inputs(arguments):
+    return f"p.inputs(points=1, {arguments})"
+
+
+def case(arguments, example="x=np.array([0.3, 1.9, -0.7])"):
+    return f"p.example({example})\np.case('only', 'A case.', points=1, {arguments})"
+
+
+def kinds(found, faults_only=False):
+    named = {name: {f.kind for f in own if f.is_fault or not faults_only} for name, own in found.items()}
+    return {name: own for name, own in named.items() if own}
+
+
+def test_a_good_first_draft_passes(findings):
+    matrix = "lambda rng: rng.normal(size=(5, 3))"
+    problems = {
+        "variance": ("(x): return np.mean((x - x.mean()) ** 2)", inputs(NORMAL)),
+        "relu": ("(x): return np.maximum(x, 0)", inputs(NORMAL)),
+        "fit": ("(X, y): return np.linalg.solve(X.T @ X, X.T @ y)", inputs(f"X={matrix}, y=lambda rng: rng.normal(size=5)")),
+        "digits": (
+            "(n):\n    count = 0\n    while n > 0:\n        n //= 10\n        count += 1\n    return count",
+            inputs("n=lambda rng: int(10 ** rng.uniform(0, 9))"),
+        ),
+        "shout": ("(text): return text.upper() + '!'", inputs("text=lambda rng: ''.join(rng.choice(list('aB c'), 6))")),
+    }  # fmt: skip
+    assert kinds(findings(problems), faults_only=True) == {}
+
+
+def test_a_broken_reference_fails(findings):
+    with pytest.raises(AuthorError, match=r"reference\.py, line 3.*AttributeError"):
+        findings({"mean": ("(x): return x.average()", inputs(NORMAL))})
+    found = findings({"spread": ("(x): return np.std(x)", inputs(NORMAL))}, "forbidden: [numpy.std]")
+    assert kinds(found) == {"spread": {"right_answer_refused"}}
+
+
+def test_a_tolerance_that_honest_rounding_would_miss_fails(findings):
+    hilbert = "A=1 / (np.arange(1, 12) + np.arange(11)[:, None])"
+    single = "x=lambda rng: (1000 + rng.normal(size=9)).astype(np.float32)"
+    problems = {
+        "mean": ("(x): return x.mean()", inputs(f"judge=Close(rtol=0, atol=0), {NORMAL}")),
+        "mean_of_counts": ("(x): return x.mean()", case("judge=Close(1e-16, 0), x=np.array([1, 2, 4])")),
+        "inverse": ("(A): return np.linalg.inv(A)", case(hilbert, "A=np.eye(2)")),
+        "centred": ("(x): return x - x.mean()", inputs("x=lambda rng: rng.normal(1e12, size=5)")),
+        "in_float32": ("(x): return x - x.mean()", inputs(single)),
+    }
+    assert kinds(findings(problems), faults_only=True) == {
+        **{name: {"tolerance_too_tight"} for name in ("mean", "mean_of_counts")},
+        **{name: {"ill_conditioned"} for name in ("inverse", "centred", "in_float32")},
+    }
+
+
+def test_inputs_that_are_exact_on_purpose_raise_no_alarm(findings):
+    exactly = "judge=Close(rtol=0, atol=0)"
+    problems = {
+        "share_of_ties": ("(x): return np.mean(x == x.max())", case("x=np.array([0.7, 0.1, 0.7])")),
+        "boundary": ("(x): return np.where(x >= 0.1, x / 3, -x / 7)", case("x=np.array([0.1, 0.3, -0.1])")),
+        "bins": ("(x): return np.floor(x * 10) / 3", case("x=np.arange(1, 30) / 10")),
+        "total": ("(x): return x.sum()", case(f"{exactly}, x=np.array([3.0, 0.5, 14.0])")),
+        "ordered": ("(x): return np.sort(x)", inputs(f"{exactly}, {NORMAL}")),
+        "in_float32": ("(x): return np.exp(x).sum()", inputs("x=lambda rng: rng.random(50, np.float32)")),
+        "guarded": (
+            "(x):\n    assert x.sum() == 1\n    return x / 3",
+            case("x=np.array([0.3, 0.7])", "x=np.array([0.2, 0.8])"),
+        ),
+    }
+    assert kinds(findings(problems), faults_only=True) == {}
+
+
+def test_each_shortcut_has_its_own_cause(findings):
+    problems = {
+        "always_zero": ("(x): return np.maximum(x, 0).sum()", case("x=lambda rng: -rng.random(3)")),
+        "tiny": ("(x): return x.prod()", inputs("x=lambda rng: rng.random(3) / 1e5")),
+        "repeated": ("(x): return x.sum()", case("x=np.array([0.3, 1.9, -0.7])")),
+        "always_seven": ("(x): return len(x)", case(NORMAL)),
+    }
+    found = findings(problems)
+    assert kinds(found) == {name: {"shortcut_earns_points"} for name in problems}
+    causes = ["is 0", "less than the tolerance", "repeats the input", "Always returning 7"]
+    for name, cause in zip(problems, causes):
+        assert cause in found[name][0].text
+
+
+def test_a_mutant_is_reported_with_the_input_that_would_catch_it(findings):
+    weak = ("(x): return np.abs(x).sum()", inputs("x=lambda rng: rng.random(4)"))
+    (warning,) = findings({"norm": weak})["norm"]
+    assert (warning.kind, warning.is_fault) == ("mutant_passes", False)
+    assert "`x` in place of `np.abs(x)`" in warning.text and "x has a negative entry" in warning.text
+    assert kinds(findings({"norm": (weak[0], inputs(NORMAL))})) == {}  # as it advises
+
+
+def test_cases_that_miss_most_of_the_code_fail(findings):
+    code = "(x):\n    if x < 0:\n        return 3 * x**2 - 2 * x + 7\n    return x"
+    in_property = "\n@p.property(points=0.5)\ndef negative(seen):\n    assert seen(-3.0) == 40"
+    problems = {
+        "unseen": (code, inputs("x=lambda rng: rng.uniform(2, 3)")),
+        "seen": (code, "p.inputs(points=0.5, x=lambda rng: rng.uniform(2, 3))" + in_property),
+    }
+    assert kinds(findings(problems), faults_only=True) == {"unseen": {"cases_too_weak"}}
+
+
+def test_the_time_limit_must_leave_room(findings):
+    busy = """(x):
+    end = time.process_time() + 0.05 * (len(x) > 3)
+    while time.process_time() < end:
+        pass
+    return x * 2"""
+    large = "x=lambda rng: rng.normal(size=(300, 300))"
+    problems = {
+        "busy": (busy, case(NORMAL)),
+        "product": ("(x): return (x @ x).trace()", case(large, "x=np.eye(2)")),
+        "allowed": ("(x): return (x @ x).trace()", case(f"time_factor=100, {large}", "x=np.eye(2)")),
+    }
+    found = kinds(findings(problems, "limits: {cpu_seconds: 0.2}", "import time"))
+    assert found == {"busy": {"reference_too_slow"}, "product": {"no_time_for_loops"}}
+
+
+def test_a_sampler_whose_few_draws_cannot_show_that_it_ignores_rng(findings):
+    sampler = "(n, rng): return rng.random(n)"
+    checks = "p.judge = Mine()\n" + case("n=3", "n=2")
+    judge = (
+        "from grader.judge.base import Judge, Verdict\n"
+        "class Mine(Judge):\n    by_chance = True\n    def compare(self, got, trial):\n"
+        "        return Verdict() if np.shape(got[0]) == np.shape(trial.expected) else Verdict('shape')\n"
+    )
+    assert kinds(findings({"draw": (sampler, judge + checks)})) == {"draw": {"rng_ignored"}}
+
+
+@pytest.mark.parametrize(
+    ("script", "kind"), [("def (", "blank_not_graded"), ("def double(x): return x", "blank_is_an_attempt")]
+)
+def test_a_faulty_blank(findings, monkeypatch, script, kind):
+    monkeypatch.setattr(handout, "stub_script", lambda *arguments: script)
+    assert kinds(findings({"double": ("(x): return 2 * x", inputs(NORMAL))})) == {None: {kind}}
