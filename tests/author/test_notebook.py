@@ -155,11 +155,31 @@ def test_demonstrations_and_given_code_keep_their_places_and_only_the_reference_
     save(tmp_path, *cells, nth, more)
     write(tmp_path / "solutions/ps1", {"rain.txt": "1 2", "assignment.yaml": "seed: a-long-seed"})
     cells = handed_out(tmp_path)
-    wanted = ["SIZE = 3", 'check("double")', *demos, given, "days = ...", "print(days)"]
+    wanted = ["SIZE = 3", 'check("double")', *demos, "rain", "days = ...", "print(days)"]
     assert [cell for cell in cells if cell in wanted] == wanted
     assert not any("append" in cell for cell in cells)
     with Engine(build_plan(read(tmp_path))) as engine:
         assert engine.grade(as_files([given, DOUBLE, "days = [*rain(), 'x']", nth]))["score"] == 4
+
+
+def test_a_first_cell_of_imports_and_settings_gives_both(tmp_path):
+    save(tmp_path, "import math\nfrom grader import verify\nprint(math.pi)", DOUBLE, CHECKS, "print(math.e)")
+    assert {"import math", "print(math.pi)", "print(math.e)"} <= set(handed_out(tmp_path))
+    assert b"import math" in handout_files(read(tmp_path))["ps1.py"]
+
+
+def test_a_call_that_changes_an_answer_is_part_of_it(tmp_path):
+    grow = "def _grow(rows):\n    rows.append(7)"
+    save(
+        tmp_path,
+        grow,
+        "rows = []",
+        "_grow(rows)",
+        "# checks\nfrom grader import *\nVariable('rows', points=1)",
+    )
+    write(tmp_path / "solutions/ps1", {"assignment.yaml": "seed: a-long-seed"})
+    assert build_plan(read(tmp_path)).problems[0].cases[-1].trials[0].expected == [7]
+    assert warned_cells(tmp_path) == [3]
 
 
 def test_data_that_students_would_lack_is_named_and_the_advice_works(tmp_path):

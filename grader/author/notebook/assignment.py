@@ -12,9 +12,10 @@ from grader.author.course import Assignment, Course
 from grader.author.importing import Workspace
 from grader.author.notebook import beside
 from grader.author.notebook.cells import Cell, read_notebook
-from grader.author.notebook.code import NotebookCode, strings_in
+from grader.author.notebook.code import NotebookCode
 from grader.author.notebook.layout import Layout, split_at_headings
 from grader.author.notebook.questions import read_question
+from grader.author.notebook.statements import strings_in
 from grader.author.release.outline import Block
 from grader.author.stubs import Stubs
 from grader.core.files import atomic_write
@@ -172,7 +173,9 @@ class NotebookAssignment(Assignment):
         message = message.replace(str(self.folder), home)
         if "FileNotFoundError" in message and _MISSING_FILE not in message:
             message += _MISSING_FILE
-        return re.sub(rf"({home}/)?\b(reference|checks)\.py\b(,? line (?P<line>\d+))?", place, message)
+        return re.sub(
+            rf"({re.escape(home)}/)?\b(reference|checks)\.py\b(,? line (?P<line>\d+))?", place, message
+        )
 
     # The seed
 
@@ -201,6 +204,7 @@ class NotebookAssignment(Assignment):
         with atomic_write(path) as partial:
             without_empty_seed = re.sub(r"(?im)^seed\s*:.*\n", "", text)
             partial.write_text(without_empty_seed + _SEED_LINES.format(self.settings.seed), "utf-8")
+            read_yaml(partial, _OptionalSettings)  # A line cannot be added to every form of YAML.
         self._seed_is_saved = True
 
 

@@ -10,7 +10,8 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from grader.author.notebook.cells import Cell
-from grader.author.notebook.code import NotebookCode, Statement, called_name, strings_in
+from grader.author.notebook.code import NotebookCode
+from grader.author.notebook.statements import Statement, called_name, strings_in
 from grader.core import hashing
 from grader.core.result import Files
 from grader.loader.cells import join_lines

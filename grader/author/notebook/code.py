@@ -7,56 +7,25 @@ is left of a cell is a demonstration, unless it could be an answer that no check
 import ast
 import builtins
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
 
-from grader.author.notebook.cells import Cell, role_of_line
-from grader.loader.given import is_given
-from grader.loader.names import Names, called_names, names_of, root_name
-from grader.loader.repair import Broken, parse_cell
-from grader.loader.statements import DEFINITIONS, first_line
+from grader.author.notebook.cells import Cell
+from grader.author.notebook.statements import (
+    DRAWS,
+    Statement,
+    adds_to_problem,
+    called_name,
+    changed_names,
+    graded_variables,
+    is_source_of,
+    only_shows,
+    statements_of,
+)
+from grader.loader.names import called_names, names_of, root_name
+from grader.loader.statements import DEFINITIONS
 
 _BUILTINS = set(dir(builtins))
 _DECLARES = {"Problem", "Variable", "Choice"}
 _REGION_MARK = re.compile(r"#[#=\s]*(BEGIN|END)?[ _-]*SOLUTION", re.IGNORECASE)
-_SEEDS = {"seed", "manual_seed"}
-_CHANGES = {
-    *("append", "extend", "insert", "update", "add", "remove", "discard", "pop", "clear", "setdefault"),
-    *("sort", "reverse", "fill", "shuffle", "fit", "partial_fit", "step", "backward", "eval", "train"),
-}
-_DRAWS = {"plt", "pyplot", "sns", "plot", "hist", "imshow", "scatter"}
-
-
-@dataclass(eq=False)
-class Statement:
-    """One top-level statement of a code cell."""
-
-    cell: Cell
-    node: ast.stmt
-    names: Names
-    lines: list[str]  # those of its cell
-    is_given: bool = False
-    is_check: bool = False
-    in_reference: bool = False
-    in_answer: bool = False  # whether it helps to make a graded value
-
-    @property
-    def span(self) -> range:
-        """The numbers of its lines in the cell."""
-        return range(first_line(self.node), (self.node.end_lineno or 0) + 1)
-
-    @property
-    def is_import(self) -> bool:
-        return isinstance(self.node, ast.Import | ast.ImportFrom)
-
-    @property
-    def calls(self) -> list[ast.Call]:
-        return [node for node in ast.walk(self.node) if isinstance(node, ast.Call)]
-
-
-def called_name(call: ast.Call) -> str:
-    """Return `f` for both `f(x)` and `np.f(x)`."""
-    return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
 
 
 class NotebookCode:
@@ -64,11 +33,11 @@ class NotebookCode:
 
     def __init__(self, cells: list[Cell]) -> None:
         self.cells = [cell for cell in cells if cell.role != "text"]
-        self.statements = [statement for cell in self.cells for statement in _statements(cell)]
+        self.statements = [statement for cell in self.cells for statement in statements_of(cell)]
         self._set_checks_apart()
         self.checks = [statement for statement in self.statements if statement.is_check]
         self.code = [statement for statement in self.statements if not statement.is_check]
-        self._variables = _graded_variables(self.checks)
+        self._variables = graded_variables(self.checks)
         self._defined = {name for s in self.code if isinstance(s.node, DEFINITIONS) for name in s.names.binds}
         self._changes = {statement: self._changed_by(statement) for statement in self.code}
         self._visited: set[tuple[Statement, Statement, bool]] = set()
@@ -92,15 +61,16 @@ class NotebookCode:
             statement.is_check = statement.cell.role == "checks" or (imports_grader and statement.is_import)
         own = {name for s in self.statements if not s.is_check for name in s.names.binds}
         if "verify" not in own:
-            self.statements = [
-                s for s in self.statements if s.is_import or "verify" not in map(called_name, s.calls)
-            ]
+            for statement in [s for s in self.statements if "verify" in map(called_name, s.calls)]:
+                if not isinstance(statement.node, DEFINITIONS):
+                    self.statements.remove(statement)
+                    statement.cell.is_hidden = True
         of_checks = {
             name for s in self.statements if s.is_check and not s.is_import for name in s.names.binds
         }
         for statement in self.statements:
             used = statement.names.reads & ({*_DECLARES, "grader", *of_checks} - own)
-            if not statement.is_check and (used or _adds_to_problem(statement, of_checks)):
+            if not statement.is_check and (used or adds_to_problem(statement, of_checks)):
                 cause = "this line belongs with the checks. Put it in a cell whose first line is `# checks`"
                 raise statement.cell.fault(cause, statement.node.lineno)
         if not any(s.is_check and not s.is_import for s in self.statements):
@@ -118,7 +88,7 @@ class NotebookCode:
             if statement.is_given or is_definition:
                 self._include(statement, statement, in_answer=False)
         for check in self.checks:
-            for name in _graded_variables([check]) | self._graded_definitions(check):
+            for name in graded_variables([check]) | self._graded_definitions(check):
                 self._need(name, check, check, in_answer=True)
         for check in self.checks:
             for name in check.names.reads:
@@ -141,13 +111,14 @@ class NotebookCode:
         is_demonstration = self.is_demonstration(cell)
         has_variable = any(s.names.binds & self._variables for s in statements)
         for statement in statements:
-            if is_demonstration and not statement.in_reference:
+            if statement.is_import:
+                if not cell.is_hidden and (self.is_setup(cell) or not is_demonstration):
+                    self._include(statement, statement, in_answer=False)
+            elif is_demonstration and not statement.in_reference:
                 for constant in filter(self.is_constant, self.code):
                     if constant.names.binds & statement.names.reads and constant.cell is not cell:
                         self._include(constant, constant, in_answer=False)
-            elif (statement.is_import and not cell.is_hidden) or (
-                has_variable and not _only_shows(statement)
-            ):
+            elif has_variable and not only_shows(statement):
                 self._include(statement, statement, in_answer=False)
 
     def _include(self, statement: Statement, user: Statement, in_answer: bool) -> None:
@@ -167,7 +138,7 @@ class NotebookCode:
         """Include the statements above `below` that give a name the value that it has there."""
         for statement in reversed(self.statements[: self.statements.index(below)]):
             binds = name in statement.names.binds
-            if binds and statement.is_check and below.is_check and name not in _graded_variables([below]):
+            if binds and statement.is_check and below.is_check and name not in graded_variables([below]):
                 return  # The checks have a name of their own.
             if statement.is_check or not (binds or name in self._changes[statement]):
                 continue
@@ -178,19 +149,19 @@ class NotebookCode:
                 return
 
     def _changed_by(self, statement: Statement) -> set[str]:
-        """Return the names whose objects a statement changes, as `rows.append(1)` does and `table.head()` does not."""
+        """Return the names whose objects a statement changes, itself or through a function of the notebook."""
         if isinstance(statement.node, DEFINITIONS):
             return set()
         classes = [s.node for s in self.code if isinstance(s.node, ast.ClassDef)]
         methods = {getattr(member, "name", "") for node in classes for member in node.body}
-        changed = set()
-        for node in ast.walk(statement.node):
-            match node:
-                case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store()):
-                    changed.add(root_name(node))
-                case ast.Expr(ast.Call(ast.Attribute(attr=method) as target, keywords=keywords)):
-                    if method in _CHANGES | methods or "inplace" in [keyword.arg for keyword in keywords]:
-                        changed.add(root_name(target))
+        changed = changed_names(statement.node, methods)
+        functions = {s.node.name: s.node for s in self.code if isinstance(s.node, ast.FunctionDef)}
+        for call in statement.calls:
+            if function := functions.get(called_name(call)):
+                inside, names = changed_names(function, methods), names_of(function)
+                changed |= (inside & names.reads) | names.binds_later
+                if inside & {parameter.arg for parameter in function.args.args}:
+                    changed |= set(map(root_name, call.args))
         modules = {name for other in self.code if other.is_import for name in other.names.binds}
         return changed - modules  # A demonstration's `plt.rcParams[...] = ...` is no part of an answer.
 
@@ -198,7 +169,7 @@ class NotebookCode:
         """Raise AuthorError where the notebook would not run from the top, or would change what was checked."""
         bound: set[str] = set()
         for index, statement in enumerate(self.statements):
-            reads = statement.names.reads_now | _graded_variables([statement])
+            reads = statement.names.reads_now | graded_variables([statement])
             if statement.is_check or statement.in_reference:
                 for later in self.statements[index + 1 :]:
                     if names := (reads - bound - _BUILTINS) & later.names.binds:
@@ -225,6 +196,12 @@ class NotebookCode:
 
     # The demonstrations
 
+    def is_setup(self, cell: Cell) -> bool:
+        """Return whether a cell has more than a demonstration: given code, the first imports, or the grader's."""
+        statements = [statement for statement in self.statements if statement.cell is cell]
+        has_first_imports = cell is self.cells[0] and any(statement.is_import for statement in statements)
+        return has_first_imports or any(statement.is_given or statement.is_check for statement in statements)
+
     def shown_part(self, cell: Cell) -> list[Statement]:
         """Return the statements of a cell that are neither given, nor imports and constants."""
         statements = self.of_cell(cell)
@@ -248,7 +225,7 @@ class NotebookCode:
             return bool(shown)
         # It sets variables, so it could be an answer, unless it plainly tries the answers out or draws.
         calls_own = any(called_names(s.node) & self._defined for s in shown)
-        draws = any(s.names.mentions & _DRAWS for s in shown)
+        draws = any(s.names.mentions & DRAWS for s in shown)
         return (calls_own or draws) and any(isinstance(node, ast.Expr) for node in nodes)
 
     # The files
@@ -292,7 +269,7 @@ class NotebookCode:
         lines = statement.lines[statement.span.start - 1 : statement.span.stop - 1]
         if mark and not lines[0].endswith(mark.strip()):
             lines[0] += mark
-        if _is_source_of(lines, statement.node):
+        if is_source_of(lines, statement.node):
             return lines
         # It has a magic in it, shares a line, or starts with a long string that would swallow the mark.
         on_line = [other.node for other in neighbours if other.span.start == statement.span.start]
@@ -301,83 +278,3 @@ class NotebookCode:
         if len(lines) > len(statement.span):
             raise statement.cell.fault("put each statement here on a line of its own", statement.node.lineno)
         return lines + [""] * (len(statement.span) - len(lines))
-
-
-def _statements(cell: Cell) -> list[Statement]:
-    """Parse a code cell. Raise AuthorError at a syntax error, or at a `# checks` that is not its first line."""
-    parsed = parse_cell(cell.text)
-    statements: list[Statement] = []
-    if parsed.binds_nothing:
-        return statements
-    for node in parsed.pieces:
-        if isinstance(node, Broken):
-            raise cell.fault(node.message, node.line)
-        try:
-            statement = Statement(cell, node, names_of(node), parsed.lines)
-        except SyntaxError as error:
-            raise cell.fault(f"SyntaxError: {error.msg}", error.lineno) from None
-        is_seed = isinstance(node, ast.Expr) and bool(_SEEDS & set(map(called_name, statement.calls)))
-        is_in_given_cell = cell.role == "given" and not _only_shows(statement)
-        statement.is_given = is_given(node, parsed.lines) or is_in_given_cell or is_seed
-        if not isinstance(node, ast.Pass):  # A magic has become `pass`.
-            statements.append(statement)
-    for number, line in enumerate(parsed.lines, 1):
-        is_inside = any(number in statement.span for statement in statements)
-        if cell.role != "checks" and not is_inside and role_of_line(line) == "checks":
-            raise cell.fault("`# checks` must be the first line of a cell. Split the cell here", number)
-    return statements
-
-
-def _only_shows(statement: Statement) -> bool:
-    """Return whether a statement is an expression that shows or draws something, as `table.head()` does."""
-    if not isinstance(statement.node, ast.Expr):
-        return False
-    if not isinstance(statement.node.value, ast.Call) or statement.names.mentions & _DRAWS:
-        return True
-    return called_name(statement.node.value) in (
-        "print",
-        "display",
-        "head",
-        "tail",
-        "describe",
-        "info",
-        "show",
-    )
-
-
-def _adds_to_problem(statement: Statement, problems: set[str]) -> bool:
-    """Return whether a statement adds a case or a mistake to a name that the checks have bound."""
-    methods = ("inputs", "example", "case", "mistake", "property", "picture")
-    attributes = [node for node in ast.walk(statement.node) if isinstance(node, ast.Attribute)]
-    return any(node.attr in methods and getattr(node.value, "id", "") in problems for node in attributes)
-
-
-def _graded_variables(checks: Iterable[Statement]) -> set[str]:
-    """Return the names that these checks give to `Variable` and `Choice`."""
-    names = set()
-    for check in checks:
-        for call in check.calls:
-            if check.is_check and called_name(call) in ("Variable", "Choice"):
-                given = [
-                    *call.args[:1],
-                    *(keyword.value for keyword in call.keywords if keyword.arg == "name"),
-                ]
-                is_plain = all(isinstance(node, ast.Constant) for node in given)
-                # In a loop the name is some other string of the statement.
-                names |= {text for node in (given if is_plain else [check.node]) for text in strings_in(node)}
-    return names
-
-
-def strings_in(node: ast.AST) -> list[str]:
-    return [
-        inner.value
-        for inner in ast.walk(node)
-        if isinstance(inner, ast.Constant) and isinstance(inner.value, str)
-    ]
-
-
-def _is_source_of(lines: list[str], node: ast.stmt) -> bool:
-    try:
-        return list(map(ast.dump, ast.parse("\n".join(lines)).body)) == [ast.dump(node)]
-    except SyntaxError:
-        return False

@@ -7,7 +7,8 @@ from dataclasses import replace
 from markdown_it import MarkdownIt
 
 from grader.author.notebook.cells import Cell
-from grader.author.notebook.code import NotebookCode, Statement
+from grader.author.notebook.code import NotebookCode
+from grader.author.notebook.statements import Statement
 from grader.author.release.outline import PROBLEM_HEADING, Block, problem_blocks
 from grader.author.stubs import Stubs, top_name
 from grader.engine.plan import Plan
@@ -44,9 +45,8 @@ class Layout:
         self._missing = {name for statement in code.code for name in statement.names.binds} - self._graded
         self._missing -= {name for s in code.code if self._text_of(s) for name in s.names.binds}
         self._has_title = False
-        self._lead: tuple[int, str, str] | None = (
-            None  # the last section of text, which may explain a problem
-        )
+        # The last section of text, which may explain a problem.
+        self._lead: tuple[int, str, str] | None = None
         for cell in cells:
             if cell.number in questions:
                 self._add(self._unplaced.pop(questions[cell.number]))
@@ -78,10 +78,11 @@ class Layout:
         answers = [s for s in statements if s.in_reference and s.names.binds & self._graded]
         shown = self._code.shown_part(cell)
         is_shown = not answers and self._may_show(cell, shown)
-        if is_shown and all(not s.is_check for s in self._code.statements if s.cell is cell):
+        if is_shown:
             self._missing -= {name for statement in statements for name in statement.names.binds}
-            self._add(Block("code", cell.text))
-            return
+            if not self._code.is_setup(cell):
+                self._add(Block("code", cell.text))
+                return
         for statement in statements:
             if statement in answers:
                 self._add_problems(statement)
@@ -89,8 +90,8 @@ class Layout:
                 self._add_given(text, is_first=statement is statements[0])
         if answers:
             self._warn_beside_answer(statements)
-        if is_shown:  # The cell also imports the grader, which is for the author alone.
-            self._add(Block("code", "\n".join(s.lines[line - 1] for s in shown for line in s.span)))
+        elif is_shown and shown:
+            self._add(Block("code", "\n".join(ast.unparse(statement.node) for statement in shown)))
 
     def _warn_beside_answer(self, statements: list[Statement]) -> None:
         """Warn of the functions, methods and data in an answer's cell. Its other variables are steps of the answer."""
