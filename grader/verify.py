@@ -1,6 +1,9 @@
 """Tests an assignment: that its checks separate right answers from wrong ones, and by how much."""
 
+import sys
 from dataclasses import replace
+from types import ModuleType
+from typing import overload
 
 from grader.author.course import Assignment, form_of
 from grader.author.verify.report import ProblemReport, Report
@@ -10,13 +13,32 @@ __all__ = ["ProblemReport", "Report", "verify"]
 SEEDS = 3
 
 
-def verify(assignment: Assignment, seeds: int = SEEDS, *, reuse: bool = True) -> Report:
+@overload
+def verify(assignment: Assignment, seeds: int = SEEDS, *, reuse: bool = True) -> Report: ...
+@overload
+def verify(*, seeds: int = SEEDS) -> None: ...
+def verify(assignment: Assignment | None = None, seeds: int = SEEDS, *, reuse: bool = True) -> Report | None:
     """Return what `grader verify` finds in an assignment, over that many sets of hidden inputs.
 
     Problems that have not changed since they were last proved are not proved again, unless `reuse` is false.
+    Called with no assignment in an author's notebook, it prints the verdict on that notebook.
     """
+    if assignment is None:
+        from grader.author.notebook.kernel import show_verdict
+
+        show_verdict(seeds)
+        return None
     with assignment.errors_in_own_terms():
         report = form_of(assignment).verify(seeds, reuse)
     for findings in (report.findings, *(problem.findings for problem in report.problems.values())):
         findings[:] = [replace(found, text=assignment.in_own_terms(found.text)) for found in findings]
     return report
+
+
+class _CallableModule(ModuleType):
+    """Makes `verify()` work after `from grader import verify`, which gives this module and not its function."""
+
+    __call__ = staticmethod(verify)
+
+
+sys.modules[__name__].__class__ = _CallableModule

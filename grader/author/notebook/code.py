@@ -42,6 +42,7 @@ class NotebookCode:
         self._changes = {statement: self._changed_by(statement) for statement in self.code}
         self._visited: set[tuple[Statement, Statement, bool]] = set()
         self._used_by_checks: dict[str, Statement] = {}
+        self._give_seeds()
         self._choose_reference()
         self._require_order()
         # The cell and the line that each line of the two files comes from. The first line is our own.
@@ -80,6 +81,15 @@ class NotebookCode:
             )
 
     # The reference
+
+    def _give_seeds(self) -> None:
+        """Hand out each line such as `np.random.seed(0)`, which answers may depend on, unless a demonstration has it."""
+        for statement in self.code:
+            cell = statement.cell
+            if statement.is_seed and not cell.is_hidden:
+                statement.is_given |= (
+                    self.is_setup(cell) or not self.is_demonstration(cell) or len(self.shown_part(cell)) == 1
+                )
 
     def _choose_reference(self) -> None:
         """Put each statement into the reference that an answer, the given code or a check needs."""
@@ -199,7 +209,11 @@ class NotebookCode:
     def is_setup(self, cell: Cell) -> bool:
         """Return whether a cell has more than a demonstration: given code, the first imports, or the grader's."""
         statements = [statement for statement in self.statements if statement.cell is cell]
-        has_first_imports = cell is self.cells[0] and any(statement.is_import for statement in statements)
+        has_first_imports = (
+            cell is self.cells[0]
+            and cell.role != "demo"
+            and any(statement.is_import for statement in statements)
+        )
         return has_first_imports or any(statement.is_given or statement.is_check for statement in statements)
 
     def shown_part(self, cell: Cell) -> list[Statement]:

@@ -42,6 +42,10 @@ class Statement:
         return isinstance(self.node, ast.Import | ast.ImportFrom)
 
     @property
+    def is_seed(self) -> bool:
+        return isinstance(self.node, ast.Expr) and bool(_SEEDS & set(map(called_name, self.calls)))
+
+    @property
     def calls(self) -> list[ast.Call]:
         return [node for node in ast.walk(self.node) if isinstance(node, ast.Call)]
 
@@ -64,9 +68,8 @@ def statements_of(cell: Cell) -> list[Statement]:
             statement = Statement(cell, node, names_of(node), parsed.lines)
         except SyntaxError as error:
             raise cell.fault(f"SyntaxError: {error.msg}", error.lineno) from None
-        is_seed = isinstance(node, ast.Expr) and bool(_SEEDS & set(map(called_name, statement.calls)))
         is_in_given_cell = cell.role == "given" and not only_shows(statement)
-        statement.is_given = is_given(node, parsed.lines) or is_in_given_cell or is_seed
+        statement.is_given = is_given(node, parsed.lines) or is_in_given_cell
         if not isinstance(node, ast.Pass):  # A magic has become `pass`.
             statements.append(statement)
     for number, line in enumerate(parsed.lines, 1):
