@@ -9,6 +9,17 @@ from grader.hints.evidence import Evidence, Hint
 
 Rule = Callable[[Evidence], Hint | None]
 
+_VAGUE_PATTERNS = ("constant", "constant_factor")  # They are true, but many faults cause them.
+
+
+def _pattern_or_its_cause(evidence: Evidence) -> Hint | None:
+    """Give the pattern that explains every result or, if it is a vague one, an edit that fixes the code."""
+    pattern = patterns.explain_results(evidence)
+    if pattern and pattern.name in _VAGUE_PATTERNS:
+        return search.edit_that_fixes_it(evidence) or pattern
+    return pattern
+
+
 RULES: list[Rule] = [
     behaviour.returns_none,
     declared.declared_mistake,
@@ -20,7 +31,7 @@ RULES: list[Rule] = [
     behaviour.choice_without_weights,
     behaviour.broken_gradient,
     search.harmful_epsilon,
-    patterns.explain_results,
+    _pattern_or_its_cause,
     search.edit_that_fixes_it,
     # These do not know the cause. They say something true that narrows the search.
     exceptions.clue_from_first_failure,

@@ -10,6 +10,9 @@ from grader.hints.evidence import Hint
 from grader.hints.mutations import PLUS_OR_TIMES, WRONG_SIGN, Swap, name_swaps, operator_swaps, symbol_of
 
 _BRACKETS = Hint("misplaced_brackets", "The terms of an expression are grouped wrongly. Check its brackets.")
+_SIGN_OR_BRACKETS = Hint(
+    "sign_or_brackets", "One term has the wrong sign. Check each minus sign and its brackets."
+)
 _DISTINCT = Hint(
     "distinct_for_total",
     "The length of a dict is the number of its keys, but here the total of its counts is needed.",
@@ -154,10 +157,15 @@ def _regrouped(code: Code, node: ast.BinOp) -> Iterator[Edit]:
         yield replace_node(code, node, text, _BRACKETS)
     if isinstance(left, ast.BinOp) and _grouping_matters(inner := symbol_of(left.op), outer):
         a, b, c = (bracketed(code, term) for term in (left.left, left.right, right))
-        yield replace_node(code, node, f"({a} {inner} ({b} {outer} {c}))", _BRACKETS)
+        yield replace_node(code, node, f"({a} {inner} ({b} {outer} {c}))", _regrouping(inner, outer))
     if isinstance(right, ast.BinOp) and _grouping_matters(outer, inner := symbol_of(right.op)):
         a, b, c = (bracketed(code, term) for term in (left, right.left, right.right))
-        yield replace_node(code, node, f"(({a} {outer} {b}) {inner} {c})", _BRACKETS)
+        yield replace_node(code, node, f"(({a} {outer} {b}) {inner} {c})", _regrouping(outer, inner))
+
+
+def _regrouping(first: str, second: str) -> Hint:
+    """Return the hint for moved brackets. In `a - b + c` they only change a sign, which may be the real slip."""
+    return _SIGN_OR_BRACKETS if first == "-" and second in ("+", "-") else _BRACKETS
 
 
 def _grouping_matters(first: str, second: str) -> bool:

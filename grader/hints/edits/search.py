@@ -11,7 +11,7 @@ from itertools import islice
 from grader.core.values import bare_each
 from grader.hints.code import Code
 from grader.hints.declared import is_telling
-from grader.hints.edits import arithmetic, arrays, loops, variables
+from grader.hints.edits import arithmetic, arrays, loops, python, variables
 from grader.hints.edits.edit import Edit
 from grader.hints.evidence import Call, Evidence, Hint, Rerunner
 from grader.hints.mutations import WRONG_CONDITION
@@ -29,14 +29,17 @@ def propose(code: Code, arguments: Arguments) -> Iterator[Edit]:
     with contextlib.suppress(RecursionError, ValueError, IndexError):
         yield from loops.misplaced_statements(code)
         yield from loops.wrong_statements(code)
+        yield from python.misused_calls(code)
         yield from arithmetic.rare_operators_and_calls(code)
         yield from arrays.products(code)
         yield from arrays.axes(code)
         yield from arithmetic.brackets(code)
         yield from loops.bounds(code)
+        yield from python.missing_steps(code, arguments)
         guesses = [
             variables.misplaced_values(code, bare_each(arguments)),
             arithmetic.common_operators(code),
+            python.control_flow(code),
         ]
         for edits in guesses:
             for edit in _without_blame_in_conditions(code, edits):

@@ -12,7 +12,7 @@ import numpy as np
 from grader.core.wire import Opaque
 from grader.hints.code import Code
 from grader.hints.evidence import Evidence, Hint, Pair
-from grader.hints.patterns import arrays, containers, formulas, numerics, tables
+from grader.hints.patterns import arrays, containers, formulas, numerics, sequences, tables
 from grader.hints.patterns.answers import Numbers, wrong_parts
 
 NumberPattern = Callable[[list[Numbers], Code], Iterator[Hint]]  # its texts start with their verb
@@ -47,6 +47,7 @@ def explain_results(evidence: Evidence) -> Hint | None:
         return None
     return _first(
         tables.explain(pairs),
+        sequences.explain(pairs),
         containers.explain_constant(pairs),
         containers.explain_order(pairs),
         containers.explain_unsent(pairs),
@@ -68,14 +69,15 @@ def describe_results(evidence: Evidence) -> Hint | None:
     if not _some_failed(pairs):
         return None
     in_a_part = _in_each_part(pairs, evidence.code, _DESCRIBE_NUMBERS)
-    return _first(tables.describe(pairs), in_a_part, containers.describe(pairs))
+    return _first(tables.describe(pairs), sequences.describe(pairs), in_a_part, containers.describe(pairs))
 
 
 def direction_of_error(evidence: Evidence) -> Hint | None:
-    """Say whether the wrong results are all too high or all too low."""
+    """Say whether the wrong results are all too high or too low, or too long or too short."""
     if evidence.exceptions or not _some_failed(evidence.pairs):
         return None
-    return _first(_in_each_part(evidence.pairs, evidence.code, [arrays.describe_direction]))
+    in_a_part = _in_each_part(evidence.pairs, evidence.code, [arrays.describe_direction])
+    return _first(in_a_part, sequences.describe_length(evidence.pairs))
 
 
 def _some_failed(pairs: list[Pair]) -> bool:
