@@ -20,10 +20,12 @@ def main() -> None:
     parser.add_argument("graded", type=Path, help="a folder of `grader grade`, which is not changed")
     parser.add_argument("--students", type=int, default=1000, metavar="N")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        with Gradebook(shutil.copytree(options.graded, Path(name, "graded"))) as book:
-            _enlarge(book, options.students)
-            _measure(book)
+    with (
+        tempfile.TemporaryDirectory() as name,
+        Gradebook(shutil.copytree(options.graded, Path(name, "graded"))) as book,
+    ):
+        _enlarge(book, options.students)
+        _measure(book)
     print(f"\n{machine.describe()}")
 
 

@@ -14,7 +14,10 @@ import numpy as np
 from grader.core import hashing, wire
 from grader.core.result import Likeness
 from grader.core.values import Adapter, field_values
+from grader.core.values.tables import Table
 from grader.engine.problem_run import Observation, ProblemRun
+from grader.judge.choices import IsOption
+from grader.judge.transcript import Transcript, is_exchange
 
 _BITS = 26  # of each number that count, which is nearly 8 digits
 _BITS_IN_SINGLE_PRECISION = 12
@@ -52,8 +55,9 @@ def _describe_failure(seen: Observation) -> list[object]:
     parts: list[object] = [seen.verdict.failure_kind, seen.reply.modified]
     if not seen.case.is_property:
         parts += [seen.trial.shown_input, seen.trial.shown_expected]
-    # In these the fault may lie outside the value that was returned.
-    if seen.reply.failure or seen.case.is_property or seen.trial.state:
+    # In these the fault may lie outside what is hashed of the value.
+    is_about_table = type(seen.trial.expected) is Table and seen.verdict.failure_kind != "close"
+    if seen.reply.failure or seen.case.is_property or seen.trial.state or is_about_table:
         parts.append(seen.cause)
     return parts
 
@@ -72,15 +76,27 @@ def _likeness(run: ProblemRun, outputs: list["_Output"]) -> Likeness:
     return "values" if len(different) >= enough else "symptoms"
 
 
+def _judged_value(seen: Observation) -> object:
+    """Return a call's result without what no judge looks at, such as a program's prompts or a choice's spelling."""
+    judge, value = seen.case.judge, seen.reply.value
+    if judge.by_chance:
+        return value[0]
+    if isinstance(judge, IsOption):
+        return judge.read(value) or value
+    if not is_exchange(seen.trial.expected):
+        return seen.trial.in_order(value)
+    run = Transcript(value)
+    if run.is_waiting:
+        return wire.Opaque(run.printed)  # It was stopped, so what it would have done is unknown.
+    parts = [run.printed.rstrip(), run.files, run.returned, run.ending]
+    return None if run.returned is None and parts == ["", {}, None, "success"] else parts
+
+
 class _Output:
     """What one call returned, as a hash."""
 
     def __init__(self, seen: Observation) -> None:
-        judge, value = seen.case.judge, seen.reply.value
-        if judge.by_chance:
-            value = value[0]
-        elif not seen.case.is_property:
-            value = judge.trace(value, seen.trial, seen.verdict)
+        value = _judged_value(seen)
         flat = _Flattened(value)
         entries = flat.entries()
         largest = _largest(entries)
@@ -119,6 +135,9 @@ class _Flattened:
             return {ascii(key): self._split(value[key]) for key in sorted(value, key=ascii)}
         if isinstance(value, set | frozenset):
             return ["set", self._split(sorted(value, key=ascii))]
+        if type(value) is Table:  # The names of a Series and of an index depend on how it was made.
+            columns = [column.bare() for column in value.columns]
+            return ["table", *map(self._split, (value.row_labels, value.column_labels, columns))]
         if isinstance(value, Adapter):
             return [type(value).__name__, *map(self._split, field_values(value))]
         self.is_partial |= type(value) is wire.Opaque

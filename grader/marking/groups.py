@@ -16,7 +16,12 @@ from grader.marking.workspace import current_book, current_workspace
 from grader.reports.rendering import template
 
 GROUPS_A_PAGE = 20
-LISTS = {"unexplained": "Unexplained", "explained": "Explained by a hint", "empty": "Marked, and now empty"}
+LISTS = {
+    "stale": "To check again",
+    "unexplained": "Unexplained",
+    "explained": "Explained by a hint",
+    "empty": "Marked, and now empty",
+}
 
 
 class GroupChange(MarkerRequest):
@@ -56,7 +61,7 @@ def listing() -> Listing:
     lists = {key: [group for group in found if _list_of(group) == key] for key in LISTS}
     chosen = request.args.get("list", "")
     if chosen not in lists:
-        chosen = "unexplained"
+        chosen = "stale" if lists["stale"] else "unexplained"
     start = max(request.args.get("start", 0, int), 0)
     return Listing(
         lists=[(key, title, len(lists[key])) for key, title in LISTS.items()],
@@ -69,6 +74,8 @@ def listing() -> Listing:
 
 
 def _list_of(group: Group) -> str:
+    if group.stale:
+        return "stale"
     if not group.members:
         return "empty"
     return "explained" if group.is_explained else "unexplained"

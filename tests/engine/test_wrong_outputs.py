@@ -1,7 +1,7 @@
 """Which wrong answers fall into one group, and which groups may share a score."""
 
 import pytest
-from workshop import as_files, assignment, problem
+from workshop import SETTINGS, as_files, assignment, problem
 
 from grader.author.planning import build_plan
 from grader.engine import Engine
@@ -24,12 +24,23 @@ def counts(text):
 def factorial(n):
     """The product of 1 to n."""
     return n * factorial(n - 1) if n else 1
+
+
+def means(table):
+    """The mean price in each shop."""
+    return table.groupby("shop")["price"].mean()
+
+
+def double():
+    """Ask for a number, and print its double."""
+    print(2 * int(input("Number: ")))
 '''
 CHECKS = """\
 import numpy as np
+import pandas as pd
 import reference
 
-from grader import Problem
+from grader import Output, Problem
 
 centred, counts = Problem(reference.centred), Problem(reference.counts)
 factorial = Problem(reference.factorial)
@@ -57,13 +68,22 @@ def large(rng):
     "Large numbers."
     for n in (0, 17, 30):
         yield dict(n=n)
+
+
+Problem(reference.means).inputs(
+    points=1, table=lambda rng: pd.DataFrame({"shop": list("abab"), "price": rng.normal(size=4)})
+)
+double = Problem(reference.double, judge=Output())
+double.example(stdin="3")
+double.case("other", "Another number.", points=1, stdin="41")
 """
-HEADS = {"centred": "x", "counts": "text", "factorial": "n"}
+HEADS = {"centred": "x", "counts": "text", "factorial": "n", "means": "table", "double": ""}
 
 
 @pytest.fixture(scope="module")
 def failed(tmp_path_factory):
-    plan = build_plan(assignment(tmp_path_factory.mktemp("outputs"), reference=REFERENCE, checks=CHECKS))
+    files = {"reference": REFERENCE, "checks": CHECKS, "settings": SETTINGS + "packages: [pandas]\n"}
+    plan = build_plan(assignment(tmp_path_factory.mktemp("outputs"), **files))
     with Engine(plan) as engine:
 
         def failed(name, body):
@@ -85,6 +105,12 @@ def failed(tmp_path_factory):
             "return {word: 1 for word in text.split()}",
             "return dict.fromkeys(sorted(text.split()), 1.0)",
         ),
+        (
+            "means",
+            "return table.groupby('shop').price.sum()",
+            "return table.price.groupby(list('abab')).sum().rename('x')",
+        ),
+        ("double", "print(2 * input('Number: '))", "print(input('Type one: ') * 2)"),
         ("factorial", "return math.prod(range(1, n))", "return math.factorial(max(n - 1, 0))"),
     ],
 )
@@ -99,6 +125,11 @@ def test_one_slip_written_in_two_ways_is_one_group(failed, name, one, other):
         ("centred", "return x - x[0]", "return x - x[0] + (len(x) == 200)"),  # on a case's second input
         ("centred", "return x - x[0]", "return x - x[0] + (np.arange(len(x)) == 90)"),  # past what is shown
         ("factorial", "return 2 * math.factorial(n)", "return 2 * math.factorial(n) + (n == 17)"),
+        (
+            "means",
+            "return table.groupby('shop').price.sum()",
+            "return table.groupby('shop').price.sum().rename(str.upper)",
+        ),
         ("counts", "return wrds", "return cnts"),
         ("factorial", "while n: pass", "while n: n += 1"),
     ],
@@ -117,6 +148,8 @@ def test_work_that_differs_anywhere_or_is_stopped_is_not(failed, name, one, othe
         ("centred", "return x * np.nan"),
         ("centred", "return np.zeros(len(x))"),
         ("centred", "return lambda: x"),
+        ("double", "input()"),
+        ("double", "while True: print(input())"),
     ],
 )
 def test_a_failure_that_unrelated_work_shares_earns_no_shared_score(failed, name, body):

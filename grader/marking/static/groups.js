@@ -65,7 +65,10 @@ function setUp(form, index) {
       form.dataset.revision = reply.revision;
       if (alert.contains(document.activeElement) || undo) cards[index].focus({ preventScroll: true });
       showAlert(false);
-      if (typed() === sent) keepDraft(null);
+      if (typed() === sent) {
+        keepDraft(null);
+        if (undo) fields.forEach((field) => (field.value = "")); // Or going on would save it again.
+      }
       return true;
     } catch (error) {
       refuse(error.message);
