@@ -159,7 +159,7 @@ class Output(Judge):
             yield _fault("input", _TOO_LITTLE, "asks_too_little", detail)
         if difference:
             verdict = wrong("printed", _describe(difference, "It printed", ""))
-            verdict.hint = self._hint(own, due)
+            verdict.hint = self._hint(own, due, self.only)
             yield verdict
 
     def _of_files(self, own: Transcript, due: Transcript) -> Iterator[Verdict]:
@@ -221,16 +221,16 @@ class Output(Judge):
         is_in_full = max(len(number), len(expected)) >= _MANY_DIGITS and "." in number and "." in expected
         return is_in_full and math.isclose(float(number), float(expected), rel_tol=1e-11)
 
-    def _hint(self, own: Transcript, due: Transcript) -> tuple[str, str] | None:
+    def _hint(self, own: Transcript, due: Transcript, only: str | None = None) -> tuple[str, str] | None:
         """Return the hint for the one way in which two texts differ, if there is such a way."""
-        text, expected = own.printed, due.printed
-        lines, due_lines = ([line.text for line in self._lines(t, None)] for t in (text, expected))
-        (words, numbers), (due_words, due_numbers) = (self._split("\n".join(t)) for t in (lines, due_lines))
+        lines, due_lines = ([line.text for line in self._lines(run.printed, only)] for run in (own, due))
+        text, expected = "\n".join(lines), "\n".join(due_lines)
+        (words, numbers), (due_words, due_numbers) = self._split(text), self._split(expected)
         pairs = list(zip(numbers, due_numbers))
         rest = iter(lines)
         tests = {
             "prompt_with_print": any(
-                not self._difference(t, expected) for t in own.without_printed_prompts()
+                not self._difference(t, due.printed, only) for t in own.without_printed_prompts()
             ),
             "letter_case": not self._difference(text.casefold(), expected.casefold()),
             "spacing": "".join(text.split()) == "".join(expected.split()),

@@ -176,7 +176,10 @@ class _Search:
             is_current = not (is_checkpoint(path) or OLD_COPY.search(path))
             is_exact = posixpath.basename(path) == posixpath.basename(wanted)
             folders = _shared_folders(path, wanted)
-            return path in edited, candidates[path], is_current, folders, is_exact, -path.count("/")
+            # Students often give each program a folder of its name, as in fuel/fuel.py.
+            has_own_folder = posixpath.basename(posixpath.dirname(path)).lower() == _stem(wanted)
+            depth = path.count("/")
+            return path in edited, candidates[path], is_current, folders, is_exact, -depth, has_own_folder
 
         # Of layers-1.py and layers-2.py, the second is the later.
         chosen = max(reversed(candidates), key=likelihood)

@@ -113,7 +113,7 @@ class TokenRuns(NamedTuple):
 def without_docstrings(text: str) -> str:
     """Replace each docstring, which came with the hand-out, by `...`. Every other line keeps its number."""
     kept, done, depth = [], 0, 0
-    in_heading = starts_body = False
+    in_heading, starts_body = False, True  # A program starts with a docstring.
     for token in _TOKEN.finditer(text):
         word = token[0]
         if word == "\n" or word.startswith("#"):

@@ -52,6 +52,7 @@ class _Tracer:
     def __init__(self) -> None:
         self.excerpt = 0  # the index of the text that is being followed
         self.steps = 0
+        self.is_program = False
         self.made: list[Term] = []
         self.call_stack: list[ast.AST] = []
         self.own_members: set[str] = set()  # A copier can rename the members of their own classes.
@@ -59,11 +60,14 @@ class _Tracer:
     def trace(self, trees: list[ast.Module], name: str) -> list[Term]:
         """Return the operations on which the answer's result depends."""
         scope: Scope = ChainMap()
+        # Only a program has several statements, or is one endless loop. All that it computes counts.
+        own = trees[0].body
+        self.is_program = len(own) > 1 or any(isinstance(node, ast.While) for node in own)
         for index in [*range(1, len(trees)), 0]:  # The helpers are defined before the answer.
             self.excerpt = index
             self.block(trees[index].body, scope)
         used: list[Term] = []
-        if scope:
+        if scope and not self.is_program:
             # An answer whose name is misspelled is the last thing to be defined.
             answer = name if name in scope else list(scope)[-1]
             used = list(reachable([self.value(ast.Name(answer), scope)]))
@@ -127,6 +131,8 @@ class _Tracer:
                 term = self.value(node, scope)
                 if term.operands:
                     self.bind(first, term, scope)
+            case ast.Call() if self.is_program:  # such as print(total) or main()
+                self.value(node, scope)
             case ast.Yield(value) | ast.YieldFrom(value) if value:
                 scope[RESULT] = Term("append", _result(scope) or Term("List"), self.value(value, scope))
 

@@ -13,6 +13,7 @@ from grader.author.checks import blame, load_checks
 from grader.author.course import Assignment
 from grader.author.planning import plan_from_checks
 from grader.author.problem import Problem
+from grader.author.program import Program
 from grader.author.release.notebook import answer_cell, stub_notebook, stub_script
 from grader.author.stubs import bound_names, top_name
 from grader.core.result import Files
@@ -78,9 +79,11 @@ class Maker:
             sources = {name: source for name, source in sources.items() if name.partition("/")[2] == path}
         else:
             self._blanks = {".py": stub_script(assignment, plan), ".ipynb": stub_notebook(assignment, plan)}
-        is_program = any(problem.traits.is_program for problem in self.problems)
-        if is_program:  # It has no definitions to replace.
-            self.problems = []
+        # A program has no definition to replace. Each of its mistakes is a whole file.
+        programs = [problem for problem in self.problems if isinstance(problem, Program)]
+        self._wrong_programs = [source for program in programs for source in program.wrong_sources().values()]
+        self._is_program = bool(programs)
+        self.problems = [problem for problem in self.problems if problem not in programs]
         self.styles: list[Code] = []
         for source in [assignment.reference[path], *sources.values()]:
             style = _split(source.decode("utf-8-sig"))
@@ -98,8 +101,9 @@ class Maker:
     def can_make(self, kind: str) -> bool:
         """Return whether this file has a problem that can show the fault of this kind of work."""
         if kind == "nearly-right":
-            return any(problem.mistakes for problem in self.problems)
-        return kind not in _FAULTY_BODIES or any(problem.kind == "function" for problem in self.problems)
+            return bool(self._wrong_programs) or any(problem.mistakes for problem in self.problems)
+        has_function = any(problem.kind == "function" for problem in self.problems)
+        return kind not in _FAULTY_BODIES or has_function or self._is_program
 
     def project(self, text: str, kind: str, rng: random.Random) -> Files:
         """Return a project in which this maker's file is `text`. The others are right, unless the work is blank."""
@@ -126,6 +130,10 @@ class Maker:
         """Return right code with the mistakes and the broken functions that this kind of work has."""
         if kind == "right":
             return code
+        if self._is_program and kind in _FAULTY_BODIES and not self._functions_to_break(kind, rng):
+            return _split(f"def main():\n    {_FAULTY_BODIES[kind]}\n\n\nmain()\n")
+        if self._wrong_programs and kind == "nearly-right":
+            return _split(rng.choice(self._wrong_programs))
         fewest = 1 if kind == "nearly-right" else 0
         for problem in self.problems_to_get_wrong(rng.randint(fewest, MAX_MISTAKES), rng):
             # The first mistakes that an author thinks of tend to be the common ones.
