@@ -196,10 +196,9 @@ REBINDING = [
     DOUBLE,
     "# checks\nfrom grader import Problem, Variable, verify\ndouble = Problem(double)",
     "# checks\ndouble.inputs(points=2, x=lambda rng: double(rng.normal()))\n"
-    "double.mistake('more', 'Too much.', answer=lambda x: double(x) + 1)\n"
-    "@double.property(points=1)\ndef again(four):\n    assert four == double(2)",
+    "double.mistake('more', 'Too much.', answer=lambda x: double(x) + 1)",
     "four = double(2)",
-    "# checks\nfour = Variable('four', points=1)",
+    "# checks\nfour = Variable('four')\n@four.property(points=1)\ndef again(four):\n    assert four == double(2)",
     "print(four + 1, type(double).__name__)",
 ]
 
