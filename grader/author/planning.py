@@ -26,8 +26,9 @@ from grader.engine.reporting import authors_pictures
 from grader.errors import AuthorError
 from grader.judge.base import Judge
 from grader.judge.close import Close
-from grader.judge.printed import PrintedText
+from grader.judge.printed import Output
 from grader.judge.result_forms import describe_form
+from grader.judge.transcript import is_exchange
 from grader.loader.classes import attach, owners
 from grader.loader.kinds import KINDS
 from grader.sandbox.guest.randomness import repeatably
@@ -408,7 +409,7 @@ def _refuse_reward_for_nothing(planned: PlannedProblem) -> None:
         if earned:
             raise AuthorError(
                 f"{plan.name}: an answer that does nothing earns the points of the case {case.name}. "
-                "The grader judges what a function returns, what it prints if it returns nothing, and how it "
+                "The grader judges what an answer returns, what it prints or writes if it returns nothing, and how it "
                 "changes an object. Give the case an input on which one of those shows, or use a property."
             )
 
@@ -418,10 +419,12 @@ def _public_first(problem: Problem) -> list[CaseSpec]:
 
 
 def _judge_for(judge: Judge, trials: list[PlannedTrial]) -> Judge:
-    """Return the author's judge, or `PrintedText` in place of the default one where the answer is printed."""
+    """Return the author's judge, or `Output` in place of the default one where the answer is printed or written."""
+    if type(judge) is Close and any(is_exchange(t.expected) and t.expected["files"] for t in trials):
+        return Output(rtol=judge.rtol, atol=judge.atol)
     always_prints = all(trial.is_printed or trial.must_raise for trial in trials)
     if type(judge) is Close and always_prints and any(trial.is_printed for trial in trials):
-        return PrintedText()
+        return Output()
     return judge
 
 

@@ -15,6 +15,7 @@ ENGINE = (
 DECIDES_RESULTS = (
     *ENGINE,
     "author/planning.py",
+    "author/program.py",
     "author/trials.py",
     "author/objects/*.py",
     "notebooks/authoring/*.py",

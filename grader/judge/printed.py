@@ -297,6 +297,3 @@ def _show(line: str) -> str:
     if len(line) > _SHOWN_CHARACTERS:
         line = f"{line[:_SHOWN_CHARACTERS]}..."
     return repr(line)
-
-
-PrintedText = Output

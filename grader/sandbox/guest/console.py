@@ -275,7 +275,8 @@ class _Console:
         """End the code that is running, whatever it catches."""
         frame: FrameType | None = sys._getframe()
         while frame and frame.f_code is not _Console.run.__code__:
-            if not frame.f_globals.get("__name__", "").startswith("grader.") and not frame.f_trace:
+            is_ours = str(frame.f_globals.get("__name__")).startswith("grader.")
+            if not (is_ours or isinstance(frame.f_trace, _Stopper)):
                 _Stopper(frame, self)
             frame = frame.f_back
         raise _Stopped

@@ -1,6 +1,6 @@
 """Runs a file as `python file.py` would, afresh each time, though in this process.
 
-A new process for each input would cost thirty times as much. So what a program can change through ordinary modules is
+A new process for each input would cost far more than the run. So what a program can change through ordinary modules is
 put back after each run, and a program that uses any other module has its process replaced.
 """
 
