@@ -12,7 +12,7 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
@@ -23,7 +23,6 @@ import numpy as np
 
 from grader.author.course import Assignment
 from grader.author.objects.constructions import watch_classes
-from grader.core.result import Files
 from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.packing import HOLDS_ANSWERS
 
@@ -178,13 +177,16 @@ _entered: list["Workspace"] = []  # The last is the working directory.
 class Workspace:
     """A temporary folder with a link to each of some paths. It is removed once nothing refers to it."""
 
-    def __init__(self, targets: set[Path], files: Files | None = None) -> None:
-        """`files` are written into the folder, each in place of any link of the same name."""
-        files = files or {}
+    def __init__(self, targets: set[Path], files: Mapping[str, bytes | Path] | None = None) -> None:
+        """`files` has a project's data by its path: each file's content, or a file to link to.
+
+        Their folders are real ones, as in the sandbox, so what an answer writes into them stays here.
+        """
+        self.files = files = files or {}
+        self._owner, self._targets = os.getpid(), targets
         targets = {target for target in targets if target.name not in {path.split("/")[0] for path in files}}
         self.modules: OwnModules | None = None  # a project's, whose functions may import as they run
         self.path = Path(tempfile.mkdtemp(prefix="grader-"))
-        self._targets, self._owner = targets, os.getpid()
         self.folders = {target for target in targets if target.is_dir()}
         self.spare: Workspace | None = None  # the folder of the last run that was made from this one
         weakref.finalize(self, _remove, self.path, self._owner)
@@ -195,7 +197,13 @@ class Workspace:
                 shutil.copytree(target, self.path / target.name)
         for path, content in files.items():
             (self.path / path).parent.mkdir(parents=True, exist_ok=True)
-            (self.path / path).write_bytes(content)
+            if isinstance(content, bytes):
+                (self.path / path).write_bytes(content)
+            elif sys.platform != "win32":
+                (self.path / path).symlink_to(content)
+            else:
+                shutil.copyfile(content, self.path / path)
+        self._as_made = _listing(self.path)
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:
@@ -211,10 +219,19 @@ class Workspace:
             os.chdir(before)
 
     def is_as_new(self, targets: set[Path]) -> bool:
-        """Return whether this process made the folder for these paths, and it holds their links and nothing else."""
-        is_link = [entry.is_symlink() for entry in os.scandir(self.path)]
+        """Return whether this process made the folder for these paths, and nothing has been added or removed."""
         is_for_these = self._owner == os.getpid() and self._targets == targets
-        return is_for_these and len(is_link) == len(targets) and all(is_link)
+        return is_for_these and _listing(self.path) == self._as_made
+
+
+def _listing(folder: str | Path) -> set[tuple[str, bool]]:
+    """Return the path of all that a folder holds, at any depth, and whether each is a link."""
+    found = set()
+    for entry in list(os.scandir(folder)):
+        found.add((entry.path, entry.is_symlink()))
+        if entry.is_dir(follow_symlinks=False):
+            found |= _listing(entry.path)
+    return found
 
 
 @contextlib.contextmanager
@@ -227,7 +244,7 @@ def in_fresh_folder() -> Iterator[None]:
     shared = present.folders | {Path(entry) for entry in os.scandir(present.path) if not entry.is_symlink()}
     # Making and removing a folder takes longer than most runs do, so one that is left untouched is used again.
     if not (present.spare and present.spare.is_as_new(shared)):
-        present.spare = Workspace(shared)
+        present.spare = Workspace(shared, {path: present.path / path for path in present.files})
     with present.spare.entered():
         yield
 

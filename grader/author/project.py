@@ -6,7 +6,7 @@ import re
 
 from grader.author.checks import Checks
 from grader.author.course import Assignment
-from grader.author.regions import SolutionRegions, unwritten
+from grader.author.regions import SolutionRegions, find_regions, unwritten
 from grader.author.stubs import Stubs, source_of, top_name
 from grader.core.result import Files
 from grader.engine.plan import Plan, ProblemPlan
@@ -23,6 +23,13 @@ def supplied_files(assignment: Assignment, checks: Checks) -> Files:
         return assignment.supplied
     with_problems = {problem.details.get("result_file", problem.file) for problem in checks.problems}
     rest = {path: content for path, content in assignment.reference.items() if path not in with_problems}
+    for path in [path for path in rest if path.endswith(".py")]:
+        where = f"solutions/{assignment.name}/reference/{path}"
+        if find_regions(importlib.util.decode_source(rest[path]).split("\n"), where):
+            raise AuthorError(
+                f"{where} has a solution region and no problem, so students would get it solved. "
+                "Declare a problem in it, or take the marks out."
+            )
     return assignment.supplied | rest
 
 
@@ -42,14 +49,16 @@ def project_files(assignment: Assignment, plan: Plan, checks: Checks) -> dict[st
         if program and not re.search("^if __name__", text, re.MULTILINE):
             comment = _comment_above(program.local_name, [program])
             text += f'\n\n\n{comment}\nif __name__ == "__main__":\n    {unwritten(path)}'
-        class_files = checks.seen_from(path).class_files
         project[path] = ProjectFile(
             blank=f"{_header(path, plan)}\n\n{text}\n".encode(),
             given=stubs.given(),
             problems={PROGRAM if p is program else p.local_name: p.name for p in problems},
-            classes={name: class_files[name] for p in problems for name in p.details.get("takes", [])},
+            classes={},
         )
         kept_back[path] = stubs.kept_back()
+    for path, file in project.items():
+        classes = checks.seen_from(path).class_files.items()
+        file["classes"] = {name: home for name, home in classes if name not in kept_back.get(home, ())}
     handed_out = assignment.reference | {path: file["blank"] for path, file in project.items()}
     for path, content in handed_out.items():
         if path.endswith(".py"):

@@ -96,7 +96,7 @@ def _print_mutants(assignment: "Assignment", report: "Report") -> None:
         summary += " Each is equivalent, or needs a case."
     print(summary)
     for mutant in survivors:
-        place = assignment.in_own_terms(f"reference.py, line {mutant.line}")
+        place = assignment.in_own_terms(f"{mutant.file}, line {mutant.line}")
         print(f"  {place}, {mutant.function}: {mutant.before}  ->  {mutant.after}")
 
 

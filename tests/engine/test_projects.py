@@ -234,6 +234,7 @@ def test_flattened_namesakes_are_told_apart_or_flagged(twins):
     ("files", "words"),
     [
         ({"reference/solved.py": TREE["q2.py"]}, "would give away"),
+        ({"reference/q3.py": "# BEGIN SOLUTION\nx = 1\n# END SOLUTION\n"}, "q3.py has a solution region"),
         (
             {
                 "reference/q2.py": TREE["q2.py"] + "def helper():\n    return 1\n",

@@ -14,6 +14,7 @@ from grader.grading.run import Options, grade_class
 from grader.platforms.download import open_download
 from grader.student.handout import Handout
 from grader.student.submission import submit
+from grader.verify import verify
 
 EXAMPLE = workshop.files_in("authors/projects.md")
 TREE = {path.removeprefix("reference/"): text for path, text in EXAMPLE.items() if "reference/" in path}
@@ -104,3 +105,19 @@ def test_a_made_up_class_is_graded_and_compared(nets, tmp_path):
         passed = sum(p["outcome"] == "passed" for p in grade["problems"])
         assert passed in {"right": [5], "blank": [0], "unreadable": [0]}.get(kind, [1, 2, 3, 4]), kind
     command(nets.course, "similar", tmp_path / "out")
+
+
+def test_verify_lays_each_alternative_over_the_reference(tmp_path):
+    files = EXAMPLE | {
+        "alternatives/naive/nets/model.py": WORK["nets/model.py"].replace("(x, self.w)", "(x, 1 * self.w)"),
+        "alternatives/wrong/q2.py": WORK["q2.py"].replace("axis=1", "axis=0"),
+        # An answer may write into a folder of the tree.
+        "reference/output/.gitkeep": "",
+        "checks.py": EXAMPLE["checks.py"].replace("pred.txt", "output/pred.txt"),
+    }
+    write(tmp_path / "solutions/nets", files)
+    faults = verify(Course(tmp_path).assignment("nets"), seeds=1).all_findings()
+    assert {(fault.problem, fault.kind) for fault in faults if fault.is_fault} == {
+        ("q2.main", "right_answer_fails")
+    }
+    assert not list(tmp_path.rglob("pred.txt"))

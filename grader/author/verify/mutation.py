@@ -16,7 +16,7 @@ from grader.author.course import Assignment, form_of
 from grader.author.planning import build_plan
 from grader.author.regions import SolutionRegions
 from grader.engine import Engine
-from grader.engine.plan import ProblemPlan
+from grader.engine.plan import SINGLE_REFERENCE, ProblemPlan
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT
 from grader.errors import SandboxError, UsageError
 from grader.hints.mutations import OPERATORS, name_swaps, operator_swaps
@@ -37,6 +37,7 @@ class Mutant:
     before: str
     after: str
     source: str = dataclasses.field(repr=False)
+    file: str = SINGLE_REFERENCE
 
 
 def surviving_mutants(assignment: Assignment) -> tuple[list[Mutant], int]:
@@ -45,13 +46,16 @@ def surviving_mutants(assignment: Assignment) -> tuple[list[Mutant], int]:
         raise UsageError(f"--mutate needs a reference.py, and {assignment.name} has notebooks instead.")
     plan = build_plan(assignment)
     limits = dataclasses.replace(plan.limits, cpu_seconds=plan.limits.cpu_seconds * LIMIT_AFTER_TIMEOUT)
-    mutants, survivors = list(mutants_of(plan.reference["reference.py"])), []
-    names = {problem.name for problem in plan.problems}
+    mutants, survivors = [], []
+    for file in plan.answer_files:
+        mutants += [dataclasses.replace(mutant, file=file) for mutant in mutants_of(plan.reference[file])]
+    names = {(problem.file, problem.local_name): problem.name for problem in plan.problems}
     # A plan without the reference does not use it in place of a faulty helper, which would hide a mutant.
     with Engine(dataclasses.replace(plan, reference={}, limits=limits)) as engine:
         for mutant in mutants:
-            only = {mutant.function} if mutant.function in names else names
-            result = engine.grade(plan.reference | {"reference.py": mutant.source.encode()}, only)
+            own = names.get((mutant.file, mutant.function))
+            only = {own} if own else set(names.values())
+            result = engine.grade(plan.reference | {mutant.file: mutant.source.encode()}, only)
             if result["score"] is None:
                 raise SandboxError(f"A mutant could not be graded: {result.get('fault', result['notes'])}")
             if all(problem["outcome"] == "passed" for problem in result["problems"]):

@@ -9,12 +9,13 @@ from grader.engine.dependencies import Dependencies
 from grader.engine.plan import ProblemPlan
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT, ProblemRun
 from grader.errors import AuthorError
+from grader.loader.project import place
 from grader.sandbox.host.calls import Reply, Request
 from grader.sandbox.host.libraries import import_names
 from grader.sandbox.host.session import Session
 
 NAIVE = "naive.py"
-REFERENCE = "reference.py"
+REFERENCE = "reference.py"  # In a project these two are folders, and their names lack the ending.
 
 
 class _TimedSession(Session):
@@ -38,6 +39,15 @@ class _AnswerFile:
 
     def __init__(self, name: str, files: Files, engine: Engine, only: list[str] | None) -> None:
         self.name, self._plan = name, engine.plan
+        self.borrowed: set[str] = set()  # the files of a project that it takes from the reference
+        if self._plan.project:
+            placement = place(files, self._plan.project, self._plan.supplied)
+            if not placement.origins:
+                raise AuthorError(
+                    f"alternatives/{name} holds none of the project's files: add one, or delete it."
+                )
+            self.borrowed = self._plan.project.keys() - placement.origins.keys()
+            files = self._plan.reference | placement.files
         # Every package is allowed, even one that the sandbox has not loaded beforehand.
         spec = replace(engine.loader_spec, packages=import_names(engine.plan.packages))
         self.session = _TimedSession(engine.backend, spec, files, only=only)
@@ -85,8 +95,12 @@ class RightAnswers:
     """The reference and the alternatives, for a `with` block. `only` names the answers to load, if not all."""
 
     def __init__(self, engine: Engine, alternatives: Files, only: list[str] | None = None) -> None:
-        self._files = [_AnswerFile(REFERENCE, engine.plan.reference, engine, only)]
-        self._files += [_AnswerFile(name, {name: code}, engine, only) for name, code in alternatives.items()]
+        answers: dict[str, Files] = {}
+        for path, code in alternatives.items():  # The files in one folder make up one answer.
+            answers.setdefault(path.partition("/")[0], {})[path] = code
+        reference = "reference" if engine.plan.project else REFERENCE
+        self._files = [_AnswerFile(reference, engine.plan.reference, engine, only)]
+        self._files += [_AnswerFile(name, files, engine, only) for name, files in answers.items()]
 
     def __enter__(self) -> "RightAnswers":
         return self
@@ -103,10 +117,12 @@ class RightAnswers:
         """Run every answer to one problem, which is given once for each seed. Return whether one is in plain loops."""
         shares = {}
         for file in self._files:
+            if versions[0].file in file.borrowed:
+                continue
             refusal = file.refusal(versions[0])
             if not refusal:
-                shares[file.name] = file.run(versions, report)
-            elif refusal["outcome"] != "not_attempted" or file.name == REFERENCE:
+                shares[f"{file.name.removesuffix('.py')}.py"] = file.run(versions, report)
+            elif refusal["outcome"] != "not_attempted" or file is self._files[0]:
                 # An alternative need not answer every problem.
                 report.add("right_answer_refused", f"{file.name} is refused. {refusal['message']}")
         report.naive_share = max(shares.get(NAIVE, 0.0), shares.get(REFERENCE, 0.0))

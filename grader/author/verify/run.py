@@ -20,6 +20,7 @@ from grader.author.verify.workers import share_out
 from grader.author.verify.wrong import try_students_check
 from grader.core.result import Files
 from grader.engine import Engine
+from grader.engine.forms import form_of
 from grader.engine.plan import Plan, digest
 from grader.sandbox.host.libraries import import_names
 
@@ -175,14 +176,18 @@ def _add_public_findings(report: Report, public: Planner, names: list[str], reve
         report.problems[str(fault.problem)].findings.append(fault)
 
 
-def _blanks(plan: Plan, handout: Files) -> Files:
-    return {name: handout[name] for name in (f"{plan.assignment}.py", f"{plan.assignment}.ipynb")}
+def _blanks(plan: Plan, handout: Files) -> dict[str, Files]:
+    """Return each way to hand in the hand-out untouched, by what to call it."""
+    files = {name: handout[name] for name in form_of(plan).work_files()}
+    if plan.project:
+        return {"project": files}
+    return {name: {name: content} for name, content in files.items()}
 
 
 def _blank_faults(engine: Engine, handout: Files) -> Iterator[Finding]:
-    """Yield a fault if the blank script or the blank notebook cannot be graded, or counts as an attempt."""
-    for name, content in _blanks(engine.plan, handout).items():
-        result = engine.grade({name: content})
+    """Yield a fault if the blank script, notebook or project cannot be graded, or counts as an attempt."""
+    for name, files in _blanks(engine.plan, handout).items():
+        result = engine.grade(files)
         if result["score"] is None:
             cause = result.get("fault", result["notes"])
             yield Finding("blank_not_graded", f"The blank {name} cannot be graded: {cause}")
