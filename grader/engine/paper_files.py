@@ -69,6 +69,17 @@ def questions_named(path: str, questions: Sequence[str]) -> list[str]:
     return []
 
 
+def before_question(name: str, questions: Sequence[str]) -> str:
+    """Return the start of a name such as ada_proof-2.jpg, which ends in a question's. Of any other, return ""."""
+    if not questions or not PAPER.search(name):
+        return ""
+    stem = PurePosixPath(name).stem
+    match = _pattern_of(tuple(questions))[1].search(stem)
+    if not match or not re.fullmatch(r"[\W_]*\d{0,2}\W*", stem[match.end() :]):
+        return ""
+    return re.sub(r"[\W_]+$", "", stem[: match.start()])
+
+
 @lru_cache(maxsize=16)
 def _pattern_of(questions: tuple[str, ...]) -> tuple[list[str], re.Pattern[str]]:
     """Return the questions, the longest first so that q1_2 wins over q1, and a pattern with a group for each."""

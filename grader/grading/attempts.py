@@ -85,11 +85,11 @@ def _has_file(attempt: StoredAttempt, wanted: str) -> bool:
 
 def paper_passed_over(sent: list[StoredAttempt], counted: StoredAttempt) -> list[Flag]:
     """Return a flag if paper was handed in with no code, and the attempt that counts neither has nor replaces it."""
-    ordered, kept = in_order(sent), _paper_in(counted)
+    ordered, kept = in_order(sent), paper_in(counted)
     if kept and counted.details["submitted"] and counted in ordered:
         ordered = ordered[ordered.index(counted) :]
     apart = [attempt for attempt in ordered if not attempt.details["has_code"]]
-    if apart and _paper_in(apart[-1]) - kept:
+    if apart and paper_in(apart[-1]) - kept:
         text = (
             "A PDF or a photograph came apart from the work that counts, so no marker sees it. See files.csv."
         )
@@ -97,7 +97,8 @@ def paper_passed_over(sent: list[StoredAttempt], counted: StoredAttempt) -> list
     return []
 
 
-def _paper_in(attempt: StoredAttempt) -> set[str]:
+def paper_in(attempt: StoredAttempt) -> set[str]:
+    """Return the checksums of an attempt's work on paper."""
     return {sha256 for path, sha256 in attempt.details["files"].items() if path.startswith(PAPER_FOLDER)}
 
 

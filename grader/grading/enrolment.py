@@ -217,7 +217,8 @@ def _share(book: Gradebook, team: list[Student]) -> None:
         shared = attempts.first_receipt(book, student.person, own.get(name, latest), handed_in)
         if shared is not own.get(name):
             _count_for(student, uploaders[shared.id], shared)
-    if len({frozenset(record.code_in(attempt.details).values()) for attempt in handed_in}) > 1:
+    works = {frozenset([*record.code_in(one.details).values(), *attempts.paper_in(one)]) for one in handed_in}
+    if len(works) > 1:
         names = " and ".join(who(name, members[name].person["name"]) for name in own)
         for student in team:
             student.flags.append(

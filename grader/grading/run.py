@@ -117,8 +117,15 @@ class _Run:
         assignment, options = self.assignment, self.options
         known_ids = Directory(self.people or (book and book.metadata("roster")) or [])
         leave_out = [path for path in (out, options.roster) if path]
+        questions = [question.name for question in assignment.questions]
         with open_download(
-            source, assignment.name, known_ids, options.platform, leave_out, assignment.project_paths
+            source,
+            assignment.name,
+            known_ids,
+            options.platform,
+            leave_out,
+            assignment.project_paths,
+            questions,
         ) as download:
             self.download = download
             self._make_plan(book)

@@ -50,6 +50,7 @@ class Listing:
     assignment: str
     known_ids: Container[str]  # the roster's, which settle names that can be read in two ways
     project: Sequence[str] = ()  # the paths of the assignment's code, if it has several files
+    questions: Sequence[str] = ()  # the names of its written questions
 
     @cached_property
     def top(self) -> dict[str, Entry | None]:

@@ -65,13 +65,14 @@ def open_download(
     platform: str | None = None,
     leave_out: Iterable[Path] = (),
     project: Sequence[str] = (),
+    questions: Sequence[str] = (),
 ) -> Iterator[Download]:
     """Open a download, whose entries can be read only inside the `with` block.
 
     `known_ids` are the roster's, which settle names that can be read in two ways. `project` has the paths of
-    the assignment's code, if it has several files.
+    the assignment's code, if it has several files, and `questions` the names of its written questions.
     """
-    sorter = _Sorter(assignment, known_ids, platform, project)
+    sorter = _Sorter(assignment, known_ids, platform, project, questions)
     if source.is_dir():
         entries = list(list_folder(source, leave_out))
         visible = [entry for entry in entries if not is_clutter(entry.path)]
@@ -128,6 +129,7 @@ class _Sorter:
     known_ids: Container[str]
     wanted: str | None  # the platform that --platform names
     project: Sequence[str]
+    questions: Sequence[str]
 
     def sort_one_file(self, path: Path) -> Download:
         download = self.sort([file_entry(path)], is_zip=False)
@@ -165,7 +167,7 @@ class _Sorter:
                 ignored[entry.path.removesuffix(name) + first] = "clutter"
             else:
                 under[first][rest] = entry
-        return Listing(under, self.assignment, self.known_ids, self.project)
+        return Listing(under, self.assignment, self.known_ids, self.project, self.questions)
 
     def _recognise(self, listing: Listing) -> tuple[Platform, dict[str, Claim]] | None:
         """Return the first platform that claims at least half of the work, with its claims."""

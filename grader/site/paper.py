@@ -20,7 +20,10 @@ def kept_files(
     form for pages gives it, and there a photograph is added to the others.
     """
     (old_code, old_paper), (new_code, new_paper) = split(earlier.files), split(new.files)
-    kept = {} if new.has_code or not earlier.has_code else old_code
+    kept: Files = {}
+    if earlier.has_code and not new.has_code:
+        # A photograph may be among the code's data too, and there it must not outlive its removal.
+        kept = {path: content for path, content in old_code.items() if path not in old_paper}
     replacing = [
         path for path in new_paper if removed is None or is_pdf(path) or path.endswith(CHOICE_SUFFIX)
     ]

@@ -101,7 +101,7 @@ class Standing:
         """Return `upload` or, if it is late, the first upload of the same file."""
         if not self.days_late_at(upload.received):
             return upload
-        return next(attempt for attempt in reversed(self.attempts) if attempt.sha256 == upload.sha256)
+        return next(attempt for attempt in reversed(self.attempts) if attempt.has_same_files(upload))
 
     def _graded_work(self) -> Work | None:
         entry = self.entry

@@ -79,6 +79,9 @@ class Upload(NamedTuple):
         """Whether it has still to reach its gradebook."""
         return self.state != "admitted"
 
+    def has_same_files(self, other: "Upload") -> bool:
+        return (self.sha256, self.kept) == (other.sha256, other.kept)
+
 
 class CheckedProblem(TypedDict):
     name: str

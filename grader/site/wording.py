@@ -74,7 +74,7 @@ def whether_it_counts(standing: Standing, upload: Upload) -> str:
     work = standing.work
     if work is None or work.upload == upload:
         return "This attempt counts."
-    if work.upload and work.upload.sha256 == upload.sha256 and work.upload.number < upload.number:
+    if work.upload and work.upload.has_same_files(upload) and work.upload.number < upload.number:
         return f"This is the same file as attempt {work.upload.number}, so that earlier attempt is graded."
     if upload in standing.late_copies:
         return f"This is the same work as {_name_of(work)}, so the earlier time counts."
@@ -172,6 +172,8 @@ def state_of(standing: Standing) -> tuple[str, str]:
         if standing.due and not until(standing.due):
             return "bad", "Overdue"
         return "idle", "Not handed in"
+    if work.is_blank and work.upload and work.upload.has_work:
+        return "part", "Only pages are handed in, and no code"
     if work.is_blank:
         return "bad", "No work was found"
     if work.days_late:

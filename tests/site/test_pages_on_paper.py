@@ -72,6 +72,9 @@ def test_code_and_photographs_are_handed_in_apart_and_neither_is_lost(campus):
 def test_a_student_chooses_pages_that_only_they_and_staff_can_fetch(campus):
     ada, ben, sam = map(campus.visitor, ("ada", "ben", "Sam"))
     add(campus, ada, scans.scanned(3), name="adaangstrom.pdf", question="")
+    assert (
+        campus.standing("ada").counted.number == 1 and "No work was found" not in ada.get("/work/spread").text
+    )
     campus.upload(ada, spread=CODE)
     campus.settle()
     form = ada.get(PAGES).text

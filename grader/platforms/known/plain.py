@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from grader.core.files import CODE
+from grader.engine.paper_files import before_question
 from grader.loader.project import has_name_of
 from grader.platforms.base import Claim, Listing, Platform, Sender, without_extension
 
@@ -20,7 +21,9 @@ class Plain(Platform):
         claims = {}
         for name, entry in listing.top.items():
             if entry:
-                claims[name] = Claim((Sender(without_extension(name)),), file=name)
+                # ada_proof-2.jpg is a part of the same attempt as ada.py.
+                sender = before_question(name, listing.questions) or without_extension(name)
+                claims[name] = Claim((Sender(sender),), file=name)
             else:
                 claims[name] = Claim((Sender(name),), file="")
         return claims | _claims_of_loose_files(listing)

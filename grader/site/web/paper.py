@@ -42,7 +42,7 @@ def add_pages(name: str) -> AnyResponse:
         own, place = PurePosixPath(file.filename), f"{len(standing.attempts) + 1}-{index}"
         if not PAPER.search(own.name):
             raise BadRequest(f"{own.name[:100]} is not a PDF, or a JPEG, PNG, WebP or HEIC photograph.")
-        stem = f"{question}-{place}" if question in standing.questions else f"{place} {own.stem[-80:]}"
+        stem = f"{question} ({place})" if question in standing.questions else f"{place} {own.stem[-80:]}"
         files[stem + own.suffix] = file.read()
     upload = receive(standing, files, removed=[])
     return redirect(url_for(".attempt", name=name, number=upload.number), 303)
