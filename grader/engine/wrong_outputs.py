@@ -68,12 +68,17 @@ def _likeness(run: ProblemRun, outputs: list["_Output"]) -> Likeness:
         return "nothing"
     if any(output.is_partial for output in outputs) or all(output.is_bare_verdict for output in outputs):
         return "symptoms"
+    return "values" if _depends_on_input(run, outputs) else "symptoms"
+
+
+def _depends_on_input(run: ProblemRun, outputs: list["_Output"]) -> bool:
+    """Say whether an answer gave two different results that are not blank, or one if it has only one input."""
     different = {output.digest for output in outputs if not output.is_blank}
     enough = 1 if run.problem.traits.is_value or len(run.observations) == 1 else 2
     for seen in run.observations:
         if len(different) < enough and not seen.verdict.failure_kind and not seen.case.is_property:
             different.add(_Output(seen).digest)
-    return "values" if len(different) >= enough else "symptoms"
+    return len(different) >= enough
 
 
 def _judged_value(seen: Observation) -> object:

@@ -56,10 +56,17 @@ def likeness_of(problem: ProblemResult) -> Likeness:
     failed = [case for case in problem["cases"] if not case["passed"]]
     if not problem.get("digest") or any(case["step"] in ("timeout", "out_of_memory") for case in failed):
         return "nothing"
+    if problem["outcome"] != "wrong" or any(case["step"] == "error" for case in failed):
+        return "symptoms"
     outputs = {case["evidence"]["got"] for case in failed if case["evidence"]}
-    is_whole = not any("..." in output for output in outputs) and all(c["step"] != "error" for c in failed)
-    is_unusual = len(outputs) > 1 or len(set(re.findall(r"\d", "".join(outputs)))) >= _MIN_DISTINCT_DIGITS
-    return "values" if is_whole and is_unusual and problem["outcome"] == "wrong" else "symptoms"
+    return "values" if _are_whole_and_unusual(outputs) else "symptoms"
+
+
+def _are_whole_and_unusual(outputs: set[str]) -> bool:
+    text = " ".join(outputs)
+    if "..." in text:
+        return False
+    return len(outputs) > 1 or len(set(re.findall(r"\d", text))) >= _MIN_DISTINCT_DIGITS
 
 
 def group_id(problem: ProblemResult, student: str) -> str:
@@ -131,13 +138,19 @@ def all_groups(book: Gradebook) -> tuple[list[Group], Revision]:
     """Return the groups that have several members or a mark, the largest first, and the revision that was read."""
     _note_old_results(book)
     with book.snapshot():
-        revision, decisions = marking.current_revision(book), book.class_decisions("group")
-        set_aside = {student for student, status in book.last_decisions("status").items() if status.value}
-        rows = book.db.execute(
-            "SELECT student, group_id, earlier_id, explained FROM wrong_answers JOIN students USING (student)"
-            " WHERE attempt NOTNULL AND group_id != '' ORDER BY explained, student"
-        ).fetchall()
-    marks = {key: decision for key, decision in decisions.items() if decision.value}
+        revision, groups = marking.current_revision(book), _read_groups(book)
+    listed = [group for group in groups if len(group.members) > 1 or group.mark or group.stale]
+    return sorted(listed, key=lambda group: (-len(group.members), group.id)), revision
+
+
+def _read_groups(book: Gradebook) -> list[Group]:
+    """Return every group with its marks, leaving out students who have dropped or are excused."""
+    set_aside = {student for student, status in book.last_decisions("status").items() if status.value}
+    marks = {key: decision for key, decision in book.class_decisions("group").items() if decision.value}
+    rows = book.db.execute(
+        "SELECT student, group_id, earlier_id, explained FROM wrong_answers JOIN students USING (student)"
+        " WHERE attempt NOTNULL AND group_id != '' ORDER BY explained, student"
+    )
     groups: dict[str, Group] = {}
     carried = set()
     for student, own, earlier, explained in rows:
@@ -152,8 +165,7 @@ def all_groups(book: Gradebook) -> tuple[list[Group], Revision]:
     for key, mark in marks.items():
         if key in groups or key not in carried:
             groups.setdefault(key, Group(key)).mark = mark
-    listed = [group for group in groups.values() if len(group.members) > 1 or group.mark or group.stale]
-    return sorted(listed, key=lambda group: (-len(group.members), group.id)), revision
+    return list(groups.values())
 
 
 def save(
