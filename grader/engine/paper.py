@@ -150,21 +150,23 @@ def with_pages(typed: dict[str, Answer], paper: Paper, questions: list[str]) -> 
     A question has the pages that were given for it, and those of a file that its typed answer names. If that
     leaves it with no answer, it has all the pages that belong to no question.
     """
-    own: dict[str, list[Page]] = {}
-    for question in questions:
-        text = typed[question]["text"].replace("%20", " ") if question in typed else ""
-        pages = [page for page in paper.pages if question in page["given_for"] or _is_named_in(text, page)]
-        usable = [page for page in pages if page.get("fault") != "other_kind"]  # such as a PDF's .tex
-        own[question] = usable if usable or text else pages
-    loose = [
-        page for page in paper.pages if not page["given_for"] and not any(page in p for p in own.values())
-    ]
+    own = {question: _own_pages(question, typed.get(question), paper) for question in questions}
+    taken = [page for pages in own.values() for page in pages]
+    loose = [page for page in paper.pages if not page["given_for"] and page not in taken]
     answers = dict(typed)
     for question in questions:
         answer = typed.get(question, Answer(text="", pictures={}))
         if pages := own[question] or (loose if _is_elsewhere(answer) else []):
             answers[question] = {**answer, "pages": pages}
     return answers
+
+
+def _own_pages(question: str, typed: Answer | None, paper: Paper) -> list[Page]:
+    """Return the pages that are plainly a question's. A file of another kind, such as a .tex, counts only alone."""
+    text = typed["text"].replace("%20", " ") if typed else ""
+    pages = [page for page in paper.pages if question in page["given_for"] or _is_named_in(text, page)]
+    usable = [page for page in pages if page.get("fault") != "other_kind"]
+    return usable if usable or text else pages
 
 
 def _is_named_in(text: str, page: Page) -> bool:

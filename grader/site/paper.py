@@ -24,18 +24,28 @@ def kept_files(
     if earlier.has_code and not new.has_code:
         # A photograph may be among the code's data too, and there it must not outlive its removal.
         kept = {path: content for path, content in old_code.items() if path not in old_paper}
-    replacing = [
-        path for path in new_paper if removed is None or is_pdf(path) or path.endswith(CHOICE_SUFFIX)
-    ]
-    has_notebook = any(path.lower().endswith(".ipynb") for path in new_code)
+    replaced = _replaced(old_paper, new_paper, new_code, questions, adds_photographs=removed is not None)
+    gone = {*replaced, *(removed or ())}
     for path, content in old_paper.items():
-        is_replaced = any(_replaces(other, path, questions, has_notebook) for other in replacing)
-        if is_replaced or path in (removed or ()) or content in new_paper.values():
+        if path in gone or content in new_paper.values():
             continue
         while path in new_paper or path in kept:
             path = KEPT_FOLDER + path
         kept[path] = content
     return kept
+
+
+def _replaced(
+    old_paper: Files, new_paper: Files, new_code: Files, questions: Sequence[str], adds_photographs: bool
+) -> list[str]:
+    """Return the earlier files whose place a new one takes."""
+    replacing = list(new_paper)
+    if adds_photographs:
+        replacing = [path for path in new_paper if is_pdf(path) or path.endswith(CHOICE_SUFFIX)]
+    has_notebook = any(path.lower().endswith(".ipynb") for path in new_code)
+    return [
+        old for old in old_paper if any(_replaces(new, old, questions, has_notebook) for new in replacing)
+    ]
 
 
 def _replaces(new: str, old: str, questions: Sequence[str], has_notebook: bool) -> bool:
