@@ -68,7 +68,7 @@ def test_the_manuals_notebook_verifies_before_any_release(tmp_path):
     save(tmp_path, *cells_of_the_manual())
     assignment = read(tmp_path)
     report = verify(assignment, seeds=1)
-    assert (report.all_faults(), report.all_warnings(), len(report.problems)) == ([], [], 9)
+    assert (report.all_faults(), report.all_warnings(), len(report.problems)) == ([], [], 10)
     assert (assignment.settings.title, assignment.settings.packages) == ("Problem Set 1", ["pandas"])
     assert [item.points for item in assignment.questions[0].rubric] == [1, 1]
     assert [path.name for path in assignment.course.root.glob("solutions/ps1/*")] == ["ps1.ipynb"]
@@ -158,6 +158,7 @@ def test_demonstrations_and_given_code_keep_their_places_and_only_the_reference_
     wanted = ["SIZE = 3", 'check("double")', *demos, "rain", "days = ...", "print(days)"]
     assert [cell for cell in cells if cell in wanted] == wanted
     assert not any("append" in cell for cell in cells)
+    assert "'rain.txt'" in cells[0]  # Colab's cell puts it beside the notebook.
     with Engine(build_plan(read(tmp_path))) as engine:
         assert engine.grade(as_files([given, DOUBLE, "days = [*rain(), 'x']", nth]))["score"] == 4
 

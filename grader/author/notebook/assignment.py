@@ -173,9 +173,10 @@ class NotebookAssignment(Assignment):
         message = message.replace(str(self.folder), home)
         if "FileNotFoundError" in message and _MISSING_FILE not in message:
             message += _MISSING_FILE
-        return re.sub(
+        message = re.sub(
             rf"({re.escape(home)}/)?\b(reference|checks)\.py\b(,? line (?P<line>\d+))?", place, message
         )
+        return message.replace(f", for {self._cells[0].file}, ", ", for the checks in ")
 
     # The seed
 
