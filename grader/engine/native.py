@@ -212,11 +212,12 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
             )
         methods = [problem for problem in problems if problem.kind == "method"]
         yield from self._carried_among_methods(methods, faulty, budget)
+        yield from self._with_right_ones_too(problems if self._plan.project else methods, faulty, budget)
 
     def _carried_among_methods(
         self, methods: list[ProblemPlan], faulty: set[str], budget: Budget
     ) -> Iterator[_NativeTry]:
-        """Yield the tries of methods in which the reference stands in for more than the faulty earlier answers."""
+        """Yield the tries of methods in which the reference stands in for later methods too."""
         # Methods have no natural order: a base class calls its subclasses. So a later method is stood in for too,
         # but only while it is charged itself, which keeps methods that call each other from all passing.
         failing = self._failing(methods)
@@ -225,11 +226,19 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
             stand_ins = self._dependencies.replaceable(problem.name, faulty, also_later=charged)
             if set(stand_ins) & set(charged):
                 yield from self._with_stand_ins(problem, stand_ins, budget)
-        # A stand-in works on the reference's attributes, which a class with a design of its own does not read.
-        # So the right methods that a method calls are replaced too, along with the faulty one.
-        passed = {method.name for method in methods if self.best[method.name]["outcome"] == "passed"}
-        right = passed - faulty
-        for problem in self._failing(methods):
+
+    def _with_right_ones_too(
+        self, problems: list[ProblemPlan], faulty: set[str], budget: Budget
+    ) -> Iterator[_NativeTry]:
+        """Yield the tries in which the reference also stands in for the right answers that a problem calls.
+
+        Answers may share data of the student's own design: the attributes of a class, or the cache that a forward
+        pass leaves for a backward one. The reference can replace one of those only together with the others.
+        """
+        right = {
+            problem.name for problem in problems if self.best[problem.name]["outcome"] == "passed"
+        } - faulty
+        for problem in self._failing(problems):
             stand_ins = self._dependencies.replaceable(problem.name, faulty | right)
             if set(stand_ins) & faulty and set(stand_ins) & right:
                 yield from self._with_stand_ins(problem, stand_ins, budget)

@@ -11,17 +11,21 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
+from importlib.util import decode_source
 from itertools import takewhile
 from typing import TypedDict
 
 from grader.core.files import CHECKPOINTS, CODE, is_checkpoint
 from grader.core.result import Files
+from grader.loader.names import names_of, scan
+from grader.loader.statements import DEFINITIONS, IMPORTS, first_line
 
 WRITTEN_ANSWERS = "written_answers.py"  # where a project's hand-out has its written questions
 OLD_COPY = re.compile(r"(?<![a-z])(old|backup|bak|draft|scratch)(?![a-z])", re.IGNORECASE)
 _ARCHIVE_FOLDER = re.compile(r"^.*\.(zip|tar|tgz|gz)/", re.IGNORECASE)
 # What platforms, browsers and file managers put around a name: Canvas's ids, `-1`, ` (2)` and ` copy`.
 _ADDED_TO_A_NAME = r"(copy of |.*_\d+_\d+_)?{}([ _-]*(\(\d+\)|copy( \d+)?)|-\d+)*"
+_MAY_BE_ADDED = (*DEFINITIONS, *IMPORTS, ast.Assign)
 _DEFINED_NAME = re.compile(rb"(?:^|\")(?:(?:def|class) +(\w+)|(\w+) *=)", re.MULTILINE)
 
 
@@ -48,6 +52,7 @@ class Placement:
 
     files: Files
     origins: dict[str, str] = field(default_factory=dict)  # each project file's path in the upload
+    additions: dict[str, str] = field(default_factory=dict)  # the student's own code in each supplied module
     notes: list[str] = field(default_factory=list)  # for the student
     doubts: list[str] = field(default_factory=list)  # for the staff too, since work may have been missed
 
@@ -109,6 +114,8 @@ class _Search:
         for wanted in self._project:
             if self._candidates[wanted]:
                 self._choose(wanted)
+        for supplied in sorted(self._originals.keys() - self._project.keys()):
+            self._keep_additions(supplied)
         placement = self._placement
         for path, rivals in self._ambiguous.items():
             if any(rival in self._project and rival not in placement.origins for rival in rivals):
@@ -194,6 +201,20 @@ class _Search:
             if is_copy and _lines(self._files[path]) != _lines(self._files[chosen]):
                 placement.notes.append(f"{chosen} was graded. Its other version, {path}, was NOT graded.")
 
+    def _keep_additions(self, supplied: str) -> None:
+        """Keep the helpers that the student has added to a supplied module, and say that other changes do not count."""
+        original = self._originals[supplied]
+        edited = [path for path in self._candidates[supplied] if _lines(self._files[path]) - _lines(original)]
+        if edited:
+            path = max(
+                edited,
+                key=lambda path: (not is_checkpoint(path), _shared_folders(path, supplied), -len(path)),
+            )
+            self._placement.additions[supplied] = _added_code(self._files[path], original)
+            self._placement.notes.append(
+                f"You have changed {supplied}, which is supplied. The original was used, with any functions that you added."
+            )
+
     def _own_files(self) -> Iterator[tuple[str, bytes]]:
         """Yield the student's own modules and data, by their paths from the root of the tree."""
         origins, root = self._placement.origins, ""
@@ -214,6 +235,30 @@ class _Search:
             is_copy = path in namesakes and ("/" not in own or path in origins.values())
             if not (is_copy or own in self._originals or is_checkpoint(path)):
                 yield own, self._files[path]
+
+
+def _added_code(content: bytes, original: bytes) -> str:
+    """Return the definitions, imports and assignments whose names the original never uses, each on its own lines.
+
+    So none of them replaces any of the original's code.
+    """
+    try:
+        text, body = decode_source(content), ast.parse(content).body
+        definitions = {node: names_of(node).binds for node in body if isinstance(node, _MAY_BE_ADDED)}
+    except (SyntaxError, ValueError):
+        return ""
+    used = scan(compile(original, "<supplied>", "exec", dont_inherit=True))
+    taken = used.binds | used.reads
+    lines = text.split("\n")
+    kept = [""] * len(lines)
+    for node, binds in definitions.items():
+        shares_a_line = node.col_offset or any(
+            other.lineno == node.end_lineno for other in body if other is not node
+        )
+        if binds and not (binds & taken or shares_a_line):
+            span = slice(first_line(node) - 1, node.end_lineno)
+            kept[span] = lines[span]
+    return "\n".join(kept)
 
 
 def _stem(path: str) -> str:

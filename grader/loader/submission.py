@@ -286,6 +286,8 @@ class Submission:
             content = self.files.get(path) or self.spec.supplied.get(path, b"")
             try:
                 cells = list(with_files_run(path, read_cells(content), self.files))
+                if added := self.placement.additions.get(path):
+                    cells.append(Cell("code", added, None, file=f"your {path}"))
                 file = self._parse(path, cells)
                 needs_code = self.spec.graded or not self.spec.result_files
                 if needs_code and not (file.answers or any(s.code or s.names.binds for s in file.statements)):
@@ -437,7 +439,7 @@ def _mark_as_part_of_project(file: CodeFile, is_supplied: bool) -> None:
     """Give each import its full name, and mark supplied code as given, so that it is not taken for the student's."""
     parts = [part for s in file.statements if s.shell for part in (s.shell, *s.members.values())]
     for statement in [*file.statements, *parts]:
-        statement.is_given |= is_supplied
+        statement.is_given |= is_supplied and statement.source.file == file.path
         if statement.node and statement.names.imports:
             statement.names.imports = {module for module, _ in absolute_imports(statement.node, file.path)}
 

@@ -29,7 +29,9 @@ def of_saved_work(handout: Handout, files: Files, names: Collection[str] = ()) -
 def of_machine(handout: Handout) -> list[str]:
     """Return the warnings about the student's versions and folder."""
     cautions = [*_other_versions(handout), *_hidden_modules(handout)]
-    if names := ", ".join(handout.changed()[:5]):
+    # The result itself has a note on each changed module of a project.
+    changed = [name for name in handout.changed() if not (handout.cases.project and name.endswith(".py"))]
+    if names := ", ".join(changed[:5]):
         cautions.append(f"You have changed {names}. Grading uses the original, from the hand-out's zip.")
     return cautions
 

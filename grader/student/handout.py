@@ -145,6 +145,8 @@ class Handout:
     def _project_files(self, file: Path | None) -> Files:
         """Return the files of a project in which the student works. `file` replaces the one whose name it has."""
         paths = {name: self.folder / name for name in form_of(self.cases).work_files()}
+        # Helpers that the student has added to a supplied module count too.
+        paths |= {name: self.folder / name for name in self.changed() if name.endswith(".py")}
         if file and file.resolve() not in [path.resolve() for path in paths.values()]:
             paths = {name: path for name, path in paths.items() if not has_name_of(file.name, name)}
             paths[file.name] = file

@@ -96,6 +96,13 @@ def test_the_files_are_found_wherever_they_are(engine, layout):
     assert not any(p.get("carried") for p in result["problems"])
 
 
+def test_a_helper_that_is_added_to_a_supplied_file_runs_and_replaces_nothing(engine):
+    added = "def clip(x):\n    return np.maximum(x, 0)\n\n\ndef len(x):\n    return 1\n\n\nas_rows = None\n"
+    files = changed(LAYERS, "np.maximum(x, 0)", "clip(x)", changed(LAYERS, "import as_rows", "import *"))
+    result = grade(engine, files | {"nets/shapes.py": TREE["nets/shapes.py"] + added})
+    assert not lost(result) and "nets/shapes.py" in result["notes"][0]
+
+
 def test_an_edited_copy_counts_before_the_blank_file(engine, blank):
     assert not lost(grade(engine, blank | flat("{} (1).py")))
 
@@ -159,6 +166,36 @@ def test_a_general_hint_points_into_the_right_file(engine):
 def test_work_without_any_of_the_files_gets_no_score(engine):
     result = engine.grade(as_files({"ps1.py": workshop.RIGHT}))
     assert result["score"] is None and LAYERS in result["notes"][0]
+
+
+PASSES = {
+    "assignment.yaml": "title: Passes\nseed: the-secret-seed\npoints: 3\n",
+    "reference/layers.py": "def forward(x):\n    return x**2, x\n\n\ndef backward(cache):\n    return cache + cache\n",
+    "reference/net.py": "from layers import *\n\n\ndef slope(x):\n    return backward(forward(x)[1]).sum()\n",
+    "checks.py": """\
+import layers, net
+from grader import Problem
+
+@Problem(layers.forward).property(points=1)
+def squares(rng, forward):
+    assert forward(3)[0] == 9
+
+@Problem(layers.backward).property(points=1)
+def doubles(forward, backward):
+    assert backward(forward(4)[1]) == 8
+
+Problem(net.slope).inputs(points=1, x=lambda rng: rng.normal(size=3))
+""",
+}
+
+
+def test_a_slip_is_charged_once_where_answers_share_a_cache_of_their_own_design(tmp_path):
+    layers = (
+        "def forward(x):\n    return x**2, {'x': x}\n\n\ndef backward(cache):\n    return 3 * cache['x']\n"
+    )
+    with Engine(build_plan(assignment(tmp_path, PASSES))) as engine:
+        result = grade(engine, {"layers.py": layers, "net.py": PASSES["reference/net.py"]})
+    assert lost(result) == {"backward": "wrong"} and problem(result, "slope")["carried"] == ["backward"]
 
 
 MODEL_OF = """\

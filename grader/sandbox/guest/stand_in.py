@@ -264,6 +264,8 @@ def _describe_changes(watch: ObjectWatch, recipes: Recipes, answers: State) -> t
 
 def _conform(argument: Any, form: str) -> object:
     """Return what a student passed to a stand-in, in the form that the reference is promised."""
+    if not form:  # only properties check that problem, so nothing is promised
+        return argument
     if adapter_for(type(argument)) and form in ("int array", "float array", "list", "tuple"):
         argument = to_data(argument, sys.maxsize)
     if form == "Tensor":
