@@ -18,6 +18,7 @@ from grader.judge.preview import describe, number, preview
 
 _NUMBERS = (bool, int, float, complex)
 _WHOLE_TOLERANCE = 1e-9  # a relative tolerance would let a large count be off by one
+_EXACT_IN_A_FLOAT = 2**53
 _MOST_ITEMS = 1 << 17  # a longer array is not split into a list, which would be slow
 _RESULT = "the result"
 
@@ -74,6 +75,8 @@ def as_array(value: object) -> np.ndarray | None:
         return None
     try:
         array = np.array(value)
+        if array.dtype == object:  # It has an integer past 64 bits.
+            array = array.astype(float)
     except (ValueError, OverflowError):
         return None
     if array.dtype.kind in "biufc":
@@ -171,6 +174,8 @@ class _Comparer:
     def _numbers(self, got: object, expected: object, name: str) -> Verdict:
         if type(got) is float and type(expected) is float and math.isfinite(got - expected):
             return self._floats(got, expected, name)
+        if type(expected) is int and abs(expected) > _EXACT_IN_A_FLOAT:
+            return _large_integers(got, expected, name)
         values, target = as_array(got), np.asarray(expected)
         if values is None and type(got) in (list, tuple) and _all_numbers(got):
             return wrong("shape", f"{name} has rows of different lengths and should be {describe(expected)}")
@@ -268,6 +273,8 @@ class _Errors:
             allowed: float | np.ndarray
             if target.dtype.kind in "biu":
                 allowed = _WHOLE_TOLERANCE
+                if values.dtype.kind in "iu":  # As floats, two large integers may be the same.
+                    self.absolute = np.maximum(self.absolute, values != target)
             else:
                 allowed = tolerance.around(target)
             self.ratios = np.asarray(self.absolute / allowed)
@@ -300,6 +307,22 @@ class _Errors:
         worst = self.worst
         message = _numbers_differ(name, self.values[worst].item(), self.target[worst].item())
         return Verdict(self.failure_kind, message, self.margin)
+
+
+def _large_integers(got: object, expected: int, name: str) -> Verdict:
+    """Compare with an integer that has more digits than a float can hold. Every digit counts."""
+    if type(got) is np.ndarray and not got.ndim:
+        got = got.item()
+    if type(got) not in (int, float):
+        return _wrong_kind("type", name, got, expected)
+    if got == expected:
+        return Verdict()
+    verdict = _wrong_value(name, got, expected)
+    if type(got) is float:
+        verdict.message += ". A float cannot hold all of its digits, so work with integers"
+    elif preview(got) == preview(expected):
+        verdict.message = f"{name} starts with the right digits, but its later digits are wrong"
+    return verdict
 
 
 def _first_failure(verdicts: list[Verdict]) -> Verdict:

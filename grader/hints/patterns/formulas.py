@@ -78,8 +78,10 @@ class _SizeFactor(NamedTuple):
 _SIZE_FACTORS = [
     _SizeFactor("factor_n_over_n_minus_1", lambda n: n / (n - 1), "is N/(N - 1) times", "Check the divisor."),
     _SizeFactor("factor_n_minus_1_over_n", lambda n: (n - 1) / n, "is (N - 1)/N times", "Check the divisor."),
-    _SizeFactor("factor_n", lambda n: n, "is N times", "Is it a sum where a mean is asked for?"),
-    _SizeFactor("factor_1_over_n", lambda n: 1 / n, "is 1/N times", "Is it a mean where a sum is asked for?"),
+    _SizeFactor("factor_n", lambda n: n, "is N times", "Is there an extra N, as in a sum for a mean?"),
+    _SizeFactor(
+        "factor_1_over_n", lambda n: 1 / n, "is 1/N times", "Is an N missing, as in a mean for a sum?"
+    ),
 ]
 Ratios = list[tuple[float, Numbers]]  # each result, after its ratio to the expected one
 

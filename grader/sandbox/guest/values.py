@@ -164,8 +164,8 @@ class _Converter:
         return self.convert(value.item(), depth + 1)
 
     def _integer(self, value: int) -> object:
-        most_bits = 63 if self.compact else _EXACT_BITS
-        if value.bit_length() <= most_bits:
+        if value.bit_length() <= _EXACT_BITS:
+            self._spend(value.bit_length() // 64 * 20)  # its digits, where they are many
             return int(value)
         return _as_float(value)
 
@@ -247,9 +247,17 @@ def _as_numeric_array(items: Collection[object], max_bytes: int) -> np.ndarray |
         packed = np.array(items)
     except (ValueError, TypeError, OverflowError, RuntimeError):  # the last is torch's
         return None
+    if packed.dtype.kind == "f" and _has_vast_integer(items, packed):
+        return None
     if packed.dtype.kind in "biufc":
         return packed
     return None
+
+
+def _has_vast_integer(items: Collection[object], packed: np.ndarray) -> bool:
+    """Return whether numpy made floats of a list because it holds an integer past 63 bits, which that rounds."""
+    is_vast = np.abs(packed) >= 2.0**63
+    return bool(is_vast.any()) and int in map(type, np.array(items, object)[is_vast])
 
 
 def _estimated_entries(items: object) -> int:
