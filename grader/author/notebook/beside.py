@@ -64,16 +64,10 @@ def files_read(code: NotebookCode) -> set[str]:
     for statement in code.statements:
         is_public = statement.is_given or statement.in_answer or code.is_demonstration(statement.cell)
         for call in statement.calls:
-            texts = strings_in(call) + [
-                paths[n.id] for n in ast.walk(call) if isinstance(n, ast.Name) and n.id in paths
-            ]
-            is_open_to_write = called_name(call) == "open" and any(
-                re.fullmatch(r"[wax][bt+]*", t) for t in texts
-            )
-            if _WRITES.match(called_name(call)) or is_open_to_write:
+            if _writes(call):
                 written.update(_own_path(call, paths))
             elif is_public and _READS.search(called_name(call)):
-                read.update(texts)
+                read.update(_texts_in(call, paths))
     return {str(PurePosixPath(path)) for path in read - written}
 
 
@@ -82,10 +76,19 @@ def _own_path(call: ast.Call, paths: dict[str, str]) -> list[str]:
     nodes = [*call.args[:1], *(keyword.value for keyword in call.keywords)]
     if isinstance(call.func, ast.Attribute) and call.func.attr.startswith("write_"):
         nodes.append(call.func.value)
-    names = [getattr(inner, "id", "") for node in nodes for inner in ast.walk(node)]
-    return [text for node in nodes for text in strings_in(node)] + [
-        paths[name] for name in names if name in paths
-    ]
+    return [text for node in nodes for text in _texts_in(node, paths)]
+
+
+def _texts_in(node: ast.AST, paths: dict[str, str]) -> list[str]:
+    """Return the strings in an expression, and those of the variables that it names."""
+    names = [getattr(inner, "id", "") for inner in ast.walk(node)]
+    return strings_in(node) + [paths[name] for name in names if name in paths]
+
+
+def _writes(call: ast.Call) -> bool:
+    if called_name(call) == "open":
+        return any(re.fullmatch(r"[wax][bt+]*", text) for text in strings_in(call))
+    return bool(_WRITES.match(called_name(call)))
 
 
 def existing(folder: Path, paths: Iterable[str]) -> Files:

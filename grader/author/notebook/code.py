@@ -13,11 +13,13 @@ from grader.author.notebook.statements import (
     DRAWS,
     Statement,
     adds_to_problem,
+    bound_by,
     called_name,
     changed_names,
     graded_variables,
     is_source_of,
     only_shows,
+    read_by,
     statements_of,
 )
 from grader.loader.names import called_names, names_of, root_name
@@ -37,8 +39,9 @@ class NotebookCode:
         self._set_checks_apart()
         self.checks = [statement for statement in self.statements if statement.is_check]
         self.code = [statement for statement in self.statements if not statement.is_check]
+        self._require_checks_in_their_cells()
         self._variables = graded_variables(self.checks)
-        self._defined = {name for s in self.code if isinstance(s.node, DEFINITIONS) for name in s.names.binds}
+        self._defined = bound_by(s for s in self.code if isinstance(s.node, DEFINITIONS))
         self._changes = {statement: self._changed_by(statement) for statement in self.code}
         self._visited: set[tuple[Statement, Statement, bool]] = set()
         self._used_by_checks: dict[str, Statement] = {}
@@ -56,25 +59,27 @@ class NotebookCode:
     # The checks
 
     def _set_checks_apart(self) -> None:
-        """Mark the checks and the imports of the grader, drop `verify()`, and refuse a check in any other cell."""
-        for statement in list(self.statements):
+        """Mark the checks and the imports of the grader, and drop each call of `verify()`."""
+        for statement in self.statements:
             imports_grader = any(module.partition(".")[0] == "grader" for module in statement.names.imports)
             statement.is_check = statement.cell.role == "checks" or (imports_grader and statement.is_import)
-        own = {name for s in self.statements if not s.is_check for name in s.names.binds}
-        if "verify" not in own:
-            for statement in [s for s in self.statements if "verify" in map(called_name, s.calls)]:
-                if not isinstance(statement.node, DEFINITIONS):
-                    self.statements.remove(statement)
-                    statement.cell.is_hidden = True
-        of_checks = {
-            name for s in self.statements if s.is_check and not s.is_import for name in s.names.binds
-        }
-        for statement in self.statements:
+        if "verify" in bound_by(s for s in self.statements if not s.is_check):
+            return  # The author has a function of that name.
+        for statement in list(self.statements):
+            if "verify" in map(called_name, statement.calls) and not isinstance(statement.node, DEFINITIONS):
+                self.statements.remove(statement)
+                statement.cell.is_hidden = True
+
+    def _require_checks_in_their_cells(self) -> None:
+        """Raise AuthorError if there is a check in any other cell, or no check at all."""
+        declarations = [check for check in self.checks if not check.is_import]
+        of_checks, own = bound_by(declarations), bound_by(self.code)
+        for statement in self.code:
             used = statement.names.reads & ({*_DECLARES, "grader", *of_checks} - own)
-            if not statement.is_check and (used or adds_to_problem(statement, of_checks)):
+            if used or adds_to_problem(statement, of_checks):
                 cause = "this line belongs with the checks. Put it in a cell whose first line is `# checks`"
                 raise statement.cell.fault(cause, statement.node.lineno)
-        if not any(s.is_check and not s.is_import for s in self.statements):
+        if not declarations:
             raise self.cells[-1].fault(
                 "the notebook has no checks. Add a cell below this one whose first line is `# checks`, "
                 "with a line like Problem(f).inputs(points=1, x=lambda rng: rng.normal(size=5))"
@@ -231,11 +236,14 @@ class NotebookCode:
             return False
         if cell.role == "demo":
             return True
-        shown = self.shown_part(cell)
+        return self._gives_nothing_away(self.shown_part(cell))
+
+    def _gives_nothing_away(self, shown: list[Statement]) -> bool:
+        """Return whether some unmarked statements show something, and could not be an answer or a test of one."""
         nodes = [node for statement in shown for node in ast.walk(statement.node)]
         if any(s.in_answer for s in shown) or any(isinstance(n, (ast.Assert, *DEFINITIONS)) for n in nodes):
             return False
-        if not any(statement.names.binds for statement in shown):
+        if not bound_by(shown):
             return bool(shown)
         # It sets variables, so it could be an answer, unless it plainly tries the answers out or draws.
         calls_own = any(called_names(s.node) & self._defined for s in shown)
@@ -252,7 +260,7 @@ class NotebookCode:
         """Return checks.py. In place of `# checks`, each cell imports what the reference has set since the last."""
         lines = self._lines_with(self.checks)
         lines[0] = "import reference; from reference import *"
-        read = {name for check in self.checks for name in check.names.reads}
+        read = read_by(self.checks)
         names: set[str] = set()
         for cell in self.cells:
             names |= {name for s in self.of_cell(cell) if s.in_reference for name in s.names.binds & read}

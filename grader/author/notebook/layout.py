@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from grader.author.notebook.cells import Cell
 from grader.author.notebook.code import NotebookCode
-from grader.author.notebook.statements import Statement
+from grader.author.notebook.statements import Statement, bound_by, read_by
 from grader.author.release.outline import PROBLEM_HEADING, Block, problem_blocks
 from grader.author.stubs import Stubs, top_name
 from grader.engine.plan import Plan
@@ -42,8 +42,8 @@ class Layout:
         self._variables = {name for s in code.code if not s.is_import for name in s.names.binds}
         self._left_out = stubs.left_out()
         # What the notebook sets, and students do not have so far.
-        self._missing = {name for statement in code.code for name in statement.names.binds} - self._graded
-        self._missing -= {name for s in code.code if self._text_of(s) for name in s.names.binds}
+        self._missing = bound_by(code.code) - self._graded
+        self._missing -= bound_by(filter(self._text_of, code.code))
         self._has_title = False
         # The last section of text, which may explain a problem.
         self._lead: tuple[int, str, str] | None = None
@@ -79,7 +79,7 @@ class Layout:
         shown = self._code.shown_part(cell)
         is_shown = not answers and self._may_show(cell, shown)
         if is_shown:
-            self._missing -= {name for statement in statements for name in statement.names.binds}
+            self._missing -= bound_by(statements)
             if not self._code.is_setup(cell):
                 self._add(Block("code", cell.text))
                 return
@@ -137,14 +137,12 @@ class Layout:
         statements = self._code.of_cell(cell)
         if not statements:
             return cell.role == "demo" or (_has_only_magics(cell) and not cell.is_hidden)
-        binds = {name for statement in statements for name in statement.names.binds}
-        lacking = {name for statement in statements for name in statement.names.reads} & (
-            self._missing - binds
-        )
-        withheld = [statement for statement in shown if not self._text_of(statement)]
-        names = sorted({name for statement in withheld for name in statement.names.binds})
         if cell.is_hidden:
             return False
+        binds = bound_by(statements)
+        lacking = read_by(statements) & (self._missing - binds)
+        withheld = [statement for statement in shown if not self._text_of(statement)]
+        names = sorted(bound_by(withheld))
         if binds & self._graded:
             cause = f"it sets {min(binds & self._graded)} again, which would replace their answer"
         elif self._code.is_demonstration(cell):

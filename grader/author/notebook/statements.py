@@ -50,6 +50,14 @@ class Statement:
         return [node for node in ast.walk(self.node) if isinstance(node, ast.Call)]
 
 
+def bound_by(statements: Iterable[Statement]) -> set[str]:
+    return {name for statement in statements for name in statement.names.binds}
+
+
+def read_by(statements: Iterable[Statement]) -> set[str]:
+    return {name for statement in statements for name in statement.names.reads}
+
+
 def called_name(call: ast.Call) -> str:
     """Return `f` for both `f(x)` and `np.f(x)`."""
     return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
