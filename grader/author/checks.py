@@ -211,23 +211,27 @@ def _add_definitions(checks: Checks, reference: Reference, classes: dict[str, di
     imported = reference.imported_by(checks.file)
     paths = sorted(reference.trees, key=lambda path: (path == checks.file, path in imported, path in graded))
     functions: dict[str, ast.FunctionDef] = {}
-    given = {}
+    given: dict[str, bool] = {}
     for path in paths:
         tree, lines, module = reference.trees[path], reference.lines[path], module_name(path)
         checks.answers |= classes.get(module, {})
         checks.class_files |= dict.fromkeys(classes.get(module, {}), path)
         own = functions_and_methods(tree)
         functions |= own | {f"{module}.{name}": node for name, node in own.items()}
-        members = {name: node for name, node in own.items() if "." in name}
-        for name, node in {
-            **members,
-            **{n.name: n for n in tree.body if isinstance(n, ast.ClassDef)},
-        }.items():
-            given[name] = (path not in graded and reference.assignment.is_project) or is_given(node, lines)
+        is_supplied = reference.assignment.is_project and path not in graded
+        given |= {
+            name: is_supplied or is_given(node, lines) for name, node in _classes_and_methods(tree).items()
+        }
     checks.parts = {name: _returned_names(node) for name, node in functions.items()}
     checks.procedures = {name for name, node in functions.items() if not _returns_a_value(node)}
-    checks.given_classes = {name for name in given if given[name] and "." not in name}
-    checks.given_members = {name for name in given if given[name] and "." in name}
+    handed_out = set(filter(given.get, given))
+    checks.given_members = {name for name in handed_out if "." in name}
+    checks.given_classes = handed_out - checks.given_members
+
+
+def _classes_and_methods(module: ast.Module) -> dict[str, ast.stmt]:
+    found: dict[str, ast.stmt] = {node.name: node for node in module.body if isinstance(node, ast.ClassDef)}
+    return found | {name: node for name, node in functions_and_methods(module).items() if "." in name}
 
 
 def _require_declared_once(declared: Problem, problems: list[Problem]) -> None:

@@ -35,27 +35,9 @@ def supplied_files(assignment: Assignment, checks: Checks) -> Files:
 
 def project_files(assignment: Assignment, plan: Plan, checks: Checks) -> dict[str, ProjectFile]:
     """Return each file in which students write answers, by its path."""
-    project = {}
-    kept_back = {}
+    project, kept_back = {}, {}
     for path in plan.answer_files:
-        problems = [problem for problem in plan.problems if problem.file == path]
-        program = next((problem for problem in problems if problem.traits.is_program), None)
-        if program and len(problems) == 1:
-            blank = f"{_header(path, plan)}\n\n{_blank_program(assignment, program)}\n".encode()
-            project[path] = ProjectFile(blank=blank, given="", problems={PROGRAM: program.name}, classes={})
-            continue
-        stubs = Stubs(assignment, plan, path)
-        text = stubs.whole_file({name: _comment_above(name, problems) for name in stubs.of})
-        if program and not re.search("^if __name__", text, re.MULTILINE):
-            comment = _comment_above(program.local_name, [program])
-            text += f'\n\n\n{comment}\nif __name__ == "__main__":\n    {unwritten(path)}'
-        project[path] = ProjectFile(
-            blank=f"{_header(path, plan)}\n\n{text}\n".encode(),
-            given=stubs.given(),
-            problems={PROGRAM if p is program else p.local_name: p.name for p in problems},
-            classes={},
-        )
-        kept_back[path] = stubs.kept_back()
+        project[path], kept_back[path] = _file_with_stubs(assignment, plan, path)
     for path, file in project.items():
         classes = checks.seen_from(path).class_files.items()
         file["classes"] = {name: home for name, home in classes if name not in kept_back.get(home, ())}
@@ -64,6 +46,23 @@ def project_files(assignment: Assignment, plan: Plan, checks: Checks) -> dict[st
         if path.endswith(".py"):
             _require_imports_to_work(assignment, path, content, kept_back)
     return project
+
+
+def _file_with_stubs(assignment: Assignment, plan: Plan, path: str) -> tuple[ProjectFile, set[str]]:
+    """Return one file as students get it, without its `classes`, and the names that are left out of it."""
+    problems = [problem for problem in plan.problems if problem.file == path]
+    program = next((problem for problem in problems if problem.traits.is_program), None)
+    names = {PROGRAM if p is program else p.local_name: p.name for p in problems}
+    if program and len(problems) == 1:
+        blank = f"{_header(path, plan)}\n\n{_blank_program(assignment, program)}\n".encode()
+        return ProjectFile(blank=blank, given="", problems=names, classes={}), set()
+    stubs = Stubs(assignment, plan, path)
+    text = stubs.whole_file({name: _comment_above(name, problems) for name in stubs.of})
+    if program and not re.search("^if __name__", text, re.MULTILINE):
+        comment = _comment_above(program.local_name, [program])
+        text += f'\n\n\n{comment}\nif __name__ == "__main__":\n    {unwritten(path)}'
+    blank = f"{_header(path, plan)}\n\n{text}\n".encode()
+    return ProjectFile(blank=blank, given=stubs.given(), problems=names, classes={}), stubs.kept_back()
 
 
 def _blank_program(assignment: Assignment, program: ProblemPlan) -> str:

@@ -71,11 +71,18 @@ def _doubts(book: Gradebook, chosen: StoredAttempt, usable: list[StoredAttempt],
         doubts.append("The last attempt to arrive counts, but another has a later time. See files.csv.")
     if chosen.details.get("mixed"):
         doubts.append("Its files were uploaded far apart, and may be of two attempts. See files.csv.")
-    project = book.metadata("project") if rivals else None
-    for path in project or []:
-        if not _has_file(chosen, path) and any(_has_file(rival, path) for rival in rivals):
-            doubts.append(f"{path} is in another attempt, and not in the one that counts. See files.csv.")
+    if rivals:
+        doubts += _files_left_behind(book.metadata("project") or [], chosen, rivals)
     return doubts
+
+
+def _files_left_behind(project: list[str], chosen: StoredAttempt, rivals: list[StoredAttempt]) -> list[str]:
+    """Return a doubt for each of a project's files that only another attempt has."""
+    return [
+        f"{path} is in another attempt, and not in the one that counts. See files.csv."
+        for path in project
+        if not _has_file(chosen, path) and any(_has_file(rival, path) for rival in rivals)
+    ]
 
 
 def _has_file(attempt: StoredAttempt, wanted: str) -> bool:

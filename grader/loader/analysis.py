@@ -3,13 +3,14 @@
 The analysis is sent before any of the student's code runs, so that code cannot forge it.
 """
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import TypedDict, cast
 
 from grader.core.result import Answer, Excerpt, FlagKind, Place
 from grader.loader.cells import checksum
 from grader.loader.code_file import CodeFile
-from grader.loader.needs import needs_in, own_code
+from grader.loader.needs import Needs, needs_in, own_code
 from grader.loader.programs import PROGRAM
 from grader.loader.readings import Reading, ReadingKind, other_readings
 from grader.loader.remarks import (
@@ -146,7 +147,6 @@ def _analyse_problem(submission: Submission, problem: str) -> ProblemAnalysis:
         return _analyse_program(submission, problem)
     needs = own_code(submission, problem)
     own = [statement for found in needs.values() for statement in found.statements]
-    calls = {home.problems[read] for home in needs for read in needs[home].reads if read in home.problems}
     own.sort(key=lambda statement: statement.start)
     broken = [statement for statement in own if statement.error][:MAX_EXCERPTS]
     answer = file.answers[name][-1]
@@ -155,7 +155,7 @@ def _analyse_problem(submission: Submission, problem: str) -> ProblemAnalysis:
         absence="",
         fault=None,
         forbidden=_forbidden_use(own),
-        calls=sorted(calls - {problem}),
+        calls=sorted(_problems_read(needs) - {problem}),
         needs=[statement.key for statement in own],
         code=_excerpts(name, answer, own),
         notes=problem_notes(file, answer, own),
@@ -174,11 +174,21 @@ def _analyse_problem(submission: Submission, problem: str) -> ProblemAnalysis:
     if answer.broken_tail:
         analysis["tail"] = _syntax_error(answer.broken_tail)
         analysis["code"].append(excerpt(answer.broken_tail))
+    analysis["readings"] = list(_allowed_readings(submission, file, name))
+    return analysis
+
+
+def _problems_read(needs: dict[CodeFile, Needs]) -> set[str]:
+    """Return the problems whose answers some code uses, in any of its files."""
+    return {file.problems[name] for file in needs for name in needs[file].reads if name in file.problems}
+
+
+def _allowed_readings(submission: Submission, file: CodeFile, name: str) -> Iterator[OtherReading]:
+    """Yield the other readings of an answer's file that use no forbidden name."""
     for reading in other_readings(submission, file, name):
         # A forbidden import does no harm, since it is never run.
         if not any(s.forbidden_use and not s.imported_name for s in reading.statements):
-            analysis["readings"].append(_describe_reading(file, name, reading))
-    return analysis
+            yield _describe_reading(file, name, reading)
 
 
 def _analyse_program(submission: Submission, problem: str) -> ProblemAnalysis:

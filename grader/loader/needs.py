@@ -74,22 +74,18 @@ def _across_files(
     The statements in `also` count as needed too.
     """
     found: dict[CodeFile, Needs] = {}
-    sought = {
-        file: set(names) for file, names in roots.items()
-    }  # all that other code may take from each file
+    # All the names that other code may take from each file.
+    sought = {file: set(names) for file, names in roots.items()}
     todo = list(roots)
     while todo:
         file = todo.pop()
         own_stop = {name for name, problem in file.problems.items() if problem in stop}
-        names = {name for name in sought[file] if name in file.assignments}
-        if submission.spec.project:  # an answer that its file lacks may be misspelt, and can be stood in for
-            names |= sought[file] & file.graded.keys()
-        if "getattr" in sought[file] and not stop:  # the code may choose a function by a string
-            names |= {name for name, own in file.assignments.items() if own and is_definition(own[-1].node)}
+        names = _names_offered(submission, file, sought[file], is_to_run=not stop)
         needs = found[file] = needs_in(file, names - own_stop, own_stop)
         needs.reads.update(names)
         needs.statements.update(also.get(file, ()))
         requests = list(_taken_from_modules(submission, file, needs.statements, sought[file] - names))
+        requests += [(package, set()) for package in _packages_above(submission, file)]
         if not todo and len(found) > 1:
             requests += _methods_in_use(found)
         for module, more in requests:
@@ -97,6 +93,16 @@ def _across_files(
                 sought.setdefault(module, set()).update(more)
                 todo.append(module)
     return found
+
+
+def _names_offered(submission: Submission, file: CodeFile, sought: set[str], is_to_run: bool) -> set[str]:
+    """Return the names of a file that other code may use, given all that it seeks there."""
+    names = {name for name in sought if name in file.assignments}
+    if submission.spec.project:  # an answer that its file lacks may be misspelt, and can be stood in for
+        names |= sought & file.graded.keys()
+    if is_to_run and "getattr" in sought:  # the code may choose a function by a string
+        names |= {name for name, own in file.assignments.items() if own and is_definition(own[-1].node)}
+    return names
 
 
 def _taken_from_modules(
@@ -108,25 +114,22 @@ def _taken_from_modules(
     """
     imported = {module for statement in statements for module in statement.names.imports}
     modules = {module for module in imported if not submission.is_library(module)}
-    if submission.spec.project:
-        yield from ((package, set()) for package in _packages_above(submission, file))
     if not modules:
         return
     names = _foreign_names(submission, file, statements) | passed_on
     # Code such as `from package import tools` may import a module too.
     stems = names & {posixpath.basename(module_name(path).replace(".", "/")) for path in submission.paths}
-    parents = {module.rpartition(".")[0] for module in modules if "." in module}
     modules |= {f"{package}.{stem}".lstrip(".") for package in modules for stem in stems}
+    # After `import package.tools`, code may use what the package itself defines.
+    plain_imports = [s.imported_name or "" for s in statements if isinstance(s.node, ast.Import)]
+    modules |= {name.partition(".")[0] for name in plain_imports}
     for module in filter(None, map(submission.module, sorted(modules))):
         yield module, names
-    # After `import package.tools`, code may use what the package itself defines.
-    if "." in "".join(s.imported_name or "" for s in statements if isinstance(s.node, ast.Import)):
-        yield from ((package, names) for package in filter(None, map(submission.module, sorted(parents))))
 
 
 def _packages_above(submission: Submission, file: CodeFile) -> Iterator[CodeFile]:
-    """Yield the `__init__.py` of each package that holds a file, since importing the file runs those too."""
-    parts = module_name(file.path).split(".")
+    """Yield the `__init__.py` of each package that holds a project's file, since importing the file runs those too."""
+    parts = module_name(file.path).split(".") if submission.spec.project else []
     for depth in range(1, len(parts)):
         if package := submission.module(".".join(parts[:depth])):
             yield package
@@ -135,10 +138,7 @@ def _packages_above(submission: Submission, file: CodeFile) -> Iterator[CodeFile
 def _foreign_names(submission: Submission, file: CodeFile, statements: set[Statement]) -> set[str]:
     """Return the names by which the statements may reach into another file. `np.mean` and their own `main` cannot."""
     names = {name for statement in statements for name in statement.names.reads if name not in file.answers}
-    imports = [statement for statement in statements if statement.imported_name]
-    libraries = {
-        name for s in imports if all(map(submission.is_library, s.names.imports)) for name in s.names.binds
-    }
+    libraries = _library_names(submission, statements)
     for tree in (statement.node for statement in statements if statement.node):
         for node in ast.walk(tree):
             if isinstance(node, ast.Attribute) and root_name(node) not in libraries:
@@ -148,15 +148,19 @@ def _foreign_names(submission: Submission, file: CodeFile, statements: set[State
     return names
 
 
+def _library_names(submission: Submission, statements: set[Statement]) -> set[str]:
+    """Return the names that these statements import from installed modules."""
+    imports = [s for s in statements if s.imported_name and all(map(submission.is_library, s.names.imports))]
+    return {name for statement in imports for name in statement.names.binds}
+
+
 def _methods_in_use(found: dict[CodeFile, Needs]) -> Iterator[tuple[CodeFile, set[str]]]:
     """Yield the graded methods that any file may call, since an object is passed to files that never import its class."""
     mentions = {name for needs in found.values() for s in needs.statements for name in s.names.mentions}
     for file, needs in found.items():
         members = (name.partition(".") for name in file.graded)
-        yield (
-            file,
-            {f"{owner}.{own}" for owner, _, own in members if owner in needs.reads and own in mentions},
-        )
+        used = {f"{owner}.{own}" for owner, _, own in members if owner in needs.reads and own in mentions}
+        yield file, used
 
 
 class _Search:

@@ -7,6 +7,7 @@ step sees the hand-out's paths.
 import ast
 import posixpath
 import re
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -141,16 +142,16 @@ class _Search:
                 self._candidates[best[0]][path] = likeness
             else:
                 self._ambiguous[path] = best
-        elif not _stem(path).startswith("test_"):
+        elif not (_stem(path).startswith("test_") or _stem(path) == "demos"):
             self._consider_by_definitions(path)
 
     def _consider_by_definitions(self, path: str) -> None:
         """Record a file under any other name for each file whose answers it defines. One file may hold them all."""
         defined = _defined_names(self._files[path])
         for wanted, file in self._project.items():
-            # A name that several files share, such as `main`, says nothing.
+            # A name that several files share says nothing, and any script may have a `main`.
             own = {local.partition(".")[0] for local, name in file["problems"].items() if local == name}
-            if own & defined:
+            if own & defined - {"main"}:
                 self._candidates[wanted][path] = _Likeness.DEFINES_AN_ANSWER
 
     def _has_similar_name(self, path: str, wanted: str) -> bool:
@@ -281,4 +282,4 @@ def _defined_names(content: bytes) -> set[str]:
 
 
 def _lines(content: bytes) -> set[bytes]:
-    return {line.strip() for line in content.splitlines()} - {b""}
+    return {line.strip() for line in content.removeprefix(BOM_UTF8).splitlines()} - {b""}

@@ -172,12 +172,7 @@ class Submission:
         if self.checkpoints and not any(file.answers for file in self.ranked):
             self.ranked.insert(0, self.checkpoints[0])
         self.answer_files = _files_of_answers(self.ranked)
-        # Why each file of a project cannot be graded, by its path. The blank one is imported in its place.
-        self.absent: dict[str, str] = {}
-        for path in spec.project:
-            if not self._read(path):
-                self.absent[path] = self.unreadable.get(path, "was not handed in")
-                self._parsed[path] = self._parse(path, read_cells(spec.project[path]["blank"]))
+        self.absent = self._read_project()
         self._written = written_by_cells(self.ranked)
         # The standard modules, such as `statistics`, for which the student has a file of the same name.
         scripts = [path for path in [*self.files, *self._written] if path.endswith(".py")]
@@ -229,6 +224,19 @@ class Submission:
         return {name: self.file_at(paths[name]) for name in self.spec.takes.get(problem, [])}
 
     # Which file holds the work.
+
+    def _read_project(self) -> dict[str, str]:
+        """Return why each file of a project cannot be graded, by its path. The blank one is imported in its place."""
+        absent = {}
+        for path, file in self.spec.project.items():
+            if not self._read(path):
+                absent[path] = self.unreadable.get(path, "was not handed in")
+                self._parsed[path] = self._parse(path, read_cells(file["blank"]))
+        if self.spec.project:  # so that each supplied module has the same source index in every process
+            for path in sorted(self.spec.supplied):
+                if path.endswith(".py"):
+                    self._read(path)
+        return absent
 
     def _rank(self, among: Iterable[str]) -> list[CodeFile]:
         """Parse the files that may hold the work, and return them with the likeliest first."""

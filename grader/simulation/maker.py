@@ -84,11 +84,13 @@ class Maker:
         self._wrong_programs = [source for program in programs for source in program.wrong_sources().values()]
         self._is_program = bool(programs)
         self.problems = [problem for problem in self.problems if problem not in programs]
-        self.styles: list[Code] = []
-        for source in [assignment.reference[path], *sources.values()]:
-            style = _split(source.decode("utf-8-sig"))
-            if all(top_name(problem.local_name) in style for problem in self.problems):
-                self.styles.append(style)
+        styles = [
+            _split(source.decode("utf-8-sig")) for source in [assignment.reference[path], *sources.values()]
+        ]
+        self.styles = list(filter(self._answers_all, styles))
+
+    def _answers_all(self, style: Code) -> bool:
+        return all(top_name(problem.local_name) in style for problem in self.problems)
 
     def for_each_file(self) -> list["Maker"]:
         """Return a maker for each file of a project. Any other assignment has only this one."""

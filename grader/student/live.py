@@ -60,15 +60,10 @@ def submit(file: str | None = None) -> None:
     namespace = sys._getframe(1).f_globals
     try:
         handout = Handout.find()
-        notebook = saved_notebook(Path(file)) if file else find_notebook(handout, namespace)
-        files = handout.with_own_files({notebook.path.name: notebook.content}, notebook.path.parent)
-        if not file and not in_colab() and (unsaved := _unsaved_answers(handout, namespace, files)):
-            say(
-                f"Warning: {notebook.path.name} does not hold what you last ran for {', '.join(unsaved)}. "
-                "If that is the version you want, save the notebook and run submit() again.",
-                RED,
-            )
-        submitted = submission.submit(handout, files, notebook.state)
+        if handout.cases.project:
+            submitted = submission.submit(handout, handout.work(Path(file) if file else None))
+        else:
+            submitted = _submit_notebook(handout, namespace, file)
     except (GraderError, OSError) as error:
         say(str(error), RED)
         return
@@ -76,6 +71,19 @@ def submit(file: str | None = None) -> None:
     summary([*submitted.lines, last], GREEN if submitted.checked else RED).show()
     if in_colab():
         sys.modules["google.colab"].files.download(str(submitted.archive))
+
+
+def _submit_notebook(handout: Handout, namespace: Namespace, file: str | None) -> submission.Submitted:
+    """Pack the saved notebook, after a warning if it lacks what was last run."""
+    notebook = saved_notebook(Path(file)) if file else find_notebook(handout, namespace)
+    files = handout.with_own_files({notebook.path.name: notebook.content}, notebook.path.parent)
+    if not file and not in_colab() and (unsaved := _unsaved_answers(handout, namespace, files)):
+        say(
+            f"Warning: {notebook.path.name} does not hold what you last ran for {', '.join(unsaved)}. "
+            "If that is the version you want, save the notebook and run submit() again.",
+            RED,
+        )
+    return submission.submit(handout, files, notebook.state)
 
 
 def demo(show: Callable[[], object]) -> None:
@@ -136,7 +144,10 @@ def _show_cautions(handout: Handout, names: list[str], namespace: Namespace) -> 
     """Show the warnings about these answers, and those about this machine that have not been shown yet."""
     new = [caution for caution in cautions.of_machine(handout) if caution not in _shown_cautions]
     _shown_cautions.update(new)
-    files = handout.with_own_files(as_notebook(cells_run(namespace)), Path.cwd())
+    if handout.cases.project:
+        files = handout.work()
+    else:
+        files = handout.with_own_files(as_notebook(cells_run(namespace)), Path.cwd())
     for caution in [*cautions.of_work(handout, files, names), *new]:
         say(f"Warning: {caution}", AMBER)
 
@@ -145,6 +156,11 @@ def _results(handout: Handout, names: list[str], namespace: Namespace) -> list[P
     """Run the answers that the kernel has in memory on their public cases."""
     if not names:
         return []
+    if handout.cases.project:  # Its answers are in saved files, and not in the kernel.
+        result = handout.check(handout.work(), names)
+        if not result["problems"]:
+            raise GraderError(" ".join(result["notes"]))
+        return [problem for problem in result["problems"] if problem["name"] in names]
     saved = {file: path.read_bytes() for file, path in handout.result_paths(Path.cwd()).items()}
     dependencies = dependencies_in(handout.cases, as_notebook(cells_run(namespace)) | saved)
     if result_files := handout.cases.result_files:  # Their answers are on the disk, and not in the kernel.

@@ -159,13 +159,19 @@ def _hand_in(address, path):
     return True
 
 
+def _is_of(grade, upload):
+    """A project's checksum is of the files in its zip, which each student hands in only once."""
+    if upload.name == "project.zip":
+        return "checksum" in grade
+    return grade.get("checksum") == checksum(upload.read_bytes())
+
+
 def _once_graded(folder, uploads):
     """Wait until the site has graded these very files."""
     end = time.monotonic() + 900
     while True:
         grades = {grade["student"]: grade for grade in read_grades(folder)}
-        wanted = {student: checksum(path.read_bytes()) for student, path in uploads.items()}
-        if all(grades.get(student, {}).get("checksum") == digest for student, digest in wanted.items()):
+        if all(_is_of(grades.get(student, {}), path) for student, path in uploads.items()):
             return grades
         assert time.monotonic() < end, grades
         time.sleep(0.5)

@@ -38,19 +38,27 @@ def _is_one_project(listing: Listing) -> bool:
         return False
     paths = [f"{top}/{rest}".rstrip("/") for top, inside in listing.under.items() for rest in inside]
     code = [
-        path for path in paths if CODE.search(path) and "/." not in path and not path.startswith("grader/")
+        path for path in filter(CODE.search, paths) if "/." not in path and not path.startswith("grader/")
     ]
-    at_top = [path for path in code if path in listing.project or "/" not in path]
-    if not any(has_name_of(path, wanted) for path in at_top for wanted in listing.project):
+    if not any(_is_at_top(path, listing.project) for path in code):
         return False
-    for wanted in listing.project:
-        copies = [path for path in code if has_name_of(path, wanted) or _owner_of(path, [wanted])]
-        # A student may keep a second copy of a file, but not a folder of them under another name.
-        homes = {path.partition("/")[0] for path in copies if "/" in path and path not in listing.project}
-        owners = {owner[0] for path in copies if (owner := _owner_of(path, listing.project))}
-        if len(homes | owners) > 1:
-            return False
-    return True
+    return all(len(_holders_of(wanted, code, listing.project)) <= 1 for wanted in listing.project)
+
+
+def _is_at_top(path: str, project: Sequence[str]) -> bool:
+    """Say whether a file is one of the project's, and is not in a student's folder."""
+    return path in project or ("/" not in path and any(has_name_of(path, wanted) for wanted in project))
+
+
+def _holders_of(wanted: str, paths: list[str], project: Sequence[str]) -> set[str]:
+    """Return the folders and the names under which other copies of one file are kept. One may be a backup."""
+    holders = set()
+    for path in paths:
+        if has_name_of(path, wanted) and not _is_at_top(path, project):
+            holders.add(path.partition("/")[0])
+        elif owner := _owner_of(path, [wanted]):
+            holders.add(owner[0])
+    return holders
 
 
 def _claims_of_loose_files(listing: Listing) -> dict[str, Claim]:
