@@ -267,3 +267,28 @@ def test_nothing_is_graded_until_the_first_release_has_fixed_the_seed(author):
     author.run("verify", "ps1", "--seeds", "1")
     assert (read(author.root).settings.seed, first.settings.forbidden) == (first.settings.seed, ["math"])
     assert grade_files("ps1", ["class/ada.py"])[0]["score"] == 5
+
+
+def test_a_constant_of_the_checks_stays_with_them(tmp_path):
+    constants = "# checks\nTOP = 987\nLOW, HIGH = -TOP, TOP\nfor N in [HIGH]:\n    SCALE: int = N"
+    save(tmp_path, DOUBLE, constants, CHECKS.replace("normal()", "normal(LOW, SCALE)"))
+    assert "987" not in "".join(handed_out(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        "self=lambda rng: Box(int(rng.integers(1, 9))), k=lambda rng: int(rng.integers(1, 9))",
+        "lambda rng: (dict(self=Box(int(rng.integers(3, 8))), k=k) for k in (2, 9))",
+    ],
+)
+def test_a_method_that_changes_its_object_or_raises_takes_inputs(tmp_path, inputs):
+    box = """class Box:
+    def __init__(self, n):  # given
+        self.n = n
+    def take(self, k):
+        if k > self.n:
+            raise ValueError("too few")
+        self.n -= k"""
+    save(tmp_path, box, f"# checks\nfrom grader import Problem\nProblem(Box.take).inputs({inputs}, points=1)")
+    assert verify(read(tmp_path), seeds=1).all_faults() == []

@@ -284,7 +284,9 @@ class NotebookCode:
     def _lines_of(self, statement: Statement, neighbours: list[Statement]) -> list[str]:
         """Return a statement's lines as plain Python, with the mark that says whether students get it."""
         mark = ""
-        if statement.is_given:
+        if statement.is_check:
+            pass  # Students get none of the checks.
+        elif statement.is_given:
             mark = "  # given"
         elif any(map(str.isupper, statement.names.binds)) and not self.is_constant(statement):
             mark = "  # private"  # In a notebook, X is more often a step of an answer than a constant.

@@ -4,7 +4,7 @@ import copy
 import inspect
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import takewhile
 from types import FunctionType
@@ -14,12 +14,14 @@ import numpy as np
 from grader.author.objects.arguments import HandedOut, as_received
 from grader.author.objects.constructions import fingerprint
 from grader.author.problem import Problem
+from grader.author.short import sets_of_arguments
 from grader.core import wire
 from grader.judge.close import Close, Part
 from grader.judge.preview import call_text
 from grader.judge.repeated import Repeated
 from grader.sandbox.guest.attributes import is_private, public_attributes
 from grader.sandbox.guest.objects import ObjectWatch, Probe
+from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.guest.recipes import Call, Data, Subject
 
 EXACT_JUDGES = (Close, Repeated)  # under these a problem has one right answer
@@ -162,7 +164,11 @@ def examples_of(problem: Problem | None) -> list[Data]:
     """Return the arguments of a problem's public cases. Those of a hidden case must not reach another case."""
     if problem is None:
         return []
-    return [spec.make() for spec in problem.cases if spec.public and spec.judge]
+    rng = np.random.default_rng(0)
+    with repeatably():
+        examples = [spec for spec in problem.cases if spec.public and spec.judge]
+        found = [arguments for spec in examples for arguments in sets_of_arguments(spec.make, rng)]
+    return [dict(arguments) for arguments in found if isinstance(arguments, Mapping)]
 
 
 def leaves_of(value: object) -> Iterator[object]:
