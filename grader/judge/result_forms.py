@@ -45,7 +45,7 @@ def form_of(parsed: dict[str, Any]) -> Form:
         if type(value) is dict:
             return Form(arrays={name: _form_of_array(np.asarray(array)) for name, array in value.items()})
         return _form_of_array(np.asarray(value))
-    cells, form = np.array(parsed["cells"], str), Form()
+    cells, form = np.array(parsed["cells"], str), Form(columns=[])
     if _has_headings(cells):
         headings, cells = cells[0].tolist(), cells[1:]
         if len(headings) > 1 and headings[0].lower() in _INDEX_HEADINGS:
@@ -80,6 +80,8 @@ def describe_form(form: Form) -> str:
     """Return a form in words, for the hand-out and for messages."""
     if "arrays" in form:
         return ", ".join(f"{name} of shape {own['shape']}" for name, own in form["arrays"].items())
+    if form.get("columns") == []:
+        return f"{form['shape'][0]} rows of {form['holds']}, with {int(np.prod(form['shape'][1:]))} in each row"
     if "columns" not in form:
         return f"an array of {form['holds']} of shape {form['shape']}"
     columns = ["id", *form["columns"]] if "ids" in form else form["columns"]
@@ -181,7 +183,7 @@ def _table_values(cells: np.ndarray, form: Form) -> np.ndarray:
     if _starts_with_headings(cells, form):
         headings, cells = [heading.lstrip("# ").lower() for heading in cells[0].tolist()], cells[1:]
     if len(cells) != rows and cells.shape != (1, rows):
-        raise Misfit("shape", f"has {len(cells)} rows of values, and should have {rows}")
+        raise Misfit("shape", f"should have {rows} rows of values, and has {len(cells)}")
     if "ids" in form:
         cells = _in_order_of_ids(cells, headings, form)
     if known and all(name.lower() in headings for name in known):
@@ -198,7 +200,7 @@ def _starts_with_headings(cells: np.ndarray, form: Form) -> bool:
     if first == list(map(str, range(len(first)))):  # as pandas heads columns that have no name
         return has_a_spare_row
     if form["holds"] == "text" or "ids" in form:
-        return has_a_spare_row or set(form.get("columns", [""])) <= set(first)
+        return has_a_spare_row or set(form["columns"] or [None]) <= set(first)
     return _has_headings(cells)
 
 

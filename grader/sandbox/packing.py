@@ -12,7 +12,7 @@ import math
 import pickle
 import sys
 from functools import lru_cache, partial
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -78,6 +78,8 @@ class _Packer:
 
     def _statement(self, value: object, alias: str) -> str:
         """Return the import, assignment or definition that gives the value this name."""
+        if isinstance(value, ModuleType) and self.secret and _library(value.__name__) is not value:
+            return f"{alias} = {self._course_module(value)}"
         if isinstance(value, ModuleType):
             return f"import {value.__name__} as {alias}"
         home = _importable_from(value) if callable(value) else None
@@ -89,8 +91,20 @@ class _Packer:
             return self._definition(inspect.unwrap(value), alias)
         return f"{alias} = {self._literal(value)}"
 
+    def _course_module(self, module: ModuleType) -> str:
+        """Return an expression for a course's module that is used as a whole, as in `getattr(models, name)`."""
+        members = {}
+        for name, member in vars(module).items():
+            home = getattr(member, "__module__", None) or getattr(member, "__name__", "")
+            if f"{home}.".startswith(f"{module.__name__}.") and not name.startswith("__"):
+                members[name] = self.add(member, f"_{name}")
+        listed = ", ".join(f"{name}={alias}" for name, alias in members.items())
+        return f"{self.add(SimpleNamespace, 'SimpleNamespace')}({listed})"
+
     def _library_object(self, value: Any) -> str | None:
-        """Return an expression for a partial function, a frozen scipy distribution, or a library object's method."""
+        """Return an expression for a partial function, a library's loss or distribution, or such an object's method."""
+        if self.secret and type(value).__module__ == "torch.nn.modules.loss":
+            return f"{self.add(pickle.loads, 'loads')}({pickle.dumps(value)!r})"
         if isinstance(value, partial):
             return self._call(partial, [value.func, *value.args], value.keywords)
         if _is_frozen_distribution(value):
