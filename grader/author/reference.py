@@ -7,7 +7,7 @@ import ast
 import importlib
 import importlib.util
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from types import ModuleType
 
 from grader.author.course import Assignment
@@ -63,19 +63,27 @@ class Reference:
             names += [module, f"{module}.{member}"]
         return [self.paths[name] for name in names if name in self.paths]
 
+    def _reached_from(self, path: str) -> list[str]:
+        """Return a file and all those that it imports, however indirectly."""
+        found = [path]
+        for known in found:
+            found += [other for other in dict.fromkeys(self.imported_by(known)) if other not in found]
+        return found
+
     def in_order(self, paths: Iterable[str]) -> list[str]:
         """Return these files and those that they import, each after its imports.
 
         Credit is carried forward only from an earlier problem, so a file must come after the files that it uses.
+        Files that import each other keep the order in which they are given.
         """
         order: list[str] = []
-        visited = set()
+        reached = cache(self._reached_from)
 
         def visit(path: str) -> None:
-            if path not in visited:
-                visited.add(path)
-                for other in self.imported_by(path):
-                    visit(other)
+            if path not in order:
+                for other in reached(path):
+                    if path not in reached(other):
+                        visit(other)
                 order.append(path)
 
         for path in paths:

@@ -81,7 +81,9 @@ def describe_form(form: Form) -> str:
     if "arrays" in form:
         return ", ".join(f"{name} of shape {own['shape']}" for name, own in form["arrays"].items())
     if form.get("columns") == []:
-        return f"{form['shape'][0]} rows of {form['holds']}, with {int(np.prod(form['shape'][1:]))} in each row"
+        return (
+            f"{form['shape'][0]} rows of {form['holds']}, with {int(np.prod(form['shape'][1:]))} in each row"
+        )
     if "columns" not in form:
         return f"an array of {form['holds']} of shape {form['shape']}"
     columns = ["id", *form["columns"]] if "ids" in form else form["columns"]

@@ -148,15 +148,13 @@ def _with_given_members(statement: Statement, given: Statement) -> list[Statemen
     assert isinstance(statement.node, ast.ClassDef) and isinstance(given.node, ast.ClassDef)
     node = copy.copy(statement.node)  # its body is replaced, so the student's class stays as it was
     own_members = {member_name(member): member for member in node.body}
-    parts = dict(statement.parts)
+    given_members = _given_members(given.node, given.source.lines)
+    stubs = [member for member in given.node.body if member not in given_members]
+    parts = statement.parts | _untouched_methods(statement, own_members, stubs)
     notes = []
-    for member in given.node.body:
+    for member in given_members:
         name = member_name(member)
         own = own_members.get(name)
-        if not name or not is_given(member, given.source.lines):
-            if isinstance(own, ast.FunctionDef) and is_untouched(own, member):
-                parts[id(own)] = replace(statement_of(statement.source, own), is_blank=True)
-            continue
         if own is None:
             notes.append(_missing_note(f"{node.name}.{name}"))
         elif _is_same_code(own, member):
@@ -170,8 +168,7 @@ def _with_given_members(statement: Statement, given: Statement) -> list[Statemen
         original = put_on_line(copy.deepcopy(member), statement.first)
         node.body = [inner for inner in node.body if inner is not own] + [original]
         parts[id(original)] = replace(statement_of(given.source, member), is_given=True)
-    given_ids = {key for key, part in parts.items() if part.is_given or part.is_blank}
-    statement.is_blank = all(id(member) in given_ids or is_stub(member) for member in node.body)
+    statement.is_blank = _holds_no_work(node, parts)
     if not notes:
         statement.parts = parts
         return [statement]
@@ -184,6 +181,28 @@ def _with_given_members(statement: Statement, given: Statement) -> list[Statemen
         return [restored]
     restored.students_version, restored.is_superseded = statement, False
     return [statement, restored]
+
+
+def _given_members(node: ast.ClassDef, lines: list[str]) -> list[ast.stmt]:
+    return [member for member in node.body if member_name(member) and is_given(member, lines)]
+
+
+def _untouched_methods(
+    statement: Statement, own_members: dict[str, ast.stmt], stubs: list[ast.stmt]
+) -> dict[int, Statement]:
+    """Return a blank statement for each method of a student's class that is as it was handed out, by `id` of node."""
+    parts = {}
+    for member in stubs:
+        own = own_members.get(member_name(member))
+        if isinstance(own, ast.FunctionDef) and is_untouched(own, member):
+            parts[id(own)] = replace(statement_of(statement.source, own), is_blank=True)
+    return parts
+
+
+def _holds_no_work(node: ast.ClassDef, parts: dict[int, Statement]) -> bool:
+    """Return whether a class has only stubs, untouched regions and given code."""
+    handed_out = {key for key, part in parts.items() if part.is_given or part.is_blank}
+    return all(id(member) in handed_out or is_stub(member) for member in node.body)
 
 
 def _missing_note(what: str) -> str:

@@ -191,3 +191,20 @@ def test_a_slow_statement_gets_its_limit_from_the_reference(tmp_path):
     with Engine(build_plan(made)) as engine:
         assert engine.grade(as_files(SEARCH.format(1.3)))["score"] == 9
         assert engine.grade(as_files(SEARCH.format(30)))["problems"][0]["outcome"] == "timeout"
+
+
+def test_in_a_project_a_score_may_use_a_model_that_looks_up_its_parts(tmp_path):
+    files = {
+        "assignment.yaml": "title: T\nseed: hush-hush\npoints: 2\n",
+        "reference/nets/__init__.py": "from . import small\n",
+        "reference/nets/small.py": "def layer(x):\n    return 2 * x\n",
+        "reference/model.py": "import nets\n\ndef run(x):\n    return getattr(nets, 'small').layer(x)\n",
+        "checks.py": "import model\nfrom grader import Problem, Trained\n"
+        "Problem(model.run).inputs(points=1, x=lambda rng: rng.normal())\n"
+        "Trained('w.csv', lambda w, y: abs(model.run(w).sum() - y), 6, at_most={0.1: 1})\n",
+        "w.csv": "1\n2\n",
+    }
+    write(tmp_path / "solutions/ps1", files)
+    with Engine(build_plan(Course(tmp_path).assignment("ps1"))) as engine:
+        work = {"mine/model.py": files["reference/model.py"], "mine/w.csv": "3\n0\n"}
+        assert engine.grade(as_files(work))["score"] == 2

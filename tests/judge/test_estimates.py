@@ -10,6 +10,7 @@ from grader.author.course import Course
 from grader.author.planning import build_plan
 from grader.engine import Engine
 from grader.judge.base import Trial
+from grader.verify import verify
 
 
 def verdict(reference, answer, seed=0, parts=(), **options):
@@ -106,3 +107,50 @@ def test_in_the_sandbox(tmp_path):
         assert [p["score"] for p in grade("abs(", "(")] == [1, 0]
         assert grade("x + first", "x")[0]["mistake"] == "no_noise"
         assert grade("rng.normal", "np.random.normal")[0]["cases"][0]["step"] == "rng"
+
+
+def test_verify_says_which_mistakes_it_can_tell_apart(tmp_path):
+    checks = """\
+import reference
+from grader import Estimate, Problem
+
+loss = Problem(reference.loss, Estimate()).inputs(points=1, x=lambda rng: rng.uniform(1, 1.05))
+loss.mistake("far", "It is far off.", result=lambda right: right + 3)
+loss.mistake("near", "It is a little off.", result=lambda right: right + 1.1, hidden_only=True)
+loss.mistake("unseen", "It is hardly off.", result=lambda right: right - 0.01, hidden_only=True)
+"""
+    files = {"assignment.yaml": "title: T\nseed: hush-hush\npoints: 1\n", "reference.py": REFERENCE}
+    write(tmp_path / "solutions/ps1", files | {"checks.py": checks})
+    report = verify(Course(tmp_path).assignment("ps1"), seeds=1).problems["loss"]
+    assert report.estimated["unseen"] < 1 < report.estimated["near"] < 1.5 < report.estimated["far"]
+    assert {fault.kind for fault in report.findings if fault.is_fault} == {
+        "mistake_passes",
+        "mistake_fails_by_luck",
+    }
+
+
+PROJECT = {
+    "assignment.yaml": "title: T\nseed: hush-hush\npoints: 2\n",
+    "reference/tools.py": "import numpy as np\nimport model\n\ndef draw(m):\n    return m + np.random.normal()\n",
+    "reference/model.py": "import tools\n\ndef loss(m):\n    return tools.draw(m) ** 2\n",
+    "checks.py": """\
+import model, tools
+from grader import Estimate, Problem
+
+for answer in tools.draw, model.loss:
+    Problem(answer, Estimate(200)).inputs(points=1, m=lambda rng: rng.uniform(2, 3))
+""",
+}
+
+
+def test_a_faulty_sampler_is_charged_once_though_the_files_import_each_other(tmp_path):
+    write(tmp_path / "solutions/ps1", PROJECT)
+    work = {
+        name: PROJECT[f"reference/{name}"].replace("m + np", "3 * m + np")
+        for name in ("tools.py", "model.py")
+    }
+    with Engine(build_plan(Course(tmp_path).assignment("ps1"))) as engine:
+        assert {p["name"]: p["score"] for p in engine.grade(as_files(work))["problems"]} == {
+            "draw": 0,
+            "loss": 1,
+        }
