@@ -19,6 +19,7 @@ _LEAST_CALLS = 100
 # An answer fails for its noise alone at this many times the allowed spread. Heavy tails need the room.
 _NOISE_MARGIN = 3
 _FARTHEST_USUALLY = 4  # standard deviations from the mean, where the tails are light
+_MOST_PAIRED = 8  # numbers in a result, up to which the difference of each two is tested too
 _ALIKE_WITHIN = 4.5  # standard errors
 _ANY_VALUE = Tolerance(0, math.inf)
 
@@ -70,10 +71,13 @@ def _summarise(call: Callable[..., object], arguments: Arguments, calls: int) ->
     # Sums are taken from the first result, so that a large mean does not round the spread away.
     total, squares = np.zeros_like(origin), np.zeros_like(origin)
     lowest = highest = np.zeros_like(origin)
+    paired = origin.size if origin.size <= _MOST_PAIRED else 0
+    products = np.zeros((paired, paired))
     for _ in range(calls - 1):
         step = _flat(call()) - origin
         total += step
         squares += step**2
+        products += np.outer(step[:paired], step[:paired])
         lowest, highest = np.minimum(lowest, step), np.maximum(highest, step)
     spread = np.sqrt(np.maximum(squares - total**2 / calls, 0) / (calls - 1))
     follows_rng = True
@@ -85,12 +89,17 @@ def _summarise(call: Callable[..., object], arguments: Arguments, calls: int) ->
         "mean": _laid_out(origin + total / calls, first),
         "spread": _laid_out(spread, first),
         "farthest": np.maximum(highest - total / calls, total / calls - lowest),
+        "covariance": (products - np.outer(total[:paired], total[:paired]) / calls) / (calls - 1),
+        "positions": _laid_out(np.arange(origin.size), first) if paired else (),
         "follows_rng": follows_rng,
     }
 
 
 class _Sample(NamedTuple):
-    """The mean and the standard deviation of each number of a result, over the calls."""
+    """The mean and the standard deviation over the calls: of each number of a result, and then of their differences.
+
+    Parts that share their noise, as a loss and its largest term do, show a fault far more clearly in their difference.
+    """
 
     mean: np.ndarray
     spread: np.ndarray
@@ -164,29 +173,42 @@ class Estimate(Close):
     def _sample(self, reply: object, trial: Trial) -> _Sample | None:
         """Return the numbers in a reply, or None if they do not fit the reference's. Student code may have made it."""
         result, summary = self.about_result(trial), _summary(reply)
+        first, second = _pairs(trial)
         try:
             mean, spread = (_flat(result.in_order(summary.get(key))) for key in ("mean", "spread"))
-        except (TypeError, ValueError):
+            if not mean.shape == spread.shape == _flat(result.expected).shape:
+                return None
+            if first.size:
+                positions = _flat(result.in_order(summary["positions"])).astype(int)
+                shared = np.asarray(summary["covariance"], float)[positions[first], positions[second]]
+                variance = spread[first] ** 2 + spread[second] ** 2 - 2 * shared
+                mean = np.append(mean, mean[first] - mean[second])
+                spread = np.append(spread, np.sqrt(np.maximum(variance, 0)))
+            return _Sample(mean, np.abs(spread)) if np.isfinite([mean, spread]).all() else None
+        except (TypeError, ValueError, LookupError):
             return None
-        if mean.shape == spread.shape == _flat(result.expected).shape and np.isfinite([mean, spread]).all():
-            return _Sample(mean, np.abs(spread))
-        return None
 
-    def _allowed_spread(self, ours: _Sample, trial: Trial) -> np.ndarray:
-        """Return how much each number may vary. One that the reference works out exactly may still be estimated."""
-        is_random = ours.spread > self._tolerance().around(ours.mean)
-        if not is_random.any():
-            return ours.spread
-        # Where the tails are heavy, another sample of the reference itself may vary much more than this one.
-        spread = np.maximum(ours.spread, trial.expected["farthest"] / _FARTHEST_USUALLY)
-        return self.noise * np.where(is_random, spread, spread[is_random].min())
+    def _limits(self, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
+        """Return how much each entry of a sample may vary, and how far rounding may move it."""
+        mean, spread = _flat(trial.expected["mean"]), _flat(trial.expected["spread"])
+        rounding = self._tolerance().around(mean) + 1e-300
+        is_random = spread > rounding
+        if is_random.any():
+            # Where the tails are heavy, another sample of the reference itself may vary much more than this one.
+            spread = np.maximum(spread, trial.expected["farthest"] / _FARTHEST_USUALLY)
+            # A number that the reference works out exactly may still be estimated.
+            spread = self.noise * np.where(is_random, spread, spread[is_random].min())
+        first, second = _pairs(trial)
+        allowed, rounding = (np.append(each, each[first] + each[second]) for each in (spread, rounding))
+        return allowed, rounding
 
     def _test(self, yours: _Sample, ours: _Sample, trial: Trial) -> Verdict:
         """Run Welch's test on each number, with Bonferroni's correction, and a limit on the answer's spread."""
         if not ours.mean.size:
             return Verdict()
         names = list(_names(self.about_result(trial)))
-        allowed, rounding = self._allowed_spread(ours, trial), self._tolerance().around(ours.mean) + 1e-300
+        names += [f"{names[first]} minus {names[second]}" for first, second in zip(*_pairs(trial))]
+        allowed, rounding = self._limits(trial)
         error = np.hypot(np.minimum(yours.spread, allowed), ours.spread) / math.sqrt(self.calls)
         tolerance = self._critical_value(len(error)) * error + rounding
         off = np.abs(yours.mean - ours.mean) / tolerance
@@ -210,11 +232,12 @@ class Estimate(Close):
         return math.sqrt(freedom * math.expm1(normal**2 / (freedom - 0.5)))
 
     def trace(self, got: Any, trial: Trial, verdict: Verdict) -> object:
-        yours, ours = self._sample(got[0], trial), self._sample(trial.expected, trial)
-        if yours is None or ours is None or verdict.failure_kind not in ("biased", "noisy"):
+        yours = self._sample(got[0], trial)
+        if yours is None or verdict.failure_kind not in ("biased", "noisy"):
             return {"failure": verdict.failure_kind, "message": verdict.message}
+        allowed, rounding = self._limits(trial)
         # Noise must not make an answer look like every mistake.
-        error = np.minimum(yours.spread, self._allowed_spread(ours, trial)) / math.sqrt(self.calls)
+        error = np.minimum(yours.spread, allowed) / math.sqrt(self.calls) + rounding / _ALIKE_WITHIN
         return {"mean": yours.mean, "error": error, "is_sure": verdict.margin > SURE_MARGIN}
 
     def would_recur(self, trace: object, verdict: Verdict) -> bool:
@@ -224,8 +247,7 @@ class Estimate(Close):
         if "mean" not in trace or "mean" not in known:
             return bool(trace.keys() == known.keys() and trace == known)
         error = np.hypot(trace["error"], known["error"])
-        allowed = _ALIKE_WITHIN * error + self._tolerance().around(known["mean"])
-        if (np.abs(trace["mean"] - known["mean"]) > allowed).any():
+        if (np.abs(trace["mean"] - known["mean"]) > _ALIKE_WITHIN * error).any():
             return False
         return known["is_sure"] or None  # so near the right mean, many faults look the same
 
@@ -235,6 +257,11 @@ def _summary(reply: object) -> dict[str, Any]:
     if type(reply) is tuple and reply:
         reply = reply[0]
     return reply if type(reply) is dict else {"mean": reply}
+
+
+def _pairs(trial: Trial) -> tuple[np.ndarray, ...]:
+    """Return the positions of the first and of the second number of each difference that is tested."""
+    return np.triu_indices(len(trial.expected.get("covariance", ())), 1)
 
 
 def _names(result: Trial) -> Iterator[str]:

@@ -202,7 +202,7 @@ def _starts_with_headings(cells: np.ndarray, form: Form) -> bool:
     if first == list(map(str, range(len(first)))):  # as pandas heads columns that have no name
         return has_a_spare_row
     if form["holds"] == "text" or "ids" in form:
-        return has_a_spare_row or set(form["columns"] or [None]) <= set(first)
+        return has_a_spare_row or bool(set(form["columns"]) & set(first))
     return _has_headings(cells)
 
 

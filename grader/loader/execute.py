@@ -53,7 +53,10 @@ class Execution:
         importer = Importer(self.submission, self._run_file)
         importer.install()
         noop_modules.install(self.submission.spec.packages)
-        files = list(dict.fromkeys(self._answer_files.values()))
+        names = list(self._answer_files)
+        if self.submission.spec.project:  # Files that import each other may load only in the problems' order.
+            names.sort(key=list(self.submission.spec.graded).index)
+        files = list(dict.fromkeys(self._answer_files[name] for name in names))
         for file in files:
             importer.load_for_answers(file)
         for name in self._answer_files:

@@ -60,6 +60,23 @@ def test_verdicts(reference, answer, kind):
     assert verdict(reference, answer, parts=["loss", "kl"] * (reference is in_parts)).failure_kind == kind
 
 
+def test_a_small_term_that_is_left_out_of_a_noisy_sum_is_found():
+    def elbo(rng, weight=1):
+        reconstruction = rng.normal(800, 60)
+        return reconstruction + weight * 2, 2, reconstruction
+
+    def as_dict(rng):
+        return dict(zip(parts, elbo(rng)))
+
+    def with_its_own_draws(rng):
+        return elbo(rng)[0], *elbo(rng)[1:]
+
+    parts = ["loss", "kl", "error"]
+    assert verdict(elbo, lambda rng: elbo(rng, weight=0), parts=parts).failure_kind == "biased"
+    assert not verdict(elbo, as_dict, parts=parts).failure_kind
+    assert not verdict(elbo, with_its_own_draws, parts=parts).failure_kind
+
+
 def test_heavy_tails_raise_no_false_alarm():
     def weight(rng):
         return rng.lognormal(0, 1.5)
