@@ -24,6 +24,7 @@ class Stubs:
     def __init__(self, assignment: Assignment, plan: Plan, path: str = SINGLE_REFERENCE) -> None:
         source = importlib.util.decode_source(assignment.reference[path])
         problems = [p for p in plan.problems if p.file == path and not p.traits.is_program]
+        self._path = path
         self._lines = source.split("\n")
         self._where = f"solutions/{assignment.name}/{'reference/' if assignment.is_project else ''}{path}"
         self._regions = SolutionRegions(self._lines, self._where)
@@ -110,7 +111,10 @@ class Stubs:
         for name, node in self._answers.items():
             if name not in self._graded and isinstance(node, ast.ClassDef):
                 names |= self._members_not_given(node)
-        return sorted(filter(_is_public, names - self._graded - self.of.keys()))
+        left_out = sorted(filter(_is_public, names - self._graded - self.of.keys()))
+        if self._path != SINGLE_REFERENCE and any(map(_is_main_block, set(self._body) - set(self._kept))):
+            left_out.append(f"the __main__ block of {self._path}")
+        return left_out
 
     # Which statements students get
 
@@ -325,6 +329,10 @@ def _is_public_import(node: ast.stmt, staff_modules: set[str]) -> bool:
     if not isinstance(node, ast.Import | ast.ImportFrom):
         return False
     return not any(module.partition(".")[0] in staff_modules for module in names_of(node).imports)
+
+
+def _is_main_block(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'"
 
 
 def _is_public(name: str) -> bool:
