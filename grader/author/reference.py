@@ -60,7 +60,9 @@ class Reference:
         """Return the paths of the files that one file imports, at its top or inside a function."""
         names = []
         for module, member in absolute_imports(self.trees[path], path):
-            names += [module, f"{module}.{member}"]
+            # `from . import tools` uses nothing of __init__.py, which may import this file in its turn.
+            submodule = f"{module}.{member}"
+            names.append(submodule if submodule in self.paths else module)
         return [self.paths[name] for name in names if name in self.paths]
 
     def _reached_from(self, path: str) -> list[str]:
@@ -77,15 +79,15 @@ class Reference:
         Files that import each other keep the order in which they are given.
         """
         order: list[str] = []
-        reached = cache(self._reached_from)
+        reached, given = cache(self._reached_from), list(paths)
 
         def visit(path: str) -> None:
             if path not in order:
-                for other in reached(path):
-                    if path not in reached(other):
+                for other in [*given, *reached(path)]:
+                    if other in reached(path) and path not in reached(other):
                         visit(other)
                 order.append(path)
 
-        for path in paths:
+        for path in given:
             visit(path)
         return order

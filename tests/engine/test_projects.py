@@ -7,6 +7,7 @@ import workshop
 from classroom import write
 from workshop import as_files, problem
 
+from grader.author.checks import load_checks
 from grader.author.course import Course
 from grader.author.planning import build_plan
 from grader.author.release.handout import handout_files
@@ -286,6 +287,17 @@ def test_flattened_namesakes_are_told_apart_or_flagged(twins):
 def test_release_refuses_a_faulty_tree(tmp_path, files, words):
     with pytest.raises(AuthorError, match=words):
         handout_files(assignment(tmp_path, EXAMPLE | files))
+
+
+def test_a_package_that_gathers_its_modules_keeps_their_order(tmp_path):
+    files = EXAMPLE | {
+        "reference/nets/__init__.py": "from .model import Net\n",
+        "reference/nets/layers.py": "from . import shapes\n" + TREE[LAYERS],
+        "checks.py": "import q1\nfrom nets import layers, Net\nfrom grader import Problem\n"
+        "Problem(q1.main), Problem(Net.scores), Problem(layers.relu)\n",
+    }
+    problems = load_checks(assignment(tmp_path, files)).problems
+    assert [declared.name for declared in problems] == ["relu", "Net.scores", "main"]
 
 
 def test_the_stubs_are_python_in_the_references_order(tmp_path):
