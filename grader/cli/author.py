@@ -1,5 +1,6 @@
 """Defines the author's commands, and `doctor`."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,6 +33,7 @@ def verify(
 
     Example: grader verify ps1
     """
+    gc.set_threshold(20_000)  # Imports and syntax trees make many objects, and little garbage.
     from grader.author.course import Course
 
     found = Course.find(course)
@@ -69,12 +71,15 @@ def _print_margins(name: str, report: "Report") -> None:
     width = max(map(len, [name, *report.problems]))
     print(f"{name:{width}}  points  mistakes  worst right  nearest wrong  loop time  mutants caught")
     for p in report.problems.values():
-        margins = f"{p.worst_right:11.2g}  {p.nearest_wrong:13.3g}  {p.naive_share:9.1%}"
+        nearest = f"{p.nearest_wrong:.3g}" if p.mistakes else "-"
+        margins = f"{p.worst_right:11.2g}  {nearest:>13}  {p.naive_share:9.1%}"
         tried = p.mutants_caught + p.mutants_missed
         mutants = f"{p.mutants_caught} of {tried}" if tried else "-"
         outcome = "FAILED" if p.faults else "ok"
         print(f"{p.name:{width}}  {p.points:6g}  {p.mistakes:8}  {margins}  {mutants:>14}  {outcome}")
-    print("Margins are in tolerances: right is below 1, and inf is a wrong shape, a NaN or an exception.")
+    print(
+        "Errors are in tolerances: below 1 passes. Mutants are small changes that make the reference wrong."
+    )
     for p in report.problems.values():
         if p.estimated:
             errors = ", ".join(f"{mistake} {margin:.2g}" for mistake, margin in p.estimated.items())

@@ -204,13 +204,15 @@ def _text_of(name: str, content: bytes) -> str:
 
 
 def _strings_in(value: object) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = [*value, *value.values()]
-    if isinstance(value, list):
-        for item in value:
-            yield from _strings_in(item)
-    else:
-        yield str(value)
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, dict):
+            waiting += reversed([*value, *value.values()])
+        elif isinstance(value, list):
+            waiting += reversed(value)
+        else:
+            yield str(value)
 
 
 def _without_spaces(text: str) -> str:

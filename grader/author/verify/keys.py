@@ -51,21 +51,18 @@ class Keys:
         self._assignment, self._checks = assignment, checks
         self._files = self._read_files()
         self._answers: dict[str, str] = {}  # the text of each answer that is left out of the shared part
-        variables = [problem for problem in checks.problems if problem.traits.is_value]
-        self._variables = {variable.local_name for variable in variables}
-        altered = {variable.name: self._digests_if_altered(variable.name) for variable in variables}
-        # The problems whose public cases may depend on each variable.
-        self.suspects = {
-            variable: [name for name, found in digests.items() if found != reaches[name].digest]
-            for variable, digests in altered.items()
-        }
+        self._variables = {problem.local_name for problem in checks.problems if problem.traits.is_value}
+        self.suspects: dict[
+            str, list[str]
+        ] = {}  # the problems whose public cases may depend on each variable
+        altered = self._alter_variables(reaches)
         settings = assignment.settings.model_dump_json(exclude={"points", "title", "late"})
         kinds = [(problem.name, problem.kind) for problem in checks.problems]
         self.shared = digest(seeds, settings, kinds, self._shared_text(), _environment(assignment))
         self.of: dict[str, str] = {}
         for problem in checks.problems:
             reach = reaches[problem.name]
-            if_altered = [digests.get(problem.name) for digests in altered.values()]
+            if_altered = [digests.get(problem.name) for digests in altered]
             self.of[problem.name] = digest(self.shared, reach.digest, if_altered, self._text(problem, reach))
 
     def still_hold(self) -> bool:
@@ -84,6 +81,15 @@ class Keys:
     def _name(self, path: Path) -> str:
         return path.relative_to(self._assignment.folder).as_posix()
 
+    def _alter_variables(self, reaches: dict[str, Reach]) -> list[dict[str, str | None]]:
+        """Change each graded variable in turn. Note its suspects, and return the problems' digests each time."""
+        altered = []
+        for variable in [problem.name for problem in self._checks.problems if problem.traits.is_value]:
+            digests = self._digests_if_altered(variable)
+            self.suspects[variable] = [name for name in digests if digests[name] != reaches[name].digest]
+            altered.append(digests)
+        return altered
+
     def _digests_if_altered(self, variable: str) -> dict[str, str | None]:
         """Return the digest of each problem when a graded variable has another value."""
         try:
@@ -98,8 +104,9 @@ class Keys:
         if problem.kind not in _FOLLOWED_KINDS or reach.is_dynamic:
             return self._files
         names = {problem.local_name, *reach.names}
-        if names & self._variables:  # One variable may be worked out from another.
-            names.update(self._variables)
+        for variable in [*self._variables] * len(self._variables):  # One may be worked out from another.
+            if variable in names:
+                names |= self._variables & set(re.findall(r"\w+", self._answers.get(variable, "")))
         return [text for answer, text in self._answers.items() if answer in names]
 
     def _shared_text(self) -> object:
@@ -119,15 +126,10 @@ class Keys:
     def _without_answers(self, file: str, source: str) -> list[str]:
         """Return the lines of a reference's file that are in no answer, and note each answer's own."""
         module, lines = ast.parse(source), source.split("\n")
-        assignments = [node for node in module.body if isinstance(node, ast.Assign)]
-        nodes: dict[str, ast.stmt] = {ast.unparse(node.targets[0]): node for node in assignments}
-        nodes |= {node.name: node for node in module.body if isinstance(node, ast.ClassDef)}
-        nodes |= functions_and_methods(module)
-        # A function that a variable is worked out with can bear on any problem, through that variable.
-        run_on_import = _names_in(*assignments) - self._variables
+        nodes = self._separable(module)
         taken: set[int] = set()
         for name in [problem.local_name for problem in self._checks.problems if problem.file == file]:
-            if (node := nodes.get(name)) and name.partition(".")[0] not in run_on_import:
+            if node := nodes.get(name):
                 span = range(node.lineno - 1, node.end_lineno or node.lineno)
                 self._answers[name] = "\n".join(
                     [self._answers.get(name, ""), *(lines[index] for index in span)]
@@ -135,27 +137,39 @@ class Keys:
                 taken.update(span)
         return [line for index, line in enumerate(lines) if index not in taken and line.strip()]
 
+    def _separable(self, module: ast.Module) -> dict[str, ast.stmt]:
+        """Return by name the statements that bear only on the problems which reach them."""
+        assignments = [node for node in module.body if isinstance(node, ast.Assign)]
+        nodes: dict[str, ast.stmt] = {ast.unparse(node.targets[0]): node for node in assignments}
+        nodes |= {node.name: node for node in module.body if isinstance(node, ast.ClassDef)}
+        nodes |= functions_and_methods(module)
+        # A function that a variable is worked out with can bear on any problem, through that variable.
+        run_on_import = _names_in(*assignments) - self._variables
+        return {name: node for name, node in nodes.items() if name.partition(".")[0] not in run_on_import}
+
 
 class _Effects:
     """The statements of the checks that may be there for a side effect, such as changing a library's options."""
 
     def __init__(self, checks: Checks, sources: dict[str, bytes]) -> None:
-        specs = [spec for p in checks.problems for spec in (p, *p.cases, *p.mistake_specs.values())]
-        self._declared = {spec.where for spec in specs}  # type: ignore[attr-defined]
+        self._declared = {place for problem in checks.problems for place in _places_of(problem)}
         modules = {path: ast.parse(source) for path, source in sources.items()}
-        defined = [
-            (path, n) for path, module in modules.items() for n in module.body if isinstance(n, _Definition)
-        ]
-        self._declarers = {node.name for path, node in defined if self._declares(path, node.body)}
-        found = {
-            path: list(self._among(path, module.body, sources[path])) for path, module in modules.items()
-        }
-        self.text = {path: [ast.dump(node) for node in nodes] for path, nodes in found.items()}
-        assigned = [
-            n.targets[0] for module in modules.values() for n in module.body if isinstance(n, ast.Assign)
-        ]
-        own = {*checks.answers, *checks.parts, *_names_in(*assigned), *(node.name for _, node in defined)}
-        self.use_own_code = any(_names_in(*nodes) & own for nodes in found.values())
+        self._declarers: set[str] = set()  # the functions that declare cases when they are called
+        own = {*checks.answers, *checks.parts}
+        for path, module in modules.items():
+            for node in module.body:
+                if isinstance(node, ast.Assign):
+                    own |= _names_in(*node.targets)
+                elif isinstance(node, _Definition):
+                    own.add(node.name)
+                    if self._declares(path, node.body):
+                        self._declarers.add(node.name)
+        self.text: dict[str, list[str]] = {}
+        self.use_own_code = False
+        for path, module in modules.items():
+            found = list(self._among(path, module.body, sources[path]))
+            self.text[path] = list(map(ast.dump, found))
+            self.use_own_code |= bool(_names_in(*found) & own)
 
     def _declares(self, path: str, body: list[ast.stmt]) -> bool:
         first = min(node.lineno for node in [body[0], *getattr(body[0], "decorator_list", [])])
@@ -185,6 +199,12 @@ class _Effects:
                 )
                 return is_used and names != {"_"} and not re.search(r"[.\[]", ast.unparse(target))
         return False
+
+
+def _places_of(problem: Problem) -> list[str]:
+    """Return the file and line of each declaration that belongs to a problem."""
+    cases = [case.where for case in problem.cases]
+    return [problem.where, *cases, *(mistake.where for mistake in problem.mistake_specs.values())]
 
 
 def _names_in(*nodes: ast.AST) -> set[str]:

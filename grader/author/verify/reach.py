@@ -3,11 +3,12 @@
 It follows the objects themselves, so it sees a constant, a closure or a table however that came by its value.
 """
 
+import dis
 import functools
 import hashlib
+import itertools
 import linecache
 import os
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -17,6 +18,9 @@ from typing import Any
 import numpy as np
 
 from grader.author.problem import CaseSpec, MistakeSpec, Problem
+from grader.core import wire
+from grader.core.values import adapter_for
+from grader.core.values.tensors import Tensor
 from grader.loader.names import scan
 
 _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes, range)
@@ -66,6 +70,8 @@ class Reach:
             return sorted(value, key=repr)
         if kind is np.ndarray and not value.dtype.hasobject:
             return repr(value.dtype), value.strides, value.shape, hashlib.sha256(value.tobytes()).digest()
+        if adapter_for(kind) is Tensor:  # Its pickle holds its address.
+            return wire.encode(value), value.stride(), value.grad if value.is_leaf else None
         if isinstance(value, ModuleType | type | FunctionType):
             return self._definition(value)
         return self._object(value)
@@ -74,7 +80,7 @@ class Reach:
         if isinstance(value, Problem | CaseSpec | MistakeSpec):  # The line of a declaration decides nothing.
             return [type(value), *(item for item in vars(value).items() if item[0] != "where")]
         if isinstance(value, CodeType):
-            return value.co_code, value.co_consts, value.co_names, value.co_varnames
+            return value.co_code, value.co_consts, repr((value.co_names, value.co_varnames))
         if isinstance(value, property):
             return value.fget, value.fset, value.fdel
         if isinstance(value, staticmethod | classmethod | functools._lru_cache_wrapper):
@@ -128,10 +134,12 @@ class Reach:
         module = sys.modules.get(namespace.get("__name__", ""))
         if module and vars(module) is namespace and self._library_name(module):
             return  # It is a library's wrapper, whose globals are the library's.
-        names, source = _scan(code), _source(code)
+        names = _scan(code)
         self.names |= names.mentions
-        yield source
-        yield [self._answers[name] for name in code.co_varnames[: code.co_argcount] if name in self._answers]
+        yield "".join(linecache.getlines(code.co_filename)[code.co_firstlineno - 1 : _last_line(code)])
+        taken = [name for name in code.co_varnames[: code.co_argcount] if name in self._answers]
+        self.names.update(taken)
+        yield [self._answers[name] for name in taken]
         if names.mentions & {"environ", "getenv"}:
             yield dict(os.environ)
         used = names.reads | names.binds | names.binds_later
@@ -139,15 +147,13 @@ class Reach:
             self.is_dynamic = True
             used = {name for name in namespace if not name.startswith("__")}
         for name in sorted(used & namespace.keys()):
-            yield name, self._used_part(namespace[name], name, source, names.mentions)
+            yield name, self._used_part(namespace[name], name, code)
 
-    def _used_part(self, value: object, name: str, source: str, mentions: set[str]) -> object:
+    def _used_part(self, value: object, name: str, code: CodeType) -> object:
         """Return a global's value, or just the members of a module that is only ever written as `module.member`."""
-        if not isinstance(value, ModuleType) or self._library_name(value) or not source:
+        if not isinstance(value, ModuleType) or self._library_name(value) or name in _used_whole(code):
             return value
-        if re.search(rf"\b{name}\b(?!\.(?!__)\w)", source):
-            return value
-        return [(member, vars(value)[member]) for member in sorted(mentions & vars(value).keys())]
+        return [(member, vars(value)[member]) for member in sorted(_scan(code).mentions & vars(value).keys())]
 
     def _is_dynamic(self, used: set[str], mentions: set[str], imports: set[str]) -> bool:
         """Return whether a function may use code that its globals do not lead to."""
@@ -166,9 +172,15 @@ def _contents(cell: Any) -> object:
         return ...
 
 
-def _source(code: CodeType) -> str:
-    """Return the lines that some compiled code came from."""
-    return "".join(linecache.getlines(code.co_filename)[code.co_firstlineno - 1 : _last_line(code)])
+@functools.lru_cache(maxsize=4096)
+def _used_whole(code: CodeType) -> set[str]:
+    """Return the globals that some code uses otherwise than by taking an ordinary attribute."""
+    found = set()
+    for step, after in itertools.pairwise(dis.get_instructions(code)):
+        takes_attribute = after.opname in ("LOAD_ATTR", "LOAD_METHOD") and not after.argval.startswith("__")
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and not takes_attribute:
+            found.add(step.argval)
+    return found.union(*(_used_whole(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
 
 
 def _last_line(code: CodeType) -> int:

@@ -35,9 +35,8 @@ _SANDBOX_FAULTS = {
 
 
 def verify_native(assignment: Assignment, seeds: int, reuse: bool) -> Report:
-    """Return what is wrong with an assignment. With `reuse`, proofs are stored, and those that hold are kept."""
-    if reuse:
-        watch_files()
+    """Return what is wrong with an assignment. With `reuse`, the stored proofs that still hold are not made again."""
+    watch_files()
     checks = load_checks(assignment)
     found = {problem.name: reach_of(problem, checks, assignment.folder) for problem in checks.problems}
     reaches = {name: reach for name, reach in found.items() if reach}
@@ -69,7 +68,6 @@ class _Run:
         self, assignment: Assignment, seeds: int, checks: Checks, reaches: dict[str, Reach], reuse: bool
     ) -> None:
         self._assignment, self._seeds, self._checks, self._reaches = assignment, seeds, checks, reaches
-        self._reuse = reuse
         self._keys = Keys(assignment, checks, reaches, seeds)
         self._store = Store(assignment)
         if reuse:
@@ -98,7 +96,7 @@ class _Run:
             }
             revealed = list(revealed_variables(assignment, public, suspects))
             _add_public_findings(report, self._planner, self._changed, revealed)
-        if self._reuse and not revealed:
+        if not revealed:
             self._save(report, public)
         report.findings = _file_findings(assignment, public, handout) + report.findings
         return report
@@ -113,7 +111,7 @@ class _Run:
 
     def _prove(self, plan: Plan, packages: list[str], handout: Files, alternatives: Files) -> Report:
         """Grade the blank hand-out and prove the changed problems, in a sandbox that has loaded these packages."""
-        assignment, report = self._assignment, Report({}, [])
+        report = Report({}, [])
         proved: dict[str, tuple[ProblemReport, Stamps]] = {}
         with Engine(replace(plan, packages=packages)) as engine:
             blank_key = digest(self._keys.shared, vars(plan.loader_spec([])), _blanks(plan, handout))
@@ -121,20 +119,28 @@ class _Run:
                 report.findings += _blank_faults(engine, handout)
                 self._store.blank_key = "" if report.findings else blank_key
             if self._changed:
-                needed = [name for name in self._reaches if self._is_needed(name)]
-                only = needed if packages != plan.packages else None
-                with RightAnswers(engine.with_plan(plan), alternatives, only) as right:
-                    proofs = ProblemProofs(assignment, self._seeds, self._checks, right)
-                    worker = partial(
-                        in_worker, assignment.course, assignment.settings, self._seeds, plan.dumps()
-                    )
-                    proved = share_out(self._changed, lambda name: (proofs.prove(name), {}), worker)
+                proved = self._prove_changed(engine.with_plan(plan), alternatives, packages == plan.packages)
         for _, files in proved.values():
             self._store.files |= files
         reports = {name: proof.report for name, proof in self._kept.items()}
         reports |= {name: problem_report for name, (problem_report, _) in proved.items()}
         report.problems = {name: reports[name] for name in self._reaches}
         return report
+
+    def _prove_changed(
+        self, engine: Engine, alternatives: Files, has_every_package: bool
+    ) -> dict[str, tuple[ProblemReport, Stamps]]:
+        """Return the report on each changed problem, with the files that another process read for it."""
+        assignment = self._assignment
+        only = None if has_every_package else [name for name in self._reaches if self._is_needed(name)]
+        with RightAnswers(engine, alternatives, only) as right:
+            proofs = ProblemProofs(assignment, self._seeds, self._checks, right)
+            if only:  # A worker would spend longer on loading every package.
+                return {name: (proofs.prove(name), {}) for name in self._changed}
+            worker = partial(
+                in_worker, assignment.course, assignment.settings, self._seeds, engine.plan.dumps()
+            )
+            return share_out(self._changed, lambda name: (proofs.prove(name), {}), worker)
 
     def _is_needed(self, name: str) -> bool:
         """Return whether the proofs that are to be made may call a problem's answer."""

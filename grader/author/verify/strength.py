@@ -28,7 +28,8 @@ BUDGET = 250  # for one problem, in the units of `Effort.weight`
 MAX_WEIGHT = 25  # A heavier call is only made to confirm what is about to be reported.
 MAX_WARNINGS = 3
 _CLEARLY = 100  # tolerances; a mutant that is nearer than this may only round differently
-_WEAK_FROM = 4  # mutants that keep full marks, if they are also most of those that are wrong
+# The cases are plainly too weak if this many mutants keep full marks, and they are this share of the wrong ones.
+_WEAK_COUNT, _WEAK_SHARE = 8, 0.75
 
 
 class _Probe(NamedTuple):
@@ -166,9 +167,10 @@ def _report_survivors(survivors: list[tuple[Change, str]], report: ProblemReport
         by_advice.setdefault(advice, change)
     for advice, change in list(by_advice.items())[:MAX_WARNINGS]:
         report.add("mutant_passes", f"An answer with {change} keeps full marks. {advice}")
-    if len(survivors) >= _WEAK_FROM and len(survivors) > report.mutants_caught:
+    wrong = len(survivors) + report.mutants_caught
+    if len(survivors) >= max(_WEAK_COUNT, _WEAK_SHARE * wrong):
         report.add(
             "cases_too_weak",
-            f"Its hidden cases miss {len(survivors)} of {len(survivors) + report.mutants_caught} small changes "
+            f"Its hidden cases miss {len(survivors)} of {wrong} small changes "
             "that make the reference wrong. Add the inputs that the warnings name.",
         )

@@ -46,7 +46,8 @@ def _changes(value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _of_number(number: float) -> Iterator[tuple[str, object]]:
-    for other in dict.fromkeys([number + 1, number * 3, type(number)(1), type(number)(0), -number]):
+    others = [number + 1, number / 2, number * 3, 1, 0, -number]
+    for other in dict.fromkeys(map(type(number), others)):
         if other != number:
             yield f"is {other:.3g}", other
 
@@ -62,13 +63,13 @@ def _of_text(text: str) -> Iterator[tuple[str, object]]:
 
 
 def _of_list(items: list[Any]) -> Iterator[tuple[str, list[Any]]]:
-    yield "is in another order", items[1:] + items[:1]
-    yield "is longer, and has an item twice", [*items, items[0]]
+    yield f"has {len(items) + 1} items, two of them equal", [items[0], *items]
     yield "has one item", items[:1]
     if type(items[0]) in (int, float):
         yield "has a negative item", [-abs(items[0]) - 1, *items[1:]]
         yield "has a 0", [items[0] * 0, *items[1:]]
     yield "is empty", []
+    yield "is in another order", items[1:] + items[:1]
 
 
 def _of_array(x: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
@@ -83,4 +84,4 @@ def _of_array(x: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         yield "has a negative entry", with_first(-np.abs(x).max() - 1)
         yield "has an entry that is 0", with_first(0)
     if x.ndim:
-        yield "is longer, and has an entry or a row twice", np.concatenate([x, x[:1]])
+        yield f"has {len(x) + 1} entries or rows, two of them equal", np.concatenate([x[:1], x])

@@ -15,7 +15,7 @@ from typing import IO, Any, TypeVar
 T = TypeVar("T")
 
 # Starting a worker costs about this many CPU seconds, so each waits until that much more has been spent here.
-_START_SECONDS = 0.5
+_START_SECONDS = 0.8
 _BOOT = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
