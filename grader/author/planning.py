@@ -3,7 +3,7 @@
 import contextlib
 import inspect
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -40,6 +40,7 @@ from grader.student.own_files import named_files
 
 # The most inputs that one problem may have. A sampler's false-alarm rate is stated for this many, with a retry.
 MAX_TRIALS = 300
+MAX_REDRAWS = 25  # of a whole case of `inputs`, in search of a second answer
 
 
 def build_plan(assignment: Assignment, public_only: bool = False) -> Plan:
@@ -317,15 +318,21 @@ class Planner:
                 spec.name, spec.title, spec.public, spec.points, None, [self._property(problem, spec, seed)]
             )
         rng = np.random.default_rng(seed)
-        trials = []
-        with repeatably(seed):  # This fixes a model's first weights, and what a case draws from np.random.
+        checks = self.checks.seen_from(problem.file)
+
+        def draw() -> Iterator[PlannedTrial]:
             for given in sets_of_arguments(spec.make, rng):
-                arguments, recipes = plain_arguments(problem, given, rng, self.checks.seen_from(problem.file))
                 maker = TrialMaker(
-                    problem, spec, self.checks.seen_from(problem.file), self.max_bytes, arguments, recipes
+                    problem, spec, checks, self.max_bytes, *plain_arguments(problem, given, rng, checks)
                 )
-                trials.append(maker.make())
-                returned_classes |= maker.returned_classes
+                trial = maker.make()
+                returned_classes.update(maker.returned_classes)
+                yield trial
+
+        with repeatably(seed):  # This fixes a model's first weights, and what a case draws from np.random.
+            trials = list(draw())
+            if spec.must_vary:
+                trials += _another_answer(trials, draw)
         if not trials:
             raise AuthorError(f"the case {spec.name} gives no arguments")
         judge = _judge_for(spec.judge, trials)
@@ -412,6 +419,22 @@ def _refuse_reward_for_nothing(planned: PlannedProblem) -> None:
                 "The grader judges what an answer returns, what it prints or writes if it returns nothing, and how it "
                 "changes an object. Give the case an input on which one of those shows, or use a property."
             )
+
+
+def _another_answer(
+    trials: list[PlannedTrial], draw: Callable[[], Iterator[PlannedTrial]]
+) -> list[PlannedTrial]:
+    """Return one more input, whose answer differs, if these all have the same answer and further draws find one.
+
+    Otherwise an unlucky seed would let a constant earn the case.
+    """
+    answers = {digest(trial.expected) for trial in trials}
+    if len(answers) == 1 and trials[0].expected is not None:
+        for _ in range(MAX_REDRAWS):
+            for trial in draw():
+                if digest(trial.expected) not in answers:
+                    return [trial]
+    return []
 
 
 def _public_first(problem: Problem) -> list[CaseSpec]:

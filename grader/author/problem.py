@@ -47,6 +47,7 @@ class CaseSpec:
     make: Callable[..., Any]  # returns the arguments, or is the property itself
     where: str  # the file and line of the declaration
     time_factor: float = 1
+    must_vary: bool = False  # whether it is drawn again while all of its inputs have the same answer
 
 
 @dataclass
@@ -247,7 +248,9 @@ class Problem:
         number = 1 + sum(case.name.startswith("random_inputs") for case in self.cases)
         name = "random_inputs" if number == 1 else f"random_inputs_{number}"
         title = title or f"Is right on inputs like those of example {self._count_public()}."
-        self._add(hidden, name, title, repeated(function, _draws_for(judge)))
+        self._add(
+            replace(hidden, must_vary=not judge.by_chance), name, title, repeated(function, _draws_for(judge))
+        )
         return self
 
     def example(

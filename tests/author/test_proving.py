@@ -99,6 +99,11 @@ def test_inputs_that_are_exact_on_purpose_raise_no_alarm(findings):
     assert kinds(findings(problems), faults_only=True) == {}
 
 
+def test_inputs_are_drawn_until_their_answers_differ(findings):
+    rarely = ("(x): return x > 0.95", inputs("x=lambda rng: rng.random()"))
+    assert kinds(findings(dict.fromkeys(["f", "g", "h"], rarely)), faults_only=True) == {}
+
+
 def test_each_shortcut_has_its_own_cause(findings):
     problems = {
         "always_zero": ("(x): return np.maximum(x, 0).sum()", case("x=lambda rng: -rng.random(3)")),

@@ -24,7 +24,7 @@ from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT, Observation, ProblemR
 from grader.errors import AuthorError
 from grader.sandbox.host.session import Session
 
-BUDGET = 250  # for one problem, in the units of `Effort.weight`
+BUDGET = 300  # for one problem, in the units of `Effort.weight`
 MAX_WEIGHT = 25  # A heavier call is only made to confirm what is about to be reported.
 MAX_WARNINGS = 3
 _CLEARLY = 100  # tolerances; a mutant that is nearer than this may only round differently
@@ -61,6 +61,10 @@ class Mutants:
     def try_all(self, report: ProblemReport) -> None:
         """Try mutants until the budget is spent, and report those that keep full marks and are shown to be wrong."""
         hidden = self._passed_by_reference([probe for probe in self._own if probe.case.points])
+        paid = [trial for case in self._problem.cases if case.points for trial in case.trials]
+        covers_all = (
+            len(hidden) == len(paid) and self._problem.kind == "function" and not any(t.state for t in paid)
+        )
         changes = self._definition.changes() if hidden else []
         random.Random(0).shuffle(changes)  # so that a long function is not only tried at its start
         survivors: list[tuple[Change, str]] = []
@@ -72,7 +76,7 @@ class Mutants:
             if self._first_failure(source, hidden, 1):
                 report.mutants_caught += 1
             elif probe := self._first_failure(source, self._other_inputs, _CLEARLY):
-                if self._keeps_full_marks(change):
+                if covers_all or self._keeps_full_marks(change):
                     survivors.append((change, probe.advice))
                 else:
                     report.mutants_caught += 1
