@@ -218,12 +218,12 @@ class Estimate(Close):
             spreads = f"{number(yours.spread[at], 3)}, where the reference's is {number(ours.spread[at], 3)}"
             message = f"From call to call, {names[at]} has a standard deviation of {spreads}"
             return Verdict("noisy", message, float(max(noisy.max(), off.max())))
-        at = int(off.argmax())
-        if off[at] <= 1:
-            return Verdict(margin=float(off[at]))
+        if off.max() <= 1:
+            return Verdict(margin=float(off.max()))
+        at = int(np.argmax(off > 1))  # The first, since a number tells a student more than a difference does.
         means = f"{number(yours.mean[at])} and should be {number(ours.mean[at])} ± {number(tolerance[at], 2)}"
         return Verdict(
-            "biased", f"Over {self.calls} calls, the mean of {names[at]} is {means}", float(off[at])
+            "biased", f"Over {self.calls} calls, the mean of {names[at]} is {means}", float(off.max())
         )
 
     def _critical_value(self, numbers: int) -> float:
