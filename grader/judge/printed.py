@@ -13,6 +13,7 @@ from grader.judge.compare import compare
 from grader.judge.transcript import Transcript, is_exchange
 
 _NUMBER = re.compile(r"([-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3})?)")
+_SPACE_OUTSIDE_NUMBERS = re.compile(r"(?<!\d) | (?!\d)")  # "1 2" is not "12"
 _MANY_DIGITS = (
     13  # A float this long is printed in full, so its last digits depend on the order of the arithmetic.
 )
@@ -207,9 +208,11 @@ class Output(Judge):
 
     def _split(self, text: str) -> tuple[list[str], list[str]]:
         """Return what stands between the numbers of a text, in the form in which it is compared, and the numbers."""
+        if self.ignore_spacing:
+            text = _SPACE_OUTSIDE_NUMBERS.sub("", " ".join(text.split()))
         pieces = _NUMBER.split(text.casefold() if self.ignore_case else text)
         if self.ignore_spacing:
-            pieces = ["".join(piece.split()) for piece in pieces]
+            pieces = [piece.strip() for piece in pieces]
         return pieces[::2], pieces[1::2]
 
     def _same_number(self, number: str, expected: str) -> bool:

@@ -48,7 +48,8 @@ def surviving_mutants(assignment: Assignment) -> tuple[list[Mutant], int]:
     limits = dataclasses.replace(plan.limits, cpu_seconds=plan.limits.cpu_seconds * LIMIT_AFTER_TIMEOUT)
     mutants, survivors = [], []
     for file in plan.answer_files:
-        mutants += [dataclasses.replace(mutant, file=file) for mutant in mutants_of(plan.reference[file])]
+        is_program = any(problem.file == file and problem.traits.is_program for problem in plan.problems)
+        mutants += [dataclasses.replace(m, file=file) for m in mutants_of(plan.reference[file], is_program)]
     names = {(problem.file, problem.local_name): problem.name for problem in plan.problems}
     # A plan without the reference does not use it in place of a faulty helper, which would hide a mutant.
     with Engine(dataclasses.replace(plan, reference={}, limits=limits)) as engine:
@@ -63,15 +64,16 @@ def surviving_mutants(assignment: Assignment) -> tuple[list[Mutant], int]:
     return survivors, len(mutants)
 
 
-def mutants_of(source: bytes) -> Iterator[Mutant]:
-    """Yield the mutants of each function and class in a module. Given code is not changed."""
+def mutants_of(source: bytes, is_program: bool = False) -> Iterator[Mutant]:
+    """Yield the mutants of each function and class in a module, or of all of a program. Given code is not changed."""
     module, lines = _parsed(source)
     for node in module.body:
-        if isinstance(node, ast.FunctionDef | ast.ClassDef) and not is_given(node, lines):
+        if (is_program or isinstance(node, ast.FunctionDef | ast.ClassDef)) and not is_given(node, lines):
+            name = getattr(node, "name", "the program")
             definition = Definition("reference.py", node, lines)
             for change in definition.changes():
                 before, after = _first_line(change.old), _first_line(change.new)
-                yield Mutant(node.name, change.old.lineno, before, after, definition.changed_file(change))
+                yield Mutant(name, change.old.lineno, before, after, definition.changed_file(change))
 
 
 class Change(NamedTuple):
@@ -112,10 +114,10 @@ class Change(NamedTuple):
 
 @dataclass
 class Definition:
-    """A function, a method or a class in one file of the reference."""
+    """A function, a method, a class or a statement of a program, in one file of the reference."""
 
     path: str
-    node: ast.FunctionDef | ast.ClassDef
+    node: ast.stmt
     lines: list[str]  # of the whole file
 
     @property

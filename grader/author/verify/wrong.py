@@ -230,6 +230,8 @@ def _remedy(problem: ProblemPlan, case: Case, is_table: bool) -> str:
     examples = [trial for other in problem.cases if other.public for trial in other.trials]
     if is_table and any(matches(t.arguments, e.arguments, _EXACT) for t in case.trials for e in examples):
         return "it repeats the input of a public example. Give it inputs that no example has."
+    if problem.traits.is_program:
+        return "a program that prints nothing, or what an example prints, passes it. Add an input with other output."
     if not all(matches(trial.expected, case.trials[0].expected, _SAME) for trial in case.trials):
         return "its answers differ by less than the tolerance. Use inputs with larger answers, or a smaller atol."
     answer = preview(case.trials[0].expected)

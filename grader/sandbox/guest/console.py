@@ -21,8 +21,9 @@ from grader.sandbox.guest.printing import StandardOutput, TooMuchOutput
 MAX_SCREEN = 2 * MEGABYTE
 MAX_WRITTEN = 16 * MEGABYTE  # of the files that come back from one run
 _MAX_READS_PAST_THE_END = 100
+_PIECES_IN_ORDER = 5000
 _COMPARED_BY_CONTENT = 64 * 1024  # bytes; a larger file is known to be unchanged by its size and time
-_DESCRIPTORS = {0: 0, 1: 1, 2: 2, "/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
+_DESCRIPTORS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 
 Part = Literal["command", "printed", "stderr", "exit", "prompt", "typed", "end"]
 """What a piece of the screen is. "exit" is the text of `sys.exit(text)`, and "end" a read past the end of the input."""
@@ -152,6 +153,7 @@ class _Console:
         self.is_running = False
         self._pieces: list[tuple[Part, bytes]] = [("command", command.encode())]
         self._room = MAX_SCREEN
+        self._is_unfinished = False  # whether the latest read gave a last line that has no line break
         self._ends: list[int] = []  # the index of each "end" among the pieces
         self._opened: weakref.WeakSet[IO[Any]] = weakref.WeakSet()
         self._usual_open, self._usual_read, self._usual_write = io.open, os.read, os.write
@@ -180,7 +182,10 @@ class _Console:
 
     def screen(self) -> list[tuple[Part, str]]:
         """Return what was shown, with neighbouring pieces of one part joined. An endless exchange is cut short."""
-        pieces = self._pieces
+        pieces = list(self._pieces)
+        # Far down a long exchange, the order of reading and printing is not worth its weight.
+        far = slice(_PIECES_IN_ORDER, min(self._ends, default=len(pieces)) - 1)
+        pieces[far] = sorted(pieces[far], key=lambda piece: piece[0])
         if self.ending == "never_stops":
             pieces = pieces[: self._ends[2] + 1]
         joined = (
@@ -198,12 +203,16 @@ class _Console:
 
     def type_in(self, data: bytes) -> bytes:
         """Echo what has been read, and return it. Empty data means the end of the input."""
+        was_unfinished = self._is_unfinished
+        self._is_unfinished = bool(data) and not data.endswith(b"\n") and self._is_at_end()
         if data:
-            ends_unfinished = not data.endswith(b"\n") and self.keys.tell() == len(self.keys.getbuffer())
-            self._pieces.append(("typed", data + b"\n" if ends_unfinished else data))
+            self._pieces.append(("typed", data + b"\n" if self._is_unfinished else data))
+        if (
+            data or was_unfinished
+        ):  # The read that ends a last line without a line break asks for nothing more.
             return data
         self._ends.append(len(self._pieces))
-        self._pieces.append(("end", b"^D"))
+        self._pieces.append(("end", b"" if self._pieces[-1][0] == "end" else b"^D\n"))
         if len(self._ends) > _MAX_READS_PAST_THE_END and self.is_running:
             self._stop()
         return data
@@ -232,9 +241,15 @@ class _Console:
             for module, old in usual.items():
                 vars(module).update(old)
 
+    def _is_at_end(self) -> bool:
+        return self.keys.tell() == len(self.keys.getbuffer())
+
     def _input(self, prompt: object = "", /) -> str:
         self._flush([sys.stdout])
-        self.show("prompt", str(prompt).encode())
+        if (
+            prompt != "" or self._is_at_end()
+        ):  # An empty one matters only there, and would lengthen the record.
+            self.show("prompt", str(prompt).encode())
         line: str = sys.stdin.readline()
         if not line:
             raise EOFError("EOF when reading a line")
@@ -242,10 +257,11 @@ class _Console:
 
     def _open(self, file: Any, mode: str = "r", *arguments: Any, **keywords: Any) -> Any:
         opened: Any
-        if type(file) not in (int, str) or file not in _DESCRIPTORS:
+        number = file if isinstance(file, int) else _DESCRIPTORS.get(str(file))
+        if number not in (0, 1, 2):
             opened = self._usual_open(file, mode, *arguments, **keywords)
         else:
-            opened = _Stream(self, _DESCRIPTORS[file])
+            opened = _Stream(self, number)
             if opened.readable():
                 opened = io.BufferedReader(opened)
             if "b" not in mode:
@@ -298,6 +314,7 @@ def _folder_with(files: StartingFiles, written: dict[str, str | bytes]) -> Itera
     try:
         yield
     finally:
+        were_left, Traces.are_left = Traces.are_left, True  # in case the folder cannot be tidied
         os.chdir(home)
         after, room = _folder_state(), MAX_WRITTEN
         for path in sorted(after, key=lambda path: path not in files):
@@ -307,8 +324,7 @@ def _folder_with(files: StartingFiles, written: dict[str, str | bytes]) -> Itera
         for path in sorted(after.keys() - before.keys(), reverse=True):
             remove = os.rmdir if path.endswith("/") else os.unlink
             remove(path)
-        if not before.items() <= after.items():
-            Traces.are_left = True
+        Traces.are_left = were_left or not before.items() <= after.items()
 
 
 def _lay_out(path: str, content: str | bytes | None) -> None:
