@@ -47,13 +47,19 @@ def verify(
 
 def _verify_one(assignment: "Assignment", seeds: int, mutate: bool, fresh: bool) -> bool:
     """Verify one assignment, print what was found, and return whether it has no fault."""
+    from grader.author.verify.verdict import save_verdict, version_of
     from grader.verify import verify
 
+    version = version_of(assignment)
+    save_verdict(assignment, version, has_passed=False)
     try:
         report = verify(assignment, seeds, reuse=not fresh)
     except AuthorError as error:
         print(f"FAILED {assignment.name}: {error}")
         return False
+    # A release is the cure for a hand-out that is out of date.
+    if not any(found.is_fault and found.kind != "stale_handout" for found in report.all_findings()):
+        save_verdict(assignment, version, has_passed=True)
     _print_margins(assignment.name, report)
     if mutate:
         _print_mutants(assignment, report)
@@ -125,6 +131,7 @@ def release(
     """
     from grader.author.course import Course
     from grader.author.release.handout import check_destinations, handout_files, student_zip, write_handout
+    from grader.author.verify.verdict import describe_verdict
     from grader.author.verify.whole import plans_to_release, release_warnings
     from grader.gradescope.package import gradescope_zip
 
@@ -147,6 +154,7 @@ def release(
         typer.echo(f"Wrote {gradescope}, for Gradescope. It holds the solutions: keep it from students.")
     for warning in warnings:
         typer.echo(f"Warning: {warning}", err=True)
+    typer.echo(describe_verdict(chosen))
 
 
 @app.command()

@@ -292,3 +292,17 @@ def test_a_method_that_changes_its_object_or_raises_takes_inputs(tmp_path, input
         self.n -= k"""
     save(tmp_path, box, f"# checks\nfrom grader import Problem\nProblem(Box.take).inputs({inputs}, points=1)")
     assert verify(read(tmp_path), seeds=1).all_faults() == []
+
+
+def test_a_release_ends_by_saying_whether_this_version_is_verified(author):
+    def verdict():
+        return author.run("release", "ps1").strip().splitlines()[-1]
+
+    save(author.root, DOUBLE, CHECKS.replace("rng.normal()", "0.0"))
+    author.run("verify", "ps1", "--seeds", "1", status=1)
+    assert "FAILED" in verdict()
+    save(author.root, DOUBLE, CHECKS)
+    author.run("verify", "ps1", "--seeds", "1", status=1)  # only because the hand-out is old
+    assert verdict() == "This version has been verified."
+    save(author.root, DOUBLE.replace("+", "*"), CHECKS)
+    assert "not been verified" in verdict()

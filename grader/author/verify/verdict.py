@@ -1,0 +1,42 @@
+"""Remembers how `grader verify` last ended, so that `grader release` can say so."""
+
+import contextlib
+import copy
+from pathlib import Path
+
+from grader.author.course import Assignment
+from grader.author.verify.store import FOLDER
+from grader.engine.plan import digest
+
+
+def version_of(assignment: Assignment) -> str:
+    """Return a digest of what `verify` proves. It leaves out the seed, which the first release draws."""
+    unseeded = copy.copy(assignment)
+    unseeded.settings = assignment.settings.model_copy(update={"seed": ""})
+    return digest(unseeded.fingerprint(), assignment.settings.points)
+
+
+def save_verdict(assignment: Assignment, version: str, has_passed: bool) -> None:
+    """Note whether that version passed. A folder that cannot be written only loses the note."""
+    path = _path(assignment)
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        (path.parent / ".gitignore").write_text("*\n")
+        path.write_text(f"{version} {'passed' if has_passed else 'failed'}")
+
+
+def describe_verdict(assignment: Assignment) -> str:
+    """Return a sentence that says whether the assignment, as it now is, has passed `verify`."""
+    version, outcome = "", ""
+    with contextlib.suppress(OSError, ValueError):
+        version, outcome = _path(assignment).read_text().split()
+    advice = f"Run `grader verify {assignment.name}` before you give it out."
+    if version != version_of(assignment):
+        return f"This version has not been verified here. {advice}"
+    if outcome != "passed":
+        return f"This version FAILED its last verify, so its grades may be wrong. {advice}"
+    return "This version has been verified."
+
+
+def _path(assignment: Assignment) -> Path:
+    return assignment.course.root / FOLDER / f"{assignment.name}.verdict"
