@@ -113,9 +113,16 @@ def test_each_shortcut_has_its_own_cause(findings):
     }
     found = findings(problems)
     assert kinds(found) == {name: {"shortcut_earns_points"} for name in problems}
-    causes = ["is 0", "less than the tolerance", "repeats the input", "Always returning 7"]
+    causes = ["right answer is 0", "less than the tolerance", "repeats the input", "Always returning 7"]
     for name, cause in zip(problems, causes):
         assert cause in found[name][0].text
+
+
+def test_a_small_edge_case_that_a_constant_passes_is_only_a_warning(findings):
+    checks = "p.inputs(points=0.75, x=lambda rng: rng.normal())\np.case('zero', 'Zero.', points=0.25, x=0.0)"
+    found = findings({"positive": ("(x): return x > 0", checks)})
+    assert kinds(found, faults_only=True) == {}
+    assert found["positive"][0].text.startswith("Always returning False earns the case zero")
 
 
 def test_a_mutant_is_reported_with_the_input_that_would_catch_it(findings):

@@ -213,6 +213,8 @@ def _simplifications(node: ast.AST) -> list[ast.AST]:
             return list(values)
         case ast.UnaryOp(operand=inner) | ast.Attribute(inner, "T") | ast.Call(args=[inner]):
             return [inner]
+        case ast.Call(ast.Attribute(inner, "copy" | "clone"), []):
+            return [inner]
         case ast.If() | ast.IfExp():
             return [_with(node, test=ast.Constant(truth)) for truth in (True, False)]
         case ast.AugAssign() | ast.Expr(ast.Call()) | ast.Assign([ast.Subscript()]):

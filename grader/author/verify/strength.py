@@ -61,10 +61,7 @@ class Mutants:
     def try_all(self, report: ProblemReport) -> None:
         """Try mutants until the budget is spent, and report those that keep full marks and are shown to be wrong."""
         hidden = self._passed_by_reference([probe for probe in self._own if probe.case.points])
-        paid = [trial for case in self._problem.cases if case.points for trial in case.trials]
-        covers_all = (
-            len(hidden) == len(paid) and self._problem.kind == "function" and not any(t.state for t in paid)
-        )
+        covers_all = self._are_all_that_is_graded(hidden)
         changes = self._definition.changes() if hidden else []
         random.Random(0).shuffle(changes)  # so that a long function is not only tried at its start
         survivors: list[tuple[Change, str]] = []
@@ -81,6 +78,12 @@ class Mutants:
                 else:
                     report.mutants_caught += 1
         _report_survivors(survivors, report)
+
+    def _are_all_that_is_graded(self, probes: list[_Probe]) -> bool:
+        """Return whether a mutant that passes these probes has full marks, so that it need not be graded whole."""
+        paid = [trial for case in self._problem.cases if case.points for trial in case.trials]
+        has_objects = self._problem.traits.is_method or any(trial.state for trial in paid)
+        return len(probes) == len(paid) and not has_objects
 
     def _call(self, source: str, probes: list[_Probe]) -> Iterator[tuple[_Probe, Observation | None]]:
         """Yield each probe with what this version of the answer gives, or with None if its judge fails on that."""

@@ -106,10 +106,7 @@ def _check_mistake(report: ProblemReport, mistake: str, where: str, run: Problem
     report.nearest_wrong = min(report.nearest_wrong, max(margins))
     exception = next((seen.reply.text for seen in run.failures if seen.reply.exception), "")
     advice = "add a case that catches it"
-    if estimates := [
-        seen.verdict.margin for seen in run.observations if seen.case.points and seen.case.judge.calls > 1
-    ]:
-        report.estimated[mistake] = min(max(estimates), report.estimated.get(mistake, math.inf))
+    if _note_estimate(report, mistake, run):
         advice = "raise calls=, or add an input on which it matters more"
     paid_failures = [seen for seen in run.failures if seen.case.points]
     if run.score() == run.problem.points:
@@ -121,6 +118,16 @@ def _check_mistake(report: ProblemReport, mistake: str, where: str, run: Problem
         report.add("mistake_cannot_run", f"The mistake {mistake} cannot run: {exception} ({place})")
     else:
         _check_hint(report, mistake, run)
+
+
+def _note_estimate(report: ProblemReport, mistake: str, run: ProblemRun) -> bool:
+    """Record how far a mistake is from passing the cases that are random estimates. Return whether there are any."""
+    margins = [
+        seen.verdict.margin for seen in run.observations if seen.case.points and seen.case.judge.calls > 1
+    ]
+    if margins:
+        report.estimated[mistake] = min(max(margins), report.estimated.get(mistake, math.inf))
+    return bool(margins)
 
 
 def _check_hint(report: ProblemReport, mistake: str, run: ProblemRun) -> None:
@@ -158,15 +165,25 @@ def _twin(problem: ProblemPlan, mistake: str) -> str | None:
 
 
 def _check_shortcuts(report: ProblemReport, planned: PlannedProblem, cases: list[Case]) -> None:
-    """Report each case whose points a shortcut earns, naming the first such shortcut."""
-    for shortcut, answer in _shortcuts(planned.plan):
-        # Nearly every shortcut fails a case's first input, and then the others need not be run.
-        shares = planned.run(answer, [replace(case, trials=case.trials[:1]) for case in cases]).shares()
-        for case in [case for case in cases if case.points and shares[case.name]]:
-            if planned.run(answer, [case]).score():
-                remedy = _remedy(planned.plan, case, shortcut == _TABLE)
-                report.add("shortcut_earns_points", f"{shortcut} earns the case {case.name}: {remedy}")
-                cases = [other for other in cases if other is not case]
+    """Report each case whose points a shortcut earns. It is only a warning if that is a small share of a function's."""
+    problem, told = planned.plan, dict[str, bool]()  # whether each case has been reported as a fault
+    for shortcut, answer in _shortcuts(problem):
+        earned = _cases_earned(planned, answer, cases)
+        is_much = problem.traits.is_value or sum(case.points for case in earned) >= problem.points / 2
+        for case in earned:
+            is_fault = is_much or case.is_property
+            if case.name not in told or is_fault > told[case.name]:
+                told[case.name] = is_fault
+                text = f"{shortcut} earns the case {case.name}: {_remedy(problem, case, shortcut == _TABLE)}"
+                report.add("shortcut_earns_points" if is_fault else "advice", text)
+
+
+def _cases_earned(planned: PlannedProblem, answer: object, cases: list[Case]) -> list[Case]:
+    # Nearly every shortcut fails a case's first input, and then the others need not be run.
+    shares = planned.run(answer, [replace(case, trials=case.trials[:1]) for case in cases]).shares()
+    return [
+        case for case in cases if case.points and shares[case.name] and planned.run(answer, [case]).score()
+    ]
 
 
 def _check_one_answer_for_all(report: ProblemReport, versions: list[PlannedProblem]) -> None:
@@ -192,7 +209,8 @@ def _shortcuts(problem: ProblemPlan) -> Iterator[tuple[str, object]]:
     """Yield each answer that takes no work, after its name for the author."""
     yield "Doing nothing", doing_nothing(problem)  # It earns nothing, but a judge may fail on it.
     expected = [trial.expected for case in problem.cases for trial in case.trials]
-    for constant in CONSTANTS:
+    # 0 passes for False and 1 for True, so those of the answers' own type come first.
+    for constant in sorted(CONSTANTS, key=lambda constant: type(constant) not in map(type, expected)):
         if not problem.traits.is_value:
             yield f"Always returning {constant}", _always(constant)
         elif not any(matches(constant, value, _EXACT) for value in expected):
@@ -234,8 +252,10 @@ def _remedy(problem: ProblemPlan, case: Case, is_table: bool) -> str:
         return "a program that prints nothing, or what an example prints, passes it. Add an input with other output."
     if not all(matches(trial.expected, case.trials[0].expected, _SAME) for trial in case.trials):
         return "its answers differ by less than the tolerance. Use inputs with larger answers, or a smaller atol."
-    answer = preview(case.trials[0].expected)
-    return f"the right answer is {answer} for all of its inputs. Add an input whose answer is far from that."
+    return (
+        f"its only right answer is {preview(case.trials[0].expected)}. Give the case fewer points, or write it "
+        "with @case and also yield an input that has another answer."
+    )
 
 
 def _check_use_of_rng(report: ProblemReport, planned: PlannedProblem, cases: list[Case]) -> None:
