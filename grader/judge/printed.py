@@ -143,21 +143,11 @@ class Output(Judge):
     def _of_screen(self, own: Transcript, due: Transcript) -> Iterator[Verdict]:
         """Yield what is wrong with the input that was asked for, and then with what was printed."""
         difference = self._printed_difference(own, due) if due.is_judged else None
+        if not due.is_waiting:
+            yield from _of_asking_too_much(own, due)
         # Where the reference has prompts, a person at the keyboard would notice each line that is asked for.
-        counts_lines = due.has_prompts or bool(difference)
-        if own.ending == "never_stops" and not due.is_waiting:
-            yield _fault("input", f"{_TOO_MUCH}, and never stops asking", "never_stops_asking")
-        if not due.is_waiting and (
-            own.is_waiting or (due.has_prompts and own.asks_at_end and not due.saw_end)
-        ):
-            yield _fault("input", _TOO_MUCH, "asks_too_much")
-        if not (own.lines_read or own.saw_end or own.printed) and (difference or due.has_prompts):
-            yield _printed_nothing(due)
-        if (counts_lines and own.lines_read < due.lines_read) or (due.is_waiting and not own.saw_end):
-            detail = f": it ends after reading {own.lines_read} of the {due.lines_read} lines"
-            if own.lines_read >= due.lines_read:
-                detail = ": it should ask again after the last line"
-            yield _fault("input", _TOO_LITTLE, "asks_too_little", detail)
+        if due.has_prompts or due.is_waiting or difference:
+            yield from _of_asking_too_little(own, due)
         if difference:
             verdict = wrong("printed", _describe(difference, "It printed", ""))
             verdict.hint = self._hint(own, due, self.only)
@@ -188,7 +178,7 @@ class Output(Judge):
             return None
         pairs = zip_longest(self._lines(text, only), self._lines(expected, only))
         for number, (own, due) in enumerate(pairs, 1):
-            if not (own and due and self._same_line(own.text, due.text)):
+            if not (own and due and self.same_line(own.text, due.text)):
                 return _Difference(number, own, due)
         return None
 
@@ -200,7 +190,8 @@ class Output(Judge):
                 if match[0].strip() or not self.ignore_spacing:
                     yield _Line(match[0].rstrip(), match.start())
 
-    def _same_line(self, line: str, expected: str) -> bool:
+    def same_line(self, line: str, expected: str) -> bool:
+        """Decide whether one line is right. A subclass may have its own rule."""
         if line == expected:
             return True
         (words, numbers), (due_words, due_numbers) = self._split(line), self._split(expected)
@@ -263,10 +254,24 @@ def _fault(kind: str, summary: str, hint: str, detail: str = "") -> Verdict:
     return verdict
 
 
-def _printed_nothing(due: Transcript) -> Verdict:
-    if due.is_program:
-        return _fault("printed", "It reads nothing and prints nothing", "prints_nothing")
-    return wrong("printed", "It printed nothing. This function must print its answer, not return it")
+def _of_asking_too_much(own: Transcript, due: Transcript) -> Iterator[Verdict]:
+    if own.ending == "never_stops":
+        yield _fault("input", f"{_TOO_MUCH}, and never stops asking", "never_stops_asking")
+    elif own.is_waiting or (due.has_prompts and own.asks_at_end and not due.saw_end):
+        yield _fault("input", _TOO_MUCH, "asks_too_much")
+
+
+def _of_asking_too_little(own: Transcript, due: Transcript) -> Iterator[Verdict]:
+    does_nothing = not (own.lines_read or own.saw_end or own.printed)
+    if does_nothing and due.is_program:
+        yield _fault("printed", "It reads nothing and prints nothing", "prints_nothing")
+    elif does_nothing:
+        yield wrong("printed", "It printed nothing. This function must print its answer, not return it")
+    elif own.lines_read < due.lines_read:
+        detail = f": it ends after reading {own.lines_read} of the {due.lines_read} lines"
+        yield _fault("input", _TOO_LITTLE, "asks_too_little", detail)
+    elif due.is_waiting and not own.saw_end:
+        yield _fault("input", _TOO_LITTLE, "asks_too_little", ": it should ask again after the last line")
 
 
 def _of_ending(own: Transcript, due: Transcript) -> Iterator[Verdict]:
@@ -289,11 +294,11 @@ def _describe(difference: _Difference, subject: str, of: str) -> str:
 
 def _differs_by_rounding(number: str, expected: str) -> bool:
     """Return whether two numbers are at most one unit apart, in the last digit of the one with fewer decimals."""
+    own, due = float(number), float(expected)
+    if "e" in (number + expected).lower() or (own.is_integer() and due.is_integer() and abs(due) < 10):
+        return own == due  # A label or a small count that is off by one was probably not rounded.
     decimals = min(len(text.partition(".")[2]) for text in (number, expected))
-    return (
-        "e" not in (number + expected).lower()
-        and abs(float(number) - float(expected)) < 1.001 * 0.1**decimals
-    )
+    return abs(own - due) < 1.001 * 0.1**decimals
 
 
 def _show(line: str) -> str:

@@ -194,17 +194,12 @@ def _allowed_readings(submission: Submission, file: CodeFile, name: str) -> Iter
 def _analyse_program(submission: Submission, problem: str) -> ProblemAnalysis:
     """Return the analysis of a program. It rests on whole files, so it has no other readings and no hash of its own."""
     code, files = submission.program_code[problem], submission.program_files[problem]
-    answers = {s for file in files for name in file.answers.keys() - {PROGRAM} for s in file.answers[name]}
-    own = [s for file in files for s in file.statements if s not in answers and not s.is_given]
-    mentions = {
-        name for file in files for s in file.statements if s not in answers for name in s.names.mentions
-    }
+    statements = [statement for file in files for statement in _outside_other_answers(file)]
+    own = [statement for statement in statements if not statement.is_given]
     analysis = not_attempted()
     analysis["attempted"], analysis["forbidden"] = True, _forbidden_use(own)
     analysis["needs"] = [statement.key for statement in own]
-    for file in files:
-        used = [other for name, other in file.problems.items() if name.partition(".")[0] in mentions]
-        analysis["calls"] += [other for other in used if other not in submission.program_code]
+    analysis["calls"] = _problems_named(statements, files)
     sources = {s.source.index: s.source for s in [*files[0].answers[PROGRAM], *own]}
     for source in islice(sources.values(), MAX_EXCERPTS):
         text = "\n".join(source.lines).rstrip()[:MAX_EXCERPT_CHARACTERS]
@@ -215,6 +210,20 @@ def _analyse_program(submission: Submission, problem: str) -> ProblemAnalysis:
         place = Place(file=code.path, cell=None, line=error.lineno or 1)
         analysis["fault"] = Finding(message=f"{type(error).__name__}: {error.msg}", place=place)
     return analysis
+
+
+def _outside_other_answers(file: CodeFile) -> list[Statement]:
+    """Return a file's statements, apart from those that answer a function, a class or a variable."""
+    answers = {statement for name in file.answers.keys() - {PROGRAM} for statement in file.answers[name]}
+    return [statement for statement in file.statements if statement not in answers]
+
+
+def _problems_named(statements: list[Statement], files: list[CodeFile]) -> list[str]:
+    """Return the problems in these files whose function, class or variable the statements name."""
+    mentions = {name for statement in statements for name in statement.names.mentions} - {PROGRAM}
+    return [
+        other for file in files for name, other in file.problems.items() if name.partition(".")[0] in mentions
+    ]
 
 
 def _analyse_result_file(submission: Submission, name: str) -> ProblemAnalysis:

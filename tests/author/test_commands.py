@@ -148,7 +148,7 @@ def test_a_judge_that_fails_on_one_answer_withholds_that_grade(author, grade):
 
 
 def test_no_command_accepts_a_problem_on_which_doing_nothing_earns_points(author, grade):
-    author.edit("reference.py", "", "def save(x):\n    np.save('kept.npy', x)\n")
+    author.edit("reference.py", "", "def save(x):\n    np.sum(x)\n")
     author.edit("checks.py", "", "Problem(reference.save).case('kept', 'Keeps it.', points=1, x=[1])\n")
     for output in grade(status=1), author.run("release", "example", status=1), author.run("verify", status=1):
         assert "save: an answer that does nothing earns the points of the case kept" in output
