@@ -91,6 +91,11 @@ def test_inputs_that_are_exact_on_purpose_raise_no_alarm(findings):
         "total": ("(x): return x.sum()", case(f"{exactly}, x=np.array([3.0, 0.5, 14.0])")),
         "ordered": ("(x): return np.sort(x)", inputs(f"{exactly}, {NORMAL}")),
         "in_float32": ("(x): return np.exp(x).sum()", inputs("x=lambda rng: rng.random(50, np.float32)")),
+        "near_one": ("(x): return np.log(1 - x)", case("x=np.array([1 - 1e-13, 0.3])", "x=np.array([0.4])")),
+        "large_scores": (
+            "(x): return np.exp(x - x.max()) / np.exp(x - x.max()).sum()",
+            inputs("x=lambda rng: rng.normal(1000, size=5).astype(np.float32)"),
+        ),
         "guarded": (
             "(x):\n    assert x.sum() == 1\n    return x / 3",
             case("x=np.array([0.3, 0.7])", "x=np.array([0.2, 0.8])"),

@@ -15,9 +15,10 @@ from grader.engine.problem_run import Observation
 from grader.errors import AuthorError
 from grader.judge.close import Close
 
-# How far numbers are moved, in machine epsilons.
-_INPUT_ERROR, _RESULT_ERROR = 2, 4
-_FURTHER, _FURTHEST = 16, 64
+_RESULT_ERROR = 4  # machine epsilons
+# How far inputs are moved, in units of their last place. One rounding is half a unit, which cannot be written down.
+_MOVED, _FURTHER, _FURTHEST = 4, 16, 64
+_NEAR_ONE = 0.01  # A probability this near to 1 is there on purpose, and 1 - p is then exact.
 _EXACT_BITS = 10  # A whole number is exact, and so is a short binary fraction such as 0.375.
 
 Change = Callable[[np.ndarray], np.ndarray]
@@ -76,8 +77,8 @@ def _margin_of_inputs(planned: PlannedProblem, case: Case, trials: list[PlannedT
     """Return how much of the tolerance is used up when the inputs move by a rounding error."""
     worst = 0.0
     trials = [trial for trial in trials if _is_rounded(floats_in(trial.arguments)).any()]
-    for trial, seen in zip(trials, _run(planned, case, trials, _INPUT_ERROR)):
-        margin = seen.verdict.margin
+    for trial, seen in zip(trials, _run(planned, case, trials, _MOVED)):
+        margin = seen.verdict.margin / (2 * _MOVED)
         if seen.verdict.failure_kind and (
             seen.verdict.failure_kind != "close" or _jumps(planned, case, trial)
         ):
@@ -98,14 +99,15 @@ def _jumps(planned: PlannedProblem, case: Case, trial: PlannedTrial) -> bool:
 
 
 def _run(planned: PlannedProblem, case: Case, trials: list[PlannedTrial], error: int) -> list[Observation]:
-    """Run the reference on these inputs, with each number moved by about `error` machine epsilons."""
+    """Run the reference on these inputs, with each number moved by `error` units of its last place."""
 
     def move(x: np.ndarray) -> np.ndarray:
         # The direction depends on the value alone, so ties stay ties and a symmetric matrix stays symmetric.
         bits = np.abs(x).astype(np.float64).view(np.uint64)
         mixed = (bits ^ (bits >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)
         direction = np.where(mixed >> np.uint64(63), 1, -1)
-        return np.where(_is_rounded(x), x * (1 + direction * error * float(np.finfo(x.dtype).eps)), x)
+        may_move = _is_rounded(x) & (np.abs(1 - np.abs(x)) > _NEAR_ONE)
+        return np.where(may_move, x + direction * error * np.spacing(x), x)
 
     moved = [replace(trial, arguments=_changed(trial.arguments, move), state=None) for trial in trials]
     answer = planned.checks.answers[planned.plan.name]
