@@ -24,8 +24,8 @@ _TOO_MUCH = "It asks for more input than there is"
 _TOO_LITTLE = "It asks for too little input"
 _HINTS = {
     "never_stops_asking": (
-        "At the end of the input, input() raises EOFError, and your code asks again. A bare `except:` catches "
-        "that too, and even sys.exit(). Catch only the exceptions that you mean, and check when the loop should end."
+        "It keeps reading after the input has ended. Check when the loop should end. At that point input() raises "
+        "EOFError. A bare `except:` hides that, and even sys.exit(), so catch only the exceptions that you mean."
     ),
     "asks_too_much": "Check when it should stop asking. At the end of the input, input() raises EOFError.",
     "asks_too_little": "Check when it should ask again, and when it should stop.",
