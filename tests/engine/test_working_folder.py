@@ -23,6 +23,7 @@ ANSWER = "return -p[p > 0] @ np.log(p[p > 0])"
 IMPORTS = "import logging, os, pathlib, shutil, tempfile\n"
 USES = {
     "np.save": "np.save('p.npy', p)\np = np.load('p.npy')",
+    "np.savetxt": "np.savetxt('p.txt', p)\np = np.loadtxt('p.txt', ndmin=1)",
     "a log": "logging.basicConfig(filename='run.log', force=True)\nlogging.error('x')",
     "home": (
         "(pathlib.Path.home() / '.cache/a').mkdir(parents=True, exist_ok=True)\n"

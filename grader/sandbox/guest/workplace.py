@@ -80,6 +80,8 @@ def write_through_judge(channel: Channel) -> None:
         ask("rename", [old, new])
 
     vars(builtins)["open"] = vars(io)["open"] = open_file
+    if openers := getattr(sys.modules.get("numpy.lib._datasource"), "_file_openers", None):
+        openers._file_openers[None] = open_file  # np.savetxt keeps the `open` that it found at its import
     vars(os).update(open=os_open, rename=rename, replace=rename, remove=on_one_path("unlink"))
     vars(os).update({action: on_one_path(action) for action in ("mkdir", "rmdir", "unlink")})
     if accessor := getattr(sys.modules.get("pathlib"), "_normal_accessor", None):  # Python 3.10 keeps its own
