@@ -87,7 +87,7 @@ def _cause(error: BaseException) -> str:
     text = getattr(error, "msg", None) or str(error)
     if not isinstance(error, AuthorError):
         text = f"{type(error).__name__}: {text}"
-    return text.rstrip(".")
+    return text.rstrip(".").removesuffix(": ")
 
 
 def load_checks(assignment: Assignment, altered: str | None = None) -> Checks:

@@ -31,6 +31,7 @@ from grader.judge.result_forms import describe_form
 from grader.judge.transcript import is_exchange
 from grader.loader.classes import attach, owners
 from grader.loader.kinds import KINDS
+from grader.sandbox.guest.calling import declared_names
 from grader.sandbox.guest.randomness import repeatably
 from grader.sandbox.guest.runner import Runner
 from grader.sandbox.host.session import LocalSession
@@ -239,7 +240,8 @@ class Planner:
         self._try_mistakes(planned)
         if self.public_only:
             plan.hints = plan.hints_of(cases)
-        _refuse_reward_for_nothing(planned)
+        with blame(self.assignment, problem.where):
+            _refuse_reward_for_nothing(planned)
         return planned
 
     def _assemble(self, problem: Problem, cases: list[Case], returned_classes: set[str]) -> ProblemPlan:
@@ -399,7 +401,7 @@ class Planner:
             return {}
         trials = [trial for case in cases if not case.is_property for trial in case.trials]
         parameters = {}
-        for name in inspect.signature(self.answers[problem.name]).parameters:
+        for name in declared_names(inspect.signature(self.answers[problem.name])):
             # Where the cases pass both, "float" sorts before "int" and loses nothing.
             parameters[name] = min((_form(trial.arguments[name]) for trial in trials), default="")
         return parameters

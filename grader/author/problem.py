@@ -166,6 +166,8 @@ class Problem:
                 'write Problem(name) for a function, a method or a class, or for a value Variable("name", points=1)'
             )
         kind, name = _kind_and_name(reference)
+        if name == "<lambda>":
+            raise ValueError("students cannot be given a lambda to fill in: write this function with def")
         self._declare(name, kind, first_paragraph(reference.__doc__, name), judge)
         self._reference = self.__wrapped__ = reference
         self._find_file(getattr(reference, "__module__", ""))
@@ -236,7 +238,10 @@ class Problem:
         hidden = self._spec(points, False, judge, time_factor)
         title, make = _title_and_maker(details)
         if self.traits.is_value or self.traits.makes_objects:
-            raise ValueError(f"{self.name} takes no inputs: they are for a function, a method or a program")
+            raise ValueError(
+                f"{self.name} takes no inputs: they are for a function, a program, "
+                "or one method of a class, as in Problem(Stack.push)"
+            )
         if not (make or judge.by_chance or any(map(is_drawn, arguments.values()))):
             raise ValueError(
                 "inputs needs an argument that is drawn, as in x=lambda rng: rng.normal(size=5), or the "
@@ -424,6 +429,8 @@ class Variable(Problem):
         title: str | None = None,
         slow: bool = False,
     ) -> None:
+        if not isinstance(name, str):
+            raise ValueError('give the name of the variable in quotes, as in Variable("total", points=1)')
         module, _, name = name.rpartition(".")
         self._declare(name, self.kind, title or name, judge)
         self._find_file(module)

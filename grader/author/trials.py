@@ -34,6 +34,7 @@ from grader.judge.close import Close
 from grader.judge.preview import describe
 from grader.judge.printed import Output
 from grader.loader.names import scan
+from grader.sandbox.guest.calling import declared_names
 from grader.sandbox.guest.console import ConsoleOptions
 from grader.sandbox.guest.object_builder import ObjectBuilder
 from grader.sandbox.guest.objects import Inspection, ObjectWatch
@@ -131,13 +132,20 @@ class TrialMaker:
             self._options["objects"] = objects
         if around := self._judge.around(self._spec.public):
             self._options["around"] = pack_for_sandbox(around)
-        if self._options:
+        if self._options or self._has_special_parameters():
             self._add_options({})
         self._inspection = inspection_of_member(name, answers, objects)
         if shared := changing_class_attributes(name, answers, lambda: self._try(self._options)):
             self._inspection["class_attributes"] = shared
         if self._inspection:
             self._add_options({"inspection": self._inspection})
+
+    def _has_special_parameters(self) -> bool:
+        """Return whether the function has `*args`, `**kwargs`, or a parameter that can only be passed by name."""
+        if not self._problem.traits.has_parameters:
+            return False
+        parameters = inspect.signature(self._function).parameters.values()
+        return any(p.kind > p.POSITIONAL_OR_KEYWORD for p in parameters)
 
     def _choose_console(self) -> None:
         """Take a case's `stdin` and `files` out of the function's arguments, and give them to its console."""
@@ -301,16 +309,29 @@ def _bind(
     name: str, function: Callable[..., object], given: Mapping[str, object], rng: np.random.Generator
 ) -> dict[str, object]:
     """Return every argument of the function in order, with its defaults, and with a seed for its `rng`."""
-    signature = inspect.signature(function)
-    if any(p.kind > p.POSITIONAL_OR_KEYWORD for p in signature.parameters.values()):
-        raise AuthorError(f"a case passes its arguments by position: take * out of {name}, or use a property")
+    signature, rest = inspect.signature(function), dict(given)
     if "rng" in signature.parameters:
-        given = {**given, "rng": wire.Seed(int(rng.integers(1 << 62)))}
+        rest["rng"] = wire.Seed(int(rng.integers(1 << 62)))
     if name.endswith(".__init__"):  # Its `self` is made when it is called.
-        given = {next(iter(signature.parameters)): None, **given}
-    bound = signature.bind(**given)
-    bound.apply_defaults()
-    return dict(bound.arguments)
+        rest.setdefault(next(iter(signature.parameters)), None)
+    bound = {}
+    for key, parameter in zip(declared_names(signature), signature.parameters.values()):
+        bound[key] = _take_argument(parameter, rest)
+    faults = [f"{name} has no parameter {key}" for key in rest]
+    faults += [f"the case gives no value for {key}" for key in bound if bound[key] is signature.empty]
+    if faults:
+        raise AuthorError(f"{faults[0]}. The parameters of {name} are: {', '.join(bound) or 'none'}")
+    return bound
+
+
+def _take_argument(parameter: inspect.Parameter, rest: dict[str, Any]) -> object:
+    """Remove a parameter's value from `rest`, and return it or the default. `**kwargs` takes all that is left."""
+    if parameter.kind is parameter.VAR_POSITIONAL:
+        return tuple(rest.pop(parameter.name, ()))
+    if parameter.kind is parameter.VAR_KEYWORD:
+        named = dict(rest.pop(parameter.name, {}))
+        return named | {key: rest.pop(key) for key in list(rest)}
+    return rest.pop(parameter.name, parameter.default)
 
 
 def _calls_print(function: Callable[..., object]) -> bool:

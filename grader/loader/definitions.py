@@ -66,6 +66,9 @@ def cannot_take(statement: Statement, parameters: list[str]) -> bool:
     signature = _signature(statement)
     if signature is None:
         return False
+    own = [*signature.posonlyargs, *signature.args, signature.vararg, *signature.kwonlyargs, signature.kwarg]
+    if [parameter.arg for parameter in own if parameter] == [name.lstrip("*") for name in parameters]:
+        return False  # It has the stub's own parameters, of whatever kind.
     positional = len(parameters_of(statement))
     takes_too_few = positional < len(parameters) and not signature.vararg
     needs_too_many = positional - len(signature.defaults) > len(parameters)

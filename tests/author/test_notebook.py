@@ -306,3 +306,34 @@ def test_a_release_ends_by_saying_whether_this_version_is_verified(author):
     assert verdict() == "This version has been verified."
     save(author.root, DOUBLE.replace("+", "*"), CHECKS)
     assert "not been verified" in verdict()
+
+
+@pytest.mark.parametrize(
+    "parameters, body, inputs, call",
+    [
+        ("a, /", "3 * a", "", "x"),
+        ("a, b=1, *, k=2", "a * k + b", "k=DRAW", "x, k=5"),
+        ("a, *rest", "a + sum(rest)", "rest=lambda rng: rng.normal(size=3)", "x, 1, 2"),
+        (
+            "a, *rest, k, **more",
+            "a * k + sum(rest) + more['z']",
+            "rest=[4], k=DRAW, z=DRAW",
+            "x, 1, k=2, z=3",
+        ),
+    ],
+)
+def test_every_kind_of_parameter_is_graded_and_a_slip_costs_once(tmp_path, parameters, body, inputs, call):
+    first, second = (
+        f"def first({parameters}):\n    return {body}",
+        f"def second(x):\n    return first({call})",
+    )
+    checks = f"""# checks
+from grader import Problem
+DRAW = lambda rng: rng.normal()
+Problem(first).inputs(points=1, a=DRAW, {inputs})
+Problem(second).inputs(points=2, x=DRAW)"""
+    save(tmp_path, first, second, checks)
+    write(tmp_path / "solutions/ps1", {"assignment.yaml": "seed: a-long-seed"})
+    with Engine(build_plan(read(tmp_path))) as engine:
+        scores = [engine.grade(as_files([first + slip, second]))["score"] for slip in ("", " + 1")]
+    assert scores == [3, 2]

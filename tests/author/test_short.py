@@ -139,5 +139,7 @@ def test_a_loop_gives_each_turn_its_own_values(tmp_path, loop):
 
 def test_an_error_in_the_folder_names_its_file(tmp_path):
     files = {"checks/a.py": HEAD, "checks/b.py": "from .a import *\nproblem.case('c', 'C.', points=1, x=1)"}
-    with pytest.raises(AuthorError, match=r"^solutions/ps/checks/b.py, line 2: .* argument: 'f'"):
+    with pytest.raises(
+        AuthorError, match=r"^solutions/ps/checks/b.py, line 2: the case gives no value for f"
+    ):
         build_plan(assignment(tmp_path, files))

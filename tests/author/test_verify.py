@@ -235,7 +235,7 @@ def test_mutation_waits_for_a_sound_assignment(author):
             "checks.py",
             "rows.case('a', 'A.', points=1,\n    y=np.eye(2))",
             1,
-            "missing a required argument: 'z'",
+            "softmax has no parameter y",
         ),
         ("checks.py", "rows.case('a', 'A.', points=1,\n    z=lambda rng: 1 / 0)", 0, "ZeroDivisionError"),
         ("checks.py", "rows.mistake('a', result=lambda right: -right)", 0, "needs a hint"),

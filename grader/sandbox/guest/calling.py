@@ -5,17 +5,57 @@ import operator
 from collections.abc import Callable, Collection
 from functools import cached_property
 from types import FunctionType
+from typing import Any
 
 from grader.sandbox.guest.recipes import Data
 
 Function = Callable[..., object]
+_STARS: dict[int, str] = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
 
 
 def call_as_declared(function: Function, arguments: Data) -> object:
     """Pass the arguments by position, unless the student has put options of their own among the parameters."""
+    if any(name.startswith("*") for name in arguments):
+        return _call_unpacking(function, arguments)
     if _needs_names(function, list(arguments)):
         return call_by_name(function, arguments)
     return function(*arguments.values())
+
+
+def declared_names(signature: inspect.Signature) -> list[str]:
+    """Return the names under which a call's arguments are kept. Those of `*args` and `**kwargs` keep their stars."""
+    return [_STARS.get(p.kind, "") + p.name for p in signature.parameters.values()]
+
+
+def signature_with(names: list[str]) -> inspect.Signature:
+    """Return a signature that has these `declared_names`."""
+    parameters = []
+    kind: Any = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    for name in names:
+        if name.startswith("**"):
+            parameters.append(inspect.Parameter(name[2:], inspect.Parameter.VAR_KEYWORD))
+        elif name.startswith("*"):
+            parameters.append(inspect.Parameter(name[1:], inspect.Parameter.VAR_POSITIONAL))
+            kind = inspect.Parameter.KEYWORD_ONLY
+        else:
+            parameters.append(inspect.Parameter(name, kind))
+    return inspect.Signature(parameters)
+
+
+def _call_unpacking(function: Function, arguments: dict[str, Any]) -> object:
+    """Call a function with the items of each argument whose name starts with one star or two."""
+    keyword_only = _parameter_names(function)[1]
+    by_position, by_name = [], {}
+    for name, item in arguments.items():
+        if name.startswith("**"):
+            by_name.update(item)
+        elif name.startswith("*"):
+            by_position.extend(item)
+        elif name in keyword_only:
+            by_name[name] = item
+        else:
+            by_position.append(item)
+    return function(*by_position, **by_name)
 
 
 def _needs_names(function: Function, names: list[str]) -> bool:

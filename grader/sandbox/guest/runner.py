@@ -16,7 +16,7 @@ import numpy as np
 from grader.core import wire
 from grader.core.values.base import Keep
 from grader.loader.classes import classes_key
-from grader.sandbox.guest.calling import Function
+from grader.sandbox.guest.calling import Function, call_as_declared
 from grader.sandbox.guest.console import call_in_console
 from grader.sandbox.guest.differences import take_difference
 from grader.sandbox.guest.objects import ObjectWatch
@@ -182,7 +182,7 @@ class Runner:
         def call_plainly(arguments: Data) -> object:
             if self.watch:
                 return self.watch.call(function, arguments)
-            return function(*arguments.values())
+            return call_as_declared(function, arguments)
 
         def call(**others: object) -> object:
             if "console" in request:

@@ -19,7 +19,7 @@ from grader.core.values import adapter_for
 from grader.core.values.base import Keep
 from grader.sandbox.guest import pytorch
 from grader.sandbox.guest.attributes import get_class_attributes, set_class_attributes
-from grader.sandbox.guest.calling import Function
+from grader.sandbox.guest.calling import Function, call_as_declared, declared_names, signature_with
 from grader.sandbox.guest.object_builder import ObjectBuilder, kept_arguments
 from grader.sandbox.guest.objects import ObjectWatch, shared_paths
 from grader.sandbox.guest.randomness import GlobalStates, global_states, set_global_states
@@ -88,15 +88,15 @@ class StandIn:
         try:
             signature = inspect.signature(own)
         except (TypeError, ValueError):
-            kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-            signature = inspect.Signature([inspect.Parameter(name, kind) for name in self.parameters])
+            signature = signature_with(self.parameters)
         count = len(self.parameters)
         extras = list(signature.parameters.values())[count:]
+        has_stars = any(name.startswith("*") for name in self.parameters)
 
         def stand_in(*arguments: object, **keywords: object) -> object:
             bound = signature.bind(*arguments, **keywords)
             bound.apply_defaults()
-            values = [*bound.args, *bound.kwargs.values()]
+            values = list(bound.arguments.values()) if has_stars else [*bound.args, *bound.kwargs.values()]
             # An option of the student's own asks for something that the reference does not do.
             if any(value is not extra.default for value, extra in zip(values[count:], extras)):
                 return own(*arguments, **keywords)
@@ -220,7 +220,7 @@ def _answer(
     watch = ObjectWatch(answers, data, recipes)
 
     def call(*values: object) -> object:
-        value = function(*values)
+        value = _call_in_order(function, values)
         for position, made in watch.objects.items():
             if made is value:
                 return position
@@ -231,6 +231,15 @@ def _answer(
         return call(*values), _describe_changes(watch, recipes, answers)
     result, gradients = pytorch.with_gradients(call, values, tracing[pytorch.WEIGHTS_KEY])
     return (result, _describe_changes(watch, recipes, answers)), gradients
+
+
+def _call_in_order(function: Function, values: tuple[object, ...]) -> object:
+    """Call the reference with one value for each of its parameters, even those that take none by position."""
+    if values:
+        names = declared_names(inspect.signature(function))
+        if len(names) == len(values):
+            return call_as_declared(function, dict(zip(names, values)))
+    return function(*values)
 
 
 def _read_arguments(
