@@ -204,16 +204,18 @@ class TrialMaker:
         options = self._options | {"names": list(self._arguments), "console": console}
         judge = self._judge if isinstance(self._judge, Output) else Output()
         exchange: Any = judge.expect(self._call(self._runner, options)[0])
-        if (
-            not returns_nothing
-        ):  # Such a function may keep a file for itself, unless it is told the file's name.
-            named = {os.path.normpath(value) for value in self._arguments.values() if type(value) is str}
-            exchange["files"] = {path: text for path, text in exchange["files"].items() if path in named}
+        if not returns_nothing:
+            exchange["files"] = self._named_by_arguments(exchange["files"])
         if not (exchange["files"] or (prints and given)):
             return None
         console["files"] = dict.fromkeys(exchange["files"]) | console["files"]
         self._options = options
         return exchange if prints else exchange | {"screen": None}
+
+    def _named_by_arguments(self, files: Data) -> Data:
+        """Return the files whose paths the function was given. One that returns a value may keep others for itself."""
+        named = {os.path.normpath(value) for value in self._arguments.values() if type(value) is str}
+        return {path: text for path, text in files.items() if path in named}
 
     def _expecting_exception(self, exception: str) -> PlannedTrial:
         self._options["catch"] = exception
