@@ -66,6 +66,16 @@ def typeset(*texts, stroke=False):
     return saved.getvalue()
 
 
+def slow_to_draw():
+    """Return a PDF whose one page is painted over a hundred thousand times."""
+    strokes = b"0 0 m 99 1 l 99 99 l 1 99 l f\n" * 100_000
+    return (
+        b"%%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"
+        b"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 99 99]/Contents 4 0 R>>endobj\n"
+        b"4 0 obj<</Length %d>>stream\n%sendstream endobj\ntrailer<</Root 1 0 R>>\n%%%%EOF"
+    ) % (len(strokes), strokes)
+
+
 def empty_pages(count):
     import pypdfium2
 

@@ -13,12 +13,17 @@ RESULT_FILE = re.compile(r"\.(csv|npy|npz|pt|pth)$", re.IGNORECASE)  # may hold 
 RECEIPT_SUFFIX = ".receipt"
 # Among an upload's files, work on paper is in this folder. No student's file is, since a dot marks clutter.
 PAPER_FOLDER = ".paper/"
+CHOICE_SUFFIX = ".page-choice"  # of the file in which the site keeps which pages answer which question
 CHECKPOINTS = ".ipynb_checkpoints"  # the folder of Jupyter's automatic copies
 WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
 
 def is_checkpoint(path: str) -> bool:
     return f"{CHECKPOINTS}/" in path
+
+
+def is_page_choice(path: str) -> bool:
+    return path.startswith(PAPER_FOLDER) and path.endswith(CHOICE_SUFFIX)
 
 
 @contextmanager

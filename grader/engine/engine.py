@@ -11,13 +11,14 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from grader.core.files import CHOICE_SUFFIX
 from grader.core.result import FORMAT, Answer, Files, ProblemResult, Result, add_flag, status_of, ungraded
 from grader.core.view import fails
 from grader.engine.dependencies import Dependencies
 from grader.engine.flags import blame_machine, flag_result, flag_surprises
 from grader.engine.forms import Results, form_of
 from grader.engine.paper import Paper, PaperReader, add_to_result, with_pages
-from grader.engine.paper_files import CHOICE_SUFFIX, split
+from grader.engine.paper_files import split
 from grader.engine.plan import Plan, ProblemPlan, WrittenPlan
 from grader.engine.reporting import unrun
 from grader.engine.reuse import EarlierResults

@@ -5,9 +5,10 @@ import re
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from grader.core.files import CHOICE_SUFFIX
 from grader.core.hashing import sha256
 from grader.core.result import Answer, Files, FlagKind, Page, Result, add_flag
-from grader.engine.paper_files import CHOICE_SUFFIX, OTHER_KINDS, UNREAD, page_order, questions_named
+from grader.engine.paper_files import OTHER_KINDS, UNREAD, page_order, questions_named
 from grader.engine.plan import Plan
 from grader.sandbox.host.backends import Backend
 from grader.sandbox.host.pages import LIMITS, NotDrawn, draw_pages, open_decoder
@@ -153,6 +154,7 @@ def with_pages(typed: dict[str, Answer], paper: Paper, questions: list[str]) -> 
     own = {question: _own_pages(question, typed.get(question), paper) for question in questions}
     taken = [page for pages in own.values() for page in pages]
     loose = [page for page in paper.pages if not page["given_for"] and page not in taken]
+    loose = _usable(loose) or loose
     answers = dict(typed)
     for question in questions:
         answer = typed.get(question, Answer(text="", pictures={}))
@@ -165,8 +167,11 @@ def _own_pages(question: str, typed: Answer | None, paper: Paper) -> list[Page]:
     """Return the pages that are plainly a question's. A file of another kind, such as a .tex, counts only alone."""
     text = typed["text"].replace("%20", " ") if typed else ""
     pages = [page for page in paper.pages if question in page["given_for"] or _is_named_in(text, page)]
-    usable = [page for page in pages if page.get("fault") != "other_kind"]
-    return usable if usable or text else pages
+    return _usable(pages) if text else _usable(pages) or pages
+
+
+def _usable(pages: list[Page]) -> list[Page]:
+    return [page for page in pages if page.get("fault") != "other_kind"]
 
 
 def _is_named_in(text: str, page: Page) -> bool:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from grader.core.files import PAPER_FOLDER
+from grader.core.files import CHOICE_SUFFIX, PAPER_FOLDER
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files
 from grader.engine.archives import Entry, Refused
@@ -19,16 +19,17 @@ MAX_BYTES = 150 * MEGABYTE
 MAX_FILES = 100
 
 PAPER = re.compile(r"\.(pdf|jpe?g|jfif|png|webp|hei[cf])$", re.IGNORECASE)
-# These cannot be shown. One that is named after a question is kept, so that its question is not taken for blank.
+# These cannot be shown. One that may be an answer is kept, so that its question is not taken for blank.
 OTHER_KINDS = re.compile(r"\.(docx?|odt|pages|rtf|tex|md|txt|gif|tiff?|bmp|avif|svg|dng)$", re.IGNORECASE)
-CHOICE_SUFFIX = (
-    ".page-choice"  # of the file in which the site keeps which pages a student chose for each question
+_LIKELY_ANSWER = re.compile(
+    r"\.(docx?|odt|pages|rtf|tiff?|avif|dng)$|(answer|writ|report|scan)[^/]*$", re.IGNORECASE
 )
 UNREAD = (
     b"This file was not read: it "  # stands in for the content of such a file, and is followed by the cause
 )
 
 _FROM_A_CAMERA = re.compile(r"^(img|pxl|dsc|photo|scan|whatsapp)|\.hei[cf]$", re.IGNORECASE)
+_RANGE = re.compile(r"[ _]*(-|\u2013|to)[ _]*", re.IGNORECASE)  # as in q1-q4.pdf
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 
 
@@ -56,9 +57,13 @@ def questions_named(path: str, questions: Sequence[str]) -> list[str]:
     ordered, pattern = _pattern_of(tuple(questions))
     file = PurePosixPath(path)
     for name in (file.stem, file.parent.name):
-        named = []
+        named: list[str] = []
+        end = 0
         for match in pattern.finditer(name):
             question = ordered[int(match.lastindex or 0) - 1]
+            if named and _RANGE.fullmatch(name[end : match.start()]):
+                named += questions[questions.index(named[-1]) + 1 : questions.index(question)]
+            end = match.end()
             named.append(question)
             # q1-2.jpg may be the question q1_2, or the second page of q1, so both are given it.
             shorter = re.sub(r"[\W_]+\d+$", "", question)
@@ -112,7 +117,7 @@ class PaperFinder:
         if not self._questions:
             return False
         if OTHER_KINDS.search(path):
-            return bool(questions_named(path, self._questions))
+            return bool(_LIKELY_ANSWER.search(path) or questions_named(path, self._questions))
         return bool(PAPER.search(path)) or path.endswith(CHOICE_SUFFIX)
 
     def take(self, entries: dict[str, Entry]) -> None:

@@ -222,6 +222,8 @@ class _Walk:
             return False
         self.peeks += 1
         content = entry.read(MAX_PEEK_BYTES)
+        if is_text and content.startswith(b"%PDF-"):  # It has lost its ending.
+            self.paper.take({f"{name}.pdf": entry})
         if len(self.samples) < 3:
             self.samples[name] = content[:SAMPLE_BYTES]
         return bool(is_text and _DEFINITION.search(content))

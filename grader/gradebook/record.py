@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.core import hashing
-from grader.core.files import CODE, PAPER_FOLDER, RECEIPT_SUFFIX, is_checkpoint
+from grader.core.files import CODE, PAPER_FOLDER, RECEIPT_SUFFIX, is_checkpoint, is_page_choice
 from grader.core.result import Files
 from grader.errors import UsageError
 from grader.gradebook.book import Gradebook
@@ -37,8 +37,10 @@ class StoredAttempt(NamedTuple):
 
 
 def checksums_of_work(files: dict[str, str]) -> list[str]:
-    """Sort the checksums of some files, whatever they are called. A receipt is new each time, and is no work."""
-    return sorted(files[path] for path in files if not path.endswith(RECEIPT_SUFFIX))
+    """Sort the checksums of some files, whatever they are called. A receipt or a choice of pages is no work."""
+    return sorted(
+        files[path] for path in files if not (path.endswith(RECEIPT_SUFFIX) or is_page_choice(path))
+    )
 
 
 class Enrolled(NamedTuple):

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from datetime import datetime, timezone
 
-from grader.core.files import CODE, PAPER_FOLDER
+from grader.core.files import CODE
 from grader.gradebook import Gradebook
 from grader.gradebook.flags import Flag
 from grader.gradebook.lateness import due_time, extension_of, judge_lateness
 from grader.gradebook.record import StoredAttempt
 from grader.gradebook.types import TOTAL
+from grader.grading.paper import choice_in
 from grader.loader.project import has_name_of
 from grader.platforms.matching import Person
 
@@ -53,12 +54,20 @@ def choose(
 def first_receipt(
     book: Gradebook, person: Person, chosen: StoredAttempt, others: list[StoredAttempt]
 ) -> StoredAttempt:
-    """Return `chosen` or, if it is late, the attempt in which the same work was first handed in."""
+    """Return `chosen` or, if it is late, the attempt in which the same work was first handed in.
+
+    If it only says anew which page answers which question, it counts itself, with that first attempt's time.
+    """
     copies = [attempt for attempt in others if attempt.checksums == chosen.checksums and attempt != chosen]
     if not copies or not chosen.checksums or not is_late(book, person, chosen):
         return chosen
     copies = in_order([*copies, chosen])
-    return next((attempt for attempt in copies if not is_late(book, person, attempt)), copies[0])
+    first = next((attempt for attempt in copies if not is_late(book, person, attempt)), copies[0])
+    if choice_in(chosen) <= choice_in(first):
+        return first
+    details = chosen.details.copy()
+    details["submitted"], details["late"] = _time_of(book, person, first), first.details["late"]
+    return chosen._replace(details=details)
 
 
 def _doubts(book: Gradebook, chosen: StoredAttempt, usable: list[StoredAttempt], rule: str) -> list[str]:
@@ -90,25 +99,6 @@ def _has_file(attempt: StoredAttempt, wanted: str) -> bool:
     return any(has_name_of(path, wanted) for path in attempt.details["files"] if CODE.search(path))
 
 
-def paper_passed_over(sent: list[StoredAttempt], counted: StoredAttempt) -> list[Flag]:
-    """Return a flag if paper was handed in with no code, and the attempt that counts neither has nor replaces it."""
-    ordered, kept = in_order(sent), paper_in(counted)
-    if kept and counted.details["submitted"] and counted in ordered:
-        ordered = ordered[ordered.index(counted) :]
-    apart = [attempt for attempt in ordered if not attempt.details["has_code"]]
-    if apart and paper_in(apart[-1]) - kept:
-        text = (
-            "A PDF or a photograph came apart from the work that counts, so no marker sees it. See files.csv."
-        )
-        return [Flag("which_attempt", text)]
-    return []
-
-
-def paper_in(attempt: StoredAttempt) -> set[str]:
-    """Return the checksums of an attempt's work on paper."""
-    return {sha256 for path, sha256 in attempt.details["files"].items() if path.startswith(PAPER_FOLDER)}
-
-
 def _is_dated_later(book: Gradebook, attempt: StoredAttempt, than: StoredAttempt) -> bool:
     """Say whether both attempts have a time, and that of the first is later."""
     one, other = attempt.details["submitted"], than.details["submitted"]
@@ -127,13 +117,18 @@ def instant(text: str | None) -> float:
     return time.replace(tzinfo=time.tzinfo or timezone.utc).timestamp()
 
 
+def _time_of(book: Gradebook, person: Person, attempt: StoredAttempt) -> str | None:
+    """Return when an attempt was handed in: the time that staff gave for it, or else its own."""
+    given = book.decisions(person["id"]).get(("submitted", TOTAL))
+    if given and given.work_hash == str(attempt.id):
+        return str(given.value)
+    return attempt.submitted
+
+
 def is_late(book: Gradebook, person: Person, attempt: StoredAttempt) -> bool:
     """Say whether an attempt is known to be late for this student, after their extensions."""
     outline, decisions = book.outline(), book.decisions(person["id"])
-    submitted = attempt.submitted
-    given = decisions.get(("submitted", TOTAL))
-    if given and given.work_hash == str(attempt.id):
-        submitted = given.value
+    submitted = _time_of(book, person, attempt)
     extra_hours = book.allowance(person["id"]).extra_hours
     has_section_due = person.get("has_section_due", False)
     extension = extension_of(outline, decisions, person["due"], extra_hours, has_section_due)

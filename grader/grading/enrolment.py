@@ -10,7 +10,7 @@ from grader.gradebook.flags import Flag
 from grader.gradebook.published import extension_for
 from grader.gradebook.record import StoredAttempt
 from grader.gradebook.types import PlatformState, StudentDetails
-from grader.grading import attempts
+from grader.grading import attempts, paper
 from grader.grading.rosters import SenderMatcher
 from grader.platforms.known import platform_named
 from grader.platforms.matching import Person, new_person, squash
@@ -63,8 +63,7 @@ def enrol(book: Gradebook, downloaded: bool = False) -> list[str]:
     _keep_choices_from_before_upgrade(book, students)
     for name, student in students.items():
         records |= _file_records(name, student)
-        if student.counted:
-            student.flags += attempts.paper_passed_over(student.sent, student.counted)
+    _flag_paper_passed_over(book, students)
     for files in book.downloads().values():
         records |= {(path, state, "", why) for state, paths in files.items() for path, why in paths.items()}
     record.store_file_records(book, records)
@@ -85,6 +84,21 @@ def _choose_attempts(book: Gradebook, students: dict[str, Student], everyones: l
         last = attempts.in_order(student.sent)[-1]
         if rule == "latest" and student.counted.details["has_code"] and not last.details["has_code"]:
             student.notes.append("The latest attempt held no code, so the one before it was graded.")
+
+
+def _flag_paper_passed_over(book: Gradebook, students: dict[str, Student]) -> None:
+    """Flag each grade that lacks paper which the student, or a partner with the same work, handed in."""
+    for student in students.values():
+        if not student.counted:
+            continue
+        partners = [students[name] for name in student.partners]
+        sharers = [other for other in partners if other.counted and other.counted.id == student.counted.id]
+        sent = {attempt.id: attempt for member in (student, *sharers) for attempt in member.sent}
+        if any(map(paper.pages_in, sent.values())):
+            questions = [question["name"] for question in book.outline()["questions"]]
+            student.flags += paper.passed_over(
+                attempts.in_order([*sent.values()]), student.counted, questions
+            )
 
 
 def _keep_choices_from_before_upgrade(book: Gradebook, students: dict[str, Student]) -> None:
@@ -206,24 +220,36 @@ def _doubts(student: Student, counted: StoredAttempt, latest: StoredAttempt, has
 
 def _share(book: Gradebook, team: list[Student]) -> None:
     """Count one member's upload for those who uploaded no work, or the same work later and late."""
-    own = {s.person["id"]: s.counted for s in team if s.counted and s.counted.details["has_code"]}
+    members = {student.person["id"]: student for student in team}
+    own = _own_work(book, members)
     if not own:
         return
-    members = {student.person["id"]: student for student in team}
     uploaders = {attempt.id: members[name] for name, attempt in own.items()}
     handed_in = list(own.values())
     latest = max(handed_in, key=lambda attempt: (attempt.arrived, attempt.id))
     for name, student in members.items():
         shared = attempts.first_receipt(book, student.person, own.get(name, latest), handed_in)
-        if shared is not own.get(name):
+        if uploaders[shared.id] is student or shared is own.get(name):
+            student.counted = shared
+        else:
             _count_for(student, uploaders[shared.id], shared)
-    works = {frozenset([*record.code_in(one.details).values(), *attempts.paper_in(one)]) for one in handed_in}
+    works = {frozenset([*record.code_in(one.details).values(), *paper.pages_in(one)]) for one in handed_in}
     if len(works) > 1:
         names = " and ".join(who(name, members[name].person["name"]) for name in own)
         for student in team:
             student.flags.append(
                 Flag("partners_differ", f"{names} are partners, and handed in different files.")
             )
+
+
+def _own_work(book: Gradebook, members: dict[str, Student]) -> dict[str, StoredAttempt]:
+    """Return each member's own work, unless a partner has continued it on time, as by adding pages to it."""
+    own = {name: s.counted for name, s in members.items() if s.counted and s.counted.details["has_code"]}
+    for name, attempt in list(own.items()):
+        fuller = [one for other, one in own.items() if paper.takes_over(one, attempt, members[other].sent)]
+        if any(not attempts.is_late(book, members[name].person, one) for one in fuller):
+            del own[name]
+    return own
 
 
 def _count_for(student: Student, uploader: Student, attempt: StoredAttempt) -> None:
@@ -241,7 +267,7 @@ def _file_records(name: str, student: Student) -> set[Record]:
     records = {(path, "graded", name, counted["refusal"] or "") for path in counted["used"]}
     records |= {(path, "ignored", name, why) for path, why in counted["ignored"].items()}
     for attempt in student.sent:
-        if attempt is not student.counted:
+        if attempt.id != student.counted.id:
             paths = {*attempt.details["used"], *attempt.details["ignored"]} - counted["ignored"].keys()
             records |= {(path, "superseded", name, "another attempt counts") for path in paths}
     return records

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
-from grader.core.files import CODE
+from grader.core.files import CHOICE_SUFFIX, CODE
 from grader.core.result import Files, ProblemResult, Result
-from grader.engine.paper_files import CHOICE_SUFFIX, is_pdf, questions_named, split
+from grader.engine.paper_files import is_pdf, questions_named, split
 from grader.engine.unpack import Upload as Unpacked
 
 KEPT_FOLDER = "earlier/"  # holds the kept pages whose names the new upload has too

@@ -15,14 +15,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple, TypedDict
 
-from grader.core.files import PAPER_FOLDER
+from grader.core.files import CHOICE_SUFFIX, PAPER_FOLDER
 from grader.core.hashing import sha256
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files, Page
 from grader.core.terminal import one_line
 from grader.engine.archives import Entry
 from grader.engine.engine import Inspector, Refusal
-from grader.engine.paper_files import CHOICE_SUFFIX
 from grader.engine.plan import Plan
 from grader.engine.unpack import Upload as Unpacked
 from grader.engine.unpack import unpack
@@ -30,6 +29,8 @@ from grader.errors import GraderError, UsageError
 from grader.gradebook import Gradebook
 from grader.gradebook.database import to_json
 from grader.gradebook.record import checksums_of_work
+from grader.grading.enrolment import MAX_TEAM
+from grader.site import tables
 from grader.site.paper import kept_files
 from grader.term.store import Opened, TermStore
 
@@ -114,9 +115,19 @@ def of_student(site: TermStore, student: str, assignment: str) -> list[Upload]:
     return _select(site, "student = ? AND assignment = ? ORDER BY number DESC", student, assignment)
 
 
-def latest_with_work(attempts: list[Upload]) -> Upload | None:
-    """Return the attempt from which the next keeps its code or pages. `attempts` has the latest first."""
-    return next((upload for upload in attempts if not upload.is_blank), None)
+def to_build_on(site: TermStore, student: str, assignment: str, is_partners: bool) -> Upload | None:
+    """Return the upload from which a student's next keeps its code or pages.
+
+    It is their latest with work in it. If they have none, or a partner's work counts for them, it is their group's.
+    """
+    own = [upload for upload in of_student(site, student, assignment) if not upload.is_blank]
+    if own and not is_partners:
+        return own[0]
+    teams = tables.teams(site, assignment)
+    members = [other for other, team in teams.items() if team and team == teams.get(student)]
+    if len(members) <= MAX_TEAM:
+        own += [upload for other in members for upload in of_student(site, other, assignment)]
+    return max((upload for upload in own if not upload.is_blank), key=lambda upload: upload.id, default=None)
 
 
 def report(site: TermStore, upload: Upload) -> Report | None:
@@ -212,10 +223,11 @@ def receive(
     most_bytes: int,
     questions: Sequence[str] = (),
     removed: Collection[str] | None = None,
+    earlier: Upload | None = None,
 ) -> Upload:
     """Check an upload and store it. When this returns, it is on the disk. Several files become one zip.
 
-    With written `questions`, it keeps code or pages of the attempt before it, as `kept_files` says.
+    With written `questions`, it keeps code or pages of the `earlier` upload, as `kept_files` says.
     """
     files = {_plain_name(name): content for name, content in files.items()}
     if not files:
@@ -230,7 +242,7 @@ def receive(
     if unpacked.refusal:
         raise UsageError(unpacked.refusal)
     kept: Files = {}
-    if questions and (earlier := latest_with_work(of_student(site, student, opened.name))):
+    if questions and earlier:
         kept = kept_files(unpack(entries_in(site, earlier), questions), unpacked, questions, removed)
     if sum(map(len, [*unpacked.files.values(), *kept.values()])) > MAX_GROWTH * most_bytes:
         raise UsageError(

@@ -3,11 +3,13 @@
 import json
 import shutil
 import sys
+import zipfile
 
 import pytest
 import scans
 from classroom import REFERENCE, Desk, write, zipped
 from crossing.routes import command
+from PIL import Image
 
 from grader import grade_files, read_grades
 from grader.author.course import Course
@@ -97,11 +99,36 @@ def test_a_download_of_photographs_alone_is_graded(course, platform, tmp_path):
 def test_paper_that_no_marker_would_see_holds_the_grade(tmp_path):
     desk, photograph = Desk(tmp_path), PAPER["Why-1.jpg"]
     files = {"ada.py": REFERENCE, "ada scan.jpg": photograph, "bo/ps1.py": REFERENCE}
-    write(tmp_path / "class", files | {"cy/ps1.py": REFERENCE, "cy/why.jpg": photograph})
-    desk.write({"roster.csv": "student,group\nada,\nbo,red\ncy,red\n"})
+    files |= {
+        "cy/why.jpg": photograph,
+        "di/ps1.py": REFERENCE,
+        "di/why.jpg": photograph,
+        "ed/ps1.py": REFERENCE,
+    }
+    write(tmp_path / "class", files | {"flo/ps1.py": REFERENCE, "flo/why.jpg": photograph})
+    desk.write({"roster.csv": "student,group\nada,\nbo,red\ncy,red\ndi,blue\ned,blue\nflo,\n"})
     desk.grade(roster="roster.csv")
-    kinds = {grade["student"]: set(grade["flag_kinds"].values()) for grade in read_grades(desk.out)}
-    assert "which_attempt" in kinds["ada"] and "partners_differ" in kinds["bo"]
+    (tmp_path / "class/flo/why.jpg").unlink()  # She hands in again, and forgets it.
+    desk.write({"class/flo/ps1.py": REFERENCE + "# again\n"})
+    desk.grade()
+    grades = {grade["student"]: grade for grade in read_grades(desk.out)}
+    held = [name for name, grade in grades.items() if "which_attempt" in grade["flag_kinds"].values()]
+    assert held == ["ada", "bo", "cy", "flo"]
+    assert pages_in(grades["di"]) == pages_in(grades["ed"]) and not grades["ed"]["flags"]
+
+
+def test_canvas_returns_feedback_that_opens_as_the_scan_did(course, tmp_path):
+    import pypdfium2
+
+    files = {"kingada_41_9000_a.jpg": PAPER["Why-1.jpg"], "kingada_41_9001_scan.pdf": scans.scanned(1)}
+    files["bergbo_42_9002_why.png"] = scans.photograph(kind="PNG")
+    command(course, "grade", "proofs", write(tmp_path / "in", files), "--out", tmp_path / "out", "--jobs", 1)
+    options = "--to", "canvas", "--feedback", tmp_path / "back.zip", "--include", "awaiting_marks"
+    command(course, "export", tmp_path / "out", *options)
+    with zipfile.ZipFile(tmp_path / "back.zip") as back:
+        assert Image.open(back.open("bergbo_42_9002_why.png")).format == "PNG"
+        (page,) = pypdfium2.PdfDocument(back.read("kingada_41_9001_scan.pdf"))
+        assert "Score so far: 0 of 2" in page.get_textpage().get_text_bounded()
 
 
 def test_only_a_changed_file_returns_its_mark_to_the_queue(tmp_path):

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import zipfile
+from dataclasses import replace
 
 import pytest
 import scans
@@ -16,6 +17,7 @@ from grader.engine import Engine, paper_files
 from grader.engine.paper_files import question_names
 from grader.engine.unpack import unpack_path
 from grader.gradebook.flags import holding_kinds
+from grader.sandbox.host import pages as drawing
 
 pytest.importorskip("pypdfium2")
 pytest.importorskip("pillow_heif")
@@ -62,6 +64,7 @@ def pages(result):
         ("q10.png", []),
         ("seq1.png", []),
         ("q1 and q12.pdf", ["q1", "q12"]),
+        ("Q1 - Q12.pdf", ["q1", "q1_2", "q12"]),
         ("myBowDerivation2.heic", ["bow_derivation"]),
         ("work.zip/BOW-derivation/IMG_1.heic", ["bow_derivation"]),
         ("IMG_2041.HEIC", []),
@@ -146,6 +149,8 @@ def huge_picture():
         ("proof.png", huge_picture, "too_large"),
         ("proof.pdf", lambda: bytes(paper_files.MAX_FILE_BYTES + 1), "unread"),
         ("proof.docx", lambda: b"PK", "other_kind"),
+        ("Homework 1.docx", lambda: b"PK", "other_kind"),
+        ("answers.md", lambda: b"It follows.", "other_kind"),
     ],
 )
 def test_a_faulty_file_costs_only_its_question_and_is_never_a_silent_zero(grade, name, make, fault):
@@ -155,6 +160,18 @@ def test_a_faulty_file_costs_only_its_question_and_is_never_a_silent_zero(grade,
     assert (page["fault"], proof["outcome"], result["score"]) == (fault, "unmarked", 8)
     assert name in page["message"] and page["message"] in result["notes"]
     assert holding_kinds(result) == ["unread_file"] and "image" in why_so["answer"]["pages"][0]
+
+
+def test_a_pdf_is_preferred_to_its_source_and_needs_no_ending(grade):
+    result = grade({"answers.docx": b"PK", "answers": scans.scanned(1), "README.md": b"Hello"})
+    assert pages(result) == {"proof": ["answers.pdf"]} and not result.get("flags")
+
+
+def test_a_file_that_is_slow_to_draw_costs_only_its_question(grade, monkeypatch):
+    monkeypatch.setattr(drawing, "LIMITS", replace(drawing.LIMITS, cpu_seconds=1))
+    result = grade({"proof.pdf": scans.slow_to_draw(), "why_so.jpg": PHOTO})
+    assert [page.get("fault") for page in result["paper"]] == ["too_slow", None]
+    assert holding_kinds(result) == ["unread_file"] and result["score"] == 8
 
 
 def test_paper_with_no_code_is_marked_and_flagged(grade):

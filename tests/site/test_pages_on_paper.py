@@ -30,6 +30,14 @@ def add(campus, client, *contents, name="image.jpg", question="why"):
     campus.settle()
 
 
+def choose(campus, client, **form):
+    assert (
+        "/attempts/"
+        in campus.post(client, f"{PAGES}/choice", **campus.hidden_fields(client, PAGES), **form).location
+    )
+    campus.settle()
+
+
 def pages_of(campus, student="ada"):
     return campus.grade(student)["problems"][-1]["answer"]["pages"]
 
@@ -80,8 +88,7 @@ def test_a_student_chooses_pages_that_only_they_and_staff_can_fetch(campus):
     form = ada.get(PAGES).text
     keys, images = re.findall(r'name="(\w+-\d)"', form), re.findall(r'<img src="([^"]+)"', form)
     assert len(pages_of(campus)) == len(keys) == 3 and scans.is_upright(ada.get(images[0]).data)
-    campus.post(ada, f"{PAGES}/choice", attempt=2, **{keys[1]: "why"})
-    campus.settle()
+    choose(campus, ada, **{keys[1]: "why"})
     assert [page["number"] for page in pages_of(campus)] == [2] and not campus.grade("ada")["flags"]
 
     add(campus, ben, scans.photograph())
@@ -101,9 +108,45 @@ def test_a_student_chooses_pages_that_only_they_and_staff_can_fetch(campus):
     whole = sam.get(f"{desk}student?id={view.json['alias']}").text
     assert "adaangstrom" not in view.text + feedback + whole
 
-    campus.post(ada, f"{PAGES}/choice", attempt=3, remove=pages_of(campus)[0]["file"])
-    campus.settle()
+    choose(campus, ada, remove=pages_of(campus)[0]["file"])
     assert not campus.grade("ada")["problems"][-1]["answer"] and not is_marked(campus)
+
+
+def test_choosing_pages_after_the_due_time_is_not_late_but_removing_a_file_is(weeks):
+    work = zipped({"spread.py": CODE, "a.pdf": scans.scanned(2), "b.jpg": scans.photograph()})
+    weeks.hand_in("cy", work, "work.zip", days_late=0)
+    weeks.settle()
+    cy = weeks.visitor("cy")
+    keys = re.findall(r'name="(\w+-\d)"', cy.get(PAGES).text)
+    for number in (2, 1):
+        choose(weeks, cy, **{keys[number - 1]: "why"})
+        assert [page["number"] for page in pages_of(weeks, "cy")] == [number]
+        assert not weeks.grade("cy")["lateness"]["late"] and not weeks.grade("cy")["flags"]
+    standing = weeks.standing("cy")
+    assert (standing.counted.number, standing.work.days_late) == (3, 0)
+    choose(weeks, cy, remove="work.zip/b.jpg")
+    assert weeks.grade("cy")["lateness"]["late"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_one_partner_hands_in_the_code_and_the_other_the_pages(weeks, order):
+    def hand_in(*upload, days_late=0):
+        weeks.hand_in(*upload, days_late=days_late)
+        weeks.settle()
+        grades = [weeks.grade(student) for student in ("ada", "ben")]
+        return [(grade["raw_score"], len(grade.get("paper", [])), bool(grade["flags"])) for grade in grades]
+
+    uploads = [("ada", weeks.work.worthless), ("ben", scans.photograph("one"), "why.jpg")]
+    assert [hand_in(*upload) for upload in uploads[::order]][-1] == [(0, 1, False)] * 2
+    ada, ben = hand_in("ada", CODE)
+    assert ada == ben == (ada[0], 1, False) and ada[0] > 0
+    client = weeks.visitor("ben")
+    assert client.get(re.search(r'<img src="([^"]+)"', client.get(PAGES).text)[1]).status_code == 200
+    assert "<img" not in weeks.visitor("cy").get(PAGES).text
+
+    # A late page does not make the partner late: staff decide.
+    hand_in("ben", scans.photograph("two"), "more.jpg", days_late=1)
+    assert not weeks.grade("ada")["lateness"]["late"] and weeks.standing("ada").entry.partners_differ
 
 
 DERIVATION = """Maximise sum c_w log t_w

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from grader.core.files import CODE
 from grader.engine.archives import Entry
-from grader.engine.paper_files import PAPER
+from grader.engine.paper_files import PAPER, is_pdf
 from grader.gradebook.types import Grade
 from grader.loader.project import has_name_of
 from grader.platforms.base import Claim, GradebookPlatform, Listing, Sender, could_be_work
@@ -25,6 +25,7 @@ from grader.platforms.exports.sheets import (
 from grader.platforms.matching import is_run_together
 from grader.platforms.table import Table, value
 from grader.reports.feedback import feedback_page
+from grader.reports.printed import printed
 from grader.reports.text import feedback_text
 
 _ANONYMOUS = re.compile(r"(?P<late>LATE_)?(?P<user>anon_[A-Za-z0-9]+)_(?P<upload>\d+)_(?P<file>.+)")
@@ -115,7 +116,7 @@ class Canvas(GradebookPlatform):
 
     def feedback_name(self, upload_names: list[str]) -> str | None:
         uploads = [name for name in upload_names if not re.fullmatch(r".*?\D_\d+_(text|link)\.html", name)]
-        return max(uploads, key=lambda name: bool(CODE.search(name)), default=None)
+        return max(uploads, key=_suits_feedback, default=None)
 
     def feedback_file(self, grade: Grade, name: str) -> str | bytes:
         """Write feedback of the type that the student uploaded, since Canvas shows it under their file's name."""
@@ -133,7 +134,14 @@ class Canvas(GradebookPlatform):
             return json.dumps({"nbformat": 4, "nbformat_minor": 5, "metadata": {}, "cells": [cell]})
         if suffix == "py":
             return "".join(f"# {line}".rstrip() + "\n" for line in text.splitlines())
+        if PAPER.search(name):
+            return printed(text, suffix)
         return text
+
+
+def _suits_feedback(name: str) -> tuple[bool, bool, bool]:
+    """Rank an upload by how well a file of its type shows feedback."""
+    return bool(CODE.search(name)), name.lower().endswith(".zip"), is_pdf(name)
 
 
 def _read_name(path: str, known_ids: Container[str]) -> _Upload | None:

@@ -6,12 +6,13 @@ from flask import Response, g, redirect, render_template, request, url_for
 from werkzeug.exceptions import BadRequest, NotFound
 from werkzeug.wrappers import Response as AnyResponse
 
+from grader.core.files import CHOICE_SUFFIX
 from grader.core.result import Page
 from grader.engine.paper import name_of, page_key, write_choice
-from grader.engine.paper_files import CHOICE_SUFFIX, PAPER
+from grader.engine.paper_files import PAPER
 from grader.site import uploads, wording
 from grader.site.web import visit
-from grader.site.web.student import receive, student
+from grader.site.web.student import receive, student, to_build_on
 
 
 @student.get("/pages")
@@ -19,7 +20,7 @@ def pages(name: str) -> str:
     standing = visit.standing_in(name)
     if not standing.questions:
         raise NotFound("This assignment has no written questions.")
-    latest = uploads.latest_with_work(standing.attempts)
+    latest = to_build_on(standing)
     return render_template(
         "pages.html",
         standing=standing,
@@ -52,9 +53,9 @@ def add_pages(name: str) -> AnyResponse:
 def choose_pages(name: str) -> AnyResponse:
     """Hand in the same work again, with the questions that were ticked for each page and without removed files."""
     standing = visit.standing_in(name)
-    latest = uploads.latest_with_work(standing.attempts)
-    if not latest or str(latest.number) != request.form.get("attempt"):
-        raise BadRequest("You have handed in again since this page was opened. Choose your pages again.")
+    latest = to_build_on(standing)
+    if not latest or str(latest.id) != request.form.get("upload"):
+        raise BadRequest("Work was handed in since this page was opened. Choose your pages again.")
     chosen = {}
     for page in _pages_in(latest):
         ticked = request.form.getlist(page_key(page))
@@ -68,9 +69,9 @@ def choose_pages(name: str) -> AnyResponse:
 
 @student.get("/attempts/<int:number>/pages/<image>")
 def page_image(name: str, number: int, image: str) -> Response:
-    """Send the image of a page, if it is in that attempt of the visitor's own."""
+    """Send the image of a page, if it is in that attempt of the visitor's own, or in the one that they build on."""
     standing = visit.standing_in(name)
-    for upload in standing.attempts:
+    for upload in filter(None, [*standing.attempts, to_build_on(standing)]):
         if upload.number == number and any(page.get("image") == image for page in _pages_in(upload)):
             return Response(g.site.content(image), mimetype="image/webp")
     raise NotFound("You have no such page.")

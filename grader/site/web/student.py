@@ -114,14 +114,23 @@ def receive(standing: Standing, files: Files, removed: list[str] | None = None) 
         raise Forbidden(f"You cannot hand in {standing.name}, because hand-in is closed.")
     if sum(map(len, files.values())) > most:
         raise RequestEntityTooLarge
+    questions, earlier = standing.questions, to_build_on(standing)
     try:
         return uploads.receive(
-            g.site, standing.opened, g.member.id, files, visit.arrived(), most, standing.questions, removed
+            g.site, standing.opened, g.member.id, files, visit.arrived(), most, questions, removed, earlier
         )
     except Damaged:
         raise  # That is the site's fault, and its message is for the staff.
     except UsageError as error:
         raise BadRequest(str(error)) from None
+
+
+def to_build_on(standing: Standing) -> Upload | None:
+    """Return the upload, the visitor's or a partner's, whose code or pages their next one keeps."""
+    if not standing.questions:
+        return None
+    is_partners = bool(standing.work and standing.work.partner)
+    return uploads.to_build_on(g.site, g.member.id, standing.name, is_partners)
 
 
 def _own_attempt(standing: Standing, number: int) -> Upload:
