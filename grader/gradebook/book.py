@@ -152,12 +152,12 @@ class Gradebook(Store):
         return {row["subject"]: _decision(row) for row in self.db.execute(query, (kind,))}
 
     def group_marks(self, student: str, before: int | None = None) -> dict[str, GroupMark]:
-        """Return, by problem, the mark of a student's group, or else of the one that a regrade took them from."""
+        """Return, by problem, the mark of a student's group or of the one that a regrade took them from: the later."""
         rows = self.db.execute(
             "SELECT problem, subject, value, author, at, subject != group_id AS stale, max(id)"
             " FROM wrong_answers w CROSS JOIN decisions d"
             " ON d.student = '' AND kind = 'group' AND subject IN (group_id, earlier_id)"
-            " WHERE w.student = ? AND coalesce(id < ?, true) GROUP BY problem, subject ORDER BY stale DESC",
+            " WHERE w.student = ? AND coalesce(id < ?, true) GROUP BY problem, subject ORDER BY max(id)",
             (student, before),
         )
         return {

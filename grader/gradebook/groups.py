@@ -159,7 +159,7 @@ def _read_groups(book: Gradebook) -> list[Group]:
         group = groups.setdefault(own, Group(own))
         group.members.append(student)
         group.is_explained &= bool(explained)
-        if earlier in marks and own not in marks:
+        if earlier in marks and (own not in marks or marks[own].revision < marks[earlier].revision):
             group.stale[student] = marks[earlier]
             carried.add(earlier)
     for key, mark in marks.items():
@@ -188,7 +188,9 @@ def save(
         if comment or score is not None:
             value = {"comment": comment, "score": score}
             _check(book, group, name, score)
-            if (held := book.class_decisions("group").get(group)) and held.value == value:
+            held = book.class_decisions("group").get(group)
+            carried = "SELECT 1 FROM wrong_answers WHERE group_id = ? AND earlier_id NOT IN ('', group_id)"
+            if held and held.value == value and not book.fetch(carried, group):
                 return
         query = "SELECT student FROM wrong_answers WHERE ? IN (group_id, earlier_id)"
         students = [row[0] for row in book.db.execute(query, (group,))]

@@ -143,9 +143,11 @@ def test_one_partner_hands_in_the_code_and_the_other_the_pages(weeks, order):
     client = weeks.visitor("ben")
     assert client.get(re.search(r'<img src="([^"]+)"', client.get(PAGES).text)[1]).status_code == 200
     assert "<img" not in weeks.visitor("cy").get(PAGES).text
+    choose(weeks, client)
+    assert not weeks.grade("ben")["lateness"]["late"] and not weeks.grade("ben")["flags"]
 
     # A late page does not make the partner late: staff decide.
-    hand_in("ben", scans.photograph("two"), "more.jpg", days_late=1)
+    hand_in("ben", scans.photograph("two"), "more.jpg", days_late=12)
     assert not weeks.grade("ada")["lateness"]["late"] and weeks.standing("ada").entry.partners_differ
 
 

@@ -48,7 +48,7 @@ def graded_once(tmp_path_factory):
     desk.write(
         {
             "class/kingada_1_11_ps1.py": answered(RIGHT),
-            "class/bergbo_2_12_notes.docx": "PK",
+            "class/bergbo_2_12_notes.md": "To do",
             "class/bergbo_2_13_ps1.ipynb": notebook(NEARLY),
             "class/diazcy_3_14_ps1.py": answered(HALF),
             "class/foxed_5_15_ps1.py": HALF,

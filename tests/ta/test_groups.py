@@ -123,6 +123,19 @@ def test_a_regrade_that_changes_no_failure_changes_nothing(graded):
     assert (scores(graded), graded.flags()) == ("3330043", {})
 
 
+def test_going_back_to_the_old_cases_does_not_bring_back_an_older_mark(graded):
+    give(graded, 2)
+    graded.edit("assignment.yaml", "a-secret", "another-secret")
+    graded.grade()
+    give(graded, 3)
+    graded.edit("assignment.yaml", "another-secret", "a-secret")
+    graded.grade()
+    assert (scores(graded), graded.flags()) == ("333004", dict.fromkeys("123", ["stale_group"]))
+    assert list(listed(graded)[0].stale) == ["1", "2", "3"]
+    give(graded, 2, lowers=3)
+    assert (scores(graded), graded.flags()) == ("222004", {})
+
+
 def test_after_other_cases_the_same_work_keeps_its_mark_until_staff_look_again(graded):
     give(graded, 3)
     graded.edit(
