@@ -9,6 +9,7 @@ from grader.author.planning import PlannedProblem, Planner
 from grader.author.verify.effort import efforts_of, estimate_plain_loops
 from grader.author.verify.keys import reach_of
 from grader.author.verify.mutation import find_definition
+from grader.author.verify.order import judges_row_order
 from grader.author.verify.report import ProblemReport
 from grader.author.verify.right import RightAnswers
 from grader.author.verify.rounding import try_rounding
@@ -48,6 +49,7 @@ class ProblemProofs:
         versions = [planner.planned(name) for planner in self._planners]
         problem = versions[0].plan
         report = ProblemReport(name, problem.points, len(problem.hints))
+        report.judges_row_order = judges_row_order(problem)
         first, second = (planner.digest_inputs(name) for planner in self._repeats)
         for case in first:
             if first[case] != second.get(case):

@@ -44,6 +44,7 @@ WarningKind = Literal[
     "mistake_cuts_graph",
     "needless_hidden_only",
     "blank_earns_points",
+    "order_not_stated",
     "advice",
 ]
 
@@ -93,6 +94,7 @@ class ProblemReport(_Findings):
     estimated: dict[str, float] = field(default_factory=dict)  # each mistake's error, for a random estimate
     mutants_caught: int = 0
     mutants_missed: int = 0  # They keep full marks, and some input shows that they are wrong.
+    judges_row_order: bool = False  # of a table with labelled rows
     findings: list[Finding] = field(default_factory=list)
     is_reused: bool = False  # whether an earlier run found all this
 

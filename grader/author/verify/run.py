@@ -10,6 +10,7 @@ from grader.author.course import Assignment
 from grader.author.planning import Planner
 from grader.author.release.handout import handout_files
 from grader.author.verify.keys import Keys, reach_of
+from grader.author.verify.order import unstated_orders
 from grader.author.verify.problem import ProblemProofs, StateChanged, in_worker, unchanged
 from grader.author.verify.reach import Reach
 from grader.author.verify.report import Finding, ProblemReport, Report
@@ -58,6 +59,7 @@ def _prove_in_order(assignment: Assignment, seeds: int) -> Report:
             proofs = ProblemProofs(assignment, seeds, None, right)
             report.problems = {problem.name: proofs.prove(problem.name) for problem in public.problems}
     _add_public_findings(report, planner, list(report.problems), list(revealed_variables(assignment, public)))
+    report.findings += unstated_orders(assignment, planner.checks, public, report)
     return report
 
 
@@ -99,6 +101,7 @@ class _Run:
         if not revealed:
             self._save(report, public)
         report.findings = _file_findings(assignment, public, handout) + report.findings
+        report.findings += unstated_orders(assignment, self._checks, public, report)
         return report
 
     def _packages_reached(self) -> list[str]:
