@@ -4,10 +4,17 @@ They are about functions in general, about samplers, and about torch's gradients
 """
 
 import ast
+import math
 
+import numpy as np
+
+from grader.core.values import bare_each
 from grader.hints.code import Code, called
 from grader.hints.evidence import Call, Evidence, Hint
+from grader.judge.compare import as_array
+from grader.judge.samplers import Continuous
 
+_BEYOND_CHANCE = 5  # standard errors
 TOO_SLOW = Hint(
     "too_slow", "Look for a loop that never ends, or for work inside a loop that could be done once."
 )
@@ -16,7 +23,7 @@ RETURNS_EARLY = Hint(
 )
 _MODIFIES = Hint(
     "modifies_argument",
-    "It changes an argument in place, so the caller's data changes too. Work on a new array or list.",
+    "It changes an argument in place, so the caller's data changes too. Work on a copy.",
 )
 
 
@@ -47,7 +54,8 @@ def _why_none(evidence: Evidence, always: bool) -> Hint:
         return Hint("returns_none", "For some inputs it returns None. Does every path end in a `return`?")
     if evidence.code.returns_a_value:
         return Hint(
-            "returns_none", "It returns None. Is its `return` reached, and is the returned value ever set?"
+            "returns_none",
+            "It returns None. Is its `return` reached, and does the returned expression have a value?",
         )
     if all(call.reply.printed for call in evidence.failures):
         return Hint(
@@ -105,17 +113,17 @@ def unused_argument(evidence: Evidence) -> Hint | None:
 _ABOUT_DRAWS = {
     "rng": "Its draws do not depend on rng alone. Take every random number from rng. Do not use np.random or random, "
     "and do not make a generator of your own.",
-    "repeats": "Every draw is the same. Each draw needs its own random numbers.",
-    "dependent": "The draws are not independent. Look for random numbers that are used twice, and for draws that "
-    "are sorted or reshaped.",
-    "regular": "The draws are spread more evenly than random draws would be. Make each draw independently.",
-    "mean": "The draws have the wrong mean. Check where the mean is added, and that the noise has mean 0.",
-    "spread": "The draws have the wrong covariance. Work out which covariance your code gives to the noise.",
+    "repeats": "Every draw is the same. Print each step, to see where the draws stop differing.",
+    "dependent": "The draws are not independent. Common causes are random numbers that are used twice, and draws "
+    "that are sorted or reshaped.",
+    "regular": "The draws are spread more evenly than independent random draws would be.",
+    "mean": "The draws have the wrong mean. Work out which mean your code gives them.",
+    "spread": "The draws have the wrong covariance. Work out which covariance your code gives them.",
     "far": "The draws lie too far from the mean. Is their centre wrong, or is their variance too large?",
-    "support": "It gives values that should never occur. Check which probabilities each draw uses, and that every "
-    "entry is filled in.",
-    "distribution": "Some values, or sequences of values, occur too often and others too seldom. Check the "
-    "probabilities of each draw, and that each draw uses new random numbers.",
+    "support": "It gives values that should never occur. Print the values that it draws, and compare them with "
+    "those that are possible.",
+    "distribution": "The draws do not follow the right distribution. Make many draws for a small input, and compare "
+    "their histogram with what it should be.",
 }
 
 
@@ -141,6 +149,30 @@ def choice_without_weights(evidence: Evidence) -> Hint | None:
             )
             return Hint("choice_without_p", text, evidence.code.place(node.lineno))
     return None
+
+
+def draws_to_one_side(evidence: Evidence) -> Hint | None:
+    """Say whether continuous draws are too large or too small, if every sample that shows either agrees."""
+    if evidence.failure_kinds != {"distribution"}:
+        return None
+    sides = set()
+    for call in evidence.failures:
+        if not isinstance(call.judge, Continuous):
+            return None
+        with np.errstate(all="ignore"):
+            uniform = call.judge.uniforms(_first_sample(call), bare_each(call.trial.arguments))
+        # Right draws give uniform numbers, whose mean is 1/2 and whose variance is 1/12.
+        standard_errors = (uniform.mean() - 0.5) * math.sqrt(12 * uniform.size)
+        if abs(standard_errors) > _BEYOND_CHANCE:
+            sides.add("large" if standard_errors > 0 else "small")
+    if len(sides) != 1:
+        return None
+    side = sides.pop()
+    return Hint(f"draws_too_{side}", f"The draws tend to be too {side}. Work out how your code makes one.")
+
+
+def _first_sample(call: Call) -> np.ndarray:
+    return np.asarray(as_array(call.reply.value[0]), float)
 
 
 def failed_statistical_test(evidence: Evidence) -> Hint | None:

@@ -17,7 +17,7 @@ _CAUSES = {
         "It calls itself too many times, directly or through another function. When should it stop?",
     ),
     r"^EOFError: EOF when reading": Hint(
-        "raises_EOFError", "It waits for input(). Everything that it needs is in its arguments."
+        "raises_EOFError", "It calls input() when there is no input to read. Should it ask for any there?"
     ),
     r"for \^:|bitwise_xor": CARET,
     r"Can't call numpy\(\) on Tensor that requires grad": Hint(
@@ -76,7 +76,8 @@ _CLUES = {
     ),
     r"truth value of a (Series|DataFrame)": Hint(
         "array_as_condition",
-        "It uses a whole column as one condition. Combine masks with & or |, and put each mask in brackets.",
+        "It uses a whole column as one condition, as `if`, `and`, `or` and `not` do. "
+        "Masks are combined with & or |, each in brackets.",
     ),
     r"^KeyError.*(not in index|None of \[|not found in axis|Columns? not found)": Hint(
         "missing_label",
@@ -86,7 +87,7 @@ _CLUES = {
     r"does not support operation|Could not convert (string )?.* to numeric|agg function failed|"
     r"Cannot perform reduction": Hint(
         "text_in_arithmetic",
-        "It does arithmetic on a column that does not hold numbers. Select the columns of numbers first.",
+        "It does arithmetic on values that are not numbers. Print the type of each column that it uses.",
     ),
     r"Unalignable boolean|identically-labeled|duplicate labels": Hint(
         "labels_do_not_line_up",
@@ -135,7 +136,7 @@ _CLUES = {
     ),
     r"unhashable type": Hint(
         "unhashable_key",
-        "A value such as a list or an array is used as a key, or is put in a set. Use a tuple for that.",
+        "A value such as a list or an array is used as a key, or is put in a set. Print it. Is it the value that you meant?",
     ),
     r"[Pp]robabilities (do not sum to 1|contain NaN|are not non-negative)": Hint(
         "not_a_distribution", "The p that it draws with is not a distribution. Print it and its sum."
@@ -162,6 +163,10 @@ _CLUES = {
     r"^IndexError.*out of (range|bounds)": Hint(
         "",
         "An index is out of range. Print the index and the length, and check where each of them comes from.",
+    ),
+    r"^(IndexError|KeyError|ValueError).*\bempty": Hint(
+        "",
+        "It takes an item from something that is empty. Should it be empty there? If so, what should happen?",
     ),
     r"^KeyError": Hint(
         "",
@@ -195,6 +200,18 @@ def clue(evidence: Evidence) -> Hint | None:
         return hint
     # The message is about a wrong value, so say that this is about something else.
     return hint.about("For other inputs it raises an exception.")
+
+
+def any_exception(evidence: Evidence) -> Hint | None:
+    """Say that it raises an exception where a result is due, and whether it does so for every input."""
+    raised = [call for call in evidence.failures if call.raised and not (call.is_property or call.must_raise)]
+    if not raised or evidence.is_variable:
+        return None
+    inputs = "every input that was tried" if len(raised) == len(evidence.calls) else "some inputs"
+    return Hint(
+        "",
+        f"It raises an exception for {inputs}, where it should give a result. What does the line that raises it assume?",
+    )
 
 
 def _look_up(table: dict[str, Hint], texts: list[str]) -> Hint | None:

@@ -12,14 +12,12 @@ from grader.judge.base import Arguments
 
 _TINY = 1e-6
 _CHANCE = 0.02  # the largest probability that a condition fits the failures by accident
-_BY_HAND = "Follow your code by hand for that case."
 
 
 class _Condition(NamedTuple):
     name: str
     holds: Callable[[Any], bool | np.bool_]  # of one argument
     description: str  # follows the argument's name
-    advice: str
     family: str = ""  # conditions of one family overlap, so it does not matter if several of them fit
 
 
@@ -32,78 +30,39 @@ def _floats(value: object) -> np.ndarray:
     return numbers if numbers.dtype.kind == "f" else np.empty(0)
 
 
+def _is_empty(value: object) -> bool:
+    if isinstance(value, np.ndarray):
+        return not value.size
+    return isinstance(value, list | tuple | str) and not value
+
+
 def _is_matrix(value: object) -> bool:
     return type(value) is np.ndarray and value.ndim == 2
 
 
 _CONDITIONS = [
-    _Condition(
-        "integers",
-        lambda x: type(x) is np.ndarray and x.dtype.kind in "iu",
-        "holds integers",
-        "Look for fractions that are stored in an array of integers.",
-    ),
-    _Condition(
-        "infinities",
-        lambda x: np.isinf(_floats(x)).any(),
-        "holds an infinity",
-        "Work out what the answer should be then.",
-    ),
-    _Condition(
-        "missing_values",
-        lambda x: np.isnan(_floats(x)).any(),
-        "holds a missing value",
-        "Work out what the answer should be then.",
-    ),
-    _Condition(
-        "zeros",
-        lambda x: (_floats(x) == 0).any(),
-        "is or holds 0",
-        "Work out by hand what each term should be then.",
-        family="small",
-    ),
+    _Condition("integers", lambda x: type(x) is np.ndarray and x.dtype.kind in "iu", "holds integers"),
+    _Condition("infinities", lambda x: np.isinf(_floats(x)).any(), "holds an infinity"),
+    _Condition("missing_values", lambda x: np.isnan(_floats(x)).any(), "holds a missing value"),
+    _Condition("zeros", lambda x: (_floats(x) == 0).any(), "is or holds 0", family="small"),
     _Condition(
         "tiny_values",
         lambda x: ((_floats(x) != 0) & (np.abs(_floats(x)) < _TINY)).any(),
         "is or holds a tiny number",
-        "Look for an epsilon, a threshold, or a product that underflows.",
         family="small",
     ),
     _Condition(
         "zeros_and_tiny_values",
         lambda x: (np.abs(_floats(x)) < _TINY).any(),
         "is or holds 0 or a tiny number",
-        "Look for an epsilon, a lower bound or a threshold.",
         family="small",
     ),
-    _Condition(
-        "axis_of_one",
-        lambda x: type(x) is np.ndarray and 1 in x.shape,
-        "has an axis of length 1",
-        "Print the shape after each step for that case.",
-    ),
-    _Condition(
-        "rectangles",
-        lambda x: _is_matrix(x) and x.shape[0] != x.shape[1],
-        "is not square",
-        "Look for rows and columns that are mixed up.",
-    ),
-    _Condition("one", lambda x: type(x) in (int, float) and x == 1, "is 1", _BY_HAND),
-    _Condition(
-        "negative_values", lambda x: (_numbers(x) < 0).any(), "is or holds a negative number", _BY_HAND
-    ),
-    _Condition(
-        "matrices",
-        lambda x: _is_matrix(x) and x.shape[0] == x.shape[1] > 1,
-        "is larger than 1 × 1",
-        "Check each product, inverse and determinant.",
-    ),
-    _Condition(
-        "several_items",
-        lambda x: type(x) is list and len(x) > 1,
-        "has more than one item",
-        "Check what is carried over from one item to the next.",
-    ),
+    _Condition("axis_of_one", lambda x: type(x) is np.ndarray and 1 in x.shape, "has an axis of length 1"),
+    _Condition("rectangles", lambda x: _is_matrix(x) and x.shape[0] != x.shape[1], "is not square"),
+    _Condition("one", lambda x: type(x) in (int, float) and x == 1, "is 1"),
+    _Condition("negative_values", lambda x: (_numbers(x) < 0).any(), "is or holds a negative number"),
+    _Condition("matrices", lambda x: _is_matrix(x) and x.shape[0] == x.shape[1] > 1, "is larger than 1 × 1"),
+    _Condition("several_items", lambda x: type(x) is list and len(x) > 1, "has more than one item"),
 ]
 
 
@@ -123,13 +82,15 @@ def kind_of_failing_input(evidence: Evidence) -> Hint | None:
     passed = [
         bare_each(call.trial.arguments) for call in evidence.calls if not (call.failed or call.is_property)
     ]
+    # Nearly any code is right on an empty input, so that says nothing about what makes the others fail.
+    passed = [arguments for arguments in passed if not any(map(_is_empty, arguments.values()))]
     if len(failed) < 2 or not passed:
         return None
     fits = _best_fits(failed, passed)
     if len({fit.condition.family or fit.condition.name for fit in fits}) != 1:
         return None
     condition, argument, _ = fits[0]
-    text = f"In every input that it fails, {argument} {condition.description}. {condition.advice}"
+    text = f"In every input that it fails, {argument} {condition.description}. Follow your code by hand for such an input."
     return Hint(f"fails_on_{condition.name}", text)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from grader.hints import behaviour, declared, exceptions, inputs, patterns
 from grader.hints.edits import search
 from grader.hints.evidence import Evidence, Hint
+from grader.hints.patterns import differences
 
 Rule = Callable[[Evidence], Hint | None]
 
@@ -36,15 +37,17 @@ RULES: list[Rule] = [
     # These do not know the cause. They say something true that narrows the search.
     exceptions.clue_from_first_failure,
     behaviour.returns_inside_loop,
-    behaviour.failed_statistical_test,
     behaviour.missing_step,
     behaviour.unused_argument,
+    behaviour.draws_to_one_side,
+    behaviour.failed_statistical_test,
     patterns.describe_results,
     inputs.kind_of_failing_input,
     behaviour.also_modifies_argument,
     exceptions.clue,
     behaviour.ends_elsewhere,
-    patterns.direction_of_error,
+    differences.describe,
+    exceptions.any_exception,
 ]
 
 

@@ -61,7 +61,8 @@ def test_the_first_edit_that_undoes_a_slip_names_it(name, body, old, new):
         ("start or its end", [("an owl ", "an owl"), (" b", "b")]),
         ("spaces", [("anowl", "an owl"), ("b ", "b")]),
         ("a list, but it should be text", [(["an", "owl"], "an owl")]),
-        ("backwards", [(["a", "b", "c"], ["c", "b", "a"])]),
+        ("backwards", [(list("abcde"), list("edcba"))]),
+        ("wrong order", [(["a", "b"], ["b", "a"]), (["a", "b", "c"], ["c", "b", "a"])]),
         ("lacks its last item", [(["a"], ["a", "b"]), ([], ["c"])]),
         ("too few characters", [("an owl", "a barn owl"), ("two", "two owls")]),
     ],
@@ -70,6 +71,5 @@ def test_what_is_true_of_every_wrong_text_or_list_is_said(words, results):
     assert words in hint_for([call_of(got, right) for got, right in results]).text
 
 
-@pytest.mark.parametrize("results", [[("no", "yes")], [("two owls", "Two Owls"), ("a barn owl", "two owls")]])
-def test_nothing_is_said_of_a_label_or_of_unlike_failures(results):
-    assert hint_for([call_of(got, right) for got, right in results]) is None
+def test_nothing_is_said_of_a_label():
+    assert hint_for([call_of("no", "yes")]) is None

@@ -173,7 +173,8 @@ def test_any_order_moves_whole_rows():
         (MEANS.reset_index(), MEANS, "labels_in_column"),
         (MEANS.T, MEANS, "table_transposed"),
         (BIRDS, BIRDS.sort_values("eggs"), "rows_unsorted"),
-        (BIRDS[::-1], BIRDS, "rows_reversed"),
+        (BIRDS[::-1], BIRDS, "rows_unsorted"),  # So few rows may be backwards by chance.
+        (pd.Series(range(6), list("abcdef"))[::-1], pd.Series(range(6), list("abcdef")), "rows_reversed"),
         (MEANS[["mass"]], MEANS.mass, "frame_for_series"),
         (MEANS.mass, MEANS[["mass"]], "series_for_frame"),
         (BIRDS, BIRDS[["kind", "mass"]], "extra_columns"),
@@ -184,7 +185,7 @@ def test_any_order_moves_whole_rows():
         (-MEANS[["eggs", "mass"]], MEANS, "sign_flipped"),
         (BIRDS.head(2), BIRDS, "missing_rows"),
         (BIRDS.groupby("kind"), MEANS, "cannot_be_sent"),
-        (BIRDS.replace(4.7, 1), BIRDS, None),
+        (BIRDS.replace(4.7, 1), BIRDS, ""),
         (np.array([3.3, 1.2, 9.1, 2.6]), np.array([1.2, 2.6, 3.3, 9.1]), "unsorted"),
         (
             np.array([[0.2, 0.6], [0.8, 0.4]]),

@@ -34,7 +34,10 @@ _LENGTH = Hint(
     "length_for_end", "A slice has a length after its colon. It needs the position at which it ends."
 )
 _BOUND = Hint(
-    "bound_off_by_one", "A range, a slice or a count is off by one. Check its first and last value by hand."
+    # A loop that runs once more also makes up for a wrong start, or for returning the value of the pass before.
+    "bound_off_by_one",
+    "Something is one step off: a bound, an index or a count, or else the value that your code starts from or "
+    "returns. Follow the first and the last step by hand.",
 )
 _OTHER_END = {"1:": ":-1", ":-1": "1:"}
 # The functions that make starting values.

@@ -72,14 +72,6 @@ def describe_results(evidence: Evidence) -> Hint | None:
     return _first(tables.describe(pairs), sequences.describe(pairs), in_a_part, containers.describe(pairs))
 
 
-def direction_of_error(evidence: Evidence) -> Hint | None:
-    """Say whether the wrong results are all too high or too low, or too long or too short."""
-    if evidence.exceptions or not _some_failed(evidence.pairs):
-        return None
-    in_a_part = _in_each_part(evidence.pairs, evidence.code, [arrays.describe_direction])
-    return _first(in_a_part, sequences.describe_length(evidence.pairs))
-
-
 def _some_failed(pairs: list[Pair]) -> bool:
     return any(pair.failed for pair in pairs)
 

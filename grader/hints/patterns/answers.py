@@ -1,6 +1,7 @@
 """Turns results, or their parts, into arrays of numbers for the patterns to compare."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,6 +49,12 @@ class Numbers:
 
 def failures(results: list[Numbers]) -> list[Numbers]:
     return [result for result in results if result.failed]
+
+
+def is_reversal_telling(lengths: Iterable[int]) -> bool:
+    """Return whether results of these lengths are too long to be backwards by chance, as two unsorted items are."""
+    other_orders = (math.factorial(min(length, 6)) - 1 for length in lengths if length > 1)
+    return math.prod(other_orders) > 100
 
 
 def wrong_parts(pairs: list[Pair]) -> Iterator[tuple[str, list[Numbers]]]:

@@ -22,8 +22,10 @@ def explain_axes(results: list[Numbers], code: Code) -> Iterator[Hint]:
         yield Hint("extra_axis", "has the right values, but with an extra axis of length 1.")
     if only_axes_of_one and surpluses == {-1}:
         yield Hint("missing_axis", "has the right values, but has lost an axis of length 1. Keep that axis.")
-    if surpluses == {1} and all(map(_sums_to_the_answer, failed)):
-        yield Hint("not_summed", "holds terms whose sum is the right answer. Add them up.")
+    # A single count is also the sum of many arrays that are not its terms.
+    is_telling = len(failed) > 2 or any((result.expected % 1).any() for result in failed)
+    if surpluses == {1} and is_telling and all(map(_sums_to_the_answer, failed)):
+        yield Hint("not_summed", "holds several numbers where one is due. Their sum is the right answer.")
 
 
 def explain_order(results: list[Numbers], code: Code) -> Iterator[Hint]:
@@ -48,10 +50,12 @@ def describe_shapes(results: list[Numbers], code: Code) -> Iterator[Hint]:
         return
     when = "" if len(misfits) == len(results) else " for some inputs"
     surpluses = {np.sign(len(got) - len(right)) for got, right in misfits}
+    if all(right == () for _, right in misfits):
+        yield Hint("", f"is not a single number{when}, but it should be. Print it after each step.")
     if surpluses == {1}:
-        yield Hint("", f"has too many axes{when}. Is a sum missing, or are two shapes broadcast together?")
+        yield Hint("", f"has too many axes{when}. Print the shape after each step.")
     if surpluses == {-1}:
-        yield Hint("", f"has too few axes{when}. Check the axis of each sum, and each index and product.")
+        yield Hint("", f"has too few axes{when}. Print the shape after each step.")
     if words := _too_many_or_few(misfits):
         yield Hint("", f"has {words}{when}. Work out by hand how many there should be.")
     yield Hint(
@@ -116,7 +120,6 @@ _REGIONS: list[tuple[str, int, Callable[..., np.ndarray]]] = [
     ("on its diagonal", 2, lambda i, j, rows, columns: (i == j) & (rows == columns)),
     ("off its diagonal", 2, lambda i, j, rows, columns: (i != j) & (rows == columns)),
 ]
-_ENOUGH_INPUTS = 3  # for something that holds of them all to be no accident
 
 
 def describe_entries(results: list[Numbers], code: Code) -> Iterator[Hint]:
@@ -126,9 +129,7 @@ def describe_entries(results: list[Numbers], code: Code) -> Iterator[Hint]:
         return
     yield from _broken_rules(results)
     if all(np.array_equal(np.sort(result.got, None), np.sort(result.expected, None)) for result in failed):
-        yield Hint(
-            "misplaced", "has the right values in the wrong places. Check the order of each loop and index."
-        )
+        yield Hint("misplaced", "has the right values in the wrong places. What decides their order?")
     miscount = _miscount(results)
     yield from _wrong_regions(failed, miscount)
     if miscount and len(failed) > 1:
@@ -136,18 +137,6 @@ def describe_entries(results: list[Numbers], code: Code) -> Iterator[Hint]:
     yield from _shared_errors(failed)
     if all(map(_is_zero_where_wrong, failed)) and any(result.got.any() for result in failed):
         yield Hint("left_at_zero", "is 0 wherever it is wrong. Does your code reach every entry?")
-
-
-def describe_direction(results: list[Numbers], code: Code) -> Iterator[Hint]:
-    """Say whether single numbers are all too high or all too low."""
-    failed = failures(results)
-    if len(failed) < _ENOUGH_INPUTS or any(result.got.ndim or result.expected.ndim for result in failed):
-        return
-    for side, sign in ("high", 1), ("low", -1):
-        if all(sign * (result.got - result.expected) > 0 for result in failed):
-            yield Hint(
-                "", f"is too {side} for every input that it fails. Check each term against the formula."
-            )
 
 
 def _is_finite_array(result: Numbers) -> bool:
@@ -165,7 +154,7 @@ def _broken_rules(results: list[Numbers]) -> Iterator[Hint]:
     if is_broken(_sums_to_one):
         where = " in each row" if results[0].got.ndim > 1 else ""
         yield Hint(
-            "not_normalised", f"should sum to 1{where}, but does not always. Check what you divide by."
+            "not_normalised", f"should sum to 1{where}, but does not always. Check how it is normalised."
         )
     if is_broken(_is_symmetric):
         yield Hint("not_symmetric", "is not symmetric, but should be. Check both sides of the diagonal.")
@@ -220,7 +209,7 @@ def _shared_errors(failed: list[Numbers]) -> Iterator[Hint]:
     if all(np.unique(result.expected).size <= 2 for result in failed):
         return
     if all(map(_is_a_multiple, failed)):
-        yield Hint("wrong_scale", "is right up to one factor for all its entries. Check what you divide by.")
+        yield Hint("wrong_scale", "is right up to one factor for all its entries. Check what scales them.")
     if all(result.equals(result.expected + (result.got - result.expected).flat[0]) for result in failed):
         yield Hint(
             "wrong_shared_term", "is off by the same amount in every entry. Check the terms that they share."

@@ -1,8 +1,7 @@
 """Recognises patterns in results that are tuples of parts, or dicts, or of the wrong type altogether."""
 
 import math
-import operator
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from itertools import permutations
 from typing import Any
 
@@ -10,6 +9,7 @@ from grader.core.values import REFUSALS
 from grader.core.wire import Opaque
 from grader.hints.evidence import Hint, Pair
 from grader.hints.patterns.answers import part_names
+from grader.judge.base import Trial
 from grader.judge.compare import as_items, matches
 
 _MOST_PARTS = 4  # every order of the parts is tried
@@ -19,7 +19,7 @@ def explain_constant(pairs: list[Pair]) -> Iterator[Hint]:
     """Recognise a result that is the same number for every input."""
     is_constant = all(_same_constant(pair.got, pairs[0].got) for pair in pairs)
     if is_constant and sum(pair.failed for pair in pairs) > 2:
-        yield Hint("constant", "It returns the same value for every input that was tried.")
+        yield Hint("constant", "Every value that it returned was the same, whatever the input.")
 
 
 def explain_order(pairs: list[Pair]) -> Iterator[Hint]:
@@ -28,7 +28,7 @@ def explain_order(pairs: list[Pair]) -> Iterator[Hint]:
     if not parts or len(parts[0]) > _MOST_PARTS:
         return
     names = pairs[0].trial.parts
-    advice = "Return them in the order that is asked for."
+    advice = "Check the order in which you return them."
     if any("." in name for name in names):
         advice = "Check which attribute gets which value."
     elif len(names) == len(parts[0]):
@@ -54,18 +54,22 @@ def explain_unsent(pairs: list[Pair]) -> Iterator[Hint]:
 
 
 def describe(pairs: list[Pair]) -> Iterator[Hint]:
-    """Say which keys of a dict, or which parts of a tuple, are wrong."""
+    """Say which parts of a tuple are wrong."""
     failed, first = [pair for pair in pairs if pair.failed], pairs[0].trial
-    if all(type(pair.expected) is dict for pair in failed):
-        yield from _describe_dicts(failed)
-    elif parts := _parts(pairs):
+    if parts := _parts(pairs):
         yield from _describe_parts(pairs, parts)
-    elif type(first.expected) is tuple and len(first.parts) > 1:
+    elif all(pair.trial.parts == first.parts for pair in failed) and _returns_named_parts(first):
         lengths = {len(as_items(pair.got) or ()) for pair in failed}
         if len(first.parts) not in lengths:
             yield Hint(
                 "wrong_parts", f"It should return {len(first.parts)} things: ({', '.join(first.parts)})."
             )
+
+
+def _returns_named_parts(trial: Trial) -> bool:
+    """Return whether the parts are all returned. An attribute or a changed argument is a part too, but is not."""
+    are_returned = all(name.isidentifier() for name in trial.parts)
+    return type(trial.expected) is tuple and len(trial.parts) > 1 and are_returned
 
 
 def _parts(pairs: list[Pair]) -> list[list[object]] | None:
@@ -89,45 +93,9 @@ def _describe_parts(pairs: list[Pair], parts: list[list[object]]) -> Iterator[Hi
     # An integer is often one of a few possible values, and so is often right by chance.
     enough_inputs = 6 if int in map(type, pairs[0].expected) else 2
     if right and wrong and len(pairs) >= enough_inputs:
-        yield Hint("", f"It gets {' and '.join(right)} right for every input. Look at {' and '.join(wrong)}.")
-
-
-# By how the keys of every wrong dict compare with the right keys.
-_KEY_FACTS = {
-    operator.eq: Hint(
-        "", "Your dict has the right keys but wrong values. Check how each value starts and is updated."
-    ),
-    operator.lt: Hint("missing_keys", "Your dict lacks some keys. Check where each loop starts and stops."),
-    operator.gt: Hint(
-        "extra_keys", "Your dict has all the right keys, and some extra ones. Check where they are added."
-    ),
-    operator.ne: Hint(
-        "", "Your dict has the wrong keys. Print them for a small input, and list the right ones by hand."
-    ),
-}
-
-
-def _describe_dicts(failed: list[Pair]) -> Iterator[Hint]:
-    if all(type(pair.got) is not dict for pair in failed):
-        yield Hint("not_a_dict", "Your result should be a dict, but it is not.")
-    elif all(type(pair.got) is dict for pair in failed):
-        if all(_have_different_forms(pair.got, pair.expected) for pair in failed):
-            yield Hint(
-                "wrong_keys", "Where it fails, no key has the type and length that the keys should have."
-            )
-        for holds, hint in _KEY_FACTS.items():
-            if all(holds(pair.got.keys(), pair.expected.keys()) for pair in failed):
-                yield hint
-
-
-def _have_different_forms(keys: Collection[object], right_keys: Collection[object]) -> bool:
-    return bool(keys and right_keys) and not set(map(_form, keys)) & set(map(_form, right_keys))
-
-
-def _form(key: object) -> object:
-    if type(key) is tuple:
-        return len(key)
-    return float if type(key) is int else type(key)
+        yield Hint(
+            "", f"It gets {' and '.join(right)} right whenever it returns. Look at {' and '.join(wrong)}."
+        )
 
 
 def _same_constant(a: Any, b: Any) -> bool:

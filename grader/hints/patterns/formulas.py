@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from grader.hints.code import Code
 from grader.hints.evidence import Hint
-from grader.hints.patterns.answers import Numbers, failures, sizes
+from grader.hints.patterns.answers import Numbers, failures, is_reversal_telling, sizes
 
 Function = Callable[[np.ndarray], ArrayLike]
 
@@ -36,16 +36,16 @@ _FUNCTIONS: list[tuple[Function, Hint]] = [
         lambda x: np.maximum(x, 0),
         Hint("clipped_at_zero", "is 0 where the right answer is negative. Is it clipped at 0?"),
     ),
-    (np.sum, Hint("summed", "is the sum of the right entries. Return the entries themselves.")),
+    (np.sum, Hint("summed", "is one number, the sum of the right entries.")),
     (
         lambda x: x.sum() / x.size,
-        Hint("averaged", "is the mean of the right entries. Check the axis of each mean or sum."),
+        Hint("averaged", "is the mean of the right entries. It should have those entries."),
     ),
     (np.ravel, Hint("flattened", "has the right values, but is flattened into one dimension.")),
     (np.flip, Hint("reversed", "has the right values in reverse order.")),
     (
         np.trunc,
-        Hint("truncated", "has lost its fractions. Look for an integer array or an integer division."),
+        Hint("truncated", "has lost its fractions. Find the step at which they are lost."),
     ),
 ]
 _FACTORS = {
@@ -98,6 +98,8 @@ def _is_enough_for(hint: Hint, results: list[Numbers]) -> bool:
     """Return whether the inputs are varied enough for this pattern not to fit them by chance."""
     if hint.name == "truncated":  # many faults give the nearest whole number once
         return len(_missed_numbers(results)) > 2
+    if hint.name == "reversed":
+        return is_reversal_telling(result.expected.size for result in failures(results))
     if hint.name in ("absolute_value", "clipped_at_zero") and len(results) - len(failures(results)) > 1:
         return True
     return _is_telling(results)

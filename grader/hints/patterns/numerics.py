@@ -8,10 +8,14 @@ from grader.hints.code import Code
 from grader.hints.evidence import Hint
 from grader.hints.patterns.answers import Numbers, failures
 
-_NAN = Hint("nan", "holds NaN. Look for 0/0, 0 * log(0), inf - inf, or the log or root of a negative number.")
+_NAN = Hint(
+    "nan",
+    "holds NaN. Find the first step that gives NaN or an infinity. Common causes are an overflow (as in exp of a "
+    "large number), 0/0, 0 * log(0), the log or root of a negative number, and a missing value in the input.",
+)
 _FINITE_FOR_INFINITE = Hint(
     "finite_for_infinite",
-    "is finite for some inputs whose right answer is infinite. Look for an epsilon, a clip, or a skipped term.",
+    "is finite for some inputs whose right answer is infinite. Work out by hand when it should be infinite.",
 )
 _INFINITE = "is infinite for some inputs whose right answer is finite."
 _MAY_OVERFLOW = {"det", "prod", "cumprod", "exp"}
@@ -59,11 +63,11 @@ def explain_infinities(results: list[Numbers], code: Code) -> Iterator[Hint]:
 def explain_rounding(results: list[Numbers], code: Code) -> Iterator[Hint]:
     """Recognise the right answer, rounded to a few decimal places."""
     failed = failures(results)
-    if len(failed) <= 2 and not code.names & {"round", "around"}:
+    if sum(result.got.size for result in failed) <= 2 and not code.names & {"round", "around"}:
         return
     for digits in range(1, 9):
         if all(_is_rounded(result, digits) for result in failed):
-            yield Hint("rounded", "has been rounded. Return it with all its digits.")
+            yield Hint("rounded", "is the right answer, rounded to fewer digits than it should have.")
 
 
 def explain_small_errors(results: list[Numbers], code: Code) -> Iterator[Hint]:
@@ -74,7 +78,7 @@ def explain_small_errors(results: list[Numbers], code: Code) -> Iterator[Hint]:
         causes = "an epsilon, a small term that is wrong, or rounding"
         if not _single_precision_is_enough(failed[0]):
             causes = "an epsilon, a small term that is wrong, rounding, or float32"
-        yield Hint("slightly_off", f"is very nearly right. Look for {causes}.")
+        yield Hint("slightly_off", f"is very nearly right. Common causes are {causes}.")
 
 
 def describe(results: list[Numbers], code: Code) -> Iterator[Hint]:
@@ -120,9 +124,9 @@ def _right_apart_from(results: list[Numbers], excused: Entries, rtol: float = 0)
 
 def _why_infinite(code: Code) -> Hint:
     own_inf = "Check exactly when your code gives inf."
-    overflow = "Look for a product, a determinant or an exponential that underflows or overflows."
+    overflow = "A product, a determinant or an exponential that underflows or overflows can cause that."
     if "inf" not in code.names:
-        return Hint("underflow", f"{_INFINITE} {overflow} Also look for a logarithm of 0 or a division by 0.")
+        return Hint("underflow", f"{_INFINITE} {overflow} So can a logarithm of 0 or a division by 0.")
     if code.names & _MAY_OVERFLOW:
         return Hint("", f"{_INFINITE} {own_inf} {overflow}")
     return Hint("infinite_too_often", f"{_INFINITE} {own_inf}")

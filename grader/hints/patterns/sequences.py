@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from grader.hints.evidence import Hint, Pair
+from grader.hints.patterns.answers import is_reversal_telling
 
 Facts = dict[str, Callable[[Any, Any], bool]]
 """By the words that follow "Your result", a test of a wrong result and the right one."""
@@ -16,21 +17,17 @@ _NEARLY_RIGHT: Facts = {
     ),
     "is right except for its spaces or line breaks.": lambda got, right: _squeezed(got) == _squeezed(right),
 }
+_BACKWARDS: Facts = {"is the right answer backwards.": lambda got, right: got[::-1] == right}
 _MISPLACED: Facts = {
-    "is the right answer backwards.": lambda got, right: got[::-1] == right,
     "has the right {}s in the wrong order.": lambda got, right: sorted(got) == sorted(right),
     "is empty where it fails. What should be added to it?": lambda got, right: not got,
-    "lacks its last {}. Check where each loop or slice stops.": lambda got, right: got == right[:-1],
-    "lacks its first {}. Check where each loop or slice starts.": lambda got, right: got == right[1:],
+    "lacks its last {} where it fails. Follow your code to its end by hand.": lambda got, right: (
+        got == right[:-1]
+    ),
+    "lacks its first {} where it fails. Follow its first steps by hand.": lambda got, right: got == right[1:],
     "has one extra {} at its end.": lambda got, right: got[:-1] == right,
     "has one extra {} at its start.": lambda got, right: got[1:] == right,
 }
-_LENGTHS: Facts = {
-    "has too many {}s where it fails. How many should there be?": lambda got, right: len(got) > len(right),
-    "has too few {}s where it fails. How many should there be?": lambda got, right: len(got) < len(right),
-    "has the right length, but wrong {}s. Follow how one is made.": lambda got, right: len(got) == len(right),
-}
-_LONGEST_LABEL = 7  # The length of an answer such as "yes" is no help, and may give it away.
 _KINDS = {str: "text", list: "a list", tuple: "a tuple", dict: "a dict", int: "a number", float: "a number"}
 
 
@@ -45,13 +42,10 @@ def explain(pairs: list[Pair]) -> Iterator[Hint]:
 
 def describe(pairs: list[Pair]) -> Iterator[Hint]:
     """Say how the wrong texts or lists are out of order, or what differs at their ends."""
-    return _that_hold(_MISPLACED, pairs, (str, list))
-
-
-def describe_length(pairs: list[Pair]) -> Iterator[Hint]:
-    """Say how the length of the wrong texts or lists compares with that of the right ones."""
-    is_label = all(type(pair.expected) is str and len(pair.expected) <= _LONGEST_LABEL for pair in pairs)
-    return _that_hold(_LENGTHS, pairs, (list,) if is_label else (str, list))
+    failed = [pair.expected for pair in pairs if pair.failed]
+    if is_reversal_telling(len(right) for right in failed if type(right) in (str, list)):
+        yield from _that_hold(_BACKWARDS, pairs, (str, list))
+    yield from _that_hold(_MISPLACED, pairs, (str, list))
 
 
 def _that_hold(facts: Facts, pairs: list[Pair], kinds: tuple[type, ...]) -> Iterator[Hint]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from grader.core.values.tables import Fields, Table
 from grader.hints.evidence import Hint, Pair
+from grader.hints.patterns.answers import is_reversal_telling
 from grader.judge.base import Tolerance
 from grader.judge.compare import matches
 
@@ -65,8 +66,6 @@ class _Tables:
         return self.got.is_numbered and self.is_right_but_for_index()
 
     def is_reversed(self) -> bool:
-        if len(self.got) <= 2:
-            return False
         backwards = self.got.take(list(reversed(range(len(self.got)))))
         if self.right.is_numbered:
             return self._same_but_for_index(backwards, self.right)
@@ -104,11 +103,11 @@ _EXPLANATIONS: dict[Callable[[_Tables], bool], Hint] = {
     ),
     _Tables.is_right_but_a_series: Hint(
         "series_for_frame",
-        "It is a Series with the right values, but a DataFrame is asked for. See .to_frame().",
+        "It is a Series with the right values, but it should be a DataFrame. See .to_frame().",
     ),
     _Tables.is_right_but_a_frame: Hint(
         "frame_for_series",
-        "It is a DataFrame with one column, but a Series is asked for. Single brackets select a Series.",
+        "It is a DataFrame with one column, but it should be a Series. Single brackets select a Series.",
     ),
     _Tables.has_a_column_as_index: Hint(
         "labels_in_index", "Its index should be a column. reset_index() turns the index into a column."
@@ -131,11 +130,11 @@ _EXPLANATIONS: dict[Callable[[_Tables], bool], Hint] = {
     ),
     _Tables.is_right_in_another_order: Hint(
         "rows_unsorted",
-        "Its rows are right, but in the wrong order. Put them in the order that is asked for.",
+        "Its rows are right, but in another order than those of the expected answer. Their order counts here.",
     ),
     _Tables.is_right_but_for_index: Hint("row_labels", "Its values are right, but its index is wrong."),
     _Tables.is_right_but_for_extra_columns: Hint(
-        "extra_columns", "It is right except that it has extra columns. Select only those that are asked for."
+        "extra_columns", "It is right except that it has extra columns. Which ones should it have?"
     ),
     _Tables.is_right_but_for_column_labels: Hint(
         "column_labels", "Its values are right, but its columns have the wrong labels."
@@ -163,6 +162,8 @@ def explain(pairs: list[Pair]) -> Iterator[Hint]:
         return
     tables = [_Tables(pair.got, pair.expected, pair.tolerance) for pair in failed]
     for holds, hint in _EXPLANATIONS.items():
+        if holds is _Tables.is_reversed and not is_reversal_telling(len(pair.got) for pair in failed):
+            continue
         if all(map(holds, tables)):
             yield hint
 
@@ -171,39 +172,28 @@ def describe(pairs: list[Pair]) -> Iterator[Hint]:
     """State each way in which every wrong table differs from the right one."""
     failed = [pair for pair in pairs if pair.failed]
     if _are_tables(failed):
-        first, *others = (list(_differences(pair.got, pair.expected)) for pair in failed)
-        yield from (hint for hint in first if all(hint in hints for hints in others))
+        first, *others = (list(differences(pair.got, pair.expected)) for pair in failed)
+        yield from (hint.about("It") for hint in first if all(hint in hints for hints in others))
 
 
-def _differences(got: Table, right: Table) -> Iterator[Hint]:
-    """Yield the facts about how one table differs from the right one."""
+def differences(got: Table, right: Table) -> Iterator[Hint]:
+    """Yield the facts about how one table's form differs from the right one's. Each starts with its verb."""
     if got.is_series != right.is_series:
-        yield Hint("", f"It is {got.kind}, but it should be {right.kind}.")
+        yield Hint("", f"is {got.kind}, but it should be {right.kind}.")
     if set(got.column_labels) < set(right.column_labels):
-        yield Hint(
-            "missing_columns", "It lacks a column. Compare its columns with those that the problem lists."
-        )
+        yield Hint("missing_columns", "lacks a column. Which columns should it have?")
     if Counter(got.column_labels) != Counter(right.column_labels):
-        yield Hint(
-            "", "It has the wrong columns. Compare their labels with those in the problem, letter by letter."
-        )
+        yield Hint("", "has the wrong columns. Print their labels, and compare them with the problem.")
     if len(got) < len(right):
-        yield Hint(
-            "missing_rows",
-            "It has too few rows. Check what each filter, dropna, merge or groupby leaves out.",
-        )
+        yield Hint("missing_rows", "has too few rows. Print the number of rows after each step.")
     if len(got) > len(right):
-        yield Hint(
-            "extra_rows",
-            "It has too many rows. Check what each filter keeps, and whether a merge repeats rows.",
-        )
+        yield Hint("extra_rows", "has too many rows. Print the number of rows after each step.")
     if Counter(got.row_labels) != Counter(right.row_labels):
-        yield Hint("", "It has the wrong index. Print the labels of its rows.")
+        yield Hint("", "has the wrong index. Print the labels of its rows.")
     if _has_missing(got) and not _has_missing(right):
         yield Hint(
             "missing_values",
-            "It has missing values, but the right answer has none. Find the step at which they first appear. Note "
-            "that pandas matches rows by label, not by position.",
+            "has missing values, but the right answer has none. Find the step at which they first appear.",
         )
 
 
