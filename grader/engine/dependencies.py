@@ -24,8 +24,11 @@ class Dependencies:
         self._problems = plan.problems
         # The problems whose code could change what another gives in the same process.
         self.disturbers = {name for name, entry in self._entries.items() if entry["may_disturb"]}
-        # The problems whose whole file is missing or cannot be read.
-        self.absent = {name for name, entry in self._entries.items() if entry["absence"]}
+        self._blank = [p for p in plan.problems if plan.project and not self._entries[p.name]["attempted"]]
+
+    def blank_in_other_files(self, problem: ProblemPlan) -> set[str]:
+        """Return the problems in a project's other files that have no answer, whether or not their file came."""
+        return {other.name for other in self._blank if other.file != problem.file}
 
     def readings(self, name: str) -> list[OtherReading]:
         return self._entries[name]["readings"]

@@ -8,7 +8,6 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from grader.core.limits import MEGABYTE
 from grader.core.result import ProblemResult
@@ -40,6 +39,7 @@ class _NativeTry(Try):
     budget: Budget | None = None
     # What these members show of an object is not held against it.
     faulty_members: set[str] = field(default_factory=set)
+    asked: set[str] = field(default_factory=set)  # those of the stand-ins that the code has really used
 
     @property
     def statements(self) -> list[int] | None:
@@ -132,9 +132,12 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
     def _failing(self, problems: list[ProblemPlan]) -> list[ProblemPlan]:
         return [problem for problem in problems if self.best[problem.name]["outcome"] != "passed"]
 
-    def _faulty(self) -> set[str]:
-        """Return the problems that were attempted and fail, whose file is missing, or that pass only by carry-forward."""
-        return self._dependencies.absent | {
+    def _faulty(self, caller: ProblemPlan) -> set[str]:
+        """Return the problems whose faults must not cost `caller` too.
+
+        They were attempted and fail, or pass only by carry-forward, or are blank in another file of a project.
+        """
+        return self._dependencies.blank_in_other_files(caller) | {
             name
             for name, result in self.best.items()
             if result["outcome"] not in ("passed", "not_attempted") or result.get("carried")
@@ -192,12 +195,13 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         for problem in problems:
             probed = {probe["call"]["member"] for replay in problem.replays for probe in replay["probes"]}
             if probed and self.best[problem.name]["outcome"] == "wrong":
-                members = {self._names[name].partition(".")[2] for name in self._faulty() - {problem.name}}
+                faulty = self._faulty(problem)
+                members = {self._names[name].partition(".")[2] for name in faulty - {problem.name}}
                 # Where the object's own class has a problem of that name, another class's fault says nothing.
                 own = {
                     f"{owner}.{member}" for owner in problem.details.get("takes", []) for member in members
                 }
-                right = {self._names[name] for name in self.best.keys() - self._faulty()}
+                right = {self._names[name] for name in self.best.keys() - faulty}
                 members -= {name.partition(".")[2] for name in own & right}
                 if members & probed:
                     yield _NativeTry([problem], faulty_members=members & probed)
@@ -205,40 +209,36 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
     def _carried_forward(self, problems: list[ProblemPlan]) -> Iterator[_NativeTry]:
         """Yield the tries in which the reference stands in for the faulty answers that a problem calls."""
         budget = self._new_budget()
-        faulty = self._faulty()
         for problem in self._failing(problems):
-            yield from self._with_stand_ins(
-                problem, self._dependencies.replaceable(problem.name, faulty), budget
-            )
-        methods = [problem for problem in problems if problem.kind == "method"]
-        yield from self._carried_among_methods(methods, faulty, budget)
-        yield from self._with_right_ones_too(problems if self._plan.project else methods, faulty, budget)
+            stand_ins = self._dependencies.replaceable(problem.name, self._faulty(problem))
+            yield from self._with_stand_ins(problem, stand_ins, budget)
+        interwoven = [problem for problem in problems if self._plan.project or problem.kind == "method"]
+        yield from self._with_later_ones_too(interwoven, budget)
+        yield from self._with_right_ones_too(interwoven, budget)
 
-    def _carried_among_methods(
-        self, methods: list[ProblemPlan], faulty: set[str], budget: Budget
-    ) -> Iterator[_NativeTry]:
-        """Yield the tries of methods in which the reference stands in for later methods too."""
-        # Methods have no natural order: a base class calls its subclasses. So a later method is stood in for too,
-        # but only while it is charged itself, which keeps methods that call each other from all passing.
-        failing = self._failing(methods)
+    def _with_later_ones_too(self, problems: list[ProblemPlan], budget: Budget) -> Iterator[_NativeTry]:
+        """Yield the tries in which the reference also stands in for the later answers that a problem calls.
+
+        Some have no natural order: a base class calls its subclasses, and files import each other. A later answer
+        is replaced only while it is charged itself, which keeps answers that call each other from all passing.
+        """
+        failing = self._failing(problems)
         for position, problem in reversed(list(enumerate(failing))):
             charged = [later.name for later in self._failing(failing[position + 1 :])]
-            stand_ins = self._dependencies.replaceable(problem.name, faulty, also_later=charged)
+            stand_ins = self._dependencies.replaceable(problem.name, self._faulty(problem), charged)
             if set(stand_ins) & set(charged):
                 yield from self._with_stand_ins(problem, stand_ins, budget)
 
-    def _with_right_ones_too(
-        self, problems: list[ProblemPlan], faulty: set[str], budget: Budget
-    ) -> Iterator[_NativeTry]:
+    def _with_right_ones_too(self, problems: list[ProblemPlan], budget: Budget) -> Iterator[_NativeTry]:
         """Yield the tries in which the reference also stands in for the right answers that a problem calls.
 
         Answers may share data of the student's own design: the attributes of a class, or the cache that a forward
         pass leaves for a backward one. The reference can replace one of those only together with the others.
         """
-        right = {
-            problem.name for problem in problems if self.best[problem.name]["outcome"] == "passed"
-        } - faulty
+        passed = {problem.name for problem in problems if self.best[problem.name]["outcome"] == "passed"}
         for problem in self._failing(problems):
+            faulty = self._faulty(problem)
+            right = passed - faulty
             stand_ins = self._dependencies.replaceable(problem.name, faulty | right)
             if set(stand_ins) & faulty and set(stand_ins) & right:
                 yield from self._with_stand_ins(problem, stand_ins, budget)
@@ -258,7 +258,7 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         session = self._first.again(
             only=self._dependencies.with_callees([problem.name for problem in second.problems]),
             reading=second.statements,
-            stand_ins=self._stand_ins(second.stand_ins),
+            stand_ins=self._stand_ins(second),
             budget=second.budget,
             stuck=self._stuck,
             forgiven=len(self._stuck),
@@ -281,21 +281,24 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
             if _OUT_OF_TIME not in notes:
                 notes.append(_OUT_OF_TIME)
 
-    def _stand_ins(self, names: list[str]) -> StandIns | None:
-        """Return what has the reference answer the student's calls to these problems, if there are any."""
-        if not names:
+    def _stand_ins(self, second: _NativeTry) -> StandIns | None:
+        """Return what has the reference answer the student's calls to a try's stand-ins, if it has any."""
+        if not second.stand_ins:
             return None
-        problems = {problem.name: problem for problem in self._plan.problems if problem.name in names}
+        problems = {p.name: p for p in self._plan.problems if p.name in second.stand_ins}
         parameters = {name: list(problem.parameters) for name, problem in problems.items()}
-        return StandIns(parameters, partial(self._ask_reference, problems))
 
-    def _ask_reference(
-        self, problems: dict[str, ProblemPlan], name: str, arguments: list[object]
-    ) -> tuple[Reply, float]:
+        def ask(name: str, arguments: list[object]) -> tuple[Reply, float]:
+            second.asked.add(name)
+            return self._ask_reference(problems[name], arguments)
+
+        return StandIns(parameters, ask)
+
+    def _ask_reference(self, problem: ProblemPlan, arguments: list[object]) -> tuple[Reply, float]:
         """Return the reference's reply to one call, and the seconds that it took."""
-        problem, max_bytes = problems[name], int(self._plan.limits.result_mb * MEGABYTE)
+        max_bytes = int(self._plan.limits.result_mb * MEGABYTE)
         forms = list(problem.parameters.values())
-        request = Request(name, arguments, max_bytes, like=forms, read=problem.traits.is_value)
+        request = Request(problem.name, arguments, max_bytes, like=forms, read=problem.traits.is_value)
         self._reference.open()
         before = self._reference.cpu_time()
         (reply,) = self._reference.call([request], self._seconds)
@@ -340,17 +343,23 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
             self.best[name] = found
 
     def _mark_as_carried(self, result: ProblemResult, second: _NativeTry) -> None:
-        """Name the earlier problems that are to blame. One that was itself excused is not."""
-        causes: list[str] = []
-        for earlier in (self.best[name] for name in second.stand_ins):
-            if earlier["outcome"] == "passed":
-                causes += earlier.get("carried", [])
-            else:
-                causes.append(earlier["name"])
-        result["carried"], result["notes"] = list(dict.fromkeys(causes)), []
+        """Name the problems that are to blame, among the stand-ins that were used."""
+        used = [name for name in second.stand_ins if name in second.asked]
+        # An answer may also do harm without being called, as by a forbidden name in it.
+        result["carried"], result["notes"] = self._to_blame(used) or self._to_blame(second.stand_ins), []
         best = self.best[result["name"]]
         if "pictures" in best:
             result["pictures"] = best["pictures"]
+
+    def _to_blame(self, names: list[str]) -> list[str]:
+        """Return those of these problems that fail. One that was itself excused gives its own causes."""
+        causes: list[str] = []
+        for name in names:
+            if self.best[name]["outcome"] == "passed":
+                causes += self.best[name].get("carried", [])
+            else:
+                causes.append(name)
+        return list(dict.fromkeys(causes))
 
 
 def _explains_better(result: ProblemResult, best: ProblemResult, reading: OtherReading | None) -> bool:

@@ -27,14 +27,23 @@ def _no_name(names: str) -> str:
     return rf"(?:has no attribute|cannot import name|No module named) '(?:{names})'"
 
 
+def _not_in_numpy(names: str) -> str:
+    """Return a pattern for the errors that say that numpy itself lacks one of these names, separated by `|`."""
+    return rf"'numpy' has no attribute '(?:{names})'|cannot import name '(?:{names})' from 'numpy'"
+
+
 # A receipt shows any failure that a version causes, and needs no list. These lists serve only work that comes
 # without one, such as a bare script, where the error's text is the only sign. So they hold only common cases.
 _REMOVED = (
+    _Change("numpy", "1.24", (_not_in_numpy("int|float|bool|complex|object|str|long|unicode|typeDict"),)),
+    _Change("numpy", "1.23", (_not_in_numpy("asscalar|alen|loads"),)),
     _Change("numpy", "2.0", (
         r"was removed .*NumPy 2\.0",
         "Unable to avoid copy",
         "ndarray' object " + _no_name("ptp|itemset"),
-        "'numpy' " + _no_name("product|cumproduct|math|sometrue"),
+        _not_in_numpy("product|cumproduct|math|sometrue|alltrue|msort|round_|MachAr"),
+        # `from numpy import NaN` gives only Python's usual error. numpy 2 has a table of such names.
+        *map(_not_in_numpy, getattr(np, "__expired_attributes__", ())),
     )),
     _Change("numpy", "2.4", (
         "only 0-dimensional arrays can be converted",

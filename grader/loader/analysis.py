@@ -148,7 +148,6 @@ def _analyse_problem(submission: Submission, problem: str) -> ProblemAnalysis:
     needs = own_code(submission, problem)
     own = [statement for found in needs.values() for statement in found.statements]
     own.sort(key=lambda statement: statement.start)
-    broken = [statement for statement in own if statement.error][:MAX_EXCERPTS]
     answer = file.answers[name][-1]
     analysis = ProblemAnalysis(
         attempted=True,
@@ -159,14 +158,12 @@ def _analyse_problem(submission: Submission, problem: str) -> ProblemAnalysis:
         needs=[statement.key for statement in own],
         code=_excerpts(name, answer, own),
         notes=problem_notes(file, answer, own),
-        broken=[(sorted(s.names.binds), _syntax_error(s)) for s in broken],
+        broken=_broken_lines(own),
         tail=None,
         work=checksum("\0".join(statement.text for statement in own).encode()),
         choice=choice_note(file, name),
         readings=[],
-        may_disturb=any(
-            submission.state(home).may_disturb(s) for home in needs for s in needs[home].statements
-        ),
+        may_disturb=_may_disturb(submission, needs),
     )
     if answer.error:
         analysis["fault"] = _syntax_error(answer)
@@ -176,6 +173,17 @@ def _analyse_problem(submission: Submission, problem: str) -> ProblemAnalysis:
         analysis["code"].append(excerpt(answer.broken_tail))
     analysis["readings"] = list(_allowed_readings(submission, file, name))
     return analysis
+
+
+def _broken_lines(statements: list[Statement]) -> list[tuple[list[str], Finding]]:
+    """Return the error in each statement that is not Python, after the names that it would bind."""
+    broken = [statement for statement in statements if statement.error][:MAX_EXCERPTS]
+    return [(sorted(statement.names.binds), _syntax_error(statement)) for statement in broken]
+
+
+def _may_disturb(submission: Submission, needs: dict[CodeFile, Needs]) -> bool:
+    """Return whether some code could change what another problem gives in the same process."""
+    return any(submission.state(file).may_disturb(s) for file in needs for s in needs[file].statements)
 
 
 def _problems_read(needs: dict[CodeFile, Needs]) -> set[str]:

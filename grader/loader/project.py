@@ -23,7 +23,10 @@ from grader.loader.statements import DEFINITIONS, IMPORTS, first_line
 
 WRITTEN_ANSWERS = "written_answers.py"  # where a project's hand-out has its written questions
 OLD_COPY = re.compile(r"(?<![a-z])(old|backup|bak|draft|scratch)(?![a-z])", re.IGNORECASE)
-_ARCHIVE_FOLDER = re.compile(r"^.*\.(zip|tar|tgz|gz)/", re.IGNORECASE)
+_ARCHIVE = re.compile(r"\.(?:zip|tar|tgz|gz)/", re.IGNORECASE)
+_FUNCTION = re.compile(rb"^def +(\w+)", re.MULTILINE)
+_STAR_IMPORT = re.compile(rb"^from +([\w.]+) +import +\*", re.MULTILINE)
+_ARCHIVE_FOLDER = re.compile(f"^.*{_ARCHIVE.pattern}", re.IGNORECASE)
 # What platforms, browsers and file managers put around a name: Canvas's ids, `-1`, ` (2)` and ` copy`.
 _ADDED_TO_A_NAME = r"(copy of |.*_\d+_\d+_)?{}([ _-]*(\(\d+\)|copy( \d+)?)|-\d+)*"
 _MAY_BE_ADDED = (*DEFINITIONS, *IMPORTS, ast.Assign)
@@ -53,7 +56,7 @@ class Placement:
 
     files: Files
     origins: dict[str, str] = field(default_factory=dict)  # each project file's path in the upload
-    additions: dict[str, str] = field(default_factory=dict)  # the student's own code in each supplied module
+    additions: dict[str, str] = field(default_factory=dict)  # code that is run at the end of each file
     notes: list[str] = field(default_factory=list)  # for the student
     doubts: list[str] = field(default_factory=list)  # for the staff too, since work may have been missed
 
@@ -126,7 +129,24 @@ class _Search:
                 )
         placement.files = dict(self._own_files())
         placement.files |= {wanted: self._files[path] for wanted, path in placement.origins.items()}
+        for wanted in placement.origins:
+            if imports := "\n".join(self._imports_of_moved_answers(wanted)):
+                placement.additions[wanted] = imports
         return placement
+
+    def _imports_of_moved_answers(self, wanted: str) -> Iterator[str]:
+        """Yield an import by name for each graded function that a file lacks, and gets from another by a star import."""
+        content = self._placement.files[wanted]
+        missing = self._own_names(wanted) - _defined_names(content)
+        for module in map(bytes.decode, _STAR_IMPORT.findall(content)):
+            homes = [path for path in self._files if has_name_of(path, module.rpartition(".")[2])]
+            defined = {name.decode() for path in homes for name in _FUNCTION.findall(self._files[path])}
+            yield from (f"from {module} import {name}" for name in sorted(missing & defined))
+
+    def _own_names(self, wanted: str) -> set[str]:
+        """Return the top-level names of a file's answers, without those that other files share."""
+        problems = self._project[wanted]["problems"]
+        return {local.partition(".")[0] for local, name in problems.items() if local == name}
 
     def _consider(self, path: str) -> None:
         """Record which of the hand-out's files this one could be. Its name counts first, and then what it defines."""
@@ -148,10 +168,8 @@ class _Search:
     def _consider_by_definitions(self, path: str) -> None:
         """Record a file under any other name for each file whose answers it defines. One file may hold them all."""
         defined = _defined_names(self._files[path])
-        for wanted, file in self._project.items():
-            # A name that several files share says nothing, and any script may have a `main`.
-            own = {local.partition(".")[0] for local, name in file["problems"].items() if local == name}
-            if own & defined - {"main"}:
+        for wanted in self._project:
+            if self._own_names(wanted) & defined - {"main"}:  # any script may have a `main`
                 self._candidates[wanted][path] = _Likeness.DEFINES_AN_ANSWER
 
     def _has_similar_name(self, path: str, wanted: str) -> bool:
@@ -186,8 +204,9 @@ class _Search:
             folders = _shared_folders(path, wanted)
             # Students often give each program a folder of its name, as in fuel/fuel.py.
             has_own_folder = posixpath.basename(posixpath.dirname(path)).lower() == _stem(wanted)
-            depth = path.count("/")
-            return path in edited, candidates[path], is_current, folders, is_exact, -depth, has_own_folder
+            # A zip inside the student's folder is likely to be what `submit` once wrote.
+            nearness = -len(_ARCHIVE.findall(path)), -path.count("/")
+            return path in edited, candidates[path], is_current, folders, is_exact, *nearness, has_own_folder
 
         # Of layers-1.py and layers-2.py, the second is the later.
         chosen = max(reversed(candidates), key=likelihood)
@@ -213,7 +232,8 @@ class _Search:
             )
             self._placement.additions[supplied] = _added_code(self._files[path], original)
             self._placement.notes.append(
-                f"You have changed {supplied}, which is supplied. The original was used, with any functions that you added."
+                f"You have changed {supplied}, which is supplied. The original was used. "
+                "Only what you added outside its functions and classes was kept."
             )
 
     def _own_files(self) -> Iterator[tuple[str, bytes]]:
@@ -256,7 +276,8 @@ def _added_code(content: bytes, original: bytes) -> str:
         shares_a_line = node.col_offset or any(
             other.lineno == node.end_lineno for other in body if other is not node
         )
-        if binds and not (binds & taken or shares_a_line):
+        could_replace = binds & taken if binds else taken  # a star import could bind any name
+        if not (could_replace or shares_a_line):
             span = slice(first_line(node) - 1, node.end_lineno)
             kept[span] = lines[span]
     return "\n".join(kept)

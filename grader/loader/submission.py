@@ -293,10 +293,7 @@ class Submission:
             self._parsed[path] = None
             content = self.files.get(path) or self.spec.supplied.get(path, b"")
             try:
-                cells = list(with_files_run(path, read_cells(content), self.files))
-                if added := self.placement.additions.get(path):
-                    cells.append(Cell("code", added, None, file=f"your {path}"))
-                file = self._parse(path, cells)
+                file = self._parse(path, list(self._cells_of(path, content)))
                 needs_code = self.spec.graded or not self.spec.result_files
                 if needs_code and not (file.answers or any(s.code or s.names.binds for s in file.statements)):
                     raise Blank("holds no Python code")
@@ -304,6 +301,14 @@ class Submission:
             except Unreadable as cause:
                 self._record_unreadable(path, cause)
         return self._parsed[path]
+
+    def _cells_of(self, path: str, content: bytes) -> Iterator[Cell]:
+        """Yield a file's cells, and then the code that is added to it. Raise `Unreadable` if it has neither."""
+        added = self.placement.additions.get(path)
+        if content.strip() or not added:  # a supplied __init__.py may be empty
+            yield from with_files_run(path, read_cells(content), self.files)
+        if added:
+            yield Cell("code", added, None, file=f"your {path}")
 
     def _text_and_filename(self, path: str) -> tuple[str, str]:
         """Return the code in a file, and the name that it has in tracebacks."""

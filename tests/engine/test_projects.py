@@ -84,6 +84,8 @@ LAYOUTS = {
     "in other folders": flat("src/{}.py.txt"),
     "under another name": {path.replace("layers", "part_a"): text for path, text in WORK.items()},
     "beside an old copy": WORK | {"old/nets/layers.py": "def affine(x, w):\n    return 0\n"},
+    "beside an old submission": renamed("work/{}".format)
+    | {f"zz.zip/{LAYERS}": "def affine(x, w):\n    return 0\n"},
     "beside tests": WORK | {"test_layers.py": "def affine(x, w):\n    return 0\n"},
     "with supplied code changed": TREE | {"nets/shapes.py": "def as_rows(x):\n    return 0\n"},
     "with a loose copy of it": flat("{}.py") | {"shapes.py": "def as_rows(x):\n    return 0\n"},
@@ -150,6 +152,73 @@ def test_a_missing_file_costs_its_own_problems(engine, path, names, content):
     result = grade(engine, files)
     assert lost(result) == dict.fromkeys(names, "not_attempted")
     assert path in problem(result, names[0])["message"] and path in " ".join(result["notes"])
+
+
+def test_a_blank_file_earns_as_much_as_a_missing_one(engine, blank):
+    result = grade(engine, WORK | {LAYERS: blank[LAYERS]})
+    assert lost(result) == dict.fromkeys(["affine", "relu"], "not_attempted")
+
+
+def test_a_blank_answer_is_not_replaced_within_its_own_file(engine):
+    layers = "def relu(x):\n    return affine(x, [[1, 0, 0], [0, 1, 0], [0, 0, 1]]).clip(0)\n"
+    assert set(lost(grade(engine, WORK | {LAYERS: layers}))) == {"affine", "relu"}
+
+
+def test_a_faulty_answer_that_is_never_called_is_not_blamed(engine):
+    files = changed(LAYERS, "return as_rows", "return -as_rows", changed(LAYERS, "maximum", "minimum"))
+    scores = "return relu(x) if x is None else affine(x, self.w).clip(0)"
+    result = grade(engine, changed(MODEL, "return relu(affine(x, self.w))", scores, files))
+    assert problem(result, "Net.scores")["carried"] == problem(result, "q1.main")["carried"] == ["affine"]
+
+
+def test_an_answer_may_be_moved_to_a_module_that_is_imported_with_a_star(engine):
+    rest, keyword, relu = WORK[LAYERS].rpartition("def ")
+    files = WORK | {
+        LAYERS: f"{rest}from .mine import *\n",
+        "nets/mine.py": f"import numpy as np\n{keyword}{relu}",
+    }
+    assert not lost(grade(engine, files))
+    assert lost(grade(engine, changed("nets/mine.py", "maximum", "minimum", files))) == {"relu": "wrong"}
+
+
+CIRCLE = {
+    "assignment.yaml": "title: Circle\nseed: the-secret-seed\npoints: 2\n",
+    "reference/pair/__init__.py": "",
+    "reference/pair/a.py": "import pair.b\n\n\ndef halve(x, n):\n    return pair.b.shift(x / 2, n - 1) if n else x\n",
+    "reference/pair/b.py": "import pair.a\n\n\ndef shift(x, n):\n    return pair.a.halve(x + 1, n - 1) if n else x\n",
+    "checks.py": """\
+from pair import a, b
+from grader import Problem
+
+for answer in a.halve, b.shift:
+    Problem(answer).inputs(points=1, x=lambda rng: rng.random(), n=3)
+""",
+}
+PAIR = {path: CIRCLE[f"reference/{path}"] for path in ("pair/a.py", "pair/b.py")}
+
+
+@pytest.fixture(scope="module")
+def circle(tmp_path_factory):
+    with Engine(build_plan(assignment(tmp_path_factory.mktemp("course"), CIRCLE))) as engine:
+        yield engine
+
+
+def test_a_slip_is_charged_once_among_files_that_import_each_other(circle):
+    first, second = changed("pair/a.py", "/ 2", "/ 3", PAIR), changed("pair/b.py", "+ 1", "+ 2", PAIR)
+    assert lost(grade(circle, first)) == {"halve": "wrong"}
+    assert lost(grade(circle, second)) == {"shift": "wrong"}
+    assert len(lost(grade(circle, changed("pair/b.py", "+ 1", "+ 2", first)))) == 2
+
+
+def test_answers_that_only_call_each_other_do_not_both_pass(circle):
+    files = changed("pair/a.py", " if n else x", "", changed("pair/b.py", " if n else x", "", PAIR))
+    assert lost(grade(circle, files))
+
+
+@pytest.mark.parametrize("names", ["shift", "*"])
+def test_an_import_that_is_added_to_an_empty_package_file_runs(circle, names):
+    files = changed("pair/a.py", "pair.b.shift", "pair.shift", PAIR)
+    assert not lost(grade(circle, files | {"pair/__init__.py": f"from .b import {names}\n"}))
 
 
 def test_each_main_is_graded_in_its_own_file(engine):

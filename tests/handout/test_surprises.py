@@ -138,6 +138,14 @@ def test_what_fails_on_some_versions_is_known_wherever_it_fails():
     errors = []
     for code in (
         *("np.trapz", "np.in1d", "np.Inf", "np.product", "np.ones(1).ptp()", "float(np.ones(1))"),
+        *(
+            "np.int",
+            "np.float",
+            "np.asscalar",
+            "np.alltrue",
+            "from numpy import NaN",
+            "from numpy import int",
+        ),
         *("np.trapezoid", "np.linalg.vecdot", "np.eye(1).mT", "np.cumulative_sum", "np.matvec"),
         *("np.zeros(1).__setitem__(0, np.ones(1))", "np.quantile([1], 0, interpolation='linear')"),
         *("import math; math.sumprod", "from itertools import batched", "import tomllib", "import imp"),
