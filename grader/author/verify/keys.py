@@ -36,12 +36,17 @@ def reach_of(problem: Problem, checks: Checks, folder: Path) -> Reach | None:
     try:
         reach = Reach(own, folder, answers)
         if reach.has_classes:  # An object is examined through its other methods, with their examples.
-            methods = [other for other in checks.problems if other.traits.is_method]
-            examples = [[case if case.public else case.judge for case in other.cases] for other in methods]
+            examples = [_seen_by_others(other) for other in checks.problems if other.traits.is_method]
             reach = Reach([own, examples], folder, answers)
     except Exception:
         return None
     return reach
+
+
+def _seen_by_others(problem: Problem) -> list[object]:
+    """Return what the other problems of a class use of this one: its public cases, and each of its judges once."""
+    judges = {id(case.judge): case.judge for case in problem.cases if case.judge}
+    return [*judges.values(), *(case for case in problem.cases if case.public)]
 
 
 class Keys:
