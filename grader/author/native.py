@@ -2,6 +2,7 @@
 
 from grader.author.checks import load_checks
 from grader.author.course import AuthorForm
+from grader.author.labels import require_hidden_labels
 from grader.author.planning import Planner
 from grader.author.release.handout import generated_texts
 from grader.author.verify.report import Report
@@ -15,7 +16,11 @@ class NativeForm(AuthorForm):
         return [problem.name for problem in load_checks(self.assignment).problems]
 
     def plan(self, public_only: bool) -> Plan:
-        return Planner(self.assignment, public_only).plan()
+        planner = Planner(self.assignment, public_only)
+        plan = planner.plan()
+        if public_only and plan.result_files:  # A leak stops a release, and never the grading.
+            require_hidden_labels(planner.checks.problems, plan.supplied | self.assignment.datasets)
+        return plan
 
     def handout_texts(self, public: Plan) -> dict[str, str]:
         return generated_texts(self.assignment, public)

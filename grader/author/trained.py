@@ -44,8 +44,8 @@ class Trained(Variable):
         sign, bound = (1, "at least") if at_least else (-1, "at most")
         steps = sorted((at_least or at_most or {}).items(), key=lambda step: sign * step[0])
         self._declare(Path(file).stem.replace("-", "_"), self.kind, title or f"The file {file}", None)
-        self._file, self._content = file, b""
-        self._reference = lambda: self._content
+        self.result_file, self.labels, self.own_result = file, labels, b""
+        self._reference = lambda: self.own_result
         form = self._spec(0, True, ResultFile(file))
         self._add(
             form, "has_form", f"`{file}` has the right form. Its score is not checked here.", lambda: {}
@@ -64,17 +64,19 @@ class Trained(Variable):
 
     def read_own_file(self, *folders: Path) -> bytes:
         """Return the author's own result, from the first of these folders that has it."""
-        path = next((folder / self._file for folder in folders if (folder / self._file).is_file()), None)
+        path = next(
+            (folder / self.result_file for folder in folders if (folder / self.result_file).is_file()), None
+        )
         if path is None:
             raise ValueError(
-                f"{self._file} is missing: put your own, which earns every step, beside checks.py"
+                f"{self.result_file} is missing: put your own, which earns every step, beside checks.py"
             )
         if path.stat().st_size > MAX_FILE_MB * MEGABYTE:
             raise ValueError(
-                f"{self._file} is over {MAX_FILE_MB} MB, which is too large for students to hand in"
+                f"{self.result_file} is over {MAX_FILE_MB} MB, which is too large for students to hand in"
             )
-        self._content = path.read_bytes()
-        return self._content
+        self.own_result = path.read_bytes()
+        return self.own_result
 
     def position_in(self, reference: dict[str, Any]) -> tuple[int, int]:
         return len(reference), 0

@@ -31,6 +31,7 @@ Difference = Literal[
     "not_permitted",  # the sandbox refused a program, the network or a file outside the working folder
     "chained_assignment",  # pandas 3 ignored an assignment that pandas 2 carries out
     "position_as_label",  # pandas 3 took `series[0]` for a label, where pandas 2 takes it for a position
+    "slow_statement",  # grading stopped a statement for which the student's check allows more time
 ]
 """A way in which grading may have treated code otherwise than the student's own machine does."""
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from grader.core.result import Difference, ProblemResult
 from grader.engine.problem_run import ProblemRun
-from grader.sandbox.host.session import LoadFailure
+from grader.engine.slow import MOST_SECONDS, TIMES_THE_REFERENCE
+from grader.sandbox.host.session import LoadFailure, Session
 
 DIFFERENCES: dict[Difference, str] = {
     "not_permitted": (
@@ -18,6 +19,10 @@ DIFFERENCES: dict[Difference, str] = {
     "position_as_label": (
         "Where a Series has labels that are not numbers, series[0] gives its first value in pandas 2, which Colab "
         "has, but is an error in pandas 3, which grading uses. Write series.iloc[0] instead."
+    ),
+    "slow_statement": (
+        f"Grading allows a statement {TIMES_THE_REFERENCE} times the time that the staff's solution needs. "
+        f"The check allows {MOST_SECONDS // 60} minutes, so this code may have passed there."
     ),
 }
 
@@ -41,7 +46,15 @@ def name_cause(
         failed = [failure for failure in failed if failure.outcome != "error"]
     if failed and not result.get("needs_broken_line"):
         _blame_statement(result, run, failed[0])
-    _name_difference(result, run, [differences[key] for key in needed if key in differences])
+    met = [differences[key] for key in needed if key in differences]
+    if any(failure.outcome == "timeout" for failure in failed) and _has_less_time_than_the_check(run):
+        met.insert(0, "slow_statement")
+    _name_difference(result, run, met)
+
+
+def _has_less_time_than_the_check(run: ProblemRun) -> bool:
+    """Return whether the limit on a statement came from the reference's time, which the student's check lacks."""
+    return isinstance(run.session, Session) and 0 < run.session.spec.statement_seconds < MOST_SECONDS
 
 
 def _name_difference(result: ProblemResult, run: ProblemRun, in_statements: list[Difference]) -> None:

@@ -120,7 +120,7 @@ def report(run: ProblemRun, disclose: bool, editor: Editor | None = None) -> Pro
     has_full_marks = any(case.points for case in problem.cases) and result["score"] == problem.points
     if run.failures and not has_full_marks:
         _explain(result, run, editor)
-        if disclose and problem.traits.is_value:
+        if disclose and problem.traits.is_value and "result_file" not in problem.details:
             _add_own_value(result, run)
     if disclose:
         result["pictures"] = feedback_pictures(run)

@@ -27,4 +27,4 @@ def statement_seconds(plan: Plan, backend: Backend) -> float:
         seconds = session.cpu_time()
     if session.stuck or session.did_not_load:  # No student may lose by a fault of the reference.
         return MOST_SECONDS
-    return min(round(TIMES_THE_REFERENCE * seconds), MOST_SECONDS)
+    return min(max(round(TIMES_THE_REFERENCE * seconds), 1), MOST_SECONDS)

@@ -61,8 +61,20 @@ def _laid_out(numbers: np.ndarray, like: object) -> object:
     return _each_part(like, take)
 
 
+def _copies(arguments: Arguments) -> dict[str, object]:
+    """Return a copy of each argument that is an array, a list or a tensor of data."""
+    copies: dict[str, object] = {}
+    for name, value in arguments.items():
+        if isinstance(value, np.ndarray | list):
+            copies[name] = value.copy()
+        elif hasattr(value, "clone") and not getattr(value, "requires_grad", True):
+            copies[name] = value.clone()
+    return copies
+
+
 def _summarise(call: Callable[..., object], arguments: Arguments, calls: int) -> dict[str, object]:
     """Call the answer many times, in its own process, and return the mean and the spread of each number."""
+    untouched = _copies(arguments)  # An answer that changes its argument must not shift its later calls.
     first = call()
     try:
         origin = _flat(first)
@@ -74,7 +86,7 @@ def _summarise(call: Callable[..., object], arguments: Arguments, calls: int) ->
     paired = origin.size if origin.size <= _MOST_PAIRED else 0
     products = np.zeros((paired, paired))
     for _ in range(calls - 1):
-        step = _flat(call()) - origin
+        step = _flat(call(**_copies(untouched))) - origin
         total += step
         squares += step**2
         products += np.outer(step[:paired], step[:paired])
@@ -82,7 +94,7 @@ def _summarise(call: Callable[..., object], arguments: Arguments, calls: int) ->
     spread = np.sqrt(np.maximum(squares - total**2 / calls, 0) / (calls - 1))
     follows_rng = True
     if isinstance(arguments.get("rng"), np.random.Generator):
-        once, again = (_flat(call(rng=np.random.default_rng(1))) for _ in range(2))
+        once, again = (_flat(call(**_copies(untouched), rng=np.random.default_rng(1))) for _ in range(2))
         follows_rng = bool(np.allclose(once, again, rtol=1e-9, atol=0))
     return {
         "first": first,
@@ -222,9 +234,10 @@ class Estimate(Close):
             return Verdict(margin=float(off.max()))
         at = int(np.argmax(off > 1))  # The first, since a number tells a student more than a difference does.
         means = f"{number(yours.mean[at])} and should be {number(ours.mean[at])} ± {number(tolerance[at], 2)}"
-        return Verdict(
-            "biased", f"Over {self.calls} calls, the mean of {names[at]} is {means}", float(off.max())
-        )
+        message = f"Over {self.calls} calls, the mean of {names[at]} is {means}"
+        if ours.spread[at] > rounding[at] and not yours.spread.any():
+            message += ". Every call gave the same result. If the function sets a seed, take that out"
+        return Verdict("biased", message, float(off.max()))
 
     def _critical_value(self, numbers: int) -> float:
         """Return the quantile of Student's t for the rate of false alarms, by Wallace's approximation."""
@@ -269,6 +282,8 @@ def _names(result: Trial) -> Iterator[str]:
     named = {"the result": result.expected}
     if type(result.expected) is tuple and len(result.parts) == len(result.expected):
         named = dict(zip(result.parts, result.expected))
+    elif type(result.expected) is dict:  # in the order of `_flat`
+        named = {f"the result[{key!r}]": result.expected[key] for key in sorted(result.expected, key=str)}
     for name, part in named.items():
         size = _flat(part).size
         yield from [name] if size == 1 else (f"entry {index} of {name}" for index in range(size))

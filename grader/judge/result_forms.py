@@ -3,6 +3,7 @@
 A form follows from the author's own file, and holds none of its predictions, so students may see it.
 """
 
+import contextlib
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -12,7 +13,9 @@ from grader.judge.compare import as_array
 from grader.judge.preview import preview
 
 _MOST_CLASSES = 50
+_LONGEST_CELL = 200
 _INDEX_HEADINGS = ("", "unnamed: 0", "index", "id")
+_USE_POINTS = "Write a decimal number with a point, as in 1.5"
 _TRUTH = {"true": "1", "false": "0"}
 
 
@@ -45,13 +48,12 @@ def form_of(parsed: dict[str, Any]) -> Form:
         if type(value) is dict:
             return Form(arrays={name: _form_of_array(np.asarray(array)) for name, array in value.items()})
         return _form_of_array(np.asarray(value))
-    cells, form = np.array(parsed["cells"], str), Form(columns=[])
+    cells, form = _cells(parsed["cells"]), Form(columns=[])
     if _has_headings(cells):
         headings, cells = cells[0].tolist(), cells[1:]
         if len(headings) > 1 and headings[0].lower() in _INDEX_HEADINGS:
             if headings[0].lower() == "id":
-                form["ids"] = sorted(_ids(cells[:, 0]))
-                form["order"] = np.searchsorted(form["ids"], _ids(cells[:, 0])).tolist()
+                form |= _form_of_ids(_ids(cells[:, 0]))
             headings, cells = headings[1:], cells[:, 1:]
         form["columns"] = headings
     values = _numbers(cells)
@@ -60,6 +62,12 @@ def form_of(parsed: dict[str, Any]) -> Form:
     elif not any("." in cell for cell in cells.flat) and (values % 1 == 0).all():
         values = values.astype(int)
     return form | _form_of_array(values[:, 0] if values.shape[1] == 1 else values)
+
+
+def _form_of_ids(ids: list[str]) -> Form:
+    if len(set(ids)) < len(ids):
+        raise Misfit("keys", "has two rows with the same id")
+    return Form(ids=sorted(ids), order=np.searchsorted(sorted(ids), ids).tolist())
 
 
 def _form_of_array(array: np.ndarray) -> Form:
@@ -81,13 +89,16 @@ def describe_form(form: Form) -> str:
     if "arrays" in form:
         return ", ".join(f"{name} of shape {own['shape']}" for name, own in form["arrays"].items())
     if form.get("columns") == []:
-        return (
-            f"{form['shape'][0]} rows of {form['holds']}, with {int(np.prod(form['shape'][1:]))} in each row"
-        )
+        return f"{form['shape'][0]} rows of {form['holds']}, with {_width(form)} in each row"
     if "columns" not in form:
         return f"an array of {form['holds']} of shape {form['shape']}"
     columns = ["id", *form["columns"]] if "ids" in form else form["columns"]
     return f"a table of {form['shape'][0]} rows of {form['holds']}, under the headings {','.join(columns)}"
+
+
+def _width(form: Form) -> int:
+    """Return how many columns of values a table has."""
+    return int(np.prod(form["shape"][1:]))
 
 
 def fitted(parsed: dict[str, Any], form: Form) -> Any:
@@ -123,7 +134,8 @@ def _fitted_array(value: object, form: Form, where: str) -> np.ndarray:
         return array
     numbers = _numbers(array)
     if numbers is None:
-        raise Misfit("type", f"holds text{where}, where it should hold only numbers")
+        text = next(str(cell) for cell in array.flat if _numbers(np.array(cell)) is None)
+        raise Misfit("type", f"holds {preview(text)}{where}, where it should hold a number, such as 1234.5")
     if not np.isfinite(numbers).all():
         raise Misfit("finite", f"has values that are missing, NaN or infinite{where}")
     if form["holds"] == "numbers":
@@ -142,7 +154,7 @@ def _text_or_numbers(value: object) -> np.ndarray | None:
         array = np.array(value, object)
     except ValueError:
         return None
-    if array.size and all(type(item) is str and len(item) <= 200 for item in array.flat):
+    if array.size and all(type(item) is str and len(item) <= _LONGEST_CELL for item in array.flat):
         return array.astype(str)
     return None
 
@@ -159,10 +171,21 @@ def _numbers(array: np.ndarray) -> np.ndarray | None:
 
 
 def _cells(rows: object) -> np.ndarray:
+    """Return a table's cells, without the empty rows and columns that a spreadsheet may leave."""
+    if type(rows) is not list or not rows or not all(type(row) is list for row in rows):
+        raise Misfit("type", "is not a table")
+    for position, row in enumerate(rows, 1):
+        if len(row) != len(rows[0]):
+            counts = f"{len(row)} in row {position}, and {len(rows[0])} in the first"
+            raise Misfit("shape", f"has rows with different numbers of cells: {counts}. {_USE_POINTS}")
     cells = _text_or_numbers(rows)
     if cells is None or cells.ndim != 2:
         raise Misfit("type", "is not a table")
-    return cells.astype(str)
+    is_filled = cells.astype(str) != ""
+    if not is_filled.any():
+        raise Misfit("type", "has only empty cells")
+    end = np.flatnonzero(is_filled.any(axis=1))[-1] + 1
+    return cells[:end, is_filled.any(axis=0)].astype(str)
 
 
 def _has_headings(cells: np.ndarray) -> bool:
@@ -174,41 +197,72 @@ def _has_headings(cells: np.ndarray) -> bool:
 
 
 def _ids(column: np.ndarray) -> list[str]:
-    """Return the ids of a table's rows, with 7.0 as 7."""
-    return [cell.removesuffix(".0") for cell in column.tolist()]
+    """Return the ids of a table's rows, with 007, 7.0 and 7e+00 as 7."""
+    return list(map(_id, column.tolist()))
+
+
+def _id(cell: str) -> str:
+    if cell.isdecimal():
+        return str(int(cell))
+    with contextlib.suppress(ValueError):
+        if "." in cell and float(cell).is_integer():
+            return str(int(float(cell)))
+    return cell
 
 
 def _table_values(cells: np.ndarray, form: Form) -> np.ndarray:
     """Return a table without its headings and its index, with the rows and columns in the author's order."""
-    rows, width = form["shape"][0], int(np.prod(form["shape"][1:]))
-    headings, known = [], form.get("columns", [])
+    rows, headings = form["shape"][0], [""] * cells.shape[1]
     if _starts_with_headings(cells, form):
         headings, cells = [heading.lstrip("# ").lower() for heading in cells[0].tolist()], cells[1:]
-    if len(cells) != rows and cells.shape != (1, rows):
+    if cells.shape == (1, rows) and _width(form) == 1:  # all on one line
+        headings, cells = [""], cells.T
+    if len(cells) != rows:
         raise Misfit("shape", f"should have {rows} rows of values, and has {len(cells)}")
+    columns = list(range(len(headings)))
     if "ids" in form:
-        cells = _in_order_of_ids(cells, headings, form)
-    if known and all(name.lower() in headings for name in known):
-        return cells[:, [headings.index(name.lower()) for name in known]]
-    has_index = "ids" in form or (bool(headings) and headings[0] in _INDEX_HEADINGS)
-    if has_index and cells.shape[1] == width + 1:
-        return np.delete(cells, headings.index("id") if "id" in headings else 0, axis=1)
+        id_column = _column_of_ids(cells, headings, form["ids"])
+        cells = cells[np.argsort(_ids(cells[:, id_column]))][form.get("order", slice(None))]
+        columns.remove(id_column)
+    known = [name.lower() for name in form["columns"]]
+    if known and set(known) <= set(headings):
+        return cells[:, [headings.index(name) for name in known]]
+    return _without_index(cells[:, columns], [headings[column] for column in columns], _width(form))
+
+
+def _without_index(cells: np.ndarray, headings: list[str], width: int) -> np.ndarray:
+    """Return the `width` columns of values. A spare column is an index if its heading or its counting says so."""
+    for column in reversed(range(len(headings))):
+        is_named_so = any(headings) and headings[column] in _INDEX_HEADINGS
+        if cells.shape[1] > width and (is_named_so or _counts_rows(cells[:, column])):
+            cells = np.delete(cells, column, axis=1)
+    if cells.shape[1] != width:
+        cause = f"has {cells.shape[1]} columns of values, and should have {width}"
+        raise Misfit("shape", f"{cause}. {_USE_POINTS}" if cells.shape[1] == 2 * width else cause)
     return cells
+
+
+def _counts_rows(column: np.ndarray) -> bool:
+    """Return whether a column counts up from 0 or from 1."""
+    numbers = _numbers(column)
+    return numbers is not None and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
 
 
 def _starts_with_headings(cells: np.ndarray, form: Form) -> bool:
     """Return whether a student's table has headings. Where its first row could be values, their count decides."""
     first, has_a_spare_row = cells[0].tolist(), len(cells) == form["shape"][0] + 1
     if first == list(map(str, range(len(first)))):  # as pandas heads columns that have no name
-        return has_a_spare_row
+        return has_a_spare_row or ("classes" in form and "0" not in form["classes"] and first == ["0"])
     if form["holds"] == "text" or "ids" in form:
         return has_a_spare_row or bool(set(form["columns"]) & set(first))
     return _has_headings(cells)
 
 
-def _in_order_of_ids(cells: np.ndarray, headings: list[str], form: Form) -> np.ndarray:
-    ids = _ids(cells[:, headings.index("id") if "id" in headings else 0])
-    if sorted(ids) != form["ids"]:
-        missing = min(set(form["ids"]) - set(ids))
-        raise Misfit("keys", f"needs a column id that has each id once. It has no row for the id {missing}")
-    return cells[np.argsort(ids)][form.get("order", slice(None))]
+def _column_of_ids(cells: np.ndarray, headings: list[str], ids: list[str]) -> int:
+    """Return the column that is headed id or, if none is, the last that has each id once: an index comes first."""
+    columns = [headings.index("id")] if "id" in headings else range(len(headings))
+    for column in reversed(columns):
+        if sorted(_ids(cells[:, column])) == ids:
+            return column
+    missing = min(set(ids) - set(_ids(cells[:, columns[0]])))
+    raise Misfit("keys", f"needs a column id that has each id once. It has no row for the id {missing}")

@@ -3,6 +3,7 @@
 The file is parsed in the sandbox. The labels and the author's `score` stay in the judge.
 """
 
+import codecs
 import csv
 import io
 import math
@@ -20,7 +21,7 @@ from grader.judge.result_forms import Form, Misfit, describe_form, fitted, form_
 from grader.sandbox.guest.randomness import repeatably
 
 _HOW_TO_SAVE = {
-    ".csv": "Save it as text with commas, as table.to_csv(path) does",
+    ".csv": "Save it as UTF-8 text with commas, as table.to_csv(path) does",
     ".npy": "Save an array of numbers with np.save",
     ".npz": "Save arrays of numbers with np.savez",
     ".pt": "Save it with torch.save(model.state_dict(), path), and not the whole model",
@@ -28,20 +29,30 @@ _HOW_TO_SAVE = {
 _HOW_TO_SAVE[".pth"] = _HOW_TO_SAVE[".pt"]
 _OF_TORCH = (".pt", ".pth")
 _KEYS_OF_A_CHECKPOINT = ("state_dict", "model_state_dict", "model")
+_DECIMAL_COMMA = r"[+-]?\d+,\d+([eE][+-]?\d+)?"
+_MAY_BE_THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 
 
-def _read_rows(content: bytes) -> np.ndarray:
-    """Return the cells of a table as text. Raise ValueError if its rows differ in length."""
-    text = content.decode("utf-8-sig").strip("\r\n")
-    first_line = text.partition("\n")[0]
-    delimiter = max(",;\t", key=first_line.count)
-    if re.fullmatch(r"[\d.eE+-]+( [\d.eE+-]+)+\s*", text.rpartition("\n")[2]):  # as np.savetxt writes it
-        delimiter, text = " ", text.removeprefix("# ")
-    rows = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
-    cells = [[cell.strip() for cell in row] for row in rows if row]
-    if "\0" in text or max(len(cell) for row in cells for cell in row) > 200:
-        raise ValueError("not a table")
-    return np.array(cells, str)
+def _read_rows(content: bytes) -> list[list[str]]:
+    """Return the rows of a table, with its cells as text."""
+    text = content.decode("utf-16" if content.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig")
+    lines = [line for line in io.StringIO(text, newline=None) if line.strip()]
+    if "\0" in text:
+        raise ValueError("not text")
+    if re.fullmatch(r" *[\d.eE+-]+( +[\d.eE+-]+)+\s*", lines[-1]):  # as np.savetxt writes it
+        return [line.lstrip("#").replace(",", " ").split() for line in lines]
+    # A comma comes last, since it may be a decimal one. It is, if the first row has only one cell.
+    delimiter = next((sign for sign in "\t;," if sign in lines[0]), ";")
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return _with_decimal_points([[cell.strip() for cell in row] for row in rows], ";" in lines[0])
+
+
+def _with_decimal_points(rows: list[list[str]], has_semicolons: bool) -> list[list[str]]:
+    """Replace decimal commas by points, unless each of them could as well separate thousands."""
+    numbers = {cell for row in rows for cell in row if "," in cell and re.fullmatch(_DECIMAL_COMMA, cell)}
+    if not has_semicolons and all(re.fullmatch(_MAY_BE_THOUSANDS, cell) for cell in numbers):
+        return rows
+    return [[cell.replace(",", ".") if cell in numbers else cell for cell in row] for row in rows]
 
 
 def _read_weights(content: bytes) -> dict[str, np.ndarray]:
@@ -58,13 +69,13 @@ def _read_weights(content: bytes) -> dict[str, np.ndarray]:
     }
 
 
-def _read(content: object, suffix: str) -> dict[str, object]:
-    """Parse a file, in the sandbox. An author's mistake is no file, and is already a value."""
+def parse_file(content: object, suffix: str) -> dict[str, object]:
+    """Parse a file, or return {} if it is damaged. An author's mistake is no file, and is already a value."""
     if not isinstance(content, bytes):
         return {"value": content}
     try:
         if suffix == ".csv":
-            return {"cells": _read_rows(content).tolist()}
+            return {"cells": _read_rows(content)}
         if suffix in _OF_TORCH:
             return {"value": _read_weights(content)}
         loaded = np.load(io.BytesIO(content), allow_pickle=False)
@@ -91,14 +102,17 @@ class ResultFile(Judge):
         suffix = self._suffix
 
         def read_file(call: Callable[[], object], arguments: Arguments) -> object:
-            return _read(call(), suffix)
+            return parse_file(call(), suffix)
 
         return read_file
 
     def expect(self, answer: Any) -> Form:
         if not answer:
             raise ValueError(f"{self.file} cannot be read. {_HOW_TO_SAVE[self._suffix]}")
-        form = form_of(answer)
+        try:
+            form = form_of(answer)
+        except Misfit as misfit:
+            raise ValueError(f"{self.file} {misfit.cause}") from None
         if self._suffix in _OF_TORCH:  # More layers mean another model, which the author's cannot load.
             form["has_no_others"] = True
         if self._is_public:

@@ -49,6 +49,10 @@ def spoiled(count):
     return np.concatenate([(LABELS[:count] + 1) % 3, LABELS[count:]])
 
 
+def with_commas(values):
+    return [str(value).replace(".", ",") for value in values]
+
+
 OWN = {
     "classes.csv": table(spoiled(2), head="species"),
     "prices.csv": table(IDS, TARGETS + 0.01, head="id,price"),
@@ -98,6 +102,15 @@ def graded(engine, file, content):
         ("prices.csv", table(TARGETS[::-1], IDS[::-1], head="Price,ID"), 2),
         ("prices.csv", table(range(40), IDS * 1.0, TARGETS, head=",id,price"), 2),
         ("prices.csv", table(IDS, TARGETS[::-1], head="id,price"), 0),
+        ("prices.csv", table(IDS, with_commas(TARGETS), head="id;price", between=";"), 2),
+        ("prices.csv", table(IDS, [f'"{text}"' for text in with_commas(TARGETS)]), 2),
+        ("prices.csv", saved(np.savetxt, np.c_[IDS, TARGETS], header="id,price"), 2),
+        ("prices.csv", table(range(40), IDS, TARGETS, head=",House,y") + ",,\n", 2),
+        ("prices.csv", table(IDS, TARGETS, between="\t").encode("utf-16"), 2),
+        ("classes.csv", table(with_commas(LABELS * 1.0), head="guess"), 3),
+        ("classes.csv", table(range(1, 41), LABELS), 3),
+        ("classes.csv.csv", table(LABELS), 3),
+        ("classes-final.csv", table(LABELS), 3),
         ("values.npy", saved(np.save, TARGETS[:, None].astype(np.float32)), 2),
         ("values.npy", saved(np.save, TARGETS + 0.3), 1),
         ("line.npz", saved(np.savez, b=[1], w=[1, 2, 3], history=[0.5]), 1),
@@ -121,6 +134,9 @@ def test_a_file_earns_its_steps_however_it_is_saved(engine, file, content, score
         ("classes.csv", table(["cat"] * 40), "type"),
         ("prices.csv", table(IDS, [*TARGETS[1:], ""], head="id,price"), "finite"),
         ("prices.csv", table(IDS + 1, TARGETS, head="id,price"), "keys"),
+        ("prices.csv", table(IDS, ['"1,234"'] * 40, head="id,price"), "type"),
+        ("prices.csv", table(IDS, with_commas(TARGETS), head="id,price"), "shape"),
+        ("classes.csv", table(with_commas(LABELS * 1.0)), "shape"),
         ("values.npy", OWN["values.npy"][:-9], "type"),
         ("values.npy", saved(np.save, np.array([{}, 1])), "type"),
         ("values.npy", saved(np.save, np.zeros((20, 2))), "shape"),
@@ -136,7 +152,8 @@ def test_a_faulty_file_fails_the_public_case_and_costs_only_its_problem(engine, 
 
 
 def test_a_missing_file_is_named(engine):
-    result = problem(engine.grade(as_files(CODE + "classes = [1]\n")), "classes")
+    files = {"ps1.py": CODE + "classes = [1]\n", "train_classes.csv": table(LABELS)}
+    result = problem(engine.grade(as_files(files)), "classes")
     assert result["outcome"] == "not_attempted"
     assert "classes.csv" in result["notes"][0]
 
@@ -177,6 +194,29 @@ def test_the_authors_own_file_must_earn_every_step(tmp_path, own):
         build_plan(assignment(tmp_path, own=OWN | own))
 
 
+@pytest.mark.parametrize(
+    ("key", "name", "content", "is_refused"),
+    [
+        ("datasets", "test.csv", table(IDS, LABELS * 1.0, IDS, head="id,y,x"), True),
+        ("datasets", "all.npz", saved(np.savez, y=np.r_[TARGETS / 2, TARGETS]), True),
+        ("supplied", "sample.txt", table(spoiled(2)), True),
+        ("supplied", "start.npz", OWN["line.npz"], True),
+        ("datasets", "train.csv", table(IDS, LABELS[::-1], TARGETS[::-1], head="id,y,x"), False),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
+)
+def test_labels_among_the_files_stop_a_release_and_not_grading(tmp_path, key, name, content, is_refused):
+    (tmp_path / "datasets").mkdir()
+    (tmp_path / "datasets" / name).write_bytes(as_files({name: content})[name])
+    made = assignment(tmp_path, settings=f"{key}: [{name}]\n", own=OWN | {name: content})
+    assert build_plan(made).max_score == 9
+    if is_refused:
+        with pytest.raises(AuthorError, match=f"{name} would give away"):
+            handout_files(made)
+    else:
+        assert handout_files(made)
+
+
 SEARCH = """\
 import time
 
@@ -190,7 +230,9 @@ def test_a_slow_statement_gets_its_limit_from_the_reference(tmp_path):
     made = assignment(tmp_path, checks, SEARCH.format(0.2), "limits: {cpu_seconds: 0.1}\n", own={})
     with Engine(build_plan(made)) as engine:
         assert engine.grade(as_files(SEARCH.format(1.3)))["score"] == 9
-        assert engine.grade(as_files(SEARCH.format(30)))["problems"][0]["outcome"] == "timeout"
+        stopped = engine.grade(as_files(SEARCH.format(30)))
+    assert stopped["problems"][0]["outcome"] == "timeout"
+    assert list(stopped["flag_kinds"].values()) == ["sandbox"]  # It passes the student's check.
 
 
 def test_in_a_project_a_score_may_use_a_model_that_looks_up_its_parts(tmp_path):

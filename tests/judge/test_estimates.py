@@ -77,6 +77,17 @@ def test_a_small_term_that_is_left_out_of_a_noisy_sum_is_found():
     assert not verdict(elbo, with_its_own_draws, parts=parts).failure_kind
 
 
+def test_an_answer_that_changes_its_argument_gets_the_same_one_on_every_call():
+    arguments = {"x": np.zeros(2), "rng": np.random.default_rng(0)}
+
+    def shift(x, rng):
+        x += 1
+        return x.sum()
+
+    summary = Estimate().around(public=False)(lambda **others: shift(**arguments | others), arguments)
+    assert (summary["mean"], summary["follows_rng"]) == (2, True)
+
+
 def test_heavy_tails_raise_no_false_alarm():
     def weight(rng):
         return rng.lognormal(0, 1.5)
