@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import overload
 
 from grader.author.course import Assignment, form_of
-from grader.author.verify.report import ProblemReport, Report
+from grader.author.verify.report import Finding, ProblemReport, Report
 
 __all__ = ["ProblemReport", "Report", "verify"]
 
@@ -31,8 +31,16 @@ def verify(assignment: Assignment | None = None, seeds: int = SEEDS, *, reuse: b
     with assignment.errors_in_own_terms():
         report = form_of(assignment).verify(seeds, reuse)
     for findings in (report.findings, *(problem.findings for problem in report.problems.values())):
-        findings[:] = [replace(found, text=assignment.in_own_terms(found.text)) for found in findings]
+        findings[:] = [_in_own_terms(found, assignment) for found in findings]
     return report
+
+
+def _in_own_terms(found: Finding, assignment: Assignment) -> Finding:
+    """Return a finding with its places as the author knows them. A problem's fault also gets the cell to edit."""
+    text = assignment.in_own_terms(found.text)
+    if found.is_fault and found.problem and (place := assignment.place_of(found.problem)):
+        text += f" See {place}."
+    return replace(found, text=text)
 
 
 class _CallableModule(ModuleType):

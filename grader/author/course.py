@@ -268,6 +268,14 @@ class Assignment:
         """Return a warning for each cell that students do not get, or None if the assignment has no cells."""
         return None
 
+    def shown_cells(self) -> Iterator[tuple[str, str]]:
+        """Yield the place and the text of each cell of text, and each demonstration, that students get."""
+        yield from ()
+
+    def place_of(self, problem: str) -> str | None:
+        """Return the cell in which a problem is declared, or None if the assignment has no cells."""
+        return None
+
     def in_own_terms(self, message: str) -> str:
         """Return a message with each place in it named as the author knows it."""
         return message

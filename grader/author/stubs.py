@@ -122,6 +122,11 @@ class Stubs:
         """Return the last top-level statement that defines a graded name."""
         nodes = [node for node in self._body if name in bound_names(node)]
         if not nodes:
+            for node in self._body:
+                if name in names_of(node).binds:
+                    raise self._fault(
+                        node, f"{name} is graded, so it needs a def or an = of its own at the top level"
+                    )
             raise AuthorError(f"{self._where} does not define {name} at its top level.")
         for node in nodes:
             if node in self._given:

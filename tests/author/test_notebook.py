@@ -337,3 +337,61 @@ Problem(second).inputs(points=2, x=DRAW)"""
     with Engine(build_plan(read(tmp_path))) as engine:
         scores = [engine.grade(as_files([first + slip, second]))["score"] for slip in ("", " + 1")]
     assert scores == [3, 2]
+
+
+MEAN = (
+    "# given\ndata = [3, 4, 9]",
+    "mean = sum(data) / 3",
+    "# checks\nfrom grader import *\nVariable('mean', points=1)",
+)
+
+
+def test_a_demonstration_that_repeats_an_answer_is_kept_back_and_a_value_is_warned_of(tmp_path):
+    cube = "def cube(x):\n    return x * x * x + 0 * abs(x)"
+    repeats = "print(sum( data )/3)", "# x*x*x + 0*abs(x)\nprint(cube(2))"
+    others = "print(mean, sum(data) / 30)", markdown("It is not 5.34, and not 5.3.")
+    save(tmp_path, *MEAN, cube, CHECKS.replace("double", "cube"), *repeats, markdown("It is 5.333."), *others)
+    assert warned_cells(tmp_path) == [6, 7, 8]
+    assert [cell for cell in handed_out(tmp_path) if cell in (*repeats, *others)] == [others[0]]
+
+
+def test_students_get_what_is_plainly_theirs_without_a_mark(tmp_path):
+    imports = "import os; import sys as S\ntry:\n    import not_installed\nexcept ImportError:\n    pass"
+    region = (
+        "data = [3, 4]\n### BEGIN SOLUTION\nstep = 'SECRET'\nmean = sum(data) / len(step)\n### END SOLUTION"
+    )
+    cells = imports, "class Empty(ValueError):\n    pass", region, "print(1)\nfrom math import *"
+    save(tmp_path, *cells, DOUBLE + " * pi", MEAN[2], f"%%time\n{CHECKS}")
+    code = "\n".join(handed_out(tmp_path))
+    assert all(
+        code.count(part) == 1 for part in ("sys as S", "not_installed", "class Empty", "data = [3, 4]")
+    )
+    assert "SECRET" not in code and "# private" not in code
+    assert (warned_cells(tmp_path), read(tmp_path).settings.packages) == ([], [])
+
+
+def test_a_path_that_is_made_of_parts_is_found_and_only_a_public_one_is_supplied(tmp_path):
+    given = """# given
+import os, pathlib
+DATA = pathlib.Path("data")
+texts = (DATA / "a").read_text(), open(os.path.join("data", "raw", "b")).read(), open(f"{DATA}/c").read()"""
+    save(tmp_path, given, DOUBLE, CHECKS + "\n(DATA / 'hidden').read_text()")
+    write(tmp_path / "solutions/ps1/data", dict.fromkeys(["a", "raw/b", "c", "hidden", "unused"], "1"))
+    supplied = [path for path in handout_files(read(tmp_path)) if path.startswith("data/")]
+    assert sorted(supplied) == ["data/a", "data/c", "data/raw/b"]
+
+
+@pytest.mark.parametrize(
+    "cells, number",
+    [
+        ([DOUBLE, "# checks\nassert double(2) == 4"], 2),
+        ([DOUBLE, CHECKS.replace("rng.normal()", "1.0")], 2),
+        ([DOUBLE, CHECKS, "# given\ndef check(x):\n    print(x)"], 3),
+        (["if True:\n    def double(x):\n        return x + x", CHECKS], 1),
+        (["double = lambda x: x + x", CHECKS], 2),
+        ([DOUBLE + " + 0 * abs(x) * abs(x)", CHECKS, markdown("`return x + x + 0 * abs(x) * abs(x)`")], 3),
+    ],
+)
+def test_a_failed_verify_names_the_cell(author, cells, number):
+    save(author.root, *cells)
+    assert f"ps1.ipynb, cell {number}" in author.run("verify", "ps1", "--seeds", "1", status=1)

@@ -8,14 +8,16 @@ from pathlib import Path
 
 from pydantic import Field
 
+from grader.author.checks import load_checks
 from grader.author.course import Assignment, Course
 from grader.author.importing import Workspace
 from grader.author.notebook import beside
 from grader.author.notebook.cells import Cell, read_notebook
 from grader.author.notebook.code import NotebookCode
+from grader.author.notebook.giveaways import is_rounding_of, long_numbers
 from grader.author.notebook.layout import Layout, split_at_headings
 from grader.author.notebook.questions import read_question
-from grader.author.notebook.statements import strings_in
+from grader.author.notebook.statements import graded_variables
 from grader.author.release.outline import Block
 from grader.author.stubs import Stubs
 from grader.core.files import atomic_write
@@ -123,9 +125,7 @@ class NotebookAssignment(Assignment):
             for path in [*home.glob("*.py"), *home.glob("alternatives/*.py")]
         ]
         hidden = [s for s in self._code.statements if s.is_check or (s.in_reference and not s.in_answer)]
-        named = [
-            text for statement in hidden if not statement.is_given for text in strings_in(statement.node)
-        ]
+        named = beside.files_named(self._code, [statement for statement in hidden if not statement.is_given])
         paths = {*modules, *named, *self.settings.supplied} - {f"{self.name}.ipynb", f"{self.name}.py"}
         sources = {"reference.py": self._code.reference_source(), "checks.py": self._code.checks_source()}
         return (
@@ -158,7 +158,36 @@ class NotebookAssignment(Assignment):
         return True
 
     def withheld(self, plan: Plan) -> list[str]:
-        return self._layout(plan).warnings
+        return self._layout(plan).warnings + list(self._values_shown(plan))
+
+    def _values_shown(self, plan: Plan) -> Iterator[str]:
+        """Yield a warning for each text or demonstration that has the value of a graded variable."""
+        variables = [problem.name for problem in plan.problems if problem.kind == "variable"]
+        numbers = [(place, number) for place, text in self.shown_cells() for number in long_numbers(text)]
+        if not (variables and numbers):
+            return
+        answers = load_checks(self).answers
+        for place, number in dict.fromkeys(numbers):
+            for name in variables:
+                if is_rounding_of(number, answers[name]):
+                    yield f"{place}: students get this cell, and its {number} is the value of {name}."
+
+    def shown_cells(self) -> Iterator[tuple[str, str]]:
+        for cell in self._cells:
+            if cell.role == "text":
+                is_shown = not cell.is_hidden and cell.number not in self._question_names
+            else:
+                is_shown = self._code.is_demonstration(cell) and not self._code.is_setup(cell)
+            if is_shown:
+                yield cell.place(), cell.text
+
+    def place_of(self, problem: str) -> str | None:
+        """Return the line of the first check that names a problem."""
+        for check in self._code.checks:
+            names = check.names.mentions | graded_variables([check])
+            if names.issuperset(problem.split(".")) and names & {"Problem", "Variable", "Choice"}:
+                return check.cell.place(check.node.lineno)
+        return None
 
     def in_own_terms(self, message: str) -> str:
         """Replace each place in the private folder by the cell and the line that it comes from."""

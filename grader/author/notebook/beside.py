@@ -5,7 +5,7 @@ import base64
 import importlib.util
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
@@ -28,7 +28,8 @@ def packages(code: NotebookCode, folder: Path) -> list[str]:
     modules = set()
     for statement in code.statements:
         for module in _modules([statement]) - _NOT_PACKAGES:
-            is_run = statement.in_reference or statement.is_check
+            is_optional = isinstance(statement.node, ast.Try)
+            is_run = (statement.in_reference or statement.is_check) and not is_optional
             if not (folder / f"{module}.py").exists() and (is_run or importlib.util.find_spec(module)):
                 modules.add(module)
     if not modules:
@@ -54,11 +55,7 @@ def given_modules(code: NotebookCode, folder: Path) -> set[str]:
 
 def files_read(code: NotebookCode) -> set[str]:
     """Return the paths that the answers, the given code and the demonstrations read, and that nothing writes."""
-    paths = {}  # the variables that hold one
-    for statement in code.statements:
-        match statement.node:
-            case ast.Assign([ast.Name(name)], ast.Constant(str(path))):
-                paths[name] = path
+    paths = _path_variables(code)
     read: set[str] = set()
     written: set[str] = set()
     for statement in code.statements:
@@ -71,6 +68,44 @@ def files_read(code: NotebookCode) -> set[str]:
     return {str(PurePosixPath(path)) for path in read - written}
 
 
+def files_named(code: NotebookCode, statements: Iterable[Statement]) -> list[str]:
+    """Return every text in these statements that may be a path."""
+    paths = _path_variables(code)
+    return [text for statement in statements for text in _texts_in(statement.node, paths)]
+
+
+def _path_variables(code: NotebookCode) -> dict[str, str]:
+    """Return the variables that may hold a path, each with that path."""
+    paths: dict[str, str] = {}
+    for statement in code.statements:
+        match statement.node:
+            case ast.Assign([ast.Name(name)], value) if path := _path_of(value, paths):
+                paths[name] = path
+    return paths
+
+
+def _path_of(node: ast.AST, paths: dict[str, str]) -> str | None:
+    """Return the path that an expression such as `DATA / "a.csv"` makes, if all of its parts are known."""
+    parts: Sequence[ast.AST]
+    match node:
+        case ast.Constant(str(text)):
+            return text
+        case ast.Name(name):
+            return paths.get(name)
+        case ast.FormattedValue(value):
+            return _path_of(value, paths)
+        case ast.JoinedStr(parts):
+            separator = ""
+        case ast.BinOp(left, ast.Add() | ast.Div() as operator, right):
+            parts, separator = [left, right], "/" if isinstance(operator, ast.Div) else ""
+        case ast.Call(args=parts) if called_name(node) in ("Path", "join"):
+            separator = "/"
+        case _:
+            return None
+    texts = [_path_of(part, paths) for part in parts]
+    return None if None in texts else separator.join(map(str, texts))
+
+
 def _own_path(call: ast.Call, paths: dict[str, str]) -> list[str]:
     """Return what may be the path that a call writes to, as in `save(path, x)` and `Path(path).write_text(x)`."""
     nodes = [*call.args[:1], *(keyword.value for keyword in call.keywords)]
@@ -80,9 +115,8 @@ def _own_path(call: ast.Call, paths: dict[str, str]) -> list[str]:
 
 
 def _texts_in(node: ast.AST, paths: dict[str, str]) -> list[str]:
-    """Return the strings in an expression, and those of the variables that it names."""
-    names = [getattr(inner, "id", "") for inner in ast.walk(node)]
-    return strings_in(node) + [paths[name] for name in names if name in paths]
+    """Return the strings in some code, those of the variables that it names, and the paths that it makes of both."""
+    return [text for inner in ast.walk(node) if (text := _path_of(inner, paths))]
 
 
 def _writes(call: ast.Call) -> bool:

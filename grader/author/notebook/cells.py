@@ -58,7 +58,8 @@ def role_of_line(line: str) -> Role:
 
 
 def role_of_code(text: str) -> Role:
-    return role_of_line(text.strip().partition("\n")[0])
+    """Return the role that a cell's first line gives it. A magic such as `%%time` has to stand above that line."""
+    return role_of_line(re.sub(r"\A\s*(%%.*)?\s*", "", text).partition("\n")[0])
 
 
 def read_notebook(path: Path) -> list[Cell]:

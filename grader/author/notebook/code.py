@@ -9,6 +9,7 @@ import builtins
 import re
 
 from grader.author.notebook.cells import Cell
+from grader.author.notebook.giveaways import answer_patterns
 from grader.author.notebook.statements import (
     DRAWS,
     Statement,
@@ -25,6 +26,7 @@ from grader.author.notebook.statements import (
 from grader.loader.names import called_names, names_of, root_name
 from grader.loader.statements import DEFINITIONS
 
+A_CHECK = "Problem(f).inputs(points=1, x=lambda rng: rng.normal(size=5))"
 _BUILTINS = set(dir(builtins))
 _DECLARES = {"Problem", "Variable", "Choice"}
 _REGION_MARK = re.compile(r"#[#=\s]*(BEGIN|END)?[ _-]*SOLUTION", re.IGNORECASE)
@@ -45,9 +47,11 @@ class NotebookCode:
         self._changes = {statement: self._changed_by(statement) for statement in self.code}
         self._visited: set[tuple[Statement, Statement, bool]] = set()
         self._used_by_checks: dict[str, Statement] = {}
-        self._give_seeds()
+        self._answer_patterns = answer_patterns(self.code, self._variables)
+        self._give_unmarked_code()
         self._choose_reference()
         self._require_order()
+        self._require_checked_names_to_stay()
         # The cell and the line that each line of the two files comes from. The first line is our own.
         self.origins = [(cell, line) for cell in self.cells for line in range(1, cell.text.count("\n") + 2)]
         self.origins.insert(0, (self.checks[0].cell, 1))
@@ -80,27 +84,36 @@ class NotebookCode:
                 cause = "this line belongs with the checks. Put it in a cell whose first line is `# checks`"
                 raise statement.cell.fault(cause, statement.node.lineno)
         if not declarations:
-            raise self.cells[-1].fault(
-                "the notebook has no checks. Add a cell below this one whose first line is `# checks`, "
-                "with a line like Problem(f).inputs(points=1, x=lambda rng: rng.normal(size=5))"
-            )
+            advice = f"Add a cell below this one whose first line is `# checks`, with a line like {A_CHECK}"
+            raise self.cells[-1].fault(f"the notebook has no checks. {advice}")
 
     # The reference
 
-    def _give_seeds(self) -> None:
-        """Hand out each line such as `np.random.seed(0)`, which answers may depend on, unless a demonstration has it."""
+    def _give_unmarked_code(self) -> None:
+        """Hand out what students plainly need, though it has no `# given`."""
+        graded = self._variables.union(*map(self._graded_definitions, self.checks))
         for statement in self.code:
-            cell = statement.cell
-            if statement.is_seed and not cell.is_hidden:
-                statement.is_given |= (
-                    self.is_setup(cell) or not self.is_demonstration(cell) or len(self.shown_part(cell)) == 1
-                )
+            if not (statement.cell.is_hidden or statement.names.binds & graded):
+                statement.is_given |= self._is_plainly_given(statement)
+
+    def _is_plainly_given(self, statement: Statement) -> bool:
+        """Return whether it seeds a generator, names an exception, or sets data above its cell's solution region."""
+        cell, node = statement.cell, statement.node
+        if statement.is_seed:  # Answers may depend on it, unless it belongs to a demonstration.
+            return self.is_setup(cell) or not self.is_demonstration(cell) or len(self.shown_part(cell)) == 1
+        marks = [number for number, line in enumerate(statement.lines, 1) if _REGION_MARK.match(line)]
+        if not marks:
+            return statement.is_bare_exception
+        return isinstance(node, ast.Assign) and statement.span.stop <= marks[0]
 
     def _choose_reference(self) -> None:
         """Put each statement into the reference that an answer, the given code or a check needs."""
         for statement in self.code:
             is_definition = isinstance(statement.node, DEFINITIONS) and statement.cell.role != "demo"
             if statement.is_given or is_definition:
+                self._include(statement, statement, in_answer=False)
+        for statement in self.statements[: self.statements.index(self.checks[-1])]:
+            if statement.is_star_import and not statement.is_check:  # Any name may come from it.
                 self._include(statement, statement, in_answer=False)
         for check in self.checks:
             for name in graded_variables([check]) | self._graded_definitions(check):
@@ -181,7 +194,7 @@ class NotebookCode:
         return changed - modules  # A demonstration's `plt.rcParams[...] = ...` is no part of an answer.
 
     def _require_order(self) -> None:
-        """Raise AuthorError where the notebook would not run from the top, or would change what was checked."""
+        """Raise AuthorError where the notebook would not run from the top."""
         bound: set[str] = set()
         for index, statement in enumerate(self.statements):
             reads = statement.names.reads_now | graded_variables([statement])
@@ -191,6 +204,11 @@ class NotebookCode:
                         cause = f"it uses {min(names)}, which is first set in cell {later.cell.number}. Move that above it"
                         raise statement.cell.fault(cause, statement.node.lineno)
             bound |= statement.names.binds
+            if statement.is_star_import:  # It may have set any name that is imported again below.
+                bound |= bound_by(s for s in self.statements if s.is_import)
+
+    def _require_checked_names_to_stay(self) -> None:
+        """Raise AuthorError where the notebook would change what was checked."""
         for name, check in self._used_by_checks.items():
             for later in self.statements[self.statements.index(check) :]:
                 if later.in_reference and name in later.names.binds:
@@ -236,7 +254,15 @@ class NotebookCode:
             return False
         if cell.role == "demo":
             return True
-        return self._gives_nothing_away(self.shown_part(cell))
+        return not self.answer_repeated_in(cell) and self._gives_nothing_away(self.shown_part(cell))
+
+    def answer_repeated_in(self, cell: Cell) -> str | None:
+        """Return the name of an answer whose code a demonstration in this cell would show, even in a comment."""
+        shown = [statement for statement in self.shown_part(cell) if not statement.in_answer]
+        text = "\n".join([*(ast.unparse(s.node) for s in shown), *re.findall("#.*", cell.text)])
+        own = bound_by(self.of_cell(cell))
+        found = (name for name, pattern in self._answer_patterns if name not in own and pattern.search(text))
+        return next(found, None)
 
     def _gives_nothing_away(self, shown: list[Statement]) -> bool:
         """Return whether some unmarked statements show something, and could not be an answer or a test of one."""
@@ -281,15 +307,20 @@ class NotebookCode:
             lines += text
         return lines
 
+    def _mark_of(self, statement: Statement) -> str:
+        """Return the comment that a statement needs in reference.py, for students to get it or not."""
+        if statement.is_check:
+            return ""
+        if statement.is_given or (statement.is_import and isinstance(statement.node, ast.Try)):
+            return "  # given"
+        is_upper_case = not statement.is_import and any(map(str.isupper, statement.names.binds))
+        if is_upper_case and not self.is_constant(statement):
+            return "  # private"  # In a notebook, X is more often a step of an answer than a constant.
+        return ""
+
     def _lines_of(self, statement: Statement, neighbours: list[Statement]) -> list[str]:
         """Return a statement's lines as plain Python, with the mark that says whether students get it."""
-        mark = ""
-        if statement.is_check:
-            pass  # Students get none of the checks.
-        elif statement.is_given:
-            mark = "  # given"
-        elif any(map(str.isupper, statement.names.binds)) and not self.is_constant(statement):
-            mark = "  # private"  # In a notebook, X is more often a step of an answer than a constant.
+        mark = self._mark_of(statement)
         lines = statement.lines[statement.span.start - 1 : statement.span.stop - 1]
         if mark and not lines[0].endswith(mark.strip()):
             lines[0] += mark

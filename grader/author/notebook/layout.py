@@ -7,7 +7,7 @@ from dataclasses import replace
 from markdown_it import MarkdownIt
 
 from grader.author.notebook.cells import Cell
-from grader.author.notebook.code import NotebookCode
+from grader.author.notebook.code import A_CHECK, NotebookCode
 from grader.author.notebook.statements import Statement, bound_by, read_by
 from grader.author.release.outline import PROBLEM_HEADING, Block, problem_blocks
 from grader.author.stubs import Stubs, top_name
@@ -34,11 +34,14 @@ class Layout:
         self, cells: list[Cell], questions: dict[int, str], code: NotebookCode, stubs: Stubs, plan: Plan
     ):
         """Lay the cells out. `questions` has the name of each written question, by the number of its cell."""
+        if not (plan.problems or questions):
+            raise code.checks[-1].cell.fault(f"the checks grade nothing. Add a line like {A_CHECK}")
         self.blocks: list[Block] = []
         self.warnings: list[str] = []
         self._code, self._unplaced = code, problem_blocks(plan)
         self._graded = set(stubs.of)
         self._kept = {code.origins[line - 1]: text for line, text in stubs.kept().items()}
+        self._kept_once = dict(self._kept)  # Two statements may share a line, and so a text.
         self._variables = {name for s in code.code if not s.is_import for name in s.names.binds}
         self._left_out = stubs.left_out()
         # What the notebook sets, and students do not have so far.
@@ -55,6 +58,14 @@ class Layout:
             elif cell.role != "checks":
                 self._add_code(cell)
         self.blocks += self._unplaced.values()
+        self._require_commands_to_keep_their_names()
+
+    def _require_commands_to_keep_their_names(self) -> None:
+        """Raise AuthorError if code that students get would replace `check` or `submit` in their notebook."""
+        for statement in self._code.code:
+            for name in statement.names.binds & {"check", "submit"} - self._missing:
+                cause = f"students call the grader's {name}() in their notebook, so give this another name"
+                raise statement.cell.fault(cause, statement.node.lineno)
 
     def _add(self, block: Block) -> None:
         self.blocks.append(block)
@@ -86,7 +97,7 @@ class Layout:
         for statement in statements:
             if statement in answers:
                 self._add_problems(statement)
-            elif text := self._text_of(statement):
+            elif text := self._kept_once.pop((cell, statement.node.lineno), ""):
                 self._add_given(text, is_first=statement is statements[0])
         if answers:
             self._warn_beside_answer(statements)
@@ -108,6 +119,8 @@ class Layout:
 
     def _text_of(self, statement: Statement) -> str:
         """Return what students get of a statement of the reference that is no answer, or ""."""
+        if not statement.in_reference:
+            return ""
         return self._kept.get((statement.cell, statement.node.lineno), "")
 
     def _add_given(self, text: str, is_first: bool) -> None:
@@ -150,7 +163,7 @@ class Layout:
                 return True
             cause = f"it uses {min(lacking)}, which they do not get"
         elif withheld and not (names and all(name.startswith("_") for name in names)):
-            cause = _why_withheld(names, withheld)
+            cause = _why_withheld(names, withheld, self._code.answer_repeated_in(cell))
         else:
             return False
         self.warnings.append(f"{cell.place()}: students do not get this, because {cause}.")
@@ -162,7 +175,9 @@ def _has_only_magics(cell: Cell) -> bool:
     return bool(lines) and all(re.match(r"%\w|!", line) for line in lines)
 
 
-def _why_withheld(names: list[str], statements: list[Statement]) -> str:
+def _why_withheld(names: list[str], statements: list[Statement], repeated: str | None) -> str:
+    if repeated:
+        return f"it repeats the code of your {repeated}. To hand it out anyway, make `# demo` its first line"
     public = ", ".join(name for name in names if not name.startswith("_")) or "its code"
     if any(statement.in_answer for statement in statements):
         return (

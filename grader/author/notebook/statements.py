@@ -1,6 +1,7 @@
 """Parses a cell of an author's notebook, and tells what one of its statements does."""
 
 import ast
+import builtins
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -39,7 +40,21 @@ class Statement:
 
     @property
     def is_import(self) -> bool:
-        return isinstance(self.node, ast.Import | ast.ImportFrom)
+        """Whether it is an import, or a `try` around some."""
+        nodes = self.node.body if isinstance(self.node, ast.Try) else [self.node]
+        return all(isinstance(node, ast.Import | ast.ImportFrom) for node in nodes)
+
+    @property
+    def is_star_import(self) -> bool:
+        return isinstance(self.node, ast.ImportFrom) and self.node.names[0].name == "*"
+
+    @property
+    def is_bare_exception(self) -> bool:
+        """Whether it defines an exception class that has no code, so that there is nothing to give away."""
+        match self.node:
+            case ast.ClassDef(bases=[ast.Name(base)], body=[ast.Pass() | ast.Expr(ast.Constant())]):
+                return base.endswith(("Error", "Exception")) and hasattr(builtins, base)
+        return False
 
     @property
     def is_seed(self) -> bool:

@@ -38,7 +38,7 @@ def require_no_leak(assignment: Assignment, files: Files) -> None:
     if plan.reference or not all(case.public for problem in plan.problems for case in problem.cases):
         raise AuthorError(f"The hand-out's {PUBLIC_CASES} would give away hidden cases or the reference.")
     texts = {name: _without_spaces(_text_of(name, content)) for name, content in files.items()}
-    _require_absent(_secret_texts(assignment), texts)
+    _require_absent(assignment, _secret_texts(assignment), texts)
     # The grader's own code and the data were not written for this assignment, so a match there is chance.
     authored = {name: text for name, text in texts.items() if not name.startswith(("grader/", "datasets/"))}
     # An answer may share lines with the given code.
@@ -46,15 +46,21 @@ def require_no_leak(assignment: Assignment, files: Files) -> None:
     programs = [problem.file for problem in plan.problems if problem.traits.is_program]
     given += _without_spaces("".join(plan.project[path]["blank"].decode() for path in programs))
     secrets = [*_secret_code(assignment, plan), *_secret_programs(assignment, programs)]
-    _require_absent((secret for secret in secrets if secret.text not in given), authored)
+    _require_absent(assignment, (secret for secret in secrets if secret.text not in given), authored)
 
 
-def _require_absent(secrets: Iterable[_Secret], texts: dict[str, str]) -> None:
+def _require_absent(assignment: Assignment, secrets: Iterable[_Secret], texts: dict[str, str]) -> None:
     for secret in secrets:
         for name, text in texts.items():
             if secret.text in text:
+                cells = [
+                    place
+                    for place, shown in assignment.shown_cells()
+                    if secret.text in _without_spaces(shown)
+                ]
                 raise AuthorError(
-                    f"The hand-out's {name} would give away {secret.description}. Take that out of it."
+                    f"The hand-out's {name} would give away {secret.description}. "
+                    f"Take that out of {' and '.join(cells) or 'it'}."
                 )
 
 

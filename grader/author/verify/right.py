@@ -82,13 +82,19 @@ class _AnswerFile:
             run.run(public=False)
             if run.failures:
                 first = run.failures[0]
-                report.add(
-                    "right_answer_fails", f"{self.name} fails the case {first.case.name}: {first.cause}"
-                )
+                report.add("right_answer_fails", self._failure(first.case.name, first.cause))
             report.worst_right = max(
                 [report.worst_right, *(seen.verdict.margin for seen in run.observations)]
             )
         return self.session.slowest / seconds
+
+    def _failure(self, case: str, cause: str) -> str:
+        if self.name != REFERENCE:
+            return f"{self.name} fails the case {case}: {cause}"
+        return (
+            f"The reference fails the case {case} when it is graded as a submission: {cause.rstrip('.')}. "
+            "It must give the same result on every run. If the order comes from a set, sort it or use AnyOrder()."
+        )
 
 
 class RightAnswers:
