@@ -41,6 +41,7 @@ RULES: list[Rule] = [
     behaviour.unused_argument,
     behaviour.draws_to_one_side,
     behaviour.failed_statistical_test,
+    differences.unchanged_argument,
     patterns.describe_results,
     inputs.kind_of_failing_input,
     behaviour.also_modifies_argument,

@@ -28,6 +28,8 @@ def sent(value):
         ([(1.3, 0.7), (5.9, 0.2), (0.1, 8.3)], "some inputs, your result is too high"),
         ([(1.3, 0.7), (0.2, 0.2)], "one of the inputs, your result is too high"),
         ([([1, [2, 3]], [1, 2, 3])], "each item should be a single value"),
+        ([("B", "A"), ("B", "B"), ("B", "A"), ("B", "B")], "belongs to other inputs"),
+        ([("A", "AB"), ("C", "CD"), ("E", "EFG")], "too few characters"),
         ([({1, 2}, {1, 2, 3})], "lacks some items"),
         ([(ROW - np.sin(ROW) ** 2, ROW)], "too low in each entry"),
         ([(ROW + np.sin(ROW), ROW)], "every entry is wrong"),
@@ -37,6 +39,13 @@ def sent(value):
 )
 def test_a_difference_is_stated_with_the_inputs_that_show_it(results, words):
     assert words in hint_for([call_of(got, right) for got, right in results]).text
+
+
+@pytest.mark.parametrize(
+    ("parts", "words"), [(["xs"], "xs is still as it was"), ([], "equals the argument xs")]
+)
+def test_an_argument_that_comes_back_unchanged(parts, words):
+    assert words in hint_for([call_of([4, 4, 1], [4, 1], {"xs": [4, 4, 1]}, parts)]).text
 
 
 def test_a_table_that_is_wrong_in_one_column():

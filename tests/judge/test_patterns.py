@@ -120,7 +120,7 @@ def rows_of_shares(x):
         (lambda x: x / x.sum(), lambda x: x, "up to one factor"),
         (lambda x: x - x.sum(), lambda x: x, "same amount in every entry"),
         (lambda x: x[1:], lambda x: x, "too few rows"),
-        (lambda x: x, lambda x: x[0], "too many axes"),
+        (np.sin, lambda x: x[0], "too many axes"),
         (lambda x: (1.5, float(np.sin(x.sum()))), lambda x: (1.5, 2.5), "Look at item 1"),
         (lambda x: {(1,): 2}, lambda x: {(1,): 2, (2,): 1}, "lacks some keys"),
         (lambda x: {1: 2}, lambda x: {(1,): 2}, "type and length"),

@@ -37,6 +37,8 @@ _KINDS = {
 
 def describe(evidence: Evidence) -> Hint | None:
     """State a fact that holds of every wrong result or else of the first, and say for which inputs it holds."""
+    if labels := _labels(evidence):
+        return _wrong_label(evidence, labels)
     with np.errstate(all="ignore"):
         found = [list(_of_pair(pair, evidence.is_variable)) for pair in evidence.pairs if pair.failed]
     counts = {fact: sum(fact in facts for facts in found) for fact in next(filter(None, found), [])}
@@ -46,6 +48,50 @@ def describe(evidence: Evidence) -> Hint | None:
     if evidence.is_variable:
         return fact._replace(text=fact.text.replace("your result", "Your value", 1))
     return fact.about(_for_which_inputs(counts[fact], evidence))
+
+
+def unchanged_argument(evidence: Evidence) -> Hint | None:
+    """Say so if every wrong result is one argument as it was given, such as a list that was to be sorted in place."""
+    failed = [pair for pair in evidence.pairs if pair.failed]
+    if len(failed) < len(evidence.failures):
+        return None
+    for name in failed[0].trial.arguments:
+        if all(_equals_argument(pair, name) for pair in failed):
+            if failed[0].trial.parts == [name]:
+                return Hint(
+                    "", f"Where it fails, {name} is still as it was given, but it should have changed."
+                )
+            return Hint("", f"Where it fails, your result equals the argument {name}, as it was given.")
+    return None
+
+
+def _equals_argument(pair: Pair, name: str) -> bool:
+    argument = pair.trial.arguments.get(name)
+    is_telling = type(argument) in (
+        list,
+        dict,
+        set,
+        str,
+        np.ndarray,
+        Table,
+    )  # Numbers are often equal by chance.
+    return is_telling and matches(pair.got, argument, pair.tolerance)
+
+
+def _labels(evidence: Evidence) -> set[str]:
+    """Return the right answers if they are a few short texts that recur, such as "yes" and "no"."""
+    answers = [pair.expected for pair in evidence.pairs]
+    if not all(type(answer) is str and len(answer) <= _LONGEST_LABEL for answer in answers):
+        return set()
+    return set(answers) if len(set(answers)) <= max(1, len(answers) - 2) else set()
+
+
+def _wrong_label(evidence: Evidence, labels: set[str]) -> Hint | None:
+    count = sum(pair.failed and type(pair.got) is str and pair.got in labels for pair in evidence.pairs)
+    if not count:
+        return None
+    fact = "your result is an answer that belongs to other inputs. Work out by hand which inputs get which answer."
+    return Hint("", fact).about(_for_which_inputs(count, evidence))
 
 
 def _for_which_inputs(count: int, evidence: Evidence) -> str:
@@ -176,8 +222,6 @@ def _form(key: object) -> object:
 
 
 def _of_texts(got: str, right: str) -> Iterator[Hint]:
-    if len(right) <= _LONGEST_LABEL:
-        return
     if len(got) == len(right):
         yield Hint("", "has the right length, but wrong characters. Follow how one is made.")
     else:
