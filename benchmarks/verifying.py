@@ -13,6 +13,7 @@ from benchmarks import machine
 from benchmarks.measure import Cost, run
 from grader.author.checks import functions_and_methods, load_checks
 from grader.author.course import Assignment, Course
+from grader.author.release.handout import write_handout
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 Edit = tuple[str, str, Path, str]  # the problem, what is edited, the file, and its new text
@@ -52,9 +53,10 @@ def _verify(assignment: Assignment, *flags: str) -> Cost:
 
 def measure(name: str, root: Path, every: int) -> None:
     """Print the cost of a full run, and of a run after each edit, which is made to a copy of the course."""
-    for folder in f"solutions/{name}", f"assignments/{name}", "datasets":
+    for folder in f"solutions/{name}", "datasets":
         shutil.copytree(REPOSITORY / folder, root / folder, dirs_exist_ok=True)
     assignment = Course(root).assignment(name)
+    write_handout(assignment)
     full = _verify(assignment)
     print(f"{name}: a full run takes {full.cpu:.1f} CPU s, and {full.wall:.1f} s on the clock.")
     print(f"{'nothing':35} {_verify(assignment).cpu / full.cpu:6.1%}")
