@@ -436,6 +436,9 @@ class Variable(Problem):
         self._find_file(module)
         if slow:
             self.details["slow"] = True
+            self.details["prompt"] = (
+                "Grading stops this if it is many times slower than the staff's solution. The check cannot tell."
+            )
         self._add_public()
         if points is not None:
             self._add(self._spec(points, False, self.judge), "value", f"Value of `{name}`", lambda: {})

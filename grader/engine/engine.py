@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from grader.core.files import CHOICE_SUFFIX
+from grader.core.files import CHOICE_SUFFIX, RESULT_FILE
 from grader.core.result import FORMAT, Answer, Files, ProblemResult, Result, add_flag, status_of, ungraded
 from grader.core.view import fails
 from grader.engine.dependencies import Dependencies
@@ -28,6 +28,7 @@ from grader.errors import GraderError, SandboxError
 from grader.loader.analysis import StaticAnalysis
 from grader.loader.cells import checksum
 from grader.loader.noop_modules import COMPILER, DRAWING
+from grader.loader.result_files import handed_in
 from grader.loader.submission import LoaderSpec
 from grader.sandbox.host.backends import Backend, open_backend
 from grader.sandbox.host.doctor import Probe, probe
@@ -54,6 +55,14 @@ def find_refusal(upload: Upload, analysis: StaticAnalysis) -> Refusal | None:
     return None
 
 
+def _code_and_paper(files: Files, spec: LoaderSpec) -> tuple[Files, Files]:
+    """Split an upload's files. Data that comes with paper alone is left out, unless it is a trained result."""
+    code, paper = split(files)
+    if paper and all(map(RESULT_FILE.search, code)) and not handed_in(spec.result_files.values(), code):
+        return {}, paper
+    return code, paper
+
+
 class Inspector:
     """Tells at once whether an upload can be graded. Threads may share one.
 
@@ -70,7 +79,7 @@ class Inspector:
         """Return why the upload cannot be graded, or None if it can."""
         if upload.refusal:
             return Refusal(upload.refusal)
-        code, paper = split(upload.files)
+        code, paper = _code_and_paper(upload.files, self._spec)
         if paper and not code:
             cause = self._paper_reader.why_unreadable(paper)
             return Refusal(cause) if cause else None
@@ -171,7 +180,7 @@ class Engine:
 
     def _grade_files(self, upload: Upload, only: Collection[str] | None, previous: Result | None) -> Result:
         """Grade the upload's code, and add its work on paper to the written answers."""
-        code, on_paper = split(upload.files)
+        code, on_paper = _code_and_paper(upload.files, self.loader_spec)
         questions = [question for question in self.plan.written if only is None or question.name in only]
         if code or not on_paper:
             with contextlib.closing(Session(self.backend, self.loader_spec, code)) as session:

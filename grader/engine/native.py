@@ -339,8 +339,22 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         name = found["name"]
         if second.stand_ins:
             _take_diagnosis(self.best[name], found)
+        elif self._differs_only_by_chance(found):
+            return
         elif _explains_better(found, self.best[name], second.readings.get(name)):
             self.best[name] = found
+
+    def _differs_only_by_chance(self, found: ProblemResult) -> bool:
+        """Return whether a random answer fails as it did before. Its other numbers then explain nothing."""
+        best = self.best[found["name"]]
+        problem = next(problem for problem in self._plan.problems if problem.name == found["name"])
+        is_random = any(not case.is_property and case.judge.by_chance for case in problem.cases)
+        steps, steps_before = ([case["step"] for case in result["cases"]] for result in (found, best))
+        return (
+            is_random
+            and best["outcome"] == "wrong"
+            and (steps, found["hint"]) == (steps_before, best["hint"])
+        )
 
     def _mark_as_carried(self, result: ProblemResult, second: _NativeTry) -> None:
         """Name the problems that are to blame, among the stand-ins that were used."""

@@ -88,6 +88,8 @@ def unpack(entries: dict[str, Entry], questions: Sequence[str] = ()) -> Upload:
     else:
         if upload.notes or not paper:
             walk.explain_no_code(fates)
+        if not upload.refusal:  # Only the plan says whether these are asked for.
+            upload.files |= {name: content for name, content in walk.data.items() if RESULT_FILE.search(name)}
         # With no code, every file but the clutter counts as the attempt.
         fates = dict.fromkeys(fates, _USED) | {name: fate for name, fate in fates.items() if fate == _CLUTTER}
     upload.files |= paper
@@ -151,7 +153,7 @@ class _Walk:
         upload = self.upload
         if upload.notes:
             upload.refusal, upload.notes = " ".join(upload.notes), []
-        elif self.samples:
+        elif self.samples or any(map(RESULT_FILE.search, self.data)):
             upload.files = self.samples  # The loader tells from these what was handed in instead.
         elif others := [name for name, fate in fates.items() if fate == _NOT_CODE]:
             upload.refusal = f"No .py or .ipynb file was handed in, only {', '.join(others[:3])}."

@@ -54,7 +54,11 @@ class Allowance(NamedTuple):
     extra_hours: float = 0  # a standing accommodation
 
 
-class Outline(TypedDict):
+class _OutlineExtras(TypedDict, total=False):
+    result_files: dict[str, str]  # the name of the file that answers each trained result, by problem
+
+
+class Outline(_OutlineExtras):
     """The assignment, as the last run saw it."""
 
     assignment: str

@@ -6,12 +6,14 @@ from itertools import islice
 from pathlib import Path
 
 from grader.core.files import CODE
+from grader.core.result import Files
 from grader.engine.paper_files import split
 from grader.engine.plan import Plan
 from grader.engine.unpack import unpack
 from grader.errors import SandboxError, UsageError
 from grader.gradebook import Gradebook, record
 from grader.gradebook.types import AttemptDetails, Outline
+from grader.loader.result_files import handed_in
 from grader.platforms.download import Attempt, Download
 
 
@@ -71,6 +73,16 @@ def admit(book: Gradebook, outline: Outline, download: Download, source: Path) -
     book.set_downloads(earlier | {place: {"unmatched": download.unmatched, "ignored": download.ignored}})
 
 
+def _is_work_without_code(outline: Outline, files: Files) -> bool:
+    """Say whether an attempt has paper or a trained result, where the assignment asks for nothing but those."""
+    wanted = outline.get("result_files", {})
+    if not outline["problems"] or any(
+        p["kind"] == "code" and p["name"] not in wanted for p in outline["problems"]
+    ):
+        return False
+    return bool(handed_in(wanted.values(), files) if wanted else split(files)[1])
+
+
 def admit_one(
     book: Gradebook,
     outline: Outline,
@@ -82,8 +94,8 @@ def admit_one(
 ) -> None:
     """Store one attempt for each of its senders. One that `is_blank` takes no earlier attempt's place."""
     unpacked = unpack(attempt.entries, [question["name"] for question in outline["questions"]])
-    if {problem["kind"] for problem in outline["problems"]} == {"written"} and split(unpacked.files)[1]:
-        unpacked.has_code = True  # Where no code is asked for, paper is the whole of the work.
+    if _is_work_without_code(outline, unpacked.files):
+        unpacked.has_code = True
     files = record.store_files(book, unpacked.files)
     for sender in attempt.senders:
         details = AttemptDetails(

@@ -11,7 +11,10 @@ from grader.gradebook.record import StoredAttempt
 from grader.gradebook.types import TOTAL
 from grader.grading.paper import choice_in
 from grader.loader.project import has_name_of
+from grader.loader.result_files import handed_in
 from grader.platforms.matching import Person
+
+_LEFT_BEHIND = "{} is in another attempt, and not in the one that counts. See files.csv."
 
 
 def in_order(sent: list[StoredAttempt]) -> list[StoredAttempt]:
@@ -47,6 +50,7 @@ def choose(
     doubts = _doubts(book, chosen, usable, rule)
     if rule == "latest" and chosen is not ordered[-1]:
         doubts.insert(0, "The latest attempt holds no code, so an earlier one counts.")
+    doubts += _results_left_behind(book, chosen, ordered)
     counted = first_receipt(book, person, chosen, usable)
     return counted, [Flag("which_attempt", text) for text in doubts]
 
@@ -88,9 +92,20 @@ def _doubts(book: Gradebook, chosen: StoredAttempt, usable: list[StoredAttempt],
 def _files_left_behind(project: list[str], chosen: StoredAttempt, rivals: list[StoredAttempt]) -> list[str]:
     """Return a doubt for each of a project's files that only another attempt has."""
     return [
-        f"{path} is in another attempt, and not in the one that counts. See files.csv."
+        _LEFT_BEHIND.format(path)
         for path in project
         if not _has_file(chosen, path) and any(_has_file(rival, path) for rival in rivals)
+    ]
+
+
+def _results_left_behind(book: Gradebook, chosen: StoredAttempt, sent: list[StoredAttempt]) -> list[str]:
+    """Return a doubt for each file of trained results that only another attempt has."""
+    if len(sent) == 1:
+        return []
+    wanted = book.outline().get("result_files", {}).values()
+    anywhere = handed_in(wanted, [path for attempt in sent for path in attempt.details["files"]])
+    return [
+        _LEFT_BEHIND.format(name) for name in sorted(anywhere - handed_in(wanted, chosen.details["files"]))
     ]
 
 

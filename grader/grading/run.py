@@ -229,6 +229,8 @@ def _outline_of(assignment: Assignment, plan: Plan | None, earlier: Outline | No
         outline["max_score"], outline["problems"] = plan.max_score, code + written
     elif earlier:
         outline["max_score"], outline["problems"] = earlier["max_score"], earlier["problems"]
+    if result_files := plan.result_files if plan else earlier and earlier.get("result_files"):
+        outline["result_files"] = result_files
     return outline
 
 

@@ -237,15 +237,18 @@ def _problems_named(statements: list[Statement], files: list[CodeFile]) -> list[
 def _analyse_result_file(submission: Submission, name: str) -> ProblemAnalysis:
     """Return the analysis of a problem that a file of predictions or weights answers."""
     analysis, file = not_attempted(), submission.spec.result_files[name]
-    path = submission.result_path(name)
-    if path is None:
-        analysis["notes"] = [
-            f"{file} is missing. Save it under that name beside your code, and hand in both."
-        ]
+    paths = submission.result_paths(name)
+    if not paths:
+        analysis["notes"] = [f"{file} is missing. Save it under that name beside your code, and hand it in."]
         return analysis
-    analysis["attempted"], analysis["work"] = True, checksum(submission.files[path])
-    if submission.own_path(path) != file:
-        analysis["notes"] = [f"{submission.own_path(path)} was taken to be your {file}."]
+    content, own_name = submission.files[paths[0]], submission.own_path(paths[0])
+    analysis["attempted"], analysis["work"] = True, checksum(content)
+    if others := [submission.own_path(path) for path in paths if submission.files[path] != content]:
+        analysis["notes"] = [
+            f"{own_name} was graded, and not {', '.join(others[:3])}. Hand in only one version."
+        ]
+    elif own_name != file:
+        analysis["notes"] = [f"{own_name} was taken to be your {file}."]
     return analysis
 
 

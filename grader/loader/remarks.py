@@ -56,6 +56,8 @@ def submission_flags(submission: Submission, needed: Collection[str]) -> list[Fl
     """Return what staff should look at. `needed` has the keys of the statements that answers use."""
     flags = [*_unreadable_file_flags(submission), *_checkpoint_flags(submission)]
     flags += [("misplaced_work", text) for text in submission.placement.doubts[:MAX_REMARKS]]
+    if submission.spec.graded and not submission.has_code:
+        flags.append(("no_work", f"{submission.main.path} was handed in without any code."))
     for file in dict.fromkeys(submission.answer_files.values()):
         flags += _statement_flags(file, needed)
     return flags
@@ -224,7 +226,8 @@ def why_unreadable(submission: Submission) -> str | None:
         causes = [(path, _why_not_code(submission.files[path])) for path in paths]
     listed = "; ".join(f"{path} {cause}" for path, cause in causes) or "there are no files"
     wanted = ", ".join(submission.spec.project) or "the .py or .ipynb file"
-    return f"No code was found: {listed}. Hand in {wanted}."
+    results = "".join(f", and {name}" for name in submission.spec.result_files.values())
+    return f"No code was found: {listed}. Hand in {wanted}{results}."
 
 
 def _why_not_code(content: bytes) -> str:

@@ -40,6 +40,6 @@ def _unlikeliness(path: str, name: str) -> tuple[object, ...]:
     return bool(_OLD_FOLDER.search(path)), own != name, path.count("/"), -copy, path
 
 
-def find_result_file(name: str, paths: Collection[str], wanted: Collection[str]) -> str | None:
-    """Return the path of the student's file `name`, if it was handed in."""
-    return next(iter(find_result_files(name, paths, wanted)), None)
+def handed_in(wanted: Collection[str], paths: Collection[str]) -> set[str]:
+    """Return those of the `wanted` names for which there is a file."""
+    return {name for name in wanted if find_result_files(name, paths, wanted)}

@@ -28,7 +28,7 @@ from grader.loader.project import (
     relative_path,
 )
 from grader.loader.repair import WRITEFILE
-from grader.loader.result_files import find_result_file
+from grader.loader.result_files import find_result_files
 from grader.loader.state import FILES, MODULES, State
 from grader.loader.statements import Source
 
@@ -171,6 +171,10 @@ class Submission:
         # Jupyter's automatic copy is graded only if the work is nowhere else.
         if self.checkpoints and not any(file.answers for file in self.ranked):
             self.ranked.insert(0, self.checkpoints[0])
+        self.has_code = bool(self.ranked)
+        if not self.has_code:  # A trained result may come alone. It then stands as a file with no code in it.
+            results = filter(None, map(self.result_path, spec.result_files))
+            self.ranked = [self._parse(path, []) for path in islice(results, 1)]
         self.answer_files = _files_of_answers(self.ranked)
         self.absent = self._read_project()
         self._written = written_by_cells(self.ranked)
@@ -196,8 +200,12 @@ class Submission:
 
     def result_path(self, problem: str) -> str | None:
         """Return the path of the file that answers a trained result, if it was handed in."""
+        return next(iter(self.result_paths(problem)), None)
+
+    def result_paths(self, problem: str) -> list[str]:
+        """Return each version of the file that answers a trained result. The first is graded."""
         wanted = self.spec.result_files
-        return find_result_file(wanted[problem], self.files, wanted.values())
+        return find_result_files(wanted[problem], self.files, wanted.values())
 
     @property
     def work_files(self) -> list[CodeFile]:

@@ -1,12 +1,13 @@
-"""Decides what a new upload keeps of the attempt before it, so that code and pages can be handed in apart."""
+"""Decides what a new upload keeps of the attempt before it, so that code, pages and results can come apart."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from grader.core.files import CHOICE_SUFFIX, CODE
 from grader.core.result import Files, ProblemResult, Result
 from grader.engine.paper_files import is_pdf, questions_named, split
 from grader.engine.unpack import Upload as Unpacked
+from grader.loader.result_files import find_result_files, handed_in
 
 KEPT_FOLDER = "earlier/"  # holds the kept pages whose names the new upload has too
 
@@ -35,6 +36,14 @@ def kept_files(
     return kept
 
 
+def with_kept_results(kept: Files, earlier: Unpacked, new: Unpacked, wanted: Collection[str]) -> Files:
+    """Return the kept files with each earlier trained result that the new upload lacks, under its plain name."""
+    versions = {name: find_result_files(name, earlier.files, wanted) for name in wanted}
+    kept = {path: kept[path] for path in kept if not any(path in paths for paths in versions.values())}
+    lacking = handed_in(wanted, earlier.files) - handed_in(wanted, new.files)
+    return kept | {name: earlier.files[versions[name][0]] for name in sorted(lacking)}
+
+
 def _replaced(
     old_paper: Files, new_paper: Files, new_code: Files, questions: Sequence[str], adds_photographs: bool
 ) -> list[str]:
@@ -59,12 +68,15 @@ def _replaces(new: str, old: str, questions: Sequence[str], has_notebook: bool) 
     return not has_notebook or PurePosixPath(new).name == PurePosixPath(old).name
 
 
-def adds_work(result: Result, filename: str, kept: Collection[str]) -> bool:
+def adds_work(result: Result, filename: str, kept: Collection[str], result_files: Mapping[str, str]) -> bool:
     """Return whether an upload has any work of its own. A blank hand-out or a damaged file must replace nothing."""
     own_pages = [page for page in result.get("paper", []) if page["file"] not in kept]
     if filename.endswith(CHOICE_SUFFIX) or any(page.get("fault") in (None, "no_extra") for page in own_pages):
         return True
-    return not any(map(CODE.search, kept)) and any(map(_is_typed, result["problems"]))
+    attempted = {problem["name"] for problem in result["problems"] if _is_typed(problem)}
+    if any(file not in kept for name, file in result_files.items() if name in attempted):
+        return True
+    return not any(map(CODE.search, kept)) and bool(attempted - result_files.keys())
 
 
 def _is_typed(problem: ProblemResult) -> bool:

@@ -31,7 +31,7 @@ from grader.gradebook.database import to_json
 from grader.gradebook.record import checksums_of_work
 from grader.grading.enrolment import MAX_TEAM
 from grader.site import tables
-from grader.site.paper import kept_files
+from grader.site.paper import kept_files, with_kept_results
 from grader.term.store import Opened, TermStore
 
 _STILL_ON_THE_SITE = "assignment NOT IN (SELECT name FROM assignments WHERE removed NOTNULL)"
@@ -224,10 +224,11 @@ def receive(
     questions: Sequence[str] = (),
     removed: Collection[str] | None = None,
     earlier: Upload | None = None,
+    result_files: Collection[str] = (),
 ) -> Upload:
     """Check an upload and store it. When this returns, it is on the disk. Several files become one zip.
 
-    With written `questions`, it keeps code or pages of the `earlier` upload, as `kept_files` says.
+    It keeps code, pages or `result_files` of the `earlier` upload, as `grader.site.paper` says.
     """
     files = {_plain_name(name): content for name, content in files.items()}
     if not files:
@@ -242,8 +243,11 @@ def receive(
     if unpacked.refusal:
         raise UsageError(unpacked.refusal)
     kept: Files = {}
-    if questions and earlier:
-        kept = kept_files(unpack(entries_in(site, earlier), questions), unpacked, questions, removed)
+    if earlier:
+        before = unpack(entries_in(site, earlier), questions)
+        kept = with_kept_results(
+            kept_files(before, unpacked, questions, removed), before, unpacked, result_files
+        )
     if sum(map(len, [*unpacked.files.values(), *kept.values()])) > MAX_GROWTH * most_bytes:
         raise UsageError(
             f"Unpacked, {filename} is over the limit of {MAX_GROWTH * most_bytes / MEGABYTE:g} MB."

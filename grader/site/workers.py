@@ -159,8 +159,10 @@ class Checker:
         if not (upload := uploads.take_turn(site, self.number, slow_too=self.number == 0)):
             return False
         key = site.assignments(removed_too=True)[upload.assignment].public_plan
+        result_files = {}
         try:
             engine = self._engine(site, key)
+            result_files = engine.plan.result_files
             unpacked = unpack(entries_in(site, upload), question_names(engine.plan))
             start = time.monotonic()
             result = engine.grade_upload(unpacked)
@@ -169,7 +171,7 @@ class Checker:
         for image in result.get("images", {}).values():  # for the page on which a student chooses among them
             site.keep(base64.b64decode(image))
         uploads.store_report(
-            site, upload, _report_of(result, upload), time.monotonic() - start > SLOW_SECONDS
+            site, upload, _report_of(result, upload, result_files), time.monotonic() - start > SLOW_SECONDS
         )
         if result["status"] == "withheld":
             self.close()
@@ -188,12 +190,12 @@ class Checker:
         return self._engines[key]
 
 
-def _report_of(result: Result, upload: uploads.Upload) -> Report:
+def _report_of(result: Result, upload: uploads.Upload, result_files: dict[str, str]) -> Report:
     """Return what `grader check` would say. An upload with no work in it does not replace an earlier one."""
     problems = result["problems"]
     if result["status"] == "withheld":
         has_work, summary = True, "The check could not be run. Your work is kept, and will be graded."
-    elif adds_work(result, upload.filename, upload.kept):
+    elif adds_work(result, upload.filename, upload.kept, result_files):
         has_work, summary = True, text.tally(problems)
     else:
         has_work, summary = False, "No work was found in it."

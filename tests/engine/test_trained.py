@@ -158,6 +158,20 @@ def test_a_missing_file_is_named(engine):
     assert "classes.csv" in result["notes"][0]
 
 
+def test_of_two_versions_the_one_that_is_not_graded_is_named(engine):
+    files = {"ps1.py": CODE, "classes.csv": table(LABELS), "classes (1).csv": table(spoiled(30))}
+    result = problem(engine.grade(as_files(files)), "classes")
+    assert result["score"] == 3
+    assert "classes (1).csv" in result["notes"][0]
+
+
+def test_a_file_without_code_is_graded_and_flagged(engine, tmp_path):
+    write(tmp_path, {"classes.csv": table(LABELS * 1.0, head="x" * 100, end=" " * 200 + "\n"), "x.csv": "1"})
+    result = engine.grade_upload(unpack_path(tmp_path / "classes.csv"))
+    assert (result["score"], list(result["flag_kinds"].values())) == (3, ["no_work"])
+    assert engine.grade_upload(unpack_path(tmp_path / "x.csv"))["status"] == "unreadable"
+
+
 def test_a_declared_mistake_gets_its_hint(engine):
     assert graded(engine, "classes.csv", table([0] * 40))["mistake"] == "one_class"
 

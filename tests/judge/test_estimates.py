@@ -135,6 +135,10 @@ def test_in_the_sandbox(tmp_path):
         assert [p["score"] for p in grade("abs(", "(")] == [1, 0]
         assert grade("x + first", "x")[0]["mistake"] == "no_noise"
         assert grade("rng.normal", "np.random.normal")[0]["cases"][0]["step"] == "rng"
+        # A run from the top gives it other draws, and the same fault.
+        shared = "1 + abs(self.scale * G.normal())\n\nG = np.random.default_rng(0)\nprint(Model(1).cost())"
+        cost = grade("abs(self.scale * np.random.normal())", shared)[1]
+        assert (cost["outcome"], cost.get("reading")) == ("wrong", None)
 
 
 def test_verify_says_which_mistakes_it_can_tell_apart(tmp_path):

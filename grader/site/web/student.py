@@ -115,9 +115,19 @@ def receive(standing: Standing, files: Files, removed: list[str] | None = None) 
     if sum(map(len, files.values())) > most:
         raise RequestEntityTooLarge
     questions, earlier = standing.questions, to_build_on(standing)
+    results = standing.outline.get("result_files", {}).values()
     try:
         return uploads.receive(
-            g.site, standing.opened, g.member.id, files, visit.arrived(), most, questions, removed, earlier
+            g.site,
+            standing.opened,
+            g.member.id,
+            files,
+            visit.arrived(),
+            most,
+            questions,
+            removed,
+            earlier,
+            results,
         )
     except Damaged:
         raise  # That is the site's fault, and its message is for the staff.
@@ -126,8 +136,8 @@ def receive(standing: Standing, files: Files, removed: list[str] | None = None) 
 
 
 def to_build_on(standing: Standing) -> Upload | None:
-    """Return the upload, the visitor's or a partner's, whose code or pages their next one keeps."""
-    if not standing.questions:
+    """Return the upload, the visitor's or a partner's, whose code, pages or results their next one keeps."""
+    if not standing.questions and "result_files" not in standing.outline:
         return None
     is_partners = bool(standing.work and standing.work.partner)
     return uploads.to_build_on(g.site, g.member.id, standing.name, is_partners)
