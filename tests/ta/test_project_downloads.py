@@ -64,6 +64,14 @@ def test_loose_files_of_one_student_are_one_attempt(tmp_path, pattern):
     assert [count for _, count in attempts_in(tmp_path, names)] == [len(set(names)) // 2] * 2
 
 
+def test_each_folder_may_send_canvas_its_own_init_file(tmp_path):
+    first = ["layers", "__init__", "main", "__init__-1", "main-1", "__init__-2"]
+    names = [f"ada_4417_{9000 + number}_{file}.py" for number, file in enumerate(first)]
+    assert attempts_in(tmp_path, names) == [("4417", 6)]
+    later = ["ada_4417_9500___init__-3.py", "ada_4417_9501_layers-1.py"]
+    assert attempts_in(tmp_path, later) == [("4417", 2), ("4417", 6)]
+
+
 def test_one_students_tree_is_not_a_class(tmp_path):
     assert attempts_in(tmp_path / "one", [*PATHS, "helpers.py"]) == [("nets", 4)]
     strayed = ["layers.py", "ada/nets/layers.py", "bo/nets/layers.py"]

@@ -186,20 +186,26 @@ def _split_into_attempts(claims: Iterable[Claim], project: Sequence[str]) -> lis
     latest: dict[tuple[Sender, ...], list[Claim]] = {}
     for claim in sorted(claims, key=lambda claim: claim.sequence):
         earlier = latest.get(claim.senders)
-        # One attempt at q1/main.py and q2/main.py has two files of one name.
-        namesakes = max(sum(has_name_of(claim.file or "", path) for path in project), 1)
-        clashes = [other for other in earlier or [] if _are_of_two_attempts(claim, other)]
-        if earlier is None or len(clashes) >= namesakes or any(claim.late != other.late for other in clashes):
+        if earlier is None or _starts_an_attempt(claim, earlier, project):
             latest[claim.senders] = []
             attempts.append(latest[claim.senders])
         latest[claim.senders].append(claim)
     return attempts
 
 
-def _are_of_two_attempts(one: Claim, other: Claim) -> bool:
-    if PAPER.search(one.file or "") and abs(one.sequence - other.sequence) <= _MAX_ID_GAP:
-        return one.late != other.late  # proof-1.jpg and proof-2.jpg are two pages, and not two versions.
-    return one.late != other.late or _original_name(one) == _original_name(other)
+def _starts_an_attempt(claim: Claim, earlier: list[Claim], project: Sequence[str]) -> bool:
+    """Say whether a file is of a later attempt than these: its label for lateness differs, or its name repeats."""
+    if claim.late != earlier[0].late:
+        return True
+    file = claim.file or ""
+    repeats = [other for other in earlier if _original_name(other) == _original_name(claim)]
+    # One attempt at q1/main.py and q2/main.py has two files of one name.
+    if namesakes := sum(has_name_of(file, path) for path in project):
+        return len(repeats) >= namesakes
+    # proof-1.jpg and proof-2.jpg are two pages, and each folder of a project may have an __init__.py.
+    if project or PAPER.search(file):
+        return any(claim.sequence - other.sequence > _MAX_ID_GAP for other in repeats)
+    return bool(repeats)
 
 
 def _label_attempt(attempt: list[Claim]) -> None:
