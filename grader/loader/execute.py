@@ -62,6 +62,9 @@ class Execution:
         for name in self._answer_files:
             for file in self.submission.class_files(name).values():
                 importer.load_for_answers(file)
+        if self.submission.spec.project:
+            for run in list(self._runs.values()):
+                run.retry_imports()
         answers = {}
         for name, file in self._answer_files.items():
             local = self.submission.spec.local_name(name)
@@ -152,8 +155,18 @@ class _FileRun:
                 attach(self.namespace, name)
 
     def run_all(self) -> None:
-        """Run the statements. Cells may be out of order, so one that lacks a name is run again once it is set."""
-        todo = deque(self._positions)
+        """Run the file's needed statements."""
+        self._run_in_turn(deque(self._positions))
+
+    def retry_imports(self) -> None:
+        """Run each failed import again. Of files that import each other, one is half made while the other runs."""
+        failures = self._execution.failures
+        failed = [s for s in self._positions if s.imported_name and type(failures.get(s)) is ImportError]
+        if failed:
+            self._run_in_turn(deque(failed))
+
+    def _run_in_turn(self, todo: deque[Statement]) -> None:
+        """Run these statements. Cells may be out of order, so one that lacks a name is run again once it is set."""
         has_waited = set()  # a statement waits only once for a name, or the run might never end
         while todo:
             statement = todo.popleft()

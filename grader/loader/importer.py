@@ -46,8 +46,10 @@ class Importer:
                 sys.modules[module.__name__] = module  # dataclasses look their module up
             self._modules[file] = module
             module.__file__ = self._submission.own_path(file.path)
-            if self._submission.spec.project:  # whatever name it was imported by
-                module.__package__ = posixpath.dirname(file.path).replace("/", ".")
+            if self._submission.spec.project:
+                # An import may leave out the file's folders, and so may the path of a file that was uploaded loose.
+                packages = posixpath.dirname(file.path).replace("/", "."), module.__package__ or ""
+                module.__package__ = max(packages, key=len)
             self._run_file(file, vars(module))
         return self._modules[file]
 

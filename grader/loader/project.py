@@ -9,7 +9,7 @@ import posixpath
 import re
 from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from importlib.util import decode_source
@@ -91,6 +91,15 @@ def outside_checkpoints(path: str) -> str:
 def has_name_of(path: str, wanted: str) -> bool:
     """Return whether a file has the name of the hand-out's file `wanted`, apart from what platforms add."""
     return bool(re.fullmatch(_ADDED_TO_A_NAME.format(re.escape(_stem(wanted))), _stem(path)))
+
+
+def misplaced_module(name: str, paths: Iterable[str]) -> str | None:
+    """Return the path of the student's own module of this dotted name, which may have lost its folders or its name."""
+    wanted = name.replace(".", "/") + ".py"
+    found = [path for path in sorted(paths) if path.endswith(".py") and has_name_of(path, wanted)]
+    # All of its folders must be among those that the name has.
+    found = [path for path in found if _shared_folders(path, wanted) == path.count("/")]
+    return max(reversed(found), key=lambda path: path.count("/"), default=None)
 
 
 def place(files: Files, project: dict[str, ProjectFile], supplied: Files) -> Placement:
@@ -199,14 +208,14 @@ class _Search:
         edited = [path for path in candidates if _lines(self._files[path]) - blank]
 
         def likelihood(path: str) -> tuple[int, ...]:
-            is_current = not (is_checkpoint(path) or OLD_COPY.search(path))
+            age = is_checkpoint(path) + len(OLD_COPY.findall(path))  # such a word may be in every path
             is_exact = posixpath.basename(path) == posixpath.basename(wanted)
             folders = _shared_folders(path, wanted)
             # Students often give each program a folder of its name, as in fuel/fuel.py.
             has_own_folder = posixpath.basename(posixpath.dirname(path)).lower() == _stem(wanted)
             # A zip inside the student's folder is likely to be what `submit` once wrote.
             nearness = -len(_ARCHIVE.findall(path)), -path.count("/")
-            return path in edited, candidates[path], is_current, folders, is_exact, *nearness, has_own_folder
+            return path in edited, candidates[path], -age, folders, is_exact, *nearness, has_own_folder
 
         # Of layers-1.py and layers-2.py, the second is the later.
         chosen = max(reversed(candidates), key=likelihood)
@@ -224,7 +233,7 @@ class _Search:
     def _keep_additions(self, supplied: str) -> None:
         """Keep the helpers that the student has added to a supplied module, and say that other changes do not count."""
         original = self._originals[supplied]
-        edited = [path for path in self._candidates[supplied] if _lines(self._files[path]) - _lines(original)]
+        edited = [path for path in self._candidates[supplied] if self._is_an_edit(path, supplied)]
         if edited:
             path = max(
                 edited,
@@ -235,6 +244,12 @@ class _Search:
                 f"You have changed {supplied}, which is supplied. The original was used. "
                 "Only what you added outside its functions and classes was kept."
             )
+
+    def _is_an_edit(self, path: str, supplied: str) -> bool:
+        """Return whether a file is a changed copy of a supplied one, and not the student's own module of that name."""
+        content, original = self._files[path], self._originals[supplied]
+        is_copy = _shared_folders(path, supplied) or _defined_names(content) & _defined_names(original)
+        return bool(is_copy and _lines(content) - _lines(original))
 
     def _own_files(self) -> Iterator[tuple[str, bytes]]:
         """Yield the student's own modules and data, by their paths from the root of the tree."""

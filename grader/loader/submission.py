@@ -23,6 +23,7 @@ from grader.loader.project import (
     OLD_COPY,
     ProjectFile,
     absolute_imports,
+    misplaced_module,
     outside_checkpoints,
     place,
     relative_path,
@@ -178,10 +179,7 @@ class Submission:
         self.answer_files = _files_of_answers(self.ranked)
         self.absent = self._read_project()
         self._written = written_by_cells(self.ranked)
-        # The standard modules, such as `statistics`, for which the student has a file of the same name.
-        scripts = [path for path in [*self.files, *self._written] if path.endswith(".py")]
-        own_modules = {self.own_path(path).removesuffix(".py") for path in scripts}
-        self.shadowed_modules = (own_modules & sys.stdlib_module_names) - set(sys.builtin_module_names)
+        self.shadowed_modules = self._find_shadowed_modules()
         self.program_code = {
             problem: ProgramCode(file.path, self.paths, self._text_and_filename)
             for problem, file in self.answer_files.items()
@@ -367,6 +365,12 @@ class Submission:
             folder = posixpath.dirname(outside_checkpoints(self.main.path))
         return relative_path(path, folder)
 
+    def _find_shadowed_modules(self) -> set[str]:
+        """Return the standard modules, such as `statistics`, for which the student has a file of the same name."""
+        scripts = [path for path in [*self.files, *self._written] if path.endswith(".py")]
+        own_modules = {self.own_path(path).removesuffix(".py") for path in scripts}
+        return (own_modules & sys.stdlib_module_names) - set(sys.builtin_module_names)
+
     def own_files(self) -> Files:
         """Return the files for the working folder: the student's data and modules, and what %%writefile makes."""
         files = {}
@@ -408,13 +412,12 @@ class Submission:
                 return path
         if any(path.startswith(f"{stem}/") for path in self.paths):
             return None
-        # A platform may have taken the student's own module out of its package.
-        loose = f"{posixpath.basename(stem)}.py"
-        if loose in self.files and loose not in self.spec.project:
-            return loose
-        return _path_of_module(
-            name, sorted(self.paths)
-        )  # as `import layers` works in a script beside layers.py
+        package = name.rpartition(".")[0]
+        if package and not self.is_folder(package):  # a library's own module
+            return None
+        own = misplaced_module(name, self.files.keys() - self.spec.project.keys())
+        # `import layers` works in a script beside layers.py.
+        return own or _path_of_module(name, sorted(self.paths))
 
     def is_folder(self, name: str) -> bool:
         """Return whether a dotted name is a folder of the student's, which they can import as a package."""

@@ -86,6 +86,8 @@ LAYOUTS = {
     "beside an old copy": WORK | {"old/nets/layers.py": "def affine(x, w):\n    return 0\n"},
     "beside an old submission": renamed("work/{}".format)
     | {f"zz.zip/{LAYERS}": "def affine(x, w):\n    return 0\n"},
+    "in a folder that sounds old": renamed("from_scratch/new/{}".format)
+    | {f"from_scratch/old/{LAYERS}": "def affine(x, w):\n    return 0\n"},
     "beside tests": WORK | {"test_layers.py": "def affine(x, w):\n    return 0\n"},
     "with supplied code changed": TREE | {"nets/shapes.py": "def as_rows(x):\n    return 0\n"},
     "with a loose copy of it": flat("{}.py") | {"shapes.py": "def as_rows(x):\n    return 0\n"},
@@ -104,6 +106,18 @@ def test_a_helper_that_is_added_to_a_supplied_file_runs_and_replaces_nothing(eng
     files = changed(LAYERS, "np.maximum(x, 0)", "clip(x)", changed(LAYERS, "import as_rows", "import *"))
     result = grade(engine, files | {"nets/shapes.py": TREE["nets/shapes.py"] + added})
     assert not lost(result) and "nets/shapes.py" in result["notes"][0]
+
+
+@pytest.mark.parametrize("path", ["nets/tools/shapes.py", "tools/shapes.py"])
+def test_an_own_module_with_a_supplied_name_is_no_change_to_it(engine, path):
+    assert not grade(engine, TREE | {path: "def clip(x):\n    return x\n"})["notes"]
+
+
+@pytest.mark.parametrize("path", ["mine.py", "mine-1.py", "nets/Mine.py", "nets/mine (2).py"])
+def test_an_own_module_is_found_as_the_other_files_are(engine, path):
+    files = changed(LAYERS, "from .shapes import as_rows", "from .mine import as_rows")
+    result = grade(engine, files | {path: "from .shapes import as_rows\n"})
+    assert not lost(result)
 
 
 def test_an_edited_copy_counts_before_the_blank_file(engine, blank):
@@ -213,6 +227,11 @@ def test_a_slip_is_charged_once_among_files_that_import_each_other(circle):
 def test_answers_that_only_call_each_other_do_not_both_pass(circle):
     files = changed("pair/a.py", " if n else x", "", changed("pair/b.py", " if n else x", "", PAIR))
     assert lost(grade(circle, files))
+
+
+def test_files_that_import_each_other_load_in_either_order(circle):
+    files = changed("pair/b.py", "pair.a.halve", "halve", PAIR)
+    assert not lost(grade(circle, changed("pair/b.py", "import pair.a", "from .a import halve", files)))
 
 
 @pytest.mark.parametrize("names", ["shift", "*"])
