@@ -14,6 +14,7 @@ from grader.author.problem import Problem
 from grader.author.trained import Trained
 from grader.core.result import Files
 from grader.errors import AuthorError
+from grader.judge.result_forms import rows_in
 from grader.judge.trained import parse_file
 
 # How often the values must change from one row to the next, for a match not to be chance.
@@ -56,7 +57,7 @@ def _columns(path: str, content: bytes) -> Iterator[list[str]]:
     """Yield each column of a file that holds a table or arrays."""
     suffix = _READ_AS.get(PurePosixPath(path).suffix.lower())
     parsed: dict[str, Any] = parse_file(content, suffix) if suffix else {}
-    rows = parsed.get("cells", [])
+    rows = rows_in(parsed["cells"]) if "cells" in parsed else []
     yield from map(_plain, rows if len(rows) == 1 else zip_longest(*rows, fillvalue=""))
     value = parsed.get("value", {})
     for array in value.values() if isinstance(value, dict) else [value]:

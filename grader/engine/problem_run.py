@@ -20,6 +20,7 @@ from grader.hints.evidence import Signature
 from grader.judge.base import Verdict, wrong
 from grader.judge.close import Raises
 from grader.judge.preview import describe
+from grader.judge.trained import ResultFile
 from grader.sandbox.host.calls import Reply, Request
 from grader.sandbox.host.session import LocalSession, Session
 
@@ -249,6 +250,8 @@ def _judge_value(case: Case, trial: PlannedTrial, reply: Reply) -> Verdict:
 def _is_oversized(reply: Reply, trial: PlannedTrial, case: Case, verdict: Verdict) -> bool:
     """Return whether a wrong answer weighs far more than the reference's."""
     if reply.size <= _SIZE_OF_ANY_ANSWER:
+        return False
+    if isinstance(case.judge, ResultFile):  # the plan keeps only the file's form
         return False
     if case.judge.by_chance:  # the plan keeps only the shape of the reference's draws
         return verdict.failure_kind in ("type", "shape")

@@ -12,6 +12,10 @@ import numpy as np
 from grader.judge.compare import as_array
 from grader.judge.preview import preview
 
+# A table leaves the sandbox as one array of bytes, which weighs far less than a list of its cells.
+ROW_END, CELL_END = "\x1e", "\x1f"
+_MOST_CELLS = 5_000_000
+_MOST_CHARACTERS = 100_000_000  # in an array of the cells, where each takes the room of the longest
 _MOST_CLASSES = 50
 _LONGEST_CELL = 200
 _INDEX_HEADINGS = ("", "unnamed: 0", "index", "id")
@@ -170,22 +174,32 @@ def _numbers(array: np.ndarray) -> np.ndarray | None:
         return None
 
 
-def _cells(rows: object) -> np.ndarray:
+def rows_in(table: np.ndarray) -> list[list[str]]:
+    """Return the cells of a table that was parsed, row by row."""
+    return [row.split(CELL_END) for row in table.tobytes().decode(errors="replace").split(ROW_END)]
+
+
+def _cells(table: object) -> np.ndarray:
     """Return a table's cells, without the empty rows and columns that a spreadsheet may leave."""
-    if type(rows) is not list or not rows or not all(type(row) is list for row in rows):
+    if not isinstance(table, np.ndarray):
         raise Misfit("type", "is not a table")
+    count = 1 + sum(table.tobytes().count(end.encode()) for end in (ROW_END, CELL_END))
+    if count > _MOST_CELLS:
+        raise Misfit("shape", f"has more than {_MOST_CELLS:,} cells")
+    rows = rows_in(table)
+    longest = max(max(map(len, row)) for row in rows)
+    if longest > _LONGEST_CELL or count * longest > _MOST_CHARACTERS:
+        raise Misfit("type", f"has a cell of {longest} characters, which is too long")
     for position, row in enumerate(rows, 1):
         if len(row) != len(rows[0]):
             counts = f"{len(row)} in row {position}, and {len(rows[0])} in the first"
             raise Misfit("shape", f"has rows with different numbers of cells: {counts}. {_USE_POINTS}")
-    cells = _text_or_numbers(rows)
-    if cells is None or cells.ndim != 2:
-        raise Misfit("type", "is not a table")
-    is_filled = cells.astype(str) != ""
+    cells = np.array(rows, str)
+    is_filled = cells != ""
     if not is_filled.any():
         raise Misfit("type", "has only empty cells")
     end = np.flatnonzero(is_filled.any(axis=1))[-1] + 1
-    return cells[:end, is_filled.any(axis=0)].astype(str)
+    return cells[:end, is_filled.any(axis=0)]
 
 
 def _has_headings(cells: np.ndarray) -> bool:

@@ -17,7 +17,7 @@ from grader.core import hashing, wire
 from grader.core.values import live
 from grader.judge.base import Arguments, Judge, Trial, Verdict, wrong
 from grader.judge.preview import number
-from grader.judge.result_forms import Form, Misfit, describe_form, fitted, form_of
+from grader.judge.result_forms import CELL_END, ROW_END, Form, Misfit, describe_form, fitted, form_of
 from grader.sandbox.guest.randomness import repeatably
 
 _HOW_TO_SAVE = {
@@ -75,7 +75,8 @@ def parse_file(content: object, suffix: str) -> dict[str, object]:
         return {"value": content}
     try:
         if suffix == ".csv":
-            return {"cells": _read_rows(content)}
+            text = ROW_END.join(map(CELL_END.join, _read_rows(content)))
+            return {"cells": np.frombuffer(text.encode(), np.uint8)}
         if suffix in _OF_TORCH:
             return {"value": _read_weights(content)}
         loaded = np.load(io.BytesIO(content), allow_pickle=False)

@@ -231,6 +231,17 @@ def test_labels_among_the_files_stop_a_release_and_not_grading(tmp_path, key, na
         assert handout_files(made)
 
 
+def test_a_long_table_is_within_the_default_limits(tmp_path):
+    checks = (
+        "from grader import Trained\nTrained('p.csv', lambda got, y: (got == y).mean(), 1, at_least={1: 9})\n"
+    )
+    own = {"p.csv": table(*[[1] * 100_000] * 2)}
+    with Engine(build_plan(assignment(tmp_path, checks, reference="", own=own))) as engine:
+        assert engine.grade({"p.csv": saved(np.savetxt, np.ones((100_000, 2)))})["score"] == 9
+        wrong = engine.grade({"p.csv": saved(np.savetxt, np.zeros((100_000, 2)))})["problems"][0]
+    assert [case["step"] for case in wrong["cases"]] == [None, "close"]
+
+
 SEARCH = """\
 import time
 
