@@ -3,12 +3,14 @@
 One is work that passed the student's check and fails here.
 """
 
+import contextlib
 import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from grader.core.files import CODE
 from grader.core.result import CaseResult, Files, ProblemResult, Result, add_flag, describe_place
 from grader.core.terminal import one_line
 from grader.core.view import fails
@@ -18,6 +20,7 @@ from grader.engine.receipt import Receipt, code_digest
 from grader.engine.versions import Versions, differing, in_words, installed, known_change, newer_syntax
 from grader.errors import SandboxError
 from grader.loader.analysis import StaticAnalysis
+from grader.loader.cells import Unreadable, read_cells
 from grader.sandbox.guest.confine import writes_for_itself
 from grader.sandbox.host.doctor import Probe
 
@@ -129,30 +132,36 @@ def flag_surprises(result: Result, files: Files, packages: list[str]) -> None:
 
 
 def surprises(result: Result, files: Files, packages: list[str]) -> Iterator[Surprise]:
-    """Yield each problem that fails a public case here, where a receipt or the error suggests that it passed before."""
+    """Yield each problem that fails here, where a receipt or the error suggests that it passed before."""
     code = [problem for problem in result["problems"] if problem["kind"] == "code"]
-    failing = list(filter(_fails_in_public, code))
+    failing = [problem for problem in code if _fails_in_public(problem) or problem["outcome"] == "error"]
     if not failing:
         return
     here = installed(packages)
     receipts = receipt.read(files, [problem["name"] for problem in code])
+    there = receipt.kernel_versions(files.get(result["file"], b""))
     for problem in failing:
-        if surprise := _surprise(problem, receipts[problem["name"]], here, files.get(result["file"], b"")):
+        if not _fails_in_public(problem):
+            # The student's check could not show this, and the error's text may hold a hidden input.
+            error = f"{_error(problem)} {_errors_of(problem)}"
+            if change := _version_change(files, error, here, there):
+                yield Surprise(problem, change, None, of_versions=True)
+        elif surprise := _surprise(problem, receipts[problem["name"]], here, there, files):
             yield surprise
 
 
 def _surprise(
-    problem: ProblemResult, receipts: list[Receipt], here: Versions, file: bytes
+    problem: ProblemResult, receipts: list[Receipt], here: Versions, there: Versions, files: Files
 ) -> Surprise | None:
-    """Return the surprise in one failing problem, if there is one. `file` is the content of the graded file."""
+    """Return the surprise in a problem that fails in public, if any. `there` is what a saved notebook ran on."""
     for earlier in receipts:
         if _passed_then(problem, earlier):
-            return _from_receipt(problem, earlier, here)
+            return _from_receipt(problem, earlier, here, files)
     failed_for_them_too = any(earlier.code == code_digest(problem.get("code", [])) for earlier in receipts)
     if failed_for_them_too or problem["outcome"] != "error":
         return None
     error = _error(problem)
-    if change := _version_change(problem, error, here, receipt.kernel_versions(file)):
+    if change := _version_change(files, error, here, there):
         return Surprise(problem, f"{change} {_quoted(error)}", None, of_versions=True)
     if missing := _missing_module(error):
         return Surprise(problem, missing, None, of_versions=False)
@@ -187,16 +196,18 @@ def _error(problem: ProblemResult) -> str:
     """Return what went wrong in the first failed public case, after any errors in loading that may be behind it."""
     failed = _failed_public_cases(problem)
     message = failed[0]["message"] if failed else problem.get("message")
+    if problem.get("needs_broken_line"):  # The case's own error only follows from that line.
+        message = problem.get("message")
     return " ".join(filter(None, [*problem.get("load_errors", []), message]))
 
 
-def _from_receipt(problem: ProblemResult, earlier: Receipt, here: Versions) -> Surprise:
+def _from_receipt(problem: ProblemResult, earlier: Receipt, here: Versions, files: Files) -> Surprise:
     """Explain a problem that a receipt has as passed: both sets of versions, the likely cause, and the error."""
     if problem["outcome"] == "not_attempted":
         return Surprise(problem, "The file holds no answer to it.", earlier, of_versions=False)
     error = _error(problem)
     different = differing(here, earlier.versions)
-    change = _version_change(problem, error, here, earlier.versions)
+    change = _version_change(files, error, here, earlier.versions)
     cause = change or _missing_module(error) or _other_cause(problem, error, earlier, bool(different))
     sentences = []
     if different:
@@ -208,10 +219,10 @@ def _from_receipt(problem: ProblemResult, earlier: Receipt, here: Versions) -> S
     return Surprise(problem, " ".join([*sentences, _quoted(error)]), earlier, of_versions)
 
 
-def _version_change(problem: ProblemResult, error: str, here: Versions, there: Versions) -> str | None:
+def _version_change(files: Files, error: str, here: Versions, there: Versions) -> str | None:
     """Return a sentence on the change between versions that explains the error, if one is known."""
     if "SyntaxError" in error:
-        code = "\n".join(excerpt["text"] for excerpt in problem.get("code", []))
+        code = "\n".join(_code_cells(files))  # The broken line may be in any helper or module.
         syntax = newer_syntax(code, here["Python"])
         too_new_for_them_too = "Python" in there and newer_syntax(code, there["Python"])
         if syntax and not too_new_for_them_too:
@@ -219,6 +230,13 @@ def _version_change(problem: ProblemResult, error: str, here: Versions, there: V
     if change := known_change(error, here, there):
         return f"The version may be the cause: {change}."
     return None
+
+
+def _code_cells(files: Files) -> Iterator[str]:
+    """Yield the text of each script and each code cell that was handed in."""
+    for path in filter(CODE.search, files):
+        with contextlib.suppress(Unreadable):
+            yield from (cell.text for cell in read_cells(files[path]) if cell.kind == "code")
 
 
 def _missing_module(error: str) -> str | None:

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -82,18 +83,20 @@ class Syntax(NamedTuple):
 
 # An older Python cannot parse newer syntax, so it is found by its text.
 _NEW_STATEMENTS = {
-    re.compile(r"\s*(?:type \w+(?:\[.*\])? *=|(?:def|class) \w+\[)"): Syntax(
+    re.compile(r"\s*(?:type \w+(?:\[.*\])? *=|(?:(?:async )?def|class) \w+\[)"): Syntax(
         "type parameters or `type`", "3.12"
     ),
     re.compile(r"\s*except\*"): Syntax("`except*`", "3.11"),
     re.compile(r"\s*except [\w.]+(?:, *[\w.]+)+:"): Syntax("`except` without brackets", "3.14"),
 }
 _NEW_F_STRING = Syntax("an f-string with its own kind of quote, or a backslash, in its braces", "3.12")
+_SPLIT_F_STRING = Syntax("an f-string with a line break in its braces", "3.12")
 _FIELD = r"""\{(?!\{)(?:[^{}'"]|'[^']*'|"[^"]*"|\{[^{}]*\})*\}"""  # one pair of braces in an f-string
-_F_STRING = re.compile(  # It gives the quote, and the text between the quotes.
-    rf"""\b(?:[fF][rR]?|[rR][fF])(["'])(?!\1\1)((?:\{{\{{|\\[^{{]|\\(?=\{{)|{_FIELD}|(?!\1)[^{{\\])*)\1"""
-)
-_MAX_LINE = 500  # Longer lines are skipped, since the patterns could be slow on them.
+_F_STRING_START = re.compile(r"""\b(?:fr?|rf)("{3}|'{3}|"|')""", re.IGNORECASE)
+_F_STRING_PART = re.compile(rf"\{{\{{|\\N\{{[\w -]*\}}|\\[^{{]|({_FIELD})|[^{{]")
+_COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+# The patterns could be slow on more than this.
+_MAX_LINE, _MAX_F_STRING, _MAX_F_STRINGS = 500, 2000, 1000
 
 
 def installed(requirements: Iterable[str]) -> Versions:
@@ -155,19 +158,33 @@ def _raises_on(versions: Versions, change: _Change) -> bool:
 
 def newer_syntax(code: str, python: str) -> Syntax | None:
     """Return the first syntax in `code` that is too new for that version of Python, if there is any."""
+    code = _COMMENT_LINE.sub("", code)
+    found = chain(_new_statements(code), _new_f_strings(code))
+    return next((syntax for syntax in found if release(python) < release(syntax.since)), None)
+
+
+def _new_statements(code: str) -> Iterator[Syntax]:
     for line in code.split("\n"):
-        if len(line) <= _MAX_LINE and not line.lstrip().startswith("#"):
-            for syntax in _new_syntax_in(line):
-                if release(python) < release(syntax.since):
-                    return syntax
-    return None
+        yield from (syntax for pattern, syntax in _NEW_STATEMENTS.items() if pattern.match(line[:_MAX_LINE]))
 
 
-def _new_syntax_in(line: str) -> Iterator[Syntax]:
-    for pattern, syntax in _NEW_STATEMENTS.items():
-        if pattern.match(line):
-            yield syntax
-    for quote, text in _F_STRING.findall(line):
-        fields = "".join(re.findall(_FIELD, text.replace("{{", "")))
+def _new_f_strings(code: str) -> Iterator[Syntax]:
+    for start in islice(_F_STRING_START.finditer(code), _MAX_F_STRINGS):
+        quote = start[1]
+        fields = _fields(code[start.end() : start.end() + _MAX_F_STRING], quote)
         if quote in fields or "\\" in fields:
             yield _NEW_F_STRING
+        elif "\n" in fields and len(quote) == 1:
+            yield _SPLIT_F_STRING
+
+
+def _fields(text: str, quote: str) -> str:
+    """Return all the pairs of braces in the f-string whose content starts `text`, or "" if it never ends."""
+    fields, position = "", 0
+    while not text.startswith(quote, position):
+        part = _F_STRING_PART.match(text, position)
+        if not part or (part[0] == "\n" and len(quote) == 1):
+            return ""
+        fields += part[1] or ""
+        position = part.end()
+    return fields

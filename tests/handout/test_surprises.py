@@ -74,6 +74,14 @@ def test_syntax_of_a_newer_python_is_named(engine):
     assert not graded(engine, NEW_PYTHON.replace('["x"]}', ""))[1]
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="it is no syntax error here")
+@pytest.mark.parametrize(
+    "above", ['ONE = int(f"{\n1}")', 'def one():\n    return f"{"1"}"\nONE = int(one())']
+)
+def test_newer_syntax_outside_the_answer_is_named(engine, above):
+    assert "needs Python 3.12" in graded(engine, f"{above}\ndef spread(x):\n    return x.var() * ONE")[1]
+
+
 def test_each_other_cause_is_named(engine):
     missing = "import only_mine\n" + RIGHT.replace("np.", "only_mine.")
     assert "It imports only_mine" in graded(engine, missing, passed(engine, missing))[1]
@@ -117,6 +125,10 @@ def test_a_receipt_earns_nothing_and_its_text_is_not_shown(engine):
         (r"""f"{'\n'.join(x)}" """, True),
         ("def first[T](x: list[T]): pass", True),
         ("type Vector = list", True),
+        ('f"{x.zfill(2)\n    }-{y}"', True),
+        ('f"""{"\\n".join(x)}"""', True),
+        ('f"""{x\n}\\n"""', False),
+        ('f"\\N{DEGREE SIGN}{x}"', False),
         ("""f"{d['k']}" + g("{", "}")""", False),
         (r"""f"{x:{w}.2f}\n{{" + "}" """, False),
         ('''f"""{d["k"]}"""''', False),
