@@ -94,7 +94,9 @@ class Dependencies:
         entry = self._entries[problem.name]
         if not entry["attempted"]:
             return unrun(problem, "not_attempted", entry["absence"] or "It is not written yet.")
-        if entry["fault"]:
+        # A program's syntax error may be inside an answer that is now replaced.
+        is_mended = problem.traits.is_program and any(self._entries[other]["fault"] for other in replaced)
+        if entry["fault"] and not is_mended:
             return unrun(problem, "error", **entry["fault"])
         if entry["forbidden"]:
             return unrun(problem, "forbidden", **entry["forbidden"])

@@ -221,11 +221,9 @@ class Output(Judge):
         text, expected = "\n".join(lines), "\n".join(due_lines)
         (words, numbers), (due_words, due_numbers) = self._split(text), self._split(expected)
         pairs = list(zip(numbers, due_numbers))
-        rest = iter(lines)
+        rest, unprompted = iter(lines), own.without_printed_prompts(whole_lines=True)
         tests = {
-            "prompt_with_print": any(
-                not self._difference(t, due.printed, only) for t in own.without_printed_prompts()
-            ),
+            "prompt_with_print": not self._difference(unprompted, due.printed, only),
             "letter_case": not self._difference(text.casefold(), expected.casefold()),
             "spacing": "".join(text.split()) == "".join(expected.split()),
             "line_order": sorted(lines) == sorted(due_lines),
@@ -239,6 +237,8 @@ class Output(Judge):
 def _transcripts(got: object, trial: Trial) -> tuple[Transcript, Transcript]:
     """Return both runs. If the reference is left waiting for input, nothing after that moment is judged."""
     own, due = Transcript(got), Transcript(trial.expected)
+    if not any("\x1b" in text for part, text in due.screen if part == "printed"):
+        own.drop_control_codes()
     if due.is_waiting:
         own.cut_at_end_of_input()
         due.cut_at_end_of_input()

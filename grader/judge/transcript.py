@@ -1,5 +1,6 @@
 """Reads what one run of a program showed and wrote, and writes it out as it looked in a terminal."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,7 @@ _PRINTED = ("printed", "exit")  # the parts of the screen that are judged
 _MARK = "   <-- the first difference"
 _LINES_AROUND = 12  # shown above and below the first difference
 _LINE_WIDTH = 160
+_CONTROL_CODE = re.compile(r"\x1b(?:\[[\d;?]*[A-Za-z]|c)")  # sets a colour, or clears the screen
 
 
 def is_exchange(value: object) -> bool:
@@ -91,27 +93,35 @@ class Transcript:
             self.screen = self.screen[: parts.index("end") + 1]
             self.ending = "waiting"
 
+    def drop_control_codes(self) -> None:
+        """Forget the codes that a terminal obeys and does not show."""
+        self.screen = [(part, _CONTROL_CODE.sub("", text)) for part, text in self.screen]
+
     def other_views(self, due: "Transcript") -> Iterator[tuple[str, str]]:
         """Yield other pairs of this run's text and the reference's, of which any one may agree."""
         on_screen = (*_PRINTED, "prompt", "typed")
         yield self._text(*on_screen), due._text(*on_screen)
+        if due.has_prompts:  # `print("Name: ", end=""); input()` looks just like `input("Name: ")`.
+            yield self.without_printed_prompts(), due.printed
         # The text of sys.exit goes to standard error, so it may be matched there, and is no more due than the rest.
         if due._text("exit"):
             yield self._text(*_PRINTED, "stderr"), due.printed
         else:
             yield self._text("printed"), due.printed
 
-    def without_printed_prompts(self) -> Iterator[str]:
-        """Yield what is printed but for the last line before each read without a prompt, if there is such a line."""
+    def without_printed_prompts(self, whole_lines: bool = False) -> str:
+        """Return what is printed, but for the unfinished line before each read that has no prompt.
+
+        With `whole_lines`, a finished line in that place is left out too.
+        """
         shown = [(part, text) for part, text in self.screen if text]
         kept = ""
         for (part, text), (following, _) in zip(shown, [*shown[1:], ("", "")]):
             if part == "printed" and following in ("typed", "end"):
-                text = text[: text.removesuffix("\n").rfind("\n") + 1]
+                text = text[: text.rfind("\n", 0, -1 if whole_lines else None) + 1]
             if part in _PRINTED:
                 kept += text
-        if kept != self.printed:
-            yield kept
+        return kept
 
     def as_in_terminal(self, marked: int | None = None) -> str:
         """Return the screen, with a mark on the line that holds this offset of the printed text."""

@@ -10,7 +10,7 @@ from types import CodeType
 
 from grader.loader.code_file import CodeFile
 from grader.loader.given import is_untouched
-from grader.loader.names import Names, scan
+from grader.loader.names import Names, root_name, scan
 from grader.loader.statements import IMPORTS, Statement, is_stub
 
 PROGRAM = "__main__"
@@ -33,6 +33,18 @@ def text_of(file: CodeFile) -> str:
     return "\n".join(cell.text for cell in file.cells if cell.kind == "code")
 
 
+def _may_patch(tree: ast.Module) -> bool:
+    """Return whether code sets an attribute of anything but `self`, or an item of something that it imports."""
+    nodes = list(ast.walk(tree))
+    imported = {(node.asname or node.name).partition(".")[0] for node in nodes if isinstance(node, ast.alias)}
+    for node in nodes:
+        if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            root = root_name(node)
+            if root in imported or (isinstance(node, ast.Attribute) and root != "self"):
+                return True
+    return False
+
+
 class ProgramCode:
     """The file at `path`, among the other `paths`. Unlike any other answer, it is compiled whole and as it is."""
 
@@ -44,7 +56,11 @@ class ProgramCode:
     def compiled(self, path: str) -> CodeType:
         """Return the code of one of the files. Raise SyntaxError as Python would."""
         if path not in self._compiled:
-            self._compiled[path] = compile(*self.read(path), "exec", dont_inherit=True)
+            try:
+                self._compiled[path] = compile(*self.read(path), "exec", dont_inherit=True)
+            except SyntaxError as error:
+                error.filename = path  # The student does not know the name that it has in a traceback.
+                raise
         return self._compiled[path]
 
     @cached_property
@@ -79,6 +95,22 @@ class ProgramCode:
     @property
     def mentions(self) -> set[str]:
         return {name for names in self.reached.values() for name in names.mentions}
+
+    def with_source(self, source: str) -> "ProgramCode":
+        """Return the same program with other code in its own file."""
+
+        def read(path: str) -> tuple[str, str]:
+            text, filename = self.read(path)
+            return source if path == self.path else text, filename
+
+        return ProgramCode(self.path, self._paths, read)
+
+    def may_patch_libraries(self) -> bool:
+        """Return whether it may change something inside a library, as `Counter.items = f` does."""
+        try:
+            return any(_may_patch(ast.parse(self.read(path)[0])) for path in self.reached)
+        except (SyntaxError, ValueError):
+            return True
 
     @cached_property
     def libraries(self) -> set[str]:

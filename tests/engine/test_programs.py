@@ -1,6 +1,7 @@
 """Programs, and functions that read the keyboard or write files, are graded by what they do."""
 
 import json
+import sys
 
 import pytest
 import workshop
@@ -38,8 +39,14 @@ def square(x):
     return x * x
 
 
+def side():
+    while not (text := input("Side: ")).isdigit():
+        print("Again")
+    return int(text) or exit("No side")
+
+
 if __name__ == "__main__":
-    print("Area", square(int(input())))
+    print("Area", square(side()))
 """
 TOOLS = """\
 import numpy as np
@@ -73,9 +80,11 @@ shout.example(args=["in.txt"], files={"in.txt": "a\n"})
 shout.case("hidden", "Copies.", points=1, args=["d/x.txt"], files=lambda rng: {"d/x.txt": "secret\n"})
 shout.case("usage", "Refuses.", points=1)
 Problem(area.square).inputs(points=1, x=lambda rng: int(rng.integers(3, 99)))
-Program("area.py", Output(ignore_case=True, ignore_spacing=True, atol=0.1)).inputs(
-    points=1, stdin=lambda rng: [rng.integers(3, 99)]
-)
+Problem(area.side).inputs(points=1, stdin=lambda rng: ["x", rng.integers(3, 99)])
+whole = Program("area.py", Output(ignore_case=True, ignore_spacing=True, atol=0.1))
+whole.inputs(points=1, stdin=lambda rng: ["x", rng.integers(3, 99)])
+whole.case("zero", "Refuses 0.", points=1, stdin="0")
+whole.case("text", "Asks again.", points=1, stdin="x")
 Problem(tools.fit).inputs(
     points=1, source="x.txt", target="out/y.txt", files=lambda rng: {"x.txt": f"{rng.random()}\n2\n", "out/": ""}
 )
@@ -98,7 +107,7 @@ def assignment_in(root, files):
 @pytest.fixture(scope="module")
 def assignment(tmp_path_factory):
     files = {f"reference/{path}": code for path, code in RIGHT.items()}
-    settings = "title: Programs\nseed: the-secret-seed\npoints: 10\nforbidden: [scipy]\n"
+    settings = "title: Programs\nseed: the-secret-seed\npoints: 13\nforbidden: [scipy]\n"
     return assignment_in(
         tmp_path_factory.mktemp("course"), files | {"checks.py": CHECKS, "assignment.yaml": settings}
     )
@@ -133,6 +142,8 @@ def faults(engine):
         "import io, sys\nsys.stdout = io.TextIOWrapper(sys.stdout.buffer)\nprint(sum(map(int, sys.stdin)), end=' \\n\\n')",
         "import argparse, sys\nargparse.ArgumentParser().parse_args()\nprint('Hm', file=sys.stderr)\n" + ADD,
         "import atexit, sys\natexit.register(print, sum(map(int, sys.stdin)))",
+        "print('\\033[2J\\033[1;32m', sum(map(int, open(0))), '\\033[0m', sep='')",
+        "import time\nend = time.time() + 60\ntime.sleep(61)\nassert time.time() > end\n" + ADD,
         "\ufeff" + ADD.replace("\n", "\r\n"),
     ],
 )
@@ -146,6 +157,8 @@ def test_every_way_to_read_and_print_is_right(faults, code):
         "import helper\nassert not helper.seen\nhelper.seen.append(1)",
         "import sys, builtins\nassert not hasattr(sys, 'x') and not hasattr(builtins, 'x')\nsys.x = builtins.x = 1",
         "import sys\nassert 'x' not in sys.path\nsys.path.append('x')",
+        "from collections import Counter\nassert not hasattr(Counter, 'x')\nCounter.x = 1",
+        "import calendar\nassert calendar.mdays[2] == 28\ncalendar.mdays[2] = 29",
         "import math\nassert math.pi > 3\nmath.pi = 3",
         "import os\nassert 'X' not in os.environ\nos.environ['X'] = '1'",
         "import os\nos.mkdir('made')\nos.chdir('made')\nopen('file', 'x')",
@@ -239,8 +252,34 @@ def test_a_judge_relaxes_case_spacing_and_numbers(faults):
     assert faults({"area.py": AREA.replace('"Area", ', '"Area", 0.2 + ')}).keys() == {"area"}
 
 
-def test_a_wrong_function_is_charged_once(faults):
-    assert faults({"area.py": AREA.replace("x * x", "x + x")}).keys() == {"square"}
+@pytest.mark.parametrize(
+    ("old", "new", "lost"),
+    [
+        ("x * x", "x + x", "square"),
+        ("x * x", "x *", "square"),
+        ('print("Again")', "return 1", "side"),
+    ],
+)
+def test_a_wrong_function_is_charged_once(faults, old, new, lost):
+    assert faults({"area.py": AREA.replace(old, new)}).keys() == {lost}
+
+
+def test_a_wrong_program_is_not_excused_by_a_wrong_function(faults):
+    both = AREA.replace('print("Again")', "return 1").replace('"Area"', '"Size"')
+    assert faults({"area.py": both}).keys() == {"side", "area"}
+
+
+def test_an_unfinished_line_before_a_read_is_a_prompt(faults):
+    assert not faults({"half.py": HALF.replace('input("Number: ")', 'print("Any? ", end="") or input()')})
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="they are no errors here")
+@pytest.mark.parametrize(
+    ("old", "new"), [(" / 2:", "\n / 2:"), ("print(", "if n > 99: from itertools import batched\nprint(")]
+)
+def test_a_program_for_a_newer_python_is_flagged(engine, old, new):
+    result = engine.grade(workshop.as_files(RIGHT | {"half.py": HALF.replace(old, new)}))
+    assert list(result["flag_kinds"].values()) == ["surprise"]
 
 
 @pytest.mark.parametrize(
@@ -268,7 +307,9 @@ def test_the_blank_hand_out_holds_no_answer(assignment, engine):
 
 def test_the_manuals_example_is_verified_mutated_and_simulated(tmp_path):
     assignment = assignment_in(tmp_path, workshop.files_in("authors/programs.md"))
-    assert not verify(assignment, seeds=1).all_faults()
+    report = verify(assignment, seeds=1)
+    assert not report.all_faults()
+    assert all(problem.mutants_caught and not problem.mutants_missed for problem in report.problems.values())
     survivors, tried = surviving_mutants(assignment)
     assert len(survivors) < tried / 4
     simulate(assignment, 3, tmp_path / "class")

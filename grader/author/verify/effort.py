@@ -18,6 +18,7 @@ from grader.core.values import bare
 from grader.engine.plan import Case, PlannedTrial
 
 MAX_COUNTED = 50_000  # lines or calls; counting slows the code down
+_LINES_OF_A_PROGRAM = 500  # assumed for each run
 _SECONDS_OF_A_STEP = 3e-6  # at most, for a line or a call of Python that is being counted
 _SECONDS_OF_A_TURN = 3e-7  # for one turn of a plain loop over an array
 # How many times slower than numpy plain loops are, in general and for a product of matrices.
@@ -36,6 +37,9 @@ class Effort:
     seconds: float = 0.0
 
     def measure(self, planned: PlannedProblem) -> None:
+        if planned.plan.traits.is_program:  # It may run in a fork, where nothing can be counted.
+            self.lines = _LINES_OF_A_PROGRAM
+            return
         answer = planned.checks.answers[planned.plan.name]
         planned.run(self._counting(answer), [replace(self.case, trials=[replace(self.trial, state=None)])])
 
@@ -67,8 +71,8 @@ class Effort:
 
 
 def efforts_of(planned: PlannedProblem) -> list[Effort]:
-    """Return the effort of each call in which a function or a method returns a value that is compared."""
-    if planned.plan.kind not in ("function", "method"):
+    """Return the effort of each call in which a function, a method or a program gives what is compared."""
+    if not planned.plan.traits.has_parameters:
         return []
     cases = [case for case in planned.plan.cases if not (case.is_property or case.judge.by_chance)]
     efforts = [

@@ -7,7 +7,7 @@ import functools
 import importlib.util
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ from grader.loader.statements import first_line
 
 # The first line of a loop or a function, as `ast.unparse` writes it.
 _BLOCK_START = re.compile(r"^( *)(while|for|def) .*:$", re.MULTILINE)
+_FUTURE_IMPORT = re.compile(r"^from __future__ .*\n", re.MULTILINE)
 _NOT_CODE = ("annotation", "returns", "decorator_list")  # fields of a node that are left as they are
 
 
@@ -144,16 +145,62 @@ class Definition:
     def limited_source(self, change: Change | None, steps: int) -> str:
         """Return the definition with a change, and made to raise an exception after that many turns or calls."""
         with change.made() if change else contextlib.nullcontext():
-            source = self.source
-        limited = _BLOCK_START.sub(r"\g<0>\n\1    _step_()", source)
-        return f"_step_ = ([0] * {steps}).pop\n{limited}"
+            return _limited(self.source, steps)
 
 
-def find_definition(assignment: Assignment, problem: ProblemPlan) -> Definition | None:
-    """Return where the reference defines a problem's function or method. Other kinds of problem have none."""
-    if problem.kind not in ("function", "method"):
+@dataclass
+class WholeProgram:
+    """A program's own file, to be changed as a `Definition` is. `answers` are the names in it that are problems."""
+
+    path: str
+    module: ast.Module
+    lines: list[str]
+    answers: Collection[str]
+
+    @property
+    def source(self) -> str:
+        return ast.unparse(self.module)
+
+    def changes(self) -> list[Change]:
+        """Return each small change to the code that students write for the program alone."""
+        regions, found = SolutionRegions(self.lines, self.path), []
+        for node in self.module.body:
+            is_given_whole = regions.regions and not (regions.covers(node) or regions.inside(node))
+            if not (
+                is_given_whole or is_given(node, self.lines) or getattr(node, "name", "") in self.answers
+            ):
+                found += Definition(self.path, node, self.lines).changes()
+        return found
+
+    def changed_file(self, change: Change) -> str:
+        with change.made():
+            return self.source
+
+    def limited_source(self, change: Change | None, steps: int) -> str:
+        return _limited(self.changed_file(change) if change else self.source, steps)
+
+
+def _limited(source: str, steps: int) -> str:
+    """Return code that raises an exception after that many turns of a loop or calls."""
+    futures = "".join(_FUTURE_IMPORT.findall(source))  # these must come first
+    limited = _BLOCK_START.sub(r"\g<0>\n\1    _step_()", _FUTURE_IMPORT.sub("", source))
+    return f"{futures}_step_ = ([0] * {steps}).pop\n{limited}"
+
+
+def find_definition(
+    assignment: Assignment, problem: ProblemPlan, answers: Collection[str] = ()
+) -> Definition | WholeProgram | None:
+    """Return where the reference defines a problem's function, method or program. Other kinds have no such place.
+
+    `answers` are the names of the assignment's problems.
+    """
+    if not problem.traits.has_parameters:
         return None
     module, lines = _parsed(assignment.reference[problem.file])
+    if problem.traits.is_program:
+        return WholeProgram(
+            problem.file, module, lines, {part for name in answers for part in name.split(".")}
+        )
     node = functions_and_methods(module).get(problem.local_name)
     return Definition(problem.file, node, lines) if node else None
 

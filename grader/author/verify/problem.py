@@ -69,7 +69,8 @@ class ProblemProofs:
         return report
 
     def _try_loops_and_mutants(self, planned: PlannedProblem, has_naive: bool, report: ProblemReport) -> None:
-        definition = find_definition(self._assignment, planned.plan)
+        names = [problem.name for problem in planned.checks.problems]
+        definition = find_definition(self._assignment, planned.plan, names)
         if not definition:
             return
         efforts = efforts_of(planned)

@@ -15,7 +15,7 @@ import numpy as np
 
 from grader.author.planning import PlannedProblem, draws_numbers
 from grader.author.verify.effort import MAX_COUNTED, Effort
-from grader.author.verify.mutation import Change, Definition
+from grader.author.verify.mutation import Change, Definition, WholeProgram
 from grader.author.verify.report import ProblemReport
 from grader.author.verify.rounding import floats_in
 from grader.author.verify.variants import variants_of
@@ -45,7 +45,11 @@ class Mutants:
     """The mutants of one problem's reference. `session` has the reference loaded."""
 
     def __init__(
-        self, planned: PlannedProblem, definition: Definition, efforts: list[Effort], session: Session
+        self,
+        planned: PlannedProblem,
+        definition: Definition | WholeProgram,
+        efforts: list[Effort],
+        session: Session,
     ) -> None:
         self._problem = planned.plan
         self._definition, self._session = definition, session
@@ -133,6 +137,8 @@ class Mutants:
 
     def _variants(self) -> Iterator[_Probe]:
         """Yield variants of the first light hidden input, with what the reference gives, if it takes them."""
+        if self._problem.traits.is_program:  # Most changes to what is typed would break the program's rules.
+            return
         plain = [
             p for p in self._own if p.case.points and p.trial.options.keys() <= {"types", "prints", "names"}
         ]

@@ -6,12 +6,14 @@ import getpass
 import io
 import os
 import sys
+import threading
+import time
 import weakref
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from pathlib import Path
 from types import FrameType
-from typing import IO, Any, Literal, NoReturn, TypedDict
+from typing import IO, Any, ClassVar, Literal, NoReturn, TypedDict
 
 import numpy as np
 
@@ -22,6 +24,7 @@ MAX_SCREEN = 2 * MEGABYTE
 MAX_WRITTEN = 16 * MEGABYTE  # of the files that come back from one run
 _MAX_READS_PAST_THE_END = 100
 _PIECES_IN_ORDER = 5000
+_MAX_SHARED_INPUT = 64 * 1024  # bytes; it travels with each call of a stand-in
 _COMPARED_BY_CONTENT = 64 * 1024  # bytes; a larger file is known to be unchanged by its size and time
 _DESCRIPTORS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 
@@ -90,6 +93,75 @@ def call_in_console(call: Callable[[], object], options: ConsoleOptions) -> obje
     return exchange["returned"]
 
 
+def unread_input() -> str | None:
+    """Return the input that is left in the present console. Return None if there is no console, or too much."""
+    console = _Console.present
+    if not console:
+        return None
+    with console.keys.getbuffer()[console.keys.tell() :] as unread:
+        if len(unread) > _MAX_SHARED_INPUT:
+            return None
+        return bytes(unread).decode(errors="replace")
+
+
+def record(call: Callable[[], object], stdin: str) -> Exchange:
+    """Make a call in a console, for `replay` to repeat in another process.
+
+    What it returns is a pair: the call's result, and the name of the built-in class of its exception or "".
+    """
+
+    def caught() -> tuple[object, str]:
+        try:
+            return call(), ""
+        except Exception as error:
+            return None, next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ == "builtins")
+
+    console = _Console(stdin, "")
+    with console.connected():
+        returned = console.run(caught)
+    return Exchange(screen=console.screen(), ending=console.ending, files={}, returned=returned)
+
+
+def replay(exchange: Exchange) -> None:
+    """Read and print in the present console as a recorded call did, and exit if it did."""
+    assert _Console.present
+    status: str | int = int(exchange["ending"] != "success")
+    for part, text in exchange["screen"]:
+        if part in ("typed", "end"):
+            for _ in range(text.count("\n")):
+                sys.stdin.readline()
+        elif part == "printed":
+            print(text, end="", flush=True)
+        elif part == "exit":
+            status = text.removesuffix("\n")
+        elif part != "command":
+            _Console.present.show(part, text.encode())
+    if exchange["returned"] is None:
+        sys.exit(status)
+
+
+class _Clock:
+    """Makes the pauses of one run take no time, though the clocks of `time` move on as if they had."""
+
+    def __init__(self, console: "_Console") -> None:
+        self._console, self._skipped, self._usual_sleep = console, 0.0, time.sleep
+        self._threads = threading.active_count()
+
+    def replacements(self) -> dict[str, object]:
+        clocks = {name: self._moved_on(vars(time)[name]) for name in ("time", "monotonic", "perf_counter")}
+        return {"sleep": self._sleep, **clocks}
+
+    def _moved_on(self, clock: Callable[[], float]) -> Callable[[], float]:
+        return lambda: clock() + self._skipped
+
+    def _sleep(self, seconds: float, /) -> None:
+        # A pause may be meant to let another thread work.
+        if self._console.is_running and threading.active_count() == self._threads and seconds > 0:
+            self._skipped += seconds
+        else:
+            self._usual_sleep(seconds)
+
+
 class _Stopped(BaseException):
     """Ends code that never stops asking for input, or printing."""
 
@@ -146,6 +218,8 @@ class _Stream(io.RawIOBase):
 
 class _Console:
     """The terminal of one run."""
+
+    present: ClassVar["_Console | None"] = None
 
     def __init__(self, stdin: str, command: str) -> None:
         self.keys = io.BytesIO(stdin.encode())
@@ -226,6 +300,7 @@ class _Console:
             builtins: {"input": self._input, "open": self._open, "exit": sys.exit, "quit": sys.exit},
             io: {"open": self._open},
             os: {"read": self._read, "write": self._write, "_exit": sys.exit},
+            time: _Clock(self).replacements(),
             getpass: {"getpass": lambda prompt="Password: ", stream=None: self._input(prompt)},
         }
         usual = {
@@ -234,10 +309,10 @@ class _Console:
         try:
             for module, new in replacements.items():
                 vars(module).update(new)
-            StandardOutput.console = _Stream(self, 1).write
+            StandardOutput.console, _Console.present = _Stream(self, 1).write, self
             yield
         finally:
-            StandardOutput.console = None
+            StandardOutput.console, _Console.present = None, None
             for module, old in usual.items():
                 vars(module).update(old)
 

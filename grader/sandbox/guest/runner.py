@@ -23,6 +23,7 @@ from grader.sandbox.guest.objects import ObjectWatch
 from grader.sandbox.guest.printing import Printed, StandardOutput, TooMuchOutput, tidy_printed
 from grader.sandbox.guest.randomness import seed_globals
 from grader.sandbox.guest.recipes import Data, State
+from grader.sandbox.guest.script import Script
 from grader.sandbox.guest.stand_in import answer_for_student
 from grader.sandbox.guest.values import TooLarge, is_unchanged, name_only, record_as_dict, to_data
 from grader.sandbox.protocol import REPLY_OVERHEAD, CallRequest, Message
@@ -162,6 +163,8 @@ class Runner:
             target = self.kept[name.number]
         elif name not in self.answers:
             raise NameError(f"name {name!r} is not defined")
+        elif "edited" in request and isinstance(self.answers[name], Script):
+            target = Script(self.answers[name].code.with_source(request["edited"]))
         elif "edited" in request:  # a variant of the answer and its helpers, which leaves the real ones alone
             namespace = dict(inspect.unwrap(self.answers[name]).__globals__)
             exec(_compiled(request["edited"]), namespace)

@@ -35,7 +35,7 @@ _ORDINARY = (
 )
 _ORDINARY_MODULES = set(_ORDINARY.split())
 _SETS_STATE = ("set_", "setrecursion", "setfirst", "seterr", "settrace", "register", "environ", "field_size")
-_HIDES_IMPORTS = {"__import__", "exec", "eval", "modules"}
+_HIDES_CHANGES = {"__import__", "exec", "eval", "modules", "setattr", "delattr"}
 
 
 StandIns = Mapping[str, Mapping[str, Callable[[object], object]]]
@@ -46,18 +46,24 @@ def scripts_of(execution: Execution) -> dict[str, "Script"]:
     """Return the answer to each program of a submission."""
     submission = execution.submission
     stand_ins: dict[str, dict[str, Callable[[object], object]]] = {}
+    broken: list[str] = []
     for problem, (path, name) in submission.spec.homes.items():
         if problem in execution.replaced:
             stand_ins.setdefault(path, {})[name] = partial(execution.stand_in, problem)
-    return {problem: Script(code, stand_ins) for problem, code in submission.program_code.items()}
+            if file := submission.answer_files.get(problem):
+                broken += [statement.text for statement in file.answers[name] if statement.error]
+    return {problem: Script(code, stand_ins, broken) for problem, code in submission.program_code.items()}
 
 
 class Script:
     """The answer to a program: one file, with the other files that it may import."""
 
-    def __init__(self, code: ProgramCode, stand_ins: StandIns | None = None) -> None:
+    def __init__(
+        self, code: ProgramCode, stand_ins: StandIns | None = None, broken: Sequence[str] = ()
+    ) -> None:
+        """`broken` has the text of each answer that has a stand-in and is not Python."""
         self.path, self.code = code.path, code
-        self._stand_ins = stand_ins or {}
+        self._stand_ins, self._broken = stand_ins or {}, broken
 
     def __call__(
         self, stdin: str = "", args: Sequence[str] = (), files: StartingFiles | None = None
@@ -71,8 +77,9 @@ class Script:
     def is_ordinary(self) -> bool:
         """Whether all that the program could leave behind in this process can be undone."""
         mentions = self.code.mentions
-        sets_state = any(name.startswith(_SETS_STATE) for name in mentions)
-        return self.code.libraries <= _ORDINARY_MODULES and not sets_state and not mentions & _HIDES_IMPORTS
+        if mentions & _HIDES_CHANGES or any(name.startswith(_SETS_STATE) for name in mentions):
+            return False
+        return self.code.libraries <= _ORDINARY_MODULES and not self.code.may_patch_libraries()
 
     def main(self) -> None:
         """Run the file as `__main__`, and then do what Python does before it ends."""
@@ -124,7 +131,13 @@ class Script:
             exec(self.code.compiled(path), namespace)
             return
         text, filename = self.code.read(path)
-        for node in ast.parse(text).body:  # one at a time, so that an answer is replaced before it is used
+        for answer in self._broken:
+            text = text.replace(answer, "\n" * answer.count("\n"))
+        # The file may now lack an answer.
+        namespace |= {name: make(None) for name, make in self._stand_ins[path].items() if "." not in name}
+        for node in ast.parse(
+            text, filename
+        ).body:  # one at a time, so that an answer is replaced before it is used
             code = compile_statement(node, filename)
             exec(code, namespace)
             for name, stand_in in self._stand_ins[path].items():

@@ -10,6 +10,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
@@ -20,6 +21,7 @@ from grader.core.values.base import Keep
 from grader.sandbox.guest import pytorch
 from grader.sandbox.guest.attributes import get_class_attributes, set_class_attributes
 from grader.sandbox.guest.calling import Function, call_as_declared, declared_names, signature_with
+from grader.sandbox.guest.console import Exchange, record, replay, unread_input
 from grader.sandbox.guest.object_builder import ObjectBuilder, kept_arguments
 from grader.sandbox.guest.objects import ObjectWatch, shared_paths
 from grader.sandbox.guest.randomness import GlobalStates, global_states, set_global_states
@@ -49,12 +51,16 @@ class Surroundings(TypedDict):
     global_generators: GlobalStates
     generators: dict[str, str]  # the state of each, as JSON
     class_attributes: State
+    stdin: str | None  # what is left to read, if the call is made in a console
 
 
 def _surroundings(generators: Generators, class_attributes: State) -> Surroundings:
     states = {position: json.dumps(rng.bit_generator.state) for position, rng in generators.items()}
     return Surroundings(
-        global_generators=global_states(), generators=states, class_attributes=class_attributes
+        global_generators=global_states(),
+        generators=states,
+        class_attributes=class_attributes,
+        stdin=unread_input(),
     )
 
 
@@ -77,7 +83,7 @@ class StandIn:
 
     def value(self) -> object:
         """Return the reference's value of a variable, or None if it could not be had."""
-        answer = self._ask([_surroundings({}, {})])
+        answer = self._ask([_surroundings({}, {}) | {"stdin": None}])
         if "value" not in answer:
             return None
         (result, _objects), _states, _printed = answer["value"]
@@ -126,10 +132,15 @@ class StandIn:
 
         def ask(arguments: list[object]) -> Any:
             if "value" not in (answer := self._ask([before, *arguments])):
-                kind = getattr(builtins, answer.get("exception") or "ValueError")
-                raise kind.__new__(kind, f"{self.name} was called with arguments that it does not take")
-            result, surroundings, printed = answer["value"]
-            print(printed, end="")
+                raise self._error(answer.get("exception") or "ValueError")
+            result, surroundings, shown = answer["value"]
+            if type(shown) is str:
+                print(shown, end="")
+            else:
+                replay(shown)
+                result, exception = shown["returned"]
+                if exception:
+                    raise self._error(exception)
             after.append(surroundings)
             return result
 
@@ -148,6 +159,14 @@ class StandIn:
         # This comes last, since rebuilding the result runs the student's constructors.
         set_class_attributes(self.classes(), after[0]["class_attributes"])
         return result
+
+    def _error(self, name: str) -> BaseException:
+        """Return an exception of the built-in class that the reference raised."""
+        kind = getattr(builtins, name)
+        error: BaseException = kind.__new__(
+            kind, f"{self.name} was called with arguments that it does not take"
+        )
+        return error
 
     def _describe(self, named: Data) -> list[object]:
         """Return the arguments as data, each object with its recipe. Raise WireError if one cannot be sent."""
@@ -191,10 +210,11 @@ class StandIn:
 
 def answer_for_student(
     function: Function, arguments: list[Any], forms: list[str], answers: State
-) -> tuple[object, Surroundings, str]:
+) -> tuple[object, Surroundings, str | Exchange]:
     """Make a student's call on the reference's function, in the reference's process. Nothing that they sent is run.
 
     The first of `arguments` is the student's `Surroundings`. Return the answer, the new ones, and what was printed.
+    For a call in a console, the last is the whole exchange, which holds the answer.
     """
     surroundings, *arguments = arguments
     generators = {position: np.random.default_rng(0) for position in surroundings["generators"]}
@@ -203,9 +223,14 @@ def answer_for_student(
     classes, sent = ObjectBuilder(answers).classes, surroundings["class_attributes"]
     paths = list(get_class_attributes(classes, sent))
     set_class_attributes(classes, {path: sent[path] for path in paths})
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        answer = _answer(function, arguments, forms, answers, generators)
-    return answer, _surroundings(generators, get_class_attributes(classes, paths)), printed.getvalue()
+    call = partial(_answer, function, arguments, forms, answers, generators)
+    shown: str | Exchange
+    if surroundings["stdin"] is None:
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            answer, shown = call(), printed.getvalue()
+    else:
+        answer, shown = None, record(call, surroundings["stdin"])
+    return answer, _surroundings(generators, get_class_attributes(classes, paths)), shown
 
 
 def _answer(
