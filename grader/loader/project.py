@@ -19,6 +19,7 @@ from typing import TypedDict
 from grader.core.files import CHECKPOINTS, CODE, is_checkpoint
 from grader.core.result import Files
 from grader.loader.names import names_of, scan
+from grader.loader.programs import PROGRAM
 from grader.loader.statements import DEFINITIONS, IMPORTS, first_line
 
 WRITTEN_ANSWERS = "written_answers.py"  # where a project's hand-out has its written questions
@@ -26,6 +27,8 @@ OLD_COPY = re.compile(r"(?<![a-z])(old|backup|bak|draft|scratch)(?![a-z])", re.I
 _ARCHIVE = re.compile(r"\.(?:zip|tar|tgz|gz)/", re.IGNORECASE)
 _FUNCTION = re.compile(rb"^def +(\w+)", re.MULTILINE)
 _STAR_IMPORT = re.compile(rb"^from +([\w.]+) +import +\*", re.MULTILINE)
+_IMPORT_LINE = re.compile(rb"\b(?:from|import) [\w., ]+")
+_NEVER_A_PROGRAM = re.compile(r"test_.*|conftest|demos|__init__|written_answers")
 _ARCHIVE_FOLDER = re.compile(f"^.*{_ARCHIVE.pattern}", re.IGNORECASE)
 # What platforms, browsers and file managers put around a name: Canvas's ids, `-1`, ` (2)` and ` copy`.
 _ADDED_TO_A_NAME = r"(copy of |.*_\d+_\d+_)?{}([ _-]*(\(\d+\)|copy( \d+)?)|-\d+)*"
@@ -45,6 +48,7 @@ class ProjectFile(TypedDict):
 class _Likeness(IntEnum):
     """Why a file that was handed in could be one of the hand-out's."""
 
+    IS_LEFT_OVER = 0
     DEFINES_AN_ANSWER = 1
     SIMILAR_NAME = 2
     SAME_NAME = 3
@@ -124,6 +128,7 @@ class _Search:
     def run(self) -> Placement:
         for path in sorted(filter(CODE.search, self._files)):
             self._consider(path)
+        self._consider_left_over()
         for wanted in self._project:
             if self._candidates[wanted]:
                 self._choose(wanted)
@@ -180,6 +185,37 @@ class _Search:
         for wanted in self._project:
             if self._own_names(wanted) & defined - {"main"}:  # any script may have a `main`
                 self._candidates[wanted][path] = _Likeness.DEFINES_AN_ANSWER
+
+    def _consider_left_over(self) -> None:
+        """Look for missing programs under any other name, since a program defines nothing by which to know it."""
+        missing = [
+            wanted
+            for wanted, file in self._project.items()
+            if PROGRAM in file["problems"]
+            and not any(
+                _lines(self._files[path]) - _lines(file["blank"]) for path in self._candidates[wanted]
+            )
+        ]
+        left_over = self._left_over() if missing else []
+        if len(missing) == len(left_over) == 1:
+            self._candidates[missing[0]][left_over[0]] = _Likeness.IS_LEFT_OVER
+        elif left_over:
+            self._placement.doubts.append(
+                f"No work was found in {', '.join(missing)}. Is it in a file of another name, such as "
+                f"{' or '.join(left_over[:3])}? That was NOT graded. Keep the hand-out's file names."
+            )
+
+    def _left_over(self) -> list[str]:
+        """Return the files of code that are none of the hand-out's, and that no file imports."""
+        code = [path for path in sorted(self._files) if CODE.search(path) and not is_checkpoint(path)]
+        imports = b" ".join(line for path in code for line in _IMPORT_LINE.findall(self._files[path]))
+        imported = set(re.findall(r"\w+", imports.decode().lower()))
+        known = {*self._ambiguous, *(path for found in self._candidates.values() for path in found)}
+        return [
+            path
+            for path in code
+            if not (path in known or _stem(path) in imported or _NEVER_A_PROGRAM.fullmatch(_stem(path)))
+        ]
 
     def _has_similar_name(self, path: str, wanted: str) -> bool:
         """Return whether a file such as ada_layers.py has the wanted name in its own, and could hold its answers."""

@@ -298,6 +298,14 @@ def test_a_function_may_read_and_write(faults, old, new, lost):
     assert faults({"tools.py": TOOLS.replace(old, new)}).keys() == lost
 
 
+def test_a_program_under_another_name_is_graded_or_flagged(engine):
+    others = {path: code for path, code in RIGHT.items() if path != "half.py"} | {"mine.py": ""}
+    result = engine.grade(workshop.as_files(others | {"task1.py": "import mine\n" + HALF}))
+    assert result["score"] == result["max_score"] and not result.get("flag_kinds")
+    result = engine.grade(workshop.as_files(others | {"task1.py": HALF, "task2.py": ADD}))
+    assert list(result["flag_kinds"].values()) == ["misplaced_work"]
+
+
 def test_the_blank_hand_out_holds_no_answer(assignment, engine):
     handout = handout_files(assignment)
     assert b"ValueError" not in handout["half.py"]
