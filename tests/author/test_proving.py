@@ -181,3 +181,14 @@ def test_a_sampler_whose_few_draws_cannot_show_that_it_ignores_rng(findings):
 def test_a_faulty_blank(findings, monkeypatch, script, kind):
     monkeypatch.setattr(handout, "stub_script", lambda *arguments: script)
     assert kinds(findings({"double": ("(x): return 2 * x", inputs(NORMAL))})) == {None: {kind}}
+
+
+def test_a_random_reference_needs_a_judge_or_a_docstring_that_names_its_draws(findings):
+    body = "\n    return x + np.random.normal(size=7)"
+    problems = {
+        "noisy": (f"(x):{body}", inputs(NORMAL)),
+        "named": (f"(x):\n    'Add np.random.normal(size=7).'{body}", inputs(NORMAL)),
+        "seeded": (f"(x):\n    np.random.seed(3){body}", inputs(NORMAL)),
+        "judged": (f"(x):{body}", inputs(f"judge=Estimate(100), {NORMAL}")),
+    }
+    assert kinds(findings(problems), faults_only=True) == {"noisy": {"reference_is_random"}}

@@ -11,7 +11,7 @@ from grader.author.verify.keys import reach_of
 from grader.author.verify.mutation import find_definition
 from grader.author.verify.order import judges_row_order
 from grader.author.verify.report import ProblemReport
-from grader.author.verify.right import RightAnswers
+from grader.author.verify.right import RightAnswers, try_other_draws
 from grader.author.verify.rounding import try_rounding
 from grader.author.verify.store import Stamps, files_read, watch_files
 from grader.author.verify.strength import Mutants
@@ -65,6 +65,8 @@ class ProblemProofs:
             )
         try_wrong_answers(versions, report)
         try_rounding(versions[0], report)
+        if not self._right.has_alternatives:
+            try_other_draws(versions[0], report)
         self._try_loops_and_mutants(versions[0], has_naive, report)
         return report
 

@@ -24,6 +24,7 @@ FaultKind = Literal[
     "right_answer_refused",
     "naive_too_slow",
     "reference_too_slow",
+    "reference_is_random",
     "tolerance_too_tight",
     "ill_conditioned",
     # Of its wrong answers

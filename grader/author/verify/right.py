@@ -1,14 +1,18 @@
 """Verifies that right answers pass in good time: the reference, and any alternatives."""
 
+import re
 from dataclasses import replace
 
+from grader.author.planning import PlannedProblem
 from grader.author.verify.report import ProblemReport
+from grader.core import wire
 from grader.core.result import Files, ProblemResult
 from grader.engine import Engine
 from grader.engine.dependencies import Dependencies
 from grader.engine.plan import ProblemPlan
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT, ProblemRun
 from grader.errors import AuthorError
+from grader.judge.close import Close
 from grader.loader.project import place
 from grader.sandbox.host.calls import Reply, Request
 from grader.sandbox.host.libraries import import_names
@@ -16,6 +20,7 @@ from grader.sandbox.host.session import Session
 
 NAIVE = "naive.py"
 REFERENCE = "reference.py"  # In a project these two are folders, and their names lack the ending.
+_NAMES_ITS_DRAWS = re.compile(r"random\.\w|torch\.\w*rand|dropout", re.IGNORECASE)
 
 
 class _TimedSession(Session):
@@ -116,6 +121,10 @@ class RightAnswers:
             file.session.close()
 
     @property
+    def has_alternatives(self) -> bool:
+        return len(self._files) > 1
+
+    @property
     def reference_session(self) -> Session:
         return self._files[0].session
 
@@ -138,3 +147,26 @@ class RightAnswers:
         elif report.naive_share > LIMIT_AFTER_TIMEOUT:
             report.add("naive_too_slow", f"alternatives/{NAIVE} {advice}")
         return NAIVE in shares
+
+
+def try_other_draws(planned: PlannedProblem, report: ProblemReport) -> None:
+    """Report a function that earns points only for the reference's own draws from a global generator.
+
+    That is fair only if its docstring says which call to draw with.
+    """
+    answer = planned.checks.answers[planned.plan.name]
+    if planned.plan.kind != "function" or _NAMES_ITS_DRAWS.search(answer.__doc__ or ""):
+        return
+    for case in planned.plan.cases:
+        if case.points and not case.is_property and type(case.judge) is Close:
+            trial = case.trials[0]
+            if trial.state or wire.Seed in map(type, trial.arguments.values()):
+                continue
+            if planned.run(answer, [replace(case, trials=[replace(trial, runs=[1])])]).failures:
+                report.add(
+                    "reference_is_random",
+                    f"In the case {case.name} the reference's result is random, so a right answer that draws in "
+                    "another way would fail. Judge it with Estimate() or a sampler's judge, such as Continuous. "
+                    "Or name the exact call in the docstring, such as np.random.rand(n).",
+                )
+                return
