@@ -4,6 +4,7 @@ Students hand in damaged and very old notebooks, which nbformat would refuse who
 that has the wrong shape, and keeps the rest.
 """
 
+import codecs
 import contextlib
 import importlib.util
 import json
@@ -25,8 +26,6 @@ _SIGNATURES = {
     b"\x89PNG": "a picture",
     b"\xff\xd8\xff": "a picture",
     b"{\\rtf": "rich text",
-    b"\xff\xfe": "UTF-16 text, which Python cannot run",
-    b"\xfe\xff": "UTF-16 text, which Python cannot run",
 }
 _WEB_PAGE = re.compile(r"\s*<(!doctype|html|head|body|meta|\?xml|!--)", re.IGNORECASE)
 _JSON_OBJECT = re.compile(r'\s*\{\s*("|$)')
@@ -108,6 +107,13 @@ def checksum(content: bytes) -> str:
     return hashing.sha256(content, 12)
 
 
+def as_utf8(content: bytes) -> bytes:
+    """Return text that was saved as UTF-16, as PowerShell saves it, in UTF-8. Return other content as it is."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", errors="replace").encode()
+    return content
+
+
 def read_cells(content: bytes) -> list[Cell]:
     """Return the cells of a notebook or a script. Raise `Unreadable` if the file is neither."""
     text = _decode(content)
@@ -115,7 +121,7 @@ def read_cells(content: bytes) -> list[Cell]:
         return _parse_notebook(text).cells
     # A script may declare its encoding. If that fails we keep UTF-8, where a stray byte costs only its line.
     with contextlib.suppress(SyntaxError, ValueError, LookupError):
-        text = importlib.util.decode_source(content)
+        text = importlib.util.decode_source(as_utf8(content))
     cells = [Cell("code", _tidy(text), None)]
     _check_size(cells)
     return cells
@@ -149,7 +155,7 @@ def _decode(content: bytes) -> str:
     for signature, description in _SIGNATURES.items():
         if content.startswith(signature):
             raise Unreadable(f"is {description}")
-    text = content.decode("utf-8-sig", errors="replace")
+    text = as_utf8(content).decode("utf-8-sig", errors="replace")
     if not text or text.isspace():
         raise Blank("is empty")
     if _WEB_PAGE.match(text):

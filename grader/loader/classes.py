@@ -17,6 +17,8 @@ _Node = TypeVar("_Node", bound=ast.AST)
 _Class = tuple[Statement, ast.ClassDef]  # a class's statement, and that statement's node
 _GENERATED = ("__init__", "__repr__", "__eq__", "__hash__", "__lt__", "__le__", "__gt__", "__ge__")
 _STARTS_METHOD = re.compile(r"(\s+)(?:@|(?:async\s+)?def\s)")
+_CLASS_LINE = re.compile(r"(?!def |async )\w+ +(?P<name>\w+)(?: +extends\b)?(?P<rest>[^#]*)")
+_BASE = re.compile(r"\w[\w.=]*")
 _METHOD_NAME = re.compile(r"^\s*(?:async\s+)?def\s+(\w+)", re.MULTILINE)
 
 
@@ -47,12 +49,17 @@ def is_called_unseen(method: str, roots: Collection[str]) -> bool:
     return is_special and not all(root.endswith(".__init__") for root in roots)
 
 
-def repair_class(statement: Statement) -> Statement:
-    """Repair a class that has a syntax error, by replacing each faulty method with one that raises that error."""
+def repair_class(statement: Statement, graded: Collection[str]) -> Statement:
+    """Repair a class that has a syntax error, so that other code can use it and the error is charged once.
+
+    A faulty method is replaced by one that raises its error. An error above the methods is charged to the first
+    graded method. A class that is one problem keeps its error.
+    """
     source, starts = statement.source, _method_starts(statement)
     if not starts:
         return statement
-    node = _class_header(statement, starts[0])
+    intact = _class_header(statement.first, source.lines[statement.first - 1 : starts[0]])
+    node = intact or _mended_header(statement, starts[0])
     if node is None:
         return statement
     broken = {}
@@ -64,8 +71,23 @@ def repair_class(statement: Statement) -> Statement:
             stand_in = ast.parse(f"def {name[1]}(*a, **k): raise SyntaxError({piece.message!r})").body[0]
             node.body.append(put_on_line(stand_in, piece.line))
             broken[id(stand_in)] = Statement(source, start + 1, stop, error=(piece.line, piece.message))
+    if not intact:
+        broken |= _charge_first_method(statement, node, graded)
     repaired = statement_of(source, node, statement.is_fallback)
+    if node.name in graded:
+        repaired.error = statement.error
     return replace(repaired, last=statement.last, never_runs=statement.never_runs, parts=broken)
+
+
+def _charge_first_method(
+    statement: Statement, node: ast.ClassDef, graded: Collection[str]
+) -> dict[int, Statement]:
+    """Return the first graded method that is written, by `id` of node, as a statement that has the class's error."""
+    for method in node.body:
+        if f"{node.name}.{member_name(method)}" in graded and not is_stub(method):
+            part = statement_of(statement.source, method)
+            return {id(method): replace(part, first=statement.first, code=None, error=statement.error)}
+    return {}
 
 
 def _method_starts(statement: Statement) -> list[int]:
@@ -82,12 +104,24 @@ def _method_starts(statement: Statement) -> list[int]:
     ]
 
 
-def _class_header(statement: Statement, first_method: int) -> ast.ClassDef | None:
-    """Parse the part of a class above its first method. Return None if the error is there."""
+def _mended_header(statement: Statement, first_method: int) -> ast.ClassDef | None:
+    """Parse the part of a class above its first method, with a `class` line made from the names on the faulty one."""
     lines = statement.source.lines[statement.first - 1 : first_method]
-    code = [line for line in lines[1:] if line.strip() and not line.lstrip().startswith("#")]
+    for index, line in enumerate(lines):
+        if match := _CLASS_LINE.match(line):
+            bases = ", ".join(_BASE.findall(match["rest"]))
+            mended = [*lines[:index], f"class {match['name']}({bases}):"]
+            # The error may be in one of the lines below, which are then left out.
+            whole = _class_header(statement.first, [*mended, *lines[index + 1 :]])
+            return whole or _class_header(statement.first, mended)
+    return None
+
+
+def _class_header(first: int, lines: list[str]) -> ast.ClassDef | None:
+    """Parse the lines of a class above its first method, which start at line `first`. Return None for an error."""
+    code = [line for line in lines if line[:1].isspace() and line.lstrip()[:1] not in ("", "#")]
     indent = code[0].removesuffix(code[0].lstrip()) if code else " "
-    node = _parse_class(statement.first - 1, [*lines, f"{indent}pass"])
+    node = _parse_class(first - 1, [*lines, f"{indent}pass"])
     if isinstance(node, Broken):
         return None
     return node
@@ -174,7 +208,8 @@ def _members_in(
     if "__repr__" in written and f"{owner}.__str__" in graded:  # `str` falls back on it
         written.setdefault("__str__", written["__repr__"])
     for own, inner in written.items():
-        yield own, home.parts.get(id(inner)) or statement_of(home.source, inner)
+        part = home.parts.get(id(inner)) or statement_of(home.source, inner)
+        yield own, replace(part, names=copy.deepcopy(part.names))  # each subclass binds it under its own name
     is_named_tuple = any("namedtuple" in ast.unparse(base).lower() for base in node.bases)
     if not node.decorator_list and not is_named_tuple:
         return

@@ -56,7 +56,7 @@ class CodeFile:
 
         self._read_cells()
         has_graded_name = self.assignments.keys() & {*graded, *self.classes}
-        if has_graded_name and (given or self.classes or takes):
+        if has_graded_name and (given or self.classes or takes or any(s.error for s in self.statements)):
             self._add_given_code_and_methods(given, takes or {})
 
         self.order = self._positions()
@@ -165,8 +165,8 @@ class CodeFile:
         """Index the statements again, with the given code put back and each graded method as its own statement."""
         statements = []
         for statement in self.statements:
-            if statement.error and statement.names.binds & self.classes:
-                statement = repair_class(statement)
+            if statement.error and statement.names.binds & {*self.classes, *self.graded}:
+                statement = repair_class(statement, self.graded)
             statements.append(statement)
         if given:
             given_statements = self._parse(Cell("code", given, None, file=GIVEN_FILE), heading="")

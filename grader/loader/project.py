@@ -18,6 +18,7 @@ from typing import TypedDict
 
 from grader.core.files import CHECKPOINTS, CODE, is_checkpoint
 from grader.core.result import Files
+from grader.loader.cells import as_utf8
 from grader.loader.names import names_of, scan
 from grader.loader.programs import PROGRAM
 from grader.loader.statements import DEFINITIONS, IMPORTS, first_line
@@ -25,8 +26,6 @@ from grader.loader.statements import DEFINITIONS, IMPORTS, first_line
 WRITTEN_ANSWERS = "written_answers.py"  # where a project's hand-out has its written questions
 OLD_COPY = re.compile(r"(?<![a-z])(old|backup|bak|draft|scratch)(?![a-z])", re.IGNORECASE)
 _ARCHIVE = re.compile(r"\.(?:zip|tar|tgz|gz)/", re.IGNORECASE)
-_FUNCTION = re.compile(rb"^def +(\w+)", re.MULTILINE)
-_STAR_IMPORT = re.compile(rb"^from +([\w.]+) +import +\*", re.MULTILINE)
 _IMPORT_LINE = re.compile(rb"\b(?:from|import) [\w., ]+")
 _NEVER_A_PROGRAM = re.compile(r"test_.*|conftest|demos|__init__|written_answers")
 _ARCHIVE_FOLDER = re.compile(f"^.*{_ARCHIVE.pattern}", re.IGNORECASE)
@@ -97,6 +96,11 @@ def has_name_of(path: str, wanted: str) -> bool:
     return bool(re.fullmatch(_ADDED_TO_A_NAME.format(re.escape(_stem(wanted))), _stem(path)))
 
 
+def is_trial(path: str) -> bool:
+    """Return whether a file's name says that it only tries the answers out."""
+    return _stem(path).startswith("test_") or _stem(path) == "demos"
+
+
 def misplaced_module(name: str, paths: Iterable[str]) -> str | None:
     """Return the path of the student's own module of this dotted name, which may have lost its folders or its name."""
     wanted = name.replace(".", "/") + ".py"
@@ -110,6 +114,7 @@ def place(files: Files, project: dict[str, ProjectFile], supplied: Files) -> Pla
     """Return the upload's files as a copy of the hand-out would hold them, without its supplied files."""
     if not project:
         return Placement(files)
+    files = files | {path: as_utf8(files[path]) for path in filter(CODE.search, files)}
     return _Search(files, project, supplied).run()
 
 
@@ -132,6 +137,7 @@ class _Search:
         for wanted in self._project:
             if self._candidates[wanted]:
                 self._choose(wanted)
+        self._undo_swaps()
         for supplied in sorted(self._originals.keys() - self._project.keys()):
             self._keep_additions(supplied)
         placement = self._placement
@@ -143,19 +149,31 @@ class _Search:
                 )
         placement.files = dict(self._own_files())
         placement.files |= {wanted: self._files[path] for wanted, path in placement.origins.items()}
-        for wanted in placement.origins:
-            if imports := "\n".join(self._imports_of_moved_answers(wanted)):
-                placement.additions[wanted] = imports
         return placement
 
-    def _imports_of_moved_answers(self, wanted: str) -> Iterator[str]:
-        """Yield an import by name for each graded function that a file lacks, and gets from another by a star import."""
-        content = self._placement.files[wanted]
-        missing = self._own_names(wanted) - _defined_names(content)
-        for module in map(bytes.decode, _STAR_IMPORT.findall(content)):
-            homes = [path for path in self._files if has_name_of(path, module.rpartition(".")[2])]
-            defined = {name.decode() for path in homes for name in _FUNCTION.findall(self._files[path])}
-            yield from (f"from {module} import {name}" for name in sorted(missing & defined))
+    def _undo_swaps(self) -> None:
+        """Put back the files that have been saved under each other's names."""
+        origins = self._placement.origins
+        meant = {wanted: self._most_like(path, wanted) for wanted, path in origins.items()}
+        swapped = {wanted: other for wanted, other in meant.items() if other != wanted}
+        # A file that only began as a copy of another is no swap.
+        swapped = {wanted: other for wanted, other in swapped.items() if other in swapped}
+        if set(swapped.values()) == swapped.keys():
+            origins |= {other: origins[wanted] for wanted, other in swapped.items()}
+            for wanted in swapped:
+                self._placement.notes.append(
+                    f"{origins[wanted]} was graded as {wanted}, whose code it holds."
+                )
+
+    def _most_like(self, path: str, wanted: str) -> str:
+        """Return the project's file that a file is most like by its content alone. In a tie, that is `wanted`."""
+        names, lines = _defined_names(self._files[path]), _lines(self._files[path])
+
+        def likeness(other: str) -> tuple[int, ...]:
+            answers = {local.partition(".")[0] for local in self._project[other]["problems"]}
+            return len(names & answers), len(lines & _lines(self._originals[other])), other == wanted
+
+        return max(self._project, key=likeness)
 
     def _own_names(self, wanted: str) -> set[str]:
         """Return the top-level names of a file's answers, without those that other files share."""
@@ -176,7 +194,7 @@ class _Search:
                 self._candidates[best[0]][path] = likeness
             else:
                 self._ambiguous[path] = best
-        elif not (_stem(path).startswith("test_") or _stem(path) == "demos"):
+        elif not is_trial(path):
             self._consider_by_definitions(path)
 
     def _consider_by_definitions(self, path: str) -> None:

@@ -40,6 +40,7 @@ _EXPORTED_MAGIC = "get_ipython().run_cell_magic"
 # Python's syntax, for lines that its own parser has refused.
 _STARTS_STATEMENT = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
 _DEFINITION = re.compile(r"\s*(?:async\s+)?(?:def|class)\s+(\w+)")
+_MISSPELT_CLASS = re.compile(r"(?!if|for|while|with)\w+ +([A-Z]\w*) *(\(.*\))?:")  # Class Net:
 _ASSIGNED_NAME = re.compile(r"(\w+)\s*(?::[^=]+)?=(?!=)")
 _IMPORTED_NAME = re.compile(r"\s*(?:from|import|\w+ [\w.]+ as)\b[^#]*?(\w+)\W*(?:#|$)")
 _COMMENT_BRACKET_OR_STRING = re.compile(
@@ -337,8 +338,8 @@ def _is_exported_markdown(lines: list[str]) -> bool:
 def _broken_lines(lines: list[str], start: int, stop: int, at: int, error: SyntaxError) -> Broken:
     """Describe `lines[start:stop]`, in which Python found the error at index `at`."""
     first = next((line for line in lines[start:stop] if line.strip() and line.lstrip()[0] not in "@#"), "")
-    intended = _DEFINITION.match(first) or _ASSIGNED_NAME.match(first) or _IMPORTED_NAME.match(first)
-    name = intended[1] if intended else None
+    patterns = _DEFINITION, _MISSPELT_CLASS, _ASSIGNED_NAME, _IMPORTED_NAME
+    name = next((match[1] for pattern in patterns if (match := pattern.match(first))), None)
     for index in (at, stop):
         if index < len(lines) and CONFLICT_MARK.match(lines[index]):
             message = "SyntaxError: a git merge conflict is not resolved"

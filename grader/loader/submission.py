@@ -15,9 +15,10 @@ from itertools import islice
 from grader.core.files import CODE, MAYBE_CODE, RECEIPT_SUFFIX, is_checkpoint
 from grader.core.result import Files
 from grader.loader import noop_modules
-from grader.loader.cells import Blank, Cell, JsonObject, Unreadable, read_cells
+from grader.loader.cells import Blank, Cell, JsonObject, Unreadable, as_utf8, read_cells
 from grader.loader.code_file import CodeFile
 from grader.loader.forbidden import forbidden_part, mark_uses
+from grader.loader.moved import MovedAnswers
 from grader.loader.programs import PROGRAM, ProgramCode, text_of, work_on_program
 from grader.loader.project import (
     OLD_COPY,
@@ -160,6 +161,22 @@ class Submission:
         files = {path: content for path, content in files.items() if not _LITTER.search(path)}
         self.placement = place(files, spec.project, spec.supplied)
         self.files = self.placement.files
+        self._read_files()
+        if spec.project and self.answer_files.keys() != spec.graded.keys():
+            self._follow_moved_answers(files)
+
+    def _follow_moved_answers(self, upload: Files) -> None:
+        """Read the files again if the student has written an answer in another file than its own."""
+        spec = self.spec
+        moved = MovedAnswers(upload, self.placement, spec.project, spec.supplied)
+        moved.follow([self.file_at(path) for path in spec.project], self._parse)
+        if moved.project != spec.project:
+            self.spec = replace(spec, project=moved.project)
+            self._read_files()
+
+    def _read_files(self) -> None:
+        """Parse the files that may hold work, and find the file of each answer."""
+        spec = self.spec
         self.sources: list[Source] = []  # every cell and script that has been parsed
         self.unreadable: dict[str, str] = {}  # the cause, by path
         self.blank: set[str] = set()  # those of the unreadable files with which no work was lost
@@ -263,7 +280,7 @@ class Submission:
         """Return whether a file is worth parsing: it is a notebook, or it is code that names a problem."""
         if path.lower().endswith(".ipynb"):
             return True
-        content = self.files[path]
+        content = as_utf8(self.files[path])
         if self.spec.project:
             names_a_question = any(question["name"].encode() in content for question in self.spec.questions)
             return path in self.spec.project or names_a_question

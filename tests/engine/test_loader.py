@@ -66,3 +66,7 @@ def test_a_mangled_file_never_breaks_the_loader(plan, edits):
 @given(st.lists(TOKENS).map("".join) | st.binary() | JSON.map(lambda cells: json.dumps({"cells": cells})))
 def test_rubbish_never_breaks_the_loader(plan, content):
     assert is_analysed(plan, {"ps1.ipynb": content})
+
+
+def test_a_script_in_utf_16_is_read(grade_quickly):
+    assert scores(grade_quickly({"answers.py": RIGHT.encode("utf-16")})) == [2, 2, 2]

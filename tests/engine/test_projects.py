@@ -195,6 +195,132 @@ def test_an_answer_may_be_moved_to_a_module_that_is_imported_with_a_star(engine)
     assert lost(grade(engine, changed("nets/mine.py", "maximum", "minimum", files))) == {"relu": "wrong"}
 
 
+RELU = WORK[LAYERS][WORK[LAYERS].index("def relu") :]
+NO_RELU = changed(LAYERS, RELU, "")
+
+
+@pytest.mark.parametrize(
+    ("line", "path"),
+    [
+        ("from .mine import Net", "nets/mine.py"),
+        ("from .mine import *", "nets/mine.py"),
+        ("from .layers import Net", LAYERS),
+        ("from .shapes import Net", "nets/shapes.py"),
+    ],
+)
+def test_a_class_is_graded_in_the_file_that_it_was_moved_to(engine, line, path):
+    code = WORK[MODEL].replace("from nets.layers import *", "" if path == LAYERS else "import nets.layers")
+    if path != LAYERS:
+        code = code.replace("relu(affine(", "nets.layers.relu(nets.layers.affine(")
+    files = WORK | {MODEL: line, path: TREE.get(path, "") + code}
+    result = grade(engine, changed(path, "self.w = w", "self.w = -w", files))  # given code is still put back
+    assert not lost(result) and not result.get("flags")
+    assert lost(grade(engine, changed(path, "(x, self.w)", "(-x, self.w)", files))) == {"Net.scores": "wrong"}
+
+
+@pytest.mark.parametrize(("one", "other"), [(LAYERS, MODEL), (LAYERS, "q1.py"), ("q1.py", "q2.py")])
+def test_swapped_files_are_put_back(engine, one, other):
+    result = grade(engine, WORK | {one: WORK[other], other: WORK[one]})
+    assert not lost(result) and one in " ".join(result["notes"])
+
+
+@pytest.mark.parametrize("path", [MODEL, "q1.py", "nets/shapes.py", "extra.py"])
+def test_an_answer_in_one_other_file_is_graded_there(engine, path):
+    files = NO_RELU | {path: f"{TREE.get(path, '')}\nimport numpy as np\n{RELU}"}
+    result = grade(engine, files)
+    assert not lost(result) and not result.get("flags")
+    assert lost(grade(engine, changed(path, "maximum", "minimum", files))) == {"relu": "wrong"}
+
+
+@pytest.mark.parametrize(
+    "others",
+    [["a.py", "b.py"], [f"old/{LAYERS}"], ["nets/.ipynb_checkpoints/layers-checkpoint.py"], ["test_it.py"]],
+)
+def test_an_answer_that_is_elsewhere_and_in_doubt_is_flagged(engine, others):
+    result = grade(engine, NO_RELU | {path: f"# {path}\n{RELU}" for path in others})
+    assert lost(result) == {"relu": "not_attempted"} and others[0] in str(result["flags"])
+
+
+def test_a_copy_of_another_files_main_is_not_flagged(engine, blank):
+    result = grade(engine, WORK | {"q2.py": blank["q2.py"], "run.py": WORK["q1.py"]})
+    assert lost(result) == {"q2.main": "not_attempted"} and not result.get("flags")
+
+
+def test_a_stub_in_another_file_is_no_answer(engine, blank):
+    result = grade(engine, NO_RELU | {"start.py": blank[LAYERS]})
+    assert lost(result) == {"relu": "not_attempted"} and not result.get("flags")
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["class Net", "class Net(object:", "class Net object:", "Class Net:", "class Net:\n    size = = 1"],
+)
+def test_a_faulty_class_line_is_charged_once(engine, line):
+    assert lost(grade(engine, changed(MODEL, "class Net:", line))) == {"Net.scores": "error"}
+
+
+STACK = {
+    "assignment.yaml": "title: Stack\nseed: the-secret-seed\npoints: 4\n",
+    "reference/parts.py": """\
+class Base:
+    def twice(self, x):
+        return 2 * x
+
+    def thrice(self, x):
+        return 3 * x
+
+
+class Child(Base):
+    def more(self, x):
+        return self.twice(x) + 1
+""",
+    "reference/use.py": "from parts import Child\n\n\ndef total(x):\n    return Child().more(x) + Child().thrice(x)\n",
+    "checks.py": """\
+import parts, use
+from grader import Problem
+
+for method in parts.Base.twice, parts.Base.thrice:
+    Problem(method).inputs(points=1, self=parts.Base(), x=lambda rng: rng.random())
+Problem(parts.Child.more).inputs(points=1, self=parts.Child(), x=lambda rng: rng.random())
+Problem(use.total).inputs(points=1, x=lambda rng: rng.random())
+""",
+}
+
+
+def test_a_faulty_class_line_spares_the_other_methods_and_keeps_the_bases(tmp_path):
+    work = {path: STACK[f"reference/{path}"] for path in ("parts.py", "use.py")}
+    with Engine(build_plan(assignment(tmp_path, STACK))) as engine:
+        assert lost(grade(engine, changed("parts.py", "Base:", "Base", work))) == {"Base.twice": "error"}
+        assert lost(grade(engine, changed("parts.py", "(Base):", "(Base", work))) == {"Child.more": "error"}
+
+
+def test_a_faulty_class_line_is_charged_once_where_the_class_is_one_problem(tmp_path):
+    checks = """\
+import parts, use
+from grader import Problem
+
+@Problem(parts.Child).property(points=3)
+def adds(Child):
+    assert Child().more(1) == 3
+
+Problem(use.total).inputs(points=1, x=lambda rng: rng.random())
+"""
+    parts = STACK["reference/parts.py"].replace("Base:", "Base:  # given")
+    work = {"parts.py": parts, "use.py": STACK["reference/use.py"]}
+    files = STACK | {"checks.py": checks, "reference/parts.py": parts}
+    with Engine(build_plan(assignment(tmp_path, files))) as engine:
+        assert lost(grade(engine, changed("parts.py", "(Base):", "(Base)", work))) == {"Child": "error"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_files_in_utf_16_are_read(engine, encoding):
+    files = changed(LAYERS, ".shapes", ".mine") | {"nets/mine.py": TREE["nets/shapes.py"]}
+    files["part_a.py"] = files.pop(MODEL)
+    saved = {path: f"\ufeff{text}".replace("\n", "\r\n").encode(encoding) for path, text in files.items()}
+    result = grade(engine, saved)
+    assert not lost(result) and not result.get("flags")
+
+
 CIRCLE = {
     "assignment.yaml": "title: Circle\nseed: the-secret-seed\npoints: 2\n",
     "reference/pair/__init__.py": "",
