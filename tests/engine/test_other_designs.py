@@ -3,6 +3,7 @@
 import pytest
 import workshop
 
+from grader.author.objects.copies import asks_for_copy
 from grader.author.planning import build_plan
 from grader.engine import Engine
 from grader.errors import AuthorError
@@ -307,3 +308,110 @@ def test_a_reference_that_sorts_its_list_in_passing_is_refused(tmp_path):
     )
     with pytest.raises(AuthorError, match="changed its argument"):
         build_plan(workshop.assignment(tmp_path, settings=SETTINGS, reference=reference, checks=checks))
+
+
+CACHE = """
+from collections import OrderedDict
+
+class Cache:
+    def __init__(self, size):  # given
+        self.size, self._items = size, OrderedDict()
+
+    def put(self, key, value):
+        self._items.pop(key, None)
+        self._items[key] = value
+        if len(self._items) > self.size:
+            self._items.popitem(last=False)
+
+    def get(self, key):
+        if key in self._items:
+            self._items.move_to_end(key)
+        return self._items.get(key)
+
+    def peek(self, key):
+        return self._items.get(key, None)
+
+def filled(keys):  # given
+    cache = Cache(4)
+    for number, key in enumerate(keys):
+        cache.put(key, number + 0.5)
+    return cache
+"""
+NEWEST_FIRST = {
+    "move_to_end(key)": "move_to_end(key, False)",
+    "[key] = value": "[key] = value; self._items.move_to_end(key, False)",
+    "last=False": "",
+}
+WITH_A_LIST = {
+    "size, OrderedDict()": "size, {}; self._used = []",
+    "self._items.pop(key, None)": "self._used = [k for k in self._used if k != key] + [key]",
+    "self._items.popitem(last=False)": "del self._items[self._used.pop(0)]",
+    "self._items.move_to_end(key)": "self._used.remove(key); self._used.append(key)",
+}
+
+
+@pytest.mark.parametrize(("name", "keys"), [("_items", "abcd"), ("items", [3, 1, 4, 2])])
+def test_the_order_counts_where_it_decides_what_is_dropped(tmp_path, name, keys):
+    given = f"self=filled({keys!r}), key={keys[2]!r}"
+    cases = {"Cache.put": given + ", value=7.3", "Cache.get": given, "Cache.peek": given}
+    designs = [
+        ({}, []),
+        (NEWEST_FIRST, []),
+        (WITH_A_LIST, []),
+        ({"self._items.move_to_end(key)": "pass"}, ["Cache.get"]),
+        ({"self._items.pop(key, None)": "pass"}, ["Cache.put"]),
+        ({"self._items.get(key, None)": "self.get(key)"}, ["Cache.peek"]),
+    ]
+    versions = [(edited(CACHE, changes).replace("_items", name), lost) for changes, lost in designs]
+    assert_losses(tmp_path, CACHE.replace("_items", name), cases, versions)
+
+
+STORE = '''
+class Store:
+    def __init__(self, stock, tags):
+        """Keep tags, and a copy of the dict stock."""
+        self.stock, self.tags = dict(stock), list(tags)
+
+    def add(self, item):
+        self.stock[item] = self.stock.get(item, 0) + 1
+
+    def restock(self, stock):
+        """Replace the stock by a copy of stock."""
+        self.stock = stock.copy()
+
+    def counts(self):  # given
+        return dict(self.stock)
+
+    def __repr__(self):  # given
+        return f"Store({self.stock})"
+'''
+LISTING = "\n    def keys(self):  # given\n        return list(self.stock)\n"
+GOODS = "stock={'nut': 2, 'pin': 5, 'cog': 1}, tags=['new']"
+STORE_CASES = {
+    "Store.__init__": GOODS,
+    "Store.add": f"self=Store({GOODS}), item='nut'",
+    "Store.restock": f"self=Store({GOODS}), stock=dict(bolt=3)",
+}
+MOVES_TO_END = {"stock.get(item": "stock.pop(item"}
+
+
+def test_only_a_copy_that_is_asked_for_counts_and_an_unseen_order_does_not(tmp_path):
+    designs = [
+        (MOVES_TO_END, []),
+        ({"list(tags)": "tags"}, []),
+        ({"list(tags)": "tags; self._first = stock"}, []),
+        ({"dict(stock)": "stock"}, ["Store.__init__"]),
+        ({"stock.copy()": "stock"}, ["Store.restock"]),
+    ]
+    assert_losses(tmp_path, STORE, STORE_CASES, [(edited(STORE, changes), lost) for changes, lost in designs])
+
+
+def test_the_order_counts_where_a_method_lists_it(tmp_path):
+    code = STORE + LISTING
+    assert_losses(tmp_path, code, STORE_CASES, [(code, []), (edited(code, MOVES_TO_END), ["Store.add"])])
+
+
+def test_which_docstrings_ask_for_a_copy():
+    asking = ["Copy `xs`.", "Keep copies of ys and xs.", "xs is copied, so that it is not changed."]
+    others = ["You need not copy xs.", "Keep xs and a copy of ys.", "Copy xs if you like.", "Keep xs."]
+    assert [text for text in asking + others if asks_for_copy(text, "xs")] == asking

@@ -57,6 +57,10 @@ class ProbeFinder:
         """Return what a probe shows of a copy of the value."""
         return self._watch.prober.look(copy.deepcopy(value), as_received(probe))
 
+    def apply(self, value: object, call: Call) -> object:
+        """Make a call on the value itself, and return the result."""
+        return self._watch.builder.apply(value, as_received(call))
+
     def tells_apart(self, probe: Probe, other: object) -> bool:
         """Tell whether a probe shows something else of another object than of this one."""
         return wire.encode(self.shows(probe, other)) != wire.encode(self.shows(probe, self.value))
@@ -119,7 +123,7 @@ class ProbeFinder:
         results: list[object] = []
         for _ in range(2 if call["arguments"] else _MAX_REPEATS):
             try:
-                result = self._watch.builder.apply(spare, as_received(call))
+                result = self.apply(spare, call)
             except Exception:  # the call is not meant for an object in this state
                 break
             if result is spare and call["member"] != "__iter__":

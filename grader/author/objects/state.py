@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+import numpy as np
+
 from grader.author.checks import Checks
 from grader.author.objects.arguments import (
     HandedOut,
@@ -13,6 +15,8 @@ from grader.author.objects.arguments import (
     without_side_effects,
 )
 from grader.author.objects.constructions import different_attributes, holds_private_state
+from grader.author.objects.copies import asks_for_copy
+from grader.author.objects.order import OrderFinder, has_order
 from grader.author.objects.probing import EXACT_JUDGES, ProbeFinder, examples_of, is_comparable, leaves_of
 from grader.author.problem import Problem
 from grader.core import wire
@@ -21,7 +25,7 @@ from grader.judge.base import Judge, Trial
 from grader.judge.close import Close
 from grader.sandbox.guest.attributes import attributes_of, is_private, public_attributes
 from grader.sandbox.guest.object_codecs import items_of
-from grader.sandbox.guest.objects import BEFORE, Inspection, ObjectWatch, Probe
+from grader.sandbox.guest.objects import BEFORE, KEEPS, KEY_ORDER, Inspection, ObjectWatch, Probe
 from grader.sandbox.guest.recipes import Data, Recipes, State, Subject
 from grader.sandbox.guest.runner import revive
 from grader.sandbox.protocol import CallOptions
@@ -87,7 +91,8 @@ class _Planner:
         self._watch, self._result = run(trial.options)
         self._changed: Places = {}  # the attributes that the call must set as the reference does
         self._kept: Places = {}  # private attributes that the reference leaves alone
-        self._of_classes: Places = {}
+        self._in_both_calls: Places = {}  # class attributes and copies of arguments, which any design must have
+        self._orders: Places = {}  # the attributes whose order of keys a user can see
         self._values: State = {}  # of all those attributes
         self._indirect: list[str] = []
         self._probes: list[Probe] = []
@@ -110,6 +115,7 @@ class _Planner:
                 before = self._attributes_before(untouched, subject)
                 if before is not None:
                     self._plan_object(label, subject, before, other.find(subject))
+                    self._plan_copies(subject)
 
     def _attributes_before(self, untouched: ObjectWatch, subject: Subject) -> Data | None:
         """Return an object's attributes before the call. Return None if its constructor raised, so nobody has it."""
@@ -122,9 +128,19 @@ class _Planner:
     def _plan_class_attributes(self) -> None:
         for path in self.inspection.get("class_attributes", {}):
             owner, _, name = path.partition(".")
-            if not is_private(name) and self._add_attribute(self._of_classes, owner, [owner], name):
+            if not is_private(name) and self._add_attribute(self._in_both_calls, owner, [owner], name):
                 self._after[path] = self._values[path]
                 self._changes_something = True
+
+    def _plan_copies(self, subject: Subject) -> None:
+        """Require a copy of each argument that the docstring asks to copy, unless the reference keeps it itself."""
+        docstring = self._handed_out.checks.answers[self._problem.name].__doc__ or ""
+        for name, argument in self._watch.arguments.items():
+            label = KEEPS + name
+            is_asked = isinstance(argument, list | dict | set | np.ndarray) and asks_for_copy(docstring, name)
+            if is_asked and label not in self._values and not self._watch.labelled(label, subject, name):
+                self._in_both_calls[label] = subject, name
+                self._values[label] = self._after[label] = False
 
     def _plan_object(self, label: str, subject: Subject, before: Data, other: object) -> None:
         """Plan what is checked of one object after the call.
@@ -138,20 +154,41 @@ class _Planner:
             for name in public_attributes(value):
                 self._add_attribute(self._changed, label, subject, name)
         can_go_stale = "history" in self._recipes.get(subject[0], {}) and (changed or self._trial.must_raise)
-        if can_go_stale or any(map(is_private, attributes_of(value))):
+        needs_probes = can_go_stale or any(map(is_private, attributes_of(value)))
+        if needs_probes or any(has_order(getattr(value, name)) for name in changed):
             # An object that cannot be copied, because it holds a file or a very long chain, gets no probes.
             with contextlib.suppress(TypeError, RecursionError):
                 known = self._known_arguments(subject[0])
                 finder = ProbeFinder(self._watch, self._handed_out, label, subject, known)
-                self._plan_probes(finder, before, other)
+                of_order = self._plan_order(finder, changed, other)
+                if needs_probes or of_order:
+                    self._plan_probes(finder, before, other, of_order)
 
-    def _plan_probes(self, finder: ProbeFinder, before: Data, other: object) -> None:
+    def _plan_order(self, finder: ProbeFinder, changed: list[str], other: object) -> list[Probe]:
+        """Compare the order of each dict whose order a user can see, and return the probes that show it."""
+        found: list[Probe] = []
+        attributes = attributes_of(finder.value)
+        random = different_attributes(attributes, attributes_of(other))
+        for name in [name for name in attributes if has_order(attributes[name]) and name not in random]:
+            order = OrderFinder(finder, name)
+            if not (probes := order.probes()):
+                continue
+            found += probes
+            order.keep_order_while_probing()
+            label = f"{KEY_ORDER}{finder.label}.{name}, in order)"
+            self._orders[label] = finder.subject, name
+            self._values[label] = self._watch.snapshot(self._watch.labelled(label, finder.subject, name))
+            self._indirect.append(label)
+            self._changes_something |= name in changed
+        return found
+
+    def _plan_probes(self, finder: ProbeFinder, before: Data, other: object, of_order: list[Probe]) -> None:
         after = attributes_of(finder.value)
         changed, random = (
             different_attributes(after, before),
             different_attributes(after, attributes_of(other)),
         )
-        probes = list(finder.observers)
+        probes = list({probe["label"]: probe for probe in finder.observers + of_order}.values())
         # With given attributes and no way to look at them, the attributes themselves are what was asked for.
         is_blind = not probes and self._handed_out.is_given(type(finder.value), "__init__")
         for name in [name for name in after if is_private(name) and name not in random]:
@@ -164,6 +201,8 @@ class _Planner:
 
     def _can_be_seen(self, finder: ProbeFinder, probes: list[Probe], name: str, before: Data) -> bool:
         """Tell whether a user could see that the attribute changed. Add a procedure to `probes` if it takes one."""
+        if (finder.subject, name) in self._orders.values():
+            return True
         undone = finder.undone(name, before)
         if any(finder.tells_apart(probe, undone) for probe in finder.observers):
             return True
@@ -211,7 +250,9 @@ class _Planner:
         """Return how the second call is made, if there can be one and the reference passes it."""
         if not (self._probes or _any_has(self._recipes, "history")):
             return None
-        replay = self.inspection | Inspection(replay=True, probes=self._probes, attributes=self._of_classes)
+        replay = self.inspection | Inspection(
+            replay=True, probes=self._probes, attributes=self._in_both_calls
+        )
         replayed, result = self._run(self._trial.options | {"inspection": replay})
         if result != self._result and not is_random:
             return None
@@ -238,9 +279,9 @@ class _Planner:
             self._before[probe["label"]] = seen
 
     def attributes_to_compare(self, can_replay: bool) -> Places:
-        """Return the attributes to compare. A harmless change to one that is kept needs a replay to excuse it."""
-        places = self._changed | self._of_classes
-        return places | self._kept if can_replay and self._after else places
+        """Return the attributes to compare. A harmless change, or another order, needs a replay to excuse it."""
+        places = self._changed | self._in_both_calls
+        return places | self._kept | self._orders if can_replay and self._after else places
 
     def samples(self) -> Inspection:
         """Return an example's object for each class of which the call makes objects without being given one."""

@@ -14,6 +14,7 @@ from grader.core import wire
 from grader.core.values.base import Keep
 from grader.sandbox.guest import calling
 from grader.sandbox.guest.attributes import attributes_of, is_named_tuple, set_class_attributes
+from grader.sandbox.guest.containers import held_by, key_order
 from grader.sandbox.guest.object_builder import CODECS, ObjectBuilder, Replay, kept_arguments
 from grader.sandbox.guest.object_codecs import items_of, own_names
 from grader.sandbox.guest.printing import Printed
@@ -24,6 +25,8 @@ from grader.sandbox.guest.values import TooLarge, to_data
 RETURNS_SELF = "whether it returns the object"
 DESIGN = "its design"
 BEFORE = "before the call, "  # starts the label of what a probe showed then
+KEY_ORDER = "(the keys of "  # starts the label of an attribute of which only the order of the keys is read
+KEEPS = "whether the object keeps, without a copy, the caller's "  # starts a label that is about an argument
 MISSING = wire.Opaque("not set: the object has no attribute of that name")
 _MAX_SNAPSHOT_BYTES = 4 << 20
 _MUTABLE_TYPES = (list, dict, set, deque, np.ndarray)
@@ -32,7 +35,11 @@ shared_paths: list[str] = []
 """The class attributes that the present call changes, such as "Account.opened". A stand-in carries them across."""
 
 
-class Probe(TypedDict):
+class _OptionalInProbe(TypedDict, total=False):
+    earlier: list[Call]  # made first, and what they return is ignored
+
+
+class Probe(_OptionalInProbe):
     """One way to look at an object."""
 
     label: str  # as in "self.peek()"
@@ -81,13 +88,14 @@ class Prober:
             return error_value(type(error).__name__)
 
     def _repeat(self, value: object, probe: Probe) -> int:
-        """Repeat the probe's call until it raises, and return how often it worked."""
-        for worked in range(probe["times"]):
+        """Repeat the probe's call until it raises, and return how many calls worked."""
+        calls = probe.get("earlier", []) + [probe["call"]] * probe["times"]
+        for worked, call in enumerate(calls):
             try:
-                self.builder.apply(value, probe["call"])
+                self.builder.apply(value, call)
             except Exception:
                 return worked
-        return probe["times"]
+        return len(calls)
 
 
 class Inspection(TypedDict, total=False):
@@ -209,7 +217,7 @@ class ObjectWatch:
         found = {}
         for label, (subject, name) in wanted.items():
             with contextlib.suppress(Exception):  # a student's property may raise anything
-                value = self._attribute(self.find(subject), name, is_new=subject[0] in self._new)
+                value = self.labelled(label, subject, name)
                 if value is not MISSING:
                     found[label] = self.snapshot(value)
         if found.keys() != wanted.keys():
@@ -218,6 +226,23 @@ class ObjectWatch:
                 for own, value in attributes_of(self.objects[name]).items():
                     found.setdefault(f"{name}.{own}", self.snapshot(value))
         return found
+
+    def labelled(self, label: str, subject: Subject, name: str) -> object:
+        """Return what a label stands for: an attribute, the order of its keys, or whether an argument is kept."""
+        if label.startswith(KEEPS):
+            return self._keeps(self.find(subject), self.arguments[name])
+        value = self._attribute(self.find(subject), name, is_new=subject[0] in self._new)
+        if label.startswith(KEY_ORDER) and value is not MISSING:
+            return key_order(value)
+        return value
+
+    def _keeps(self, value: object, argument: object) -> bool:
+        """Tell whether an object holds the argument itself, and no copy of it."""
+        held = [item for item in held_by(value, self.builder.is_instance) if isinstance(item, type(argument))]
+        if not any(item is argument for item in held):
+            return False
+        contents = wire.encode(self.snapshot(argument))
+        return not any(item is not argument and wire.encode(self.snapshot(item)) == contents for item in held)
 
     def find(self, subject: Subject) -> object:
         """Return the object at a place among the arguments, the classes, or what was returned."""
