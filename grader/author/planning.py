@@ -15,6 +15,7 @@ from grader.author.objects.arguments import classes_in
 from grader.author.problem import CaseSpec, Problem
 from grader.author.project import project_files, supplied_files
 from grader.author.short import sets_of_arguments
+from grader.author.shortcuts import mend_cases, refuse_reward_for_nothing
 from grader.author.stubs import Stubs
 from grader.author.trials import TrialMaker, plain_arguments
 from grader.core import wire
@@ -56,13 +57,6 @@ def plan_from_checks(assignment: Assignment, public_only: bool = False, checks: 
     """Return the plan of a native assignment. `checks` replaces the assignment's own."""
     with assignment.errors_in_own_terms():
         return Planner(assignment, public_only, checks).plan()
-
-
-def doing_nothing(problem: ProblemPlan) -> object:
-    """Return the answer that does nothing: a function that returns None, or None itself for a variable."""
-    if problem.traits.is_value:
-        return None
-    return lambda *arguments, **keywords: None
 
 
 def draws_numbers(case: Case) -> bool:
@@ -236,12 +230,14 @@ class Planner:
         with blame(self.assignment, problem.where):
             plan = self._assemble(problem, cases, returned_classes)
         planned = PlannedProblem(problem, plan, self.checks.seen_from(problem.file), self.limits, known)
+        with blame(self.assignment, problem.where):
+            mend_cases(planned, _judged_case)
         self._try_reference(planned)
         self._try_mistakes(planned)
         if self.public_only:
             plan.hints = plan.hints_of(cases)
         with blame(self.assignment, problem.where):
-            _refuse_reward_for_nothing(planned)
+            refuse_reward_for_nothing(planned)
         return planned
 
     def _assemble(self, problem: Problem, cases: list[Case], returned_classes: set[str]) -> ProblemPlan:
@@ -337,13 +333,7 @@ class Planner:
                 trials += _another_answer(trials, draw)
         if not trials:
             raise AuthorError(f"the case {spec.name} gives no arguments")
-        judge = _judge_for(spec.judge, trials)
-        attributes = {
-            name: pack(value, secret=not spec.public) if callable(value) else value
-            for name, value in judge.attributes(trials).items()
-        }
-        judging = {"class": pack(type(judge), secret=not spec.public), "attributes": attributes}
-        return Case(spec.name, spec.title, spec.public, spec.points, judging, trials)
+        return _judged_case(spec, trials)
 
     def _property(self, problem: Problem, spec: CaseSpec, seed: int) -> PlannedTrial:
         """Return the one input of a property: its code, its seed, and which of the student's answers it takes."""
@@ -407,22 +397,6 @@ class Planner:
         return parameters
 
 
-def _refuse_reward_for_nothing(planned: PlannedProblem) -> None:
-    """Raise AuthorError if an answer that does nothing earns points, since no grade could then be trusted."""
-    plan = planned.plan
-    for case in [case for case in plan.cases if case.points]:
-        try:
-            earned = planned.run(doing_nothing(plan), [case]).score()
-        except AuthorError:
-            continue  # A judge that fails on such an answer withholds that one grade, and `verify` names it.
-        if earned:
-            raise AuthorError(
-                f"{plan.name}: an answer that does nothing earns the points of the case {case.name}. "
-                "The grader judges what an answer returns, what it prints or writes if it returns nothing, and how it "
-                "changes an object. Give the case an input on which one of those shows, or use a property."
-            )
-
-
 def _another_answer(
     trials: list[PlannedTrial], draw: Callable[[], Iterator[PlannedTrial]]
 ) -> list[PlannedTrial]:
@@ -441,6 +415,18 @@ def _another_answer(
 
 def _public_first(problem: Problem) -> list[CaseSpec]:
     return sorted(problem.cases, key=lambda spec: not spec.public)
+
+
+def _judged_case(spec: CaseSpec, trials: list[PlannedTrial]) -> Case:
+    """Return the case that has these inputs, with its judge."""
+    assert spec.judge
+    judge = _judge_for(spec.judge, trials)
+    attributes = {
+        name: pack(value, secret=not spec.public) if callable(value) else value
+        for name, value in judge.attributes(trials).items()
+    }
+    judging = {"class": pack(type(judge), secret=not spec.public), "attributes": attributes}
+    return Case(spec.name, spec.title, spec.public, spec.points, judging, trials)
 
 
 def _judge_for(judge: Judge, trials: list[PlannedTrial]) -> Judge:

@@ -1,13 +1,14 @@
 """Defines what an author declares in checks.py: a problem, a variable or a choice, with its cases and mistakes."""
 
 import copy
+import functools
 import inspect
 import re
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from types import FrameType, ModuleType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from grader.author.reference import Reference
 from grader.author.short import Function, case_function, is_drawn, mistake_function, repeated, snapshot
@@ -108,6 +109,13 @@ def checked_name(name: object) -> str:
     if not (isinstance(name, str) and name.isprintable() and name.split() == [name]):
         raise ValueError(f"{name!r} cannot be a name: give one without spaces, such as 'large_scores'")
     return name
+
+
+def name_for_author(case_name: str) -> str:
+    """Return what a message to the author calls a case. The author did not choose the names that `inputs` gives."""
+    if found := re.fullmatch(r"random_inputs(?:_(\d+))?", case_name):
+        return f"the hidden case of `inputs` call {found[1] or 1}"
+    return f"the case {case_name}"
 
 
 def _title_and_maker(details: tuple[object, ...]) -> tuple[str, object]:
@@ -412,6 +420,19 @@ class Problem:
         self.cases.append(replace(spec, name=name, title=title, make=make))
 
 
+def _refusing_judge_as_points(constructor: F) -> F:
+    """Explain `Variable(name, judge, points=1)`, of which Python would only say that `points` has two values."""
+
+    @functools.wraps(constructor)
+    def checked(self: object, *arguments: object, **keywords: object) -> None:
+        if len(arguments) > 1 and isinstance(arguments[1], Judge):
+            call = f'Variable("{arguments[0]}", points=1, judge={type(arguments[1]).__name__}(...))'
+            raise ValueError(f"a variable takes its judge by name, as in {call}")
+        constructor(self, *arguments, **keywords)
+
+    return cast(F, checked)
+
+
 class Variable(Problem):
     """A top-level variable of the reference. A mistake is a function that returns the wrong value.
 
@@ -421,6 +442,7 @@ class Variable(Problem):
 
     kind = "variable"
 
+    @_refusing_judge_as_points
     def __init__(
         self,
         name: str,

@@ -2,8 +2,11 @@
 
 import pytest
 
+from grader import AnyOrder, Variable
 from grader.author.course import Course
+from grader.author.planning import build_plan
 from grader.author.release import handout
+from grader.engine import Engine
 from grader.errors import AuthorError
 from grader.verify import verify
 
@@ -123,11 +126,57 @@ def test_each_shortcut_has_its_own_cause(findings):
         assert cause in found[name][0].text
 
 
-def test_a_small_edge_case_that_a_constant_passes_is_only_a_warning(findings):
-    checks = "p.inputs(points=0.75, x=lambda rng: rng.normal())\np.case('zero', 'Zero.', points=0.25, x=0.0)"
-    found = findings({"positive": ("(x): return x > 0", checks)})
-    assert kinds(found, faults_only=True) == {}
-    assert found["positive"][0].text.startswith("Always returning False earns the case zero")
+COUNTS = "p.inputs(points=0.5, x=lambda rng: rng.integers(2, 99, size=4).tolist())\n"
+EDGE_CASES = {
+    "none": "(x): return max(x) if x else None",
+    "zero": "(x): return sum(x)",
+    "false": "(x): return len(x) > 0",
+    "empty": "(x): return x[::-1]",
+    "unchanged": "(x): x.extend(x)",
+    "silent": "(x):\n    for item in x:\n        print(item)",
+}
+
+
+def test_an_edge_case_gets_an_input_that_a_shortcut_fails(findings, tmp_path):
+    checks = COUNTS + "p.case('edge', 'Takes no items.', points=0.5, x=[])"
+    found = findings({name: (code, checks) for name, code in EDGE_CASES.items()})
+    assert set().union(*kinds(found).values()) <= {"mutant_passes"}
+    guesses = dict(zip(EDGE_CASES, [None, 0, False, [], None, None]))
+    lazy = "".join(f"def {name}(x): return {guess}\n" for name, guess in guesses.items())
+    plan = build_plan(Course(tmp_path).assignment("a"))
+    with Engine(plan) as engine:
+        assert engine.grade(dict.fromkeys(plan.reference, lazy.encode()))["score"] == 0
+        assert engine.grade(plan.reference)["score"] == len(EDGE_CASES)
+
+
+def test_edge_cases_alone_are_refused(findings):
+    checks = case("x=[]", "x=[3, 4]").replace("=1", "=0.5") + "\np.case('too', 'Too.', points=0.5, x=())"
+    assert kinds(findings({"zero": (EDGE_CASES["zero"], checks)})) == {"zero": {"shortcut_earns_points"}}
+    with pytest.raises(AuthorError, match="does nothing earns"):
+        findings({"none": (EDGE_CASES["none"], checks)})
+
+
+def test_a_property_that_a_constant_passes_by_luck_gets_another_seed(findings):
+    checks = (
+        "p.example(x=9)\n@p.property(points=1)\ndef near(rng, {0}):\n"
+        "    x = rng.uniform(2, 12)\n    assert abs({0}(x) - x / 2) < 0.05 + (x < 4)"
+    )
+    problems = {f"half{n}": ("(x): return x / 2", checks.format(f"half{n}")) for n in range(8)}
+    assert kinds(findings(problems)) == {}
+
+
+def test_a_judge_in_the_place_of_a_variables_points_is_explained():
+    with pytest.raises(ValueError, match=r'Variable\("days", points=1, judge=AnyOrder'):
+        Variable("days", AnyOrder(), points=1)
+
+
+def test_a_warning_names_the_line_the_whole_input_and_the_authors_own_call(findings):
+    fixed = "p.inputs(lambda rng: dict(x=np.array([0.2, 0.7]), k=5), points=0.25)"
+    checks = f"p.inputs(points=0.75, x=lambda rng: rng.random(4), k=3)\n{fixed}"
+    found = findings({"norm": ("(x, k):\n    return k * np.abs(x).sum()", checks)})
+    text = " ".join(finding.text for finding in found["norm"])
+    assert "`inputs` call 2" in text and "random_inputs" not in text
+    assert "the line `return k * np.abs(x).sum()`" in text and "k = " in text
 
 
 def test_a_mutant_is_reported_with_the_input_that_would_catch_it(findings):

@@ -98,6 +98,13 @@ class Change(NamedTuple):
             after = _first_line(self.new if shown is self.old else shown)
         return f"`{after}` in place of `{before}`"
 
+    def describe(self, lines: list[str]) -> str:
+        """Describe the change, and quote its line of the file. A line's number would not last in a stored proof."""
+        line = lines[self.old.lineno - 1].strip()
+        if f"`{line}`" in str(self):
+            return str(self)
+        return f"{self}, in the line `{line}`,"
+
     @contextlib.contextmanager
     def made(self) -> Iterator[None]:
         """Make the change inside a `with` block. That is much quicker than changing a copy of the tree."""

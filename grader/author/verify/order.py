@@ -22,7 +22,8 @@ _SPEAKS_OF_ORDER = re.compile(
 )
 _ADVICE = (
     "Its rows must be in the order of your answer, but neither its docstring nor its text speaks of an order. "
-    "A right answer in another order would lose points. Say which order you want, or pass the judge `AnyOrder()`."
+    "A right answer in another order would lose points. Say which order you want, or write `{}`, "
+    "with `AnyOrder` imported from grader."
 )
 
 
@@ -50,7 +51,14 @@ def unstated_orders(
         if not problem.traits.is_value:
             text += f"\n{checks.answers[problem.name].__doc__}"
         if not _SPEAKS_OF_ORDER.search(text):
-            yield Finding("order_not_stated", _ADVICE, problem.name)
+            yield Finding("order_not_stated", _ADVICE.format(_in_any_order(problem)), problem.name)
+
+
+def _in_any_order(problem: ProblemPlan) -> str:
+    """Return the declaration that accepts a problem's rows in any order."""
+    if problem.traits.is_value:
+        return f'Variable("{problem.name}", points={problem.points:g}, judge=AnyOrder())'
+    return f"Problem({problem.name}, AnyOrder())"
 
 
 def _text_about(name: str, blocks: list["Block"]) -> str:

@@ -81,7 +81,7 @@ class Mutants:
                     survivors.append((change, probe.advice))
                 else:
                     report.mutants_caught += 1
-        _report_survivors(survivors, report)
+        _report_survivors(survivors, self._definition.lines, report)
 
     def _are_all_that_is_graded(self, probes: list[_Probe]) -> bool:
         """Return whether a mutant that passes these probes has full marks, so that it need not be graded whole."""
@@ -125,9 +125,7 @@ class Mutants:
         """The inputs that earn no points: the author's own first, and then variants of them."""
         left = self._left
         unpaid = [
-            probe._replace(
-                advice=f"Add a hidden case with points and an input like that of {probe.case.name}."
-            )
+            probe._replace(advice=f"Add a hidden case with points, and an input like: {_shown(probe.trial)}")
             for probe in self._own
             if not probe.case.points
         ]
@@ -146,7 +144,8 @@ class Mutants:
         for first in [probe for probe in plain if not draws_numbers(probe.case)][:1]:
             variants = [
                 first._replace(
-                    trial=trial, advice=f"If it is possible that {description}, add a hidden case for that."
+                    trial=trial,
+                    advice=f"If it is possible that {description}, add a hidden case such as: {_shown(trial)}",
                 )
                 for description, trial in variants_of(first.trial, [probe.trial for probe in self._own])
             ]
@@ -172,14 +171,19 @@ class Mutants:
         return False
 
 
-def _report_survivors(survivors: list[tuple[Change, str]], report: ProblemReport) -> None:
+def _shown(trial: PlannedTrial) -> str:
+    """Return all the arguments of an input on one line. Long ones are cut short."""
+    return ", ".join(line.strip() for line in trial.shown_input.splitlines())
+
+
+def _report_survivors(survivors: list[tuple[Change, str]], lines: list[str], report: ProblemReport) -> None:
     """Warn of the first mutant that each kind of input would catch, or fail the problem if most mutants pass."""
     report.mutants_missed = len(survivors)
     by_advice: dict[str, Change] = {}
     for change, advice in sorted(survivors, key=lambda survivor: survivor[0].position):
         by_advice.setdefault(advice, change)
     for advice, change in list(by_advice.items())[:MAX_WARNINGS]:
-        report.add("mutant_passes", f"An answer with {change} keeps full marks. {advice}")
+        report.add("mutant_passes", f"An answer with {change.describe(lines)} keeps full marks. {advice}")
     wrong = len(survivors) + report.mutants_caught
     if len(survivors) >= max(_WEAK_COUNT, _WEAK_SHARE * wrong):
         report.add(

@@ -7,7 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from grader.author.planning import PlannedProblem, doing_nothing, draws_numbers
+from grader.author.planning import PlannedProblem, draws_numbers
+from grader.author.problem import name_for_author
+from grader.author.shortcuts import CONSTANTS, always, doing_nothing
 from grader.author.verify.report import ProblemReport
 from grader.engine.diagnosis import diagnose
 from grader.engine.plan import Case, PlannedTrial, ProblemPlan
@@ -18,7 +20,6 @@ from grader.judge.preview import preview
 
 Function = Callable[..., object]
 
-CONSTANTS = (0, 1, math.inf, -math.inf, math.nan, True, False)
 _TABLE = "A table of the public answers"
 _EXACT = Tolerance(0, 0)
 _SAME = Tolerance(1e-9, 0, nan_matches=True)
@@ -174,7 +175,8 @@ def _check_shortcuts(report: ProblemReport, planned: PlannedProblem, cases: list
             is_fault = is_much or case.is_property
             if case.name not in told or is_fault > told[case.name]:
                 told[case.name] = is_fault
-                text = f"{shortcut} earns the case {case.name}: {_remedy(problem, case, shortcut == _TABLE)}"
+                remedy = _remedy(problem, case, shortcut == _TABLE)
+                text = f"{shortcut} earns {name_for_author(case.name)}: {remedy}"
                 report.add("shortcut_earns_points" if is_fault else "advice", text)
 
 
@@ -198,7 +200,7 @@ def _check_one_answer_for_all(report: ProblemReport, versions: list[PlannedProbl
         return
     if not all(matches(trial.expected, first.expected, _SAME) for trial in trials):
         return
-    if planned.run(_always(first.expected), planned.plan.cases).score() == planned.plan.points:
+    if planned.run(always(first.expected), planned.plan.cases).score() == planned.plan.points:
         text = (
             f"Always returning {preview(first.expected)} gets full marks: add an input with another answer."
         )
@@ -212,16 +214,12 @@ def _shortcuts(problem: ProblemPlan) -> Iterator[tuple[str, object]]:
     # 0 passes for False and 1 for True, so those of the answers' own type come first.
     for constant in sorted(CONSTANTS, key=lambda constant: type(constant) not in map(type, expected)):
         if not problem.traits.is_value:
-            yield f"Always returning {constant}", _always(constant)
+            yield f"Always returning {constant}", always(constant)
         elif not any(matches(constant, value, _EXACT) for value in expected):
             yield f"The value {constant}", constant
     examples = [t for case in problem.cases if case.public and not case.is_property for t in case.trials]
     if examples and problem.traits.has_parameters:
         yield _TABLE, _looking_up(examples)
-
-
-def _always(value: object) -> Function:
-    return lambda *arguments, **keywords: value
 
 
 def _looking_up(examples: list[PlannedTrial]) -> Function:
@@ -241,20 +239,24 @@ def _remedy(problem: ProblemPlan, case: Case, is_table: bool) -> str:
     if case.is_property:
         return (
             "its assertions hold for an answer that ignores its input. Also assert something that such an "
-            "answer fails: that two results differ, or that one is close to the reference's."
+            "answer fails: that two results differ, or that one is close to the reference's. "
+            "If you do assert that, the right result is too near this answer: try several inputs, far from it."
         )
     if problem.traits.is_value:
         return "the tolerance reaches that far. Give the variable a tighter judge."
     examples = [trial for other in problem.cases if other.public for trial in other.trials]
     if is_table and any(matches(t.arguments, e.arguments, _EXACT) for t in case.trials for e in examples):
-        return "it repeats the input of a public example. Give it inputs that no example has."
+        return (
+            "it repeats the input of a public example. Give it inputs that no example has. "
+            "`inputs` makes an example too, so chosen inputs belong in `case`."
+        )
     if problem.traits.is_program:
         return "a program that prints nothing, or what an example prints, passes it. Add an input with other output."
     if not all(matches(trial.expected, case.trials[0].expected, _SAME) for trial in case.trials):
         return "its answers differ by less than the tolerance. Use inputs with larger answers, or a smaller atol."
     return (
-        f"its only right answer is {preview(case.trials[0].expected)}. Give the case fewer points, or write it "
-        "with @case and also yield an input that has another answer."
+        f"its only right answer is {preview(case.trials[0].expected)}. Write the case with @case, "
+        "and also yield an input that has another answer."
     )
 
 
