@@ -18,24 +18,46 @@ _BEYOND_CHANCE = 5  # standard errors
 TOO_SLOW = Hint(
     "too_slow", "Look for a loop that never ends, or for work inside a loop that could be done once."
 )
+_FALLS_OFF = Hint("returns_none", "For some inputs it returns None. Does every path end in a `return`?")
 RETURNS_EARLY = Hint(
     "return_in_loop", "A `return` is inside a loop, so the loop ends early. Check its indentation."
-)
-_MODIFIES = Hint(
-    "modifies_argument",
-    "It changes an argument in place, so the caller's data changes too. Work on a copy.",
 )
 
 
 def returns_none(evidence: Evidence) -> Hint | None:
     """Say so if every failure is a result of None, or an exception that follows from one."""
-    empty = [call for call in evidence.failures if call.verdict.failure_kind == "present"]
+    failures = [call for call in evidence.failures if not _fails_a_property_with_none(call)]
+    empty = [call for call in failures if call.verdict.failure_kind == "present"]
     caused_by_none = sum("NoneType" in text for text in evidence.exceptions)
-    if not empty or len(empty) + caused_by_none < len(evidence.failures):
+    if not empty or len(empty) + caused_by_none < len(failures):
         return None
     if not all(map(_whole_result_is_none, empty)):
         return None
-    return _why_none(evidence, always=len(empty) == len(evidence.calls))
+    return _why_none(evidence, always=len(empty) == sum(not call.is_property for call in evidence.calls))
+
+
+def returns_none_to_properties(evidence: Evidence) -> Hint | None:
+    """Say so if a function fails only properties, gave them nothing but None, and its code shows why."""
+    code = evidence.code
+    if code.answer is None or "self" in code.parameters or _none_can_be_right(evidence):
+        return None
+    if not all(map(_fails_a_property_with_none, evidence.failures)):
+        return None
+    if not code.returns_a_value:
+        # A property does not say what is due, and the function may only be meant to print or to raise.
+        return Hint("returns_none", "It returns None. If it should give an answer, `return` that value.")
+    return _FALLS_OFF if code.can_fall_off_its_end else None
+
+
+def _fails_a_property_with_none(call: Call) -> bool:
+    results = call.reply.value
+    return call.is_property and type(results) is list and {type(item) for item in results} == {type(None)}
+
+
+def _none_can_be_right(evidence: Evidence) -> bool:
+    return any(
+        call.trial.expected is None for call in evidence.calls if not (call.is_property or call.must_raise)
+    )
 
 
 def _whole_result_is_none(call: Call) -> bool:
@@ -43,19 +65,16 @@ def _whole_result_is_none(call: Call) -> bool:
     return not is_attribute and call.judge.answer(call.reply.value, call.trial) is None
 
 
-def _why_none(evidence: Evidence, always: bool) -> Hint:
-    """Return the hint for an answer that gives None, for every input or only for some."""
+def _why_none(evidence: Evidence, always: bool) -> Hint | None:
+    """Return the hint for an answer that gives None, for every input or only for some, unless it may mean to."""
     if evidence.is_variable:
-        advice = (
-            "Does it hold the result of a call that returns nothing, such as print or one with inplace=True?"
-        )
-        return Hint("returns_none", f"Its value is None. {advice}")
+        return Hint("returns_none", "Its value is None. Print each step, to see where the None comes from.")
+    code = evidence.code
     if not always:
-        return Hint("returns_none", "For some inputs it returns None. Does every path end in a `return`?")
-    if evidence.code.returns_a_value:
+        return _FALLS_OFF if code.can_fall_off_its_end and not _none_can_be_right(evidence) else None
+    if code.answer is None or code.returns_a_value:
         return Hint(
-            "returns_none",
-            "It returns None. Is its `return` reached, and does the returned expression have a value?",
+            "returns_none", "It returns None. Follow your code by hand, to see where that comes from."
         )
     if all(call.reply.printed for call in evidence.failures):
         return Hint(
@@ -66,12 +85,13 @@ def _why_none(evidence: Evidence, always: bool) -> Hint:
 
 def only_modifies_argument(evidence: Evidence) -> Hint | None:
     """Say so if a changed argument is the only fault."""
-    return _MODIFIES if evidence.failure_kinds == {"modified"} else None
-
-
-def also_modifies_argument(evidence: Evidence) -> Hint | None:
-    """Say so if a call that failed also changed an argument."""
-    return _MODIFIES if any(call.reply.modified for call in evidence.failures) else None
+    if evidence.failure_kinds != {"modified"}:
+        return None
+    # It may be meant to change the same thing on other calls, so working on a copy is not always the cure.
+    changed = "its object or an argument" if "self" in evidence.parameters else "an argument"
+    return Hint(
+        "modifies_argument", f"It changes {changed} in place, on a call that should leave it as it was."
+    )
 
 
 def judges_own_hint(evidence: Evidence) -> Hint | None:
@@ -141,6 +161,8 @@ def choice_without_weights(evidence: Evidence) -> Hint | None:
     """Point out a call of `choice` without `p=`, if the draws have the wrong probabilities."""
     if evidence.first_failure_raised or not {"support", "distribution", "repeats"} & evidence.failure_kinds:
         return None
+    if not any(map(_is_distribution, bare_each(evidence.failures[0].trial.arguments).values())):
+        return None  # with no probabilities to pass, equal chances may be what is due
     for node in evidence.code.nodes:
         if isinstance(node, ast.Call) and called(node) == "choice" and not _has_weights(node):
             text = (
@@ -181,6 +203,11 @@ def failed_statistical_test(evidence: Evidence) -> Hint | None:
         if kind in evidence.failure_kinds:
             return Hint(f"draws_{kind}", text)
     return None
+
+
+def _is_distribution(value: object) -> bool:
+    array = as_array(value)
+    return array is not None and array.ndim > 0 and np.allclose(array.sum(axis=-1), 1)
 
 
 def _has_weights(call: ast.Call) -> bool:
@@ -239,19 +266,6 @@ def missing_step(evidence: Evidence) -> Hint | None:
     if missing == {"step"}:
         return Hint("no_step", "It calls backward() but never step(), so no parameter changes.")
     return None
-
-
-def ends_elsewhere(evidence: Evidence) -> Hint | None:
-    """Say what to check in a loop of optimiser steps that gives wrong values."""
-    loops = [node for node in evidence.code.nodes if isinstance(node, ast.For | ast.While)]
-    steps_in_a_loop = any(called(node) == "step" for loop in loops for node in ast.walk(loop))
-    if evidence.failure_kinds != {"close"} or not steps_in_a_loop:
-        return None
-    return Hint(
-        "",
-        "Its loop of steps ends with the wrong values. Print the loss and the parameters after each step. Check "
-        "the starting values, the loss, the optimiser, the learning rate and the number of steps.",
-    )
 
 
 def _possible_cuts(code: Code) -> list[str]:

@@ -11,6 +11,7 @@ from textwrap import dedent
 from grader.core.result import Excerpt, Place
 
 MAX_CHARACTERS = 12_000
+CHANGE_A_LIST = ("append", "extend", "insert", "remove", "sort", "reverse")  # and return None
 _EPSILON = 1e-3  # a positive constant up to this size may be meant as an epsilon
 _SMALL_NUMBER = re.compile(r"\.00|[eE]-")  # part of any way to write such a constant
 _FUNCTION_OR_NUMBER = re.compile(r"def |@|\w+ *= *[-\d.e]+ *(#.*)?$")
@@ -86,24 +87,25 @@ class Code:
         offsets = (self.span(node)[0] for node in self.small_constants)
         return "finfo" in self.names or not all(map(self.is_in_condition, offsets))
 
-    @cached_property
-    def has_epsilon_in_a_log(self) -> bool:
-        logs = (node for node in self.nodes if called(node) == "log")
-        return any(_is_small_constant(inner) for log in logs for inner in ast.walk(log))
-
     @property
     def returns_a_value(self) -> bool:
         if self.answer is None:
             return False
         returned = [node.value for node in ast.walk(self.answer) if isinstance(node, ast.Return)]
-        return any(value and called(value) != "print" for value in returned)
+        return any(value and not _gives_none(value) for value in returned)
+
+    @property
+    def can_fall_off_its_end(self) -> bool:
+        """Whether some path through the answer plainly ends without a `return` or a `raise`."""
+        return self.answer is not None and _can_fall_through(self.answer.body)
 
     def return_on_first_pass(self) -> int | None:
         """Return the line of a `return` that ends a `for` loop on its first pass, if there is one."""
         for loop in self.nodes:
             if not (isinstance(loop, ast.For) and isinstance(loop.body[-1], ast.Return)):
                 continue
-            if not any(isinstance(node, ast.Continue) for node in ast.walk(loop)):
+            # A loop that holds only a `return` is a way to take the first item.
+            if len(loop.body) > 1 and not any(isinstance(node, ast.Continue) for node in ast.walk(loop)):
                 return loop.body[-1].lineno
         return None
 
@@ -179,6 +181,28 @@ def names_read(root: ast.AST) -> set[str]:
     return {
         node.id for node in ast.walk(root) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
     }
+
+
+def _gives_none(value: ast.expr) -> bool:
+    """Return whether the expression calls print, or a method that changes a list in place."""
+    match value:
+        case ast.Call(ast.Attribute(ast.Name("np" | "numpy" | "torch"))):
+            return False
+    return called(value) in ("print", *CHANGE_A_LIST)
+
+
+def _can_fall_through(body: list[ast.stmt]) -> bool:
+    """Return whether these statements can run to their end. Where that is hard to tell, return False."""
+    match body[-1:]:
+        case [ast.If(_, then, otherwise)]:
+            return _can_fall_through(then) or _can_fall_through(otherwise)
+        case [
+            ast.While(ast.Constant()) | ast.Return() | ast.Raise() | ast.Assert() | ast.Try() | ast.Match()
+        ]:
+            return False
+        case [ast.For(orelse=rest) | ast.While(orelse=rest) | ast.With(body=rest)]:
+            return _can_fall_through(rest)
+    return True
 
 
 def _is_small_constant(node: ast.AST) -> bool:

@@ -19,7 +19,7 @@ _CAUSES = {
     r"^EOFError: EOF when reading": Hint(
         "raises_EOFError", "It calls input() when there is no input to read. Should it ask for any there?"
     ),
-    r"for \^:|bitwise_xor": CARET,
+    r"for \^:.*float|bitwise_xor": CARET,
     r"Can't call numpy\(\) on Tensor that requires grad": Hint(
         "cut_graph",
         "It passes a tensor to numpy, which cannot keep its gradient. Use torch's own functions everywhere.",
@@ -204,9 +204,14 @@ def clue(evidence: Evidence) -> Hint | None:
 
 def any_exception(evidence: Evidence) -> Hint | None:
     """Say that it raises an exception where a result is due, and whether it does so for every input."""
-    raised = [call for call in evidence.failures if call.raised and not (call.is_property or call.must_raise)]
+    raised = [call for call in evidence.failures if call.raised and not call.must_raise]
     if not raised or evidence.is_variable:
         return None
+    if all(call.is_property for call in raised):  # a property may expect another exception, and not a result
+        return Hint(
+            "",
+            "It raises an exception that the check does not expect. What does the line that raises it assume?",
+        )
     inputs = "every input that was tried" if len(raised) == len(evidence.calls) else "some inputs"
     return Hint(
         "",

@@ -11,7 +11,7 @@ from grader.hints.evidence import Evidence, Hint
 from grader.judge.base import Arguments
 
 _TINY = 1e-6
-_CHANCE = 0.02  # the largest probability that a condition fits the failures by accident
+_CHANCE = 0.01  # the largest probability that any of the conditions fits the failures by accident
 
 
 class _Condition(NamedTuple):
@@ -61,8 +61,6 @@ _CONDITIONS = [
     _Condition("rectangles", lambda x: _is_matrix(x) and x.shape[0] != x.shape[1], "is not square"),
     _Condition("one", lambda x: type(x) in (int, float) and x == 1, "is 1"),
     _Condition("negative_values", lambda x: (_numbers(x) < 0).any(), "is or holds a negative number"),
-    _Condition("matrices", lambda x: _is_matrix(x) and x.shape[0] == x.shape[1] > 1, "is larger than 1 × 1"),
-    _Condition("several_items", lambda x: type(x) is list and len(x) > 1, "has more than one item"),
 ]
 
 
@@ -71,45 +69,43 @@ class _Fit(NamedTuple):
 
     condition: _Condition
     argument: str
-    also_passed: int  # how many of the inputs that passed meet it too
 
 
 def kind_of_failing_input(evidence: Evidence) -> Hint | None:
-    """Name the condition that best separates the failures. If two different ones fit equally well, name neither."""
+    """Name the condition that every failed input meets and no other does. If two different ones fit, name neither."""
     if any(call.is_property for call in evidence.failures):
         return None
-    failed = [bare_each(call.trial.arguments) for call in evidence.failures]
-    passed = [
-        bare_each(call.trial.arguments) for call in evidence.calls if not (call.failed or call.is_property)
-    ]
+    # An input that must be refused does not reach the code that computes a result.
+    calls = [call for call in evidence.calls if not (call.is_property or call.must_raise)]
+    failed = [bare_each(call.trial.arguments) for call in calls if call.failed]
+    passed = [bare_each(call.trial.arguments) for call in calls if not call.failed]
     # Nearly any code is right on an empty input, so that says nothing about what makes the others fail.
     passed = [arguments for arguments in passed if not any(map(_is_empty, arguments.values()))]
-    if len(failed) < 2 or not passed:
+    if len(failed) < len(evidence.failures) or not _rules_out_chance(failed, passed):
         return None
-    fits = _best_fits(failed, passed)
+    fits = _fits(failed, passed)
     if len({fit.condition.family or fit.condition.name for fit in fits}) != 1:
         return None
-    condition, argument, _ = fits[0]
+    condition, argument = fits[0]
     text = f"In every input that it fails, {argument} {condition.description}. Follow your code by hand for such an input."
     return Hint(f"fails_on_{condition.name}", text)
 
 
-def _best_fits(failed: list[Arguments], passed: list[Arguments]) -> list[_Fit]:
-    """Return the conditions that hold for every failed input, and for the fewest of the inputs that passed."""
+def _fits(failed: list[Arguments], passed: list[Arguments]) -> list[_Fit]:
+    """Return the conditions that hold for every failed input, and for none of the inputs that passed."""
     fits = []
     for condition in _CONDITIONS:
         for name in failed[0]:
-            if not all(condition.holds(arguments[name]) for arguments in failed):
-                continue
-            also_passed = sum(bool(condition.holds(arguments[name])) for arguments in passed)
-            if _is_no_accident(len(failed), len(passed), also_passed):
-                fits.append(_Fit(condition, name, also_passed))
-    fewest = min((fit.also_passed for fit in fits), default=0)
-    return [fit for fit in fits if fit.also_passed == fewest]
+            in_every_failure = all(condition.holds(arguments.get(name)) for arguments in failed)
+            if in_every_failure and not any(condition.holds(arguments.get(name)) for arguments in passed):
+                fits.append(_Fit(condition, name))
+    return fits
 
 
-def _is_no_accident(failed: int, passed: int, also_passed: int) -> bool:
-    if not also_passed:
-        return passed > 1 or failed > 4
-    # The probability that failures at random would all fall on inputs that meet the condition.
-    return math.comb(failed + also_passed, failed) < _CHANCE * math.comb(failed + passed, failed)
+def _rules_out_chance(failed: list[Arguments], passed: list[Arguments]) -> bool:
+    """Return whether there are enough inputs of both kinds that no condition would separate them by accident."""
+    # If most inputs fail, those that pass are the special ones, and the others share whatever is ordinary.
+    if len(failed) > len(passed):
+        return False
+    tried = len(_CONDITIONS) * len(failed[0])
+    return tried < _CHANCE * math.comb(len(failed) + len(passed), len(failed))

@@ -41,12 +41,18 @@ OPERATORS: dict[str, type] = {
 }
 _SYMBOLS = {kind: symbol for symbol, kind in OPERATORS.items()}
 
-WRONG_SIGN = Hint("wrong_sign_of_term", "One term has the wrong sign.")
-PLUS_OR_TIMES = Hint("plus_or_times", "A sum and a product are mixed up.")
+# A changed sign or factor can make up for a slip in any other term, so the text does not say which change worked.
+CHECK_TERMS = "Check each term of the formula, and each value that goes into it."
+WRONG_SIGN = Hint("wrong_sign_of_term", CHECK_TERMS)
+PLUS_OR_TIMES = Hint("plus_or_times", CHECK_TERMS)
 _BASE = Hint("wrong_base", "A logarithm has the wrong base.")
-_EXTREME = Hint("wrong_extreme", "The largest and the smallest are mixed up.")
+_EXTREME = Hint(
+    "wrong_extreme", "It picks the wrong extreme. Check which one is due, and the values that it compares."
+)
 _STRICT = Hint("wrong_comparison", "A comparison gives the wrong outcome when its two sides are equal.")
-_REVERSED = Hint("reversed_comparison", "A comparison is the wrong way round.")
+_REVERSED = Hint(
+    "reversed_comparison", "A comparison has the wrong outcome. Check its direction, and both its sides."
+)
 # Almost any change to a condition can switch a faulty branch off, so this does not say which change worked.
 WRONG_CONDITION = Hint(
     "wrong_condition",
@@ -60,7 +66,7 @@ def _both_ways(first: str, second: str, hint: Hint | None = None) -> list[Swap]:
 
 SWAPS = [
     *_both_ways("+", "-", WRONG_SIGN),
-    *_both_ways("*", "/", Hint("times_or_divided", "A product and a quotient are mixed up.")),
+    *_both_ways("*", "/", Hint("times_or_divided", CHECK_TERMS)),
     *_both_ways("+", "*", PLUS_OR_TIMES),
     Swap("//", "/", Hint("floor_division", "A // drops the fraction where the fraction should be kept.")),
     Swap("/", "//"),

@@ -28,6 +28,7 @@ RULES: list[Rule] = [
     behaviour.only_modifies_argument,
     exceptions.certain_cause,
     behaviour.judges_own_hint,
+    behaviour.returns_none_to_properties,
     behaviour.ignores_generator,
     behaviour.choice_without_weights,
     behaviour.broken_gradient,
@@ -44,9 +45,7 @@ RULES: list[Rule] = [
     differences.unchanged_argument,
     patterns.describe_results,
     inputs.kind_of_failing_input,
-    behaviour.also_modifies_argument,
     exceptions.clue,
-    behaviour.ends_elsewhere,
     differences.describe,
     exceptions.any_exception,
 ]

@@ -95,3 +95,48 @@ def test_an_unknown_exception_is_reported_without_its_text():
     raised = Call(AnyOrder(), Trial({}, 1, []), reply, wrong("error", ""))
     text = hint_for([raised, call_of(1, 1)]).text
     assert "exception for some inputs" in text and "SECRET" not in text
+
+
+@pytest.mark.parametrize(
+    ("body", "other_answer", "name"),
+    [
+        ("if x: return 1", 1, "returns_none"),
+        ("for y in x: return 1", 1, "returns_none"),
+        ("if x: return 1", None, "wrong_type"),
+        ("return 1 if x else None", 1, "wrong_type"),
+        ("if x: return 1\n else: return None", 1, "wrong_type"),
+        ("while True: return x.get(1)", 1, "wrong_type"),
+    ],
+)
+def test_a_missing_return_is_suspected_only_where_none_is_an_accident(body, other_answer, name):
+    calls = [call_of(None, 3), call_of(other_answer, other_answer)]
+    assert name_for(calls, f"def f(x):\n {body}") == name
+
+
+def failed_property(reply):
+    return Call(AnyOrder(), Trial({}, None, []), reply, wrong("property", ""), is_property=True)
+
+
+@pytest.mark.parametrize(
+    ("body", "results", "name"),
+    [
+        ("x.sort()", [None], "returns_none"),
+        ("return x.reverse()", [None], "returns_none"),
+        ("if x: return 1", [None], "returns_none"),
+        ("if x: return 1", [None, 1], None),
+        ("return Node(x)", [None], None),  # the None is an attribute that the property read
+    ],
+)
+def test_a_property_that_gets_only_none(body, results, name):
+    assert name_for([failed_property(Reply(results))], f"def f(x): \n {body}") == name
+
+
+def test_an_unknown_exception_in_a_property_is_reported():
+    reply = Reply(failure="error", exception="ValueError", text="ValueError: SECRET")
+    assert "raises an exception" in hint_for([failed_property(reply)]).text
+
+
+def test_a_changed_argument_is_not_blamed_for_a_wrong_result():
+    call = call_of([5, 6], [], {"self": {"size": 2}})
+    call.reply.modified = [0]
+    assert "too many" in hint_for([call]).text

@@ -79,14 +79,18 @@ def test_one_round_number_proves_nothing():
 
 
 def test_a_kind_of_input_must_tell_every_failure_from_every_success():
-    zeros, positive = [{"p": np.array([0.0, 1.0])}] * 2, [{"p": np.array([0.5, 0.5])}] * 2
+    zeros, positive = [{"p": np.array([0.0, 1.0])}] * 5, [{"p": np.array([0.5, 0.5])}] * 10
     assert by_input(zeros, positive) == "fails_on_zeros"
     assert by_input(zeros, positive + zeros[:1]) is None
-    assert by_input(zeros[:1], positive) is None
+
+
+@pytest.mark.parametrize(("failed", "passed"), [(1, 30), (4, 4), (40, 5)])
+def test_a_kind_of_input_needs_enough_failures_and_successes(failed, passed):
+    assert by_input([{"a": -2}] * failed, [{"a": 2}] * passed) is None
 
 
 def test_a_kind_of_input_is_not_named_when_another_fits_as_well():
-    failed, passed = [{"p": np.zeros(2), "k": 1}] * 3, [{"p": np.ones(2), "k": 2}] * 3
+    failed, passed = [{"p": np.zeros(2), "k": 1}] * 9, [{"p": np.ones(2), "k": 2}] * 9
     assert by_input(failed, passed) is None
 
 
@@ -130,10 +134,9 @@ def test_a_fact_is_stated_where_no_cause_is_known(answer, reference, words):
     assert words in hint_for(paired(answer, reference)).text
 
 
-@pytest.mark.parametrize(("body", "mistake"), [("log(p + 1e-12)", "epsilon"), ("log(p) + 1e-12", None)])
-def test_an_epsilon_in_a_logarithm_is_pointed_out(body, mistake):
+def test_an_epsilon_is_not_blamed_without_proof():
     calls = paired(lambda x: min(float(x.sum()), 27.6), lambda x: float(x.sum()))
-    assert (name_for(calls, f"def f(p): return np.{body}") or None) == mistake
+    assert not name_for(calls, "def f(p): return np.log(p + 1e-12)")
 
 
 def test_a_vector_that_only_looks_like_its_own_transpose():

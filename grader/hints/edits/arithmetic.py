@@ -7,12 +7,18 @@ from dataclasses import replace
 from grader.hints.code import Code, called
 from grader.hints.edits.edit import NUMPY, Edit, bracketed, is_number, replace_node, replace_operator
 from grader.hints.evidence import Hint
-from grader.hints.mutations import PLUS_OR_TIMES, WRONG_SIGN, Swap, name_swaps, operator_swaps, symbol_of
+from grader.hints.mutations import (
+    CHECK_TERMS,
+    PLUS_OR_TIMES,
+    WRONG_SIGN,
+    Swap,
+    name_swaps,
+    operator_swaps,
+    symbol_of,
+)
 
 _BRACKETS = Hint("misplaced_brackets", "The terms of an expression are grouped wrongly. Check its brackets.")
-_SIGN_OR_BRACKETS = Hint(
-    "sign_or_brackets", "One term has the wrong sign. Check each minus sign and its brackets."
-)
+_SIGN_OR_BRACKETS = Hint("sign_or_brackets", CHECK_TERMS)
 _DISTINCT = Hint(
     "distinct_for_total",
     "The length of a dict is the number of its keys, but here the total of its counts is needed.",
@@ -23,10 +29,10 @@ _CLOSE = Hint(
 )
 _EPSILON = Hint(
     "epsilon",
-    "A small constant, such as an epsilon or a threshold, changes the answer. Do without it, and treat 0 exactly.",
+    "A small constant, such as an epsilon or a threshold, is large enough to change the answer.",
 )
-_FACTOR = Hint("extra_factor", "One term has a constant factor that it should not have.")
-_POWER = Hint("extra_power", "One term has a power that it should not have.")
+_FACTOR = Hint("extra_factor", CHECK_TERMS)
+_POWER = Hint("extra_power", CHECK_TERMS)
 # Calls that may be needless, and what it means if the code is right without one.
 _NEEDLESS = {
     **dict.fromkeys(["abs", "fabs", "absolute"], "An absolute value removes a sign that matters."),

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from itertools import pairwise
 
-from grader.hints.code import Code, called, last_name, names_read
+from grader.hints.code import CHANGE_A_LIST, Code, called, last_name, names_read
 from grader.hints.edits.edit import Edit, bracketed, is_number, replace_node, replace_operator
 from grader.hints.evidence import Hint
 from grader.hints.mutations import WRONG_CONDITION
@@ -15,9 +15,11 @@ _IN_PLACE = Hint("assigns_none", "A method that changes its list returns None, a
 _LOCAL = Hint("local_for_attribute", "A local variable is set where an attribute of self should be.")
 _COPY = Hint("changed_in_loop", "A list is changed while a loop runs over it, so the loop skips items.")
 _ELIF = Hint("if_for_elif", "Two branches can both run, but only one of them should. See elif.")
-_ORDER = Hint("statements_reversed", "Two statements are in the wrong order.")
+_ORDER = Hint(
+    "statements_reversed", "Check the order of the statements, and the values that they start from."
+)
 _TOO_SOON = Hint("overwritten_too_soon", "A variable is changed while its old value is still needed.")
-_START = Hint("wrong_start", "A fixed value, such as a starting value or that of a base case, is wrong.")
+_START = Hint("wrong_start", "Check each starting value or base case, and the steps that build on it.")
 _FLOOR = Hint("true_division", "A / keeps a fraction where a whole number is needed.")
 _DIRECTION = Hint("sort_direction", "The values are sorted in the wrong direction.")
 _KEY = Hint("missing_key", "Items are compared as they are, but something else should decide. See `key=`.")
@@ -33,10 +35,10 @@ _STEPS: dict[type, dict[str, Hint]] = {  # that an argument of this type may nee
     },
     list: {
         "sorted({})": Hint(
-            "not_sorted", "The values are used in their given order, but must be sorted first."
+            "not_sorted", "It is right on sorted values. What does it assume about their order?"
         ),
         "sorted(set({}))": Hint(
-            "repeats_count", "A repeated value counts several times, but should count once."
+            "repeats_count", "It is right on sorted values with no repeats. What does it assume about them?"
         ),
     },
     dict: {"{}.items()": Hint("keys_for_items", "A loop over a dict gives only its keys. See `items`.")},
@@ -56,7 +58,6 @@ _CONFUSED = {
     ("head", "tail"): Hint("head_or_tail", "The first rows and the last rows are mixed up."),
     ("keys", "values"): Hint("keys_or_values", "The keys and the values of a dict are mixed up."),
 }
-_CHANGE_A_LIST = ("append", "extend", "insert", "remove", "sort", "reverse")
 
 
 def misused_calls(code: Code) -> Iterator[Edit]:
@@ -96,11 +97,11 @@ def control_flow(code: Code) -> Iterator[Edit]:
 
 def _edits_of_statement(code: Code, node: ast.AST) -> Iterator[Edit]:
     match node:
-        case ast.Expr(ast.Call() | ast.BinOp() as value) if called(value) not in ("print", *_CHANGE_A_LIST):
+        case ast.Expr(ast.Call() | ast.BinOp() as value) if called(value) not in ("print", *CHANGE_A_LIST):
             if subject := _subject(value):
                 yield replace_node(code, node, f"{code.source(subject)} = {code.source(value)}", _LOST)
             yield replace_node(code, node, f"return {code.source(value)}", _LOST)
-        case ast.Assign(value=value) if called(value) in _CHANGE_A_LIST:
+        case ast.Assign(value=value) if called(value) in CHANGE_A_LIST:
             yield replace_node(code, node, code.source(value), _IN_PLACE)
         case ast.Assign([ast.Name(name) as target]) if f"self.{name}".encode() in code.text:
             yield replace_node(code, target, f"{name} = self.{name}", _LOCAL)

@@ -61,7 +61,7 @@ Proposals = Callable[[Arguments], Iterator[Edit]]  # gives the edits to try, fro
 _NODES_A_CALL = 300  # compiling this much code costs as much as one call
 _KEPT_FOR_CONFIRMING = 30  # calls that are kept back for an edit that passes its first input
 _BATCH = 10
-_ENOUGH_ROUND_ANSWERS = 5
+_ENOUGH_ROUND_ANSWERS = 8
 _ENOUGH_SMALL_INPUTS = 3
 _MUTABLE_DEFAULT = Hint(
     "mutable_default",
@@ -145,6 +145,8 @@ class _Search:
         right, still_wrong = outcome
         fixed = [call for call in right if call.failed]
         if edit.fits_by_chance and self.has_only_small_inputs and len(fixed) < _ENOUGH_SMALL_INPUTS:
+            return None
+        if edit.fits_by_chance and still_wrong:
             return None
         if len(right) < len(self.calls):
             # If a second fault remains, the edit must fix at least two unround answers.

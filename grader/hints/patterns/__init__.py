@@ -35,7 +35,6 @@ _EXPLAIN_NUMBERS: list[NumberPattern] = [
 _DESCRIBE_NUMBERS: list[NumberPattern] = [
     arrays.describe_shapes,
     numerics.describe,
-    numerics.describe_epsilon,
     arrays.describe_entries,
 ]
 

@@ -136,7 +136,7 @@ def describe_entries(results: list[Numbers], code: Code) -> Iterator[Hint]:
         yield Hint("", f"{miscount}. Follow your code by hand on a small input.")
     yield from _shared_errors(failed)
     if all(map(_is_zero_where_wrong, failed)) and any(result.got.any() for result in failed):
-        yield Hint("left_at_zero", "is 0 wherever it is wrong. Does your code reach every entry?")
+        yield Hint("left_at_zero", "is 0 wherever it is wrong.")
 
 
 def _is_finite_array(result: Numbers) -> bool:
@@ -153,11 +153,9 @@ def _broken_rules(results: list[Numbers]) -> Iterator[Hint]:
 
     if is_broken(_sums_to_one):
         where = " in each row" if results[0].got.ndim > 1 else ""
-        yield Hint(
-            "not_normalised", f"should sum to 1{where}, but does not always. Check how it is normalised."
-        )
+        yield Hint("not_normalised", f"should sum to 1{where}, but does not always.")
     if is_broken(_is_symmetric):
-        yield Hint("not_symmetric", "is not symmetric, but should be. Check both sides of the diagonal.")
+        yield Hint("not_symmetric", "is not symmetric, but should be.")
 
 
 def _sums_to_one(array: np.ndarray) -> bool:
@@ -209,11 +207,9 @@ def _shared_errors(failed: list[Numbers]) -> Iterator[Hint]:
     if all(np.unique(result.expected).size <= 2 for result in failed):
         return
     if all(map(_is_a_multiple, failed)):
-        yield Hint("wrong_scale", "is right up to one factor for all its entries. Check what scales them.")
+        yield Hint("wrong_scale", "is right up to one factor for all its entries.")
     if all(result.equals(result.expected + (result.got - result.expected).flat[0]) for result in failed):
-        yield Hint(
-            "wrong_shared_term", "is off by the same amount in every entry. Check the terms that they share."
-        )
+        yield Hint("wrong_shared_term", "is off by the same amount in every entry.")
 
 
 def _is_a_multiple(result: Numbers) -> bool:

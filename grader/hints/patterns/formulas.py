@@ -15,27 +15,21 @@ Function = Callable[[np.ndarray], ArrayLike]
 
 _FUNCTIONS: list[tuple[Function, Hint]] = [
     (np.transpose, Hint("transposed", "is transposed. Which index should run along the rows?")),
-    (
-        lambda x: x.T.reshape(x.shape),
-        Hint("reshaped", "has the right values in the wrong places. Note that a reshape does not transpose."),
-    ),
+    (lambda x: x.T.reshape(x.shape), Hint("reshaped", "has the right values in the wrong places.")),
     (np.negative, Hint("sign_flipped", "has the right size and the wrong sign.")),
-    (np.square, Hint("squared", "is the square of the right answer. Is a square root missing?")),
-    (np.sqrt, Hint("rooted", "is the square root of the right answer. Is there an extra square root?")),
-    (np.exp, Hint("exponentiated", "is the exponential of the right answer. Is a logarithm missing?")),
-    (np.log, Hint("logarithm", "is the logarithm of the right answer. Is an exponential missing?")),
+    (np.square, Hint("squared", "is the square of the right answer.")),
+    (np.sqrt, Hint("rooted", "is the square root of the right answer.")),
+    (np.exp, Hint("exponentiated", "is the exponential of the right answer.")),
+    (np.log, Hint("logarithm", "is the logarithm of the right answer.")),
     (
         lambda x: 1 / x,
         Hint(
             "reciprocal",
-            "is 1 over the right answer. Is a fraction upside down, or an exponent's sign wrong?",
+            "is 1 over the right answer.",
         ),
     ),
-    (np.abs, Hint("absolute_value", "is right except that it is never negative. Is there an extra abs?")),
-    (
-        lambda x: np.maximum(x, 0),
-        Hint("clipped_at_zero", "is 0 where the right answer is negative. Is it clipped at 0?"),
-    ),
+    (np.abs, Hint("absolute_value", "is right except that it is never negative.")),
+    (lambda x: np.maximum(x, 0), Hint("clipped_at_zero", "is 0 where the right answer is negative.")),
     (np.sum, Hint("summed", "is one number, the sum of the right entries.")),
     (
         lambda x: x.sum() / x.size,
@@ -43,26 +37,17 @@ _FUNCTIONS: list[tuple[Function, Hint]] = [
     ),
     (np.ravel, Hint("flattened", "has the right values, but is flattened into one dimension.")),
     (np.flip, Hint("reversed", "has the right values in reverse order.")),
-    (
-        np.trunc,
-        Hint("truncated", "has lost its fractions. Find the step at which they are lost."),
-    ),
+    (np.trunc, Hint("truncated", "has lost its fractions. Find the step at which they are lost.")),
 ]
 _FACTORS = {
-    1 / math.log(2): Hint(
-        "log_base_2", "is the right answer divided by ln 2. Is a logarithm in base 2, not e?"
-    ),
+    1 / math.log(2): Hint("log_base_2", "is the right answer divided by ln 2, as a logarithm in base 2 is."),
     1 / math.log(10): Hint(
-        "log_base_10", "is the right answer divided by ln 10. Is a logarithm in base 10, not e?"
+        "log_base_10", "is the right answer divided by ln 10, as a logarithm in base 10 is."
     ),
-    math.log(2): Hint("factor_ln_2", "is ln 2 times the right answer. Check the base of the logarithm."),
-    2: Hint(
-        "factor_2", "is twice the right answer. Is a factor of ½ missing, or is something counted twice?"
-    ),
-    0.5: Hint("factor_half", "is half the right answer. Is there an extra factor of ½?"),
-    100: Hint(
-        "factor_100", "is 100 times the right answer. Is it a percentage where a fraction is asked for?"
-    ),
+    math.log(2): Hint("factor_ln_2", "is ln 2 times the right answer."),
+    2: Hint("factor_2", "is twice the right answer."),
+    0.5: Hint("factor_half", "is half the right answer."),
+    100: Hint("factor_100", "is 100 times the right answer."),
 }
 
 
@@ -72,16 +57,13 @@ class _SizeFactor(NamedTuple):
     name: str
     of_size: Callable[[int], float]
     fact: str
-    advice: str
 
 
 _SIZE_FACTORS = [
-    _SizeFactor("factor_n_over_n_minus_1", lambda n: n / (n - 1), "is N/(N - 1) times", "Check the divisor."),
-    _SizeFactor("factor_n_minus_1_over_n", lambda n: (n - 1) / n, "is (N - 1)/N times", "Check the divisor."),
-    _SizeFactor("factor_n", lambda n: n, "is N times", "Is there an extra N, as in a sum for a mean?"),
-    _SizeFactor(
-        "factor_1_over_n", lambda n: 1 / n, "is 1/N times", "Is an N missing, as in a mean for a sum?"
-    ),
+    _SizeFactor("factor_n_over_n_minus_1", lambda n: n / (n - 1), "is N/(N - 1) times"),
+    _SizeFactor("factor_n_minus_1_over_n", lambda n: (n - 1) / n, "is (N - 1)/N times"),
+    _SizeFactor("factor_n", lambda n: n, "is N times"),
+    _SizeFactor("factor_1_over_n", lambda n: 1 / n, "is 1/N times"),
 ]
 Ratios = list[tuple[float, Numbers]]  # each result, after its ratio to the expected one
 
@@ -133,9 +115,7 @@ def explain_factor(results: list[Numbers], code: Code) -> Iterator[Hint]:
         yield named[0]
     first = ratios[0][0]
     if len(_missed_numbers(results)) > 2 and _all_are(ratios, first) and abs(first - 1) > 1e-3:
-        yield Hint(
-            "constant_factor", "is always the right answer times one constant. Check each constant factor."
-        )
+        yield Hint("constant_factor", "is always the right answer times one constant.")
 
 
 def _ratios(results: list[Numbers]) -> Ratios:
@@ -166,9 +146,7 @@ def _size_factors(ratios: Ratios) -> list[Hint]:
         fitting = [size for size in sizes(ratios[0][1].arguments) if _follows(ratios, factor, size)]
         if fitting:
             size = fitting[0] if len(fitting) == 1 else "one of the input's sizes"
-            hints.append(
-                Hint(factor.name, f"{factor.fact} the right answer, where N is {size}. {factor.advice}")
-            )
+            hints.append(Hint(factor.name, f"{factor.fact} the right answer, where N is {size}."))
     return hints
 
 
@@ -196,15 +174,13 @@ def explain_offset(results: list[Numbers], code: Code) -> Iterator[Hint]:
         yield _constant_offset(offset)
     for size in sizes(results[0].arguments):
         if _grows_with(size, offset, results):
-            yield Hint(
-                "offset_by_size", f"is off by a constant times {size}. Is such a term missing, or extra?"
-            )
+            yield Hint("offset_by_size", f"is off by a constant times {size}.")
 
 
 def _constant_offset(offset: float) -> Hint:
     if abs(abs(offset) - 1) < 1e-9:
         return Hint("off_by_one", f"is always 1 too {'high' if offset > 0 else 'low'}.")
-    return Hint("constant_offset", "is always off by the same amount. Is a constant term missing, or extra?")
+    return Hint("constant_offset", "is always off by the same amount.")
 
 
 def _grows_with(size: str, first_offset: float, results: list[Numbers]) -> bool:

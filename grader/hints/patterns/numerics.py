@@ -19,7 +19,6 @@ _FINITE_FOR_INFINITE = Hint(
 )
 _INFINITE = "is infinite for some inputs whose right answer is finite."
 _MAY_OVERFLOW = {"det", "prod", "cumprod", "exp"}
-_SMALL = 1e-4  # an input below this is one on which an epsilon matters
 
 Entries = Callable[[Numbers], np.ndarray]  # selects some entries of a result, as a mask
 
@@ -75,10 +74,7 @@ def explain_small_errors(results: list[Numbers], code: Code) -> Iterator[Hint]:
     failed = failures(results)
     atol = 1e-5 if _some_pass(results) else 0
     if all(_is_within(result, 1e-3, atol) for result in failed) and (len(failed) > 1 or code.has_epsilon):
-        causes = "an epsilon, a small term that is wrong, or rounding"
-        if not _single_precision_is_enough(failed[0]):
-            causes = "an epsilon, a small term that is wrong, rounding, or float32"
-        yield Hint("slightly_off", f"is very nearly right. Common causes are {causes}.")
+        yield Hint("slightly_off", "is very nearly right, but not near enough.")
 
 
 def describe(results: list[Numbers], code: Code) -> Iterator[Hint]:
@@ -95,21 +91,6 @@ def describe(results: list[Numbers], code: Code) -> Iterator[Hint]:
         yield _FINITE_FOR_INFINITE
     if mostly(_infinite_for_finite):
         yield Hint("", f"{_INFINITE} Print each term to find the infinite one.")
-
-
-def describe_epsilon(results: list[Numbers], code: Code) -> Iterator[Hint]:
-    """Ask about a small constant that fits the failures, where no edit has proved that it is their cause."""
-    if all((result.got % 1 == 0).all() for result in results):
-        # An epsilon does not give counts or truth values.
-        return
-    if code.has_epsilon and _fits_an_epsilon(results):
-        fact = "is right, or nearly right, unless an input is tiny or 0"
-        yield Hint("epsilon", f"{fact}. Does an epsilon or a lower bound in your code change those results?")
-    if code.has_epsilon_in_a_log and _some_pass(results):
-        fact = "is right for some inputs only"
-        yield Hint(
-            "epsilon", f"{fact}. Does the small constant inside your logarithm change the other results?"
-        )
 
 
 def _right_apart_from(results: list[Numbers], excused: Entries, rtol: float = 0) -> bool:
@@ -130,21 +111,6 @@ def _why_infinite(code: Code) -> Hint:
     if code.names & _MAY_OVERFLOW:
         return Hint("", f"{_INFINITE} {own_inf} {overflow}")
     return Hint("infinite_too_often", f"{_INFINITE} {own_inf}")
-
-
-def _fits_an_epsilon(results: list[Numbers]) -> bool:
-    """Return whether results are nearly right on ordinary inputs, and finite on those with zeros or tiny numbers."""
-    ordinary = [result for result in results if not _has_small_input(result)]
-    if not all(np.isfinite(result.got).all() for result in failures(results)):
-        return False
-    return bool(ordinary) and all(_is_within(result, 0.01) for result in ordinary)
-
-
-def _has_small_input(result: Numbers) -> bool:
-    arrays = [np.asarray(value) for value in result.arguments.values() if type(value) in (np.ndarray, float)]
-    return not result.scale or any(
-        array.dtype.kind == "f" and (np.abs(array) < _SMALL).any() for array in arrays
-    )
 
 
 def _is_rounded(result: Numbers, digits: int) -> bool:
