@@ -3,9 +3,9 @@
 The file is parsed in the sandbox. The labels and the author's `score` stay in the judge.
 """
 
+import codecs
 import csv
 import io
-import json
 import math
 import re
 from collections.abc import Callable
@@ -35,7 +35,7 @@ _MAY_BE_THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 
 def _read_rows(content: bytes) -> list[list[str]]:
     """Return the rows of a table, with its cells as text."""
-    text = content.decode(json.detect_encoding(content))  # UTF-8 or UTF-16, with or without a mark
+    text = content.decode("utf-16" if content.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig")
     lines = [line for line in io.StringIO(text, newline=None) if line.strip()]
     if "\0" in text:
         raise ValueError("not text")
