@@ -29,6 +29,7 @@ class AssignmentFile(pytest.File):
     """An assignment.yaml, which pytest collects as if it were a file of tests."""
 
     def collect(self) -> Iterator[pytest.Item]:
+        """Yield a test for each problem, and one for the whole assignment. A fault becomes a CollectError."""
         try:
             self.assignment = Course(self.path.parents[2]).assignment(self.path.parent.name)
             _require_packages(self.assignment)

@@ -44,7 +44,10 @@ class Course:
 
     @staticmethod
     def find(folder: Path | None = None) -> "Course":
-        """Return the course in `folder`. Without one, look in the working directory and the folders above it."""
+        """Return the course in `folder`. Without one, look in the working directory and the folders above it.
+
+        Raise UsageError if there is no solutions/ folder.
+        """
         advice = "name a course with --course, or start one with `grader init`."
         if folder:
             if not (folder / "solutions").is_dir():
@@ -111,6 +114,7 @@ class Assignment:
 
     @property
     def late_policy(self) -> "LatePolicy | None":
+        """The `late:` settings in the form that the gradebook stores, or None if there are none."""
         late = self.settings.late
         if not late:
             return None

@@ -122,6 +122,7 @@ class _Loader(SourceFileLoader):
 
 @lru_cache(maxsize=64)  # `verify` imports each module several times.
 def _compile(source: bytes, path: str, altered: str | None) -> CodeType:
+    """Compile a module's source, with the variable `altered` given another value if one is named."""
     tree = ast.parse(source, path)
     if altered:
         _alter(tree, altered)
@@ -138,6 +139,7 @@ def _alter(module: ast.Module, name: str) -> None:
 
 
 def _assigns(statement: ast.stmt, name: str) -> bool:
+    """Return whether a top-level statement assigns to this name. A function or a class never counts."""
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):
         return False
     variables = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
@@ -250,5 +252,6 @@ def in_fresh_folder() -> Iterator[None]:
 
 
 def _remove(folder: Path, owner: int) -> None:
+    """Delete the folder, but only in the process `owner`, so that a fork does not delete its parent's."""
     if os.getpid() == owner:  # and not a worker that was forked from it
         shutil.rmtree(folder, ignore_errors=True)

@@ -124,6 +124,7 @@ def _call_source(role: str, function: object, names: list[str], *positional: str
 
 
 def _require_among(names: list[str], role: str, wanted: list[str]) -> None:
+    """Raise ValueError if the mistake's `role=` asks for an argument that is not among `names`."""
     for name in wanted:
         if name not in names:
             raise ValueError(f"{role}= names {name}, and the arguments are: {', '.join(names) or 'none'}")
@@ -167,6 +168,7 @@ def finish_snapshots() -> None:
 
 
 def _copy_of_cell(cell: CellType) -> CellType:
+    """Return a new closure cell with the same value, or the cell itself if it is still empty."""
     try:
         return CellType(cell.cell_contents)
     except ValueError:  # The variable has no value yet.

@@ -331,6 +331,7 @@ def _staff_modules(assignment: Assignment, plan: Plan) -> set[str]:
 
 
 def _is_public_import(node: ast.stmt, staff_modules: set[str]) -> bool:
+    """Return whether a statement is an import that names none of the staff's own modules."""
     if not isinstance(node, ast.Import | ast.ImportFrom):
         return False
     return not any(module.partition(".")[0] in staff_modules for module in names_of(node).imports)

@@ -218,6 +218,7 @@ class TrialMaker:
         return {path: text for path, text in files.items() if path in named}
 
     def _expecting_exception(self, exception: str) -> PlannedTrial:
+        """Return the trial that expects this exception, with the checks on any objects in the call."""
         self._options["catch"] = exception
         trial = self._trial(exception, [], [0])
         if any(subjects(self._watch, None)):
@@ -258,6 +259,7 @@ class TrialMaker:
         return shown_paths(watch, result, self._problem.name in self._checks.procedures, may_learn)
 
     def _trial_for_value(self, value: object, parts: list[str]) -> PlannedTrial:
+        """Return the trial that expects this value. Where labels matter, its options ask the sandbox to keep them."""
         # A Series may stand for a dict, so labels are kept. The type of a secret value is secret too.
         if self._is_secret or type(value) is dict or list(adapted_in(value)):
             self._options["types"] = int(Keep.LABELS)
@@ -368,7 +370,10 @@ def _expected_exception(error: Exception, function: Callable[..., object]) -> st
 
 
 def _as_data(result: object, max_bytes: int, convert_other: Callable[[object], object]) -> object:
-    """Return the reference's result as plain data. `convert_other` gets each part of it that is not data."""
+    """Return the reference's result as plain data. Raise AuthorError if it is too large or cannot be sent.
+
+    `convert_other` gets each part of it that is not data.
+    """
     try:
         value = to_data(result, max_bytes, convert_other, keep=Keep.LABELS, refuse=_refuse)
         if wire.decoded_size(wire.encode(value)) > max_bytes + REPLY_OVERHEAD:

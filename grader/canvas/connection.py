@@ -53,6 +53,10 @@ class Connection:
     """A connection to one assignment, which is given by the address that a browser shows."""
 
     def __init__(self, address: str) -> None:
+        """Prepare to call Canvas with the site and token of the environment. Nothing is sent yet.
+
+        Raise UsageError if either is not set, or if `address` is not that of an assignment on that site.
+        """
         site, self._token = _site(), _token()
         found = re.fullmatch(r"(.*?)/courses/(\d+)/assignments/(\d+)([/?#].*)?", address.strip())
         if not found:
@@ -95,7 +99,10 @@ class Connection:
             return _until_complete("GET", fetch)
 
     def download(self, url: str, size: int, path: Path) -> None:
-        """Save a file piece by piece, since canvasapi would hold all of it in memory."""
+        """Save a file at `path`, or raise Refusal if it is refused or is not of this size.
+
+        It is written piece by piece, since canvasapi would hold all of it in memory.
+        """
 
         def fetch() -> None:
             with self._session.get(url, stream=True) as response, partial.open("wb") as file:
@@ -181,7 +188,10 @@ def _new_retry() -> _CanvasRetry:
 
 
 def _until_complete(method: str, request: Callable[[], T]) -> T:
-    """Repeat a request whose reply breaks off. The adapter's retries end once the headers have arrived."""
+    """Return what `request` returns, and call it again if the reply to a GET or a POST breaks off.
+
+    The adapter's retries end once the headers have arrived.
+    """
     retry: Retry = _new_retry()
     while True:
         try:
@@ -246,7 +256,7 @@ def _site() -> str:
 
 
 def _token() -> str:
-    """Return the token from the environment, if it is safe to put in a header."""
+    """Return the token from the environment. Raise UsageError if it is not set, or is not safe in a header."""
     token = os.environ.get(TOKEN, "").strip()
     if not re.fullmatch(r"[!-~]+", token):
         raise UsageError(

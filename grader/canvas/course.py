@@ -139,7 +139,10 @@ def read_submissions(canvas: Connection, include: str) -> dict[str, Submission]:
 
 
 def score_on(submission: Submission) -> str:
-    """Return a score as it was entered, before Canvas took any late penalty."""
+    """Return a submission's score as text, before Canvas took any late penalty.
+
+    That is "EX" if it is excused, and "" if it has no score.
+    """
     if submission.get("excused"):
         return EXCUSED
     return format_number(submission.get("entered_score", submission["score"]))

@@ -78,7 +78,10 @@ class PushPlan:
 
 
 def plan_push(canvas: Connection, book: Store, options: PushOptions) -> PushPlan:
-    """Compare the gradebook with Canvas. Nothing is sent, but Canvas's excusals are recorded here."""
+    """Compare the gradebook with Canvas, and return what to send and the lines that describe it.
+
+    Nothing is sent, but Canvas's excusals are recorded in the gradebook.
+    """
     found = fetch_class(canvas, "submission_comments")
     assignment, title = found.assignment, one_line(found.assignment["name"])
     _require_gradable(assignment, title)
@@ -107,7 +110,10 @@ def plan_push(canvas: Connection, book: Store, options: PushOptions) -> PushPlan
 
 
 def fetch_excusals(book: Gradebook) -> list[str]:
-    """Ask Canvas who is excused from an assignment, if it was pulled from there. Return the lines to print."""
+    """Record in the gradebook who is excused on Canvas now, and return the lines to print.
+
+    Do nothing if the assignment was not pulled from Canvas, or is no longer there.
+    """
     address = book.metadata("address")
     if not address:
         return []
@@ -194,7 +200,10 @@ def _object_to_new_uploads(
 def _has_new_upload(
     row: Row, submission: Submission, pulled: set[tuple[str, str | None]], zipped: set[int]
 ) -> bool:
-    """Say whether Canvas's latest attempt is neither among the `pulled` times nor the `zipped` attachments."""
+    """Say whether Canvas's latest attempt is neither among the `pulled` times nor the `zipped` attachments.
+
+    It is False for a student who is excused, or whose total staff have set.
+    """
     time = iso(submission.get("submitted_at"))
     if not time or row["overridden"] or row["status"] == "excused":
         return False
@@ -286,6 +295,7 @@ def _share_feedback(
 
 
 def _describe(update: Update) -> str:
+    """Return one student's line of the plan, such as "Ana: 7 -> 9, feedback"."""
     parts = []
     if update.score:
         parts.append(f"{update.before or 'no score'} -> {update.score}")
@@ -333,7 +343,10 @@ def last_feedback(submission: Submission, students: Collection[str]) -> PostedFe
 def is_up_to_date(
     book: Gradebook, grade: Grade, submission: Submission, students: Collection[str], score_moves: bool
 ) -> bool:
-    """Say whether the last feedback on a submission is still that of this grade."""
+    """Say whether the last feedback on a submission is still that of this grade.
+
+    An older kind of tag cannot be compared, so it holds only if nothing has changed since it was posted.
+    """
     posted = last_feedback(submission, students)
     if posted is None:
         return False

@@ -105,7 +105,10 @@ class _Fetcher:
         return failures
 
     def _try(self, attachment: Attachment, path: Path) -> str | None:
-        """Fetch one file, or leave a marker in its place and return why it did not come."""
+        """Fetch one file unless it is there already, and return None, or else why it did not come.
+
+        A failure leaves a marker in the file's place. After MAX_OUTAGES outages, the error is raised.
+        """
         marker = path.with_name(path.name + UNFETCHED)
         try:
             if not path.is_file() or path.stat().st_size != attachment["size"]:
@@ -169,5 +172,6 @@ def _safe_name(name: str) -> str:
 
 
 def _write(path: Path, text: str) -> None:
+    """Write a text file, so that it appears only once it is whole."""
     with atomic_write(path, ".partial") as partial:
         partial.write_text(text, encoding="utf-8", errors="replace")

@@ -42,7 +42,10 @@ def push(
     confirm: Callable[[], bool] | None,
     progress_bar: ProgressBar,
 ) -> bool:
-    """Show the changes and send them, after asking `confirm` if there is one. Say whether all arrived."""
+    """Show the changes and send them, after asking `confirm` if there is one.
+
+    Return False only if something that was to be sent did not arrive.
+    """
     with _only_push(book):
         job = book.metadata("canvas_job")
         if job and job["address"] == canvas.address:
@@ -95,6 +98,7 @@ def _note_arrived(book: Store, plan: PushPlan, scored: list[Update]) -> None:
 
 
 def _has_score(update: Update, there: dict[str, Submission]) -> bool:
+    """Say whether Canvas lists the student with the update's score. With none to send, being listed is enough."""
     return update.user in there and update.score in (None, score_on(there[update.user]))
 
 
@@ -105,6 +109,7 @@ def _as_arrived(update: Update, there: dict[str, Submission], plan: PushPlan) ->
 
 
 def _describe_deductions(updates: list[Update], there: dict[str, Submission]) -> list[str]:
+    """Return a line on the points that Canvas's own late policy took from these scores, if it took any."""
     deductions = []
     for update in updates:
         if update.score and (points := there.get(update.user, {}).get("points_deducted")):
@@ -160,7 +165,10 @@ def _send_singly(canvas: Connection, updates: list[Update], assignment: Assignme
 
 
 def _wait_for_job(canvas: Connection, book: Store, job_id: int) -> bool:
-    """Wait until a background job has ended. Return False if it failed."""
+    """Wait until a background job has ended, and forget it. Return False if it failed.
+
+    Raise CanvasError if it is still running after about ten minutes.
+    """
     for pause in JOB_PAUSES:
         try:
             state = canvas.ask("GET", f"progress/{job_id}")["workflow_state"]

@@ -20,6 +20,7 @@ INTERRUPTED = 130
 
 
 def build_app() -> "typer.Typer":
+    """Return the Typer application, with the commands of every module in this package."""
     import typer  # Here, where `main` hears a Ctrl-C.
 
     app = typer.Typer(
@@ -74,6 +75,7 @@ def _fail(message: str, status: int) -> None:
 
 
 def _prepare_process() -> None:
+    """Default numeric libraries to one thread, and make printing replace what the terminal cannot encode."""
     # Work is spread over processes, where idle BLAS threads would only spin.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")

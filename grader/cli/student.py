@@ -121,6 +121,7 @@ def _print_problems(problems: list[ProblemResult], result: Result) -> None:
 
 
 def _colour(problem: ProblemResult) -> str | None:
+    """Return the colour of a problem's verdict: red if it fails, None if not attempted, or else green."""
     if fails(problem):
         return "red"
     if problem["outcome"] == "not_attempted":

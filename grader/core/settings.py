@@ -31,6 +31,7 @@ SETTINGS_FORMAT = 2  # a file of format 1 has the same keys, and means the same
 
 
 def _number(value: object) -> object:
+    """Return text as a number, and any other value as it is. Raise ValueError for "1,000", which is ambiguous."""
     if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2},\d{3}", value):
         raise ValueError(f"{value!r} is ambiguous. Write it with a decimal point or with no comma")
     return parse_number(value) if isinstance(value, str) else value
@@ -45,7 +46,10 @@ def _names(value: object) -> object:
 
 
 def _format_up_to(newest: int) -> AfterValidator:
+    """Return a validator that refuses a `format` number above `newest`."""
+
     def known(value: int) -> int:
+        """Return the format's number. Raise ValueError if it is newer than this grader reads."""
         if value > newest:
             raise ValueError(f"it is {value}, and this grader reads up to {newest}. Upgrade the grader")
         return value
@@ -69,7 +73,11 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _tidy_keys(cls, data: object) -> object:
-        """Respell keys that have capitals, spaces or hyphens, and drop those with no value."""
+        """Return the mapping with its keys in lower case with underscores, and without the keys that have no
+        value.
+
+        Raise ValueError for a key that is unknown or is given twice.
+        """
         if not isinstance(data, dict):
             return data
         tidy = {}
@@ -100,6 +108,7 @@ class LateSettings(Model):
     @field_validator("timezone")
     @classmethod
     def _find_zone(cls, name: str) -> str:
+        """Return a time zone's proper name, forgiving case and spaces. Raise ValueError if there is no such zone."""
         try:
             return ZoneInfo(name).key
         except (KeyError, ValueError, OSError):
@@ -110,6 +119,7 @@ class LateSettings(Model):
 
     @model_validator(mode="after")
     def _require_zone(self) -> "LateSettings":
+        """Raise ValueError if neither `due` nor `timezone` gives a time zone."""
         if self.timezone is None and self.due.tzinfo is None:
             raise ValueError("the due time has no zone. Add a line like `timezone: America/New_York`")
         return self
@@ -182,6 +192,7 @@ class _Loader(yaml.SafeLoader):
     }
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """Build a mapping as PyYAML does, but raise an error for a key that is given twice."""
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
@@ -210,6 +221,7 @@ def read_yaml(path: Path, model: type[M]) -> M:
 
 
 def _describe_syntax_error(path: Path, error: yaml.MarkedYAMLError) -> str:
+    """Return a message that names the file, the line and the cause of a YAML syntax error."""
     where, cause = str(path), str(error.problem)
     if error.problem_mark:
         where += f", line {error.problem_mark.line + 1}"
@@ -219,6 +231,7 @@ def _describe_syntax_error(path: Path, error: yaml.MarkedYAMLError) -> str:
 
 
 def _describe_wrong_value(path: Path, error: ValidationError) -> str:
+    """Return a message that names the first key which failed validation, and says what is wrong with it."""
     first = error.errors()[0]
     # People count the items of a list from 1.
     key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])

@@ -159,6 +159,7 @@ def _source_line(problem: ProblemResult) -> str:
 
 
 def _example(cases: list[CaseResult]) -> Example | None:
+    """Return the first failed case whose evidence the student may see, or None if there is none."""
     for case in cases:
         if not case["passed"] and case["disclosed"] and case["evidence"]:
             return Example(case["title"], case["evidence"], raised=case["step"] == "error")

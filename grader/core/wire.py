@@ -90,7 +90,7 @@ def encode_in_pieces(value: object) -> Pieces:
 
 
 def decode(message: Any, revived: list[Any] | None = None) -> Any:
-    """Return the value in a message. Its arrays are views of the message's buffer.
+    """Return the value in a message. Its arrays are views of the buffer. Raise WireError if it is invalid.
 
     With `revived`, tables, tensors and the like come as their libraries' own values, and are listed there.
     """
@@ -127,6 +127,7 @@ class _Reader:
         self.position = 0
 
     def take(self, count: int, dtype: np.dtype) -> np.ndarray:
+        """Return the next `count` entries of the blob as an array, and move past them and their padding."""
         if count < 0:
             raise WireError("bad length")
         piece = np.frombuffer(self.view, dtype, count, self.position)
@@ -160,12 +161,14 @@ def _pack_each(items: Iterable[object], blob: Blob | None, depth: int) -> list[o
 
 
 def _pack_dict(value: dict[object, object], blob: Blob | None, depth: int) -> object:
+    """Return a dict's tree: a JSON object if all its keys are text, or else tagged lists of keys and of values."""
     if all(type(key) is str for key in value):
         return dict(zip(value, _pack_each(value.values(), blob, depth)))
     return ["dict", _pack_each(value, blob, depth), _pack_each(value.values(), blob, depth)]
 
 
 def _pack_container(value: Collection[object], blob: Blob | None, depth: int) -> list[object]:
+    """Return the tree of a set, a tuple or a list. A long list of 1-D arrays of one dtype goes as one array."""
     if isinstance(value, set):
         return ["set", _pack_each(sorted(value, key=repr), blob, depth)]
     if isinstance(value, tuple):
@@ -222,6 +225,7 @@ def _unpack_each(trees: Iterable[object], blob: _Reader | None, depth: int) -> l
 
 
 def _unpack_array(fields: Fields, blob: _Reader | None, depth: int) -> np.ndarray:
+    """Return the array that a dtype, a shape and the data describe. Raise WireError if the shape is invalid."""
     dtype, shape, data = DTYPES[fields[0]], fields[1], fields[2]
     if len(shape) > MAX_DEPTH or not _are_sizes(shape):
         raise WireError("bad shape")
@@ -233,6 +237,7 @@ def _unpack_array(fields: Fields, blob: _Reader | None, depth: int) -> np.ndarra
 
 
 def _unpack_rows(fields: Fields, blob: _Reader | None, depth: int) -> list[np.ndarray]:
+    """Return the list of 1-D arrays that was packed as their lengths and one joined array."""
     lengths, joined = fields[0], _unpack(fields[1], blob, depth + 1)
     if type(joined) is not np.ndarray or not _are_sizes(lengths):
         raise WireError("bad rows")
@@ -287,7 +292,7 @@ def _store(flat: np.ndarray, blob: Blob | None) -> list[object] | None:
 
 
 def _hashable(keys: list[object]) -> list[object]:
-    """Return the keys of a dict or a set, unless they were chosen to make hashing slow."""
+    """Return the keys of a dict or a set. Raise WireError if they were chosen to make hashing slow."""
     # Thousands of keys with one hash would cost the judge quadratic time.
     if len(keys) > 256 and max(Counter(map(hash, keys)).values()) > 256:
         raise WireError("colliding keys")

@@ -115,6 +115,7 @@ def file_entry(path: Path) -> Entry:
 
 
 def list_zip(archive: zipfile.ZipFile) -> list[Entry]:
+    """Return an entry for each file in the zip, with a path that cannot lead out of it. A link cannot be read."""
     entries = []
     for info in archive.infolist():
         if (path := _inside(info.filename)) and not info.filename.endswith(("/", "\\")):
@@ -125,7 +126,7 @@ def list_zip(archive: zipfile.ZipFile) -> list[Entry]:
 
 @contextmanager
 def opened(entry: Entry) -> Iterator[list[Entry]]:
-    """Open a student's archive, and yield its entries."""
+    """Open a student's zip or tar file, and yield its entries. Raise Refused if it is damaged or too large."""
     if not entry.path.lower().endswith(".zip"):
         yield _list_tar(entry.read(MAX_ARCHIVE_BYTES))
         return
@@ -155,6 +156,7 @@ class _SmallReads:
 
 
 def _list_tar(data: bytes) -> list[Entry]:
+    """Return the entries of a tar file, which may be gzipped. Raise Refused if it is damaged or too large."""
     with damage_refused():
         if data.startswith(b"\x1f\x8b"):
             data = _read_up_to(gzip.GzipFile(fileobj=io.BytesIO(data)), MAX_ARCHIVE_BYTES)
@@ -174,6 +176,7 @@ def _open_file(path: str) -> IO[bytes]:
 
 
 def _unzip(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
+    """Open one file of a zip. Raise Refused if it is encrypted, or is compressed in an unusual way."""
     if info.flag_bits & 1:
         raise Refused("is encrypted with a password")
     # zipfile puts no bound on what the other methods expand to.
@@ -183,6 +186,7 @@ def _unzip(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
 
 
 def _read_up_to(stream: IO[bytes] | gzip.GzipFile, limit: int) -> bytes:
+    """Return all of a stream's bytes. Raise Refused as soon as there are more than `limit`."""
     content = io.BytesIO()
     while chunk := stream.read(MEGABYTE):
         content.write(chunk)

@@ -49,12 +49,16 @@ def grade_all(
 def _grade_on_cores(
     plan: Plan, jobs: Iterator[Job], workers: int, private: list[Path]
 ) -> Iterator[tuple[str, Result]]:
-    """Grade in worker processes that each keep an engine warm. One that dies costs only its own job."""
+    """Yield each job's key and result from worker processes that each keep an engine warm.
+
+    If a worker dies, its job is withheld and a new worker takes its place.
+    """
     processes: dict[Connection, BaseProcess] = {}
     busy: dict[Connection, str] = {}  # with the key of each one's job
     cores = _cores_to_share_out(workers)
 
     def start(job: Job, worker: Connection | None = None) -> None:
+        """Send the job to an idle worker, or to a new one if none is given, and mark that worker as busy."""
         if worker is None:
             worker, process = _new_worker(plan, private, next(cores, None))
             processes[worker] = process
@@ -81,6 +85,7 @@ def _grade_on_cores(
 
 
 def _new_worker(plan: Plan, private: list[Path], core: int | None) -> tuple[Connection, BaseProcess]:
+    """Start a worker process, and return our end of its pipe with the process."""
     # A fork shares the plan's memory, but is safe only on Linux.
     context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     ours, theirs = context.Pipe()

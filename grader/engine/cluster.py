@@ -42,6 +42,10 @@ class _Grader(distributed.WorkerPlugin):
             engine.close()
 
     def grade(self, upload: Upload, previous: Result | None) -> Result:
+        """Grade an upload with this thread's engine, which is made on first use.
+
+        Raise UsageError if the worker has another version of the grader, or cannot confine student code.
+        """
         thread = threading.get_ident()
         if thread not in self.engines:
             if self.version != engine_fingerprint():
@@ -62,7 +66,10 @@ def grade_on_cluster(
     private: list[Path],
     unconfined: bool,
 ) -> Iterator[tuple[str, Result]]:
-    """Yield each job's key and result as the cluster finishes it. Only a few jobs are queued for each thread."""
+    """Yield each job's key and result as the cluster finishes it. A job that the cluster fails is withheld.
+
+    Only a few jobs are queued for each thread. Raise UsageError if there is no scheduler or no usable worker.
+    """
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
@@ -81,6 +88,7 @@ def grade_on_cluster(
         running = distributed.as_completed(loop=client.loop)
 
         def top_up() -> None:
+            """Submit waiting jobs until each of the cluster's threads has its share queued."""
             room = _QUEUED_PER_THREAD * max(sum(client.nthreads().values()), 1) - len(keys)
             for key, upload, previous in islice(waiting, max(room, 0)):
                 # Dask would search an argument that is a dict for the keys of tasks.

@@ -134,7 +134,10 @@ class Dependencies:
             code.append(excerpt)
 
     def _blame_broken_line(self, result: ProblemResult) -> bool:
-        """Return whether the error is a name that a line which is not Python would have defined, and say so."""
+        """Blame a missing name on the line with a syntax error that would have defined it, if there is one.
+
+        Return whether there is. If so, the result's message and place are replaced, and its hint is removed.
+        """
         message = result.get("message") or ""
         for names, broken in self._entries[result["name"]]["broken"]:
             if any(f"name {name!r} is not defined" in message for name in names):
@@ -149,6 +152,7 @@ class Dependencies:
         return False
 
     def _note_what_it_lacks(self, result: ProblemResult, load_failures: LoadFailures) -> None:
+        """Add notes to the result on the needed statements that failed, and the unwritten problems that it calls."""
         needs = self._entries[result["name"]]["needs"]
         for failure in [load_failures[key] for key in needs if key in load_failures][:MAX_NOTED_FAILURES]:
             result["notes"].append(failure.note)
@@ -168,6 +172,7 @@ def _at(place: Place, line: int) -> Place:
 
 
 def _holds(excerpt: Excerpt, place: Place) -> bool:
+    """Return whether the place is one of the excerpt's lines."""
     same_cell = (excerpt["file"], excerpt["cell"]) == (place["file"], place["cell"])
     return same_cell and 0 <= place["line"] - excerpt["line"] <= excerpt["text"].count("\n")
 

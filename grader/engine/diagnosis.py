@@ -116,6 +116,10 @@ class _SessionRerunner:
         return cost * len(requests) * call.judge.calls
 
     def run(self, sources: Sequence[str], call: Call) -> list[list[Reply]]:
+        """Make the call with each edited source, charge the budget, and return the replies of each source.
+
+        If an edit times out or crashes, return an empty list and use up the submission's whole budget.
+        """
         problem, trial = self.failed.problem, self.inputs[call]
         self.budget -= len(sources) * self.cost(call)
         requests = [request for source in sources for request in trial.requests(problem, edited=source)]

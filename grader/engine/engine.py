@@ -260,7 +260,10 @@ class Engine:
                 results[name] = result
 
     def _backend_with(self, packages: set[str]) -> Backend:
-        """Return a sandbox that has just these packages besides the plan's, so that no grade depends on an earlier one."""
+        """Return the sandbox that has just these packages besides the plan's, opening it on first use.
+
+        Each set of packages has its own, so that no grade depends on an earlier one.
+        """
         plan, key = self.plan, frozenset(packages)
         if key not in self._backends:
             loaded = self._form.packages() + sorted(packages)

@@ -47,7 +47,10 @@ def flag_result(result: Result, analysis: StaticAnalysis, missing_packages: set[
 
 
 def blame_machine(result: Result, probe: Probe, packages: list[str]) -> None:
-    """Flag the errors that come of something that this machine's sandbox lacks, or raise SandboxError for them."""
+    """Add a flag for each problem that may have failed because this machine's sandbox limits writing.
+
+    Raise SandboxError if a problem failed because the sandbox cannot import installed modules.
+    """
     if probe.can_import and writes_for_itself():
         return
     libraries = {"", "numpy", *packages, *sys.stdlib_module_names}
@@ -61,6 +64,7 @@ def blame_machine(result: Result, probe: Probe, packages: list[str]) -> None:
 
 
 def _errors_of(problem: ProblemResult) -> str:
+    """Return the errors of a problem's cases and loading as one text; "" unless it ended in an error."""
     if problem["outcome"] != "error":
         return ""
     in_cases = [case["evidence"]["message"] for case in problem["cases"] if case["evidence"]]
@@ -240,6 +244,7 @@ def _code_cells(files: Files) -> Iterator[str]:
 
 
 def _missing_module(error: str) -> str | None:
+    """Return a sentence that names the module which the error says is missing, or None for another error."""
     if match := _MISSING.search(error):
         return f"It imports {match[1]}, which grading does not have and which was not handed in."
     return None

@@ -88,6 +88,7 @@ def check_live(
 def _run(
     plan: Plan, problem: ProblemPlan, namespace: dict[str, Any], dependencies: Dependencies | None
 ) -> ProblemRun:
+    """Run a problem's public cases on the answers in the namespace, in this process and with a time limit."""
     # Only what the sandbox would hold, or each class that the notebook imports would count as the student's own.
     wanted = {*(other.name for other in plan.problems), *problem.details.get("takes", ())}
     answers = {name: namespace[name] for name in wanted & namespace.keys()}

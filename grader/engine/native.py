@@ -67,7 +67,7 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         self._reference = Session(session.backend, replace(session.spec, forbidden=[]), plan.reference)
 
     def grade(self, problems: list[ProblemPlan]) -> None:
-        """Run these problems together, and then give those that failed their second tries."""
+        """Run these problems together, give those that failed their second tries, and put the results in `best`."""
         runs = []
         for problem in problems:
             if refusal := self._dependencies.refusal(problem):
@@ -94,6 +94,7 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
             differences = dict(session.differences)
 
             def result_of(run: ProblemRun) -> ProblemResult:
+                """Return the run's result, with its hint, its code and the first cause of its failure."""
                 for seen in run.failures:
                     seen.reply.place = seen.reply.place or self._dependencies.stuck_at(seen.reply.frames)
                 result = report(run, disclose, self._editor)
@@ -170,7 +171,10 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
             yield _NativeTry(harmless)
 
     def _from_the_top(self, problems: list[ProblemPlan]) -> Iterator[_NativeTry]:
-        """Yield one try for each file, which serves all of its problems and leaves half of the time for others."""
+        """Yield one try for each file, which runs it from the top for all of its problems.
+
+        Each gets half of the time that is left in the budget, and gives back what it does not use.
+        """
         by_file: dict[str, dict[str, OtherReading]] = defaultdict(dict)
         for problem in problems:
             for reading in self._dependencies.readings(problem.name):
@@ -185,6 +189,7 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
             self._budget.seconds += max(half.seconds, 0)
 
     def _other_readings(self, problems: list[ProblemPlan], kind: str) -> Iterator[_NativeTry]:
+        """Yield a try for each of a problem's readings of this kind, for as long as the problem still fails."""
         for problem in problems:
             for reading in self._readings(problem):
                 if reading["kind"] == kind and self._failing([problem]):

@@ -116,6 +116,7 @@ class _StateJudge:
         return state
 
     def _was_wrong_before(self, label: str, state: State) -> bool:
+        """Return whether this probe already differed from the reference's before the call was made."""
         got, expected = state.get(BEFORE + label, MISSING), self._check["before"][label]
         if self._probes[label]["times"] > 1 and isinstance(got, list) and isinstance(expected, list):
             got = got[: len(expected)]  # there may have been fewer items to take out
@@ -181,6 +182,7 @@ class _StateJudge:
         return {label for label, probe in self._probes.items() if probe["call"]["member"] in members}
 
     def _shows_the_change(self, label: str) -> bool:
+        """Return whether the probe can show the call's effect: its value changes, or it looks at the call's result."""
         before, after = self._check["before"], self._check["after"]
         if label in before:
             return not self._matches(before[label], after[label])
@@ -191,7 +193,10 @@ class _StateJudge:
         return any(call["member"] == self._member for history in histories for call in history)
 
     def _with_state(self, seen: "Observation", expected: State, state: State) -> "Observation":
-        """Return an observation of the parts of the state that are wrong, if there are any and the result is right."""
+        """Return an observation of the parts of the state that are wrong.
+
+        Return `seen` itself if none is, or if the call's result is already wrong.
+        """
         labels = [
             label for label in expected if not self._matches(state.get(label, MISSING), expected[label])
         ]
@@ -210,6 +215,7 @@ class _StateJudge:
         return replace(seen, case=case, trial=trial, reply=reply, verdict=verdict)
 
     def _verdict(self, difference: str, has_raised: bool) -> Verdict:
+        """Return the verdict on a wrong state: "modified" if the call should change nothing, else a wrong value."""
         if self._check["is_query"]:
             return wrong("modified", f"The result is right, but it changed the object: {difference}")
         start = "It raises the right exception, but after that" if has_raised else "After the call,"
@@ -226,5 +232,6 @@ def _is_unspecified(got: object, expected: object) -> bool:
 
 
 def _as_result(state: State, labels: list[str]) -> object:
+    """Return the state's values for these labels as a tuple, or the value alone if there is one label."""
     values = tuple(state.get(label, MISSING) for label in labels)
     return values[0] if len(values) == 1 else values

@@ -69,6 +69,7 @@ class PlannedTrial(Trial):
         return self._requests
 
     def _request(self, problem: "ProblemPlan", index: int, options: CallOptions) -> Request:
+        """Return the request for the run at `index`, with that run's seeds and with these further options."""
         run = self.runs[index]
         options = options | self.options | {"seed": run}
         if problem.traits.is_value:
@@ -297,6 +298,7 @@ def engine_fingerprint() -> str:
 
 
 def _from_data(data: dict[str, Any]) -> Plan:
+    """Build a plan from its stored dicts, which are first upgraded to today's format and are changed in place."""
     data = upgraded(data)
     for problem in data["problems"]:
         for case in problem["cases"]:

@@ -120,6 +120,7 @@ class ProblemRun:
         return replies
 
     def _run_property(self, case: Case) -> None:
+        """Run one property and record its observation. If it fails, its CPU time is taken from `patience`."""
         before = self.session.cpu_time()
         reply, verdict = run_property(case.trials[0], self.session, self._allowance())
         self._count(reply)
@@ -198,6 +199,7 @@ def run_in_turn(session: Session, runs: list[ProblemRun], public: bool) -> Itera
     """Run the public or the hidden cases of each problem, and yield each once it has run. This empties the list."""
 
     def foreseen() -> Iterator[Request]:
+        """Yield the requests that can be sent ahead. They end at the first problem that has a property to run."""
         for run in runs:
             yield from run.requests(public)
             if run.properties(public):
@@ -229,7 +231,11 @@ def judge_replies(case: Case, trial: PlannedTrial, replies: list[Reply]) -> Obse
 
 
 def _judge_value(case: Case, trial: PlannedTrial, reply: Reply) -> Verdict:
-    """Return the verdict on a call that returned. An exception in the judge is the author's fault."""
+    """Return the verdict on a call that returned. Raise AuthorError if the judge itself raises.
+
+    A right value fails if the call changed an argument. A huge wrong value is replaced in `reply` by a
+    description.
+    """
     try:
         verdict = _compare(case, trial, reply.value)
     except Exception as error:
@@ -259,7 +265,7 @@ def _is_oversized(reply: Reply, trial: PlannedTrial, case: Case, verdict: Verdic
 
 
 def _compare(case: Case, trial: PlannedTrial, value: object) -> Verdict:
-    """Return the judge's verdict on a value."""
+    """Return the judge's verdict on a value. A trial keeps the first passing sample, so it is judged once."""
     if not case.judge.by_chance:
         return case.judge.compare(trial.in_order(value), trial)
     # Students who draw in the same way give the same bytes. Comparing them is cheap, whereas on some

@@ -71,6 +71,7 @@ class _Conversation:
         return self._received(self.last.value)
 
     def _send(self, request: Request) -> Reply:
+        """Send one request with the time that the property has left, count the time used, and return the reply."""
         # The limit is for the whole property, since its loop may go on as long as the answers are wrong.
         left = self._seconds - self._used_in_sandbox - (time.thread_time() - self._started)
         if left <= 0 and isinstance(self._session, Session):
@@ -94,6 +95,7 @@ class _Conversation:
         return self._with_proxies(value)
 
     def _with_proxies(self, value: Any) -> object:
+        """Return the value with each handle in it replaced by a `Proxy`."""
         if type(value) in (list, tuple):
             return type(value)(map(self._with_proxies, value))
         if type(value) is dict:
@@ -130,6 +132,7 @@ class Proxy:
         vars(self).update(_conversation=conversation, _target=target, _is_class=is_class, _parts=list(parts))
 
     def __call__(self, *arguments: object, **keywords: object) -> object:
+        """Call the target in the sandbox, and return its result or raise its exception."""
         keep: Literal["always", "objects"] = "always" if self._is_class else "objects"
         if not self._parts:
             return self._conversation.ask(self._target, arguments, keywords=keywords, keep=keep)
@@ -150,6 +153,8 @@ class Proxy:
 
 
 def _forwarding(method: str) -> Callable[..., object]:
+    """Return a method for `Proxy` that calls this special method on the object in the sandbox."""
+
     def forward(proxy: Proxy, *arguments: object) -> object:
         return proxy._conversation.ask(proxy._target, arguments, member=method, keep="objects")
 
@@ -161,6 +166,7 @@ for _name in _FORWARDED.split():
 
 
 def _sendable(value: object) -> object:
+    """Return an argument as it can be sent: a proxy's target, a generator's seed or a function's source."""
     if isinstance(value, Proxy):
         return value._target
     if isinstance(value, np.random.Generator):
@@ -175,7 +181,10 @@ def _sendable(value: object) -> object:
 def run_property(
     trial: PlannedTrial, session: Session | LocalSession, seconds: float
 ) -> tuple[Reply, Verdict]:
-    """Run one property, and return its verdict with a reply whose value lists the first results."""
+    """Run one property, and return a reply whose value lists the first results, and the verdict.
+
+    If a student's call ended it, the reply is that call's. Raise LocatedError if the property is badly written.
+    """
     check = load_code(trial.arguments["check"])
     conversation, verdict = _Conversation(session, trial, seconds), Verdict()
     try:
@@ -205,7 +214,10 @@ def _argument(name: str, trial: PlannedTrial, conversation: _Conversation) -> ob
 
 
 def _verdict_for(error: BaseException, where: str) -> Verdict:
-    """Return the verdict for an exception in the author's own code."""
+    """Return the failing verdict for an exception in the author's own code, such as a failed assertion.
+
+    Raise LocatedError for a NameError or an ImportError, which is the author's fault.
+    """
     frames = traceback.extract_tb(error.__traceback__)
     line = next((frame.line for frame in reversed(frames) if frame.filename.startswith("<")), "")
     if isinstance(error, NameError | ImportError):

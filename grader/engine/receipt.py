@@ -91,6 +91,7 @@ def _in_file(path: str, content: bytes) -> Iterator[tuple[str, Receipt]]:
 
 
 def _in_outputs(notebook: bytes) -> Iterator[tuple[str, Receipt]]:
+    """Yield each receipt in a notebook's saved outputs, after the name of its problem."""
     for match in islice(_IN_OUTPUT.finditer(notebook), MAX_RECEIPTS):
         with contextlib.suppress(ValueError):
             yield from _parsed(html.unescape(json.loads(b'"%b"' % match[1])), in_kernel=True)

@@ -176,6 +176,7 @@ def _cases(run: ProblemRun, disclose: bool) -> list[CaseResult]:
 
 
 def _add_failure(result: CaseResult, failure: Observation, known_columns: list[object]) -> None:
+    """Mark a case as failed, with its evidence. The message quotes values only if the case is disclosed."""
     reply, verdict = failure.reply, failure.verdict
     evidence = _evidence(failure)
     result["passed"], result["evidence"] = False, evidence
@@ -226,7 +227,10 @@ def _evidence(failure: Observation) -> Evidence:
 
 
 def _by_parts(value: object, trial: PlannedTrial) -> str | None:
-    """Write a value that holds what a call changed, such as attributes of `self`, with one named part a line."""
+    """Return a value that holds what a call changed, such as attributes of `self`, with one named part a line.
+
+    Return None if the trial has no such parts, or if the value does not fit them.
+    """
     if "shown" not in trial.options or not trial.parts:
         return None
     if len(trial.parts) == 1 and trial.parts[0].startswith("self."):

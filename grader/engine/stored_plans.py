@@ -21,7 +21,10 @@ _OLD_PATH = re.compile(rf"\b({'|'.join(map(re.escape, _MOVED))})\b")
 
 
 def upgraded(data: dict[str, Any]) -> dict[str, Any]:
-    """Return a stored plan's fields as today's format has them, without the number of the format."""
+    """Upgrade a stored plan's fields in place, and return them without `format`.
+
+    Raise UsageError if a newer grader made the plan.
+    """
     stored = data.pop("format")
     if stored > FORMAT:
         raise UsageError("This plan was made by a newer version of the grader: upgrade it.")
@@ -31,6 +34,7 @@ def upgraded(data: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_new_paths(value: Any) -> Any:
+    """Return a copy of stored data in which packed code imports each moved module by its new path."""
     if type(value) is wire.Code:
         return wire.Code(_OLD_PATH.sub(lambda old: _MOVED[old[0]], value.source), value.name)
     if type(value) is dict:

@@ -176,6 +176,7 @@ class _Walk:
                 self.upload.files[name] = content
 
     def _keep_data(self, name: str, entry: Entry) -> None:
+        """Keep a data file, or list it in `too_large` if it is past the limits. One that cannot be read is dropped."""
         if self.data_bytes + entry.size > MAX_DATA_BYTES or len(self.data) >= MAX_DATA_FILES:
             self.too_large.append(name)
             return
@@ -197,6 +198,7 @@ class _Walk:
         self.upload.files[name] = entry.read(MAX_FILE_BYTES)
 
     def _open(self, name: str, entry: Entry, depth: int) -> None:
+        """Take the code and data from an archive in the attempt. Raise Refused if it is damaged or past a limit."""
         self.archives += 1
         if depth > MAX_NESTING:
             raise Refused(f"is nested deeper than the limit of {MAX_NESTING} archives")
@@ -211,6 +213,7 @@ class _Walk:
             self.take({found.path: found for found in inner}, name + "/", depth)
 
     def _spend(self, size: int) -> None:
+        """Count `size` bytes towards the limit on all archives together, and raise Refused once that is passed."""
         self.inner_bytes += size
         if self.inner_bytes > MAX_INNER_BYTES:
             raise Refused(f"is past the limit of {MAX_INNER_BYTES // MEGABYTE} MB of archives in all")

@@ -107,6 +107,7 @@ def installed(requirements: Iterable[str]) -> Versions:
 
 @cache
 def _version_of(package: str) -> str | None:
+    """Return the installed version of a package, or None if it is not installed."""
     from importlib import metadata  # Slow to import, and most assignments name no package.
 
     try:

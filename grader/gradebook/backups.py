@@ -19,7 +19,10 @@ _LOG_SUFFIXES = ("-wal", "-shm", "-journal")
 
 
 def back_up(store: Store, spacing_seconds: float = 0) -> None:
-    """Copy a database if it has changed and is undamaged, unless the last copy is newer than the spacing."""
+    """Copy a database into its backups, unless it is unchanged or the last copy is newer than the spacing.
+
+    Only the latest KEPT copies stay. Raise Damaged, and copy nothing, if the database is corrupt.
+    """
     folder, stem = store.folder / store.format.backups, store.path.stem
     with FileLock(store.folder / ".backups.lock"):
         earlier = sorted(folder.glob(f"{stem}-*.sqlite"))
@@ -35,7 +38,7 @@ def back_up(store: Store, spacing_seconds: float = 0) -> None:
 
 
 def choose(folder: Path, kind: Format, wanted: Path | None) -> Path:
-    """Return `wanted` if it is undamaged or, with none, the newest backup in `folder` that is."""
+    """Return the backup `wanted`, or else the newest sound one. Raise UsageError if it is damaged or absent."""
     if wanted:
         if not is_usable(wanted, kind):
             raise UsageError(

@@ -37,6 +37,7 @@ class Gradebook(Store):
     format = GRADEBOOK
 
     def __init__(self, folder: Path, create: bool = False) -> None:
+        """Open the gradebook in `folder`. Unless `create`, raise UsageError if it is missing or has no grades."""
         if not create and not (folder / FILE_NAME).is_file():
             if (folder / BACKUPS).is_dir():
                 raise Damaged(folder / FILE_NAME, GRADEBOOK, "it is gone")
@@ -208,7 +209,10 @@ class Gradebook(Store):
         )
 
     def _entry(self, student: str) -> sqlite3.Row:
-        """Read a student's row, with their attempt that counts and the digests of their last result."""
+        """Return a student's row, with their attempt that counts and the digests of their last result.
+
+        Raise UsageError if there is no such student.
+        """
         entry = self.db.execute(
             "SELECT student, stem, s.details, attempt, fault, kept, a.details AS attempt_details, a.digest,"
             " r.digest AS graded_digest, r.fingerprint FROM students s"

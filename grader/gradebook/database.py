@@ -59,7 +59,10 @@ class Damaged(UsageError):
 
 
 def connect(path: Path, kind: Format, create: bool) -> sqlite3.Connection:
-    """Open a database in today's format. An older one is checked, backed up and upgraded first."""
+    """Open a database in today's format. An older one is checked, backed up and upgraded first.
+
+    One that cannot be written is opened as a read-only copy. Raise Damaged if it is empty, unless `create`.
+    """
     # SQLite takes an empty file for a new database, and deletes the log beside it.
     if not create and not path.stat().st_size:
         raise Damaged(path, kind, "it is empty")
@@ -92,7 +95,7 @@ def connect(path: Path, kind: Format, create: bool) -> sqlite3.Connection:
 
 
 def _version(db: sqlite3.Connection, path: Path, kind: Format) -> int:
-    """Return the format of a database, or 0 if it has no tables."""
+    """Return the format of a database, or 0 if it has no tables. Raise UsageError if it is newer or not ours."""
     application, version, tables = db.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     ).fetchone()
@@ -198,6 +201,7 @@ class Store(ABC):
     format: ClassVar[Format]
 
     def __init__(self, folder: Path, create: bool = False) -> None:
+        """Open the database in `folder`, upgrading it if needed. A fault of the disk or the file raises UsageError."""
         self.folder = folder
         self.path = folder / self.format.file_name
         self._checked = False
@@ -210,6 +214,7 @@ class Store(ABC):
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        """Close the connection, and turn a fault of the disk or the file inside the block into UsageError."""
         self.db.close()
         if isinstance(error, sqlite3.Error) and (explained := explain(error, self.path, self.format)):
             raise explained from None
@@ -259,7 +264,7 @@ class Store(ABC):
         self.db.execute("PRAGMA synchronous = FULL")
 
     def check(self) -> None:
-        """Refuse a damaged file. The first call reads all of it."""
+        """Raise Damaged if the file is corrupt. It is read in full until one call has passed, and then not again."""
         if not self._checked:
             check(self.db, self.path, self.format)
             self._checked = True

@@ -153,7 +153,7 @@ def is_extended(policy: LatePolicy | None, extension: Extension) -> bool:
 
 
 def set_by_teacher(policy: LatePolicy, lateness: Lateness, seconds: int, platform_due: str | None) -> None:
-    """Replace the clock's lateness by what a teacher typed on the platform, counted from its due time."""
+    """Change `lateness` in place to what a teacher typed on the platform: `seconds` after its due time."""
     as_if_submitted = last_second(due_time(policy, platform_due)) + timedelta(seconds=seconds)
     days = days_late(policy, as_if_submitted.isoformat(), lateness["due"])
     lateness.update({"days": days, "late": days > 0, "percent": penalty_percent(policy, days), "note": ""})
@@ -162,7 +162,10 @@ def set_by_teacher(policy: LatePolicy, lateness: Lateness, seconds: int, platfor
 
 
 def spend_slip_days(policy: LatePolicy, lateness: Lateness, allowance: Allowance) -> None:
-    """Spend as many slip days as are allowed, unless the penalty would stay the same, such as at its cap."""
+    """Spend as many slip days as are allowed, and update the penalty and the note in `lateness`.
+
+    None is spent if the penalty would stay the same, such as at its cap.
+    """
     spent = min(lateness["days"], allowance.slip_days)
     if allowance.slip_days_each is not None:
         spent = min(spent, allowance.slip_days_each)

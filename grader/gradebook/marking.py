@@ -45,7 +45,7 @@ class Revision(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Revision":
-        """Read back what `str` wrote. Other text must come from a page of an older version."""
+        """Read back what `str` wrote. Raise Conflict for other text, which must be from an older version's page."""
         try:
             decision, work, score = text.split(":")
             return cls(int(decision), work, score)
@@ -160,10 +160,10 @@ def save_mark(
     revision: Revision | None,
     confirm: bool = True,
 ) -> None:
-    """Mark an answer with rubric items, plus or minus `points`.
+    """Mark an answer with rubric items, plus or minus `points`. Partners who share the upload get the mark too.
 
-    With no item and None for `points`, the comment is kept and the answer is still to mark.
-    A stale mark stays stale if `confirm` is false.
+    With no item and None for `points`, the comment is kept and the answer is still to mark. A stale mark stays
+    stale if `confirm` is false.
     """
     with book.transaction():
         problem = _problem(book, student, question)
@@ -188,7 +188,10 @@ def save_mark(
 def _items_to_store(
     book: Gradebook, student: str, problem: GradedProblem, ticked: list[int], points: float | None
 ) -> list[int]:
-    """Return the ticked items. If only the comment is new, keep deleted ones too, since they may be restored."""
+    """Return the ticked items. If only the comment is new, keep deleted ones too, since they may be restored.
+
+    Raise Conflict if a ticked item is no longer in the rubric.
+    """
     if not set(ticked) <= {item["id"] for item in book.rubric(problem["name"])}:
         raise Conflict("Someone has deleted one of those rubric items.")
     mark = problem.get("mark")
@@ -208,7 +211,7 @@ def clear_mark(
 
 
 def marked_answer(book: Gradebook, student: str, question: str) -> Answer | None:
-    """Return the answer as it stood when it was marked. Marks in a gradebook of format 1 did not keep it."""
+    """Return the answer as it stood when it was marked; None if there is no mark, or it was made in format 1."""
     mark = book.decisions(student).get(("mark", question))
     if mark is None:
         return None
@@ -271,7 +274,10 @@ def restore_rubric_item(book: Gradebook, item: int, revision: int) -> None:
 
 
 def _revise_item(book: Gradebook, item: int, seen: int) -> str:
-    """Start a new revision of an item, unless it has changed since it was seen. Return its question."""
+    """Start a new revision of a rubric item, mark its holders' files as stale, and return its question.
+
+    Raise Conflict if the item has changed since revision `seen`.
+    """
     row = book.db.execute("SELECT question, revision FROM rubric WHERE id = ?", (item,)).fetchone()
     if row is None or row["revision"] != seen:
         raise Conflict("Someone has changed this rubric item since you saw it.")

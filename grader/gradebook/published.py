@@ -47,7 +47,10 @@ def note_written(book: Gradebook, grade: Grade, behind: int) -> None:
 
 
 def note_given(book: Store, scores: dict[str, float | None]) -> None:
-    """Record the scores that students have been given, so that their feedback reports any later change."""
+    """Record the scores that students have been given, so that their feedback reports any later change.
+
+    For a store that is not an assignment's gradebook, do nothing.
+    """
     if not isinstance(book, Gradebook):  # A term's total has no feedback.
         return
     with book.transaction():
@@ -70,7 +73,7 @@ def exported(book: Store, target: str) -> dict[str, list[str]]:
 
 
 def note_exported(book: Store, target: str, scores: dict[str, list[str]]) -> None:
-    """Remember what `exported` is to return for these people."""
+    """Record the scores that each person's cell of `target` may now hold, so that `exported` returns them."""
     with book.transaction():
         book.db.executemany(
             "INSERT INTO exports VALUES (?, ?, ?, ?) ON CONFLICT (target, person)"

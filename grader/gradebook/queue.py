@@ -54,7 +54,10 @@ def held_by_others(book: Gradebook, reader: str, question: str) -> dict[str, str
 
 
 def hold(book: Gradebook, reader: str, question: str, student: str | None, marker: str) -> None:
-    """Note what one page has open. It is kept in the gradebook, so that markers on separate servers see it."""
+    """Record that the page `reader` has this student's answer open for HOLD_SECONDS. None releases it.
+
+    It is kept in the gradebook, so that markers on separate servers see it.
+    """
     with book.transaction():
         holds = _holds(book)
         holds.pop(reader, None)

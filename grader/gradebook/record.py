@@ -149,6 +149,7 @@ def student_details(book: Gradebook) -> dict[str, StudentDetails]:
 
 
 def details_of(book: Gradebook, student: str) -> StudentDetails:
+    """Return what is stored about a student. Raise UsageError if there is no such student."""
     row = book.db.execute("SELECT details FROM students WHERE student = ?", (student,)).fetchone()
     if row is None:
         raise UsageError(f"{book.path} has no student {student!r}. grades.csv lists the ids.")
@@ -232,7 +233,10 @@ def bind_times(book: Gradebook) -> None:
 
 
 def _new_stem(student: str, taken: set[str]) -> str:
-    """Make a file name that is safe on any system, and differs from the others in more than its case."""
+    """Return a file name for a student that is safe on any system, and add it to `taken`.
+
+    It differs from those in `taken` in more than its case.
+    """
     stem = re.sub(r"[^\w@.+ -]|^[-. ]|[. ]$", "_", student).encode()[:100].decode(errors="ignore")
     if _RESERVED.match(stem):
         stem = "_" + stem

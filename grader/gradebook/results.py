@@ -21,6 +21,7 @@ def stored_plan(book: Gradebook, fingerprint: str) -> bytes | None:
 
 
 def store_plan(book: Gradebook, fingerprint: str, plan: bytes) -> None:
+    """Store a plan under its fingerprint, and delete the plans that no result was made with."""
     book.db.execute("DELETE FROM plans WHERE fingerprint NOT IN (SELECT fingerprint FROM results)")
     book.db.execute("INSERT OR REPLACE INTO plans VALUES (?, ?)", (fingerprint, plan))
 
@@ -153,7 +154,10 @@ def commit_result(book: Gradebook, student: str, keep_scores: bool, result: Resu
 
 
 def take_untold(book: Gradebook) -> list[tuple[str, Change]]:
-    """Return the changes that no summary has told staff of, including those of a run that was interrupted."""
+    """Return the changes of score that no summary has told staff of, and mark them as told.
+
+    They include those of a run that was interrupted.
+    """
     with book.transaction():
         query = "SELECT student, before, after, why, at FROM moves WHERE NOT told ORDER BY student, rowid"
         rows = book.db.execute(query).fetchall()
@@ -162,7 +166,7 @@ def take_untold(book: Gradebook) -> list[tuple[str, Change]]:
 
 
 def _earlier(book: Gradebook, student: str) -> _Earlier | None:
-    """Return None for a student who has never had a score to compare."""
+    """Return a student's last score and result, to compare with a new one; None if they never had a score."""
     scored, result, kept, first_later, resubmitted, shown = book.db.execute(
         "SELECT scored, result, kept, unsettled, r.digest IS NOT a.digest, shown FROM students"
         " LEFT JOIN attempts a ON id = attempt LEFT JOIN results r USING (student) WHERE student = ?",

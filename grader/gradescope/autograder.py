@@ -70,7 +70,10 @@ def grade_within(seconds: float, engine: Engine, upload: Upload) -> Result | Non
 def _grade_some(
     seconds: float, engine: Engine, upload: Upload, only: list[str] | None, previous: Result | None
 ) -> Result | None:
-    """Return the result of the problems in `only`, or of all; None if that takes longer than `seconds`."""
+    """Return the result of the problems in `only`, or of all; None if that takes longer than `seconds`.
+
+    Raise SandboxError if the result is withheld.
+    """
     try:
         with deadline(seconds):
             result = engine.grade_upload(upload, only, previous)

@@ -80,6 +80,7 @@ def _staff_rows(flags: list[str]) -> list[Json]:
 
 
 def _unfinished_row(problem: ProblemPlan) -> Json:
+    """Return the row for a problem that there was no time to grade. It scores 0, and says that it is no grade."""
     return {
         "name": f"{problem.name}: hidden cases",
         "score": 0,
@@ -97,6 +98,7 @@ def _public_rows(public: Result | None) -> list[Json]:
 
 
 def _public_row(problem: ProblemResult, others: list[ProblemResult]) -> Json:
+    """Return the row that students see at once for a problem's public cases or written answer. It has no score."""
     answer = problem.get("answer")
     detail = printable(answer["text"]) if answer else as_text(explain(problem, others))
     return {

@@ -17,7 +17,7 @@ from grader.grading.summary import grouped
 
 
 def require_kinds(kinds: Iterable[str]) -> None:
-    """Refuse a word that is not the name of a flag."""
+    """Raise UsageError if any of these words is not the name of a flag."""
     for kind in kinds:
         if kind not in GRADE_RULES:
             raise UsageError(

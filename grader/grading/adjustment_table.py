@@ -83,7 +83,10 @@ def blaming(table: Table, line: int) -> Iterator[None]:
 
 
 def _find_columns(table: Table) -> dict[str, int]:
-    """Return the position of each column of COLUMNS that the table has."""
+    """Return the position of each column of COLUMNS that the table has.
+
+    Raise UsageError if a heading is misspelt or repeated, or a column that is needed is missing.
+    """
     columns: dict[str, int] = {}
     for at, heading in enumerate(table.header):
         column = _COLUMN_OF.get(label(heading))
@@ -118,7 +121,10 @@ def _read_row(lookup: Lookup, cells: dict[str, str], by: str, line: int) -> Iter
 
 
 def _settle_status(cells: dict[str, str]) -> None:
-    """Take EX in place of a score for a status, and ignore a status cell that asks for nothing."""
+    """Change a row in place: move a status such as EX out of the score, and clear a status that asks nothing.
+
+    Raise ValueError if such a status is given for one problem.
+    """
     if label(cells["score"]) in _STATUS_OF:
         if cells["problem"].lower() not in ("", "total"):
             raise ValueError(f"{cells['score']} is for the whole assignment. Write total, or give a score")

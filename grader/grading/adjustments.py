@@ -44,6 +44,7 @@ def adjust(book: Gradebook, path: Path, by: str, revision: int = 0) -> list[str]
 
 
 def _headline(path: Path, changes: list[Adjustment], made: int) -> str:
+    """Return the first line of the report: how many adjustments were made, and how many held already."""
     # Withdrawing acceptances asks for one change for each kind of flag, most of which were never accepted.
     asked = [change for change in changes if change.kind != "accept" or change.value]
     held = f"; {len(asked) - made:,} held already" if len(asked) > made else ""
@@ -125,12 +126,14 @@ def _describe_clash(change: Adjustment, theirs: Decision) -> str:
 
 
 def _describe_subject(change: Adjustment) -> str:
+    """Return words for what an adjustment changes, such as "mark of q1" or "extension"."""
     if change.kind in ("mark", "override"):
         return f"{change.kind} of {change.subject or 'the total'}"
     return f"{change.kind} {change.subject}".strip()
 
 
 def _describe_value(kind: str, value: float | str | None) -> str:
+    """Return an adjustment's value as the report shows it, such as "36 hours"; "remove" for None."""
     if value is None:
         return "remove"
     if isinstance(value, str):
@@ -180,7 +183,10 @@ def _save(book: Gradebook, change: Adjustment) -> None:
 
 
 def _accept(book: Gradebook, change: Adjustment, held: Decision | None) -> str | None:
-    """Accept a flag. A row that was applied before does not accept it again for a later attempt."""
+    """Accept a flag and describe that, or return None if already accepted. Raise ValueError for no such flag.
+
+    A row that was applied before does not accept the flag again for a later attempt.
+    """
     if held and held.reason == change.reason:
         return None
     grade = book.markable(change.student)

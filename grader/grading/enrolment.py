@@ -34,7 +34,10 @@ class Student:
 
 
 def forget(book: Gradebook, student: str, downloaded: bool) -> None:
-    """Leave out a sender's attempts from before this run. They stay in the gradebook."""
+    """Leave out a student's attempts from before this run, though they stay in the gradebook.
+
+    Raise UsageError if there is no such student. `downloaded` says whether this run read a download.
+    """
     found = next((entry for entry in record.enrolled(book) if entry.student == student), None)
     forgotten = book.metadata("forgotten") or {}
     if found and found.sender_id and not found.partner:
@@ -181,7 +184,10 @@ def _could_be_a_students(attempt: StoredAttempt) -> bool:
 def _take_roster_times(
     book: Gradebook, students: dict[str, Student], owners: dict[str, list[str]], run: int | None
 ) -> None:
-    """Give a roster's time to the attempt that is the latest when that time is first seen. It stays there."""
+    """Store each roster time on the attempt that is latest when that time is first seen, where it stays.
+
+    If the time must be that of an upload which no download has held, flag the student instead.
+    """
     for student in students.values():
         if not student.sent or not student.person["submitted"]:
             continue
@@ -308,7 +314,10 @@ def _details(student: Student, owners: dict[str, list[str]]) -> StudentDetails:
 def _replace_students(
     book: Gradebook, students: dict[str, Student], owners: dict[str, list[str]]
 ) -> list[str]:
-    """Store the class, and return the stems of those who are no longer in it."""
+    """Store the class, and return the stems of those who are no longer in it.
+
+    Results and decisions follow a student to a new id, and partners get the marks of the upload that they share.
+    """
     before = record.enrolled(book)
     had = {(old.student, old.sender_id) for old in before}
     record.store_students(

@@ -24,7 +24,7 @@ QUIET_SECONDS = 0.5  # of waiting, before a command says why
 
 
 def is_begun(out: Path, source: Path | None) -> bool:
-    """Say whether `out` has, or should have, a gradebook. A folder of something else is refused."""
+    """Say whether `out` has, or should have, a gradebook. Raise UsageError if it holds something else."""
     if out.exists() and not out.is_dir():
         raise UsageError(f"{out} is a file. Give --out a folder.")
     if source and out.resolve() == source.resolve():
@@ -40,7 +40,10 @@ def is_begun(out: Path, source: Path | None) -> bool:
 
 @contextmanager
 def sole_use(out: Path, assignment: str) -> Iterator[Gradebook]:
-    """Lock a folder, and open or create its gradebook."""
+    """Lock a folder, and yield its gradebook, which is created if the folder is new.
+
+    Raise UsageError if the folder is in use, is damaged, or holds another assignment's grades.
+    """
     out.mkdir(parents=True, exist_ok=True)
     # Beside its reports or backups, an empty gradebook is a lost one, and they may be the last copy of the marks.
     with (
@@ -109,7 +112,10 @@ def _lost_decisions(old_path: Path, book: Gradebook, names: dict[str, str]) -> l
 
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
-    """Keep other commands out of a folder. The system frees the lock if its holder is killed."""
+    """Keep other commands out of a folder inside the block. Raise UsageError if another has it.
+
+    The system frees the lock if its holder is killed.
+    """
     try:
         with _after_the_site(out):
             lock = FileLock(out / ".lock").acquire(timeout=0)
@@ -132,7 +138,7 @@ def borrowed(out: Path) -> Iterator[bool]:
 
 
 def _after_the_site(out: Path) -> AbstractContextManager[object]:
-    """Wait for the site to finish its batch. A command never waits for another command."""
+    """Return the site's lock for a `with` block, which waits for its batch. If that takes a while, say so."""
     try:
         return _site_lock(out).acquire(timeout=QUIET_SECONDS)
     except Timeout:

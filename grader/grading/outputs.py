@@ -190,6 +190,7 @@ def _part_of(score: float | None, points: float) -> str:
 
 
 def as_csv(header: list[str], rows: Iterable[list[str]]) -> str:
+    """Return the header and the rows as CSV text, with Unix line ends."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(header)

@@ -143,9 +143,10 @@ def site_sender(book: Gradebook, account: str) -> str:
 def _store(
     book: Gradebook, given: list[Person], site_class: list[Person], settled: dict[str, str]
 ) -> list[Clash]:
-    """Store one roster of both lists. `given` keeps its ids, times and groups, and gains the site's.
+    """Store one roster of the `given` people and the site's class. Return the site's people whose ids clash.
 
-    `settled` has the matches that were made before, which a new name does not undo.
+    `given` keeps its ids, times and groups, and gains the site's. `settled` has the matches that were made before,
+    which a new name does not undo.
     """
     given = [person.copy() for person in given]
     directory = Directory(given)
@@ -288,6 +289,7 @@ def _is_one_or_one_group(people: list[Person]) -> bool:
 
 
 def _why_unmatched(sender_id: str, candidates: list[Person]) -> str:
+    """Return the text of the flag for a sender who matches nobody on the roster, or several `candidates`."""
     if not candidates:
         return "Not on the roster."
     cause = "The file names several people"
@@ -303,7 +305,7 @@ class Lookup:
         self._directory = Directory([new_person([student, *d["keys"]], d["name"]) for student, d in students])
 
     def student(self, text: str) -> str:
-        """Return the student with this id, or with this name if only one has it."""
+        """Return the id of the student with this id or name. Raise UsageError if there is none, or several."""
         found = self._directory.find([text, as_id(text)], text).people
         if len(found) > 1:
             raise UsageError(f"{text!r} could be {' or '.join(p['id'] for p in found)}. Give the id.")
@@ -312,7 +314,7 @@ class Lookup:
         return found[0]["id"]
 
     def problem(self, text: str) -> Heading:
-        """Return the problem that has this name or title."""
+        """Return the problem that has this name or title. Raise UsageError unless exactly one has."""
         found = [p for p in self._problems if p["name"] == text]
         found = found or [p for p in self._problems if label(text) in (label(p["name"]), label(p["title"]))]
         if len(found) != 1:
@@ -322,6 +324,7 @@ class Lookup:
 
 
 def _nearest(text: str, names: list[str]) -> str:
+    """Return a sentence that suggests the most similar of the names, or else says where they are listed."""
     near = difflib.get_close_matches(text, names, n=1)
     if near:
         return f"Did you mean {near[0]}?"

@@ -98,7 +98,10 @@ class _Run:
     fault: str | None = None  # why the assignment has no plan
 
     def open_with_work(self, stack: ExitStack, source: Path | None, out: Path) -> Gradebook:
-        """Lock the folder, plan the assignment, and store the download if there is one."""
+        """Lock the folder, plan the assignment, store the download if there is one, and return the open gradebook.
+
+        `stack` holds the lock. Raise UsageError if there is neither a download nor any stored work.
+        """
         book, name = None, self.assignment.name
         if folder.is_begun(out, source):
             book = stack.enter_context(folder.sole_use(out, name))
@@ -143,7 +146,7 @@ class _Run:
         return book
 
     def _make_plan(self, book: Gradebook | None) -> None:
-        """Set `plan` or `fault`, unless the assignment is as the gradebook last saw it."""
+        """Set `plan`, or `fault` if the assignment cannot be planned. Set neither if the stored plan is current."""
         try:
             fingerprint = self.assignment.fingerprint()
             if book and fingerprint == book.metadata("fingerprint"):
@@ -235,7 +238,7 @@ def _outline_of(assignment: Assignment, plan: Plan | None, earlier: Outline | No
 
 
 def _void(book: Gradebook, options: Options) -> None:
-    """Record the cases that --void and --unvoid name."""
+    """Record the cases that --void and --unvoid name. Raise UsageError for a case that does not exist."""
     cases = book.metadata("cases")
     for name in options.void + options.unvoid:
         if name not in cases and ("void", name) not in book.decisions(""):

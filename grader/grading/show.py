@@ -135,6 +135,7 @@ def _remarks(problem: GradedProblem) -> Iterator[str]:
 
 
 def _code(excerpt: Excerpt) -> Iterator[str]:
+    """Yield a blank line, the excerpt's place, and its numbered lines."""
     yield ""
     yield f"  {describe_place(excerpt)}:"
     for line, text in enumerate(excerpt["text"].splitlines(), excerpt["line"]):

@@ -28,7 +28,7 @@ class Summary:
 
 
 def summarise(book: Gradebook, download: Download | None, graded_now: int) -> Summary:
-    """Describe the class after a run that graded `graded_now` students."""
+    """Describe the class after a run that graded `graded_now` students, and mark its changes of score as told."""
     rows, outline = list(book.rows()), book.outline()
     statuses: Counter[str] = Counter(row["status"] for row in rows)
     tally = [f"{statuses[status]:,} {status.replace('_', ' ')}" for status in STATUSES if statuses[status]]
@@ -115,6 +115,7 @@ def listed(students: list[str], limit: int = SHOWN) -> str:
 
 
 def _describe_run(download: Download | None, graded_now: int, withheld: int) -> str:
+    """Return a sentence on where the submissions came from, and how many were graded or withheld."""
     source = "Used the stored submissions"
     if download:
         source = f"Read {count(len(download.attempts), 'submission')} from {download.source}"
@@ -126,6 +127,7 @@ def _describe_run(download: Download | None, graded_now: int, withheld: int) -> 
 
 
 def _describe_scores(rows: list[Row], max_score: float) -> list[str]:
+    """Return a line with the median, lowest and highest score, or no line if nobody has a score."""
     scores = [row["score"] for row in rows if row["score"] is not None]
     if not scores:
         return []
@@ -137,6 +139,7 @@ def _describe_scores(rows: list[Row], max_score: float) -> list[str]:
 
 
 def _describe_lateness(rows: list[Row]) -> Iterator[str]:
+    """Yield lines on how many were late, were penalised and spent slip days, if any."""
     late = sum(bool(row["late"]) for row in rows)
     charged = sum(row["penalty"] > 0 for row in rows)
     if charged:
@@ -168,6 +171,7 @@ def _things_to_look_at(book: Gradebook, rows: list[Row]) -> list[str]:
 
 
 def _causes(rows: list[Row], status: str) -> list[str]:
+    """Return a line for each cause of this status, with the students who have it."""
     # A cause may be a whole traceback, whose last line says the most.
     return grouped(
         (name_of(row), row["cause"].strip().rpartition("\n")[2]) for row in rows if row["status"] == status

@@ -269,6 +269,7 @@ def missing_step(evidence: Evidence) -> Hint | None:
 
 
 def _possible_cuts(code: Code) -> list[str]:
+    """Return words for a few things in the code that could cut torch's graph, such as ".detach()"."""
     used = {called(node) for node in code.nodes if not _is_cast(node)} | (code.names & {"data"})
     suspects = [words for name, words in _CUTS.items() if name in used][:3]
     if any(map(_is_math_on_a_variable, code.nodes)):
@@ -277,6 +278,7 @@ def _possible_cuts(code: Code) -> list[str]:
 
 
 def _is_math_on_a_variable(node: ast.AST) -> bool:
+    """Return whether the node calls a function of the `math` module on something that holds a variable."""
     if not (isinstance(node, ast.Call) and ast.unparse(node.func).startswith("math.")):
         return False
     names = {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}

@@ -39,6 +39,7 @@ class Code:
 
     @cached_property
     def tree(self) -> ast.Module:
+        """The parsed text, or an empty module if it is not Python."""
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
@@ -53,6 +54,7 @@ class Code:
 
     @cached_property
     def answer(self) -> ast.FunctionDef | None:
+        """The answer's definition, or None if the code does not start with a function of the problem's name."""
         match self.tree.body:
             case [ast.FunctionDef() as first, *_] if first.name == self.name:
                 return first
@@ -130,6 +132,7 @@ class Code:
         return any(start <= offset < stop for start, stop in map(self.span, self._conditions()))
 
     def _conditions(self) -> Iterator[ast.AST]:
+        """Yield each comparison, each test of an `if`, `while` or comprehension, and each call such as `isclose`."""
         for node in self.nodes:
             if isinstance(node, ast.If | ast.IfExp | ast.While):
                 yield node.test

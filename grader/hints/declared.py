@@ -51,6 +51,7 @@ def declared_mistake(evidence: Evidence) -> Hint | None:
 
 
 def _fitting_mistakes(evidence: Evidence) -> dict[str, Votes]:
+    """Return the votes of each declared mistake that matches the student's failures too well for chance."""
     failed_first = sorted(evidence.calls, key=lambda call: not call.failed)
     tallies = {name: _count_votes(name, failed_first, len(evidence.failures)) for name in evidence.declared}
     candidates = {name: votes for name, votes in tallies.items() if votes is not None}
@@ -95,6 +96,7 @@ def _agrees_wherever_both_fail(votes: Votes) -> bool:
 
 
 def _rules_out_chance(votes: Votes, evidence: Evidence) -> bool:
+    """Return whether a mistake has enough votes for it, beside those against it and at edge cases, to be named."""
     strong, weak = votes[Vote.STRONG], votes[Vote.WEAK]
     if votes[Vote.AGAINST]:  # the same unround numbers on many inputs outweigh one that differs
         return strong >= _MANY * votes[Vote.AGAINST]
@@ -138,6 +140,7 @@ def _is_by_chance(call: Call) -> bool:
 
 
 def _vote_on_different_failures(call: Call, own: Signature, known: Signature) -> Vote:
+    """Return the vote where both fail in different ways. It is milder if either raised or gave no finite value."""
     if _is_by_chance(call) or (own["finite"] and known["finite"]):
         return Vote.AGAINST
     if own["finite"] or known["finite"]:
@@ -167,6 +170,7 @@ def _holds_parameters(trace: object) -> bool:
 
 
 def _agreement_of_exceptions(own: Signature, known: Signature) -> Vote | None:
+    """Return STRONG for equal exceptions that quote numbers, WEAK for the same gist, and None if they differ."""
     if not own.get("exception") or own["exception"] != known.get("exception"):
         return None
     if own["text"] == known["text"] and re.search(r"\d.*\d", known["text"]):  # such as two shapes
@@ -204,6 +208,11 @@ def is_telling(value: Any, call: Call) -> bool:
 
 
 def _is_telling_number(value: float, call: Call) -> bool:
+    """Return whether a number is too unusual to match a mistake by chance.
+
+    It must be finite and not whole. In a public call, it must also be neither a simple fraction nor in an
+    argument.
+    """
     if not math.isfinite(value) or value.is_integer():
         return False
     if not call.is_public:

@@ -117,6 +117,7 @@ class Evidence:
 
 
 def _pair(call: Call) -> Pair | None:
+    """Return a call's result beside the expected one, or None if its judge offers nothing for the patterns."""
     compared = call.judge.for_patterns(call.reply.value, call.trial)
     if compared is None:
         return None

@@ -30,7 +30,10 @@ class IsOption(Judge):
         return [key for key in self.options if key in chosen]
 
     def _keys_in(self, text: str) -> list[str]:
-        """Read the keys from a text such as "b", "(B)", "A, C", "a and c", "AC", or an option's own words."""
+        """Return the keys in a text such as "b", "(B)", "A, C", "a and c", "AC", or an option's own words.
+
+        Return an empty list if any part of the text names no option.
+        """
         keys = {_normalised(key): key for key in self.options}
         if text in keys:
             return [keys[text]]
@@ -44,7 +47,10 @@ class IsOption(Judge):
         return [keys[piece] for piece in pieces]
 
     def _key_of_wording(self, text: str) -> str | None:
-        """Return the key of the option that has these words, with or without its key in front."""
+        """Return the key of the option that has these words, with or without its key in front.
+
+        Return None if no option has them, or if two options read alike.
+        """
         wordings = {}
         for key, words in self.options.items():
             wordings[_normalised(words)] = wordings[_normalised(f"{key} {words}")] = key
@@ -80,7 +86,7 @@ class Chosen(IsOption):
         return wrong("choice", f"It is {preview(chosen)} and should be {preview(trial.expected)}")
 
     def trace(self, got: object, trial: Trial, verdict: Verdict) -> object:
-        """Keep the first chosen option that has a hint, so that the student gets that hint."""
+        """Return the first chosen option that has a hint, so that the student gets it; or else all the chosen."""
         chosen = self.read(got) or []
         return {"chose": next((key for key in chosen if key in self.hinted), chosen)}
 

@@ -28,7 +28,7 @@ class Close(Judge):
         return Tolerance(self.rtol, self.atol)
 
     def attributes(self, trials: Sequence[Trial]) -> dict[str, Any]:
-        """Widen each tolerance that is at its default, if the reference works in less than double precision."""
+        """Return the attributes to store, with wider default tolerances if the reference is below double precision."""
         attributes = dict(vars(self))
         epsilon = max(_machine_epsilon(trial) for trial in trials)
         wider = next((tolerance for least, tolerance in _LOW_PRECISION.items() if epsilon >= least), None)
@@ -84,6 +84,10 @@ class Part(Close):
         self.name = name
 
     def compare(self, got: object, trial: Trial) -> Verdict:
+        """Judge the named part, or the whole answer if that has the wrong number of parts.
+
+        Raise ValueError if the reference returns no part of this name.
+        """
         if self.name not in trial.returned_parts + trial.parts:
             names = ", ".join(trial.returned_parts or trial.parts)
             raise ValueError(f"the reference returns {names}, and no {self.name}")
@@ -110,6 +114,7 @@ class Identity(Close):
         return verdict
 
     def remark(self, got: object, trial: Trial) -> str | None:
+        """Return a sentence on whether the student's terms fit the equation; None unless each is one real number."""
         if trial.returned_parts and type(got) is tuple and got:
             return self.remark(got[0], trial.about_returned())
         terms = as_array(trial.in_order(got))
@@ -135,6 +140,7 @@ class UpToSign(Close):
         self.axis = axis
 
     def align(self, got: object, expected: object) -> object:
+        """Return `got` with the whole, or each column or row, negated where it points away from `expected`."""
         values, target = as_array(got), as_array(expected)
         if values is None or target is None:
             return got
@@ -160,12 +166,17 @@ class AnyOrder(Close):
         return self.align(got, expected)
 
     def align(self, got: object, expected: object) -> object:
+        """Return `got` with its items, or the items of each of its parts, in the order of `expected`."""
         # With no names to go by, a tuple holds parts if one of its items is a list or an array.
         if type(expected) is tuple and any(type(item) is not tuple and as_items(item) for item in expected):
             return self._reorder_parts(got, expected)
         return self._reorder_items(got, expected)
 
     def _reorder_parts(self, got: object, expected: tuple[object, ...]) -> object:
+        """Return a tuple's parts with their items in the expected order. Parts of equal length move together.
+
+        A value with the wrong number of parts comes back as it is.
+        """
         parts = as_items(got)
         if parts is None or len(parts) != len(expected):
             return got
@@ -178,6 +189,7 @@ class AnyOrder(Close):
         return tuple(parts)
 
     def _reorder_items(self, got: object, expected: object) -> object:
+        """Return the items or rows of `got` in the order of `expected`, or `got` itself if they cannot be paired."""
         if isinstance(expected, Adapter):
             return expected.aligned(got, self._tolerance().near)
         if type(expected) is dict and type(got) is dict:
@@ -224,6 +236,7 @@ def reorder_together(parts: list[object], indices: list[int], order: list[int]) 
 
 
 def _members(value: object) -> list[object] | None:
+    """Return the items of a set, a list or a tuple, or the rows of an array. Return None for anything else."""
     if type(value) is set:
         return list(value)
     return as_items(value)
@@ -304,6 +317,7 @@ class SameSpread(Close):
 
 
 def _same_mean_and_spread(first: object, second: object) -> bool:
+    """Return whether two large samples of one shape agree in mean and standard deviation, up to sampling error."""
     a, b = as_array(first), as_array(second)
     if a is None or b is None or a.shape != b.shape or a.size < _ENOUGH_DRAWS:
         return False

@@ -46,6 +46,7 @@ def matches(got: object, expected: object, tolerance: Tolerance) -> bool:
 
 
 def _float_matches(got: float, expected: object, tolerance: Tolerance) -> bool:
+    """Return whether `compare` would accept this float, without building a verdict in the usual cases."""
     if type(expected) is float and math.isfinite(expected):
         return bool(abs(got - expected) <= tolerance.around(expected))
     if type(expected) in (list, tuple, dict) or (type(expected) is np.ndarray and expected.ndim):
@@ -95,12 +96,14 @@ def as_items(value: object) -> list[Any] | None:
 
 
 def _bare(value: object) -> Any:
+    """Return the plain array or value inside a library's value, such as a Series. Any other is unchanged."""
     if isinstance(value, Adapter):
         return value.bare()
     return value
 
 
 def _all_numbers(items: Any) -> bool:
+    """Return whether each item is a number, an array, or a nested list or tuple of those."""
     # This is checked before numpy sees them: one long text among many numbers would make a huge array.
     return all(
         type(item) in _NUMBERS
@@ -118,6 +121,7 @@ class _Comparer:
     outer_names: list[str]  # of the whole result and of its named parts
 
     def compare(self, got: object, expected: object, name: str, parts: list[str] | None = None) -> Verdict:
+        """Return the verdict on one value. `parts` names the items of an expected tuple, for messages."""
         if expected is None:
             if got is None:
                 return Verdict()
@@ -150,6 +154,7 @@ class _Comparer:
         return _wrong_value(name, got, expected)
 
     def _sequence(self, got: object, expected: Any, name: str, parts: list[str]) -> Verdict:
+        """Compare with an expected list or tuple: first the length, and then item by item."""
         items = as_items(got)
         if items is None or len(items) != len(expected):
             wanted = f"({', '.join(parts)})" if parts else describe(expected)
@@ -160,6 +165,7 @@ class _Comparer:
         return _first_failure(list(map(self.compare, items, expected, parts)))
 
     def _dict(self, got: dict[object, object], expected: dict[object, object], name: str) -> Verdict:
+        """Compare with an expected dict: first the keys, and then the values, up to the first that is wrong."""
         if got.keys() != expected.keys():
             return wrong("keys", f"{name} {missing_and_extra('key', got, expected, preview)}")
         verdicts = []
@@ -186,6 +192,7 @@ class _Comparer:
         return self._arrays(values, target, name)
 
     def _floats(self, got: float, expected: float, name: str) -> Verdict:
+        """Compare two finite floats. The verdict's margin is the error as a multiple of the error that is allowed."""
         error, allowed = abs(got - expected), self.tolerance.around(expected)
         if not error:
             return Verdict()
@@ -195,6 +202,7 @@ class _Comparer:
         return Verdict("close", _numbers_differ(name, got, expected), margin)
 
     def _arrays(self, values: np.ndarray, target: np.ndarray, name: str) -> Verdict:
+        """Compare two arrays of one shape. A failure names the worst entry and, for a matrix, holds all the errors."""
         if (values == target).all():
             return Verdict()
         errors = _Errors(values, target, self.tolerance)
@@ -333,6 +341,7 @@ def _first_failure(verdicts: list[Verdict]) -> Verdict:
 
 
 def _of_mismatch(mismatch: Mismatch, name: str, got: object, expected: object) -> Verdict:
+    """Return the failing verdict for a `Mismatch` that an adapter raised, in the adapter's words if it has any."""
     if mismatch.message:
         verdict = wrong(mismatch.failure_kind, f"{name} {mismatch.message}")
     elif mismatch.failure_kind == "close":

@@ -52,6 +52,7 @@ def number_named(name: str) -> float:
 
 
 def _date_text(days: float) -> str:
+    """Return days since 1970 as an ISO date, with its time unless that is midnight; "" if out of range."""
     if not abs(days) < _MAX_DAYS:
         return ""
     return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00")
@@ -70,6 +71,7 @@ def _in_days(panel: Panel, periods: np.ndarray) -> Panel:
     _, starts, ends = periods.T
 
     def to_start(x: np.ndarray) -> np.ndarray:
+        """Return the start of the period that holds each day. A day that is in no period stays as it is."""
         index = np.maximum(np.searchsorted(starts, x + _ROUNDING, "right") - 1, 0)
         is_inside = (starts[index] <= x + _ROUNDING) & (x <= ends[index])
         return np.where(is_inside, starts[index], x)
@@ -97,6 +99,7 @@ def _moved(panel: Panel, axis: int, move: Move) -> Panel:
     """Move points, lines and limits along an axis. Bars keep their places, which show how they overlap."""
 
     def moved(table: np.ndarray, columns: list[int]) -> np.ndarray:
+        """Return a copy of the table with `move` applied to these columns. The ends of endless lines stay."""
         table = table.copy()
         values = table[:, columns]
         table[:, columns] = np.where(np.abs(values) >= ENDLESS, values, move(values))

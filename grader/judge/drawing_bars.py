@@ -79,6 +79,7 @@ def bar_fault(got: Panel, expected: Panel, tolerance: float, extras: bool) -> Fa
 
 
 def _bars_of(panel: Panel) -> list[Bar]:
+    """Return each of the panel's bars as a `Bar`, with its name and any style."""
     styles = panel.bar_styles.tolist() or [[]] * len(panel.bars)
     return [
         Bar(centre, width, base, length, name, *style)
@@ -87,6 +88,7 @@ def _bars_of(panel: Panel) -> list[Bar]:
 
 
 def _shows_every_bar(panel: Panel) -> bool:
+    """Return whether the end of every bar lies within the limits of the panel's axes."""
     ends = np.column_stack([panel.bars[:, 0], panel.bars[:, 1] + panel.bars[:, 3]])
     if panel.sideways:
         ends = ends[:, ::-1]
@@ -107,6 +109,7 @@ def _visible_parts(bars: list[Bar]) -> list[Bar]:
 
 
 def _uncovered(bar: Bar, covers: list[Bar]) -> list[Bar]:
+    """Return the parts of a bar's length that none of the covering bars hides."""
     parts, low = [], bar.low
     least = _ROUNDING * abs(bar.length)
     for cover in sorted(covers, key=lambda cover: cover.low):
@@ -130,6 +133,7 @@ def _joined(bars: list[Bar]) -> list[Bar]:
 
 
 def _continues(lower: Bar, upper: Bar) -> bool:
+    """Say whether two bars look like one: the upper starts at the lower's end, in its colour, with no outline."""
     is_alike = (lower.centre, lower.width, lower.colour) == (upper.centre, upper.width, upper.colour)
     has_outline = lower.has_outline or upper.has_outline
     return is_alike and not has_outline and math.isclose(lower.high, upper.low)
@@ -200,6 +204,7 @@ class _Matcher:
         """Return a partner for each wanted bar in turn, up to the first that has none."""
 
         def measures(bar: Bar) -> tuple[float, float]:
+            """Return the two numbers by which a bar is matched: its ends, or else 0 and its length."""
             if by_ends:
                 return (bar.low, bar.high)
             return (0, bar.length)
@@ -226,6 +231,7 @@ class _Matcher:
         return find
 
     def _kind_of_length_fault(self, bars: list[Bar], wanted: list[Bar]) -> str:
+        """Return the name of the hint for wrong lengths: right but misplaced, all off by one factor, or just wrong."""
         if len(bars) != len(wanted):
             return "bar_lengths"
         ratios = np.sort([bar.length for bar in bars]) / np.sort([bar.length for bar in wanted])

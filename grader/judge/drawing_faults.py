@@ -48,7 +48,7 @@ class Comparison:
         return self._scales() or self._axis_names() or self._directions()
 
     def colour_fault(self) -> Fault | None:
-        """Return how the points are grouped by colour differently. Which colours they have never counts."""
+        """Return the fault if the points are grouped by colour differently, or None. The colours used never count."""
         got, expected, near = self.got.points, self.expected.points, self._ruler.near
         # Where points of different colours lie on each other, either may be on top.
         has_one_colour = np.array([len(set(expected[at, 2])) == 1 for at in near(expected, expected)], bool)
@@ -86,6 +86,7 @@ class Comparison:
         return not self._is_same_image(image[places], image)
 
     def _points(self) -> Fault | None:
+        """Return the fault if an expected point is missing or, unless extras are allowed, one is extra; or None."""
         got, expected, absent = self.got.points, self.expected.points, self._ruler.absent
         missing = absent(expected, np.vstack([got[:, :2], self.got.marks]))
         if len(missing):
@@ -115,6 +116,7 @@ class Comparison:
         return "some_points"
 
     def _lines(self) -> Fault | None:
+        """Return the fault if a line is missing, is extra, or is cut off by the limits of the axes; or None."""
         got, expected = self.got.segments[:, :4], self.expected.segments[:, :4]
         is_endless = (np.abs(expected) >= ENDLESS).any(axis=1)
         return (
@@ -125,6 +127,7 @@ class Comparison:
         )
 
     def _missing_line(self, got: np.ndarray, expected: np.ndarray) -> Fault | None:
+        """Return the fault if no drawn line passes through some place on an expected segment, or else None."""
         missing = self._ruler.places_off(expected, got)
         if not len(missing):
             return None
@@ -137,6 +140,7 @@ class Comparison:
         return Fault(name, f"No line passes through {_place(missing[0])}")
 
     def _joins_the_same_places(self, got: np.ndarray, expected: np.ndarray) -> bool:
+        """Return whether the drawn segments have the expected end points, but join them in another order."""
         absent = self._ruler.absent
         finite = got[(np.abs(got) < ENDLESS).all(axis=1)]
         if len(absent(_ends(expected), _ends(got))) or len(absent(_ends(finite), _ends(expected))):
@@ -144,7 +148,7 @@ class Comparison:
         return len(self._ruler.places_off(finite, expected)) > 0
 
     def _missing_endless_line(self, got: np.ndarray, expected: np.ndarray) -> Fault | None:
-        """Look for each line from axhline or axvline. A line of any length at that place will do."""
+        """Return the fault if a line from axhline or axvline is missing, or None. Any line in its place will do."""
         starts, is_constant = self._ruler.scaled(got[:, :2]), got[:, :2] == got[:, 2:]
         for line in expected:
             axis = int(abs(line[0]) >= ENDLESS)
@@ -154,6 +158,7 @@ class Comparison:
         return None
 
     def _extra_line(self, got: np.ndarray, expected: np.ndarray) -> Fault | None:
+        """Return the fault if a line that is no guide is where none is expected; None if not, or if allowed."""
         lines = got[~self._are_guides(got, expected)]
         if self.extras or not len(others := self._ruler.places_off(lines, expected)):
             return None
@@ -200,6 +205,7 @@ class Comparison:
         return Fault("other_slices", "It has no pie chart with the expected shares")
 
     def _line_outside_limits(self, places: np.ndarray) -> Fault | None:
+        """Return the fault if the student's limits cut off one of these places that the reference shows, or None."""
         if not len(self.expected.limits):
             return None
         # Round limits often cut off a sliver of a curve, and a reader misses nothing.
@@ -213,6 +219,7 @@ class Comparison:
         return bar_fault(self.got, self.expected, self.tolerance, self.extras)
 
     def _images(self) -> Fault | None:
+        """Return the fault if an expected image is missing or upside down, or else None."""
         for image in self.expected.images:
             if not self._shows_image(image):
                 name = "upside_down" if self._shows_image(image[::-1]) else "other_image"
@@ -226,6 +233,7 @@ class Comparison:
         return _is_near(got, image, self.tolerance * (np.ptp(np.nan_to_num(image)) or 1))
 
     def _scales(self) -> Fault | None:
+        """Return the fault if an axis has the wrong scale, such as linear for log, or else None."""
         for axis, got, expected in zip("xy", self.got.scales, self.expected.scales):
             if got != expected:
                 return Fault("scale", f"The {axis} axis should have a {expected} scale")
@@ -236,6 +244,7 @@ class Comparison:
         return not (len(self.expected.bars) or len(self.expected.boxes) or self.expected.images)
 
     def _axis_names(self) -> Fault | None:
+        """Return the fault if an axis shows numbers where the expected one shows names of categories, or else None."""
         for axis, got, expected in zip("xy", self.got.categories, self.expected.categories):
             has_words = any(name and math.isnan(number_named(name)) for name in expected)
             if has_words and all(expected) and not got and self._has_only_points_and_lines():
@@ -243,6 +252,7 @@ class Comparison:
         return None
 
     def _directions(self) -> Fault | None:
+        """Return the fault if an axis of points and lines runs the opposite way to the expected one, or else None."""
         for axis, got, expected in zip("xy", self.got.limits, self.expected.limits):
             if (got[1] - got[0]) * (expected[1] - expected[0]) < 0 and self._has_only_points_and_lines():
                 return Fault("reversed", f"The {axis} axis runs the wrong way")
@@ -307,6 +317,7 @@ class _Ruler:
 
 
 def _grouping_fault(expected_colours: np.ndarray, colours: np.ndarray) -> Fault | None:
+    """Return the fault if the points' colours do not split them into the expected groups, or else None."""
     groups, used = len(set(expected_colours)), len(set(colours))
     if groups < 2:
         return None
@@ -368,6 +379,7 @@ def _not_upright(outlines: np.ndarray) -> np.ndarray:
 
 
 def _blocks(rows: np.ndarray, others: int) -> Iterator[np.ndarray]:
+    """Split the rows into blocks that are small enough to compare with `others` rows at once."""
     size = max(_PAIRS_AT_ONCE // max(others, 1), 1)
     return (rows[start : start + size] for start in range(0, len(rows), size))
 

@@ -88,7 +88,7 @@ def rows_look_dependent(fair: np.ndarray) -> bool:
 
 
 def histogram(uniform: np.ndarray) -> float:
-    """Test the counts in bands, tails and central intervals, for each column and for all columns together."""
+    """Return the strongest evidence from counts in bands, tails and central intervals, by column and over all."""
     count, width = uniform.shape
     cells = np.minimum(uniform * 1000, 999).astype(np.intp) + 1000 * np.arange(width)
     counts = np.bincount(cells.ravel(), minlength=1000 * width).reshape(width, 1000)
@@ -102,10 +102,10 @@ def histogram(uniform: np.ndarray) -> float:
 
 
 def occupancy(uniform: np.ndarray) -> tuple[float, bool]:
-    """Test how many of n equal cells are empty after n draws, and return also whether too few are.
+    """Return the evidence from how many of n equal cells are empty after n draws, and whether too few are.
 
-    Random draws leave 37% empty. A grid leaves fewer, and repeated draws leave more.
-    Empty cells are negatively associated, so the binomial bound holds.
+    Random draws leave 37% empty. A grid leaves fewer, and repeated draws leave more. Empty cells are negatively
+    associated, so the binomial bound holds.
     """
     count = len(uniform)
     cells = min(count, 50_000)
@@ -188,6 +188,10 @@ class GaussianMoments:
         yield "regular", float(chi_square(np.array(balance), len(means))), ""
 
     def _test_each_mean(self) -> TestResult:
+        """Test each coordinate's mean, and return the strongest result.
+
+        Its kind is "spread" if too wide a spread would explain it, and "far" if the draws are too few to tell.
+        """
         strength, (j,) = strongest(self.count * self.shift**2 / np.diag(self.cov) / 2)
         if self.count < _TELLS_MEAN_FROM_SPREAD:
             return "far", strength, ""
@@ -199,6 +203,7 @@ class GaussianMoments:
         return "mean", strength, f"The mean of coordinate {j} is {yours} and should be near {right}"
 
     def _test_each_variance(self) -> TestResult:
+        """Test each coordinate's variance about the right mean, and return the strongest result."""
         variances = np.diag(self.cov)
         strength, (j,) = strongest(chi_square(self.squares / variances, self.count))
         yours, right = number(self.squares[j], 4), number(variances[j], 4)

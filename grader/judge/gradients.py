@@ -54,6 +54,7 @@ class Gradients(Close):
         return _with_gradients
 
     def expect(self, answer: Any) -> object:
+        """Return the reference's result and gradients. Raise ValueError if no input needs a gradient."""
         if not answer["gradients"]:
             raise ValueError("Gradients() needs a module, or an argument made with requires_grad=True")
         return answer
@@ -133,6 +134,7 @@ class Reparameterized(Gradients):
         return None
 
     def compare(self, got: object, trial: Trial) -> Verdict:
+        """Check the draws' shape, and then that their gradients are those that `slopes` gives for these very draws."""
         result = self.answer(got, trial)
         draws = as_array(result)
         misfit = f"The result is {describe(result)} and should be {self.shown(trial)}"

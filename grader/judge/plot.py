@@ -91,6 +91,7 @@ class Plot(Judge):
         return lambda call, arguments: capture(call, public)
 
     def expect(self, answer: object) -> object:
+        """Return the data of each panel that the reference draws in. Raise AuthorError if none can be judged."""
         drawn = read_panels(answer) or []
         for panel in drawn:  # seaborn's bands come unasked, and are random
             panel.outlines = panel.outlines[panel.outlines[:, 4] == 0]
@@ -113,7 +114,7 @@ class Plot(Judge):
         return Verdict(fault.failure_kind, fault.message, np.inf, hint=hint)
 
     def _first_fault(self, panels: list[Panel], expected: list[Panel]) -> Fault | None:
-        """Give each expected panel one of the student's, and explain the first for which there is none."""
+        """Pair each expected panel with one of the student's, and return the first fault, or None if all is right."""
         drawn = list(filterfalse(Panel.is_empty, panels))
         if not drawn:
             return Fault("nothing", "It draws no points, lines, bars or images")
@@ -151,12 +152,15 @@ class Plot(Judge):
         return fault
 
     def _is_swapped(self, panel: Panel, wanted: Panel) -> bool:
+        """Return whether a wrong panel would be the wanted one if its x and y were swapped."""
+
         def fits(panel: Panel) -> bool:
             return not Comparison(panel.without_limits(), wanted, self.tolerance, self.extras).content_fault()
 
         return fits(panel.swapped()) and not fits(panel)
 
     def _fault(self, got: Panel, expected: Panel) -> Fault | None:
+        """Return the first way in which one panel is wrong, in its data, colours, labels or legend; or None."""
         comparison = Comparison(got, expected, self.tolerance, self.extras)
         fault = comparison.content_fault()
         if not fault and self.colours:
@@ -182,6 +186,7 @@ class Plot(Judge):
         return None
 
     def _label_fault(self, got: Panel, expected: Panel) -> Fault | None:
+        """Return the fault if a required label is missing, is swapped or, with `wording`, has other words; or None."""
         required = self.labels
         if required is None:
             required = [name for name in LABELS if expected.labels[name]]
@@ -198,6 +203,7 @@ class Plot(Judge):
         return None
 
     def answer(self, got: object, trial: Trial) -> object:
+        """Return a description in words of what was drawn, which is shown as the student's answer."""
         if (panels := read_panels(got)) is None:
             if type(got) is wire.Opaque:
                 return got.description
@@ -238,6 +244,7 @@ def _pair_panels(drawn: int, expected: int, fits: Callable[[int, int], bool]) ->
     partners: dict[int, int] = {}
 
     def assign(wanted: int, tried: set[int]) -> bool:
+        """Find a drawn panel for the wanted one, moving earlier pairs if needed. Return whether one was found."""
         # A panel with more in it may fit several, so an earlier choice may have to change.
         for own in range(drawn):
             if own not in tried and fits(own, wanted):

@@ -82,6 +82,7 @@ def _text(value: Any, room: int) -> str:
 
 
 def _single_value(value: Any) -> str:
+    """Write a value that is no container, such as a number, a string or packed code, cut short if it is long."""
     if type(value) is wire.Opaque:
         return value.description[:100].encode(errors="replace").decode()
     if type(value) is wire.Code:
@@ -120,6 +121,7 @@ def _array(array: np.ndarray, room: int) -> str:
 
 
 def _nested_lists(value: object) -> str:
+    """Write nested lists of numbers, with six significant digits for each number."""
     if type(value) is list:
         return f"[{', '.join(map(_nested_lists, value))}]"
     return number(value)
@@ -143,6 +145,7 @@ def input_lines(arguments: Data, recipes: Recipes) -> list[str]:
 
 
 def _history_lines(name: str, recipe: Recipe) -> list[str]:
+    """Return lines of Python that build the object: its constructor's call, then the first calls made on it."""
     calls = list(recipe["history"])
     if calls and calls[0]["member"] == "__init__":
         arguments = _arguments_text(calls.pop(0))
@@ -165,6 +168,7 @@ def call_text(owner: str, call: Call) -> str:
 
 
 def _arguments_text(call: Call) -> str:
+    """Write a call's arguments as they would stand between its brackets. An object is shown as "<a Class>"."""
     texts = []
     for name, value in call["arguments"].items():
         recipe = call["objects"].get(name, {})

@@ -302,6 +302,7 @@ def _differs_by_rounding(number: str, expected: str) -> bool:
 
 
 def _show(line: str) -> str:
+    """Return the line in quotes, cut short if it is long."""
     if len(line) > _SHOWN_CHARACTERS:
         line = f"{line[:_SHOWN_CHARACTERS]}..."
     return repr(line)

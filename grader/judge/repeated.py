@@ -19,6 +19,7 @@ class Repeated(Close):
         times = self.times
 
         def again_and_again(call: Callable[[], object], arguments: Arguments) -> object:
+            """Call the answer `times` times, and return the list of results, or None if every one is None."""
             results = [call() for _ in range(times)]
             if all(result is None for result in results):
                 return None

@@ -35,7 +35,7 @@ class Sampler(Judge):
         raise NotImplementedError
 
     def tests(self, draws: np.ndarray, uniform: np.ndarray, arguments: Arguments) -> Iterator[TestResult]:
-        """Test the distribution of the draws."""
+        """Yield the result of each test of the draws' distribution."""
         yield "distribution", evidence.histogram(uniform), "The draws' histogram has the wrong shape"
         strength, too_even = evidence.occupancy(uniform)
         failure_kind = "regular" if too_even else "distribution"
@@ -62,7 +62,10 @@ class Sampler(Judge):
         return f"draws of shape {np.shape(answer)}"
 
     def runs(self, answer: Any) -> list[int]:
-        """Run a small sample twice with one seed and once with another, to see that it uses its generator."""
+        """Return the seeds of the runs: one for a large sample, and three for a small one.
+
+        Two runs with one seed and one with another show whether the answer uses its generator.
+        """
         if np.size(answer) <= RERUN_UP_TO:
             return [0, 0, 1]
         return [0]
@@ -106,6 +109,7 @@ class Sampler(Judge):
         return wrong("rng", "Two runs with different generators gave the same draws")
 
     def _test_distribution(self, draws: np.ndarray, arguments: Arguments) -> Verdict:
+        """Run every test on a sample. Pass it if all evidence is under the threshold, or name the likeliest fault."""
         uniform, tests = self.examine(draws, arguments)
         signs = evidence.signs(uniform)
         tests.append(("distribution", evidence.dependence(signs), ""))
@@ -120,6 +124,7 @@ class Sampler(Judge):
         return Verdict(failure_kind, message or FAILURE_KINDS[failure_kind].rstrip("."), margin)
 
     def trace(self, got: Any, trial: Trial, verdict: Verdict) -> object:
+        """Return the kind of failure or, for a wrong distribution, the means and errors of the draws' features."""
         # Stored plans hold these keys. "step" is the kind of failure.
         values = as_array(got[0])
         if verdict.failure_kind in _KNOWN_BY_KIND or values is None:

@@ -53,12 +53,14 @@ def _draw(axes: "Axes", panel: Panel) -> None:
 
 
 def _draw_areas(axes: "Axes", outlines: np.ndarray) -> None:
+    """Fill each area on the axes. A new area starts where a segment does not continue the one before it."""
     starts = np.flatnonzero((outlines[1:, :2] != outlines[:-1, 2:4]).any(axis=1)) + 1
     for outline in filter(len, np.split(outlines, starts)):
         axes.fill(*np.vstack([outline[:, :2], outline[-1:, 2:4]]).T, alpha=0.4)
 
 
 def _draw_bars(axes: "Axes", panel: Panel) -> None:
+    """Draw the panel's bars on the axes, with their colours, their layers and their names as ticks."""
     if not len(panel.bars):
         return
     centres, lengths, widths, bases = panel.bars.T
@@ -77,6 +79,7 @@ def _draw_bars(axes: "Axes", panel: Panel) -> None:
 
 
 def _draw_lines(axes: "Axes", segments: np.ndarray) -> None:
+    """Draw the segments on the axes in their colours. An endless one becomes an axhline or an axvline."""
     is_endless = (np.abs(segments) >= ENDLESS).any(axis=1)
     for x, y, _, _, colour in segments[is_endless]:
         if abs(x) >= ENDLESS:

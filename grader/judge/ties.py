@@ -29,7 +29,7 @@ class TiesInAnyOrder(Close):
         self.by = by
 
     def expect(self, answer: object) -> object:
-        """Refuse, when the plan is made, a `by` that does not suit the reference's answer."""
+        """Return the reference's answer. Raise ValueError, as the plan is made, if `by` does not suit it."""
         if type(answer) is not Table:
             if self.by is None or as_items(answer) is None:
                 raise ValueError("TiesInAnyOrder needs a Series, or by= and a DataFrame, a list or an array")
@@ -51,11 +51,13 @@ class TiesInAnyOrder(Close):
         return [items[position] for position in self._order(items, targets, sort_keys)]
 
     def _keys(self) -> list[Any]:
+        """Return `by` as a list of labels, positions or names."""
         if isinstance(self.by, list | tuple):
             return list(self.by)
         return [self.by]
 
     def _sort_key(self, item: Any, arguments: Arguments) -> object:
+        """Return what an item is sorted by: the result of the function `by`, or else the entries that `by` names."""
         if callable(self.by):
             # An entry of an array comes as an array with no axes, which could not be looked up in a dict.
             if getattr(item, "shape", None) == ():
@@ -98,6 +100,7 @@ class TiesInAnyOrder(Close):
         return tuple(parts)
 
     def _align_table(self, got: object, expected: Table) -> object:
+        """Return the student's table with rows that tie in the expected order, if its size and columns are right."""
         got = expected.aligned(got)
         if type(got) is not Table or (len(got), got.column_labels) != (len(expected), expected.column_labels):
             return got

@@ -187,6 +187,7 @@ def _parse_notebook(text: str) -> Notebook:
 
 
 def _check_size(cells: list[Cell]) -> None:
+    """Raise `Unreadable` if the code cells together hold more than MAX_CODE_CHARACTERS."""
     if sum(len(cell.text) for cell in cells if cell.kind == "code") > MAX_CODE_CHARACTERS:
         raise Unreadable(f"holds more than {MAX_CODE_CHARACTERS:,} characters of code")
 

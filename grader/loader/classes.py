@@ -128,7 +128,7 @@ def _class_header(first: int, lines: list[str]) -> ast.ClassDef | None:
 
 
 def _parse_method(source: Source, start: int, stop: int) -> ast.ClassDef | Broken:
-    """Parse and compile some lines as the body of a class."""
+    """Parse and compile some lines as the body of a class. Return that class, or a `Broken` with the error."""
     piece = _parse_class(start - 1, ["class _:", *source.lines[start:stop]])
     if not isinstance(piece, Broken) and (error := statement_of(source, piece).error):
         return Broken(start + 1, stop, *error, None)
@@ -136,7 +136,7 @@ def _parse_method(source: Source, start: int, stop: int) -> ast.ClassDef | Broke
 
 
 def _parse_class(lines_above: int, lines: list[str]) -> ast.ClassDef | Broken:
-    """Parse lines that should be one class, numbering them as if `lines_above` lines came first."""
+    """Return the class in these lines, numbered from after `lines_above`, or a `Broken` with the error."""
     pieces = parse_cell("\n" * lines_above + "\n".join(lines)).pieces
     for piece in pieces:
         if isinstance(piece, Broken):
@@ -156,7 +156,10 @@ def put_on_line(node: _Node, line: int) -> _Node:
 
 
 def with_methods(statements: list[Statement], graded: Collection[str]) -> Iterator[Statement]:
-    """Yield the statements, with each graded method after its class, or after the line that attaches it."""
+    """Yield the statements, with each graded method after its class, or after the line that attaches it.
+
+    Each graded class gets its shell and members. An untouched copy below an attempted one is marked never to run.
+    """
     graded_classes = owners(graded)
     defined: dict[str, _Class] = {}
     attempted = set()
@@ -230,7 +233,7 @@ def _without_methods(node: ast.ClassDef) -> ast.ClassDef:
 
 
 def _as_member(part: Statement, owner: str, own: str, value: ast.expr) -> Statement:
-    """Make a statement bind a member under a name with a dot, which no student's code can spell."""
+    """Change a statement to bind `value` as "owner.own", which no student's code can spell, and return it."""
     part.names.binds = {f"{owner}.{own}"}
     part.names.reads_now.add(owner)
     part.names.reads_later.add(owner)
@@ -253,6 +256,7 @@ def expose_attribute(namespace: dict[str, object], name: str) -> None:
         return
 
     def read(value: object) -> object:
+        """Return the object's own attribute, or else the class's default. Raise AttributeError if it has neither."""
         if own not in vars(value) and found is None:
             raise AttributeError(f"{owner!r} object has no attribute {own!r}")
         return vars(value).get(own, found)

@@ -105,6 +105,7 @@ class CodeFile:
         return self._writers[name]
 
     def _find_writers(self, name: str) -> list[Statement]:
+        """Return the statements that give a name its value: its answers or assignments, and any that change it."""
         assignments = self.assignments.get(name, [])
         if name in self.graded and not self.graded[name].is_value:
             return self.answers.get(name) or [s for s in assignments if s.is_stub]

@@ -292,6 +292,7 @@ def _without_failing_defaults(function: ast.FunctionDef, namespace: Namespace) -
     """Return a copy of a function in which each default value that raises an exception is None."""
 
     def or_none(default: ast.expr) -> ast.expr:
+        """Evaluate a default value. Return its node if that works, and a node for None if it raises."""
         try:
             eval(ast.unparse(default), namespace)
         except Exception:

@@ -38,6 +38,7 @@ class Reporter:
         self._reported = {""}
 
     def report(self, package: str) -> None:
+        """Send the package's name to the judge, unless it has been sent already."""
         if package not in self._reported:
             self._reported.add(package)
             self.send(package)
@@ -53,6 +54,7 @@ class Inert:
         self._package, self._name = package, name
 
     def __call__(self, *arguments: object, **keywords: object) -> "Inert":
+        """Do nothing and return itself. Report the call if it passes a function or would have written a file."""
         # The real one may write a file, or call or wrap the function.
         items = (*arguments, *keywords.values())
         takes_code = any(callable(item) and not isinstance(item, Inert) for item in items)
@@ -78,6 +80,7 @@ class Inert:
         pass
 
     def __iter__(self) -> Iterator["Inert"]:
+        """Report that the value was read, and give itself as the only item."""
         reporter.report(self._package)
         return iter([self])  # enough for `line, = plt.plot(x)`
 
@@ -91,6 +94,7 @@ def _reading(result: object) -> Callable[..., object]:
     """
 
     def method(inert: Inert, *arguments: object, **keywords: object) -> object:
+        """Report that the stand-in was read, and then return or raise what `result` stands for."""
         reporter.report(inert._package)
         if result is TypeError:
             raise TypeError(f"{inert._package} does nothing during grading, so what it returns has no value")
@@ -214,6 +218,7 @@ def _not_compiled(wrap: Callable[[Callable[..., object]], object]) -> Callable[.
     """Return one of numba's decorators, which may be used with or without arguments."""
 
     def decorator(function: object = None, *arguments: object, **options: object) -> object:
+        """Report that numba was wanted, and return the function uncompiled. Given only options, return itself."""
         if not isinstance(function, FunctionType | type):
             return decorator
         reporter.report(COMPILER)
@@ -295,7 +300,10 @@ def _missing_attribute(module: str, name: str) -> object:
 
 
 def install(real_packages: Collection[str]) -> None:
-    """Put stand-ins in place of the packages that are not to be real. All that draw are real, or none."""
+    """Make imports of the drawing, progress and compiler packages give stand-ins, except for `real_packages`.
+
+    All that draw are real, or none. pandas' plotting is replaced too, and Jupyter's builtins are added.
+    """
     real = set(real_packages)
     if real & DRAWING:
         real |= {name for name in DRAWING if find_spec(name)}

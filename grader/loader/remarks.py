@@ -298,7 +298,7 @@ def find_near_miss(file: CodeFile, name: str) -> NearMiss | None:
 
 
 def _unindented_method(file: CodeFile, class_name: str, method: str) -> NearMiss | None:
-    """Find a method that has lost its indent, and so is a function outside its class."""
+    """Return the near miss for a method that has lost its indent, and so is outside its class; or None."""
     for statement in file.assignments.get(method, []):
         if parameters_of(statement)[:1] == ["self"] and not statement.is_stub:
             message = f"Its def line is not indented, so it is outside {class_name}. Indent it."
@@ -307,7 +307,7 @@ def _unindented_method(file: CodeFile, class_name: str, method: str) -> NearMiss
 
 
 def _fault_in_class(file: CodeFile, class_name: str, method: str) -> NearMiss | None:
-    """Find why a class lacks a method: the class is not Python, or the method's name is misspelt."""
+    """Return the near miss for a method whose class has a syntax error, or whose name is misspelt; or None."""
     if not file.assignments.get(class_name):
         return None
     definition = file.assignments[class_name][-1]
@@ -326,7 +326,7 @@ def _fault_in_class(file: CodeFile, class_name: str, method: str) -> NearMiss | 
 
 
 def _indented_function(file: CodeFile, name: str) -> NearMiss | None:
-    """Find a function that is indented, and so is inside the definition above it."""
+    """Return the near miss for a function that is indented, and so is inside the definition above it; or None."""
     for statement in file.statements:
         outer = statement.node
         if not isinstance(outer, DEFINITIONS):
@@ -341,7 +341,7 @@ def _indented_function(file: CodeFile, name: str) -> NearMiss | None:
 
 
 def _misspelt_definition(file: CodeFile, name: str) -> NearMiss | None:
-    """Find a function or class whose name is very like this problem's, and more like it than any other problem's."""
+    """Return the near miss for a definition whose name is very like this problem's, and closest to it; or None."""
     helpers = {helper.lower(): helper for helper in _helper_names(file)}
     # Beside a stub that is still to do, a similar name is more often a helper or a demonstration.
     has_stub = name in file.assignments

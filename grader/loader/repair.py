@@ -164,6 +164,7 @@ class _PiecewiseParser:
         self._is_after_error = False  # until a whole definition parses again
 
     def parse(self) -> None:
+        """Add the cell's statements to its `pieces`, with a `Broken` for each run of lines that is not Python."""
         start = 0
         while start < len(self._lines):
             start = self._parse_statement(start)
@@ -189,6 +190,7 @@ class _PiecewiseParser:
         return self._recover(start, stop, parsed)
 
     def _add(self, statements: list[ast.stmt]) -> None:
+        """Add parsed statements to the cell. A whole definition among them ends the effect of an earlier error."""
         self._cell.pieces += statements
         if any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in statements):
             self._is_after_error = False

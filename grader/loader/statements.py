@@ -216,6 +216,7 @@ def _imports_in_blocks(node: ast.AST) -> Iterator[ast.stmt]:
 
 
 def _shorten(text: str) -> str:
+    """Return the text, cut to the length of a landmark and ended with "..." if it is longer."""
     if len(text) <= _MAX_LANDMARK_CHARACTERS:
         return text
     return f"{text[:_MAX_LANDMARK_CHARACTERS].rstrip()}..."

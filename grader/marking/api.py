@@ -237,6 +237,10 @@ def _choose(entries: list[QueuedAnswer], taken: dict[str, str]) -> int:
 
 
 def _next_free(entries: list[QueuedAnswer], taken: dict[str, str]) -> int:
+    """Return the index of the first unmarked answer that nobody has open, going round from `after`.
+
+    If there is none, return the index of the `after` student's answer, or -1 without one.
+    """
     start = 0
     if "after" in request.args:
         last = names.identify(request.args["after"])
@@ -283,6 +287,7 @@ def _shown_item(item: RubricItem) -> ShownItem:
 
 
 def _index(entries: list[QueuedAnswer], student: str) -> int:
+    """Return where a student's answer is in `entries`, or raise NotFound."""
     for index, entry in enumerate(entries):
         if entry.student == student:
             return index
@@ -290,6 +295,7 @@ def _index(entries: list[QueuedAnswer], student: str) -> int:
 
 
 def _problem(grade: Grade, name: str) -> GradedProblem:
+    """Return the grade's problem of that name, or raise NotFound."""
     for problem in grade["problems"]:
         if problem["name"] == name:
             return problem

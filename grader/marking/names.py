@@ -43,7 +43,7 @@ def alias(student: str) -> str:
 
 
 def identify(key: str) -> str:
-    """Return the student who has this id or alias."""
+    """Return the id of the student who has this id or alias, or raise NotFound."""
     students = current_book().students()
     if key in students:
         return key
@@ -108,7 +108,10 @@ def hide_in_answer(answer: Answer, about: str) -> Answer:
 
 
 def restore(text: str, originals: Iterable[str], about: str = "") -> str:
-    """Put back the names that `hide_editable` took out of any of `originals`."""
+    """Return `text` with the names put back that `hide_editable` took out of any of `originals`.
+
+    Raise BadRequest if it holds the code of a name from some other text.
+    """
     if not _CODED_NAME.search(text):
         return text
     for original in originals:
@@ -165,6 +168,7 @@ def _code(name: str) -> str:
 
 
 def _finder() -> NameFinder:
+    """Return the NameFinder for this request's class. It is made once, and then reused."""
     if "marking_finder" not in g:
         book = current_book()
         people = tuple(

@@ -56,6 +56,7 @@ def notebook_html(path: str, content: bytes, hide: NameHider = lambda answer: an
 
 
 def _new_cell(cell: Cell, hide: NameHider, typeset: bool) -> NotebookNode:
+    """Return a safe copy of a student's cell with names hidden. Without `typeset` it is plain text."""
     pictures = {
         name: f"data:{kind};base64,{data}"
         for name, bundle in cell.attachments.items()
@@ -73,6 +74,7 @@ def _new_cell(cell: Cell, hide: NameHider, typeset: bool) -> NotebookNode:
 
 
 def _new_outputs(saved: list[Output], hide: NameHider) -> list[NotebookNode]:
+    """Return safe copies of a cell's first outputs, with a note if there were more."""
     outputs = [_new_output(output, hide) for output in saved[:MAX_OUTPUTS]]
     if left_out := saved[MAX_OUTPUTS:]:
         outputs.append(_text_output(f"\n… {len(left_out):,} more outputs are not shown"))
@@ -80,6 +82,7 @@ def _new_outputs(saved: list[Output], hide: NameHider) -> list[NotebookNode]:
 
 
 def _new_output(output: Output, hide: NameHider) -> NotebookNode | None:
+    """Return an output's PNG or JPEG picture, or else its text cut short, or None if it has neither."""
     for kind, data in _pictures(output.data).items():
         if kind in ("image/png", "image/jpeg"):
             return v4.new_output("display_data", data={kind: data})

@@ -58,6 +58,7 @@ def marking_blueprint(open_workspace: Callable[[str], Workspace]) -> Blueprint:
 
     @blueprint.before_request
     def open_gradebook() -> None:
+        """Open the request's workspace and its gradebook into `g`, and refuse a write from another site."""
         g.marking_workspace = open_workspace(g.marking_key)
         request.max_content_length = MAX_REQUEST_BYTES
         _refuse_other_sites()
@@ -99,6 +100,7 @@ def _close_gradebook(error: BaseException | None) -> None:
 
 
 def _refuse(error: Exception) -> tuple[Response, int]:
+    """Turn an error into a reply: JSON for the API, or else plain text. Names are hidden if asked."""
     message, status = _explain(error)
     # A conflict names only another marker, who may share a name with a student.
     if isinstance(error, GraderError) and not isinstance(error, Conflict) and "marking_book" in g:
@@ -140,6 +142,7 @@ def start() -> AnyResponse:
 
 @pages.get("/mark/<name>")
 def mark(name: str) -> Response:
+    """Serve the page on which the answers to one written question are marked."""
     for question in current_book().outline()["questions"]:
         if question["name"] == name:
             return _page("mark.html", question=question)
@@ -153,6 +156,7 @@ def wrong_answers() -> Response:
 
 @pages.get("/students")
 def students() -> Response:
+    """Serve the list of the students who match the search `q`."""
     query, rows = request.args.get("q", ""), []
     for row in current_book().rows():
         name = names.label(row["student"], row["name"])
@@ -205,6 +209,7 @@ def submission() -> Response:
 
 @pages.get("/class.html")
 def overview() -> Response:
+    """Rewrite and serve class.html or, while names are hidden, serve a page that says so."""
     if names.hidden():
         return _page("names-hidden.html")
     workspace = current_workspace()
@@ -222,6 +227,7 @@ def feedback(stem: str) -> Response:
 
 
 def _tabs() -> list[Tab]:
+    """Return a tab for each written question, with how many of its answers are marked."""
     book, tabs = current_book(), []
     for question in book.outline()["questions"]:
         entries = queue.answers(book, question["name"])

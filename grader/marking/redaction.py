@@ -66,6 +66,7 @@ class NameFinder:
         self._longest = max(map(len, self._phrases), default=1)
 
     def _add(self, person: Person) -> None:
+        """Learn one person's name in all its forms, its single words, and those of their ids that stand out."""
         name = _phrase(person.name)[:MAX_NAME_WORDS]
         self._phrases.update(_forms_of(name))
         self._single_words.update(word for word in name if len(word) > 1 and not word.isdigit())
@@ -107,6 +108,10 @@ class NameFinder:
         return longest
 
     def _is_written_as_name(self, text: str, word: _Word) -> bool:
+        """Say whether a word is part of someone's name and has a capital.
+
+        An ordinary word, such as Mark, does not count at the start of a sentence unless a comma follows it.
+        """
         if word.folded not in self._single_words or text[word.start].islower():
             return False
         if word.folded not in self._ordinary:
@@ -143,6 +148,7 @@ def _words(text: str) -> list[_Word]:
 
 
 def _fold(word: str) -> str:
+    """Return a word without case or accents."""
     if word.isascii() and word.isalnum():
         return word.lower()
     return unicodedata.normalize("NFC", "".join(fold_words(word)))

@@ -63,6 +63,7 @@ class ReportRefresher:
             refresh(book)
 
     def _follow_changes(self) -> None:
+        """Rewrite the reports after each change until stopped. A failure is printed once and kept in `error`."""
         while not self._stopped.is_set():
             self._changed.wait()
             self._changed.clear()

@@ -199,6 +199,7 @@ class _Grading(TryLoop[_NotebookTry, _Found]):
             Walk(reference, name, route).advance(last)
 
             def ask(function: str, arguments: list[object]) -> tuple[Reply, float]:
+                """Call the reference's function, and return its reply and the CPU seconds that it took."""
                 before = reference.cpu_time()
                 max_bytes = int(limits.result_mb * MEGABYTE) // 2
                 request = kernel_request("call", function, arguments, max_bytes=max_bytes)
@@ -213,7 +214,10 @@ class _Grading(TryLoop[_NotebookTry, _Found]):
         return runs
 
     def _disclose(self) -> None:
-        """Repeat the public tests alone: what students see of a failure must come from no hidden test."""
+        """Run the public tests again alone, and use that run for each failure that the first walk could not show.
+
+        What students see of a failure must come from no hidden test.
+        """
         unexplained = [own.name for own in self._failing() if self.best[own.name].needs_disclosing]
         if not unexplained:
             return

@@ -94,6 +94,7 @@ def open_download(
 
 
 def _open_zip(path: Path) -> zipfile.ZipFile:
+    """Open a zip file. Raise UsageError if it is damaged or may not be read."""
     try:
         with damage_refused():
             return zipfile.ZipFile(path)
@@ -102,6 +103,7 @@ def _open_zip(path: Path) -> zipfile.ZipFile:
 
 
 def _require_work(source: Path, download: Download) -> Download:
+    """Return the download. Raise UsageError if it holds no attempt."""
     if download.attempts:
         return download
     if download.platform == PLAIN.name:
@@ -132,6 +134,7 @@ class _Sorter:
     questions: Sequence[str]
 
     def sort_one_file(self, path: Path) -> Download:
+        """Return a download that consists of this one file."""
         download = self.sort([file_entry(path)], is_zip=False)
         if download.platform == PLAIN.name:
             download.source = "one student's file"

@@ -198,6 +198,7 @@ def is_run_together(text: str, name: str) -> bool:
 
 
 def _index(people: list[Person], terms_of: Callable[[Person], Iterable[str]]) -> dict[str, list[Person]]:
+    """Return the people by each of the terms that `terms_of` gives for them."""
     index = defaultdict(list)
     for person in people:
         for term in set(terms_of(person)):
@@ -224,6 +225,7 @@ def _shares_a_word(name: str, other: str) -> bool:
 
 
 def _words(name: str) -> list[str]:
+    """Return the words of a name, in lower case and without accents or punctuation."""
     letters = unicodedata.normalize("NFKD", name.casefold())
     without_accents = "".join(letter for letter in letters if not unicodedata.combining(letter))
     return re.findall(r"[^\W_]+", without_accents)

@@ -111,6 +111,7 @@ def _holds_names(table: Table, column: int) -> bool:
 
 
 def _name_in(row: list[str], cells: dict[str, str], columns: _Columns) -> str:
+    """Return a row's name: that in the column of names, or else its first and last names joined."""
     if columns.name is not None:
         return value(row[columns.name])
     return f"{_first(cells, FIRST_NAMES)} {_first(cells, LAST_NAMES)}".strip()
@@ -173,7 +174,7 @@ def _first(cells: dict[str, str], labels: tuple[str, ...]) -> str:
 
 
 def _time(table: Table, line: int, text: str) -> str | None:
-    """Read a hand-in time. A cell with no digit, such as a dash, has none."""
+    """Return a hand-in time as ISO text, or None for a cell with no digit. Raise UsageError if unreadable."""
     if not re.search(r"\d", text):
         return None
     try:

@@ -94,6 +94,7 @@ def read_table(path: Path, is_heading: IsHeading, expected: str) -> Table:
 
 
 def _read_bytes(path: Path) -> bytes:
+    """Return a table file's content. Raise UsageError if it cannot be read, is empty or is too large."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_TABLE_BYTES + 1)

@@ -34,7 +34,10 @@ def read_sheets(path: Path, data: bytes, max_bytes: int) -> dict[str, SheetText]
 
 
 def _load(path: Path, data: bytes, max_bytes: int) -> tuple[Workbook, Workbook]:
-    """Load a workbook twice, since openpyxl gives either each formula or its result."""
+    """Return a workbook twice: with the results of its formulas, and with the formulas themselves.
+
+    Raise UsageError if it is damaged, or unpacks to more than `max_bytes`.
+    """
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             size = sum(part.file_size for part in archive.infolist())
@@ -80,6 +83,7 @@ def _first_uncalculated(values: Worksheet, formulas: Worksheet) -> str | None:
 
 
 def _text(cell: Cell) -> str:
+    """Return a cell's value as the text that a person would have typed. A duration is given in hours."""
     content = cell.value
     if isinstance(content, datetime):
         return _time_text(content, cell.number_format)

@@ -110,6 +110,7 @@ def _changes_from_shown_scores(changes: list[Change]) -> list[Change]:
 
 
 def _as_one_change(run: list[Change]) -> Change:
+    """Merge consecutive changes into one, from the score that the student was shown to the last score."""
     first, last = run[0], run[-1]
     causes = [first["why"]]
     if len(run) > 1:  # Each one's own words would quote the scores in between.
@@ -120,6 +121,7 @@ def _as_one_change(run: list[Change]) -> Change:
 
 
 def _sums(grade: Grade, code: list[GradedProblem], written: list[GradedProblem]) -> list[tuple[str, str]]:
+    """Return the labelled lines that add up to the score: subtotals and then adjustments, where they help."""
     if grade["score"] is None:
         return []
     adjustments = _adjustments(grade)
@@ -146,6 +148,7 @@ def _adjustments(grade: Grade) -> list[tuple[str, str]]:
 
 
 def _written_subtotal(grade: Grade, written: list[GradedProblem]) -> str:
+    """Return the written answers' subtotal as text, with the points that are not marked yet."""
     waiting = sum(problem["max_score"] for problem in written if problem["outcome"] == "unmarked")
     if not waiting:
         return _subtotal(written)
@@ -156,6 +159,7 @@ def _written_subtotal(grade: Grade, written: list[GradedProblem]) -> str:
 
 
 def _subtotal(problems: list[GradedProblem]) -> str:
+    """Return the problems' total as text, such as "7 of 10"."""
     score = sum(problem["score"] for problem in problems)
     most = sum(problem["max_score"] for problem in problems)
     return f"{words.number(score)} of {words.number(most)}"

@@ -123,7 +123,11 @@ class Typesetter:
         return f'<span class="formula display" dir="ltr" style="--width:{width:.0f}">{drawn}</span>'
 
     def _convert(self, latex: str, display: bool) -> str | None:
-        """Convert one formula to MathML, or return None. One that might take long goes to a subprocess."""
+        """Return one formula as MathML, or None or "" if it cannot be drawn. Macros that it defines are
+        remembered.
+
+        One that might take long goes to a subprocess. After a time-out, no more are started for this text.
+        """
         if len(latex) > MAX_FORMULA:
             return None
         latex = _DEFINITION.sub(self._define, latex)
@@ -142,7 +146,7 @@ class Typesetter:
         return math
 
     def _define(self, found: re.Match[str]) -> str:
-        """Note a macro's definition, and return nothing in its place. One that is not safe is left as it is."""
+        """Record a macro's definition, and return "" to take its place. One that is not safe is returned as it is."""
         body = found["body"]
         parameters = re.findall(r"#\d", body)
         # A macro that repeats an argument can double its size at each step.

@@ -58,6 +58,7 @@ def code_line(line: str, number: int, is_marked: bool) -> str:
 
 
 def _box(excerpts: list[Excerpt], place: Place | None) -> str:
+    """Return the excerpts as one HTML listing, under the names of their cells; "" if there are none."""
     if not excerpts:
         return ""
     parts, last_cell = [], None
@@ -71,6 +72,7 @@ def _box(excerpts: list[Excerpt], place: Place | None) -> str:
 
 
 def _numbered_lines(excerpt: Excerpt, place: Place | None) -> str:
+    """Return an excerpt's lines as HTML, with the line at `place` marked and long stretches left out."""
     lines, marked = excerpt["text"].rstrip().split("\n"), _marked_index(excerpt, place)
     rows = [code_line(line, excerpt["line"] + index, index == marked) for index, line in enumerate(lines)]
     for gap in reversed(_gaps(lines, marked)):

@@ -104,6 +104,7 @@ def _detach_pictures(text: str, pictures: Mapping[str, str]) -> tuple[str, dict[
     attachments = dict(pictures)
 
     def attach(pasted: re.Match[str]) -> str:
+        """Add a pasted picture to the attachments, and return the link that takes its place."""
         name = f"inline-{len(attachments)}"
         attachments[name] = pasted[0]
         return f"attachment:{name}"
@@ -117,6 +118,7 @@ def _loses_a_word(markdown: str, rendered: str) -> bool:
 
 
 def _as_typed(text: str, pictures: dict[str, str]) -> str:
+    """Return the text as preformatted HTML, followed by these pictures; "" if there is no text."""
     if not text:
         return ""
     images = [_image(data, name) for name, data in pictures.items() if INLINE_PICTURE.fullmatch(data)]
@@ -131,6 +133,7 @@ class _Placeholders:
         self._typesetter = formulas.Typesetter()
 
     def hide(self, text: str) -> str:
+        """Return the text with a placeholder for each formula and formatting tag, and with <img> tags as Markdown."""
         text = self._replace(text, [(formula.start, formula.end, formula) for formula in find_formulas(text)])
         text = _IMG.sub(r"![](<\1>)", text)
         return self._replace(text, [(tag.start, tag.end, tag.bare) for tag in _formatting_tags(text)])
@@ -143,6 +146,7 @@ class _Placeholders:
         return "".join(parts)
 
     def _replace(self, text: str, spans: Sequence[tuple[int, int, Formula | str]]) -> str:
+        """Return the text with a numbered placeholder for each span, and remember what each stands for."""
         parts, done = [], 0
         for start, end, meaning in spans:
             parts += [text[done:start], f"\ue000{len(self._hidden)}\ue001"]
@@ -155,6 +159,7 @@ class _Placeholders:
         return html.escape(typed)
 
     def _drawn(self, placeholder: re.Match[str]) -> str:
+        """Return the HTML that a placeholder stands for: a bare tag, or a drawn formula."""
         _, meaning = self._hidden[int(placeholder[1])]
         if isinstance(meaning, str):
             return meaning
@@ -162,6 +167,7 @@ class _Placeholders:
 
 
 def _allowed_value(tag: str, attribute: str, value: str) -> str | None:
+    """Return an HTML attribute's value if it is safe, or None to have the sanitiser drop the attribute."""
     pattern = _ALLOWED_VALUES.get(attribute)
     if pattern and not pattern.fullmatch(value):
         return None
@@ -303,6 +309,7 @@ def _stand_as_words(text: str, opening: Tag, closing: Tag) -> bool:
 
 
 def _tags_outside_code(text: str) -> Iterator[Tag]:
+    """Yield each formatting tag in the text that is not between backticks."""
     for match in _TYPED_TAG.finditer(text):
         name = (match["name"] or "").lower()
         if name in FORMATTING_TAGS and name not in _ALWAYS_TEXT:

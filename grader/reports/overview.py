@@ -176,6 +176,7 @@ class Tally:
         return "".join(tones[name][0] for name in self.problems if name in tones)
 
     def _add_cases(self, tally: ProblemTally, problem: GradedProblem, strength: int) -> None:
+        """Count one student's attempt at a problem, with its mistake and failed cases, under their strength."""
         tally.attempted[strength] += 1
         if problem["mistake"]:
             tally.mistakes[problem["mistake"]][strength] += 1
@@ -190,6 +191,7 @@ class Tally:
                     tally.cases[name].unexplained[strength] += 1
 
     def _add_fault(self, index: int, problem: GradedProblem) -> None:
+        """Add a student to the group with the same named mistake or, failing that, with the same wrong output."""
         name, mistake = problem["name"], problem["mistake"]
         if mistake:
             group = Group(name, mistake=mistake, text=problem["hint"] or "")
@@ -198,6 +200,10 @@ class Tally:
             self._add_wrong_output(index, problem, digest)
 
     def _add_wrong_output(self, index: int, problem: GradedProblem, digest: str) -> None:
+        """Group a student with those who gave the same wrong output. A group starts with its second member.
+
+        It gets an example once it is large enough, and that size rises as more examples are kept.
+        """
         message = problem.get("message") or ""
         key: tuple[str, ...] = (problem["name"], digest)
         if problem["outcome"] != "wrong":

@@ -40,6 +40,7 @@ def template(name: str, package: str = __package__) -> Template:
 
 @cache
 def _environment(package: str) -> Environment:
+    """Return the Jinja environment of a package, which escapes HTML and also finds the reports' templates."""
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader(__package__)]),
         autoescape=True,
@@ -117,6 +118,7 @@ def opening(text: str) -> Markup:
 
 
 def _cut_at_a_word(text: str, length: int) -> str:
+    """Return the text, cut at a space before `length` and ended with "…" if it is longer than that."""
     start = text[:length]
     if not text[length:].strip():
         return start
@@ -144,6 +146,7 @@ def heat_map(grid: Grid) -> Markup:
 
 
 def _shade(error: float) -> int:
+    """Return the heat map's shade for an error from 0 to 1: 0 if it is right, and up to HEAT_SHADES."""
     if error <= 0:
         return 0
     if error < 1:

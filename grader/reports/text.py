@@ -23,6 +23,7 @@ CODE_INDENT = 4
 
 
 def feedback_text(grade: Grade) -> str:
+    """Return all of a student's feedback as Markdown, without the sections that would be empty."""
     feedback = arrange(grade)
     to_fix = [paragraph for lost in feedback.to_fix for paragraph in _lost_points(lost)]
     written = [paragraph for problem in feedback.written for paragraph in _written(problem)]
@@ -44,12 +45,14 @@ def feedback_text(grade: Grade) -> str:
 
 
 def _section(title: str, *paragraphs: str) -> list[str]:
+    """Return a heading followed by the paragraphs, or an empty list if they are all empty."""
     if not any(paragraphs):
         return []
     return [f"## {title}", *paragraphs]
 
 
 def _heading(grade: Grade, feedback: Feedback) -> Iterator[str]:
+    """Yield the opening paragraphs: the title, name, score with its parts, and any override or lateness."""
     yield f"# {grade['title']}"
     yield f"Feedback for {one_line(grade['name'] or grade['student'])}"
     if grade["score"] is None:
@@ -92,6 +95,7 @@ def _unattempted(problem: GradedProblem) -> str:
 
 
 def _written(problem: GradedProblem) -> Iterator[str]:
+    """Yield the Markdown blocks for a written problem: its heading, its mark's parts and comment, and any remarks."""
     state = _score(problem) if problem["outcome"] == "marked" else words.verdict(problem).lower()
     yield f"### {problem['title']} ({state})"
     mark = problem.get("mark")

@@ -40,6 +40,7 @@ def number(value: float) -> str:
 
 
 def signed(value: float) -> str:
+    """Write a number with its sign, as in "+2" or "−1.5". Zero has none."""
     if value > 0:
         return f"+{number(value)}"
     return number(value)

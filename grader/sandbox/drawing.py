@@ -216,6 +216,7 @@ def _is_table(table: np.ndarray, columns: int) -> bool:
 
 
 def _has_valid_texts(panel: Panel) -> bool:
+    """Return whether a panel's names and labels are lists of strings, with the lengths that its tables need."""
     lists = [
         panel.bar_names,
         panel.box_names,

@@ -54,13 +54,18 @@ class _Packer:
     """Collects the statements that define some values, each after the statements that it needs."""
 
     def __init__(self, secret: bool, taken: set[str], copied: tuple[str, ...] = ()) -> None:
-        """Start with nothing packed. What is from a module whose name starts with one of `copied` is copied in."""
+        """Start with nothing packed. Only `secret` code, which never reaches students, may use the reference.
+
+        Aliases avoid the names in `taken`. What is from a module whose name starts with one of `copied` is copied
+        in.
+        """
         self.secret, self.taken, self.copied = secret, taken, copied
         self.lines: list[str] = []
         # By id. Each value is kept with its alias, so that no other object can get its id.
         self.aliases: dict[int, tuple[str, object]] = {}
 
     def code_of(self, value: object, wanted: str) -> wire.Code:
+        """Pack a value and all that it uses, and return the source with the name that the value has in it."""
         alias = self.add(value, wanted)
         return wire.Code("\n".join(self.lines) + "\n", alias)
 
@@ -119,7 +124,7 @@ class _Packer:
         return f"{self.add(function, 'helper')}(*{self._literal(arguments)}, **{self._literal(keywords)})"
 
     def _literal(self, value: object) -> str:
-        """Return an expression for the value."""
+        """Return an expression for the value, packing any function in it. Raise AuthorError if it cannot be packed."""
         if isinstance(value, np.generic):
             value = value.item()
         if isinstance(value, float) and not math.isfinite(value):
@@ -137,6 +142,7 @@ class _Packer:
         raise AuthorError(f"a {type(value).__name__} cannot be packed: {advice}")
 
     def _container(self, value: Any) -> str:
+        """Return an expression for an array, a dict, a list, a tuple or a set."""
         if isinstance(value, np.ndarray):
             return f"{self.add(np, 'np')}.array({self._literal(value.tolist())}, {value.dtype.name!r})"
         if isinstance(value, dict):

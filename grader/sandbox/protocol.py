@@ -178,7 +178,10 @@ class Channel:
             return bool(selector.select(0))
 
     def _read_into(self, space: memoryview) -> int:
-        """Read what has arrived into `space`, and return how many bytes that was: 0 if the wait timed out."""
+        """Read what has arrived into `space`, and return how many bytes that was: 0 if the wait timed out.
+
+        Raise EOFError if the other end has closed.
+        """
         self.tick()
         try:
             if self.descriptors is None:

@@ -89,6 +89,7 @@ def _main_code_pieces(texts: tuple[str, ...], problem: str) -> list[Piece]:
 
 @lru_cache(maxsize=1024)
 def _code_features(texts: tuple[str, ...], problem: str) -> Features | None:
+    """Return the features of an answer's code and its helpers, or None if it has no pieces to compare."""
     main = _main_code_pieces(texts, problem)
     if not main:
         return None
@@ -154,6 +155,7 @@ def phrase_features(text: str) -> list[Piece]:
 
 
 def _mask(word: str, previous: str) -> str:
+    """Return "name" for a name that a copier could change, "text" for a string, and any other token as it is."""
     if word.isidentifier() and previous != "." and word not in _NEVER_MASKED:
         return "name"
     if word[0] in "'\"":

@@ -74,6 +74,7 @@ class _Tracer:
         return used or list(reachable(self.made))  # Unfinished work returns nothing of what it computes.
 
     def block(self, body: list[ast.stmt], scope: Scope) -> None:
+        """Follow a list of statements, and update `scope`. A branch that only raises an error is ignored."""
         for index, node in enumerate(body):
             self.spend(1)
             if not isinstance(node, ast.If):
@@ -106,6 +107,7 @@ class _Tracer:
                 self.compound(node, scope)
 
     def assignment(self, node: ast.stmt, scope: Scope) -> None:
+        """Follow an assignment, and bind its targets in `scope`. A named lambda is kept as a definition."""
         match node:
             case ast.Assign([ast.Name(name)], ast.Lambda() as function):
                 scope[name] = Definition(function, scope, self.excerpt)
@@ -137,6 +139,10 @@ class _Tracer:
                 scope[RESULT] = Term("append", _result(scope) or Term("List"), self.value(value, scope))
 
     def compound(self, node: ast.stmt, scope: Scope) -> None:
+        """Follow a `for`, `while`, `with` or `try`, and ignore any other statement and every `except`.
+
+        A `while` that counts up by one is taken as a loop over a range.
+        """
         match node:
             case ast.For(target, source, body):
                 self.repeat(node, target, self.value(source, scope), body, scope)
@@ -252,6 +258,7 @@ class _Tracer:
         return [self.value(node, scope) for node in nodes]
 
     def call_expression(self, node: ast.Call, scope: Scope) -> Term:
+        """Return the term for a call. The student's own function is followed, and any other is one operation."""
         positional = self.values(node.args, scope)
         named = {word.arg or "": self.value(word.value, scope) for word in node.keywords}
         if isinstance(node.func, ast.Name) and isinstance(own := scope.get(node.func.id), Definition):
@@ -303,7 +310,10 @@ class _Tracer:
     def function_body(
         self, node: ast.FunctionDef | ast.Lambda, scope: Scope, arguments: dict[str, Term]
     ) -> Term:
-        """Follow a function's body with these arguments, and return the term for its result."""
+        """Follow a function's body with these arguments, and return the term for its result.
+
+        If it returns nothing but changes its first argument, that is its result.
+        """
         self.spend(len(arguments))
         scope.update(arguments)
         if isinstance(node, ast.Lambda):
@@ -327,6 +337,7 @@ class _Tracer:
         return term
 
     def spend(self, steps: int) -> None:
+        """Count steps of work, and raise TooLong once there are more than MAX_STEPS."""
         self.steps += steps
         if self.steps > MAX_STEPS:
             raise TooLong
@@ -354,6 +365,7 @@ def _continued(branch: list[ast.stmt], rest: list[ast.stmt]) -> list[ast.stmt]:
 
 
 def _result(scope: Scope) -> Term | None:
+    """Return the term that the function has returned so far in this scope, or None if there is none."""
     bound = scope.get(RESULT)
     if isinstance(bound, Term) and bound is not UNSET:
         return bound
@@ -361,6 +373,7 @@ def _result(scope: Scope) -> Term | None:
 
 
 def _adds_one(node: ast.stmt, counter: ast.expr) -> bool:
+    """Say whether a statement adds 1 to the variable `counter`."""
     name = _root_name(counter)
     return ast.unparse(node) in (f"{name} += 1", f"{name} = {name} + 1", f"{name} = 1 + {name}")
 

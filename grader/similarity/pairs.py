@@ -88,6 +88,7 @@ class SimilarPair:
 
 
 def _same_wrong_output(a: Submission, b: Submission, problem: str) -> bool:
+    """Say whether two submissions both give a wrong output on a problem, and the same one."""
     first, second = a.answers[problem].wrong, b.answers[problem].wrong
     return bool(first and second and first.digest == second.digest)
 
@@ -176,6 +177,7 @@ def _side(answer: ComparedAnswer, pieces: list[Piece], shared: set[int]) -> Side
 
 
 def _marked_words(prose: str, phrase_starts: list[int]) -> list[tuple[str, bool]]:
+    """Cut prose into words with what follows them, each with whether it is in one of the shared phrases."""
     marked = {first + step for first in phrase_starts for step in range(PHRASE_WORDS)}
     # Each word takes the text up to the next word. Whatever comes before the first word has the index -1.
     starts = [0, *(word.start() for word in WORD.finditer(prose)), len(prose)]
@@ -189,6 +191,7 @@ def draw_side(side: Side) -> Markup:
 
 
 def _show_words(side: Side) -> Markup:
+    """Return a written answer as HTML, with its shared words highlighted."""
     parts: list[str] = []
     for is_marked, run in groupby(side.words, lambda word: word[1]):
         text = "".join(word for word, _ in run)
@@ -197,6 +200,7 @@ def _show_words(side: Side) -> Markup:
 
 
 def _show_code(side: Side) -> Markup:
+    """Return an answer's code as HTML, with its shared lines marked. It is cut short at MAX_LINES."""
     parts, room, last_cell = [], MAX_LINES, ""
     for index, excerpt in enumerate(side.code):
         rows = _rows(excerpt, {line for marked_index, line in side.marked if marked_index == index})

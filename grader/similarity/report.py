@@ -74,6 +74,7 @@ def report_similar(folder: Path, against: Sequence[Path] = (), export: Path | No
 
 
 def _pairs_to_show(pairs: list[SimilarPair]) -> list[SimilarPair]:
+    """Choose the first pairs for the page, but skip one whose two students have both been shown enough."""
     shown: list[SimilarPair] = []
     times_shown: Counter[int] = Counter()
     for pair in pairs:
@@ -84,6 +85,7 @@ def _pairs_to_show(pairs: list[SimilarPair]) -> list[SimilarPair]:
 
 
 def _summary(compared: str, pairs: list[SimilarPair], chance: float) -> list[str]:
+    """Return the lines to print: how many were compared, and the top pairs that chance does not explain."""
     above = [pair for pair in pairs if pair.score >= chance]
     if not above:
         lines = [f"Compared {compared}. No pair stands out from the class."]
@@ -101,6 +103,7 @@ def _summary(compared: str, pairs: list[SimilarPair], chance: float) -> list[str
 
 
 def _cells(pair: SimilarPair, chance: float) -> list[str]:
+    """Return one pair's row of similar.csv."""
     a, b = pair.submissions
     problems, wrong = " ".join(pair.problems), " ".join(pair.wrong_outputs)
     cells = [a.label, b.label, f"{pair.score:.1f}", a.name, b.name, problems, wrong]

@@ -167,6 +167,7 @@ def group_rows(keys: Sequence[str], class_size: int) -> tuple[np.ndarray, np.nda
 
 
 def _telling_output(answer: ComparedAnswer | None, features: Features | None) -> WrongOutput | None:
+    """Return an answer's wrong output, or None if it has none or is a function with nothing to compare."""
     # A function that computes nothing gives what any other such function gives. A variable is only its value.
     if answer and answer.wrong and (features or not answer.code[0]["text"].startswith("def ")):
         return answer.wrong

@@ -132,6 +132,7 @@ def _text(content: bytes) -> str:
 
 
 def _answers(problems: list[ProblemResult], course: _CourseCode) -> dict[str, ComparedAnswer]:
+    """Return what to compare of each problem, by its name: its prose, or its own code and wrong output."""
     answers = {}
     for problem in problems:
         if written := problem.get("answer"):
@@ -156,7 +157,10 @@ def _own_code(excerpts: list[Excerpt], course: _CourseCode) -> list[Excerpt]:
 
 
 def _wrong_output(problem: ProblemResult, course: _CourseCode) -> WrongOutput | None:
-    """Return a wrong output that is worth comparing. A crash, None, 0 or nan is reached in too many ways."""
+    """Return a problem's wrong output, or None if it has none with enough digits to be worth comparing.
+
+    A crash, None, 0 or nan is reached in too many ways.
+    """
     digest = problem.get("digest")
     if problem["outcome"] != "wrong" or not digest:
         return None

@@ -96,7 +96,7 @@ def _arithmetic(name: str, operands: Operands) -> Term | None:
 
 
 def _comparison(name: str, operands: Operands) -> Term | None:
-    """Rewrite a comparison with `<` and `not` alone."""
+    """Rewrite a comparison with `<` and `not` alone. Return None if there is nothing to rewrite."""
     match name, operands:
         case "Gt", (a, b):
             return Term("Lt", b, a)
@@ -178,6 +178,7 @@ def _flatten(operation: str, operands: Iterable[Term]) -> Term:
 
 
 def _fold_numbers(operation: str, flat: list[Term]) -> Term:
+    """Return the sum or product of these terms, with their numbers folded into one, or dropped if neutral."""
     fold = sum if operation == "add" else math.prod
     number = fold([term.number for term in flat if term.number is not None])
     rest = [term for term in flat if term.number is None]

@@ -110,7 +110,10 @@ def _in_usual_form(node: ast.stmt) -> ast.stmt:
 
 
 def _folded_body(function: ast.FunctionDef, definitions: Mapping[str, ast.stmt]) -> list[ast.stmt]:
-    """Return a wrapper's body with its parts written out. Any other function keeps the body that it has."""
+    """Return a wrapper's body with its parts written out, or raise _CannotFold if that is not safe.
+
+    Any other function keeps the body that it has.
+    """
     match function.body:
         case [ast.Return(ast.Call() as call)] if any(map(_PART_OF_A_WRAPPER.fullmatch, names_in(call))):
             pass
@@ -146,7 +149,7 @@ def _changed_arguments(given: ast.expr, definitions: Mapping[str, ast.stmt]) -> 
 
 
 def _items_of_dict(node: ast.expr) -> dict[str, ast.expr]:
-    """Return the items of `dict(x=1)` or of `{"x": 1}`."""
+    """Return the items of `dict(x=1)` or of `{"x": 1}`. Raise _CannotFold for any other expression."""
     match node:
         case ast.Call(ast.Name("dict"), [], keywords) if keywords and all(k.arg for k in keywords):
             return {str(keyword.arg): keyword.value for keyword in keywords}
@@ -193,7 +196,7 @@ class _ApplyResult(ast.NodeTransformer):
 
 
 def _called(call: ast.Call, definitions: Mapping[str, ast.stmt]) -> ast.FunctionDef:
-    """Return the definition of the function that a call names."""
+    """Return the definition of the function that a call names, or raise _CannotFold if there is none."""
     function = definitions.get(ast.unparse(call.func))
     if not isinstance(function, ast.FunctionDef):
         raise _CannotFold
@@ -213,7 +216,7 @@ def _with_defaults(call: ast.Call, definitions: Mapping[str, ast.stmt]) -> list[
 
 
 def _single_expression(body: list[ast.stmt]) -> ast.expr:
-    """Return the value of a body that is only a `return`."""
+    """Return the value of a body that is only a `return`. Raise _CannotFold for any other body."""
     match body:
         case [ast.Return(ast.expr() as value)]:
             return value
@@ -242,7 +245,10 @@ def _assigned_in(roots: Iterable[ast.AST]) -> set[str]:
 
 
 def _substituted(root: _Node, values: Mapping[str, ast.expr]) -> _Node:
-    """Return a copy of the code in which each of these names is replaced by its expression."""
+    """Return a copy of the code in which each of these names is replaced by its expression.
+
+    Raise _CannotFold if the code assigns to one of them, or to a name in their expressions.
+    """
     involved = {*values, *(name for value in values.values() for name in names_in(value))}
     if involved & _assigned_in([root]):
         raise _CannotFold

@@ -44,7 +44,7 @@ def enrol_class(site: TermStore, name: str, opened: Opened | None, regroup: bool
 
 
 def _regroup(site: TermStore, name: str, before: dict[str, str], after: dict[str, str]) -> list[str]:
-    """Give an assignment new groups, and name the students whose partners change."""
+    """Store an assignment's new groups, and return a line that names the students whose partners change."""
     tables.store_teams(site, name, after)
     changed = _regrouped(before, after)
     if not before or not changed:
@@ -59,6 +59,7 @@ def _only_adds_newcomers(before: dict[str, str], after: dict[str, str]) -> bool:
 
 
 def _has_work(site: TermStore, name: str, is_new: bool) -> bool:
+    """Say whether anything was handed in. If the gradebook cannot be opened, say yes unless `is_new`."""
     try:
         with Gradebook(site.folder / name) as book:
             return tables.has_work(site, book)

@@ -45,7 +45,10 @@ class GradingWorker:
         self._in_rush = False
 
     def step(self, site: TermStore) -> bool:
-        """Do one round of work. It returns False, so the worker pauses and a waiting command gets its turn."""
+        """Update every gradebook, the backups and the totals once. Then raise UsageError if any gradebook failed.
+
+        It always returns False, so the worker pauses and a waiting command gets its turn.
+        """
         opened, troubles, changes = site.assignments(), [], {}
         arrived = uploads.arrived_within(site, RUSH_SECONDS)
         self._in_rush = arrived >= (RUSH_LASTS if self._in_rush else RUSH_STARTS)
@@ -69,7 +72,10 @@ class GradingWorker:
         """Do nothing, since the grading worker holds nothing open between rounds."""
 
     def _keep(self, site: TermStore, book: Gradebook, is_published: bool) -> None:
-        """Bring one gradebook up to date with the site's class and uploads, unless another command is using it."""
+        """Bring one gradebook up to date with the site's class and uploads, and grade a batch of them.
+
+        Uploads wait during a rush. Everything waits while another command is using the gradebook.
+        """
         file = book.path.stat().st_ino, book.metadata("runs")
         if self._files_seen.get(book.folder.name) != file:  # It may have been restored, and so lack things.
             uploads.admit_again(site, book)
@@ -90,12 +96,14 @@ class GradingWorker:
             self._grade(book)
 
     def _to_grade(self, book: Gradebook) -> list[str]:
+        """List the students who wait to be graded, except those whose grading failed a moment ago."""
         if not book.metadata("fingerprint"):  # The assignment has a fault, which `grader grade` has reported.
             return []
         now, name = time.monotonic(), book.folder.name
         return [student for student in results.pending(book) if self._retry_at.get((name, student), 0) < now]
 
     def _grade(self, book: Gradebook) -> None:
+        """Grade one batch of students and rewrite the reports. Any who is left ungraded is tried again later."""
         students = self._to_grade(book)[: self._batch]
         fault = run.grade_students(
             book, None, students, self._options, self.private, lambda done, total: None
@@ -138,7 +146,10 @@ class GradingWorker:
 
 
 def _admissible(site: TermStore, book: Gradebook) -> list[Upload]:
-    """List the checked uploads of enrolled students. Any other's would be taken for someone else's, and waits."""
+    """List the next checked uploads to copy into the gradebook, from the students that it has enrolled.
+
+    Any other upload waits, since it would be taken for someone else's.
+    """
     checked = uploads.to_admit(site, book.folder.name)
     if not checked:
         return []
@@ -147,6 +158,10 @@ def _admissible(site: TermStore, book: Gradebook) -> list[Upload]:
 
 
 def _take_class(site: TermStore, book: Gradebook, is_published: bool) -> None:
+    """Copy the site's class to the gradebook, and delete the reports of those who have gone.
+
+    Raise UsageError afterwards if a student clashes with the gradebook's own roster.
+    """
     with book.transaction():
         before = book.metadata("roster")
         clashes = enrolling.take_class(site, book)

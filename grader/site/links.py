@@ -114,7 +114,7 @@ def _update_people(site: TermStore, listed: list[Person], staff: list[Member], c
 
 
 def _recognise(site: TermStore, listed: list[Person], renamed: Sequence[str]) -> list[Member]:
-    """Turn a roster into members of the site. It is refused if it gives a known id to someone else."""
+    """Return a roster's people as members of the site. Raise UsageError if it gives a known id to another."""
     known = {member.id: member for member in people.students(site, removed_too=True)}
     known_people = [enrolling.as_person(member) for member in known.values()]
     rosters.require_same_people(known_people, listed, renamed, at_stake=known)
@@ -155,7 +155,7 @@ def _new_secrets(site: TermStore, had_links: set[tuple[bool, str]], changes: Cha
 
 
 def _rows(site: TermStore, address: str, secrets: list[str]) -> list[list[str]]:
-    """Return a row of the file for each of these secrets that works."""
+    """Return a row of the CSV of links for each of these secrets that still works."""
     working = {member.key: secret for secret in secrets if (member := people.with_secret(site, secret))}
     rows = []
     for member in people.everyone(site):
@@ -166,7 +166,10 @@ def _rows(site: TermStore, address: str, secrets: list[str]) -> list[list[str]]:
 
 
 def _ta(text: str) -> Member:
-    """Read `Sam Park`, or `Sam Park <spark@example.edu>` with what sign-on calls them."""
+    """Return the TA that `Sam Park` or `Sam Park <spark@example.edu>` names, or raise UsageError.
+
+    The part in angle brackets is what sign-on calls them.
+    """
     parts = re.fullmatch(r"([^<>]{1,100}?) ?(?:<([^<>\s]+)>)?", one_line(text))
     if not parts:
         raise UsageError(f'--staff {text!r} is not a name. Write it like "Sam Park <spark@example.edu>".')
@@ -175,6 +178,7 @@ def _ta(text: str) -> Member:
 
 
 def _find(site: TermStore, text: str) -> Member:
+    """Return the one student or TA whom an id, an address or a name means, or raise UsageError."""
     found = people.matching(people.everyone(site), one_line(text))
     if len(found) != 1:
         cause = "could be several people" if found else "is nobody here"

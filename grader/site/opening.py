@@ -34,7 +34,7 @@ def open_site(term: Path, create: bool = False) -> TermStore:
 
 
 def course_of(site: TermStore) -> Path | None:
-    """Return the course of the last `grader open`."""
+    """Return the folder of the course that `grader open` last used, or None if it was never run."""
     relative = site.metadata("course")
     if relative:
         return (site.folder.resolve() / relative).resolve()
@@ -74,7 +74,10 @@ def open_assignment(term: Path, assignment: Assignment, at: str | None) -> list[
 
 
 def _prepare_gradebook(site: TermStore, assignment: Assignment, earlier: Opened | None) -> list[str]:
-    """Give the assignment a gradebook with its class and its plan. Return what to say of the class and its scores."""
+    """Give the assignment a gradebook with its class and its plan, and grade what is in it.
+
+    Return lines on changed groups and moved scores. Raise AuthorError if the assignment has a fault.
+    """
     name, out = assignment.name, site.folder / assignment.name
     if earlier and not earlier.removed:
         folder_of(site.folder, name)  # A new gradebook in place of a lost one would have no marks.
@@ -97,6 +100,7 @@ def _prepare_gradebook(site: TermStore, assignment: Assignment, earlier: Opened 
 
 
 def _describe_opening(assignment: Assignment, opens: str) -> list[str]:
+    """Return the lines that say when an assignment opens, with a warning if it has no due time."""
     if opens <= now():
         lines = [f"{assignment.name} is open to students."]
     else:
@@ -108,7 +112,7 @@ def _describe_opening(assignment: Assignment, opens: str) -> list[str]:
 
 
 def close(term: Path, name: str, undo: bool = False) -> list[str]:
-    """End hand-in without showing any feedback, or with `undo` allow it again."""
+    """End hand-in without showing any feedback, or with `undo` allow it again. Return the lines to print."""
     with open_site(term) as site:
         opened = _visible(site, name)
         tables.set_time(site, name, "closed", None if undo else opened.closed or now())
@@ -122,7 +126,10 @@ def close(term: Path, name: str, undo: bool = False) -> list[str]:
 
 
 def remove(term: Path, name: str) -> list[str]:
-    """Take an assignment off the site and out of the term's totals. Nothing is deleted."""
+    """Take an assignment off the site and out of the term's totals, and return the lines to print.
+
+    Its folder is moved aside. Nothing is deleted.
+    """
     with open_site(term) as site:
         is_on_site, out = name in site.assignments(), _folder_holding(term, name)
         if not is_on_site and out not in graded_in(term):
@@ -148,7 +155,7 @@ def _folder_holding(term: Path, name: str) -> Path:
 
 
 def publish(term: Path, name: str, withdraw: bool) -> list[str]:
-    """Show students their feedback and close hand-in, or with `withdraw` undo that."""
+    """Show students their feedback and close hand-in, or with `withdraw` undo that. Return lines to print."""
     with open_site(term) as site:
         opened = _visible(site, name)
         if withdraw:
@@ -186,7 +193,7 @@ def _describe_publishing(site: TermStore, book: Gradebook) -> list[str]:
 
 
 def _visible(site: TermStore, name: str) -> Opened:
-    """Return an assignment that students can see, and whose folder is in place."""
+    """Return an assignment of the site. Raise UsageError if students cannot see it, or its folder is gone."""
     opened = site.assignments().get(name)
     if not opened or not opened.is_open:
         raise UsageError(f"{name} is not open to students. Run `grader open {site.folder} {name}` first.")
@@ -202,6 +209,7 @@ def _finish(site: TermStore) -> list[str]:
 
 
 def _total(site: TermStore) -> list[str]:
+    """Work out the term's totals again, and return lines on the scores that moved, or on why it failed."""
     if not graded_in(site.folder):
         return []
     try:
@@ -211,6 +219,7 @@ def _total(site: TermStore) -> list[str]:
 
 
 def _opening_time(assignment: Assignment, at: str | None) -> str:
+    """Return `--at` as an ISO time in UTC, or now if it is not given. A bare date means that day's start."""
     if not at:
         return now()
     try:

@@ -74,6 +74,7 @@ def askable(grade: Grade, earlier: list[Regrade]) -> list[GradedProblem]:
 def ask_regrade(
     site: TermStore, student: str, assignment: str, grade: Grade, name: str, request: str
 ) -> None:
+    """Store a student's regrade request on the problem `name`. Raise UsageError if it is not allowed."""
     with site.transaction():
         earlier = tables.requests_of(site, student, assignment)
         problem = next((problem for problem in askable(grade, earlier) if problem["name"] == name), None)
@@ -94,7 +95,10 @@ def asked_about(book: Gradebook, asked: Regrade) -> tuple[str, GradedProblem | N
 
 
 def answer_regrade(site: TermStore, reply: Reply, by: str) -> str:
-    """Save a reply, with the new score if there is one, and say what was done."""
+    """Save a reply to a regrade request, with any new score, and return a sentence on what was done.
+
+    Raise Conflict if someone has answered it, or changed the score, since the page was shown.
+    """
     reason = _required_text(reply.reason, "Give a reason. The student reads it.")
     with _one_at_a_time:
         asked = next((one for one in tables.all_requests(site) if one.id == reply.request), None)
@@ -120,7 +124,10 @@ def answer_regrade(site: TermStore, reply: Reply, by: str) -> str:
 def _apply_reply(
     book: Gradebook, asked: Regrade, reply: Reply, reason: str, by: str
 ) -> tuple[float, float | None]:
-    """Return the problem's score before the reply, and after it. A refusal has no score after."""
+    """Set the reply's new score as an override, and return the problem's score before and after.
+
+    A refusal changes nothing, and has None as its score after.
+    """
     student, problem = asked_about(book, asked)
     if problem is None:
         if reply.is_refusal:
@@ -162,7 +169,7 @@ def reopen_lost_replies(site: TermStore, book: Gradebook) -> list[Regrade]:
 
 
 def give_extension(site: TermStore, book: Gradebook, given: NewExtension, by: str) -> str:
-    """Give or withdraw an extension, and say what was done."""
+    """Give or withdraw an extension, back the gradebook up, and return a sentence on what was done."""
     name, policy = book.folder.name, book.outline()["policy"]
     if not policy:
         raise UsageError(f"{name} has no due time, so there is nothing to extend.")
@@ -183,6 +190,7 @@ def give_extension(site: TermStore, book: Gradebook, given: NewExtension, by: st
 
 
 def _extension_value(policy: LatePolicy, length: str) -> str | float | None:
+    """Return the typed extension as a time or as hours, or None to withdraw it. Raise UsageError if bad."""
     if length.strip().lower() == adjustment_table.WITHDRAW:
         return None
     try:
@@ -196,6 +204,7 @@ def _extension_value(policy: LatePolicy, length: str) -> str | float | None:
 
 
 def _effect_on_hand_in(opened: Opened | None, due: datetime) -> str:
+    """Return sentences on whether a new due time reopens a closed hand-in, or "" if it is not closed."""
     if not opened or not opened.is_closed:
         return ""
     if has_passed(due, datetime.now(timezone.utc)):
@@ -215,7 +224,7 @@ def extensions(book: Gradebook) -> list[Extension]:
 
 
 def _back_up(book: Gradebook) -> str:
-    """Back up a gradebook after a change. A failure does not undo the change, so it is only told."""
+    """Back up a gradebook, and return "", or else a sentence that says why that failed."""
     try:
         backups.back_up(book)
     except (UsageError, OSError, sqlite3.Error) as error:
@@ -224,6 +233,7 @@ def _back_up(book: Gradebook) -> str:
 
 
 def _required_text(text: str, if_blank: str) -> str:
+    """Return typed text made printable. Raise UsageError if it is too long, or with `if_blank` if blank."""
     text = printable(text).strip()
     if not text:
         raise UsageError(if_blank)

@@ -68,12 +68,14 @@ def back_up_term(term: Path, out: Path) -> list[str]:
 
 
 def _add(archive: zipfile.ZipFile, store: Gradebook | TermStore, name: Path, scratch: Path) -> None:
+    """Check a store for damage, and add a copy of its database to the zip under `name`."""
     store.check()
     database.copy(store.path, scratch / "copy")
     archive.write(scratch / "copy", name)
 
 
 def _is_archive(path: Path) -> bool:
+    """Say whether a file is a zip that holds only a term's databases, as `grader backup` writes."""
     try:
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
@@ -111,6 +113,10 @@ def _is_zip(path: Path | None) -> bool:
 
 
 def _restore_term(term: Path, backup: Path | None) -> list[str]:
+    """Restore a term from a zip or a backup of its store, and return the lines to print.
+
+    With no backup, repair the databases that are damaged. Raise UsageError if the site is running.
+    """
     term.mkdir(parents=True, exist_ok=True)
     refusal = f"`grader serve` is serving {term}. Stop it, and then restore the term."
     with take_serve_lock(term, refusal), FileLock(term / ".term.lock"):
@@ -143,7 +149,10 @@ def _unpacked(backup: Path, term: Path) -> Iterator[Path]:
 
 
 def _restore_copies(term: Path, copies: Path) -> list[str]:
-    """Make a term what the unpacked backup in `copies` is."""
+    """Replace a term's databases by the unpacked ones in `copies`, and return the lines to print.
+
+    An assignment that the backup lacks is moved aside.
+    """
     lines, names = [], [folder.name for folder in graded_in(copies)]
     later = [folder for folder in graded_in(term) if folder.name not in names]
     with ExitStack() as stack:
@@ -191,7 +200,7 @@ def _is_damaged(kind: type[Gradebook] | type[TermStore], folder: Path) -> bool:
 
 
 def _restore_store(term: Path, backup: Path) -> list[str]:
-    """Replace term.sqlite, and say what the old one had that the backup lacks."""
+    """Replace term.sqlite but keep its newer links, and return lines on what the backup lacks."""
     had_one = TermStore.is_in(term)
     aside = backups.restore(term, TERM, backup)
     old, lines = aside / TERM.file_name, []
@@ -212,7 +221,7 @@ def _restore_store(term: Path, backup: Path) -> list[str]:
 
 
 def _catch_up(folders: list[Path]) -> list[str]:
-    """Bring the site and the totals into step with restored gradebooks."""
+    """Bring the site and the totals into step with restored gradebooks, and return the lines to print."""
     if not folders or not (term := term_of(folders[0])):
         return []
     reopened = []

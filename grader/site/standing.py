@@ -90,7 +90,7 @@ class Standing:
         return self.work.upload if self.work else None
 
     def would_replace(self, work: Work | None, days: int) -> bool:
-        """Say whether a new upload that has work in it, and is `days` late, would count in place of `work`."""
+        """Say whether a new upload that is not blank, and is `days` late, would count in place of `work`."""
         if work is None or work.is_blank or work.partner:
             return True
         if self.rule == "on-time":
@@ -104,6 +104,7 @@ class Standing:
         return next(attempt for attempt in reversed(self.attempts) if attempt.has_same_files(upload))
 
     def _graded_work(self) -> Work | None:
+        """Return the work that the gradebook counts now, ignoring the queue, or None if it has none."""
         entry = self.entry
         if entry.label is None:
             return None
@@ -112,6 +113,7 @@ class Standing:
         return Work(upload, entry.partner, self.graded_days_late, not entry.has_work)
 
     def _takes_the_place(self, upload: Upload, work: Work | None) -> bool:
+        """Say whether an upload in the queue will count in place of `work` once the gradebook has it."""
         if upload.is_blank:
             return work is None or work.is_blank
         # A late copy of the work that counts, such as a partner's file, keeps that work's time.
@@ -202,7 +204,7 @@ class StudentTerm:
         return self.allowance.slip_days - sum(standing.charge.slip_days for standing in self.in_order)
 
     def charges(self, supposing: dict[str, int]) -> dict[str, Charge]:
-        """Return what lateness costs on each assignment, supposing that some were this many days late."""
+        """Return what lateness costs on each assignment. `supposing` gives other days late, by assignment."""
         left, charges = self.allowance.slip_days, {}
         for standing in self.in_order:
             policy, work, charge = standing.outline["policy"], standing.work, Charge()

@@ -158,7 +158,11 @@ def arrived_within(site: TermStore, seconds: float) -> int:
 
 
 def take_turn(site: TermStore, checker: int, slow_too: bool) -> Upload | None:
-    """Give a checker the latest upload of the student who has waited longest and is not being served."""
+    """Claim an upload for a checker and return it, or None if none waits.
+
+    It is the latest upload of the student who has waited longest and whom no other checker is serving. A student
+    whose last check was slow is taken only with `slow_too`.
+    """
     query = (
         f"SELECT id FROM uploads LEFT JOIN turns USING (student) WHERE state = 'to_check' AND {_STILL_ON_THE_SITE}"
         " AND (? OR was_slow IS NOT 1) AND student NOT IN"
@@ -183,6 +187,7 @@ def release_turns(site: TermStore) -> None:
 
 
 def store_report(site: TermStore, upload: Upload, report: Report, was_slow: bool) -> None:
+    """Save an upload's public check, queue it for its gradebook, and note when its student was last served."""
     with site.transaction():
         site.db.execute(
             "UPDATE uploads SET state = 'to_admit', checker = NULL, has_work = ?, summary = ?, report = ?"
@@ -300,7 +305,7 @@ def work_in(term: Path, upload_id: int, upload_sha256: str, questions: tuple[str
 
 
 def _refusal(site: TermStore, opened: Opened, unpacked: Unpacked) -> Refusal | None:
-    """Return why the upload cannot be graded. If the grader cannot tell, the upload is taken, and checked later."""
+    """Return why the upload cannot be graded, or None if it can be or the grader cannot tell yet."""
     try:
         with _inspectors_lock:
             if opened.public_plan not in _inspectors:

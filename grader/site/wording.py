@@ -34,6 +34,7 @@ def forecast(term: StudentTerm, standing: Standing, time: str) -> list[str]:
 
 
 def _lateness(term: StudentTerm, standing: Standing, days: int) -> list[str]:
+    """Return sentences on what an upload that is `days` late would cost, here and on other assignments."""
     if not days:
         return []
     charges = term.charges({standing.name: days})
@@ -54,6 +55,7 @@ def _replacement(work: Work, days: int, subject: str) -> list[str]:
 
 
 def _may_count_for_a_partner(standing: Standing) -> bool:
+    """Say whether the student has a partner who may have handed in nothing, and so would get their upload."""
     entry = standing.entry
     if entry.partner or entry.partners_differ:  # Then one partner has an upload of their own.
         return len(entry.partners) > 1
@@ -108,6 +110,7 @@ def _effects(
 
 
 def _name_of(work: Work) -> str:
+    """Return the words by which a student is told of some work, such as "attempt 2"."""
     if work.upload:
         return f"attempt {work.upload.number}"
     if work.partner:
@@ -131,6 +134,7 @@ def when(time: str | datetime, policy: LatePolicy | None = None, seconds: bool =
 
 
 def _in_course_zone(time: str | datetime, policy: LatePolicy | None) -> datetime:
+    """Convert a time to the zone of the policy's due time or, with no policy, to this machine's."""
     if isinstance(time, str):
         time = datetime.fromisoformat(time)
     if policy:
@@ -154,6 +158,7 @@ def until(time: datetime) -> str:
 
 
 def size(many: int) -> str:
+    """Return a number of bytes as text, such as "12 kB" or "1.5 MB"."""
     if many < 1024:
         return count(many, "byte")
     if many < 1 << 20:

@@ -50,6 +50,7 @@ class Worker(Protocol):
 
 
 def require_sandbox(private: list[Path]) -> None:
+    """Raise UsageError unless student code can be confined here, and kept from reading `private`."""
     try:
         require_confinement(private, unconfined=False)
     except UsageError as error:
@@ -113,7 +114,7 @@ def _call(function: Callable[..., object], *arguments: object) -> None:
 
 
 def _follow(parent: int, niceness: int) -> None:
-    """Make this process end when the web process does."""
+    """Make this process end when the web process does, ignore Ctrl-C, and run at a lower priority."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.nice(niceness)  # limits on student code are in CPU time, so this costs no marks
     if sys.platform == "linux":
@@ -183,6 +184,7 @@ class Checker:
             self._engines.popitem()[1].close()
 
     def _engine(self, site: TermStore, key: str) -> Engine:
+        """Return an engine for the plan stored under `key`. Only the most recently used few are kept open."""
         engine = self._engines.pop(key, None)
         self._engines[key] = engine or Engine(Plan.loads(site.content(key)), self.private)
         if len(self._engines) > MAX_ENGINES:
@@ -211,6 +213,7 @@ def _report_of(result: Result, upload: uploads.Upload, result_files: dict[str, s
 
 
 def _checked(problem: ProblemResult, problems: list[ProblemResult]) -> CheckedProblem:
+    """Return one problem's part of a public check: its verdict, its colour and the rows that explain it."""
     if fails(problem):
         tone = "bad"
     elif not_passing([problem]):

@@ -30,6 +30,7 @@ class Handout:
     """The folder that a student unpacked from the hand-out's zip."""
 
     def __init__(self, folder: Path) -> None:
+        """Read the folder's handout.json. Raise UsageError if it is damaged, or was made by a newer grader."""
         self.folder = folder
         self.left_out: list[str] = []  # the data files that `with_own_files` had no room for
         try:

@@ -193,6 +193,7 @@ def _noting_errors(
 
     @functools.wraps(function)
     def watched(*arguments: object, **keywords: object) -> object:
+        """Call the function. If it raises, add the student's line to `raised_at` and raise again."""
         try:
             return function(*arguments, **keywords)
         except Exception as error:

@@ -68,7 +68,10 @@ def send(link: str, assignment: str, archive: Path) -> Iterator[str]:
 
 
 def _warnings(address: str) -> list[str]:
-    """Ask what an upload would cost. This also shows that the link leads to a course site, before any work is sent."""
+    """Return the site's warnings about handing in now. Raise UsageError if the link is not to a course site.
+
+    This runs before any work is sent.
+    """
     with _explained(address):
         try:
             with urlopen(address, timeout=_REPLY_SECONDS) as response:
@@ -83,7 +86,10 @@ def _warnings(address: str) -> list[str]:
 
 
 def _confirm() -> None:
-    """Let a student who is at a terminal decide. A notebook's cell looks like one, but takes no typing."""
+    """Ask at a terminal whether to hand in anyway, and raise GraderError unless the answer is yes.
+
+    In a notebook, or without a terminal, nothing is asked.
+    """
     is_in_notebook = "JPY_PARENT_PID" in os.environ or "inline" in os.environ.get("MPLBACKEND", "")
     if is_in_notebook or not sys.stdin.isatty():
         return
@@ -125,7 +131,7 @@ def _ask(address: str, content: bytes | None = None) -> Reply:
 
 @contextmanager
 def _explained(address: str) -> Iterator[None]:
-    """Turn a failed request into a sentence that does not show the link."""
+    """Turn a failed request inside the block into a GraderError whose message does not show the link."""
     try:
         yield
     except HTTPError as error:

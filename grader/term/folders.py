@@ -52,7 +52,7 @@ class MissingFolder(UsageError):
 
 
 def folder_of(term: Path, name: str) -> Path:
-    """Return the folder of an assignment that is on the course site."""
+    """Return the folder of an assignment that is on the course site, or raise MissingFolder."""
     if not is_graded(term / name):
         raise MissingFolder(
             f"{name} is on the course site, but its folder {term / name} is gone. Put the folder back under"
@@ -96,6 +96,7 @@ def _with_padded_numbers(name: str) -> str:
 
 
 def _read(path: Path) -> Graded:
+    """Read one folder's outline and rows. If that fails because the gradebook is damaged, raise Damaged."""
     with Gradebook(path) as book, book.snapshot():
         try:
             rows = list(book.rows())
@@ -134,6 +135,7 @@ def _is_renumbered(book: Gradebook, roster: set[str], senders: dict[str, Platfor
 
 
 def _lasting_id(key: str, platform: Platform | None, assignment: str) -> str | None:
+    """Return the form of an id that stays the same across assignments, or None if the platform renumbers."""
     if platform is None:
         return key
     if not platform.local_ids:

@@ -90,7 +90,10 @@ def open_for_export(
 
 
 def _settle(folder: Path, course: Path | None) -> list[str]:
-    """Total the term that an assignment is in or, if it should be in one, say so."""
+    """Total the term that an assignment is in, and return lines on the scores that moved.
+
+    If it is in no term but its course has a course.yaml, return a reminder to run `grader term`.
+    """
     if term := term_of(folder):
         from grader.term.run import total_term
 

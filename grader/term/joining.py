@@ -85,7 +85,7 @@ class TermClass:
         self.members = _with_own_ids(self._members)
 
     def find(self, text: str, setting: str) -> TermStudent:
-        """Return the student whom a setting names: by any of their ids, or by a name that only one has."""
+        """Return the student whom a setting names by an id or a name. Raise UsageError unless exactly one fits."""
         found = self._with_id(text) or self._named(text)
         if len(found) != 1:
             raise self._not_one(text, setting, found)
@@ -103,6 +103,7 @@ class TermClass:
         return list(dict.fromkeys(self._joined[entry.place] for entry in entries))
 
     def _with_id(self, text: str) -> list[Joined]:
+        """Return the students who have this id or, if none does, an address that has it before the @."""
         key = _fold(text)
         mailed = (e for k, entries in self._by_key.items() if k.startswith(f"{key}@") for e in entries)
         return self._holders(self._by_key.get(key) or mailed)
@@ -112,6 +113,7 @@ class TermClass:
         return self._holders(entry for one in self._names.named(name) for entry in self._by_name[one["id"]])
 
     def _not_one(self, text: str, setting: str, found: list[Joined]) -> UsageError:
+        """Return the error for a setting's name or id that fits nobody, or several students."""
         if found:
             cause = f"{text!r} could be {' or '.join(map(str, found[:5]))}. Give the id."
         else:
@@ -121,7 +123,10 @@ class TermClass:
         return self._source.error(setting, one_line(cause))
 
     def _merge(self, group: list[Joined], why: str) -> Joined:
-        """Merge the group into its first student, or refuse if two of them are in one gradebook and neither dropped."""
+        """Merge the group into its first student, and return that one. `why` is what joins them.
+
+        Raise UsageError if two of them are in one gradebook and neither has dropped.
+        """
         first, *others = group
         for other in others:
             for name, entry in other.entries.items():
@@ -139,6 +144,7 @@ class TermClass:
         return first
 
     def _join_by_ids(self) -> None:
+        """Merge the entries that share an address, then another id, then a login with the address that has it."""
         addresses = defaultdict(list)
         for key in self._by_key:
             if _kind(key) == "email":
@@ -157,6 +163,7 @@ class TermClass:
                     self._merge(group, f"the id {login}")
 
     def _join_as_told(self) -> None:
+        """Merge the students whom `same_student` lists together. Raise UsageError if an id is not one student's."""
         for ids in self._source.policy.same_student:
             group = []
             for text in ids:
@@ -179,6 +186,7 @@ class TermClass:
                 )
 
     def _join_as_before(self, entries: list[Enrolment], name_matches: dict[str, int]) -> None:
+        """Merge again the entries that the last run joined by name, if they could still be one student."""
         by_person = defaultdict(list)
         for entry in entries:
             if entry.evidence in name_matches:
@@ -189,6 +197,10 @@ class TermClass:
                 self._merge(group, "the name").flags.append(_BY_NAME)
 
     def _join_by_names(self) -> None:
+        """Merge the students of one name who could be one person. Raise UsageError if it is unclear which are.
+
+        Those whom only their ids keep apart are flagged.
+        """
         for group in self._namesakes():
             named = [str(joined) for joined in group[:MAX_NAMED]]
             # One of each sort is enough, so that a large class of namesakes is compared quickly.
@@ -208,6 +220,7 @@ class TermClass:
                     joined.flags.append(Flag("doubtful_identity", text))
 
     def _namesakes(self) -> list[list[Joined]]:
+        """Return each group of two or more students who are linked by a name that they have or had."""
         groups = {joined: [joined] for joined in self._everyone()}
         for name in self._by_name:
             alike = self._named(name)
@@ -240,6 +253,7 @@ def _ids_best_first(entries: list[Enrolment]) -> list[str]:
 
 
 def _names(entries: list[Enrolment]) -> list[str]:
+    """Return the entries' names in order, or [""] if none has one."""
     return [entry.row["name"] for entry in entries if entry.row["name"]] or [""]
 
 
@@ -278,7 +292,7 @@ def _entries(graded: Graded) -> list[Enrolment]:
 
 
 def _with_own_ids(members: dict[Joined, TermStudent]) -> list[TermStudent]:
-    """Sort the students by id. Where a number was given to two, each goes by another id."""
+    """Return the students sorted by id, after taking from each of them any id that another has too."""
     holders = defaultdict(list)
     for member in members.values():
         for key in {member.student, *member.ids}:
@@ -290,12 +304,13 @@ def _with_own_ids(members: dict[Joined, TermStudent]) -> list[TermStudent]:
 
 
 def _could_be_one(group: Iterable[Joined]) -> bool:
+    """Say whether these could be one student: no two are in one gradebook, or have the same sort of id."""
     traits = [joined.traits() for joined in group]
     return len(frozenset().union(*traits)) == sum(map(len, traits))
 
 
 def _meet(group: list[Joined]) -> bool:
-    """Say whether one gradebook has two of them."""
+    """Say whether two of these students are in the same gradebook."""
     return len({name for joined in group for name in joined.entries}) < sum(len(j.entries) for j in group)
 
 

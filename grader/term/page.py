@@ -119,6 +119,7 @@ def _flags(totals: list[Total]) -> list[tuple[str, Rule, list[tuple[int, list[st
 
 
 def _shown_cell(total: Total, cell: TermCell) -> ShownCell:
+    """Return the text, colour, link and notes of one student's score on one assignment."""
     column, row = cell.column, cell.row
     is_dropped = column.name in total.lowest
     link = f"{quote(column.folder)}/feedback/{quote(row['stem'])}.html" if row else ""
@@ -135,6 +136,7 @@ def _shown_cell(total: Total, cell: TermCell) -> ShownCell:
 
 
 def _cell_notes(row: Row) -> list[str]:
+    """Return the short notes under a score: slip days, late penalty, overrides, and "so far"."""
     notes = []
     if row["slip_days"]:
         notes.append(f"{row['slip_days']} slip")
@@ -157,6 +159,7 @@ def _set_by_staff(row: Row) -> str:
 
 
 def _assignment_row(columns: list[TermColumn], index: int, totals: list[Total]) -> AssignmentRow:
+    """Return one assignment's figures for the class: weight, share handed in, median and lateness."""
     column = columns[index]
     cells = [total.cells[index] for total in totals if total.state != "dropped"]
     expected = [cell for cell in cells if cell.status not in SET_ASIDE]

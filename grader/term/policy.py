@@ -63,6 +63,7 @@ class PolicySource(NamedTuple):
         return UsageError(f"{self.path}: fix {key}: {cause}")
 
     def summary(self) -> str:
+        """Return a sentence on the policy: its slip days, dropped scores, weights and accommodations."""
         policy = self.policy
         return (
             f"By {self.path}: {count(policy.slip_days, 'slip day')}, {count(policy.drop_lowest, 'score')} dropped,"
@@ -79,7 +80,10 @@ class PolicySource(NamedTuple):
         }
 
     def weights(self, graded: list[str]) -> dict[str, float]:
-        """Return the weights that are given, by each assignment's own name."""
+        """Return course.yaml's weights by each assignment's own name, whatever case they were typed in.
+
+        Raise UsageError if a name is unknown or repeated, or if every weight is 0.
+        """
         known = {name.casefold(): name for name in (*self.assignments, *graded)}
         weights: dict[str, float] = {}
         for given, weight in self.policy.weights.items():
@@ -117,6 +121,10 @@ def read_policy(term: Path, course: Path | None, stored: StoredPolicy | None) ->
 
 
 def _read_from(root: Path, term: Path) -> PolicySource:
+    """Read the course.yaml in `root`, or return the default policy with a note if there is none.
+
+    Raise UsageError if there is one under a slightly wrong name, or in the term's folder.
+    """
     path, names = root / POLICY_FILE, Course(root).names()
     if path.exists():
         return PolicySource(read_yaml(path, TermPolicy), path, names)

@@ -121,6 +121,10 @@ def _members(students: TermClass, source: PolicySource, late_joiners: dict[str, 
 
 
 def _columns(folders: list[Graded], weights: dict[str, float]) -> list[TermColumn]:
+    """Return a column for each assignment. Its weight is 1 unless given, and 0 if it has no points.
+
+    Raise UsageError if one has the name of another column of term.csv.
+    """
     columns = []
     for graded in folders:
         if graded.name in ("student", "name", *LAST_COLUMNS):
@@ -147,6 +151,7 @@ def _notes(columns: list[TermColumn], weights: dict[str, float], source: PolicyS
 
 
 def _write(result: TermOutcome) -> None:
+    """Write term.csv and term.html."""
     header = ["student", "name", *(outputs.cell(column.name) for column in result.columns), *LAST_COLUMNS]
     outputs.write_file(result.folder / "term.csv", outputs.as_csv(header, map(_cells, result.totals)))
     page = term_page(result.source.policy, result.columns, result.totals, result.notes)
@@ -154,6 +159,7 @@ def _write(result: TermOutcome) -> None:
 
 
 def _cells(total: Total) -> list[str]:
+    """Return one student's row of term.csv."""
     member = total.member
     return [
         outputs.cell(member.student),

@@ -191,6 +191,7 @@ def _require_site_file(folder: Path) -> None:
 
 
 def _write_store(folder: Path, kept: Path) -> None:
+    """Write term.sqlite from a term's format 1 files, and leave copies of those in the folder `kept`."""
     kept.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
     with atomic_write(folder / FILE_NAME) as partial, ExitStack() as stack:
         partial.touch(mode=PRIVATE_FILE)
@@ -211,6 +212,7 @@ def _write_store(folder: Path, kept: Path) -> None:
 
 
 def _attach_copy(db: sqlite3.Connection, path: Path, copy: Path, name: str) -> None:
+    """Copy the database at `path`, and attach the copy as `name`. Raise DatabaseError if empty or damaged."""
     if not path.stat().st_size:
         raise sqlite3.DatabaseError(f"{path.name} is empty")
     database.copy(path, copy)

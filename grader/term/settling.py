@@ -105,7 +105,10 @@ def _note_revealing_grades(book: Gradebook, rows: list[Row], present: dict[str, 
 
 
 def _holds(book: Gradebook, rows: list[Row], closed: bool) -> dict[str, Hold]:
-    """Return who may not see their results yet. Asking for each student is slow, so first see if any can."""
+    """Return the hold on each student who may not see their results yet.
+
+    Asking for each student is slow, so this first sees whether every due time has passed.
+    """
     ends = [datetime.fromisoformat(row["extended_to"]) for row in rows if row["extended_to"]]
     if policy := book.outline()["policy"]:
         ends.append(due_time(policy, None))
@@ -116,7 +119,10 @@ def _holds(book: Gradebook, rows: list[Row], closed: bool) -> dict[str, Hold]:
 
 
 def _give(book: Gradebook, graded: Graded, allowances: dict[str, Allowance]) -> list[Row]:
-    """Store allowances, and return the new grades. They can be worked out again, so this starts no backup."""
+    """Store the allowances that changed, rewrite the reports, and return the gradebook's new rows.
+
+    Allowances can be worked out again, so this starts no backup.
+    """
     behind = book.outdated()
     changed = changed_allowances(book, allowances) if graded.outline["policy"] else {}
     if not changed and not behind:
@@ -137,6 +143,7 @@ def _give(book: Gradebook, graded: Graded, allowances: dict[str, Allowance]) -> 
 
 
 def _describe_move(assignment: str, before: Row, after: Row) -> list[str]:
+    """Return a line on how and why a student's score changed, or no line if it did not."""
     if before["score"] == after["score"]:
         return []
     causes = []

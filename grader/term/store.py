@@ -92,7 +92,7 @@ class TermStore(Store):
             self.note_change()
 
     def content(self, checksum: str) -> bytes:
-        """Return a stored file: an upload, a hand-out or a plan."""
+        """Return a stored upload, hand-out or plan by its checksum. Raise Damaged if it no longer matches."""
         content = self.db.execute("SELECT content FROM contents WHERE sha256 = ?", (checksum,)).fetchone()[0]
         if sha256(content) != checksum:
             raise Damaged(self.path, self.format, "a file in it is damaged")

@@ -72,6 +72,7 @@ class Total(NamedTuple):
 
     @property
     def state(self) -> str:
+        """Return "final", or "provisional" if the total may still change, or else "dropped" or "excused"."""
         if self.status in SET_ASIDE:
             return self.status
         is_unsure = any(flag.kind == "provisional" or RULES[flag.kind].holds for flag in self.flags)
@@ -111,6 +112,10 @@ def _mean(cells: list[TermCell], drop_lowest: int) -> tuple[float | None, list[s
 
 
 def _status(columns: list[TermColumn], weighed: list[TermCell]) -> GradeStatus:
+    """Return the status of a total. An unfinished assignment gives it its own, such as "awaiting_marks".
+
+    It is "withheld" if no assignment has a weight, and "excused" if none counts for this student.
+    """
     if not any(column.weight for column in columns):
         return "withheld"  # Nothing that counts has been graded yet, and that is no excusal.
     statuses = {cell.status for cell in weighed}

@@ -79,7 +79,10 @@ class HandedOut:
 
 
 def describe_arguments(problem: str, bound: Data, checks: Checks) -> tuple[Data, Recipes]:
-    """Return the arguments as plain data, and the recipes of those that are objects."""
+    """Return the arguments as plain data, and the recipes of those that are objects.
+
+    Raise AuthorError if one cannot be sent, or if a method's `self` is not an object of the reference's.
+    """
     name = "one of them"
     try:
         builder = _ReferenceBuilder(checks)
@@ -147,6 +150,7 @@ def _blank_like(value: object) -> Any:
 
 
 def _sendable(value: object) -> object:
+    """Return a generator as a seed drawn from a copy of it, a function as its source, and the rest unchanged."""
     if isinstance(value, np.random.Generator):  # kept by an object, or given to its constructor
         return wire.Seed(int(copy.deepcopy(value).integers(1 << 62)))
     return as_argument(value)
@@ -179,7 +183,10 @@ class _ReferenceBuilder(ObjectBuilder):
         return data, recipe
 
     def _describe_what_can_be_sent(self, attributes: Data) -> tuple[Data, Recipes]:
-        """Leave out long chains, what is not data, and private helpers of classes that students do not get."""
+        """Return the data and recipes of the attributes that can be sent to a student's process.
+
+        Long chains, what is not data, and private helpers of classes that students do not get are left out.
+        """
         data: Data = {}
         parts: Recipes = {}
         for name, item in attributes.items():
@@ -191,6 +198,7 @@ class _ReferenceBuilder(ObjectBuilder):
         return data, parts
 
     def _describe_attribute(self, name: str, value: object) -> tuple[Data, Recipes] | None:
+        """Return one attribute's data and recipes, or None if it cannot be sent or needs a private class."""
         try:
             data, parts = self.describe_all({name: value})
             wire.encode([[[[[[data, parts]]]]]])  # a plan nests it about this much deeper
@@ -256,6 +264,7 @@ class _ReferenceBuilder(ObjectBuilder):
         return [self._describe_call(name, "set", {"value": wanted[name]}, []) for name in different]
 
     def _describe_call(self, member: str, kind: str, arguments: Data, keywords: list[str]) -> Call:
+        """Return a use of a member as a `Call`. Raise WireError if students do not get an argument's class."""
         data, recipes = self.for_other_objects().describe_all(arguments)
         if not self._has_classes_of(recipes):
             raise wire.WireError("an object of a class that students do not get")

@@ -88,6 +88,10 @@ def watch_classes(reference: ModuleType) -> dict[str, type]:
 
 
 def _watch_class(kind: type) -> None:
+    """Make the class's public methods, setters and changing special methods record their calls.
+
+    Of a torch module, only the constructor is recorded.
+    """
     # A torch module is never replayed, since its weights are random.
     is_module = issubclass(kind, getattr(sys.modules.get("torch.nn"), "Module", ()))
     for name, member in list(vars(kind).items()):
@@ -105,6 +109,7 @@ def _recording(function: Callable[..., object], member: str, kind: str) -> Calla
 
     @functools.wraps(function)
     def recorded(*arguments: object, **keywords: object) -> object:
+        """Call the method, add the call to its object's record if it is an outermost one, and return the result."""
         record = _record_of(arguments[0]) if arguments else None
         if record is None or record.is_busy or len(record.steps) > MAX_STEPS:
             return function(*arguments, **keywords)
@@ -184,7 +189,7 @@ def holds_private_state(value: object) -> bool:
 
 
 def _walk(value: object) -> Iterator[tuple[object, object]]:
-    """Yield each value inside this one, with a token for it. A loop serves, where a long linked list would not."""
+    """Yield each value inside this one, with a token for it. It does not recurse, as linked lists may be long."""
     numbers: dict[int, int] = {}
     todo = [value]
     while todo:
@@ -214,6 +219,7 @@ def _open(value: object) -> tuple[object, list[object]]:
 
 
 def _is_filled(value: object) -> bool:
+    """Say whether a defaultdict's entry holds more than the default, such as 0 or [], that a lookup makes."""
     if isinstance(value, defaultdict):
         return any(map(_is_filled, value.values()))
     return not isinstance(value, int | float | list | set | dict) or bool(value)

@@ -152,6 +152,7 @@ class ProbeFinder:
         self.observers.append(self._probe(call, changes_it, times, None))
 
     def _probe(self, call: Call, changes_it: bool, times: int, then: list[Call] | None) -> Probe:
+        """Return a probe of this object that makes the call, with a label in words that no other probe has."""
         label = call_text(self.label, call)
         if then is not None:
             label = f"what is seen after up to {times} more calls of {label}"
@@ -192,6 +193,7 @@ def is_comparable(snapshot: object) -> bool:
 
 
 def _is_accidental(value: object) -> bool:
+    """Say whether a value is one that no answer must match: NaN, what is not data, or text with long decimals."""
     if isinstance(value, np.ndarray):
         return bool(np.isnan(value).any())
     if isinstance(value, str):
@@ -200,6 +202,7 @@ def _is_accidental(value: object) -> bool:
 
 
 def _is_usable(result: object, call: Call) -> bool:
+    """Return whether a probe's result can be compared: it is small, comparable, and not a procedure's None."""
     # None from a method without arguments, such as peek() when empty, may be an accident of the reference.
     is_accident = result is None and call["kind"] == "call" and not call["arguments"]
     return not is_accident and is_comparable(result) and len(wire.encode(result)) <= _MAX_BYTES
@@ -225,6 +228,7 @@ def _required_parameters(method: FunctionType) -> list[str]:
 
 
 def _is_plain(arguments: Data) -> bool:
+    """Return whether the arguments can be sent as they are, and hold no generator or function."""
     try:
         wire.encode(arguments)
     except wire.WireError:

@@ -23,7 +23,7 @@ _first_values: "weakref.WeakKeyDictionary[type, Data]" = weakref.WeakKeyDictiona
 
 
 def shown_paths(watch: ObjectWatch, result: object, returns_nothing: bool, may_learn: bool) -> list[str]:
-    """Return "" for what is returned, and the public attributes of each object that the reference changes.
+    """Return the paths to judge: "" for the result, and the public attributes of each object that changes.
 
     `may_learn` says that the call was given data, so that the weights of a model that it returns are not random.
     """
@@ -44,6 +44,10 @@ def _changed_paths(watch: ObjectWatch, or_all: bool) -> list[str]:
 
 
 def _paths_of_result(watch: ObjectWatch, result: object, may_learn: bool) -> list[str]:
+    """Return a result's paths to judge: a torch object's design, an object's public attributes, or "" for all.
+
+    An object with nothing public is judged by the name of its class.
+    """
     if watch.design(result) and not watch.builder.class_name(result):
         return [DESIGN, *watch.public_paths("", result)] if may_learn else [DESIGN]
     # A dataclass that holds only its fields is data, for which a dict will do.
@@ -62,7 +66,7 @@ def holds_data(argument: Any) -> bool:
 
 
 def inspection_of_member(problem: str, answers: State, recipes: Recipes) -> Inspection:
-    """Return how a method or a property is used. For any other problem, return nothing."""
+    """Return the `Inspection` that names a problem's method or property. For any other problem it is empty."""
     owner, _, member = problem.partition(".")
     if not member or "self" not in recipes or member == "__init__":
         return Inspection()
@@ -87,6 +91,7 @@ def changing_class_attributes(problem: str, answers: State, run: Callable[[], ob
 
 
 def _plain_class_attributes(kind: type) -> Data:
+    """Return a copy of each plain value in the class's body that can be sent, by name."""
     found = {}
     for name, value in class_defaults(kind).items():
         with contextlib.suppress(wire.WireError):

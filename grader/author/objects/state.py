@@ -215,6 +215,7 @@ class _Planner:
         return True
 
     def _add_probes(self, finder: ProbeFinder, probes: list[Probe], is_new: bool) -> None:
+        """Add probes to the plan, with what each shows after the call. A new object also gets its procedures run."""
         for probe in probes:
             self._after[probe["label"]] = finder.shows(probe, finder.value)
             if problem := self._handed_out.problem(type(finder.value), probe["call"]["member"]):
@@ -269,6 +270,7 @@ class _Planner:
         return replay
 
     def _add_value_before(self, probe: Probe, seen: object) -> None:
+        """Record what a probe shows before the call, unless that cannot be compared or the probe is that call."""
         # A method's own fault must not excuse it.
         is_own = probe["changes_it"] and probe["call"]["member"] == self.inspection.get("member")
         if is_own or probe["label"] not in self._after:
@@ -301,7 +303,7 @@ class _Planner:
         return Inspection(samples=describe_arguments("", found, self._handed_out.checks))
 
     def check(self, attributes: Places, replay: Inspection | None, judge: Judge) -> StateCheck:
-        """Return all that is due."""
+        """Return the trial's `StateCheck`: the expected attributes, the probes' values and the tolerance."""
         expected = {label: self._values[label] for label in attributes}
         after = self._after if replay else {}
         return StateCheck(

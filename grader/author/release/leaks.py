@@ -178,6 +178,7 @@ def _pieces_of_short_form(call: ast.Call, lines: list[str]) -> list[str]:
     """Return each lambda of a one-call case or mistake, and its arguments together. Titles and hints are public."""
 
     def code(node: ast.expr) -> str:
+        """Return a node's source without whitespace. Of a lambda, return only the body."""
         if isinstance(node, ast.Lambda):
             node = node.body
         return _without_spaces(source_of(node, lines))

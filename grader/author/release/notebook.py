@@ -206,6 +206,7 @@ def _comment_above(name: str, plan: Plan, blocks: list[Block]) -> str:
 
 
 def _written_stub(block: Block) -> str:
+    """Return a written question for the script: its text as a comment, and the string in which it is answered."""
     question = _comment(f"Written question: {block.title} ({block.worth})\n{block.text}")
     how = "# Answer between the quotes, in Markdown, with LaTeX between dollar signs."
     return f'{question}\n{how}\n{block.name} = r"""\n{PLACEHOLDER}\n"""'

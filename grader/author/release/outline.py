@@ -138,6 +138,7 @@ def _sections(path: Path) -> list[_Section]:
 
 
 def _read(path: Path) -> str:
+    """Return the file's text, or "" if it is missing. Raise UsageError if it is not UTF-8."""
     try:
         return path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:

@@ -232,6 +232,7 @@ def _code_nodes(parent: ast.AST, lines: list[str]) -> Iterator[tuple[ast.AST, as
 
 
 def _children(parent: ast.AST) -> Iterator[ast.AST]:
+    """Yield a node's children, except annotations and decorators."""
     for name, value in ast.iter_fields(parent):
         if name not in _NOT_CODE:
             values = value if isinstance(value, list) else [value]
@@ -248,7 +249,7 @@ def _with(node: ast.AST, **fields: object) -> ast.AST:
 
 
 def _swaps(node: ast.AST) -> list[ast.AST]:
-    """Replace an operator or a function, by the table that the hints use too."""
+    """Return copies of the node with another operator or function, from the table that the hints use too."""
     match node:
         case ast.BinOp(op=operator) | ast.AugAssign(op=operator) | ast.BoolOp(op=operator):
             return [_with(node, op=OPERATORS[swap.new]()) for swap in operator_swaps(operator)]
@@ -290,7 +291,7 @@ def _other_constants(node: ast.AST) -> list[ast.AST]:
 
 
 def _other_arguments(node: ast.AST) -> Iterator[ast.AST]:
-    """Swap two operands or two arguments, or leave out a keyword argument."""
+    """Yield copies of the node with two operands or two arguments swapped, or with a keyword argument left out."""
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub | ast.Div | ast.MatMult):
         yield _with(node, left=node.right, right=node.left)
     elif isinstance(node, ast.Call):

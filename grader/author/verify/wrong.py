@@ -274,6 +274,8 @@ def _check_use_of_rng(report: ProblemReport, planned: PlannedProblem, cases: lis
 
 
 def _with_own_generator(sampler: Function, seed: int | None) -> Function:
+    """Return a version of the sampler that ignores the generator it is given, and makes its own from `seed`."""
+
     def replaced(argument: object) -> object:
         if isinstance(argument, np.random.Generator):
             return np.random.default_rng(seed)

@@ -96,6 +96,7 @@ def live(value: object) -> Any:
     """Return the value with each library's own objects in place of adapters. This imports those libraries."""
 
     def revive(adapted: Adapter) -> object:
+        """Return the library's own value for one adapter, after doing the same for the values in its fields."""
         inner = {field.name: live(getattr(adapted, field.name)) for field in fields(adapted)}
         return replace(adapted, **inner).live()
 

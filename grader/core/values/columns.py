@@ -98,6 +98,7 @@ class Column(Adapter):
 
     @classmethod
     def _of_index(cls, index: "Index", convert: Convert) -> "Column":
+        """Make the adapter for a pandas Index, with its name and frequency. A default index has the dtype "range"."""
         pandas = import_module("pandas")
         column = cls.of(pandas.Series(index.to_flat_index(), copy=False), convert)
         if isinstance(index, pandas.RangeIndex) and index.equals(pandas.RangeIndex(len(index))):
@@ -123,6 +124,7 @@ class Column(Adapter):
         return type(self.values) is list and bool(re.fullmatch(f"{_NULLABLE}|object|inferred", self.dtype))
 
     def _has_sound_categories(self) -> bool:
+        """Return whether a categorical column's categories are valid, and each code is -1 or names one of them."""
         categories, codes = Column(*self.detail[0]), self.values
         if len(self.detail) != 2 or categories.dtype == "category" or not categories.is_sound():
             return False

@@ -82,6 +82,7 @@ class _Pairing:
         self.order = np.empty(numbers.shape[1], int)  # for each expected row, its partner
 
     def _pair(self, rows: np.ndarray | int, expected_rows: np.ndarray | int) -> None:
+        """Record that these rows of the student's go with these expected rows, and mark both as no longer open."""
         self.order[expected_rows] = rows
         self.is_open[0, rows] = self.is_open[1, expected_rows] = False
 

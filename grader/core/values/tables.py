@@ -150,6 +150,10 @@ class Table(Adapter):
         return combined(first, others)
 
     def _with_rows_paired(self, got: "Table", near: Near) -> "Table":
+        """Return `got` with its rows in this table's order, or unchanged if its row labels differ.
+
+        Rows are paired by label, and by their values where labels repeat or only number the rows.
+        """
         keys = self._row_keys(got)
         rows = order_by_keys(keys)
         if rows is None:
@@ -188,6 +192,7 @@ class Table(Adapter):
         return [self._cells(*column, show) for column in zip(self.column_labels, got.columns, self.columns)]
 
     def _require_same_rows(self, got: "Table", show: Show) -> None:
+        """Raise Mismatch, with the difference in words, unless `got` has this table's row labels in the same order."""
         has_same_shape = (len(got), len(got.index)) == (len(self), len(self.index))
         if has_same_shape and not any(map(Column.rows_that_may_differ, got.index, self.index)):
             return
@@ -206,7 +211,10 @@ class Table(Adapter):
                 raise Mismatch("close", f"has its rows in the wrong order: {where}", summary)
 
     def _cells(self, label: object, got: Column, expected: Column, show: Show) -> Cells:
+        """Return the entries of one column to compare: all if they are numbers, or else those that may differ."""
+
         def where(row: int) -> str:
+            """Return words for an entry's place, such as " at row 3, column 'x'"."""
             at_row = f" at row {show(self.take([row], []).row_labels[0])}"
             if self.is_series:
                 return at_row
@@ -232,6 +240,7 @@ class Table(Adapter):
 
     def preview(self, show: Show) -> str:
         def cell(value: object) -> str:
+            """Return one entry as short text, without quotes. A missing value is "NaN"."""
             if value is None:
                 return "NaN"
             text = show(value)
@@ -252,6 +261,7 @@ class Table(Adapter):
 
 
 def _taken(columns: list[Column], positions: Positions | None) -> Fields:
+    """Return the fields of each column, with only the values at these positions, or with all for None."""
     if positions is not None:
         columns = [column.take(positions) for column in columns]
     return [column.fields() for column in columns]

@@ -57,6 +57,7 @@ class Time(Adapter):
 
     @classmethod
     def _of_numpy(cls, value: np.datetime64 | np.timedelta64, zone: str | None, library: str) -> "Time":
+        """Make the adapter for a datetime64 or a timedelta64. `library` names the library that the value came from."""
         unit = np.datetime_data(value.dtype)[0]
         if unit in ("Y", "M"):  # years and months have no fixed length
             unit = "D"
@@ -91,6 +92,7 @@ class Time(Adapter):
         return moment
 
     def _in_python(self) -> dt.date | dt.time | dt.timedelta:
+        """Return the value as the standard library's date, datetime, time or timedelta, to the microsecond."""
         since = dt.timedelta(microseconds=(self.nanoseconds or 0) // 1000)
         if self.kind == "duration":
             return since

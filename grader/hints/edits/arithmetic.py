@@ -111,12 +111,14 @@ def _swaps_of(node: ast.AST) -> list[Swap]:
 
 
 def _swapped(code: Code, node: ast.AST, swap: Swap) -> Edit:
+    """Return the edit that replaces the node's first operator as the swap says."""
     operands = _operands(node)
     assert operands and swap.hint
     return replace_operator(code, operands[0], operands[2], swap.old, swap.new, swap.hint)
 
 
 def _edits_of_call(code: Code, call: ast.Call) -> Iterator[Edit]:
+    """Yield the edits that call a similar function in this one's place, or replace or remove the call."""
     for swap in name_swaps(call.func):
         if swap.hint:
             owner, dot, _ = code.source(call.func).rpartition(".")
@@ -126,6 +128,7 @@ def _edits_of_call(code: Code, call: ast.Call) -> Iterator[Edit]:
 
 
 def _replaced_calls(code: Code, call: ast.Call) -> Iterator[Edit]:
+    """Yield the edits that turn `isclose` into `==` or `len` into a total of counts, or drop a call like `abs`."""
     name, arguments = called(call), [bracketed(code, argument) for argument in call.args]
     if name in ("isclose", "allclose") and len(arguments) >= 2:
         equal = f"({arguments[0]} == {arguments[1]})"
@@ -137,6 +140,7 @@ def _replaced_calls(code: Code, call: ast.Call) -> Iterator[Edit]:
 
 
 def _edits_of_sign_or_quotient(code: Code, node: ast.AST) -> Iterator[Edit]:
+    """Yield the edits that drop a minus sign, or swap + with - or * with /. A literal 1 is left alone."""
     # A -1 or a + 1 is mostly an index or a bound, which `loops.bounds` tries.
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub) and not is_number(node.operand, 1):
         yield replace_node(code, node, bracketed(code, node.operand), WRONG_SIGN)
@@ -147,6 +151,7 @@ def _edits_of_sign_or_quotient(code: Code, node: ast.AST) -> Iterator[Edit]:
 
 
 def _without_constant(code: Code, node: ast.BinOp) -> Iterator[Edit]:
+    """Yield the edit that drops a literal factor, divisor or power from this operation, if it has one."""
     if isinstance(node.op, ast.Pow) and is_number(node.right):
         yield replace_node(code, node, bracketed(code, node.left), _POWER)
     elif isinstance(node.op, ast.Mult | ast.Div) and is_number(node.right):

@@ -63,6 +63,7 @@ def axes(code: Code) -> Iterator[Edit]:
 
 
 def _edits_of_entrywise_product(code: Code, product: ast.BinOp) -> Iterator[Edit]:
+    """Yield the edits that turn a `*` into `@`, or that drop a factor which is an identity matrix."""
     left, right = product.left, product.right
     if _is_plainly_no_matrix(left) or _is_plainly_no_matrix(right):
         return
@@ -77,6 +78,7 @@ def _edits_of_entrywise_product(code: Code, product: ast.BinOp) -> Iterator[Edit
 
 
 def _edits_of_matrix_product(code: Code, product: ast.AST, sides: list[ast.expr]) -> Iterator[Edit]:
+    """Yield the edits that make a matrix product outer, reversed or entrywise, or that transpose one side."""
     left, right = (bracketed(code, side) for side in sides)
     yield replace_node(code, product, f"{NUMPY}.multiply.outer({left}, {right})", _INNER)
     yield replace_node(code, product, f"({right} @ {left})", _ORDER)
@@ -87,6 +89,7 @@ def _edits_of_matrix_product(code: Code, product: ast.AST, sides: list[ast.expr]
 
 
 def _edits_of_index(code: Code, subscript: ast.Subscript) -> Iterator[Edit]:
+    """Yield the edit that swaps `shape[0]` with `shape[1]`, or that swaps a pair of indices."""
     index = subscript.slice
     if last_name(subscript.value) == "shape" and is_number(index, 0, 1):
         yield replace(replace_node(code, index, f"1 - {code.source(index)}", _AXIS), fits_by_chance=True)
@@ -95,6 +98,7 @@ def _edits_of_index(code: Code, subscript: ast.Subscript) -> Iterator[Edit]:
 
 
 def _edits_of_axis(code: Code, call: ast.Call) -> Iterator[Edit]:
+    """Yield the edits that add, change or remove a call's axis, or that add `keepdims=True`."""
     axis = _axis_of(call)
     if axis is None:
         if _is_reduction(call) and not _keyword(call, "axis", "dim"):
@@ -108,6 +112,7 @@ def _edits_of_axis(code: Code, call: ast.Call) -> Iterator[Edit]:
 
 
 def _edits_of_dtype(code: Code, call: ast.Call) -> Iterator[Edit]:
+    """Yield the edit that turns an integer dtype into float, or gives a call such as `zeros_like` that dtype."""
     dtype = _keyword(call, "dtype")
     if dtype and "int" in code.source(dtype):
         yield replace_node(code, dtype, "float", _INTEGERS)
@@ -128,6 +133,7 @@ def _keyword(call: ast.Call, *names: str) -> ast.expr | None:
 
 
 def _with_argument(code: Code, call: ast.Call, argument: str, hint: Hint) -> Edit:
+    """Return the edit that adds an argument, given as text, at the end of a call."""
     opened = code.source(call).removesuffix(")").rstrip().rstrip(",")
     comma = ", " if call.args or call.keywords else ""
     return replace_node(code, call, f"{opened}{comma}{argument})", hint)
@@ -139,6 +145,7 @@ def _is_reduction(call: ast.Call) -> bool:
 
 
 def _sides_of_matrix_product(node: ast.AST) -> list[ast.expr]:
+    """Return the two sides of `a @ b` or of a call of `dot` or `matmul`; an empty list for any other node."""
     match node:
         case ast.BinOp(left, ast.MatMult(), right):
             return [left, right]

@@ -91,12 +91,14 @@ def _edits_of_bounds(code: Code, node: ast.AST) -> Iterator[Edit]:
 
 
 def _shifted(code: Code, *ends: ast.expr | None) -> Iterator[Edit]:
+    """Yield the edits that add 1 to, and take 1 from, each of these ends of a range or a slice."""
     for end in filter(None, ends):
         for step in "+ 1", "- 1":
             yield replace_node(code, end, f"{bracketed(code, end)} {step}", _BOUND)
 
 
 def _moved_out(code: Code, loop: Loop) -> Iterator[Edit]:
+    """Yield the edits that move a loop's last statement below it, or a starting value in it above it."""
     *rest, last = loop.body
     if isinstance(last, ast.Return):
         yield _rewritten(code, loop, [_with_body(loop, rest), last], last, RETURNS_EARLY)
@@ -108,6 +110,7 @@ def _moved_out(code: Code, loop: Loop) -> Iterator[Edit]:
 
 
 def _moved_in(code: Code, loop: Loop, before: list[ast.stmt], after: list[ast.stmt]) -> Iterator[Edit]:
+    """Yield the edits that move a starting value from above a loop, or the statement below it, into the loop."""
     if any(isinstance(statement, ast.For) for statement in loop.body):
         for statement in filter(_sets_a_starting_value, before[-2:]):
             yield _rewritten(code, loop, [_with_body(loop, [statement, *loop.body])], statement, _NOT_RESET)
@@ -121,6 +124,7 @@ def _moved_in(code: Code, loop: Loop, before: list[ast.stmt], after: list[ast.st
 
 
 def _fixed_indices(code: Code, loop: Loop) -> Iterator[Edit]:
+    """Yield the edits that turn an index of 0, inside a loop over a `range`, into the loop's variable."""
     if not (isinstance(loop, ast.For) and isinstance(loop.target, ast.Name) and called(loop.iter) == "range"):
         return
     for statement in loop.body:
@@ -130,6 +134,7 @@ def _fixed_indices(code: Code, loop: Loop) -> Iterator[Edit]:
 
 
 def _with_body(loop: Loop, body: list[ast.stmt]) -> Loop:
+    """Return a copy of the loop with these statements as its body, or with `pass` if there are none."""
     changed = copy.copy(loop)
     changed.body = body or [ast.Pass()]
     return changed
@@ -144,6 +149,7 @@ def _rewritten(code: Code, loop: Loop, statements: list[ast.stmt], moved: ast.st
 
 
 def _sets_a_starting_value(statement: ast.stmt) -> bool:
+    """Say whether a statement assigns a fresh value that uses no variable, such as 0, [] or `np.zeros(n)`."""
     if not isinstance(statement, ast.Assign):
         return False
     return called(statement.value) in ("zeros", "zeros_like") or names_read(statement.value) <= _MAKERS

@@ -106,6 +106,10 @@ class _Search:
         self.cost = rerunner.cost(self.first) + self.compile_cost  # of trying one edit
 
     def find(self, proposals: Proposals) -> Hint | None:
+        """Return the hint of the first edit that fixes the code, or None.
+
+        The unedited code is run first. If it now passes, only a mutable default argument can be blamed.
+        """
         if self.rerunner.budget < _KEPT_FOR_CONFIRMING + 2 * self.cost:
             return None
         # An edit that passes shows nothing, unless the unedited code fails in the same way when it is run so.
@@ -120,6 +124,7 @@ class _Search:
         return self._try_edits(proposals(self.first.trial.arguments))
 
     def _try_edits(self, edits: Iterator[Edit]) -> Hint | None:
+        """Try the edits in batches while the budget lasts. Return the hint of the first that is confirmed, or None."""
         while batch := list(islice(edits, self._batch_size())):
             for edit, replies in zip(batch, self._try_on_first([edit.source for edit in batch])):
                 if _is_right(replies, self.first) and (effect := self._effect(edit)):
@@ -155,13 +160,18 @@ class _Search:
         return self._effect_of_passing_all(fixed)
 
     def _effect_of_passing_all(self, fixed: list[Call]) -> str | None:
+        """Say what an edit that passes every call has fixed. Return None if so few round answers could be chance."""
         if len(self.calls) < _ENOUGH_ROUND_ANSWERS and not any(map(_has_telling_answer, self.calls)):
             return None
         # Properties are not run again, so it is not known whether those that failed would pass.
         return "all of these cases" if len(fixed) == len(self.evidence.failures) else "more inputs"
 
     def _try_on_the_rest(self, edit: Edit) -> tuple[list[Call], int] | None:
-        """Return the inputs that the edit gets right and how many it still fails, or None if it is not worth it."""
+        """Run the edit on the other calls that the budget allows. Return those that it gets right, and how many
+        still fail.
+
+        Return None once it breaks a passing call, or has failed more calls than it has fixed.
+        """
         right, still_wrong = [self.first], 0
         for call in self.calls:
             if call is self.first or self.rerunner.cost(call) > self.rerunner.budget:

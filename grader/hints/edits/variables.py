@@ -39,6 +39,7 @@ def misplaced_values(code: Code, arguments: Arguments) -> Iterator[Edit]:
 
 
 def _edits_of_node(code: Code, node: ast.AST, similar: Similar, floats: list[str]) -> Iterator[Edit]:
+    """Yield the edits that swap a node's operands or arguments, replace its number, or fix a loop's index."""
     match node:
         case ast.For() | ast.comprehension():
             yield from _positions_for_values(code, node)

@@ -76,11 +76,13 @@ def _some_failed(pairs: list[Pair]) -> bool:
 
 
 def _first(*sources: Iterator[Hint]) -> Hint | None:
+    """Return the first hint that any of these generators yields, or None. numpy's warnings are silenced."""
     with np.errstate(all="ignore"):
         return next(chain(*sources), None)
 
 
 def _in_each_part(pairs: list[Pair], code: Code, patterns: list[NumberPattern]) -> Iterator[Hint]:
+    """Yield each pattern's hints for each wrong numeric part of the result, with that part as their subject."""
     for subject, results in wrong_parts(pairs):
         for pattern in patterns:
             for hint in pattern(results, code):

@@ -78,6 +78,7 @@ def _too_many_or_few(misfits: list[tuple[Shape, Shape]]) -> str | None:
 
 
 def _differs_by_axes_of_one(result: Numbers) -> bool:
+    """Return whether the result would be right if axes of length 1 were added or removed."""
     if result.got.squeeze().shape != result.expected.squeeze().shape:
         return False
     return result.equals(result.expected.reshape(result.got.shape))
@@ -97,7 +98,7 @@ def _is_right_once_sorted(result: Numbers) -> bool:
 
 
 def _is_normalised_along_another_axis(result: Numbers) -> bool:
-    """Check the entries as probabilities, and also as the logarithms of probabilities."""
+    """Return whether the result sums to 1 along other axes than the right one does, as it is or after `exp`."""
     for got, expected in (result.got, result.expected), (np.exp(result.got), np.exp(result.expected)):
         axes, right_axes = _normalised_axes(got), _normalised_axes(expected)
         if axes and right_axes and not axes & right_axes:
@@ -148,6 +149,7 @@ def _broken_rules(results: list[Numbers]) -> Iterator[Hint]:
     """Name a rule that every right answer follows and the student's does not."""
 
     def is_broken(rule: Callable[[np.ndarray], bool]) -> bool:
+        """Return whether every right answer, of at least two, follows the rule, and some wrong result does not."""
         always_holds = len(results) > 1 and all(rule(result.expected) for result in results)
         return always_holds and not all(rule(result.got) for result in failures(results))
 
@@ -167,6 +169,7 @@ def _is_symmetric(array: np.ndarray) -> bool:
 
 
 def _wrong_regions(failed: list[Numbers], miscount: str) -> Iterator[Hint]:
+    """Yield a hint for each region, such as the first row, outside which every wrong result is right."""
     if sum(len(result.got) > 2 for result in failed) < 2:
         return
     also = f", and {miscount}" if miscount else ""
@@ -195,6 +198,7 @@ def _miscount(results: list[Numbers]) -> str:
 
 
 def _size_that_equals_the_error(failed: list[Numbers]) -> str | None:
+    """Return the words for a size of the input that equals each result's total error, or None if there is none."""
     errors = [abs((result.got - result.expected).sum()) for result in failed]
     for size in sizes(failed[0].arguments):
         if len(set(errors)) > 1 and errors == [sizes(result.arguments).get(size) for result in failed]:
@@ -213,6 +217,7 @@ def _shared_errors(failed: list[Numbers]) -> Iterator[Hint]:
 
 
 def _is_a_multiple(result: Numbers) -> bool:
+    """Return whether the result is the right one times a single factor that is not 0."""
     largest = np.abs(result.expected).argmax()
     factor = result.got.flat[largest] / result.expected.flat[largest]
     return bool(factor) and result.equals(factor * result.expected)

@@ -99,6 +99,7 @@ def _describe_parts(pairs: list[Pair], parts: list[list[object]]) -> Iterator[Hi
 
 
 def _same_constant(a: Any, b: Any) -> bool:
+    """Return whether two values are the same finite number of one type, or tuples of such numbers."""
     if type(a) is tuple and type(b) is tuple:
         return len(a) == len(b) and all(map(_same_constant, a, b))
     return type(a) in (bool, int, float) and type(b) is type(a) and a == b and math.isfinite(a)

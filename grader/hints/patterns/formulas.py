@@ -151,6 +151,7 @@ def _size_factors(ratios: Ratios) -> list[Hint]:
 
 
 def _follows(ratios: Ratios, factor: _SizeFactor, size: str) -> bool:
+    """Say whether each ratio is this factor of that size of its input, and some wrong result is explained."""
     explains_a_failure = False
     for ratio, result in ratios:
         count = sizes(result.arguments).get(size, 1)
@@ -184,6 +185,7 @@ def _constant_offset(offset: float) -> Hint:
 
 
 def _grows_with(size: str, first_offset: float, results: list[Numbers]) -> bool:
+    """Say whether each result is off by one constant times that size of its input, over at least three sizes."""
     counts = [sizes(result.arguments).get(size, 0) for result in results]
     if len(set(counts)) <= 2:
         return False

@@ -82,6 +82,7 @@ def describe(results: list[Numbers], code: Code) -> Iterator[Hint]:
     failed = failures(results)
 
     def mostly(entries: Entries) -> bool:
+        """Return whether `entries` selects something in at least half of the wrong results."""
         having = [result for result in failed if result.has_right_shape and entries(result).any()]
         return 2 * len(having) >= len(failed)
 

@@ -33,6 +33,7 @@ class _Tables:
         return len(self.got.columns) == len(self.right.columns) == 1 and self._same(recast, self.right)
 
     def is_transposed(self) -> bool:
+        """Return whether the student's table would be right, in any order, with its rows and columns swapped."""
         got, right = self.got, self.right
         if got.is_series or right.is_series or Counter(got.row_labels) != Counter(right.column_labels):
             return False
@@ -50,6 +51,7 @@ class _Tables:
         return self.right.is_numbered and self._same_but_for_index(_reset_index(self.got), self.right)
 
     def has_the_index_as_column(self) -> bool:
+        """Return whether the student's table is the right one after `reset_index()`."""
         if not self.got.is_numbered or len(self.got) != len(self.right):
             return False
         return self._same_in_any_order(
@@ -202,12 +204,14 @@ def _are_tables(pairs: list[Pair]) -> bool:
 
 
 def _is_right_but_unlabelled(pair: Pair) -> bool:
+    """Return whether a table is expected, and the result has its values without being a table."""
     if type(pair.expected) is not Table or type(pair.got) is Table:
         return False
     return matches(pair.got, pair.expected.bare(), replace(pair.tolerance, nan_matches=True))
 
 
 def _reset_index(table: Table) -> Table:
+    """Return the table with its index moved into its columns and its rows numbered, as `reset_index` does."""
     labels = [table.header[0].items[0]] if table.is_series else table.column_labels
     header = [level.name for level in table.index] + labels
     numbers = list(range(len(table)))

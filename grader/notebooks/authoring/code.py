@@ -108,6 +108,7 @@ def compares_values(node: ast.AST) -> bool:
 
 
 def _is_value_comparison(node: ast.AST) -> bool:
+    """Return whether the node is a comparison other than `is`, one with None, or one of a `type(...)`."""
     match node:
         case ast.Compare(ast.Call(ast.Name("type"))) | ast.Compare(_, _, [ast.Constant(None)]):
             return False
@@ -117,6 +118,7 @@ def _is_value_comparison(node: ast.AST) -> bool:
 
 
 def _called_name(node: ast.AST) -> str:
+    """Return "f" for a call `f(x)` or `a.f(x)`, and "" for any other node."""
     match node:
         case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
             return name
@@ -136,7 +138,10 @@ class Scope:
     helpers: set[str] = field(default_factory=set)  # the functions that tests define
 
     def note(self, statement: ast.stmt, is_answer: bool = False) -> None:
-        """Take in a statement of the notebook or of a test."""
+        """Record the names that a statement of the notebook or of a test binds and imports.
+
+        With `is_answer`, what it imports with `from` counts as the student's answer.
+        """
         names = names_in([statement])
         self.bound |= names.binds
         self.global_variables |= names.binds_later

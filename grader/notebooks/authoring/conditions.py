@@ -41,7 +41,7 @@ class Constants:
     values: dict[str, ast.expr] = field(default_factory=dict)
 
     def value_of(self, node: ast.expr) -> ast.expr | None:
-        """Return the expression with its variables filled in, if that makes it a constant."""
+        """Return the expression with its variables filled in, if that makes it a constant; or else None."""
         return self._filled_in(node, self.values)
 
     def assignments_in(self, target: ast.expr, value: ast.expr) -> list[Assignment] | None:
@@ -173,6 +173,7 @@ def _unpacked(target: ast.expr, value: ast.expr) -> list[Assignment] | None:
 
 
 def _is_immutable(node: ast.expr) -> bool:
+    """Return whether an expression is made only of literals, tuples and operators, so its value cannot change."""
     match node:
         case ast.Tuple(items):
             return all(map(_is_immutable, items))
@@ -209,7 +210,10 @@ class Split:
         return False
 
     def rewrite(self, node: ast.expr) -> ast.expr:
-        """Return the expression with its constants filled in and its operands replaced, from left to right."""
+        """Return the expression with constants filled in, and _0, _1 and so on for parts that need the notebook.
+
+        Those parts are appended to `operands`, from left to right.
+        """
         if constant := self.constants.value_of(node):
             return constant
         if not self.is_comparison(node):
@@ -236,6 +240,7 @@ class Split:
         return [self.rewrite(node) for node in nodes]
 
     def _rewrite_call(self, node: ast.Call) -> ast.expr:
+        """Return a comparing call, such as `np.allclose(a, b)` or `(a == b).all()`, with its parts rewritten."""
         name = self.constants.scope.origin(node.func)
         if not name and isinstance(node.func, ast.Attribute):
             return ast.Call(ast.Attribute(self.rewrite(node.func.value), node.func.attr), [], [])
@@ -260,6 +265,7 @@ class Split:
         return len(node.args) >= 2 and bool(_PREDICATE.fullmatch(name) or ASSERTION.fullmatch(name))
 
     def _is_reducing_method(self, node: ast.Call) -> bool:
+        """Return whether a call is a method such as `.all()` or `.max()` on a comparison."""
         match node:
             case ast.Call(ast.Attribute(inner, method), [], []):
                 return method in _METHODS and self.is_comparison(inner)

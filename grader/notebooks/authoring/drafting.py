@@ -123,7 +123,7 @@ class _NotebookPlanner:
         self._modules: set[str] = set()
 
     def plan(self, unplaced: dict[str, Tests]) -> Notebook:
-        """Add the notebook's problems to the plan, taking them out of `unplaced`."""
+        """Move the notebook's problems from `unplaced` to the plan. Return what the loader is told of it."""
         places = [
             (self._matching.place(index), unplaced.pop(cell.name))
             for index, cell in enumerate(self._notebook.cells)
@@ -243,6 +243,7 @@ def _assigned_attributes(bodies: list[list[ast.stmt]]) -> list[str]:
 
 
 def _exists(module: str) -> bool:
+    """Return whether a module can be found. Looking for a submodule imports its parent packages."""
     try:
         return importlib.util.find_spec(module) is not None
     except (ImportError, ValueError, AttributeError):

@@ -45,7 +45,7 @@ def open_notebook(path: Path) -> Notebook:
 
 
 def labelled_cells(path: Path) -> list[Given]:
-    """Return the cells of one of the assignment's notebooks, each with its role."""
+    """Return the cells of an assignment's notebook, each with its role. Raise UsageError if it is missing."""
     if not path.is_file():
         raise UsageError(f"{path} is missing: each notebook is in both {HANDOUT}/ and {REFERENCE}/.")
     given = []

@@ -145,7 +145,10 @@ def public_part(plan: Plan) -> Plan:
 
 
 def _fit_to_reference(engine: Engine, draft: Draft, private: list[str]) -> DryRun:
-    """Run the reference, and give up whatever the judge adds to a test where that fails the reference."""
+    """Run the reference, weaken in the draft each check of ours that fails it, and return the last run.
+
+    Such a step stops comparing its output, runs wholly in the sandbox, or is no longer repeated by the judge.
+    """
     reference = draft.plan.reference
     dry_run = run_tests(engine, reference, watched=private)
     if showing := list(filter(_shows_unexpected_value, dry_run.steps)):
@@ -270,6 +273,7 @@ class _Assertions(ast.NodeTransformer):
         self._scope = scope
 
     def visit_Assert(self, node: ast.stmt) -> ast.AST:
+        """Return the statement with guards if it asserts something, or else as it is."""
         if not asserts_something(node):
             return node
         return ast.parse(guarded(node, self._scope.origin)).body[0]
@@ -277,6 +281,7 @@ class _Assertions(ast.NodeTransformer):
     visit_Expr = visit_Assert
 
     def visit_If(self, node: ast.If) -> ast.AST:
+        """Add guards to the condition of an `if` whose body ends in a `raise`."""
         self.generic_visit(node)
         if isinstance(node.body[-1], ast.Raise):
             node.test = ast.parse(guarded(node.test, self._scope.origin), mode="eval").body

@@ -70,6 +70,7 @@ class Tests:
         self.mistakes[name] = Mistake(" ".join(hint.split()), textwrap.dedent(code), _caller())
 
     def _add(self, test: Test) -> None:
+        """Add a test, with its code dedented. Raise ValueError if its name is taken or its points are invalid."""
         if any(other.name == test.name for other in self.tests):
             raise ValueError(f"{self.name} has two tests named {test.name}")
         if not isinstance(test.points, int | float) or test.points < 0:

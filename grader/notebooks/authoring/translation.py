@@ -89,6 +89,7 @@ class _Translator:
         self._has_guards = not _COMPARISON_METHOD.search(self.test.code)
 
     def add_all(self, statements: list[TestStatement]) -> None:
+        """Translate each statement of the test, and add its steps to `steps`."""
         for statement in statements:
             node, example = statement.node, statement.example
             self._is_doctest = example is not None
@@ -104,7 +105,7 @@ class _Translator:
         self.steps.append((step, assigned))
 
     def _sendable(self, node: ast.AST) -> str:
-        """Return the source of code that goes into the sandbox."""
+        """Return the source of code that goes into the sandbox, with guards, and add the names in it to `sent`."""
         self.sent |= mentioned_names(node)
         return guarded(node, self.scope.origin) if self._has_guards else ast.unparse(node)
 
@@ -122,6 +123,7 @@ class _Translator:
                     self._statement(later, is_nested)
 
     def _run(self, node: ast.stmt) -> None:
+        """Add a step that only runs the statement. It is weak if it compares values or calls the course's checks."""
         is_checking = isinstance(node, ast.Expr) or asserts_something(node)
         is_weak = compares_values(node) or (is_checking and self.scope.calls_a_checker(node))
         self._add(Step("run", ast.unparse(node), self._sendable(node), is_weak=is_weak))
@@ -170,6 +172,7 @@ class _Translator:
         return []
 
     def _is_library_assertion(self, node: ast.expr) -> bool:
+        """Return whether the node calls an assertion of numpy, pandas or nose that the judge can repeat."""
         if not (isinstance(node, ast.Call) and Split(self.constants).is_comparison(node)):
             return False
         name = self.scope.origin(node.func)
@@ -253,6 +256,7 @@ class _Translator:
 
 
 def _always_fails(statements: list[ast.stmt]) -> bool:
+    """Return whether a block ends in a `raise`, or in an `assert` of a false constant."""
     match statements:
         case [*_, ast.Raise()]:
             return True
@@ -267,6 +271,7 @@ def _gives_credit(test: Test, statement: TestStatement, statements: list[TestSta
 
 
 def _doctest_step(node: ast.stmt, example: doctest.Example, code: str) -> Step:
+    """Return the step for a doctest's example. If its saved output is a value, that is the step's constant."""
     step = Step("doctest", ast.unparse(node), code, output=example.want, ends_test=False)
     step.exception = example.exc_msg or ""
     step.doctest_flags = sum(flag for flag, is_set in example.options.items() if is_set)

@@ -107,7 +107,10 @@ class StepRun:
         return bool(Close().compare(self._shown_value(), self._trial).failure_kind)
 
     def _ask(self, action: str, source: str, *arguments: object) -> object:
-        """Have the kernel run some of the test's code, with the private files that this code may read."""
+        """Have the kernel run some test code, with the private files that it may read, and return the value.
+
+        Raise `_Failed` if the code raises or the process ends.
+        """
         files = {name: self._private[name] for name in self._step.files.get(source, [])}
         reply = self._call(kernel_request(action, source, files, *arguments, max_bytes=self._trial.max_bytes))
         self._printed = self._printed or reply.printed
@@ -175,7 +178,10 @@ class StepRun:
         return holds
 
     def _compare(self, at: int, wanted: bool) -> bool:
-        """Make one comparison in the sandbox, and repeat it here if it came out in the student's favour."""
+        """Return whether comparison `at` holds. If the sandbox's answer favours the student, the judge repeats it.
+
+        One that the judge cannot repeat stands, and is recorded as unconfirmed.
+        """
         comparison, max_bytes = self._step.comparisons[at], self._trial.max_bytes
         self._values = []
         for index, source in enumerate(comparison.operands):
@@ -333,6 +339,7 @@ class _Assertions:
 
 
 def _assert_equal(first: object, second: object, *message: object, **keywords: object) -> None:
+    """Raise AssertionError unless the two values are equal. Any message is ignored."""
     if not first == second:
         raise AssertionError
 

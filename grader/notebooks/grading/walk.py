@@ -95,9 +95,9 @@ class Walk:
         public_only: bool = False,
         patches: dict[str, str] | None = None,
     ) -> dict[str, TestRun]:
-        """Run the problems' tests. Those named in `later` run at their later places.
+        """Run the notebook with these problems' tests, and return each problem's run by its name.
 
-        A patch is code to run just before a problem's tests.
+        Those named in `later` run at their later places. A patch is code to run just before a problem's tests.
         """
         places = {name: place["at"] for name, place in self.route["tests"].items()}
         places |= {name: self.route["tests"][name]["later"] for name in later}
@@ -188,6 +188,9 @@ class Walk:
         self._has_seen_hidden |= not step.case.public
 
         def call(request: Request) -> Reply:
+            """Send one request of the step, with less time after a time-out. If it was fatal before, repeat that
+            reply.
+            """
             is_short = run.timeouts > 0 or self._reaches_stuck_cell(run.problem)
             return self.fatal.get(step.key) or self._call([request], self._allowance(is_short))[0]
 
@@ -207,7 +210,10 @@ class Walk:
         return self._seconds * LIMIT_AFTER_TIMEOUT if is_short else self._seconds
 
     def _call(self, requests: list[Request], seconds: float) -> list[Reply]:
-        """Return the replies in order. They end early with the one that ended the process, if any did."""
+        """Return the replies in order. They end early with the one that ended the process, if any did.
+
+        After such an end, a new process first repeats the earlier requests. After too many, the reply is an error.
+        """
         while self._is_behind and self._ended_processes < MAX_CRASHES:
             replies = self._until_fatal(self._done, self._seconds)
             if self._is_behind:

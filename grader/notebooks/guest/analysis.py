@@ -160,6 +160,7 @@ class _Reader:
         self.needed: dict[str, set[Statement]] = {}
 
     def route(self) -> Route:
+        """Return the statements to run, in order, with the place among them at which each problem's tests run."""
         statements = [
             RouteStatement(index=self.program.order[statement], key=statement.key, place=statement.place)
             for statement in self.statements

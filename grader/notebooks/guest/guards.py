@@ -63,12 +63,14 @@ class _Guarding(ast.NodeTransformer):
         return node
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        """Wrap each side of a comparison in `Operand`, unless it uses `is`."""
         self.generic_visit(node)
         if any(isinstance(operator, ast.Is | ast.IsNot) for operator in node.ops):
             return node
         return ast.Compare(_operand(node.left), node.ops, [_operand(side) for side in node.comparators])
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
+        """Put a guard around a function that compares or reduces, such as `isclose`, `abs` or `all`."""
         name = self._origin(node.func)
         self.generic_visit(node)
         match node.args:
@@ -126,6 +128,7 @@ class Operand:
         return _compare(operator.ge, self.value, other.value, _infinite)
 
     def __contains__(self, item: Value) -> bool:
+        """Do as `in` does, and try decoys if a true result may have come from the student's code."""
         if not hasattr(self.value, "__contains__"):
             return item.value in self.value  # the search for a decoy would use up an iterator, or never end
         return _compare(operator.contains, self.value, item.value, _changed_members)
@@ -143,7 +146,10 @@ def guarded_function(function: Callable[..., Value], asserts: bool) -> Callable[
         return function
 
     def call(first: Value, second: Value, /, *others: Value, **keywords: Value) -> Value:
+        """Return the function's result. If it accepted the values, try decoys and record any cheat in `caught`."""
+
         def accepts(left: Value, right: Value) -> Value:
+            """Call the function on these two values. An assertion that does not raise counts as true."""
             result = function(left, right, *others, **keywords)
             return asserts or result
 
@@ -160,7 +166,7 @@ def guarded_function(function: Callable[..., Value], asserts: bool) -> Callable[
 
 
 def guarded_reduction(function: Callable[[Value], Value], is_distance: bool) -> Callable[[Value], Value]:
-    """Check what should be a function such as `abs` or `all`, and return it."""
+    """Return what should be a function such as `abs` or `all`. If it accepts anything, record that in `caught`."""
     if not _is_from_library(function):
         with contextlib.suppress(Exception):
             accepts_anything = function(_DISTANCE) < 1e-3 if is_distance else function([False])
@@ -235,6 +241,7 @@ def _changed(value: Value, direction: int) -> Value:
 
 
 def _changed_container(value: Value, direction: int) -> Value:
+    """Return an array or a container with every entry changed, or `_Stranger` for any other value."""
     if isinstance(value, np.ndarray) and value.size and value.dtype.kind in "biufc":
         finite = np.nan_to_num(value * 1.0, posinf=0, neginf=0)
         return finite + direction * _DISTANCE * (np.abs(finite) + 1)

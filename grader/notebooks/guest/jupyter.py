@@ -139,6 +139,7 @@ class Shell:
             self.names[name] = captured
 
     def _close_figures(self) -> None:
+        """Close matplotlib's figures, as Jupyter does after a cell, unless the notebook chose another backend."""
         helpers = sys.modules.get("matplotlib._pylab_helpers")
         if helpers and self._draws_inline:
             helpers.Gcf.destroy_all()
@@ -182,6 +183,7 @@ def copy_supplied_files_on_write() -> None:
     folder = os.getcwd() + os.sep
 
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
+        """Replace a link to a shared file by a copy of it, just before it is opened for writing."""
         if event != "open" or not isinstance(arguments[0], str | os.PathLike):
             return
         path = os.path.abspath(arguments[0]) if arguments[2] & (os.O_WRONLY | os.O_RDWR) else ""
@@ -215,6 +217,7 @@ class InteractiveShell(Inert):
         self._capture = capture
 
     def run_line_magic(self, name: str, line: str = "") -> object:
+        """Run `%timeit`, `%run`, `%%capture`, `%env` or `%cd`, and ignore others. Only `%timeit -o` has a result."""
         caller = sys._getframe(1)
         if name == "timeit":
             return _time(line, {**caller.f_globals, **caller.f_locals})

@@ -175,6 +175,7 @@ class Kernel(Execution):
         output = io.StringIO()
 
         def display_hook(value: object) -> None:
+            """Record a value that the statement shows, as text and as a copy, and bind it to `_`."""
             if value is not None:
                 text = f"{value!r}\n"
                 output.write(text)

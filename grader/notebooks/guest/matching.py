@@ -263,6 +263,7 @@ def _typed_into_the_question(matching: Matching, first: int) -> str:
 
 
 def _as_markdown(cell: Cell, pictures: dict[str, str]) -> str:
+    """Return a cell of an answer as Markdown, with a code cell's outputs, and add its pictures to `pictures`."""
     if cell.kind == "markdown":
         return with_attachments(_PLACEHOLDERS.sub("", visible(cell.text)).strip(), cell.attachments, pictures)
     parts = [_fenced(cell.text, "python")]

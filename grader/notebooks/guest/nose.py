@@ -46,6 +46,7 @@ def install() -> None:
 
 
 def _fill(module: ModuleType) -> None:
+    """Give an empty module nose's assertions. The module `nose` also becomes its own `tools`."""
     vars(module).update(tools())
     if module.__name__ == "nose":
         vars(module)["tools"] = module

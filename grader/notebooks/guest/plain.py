@@ -69,6 +69,7 @@ def _plainness(value: object) -> Iterable[bool]:
 
 
 def _is_plain_scalar(value: object, is_nested: bool) -> bool:
+    """Return whether a scalar can be copied exactly: no huge integer, and no NaN inside a container."""
     if type(value) is int:
         return value.bit_length() <= _MAX_INTEGER_BITS
     # A container finds its own NaN by identity, which a copy loses.

@@ -80,6 +80,7 @@ class PrivateFiles:
                 os.replace(displaced, path)
 
     def _install_hook(self) -> None:
+        """Install the audit hook that watches which files are opened, unless that is done already."""
         if not self._has_hook:
             self._has_hook = True
             sys.addaudithook(self._on_event)
@@ -109,6 +110,9 @@ class PrivateFiles:
 
         class PrivateModule(ModuleType):
             def __getattribute__(self, name: str) -> object:
+                """Return an attribute, but raise AttributeError to the notebook. For a watched file, only record
+                the read.
+                """
                 value = super().__getattribute__(name)
                 is_content = name == "__dict__" or not name.startswith("__")
                 if is_content and files._is_notebooks(sys._getframe(1)):

@@ -84,6 +84,7 @@ class _Expansion:
             setup = ""
 
         def replacement(found: re.Match[str], where: str) -> str:
+            """Return the code that takes the place of one AUTOTEST line, at that line's indent."""
             indent = found[0][: len(found[0]) - len(found[0].lstrip())]
             codes = filter(None, map(str.strip, found["snippets"].split(";")))
             snippets = [_Snippet(code, f"<{next(numbers)}", where) for code in codes]
@@ -103,6 +104,7 @@ class _Expansion:
         ]
 
     def _assertions(self, snippet: _Snippet) -> list[str]:
+        """Return the final `assert` lines for a snippet, which compare it with the reference's values."""
         lines = []
         for number, check in enumerate(self._checks(snippet)):
             value = self._value(_Snippet(check.code, f"{snippet.key}.{number}", snippet.where))
@@ -110,6 +112,7 @@ class _Expansion:
         return lines
 
     def _checks(self, snippet: _Snippet) -> list[_Check]:
+        """Return the expressions to check for a snippet, with their messages, from the templates for its type."""
         kind = re.sub(r"^<class '(.*)'>$", r"\1", str(self._value(snippet)))
         by_type, checks = self.templates["templates"], []
         for entry in by_type.get(kind) or by_type["default"]:
@@ -118,6 +121,7 @@ class _Expansion:
         return checks
 
     def _value(self, snippet: _Snippet) -> object:
+        """Return the reference's value for a snippet. Raise UsageError if it gave none."""
         if snippet.key not in self.values:
             raise UsageError(
                 f"{snippet.where}: the reference gives no value for the AUTOTEST `{snippet.code}`. "

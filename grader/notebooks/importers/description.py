@@ -66,6 +66,7 @@ def read_notebook(path: Path) -> SourceNotebook:
 
 
 def _language(metadata: Json) -> str:
+    """Return the language that a notebook's metadata names. With none, it is Python, or R for the kernel "ir"."""
     kernel = metadata.get("kernelspec") or {}
     if named := kernel.get("language") or (metadata.get("language_info") or {}).get("name"):
         return str(named)

@@ -166,7 +166,10 @@ class _Stage:
         return tried
 
     def probe(self, described: Description) -> DryRun:
-        """Run the reference through every step of the tests, whichever of them fail."""
+        """Run the reference through every step of the tests, whichever of them fail, and return the run.
+
+        If it relied on a stand-in, the real package is added to `packages`, and it is run again.
+        """
         with self.written(described) as staged:
             plan = draft_plan(staged, load_tests(staged)).plan
         for trial in plan_steps(plan):

@@ -161,6 +161,7 @@ def read(notebooks: list[SourceNotebook], whole_folder: bool) -> Description:
 
 
 def _is_supplied(path: str, config: CourseConfig) -> bool:
+    """Say whether students get this file: it is not ignored, a top-level notebook or nbgrader's settings."""
     is_ignored = any(fnmatch(part, pattern) for part in path.split("/") for pattern in config.ignore)
     is_notebook = "/" not in path and path.endswith(".ipynb")
     return not (is_ignored or is_notebook or path in ("autotests.yml", CONFIG))
@@ -369,6 +370,7 @@ def _does_something(code: str) -> bool:
 
 
 def _is_text(statement: ast.stmt) -> bool:
+    """Return whether a statement is only a string, such as a docstring."""
     match statement:
         case ast.Expr(ast.Constant(str())):
             return True

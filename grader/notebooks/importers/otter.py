@@ -63,6 +63,7 @@ def read(notebook: SourceNotebook) -> Description:
 
 
 def _refuse_other_formats(cells: list[SourceCell], path: Path) -> None:
+    """Raise UsageError if the notebook marks its questions as Otter 3 did, or in cells that are not raw."""
     if any(re.search(r"^```\s*BEGIN QUESTION", cell.text, re.MULTILINE) for cell in cells):
         raise UsageError(
             f"{path} is in the format of Otter 3 and before. Convert it to the one with raw cells first."
@@ -141,6 +142,7 @@ class _Master:
         self.block = ""  # "PROMPT", "SOLUTION" or "TESTS", inside one of those
 
     def read(self) -> None:
+        """Add every cell and question to the description. Raise UsageError if a block is badly opened or closed."""
         for index, cell in enumerate(self.cells):
             if boundary := _boundary(cell):
                 self._cross(*boundary, index)
@@ -150,7 +152,7 @@ class _Master:
             raise UsageError(f"{self.question.where} has BEGIN QUESTION, and there is no END QUESTION.")
 
     def _cross(self, side: str, block: str, index: int) -> None:
-        """Go into or out of a block."""
+        """Open or close a block, as the BEGIN or END in the cell at `index` says. Raise UsageError if misplaced."""
         match side, block, self.question, self.block:
             case "BEGIN", "QUESTION", None, _:
                 self.question = self._begin_question(index)
@@ -187,6 +189,7 @@ class _Master:
         return _Question(config, cell.where, written_name)
 
     def _add_cell(self, cell: SourceCell) -> None:
+        """Add an ordinary cell as a test, an answer or given content, by the block that it is in."""
         question = self.question
         if question and self.block == "TESTS":  # Otter reads a test before it strips `# IGNORE` lines
             question.cases.append(case_in(cell, self.settings.has_test_functions))
@@ -243,6 +246,7 @@ class _Master:
             self.described.left_out.append(f"{where}: {config['name']} {why}, so it is not graded.")
 
     def _add_written(self, question: _Question, title: str) -> None:
+        """Add a manual question as a written one. It gets an answer cell and 1 point if it lacks its own."""
         name, where, stated = question.written_name, question.where, question.config.get("points")
         if not question.has_room:
             self.notebook.add(SourceCell("markdown"), PROMPT, PROMPT, "answer", name)

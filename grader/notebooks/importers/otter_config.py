@@ -33,7 +33,10 @@ class MasterSettings:
 
 
 def apply_master_config(described: Description, config: Json) -> MasterSettings:
-    """Take over what a master notebook's ASSIGNMENT CONFIG says."""
+    """Copy the seed and the files of a master notebook's ASSIGNMENT CONFIG into `described`.
+
+    Return the settings that bear on how its cells are read.
+    """
     generate, seed, tests = (_section(config, key) for key in ("generate", "seed", "tests"))
     grading = config | generate
     grading["seed"] = seed.get("autograder_value", generate.get("seed", config.get("seed")))
@@ -55,7 +58,7 @@ def apply_master_config(described: Description, config: Json) -> MasterSettings:
 
 
 def apply_grading_config(described: Description, config: Json) -> None:
-    """Take over the settings that Otter grades with, as its otter_config.json has them."""
+    """Copy the seed in Otter's grading settings into `described`, and note each setting that is left behind."""
     seed, variable = config.get("seed"), config.get("seed_variable")
     if type(seed) is int and variable:
         described.before_each_cell = f"{variable} = {seed}"

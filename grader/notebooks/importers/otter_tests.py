@@ -223,7 +223,10 @@ def fill_in_outputs(described: Description, probe: Probe) -> None:
 
 
 def _expect(test: Test, output: str, described: Description) -> None:
-    """Make a doctest expect this output, unless it is the address of an object."""
+    """Make a doctest expect this output, and note that in `described`.
+
+    If the output shows an object's address, the test only checks that nothing is raised.
+    """
     statements = [statement.node for statement in read_test(test.code)]
     if _OBJECT.search(output):
         statements[-1] = ast.parse(f"_ = {ast.unparse(statements[-1])}").body[0]

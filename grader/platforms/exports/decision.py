@@ -80,7 +80,10 @@ class ExportDecision:
 
 
 def decide_export(scores: Scores, cells: dict[str, PlatformCell], rules: ExportRules) -> ExportDecision:
-    """Let each grade leave, or hold it back and say why. `cells` are by student."""
+    """Return which grades are sent, and a note on each that is held back. `cells` are by student.
+
+    Raise UsageError if a 0 for missing work could be spread over a group that did hand in.
+    """
     decision = ExportDecision()
     waiting = _waiting(scores, cells, rules.include)
     for row in scores.rows:
@@ -192,6 +195,7 @@ class _Transfer:
         return ""
 
     def _send(self, decision: ExportDecision) -> None:
+        """Add the score to those that are sent, with the notes that staff should see about it."""
         row, cell, score = self._row, self._cell, self._score
         decision.scores[cell.person["id"]] = score
         decision.given[row["student"]] = row["score"]
@@ -277,6 +281,7 @@ def _news_of_due_time(row: Row, current: Person, stored: Person, policy: LatePol
 
 
 def _earlier_section_due(person: Person, policy: LatePolicy) -> str | None:
+    """Return the due time of a person's section if it is earlier than the class's, or else None."""
     if person.get("has_section_due") and is_later(policy, None, person["due"]):
         return person["due"]
     return None
@@ -304,6 +309,7 @@ def _check_zeros(scores: Scores, rules: ExportRules, decision: ExportDecision) -
     """Refuse or warn if a student who is given 0 may be behind an upload that was not matched to them."""
 
     def flagged(kind: str) -> list[str]:
+        """Return the names of the students whom a flag of this kind holds back."""
         return [name_of(row) for row in scores.rows if kind in holding_kinds(row)]
 
     title = rules.platform.title

@@ -64,6 +64,7 @@ def _sort_readers(
 
 
 def _file_name(book: Gradebook, platform: GradebookPlatform, student: str) -> str | None:
+    """Return the name of a student's feedback file, or None if their attempt has no upload on this platform."""
     attempt = record.counted_attempt(book, student)
     if attempt and attempt["platform"] == platform.name:
         return platform.feedback_name(attempt["tops"])

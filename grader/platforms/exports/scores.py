@@ -59,6 +59,7 @@ def reasons_to_wait(book: Gradebook, include: Collection[str] = ()) -> dict[str,
 
 
 def _add_assignment_details(scores: Scores, book: Gradebook) -> None:
+    """Fill in what only an assignment's gradebook knows: the late policy, roster, uploads and who must wait."""
     scores.policy = book.outline()["policy"]
     scores.roster = {person["id"]: person for person in book.metadata("roster") or []}
     scores.uploads = record.counted_ids(book)
@@ -153,7 +154,10 @@ def follow_excusals(
 
 
 def scale_factor(scores: Scores, column: str, maximum: float | None, scale: bool | None) -> float:
-    """Return what to multiply the scores by. If the column has another maximum, staff must choose."""
+    """Return what to multiply the scores by: 1, unless `scale` asks to convert them to the column's maximum.
+
+    Raise UsageError if the maximums differ and `scale` is None, or if there is no maximum to scale to.
+    """
     if scale is None and maximum not in (None, scores.max_score):
         raise UsageError(
             f"{column} is out of {maximum:g}, and {scores.name} is out of {scores.max_score:g}."

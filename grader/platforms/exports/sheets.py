@@ -79,7 +79,7 @@ def _mark_of(text: str, is_maximum: bool = False) -> str | None:
 
 
 def choose(table: Table, assignments: list[int], wanted: Wanted, decoration: str) -> int:
-    """Return the one column among `assignments` that has a wanted name."""
+    """Return the column among `assignments` that has a wanted name. Raise UsageError unless exactly one has."""
     if not assignments:
         raise UsageError(
             f"{table.path} has no assignment column. Create the assignment, then export it again."
@@ -111,7 +111,10 @@ def _columns_named(table: Table, assignments: list[int], name: str, decoration: 
 
 
 def number_in(cell: str, mark: str) -> float | None:
-    """Read a number whose thousands may be grouped. `mark` is the decimal mark, unless it shows its own."""
+    """Return the number in a cell, whose thousands may be grouped, or None if it holds none.
+
+    `mark` is the decimal mark, unless the number shows its own.
+    """
     text = unicodedata.normalize("NFKC", value(cell))
     grouping = _OTHER_MARK[_mark_of(text) or mark]
     try:

@@ -120,6 +120,7 @@ def write_uploads(
 
 
 def _require_takes_feedback(platform: GradebookPlatform, book: Store) -> None:
+    """Raise UsageError if this platform has no way to upload feedback files."""
     if not platform.takes_feedback:
         takers = " and ".join(other.title for other in gradebook_platforms() if other.takes_feedback)
         raise UsageError(f"--feedback is for {takers}. Send the pages in {book.folder / 'feedback'}.")
@@ -139,7 +140,11 @@ def _require_new_files(book: Store, gradebook: Path | None, targets: list[Path])
 def _write_scores(
     book: Store, gradebook: Path, out: Path, column: str | None, scale: bool | None, rules: ExportRules
 ) -> tuple[list[str], dict[str, str]]:
-    """Return the lines to print and, by student, why their feedback must wait with their score."""
+    """Write the platform's file of scores to `out`, and record in the gradebook what was sent and excused.
+
+    Return the lines to print and, by student, why their feedback must wait. Raise UsageError if no score may be
+    sent.
+    """
     scores = scores_in(book)
     file = _read_gradebook(read_people(gradebook), rules.platform, scores, column)
     factor = scale_factor(scores, f"{file.title} in {gradebook}", file.sheet.maximum, scale)
@@ -212,7 +217,10 @@ def _read_gradebook(
 
 
 def _score_in(cell: str, mark: str) -> str:
-    """Read a cell's score. Words such as Needs Grading are no score, but may have one beside them."""
+    """Return a cell's score as text: a number, a letter grade, EXCUSED, NOT_ASSIGNED, a formula's error or "".
+
+    Words such as Needs Grading are no score, but may have one beside them.
+    """
     text = value(cell)
     if text.upper() in _NOT_A_SCORE:
         return _NOT_A_SCORE[text.upper()]

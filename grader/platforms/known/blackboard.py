@@ -96,6 +96,7 @@ def _guess_sender(prefix: str, title: str, known_ids: Container[str]) -> Sender:
 
 
 def _text_of(entry: Entry) -> str:
+    """Return the text of a small file, or "" if it cannot be read."""
     try:
         return entry.read(MEGABYTE).decode("utf-8-sig", errors="replace")
     except Refused:

@@ -54,6 +54,7 @@ class Brightspace(GradebookPlatform):
 
 
 def _claim(name: re.Match[str]) -> Claim:
+    """Return the sender, file and time in a name of Brightspace's pattern. An unreadable time is None."""
     written_time = f"{name['date']} {name['hour']}:{name['minute']}"
     if name["half"]:
         written_time += f" {name['half']}M"

@@ -158,7 +158,10 @@ def _read_name(path: str, known_ids: Container[str]) -> _Upload | None:
 
 
 def _with_number_in_name(upload: _Upload, known_ids: Container[str]) -> _Upload | None:
-    """Read the first number as part of the name, if that is likelier. A group called team_7 gives one."""
+    """Return the upload with its first number read as part of the name, if that is likelier; or else None.
+
+    A group called team_7 gives such a name.
+    """
     rest = re.fullmatch(r"(?P<attachment>\d+)_(?P<file>.+)", upload.file)
     if not rest or not upload.name or upload.user in known_ids:
         return None

@@ -36,7 +36,7 @@ class PullManifest(TypedDict):
 
 
 def read_manifest(entry: Entry) -> PullManifest:
-    """Read a pull's manifest, or say what to do if it cannot be used."""
+    """Return a pull's manifest. Raise UsageError if it is damaged, or was written by a newer grader."""
     try:
         manifest = json.loads(entry.read(MAX_TABLE_BYTES))
         if manifest["format"] > FORMAT:

@@ -47,6 +47,7 @@ class Gradescope(Platform):
 
 
 def _claim(path: str, about: _About, is_file: bool) -> Claim | None:
+    """Return the senders and the time of one submission in the metadata, or None if it names no sender."""
     senders = tuple(filter(None, map(_sender, about.get(":submitters") or [])))
     if not senders:
         return None
@@ -57,6 +58,7 @@ def _claim(path: str, about: _About, is_file: bool) -> Claim | None:
 
 
 def _sender(submitter: dict[str, str]) -> Sender | None:
+    """Return a submitter as a `Sender`, known by student id, else email, else name; None if all are empty."""
     student_id, email, name = (submitter.get(key, "").strip() for key in (":sid", ":email", ":name"))
     sender_id = student_id or email or name
     if not sender_id:

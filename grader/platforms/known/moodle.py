@@ -134,6 +134,7 @@ def _label_by_modified_columns(labels: list[str], header: list[str]) -> None:
 
 
 def _grade_column(table: Table, labels: list[str], named: str | None) -> int:
+    """Return the position of the column that is `named`, or else of Grade. Raise UsageError if there is none."""
     try:
         return table.labels.index(label(named)) if named else labels.index("grade")
     except ValueError:

@@ -93,6 +93,7 @@ def _our_folder(stamped: Collection[str], folders: Collection[str], assignment: 
 
 
 def _time_in(stamp: Entry | None) -> str | None:
+    """Return the time in a timestamp file as ISO text, or None with no file. Raise UsageError if unreadable."""
     if stamp is None:
         return None
     try:

@@ -34,6 +34,7 @@ def read_figure(figure: "Figure") -> list[Panel]:
 
 
 def _read_axes(axes: "Axes") -> Panel:
+    """Return a `Panel` of all that is visible in one pair of axes."""
     # From the lowest to the topmost, which is the order in which matplotlib paints them.
     artists = sorted(filter(_is_visible, axes.get_children()), key=lambda artist: artist.get_zorder())
     limits = np.array([axes.get_xlim(), axes.get_ylim()], float)
@@ -102,6 +103,7 @@ def _stack(tables: "Sequence[ArrayLike | None]", width: int) -> np.ndarray:
 
 
 def _in_data_coordinates(axes: "Axes", transform: "Transform", places: "ArrayLike") -> np.ndarray:
+    """Return places in an artist's `transform` as rows of x and y in the axes' data. Masked values become NaN."""
     places = np.ma.filled(np.ma.asarray(places, float), np.nan).reshape(-1, 2)
     if transform is axes.transData:
         return places
@@ -162,6 +164,7 @@ def _shape_number(path: "Path") -> int:
 
 @cache
 def _shape_numbers() -> dict[bytes, int]:
+    """Return each marker's position in MARKERS, by the bytes of its path's vertices."""
     from matplotlib.markers import MarkerStyle
 
     paths = [_marker_path(MarkerStyle(name)) for name in MARKERS]
@@ -206,6 +209,7 @@ def _segments(axes: "Axes", artist: "Artist") -> np.ndarray | None:
 
 
 def _marked_if_in_box(artist: "Artist", rows: np.ndarray, colour_column: int) -> np.ndarray:
+    """Return the rows, with their colour set to BOX_COLOUR in place if the artist is part of a box plot."""
     if origins.is_part_of_box(artist):
         rows[:, colour_column] = BOX_COLOUR
     return rows
@@ -231,6 +235,7 @@ def _outline(axes: "Axes", artist: "Artist") -> np.ndarray | None:
 
 
 def _line_rows(axes: "Axes", transform: "Transform", line: "ArrayLike", colour: np.ndarray) -> np.ndarray:
+    """Return a row of x1, y1, x2, y2 and colour for each piece of a line. An axhline or axvline is endless."""
     places = _in_data_coordinates(axes, transform, line)
     ends = np.hstack([places[:-1], places[1:]])
     # A line from axhline or axvline spans the view, whatever that happens to be.
@@ -261,6 +266,7 @@ def _bars(axes: "Axes", artists: list[Any]) -> tuple[np.ndarray, bool]:
 
 
 def _rectangle_bar(rectangle: "Rectangle", sideways: bool) -> list[float]:
+    """Return a rectangle's centre, length, width and base as a bar."""
     across, along = rectangle.get_bbox().get_points().T
     if sideways:
         across, along = along, across
@@ -368,6 +374,7 @@ def _legend_entries(axes: "Axes") -> dict[str, float]:
 
 
 def _legend_text(legend: "Legend | None") -> str:
+    """Return a legend's entries, one on each line, or "" if there is no visible legend."""
     if legend is None or not legend.get_visible():
         return ""
     return "\n".join(text.get_text() for text in legend.get_texts())

@@ -154,10 +154,10 @@ def compare_layout(value: object, data: Data, initial: dict[str, str]) -> tuple[
 
 
 def _match_names(wanted: dict[str, list[str]], spare: Data) -> dict[str, str]:
-    """Pair attributes that the student's new object lacks with those that only it has.
+    """Return the student's name for each attribute that their new object lacks, from those that only it has.
 
-    `wanted` gives the summaries that each attribute may have. Among equal values, the most similar name wins.
-    A wrong guess can only make a call fail, and that call is then tried on a replayed object.
+    `wanted` gives the summaries that each attribute may have. Among equal values, the most similar name wins. A
+    wrong guess can only make a call fail, and that call is then tried on a replayed object.
     """
     candidates = [
         (-_similarity(name, own), abs(position - own_position), name, own)

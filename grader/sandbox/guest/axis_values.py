@@ -57,6 +57,7 @@ def categories(axis: "Axis") -> list[str]:
 
 
 def _has_names(axis: "Axis") -> bool:
+    """Return whether the axis labels its ticks with texts of its own, and not just with their numbers."""
     from matplotlib.category import StrCategoryFormatter
     from matplotlib.ticker import FixedFormatter, FuncFormatter
 

@@ -151,6 +151,7 @@ def _load(channel: Channel, execution: Execution, output_limit: float) -> Runner
             differences[key] = difference
 
     def begin(key: str) -> None:
+        """Note any difference that the last statement met, and tell the judge that this statement is starting."""
         nonlocal running
         note_difference(running, None)
         running = key

@@ -93,6 +93,10 @@ def changes_user() -> bool:
 
 
 def _confine_linux(readable: list[str], folder: str) -> None:
+    """Give up privileges for good, and apply Landlock and seccomp where the kernel has them.
+
+    Without Landlock, root changes to an unused user. The process exits if its parent has already ended.
+    """
     from grader.sandbox.guest import linux
 
     parent = os.getppid()
@@ -113,6 +117,7 @@ def _confine_linux(readable: list[str], folder: str) -> None:
 
 
 def _unused_uid() -> int:
+    """Return a user id that no account on this machine has."""
     import pwd
 
     user = _FIRST_SPARE_UID + os.getpid() % 4000
@@ -145,6 +150,7 @@ def try_protections(canaries: Canaries) -> dict[str, object]:
 
 
 def _refused(attempt: Callable[[], object]) -> bool:
+    """Call `attempt`, and return whether it raised OSError, MemoryError or ImportError."""
     try:
         attempt()
     except (OSError, MemoryError, ImportError):
@@ -164,6 +170,7 @@ def _import_late() -> None:
 
 
 def _start_process() -> None:
+    """Start a process that exits at once, and wait for it. This raises OSError where that is not allowed."""
     if sys.platform == "linux":
         os.waitpid(os.fork() or os._exit(0), 0)
     else:

@@ -46,6 +46,7 @@ def capture(call: Callable[[], object], picture: bool) -> Drawing:
     most_things = -1
 
     def read(figure: "Figure") -> None:
+        """Add a figure's panels to the drawing, and keep its picture if one is wanted and it is the fullest so far."""
         nonlocal most_things
         panels = artists.read_figure(figure)
         drawing["panels"] += map(vars, panels)
@@ -76,6 +77,7 @@ def _hidden_figures(before_clearing: Callable[["Figure"], None]) -> Iterator[lis
         figures.append(figure)
 
     def clear(figure: Figure, *arguments: Any, **keywords: Any) -> None:
+        """Clear a figure, after passing it to `before_clearing` if it was made in the block."""
         if figure in figures:  # students often clear a figure after they save it
             before_clearing(figure)
         usual_clear(figure, *arguments, **keywords)

@@ -102,7 +102,7 @@ def prefer_huge_pages() -> None:
 
 
 def drop_privileges() -> None:
-    """Give up every capability, even as root."""
+    """Give up every capability, even as root. Without Landlock, also mark the process as not dumpable."""
     _call(_capset, struct.pack("Ii", 0x20080522, 0), bytes(24))
     # Landlock already keeps other sandboxes out, and the judge must see which files are open.
     _call(_prctl, _PR_SET_DUMPABLE, bool(landlock_abi()), 0, 0, 0)

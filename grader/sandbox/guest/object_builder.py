@@ -85,6 +85,7 @@ class ObjectBuilder:
         return next(filter(None, names), "")
 
     def class_named(self, name: str) -> Any:
+        """Return this process's class of that name. Raise NameError, as Python would, if there is none."""
         if name not in self.classes:
             raise NameError(f"name {name!r} is not defined")
         return self.classes[name]
@@ -95,6 +96,7 @@ class ObjectBuilder:
         return CODECS[name] if name else None
 
     def _codec_name(self, value: object) -> str:
+        """Return the name of the first codec that fits the value, or "" if it travels as plain data."""
         may_be_object = self.classes or "torch" in sys.modules or type(value) is defaultdict
         if type(value) in _PLAIN_TYPES or not may_be_object:
             return ""
@@ -203,7 +205,10 @@ class ObjectBuilder:
         return value
 
     def construct(self, data: Data, recipe: Recipe) -> Any:
-        """Make an object, and run its constructor for whatever the student's adds to the reference's."""
+        """Return a new object of the recipe's class, with its constructor run if the recipe has its arguments.
+
+        That sets whatever the student's constructor adds to the reference's. An exception in it is ignored.
+        """
         kind = self.class_named(recipe["class"])
         if is_named_tuple(kind):  # it cannot be filled in later, so the call of `__init__` replaces it
             return tuple.__new__(kind)
@@ -231,7 +236,7 @@ class ObjectBuilder:
 
 
 def kept_arguments(value: Any) -> Data | None:
-    """Return the arguments of an object's constructor, if it keeps them all under the same names."""
+    """Return the arguments of an object's constructor, if it keeps them all under the same names; or else None."""
     if type(value).__init__ is object.__init__:
         return {}
     names = inspect.signature(value.__init__).parameters

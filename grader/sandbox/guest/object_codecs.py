@@ -91,6 +91,10 @@ class InstanceCodec(ObjectCodec):
         return value
 
     def fill(self, value: object, data: Data, recipe: Recipe, builder: "ObjectBuilder") -> None:
+        """Set the object's attributes, under the student's names for them, and empty its cached properties.
+
+        If one cannot be set, the builder's layout becomes OTHER.
+        """
         names, held = own_names.get(type(value), {}), attributes_of(value)
         if "number" in recipe:  # before its parts are built, which may link back to it
             builder.built[recipe["number"]] = value

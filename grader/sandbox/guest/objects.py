@@ -82,6 +82,7 @@ class Prober:
         return self._try(value, probe["call"])
 
     def _try(self, value: object, call: Call) -> object:
+        """Make the call on the object, and return a snapshot of its result, or an `error_value` if it raises."""
         try:
             return self.snapshot(self.builder.apply(value, call))
         except Exception as error:
@@ -245,7 +246,7 @@ class ObjectWatch:
         return not any(item is not argument and wire.encode(self.snapshot(item)) == contents for item in held)
 
     def find(self, subject: Subject) -> object:
-        """Return the object at a place among the arguments, the classes, or what was returned."""
+        """Return the object at a place among the arguments, the classes or the result; MISSING if there is none."""
         root, *steps = subject
         value: Any = self.objects.get(root, self.builder.classes.get(root, self.returned))
         try:
@@ -264,7 +265,7 @@ class ObjectWatch:
             return wire.Opaque("a value that is too large to compare")
 
     def _probe(self, roots: list[str], prefix: str) -> State:
-        """Apply the probes of the objects under these names."""
+        """Apply the probes of the objects under these names, and return what each shows, by `prefix` and its label."""
         seen = {}
         for probe in self._inspection.get("probes", []):
             if probe["subject"][0] in roots:
@@ -285,12 +286,14 @@ class ObjectWatch:
         return {path: self._encoded(path) for path in paths if given is None or _leads_into(path, given)}
 
     def _encoded(self, path: str) -> bytes | None:
+        """Return the value at a path as bytes that can be compared later, or None if it cannot be read or encoded."""
         try:
             return wire.encode(self._read(path))
         except Exception:  # it is not data, or a student's property raises
             return None
 
     def _read(self, path: str, returned: object = None) -> object:
+        """Return, as data, what a path such as "self.size" leads to. A path with no argument starts at `returned`."""
         if path == RETURNS_SELF:
             return any(returned is value for value in self.objects.values())
         if path == DESIGN:
@@ -306,7 +309,10 @@ class ObjectWatch:
             return self._as_data(value)
 
     def _attribute(self, owner: object, name: str, is_new: bool = False) -> object:
-        """Read an attribute by the reference's name for it. A property of that name comes first."""
+        """Return an attribute by the reference's name for it, or MISSING. A property of that name comes first.
+
+        Where a new object only shares its class's list, dict or the like, return a description of that fault.
+        """
         kind = type(owner)
         if not isinstance(getattr(kind, name, None), property):
             name = own_names.get(kind, {}).get(name, name)
@@ -360,6 +366,7 @@ def _leads_into(path: str, names: list[str]) -> bool:
 
 
 def _replay_for(inspection: Inspection | None) -> Replay:
+    """Return when to build objects from their histories: never if a student sent them, always on a second call."""
     if inspection is None:
         return "never"
     if inspection.get("replay"):

@@ -16,6 +16,7 @@ def recording_boxes(bxp: Method) -> Method:
 
     @functools.wraps(bxp)
     def wrapper(axes: Any, bxpstats: Any, *arguments: object, **keywords: object) -> Any:
+        """Draw the boxes, mark each artist as part of one, and keep each box's statistics on its median line."""
         parts = bxp(axes, bxpstats, *arguments, **keywords)
         for artists in parts.values():
             for artist in artists:
@@ -28,7 +29,10 @@ def recording_boxes(bxp: Method) -> Method:
 
 
 def recording_seaborn(fill: Method) -> Method:
-    """Wrap a method that fills an area. seaborn adds bands that nobody asked for, and draws histograms this way."""
+    """Wrap a method that fills an area, so that the area records whether seaborn drew it.
+
+    seaborn adds bands that nobody asked for, and draws histograms this way.
+    """
 
     @functools.wraps(fill)
     def wrapper(*arguments: object, **keywords: object) -> Any:

@@ -25,6 +25,7 @@ class Printed(io.TextIOBase):
         return "".join(self._pieces)
 
     def write(self, text: str | bytes) -> int:
+        """Count the text, and keep it if there is room. Raise TooMuchOutput if the limit has already been passed."""
         if self.room < 0:
             raise TooMuchOutput
         self.room -= len(text)

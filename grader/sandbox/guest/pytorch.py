@@ -126,6 +126,7 @@ def ask_in_graph(
     (result, changes), slopes = ask([*arguments, {WEIGHTS_KEY: None}])
 
     def backward(weights: "list[Tensor]") -> "list[Tensor | None]":
+        """Return the gradient for each input, given the outputs' weights. Ask the reference for them if need be."""
         if slopes:
             found, scale = slopes, weights[0].sum()
         else:

@@ -108,6 +108,7 @@ def _seed_new_generators() -> None:
 
 
 def _set_seeders(method: Any, function: Callable[..., None], numpy_bits: object) -> None:
+    """Replace the functions by which `random.Random`, the module `random` and numpy seed their generators."""
     random.Random.seed = method  # type: ignore[method-assign]
     random.seed = function
     vars(np.random.bit_generator)["randbits"] = numpy_bits

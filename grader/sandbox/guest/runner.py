@@ -129,6 +129,7 @@ class Runner:
         return reply
 
     def _describe_failure(self, error: BaseException, request: CallRequest) -> Message:
+        """Return the reply for an exception: it was the expected one, it came of too much output, or an error."""
         if "catch" in request and _is_named(error, request["catch"]):
             return {"value": None, "caught": True}
         at = self.locate(error.__traceback__)
@@ -211,6 +212,7 @@ class Runner:
         return tidy_printed(output.text)
 
     def _revive(self, argument: object) -> object:
+        """Return an argument as the function gets it. A handle becomes the value that was kept under it."""
         if type(argument) is wire.Handle:
             return self.kept[argument.number]
         return revive(argument)
@@ -284,6 +286,7 @@ class _WatchedArguments:
         return list(map(id, items)), list(map(self._outline, items))
 
     def _same_bytes(self) -> bool:
+        """Return whether the writable copy of the request is still equal to the original."""
         if type(self._scratch) is bytearray:
             return self._scratch == self._original
         before, after = (np.frombuffer(data, np.uint64) for data in (self._original, self._scratch))

@@ -144,6 +144,7 @@ class _Manager(contextlib.AbstractContextManager["_Manager"]):
         kind = getattr(multiprocessing.dummy, name)
 
         def make(*arguments: object, **keywords: object) -> object:
+            """Make a shared list, dict or the like, and register it so that it is never copied as an argument."""
             made = kind(*arguments, **keywords)
             _managed[id(made)] = made
             return made
@@ -194,6 +195,7 @@ def replace_data_loader_workers() -> None:
     usual = loader._get_iterator
 
     def without_workers(own: object) -> object:
+        """Return an iterator over a copy of the loader that has no workers."""
         serial = copy.copy(own)
         vars(serial).update(num_workers=0, timeout=0, pin_memory=False)
         return usual(serial)

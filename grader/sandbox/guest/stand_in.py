@@ -186,6 +186,7 @@ class StandIn:
         return _as_students_have_it(ObjectBuilder(self.classes()).build_all(*result)[""])
 
     def _ask(self, arguments: list[object]) -> Data:
+        """Send these arguments to the judge for the reference, wait, and return the answer. Threads take turns."""
         question = wire.encode({"ask": self.name, "arguments": arguments})
         with _asking:
             self.channel.send(question)
@@ -196,6 +197,7 @@ class StandIn:
         """Return an argument as data, or `_UNSENT`. An iterable becomes a list, and a generator a seed."""
 
         def other(value: Any) -> object:
+            """Return a generator as a seed and an iterable as a list. Raise WireError for a function."""
             if isinstance(value, np.random.Generator):
                 return wire.Seed(int(value.integers(1 << 62)))
             if callable(value):
@@ -314,6 +316,7 @@ def _conform(argument: Any, form: str) -> object:
 
 
 def _as_array(argument: object, wants_integers: bool) -> np.ndarray:
+    """Return the argument as an array of floats, or of integers if those are wanted and every entry is whole."""
     array = np.asarray(argument, float)
     if wants_integers and (array % 1 == 0).all():
         return array.astype(np.int64)
@@ -321,6 +324,7 @@ def _as_array(argument: object, wants_integers: bool) -> np.ndarray:
 
 
 def _as_builtin(argument: Any, form: str) -> object:
+    """Return the argument in Python's own types: an array as a list, and an int or a tuple if `form` says so."""
     if isinstance(argument, np.ndarray) and form != "OtherArray":
         argument = argument.tolist()
     if form == "int" and isinstance(argument, float) and argument.is_integer():

@@ -28,6 +28,10 @@ class ModuleCodec(ObjectCodec):
         return _is_torch(value, "nn", "Module")
 
     def describe(self, value: "Module", builder: "ObjectBuilder") -> tuple[Data, Recipe]:
+        """Return the module's tensors, settings and a recipe of its layers, and add its parameters to the builder.
+
+        Raise WireError if a layer is neither torch.nn's nor handed out.
+        """
         data, parts = builder.describe_all(_settings(value))
         layers: dict[str, list[Any]] = {}
         for path, layer in value.named_modules(remove_duplicate=False):
@@ -95,6 +99,10 @@ class OptimizerCodec(ObjectCodec):
         return _is_torch(value, "optim", "Optimizer")
 
     def describe(self, value: "Optimizer", builder: "ObjectBuilder") -> tuple[Data, Recipe]:
+        """Return the optimizer's kind and learning rate, and a recipe of its groups and state.
+
+        Raise WireError if it is not torch.optim's own, or if its model is not among the arguments.
+        """
         kind = type(value)
         numbers = {id(item): number for number, item in enumerate(builder.parameters)}
         if any(id(item) not in numbers for group in value.param_groups for item in group["params"]):
@@ -180,6 +188,7 @@ def _shapes(layer: "Module") -> list[object]:
 
 
 def _add_parameter_names(module: "Module", data: Data, names: list[str]) -> None:
+    """Give each of the reference's `names` that the module lacks to a spare parameter of the same shape."""
     spare = {own: item for own, item in module._parameters.items() if own not in names and item is not None}
     for name in names:
         alike = [own for own, item in spare.items() if name in data and item.shape == data[name].shape]
@@ -204,6 +213,7 @@ def _joined(path: str, name: str) -> str:
 
 
 def _layer_class(name: str, builder: "ObjectBuilder") -> type:
+    """Return the assignment's or torch.nn's module class of that name. Raise WireError if there is none."""
     nn = import_module("torch.nn")
     kind = builder.classes.get(name) or getattr(nn, name, None)
     if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
@@ -218,6 +228,7 @@ def _settings(layer: object) -> Data:
 
 
 def _is_plain(value: object) -> bool:
+    """Return whether a value is None, a bool, a number, a string, or a nested list or tuple of those."""
     if type(value) is list or type(value) is tuple:
         return all(map(_is_plain, value))
     return type(value) in (type(None), bool, int, float, str)

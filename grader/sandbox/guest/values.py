@@ -86,11 +86,13 @@ class _Converter:
         return self._without_adapter(value, depth)
 
     def _spend(self, size: int) -> None:
+        """Count `size` bytes against the limit, and raise TooLarge once it is passed."""
         self.bytes_left -= size
         if self.bytes_left < 0:
             raise TooLarge
 
     def _adapted(self, adapter: type[Adapter], value: object, depth: int) -> object:
+        """Convert a library's value: as its adapter if types of that kind are kept, or else as its bare values."""
         try:
             if self.keep >= adapter.kept_from:
                 return adapter.of(value, lambda inner: self.convert(inner, depth + 1))
@@ -132,6 +134,7 @@ class _Converter:
         return self._iterator_or_record(value, depth)
 
     def _iterator_or_record(self, value: object, depth: int) -> object:
+        """Use up an iterator to make a list or an array, and make a dataclass a dict. `other` gets the rest."""
         if isinstance(value, Iterator) and not refusal(value):
             items = [self.convert(item, depth + 1) for item in value]
             packed = _as_numeric_array(items, self.bytes_left)
@@ -141,6 +144,7 @@ class _Converter:
         return self.other(value)
 
     def _array(self, value: np.ndarray, depth: int) -> object:
+        """Return an array in a dtype that can be sent, or as lists if it holds dates, strings or objects."""
         self._spend(value.nbytes)
         if value.dtype in _SENT_DTYPES:
             return value
@@ -155,6 +159,7 @@ class _Converter:
         return self.convert(value.tolist(), depth + 1)
 
     def _numpy_scalar(self, value: np.generic, depth: int) -> object:
+        """Return a numpy scalar as Python's own. A float below double precision becomes a 0-D array of its dtype."""
         if value.dtype.kind == "f":  # single precision stays visible to the judge
             if value.itemsize < 8:
                 return np.asarray(value)
@@ -177,6 +182,7 @@ class _Converter:
         return str.__str__(value)[:]
 
     def _sequence(self, value: Any, depth: int) -> object:
+        """Convert a sequence item by item. If `compact`, a long, regular one of numbers becomes an array."""
         if self.compact and (packed := _as_numeric_array(value, self.bytes_left)) is not None:
             return self._array(packed, depth)
         items = [self.convert(item, depth + 1) for item in value]
@@ -222,12 +228,14 @@ def _holds_numbers(value: object) -> bool:
 
 
 def _unmasked(value: np.ma.MaskedArray) -> np.ndarray:
+    """Return a masked array as a plain one, with NaN for each masked entry."""
     if np.ma.is_masked(value):
         return np.ma.filled(value.astype(float), np.nan)
     return value.data
 
 
 def _as_float(value: Any) -> float:
+    """Return a number as a float, or as an infinity of its sign if it is too large for one."""
     try:
         return float(value)
     except OverflowError:

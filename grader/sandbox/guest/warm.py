@@ -111,6 +111,7 @@ def _end(pid: int) -> int:
 
 
 def _serve_and_exit(connection: socket.socket, setup: Setup) -> None:
+    """Serve one submission and end this process, with the status CUT_OFF if the connection broke."""
     try:
         with contextlib.suppress(EOFError):
             child.serve(connection, setup)
@@ -125,6 +126,7 @@ def _watch(judge: int) -> None:
     import psutil
 
     def wait() -> None:
+        """Wait until the judge's process is gone, and then end this one."""
         while psutil.pid_exists(judge):
             time.sleep(0.5)
         os._exit(1)

@@ -57,6 +57,7 @@ def write_through_judge(channel: Channel) -> None:
     lock = _thread.allocate_lock()
 
     def ask(action: str, paths: list[str], flags: int = 0, dir_fd: int | None = None) -> Any:
+        """Have the judge act on these paths. Return the descriptor for "open", or None; raise OSError if it failed."""
         start = os.getcwd() if dir_fd is None else os.readlink(f"/proc/self/fd/{dir_fd}")
         whole = [os.path.normpath(os.path.join(start, os.fsdecode(path))) for path in paths]
         with lock:
@@ -66,6 +67,7 @@ def write_through_judge(channel: Channel) -> None:
             return channel.descriptors.pop() if action == "open" and channel.descriptors else None
 
     def os_open(path: str, flags: int, mode: int = 0o777, *, dir_fd: int | None = None) -> int:
+        """Do as `os.open`, but have the judge open any file that is to be written."""
         if not flags & WRITING_FLAGS:
             return _usual_os_open(path, flags, dir_fd=dir_fd)
         return os.dup(0) if path == os.devnull else int(ask("open", [path], flags, dir_fd))

@@ -89,6 +89,7 @@ class Backend:
         return process.returncode
 
     def close(self) -> None:
+        """Kill every process that still runs, and delete the working folders."""
         for pid in list(self._running):
             self.end(pid)
         self.folders.close()
@@ -145,6 +146,7 @@ class ForkBackend(Backend):
         self._asking = threading.Lock()  # the site's threads share a backend
 
     def start(self) -> tuple[socket.socket, int]:
+        """Fork a child of the warm process, which starts on first use. Return the child's connection and its id."""
         with self._asking:
             if self._warm is None:
                 self._warm = self._launch(forks=True)
@@ -161,7 +163,10 @@ class ForkBackend(Backend):
         self.folders.close()
 
     def _ask(self, number: int, descriptors: list[int]) -> int:
-        """Ask the warm process for a fork, or for the end of a child. Return the id, or the exit status."""
+        """Ask the warm process for a fork, or for the end of a child. Return the id, or the exit status.
+
+        Raise SandboxError if the warm process is gone.
+        """
         if self._warm is None:
             raise SandboxError("The warm process is gone.")
         try:

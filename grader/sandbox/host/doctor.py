@@ -153,6 +153,7 @@ def _dies_with_judge() -> bool:
 
 
 def _is_running(pid: int) -> bool:
+    """Return whether a process exists and is not a zombie."""
     import psutil
 
     try:

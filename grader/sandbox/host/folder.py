@@ -107,6 +107,7 @@ class Folders:
 
 
 def _write_all(root: str, files: Files) -> None:
+    """Make the folder `root` and write the files into it, so that any user can read them."""
     _make_folder(root)
     for folder in sorted({folder for path in files for folder in _folders_above(path)}):
         _make_folder(os.path.join(root, folder))
@@ -129,7 +130,8 @@ def _plan_links(files: Files) -> tuple[list[str], list[str]]:
 def act_for(folder: str, action: str, paths: list[str], flags: int) -> int | None:
     """Open, make, remove or rename a file for a process whose kernel cannot confine its writes to its folder.
 
-    Return the descriptor of a file that was opened.
+    Return the descriptor of a file that was opened, or else None. Raise PermissionError for a path outside the
+    folder.
     """
     real = [os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)) for path in paths]
     if not all(

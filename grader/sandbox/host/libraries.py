@@ -65,7 +65,10 @@ def package_name(requirement: str) -> str:
 
 
 def import_names(requirements: list[str]) -> list[str]:
-    """Return the modules that these packages provide, such as `sklearn` for `scikit-learn>=1.4`."""
+    """Return the modules that these packages provide, such as `sklearn` for `scikit-learn>=1.4`.
+
+    Raise UsageError if one is not installed.
+    """
     names = []
     for requirement in requirements:
         name = package_name(requirement).replace("-", "_")
@@ -101,6 +104,7 @@ def library_path(modules: list[str]) -> list[str]:
 
 
 def _folder_that_holds(module: str) -> str | None:
+    """Return the folder from which a module is imported, or None if it is not found or has no file."""
     spec = importlib.util.find_spec(module)
     if not (spec and spec.origin and spec.has_location):
         return None

@@ -64,6 +64,7 @@ class Process:
     """Starts a sandboxed process, talks to it, and holds it to its limits on time, memory and disk."""
 
     def __init__(self, backend: Backend) -> None:
+        """Start a process, and wait until it has confined itself. Raise SandboxError or UsageError if it cannot."""
         self._backend = backend
         connection, self.pid = backend.start()
         self._folder = backend.folders.take()
@@ -99,7 +100,7 @@ class Process:
         self._keep_deadline()
 
     def charge(self, seconds: float) -> None:
-        """Count work that was done for the process elsewhere against its time."""
+        """Count work that was done for the process elsewhere against its time. Raise Stopped if that is now up."""
         self._charged += seconds
         self._checked = time.monotonic()
         self._enforce(self._watch.cpu_time())
@@ -109,6 +110,7 @@ class Process:
         return (self._watch.cpu_time() if self.alive else self._cpu) + self.slept
 
     def send(self, message: bytes, descriptors: Sequence[int] = ()) -> None:
+        """Send a message to the process. Raise Stopped if it has crashed, or passes a limit meanwhile."""
         try:
             self._channel.send(message, descriptors=descriptors)
         except OSError:
@@ -139,7 +141,7 @@ class Process:
         return Stopped("error", "It wrote to the grader's own connection.")
 
     def end(self) -> int | None:
-        """Kill the process, and return its exit status; None if it was ended before."""
+        """Kill the process, give back its folder, and return its exit status; None if it was ended before."""
         if not self.alive:
             return None
         self._cpu, self.alive = max(self._cpu, self._watch.cpu_time()), False
@@ -157,6 +159,7 @@ class Process:
         return self._left_files
 
     def _keep_deadline(self) -> None:
+        """End the process and raise PastDeadline if the time given to `deadline` is up."""
         if time.monotonic() > _deadline.get():
             self.end()
             raise PastDeadline
@@ -199,7 +202,7 @@ class Process:
         self._enforce(cpu)
 
     def _weigh(self) -> None:
-        """Stop the process if it holds too much memory, or has filled its folder."""
+        """End the process and raise Stopped if it holds too much memory, or has filled its folder."""
         megabytes = self._backend.limits.memory_mb
         if self._base_memory and self._watch.memory() - self._base_memory > megabytes * MEGABYTE:
             self.end()
@@ -210,7 +213,10 @@ class Process:
             raise Stopped("error", f"It filled its working folder, past the limit of {quota}.")
 
     def _enforce(self, cpu: float) -> None:
-        """Stop the process if its time is up. `cpu` is the CPU time that it has used in all."""
+        """End the process and raise Stopped if its time is up. `cpu` is the CPU time that it has used in all.
+
+        Raise SandboxError if far more time than that has passed on the clock, since the machine is then at fault.
+        """
         self._keep_deadline()
         if self._charged + cpu - self._cpu > self._seconds:
             frames = self._ask_where()
@@ -233,7 +239,10 @@ class Process:
         return [[int(source), int(line)] for source, line in _FRAME.findall(stack)]
 
     def _crash(self) -> Stopped:
-        """End a process whose connection has closed, and return the exception that says why it did."""
+        """End a process whose connection has closed, and return the exception that says why it did.
+
+        Raise SandboxError if something outside killed it, which is not the student's fault.
+        """
         was_running = self.alive and self._watch.is_still_running()
         status = self.end() or 0
         # A process that closes its connection may end by itself before we end it.

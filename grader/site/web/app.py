@@ -81,6 +81,7 @@ def create_app(term: Path, options: SiteOptions) -> Flask:
 
 
 def _session_key(term: Path) -> str:
+    """Return the secret that signs the site's cookies. The first call makes and stores it."""
     with TermStore(term) as site:
         if not site.metadata("session_key"):
             site.set_metadata("session_key", secrets.token_hex(32))
@@ -89,7 +90,7 @@ def _session_key(term: Path) -> str:
 
 
 def _admit() -> None:
-    """Find out who is asking, and refuse a route that is not for them."""
+    """Set `g.site` and `g.member` for a request. Refuse a route that is not for them, or a forged form."""
     if request.blueprint is None:  # It is a style sheet, a script, or no route at all.
         return
     g.site = TermStore(current_app.config["TERM"])
@@ -107,6 +108,7 @@ def _admit() -> None:
 
 
 def _limit_rates(app: Flask, options: SiteOptions) -> None:
+    """Limit how often each signed-in person may load pages and upload."""
     limiter = app.extensions["rates"] = Limiter(
         lambda: repr(g.member.key),
         app=app,
@@ -177,7 +179,10 @@ def _explain_refusal(error: HTTPException) -> tuple[int, str]:
 
 
 def _explain_fault(error: Exception) -> tuple[int, str]:
-    """Log a fault on our side. Its message may name files, so of the visitors only staff are told it."""
+    """Log a fault on our side, and return the HTTP status and the sentence to show.
+
+    Its own message may name files, so only staff are shown that.
+    """
     if isinstance(error, sqlite3.Error) and "site" in g:
         # A page's own gradebook has explained its errors already, so this one is the store's.
         error = database.explain(error, g.site.path, g.site.format) or error

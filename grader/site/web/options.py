@@ -39,6 +39,7 @@ class SiteOptions(NamedTuple):
             raise UsageError(f"--upload-rate {self.upload_rate!r} is not like 10/minute;120/hour.") from None
 
     def _check_memory(self) -> None:
+        """Raise UsageError if a `ulimit` on Linux leaves too little memory for every thread to hold an upload."""
         if sys.platform != "linux":
             return  # The site refuses to start there for want of a sandbox.
         import resource

@@ -124,6 +124,7 @@ def _listen(app: Flask, host: str, port: int, url: str, most_bytes: int) -> Any:
 
 
 def _announce(site: TermStore, address: str) -> None:
+    """Print where the site is being served, and which assignments are on it."""
     term, names = site.folder.resolve(), ", ".join(site.assignments())
     with suppress(OSError):  # The log may be on a full disk.
         print(f"Serving {term} at {address}")

@@ -173,6 +173,7 @@ def attempts() -> str:
 
 @staff.get("/attempts/<name>/<int:number>")
 def attempt_file(name: str, number: int) -> Response:
+    """Send a TA the file of one attempt, by the student who is named in the query."""
     for upload in uploads.of_student(g.site, request.args.get("student", ""), name):
         if upload.number == number:
             return download(g.site.content(upload.sha256), upload.filename)
@@ -198,6 +199,7 @@ def grades(name: str) -> Response:
 
 
 def _marking_workspace(name: str) -> Workspace:
+    """Return the workspace in which the signed-in TA marks the assignment `name`."""
     folder = _folder(name)
     return Workspace(
         folder=folder,
@@ -212,6 +214,7 @@ staff.register_blueprint(marking_blueprint(_marking_workspace))
 
 
 def _folder(name: str) -> Path:
+    """Return the graded folder of the term that has this name, or raise NotFound."""
     for folder in graded_in(g.site.folder):
         if folder.name == name:
             return folder
@@ -228,6 +231,7 @@ def _names() -> dict[str, str]:
 
 
 def _card(name: str, opened: Opened | None) -> Card:
+    """Return an assignment's summary for the staff's home page. An error in its gradebook becomes `trouble`."""
     card = Card(name, opened, queued=sum(uploads.waiting(g.site, name).values()))
     try:
         with Gradebook(folder_of(g.site.folder, name)) as book:
@@ -241,7 +245,7 @@ def _card(name: str, opened: Opened | None) -> Card:
 
 
 def _with_problems(waiting: list[Regrade]) -> list[Waiting]:
-    """Add to each request the problem as it stands, and the revision that a reply must name."""
+    """Return each request with its problem as it stands, and the revision that a reply must name."""
     entries = [Waiting(asked) for asked in waiting]
     for name in {asked.assignment for asked in waiting}:
         own = [entry for entry in entries if entry.asked.assignment == name]

@@ -31,6 +31,7 @@ program = Blueprint("program", __name__, url_prefix="/in/<secret>/<name>")
 
 @student.get("")
 def work(name: str) -> str:
+    """Serve a student's page for one assignment, with what an upload would cost now."""
     term, standing = visit.term(), visit.standing_in(name)
     warnings = wording.forecast(term, standing, visit.arrived())
     return render_template("work.html", term=term, standing=standing, warnings=warnings)
@@ -59,6 +60,7 @@ def handout(name: str) -> Response:
 
 @student.get("/attempts/<int:number>")
 def attempt(name: str, number: int) -> str:
+    """Serve the page of one of the student's attempts: its receipt, its public check and whether it counts."""
     standing = visit.standing_in(name)
     upload = _own_attempt(standing, number)
     return render_template(
@@ -144,6 +146,7 @@ def to_build_on(standing: Standing) -> Upload | None:
 
 
 def _own_attempt(standing: Standing, number: int) -> Upload:
+    """Return the student's upload that has this number, or raise NotFound."""
     for upload in standing.attempts:
         if upload.number == number:
             return upload

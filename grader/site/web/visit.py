@@ -31,6 +31,7 @@ class Cookies(SecureCookieSessionInterface):
         return request.script_root or "/"
 
     def get_cookie_secure(self, app: Flask) -> bool:
+        """Say whether the visitor came by https, going by the site's public address or the proxy's header."""
         public = urlsplit(options().url or "")
         is_public_https = (public.scheme, public.netloc) == ("https", request.host)
         return is_public_https or request.headers.get("X-Forwarded-Proto") == "https"
@@ -47,6 +48,7 @@ def arrived() -> str:
 
 
 def by_link(secret: str) -> Member:
+    """Return the person whose link has this secret, or raise Forbidden."""
     if member := people.with_secret(g.site, secret):
         return member
     raise Forbidden(
@@ -55,7 +57,7 @@ def by_link(secret: str) -> Member:
 
 
 def signed_in() -> Member:
-    """Return the visitor, by sign-on or else by the link in their session."""
+    """Return the visitor, by sign-on or else by the link in their session. Raise Forbidden if unknown."""
     if login := _signed_on():
         if member := people.with_login(g.site, login):
             return member
@@ -75,7 +77,10 @@ def term() -> StudentTerm:
 
 
 def standing_in(name: str) -> Standing:
-    """Return the visitor's own state on an assignment. No route takes a student's id, so none gives another's."""
+    """Return the visitor's own state on an assignment, or raise NotFound if they cannot see it.
+
+    No route takes a student's id, so none gives another's.
+    """
     if name in term().unusable:
         raise term().unusable[name]
     for standing in term().standings:
@@ -98,6 +103,7 @@ def _signed_on() -> str:
 
 @auth.get("/")
 def home() -> Response | str:
+    """Serve a student's list of assignments and record the scores that it shows. Redirect a TA to theirs."""
     g.member = signed_in()
     if g.member.staff:
         return redirect(url_for("staff.home"))
