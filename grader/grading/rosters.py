@@ -93,7 +93,10 @@ def require_same_class(book: Gradebook, listed: list[Person], renamed: Collectio
 
 
 def take_roster(book: Gradebook, listed: list[Person], renamed: Collection[str] = ()) -> None:
-    """Make a roster the assignment's. Those whom the course site has enrolled stay on it."""
+    """Make a roster the assignment's. Those whom the course site has enrolled stay on it.
+
+    Raise UsageError if an id that has work or a decision now names someone else, unless it is in `renamed`.
+    """
     require_same_class(book, listed, renamed)
     # The check has shown that these ids still stand for the same people.
     accounts, with_records = book.metadata("accounts") or {}, record.students_with_records(book)

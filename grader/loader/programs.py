@@ -49,7 +49,10 @@ class ProgramCode:
     """The file at `path`, among the other `paths`. Unlike any other answer, it is compiled whole and as it is."""
 
     def __init__(self, path: str, paths: Collection[str], read: Callable[[str], tuple[str, str]]) -> None:
-        """`read` returns the text of a file, and the name that it has in a traceback."""
+        """Keep the program's `path` and the `paths` of its files. Nothing is read or compiled until it is needed.
+
+        `read` returns the text of a file, and the name that it has in a traceback.
+        """
         self.path, self._paths, self.read = path, paths, read
         self._compiled: dict[str, CodeType] = {}
 

@@ -106,7 +106,7 @@ def written_by_cells(code_files: list[CodeFile]) -> dict[str, WrittenFile]:
     return written
 
 
-_LITTER = re.compile(r"(^|/)(__MACOSX/|__pycache__/|\._)")
+_CLUTTER = re.compile(r"(^|/)(__MACOSX/|__pycache__/|\._)")  # left in files that were not unpacked
 _MAX_UNLIKELY_FILES = 20  # that are parsed when no file names a problem
 
 
@@ -158,7 +158,7 @@ class Submission:
 
     def __init__(self, files: Files, spec: LoaderSpec) -> None:
         self.spec = spec
-        files = {path: content for path, content in files.items() if not _LITTER.search(path)}
+        files = {path: content for path, content in files.items() if not _CLUTTER.search(path)}
         self.placement = place(files, spec.project, spec.supplied)
         self.files = self.placement.files
         self._read_files()

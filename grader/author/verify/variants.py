@@ -63,6 +63,7 @@ def _of_text(text: str) -> Iterator[tuple[str, object]]:
 
 
 def _of_list(items: list[Any]) -> Iterator[tuple[str, list[Any]]]:
+    """Yield other inputs that are made from a list argument, each after a description such as "has one item"."""
     yield f"has {len(items) + 1} items, two of them equal", [items[0], *items]
     yield "has one item", items[:1]
     if type(items[0]) in (int, float):
