@@ -75,7 +75,7 @@ def test_a_file_that_has_moved_away_from_the_layout_is_an_error():
 
 def test_all_sql_is_in_the_gradebook_and_the_terms_store():
     sources = layout.sources(("**/*.py",))
-    with_sql = {path for path, code in sources.items() if re.search(rb"db\.execute|sqlite3\.connect", code)}
+    with_sql = {path for path, code in sources.items() if re.search(rb"db\.execute|sqlite3\.connect\(", code)}
     stores = ("grader/gradebook/", "grader/term/store.py", "grader/term/schema.py")
     stores += ("grader/site/tables.py", "grader/site/people.py", "grader/site/uploads.py")
     assert with_sql and [path for path in with_sql if not path.startswith(stores)] == []

@@ -84,7 +84,7 @@ def _print_margins(name: str, report: "Report") -> None:
         outcome = "FAILED" if p.faults else "ok"
         print(f"{p.name:{width}}  {p.points:6g}  {p.mistakes:8}  {margins}  {mutants:>14}  {outcome}")
     print(
-        "Errors are in tolerances: below 1 passes. Mutants are small changes that make the reference wrong."
+        "Margins are in tolerances: below 1 passes. Mutants are small changes that make the reference wrong."
     )
     for p in report.problems.values():
         if p.estimated:

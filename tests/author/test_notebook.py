@@ -304,6 +304,8 @@ def test_a_release_ends_by_saying_whether_this_version_is_verified(author):
     save(author.root, DOUBLE, CHECKS)
     author.run("verify", "ps1", "--seeds", "1", status=1)  # only because the hand-out is old
     assert verdict() == "This version has been verified."
+    (author.root / "solutions/ps1/assignment.yaml").write_text("seed: another-made-up-seed\n")
+    assert "with another seed" in verdict()
     save(author.root, DOUBLE.replace("+", "*"), CHECKS)
     assert "not been verified" in verdict()
 

@@ -22,19 +22,23 @@ def save_verdict(assignment: Assignment, version: str, has_passed: bool) -> None
     with contextlib.suppress(OSError):
         path.parent.mkdir(mode=0o700, exist_ok=True)
         (path.parent / ".gitignore").write_text("*\n")
-        path.write_text(f"{version} {'passed' if has_passed else 'failed'}")
+        path.write_text(
+            f"{version} {'passed' if has_passed else 'failed'} {digest(assignment.settings.seed)}"
+        )
 
 
 def describe_verdict(assignment: Assignment) -> str:
     """Return a sentence that says whether the assignment, as it now is, has passed `verify`."""
-    version, outcome = "", ""
+    version = outcome = seed = ""
     with contextlib.suppress(OSError, ValueError):
-        version, outcome = _path(assignment).read_text().split()
+        version, outcome, seed = _path(assignment).read_text().split()
     advice = f"Run `grader verify {assignment.name}` before you give it out."
     if version != version_of(assignment):
         return f"This version has not been verified here. {advice}"
     if outcome != "passed":
         return f"This version FAILED its last verify, so its grades may be wrong. {advice}"
+    if seed != digest(assignment.settings.seed):
+        return f"This version has been verified, but with another seed. {advice}"
     return "This version has been verified."
 
 
