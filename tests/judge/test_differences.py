@@ -140,3 +140,15 @@ def test_a_changed_argument_is_not_blamed_for_a_wrong_result():
     call = call_of([5, 6], [], {"self": {"size": 2}})
     call.reply.modified = [0]
     assert "too many" in hint_for([call]).text
+
+
+def test_durations_in_place_of_numbers_are_a_fault_of_type():
+    days = pd.Series([3, 17])
+    assert "not numbers" in hint_for([call_of(sent(pd.to_timedelta(days, "D")), sent(days))]).text
+
+
+def test_one_simple_fraction_shows_no_factor():
+    def hint(right):
+        return name_for([call_of(right / 2, right)])
+
+    assert hint(0.3519283) and hint(0.35) != hint(0.3519283)

@@ -19,7 +19,10 @@ def explain_constant(pairs: list[Pair]) -> Iterator[Hint]:
     """Recognise a result that is the same number for every input."""
     is_constant = all(_same_constant(pair.got, pairs[0].got) for pair in pairs)
     if is_constant and sum(pair.failed for pair in pairs) > 2:
-        yield Hint("constant", "Every value that it returned was the same, whatever the input.")
+        yield Hint(
+            "constant",
+            "It returned the same value for each input that was tried, but the right answers differ.",
+        )
 
 
 def explain_order(pairs: list[Pair]) -> Iterator[Hint]:

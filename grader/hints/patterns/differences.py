@@ -259,6 +259,8 @@ def _of_tables(got: Table, right: Table, tolerance: Tolerance) -> Iterator[Hint]
     values, targets = as_array(got), as_array(right)
     if values is not None and targets is not None:
         yield from _of_entries(values, targets, tolerance, "labels")
+    elif targets is not None:
+        yield Hint("", "has entries that are not numbers, but each should be a number. Check its dtype.")
     yield Hint("", "has the right labels, but wrong values. Work out one row by hand.")
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -96,7 +97,11 @@ def _missed_numbers(results: list[Numbers]) -> set[float]:
 def _is_telling(results: list[Numbers]) -> bool:
     """Return whether more is known than one round number, which could fit a pattern by chance."""
     missed = _missed_numbers(results)
-    return len(missed) > 1 or any(number % 0.25 for number in missed)
+    if len(missed) > 1:
+        return True
+    if not results[0].arguments:  # A variable has one value, and a share of a few rows is a simple fraction.
+        return any(abs(Fraction(number).limit_denominator(1000) - number) > 1e-12 for number in missed)
+    return any(number % 0.25 for number in missed)
 
 
 def _have_right_shapes(results: list[Numbers]) -> bool:
