@@ -1,16 +1,14 @@
-"""Keeps an answer that takes no work, such as `return None` or `return 0`, from earning a sound hidden case.
+"""Keeps an answer that takes no work from earning a sound hidden case.
 
-An edge case whose right answer is None or 0 is sound, and so is a property that a constant passes on a rare draw.
+An edge case whose right answer is None is sound, and so is a property that a constant passes on a rare draw.
 The planner mends both. A case that cannot be mended is left as it is, for the planner or `verify` to refuse.
+An edge case whose answer is a constant, such as 0, is the author's own partial credit, and is never changed.
 """
 
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from numbers import Real
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from grader.author.problem import CaseSpec, name_for_author
 from grader.core import wire
@@ -46,12 +44,10 @@ def mend_cases(planned: "PlannedProblem", make_case: Callable[[CaseSpec, list[Pl
     for index, case in enumerate(plan.cases):
         if case.points and case.is_property:
             plan.cases[index] = _with_telling_seed(planned, case)
-        elif case.points and not case.judge.by_chance:
-            shortcuts = _likely_shortcuts(plan, case)
-            if any(_earns(planned, answer, case) for answer in shortcuts):
-                others = _inputs_to_borrow(case, paid, specs)
-                longer = (make_case(specs[case.name], [*case.trials, trial]) for trial in others)
-                plan.cases[index] = _retitled(_first_not_earned(planned, shortcuts, longer)) or case
+        elif case.points and not case.judge.by_chance and _earns(planned, always(None), case):
+            others = _inputs_to_borrow(case, paid, specs)
+            longer = (make_case(specs[case.name], [*case.trials, trial]) for trial in others)
+            plan.cases[index] = _retitled(_first_not_earned(planned, [always(None)], longer)) or case
 
 
 def _retitled(case: Case | None) -> Case | None:
@@ -89,25 +85,6 @@ def _first_not_earned(planned: "PlannedProblem", answers: list[object], cases: I
         if not any(_earns(planned, answer, case) for answer in answers):
             return case
     return None
-
-
-def _likely_shortcuts(problem: ProblemPlan, case: Case) -> list[object]:
-    """Return the answers that take no work and might pass a case."""
-    expected = case.trials[0].expected
-    if _is_plain_guess(expected):
-        return [doing_nothing(problem), always(expected)]
-    return [doing_nothing(problem)]
-
-
-def _is_plain_guess(value: object) -> bool:
-    """Return whether a value is one of the constants, or is empty."""
-    if isinstance(value, np.ndarray) and value.ndim:
-        return value.size == 0
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.item()
-    if isinstance(value, Real):
-        return value in CONSTANTS or value != value  # NaN is not equal to itself.
-    return isinstance(value, str | list | tuple | dict | set) and not value
 
 
 def _inputs_to_borrow(case: Case, paid: list[Case], specs: dict[str, CaseSpec]) -> list[PlannedTrial]:

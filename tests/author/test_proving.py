@@ -129,9 +129,6 @@ def test_each_shortcut_has_its_own_cause(findings):
 COUNTS = "p.inputs(points=0.5, x=lambda rng: rng.integers(2, 99, size=4).tolist())\n"
 EDGE_CASES = {
     "none": "(x): return max(x) if x else None",
-    "zero": "(x): return sum(x)",
-    "false": "(x): return len(x) > 0",
-    "empty": "(x): return x[::-1]",
     "unchanged": "(x): x.extend(x)",
     "silent": "(x):\n    for item in x:\n        print(item)",
 }
@@ -141,17 +138,23 @@ def test_an_edge_case_gets_an_input_that_a_shortcut_fails(findings, tmp_path):
     checks = COUNTS + "p.case('edge', 'Takes no items.', points=0.5, x=[])"
     found = findings({name: (code, checks) for name, code in EDGE_CASES.items()})
     assert set().union(*kinds(found).values()) <= {"mutant_passes"}
-    guesses = dict(zip(EDGE_CASES, [None, 0, False, [], None, None]))
-    lazy = "".join(f"def {name}(x): return {guess}\n" for name, guess in guesses.items())
+    lazy = "".join(f"def {name}(x): return None\n" for name in EDGE_CASES)
     plan = build_plan(Course(tmp_path).assignment("a"))
     with Engine(plan) as engine:
         assert engine.grade(dict.fromkeys(plan.reference, lazy.encode()))["score"] == 0
         assert engine.grade(plan.reference)["score"] == len(EDGE_CASES)
 
 
+def test_a_small_edge_case_that_a_constant_passes_is_only_a_warning(findings):
+    checks = "p.inputs(points=0.75, x=lambda rng: rng.normal())\np.case('zero', 'Zero.', points=0.25, x=0.0)"
+    found = findings({"positive": ("(x): return x > 0", checks)})
+    assert kinds(found, faults_only=True) == {}
+    assert found["positive"][0].text.startswith("Always returning False earns the case zero")
+
+
 def test_edge_cases_alone_are_refused(findings):
     checks = case("x=[]", "x=[3, 4]").replace("=1", "=0.5") + "\np.case('too', 'Too.', points=0.5, x=())"
-    assert kinds(findings({"zero": (EDGE_CASES["zero"], checks)})) == {"zero": {"shortcut_earns_points"}}
+    assert kinds(findings({"zero": ("(x): return sum(x)", checks)})) == {"zero": {"shortcut_earns_points"}}
     with pytest.raises(AuthorError, match="does nothing earns"):
         findings({"none": (EDGE_CASES["none"], checks)})
 
