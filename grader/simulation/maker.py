@@ -16,6 +16,7 @@ from grader.author.problem import Problem
 from grader.author.program import Program
 from grader.author.release.notebook import answer_cell, stub_notebook, stub_script
 from grader.author.stubs import bound_names, top_name
+from grader.author.verify.mutation import mutants_of
 from grader.core.result import Files
 from grader.engine.plan import SINGLE_REFERENCE
 from grader.loader.cells import JsonObject
@@ -136,6 +137,8 @@ class Maker:
             return _split(f"def main():\n    {_FAULTY_BODIES[kind]}\n\n\nmain()\n")
         if self._wrong_programs and kind == "nearly-right":
             return _split(rng.choice(self._wrong_programs))
+        if kind == "nearly-right" and not any(problem.mistakes for problem in self.problems):
+            return self._with_slip(code, rng)
         fewest = 1 if kind == "nearly-right" else 0
         for problem in self.problems_to_get_wrong(rng.randint(fewest, MAX_MISTAKES), rng):
             # The first mistakes that an author thinks of tend to be the common ones.
@@ -146,6 +149,12 @@ class Maker:
             header = f"def {name}({_parameters(self.styles[0][name])}):"
             code = code | {name: f"{header}\n    {_FAULTY_BODIES[kind]}"}
         return code
+
+    def _with_slip(self, code: Code, rng: random.Random) -> Code:
+        """Return the code with one small change to one answer, in place of a mistake that nobody has declared."""
+        names = sorted({top_name(problem.local_name) for problem in self.problems})
+        slips = [{name: mutant.source} for name in names for mutant in mutants_of(code[name].encode())]
+        return code | rng.choice(slips or [{}])
 
     def problems_to_get_wrong(self, count: int, rng: random.Random) -> list[Problem]:
         """Draw up to `count` of the problems that have a declared mistake."""
