@@ -21,7 +21,7 @@ from grader.errors import UsageError
 from grader.loader.project import WRITTEN_ANSWERS
 from grader.student.handout import FORMAT, MANIFEST, PUBLIC_CASES, Handout, file_digest
 
-CHECKER_NEEDS = ("matplotlib>=3.8", "numpy>=1.26", "packaging>=23.0", "pillow>=10.0", "psutil>=6.0")
+CHECKER_NEEDS = ("matplotlib>=3.8", "numpy>=1.26", "packaging>=23.0", "pillow>=11.1", "psutil>=6.0")
 STUDENTS_NEED = (*CHECKER_NEEDS, "pytest>=8.0", "typer>=0.18")
 
 
