@@ -58,10 +58,15 @@ class Store:
         proofs = [(proof.key, json.dumps(asdict(proof.report))) for proof in self.proofs.values()]
         data = {"files": self.files, "public": public.dumps(), "proofs": proofs, "blank": self.blank_key}
         with contextlib.suppress(OSError):
-            self._path.parent.mkdir(mode=0o700, exist_ok=True)
-            (self._path.parent / ".gitignore").write_text("*\n")
+            make_private_folder(self._path.parent)
             with atomic_write(self._path) as partial:
                 partial.write_bytes(zlib.compress(wire.encode(data), 0))  # for the checksum
+
+
+def make_private_folder(folder: Path) -> None:
+    """Make the folder for proofs and verdicts, which only its owner may read and which git ignores."""
+    folder.mkdir(mode=0o700, exist_ok=True)
+    (folder / ".gitignore").write_text("*\n")
 
 
 def _report(data: dict[str, Any]) -> ProblemReport:

@@ -5,7 +5,7 @@ import copy
 from pathlib import Path
 
 from grader.author.course import Assignment
-from grader.author.verify.store import FOLDER
+from grader.author.verify.store import FOLDER, make_private_folder
 from grader.engine.plan import digest
 
 
@@ -20,8 +20,7 @@ def save_verdict(assignment: Assignment, version: str, has_passed: bool) -> None
     """Note whether that version passed. A folder that cannot be written only loses the note."""
     path = _path(assignment)
     with contextlib.suppress(OSError):
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        (path.parent / ".gitignore").write_text("*\n")
+        make_private_folder(path.parent)
         path.write_text(
             f"{version} {'passed' if has_passed else 'failed'} {digest(assignment.settings.seed)}"
         )
