@@ -16,6 +16,7 @@ DECIDES_RESULTS = (
     *ENGINE,
     "author/planning.py",
     "author/program.py",
+    "author/shortcuts.py",
     "author/trials.py",
     "author/objects/*.py",
     "notebooks/authoring/*.py",
