@@ -10,8 +10,8 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "Problem": "grader.author.problem",
-    "Variable": "grader.author.problem",
-    "Choice": "grader.author.problem",
+    "Variable": "grader.author.variables",
+    "Choice": "grader.author.variables",
     "Program": "grader.author.program",
     "Trained": "grader.author.trained",
     "Tests": "grader.notebooks.authoring.tests",

@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from grader.author.problem import Variable
+from grader.author.variables import Variable
 from grader.core.files import RESULT_FILE
 from grader.core.limits import MEGABYTE
 from grader.core.values.base import Keep

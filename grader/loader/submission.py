@@ -1,7 +1,7 @@
 """Holds all of one student's files, and makes each decision that depends on their paths.
 
-Those are the file in which a problem is graded (`answer_files`), its place in the working folder (`own_path`), the
-file that an import means (`module`), and the files that cells run or write.
+Those are the file in which a problem is graded (`answer_files`), its place in the working folder (`own_path`), and
+the file that an import means (`module`).
 """
 
 import posixpath
@@ -15,6 +15,7 @@ from itertools import islice
 from grader.core.files import CODE, MAYBE_CODE, RECEIPT_SUFFIX, is_checkpoint
 from grader.core.result import Files
 from grader.loader import noop_modules
+from grader.loader.cell_files import with_files_run, written_by_cells
 from grader.loader.cells import Blank, Cell, JsonObject, Unreadable, as_utf8, read_cells
 from grader.loader.code_file import CodeFile
 from grader.loader.forbidden import forbidden_part, mark_uses
@@ -29,82 +30,9 @@ from grader.loader.project import (
     place,
     relative_path,
 )
-from grader.loader.repair import WRITEFILE
 from grader.loader.result_files import find_result_files
 from grader.loader.state import FILES, MODULES, State
 from grader.loader.statements import Source
-
-_RUNS_FILE = re.compile(
-    r"""^(?:%run +(?:-\w +)*["']?|exec\(open\(["'])(?:\./)?(?P<path>[\w/.-]+)\b.*""", re.MULTILINE
-)
-
-
-@dataclass
-class WrittenFile:
-    """A file that `%%writefile` cells make."""
-
-    notebook: str  # the path of the notebook that holds the cells
-    cells: list[Cell]  # each with its `%%writefile` line left blank, so that the line numbers stay right
-
-    @property
-    def content(self) -> bytes:
-        parts = [cell.text.lstrip("\n").removesuffix("\n") + "\n" for cell in self.cells]
-        return "".join(parts).encode()
-
-
-def with_files_run(path: str, cells: list[Cell], files: Files) -> Iterator[Cell]:
-    """Yield the cells of the file at `path`, each after the code of any file that it runs.
-
-    A file that is run shares the notebook's namespace, so it is graded as a part of the notebook.
-    """
-    included = {path}
-    for cell in cells:
-        if cell.kind != "code":
-            yield cell
-            continue
-        for command in _RUNS_FILE.finditer(cell.text):
-            target = _find_file(posixpath.join(posixpath.dirname(path), command["path"]), files)
-            if target is None:
-                continue
-            if target not in included:
-                try:
-                    yield from _code_cells(target, files[target], cell.execution_count)
-                except Unreadable:
-                    continue
-                included.add(target)
-            cell = replace(cell, text=cell.text.replace(command[0], f"# {command[0]}"))
-        yield cell
-
-
-def _find_file(stem: str, files: Files) -> str | None:
-    """Return the path of the file that `%run stem` means, if it was handed in."""
-    for path in (stem, f"{stem}.py", f"{stem}.ipynb"):
-        if path in files:
-            return path
-    return None
-
-
-def _code_cells(path: str, content: bytes, execution_count: int | None) -> list[Cell]:
-    """Return a file's code cells, with the execution count of the cell that runs the file."""
-    cells = [cell for cell in read_cells(content) if cell.kind == "code"]
-    return [replace(cell, file=path, execution_count=execution_count) for cell in cells]
-
-
-def written_by_cells(code_files: list[CodeFile]) -> dict[str, WrittenFile]:
-    """Return the files that `%%writefile` makes, by path. Where notebooks disagree, the first one wins."""
-    written: dict[str, WrittenFile] = {}
-    for file in reversed(code_files):
-        for cell in file.cells:
-            if cell.kind == "code" and (magic := WRITEFILE.match(cell.text)):
-                path = posixpath.normpath(magic["path"]).removeprefix("/content/")  # Colab's working folder
-                blank_lines = "\n" * (magic[0].count("\n") + 1)
-                body = cell.text[magic.end() :].partition("\n")[2]
-                cells = [replace(cell, text=blank_lines + body)]
-                if magic["append"] and path in written:
-                    cells = written[path].cells + cells
-                written[path] = WrittenFile(file.path, cells)
-    return written
-
 
 _CLUTTER = re.compile(r"(^|/)(__MACOSX/|__pycache__/|\._)")  # left in files that were not unpacked
 _MAX_UNLIKELY_FILES = 20  # that are parsed when no file names a problem

@@ -9,10 +9,11 @@ from typing import Any
 
 from grader.core.files import CODE, MAYBE_CODE, is_checkpoint
 from grader.core.result import Files
+from grader.loader.cell_files import with_files_run
 from grader.loader.cells import Cell, Unreadable, read_cells
 from grader.loader.code_file import CodeFile
 from grader.loader.project import OLD_COPY
-from grader.loader.submission import LoaderSpec, Submission, with_files_run
+from grader.loader.submission import LoaderSpec, Submission
 from grader.notebooks.guest.matching import Given, Matching, label_of
 
 _MAX_FILES = 40
