@@ -1,6 +1,7 @@
 """Made-up students for an assignment, and the score that each has earned."""
 
 import json
+import random
 import re
 import sys
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from benchmarks.workloads import SIX, Workload
 
 Cell = dict[str, Any]
 Scores = dict[str, float]
+SHARE_WITH_OWN_DRAWS = 0.9  # of the students: nobody else's sampler returns the same numbers
 
 
 @dataclass
@@ -30,20 +32,29 @@ class Student:
         )
 
 
-def make_class(count: int, workload: Workload = SIX) -> list[Student]:
-    """Every third student has one wrong answer. No two have a function in common, even once it is parsed."""
-    students = []
-    for number in range(1, count + 1):
-        answers = {
-            name: re.sub(r"( +)return (.+)", rf"\1answer_{number} = \2\n\1return answer_{number}", source)
-            for name, source in workload.reference.items()
-        }
-        slip = list(workload.slips)[number // 3 % len(workload.slips)] if number % 3 == 0 else ""
-        if slip:
-            answers[slip] = answers[slip].replace(*workload.slips[slip])
-        score, knock_on = len(answers) - bool(slip), workload.knock_on.get(slip, 0)
-        students.append(Student(f"student{number:05}", answers, score, workload, knock_on))
-    return students
+def make_class(count: int, workload: Workload = SIX, seed: int = 0) -> list[Student]:
+    """Make students who each mix the workload's right answers. Every third has one wrong answer."""
+    rng = random.Random(seed)
+    return [_make_student(number, workload, rng) for number in range(1, count + 1)]
+
+
+def _make_student(number: int, workload: Workload, rng: random.Random) -> Student:
+    answers = {name: rng.choice(sources) for name, sources in workload.right_answers.items()}
+    score, knock_on = len(answers), 0
+    if number % 3 == 0:
+        slip = list(workload.slips)[number // 3 % len(workload.slips)]
+        answers[slip] = workload.reference[slip].replace(*workload.slips[slip])
+        score -= 1
+        if slip in workload.spreading_slips:
+            knock_on = sum(f"{slip}(" in source for name, source in answers.items() if name != slip)
+    if rng.random() < SHARE_WITH_OWN_DRAWS:
+        # A few samplers stand in for the many ways in which real ones use up their random numbers.
+        heading, _, body = answers[workload.sampler].partition("\n")
+        answers[workload.sampler] = f"{heading}\n    {workload.spare_draws.format(count=number)}\n{body}"
+    # No two students have a function in common, even once it is parsed.
+    own_name = rf"\1answer_{number} = \2\n\1return answer_{number}"
+    answers = {name: re.sub(r"( +)return (.+)", own_name, source) for name, source in answers.items()}
+    return Student(f"student{number:05}", answers, score, workload, knock_on)
 
 
 def hand_in(students: list[Student], folder: Path, suffix: str = ".ipynb") -> Path:

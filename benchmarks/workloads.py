@@ -1,10 +1,11 @@
 """The assignments on which the graders are compared. Each question is one cell, and is worth a point."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 REPOSITORY = Path(__file__).parents[1]
+ANSWERS = Path(__file__).parent / "answers"
 
 
 @dataclass
@@ -15,13 +16,23 @@ class Workload:
     packages: tuple[str, ...]
     write_cases: str  # this and the next are scripts in children/
     call_directly: str
-    knock_on: dict[str, int] = field(default_factory=dict)  # other questions that a slip costs, for a peer
+    sampler: str  # the question that draws random numbers
+    spare_draws: str  # a statement that draws {count} numbers from the sampler's generator
+    spreading_slips: tuple[str, ...] = ()  # the questions whose slip also makes their callers wrong
 
     def __post_init__(self) -> None:
         self.folder = self.course / "solutions" / self.name
         self.imports, *cells = (self.folder / "reference.py").read_text("utf-8").strip().split("\n\n\n")
-        self.reference = {re.findall(r"(?:def|class) (\w+)", source)[0]: source for source in cells}
+        self.reference = {_name_of(source): source for source in cells}
+        self.right_answers = {name: [source] for name, source in self.reference.items()}
+        _, *others = (ANSWERS / f"{self.name}.txt").read_text("utf-8").strip().split("\n\n\n")
+        for source in others:
+            self.right_answers[_name_of(source)].append(source)
         self.checks = f"{self.name}_checks"
+
+
+def _name_of(source: str) -> str:
+    return re.findall(r"(?:def|class) (\w+)", source)[0]
 
 
 SIX = Workload(
@@ -38,6 +49,8 @@ SIX = Workload(
     ("numpy",),
     "write_cases.py",
     "call_directly.py",
+    sampler="sample_gaussian",
+    spare_draws="rng.random({count})",
 )
 PS3 = Workload(
     "ps3",
@@ -54,6 +67,8 @@ PS3 = Workload(
     ("numpy", "torch"),
     "write_ps3_cases.py",
     "call_ps3_directly.py",
-    knock_on={"categorical_nll": 2},
+    sampler="reparameterize",
+    spare_draws="torch.rand({count})",
+    spreading_slips=("categorical_nll",),
 )
 WORKLOADS = {workload.name: workload for workload in (SIX, PS3)}
