@@ -124,6 +124,7 @@ class Answer(_Answer, total=False):
     """A written answer: Markdown with LaTeX, its pasted pictures as name to data URL, and its pages on paper."""
 
     pages: list[Page]
+    is_borrowed: bool  # whether it has only other questions' pages, in case one of those holds it too
 
 
 class _Problem(TypedDict):

@@ -94,8 +94,16 @@ def not_passing(problems: Iterable[ProblemResult]) -> list[str]:
     return [
         problem["name"]
         for problem in problems
-        if problem["outcome"] not in ("passed", "unmarked") or has_unreadable_file(problem)
+        if problem["outcome"] not in ("passed", "unmarked")
+        or borrows_pages(problem)
+        or has_unreadable_file(problem)
     ]
+
+
+def borrows_pages(problem: ProblemResult) -> bool:
+    """Return whether a written question has no answer of its own, and waits for a marker to look in the others' pages."""
+    answer = problem.get("answer")
+    return bool(answer and answer.get("is_borrowed")) and problem["outcome"] == "unmarked"
 
 
 def has_unreadable_file(problem: ProblemResult) -> bool:

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from grader.core.files import CHOICE_SUFFIX
 from grader.core.hashing import sha256
 from grader.core.result import Answer, Files, FlagKind, Page, Result, add_flag
+from grader.core.view import borrows_pages
 from grader.engine.paper_files import OTHER_KINDS, UNREAD, page_order, questions_named
 from grader.engine.plan import Plan
 from grader.sandbox.host.backends import Backend
@@ -149,7 +150,8 @@ def with_pages(typed: dict[str, Answer], paper: Paper, questions: list[str]) -> 
     """Return the answers, each with its pages. Pages are added to a typed answer, and never replace it.
 
     A question has the pages that were given for it, and those of a file that its typed answer names. If that
-    leaves it with no answer, it has all the pages that belong to no question.
+    leaves it with no answer, it has all the pages that belong to no question. If there are none, it borrows those
+    of the other questions, since only a person can tell whether `q1.pdf` answers q2 too.
     """
     own = {question: _own_pages(question, typed.get(question), paper) for question in questions}
     taken = [page for pages in own.values() for page in pages]
@@ -158,8 +160,12 @@ def with_pages(typed: dict[str, Answer], paper: Paper, questions: list[str]) -> 
     answers = dict(typed)
     for question in questions:
         answer = typed.get(question, Answer(text="", pictures={}))
-        if pages := own[question] or (loose if _is_elsewhere(answer) else []):
-            answers[question] = {**answer, "pages": pages}
+        if own[question]:
+            answers[question] = {**answer, "pages": own[question]}
+        elif _is_elsewhere(answer) and loose:
+            answers[question] = {**answer, "pages": loose}
+        elif question not in typed and paper.pages:
+            answers[question] = {**answer, "pages": _usable(paper.pages) or paper.pages, "is_borrowed": True}
     return answers
 
 
@@ -195,6 +201,11 @@ def add_to_result(result: Result, paper: Paper) -> None:
         for path in dict.fromkeys(page["file"] for page in (answer.get("pages", []) if answer else [])):
             users.setdefault(path, []).append(problem["name"])
     notes = [f"{name} only shows your notebook, so it is not taken as an answer." for name in paper.prints]
+    if borrowers := [problem["name"] for problem in result["problems"] if borrows_pages(problem)]:
+        notes.append(
+            f"Nothing was handed in for {', '.join(borrowers)}, so the marker will look in your other pages. "
+            "If a file answers several questions, put each question's name in the file's name."
+        )
     for page in paper.pages:
         questions = ", ".join(users.get(page["file"], []))
         if "fault" in page:

@@ -40,15 +40,22 @@ def view_of(grade: Grade, question: str, answer: Answer, marked: Answer | None) 
     endpoint = (
         f"{str(request.blueprint).rpartition('.')[0]}.paper.image"  # in the blueprint beside this request's
     )
-    for label, group in (("", own), ("Not given for this question. ", others), ("Marked before. ", earlier)):
+    is_borrowed = answer.get("is_borrowed", False)
+    own_label = (
+        "Nothing was handed in for this question, but this page may answer it. " if is_borrowed else ""
+    )
+    groups = (own_label, own), ("Not given for this question. ", others), ("Marked before. ", earlier)
+    for label, group in groups:
         for page in group:
             address = ""
             if "image" in page:
                 address = url_for(endpoint, student=alias, question=question, image=page["image"])
-            shown.append(ShownPage(address=address, caption=label + _caption(page), is_own=not label))
+            shown.append(ShownPage(address=address, caption=label + _caption(page), is_own=group is own))
     # A student's own choice of pages says more than their text does.
     starts = [
-        at for at, page in enumerate(own) if question in page.get("starts", []) and not page["given_for"]
+        at
+        for at, page in enumerate(own)
+        if question in page.get("starts", []) and (is_borrowed or not page["given_for"])
     ]
     has_loose_pages = any(not page["given_for"] for page in others)
     return PaperView(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from grader.core.result import Answer, Files, ProblemResult
 from grader.core.terminal import one_line
-from grader.core.view import fails, not_passing
+from grader.core.view import borrows_pages, fails, not_passing
 from grader.engine import receipt
 from grader.engine.dependencies import Dependencies
 from grader.engine.forms import form_of
@@ -279,7 +279,8 @@ def _written_answers(handout: Handout, notebook: SavedNotebook) -> dict[str, Ans
     if len(files) == 1:
         return typed
     problems = handout.check(files, question_names(handout.cases))["problems"]
-    return typed | {problem["name"]: answer for problem in problems if (answer := problem.get("answer"))}
+    own = [problem for problem in problems if not borrows_pages(problem)]
+    return typed | {problem["name"]: answer for problem in own if (answer := problem.get("answer"))}
 
 
 # Demonstrations

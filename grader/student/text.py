@@ -9,6 +9,7 @@ from grader.core.view import (
     OUTCOMES,
     ProblemView,
     Rows,
+    borrows_pages,
     fails,
     has_unreadable_file,
     in_columns,
@@ -28,6 +29,8 @@ _CASES_OF_A_SECRET_VALUE = ("is_set", "is_option", "has_form")  # of a variable,
 def verdict(problem: ProblemResult) -> str:
     """Return a problem's result in a few words, such as "wrong answer: passes 1 of 2 public cases"."""
     if problem["kind"] == "written":
+        if borrows_pages(problem):
+            return "no answer of its own: the marker will look in your other pages"
         if has_unreadable_file(problem):
             return "a file cannot be read: hand it in again"
         answer = problem.get("answer")
@@ -121,7 +124,11 @@ def tally(problems: Sequence[ProblemResult]) -> str:
 
 def not_written(problems: Sequence[ProblemResult]) -> list[str]:
     """Return the names of the problems that have no answer yet."""
-    return [problem["name"] for problem in problems if problem["outcome"] == "not_attempted"]
+    return [
+        problem["name"]
+        for problem in problems
+        if problem["outcome"] == "not_attempted" or borrows_pages(problem)
+    ]
 
 
 def _is_unjudged(problem: ProblemResult) -> bool:

@@ -13,11 +13,13 @@ from PIL import Image
 
 from grader.author.course import Course
 from grader.author.planning import build_plan
+from grader.core.view import not_passing
 from grader.engine import Engine, paper_files
 from grader.engine.paper_files import question_names
 from grader.engine.unpack import unpack_path
 from grader.gradebook.flags import holding_kinds
 from grader.sandbox.host import pages as drawing
+from grader.student.text import not_written
 
 pytest.importorskip("pypdfium2")
 pytest.importorskip("pillow_heif")
@@ -112,6 +114,23 @@ def test_pages_go_with_a_typed_answer_that_points_to_them(grade, typed, files):
     assert len(result["paper"]) == 1
 
 
+@pytest.mark.parametrize(
+    ("files", "code"),
+    [
+        ({"why_so.pdf": scans.scanned(1)}, RIGHT),
+        ({"why_so-1.jpg": PHOTO, "why_so-2.png": scans.photograph(kind="PNG")}, TYPED),
+        ({"why_so/IMG_1.jpg": PHOTO}, None),
+        ({"IMG_1.jpg": PHOTO}, f"{RIGHT}\nwhy_so = '![](IMG_1.jpg)'\n"),
+        ({"why_so.docx": b"PK"}, TYPED),
+    ],
+)
+def test_a_blank_question_waits_for_a_marker_while_another_has_pages(grade, files, code):
+    result = grade(files, code)
+    proof = result["problems"][-1]
+    assert proof["outcome"] == "unmarked" and pages(result)["proof"] == list(files)
+    assert "proof" in not_written(result["problems"]) and not_passing([proof])
+
+
 def test_the_codes_own_pictures_are_no_answers(grade):
     code = f'{TYPED}\ndef show():\n    plt.savefig("loss.png")\n    return load("cats/1.jpg")\n'
     result = grade({"loss.png": PHOTO, "cats/1.jpg": PHOTO, "cats/2.jpg": PHOTO}, code)
@@ -176,7 +195,7 @@ def test_a_file_that_is_slow_to_draw_costs_only_its_question(grade, monkeypatch)
 
 def test_paper_with_no_code_is_marked_and_flagged(grade):
     result = grade({"proof.jpg": PHOTO}, None)
-    assert pages(result) == {"proof": ["proof.jpg"]} and holding_kinds(result) == ["no_work"]
+    assert pages(result)["proof"] == ["proof.jpg"] and holding_kinds(result) == ["no_work"]
 
 
 def test_without_the_extra_the_machine_is_blamed(tmp_path, monkeypatch):
