@@ -14,7 +14,7 @@ from grader.loader.classes import attach, classes_key, expose_attribute, getter
 from grader.loader.code_file import CodeFile
 from grader.loader.forbidden import forbidden_part
 from grader.loader.importer import Importer
-from grader.loader.kinds import Namespace
+from grader.loader.kinds import Kind, Namespace
 from grader.loader.names import called_names, compile_statement, run_code
 from grader.loader.needs import first_run
 from grader.loader.statements import DEFINITIONS, Statement
@@ -113,11 +113,25 @@ class Execution:
             self.needed[file] = [
                 s for s in file.statements if file.would_run(s) and not (s.is_fallback or s.forbidden_use)
             ]
+        namespace.update(_placeholders(self._deleted_from(file)))
         for name, problem in file.problems.items():
             if problem in self.replaced and not file.graded[name].is_value:
                 namespace[name] = self.stand_in(problem, None)
+                attach(namespace, name)
         self._runs[file] = _FileRun(self, file, namespace)
         self._runs[file].run_all()
+
+    def _deleted_from(self, file: CodeFile) -> dict[str, Kind]:
+        """Return the functions, classes and methods that belong in this file, and that no file has."""
+        submission, deleted = self.submission, {}
+        for name, problem in file.problems.items():
+            kind, outermost = file.graded[name], name.partition(".")[0]
+            if kind.is_value or kind.is_program or problem in submission.answer_files:
+                continue
+            is_defined = outermost in file.assignments or hasattr(builtins, outermost)
+            if not is_defined and submission.home_of(problem) is file:
+                deleted[name] = kind
+        return deleted
 
 
 class _FileRun:
@@ -286,6 +300,34 @@ class _FileRun:
         """Return the names that the needed functions call."""
         functions = (s.node for s in self._positions if isinstance(s.node, ast.FunctionDef))
         return {name for function in functions for name in called_names(function)}
+
+
+def _placeholders(deleted: dict[str, Kind]) -> Namespace:
+    """Return what takes the place of deleted answers, so that they cost no more than blank ones.
+
+    Code may then name one, as in a table of functions or as a base class. A call raises the usual NameError.
+    """
+
+    def undefined(name: str) -> Callable[..., None]:
+        def call(*arguments: object, **keywords: object) -> None:
+            raise NameError(f"name {name!r} is not defined", name=name)
+
+        return call
+
+    def accept_anything(*arguments: object, **keywords: object) -> None:
+        pass
+
+    found: Namespace = {}
+    for name, kind in deleted.items():
+        owner, _, method = name.partition(".")
+        if kind.is_method:
+            found.setdefault(owner, type(owner, (), {"__init__": accept_anything}))
+            setattr(found[owner], method, undefined(owner))
+        elif kind.makes_objects:
+            found[name] = type(name, (), {"__init__": undefined(name)})
+        else:
+            found[name] = undefined(name)
+    return found
 
 
 def _without_failing_defaults(function: ast.FunctionDef, namespace: Namespace) -> ast.FunctionDef:

@@ -1,5 +1,10 @@
 import pytest
-from workshop import ENTROPY, NUMPY, VARIANCE, problem, scores
+from classroom import write
+from workshop import ENTROPY, NUMPY, SEED, VARIANCE, as_files, problem, scores
+
+from grader.author.course import Course
+from grader.author.planning import build_plan
+from grader.engine import Engine
 
 WRONG_MEAN = "def mean(x):\n    return np.sum(x) / (len(x) + 1)\n"
 
@@ -88,3 +93,53 @@ def test_only_the_function_at_fault_is_blamed(grade_quickly):
     result = grade_quickly([NUMPY, WRONG_MEAN, VARIANCE, entropy])
     assert scores(result) == [0, 2, 2]
     assert problem(result, "entropy")["carried"] == ["mean"]
+
+
+HALF = "def half(x):\n    return x / 2\n"
+BASE = "class Base:\n    def thrice(self, x):\n        return 3 * x\n"
+WHOLE = "class Whole:\n    def size(self):\n        return 5\n"
+PARTS = f"""{HALF}{BASE}{WHOLE}
+def quarter(x):
+    return half(half(x))
+
+STEPS = dict(half=half, up=abs)  # given
+
+def pick(x):
+    return 0 if isinstance(x, Whole) else STEPS["up"](x) + 1
+
+class Child(Base):
+    def twice(self, x):
+        return 2 * x
+"""
+OTHER_FILE = "from parts import Child, half\n\ndef far(x):\n    return half(Child().thrice(x))\n"
+PARTS_CHECKS = """
+from grader import Problem
+
+def number(rng):
+    return rng.random()
+
+for function in parts.half, parts.quarter, parts.pick:
+    Problem(function).inputs(points=1, x=number)
+Problem(parts.Base.thrice).inputs(points=1, self=parts.Base(), x=number)
+Problem(parts.Child.twice).inputs(points=1, self=parts.Child(), x=number)
+
+@Problem(parts.Whole).property(points=1)
+def has_a_size(Whole):
+    assert Whole().size() == 5
+"""
+
+
+@pytest.mark.parametrize("is_project", [False, True])
+def test_a_deleted_answer_costs_as_much_as_a_blank_one(tmp_path, is_project):
+    files = {"reference.py": PARTS, "checks.py": f"import reference as parts{PARTS_CHECKS}"}
+    if is_project:
+        checks = f"import parts, other{PARTS_CHECKS}Problem(other.far).inputs(points=1, x=number)"
+        files = {"reference/parts.py": PARTS, "reference/other.py": OTHER_FILE, "checks.py": checks}
+    files["assignment.yaml"] = f"title: Parts\nseed: {SEED}\npoints: {6 + is_project}\n"
+    write(tmp_path / "solutions/ps1", files)
+    with Engine(build_plan(Course(tmp_path).assignment("ps1"))) as engine:
+        for answer, cost in (HALF, {"half", "quarter"}), (BASE, {"Base.thrice"}), (WHOLE, {"Whole"}):
+            for left in "", answer.partition("return")[0] + "raise NotImplementedError\n":
+                work = {"parts.py": PARTS.replace(answer, left), "other.py": OTHER_FILE}
+                result = engine.grade(as_files(work if is_project else work["parts.py"]))
+                assert {p["name"] for p in result["problems"] if not p["score"]} == cost, left
