@@ -28,7 +28,7 @@ from grader.core import wire
 from grader.core.limits import MEGABYTE
 from grader.core.values import adapted_in, refusal
 from grader.core.values.base import Keep
-from grader.engine.plan import PlannedTrial
+from grader.engine.plan import PlannedTrial, with_seeds_shifted
 from grader.errors import AuthorError
 from grader.judge.close import Close
 from grader.judge.preview import describe
@@ -45,6 +45,10 @@ from grader.sandbox.guest.runner import Runner
 from grader.sandbox.guest.values import TooLarge, name_only, to_data
 from grader.sandbox.packing import pack_for_sandbox
 from grader.sandbox.protocol import REPLY_OVERHEAD, CallOptions
+
+_SEEDS_APART = (
+    100  # between the repeats of an input, so that no run of an answer has a seed of the reference's
+)
 
 
 def plain_arguments(
@@ -110,7 +114,15 @@ class TrialMaker:
             if expected := _expected_exception(error, self._function):
                 return self._expecting_exception(expected)
             raise
-        return self._expecting_result(result, parts)
+        trial = self._expecting_result(result, parts)
+        for repeat in range(1, self._judge.repeats + 1):
+            trial.repeats[repeat * _SEEDS_APART] = self._expected_with_seed(repeat * _SEEDS_APART)
+        return trial
+
+    def _expected_with_seed(self, seed: int) -> object:
+        """Return what the judge expects where the reference draws other random numbers."""
+        result, _ = self._call(self._runner, self._options | {"seed": seed}, shift=seed)
+        return self._judge.expect(_as_data(result, self._max_bytes, _refuse_object))
 
     def _trial_for_program(self) -> PlannedTrial:
         exchange, _ = self._call(self._runner, {})
@@ -285,11 +297,14 @@ class TrialMaker:
             outcome = wire.Opaque(type(error).__name__)
         return self._watch, wire.encode(outcome)
 
-    def _call(self, runner: Runner, options: CallOptions) -> tuple[object, str]:
-        """Call the reference as the sandbox calls an answer, and return its result and the start of its output."""
+    def _call(self, runner: Runner, options: CallOptions, shift: int = 0) -> tuple[object, str]:
+        """Call the reference as the sandbox calls an answer, and return its result and the start of its output.
+
+        `shift` is added to the seed of its `rng`.
+        """
         request = {
             "target": self._problem.name,
-            "arguments": list(self._arguments.values()),
+            "arguments": with_seeds_shifted(self._arguments, shift),
             "read": self._problem.traits.is_value,
             **options,
         }

@@ -2,7 +2,8 @@
 
 import json
 import zlib
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypedDict
 
@@ -12,7 +13,7 @@ from grader.core.result import Files
 from grader.core.values import adapted_in
 from grader.engine.stored_plans import FORMAT, upgraded
 from grader.hints.evidence import Signature
-from grader.judge.base import Judge, Trial, Verdict
+from grader.judge.base import Arguments, Judge, Trial, Verdict
 from grader.judge.close import Close, SameSpread
 from grader.judge.compare import Tolerance, matches
 from grader.judge.preview import input_lines, preview
@@ -28,7 +29,17 @@ from grader.sandbox.protocol import CallOptions
 SINGLE_REFERENCE = "reference.py"
 
 _STORED_AS = {"max_bytes": "room"}
-_STORED_IF_SET = {"options", "returned_parts", "state", "details", "given", "notebooks", "private", "project"}
+_STORED_IF_SET = {
+    "options",
+    "returned_parts",
+    "state",
+    "details",
+    "given",
+    "notebooks",
+    "private",
+    "project",
+    "repeats",
+}
 
 
 class StateCheck(TypedDict):
@@ -55,6 +66,8 @@ class PlannedTrial(Trial):
     time_factor: float = 1
     options: CallOptions = field(default_factory=lambda: CallOptions())  # an imported test has its step here
     state: StateCheck | None = None
+    # What is expected with other random numbers, by how far the seeds are shifted; see `Judge.confirm`.
+    repeats: dict[int, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._requests: list[Request] = []
@@ -68,6 +81,11 @@ class PlannedTrial(Trial):
             self._requests = [self._request(problem, index, {}) for index in range(len(self.runs))]
         return self._requests
 
+    def repeated(self) -> Iterator["PlannedTrial"]:
+        """Yield the same input with each of its other samples of the reference, and new seeds for the answer."""
+        for shift, expected in self.repeats.items():
+            yield replace(self, expected=expected, runs=[run + shift for run in self.runs])
+
     def _request(self, problem: "ProblemPlan", index: int, options: CallOptions) -> Request:
         """Return the request for the run at `index`, with that run's seeds and with these further options."""
         run = self.runs[index]
@@ -78,9 +96,7 @@ class PlannedTrial(Trial):
             # An answer that is given a generator must not pass by drawing from a global one. numpy's then
             # differs between runs that should agree, and torch's is the same in runs that should differ.
             options |= {"seed": index, "torch_seed": 0}
-        arguments = [
-            wire.Seed(a.number + run) if type(a) is wire.Seed else a for a in self.arguments.values()
-        ]
+        arguments = with_seeds_shifted(self.arguments, run)
         return Request(problem.name, arguments, self.max_bytes, self.time_factor, **options)
 
     @property
@@ -104,6 +120,11 @@ class PlannedTrial(Trial):
     @cached_property
     def shown_expected(self) -> str:
         return self.expected if type(self.expected) is str else preview(self.expected)
+
+
+def with_seeds_shifted(arguments: Arguments, shift: int) -> list[object]:
+    """Return the values of the arguments, with `shift` added to the seed of each generator."""
+    return [wire.Seed(a.number + shift) if type(a) is wire.Seed else a for a in arguments.values()]
 
 
 @dataclass

@@ -4,7 +4,7 @@ import copy
 import math
 import traceback
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -109,8 +109,28 @@ class ProblemRun:
             while replies:
                 case, trial = trials.pop(0)
                 own, replies = replies[: len(trial.runs)], replies[len(trial.runs) :]
-                self.observations.append(judge_replies(case, trial, self._completed(trial, own)))
+                seen = judge_replies(case, trial, self._completed(trial, own))
+                self.observations.append(self._confirmed(seen))
         return trials
+
+    def _confirmed(self, seen: Observation) -> Observation:
+        """Return the observation once its judge has drawn again, if it may have failed by bad luck alone."""
+        if not (seen.trial.repeats and seen.verdict.failure_kind):
+            return seen
+        # One sure failure loses the case. That of an input with objects is not sure until those are judged.
+        sure = (other for other in self.failures if other.verdict.failure_kind != "modified")
+        if any(other.case is seen.case and not other.trial.state for other in sure):
+            return seen
+
+        def repeated() -> Iterator[Verdict]:
+            for trial in seen.trial.repeated():
+                again = judge_replies(seen.case, trial, self._completed(trial, []))
+                self._count(again.reply)
+                yield again.verdict
+                if again.reply.failure:
+                    return
+
+        return replace(seen, verdict=seen.case.judge.confirm(seen.verdict, repeated()))
 
     def _completed(self, trial: PlannedTrial, replies: list[Reply]) -> list[Reply]:
         """Return the replies to all runs of one input, making the calls that are missing, unless one has failed."""
@@ -141,7 +161,7 @@ class ProblemRun:
         def run(case: Case, trial: PlannedTrial) -> Observation:
             replies = self._completed(trial, [])
             self._may_replay = replies[-1].failure != "timeout"
-            return judge_replies(case, trial, replies)
+            return self._confirmed(judge_replies(case, trial, replies))
 
         for index, seen in enumerate(self.observations):
             if seen.trial.state and seen.case.public == public:

@@ -1,7 +1,7 @@
 """Defines what all judges share: the trial, the verdict, the tolerance and the base class."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -101,10 +101,15 @@ class Judge:
 
     by_chance = False  # whether it judges random draws, which come as a list with one item for each run
     calls = 1  # how often one run calls the answer
+    repeats = 0  # how often an input may be judged again with new random numbers; see `confirm`
 
     def compare(self, got: object, trial: Trial) -> Verdict:
         """Decide whether `got`, the student's answer, is right."""
         raise NotImplementedError
+
+    def confirm(self, verdict: Verdict, repeated: Iterable[Verdict]) -> Verdict:
+        """Return the verdict that counts after a failure. Each item taken from `repeated` runs the input again."""
+        return verdict
 
     def around(self, public: bool) -> Callable[..., object] | None:
         """Return a function `(call, arguments)` that runs in the same process as the answer, or None.

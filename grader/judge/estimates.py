@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from grader.judge.close import ATOL, RTOL, Close
 from grader.judge.compare import compare
 from grader.judge.preview import number, preview
 
-FALSE_ALARMS = 1e-9  # for each input, where the mean of the calls is normal
+FALSE_ALARMS = 1e-9  # for each sample, where the mean of the calls is normal
 SURE_MARGIN = 1.5  # an answer that is this many tolerances off fails again with other random numbers
 _LEAST_CALLS = 100
 # An answer fails for its noise alone at this many times the allowed spread. Heavy tails need the room.
@@ -21,6 +21,7 @@ _NOISE_MARGIN = 3
 _FARTHEST_USUALLY = 4  # standard deviations from the mean, where the tails are light
 _MOST_PAIRED = 8  # numbers in a result, up to which the difference of each two is tested too
 _ALIKE_WITHIN = 4.5  # standard errors
+_FAILURES_OF_THE_TEST = ("biased", "noisy")
 _ANY_VALUE = Tolerance(0, math.inf)
 
 
@@ -124,6 +125,7 @@ class Estimate(Close):
     """
 
     by_chance = True
+    repeats = 3
 
     def __init__(self, calls: int = 500, noise: float = 4, rtol: float = RTOL, atol: float = ATOL) -> None:
         super().__init__(rtol, atol)
@@ -182,6 +184,17 @@ class Estimate(Close):
             return wrong("rng", "Two calls with generators in the same state gave different results")
         return self._test(yours, ours, trial)
 
+    def confirm(self, verdict: Verdict, repeated: Iterable[Verdict]) -> Verdict:
+        """Let a failure of the test stand only if each new pair of samples fails too, or nearly does.
+
+        With heavy tails, one sample of the answer or of the reference may be far off, but several in a row are not.
+        """
+        if verdict.failure_kind in _FAILURES_OF_THE_TEST:
+            for again in repeated:
+                if not again.failure_kind and again.margin < 1 / SURE_MARGIN:
+                    return again
+        return verdict
+
     def _sample(self, reply: object, trial: Trial) -> _Sample | None:
         """Return the numbers in a reply, or None if they do not fit the reference's. Student code may have made it."""
         result, summary = self.about_result(trial), _summary(reply)
@@ -231,7 +244,7 @@ class Estimate(Close):
             message = f"From call to call, {names[at]} has a standard deviation of {spreads}"
             return Verdict("noisy", message, float(max(noisy.max(), off.max())))
         if off.max() <= 1:
-            return Verdict(margin=float(off.max()))
+            return Verdict(margin=float(max(noisy.max(), off.max())))
         at = int(np.argmax(off > 1))  # The first, since a number tells a student more than a difference does.
         means = f"{number(yours.mean[at])} and should be {number(ours.mean[at])} ± {number(tolerance[at], 2)}"
         message = f"Over {self.calls} calls, the mean of {names[at]} is {means}"
@@ -246,7 +259,7 @@ class Estimate(Close):
 
     def trace(self, got: Any, trial: Trial, verdict: Verdict) -> object:
         yours = self._sample(got[0], trial)
-        if yours is None or verdict.failure_kind not in ("biased", "noisy"):
+        if yours is None or verdict.failure_kind not in _FAILURES_OF_THE_TEST:
             return {"failure": verdict.failure_kind, "message": verdict.message}
         allowed, rounding = self._limits(trial)
         # Noise must not make an answer look like every mistake.

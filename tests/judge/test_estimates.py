@@ -17,8 +17,12 @@ def verdict(reference, answer, seed=0, parts=(), **options):
     judge = Estimate(**options)
     ours, yours = (np.random.default_rng([seed, side]) for side in (0, 1))
     summarise = judge.around(public=False)
-    expected = judge.expect(summarise(lambda: reference(ours), {}))
-    return judge.compare([summarise(lambda: answer(yours), {})], Trial({}, expected, list(parts)))
+
+    def once():
+        expected = judge.expect(summarise(lambda: reference(ours), {}))
+        return judge.compare([summarise(lambda: answer(yours), {})], Trial({}, expected, list(parts)))
+
+    return judge.confirm(once(), (once() for _ in range(judge.repeats)))
 
 
 def normal(rng):
@@ -30,7 +34,7 @@ def in_parts(rng):
 
 
 def alternating():
-    signs = iter([1, -1] * 1000)
+    signs = iter([1, -1] * 2000)
     return lambda rng: 1e6 + 3 + 1e9 * next(signs)
 
 
@@ -139,6 +143,41 @@ def test_in_the_sandbox(tmp_path):
         shared = "1 + abs(self.scale * G.normal())\n\nG = np.random.default_rng(0)\nprint(Model(1).cost())"
         cost = grade("abs(self.scale * np.random.normal())", shared)[1]
         assert (cost["outcome"], cost.get("reading")) == ("wrong", None)
+
+
+# One in eight samples of 100 lacks the rare event, and so looks exact.
+RARE = """\
+import numpy as np
+
+
+def by_rng(x, rng):
+    return x + (rng.random() < 0.02)
+
+
+def by_global(x):
+    return x + (np.random.random() < 0.02)
+"""
+RARE_CHECKS = """\
+import reference
+from grader import Estimate, Problem
+
+for answer in reference.by_rng, reference.by_global:
+    problem = Problem(answer, Estimate(100))
+    problem.example(x=1.5)
+    for number in range(20):
+        problem.case(f"c{number}", "Is right.", points=1, x=lambda rng: rng.random())
+"""
+
+
+def test_an_unlucky_sample_is_drawn_again_before_an_answer_fails(tmp_path):
+    files = {"assignment.yaml": "title: T\nseed: hush-hush\npoints: 40\n", "reference.py": RARE}
+    write(tmp_path / "solutions/ps1", files | {"checks.py": RARE_CHECKS})
+    plan = build_plan(Course(tmp_path).assignment("ps1"))
+    assert any(case.trials[0].expected["spread"] == 0 for case in plan.problems[0].cases)
+    with Engine(plan) as engine:
+        assert engine.grade(as_files(RARE))["score"] == 40
+        assert engine.grade(as_files(RARE.replace("< 0.02", "> 0.98")))["score"] == 40
+        assert engine.grade(as_files(RARE.replace("< 0.02", "< 0.7")))["score"] == 0
 
 
 def test_verify_says_which_mistakes_it_can_tell_apart(tmp_path):
