@@ -52,7 +52,7 @@ def _measure(book: Gradebook) -> None:
         change = {"group": found[0].id, "revision": revision, "comment": f"{revision}", "score": None}
         assert not client.post("/token/api/group", json={"marker": "Sam", **change}).get_json()["refusal"]
 
-    report = _seconds(lambda: class_page(book.outline(), book.grades(), []))
+    report = _seconds(lambda: class_page(book.outline(), book.outcomes(), book.grade, []))
     print(f"{len(book.students()):,} students in {len(found)} groups. The class report takes {report:.3f} s.")
     for label, seconds in (
         ("The Groups page", _seconds(lambda: client.get(page))),

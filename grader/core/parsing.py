@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from datetime import datetime
+from functools import lru_cache
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
 _YEAR_LAST = re.compile(r"(?<![\d./-])(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d\d)\b")
@@ -17,6 +18,7 @@ def parse_number(text: str) -> float:
     return float(bare.replace(",", "."))
 
 
+@lru_cache(maxsize=1024)  # A class has few different scores.
 def format_number(value: float | None) -> str:
     """Return a number with at most two decimal places, or an empty text for None."""
     return "" if value is None else f"{round(value, 2) + 0:.2f}".rstrip("0").rstrip(".")

@@ -11,7 +11,7 @@ from grader.core.result import Files, Result, ungraded
 from grader.errors import UsageError
 from grader.gradebook.database import Damaged, Store
 from grader.gradebook.schema import BACKUPS, FILE_NAME, GRADEBOOK
-from grader.gradebook.scoring import finalise, row_of
+from grader.gradebook.scoring import finalise, outcomes_of, row_of
 from grader.gradebook.types import (
     TOTAL,
     Allowance,
@@ -22,6 +22,7 @@ from grader.gradebook.types import (
     FileRecord,
     Grade,
     GroupMark,
+    Outcomes,
     Outline,
     Row,
     RubricItem,
@@ -102,6 +103,16 @@ class Gradebook(Store):
         """Yield everyone's grade in brief, in order of id. This is much quicker than `grades`."""
         for student, dirty, row in self.db.execute("SELECT student, dirty, row FROM students ORDER BY 1"):
             yield row_of(self.grade(student)) if dirty else json.loads(row)
+
+    def outcomes(self) -> Iterator[tuple[Row, Outcomes]]:
+        """Yield everyone's row with their outcomes, in order of id."""
+        query = "SELECT student, dirty, row, outcomes FROM students ORDER BY 1"
+        for student, dirty, row, outcomes in self.db.execute(query):
+            if dirty:
+                grade = self.grade(student)
+                yield row_of(grade), outcomes_of(grade)
+            else:
+                yield json.loads(row), json.loads(outcomes)
 
     def row(self, student: str) -> Row:
         """Return one student's grade in brief."""

@@ -162,7 +162,10 @@ def check(db: sqlite3.Connection, path: Path, kind: Format) -> None:
 def find_zeroed_text(db: sqlite3.Connection, columns: list[tuple[str, str]]) -> str | None:
     """Name the first table in which a JSON column holds a zero byte, as a lost page leaves behind."""
     for table, column in columns:
-        if db.execute(f"SELECT 1 FROM {table} WHERE instr(CAST({column} AS BLOB), x'00')").fetchone():
+        # Python finds a byte several times as fast as SQLite's `instr` does.
+        if any(
+            text and b"\0" in text for (text,) in db.execute(f"SELECT CAST({column} AS BLOB) FROM {table}")
+        ):
             return f"its {table} are damaged"
     return None
 

@@ -75,6 +75,7 @@ def _from_2(db: sqlite3.Connection) -> None:
     _add_shown_scores(db)
     _keep_counted_attempts(db)
     _add_wrong_answers(db)
+    db.execute("ALTER TABLE students ADD outcomes TEXT")
     db.execute("UPDATE students SET dirty = dirty + 1, row = NULL")
 
 

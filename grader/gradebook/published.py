@@ -15,7 +15,7 @@ from grader.gradebook.lateness import (
     has_passed,
     is_extended,
 )
-from grader.gradebook.scoring import row_of
+from grader.gradebook.scoring import outcomes_of, row_of
 from grader.gradebook.types import TOTAL, Grade, Row
 
 ExcusalSource = Literal["roster", "pull", "current"]
@@ -34,10 +34,11 @@ def note_written(book: Gradebook, grade: Grade, behind: int) -> None:
     """Record that a student's files show `grade`, unless it has changed since `changes_behind` gave `behind`."""
     with book.transaction():
         book.db.execute(
-            "UPDATE students SET dirty = 0, row = :row, scored = iif(unsettled OR :withheld, scored, :row)"
-            " WHERE student = :student AND dirty = :behind",
+            "UPDATE students SET dirty = 0, row = :row, outcomes = :outcomes,"
+            " scored = iif(unsettled OR :withheld, scored, :row) WHERE student = :student AND dirty = :behind",
             {
                 "row": to_json(row_of(grade)),
+                "outcomes": to_json(outcomes_of(grade)),
                 "withheld": grade["status"] == "withheld",
                 "student": grade["student"],
                 "behind": behind,

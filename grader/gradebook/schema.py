@@ -45,12 +45,13 @@ CREATE TABLE IF NOT EXISTS students (
     attempt INTEGER REFERENCES attempts,  -- the one that counts
     fault TEXT,  -- why the grade is withheld
     kept REAL NOT NULL DEFAULT 0,
-    dirty INTEGER NOT NULL DEFAULT 1,  -- how many changes `row` and the student's files are behind
+    dirty INTEGER NOT NULL DEFAULT 1,  -- how many changes `row`, `outcomes` and the student's files are behind
     row TEXT,
     scored TEXT,  -- the last row that was not withheld, with which a regrade is compared
     unsettled INTEGER NOT NULL DEFAULT 0,  -- until a run has made that comparison, the first decision to follow it
     allowance TEXT,  -- what the term gives them here, as it last worked that out
-    shown REAL  -- the score that they were last given, unless a run has changed it since
+    shown REAL,  -- the score that they were last given, unless a run has changed it since
+    outcomes TEXT  -- what class.html counts, so that it need not read every result
 );
 CREATE TABLE IF NOT EXISTS results (
     {_STUDENT} PRIMARY KEY,
@@ -111,6 +112,7 @@ _JSON_COLUMNS = [
     ("attempts", "details"),
     ("students", "details"),
     ("students", "scored || row"),
+    ("students", "outcomes"),
     ("decisions", "value"),
     ("results", "result"),
 ]

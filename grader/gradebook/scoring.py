@@ -36,8 +36,10 @@ from grader.gradebook.types import (
     Lateness,
     LatePolicy,
     Mark,
+    Outcomes,
     Outline,
     Override,
+    ProblemOutcome,
     Row,
     RubricItem,
     StudentState,
@@ -189,6 +191,27 @@ def row_of(grade: Grade) -> Row:
     return row
 
 
+def outcomes_of(grade: Grade) -> Outcomes:
+    """Return what class.html counts of a grade, beyond its row."""
+    problems = {}
+    for problem in grade["problems"]:
+        if not _passes_every_case(problem) or problem["score"] != problem["max_score"] or problem["mistake"]:
+            problems[problem["name"]] = ProblemOutcome(
+                outcome=problem["outcome"],
+                score=problem["score"],
+                max_score=problem["max_score"],
+                hint=problem["hint"] or "",
+                message=problem.get("message") or "",
+                digest=problem.get("digest") or "",
+                cases={case["name"]: case["passed"] for case in problem["cases"]},
+            )
+    return Outcomes(problems=problems, changes=grade["changes"])
+
+
+def _passes_every_case(problem: ProblemResult) -> bool:
+    return problem["outcome"] == "passed" and all(case["passed"] for case in problem["cases"])
+
+
 def _override(decision: Decision, work_hash: str) -> Override:
     """Describe an override. It is stale if the present work is not the work that it was given to."""
     return Override(
@@ -298,13 +321,12 @@ def work_hash_of(problem: ProblemResult) -> str:
 
 def _doubts_of_work(result: Result, problems: list[GradedProblem], state: StudentState) -> list[Doubt]:
     """Return the flags of the engine, of the upload, and of marks and overrides that were given to other work."""
-    failed = [  # An acceptance of the engine's flags covers these problems, and no others that fail later.
-        problem["name"]
-        for problem in result["problems"]
-        if problem["kind"] == "code"
-        and (problem["outcome"] != "passed" or not all(case["passed"] for case in problem["cases"]))
-    ]
-    found = [Doubt(kind, failed, text) for kind, text in flags_of(result)] + _doubts_of_upload(state)
+    found = []
+    for kind, text in flags_of(result):
+        # An acceptance of the engine's flags covers these problems, and no others that fail later.
+        code = [problem for problem in result["problems"] if problem["kind"] == "code"]
+        found.append(Doubt(kind, [one["name"] for one in code if not _passes_every_case(one)], text))
+    found += _doubts_of_upload(state)
     for problem in problems:
         if "mark" in problem or "override" in problem:
             found += _doubts_of_problem(problem, state)

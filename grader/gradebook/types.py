@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypedDict
 
-from grader.core.result import ProblemResult, Result, Status
+from grader.core.result import Outcome, ProblemResult, Result, Status
 
 TOTAL = ""
 """The subject of a decision on a student's whole grade."""
@@ -247,6 +247,25 @@ class Row(TypedDict):
     cause: str  # why there is no score; else empty
     slip_days: int
     mistakes: dict[str, str]  # by problem
+
+
+class ProblemOutcome(TypedDict):
+    """A GradedProblem in brief."""
+
+    outcome: Outcome
+    score: float
+    max_score: float
+    hint: str
+    message: str
+    digest: str
+    cases: dict[str, bool]  # whether each passed
+
+
+class Outcomes(TypedDict):
+    """What class.html counts of a Grade, beyond its Row."""
+
+    problems: dict[str, ProblemOutcome]  # by name, without those that passed every case for full marks
+    changes: list[Change]
 
 
 class FileRecord(TypedDict):

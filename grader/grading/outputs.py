@@ -40,7 +40,7 @@ BACKUP_SECONDS = 300  # between backups, while answers are being marked
 def refresh(book: Gradebook, overview: bool = True) -> None:
     """Bring the files up to date, and back the gradebook up.
 
-    class.html and a backup each read every result, so `overview=False` leaves them for later.
+    A backup reads every result, so `overview=False` leaves it for later, along with class.html.
     """
     write_students(book)
     write_tables(book)
@@ -107,7 +107,7 @@ def write_overview(book: Gradebook) -> None:
             changes = book.metadata("changes")
             if changes == book.metadata("overview") and (book.folder / "class.html").exists():
                 return
-            page = class_page(book.outline(), book.grades(), list(book.files("unmatched")))
+            page = class_page(book.outline(), book.outcomes(), book.grade, list(book.files("unmatched")))
         with _lock(book, "pages"):
             write_file(book.folder / "class.html", page)
         book.set_metadata("overview", changes)

@@ -1,16 +1,28 @@
-"""Draws class.html, which shows staff the class at a glance. Grades are counted one at a time, and none is kept."""
+"""Draws class.html, which shows staff the class at a glance. It counts rows, and reads only a few whole grades."""
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
 from grader.core.result import CaseResult
 from grader.core.terminal import count
 from grader.gradebook.flags import RULES, flags_of
-from grader.gradebook.types import SET_ASIDE, Change, FileRecord, Grade, GradedProblem, Heading, Outline
+from grader.gradebook.types import (
+    SET_ASIDE,
+    Change,
+    FileRecord,
+    Grade,
+    GradedProblem,
+    Heading,
+    Outcomes,
+    Outline,
+    ProblemOutcome,
+    Row,
+)
 from grader.reports import words
 from grader.reports.rendering import template
 
@@ -22,7 +34,6 @@ MAX_GROUPS = 12
 STRONG_SHARE = 0.25
 SUSPECT_SHARE = 0.25
 MIN_SUSPECT_FAILURES = 3
-EXAMPLES_PER_STEP = 200  # The more examples are held, the larger a group must be to add one.
 
 
 class Bar(NamedTuple):
@@ -59,7 +70,6 @@ class Group:
     members: list[int] = field(default_factory=list)
     mistake: str = ""
     text: str = ""  # the hint, or what failed
-    example: Example | None = None
 
 
 @dataclass
@@ -89,7 +99,16 @@ class ProblemTally:
     total: float = 0
     attempted: Counter[int] = field(default_factory=Counter)  # by strength: the percentage on other problems
     cases: dict[str, CaseTally] = field(default_factory=dict)
+    has_all_cases: bool = False  # A student who passes has them all, and one who fails may not.
     mistakes: dict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))  # by strength
+
+    def list_cases(self, problem: GradedProblem) -> None:
+        """Add the cases of one student's problem that are not listed yet."""
+        for case in problem["cases"]:
+            name, voided = case["name"], case["name"] in problem.get("voided", ())
+            self.cases.setdefault(
+                name, CaseTally(name, case["title"], case["public"], case["max_score"], voided)
+            )
 
     def scored(self) -> int:
         """Return how many students a mean is over. It is 0 until most answers are marked, as blanks would mislead."""
@@ -125,7 +144,10 @@ class ProblemTally:
 
 
 class Tally:
-    def __init__(self, outline: Outline) -> None:
+    """The counts that the page shows. `grade_of` returns a student's whole grade, which is slow."""
+
+    def __init__(self, outline: Outline, grade_of: Callable[[str], Grade]) -> None:
+        self._grade_of = lru_cache(maxsize=1)(grade_of)
         self.students: list[StudentRow] = []
         self.problems = {heading["name"]: ProblemTally(heading) for heading in outline["problems"]}
         self.causes: dict[str, list[tuple[int, str]]] = defaultdict(list)  # by status
@@ -134,127 +156,126 @@ class Tally:
         self.mistakes: dict[tuple[str, str], Group] = {}
         self.outputs: dict[tuple[str, ...], Group] = {}
         self._first_with_output: dict[tuple[str, ...], int] = {}
-        self._examples = 0
+        self._code = {one["name"]: one["points"] for one in outline["problems"] if one["kind"] == "code"}
 
-    def add(self, grade: Grade) -> None:
+    def add(self, row: Row, outcomes: Outcomes) -> None:
         """Count one student's grade towards the class page."""
-        index = len(self.students)
-        lateness, tones = grade["lateness"], ""
-        if grade["status"] not in SET_ASIDE:
-            tones = self._add_problems(index, grade)
+        index, tones = len(self.students), ""
+        if row["scores"] and row["status"] not in SET_ASIDE:
+            tones = self._add_problems(index, row, outcomes["problems"])
         self.students.append(
             StudentRow(
-                student=grade["student"],
-                name=grade["name"],
-                stem=grade["stem"],
-                status=grade["status"],
-                score=grade["score"],
-                days_late=lateness["days"] if lateness and lateness["late"] else None,
+                student=row["student"],
+                name=row["name"],
+                stem=row["stem"],
+                status=row["status"],
+                score=row["score"],
+                days_late=row["days_late"] if row["late"] else None,
                 tones=tones,
-                ids=" ".join(grade["ids"]),
-                notes=_notes(grade),
+                ids=" ".join(row["ids"]),
+                notes=_notes(row),
             )
         )
-        if grade["score"] is None:
-            self.causes[grade["status"]].append((index, grade.get("fault") or " ".join(grade["notes"])))
-        for kind, text in flags_of(grade):
+        if row["score"] is None:
+            self.causes[row["status"]].append((index, row["cause"]))
+        for kind, text in flags_of(row):
             self.flags[kind][index] = f"{self.flags[kind].get(index, '')} {text}".lstrip()
-        self.changes += [(index, change) for change in grade["changes"]]
+        self.changes += [(index, change) for change in outcomes["changes"]]
 
-    def _add_problems(self, index: int, grade: Grade) -> str:
+    def example_of(self, group: Group) -> Example:
+        """Return the problem of one member of a group, to stand for them all."""
+        index = group.members[1]
+        problem = self._problem(self.students[index].student, group.problem)
+        failed = (case for case in problem["cases"] if not case["passed"] and case["evidence"])
+        return Example(index, problem, next(failed, None))
+
+    def _problem(self, student: str, name: str) -> GradedProblem:
+        return next(problem for problem in self._grade_of(student)["problems"] if problem["name"] == name)
+
+    def _add_problems(self, index: int, row: Row, problems: dict[str, ProblemOutcome]) -> str:
         """Count a student's problems, and return the first letter of each one's tone."""
-        strengths = _strengths(grade)
-        tones = {}
-        for problem in grade["problems"]:
-            tally = self.problems[problem["name"]]
-            tone = tones[problem["name"]] = words.tone(problem)
+        strengths, tones = _strengths(row, self._code), ""
+        for name, tally in self.problems.items():
+            if name not in row["scores"]:
+                continue
+            problem = problems.get(name)  # None if it passed
+            tone = words.tone(problem) if problem else "good"
+            tones += tone[0]
             tally.tones[tone] += 1
-            tally.total += problem["score"]
-            if problem["kind"] == "code" and problem["outcome"] != "not_attempted":
-                self._add_cases(tally, problem, strengths[problem["name"]])
-                self._add_fault(index, problem)
-        return "".join(tones[name][0] for name in self.problems if name in tones)
+            tally.total += row["scores"][name] or 0
+            if name in strengths and not (problem and problem["outcome"] == "not_attempted"):
+                tally.attempted[strengths[name]] += 1
+                if problem:
+                    self._add_fault(index, row, name, problem, strengths[name])
+                elif not tally.has_all_cases:
+                    tally.list_cases(self._problem(row["student"], name))
+                    tally.has_all_cases = True
+        return tones
 
-    def _add_cases(self, tally: ProblemTally, problem: GradedProblem, strength: int) -> None:
-        """Count one student's attempt at a problem, with its mistake and failed cases, under their strength."""
-        tally.attempted[strength] += 1
-        if problem["mistake"]:
-            tally.mistakes[problem["mistake"]][strength] += 1
-        for case in problem["cases"]:
-            name = case["name"]
-            if name not in tally.cases:
-                voided = name in problem.get("voided", ())
-                tally.cases[name] = CaseTally(name, case["title"], case["public"], case["max_score"], voided)
-            if not case["passed"]:
-                tally.cases[name].failed += 1
-                if not problem["mistake"]:
-                    tally.cases[name].unexplained[strength] += 1
-
-    def _add_fault(self, index: int, problem: GradedProblem) -> None:
-        """Add a student to the group with the same named mistake or, failing that, with the same wrong output."""
-        name, mistake = problem["name"], problem["mistake"]
+    def _add_fault(self, index: int, row: Row, name: str, problem: ProblemOutcome, strength: int) -> None:
+        """Count a student's failed cases under their strength, and group them by mistake or else by wrong output."""
+        tally, mistake = self.problems[name], row["mistakes"].get(name)
+        if problem["cases"].keys() - tally.cases.keys():
+            tally.list_cases(self._problem(row["student"], name))
+        for case, passed in problem["cases"].items():
+            if not passed:
+                tally.cases[case].failed += 1
+                if not mistake:
+                    tally.cases[case].unexplained[strength] += 1
         if mistake:
-            group = Group(name, mistake=mistake, text=problem["hint"] or "")
+            tally.mistakes[mistake][strength] += 1
+            group = Group(name, mistake=mistake, text=problem["hint"])
             self.mistakes.setdefault((name, mistake), group).members.append(index)
-        elif problem["outcome"] != "passed" and (digest := problem.get("digest")):
-            self._add_wrong_output(index, problem, digest)
+        elif problem["outcome"] != "passed" and problem["digest"]:
+            self._add_wrong_output(index, name, problem)
 
-    def _add_wrong_output(self, index: int, problem: GradedProblem, digest: str) -> None:
-        """Group a student with those who gave the same wrong output. A group starts with its second member.
-
-        It gets an example once it is large enough, and that size rises as more examples are kept.
-        """
-        message = problem.get("message") or ""
-        key: tuple[str, ...] = (problem["name"], digest)
+    def _add_wrong_output(self, index: int, name: str, problem: ProblemOutcome) -> None:
+        """Group a student with those who gave the same wrong output. A group starts with its second member."""
+        key: tuple[str, ...] = (name, problem["digest"])
         if problem["outcome"] != "wrong":
             # A group shows one student's error, which must be true of them all.
-            key += (message,)
+            key += (problem["message"],)
         first = self._first_with_output.setdefault(key, index)
-        if first == index:
-            return
-        group = self.outputs.setdefault(key, Group(problem["name"], [first], text=message))
-        group.members.append(index)
-        if not group.example and len(group.members) >= 2 + self._examples // EXAMPLES_PER_STEP:
-            failed = (case for case in problem["cases"] if not case["passed"] and case["evidence"])
-            group.example = Example(index, problem, next(failed, None))
-            self._examples += 1
+        if first != index:
+            self.outputs.setdefault(key, Group(name, [first], text=problem["message"])).members.append(index)
 
 
-def _strengths(grade: Grade) -> dict[str, int]:
-    """Return, for each code problem, the student's percentage on the other code problems."""
-    code = [problem for problem in grade["problems"] if problem["kind"] == "code"]
-    score = sum(problem["score"] for problem in code)
-    most = sum(problem["max_score"] for problem in code)
-    return {
-        problem["name"]: round(100 * (score - problem["score"]) / (most - problem["max_score"] or 1))
-        for problem in code
-    }
+def _strengths(row: Row, points: dict[str, float]) -> dict[str, int]:
+    """Return, for each of the problems in `points`, the student's percentage on the others."""
+    scores = {name: score or 0 for name, score in row["scores"].items() if name in points}
+    total, most = sum(scores.values()), sum(map(points.__getitem__, scores))
+    return {name: round(100 * (total - score) / (most - points[name] or 1)) for name, score in scores.items()}
 
 
-def _notes(grade: Grade) -> list[str]:
+def _notes(row: Row) -> list[str]:
     """Return a few words on each thing that a score rests on, apart from the work."""
     notes = []
-    if grade["kept"] and grade["score"] is not None:
-        notes.append(f"{words.number(grade['kept'])} kept")
-    if grade["lateness"] and grade["lateness"]["slip_days"]:
-        notes.append(count(grade["lateness"]["slip_days"], "slip day"))
-    if grade["override"] and grade["raw_score"] is None:
+    if row["kept"] and row["score"] is not None:
+        notes.append(f"{words.number(row['kept'])} kept")
+    if row["slip_days"]:
+        notes.append(count(row["slip_days"], "slip day"))
+    if row["overridden"] and row["raw_score"] is None:
         notes.append("Set by staff")
-    elif grade["override"]:
-        notes.append(f"Set by staff, from {words.number(grade['override']['score'] - grade['adjustment'])}")
-    elif overridden := sum("automatic_score" in problem for problem in grade["problems"]):
-        notes.append(f"{count(overridden, 'problem')} set by staff")
+    elif row["overridden"]:
+        notes.append(f"Set by staff, from {words.number((row['score'] or 0) - row['adjustment'])}")
+    elif row["overridden_problems"]:
+        notes.append(f"{count(len(row['overridden_problems']), 'problem')} set by staff")
     return notes
 
 
-def class_page(outline: Outline, grades: Iterable[Grade], unmatched: list[FileRecord]) -> str:
-    """Return the page. `grades` is read once and none is kept, so a large class needs little memory."""
-    tally = Tally(outline)
-    for grade in grades:
-        tally.add(grade)
+def class_page(
+    outline: Outline,
+    students: Iterable[tuple[Row, Outcomes]],
+    grade_of: Callable[[str], Grade],
+    unmatched: list[FileRecord],
+) -> str:
+    """Return the page. `students` is read once and none is kept, so a large class needs little memory."""
+    tally = Tally(outline, grade_of)
+    for row, outcomes in students:
+        tally.add(row, outcomes)
     scores = sorted(student.score for student in tally.students if student.score is not None)
     mistakes = _largest(tally.mistakes.values())
-    alike = _largest(group for group in tally.outputs.values() if group.example)
+    alike = _largest(tally.outputs.values())
     links = [f"feedback/{quote(student.stem)}.html" for student in tally.students]
     # This is what class.js needs to draw and filter the table of students.
     table = {

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from grader.core.parsing import format_number
 from grader.core.view import OUTCOMES
-from grader.gradebook.types import Change, GradedProblem
+from grader.gradebook.types import Change, GradedProblem, ProblemOutcome
 
 STATUSES = {
     "graded": "Graded",
@@ -81,12 +81,12 @@ def error_first(fault: str) -> tuple[str, str]:
     return f"{fault[:start].strip()} {fault[end:].strip()}".strip(), fault[start:].rstrip()
 
 
-def lost(problem: GradedProblem) -> float:
+def lost(problem: GradedProblem | ProblemOutcome) -> float:
     """Return the points that a problem lost."""
     return max(0, round(problem["max_score"] - problem["score"], 6))
 
 
-def tone(problem: GradedProblem) -> str:
+def tone(problem: GradedProblem | ProblemOutcome) -> str:
     """Return a problem's colour, as a CSS class."""
     if problem["outcome"] == "unmarked":
         return "wait"

@@ -135,7 +135,7 @@ def _give(book: Gradebook, graded: Graded, allowances: dict[str, Allowance]) -> 
     outputs.write_students(book)
     outputs.write_tables(book)
     rows = list(book.rows())
-    # class.html reads every result, and shows no due time.
+    # class.html shows no due time.
     undated = {"extended_to": None}
     if behind or [{**row, **undated} for row in rows] != [{**row, **undated} for row in graded.rows]:
         outputs.write_overview(book)

@@ -1,8 +1,16 @@
-"""Working the marking page, and reading what it saved."""
+"""Working the marking page, reading what it saved, and drawing the class page of any grades."""
 
 import time
 
 from grader.gradebook import results
+from grader.gradebook.scoring import outcomes_of, row_of
+from grader.reports.overview import class_page
+
+
+def class_page_of(book, grades):
+    grades = list(grades)
+    students = [(row_of(grade), outcomes_of(grade)) for grade in grades]
+    return class_page(book.outline(), students, {grade["student"]: grade for grade in grades}.get, [])
 
 
 def settled(page):

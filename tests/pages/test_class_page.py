@@ -1,24 +1,29 @@
 import re
 import shutil
 import subprocess
-import weakref
 
 import pytest
+from pages.driving import class_page_of
 
-from grader.gradebook import marking
+from grader.gradebook import marking, results
+from grader.gradebook.scoring import outcomes_of, row_of
+from grader.grading import outputs
 from grader.reports import words
 from grader.reports.overview import Tally, class_page
-
-
-class Watched(dict):
-    """A dict that can be weakly referenced."""
 
 
 def crowd(book, **counts):
     for student, count in counts.items():
         final = book.grade(student)
         for number in range(count):
-            yield Watched(final, student=f"{student}{number}", name="", stem=f"{student}{number}")
+            yield dict(final, student=f"{student}{number}", name="", stem=f"{student}{number}")
+
+
+def tally_of(book, grades):
+    tally = Tally(book.outline(), {grade["student"]: grade for grade in grades}.get)
+    for grade in grades:
+        tally.add(row_of(grade), outcomes_of(grade))
+    return tally
 
 
 def test_what_needs_a_person_comes_first(course, visit):
@@ -57,16 +62,12 @@ def test_the_table_sorts_searches_and_filters(course, visit):
     assert sorted(column(2)) == ["cy", "dee", "eli"]
 
 
-def test_a_large_class_is_streamed_and_drawn_a_page_at_a_time(book, visit, tmp_path):
-    alive = []
-
-    def finals():
-        for final in crowd(book, ada=1000, ben=500, dee=500):
-            alive.append(weakref.ref(final))
-            yield final
-        assert sum(reference() is not None for reference in alive) <= 2
-
-    (tmp_path / "class.html").write_text(class_page(book.outline(), finals(), []), encoding="utf-8")
+def test_a_large_class_needs_few_whole_grades_and_is_drawn_a_page_at_a_time(book, visit, tmp_path):
+    grades, read = {one["student"]: one for one in crowd(book, ada=1000, ben=500, dee=500)}, []
+    students = [(row_of(grade), outcomes_of(grade)) for grade in grades.values()]
+    text = class_page(book.outline(), students, lambda student: read.append(student) or grades[student], [])
+    assert len(read) <= 5
+    (tmp_path / "class.html").write_text(text, encoding="utf-8")
     page = visit((tmp_path / "class.html").as_uri())
     assert page.inner_text("#shown") == "The first 100 of 2000"
     page.click("#more")
@@ -84,16 +85,14 @@ def test_a_large_class_is_streamed_and_drawn_a_page_at_a_time(book, visit, tmp_p
     ],
 )
 def test_a_case_is_suspect_when_strong_students_fail_it(book, counts, expected):
-    tally = Tally(book.outline())
-    for final in crowd(book, **counts):
-        tally.add(final)
+    tally = tally_of(book, list(crowd(book, **counts)))
     found = tally.problems["centre"].suspects()
     assert [("secret" in cases, *numbers) for _, cases, *numbers in found] == expected
 
 
 def test_a_withheld_grade_shows_its_cause(book):
     final = {**book.grade("hal"), "status": "withheld", "fault": "checks.py, line 12: <oops>"}
-    page = class_page(book.outline(), [final], [])
+    page = class_page_of(book, [final])
     assert "checks.py, line 12: &lt;oops&gt;" in page and "No one has a score yet." in page
 
 
@@ -119,13 +118,34 @@ def test_a_long_name_does_not_squeeze_the_ids(book, visit):
 
 
 def test_classes_of_none_and_one(book):
-    assert "0 students." in class_page(book.outline(), [], [])
-    assert "Every submission is graded." in class_page(book.outline(), [book.grade("dee")], [])
+    assert "0 students." in class_page_of(book, [])
+    assert "Every submission is graded." in class_page_of(book, [book.grade("dee")])
+
+
+def test_the_stored_outcomes_give_the_page_that_whole_grades_do(book):
+    item = marking.add_rubric_item(book, "why", "Sound", 1)
+    changes = [
+        lambda: marking.set_override(book, "ben", "spread", 0.5, reason="Agreed.", by="Sam", revision=None),
+        lambda: marking.save_mark(book, "ada", "why", marker="Sam", items=[item], revision=None),
+        lambda: marking.edit_rubric_item(book, item, "Sound", 0.5, 1),
+        lambda: marking.decide(book, "", "void", "centre.secret", True, "Sam", "Unfair", revision=None),
+        lambda: marking.decide(book, "cy", "status", "", "dropped", "Sam", "", revision=None),
+        lambda: results.store_result(book, "dee", book.result("ben")),
+    ]
+    pages = {class_page_of(book, book.grades())}
+    for change in changes:
+        change()
+        fresh = class_page_of(book, book.grades())
+        assert class_page(book.outline(), book.outcomes(), book.grade, []) == fresh
+        outputs.write_students(book)
+        assert class_page(book.outline(), book.outcomes(), book.grade, []) == fresh
+        pages.add(fresh)
+    assert len(pages) == 1 + len(changes)
 
 
 def open_page(visit, book, finals):
     path = book.folder / "class.html"
-    path.write_text(class_page(book.outline(), finals, []), encoding="utf-8")
+    path.write_text(class_page_of(book, finals), encoding="utf-8")
     return visit(path.as_uri())
 
 
@@ -210,16 +230,13 @@ def test_flags_moves_overrides_and_students_set_aside(book, visit):
 
 
 def test_a_named_mistake_of_strong_students_is_told_once(book):
-    tally = Tally(book.outline())
-    for final in crowd(book, ben=9):
-        tally.add(final)
+    tally = tally_of(book, list(crowd(book, ben=9)))
     assert tally.problems["spread"].suspects() == [("divides_by_n_minus_1", [], 9, 9)]
 
 
 def test_errors_are_grouped_only_with_the_same_message(book):
-    tally = Tally(book.outline())
-    for name in ("mu", "sigma", "n", "n"):
-        final = book.grade("cy")
+    finals = [book.grade("cy") for _ in range(4)]
+    for final, name in zip(finals, ("mu", "sigma", "n", "n")):
         final["problems"][0].update(mistake=None, digest="same", message=f"NameError: {name}")
-        tally.add(final)
+    tally = tally_of(book, finals)
     assert [(group.text, group.members) for group in tally.outputs.values()] == [("NameError: n", [2, 3])]

@@ -4,12 +4,12 @@ import sys
 
 import pytest
 from classroom import RIGHT, Desk
+from pages.driving import class_page_of
 
 from grader.gradebook import marking, results
 from grader.grading.outputs import refresh, write_students
 from grader.reports.feedback import feedback_page
 from grader.reports.listing import MAX_LINES, listing
-from grader.reports.overview import class_page
 from grader.reports.rendering import opening
 from grader.reports.text import feedback_text
 
@@ -229,7 +229,7 @@ def test_the_line_at_fault_is_marked_in_a_far_helper_or_else_named(book):
     finals = [final, {**final, "problems": [dict(problem), *final["problems"][1:]]}]
     for each in finals:
         each["problems"][0]["mistake"] = None
-    for page in (feedback_page(final), class_page(book.outline(), finals, [])):
+    for page in (feedback_page(final), class_page_of(book, finals)):
         assert re.findall("<mark[^>]*>(.*?)</mark>", page) == ["    while True: pass"]
         assert "cell 9 (under Helpers)" in page
 
