@@ -112,7 +112,6 @@ _JSON_COLUMNS = [
     ("attempts", "details"),
     ("students", "details"),
     ("students", "scored || row"),
-    ("students", "outcomes"),
     ("decisions", "value"),
     ("results", "result"),
 ]
@@ -125,7 +124,10 @@ def _find_damage(db: sqlite3.Connection) -> str | None:
             zlib.decompress(plan)
         except zlib.error:
             return "its plan is damaged"
-    return database.find_zeroed_text(db, _JSON_COLUMNS)
+    # A gradebook is also checked before its upgrade, when it lacks the newer columns.
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    newer = [("students", "outcomes")] if version >= 3 else []
+    return database.find_zeroed_text(db, _JSON_COLUMNS + newer)
 
 
 GRADEBOOK = database.Format(
