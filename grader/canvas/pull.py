@@ -8,9 +8,9 @@ from pathlib import Path
 
 from grader.canvas.connection import CanvasError, Connection, Refusal
 from grader.canvas.course import Attachment, Attempt, CanvasClass, Submission, fetch_class, iso
-from grader.core.files import atomic_write
+from grader.core.files import atomic_write, is_clutter
 from grader.core.terminal import Progress, count, one_line, who
-from grader.engine.archives import file_entry, is_clutter
+from grader.engine.archives import file_entry
 from grader.errors import UsageError
 from grader.platforms.known.canvas_pull import (
     FORMAT,

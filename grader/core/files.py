@@ -1,4 +1,4 @@
-"""Tells which files are code, and writes files."""
+"""Tells which files are code and which are clutter, and writes files."""
 
 import os
 import re
@@ -15,7 +15,18 @@ RECEIPT_SUFFIX = ".receipt"
 PAPER_FOLDER = ".paper/"
 CHOICE_SUFFIX = ".page-choice"  # of the file in which the site keeps which pages answer which question
 CHECKPOINTS = ".ipynb_checkpoints"  # the folder of Jupyter's automatic copies
+_CLUTTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
 WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+
+
+def is_clutter(name: str) -> bool:
+    """Return whether a file or folder of this name was made by a tool, and not by the student."""
+    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
+
+
+def clutter_in(path: str) -> set[str]:
+    """Return the parts of a path that are clutter."""
+    return set(filter(is_clutter, path.split("/")))
 
 
 def is_checkpoint(path: str) -> bool:

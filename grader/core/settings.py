@@ -24,6 +24,7 @@ from pydantic import (
 from grader.core.limits import Limits
 from grader.core.parsing import parse_number, parse_time
 from grader.core.terminal import one_line
+from grader.core.text import read_text
 from grader.errors import UsageError
 
 FORMAT = 1
@@ -205,14 +206,14 @@ def read_yaml(path: Path, model: type[M]) -> M:
     """Read a YAML file into a model. Raise UsageError, naming the file and the fault, if it does not fit."""
     try:
         # Text pasted from a web page has no-break spaces, which YAML does not count as spaces.
-        content = path.read_bytes().replace("\N{NO-BREAK SPACE}".encode(), b" ")
+        content = read_text(path).replace("\N{NO-BREAK SPACE}", " ")
         return model.model_validate(yaml.load(content, _Loader) or {})
     except OSError as error:
         message = f"{path} cannot be read: {error.strerror}"
     except yaml.MarkedYAMLError as error:
         message = _describe_syntax_error(path, error)
     except (yaml.YAMLError, RecursionError):
-        message = f"{path} is not YAML text in UTF-8. Save it again as UTF-8"
+        message = f"{path} is not YAML text. Save it again as plain text"
     except ValidationError as error:
         message = _describe_wrong_value(path, error)
     if not message.endswith("?"):

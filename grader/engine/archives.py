@@ -14,14 +14,13 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from grader.core.files import CHECKPOINTS
+from grader.core.files import CHECKPOINTS, is_clutter
 from grader.core.limits import MEGABYTE
 
 MAX_ENTRIES = 100_000
 MAX_INDEX_BYTES = 32 * MEGABYTE
 MAX_ARCHIVE_BYTES = 200 * MEGABYTE  # of an archive that is held in memory: one inside another, or a tar file
 
-CLUTTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
 ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _TOO_MANY = f"holds more than the limit of {MAX_ENTRIES:,} files"
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError, ValueError, RuntimeError)
@@ -58,11 +57,6 @@ def damage_refused() -> Iterator[None]:
         raise Refused("may not be read by this user") from None
     except _DAMAGE:
         raise Refused("is damaged or incomplete") from None
-
-
-def is_clutter(name: str) -> bool:
-    """Return whether a file or folder of this name was made by a tool, and not by the student."""
-    return name.startswith((".", "~$")) or name.lower() in CLUTTER
 
 
 def list_folder(folder: Path, leave_out: Iterable[Path] = ()) -> Iterator[Entry]:

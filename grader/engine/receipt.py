@@ -16,6 +16,7 @@ from itertools import islice
 from grader.core import hashing
 from grader.core.files import RECEIPT_SUFFIX, is_checkpoint
 from grader.core.result import Excerpt, Files, ProblemResult
+from grader.core.text import as_utf8
 from grader.engine.versions import Versions
 
 FORMAT = 1
@@ -75,6 +76,7 @@ def read(files: Files, names: list[str]) -> dict[str, list[Receipt]]:
 
 def kernel_versions(notebook: bytes) -> Versions:
     """Return the version of Python that Jupyter saved with a notebook, if it saved one."""
+    notebook = as_utf8(notebook)
     match = _KERNEL.match(notebook, max(notebook.rfind(b'"language_info":'), 0))
     if not match:
         return {}
@@ -87,7 +89,7 @@ def _in_file(path: str, content: bytes) -> Iterator[tuple[str, Receipt]]:
         if len(content) <= MAX_BYTES:
             yield from _parsed(content, in_kernel=False)
     elif ".ipynb" in path.lower() and not is_checkpoint(path):
-        yield from _in_outputs(content)
+        yield from _in_outputs(as_utf8(content))
 
 
 def _in_outputs(notebook: bytes) -> Iterator[tuple[str, Receipt]]:

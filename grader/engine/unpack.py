@@ -8,16 +8,24 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, PAPER_FOLDER, RECEIPT_SUFFIX, RESULT_FILE
+from grader.core.files import (
+    CHECKPOINTS,
+    CODE,
+    MAYBE_CODE,
+    PAPER_FOLDER,
+    RECEIPT_SUFFIX,
+    RESULT_FILE,
+    clutter_in,
+)
 from grader.core.layout import MARK_OF_A_COPY
 from grader.core.limits import MEGABYTE
 from grader.core.result import Files
+from grader.core.text import as_utf8
 from grader.engine.archives import (
     ENVIRONMENT_MARKS,
     Entry,
     Refused,
     file_entry,
-    is_clutter,
     list_folder,
     opened,
 )
@@ -117,7 +125,7 @@ class _Walk:
         """Keep the code and data among the entries, and return the fate of each: used, or why it was not."""
         foreign, fates = _foreign_folders(entries), {}
         for name, entry in entries.items():
-            if name.startswith(foreign) or _clutter_in(name):
+            if name.startswith(foreign) or clutter_in(name):
                 fates[name] = _CLUTTER
                 continue
             try:
@@ -231,17 +239,13 @@ class _Walk:
             self.paper.take({f"{name}.pdf": entry})
         if len(self.samples) < 3:
             self.samples[name] = content[:SAMPLE_BYTES]
-        return bool(is_text and _DEFINITION.search(content))
-
-
-def _clutter_in(name: str) -> set[str]:
-    return set(filter(is_clutter, name.split("/")))
+        return bool(is_text and _DEFINITION.search(as_utf8(content)))
 
 
 def _may_be_data(name: str, fate: str) -> bool:
     """Return whether a file that was not taken as code is worth keeping: data, or Jupyter's copy of the work."""
     if fate == _CLUTTER:
-        return _clutter_in(name) == {CHECKPOINTS} and bool(CODE.search(name))
+        return clutter_in(name) == {CHECKPOINTS} and bool(CODE.search(name))
     return fate == _NOT_CODE and not DOCUMENT.search(name)
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from grader.core.terminal import who
+from grader.core.text import read_text
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, backups, record
 from grader.gradebook.book import EVENTS
@@ -159,6 +160,6 @@ def _scores(folder: Path) -> dict[str, str]:
     path = folder / "grades.csv"
     if not path.exists():
         return {}
-    lines = path.read_text(encoding="utf-8", errors="replace").replace("\0", "").splitlines()
+    lines = read_text(path).replace("\0", "").splitlines()
     rows = csv.DictReader(lines)
     return {row["student"]: row["score"] for row in rows if "student" in row and "score" in row}

@@ -3,7 +3,6 @@
 The file is parsed in the sandbox. The labels and the author's `score` stay in the judge.
 """
 
-import codecs
 import csv
 import io
 import math
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from grader.core import hashing, wire
+from grader.core.text import as_text
 from grader.core.values import live
 from grader.judge.base import Arguments, Judge, Trial, Verdict, wrong
 from grader.judge.preview import number
@@ -35,7 +35,7 @@ _MAY_BE_THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 
 def _read_rows(content: bytes) -> list[list[str]]:
     """Return the rows of a table, with its cells as text."""
-    text = content.decode("utf-16" if content.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig")
+    text = as_text(content)
     lines = [line for line in io.StringIO(text, newline=None) if line.strip()]
     if "\0" in text:
         raise ValueError("not text")

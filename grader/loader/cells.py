@@ -4,7 +4,6 @@ Students hand in damaged and very old notebooks, which nbformat would refuse who
 that has the wrong shape, and keeps the rest.
 """
 
-import codecs
 import contextlib
 import importlib.util
 import json
@@ -13,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from grader.core import hashing
+from grader.core.text import as_text, as_utf8
 
 MAX_CODE_CHARACTERS = 1_000_000
 PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -107,19 +107,12 @@ def checksum(content: bytes) -> str:
     return hashing.sha256(content, 12)
 
 
-def as_utf8(content: bytes) -> bytes:
-    """Return text that was saved as UTF-16, as PowerShell saves it, in UTF-8. Return other content as it is."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace").encode()
-    return content
-
-
 def read_cells(content: bytes) -> list[Cell]:
     """Return the cells of a notebook or a script. Raise `Unreadable` if the file is neither."""
     text = _decode(content)
     if _is_notebook(text):
         return _parse_notebook(text).cells
-    # A script may declare its encoding. If that fails we keep UTF-8, where a stray byte costs only its line.
+    # A script may declare its encoding. One that declares none, or a false one, is read like any other text.
     with contextlib.suppress(SyntaxError, ValueError, LookupError):
         text = importlib.util.decode_source(as_utf8(content))
     cells = [Cell("code", _tidy(text), None)]
@@ -155,7 +148,7 @@ def _decode(content: bytes) -> str:
     for signature, description in _SIGNATURES.items():
         if content.startswith(signature):
             raise Unreadable(f"is {description}")
-    text = as_utf8(content).decode("utf-8-sig", errors="replace")
+    text = as_text(content)
     if not text or text.isspace():
         raise Blank("is empty")
     if _WEB_PAGE.match(text):

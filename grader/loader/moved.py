@@ -12,7 +12,8 @@ from collections.abc import Callable, Collection, Iterator
 
 from grader.core.files import CODE
 from grader.core.result import Files
-from grader.loader.cells import Unreadable, as_utf8, read_cells
+from grader.core.text import as_utf8
+from grader.loader.cells import Unreadable, read_cells
 from grader.loader.code_file import CodeFile
 from grader.loader.project import OLD_COPY, Placement, ProjectFile, is_trial, module_name
 from grader.loader.statements import DEFINITIONS, first_line

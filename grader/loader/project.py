@@ -12,13 +12,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
-from importlib.util import decode_source
 from itertools import takewhile
 from typing import TypedDict
 
 from grader.core.files import CHECKPOINTS, CODE, is_checkpoint
 from grader.core.result import Files
-from grader.loader.cells import as_utf8
+from grader.core.text import as_utf8
+from grader.loader.cells import Unreadable, read_cells
 from grader.loader.names import names_of, scan
 from grader.loader.programs import PROGRAM
 from grader.loader.statements import DEFINITIONS, IMPORTS, first_line
@@ -333,9 +333,10 @@ def _added_code(content: bytes, original: bytes) -> str:
     So none of them replaces any of the original's code.
     """
     try:
-        text, body = decode_source(content), ast.parse(content).body
+        text = read_cells(content)[0].text
+        body = ast.parse(text).body
         definitions = {node: names_of(node).binds for node in body if isinstance(node, _MAY_BE_ADDED)}
-    except (SyntaxError, ValueError):
+    except (SyntaxError, ValueError, IndexError, Unreadable):
         return ""
     used = scan(compile(original, "<supplied>", "exec", dont_inherit=True))
     taken = used.binds | used.reads

@@ -5,18 +5,18 @@ the file that an import means (`module`).
 """
 
 import posixpath
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 
-from grader.core.files import CODE, MAYBE_CODE, RECEIPT_SUFFIX, is_checkpoint
+from grader.core.files import CHECKPOINTS, CODE, MAYBE_CODE, RECEIPT_SUFFIX, clutter_in, is_checkpoint
 from grader.core.result import Files
+from grader.core.text import as_text, as_utf8
 from grader.loader import noop_modules
 from grader.loader.cell_files import with_files_run, written_by_cells
-from grader.loader.cells import Blank, Cell, JsonObject, Unreadable, as_utf8, read_cells
+from grader.loader.cells import Blank, Cell, JsonObject, Unreadable, read_cells
 from grader.loader.code_file import CodeFile
 from grader.loader.forbidden import forbidden_part, mark_uses
 from grader.loader.moved import MovedAnswers
@@ -34,7 +34,6 @@ from grader.loader.result_files import find_result_files
 from grader.loader.state import FILES, MODULES, State
 from grader.loader.statements import Source
 
-_CLUTTER = re.compile(r"(^|/)(__MACOSX/|__pycache__/|\._)")  # left in files that were not unpacked
 _MAX_UNLIKELY_FILES = 20  # that are parsed when no file names a problem
 
 
@@ -86,7 +85,7 @@ class Submission:
 
     def __init__(self, files: Files, spec: LoaderSpec) -> None:
         self.spec = spec
-        files = {path: content for path, content in files.items() if not _CLUTTER.search(path)}
+        files = {path: content for path, content in files.items() if clutter_in(path) <= {CHECKPOINTS}}
         self.placement = place(files, spec.project, spec.supplied)
         self.files = self.placement.files
         self._read_files()
@@ -265,7 +264,7 @@ class Submission:
         """Return the code in a file, and the name that it has in tracebacks."""
         file = self._read(path)
         if not file:
-            return (self.files.get(path) or self.spec.supplied.get(path, b"")).decode(errors="replace"), path
+            return as_text(self.files.get(path) or self.spec.supplied.get(path, b"")), path
         sources = {
             statement.source.filename for statement in file.statements if statement.source.file == path
         }

@@ -8,13 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from grader.core.files import CODE
+from grader.core.files import CODE, is_clutter
 from grader.engine.archives import (
     Entry,
     Refused,
     damage_refused,
     file_entry,
-    is_clutter,
     list_folder,
     list_zip,
 )

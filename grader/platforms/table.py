@@ -5,6 +5,7 @@ It may have any common separator, a title above its header, empty rows, and a la
 
 import csv
 import io
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
@@ -15,6 +16,7 @@ from typing import NamedTuple
 
 from grader.core.limits import MEGABYTE
 from grader.core.terminal import one_line
+from grader.core.text import as_text
 from grader.errors import UsageError
 
 MAX_TABLE_BYTES = 50 * MEGABYTE
@@ -156,19 +158,13 @@ def _read_csv(path: Path, data: bytes, is_heading: IsHeading) -> Table | None:
 
 def _decode(path: Path, data: bytes) -> tuple[str, str]:
     """Return a file's text, and the encoding in which to write it back."""
-    from bs4 import UnicodeDammit
-
-    # A byte order mark decides. Without one, the first of these that fits is used.
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup
-    if text is None or "\0" in text.rstrip("\0") or text.startswith("%PDF"):
+    text = as_text(data)
+    if "\0" in text.rstrip("\0") or text.startswith("%PDF"):
         raise UsageError(
             f"{path} holds bytes that are not text, and is not an .xlsx workbook."
             " Save it again as .xlsx with no password, or as CSV in UTF-8."
         )
-    if (decoded.original_encoding or "").startswith("utf-16"):
-        return text, "utf-16"
-    return text, "utf-8-sig" if data.startswith(b"\xef\xbb\xbf") else "utf-8"
+    return text, json.detect_encoding(data)
 
 
 def _csv_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader.core.result import Excerpt, ProblemResult
+from grader.core.text import as_plain_text
 from grader.engine.plan import Plan
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, record, results
@@ -118,17 +119,15 @@ class _CourseCode:
         if stored := results.stored_plan(book, book.metadata("fingerprint") or ""):
             plan = Plan.loads(stored)
             self.mistakes = {(problem.name, name) for problem in plan.problems for name in problem.hints}
-            self._reference = "\n".join(_text(plan.reference.get(path, b"")) for path in plan.answer_files)
+            self._reference = "\n".join(
+                as_plain_text(plan.reference.get(path, b"")) for path in plan.answer_files
+            )
             modules = [content for name, content in plan.supplied.items() if name.endswith(".py")]
-            self._supplied = "\n".join(map(_text, modules))
+            self._supplied = "\n".join(map(as_plain_text, modules))
 
     def includes(self, helper: str) -> bool:
         """Say whether a helper is from a supplied module, or is one of the hand-out's constants."""
         return helper in self._supplied or bool(_CONSTANT.match(helper) and helper in self._reference)
-
-
-def _text(content: bytes) -> str:
-    return content.decode(errors="replace").replace("\r", "")
 
 
 def _answers(problems: list[ProblemResult], course: _CourseCode) -> dict[str, ComparedAnswer]:

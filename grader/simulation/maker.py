@@ -18,6 +18,7 @@ from grader.author.release.notebook import answer_cell, stub_notebook, stub_scri
 from grader.author.stubs import bound_names, top_name
 from grader.author.verify.mutation import mutants_of
 from grader.core.result import Files
+from grader.core.text import as_plain_text
 from grader.engine.plan import SINGLE_REFERENCE
 from grader.loader.cells import JsonObject
 from grader.loader.project import WRITTEN_ANSWERS
@@ -85,9 +86,7 @@ class Maker:
         self._wrong_programs = [source for program in programs for source in program.wrong_sources().values()]
         self._is_program = bool(programs)
         self.problems = [problem for problem in self.problems if problem not in programs]
-        styles = [
-            _split(source.decode("utf-8-sig")) for source in [assignment.reference[path], *sources.values()]
-        ]
+        styles = [_split(as_plain_text(source)) for source in [assignment.reference[path], *sources.values()]]
         self.styles = list(filter(self._answers_all, styles))
 
     def _answers_all(self, style: Code) -> bool:

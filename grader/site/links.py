@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from grader.core.files import atomic_write
 from grader.core.terminal import count, one_line, who
+from grader.core.text import read_text
 from grader.errors import UsageError
 from grader.gradebook import backups
 from grader.gradebook.database import PRIVATE_FILE
@@ -190,7 +191,7 @@ def _secrets_in(out: Path) -> list[str]:
     """Return the secrets in an earlier file of links. Any other file is refused, so that it is not overwritten."""
     if not out.exists():
         return []
-    text = out.read_text(encoding="utf-8-sig", errors="replace")
+    text = read_text(out)
     found = _SECRET.findall(text)
     if text.strip() and not found and next(csv.reader(io.StringIO(text[:1000].replace("\0", "")))) != COLUMNS:
         raise UsageError(f"{out} exists and is not a file of links. Give --out a new file.")

@@ -11,6 +11,7 @@ from itertools import islice
 from os.path import isfile  # Unlike `Path.is_file`, it takes a string that is too long to be a name.
 from pathlib import Path
 
+from grader.core.files import clutter_in
 from grader.core.result import Files
 from grader.loader.cells import Unreadable, read_cells
 from grader.loader.repair import parse_cell
@@ -18,9 +19,7 @@ from grader.loader.repair import parse_cell
 MAX_FILES = 400
 _MAX_PATH_LENGTH = 200
 
-_NEVER_TAKEN = re.compile(
-    r"(^|/)(\.|__pycache__/|site-packages/)|\.(ipynb|receipt|partial)$|-submission\.zip$"
-)
+_NEVER_TAKEN = re.compile(r"\.(ipynb|receipt|partial)$|-submission\.zip$")
 # Functions that write the path that they are given, or do not open it at all.
 _DOES_NOT_READ = re.compile(
     r"save|savez.*|savetxt|savefig|imsave|to_(csv|json|pickle)|tofile|write_(text|bytes)|dump|FileHandler|basicConfig"
@@ -47,7 +46,13 @@ def named_files(work: Files, folder: Path, is_supplied: Callable[[str], bool]) -
             continue
         for path in (*_imported_files("\n".join(cells), folder, package), *_data_files(cells, folder)):
             name = path.relative_to(folder).as_posix()
-            if name in found or name in work or _NEVER_TAKEN.search(name) or is_supplied(name):
+            if (
+                name in found
+                or name in work
+                or clutter_in(name)
+                or _NEVER_TAKEN.search(name)
+                or is_supplied(name)
+            ):
                 continue
             found[name] = path
             if path.suffix == ".py":

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from grader.core.files import clutter_in
 from grader.core.result import Files
-from grader.engine.archives import Entry, file_entry, is_clutter
+from grader.engine.archives import Entry, file_entry
 from grader.engine.paper_files import PAPER, PaperFinder, questions_named
 
 
@@ -21,7 +22,7 @@ def with_paper(
     finder, entries = PaperFinder(questions), dict[str, Entry]()
     for path in [*folder.glob("*"), *folder.glob("*/*")]:
         name = path.relative_to(folder).as_posix()
-        if not finder.may_be_paper(name) or is_supplied(name) or any(map(is_clutter, name.split("/"))):
+        if not finder.may_be_paper(name) or is_supplied(name) or clutter_in(name):
             continue
         if path.is_file() and (is_home or name in files or questions_named(name, questions)):
             entries[name] = file_entry(path)

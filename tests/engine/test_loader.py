@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from workshop import CELLS, RIGHT, STUBS, as_files, notebook, scores
@@ -68,5 +69,10 @@ def test_rubbish_never_breaks_the_loader(plan, content):
     assert is_analysed(plan, {"ps1.ipynb": content})
 
 
-def test_a_script_in_utf_16_is_read(grade_quickly):
-    assert scores(grade_quickly({"answers.py": RIGHT.encode("utf-16")})) == [2, 2, 2]
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_code_means_the_same_however_it_is_saved(grade_quickly, encoding):
+    code = RIGHT.replace("np.sum(x) /", "np.sum(x) * ('é “€”' == '\\xe9 \\u201c\\u20ac\\u201d') /")
+    assert code != RIGHT
+    notebook = json.dumps({"cells": [{"cell_type": "code", "source": code}]}, ensure_ascii=False)
+    for name, text in ("answers.py", code), ("answers.ipynb", notebook):
+        assert scores(grade_quickly({name: text.encode(encoding)})) == [2, 2, 2]

@@ -107,6 +107,8 @@ def graded(engine, file, content):
         ("prices.csv", saved(np.savetxt, np.c_[IDS, TARGETS], header="id,price"), 2),
         ("prices.csv", table(range(40), IDS, TARGETS, head=",House,y") + ",,\n", 2),
         ("prices.csv", table(IDS, TARGETS, between="\t").encode("utf-16"), 2),
+        ("prices.csv", ("\ufeff" + table(IDS, TARGETS)).encode("utf-16-be"), 2),
+        ("prices.csv", table(IDS, TARGETS, head="id,price in €").encode("cp1252"), 2),
         ("classes.csv", table(with_commas(LABELS * 1.0), head="guess"), 3),
         ("classes.csv", table(range(1, 41), LABELS), 3),
         ("classes.csv.csv", table(LABELS), 3),

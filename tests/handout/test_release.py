@@ -74,13 +74,20 @@ def test_the_documented_prose_places_problems_and_cells(toy):
         (b"Hello.\n\n### `sprad`", "line 3: sprad is not a problem"),
         (b"### `spread`\n### `spread`", "line 2: .* two headings"),
         (b"### `why_centre`\nThink.", "taken for the student's answer"),
-        ("Café".encode("cp1252"), "not UTF-8"),
     ],
 )
 def test_faulty_prose_is_named(toy, prose, message):
     (toy.folder / "handout.md").write_bytes(prose)
     with pytest.raises(UsageError, match=message):
         handout_files(toy)
+
+
+def test_prose_gives_the_same_handout_however_it_is_saved(toy):
+    def handout(encoding):
+        (toy.folder / "handout.md").write_bytes("A “café”.\r\n\r\n### `spread`\r\nDo it.".encode(encoding))
+        return {name: content for name, content in handout_files(toy).items() if name.endswith(".ipynb")}
+
+    assert handout("utf-8") == handout("utf-8-sig") == handout("utf-16") == handout("cp1252") != {}
 
 
 def test_a_second_release_changes_nothing(toy):

@@ -6,6 +6,7 @@ import pytest
 from importing.sources import write
 
 from grader.errors import UsageError
+from grader.notebooks.authoring.notebook import module_stubs
 from grader.platforms.download import open_download
 
 
@@ -71,3 +72,10 @@ def test_the_exchange(tmp_path):
 def test_a_time_that_cannot_be_read_is_named(tmp_path):
     with pytest.raises(UsageError, match=r"bo/ps1/timestamp.txt: 'soon' is not a date"):
         attempts(write(tmp_path, TREE | {"submitted/bo/ps1/timestamp.txt": "soon"}))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_modules_solution_is_taken_out_however_it_is_saved(encoding):
+    code = "def café():\r\n    ### BEGIN SOLUTION\r\n    return 4217\r\n    ### END SOLUTION\r\n"
+    stub = module_stubs({"tools.py": code.encode(encoding)})["tools.py"]
+    assert stub.startswith("def café():\n") and "4217" not in stub

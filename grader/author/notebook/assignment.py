@@ -23,6 +23,7 @@ from grader.author.stubs import Stubs
 from grader.core.files import atomic_write
 from grader.core.result import Files
 from grader.core.settings import SETTINGS_FORMAT, PositiveFloat, Settings, WrittenSettings, read_yaml
+from grader.core.text import read_text
 from grader.engine.plan import Plan, digest
 from grader.errors import UsageError
 from grader.sandbox.host.libraries import package_name
@@ -230,7 +231,7 @@ class NotebookAssignment(Assignment):
             )
         self.settings.seed = secrets.token_hex(16)
         yield lines
-        text = path.read_text("utf-8-sig").rstrip() + "\n" if path.exists() else _NEW_SETTINGS
+        text = read_text(path).rstrip() + "\n" if path.exists() else _NEW_SETTINGS
         with atomic_write(path) as partial:
             without_empty_seed = re.sub(r"(?im)^seed\s*:.*\n", "", text)
             partial.write_text(without_empty_seed + _SEED_LINES.format(self.settings.seed), "utf-8")

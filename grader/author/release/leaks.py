@@ -14,6 +14,7 @@ from grader.author.course import Assignment, form_of
 from grader.author.regions import Region, SolutionRegions
 from grader.author.stubs import source_of
 from grader.core.result import Files
+from grader.core.text import as_plain_text, as_text, read_text
 from grader.engine.plan import Plan
 from grader.errors import AuthorError
 from grader.loader.statements import DEFINITIONS, IMPORTS, is_bare_constant
@@ -87,7 +88,7 @@ def _secret_code(assignment: Assignment, plan: Plan) -> Iterator[_Secret]:
     solutions = {*filter(Path.exists, references), *folder.glob("alternatives/**/*.py")}
     paths = {*solutions, *folder.glob("*.py"), *assignment.check_modules().values()}
     for path in sorted(paths):
-        lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+        lines = read_text(path).split("\n")
         tree, is_reference = ast.parse(path.read_bytes(), path), path in references
         regions = SolutionRegions(lines if is_reference else [], str(path))
         for region in regions.regions:
@@ -113,7 +114,7 @@ def _secret_code(assignment: Assignment, plan: Plan) -> Iterator[_Secret]:
 def _secret_programs(assignment: Assignment, paths: list[str]) -> Iterator[_Secret]:
     """Yield the code of each program that stands outside its functions."""
     for path in paths:
-        lines = assignment.reference[path].decode("utf-8-sig", errors="replace").split("\n")
+        lines = as_plain_text(assignment.reference[path]).split("\n")
         tree = ast.parse(assignment.reference[path])
         own = [
             node
@@ -201,7 +202,7 @@ def _declared_name(call: ast.Call) -> str:
 
 def _text_of(name: str, content: bytes) -> str:
     """Return a file's text. JSON is decoded, since its escapes would hide a copy."""
-    text = content.decode(errors="replace")
+    text = as_text(content)
     if not name.endswith((".json", ".ipynb")):
         return text
     try:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from markdown_it import MarkdownIt
 
+from grader.core.text import read_text
 from grader.engine.plan import Plan
 from grader.errors import UsageError
 
@@ -138,10 +139,8 @@ def _sections(path: Path) -> list[_Section]:
 
 
 def _read(path: Path) -> str:
-    """Return the file's text, or "" if it is missing. Raise UsageError if it is not UTF-8."""
+    """Return the file's text, or "" if it is missing."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return read_text(path)
     except FileNotFoundError:
         return ""
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

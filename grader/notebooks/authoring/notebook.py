@@ -9,6 +9,7 @@ from pathlib import Path
 
 from grader.author.regions import SOLUTION, Markers, Region, comment_markers, find_regions
 from grader.core.result import Files
+from grader.core.text import as_plain_text
 from grader.errors import LocatedError, UsageError
 from grader.loader.cells import Notebook, Unreadable, read_whole_notebook
 from grader.notebooks.guest.matching import Given, label_of
@@ -84,7 +85,7 @@ def module_stubs(files: Files) -> dict[str, str]:
     for path, content in files.items():
         if not path.endswith(".py"):
             continue
-        text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        text = as_plain_text(content)
         if _has_markers(text):
             stubs[path] = without_solutions(text, path)
     return stubs

@@ -15,6 +15,7 @@ from pathlib import Path
 from grader.author.course import Assignment, Course
 from grader.author.release.handout import handout_files, write_handout
 from grader.author.scaffold import require_free_name
+from grader.core.text import as_text
 from grader.engine import Engine
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT
 from grader.errors import UsageError
@@ -211,7 +212,7 @@ def _code_of(described: Description) -> str:
     files = described.all_files
     cells = [cell for notebook in described.notebooks for cell in notebook.reference if cell.is_code]
     texts = [cell.text for cell in cells] + [test.code for test in described.tests]
-    texts += [files[name].decode(errors="replace") for name in files if name.endswith(".py")]
+    texts += [as_text(files[name]) for name in files if name.endswith(".py")]
     return "\n".join(texts)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from grader.core.text import read_text
 from grader.errors import UsageError
 from grader.notebooks.authoring.notebook import HAS_SOLUTION, files_in, without_ignored, without_solutions
 from grader.notebooks.importers.description import (
@@ -99,7 +100,7 @@ def _assignment_config(cells: list[SourceCell], path: Path) -> Json:
             file = path.parent / str(shared)
             if not file.is_file():
                 raise UsageError(f"{cell.where} names the config_file {shared}, which is missing.")
-            config |= config_in(file.read_text("utf-8-sig", errors="replace"), str(file))
+            config |= config_in(read_text(file), str(file))
         config |= own
     return config
 
@@ -306,7 +307,7 @@ def _problems(path: Path, stored_tests: Json) -> dict[str, ImportedProblem]:
         for name, test in stored_tests.items()
     ]
     for file in sorted(path.parent.glob("tests/[!_]*.py")):
-        found.append(stored_problem(file.read_text("utf-8-sig", "replace"), f"tests/{file.name}"))
+        found.append(stored_problem(read_text(file), f"tests/{file.name}"))
     return {problem.name: problem for problem in found if problem.tests}
 
 

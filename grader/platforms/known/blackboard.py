@@ -6,6 +6,7 @@ from collections.abc import Container
 from datetime import datetime
 
 from grader.core.limits import MEGABYTE
+from grader.core.text import as_text
 from grader.engine.archives import Entry, Refused
 from grader.platforms.base import Claim, GradebookPlatform, Listing, Sender
 from grader.platforms.exports.sheets import (
@@ -98,7 +99,7 @@ def _guess_sender(prefix: str, title: str, known_ids: Container[str]) -> Sender:
 def _text_of(entry: Entry) -> str:
     """Return the text of a small file, or "" if it cannot be read."""
     try:
-        return entry.read(MEGABYTE).decode("utf-8-sig", errors="replace")
+        return as_text(entry.read(MEGABYTE))
     except Refused:
         return ""
 

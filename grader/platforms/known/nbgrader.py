@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from grader.core.limits import MEGABYTE
 from grader.core.parsing import parse_time
+from grader.core.text import as_text
 from grader.engine.archives import Entry, Refused
 from grader.errors import UsageError
 from grader.platforms.base import NOT_WORK, Claim, Listing, Platform, Sender
@@ -97,7 +98,7 @@ def _time_in(stamp: Entry | None) -> str | None:
     if stamp is None:
         return None
     try:
-        text = stamp.read(MEGABYTE).decode("utf-8-sig", errors="replace")
+        text = as_text(stamp.read(MEGABYTE))
     except Refused as cause:
         raise UsageError(f"{stamp.path} {cause}.") from None
     return _time(text[:200], stamp.path)
