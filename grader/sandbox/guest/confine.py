@@ -11,6 +11,9 @@ from grader.errors import UsageError
 from grader.sandbox.host.folder import MAX_BYTES
 from grader.sandbox.protocol import Canaries, Setup
 
+if sys.platform != "win32":
+    import resource
+
 _FIRST_SPARE_UID = 61_000
 _MAX_OPEN_FILES = 256
 _ROOM_TO_READ = 2 << 30  # for the largest notebooks, whose saved outputs are not charged to the student
@@ -27,8 +30,6 @@ def confine(setup: Setup, folder: str, keep: int) -> Callable[[], None]:
         os.dup2(null, standard)
     if sys.platform == "win32":
         return lambda: None
-    import resource
-
     os.closerange(3, keep)
     os.closerange(keep + 1, 1 << 16)
     _set_limit(resource.RLIMIT_CORE, 1)  # unlike 0, this also stops a dump into a pipe
@@ -66,8 +67,6 @@ def _set_limit(kind: int, value: int | None, option: str = "", least: float = 0)
 
     Raise UsageError if the shell's own limit is below `least`, since it would pass for the assignment's.
     """
-    import resource
-
     hard = resource.getrlimit(kind)[1]
     if hard != resource.RLIM_INFINITY:
         if hard < least:
