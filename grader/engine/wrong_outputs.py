@@ -21,6 +21,8 @@ from grader.judge.transcript import Transcript, is_exchange
 
 _BITS = 26  # of each number that count, which is nearly 8 digits
 _BITS_IN_SINGLE_PRECISION = 12
+_BITS_IN_A_FLOAT = 53
+_NAN = 2**62  # stands for each of NaN's many bit patterns; no rounded number is as large
 _NOISE = 1e-12  # An entry that is this much smaller than the largest counts as 0.
 _TINY = 1e-9
 _ROUND_UP_FROM = 0.618  # Exact results often lie at a half, where a rounding error would decide.
@@ -104,14 +106,15 @@ class _Output:
         value = _judged_value(seen)
         flat = _Flattened(value)
         entries = flat.entries()
-        largest = _largest(entries)
+        largest = scale = _largest(entries)
         if largest < _TINY:  # Only the expected value tells a small result from a rounding error.
-            largest = max(largest, _largest(_Flattened(seen.trial.expected).entries()))
-        rounded = _rounded(entries, flat.bits, largest * _NOISE)
-        self.digest = hashlib.sha256(ascii(flat.layout).encode() + rounded).hexdigest()
+            scale = max(largest, _largest(_Flattened(seen.trial.expected).entries()))
+        digest = hashlib.sha256(ascii(flat.layout).encode())
+        digest.update(_rounded(entries, flat.bits, scale * _NOISE).data)
+        self.digest = digest.hexdigest()
         self.is_partial = flat.is_partial
         # A blank is None, empty, or has no numbers but 0, NaN and infinities.
-        self.is_blank = flat.layout in _EMPTY_LAYOUTS or (entries.size > 0 and not _largest(entries))
+        self.is_blank = flat.layout in _EMPTY_LAYOUTS or (entries.size > 0 and not largest)
         # An imported test such as `assert is_sorted(x)` shows only that it failed.
         self.is_bare_verdict = seen.verdict.failure_kind == "property" and type(value) is bool
 
@@ -170,14 +173,15 @@ class _Flattened:
 
 
 def _largest(entries: np.ndarray) -> float:
-    return float(np.abs(entries).max(initial=0, where=np.isfinite(entries)))
+    """Return the size of the largest finite entry, or 0 if there is none."""
+    return float(np.abs(entries[np.isfinite(entries)]).max(initial=0))
 
 
-def _rounded(entries: np.ndarray, bits: int, noise: float) -> bytes:
-    """Return the entries as bytes, each rounded to that many significant bits."""
-    with np.errstate(all="ignore"):
-        fractions, exponents = np.frexp(entries)
-        rounded = np.ldexp(np.floor(fractions * 2**bits + (1 - _ROUND_UP_FROM)), exponents - bits)
+def _rounded(entries: np.ndarray, bits: int, noise: float) -> np.ndarray:
+    """Return an integer for each entry, which is the same for entries that agree in that many significant bits."""
+    # A float's last bits are its least significant, so rounding it is rounding its bit pattern.
+    dropped = _BITS_IN_A_FLOAT - bits
+    rounded = (entries.view(np.int64) + int((1 - _ROUND_UP_FROM) * 2**dropped)) >> dropped
     rounded[np.abs(entries) <= noise] = 0
-    rounded[np.isnan(entries)] = np.nan  # NaN has many bit patterns.
-    return rounded.tobytes()
+    rounded[np.isnan(entries)] = _NAN
+    return rounded
