@@ -267,11 +267,19 @@ class _WatchedArguments:
 
     def modified(self) -> list[int]:
         """Return the positions of the changed arguments. Most calls change none, which is quick to see."""
-        given = self.request["arguments"]
-        if not self._library_values and self._before == self._outline(given) and self._same_bytes():
+        if self._is_untouched():
             return []
-        pristine = wire.decode(self._original, [])["arguments"]
+        given, pristine = self.request["arguments"], wire.decode(self._original, [])["arguments"]
         return [index for index, value in enumerate(given) if not is_unchanged(value, pristine[index])]
+
+    def _is_untouched(self) -> bool:
+        """Return whether the whole request is exactly as it came."""
+        if not self._library_values:
+            return self._before == self._outline(self.request["arguments"]) and self._same_bytes()
+        try:
+            return wire.encode(self.request) == self._original[:]
+        except wire.WireError:  # the call has put something other than data into an argument
+            return False
 
     def _outline(self, value: Any) -> object:
         """Return a summary that changes when a container gains, loses or swaps an item, or an array its shape."""
