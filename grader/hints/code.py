@@ -97,6 +97,14 @@ class Code:
         return any(value and not _gives_none(value) for value in returned)
 
     @property
+    def is_placeholder(self) -> bool:
+        """Whether the answer has parameters but its body names no variable, as with a bare `return 0`."""
+        if self.answer is None or not self.parameters:
+            return False
+        nodes = (node for statement in self.answer.body for node in ast.walk(statement))
+        return not any(isinstance(node, ast.Name) for node in nodes)
+
+    @property
     def can_fall_off_its_end(self) -> bool:
         """Whether some path through the answer plainly ends without a `return` or a `raise`."""
         return self.answer is not None and _can_fall_through(self.answer.body)

@@ -88,8 +88,9 @@ def _search(evidence: Evidence, proposals: Proposals) -> Hint | None:
     rerunner, code = evidence.rerunner, evidence.code
     if rerunner is None or rerunner.budget <= _KEPT_FOR_CONFIRMING or not any(call.failed for call in calls):
         return None
-    # If it calls another failed problem, the fault is more likely there.
-    if code.answer is None or evidence.faulty & code.names:
+    if code.answer is None or code.is_placeholder:  # there is no work to correct
+        return None
+    if evidence.faulty & code.names:  # it calls another failed problem, and the fault is more likely there
         return None
     return _Search(evidence, rerunner, calls).find(proposals)
 
