@@ -14,9 +14,9 @@ from typing import Any
 from grader.author import problem
 from grader.author.course import Assignment
 from grader.author.importing import OwnModules, Workspace
-from grader.author.problem import Problem, callees_first
+from grader.author.problem import Problem
 from grader.author.program import Program
-from grader.author.reference import Reference
+from grader.author.reference import Reference, callees_first
 from grader.author.short import finish_snapshots
 from grader.author.trained import Trained
 from grader.errors import AuthorError, LocatedError, UsageError

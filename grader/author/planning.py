@@ -1,17 +1,14 @@
 """Runs the reference and the known mistakes once, to make a plan."""
 
-import contextlib
 import inspect
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from grader.author.checks import Checks, blame, load_checks
 from grader.author.course import Assignment, form_of
-from grader.author.importing import in_fresh_folder
 from grader.author.objects.arguments import classes_in
+from grader.author.planned import PlannedProblem, draws_numbers
 from grader.author.problem import CaseSpec, Problem
 from grader.author.project import project_files, supplied_files
 from grader.author.short import sets_of_arguments
@@ -19,10 +16,9 @@ from grader.author.shortcuts import mend_cases, refuse_reward_for_nothing
 from grader.author.stubs import Stubs
 from grader.author.trials import TrialMaker, plain_arguments
 from grader.core import wire
-from grader.core.limits import MEGABYTE, Limits
+from grader.core.limits import MEGABYTE
 from grader.core.values.base import Keep
 from grader.engine.plan import Case, Plan, PlannedTrial, ProblemPlan, as_data, digest, engine_fingerprint
-from grader.engine.problem_run import Observation, ProblemRun
 from grader.engine.reporting import authors_pictures
 from grader.errors import AuthorError
 from grader.judge.base import Judge
@@ -30,12 +26,10 @@ from grader.judge.close import Close
 from grader.judge.printed import Output
 from grader.judge.result_forms import describe_form
 from grader.judge.transcript import is_exchange
-from grader.loader.classes import attach, owners
+from grader.loader.classes import owners
 from grader.loader.kinds import KINDS
 from grader.sandbox.guest.calling import declared_names
 from grader.sandbox.guest.randomness import repeatably
-from grader.sandbox.guest.runner import Runner
-from grader.sandbox.host.session import LocalSession
 from grader.sandbox.packing import pack
 from grader.sandbox.protocol import CallOptions
 from grader.student.own_files import named_files
@@ -59,28 +53,6 @@ def plan_from_checks(assignment: Assignment, public_only: bool = False, checks: 
         return Planner(assignment, public_only, checks).plan()
 
 
-def draws_numbers(case: Case) -> bool:
-    """Return whether an answer is expected to draw random numbers in this case, from seeds that can be changed."""
-    if case.is_property:
-        return False
-    return case.judge.by_chance or any(wire.Seed in map(type, t.arguments.values()) for t in case.trials)
-
-
-@contextlib.contextmanager
-def _on_its_class(problem: ProblemPlan, answers: dict[str, object]) -> Iterator[None]:
-    """Put a method's answer on its class inside the block, so that the object's other methods call it too."""
-    owner, _, method = problem.local_name.partition(".")
-    if not method:
-        yield
-        return
-    right = vars(answers[owner])[method]
-    attach({owner: answers[owner], problem.local_name: answers[problem.name]}, problem.local_name)
-    try:
-        yield
-    finally:
-        setattr(answers[owner], method, right)
-
-
 def _reference_files(assignment: Assignment, plan: Plan) -> dict[str, bytes]:
     """Return the reference as a submission, with the modules beside it that it imports."""
     files = {path: content for path, content in assignment.reference.items() if path not in plan.supplied}
@@ -96,44 +68,6 @@ def _add_fingerprints(plan: Plan) -> None:
         problem.fingerprint = digest(shared, as_data(problem))
     fingerprints = [problem.fingerprint for problem in plan.problems]
     plan.fingerprint = digest(fingerprints, as_data(plan.written), plan.reference)
-
-
-@dataclass
-class PlannedProblem:
-    """A problem's plan for one seed, with the runs that it was made from."""
-
-    declared: Problem
-    plan: ProblemPlan
-    checks: Checks
-    limits: Limits
-    # What each mistake gave, by its name, and what the reference gave, under None.
-    seen: dict[str | None, list[Observation]] = field(default_factory=dict)
-
-    def run(self, answer: object, cases: list[Case], known: Sequence[Observation] = ()) -> ProblemRun:
-        """Run one of the author's own answers, right or wrong, on these cases in this process.
-
-        `known` has what the same answer gave on some of the cases. Those are not run again.
-        """
-        name, limits = self.plan.name, self.limits
-        answers = self.checks.answers | {name: answer}
-        done = {seen.case.name for seen in known}
-        rest = replace(self.plan, cases=[case for case in cases if case.name not in done])
-        run = ProblemRun(rest, LocalSession(Runner(answers, limits.output_mb * MEGABYTE)), limits.cpu_seconds)
-        if rest.cases:
-            with (
-                self.checks.workspace.entered(),
-                in_fresh_folder(),
-                warnings.catch_warnings(),
-                repeatably(),
-                _on_its_class(self.plan, answers),
-            ):
-                warnings.simplefilter("ignore")  # Mistakes are meant to go wrong.
-                run.run(public=True).run(public=False)
-        # A hint may depend on the order, so it must be that of a whole run.
-        order = {case.name: (not case.public, case.is_property, index) for index, case in enumerate(cases)}
-        run.observations = sorted([*known, *run.observations], key=lambda seen: order[seen.case.name])
-        run.problem = replace(self.plan, cases=cases)
-        return run
 
 
 class Planner:

@@ -4,17 +4,17 @@ import inspect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from types import FrameType, ModuleType
+from types import FrameType
 from typing import Any, TypeVar
 
-from grader.author.reference import Reference
+from grader.author.reference import Reference, callees_first
 from grader.author.short import Function, case_function, is_drawn, mistake_function, repeated, snapshot
+from grader.author.titles import first_paragraph, first_sentence
 from grader.engine.plan import SINGLE_REFERENCE, Details
 from grader.judge.base import Judge
 from grader.judge.close import Close
 from grader.loader.classes import getter
 from grader.loader.kinds import KINDS
-from grader.loader.names import scan
 
 F = TypeVar("F", bound=Function)
 P = TypeVar("P", bound="Problem")
@@ -93,12 +93,6 @@ def _draws_for(judge: Judge) -> int:
     return 1 if judge.by_chance else DRAWS
 
 
-def first_paragraph(docstring: str | None, fallback: str) -> str:
-    """Return a docstring's first paragraph on one line, or else `fallback`."""
-    first_paragraph = inspect.cleandoc(docstring or "").split("\n\n")[0]
-    return " ".join((first_paragraph or fallback).split())
-
-
 def checked_name(name: object) -> str:
     """Return the name of a case or a mistake. Raise ValueError if it cannot be one."""
     if not (isinstance(name, str) and name.isprintable() and name.split() == [name]):
@@ -126,27 +120,6 @@ def _title_and_maker(details: tuple[object, ...]) -> tuple[str, object]:
     return title, rest[0] if rest else None
 
 
-def callees_first(owner: type | ModuleType) -> list[str]:
-    """Return the members of a class or a module in order, but each after those that it uses.
-
-    Credit is carried forward only from an earlier problem, so a method must come after the methods that it calls.
-    """
-    order: list[str] = []
-
-    def visit(name: str, callers: set[str]) -> None:
-        code = getattr(inspect.unwrap(getter(getattr(owner, name, None))), "__code__", None)
-        if code and name not in order:
-            used = scan(code).mentions - callers
-            for other in vars(owner):
-                if other in used:
-                    visit(other, callers | {other})
-        order.append(name)
-
-    for name in vars(owner):
-        visit(name, {name})
-    return order
-
-
 def _kind_and_name(reference: Function) -> tuple[str, str]:
     """Return what kind of problem this is, and its name, such as "Stack.push" for a method."""
     if isinstance(reference, type):
@@ -171,7 +144,7 @@ class Problem:
         kind, name = _kind_and_name(reference)
         if name == "<lambda>":
             raise ValueError("students cannot be given a lambda to fill in: write this function with def")
-        self._declare(name, kind, first_paragraph(reference.__doc__, name), judge)
+        self._declare(name, kind, first_sentence(reference.__doc__) or name, judge)
         self._reference = self.__wrapped__ = reference
         self._find_file(getattr(reference, "__module__", ""))
 
@@ -404,7 +377,7 @@ class Problem:
                 case_name, function = checked_name(name), as_it_stands(make)
             else:
                 case_name, function = make.__name__, make
-            self._add(spec, case_name, first_paragraph(make.__doc__, case_name.replace("_", " ")), function)
+            self._add(spec, case_name, first_paragraph(make.__doc__) or case_name.replace("_", " "), function)
             return make
 
         return decorate

@@ -22,9 +22,9 @@ from grader.author.problem import (
     being_checked,
     caller,
     checked_name,
-    first_paragraph,
 )
 from grader.author.short import Function, mistake_function
+from grader.author.titles import first_sentence
 from grader.core.result import Files
 from grader.errors import AuthorError
 from grader.judge.base import Judge
@@ -104,7 +104,7 @@ class Program(Problem):
             raise ValueError(f"reference/{file} is missing: a program's answer goes in the folder reference/")
         self.script = AuthorsScript(file, assignment.reference, assignment.reference_root)
         docstring = ast.get_docstring(being_checked[0].trees[file])
-        self._declare(name, "program", title or first_paragraph(docstring, file), judge or Output())
+        self._declare(name, "program", title or first_sentence(docstring) or file, judge or Output())
         self.file = file
 
     def wrong_sources(self) -> dict[str, str]:

@@ -6,6 +6,7 @@ A reference.py is a reference of one file.
 import ast
 import importlib
 import importlib.util
+import inspect
 from collections.abc import Iterable
 from functools import cache, cached_property
 from types import ModuleType
@@ -13,6 +14,8 @@ from types import ModuleType
 from grader.author.course import Assignment
 from grader.author.stubs import bound_names
 from grader.errors import AuthorError
+from grader.loader.classes import getter
+from grader.loader.names import scan
 from grader.loader.project import absolute_imports, module_name
 
 
@@ -91,3 +94,24 @@ class Reference:
         for path in given:
             visit(path)
         return order
+
+
+def callees_first(owner: type | ModuleType) -> list[str]:
+    """Return the members of a class or a module in order, but each after those that it uses.
+
+    Credit is carried forward only from an earlier problem, so a method must come after the methods that it calls.
+    """
+    order: list[str] = []
+
+    def visit(name: str, callers: set[str]) -> None:
+        code = getattr(inspect.unwrap(getter(getattr(owner, name, None))), "__code__", None)
+        if code and name not in order:
+            used = scan(code).mentions - callers
+            for other in vars(owner):
+                if other in used:
+                    visit(other, callers | {other})
+        order.append(name)
+
+    for name in vars(owner):
+        visit(name, {name})
+    return order

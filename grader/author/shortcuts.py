@@ -8,15 +8,12 @@ An edge case whose answer is a constant, such as 0, is the author's own partial 
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from grader.author.planned import PlannedProblem
 from grader.author.problem import CaseSpec, name_for_author
 from grader.core import wire
 from grader.engine.plan import Case, PlannedTrial, ProblemPlan, digest
 from grader.errors import AuthorError
-
-if TYPE_CHECKING:
-    from grader.author.planning import PlannedProblem
 
 CONSTANTS = (0, 1, math.inf, -math.inf, math.nan, True, False)
 MAX_SEEDS = 6  # that are tried for one property
@@ -34,7 +31,7 @@ def always(value: object) -> Callable[..., object]:
     return lambda *arguments, **keywords: value
 
 
-def mend_cases(planned: "PlannedProblem", make_case: Callable[[CaseSpec, list[PlannedTrial]], Case]) -> None:
+def mend_cases(planned: PlannedProblem, make_case: Callable[[CaseSpec, list[PlannedTrial]], Case]) -> None:
     """Change each case with points that a shortcut would earn. `make_case` gives some inputs their judge."""
     plan = planned.plan
     if not plan.traits.has_parameters:
@@ -57,7 +54,7 @@ def _retitled(case: Case | None) -> Case | None:
     return case
 
 
-def refuse_reward_for_nothing(planned: "PlannedProblem") -> None:
+def refuse_reward_for_nothing(planned: PlannedProblem) -> None:
     """Raise AuthorError if an answer that does nothing earns points, since no grade could then be trusted."""
     plan = planned.plan
     for case in plan.cases:
@@ -69,7 +66,7 @@ def refuse_reward_for_nothing(planned: "PlannedProblem") -> None:
             )
 
 
-def _earns(planned: "PlannedProblem", answer: object, case: Case) -> bool:
+def _earns(planned: PlannedProblem, answer: object, case: Case) -> bool:
     """Return whether an answer earns any of a case's points."""
     try:
         # Nearly every shortcut fails a case's first input, and then the others need not be run.
@@ -80,7 +77,7 @@ def _earns(planned: "PlannedProblem", answer: object, case: Case) -> bool:
         return False  # A judge that fails on such an answer withholds that one grade, and `verify` names it.
 
 
-def _first_not_earned(planned: "PlannedProblem", answers: list[object], cases: Iterable[Case]) -> Case | None:
+def _first_not_earned(planned: PlannedProblem, answers: list[object], cases: Iterable[Case]) -> Case | None:
     for case in cases:
         if not any(_earns(planned, answer, case) for answer in answers):
             return case
@@ -102,7 +99,7 @@ def _inputs_to_borrow(case: Case, paid: list[Case], specs: dict[str, CaseSpec]) 
     return sorted(trials, key=lambda trial: (trial.must_raise, trial.time_factor))
 
 
-def _with_telling_seed(planned: "PlannedProblem", case: Case) -> Case:
+def _with_telling_seed(planned: PlannedProblem, case: Case) -> Case:
     """Return a property with the first seed on which 0 and 1 both fail it, or unchanged if there is none."""
     (trial,) = case.trials
     first = trial.arguments["rng"].number

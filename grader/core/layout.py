@@ -14,6 +14,7 @@ ENGINE = (
 )
 DECIDES_RESULTS = (
     *ENGINE,
+    "author/planned.py",
     "author/planning.py",
     "author/program.py",
     "author/shortcuts.py",

@@ -397,3 +397,8 @@ texts = (DATA / "a").read_text(), open(os.path.join("data", "raw", "b")).read(),
 def test_a_failed_verify_names_the_cell(author, cells, number):
     save(author.root, *cells)
     assert f"ps1.ipynb, cell {number}" in author.run("verify", "ps1", "--seeds", "1", status=1)
+
+
+def test_a_problems_heading_has_only_the_start_of_its_docstring(tmp_path):
+    save(tmp_path, DOUBLE.replace("Twice x.", "Twice x. It may be negative.\n    x: a number"), CHECKS)
+    assert "### Twice x (`double`, 2 points)" in handed_out(tmp_path)

@@ -9,6 +9,7 @@ from classroom import write
 from grader.author.checks import load_checks
 from grader.author.course import Course
 from grader.author.planning import build_plan
+from grader.author.titles import first_sentence
 from grader.errors import AuthorError
 from grader.sandbox.guest.runner import load_code
 from grader.sandbox.packing import pack
@@ -143,3 +144,20 @@ def test_an_error_in_the_folder_names_its_file(tmp_path):
         AuthorError, match=r"^solutions/ps/checks/b.py, line 2: the case gives no value for f"
     ):
         build_plan(assignment(tmp_path, files))
+
+
+@pytest.mark.parametrize(
+    ("docstring", "title"),
+    [
+        ("The mean of x. Divide by N.", "The mean of x."),
+        ("The mean of x\n    Args:\n        x: numbers", "The mean of x"),
+        ("\n    The mean\n    x: an array\n    ", "The mean"),
+        ("The mean\n    >>> mean([1])", "The mean"),
+        ("The mean of the\n    numbers in x.\n    x is an array.", "The mean of the numbers in x."),
+        ("The slope w.r.t. w, e.g. 0.5 in Eq. 3. Return it.", "The slope w.r.t. w, e.g. 0.5 in Eq. 3."),
+        ("Is n prime? n is positive.", "Is n prime?"),
+        (None, ""),
+    ],
+)
+def test_a_title_is_the_first_sentence_or_line(docstring, title):
+    assert first_sentence(docstring) == title

@@ -17,7 +17,7 @@ from grader.author.notebook.code import NotebookCode
 from grader.author.notebook.giveaways import is_rounding_of, long_numbers
 from grader.author.notebook.layout import Layout, split_at_headings
 from grader.author.notebook.questions import read_question
-from grader.author.notebook.statements import graded_variables
+from grader.author.notebook.statements import DECLARES, graded_variables
 from grader.author.release.outline import Block
 from grader.author.stubs import Stubs
 from grader.core.files import atomic_write
@@ -186,7 +186,7 @@ class NotebookAssignment(Assignment):
         """Return the line of the first check that names a problem."""
         for check in self._code.checks:
             names = check.names.mentions | graded_variables([check])
-            if names.issuperset(problem.split(".")) and names & {"Problem", "Variable", "Choice"}:
+            if names.issuperset(problem.split(".")) and names & DECLARES:
                 return check.cell.place(check.node.lineno)
         return None
 

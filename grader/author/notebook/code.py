@@ -11,6 +11,8 @@ import re
 from grader.author.notebook.cells import Cell
 from grader.author.notebook.giveaways import answer_patterns
 from grader.author.notebook.statements import (
+    DECLARES,
+    DECLARES_DEFINITION,
     DRAWS,
     Statement,
     adds_to_problem,
@@ -28,7 +30,6 @@ from grader.loader.statements import DEFINITIONS
 
 A_CHECK = "Problem(f).inputs(points=1, x=lambda rng: rng.normal(size=5))"
 _BUILTINS = set(dir(builtins))
-_DECLARES = {"Problem", "Variable", "Choice"}
 _REGION_MARK = re.compile(r"#[#=\s]*(BEGIN|END)?[ _-]*SOLUTION", re.IGNORECASE)
 
 
@@ -79,7 +80,7 @@ class NotebookCode:
         declarations = [check for check in self.checks if not check.is_import]
         of_checks, own = bound_by(declarations), bound_by(self.code)
         for statement in self.code:
-            used = statement.names.reads & ({*_DECLARES, "grader", *of_checks} - own)
+            used = statement.names.reads & ({*DECLARES, "grader", *of_checks} - own)
             if used or adds_to_problem(statement, of_checks):
                 cause = "this line belongs with the checks. Put it in a cell whose first line is `# checks`"
                 raise statement.cell.fault(cause, statement.node.lineno)
@@ -126,10 +127,12 @@ class NotebookCode:
 
     def _graded_definitions(self, check: Statement) -> set[str]:
         """Return the functions and classes that a check makes problems of. In a loop, that may be any that it names."""
-        if "Problem" not in check.names.mentions:
+        if DECLARES_DEFINITION not in check.names.mentions:
             return set()
         named = {
-            root_name(call.args[0]) for call in check.calls if called_name(call) == "Problem" and call.args
+            root_name(call.args[0])
+            for call in check.calls
+            if called_name(call) == DECLARES_DEFINITION and call.args
         }
         return named & self._defined or check.names.reads & self._defined
 

@@ -11,6 +11,9 @@ from grader.loader.names import Names, names_of, root_name
 from grader.loader.repair import Broken, parse_cell
 from grader.loader.statements import first_line
 
+DECLARES_DEFINITION = "Problem"  # it is given the function or the class itself
+_DECLARES_VALUE = {"Variable", "Choice"}  # they are given a variable's name
+DECLARES = {DECLARES_DEFINITION, *_DECLARES_VALUE}
 _SEEDS = {"seed", "manual_seed"}
 _CHANGES = {
     *("append", "extend", "insert", "update", "add", "remove", "discard", "pop", "clear", "setdefault"),
@@ -131,7 +134,7 @@ def graded_variables(checks: Iterable[Statement]) -> set[str]:
     names = set()
     for check in checks:
         for call in check.calls:
-            if check.is_check and called_name(call) in ("Variable", "Choice"):
+            if check.is_check and called_name(call) in _DECLARES_VALUE:
                 given = [
                     *call.args[:1],
                     *(keyword.value for keyword in call.keywords if keyword.arg == "name"),

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.author.planning import PlannedProblem
+from grader.author.planned import PlannedProblem
 from grader.author.verify.report import ProblemReport
 from grader.core import wire
 from grader.core.values import bare

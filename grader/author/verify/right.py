@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from grader.author.planning import PlannedProblem
+from grader.author.planned import PlannedProblem
 from grader.author.verify.report import ProblemReport
 from grader.core import wire
 from grader.core.result import Files, ProblemResult

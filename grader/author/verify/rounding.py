@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.author.planning import PlannedProblem
+from grader.author.planned import PlannedProblem
 from grader.author.verify.report import ProblemReport
 from grader.core.values.tables import Table
 from grader.core.values.tensors import Tensor

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grader.author.planning import PlannedProblem, draws_numbers
+from grader.author.planned import PlannedProblem, draws_numbers
 from grader.author.verify.effort import MAX_COUNTED, Effort
 from grader.author.verify.mutation import Change, Definition, WholeProgram
 from grader.author.verify.report import ProblemReport

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from grader.author.planning import PlannedProblem, draws_numbers
+from grader.author.planned import PlannedProblem, draws_numbers
 from grader.author.problem import name_for_author
 from grader.author.shortcuts import CONSTANTS, always, doing_nothing
 from grader.author.verify.report import ProblemReport
