@@ -18,7 +18,7 @@ from grader.engine.plan import Plan, ProblemPlan
 from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT, ProblemRun, run_in_turn
 from grader.engine.reporting import report
 from grader.engine.tries import Merit, Try, TryLoop
-from grader.loader.analysis import OtherReading
+from grader.loader.analysis import OtherReading, StaticAnalysis
 from grader.sandbox.host.calls import Reply, Request
 from grader.sandbox.host.session import Budget, Session, StandIns
 
@@ -65,6 +65,7 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         self._editor = Editor()
         # The reference has a confined process of its own, which starts only if it is asked.
         self._reference = Session(session.backend, replace(session.spec, forbidden=[]), plan.reference)
+        self._reference.analysis = StaticAnalysis(sources=[])  # nothing reads it, so the process makes none
 
     def grade(self, problems: list[ProblemPlan]) -> None:
         """Run these problems together, give those that failed their second tries, and put the results in `best`."""

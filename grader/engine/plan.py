@@ -13,7 +13,7 @@ from grader.core.result import Files
 from grader.core.values import adapted_in
 from grader.engine.stored_plans import FORMAT, upgraded
 from grader.hints.evidence import Signature
-from grader.judge.base import Arguments, Judge, Trial, Verdict
+from grader.judge.base import Arguments, Judge, Trial
 from grader.judge.close import Close, SameSpread
 from grader.judge.compare import Tolerance, matches
 from grader.judge.preview import input_lines, preview
@@ -71,7 +71,6 @@ class PlannedTrial(Trial):
 
     def __post_init__(self) -> None:
         self._requests: list[Request] = []
-        self.passed: tuple[list[bytes], Verdict] | None = None  # the first draws that passed, encoded
 
     def requests(self, problem: "ProblemPlan", edited: str | None = None) -> list[Request]:
         """Return the calls to make, one for each run. `edited` is the source of another version of the answer."""

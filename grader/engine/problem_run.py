@@ -219,11 +219,12 @@ def run_in_turn(session: Session, runs: list[ProblemRun], public: bool) -> Itera
     """Run the public or the hidden cases of each problem, and yield each once it has run. This empties the list."""
 
     def foreseen() -> Iterator[Request]:
-        """Yield the requests that can be sent ahead. They end at the first problem that has a property to run."""
+        """Yield the requests that can be sent ahead. They end at the first problem that may make others."""
         for run in runs:
             yield from run.requests(public)
-            if run.properties(public):
-                return  # a property's calls depend on the replies
+            # These calls depend on the replies, and a call out of turn would cost a new process.
+            if run.properties(public) or run.problem.replays:
+                return
 
     while runs:
         session.send_ahead(foreseen())
@@ -257,7 +258,8 @@ def _judge_value(case: Case, trial: PlannedTrial, reply: Reply) -> Verdict:
     description.
     """
     try:
-        verdict = _compare(case, trial, reply.value)
+        got = reply.value if case.judge.by_chance else trial.in_order(reply.value)
+        verdict = case.judge.compare(got, trial)
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         where = f"{type(case.judge).__name__}, judging the case {case.name}, at `{frame.line}`"
@@ -282,18 +284,3 @@ def _is_oversized(reply: Reply, trial: PlannedTrial, case: Case, verdict: Verdic
     if case.judge.by_chance:  # the plan keeps only the shape of the reference's draws
         return verdict.failure_kind in ("type", "shape")
     return reply.size > _SIZE_FACTOR * wire.decoded_size(wire.encode(trial.expected))
-
-
-def _compare(case: Case, trial: PlannedTrial, value: object) -> Verdict:
-    """Return the judge's verdict on a value. A trial keeps the first passing sample, so it is judged once."""
-    if not case.judge.by_chance:
-        return case.judge.compare(trial.in_order(value), trial)
-    # Students who draw in the same way give the same bytes. Comparing them is cheap, whereas on some
-    # processors a digest costs more than the tests. The first piece fixes the lengths of the rest.
-    pieces = wire.encode_in_pieces(value)
-    if trial.passed and all(known.startswith(piece) for known, piece in zip(trial.passed[0], pieces)):
-        return trial.passed[1]
-    verdict = case.judge.compare(value, trial)
-    if not verdict.failure_kind and not trial.passed:
-        trial.passed = [bytes(piece) for piece in pieces], verdict
-    return verdict

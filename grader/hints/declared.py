@@ -6,7 +6,7 @@ votes are as good.
 
 import math
 import re
-from collections import Counter
+from collections import defaultdict
 from enum import IntEnum, auto
 from typing import Any
 
@@ -38,7 +38,7 @@ class Vote(IntEnum):  # these are counted often, and a plain Enum is slow to has
     AGAINST = auto()
 
 
-Votes = Counter[Vote]
+Votes = defaultdict[Vote, int]
 
 
 def declared_mistake(evidence: Evidence) -> Hint | None:
@@ -64,7 +64,7 @@ def _fitting_mistakes(evidence: Evidence) -> dict[str, Votes]:
 
 def _count_votes(mistake: str, calls: list[Call], failures: int) -> Votes | None:
     """Return the votes on a mistake, or None as soon as too many are against it."""
-    votes: Votes = Counter()
+    votes: Votes = defaultdict(int)
     agreeing = []
     for call in calls:
         vote = _vote(call, call.mistakes.get(mistake))

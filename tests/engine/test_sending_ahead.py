@@ -97,9 +97,38 @@ def never_negative(variance, rng):
 '''
     settings = workshop.SETTINGS.replace("points: 6", "points: 7")
     plan = build_plan(workshop.assignment(tmp_path, checks=CHECKS + never_negative, settings=settings))
+    assert scores_and_processes(plan, RIGHT, monkeypatch) == ([2, 3, 2], 1)
+
+
+def test_a_second_look_at_an_object_needs_no_new_process(tmp_path, monkeypatch):
+    reference = """
+class Tally:
+    def __init__(self):
+        self.total = 0.0
+
+    def add(self, x):
+        self.total += x
+
+    def half(self):
+        return self.total / 2
+"""
+    checks = """
+from reference import Tally
+from grader import Problem
+
+used = Tally()
+used.add(0.37)
+Problem(Tally.add).case("one", "One.", points=3, self=used, x=1.25)
+Problem(Tally.half).case("one", "One.", points=3, self=used)
+"""
+    plan = build_plan(workshop.assignment(tmp_path, reference=reference, checks=checks))
+    keeps_more = reference.replace("+= x", "+= x\n        self.last = x")
+    assert scores_and_processes(plan, keeps_more, monkeypatch) == ([3, 3], 1)
+
+
+def scores_and_processes(plan, source, monkeypatch):
     with Engine(plan) as engine:
-        engine.grade(as_files(RIGHT))  # the first also probes the sandbox
+        engine.grade(as_files(source))  # the first also probes the sandbox
         start, started = engine.backend.start, []
         monkeypatch.setattr(engine.backend, "start", lambda: started.append(1) or start())
-        assert scores(engine.grade(as_files(RIGHT))) == [2, 3, 2]
-    assert len(started) == 1
+        return scores(engine.grade(as_files(source))), len(started)
