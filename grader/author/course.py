@@ -59,6 +59,17 @@ class Course:
                 return Course(root)
         raise UsageError(f"{here} and the folders above it have no solutions/ folder: {advice}")
 
+    @property
+    def cache(self) -> Path:
+        """The folder of stored plans, proofs and verdicts. A plan holds the hidden cases."""
+        return self.root / ".verify_cache"
+
+    def make_cache(self) -> None:
+        """Make that folder, which only its owner may read and which git ignores."""
+        self.cache.mkdir(mode=0o700, exist_ok=True)
+        self.cache.chmod(0o700)
+        (self.cache / ".gitignore").write_text("*\n")
+
     def names(self) -> list[str]:
         """Return the names of the course's assignments, in alphabetical order."""
         folders = sorted(self.root.glob("solutions/*"))
@@ -234,7 +245,7 @@ class Assignment:
         return files
 
     def fingerprint(self) -> str:
-        """Return a digest of everything that a plan is made from, so that a stored plan can be reused."""
+        """Return a digest of the assignment's own settings and files, and of the engine. Any machine gives the same."""
         planned = self.settings.model_dump(
             include={"title", "seed", "packages", "forbidden", "limits", "datasets"}
         )
@@ -251,7 +262,7 @@ class Assignment:
     @property
     def private_folders(self) -> list[Path]:
         """The folders with solutions, which students' code must be unable to read."""
-        return sorted({self.course.root / "solutions", self.folder.parent})
+        return sorted({self.course.root / "solutions", self.folder.parent, self.course.cache})
 
     def working_files(self) -> Files:
         """Return the data files that the author's code finds in its working directory, besides the course's own."""
@@ -332,9 +343,9 @@ class AuthorForm(ABC):
     def plan(self, public_only: bool) -> Plan:
         """Return the plan. With `public_only`, it holds nothing secret."""
 
-    def both_plans(self) -> tuple[Plan, Plan]:
-        """Return the whole plan and the public one. A form that can cut the second from the first overrides this."""
-        return self.plan(public_only=False), self.plan(public_only=True)
+    def public_plan(self, whole: Plan) -> Plan:
+        """Return the public plan. A form that can cut it from the whole one overrides this."""
+        return self.plan(public_only=True)
 
     @abstractmethod
     def handout_texts(self, public: Plan) -> dict[str, str]:

@@ -4,6 +4,8 @@ A command parses its arguments, calls one function and prints. Each imports what
 is instant.
 """
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -75,7 +77,10 @@ def _fail(message: str, status: int) -> None:
 
 
 def _prepare_process() -> None:
-    """Default numeric libraries to one thread, and make printing replace what the terminal cannot encode."""
+    """Spare the process needless work, and make printing replace what the terminal cannot encode."""
+    gc.set_threshold(50_000)  # Imports, syntax trees and results make many objects, and little garbage.
+    atexit.register(gc.freeze)  # A last search for garbage would free only what the system frees anyway.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # It would look through every installed package.
     # Work is spread over processes, where idle BLAS threads would only spin.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")

@@ -1,6 +1,5 @@
 """Defines the author's commands, and `doctor`."""
 
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,7 +32,6 @@ def verify(
 
     Example: grader verify ps1
     """
-    gc.set_threshold(20_000)  # Imports and syntax trees make many objects, and little garbage.
     from grader.author.course import Course
 
     found = Course.find(course)

@@ -17,6 +17,7 @@ from grader.core.result import Result
 from grader.engine.engine import Engine, withheld
 from grader.engine.plan import Plan
 from grader.engine.unpack import Upload
+from grader.errors import GraderError
 from grader.sandbox.host.doctor import require_room
 
 
@@ -36,18 +37,21 @@ def grade_all(
     private: Iterable[Path] = (),
     unconfined: bool = False,
 ) -> Generator[tuple[str, Result], None, None]:
-    """Yield each job's key and result as it is finished. No process starts until there is a job for it."""
+    """Yield each job's key and result as it is finished. No process starts until there is a job for it.
+
+    Raise UsageError, before any student's code is run, if it cannot be confined and `unconfined` does not allow that.
+    """
     if scheduler:
         from grader.engine.cluster import grade_on_cluster
 
         yield from grade_on_cluster(plan, jobs, scheduler, list(private), unconfined)
         return
     require_room(plan.limits, plan.packages)  # so that what is lacking is reported once, here
-    yield from _grade_on_cores(plan, iter(jobs), workers, list(private))
+    yield from _grade_on_cores(plan, iter(jobs), workers, list(private), unconfined)
 
 
 def _grade_on_cores(
-    plan: Plan, jobs: Iterator[Job], workers: int, private: list[Path]
+    plan: Plan, jobs: Iterator[Job], workers: int, private: list[Path], unconfined: bool
 ) -> Iterator[tuple[str, Result]]:
     """Yield each job's key and result from worker processes that each keep an engine warm.
 
@@ -60,7 +64,7 @@ def _grade_on_cores(
     def start(job: Job, worker: Connection | None = None) -> None:
         """Send the job to an idle worker, or to a new one if none is given, and mark that worker as busy."""
         if worker is None:
-            worker, process = _new_worker(plan, private, next(cores, None))
+            worker, process = _new_worker(plan, private, unconfined, next(cores, None))
             processes[worker] = process
         busy[worker] = job.key
         with contextlib.suppress(OSError):  # a dead worker shows when it is waited for
@@ -77,6 +81,8 @@ def _grade_on_cores(
                 result, idle = worker.recv(), worker
             except (EOFError, OSError):
                 result, idle = withheld(plan, "The worker process died."), None
+            if isinstance(result, GraderError):
+                raise result
             if upcoming:
                 start(upcoming, idle)
             yield key, result
@@ -84,12 +90,16 @@ def _grade_on_cores(
         _stop(processes, busy)
 
 
-def _new_worker(plan: Plan, private: list[Path], core: int | None) -> tuple[Connection, BaseProcess]:
+def _new_worker(
+    plan: Plan, private: list[Path], unconfined: bool, core: int | None
+) -> tuple[Connection, BaseProcess]:
     """Start a worker process, and return our end of its pipe with the process."""
     # A fork shares the plan's memory, but is safe only on Linux.
     context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     ours, theirs = context.Pipe()
-    process = context.Process(target=_work, args=(theirs, plan, private, os.getpid(), core), daemon=True)
+    process = context.Process(
+        target=_work, args=(theirs, plan, private, unconfined, os.getpid(), core), daemon=True
+    )
     process.start()
     theirs.close()
     return ours, process
@@ -117,7 +127,9 @@ def _cores_to_share_out(workers: int) -> Iterator[int]:
         yield from cores
 
 
-def _work(connection: Connection, plan: Plan, private: list[Path], parent: int, core: int | None) -> None:
+def _work(
+    connection: Connection, plan: Plan, private: list[Path], unconfined: bool, parent: int, core: int | None
+) -> None:
     """Grade jobs in a worker process, until None comes or the parent is gone."""
     gc.freeze()  # or each collection would walk the plan
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -134,5 +146,15 @@ def _work(connection: Connection, plan: Plan, private: list[Path], parent: int, 
         if os.getppid() != parent:
             return
     with Engine(plan, private) as engine, contextlib.suppress(EOFError):
+        refusal = None if unconfined else _why_unfit(engine)
         while job := connection.recv():
-            connection.send(engine.grade_upload(job.upload, previous=job.previous))
+            connection.send(refusal or engine.grade_upload(job.upload, previous=job.previous))
+
+
+def _why_unfit(engine: Engine) -> GraderError | None:
+    """Return the error that ends the whole run, if the engine's sandbox does not start or does not confine."""
+    try:
+        engine.probe().require_confinement()
+    except GraderError as error:
+        return error
+    return None

@@ -142,6 +142,11 @@ class Engine:
         other.loader_spec = other._loader_spec(self.backend)
         return other
 
+    def probe(self) -> Probe:
+        """Return which protections hold in this engine's sandbox. They are tried once."""
+        self._probe = self._probe or probe(self.backend, self._private)
+        return self._probe
+
     def _loader_spec(self, backend: Backend) -> LoaderSpec:
         return replace(self._form.loader_spec(backend.modules), statement_seconds=self._statement_seconds)
 
@@ -164,7 +169,7 @@ class Engine:
             return unreadable(self.plan, upload.refusal)
         for _ in range(2):  # a process that was killed from outside is given one more chance
             try:
-                self._probe = self._probe or probe(self.backend, self._private)
+                self.probe()
                 result = self._grade_files(upload, only, previous)
                 break
             except SandboxError as error:

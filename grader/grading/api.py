@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from grader.author.course import Course
-from grader.author.planning import build_plan
+from grader.author.plan_store import current_plan
 from grader.core.result import Result
 from grader.engine.engine import Engine
 from grader.engine.paper_files import question_names
@@ -13,7 +13,6 @@ from grader.engine.unpack import unpack_path
 from grader.errors import UsageError
 from grader.gradebook import Gradebook
 from grader.gradebook.types import Grade
-from grader.sandbox.host.doctor import require_confinement
 
 AnyPath = str | os.PathLike[str]
 
@@ -29,9 +28,10 @@ def grade_files(
         if not path.exists():
             raise UsageError(f"{path} does not exist.")
     chosen = Course.find(Path(course) if course else None).assignment(assignment)
-    plan, private = build_plan(chosen), [*chosen.private_folders, *paths]
-    require_confinement(private, unconfined)
+    plan, private = current_plan(chosen, keep=False).plan, [*chosen.private_folders, *paths]
     with Engine(plan, private) as engine:
+        if not unconfined:
+            engine.probe().require_confinement()
         results = [engine.grade_upload(unpack_path(path, question_names(plan))) for path in paths]
     for path, result in zip(paths, results):
         result["student"] = path.stem

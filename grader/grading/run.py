@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from grader.author.course import Assignment
+from grader.author.plan_store import CurrentPlan, current_plan, still_holds
 from grader.core.terminal import Progress
 from grader.engine.plan import Plan
 from grader.engine.unpack import Upload
@@ -21,7 +22,6 @@ from grader.platforms.download import Download, open_download
 from grader.platforms.exports.upload import take_download_excusals, take_roster_excusals
 from grader.platforms.matching import Directory
 from grader.platforms.roster import Person, people_in, platform_of, read_people
-from grader.sandbox.host.doctor import require_confinement
 
 
 @dataclass
@@ -73,8 +73,6 @@ def grade_class(
                 origin = platform_of(roster)
                 book.set_metadata("roster_platform", origin.name if origin else "plain")
             students = results.pending(book)
-            if students and not run.fault and not options.scheduler:  # A cluster's workers test themselves.
-                require_confinement(private, options.unconfined)
         outputs.remove_students(book, gone)
         run.grade(book, students, private, progress)
         lines = take_roster_excusals(book, roster) + take_download_excusals(book, run.download)
@@ -94,7 +92,8 @@ class _Run:
     options: Options
     people: list[Person] | None  # the new roster, if there is one
     download: Download | None = None
-    plan: Plan | None = None  # None if the gradebook's own still holds, or there is a fault
+    new: CurrentPlan | None = None  # None if the gradebook's own plan still holds, or there is a fault
+    plan: Plan | None = None  # None until one is needed
     fault: str | None = None  # why the assignment has no plan
 
     def open_with_work(self, stack: ExitStack, source: Path | None, out: Path) -> Gradebook:
@@ -133,10 +132,10 @@ class _Run:
             self.download = download
             self._make_plan(book)
             others = [name for name in assignment.course.names() if name != assignment.name]
-            if admission.may_be_misplaced(book, download, others) and (
-                plan := self.plan or _stored_plan(book)
-            ):
-                admission.require_work(download, source, plan, others)
+            if admission.may_be_misplaced(book, download, others):
+                self.plan = self.plan or _stored_plan(book)
+                if self.plan:
+                    admission.require_work(download, source, self.plan, others)
             book = book or stack.enter_context(folder.sole_use(out, assignment.name))
             outline = _outline_of(assignment, self.plan, book.metadata("outline"))
             admission.admit(book, outline, download, source)
@@ -146,15 +145,12 @@ class _Run:
         return book
 
     def _make_plan(self, book: Gradebook | None) -> None:
-        """Set `plan`, or `fault` if the assignment cannot be planned. Set neither if the stored plan is current."""
+        """Take the assignment's plan, or set `fault` if it has none. Do neither if the gradebook's own still holds."""
+        afresh = self.options.afresh
         try:
-            fingerprint = self.assignment.fingerprint()
-            if book and fingerprint == book.metadata("fingerprint"):
-                return
-            from grader.author.planning import build_plan
-
-            stored = book and results.stored_plan(book, fingerprint)
-            self.plan = Plan.loads(stored) if stored else build_plan(self.assignment)
+            if afresh or not (book and still_holds(book.metadata("plan_origin"), self.assignment)):
+                self.new = current_plan(self.assignment, reuse=not afresh)
+                self.plan = self.new.plan
         except (AuthorError, SandboxError) as error:
             self.fault = str(error)
 
@@ -181,14 +177,16 @@ class _Run:
         """Store the outline, the plan and the rubric. If the first two have changed, every grade is out of date."""
         assignment, plan = self.assignment, self.plan
         changed = book.set_metadata("outline", _outline_of(assignment, plan, book.metadata("outline")))
-        if plan:
-            fingerprint = assignment.fingerprint()
-            results.store_plan(book, fingerprint, plan.dumps())
+        if self.new:
+            plan, fingerprint = self.new.plan, self.new.fingerprint
+            results.store_plan(book, fingerprint, self.new.packed)
+            book.set_metadata("plan_origin", self.new.origin)
             book.set_metadata("cases", [f"{p.name}.{case.name}" for p in plan.problems for case in p.cases])
             if plan.project or book.metadata("project"):
                 book.set_metadata("project", list(plan.project))
             changed |= book.set_metadata("fingerprint", fingerprint)
         elif self.fault:
+            book.set_metadata("plan_origin", None)
             changed |= book.set_metadata("fingerprint", None)
         if changed:
             book.mark_stale()

@@ -1,6 +1,7 @@
 """Sets up the templates, and draws the small pieces of HTML that pages share."""
 
 import base64
+import contextlib
 import hashlib
 import html
 import re
@@ -9,9 +10,13 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
 
+import jinja2
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
+from grader.core import layout
+from grader.core.hashing import sha256
 from grader.core.result import Grid, evidence_rows
 from grader.core.terminal import count
 from grader.reports import words
@@ -48,7 +53,28 @@ def _environment(package: str) -> Environment:
         undefined=StrictUndefined,
     )
     equip(environment)
+    with contextlib.suppress(OSError, RuntimeError):  # There may be no safe folder for it.
+        environment.bytecode_cache = _CompiledTemplates()
     return environment
+
+
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """Keeps compiled templates in the user's temporary folder, since compiling takes longer than most commands' work.
+
+    Jinja compares each one's source. The files' names cover its version, its settings and our filters.
+    """
+
+    def __init__(self) -> None:
+        code = b"".join(layout.sources(("reports/*.py", "core/*.py")).values())
+        super().__init__(pattern=f"grader-{jinja2.__version__}-{sha256(code, 16)}-%s")
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(Exception):  # A damaged one is compiled again.
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError):
+            super().dump_bytecode(bucket)
 
 
 def equip(environment: Environment) -> None:

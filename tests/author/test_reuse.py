@@ -222,3 +222,26 @@ def test_the_flag_proves_everything(author):
     assert "not proved again" not in author.run("verify", "--seeds", "1")
     assert "not proved again: 2 problems" in author.run("verify", "--seeds", "1")
     assert "not proved again" not in author.run("verify", "--seeds", "1", "--fresh")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "OLD = np.set_printoptions(precision=8)\nassert OLD is None",
+        "def prepare():\n    np.made_up_setting = 1",
+        "from numpy import seterr as quiet\ndef prepare():\n    quiet()",
+    ],
+)
+def test_nothing_is_kept_where_a_library_may_be_changed(course, change):
+    edit(course, "checks.py", "SHARED = ", f"{change}\nSHARED = ")
+    verdict(course)
+    assert verdict(course)[1] == ALL
+
+
+def test_a_file_that_python_never_opens(course):
+    edit(course, "checks.py", 'np.loadtxt("private/factor.txt")', 'os.path.getsize("private/factor.txt")')
+    edit(course, "checks.py", "import reference", "import os\nimport reference")
+    verdict(course)
+    assert verdict(course)[1] == set()
+    edit(course, "../../private/factor.txt", "3", "33")
+    assert verdict(course)[1] == ALL

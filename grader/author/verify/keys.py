@@ -8,9 +8,7 @@ them. Where that cannot be told, the key holds all of the code.
 import ast
 import contextlib
 import importlib.util
-import os
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,8 +16,7 @@ from grader.author.checks import Checks, functions_and_methods, load_checks
 from grader.author.course import Assignment, files_below
 from grader.author.problem import Problem
 from grader.author.verify.reach import Reach
-from grader.author.verify.store import stamp
-from grader.core import layout
+from grader.author.watching import environment, stamp
 from grader.engine.plan import digest
 from grader.errors import AuthorError
 
@@ -63,7 +60,8 @@ class Keys:
         altered = self._alter_variables(reaches)
         settings = assignment.settings.model_dump_json(exclude={"points", "title", "late"})
         kinds = [(problem.name, problem.kind) for problem in checks.problems]
-        self.shared = digest(seeds, settings, kinds, self._shared_text(), _environment(assignment))
+        data = stamp(assignment.course.root / "datasets")
+        self.shared = digest(seeds, settings, kinds, self._shared_text(), data, environment())
         self.of: dict[str, str] = {}
         for problem in checks.problems:
             reach = reaches[problem.name]
@@ -217,11 +215,3 @@ def _names_in(*nodes: ast.AST) -> set[str]:
     found = [inner for node in nodes for inner in ast.walk(node)]
     attributes = {node.attr for node in found if isinstance(node, ast.Attribute)}
     return attributes | {node.id for node in found if isinstance(node, ast.Name)}
-
-
-def _environment(assignment: Assignment) -> object:
-    """Return what tells the versions of the data, the grader, Python and every installed package."""
-    files = [*files_below(assignment.course.root / "datasets"), *files_below(layout.PACKAGE)]
-    folders = [folder for folder in sys.path if os.path.isdir(folder)]
-    packages = [name for folder in folders for name in sorted(os.listdir(folder)) if name.endswith("-info")]
-    return {str(path): stamp(path) for path in sorted(files)}, packages, sys.version, sys.executable

@@ -13,10 +13,10 @@ from grader.author.verify.order import judges_row_order
 from grader.author.verify.report import ProblemReport
 from grader.author.verify.right import RightAnswers, try_other_draws
 from grader.author.verify.rounding import try_rounding
-from grader.author.verify.store import Stamps, files_read, watch_files
 from grader.author.verify.strength import Mutants
 from grader.author.verify.whole import NO_POINTS
 from grader.author.verify.wrong import try_wrong_answers
+from grader.author.watching import Stamps, Watch
 from grader.core.settings import Settings
 from grader.engine import Engine
 from grader.engine.plan import Plan
@@ -103,16 +103,19 @@ def in_worker(
     course: Course, settings: Settings, seeds: int, encoded_plan: bytes
 ) -> Iterator[Callable[[str], tuple[ProblemReport, Stamps]]]:
     """Give another process a function that proves a problem, and also returns the files that were read."""
-    watch_files()
     plan = Plan.loads(encoded_plan)
     assignment = course.assignment(plan.assignment)
     assignment.settings = settings
-    checks = load_checks(assignment)
-    with Engine(plan) as engine, RightAnswers(engine, assignment.alternatives()) as right:
+    with (
+        Watch(assignment) as watch,
+        Engine(plan) as engine,
+        RightAnswers(engine, assignment.alternatives()) as right,
+    ):
+        checks = load_checks(assignment)
         proofs = ProblemProofs(assignment, seeds, checks, right)
 
         def prove(name: str) -> tuple[ProblemReport, Stamps]:
             with unchanged(assignment, checks, [name]):
-                return proofs.prove(name), files_read(assignment)
+                return proofs.prove(name), watch.files()
 
         yield prove

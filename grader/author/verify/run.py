@@ -10,15 +10,17 @@ from grader.author.course import Assignment
 from grader.author.planning import Planner
 from grader.author.release.handout import handout_files
 from grader.author.verify.keys import Keys, reach_of
+from grader.author.verify.library_settings import changes_settings
 from grader.author.verify.order import unstated_orders
 from grader.author.verify.problem import ProblemProofs, StateChanged, in_worker, unchanged
 from grader.author.verify.reach import Reach
 from grader.author.verify.report import Finding, ProblemReport, Report
 from grader.author.verify.right import RightAnswers
-from grader.author.verify.store import Proof, Stamps, Store, files_read, watch_files
+from grader.author.verify.store import Proof, Store
 from grader.author.verify.whole import file_faults, revealed_variables
 from grader.author.verify.workers import share_out
 from grader.author.verify.wrong import try_students_check
+from grader.author.watching import Stamps, Watch
 from grader.core.result import Files
 from grader.engine import Engine
 from grader.engine.forms import form_of
@@ -37,13 +39,13 @@ _SANDBOX_FAULTS = {
 
 def verify_native(assignment: Assignment, seeds: int, reuse: bool) -> Report:
     """Return what is wrong with an assignment. With `reuse`, the stored proofs that still hold are not made again."""
-    watch_files()
-    checks = load_checks(assignment)
-    found = {problem.name: reach_of(problem, checks, assignment.folder) for problem in checks.problems}
-    reaches = {name: reach for name, reach in found.items() if reach}
-    if reaches.keys() == found.keys():
-        with contextlib.suppress(StateChanged):
-            return _Run(assignment, seeds, checks, reaches, reuse).report()
+    with Watch(assignment) as watch:
+        checks = load_checks(assignment)
+        found = {problem.name: reach_of(problem, checks, assignment.folder) for problem in checks.problems}
+        reaches = {name: reach for name, reach in found.items() if reach}
+        if reaches.keys() == found.keys() and not changes_settings(watch.code_files):
+            with contextlib.suppress(StateChanged):
+                return _Run(assignment, seeds, checks, reaches, watch, reuse).report()
     return _prove_in_order(assignment, seeds)
 
 
@@ -67,8 +69,15 @@ class _Run:
     """Verifies an assignment whose problems can be proved in any order, in any process, and on any day."""
 
     def __init__(
-        self, assignment: Assignment, seeds: int, checks: Checks, reaches: dict[str, Reach], reuse: bool
+        self,
+        assignment: Assignment,
+        seeds: int,
+        checks: Checks,
+        reaches: dict[str, Reach],
+        watch: Watch,
+        reuse: bool,
     ) -> None:
+        self._watch = watch
         self._assignment, self._seeds, self._checks, self._reaches = assignment, seeds, checks, reaches
         self._keys = Keys(assignment, checks, reaches, seeds)
         self._store = Store(assignment)
@@ -84,7 +93,6 @@ class _Run:
         assignment, alternatives = self._assignment, self._assignment.alternatives()
         with unchanged(assignment, self._checks, self._changed):
             public = self._planner.plan({name: proof.public for name, proof in self._kept.items()})
-            self._store.files |= files_read(assignment)
             handout = handout_files(assignment, public)
             plan = _for_sandbox(assignment, self._checks, public)
             packages = self._packages_reached()
@@ -156,7 +164,7 @@ class _Run:
         """Store each proof that found no fault. A fault may be due to the machine, and may name a line that moves."""
         if not self._keys.still_hold():
             return
-        self._store.files |= files_read(self._assignment)
+        self._store.files |= self._watch.files()
         self._store.proofs = {
             problem.name: Proof(self._keys.of[problem.name], report.problems[problem.name], problem)
             for problem in public.problems

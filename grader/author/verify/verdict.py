@@ -5,7 +5,6 @@ import copy
 from pathlib import Path
 
 from grader.author.course import Assignment
-from grader.author.verify.store import FOLDER, make_private_folder
 from grader.engine.plan import digest
 
 
@@ -20,7 +19,7 @@ def save_verdict(assignment: Assignment, version: str, has_passed: bool) -> None
     """Note whether that version passed. A folder that cannot be written only loses the note."""
     path = _path(assignment)
     with contextlib.suppress(OSError):
-        make_private_folder(path.parent)
+        assignment.course.make_cache()
         path.write_text(
             f"{version} {'passed' if has_passed else 'failed'} {digest(assignment.settings.seed)}"
         )
@@ -42,4 +41,4 @@ def describe_verdict(assignment: Assignment) -> str:
 
 
 def _path(assignment: Assignment) -> Path:
-    return assignment.course.root / FOLDER / f"{assignment.name}.verdict"
+    return assignment.course.cache / f"{assignment.name}.verdict"

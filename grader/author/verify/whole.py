@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from grader.author.checks import load_checks
 from grader.author.course import MANIFEST, Assignment, form_of
+from grader.author.plan_store import current_plan
 from grader.author.planning import Planner
 from grader.author.release.handout import stale_files
 from grader.author.stubs import Stubs
@@ -21,7 +22,8 @@ NO_POINTS = "It has no hidden case that carries points."
 def plans_to_release(assignment: Assignment) -> tuple[Plan, Plan]:
     """Return the whole plan and the public one. Raise AuthorError if the assignment cannot be graded fairly."""
     form = form_of(assignment)
-    whole, public = form.both_plans()
+    whole = current_plan(assignment).plan
+    public = form.public_plan(whole)
     if form.has_reference and (revealed := next(revealed_variables(assignment, public), None)):
         raise AuthorError(str(revealed))
     return whole, public

@@ -37,9 +37,8 @@ class NotebookForm(AuthorForm):
         whole = planned(self.assignment).plan
         return public_part(whole) if public_only else whole
 
-    def both_plans(self) -> tuple[Plan, Plan]:
-        whole = planned(self.assignment).plan
-        return whole, public_part(whole)
+    def public_plan(self, whole: Plan) -> Plan:
+        return public_part(whole)
 
     def handout_texts(self, public: Plan) -> dict[str, str]:
         """Return the text of each file that students edit: the notebooks, and the stubs of their modules."""

@@ -48,6 +48,14 @@ class Probe(NamedTuple):
     exposed: list[str]  # the private paths that student code could read
     can_import: bool  # a module that the warm process has not loaded
 
+    def require_confinement(self) -> None:
+        """Raise UsageError if student code could read the private paths or write outside its folder."""
+        if not (self.held["files"] and self.held["writing"]):
+            what = f"read {self.exposed[0]}" if self.exposed else "read or write your files"
+            raise UsageError(
+                f"On this machine student code could {what}: see `grader doctor`, or pass --unconfined to go on."
+            )
+
 
 def probe(backend: Backend, private: Iterable[Path] = ()) -> Probe:
     """Try each quick protection from inside a sandboxed process, on canaries and on the `private` paths."""
@@ -94,16 +102,10 @@ def examine(private: Iterable[Path] = ()) -> tuple[dict[str, bool], list[str]]:
 
 
 def require_confinement(private: list[Path], unconfined: bool) -> None:
-    """Raise UsageError if student code could read the `private` paths or write outside its folder."""
-    if unconfined:
-        return
-    with contextlib.closing(open_backend(_SMALL, [])) as backend:
-        held, exposed, _ = probe(backend, private)
-    if not (held["files"] and held["writing"]):
-        what = f"read {exposed[0]}" if exposed else "read or write your files"
-        raise UsageError(
-            f"On this machine student code could {what}: see `grader doctor`, or pass --unconfined to go on."
-        )
+    """Start a sandbox, and raise UsageError if it does not keep student code in, unless that is allowed."""
+    if not unconfined:
+        with contextlib.closing(open_backend(_SMALL, [])) as backend:
+            probe(backend, private).require_confinement()
 
 
 def require_room(limits: Limits, packages: list[str]) -> None:
