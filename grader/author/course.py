@@ -315,15 +315,21 @@ class Assignment:
 
 def files_below(folder: Path) -> Iterator[Path]:
     """Yield the files below a folder, but none in the folders that tools make. Links to large data are followed."""
+    return map(Path, filter(os.path.isfile, paths_below(folder)))
+
+
+def paths_below(folder: str | Path) -> Iterator[str]:
+    """Yield the paths of those files, and of any broken links, as text. That is several times as quick."""
     visited = set()
     for place, folders, names in os.walk(folder, followlinks=True):
-        visited.add(Path(place).resolve())
+        visited.add(os.path.realpath(place))
         folders[:] = sorted(
             name
             for name in folders
-            if not name.startswith((".", "__pycache__")) and Path(place, name).resolve() not in visited
+            if not name.startswith((".", "__pycache__"))
+            and os.path.realpath(f"{place}/{name}") not in visited
         )
-        yield from filter(Path.is_file, (Path(place, name) for name in names))
+        yield from (os.path.join(place, name) for name in names)
 
 
 class AuthorForm(ABC):

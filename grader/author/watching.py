@@ -17,7 +17,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-from grader.author.course import Assignment, files_below
+from grader.author.course import Assignment, paths_below
 from grader.core import hashing, layout
 
 Stamps = dict[str, str | None]  # by path
@@ -36,10 +36,10 @@ _SYSTEM = ("/proc/", "/sys/", "/dev/")
 def stamp(path: str | Path) -> str | None:
     """Return a text that changes whenever a file, or any file below a folder, is written. None if there is none."""
     if os.path.isdir(path):
-        files = list(islice(files_below(Path(path)), _MOST_FILES))
+        files = list(islice(paths_below(path), _MOST_FILES))
         if len(files) == _MOST_FILES:
             return secrets.token_hex()
-        return hashing.sha256(ascii(sorted((str(file), _stamp_of_entry(file)) for file in files)), 16)
+        return hashing.sha256(ascii(sorted((file, _stamp_of_entry(file)) for file in files)), 16)
     return _stamp_of_entry(path)
 
 
@@ -94,16 +94,17 @@ class Watch:
 
     def files(self) -> Stamps:
         """Return the stamp of each file that has been imported, read or named, as it was at that time."""
-        compiled = set()
+        is_unseen = bool(self._names & _UNSEEN_NAMES)
         for name, module in list(sys.modules.items()):
             package, file = name.partition(".")[0], getattr(module, "__dict__", {}).get("__file__")
-            if isinstance(file, str) and package not in sys.stdlib_module_names and package != "__main__":
+            if not isinstance(file, str) or package in sys.stdlib_module_names or package == "__main__":
+                continue
+            # An installed package is known by its version. One that the author names may have none.
+            is_named = package in self._names and package not in _OPEN_THROUGH_PYTHON
+            if is_named or not file.startswith(self._libraries):
                 self._note(file)
-                if file.endswith(tuple(EXTENSION_SUFFIXES)) and package not in _OPEN_THROUGH_PYTHON:
-                    compiled.add(package)
-        if self._names & (_UNSEEN_NAMES | compiled):
-            return self._stamps | _UNSEEN
-        return dict(self._stamps)
+            is_unseen |= is_named and file.endswith(tuple(EXTENSION_SUFFIXES))
+        return self._stamps | (_UNSEEN if is_unseen else {})
 
     def hear(self, event: str, subject: Any) -> None:
         """Take in one of Python's audit events, with its first argument."""
