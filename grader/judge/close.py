@@ -10,6 +10,7 @@ import numpy as np
 from grader.core.values import Adapter, adapted_in
 from grader.judge.base import Judge, Tolerance, Trial, Verdict, wrong
 from grader.judge.compare import as_array, as_items, compare, matches
+from grader.judge.pairing import pair_items
 from grader.judge.preview import number, preview
 
 RTOL, ATOL = 1e-6, 1e-9
@@ -199,18 +200,6 @@ class AnyOrder(Close):
         if items is None or targets is None or len(items) != len(targets):
             return got
         return [items[position] for position in pair_items(items, targets, self._tolerance())]
-
-
-def pair_items(items: Sequence[object], targets: Sequence[object], tolerance: Tolerance) -> list[int]:
-    """Return, for each target, the position of an item that matches it, or else of an item that is left over."""
-    left = list(range(len(items)))
-    paired = {}
-    for index, target in enumerate(targets):
-        position = next((position for position in left if matches(items[position], target, tolerance)), None)
-        if position is not None:
-            paired[index] = position
-            left.remove(position)
-    return [paired[index] if index in paired else left.pop(0) for index in range(len(targets))]
 
 
 def _parts_by_length(parts: Sequence[object], expected: tuple[object, ...]) -> dict[int, list[int]]:

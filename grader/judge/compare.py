@@ -17,6 +17,7 @@ from grader.judge.base import Tolerance, Verdict, wrong
 from grader.judge.preview import describe, number, preview
 
 _NUMBERS = (bool, int, float, complex)
+_EXACT = (str, int, bool)  # two values of one of these types match only if they are equal
 _WHOLE_TOLERANCE = 1e-9  # a relative tolerance would let a large count be off by one
 _EXACT_IN_A_FLOAT = 2**53
 _MOST_ITEMS = 1 << 17  # a longer array is not split into a list, which would be slow
@@ -36,6 +37,8 @@ def matches(got: object, expected: object, tolerance: Tolerance) -> bool:
     # The search for a hint asks this hundreds of times, so the usual answers are decided without a message.
     if type(got) is float:
         return _float_matches(got, expected, tolerance)
+    if type(got) is type(expected) and type(got) in _EXACT:
+        return got == expected
     if isinstance(got, list | tuple) and isinstance(expected, list | tuple):
         return len(got) == len(expected) and all(map(matches, got, expected, repeat(tolerance)))
     if type(got) is dict and type(expected) is dict and got.keys() != expected.keys():
@@ -122,6 +125,8 @@ class _Comparer:
 
     def compare(self, got: object, expected: object, name: str, parts: list[str] | None = None) -> Verdict:
         """Return the verdict on one value. `parts` names the items of an expected tuple, for messages."""
+        if type(got) is type(expected) and type(got) in _EXACT and got == expected:
+            return Verdict()
         if expected is None:
             if got is None:
                 return Verdict()

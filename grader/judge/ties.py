@@ -6,8 +6,9 @@ from typing import Any
 
 from grader.core.values.tables import Table
 from grader.judge.base import Arguments, Trial
-from grader.judge.close import ATOL, RTOL, Close, as_rows, pair_items, reorder_together
+from grader.judge.close import ATOL, RTOL, Close, as_rows, reorder_together
 from grader.judge.compare import as_items, matches
+from grader.judge.pairing import pair_items
 
 SortKey = str | int | list[str | int] | Callable[[Any, Arguments], object] | None
 

@@ -108,3 +108,21 @@ def test_a_failure_says_what_where_and_by_how_much():
 def test_any_order_counts_repeats(got):
     assert judge(got, np.array([1.0, 1.0, 2.0, 3.0]), by=AnyOrder()).failure_kind is None
     assert judge(got, np.array([1.0, 2.0, 2.0, 3.0]), by=AnyOrder()).failure_kind
+
+
+def test_any_order_pairs_numbers_that_lie_closer_together_than_the_tolerance():
+    rng = np.random.default_rng(0)
+    expected = rng.uniform(1, 2, 500)
+    got = rng.permutation(expected) * rng.normal(1, 1e-4, 500)
+    assert judge(got, expected, by=AnyOrder(rtol=1e-2)).failure_kind is None
+    assert judge(got * 1.1, expected, by=AnyOrder(rtol=1e-2)).failure_kind == "close"
+
+
+@pytest.mark.parametrize("wrong_rows", [0, 1, 700])
+def test_any_order_names_a_row_of_a_long_list_that_is_really_missing(wrong_rows):
+    rng = np.random.default_rng(0)
+    expected = [(float(rng.normal()), f"w{row}", {"count": row % 7}) for row in range(2000)]
+    got = [(x * (1 + 4e-7), word, count) for x, word, count in expected]
+    got[1000 : 1000 + wrong_rows] = [(x, "other", count) for x, _, count in got[1000 : 1000 + wrong_rows]]
+    verdict = judge([got[row] for row in rng.permutation(2000)], expected, ["rows"], AnyOrder())
+    assert verdict.message.startswith("rows[1000]") if wrong_rows else verdict.failure_kind is None
