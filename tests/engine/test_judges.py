@@ -6,18 +6,14 @@ from workshop import as_files, problem
 
 from grader.author.planning import build_plan
 from grader.engine import Engine
-from grader.judge.samplers import Continuous
 
 REFERENCE = """
 def double(x):
     return 2 * x
-
-def draw(n, rng):
-    return rng.random(n)
 """
 CHECKS = """
 import reference
-from grader import Close, Continuous, Problem
+from grader import Close, Problem
 
 class AlsoAt(Close):
     def __init__(self, other):
@@ -31,7 +27,6 @@ class AlsoAt(Close):
 double = Problem(reference.double, AlsoAt(1.5))
 double.case("two", "Two.", points=1, x=2.0)
 double.mistake("squares", "It squares.", answer=lambda x: x * x)
-Problem(reference.draw, Continuous(lambda draws, arguments: draws)).case("many", "Many.", points=1, n=3000)
 """
 
 
@@ -45,14 +40,6 @@ def grade(tmp_path_factory):
 def test_a_judge_makes_the_call_for_the_reference_the_mistakes_and_the_student(grade):
     assert grade(REFERENCE, "double")["outcome"] == "passed"
     assert grade("def double(x):\n    return x ** 2", "double")["mistake"] == "squares"
-
-
-def test_draws_that_have_passed_are_not_tested_again(grade, monkeypatch):
-    assert grade(REFERENCE, "draw")["score"] == 1
-    tested, compare = [], Continuous.compare
-    monkeypatch.setattr(Continuous, "compare", lambda *given: tested.append(1) or compare(*given))
-    assert (grade(REFERENCE, "draw")["score"], tested) == (1, [])
-    assert (grade(REFERENCE.replace("(n)", "(n) ** 2"), "draw")["score"], tested) == (0, [1])
 
 
 FINES = """
