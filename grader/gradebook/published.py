@@ -1,6 +1,7 @@
 """Decides when a student may see hidden results, and records what has left: files, scores and excusals."""
 
 import json
+from collections.abc import Iterable
 from datetime import datetime, timezone
 from typing import Literal, NamedTuple
 
@@ -63,7 +64,12 @@ def was_given(book: Gradebook, row: Row) -> bool:
     """Say whether a student may know their score already, since it was sent or shown to them."""
     if row["score"] is None or book.metadata("shown_is_unknown"):
         return True
-    return book.fetch("SELECT shown FROM students WHERE student = ?", row["student"]) == row["score"]
+    return shown_score(book, row["student"]) == row["score"]
+
+
+def shown_score(book: Gradebook, student: str) -> float | None:
+    """Return the score that a student was last given, unless a run has changed it since."""
+    return book.fetch("SELECT shown FROM students WHERE student = ?", student)
 
 
 def exported(book: Store, target: str) -> dict[str, list[str]]:
@@ -112,31 +118,30 @@ class Hold(NamedTuple):
     student: str  # whose due time that is: their own, or a partner's
 
 
-def feedback_hold(
-    book: Gradebook, student: str, now: datetime | None = None, *, closed: bool = False
-) -> Hold | None:
-    """Return why a student may not yet see hidden results, or None if they may.
+def due_times(book: Gradebook, student: str, *, closed: bool = False) -> list[Hold]:
+    """List the times, past ones too, before which a student may not see hidden results.
 
     `closed` says that hand-in has been closed for the class, so that only a later due time of one's own counts.
     """
-    now = now or datetime.now(timezone.utc)
-    with book.snapshot():
-        holds = []
-        for member in (student, *record.details_of(book, student)["partners"]):
-            until = open_until(book, member, closed=closed)
-            if until and not has_passed(until, now):
-                holds.append(Hold(until, member))
+    team = (student, *record.details_of(book, student)["partners"])
+    return [Hold(until, member) for member in team if (until := _open_until(book, member, closed))]
+
+
+def last_hold(times: Iterable[Hold], now: datetime) -> Hold | None:
+    """Return the last of these times that is still to come, or None if all have passed."""
+    holds = [hold for hold in times if not has_passed(hold.until, now)]
     return max(holds, key=lambda hold: hold.until, default=None)
 
 
 def feedback_holds(book: Gradebook, now: datetime | None = None, *, closed: bool = False) -> dict[str, Hold]:
-    """Return `feedback_hold` for each student who must wait."""
+    """Return, for each student who may not yet see hidden results, why not. `closed` is as for `due_times`."""
+    now = now or datetime.now(timezone.utc)
     with book.snapshot():
-        holds = {student: feedback_hold(book, student, now, closed=closed) for student in book.students()}
+        holds = {one: last_hold(due_times(book, one, closed=closed), now) for one in book.students()}
     return {student: hold for student, hold in holds.items() if hold}
 
 
-def open_until(book: Gradebook, student: str, *, closed: bool = False) -> datetime | None:
+def _open_until(book: Gradebook, student: str, closed: bool) -> datetime | None:
     """Return the time up to which a student can hand in without being late, if there is one."""
     outline, decisions = book.outline(), book.decisions(student)
     if ("status", TOTAL) in decisions:  # One who has dropped or is excused has nothing more to hand in.

@@ -9,14 +9,15 @@ from typing import NamedTuple
 from grader.errors import UsageError
 from grader.gradebook import Gradebook, results
 from grader.gradebook.lateness import days_late, due_time, has_passed, is_extended
-from grader.gradebook.published import Hold, feedback_hold, open_until
-from grader.gradebook.types import Allowance, Grade, Outline
+from grader.gradebook.published import Hold, last_hold
+from grader.gradebook.types import Allowance, Outline
 from grader.site import tables, uploads
 from grader.site.people import Member
+from grader.site.records import BriefGrade, Record, may_be_late, record_of
 from grader.site.tables import Entry, Regrade
 from grader.site.uploads import Upload, work_in
-from grader.term.folders import folder_of, graded_in, in_due_order
-from grader.term.settling import Charge, charge_for, is_returned
+from grader.term.folders import graded_in, in_due_order
+from grader.term.settling import Charge, charge_for
 from grader.term.store import Opened, TermStore
 
 
@@ -43,7 +44,8 @@ class Standing:
     graded_days_late: int = 0  # of the work that the gradebook counts
     can_hand_in: bool = False
     hold: Hold | None = None
-    grade: Grade | None = None  # only if they may see it
+    grade: BriefGrade | None = None  # only if they may see it
+    shown: float | None = None  # the score that they were last shown
     has_points_to_lose: bool = True  # False only if they may know that
     charge: Charge = field(default_factory=Charge)
 
@@ -56,7 +58,7 @@ class Standing:
         """The names of the written questions."""
         return [question["name"] for question in self.outline["questions"]]
 
-    @property
+    @cached_property
     def due(self) -> datetime | None:
         """Their own due time."""
         policy = self.outline["policy"]
@@ -126,24 +128,24 @@ class Standing:
 
 
 def _standing_of(
-    site: TermStore, book: Gradebook, opened: Opened | None, member: Member, now: datetime
+    site: TermStore, record: Record, opened: Opened | None, attempts: list[Upload], now: datetime
 ) -> Standing:
-    """Gather a student's attempts, results and regrade requests for one assignment."""
-    # The uploads are read first: one that is admitted meanwhile is then seen twice, and never missed.
-    attempts = uploads.of_student(site, member.id, book.folder.name)
-    with book.snapshot():
-        outline = book.outline()
-        student = tables.student_for(book, member.id)
-        if not opened:  # Nobody was enrolled in it by the site.
-            student = tables.student_with_key(book, member.keys)
-        entry = tables.entry_of(book, student)
-        standing = Standing(opened, outline, entry, book.metadata("attempt_rule") or "latest", attempts)
-        standing.can_hand_in = bool(opened and not opened.is_closed)
-        if entry.student:
-            _add_results(standing, book, entry.student, now)
+    """Put a student's uploads together with their record, as far as they may see it."""
+    standing = Standing(opened, record.outline, record.entry, record.rule, attempts)
+    standing.graded_days_late = record.days_late
     standing.late_copies = _late_copies(site, standing)
-    if standing.grade:
-        standing.requests = tables.requests_of(site, member.id, book.folder.name)
+    standing.can_hand_in = bool(opened and not opened.is_closed)
+    if standing.can_hand_in or not record.grade:
+        return standing
+    standing.hold = last_hold(record.due_times, now)
+    if opened:
+        own = [until for until, student in record.due_times if student == record.entry.student]
+        standing.can_hand_in = any(not has_passed(until, now) for until in own)
+    is_returned = opened.published if opened else record.was_given
+    if is_returned and not standing.hold and not standing.is_queued:
+        standing.has_points_to_lose = record.has_points_to_lose
+        if opened:
+            standing.grade, standing.shown = record.grade, record.shown
     return standing
 
 
@@ -158,29 +160,12 @@ def _late_copies(site: TermStore, standing: Standing) -> list[Upload]:
     ]
 
 
-def _add_results(standing: Standing, book: Gradebook, student: str, now: datetime) -> None:
-    """Add what the gradebook knows of an enrolled student, as far as they may see it."""
-    opened, row = standing.opened, book.row(student)
-    standing.graded_days_late = row["days_late"]
-    if opened and not opened.is_closed:
-        return
-    standing.hold = feedback_hold(book, student, now, closed=bool(opened))
-    if opened and (until := open_until(book, student, closed=True)):
-        standing.can_hand_in = not has_passed(until, now)
-    if standing.hold or standing.is_queued or not is_returned(book, row, opened):
-        return
-    may_get_points = row["status"] in ("withheld", "awaiting_marks")
-    standing.has_points_to_lose = not row["overridden"] and (bool(row["raw_score"]) or may_get_points)
-    if opened:
-        standing.grade = book.grade(student)
-
-
-def note_shown(site: TermStore, standing: Standing) -> None:
-    """Record that a student is being shown their score, so that feedback tells them if it changes later."""
-    if standing.grade:
+def note_shown(site: TermStore, standing: Standing, score: float | None) -> None:
+    """Record that a student is being shown this score, so that feedback tells them if it changes later."""
+    if standing.grade and score not in (None, standing.shown):
         # They can read their feedback even when the disk is too full to record that.
         with suppress(UsageError), Gradebook(site.folder / standing.name) as book:
-            results.note_shown(book, standing.grade["student"], standing.grade["score"])
+            results.note_shown(book, standing.grade["student"], score)
 
 
 @dataclass
@@ -211,7 +196,7 @@ class StudentTerm:
             days = supposing.get(standing.name, work.days_late if work else 0)
             if policy and not standing.entry.set_aside:
                 charge = Charge(days)
-                if standing.has_points_to_lose:
+                if days and standing.has_points_to_lose:
                     charge = charge_for(policy, days, self.allowance._replace(slip_days=left))
             charges[standing.name] = charge
             left -= charge.slip_days
@@ -226,8 +211,9 @@ def term_of(site: TermStore, member: Member, now: datetime | None = None, needed
     if needed and not allowance.slip_days:  # Only slip days make one assignment depend on another.
         names = {needed} & on_site.keys()
     else:
-        names = {*on_site, *(path.name for path in graded_in(site.folder))}
-    found, unusable = _read_standings(site, member, names, now or datetime.now(timezone.utc))
+        names = {*on_site, *(path.name for path in graded_in(site.folder, but=on_site))}
+    now = now or datetime.now(timezone.utc)
+    found, unusable = _read_standings(site, member, {name: on_site.get(name) for name in names}, now, needed)
     in_order = [found[name] for name in in_due_order([standing.outline for standing in found.values()])]
     term = StudentTerm(in_order, allowance, unusable)
     for name, charge in term.charges({}).items():
@@ -236,18 +222,30 @@ def term_of(site: TermStore, member: Member, now: datetime | None = None, needed
 
 
 def _read_standings(
-    site: TermStore, member: Member, names: set[str], now: datetime
+    site: TermStore, member: Member, assignments: dict[str, Opened | None], now: datetime, needed: str
 ) -> tuple[dict[str, Standing], dict[str, UsageError]]:
-    """Return a student's standing on these assignments, and the fault of each open one that cannot be read."""
-    on_site, found, unusable = site.assignments(), {}, {}
-    for name in names:
+    """Return a student's standing on these assignments, and the fault of each open one that cannot be read.
+
+    If one is `needed`, the others are left out unless they may take slip days.
+    """
+    # The uploads are read first: one that is admitted meanwhile is then seen twice, and never missed.
+    attempts, requests = uploads.by_assignment(site, member.id, needed), tables.requests_of(site, member.id)
+    found, unusable = {}, {}
+    for name, opened in assignments.items():
+        only_if_late = needed not in ("", name) and name not in attempts
         try:
-            with Gradebook(folder_of(site.folder, name)) as book:
-                standing = _standing_of(site, book, on_site.get(name), member, now)
+            if only_if_late and opened and not may_be_late(site.folder, name, member.id):
+                continue
+            record = record_of(site.folder, name, member, is_on_site=bool(opened))
         except UsageError as error:
-            if name in on_site and on_site[name].is_open:
+            if opened and opened.is_open:
                 unusable[name] = error
             continue
-        if standing.name == name or standing.name not in on_site:  # A renamed folder is not that assignment.
+        standing = _standing_of(site, record, opened, attempts.get(name, []), now)
+        if standing.grade:
+            standing.requests = [one for one in requests if one.assignment == name]
+        if standing.name == name or not assignments.get(
+            standing.name
+        ):  # A renamed folder is not that assignment.
             found[standing.name] = standing
     return found, unusable

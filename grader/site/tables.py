@@ -5,6 +5,7 @@ people.py and uploads.py have the rest of its SQL.
 
 import json
 import secrets
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -96,8 +97,9 @@ def all_requests(site: TermStore) -> list[Regrade]:
     return [Regrade(*row) for row in site.db.execute(query)]
 
 
-def requests_of(site: TermStore, student: str, assignment: str) -> list[Regrade]:
-    query = "SELECT * FROM regrades WHERE student = ? AND assignment = ? ORDER BY id"
+def requests_of(site: TermStore, student: str, assignment: str | None = None) -> list[Regrade]:
+    """List a student's requests on one assignment, or on all, the oldest first."""
+    query = "SELECT * FROM regrades WHERE student = ? AND assignment = coalesce(?, assignment) ORDER BY id"
     return [Regrade(*row) for row in site.db.execute(query, (student, assignment))]
 
 
@@ -132,7 +134,14 @@ def student_for(book: Gradebook, account: str) -> str | None:
     return (book.metadata("accounts") or {}).get(account)
 
 
-def student_with_key(book: Gradebook, keys: list[str]) -> str | None:
+def late_accounts(book: Gradebook) -> set[str]:
+    """Return the site's students whose work is late, with those whose row is out of date and so cannot tell."""
+    query = "SELECT student FROM students WHERE dirty OR json_extract(row, '$.days_late')"
+    late = {student for (student,) in book.db.execute(query)}
+    return {account for account, student in (book.metadata("accounts") or {}).items() if student in late}
+
+
+def student_with_key(book: Gradebook, keys: Sequence[str]) -> str | None:
     """Return the one student who has any of these ids, in a gradebook that is not on the site."""
     query = (
         "SELECT DISTINCT student FROM students, json_each(details, '$.keys')"

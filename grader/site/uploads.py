@@ -115,6 +115,21 @@ def of_student(site: TermStore, student: str, assignment: str) -> list[Upload]:
     return _select(site, "student = ? AND assignment = ? ORDER BY number DESC", student, assignment)
 
 
+def by_assignment(site: TermStore, student: str, needed: str = "") -> dict[str, list[Upload]]:
+    """Return a student's uploads, the latest first.
+
+    If one assignment is `needed`, the others are left out unless they have an upload in the queue.
+    """
+    condition = (
+        "student = ? AND (? IN ('', assignment) OR assignment IN"
+        " (SELECT assignment FROM uploads WHERE student = ? AND state != 'admitted')) ORDER BY number DESC"
+    )
+    found: dict[str, list[Upload]] = {}
+    for upload in _select(site, condition, student, needed, student):
+        found.setdefault(upload.assignment, []).append(upload)
+    return found
+
+
 def to_build_on(site: TermStore, student: str, assignment: str, is_partners: bool) -> Upload | None:
     """Return the upload from which a student's next keeps its code or pages.
 

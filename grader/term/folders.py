@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,8 +36,9 @@ def is_graded(folder: Path) -> bool:
     return (folder / "grades.csv").exists() and (folder / "class.html").exists()
 
 
-def graded_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("[!.]*") if is_graded(path))
+def graded_in(folder: Path, but: Container[str] = ()) -> list[Path]:
+    """List the assignments' folders in a term's, apart from those whose names are in `but`."""
+    return sorted(path for path in folder.glob("[!.]*") if path.name not in but and is_graded(path))
 
 
 def require_term(folder: Path) -> None:

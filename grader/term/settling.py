@@ -35,7 +35,7 @@ def charge_for(policy: LatePolicy, days: int, allowance: Allowance) -> Charge:
     return Charge(days, lateness["slip_days"], lateness["percent"])
 
 
-def is_returned(book: Gradebook, row: Row, opened: Opened | None) -> bool:
+def _is_returned(book: Gradebook, row: Row, opened: Opened | None) -> bool:
     """Say whether a score has been handed back, so that slip days may depend on it."""
     if opened:
         return bool(opened.published)
@@ -67,7 +67,7 @@ def settle(
             if student in holds:
                 member.can_hand_in.add(graded.name)
             spared = _days_spared(graded, row, allowances[student])
-            if spared and (student in holds or not is_returned(book, row, opened)):
+            if spared and (student in holds or not _is_returned(book, row, opened)):
                 _hide_spared_days(member, graded.name, spared, shows_slip_days=bool(on_site))
     return moved, list(holds.values())
 

@@ -107,7 +107,8 @@ def test_slip_days_do_not_give_away_a_hidden_zero(weeks):
     weeks.publish(name="second")
 
     def shown(student):
-        grade = weeks.standing(student, "second").grade
+        grade = weeks.grade(student, "second")
+        assert weeks.standing(student, "second").grade["score"] == grade["score"]
         days_left = re.search(r'id="slip-days"><b>(\d)', weeks.visitor(student).get("/").text)[1]
         return grade["score"], grade["lateness"], days_left
 

@@ -83,8 +83,10 @@ def attempt_file(name: str, number: int) -> Response:
 def feedback(name: str) -> AnyResponse | tuple[str, int]:
     """Serve a student's feedback, and take a regrade request that is posted from it."""
     standing, refusal = visit.standing_in(name), None
-    if not (grade := standing.grade):
+    if not standing.grade:
         raise NotFound(wording.why_no_feedback(standing) or "There is no feedback for you yet.")
+    with Gradebook(folder_of(g.site.folder, name)) as book:
+        grade = with_images(book, book.grade(standing.grade["student"]))
     if request.method == "POST":
         problem, words = request.form.get("problem", ""), request.form.get("request", "")
         try:
@@ -94,10 +96,7 @@ def feedback(name: str) -> AnyResponse | tuple[str, int]:
         else:
             flash(f"Your request on {problem} was sent to the staff. Their reply will appear below.")
             return redirect(url_for(".feedback", name=name), 303)
-    note_shown(g.site, standing)
-    if "paper" in grade:
-        with Gradebook(folder_of(g.site.folder, name)) as book:
-            grade = with_images(book, grade)
+    note_shown(g.site, standing, grade["score"])
     page = render_template(
         "feedback-page.html",
         standing=standing,

@@ -108,7 +108,8 @@ def home() -> Response | str:
     if g.member.staff:
         return redirect(url_for("staff.home"))
     for standing in term().standings:
-        note_shown(g.site, standing)
+        if standing.grade:
+            note_shown(g.site, standing, standing.grade["score"])
     return render_template("home.html", term=term())
 
 
