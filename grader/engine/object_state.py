@@ -41,11 +41,24 @@ def judge_objects(
     `run` makes and judges a second call. What the `faulty_members` show there cannot undo a right first call.
     """
     assert seen.trial.state
-    judge = _StateJudge(seen, seen.trial.state, faulty_members)
-    replay = seen.trial.state["replay"]
+    check = seen.trial.state
+    if check["is_query"] and faulty_members:
+        check = _without_probes_of(faulty_members, check)
+    judge, replay = _StateJudge(seen, check, faulty_members), check["replay"]
     if run is None or replay is None or not judge.needs_second_call():
         return judge.first
     return judge.decide(run(_replayed(seen.trial, replay)))
+
+
+def _without_probes_of(members: set[str], check: StateCheck) -> StateCheck:
+    """Return a check that never calls these members, since a faulty one may damage the object that it looks at."""
+    if not (replay := check["replay"]):
+        return check
+    dropped = {probe["label"] for probe in replay["probes"] if probe["call"]["member"] in members}
+    kept = [probe for probe in replay["probes"] if probe["label"] not in dropped]
+    before = {label: value for label, value in check["before"].items() if label not in dropped}
+    after = {label: value for label, value in check["after"].items() if label not in dropped}
+    return check | {"replay": replay | {"probes": kept}, "before": before, "after": after}
 
 
 def _replayed(trial: PlannedTrial, replay: Inspection) -> PlannedTrial:
@@ -130,13 +143,15 @@ class _StateJudge:
         return any(label in before for label in failure.trial.parts)
 
     def _required_probes(self, wrong_before: set[str], state: State) -> State:
-        """Return what the probes must show after the second call. Some are left out if the layout is the student's."""
+        """Return what the probes must show after the second call. Those that show another's fault are left out."""
         after = self._check["after"]
         left_out: set[str] = set()
         if self._is_constructor:
             left_out = self._probes_through_procedures()
         elif self._has_own_layout:
             left_out = self._probes_of_faulty_members(wrong_before)
+        if self._check["is_query"]:  # It is not meant to change the object, so it cannot put that right.
+            left_out = left_out | wrong_before
         if self._is_proof:
             left_out = left_out | self._probes_of(self._faulty_members)
         lacks_attributes = self._check["attributes"].keys() - self._attributes.keys()

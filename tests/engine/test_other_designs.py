@@ -415,3 +415,48 @@ def test_which_docstrings_ask_for_a_copy():
     asking = ["Copy `xs`.", "Keep copies of ys and xs.", "xs is copied, so that it is not changed."]
     others = ["You need not copy xs.", "Keep xs and a copy of ys.", "Copy xs if you like.", "Keep xs."]
     assert [text for text in asking + others if asks_for_copy(text, "xs")] == asking
+
+
+QUEUE = """
+class Queue:
+    def __init__(self):
+        self._items = []
+
+    def put(self, x):
+        self._items.append(x)
+
+    def get(self):
+        return self._items.pop(0)
+
+    def __len__(self):
+        return len(self._items)
+
+    def total(self):
+        return sum(self._items)
+
+def filled():  # given
+    queue = Queue()
+    for x in 1.5, 3.75, 2.25:
+        queue.put(x)
+    return queue
+"""
+WITH_RUNNING_TOTALS = {
+    "= []": "= []; self._size = self._sum = 0",
+    "append(x)": "append(x); self._size += 1; self._sum += x",
+    "return self._items.pop(0)": "self._size -= 1; self._sum -= self._items[0]; return self._items.pop(0)",
+    "len(self._items)": "self._size",
+    "sum(self._items)": "self._sum",
+}
+
+
+def test_a_method_that_only_reads_is_not_blamed_for_what_another_shows(tmp_path):
+    cases = {"Queue.__init__": "", "Queue.put": "self=filled(), x=0.5"}
+    cases |= dict.fromkeys(["Queue.get", "Queue.__len__", "Queue.total"], "self=filled()")
+    designs = [
+        ({}, []),
+        ({"return self._sum": "return self._size"}, ["Queue.total"]),
+        ({"_sum += x": "_sum = x"}, ["Queue.total"]),
+        ({"return self._sum": "self._size = 0; return self._sum"}, ["Queue.total"]),
+    ]
+    versions = [(edited(QUEUE, WITH_RUNNING_TOTALS | changes), lost) for changes, lost in designs]
+    assert_losses(tmp_path, QUEUE, cases, versions)
