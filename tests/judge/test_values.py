@@ -228,3 +228,12 @@ def test_a_hand_out_in_single_precision_is_not_out_of_date_on_another_machine():
 def test_the_count_of_wrong_entries_covers_the_whole_value(got, expected, count, columns):
     verdict = judged(got, expected)
     assert f"({count} entries" in verdict.message and verdict.columns == columns
+
+
+def test_many_rows_are_paired_although_small_errors_change_their_sorted_order():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.uniform(1, 2, (8000, 3)), columns=list("abc"))
+    shuffled = table.sample(frac=1, random_state=0, ignore_index=True) * rng.normal(1, 1e-4, (8000, 3))
+    assert judged(shuffled, table, AnyOrder(rtol=1e-3)).failure_kind is None
+    shuffled.iloc[5, 1] = 7
+    assert "(1 of 24000 entries" in judged(shuffled, table, AnyOrder(rtol=1e-3)).message

@@ -4,16 +4,19 @@ The work is done on *keys*: an array with a row of small integers for each table
 Rows of the tables that belong together have the same integer.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
 from grader.core.values.base import Near
 from grader.core.values.columns import EXACT_TYPES, Column
 
-_SEARCHED_UP_TO = 3000  # rows that sorting did not pair; the search takes quadratic time
+_FIRST_LOOK = 128  # rows
+_PATIENCE = (
+    300_000  # rows looked at in vain; once a row has no match, the rest of the search only serves the message
+)
 
 
 def keys_of(got: Column, expected: Column, form: Callable[[object], Hashable]) -> np.ndarray:
@@ -80,6 +83,7 @@ class _Pairing:
         self.rounded = numbers.real.astype(np.float32)  # so that rounding errors seldom decide an order
         self.is_open = np.ones(numbers.shape[:2], bool)
         self.order = np.empty(numbers.shape[1], int)  # for each expected row, its partner
+        self._patience = _PATIENCE
 
     def _pair(self, rows: np.ndarray | int, expected_rows: np.ndarray | int) -> None:
         """Record that these rows of the student's go with these expected rows, and mark both as no longer open."""
@@ -111,20 +115,37 @@ class _Pairing:
             for row in self._sorted(table, groups).tolist():
                 members[groups[table, row]][table].append(row)
         for rows, wanted in members.values():
-            free = np.array(rows, int)
-            if len(free) * len(wanted) > 1 and len(wanted) <= _SEARCHED_UP_TO:
-                free = self._search_group(free, wanted)
+            free = deque(rows)
+            if len(free) * len(wanted) > 1:
+                self._search_group(free, wanted)
             for row, expected_row in zip(free, [row for row in wanted if self.is_open[1, row]]):
                 self._pair(row, expected_row)
 
-    def _search_group(self, free: np.ndarray, wanted: list[int]) -> np.ndarray:
-        """Pair each wanted row with the first free row that agrees with it. Return the rows that stay free."""
-        for row in wanted:
-            found = np.flatnonzero(self.near(self.numbers[0, free], self.numbers[1, row]).all(axis=1))
+    def _search_group(self, free: deque[int], wanted: list[int]) -> None:
+        """Pair each wanted row with the first free row that agrees with it, and take that out of `free`."""
+        for expected_row in wanted:
+            if self._patience < 0:
+                return
+            position = self._first_that_agrees(free, expected_row)
+            if position is None:
+                self._patience -= max(len(free), _FIRST_LOOK)
+            else:
+                self._pair(free[position], expected_row)
+                del free[position]
+
+    def _first_that_agrees(self, free: deque[int], expected_row: int) -> int | None:
+        """Return the position in `free` of the first row that agrees with the expected row, if there is one."""
+        size = _FIRST_LOOK  # both tables are sorted, so the row is usually near the front
+        while True:
+            rows = list(islice(free, size))
+            found = np.flatnonzero(
+                self.near(self.numbers[0, rows], self.numbers[1, expected_row]).all(axis=1)
+            )
             if len(found):
-                self._pair(free[found[0]], row)
-                free = np.delete(free, found[0])
-        return free
+                return int(found[0])
+            if size >= len(free):
+                return None
+            size *= 8
 
 
 def _exact_form(item: object) -> Hashable:
