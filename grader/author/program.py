@@ -31,7 +31,8 @@ from grader.judge.base import Judge
 from grader.judge.printed import Output
 from grader.judge.transcript import Transcript
 from grader.loader.programs import ProgramCode
-from grader.sandbox.guest.console import Exchange, StartingFiles
+from grader.sandbox.guest.console import Exchange
+from grader.sandbox.guest.run_files import StartingFiles
 from grader.sandbox.guest.script import Script
 from grader.sandbox.packing import pack
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from grader.sandbox.guest.console import Exchange, StartingFiles
+from grader.sandbox.guest.console import Exchange
+from grader.sandbox.guest.run_files import StartingFiles
 
 _PRINTED = ("printed", "exit")  # the parts of the screen that are judged
 _MARK = "   <-- the first difference"

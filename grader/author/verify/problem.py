@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 
 from grader.author.checks import Checks, load_checks
 from grader.author.course import Assignment, Course
-from grader.author.planning import PlannedProblem, Planner
+from grader.author.planned import PlannedProblem
+from grader.author.planning import Planner
 from grader.author.verify.effort import efforts_of, estimate_plain_loops
 from grader.author.verify.keys import reach_of
 from grader.author.verify.mutation import find_definition

@@ -7,6 +7,7 @@ from grader.author.release.handout import handout_files
 from grader.author.verify.report import Finding, ProblemReport, Report
 from grader.author.verify.whole import file_faults
 from grader.core.result import Files
+from grader.core.text import read_text
 from grader.engine import Engine
 from grader.engine.diagnosis import diagnose
 from grader.engine.plan import Plan
@@ -50,7 +51,7 @@ class NotebookForm(AuthorForm):
                     raise AuthorError(
                         f"{place} has {marker[1].strip()}, and students get it as it is. Take that part out."
                     )
-            texts[notebook.name] = (self.assignment.folder / HANDOUT / notebook.name).read_text("utf-8-sig")
+            texts[notebook.name] = read_text(self.assignment.folder / HANDOUT / notebook.name)
             texts |= notebook.stubs
         return texts
 

@@ -26,10 +26,10 @@ from grader.loader.reader import Reader
 from grader.loader.submission import LoaderSpec, Submission
 from grader.sandbox.guest import workplace
 from grader.sandbox.guest.confine import confine, try_protections, writes_for_itself
-from grader.sandbox.guest.console import Traces
 from grader.sandbox.guest.differences import take_difference
 from grader.sandbox.guest.printing import Printed, StandardInput, StandardOutput
 from grader.sandbox.guest.randomness import replace_system_randomness, seed_globals
+from grader.sandbox.guest.run_files import Traces
 from grader.sandbox.guest.runner import Runner, describe_error
 from grader.sandbox.guest.script import scripts_of
 from grader.sandbox.guest.stand_in import StandIn

@@ -11,21 +11,17 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from itertools import groupby
-from pathlib import Path
 from types import FrameType
 from typing import IO, Any, ClassVar, Literal, NoReturn, TypedDict
 
-import numpy as np
-
 from grader.core.limits import MEGABYTE
 from grader.sandbox.guest.printing import StandardOutput, TooMuchOutput
+from grader.sandbox.guest.run_files import StartingFiles, folder_with
 
 MAX_SCREEN = 2 * MEGABYTE
-MAX_WRITTEN = 16 * MEGABYTE  # of the files that come back from one run
 _MAX_READS_PAST_THE_END = 100
 _PIECES_IN_ORDER = 5000
 _MAX_SHARED_INPUT = 64 * 1024  # bytes; it travels with each call of a stand-in
-_COMPARED_BY_CONTENT = 64 * 1024  # bytes; a larger file is known to be unchanged by its size and time
 _DESCRIPTORS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 
 Part = Literal["command", "printed", "stderr", "exit", "prompt", "typed", "end"]
@@ -33,9 +29,6 @@ Part = Literal["command", "printed", "stderr", "exit", "prompt", "typed", "end"]
 
 Ending = Literal["success", "failure", "waiting", "never_stops"]
 """How a run ended. The last two were asking for more input: one raised EOFError, and the other had to be stopped."""
-
-StartingFiles = dict[str, str | bytes | None]
-"""The files that a run starts with. A path that ends in "/" is a folder. None means that the file must be absent."""
 
 
 class Exchange(TypedDict):
@@ -55,12 +48,6 @@ class ConsoleOptions(TypedDict):
     whole: bool  # the result is the whole `Exchange`, and not only what the function returns
 
 
-class Traces:
-    """Records that code has left something behind that cannot be undone. A sandboxed process is then replaced."""
-
-    are_left = False
-
-
 def run_in_console(
     call: Callable[[], object], stdin: str, files: StartingFiles, command: str = ""
 ) -> Exchange:
@@ -71,7 +58,7 @@ def run_in_console(
     console = _Console(stdin, command)
     exchange = Exchange(screen=[], ending="success", files={}, returned=None)
     try:
-        with _folder_with(files, exchange["files"]), console.connected():
+        with folder_with(files, exchange["files"]), console.connected():
             exchange["returned"] = console.run(call)
     except BaseException:
         sys.stdout.write("".join(text for _, text in console.screen()))
@@ -377,65 +364,3 @@ class _Console:
         for file in files:
             with contextlib.suppress(Exception):  # it may be closed
                 file.flush()
-
-
-@contextlib.contextmanager
-def _folder_with(files: StartingFiles, written: dict[str, str | bytes]) -> Iterator[None]:
-    """Put these files into the working folder inside the block. Then fill `written`, and remove all that is new."""
-    home, before = os.getcwd(), _folder_state()
-    for path, content in files.items():
-        _lay_out(path, content)
-    start = _folder_state() if files else before
-    try:
-        yield
-    finally:
-        were_left, Traces.are_left = Traces.are_left, True  # in case the folder cannot be tidied
-        os.chdir(home)
-        after, room = _folder_state(), MAX_WRITTEN
-        for path in sorted(after, key=lambda path: path not in files):
-            if after[path] not in (None, start.get(path)) and os.path.getsize(path) <= room:
-                room -= os.path.getsize(path)
-                written[path] = _content(path)
-        for path in sorted(after.keys() - before.keys(), reverse=True):
-            remove = os.rmdir if path.endswith("/") else os.unlink
-            remove(path)
-        Traces.are_left = were_left or not before.items() <= after.items()
-
-
-def _lay_out(path: str, content: str | bytes | None) -> None:
-    """Make one file or folder, in place of any file of that name that was handed in."""
-    if os.path.islink(path) or os.path.isfile(path):
-        os.unlink(path)
-    if content is None:
-        return
-    os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-    if not path.endswith("/"):
-        Path(path).write_bytes(content.encode() if isinstance(content, str) else content)
-
-
-def _folder_state(folder: str = "") -> dict[str, object]:
-    """Return, for each path in the working folder, a value that changes with it. A folder or a link has None."""
-    state: dict[str, object] = {}
-    for entry in list(os.scandir(folder or ".")):
-        path = folder + entry.name
-        if entry.is_symlink():
-            state[path] = None
-        elif entry.is_dir():
-            state |= {f"{path}/": None} | _folder_state(f"{path}/")
-        elif entry.stat().st_size > _COMPARED_BY_CONTENT:
-            state[path] = entry.stat().st_size, entry.stat().st_mtime_ns
-        else:
-            with io.FileIO(path) as file:
-                state[path] = file.readall()
-    return state
-
-
-def _content(path: str) -> str | bytes:
-    """Return a file as text if it is text. A saved array becomes text too, so that a tolerance applies to it."""
-    content = Path(path).read_bytes()
-    with contextlib.suppress(ValueError, EOFError):
-        if not content.startswith(b"\x93NUMPY"):
-            return content.decode()
-        rows = np.atleast_1d(np.load(io.BytesIO(content))).tolist()
-        return "\n".join(map(str, rows))
-    return content

@@ -25,7 +25,8 @@ from grader.loader.execute import Execution
 from grader.loader.importer import Importer
 from grader.loader.names import compile_statement, scan
 from grader.loader.programs import ProgramCode
-from grader.sandbox.guest.console import Exchange, StartingFiles, Traces, run_in_console
+from grader.sandbox.guest.console import Exchange, run_in_console
+from grader.sandbox.guest.run_files import StartingFiles, Traces
 
 # These keep no state but their globals, and what a function such as `setrecursionlimit` sets.
 _ORDINARY = (

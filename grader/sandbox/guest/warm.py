@@ -24,7 +24,7 @@ _COMMON = (
 # After a change of user, Python's own files may be out of reach.
 _LESS_COMMON = (
     "numpy.fft numpy.polynomial numpy.testing array cmath concurrent.futures.thread csv datetime doctest "
-    "logging pathlib pprint timeit traceback unicodedata unittest"
+    "encodings.cp1252 logging pathlib pprint timeit traceback unicodedata unittest"
 )
 
 
