@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from resource import struct_rusage
 
@@ -25,6 +25,7 @@ class Cost:
     cpu: float = 0  # seconds, user and system
     wall: float = 0
     peak_mb: float = 0  # resident, of the largest process
+    output: str = field(default="", repr=False)  # what the command printed
 
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(self.cpu + other.cpu, self.wall + other.wall, max(self.peak_mb, other.peak_mb))
@@ -55,11 +56,12 @@ def run(
         wall = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)
         usages = [usage, *_orphans()]
-        if process.returncode not in statuses:
-            log.seek(0)
-            output = log.read()[-4000:].decode(errors="replace")
-            sys.exit(f"{output}\n`{' '.join(map(str, command))}` ended with status {process.returncode}.")
-    return Cost(sum(u.ru_utime + u.ru_stime for u in usages), wall, max(u.ru_maxrss for u in usages) / 1024)
+        log.seek(0)
+        output = log.read().decode(errors="replace")
+    if process.returncode not in statuses:
+        sys.exit(f"{output[-4000:]}\n`{' '.join(map(str, command))}` ended with status {process.returncode}.")
+    cpu = sum(usage.ru_utime + usage.ru_stime for usage in usages)
+    return Cost(cpu, wall, max(usage.ru_maxrss for usage in usages) / 1024, output)
 
 
 def _orphans() -> Iterator[struct_rusage]:
