@@ -115,7 +115,10 @@ def without_docstrings(text: str) -> str:
     """Replace each docstring, which came with the hand-out, by `...`. Every other line keeps its number."""
     kept, done, depth = [], 0, 0
     in_heading, starts_body = False, True  # A program starts with a docstring.
+    last_heading = max(text.rfind("def"), text.rfind("class"))
     for token in _TOKEN.finditer(text):
+        if token.start() > last_heading and not (in_heading or starts_body):
+            break
         word = token[0]
         if word == "\n" or word.startswith("#"):
             continue

@@ -102,8 +102,11 @@ def rank(scores: Similarities) -> tuple[list[SimilarPair], float]:
     present = np.array([not one.term for one in scores.submissions], bool)  # These rows come first.
     teams, _ = group_rows([one.team and f"{one.term}/{one.team}" for one in scores.submissions], size)
     crowd, best_matches = np.zeros(size), np.zeros(size)
-    pairs: list[SimilarPair] = []
-    room, count = max(MIN_LISTED, int(present.sum())), 0
+    # Until the level of chance is known, many more pairs are kept than will be listed. So each is a compact record.
+    kept = np.zeros(
+        0, [("a", "i4"), ("b", "i4"), ("score", "f8"), ("weights", "u1", (len(scores.problems),))]
+    )
+    room, count, chance = max(MIN_LISTED, int(present.sum())), 0, round(chance_level(0), 1)
     for rows in blocks_of_rows(size):
         totals, weights = scores.totals(rows)
         crowd[rows] = crowd_scores(totals)
@@ -114,26 +117,29 @@ def rank(scores: Similarities) -> tuple[list[SimilarPair], float]:
         best_matches[rows] = np.maximum(best_matches[rows], totals.max(axis=1))
         count += int(compared.sum())
         # The level of chance can only rise from here, so no pair that will stand out is dropped.
-        level, rounded = round(chance_level(count), 1), totals.round(1)
-        for a, at in _highest(rounded.T, max(room, int((rounded >= level).sum()))):
-            pairs.append(
-                SimilarPair(scores, a, int(rows[at]), float(rounded[at, a]), weights[:, at, a].tolist())
-            )
-        pairs = _first(pairs, room, level)
-    chance = round(inflation(best_matches) * chance_level(count), 1)
-    return _first(pairs, room, chance), chance
+        chance, rounded = round(inflation(best_matches) * chance_level(count), 1), totals.round(1)
+        at, a = np.nonzero(rounded >= _lowest_listed(rounded, room, chance))
+        found = np.zeros(len(a), kept.dtype)
+        found["a"], found["b"] = a, rows[at]
+        found["score"], found["weights"] = rounded[at, a], weights[:, at, a].T
+        kept = _first(np.concatenate([kept, found]), room, chance)
+    return [
+        SimilarPair(scores, a, b, score, list(map(int, weights))) for a, b, score, weights in kept.tolist()
+    ], chance
 
 
-def _highest(scores: np.ndarray, many: int) -> list[list[int]]:
-    """Return the row and the column of each of a matrix's highest scores."""
-    places = np.argwhere(scores >= MIN_SCORE)
-    return places[np.argsort(-scores[scores >= MIN_SCORE], kind="stable")[:many]].tolist()
+def _lowest_listed(scores: np.ndarray, many: int, level: float) -> float:
+    """Return the least score that is among this many highest, or else reaches `level`."""
+    high = scores[scores >= MIN_SCORE]
+    if len(high) <= many:
+        return MIN_SCORE
+    return min(level, float(np.partition(high, -many)[-many]))
 
 
-def _first(pairs: list[SimilarPair], many: int, level: float) -> list[SimilarPair]:
+def _first(pairs: np.ndarray, many: int, level: float) -> np.ndarray:
     """Return this many pairs, the most alike first, and any further ones that reach `level`."""
-    pairs = sorted(pairs, key=lambda pair: (-pair.score, pair.a, pair.b))
-    return pairs[:many] + [pair for pair in pairs[many:] if pair.score >= level]
+    pairs = pairs[np.lexsort((pairs["b"], pairs["a"], -pairs["score"]))]
+    return pairs[: max(many, int((pairs["score"] >= level).sum()))]
 
 
 def _match(pair: SimilarPair, problem: str) -> Match:

@@ -6,6 +6,7 @@ the rows that were asked for and a column for each submission, so memory grows o
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from grader.similarity.submissions import Submission
 class Medium(NamedTuple):
     """The constants that differ between code and prose."""
 
-    sharpness: float  # An answer that is half like another counts as 0.5 ** sharpness of a match.
+    sharpness: int  # An answer that is half like another counts as 0.5 ** sharpness of a match.
     short: float  # About a third of students would write an answer of this many pieces in the same way.
     telling: float  # This many pieces that no third student has double the odds.
 
@@ -92,7 +93,8 @@ class ProblemScores:
         alike = self.main.cosines(rows, size)
         # Tokens count only as far as the main pieces agree, so a common comment or name is no match.
         kinds = [alike, *(tokens.cosines(rows, size) * np.sqrt(alike) for tokens in self._tokens)]
-        return [kind**self._medium.sharpness for kind in kinds]
+        # Multiplying is many times as fast as numpy's power.
+        return [reduce(np.multiply, [kind] * self._medium.sharpness) for kind in kinds]
 
     def _usual_matches(self, count: int) -> np.ndarray:
         """Return, for each kind of feature, how well each answer matches the class, imagined classmates included."""
@@ -113,8 +115,8 @@ class ProblemScores:
         for weight, match, usual in zip(FEATURE_WEIGHTS, matches, self._usual):
             odds += weight / sum(FEATURE_WEIGHTS[: len(matches)]) * match / np.outer(usual[rows], usual)
         # Rarity alone stops at the size of the class, but a long match that nobody else has says more.
-        peculiar = 1 + self.main.rare_pieces / self._medium.telling
-        odds *= np.minimum.outer(peculiar[rows], peculiar) ** matches[0]
+        peculiar = np.log1p(self.main.rare_pieces / self._medium.telling)
+        odds *= np.exp(np.minimum.outer(peculiar[rows], peculiar) * matches[0])
         is_missing = self.lengths == 0  # Such an answer says nothing either way.
         odds[is_missing[rows]] = odds[:, is_missing] = 1
         outputs = (self._outputs[rows, None] == self._outputs) * self._output_evidence[rows, None]

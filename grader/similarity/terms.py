@@ -39,12 +39,11 @@ class Term:
     def __init__(self, operation: str, *operands: "Term", number: float | None = None) -> None:
         self.operation, self.operands, self.number = operation, operands, number
         self.spot: Spot | None = None
-        self.labels: list[int] = [hash(operation)]
-        for depth in range(DEPTH):
-            below = [operand.labels[depth] for operand in operands]
-            if operation in _UNORDERED:
-                below.sort()
-            self.labels.append(hash((operation, *below)) if below else self.labels[0])
+        self.labels: list[int] = [hash(operation)] * (DEPTH + 1)
+        if not operands:
+            return
+        for depth, below in zip(range(1, DEPTH + 1), zip(*[operand.labels for operand in operands])):
+            self.labels[depth] = hash((operation, *(sorted(below) if operation in _UNORDERED else below)))
 
 
 UNSET = Term("unset")
