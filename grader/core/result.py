@@ -24,6 +24,7 @@ FlagKind = Literal[
     "machine",  # this machine could not give the code what it needs
     "unconfirmed",  # an imported test passed with a value that could be compared only inside the sandbox
     "sandbox",  # work lost marks after it met a `Difference`
+    "own_layout",  # one fault in a class that stores its state in its own way may have cost several problems
 ]
 """Why the engine asks staff to look at a result."""
 
@@ -150,6 +151,7 @@ class ProblemResult(_Problem, total=False):
     difference: Difference  # which may be why it lost marks, so that staff must look
     load_errors: list[str]  # of the top-level statements that it needs
     needs_broken_line: bool  # it fails because a line that it needs is not Python
+    own_layout: bool  # it fails on an object whose state is stored otherwise than the reference's
     value: str  # the student's own value of a wrong variable; safe to show to the student
     pictures: list[Picture]  # from public cases
     digest: str | None  # equal for students whose wrong outputs are the same

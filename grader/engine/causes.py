@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from grader.core.result import Difference, ProblemResult
 from grader.engine.problem_run import ProblemRun
 from grader.engine.slow import MOST_SECONDS, TIMES_THE_REFERENCE
+from grader.sandbox.guest.attributes import Layout
 from grader.sandbox.host.session import LoadFailure, Session
 
 DIFFERENCES: dict[Difference, str] = {
@@ -50,6 +51,8 @@ def name_cause(
     if any(failure.outcome == "timeout" for failure in failed) and _has_less_time_than_the_check(run):
         met.insert(0, "slow_statement")
     _name_difference(result, run, met)
+    if any(seen.reply.layout != Layout.SAME for seen in run.failures):
+        result["own_layout"] = True  # the cause may then be in another method
 
 
 def _has_less_time_than_the_check(run: ProblemRun) -> bool:

@@ -44,6 +44,11 @@ def flag_result(result: Result, analysis: StaticAnalysis, missing_packages: set[
         add_flag(result, "sandbox", text)
     for text in _weak_cases(problems):
         add_flag(result, "weak_cases", text)
+    # The reference cannot stand in for a method of such an object, so carry-forward may not have worked.
+    entangled = [problem["name"] for problem in problems if problem.get("own_layout")]
+    if len(entangled) > 1:
+        text = "one fault may have cost all of these, since the class stores its state in its own way."
+        add_flag(result, "own_layout", f"{', '.join(entangled)}: {text}")
 
 
 def blame_machine(result: Result, probe: Probe, packages: list[str]) -> None:

@@ -91,6 +91,7 @@ class _StateJudge:
     def decide(self, seen: "Observation") -> "Observation":
         """Return the observation that counts, given that of the second call."""
         state = seen.reply.state
+        seen.reply.layout = self._layout  # the second call cannot tell, if its object could not be built
         wrong_before = {label for label in self._check["before"] if self._was_wrong_before(label, state)}
         second = self._with_state(seen, self._required_probes(wrong_before, state), state)
         if not second.verdict.failure_kind:

@@ -132,6 +132,9 @@ GRADE_RULES = {
         holds=False,
         only_score=True,
     ),
+    "own_layout": Rule(
+        "One fault in a class may have cost several problems", "TA", _OVERRIDE_OR_ACCEPT, only_score=True
+    ),
     "weak_cases": Rule(
         "A wrong answer has full marks",
         "author",

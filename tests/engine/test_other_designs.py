@@ -177,15 +177,20 @@ POINT_CASES = {
 }
 
 
-def assert_losses(folder, reference, cases, versions):
-    """Make each case a problem of one point, and check that each version of the code loses just these."""
+def engine_for(folder, reference, cases):
+    """Make each case a problem of one point."""
     checks = "from grader import Problem\nfrom reference import *\n"
     checks += "".join(
         f"Problem({name}).case('c', 'C.', lambda: dict({case}), points=1)\n" for name, case in cases.items()
     )
     settings = SETTINGS.replace("15", str(len(cases)))
     assignment = workshop.assignment(folder, settings=settings, reference=reference, checks=checks)
-    with Engine(build_plan(assignment)) as engine:
+    return Engine(build_plan(assignment))
+
+
+def assert_losses(folder, reference, cases, versions):
+    """Check that each version of the code loses just these problems."""
+    with engine_for(folder, reference, cases) as engine:
         for code, lost in versions:
             problems = engine.grade(workshop.as_files(code))["problems"]
             assert problems and [p["name"] for p in problems if p["outcome"] != "passed"] == lost, code
@@ -440,6 +445,8 @@ def filled():  # given
         queue.put(x)
     return queue
 """
+QUEUE_CASES = {"Queue.__init__": "", "Queue.put": "self=filled(), x=0.5"}
+QUEUE_CASES |= dict.fromkeys(["Queue.get", "Queue.__len__", "Queue.total"], "self=filled()")
 WITH_RUNNING_TOTALS = {
     "= []": "= []; self._size = self._sum = 0",
     "append(x)": "append(x); self._size += 1; self._sum += x",
@@ -450,8 +457,6 @@ WITH_RUNNING_TOTALS = {
 
 
 def test_a_method_that_only_reads_is_not_blamed_for_what_another_shows(tmp_path):
-    cases = {"Queue.__init__": "", "Queue.put": "self=filled(), x=0.5"}
-    cases |= dict.fromkeys(["Queue.get", "Queue.__len__", "Queue.total"], "self=filled()")
     designs = [
         ({}, []),
         ({"return self._sum": "return self._size"}, ["Queue.total"]),
@@ -459,4 +464,27 @@ def test_a_method_that_only_reads_is_not_blamed_for_what_another_shows(tmp_path)
         ({"return self._sum": "self._size = 0; return self._sum"}, ["Queue.total"]),
     ]
     versions = [(edited(QUEUE, WITH_RUNNING_TOTALS | changes), lost) for changes, lost in designs]
-    assert_losses(tmp_path, QUEUE, cases, versions)
+    assert_losses(tmp_path, QUEUE, QUEUE_CASES, versions)
+
+
+IN_A_DICT = {
+    "_items = []": "data = {}; self.head = self.tail = 0",
+    "_items.append(x)": "data[self.tail] = x; self.tail += 1",
+    "return self._items.pop(0)": "self.head += 1; return self.data.pop(self.head - 1)",
+    "len(self._items)": "self.tail - self.head",
+    "sum(self._items)": "sum(self.data.values())",
+}
+
+
+def test_a_fault_that_may_have_spread_through_a_class_of_the_students_design_is_flagged(tmp_path):
+    designs = [
+        (IN_A_DICT, []),
+        (IN_A_DICT | {".values()": ""}, []),  # it costs one problem
+        (IN_A_DICT | {"tail += 1": "tail += 2"}, ["own_layout"]),
+        (IN_A_DICT | {"tail += 1": "tial += 1"}, ["own_layout"]),
+        ({"pop(0)": "pop()", "sum(": "max("}, []),  # two faults, in the reference's design
+    ]
+    with engine_for(tmp_path, QUEUE, QUEUE_CASES) as engine:
+        for changes, flags in designs:
+            result = engine.grade(workshop.as_files(edited(QUEUE, changes)))
+            assert list(result.get("flag_kinds", {}).values()) == flags, changes
