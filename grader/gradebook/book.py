@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -103,6 +104,13 @@ class Gradebook(Store):
         """Yield everyone's grade in brief, in order of id. This is much quicker than `grades`."""
         for student, dirty, row in self.db.execute("SELECT student, dirty, row FROM students ORDER BY 1"):
             yield row_of(self.grade(student)) if dirty else json.loads(row)
+
+    def statuses(self) -> Counter[str]:
+        """Count the students who have each status."""
+        rows = self.db.execute(
+            "SELECT student, iif(dirty, NULL, json_extract(row, '$.status')) FROM students"
+        )
+        return Counter(status or self.grade(student)["status"] for student, status in rows)
 
     def outcomes(self) -> Iterator[tuple[Row, Outcomes]]:
         """Yield everyone's row with their outcomes, in order of id."""

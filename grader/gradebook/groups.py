@@ -156,7 +156,9 @@ def _read_groups(book: Gradebook) -> list[Group]:
     for student, own, earlier, explained in rows:
         if student in set_aside:
             continue
-        group = groups.setdefault(own, Group(own))
+        if own not in groups:
+            groups[own] = Group(own)
+        group = groups[own]
         group.members.append(student)
         group.is_explained &= bool(explained)
         if earlier in marks and (own not in marks or marks[own].revision < marks[earlier].revision):
@@ -194,10 +196,13 @@ def save(
                 return
         query = "SELECT student FROM wrong_answers WHERE ? IN (group_id, earlier_id)"
         students = [row[0] for row in book.db.execute(query, (group,))]
-        before = _scores(book, students, name)
+        # Only a score that a group was given earlier can fall, and finding out reads each student's result.
+        marks = [book.group_marks(student).get(name) for student in students]
+        scored = [student for student, mark in zip(students, marks) if mark and mark["score"]]
+        before = _scores(book, scored, name)
         marking.log_decision(book, "", "group", group, value, by, "")
         book.db.execute("UPDATE wrong_answers SET earlier_id = '' WHERE group_id = ?", (group,))
-        falls = [(old, new) for old, new in zip(before, _scores(book, students, name)) if new < old]
+        falls = [(old, new) for old, new in zip(before, _scores(book, scored, name)) if new < old]
         if len(falls) > lowers:
             raise Lowers(falls)
         for student in students:

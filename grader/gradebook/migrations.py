@@ -76,6 +76,9 @@ def _from_2(db: sqlite3.Connection) -> None:
     _keep_counted_attempts(db)
     _add_wrong_answers(db)
     db.execute("ALTER TABLE students ADD outcomes TEXT")
+    db.execute("CREATE INDEX attempts_by_digest ON attempts (digest)")
+    db.execute("CREATE INDEX students_by_attempt ON students (attempt, student)")
+    db.execute("CREATE INDEX decisions_by_subject ON decisions (kind, subject, student)")
     db.execute("UPDATE students SET dirty = dirty + 1, row = NULL")
 
 

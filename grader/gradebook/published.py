@@ -17,7 +17,7 @@ from grader.gradebook.lateness import (
     is_extended,
 )
 from grader.gradebook.scoring import outcomes_of, row_of
-from grader.gradebook.types import TOTAL, Grade, Row
+from grader.gradebook.types import TOTAL, Decisions, Grade, Outline, Row
 
 ExcusalSource = Literal["roster", "pull", "current"]
 """Where an excusal was seen. Only what `export` and `push` read is known to be current."""
@@ -123,8 +123,8 @@ def due_times(book: Gradebook, student: str, *, closed: bool = False) -> list[Ho
 
     `closed` says that hand-in has been closed for the class, so that only a later due time of one's own counts.
     """
-    team = (student, *record.details_of(book, student)["partners"])
-    return [Hold(until, member) for member in team if (until := _open_until(book, member, closed))]
+    outline, team = book.outline(), (student, *record.details_of(book, student)["partners"])
+    return [Hold(until, one) for one in team if (until := _open_until(book, outline, one, closed))]
 
 
 def last_hold(times: Iterable[Hold], now: datetime) -> Hold | None:
@@ -137,16 +137,22 @@ def feedback_holds(book: Gradebook, now: datetime | None = None, *, closed: bool
     """Return, for each student who may not yet see hidden results, why not. `closed` is as for `due_times`."""
     now = now or datetime.now(timezone.utc)
     with book.snapshot():
-        holds = {one: last_hold(due_times(book, one, closed=closed), now) for one in book.students()}
-    return {student: hold for student, hold in holds.items() if hold}
+        outline, details = book.outline(), record.student_details(book)
+        ends = {student: _open_until(book, outline, student, closed) for student in details}
+    holds = {}
+    for student in sorted(details):
+        times = [Hold(until, one) for one in (student, *details[student]["partners"]) if (until := ends[one])]
+        if hold := last_hold(times, now):
+            holds[student] = hold
+    return holds
 
 
-def _open_until(book: Gradebook, student: str, closed: bool) -> datetime | None:
+def _open_until(book: Gradebook, outline: Outline, student: str, closed: bool) -> datetime | None:
     """Return the time up to which a student can hand in without being late, if there is one."""
-    outline, decisions = book.outline(), book.decisions(student)
+    decisions = book.decisions(student)
     if ("status", TOTAL) in decisions:  # One who has dropped or is excused has nothing more to hand in.
         return None
-    policy, extension = outline["policy"], extension_for(book, student)
+    policy, extension = outline["policy"], _extension(book, outline, student, decisions)
     if closed and not is_extended(policy, extension):
         return None
     if policy:
@@ -157,6 +163,10 @@ def _open_until(book: Gradebook, student: str, closed: bool) -> datetime | None:
 
 def extension_for(book: Gradebook, student: str) -> Extension:
     """Return a student's own due time or extra hours, from staff, course.yaml and the platform together."""
+    return _extension(book, book.outline(), student, book.decisions(student))
+
+
+def _extension(book: Gradebook, outline: Outline, student: str, decisions: Decisions) -> Extension:
     details, extra_hours = record.details_of(book, student), book.allowance(student).extra_hours
     has_section_due = details.get("platform", {}).get("has_section_due", False)
-    return extension_of(book.outline(), book.decisions(student), details["due"], extra_hours, has_section_due)
+    return extension_of(outline, decisions, details["due"], extra_hours, has_section_due)

@@ -1,5 +1,6 @@
 """Lists the answers that are still to mark, and which marker has which one open."""
 
+import json
 import time
 from typing import NamedTuple
 
@@ -26,24 +27,26 @@ def answers(book: Gradebook, question: str) -> list[QueuedAnswer]:
     Students who have dropped or are excused are left out. This reads few results, so every key can call it.
     """
     most, items = book.points_of(question), {item["id"] for item in book.rubric(question)}
-    marks = book.last_decisions("mark", question)
     set_aside = {student for student, status in book.last_decisions("status").items() if status.value}
     rows = book.db.execute(
-        "SELECT s.student, coalesce(digest, '') FROM students s"
-        " LEFT JOIN answers a ON a.student = s.student AND question = ? WHERE attempt NOTNULL ORDER BY 1",
-        (question,),
+        "SELECT s.student, coalesce(digest, ''), basis, value FROM students s"
+        " LEFT JOIN answers a ON a.student = s.student AND question = :question"
+        " LEFT JOIN decisions ON id ="
+        "   (SELECT max(id) FROM decisions WHERE kind = 'mark' AND subject = :question AND student = s.student)"
+        " WHERE attempt > 0 ORDER BY +s.student",  # In this form, SQLite reads the index and not each long row.
+        {"question": question},
     )
     entries = []
-    for student, answer_hash in rows.fetchall():
-        is_listed = answer_hash or (student in marks and book.markable(student)["problems"])
+    for student, answer_hash, marked_hash, value in rows.fetchall():
+        is_listed = answer_hash or (value and book.markable(student)["problems"])
         if student in set_aside or not is_listed:
             continue
-        mark = student in marks and marks[student].value
+        mark = value and json.loads(value)
         if mark and (mark["points"] is not None or items.intersection(mark["items"])):
-            is_current = (marks[student].work_hash, mark.get("out_of", most)) == (answer_hash, most)
-            entries.append(QueuedAnswer(student, done=is_current and not mark.get("replaced")))
+            is_current = (marked_hash, mark.get("out_of", most)) == (answer_hash, most)
+            entries.append(QueuedAnswer(student, is_current and not mark.get("replaced")))
         else:
-            entries.append(QueuedAnswer(student, done=not answer_hash))
+            entries.append(QueuedAnswer(student, not answer_hash))
     return entries
 
 

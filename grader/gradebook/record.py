@@ -118,6 +118,22 @@ def counted_ids(book: Gradebook) -> dict[str, str]:
     return {row[0]: str(row[1] or "") for row in book.db.execute("SELECT student, attempt FROM students")}
 
 
+def counted_id(book: Gradebook, student: str) -> str:
+    """Return what `counted_ids` gives for one student."""
+    return str(book.fetch("SELECT attempt FROM students WHERE student = ?", student) or "")
+
+
+def sharers_of(book: Gradebook, attempt: str) -> list[str]:
+    """List the students for whom an attempt counts."""
+    query = "SELECT student FROM students WHERE attempt = ? ORDER BY rowid"
+    return [row[0] for row in book.db.execute(query, (attempt,))]
+
+
+def with_stem(book: Gradebook, stem: str) -> str | None:
+    """Return the student whose files have this name, if there is one."""
+    return book.fetch("SELECT student FROM students WHERE stem = ?", stem)
+
+
 def enrolled(book: Gradebook) -> list[Enrolled]:
     """List the students, each with whose upload counts for them."""
     rows = book.db.execute(

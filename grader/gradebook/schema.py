@@ -38,6 +38,7 @@ CREATE TABLE IF NOT EXISTS attempts (
     arrived TEXT NOT NULL DEFAULT '',  -- when it first reached the grader; empty before format 3
     UNIQUE (handle, label, digest)
 );
+CREATE INDEX IF NOT EXISTS attempts_by_digest ON attempts (digest);
 CREATE TABLE IF NOT EXISTS students (
     student TEXT PRIMARY KEY,
     stem TEXT NOT NULL,
@@ -53,6 +54,7 @@ CREATE TABLE IF NOT EXISTS students (
     shown REAL,  -- the score that they were last given, unless a run has changed it since
     outcomes TEXT  -- what class.html counts, so that it need not read every result
 );
+CREATE INDEX IF NOT EXISTS students_by_attempt ON students (attempt, student);
 CREATE TABLE IF NOT EXISTS results (
     {_STUDENT} PRIMARY KEY,
     digest TEXT NOT NULL,  -- of the attempt
@@ -97,6 +99,7 @@ CREATE TABLE IF NOT EXISTS decisions (
     at TEXT NOT NULL
 );
 CREATE INDEX IF NOT EXISTS decisions_by_student ON decisions (student, kind, subject);
+CREATE INDEX IF NOT EXISTS decisions_by_subject ON decisions (kind, subject, student);
 CREATE TABLE IF NOT EXISTS moves (
     {_STUDENT}, before REAL, after REAL, why TEXT NOT NULL, at TEXT NOT NULL, told INTEGER NOT NULL DEFAULT 0,
     shown REAL  -- the student's `shown` when this happened

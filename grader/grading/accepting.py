@@ -79,12 +79,13 @@ def accept_flags(
 
 def accept(book: Gradebook, grades: list[Grade], kind: str, by: str, reason: str) -> str:
     """Record that these grades are right in spite of any flags of one kind. Return a line that says whose."""
-    flagged, attempts = [grade for grade in grades if kind in grade["flag_facts"]], record.counted_ids(book)
+    flagged = [grade for grade in grades if kind in grade["flag_facts"]]
     if not flagged:
         return f"Nobody has the flag {kind}."
     for grade in flagged:
         student, facts = grade["student"], grade["flag_facts"][kind]
-        marking.decide(book, student, "accept", kind, facts, by, reason, attempts[student], revision=None)
+        attempt = record.counted_id(book, student)
+        marking.decide(book, student, "accept", kind, facts, by, reason, attempt, revision=None)
     return one_line(
         f"Accepted {kind} for {count(len(flagged), 'student')}: {', '.join(map(name_of, flagged))}"
     )

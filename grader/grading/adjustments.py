@@ -174,10 +174,9 @@ def _save(book: Gradebook, change: Adjustment) -> None:
         marking.set_override(book, student, subject, score, reason=reason, by=by, revision=None)
     elif kind == "submitted":
         # A time belongs to the attempt that counts now, and so to all who share that attempt.
-        attempts = record.counted_ids(book)
-        for sharer, attempt in attempts.items():
-            if sharer == student or (attempt and attempt == attempts[student]):
-                marking.decide(book, sharer, kind, subject, value, by, reason, attempt, revision=None)
+        attempt = record.counted_id(book, student)
+        for sharer in record.sharers_of(book, attempt) or [student]:
+            marking.decide(book, sharer, kind, subject, value, by, reason, attempt, revision=None)
     else:
         marking.decide(book, student, kind, subject, value, by, reason, revision=None)
 

@@ -37,18 +37,26 @@ def hidden() -> bool:
 
 def alias(student: str) -> str:
     """Return what stands for a student in addresses. It guards against a glance, not against a search."""
+    return _alias(_assignment(), student)
+
+
+def _alias(assignment: str, student: str) -> str:
+    return hashing.sha256(f"{assignment} {student}", 10)
+
+
+def _assignment() -> str:
     if "marking_assignment" not in g:
         g.marking_assignment = current_book().outline()["assignment"]
-    return hashing.sha256(f"{g.marking_assignment} {student}", 10)
+    return g.marking_assignment
 
 
 def identify(key: str) -> str:
     """Return the id of the student who has this id or alias, or raise NotFound."""
-    students = current_book().students()
+    students, assignment = current_book().students(), _assignment()
     if key in students:
         return key
     for student in students:
-        if alias(student) == key:
+        if _alias(assignment, student) == key:
             return student
     raise NotFound("There is no such student.")
 

@@ -4,7 +4,7 @@
 """
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from werkzeug.exceptions import Forbidden, NotFound, UnsupportedMediaType
 from werkzeug.wrappers import Response as AnyResponse
 
 from grader.errors import GraderError
-from grader.gradebook import Gradebook, marking, queue
+from grader.gradebook import Gradebook, marking, queue, record
 from grader.gradebook.marking import Conflict
 from grader.gradebook.pages import with_images
 from grader.gradebook.scoring import TOTAL
@@ -157,15 +157,18 @@ def wrong_answers() -> Response:
 @pages.get("/students")
 def students() -> Response:
     """Serve the list of the students who match the search `q`."""
-    query, rows = request.args.get("q", ""), []
-    for row in current_book().rows():
-        name = names.label(row["student"], row["name"])
-        ids = [] if names.hidden() else [row["student"], *row["ids"]]
-        if words.matches(query, " ".join([name, *ids])):
-            rows.append((name, row))
-    if names.hidden():
-        rows.sort(key=lambda entry: entry[0])  # The order of the ids would say who is who.
-    return _page("students.html", in_students=True, rows=rows[:MAX_ROWS], matches=len(rows), query=query)
+    book, query, is_hidden = current_book(), request.args.get("q", ""), names.hidden()
+    found = []
+    with book.snapshot():
+        for student, details in sorted(record.student_details(book).items()):
+            name = names.label(student, details["name"])
+            ids = [] if is_hidden else [student, *details["keys"]]
+            if not query or words.matches(query, " ".join([name, *ids])):
+                found.append((name, student))
+        if is_hidden:
+            found.sort()  # The order of the ids would say who is who.
+        rows = [(name, book.row(student)) for name, student in found[:MAX_ROWS]]
+    return _page("students.html", in_students=True, rows=rows, matches=len(found), query=query)
 
 
 @pages.get("/student")
@@ -221,18 +224,16 @@ def overview() -> Response:
 def feedback(stem: str) -> Response:
     """Show a student's feedback. class.html links to it by its file's name, and our own pages by an alias."""
     book = current_book()
-    by_stem = {row["stem"]: row["student"] for row in book.rows()}
-    student = by_stem.get(stem) or names.identify(stem)
+    student = record.with_stem(book, stem) or names.identify(stem)
     return _html(feedback_page(names.visible(with_images(book, book.grade(student)))), REPORT_POLICY)
 
 
-def _tabs() -> list[Tab]:
-    """Return a tab for each written question, with how many of its answers are marked."""
-    book, tabs = current_book(), []
+def _tabs() -> Iterator[Tab]:
+    """Yield a tab for each written question, with how many of its answers are marked."""
+    book = current_book()
     for question in book.outline()["questions"]:
         entries = queue.answers(book, question["name"])
-        tabs.append(Tab(question["name"], sum(entry.done for entry in entries), len(entries)))
-    return tabs
+        yield Tab(question["name"], sum(entry.done for entry in entries), len(entries))
 
 
 def _page(name: str, **values: object) -> Response:

@@ -51,6 +51,8 @@ def new_person(
 
 _ROW_NUMBER = re.compile(r"\D{0,8}\d{1,4}")  # an id that a spreadsheet may have filled in, such as 7 or s07
 
+Terms = Callable[[Person], Iterable[str]]
+
 Span = tuple[int, int]
 """The first word of a part of a name, and the word after its last."""
 
@@ -72,15 +74,21 @@ class Directory:
 
     def __init__(self, people: list[Person]) -> None:
         self.by_id = {person["id"]: person for person in people}
-        self._by_key = _index(people, lambda person: map(str.casefold, person["keys"]))
-        self._by_loose_key = _index(people, lambda person: map(_loose, person["keys"]))
-        self._by_squashed_key = _index(people, _squashed_keys)
-        self._by_other_id = _index(people, _other_ids)
-        self._by_name = _index(people, _name_rotations)
-        self._by_group = _index(people, lambda person: filter(None, [squash(person["group"])]))
+        self._people = list(people)
+        self._indexes: dict[Terms, dict[str, list[Person]]] = {}
+
+    def _index(self, terms_of: Terms) -> dict[str, list[Person]]:
+        """Return the people by each of the terms that `terms_of` gives for them. It is made on first use."""
+        if terms_of not in self._indexes:
+            index = defaultdict(list)
+            for person in self._people:
+                for term in set(terms_of(person)):
+                    index[term].append(person)
+            self._indexes[terms_of] = dict(index)
+        return self._indexes[terms_of]
 
     def __contains__(self, key: object) -> bool:
-        return str(key).casefold() in self._by_key
+        return str(key).casefold() in self._index(_folded_keys)
 
     def find(self, keys: Iterable[str], name: str = "", strict: bool = False) -> Found:
         """Find the one person who has any of these ids, and all who have this name.
@@ -97,7 +105,7 @@ class Directory:
     def with_other_id(self, person: Person) -> Person | None:
         """Return the one entry that has a person's address or another lasting id of theirs, under any main id."""
         for key in sorted(_other_ids(person)):
-            if len(found := self._by_other_id.get(key, [])) == 1:
+            if len(found := self._index(_other_ids).get(key, [])) == 1:
                 return found[0]
         return None
 
@@ -108,11 +116,11 @@ class Directory:
 
     def named(self, name: str) -> list[Person]:
         """Return everyone who has this name, with the family name first or last."""
-        return self._by_name.get(squash(name), [])
+        return self._index(_name_rotations).get(squash(name), [])
 
     def in_group(self, name: str) -> list[Person]:
         """Return the members of the group that has this name."""
-        return self._by_group.get(squash(name), [])
+        return self._index(_group_names).get(squash(name), [])
 
     def standing_in(self, text: str) -> list[Person]:
         """Return those whose whole name, or an id, appears in a file's name, and not as part of a longer match."""
@@ -130,19 +138,19 @@ class Directory:
         """Return those who have an id exactly, or else in another case, or else loosely."""
         if key in self.by_id:
             return [self.by_id[key]]
-        return self._by_key.get(key.casefold()) or self._by_loose_key.get(_loose(key), [])
+        return self._index(_folded_keys).get(key.casefold()) or self._index(_loose_keys).get(_loose(key), [])
 
     def _mentions(self, words: list[str]) -> dict[Span, list[Person]]:
         """Return the people whose name or id is spelt by each run of consecutive words."""
-        spans = {}
+        by_name, by_key, spans = self._index(_name_rotations), self._index(_squashed_keys), {}
         for start, end in combinations(range(len(words) + 1), 2):
             part = "".join(words[start:end])
             # A short number is as likely to count copies, or to number the assignment.
             shortest_id = 4 if part.isdigit() else 3
-            if part in self._by_name:
-                spans[start, end] = self._by_name[part]
-            elif len(part) >= shortest_id and part in self._by_squashed_key:
-                spans[start, end] = self._by_squashed_key[part]
+            if part in by_name:
+                spans[start, end] = by_name[part]
+            elif len(part) >= shortest_id and part in by_key:
+                spans[start, end] = by_key[part]
         return spans
 
 
@@ -197,13 +205,16 @@ def is_run_together(text: str, name: str) -> bool:
     return sum(word in squash(text) for word in words) >= min(2, len(words))
 
 
-def _index(people: list[Person], terms_of: Callable[[Person], Iterable[str]]) -> dict[str, list[Person]]:
-    """Return the people by each of the terms that `terms_of` gives for them."""
-    index = defaultdict(list)
-    for person in people:
-        for term in set(terms_of(person)):
-            index[term].append(person)
-    return dict(index)
+def _folded_keys(person: Person) -> list[str]:
+    return [key.casefold() for key in person["keys"]]
+
+
+def _loose_keys(person: Person) -> list[str]:
+    return [_loose(key) for key in person["keys"]]
+
+
+def _group_names(person: Person) -> Iterable[str]:
+    return filter(None, [squash(person["group"])])
 
 
 def _squashed_keys(person: Person) -> list[str]:
@@ -227,8 +238,9 @@ def _shares_a_word(name: str, other: str) -> bool:
 def _words(name: str) -> list[str]:
     """Return the words of a name, in lower case and without accents or punctuation."""
     letters = unicodedata.normalize("NFKD", name.casefold())
-    without_accents = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return re.findall(r"[^\W_]+", without_accents)
+    if not letters.isascii():
+        letters = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return re.findall(r"[^\W_]+", letters)
 
 
 def _loose(key: str) -> str:

@@ -32,6 +32,7 @@ PLAIN_LETTERS = {
     "þ": "th",
     **dict.fromkeys("'’‘ʼʻ`", ""),
 }
+_TO_PLAIN = str.maketrans(PLAIN_LETTERS)
 
 
 @lru_cache(maxsize=1024)
@@ -115,6 +116,6 @@ def matches(query: str, text: str) -> bool:
 def fold_words(text: str) -> list[str]:
     """Return the words of a text, in lower case and without accents."""
     letters = unicodedata.normalize("NFKD", text).lower()
-    unaccented = (letter for letter in letters if not unicodedata.category(letter).startswith("M"))
-    plain = "".join(PLAIN_LETTERS.get(letter, letter) for letter in unaccented)
-    return re.findall(r"[^\W_]+", plain)
+    if not letters.isascii():
+        letters = "".join(letter for letter in letters if not unicodedata.category(letter).startswith("M"))
+    return re.findall(r"[^\W_]+", letters.translate(_TO_PLAIN))

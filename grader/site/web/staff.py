@@ -194,7 +194,7 @@ def similar(name: str, kind: str) -> Response:
 
 @staff.get("/<name>/grades.csv")
 def grades(name: str) -> Response:
-    run_in_subprocess(_refresh, _folder(name), False)
+    _update_report(_folder(name), overview=False)
     return send_report(_folder(name), "grades.csv")
 
 
@@ -204,7 +204,7 @@ def _marking_workspace(name: str) -> Workspace:
     return Workspace(
         folder=folder,
         marker=g.member.name,
-        update_class_page=lambda: run_in_subprocess(_refresh, folder, True),
+        update_class_page=lambda: _update_report(folder, overview=True),
         signed_in=True,
         home=url_for("staff.home"),
     )
@@ -219,6 +219,17 @@ def _folder(name: str) -> Path:
         if folder.name == name:
             return folder
     raise NotFound("There is no such assignment.")
+
+
+def _update_report(folder: Path, overview: bool) -> None:
+    """Bring grades.csv up to date, or with `overview` class.html. Only students' pages need a process of their own."""
+    with Gradebook(folder) as book:
+        if book.outdated():
+            run_in_subprocess(_refresh, folder, overview)
+        elif overview:
+            outputs.write_overview(book)
+        else:
+            outputs.write_tables(book)
 
 
 def _refresh(folder: Path, overview: bool) -> None:
@@ -236,7 +247,7 @@ def _card(name: str, opened: Opened | None) -> Card:
     try:
         with Gradebook(folder_of(g.site.folder, name)) as book:
             card.outline = book.outline()
-            card.states = Counter(row["status"] for row in book.rows())
+            card.states = book.statuses()
             for question in card.outline["questions"]:
                 card.answers += [answer.done for answer in queue.answers(book, question["name"])]
     except UsageError as error:
