@@ -1,17 +1,12 @@
-"""Shows a file that was handed in as HTML.
-
-nbconvert never sees the student's own notebook. It gets a new one, made of the text and the raster pictures.
-"""
+"""Shows a file that was handed in as HTML. Of a notebook, only the text and the raster pictures are shown."""
 
 import re
 from collections.abc import Callable
-from importlib.resources import files
 
 from markupsafe import Markup
-from nbconvert import HTMLExporter
-from nbconvert.filters.highlight import Highlight2HTML
-from nbformat import NotebookNode, v4
+from pygments import highlight
 from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
 
 from grader.core.result import Answer
 from grader.loader.cells import PICTURE_TYPES, Cell, Output, Unreadable, join_lines, read_cells
@@ -26,7 +21,8 @@ MAX_OUTPUTS = 30  # in a cell
 # Pygments takes quadratic time over these.
 _SLOW_TO_COLOUR = re.compile(r"\s{200}|^.{1000}", re.MULTILINE)
 _END_OF_ANSWER = re.compile(rf"^{END}$", re.MULTILINE)
-_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_TERMINAL_CODE = re.compile(r"\x1b\[[\d;?]*[@-~]")
+_LEXER, _FORMATTER = PythonLexer(stripnl=False), HtmlFormatter(linenos="inline")
 
 NameHider = Callable[[Answer], Answer]
 """Takes the names out of a text and its pictures."""
@@ -38,25 +34,18 @@ def notebook_html(path: str, content: bytes, hide: NameHider = lambda answer: an
         cells = read_cells(content)
     except Unreadable as cause:
         return Markup('<p class="callout part">{} {}, so it cannot be shown.</p>').format(path, cause)
-    budget = MAX_TYPESET
-    notebook = v4.new_notebook()
+    budget, parts = MAX_TYPESET, []
     for cell in cells[:MAX_CELLS]:
         budget -= len(cell.text)
-        notebook.cells.append(_new_cell(cell, hide, typeset=budget >= 0))
-    exporter = HTMLExporter(
-        template_name="basic",
-        raw_template=(files(__package__) / "templates" / "notebook.html.j2").read_text(encoding="utf-8"),
-        filters={"highlight_code": Highlight2HTML(extra_formatter_options={"linenos": "inline"})},
-    )
-    page = Markup(f"<style>{HtmlFormatter().get_style_defs('.highlight')}</style>")
-    page += sanitise(exporter.from_notebook_node(notebook)[0])
+        parts.append(_cell_html(cell, hide, typeset=budget >= 0))
+    page = Markup(f"<style>{_FORMATTER.get_style_defs('.highlight')}</style>") + sanitise("\n".join(parts))
     if left_out := cells[MAX_CELLS:]:
         page += Markup('<p class="callout part">{:,} more cells are not shown.</p>').format(len(left_out))
     return page
 
 
-def _new_cell(cell: Cell, hide: NameHider, typeset: bool) -> NotebookNode:
-    """Return a safe copy of a student's cell with names hidden. Without `typeset` it is plain text."""
+def _cell_html(cell: Cell, hide: NameHider, typeset: bool) -> Markup:
+    """Draw a cell with its outputs, and with names hidden. Without `typeset` it is plain text."""
     pictures = {
         name: f"data:{kind};base64,{data}"
         for name, bundle in cell.attachments.items()
@@ -65,39 +54,37 @@ def _new_cell(cell: Cell, hide: NameHider, typeset: bool) -> NotebookNode:
     shown = hide(Answer(text=cell.text, pictures=pictures))
     if cell.kind == "markdown" and typeset:
         text = _END_OF_ANSWER.sub("", shown["text"])
-        node = v4.new_markdown_cell(str(markdown_html(text, shown["pictures"])))
+        return Markup('<div class="cell prose">{}</div>').format(markdown_html(text, shown["pictures"]))
+    if typeset and not _SLOW_TO_COLOUR.search(cell.text):
+        code = Markup(highlight(shown["text"].rstrip("\n"), _LEXER, _FORMATTER))
     else:
-        node = v4.new_code_cell(shown["text"], outputs=_new_outputs(cell.outputs, hide))
-        node.metadata.coloured = typeset and not _SLOW_TO_COLOUR.search(cell.text)
-    node.metadata.number = cell.number
-    return node
+        code = Markup('<div class="highlight"><pre>{}</pre></div>').format(shown["text"])
+    if cell.number:
+        code = Markup('<div class="cell-number">Cell {}</div>').format(cell.number) + code
+    return Markup('<div class="cell">{}{}</div>').format(code, _outputs_html(cell.outputs, hide))
 
 
-def _new_outputs(saved: list[Output], hide: NameHider) -> list[NotebookNode]:
-    """Return safe copies of a cell's first outputs, with a note if there were more."""
-    outputs = [_new_output(output, hide) for output in saved[:MAX_OUTPUTS]]
+def _outputs_html(saved: list[Output], hide: NameHider) -> Markup:
+    """Draw a cell's first outputs, with a note if there were more."""
+    outputs = [_output_html(output, hide) for output in saved[:MAX_OUTPUTS]]
     if left_out := saved[MAX_OUTPUTS:]:
-        outputs.append(_text_output(f"\n… {len(left_out):,} more outputs are not shown"))
-    return [output for output in outputs if output]
+        outputs.append(Markup("<pre>… {:,} more outputs are not shown</pre>").format(len(left_out)))
+    return Markup().join(Markup('<div class="output">{}</div>').format(one) for one in outputs if one)
 
 
-def _new_output(output: Output, hide: NameHider) -> NotebookNode | None:
-    """Return an output's PNG or JPEG picture, or else its text cut short, or None if it has neither."""
+def _output_html(output: Output, hide: NameHider) -> Markup | None:
+    """Draw an output's PNG or JPEG picture, or else its text cut short. Return None if it has neither."""
     for kind, data in _pictures(output.data).items():
         if kind in ("image/png", "image/jpeg"):
-            return v4.new_output("display_data", data={kind: data})
+            return Markup('<img alt="An output of this cell" src="data:{};base64,{}">').format(kind, data)
     text = output.traceback or output.text
     if not text:
         return None
     # A colour's code would run into the name that follows it, and the name would not be found.
-    shown = hide(Answer(text=_TERMINAL_COLOUR.sub("", text[:MAX_OUTPUT]), pictures={}))["text"]
+    shown = hide(Answer(text=_TERMINAL_CODE.sub("", text[:MAX_OUTPUT]), pictures={}))["text"]
     if len(text) > MAX_OUTPUT:
         shown += "\n… the rest is not shown"
-    return _text_output(shown)
-
-
-def _text_output(text: str) -> NotebookNode:
-    return v4.new_output("stream", name="stdout", text=text)
+    return Markup("<pre>{}</pre>").format(shown)
 
 
 def _pictures(bundle: object) -> dict[str, str]:

@@ -196,7 +196,7 @@ def student() -> Response:
 @pages.get("/submission")
 def submission() -> Response:
     """Show a file that was handed in. `file` is its path or, since a path may hold a name, its number."""
-    from grader.marking.notebook import notebook_html  # nbconvert takes half a second to import.
+    from grader.marking.notebook import notebook_html  # Its libraries are slow to import.
 
     book = current_book()
     grade = book.grade(names.identify(request.args["id"]))
