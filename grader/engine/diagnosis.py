@@ -31,6 +31,7 @@ _SECONDS = 0.25  # for one call, since an edit may make a loop endless
 class Editor:
     """Shares one budget for edited code among the problems of one submission."""
 
+    seconds_left: float = math.inf  # which only slow code uses up
     calls_left: int = CALLS_A_SUBMISSION
     faulty: set[str] = field(default_factory=set)  # the problems that have failed so far
 
@@ -64,8 +65,8 @@ def _diagnose(run: ProblemRun, editor: Editor) -> Hint | None:
         is_variable=problem.traits.is_value,
     )
     allowed = min(editor.calls_left, CALLS_A_PROBLEM)
-    rerunner = _SessionRerunner(run, calls, allowed)
-    if _can_run_edits(run, code):
+    rerunner = _SessionRerunner(run, calls, allowed, editor)
+    if editor.seconds_left > 0 and _can_run_edits(run, code):
         evidence.rerunner = rerunner
     if not isinstance(run.session, LocalSession) and not run.session.stand_ins:
         evidence.faulty = editor.faulty - {problem.name}
@@ -75,7 +76,7 @@ def _diagnose(run: ProblemRun, editor: Editor) -> Hint | None:
 
 
 def _can_run_edits(run: ProblemRun, code: Code) -> bool:
-    if run.timeouts or run.crashes or run.problem.traits.is_program:
+    if run.timeouts or run.crashes or run.is_slow_and_wrong or run.problem.traits.is_program:
         return False
     if isinstance(run.session, LocalSession):  # a notebook's kernel may have no way to end a loop
         return not any(isinstance(node, ast.While) for node in code.nodes)
@@ -106,6 +107,7 @@ class _SessionRerunner:
     failed: ProblemRun
     inputs: dict[Call, PlannedTrial]
     budget: int
+    editor: Editor
 
     def cost(self, call: Call) -> int:
         requests = self.inputs[call].requests(self.failed.problem)
@@ -118,15 +120,19 @@ class _SessionRerunner:
     def run(self, sources: Sequence[str], call: Call) -> list[list[Reply]]:
         """Make the call with each edited source, charge the budget, and return the replies of each source.
 
-        If an edit times out or crashes, return an empty list and use up the submission's whole budget.
+        If an edit times out or crashes, or the time for edits is up, return an empty list and use up the whole budget.
         """
         problem, trial = self.failed.problem, self.inputs[call]
         self.budget -= len(sources) * self.cost(call)
         requests = [request for source in sources for request in trial.requests(problem, edited=source)]
-        replies: list[Reply] = []
+        session, replies = self.failed.session, list[Reply]()
         while len(replies) < len(requests):
-            replies += self.failed.session.call(requests[len(replies) :], _SECONDS)
-            if any(reply.failure and not reply.exception for reply in replies):
+            before = session.cpu_time()
+            replies += session.call(requests[len(replies) :], _SECONDS, pause_after=_SECONDS)
+            self.editor.seconds_left -= max(session.cpu_time() - before, 0)
+            if self.editor.seconds_left < 0 or any(
+                reply.failure and not reply.exception for reply in replies
+            ):
                 self.budget = -CALLS_A_SUBMISSION  # after a time-out or a crash, nothing more is tried
                 return []
         size = len(trial.runs)

@@ -1,6 +1,7 @@
 """Checks a function that lives in a notebook's kernel, in that process and with only a limit on time."""
 
 import json
+import math
 import signal
 import threading
 from typing import Any
@@ -30,7 +31,7 @@ def _stop(*signalled: object) -> None:
 class _Interrupting(LocalSession):
     """Ends an endless loop where there is a timer for CPU time, which a pause in a debugger does not use up."""
 
-    def call(self, requests: list[Request], seconds: float) -> list[Reply]:
+    def call(self, requests: list[Request], seconds: float, pause_after: float = math.inf) -> list[Reply]:
         if not hasattr(signal, "SIGPROF") or threading.current_thread() is not threading.main_thread():
             return super().call(requests, seconds)
         seconds *= requests[0].time_factor

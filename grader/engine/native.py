@@ -62,7 +62,7 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         self._seconds = plan.limits.cpu_seconds
         self._budget = self._new_budget()
         self._stuck = session.stuck  # shared by the tries, so that each statement is waited for once
-        self._editor = Editor()
+        self._editor = Editor(self._seconds)
         # The reference has a confined process of its own, which starts only if it is asked.
         self._reference = Session(session.backend, replace(session.spec, forbidden=[]), plan.reference)
         self._reference.analysis = StaticAnalysis(sources=[])  # nothing reads it, so the process makes none
@@ -76,7 +76,7 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
                 self.best[problem.name] = refusal
             else:
                 code = self._dependencies.code(problem.name)
-                runs.append(ProblemRun(problem, self._first, self._seconds, code))
+                runs.append(ProblemRun(problem, self._first, self._seconds, code, slow_after=self._seconds))
         for result in self._results_of(self._first, runs):
             self.best[result["name"]] = result
         with contextlib.closing(self._reference):
@@ -317,7 +317,14 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         code = self._dependencies.code(problem.name)
         if reading := second.readings.get(problem.name):
             code = reading["code"] or code
-        run = ProblemRun(problem, session, self._seconds, code, faulty_members=second.faulty_members)
+        run = ProblemRun(
+            problem,
+            session,
+            self._seconds,
+            code,
+            faulty_members=second.faulty_members,
+            slow_after=self._seconds,
+        )
         was_slow = self.best[problem.name]["outcome"] == "timeout"
         if not second.stand_ins:
             run.patience = self._seconds  # or a slow wrong answer would cost as much in each try

@@ -85,14 +85,17 @@ class ProblemRun:
     crashes: int = 0
     patience: float = math.inf  # seconds that failed properties may take before the rest is left out
     faulty_members: set[str] = field(default_factory=set)  # of its class, which fail their own problems
+    slow_after: float = math.inf  # seconds, after which a wrong answer runs only where it can earn points
+    _spent = 0.0  # seconds, on the calls that have returned
+    _objects_judged = 0  # how many of the observations
     _may_replay = True  # until a call on replayed objects has run out of time
 
     def run(self, public: bool) -> "ProblemRun":
         """Run the public cases or the hidden ones, and add what is seen to `observations`."""
-        left_out = self._run_inputs(self._trials(public))
+        left_out = self._run_inputs(public)
         self._judge_objects(public)
         for case in self.properties(public):
-            if self._given_up():
+            if self._given_up() or self._is_pointless(case):
                 left_out.append((case, case.trials[0]))
             else:
                 self._run_property(case)
@@ -100,18 +103,36 @@ class ProblemRun:
             self._fail_untried(case, trial)
         return self
 
-    def _run_inputs(self, trials: list[tuple[Case, PlannedTrial]]) -> list[tuple[Case, PlannedTrial]]:
-        """Call the answer on each input, and return those that are left once the problem is given up."""
+    def _run_inputs(self, public: bool) -> list[tuple[Case, PlannedTrial]]:
+        """Call the answer on each input, and return those that are pointless or are left once it is given up."""
+        trials, left_out = self._trials(public), []
         while trials and not self._given_up():
-            requests = [request for _, trial in trials for request in trial.requests(self.problem)]
-            replies = self.session.call(requests, self._allowance())
-            self._count(replies[-1])
-            while replies:
-                case, trial = trials.pop(0)
-                own, replies = replies[: len(trial.runs)], replies[len(trial.runs) :]
-                seen = judge_replies(case, trial, self._completed(trial, own))
-                self.observations.append(self._confirmed(seen))
-        return trials
+            if not self.is_slow_and_wrong:
+                del trials[: self._run_some(trials)]
+                continue
+            self._judge_objects(public)  # which may overturn a failure
+            case, trial = trials.pop(0)
+            if self._is_pointless(case):
+                left_out.append((case, trial))
+            else:
+                self._run_some([(case, trial)])
+        return left_out + trials
+
+    def _run_some(self, trials: list[tuple[Case, PlannedTrial]]) -> int:
+        """Run and judge the first of these inputs, as many as the session takes at once, and return how many."""
+        requests = [request for _, trial in trials for request in trial.requests(self.problem)]
+        self.session.open()
+        before, done = self.session.cpu_time(), 0
+        replies = self.session.call(requests, self._allowance(), pause_after=self.slow_after / 10)
+        while replies:
+            case, trial = trials[done]
+            own, replies = self._completed(trial, replies[: len(trial.runs)]), replies[len(trial.runs) :]
+            if not replies:
+                self._count(own[-1])
+            self.observations.append(self._confirmed(judge_replies(case, trial, own)))
+            done += 1
+        self._spent += max(self.session.cpu_time() - before, 0)
+        return done
 
     def _confirmed(self, seen: Observation) -> Observation:
         """Return the observation once its judge has drawn again, if it may have failed by bad luck alone."""
@@ -144,15 +165,21 @@ class ProblemRun:
         before = self.session.cpu_time()
         reply, verdict = run_property(case.trials[0], self.session, self._allowance())
         self._count(reply)
+        spent = max(self.session.cpu_time() - before, 0)
+        self._spent += spent
         if verdict.failure_kind:
-            self.patience -= max(self.session.cpu_time() - before, 0)
+            self.patience -= spent
         self.observations.append(Observation(case, case.trials[0], reply, verdict))
 
     def _fail_untried(self, case: Case, trial: PlannedTrial) -> None:
-        """Fail an input without running it, in the way in which the answer was last stopped."""
+        """Fail an input without running it, in the way in which the answer was last stopped, or as too slow."""
         stops = [seen.reply.failure for seen in self.observations if seen.reply.failure]
         failure = stops[-1] if stops else "timeout"
         reply = Reply(failure=failure, message="It was not run, after being stopped several times.")
+        if not self._given_up():
+            reply = Reply(
+                failure="timeout", message="It was not run, since the answer is slow and has already failed."
+            )
         self.observations.append(Observation(case, trial, reply, wrong(failure, ""), tried=False))
 
     def _judge_objects(self, public: bool) -> None:
@@ -164,15 +191,16 @@ class ProblemRun:
             return self._confirmed(judge_replies(case, trial, replies))
 
         for index, seen in enumerate(self.observations):
-            if seen.trial.state and seen.case.public == public:
+            if seen.trial.state and seen.case.public == public and index >= self._objects_judged:
                 may_replay = self._may_replay and not self._given_up()
                 self.observations[index] = judge_objects(
                     seen, partial(run, seen.case) if may_replay else None, self.faulty_members
                 )
+        self._objects_judged = len(self.observations)
 
     def requests(self, public: bool) -> list[Request]:
         """Return the calls that `run` starts with, so that they can be sent ahead."""
-        if self._given_up():
+        if self._given_up() or self.is_slow_and_wrong:
             return []
         return [request for _, trial in self._trials(public) for request in trial.requests(self.problem)]
 
@@ -210,6 +238,14 @@ class ProblemRun:
         elif reply.failure == "out_of_memory" or (reply.failure and not reply.exception):
             self.crashes += 1
 
+    @property
+    def is_slow_and_wrong(self) -> bool:
+        return self._spent > self.slow_after and bool(self.failures)
+
+    def _is_pointless(self, case: Case) -> bool:
+        """Return whether the answer is slow and wrong, and running it on more of this case cannot change its score."""
+        return self.is_slow_and_wrong and not case.points * self.shares()[case.name]
+
     def _given_up(self) -> bool:
         """Return whether the answer has been stopped so often that the rest of its cases fail without being run."""
         return self.timeouts >= MAX_TIMEOUTS or self.crashes >= MAX_CRASHES or self.patience < 0
@@ -223,7 +259,7 @@ def run_in_turn(session: Session, runs: list[ProblemRun], public: bool) -> Itera
         for run in runs:
             yield from run.requests(public)
             # These calls depend on the replies, and a call out of turn would cost a new process.
-            if run.properties(public) or run.problem.replays:
+            if run.properties(public) or run.problem.replays or run.is_slow_and_wrong:
                 return
 
     while runs:

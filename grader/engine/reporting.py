@@ -133,7 +133,9 @@ def _explain(result: ProblemResult, run: ProblemRun, editor: Editor | None) -> N
 
     The line is the hint's, or else that of the failure in the message. It is never that of another failure.
     """
-    first = next(case for case in result["cases"] if not case["passed"])
+    tried = {seen.case.name for seen in run.failures if seen.tried}
+    failed = [case for case in result["cases"] if not case["passed"]]
+    first = next((case for case in failed if case["name"] in tried), failed[0])
     result["outcome"] = _OUTCOMES.get(first["step"], "wrong")
     result["message"], result["place"] = first["message"], first["place"]
     if hint := diagnose(run, editor):

@@ -1,5 +1,6 @@
 """Verifies that right answers pass in good time: the reference, and any alternatives."""
 
+import math
 import re
 from dataclasses import replace
 
@@ -28,7 +29,7 @@ class _TimedSession(Session):
 
     slowest = 0.0
 
-    def call(self, requests: list[Request], seconds: float) -> list[Reply]:
+    def call(self, requests: list[Request], seconds: float, pause_after: float = math.inf) -> list[Reply]:
         self.open()
         before = self.cpu_time()
         replies = super().call(requests[:1], seconds)

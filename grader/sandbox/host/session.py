@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import math
 import os
 import time
 from collections import deque
@@ -136,10 +137,11 @@ class Session:
             with contextlib.suppress(Stopped):  # `call` starts again with a new process
                 self._send(requests, self.backend.limits.cpu_seconds)
 
-    def call(self, requests: list[Request], seconds: float) -> list[Reply]:
+    def call(self, requests: list[Request], seconds: float, pause_after: float = math.inf) -> list[Reply]:
         """Return the replies in order, each made within `seconds`.
 
-        There is at least one. They end early if the process ends, or once they weigh as much as one result may.
+        There is at least one. They end early if the process ends, or once they weigh as much as one result may,
+        or have taken `pause_after` seconds on the clock.
         """
         if any(sent is not request for sent, request in zip(self._sent, requests)):
             self.close()  # it is at work on other calls
@@ -147,7 +149,7 @@ class Session:
         if self._not_loaded:
             return [Reply(failure=self._not_loaded.outcome, message=self._not_loaded.message)]
         process, replies = cast(Process, self._process), []
-        room = self.backend.limits.result_mb * MEGABYTE
+        room, until = self.backend.limits.result_mb * MEGABYTE, time.monotonic() + pause_after
         try:
             for index, request in enumerate(requests):
                 if not self._sent:
@@ -155,7 +157,7 @@ class Session:
                 process.allow(seconds * self._sent.popleft().time_factor)
                 replies.append(self._reply(process, request))
                 room -= replies[-1].size
-                if not process.alive or room < 0:
+                if not process.alive or room < 0 or time.monotonic() > until:
                     break
         except Stopped as stopped:
             places = (read_place(frame, self.analysis.get("sources", [])) for frame in stopped.frames)
@@ -336,6 +338,6 @@ class LocalSession:
     def cpu_time(self) -> float:
         return 0.0
 
-    def call(self, requests: list[Request], seconds: float) -> list[Reply]:
+    def call(self, requests: list[Request], seconds: float, pause_after: float = math.inf) -> list[Reply]:
         messages = (self.runner.answer(request.message, bytearray(request.message)) for request in requests)
         return [read_reply(wire.decode(bytearray().join(message)), []) for message in messages]
