@@ -1,11 +1,12 @@
 """Finds a course on disk and the assignments in it, and tells which form each has.
 
-`grader.engine.forms` is the engine's side.
+`grader.engine.forms` is the engine's side. Many commands need only the settings, so numpy is not imported here.
 """
 
 import ast
 import contextlib
 import importlib
+import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -16,16 +17,17 @@ from typing import TYPE_CHECKING, cast
 
 import yaml
 
+from grader.core.hashing import sha256
+from grader.core.layout import engine_fingerprint
 from grader.core.limits import Limits
 from grader.core.result import Files
 from grader.core.settings import Manifest, Settings, WrittenFile, WrittenSettings, read_yaml
-from grader.engine.plan import Plan, WrittenPlan, digest, engine_fingerprint
 from grader.errors import AuthorError, GraderError, UsageError
-from grader.loader.project import WRITTEN_ANSWERS
 
 if TYPE_CHECKING:
     from grader.author.release.outline import Block
     from grader.author.verify.report import Report
+    from grader.engine.plan import Plan, WrittenPlan
     from grader.gradebook.types import LatePolicy
 
 
@@ -132,8 +134,10 @@ class Assignment:
         return cast("LatePolicy", dict(late) | {"due": late.due.isoformat()})
 
     @property
-    def written(self) -> list[WrittenPlan]:
+    def written(self) -> list["WrittenPlan"]:
         """The questions as students may know them, without their model answers and rubrics."""
+        from grader.engine.plan import WrittenPlan
+
         return [WrittenPlan(q.name, q.title, q.points, q.question) for q in self.questions]
 
     @property
@@ -181,6 +185,8 @@ class Assignment:
         """The paths that a project's code has in the hand-out, by which its files are known in a download."""
         if not self.is_project:
             return []
+        from grader.loader.project import WRITTEN_ANSWERS
+
         paths = (path.relative_to(self.reference_root) for path in files_below(self.reference_root))
         modules = [path.as_posix() for path in paths if path.suffix == ".py" and path.stem != "__init__"]
         return [*sorted(modules), WRITTEN_ANSWERS]
@@ -249,13 +255,15 @@ class Assignment:
         planned = self.settings.model_dump(
             include={"title", "seed", "packages", "forbidden", "limits", "datasets"}
         )
-        return digest(planned, self.settings.supplied, self._file_digests(), engine_fingerprint())
+        return sha256(
+            json.dumps([planned, self.settings.supplied, self._file_digests(), engine_fingerprint()]), 16
+        )
 
     def _file_digests(self) -> dict[str, str]:
         unplanned = {self.folder / name for name in ("assignment.yaml", "handout.md")}
         sources = [*files_below(self.folder), *files_below(self.course.root / "datasets")]
         return {
-            path.relative_to(self.course.root).as_posix(): digest(path.read_bytes())
+            path.relative_to(self.course.root).as_posix(): sha256(path.read_bytes())
             for path in sorted(set(sources) - unplanned)
         }
 
@@ -268,7 +276,7 @@ class Assignment:
         """Return the data files that the author's code finds in its working directory, besides the course's own."""
         return {path: content for path, content in self.reference.items() if not path.endswith(".py")}
 
-    def outline(self, plan: Plan) -> list["Block"]:
+    def outline(self, plan: "Plan") -> list["Block"]:
         """Return the pieces of the hand-out, in order."""
         from grader.author.release.outline import outline  # Grading has no need of a Markdown parser.
 
@@ -279,7 +287,7 @@ class Assignment:
         """Whether the author has written any text for the hand-out."""
         return (self.folder / "handout.md").exists()
 
-    def withheld(self, plan: Plan) -> list[str] | None:
+    def withheld(self, plan: "Plan") -> list[str] | None:
         """Return a warning for each cell that students do not get, or None if the assignment has no cells."""
         return None
 
@@ -346,15 +354,15 @@ class AuthorForm(ABC):
         """Return the names of the problems, without running the reference."""
 
     @abstractmethod
-    def plan(self, public_only: bool) -> Plan:
+    def plan(self, public_only: bool) -> "Plan":
         """Return the plan. With `public_only`, it holds nothing secret."""
 
-    def public_plan(self, whole: Plan) -> Plan:
+    def public_plan(self, whole: "Plan") -> "Plan":
         """Return the public plan. A form that can cut it from the whole one overrides this."""
         return self.plan(public_only=True)
 
     @abstractmethod
-    def handout_texts(self, public: Plan) -> dict[str, str]:
+    def handout_texts(self, public: "Plan") -> dict[str, str]:
         """Return the files that are written for students, by their paths in the hand-out."""
 
     @abstractmethod

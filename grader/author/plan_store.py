@@ -4,12 +4,15 @@ import contextlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from grader.author.course import Assignment
 from grader.author.watching import Stamps, Watch, are_unchanged, environment
 from grader.core.files import atomic_write
-from grader.engine.plan import Plan, digest
+from grader.core.hashing import sha256
+
+if TYPE_CHECKING:
+    from grader.engine.plan import Plan
 
 
 class Origin(TypedDict):
@@ -24,14 +27,14 @@ class Origin(TypedDict):
 class CurrentPlan:
     """The whole plan of an assignment as it now is."""
 
-    plan: Plan
+    plan: "Plan"
     packed: bytes
     origin: Origin
 
     @property
     def fingerprint(self) -> str:
         """What a gradebook knows it by. It stays the same if another machine or library makes the same plan."""
-        return digest(self.origin["sources"], self.plan.fingerprint)
+        return sha256(self.origin["sources"] + self.plan.fingerprint, 16)
 
 
 def still_holds(origin: Origin | None, assignment: Assignment) -> bool:
@@ -65,11 +68,13 @@ def current_plan(assignment: Assignment, keep: bool = True, reuse: bool = True) 
 
 
 def _checked_line(text: str) -> bytes:
-    return f"{digest(text)} {text}\n".encode()
+    return f"{sha256(text)} {text}\n".encode()
 
 
 def _read(path: Path, assignment: Assignment) -> CurrentPlan | None:
     """Return the plan in a file, unless it is damaged or no longer holds. Its origin is the first line."""
+    from grader.engine.plan import Plan  # A run with nothing to grade does without numpy.
+
     with contextlib.suppress(Exception), path.open("rb") as file:
         line = file.readline()
         text = line.decode().strip().partition(" ")[2]

@@ -16,9 +16,10 @@ from grader.author.shortcuts import mend_cases, refuse_reward_for_nothing
 from grader.author.stubs import Stubs
 from grader.author.trials import TrialMaker, plain_arguments
 from grader.core import wire
+from grader.core.layout import engine_fingerprint
 from grader.core.limits import MEGABYTE
 from grader.core.values.base import Keep
-from grader.engine.plan import Case, Plan, PlannedTrial, ProblemPlan, as_data, digest, engine_fingerprint
+from grader.engine.plan import Case, Plan, PlannedTrial, ProblemPlan, as_data, digest
 from grader.engine.reporting import authors_pictures
 from grader.errors import AuthorError
 from grader.judge.base import Judge

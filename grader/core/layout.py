@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from grader.core.hashing import sha256
 from grader.core.result import Files
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -38,6 +39,11 @@ def sources(patterns: tuple[str, ...]) -> Files:
             raise FileNotFoundError(f"The package has no {pattern}.")
         found |= {f"grader/{path.relative_to(PACKAGE).as_posix()}": path.read_bytes() for path in paths}
     return found
+
+
+def engine_fingerprint() -> str:
+    """Return a hash that changes with any of this package's code that could change a result."""
+    return sha256(repr({path: sha256(content) for path, content in sources(DECIDES_RESULTS).items()}), 16)
 
 
 def copy_of(patterns: tuple[str, ...]) -> Files:

@@ -8,9 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import cast
 
+from grader.core.layout import engine_fingerprint
 from grader.core.result import Result
 from grader.engine.engine import Engine, withheld
-from grader.engine.plan import Plan, engine_fingerprint
+from grader.engine.plan import Plan
 from grader.engine.unpack import Upload
 from grader.errors import UsageError
 from grader.sandbox.host.doctor import require_confinement

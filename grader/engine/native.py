@@ -39,6 +39,7 @@ class _NativeTry(Try):
     budget: Budget | None = None
     # What these members show of an object is not held against it.
     faulty_members: set[str] = field(default_factory=set)
+    completes: bool = False  # it is the whole run of a problem whose first was deferred
     asked: set[str] = field(default_factory=set)  # those of the stand-ins that the code has really used
 
     @property
@@ -62,6 +63,8 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         self._seconds = plan.limits.cpu_seconds
         self._budget = self._new_budget()
         self._stuck = session.stuck  # shared by the tries, so that each statement is waited for once
+        self._deferred: set[str] = set()  # the problems that were slow and wrong before they had run whole
+        self._last_carried: dict[str, ProblemResult] = {}
         self._editor = Editor(self._seconds)
         # The reference has a confined process of its own, which starts only if it is asked.
         self._reference = Session(session.backend, replace(session.spec, forbidden=[]), plan.reference)
@@ -76,7 +79,11 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
                 self.best[problem.name] = refusal
             else:
                 code = self._dependencies.code(problem.name)
-                runs.append(ProblemRun(problem, self._first, self._seconds, code, slow_after=self._seconds))
+                runs.append(
+                    ProblemRun(
+                        problem, self._first, self._seconds, code, slow_after=self._seconds, may_defer=True
+                    )
+                )
         for result in self._results_of(self._first, runs):
             self.best[result["name"]] = result
         with contextlib.closing(self._reference):
@@ -106,6 +113,8 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
 
             failed = []
             for run in run_in_turn(session, runs, public=False):
+                if run.is_deferred:
+                    self._deferred.add(run.problem.name)
                 if second and not self._may_win(run, second):
                     continue
                 if run.failures:
@@ -121,15 +130,28 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
 
     def _tries(self, problems: list[ProblemPlan]) -> Iterator[_NativeTry]:
         """Yield each try once the one before it has run, since a problem that has passed needs no more."""
+        # The fault of a slow problem may lie in what it calls. Carry-forward then passes it, and quickly.
+        waiting = [problem for problem in problems if self._waits_for_stand_ins(problem)]
+        names = {problem.name for problem in waiting}
+        yield from self._with_own_code([problem for problem in problems if problem.name not in names])
+        if self._plan.reference:
+            yield from self._carried_forward(problems)
+        yield from self._with_own_code(waiting)
+        # Last, since it grades with a definition that the student has replaced.
+        yield from self._other_readings(problems, "with_a_draft")
+
+    def _waits_for_stand_ins(self, problem: ProblemPlan) -> bool:
+        if problem.name not in self._deferred or not self._plan.reference:
+            return False
+        return bool(self._dependencies.replaceable(problem.name, self._faulty(problem)))
+
+    def _with_own_code(self, problems: list[ProblemPlan]) -> Iterator[_NativeTry]:
+        """Yield the tries in which the reference has no part."""
         yield from self._away_from_others(self._failing(problems))
         yield from self._from_the_top(self._failing(problems))
         yield from self._other_readings(problems, "another_order")
         yield from self._other_readings(problems, "before_later_work")
         yield from self._without_faulty_probes(self._failing(problems))
-        if self._plan.reference:
-            yield from self._carried_forward(problems)
-        # Last, since it grades with a definition that the student has replaced.
-        yield from self._other_readings(problems, "with_a_draft")
 
     def _failing(self, problems: list[ProblemPlan]) -> list[ProblemPlan]:
         return [problem for problem in problems if self.best[problem.name]["outcome"] != "passed"]
@@ -161,7 +183,9 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         for problem in problems:
             cases = self.best[problem.name]["cases"]
             own = {problem.name, *self._dependencies.reached(problem.name)}
-            if any(case["step"] == "out_of_memory" for case in cases):
+            if problem.name in self._deferred:
+                yield _NativeTry([problem], completes=True)
+            elif any(case["step"] == "out_of_memory" for case in cases):
                 yield _NativeTry([problem])
             elif cases and (self._first.did_not_load or disturbers - own):
                 if disturbers & own:
@@ -274,6 +298,10 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
             name = result["name"]
             if second.stand_ins:
                 self._mark_as_carried(result, second)
+                self._last_carried[name] = result
+            elif second.completes and (carried := self._last_carried.get(name)):
+                if carried["score"] == result["score"]:
+                    _take_diagnosis(result, carried)
             elif reading := second.readings.get(name):
                 result["reading"] = reading["note"]
                 result["notes"].insert(0, reading["note"])
@@ -325,6 +353,8 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
             faulty_members=second.faulty_members,
             slow_after=self._seconds,
         )
+        if second.completes:
+            return run
         was_slow = self.best[problem.name]["outcome"] == "timeout"
         if not second.stand_ins:
             run.patience = self._seconds  # or a slow wrong answer would cost as much in each try
@@ -341,7 +371,7 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
             return True
         if best.beats(merit, second):
             return False
-        if second.stand_ins:
+        if second.stand_ins or second.completes:
             return not second.readings
         return bool(second.readings) and not any(seen.reply.failure for seen in run.failures)
 
@@ -352,6 +382,8 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         name = found["name"]
         if second.stand_ins:
             _take_diagnosis(self.best[name], found)
+        elif second.completes:
+            self.best[name] = found
         elif self._differs_only_by_chance(found):
             return
         elif _explains_better(found, self.best[name], second.readings.get(name)):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypedDict
 
-from grader.core import hashing, layout, wire
+from grader.core import hashing, wire
 from grader.core.limits import Limits
 from grader.core.result import Files
 from grader.core.values import adapted_in
@@ -310,11 +310,6 @@ def as_data(value: object) -> Any:
 def digest(*values: object) -> str:
     """Return a short hash of plain values."""
     return hashing.sha256(wire.encode(values), 16)
-
-
-def engine_fingerprint() -> str:
-    """Return a hash that changes with any of this package's code that could change a result."""
-    return digest(layout.sources(layout.DECIDES_RESULTS))
 
 
 def _from_data(data: dict[str, Any]) -> Plan:

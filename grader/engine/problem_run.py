@@ -86,6 +86,7 @@ class ProblemRun:
     patience: float = math.inf  # seconds that failed properties may take before the rest is left out
     faulty_members: set[str] = field(default_factory=set)  # of its class, which fail their own problems
     slow_after: float = math.inf  # seconds, after which a wrong answer runs only where it can earn points
+    may_defer: bool = False  # it then does not run at all, and a later try finds its score
     _spent = 0.0  # seconds, on the calls that have returned
     _objects_judged = 0  # how many of the observations
     _may_replay = True  # until a call on replayed objects has run out of time
@@ -95,7 +96,7 @@ class ProblemRun:
         left_out = self._run_inputs(public)
         self._judge_objects(public)
         for case in self.properties(public):
-            if self._given_up() or self._is_pointless(case):
+            if self._given_up() or self._can_leave_out(case):
                 left_out.append((case, case.trials[0]))
             else:
                 self._run_property(case)
@@ -104,7 +105,7 @@ class ProblemRun:
         return self
 
     def _run_inputs(self, public: bool) -> list[tuple[Case, PlannedTrial]]:
-        """Call the answer on each input, and return those that are pointless or are left once it is given up."""
+        """Call the answer on each input, and return those that are left out."""
         trials, left_out = self._trials(public), []
         while trials and not self._given_up():
             if not self.is_slow_and_wrong:
@@ -112,7 +113,7 @@ class ProblemRun:
                 continue
             self._judge_objects(public)  # which may overturn a failure
             case, trial = trials.pop(0)
-            if self._is_pointless(case):
+            if self._can_leave_out(case):
                 left_out.append((case, trial))
             else:
                 self._run_some([(case, trial)])
@@ -242,9 +243,15 @@ class ProblemRun:
     def is_slow_and_wrong(self) -> bool:
         return self._spent > self.slow_after and bool(self.failures)
 
-    def _is_pointless(self, case: Case) -> bool:
-        """Return whether the answer is slow and wrong, and running it on more of this case cannot change its score."""
-        return self.is_slow_and_wrong and not case.points * self.shares()[case.name]
+    @property
+    def is_deferred(self) -> bool:
+        """Whether it left inputs that carry points to a later try."""
+        left_out = [seen for seen in self.observations if not seen.tried and seen.case.points]
+        return self.may_defer and bool(left_out) and not self._given_up()
+
+    def _can_leave_out(self, case: Case) -> bool:
+        """Return whether the answer is slow and wrong, and need not be run on more of this case."""
+        return self.is_slow_and_wrong and (self.may_defer or not case.points * self.shares()[case.name])
 
     def _given_up(self) -> bool:
         """Return whether the answer has been stopped so often that the rest of its cases fail without being run."""

@@ -4,17 +4,20 @@ import re
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from grader.core.files import CODE
 from grader.core.result import Files
 from grader.engine.paper_files import split
-from grader.engine.plan import Plan
 from grader.engine.unpack import unpack
 from grader.errors import SandboxError, UsageError
 from grader.gradebook import Gradebook, record
 from grader.gradebook.types import AttemptDetails, Outline
 from grader.loader.result_files import handed_in
 from grader.platforms.download import Attempt, Download
+
+if TYPE_CHECKING:
+    from grader.engine.plan import Plan
 
 
 def may_be_misplaced(book: Gradebook | None, download: Download, others: list[str]) -> bool:
@@ -26,7 +29,7 @@ def may_be_misplaced(book: Gradebook | None, download: Download, others: list[st
     return len(download.attempts) > 1 or bool(_named_in(list(files or ()), others))
 
 
-def require_work(download: Download, source: Path, plan: Plan, others: list[str]) -> None:
+def require_work(download: Download, source: Path, plan: "Plan", others: list[str]) -> None:
     """Refuse a download in which all the code is for another assignment. `others` are the course's other assignments.
 
     A single file may be one student's slip. It is taken in, and gets no score, unless it is named for another

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from grader.author.course import Assignment
 from grader.author.plan_store import CurrentPlan, current_plan, still_holds
 from grader.core.terminal import Progress
-from grader.engine.plan import Plan
 from grader.engine.unpack import Upload
 from grader.errors import AuthorError, SandboxError, UsageError
 from grader.gradebook import Gradebook, marking, record, results, rubric_file
@@ -22,6 +21,9 @@ from grader.platforms.download import Download, open_download
 from grader.platforms.exports.upload import take_download_excusals, take_roster_excusals
 from grader.platforms.matching import Directory
 from grader.platforms.roster import Person, people_in, platform_of, read_people
+
+if TYPE_CHECKING:
+    from grader.engine.plan import Plan
 
 
 @dataclass
@@ -93,7 +95,7 @@ class _Run:
     people: list[Person] | None  # the new roster, if there is one
     download: Download | None = None
     new: CurrentPlan | None = None  # None if the gradebook's own plan still holds, or there is a fault
-    plan: Plan | None = None  # None until one is needed
+    plan: "Plan | None" = None  # None until one is needed
     fault: str | None = None  # why the assignment has no plan
 
     def open_with_work(self, stack: ExitStack, source: Path | None, out: Path) -> Gradebook:
@@ -208,13 +210,15 @@ class _Run:
             outputs.commit_result(book, student, self.options.keep_scores)
 
 
-def _stored_plan(book: Gradebook | None) -> Plan | None:
+def _stored_plan(book: Gradebook | None) -> "Plan | None":
     """Return the plan that the gradebook grades by, if it has one."""
+    from grader.engine.plan import Plan  # A run with nothing to grade does without numpy.
+
     packed = book and results.stored_plan(book, book.metadata("fingerprint"))
     return Plan.loads(packed) if packed else None
 
 
-def _outline_of(assignment: Assignment, plan: Plan | None, earlier: Outline | None) -> Outline:
+def _outline_of(assignment: Assignment, plan: "Plan | None", earlier: Outline | None) -> Outline:
     """Describe the assignment as the gradebook keeps it, so that reports need no course."""
     outline = Outline(
         assignment=assignment.name,
@@ -254,7 +258,7 @@ def _suggest_cases(name: str, cases: list[str]) -> str:
 
 def grade_students(
     book: Gradebook,
-    plan: Plan | None,
+    plan: "Plan | None",
     students: list[str],
     options: Options,
     private: list[Path],

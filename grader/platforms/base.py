@@ -13,7 +13,6 @@ from grader.gradebook.types import Grade
 from grader.platforms.exports.sheets import Sheet, Wanted
 from grader.platforms.matching import Person, WorkState, names_differ
 from grader.platforms.table import Table
-from grader.reports.feedback import feedback_page
 
 
 class Sender(NamedTuple):
@@ -178,4 +177,6 @@ class GradebookPlatform(Platform):
 
     def feedback_file(self, grade: Grade, name: str) -> str | bytes:
         """Return the content of the feedback file that has this name."""
+        from grader.reports.feedback import feedback_page  # Jinja is slow to import.
+
         return feedback_page(grade)

@@ -1,12 +1,10 @@
 """Writes the hand-out's blank notebook and blank script, and the notes and demonstrations that go with the script."""
 
 import ast
+import json
 import re
 import textwrap
 from itertools import pairwise
-
-import nbformat
-from nbformat import NotebookNode, v4
 
 from grader.author.course import Assignment
 from grader.author.planning import build_plan
@@ -16,6 +14,8 @@ from grader.author.stubs import Stubs, top_name
 from grader.engine.plan import Plan
 from grader.loader.repair import parse_cell
 from grader.loader.written import END, LABEL, PLACEHOLDER
+
+_Cell = dict[str, object]
 
 _CODE = ("code", "given")
 METADATA = {
@@ -42,7 +42,9 @@ def stub_notebook(assignment: Assignment, plan: Plan | None = None) -> str:
         _text("hand-in", render("hand-in.md", plan=plan)),
         _code("all", "check()"),
     ]
-    return nbformat.writes(v4.new_notebook(cells=cells, metadata=METADATA)) + "\n"
+    # This is what nbformat would write, which takes longer to import and validate with than all the rest.
+    notebook = {"cells": cells, "metadata": METADATA, "nbformat": 4, "nbformat_minor": 5}
+    return json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
 
 
 def answer_cell(name: str, text: str = f"*{PLACEHOLDER}*") -> str:
@@ -69,7 +71,7 @@ def _as_python(cell: str) -> str:
     return "\n".join(ast.unparse(node) for node in parsed.pieces if isinstance(node, ast.stmt))
 
 
-def _body(blocks: list[Block], stubs: Stubs, is_in_place: bool) -> list[NotebookNode]:
+def _body(blocks: list[Block], stubs: Stubs, is_in_place: bool) -> list[_Cell]:
     """Return the cells from the first part or problem to the last. With `is_in_place`, blocks hold the given code."""
     cells = []
     placed: set[str] = set()  # the names whose stubs are in the notebook so far
@@ -95,7 +97,7 @@ def _body(blocks: list[Block], stubs: Stubs, is_in_place: bool) -> list[Notebook
     return cells
 
 
-def _answer_cells(problems: list[str], number: int, stubs: Stubs, placed: set[str]) -> list[NotebookNode]:
+def _answer_cells(problems: list[str], number: int, stubs: Stubs, placed: set[str]) -> list[_Cell]:
     """Return the stub that answers these problems, and their check."""
     name, key = top_name(problems[-1]), _cell_key(problems[-1], number)
     arguments = ", ".join(f'"{problem}"' for problem in problems)
@@ -107,8 +109,8 @@ def _answer_cells(problems: list[str], number: int, stubs: Stubs, placed: set[st
 
 def _cell_key(name: str, number: int) -> str:
     """Return the end of a cell's id. The format allows 64 ASCII letters, digits, dashes and underscores."""
-    if name and name.isascii():
-        return name[:50].replace(".", "-")
+    if name and name.isascii() and len(name) <= 50:
+        return name.replace(".", "-")
     return str(number)
 
 
@@ -122,12 +124,12 @@ def _markdown(block: Block) -> str:
     return "\n\n".join(filter(None, [headings.get(block.kind), block.text, block.prompt])).strip()
 
 
-def _text(key: str, source: str) -> NotebookNode:
-    return v4.new_markdown_cell(source.strip(), id=key)
+def _text(key: str, source: str) -> _Cell:
+    return {"cell_type": "markdown", "id": key, "metadata": {}, "source": source.strip().splitlines(True)}
 
 
-def _code(key: str, source: str) -> NotebookNode:
-    return v4.new_code_cell(source.strip(), id=key)
+def _code(key: str, source: str) -> _Cell:
+    return _text(key, source) | {"cell_type": "code", "execution_count": None, "outputs": []}
 
 
 _TEXT_WIDTH = 106

@@ -120,7 +120,7 @@ def _plain_blocks(section: _Section) -> list[Block]:
 def _sections(path: Path) -> list[_Section]:
     """Cut the file at each heading and Python block that is not inside a list or a quotation."""
     source = _read(path)
-    tokens = MarkdownIt().parse(source)
+    tokens = MarkdownIt().disable("inline").parse(source)
     sections = [_Section("", "", 0, 0)]
     for index, token in enumerate(tokens):
         if token.map is None or token.level:

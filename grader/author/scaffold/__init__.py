@@ -5,11 +5,7 @@ import secrets
 import sys
 from pathlib import Path
 
-import nbformat
-
 from grader.author.course import Course
-from grader.author.release.handout import write_handout
-from grader.author.release.notebook import METADATA
 from grader.errors import UsageError
 
 _HERE = Path(__file__).parent
@@ -49,13 +45,11 @@ def new_assignment(course: Course, name: str, as_files: bool = False) -> None:
     """Add a working example under this name: a notebook, or else files with a new seed, which are also released."""
     require_free_name(course, name)
     if not as_files:
-        import jupytext
-
-        text = (_HERE / "notebook.py.txt").read_text("utf-8").replace("$name", name)
-        notebook = jupytext.reads(text, fmt="py:percent")
-        notebook.metadata = METADATA
-        _write(course.root / "solutions" / name / f"{name}.ipynb", nbformat.writes(notebook) + "\n")
+        text = (_HERE / "notebook.ipynb.txt").read_text("utf-8")
+        _write(course.root / "solutions" / name / f"{name}.ipynb", text.replace("$name", name))
         return
+    from grader.author.release.handout import write_handout  # It is slow to import.
+
     templates = _HERE / "assignment"
     for template in templates.rglob("*.txt"):
         text = template.read_text("utf-8")

@@ -14,10 +14,11 @@ from dataclasses import dataclass, field, replace
 
 from grader.author.checks import blame
 from grader.author.course import Assignment
+from grader.core.layout import engine_fingerprint
 from grader.core.result import Files
 from grader.engine import Engine
 from grader.engine.dependencies import LoadFailures
-from grader.engine.plan import Case, Plan, as_data, digest, engine_fingerprint
+from grader.engine.plan import Case, Plan, as_data, digest
 from grader.engine.problem_run import Observation
 from grader.loader.cells import read_cells
 from grader.loader.noop_modules import COMPILER

@@ -1,0 +1,65 @@
+"""A slow wrong answer is run only where it can earn points, and gets the score of a quick one."""
+
+from collections import Counter
+
+import pytest
+import workshop
+from workshop import CHECKS, ENTROPY, MEAN, NUMPY, SETTINGS, VARIANCE, as_files, problem, scores
+
+from grader.author.planning import build_plan
+from grader.engine import Engine
+from grader.sandbox.host.session import Session
+
+INPUTS = 30
+MANY = f"""
+for declared in mean, variance:
+    for size in range(2, 8):
+        declared.example(x=np.arange(float(size)))
+    declared.case("short", "Short.", lambda rng: [dict(x=rng.random(3)) for _ in range({INPUTS})], points=1)
+    declared.case("single", "One.", points=1, x=lambda rng: rng.random(1))
+"""
+SLOWLY = "def slowly():\n    import time\n    until = time.process_time() + 0.06\n    while time.process_time() < until: pass\n"
+
+
+@pytest.fixture(scope="module")
+def engine(tmp_path_factory):
+    files = {"checks": CHECKS + MANY, "settings": SETTINGS.replace("points: 6", "points: 10")}
+    with Engine(build_plan(workshop.assignment(tmp_path_factory.mktemp("course"), **files))) as opened:
+        yield opened
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """How many replies have been waited for, without carry-forward."""
+    counted, call = Counter(), Session.call
+
+    def counting(session, *arguments, **options):
+        replies = call(session, *arguments, **options)
+        counted["own"] += 0 if session.stand_ins or "reference.py" in session.files else len(replies)
+        return replies
+
+    monkeypatch.setattr(Session, "call", counting)
+    return counted
+
+
+@pytest.mark.parametrize(
+    ("mean", "variance", "expected"),
+    [
+        ("np.sum(x)", VARIANCE, [1, 4, 2]),  # It is right for a single number, and variance is carried.
+        ("np.mean(x)", "def variance(x):\n    return mean(x) * 0 + np.ptp(x)\n", [4, 1, 2]),
+        ("np.sum(x)", "def variance(x):\n    return mean(x) * 0 + np.ptp(x)\n", [1, 1, 2]),
+    ],
+    ids=["earlier", "later", "both"],
+)
+def test_the_scores_are_those_of_a_quick_answer(engine, calls, mean, variance, expected):
+    quick = NUMPY + SLOWLY + MEAN.replace("np.sum(x) / len(x)", mean) + variance + ENTROPY
+    slow = quick.replace(f"return {mean}\n", f"return slowly() or {mean}\n")
+    fast_result = engine.grade(as_files(quick))
+    calls.clear()
+    result = engine.grade(as_files(slow))
+    assert scores(result) == scores(fast_result) == expected
+    for name in "mean", "variance":
+        found, usual = problem(result, name), problem(fast_result, name)
+        assert (found["outcome"], found.get("carried")) == (usual["outcome"], usual.get("carried"))
+    right_ones = INPUTS if mean == "np.mean(x)" else 0
+    assert calls["own"] < 2 * INPUTS + right_ones
