@@ -108,10 +108,11 @@ class ProblemRun:
         """Call the answer on each input, and return those that are left out."""
         trials, left_out = self._trials(public), []
         while trials and not self._given_up():
+            if self._spent > self.slow_after:
+                self._judge_objects(public)  # which may find a failure, or overturn one
             if not self.is_slow_and_wrong:
                 del trials[: self._run_some(trials)]
                 continue
-            self._judge_objects(public)  # which may overturn a failure
             case, trial = trials.pop(0)
             if self._can_leave_out(case):
                 left_out.append((case, trial))

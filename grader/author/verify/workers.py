@@ -1,6 +1,7 @@
 """Shares the proofs out between this process and one more for each further core."""
 
 import contextlib
+import gc
 import os
 import pickle
 import subprocess
@@ -106,6 +107,7 @@ def _send(value: object, pipe: IO[bytes]) -> None:
 
 def serve() -> None:
     """Work on each name that comes, until the input ends. An error ends it silently, for the parent to meet."""
+    gc.set_threshold(50_000)  # as in the `grader` command
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # The author's code may print.
