@@ -63,7 +63,8 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         self._seconds = plan.limits.cpu_seconds
         self._budget = self._new_budget()
         self._stuck = session.stuck  # shared by the tries, so that each statement is waited for once
-        self._deferred: set[str] = set()  # the problems that were slow and wrong before they had run whole
+        self._slow: set[str] = set()  # the problems that failed slowly in their first run
+        self._deferred: set[str] = set()  # those of them that were not run whole
         self._last_carried: dict[str, ProblemResult] = {}
         self._editor = Editor(self._seconds)
         # The reference has a confined process of its own, which starts only if it is asked.
@@ -84,8 +85,10 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
                         problem, self._first, self._seconds, code, slow_after=self._seconds, may_defer=True
                     )
                 )
-        for result in self._results_of(self._first, runs):
+        for result in self._results_of(self._first, runs.copy()):
             self.best[result["name"]] = result
+        self._slow = {run.problem.name for run in runs if run.is_slow_and_wrong or run.timeouts}
+        self._deferred = {run.problem.name for run in runs if run.is_deferred}
         with contextlib.closing(self._reference):
             self.keep_best(self._tries(problems))
 
@@ -113,8 +116,6 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
 
             failed = []
             for run in run_in_turn(session, runs, public=False):
-                if run.is_deferred:
-                    self._deferred.add(run.problem.name)
                 if second and not self._may_win(run, second):
                     continue
                 if run.failures:
@@ -141,7 +142,7 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         yield from self._other_readings(problems, "with_a_draft")
 
     def _waits_for_stand_ins(self, problem: ProblemPlan) -> bool:
-        if problem.name not in self._deferred or not self._plan.reference:
+        if problem.name not in self._slow or not self._plan.reference:
             return False
         return bool(self._dependencies.replaceable(problem.name, self._faulty(problem)))
 
