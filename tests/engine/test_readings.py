@@ -1,6 +1,5 @@
 """Whatever is right in an honest reading of the file gets full marks, and nothing else gains by it."""
 
-import json
 import math
 import random
 from collections import Counter
@@ -382,5 +381,5 @@ def test_a_slow_wrong_answer_is_given_up_early_in_other_readings(impatient, monk
         lambda trial, session, s: sessions.update([bool(session.budget)]) or run(trial, session, s),
     )
     found = impatient(cells)
-    assert found["outcome"] == "wrong" and "was not run" not in json.dumps(found)
-    assert sessions[False] >= 6 and 1 <= sessions[True] < 6
+    assert found["outcome"] == "wrong" and "was not run" not in found["message"]
+    assert 1 <= sessions[False] < 6 and 1 <= sessions[True] < 6

@@ -18,7 +18,12 @@ for declared in mean, variance:
     declared.case("short", "Short.", lambda rng: [dict(x=rng.random(3)) for _ in range({INPUTS})], points=1)
     declared.case("single", "One.", points=1, x=lambda rng: rng.random(1))
 """
-SLOWLY = "def slowly():\n    import time\n    until = time.process_time() + 0.06\n    while time.process_time() < until: pass\n"
+SLOWLY = """
+import time
+def slowly():
+    until = time.process_time() + 0.06
+    while time.process_time() < until: pass
+"""
 
 
 @pytest.fixture(scope="module")
