@@ -32,7 +32,10 @@ IMAGINED_CLASSMATES = 12  # Without them, a class of three could not tell rare f
 FORESEEN_WEIGHT = 0.4  # of a wrong output that comes from a declared mistake
 SAME_CODE_DISCOUNT = 0.6  # The same code gives the same output, which is then less news.
 CROWD_SHARE, MIN_CROWD = 0.1, 5  # Likeness that this many of the class have too is subtracted.
-ROWS_AT_ONCE, COLUMNS_AT_ONCE = 256, 2048
+ROWS_AT_ONCE = 256
+COMMON_SHARE = (
+    1 / 32
+)  # Pieces that more of the class have are compared as a matrix, and the others one by one.
 
 CLASSES_PER_FALSE_ALARM = 100
 MIN_CLASS_TO_CALIBRATE = 6
@@ -135,24 +138,35 @@ class Overlap:
         self.rare_pieces = np.bincount(rows, rarity[piece], len(sets)).astype(np.float32)
         self._norms = np.sqrt(np.bincount(rows, weights[piece], len(sets)).clip(1e-9)).astype(np.float32)
         self._weights = weights.astype(np.float32)
-        shared = holders[piece] > 1  # Only these add to a product.
-        self._rows, self._pieces = rows[shared].astype(np.int32), piece[shared].astype(np.int32)
+        is_common = holders > max(1, COMMON_SHARE * len(sets))
+        common, holds = is_common[piece], np.zeros((len(sets), is_common.sum()), bool)
+        holds[rows[common], np.cumsum(is_common)[piece[common]] - 1] = True
+        self._holds, self._common_weights = np.packbits(holds, axis=1), self._weights[is_common]
+        # The rest are listed with their holders, piece by piece. A piece that nobody shares adds to no product.
+        rest = np.flatnonzero(~common & (holders[piece] > 1))
+        rest = rest[np.argsort(piece[rest])]
+        self._rows, self._pieces = rows[rest].astype(np.int32), piece[rest].astype(np.int32)
 
     def cosines(self, rows: np.ndarray, size: int) -> np.ndarray:
         """Return the weighted share of pieces that these rows have in common with each other one below `size`."""
-        products = np.zeros((len(rows), size), np.float32)
-        held = np.unique(self._pieces[np.isin(self._rows, rows)])
-        end = np.searchsorted(self._rows, np.int32(size))
-        for start in range(0, len(held), COLUMNS_AT_ONCE):
-            pieces = held[start : start + COLUMNS_AT_ONCE]
-            # Each of these pieces has a column. All others go to a last one, which is then cut off.
-            columns = np.full(len(self._weights), len(pieces))
-            columns[pieces] = np.arange(len(pieces))
-            holds = np.zeros((size, len(pieces) + 1), np.float32)
-            holds[self._rows[:end], columns[self._pieces[:end]]] = 1
-            products += (holds[rows, :-1] * self._weights[pieces]) @ holds[:, :-1].T
+        holds = np.unpackbits(self._holds[:size], axis=1, count=len(self._common_weights)).astype(np.float32)
+        products = (holds[rows] * self._common_weights) @ holds.T
+        products += self._rare_products(rows)[:, :size]
         products[np.arange(len(rows)), rows] = 0
         return (products / np.outer(self._norms[rows], self._norms[:size])).clip(0, 1)
+
+    def _rare_products(self, rows: np.ndarray) -> np.ndarray:
+        """Return the weight of the uncommon pieces that each of these rows shares with each row. `rows` is sorted."""
+        size, own = len(self._norms), np.flatnonzero(np.isin(self._rows, rows))
+        pieces = self._pieces[own]
+        first = np.searchsorted(self._pieces, pieces)
+        many = np.searchsorted(self._pieces, pieces, "right") - first
+        # Each piece of these rows is repeated for each of its holders.
+        others = self._rows[np.repeat(first - (np.cumsum(many) - many), many) + np.arange(many.sum())]
+        cells = np.repeat(np.searchsorted(rows, self._rows[own]) * size, many) + others
+        products = np.zeros(len(rows) * size, np.float32)
+        np.add.at(products, cells, np.repeat(self._weights[pieces], many))
+        return products.reshape(len(rows), size)
 
 
 def blocks_of_rows(size: int) -> Iterator[np.ndarray]:

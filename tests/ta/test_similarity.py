@@ -180,5 +180,5 @@ def test_the_ranking_does_not_depend_on_how_much_is_compared_at_once(monkeypatch
     students = [[answer(formula(rng.randrange(9) * 100 + at)) for at in range(4)] for _ in range(30)]
     whole = ranked(students)
     monkeypatch.setattr(scoring, "ROWS_AT_ONCE", 7)
-    monkeypatch.setattr(scoring, "COLUMNS_AT_ONCE", 50)
+    monkeypatch.setattr(scoring, "COMMON_SHARE", 0.3)
     assert whole[0] and ranked(students) == whole
