@@ -2,11 +2,13 @@
 
 import contextlib
 import gc
+import importlib
 import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Container, Generator, Iterable, Iterator
+from collections.abc import Callable, Container, Generator, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -17,7 +19,8 @@ from grader.core.result import Result
 from grader.engine.engine import Engine, withheld
 from grader.engine.plan import Plan
 from grader.engine.unpack import Upload
-from grader.errors import GraderError
+from grader.errors import SandboxError
+from grader.sandbox.host.backends import ForkBackend
 from grader.sandbox.host.doctor import require_room
 
 
@@ -37,7 +40,7 @@ def grade_all(
     private: Iterable[Path] = (),
     unconfined: bool = False,
 ) -> Generator[tuple[str, Result], None, None]:
-    """Yield each job's key and result as it is finished. No process starts until there is a job for it.
+    """Yield each job's key and result as it is finished. No worker starts until there is a job for it.
 
     Raise UsageError, before any student's code is run, if it cannot be confined and `unconfined` does not allow that.
     """
@@ -47,12 +50,23 @@ def grade_all(
         yield from grade_on_cluster(plan, jobs, scheduler, list(private), unconfined)
         return
     require_room(plan.limits, plan.packages)  # so that what is lacking is reported once, here
-    yield from _grade_on_cores(plan, iter(jobs), workers, list(private), unconfined)
+    with Engine(plan, private) as engine:
+        if not unconfined:
+            engine.probe().require_confinement()
+        if workers > 1:
+            _import_for_judges(engine)
+        yield from _grade_on_cores(engine, iter(jobs), workers)
 
 
-def _grade_on_cores(
-    plan: Plan, jobs: Iterator[Job], workers: int, private: list[Path], unconfined: bool
-) -> Iterator[tuple[str, Result]]:
+def _import_for_judges(engine: Engine) -> None:
+    """Import the libraries of the values that properties are given, which each worker would otherwise import."""
+    properties = [case for problem in engine.plan.problems for case in problem.cases if case.is_property]
+    if sys.platform == "linux" and any("types" in case.trials[0].options for case in properties):
+        for module in {"torch", "pandas"}.intersection(engine.backend.modules):
+            importlib.import_module(module)
+
+
+def _grade_on_cores(engine: Engine, jobs: Iterator[Job], workers: int) -> Iterator[tuple[str, Result]]:
     """Yield each job's key and result from worker processes that each keep an engine warm.
 
     If a worker dies, its job is withheld and a new worker takes its place.
@@ -64,7 +78,7 @@ def _grade_on_cores(
     def start(job: Job, worker: Connection | None = None) -> None:
         """Send the job to an idle worker, or to a new one if none is given, and mark that worker as busy."""
         if worker is None:
-            worker, process = _new_worker(plan, private, unconfined, next(cores, None))
+            worker, process = _new_worker(engine, next(cores, None))
             processes[worker] = process
         busy[worker] = job.key
         with contextlib.suppress(OSError):  # a dead worker shows when it is waited for
@@ -80,9 +94,7 @@ def _grade_on_cores(
             try:
                 result, idle = worker.recv(), worker
             except (EOFError, OSError):
-                result, idle = withheld(plan, "The worker process died."), None
-            if isinstance(result, GraderError):
-                raise result
+                result, idle = withheld(engine.plan, "The worker process died."), None
             if upcoming:
                 start(upcoming, idle)
             yield key, result
@@ -90,18 +102,23 @@ def _grade_on_cores(
         _stop(processes, busy)
 
 
-def _new_worker(
-    plan: Plan, private: list[Path], unconfined: bool, core: int | None
-) -> tuple[Connection, BaseProcess]:
-    """Start a worker process, and return our end of its pipe with the process."""
-    # A fork shares the plan's memory, but is safe only on Linux.
-    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(
-        target=_work, args=(theirs, plan, private, unconfined, os.getpid(), core), daemon=True
-    )
-    process.start()
-    theirs.close()
+def _new_worker(engine: Engine, core: int | None) -> tuple[Connection, BaseProcess]:
+    """Start a worker process with an engine like this one, and return our end of its pipe with the process."""
+    open_engine, warm = partial(Engine, engine.plan, engine.private), []
+    with contextlib.ExitStack() as stack:
+        if sys.platform == "linux" and isinstance(engine.backend, ForkBackend):
+            with contextlib.suppress(SandboxError):  # The worker then starts a warm process of its own.
+                backend, pid = engine.backend.for_worker()
+                stack.callback(backend.close)
+                open_engine, warm = partial(engine.with_backend, backend), [pid]
+        # A fork shares the plan's memory, but is safe only on Linux.
+        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        ours, theirs = context.Pipe()
+        stack.callback(theirs.close)
+        process = context.Process(
+            target=_work, args=(theirs, open_engine, warm, os.getpid(), core), daemon=True
+        )
+        process.start()
     return ours, process
 
 
@@ -128,9 +145,12 @@ def _cores_to_share_out(workers: int) -> Iterator[int]:
 
 
 def _work(
-    connection: Connection, plan: Plan, private: list[Path], unconfined: bool, parent: int, core: int | None
+    connection: Connection, open_engine: Callable[[], Engine], warm: list[int], parent: int, core: int | None
 ) -> None:
-    """Grade jobs in a worker process, until None comes or the parent is gone."""
+    """Grade jobs in a worker process, until None comes or the parent is gone.
+
+    `warm` has the id of its warm process, if that is running already.
+    """
     gc.freeze()  # or each collection would walk the plan
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -138,23 +158,16 @@ def _work(
         from grader.sandbox.guest import linux
 
         linux.keep_freed_memory()
-        with contextlib.suppress(OSError):  # so that a reply does not wake the judge until the sandbox waits
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-            if core is not None:
-                os.sched_setaffinity(0, [core])
+        for pid in [0, *warm]:
+            with contextlib.suppress(
+                OSError
+            ):  # so that a reply does not wake the judge until the sandbox waits
+                os.sched_setscheduler(pid, os.SCHED_BATCH, os.sched_param(0))
+                if core is not None:
+                    os.sched_setaffinity(pid, [core])
         linux.die_with_parent()
         if os.getppid() != parent:
             return
-    with Engine(plan, private) as engine, contextlib.suppress(EOFError):
-        refusal = None if unconfined else _why_unfit(engine)
+    with open_engine() as engine, contextlib.suppress(EOFError):
         while job := connection.recv():
-            connection.send(refusal or engine.grade_upload(job.upload, previous=job.previous))
-
-
-def _why_unfit(engine: Engine) -> GraderError | None:
-    """Return the error that ends the whole run, if the engine's sandbox does not start or does not confine."""
-    try:
-        engine.probe().require_confinement()
-    except GraderError as error:
-        return error
-    return None
+            connection.send(engine.grade_upload(job.upload, previous=job.previous))

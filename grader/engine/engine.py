@@ -116,7 +116,7 @@ class Engine:
 
         `private` are the paths that student code must not read. Each result records whether that held.
         """
-        self.plan, self._form, self._private = plan, form_of(plan), list(private)
+        self.plan, self._form, self.private = plan, form_of(plan), list(private)
         self._backends: dict[frozenset[str], Backend] = {}
         self.backend = self._backend_with(set())
         self._statement_seconds = statement_seconds(plan, self.backend)
@@ -142,9 +142,15 @@ class Engine:
         other.loader_spec = other._loader_spec(self.backend)
         return other
 
+    def with_backend(self, backend: Backend) -> "Engine":
+        """Return an engine like this one, which starts its processes by a copy of this one's backend."""
+        other = copy.copy(self)
+        other.backend, other._backends = backend, {frozenset(): backend}
+        return other
+
     def probe(self) -> Probe:
         """Return which protections hold in this engine's sandbox. They are tried once."""
-        self._probe = self._probe or probe(self.backend, self._private)
+        self._probe = self._probe or probe(self.backend, self.private)
         return self._probe
 
     def _loader_spec(self, backend: Backend) -> LoaderSpec:

@@ -27,9 +27,9 @@ MAX_PAGE_PIXELS = 3_000_000  # A4 at 175 dots an inch
 MAX_PAGE_SIDE = 16_000  # WebP allows little more
 CUT_OFF = 174  # the exit status of a sandboxed process whose connection is gone
 _CHUNK = 1 << 16
-# The judge sends the warm process one number at a time. Any but these two asks for the end of the child with that id.
+# The judge sends the warm process one number at a time. Any but these asks for the end of the child with that id.
 NUMBER = struct.Struct("q")
-FORK, STOP = 0, -1
+FORK, STOP, COPY = 0, -1, -2
 
 Message = dict[str, Any]
 """What a sandboxed process sends. Any key may be missing, and any value of any type."""

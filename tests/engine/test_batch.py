@@ -21,6 +21,7 @@ from grader.engine import Engine
 from grader.engine.batch import Job, grade_all
 from grader.engine.unpack import Upload
 from grader.errors import UsageError
+from grader.sandbox.host.backends import Backend
 
 EVERY_FORM = [
     *((form, 6) for form in forms.LEFTOVERS.values()),
@@ -155,3 +156,30 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(assignment, clust
 def test_a_scheduler_address_that_makes_no_sense(plan):
     with pytest.raises(UsageError, match="dask scheduler"):
         list(grade_all(plan, [Job("a", Upload(as_files(RIGHT)))], 1, scheduler="nonsense://"))
+
+
+def test_workers_share_one_import_of_the_packages(plan, monkeypatch, tmp_path):
+    launch = Backend._launch
+
+    def counted(backend, forks):
+        (tmp_path / f"{os.getpid()}-{len(list(tmp_path.iterdir()))}").touch()
+        return launch(backend, forks)
+
+    monkeypatch.setattr(Backend, "_launch", counted)
+    before = set(psutil.Process().children(recursive=True))
+    jobs = [Job(str(number), Upload(as_files(RIGHT))) for number in range(6)]
+    assert [result["score"] for _, result in grade_all(plan, jobs, workers=3)] == [6] * 6
+    assert len(list(tmp_path.iterdir())) == 1
+    assert set(psutil.Process().children(recursive=True)) <= before
+
+
+def test_the_run_goes_on_when_every_warm_process_is_killed(plan):
+    before, scores = set(psutil.Process().children(recursive=True)), []
+    for _, result in grade_all(plan, [Job(str(n), Upload(as_files(RIGHT))) for n in range(6)], workers=2):
+        if not scores:
+            for process in set(psutil.Process().children(recursive=True)) - before:
+                with contextlib.suppress(psutil.Error):
+                    if "-S" in process.cmdline():
+                        process.kill()
+        scores.append(result["score"])
+    assert scores[-1] == 6 and set(scores) <= {6, None}

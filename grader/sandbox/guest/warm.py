@@ -15,7 +15,7 @@ import numpy as np
 
 from grader.sandbox.guest import child, differences, figures, pytorch, serial
 from grader.sandbox.guest.confine import changes_user
-from grader.sandbox.protocol import CUT_OFF, FORK, NUMBER, STOP, Setup
+from grader.sandbox.protocol import COPY, CUT_OFF, FORK, NUMBER, STOP, Setup
 
 _COMMON = (
     "numpy.random numpy.linalg numpy.ma numpy.typing bisect collections copy dataclasses decimal fractions "
@@ -55,7 +55,8 @@ def main(setup: Setup) -> None:
     connection.setblocking(True)
     if setup["forks"]:
         _warm_up()
-        _fork_on_request(connection, setup)
+        if _fork_on_request(connection, setup):  # a judge that was killed cannot clear up
+            shutil.rmtree(setup["folders"], ignore_errors=True)
     else:
         if sys.platform != "linux":
             _watch(setup["judge"])
@@ -73,21 +74,23 @@ def _warm_up() -> None:
     gc.freeze()  # a collection would write to, and so copy, every page
 
 
-def _fork_on_request(judge: socket.socket, setup: Setup) -> None:
-    """Start and end children as the judge asks, and end them all when it is gone."""
+def _fork_on_request(judge: socket.socket, setup: Setup) -> bool:
+    """Start and end children as the judge asks, and end them all when it is gone. Return whether it left unannounced."""
     children: set[int] = set()
-    abandoned = False
     try:
         while True:
             message, descriptors, _, _ = socket.recv_fds(judge, NUMBER.size, 1)
-            if abandoned := not message:
-                break
+            if not message:
+                return True
             (pid,) = NUMBER.unpack(message)
             if pid == STOP:
-                break
-            if pid == FORK:
+                return False
+            if pid in (FORK, COPY):
                 answer = os.fork()
                 if answer == 0:
+                    if pid == COPY:
+                        judge.close()  # or the first judge would not learn of the first process's end
+                        _fork_for_another_and_exit(socket.socket(fileno=descriptors[0]), setup)
                     _serve_and_exit(socket.socket(fileno=descriptors[0]), setup)
                 os.close(descriptors[0])
                 children.add(answer)
@@ -96,12 +99,19 @@ def _fork_on_request(judge: socket.socket, setup: Setup) -> None:
                 answer = _end(pid)
             judge.sendall(NUMBER.pack(answer))
     except ConnectionError:
-        abandoned = True
+        return True
     finally:
         for pid in children:
             _end(pid)
-        if abandoned:  # a judge that was killed cannot clear up
-            shutil.rmtree(setup["folders"], ignore_errors=True)
+
+
+def _fork_for_another_and_exit(judge: socket.socket, setup: Setup) -> None:
+    """Be the warm process of one more judge. This process has only ever been a copy of the first."""
+    try:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the first judge reads that pipe to its end
+        _fork_on_request(judge, setup)
+    finally:
+        os._exit(0)
 
 
 def _end(pid: int) -> int:

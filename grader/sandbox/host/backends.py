@@ -1,6 +1,7 @@
 """Starts and ends sandboxed processes: forks of a warm one on Linux, fresh ones elsewhere."""
 
 import contextlib
+import copy
 import json
 import os
 import socket
@@ -17,7 +18,7 @@ from grader.core.result import Files
 from grader.errors import SandboxError, UsageError
 from grader.sandbox.host.folder import Folders
 from grader.sandbox.host.libraries import import_names, library_path, readable_paths
-from grader.sandbox.protocol import FORK, NUMBER, STOP, Setup
+from grader.sandbox.protocol import COPY, FORK, NUMBER, STOP, Setup
 
 NATIVE_READER = "grader.loader.reader"
 # Freed arrays are reused, not handed back to the kernel and faulted in again.
@@ -142,17 +143,34 @@ class ForkBackend(Backend):
 
     def __init__(self, limits: Limits, packages: list[str], shared: Files, reader: str) -> None:
         super().__init__(limits, packages, shared, reader)
-        self._warm: tuple[socket.socket, subprocess.Popen[bytes]] | None = None
+        self._warm: tuple[socket.socket, subprocess.Popen[bytes] | None] | None = None
+        self._is_copy = False
         self._asking = threading.Lock()  # the site's threads share a backend
 
     def start(self) -> tuple[socket.socket, int]:
-        """Fork a child of the warm process, which starts on first use. Return the child's connection and its id."""
+        return self._fork(FORK)
+
+    def for_worker(self) -> tuple["ForkBackend", int]:
+        """Return a backend with a copy of the warm process, and that copy's id, so that no package is imported again.
+
+        It is for a fork of this process. Close it here too, once that has started.
+        """
+        connection, pid = self._fork(COPY)
+        other = copy.copy(self)
+        other._warm, other._asking, other._is_copy = (connection, None), threading.Lock(), True
+        other.folders = self.folders.for_worker()
+        # If it has to start a warm process of its own, that one must not clear the other workers' folders away.
+        other._setup = self._setup | {"folders": os.path.join(self.folders.root, str(pid))}
+        return other, pid
+
+    def _fork(self, request: int) -> tuple[socket.socket, int]:
+        """Fork the warm process, which starts on first use. Return the child's connection and its id."""
         with self._asking:
             if self._warm is None:
                 self._warm = self._launch(forks=True)
             ours, theirs = socket.socketpair()
             with theirs:
-                return ours, self._ask(FORK, [theirs.fileno()])
+                return ours, self._ask(request, [theirs.fileno()])
 
     def end(self, pid: int) -> int:
         with self._asking:
@@ -160,7 +178,8 @@ class ForkBackend(Backend):
 
     def close(self) -> None:
         self._stop_warm()
-        self.folders.close()
+        if not self._is_copy:
+            self.folders.close()
 
     def _ask(self, number: int, descriptors: list[int]) -> int:
         """Ask the warm process for a fork, or for the end of a child. Return the id, or the exit status.
@@ -184,6 +203,8 @@ class ForkBackend(Backend):
             return ""
         (connection, process), self._warm = self._warm, None
         with connection:
+            if process is None:  # a copy ends when every end of its connection is closed
+                return ""
             with contextlib.suppress(OSError):
                 connection.send(NUMBER.pack(STOP))
             return process.communicate()[1].decode(errors="replace").strip().rpartition("\n")[2]

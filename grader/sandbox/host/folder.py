@@ -1,6 +1,7 @@
 """Keeps a working folder for each process, linked to one copy of the hand-out's data."""
 
 import contextlib
+import copy
 import itertools
 import os
 import shutil
@@ -28,6 +29,12 @@ class Folders:
         _write_all(self.shared, shared)
         self._folders, self._links = _plan_links(shared)
         self._unused: list[str] = []
+
+    def for_worker(self) -> "Folders":
+        """Return another maker of folders, which has the same root and shared files."""
+        other = copy.copy(self)
+        other._unused = []
+        return other
 
     def take(self) -> str:
         """Return the path of a working folder that holds nothing but the shared files."""
