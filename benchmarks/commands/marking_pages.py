@@ -5,12 +5,13 @@ The site serves the same routes. Two of them are timed there too, for what the s
 
 from collections.abc import Callable
 
-from benchmarks.commands.floors import ALL_RESULTS, ALL_ROWS, ONE_RESULT
+from benchmarks.commands.floors import ALL_ROWS, ONE_RESULT, Reading
 from benchmarks.commands.pages import NOTHING, TOKEN, Campus, Page, Request, add_pages
 from benchmarks.commands.sites import PROBLEM, QUESTION, TA, VISITOR
 from grader.gradebook import Gradebook, groups, marking
 
 Prepare = Callable[[Campus], Request]
+ONE_QUESTION = Reading("one question's marks", f"SELECT value FROM decisions WHERE subject = '{QUESTION}'")
 
 
 def _get(**values: object) -> Prepare:
@@ -93,13 +94,13 @@ add_pages(
     Page("get:marking.pages.submission", _get(id=VISITOR, file=1), PROBLEM, ONE_RESULT),
     Page("get:marking.pages.feedback", _get(stem=VISITOR), PROBLEM, ONE_RESULT),
     Page("get:marking.pages.wrong_answers", _get(list="explained"), "Explained by a hint", ALL_ROWS),
-    Page("get:marking.pages.overview", _class_page_after_a_change, VISITOR, ALL_RESULTS),
-    Page("get:staff.marking.pages.overview", _on_site(_class_page_after_a_change), VISITOR, ALL_RESULTS),
+    Page("get:marking.pages.overview", _class_page_after_a_change, VISITOR, ALL_ROWS),
+    Page("get:staff.marking.pages.overview", _on_site(_class_page_after_a_change), VISITOR, ALL_ROWS),
     Page("get:marking.paper.image", _image, "image/webp", ONE_RESULT),
     Page("get:marking.api.answer", _next_answer, '"rubric"', ONE_RESULT),
     Page("get:marking.api.answer-hidden", _with_names_hidden(_next_answer), '"rubric"', ONE_RESULT),
     Page("get:staff.marking.api.answer", _on_site(_next_answer), '"rubric"', ONE_RESULT),
-    Page("get:marking.api.holders", _get(item=1), '"count"', ALL_ROWS),
+    Page("get:marking.api.holders", _get(item=1), '"count"', ONE_QUESTION),
     Page("post:marking.api.reading", _note_reading, "application/json", NOTHING),
     Page("post:marking.api.mark", _mark, '"comment":"Mark ', ONE_RESULT),
     Page("post:marking.api.override", _override, '"score":12.5', ONE_RESULT),

@@ -31,6 +31,7 @@ from grader.site.web.options import SiteOptions
 
 MAX_REQUESTS = 7
 ENOUGH_SECONDS = 0.3
+SLOW_SECONDS = 3
 TOKEN = "token"
 NOTHING = Reading("nothing", "")
 
@@ -146,7 +147,7 @@ def time_requests(page: Page, campus: Campus) -> tuple[float, int]:
 def _median(visit: Callable[[], float]) -> float:
     """Return the median of several visits. The first compiles templates, so it counts only if it is slow."""
     times = [visit()]
-    if times[0] > 1:
+    if times[0] > SLOW_SECONDS:
         return times[0]
     times = [visit()]
     while len(times) < MAX_REQUESTS and sum(times) < ENOUGH_SECONDS:
