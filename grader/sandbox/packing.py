@@ -231,6 +231,8 @@ def _library(name: str) -> ModuleType | None:
 def _importable_from(value: Any) -> tuple[str, str] | None:
     """Return the module and the name under which the value can be imported, if it is a library's."""
     name = getattr(value, "__name__", "")
+    if isinstance(value, FunctionType) and not value.__module__:  # It is in no module, so search none.
+        return None
     module = getattr(value, "__module__", None) or pickle.whichmodule(value, name)  # type: ignore[attr-defined]
     if module == "__main__":
         return None

@@ -164,7 +164,7 @@ class Maker:
         """Return the code with one declared mistake in place of its answer to `problem`."""
         name = top_name(problem.local_name)
         with blame(self.assignment, problem.where):
-            return code | {name: with_mistake(problem, mistake, code[name], "\n".join(code.values()))}
+            return code | {name: with_mistake(problem, mistake, code[name], code.values())}
 
     def blend(self, style_number: int, rng: random.Random) -> Code:
         """Return right code in one style, with answers from the others, so that few students are alike throughout."""

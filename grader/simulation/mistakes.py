@@ -17,6 +17,7 @@ import copy
 import re
 import textwrap
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import TypeVar
 
 from grader.author.problem import Problem
@@ -33,9 +34,17 @@ class _CannotFold(Exception):
     """Folding this wrapper could change what it computes."""
 
 
-def with_mistake(problem: Problem, mistake: str, right_code: str, whole_file: str) -> str:
-    """Return the code that replaces `right_code`, the top-level statement that holds the answer to `problem`."""
-    existing = ast.parse(whole_file).body
+@lru_cache(maxsize=1024)  # Most students share most of their statements.
+def _parsed(text: str) -> list[ast.stmt]:
+    return ast.parse(text).body
+
+
+def with_mistake(problem: Problem, mistake: str, right_code: str, statements: Iterable[str]) -> str:
+    """Return the code that replaces `right_code`, the top-level statement that holds the answer to `problem`.
+
+    `statements` are all those of the file.
+    """
+    existing = [node for text in statements for node in _parsed(text)]
     taken = frozenset(name for node in existing for name in bound_names(node))
     is_member = "." in problem.local_name
     # A function or a class is defined under the problem's name. A method or a value is assigned to it.
