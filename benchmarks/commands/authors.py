@@ -69,6 +69,13 @@ def import_nbgrader(fixtures: Fixtures, problems: int) -> Timing:
     return Timing(cost, floors.start("numpy"))
 
 
+def _as_new(fixtures: Fixtures, released: Path) -> Path:
+    """Return a copy of a course without what earlier commands have stored, such as its plan."""
+    course = fixtures.copy(released)
+    shutil.rmtree(course / ".verify_cache")
+    return course
+
+
 def _verify(course: Path, name: str) -> Cost:
     cost = grader("verify", name, cwd=course)
     require(f"{name}: verified" in cost.output, cost.output)
@@ -77,13 +84,13 @@ def _verify(course: Path, name: str) -> Cost:
 
 @row("verify", PROBLEMS, "problems", ONE_PLAN)
 def verify(fixtures: Fixtures, problems: int) -> Timing:
-    course = fixtures.copy(lab(fixtures, problems))
+    course = _as_new(fixtures, lab(fixtures, problems))
     return Timing(_verify(course, "lab"), floors.one_plan(course, "lab"))
 
 
 @row("verify-one-edit", PROBLEMS, "problems", "A full run's share for one problem, after Python and numpy")
 def verify_one_edit(fixtures: Fixtures, problems: int) -> Timing:
-    course = fixtures.copy(lab(fixtures, problems))
+    course = _as_new(fixtures, lab(fixtures, problems))
     full, reference = _verify(course, "lab"), course / "solutions/lab/reference.py"
     reference.write_text(
         reference.read_text().replace("    return -np", "    edited = True\n    return -np", 1)
@@ -94,7 +101,7 @@ def verify_one_edit(fixtures: Fixtures, problems: int) -> Timing:
 
 
 def verify_problem_set(name: str, fixtures: Fixtures, size: int) -> Timing:
-    course = fixtures.copy(problem_set(fixtures, name))
+    course = _as_new(fixtures, problem_set(fixtures, name))
     return Timing(_verify(course, name), floors.one_plan(course, name, *PACKAGES.get(name, ())))
 
 
@@ -103,7 +110,7 @@ for _name in "ps1", "ps2":
 
 
 def _release(fixtures: Fixtures, released: Path, name: str) -> Timing:
-    course = fixtures.copy(released)
+    course = _as_new(fixtures, released)
     shutil.rmtree(course / "assignments")
     cost = grader("release", name, "--zip", "new.zip", "--gradescope", "autograder.zip", cwd=course)
     require((course / f"assignments/{name}/{name}.ipynb").exists(), cost.output)
@@ -152,6 +159,7 @@ def in_lab(command: str, fixtures: Fixtures, problems: int) -> Timing:
     course = lab(fixtures, problems)
     work = course / "solutions/lab/alternatives/other.py"
     cost = as_student(fixtures, command, course, "lab", work)
+    require(f"{problems} of {problems}" in cost.output, cost.output)
     return Timing(cost, floors.own_code(fixtures, course, "lab", [work], "public"))
 
 

@@ -56,9 +56,7 @@ def read_and_write(
     return python(CHILDREN / "read_and_write.py", cwd=fixtures.scratch / "floor").cpu
 
 
-def beside_reading(
-    fixtures: Fixtures, reading: Reading, folder: Path, *words: str | Path, statuses: tuple[int, ...] = (0,)
-) -> Timing:
+def beside_reading(fixtures: Fixtures, reading: Reading, folder: Path, *words: str | Path) -> Timing:
     """Time a command in the scratch folder. Its floor reads the gradebooks in `folder`, and writes what it wrote.
 
     A database that is changed in place does not count as written.
@@ -66,7 +64,7 @@ def beside_reading(
     before = set(fixtures.scratch.rglob("*.sqlite"))
     started = time.time()
     time.sleep(0.01)  # A file's time is coarse.
-    cost = grader(*words, cwd=fixtures.scratch, statuses=statuses)
+    cost = grader(*words, cwd=fixtures.scratch)
     files = [path for path in fixtures.scratch.rglob("*") if path.is_file() and path not in before]
     written = [path for path in files if path.stat().st_mtime > started]
     return Timing(cost, read_and_write(fixtures, reading, gradebooks_in(folder), written))

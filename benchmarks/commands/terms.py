@@ -3,7 +3,7 @@
 import zipfile
 from pathlib import Path
 
-from benchmarks.commands import floors, sites
+from benchmarks.commands import sites
 from benchmarks.commands.classes import CLASS_SIZES
 from benchmarks.commands.courses import problem_set
 from benchmarks.commands.fixtures import Fixtures, fixture
@@ -78,7 +78,7 @@ def _ps1_on(term: Path) -> Opened:
         return site.assignments()["ps1"]
 
 
-@row("open", CLASS_SIZES, "students", "Python, numpy, and one run of the reference and each mistake")
+@row("open", CLASS_SIZES, "students", words_for(ALL_ROWS))
 def open_assignment(fixtures: Fixtures, students: int) -> Timing:
     course, term = problem_set(fixtures, "ps1"), fixtures.scratch / "term"
     roster = sites.write_roster(fixtures.scratch, students)
@@ -93,9 +93,11 @@ def open_assignment(fixtures: Fixtures, students: int) -> Timing:
         "links.csv",
         cwd=fixtures.scratch,
     )
-    cost = grader("open", term, "ps1", cwd=course)
-    require(_ps1_on(term).is_open and len(read_table(term / "ps1/grades.csv")) == students, cost.output)
-    return Timing(cost, floors.one_plan(course, "ps1"))
+    timing = beside_reading(fixtures, ALL_ROWS, term, "open", term, "ps1", "--course", course)
+    require(
+        _ps1_on(term).is_open and len(read_table(term / "ps1/grades.csv")) == students, timing.cost.output
+    )
+    return timing
 
 
 @row("close", CLASS_SIZES, "students", words_for(ALL_ROWS))
@@ -116,5 +118,6 @@ def publish(fixtures: Fixtures, students: int) -> Timing:
 
 @row("serve", CLASS_SIZES, "students", SERVER)
 def serve(fixtures: Fixtures, students: int) -> Timing:
+    """Time the site up to its first page. Its workers are still starting then, and site_load.py measures them."""
     term = fixtures.copy(usual_term(fixtures, students))
     return visit_server(fixtures, "health", "to_check", "serve", term, "--port", "0", "--jobs", "1")
