@@ -12,7 +12,7 @@ from grader.core.parsing import format_number as number
 from grader.core.parsing import parse_number
 from grader.core.terminal import printable, who
 from grader.errors import UsageError
-from grader.gradebook import Gradebook, backups, marking
+from grader.gradebook import Gradebook, backups, marking, record
 from grader.gradebook.database import now
 from grader.gradebook.lateness import due_time, has_passed
 from grader.gradebook.marking import Conflict, Revision
@@ -90,7 +90,7 @@ def ask_regrade(
 def asked_about(book: Gradebook, asked: Regrade) -> tuple[str, GradedProblem | None]:
     """Return the gradebook's id for the student who asked, and their problem if it still exists."""
     student = tables.student_for(book, asked.student) or asked.student
-    problems = book.markable(student)["problems"] if student in book.students() else []
+    problems = book.markable(student)["problems"] if record.counted_id(book, student) else []
     return student, next((problem for problem in problems if problem["name"] == asked.problem), None)
 
 

@@ -262,11 +262,12 @@ def _with_problems(waiting: list[Regrade]) -> list[Waiting]:
         own = [entry for entry in entries if entry.asked.assignment == name]
         try:
             with Gradebook(folder_of(g.site.folder, name)) as book, book.snapshot():
+                policy, revision = book.outline()["policy"], marking.current_revision(book)
                 for entry in own:
-                    entry.policy = book.outline()["policy"]
+                    entry.policy = policy
                     entry.student, entry.problem = requests.asked_about(book, entry.asked)
                     if entry.problem:
-                        entry.revision = str(marking.revision_of(book, entry.student, entry.asked.problem))
+                        entry.revision = str(revision.showing(entry.problem))
         except UsageError as error:
             for entry in own:
                 entry.trouble = str(error)
