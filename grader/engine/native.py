@@ -15,7 +15,7 @@ from grader.engine.causes import name_cause
 from grader.engine.dependencies import Dependencies
 from grader.engine.diagnosis import Editor
 from grader.engine.plan import Plan, ProblemPlan
-from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT, ProblemRun, run_in_turn
+from grader.engine.problem_run import LIMIT_AFTER_TIMEOUT, Deferral, ProblemRun, run_in_turn
 from grader.engine.reporting import report
 from grader.engine.tries import Merit, Try, TryLoop
 from grader.loader.analysis import OtherReading, StaticAnalysis
@@ -73,7 +73,7 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
 
     def grade(self, problems: list[ProblemPlan]) -> None:
         """Run these problems together, give those that failed their second tries, and put the results in `best`."""
-        runs = []
+        runs, deferral = [], Deferral(self._replaceable)
         for problem in problems:
             if refusal := self._dependencies.refusal(problem):
                 self._dependencies.annotate(refusal, {})
@@ -82,7 +82,7 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
                 code = self._dependencies.code(problem.name)
                 runs.append(
                     ProblemRun(
-                        problem, self._first, self._seconds, code, slow_after=self._seconds, may_defer=True
+                        problem, self._first, self._seconds, code, slow_after=self._seconds, deferral=deferral
                     )
                 )
         for result in self._results_of(self._first, runs.copy()):
@@ -142,9 +142,13 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         yield from self._other_readings(problems, "with_a_draft")
 
     def _waits_for_stand_ins(self, problem: ProblemPlan) -> bool:
-        if problem.name not in self._slow or not self._plan.reference:
-            return False
-        return bool(self._dependencies.replaceable(problem.name, self._faulty(problem)))
+        return problem.name in self._slow and bool(self._replaceable(problem.name, self._faulty(problem)))
+
+    def _replaceable(self, name: str, faulty: set[str]) -> list[str]:
+        """Return the faulty answers that carry-forward would replace in a problem. A hand-out has no reference."""
+        if not self._plan.reference:
+            return []
+        return self._dependencies.replaceable(name, faulty - {name})
 
     def _with_own_code(self, problems: list[ProblemPlan]) -> Iterator[_NativeTry]:
         """Yield the tries in which the reference has no part."""
@@ -357,11 +361,16 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         if second.completes:
             return run
         was_slow = self.best[problem.name]["outcome"] == "timeout"
+        was_cut_short = problem.name in self._deferred  # so its time-out proves nothing
         if not second.stand_ins:
             run.patience = self._seconds  # or a slow wrong answer would cost as much in each try
             if was_slow:
                 run.seconds *= LIMIT_AFTER_TIMEOUT
-        elif not was_slow or any(self.best[name]["outcome"] == "timeout" for name in second.stand_ins):
+        elif (
+            not was_slow
+            or was_cut_short
+            or any(self.best[name]["outcome"] == "timeout" for name in second.stand_ins)
+        ):
             run.seconds *= STAND_IN_TIME_FACTOR
         return run
 

@@ -3,7 +3,7 @@
 import copy
 import math
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -73,6 +73,15 @@ def _is_finite(value: object) -> bool:
 
 
 @dataclass
+class Deferral:
+    """What the first runs of a submission's problems share, to leave the slow ones to a later try."""
+
+    # Given a problem and some others, it returns those of the others that carry-forward would replace in it.
+    replaceable: Callable[[str, set[str]], list[str]]
+    timed_out: set[str] = field(default_factory=set)
+
+
+@dataclass
 class ProblemRun:
     """One run of one problem's cases in a session."""
 
@@ -86,7 +95,7 @@ class ProblemRun:
     patience: float = math.inf  # seconds that failed properties may take before the rest is left out
     faulty_members: set[str] = field(default_factory=set)  # of its class, which fail their own problems
     slow_after: float = math.inf  # seconds, after which a wrong answer runs only where it can earn points
-    may_defer: bool = False  # it then does not run at all, and a later try finds its score
+    deferral: Deferral | None = None  # with one it then does not run at all, and a later try finds its score
     _spent = 0.0  # seconds, on the calls that have returned
     _objects_judged = 0  # how many of the observations
     _may_replay = True  # until a call on replayed objects has run out of time
@@ -231,28 +240,41 @@ class ProblemRun:
 
     def _allowance(self) -> float:
         """Return the time for the next call."""
-        return self.seconds * LIMIT_AFTER_TIMEOUT if self.timeouts else self.seconds
+        if self.timeouts or self._calls_a_loop():
+            return self.seconds * LIMIT_AFTER_TIMEOUT
+        return self.seconds
 
     def _count(self, reply: Reply) -> None:
         """Count a reply towards giving up, if its call had to be stopped or ended the process."""
         if reply.failure == "timeout":
             self.timeouts += 1
+            if self.deferral:
+                self.deferral.timed_out.add(self.problem.name)
         elif reply.failure == "out_of_memory" or (reply.failure and not reply.exception):
             self.crashes += 1
 
     @property
     def is_slow_and_wrong(self) -> bool:
-        return self._spent > self.slow_after and bool(self.failures)
+        is_slow = self._spent > self.slow_after or (self.timeouts > 0 and self._calls_a_loop())
+        return is_slow and bool(self.failures)
+
+    def _calls_a_loop(self) -> bool:
+        """Return whether it calls an answer that has timed out, so that waiting for it is probably in vain."""
+        if not (self.deferral and self.deferral.timed_out):
+            return False
+        return bool(self.deferral.replaceable(self.problem.name, self.deferral.timed_out))
 
     @property
     def is_deferred(self) -> bool:
-        """Whether it left inputs that carry points to a later try."""
+        """Whether it may have lost points by being cut short, so that a later try must run it whole."""
+        if self._calls_a_loop():
+            return bool(self.failures)
         left_out = [seen for seen in self.observations if not seen.tried and seen.case.points]
-        return self.may_defer and bool(left_out) and not self._given_up()
+        return bool(self.deferral and left_out) and not self._given_up()
 
     def _can_leave_out(self, case: Case) -> bool:
         """Return whether the answer is slow and wrong, and need not be run on more of this case."""
-        return self.is_slow_and_wrong and (self.may_defer or not case.points * self.shares()[case.name])
+        return self.is_slow_and_wrong and (bool(self.deferral) or not case.points * self.shares()[case.name])
 
     def _given_up(self) -> bool:
         """Return whether the answer has been stopped so often that the rest of its cases fail without being run."""

@@ -8,6 +8,7 @@ from workshop import CHECKS, ENTROPY, MEAN, NUMPY, SETTINGS, VARIANCE, as_files,
 
 from grader.author.planning import build_plan
 from grader.engine import Engine
+from grader.engine.problem_run import MAX_TIMEOUTS
 from grader.sandbox.host.session import Session
 
 INPUTS = 30
@@ -68,3 +69,18 @@ def test_the_scores_are_those_of_a_quick_answer(engine, calls, mean, variance, e
         assert (found["outcome"], found.get("carried")) == (usual["outcome"], usual.get("carried"))
     right_ones = INPUTS if mean == "np.mean(x)" else 0
     assert calls["own"] < 2 * INPUTS + right_ones
+
+
+def test_the_caller_of_an_endless_loop_waits_for_it_once(engine, calls):
+    endless = "def mean(x):\n    while True: pass\n"
+    result = engine.grade(as_files(NUMPY + endless + VARIANCE + ENTROPY), only=["mean", "variance"])
+    assert (scores(result), problem(result, "variance")["carried"]) == ([0, 4], ["mean"])
+    assert calls["own"] == MAX_TIMEOUTS + 1
+
+
+def test_such_a_caller_gets_its_whole_time_if_carry_forward_fails(engine):
+    # Only the student's own `mean` takes the second argument.
+    mean = "def mean(x, quickly=False):\n    while not quickly: pass\n    return np.mean(x)\n"
+    variance = "def variance(x):\n    len(x) == 1 and (slowly(), slowly())\n    return mean((x - x.mean()) ** 2, True)\n"
+    result = engine.grade(as_files(NUMPY + SLOWLY + mean + variance + ENTROPY))
+    assert scores(result) == [0, 4, 2]
