@@ -41,7 +41,7 @@ def still_holds(origin: Origin | None, assignment: Assignment) -> bool:
     """Return whether planning the assignment now would only repeat the plan that has this origin."""
     if not origin or origin["sources"] != assignment.fingerprint():
         return False
-    return origin["environment"] == environment() and are_unchanged(origin["files"])
+    return origin["environment"] == environment(assignment) and are_unchanged(origin["files"])
 
 
 def current_plan(assignment: Assignment, keep: bool = True, reuse: bool = True) -> CurrentPlan:
@@ -54,7 +54,7 @@ def current_plan(assignment: Assignment, keep: bool = True, reuse: bool = True) 
         return stored
     from grader.author.planning import build_plan  # It is slow to import.
 
-    origin = Origin(sources=assignment.fingerprint(), environment=environment(), files={})
+    origin = Origin(sources=assignment.fingerprint(), environment=environment(assignment), files={})
     with Watch(assignment) as watch:
         plan = build_plan(assignment)
     origin["files"] = watch.files()

@@ -1,7 +1,7 @@
 """Finds all that an author's code depends on, so that a stored plan or proof is used only while it holds.
 
-Python reports each file that it opens. Compiled code does not, and nor does a test of whether a file exists, so
-every path that the author's code spells out counts too. What cannot be followed at all makes nothing reusable.
+Python reports each file that it opens, and `os.stat` is made to report each that it misses. Compiled code reports
+nothing, so every path that the author's code spells out counts too. What cannot be followed makes nothing reusable.
 """
 
 import contextlib
@@ -26,11 +26,15 @@ Stamps = dict[str, str | None]  # by path
 _UNSEEN: Stamps = {"": "a dependency that cannot be followed"}
 _UNSEEN_EVENTS = {"os.system", "socket.connect"}
 _UNSEEN_NAMES = {"subprocess", "popen", "ctypes", "cffi", "environ", "getenv", "expandvars"}
-_FILE_EVENTS = {"open", "sqlite3.connect", "os.listdir", "os.scandir"}
+_OPTIONAL_IMPORTS = {"ImportError", "ModuleNotFoundError"}  # A failed search for a module is not reported.
+_MISSING = "grader.missing"  # an event of our own
+_FILE_EVENTS = {"open", "sqlite3.connect", "os.listdir", "os.scandir", _MISSING}
 # These compiled packages leave it to Python to open the files that hold data.
 _OPEN_THROUGH_PYTHON = {"numpy", "scipy", "pandas", "matplotlib", "PIL", "sklearn", "torch"}
+_NOT_THE_AUTHORS = {*sys.stdlib_module_names, "__main__", "grader"}
 _MOST_FILES = 5000  # in a folder that is followed
 _SYSTEM = ("/proc/", "/sys/", "/dev/")
+_stat = os.stat
 
 
 def stamp(path: str | Path) -> str | None:
@@ -55,8 +59,11 @@ def are_unchanged(files: Stamps) -> bool:
     return all(stamp(path) == known for path, known in files.items())
 
 
-def environment() -> str:
-    """Return a digest that changes with the grader's code, with Python, and with any installed package."""
+def environment(assignment: Assignment) -> str:
+    """Return a digest that changes with the grader's code, Python, any installed package, and the course's place.
+
+    The stamps in a copy of a course are those of the original's files, so they say nothing of its own.
+    """
     folders = [folder for folder in sys.path if os.path.isdir(folder)]
     packages = {
         entry.name: _stamp_of_entry(entry.path)
@@ -65,7 +72,8 @@ def environment() -> str:
         if entry.name.endswith(".dist-info")
     }
     python = sys.version, sys.prefix, os.environ.get("PYTHONPATH")
-    return hashing.sha256(ascii([stamp(layout.PACKAGE), sorted(packages.items()), python]), 16)
+    place = os.path.realpath(assignment.course.root), os.path.realpath(assignment.folder)
+    return hashing.sha256(ascii([stamp(layout.PACKAGE), sorted(packages.items()), python, place]), 16)
 
 
 class Watch:
@@ -87,23 +95,30 @@ class Watch:
     def __enter__(self) -> "Watch":
         _add_hook()
         self.active.append(self)
+        os.stat = _reporting_stat
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.active.remove(self)
+        if not self.active:
+            os.stat = _stat
 
     def files(self) -> Stamps:
         """Return the stamp of each file that has been imported, read or named, as it was at that time."""
-        is_unseen = bool(self._names & _UNSEEN_NAMES)
+        is_unseen = bool(self._names & (_UNSEEN_NAMES | _OPTIONAL_IMPORTS))
+        watched = self.code_files.union(*(watch.code_files for watch in self.active))
         for name, module in list(sys.modules.items()):
             package, file = name.partition(".")[0], getattr(module, "__dict__", {}).get("__file__")
-            if not isinstance(file, str) or package in sys.stdlib_module_names or package == "__main__":
+            if not isinstance(file, str) or package in _NOT_THE_AUTHORS:
                 continue
             # An installed package is known by its version. One that the author names may have none.
             is_named = package in self._names and package not in _OPEN_THROUGH_PYTHON
             if is_named or not file.startswith(self._libraries):
                 self._note(file)
-            is_unseen |= is_named and file.endswith(tuple(EXTENSION_SUFFIXES))
+            if is_named:
+                # Nobody saw what a helper read if it was imported earlier, as for another assignment.
+                ran_unwatched = not file.startswith(self._libraries) and file not in watched
+                is_unseen |= ran_unwatched or file.endswith(tuple(EXTENSION_SUFFIXES))
         return self._stamps | (_UNSEEN if is_unseen else {})
 
     def hear(self, event: str, subject: Any) -> None:
@@ -115,9 +130,9 @@ class Watch:
             if os.path.isabs(file) and not file.startswith(self._libraries):
                 self.code_files.add(file)
                 self._read_code(subject)
-        elif event in ("os.listdir", "os.scandir"):
+        elif event in ("os.listdir", "os.scandir", _MISSING):
             if not isinstance(subject, int) and not _is_our_own_call():
-                self._note_listing(os.path.realpath(os.fsdecode(subject or ".")))
+                self._note_search(os.fsdecode(subject or "."))
         elif isinstance(subject, str | bytes | os.PathLike):
             path = os.fsdecode(subject)
             if not path.startswith(self._libraries + _SYSTEM) and not os.path.isdir(path):
@@ -129,14 +144,12 @@ class Watch:
         path = os.path.abspath(path)
         if self._is_temporary(path):  # A workspace has a link to each entry of the course.
             path = str(self._root.joinpath(*Path(path.removeprefix(self._temporary)).parts[1:]))
-        if os.path.exists(path) and not os.path.isdir(path):
-            self._note(path)
+        self._note(path)
 
-    def _note_listing(self, folder: str) -> None:
-        if os.path.dirname(folder) == os.path.dirname(self._temporary) and self._is_temporary(folder):
-            folder = str(self._root)
-        if not folder.startswith(self._libraries):
-            self._note(folder)
+    def _note_search(self, path: str) -> None:
+        """Note a folder that was listed, or a path that was looked for and not found."""
+        if not os.path.realpath(path).startswith(self._libraries):
+            self._note_as_written(path)
 
     def _is_temporary(self, path: str) -> bool:
         return path.startswith(self._temporary) and not path.startswith(f"{self._root}{os.sep}")
@@ -188,6 +201,8 @@ def _holds_packages(folder: str) -> bool:
 def _is_our_own_call() -> bool:
     """Return whether the event that is being heard comes from the grader, or from the search for a module."""
     frame: FrameType | None = sys._getframe(3)  # past `hear` and the hook
+    if frame and frame.f_code is _reporting_stat.__code__:
+        frame = frame.f_back
     while frame:
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if package in ("importlib", "_frozen_importlib_external"):
@@ -196,6 +211,15 @@ def _is_our_own_call() -> bool:
             return package == "grader"
         frame = frame.f_back
     return False
+
+
+def _reporting_stat(path: Any, **options: Any) -> os.stat_result:
+    """Do what `os.stat` does, and report a path that is missing. Tests of whether a file exists all use it."""
+    try:
+        return _stat(path, **options)
+    except FileNotFoundError:
+        sys.audit(_MISSING, path)
+        raise
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """A stored plan is used only while it equals a fresh one."""
 
+import importlib
 import os
 import shutil
 import subprocess
@@ -56,6 +57,9 @@ DEPENDENCIES = {
     "never opened": ("os.stat(COURSE / 'private' / 'n.txt').st_size", "private/n.txt", "44"),
     "new file": ("3 + os.path.exists('more.txt')", "more.txt", ""),
     "listing": ("3 + len(glob.glob('*.csv'))", "more.csv", ""),
+    "new folder": ("3 + len(glob.glob('more/*.csv'))", "more/1.csv", ""),
+    "new file, by a built name": ("3 + os.path.exists(f'part_{tools.N}.csv')", "part_3.csv", ""),
+    "new file beside the course": ("3 + os.path.exists(COURSE.parent / 'more.csv')", "../more.csv", ""),
 }
 
 
@@ -101,6 +105,38 @@ def test_a_link_that_is_pointed_elsewhere(course):
         (course.root / "link").symlink_to(target)
         plans.append(packed(course))
     assert plans[0] != plans[1]
+
+
+def test_a_copy_of_a_course_follows_its_own_files(course):
+    take_value_from(course, "np.loadtxt('private/n.txt')")
+    first = packed(course)
+    copy = Course(shutil.copytree(course.root, course.root.with_name("next-year")))
+    write(copy.root, {"private/n.txt": "4"})
+    assert first != packed(copy) == build_plan(copy.assignment("a")).dumps()
+
+
+def test_what_a_helper_read_for_an_earlier_assignment(course, monkeypatch):
+    write(course.root, {"lib/common.py": f"N = open({str(course.root / 'private/n.txt')!r}).read()\n"})
+    monkeypatch.syspath_prepend(course.root / "lib")
+    checks = "import common\n" + CHECKS.replace("VALUE", "common.N")
+    write(course.root, {"solutions/a/checks.py": checks})
+    build_plan(course.assignment("a"))
+    first = packed(course)
+    del sys.modules["common"]  # as in a new process
+    write(course.root, {"private/n.txt": "4"})
+    assert packed(course) != first
+    del sys.modules["common"]
+
+
+def test_a_helper_that_may_be_absent(course, monkeypatch):
+    monkeypatch.syspath_prepend(course.root)
+    optional = "try:\n    from extras import N\nexcept ImportError:\n    N = 3\n"
+    write(course.root, {"solutions/a/checks.py": optional + CHECKS.replace("VALUE", "N")})
+    first = packed(course)
+    write(course.root, {"extras.py": "N = 4\n"})
+    importlib.invalidate_caches()
+    assert packed(course) != first
+    del sys.modules["extras"]
 
 
 @pytest.mark.parametrize(

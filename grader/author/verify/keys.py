@@ -61,7 +61,7 @@ class Keys:
         settings = assignment.settings.model_dump_json(exclude={"points", "title", "late"})
         kinds = [(problem.name, problem.kind) for problem in checks.problems]
         data = stamp(assignment.course.root / "datasets")
-        self.shared = digest(seeds, settings, kinds, self._shared_text(), data, environment())
+        self.shared = digest(seeds, settings, kinds, self._shared_text(), data, environment(assignment))
         self.of: dict[str, str] = {}
         for problem in checks.problems:
             reach = reaches[problem.name]
