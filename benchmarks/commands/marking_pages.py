@@ -86,7 +86,7 @@ _next_answer = _get(question=QUESTION, reader="page", marker=TA)
 
 add_pages(
     Page("get:marking.pages.static", _get(filename="mark.js"), "javascript", NOTHING),
-    Page("get:marking.pages.start", _get(), "/mark/", ALL_ROWS),
+    Page("get:marking.pages.start", _get(), "/mark/", ONE_QUESTION),
     Page("get:marking.pages.mark", _get(name=QUESTION), QUESTION, ALL_ROWS),
     Page("get:marking.pages.students", _get(), VISITOR, ALL_ROWS),
     Page("get:marking.pages.student", _get(id=VISITOR), PROBLEM, ONE_RESULT),

@@ -26,6 +26,7 @@ from benchmarks.commands.floors import ONE_ROW, Reading
 from benchmarks.commands.rows import ROWS, Row, Timing, require
 from benchmarks.measure import Cost
 from grader.marking import server as review
+from grader.site.records import QUIET_SECONDS
 from grader.site.web.app import create_app
 from grader.site.web.options import SiteOptions
 
@@ -60,6 +61,7 @@ class Campus:
         self.review = review.create_app(review.ReportRefresher(self.term / "ps1"), TOKEN, sites.TA, False)
         self.work = next(uploads(fixtures, 1))  # the name and the text of a file
         self._turns = count()
+        time.sleep(QUIET_SECONDS)  # The site reads a gradebook afresh for as long as it has just changed.
 
     def signed_in(self, person: str) -> FlaskClient:
         client = self.site.test_client()

@@ -6,7 +6,7 @@ from functools import partial
 
 from benchmarks.commands import sites
 from benchmarks.commands.fixtures import Fixtures
-from benchmarks.commands.floors import ALL_RESULTS, ALL_ROWS, ONE_RESULT
+from benchmarks.commands.floors import ALL_RESULTS, ALL_ROWS, ONE_RESULT, gradebooks_in
 from benchmarks.commands.pages import (
     ASSIGNMENTS,
     ATTEMPTS,
@@ -95,6 +95,13 @@ def _extend(campus: Campus) -> Request:
     return Request(client, body={"data": hidden_fields(client, "/staff/extensions") | typed})
 
 
+def _work_after_changes(campus: Campus) -> Request:
+    """Prepare the worst case, in which every gradebook has just changed."""
+    for book in gradebooks_in(campus.term):
+        book.touch()
+    return Request(campus.signed_in(VISITOR), {"name": "ps1"})
+
+
 _ps1 = partial(_as, VISITOR, name="ps1")
 _staff = partial(_as, TA)
 WORK = Page("get:student.work", _ps1(), "Problem set 1")
@@ -128,7 +135,7 @@ add_pages(
     Page("get:staff.attempts", _staff(student=VISITOR), f"{QUESTION}.jpg"),
     Page("get:staff.attempt_file", _staff(name="ps1", number=1, student=VISITOR), "attachment"),
     Page("get:staff.regrades", _staff(), "Please look", ALL_ROWS),
-    Page("get:staff.extensions", _staff(), "revision-ps1", ALL_ROWS),
+    Page("get:staff.extensions", _staff(), "revision-ps1"),
     Page("get:staff.grades", _staff(name=PAST), VISITOR, ALL_ROWS),
     Page("get:staff.term", _staff(kind="html"), VISITOR, ALL_ROWS, reads_whole_term=True),
     Page("get:staff.similar", _staff(name=PAST, kind="html"), "<main>", ALL_RESULTS),
@@ -147,3 +154,6 @@ for _name, _days in ("slip-days", 3), ("no-slip-days", 0):
     row(f"get:student.work-{_name}", (30,), "assignments", "The same page in a term of one assignment")(
         partial(work_against_one, _days)
     )
+
+# It comes last, since it slows the pages that follow it.
+add_pages(Page("get:student.work-all-changed", _work_after_changes, "Problem set 1", axis=ASSIGNMENTS))
