@@ -22,6 +22,8 @@ MAX_OUTPUTS = 30  # in a cell
 _SLOW_TO_COLOUR = re.compile(r"\s{200}|^.{1000}", re.MULTILINE)
 _END_OF_ANSWER = re.compile(rf"^{END}$", re.MULTILINE)
 _TERMINAL_CODE = re.compile(r"\x1b\[[\d;?]*[@-~]")
+# A progress bar goes back to the start of its line and prints over it. Jupyter shows only the last state.
+_PRINTED_OVER = re.compile(r"^.*\r(?=[^\r\n])", re.MULTILINE)
 _LEXER, _FORMATTER = PythonLexer(stripnl=False), HtmlFormatter(linenos="inline")
 
 NameHider = Callable[[Answer], Answer]
@@ -77,7 +79,7 @@ def _output_html(output: Output, hide: NameHider) -> Markup | None:
     for kind, data in _pictures(output.data).items():
         if kind in ("image/png", "image/jpeg"):
             return Markup('<img alt="An output of this cell" src="data:{};base64,{}">').format(kind, data)
-    text = output.traceback or output.text
+    text = _PRINTED_OVER.sub("", output.traceback or output.text)
     if not text:
         return None
     # A colour's code would run into the name that follows it, and the name would not be found.

@@ -11,10 +11,14 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
+from flask import Flask
 from pages.driving import eventually, mark_of, press, rewrite_answer, settled
+from terms import Term, Work, late_policy
 
 from grader.gradebook import marking
-from grader.marking.notebook import MAX_CELLS, notebook_html
+from grader.marking.notebook import MAX_CELLS, MAX_OUTPUT, notebook_html
+from grader.marking.pages import marking_blueprint
+from grader.marking.workspace import Workspace
 
 REVIEW = [sys.executable, "-m", "grader", "review"]
 
@@ -197,3 +201,32 @@ def test_a_wrong_folder_or_a_taken_port_gets_one_sentence(out, tmp_path):
 )
 def test_odd_files_are_shown_or_explained(content, words):
     assert words in notebook_html("work", content)
+
+
+def test_a_progress_bar_shows_its_last_state_and_leaves_room_for_what_follows():
+    printed = "first\r\n" + "\rstep so far" * MAX_OUTPUT + "\rstep done\r\nloss 0.25\n"
+    output = {"output_type": "stream", "name": "stdout", "text": printed}
+    notebook = {"cells": [{"cell_type": "code", "source": "train()", "outputs": [output]}]}
+    shown = notebook_html("work", json.dumps(notebook).encode())
+    assert "first\nstep done\nloss 0.25" in shown
+
+
+def test_a_notebook_command_is_not_drawn_as_a_mistake(server, visit):
+    page = visit(f"{server.address}submission?id=ada&file=1")
+    body = notebook_html("work", b"!ls")
+    page.eval_on_selector("main", "(main, body) => main.innerHTML = body", str(body))
+    assert page.eval_on_selector(".err", "mark => getComputedStyle(mark).borderStyle") == "none"
+
+
+def test_a_students_page_shows_the_late_penalty_that_lowers_the_total(tmp_path):
+    term = Term(tmp_path)
+    works = [
+        Work("ada", "Ada", 8, "2026-03-02T12:00:00+00:00"),
+        Work("ben", "Ben", 8, "2026-03-01T12:00:00+00:00"),
+    ]
+    term.fill("ps1", works, late_policy("2026-03-01T23:59"))
+    app = Flask(__name__)
+    app.register_blueprint(marking_blueprint(lambda key: Workspace(term.folder / key, "Sam", lambda: None)))
+    late, on_time = (app.test_client().get(f"/ps1/student?id={name}").text for name in ("ada", "ben"))
+    assert "A late penalty of 0.8 points" in late
+    assert "Ben" in on_time and 'id="penalty"' not in on_time
