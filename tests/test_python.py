@@ -9,10 +9,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from classroom import write
+from workshop import files_in
 
 import grader
 from grader.core import layout
 from grader.errors import UsageError
+from grader.verify import verify
 
 ROOT = Path(__file__).parents[1]
 RELEASED = {
@@ -59,6 +62,15 @@ def test_a_damaged_archive_beside_the_untouched_handout_is_no_zero(tmp_path):
 def test_a_wrong_call_says_what_to_mend(given, words):
     with pytest.raises(UsageError, match=words):
         grader.grade_files("ps0", given, course=ROOT)
+
+
+def test_verify_takes_an_assignments_name(tmp_path, monkeypatch):
+    write(tmp_path / "solutions/ps1", files_in("authors/files.md"))
+    report = verify("ps1", seeds=1, course=tmp_path)
+    assert (list(report.problems), report.all_faults()) == (["variance"], [])
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UsageError, match="it has ps1"):
+        verify("ps2")
 
 
 def test_released_names_are_where_they_were():
