@@ -151,6 +151,14 @@ def test_code_that_is_reached_by_a_computed_name(course, name, old, new):
     assert verdict(course)[1] >= {"scaled", "norm"}
 
 
+def test_a_function_of_numpy_is_known_by_its_name(course):
+    edit(course, "checks.py", "LOW = ", "GROW = np.exp\nLOW = ")
+    edit(course, "checks.py", "rng.random(SIZE)", "GROW(rng.random(SIZE))")
+    verdict(course)
+    edit(course, "checks.py", "GROW = np.exp", "GROW = np.cosh")
+    assert verdict(course)[1] == {"scaled"}
+
+
 def test_cases_that_share_a_generator_are_proved_in_order(course):
     edit(course, "checks.py", "rng.random(SIZE)", "SHARED.random(SIZE)")
     edit(course, "checks.py", "rng.random(3) *", "SHARED.random(3) *")

@@ -89,9 +89,11 @@ class Reach:
             return [value.func]
         if isinstance(value, BuiltinFunctionType) and isinstance(value.__self__, ModuleType | None):
             return value.__module__, value.__qualname__
-        recipe = (
-            value.__reduce__() if isinstance(value, np.ufunc) else value.__reduce_ex__(4)
-        )  # as pickle asks
+        if isinstance(value, np.ufunc):
+            name = value.__name__
+            if value is getattr(np, name, None):  # The name of any other may not tell what it does.
+                return [name]
+        recipe = value.__reduce_ex__(4)  # as pickle asks
         if isinstance(recipe, str):
             return [recipe]
         return [list(part) if isinstance(part, Iterator) else part for part in recipe]
