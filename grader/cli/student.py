@@ -48,7 +48,7 @@ def check(
         raise GraderError(checker_fault(result))
     shown = [problem for problem in result["problems"] if not problems or problem["name"] in problems]
 
-    _say(f"{handout.plan.title}. Checked {result['file']}, as it was last saved.")
+    _say(f"{handout.plan.title}. Checked {result['file']}, as last saved.")
     for note in result["notes"]:
         _say(f"Note: {note}", "yellow")
     _suggest_other_copies(handout, result, file)

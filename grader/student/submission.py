@@ -36,7 +36,7 @@ class Submitted:
         return bool(self.result["problems"])
 
 
-def submit(handout: Handout, files: Files, state: str = "as it was last saved") -> Submitted:
+def submit(handout: Handout, files: Files, state: str = "as last saved") -> Submitted:
     """Check the files and pack them, finished or not, with a receipt of what passed."""
     result = handout.check(files)
     packed = {name.removeprefix(PAPER_FOLDER): content for name, content in files.items()}
