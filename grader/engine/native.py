@@ -361,16 +361,11 @@ class NativeGrading(TryLoop[_NativeTry, ProblemResult]):
         if second.completes:
             return run
         was_slow = self.best[problem.name]["outcome"] == "timeout"
-        was_cut_short = problem.name in self._deferred  # so its time-out proves nothing
         if not second.stand_ins:
             run.patience = self._seconds  # or a slow wrong answer would cost as much in each try
             if was_slow:
                 run.seconds *= LIMIT_AFTER_TIMEOUT
-        elif (
-            not was_slow
-            or was_cut_short
-            or any(self.best[name]["outcome"] == "timeout" for name in second.stand_ins)
-        ):
+        elif not was_slow or any(self.best[name]["outcome"] == "timeout" for name in second.stand_ins):
             run.seconds *= STAND_IN_TIME_FACTOR
         return run
 

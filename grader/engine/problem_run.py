@@ -78,7 +78,7 @@ class Deferral:
 
     # Given a problem and some others, it returns those of the others that carry-forward would replace in it.
     replaceable: Callable[[str, set[str]], list[str]]
-    timed_out: set[str] = field(default_factory=set)
+    timed_out: set[str] = field(default_factory=set)  # the problems whose first failure was a time-out
 
 
 @dataclass
@@ -248,7 +248,7 @@ class ProblemRun:
         """Count a reply towards giving up, if its call had to be stopped or ended the process."""
         if reply.failure == "timeout":
             self.timeouts += 1
-            if self.deferral:
+            if self.deferral and not self.failures:
                 self.deferral.timed_out.add(self.problem.name)
         elif reply.failure == "out_of_memory" or (reply.failure and not reply.exception):
             self.crashes += 1
@@ -274,7 +274,13 @@ class ProblemRun:
 
     def _can_leave_out(self, case: Case) -> bool:
         """Return whether the answer is slow and wrong, and need not be run on more of this case."""
-        return self.is_slow_and_wrong and (bool(self.deferral) or not case.points * self.shares()[case.name])
+        if not self.is_slow_and_wrong:
+            return False
+        if self.deferral:
+            return True
+        # Time-outs in a row count towards giving up, as they do for a quick answer. That bounds their cost too.
+        has_just_timed_out = self.observations[-1].reply.failure == "timeout"
+        return not has_just_timed_out and not case.points * self.shares()[case.name]
 
     def _given_up(self) -> bool:
         """Return whether the answer has been stopped so often that the rest of its cases fail without being run."""

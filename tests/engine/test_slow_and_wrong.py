@@ -84,3 +84,19 @@ def test_such_a_caller_gets_its_whole_time_if_carry_forward_fails(engine):
     variance = "def variance(x):\n    len(x) == 1 and (slowly(), slowly())\n    return mean((x - x.mean()) ** 2, True)\n"
     result = engine.grade(as_files(NUMPY + SLOWLY + mean + variance + ENTROPY))
     assert scores(result) == [0, 4, 2]
+
+
+def test_being_cut_short_gives_no_more_time(engine):
+    # `variance` is too slow by its own fault on one input, whether or not its other calls are slow.
+    mean = MEAN.replace("len(x)", "len(x) + (len(x) == 1)")
+    quick = "def variance(x):\n    len(x) == 9 and time.sleep(0.7)\n    return mean((x - x.mean()) ** 2)\n"
+    slow = quick.replace("    return", "    len(x) in (1, 3) or slowly()\n    return")
+    found = [scores(engine.grade(as_files(NUMPY + SLOWLY + mean + one + ENTROPY))) for one in (quick, slow)]
+    assert found == [[3, 2, 2], [3, 2, 2]]
+
+
+def test_a_slow_answer_that_loops_is_given_up_like_a_quick_one(engine):
+    quick = "def mean(x):\n    len(x) == 3 and x.max() < 1 and time.sleep(9)\n    return np.mean(x)\n"
+    slow = quick.replace("    return", "    len(x) == 1 or slowly()\n    return")
+    found = [scores(engine.grade(as_files(NUMPY + SLOWLY + one), only=["mean"])) for one in (quick, slow)]
+    assert found == [[2], [2]]
