@@ -33,8 +33,11 @@ MAX_SHOWN_EACH = 2  # One large group must leave room on the page for the others
 HEADING = "# Graded code, exported by `grader similar`.\n"
 
 
-def report_similar(folder: Path, against: Sequence[Path] = (), export: Path | None = None) -> list[str]:
-    """Write the two files, and the export if one is asked for. Return the lines to print."""
+def report_similar(
+    folder: Path, against: Sequence[Path] = (), export: Path | None = None, out: Path | None = None
+) -> list[str]:
+    """Write the two files into `out` or else `folder`, and any export. Return the lines to print."""
+    out = out or folder
     if export:
         _earlier_export(export)  # A wrong folder is refused before the slow part.
     present, term_names = read_class(folder), {folder.resolve().name}
@@ -60,14 +63,14 @@ def report_similar(folder: Path, against: Sequence[Path] = (), export: Path | No
         show=draw_side,
     )
     with FileLock(folder / ".pages.lock"):
-        write_file(folder / "similar.csv", as_csv(COLUMNS, (_cells(pair, chance) for pair in pairs)))
+        write_file(out / "similar.csv", as_csv(COLUMNS, (_cells(pair, chance) for pair in pairs)))
         # A character that reorders a line would show other code than was graded.
-        write_file(folder / "similar.html", printable(page))
+        write_file(out / "similar.html", printable(page))
 
     lines = _summary(compared, pairs, chance)
     if present.left_out:
         lines.append(f"Left out as unreadable or withheld, and named on the page: {len(present.left_out):,}.")
-    lines.append(f"Wrote similar.csv and similar.html. Open {folder / 'similar.html'}")
+    lines.append(f"Wrote similar.csv and similar.html. Open {out / 'similar.html'}")
     if export:
         lines.append(f"Wrote {count(_export_code(submissions, export), 'file')} of code to {export}.")
     return lines

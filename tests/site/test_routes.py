@@ -166,3 +166,11 @@ def test_the_cookie_keeps_to_its_site(campus):
     client = campus.visitor("ada")
     campus.post(client, "/out")
     assert client.get("/").status_code == 403
+
+
+def test_the_similar_page_leaves_the_commands_report_as_it_is(graded):
+    report = graded.term / "spread" / "similar.html"
+    report.write_text("With an earlier term.")
+    with graded.visitor("Sam").get("/staff/spread/similar.html") as reply:
+        assert reply.status_code == 200 and "1 submission" in reply.text
+    assert report.read_text() == "With an earlier term."

@@ -188,8 +188,10 @@ def term(kind: str) -> Response:
 
 @staff.get("/<name>/similar.<any(html, csv):kind>")
 def similar(name: str, kind: str) -> Response:
-    run_in_subprocess(report_similar, _folder(name))
-    return send_report(_folder(name), f"similar.{kind}")
+    folder = _folder(name)
+    out = folder / ".similar"  # The command's own report may compare with earlier terms, and must stay.
+    run_in_subprocess(report_similar, folder, (), None, out)
+    return send_report(out, f"similar.{kind}")
 
 
 @staff.get("/<name>/grades.csv")
