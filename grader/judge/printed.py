@@ -149,7 +149,7 @@ class Output(Judge):
         if due.has_prompts or due.is_waiting or difference:
             yield from _of_asking_too_little(own, due)
         if difference:
-            verdict = wrong("printed", _describe(difference, "It printed", ""))
+            verdict = wrong("printed", _describe(difference, "It printed", " of the output"))
             verdict.hint = self._hint(own, due, self.only)
             yield verdict
 
@@ -282,7 +282,7 @@ def _of_ending(own: Transcript, due: Transcript) -> Iterator[Verdict]:
 
 
 def _describe(difference: _Difference, subject: str, of: str) -> str:
-    """Word a difference. `subject` is such as "It printed", and `of` names the file, if the text is in one."""
+    """Word a difference. `subject` is such as "It printed", and `of` says where the text is."""
     number, own, due = difference
     if own and due:
         return f"Line {number}{of} is {_show(own.text)}, and should be {_show(due.text)}"

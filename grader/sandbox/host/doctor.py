@@ -26,12 +26,12 @@ PROTECTIONS = {
     "files": "read solutions or other submissions",
     "writing": "write outside its working folder",
     "network": "open a socket",
-    "signals": "signal the judge",
-    "inspection": "inspect the judge",
+    "signals": "signal the grader",
+    "inspection": "inspect the grader",
     "processes": "start a process",
     "memory": "allocate past the memory limit",
     "time": "run past the time limit",
-    "lifetime": "outlive the judge, even when that is killed",
+    "lifetime": "outlive the grader, even when that is killed",
 }
 _SMALL = Limits(cpu_seconds=0.1, memory_mb=64)
 _EXCESSES = {
