@@ -72,7 +72,8 @@ def environment(assignment: Assignment) -> str:
         if entry.name.endswith(".dist-info")
     }
     python = sys.version, sys.prefix, os.environ.get("PYTHONPATH")
-    place = os.path.realpath(assignment.course.root), os.path.realpath(assignment.folder)
+    root = assignment.course.root  # A notebook's `folder` is a temporary one, which differs on each run.
+    place = os.path.realpath(root), os.path.realpath(root / "solutions" / assignment.name)
     return hashing.sha256(ascii([stamp(layout.PACKAGE), sorted(packages.items()), python, place]), 16)
 
 

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from classroom import write
+from workshop import notebook
 
 from grader import grade_files, read_grades
 from grader.author import planning
@@ -105,6 +106,25 @@ def test_a_link_that_is_pointed_elsewhere(course):
         (course.root / "link").symlink_to(target)
         plans.append(packed(course))
     assert plans[0] != plans[1]
+
+
+def test_a_notebook_is_planned_again_only_once_its_code_or_data_changes(course, built):
+    answer = "def double(x):\n    'Twice x.'\n    return 2 * x\n"
+    checks = """# checks
+from grader import Problem
+Problem(double).inputs(points=1, x=lambda rng: rng.random() + float(open("datasets/n.txt").read()))
+"""
+    write(course.root, {"solutions/b/assignment.yaml": "seed: a-made-up-seed\ndatasets: [n.txt]\n"})
+    changes = [
+        {"solutions/b/b.ipynb": notebook(answer, checks)},
+        {"solutions/b/b.ipynb": notebook(answer.replace("2", "3"), checks)},
+        {"datasets/n.txt": "4"},
+    ]
+    plans = set()
+    for change in changes:
+        write(course.root, change)
+        plans |= {current_plan(course.assignment("b")).fingerprint for _ in range(2)}
+    assert len(plans) == len(built) == len(changes)
 
 
 def test_a_copy_of_a_course_follows_its_own_files(course):
