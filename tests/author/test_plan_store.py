@@ -74,7 +74,13 @@ def course(tmp_path):
 def built(monkeypatch):
     """The list of the assignments that are planned from now on."""
     names = []
-    monkeypatch.setattr(planning, "build_plan", lambda made: names.append(made.name) or build_plan(made))
+
+    def counting(assignment, public_only=False):
+        if not public_only:
+            names.append(assignment.name)
+        return build_plan(assignment, public_only)
+
+    monkeypatch.setattr(planning, "build_plan", counting)
     return names
 
 
