@@ -7,6 +7,7 @@ nothing, so every path that the author's code spells out counts too. What cannot
 import contextlib
 import functools
 import os
+import pathlib
 import secrets
 import sys
 import sysconfig
@@ -43,7 +44,10 @@ def stamp(path: str | Path) -> str | None:
         files = list(islice(paths_below(path), _MOST_FILES))
         if len(files) == _MOST_FILES:
             return secrets.token_hex()
-        return hashing.sha256(ascii(sorted((file, _stamp_of_entry(file)) for file in files)), 16)
+        stamps = sorted((file, _stamp_of_entry(file)) for file in files)
+        # The names cover empty folders, which a listing shows too.
+        names = sorted(entry.name for entry in Path(path).glob("[!.]*") if entry.name != "__pycache__")
+        return hashing.sha256(ascii([stamps, names]), 16)
     return _stamp_of_entry(path)
 
 
@@ -96,13 +100,13 @@ class Watch:
     def __enter__(self) -> "Watch":
         _add_hook()
         self.active.append(self)
-        os.stat = _reporting_stat
+        _use_as_stat(_reporting_stat)
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.active.remove(self)
         if not self.active:
-            os.stat = _stat
+            _use_as_stat(_stat)
 
     def files(self) -> Stamps:
         """Return the stamp of each file that has been imported, read or named, as it was at that time."""
@@ -212,6 +216,12 @@ def _is_our_own_call() -> bool:
             return package == "grader"
         frame = frame.f_back
     return False
+
+
+def _use_as_stat(function: Any) -> None:
+    os.stat = function
+    if accessor := getattr(pathlib, "_normal_accessor", None):  # Python 3.10's pathlib keeps its own.
+        accessor.stat = function
 
 
 def _reporting_stat(path: Any, **options: Any) -> os.stat_result:

@@ -60,6 +60,8 @@ DEPENDENCIES = {
     "listing": ("3 + len(glob.glob('*.csv'))", "more.csv", ""),
     "new folder": ("3 + len(glob.glob('more/*.csv'))", "more/1.csv", ""),
     "new file, by a built name": ("3 + os.path.exists(f'part_{tools.N}.csv')", "part_3.csv", ""),
+    "new file, by pathlib": ("3 + (COURSE / f'part_{tools.N}.csv').exists()", "part_3.csv", ""),
+    "new folder without files": ("len(os.listdir('private'))", "private/more/.hidden/x", ""),
     "new file beside the course": ("3 + os.path.exists(COURSE.parent / 'more.csv')", "../more.csv", ""),
 }
 
