@@ -40,6 +40,7 @@ from grader.term.store import Opened
 staff = Blueprint("staff", __name__, url_prefix="/staff")
 
 MAX_REQUESTS_SHOWN = 50
+_FEW_STUDENTS = 20  # Their pages are written sooner than a process starts.
 REPORTS = "/term.html", "/similar.html", "/class.html"
 
 
@@ -224,11 +225,13 @@ def _folder(name: str) -> Path:
 
 
 def _update_report(folder: Path, overview: bool) -> None:
-    """Bring grades.csv up to date, or with `overview` class.html. Only students' pages need a process of their own."""
+    """Bring grades.csv up to date, or with `overview` class.html. Only many students' pages need a process of their own."""
     with Gradebook(folder) as book:
-        if book.outdated():
+        if len(book.outdated()) > _FEW_STUDENTS:
             run_in_subprocess(_refresh, folder, overview)
-        elif overview:
+            return
+        outputs.write_students(book)
+        if overview:
             outputs.write_overview(book)
         else:
             outputs.write_tables(book)
