@@ -327,7 +327,10 @@ def files_below(folder: Path) -> Iterator[Path]:
 
 
 def paths_below(folder: str | Path) -> Iterator[str]:
-    """Yield the paths of those files, and of any broken links, as text. That is several times as quick."""
+    """Yield the paths of the files and broken links below a folder, but none in the folders that tools make.
+
+    They are text, which is several times as quick to make as `Path` objects.
+    """
     visited = set()
     for place, folders, names in os.walk(folder, followlinks=True):
         visited.add(os.path.realpath(place))

@@ -46,9 +46,8 @@ from grader.sandbox.guest.values import TooLarge, name_only, to_data
 from grader.sandbox.packing import pack_for_sandbox
 from grader.sandbox.protocol import REPLY_OVERHEAD, CallOptions
 
-_SEEDS_APART = (
-    100  # between the repeats of an input, so that no run of an answer has a seed of the reference's
-)
+# The gap between the seeds of an input's repeats, so that no run of an answer has a seed of the reference's.
+_SEEDS_APART = 100
 
 
 def plain_arguments(

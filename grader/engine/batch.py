@@ -159,9 +159,8 @@ def _work(
 
         linux.keep_freed_memory()
         for pid in [0, *warm]:
-            with contextlib.suppress(
-                OSError
-            ):  # so that a reply does not wake the judge until the sandbox waits
+            with contextlib.suppress(OSError):
+                # With batch scheduling, a reply does not wake the judge until the sandbox waits.
                 os.sched_setscheduler(pid, os.SCHED_BATCH, os.sched_param(0))
                 if core is not None:
                     os.sched_setaffinity(pid, [core])

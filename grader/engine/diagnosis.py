@@ -31,7 +31,7 @@ _SECONDS = 0.25  # for one call, since an edit may make a loop endless
 class Editor:
     """Shares one budget for edited code among the problems of one submission."""
 
-    seconds_left: float = math.inf  # which only slow code uses up
+    seconds_left: float = math.inf  # of CPU time, for running edited code
     calls_left: int = CALLS_A_SUBMISSION
     faulty: set[str] = field(default_factory=set)  # the problems that have failed so far
 

@@ -95,7 +95,7 @@ class ProblemRun:
     patience: float = math.inf  # seconds that failed properties may take before the rest is left out
     faulty_members: set[str] = field(default_factory=set)  # of its class, which fail their own problems
     slow_after: float = math.inf  # seconds, after which a wrong answer runs only where it can earn points
-    deferral: Deferral | None = None  # with one it then does not run at all, and a later try finds its score
+    deferral: Deferral | None = None  # if given, a slow wrong answer stops, and a later try finds its score
     _spent = 0.0  # seconds, on the calls that have returned
     _objects_judged = 0  # how many of the observations
     _may_replay = True  # until a call on replayed objects has run out of time

@@ -119,7 +119,7 @@ def counted_ids(book: Gradebook) -> dict[str, str]:
 
 
 def counted_id(book: Gradebook, student: str) -> str:
-    """Return what `counted_ids` gives for one student."""
+    """Return the id of a student's counted attempt, as text. It is empty if they have none."""
     return str(book.fetch("SELECT attempt FROM students WHERE student = ?", student) or "")
 
 

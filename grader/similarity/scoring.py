@@ -33,9 +33,8 @@ FORESEEN_WEIGHT = 0.4  # of a wrong output that comes from a declared mistake
 SAME_CODE_DISCOUNT = 0.6  # The same code gives the same output, which is then less news.
 CROWD_SHARE, MIN_CROWD = 0.1, 5  # Likeness that this many of the class have too is subtracted.
 ROWS_AT_ONCE = 256
-COMMON_SHARE = (
-    1 / 32
-)  # Pieces that more of the class have are compared as a matrix, and the others one by one.
+# Pieces that more than this share of the class have are compared as a matrix, and the others one by one.
+COMMON_SHARE = 1 / 32
 
 CLASSES_PER_FALSE_ALARM = 100
 MIN_CLASS_TO_CALIBRATE = 6

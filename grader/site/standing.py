@@ -244,8 +244,7 @@ def _read_standings(
         standing = _standing_of(site, record, opened, attempts.get(name, []), now)
         if standing.grade:
             standing.requests = [one for one in requests if one.assignment == name]
-        if standing.name == name or not assignments.get(
-            standing.name
-        ):  # A renamed folder is not that assignment.
+        # A renamed folder does not take the place of the assignment whose name it still holds.
+        if standing.name == name or not assignments.get(standing.name):
             found[standing.name] = standing
     return found, unusable

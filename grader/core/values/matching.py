@@ -14,9 +14,8 @@ from grader.core.values.base import Near
 from grader.core.values.columns import EXACT_TYPES, Column
 
 _FIRST_LOOK = 128  # rows
-_PATIENCE = (
-    300_000  # rows looked at in vain; once a row has no match, the rest of the search only serves the message
-)
+# How many rows to look at in vain. Once a row has no match, the rest of the search only serves the message.
+_PATIENCE = 300_000
 
 
 def keys_of(got: Column, expected: Column, form: Callable[[object], Hashable]) -> np.ndarray:

@@ -106,7 +106,7 @@ def _fork_on_request(judge: socket.socket, setup: Setup) -> bool:
 
 
 def _fork_for_another_and_exit(judge: socket.socket, setup: Setup) -> None:
-    """Be the warm process of one more judge. This process has only ever been a copy of the first."""
+    """In a fresh copy of the warm process, fork sandboxes for another judge until it is done, and exit."""
     try:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the first judge reads that pipe to its end
         _fork_on_request(judge, setup)

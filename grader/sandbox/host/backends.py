@@ -151,9 +151,10 @@ class ForkBackend(Backend):
         return self._fork(FORK)
 
     def for_worker(self) -> tuple["ForkBackend", int]:
-        """Return a backend with a copy of the warm process, and that copy's id, so that no package is imported again.
+        """Return a backend for a worker that will be forked from this process, and its warm process's id.
 
-        It is for a fork of this process. Close it here too, once that has started.
+        Its warm process is a copy of this backend's, so no package is imported again. Once the worker has
+        started, close the returned backend in this process.
         """
         connection, pid = self._fork(COPY)
         other = copy.copy(self)

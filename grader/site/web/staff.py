@@ -225,7 +225,10 @@ def _folder(name: str) -> Path:
 
 
 def _update_report(folder: Path, overview: bool) -> None:
-    """Bring grades.csv up to date, or with `overview` class.html. Only many students' pages need a process of their own."""
+    """Bring the students' pages up to date, and then class.html if `overview` is true, or else grades.csv.
+
+    If many students' pages are outdated, another process does the work.
+    """
     with Gradebook(folder) as book:
         if len(book.outdated()) > _FEW_STUDENTS:
             run_in_subprocess(_refresh, folder, overview)
